@@ -1,0 +1,1 @@
+"""Model evaluation, cross-checked against R."""

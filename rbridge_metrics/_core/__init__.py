@@ -1,0 +1,1 @@
+"""Summaries, measures, intervals and curves: NumPy and SciPy, no I/O."""

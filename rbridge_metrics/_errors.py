@@ -1,0 +1,61 @@
+"""The exceptions and the warning, and the wording that their messages share."""
+
+import json
+import shlex
+from collections.abc import Iterable, Sequence
+from contextvars import ContextVar
+from difflib import get_close_matches
+
+ON_COMMAND_LINE: ContextVar[bool] = ContextVar("on_command_line", default=False)
+
+
+class InputError(ValueError):
+    """The input cannot be evaluated. The message names the cause and the fix."""
+
+
+class UnavailableError(RuntimeError):
+    """A component that the job needs is missing or broken. The message says how to mend it."""
+
+
+class RUnavailableError(UnavailableError):
+    """No usable R was found, or R stopped before it answered."""
+
+
+class RQuirkWarning(UserWarning):
+    """A drop-in returned a misleading number because R does."""
+
+
+def option(name: str, value: object = None) -> str:
+    """Spell an argument as its reader would type it: `missing="drop"` or `--missing drop`."""
+    if ON_COMMAND_LINE.get():
+        flag = "--" + name.replace("_", "-")
+        if value is None:
+            return flag
+        text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+        return f"{flag} {shlex.quote(text)}"
+    return name if value is None else f"{name}={json.dumps(value, ensure_ascii=False)}"
+
+
+def quoted(value: object, longest: int = 60) -> str:
+    """Quote a user's text on one line, with control characters made visible."""
+    text = str(value)
+    return json.dumps(text if len(text) <= longest else text[:longest] + "…", ensure_ascii=False)
+
+
+def listed(values: Sequence[object], most: int = 8) -> str:
+    """Quote the first few values and count the rest."""
+    shown = ", ".join(quoted(value) for value in values[:most])
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """`1 row`, `2,000 rows`."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def suggestion(wrong: object, choices: Iterable[object]) -> str:
+    """A sentence that offers the nearest choice or, when none is near, lists them."""
+    names = [str(choice) for choice in choices]
+    folded = {name.casefold(): name for name in names}
+    near = get_close_matches(str(wrong).casefold(), folded, n=1)
+    return f"Did you mean {quoted(folded[near[0]])}?" if near else f"Choose from {listed(names)}."
