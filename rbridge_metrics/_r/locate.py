@@ -1,0 +1,103 @@
+"""Which R to use, and the environment in which it behaves the same for everybody."""
+
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from rbridge_metrics._errors import RUnavailableError, quoted
+from rbridge_metrics._r import managed
+
+# In the C locale R sorts labels by their bytes, which can change ROCR's positive class.
+UTF8_LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
+# What another R or Python leaves in the environment, as it does when reticulate hosts us.
+FOREIGN_VARIABLES = ("R_", "RPY2_", "RETICULATE_", "PYTHON", "LD_LIBRARY_PATH", "DYLD_")
+# The same, for the user's own R, whose library paths must stay.
+HOST_VARIABLES = ("R_SESSION_", "R_ICU_LOCALE", "R_DEFAULT_PACKAGES", "R_TESTS")
+
+
+@dataclass(frozen=True)
+class RInstallation:
+    managed: bool
+    home: Path
+    python: list[str]  # the command of a Python whose rpy2 fits this R
+    environment: dict[str, str]
+
+
+def selected() -> RInstallation:
+    """The R that RBRIDGE_R names. Unset: the managed R if installed, else the system's."""
+    choice = os.environ.get("RBRIDGE_R", "")
+    if choice not in ("", "managed", "system"):
+        return _own(_named_home(choice))
+    if choice != "system" and (installation := managed.installed()):
+        return in_prefix(installation.prefix)
+    if choice == "managed":
+        raise RUnavailableError(
+            f"RBRIDGE_R is managed, but no R is installed in {managed.home()}. "
+            "Run `rbridge setup-r`."
+        )
+    if home := _system_home():
+        return _own(home)
+    if choice == "system":
+        raise RUnavailableError(
+            "RBRIDGE_R is system, but neither R_HOME nor PATH leads to an R. "
+            "Set RBRIDGE_R to the folder that `R RHOME` prints, or unset it and run "
+            "`rbridge setup-r`."
+        )
+    raise RUnavailableError("R was not found. Run `rbridge setup-r` to install a private copy.")
+
+
+def rscript() -> tuple[list[str], dict[str, str]]:
+    """The command and the environment that run the selected R's Rscript."""
+    r = selected()
+    return [str(r.home / "bin" / "Rscript")], r.environment
+
+
+def in_prefix(prefix: Path) -> RInstallation:
+    """The R of a managed installation, shut off from every other R and Python on the machine."""
+    home = prefix / "lib" / "R"
+    environment = _environment(home, without=FOREIGN_VARIABLES) | {
+        "PATH": os.pathsep.join([str(prefix / "bin"), *os.get_exec_path()]),
+        "R_LIBS_USER": str(home / "library"),
+        "R_ENVIRON_USER": os.devnull,
+    }
+    return RInstallation(True, home, [str(prefix / "bin" / "python"), "-I"], environment)
+
+
+def _own(home: Path) -> RInstallation:
+    # -P keeps the worker's folder, with its plainly named modules, off the import path.
+    return RInstallation(False, home, [sys.executable, "-P"], _environment(home, HOST_VARIABLES))
+
+
+def _environment(home: Path, without: tuple[str, ...]) -> dict[str, str]:
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(without)}
+    return kept | {
+        "R_HOME": str(home),
+        "R_PROFILE_USER": os.devnull,
+        "LC_ALL": UTF8_LOCALE,
+        "LANGUAGE": "en",
+    }
+
+
+def _is_home(folder: Path) -> bool:
+    return (folder / "library" / "base").is_dir()
+
+
+def _named_home(choice: str) -> Path:
+    home = Path(choice).expanduser().absolute()
+    if not _is_home(home):
+        raise RUnavailableError(
+            f"RBRIDGE_R is {quoted(choice, 200)}, which is not an R home. "
+            "Set it to managed, system or the folder that `R RHOME` prints."
+        )
+    return home
+
+
+def _system_home() -> Path | None:
+    home = os.environ.get("R_HOME")
+    if not home and (program := shutil.which("R")):
+        asked = subprocess.run([program, "RHOME"], capture_output=True, text=True, check=False)
+        home = asked.stdout.strip()
+    return Path(home) if home and _is_home(Path(home)) else None

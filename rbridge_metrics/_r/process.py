@@ -1,0 +1,109 @@
+"""One worker process: starting it, one exchange with it, and its end."""
+
+import os
+import pickle
+import shutil
+import subprocess
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from rbridge_metrics._errors import RUnavailableError
+from rbridge_metrics._r.locate import RInstallation
+
+START_SECONDS = 120
+
+
+class Worker:
+    """Not thread-safe. After any exception from a method, the worker is dead."""
+
+    def __init__(self, r: RInstallation) -> None:
+        self.r = r
+        self._scratch: str | None = None
+        self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (closed by stop)
+        try:
+            self._process: Any = subprocess.Popen(
+                [*r.python, str(Path(__file__).with_name("worker.py"))],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._log,
+                env=r.environment,
+                start_new_session=True,  # a Ctrl-C at the terminal is for the caller alone
+            )
+        except OSError as error:
+            self._log.close()
+            raise RUnavailableError(self._start_failure(str(error))) from None
+        self._scratch, self.rpy2_version = self.exchange(None, START_SECONDS)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def exchange(self, request: object, timeout: float) -> Any:
+        """Send a request, unless it is None, and wait for the next reply."""
+        expired = threading.Event()
+
+        def expire() -> None:
+            expired.set()
+            self._process.kill()
+
+        timer = threading.Timer(min(timeout, threading.TIMEOUT_MAX), expire)
+        try:
+            timer.start()
+            if request is not None:
+                pickle.dump(request, self._process.stdin, protocol=5)
+                self._process.stdin.flush()
+            return pickle.load(self._process.stdout)
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            message = self._failure(timeout if expired.is_set() else None)
+            self.stop()
+            raise RUnavailableError(message) from None
+        except BaseException:
+            # After a Ctrl-C, the late reply would be taken for the answer to the next request.
+            self.stop()
+            raise
+        finally:
+            timer.cancel()
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self.disown()
+        if self._scratch:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def disown(self) -> None:
+        """Close our ends without flushing or locking, which is safe even in a forked child."""
+        self._process.stdin.raw.close()
+        self._process.stdout.raw.close()
+        self._log.close()
+        self._process.poll()
+
+    def _failure(self, exceeded: float | None) -> str:
+        if self._scratch is None:
+            return self._start_failure(self._last_words() or "it did not answer")
+        if exceeded is not None:
+            return (
+                f"R did not answer within {exceeded:g} seconds and was stopped. "
+                "To allow longer, set RBRIDGE_R_TIMEOUT to a number of seconds."
+            )
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(5)
+        status = self._process.returncode
+        how = f"killed by signal {-status}" if status and status < 0 else f"exit status {status}"
+        return (
+            f"R stopped before it answered ({how}). It may have run out of memory. "
+            "The next call starts a new R; if that stops too, run `rbridge doctor`."
+        )
+
+    def _last_words(self) -> str:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(5)
+        self._log.seek(max(0, os.fstat(self._log.fileno()).st_size - 4096))
+        lines = self._log.read().decode(errors="replace").strip().splitlines()
+        return lines[-1] if lines else ""
+
+    def _start_failure(self, cause: str) -> str:
+        return f"The R in {self.r.home} did not start: {cause.rstrip('.')}. Run `rbridge doctor`."
