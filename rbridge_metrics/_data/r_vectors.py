@@ -31,7 +31,7 @@ def from_r(values: Any) -> Any:
         return pd.DataFrame(named) if "data.frame" in values.rclass else named
     if "factor" in values.rclass:
         return _factor(values, from_r(attributes["levels"]))
-    array = _atomic(values, sexp.NA_Character)
+    array = _atomic(values, sexp.NACharacterType)
     if "dim" not in attributes:
         return array
     array = array.reshape(tuple(attributes["dim"]), order="F")
@@ -40,10 +40,11 @@ def from_r(values: Any) -> Any:
     return array
 
 
-def _atomic(values: Any, missing_text: object) -> np.ndarray:
+def _atomic(values: Any, missing_text: type) -> np.ndarray:
     kind = values.typeof.name
     if kind == "STRSXP":
-        return np.array([None if text is missing_text else text for text in values], dtype=object)
+        texts = [None if isinstance(text, missing_text) else text for text in values]
+        return np.array(texts, dtype=object)
     if kind not in ("REALSXP", "INTSXP", "LGLSXP"):
         raise InputError(f"An R vector of type {kind} holds neither numbers nor labels.")
     array = np.array(values.memoryview()).ravel(order="F")
@@ -58,7 +59,7 @@ def _atomic(values: Any, missing_text: object) -> np.ndarray:
     return np.where(missing, blank, array)
 
 
-def _factor(values: Any, levels: np.ndarray) -> pd.Categorical:
+def _factor(values: Any, levels: np.ndarray) -> "pd.Categorical[Any]":
     codes = np.array(values.memoryview()).clip(min=0) - 1
     # R allows NA as a level; pandas does not.
     named = pd.notna(levels)
@@ -70,12 +71,12 @@ def _factor(values: Any, levels: np.ndarray) -> pd.Categorical:
 
 def _named_matrix(array: np.ndarray, dimnames: Any) -> pd.DataFrame:
     rows, columns = (list(from_r(names)) if names else None for names in dimnames)
-    titles = dimnames.do_slot("names") if "names" in dimnames.list_attrs() else ("", "")
+    titles = dimnames.do_slot("names") if "names" in dimnames.list_attrs() else (None, None)
     frame = pd.DataFrame(array, index=rows, columns=columns)
-    return frame.rename_axis(index=titles[0] or None, columns=titles[1] or None)
+    return frame.rename_axis(index=titles[0], columns=titles[1])
 
 
-def as_factor(values: Any) -> pd.Categorical:
+def as_factor(values: Any) -> "pd.Categorical[Any]":
     """R's `factor()`: levels are text, numbers in numerical order and the rest collated.
 
     A Categorical, a categorical Series or an rpy2 factor keeps its own levels and their order.
