@@ -1,0 +1,80 @@
+"""Closed-form intervals and tests."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from rbridge_metrics._core.arrays import Floats, dot, ratio
+from rbridge_metrics._core.ranking import Ranking
+
+Bounds = tuple[Floats, Floats]
+
+
+def exact_binomial(successes: ArrayLike, trials: ArrayLike, level: float) -> Bounds:
+    """The Clopper-Pearson interval of a proportion."""
+    hits = np.asarray(successes, dtype=np.float64)
+    misses = np.asarray(trials, dtype=np.float64) - hits
+    tail = (1 - level) / 2
+    low = np.where(hits > 0, special.betaincinv(hits, misses + 1, tail), 0.0)
+    high = np.where(misses > 0, special.betainccinv(hits + 1, misses, tail), 1.0)
+    empty = hits + misses == 0
+    return np.where(empty, np.nan, low), np.where(empty, np.nan, high)
+
+
+def binomial_upper_tail(successes: ArrayLike, trials: ArrayLike, chance: ArrayLike) -> Floats:
+    """The probability of at least this many successes."""
+    hits, n, p = (np.asarray(value, dtype=np.float64) for value in (successes, trials, chance))
+    return np.where(hits > 0, special.betainc(hits, n - hits + 1, p), 1.0)
+
+
+def normal_interval(estimate: ArrayLike, error: ArrayLike, level: float) -> Bounds:
+    """The estimate plus and minus a normal quantile of standard errors."""
+    margin = special.ndtri((1 + level) / 2) * np.asarray(error, dtype=np.float64)
+    centre = np.asarray(estimate, dtype=np.float64)
+    return centre - margin, centre + margin
+
+
+def normal_p_value(difference: float, error: float) -> float:
+    """Two-sided. Without sampling error, no difference gives 1 and any other is undefined."""
+    if error == 0:
+        return 1.0 if difference == 0 else np.nan
+    return float(2 * special.ndtr(-abs(difference) / error))
+
+
+def mcnemar_p_value(only_first: float, only_second: float) -> float:
+    """McNemar's test with continuity correction, from the two discordant counts."""
+    if only_first == only_second:
+        return 1.0
+    statistic = (abs(only_first - only_second) - 1) ** 2 / (only_first + only_second)
+    return float(special.chdtrc(1, statistic))
+
+
+def paired_proportions(only_first: float, only_second: float, n: float, level: float) -> Bounds:
+    """Bonett and Price's interval for a difference of paired proportions."""
+    first, second = (only_first + 1) / (n + 2), (only_second + 1) / (n + 2)
+    error = np.sqrt((first + second - (first - second) ** 2) / (n + 2))
+    low, high = normal_interval(first - second, error, level)
+    return np.maximum(low, -1.0), np.minimum(high, 1.0)
+
+
+def variance_of_mean(values: Floats, counts: Floats) -> Floats:
+    """The squared standard error of the mean of repeated values."""
+    n = counts.sum()
+    offsets = values - ratio(dot(values, counts), n)
+    return ratio(np.einsum("i,i,i->", offsets, offsets, counts), n * (n - 1))
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def delong_variance(ranking: Ranking) -> Floats:
+    """DeLong's variance of the AUC."""
+    below, above = ranking.placements()
+    return variance_of_mean(below, ranking.positive) + variance_of_mean(above, ranking.negative)
+
+
+def holm(p_values: Floats) -> Floats:
+    """Holm's step-down adjustment. Undefined tests stay undefined and are not counted."""
+    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
+    adjusted = np.full(len(p_values), np.nan)
+    scaled = p_values[order] * np.arange(len(order), 0, -1)
+    adjusted[order] = np.minimum(np.maximum.accumulate(scaled), 1.0)
+    return adjusted

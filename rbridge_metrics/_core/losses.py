@@ -1,0 +1,63 @@
+"""The losses summary: how far probabilities fall from what happened."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rbridge_metrics._core.arrays import Codes, Flags, Floats, dot, total
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True)
+class RowLosses:
+    """Each row's squared error, and the probability that it gave to the true class."""
+
+    squared: Floats
+    given: Floats
+
+    @classmethod
+    def binary(cls, score: Floats, event: Flags) -> "RowLosses":
+        return cls((score - event) ** 2, np.where(event, score, 1 - score))
+
+    @classmethod
+    def multiclass(cls, probabilities: Floats, truth: Codes) -> "RowLosses":
+        rows = np.arange(len(truth))
+        error = probabilities.copy()
+        error[rows, truth] -= 1
+        return cls(dot(error, error), probabilities[rows, truth])
+
+
+@dataclass(frozen=True)
+class Losses:
+    """Weighted sums over rows."""
+
+    weight: Floats
+    squared: Floats
+    logarithmic: Floats
+    clipped: Floats  # weight of the rows whose true class was given less than EPSILON
+    events: Floats  # the last two are NaN unless the task is binary
+    expected_events: Floats
+
+    @classmethod
+    def of(
+        cls,
+        rows: RowLosses,
+        weights: Floats | None,
+        event: Flags | None = None,
+        score: Floats | None = None,
+    ) -> "Losses":
+        def summed(values: Floats | Flags | None) -> Floats:
+            if values is None:
+                return np.asarray(np.nan)
+            values = values.astype(np.float64, copy=False)
+            return total(values) if weights is None else dot(weights, values)
+
+        return cls(
+            np.asarray(float(len(rows.given))) if weights is None else total(weights),
+            summed(rows.squared),
+            -summed(np.log(np.maximum(rows.given, EPSILON))) + 0.0,
+            summed(rows.given < EPSILON),
+            summed(event),
+            summed(score),
+        )

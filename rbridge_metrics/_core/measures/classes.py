@@ -1,0 +1,164 @@
+"""Measures of a whole confusion matrix."""
+
+import numpy as np
+
+from rbridge_metrics._core.arrays import Floats, dot, ratio, total
+from rbridge_metrics._core.confusion import Confusion
+from rbridge_metrics._core.counts import Counts
+from rbridge_metrics._core.inference import Bounds, binomial_upper_tail
+from rbridge_metrics._core.measure import (
+    ANY,
+    SIGNED_UNIT,
+    UNIT,
+    InR,
+    NoInterval,
+    measure,
+    proportion,
+    r_proportion,
+)
+
+
+@proportion(
+    title="Accuracy",
+    family="classes",
+    summary="confusion",
+    formula="correct rows / all rows",
+    meaning="The share of rows classified correctly; read it against the no-information rate.",
+    better="higher",
+    r=r_proportion('{cm}$overall["Accuracy"]', "sum(tp)", "n"),
+)
+def accuracy(confusion: Confusion) -> Bounds:
+    right = total(confusion.counts.tp)
+    return right, right + total(confusion.counts.fn)
+
+
+@proportion(
+    title="Error rate",
+    family="classes",
+    summary="confusion",
+    formula="1 − accuracy",
+    meaning="The share of rows classified wrongly.",
+    better="lower",
+    r=r_proportion('1 - {cm}$overall["Accuracy"]', "sum(fn)", "n"),
+)
+def error_rate(confusion: Confusion) -> Bounds:
+    wrong = total(confusion.counts.fn)
+    return wrong, wrong + total(confusion.counts.tp)
+
+
+@measure(
+    title="Cost",
+    family="classes",
+    summary="confusion",
+    parameter="costs",
+    formula="Σ cost(truth, predicted) / all rows",
+    meaning="The average cost of a row under the given cost matrix.",
+    range=ANY,
+    better="lower",
+    r=InR(
+        "sum(t({cm}$table) * costs) / sum(w)",
+        "weighted.mean(costs[cbind(truth, predicted)], w)",
+    ),
+)
+def cost(confusion: Confusion, costs: Floats) -> Floats:
+    incurred = dot(confusion.weight, costs[confusion.truth, confusion.predicted])
+    return ratio(incurred, total(confusion.weight))
+
+
+def _agreement_beyond_chance(c: Counts) -> Floats:
+    return total(c.tp * c.tn - c.fp * c.fn)
+
+
+@measure(
+    title="Kappa",
+    family="classes",
+    summary="confusion",
+    formula="(accuracy − chance) / (1 − chance)",
+    meaning="Cohen's agreement beyond chance, where chance comes from the product of the margins "
+    "and is not the no-information rate.",
+    range=SIGNED_UNIT,
+    better="higher",
+    undefined="truth and prediction are one and the same class throughout",
+    r=InR(
+        '{cm}$overall["Kappa"]',
+        "with({tally}, 1 - n * sum(fn) / sum((tp + fn) * (fn + tn)))",
+    ),
+)
+def kappa(confusion: Confusion) -> Floats:
+    c = confusion.counts
+    return ratio(_agreement_beyond_chance(c), dot(c.positives, c.called_negative))
+
+
+@measure(
+    title="MCC",
+    family="classes",
+    summary="confusion",
+    formula="cov(truth, predicted) / √(var truth × var predicted), on class indicators",
+    meaning="Matthews' correlation between true and predicted classes; 0 is chance.",
+    range=SIGNED_UNIT,
+    better="higher",
+    undefined="only one class is observed, or only one is predicted",
+    r=InR(None, "indicator_correlation(truth, predicted)"),
+)
+def mcc(confusion: Confusion) -> Floats:
+    c = confusion.counts
+    spread = dot(c.positives, c.negatives) * dot(c.called_positive, c.called_negative)
+    return ratio(_agreement_beyond_chance(c), np.sqrt(spread))
+
+
+def _absent_classes(confusion: Confusion) -> str:
+    absent = np.count_nonzero(confusion.counts.positives == 0)
+    return f"Leaves out the classes never observed ({absent})." if absent else ""
+
+
+@measure(
+    title="Balanced accuracy",
+    family="classes",
+    summary="confusion",
+    formula="mean sensitivity of the observed classes",
+    meaning="Accuracy as if every class were equally common.",
+    range=UNIT,
+    better="higher",
+    undefined="only one class is observed",
+    caveat=_absent_classes,
+    r=InR(
+        '{cm_classes}["Balanced Accuracy"]',
+        "with({tally}, if (sum(tp + fn > 0) > 1) mean(tp / (tp + fn), na.rm = TRUE) else NA)",
+    ),
+)
+def balanced_accuracy(confusion: Confusion) -> Floats:
+    c = confusion.counts
+    observed = np.count_nonzero(c.positives, axis=-1)
+    return ratio(np.nansum(ratio(c.tp, c.positives), axis=-1), np.where(observed > 1, observed, 0))
+
+
+@proportion(
+    title="No-information rate",
+    family="classes",
+    summary="confusion",
+    formula="rows of the commonest class / all rows",
+    meaning="The accuracy of always guessing the commonest class.",
+    better=None,
+    r=r_proportion('{cm}$overall["AccuracyNull"]', "max(tp + fn)", "n"),
+)
+def no_information_rate(confusion: Confusion) -> Bounds:
+    observed = confusion.counts.positives
+    return observed.max(axis=-1), total(observed)
+
+
+@measure(
+    title="p (accuracy > no-information rate)",
+    family="classes",
+    summary="confusion",
+    formula="P(at least this many correct), binomial at the no-information rate",
+    meaning="A small value says that the model beats guessing the commonest class.",
+    range=UNIT,
+    better=None,
+    undefined="the exact test needs independent rows without sampling weights",
+    interval=NoInterval("a p-value is not an estimate"),
+    independent_rows_only=True,
+    r=InR('{cm}$overall["AccuracyPValue"]'),
+)
+def accuracy_p_value(confusion: Confusion) -> Floats:
+    right, n = total(confusion.counts.tp), total(confusion.weight)
+    return binomial_upper_tail(right, n, no_information_rate(confusion))

@@ -1,0 +1,199 @@
+"""Measures of numeric predictions."""
+
+import numpy as np
+
+from rbridge_metrics._core.arrays import Floats, ratio
+from rbridge_metrics._core.measure import (
+    ANY,
+    NON_NEGATIVE,
+    SIGNED_UNIT,
+    UNIT,
+    UP_TO_ONE,
+    InR,
+    NoInterval,
+    measure,
+)
+from rbridge_metrics._core.moments import AbsoluteErrors, Moments
+
+_R_MSE = "weighted.mean((predicted - truth)^2, w)"
+
+
+@measure(
+    title="MSE",
+    family="regression",
+    summary="moments",
+    formula="mean of (predicted − observed)²",
+    meaning="The mean squared error, in squared units of the outcome.",
+    range=NON_NEGATIVE,
+    better="lower",
+    r=InR('postResample(predicted, truth)["RMSE"]^2', _R_MSE),
+)
+def mse(m: Moments) -> Floats:
+    return ratio(m.squared_error, m.weight)
+
+
+@measure(
+    title="RMSE",
+    family="regression",
+    summary="moments",
+    formula="√MSE",
+    meaning="The typical size of an error, in units of the outcome; large errors weigh more.",
+    range=NON_NEGATIVE,
+    better="lower",
+    r=InR('postResample(predicted, truth)["RMSE"]', f"sqrt({_R_MSE})"),
+)
+def rmse(m: Moments) -> Floats:
+    return np.sqrt(mse(m))
+
+
+@measure(
+    title="SSE",
+    family="regression",
+    summary="moments",
+    formula="Σ (predicted − observed)²",
+    meaning="The sum of squared errors; it grows with the number of rows.",
+    range=NON_NEGATIVE,
+    better="lower",
+    r=InR(
+        'postResample(predicted, truth)["RMSE"]^2 * length(truth)',
+        "sum(w * (predicted - truth)^2)",
+    ),
+)
+def sse(m: Moments) -> Floats:
+    return m.squared_error
+
+
+@measure(
+    title="MAE",
+    family="regression",
+    summary="moments",
+    formula="mean of |predicted − observed|",
+    meaning="The average size of an error, in units of the outcome.",
+    range=NON_NEGATIVE,
+    better="lower",
+    r=InR('postResample(predicted, truth)["MAE"]', "weighted.mean(abs(predicted - truth), w)"),
+)
+def mae(m: Moments) -> Floats:
+    return ratio(m.absolute_error, m.weight)
+
+
+@measure(
+    title="R²",
+    family="regression",
+    summary="moments",
+    formula="1 − SSE / Σ (observed − mean observed)²",
+    meaning="The share of variance explained; below 0 the model does worse than the mean.",
+    range=UP_TO_ONE,
+    better="higher",
+    undefined="the observed values are all equal",
+    r=InR(
+        'R2(predicted, truth, formula = "traditional")',
+        f"1 - {_R_MSE} / spread(truth, truth)",
+    ),
+)
+def r2(m: Moments) -> Floats:
+    return 1 - ratio(m.squared_error, m.squares_truth)
+
+
+@measure(
+    title="Squared correlation",
+    family="regression",
+    summary="moments",
+    formula="cor(predicted, observed)²",
+    meaning="What caret calls Rsquared; it is blind to bias, scale and sign.",
+    range=UNIT,
+    better="higher",
+    undefined="the observed or the predicted values are all equal",
+    r=InR(
+        'postResample(predicted, truth)["Rsquared"]',
+        "spread(predicted, truth)^2 / spread(predicted, predicted) / spread(truth, truth)",
+    ),
+)
+def r2_correlation(m: Moments) -> Floats:
+    slopes = ratio(m.cross_product, m.squares_truth) * ratio(m.cross_product, m.squares_predicted)
+    return np.minimum(slopes, 1.0)
+
+
+@measure(
+    title="Median error",
+    family="regression",
+    summary="absolute_errors",
+    formula="median of |predicted − observed|",
+    meaning="Half of the errors are smaller than this.",
+    range=NON_NEGATIVE,
+    better="lower",
+    r=InR("median(abs(predicted - truth))", "weighted_median(abs(predicted - truth))"),
+)
+def median_absolute_error(errors: AbsoluteErrors) -> Floats:
+    if errors.weights is None:
+        return np.asarray(np.median(errors.sizes))
+    reached = np.cumsum(errors.weights, axis=-1)
+    half = reached[..., -1:] / 2
+    # The slack keeps an exact half exact when the weights are rescaled.
+    lower = np.argmax(reached >= half * (1 - 1e-12), axis=-1)
+    upper = np.argmax(reached > half * (1 + 1e-12), axis=-1)
+    return np.where(half[..., 0] > 0, (errors.sizes[lower] + errors.sizes[upper]) / 2, np.nan)
+
+
+@measure(
+    title="Largest error",
+    family="regression",
+    summary="moments",
+    formula="maximum of |predicted − observed|",
+    meaning="The worst single error among these rows.",
+    range=NON_NEGATIVE,
+    better="lower",
+    interval=NoInterval("a sample cannot bound the largest error of new rows"),
+    r=InR(None, "max(abs(predicted - truth))"),
+)
+def max_error(m: Moments) -> Floats:
+    return m.largest_error
+
+
+@measure(
+    title="Bias",
+    family="regression",
+    summary="moments",
+    formula="mean of (predicted − observed)",
+    meaning="Above 0 the model predicts too high on average.",
+    range=ANY,
+    better=None,
+    r=InR(None, "weighted.mean(predicted - truth, w)"),
+)
+def bias(m: Moments) -> Floats:
+    return ratio(m.error, m.weight)
+
+
+@measure(
+    title="MAPE",
+    family="regression",
+    summary="moments",
+    formula="mean of |predicted − observed| / |observed|",
+    meaning="The average error relative to the observed value, as a fraction: 0.1 is 10%.",
+    range=NON_NEGATIVE,
+    better="lower",
+    undefined="an observed value is zero",
+    r=InR(None, "weighted.mean(abs((predicted - truth) / truth), w)"),
+)
+def mape(m: Moments) -> Floats:
+    return np.where(np.isfinite(m.relative_error), ratio(m.relative_error, m.weight), np.nan)
+
+
+@measure(
+    title="Concordance",
+    family="regression",
+    summary="moments",
+    formula="2 cov / (var observed + var predicted + bias²), with divisor n",
+    meaning="Lin's concordance correlation: how closely the points follow the line of equality.",
+    range=SIGNED_UNIT,
+    better="higher",
+    undefined="all observed and predicted values are one and the same",
+    r=InR(
+        None,
+        "2 * spread(predicted, truth) / (spread(predicted, predicted) + spread(truth, truth)"
+        " + weighted.mean(predicted - truth, w)^2)",
+    ),
+)
+def ccc(m: Moments) -> Floats:
+    apart = m.squares_truth + m.squares_predicted + m.weight * bias(m) ** 2
+    return np.clip(ratio(2 * m.cross_product, apart), -1.0, 1.0)

@@ -1,0 +1,123 @@
+"""The ranking summary: positive and negative weight at each distinct score."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rbridge_metrics._core.arrays import BLOCK, Codes, Flags, Floats, in_threads, sum_by, total
+from rbridge_metrics._core.counts import Counts
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Distinct scores in falling order, with the weight of each class at each."""
+
+    scores: Floats
+    positive: Floats
+    negative: Floats
+
+    @classmethod
+    def of(cls, score: Floats, event: Flags) -> "Ranking":
+        """Tabulate unweighted rows."""
+        falling, is_event = _sort_with_events(score, event)
+        is_first = _starts_run(falling)
+        if is_first.all():
+            return cls(falling, is_event.astype(np.float64), (~is_event).astype(np.float64))
+        starts = np.flatnonzero(is_first)
+        positive = np.add.reduceat(is_event, starts, dtype=np.float64)
+        return cls(falling[starts], positive, np.diff(starts, append=len(falling)) - positive)
+
+    @cached_property
+    def positives(self) -> Floats:
+        return total(self.positive)
+
+    @cached_property
+    def negatives(self) -> Floats:
+        return total(self.negative)
+
+    @cached_property
+    def tp(self) -> Floats:
+        """Positive weight at or above each score."""
+        return np.cumsum(self.positive, axis=-1)
+
+    @cached_property
+    def fp(self) -> Floats:
+        """Negative weight at or above each score."""
+        return np.cumsum(self.negative, axis=-1)
+
+    def counts(self, steps: Codes | slice = slice(None)) -> Counts:
+        """The table at each distinct score, or some of them, as the cutoff `score >= cutoff`."""
+        tp, fp = self.tp[..., steps], self.fp[..., steps]
+        return Counts(tp, fp, self.tp[..., -1:] - tp, self.fp[..., -1:] - fp)
+
+    def counts_at(self, cutoffs: Floats) -> Counts:
+        """The table at any cutoffs, along the last axis."""
+        reached = len(self.scores) - np.searchsorted(self.scores[::-1], cutoffs, side="left")
+        tp, fp = (np.where(reached > 0, sums[..., reached - 1], 0.0) for sums in (self.tp, self.fp))
+        return Counts(tp, fp, self.tp[..., -1:] - tp, self.fp[..., -1:] - fp)
+
+    def placements(self) -> tuple[Floats, Floats]:
+        """At each score, the share of negatives below it and of positives above it; ties half."""
+        below = 1 - (self.fp - self.negative / 2) / self.negatives[..., None]
+        above = (self.tp - self.positive / 2) / self.positives[..., None]
+        return below, above
+
+
+@dataclass(frozen=True)
+class SortedScores:
+    """Scores sorted once, so that any number of weightings can be tabulated."""
+
+    scores: Floats
+    step: Codes  # each row's place in `scores`
+
+    @classmethod
+    def of(cls, score: Floats) -> "SortedScores":
+        order = np.argsort(score)[::-1]
+        falling = score[order]
+        is_first = _starts_run(falling)
+        step = np.empty(len(score), dtype=np.intp)
+        step[order] = np.cumsum(is_first) - 1
+        return cls(falling[is_first], step)
+
+    def ranking(self, event: Flags, weights: Floats | None) -> Ranking:
+        size = len(self.scores)
+        weight = sum_by(self.step + size * event, weights, 2 * size)
+        return Ranking(self.scores, weight[..., size:], weight[..., :size])
+
+
+def _starts_run(ordered: Floats) -> Flags:
+    is_first = np.ones(len(ordered), dtype=np.bool_)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
+    return is_first
+
+
+def _sort_with_events(score: Floats, event: Flags) -> tuple[Floats, Flags]:
+    """Scores in falling order, each with its event flag, at the cost of a plain sort.
+
+    `argsort` is several times slower than `sort`. Doubles of one sign order as their bits do, so
+    shifting out the sign makes room for the flag in the lowest bit of the key.
+    """
+    keys = score.view(np.uint64) << np.uint64(1)
+    keys |= event
+    below_zero = score < 0
+    lowest = int(np.count_nonzero(below_zero))
+    if lowest:
+        keys = np.concatenate([~keys[below_zero], keys[~below_zero]])
+    _sort_in_place(keys[:lowest])
+    _sort_in_place(keys[lowest:])
+    np.invert(keys[:lowest], out=keys[:lowest])
+    is_event = (keys.astype(np.uint8) & 1).view(np.bool_)
+    keys >>= np.uint64(1)
+    rising = keys.view(np.float64)
+    rising[:lowest] *= -1
+    return rising[::-1], is_event[::-1]
+
+
+def _sort_in_place(keys: Codes) -> None:
+    if len(keys) < 8 * BLOCK:
+        keys.sort()
+        return
+    middle = len(keys) // 2
+    keys.partition(middle)
+    in_threads(np.ndarray.sort, [keys[:middle], keys[middle:]])
