@@ -1,0 +1,71 @@
+"""Numbers as people write them: either decimal mark, grouped digits, percentages, currency."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+_SPACES = " \u00a0\u202f\u2009"
+_CURRENCIES = "$€£¥₹"
+UNIT = f"[%{_CURRENCIES}]"
+# One group of three digits or three decimals? A leading zero or a fourth digit would tell.
+EITHER_WAY = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
+
+
+def _pattern(decimal: str) -> str:
+    group = f"[{_other(decimal)}'’{_SPACES}]"
+    whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+|[1-9]\d?({group}\d\d)+{group}\d{{3}})"
+    digits = rf"({whole}([{decimal}]\d*)?|[{decimal}]\d+)"
+    sign, gap, currency = "[-+−]?", f"[{_SPACES}]?", f"[{_CURRENCIES}]"
+    amount = f"({currency}{gap}{digits}|{digits}({gap}{UNIT})?)"
+    forms = [
+        rf"{sign}{digits}[eE]{sign}\d+",
+        f"{sign}{amount}",
+        f"{currency}{gap}-{digits}",
+        rf"\({amount}\)",  # an accountant's negative
+        f"{sign}(?i:inf|infinity|nan)",
+    ]
+    return f"^({'|'.join(forms)})$"
+
+
+def _other(decimal: str) -> str:
+    return "," if decimal == "." else "."
+
+
+def matching(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    """Which cells match a regular expression. A missing cell does not."""
+    return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False))
+
+
+def are_numbers(text: pa.Array, decimal: str) -> NDArray[np.bool_]:
+    """Which cells are numbers if `decimal` is the decimal mark."""
+    return matching(text, _pattern(decimal))
+
+
+def possible_marks(text: pa.Array) -> set[str]:
+    """The decimal marks under which every cell that is not missing is a number."""
+    present = text.drop_null()
+    return {mark for mark in ".," if are_numbers(present, mark).all()}
+
+
+def parse_plain(text: pa.Array, decimal: str) -> NDArray[np.float64] | None:
+    """Correctly rounded values if the cells are as programs write them, else None."""
+    if decimal == ",":
+        if pc.any(pc.match_substring(text, ".")).as_py():
+            return None
+        text = pc.replace_substring(text, ",", ".")
+    try:
+        # A cast that fails is slow, so try a few cells first.
+        pc.cast(text[:100], pa.float64())
+        return np.asarray(pc.cast(text, pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+
+
+def parse(text: pa.Array, decimal: str) -> NDArray[np.float64]:
+    """Correctly rounded values of cells that `are_numbers` accepts."""
+    text = pc.replace_substring_regex(text, f"[{_other(decimal)}'’){_SPACES}{_CURRENCIES}]", "")
+    # An exponent moves the point exactly, where dividing by 100 would round a second time.
+    for written, plain in ((decimal, "."), ("−", "-"), ("(", "-"), ("%", "e-2")):
+        text = pc.replace_substring(text, written, plain)
+    return np.asarray(pc.cast(text, pa.float64()))

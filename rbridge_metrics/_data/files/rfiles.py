@@ -1,0 +1,135 @@
+"""R's .rds and .RData files. They are parsed, never run, and need no R."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from rdata.parser import DEFAULT_ALTREP_MAP, CharFlags, RData, RObject, RObjectType, parse_data
+
+from rbridge_metrics._data.files import source as sources
+from rbridge_metrics._data.files.records import Cells, NotADataFrame, RReader, Sheet, numbered_rows
+from rbridge_metrics._errors import InputError, listed
+
+# An object's class is written last. Seeing caret's there saves parsing a whole fitted model.
+_ENDS_AS_CARET_MODEL = (
+    rb"(?s)\x10\0\0\0[\x01\x02].{7}\x05train(.{8}train\.(formula|recipe))?\0\0\0\xfe\Z"
+)
+_SAVE = "Save the predictions alone, with saveRDS(as.data.frame(x), file)."
+
+
+def read_rds(source: sources.Source) -> Sheet:
+    """The data frame in an .rds file."""
+    if re.search(_ENDS_AS_CARET_MODEL, source.data[-100:]):
+        raise NotADataFrame(f"{source.name} holds a caret model, not a data frame. {_SAVE}")
+    parsed = _parse(source, NotADataFrame)
+    classes = _strings(_attributes(parsed.object).get("class"), parsed)
+    if "data.frame" not in classes:
+        held = f"an object of class {listed(classes)}" if classes else "a vector, matrix or list"
+        raise NotADataFrame(f"{source.name} holds {held}, not a data frame. {_SAVE}")
+    return _sheet(parsed.object, parsed, RReader("rds"))
+
+
+def read_rdata(source: sources.Source) -> dict[str, Sheet]:
+    """The data frames in an .RData file, by name."""
+    parsed = _parse(source, InputError)
+    sheets = {
+        name: _sheet(value, parsed, RReader("rdata", sheet=name))
+        for name, value in _pairs(parsed.object)
+        if "data.frame" in _strings(_attributes(value).get("class"), parsed)
+    }
+    if not sheets:
+        raise InputError(f"{source.name} holds no data frame. {_SAVE}")
+    return sheets
+
+
+def _parse(source: sources.Source, unreadable: type[InputError]) -> RData:
+    def bounded(kind: bytes) -> Any:
+        def expand(state: RObject) -> Any:
+            if 8 * state.value[0] > sources.MAX_DECOMPRESSED_BYTES:
+                raise sources.too_large(source.name)
+            return DEFAULT_ALTREP_MAP[kind](state)
+
+        return expand
+
+    # R stores 1:n as its two ends, however large n is.
+    sequences = {kind: bounded(kind) for kind in (b"compact_intseq", b"compact_realseq")}
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return parse_data(
+                source.data, altrep_constructor_dict={**DEFAULT_ALTREP_MAP, **sequences}
+            )
+    except InputError:
+        raise
+    except (NotImplementedError, RecursionError, KeyError):
+        raise unreadable(f"{source.name} holds an object that only R can read. {_SAVE}") from None
+    except (ValueError, IndexError, AssertionError, TypeError, AttributeError):
+        raise sources.damaged(source.name, "R data") from None
+
+
+def _sheet(frame: RObject, parsed: RData, reader: RReader) -> Sheet:
+    attributes = _attributes(frame)
+    names = [name or "" for name in _strings(attributes.get("names"), parsed)]
+    row_names = _vector(attributes["row.names"], parsed)
+    # Row names 1 to n are stored as the pair (NA, -n).
+    if len(row_names) == 2 and row_names.null_count and pa.types.is_integer(row_names.type):
+        row_names = pa.array(np.arange(1, abs(row_names[1].as_py()) + 1))
+
+    def cells(at: int) -> Cells:
+        values = _vector(frame.value[at], parsed) if at < len(names) else row_names
+        return Cells(values if len(values) == len(row_names) else _nested(len(row_names)))
+
+    return Sheet([*names, ""], cells, numbered_rows(len(row_names)), reader)
+
+
+def _vector(vector: RObject, parsed: RData) -> pa.Array:
+    if vector.info.type == RObjectType.STR:
+        return pa.array(_strings(vector, parsed), pa.string())
+    if vector.info.type not in (RObjectType.LGL, RObjectType.INT, RObjectType.REAL):
+        return _nested(0)
+    attributes = _attributes(vector)
+    classes = _strings(attributes.get("class"), parsed)
+    data = np.ma.getdata(vector.value)
+    if "integer64" in classes:
+        return pa.array(data.view(np.int64), mask=data.view(np.int64) == np.iinfo(np.int64).min)
+    values = pa.array(data, mask=np.ma.getmaskarray(vector.value) | np.isnan(data))
+    if "factor" in classes:
+        labels = _vector(attributes["levels"], parsed)
+        levels = pc.unique(labels).drop_null()
+        codes = pc.index_in(labels, levels).take(pc.subtract(values, 1))
+        return pa.DictionaryArray.from_arrays(codes, levels, ordered="ordered" in classes)
+    if "Date" in classes:
+        return values.cast(pa.int32(), safe=False).cast(pa.date32())
+    return values
+
+
+def _nested(length: int) -> pa.Array:
+    """Stands in for a list or matrix column."""
+    return pa.nulls(length, pa.list_(pa.null()))
+
+
+def _strings(vector: RObject | None, parsed: RData) -> list[str | None]:
+    def decode(string: RObject) -> str | None:
+        native = (parsed.extra.encoding or "").upper() in ("CP1252", "ISO-8859-1", "LATIN1")
+        latin = string.info.gp & CharFlags.LATIN1 or (
+            native and not string.info.gp & CharFlags.UTF8
+        )
+        encoding = "windows-1252" if latin else "utf-8"
+        return None if string.value is None else string.value.decode(encoding, "backslashreplace")
+
+    return [] if vector is None else [decode(string) for string in vector.value]
+
+
+def _attributes(value: RObject) -> dict[str, RObject]:
+    return dict(_pairs(value.attributes))
+
+
+def _pairs(node: RObject | None) -> Iterator[tuple[str, RObject]]:
+    """The names and values of a pair list."""
+    while node is not None and node.tag is not None:
+        symbol = node.tag.referenced_object or node.tag
+        value, node = node.value
+        yield symbol.value.value.decode(errors="backslashreplace"), value

@@ -1,0 +1,136 @@
+"""A file's bytes, decompressed within a limit, and its format, told from the content."""
+
+import bz2
+import gzip
+import hashlib
+import io
+import lzma
+import os
+import re
+import sys
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from rbridge_metrics._data.files.records import Format
+from rbridge_metrics._errors import InputError, quoted, suggestion
+
+MAX_DECOMPRESSED_BYTES = 500_000_000
+
+_COMPRESSIONS = {
+    "gzip": (rb"\x1f\x8b", gzip.open),
+    "bzip2": (rb"BZh\d1AY&SY", bz2.open),
+    "xz": (rb"\xfd7zXZ\x00", lzma.open),
+}
+_SIGNATURES: dict[Format, bytes] = {
+    "parquet": rb"PAR1[\x00-\x1f]",
+    "feather": rb"ARROW1\x00|FEA1[\x00-\x08]|\xff{4}",
+    "xlsx": rb"PK\x03\x04",
+    "rdata": rb"RD[XAB][23]\r?\n",
+    "rds": rb"X\n\x00|B\n[\x00-\x03]|A\r?\n[23]\r?\n\d{6}\r?\n",
+}
+_NOT_READ = {
+    rb"\xd0\xcf\x11\xe0": "an old (.xls) or password-protected workbook",
+    rb"\x28\xb5\x2f\xfd": "compressed with zstd",
+    rb"%PDF-": "a PDF document",
+    rb"\x80[\x02-\x05]": "a Python pickle",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)": "an HTML or XML page",
+}
+SAVE_AS = "Save the table as CSV, Parquet or a plain .xlsx workbook."
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file's content. `sha256` is of the bytes as they were before decompression."""
+
+    name: str
+    data: bytes
+    sha256: str
+    compression: str | None
+
+    def format(self) -> Format:
+        """The format that the first bytes announce. A suffix is too often wrong to go by."""
+        for signature, description in _NOT_READ.items():
+            if re.match(signature, self.data):
+                raise InputError(f"{self.name} is {description}. {SAVE_AS}")
+        found = (kind for kind, start in _SIGNATURES.items() if re.match(start, self.data))
+        return next(found, "text")
+
+    def text(self) -> tuple[str, str]:
+        """The content as text with plain line ends, and its encoding as R spells it."""
+        from bs4 import UnicodeDammit
+
+        decoded = UnicodeDammit(self.data, user_encodings=["utf-8", "windows-1252"])
+        text = decoded.unicode_markup
+        if text is None or "\0" in text or decoded.contains_replacement_characters:
+            raise InputError(
+                f"{self.name} is damaged, or is neither a table in a known format nor text in "
+                f"UTF-8, Windows-1252 or UTF-16 with a byte-order mark. {SAVE_AS}"
+            )
+        if not text or text.isspace():
+            raise InputError(f"{self.name} is empty.")
+        encoding = str(decoded.original_encoding).upper()
+        if decoded.detector.sniffed_encoding:
+            encoding = "UTF-8-BOM" if encoding == "UTF-8" else encoding[:6]
+        if "\r" in text:
+            text = re.sub(r"\r\r?\n|\r", "\n", text) if "\r\r" in text else text
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        return text, encoding
+
+
+def load(path: str | os.PathLike[str]) -> Source:
+    """Read a file, or standard input for `-`."""
+    if os.fspath(path) == "-":
+        name, data = "standard input", sys.stdin.buffer.read()
+    else:
+        name, data = Path(path).name, _read(Path(os.path.expanduser(path)))  # noqa: PTH111
+    sha256 = hashlib.sha256(data).hexdigest()
+    compression = next(
+        (k for k, (start, _) in _COMPRESSIONS.items() if re.match(start, data)), None
+    )
+    if compression:
+        data = _decompress(name, data, compression)
+    if not data:
+        raise InputError(f"{name} is empty.")
+    return Source(name, data, sha256, compression)
+
+
+def damaged(name: str, kind: str) -> InputError:
+    """The error for a file that starts as one of `kind` and does not go on as one."""
+    return InputError(f"{name} is a damaged or incomplete {kind} file. Copy or save it again.")
+
+
+def too_large(name: str) -> InputError:
+    """The error for a file past the limit on decompressed size."""
+    return InputError(
+        f"{name} expands to more than {MAX_DECOMPRESSED_BYTES // 10**6:,} MB, the limit for a "
+        "compressed file. Save only the columns you need, or use Parquet or uncompressed CSV."
+    )
+
+
+def _read(path: Path) -> bytes:
+    shown = quoted(path, longest=300)
+    try:
+        if path.is_dir():
+            raise InputError(f"{shown} is a folder. Name one file.")
+        return path.read_bytes()
+    except FileNotFoundError:
+        beside = sorted(entry.name for entry in path.parent.glob("*"))
+        hint = suggestion(path.name, beside)
+        hint = hint if hint.startswith("Did you mean") else "Check the path."
+        raise InputError(f"There is no file {shown}. {hint}") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {shown}: {error.strerror}.") from None
+
+
+def _decompress(name: str, data: bytes, compression: str) -> bytes:
+    try:
+        with _COMPRESSIONS[compression][1](io.BytesIO(data)) as stream:  # type: ignore[operator]
+            # Measure first and keep nothing, so that a refusal costs no memory.
+            while stream.read(2**20):
+                if stream.tell() > MAX_DECOMPRESSED_BYTES:
+                    raise too_large(name)
+            stream.seek(0)
+            return bytes(stream.read())
+    except (OSError, EOFError, zlib.error, lzma.LZMAError):
+        raise damaged(name, compression) from None
