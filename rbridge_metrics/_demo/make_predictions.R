@@ -69,14 +69,12 @@ write_rows(data.frame(
   p = predict(original, MASS::Pima.te, type = "prob")$Yes
 ), "pima_glm_r.csv")
 
-# Used cars: a linear model of the price against a nearest-neighbour model that overfits.
+# Used cars: a linear model of the price against a tree grown until it overfits.
 set.seed(1)
 data(cars, package = "caret")
 in_training <- seq_len(nrow(cars)) %in% createDataPartition(cars$Price, p = 0.7, list = FALSE)
 price_by <- function(...) {
-  model <- train(
-    Price ~ Mileage + Cylinder + Cruise + Sound + Leather + Cadillac + Saab + convertible,
-    cars[in_training, ],
+  model <- train(Price ~ Mileage + Cylinder + Cadillac + Saab, cars[in_training, ],
     trControl = fit_once, ...
   )
   round(predict(model, cars), 2)
