@@ -7,7 +7,7 @@ import threading
 from collections.abc import Mapping
 from typing import Any
 
-from rbridge_metrics._errors import InputError, quoted
+from rbridge_metrics._errors import InputError, RUnavailableError, quoted
 from rbridge_metrics._r.locate import selected
 from rbridge_metrics._r.process import Worker
 
@@ -16,12 +16,13 @@ DEFAULT_TIMEOUT_SECONDS = 600
 VERSIONS = """
 packages <- c("caret", "ROCR", "pROC")
 c(list(R = as.character(getRversion())), sapply(packages, simplify = FALSE, function(package) {
-  utils::packageDescription(package, fields = "Version")
+  read.dcf(file.path(find.package(package), "DESCRIPTION"), "Version")[[1]]
 }))
 """
 
 _lock = threading.Lock()
 _worker: Worker | None = None
+_settings: object = None  # what selected the worker's R
 
 
 class RError(RuntimeError):
@@ -40,8 +41,14 @@ def run(
     request = code, wire.encode(variables or {})
     seconds = time_limit() if timeout is None else timeout
     with _lock:
-        status, node = _running_worker().exchange(request, seconds)
+        worker = _running_worker()
+        status, node = worker.exchange(request, seconds)
     value = wire.decode(node)
+    if status == "no package":
+        raise RUnavailableError(
+            f"The R in {worker.r.home} lacks the package {quoted(value[0])}. "
+            + worker.r.how_to_add(value[0])
+        )
     if status == "error":
         raise RError(value[0])
     return value
@@ -50,8 +57,12 @@ def run(
 def versions() -> dict[str, str]:
     """The versions of R, caret, ROCR, pROC and rpy2 in the worker."""
     found = {name: value[0] for name, value in run(VERSIONS).items()}
+    return found | {"rpy2": rpy2_version()}
+
+
+def rpy2_version() -> str:
     with _lock:
-        return found | {"rpy2": _running_worker().rpy2_version}
+        return _running_worker().rpy2_version
 
 
 def time_limit() -> float:
@@ -77,10 +88,12 @@ def stop() -> None:
 
 
 def _running_worker() -> Worker:
-    global _worker
-    if _worker is None or not _worker.alive:
+    global _worker, _settings
+    settings = os.environ.get("RBRIDGE_R"), os.environ.get("RBRIDGE_HOME")
+    if _worker is None or not _worker.alive or settings != _settings:
+        r = selected()
         stop()
-        _worker = Worker(selected())
+        _worker, _settings = Worker(r), settings
     return _worker
 
 

@@ -25,6 +25,22 @@ class RInstallation:
     python: list[str]  # the command of a Python whose rpy2 fits this R
     environment: dict[str, str]
 
+    def how_to_add(self, package: str) -> str:
+        if not self.managed:
+            return f"In that R, run install.packages({quoted(package)})."
+        if f"r-{package.lower()}" in managed.ESSENTIALS:
+            return self.how_to_mend()
+        return f"Run `rbridge setup-r --with {package}`."
+
+    def how_to_mend(self) -> str:
+        if self.managed:
+            return "Run `rbridge setup-r --reinstall`."
+        return (
+            "Run `pip install rpy2` (for an R before 4.5, `pip install rpy2 "
+            "rpy2-rinterface==3.6.5`), or unset RBRIDGE_R and run `rbridge setup-r` "
+            "for a private R."
+        )
+
 
 def selected() -> RInstallation:
     """The R that RBRIDGE_R names. Unset: the managed R if installed, else the system's."""
@@ -67,8 +83,14 @@ def in_prefix(prefix: Path) -> RInstallation:
 
 
 def _own(home: Path) -> RInstallation:
+    environment = _environment(home, without=HOST_VARIABLES)
+    # rpy2's other mode is tied to the R that it was compiled against.
+    environment.setdefault("RPY2_CFFI_MODE", "ABI")
+    # R's launcher, which rpy2 bypasses, would put R's own libraries on this path.
+    libraries = [str(home / "lib"), environment.get("LD_LIBRARY_PATH")]
+    environment["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, libraries))
     # -P keeps the worker's folder, with its plainly named modules, off the import path.
-    return RInstallation(False, home, [sys.executable, "-P"], _environment(home, HOST_VARIABLES))
+    return RInstallation(False, home, [sys.executable, "-P"], environment)
 
 
 def _environment(home: Path, without: tuple[str, ...]) -> dict[str, str]:

@@ -35,6 +35,7 @@ class Worker:
         except OSError as error:
             self._log.close()
             raise RUnavailableError(self._start_failure(str(error))) from None
+        self.rpy2_version: str
         self._scratch, self.rpy2_version = self.exchange(None, START_SECONDS)
 
     @property
@@ -106,4 +107,4 @@ class Worker:
         return lines[-1] if lines else ""
 
     def _start_failure(self, cause: str) -> str:
-        return f"The R in {self.r.home} did not start: {cause.rstrip('.')}. Run `rbridge doctor`."
+        return f"The R in {self.r.home} did not start: {cause.rstrip('.')}. {self.r.how_to_mend()}"

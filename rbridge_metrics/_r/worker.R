@@ -24,6 +24,7 @@ function(code, variables) {
       value <- suppressWarnings(eval(parse(text = code, encoding = "UTF-8"), scope))
       list("value", flatten(value))
     },
+    packageNotFoundError = function(error) list("no package", flatten(error$package)),
     error = function(error) list("error", flatten(conditionMessage(error)))
   )
 }

@@ -23,7 +23,9 @@ class EmbeddedR:
         from rpy2.rinterface_lib import callbacks, embedded
 
         callbacks.consolewrite_print = callbacks.consolewrite_warnerror = lambda text: None
-        embedded.set_initoptions(("rbridge", "--quiet", "--no-save", "--no-restore"))
+        embedded.set_initoptions(
+            ("rbridge", "--quiet", "--no-save", "--no-restore", "--no-init-file")
+        )
         rinterface.initr(interactive=False)
         self.rpy2 = rinterface
         self.base = rinterface.baseenv

@@ -1,0 +1,109 @@
+"""`rbridge setup-r` and `rbridge doctor`."""
+
+import contextlib
+import io
+import os
+import sys
+from collections.abc import Iterator
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from rbridge_metrics._errors import RUnavailableError
+
+Finding = tuple[bool, str, str]  # whether it works, what was tried, what was found
+
+R_PACKAGES = ("caret", "e1071", "ROCR", "pROC")
+LOAD_PACKAGE = """
+loadNamespace(package)
+utils::packageDescription(package, fields = "Version")
+"""
+
+
+def setup_r(
+    *,
+    packages: Annotated[
+        tuple[str, ...], Parameter(name="--with", negative=(), show_default=False)
+    ] = (),
+    r: Annotated[str | None, Parameter(name="--r")] = None,
+    caret: str | None = None,
+    reinstall: Annotated[bool, Parameter(negative=())] = False,
+) -> int:
+    """Install a private R with caret, ROCR and pROC.
+
+    It comes from conda-forge, needs no root, and takes about 2 GB in your data folder or in
+    RBRIDGE_HOME. Packages and pins are remembered, and nothing is downloaded when all is there.
+
+    Parameters
+    ----------
+    packages
+        Another R package, such as MLmetrics. Repeat it for more.
+    r
+        Pin R to a version, such as 4.4 or 4.4.3; latest lifts the pin.
+    caret
+        Pin caret to a version, such as 6.0-94; latest lifts the pin.
+    reinstall
+        Download and install everything again, to mend a damaged installation.
+    """
+    from rbridge_metrics._r.install import install
+
+    def say(message: str) -> None:
+        print(message, file=sys.stderr)
+
+    installation = install(packages, r=r, caret=caret, reinstall=reinstall, say=say)
+    print(f"{installation.summary()} is ready in {installation.prefix}.")
+    if os.environ.get("RBRIDGE_R", "") not in ("", "managed"):
+        say("RBRIDGE_R selects another R. Unset it to use this one.")
+    return 0
+
+
+def doctor() -> int:
+    """Say which R is in use, whether it and PDF output work, and how to mend each fault.
+
+    Exits with status 3 if anything is broken.
+    """
+    healthy = True
+    for works, subject, found in (*_try_r(), _try_pdf()):
+        print(f"{'ok' if works else 'FAULT':<6} {subject:<6} {found}")
+        healthy &= works
+    return 0 if healthy else 3
+
+
+def _try_r() -> Iterator[Finding]:
+    from rbridge_metrics._r import client, locate
+
+    try:
+        r = locate.selected()
+        version = client.run("as.character(getRversion())")[0]
+    except RUnavailableError as error:
+        yield False, "R", str(error)
+        return
+    yield True, "R", f"{version}, {'managed' if r.managed else 'your own'}, in {r.home}"
+    yield True, "rpy2", client.rpy2_version()
+    for package in R_PACKAGES:
+        try:
+            yield True, package, client.run(LOAD_PACKAGE, {"package": package})[0]
+        except RUnavailableError as error:
+            yield False, package, str(error)
+        except client.RError as error:
+            cause = " ".join(str(error).split()).rstrip(".")
+            yield False, package, f"It does not load: {cause}. {r.how_to_add(package)}"
+
+
+def _try_pdf() -> Finding:
+    try:
+        # Without Pango, WeasyPrint prints advice of its own before it raises.
+        with contextlib.redirect_stdout(io.StringIO()):
+            import weasyprint
+        weasyprint.HTML(string="<p>0.5</p>").write_pdf()
+    except ImportError as error:
+        return False, "PDF", f"{error}. Run `pip install --force-reinstall weasyprint`."
+    except OSError as error:
+        return (
+            False,
+            "PDF",
+            f"WeasyPrint cannot run: {str(error).split(':')[0]}. It needs Pango. On Debian or "
+            "Ubuntu run `apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0`, "
+            "on macOS `brew install pango`. HTML and JSON reports work without it.",
+        )
+    return True, "PDF", f"WeasyPrint {weasyprint.__version__} rendered a page"

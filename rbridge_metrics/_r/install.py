@@ -1,0 +1,204 @@
+"""Installing the managed R from conda-forge."""
+
+import asyncio
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import rattler
+from filelock import FileLock, Timeout
+from rattler import exceptions
+
+from rbridge_metrics._errors import InputError, RUnavailableError, option, quoted
+from rbridge_metrics._r import locate, managed, wire
+from rbridge_metrics._r.managed import ESSENTIALS, UNPINNED, Installation
+from rbridge_metrics._r.process import START_SECONDS, Worker
+
+CHANNEL = "conda-forge"
+# Where nothing is pinned, stay with the releases that the worker is tested on.
+TESTED = {"python": ">=3.10,<3.13", "r-base": ">=4,<4.6"}
+# These come with R, and conda-forge has no package for them.
+PART_OF_R = {
+    "base", "compiler", "datasets", "graphics", "grdevices", "grid", "methods", "parallel",
+    "splines", "stats", "stats4", "tcltk", "tools", "utils",
+}  # fmt: skip
+# RBRIDGE_HOME may be a folder with other things in it; we delete only under these names.
+FOLDER_PREFIX = "rbridge-r-"
+CACHE = "rbridge-downloads"
+
+Say = Callable[[str], object]
+
+
+def install(
+    packages: Sequence[str] = (),
+    *,
+    r: str | None = None,
+    caret: str | None = None,
+    reinstall: bool = False,
+    say: Say,
+) -> Installation:
+    """Add `packages` and the pins to whatever was asked for before, installing only if need be."""
+    extras = [name for name in map(_conda_name, packages) if name]
+    pins = _pin("r", "r-base", r) | _pin("caret", "r-caret", caret)
+    current = managed.installed()
+    if current and not reinstall and not pins and current.requested.keys() >= set(extras):
+        return current  # without the lock, so that a read-only RBRIDGE_HOME will do
+    try:
+        with _exclusively(say):
+            installation = _update(managed.installed(), extras, pins, reinstall, say)
+            managed.adopt(installation)
+            return installation
+    except OSError as error:
+        raise RUnavailableError(
+            f"Cannot install R in {managed.home()}: {error.strerror or error}. "
+            "Set RBRIDGE_HOME to a folder that you can write to, with 3 GB free."
+        ) from None
+
+
+def _update(
+    current: Installation | None, extras: list[str], pins: dict[str, str], reinstall: bool, say: Say
+) -> Installation:
+    before = current.requested if current else {}
+    requested = dict.fromkeys([*ESSENTIALS, *extras], UNPINNED) | before | pins
+    present = _records(current) if current else []
+    if reinstall:  # its files are the cache's, by hard link, so both may be damaged
+        shutil.rmtree(managed.home() / CACHE, ignore_errors=True)
+    elif current and UNPINNED not in pins.values() and _satisfies(present, requested):
+        return Installation(current.prefix, requested)
+    # Adding a package must not upgrade the others.
+    return _build(requested, keep=[] if pins else present, say=say)
+
+
+def _conda_name(package: str) -> str | None:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9.]*", package):
+        raise InputError(
+            f"{quoted(package)} is not the name of an R package. Spell it as library() does, "
+            f"one name at a time, such as {option('with', 'MLmetrics')}."
+        )
+    return None if package.lower() in PART_OF_R else f"r-{package.lower()}"
+
+
+def _pin(flag: str, package: str, version: str | None) -> dict[str, str]:
+    if version is None:
+        return {}
+    if version == "latest":
+        return {package: UNPINNED}
+    if not re.fullmatch(r"[0-9]+([._-][0-9]+)*", version):
+        raise InputError(
+            f"{option(flag)} is {quoted(version)}. Give a version, such as "
+            f"{option('r', '4.4')} or {option('caret', '6.0-94')}, or latest to lift a pin."
+        )
+    return {package: re.sub("[_-]", ".", version)}
+
+
+def _specs(requested: dict[str, str]) -> list[rattler.MatchSpec]:
+    return [
+        rattler.MatchSpec(f"{name} {TESTED.get(name, '*') if pin == UNPINNED else pin + '.*'}")
+        for name, pin in requested.items()
+    ]
+
+
+def _records(installation: Installation) -> list[rattler.PrefixRecord]:
+    files = (installation.prefix / "conda-meta").glob("*.json")
+    return [rattler.PrefixRecord.from_path(file) for file in files]
+
+
+def _satisfies(records: list[rattler.PrefixRecord], requested: dict[str, str]) -> bool:
+    return all(any(map(spec.matches, records)) for spec in _specs(requested))
+
+
+@contextmanager
+def _exclusively(say: Say) -> Iterator[None]:
+    managed.home().mkdir(parents=True, exist_ok=True)
+    lock = FileLock(managed.home() / "setup.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        say("Waiting for another `rbridge setup-r` to finish.")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _build(
+    requested: dict[str, str], keep: Sequence[rattler.RepoDataRecord], say: Say
+) -> Installation:
+    say(f"Asking {CHANNEL} for R and its packages.")
+    records = asyncio.run(_solve(requested, keep))
+    say(f"Installing {len(records)} packages in {managed.home()}.")
+    _remove_leftovers()
+    prefix = Path(tempfile.mkdtemp(prefix=FOLDER_PREFIX, dir=managed.home()))
+    prefix.chmod(0o755)  # mkdtemp's folder is private, and a team may share one RBRIDGE_HOME
+    try:
+        asyncio.run(_download_and_link(records, prefix))
+        _try_out(prefix)
+    except BaseException:
+        shutil.rmtree(prefix, ignore_errors=True)
+        raise
+    return Installation(prefix, requested)
+
+
+async def _solve(
+    requested: dict[str, str], keep: Sequence[rattler.RepoDataRecord]
+) -> list[rattler.RepoDataRecord]:
+    try:
+        return await rattler.solve(
+            [CHANNEL],
+            _specs(requested),
+            gateway=rattler.Gateway(managed.home() / CACHE / "index"),
+            locked_packages=keep,
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+    except exceptions.SolverError as error:
+        raise InputError(
+            f"{CHANNEL} cannot supply this, so nothing was changed. Check the spelling and the "
+            f"versions; {option('r', 'latest')} and {option('caret', 'latest')} lift earlier pins."
+            f"\n{_first_lines(error)}"
+        ) from None
+    except exceptions.GatewayError as error:
+        raise RUnavailableError(
+            f"Cannot reach {CHANNEL}. Check the network and any proxy (HTTPS_PROXY), then run "
+            f"`rbridge setup-r` again.\n{_first_lines(error)}"
+        ) from None
+
+
+async def _download_and_link(records: list[rattler.RepoDataRecord], prefix: Path) -> None:
+    cache = managed.home() / CACHE / "packages"
+    try:
+        await rattler.install(records, prefix, cache, show_progress=sys.stderr.isatty())
+    except (exceptions.InstallerError, exceptions.IoError) as error:
+        raise RUnavailableError(
+            "The installation failed, and nothing was changed. Check the network and that 3 GB "
+            f"are free, then run `rbridge setup-r` again.\n{_first_lines(error)}"
+        ) from None
+
+
+def _try_out(prefix: Path) -> None:
+    worker = Worker(locate.in_prefix(prefix))
+    try:
+        code = 'for (package in c("caret", "e1071", "pROC", "ROCR")) loadNamespace(package)'
+        status, problem = worker.exchange((code, wire.encode({})), START_SECONDS)
+    finally:
+        worker.stop()
+    if status != "value":
+        raise RUnavailableError(
+            f"The new R cannot load its packages, so nothing was changed: {wire.decode(problem)[0]}"
+        )
+
+
+def _remove_leftovers() -> None:
+    """Clear up after earlier set-ups. They leave the R they replace, which may still be running."""
+    current = managed.installed()
+    for folder in managed.home().glob(FOLDER_PREFIX + "*"):
+        if current is None or folder != current.prefix:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _first_lines(error: Exception, most: int = 6) -> str:
+    return "\n".join(line[:200] for line in str(error).strip().splitlines()[:most])
