@@ -1,0 +1,143 @@
+"""ROCR's `performance`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rbridge_metrics._core.arrays import Floats
+from rbridge_metrics._errors import InputError, quoted, suggestion
+from rbridge_metrics.rocr._averaging import merge_ties
+from rbridge_metrics.rocr._input import in_run
+from rbridge_metrics.rocr._measures import MEASURES, Measure
+from rbridge_metrics.rocr._plot import plot
+from rbridge_metrics.rocr._prediction import Prediction, warn_once
+from rbridge_metrics.rocr._run import Options, Run
+
+
+@dataclass(frozen=True, eq=False)
+class Performance:
+    """What `performance` returns: R's slots, the values as lists with one array per run.
+
+    `alpha_values` holds the cutoffs when one measure is set against another, and is otherwise
+    empty; so is `x_values` for a measure that is a single number.
+    """
+
+    x_name: str
+    y_name: str
+    alpha_name: str
+    x_values: list[Floats]
+    y_values: list[Floats]
+    alpha_values: list[Floats]
+
+    plot = plot
+
+    def __repr__(self) -> str:
+        points, runs = len(self.y_values[0]), len(self.y_values)
+        axes = f"'{self.x_name}' vs. '{self.y_name}' (alpha: '{self.alpha_name}')"
+        lines = ["A performance instance", axes if points > 1 else f"'{self.y_name}'"]
+        if runs > 1:
+            lines.append(f"for {runs} cross validation runs")
+        elif points > 1:
+            lines.append(f"with {points} data points")
+        return "\n  ".join(lines)
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """One measure over all runs."""
+
+    x: list[Floats]
+    y: list[Floats]
+    cautions: list[str | None]
+
+
+def performance(
+    prediction_obj: Prediction,
+    measure: str,
+    x_measure: str = "cutoff",
+    *,
+    alpha: float = 0.5,
+    fpr_stop: float = 1,
+    window_size: int = 100,
+    cost_fp: float = 1,
+    cost_fn: float = 1,
+) -> Performance:
+    """Compute one of ROCR's 35 measures for each run, against the cutoff or against `x_measure`.
+
+    `alpha` is the weight of precision in `f`; `fpr_stop` ends the area `auc`; `window_size` is the
+    number of rows behind each point of `cal`; `cost_fp` and `cost_fn` price the errors in `cost`.
+    """
+    if not isinstance(prediction_obj, Prediction):
+        raise InputError(
+            f"performance takes the result of prediction(), not a {type(prediction_obj).__name__}. "
+            'Call performance(prediction(scores, labels), "auc").'
+        )
+    runs = prediction_obj._runs
+    options = Options(alpha, fpr_stop, window_size, cost_fp, cost_fn)
+    vertical = _find("measure", measure)
+    horizontal = None if x_measure == "cutoff" else _find("x_measure", x_measure)
+    if horizontal and not horizontal.by_cutoff:
+        raise InputError(
+            f"{quoted(x_measure)} has no value at each cutoff, so it cannot be x_measure. "
+            f"Ask for it alone: performance(pred, {quoted(x_measure)})."
+        )
+
+    up = _axis(measure, runs, options)
+    warn_once(up.cautions)
+    if horizontal is None or not vertical.by_cutoff:
+        x_name = "Cutoff" if vertical.by_cutoff else "None"
+        return Performance(x_name, vertical.title, "none", [x.copy() for x in up.x], up.y, [])
+
+    across = _axis(x_measure, runs, options)
+    warn_once(across.cautions)
+    _refuse_undefined(measure, up)
+    _refuse_undefined(x_measure, across)
+    paired = map(_on_shared_cutoffs, runs, across.x, across.y, up.x, up.y)
+    x, y, cutoffs = map(list, zip(*paired, strict=True))
+    return Performance(horizontal.title, vertical.title, "Cutoff", x, y, cutoffs)
+
+
+def _find(argument: str, name: str) -> Measure:
+    if not isinstance(name, str) or name not in MEASURES:
+        raise InputError(f"{argument} cannot be {quoted(name)}. {suggestion(name, MEASURES)}")
+    return MEASURES[name]
+
+
+def _axis(name: str, runs: list[Run], options: Options) -> _Axis:
+    measure, axis = MEASURES[name], _Axis([], [], [])
+    for index, run in enumerate(runs):
+        try:
+            x, y = measure.compute(run, options)
+        except InputError as reason:
+            where = in_run(index, len(runs))
+            raise InputError(f"{quoted(name)} cannot be computed{where}: {reason}.") from None
+        if x is not None:
+            axis.x.append(x)
+        axis.y.append(y)
+        axis.cautions.append(measure.quirk(run, options, y) if measure.quirk else None)
+    return axis
+
+
+def _refuse_undefined(name: str, axis: _Axis) -> None:
+    for index, values in enumerate(axis.y):
+        if np.isnan(values).all():
+            raise InputError(
+                f"{quoted(name)} is undefined at every cutoff{in_run(index, len(axis.y))}, so "
+                "there is no curve. It needs rows of both classes and predictions that vary."
+            )
+
+
+def _on_shared_cutoffs(
+    run: Run, x_cutoffs: Floats, x: Floats, y_cutoffs: Floats, y: Floats
+) -> tuple[Floats, Floats, Floats]:
+    if x_cutoffs is y_cutoffs is run.cutoffs:
+        return x, y, run.cutoffs.copy()
+    # Only "cal" has cutoffs of its own.
+    cutoffs = np.union1d(x_cutoffs, y_cutoffs)[::-1]
+    return _step(x_cutoffs, x, cutoffs), _step(y_cutoffs, y, cutoffs), cutoffs
+
+
+def _step(cutoffs: Floats, values: Floats, wanted: Floats) -> Floats:
+    """The value at the nearest cutoff at or above each one wanted, or else at the highest."""
+    cutoffs, values = merge_ties(cutoffs, values)
+    return np.take(values, np.searchsorted(cutoffs, wanted), mode="clip")
