@@ -1,0 +1,140 @@
+"""caret's `confusionMatrix`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._core.counts import Counts
+from rbridge_metrics._core.measures import per_class
+from rbridge_metrics._errors import InputError, counted, listed, quoted, suggestion
+from rbridge_metrics.caret import _inputs, _quirks, _statistics
+from rbridge_metrics.caret._inputs import Factor
+from rbridge_metrics.caret._printing import HIDDEN_IN_MODE, print_out
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ConfusionMatrix:
+    """A table with the predictions in rows, and its statistics. It prints as it does in R."""
+
+    positive: str | None
+    table: pd.DataFrame
+    overall: "pd.Series[float]"
+    byClass: "pd.Series[float] | pd.DataFrame"
+    mode: str
+
+    def __repr__(self) -> str:
+        return print_out(self.table, self.overall, self.byClass, self.positive, self.mode)
+
+
+def confusionMatrix(
+    data: Any,
+    reference: Any = None,
+    positive: Any = None,
+    dnn: Any = ("Prediction", "Reference"),
+    prevalence: Any = None,
+    mode: str = "sens_spec",
+) -> ConfusionMatrix:
+    """Tabulate predicted classes, `data`, against the true ones, `reference`.
+
+    `data` may instead be a square table with the predictions in rows. Of two classes the first is
+    `positive` by default. `prevalence` is one number for two classes, and for more a mapping from
+    each class. `mode` chooses what is printed: `sens_spec`, `prec_recall` or `everything`.
+    """
+    if mode not in HIDDEN_IN_MODE:
+        raise InputError(f"There is no mode {quoted(mode)}. {suggestion(mode, HIDDEN_IN_MODE)}")
+    table, positive = _inputs.table_call(data, reference, positive, "positive")
+    if table is None:
+        table = _tabulate(*_inputs.factor_pair(data, reference), dnn)
+    levels = _usable_levels(list(table.index))
+    stated = None if prevalence is None else _prevalences(prevalence, levels)
+    counts = _statistics.confusion_of(table).counts
+    figures = _statistics.by_class(counts, stated)
+    if stated is not None and mode != "sens_spec":
+        _quirks.warn(
+            "As in caret, Precision and F1 ignore prevalence. Pos Pred Value is the precision at "
+            "that prevalence; rbridge_metrics.evaluate gives it as ppv_at_prevalence."
+        )
+    overall = _statistics.overall(table)
+    if len(levels) > 2:
+        _warn_of_undefined_f1(levels, counts)
+        figures.index = pd.Index([f"Class: {level}" for level in levels])
+        label = None if positive is None else _inputs.one_class(positive, "positive", levels)
+        return ConfusionMatrix(label, table, overall, figures, mode)
+    if positive is None:
+        positive = levels[0]
+        first, second = figures["Sensitivity"]
+        _quirks.warn_if_event_looks_negative(
+            "Sensitivity", levels, first, of_second=second, measure="sensitivity"
+        )
+    label = _inputs.one_class(positive, "positive", levels)
+    event = levels.index(label)
+    _warn_of_undefined_f1([label], counts.map(lambda cell: cell[[event]]))
+    return ConfusionMatrix(label, table, overall, figures.iloc[event].rename(None), mode)
+
+
+def _tabulate(predicted: Factor, truth: Factor, dnn: Any) -> pd.DataFrame:
+    titles = [None, None] if dnn is None else _inputs.labels(dnn)
+    if len(titles) != 2:
+        raise InputError('dnn must be two names, such as ("Prediction", "Reference").')
+    levels, offered = _inputs.levels_of(truth), _inputs.levels_of(predicted)
+    known = set(levels)
+    used = (
+        offered if len(offered) > len(levels) else predicted.remove_unused_categories().categories
+    )
+    if foreign := [level for level in used if level not in known]:
+        raise InputError(
+            f"data has the class {listed(foreign)}, which is not among those of reference: "
+            f"{listed(levels)}. Give both the same levels with pd.Categorical(x, categories=...)."
+        )
+    if known.isdisjoint(offered):
+        raise InputError(f"data has none of the classes of reference: {listed(levels)}.")
+    if offered != levels:
+        _quirks.warn(
+            "The levels of data are not those of reference in the same order. "
+            f"The table follows reference: {listed(levels)}.",
+            UserWarning,
+        )
+    table = _inputs.cross_table(predicted, truth, levels, (titles[0], titles[1]))
+    _quirks.warn_of_dropped_rows(len(truth) - int(table.to_numpy().sum()), len(truth))
+    return table
+
+
+def _usable_levels(levels: list[str]) -> list[str]:
+    if len(levels) < 2:
+        raise InputError(
+            f"A confusion matrix needs at least two classes, but there is only {listed(levels)}. "
+            "Name the absent one with pd.Categorical(x, categories=...)."
+        )
+    if "" in levels:
+        raise InputError(
+            'One class is the empty text "", which caret cannot look up. '
+            "Rename it or, if it stands for a missing value, replace it with None."
+        )
+    return levels
+
+
+def _prevalences(prevalence: Any, levels: list[str]) -> np.ndarray:
+    """One for each class. Of two classes only the positive one is reported, so both get it."""
+    if isinstance(prevalence, Mapping):
+        prevalence = pd.Series(prevalence)
+    if len(levels) == 2:
+        return np.full(2, _inputs.one_share(prevalence, "prevalence"))
+    names = _inputs.labels(prevalence.index) if isinstance(prevalence, pd.Series) else []
+    if sorted(names) != sorted(levels):
+        raise InputError(
+            f"With {counted(len(levels), 'class', 'classes')}, prevalence must map each class "
+            f"to its share: {listed(levels)}."
+        )
+    shares = dict(zip(names, prevalence, strict=True))
+    return np.array([_inputs.one_share(shares[level], "prevalence") for level in levels])
+
+
+def _warn_of_undefined_f1(levels: list[str], counts: Counts) -> None:
+    if missed := [levels[i] for i in np.flatnonzero(per_class.f1(counts) == 0)]:
+        _quirks.warn(
+            f"F1 is undefined for {listed(missed)}, as in caret, for want of a true positive. "
+            "rbridge_metrics.evaluate gives 0 as f1."
+        )

@@ -1,0 +1,204 @@
+"""What callers pass, turned into the numbers, factors and tables that caret expects."""
+
+from collections.abc import Sized
+from string import ascii_uppercase
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._data.r_vectors import as_character, as_factor, from_r
+from rbridge_metrics._errors import InputError, counted, listed, quoted, suggestion
+
+Factor: TypeAlias = "pd.Categorical[Any]"
+
+MOST_CLASSES = 5_000  # the table has the square of this many cells
+
+
+def vector(values: Any, name: str) -> Any:
+    """A one-dimensional NumPy or pandas array. A matrix of one column counts as a vector."""
+    values = from_r(values)
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if isinstance(values, pd.Series | pd.Index):
+        return values.array
+    if isinstance(values, pd.api.extensions.ExtensionArray):
+        return values
+    if values is None:
+        raise InputError(f"{name} is missing.")
+    # Plain lists stay objects, since NumPy would turn a NaN among text into the label "nan".
+    array = np.asarray(values, dtype=None if hasattr(values, "dtype") else object)
+    if array.ndim == 0 and not pd.api.types.is_scalar(values):
+        raise InputError(f"{name} must be a list or an array, not a {type(values).__name__}.")
+    if array.shape[1:] not in ((), (1,)):
+        raise InputError(f"{name} must be one vector, not an array of shape {array.shape}.")
+    return array.reshape(-1)
+
+
+def is_numeric(values: Any) -> bool:
+    """Whether R would hold a `vector` as numbers. Logical values are labels."""
+    kinds = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
+    return pd.api.types.infer_dtype(np.asarray(values)) in kinds and not is_factor(values)
+
+
+def is_factor(values: Any) -> bool:
+    return isinstance(values, pd.Categorical)
+
+
+def numbers(values: Any, name: str) -> np.ndarray:
+    """Doubles, with NaN for every kind of missing value."""
+    values = vector(values, name)
+    if not is_numeric(values) and pd.api.types.infer_dtype(values) != "boolean":
+        found = "a factor" if is_factor(values) else f"labels: {listed(list(values[:3]))}"
+        raise InputError(f"{name} must be numbers, but it holds {found}.")
+    return pd.Series(values).to_numpy(dtype=float, na_value=np.nan)
+
+
+def number_pair(pred: Any, obs: Any) -> tuple[np.ndarray, np.ndarray]:
+    pair = numbers(pred, "pred"), numbers(obs, "obs")
+    require_same_length(pred=pair[0], obs=pair[1])
+    return pair
+
+
+def one_number(value: Any, name: str) -> float:
+    values = numbers(value, name)
+    if len(values) != 1:
+        raise InputError(f"{name} must be one number, not {len(values):,}.")
+    return float(values[0])
+
+
+def one_share(value: Any, name: str) -> float:
+    share = one_number(value, name)
+    if not 0 <= share <= 1:
+        raise InputError(f"{name} must lie between 0 and 1, but is {share:g}.")
+    return share
+
+
+def require_same_levels(**levels: list[str]) -> None:
+    (first, some), (second, others) = levels.items()
+    if some != others:
+        raise InputError(
+            f"{first} and {second} must have the same levels in the same order, but have "
+            f"{listed(some)} against {listed(others)}. "
+            "Set them with pd.Categorical(x, categories=...)."
+        )
+
+
+def require_same_length(**vectors: Sized) -> None:
+    if len({len(values) for values in vectors.values()}) > 1:
+        sizes = (f"{name} has {counted(len(values), 'value')}" for name, values in vectors.items())
+        raise InputError(f"{' but '.join(sizes)}. Pass one prediction for each observation.")
+
+
+def factor(values: Any, name: str, levels: list[str] | None = None) -> Factor:
+    """A factor whose levels are text. Plain labels take `levels`, if these cover them."""
+    values = vector(values, name)
+    result = as_factor(values)
+    result = result.rename_categories(distinct(labels(result.categories), name))
+    if levels is not None and not is_factor(values) and set(result.categories) <= set(levels):
+        return result.set_categories(pd.Index(levels))
+    return result
+
+
+def factor_pair(data: Any, reference: Any) -> tuple[Factor, Factor]:
+    if reference is None:
+        raise InputError("reference is missing. Pass the true classes, or a table as data.")
+    truth = factor(reference, "reference")
+    predicted = factor(data, "data", levels_of(truth))
+    require_same_length(data=predicted, reference=truth)
+    return predicted, truth
+
+
+def levels_of(values: Factor) -> list[str]:
+    return list(values.categories)
+
+
+def labels(values: Any) -> list[str]:
+    """One label or several, spelled as levels are."""
+    values = from_r(values)
+    return [as_character(v) for v in (values if pd.api.types.is_list_like(values) else [values])]
+
+
+def distinct(levels: list[str], name: str) -> list[str]:
+    repeated = pd.Index(levels).duplicated()
+    if repeated.any():
+        raise InputError(f"{name} has the class {quoted(levels[repeated.argmax()])} twice.")
+    return levels
+
+
+def class_names(values: Any, name: str, levels: list[str]) -> list[str]:
+    """The labels given as the argument `name`, each of which must be a level."""
+    names = distinct(labels(values), name)
+    for label in names:
+        if label not in levels:
+            raise InputError(f"{name} {quoted(label)} is not a class. {suggestion(label, levels)}")
+    return names
+
+
+def one_class(value: Any, name: str, levels: list[str]) -> str:
+    names = class_names(value, name, levels)
+    if len(names) != 1:
+        raise InputError(f"{name} must be one class, not {len(names):,}.")
+    return names[0]
+
+
+def table_call(data: Any, second: Any, event: Any, name: str) -> tuple[pd.DataFrame | None, Any]:
+    """The table, if `data` is one, and the class argument `name`.
+
+    R's methods for tables have no `reference`, so there the second argument is the class.
+    """
+    data = from_r(data)
+    nested = isinstance(data, list | tuple) and data and pd.api.types.is_list_like(data[0])
+    shape = (len(data), len(data[0])) if nested else getattr(data, "shape", ())
+    if len(shape) != 2 or (shape[1] == 1 and second is not None):
+        return None, event
+    if second is not None and event is not None:
+        raise InputError(f"A table takes no reference. Pass the arguments after {name} by name.")
+    return _table(data), event if second is None else second
+
+
+def _table(data: Any) -> pd.DataFrame:
+    table = pd.DataFrame(data)
+    if table.shape[0] != table.shape[1] or table.empty:
+        raise InputError(
+            f"The table has {counted(table.shape[0], 'row')} and "
+            f"{counted(table.shape[1], 'column')}, but needs one of each for every class. "
+            "Add zeros for absent classes, or pass the predictions and the reference as vectors."
+        )
+    if isinstance(data, pd.DataFrame):
+        levels = distinct(labels(table.index), "The table")
+        if levels != labels(table.columns):
+            raise InputError(
+                "The table must have the same classes in the same order both ways, but its rows "
+                f"are {listed(levels)} and its columns {listed(labels(table.columns))}."
+            )
+    else:
+        levels = [f"{ascii_uppercase[i % 26]}{i // 26 or ''}" for i in range(len(table))]
+    counts = numbers(table.to_numpy().ravel(), "The table").reshape(table.shape)
+    if not (np.isfinite(counts) & (counts >= 0)).all():
+        raise InputError("The table has a negative, infinite or missing count.")
+    # R prints integers and doubles differently, so integers stay integers.
+    whole = all(pd.api.types.is_integer_dtype(dtype) for dtype in table.dtypes)
+    names = table.index.name, table.columns.name
+    return labelled(counts.astype(np.int64) if whole else counts, levels, names)
+
+
+def cross_table(
+    predicted: Factor, truth: Factor, levels: list[str], names: tuple[Any, Any] = (None, None)
+) -> pd.DataFrame:
+    """R's `table(predicted, truth)`. A row with a missing or foreign label is left out."""
+    if len(levels) > MOST_CLASSES:
+        raise InputError(
+            f"There are {len(levels):,} classes, and the limit is {MOST_CLASSES:,}. "
+            "If these are scores, turn them into classes with a threshold."
+        )
+    rows, columns = (f.set_categories(pd.Index(levels)).codes for f in (predicted, truth))
+    kept = (rows >= 0) & (columns >= 0)
+    size = len(levels)
+    counts = np.bincount(rows[kept].astype(np.intp) * size + columns[kept], minlength=size * size)
+    return labelled(counts.reshape(size, size), levels, names)
+
+
+def labelled(counts: np.ndarray, levels: list[str], names: tuple[Any, Any]) -> pd.DataFrame:
+    rows, columns = (pd.Index(levels, name=name) for name in names)
+    return pd.DataFrame(counts, index=rows, columns=columns)

@@ -1,0 +1,196 @@
+"""caret's single rates, from two factors or from a table with the predictions in rows.
+
+Each names one class, or for a larger table a group of classes, and sets it against the rest.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._core.arrays import Floats, ratio
+from rbridge_metrics._core.counts import Counts
+from rbridge_metrics._core.measures import per_class
+from rbridge_metrics._errors import InputError, listed
+from rbridge_metrics.caret import _inputs, _quirks, _statistics
+from rbridge_metrics.caret._inputs import Factor
+
+# Given a larger table and no class, caret looks for a class with one of these names.
+LOOKED_FOR = {"positive": "pos", "negative": "neg", "relevant": "rel"}
+
+
+def sensitivity(
+    data: Any, reference: Any = None, positive: Any = None, na_rm: bool = True
+) -> float:
+    """The share of the `positive` rows that were predicted so. By default, the first level."""
+    call = _Call.of(data, reference, positive, "positive")
+    return call.rate("sensitivity", "sensitivity", partial(call.share_found, na_rm=na_rm))
+
+
+def specificity(
+    data: Any, reference: Any = None, negative: Any = None, na_rm: bool = True
+) -> float:
+    """The share of the `negative` rows that were predicted so. By default, the second level."""
+    call = _Call.of(data, reference, negative, "negative")
+    return call.rate("specificity", "specificity", partial(call.share_found, na_rm=na_rm))
+
+
+def posPredValue(
+    data: Any, reference: Any = None, positive: Any = None, prevalence: float | None = None
+) -> float:
+    """The chance that a `positive` prediction is right, at the given or observed prevalence."""
+    call = _Call.of(data, reference, positive, "positive")
+    share = None if prevalence is None else _inputs.one_share(prevalence, "prevalence")
+    measure = "precision" if share is None else "ppv_at_prevalence"
+    return call.rate("posPredValue", measure, partial(call.predictive_value, share=share))
+
+
+def negPredValue(
+    data: Any, reference: Any = None, negative: Any = None, prevalence: float | None = None
+) -> float:
+    """The chance that a `negative` prediction is right. `prevalence` is of the other class."""
+    call = _Call.of(data, reference, negative, "negative")
+    share = None if prevalence is None else 1 - _inputs.one_share(prevalence, "prevalence")
+    measure = "npv" if share is None else "npv_at_prevalence"
+    return call.rate("negPredValue", measure, partial(call.predictive_value, share=share))
+
+
+def precision(data: Any, reference: Any = None, relevant: Any = None, na_rm: bool = True) -> float:
+    """The share of the `relevant` predictions that are right. As in caret, `na_rm` is idle."""
+    call = _Call.of(data, reference, relevant, "relevant")
+    return call.rate("precision", "precision", partial(call.plain, per_class.precision))
+
+
+def recall(data: Any, reference: Any = None, relevant: Any = None, na_rm: bool = True) -> float:
+    """The share of the `relevant` rows that were predicted so. As in caret, `na_rm` is idle."""
+    call = _Call.of(data, reference, relevant, "relevant")
+    return call.rate("recall", "recall", partial(call.plain, per_class.sensitivity))
+
+
+def F_meas(
+    data: Any, reference: Any = None, relevant: Any = None, beta: float = 1, na_rm: bool = True
+) -> float:
+    """The harmonic mean of precision and recall, in which recall counts `beta` times as much."""
+    call = _Call.of(data, reference, relevant, "relevant")
+    if call.named is None and len(call.levels) > 2:
+        call = replace(call, named=call.levels[:1])
+    weight = _inputs.one_number(beta, "beta")
+
+    def f_measure(classes: list[str]) -> _Rate:
+        counts = call.counts(classes)
+        value = float(_statistics.f_measure(counts, weight))
+        if weight != 1:
+            return _Rate(value, math.nan)
+        return _Rate(value, float(per_class.f1(counts)), "there is no true positive")
+
+    return call.rate("F_meas", "f1", f_measure)
+
+
+@dataclass(frozen=True)
+class _Rate:
+    value: float  # caret's
+    right: float  # what `evaluate` gives
+    reason: str = ""  # why they may differ
+
+
+@dataclass(frozen=True)
+class _Call:
+    """The arguments that all the rates share."""
+
+    table: pd.DataFrame
+    argument: str  # positive, negative or relevant
+    named: list[str] | None
+    factors: tuple[Factor, Factor] | None
+
+    @classmethod
+    def of(cls, data: Any, reference: Any, named: Any, argument: str) -> "_Call":
+        table, named = _inputs.table_call(data, reference, named, argument)
+        factors = None
+        if table is None:
+            factors = _inputs.factor_pair(data, reference)
+            table = _inputs.cross_table(*factors, _two_levels(*factors, argument))
+        if named is not None:
+            named = _inputs.class_names(named, argument, list(table.index))
+            if len(named) not in range(1, max(2, len(table))):
+                raise InputError(f"{argument} must name some of the classes, but not all.")
+        return cls(table, argument, named, factors)
+
+    @property
+    def levels(self) -> list[str]:
+        return list(self.table.index)
+
+    def rate(self, name: str, measure: str, of: Callable[[list[str]], _Rate]) -> float:
+        """The rate of the named classes or the default ones, with a warning if it misleads."""
+        first, rest = self.levels[:1], self.levels[1:]
+        default, other = (rest, first) if self.argument == "negative" else (first, rest)
+        if self.named is None and len(self.levels) > 2:
+            found = LOOKED_FOR[self.argument]
+            reason = f"beyond two classes, {self.argument} defaults to a class called {found}"
+            rate = _Rate(of([found]).value, of(default).right, reason)
+            measure = f"{measure} of {listed(first)}"
+        else:
+            rate = of(self.named or default)
+        _quirks.warn_if_misleading(name, rate.value, rate.reason, right=rate.right, measure=measure)
+        if self.named is None:
+            _quirks.warn_if_event_looks_negative(
+                name, self.levels, rate.value, of_second=of(other).right, measure=measure
+            )
+        return rate.value
+
+    def counts(self, classes: list[str]) -> Counts:
+        cells, inside = self.table.to_numpy(dtype=float), self.table.index.isin(classes)
+        sides = inside, ~inside
+        return Counts(*(cells[np.ix_(row, column)].sum() for row in sides for column in sides))
+
+    def plain(self, formula: Callable[[Counts], Floats], classes: list[str]) -> _Rate:
+        value = float(formula(self.counts(classes)))
+        return _Rate(value, value)
+
+    def share_found(self, classes: list[str], na_rm: bool) -> _Rate:
+        counts = self.counts(classes)
+        right = float(per_class.sensitivity(counts))
+        if na_rm or self.factors is None:
+            return _Rate(right, right)
+        value = float(ratio(counts.tp, self.factors[1].isin(classes).sum()))
+        return _Rate(value, right, "with na_rm=False a missing prediction counts as wrong")
+
+    def predictive_value(self, classes: list[str], share: float | None) -> _Rate:
+        counts = self.counts(classes)
+        if share is None:
+            right, share = per_class.precision(counts), self._observed_share(classes)
+        else:
+            right = per_class.ppv_at_prevalence(counts, share)
+        if self.factors and set(self.factors[0].categories) <= set(classes):
+            return _Rate(math.nan, float(right), "the other class is not a level of data")
+        return _Rate(
+            float(per_class.ppv_at_prevalence(counts, share)),
+            float(right),
+            "it comes from sensitivity, specificity and a prevalence over all rows, "
+            "so it needs both classes observed and no value missing",
+        )
+
+    def _observed_share(self, classes: list[str]) -> float:
+        if self.factors is None:
+            return float(per_class.prevalence(self.counts(classes)))
+        truth = self.factors[1]
+        return (
+            math.nan if truth.isna().any() else float(ratio(truth.isin(classes).sum(), len(truth)))
+        )
+
+
+def _two_levels(predicted: Factor, truth: Factor, argument: str) -> list[str]:
+    offered, observed = _inputs.levels_of(predicted), _inputs.levels_of(truth)
+    levels = list(dict.fromkeys(observed + offered))
+    if len(levels) != 2:
+        raise InputError(
+            f"data and reference must have two classes between them, but have {len(levels):,}: "
+            f"{listed(levels)}. For more, pass a table or use confusionMatrix; name an absent one "
+            "with pd.Categorical(x, categories=...)."
+        )
+    if argument == "relevant":
+        _inputs.require_same_levels(data=offered, reference=observed)
+    return levels

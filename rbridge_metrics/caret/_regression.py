@@ -1,0 +1,117 @@
+"""caret's measures of numeric predictions."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._core.measures import regression
+from rbridge_metrics._core.moments import Moments
+from rbridge_metrics._errors import InputError, quoted, suggestion
+from rbridge_metrics.caret import _inputs, _quirks
+
+FORMULAS = ("corr", "traditional")
+
+
+def RMSE(pred: Any, obs: Any, na_rm: bool = False) -> float:
+    """The root mean squared error. A missing value makes it NaN unless `na_rm`."""
+    return _of_errors(regression.rmse, *_inputs.number_pair(pred, obs), na_rm)
+
+
+def MAE(pred: Any, obs: Any, na_rm: bool = False) -> float:
+    """The mean absolute error. A missing value makes it NaN unless `na_rm`."""
+    return _of_errors(regression.mae, *_inputs.number_pair(pred, obs), na_rm)
+
+
+def R2(pred: Any, obs: Any, formula: str = "corr", na_rm: bool = False) -> float:
+    """The squared correlation or, with `formula="traditional"`, 1 - SSE/SST."""
+    if formula not in FORMULAS:
+        raise InputError(f"There is no formula {quoted(formula)}. {suggestion(formula, FORMULAS)}")
+    pred, obs = _inputs.number_pair(pred, obs)
+    complete = _complete(pred, obs)
+    if not na_rm and len(complete[0]) < len(pred):
+        return math.nan
+    if formula == "traditional":
+        return _traditional(pred, obs)
+    if na_rm and not len(complete[0]):
+        raise InputError("No row has both a prediction and an observation.")
+    return _squared_correlation("R2", *complete)
+
+
+def regression_summary(pred: np.ndarray, obs: np.ndarray) -> "pd.Series[float]":
+    """caret drops a row for a missing prediction, but not for a missing observation."""
+    predicted = ~np.isnan(pred)
+    _quirks.warn_of_dropped_rows(int((~predicted).sum()), len(pred))
+    pred, obs = pred[predicted], obs[predicted]
+    complete = _complete(pred, obs)
+    rmse, mae = (_of_errors(m, pred, obs, na_rm=False) for m in (regression.rmse, regression.mae))
+    if len(complete[0]) < len(pred):
+        _quirks.warn_if_misleading(
+            "RMSE",
+            rmse,
+            "a missing observation spoils RMSE and MAE, though Rsquared leaves its row out",
+            right=_of_errors(regression.rmse, *complete, na_rm=False),
+            measure='rmse with missing="drop"',
+        )
+    if all(((values == 0) | (values == 1)).all() for values in (pred, obs)) and obs.any():
+        _quirks.warn(
+            "As in caret, numbers mean regression, even when all are 0 or 1; pass factors for "
+            f"Accuracy and Kappa. rbridge_metrics.evaluate gives {1 - mae:.4g} as accuracy."
+        )
+    rsquared = _squared_correlation("Rsquared", *complete)
+    return pd.Series({"RMSE": rmse, "Rsquared": rsquared, "MAE": mae})
+
+
+def _complete(pred: np.ndarray, obs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    kept = ~(np.isnan(pred) | np.isnan(obs))
+    return pred[kept], obs[kept]
+
+
+@np.errstate(all="ignore")
+def _measured(measure: Measure, pred: np.ndarray, obs: np.ndarray) -> float:
+    return float(measure(Moments.of(obs, pred))) if len(obs) else math.nan
+
+
+@np.errstate(all="ignore")
+def _of_errors(measure: Measure, pred: np.ndarray, obs: np.ndarray, na_rm: bool) -> float:
+    kept = ~np.isnan(pred - obs) if na_rm else slice(None)
+    return _measured(measure, pred[kept], obs[kept])
+
+
+def _near_one(values: np.ndarray) -> np.ndarray:
+    """Rescale exactly. R correlates in extended precision, where 1e200 can be squared."""
+    _, exponent = math.frexp(np.abs(values).max(initial=0))
+    return np.asarray(np.ldexp(values, -exponent))
+
+
+def _squared_correlation(name: str, pred: np.ndarray, obs: np.ndarray) -> float:
+    value = _measured(regression.r2_correlation, _near_one(pred), _near_one(obs))
+    _quirks.warn_if_misleading(
+        name,
+        value,
+        "it is the squared correlation, which is blind to bias, scale and sign",
+        right=_measured(regression.r2, pred, obs),
+        measure="r2",
+        beyond=_quirks.NOTICEABLE,
+    )
+    return value
+
+
+@np.errstate(all="ignore")
+def _traditional(pred: np.ndarray, obs: np.ndarray) -> float:
+    """caret scales the variance of the known observations up to all rows, complete or not."""
+    known = obs[~np.isnan(obs)]
+    if len(known) < 2:
+        return math.nan
+    variance = Moments.of(known, known).squares_truth / (len(known) - 1)
+    value = float(1 - np.nansum((pred - obs) ** 2) / (variance * (len(obs) - 1)))
+    _quirks.warn_if_misleading(
+        "R2",
+        value,
+        "rows with a missing value are left out of the errors but not of the total variation",
+        right=_measured(regression.r2, *_complete(pred, obs)),
+        measure='r2 with missing="drop"',
+    )
+    return value

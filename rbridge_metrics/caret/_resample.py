@@ -1,0 +1,91 @@
+"""`postResample`, and the data frame on which `train` calls it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._core.confusion import Confusion
+from rbridge_metrics._core.measures import classes
+from rbridge_metrics._data.r_vectors import as_character, from_r
+from rbridge_metrics._errors import InputError, counted, listed, quoted, suggestion
+from rbridge_metrics.caret import _inputs, _quirks
+from rbridge_metrics.caret._inputs import Factor
+from rbridge_metrics.caret._regression import regression_summary
+from rbridge_metrics.caret._statistics import confusion_of
+
+
+def postResample(pred: Any, obs: Any) -> "pd.Series[float]":
+    """RMSE, Rsquared and MAE when `obs` holds numbers; otherwise Accuracy and Kappa."""
+    obs = _inputs.vector(obs, "obs")
+    if _inputs.is_numeric(obs):
+        return regression_summary(*_inputs.number_pair(pred, obs))
+    predicted, truth = _inputs.factor(pred, "pred"), _inputs.factor(obs, "obs")
+    _inputs.require_same_length(pred=predicted, obs=truth)
+    table = _inputs.cross_table(predicted, truth, _inputs.levels_of(truth))
+    figures = _agreement(confusion_of(table))
+    complete = predicted.notna() & truth.notna()
+    _quirks.warn_of_dropped_rows(int((~complete).sum()), len(truth))
+    _warn_of_foreign_classes(predicted[complete], table, figures["Accuracy"])
+    return figures
+
+
+def defaultSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float]":
+    """`postResample` of the columns `pred` and `obs`. Text in `obs` takes the levels `lev`."""
+    columns = Columns(data)
+    obs = columns["obs"]
+    if lev is not None and not _inputs.is_numeric(obs) and not _inputs.is_factor(obs):
+        obs = _inputs.factor(obs, "obs").set_categories(pd.Index(_inputs.labels(lev)))
+    return postResample(columns["pred"], obs)
+
+
+def _agreement(confusion: Confusion) -> "pd.Series[float]":
+    accuracy, kappa = classes.accuracy(confusion), classes.kappa(confusion)
+    return pd.Series({"Accuracy": float(accuracy), "Kappa": float(kappa)})
+
+
+def _warn_of_foreign_classes(predicted: Factor, table: pd.DataFrame, accuracy: float) -> None:
+    foreign = predicted[~predicted.isin(table.index)]
+    if len(foreign):
+        _quirks.warn_if_misleading(
+            "Accuracy",
+            accuracy,
+            f"it leaves out {counted(len(foreign), 'row')} predicted as a class that obs lacks "
+            f"({listed(list(foreign.unique()))})",
+            right=np.trace(table) / len(predicted),
+            measure="accuracy",
+        )
+
+
+class Columns:
+    """The columns of a data frame or a mapping, under names spelled as levels are."""
+
+    def __init__(self, data: Any) -> None:
+        data = from_r(data)
+        if not isinstance(data, Mapping) and not hasattr(data, "columns"):
+            raise InputError("data must be a data frame with the columns obs and pred.")
+        names = data if isinstance(data, Mapping) else data.columns
+        self.vectors = {
+            as_character(name): _inputs.vector(data[name], f"Column {quoted(name)}")
+            for name in names
+        }
+        _inputs.require_same_length(**self.vectors)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.vectors
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self:
+            raise InputError(f"data has no column {quoted(name)}. {suggestion(name, self.vectors)}")
+        return self.vectors[name]
+
+    def complete(self) -> np.ndarray:
+        """Which rows have a value in every column."""
+        return np.asarray(np.all([pd.notna(values) for values in self.vectors.values()], axis=0))
+
+    def probability(self, level: str) -> np.ndarray:
+        values = _inputs.numbers(self[level], f"Column {quoted(level)}")
+        if np.isinf(values).any():
+            raise InputError(f"Column {quoted(level)} has an infinite probability.")
+        return values

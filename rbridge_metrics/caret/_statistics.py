@@ -1,0 +1,79 @@
+"""caret's statistics of a table with the predictions in rows."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from rbridge_metrics._core.arrays import Floats, ratio
+from rbridge_metrics._core.confusion import Confusion
+from rbridge_metrics._core.counts import Counts
+from rbridge_metrics._core.inference import exact_binomial, mcnemar_p_value
+from rbridge_metrics._core.measures import classes, per_class
+
+WHOLE = 1e-7  # how near an integer R's binomial test wants a count to be
+
+
+def confusion_of(table: pd.DataFrame) -> Confusion:
+    return Confusion.from_table(table.to_numpy().T)
+
+
+def overall(table: pd.DataFrame) -> "pd.Series[float]":
+    confusion, counts = confusion_of(table), table.to_numpy(dtype=float)
+    right, n = np.trace(counts), counts.sum()
+    binomial = np.full(4, math.nan)
+    if round(n) > 0 and abs(right - round(right)) <= WHOLE and abs(n - round(n)) <= WHOLE:
+        binomial[:2] = exact_binomial(round(right), round(n), 0.95)
+        binomial[2:] = classes.no_information_rate(confusion), classes.accuracy_p_value(confusion)
+    figures = {
+        "Accuracy": classes.accuracy(confusion),
+        "Kappa": classes.kappa(confusion),
+        "AccuracyLower": binomial[0],
+        "AccuracyUpper": binomial[1],
+        "AccuracyNull": binomial[2],
+        "AccuracyPValue": binomial[3],
+        "McnemarPValue": _symmetry_p_value(counts),
+    }
+    return pd.Series({name: float(value) for name, value in figures.items()})
+
+
+def _symmetry_p_value(counts: Floats) -> float:
+    """McNemar's test, or Bowker's for more classes. Two classes never confused leave it 0/0."""
+    pairs = np.triu_indices(len(counts), 1)
+    above, below = counts[pairs], counts.T[pairs]
+    if not (above + below).all():
+        return math.nan
+    if len(counts) == 2:
+        return mcnemar_p_value(above[0], below[0])
+    return float(special.chdtrc(len(above), ((above - below) ** 2 / (above + below)).sum()))
+
+
+def by_class(c: Counts, prevalence: Floats | None) -> pd.DataFrame:
+    """A row for each class against the rest."""
+    if prevalence is None:
+        prevalence = per_class.prevalence(c)
+    sensitivity, specificity = per_class.sensitivity(c), per_class.specificity(c)
+    # By Bayes' rule even at the observed prevalence, so undefined unless both sides were seen.
+    expected = per_class.at_prevalence(c, prevalence)
+    return pd.DataFrame(
+        {
+            "Sensitivity": sensitivity,
+            "Specificity": specificity,
+            "Pos Pred Value": per_class.precision(expected),
+            "Neg Pred Value": per_class.npv(expected),
+            "Precision": per_class.precision(c),
+            "Recall": sensitivity,
+            "F1": f_measure(c, beta=1),
+            "Prevalence": prevalence,
+            "Detection Rate": ratio(c.tp, c.n),
+            "Detection Prevalence": ratio(c.called_positive, c.n),
+            "Balanced Accuracy": (sensitivity + specificity) / 2,
+        }
+    )
+
+
+def f_measure(c: Counts, beta: float) -> Floats:
+    """From precision and recall rather than from counts, so undefined without a true positive."""
+    precision, recall = per_class.precision(c), per_class.sensitivity(c)
+    return ratio((1 + beta**2) * precision * recall, beta**2 * precision + recall)

@@ -1,0 +1,226 @@
+"""The summary functions that `train` calls on a resample of a classifier.
+
+`data` has the columns `obs` and `pred`, and one of probabilities for each class, named for it.
+`lev` lists the classes. `model` is unused, as in caret.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._core.arrays import Floats, ratio
+from rbridge_metrics._core.losses import Losses, RowLosses
+from rbridge_metrics._core.measures import classes, per_class, probability, ranking
+from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._errors import InputError, listed, quoted
+from rbridge_metrics.caret import _inputs, _quirks, _rates, _statistics
+from rbridge_metrics.caret._confusion import confusionMatrix
+from rbridge_metrics.caret._inputs import Factor
+from rbridge_metrics.caret._resample import Columns
+
+CLIP = 1e-15
+AVERAGED = [
+    "F1",
+    "Sensitivity",
+    "Specificity",
+    "Pos Pred Value",
+    "Neg Pred Value",
+    "Precision",
+    "Recall",
+    "Detection Rate",
+    "Balanced Accuracy",
+]
+
+
+def twoClassSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float]":
+    """ROC (the AUC), Sens and Spec, with the first of `lev` as the event."""
+    columns, levels = Columns(data), _two(_levels(lev))
+    predicted, truth = _factors(columns, levels)
+    _inputs.require_same_levels(pred=_inputs.levels_of(predicted), lev=levels)
+    sensitivity = _rates.sensitivity(predicted, truth, levels[0])
+    specificity = _rates.specificity(predicted, truth, levels[1])
+    _quirks.warn_if_event_looks_negative(
+        "Sens", levels, sensitivity, of_second=specificity, measure="sensitivity"
+    )
+    area = _roc(columns, truth, levels[0])
+    return pd.Series({"ROC": area, "Sens": sensitivity, "Spec": specificity})
+
+
+def prSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float]":
+    """AUC (under the precision-recall curve), Precision, Recall and F of the first of `lev`."""
+    columns, levels = Columns(data), _levels(lev)
+    predicted, truth = _factors(columns, levels)
+    observed = _two(_inputs.levels_of(truth))
+    _inputs.require_same_levels(pred=_inputs.levels_of(predicted), obs=observed)
+    event = _inputs.one_class(levels[0], "lev", observed)
+    figures = {
+        "AUC": _pr_area("AUC", columns, truth, [event]),
+        "Precision": _rates.precision(predicted, truth, event),
+        "Recall": _rates.recall(predicted, truth, event),
+        "F": _rates.F_meas(predicted, truth, event),
+    }
+    of_second = _rates.recall(predicted, truth, observed[observed[0] == event])
+    _quirks.warn_if_event_looks_negative(
+        "Recall", levels, figures["Recall"], of_second=of_second, measure="recall"
+    )
+    return pd.Series(figures)
+
+
+def mnLogLoss(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float]":
+    """logLoss: minus the mean log of the probability given to the true class."""
+    columns, levels = Columns(data), _levels(lev)
+    truth = _inputs.factor(columns["obs"], "obs", levels)
+    value = _log_loss(columns, truth, levels)
+    _quirks.warn_of_dropped_rows(int((~columns.complete()).sum()), len(truth))
+    return pd.Series({"logLoss": value})
+
+
+def multiClassSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float]":
+    """Accuracy, Kappa and means over the classes; with probabilities also logLoss, AUC and prAUC.
+
+    For two classes the rates are those of the first, and their names lack `Mean_`.
+    """
+    columns, levels = Columns(data), _levels(lev)
+    predicted, truth = _factors(columns, levels)
+    _inputs.require_same_levels(pred=_inputs.levels_of(predicted), obs=_inputs.levels_of(truth))
+    figures = {}
+    if all(level in columns for level in levels):
+        figures["logLoss"] = _log_loss(columns, truth, levels)
+        areas = [_ranked(ranking.auc, columns, truth, level, level) for level in levels]
+        figures["AUC"] = _mean_of_defined(areas)
+        figures["prAUC"] = _pr_area("prAUC", columns, truth, levels)
+    cm = confusionMatrix(predicted, truth)
+    figures |= {name: cm.overall[name] for name in ("Accuracy", "Kappa")}
+    if isinstance(cm.byClass, pd.Series):
+        figures |= {name.replace(" ", "_"): cm.byClass[name] for name in AVERAGED}
+    else:
+        means = cm.byClass.mean(skipna=False)
+        figures |= {f"Mean_{name.replace(' ', '_')}": means[name] for name in AVERAGED}
+        _warn_of_means(means, cm.table)
+    return pd.Series(figures)
+
+
+def _levels(lev: Any) -> list[str]:
+    if lev is None or not (levels := _inputs.labels(lev)):
+        raise InputError('lev is missing. List the classes, the event first: lev=["yes", "no"].')
+    return _inputs.distinct(levels, "lev")
+
+
+def _two(levels: list[str]) -> list[str]:
+    if len(levels) != 2:
+        raise InputError(
+            f"This summary is for two classes, not {len(levels):,}: {listed(levels)}. "
+            "Use multiClassSummary."
+        )
+    return levels
+
+
+def _factors(columns: Columns, levels: list[str]) -> tuple[Factor, Factor]:
+    truth = _inputs.factor(columns["obs"], "obs", levels)
+    return _inputs.factor(columns["pred"], "pred", _inputs.levels_of(truth)), truth
+
+
+def _ranked(
+    area: Callable[[Ranking], Floats], columns: Columns, truth: Factor, column: str, event: str
+) -> float:
+    """An area over the complete rows; NaN unless they hold both the event and another class."""
+    score = columns.probability(column)
+    complete = ~np.isnan(score) & truth.notna()
+    is_event = np.asarray(truth == event)[complete]
+    if is_event.all() or not is_event.any():
+        return math.nan
+    return float(area(Ranking.of(score[complete], is_event)))
+
+
+def _roc(columns: Columns, truth: Factor, event: str) -> float:
+    if event not in columns:
+        _quirks.warn(
+            f"ROC is NA, as in caret: data has no column {quoted(event)} of probabilities."
+        )
+        return math.nan
+    if len(truth.categories) < 2:
+        return math.nan
+    value = _ranked(ranking.auc, columns, truth, event, truth.categories[0])
+    if truth.categories[0] != event:
+        reason = "the levels of obs are not in the order of lev, which turns the curve over"
+        _quirks.warn_if_misleading("ROC", value, reason, right=1 - value, measure="auc")
+    return value
+
+
+def _pr_area(name: str, columns: Columns, truth: Factor, events: list[str]) -> float:
+    """The mean over those `events` that have an area. One missing value denies a class its area."""
+    whole = [e for e in events if not (truth.isna() | np.isnan(columns.probability(e))).any()]
+    value = _mean_of_defined([_ranked(_trapezoids, columns, truth, e, e) for e in whole])
+    _quirks.warn_if_misleading(
+        name,
+        value,
+        "it leaves out the area before the first cutoff and joins the rest by straight lines"
+        if whole == events
+        else "a class with a missing value gets no area",
+        right=_mean_of_defined([_ranked(ranking.pr_auc, columns, truth, e, e) for e in events]),
+        measure="pr_auc" if len(events) == 1 else "the mean of pr_auc over the classes",
+        beyond=_quirks.NOTICEABLE,
+    )
+    return value
+
+
+def _trapezoids(scores: Ranking) -> Floats:
+    counts = scores.counts()
+    return np.asarray(np.trapezoid(per_class.precision(counts), per_class.sensitivity(counts)))
+
+
+def _mean_of_defined(values: list[float]) -> float:
+    return float(ratio(np.nansum(values), np.isfinite(values).sum()))
+
+
+def _log_loss(columns: Columns, truth: Factor, levels: list[str]) -> float:
+    observed = _inputs.levels_of(truth)
+    if sorted(levels) != sorted(observed):
+        raise InputError(f"lev must list the classes of obs, {listed(observed)}, and no others.")
+    complete = columns.complete()
+
+    def given(names: list[str]) -> Floats:
+        """Each row's entry in the column whose place in `names` is that of its class."""
+        chosen = np.empty(len(truth))
+        for code, name in enumerate(names):
+            np.copyto(chosen, columns.probability(name), where=truth.codes == code)
+        return chosen[complete]
+
+    value = _mean_loss(given(levels).clip(CLIP, 1 - CLIP))
+    _quirks.warn_if_misleading(
+        "logLoss",
+        value,
+        f"probabilities are clipped at {CLIP}, and the figure hangs on that choice"
+        if levels == observed
+        else "columns are matched to the levels of obs by their place in lev, not by name",
+        right=_mean_loss(given(observed).clip(0, 1)),
+        measure="log_loss",
+    )
+    return value
+
+
+def _mean_loss(given: Floats) -> float:
+    rows = RowLosses(squared=np.zeros_like(given), given=given)
+    return float(probability.log_loss(Losses.of(rows, None)))
+
+
+def _warn_of_means(means: "pd.Series[float]", table: pd.DataFrame) -> None:
+    confusion = _statistics.confusion_of(table)
+    _quirks.warn_if_misleading(
+        "Mean_F1",
+        means["F1"],
+        "one class without a true positive leaves the mean undefined",
+        right=_mean_of_defined(per_class.f1(confusion.counts).tolist()),
+        measure='f1 with average="macro"',
+    )
+    _quirks.warn_if_misleading(
+        "Mean_Balanced_Accuracy",
+        means["Balanced Accuracy"],
+        "it averages in the specificities, so guessing scores 0.5 however many classes there are",
+        right=float(classes.balanced_accuracy(confusion)),
+        measure="balanced_accuracy",
+        beyond=_quirks.NOTICEABLE,
+    )
