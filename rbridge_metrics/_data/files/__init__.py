@@ -7,10 +7,11 @@ from dataclasses import replace
 import pandas as pd
 
 from rbridge_metrics._data.files.columns import Column
-from rbridge_metrics._data.files.formats import HAND_EDITED, open_sheet
+from rbridge_metrics._data.files.formats import open_sheet
 from rbridge_metrics._data.files.header import locate
 from rbridge_metrics._data.files.matrix import labelled_counts
 from rbridge_metrics._data.files.records import (
+    HAND_EDITED,
     NotADataFrame,
     ReadOptions,
     Role,

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rbridge_metrics._data.files import numerals
-from rbridge_metrics._data.files.records import MISSING_WORDS, Role, Sheet
+from rbridge_metrics._data.files.records import HAND_EDITED, MISSING_WORDS, Role, Sheet
 from rbridge_metrics._errors import InputError, listed, option, quoted
 
 _MISSING_NUMBER_WORDS = MISSING_WORDS | {".", "None", "null", "na", "n.a."}
@@ -123,7 +123,9 @@ class Column:
         at = int(unclear.argmax())
         value = text[at].as_py()
         marks = self._marks_elsewhere()
-        if "." in value and self.sheet.reader.delimiter not in (";", "\t", "|"):
+        reader = self.sheet.reader
+        # Only a spreadsheet groups digits with points, and not where commas separate its cells.
+        if "." in value and reader.format != "xlsx" and reader.delimiter not in (";", "\t", "|"):
             marks.add(".")
         if len(marks) == 1:
             return marks.pop()
@@ -136,10 +138,13 @@ class Column:
         )
 
     def _marks_elsewhere(self) -> set[str]:
-        """The decimal marks that the other numeric columns of a text file leave no doubt of."""
+        """The decimal marks that other columns of numbers written as text leave no doubt of."""
         marks: set[str] = set()
-        for at in range(len(self.sheet.names) if self.sheet.reader.format == "text" else 0):
-            text = pc.utf8_trim_whitespace(self.sheet.cells(at).values[:_SAMPLE])
+        for at in range(len(self.sheet.names) if self.sheet.reader.format in HAND_EDITED else 0):
+            cells = self.sheet.cells(at)
+            if cells.stored is not None:
+                continue
+            text = pc.utf8_trim_whitespace(cells.values[:_SAMPLE])
             present = pc.invert(pc.is_in(text, pa.array(sorted(_MISSING_NUMBER_WORDS))))
             possible = numerals.possible_marks(text.filter(present))
             if len(possible) == 1:
@@ -188,7 +193,7 @@ class Column:
 
 def _shows_its_mark(text: pa.Array) -> bool:
     """Whether plain numbers have no mark, or one that cannot be a thousands separator."""
-    for part in (text[:_SAMPLE], text):
+    for part in (text[:_SAMPLE], text):  # the first few cells nearly always tell
         marked = part.filter(pc.match_substring_regex(part, "[.,]"))
         if not numerals.matching(marked, numerals.EITHER_WAY).all():
             return True
@@ -212,10 +217,11 @@ def _are_measurements(numbers: pa.Array) -> bool:
 
 def _typed_numbers(values: pa.Array, role: Role) -> pd.Series:
     numbers = np.asarray(pc.cast(values, pa.float64(), safe=False))
-    if pa.types.is_integer(values.type) and role != "number":
-        if role == "label" or (np.abs(numbers) >= _LARGEST_EXACT_INTEGER).any():
-            signed = pa.types.is_signed_integer(values.type)
-            return _nullable(values, pd.Int64Dtype() if signed else pd.UInt64Dtype())
+    if role == "number" or not pa.types.is_integer(values.type):
+        return pd.Series(numbers)
+    if role == "label" or (np.abs(numbers) >= _LARGEST_EXACT_INTEGER).any():
+        signed = pa.types.is_signed_integer(values.type)
+        return _nullable(values, pd.Int64Dtype() if signed else pd.UInt64Dtype())
     return pd.Series(numbers)
 
 

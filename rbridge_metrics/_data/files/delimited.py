@@ -1,12 +1,8 @@
 """CSV, TSV and space-separated text."""
 
-import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -14,35 +10,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from rbridge_metrics._data.files.header import HEAD_ROWS, likeliest_header
+from rbridge_metrics._data.files.layout import (
+    QUOTED,
+    BadQuoting,
+    Layout,
+    find_layout,
+    first_lines,
+    records,
+)
 from rbridge_metrics._data.files.records import MISSING_WORDS, Cells, ReadOptions, RReader, Sheet
 from rbridge_metrics._errors import InputError, counted, option, quoted
 
-_DELIMITERS = (",", ";", "\t", "|", " ")
-_DELIMITER_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_QUOTED = r'"[^"]*"'
-
-
-@dataclass(frozen=True)
-class _Layout:
-    delimiter: str
-    names: list[str]
-    above: int  # lines above the header
-    body_line: int  # the first line below the header
-    has_row_names: bool  # rows have one cell more than the header
-    quoted: bool  # the header starts with a quotation mark
+_COMMENT = r"#+(\s|$)"  # not #N/A, nor an id such as #12
 
 
 def read(
     text: str, encoding: str, file: str, wanted: Collection[str], options: ReadOptions
 ) -> Sheet:
     """Split text into columns of text. The wanted names tell the header and the delimiter."""
-    layout = _find_layout(_first_lines(text, HEAD_ROWS), file, wanted, options)
+    layout = find_layout(text, file, wanted, options)
     delimiter = layout.delimiter
-    body = text[len(_first_lines(text, layout.body_line - 1)) :].rstrip("\n\x1a")
+    body = text[len(first_lines(text, layout.body_line - 1)) :].rstrip("\n\x1a")
     missing_words = MISSING_WORDS
     if _has_label_na(body, delimiter):
-        bare_na = rf"({_QUOTED})|(?<![^\n{re.escape(delimiter)}])NA(?![^\n{re.escape(delimiter)}])"
+        bare_na = rf"({QUOTED})|(?<![^\n{re.escape(delimiter)}])NA(?![^\n{re.escape(delimiter)}])"
         body = re.sub(bare_na, lambda found: found[1] or "#N/A", body)
         missing_words -= {"NA"}
 
@@ -54,81 +45,17 @@ def read(
     plain = bool(regular) and "NA" in missing_words
     separator = "" if delimiter == " " else delimiter
     reader = RReader("text", delimiter=separator, skip=layout.above, encoding=encoding, plain=plain)
-    return Sheet(names, lambda at: Cells(columns[at]), lines, reader, missing_words)
-
-
-def _first_lines(text: str, count: int) -> str:
-    end = 0
-    for _ in range(count):
-        end = text.find("\n", end) + 1 or len(text)
-    return text[:end]
-
-
-def _records(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[range, list[str]]]:
-    """Each record's cells and the lines it covers, from 0. Bad quoting raises with its line."""
-    lines = io.StringIO(text)
-    reader = csv.reader(
-        (line.replace("\t", " ").strip() + "\n" for line in lines) if delimiter == " " else lines,
-        delimiter=delimiter,
-        skipinitialspace=True,
-        strict=strict,
-    )
-    start = 0
-    try:
-        for cells in reader:
-            yield range(start, reader.line_num), cells
-            start = reader.line_num
-    except csv.Error:
-        if strict:
-            raise csv.Error(start) from None
-
-
-def _find_layout(head: str, file: str, wanted: Collection[str], options: ReadOptions) -> _Layout:
-    layouts = []
-    for delimiter in _delimiters(head, options):
-        records = list(_records(head, delimiter, strict=False))
-        header = likeliest_header([cells for _, cells in records], wanted)
-        if header is None:
-            continue
-        lines, names = records[header.position]
-        below = [cells for _, cells in records[header.position + 1 :] if any(cells)]
-        wider = [cells for cells in below if len(cells) == len(names) + 1]
-        has_row_names = 2 * len(wider) > len(below) and any(cells[-1].strip() for cells in wider)
-        # A delimiter that occurs inside cells, as a space or a decimal comma does, splits the
-        # header and the rows unevenly, or splits only rows further down.
-        inner_quotes = any('"' in name for name in names)
-        rank = (*header[:3], not inner_quotes, delimiter != " ", -lines.start, not has_row_names)
-        is_quoted = head.startswith('"', len(_first_lines(head, lines.start)))
-        layout = _Layout(delimiter, names, lines.start, lines.stop + 1, has_row_names, is_quoted)
-        layouts.append((rank, layout))
-    if not layouts:
-        raise InputError(f"{file} has no header in its first {HEAD_ROWS} lines.")
-    return max(layouts, key=lambda ranked: ranked[0])[1]
-
-
-def _delimiters(head: str, options: ReadOptions) -> tuple[str, ...]:
-    if options.delimiter is None:
-        declared = re.match(r'"?sep=([^"\n])', head, re.IGNORECASE)
-        return (declared[1],) if declared and declared[1].isascii() else _DELIMITERS
-    delimiter = _DELIMITER_NAMES.get(options.delimiter.lower(), options.delimiter)
-    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
-        raise InputError(
-            f'{option("delimiter")} must be one character such as ";", or "tab" or "space", '
-            f"not {quoted(options.delimiter)}."
-        )
-    return (delimiter,)
+    return Sheet(names, lambda at: Cells(columns[at]), lines, reader, missing_words, layout.notes)
 
 
 def _has_label_na(body: str, delimiter: str) -> bool:
     """R quotes the label NA and not a missing value. A writer that quotes all cannot tell us."""
     return (
-        '"' in body and '"NA"' in body and bool(re.sub(_QUOTED, "", body).strip(delimiter + " \n"))
+        '"' in body and '"NA"' in body and bool(re.sub(QUOTED, "", body).strip(delimiter + " \n"))
     )
 
 
-def _split_regular(
-    body: str, layout: _Layout, width: int
-) -> tuple[list[pa.Array], pd.Index] | None:
+def _split_regular(body: str, layout: Layout, width: int) -> tuple[list[pa.Array], pd.Index] | None:
     """The fast way, for text with one full row on each line and standard quoting."""
     delimiter = layout.delimiter
     if '"' in body:
@@ -152,14 +79,14 @@ def _split_regular(
 
 
 def _split_irregular(
-    body: str, layout: _Layout, names: list[str], file: str
+    body: str, layout: Layout, names: list[str], file: str
 ) -> tuple[list[pa.Array], pd.Index]:
     width = len(names)
     named = max((at + 1 for at, name in enumerate(names) if name.strip()), default=0)
     rows, lines = [], []
     for line, cells in _strict_records(body, layout, file):
         if len(cells) != width:
-            if not "".join(cells).strip() or cells[0].startswith("#"):
+            if not "".join(cells).strip() or re.match(_COMMENT, cells[0]):
                 continue
             if len(cells) < named or "".join(cells[width:]).strip():
                 raise _ragged(file, line, cells, layout)
@@ -170,24 +97,24 @@ def _split_irregular(
     return columns, pd.Index(np.array(lines, np.int64), name="line")
 
 
-def _strict_records(body: str, layout: _Layout, file: str) -> list[tuple[int, list[str]]]:
+def _strict_records(body: str, layout: Layout, file: str) -> list[tuple[int, list[str]]]:
     if layout.delimiter != " ":
         body = re.sub(rf'(?m)" +(?={re.escape(layout.delimiter)}|$)', '"', body)
     # write.table puts a backslash before a quote where other writers double it.
     for text in (body, body.replace('\\"', '""')):
         try:
-            records = _records(text, layout.delimiter, strict=True)
-            return [(layout.body_line + lines.start, cells) for lines, cells in records]
-        except csv.Error as error:
+            split = records(text, layout.delimiter, strict=True)
+            return [(layout.body_line + lines.start, cells) for lines, cells in split]
+        except BadQuoting as error:
             at = error.args[0]
-    content = next(islice(io.StringIO(body), at, None)).rstrip()
+    content = body.split("\n", at + 1)[at]
     raise InputError(
         f"{file}, line {layout.body_line + at}: a quotation mark is not closed at the end of its "
         f"cell: {quoted(content)}. Mend the line, or copy the file again if it was cut short."
     )
 
 
-def _ragged(file: str, line: int, cells: list[str], layout: _Layout) -> InputError:
+def _ragged(file: str, line: int, cells: list[str], layout: Layout) -> InputError:
     width = len(layout.names) + layout.has_row_names
     fix = (
         f"Put quotes around any cell that contains {quoted(layout.delimiter)}"
@@ -202,7 +129,7 @@ def _ragged(file: str, line: int, cells: list[str], layout: _Layout) -> InputErr
 
 
 def _check_row_names(
-    columns: list[pa.Array], lines: pd.Index, layout: _Layout, file: str, options: ReadOptions
+    columns: list[pa.Array], lines: pd.Index, layout: Layout, file: str, options: ReadOptions
 ) -> None:
     """Make sure that the extra cell is a row name and not half of a number such as 0,5."""
     problem = f"{file}, line {lines[0]}: the rows have one cell more than the header"
@@ -211,7 +138,7 @@ def _check_row_names(
         repeated = Counter(first).most_common(1)[0][0]
         raise InputError(
             f"{problem}, and the first cannot be a row name, as {quoted(repeated)} repeats. Name "
-            f"every column, and put quotes around any cell that contains {quoted(layout.delimiter)}."
+            f"every column, and put quotes around cells that contain {quoted(layout.delimiter)}."
         )
     if layout.delimiter != "," or layout.quoted or options.decimal == ".":
         return

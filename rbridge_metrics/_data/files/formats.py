@@ -6,12 +6,10 @@ from dataclasses import replace
 
 from rbridge_metrics._data.files import arrow, delimited, jsonl
 from rbridge_metrics._data.files.header import folded
-from rbridge_metrics._data.files.records import ReadOptions, Sheet
+from rbridge_metrics._data.files.records import HAND_EDITED, ReadOptions, Sheet
 from rbridge_metrics._data.files.rows import without_empty_rows
 from rbridge_metrics._data.files.source import Source
 from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
-
-HAND_EDITED = ("text", "xlsx")
 
 
 def open_sheet(source: Source, wanted: Collection[str], options: ReadOptions) -> Sheet:
@@ -44,7 +42,7 @@ def _open(source: Source, wanted: Collection[str], options: ReadOptions) -> Shee
 
             return _choose(rfiles.read_rdata(source), "data frame", source.name, wanted, chosen)
     text, encoding = source.text()
-    if re.match(r'\s*(\[\s*)?\{\s*["}]', text):
+    if re.match(jsonl.START, text):
         return jsonl.read(text, encoding, source.name)
     return delimited.read(text, encoding, source.name, wanted, options)
 

@@ -3,6 +3,8 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
+from statistics import median_low, mode
 from typing import NamedTuple
 
 from rbridge_metrics._errors import InputError, listed, quoted, suggestion
@@ -37,10 +39,17 @@ def _candidates(head: Sequence[Sequence[str]], wanted: Collection[str]) -> Itera
     if not filled:
         return
     body = list(filled)[len(filled) // 2 :]
-    width = Counter(len(head[at]) for at in body).most_common(1)[0][0]
-    usually_filled = Counter(filled[at] for at in body).most_common(1)[0][0]
+    width = mode(len(head[at]) for at in body)
+    usually_filled = median_low(filled[at] for at in body)
+
+    @cache
+    def tally(column: int) -> Counter[str]:
+        """A word that repeats down a column is a class, even if a column is wanted by that name."""
+        return Counter(row[column] for row in head if column < len(row))
+
     for at, count in filled.items():
-        matches = len(names.intersection(map(folded, head[at])))
+        found = [(column, cell) for column, cell in enumerate(head[at]) if folded(cell) in names]
+        matches = len({folded(cell) for column, cell in found if tally(column)[cell] == 1})
         full = count >= max(2, usually_filled - 1)
         yield Candidate(matches, full, width - len(head[at]) in (0, 1), at)
         if names and matches == len(names) and full and width == len(head[at]):

@@ -11,6 +11,9 @@ from rbridge_metrics._data.files.loose import mixed_cells
 from rbridge_metrics._data.files.records import Cells, RReader, Sheet
 from rbridge_metrics._errors import InputError, quoted
 
+# An array, or a comment above the objects, is also sent here, to be told what is expected.
+START = r'\s*((#|//|```).*\n\s*)?(\[\s*)?\{\s*["}]'
+
 
 def read(text: str, encoding: str, file: str) -> Sheet:
     """A key that a line lacks is a missing value."""

@@ -26,10 +26,10 @@ def labelled_counts(sheet: Sheet, file: str, decimal: str | None) -> tuple[pd.Da
 
     filled = {at: column(at).read("label") for at in range(len(sheet.names))}
     used = [at for at, cells in filled.items() if cells.notna().any() or sheet.names[at].strip()]
-    if sheet.reader.format in ("rds", "rdata") and filled[0].dtype.kind in "if":
-        used.insert(0, used.pop())  # R's row names come last
-    elif sheet.reader.format in ("rds", "rdata"):
-        used.pop()
+    if sheet.reader.format in ("rds", "rdata"):
+        row_names = used.pop()
+        if filled[0].dtype.kind in "if":
+            used.insert(0, row_names)
     # A caption such as "Actual" may stand left of the labels, in a cell that spans the rows.
     if len(used) > 3 and filled[used[0]].count() == 1 < len(sheet.rows):
         used.pop(0)
@@ -46,6 +46,8 @@ def labelled_counts(sheet: Sheet, file: str, decimal: str | None) -> tuple[pd.Da
         raise InputError(f"{file}, {sheet.place(int(gaps.argmax()))}: a cell is empty. {_SHAPE}")
     counts.index = _labels([str(label) for label in filled[side]], "row", file)
     counts.columns = _labels([cells.name for cells in columns], "column", file)
+    if all(map(str.isdigit, counts.index)) and counts.index.intersection(counts.columns).empty:
+        raise InputError(f"{file} is not laid out as a confusion table. {_SHAPE}")
 
     counts, row_notes = _without_margin(counts, "row", file)
     transposed, column_notes = _without_margin(counts.T, "column", file)

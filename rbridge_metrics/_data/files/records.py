@@ -14,6 +14,7 @@ from rbridge_metrics._errors import InputError, option, quoted
 Role = Literal["number", "label", "either"]
 Format = Literal["text", "xlsx", "parquet", "feather", "jsonl", "rds", "rdata"]
 
+HAND_EDITED = ("text", "xlsx")  # the formats that may have titles, gaps and totals
 SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "#NV")
 MISSING_WORDS = frozenset(
     ["", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", r"\N", *SPREADSHEET_ERRORS]

@@ -73,8 +73,7 @@ class Source:
         if decoded.detector.sniffed_encoding:
             encoding = "UTF-8-BOM" if encoding == "UTF-8" else encoding[:6]
         if "\r" in text:
-            text = re.sub(r"\r\r?\n|\r", "\n", text) if "\r\r" in text else text
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
+            text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
         return text, encoding
 
 

@@ -60,8 +60,7 @@ def _check_size(source: sources.Source) -> None:
     with zipfile.ZipFile(io.BytesIO(source.data)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise InputError(
-                f"{source.name} is a zip archive but not an .xlsx workbook. Unpack it, or "
-                f"{sources.SAVE_AS[0].lower()}{sources.SAVE_AS[1:]}"
+                f"{source.name} is a zip archive but not an .xlsx workbook. {sources.SAVE_AS}"
             )
         if sum(part.file_size for part in archive.infolist()) > sources.MAX_DECOMPRESSED_BYTES:
             raise sources.too_large(source.name)
@@ -80,8 +79,10 @@ def _check_size(source: sources.Source) -> None:
 def _extent(stream: IO[bytes]) -> tuple[int, int]:
     """How far the filled cells reach. The reader allocates the whole rectangle, filled or not."""
     rows = columns = 0
-    while chunk := stream.read(2**22):
-        if found := re.findall(rb'c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>', chunk):
+    chunk = b""
+    while more := stream.read(2**22):
+        chunk = chunk[-100:] + more  # a tag may straddle two reads
+        if found := re.findall(rb' r="([A-Z]{1,3})(\d{1,9})"[^>/]*>', chunk):
             rows = max(rows, int(found[-1][1]))
             for letters in {letters for letters, _ in found}:
                 number = sum((code - 64) * 26**power for power, code in enumerate(letters[::-1]))
