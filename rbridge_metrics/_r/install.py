@@ -44,6 +44,11 @@ def install(
     """Add `packages` and the pins to whatever was asked for before, installing only if need be."""
     extras = [name for name in map(_conda_name, packages) if name]
     pins = _pin("r", "r-base", r) | _pin("caret", "r-caret", caret)
+    if unsafe := re.search(r"""[\s'"`$&;|()<>]""", str(managed.home())):
+        raise InputError(  # R's launcher is a shell script that leaves its own path unquoted
+            f"R cannot run from {managed.home()}, because the path holds {quoted(unsafe[0])}. "
+            "Set RBRIDGE_HOME to a folder with a plainer path."
+        )
     current = managed.installed()
     if current and not reinstall and not pins and current.requested.keys() >= set(extras):
         return current  # without the lock, so that a read-only RBRIDGE_HOME will do

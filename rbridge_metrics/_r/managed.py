@@ -9,6 +9,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from platformdirs.unix import Unix
+
 ESSENTIALS = ("python", "rpy2", "r-base", "r-caret", "r-e1071", "r-proc", "r-rocr")
 UNPINNED = "*"
 
@@ -29,10 +31,10 @@ class Installation:
 
 
 def home() -> Path:
-    from platformdirs import user_data_path
-
-    chosen = os.environ.get("RBRIDGE_HOME")
-    return Path(chosen).expanduser().absolute() if chosen else user_data_path("rbridge", False)
+    if chosen := os.environ.get("RBRIDGE_HOME"):
+        return Path(chosen).expanduser().absolute()
+    # The Unix folder on macOS too: R cannot run from "Application Support", with its space.
+    return Unix("rbridge").user_data_path
 
 
 def installed() -> Installation | None:

@@ -4,6 +4,7 @@ The worker has no NumPy, so a value travels as a `Node` of built-in types that m
 its `typeof()`, its elements (raw bytes for numbers) and its attributes.
 """
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,12 +12,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rbridge_metrics._errors import InputError, quoted
+from rbridge_metrics._errors import InputError
 
 Node = tuple[str, Any, dict[str, "Node"]]
 
 NA_INTEGER = np.iinfo(np.int32).min
 NA_REAL_BITS = 0x7FF00000000007A2  # the one NaN that R reads as NA
+NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # NUL, and the surrogates that stand for stray bytes
 
 
 def encode(value: object) -> Node:
@@ -52,8 +54,10 @@ def _text(items: list[Any]) -> Node:
     for item in items:
         if not isinstance(item, str | None):
             raise TypeError(f"Cannot send {item!r} to R as text.")
-        if item and "\0" in item:
-            raise InputError(f"R cannot hold the NUL character in {quoted(item)}. Remove it.")
+        if item and (found := NOT_TEXT.search(item)):
+            raise InputError(
+                f"R cannot hold the character {found[0]!a} in {item[:60]!a}. Remove it."
+            )
     return "character", [None if item is None else str(item) for item in items], {}
 
 

@@ -53,7 +53,7 @@ class EmbeddedR:
         if kind == "logical":
             vector = self.base["as.logical"](vector)
         for name, value in attributes.items():
-            vector.do_slot_assign(name, self.to_r(value))
+            vector = self.base["attr<-"](vector, name, self.to_r(value))
         return vector
 
     def from_r(self, flattened: Any) -> Any:

@@ -1,0 +1,29 @@
+"""The shipped predictions are what the shipped scripts make."""
+
+import runpy
+import subprocess
+from pathlib import Path
+
+import pandas as pd
+
+import rbridge_metrics
+from rbridge_metrics import _r
+
+DEMO = Path(rbridge_metrics.__file__).with_name("_demo")
+
+
+def test_the_r_script_makes_the_shipped_files(tmp_path):
+    command, environment = _r.rscript()
+    subprocess.run([*command, DEMO / "make_predictions.R", tmp_path], env=environment, check=True)
+    names = {file.name for file in DEMO.glob("*.csv")} - {"pima_glm_python.csv"}
+    assert {file.name for file in tmp_path.iterdir()} == names
+    for name in names:
+        made, shipped = pd.read_csv(tmp_path / name), pd.read_csv(DEMO / name)
+        pd.testing.assert_frame_equal(made, shipped, rtol=1e-9, obj=name)
+
+
+def test_the_port_makes_the_shipped_file():
+    made = runpy.run_path(str(DEMO / "make_port.py"))["predictions"]()
+    shipped = pd.read_csv(DEMO / "pima_glm_python.csv")
+    # The optimiser stops near the optimum, at a point that differs a little between machines.
+    pd.testing.assert_frame_equal(made.astype({"diabetes": str}), shipped, atol=0.005)
