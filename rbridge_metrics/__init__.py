@@ -1,1 +1,53 @@
-"""Model evaluation, cross-checked against R."""
+"""Model evaluation, cross-checked against R's caret and ROCR, written up as HTML and PDF."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from rbridge_metrics._errors import InputError, RQuirkWarning, RUnavailableError
+
+__all__ = [
+    "Evaluation",
+    "InputError",
+    "RQuirkWarning",
+    "RUnavailableError",
+    "caret",
+    "evaluate",
+    "explain",
+    "load",
+    "plot",
+    "reconcile",
+    "rocr",
+    "testing",
+    "write_report",
+]
+
+# Imported on first use, so that `rbridge --help` does not wait for pandas.
+_HOMES = {
+    "Evaluation": "_results.evaluation",
+    "evaluate": "_evaluate.front_door",
+    "explain": "_explain",
+    "load": "_results.storage",
+    "plot": "_report",
+    "reconcile": "_reconcile",
+    "write_report": "_report",
+}
+
+if _TYPE_CHECKING:
+    from rbridge_metrics import caret, rocr, testing
+    from rbridge_metrics._evaluate.front_door import evaluate
+    from rbridge_metrics._explain import explain
+    from rbridge_metrics._reconcile import reconcile
+    from rbridge_metrics._report import plot, write_report
+    from rbridge_metrics._results.evaluation import Evaluation
+    from rbridge_metrics._results.storage import load
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in _HOMES:
+            return getattr(_import_module(f"{__name__}.{_HOMES[name]}"), name)
+        if name in __all__:
+            return _import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -27,6 +27,15 @@ def binomial_upper_tail(successes: ArrayLike, trials: ArrayLike, chance: ArrayLi
     return np.where(hits > 0, special.betainc(hits, n - hits + 1, p), 1.0)
 
 
+def median_rank(n: float, level: float) -> int:
+    """The k for which the k-th smallest and k-th largest of n values enclose the median."""
+    tail = (1 - level) / 2
+    guess = int(n / 2 + special.ndtri(tail) * np.sqrt(n) / 2)
+    ranks = np.arange(max(guess - 3, 0), guess + 4)
+    too_few = binomial_upper_tail(n + 1 - ranks, n, 0.5)  # the chance of fewer than k below it
+    return int(ranks[too_few <= tail].max(initial=0))
+
+
 def normal_interval(estimate: ArrayLike, error: ArrayLike, level: float) -> Bounds:
     """The estimate plus and minus a normal quantile of standard errors."""
     margin = special.ndtri((1 + level) / 2) * np.asarray(error, dtype=np.float64)

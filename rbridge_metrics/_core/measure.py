@@ -48,7 +48,7 @@ class InR:
     """R expressions for a measure. `_parity/calls.py` explains their names and placeholders."""
 
     call: str | None  # what a user of caret, ROCR, pROC or stats would run
-    plain: str | None = None  # the definition in base R; it also takes weights
+    plain: str  # the definition in base R; it also takes weights
     interval: str | None = None
 
 

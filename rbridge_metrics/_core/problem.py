@@ -1,6 +1,6 @@
 """What is being predicted, and one model's predictions of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -32,14 +32,15 @@ class Predictions:
     score: Floats | None = None  # binary tasks
     probabilities: Floats | None = None  # multiclass tasks, a column per level
     score_is_probability: bool = False
+    classes_from: Literal["predicted", "threshold", "highest"] = "predicted"
 
     def take(self, rows: Codes | slice) -> "Predictions":
         def some(values: NDArray[Any] | None) -> NDArray[Any] | None:
             return None if values is None else np.ascontiguousarray(values[rows])
 
-        return Predictions(
-            some(self.predicted),
-            some(self.score),
-            some(self.probabilities),
-            self.score_is_probability,
+        return replace(
+            self,
+            predicted=some(self.predicted),
+            score=some(self.score),
+            probabilities=some(self.probabilities),
         )

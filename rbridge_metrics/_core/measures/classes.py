@@ -98,7 +98,7 @@ def kappa(confusion: Confusion) -> Floats:
     range=SIGNED_UNIT,
     better="higher",
     undefined="only one class is observed, or only one is predicted",
-    r=InR(None, "indicator_correlation(truth, predicted)"),
+    r=InR(None, "indicator_correlation()"),
 )
 def mcc(confusion: Confusion) -> Floats:
     c = confusion.counts
@@ -122,7 +122,7 @@ def _absent_classes(confusion: Confusion) -> str:
     undefined="only one class is observed",
     caveat=_absent_classes,
     r=InR(
-        '{cm_classes}["Balanced Accuracy"]',
+        'mean({cm}$byClass[{rows}"Balanced Accuracy"])',
         "with({tally}, if (sum(tp + fn > 0) > 1) mean(tp / (tp + fn), na.rm = TRUE) else NA)",
     ),
 )
@@ -157,7 +157,10 @@ def no_information_rate(confusion: Confusion) -> Bounds:
     undefined="the exact test needs independent rows without sampling weights",
     interval=NoInterval("a p-value is not an estimate"),
     independent_rows_only=True,
-    r=InR('{cm}$overall["AccuracyPValue"]'),
+    r=InR(
+        '{cm}$overall["AccuracyPValue"]',
+        "with({tally}, pbinom(sum(tp) - 1, n, max(tp + fn) / n, lower.tail = FALSE))",
+    ),
 )
 def accuracy_p_value(confusion: Confusion) -> Floats:
     right, n = total(confusion.counts.tp), total(confusion.weight)

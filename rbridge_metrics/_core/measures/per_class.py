@@ -202,7 +202,10 @@ def at_prevalence(c: Counts, stated: float | Floats) -> Counts:
     range=UNIT,
     better="higher",
     undefined="the class is never predicted, or only one class is observed",
-    r=InR(_by_class("Pos Pred Value", "{cm_at_prevalence}")),
+    r=InR(
+        _by_class("Pos Pred Value", "{cm_at_prevalence}"),
+        "with(at_prevalence({tally}), tp / (tp + fp))",
+    ),
 )
 def ppv_at_prevalence(c: Counts, stated: float) -> Floats:
     return precision(at_prevalence(c, stated))
@@ -219,7 +222,10 @@ def ppv_at_prevalence(c: Counts, stated: float) -> Floats:
     range=UNIT,
     better="higher",
     undefined="no other class is predicted, or only one class is observed",
-    r=InR(_by_class("Neg Pred Value", "{cm_at_prevalence}")),
+    r=InR(
+        _by_class("Neg Pred Value", "{cm_at_prevalence}"),
+        "with(at_prevalence({tally}), tn / (tn + fn))",
+    ),
 )
 def npv_at_prevalence(c: Counts, stated: float) -> Floats:
     return npv(at_prevalence(c, stated))

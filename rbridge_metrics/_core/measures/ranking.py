@@ -52,7 +52,7 @@ def _per_positive(area: Floats, r: Ranking) -> Floats:
     undefined="it needs rows both in and outside the class",
     r=InR(
         'step_area(performance(prediction({score}, {event}), "prec", "rec"))',
-        "with(steps({score}, {event}), sum(pos * tp / (tp + fp)) / sum(pos) * any_of(neg))",
+        "with(steps({score}, {event}), per_positive(sum(pos * tp / (tp + fp)), pos, neg))",
     ),
 )
 def average_precision(r: Ranking) -> Floats:

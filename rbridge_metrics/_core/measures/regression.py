@@ -3,12 +3,14 @@
 import numpy as np
 
 from rbridge_metrics._core.arrays import Floats, ratio
+from rbridge_metrics._core.inference import Bounds, median_rank
 from rbridge_metrics._core.measure import (
     ANY,
     NON_NEGATIVE,
     SIGNED_UNIT,
     UNIT,
     UP_TO_ONE,
+    Analytic,
     InR,
     NoInterval,
     measure,
@@ -114,6 +116,16 @@ def r2_correlation(m: Moments) -> Floats:
     return np.minimum(slopes, 1.0)
 
 
+def _order_statistics(errors: AbsoluteErrors, level: float) -> Bounds:
+    sizes = np.sort(errors.sizes)
+    reached = np.arange(1, len(sizes) + 1) if errors.weights is None else np.cumsum(errors.weights)
+    rank = median_rank(float(reached[-1]), level)
+    if rank < 1:
+        return np.asarray(np.nan), np.asarray(np.nan)
+    low, high = sizes[np.searchsorted(reached, [rank, reached[-1] + 1 - rank])]
+    return low, high
+
+
 @measure(
     title="Median error",
     family="regression",
@@ -122,7 +134,12 @@ def r2_correlation(m: Moments) -> Floats:
     meaning="Half of the errors are smaller than this.",
     range=NON_NEGATIVE,
     better="lower",
-    r=InR("median(abs(predicted - truth))", "weighted_median(abs(predicted - truth))"),
+    interval=Analytic("order statistics", _order_statistics),
+    r=InR(
+        "median(abs(predicted - truth))",
+        "weighted_median(abs(predicted - truth))",
+        "median_interval(abs(predicted - truth))",
+    ),
 )
 def median_absolute_error(errors: AbsoluteErrors) -> Floats:
     if errors.weights is None:

@@ -1,0 +1,118 @@
+"""Curves, reduced to a number of points that does not grow with the rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from rbridge_metrics._core.arrays import Codes, Floats, dot, ratio
+from rbridge_metrics._core.calibration import Calibration, Fit
+from rbridge_metrics._core.counts import Counts
+from rbridge_metrics._core.inference import normal_interval
+from rbridge_metrics._core.measures import per_class
+from rbridge_metrics._core.ranking import Ranking
+
+_CANDIDATES = 50_000
+# Harrell's knot quantiles for a restricted cubic spline, and the events that each set needs.
+_KNOT_QUANTILES = ((100, (0.05, 0.35, 0.65, 0.95)), (10, (0.1, 0.5, 0.9)))
+
+
+def operating_figures(c: Counts) -> dict[str, Floats]:
+    """What a reader wants to know about a cutoff."""
+    precision = per_class.precision(c)
+    return {
+        "sensitivity": per_class.sensitivity(c),
+        "specificity": per_class.specificity(c),
+        "precision": precision,
+        "npv": per_class.npv(c),
+        "f1": per_class.f1(c),
+        "called_positive": ratio(c.called_positive, c.n),
+        "lift": ratio(precision, per_class.prevalence(c)),
+    }
+
+
+def telling_steps(ranking: Ranking, most: int) -> Codes:
+    """Cutoffs spaced evenly along the ROC and precision-recall curves."""
+    steps = np.arange(len(ranking.scores))
+    if len(steps) <= most:
+        return steps
+    if len(steps) > _CANDIDATES:
+        even = np.linspace(0, 1, _CANDIDATES // 2)
+        reach = [np.searchsorted(sums, even * sums[-1]) for sums in (ranking.tp, ranking.fp)]
+        steps = np.unique(np.concatenate([*reach, steps[-1:]]))
+    c = ranking.counts(steps)
+    axes = (per_class.sensitivity(c), per_class.specificity(c), per_class.precision(c) / 2)
+    travelled = np.cumsum(sum(np.abs(np.diff(axis, prepend=axis[0])) for axis in axes))
+    after = np.searchsorted(travelled, np.linspace(0, travelled[-1], most // 2))
+    # The point before each keeps the corner where a long straight stretch begins.
+    return np.union1d(steps[np.maximum(after - 1, 0)], [*steps[after], steps[-1]])
+
+
+def quantiles(rising: NDArray[Any], weights: Floats, shares: Floats) -> NDArray[Any]:
+    """The smallest values at which the given shares of the weight are reached."""
+    reached = np.cumsum(weights)
+    return np.asarray(rising[np.searchsorted(reached, shares * reached[-1] * (1 - 1e-12))])
+
+
+def normal_quantiles(values: Floats, weights: Floats, most: int) -> tuple[Floats, Floats]:
+    """The points of a normal Q-Q plot, spaced to keep the tails."""
+    order = np.argsort(values)
+    reached = np.cumsum(weights[order])
+    normal = special.ndtri((reached - weights[order] / 2) / reached[-1])
+    kept = np.arange(len(order))
+    if len(kept) > most:
+        kept = np.unique(np.searchsorted(normal, np.linspace(normal[0], normal[-1], most)))
+    return normal[kept], values[order[kept]]
+
+
+@dataclass(frozen=True)
+class CalibrationCurve:
+    """A logistic regression on a restricted cubic spline of the logit; without knots, a line."""
+
+    knots: Floats
+    fit: Fit
+
+    @classmethod
+    def of(cls, calibration: Calibration) -> "CalibrationCurve | None":
+        """The most flexible curve that the rows support."""
+        if not calibration.classes_overlap:
+            return None
+        weight = calibration.positive + calibration.negative
+        events = min(calibration.positive.sum(), calibration.negative.sum())
+        choices = [
+            quantiles(calibration.logit[::-1], weight[::-1], np.array(shares))
+            for needed, shares in _KNOT_QUANTILES
+            if events >= needed
+        ]
+        for knots in (*choices, np.empty(0)):
+            if len(np.unique(knots)) == len(knots):
+                fit = calibration.fit(_spline(calibration.logit, knots), np.asarray(True))
+                # Next to separation the variances explode, and the curve means nothing.
+                if np.isfinite(fit.coefficients).all() and np.trace(fit.covariance) < 1e6:
+                    return cls(knots, fit)
+        return None
+
+    def design(self, probability: Floats) -> Floats:
+        logit = special.logit(probability)
+        return np.column_stack([np.ones(len(logit)), *_spline(logit, self.knots)])
+
+    def observed(self, probability: Floats) -> Floats:
+        return np.asarray(special.expit(dot(self.design(probability), self.fit.coefficients)))
+
+    def band(self, probability: Floats, covariance: Floats, level: float) -> list[Floats]:
+        """Pointwise limits."""
+        design = self.design(probability)
+        error = np.sqrt(np.maximum(dot(design @ covariance, design), 0.0))
+        limits = normal_interval(dot(design, self.fit.coefficients), error, level)
+        return [special.expit(limit) for limit in limits]
+
+
+def _spline(x: Floats, knots: Floats) -> list[Floats]:
+    def bend(knot: float) -> Floats:
+        past, past_last = np.maximum(x - knot, 0), np.maximum(x - knots[-1], 0)
+        cubes = past * past * past - past_last * past_last * past_last
+        return np.asarray(cubes / (knots[-1] - knot) / (knots[-1] - knots[0]))
+
+    return [x, *(bend(knot) - bend(knots[-2]) for knot in knots[:-2])]

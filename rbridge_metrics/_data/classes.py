@@ -1,0 +1,225 @@
+"""Settle the classes, their order and the positive one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rbridge_metrics._core.arrays import Codes
+from rbridge_metrics._data import labels
+from rbridge_metrics._data.column import Column
+from rbridge_metrics._data.labels import Coded, Finder
+from rbridge_metrics._data.layout import Layout
+from rbridge_metrics._data.request import Request
+from rbridge_metrics._data.sample import Note
+from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
+
+MOST_CLASSES = 2000
+_TOO_MANY = "Is it an id or a measurement rather than a class?"
+# What tidymodels, mlr3 and people put before a class's name to head its probability.
+_PREFIXES = (".pred_", "", "pred_", "p_", "p.", "prob_", "prob.", "proba_", "probability_")
+_BARE_PREFIXES = ("X", "p", "class_")
+
+
+@dataclass(frozen=True)
+class Classes:
+    levels: tuple[str, ...]
+    truth: Codes
+    predicted: dict[str, Codes]
+    probabilities: dict[str, list[Column]]  # in the order of `levels`
+    notes: tuple[Note, ...]
+
+
+def settle_classes(request: Request, columns: Layout[Column]) -> Classes:
+    truth = labels.code(columns.truth, MOST_CLASSES, _TOO_MANY)
+    given = {n: m.predicted for n, m in columns.models.items() if m.predicted is not None}
+    predicted = {n: labels.code(column, MOST_CLASSES, _TOO_MANY) for n, column in given.items()}
+    stated = None if request.levels is None else _stated_levels(request.levels)
+    tables = {
+        name: _name_columns(model.probabilities, truth.labels, stated)
+        for name, model in columns.models.items()
+        if model.probabilities
+    }
+    notes: list[Note] = []
+    if stated is None:
+        spelled = [
+            truth.labels,
+            *(c.labels for c in predicted.values()),
+            *map(tuple, tables.values()),
+        ]
+        levels = _observed_levels(request, columns.truth, spelled, notes)
+    else:
+        levels = stated
+    find = Finder(levels)
+    truth_codes = _recode(columns.truth, truth, levels, find, notes)
+    codes = {n: _recode(given[n], coded, levels, find, notes) for n, coded in predicted.items()}
+    if stated is None:
+        for name, coded in predicted.items():
+            _compare_labels(columns.truth, truth, given[name], coded, find, notes)
+    ordered = {name: _in_level_order(table, levels, find) for name, table in tables.items()}
+    return Classes(tuple(levels), truth_codes, codes, ordered, tuple(dict.fromkeys(notes)))
+
+
+def _stated_levels(given: Sequence[Any]) -> list[str]:
+    levels = [labels.text_of(level) for level in given]
+    if len(set(levels)) < len(levels) or not 2 <= len(levels) <= MOST_CLASSES:
+        raise InputError(
+            f"{option('levels')} must list 2 to {MOST_CLASSES:,} classes, each once, "
+            f"but it has {listed(levels) or 'none'}."
+        )
+    return levels
+
+
+def _observed_levels(
+    request: Request, truth: Column, spelled: list[tuple[str, ...]], notes: list[Note]
+) -> list[str]:
+    found = dict.fromkeys(text for column in spelled for text in column)
+    for spellings in labels.lookalikes(found):
+        for text in _spare_spellings(spellings, spelled, notes):
+            del found[text]
+    declared = labels.declared_order(truth) or []
+    if len(found) == 1:
+        found |= dict.fromkeys(_second_class(next(iter(found)), declared, request.positive))
+    if len(found) > MOST_CLASSES:
+        raise InputError(f"There are {len(found):,} classes, and the limit is {MOST_CLASSES:,}.")
+    return [text for text in declared if text in found] + labels.in_order(found.keys() - declared)
+
+
+def _spare_spellings(
+    spellings: list[str], spelled: list[tuple[str, ...]], notes: list[Note]
+) -> list[str]:
+    """Of labels that look alike, those that are just another spelling of the first."""
+    if all(map(labels.is_logical, spellings)):
+        return spellings[1:]
+    if not all(labels.is_number(text) or labels.is_logical(text) for text in spellings):
+        raise InputError(
+            f"The labels {listed(spellings)} differ only in case or spacing. List the classes in "
+            f"{option('levels')}: one spelling makes them one class, both keep them apart."
+        )
+    if any(len(set(spellings) & set(column)) > 1 for column in spelled):
+        notes.append(("similar_labels", f"{listed(spellings)} are treated as different classes."))
+        return []
+    return spellings[1:]
+
+
+def _second_class(only: str, declared: list[str], positive: Any) -> list[str]:
+    if len(declared) > 1:
+        return declared
+    if labels.likeness(only) in ("0", "1"):
+        pair = ["False", "True"] if labels.is_logical(only) else ["0", "1"]
+        return [text for text in pair if labels.likeness(text) != labels.likeness(only)]
+    other = "OTHER" if positive is None or Finder([only])(positive) == 0 else str(positive)
+    raise InputError(
+        f"Only the class {quoted(only)} occurs. Name all classes, as in "
+        f"{option('levels', [only, other])}."
+    )
+
+
+def _recode(
+    column: Column, coded: Coded, levels: list[str], find: Finder, notes: list[Note]
+) -> Codes:
+    new_codes = []
+    for place, text in enumerate(coded.labels):
+        level = find(text)
+        if level is None:
+            raise InputError(
+                f"{column} has the label {quoted(text)} (first at "
+                f"{column.where(coded.codes == place)}), which is not among the classes "
+                f"{listed(levels)}. Mend the label, or add it to {option('levels')}."
+            )
+        if levels[level] != text and not (
+            labels.is_logical(text) and labels.is_logical(levels[level])
+        ):
+            notes.append(("labels_merged", f"{quoted(text)} was read as {quoted(levels[level])}."))
+        new_codes.append(level)
+    return coded.recoded(new_codes)
+
+
+def _compare_labels(
+    truth: Column, observed: Coded, column: Column, called: Coded, find: Finder, notes: list[Note]
+) -> None:
+    known = {find(text) for text in observed.labels}
+    strangers = [text for text in dict.fromkeys(called.labels) if find(text) not in known]
+    if len(strangers) == len(set(called.labels)) and len(known) > 1:
+        raise InputError(
+            f"{column} ({listed(strangers)}) shares no label with {truth} "
+            f"({listed(list(dict.fromkeys(observed.labels)))}). Recode one of them, or list all "
+            f"classes in {option('levels')}."
+        )
+    if strangers:
+        message = f"Predicted but never observed: {listed(strangers)}. Check the spelling."
+        notes.append(("unobserved_class", message))
+
+
+def _name_columns(
+    table: dict[str | int, Column], observed: Sequence[str], stated: list[str] | None
+) -> dict[str, Column]:
+    """The probability columns by the class that each is named for."""
+    headings = [heading for heading in table if isinstance(heading, str)]
+    some_are_named = False
+    for prefix in (*_PREFIXES, *_BARE_PREFIXES) if headings else ():
+        names = [labels.text_of(heading.removeprefix(prefix)) for heading in headings]
+        find = Finder(names)
+        matched = [find(text) is not None for text in stated or observed]
+        if all(matched) and len(set(names)) == len(names):
+            return dict(zip(names, table.values(), strict=True))
+        some_are_named |= any(matched)
+    if stated is not None and len(stated) == len(table) and not some_are_named:
+        return dict(zip(stated, table.values(), strict=True))
+    classes = stated or labels.in_order(set(observed))
+    found = f"its columns are {listed(headings)}" if headings else f"it has {len(table)} unnamed"
+    raise InputError(
+        f"{option('probabilities')} needs a column for each of the classes {listed(classes)}, but "
+        f"{found}. Name the columns for their classes, or give the class of each column, in "
+        f"order, in {option('levels')}."
+    )
+
+
+def _in_level_order(table: dict[str, Column], levels: list[str], find: Finder) -> list[Column]:
+    by_level = {find(name): column for name, column in table.items()}
+    if set(by_level) != set(range(len(levels))):
+        raise InputError(
+            f"{option('probabilities')} has columns for {listed(list(table))}, but the classes are "
+            f"{listed(levels)}. Give one column per class."
+        )
+    return [by_level[level] for level in range(len(levels))]
+
+
+def find_class(argument: str, label: Any, levels: Sequence[str], find: Finder) -> int:
+    level = find(label)
+    if level is None:
+        raise InputError(
+            f"{option(argument)} names {quoted(label)}, which is not a class here. "
+            + suggestion(label, levels)
+        )
+    return level
+
+
+def settle_positive(
+    stated: Any, levels: tuple[str, ...], scores: list[Column]
+) -> tuple[int, str, list[Note]]:
+    """The positive class, why it is, and a caution if a column's name says otherwise."""
+    find = Finder(levels)
+    named = {
+        level: column.name
+        for column in scores
+        for prefix in _PREFIXES
+        if column.name and column.name.startswith(prefix)
+        if (level := find(column.name.removeprefix(prefix))) is not None
+    }
+    if stated is not None:
+        positive = find_class("positive", stated, levels, find)
+        other = 1 - positive
+        caution = (
+            f"The score {quoted(named.get(other))} is named for {quoted(levels[other])}, but the "
+            f"positive class is {quoted(levels[positive])}. A score must rise with it."
+        )
+        return positive, "as given", [("score_names_other_class", caution)] * (other in named)
+    if len(named) == 1:
+        return next(iter(named)), "the score column is named for it", []
+    if not named and sorted(map(labels.likeness, levels)) == ["0", "1"]:
+        return find_class("positive", 1, levels, find), "the labels are 0/1 or false/true", []
+    raise InputError(
+        f"Which class is the event? Pass {option('positive', levels[0])} or "
+        f"{option('positive', levels[1])}. It is never guessed: caret takes the first level and "
+        "ROCR the last."
+    )

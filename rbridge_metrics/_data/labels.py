@@ -1,0 +1,152 @@
+"""Class and group labels become text and integer codes."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._core.arrays import Codes, blocks
+from rbridge_metrics._data.collation import collate
+from rbridge_metrics._data.column import Column
+from rbridge_metrics._errors import InputError, listed, option
+
+_NUMBER = re.compile(
+    r"[+-]?(\d{1,99}(\.\d{0,99})?|\.\d{1,99})(e[+-]?\d{1,3})?", re.IGNORECASE | re.ASCII
+)
+_WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)\.0+")
+_LOGICAL = {"false": "0", "true": "1"}
+_SMALL_RANGE = 4096
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Row i has the label `labels[codes[i]]`."""
+
+    codes: Codes
+    labels: tuple[str, ...]
+
+    def take(self, rows: Codes | slice) -> "Coded":
+        return Coded(self.codes[rows], self.labels)
+
+    def recoded(self, new_codes: Sequence[int]) -> Codes:
+        """The codes after `labels[i]` is given the code `new_codes[i]`."""
+        if list(new_codes) == list(range(len(new_codes))):
+            return self.codes
+        return np.array(new_codes, dtype=np.int16)[self.codes]  # the limits keep codes this small
+
+
+def text_of(label: Any) -> str:
+    """One spelling for a label: `1.0` is `1`, outer spaces go and accents are composed."""
+    if isinstance(label, float | np.floating) and float(label).is_integer():
+        return str(int(label))
+    text = label.decode(errors="replace") if isinstance(label, bytes) else str(label)
+    text = unicodedata.normalize("NFC", text).strip()
+    whole = _WHOLE_WITH_ZEROS.fullmatch(text)
+    return whole[1] if whole else text
+
+
+def likeness(text: str) -> str:
+    """Equal for labels that differ only in case, spacing or the spelling of a number."""
+    folded = "".join(text.casefold().split())
+    if _NUMBER.fullmatch(folded):
+        return str(Fraction(folded))
+    return _LOGICAL.get(folded, folded)
+
+
+def is_logical(text: str) -> bool:
+    return text.casefold() in _LOGICAL
+
+
+def is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text) is not None
+
+
+def lookalikes(texts: Iterable[str]) -> list[list[str]]:
+    """The sets of distinct labels that share a likeness."""
+    alike: dict[str, list[str]] = defaultdict(list)
+    for text in dict.fromkeys(texts):
+        alike[likeness(text)].append(text)
+    return [spellings for spellings in alike.values() if len(spellings) > 1]
+
+
+class Finder:
+    """Finds a label among known ones: as spelled, or else as the only one that it resembles."""
+
+    def __init__(self, known: Sequence[str]) -> None:
+        self._exact = {text: place for place, text in enumerate(known)}
+        self._alike: dict[str, int | None] = {}
+        for place, text in enumerate(known):
+            key = likeness(text)
+            self._alike[key] = None if key in self._alike else place
+
+    def __call__(self, label: Any) -> int | None:
+        text = text_of(label)
+        return self._exact[text] if text in self._exact else self._alike.get(likeness(text))
+
+
+def in_order(texts: Iterable[str]) -> list[str]:
+    """Numbers by value, false before true, and other text as R's `factor()` sorts it."""
+    texts = list(texts)
+    if all(is_number(text) or is_logical(text) for text in texts):
+        return sorted(texts, key=lambda text: (Fraction(likeness(text)), text))
+    return collate(texts)
+
+
+def declared_order(column: Column) -> list[str] | None:
+    """The levels of a factor, used or not."""
+    dtype = column.values.dtype
+    if not isinstance(dtype, pd.CategoricalDtype):
+        return None
+    return list(dict.fromkeys(text_of(level) for level in dtype.categories))
+
+
+def code(column: Column, most: int, advice: str) -> Coded:
+    """Code a column without missing values. A label may be listed twice, once per raw spelling."""
+    codes, distinct = _small_integers(column) or column.factorized
+    if len(distinct) > most:
+        raise InputError(
+            f"{column} has {len(distinct):,} distinct values, and the limit is {most:,}. {advice}"
+        )
+    return Coded(codes, tuple(text_of(value) for value in distinct.tolist()))
+
+
+def code_key(column: Column, most: int) -> Coded:
+    """Code a column of splits, groups, folds or model names, with its labels in order."""
+    raw = code(column, most, "Is it the right column? Band a measurement before grouping by it.")
+    for spellings in lookalikes(raw.labels):
+        if not any(map(is_number, spellings)):
+            raise InputError(
+                f"{column} has the labels {listed(spellings)}, which differ only in case or "
+                f"spacing. Spell them alike, or unmistakably apart, for {option(column.argument)}."
+            )
+    used = dict.fromkeys(raw.labels)
+    declared = declared_order(column) or (used if column.argument == "model" else in_order(used))
+    order = {text: place for place, text in enumerate(t for t in declared if t in used)}
+    return Coded(raw.recoded([order[text] for text in raw.labels]), tuple(order))
+
+
+def _small_integers(column: Column) -> tuple[Codes, Any] | None:
+    """Code small integers and booleans without hashing them."""
+    dtype = column.values.dtype
+    if not isinstance(dtype, np.dtype) or dtype.kind not in "biu":
+        return None
+    values = column.values.to_numpy()
+    low, high = int(values.min()), int(values.max())
+    if high - low >= _SMALL_RANGE or max(-low, high) >= 2**14:
+        return None
+    offsets = values.astype(np.int16)
+    offsets -= low
+    seen = np.zeros(high - low + 1, dtype=np.bool_)
+    for rows in blocks(len(offsets)):
+        seen[offsets[rows]] = True
+        if seen.all():
+            return offsets, np.arange(low, high + 1).astype(dtype)
+    return (np.cumsum(seen, dtype=np.int16) - 1)[offsets], (np.flatnonzero(seen) + low).astype(
+        dtype
+    )

@@ -1,0 +1,191 @@
+"""Which column, or array, plays which part."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._data.column import as_pandas
+from rbridge_metrics._data.request import KEYS, Request
+from rbridge_metrics._errors import InputError, listed, option
+
+Part = TypeVar("Part")
+Other = TypeVar("Other")
+
+SOLE_MODEL = "model"
+
+
+@dataclass(frozen=True)
+class ModelParts(Generic[Part]):
+    predicted: Part | None = None
+    score: Part | None = None
+    # By heading; the columns of a bare array have their positions.
+    probabilities: dict[str | int, Part] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Layout(Generic[Part]):
+    """Parts are first column names or arrays, then Columns."""
+
+    truth: Part
+    models: dict[str, ModelParts[Part]]
+    keys: dict[str, Part]
+
+    def map(self, change: Callable[[str, Part], Other]) -> "Layout[Other]":
+        """Change every part, given the argument that it came from."""
+
+        def of_model(model: ModelParts[Part]) -> ModelParts[Other]:
+            return ModelParts(
+                None if model.predicted is None else change("predicted", model.predicted),
+                None if model.score is None else change("score", model.score),
+                {k: change("probabilities", part) for k, part in model.probabilities.items()},
+            )
+
+        return Layout(
+            change("truth", self.truth),
+            {name: of_model(model) for name, model in self.models.items()},
+            {argument: change(argument, part) for argument, part in self.keys.items()},
+        )
+
+    def __iter__(self) -> Iterator[tuple[str, Part]]:
+        parts: list[tuple[str, Part]] = []
+        self.map(lambda argument, part: parts.append((argument, part)))
+        return iter(parts)
+
+
+def lay_out(request: Request) -> Layout[Any]:
+    """Sort the arguments into the truth, the models and the keys."""
+    if request.truth is None:
+        raise InputError(
+            f"Say what was observed with {option('truth')}. For a ready-made confusion matrix, "
+            f"say where its truth is: {option('truth_in', 'rows')} or "
+            f"{option('truth_in', 'columns')}."
+        )
+    if request.score is not None and request.probabilities is not None:
+        raise InputError(f"Pass either {option('score')} or {option('probabilities')}, not both.")
+    named = request.data is not None
+    predicted = _models("predicted", request.predicted, named)
+    scores = _models("score", request.score, named)
+    tables = _probability_tables(request.probabilities, named)
+    if not (predicted or scores or tables):
+        raise InputError(
+            f"There is nothing to evaluate. Pass {option('predicted')}, {option('score')} or "
+            f"{option('probabilities')}."
+        )
+    if isinstance(request.predicted, Mapping) and not _names_models(request):
+        scores, tables = _renamed(scores, list(predicted)), _renamed(tables, list(predicted))
+    elif not isinstance(request.predicted, Mapping):
+        predicted = _renamed(predicted, list(scores or tables))
+    models = {
+        name: ModelParts(predicted.get(name), scores.get(name), tables.get(name, {}))
+        for name in {**predicted, **scores, **tables}
+    }
+    if request.model is not None and len(models) > 1:
+        raise InputError(
+            f"With {option('model')}, the models are stacked in one column of predictions, "
+            f"but several were given: {listed(list(models))}."
+        )
+    keys = {key: getattr(request, key) for key in KEYS if getattr(request, key) is not None}
+    return Layout(request.truth, models, keys)
+
+
+def _names_models(request: Request) -> bool:
+    tables = request.probabilities
+    return isinstance(request.score, Mapping) or (
+        isinstance(tables, Mapping) and any(map(_is_table, tables.values()))
+    )
+
+
+def _renamed(parts: dict[str, Part], names: list[str]) -> dict[str, Part]:
+    """Classes and scores without model names belong together by position."""
+    if not parts or not names:
+        return parts
+    if len(parts) != len(names):
+        raise InputError(
+            f"{option('predicted')} is paired with the scores by position, but they give "
+            f"{len(parts)} and {len(names)} models. Give as many of each."
+        )
+    return dict(zip(names, parts.values(), strict=True))
+
+
+def _models(argument: str, given: Any, named: bool) -> dict[str, Any]:
+    if given is None:
+        return {}
+    given = as_pandas(given)
+    if isinstance(given, Mapping):
+        pairs = list(given.items())
+    elif named:
+        pairs = [(name, name) for name in (given if _is_list(given) else [given])]
+    elif isinstance(given, pd.DataFrame):
+        pairs = list(given.items())
+    elif isinstance(given, list | tuple) and given and _is_vector(given[0]):
+        pairs = [(_name(each) or f"model {k}", each) for k, each in enumerate(given, start=1)]
+    else:
+        pairs = [(_name(given) or SOLE_MODEL, given)]
+    if named and not all(isinstance(part, str | int) for _, part in pairs):
+        raise not_a_column_name(argument)
+    models = {str(name): part for name, part in pairs}
+    if len(models) < len(pairs):
+        raise InputError(
+            f"{option(argument)} names a model twice: {listed([n for n, _ in pairs])}."
+        )
+    return models
+
+
+def not_a_column_name(argument: str) -> InputError:
+    return InputError(
+        f"When data is given, {argument} names a column of it. To pass values, leave data out."
+    )
+
+
+def _probability_tables(given: Any, named: bool) -> dict[str, dict[str | int, Any]]:
+    if given is None:
+        return {}
+    if isinstance(given, Mapping) and any(map(_is_table, given.values())):
+        return {str(name): _table(table, named) for name, table in given.items()}
+    return {SOLE_MODEL: _table(given, named)}
+
+
+def _table(given: Any, named: bool) -> dict[str | int, Any]:
+    given = as_pandas(given)
+    if isinstance(given, Mapping):
+        table: dict[str | int, Any] = {str(label): part for label, part in given.items()}
+    elif named:
+        table = {str(name): name for name in (given if _is_list(given) else [given])}
+    elif isinstance(given, pd.DataFrame) and not isinstance(given.columns, pd.RangeIndex):
+        table = {str(heading): part for heading, part in given.items()}
+    elif _is_table(given):
+        table = dict(enumerate(part for _, part in pd.DataFrame(given).items()))
+        if not isinstance(given, pd.DataFrame):
+            table = {place: part.to_numpy() for place, part in table.items()}
+    else:
+        table = {}
+    if len(table) < 2:
+        raise InputError(
+            f"{option('probabilities')} needs one column per class. "
+            f"The probability of the positive class alone goes in {option('score')}."
+        )
+    return table
+
+
+def _is_list(given: Any) -> bool:
+    return isinstance(given, list | tuple | pd.Index)
+
+
+def _is_vector(given: Any) -> bool:
+    return hasattr(given, "__len__") and not isinstance(given, str | bytes) and len(given) > 1
+
+
+def _is_table(given: Any) -> bool:
+    if isinstance(given, Mapping) or len(getattr(given, "shape", ())) == 2:
+        return True
+    return (
+        _is_list(given) and len(given) > 0 and (isinstance(given[0], str) or np.ndim(given[0]) > 0)
+    )
+
+
+def _name(values: Any) -> str | None:
+    name = getattr(values, "name", None)
+    return name if isinstance(name, str) and name else None

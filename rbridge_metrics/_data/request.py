@@ -1,0 +1,64 @@
+"""The arguments that say where the rows are and what they mean."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from rbridge_metrics._errors import InputError, listed, option, quoted
+
+KEYS = ("split", "by", "fold", "model", "id", "weights", "counts")
+
+
+@dataclass(frozen=True)
+class Request:
+    """The data arguments of `evaluate`, as given."""
+
+    data: Any = None
+    truth: Any = None
+    predicted: Any = None
+    score: Any = None
+    probabilities: Any = None
+    positive: Any = None
+    levels: Any = None
+    task: str | None = None
+    threshold: float | None = None
+    costs: Any = None
+    prevalence: float | None = None
+    split: Any = None
+    by: Any = None
+    fold: Any = None
+    model: Any = None
+    id: Any = None
+    weights: Any = None
+    counts: Any = None
+    missing: str = "raise"
+    truth_in: str | None = None
+    sheet: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    engine: str | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("task", self.task, ("regression", "binary", "multiclass"))
+        require_choice("missing", self.missing, ("raise", "drop"))
+        require_choice("truth_in", self.truth_in, ("rows", "columns"))
+        require_choice("engine", self.engine, ("duckdb",))
+        require_number("threshold", self.threshold, -float("inf"), float("inf"))
+        require_number("prevalence", self.prevalence, 0, 1)
+        if self.levels is not None and (
+            isinstance(self.levels, str | set | Mapping) or not hasattr(self.levels, "__len__")
+        ):
+            raise InputError(f"{option('levels')} must list the classes in order.")
+
+
+def require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value is not None and not (isinstance(value, str) and value in choices):
+        raise InputError(f"{option(name)} must be one of {listed(choices)}, not {quoted(value)}.")
+
+
+def require_number(name: str, value: Any, above: float, below: float) -> None:
+    if value is None or (isinstance(value, Real) and above < float(value) < below):
+        return
+    wanted = "a finite number" if below == float("inf") else f"between {above} and {below}"
+    raise InputError(f"{option(name)} must be {wanted}, not {value!r}.")

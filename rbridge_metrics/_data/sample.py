@@ -1,0 +1,134 @@
+"""Validated rows, ready to be summarised."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._core.arrays import Codes, Floats
+from rbridge_metrics._core.measure import SummaryName
+from rbridge_metrics._core.problem import Outcomes, Predictions, Problem
+from rbridge_metrics._core.summaries import Rows, Summaries
+from rbridge_metrics._data.labels import Coded
+
+KeyName = Literal["split", "group", "fold"]
+Note = tuple[str, str]  # a finding's code and message
+
+
+class Cell(NamedTuple):
+    """A subset of the rows. None stands for all of them."""
+
+    split: str | None = None
+    group: str | None = None
+    fold: str | None = None
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows that one or more models all predicted."""
+
+    problem: Problem
+    truth: Outcomes
+    models: dict[str, Predictions]
+    places: "pd.Index[int]"  # line or row numbers, as the user sees them
+    keys: dict[KeyName, Coded] = field(default_factory=dict)
+    ids: "pd.Categorical[Any] | None" = None
+    weights: Floats | None = None  # sampling weights, scaled to a mean of 1
+    counts: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    @cached_property
+    def n(self) -> int:
+        """The number of observations, counting repeats."""
+        return len(self) if self.counts is None else int(self.counts.sum())
+
+    @cached_property
+    def row_weights(self) -> Floats | None:
+        """Weights and counts as the one vector that summaries take."""
+        if self.weights is None or self.counts is None:
+            return self.counts if self.weights is None else self.weights
+        return self.weights * self.counts
+
+    @cached_property
+    def subjects(self) -> Codes | None:
+        """Each row's subject, numbered from 0, or None when no subject has several rows."""
+        if self.ids is None:
+            return None
+        codes, distinct = pd.factorize(self.ids.codes)
+        return None if len(distinct) == self.n else codes
+
+    @property
+    def is_independent(self) -> bool:
+        """Whether closed-form intervals and tests hold."""
+        return self.weights is None and self.subjects is None
+
+    def take(self, rows: Codes) -> "Sample":
+        return replace(
+            self,
+            truth=self.truth[rows],
+            models={name: model.take(rows) for name, model in self.models.items()},
+            places=self.places[rows],
+            keys={name: key.take(rows) for name, key in self.keys.items()},
+            ids=None if self.ids is None else self.ids[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            counts=None if self.counts is None else self.counts[rows],
+        )
+
+    def cells(self) -> "Iterator[tuple[Cell, Sample]]":
+        """Every combination of split, group and fold that has rows, totals included."""
+        for split, in_split in self._parts("split"):
+            for group, in_group in in_split._parts("group"):
+                for fold, in_fold in in_group._parts("fold"):
+                    yield Cell(split, group, fold), in_fold
+
+    def _parts(self, name: KeyName) -> "Iterator[tuple[str | None, Sample]]":
+        yield None, self
+        if name in self.keys:
+            key = self.keys[name]
+            ends = np.cumsum(np.bincount(key.codes, minlength=len(key.labels)))
+            parts = np.split(np.argsort(key.codes, kind="stable"), ends[:-1])
+            for label, rows in zip(key.labels, parts, strict=True):
+                if len(rows):
+                    yield label, self.take(rows)
+
+    def summaries(self, model: str, given: dict[SummaryName, Any] | None = None) -> Summaries:
+        rows = Rows(self.problem, self.truth, self.models[model])
+        return Summaries(rows, self.row_weights, given or {})
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where the rows came from."""
+
+    name: str | None = None
+    sha256: str | None = None
+    reader: dict[str, Any] | None = None  # how R can read the same file
+    caret_results: dict[str, dict[str, float]] | None = None  # `$results` of train objects
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """All that was read: one Sample, or one per model when the models' rows cannot be paired."""
+
+    samples: list[Sample]
+    origin: Origin
+    columns: dict[str, Any]  # the names of the columns, by argument
+    rows_used: int
+    rows_dropped: int = 0
+    notes: tuple[Note, ...] = ()
+    positive_because: str | None = None
+    training_split: str | None = None
+    test_split: str | None = None
+
+    @property
+    def problem(self) -> Problem:
+        return self.samples[0].problem
+
+    @property
+    def models(self) -> dict[str, Predictions]:
+        return {name: model for sample in self.samples for name, model in sample.models.items()}

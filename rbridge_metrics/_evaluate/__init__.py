@@ -1,0 +1,1 @@
+"""The one loop over model x split x group x fold."""

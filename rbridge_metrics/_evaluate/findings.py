@@ -1,0 +1,230 @@
+"""Cautions in plain words. A code, once released, keeps its meaning."""
+
+import re
+from collections.abc import Iterator
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._core.measures import REGISTRY
+from rbridge_metrics._data.sample import Dataset
+from rbridge_metrics._errors import counted, listed, option, quoted
+from rbridge_metrics._results.digits import figure, p_clause, span
+from rbridge_metrics._results.overview import all_rows, main_figures
+from rbridge_metrics._results.setup import Finding, Setup
+from rbridge_metrics._results.tables import records, where
+
+FEW_ROWS = 30
+FEW_IN_CLASS = 10
+RARE_CLASS = 0.1
+_WORTH_SAYING = 0.05  # a gap between two figures on a scale of 0 to 1
+
+Caution = tuple[str, str]
+
+
+def findings(dataset: Dataset, metrics: pd.DataFrame, setup: Setup) -> list[Finding]:
+    main = main_figures(metrics, setup)
+    whole = all_rows(metrics, setup)
+    found = [Finding(*note) for note in dataset.notes]
+    found += _overfitting(main, setup)
+    for model in setup.models:
+        own = where(whole, model=model)
+        rows = {row.measure: row for row in records(main_figures(own, setup))}
+        cautions = [
+            *_about_scores(dataset, model),
+            *_about_classes(rows, own, setup),
+            *_about_fit(rows),
+            *_about_folds(where(main, model=model, split=setup.test_split, group=None), setup),
+        ]
+        name = f"{quoted(model)}: " if len(setup.models) > 1 else ""
+        found += [Finding(code, name + message, model) for code, message in cautions]
+    first = where(metrics, model=setup.models[0], split=setup.test_split, scope="pooled")
+    about_rows = [
+        *_about_sizes(first, setup),
+        *_about_groups(first),
+        *_about_design(dataset, setup),
+    ]
+    return found + [Finding(*caution) for caution in about_rows]
+
+
+def _overfitting(main: pd.DataFrame, setup: Setup) -> Iterator[Finding]:
+    if setup.lead_measure is None or setup.training_split in (None, setup.test_split):
+        return
+    measure = REGISTRY[setup.lead_measure]
+    rows = where(main, measure=measure.name, group=None, scope="pooled")
+    training, test = (
+        {row.model: row.estimate for row in records(where(rows, split=split))}
+        for split in (setup.training_split, setup.test_split)
+    )
+    sign = 1 if measure.better == "higher" else -1
+    reversals = {
+        model: rival
+        for model, rival in permutations([name for name in training if name in test], 2)
+        if sign * (training[model] - training[rival]) > 0 > sign * (test[model] - test[rival])
+    }
+    for model, rival in reversals.items():
+        yield Finding(
+            "overfitting",
+            f"{quoted(model)} beats {quoted(rival)} in training ({measure.title} "
+            f"{figure(training[model])} against {figure(training[rival])}) but loses to it on test "
+            f"({figure(test[model])} against {figure(test[rival])}), a sign of overfitting.",
+            model,
+        )
+
+
+def _about_scores(dataset: Dataset, name: str) -> Iterator[Caution]:
+    model = dataset.models[name]
+    if model.score is None:
+        return
+    if not model.score_is_probability:
+        classes = f" Pass {option('threshold')} to get classes." * (model.predicted is None)
+        yield (
+            "scores_not_probabilities",
+            f"The scores run from {figure(model.score.min())} to {figure(model.score.max())}, so "
+            "they are not probabilities: Brier score, log loss, calibration and net benefit are "
+            f"skipped.{classes}",
+        )
+    elif all(np.isin(part, (0, 1)).all() for part in (model.score[:100], model.score)):
+        yield (
+            "classes_as_scores",
+            "The scores are all 0 or 1, like predicted classes, so the AUC is only the balanced "
+            "accuracy. Pass the model's probabilities if it has any.",
+        )
+
+
+def _about_classes(rows: dict[str, Any], own: pd.DataFrame, setup: Setup) -> Iterator[Caution]:
+    if "auc" in rows and rows["auc"].estimate < 0.5:
+        doubt = f"Is {quoted(setup.positive)} the class that the score rises with?"
+        yield (
+            "auc_below_half",
+            f"The AUC is {figure(rows['auc'].estimate)}, worse than chance. "
+            + (doubt if setup.positive is not None else "Are the columns named rightly?"),
+        )
+    if {"accuracy", "no_information_rate", "accuracy_p_value"} <= rows.keys():
+        accuracy, guessing = rows["accuracy"], rows["no_information_rate"].estimate
+        p = rows["accuracy_p_value"].estimate
+        unproven = accuracy.low <= guessing if np.isnan(p) else p >= 1 - setup.conf_level
+        if unproven or accuracy.estimate <= guessing:
+            verdict = "no better" if accuracy.estimate <= guessing else "not clearly better"
+            yield (
+                "no_better_than_guessing",
+                f"Accuracy ({figure(accuracy.estimate)}) is {verdict} than always guessing the "
+                f"commonest class ({figure(guessing)}{'' if np.isnan(p) else ', ' + p_clause(p)}).",
+            )
+    precision = where(own, measure="precision", average=None)
+    if never := list(precision["label"][precision["estimate"].isna()]):
+        yield (
+            "class_never_predicted",
+            f"Never predicted, so without a precision: {listed(never, 4)}.",
+        )
+
+
+def _about_fit(rows: dict[str, Any]) -> Iterator[Caution]:
+    if "r2" in rows and rows["r2"].estimate < 0:
+        yield "worse_than_mean", f"R² is {figure(rows['r2'].estimate)}: the mean predicts better."
+    if {"r2", "r2_correlation"} <= rows.keys():
+        explained, correlation = rows["r2"].estimate, rows["r2_correlation"].estimate
+        if correlation - explained > _WORTH_SAYING:
+            yield (
+                "r2_definitions_differ",
+                f"caret's Rsquared ({figure(correlation)}) is a squared correlation, and flatters "
+                f"this model: the variance explained is {figure(explained)}.",
+            )
+    faults = [
+        f"{above if row.estimate > ideal else below} ({name} {figure(row.estimate)}, "
+        f"{span(row.low, row.high)})"
+        for name, ideal, above, below in (
+            ("intercept", 0, "too low", "too high"),
+            ("slope", 1, "too moderate", "too extreme"),
+        )
+        if (row := rows.get(f"calibration_{name}"))
+        and (row.low > ideal or row.high < ideal)
+        and abs(row.estimate - ideal) > 0.1
+    ]
+    if faults:
+        yield "miscalibrated", f"The predicted risks are {' and '.join(faults)}."
+    if "log_loss" in rows and "clipped" in (rows["log_loss"].note or ""):
+        yield (
+            "certain_and_wrong",
+            "Some rows gave their true class a probability of 0, so the log loss depends on "
+            "where it is clipped.",
+        )
+
+
+def _about_folds(main: pd.DataFrame, setup: Setup) -> Iterator[Caution]:
+    name = "r2_correlation" if setup.task == "regression" else setup.lead_measure
+    figures = {row.scope: row.estimate for row in records(where(main, measure=name, fold=None))}
+    if name and len(figures) == 2 and abs(figures["fold_mean"] - figures["pooled"]) > _WORTH_SAYING:
+        yield (
+            "fold_mean_differs",
+            f"{REGISTRY[name].title} is {figure(figures['fold_mean'])} as the mean of folds, which "
+            f"caret prints, but {figure(figures['pooled'])} with the folds pooled.",
+        )
+
+
+def _class_sizes(rows: pd.DataFrame) -> "pd.Series[float]":
+    shares = where(rows, measure="prevalence")
+    return (shares["estimate"] * shares["n"]).round(6)
+
+
+def _about_sizes(pooled: pd.DataFrame, setup: Setup) -> Iterator[Caution]:
+    whole = where(pooled, group=None)
+    if len(whole) and (n := int(whole["n"].iloc[0])) < FEW_ROWS:
+        yield "few_rows", f"With only {counted(n, 'row')}, every figure is very uncertain."
+    sizes = _class_sizes(whole)
+    labels = whole["label"].reindex(sizes.index)
+    if (sizes > 0).sum() == 1:
+        yield (
+            "single_class",
+            f"Only the class {listed(list(labels[sizes > 0]))} is observed, so every measure that "
+            "contrasts classes is undefined.",
+        )
+    elif (small := labels[(sizes > 0) & (sizes < FEW_IN_CLASS)]).size:
+        yield (
+            "small_classes",
+            f"Classes with fewer than {FEW_IN_CLASS} rows have unreliable figures: "
+            f"{listed(list(small), 4)}.",
+        )
+    if setup.task == "binary" and len(sizes) and 0 < sizes.min() < RARE_CLASS * sizes.sum():
+        yield (
+            "rare_class",
+            f"Only {100 * sizes.min() / sizes.sum():.2g}% of the rows are "
+            f"{quoted(labels.iloc[sizes.argmin()])}, so accuracy says little; read precision and "
+            "sensitivity.",
+        )
+
+
+def _about_groups(pooled: pd.DataFrame) -> Iterator[Caution]:
+    groups = pooled[pooled["group"].notna()]
+    sizes = _class_sizes(groups)
+    thin = groups["n"] < FEW_ROWS
+    thin |= groups.index.isin(sizes.index[sizes < FEW_IN_CLASS])
+    if small := list(groups["group"][thin].unique()):
+        in_class = f", or {FEW_IN_CLASS} in some class," if len(sizes) else ""
+        yield (
+            "small_groups",
+            f"Groups with fewer than {FEW_ROWS} rows{in_class} have unreliable figures: "
+            f"{listed(small, 4)}.",
+        )
+
+
+def _about_design(dataset: Dataset, setup: Setup) -> Iterator[Caution]:
+    sample = dataset.samples[0]
+    if setup.subjects is not None and setup.subjects < FEW_ROWS:
+        yield (
+            "few_subjects",
+            f"With only {counted(setup.subjects, 'subject')}, intervals are too narrow.",
+        )
+    folds = sample.keys["fold"].labels if "fold" in sample.keys else ()
+    if sample.ids is None and any(re.search(r"rep|boot|resample", f, re.IGNORECASE) for f in folds):
+        yield (
+            "repeats_without_id",
+            "The folds look like repeated resampling. If a case occurs in several, pass "
+            f"{option('id')}: otherwise the pooled intervals are too narrow.",
+        )
+    if setup.training_split is not None and setup.training_split == setup.test_split:
+        yield "training_rows_only", "All rows are training rows, so the figures are optimistic."
+    if setup.targets:
+        yield "tuned_threshold", "A threshold tuned on these rows looks better than it will be."

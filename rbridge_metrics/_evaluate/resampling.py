@@ -1,0 +1,151 @@
+"""One bootstrap per cell, shared by all measures and models, with its default work bounded."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._core import bootstrap, figures
+from rbridge_metrics._core.arrays import Codes, Floats
+from rbridge_metrics._core.bootstrap import Design
+from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._core.summaries import Rows, Summaries, present
+from rbridge_metrics._data.sample import Sample
+
+DEFAULT_REPLICATES = 2000
+FEWEST_BY_DEFAULT = 200
+STAND_IN_ROWS = 5000
+FEWEST_SUBJECTS = 200
+BUDGET = 60_000_000  # replicates x rows x models: a few seconds
+OVERRUN = 10  # times the budget that the fewest replicates may take before they are skipped
+
+Figure = tuple[str, str]  # model, measure
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The rows that are resampled for a cell."""
+
+    sample: Sample
+    design: Design
+    stands_in: bool
+
+    @property
+    def cells_per_model(self) -> int:
+        classes = len(self.sample.problem.levels)
+        if any(model.probabilities is not None for model in self.sample.models.values()):
+            return (len(self.sample) + classes) * classes
+        return len(self.sample) + 10 * classes
+
+    @property
+    def work(self) -> int:
+        return self.cells_per_model * len(self.sample.models)
+
+
+def affordable_replicates(work: int) -> int:
+    """How many replicates the default takes when one of them costs `work`."""
+    if FEWEST_BY_DEFAULT * work > OVERRUN * BUDGET:
+        return 0
+    return int(np.clip(BUDGET // max(work, 1) // 100 * 100, FEWEST_BY_DEFAULT, DEFAULT_REPLICATES))
+
+
+def plan(sample: Sample, seed: int, bounded: bool) -> Plan:
+    """Over STAND_IN_ROWS rows a bounded plan resamples a stratified sample, at the full size."""
+    subjects = sample.subjects
+    if subjects is None:
+        design = Design(len(sample), sample.counts, None, sample.weights)
+        size = STAND_IN_ROWS
+    else:
+        design = Design(int(subjects.max()) + 1, None, subjects, sample.row_weights)
+        size = max(FEWEST_SUBJECTS, STAND_IN_ROWS * design.units // len(sample))
+    if not bounded or design.units <= size:
+        return Plan(sample, design, False)
+    generator = np.random.default_rng(seed)
+    strata = _strata(sample)
+    if subjects is None:
+        rows, stands_for = bootstrap.stand_ins(strata, sample.counts, size, generator)
+        few = sample.take(rows)
+        return Plan(few, Design(len(rows), stands_for, None, few.weights), True)
+    # A subject belongs to the stratum of its rarest row.
+    rarest = pd.Series(np.bincount(strata)[strata]).groupby(subjects).min().to_numpy()
+    kinds = _combined([_magnitude(rarest), _magnitude(np.bincount(subjects))])
+    chosen, stands_for = bootstrap.stand_ins(kinds, None, size, generator)
+    rows = np.flatnonzero(np.isin(subjects, chosen))
+    few = sample.take(rows)
+    unit_of_row = np.searchsorted(chosen, subjects[rows])
+    return Plan(few, Design(len(chosen), stands_for, unit_of_row, few.row_weights), True)
+
+
+def _strata(sample: Sample) -> Codes:
+    """Rows alike in their classes, in how badly they were missed and in their weight."""
+    return _combined(list(_traits(sample)))
+
+
+def _traits(sample: Sample) -> Iterator[Codes]:
+    misses = []
+    if sample.problem.task == "regression":
+        misses = [np.abs(present(m.predicted) - sample.truth) for m in sample.models.values()]
+        # Values near zero drive MAPE, and values far from the mean drive R².
+        yield _magnitude(np.abs(sample.truth)) // 2
+        yield _magnitude(np.maximum(np.abs(sample.truth - sample.truth.mean()), sample.truth.std()))
+    else:
+        yield sample.truth
+        for model in sample.models.values():
+            if model.predicted is not None:
+                yield model.predicted
+            if model.score_is_probability or model.probabilities is not None:
+                given = Rows(sample.problem, sample.truth, model).losses().given
+                misses.append(-np.log(np.maximum(given, 1e-16)))
+    if misses:
+        worst = np.maximum.reduce(misses)
+        yield _magnitude(np.maximum(worst, worst.mean()))
+    if sample.weights is not None:
+        yield _magnitude(np.maximum(sample.weights, 1.0) * 1.01)  # off the edge: rounding is moot
+
+
+def _magnitude(values: Floats | Codes) -> Codes:
+    exponent = np.frexp(values)[1]
+    return np.asarray(np.minimum(exponent.max() - exponent, 40))
+
+
+def _combined(traits: list[Codes]) -> Codes:
+    codes, size = np.zeros(len(traits[0]), dtype=np.int64), 1
+    for trait in traits:
+        kinds = int(trait.max()) + 1
+        if size * kinds > 2**40:
+            codes, size = pd.factorize(codes)[0], len(codes)
+        codes *= kinds
+        codes += trait
+        size *= kinds
+    # NumPy sorts 16-bit codes in linear time.
+    return codes.astype(np.uint16) if size <= 2**16 else pd.factorize(codes)[0]
+
+
+def resample(
+    plan: Plan,
+    measures: dict[str, list[Measure]],
+    estimates: dict[Figure, Floats],
+    replicates: int,
+    seed: int,
+) -> dict[Figure, Floats]:
+    """Each figure's replicates, centred on the estimate from all rows."""
+    sample = plan.sample
+    rows = {name: Rows(sample.problem, sample.truth, sample.models[name]) for name in measures}
+
+    def statistics(weights: Floats) -> dict[Figure, Floats]:
+        found: dict[Figure, Floats] = {}
+        for name, wanted in measures.items():
+            summaries = Summaries(rows[name], weights)
+            found |= {(name, each.name): figures.estimates(each, summaries) for each in wanted}
+        return found
+
+    centres = statistics(plan.design.expected())  # also sorts the scores before threads share them
+    drawn = bootstrap.replicate(statistics, plan.design, replicates, seed, plan.cells_per_model)
+    if not plan.stands_in:
+        return drawn
+    ranges = {each.name: each.range for wanted in measures.values() for each in wanted}
+    return {
+        figure: np.clip(values - centres[figure] + estimates[figure], *ranges[figure[1]])
+        for figure, values in drawn.items()
+    }

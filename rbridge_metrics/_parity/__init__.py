@@ -1,0 +1,1 @@
+"""What is asked of R, and how its answers are judged."""

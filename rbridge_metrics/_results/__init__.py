@@ -1,0 +1,1 @@
+"""What an evaluation gives: plain data, and its JSON format."""

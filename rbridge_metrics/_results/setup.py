@@ -1,0 +1,61 @@
+"""What was evaluated and how."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from rbridge_metrics._core.problem import Task
+
+
+@dataclass(frozen=True)
+class Setup:
+    task: Task
+    models: list[str]
+    rows_used: int
+    rows_dropped: int
+    conf_level: float
+    seed: int
+    replicates: int  # of the figures for all groups and folds together
+    lead_measure: str | None  # the one that models, groups and folds are first judged by
+    created: str
+    versions: dict[str, str]
+    levels: list[str] = field(default_factory=list)
+    positive: str | None = None
+    positive_because: str | None = None
+    threshold: float | None = None
+    classes_from: dict[str, str] = field(default_factory=dict)  # by model
+    costs: list[list[float]] | None = None
+    prevalence: float | None = None
+    targets: dict[str, float] = field(default_factory=dict)
+    training_split: str | None = None
+    test_split: str | None = None  # curves, comparisons and findings are about these rows
+    weighted: bool = False
+    subjects: int | None = None  # set when some subject has several rows
+    conclusion: str | None = None
+    source: str | None = None
+    sha256: str | None = None
+    columns: dict[str, Any] = field(default_factory=dict)
+    r_script: str | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A caution in plain words. `code` is stable; `model` is None when it concerns them all."""
+
+    code: str
+    message: str
+    model: str | None = None
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True)
+class Document:
+    """What a report says beyond the figures."""
+
+    title: str | None = None
+    author: str | None = None
+    notes: str | None = None
+    logo: str | None = None  # a data: URL
+    sign_off: bool = False
+    paper: str = "a4"
