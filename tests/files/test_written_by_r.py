@@ -133,6 +133,7 @@ def test_rds_of_something_else(write, recwarn, value, message):
         ("data.frame(truth = 1:2, score = I(diag(2)))", "holds lists or tables"),
         ("data.frame(truth = 1:2, score = I(list(1, 2)))", "holds lists or tables"),
         ("data.frame(truth = 1, score = 1)[0, ]", "no rows"),
+        ("structure(list(truth = 1, score = 1), class = 'data.frame')", "damaged"),
         ("list(1:2e9)", "expands to more than"),
     ],
 )

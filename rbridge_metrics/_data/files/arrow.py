@@ -16,7 +16,9 @@ def read_parquet(source: Source) -> Sheet:
     import pyarrow.parquet
 
     try:
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(source.data))
+        file = pyarrow.parquet.ParquetFile(
+            pa.BufferReader(source.data), page_checksum_verification=True
+        )
         names, count = file.schema_arrow.names, file.metadata.num_rows
     except (pa.ArrowException, OSError, ValueError):
         raise damaged(source.name, "Parquet") from None

@@ -18,6 +18,7 @@ from rbridge_metrics._errors import InputError, listed
 _ENDS_AS_CARET_MODEL = (
     rb"(?s)\x10\0\0\0[\x01\x02].{7}\x05train(.{8}train\.(formula|recipe))?\0\0\0\xfe\Z"
 )
+_MALFORMED = (ValueError, LookupError, AssertionError, TypeError, AttributeError)
 _SAVE = "Save the predictions alone, with saveRDS(as.data.frame(x), file)."
 
 
@@ -30,14 +31,14 @@ def read_rds(source: sources.Source) -> Sheet:
     if "data.frame" not in classes:
         held = f"an object of class {listed(classes)}" if classes else "a vector, matrix or list"
         raise NotADataFrame(f"{source.name} holds {held}, not a data frame. {_SAVE}")
-    return _sheet(parsed.object, parsed, RReader("rds"))
+    return _sheet(parsed.object, parsed, RReader("rds"), source.name)
 
 
 def read_rdata(source: sources.Source) -> dict[str, Sheet]:
     """The data frames in an .RData file, by name."""
     parsed = _parse(source, InputError)
     sheets = {
-        name: _sheet(value, parsed, RReader("rdata", sheet=name))
+        name: _sheet(value, parsed, RReader("rdata", sheet=name), source.name)
         for name, value in _pairs(parsed.object)
         if "data.frame" in _strings(_attributes(value).get("class"), parsed)
     }
@@ -66,12 +67,14 @@ def _parse(source: sources.Source, unreadable: type[InputError]) -> RData:
         raise
     except (NotImplementedError, RecursionError, KeyError):
         raise unreadable(f"{source.name} holds an object that only R can read. {_SAVE}") from None
-    except (ValueError, IndexError, AssertionError, TypeError, AttributeError):
+    except _MALFORMED:
         raise sources.damaged(source.name, "R data") from None
 
 
-def _sheet(frame: RObject, parsed: RData, reader: RReader) -> Sheet:
+def _sheet(frame: RObject, parsed: RData, reader: RReader, file: str) -> Sheet:
     attributes = _attributes(frame)
+    if "row.names" not in attributes:
+        raise sources.damaged(file, "R data")
     names = [name or "" for name in _strings(attributes.get("names"), parsed)]
     row_names = _vector(attributes["row.names"], parsed)
     # Row names 1 to n are stored as the pair (NA, -n).
@@ -79,7 +82,10 @@ def _sheet(frame: RObject, parsed: RData, reader: RReader) -> Sheet:
         row_names = pa.array(np.arange(1, abs(row_names[1].as_py()) + 1))
 
     def cells(at: int) -> Cells:
-        values = _vector(frame.value[at], parsed) if at < len(names) else row_names
+        try:
+            values = _vector(frame.value[at], parsed) if at < len(names) else row_names
+        except _MALFORMED:
+            raise sources.damaged(file, "R data") from None
         return Cells(values if len(values) == len(row_names) else _nested(len(row_names)))
 
     return Sheet([*names, ""], cells, numbered_rows(len(row_names)), reader)

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import hashlib
 import io
+import logging
 import lzma
 import os
 import re
@@ -16,6 +17,9 @@ from rbridge_metrics._data.files.records import Format
 from rbridge_metrics._errors import InputError, quoted, suggestion
 
 MAX_DECOMPRESSED_BYTES = 500_000_000
+
+# bs4 logs that it replaced bytes it could not decode. We refuse such a file, and say so ourselves.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 _COMPRESSIONS = {
     "gzip": (rb"\x1f\x8b", gzip.open),
