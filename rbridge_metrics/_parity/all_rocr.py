@@ -100,7 +100,8 @@ def _compare(names: list[str], score: np.ndarray, event: np.ndarray, note: str) 
             ours, remark = np.empty(0), f"{refusal} {note}".strip()
         else:
             x = perf.x_values[0] if perf.x_values else np.empty(0)
-            ours, remark = _flat(name, x, perf.y_values[0]), note
+            ours = _flat(name, x, perf.y_values[0])
+            remark = note if ours.size else "These rows have no such point."
         yield _call(name, window), ours, _flat(name, answer["x"], answer["y"]), remark
 
 

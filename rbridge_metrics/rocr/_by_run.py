@@ -67,11 +67,6 @@ def break_even(run: Run) -> Points:
     for step in np.flatnonzero(gap[:-1] * gap[1:] < 0):
         root, residue = _root(*cutoffs[step : step + 2].tolist(), *gap[step : step + 2].tolist())
         x, y = np.append(x, root), np.append(y, residue)
-    if not x.size:
-        raise InputError(
-            "precision and recall never meet, because more rows share the highest prediction "
-            "than there are positives"
-        )
     return x, y
 
 

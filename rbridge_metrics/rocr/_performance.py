@@ -115,6 +115,12 @@ def _axis(name: str, runs: list[Run], options: Options) -> _Axis:
             axis.x.append(x)
         axis.y.append(y)
         axis.cautions.append(measure.quirk(run, options, y) if measure.quirk else None)
+    found = [values.size > 0 for values in axis.y]
+    if any(found) and not all(found):
+        raise InputError(
+            f"{quoted(name)} has no point{in_run(found.index(False), len(runs))}, where more rows "
+            "share the highest prediction than there are positives. Leave that run out."
+        )
     return axis
 
 

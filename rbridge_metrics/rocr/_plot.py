@@ -178,4 +178,6 @@ def _mark_cutoffs(ax: Axes, curve: Curve, cutoffs: np.ndarray, colour: Any) -> N
 
 
 def _axis_title(name: str, averaged: bool) -> str:
+    if name == "None":
+        return ""
     return f"Average {name.lower()}" if averaged else name

@@ -57,6 +57,8 @@ def pr_area(run: Run, _: Options, values: Floats) -> str | None:
 
 
 def break_even(run: Run, _: Options, values: Floats) -> str | None:
+    if not values.size:
+        return None
     c = run.counts
     heights = precision(c)[1:]
     gap = sensitivity(c)[1:] - heights
