@@ -93,8 +93,15 @@ def require_same_length(**vectors: Sized) -> None:
 def factor(values: Any, name: str, levels: list[str] | None = None) -> Factor:
     """A factor whose levels are text. Plain labels take `levels`, if these cover them."""
     values = vector(values, name)
-    result = as_factor(values)
-    result = result.rename_categories(distinct(labels(result.categories), name))
+    found = len(values.categories if is_factor(values) else pd.unique(values))
+    if found > MOST_CLASSES:
+        raise InputError(
+            f"{name} has {found:,} classes, and the limit is {MOST_CLASSES:,}. "
+            "If these are scores, turn them into classes with a threshold."
+        )
+    coded = as_factor(values)
+    spelled = pd.Index(distinct(labels(coded.categories), name), dtype=str)
+    result = pd.Categorical.from_codes(coded.codes, spelled)
     if levels is not None and not is_factor(values) and set(result.categories) <= set(levels):
         return result.set_categories(pd.Index(levels))
     return result
@@ -149,7 +156,7 @@ def table_call(data: Any, second: Any, event: Any, name: str) -> tuple[pd.DataFr
     """
     data = from_r(data)
     nested = isinstance(data, list | tuple) and data and pd.api.types.is_list_like(data[0])
-    shape = (len(data), len(data[0])) if nested else getattr(data, "shape", ())
+    shape: tuple[int, ...] = (len(data), len(data[0])) if nested else getattr(data, "shape", ())
     if len(shape) != 2 or (shape[1] == 1 and second is not None):
         return None, event
     if second is not None and event is not None:
@@ -187,11 +194,6 @@ def cross_table(
     predicted: Factor, truth: Factor, levels: list[str], names: tuple[Any, Any] = (None, None)
 ) -> pd.DataFrame:
     """R's `table(predicted, truth)`. A row with a missing or foreign label is left out."""
-    if len(levels) > MOST_CLASSES:
-        raise InputError(
-            f"There are {len(levels):,} classes, and the limit is {MOST_CLASSES:,}. "
-            "If these are scores, turn them into classes with a threshold."
-        )
     rows, columns = (f.set_categories(pd.Index(levels)).codes for f in (predicted, truth))
     kept = (rows >= 0) & (columns >= 0)
     size = len(levels)

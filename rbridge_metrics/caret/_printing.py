@@ -42,7 +42,8 @@ def print_out(
 ) -> str:
     lines = ["Confusion Matrix and Statistics", "", *_count_lines(table)]
     entries = _overall_entries(overall)
-    shown = [name for name in by_class.axes[-1] if name not in HIDDEN_IN_MODE[mode]]
+    names = by_class.index if isinstance(by_class, pd.Series) else by_class.columns
+    shown = [name for name in names if name not in HIDDEN_IN_MODE[mode]]
     if isinstance(by_class, pd.Series):
         cells = _class_cells(by_class.to_dict(), shown)
         entries += [None, *zip(shown, cells, strict=True), None]
@@ -100,9 +101,9 @@ def _p_values(values: list[float]) -> list[str]:
     for low, high in ((sys.float_info.epsilon, 1e-4), (1e-4, math.inf)):
         group = [value for value in values if low <= value < high]
         texts.update(zip(group, format_numbers(group, DIGITS), strict=True))
-    bounds = ("< 2.2e-16", "< 2e-16", "<2e-16")
-    room = max(map(len, texts.values()), default=len(bounds[0]))
-    bound = next((text for text in bounds if len(text) <= room), bounds[-1])
+    # The bound shrinks to suit the width of the other value.
+    room = max(map(len, texts.values()), default=8)
+    bound = "< 2.2e-16" if room >= 8 else "< 2e-16" if room == 7 else "<2e-16"
     return ["NA" if math.isnan(value) else texts.get(value, bound) for value in values]
 
 
@@ -139,10 +140,11 @@ def _matrix_lines(
     margin = indent + label_width
     labels = [" " * indent + _left(row, label_width) for row in rows]
     widths = [1 + max(_width(h), len(c[0])) for h, c in zip(headers, columns, strict=True)]
+    corner += " " * (margin - len(corner.encode()))  # R pads this one title by its bytes
     for block in _blocks(widths, WIDTH - margin):
         if titles:
             yield " " * margin + titles[1]
-        yield _left(corner, margin) + "".join(_right(headers[j], widths[j]) for j in block)
+        yield corner + "".join(_right(headers[j], widths[j]) for j in block)
         cells = ([cell.rjust(widths[j]) for cell in columns[j]] for j in block)
         yield from map("".join, zip(labels, *cells, strict=True))
 

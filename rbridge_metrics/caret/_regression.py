@@ -99,14 +99,14 @@ def _squared_correlation(name: str, pred: np.ndarray, obs: np.ndarray) -> float:
     return value
 
 
-@np.errstate(all="ignore")
 def _traditional(pred: np.ndarray, obs: np.ndarray) -> float:
     """caret scales the variance of the known observations up to all rows, complete or not."""
     known = obs[~np.isnan(obs)]
     if len(known) < 2:
         return math.nan
     variance = Moments.of(known, known).squares_truth / (len(known) - 1)
-    value = float(1 - np.nansum((pred - obs) ** 2) / (variance * (len(obs) - 1)))
+    with np.errstate(all="ignore"):
+        value = float(1 - np.nansum((pred - obs) ** 2) / (variance * (len(obs) - 1)))
     _quirks.warn_if_misleading(
         "R2",
         value,

@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.confusion import Confusion
-from rbridge_metrics._core.measures import classes
+from rbridge_metrics._core.measures.classes import accuracy
 from rbridge_metrics._data.r_vectors import as_character, from_r
 from rbridge_metrics._errors import InputError, counted, listed, quoted, suggestion
 from rbridge_metrics.caret import _inputs, _quirks
 from rbridge_metrics.caret._inputs import Factor
 from rbridge_metrics.caret._regression import regression_summary
-from rbridge_metrics.caret._statistics import confusion_of
+from rbridge_metrics.caret._statistics import confusion_of, kappa
 
 
 def postResample(pred: Any, obs: Any) -> "pd.Series[float]":
@@ -24,7 +23,8 @@ def postResample(pred: Any, obs: Any) -> "pd.Series[float]":
     predicted, truth = _inputs.factor(pred, "pred"), _inputs.factor(obs, "obs")
     _inputs.require_same_length(pred=predicted, obs=truth)
     table = _inputs.cross_table(predicted, truth, _inputs.levels_of(truth))
-    figures = _agreement(confusion_of(table))
+    confusion = confusion_of(table)
+    figures = pd.Series({"Accuracy": float(accuracy(confusion)), "Kappa": kappa(confusion)})
     complete = predicted.notna() & truth.notna()
     _quirks.warn_of_dropped_rows(int((~complete).sum()), len(truth))
     _warn_of_foreign_classes(predicted[complete], table, figures["Accuracy"])
@@ -40,17 +40,12 @@ def defaultSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[
     return postResample(columns["pred"], obs)
 
 
-def _agreement(confusion: Confusion) -> "pd.Series[float]":
-    accuracy, kappa = classes.accuracy(confusion), classes.kappa(confusion)
-    return pd.Series({"Accuracy": float(accuracy), "Kappa": float(kappa)})
-
-
-def _warn_of_foreign_classes(predicted: Factor, table: pd.DataFrame, accuracy: float) -> None:
+def _warn_of_foreign_classes(predicted: Factor, table: pd.DataFrame, value: float) -> None:
     foreign = predicted[~predicted.isin(table.index)]
     if len(foreign):
         _quirks.warn_if_misleading(
             "Accuracy",
-            accuracy,
+            value,
             f"it leaves out {counted(len(foreign), 'row')} predicted as a class that obs lacks "
             f"({listed(list(foreign.unique()))})",
             right=np.trace(table) / len(predicted),

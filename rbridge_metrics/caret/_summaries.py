@@ -187,7 +187,7 @@ def _log_loss(columns: Columns, truth: Factor, levels: list[str]) -> float:
         chosen = np.empty(len(truth))
         for code, name in enumerate(names):
             np.copyto(chosen, columns.probability(name), where=truth.codes == code)
-        return chosen[complete]
+        return chosen.compress(complete)
 
     value = _mean_loss(given(levels).clip(CLIP, 1 - CLIP))
     _quirks.warn_if_misleading(
