@@ -70,9 +70,7 @@ def factor(labels, levels=None):
 
 def levels(fewest=2, most=6, labels=LABELS):
     sizes = st.integers(fewest, most) | st.just(fewest)
-    return sizes.flatmap(
-        lambda k: st.lists(st.sampled_from(labels), min_size=k, max_size=k, unique=True)
-    )
+    return st.builds(lambda shuffled, size: shuffled[:size], st.permutations(labels), sizes)
 
 
 @st.composite

@@ -74,7 +74,7 @@ def test_two_class_tables(table, mode, data):
     assert_same_from_table(table, positive=positive, prevalence=prevalence, mode=mode)
 
 
-@given(tables(levels(3, 25)), MODES)
+@given(tables(levels(3, 16)), MODES)
 def test_wide_tables(table, mode):
     assert_same_from_table(table, mode=mode)
 
