@@ -14,8 +14,8 @@ Pair = tuple[str, np.ndarray, np.ndarray, str]
 # R takes a second or two over this many cutoffs, and its time grows faster than their number.
 _MOST_CUTOFFS = {"ecost": 300, "chisq": 5_000, "mi": 10_000}
 _MOST_CAL_ROWS = 10_000
-# For each positive among ties, R's aucpr copies a vector as long as the positives are many.
-_MOST_AUCPR_COPYING = 1e9
+# R's time for aucpr grows with the positives times the scores that three or more of them share.
+_MOST_AUCPR_WORK = 5e8
 _AUCPR_SAMPLE = 30_000
 _WINDOW = 100
 _BATCH = 7  # measures per call: R sorts once for all of them, and holds two vectors for each
@@ -70,7 +70,7 @@ def _sample_sizes(score: np.ndarray, event: np.ndarray) -> dict[str, int]:
     if len(score) > _MOST_CAL_ROWS and score.min() >= 0 and score.max() <= 1:
         sizes["cal"] = _MOST_CAL_ROWS
     positives = np.unique(score[event], return_counts=True)[1]
-    if positives[positives > 2].sum() * positives.sum() > _MOST_AUCPR_COPYING:
+    if np.count_nonzero(positives > 2) * positives.sum() > _MOST_AUCPR_WORK:
         sizes["aucpr"] = _AUCPR_SAMPLE
     return sizes
 
