@@ -27,17 +27,18 @@ _HOMES = {
     "evaluate": "_evaluate.front_door",
     "explain": "_explain",
     "load": "_results.storage",
-    "plot": "_report",
-    "reconcile": "_reconcile",
-    "write_report": "_report",
+    "plot": "_report.plotting",
+    "reconcile": "_reconcile.front_door",
+    "write_report": "_report.writing",
 }
 
 if _TYPE_CHECKING:
     from rbridge_metrics import caret, rocr, testing
     from rbridge_metrics._evaluate.front_door import evaluate
     from rbridge_metrics._explain import explain
-    from rbridge_metrics._reconcile import reconcile
-    from rbridge_metrics._report import plot, write_report
+    from rbridge_metrics._reconcile.front_door import reconcile
+    from rbridge_metrics._report.plotting import plot
+    from rbridge_metrics._report.writing import write_report
     from rbridge_metrics._results.evaluation import Evaluation
     from rbridge_metrics._results.storage import load
 else:

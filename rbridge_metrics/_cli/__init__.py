@@ -1,1 +1,73 @@
-"""The `rbridge` command."""
+"""The `rbridge` command. Commands import what they need when they run, so help is quick."""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from contextvars import copy_context
+
+from cyclopts import App, CycloptsError, Parameter
+
+from rbridge_metrics._cli import demo, evaluating, r_commands, reconciling, terminal
+from rbridge_metrics._errors import ON_COMMAND_LINE, InputError, UnavailableError
+
+BAD_INPUT, UNAVAILABLE, INTERRUPTED, PIPE_CLOSED = 2, 3, 130, 141
+
+COMMANDS: tuple[Callable[..., int], ...] = (
+    evaluating.report,
+    evaluating.metrics,
+    evaluating.check,
+    reconciling.reconcile,
+    evaluating.measures,
+    demo.demo,
+    r_commands.setup_r,
+    r_commands.doctor,
+)
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("rbridge-metrics")
+
+
+def _app() -> App:
+    app = App(
+        name="rbridge",
+        help="Evaluate a model's predictions, have R check the figures, and write a report.\n\n"
+        "Exit status: 0 fine, 1 a mismatch or failed requirement, 2 bad input or usage, "
+        "3 R or another component unavailable.",
+        help_format="plaintext",
+        version=_version,
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    for place, command in enumerate(COMMANDS):
+        app.command(command, sort_key=place)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    return copy_context().run(_run, arguments)
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    ON_COMMAND_LINE.set(True)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: terminal.warn(str(message))
+            status = _app()(arguments, exit_on_error=False) or 0
+            sys.stdout.flush()
+            return int(status)
+    except CycloptsError:
+        return BAD_INPUT
+    except (InputError, UnavailableError) as error:
+        terminal.warn(str(error), "Error")
+        return BAD_INPUT if isinstance(error, InputError) else UNAVAILABLE
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Or Python would complain when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED

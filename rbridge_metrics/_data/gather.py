@@ -43,11 +43,10 @@ def gather(request: Request, layout: Layout[Any]) -> Gathered:
         for name in ("sheet", "delimiter", "decimal"):
             if getattr(request, name) is not None:
                 raise InputError(f"{option(name)} applies only when data is the path of a file.")
-        if request.data is None:
-            columns = _from_arrays(layout)
-        else:
-            columns = _from_frame(request.data, layout)
-        gathered = Gathered(columns, Origin())
+        arrays = layout if request.data is None else layout.map(Frame(request.data).column)
+        if request.data is None or isinstance(request.data, Mapping):
+            require_one_index(_indexed_parts(request.data, layout))
+        gathered = Gathered(_from_arrays(arrays), Origin())
     if gathered.columns.truth.values.empty:
         raise InputError("There are no rows to evaluate. Check the step that made the predictions.")
     return gathered
@@ -75,35 +74,41 @@ def _role(argument: str, request: Request) -> files.Role:
     return "either" if argument in _OUTCOMES else "label"
 
 
-def _from_frame(data: Any, layout: Layout[Any]) -> Layout[Column]:
-    frame = data if isinstance(data, Mapping) or hasattr(data, "schema") else as_pandas(data)
-    if isinstance(frame, pd.DataFrame | Mapping):
-        names = list(frame)
-    elif hasattr(frame, "schema"):
-        names = getattr(frame, "column_names", None) or frame.columns
-    else:
-        raise InputError(
-            f"data must be a data frame or a file's path, not {type(data).__name__}. "
-            "Pass arrays by keyword: evaluate(truth=..., predicted=...)."
-        )
+class Frame:
+    """Columns by name, from a pandas, Polars, PyArrow or R frame or from a mapping."""
 
-    def pick(argument: str, name: Any) -> Any:
-        column_name(argument, name)
-        if name not in names:
-            raise InputError(
-                f"{option(argument)} names the column {quoted(name)}, which the data lacks. "
-                + suggestion(name, names)
+    def __init__(self, data: Any) -> None:
+        keeps_columns = isinstance(data, Mapping) or hasattr(data, "schema")
+        self._frame = data if keeps_columns else as_pandas(data)
+        if isinstance(self._frame, pd.DataFrame | Mapping):
+            self.names = list(self._frame)
+        elif keeps_columns:
+            self.names = list(
+                data.schema.names() if callable(data.schema.names) else data.schema.names
             )
-        if names.count(name) > 1:
-            raise InputError(f"The data has several columns named {quoted(name)}. Rename one.")
-        return as_series(argument, frame[name]).rename(str(name))
+        else:
+            raise InputError(
+                f"data must be a data frame or a file's path, not {type(data).__name__}. "
+                "Pass arrays by keyword: evaluate(truth=..., predicted=...)."
+            )
 
-    return _from_arrays(layout.map(pick), compare_indexes=False)
+    def column(self, argument: str, name: Any) -> "pd.Series[Any]":
+        require_column(argument, name, self.names)
+        return as_series(argument, self._frame[name]).rename(str(name))
 
 
-def _from_arrays(layout: Layout[Any], compare_indexes: bool = True) -> Layout[Column]:
-    if compare_indexes:
-        _require_one_index(layout)
+def require_column(argument: str, name: Any, names: list[Any]) -> None:
+    column_name(argument, name)
+    if name not in names:
+        raise InputError(
+            f"{option(argument)} names the column {quoted(name)}, which the data lacks. "
+            + suggestion(name, names)
+        )
+    if names.count(name) > 1:
+        raise InputError(f"The data has several columns named {quoted(name)}. Rename one.")
+
+
+def _from_arrays(layout: Layout[Any]) -> Layout[Column]:
     series = layout.map(as_series)
     rows = pd.RangeIndex(1, len(series.truth) + 1, name="row")
 
@@ -119,8 +124,12 @@ def _from_arrays(layout: Layout[Any], compare_indexes: bool = True) -> Layout[Co
     return series.map(column)
 
 
-def _require_one_index(layout: Layout[Any]) -> None:
-    indexed = [(a, part.index) for a, part in layout if isinstance(part, pd.Series | pd.DataFrame)]
+def _indexed_parts(data: Mapping[Any, Any] | None, layout: Layout[Any]) -> list[tuple[str, Any]]:
+    return [(argument, part if data is None else data[part]) for argument, part in layout]
+
+
+def require_one_index(parts: list[tuple[str, Any]]) -> None:
+    indexed = [(a, part.index) for a, part in parts if isinstance(part, pd.Series | pd.DataFrame)]
     for argument, index in indexed[1:]:
         first, reference = indexed[0]
         if len(index) == len(reference) and not index.equals(reference):

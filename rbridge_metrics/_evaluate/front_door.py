@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any, Literal
 
 from rbridge_metrics._data.dataset import read
+from rbridge_metrics._data.gather import is_path
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.sample import Dataset
 from rbridge_metrics._errors import InputError
@@ -111,7 +113,9 @@ def read_and_evaluate(arguments: Mapping[str, Any]) -> tuple[Dataset, Evaluation
     dataset = read(request)
     evaluation = evaluate_dataset(dataset, settings)
     script = r_script(dataset, evaluation)
-    return dataset, replace(evaluation, _setup=replace(evaluation._setup, r_script=script))
+    inputs = (Path(request.data).resolve(),) if is_path(request.data) else ()
+    setup = replace(evaluation._setup, r_script=script)
+    return dataset, replace(evaluation, _setup=setup, _inputs=inputs)
 
 
 def checked(dataset: Dataset, evaluation: Evaluation, everything: bool = False) -> Evaluation:

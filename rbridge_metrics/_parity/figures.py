@@ -14,7 +14,7 @@ from rbridge_metrics._parity.quirks import QUIRKS, DropIns
 from rbridge_metrics._results.parity import KNOWN_DIFFERENCE
 from rbridge_metrics._results.tables import KEYS
 
-_MOST_ROWS = {"pr_auc": 200_000}  # where R's own function takes too long beyond
+_MOST_ROWS = {"pr_auc": 50_000}  # where R's own function takes too long beyond
 _MOST_CLASSES = {"auc_hand_till": 20}
 
 BY_DEFINITION = "by_definition"  # R's value under our definition, kept for means and differences

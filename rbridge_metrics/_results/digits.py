@@ -25,6 +25,11 @@ def figure(value: float) -> str:
     return "−" + text if value < 0 else text
 
 
+def exact(value: float) -> str:
+    """Ten digits, for setting two values side by side."""
+    return UNDEFINED if math.isnan(value) else f"{value:.10g}".replace("-", "−")
+
+
 def span(low: float, high: float) -> str:
     """An interval, with more digits where its ends would otherwise read the same."""
     if math.isnan(low) or math.isnan(high):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -34,6 +35,7 @@ class Evaluation:
     _setup: Setup
     _details: dict[str, pd.DataFrame]
     _document: Document = field(default_factory=Document)
+    _inputs: tuple[Path, ...] = ()  # the files that a report must not replace; not stored
 
     @property
     def task(self) -> str:

@@ -1,10 +1,12 @@
 """R's verdict on an evaluation."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from rbridge_metrics._errors import counted
+from rbridge_metrics._results.tables import records, where
 
 MATCH = "match"
 KNOWN_DIFFERENCE = "known_difference"
@@ -40,3 +42,19 @@ class Parity:
 
     def __repr__(self) -> str:
         return f"<Parity: {self}>"
+
+
+def place_of(row: Any) -> str:
+    """Which figure a row of the parity table is about."""
+    keys = (row.model, row.split, row.group, row.fold, row.label, row.average)
+    return ", ".join(filter(None, [*keys, row.scope == "fold_mean" and "mean of folds", row.part]))
+
+
+def describe_mismatches(parity: Parity, most: int = 10) -> str:
+    rows = records(where(parity.table, status=MISMATCH))
+    lines = [
+        f"{row.measure} ({place_of(row)}): Python {row.python!r}, R {row.r!r}. {row.note or ''}\n"
+        f"    {row.r_call}"
+        for row in rows[:most]
+    ]
+    return "\n".join(lines + [f"and {len(rows) - most:,} more"] * (len(rows) > most))

@@ -1,9 +1,9 @@
-"""The evaluation as strict, versioned JSON."""
+"""Results as strict, versioned JSON."""
 
 import json
 import math
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,35 +13,49 @@ from rbridge_metrics._errors import InputError
 from rbridge_metrics._results import tables
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.parity import Parity
+from rbridge_metrics._results.reconciliation import Reconciliation
 from rbridge_metrics._results.setup import Document, Finding, Setup
 
 FORMAT = "rbridge_metrics.evaluation"
 FORMAT_VERSION = 1
 
 
-def to_json(evaluation: Evaluation) -> str:
-    parity = evaluation.parity
-    return dumps(
-        {
-            "format": FORMAT,
-            "format_version": FORMAT_VERSION,
-            "document": asdict(evaluation._document),
-            "setup": asdict(evaluation._setup),
-            "findings": [asdict(finding) for finding in evaluation.findings],
-            "metrics": columns_of(evaluation.metrics),
-            "comparisons": columns_of(evaluation.comparisons),
-            "requirements": columns_of(evaluation.requirements),
-            "parity": parity and {"versions": parity.versions, "table": columns_of(parity.table)},
-            "tables": {name: columns_of(table) for name, table in evaluation._details.items()},
-        }
+def to_json(result: Evaluation | Reconciliation) -> str:
+    content = (
+        _of_evaluation(result) if isinstance(result, Evaluation) else _of_reconciliation(result)
+    )
+    header: dict[str, Any] = {"format": f"rbridge_metrics.{type(result).__name__.lower()}"}
+    header |= {"format_version": FORMAT_VERSION, "document": asdict(result._document)}
+    return (
+        json.dumps(header | content, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+        + "\n"
     )
 
 
-def dumps(content: dict[str, Any]) -> str:
-    return json.dumps(content, allow_nan=False, ensure_ascii=False, separators=(",", ":")) + "\n"
+def _of_evaluation(evaluation: Evaluation) -> dict[str, Any]:
+    parity = evaluation.parity
+    return {
+        "setup": asdict(evaluation._setup),
+        "findings": [asdict(finding) for finding in evaluation.findings],
+        "metrics": _columns(evaluation.metrics),
+        "comparisons": _columns(evaluation.comparisons),
+        "requirements": _columns(evaluation.requirements),
+        "parity": parity and {"versions": parity.versions, "table": _columns(parity.table)},
+        "tables": {name: _columns(table) for name, table in evaluation._details.items()},
+    }
 
 
-def columns_of(table: pd.DataFrame) -> dict[str, list[Any]]:
+def _of_reconciliation(result: Reconciliation) -> dict[str, Any]:
+    return {
+        "ok": result.ok,
+        "setup": asdict(result._setup),
+        "summary": {name: _plain(value) for name, value in result.summary.items()},
+        "findings": [asdict(finding) for finding in result.findings],
+        **{name: _columns(getattr(result, name)) for name in ("worst", "unmatched", "metrics")},
+    }
+
+
+def _columns(table: pd.DataFrame) -> dict[str, list[Any]]:
     return {str(name): list(map(_plain, column.tolist())) for name, column in table.items()}
 
 
@@ -70,7 +84,7 @@ def load(path: str | os.PathLike[str]) -> Evaluation:
                 f"{path} has format version {content['format_version']}, but this release reads "
                 f"up to version {FORMAT_VERSION}. Upgrade rbridge_metrics to open it."
             )
-        return _evaluation(content)
+        return replace(_evaluation(content), _inputs=(Path(path).resolve(),))
     except InputError:
         raise
     except (AttributeError, KeyError, TypeError, ValueError) as error:

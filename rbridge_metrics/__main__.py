@@ -1,0 +1,3 @@
+from rbridge_metrics._cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,167 @@
+"""`rbridge report`, `metrics`, `check` and `measures`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from rbridge_metrics._cli import options, terminal
+from rbridge_metrics._cli.options import Columns, Document, Figures, File, Outputs, Reading
+from rbridge_metrics._errors import InputError, RUnavailableError, option
+
+if TYPE_CHECKING:
+    from rbridge_metrics._results.evaluation import Evaluation
+
+Format = Literal["table", "csv", "json"]
+
+
+def report(
+    file: File,
+    /,
+    *,
+    output: Outputs,
+    no_r: Annotated[bool, Parameter(show_default=False)] = False,
+    columns: Columns = options.NO_COLUMNS,
+    figures: Figures = options.NO_FIGURES,
+    document: Document = options.NO_DOCUMENT,
+    reading: Reading = options.NO_READING,
+) -> int:
+    """Write a report that R has checked.
+
+    Parameters
+    ----------
+    file
+        Predictions (- for standard input), a caret train object, or a saved .json evaluation.
+    output
+        A .pdf, .html or .json file, or .R for the script that recomputes the figures. Repeatable.
+    no_r
+        Do not check against R.
+    """
+    with terminal.progress():
+        from rbridge_metrics._cli import showing
+        from rbridge_metrics._report.writing import check_outputs, write_report
+
+        check_outputs(output, [Path(file)])
+        arguments = _arguments(columns, figures, reading)
+        if file.lower().endswith(".json") and columns.truth is None:
+            evaluation = _saved(file, arguments)
+        else:
+            evaluation = _evaluated({"data": file, **arguments}, check=not no_r)
+        write_report(evaluation, output, **options.given(document))
+    showing.cautions(evaluation)
+    showing.verdicts(evaluation)
+    terminal.say(f"Wrote {', '.join(map(str, output))}.")
+    return exit_status(evaluation)
+
+
+def metrics(
+    file: File,
+    /,
+    *,
+    format: Format = "table",
+    columns: Columns = options.NO_COLUMNS,
+    figures: Figures = options.NO_FIGURES,
+    reading: Reading = options.NO_READING,
+) -> int:
+    """Print the figures, without R.
+
+    Parameters
+    ----------
+    file
+        Predictions, or - for standard input.
+    format
+        The main figures as a table, every figure as csv, or the whole evaluation as json.
+    """
+    with terminal.progress():
+        from rbridge_metrics._cli import showing
+
+        evaluation = _evaluated(
+            {"data": file, **_arguments(columns, figures, reading)}, check=False
+        )
+    if format == "table":
+        showing.figures(evaluation)
+    else:
+        showing.for_programs(evaluation, evaluation.metrics, format)
+    showing.cautions(evaluation)
+    showing.verdicts(evaluation, aside=format != "table")
+    return exit_status(evaluation)
+
+
+def check(
+    file: File,
+    /,
+    *,
+    all: Annotated[bool, Parameter(show_default=False)] = False,
+    format: Format = "table",
+    columns: Columns = options.NO_COLUMNS,
+    figures: Figures = options.NO_FIGURES,
+    reading: Reading = options.NO_READING,
+) -> int:
+    """Have R recompute the figures, and print the parity table and the verdict.
+
+    Parameters
+    ----------
+    file
+        Predictions, or - for standard input.
+    all
+        Also compare every statistic of the caret and ROCR drop-ins with R on these rows.
+    format
+        A line per measure as a table, every check as csv, or the whole evaluation as json.
+    """
+    with terminal.progress():
+        from rbridge_metrics._cli import showing
+        from rbridge_metrics._evaluate.front_door import evaluate
+
+        arguments = _arguments(columns, figures, reading)
+        if not figures.require:
+            arguments.setdefault("bootstrap", 0)  # R cannot check its intervals
+        evaluation = evaluate(file, check_r="all" if all else True, **arguments)
+    assert evaluation.parity is not None
+    if format == "table":
+        showing.parity(evaluation, evaluation.parity)
+    else:
+        showing.for_programs(evaluation, evaluation.parity.table, format)
+    showing.cautions(evaluation)
+    showing.verdicts(evaluation, aside=format != "table")
+    return exit_status(evaluation)
+
+
+def measures() -> int:
+    """List the measures, with their formulas."""
+    from rbridge_metrics._core.measures import REGISTRY
+
+    rows = [(", ".join((m.name, *m.aliases)), m.family, m.formula) for m in REGISTRY.values()]
+    terminal.table(("Name", "Family", "Formula"), rows, left=(0, 1, 2))
+    return 0
+
+
+def exit_status(evaluation: "Evaluation") -> int:
+    r_disagrees = evaluation.parity is not None and not evaluation.parity.ok
+    return int(r_disagrees or not evaluation.requirements["met"].all())
+
+
+def _arguments(columns: Columns, figures: Figures, reading: Reading) -> dict[str, Any]:
+    return columns.arguments() | figures.arguments() | options.given(reading)
+
+
+def _evaluated(arguments: dict[str, Any], check: bool) -> "Evaluation":
+    from rbridge_metrics._evaluate.front_door import checked, read_and_evaluate
+
+    dataset, evaluation = read_and_evaluate(arguments)
+    try:
+        return checked(dataset, evaluation) if check else evaluation
+    except RUnavailableError as error:
+        terminal.warn(f"The report is not checked against R. {error}")
+        return evaluation
+
+
+def _saved(file: str, arguments: dict[str, Any]) -> "Evaluation":
+    from rbridge_metrics._results import requirements, storage
+
+    gates = requirements.parse(arguments.pop("require", None))
+    if arguments:
+        raise InputError(
+            f"{option(next(iter(arguments)))} cannot change a saved evaluation. Leave it out, or "
+            f"start from the predictions and name {option('truth')}."
+        )
+    return requirements.with_requirements(storage.load(file), gates)

@@ -1,0 +1,163 @@
+"""Flags that several commands share. They mirror the arguments of the same name."""
+
+import csv
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Group, Parameter
+
+from rbridge_metrics._errors import InputError, quoted
+
+File = Annotated[str, Parameter(allow_leading_hyphen=True)]
+Outputs = Annotated[list[Path], Parameter(name=("--output", "-o"))]
+Task = Literal["regression", "binary", "multiclass"]
+
+
+def items(text: str) -> list[str]:
+    """`a,b,c`; an item that holds a comma goes in double quotes."""
+    return [item.strip() for item in next(csv.reader([text], skipinitialspace=True), [])]
+
+
+def _assignments(flag: str, texts: list[str], example: str) -> dict[str, float]:
+    assigned = {}
+    for item in (item for text in texts for item in items(text)):
+        name, _, value = item.rpartition("=")
+        try:
+            assigned[name.strip()] = float(value if name else "")
+        except ValueError:
+            raise InputError(
+                f"{flag} cannot read {quoted(item)}. Write it like {example}."
+            ) from None
+    return assigned
+
+
+def given(options: Any) -> dict[str, Any]:
+    return {name: value for name, value in asdict(options).items() if value is not None}
+
+
+@Parameter(name="*", group=Group("Columns and classes", sort_key=1))
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    truth: str | None = None
+    "Column of observed values or classes."
+    predicted: list[str] | None = None
+    "Column of predicted values or classes. Repeat it for several models."
+    score: list[str] | None = None
+    "Column that rises with the positive class. Repeat it for several models."
+    probabilities: list[str] | None = None
+    "Columns named for the classes: a,b,c. For several models, repeat it as NAME=a,b,c."
+    positive: str | None = None
+    "The event class."
+    levels: str | None = None
+    "All classes, in order: a,b,c."
+    task: Task | None = None
+    "Needed only where it cannot be told from the data."
+    threshold: float | None = None
+    "A score at or above it is positive; 0.5 for probabilities."
+    split: str | None = None
+    "Column that marks train and test rows."
+    by: str | None = None
+    "Column of subgroups."
+    fold: str | None = None
+    "Column of resamples."
+    model: str | None = None
+    "Column of model names, in a long layout."
+    id: str | None = None
+    "Column of cases or subjects."
+    weights: str | None = None
+    "Column of sampling weights."
+    counts: str | None = None
+    "Column that says how often a row occurs."
+    missing: Literal["raise", "drop"] | None = None
+    "Whether a row with a missing value is an error (the default) or is dropped and counted."
+    truth_in: Literal["rows", "columns"] | None = None
+    "Says that FILE is a confusion matrix, and where its truth is."
+
+    def arguments(self) -> dict[str, Any]:
+        arguments = given(self)
+        if self.levels is not None:
+            arguments["levels"] = items(self.levels)
+        if self.probabilities and len(self.probabilities) == 1:
+            arguments["probabilities"] = items(self.probabilities[0])
+        elif self.probabilities:
+            named = {
+                name: items(rest)
+                for name, _, rest in (p.partition("=") for p in self.probabilities)
+            }
+            if len(named) < len(self.probabilities) or not all(named.values()):
+                raise InputError(
+                    "Give --probabilities one list of columns, a,b,c, or repeat it as NAME=a,b,c "
+                    "with another name for each model."
+                )
+            arguments["probabilities"] = named
+        return arguments
+
+
+@Parameter(name="*", group=Group("Figures", sort_key=2))
+@dataclass(frozen=True, kw_only=True)
+class Figures:
+    measures: list[str] | None = None
+    "Compute only these: auc,brier. `rbridge measures` lists them."
+    costs: list[str] | None = None
+    "Cost of each error as TRUTH:PREDICTED=COST, such as yes:no=5,no:yes=1."
+    prevalence: float | None = None
+    "Also give PPV and NPV at this prevalence."
+    target: list[str] | None = None
+    "Find the threshold that reaches precision=0.8, recall=0.9 or specificity=0.95."
+    require: list[str] | None = None
+    'A gate such as "auc>=0.8" or "auc.low>=0.75"; exit 1 unless every model meets it.'
+    conf_level: float | None = None
+    "Of every interval; 0.95 by default."
+    bootstrap: int | None = None
+    "Replicates over all rows, or 0 for none. By default up to 2,000, with bounded work."
+    seed: int | None = None
+    "Same seed, same output."
+    engine: Literal["duckdb"] | None = None
+    "Have DuckDB summarise a Parquet or CSV file, or a glob, that is larger than memory."
+
+    def arguments(self) -> dict[str, Any]:
+        arguments = given(self)
+        if self.measures:
+            arguments["measures"] = [name for text in self.measures for name in items(text)]
+        if self.target:
+            arguments["target"] = _assignments("--target", self.target, "precision=0.8")
+        if self.costs:
+            costs = _assignments("--costs", self.costs, "yes:no=5")
+            if any(pair.count(":") != 1 for pair in costs):
+                raise InputError("--costs takes TRUTH:PREDICTED=COST, such as yes:no=5,no:yes=1.")
+            arguments["costs"] = {tuple(pair.split(":")): cost for pair, cost in costs.items()}
+        return arguments
+
+
+@Parameter(name="*", group=Group("Reading a file", sort_key=4))
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    sheet: str | None = None
+    "The sheet of a workbook, or the data frame of an .RData file."
+    delimiter: str | None = None
+    "Of a text file, where it cannot be told."
+    decimal: str | None = None
+    "The decimal mark, where it cannot be told."
+
+
+@Parameter(name="*", group=Group("The document", sort_key=3))
+@dataclass(frozen=True, kw_only=True)
+class Document:
+    title: str | None = None
+    "Heads the first page."
+    author: str | None = None
+    "Who answers for the report."
+    notes: str | None = None
+    "Plain text for the first page."
+    logo: Path | None = None
+    "A PNG, JPEG or SVG file."
+    sign_off: bool | None = None
+    "End with lines for signatures."
+    paper: Literal["a4", "letter"] | None = None
+    "The PDF's page size; a4 by default."
+    templates: Path | None = None
+    "A folder of files that replace the templates of the same name."
+
+
+NO_COLUMNS, NO_FIGURES, NO_READING, NO_DOCUMENT = Columns(), Figures(), Reading(), Document()

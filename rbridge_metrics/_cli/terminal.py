@@ -1,0 +1,58 @@
+"""Print to people: results on standard output, progress and warnings on standard error."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from rbridge_metrics._progress import LISTENER
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def _text(text: str, style: str = "") -> Text:
+    """Users' text is neither markup nor an escape sequence."""
+    return Text(_CONTROL.sub(lambda found: repr(found[0])[1:-1], text), style=style)
+
+
+def _console(stderr: bool = False) -> Console:
+    stream = sys.stderr if stderr else sys.stdout
+    return Console(stderr=stderr, width=None if stream.isatty() else 10_000)
+
+
+def say(text: str = "", style: str = "") -> None:
+    _console().print(_text(text, style), soft_wrap=True)
+
+
+def warn(text: str, kind: str = "Warning") -> None:
+    colour = "bold red" if kind == "Error" else "bold yellow"
+    _console(stderr=True).print(Text(f"{kind}:", colour), _text(text), soft_wrap=True)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int] = (0,)) -> None:
+    """Columns are aligned right, but for those listed in `left`."""
+    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for place, title in enumerate(header):
+        grid.add_column(_text(title), justify="left" if place in left else "right", overflow="fold")
+    for row in rows:
+        grid.add_row(*map(_text, row))
+    _console().print(grid, "")
+
+
+@contextmanager
+def progress() -> Iterator[None]:
+    """A spinner that names the current stage, on a terminal and only there."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    with _console(stderr=True).status("Starting") as status:
+        token = LISTENER.set(lambda stage: status.update(_text(stage)))
+        try:
+            yield
+        finally:
+            LISTENER.reset(token)

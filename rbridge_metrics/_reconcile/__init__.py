@@ -1,0 +1,1 @@
+"""Whether two sets of predictions are the same, row by row."""

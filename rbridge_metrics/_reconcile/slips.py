@@ -1,0 +1,127 @@
+"""The usual reasons why a port's predictions differ."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from rbridge_metrics._core.arrays import Floats
+from rbridge_metrics._errors import option, quoted
+from rbridge_metrics._results.digits import figure
+from rbridge_metrics._results.setup import Finding
+
+Undo = Callable[[Floats, Floats], tuple[Floats, Floats]]
+
+_MOSTLY = 0.1  # a slip counts when undoing it leaves less than this share of the difference
+_MOST_DECIMALS = 8
+_SHUFFLED = "Both sides hold the same values in another order."
+
+
+def _probabilities(logits: Floats) -> Floats:
+    return special.expit(logits) if logits.shape[1] == 1 else special.softmax(logits, axis=1)
+
+
+def _unless_unit(values: Floats, change: Callable[[Floats], Floats]) -> Floats:
+    return values if values.min() >= 0 and values.max() <= 1 else change(values)
+
+
+_UNDOINGS: list[tuple[str, str, Undo]] = [
+    (
+        "complement",
+        "B is 1 − A: they are probabilities of opposite classes",
+        lambda a, b: (a, 1 - b),
+    ),
+    ("sign", "B is −A", lambda a, b: (a, -b)),
+    ("percent", "B is in percent", lambda a, b: (a, b / 100)),
+    ("percent", "A is in percent", lambda a, b: (a / 100, b)),
+    ("logit", "B holds logits, A probabilities", lambda a, b: (a, _unless_unit(b, _probabilities))),
+    ("logit", "A holds logits, B probabilities", lambda a, b: (_unless_unit(a, _probabilities), b)),
+    ("logarithm", "B is the logarithm of A", lambda a, b: (a, np.exp(b))),
+    ("logarithm", "A is the logarithm of B", lambda a, b: (np.exp(a), b)),
+]
+
+
+@np.errstate(all="ignore")
+def numeric_slips(a: Floats, b: Floats, tolerance: float) -> Iterator[Finding]:
+    """`a` and `b` have a column per class and no missing value, and differ."""
+    rounding = list(_rounding(a, b))
+    if rounding:
+        yield rounding[0]
+        return
+    undoings = _UNDOINGS + [("column_order", "B's columns are in another order", _reorder)] * (
+        a.shape[1] > 1
+    )
+    left = [_relative_gap(*undo(a, b)) for *_, undo in undoings]
+    best = int(np.argmin(np.nan_to_num(left, nan=np.inf)))
+    if left[best] < _MOSTLY * _relative_gap(a, b) and left[best] < 2 * _MOSTLY:
+        code, what, undo = undoings[best]
+        rest = float(np.abs(np.subtract(*undo(a, b))).max())
+        after = "agree" if rest <= tolerance else f"still differ by up to {figure(rest)}"
+        yield Finding(code, f"{what}. With that undone, they {after}.")
+    elif np.abs(np.sort(a, axis=0) - np.sort(b, axis=0)).max() <= _slack(a, b, tolerance):
+        yield Finding("shuffled", f"{_SHUFFLED} Pair the rows by the right {option('id')}.")
+    elif a.shape[1] == 1:
+        yield from _shrinkage(a[:, 0], b[:, 0])
+
+
+def _relative_gap(a: Floats, b: Floats) -> float:
+    """Against the spread of the values, so that a change of scale alone gains nothing."""
+    return float(np.abs(a - b).mean() / min(a.std() or 1.0, b.std() or 1.0))
+
+
+def _reorder(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    nearest = [np.abs(b - column[:, None]).sum(axis=0).argmin() for column in a.T]
+    return a, b[:, nearest] if len(set(nearest)) == len(nearest) else b
+
+
+def _decimals(values: Floats) -> int | None:
+    for places in range(_MOST_DECIMALS + 1):
+        if np.allclose(values, values.round(places), rtol=1e-15, atol=0):
+            return places
+    return None
+
+
+def _slack(a: Floats, b: Floats, tolerance: float) -> float:
+    places = [each for each in (_decimals(a), _decimals(b)) if each is not None]
+    return max(tolerance, 0.5 * 10.0 ** -min(places) if places else 0.0)
+
+
+def _rounding(a: Floats, b: Floats) -> Iterator[Finding]:
+    for name, rounded, exact in (("B", b, a), ("A", a, b)):
+        places = _decimals(rounded)
+        if places is not None and np.abs(rounded - exact).max() <= 0.500001 * 10.0**-places:
+            yield Finding(
+                "rounded",
+                f"{name} is the other side rounded to {places} decimals. Export all digits, or "
+                f"pass {option('tolerance', 10.0**-places)}.",
+            )
+        elif np.array_equal(rounded, exact.astype(np.float32)):
+            yield Finding("rounded", f"{name} is the other side in single precision.")
+
+
+def _shrinkage(a: Floats, b: Floats) -> Iterator[Finding]:
+    x, y = special.logit(a), special.logit(b)
+    if len(x) < 10 or not np.isfinite(x + y).all() or not np.corrcoef(x, y)[0, 1] > 0.98:
+        return
+    slope = y.std() / x.std()
+    if abs(slope - 1) > 0.005:
+        name, factor = ("B", slope) if slope < 1 else ("A", 1 / slope)
+        yield Finding(
+            "shrunk",
+            f"{name}'s logits follow the other side's but spread {1 - factor:.1%} less, as a "
+            "penalty makes them. scikit-learn's LogisticRegression has one by default; R's glm "
+            "has none.",
+        )
+
+
+def class_slips(a: Any, b: Any) -> Iterator[Finding]:
+    """`a` and `b` are labels that differ somewhere."""
+    pairs = pd.DataFrame({"a": a, "b": b}).drop_duplicates()
+    if pairs["a"].is_unique and pairs["b"].is_unique and len(pairs) < len(a):
+        changed = pairs[pairs["a"] != pairs["b"]].to_numpy()[:4]
+        mapping = ", ".join(f"{quoted(old)} is {quoted(new)}" for old, new in changed)
+        yield Finding("relabelled", f"B has the same classes under other names: {mapping}.")
+    elif sorted(a) == sorted(b) and np.mean(a != b) > 0.2:
+        yield Finding("shuffled", f"{_SHUFFLED} Pair the rows by the right {option('id')}.")

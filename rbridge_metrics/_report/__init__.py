@@ -1,0 +1,1 @@
+"""Charts, HTML and PDF. A report selects and formats figures; it computes none."""

@@ -1,0 +1,41 @@
+"""What templates format values with."""
+
+import base64
+from collections.abc import Callable
+from typing import Any
+
+from rbridge_metrics._errors import counted
+from rbridge_metrics._results import digits, overview
+
+
+def _gap(value: float) -> str:
+    return "" if value != value else "0" if value == 0 else f"{value:.1e}".replace("-", "−")
+
+
+def _data_url(text: str, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(text.encode()).decode()}"
+
+
+def _shortened(text: str, most: int = 90) -> str:
+    """Both ends, since long labels often share their beginning."""
+    return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-most // 3 :]}"
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "amount": digits.amount,
+    "counted": counted,
+    "cutoff": digits.cutoff,
+    "data_url": _data_url,
+    "estimate": overview.estimate,
+    "exact": digits.exact,
+    "figure": digits.figure,
+    "gap": _gap,
+    "interval": lambda row: digits.span(row.low, row.high),
+    "label": _shortened,
+    "p_value": digits.p_value,
+    "percent": digits.percent,
+    "share": lambda share: (
+        f"{share:.0%}" if share >= 0.095 or share == 0 else f"{100 * share:.2g}%"
+    ),
+    "measure_title": overview.title,
+}

@@ -1,0 +1,46 @@
+"""The parity table, condensed to a line per measure."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from rbridge_metrics._core.measures import REGISTRY
+from rbridge_metrics._results.parity import KNOWN_DIFFERENCE, MATCH, MISMATCH, NO_COUNTERPART
+from rbridge_metrics._results.setup import Setup
+from rbridge_metrics._results.tables import records
+
+_TITLES = {"caret": "caret drop-in", "rocr": "ROCR drop-in", "confusion": "Confusion matrix"}
+
+
+@dataclass(frozen=True)
+class ParityLine:
+    title: str
+    example: Any
+    checks: int
+    status: str
+    reasons: list[str]
+
+
+def title_of(measure: str) -> str:
+    if measure in REGISTRY:
+        return REGISTRY[measure].title
+    return _TITLES.get(measure, measure.replace("_", " ").capitalize())
+
+
+def parity_lines(table: pd.DataFrame, setup: Setup) -> Iterator[ParityLine]:
+    """Each line shows the most prominent figure among those with its worst status."""
+    asked = table[table["status"] != NO_COUNTERPART]
+    obscurity = (
+        8 * ~asked["part"].isin(["estimate", "table", "drop_in"])
+        + 4 * (asked["group"].notna() | (asked["scope"] != "pooled"))
+        + 2 * (asked["split"].fillna("") != (setup.test_split or ""))
+        + 1 * (asked["label"].notna() & (asked["label"] != setup.positive))
+    )
+    for measure, rows in asked.groupby("measure", sort=False):
+        status = next(s for s in (MISMATCH, KNOWN_DIFFERENCE, MATCH) if (rows["status"] == s).any())
+        worst = rows[rows["status"] == status]
+        example = records(worst.iloc[[int(obscurity[worst.index].argmin())]])[0]
+        reasons = list(rows["note"][rows["status"] == KNOWN_DIFFERENCE].unique())
+        yield ParityLine(title_of(str(measure)), example, len(rows), status, reasons)

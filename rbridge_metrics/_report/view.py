@@ -1,0 +1,227 @@
+"""What an evaluation's templates show: its figures, selected so that the report stays short."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._core.measures import REGISTRY
+from rbridge_metrics._report import parity_view
+from rbridge_metrics._report.charts import CHARTS
+from rbridge_metrics._report.drawing import Picture, Series, to_svg
+from rbridge_metrics._report.forest import Forest, Line
+from rbridge_metrics._report.matrix import Matrix
+from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._results.overview import all_rows, main_figures
+from rbridge_metrics._results.parity import MISMATCH, place_of
+from rbridge_metrics._results.setup import Setup
+from rbridge_metrics._results.tables import records, where
+
+MOST_LISTED_MODELS = 12
+MOST_DETAILED_MODELS = 3
+MOST_CLASS_ROWS = 20
+MOST_GROUPS = 50
+MOST_PAIRS = 10
+
+_HEADLINES = {  # the first four that were computed
+    "regression": "rmse mae r2 bias",
+    "binary": "auc brier sensitivity specificity accuracy precision",
+    "multiclass": "accuracy kappa auc_hand_till log_loss balanced_accuracy f1",
+}
+_PER_CLASS = ("sensitivity", "precision", "specificity", "npv", "f1", "auc")
+_RULES = {"youden": "Youden's index", "f1": "Highest F1", "cost": "Lowest cost"}
+
+
+@dataclass(frozen=True)
+class EvaluationView:
+    evaluation: Evaluation
+
+    @property
+    def setup(self) -> Setup:
+        return self.evaluation._setup
+
+    @property
+    def created(self) -> str:
+        return self.setup.created
+
+    @cached_property
+    def main(self) -> pd.DataFrame:
+        return main_figures(self.evaluation.metrics, self.setup)
+
+    @cached_property
+    def _index(self) -> dict[tuple[Any, ...], Any]:
+        return {
+            (r.model, r.measure, r.split, r.group, r.fold, r.scope): r for r in records(self.main)
+        }
+
+    def figure(self, model: str, measure: str, **keys: str | None) -> Any:
+        """A row of `metrics`, or None. Keys default to the test split as a whole."""
+        place = {"split": self.setup.test_split, "group": None, "fold": None, "scope": "pooled"}
+        return self._index.get((model, measure, *(place | keys).values()))
+
+    @cached_property
+    def measures(self) -> list[Measure]:
+        computed = set(self.evaluation.metrics["measure"])
+        return [measure for measure in REGISTRY.values() if measure.name in computed]
+
+    @cached_property
+    def examples(self) -> dict[str, Any]:
+        """A main figure of each measure, for its title."""
+        found = {row.measure: row for row in records(all_rows(self.main, self.setup))}
+        return {name: found[name] for name in REGISTRY if name in found}
+
+    @cached_property
+    def headlines(self) -> list[Any]:
+        preferred = [*_HEADLINES[self.setup.task].split(), *self.examples]
+        return [self.examples[name] for name in dict.fromkeys(preferred) if name in self.examples][
+            :4
+        ]
+
+    @property
+    def fold_headlines(self) -> list[Any]:
+        """With the figures that caret's `train` prints."""
+        printed = [self.examples.get(name) for name in ("accuracy", "kappa", "r2_correlation")]
+        return list(
+            {row.measure: row for row in (*self.headlines, *filter(None, printed))}.values()
+        )
+
+    def method(self, measure: str) -> str:
+        rows = where(all_rows(self.main, self.setup), measure=measure)
+        return ", ".join(rows["method"].dropna().unique())
+
+    def _best(self, most: int) -> list[str]:
+        """The models with the best lead figure, in their given order."""
+        lead = self.setup.lead_measure
+        sign = -1 if lead and REGISTRY[lead].better == "higher" else 1
+
+        def rank(model: str) -> float:
+            row = self.figure(model, lead or "")
+            return np.inf if row is None or np.isnan(row.estimate) else sign * row.estimate
+
+        best = sorted(self.setup.models, key=rank)[:most]
+        return [model for model in self.setup.models if model in best]
+
+    @cached_property
+    def listed_models(self) -> list[str]:
+        return self._best(MOST_LISTED_MODELS)
+
+    @cached_property
+    def detailed_models(self) -> list[str]:
+        return self._best(MOST_DETAILED_MODELS)
+
+    def series(self, model: str) -> Series:
+        return Series(model, self.setup.models.index(model))
+
+    def labels(self, key: str) -> list[str]:
+        rows = self.main if key == "split" else where(self.main, split=self.setup.test_split)
+        return list(rows[key].dropna().unique())
+
+    def rows(self, table: str, model: str | None = None) -> list[Any]:
+        found = self.evaluation.table(table)
+        return records(found if model is None else where(found, model=model))
+
+    def picture(self, name: str, models: list[str], width: float, height: float) -> Picture | None:
+        chart, legend = CHARTS[name], list[Series]()
+        drawn = chart.of(self.evaluation, models)
+        if drawn.table.empty:
+            return None
+        return Picture(
+            to_svg(lambda ax: legend.extend(chart.draw(ax, drawn)), width, height), legend
+        )
+
+    def matrix(self, model: str) -> Matrix | None:
+        if where(
+            self.evaluation.table("confusion"), model=model, split=self.setup.test_split
+        ).empty:
+            return None
+        table = self.evaluation.confusion(model=model, split=self.setup.test_split)
+        return Matrix.of(table, self.setup.positive)
+
+    @property
+    def class_measures(self) -> list[Measure]:
+        return [REGISTRY[name] for name in _PER_CLASS if len(self._by_class(name, None))]
+
+    def _by_class(self, measure: str, model: str | None) -> pd.DataFrame:
+        rows = where(self._whole, measure=measure)
+        rows = rows if model is None else where(rows, model=model)
+        return rows if rows["average"].notna().any() else rows[:0]
+
+    @cached_property
+    def _whole(self) -> pd.DataFrame:
+        return all_rows(self.evaluation.metrics, self.setup)
+
+    def class_table(self, model: str) -> list[tuple[Any, list[Any]]]:
+        """A row per class, the weakest when there are many, then the averages."""
+        columns = [
+            {(row.label, row.average): row for row in records(self._by_class(measure.name, model))}
+            for measure in self.class_measures
+        ]
+        first = next((column for column in columns if column), {})
+        classes = [key for key in first if key[1] is None]
+        weakest = sorted(classes, key=lambda key: np.nan_to_num(first[key].estimate, nan=2))
+        shown = [key for key in first if key[1] or key in weakest[:MOST_CLASS_ROWS]]
+        return [(first[key], [column.get(key) for column in columns]) for key in shown]
+
+    def comparison_forest(self, measure: str) -> Forest | None:
+        pairs = records(where(self.evaluation.comparisons, measure=measure))
+        if len(pairs) > MOST_PAIRS:
+            pairs = [pair for pair in pairs if self._best(1)[0] in (pair.model, pair.baseline)]
+        lines = [
+            Line(f"{pair.model} − {pair.baseline}", pair.difference, pair, Series("", 0))
+            for pair in pairs
+            if pair.model in self.listed_models and pair.baseline in self.listed_models
+        ]
+        return Forest(REGISTRY[measure].title, lines, 0.0) if lines else None
+
+    def forest(self, key: str, models: list[str]) -> Forest | None:
+        """The lead figure in each group or fold; of many, the lowest and the highest."""
+        lead, scope = self.setup.lead_measure, "fold" if key == "fold" else "pooled"
+        if lead is None or not (labels := self.labels(key)):
+            return None
+        models = models if len(labels) * len(models) <= MOST_GROUPS else self._best(1)
+        lines = [
+            Line(label, row.estimate, row, self.series(model))
+            for label in labels
+            for model in models
+            if (row := self.figure(model, lead, scope=scope, **{key: label}))
+        ]
+        if len(lines) > MOST_GROUPS:
+            lines.sort(key=lambda line: np.nan_to_num(line.estimate))
+            lines = lines[: MOST_GROUPS // 2] + lines[-MOST_GROUPS // 2 :]
+        overall = self.figure(models[0], lead) if len(models) == 1 else None
+        return Forest(REGISTRY[lead].title, lines, overall.estimate if overall else np.nan)
+
+    @staticmethod
+    def rule_title(rule: str) -> str:
+        return _RULES.get(rule) or rule.replace(">=", " ≥ ").capitalize()
+
+    @property
+    def notes(self) -> list[tuple[str, list[str]]]:
+        """Each distinct note on the figures of all rows, with the measures that it is on."""
+        about: dict[str, dict[str, None]] = {}
+        for row in records(self._whole.dropna(subset="note")):
+            if row.model in self.listed_models and row.measure != "accuracy_p_value":
+                model = f" of {row.model}" * (
+                    len(self.setup.models) > 1 and row.measure != "max_error"
+                )
+                about.setdefault(row.note, {})[REGISTRY[row.measure].title + model] = None
+        return [(note, list(titles)) for note, titles in about.items()]
+
+    @cached_property
+    def parity_lines(self) -> list[parity_view.ParityLine]:
+        parity = self.evaluation.parity
+        return [] if parity is None else list(parity_view.parity_lines(parity.table, self.setup))
+
+    @property
+    def mismatches(self) -> list[tuple[str, str, Any]]:
+        parity = self.evaluation.parity
+        rows = [] if parity is None else records(where(parity.table, status=MISMATCH))
+        return [(parity_view.title_of(row.measure), place_of(row), row) for row in rows]
+
+    @property
+    def requirements(self) -> list[Any]:
+        """Those that fail come first."""
+        return sorted(records(self.evaluation.requirements), key=lambda row: row.met)

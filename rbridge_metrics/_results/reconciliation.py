@@ -1,0 +1,71 @@
+"""The result of `reconcile`."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from rbridge_metrics._errors import counted
+from rbridge_metrics._results.digits import figure
+from rbridge_metrics._results.setup import Document, Finding
+
+Kind = Literal["scores", "values", "classes", "probabilities"]
+
+
+@dataclass(frozen=True)
+class ReconciliationSetup:
+    kind: Kind
+    names: tuple[str, str]
+    sha256: tuple[str | None, str | None]
+    id: str | None
+    tolerance: float
+    threshold: float | None
+    created: str
+    versions: dict[str, str]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reconciliation:
+    """Two sets of predictions, A and B, compared row by row. A difference is B minus A.
+
+    Attributes:
+        summary: Counts of rows, and the largest, median and mean absolute difference.
+        findings: Rows without a partner, and slips that would explain the differences.
+        worst: The rows that differ most.
+        unmatched: Every id that is missing or duplicated on either side.
+        metrics: Given the truth, each side's figures on the rows compared.
+    """
+
+    summary: dict[str, float]
+    findings: list[Finding]
+    worst: pd.DataFrame
+    unmatched: pd.DataFrame
+    metrics: pd.DataFrame
+    _setup: ReconciliationSetup
+    _points: pd.DataFrame
+    _inputs: tuple[Path, ...]
+    _document: Document = field(default_factory=Document)
+
+    @property
+    def ok(self) -> bool:
+        """Every row has one partner, and no pair differs beyond the tolerance."""
+        return self.unmatched.empty and self.summary["rows_differing"] == 0
+
+    def _verdict(self) -> tuple[str, str]:
+        summary, numeric = self.summary, self._setup.kind != "classes"
+        compared = counted(int(summary["rows_compared"]), "row")
+        limit = f" by more than {self._setup.tolerance:g}" * numeric
+        detail = f"{int(summary['rows_differing']):,} of {compared} differ{limit}"
+        if numeric:
+            detail += f"; the largest difference is {figure(summary['largest_difference'])}"
+        if numeric and "rows_changing_class" in summary:
+            detail += (
+                f"; the class changes in {counted(int(summary['rows_changing_class']), 'row')}"
+            )
+        if len(self.unmatched):
+            detail += f"; {counted(len(self.unmatched), 'id')} could not be paired"
+        return f"The predictions {'agree' if self.ok else 'differ'}.", detail + "."
+
+    def __repr__(self) -> str:
+        return "\n".join([" ".join(self._verdict()), *map(str, self.findings)])
