@@ -97,5 +97,6 @@ def tables(draw, classes):
     counts = rng.integers(0, draw(st.sampled_from([2, 4, 9, 50, 3000])), (len(names),) * 2)
     counts += np.eye(len(names), dtype=int) * draw(st.sampled_from([0, 0, 5, 30, 100_000]))
     counts *= rng.random(counts.shape) < draw(st.sampled_from([1, 1, 0.6]))
-    scale = draw(st.sampled_from([1, 1, 1, 1.0, 0.5, 1e5, 1 / 7]))
+    # R's binomial test allocates a number for each row counted, so totals must stay modest.
+    scale = draw(st.sampled_from([1, 1, 1, 1.0, 0.5, 1 / 7, 1e5 if counts.sum() < 9 else 1]))
     return pd.DataFrame(counts * scale, index=names, columns=names)
