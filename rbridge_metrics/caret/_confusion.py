@@ -50,7 +50,7 @@ def confusionMatrix(
         table = _tabulate(*_inputs.factor_pair(data, reference), dnn)
     levels = _usable_levels(list(table.index))
     stated = None if prevalence is None else _prevalences(prevalence, levels)
-    counts = _statistics.confusion_of(table).counts
+    counts = _statistics.class_counts(table)
     figures = _statistics.by_class(counts, stated)
     if stated is not None and mode != "sens_spec":
         _quirks.warn(

@@ -19,6 +19,12 @@ def confusion_of(table: pd.DataFrame) -> Confusion:
     return Confusion.from_table(table.to_numpy().T)
 
 
+def class_counts(table: pd.DataFrame) -> Counts:
+    """Each class against the rest. Two classes need no subtraction, which blurs fractions."""
+    c = confusion_of(table).counts
+    return Counts(c.tp, c.fp, c.fn, c.tp[::-1]) if len(table) == 2 else c
+
+
 def overall(table: pd.DataFrame) -> "pd.Series[float]":
     confusion, counts = confusion_of(table), table.to_numpy(dtype=float)
     right, n = np.trace(counts), counts.sum()
