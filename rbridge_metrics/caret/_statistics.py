@@ -67,8 +67,9 @@ def _symmetry_p_value(counts: Floats) -> float:
 
 def by_class(c: Counts, prevalence: Floats | None) -> pd.DataFrame:
     """A row for each class against the rest."""
+    n = math.fsum(cell[0] for cell in (c.tp, c.fp, c.fn, c.tn))  # R's sum rounds only once
     if prevalence is None:
-        prevalence = per_class.prevalence(c)
+        prevalence = ratio(c.positives, n)
     sensitivity, specificity = per_class.sensitivity(c), per_class.specificity(c)
     # By Bayes' rule even at the observed prevalence, so undefined unless both sides were seen.
     expected = per_class.at_prevalence(c, prevalence)
@@ -82,8 +83,8 @@ def by_class(c: Counts, prevalence: Floats | None) -> pd.DataFrame:
             "Recall": sensitivity,
             "F1": f_measure(c, beta=1),
             "Prevalence": prevalence,
-            "Detection Rate": ratio(c.tp, c.n),
-            "Detection Prevalence": ratio(c.called_positive, c.n),
+            "Detection Rate": ratio(c.tp, n),
+            "Detection Prevalence": ratio(c.called_positive, n),
             "Balanced Accuracy": (sensitivity + specificity) / 2,
         }
     )
