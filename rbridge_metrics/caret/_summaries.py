@@ -203,7 +203,7 @@ def _log_loss(columns: Columns, truth: Factor, levels: list[str]) -> float:
 
 
 def _mean_loss(given: Floats) -> float:
-    rows = RowLosses(squared=np.zeros_like(given), given=given)
+    rows = RowLosses.binary(given, np.ones(len(given), dtype=bool))
     return float(probability.log_loss(Losses.of(rows, None)))
 
 
