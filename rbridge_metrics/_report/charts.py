@@ -1,13 +1,13 @@
 """The charts of an evaluation. Each draws on the Axes that it is given and returns its legend."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._report.drawing import GUIDE, INK, Series, short_numbers
+from rbridge_metrics._report.drawing import BLACK, GUIDE, INK, PURPLE, Series, short_numbers
 from rbridge_metrics._results import digits
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.tables import records, where
@@ -116,11 +116,14 @@ def decision_curve(ax: "Axes", of: Drawn) -> list[Series]:
 
 
 def score_distribution(ax: "Axes", of: Drawn) -> list[Series]:
-    for series, bins in of.by_class():
+    legend = [Series("", PURPLE), Series("", BLACK)]  # unlike the first models' colours
+    for place, (series, bins) in enumerate(of.by_class()):
+        series = legend[place] = replace(legend[place], name=series.name)
         edges = [*bins["start"], bins["end"].iloc[-1]]
-        ax.stairs(bins["share"], edges, color=series.colour, fill=True, alpha=0.5)
+        ax.stairs(bins["share"], edges, color=series.colour, fill=True, alpha=0.3)
+        ax.stairs(bins["share"], edges, color=series.colour)
     ax.set(xlabel="Score", ylabel="Share of the class")
-    return [series for series, _ in of.by_class()]
+    return legend
 
 
 def _scatter(ax: "Axes", of: Drawn, x: str, y: str) -> list[Series]:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+PURPLE, BLACK = 3, 6
 _DASHES = ("solid", "dashed", "dotted")
 GUIDE: dict[str, Any] = {
     "color": "#8a939c",
@@ -91,7 +92,8 @@ def to_svg(draw: Callable[["Axes"], object], width: float, height: float) -> str
         figure.savefig(
             svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
         )
-    return svg.getvalue()
+    # WeasyPrint reads a quoted font name, quotes and all, as an unknown font.
+    return svg.getvalue().replace("'", "")
 
 
 def short_numbers(value: float, _position: object = None) -> str:

@@ -1,8 +1,11 @@
 """What templates format values with."""
 
 import base64
+import re
 from collections.abc import Callable
 from typing import Any
+
+from markupsafe import Markup
 
 from rbridge_metrics._errors import counted
 from rbridge_metrics._results import digits, overview
@@ -21,6 +24,16 @@ def _shortened(text: str, most: int = 90) -> str:
     return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-most // 3 :]}"
 
 
+def _prose(text: str) -> str:
+    return re.sub(r'"((?:[^"\\]|\\.)*)"', r"“\1”", text)
+
+
+def _headings(html: str) -> list[tuple[str, Markup]]:
+    """The sections that were rendered. Users' text in a heading is escaped already."""
+    found = re.findall(r'<section id="([\w-]+)"[^>]*>\s*<h2>([^<]*)</h2>', html)
+    return [(anchor, Markup(heading)) for anchor, heading in found]
+
+
 FILTERS: dict[str, Callable[..., Any]] = {
     "amount": digits.amount,
     "counted": counted,
@@ -30,6 +43,8 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "exact": digits.exact,
     "figure": digits.figure,
     "gap": _gap,
+    "headings": _headings,
+    "prose": _prose,
     "interval": lambda row: digits.span(row.low, row.high),
     "label": _shortened,
     "p_value": digits.p_value,

@@ -7,11 +7,16 @@ from typing import Any
 import pandas as pd
 
 from rbridge_metrics._core.measures import REGISTRY
-from rbridge_metrics._results.parity import KNOWN_DIFFERENCE, MATCH, MISMATCH, NO_COUNTERPART
+from rbridge_metrics._results.parity import KNOWN_DIFFERENCE, MISMATCH, NO_COUNTERPART
 from rbridge_metrics._results.setup import Setup
 from rbridge_metrics._results.tables import records
 
-_TITLES = {"caret": "caret drop-in", "rocr": "ROCR drop-in", "confusion": "Confusion matrix"}
+_TITLES = {
+    "caret": "caret drop-in",
+    "rocr": "ROCR drop-in",
+    "confusion": "Confusion matrix",
+    "calibration": "Calibration curve",
+}
 
 
 @dataclass(frozen=True)
@@ -19,7 +24,7 @@ class ParityLine:
     title: str
     example: Any
     checks: int
-    status: str
+    known: int
     reasons: list[str]
 
 
@@ -30,7 +35,7 @@ def title_of(measure: str) -> str:
 
 
 def parity_lines(table: pd.DataFrame, setup: Setup) -> Iterator[ParityLine]:
-    """Each line shows the most prominent figure among those with its worst status."""
+    """Each line shows a mismatch if there is one, and else the most prominent figure."""
     asked = table[table["status"] != NO_COUNTERPART]
     obscurity = (
         8 * ~asked["part"].isin(["estimate", "table", "drop_in"])
@@ -39,8 +44,9 @@ def parity_lines(table: pd.DataFrame, setup: Setup) -> Iterator[ParityLine]:
         + 1 * (asked["label"].notna() & (asked["label"] != setup.positive))
     )
     for measure, rows in asked.groupby("measure", sort=False):
-        status = next(s for s in (MISMATCH, KNOWN_DIFFERENCE, MATCH) if (rows["status"] == s).any())
-        worst = rows[rows["status"] == status]
-        example = records(worst.iloc[[int(obscurity[worst.index].argmin())]])[0]
-        reasons = list(rows["note"][rows["status"] == KNOWN_DIFFERENCE].unique())
-        yield ParityLine(title_of(str(measure)), example, len(rows), status, reasons)
+        prominence = obscurity[rows.index] + 16 * (rows["status"] != MISMATCH)
+        example = records(rows.iloc[[int(prominence.argmin())]])[0]
+        known = rows["note"][rows["status"] == KNOWN_DIFFERENCE]
+        yield ParityLine(
+            title_of(str(measure)), example, len(rows), len(known), list(known.unique())
+        )

@@ -203,11 +203,12 @@ class EvaluationView:
         """Each distinct note on the figures of all rows, with the measures that it is on."""
         about: dict[str, dict[str, None]] = {}
         for row in records(self._whole.dropna(subset="note")):
-            if row.model in self.listed_models and row.measure != "accuracy_p_value":
-                model = f" of {row.model}" * (
-                    len(self.setup.models) > 1 and row.measure != "max_error"
-                )
-                about.setdefault(row.note, {})[REGISTRY[row.measure].title + model] = None
+            if row.model in self.listed_models and not row.measure.endswith("p_value"):
+                which = row.average or (row.label if row.label != self.setup.positive else None)
+                names_model = len(self.setup.models) > 1 and row.measure != "max_error"
+                keys = ", ".join(filter(None, [row.model * names_model, which]))
+                title = REGISTRY[row.measure].title + f" ({keys})" * bool(keys)
+                about.setdefault(row.note, {})[title] = None
         return [(note, list(titles)) for note, titles in about.items()]
 
     @cached_property

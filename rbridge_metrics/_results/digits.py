@@ -18,7 +18,7 @@ def figure(value: float) -> str:
         text = f"{size:,.{max(0, 3 - int(math.log10(size)))}f}"
     elif 0 < size < 0.01:
         text = f"{size:.{1 - math.floor(math.log10(size))}f}"
-    elif 1e-9 < 1 - size < 0.001:
+    elif 1e-9 < 1 - size < 0.0005:
         text = f"{size:.{1 - math.floor(math.log10(1 - size))}f}"
     else:
         text = f"{size:.3f}"

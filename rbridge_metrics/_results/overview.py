@@ -33,6 +33,8 @@ def title(row: Any) -> str:
 
 
 def estimate(row: Any) -> str:
+    if abs(row.estimate) < 1e-5 * (row.high - row.low):
+        return digits.figure(0.0)  # not 2.58e-14
     return (digits.p_value if row.measure.endswith("p_value") else digits.figure)(row.estimate)
 
 

@@ -34,9 +34,11 @@ class Parity:
             MISMATCH: ("mismatch", "mismatches"),
             MATCH: ("match", "matches"),
             KNOWN_DIFFERENCE: ("known difference", None),
-            NO_COUNTERPART: ("figure without an R counterpart", "figures without an R counterpart"),
+            NO_COUNTERPART: ("result that R cannot repeat", "results that R cannot repeat"),
         }
         tally = [counted(n, *noun) for status, noun in nouns.items() if (n := self._count(status))]
+        if self.table["note"].str.startswith("A bootstrap", na=False).any():
+            tally[-1] += ", such as bootstrap intervals"
         verdict = "R agrees" if self.ok else "R disagrees" if self._count(MISMATCH) else "Unchecked"
         return f"{verdict}: {', '.join(tally)}."
 

@@ -30,6 +30,7 @@ class Setup:
     test_split: str | None = None  # curves, comparisons and findings are about these rows
     weighted: bool = False
     subjects: int | None = None  # set when some subject has several rows
+    engine: str | None = None  # set when an engine summarised the rows
     conclusion: str | None = None
     source: str | None = None
     sha256: str | None = None
