@@ -8,7 +8,7 @@ from contextvars import copy_context
 
 from cyclopts import App, CycloptsError, Parameter
 
-from rbridge_metrics._cli import demo, evaluating, r_commands, reconciling, terminal
+from rbridge_metrics._cli import demo, evaluating, explain, r_commands, reconciling, terminal
 from rbridge_metrics._errors import ON_COMMAND_LINE, InputError, UnavailableError
 
 BAD_INPUT, UNAVAILABLE, INTERRUPTED, PIPE_CLOSED = 2, 3, 130, 141
@@ -17,6 +17,7 @@ COMMANDS: tuple[Callable[..., int], ...] = (
     evaluating.report,
     evaluating.metrics,
     evaluating.check,
+    explain.explain,
     reconciling.reconcile,
     evaluating.measures,
     demo.demo,

@@ -1,0 +1,46 @@
+"""`rbridge explain`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from rbridge_metrics._cli import options, terminal
+from rbridge_metrics._cli.options import Columns, File, Reading
+
+
+def explain(
+    file: File,
+    /,
+    *,
+    value: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    measure: str | None = None,
+    prevalence: float | None = None,
+    columns: Columns = options.NO_COLUMNS,
+    reading: Reading = options.NO_READING,
+) -> int:
+    """Say why a number from elsewhere differs from ours; exit 1 if nothing fits.
+
+    Parameters
+    ----------
+    file
+        Predictions (- for standard input), or a caret train object.
+    value
+        The number with all the digits that were printed: 0.50, 94%, 3.09e-13 or NA.
+    measure
+        What it is said to be. Without it every measure is tried.
+    prevalence
+        Also try PPV and NPV at this prevalence.
+    """
+    with terminal.progress():
+        from rbridge_metrics._explain import front_door
+
+        arguments = columns.arguments() | options.given(reading)
+        result = front_door.explain(
+            value, file, measure=measure, prevalence=prevalence, **arguments
+        )
+    headline, *lines = result._lines()
+    colour = {"explained": "green", "too few digits": "yellow", "nothing fits": "red"}
+    terminal.say(headline, f"bold {colour[result.status]}")
+    for line in lines:
+        terminal.say(line)
+    return int(result.status == "nothing fits")

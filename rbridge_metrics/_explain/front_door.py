@@ -1,0 +1,164 @@
+"""`explain`."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import pandas as pd
+
+from rbridge_metrics._core.figures import is_per_class
+from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._core.measures import REGISTRY, find
+from rbridge_metrics._core.problem import Problem
+from rbridge_metrics._data.request import Request
+from rbridge_metrics._errors import InputError, counted, option
+from rbridge_metrics._explain import verdict
+from rbridge_metrics._explain.claim import Claim, parse
+from rbridge_metrics._explain.explanation import COLUMNS, Explanation
+from rbridge_metrics._explain.reading import subjects
+from rbridge_metrics._explain.search import Candidate, Search
+from rbridge_metrics._progress import announce
+
+# As caret and yardstick print them.
+_R_NAMES = {
+    "rsquared": "r2",
+    "rsq": "r2",
+    "r²": "r2",
+    "roc": "auc",
+    "sens": "sensitivity",
+    "spec": "specificity",
+    "pos pred value": "precision",
+    "neg pred value": "npv",
+    "balanced accuracy": "balanced_accuracy",
+    "bal_accuracy": "balanced_accuracy",
+    "f_meas": "f1",
+    "aucpr": "pr_auc",
+    "prauc": "pr_auc",
+    "logloss": "log_loss",
+}
+
+
+def explain(
+    value: float | str,
+    data: Any = None,
+    *,
+    truth: Any = None,
+    predicted: Any = None,
+    score: Any = None,
+    probabilities: Any = None,
+    measure: str | None = None,
+    positive: Any = None,
+    levels: Sequence[Any] | None = None,
+    task: Literal["regression", "binary", "multiclass"] | None = None,
+    threshold: float | None = None,
+    prevalence: float | None = None,
+    split: Any = None,
+    by: Any = None,
+    fold: Any = None,
+    model: Any = None,
+    id: Any = None,
+    weights: Any = None,
+    counts: Any = None,
+    missing: Literal["raise", "drop"] = "raise",
+    truth_in: Literal["rows", "columns"] | None = None,
+    sheet: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+) -> Explanation:
+    """Name the conventions under which these predictions give a number from elsewhere.
+
+    The arguments not listed here are those of `evaluate`.
+
+    Args:
+        value: The number as it was printed. As text its trailing zeros count: "0.50", "94%", "NA".
+        measure: What the number is said to be. Without it every measure is tried.
+        positive: May be left out; both classes are tried in any case.
+        missing: Incomplete rows are always left out. Unless this is "drop", that is reported as
+            one of the conventions.
+
+    Raises:
+        InputError: The value or the data cannot be read; the message says why and what to do.
+    """
+    arguments = dict(locals())
+    claim = parse(arguments.pop("value"))
+    named = _measure(arguments.pop("measure"))
+    announce("Reading the predictions")
+    models, notes = subjects(Request(**arguments))
+    problem = models[0].sample.problem
+    announce("Trying conventions")
+    searches = [Search(subject, named) for subject in models]
+    if named is not None and not any(search.definitions for search in searches):
+        raise _not_applicable(named, problem)
+    candidates = verdict.explore(searches, claim)
+    if _may_be_percentage(claim, candidates, problem) and (shares := _shares(candidates)):
+        claim, candidates = claim.as_percentage(), shares
+        notes.append(f"{claim.text} was read as a percentage.")
+    found = verdict.matches(candidates, claim)
+    misses = [] if found else verdict.nearest(candidates, claim)
+    ours = {each.figure: each.value for each in candidates if not each.conventions}
+    tables = [
+        pd.DataFrame(
+            [_row(each, ours.get(each.figure, math.nan), problem, missing) for each in chosen],
+            columns=COLUMNS,
+        )
+        for chosen in (found, misses)
+    ]
+    if models[0].dropped:
+        notes.append(
+            f"Our figures leave out {counted(models[0].dropped, 'row')} with missing or infinite "
+            f"values. Evaluating drops missing values only with {option('missing', 'drop')}."
+        )
+    status = verdict.status(found, candidates, claim)
+    return Explanation(
+        claim.text, status, tables[0], tables[1], tuple(notes), len(models) > 1, named is not None
+    )
+
+
+def _measure(name: str | None) -> Measure | None:
+    return None if name is None else find(_R_NAMES.get(str(name).strip().lower(), name))
+
+
+def _not_applicable(measure: Measure, problem: Problem) -> InputError:
+    if (measure.family == "regression") != (problem.task == "regression"):
+        needs = "numeric predictions" if measure.family == "regression" else "classes"
+        needs += f"; {option('task')} says which these are"
+    elif measure.binary_only and problem.task != "binary":
+        needs = "two classes"
+    elif measure.parameter == "costs":
+        needs = "costs, which have no conventions to explain"
+    elif measure.parameter and getattr(problem, measure.parameter) is None:
+        needs = option(measure.parameter)
+    elif measure.summary == "pairwise_aucs":
+        needs = f"{option('probabilities')} of three or more classes"
+    elif measure.family in ("ranking", "probability"):
+        within = " from 0 to 1" * (measure.family == "probability")
+        needs = f"a {option('score')}{within}, or {option('probabilities')}"
+    else:
+        needs = f"{option('predicted')} classes or a {option('threshold')}"
+    return InputError(f"{measure.title} cannot be computed from this input. It needs {needs}.")
+
+
+def _may_be_percentage(claim: Claim, candidates: list[Candidate], problem: Problem) -> bool:
+    """Papers print 94.2 under a heading that says %."""
+    if claim.text.endswith("%") or not 1 < claim.value <= 100:
+        return False
+    if any(claim.fits(each.value) for each in candidates):
+        return False
+    return problem.task != "regression" or any(
+        claim.as_percentage().fits(each.value) for each in _shares(candidates)
+    )
+
+
+def _shares(candidates: list[Candidate]) -> list[Candidate]:
+    return [each for each in candidates if REGISTRY[each.figure.measure].range[1] == 1]
+
+
+def _row(candidate: Candidate, ours: float, problem: Problem, missing: str) -> tuple[Any, ...]:
+    model, name, label = candidate.figure
+    measure, conventions = REGISTRY[name], candidate.conventions
+    is_average = label is None and problem.task == "multiclass" and is_per_class(measure, problem)
+    if candidate.dropped and missing != "drop":
+        rows = counted(candidate.dropped, "incomplete row is", "incomplete rows are")
+        conventions = (*conventions, f"{rows} dropped silently")
+    average = "macro" if is_average else None
+    return model, name, label, average, conventions, candidate.value, ours, *candidate.calls

@@ -1,0 +1,97 @@
+"""Rows as some program saw them, and how a call in R or Python names their parts."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from rbridge_metrics._core.arrays import Floats
+from rbridge_metrics._core.counts import Counts
+from rbridge_metrics._core.figures import estimates
+from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._core.problem import Outcomes, Predictions, Problem
+from rbridge_metrics._core.summaries import Rows, Summaries, present
+from rbridge_metrics._data.sample import Sample
+from rbridge_metrics._parity.script import literal
+from rbridge_metrics.rocr._run import Run
+
+Language = Literal["r", "python"]
+
+
+class Code(NamedTuple):
+    r: str
+    python: str
+
+
+def text(label: str) -> Code:
+    """A class's name as a string literal."""
+    return Code(literal(label), repr(label))
+
+
+@dataclass(frozen=True)
+class View:
+    problem: Problem
+    truth: Outcomes
+    model: Predictions
+    weights: Floats | None  # sampling weights times counts
+    counts: Floats | None
+    is_weighted: bool
+    names: dict[str, Code]
+    _figures: dict[str, Floats] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of(cls, sample: Sample, model: str, in_fold: bool = False) -> "View":
+        r, python = ("[i]", "[fold == k]") if in_fold else ("", "")
+        vectors = ("truth", "predicted", "score", "weights")
+        names = {name: Code(name + r, name + python) for name in vectors}
+        names["probabilities"] = Code(
+            "probabilities" + r.replace("i", "i, , drop = FALSE"), "probabilities" + python
+        )
+        return cls(
+            sample.problem,
+            sample.truth,
+            sample.models[model],
+            sample.row_weights,
+            sample.counts,
+            sample.weights is not None,
+            names,
+        )
+
+    @cached_property
+    def summaries(self) -> Summaries:
+        return Summaries(Rows(self.problem, self.truth, self.model), self.weights)
+
+    @property
+    def classes(self) -> Counts:
+        return self.summaries.class_counts
+
+    @cached_property
+    def run(self) -> Run:
+        run = Run(present(self.model.score), self.summaries.rows.event, ("0", "1"))
+        vars(run)["ranking"] = self.summaries.ranking  # already sorted, and it knows the counts
+        return run
+
+    @cached_property
+    def has_every_class(self) -> bool:
+        return self.problem.task == "regression" or bool(self.summaries.class_weights.all())
+
+    def figures(self, measure: Measure) -> Floats:
+        """Our own figures, by slot."""
+        if measure.name not in self._figures:
+            self._figures[measure.name] = estimates(measure, self.summaries)
+        return self._figures[measure.name]
+
+    def spell(self, template: str, language: Language, label: int | None = None) -> str:
+        """Fill in a call. `label` is the class that it is about, if not the positive one."""
+        levels = self.problem.levels
+        parts: dict[str, Any] = {name: getattr(code, language) for name, code in self.names.items()}
+        keyword = ", case_weights = " if language == "r" else ", sample_weight="
+        parts["w"] = keyword + parts["weights"] if self.is_weighted else ""
+        parts |= {"prevalence": self.problem.prevalence, "levels": list(levels)}
+        place = self.problem.positive if label is None else label
+        if place is not None:
+            parts["positive"] = getattr(text(levels[place]), language)
+            parts["negative"] = getattr(text(levels[place - 1]), language)
+            parts["event"] = f"{parts['truth']} == {parts['positive']}"
+            parts["level"] = '"second"' if place else '"first"'
+            parts["column"] = place + (language == "r")
+        return template.format(**parts)
