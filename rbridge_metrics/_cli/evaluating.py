@@ -145,7 +145,8 @@ def _arguments(columns: Columns, figures: Figures, reading: Reading) -> dict[str
 
 
 def _evaluated(arguments: dict[str, Any], check: bool) -> "Evaluation":
-    from rbridge_metrics._evaluate.front_door import checked, read_and_evaluate
+    from rbridge_metrics._evaluate.checked import checked
+    from rbridge_metrics._evaluate.front_door import read_and_evaluate
 
     dataset, evaluation = read_and_evaluate(arguments)
     try:

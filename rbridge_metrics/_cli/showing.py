@@ -125,7 +125,9 @@ def parity(evaluation: Evaluation, result: Parity) -> None:
         terminal.table(["Drop-ins", *header[1:], "Note"], rows, (*left, 6))
     for each in lines:
         for reason in each.reasons:
-            terminal.say(f"{each.title}: {reason}")
+            terminal.say(
+                f"{each.title}, known difference in {each.known:,} of its checks: {reason}"
+            )
 
 
 def for_programs(evaluation: Evaluation, table: pd.DataFrame, format: str) -> None:

@@ -31,7 +31,9 @@ def applies(measure: Measure, problem: Problem, model: Predictions) -> bool:
     if measure.family == "ranking":
         return model.probabilities is not None or model.score is not None
     if measure.family == "probability":
-        return model.probabilities is not None or model.score_is_probability
+        return model.has_losses
+    if measure.summary == "absolute_errors":
+        return model.moments is None
     return model.predicted is not None
 
 

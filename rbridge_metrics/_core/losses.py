@@ -11,21 +11,29 @@ EPSILON = float(np.finfo(np.float64).eps)
 
 @dataclass(frozen=True)
 class RowLosses:
-    """Each row's squared error, and the probability that it gave to the true class."""
+    """Each row's losses or, where a row stands for many, their means."""
 
     squared: Floats
-    given: Floats
+    logarithmic: Floats
+    clipped: Floats | Flags  # the true class was given less than EPSILON
 
     @classmethod
     def binary(cls, score: Floats, event: Flags) -> "RowLosses":
-        return cls((score - event) ** 2, np.where(event, score, 1 - score))
+        return cls._of((score - event) ** 2, np.where(event, score, 1 - score))
 
     @classmethod
     def multiclass(cls, probabilities: Floats, truth: Codes) -> "RowLosses":
         rows = np.arange(len(truth))
         error = probabilities.copy()
         error[rows, truth] -= 1
-        return cls(dot(error, error), probabilities[rows, truth])
+        return cls._of(dot(error, error), probabilities[rows, truth])
+
+    @classmethod
+    def _of(cls, squared: Floats, given: Floats) -> "RowLosses":
+        return cls(squared, 0.0 - np.log(np.maximum(given, EPSILON)), given < EPSILON)
+
+    def take(self, rows: Codes | slice) -> "RowLosses":
+        return RowLosses(self.squared[rows], self.logarithmic[rows], self.clipped[rows])
 
 
 @dataclass(frozen=True)
@@ -35,7 +43,7 @@ class Losses:
     weight: Floats
     squared: Floats
     logarithmic: Floats
-    clipped: Floats  # weight of the rows whose true class was given less than EPSILON
+    clipped: Floats
     events: Floats  # the last two are NaN unless the task is binary
     expected_events: Floats
 
@@ -54,10 +62,10 @@ class Losses:
             return total(values) if weights is None else dot(weights, values)
 
         return cls(
-            np.asarray(float(len(rows.given))) if weights is None else total(weights),
+            np.asarray(float(len(rows.squared))) if weights is None else total(weights),
             summed(rows.squared),
-            -summed(np.log(np.maximum(rows.given, EPSILON))) + 0.0,
-            summed(rows.given < EPSILON),
+            summed(rows.logarithmic),
+            summed(rows.clipped),
             summed(event),
             summed(score),
         )

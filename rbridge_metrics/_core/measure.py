@@ -126,7 +126,7 @@ def r_proportion(call: str | None, numerator: str, denominator: str) -> InR:
     return InR(
         call,
         f"with({{tally}}, {numerator} / ({denominator}))",
-        f"with({{tally}}, binom.test({numerator}, {denominator}, conf.level = level))$conf.int",
+        f"with({{tally}}, {{binom}}({numerator}, {denominator}, conf.level = level))$conf.int",
     )
 
 

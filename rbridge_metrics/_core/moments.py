@@ -5,7 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Floats, blocks, dot, in_threads, ratio, total
+from rbridge_metrics._core.arrays import Codes, Floats, blocks, dot, in_threads, ratio, total
+
+Offsets = tuple[Floats, Floats, Floats]  # a centre, and the sums of offsets and of their squares
 
 _ROUNDING = 1e-12
 
@@ -34,29 +36,48 @@ class Moments:
         if weights is not None and weights.ndim > 1:
             return _summarise(truth, predicted, weights, slice(None))
         summarise = partial(_summarise, truth, predicted, weights)
-        return cls.merge(in_threads(summarise, blocks(len(truth), 1 << 16)))
-
-    @classmethod
-    def merge(cls, parts: "list[Moments]") -> "Moments":
-        """The summary of all the parts' rows together."""
+        parts = in_threads(summarise, blocks(len(truth), 1 << 16))
         if len(parts) == 1:
             return parts[0]
-        each = cls(*(np.array([getattr(part, f.name) for part in parts]) for f in fields(cls)))
-        weight = total(each.weight)
-        mean_truth, truth = _centre(each.mean_truth, each.weight)
-        mean_predicted, predicted = _centre(each.mean_predicted, each.weight)
-        return cls(
-            weight,
+        stacked = cls(*(np.array([getattr(part, f.name) for part in parts]) for f in fields(cls)))
+        return stacked.merged(stacked.weight)
+
+    @classmethod
+    def from_offsets(
+        cls, weight: Floats, truth: Offsets, predicted: Offsets, products: Floats, *errors: Floats
+    ) -> "Moments":
+        """From sums of offsets from any centre near the mean, and the five error fields."""
+
+        def centred(centre: Floats, offsets: Floats, squares: Floats) -> tuple[Floats, Floats]:
+            about_mean = squares - offsets * ratio(offsets, weight)
+            is_rounding = about_mean <= _ROUNDING * squares
+            return centre + ratio(offsets, weight), np.where(is_rounding, 0.0, about_mean)
+
+        (mean_x, squares_x), (mean_y, squares_y) = centred(*truth), centred(*predicted)
+        cross_product = products - truth[1] * ratio(predicted[1], weight)
+        return cls(weight, mean_x, mean_y, squares_x, squares_y, cross_product, *errors)
+
+    def take(self, parts: Codes | slice) -> "Moments":
+        return Moments(*(getattr(self, field.name)[parts] for field in fields(self)))
+
+    @np.errstate(invalid="ignore")
+    def merged(self, weights: Floats) -> "Moments":
+        """Of summaries along the last axis, that of all their rows, each part given this weight."""
+        scale = weights / self.weight
+        mean_truth, truth = _centre(self.mean_truth, weights)
+        mean_predicted, predicted = _centre(self.mean_predicted, weights)
+        return Moments(
+            total(weights),
             mean_truth,
             mean_predicted,
-            total(each.squares_truth + each.weight * truth**2),
-            total(each.squares_predicted + each.weight * predicted**2),
-            total(each.cross_product + each.weight * truth * predicted),
-            total(each.error),
-            total(each.squared_error),
-            total(each.absolute_error),
-            total(each.relative_error),
-            each.largest_error.max(),
+            dot(scale, self.squares_truth) + dot(weights, truth**2),
+            dot(scale, self.squares_predicted) + dot(weights, predicted**2),
+            dot(scale, self.cross_product) + dot(weights, truth * predicted),
+            dot(scale, self.error),
+            dot(scale, self.squared_error),
+            dot(scale, self.absolute_error),
+            dot(scale, self.relative_error),
+            np.where(weights > 0, self.largest_error, 0.0).max(axis=-1),
         )
 
 
@@ -71,7 +92,7 @@ class AbsoluteErrors:
 def _centre(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     # Averaging the offsets from one value keeps the mean of a constant exact.
     mean = values[0] + dot(weights, values - values[0]) / total(weights)
-    return mean, values - mean
+    return mean, values - mean[..., None]
 
 
 @np.errstate(all="ignore")
@@ -85,23 +106,14 @@ def _summarise(truth: Floats, predicted: Floats, weights: Floats | None, rows: s
             return dot(weights, values if times is None else values * times)
         return total(values) if times is None else dot(values, times)
 
-    def centred_squares(offsets: Floats, offset_sum: Floats) -> Floats:
-        raw = summed(offsets, offsets)
-        squares = raw - offset_sum**2 / weight
-        return np.where(squares <= _ROUNDING * raw, 0.0, squares)
-
-    centre_truth, centre_predicted = truth.mean(), predicted.mean()
-    x, y = truth - centre_truth, predicted - centre_predicted
-    sum_x, sum_y = summed(x), summed(y)
-    error = predicted - truth
+    centre_x, centre_y = np.asarray(truth.mean()), np.asarray(predicted.mean())
+    x, y, error = truth - centre_x, predicted - centre_y, predicted - truth
     size = np.abs(error)
-    return Moments(
+    return Moments.from_offsets(
         weight,
-        centre_truth + ratio(sum_x, weight),
-        centre_predicted + ratio(sum_y, weight),
-        centred_squares(x, sum_x),
-        centred_squares(y, sum_y),
-        summed(x, y) - sum_x * sum_y / weight,
+        (centre_x, summed(x), summed(x, x)),
+        (centre_y, summed(y), summed(y, y)),
+        summed(x, y),
         summed(error),
         summed(error, error),
         summed(size),

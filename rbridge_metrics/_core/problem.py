@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rbridge_metrics._core.arrays import Codes, Floats
+from rbridge_metrics._core.losses import RowLosses
+from rbridge_metrics._core.moments import Moments
 
 Task = Literal["regression", "binary", "multiclass"]
 Outcomes = NDArray[Any]  # class codes, or values in regression
@@ -33,6 +35,16 @@ class Predictions:
     probabilities: Floats | None = None  # multiclass tasks, a column per level
     score_is_probability: bool = False
     classes_from: Literal["predicted", "threshold", "highest"] = "predicted"
+    # Set when an engine has reduced many rows to each one here.
+    moments: Moments | None = None
+    losses: RowLosses | None = None
+    score_is_binned: bool = False
+
+    @property
+    def has_losses(self) -> bool:
+        return (
+            self.score_is_probability or self.probabilities is not None or self.losses is not None
+        )
 
     def take(self, rows: Codes | slice) -> "Predictions":
         def some(values: NDArray[Any] | None) -> NDArray[Any] | None:
@@ -43,4 +55,6 @@ class Predictions:
             predicted=some(self.predicted),
             score=some(self.score),
             probabilities=some(self.probabilities),
+            moments=self.moments and self.moments.take(rows),
+            losses=self.losses and self.losses.take(rows),
         )

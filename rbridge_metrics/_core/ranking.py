@@ -5,7 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import BLOCK, Codes, Flags, Floats, in_threads, sum_by, total
+from rbridge_metrics._core.arrays import (
+    BLOCK,
+    Codes,
+    Flags,
+    Floats,
+    dot,
+    in_threads,
+    ratio,
+    sum_by,
+    total,
+)
 from rbridge_metrics._core.counts import Counts
 
 
@@ -56,6 +66,10 @@ class Ranking:
         reached = len(self.scores) - np.searchsorted(self.scores[::-1], cutoffs, side="left")
         tp, fp = (np.where(reached > 0, sums[..., reached - 1], 0.0) for sums in (self.tp, self.fp))
         return Counts(tp, fp, self.tp[..., -1:] - tp, self.fp[..., -1:] - fp)
+
+    def tie_margin(self) -> float:
+        """How far the AUC could move if the ties were broken."""
+        return float(ratio(dot(self.positive, self.negative), 2 * self.positives * self.negatives))
 
     def placements(self) -> tuple[Floats, Floats]:
         """At each score, the share of negatives below it and of positives above it; ties half."""

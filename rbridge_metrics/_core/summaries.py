@@ -1,6 +1,6 @@
 """One model's rows, and their summaries under any weighting, each made on first use."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -53,7 +53,10 @@ class Rows:
     def error_order(self) -> Codes:
         return np.argsort(self.error_sizes)
 
+    @cached_property
     def losses(self) -> RowLosses:
+        if self.model.losses is not None:
+            return self.model.losses
         if self.model.score is not None:
             return RowLosses.binary(self.model.score, self.event)
         return RowLosses.multiclass(present(self.model.probabilities), self.truth)
@@ -65,14 +68,14 @@ class Summaries:
 
     rows: Rows
     weights: Floats | None = None
-    # Summaries that an engine made from more rows than are here; None marks one it could not make.
-    given: dict[SummaryName, Any] = field(default_factory=dict)
 
     def __getitem__(self, name: SummaryName) -> Any:
-        return self.given[name] if name in self.given else getattr(self, name)
+        return getattr(self, name)
 
     @cached_property
     def moments(self) -> Moments:
+        if self.rows.model.moments is not None:
+            return self.rows.model.moments.merged(present(self.weights))
         return Moments.of(self.rows.truth, present(self.rows.model.predicted), self.weights)
 
     @cached_property
@@ -131,7 +134,7 @@ class Summaries:
     def losses(self) -> Losses:
         score = self.rows.model.score
         event = None if score is None else self.rows.event
-        return Losses.of(self.rows.losses(), self.weights, event, score)
+        return Losses.of(self.rows.losses, self.weights, event, score)
 
     @cached_property
     def calibration(self) -> Calibration:

@@ -1,35 +1,24 @@
 """The one way in: a Request becomes a validated Dataset."""
 
-import re
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._data import files, ready_made
-from rbridge_metrics._data.column import Column
-from rbridge_metrics._data.gather import Gathered, complete_rows, gather
-from rbridge_metrics._data.labels import Coded, code_key
-from rbridge_metrics._data.layout import Layout, lay_out
-from rbridge_metrics._data.predictions import Posed, pose
+from rbridge_metrics._data.assembly import assemble
+from rbridge_metrics._data.gather import gather
+from rbridge_metrics._data.layout import lay_out
 from rbridge_metrics._data.request import Request
-from rbridge_metrics._data.sample import Dataset, KeyName, Sample
-from rbridge_metrics._data.stacked import unstack
-from rbridge_metrics._errors import InputError, counted, listed, option
+from rbridge_metrics._data.sample import Dataset
+from rbridge_metrics._errors import InputError
 
-MOST_TABLES = 10_000  # models x splits x groups x folds
-MOST_CLASS_ROWS = 200_000  # the same, times classes
-MOST_MODELS = 100
-MOST_OBSERVATIONS = 10**15  # doubles count exactly up to here
-
-_KEY_ARGUMENTS: dict[KeyName, str] = {"split": "split", "group": "by", "fold": "fold"}
-_TRAINING = re.compile(r"(train(ing)?|fit|dev(elopment)?|analysis|derivation)([ _-]?(set|data))?")
-_TEST = re.compile(r"(test(ing)?|hold[ _-]?out)([ _-]?(set|data))?")
+_LAZY_FRAMES = ("DuckDBPyRelation", "LazyFrame")
 
 
 def read(request: Request) -> Dataset:
+    kind = type(request.data)
+    if request.engine or kind.__name__ in _LAZY_FRAMES or kind.__module__.startswith("pyspark."):
+        from rbridge_metrics._data.engines import reduce
+
+        return reduce(request)
     if request.truth_in is not None:
         request, origin = ready_made.from_matrix(request)
         return replace(read(request), origin=origin)
@@ -47,145 +36,9 @@ def _read_train(request: Request) -> Dataset:
         raise InputError(
             f"{request.data} holds neither a data frame nor caret train objects. Save one of those."
         )
-    dataset = replace(read(found[0]), origin=found[1])
+    long, origin, notes = found
+    dataset = read(long)
+    dataset = replace(dataset, origin=origin, notes=(*dataset.notes, *notes))
     if dataset.problem.task == "binary" and request.positive is None:
         return replace(dataset, positive_because="caret's event, the first level")
     return dataset
-
-
-def assemble(request: Request, gathered: Gathered) -> Dataset:
-    """Validate and code the gathered columns."""
-    columns, notes, dropped = gathered.columns, list(gathered.notes), 0
-    keep, causes = complete_rows(columns, request.missing)
-    if keep is not None:
-        dropped = _observations(columns.keys.get("counts"), ~keep)
-        columns = columns.map(lambda _, column: column.take(keep))
-        message = f"{counted(dropped, 'row')} left out for missing values ({causes})."
-        notes.append(("rows_dropped", message))
-    posed = pose(request, columns)
-    counts = _counts(columns.keys.get("counts"))
-    sample = Sample(
-        posed.problem,
-        posed.truth,
-        posed.models,
-        columns.truth.values.index,
-        {
-            name: code_key(columns.keys[argument], MOST_TABLES)
-            for name, argument in _KEY_ARGUMENTS.items()
-            if argument in columns.keys
-        },
-        _ids(columns.keys.get("id")),
-        _amounts(columns.keys.get("weights")),
-        counts,
-    )
-    model = code_key(columns.keys["model"], MOST_MODELS) if "model" in columns.keys else None
-    _check_size(sample, len(posed.models) if model is None else len(model.labels))
-    if sample.row_weights is not None and not sample.row_weights.all():
-        rows = np.flatnonzero(sample.row_weights)
-        if not len(rows):
-            raise InputError(
-                "Every row has a weight or count of 0, so nothing is left to evaluate."
-            )
-        weightless = sample.n - sample.take(rows).n
-        if weightless:
-            dropped += weightless
-            notes.append(
-                ("zero_weights", f"{counted(weightless, 'row')} left out for zero weight.")
-            )
-        sample, model = sample.take(rows), None if model is None else model.take(rows)
-    samples, unpaired = ([sample], []) if model is None else unstack(sample, model)
-    samples = [_with_unit_weights(each) for each in samples]
-    training, test = _name_splits(sample.keys.get("split"), columns.keys.get("split"))
-    return Dataset(
-        samples,
-        gathered.origin,
-        _column_names(columns, posed),
-        sum(each.n for each in samples),
-        dropped,
-        (*notes, *posed.notes, *unpaired),
-        posed.positive_because,
-        training,
-        test,
-    )
-
-
-def _observations(counts: Column | None, flags: Any) -> int:
-    if counts is None:
-        return int(flags.sum())
-    return int(pd.to_numeric(counts.values[flags], errors="coerce").fillna(1).sum())
-
-
-def _ids(column: Column | None) -> "pd.Categorical[Any] | None":
-    if column is None:
-        return None
-    codes, distinct = column.factorized
-    return pd.Categorical.from_codes(codes, pd.Index(np.asarray(distinct)), validate=False)
-
-
-def _amounts(column: Column | None) -> Floats | None:
-    if column is None:
-        return None
-    values = column.numbers()
-    if column.span[0] < 0:
-        raise column.fault(values < 0, "below zero", "Mend those rows.")
-    return values
-
-
-def _counts(column: Column | None) -> Floats | None:
-    values = _amounts(column)
-    if column is None or values is None:
-        return None
-    if (fractional := values != np.trunc(values)).any():
-        fix = f"Counts say how often a row occurs; sampling weights go in {option('weights')}."
-        raise column.fault(fractional, "with a fraction", fix)
-    if values.sum() > MOST_OBSERVATIONS:
-        raise InputError(f"{column} adds up to more than the limit of {MOST_OBSERVATIONS:.0e}.")
-    return values
-
-
-def _with_unit_weights(sample: Sample) -> Sample:
-    if sample.weights is None:
-        return sample
-    return replace(sample, weights=sample.weights / np.average(sample.weights, None, sample.counts))
-
-
-def _check_size(sample: Sample, models: int) -> None:
-    sizes = {"model": models} | {name: len(key.labels) for name, key in sample.keys.items()}
-    tables = models * int(np.prod([len(key.labels) + 1 for key in sample.keys.values()]))
-    classes = len(sample.problem.levels)
-    if models > MOST_MODELS or tables > MOST_TABLES or tables * classes > MOST_CLASS_ROWS:
-        parts = " × ".join(counted(size, name) for name, size in sizes.items())
-        raise InputError(
-            f"{parts} make {tables:,} tables, totals included"
-            + (f", of {classes:,} classes each" if classes > 2 else "")
-            + f". The limits are {MOST_MODELS} models, {MOST_TABLES:,} tables and "
-            f"{MOST_CLASS_ROWS:,} tables × classes. Merge small groups, or evaluate in parts."
-        )
-
-
-def _name_splits(split: Coded | None, column: Column | None) -> tuple[str | None, str | None]:
-    """The training split, and the one that the report leads with."""
-    if split is None:
-        return None, None
-    used = [split.labels[code] for code in np.flatnonzero(np.bincount(split.codes))]
-    training = [label for label in used if _TRAINING.fullmatch(label.casefold())]
-    held_out = [label for label in used if label not in training]
-    tests = [label for label in held_out if _TEST.fullmatch(label.casefold())]
-    if not (training or tests):
-        raise InputError(
-            f"{column} has the labels {listed(used)}, and none says which rows trained the model. "
-            f'Label them "train" and "test", or pass the column as {option("by")}.'
-        )
-    return next(iter(training), None), (tests or held_out or training)[0]
-
-
-def _column_names(columns: Layout[Column], posed: Posed) -> dict[str, Any]:
-    """By argument; a bare array has None for a name."""
-    models: dict[str, dict[str, Any]] = {}
-    for name, model in columns.models.items():
-        parts = {"predicted": model.predicted, "score": model.score}
-        models[name] = {key: column.name for key, column in parts.items() if column is not None}
-        if name in posed.probability_columns:
-            models[name]["probabilities"] = [each.name for each in posed.probability_columns[name]]
-    keys = {argument: column.name for argument, column in columns.keys.items()}
-    return {"truth": columns.truth.name, **keys, "models": models}

@@ -17,7 +17,7 @@ from rbridge_metrics._data.task import is_regression
 from rbridge_metrics._errors import InputError, listed, option, quoted
 
 DEFAULT_THRESHOLD = 0.5
-_ROUNDED_SUM = 0.02  # probabilities printed to two decimals miss 1 by about this much
+ROUNDED_SUM = 0.020001  # probabilities printed to two decimals miss 1 by about this much
 _EXACT_SUM = 1e-4
 
 
@@ -139,7 +139,7 @@ def _probability_matrix(model: str, columns: list[Column], notes: list[Note]) ->
     matrix = np.column_stack([column.numbers() for column in columns])
     sums = matrix.sum(axis=1)
     off = np.abs(sums - 1)
-    wrong = off > _ROUNDED_SUM + 1e-12
+    wrong = off > ROUNDED_SUM
     if wrong.any():
         raise InputError(
             f"{option('probabilities')} must sum to 1 in every row, but at "

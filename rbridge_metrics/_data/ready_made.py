@@ -14,10 +14,11 @@ from rbridge_metrics._data.gather import is_path, read_options
 from rbridge_metrics._data.labels import Finder, text_of
 from rbridge_metrics._data.layout import SOLE_MODEL
 from rbridge_metrics._data.request import KEYS, Request
-from rbridge_metrics._data.sample import Origin
+from rbridge_metrics._data.sample import Note, Origin
 from rbridge_metrics._errors import InputError, listed, option
 
 _COLUMN_ARGUMENTS = ("truth", "predicted", "score", "probabilities", *KEYS)
+_NOT_A_MEAN_OF_FOLDS = ("boot632", "optimism_boot", "boot_all", "apparent")
 _IN_MEMORY: dict[str, Any] = {"sheet": None, "delimiter": None, "decimal": None, "truth_in": None}
 
 
@@ -74,7 +75,7 @@ def may_be_train(request: Request) -> bool:
     return is_path(request.data) and Path(request.data).suffix.lower() == ".rds"
 
 
-def from_train(request: Request) -> tuple[Request, Origin] | None:
+def from_train(request: Request) -> tuple[Request, Origin, list[Note]] | None:
     """The saved predictions of caret train objects, or None if the file holds something else."""
     from rbridge_metrics._data.caret_train import read_train
 
@@ -102,4 +103,15 @@ def from_train(request: Request) -> tuple[Request, Origin] | None:
     }
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return replace(request, **settings), Origin(path.name, digest, {"format": "train"}, train.results)
+    blended = [name for name, method in train.resampling.items() if method in _NOT_A_MEAN_OF_FOLDS]
+    results = {name: row for name, row in train.results.items() if name not in blended}
+    message = (
+        f"For {listed(blended)}, caret's resampling method uses the training rows too, so its "
+        "$results are not a mean over held-out folds and are not reproduced here."
+    )
+    origin = Origin(path.name, digest, {"format": "train"}, results)
+    return (
+        replace(request, **settings),
+        origin,
+        [("caret_results_blended", message)] * bool(blended),
+    )

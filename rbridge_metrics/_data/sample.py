@@ -1,6 +1,6 @@
 """Validated rows, ready to be summarised."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Codes, Floats
-from rbridge_metrics._core.measure import SummaryName
 from rbridge_metrics._core.problem import Outcomes, Predictions, Problem
 from rbridge_metrics._core.summaries import Rows, Summaries
 from rbridge_metrics._data.labels import Coded
@@ -60,12 +59,17 @@ class Sample:
         if self.ids is None:
             return None
         codes, distinct = pd.factorize(self.ids.codes)
-        return None if len(distinct) == self.n else codes
+        return None if len(distinct) == self.n and not self.is_in_blocks else codes
 
     @property
     def is_independent(self) -> bool:
         """Whether closed-form intervals and tests hold."""
         return self.weights is None and self.subjects is None
+
+    @property
+    def is_in_blocks(self) -> bool:
+        """Whether each row is an engine's summary of a random block; `ids` numbers the blocks."""
+        return any(model.moments is not None for model in self.models.values())
 
     def take(self, rows: Codes) -> "Sample":
         return replace(
@@ -96,9 +100,8 @@ class Sample:
                 if len(rows):
                     yield label, self.take(rows)
 
-    def summaries(self, model: str, given: dict[SummaryName, Any] | None = None) -> Summaries:
-        rows = Rows(self.problem, self.truth, self.models[model])
-        return Summaries(rows, self.row_weights, given or {})
+    def summaries(self, model: str) -> Summaries:
+        return Summaries(Rows(self.problem, self.truth, self.models[model]), self.row_weights)
 
 
 @dataclass(frozen=True)
@@ -109,6 +112,15 @@ class Origin:
     sha256: str | None = None
     reader: dict[str, Any] | None = None  # how R can read the same file
     caret_results: dict[str, dict[str, float]] | None = None  # `$results` of train objects
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """Says that an engine summarised the rows, and draws a sample of them on demand."""
+
+    engine: str
+    raw_sample: "Callable[[], Dataset]"
+    reduced_sample: "Callable[[], Dataset]"  # the same rows, summarised as all rows were
 
 
 @dataclass(frozen=True)
@@ -124,6 +136,7 @@ class Dataset:
     positive_because: str | None = None
     training_split: str | None = None
     test_split: str | None = None
+    reduction: Reduction | None = None
 
     @property
     def problem(self) -> Problem:

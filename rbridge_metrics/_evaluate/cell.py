@@ -17,6 +17,8 @@ from rbridge_metrics._data.sample import Cell, Sample
 from rbridge_metrics._errors import listed
 from rbridge_metrics._evaluate.resampling import Figure
 
+_MOVED_BY_BINS = ("average_precision", "pr_auc", "calibration_intercept", "calibration_slope")
+
 
 @dataclass(frozen=True)
 class Interval:
@@ -53,6 +55,8 @@ class CellFigures:
 
     @property
     def bootstrap_method(self) -> str:
+        if self.sample.is_in_blocks:
+            return "bootstrap of random blocks"
         return "bootstrap" if self.sample.subjects is None else "bootstrap by subject"
 
     def _estimate(self, model: str, measure: Measure) -> Floats:
@@ -74,7 +78,7 @@ class CellFigures:
             keys = {"model": model, **self.cell._asdict(), "scope": scope, "n": self.sample.n}
             for measure in self.measures[model]:
                 estimates = self.estimates[model, measure.name]
-                caveat = measure.caveat and measure.caveat(self.summaries[model][measure.summary])
+                caveat = self._caveat(model, measure)
                 slots = figures.slots(measure, problem)
                 intervals = self._intervals(model, measure, slots)
                 for slot, estimate, interval in zip(slots, estimates, intervals, strict=True):
@@ -90,6 +94,17 @@ class CellFigures:
                         "method": interval.method,
                         "note": " ".join(filter(None, [interval.note, caveat])) or None,
                     }
+
+    def _caveat(self, model: str, measure: Measure) -> str:
+        summaries = self.summaries[model]
+        notes = [measure.caveat(summaries[measure.summary])] if measure.caveat else []
+        if summaries.rows.model.score_is_binned and measure.name == "auc":
+            notes.append(
+                f"From binned scores; off by at most {summaries.ranking.tie_margin():.2g}."
+            )
+        elif summaries.rows.model.score_is_binned and measure.name in _MOVED_BY_BINS:
+            notes.append("From binned scores.")
+        return " ".join(filter(None, notes))
 
     def _why_undefined(self, measure: Measure, slot: Slot, estimates: Floats) -> str:
         levels = self.sample.problem.levels

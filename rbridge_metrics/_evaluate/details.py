@@ -21,7 +21,7 @@ CURVE_POINTS = 400
 CLASS_CURVES = 8  # the commonest classes
 SCATTER_POINTS = 600
 LISTED = 10
-_BINS = 25
+_BINS = 20
 _DECISION_THRESHOLDS = np.arange(1, 100) / 100
 
 

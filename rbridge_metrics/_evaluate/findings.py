@@ -227,4 +227,10 @@ def _about_design(dataset: Dataset, setup: Setup) -> Iterator[Caution]:
     if setup.training_split is not None and setup.training_split == setup.test_split:
         yield "training_rows_only", "All rows are training rows, so the figures are optimistic."
     if setup.targets:
-        yield "tuned_threshold", "A threshold tuned on these rows looks better than it will be."
+        yield (
+            "tuned_threshold",
+            (
+                "The threshold that reaches the target was tuned on these rows, so it looks better "
+                "than it will be."
+            ),
+        )

@@ -10,6 +10,7 @@ from rbridge_metrics._data.gather import is_path
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.sample import Dataset
 from rbridge_metrics._errors import InputError
+from rbridge_metrics._evaluate.checked import checked
 from rbridge_metrics._evaluate.loop import evaluate_dataset
 from rbridge_metrics._evaluate.settings import Settings
 from rbridge_metrics._parity.script import r_script
@@ -116,9 +117,3 @@ def read_and_evaluate(arguments: Mapping[str, Any]) -> tuple[Dataset, Evaluation
     inputs = (Path(request.data).resolve(),) if is_path(request.data) else ()
     setup = replace(evaluation._setup, r_script=script)
     return dataset, replace(evaluation, _setup=setup, _inputs=inputs)
-
-
-def checked(dataset: Dataset, evaluation: Evaluation, everything: bool = False) -> Evaluation:
-    from rbridge_metrics._parity.checking import check  # loads the drop-ins
-
-    return replace(evaluation, parity=check(dataset, evaluation, everything))

@@ -1,6 +1,7 @@
 """From a Dataset to an Evaluation."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,10 +9,11 @@ import pandas as pd
 
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.measures import REGISTRY
+from rbridge_metrics._core.summaries import present
 from rbridge_metrics._data.sample import Cell, Dataset, Sample
 from rbridge_metrics._evaluate import comparisons, resampling
 from rbridge_metrics._evaluate.cell import CellFigures
-from rbridge_metrics._evaluate.details import confusion_cells, details
+from rbridge_metrics._evaluate.details import Detail, confusion_cells, details
 from rbridge_metrics._evaluate.findings import findings
 from rbridge_metrics._evaluate.folds import fold_means
 from rbridge_metrics._evaluate.provenance import describe
@@ -126,8 +128,20 @@ class _Loop:
                 cells = {"split": figures.cell.split, **confusion_cells(summaries)}
                 self._add("confusion", model, cells)
             if is_lead and self.settings.measures is None:
-                for name, columns in details(figures.sample, summaries, self.settings):
+                for name, columns in self._details(figures, model):
                     self._add(name, model, columns)
+
+    def _details(self, figures: CellFigures, model: str) -> Iterator[Detail]:
+        if not figures.sample.is_in_blocks:
+            return details(figures.sample, figures.summaries[model], self.settings)
+        return (
+            (name, columns)
+            for sample in present(self.dataset.reduction).raw_sample().samples
+            for cell, rows in sample.cells()
+            if cell == figures.cell and model in rows.models
+            for name, columns in details(rows, rows.summaries(model), self.settings)
+            if name != "largest_errors"  # those of a sample are not the largest
+        )
 
     def _add(self, table: str, model: str, columns: dict[str, Any]) -> None:
         self.parts[table].append(tables.from_columns(table, {"model": model, **columns}))

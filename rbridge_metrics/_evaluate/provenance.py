@@ -46,7 +46,10 @@ def describe(
         training_split=dataset.training_split,
         test_split=dataset.test_split,
         weighted=sample.weights is not None,
-        subjects=None if sample.subjects is None else int(sample.subjects.max()) + 1,
+        engine=None if dataset.reduction is None else dataset.reduction.engine,
+        subjects=None
+        if sample.subjects is None or sample.is_in_blocks
+        else int(sample.subjects.max()) + 1,
         source=dataset.origin.name,
         sha256=sha256,
         columns=dataset.columns,

@@ -59,7 +59,7 @@ def plan(sample: Sample, seed: int, bounded: bool) -> Plan:
     else:
         design = Design(int(subjects.max()) + 1, None, subjects, sample.row_weights)
         size = max(FEWEST_SUBJECTS, STAND_IN_ROWS * design.units // len(sample))
-    if not bounded or design.units <= size:
+    if not bounded or design.units <= size or sample.is_in_blocks:
         return Plan(sample, design, False)
     generator = np.random.default_rng(seed)
     strata = _strata(sample)
@@ -94,9 +94,8 @@ def _traits(sample: Sample) -> Iterator[Codes]:
         for model in sample.models.values():
             if model.predicted is not None:
                 yield model.predicted
-            if model.score_is_probability or model.probabilities is not None:
-                given = Rows(sample.problem, sample.truth, model).losses().given
-                misses.append(-np.log(np.maximum(given, 1e-16)))
+            if model.has_losses:
+                misses.append(Rows(sample.problem, sample.truth, model).losses.logarithmic)
     if misses:
         worst = np.maximum.reduce(misses)
         yield _magnitude(np.maximum(worst, worst.mean()))

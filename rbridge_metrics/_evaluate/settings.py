@@ -66,7 +66,8 @@ class Settings:
         }
         for measure in self.measures or []:
             if not any(measure in each for each in chosen.values()):
-                raise InputError(f"{quoted(measure.name)} needs {_needs(measure)}.")
+                in_memory = ", with the rows in memory" * (dataset.reduction is not None)
+                raise InputError(f"{quoted(measure.name)} needs {_needs(measure)}{in_memory}.")
         if self.targets and all(model.score is None for model in models.values()):
             raise InputError(
                 f"{option('target')} picks a threshold, which needs {option('score')}."

@@ -32,7 +32,7 @@ def r_source(name: str) -> str:
 
 def expanded(sample: Sample) -> Sample:
     """Counts as repeated rows, which is how caret and ROCR take them."""
-    if sample.counts is None or sample.n > MOST_EXPANDED_ROWS:
+    if sample.counts is None or sample.n > MOST_EXPANDED_ROWS or sample.is_in_blocks:
         return sample
     rows = np.repeat(np.arange(len(sample)), sample.counts.astype(np.intp))
     return replace(sample.take(rows), counts=None)
@@ -54,7 +54,7 @@ class RowsInR:
 
     @property
     def calls(self) -> Calls:
-        return Calls(self.sample.problem, self.weighted)
+        return Calls(self.sample.problem, self.weighted, self.sample.n)
 
     @cached_property
     def observed(self) -> set[int]:

@@ -11,11 +11,28 @@ from rbridge_metrics._core.figures import Slot, is_per_class
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.problem import Problem
 
+MOST_CARET_CLASSES = 150  # confusionMatrix takes a second here, and minutes at 1,000
+MOST_TRIALS = 5_000_000  # binom.test, which confusionMatrix calls, takes 10 bytes a trial
+
 
 @dataclass(frozen=True)
 class Calls:
     problem: Problem
     weighted: bool = False
+    n: int = 0
+
+    @property
+    def caret_takes_classes(self) -> bool:
+        return len(self.problem.levels) <= MOST_CARET_CLASSES
+
+    @property
+    def caret_takes_counts(self) -> bool:
+        """If not, it is given the table as shares, and skips its tests."""
+        return self.n <= MOST_TRIALS
+
+    @property
+    def table(self) -> str:
+        return "xtabs(w ~ predicted + truth)" if self.weighted else "table(predicted, truth)"
 
     def figure(self, template: str, measure: Measure, slot: Slot) -> str:
         if slot.average == "micro":
@@ -33,7 +50,10 @@ class Calls:
     def fill(self, template: str, k: str = "") -> str:
         """`k` is the R expression for the class in question, if there is one."""
         binary = self.problem.task == "binary"
-        table = "xtabs(w ~ predicted + truth)" if self.weighted else "predicted, truth"
+        table = self.table if self.weighted else "predicted, truth"
+        if not self.caret_takes_counts:
+            table = f"prop.table({self.table})"
+        few_trials = self.n * len(self.problem.levels) <= MOST_TRIALS
         positive = f", positive = classes[{k}]" if binary and k else ""
         score = "score" if binary else f"probs[, {k}]"
         event = "event" if binary else f"as.numeric(truth == classes[{k}])"
@@ -44,6 +64,7 @@ class Calls:
             row="" if binary else f"{k}, ",
             rows="" if binary else ", ",
             tally=f"tally({k})",
+            binom="binom.test" if few_trials else "binom_by_tails",
             score=score,
             event=event,
             roc=roc(event, score),

@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics import _r
+from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._core.measures import REGISTRY
+from rbridge_metrics._core.problem import Predictions
 from rbridge_metrics._core.summaries import present
 from rbridge_metrics._data.sample import Cell, Dataset, Sample
 from rbridge_metrics._parity import derived, details, figures
@@ -26,15 +29,21 @@ def check(dataset: Dataset, evaluation: Evaluation, everything: bool = False) ->
     for figure in tables.records(evaluation.metrics[evaluation.metrics["scope"] != "fold_mean"]):
         printed[figure.model, Cell(figure.split, figure.group, figure.fold)].append(figure)
     judged: list[Row] = []
+    drop_ins = everything and dataset.reduction is None
     for sample in dataset.samples:
         for done, (cell, rows) in enumerate(sample.cells(), start=1):
             announce(f"R is recomputing table {done:,}")
-            judged += _check_cell(evaluation, cell, expanded(rows), printed, everything)
+            judged += _check_cell(evaluation, cell, expanded(rows), printed, drop_ins)
     first = dataset.samples[0]
     means = derived.fold_mean_checks(evaluation.metrics, judged, _error_scale(first))
     judged += _settle(RowsInR(first.take(np.arange(1)), next(iter(first.models)), 0.95), means)
     judged += derived.caret_results(evaluation, dataset.origin.caret_results or {})
     return Parity(tables.from_rows("parity", judged), versions)
+
+
+def needs_rows(measure: Measure, model: Predictions) -> bool:
+    """Whether an engine, rather than the rows at hand, gave the figure."""
+    return model.moments is not None or (measure.summary == "losses" and model.losses is not None)
 
 
 def _check_cell(
@@ -48,11 +57,17 @@ def _check_cell(
     for name in sample.models:
         rows, own = RowsInR(sample, name, setup.conf_level), printed[name, cell]
         keys = {"model": name, **cell._asdict(), "scope": "pooled"}
+        judged += [
+            figures.estimate_claim(each, 1.0).unasked("It needs the rows; R checks it on a sample.")
+            for each in own
+            if needs_rows(REGISTRY[each.measure], rows.model)
+        ]
+        own = [each for each in own if not needs_rows(REGISTRY[each.measure], rows.model)]
         judged += figures.check_estimates(rows, own, _error_scale(sample))
         checks = list(figures.interval_checks(rows, own))
         if cell.group is None and cell.fold is None:
             checks += details.confusion_checks(rows, evaluation, keys)
-        if cell == Cell(setup.test_split):
+        if cell == Cell(setup.test_split) and not sample.is_in_blocks:
             checks += details.detail_checks(rows, evaluation, keys)
             checks += derived.comparison_checks(rows, evaluation, keys, judged)
         judged += _settle(rows, checks)

@@ -41,6 +41,12 @@ indicator_correlation <- function() {
   covariance / sqrt(sum(w)^2 - sum(observed^2)) / sqrt(sum(w)^2 - sum(called^2))
 }
 
+# The two-sided binom.test needs memory in proportion to n; the one-sided ones do not.
+binom_by_tails <- function(x, n, conf.level) {
+  side <- function(to) binom.test(x, n, alternative = to, conf.level = (1 + conf.level) / 2)$conf.int
+  list(conf.int = c(side("greater")[1], side("less")[2]))
+}
+
 at_prevalence <- function(cells) {
   with(cells, list(
     tp = prevalence * tp / (tp + fn), fn = prevalence * fn / (tp + fn),

@@ -36,7 +36,7 @@ def comparison_checks(
     in_r = {
         (row["model"], row["measure"]): row[BY_DEFINITION]
         for row in judged
-        if row["part"] == "estimate" and row["average"] is None
+        if BY_DEFINITION in row and row["average"] is None
         if row["label"] in (None, evaluation.positive)
     }
     everyone = evaluation.comparisons
@@ -86,17 +86,20 @@ def _test_checks(rows: RowsInR, pair: Any, about: Row) -> Iterator[Check | Row]:
             yield p_value, Question(f"mcnemar.test({table})$p.value", variables)
 
 
-def fold_mean_checks(metrics: pd.DataFrame, judged: list[Row], scale: float) -> Iterator[Check]:
+def fold_mean_checks(
+    metrics: pd.DataFrame, judged: list[Row], scale: float
+) -> Iterator[Check | Row]:
     in_r = defaultdict(list)
     for row in judged:
-        if row["scope"] == "fold" and row["part"] == "estimate":
+        if row["scope"] == "fold" and BY_DEFINITION in row:
             in_r[tuple(row[key] for key in _SAME_FIGURE)].append(row[BY_DEFINITION])
     for figure in records(where(metrics, scope="fold_mean")):
         folds = np.array(in_r[tuple(getattr(figure, key) for key in _SAME_FIGURE)])
         claim = estimate_claim(figure, scale)
         if claim.scale and len(defined := folds[np.isfinite(folds)]):
             claim = replace(claim, scale=max(claim.scale, float(np.abs(defined).max())))
-        yield claim, Question("mean(folds[is.finite(folds)])", {"folds": folds})
+        question = Question("mean(folds[is.finite(folds)])", {"folds": folds})
+        yield (claim, question) if len(folds) else claim.unasked("R was not asked about its folds.")
 
 
 def caret_results(evaluation: Evaluation, results: dict[str, dict[str, Any]]) -> Iterator[Row]:

@@ -25,8 +25,11 @@ def confusion_checks(rows: RowsInR, evaluation: Evaluation, keys: Row) -> Iterat
     cells = where(evaluation.table("confusion"), model=rows.name, split=keys["split"])
     if len(cells):
         levels = pd.Index(rows.sample.problem.levels)
-        at = np.column_stack([levels.get_indexer(pd.Index(cells[axis])) for axis in ("predicted", "truth")])
-        code = rows.calls.fill("{cm}$table[cells]")
+        at = np.column_stack(
+            [levels.get_indexer(pd.Index(cells[axis])) for axis in ("predicted", "truth")]
+        )
+        by_caret = rows.calls.caret_takes_classes and rows.calls.caret_takes_counts
+        code = rows.calls.fill("{cm}$table[cells]") if by_caret else f"{rows.calls.table}[cells]"
         yield _claim(keys, "confusion", cells["count"]), Question(code, {"cells": at + 1})
 
 

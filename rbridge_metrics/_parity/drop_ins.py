@@ -17,7 +17,9 @@ def drop_in_rows(rows: RowsInR, keys: Row) -> Iterator[Row]:
     sample, model = rows.sample, rows.model
     unweighted = "Without the weights." if rows.weighted else ""
     pairs: list[tuple[str, str, Any, Any, str]] = []
-    if model.predicted is not None:
+    if not rows.calls.caret_takes_classes:
+        pairs.append(("caret", "confusionMatrix", [], [], "R is too slow for this many classes."))
+    elif model.predicted is not None:
         announce("Comparing every caret statistic with R")
         pairs += [("caret", *pair, "") for pair in _caret_pairs(rows)]
     if model.score is not None and len(rows.observed) == 2:

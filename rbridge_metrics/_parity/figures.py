@@ -83,7 +83,8 @@ def _template(rows: RowsInR, measure: Measure, slot: Slot) -> str:
     if call is None or slot.average == "micro":
         return measure.r.plain
     if "{cm" in call:
-        return call
+        takes_n = rows.calls.caret_takes_counts or not measure.independent_rows_only
+        return call if takes_n and rows.calls.caret_takes_classes else measure.r.plain
     return call if not rows.weighted and _packages_take(rows, measure, slot) else measure.r.plain
 
 
@@ -112,7 +113,7 @@ def interval_checks(rows: RowsInR, figures: list[Any]) -> Iterator[Check | Row]:
         closed = isinstance(measure.interval, Analytic) and figure.method == measure.interval.method
         if not closed or measure.r.interval is None:
             yield claim.unasked("A bootstrap interval depends on its random draws.")
-        elif rows.weighted:
+        elif rows.weighted and "{tally}" not in measure.r.interval:
             yield claim.unasked("R's interval needs the rows, and there are too many.")
         else:
             slot = Slot(place.get(figure.label))

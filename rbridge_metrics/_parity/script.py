@@ -59,7 +59,7 @@ def r_script(dataset: Dataset, evaluation: Evaluation) -> str | None:
     """None when the input has no named columns for a script to read."""
     columns, setup = dataset.columns, evaluation._setup
     names = list(dict.fromkeys(_names(columns)))
-    if None in names or (dataset.origin.name and not dataset.origin.reader):
+    if None in names or dataset.reduction or (dataset.origin.name and not dataset.origin.reader):
         return None
     reader = {"skip": 0, "sheet": None, **_PLAIN_CSV, **(dataset.origin.reader or {})}
     spelled = dict(reader.get("columns") or ())

@@ -209,7 +209,8 @@ def _model(side: Side, values: Any, complete: Any, named_like: Side | None = Non
 def _side_by_side(
     truth: Any, argument: str, models: dict[str, Any], settings: dict[str, Any]
 ) -> pd.DataFrame:
-    evaluation = evaluate(truth=truth, missing="drop", bootstrap=0, **settings | {argument: models})
+    settings[argument] = models
+    evaluation = evaluate(truth=truth, missing="drop", bootstrap=0, **settings)
     setup = evaluation._setup
     rows: dict[str, dict[str, Any]] = {}
     for row in records(main_figures(all_rows(evaluation.metrics, setup), setup)):

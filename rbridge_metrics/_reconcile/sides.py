@@ -116,7 +116,7 @@ def pair(a: Side, b: Side) -> Pairing:
         if len(a) != len(b):
             raise InputError(
                 f"{a.name} has {counted(len(a), 'row')} and {b.name} has {len(b):,}, so they "
-                f"cannot be paired by position. Name a column that identifies a row with {option('id')}."
+                f"cannot be paired by position. Name a row's identifier with {option('id')}."
             )
         rows, nothing = np.arange(len(a)), pd.DataFrame({"id": [], "problem": []}, dtype=object)
         return Pairing(rows, rows, a.columns[0].values.index.to_numpy(), nothing)

@@ -56,7 +56,7 @@ def error_rate(confusion: Confusion) -> Bounds:
     range=ANY,
     better="lower",
     r=InR(
-        "sum(t({cm}$table) * costs) / sum(w)",
+        "sum(t(prop.table({cm}$table)) * costs)",
         "weighted.mean(costs[cbind(truth, predicted)], w)",
     ),
 )

@@ -1,0 +1,131 @@
+"""The bootstrap, comparisons, subjects and the bound on default work."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx  # noqa: PT013
+from scipy import stats
+
+import rbridge_metrics as rm
+from rbridge_metrics._core import arrays
+from rbridge_metrics._evaluate import resampling
+from tests.samples import TASKS, codes, rows
+
+
+def width(interval):
+    return interval[1] - interval[0]
+
+
+def test_a_seed_fixes_the_output_whatever_the_threads(monkeypatch):
+    def run(seed):
+        return rm.evaluate(rows(400), **TASKS["regression"], seed=seed).metrics
+
+    first = run(1)
+    assert not first["low"].equals(run(2)["low"])
+    monkeypatch.setattr(arrays, "THREADS", 1)
+    pd.testing.assert_frame_equal(first, run(1), check_exact=True)
+
+
+def test_no_bootstrap_keeps_closed_forms_and_explains_the_rest():
+    metrics = rm.evaluate(rows(), truth="event", score="p", positive="yes", bootstrap=0).metrics
+    by_name = metrics.drop_duplicates("measure").set_index("measure")
+    assert list(by_name["method"][["accuracy", "auc", "calibration_slope"]]) == [
+        "exact binomial",
+        "DeLong",
+        "Wald",
+    ]
+    assert by_name["note"]["kappa"] == "No interval: resampling is switched off."
+
+
+@pytest.mark.parametrize("n", [400, 60_000])
+def test_the_bootstrap_of_a_mean_has_the_normal_theory_width(n):
+    rng = np.random.default_rng(0)
+    error = rng.lognormal(0, 1, n) if n > 5000 else rng.normal(0, 1, n)
+    ev = rm.evaluate(truth=np.full(n, 0.5), predicted=0.5 + error, measures=["bias"])
+    assert width(ev.interval("bias")) == approx(2 * 1.96 * stats.sem(error), rel=0.08)
+    assert np.mean(ev.interval("bias")) == approx(error.mean(), abs=0.3 * stats.sem(error))
+
+
+def test_stand_ins_keep_rare_events():
+    rng = np.random.default_rng(0)
+    event = np.arange(100_000) < 40
+    arguments = {"truth": event, "score": np.clip(rng.normal(0.2 + 0.3 * event, 0.1), 0.001, 0.999)}
+    arguments["measures"] = ["f1", "average_precision"]
+    bounded, full = rm.evaluate(**arguments), rm.evaluate(**arguments, bootstrap=400)
+    for name in arguments["measures"]:
+        assert bounded.interval(name) == approx(
+            full.interval(name), abs=0.15 * width(full.interval(name))
+        )
+
+
+def test_stand_ins_for_subjects_keep_the_width():
+    rng = np.random.default_rng(0)
+    subject = np.repeat(np.arange(8000), 3)
+    effect = rng.normal(size=8000)
+    ev = rm.evaluate(
+        truth=np.full(24_000, 0.5), predicted=effect[subject], id=subject, measures=["bias"]
+    )
+    assert width(ev.interval("bias")) == approx(2 * 1.96 * stats.sem(effect), rel=0.1)
+
+
+def test_default_work_is_bounded(monkeypatch):
+    monkeypatch.setattr(resampling, "BUDGET", 120 * 500)
+    assert rm.evaluate(rows(), truth="amount", predicted="fit")._setup.replicates == 500
+    monkeypatch.setattr(resampling, "BUDGET", 100)
+    (note,) = rm.evaluate(rows(), truth="amount", predicted="fit", measures=["mae"]).metrics["note"]
+    assert "would take too long" in note
+
+
+def test_undefined_replicates_are_counted():
+    ev = rm.evaluate(truth=[1] + [0] * 49, score=np.linspace(0.9, 0.1, 50), measures=["pr_auc"])
+    undefined = int(ev.metrics["note"][0].split()[0].replace(",", ""))
+    assert undefined / 2000 == approx((49 / 50) ** 50, abs=0.04)
+
+
+def test_repeats_of_a_subject_do_not_shrink_the_intervals():
+    once = rows(300).assign(subject=range(300))
+    thrice = pd.concat([once.assign(fold=f"Rep{k}") for k in (1, 2, 3)])
+    arguments = {"truth": "event", "score": "p", "positive": "yes", "measures": ["auc", "accuracy"]}
+    honest = rm.evaluate(once, **arguments)
+    by_subject, naive = (
+        rm.evaluate(thrice, id="subject", **arguments),
+        rm.evaluate(thrice, fold="fold", **arguments),
+    )
+    for name in arguments["measures"]:
+        assert width(by_subject.interval(name)) == approx(width(honest.interval(name)), rel=0.1)
+        assert width(naive.interval(name)) < 0.65 * width(honest.interval(name))
+    assert set(by_subject.metrics["method"]) == {"bootstrap by subject"}
+    assert "repeats_without_id" in codes(naive)
+
+
+def test_weights_and_counts_share_estimates_but_not_intervals():
+    frame = rows().assign(times=lambda f: 10 * f["times"])
+    weighted, counted = (
+        rm.evaluate(frame, truth="kind", predicted="guess", **{kind: "times"})
+        for kind in ("weights", "counts")
+    )
+    assert weighted.value("kappa") == approx(counted.value("kappa"))
+    assert width(weighted.interval("kappa")) > 3 * width(counted.interval("kappa"))
+
+
+def test_the_paired_bootstrap_agrees_with_a_paired_t_test():
+    frame = rows(400)
+    (found,) = rm.evaluate(frame, **TASKS["regression"], measures=["mae"]).comparisons.itertuples()
+    errors = [(frame[model] - frame["amount"]).abs() for model in ("rough", "fit")]
+    expected = stats.ttest_rel(*errors).confidence_interval()
+    assert (found.model, found.baseline, found.method) == ("rough", "fit", "paired bootstrap")
+    assert (found.low, found.high) == approx(tuple(expected), abs=0.05 * width(expected))
+
+
+def test_identical_models_do_not_differ():
+    ev = rm.evaluate(
+        rows(), truth="event", score={"a": "p", "b": "p"}, positive="yes", bootstrap=50
+    )
+    assert set(ev.comparisons["p_value"]) == {1}
+    assert "not distinguishable" in ev.conclusion
+
+
+def test_the_conclusion_names_who_is_beaten():
+    frame = rows(400).assign(twin=lambda f: f["fit"] + 1e-3 * (f["w"] - 1.6))
+    ev = rm.evaluate(frame, truth="amount", predicted=["rough", "fit", "twin"], measures=["rmse"])
+    assert 'is better than "rough", but is not distinguishable from' in ev.conclusion

@@ -1,0 +1,175 @@
+"""Evaluations against live R."""
+
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import rbridge_metrics as rm
+from rbridge_metrics import _r
+from rbridge_metrics._parity import asking
+from rbridge_metrics.testing import assert_matches_r
+from tests.samples import TASKS, TIED, rows
+
+each_task = pytest.mark.parametrize("task", TASKS)
+some = settings(max_examples=settings().max_examples // 2)
+
+
+@each_task
+@pytest.mark.parametrize(
+    "design",
+    [{"by": "region"}, {"fold": "fold"}, {"split": "set"}, {"weights": "w"}, {"counts": "times"}],
+    ids="".join,
+)
+def test_r_confirms_every_estimate_and_closed_form(task, design):
+    ev = assert_matches_r(rows(), **TASKS[task], **design, conf_level=0.9)
+    confirmed = ev.parity.table.query("status != 'no_counterpart'")
+    own = confirmed[~confirmed["label"].fillna("").str.startswith("against")]
+    unchecked = ("weights" in design) * len(ev.metrics.query("measure == 'accuracy_p_value'"))
+    assert (own["part"] == "estimate").sum() == len(ev.metrics) - unchecked
+    assert (own["part"] == "interval").sum() == ev.metrics["method"].notna().sum()
+
+
+def test_curves_thresholds_and_tests_are_checked():
+    target = {"precision": 0.8, "recall": 0.9, "specificity": 0.9}
+    table = assert_matches_r(rows(400), **TASKS["binary"], target=target, bootstrap=30).parity.table
+    matched = table.query("status == 'match'")
+    assert {"confusion", "curves", "calibration", "decision_curve"} <= set(matched["measure"])
+    assert {"p_value", "p_adjusted", "cost", "youden", "precision>=0.8"} <= set(matched["part"])
+    calls = " ".join(matched["r_call"])
+    for function in ("confusionMatrix", "performance", "roc.test", "mcnemar.test", "binom.test"):
+        assert f"{function}(" in calls
+    assert table.query("status == 'no_counterpart'")["r_call"].isna().all()
+
+
+def test_known_differences_show_rs_number_and_the_reason():
+    table = assert_matches_r(**TIED).parity.table
+    (row,) = table.query("status == 'known_difference'").itertuples()
+    assert (row.measure, row.python, row.r) == (
+        "pr_auc",
+        pytest.approx(0.6834913),
+        pytest.approx(0.7020412),
+    )
+    assert "aucpr" in row.note
+
+
+def test_counts_too_large_to_repeat_go_to_r_as_a_table(monkeypatch):
+    monkeypatch.setattr(asking, "MOST_EXPANDED_ROWS", 10)
+    frame = rows().assign(times=lambda f: f["times"] * 10**7)
+    table = assert_matches_r(frame, **TASKS["binary"], counts="times").parity.table
+    assert "xtabs" in table.query("measure == 'kappa'")["r_call"].iloc[0]
+    assert set(table.query("measure == 'sensitivity' and average.isna()")["status"]) == {"match"}
+
+
+def test_classes_too_many_for_caret_are_checked_in_base_r():
+    truth = np.arange(2000) % 200
+    ev = assert_matches_r(truth=truth, predicted=np.sort(truth), task="multiclass", bootstrap=0)
+    assert not ev.parity.table["r_call"].str.contains("confusionMatrix").any()
+    assert set(ev.parity.table["status"]) == {"match"}
+
+
+def test_labels_are_never_r_code():
+    labels = ['"); quit()', "`x`", "é\\"]
+    assert assert_matches_r(truth=labels * 3, predicted=labels[::-1] * 3).value("accuracy") == 1 / 3
+
+
+@each_task
+def test_all_compares_the_drop_ins(task):
+    arguments = TASKS[task] | ({"score": "q"} if task == "binary" else {})
+    table = assert_matches_r(rows(), **arguments, check_r="all").parity.table
+    compared = table.query("part == 'drop_in' and status == 'match'")["measure"].value_counts()
+    assert compared["caret"] >= {"regression": 6, "binary": 18, "multiclass": 18}[task]
+    assert compared.get("rocr", 0) == (35 if task == "binary" else 0)
+
+
+def small(*columns):
+    return st.lists(st.tuples(*columns), min_size=1, max_size=25).map(
+        lambda r: list(zip(*r, strict=True))
+    )
+
+
+weight = st.sampled_from([0.1, 1.0, 2.5, 7.0])
+probability = st.sampled_from([0.0, 0.2, 0.5, 0.8, 1.0]) | st.integers(1, 999).map(
+    lambda k: k / 1000
+)
+amount = st.integers(-3, 3).map(float) | st.integers(-(10**6), 10**6).map(lambda k: k / 7)
+kind = st.sampled_from("abcd")
+
+
+@some
+@given(small(st.booleans(), probability, probability, weight), st.booleans())
+def test_any_small_binary_input(columns, weighted):
+    truth, first, second, weights = columns
+    assert_matches_r(
+        truth=truth,
+        score={"first": first, "second": second},
+        weights=weights if weighted else None,
+        prevalence=0.2,
+        target={"precision": 0.7},
+        costs={(True, False): 3, (False, True): 1},
+    )
+
+
+@some
+@given(
+    small(kind, kind, st.lists(st.integers(0, 4), min_size=3, max_size=3), weight), st.booleans()
+)
+def test_any_small_multiclass_input(columns, weighted):
+    truth, predicted, votes, weights = columns
+    table = np.column_stack([votes, np.ones(len(truth))])
+    assert_matches_r(
+        truth=truth,
+        predicted={"classes": predicted},
+        probabilities={"votes": table / table.sum(axis=1, keepdims=True)},
+        levels=list("abcd"),
+        weights=weights if weighted else None,
+    )
+
+
+@some
+@given(small(amount, amount, weight), st.booleans())
+def test_any_small_regression_input(columns, weighted):
+    truth, predicted, weights = columns
+    assert_matches_r(
+        truth=truth, predicted=predicted, weights=weights if weighted else None, task="regression"
+    )
+
+
+def run_script(folder, *arguments):
+    command, environment = _r.rscript()
+    run = [*command, "recompute.R", *arguments]
+    return subprocess.run(run, cwd=folder, env=environment, capture_output=True, text=True)
+
+
+@each_task
+@pytest.mark.parametrize(
+    "design", [{}, {"split": "set", "weights": "w", "counts": "times"}], ids=len
+)
+def test_the_r_script_recomputes_the_figures(task, design, tmp_path):
+    frame = rows()
+    frame.loc[3, ["fit", "p", "a"]] = np.nan
+    frame.to_csv(tmp_path / "in.csv", index=False, sep=";", decimal=",")
+    ev = rm.evaluate(tmp_path / "in.csv", **TASKS[task], **design, missing="drop", bootstrap=0)
+    rm.write_report(ev, tmp_path / "recompute.R")
+    done = run_script(tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "R reproduces all" in done.stdout
+    frame[10:].to_csv(tmp_path / "other.csv", index=False, sep=";", decimal=",")
+    assert "does not reproduce" in run_script(tmp_path, "other.csv").stderr
+
+
+def test_the_r_script_keeps_text_as_text(tmp_path):
+    nasty = ['"); quit(status = 7); ("', "\\ {x} é", "`b`\n#"]
+    frame = pd.DataFrame(
+        {nasty[0]: nasty[:2] * 4, "p": nasty[:2] * 3 + nasty[1::-1], "m": nasty[1]}
+    )
+    frame.to_csv(tmp_path / "in.csv", index=False)
+    ev = rm.evaluate(
+        tmp_path / "in.csv", truth=nasty[0], predicted="p", model="m", positive=nasty[0]
+    )
+    rm.write_report(ev, tmp_path / "recompute.R")
+    done = run_script(tmp_path)
+    assert "R reproduces all" in done.stdout, done.stderr

@@ -1,0 +1,89 @@
+"""The check can fail."""
+
+from dataclasses import replace
+
+import pytest
+
+import rbridge_metrics as rm
+from rbridge_metrics._cli import main
+from rbridge_metrics._core import inference
+from rbridge_metrics._core.measures import REGISTRY
+from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._parity import quirks
+from rbridge_metrics.testing import assert_matches_r
+from tests.samples import DEMO, TASKS, TIED, rows
+
+
+def plant(monkeypatch, name, formula=None):
+    right = REGISTRY[name]
+    wrong = formula or (lambda *summary: right.compute(*summary) * (1 + 1e-6))
+    monkeypatch.setitem(REGISTRY, name, replace(right, compute=wrong))
+
+
+def mismatched(evaluation, column="measure"):
+    return set(evaluation.parity.table.query("status == 'mismatch'")[column])
+
+
+@pytest.mark.parametrize("name", list(REGISTRY))
+def test_a_millionth_too_much_in_any_measure_is_a_mismatch(name, monkeypatch):
+    plant(monkeypatch, name)
+    measure = REGISTRY[name]
+    task = "regression" if measure.family == "regression" else "binary"
+    task = "multiclass" if name == "auc_hand_till" else task
+    ev = rm.evaluate(rows(60), **TASKS[task], measures=[name], bootstrap=0, check_r=True)
+    assert mismatched(ev) == {name}
+    assert not ev.parity.ok
+
+
+@pytest.mark.parametrize(
+    ("name", "impostor"),
+    [
+        ("r2", "r2_correlation"),
+        ("kappa", "mcc"),
+        ("specificity", "npv"),
+        ("pr_auc", "average_precision"),
+        ("brier", "log_loss"),
+    ],
+)
+def test_a_wrong_formula_in_each_family_exits_1(name, impostor, monkeypatch, capsys, tmp_path):
+    arguments = [
+        str(DEMO / "pima_glm_r.csv"),
+        "--truth",
+        "diabetes",
+        "--score",
+        "p",
+        "--positive",
+        "Yes",
+    ]
+    if name == "r2":
+        arguments = [str(DEMO / "cars.csv"), "--truth", "price", "--predicted", "linear"]
+    arguments += ["--measures", name]
+    assert main(["check", *arguments]) == 0
+    plant(monkeypatch, name, REGISTRY[impostor].compute)
+    assert main(["check", *arguments]) == 1
+    assert "mismatch" in capsys.readouterr().out
+    assert main(["report", *arguments, "-o", str(tmp_path / "out.html")]) == 1
+    assert "R disagrees" in (tmp_path / "out.html").read_text()
+
+
+def test_a_known_difference_needs_the_drop_in_to_give_rs_number(monkeypatch):
+    monkeypatch.setitem(quirks.QUIRKS, "pr_auc", quirks.Quirk("Untrue.", lambda *_: 0.5))
+    assert mismatched(rm.evaluate(**TIED, bootstrap=0, check_r=True)) == {"pr_auc"}
+
+
+def test_wrong_intervals_tests_and_curves_are_mismatches(monkeypatch):
+    counts = Ranking.counts
+    monkeypatch.setattr(inference, "variance_of_mean", lambda values, _: values.var() / 50)
+    monkeypatch.setattr(inference, "mcnemar_p_value", lambda *_: 0.25)
+    monkeypatch.setattr(Ranking, "counts", lambda *at: replace(c := counts(*at), fn=c.fn + 1))
+    ev = rm.evaluate(rows(), **TASKS["binary"], bootstrap=0, check_r=True)
+    assert {"auc", "accuracy", "curves"} <= mismatched(ev)
+    assert {"interval", "p_value", "table"} <= mismatched(ev, "part")
+
+
+def test_a_failing_assertion_is_readable(monkeypatch):
+    plant(monkeypatch, "rmse", REGISTRY["mae"].compute)
+    with pytest.raises(
+        AssertionError, match=r"1 mismatch.*\nrmse \(fit, estimate\): Python 1.*\n.*postResample"
+    ):
+        assert_matches_r(rows(), truth="amount", predicted="fit")

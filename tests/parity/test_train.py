@@ -1,0 +1,63 @@
+"""caret's train objects, from live R to a report."""
+
+import pytest
+
+import rbridge_metrics as rm
+from rbridge_metrics import _r
+from rbridge_metrics._cli import main
+from tests.parity.test_live import run_script
+
+TRAIN = """
+set.seed(1)
+control <- function(...) caret::trainControl(savePredictions = "all", ...)
+fits <- %s
+saveRDS(fits, path)
+if (inherits(fits, "train")) fits <- list(fits)
+lapply(unname(fits), function(fit) as.list(merge(fit$results, fit$bestTune)))
+"""
+PIMA = """local({
+  folds <- caret::createMultiFolds(MASS::Pima.tr$type, 3, 2)
+  summary <- caret::twoClassSummary
+  shared <- control("repeatedcv", index = folds, classProbs = TRUE, summaryFunction = summary)
+  sapply(c("glm", "knn"), simplify = FALSE, function(method) {
+    caret::train(type ~ ., MASS::Pima.tr, method = method, metric = "ROC", trControl = shared)
+  })
+})"""
+
+
+def train(folder, code):
+    path = folder / "model.rds"
+    return path, _r.run(TRAIN % code, {"path": str(path)})
+
+
+def test_a_list_of_classifiers_reproduces_carets_results(tmp_path):
+    path, results = train(tmp_path, PIMA)
+    ev = rm.evaluate(path, measures=["auc", "sensitivity", "accuracy"], bootstrap=50, check_r=True)
+    assert (ev.positive, ev._setup.subjects) == ("No", 200)
+    for model, printed in zip(("glm", "knn"), results, strict=True):
+        assert ev.value("auc", model=model, scope="fold_mean") == pytest.approx(printed["ROC"][0])
+        assert ev.value("recall", model=model, scope="fold_mean") == pytest.approx(
+            printed["Sens"][0]
+        )
+    assert set(ev.comparisons["method"]) == {"paired bootstrap by subject"}
+    assert list(ev.parity.table.query("part == 'train_results'")["status"]) == ["match"] * 4
+    assert ev.parity.ok
+    rm.write_report(ev, [tmp_path / "recompute.R", tmp_path / "out.html"])
+    assert "caret&#39;s event, the first level" in (tmp_path / "out.html").read_text()
+    done = run_script(tmp_path)
+    assert "R reproduces all" in done.stdout, done.stderr
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'caret::train(mpg ~ wt + hp, mtcars, method = "lm", trControl = control("cv", 4))',
+        'caret::train(mpg ~ wt, mtcars, method = "lm", trControl = control("LOOCV"))',
+        'caret::train(Species ~ ., iris, method = "knn", trControl = control("boot", 3))',
+    ],
+)
+def test_a_report_needs_no_other_flag(code, tmp_path):
+    path, _ = train(tmp_path, code)
+    assert main(["report", str(path), "-o", str(tmp_path / "out.json")]) == 0
+    table = rm.load(tmp_path / "out.json").parity.table
+    assert set(table.query("part == 'train_results'")["status"]) == {"match"}

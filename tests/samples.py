@@ -1,0 +1,63 @@
+"""Predictions that several tests share."""
+
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+
+DEMO = files("rbridge_metrics") / "_demo"
+
+# 5 rows scored 0.9 (4 positive), 8 scored 0.6 (4 positive), 10 scored 0.3 (3 positive).
+TIED = {
+    "truth": [1] * 4 + [0] + [1] * 4 + [0] * 4 + [1] * 3 + [0] * 7,
+    "score": [0.9] * 5 + [0.6] * 8 + [0.3] * 10,
+}
+
+
+def rows(n=120, seed=0):
+    """A frame with a truth and two models for each task, and every kind of key."""
+    rng = np.random.default_rng(seed)
+    logit = rng.normal(-0.5, 1.5, n)
+    frame = pd.DataFrame({"p": 1 / (1 + np.exp(-logit))})
+    frame["q"] = (1 / (1 + np.exp(-logit - rng.normal(0, 1, n)))).round(1).clip(0.05, 0.95)
+    frame["event"] = np.where(rng.random(n) < frame["p"], "yes", "no")
+    frame["amount"] = rng.normal(20, 4, n)
+    frame["fit"] = frame["amount"] + rng.normal(0.3, 1.5, n)
+    frame["rough"] = frame["amount"] + rng.normal(0, 3, n)
+    shares = rng.dirichlet([0.7, 0.7, 0.7], n)
+    frame[["a", "b", "c"]] = shares
+    kinds = np.array(["a", "b", "c"])
+    frame["kind"] = kinds[(rng.random((n, 1)) > shares.cumsum(axis=1)[:, :2]).sum(axis=1)]
+    frame["guess"] = np.where(rng.random(n) < 0.6, frame["kind"], rng.choice(kinds, n))
+    frame["region"] = rng.choice(["north", "south"], n)
+    frame["fold"] = [f"Fold{row % 3 + 1}" for row in range(n)]
+    frame["set"] = rng.choice(["train", "test"], n)
+    frame["w"] = rng.uniform(0.2, 3, n)
+    frame["times"] = rng.integers(1, 4, n)
+    return frame
+
+
+TASKS = {
+    "regression": {"truth": "amount", "predicted": ["fit", "rough"]},
+    "binary": {
+        "truth": "event",
+        "score": ["p", "q"],
+        "positive": "yes",
+        "prevalence": 0.1,
+        "costs": {("yes", "no"): 5, ("no", "yes"): 1},
+    },
+    "multiclass": {"truth": "kind", "probabilities": ["a", "b", "c"]},
+}
+
+
+def codes(evaluation):
+    return {finding.code for finding in evaluation.findings}
+
+
+def assert_same_figures(left, right, columns=("estimate", "low", "high"), rtol=1e-9):
+    keys = ["model", "split", "group", "fold", "scope", "measure", "label", "average"]
+    tables = [
+        each.metrics.fillna(dict.fromkeys(keys, "")).set_index(keys).sort_index()[list(columns)]
+        for each in (left, right)
+    ]
+    pd.testing.assert_frame_equal(*tables, rtol=rtol, atol=1e-12)
