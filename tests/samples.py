@@ -60,4 +60,4 @@ def assert_same_figures(left, right, columns=("estimate", "low", "high"), rtol=1
         each.metrics.fillna(dict.fromkeys(keys, "")).set_index(keys).sort_index()[list(columns)]
         for each in (left, right)
     ]
-    pd.testing.assert_frame_equal(*tables, rtol=rtol, atol=1e-12)
+    pd.testing.assert_frame_equal(*tables, rtol=rtol, atol=1e-12, check_index_type=False)

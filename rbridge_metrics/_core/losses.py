@@ -16,10 +16,11 @@ class RowLosses:
     squared: Floats
     logarithmic: Floats
     clipped: Floats | Flags  # the true class was given less than EPSILON
+    expected: Floats | None = None  # the probability of the event, in a binary task
 
     @classmethod
     def binary(cls, score: Floats, event: Flags) -> "RowLosses":
-        return cls._of((score - event) ** 2, np.where(event, score, 1 - score))
+        return cls._of((score - event) ** 2, np.where(event, score, 1 - score), score)
 
     @classmethod
     def multiclass(cls, probabilities: Floats, truth: Codes) -> "RowLosses":
@@ -29,11 +30,12 @@ class RowLosses:
         return cls._of(dot(error, error), probabilities[rows, truth])
 
     @classmethod
-    def _of(cls, squared: Floats, given: Floats) -> "RowLosses":
-        return cls(squared, 0.0 - np.log(np.maximum(given, EPSILON)), given < EPSILON)
+    def _of(cls, squared: Floats, given: Floats, expected: Floats | None = None) -> "RowLosses":
+        return cls(squared, 0.0 - np.log(np.maximum(given, EPSILON)), given < EPSILON, expected)
 
     def take(self, rows: Codes | slice) -> "RowLosses":
-        return RowLosses(self.squared[rows], self.logarithmic[rows], self.clipped[rows])
+        expected = None if self.expected is None else self.expected[rows]
+        return RowLosses(self.squared[rows], self.logarithmic[rows], self.clipped[rows], expected)
 
 
 @dataclass(frozen=True)
@@ -48,13 +50,7 @@ class Losses:
     expected_events: Floats
 
     @classmethod
-    def of(
-        cls,
-        rows: RowLosses,
-        weights: Floats | None,
-        event: Flags | None = None,
-        score: Floats | None = None,
-    ) -> "Losses":
+    def of(cls, rows: RowLosses, weights: Floats | None, event: Flags | None = None) -> "Losses":
         def summed(values: Floats | Flags | None) -> Floats:
             if values is None:
                 return np.asarray(np.nan)
@@ -67,5 +63,5 @@ class Losses:
             summed(rows.logarithmic),
             summed(rows.clipped),
             summed(event),
-            summed(score),
+            summed(rows.expected),
         )

@@ -132,9 +132,8 @@ class Summaries:
 
     @cached_property
     def losses(self) -> Losses:
-        score = self.rows.model.score
-        event = None if score is None else self.rows.event
-        return Losses.of(self.rows.losses, self.weights, event, score)
+        event = None if self.rows.model.score is None else self.rows.event
+        return Losses.of(self.rows.losses, self.weights, event)
 
     @cached_property
     def calibration(self) -> Calibration:

@@ -25,7 +25,7 @@ def read(request: Request) -> Dataset:
     if request.truth is None and ready_made.may_be_train(request):
         try:
             files.read_table(request.data, {})
-        except files.NotADataFrame:
+        except InputError:  # only R can read a fitted model
             return _read_train(request)
     return assemble(request, gather(request, lay_out(request)))
 

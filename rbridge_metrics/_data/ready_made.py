@@ -72,7 +72,8 @@ def _labelled(matrix: Any, levels: Any) -> pd.DataFrame:
 
 
 def may_be_train(request: Request) -> bool:
-    return is_path(request.data) and Path(request.data).suffix.lower() == ".rds"
+    path = Path(request.data if is_path(request.data) else "")
+    return path.suffix.lower() == ".rds" and path.is_file()
 
 
 def from_train(request: Request) -> tuple[Request, Origin, list[Note]] | None:

@@ -14,7 +14,9 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
 
 def same(one: float, other: float) -> bool:
-    return math.isclose(one, other, rel_tol=NOISE) or (math.isnan(one) and math.isnan(other))
+    dust = 1e-15 if 0 in (one, other) else 0.0  # what rounding leaves of an exact zero
+    both_undefined = math.isnan(one) and math.isnan(other)
+    return both_undefined or math.isclose(one, other, rel_tol=NOISE, abs_tol=dust)
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ _TWO_CLASSES = {
     "brier": Code("mean(({score} - ({event}))^2)", "metrics.brier_score_loss({event}, {score}{w})"),
     "log_loss": Code(
         "yardstick::mn_log_loss_vec({truth}, {score}, event_level = {level}{w})",
-        "metrics.log_loss({event}, {score}{w})",
+        "metrics.log_loss({event}, {score}, labels=[False, True]{w})",
     ),
     "ppv_at_prevalence": Code(
         CARET_EVENT[:-1] + ', prevalence = {prevalence})$byClass[["Pos Pred Value"]]', ""

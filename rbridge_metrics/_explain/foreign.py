@@ -167,6 +167,7 @@ def _of_whole_tables(measure: Measure, problem: Problem) -> Iterator[Definition]
             "it is adjusted so that chance scores 0",
             _adjusted_balanced_accuracy,
             python="metrics.balanced_accuracy_score({truth}, {predicted}, adjusted=True{w})",
+            holds=lambda view: int(np.count_nonzero(view.classes.positives)) > 1,
         )
     if measure is classes.accuracy_p_value and problem.task == "binary":
         words = "it is McNemar's p-value, which caret prints below it"
@@ -220,7 +221,8 @@ def _rescaled(measure: Measure, problem: Problem) -> Iterator[Definition]:
     if measure.name == "brier" and problem.task == "binary":
         yield scaled("it is summed over both classes", 2, "2 * " + ours.r, "2 * " + ours.python)
         call = ROCR.replace("{event}", "as.numeric({event})") % '"rmse"'
-        yield Definition("the root is taken, as in ROCR's rmse", _then(ours, math.sqrt), call)
+        words = "the root is taken, as in ROCR's rmse"
+        yield Definition(words, _then(ours, math.sqrt), call, holds=lambda v: v.has_every_class)
     elif measure.name == "brier":
         # Its case weights do not give a weighted mean.
         call = "yardstick::brier_class_vec({truth}, {probabilities})"

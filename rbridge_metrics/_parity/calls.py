@@ -27,7 +27,7 @@ class Calls:
 
     @property
     def caret_takes_counts(self) -> bool:
-        """If not, it is given the table as shares, and skips its tests."""
+        """If not, it is given the table as shares."""
         return self.n <= MOST_TRIALS
 
     @property

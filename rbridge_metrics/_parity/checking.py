@@ -46,6 +46,14 @@ def needs_rows(measure: Measure, model: Predictions) -> bool:
     return model.moments is not None or (measure.summary == "losses" and model.losses is not None)
 
 
+def _why_not_asked(measure: Measure, rows: RowsInR) -> str:
+    if needs_rows(measure, rows.model):
+        return "It needs the rows; R checks it on a sample."
+    if measure.independent_rows_only and not rows.sample.is_independent:
+        return "R's test would ignore the weights or the repeated subjects."
+    return ""
+
+
 def _check_cell(
     evaluation: Evaluation,
     cell: Cell,
@@ -57,12 +65,13 @@ def _check_cell(
     for name in sample.models:
         rows, own = RowsInR(sample, name, setup.conf_level), printed[name, cell]
         keys = {"model": name, **cell._asdict(), "scope": "pooled"}
+        excuses = [_why_not_asked(REGISTRY[each.measure], rows) for each in own]
         judged += [
-            figures.estimate_claim(each, 1.0).unasked("It needs the rows; R checks it on a sample.")
-            for each in own
-            if needs_rows(REGISTRY[each.measure], rows.model)
+            figures.estimate_claim(each, 1.0).unasked(excuse)
+            for each, excuse in zip(own, excuses, strict=True)
+            if excuse
         ]
-        own = [each for each in own if not needs_rows(REGISTRY[each.measure], rows.model)]
+        own = [each for each, excuse in zip(own, excuses, strict=True) if not excuse]
         judged += figures.check_estimates(rows, own, _error_scale(sample))
         checks = list(figures.interval_checks(rows, own))
         if cell.group is None and cell.fold is None:

@@ -92,8 +92,11 @@ logistic <- function(formula) {
   if (!length(yes) || !length(no) || has_slope && (min(yes) >= max(no) || min(no) >= max(yes))) {
     return(list(coefficients = c(NA, NA)))
   }
+  # With large weights, glm's own starting values lie so near 0 and 1 that it diverges.
   fit <- function(...) {
-    suppressWarnings(glm(formula, binomial, rows, weights = w, epsilon = 1e-14, maxit = 100, ...))
+    suppressWarnings(glm(formula, binomial, rows, weights = w, mustart = (event + 0.5) / 2,
+      epsilon = 1e-14, maxit = 100, ...
+    ))
   }
   # The second fit takes its variances at the converged coefficients.
   fit(start = coef(fit()))

@@ -16,6 +16,7 @@ from rbridge_metrics._results.tables import KEYS
 
 _MOST_ROWS = {"pr_auc": 50_000}  # where R's own function takes too long beyond
 _MOST_CLASSES = {"auc_hand_till": 20}
+_FROM_BINOM_TEST = ("no_information_rate", "accuracy_p_value")  # caret has them for whole counts
 
 BY_DEFINITION = "by_definition"  # R's value under our definition, kept for means and differences
 
@@ -83,8 +84,9 @@ def _template(rows: RowsInR, measure: Measure, slot: Slot) -> str:
     if call is None or slot.average == "micro":
         return measure.r.plain
     if "{cm" in call:
-        takes_n = rows.calls.caret_takes_counts or not measure.independent_rows_only
-        return call if takes_n and rows.calls.caret_takes_classes else measure.r.plain
+        is_whole = rows.calls.caret_takes_counts and rows.sample.weights is None
+        takes_table = is_whole or measure.name not in _FROM_BINOM_TEST
+        return call if takes_table and rows.calls.caret_takes_classes else measure.r.plain
     return call if not rows.weighted and _packages_take(rows, measure, slot) else measure.r.plain
 
 

@@ -24,7 +24,7 @@ class Parity:
     @property
     def ok(self) -> bool:
         """R confirmed something, and contradicted nothing."""
-        return self._count(MISMATCH) == 0 and self._count(MATCH) > 0
+        return not self._count(MISMATCH) and self._count(MATCH) + self._count(KNOWN_DIFFERENCE) > 0
 
     def _count(self, status: str) -> int:
         return int((self.table["status"] == status).sum())

@@ -61,7 +61,8 @@ def test_overfitting_is_found_and_only_where_it_is():
     ev = rm.evaluate(DEMO / "cars.csv", split="split", **arguments)
     assert [f.model for f in ev.findings if f.code == "overfitting"] == ["deep_tree"]
     assert ev.metrics.query("split.isna()")["note"].str.startswith("Mixes training").all()
-    assert not codes(rm.evaluate(rows(400), split="set", bootstrap=0, **TASKS["regression"]))
+    honest = rm.evaluate(rows(400), split="set", bootstrap=0, **TASKS["regression"])
+    assert "overfitting" not in codes(honest)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rbridge_metrics import _r
-from rbridge_metrics._data.files import NotADataFrame, ReadOptions, read_matrix, read_table
+from rbridge_metrics._data.files import ReadOptions, read_matrix, read_table
 from rbridge_metrics._errors import InputError
 from tests.files.helpers import WANTED, values
 
@@ -122,7 +122,7 @@ def test_rdata_with_several_data_frames(write):
 def test_rds_of_something_else(write, recwarn, value, message):
     path = write(f"none <- caret::trainControl('none'); saveRDS({value}, path)")
     recwarn.clear()
-    with pytest.raises(NotADataFrame, match=message):
+    with pytest.raises(InputError, match=message):
         read_table(path, WANTED)
     assert not recwarn
 

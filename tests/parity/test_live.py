@@ -5,7 +5,7 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import rbridge_metrics as rm
@@ -15,7 +15,8 @@ from rbridge_metrics.testing import assert_matches_r
 from tests.samples import TASKS, TIED, rows
 
 each_task = pytest.mark.parametrize("task", TASKS)
-some = settings(max_examples=settings().max_examples // 2)
+# Shrinking would take minutes of R's time, and the cases are small already.
+some = settings(max_examples=settings().max_examples // 2, phases=[Phase.generate])
 
 
 @each_task

@@ -8,15 +8,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
-from rbridge_metrics._data.engines import regression
+from rbridge_metrics._data.engines import regression, screening
 from rbridge_metrics._data.engines.classes import Outline
-from rbridge_metrics._data.engines.source import Source, engine_errors, in_memory, open_source
-from rbridge_metrics._data.gather import gather
-from rbridge_metrics._data.layout import lay_out
+from rbridge_metrics._data.engines.source import Source, engine_errors
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.sample import Dataset, Reduction
-from rbridge_metrics._data.task import is_regression
-from rbridge_metrics._errors import InputError, option
+from rbridge_metrics._errors import InputError, counted, option
 from rbridge_metrics._progress import announce
 
 SAMPLE_ROWS = 20_000
@@ -30,28 +27,25 @@ def reduce(request: Request) -> Dataset:
                 "out, or pass the data without an engine."
             )
     with engine_errors():
-        source = open_source(request, lay_out(request))
-        glance = in_memory(request, source.glance())
-        is_numeric = is_regression(glance, gather(glance, lay_out(glance)).columns)
+        source = Source.open(request)
         announce(f"{source.engine} is checking the rows")
-        source = source.complete(is_numeric)
-        summarise: Callable[[Request, Source], Dataset] = regression.summarise
-        if is_numeric:
-            request = replace(request, task="regression")
-        else:
-            outline = Outline.of(request, source)
-            request, summarise = outline.settled(request), outline.summarise
+        is_numeric = screening.has_numeric_outcomes(source)
+        source = screening.screened(source, is_numeric)
         announce(f"{source.engine} is summarising {source.rows:,} rows")
-        dataset = summarise(request, source)
-
-    def sample() -> Source:
-        return source.sample(SAMPLE_ROWS)
-
-    raw_sample = cache(lambda: sample().raw(request))
+        summarise: Callable[[Source], Dataset]
+        if is_numeric:
+            request, summarise = replace(request, task="regression"), regression.summarise
+        else:
+            outline = Outline.of(source)
+            request, summarise = replace(request, **outline.settled()), outline.summarise
+        source = replace(source, request=request)
+        dataset = summarise(source)
+    sample = source.sample(SAMPLE_ROWS)
+    dropped = f"{counted(source.dropped, 'row')} left out for missing values or zero weight."
     return replace(
         dataset,
         origin=source.origin,
         rows_dropped=source.dropped,
-        notes=(*source.notes, *dataset.notes),
-        reduction=Reduction(source.engine, raw_sample, lambda: summarise(request, sample())),
+        notes=(*[("rows_dropped", dropped)] * bool(source.dropped), *dataset.notes),
+        reduction=Reduction(source.engine, cache(sample.load_rows), lambda: summarise(sample)),
     )

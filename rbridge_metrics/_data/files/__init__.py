@@ -12,7 +12,6 @@ from rbridge_metrics._data.files.header import locate
 from rbridge_metrics._data.files.matrix import labelled_counts
 from rbridge_metrics._data.files.records import (
     HAND_EDITED,
-    NotADataFrame,
     ReadOptions,
     Role,
     RReader,
@@ -23,7 +22,7 @@ from rbridge_metrics._data.files.rows import refuse_repeated_header, without_tot
 from rbridge_metrics._data.files.source import load
 from rbridge_metrics._errors import InputError
 
-__all__ = ["NotADataFrame", "RReader", "ReadOptions", "Role", "Table", "read_matrix", "read_table"]
+__all__ = ["RReader", "ReadOptions", "Role", "Table", "read_matrix", "read_table"]
 
 _NO_OPTIONS = ReadOptions()
 

@@ -21,10 +21,6 @@ MISSING_WORDS = frozenset(
 )
 
 
-class NotADataFrame(InputError):
-    """An .rds file holds something other than a data frame."""
-
-
 @dataclass(frozen=True)
 class ReadOptions:
     """What the user says about a file where the file itself leaves it open."""

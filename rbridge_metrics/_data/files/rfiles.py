@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from rdata.parser import DEFAULT_ALTREP_MAP, CharFlags, RData, RObject, RObjectType, parse_data
 
 from rbridge_metrics._data.files import source as sources
-from rbridge_metrics._data.files.records import Cells, NotADataFrame, RReader, Sheet, numbered_rows
+from rbridge_metrics._data.files.records import Cells, RReader, Sheet, numbered_rows
 from rbridge_metrics._errors import InputError, listed
 
 # An object's class is written last. Seeing caret's there saves parsing a whole fitted model.
@@ -25,18 +25,18 @@ _SAVE = "Save the predictions alone, with saveRDS(as.data.frame(x), file)."
 def read_rds(source: sources.Source) -> Sheet:
     """The data frame in an .rds file."""
     if re.search(_ENDS_AS_CARET_MODEL, source.data[-100:]):
-        raise NotADataFrame(f"{source.name} holds a caret model, not a data frame. {_SAVE}")
-    parsed = _parse(source, NotADataFrame)
+        raise InputError(f"{source.name} holds a caret model, not a data frame. {_SAVE}")
+    parsed = _parse(source)
     classes = _strings(_attributes(parsed.object).get("class"), parsed)
     if "data.frame" not in classes:
         held = f"an object of class {listed(classes)}" if classes else "a vector, matrix or list"
-        raise NotADataFrame(f"{source.name} holds {held}, not a data frame. {_SAVE}")
+        raise InputError(f"{source.name} holds {held}, not a data frame. {_SAVE}")
     return _sheet(parsed.object, parsed, RReader("rds"), source.name)
 
 
 def read_rdata(source: sources.Source) -> dict[str, Sheet]:
     """The data frames in an .RData file, by name."""
-    parsed = _parse(source, InputError)
+    parsed = _parse(source)
     sheets = {
         name: _sheet(value, parsed, RReader("rdata", sheet=name), source.name)
         for name, value in _pairs(parsed.object)
@@ -47,7 +47,7 @@ def read_rdata(source: sources.Source) -> dict[str, Sheet]:
     return sheets
 
 
-def _parse(source: sources.Source, unreadable: type[InputError]) -> RData:
+def _parse(source: sources.Source) -> RData:
     def bounded(kind: bytes) -> Any:
         def expand(state: RObject) -> Any:
             if 8 * state.value[0] > sources.MAX_DECOMPRESSED_BYTES:
@@ -66,7 +66,7 @@ def _parse(source: sources.Source, unreadable: type[InputError]) -> RData:
     except InputError:
         raise
     except (NotImplementedError, RecursionError, KeyError):
-        raise unreadable(f"{source.name} holds an object that only R can read. {_SAVE}") from None
+        raise InputError(f"{source.name} holds an object that only R can read. {_SAVE}") from None
     except _MALFORMED:
         raise sources.damaged(source.name, "R data") from None
 

@@ -1,0 +1,55 @@
+"""What an engine works out for each row's score or probabilities."""
+
+import narwhals as nw
+import numpy as np
+
+from rbridge_metrics._core.losses import EPSILON
+
+_NEARLY = 1e-15
+
+
+def highest(probabilities: list[nw.Expr]) -> nw.Expr:
+    """The place of the largest probability; of equals, the first."""
+    top, beyond = nw.max_horizontal(*probabilities), len(probabilities)
+    return nw.min_horizontal(
+        *(nw.when(p == top).then(place).otherwise(beyond) for place, p in enumerate(probabilities))
+    )
+
+
+def binary_losses(score: nw.Expr, event: nw.Expr) -> dict[str, nw.Expr]:
+    """The fields of RowLosses."""
+    given = nw.when(event).then(score).otherwise(1 - score)
+    return _losses([1 - given], given) | {"expected": score}
+
+
+def multiclass_losses(probabilities: list[nw.Expr], is_class: list[nw.Expr]) -> dict[str, nw.Expr]:
+    """The fields of RowLosses."""
+    pairs = [(p, hit.cast(nw.Float64)) for p, hit in zip(probabilities, is_class, strict=True)]
+    given = nw.sum_horizontal(*(p * hit for p, hit in pairs))
+    return _losses([p - hit for p, hit in pairs], given)
+
+
+def _losses(errors: list[nw.Expr], given: nw.Expr) -> dict[str, nw.Expr]:
+    return {
+        "squared": nw.sum_horizontal(*(error * error for error in errors)),
+        "logarithmic": 0 - given.clip(EPSILON, None).log(),
+        "clipped": (given < EPSILON).cast(nw.Float64),
+    }
+
+
+def bin_of(score: nw.Expr, span: tuple[float, float], bins: int) -> nw.Expr:
+    """Even on a scale that stretches the ends of probabilities, or squeezes outliers."""
+    if span[0] >= 0 and span[1] <= 1:
+        inner, ends = score.clip(_NEARLY, 1 - _NEARLY), np.clip(span, _NEARLY, 1 - _NEARLY)
+        scaled, (low, high) = (inner / (1 - inner)).log(), np.log(ends / (1 - ends))
+    else:
+        size = (score.abs() + 1).log()
+        scaled = nw.when(score < 0).then(0 - size).otherwise(size)
+        low, high = np.sign(span) * np.log1p(np.abs(span))
+    return ((scaled - float(low)) * float(bins / (high - low or 1.0))).floor()
+
+
+def side_of(score: nw.Expr, threshold: float | None) -> nw.Expr:
+    """Keeps a bin from straddling the threshold, or mixing a probability of 0 or 1 with others."""
+    edges = [score > 0, score >= 1, *([] if threshold is None else [score >= threshold])]
+    return nw.sum_horizontal(*(edge.cast(nw.Int32) for edge in edges))

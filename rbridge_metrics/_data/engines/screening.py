@@ -1,0 +1,133 @@
+"""What is validated in the engine, because summaries would hide it."""
+
+import operator
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+import narwhals as nw
+import pandas as pd
+
+from rbridge_metrics._data.column import LARGEST_VALUE, as_number
+from rbridge_metrics._data.engines.backends import collect
+from rbridge_metrics._data.engines.source import COUNT, WEIGHT, Source
+from rbridge_metrics._data.gather import gather
+from rbridge_metrics._data.layout import lay_out
+from rbridge_metrics._data.predictions import ROUNDED_SUM
+from rbridge_metrics._data.task import is_regression
+from rbridge_metrics._errors import InputError, counted, option, quoted
+
+_GLANCE = 2000
+_OUTCOMES = ("truth", "predicted")
+_RANGES = {
+    "score": (-LARGEST_VALUE, LARGEST_VALUE),
+    "probabilities": (0, 1),
+    "weights": (0, LARGEST_VALUE),
+    "counts": (0, LARGEST_VALUE),
+}
+
+
+def has_numeric_outcomes(source: Source) -> bool:
+    """Judged from the first complete rows, with text that spells numbers read as numbers."""
+    table = collect(source.frame.filter(_is_complete(source)).head(_GLANCE))
+    for argument, name in source.layout:
+        if argument in _OUTCOMES and source.dtype(name) == nw.String:
+            text = table[source.plain[name]].astype(str)
+            numbers = text.str.replace(source.request.decimal or ".", ".").map(as_number)
+            if numbers.notna().all():
+                table[source.plain[name]] = numbers
+    request = source.in_memory(table)
+    return is_regression(request, gather(request, lay_out(request)).columns)
+
+
+def screened(source: Source, numeric_outcomes: bool) -> Source:
+    """The complete rows, with numbers cast and their ranges checked, all in one pass."""
+    ranges = _RANGES | dict.fromkeys(_OUTCOMES if numeric_outcomes else (), _RANGES["score"])
+    numbers = {name: argument for argument, name in source.layout if argument in ranges}
+    source = source.adding(**{source.plain[name]: _as_double(source, name) for name in numbers})
+    count, weight = (
+        source.column(source.layout.keys[key]) if key in source.layout.keys else nw.lit(1.0)
+        for key in ("counts", "weights")
+    )
+    source = source.adding(**{COUNT: count, WEIGHT: count * weight})
+    is_used = _is_complete(source) & (nw.col(WEIGHT) != 0)
+    found = _survey(source, is_used, list(numbers))
+    _refuse_gaps(source, found)
+    spans = {
+        name: (found[f"low_{source.plain[name]}"], found[f"high_{source.plain[name]}"])
+        for name in numbers
+    }
+    for name, argument in numbers.items():
+        _refuse_out_of_range(argument, name, spans[name], ranges[argument])
+    if found["fraction"] > 0:
+        raise InputError(f"{option('counts')} has fractions; those go in {option('weights')}.")
+    if (worst := found.filter(like="sum_").max()) > ROUNDED_SUM:
+        raise InputError(
+            f"{option('probabilities')} must sum to 1 in every row, but miss it by up to "
+            f"{worst:.3g}. Is a class's column left out?"
+        )
+    frame = source.frame.filter(is_used) if found["dropped_rows"] else source.frame
+    rows, dropped = int(found["rows"]), int(found["dropped"])
+    return replace(source, frame=frame, rows=rows, dropped=dropped, spans=spans)
+
+
+def _as_double(source: Source, name: Any) -> nw.Expr:
+    column = source.column(name)
+    if source.dtype(name) == nw.String and source.request.decimal:
+        column = column.str.replace_all(source.request.decimal, ".", literal=True)
+    return column.cast(nw.Float64)
+
+
+def _is_missing(source: Source, name: Any) -> nw.Expr:
+    column = source.column(name)
+    if source.dtype(name).is_float():
+        return column.is_null() | column.is_nan()
+    if source.dtype(name) == nw.String:
+        return column.is_null() | (column.str.strip_chars() == "")
+    return column.is_null()
+
+
+def _is_complete(source: Source) -> nw.Expr:
+    return ~reduce(operator.or_, (_is_missing(source, name) for name in source.plain))
+
+
+def _survey(source: Source, is_used: nw.Expr, numbers: list[Any]) -> "pd.Series[float]":
+    used, count = nw.col("used"), nw.col(COUNT)
+    known_count = nw.when(count.is_nan()).then(1.0).otherwise(count).fill_null(1.0)
+    checks = {
+        "rows": used.cast(nw.Int64).sum(),
+        "dropped_rows": (~used).cast(nw.Int64).sum(),
+        "dropped": nw.when(used).then(0.0).otherwise(known_count).sum(),
+        "fraction": nw.when(used).then(count - count.floor()).max(),
+    }
+    for name, plain in source.plain.items():
+        checks[f"gaps_{plain}"] = _is_missing(source, name).cast(nw.Int64).sum()
+        if name in numbers:
+            values = nw.when(used).then(source.column(name))
+            checks |= {f"low_{plain}": values.min(), f"high_{plain}": values.max()}
+    for place, model in enumerate(source.layout.models.values()):
+        if model.probabilities:
+            total = reduce(operator.add, map(source.column, model.probabilities.values()))
+            checks[f"sum_{place}"] = nw.when(used).then((total - 1).abs()).max()
+    return collect(source.frame.with_columns(used=is_used).select(**checks)).astype(float).iloc[0]
+
+
+def _refuse_gaps(source: Source, found: "pd.Series[float]") -> None:
+    for name, plain in source.plain.items():
+        if (gaps := int(found[f"gaps_{plain}"])) and source.request.missing == "raise":
+            raise InputError(
+                f"The column {quoted(name)} has {counted(gaps, 'missing value')}. "
+                f"Pass {option('missing', 'drop')} to leave those rows out."
+            )
+    if not found["rows"]:
+        raise InputError("No row is left to evaluate: all have a missing value or no weight.")
+
+
+def _refuse_out_of_range(
+    argument: str, name: Any, span: tuple[float, float], allowed: tuple[float, float]
+) -> None:
+    if span[0] < allowed[0] or span[1] > allowed[1]:
+        raise InputError(
+            f"{option(argument)} {quoted(name)} runs from {span[0]:g} to {span[1]:g}, but must "
+            f"lie between {allowed[0]:g} and {allowed[1]:g}. Mend or filter those rows."
+        )
