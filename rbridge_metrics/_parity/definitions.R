@@ -93,13 +93,21 @@ logistic <- function(formula) {
     return(list(coefficients = c(NA, NA)))
   }
   # With large weights, glm's own starting values lie so near 0 and 1 that it diverges.
-  fit <- function(...) {
-    suppressWarnings(glm(formula, binomial, rows, weights = w, mustart = (event + 0.5) / 2,
-      epsilon = 1e-14, maxit = 100, ...
-    ))
+  fit <- suppressWarnings(glm(formula, binomial, rows, w, mustart = (event + 0.5) / 2, maxit = 100))
+  # glm stops at about eight digits, and on extreme scores it runs away. Damped Newton steps give
+  # the rest of the digits, and the variances that go with them.
+  if (!isTRUE(max(abs(coef(fit))) < 1e6)) fit$coefficients[] <- 0
+  x <- model.matrix(fit)
+  for (step in 1:200) {
+    eta <- drop(x %*% coef(fit)) + if (has_slope) 0 else fit$offset
+    fit$qr <- qr(x * sqrt(rows$w * dlogis(eta)), tol = 0)
+    residual <- ifelse(rows$event == 1, plogis(-eta), -plogis(eta))
+    move <- drop(chol2inv(qr.R(fit$qr)) %*% crossprod(x, rows$w * residual))
+    size <- sqrt(weighted.mean((x %*% move)^2, rows$w))
+    fit$coefficients <- coef(fit) + move / max(1, size / 2)
+    if (size < 1e-12) break
   }
-  # The second fit takes its variances at the converged coefficients.
-  fit(start = coef(fit()))
+  fit
 }
 
 net_benefit <- function(t) weighted.mean((score >= t) * (event - (1 - event) * t / (1 - t)), w)

@@ -1,0 +1,152 @@
+"""Reports as files: what they carry, and that writing them loses nothing."""
+
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from pypdf import PdfReader
+
+import rbridge_metrics as rm
+from rbridge_metrics._results.tables import DETAILS
+from tests.report.reading import html_of, pdf_of, text_of
+from tests.samples import TASKS, rows
+
+STORED = sorted(Path(__file__).with_name("stored").glob("*.json"))
+
+
+@pytest.fixture(scope="module")
+def small():
+    return rm.evaluate(rows(30), **TASKS["regression"], measures=["mae"], bootstrap=20)
+
+
+def refuse(constant):
+    raise AssertionError(f"bare {constant}")
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_json_is_strict_and_gives_the_same_evaluation_and_report(task, tmp_path):
+    ev = rm.evaluate(rows(), **TASKS[task], fold="fold", bootstrap=20, check_r=task != "binary")
+    rm.write_report(ev, tmp_path / "saved.json", title="Kept")
+    content = json.loads((tmp_path / "saved.json").read_text(), parse_constant=refuse)
+    assert content["format_version"] == 1
+    again = rm.load(tmp_path / "saved.json")
+    for name in ("metrics", "comparisons", "requirements"):
+        pd.testing.assert_frame_equal(getattr(again, name), getattr(ev, name), check_exact=True)
+    for name in DETAILS:
+        pd.testing.assert_frame_equal(again.table(name), ev.table(name), check_exact=True)
+    assert html_of(again, tmp_path) == html_of(ev, tmp_path, title="Kept")
+
+
+def test_an_infinite_threshold_survives_json(tmp_path):
+    costs = {(0, 1): 100, (1, 0): 1}
+    ev = rm.evaluate(truth=[0, 1, 0], score=[0.9, 0.5, 0.1], costs=costs, bootstrap=0)
+    rm.write_report(ev, tmp_path / "saved.json")
+    json.loads((tmp_path / "saved.json").read_text(), parse_constant=refuse)
+    assert rm.load(tmp_path / "saved.json").table("thresholds")["threshold"].max() == float("inf")
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
+def test_what_a_release_stored_opens_whole(path, tmp_path):
+    """These files are never regenerated; a new format version adds its own."""
+    ev = rm.load(path)
+    assert "R agrees" in html_of(ev, tmp_path).text
+    rm.write_report(ev, tmp_path / "again.json")
+    assert_contains(*(json.loads(each.read_text()) for each in (tmp_path / "again.json", path)))
+
+
+def assert_contains(new, old):
+    if isinstance(old, dict):
+        for key in old.keys() - {"format_version"}:
+            assert_contains(new[key], old[key])
+    else:
+        assert new == old
+
+
+def test_there_are_stored_files_for_each_task():
+    assert {rm.load(path).task for path in STORED} == set(TASKS)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (
+            lambda text: text.replace('"format_version":1', '"format_version":2'),
+            "version 2.*Upgrade",
+        ),
+        (lambda text: text[:200], "not one whole JSON document"),
+        (lambda text: text.replace('"metrics":', '"other":'), "is damaged"),
+        (lambda _: "[1]", "not an evaluation"),
+    ],
+)
+def test_other_json_is_refused_by_name(small, change, message, tmp_path):
+    path = tmp_path / "saved.json"
+    rm.write_report(small, path)
+    path.write_text(change(path.read_text()))
+    with pytest.raises(rm.InputError, match=f"saved.json .*{message}"):
+        rm.load(path)
+
+
+def test_the_pdf_is_pdf_a_and_carries_its_json_and_r_script(small, tmp_path):
+    pdf = pdf_of(small, tmp_path)
+    assert b'pdfaid:part="3"' in pdf.root_object["/Metadata"].get_data()
+    (tmp_path / "attached.json").write_bytes(pdf.attachments["evaluation.json"][0])
+    assert rm.load(tmp_path / "attached.json").metrics.equals(small.metrics)
+    assert b'compare("mae"' in pdf.attachments["recompute.R"][0]
+
+
+def test_source_date_epoch_fixes_the_bytes(monkeypatch, tmp_path):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "86400")
+    for run in "ab":
+        ev = rm.evaluate(rows(), **TASKS["binary"], bootstrap=20)
+        rm.write_report(ev, [tmp_path / f"{run}.{kind}" for kind in ("pdf", "html", "json")])
+    for kind in ("pdf", "html", "json"):
+        assert (tmp_path / f"a.{kind}").read_bytes() == (tmp_path / f"b.{kind}").read_bytes()
+    assert "1970-01-02" in (tmp_path / "a.html").read_text()
+
+
+def test_threads_write_their_own_pdfs(small, tmp_path):
+    def write(k):
+        rm.write_report(small, tmp_path / f"{k}.pdf", title=f"Thread {k}")
+        return text_of(PdfReader(tmp_path / f"{k}.pdf").pages[0])
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(f"Thread {k}" in text for k, text in enumerate(pool.map(write, range(4))))
+
+
+def test_a_failed_write_leaves_the_earlier_reports(small, monkeypatch, tmp_path):
+    paths = [tmp_path / "a.json", tmp_path / "b.html"]
+    for path in paths:
+        path.write_text("earlier")
+    write = Path.write_bytes
+
+    def fill_the_disk(path, content):
+        if b"<html" in content:
+            write(path, content[:10])
+            raise OSError(28, "No space left on device")
+        return write(path, content)
+
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    with pytest.raises(rm.InputError, match=r"b\.html: No space left"):
+        rm.write_report(small, paths)
+    assert {path: path.read_text() for path in tmp_path.iterdir()} == dict.fromkeys(
+        paths, "earlier"
+    )
+
+
+def test_the_input_is_never_overwritten(tmp_path):
+    saved = shutil.copy(STORED[0], tmp_path / "saved.json")
+    (tmp_path / "link.json").symlink_to(saved)
+    with pytest.raises(rm.InputError, match="never overwritten"):
+        rm.write_report(rm.load(saved), tmp_path / "link.json")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("out.docx", "must be a file ending in"), ("no/out.pdf", "Create it first")],
+)
+def test_an_unusable_output_is_refused(small, name, message, tmp_path):
+    with pytest.raises(rm.InputError, match=message):
+        rm.write_report(small, tmp_path / name)
