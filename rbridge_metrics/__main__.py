@@ -1,3 +1,3 @@
-from rbridge_metrics._cli import main
+from rbridge_metrics._cli import console
 
-raise SystemExit(main())
+console()

@@ -1,5 +1,6 @@
 """The `rbridge` command. Commands import what they need when they run, so help is quick."""
 
+import gc
 import os
 import sys
 import warnings
@@ -46,6 +47,14 @@ def _app() -> App:
     for place, command in enumerate(COMMANDS):
         app.command(command, sort_key=place)
     return app
+
+
+def console() -> None:
+    """The program. Its objects are nearly all modules, so searching them for garbage is waste."""
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

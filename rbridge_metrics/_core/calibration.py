@@ -1,17 +1,22 @@
 """Logistic regressions of the outcome on the logit of its predicted probability."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import special
 
-from rbridge_metrics._core.arrays import Flags, Floats, blocks, dot, ratio, total
+from rbridge_metrics._core.arrays import Codes, Flags, Floats, blocks, dot, in_threads, ratio, total
 from rbridge_metrics._core.ranking import Ranking
 
 _MOST_STEPS = 60
-_CONVERGED = 1e-10  # root mean square change of the linear predictor
+# A root mean square change of the linear predictor. What is left after it is about its square.
+_CONVERGED = 1e-7
 _LONGEST_STEP = 3.0
+_REHEARSAL = 50_000  # scores whose fit gives a larger one its starting point
+
+Terms = Callable[[Floats], list[Floats]]  # the predictors, from the logits
 
 
 @dataclass(frozen=True)
@@ -47,71 +52,90 @@ class Calibration:
     def intercept(self) -> Fit:
         """The intercept alone, with the slope fixed at 1."""
         has_both = (total(self.positive) > 0) & (total(self.negative) > 0)
-        return self.fit([], has_both, offset=self.logit)
+        return self.fit(lambda _: [], has_both)
 
     @cached_property
     def slope(self) -> Fit:
         """An intercept and a slope."""
-        return self.fit([self.logit], self.classes_overlap)
+        return self.fit(lambda logit: [logit], self.classes_overlap)
 
     @cached_property
     def classes_overlap(self) -> Flags:
         """False where one cutoff separates the classes, which sends the slope to infinity."""
 
-        def span(weight: Floats) -> tuple[Floats, Floats]:
-            logit, present = np.broadcast_to(self.logit, weight.shape), weight > 0
-            return (
-                logit.min(axis=-1, where=present, initial=np.inf),
-                logit.max(axis=-1, where=present, initial=-np.inf),
-            )
+        if not len(self.logit):
+            return np.zeros(self.left_out.shape, dtype=np.bool_)
+
+        def span(weight: Floats) -> tuple[Codes, Codes]:
+            present = weight > 0
+            first, after = present.argmax(axis=-1), present[..., ::-1].argmax(axis=-1)
+            return first, np.where(present.any(axis=-1), len(self.logit) - 1 - after, -1)
 
         positive, negative = span(self.positive), span(self.negative)
         return np.asarray((positive[0] < negative[1]) & (negative[0] < positive[1]))
 
     @np.errstate(all="ignore")
-    def fit(self, predictors: list[Floats], exists: Flags, offset: Floats | None = None) -> Fit:
-        """Maximum likelihood with an intercept, by damped Newton steps, for all replicates."""
-        weight = self.positive + self.negative
-        size = 1 + len(predictors)
-        beta = np.zeros((*weight.shape[:-1], size))
-        active = np.array(exists)
-        covariance = np.full((*beta.shape, size), np.nan)
-        spread = ratio(_products(predictors, weight), total(weight)[..., None, None])
+    def fit(self, terms: Terms, exists: Flags) -> Fit:
+        """Maximum likelihood, by damped Newton steps, for all replicates.
+
+        There is always an intercept; without other terms, the logit is an offset.
+        """
+        few = self._take(slice(None, None, max(1, len(self.logit) // _REHEARSAL)))
+        weight = few.positive + few.negative
+        spread = ratio(_products(terms(few.logit), weight), total(weight)[..., None, None])
+        beta, active = np.zeros(spread.shape[:-1]), np.array(exists)
+        if len(few.logit) < len(self.logit):
+            rehearsed = few.fit(terms, exists & few.classes_overlap).coefficients
+            beta = np.where(np.abs(rehearsed).max(axis=-1, keepdims=True) < 50, rehearsed, 0.0)
+        covariance = np.full(spread.shape, np.nan)
         for _ in range(_MOST_STEPS):
             if not active.any():
                 break
-            gradient, information = self._derivatives(beta, predictors, weight, offset)
-            covariance = np.linalg.pinv(np.nan_to_num(information), rcond=1e-15, hermitian=True)
-            step = np.where(active[..., None], dot(covariance, gradient[..., None, :]), 0.0)
+            step, covariance = self._newton(beta, terms)
+            step = np.where(active[..., None], step, 0.0)
             length = np.sqrt(np.abs(dot(step, dot(spread, step[..., None, :]))))
             beta += step / np.fmax(1.0, length / _LONGEST_STEP)[..., None]
             active &= ~(length < _CONVERGED)
         found = exists & ~active
+        if beta.ndim == 1 and found:  # the variances of replicates are never used
+            step, covariance = self._newton(beta, terms)
+            beta += step
         return Fit(
             np.where(found[..., None], beta, np.nan),
             np.where(found[..., None, None], covariance, np.nan),
         )
 
-    def _derivatives(
-        self, beta: Floats, predictors: list[Floats], weight: Floats, offset: Floats | None
-    ) -> tuple[Floats, Floats]:
-        gradient = np.zeros_like(beta)
-        information = np.zeros((*beta.shape, beta.shape[-1]))
-        for rows in blocks(len(self.logit)):
-            columns = [predictor[rows] for predictor in predictors]
-            linear = beta[..., :1] + (0.0 if offset is None else offset[rows])
-            for place, column in enumerate(columns, start=1):
-                linear = linear + beta[..., place, None] * column
-            fitted = 1 / (1 + np.exp(-linear))
-            expected = weight[..., rows] * fitted
-            residual = self.positive[..., rows] - expected
-            gradient += np.stack([total(residual), *(dot(residual, c) for c in columns)], axis=-1)
-            information += _products(columns, expected * (1 - fitted))
-        return gradient, information
+    def _take(self, rows: slice) -> "Calibration":
+        positive, negative = self.positive[..., rows], self.negative[..., rows]
+        return replace(self, logit=self.logit[rows], positive=positive, negative=negative)
+
+    def _newton(self, beta: Floats, terms: Terms) -> tuple[Floats, Floats]:
+        """The step from `beta`, and the covariance there."""
+        parts = map(self._take, blocks(len(self.logit), 1 << 16))
+        derivatives = in_threads(partial(_derivatives, beta, terms), parts)
+        gradient, information = (np.sum(each, axis=0) for each in zip(*derivatives, strict=True))
+        covariance = np.linalg.pinv(np.nan_to_num(information), rcond=1e-15, hermitian=True)
+        return dot(covariance, gradient[..., None, :]), covariance
+
+
+@np.errstate(all="ignore")
+def _derivatives(beta: Floats, terms: Terms, rows: Calibration) -> tuple[Floats, Floats]:
+    columns = terms(rows.logit)
+    linear = beta[..., :1] + (0.0 if columns else rows.logit)
+    for place, column in enumerate(columns, start=1):
+        linear = linear + beta[..., place, None] * column
+    fitted = 1 / (1 + np.exp(-linear))
+    expected = (rows.positive + rows.negative) * fitted
+    residual = rows.positive - expected
+    gradient = np.stack([total(residual), *(dot(residual, each) for each in columns)], axis=-1)
+    return gradient, _products(columns, expected * (1 - fitted))
 
 
 def _products(columns: list[Floats], weight: Floats) -> Floats:
     """X'WX, where X is an intercept and the columns."""
-    weighted = [weight, *(weight * column for column in columns)]
-    rows = [[total(each), *(dot(each, column) for column in columns)] for each in weighted]
-    return np.moveaxis(np.array(rows), (0, 1), (-2, -1))
+    products = np.empty((*weight.shape[:-1], len(columns) + 1, len(columns) + 1))
+    for i, weighted in enumerate([weight, *(weight * column for column in columns)]):
+        for j in range(i + 1):
+            product = dot(weighted, columns[j - 1]) if j else total(weighted)
+            products[..., i, j] = products[..., j, i] = product
+    return products

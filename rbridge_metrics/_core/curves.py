@@ -1,10 +1,10 @@
 """Curves, reduced to a number of points that does not grow with the rows."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 from scipy import special
 
 from rbridge_metrics._core.arrays import Codes, Floats, dot, ratio
@@ -35,13 +35,13 @@ def operating_figures(c: Counts) -> dict[str, Floats]:
 
 def telling_steps(ranking: Ranking, most: int) -> Codes:
     """Cutoffs spaced evenly along the ROC and precision-recall curves."""
-    steps = np.arange(len(ranking.scores))
+    steps = np.arange(min(len(ranking.scores), _CANDIDATES))
     if len(steps) <= most:
         return steps
-    if len(steps) > _CANDIDATES:
+    if len(ranking.scores) > _CANDIDATES:
         even = np.linspace(0, 1, _CANDIDATES // 2)
         reach = [np.searchsorted(sums, even * sums[-1]) for sums in (ranking.tp, ranking.fp)]
-        steps = np.unique(np.concatenate([*reach, steps[-1:]]))
+        steps = np.unique(np.concatenate([*reach, [len(ranking.scores) - 1]]))
     c = ranking.counts(steps)
     axes = (per_class.sensitivity(c), per_class.specificity(c), per_class.precision(c) / 2)
     travelled = np.cumsum(sum(np.abs(np.diff(axis, prepend=axis[0])) for axis in axes))
@@ -50,21 +50,29 @@ def telling_steps(ranking: Ranking, most: int) -> Codes:
     return np.union1d(steps[np.maximum(after - 1, 0)], [*steps[after], steps[-1]])
 
 
-def quantiles(rising: NDArray[Any], weights: Floats, shares: Floats) -> NDArray[Any]:
-    """The smallest values at which the given shares of the weight are reached."""
+def quantile_places(weights: Floats, shares: ArrayLike) -> Codes:
+    """The first places at which the given shares of the weight are reached."""
     reached = np.cumsum(weights)
-    return np.asarray(rising[np.searchsorted(reached, shares * reached[-1] * (1 - 1e-12))])
+    return np.asarray(np.searchsorted(reached, np.asarray(shares) * reached[-1] * (1 - 1e-12)))
 
 
-def normal_quantiles(values: Floats, weights: Floats, most: int) -> tuple[Floats, Floats]:
+def logit_quantiles(calibration: Calibration, shares: ArrayLike) -> Floats:
+    weights = calibration.positive + calibration.negative
+    return calibration.logit[::-1][quantile_places(weights[::-1], shares)]
+
+
+def normal_quantiles(values: Floats, weights: Floats | None, most: int) -> tuple[Floats, Floats]:
     """The points of a normal Q-Q plot, spaced to keep the tails."""
-    order = np.argsort(values)
-    reached = np.cumsum(weights[order])
-    normal = special.ndtri((reached - weights[order] / 2) / reached[-1])
-    kept = np.arange(len(order))
-    if len(kept) > most:
-        kept = np.unique(np.searchsorted(normal, np.linspace(normal[0], normal[-1], most)))
-    return normal[kept], values[order[kept]]
+    if weights is None:
+        rising, weights = np.sort(values), np.ones(len(values))
+    else:
+        rising, weights = values[order := np.argsort(values)], weights[order]
+    shares = (np.cumsum(weights) - weights / 2) / weights.sum()
+    kept = np.arange(min(len(values), most))
+    if len(values) > most:
+        even = special.ndtr(np.linspace(special.ndtri(shares[0]), special.ndtri(shares[-1]), most))
+        kept = np.union1d(np.searchsorted(shares[:-1], even), [0])
+    return special.ndtri(shares[kept]), rising[kept]
 
 
 @dataclass(frozen=True)
@@ -79,16 +87,15 @@ class CalibrationCurve:
         """The most flexible curve that the rows support."""
         if not calibration.classes_overlap:
             return None
-        weight = calibration.positive + calibration.negative
         events = min(calibration.positive.sum(), calibration.negative.sum())
         choices = [
-            quantiles(calibration.logit[::-1], weight[::-1], np.array(shares))
+            logit_quantiles(calibration, shares)
             for needed, shares in _KNOT_QUANTILES
             if events >= needed
         ]
         for knots in (*choices, np.empty(0)):
             if len(np.unique(knots)) == len(knots):
-                fit = calibration.fit(_spline(calibration.logit, knots), np.asarray(True))
+                fit = calibration.fit(partial(_spline, knots=knots), np.asarray(True))
                 # Next to separation the variances explode, and the curve means nothing.
                 if np.isfinite(fit.coefficients).all() and np.trace(fit.covariance) < 1e6:
                     return cls(knots, fit)
@@ -110,9 +117,10 @@ class CalibrationCurve:
 
 
 def _spline(x: Floats, knots: Floats) -> list[Floats]:
-    def bend(knot: float) -> Floats:
-        past, past_last = np.maximum(x - knot, 0), np.maximum(x - knots[-1], 0)
-        cubes = past * past * past - past_last * past_last * past_last
-        return np.asarray(cubes / (knots[-1] - knot) / (knots[-1] - knots[0]))
-
-    return [x, *(bend(knot) - bend(knots[-2]) for knot in knots[:-2])]
+    pasts = [np.maximum(x - knot, 0) for knot in knots]
+    cubes = [past * past * past for past in pasts]
+    bends = [
+        (cube - cubes[-1]) / ((knots[-1] - knot) * (knots[-1] - knots[0]))
+        for cube, knot in zip(cubes[:-1], knots[:-1], strict=True)
+    ]
+    return [x, *(bend - bends[-1] for bend in bends[:-1])]

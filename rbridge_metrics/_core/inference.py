@@ -1,10 +1,12 @@
 """Closed-form intervals and tests."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from rbridge_metrics._core.arrays import Floats, dot, ratio
+from rbridge_metrics._core.arrays import Floats, blocks, dot, ratio
 from rbridge_metrics._core.ranking import Ranking
 
 Bounds = tuple[Floats, Floats]
@@ -66,18 +68,20 @@ def paired_proportions(only_first: float, only_second: float, n: float, level: f
     return np.maximum(low, -1.0), np.minimum(high, 1.0)
 
 
-def variance_of_mean(values: Floats, counts: Floats) -> Floats:
-    """The squared standard error of the mean of repeated values."""
-    n = counts.sum()
-    offsets = values - ratio(dot(values, counts), n)
-    return ratio(np.einsum("i,i,i->", offsets, offsets, counts), n * (n - 1))
+def variance_of_mean(parts: Iterable[tuple[Floats, Floats]], mean: float) -> float:
+    """The squared standard error of a mean, from values and how often each occurs, in parts."""
+    sums = [(counts.sum(), dot((values - mean) ** 2, counts)) for values, counts in parts]
+    n, squares = np.sum(sums, axis=0)
+    return float(ratio(squares, n * (n - 1)))
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def delong_variance(ranking: Ranking) -> Floats:
-    """DeLong's variance of the AUC."""
-    below, above = ranking.placements()
-    return variance_of_mean(below, ranking.positive) + variance_of_mean(above, ranking.negative)
+def delong_variance(ranking: Ranking, auc: float) -> float:
+    """DeLong's variance of the AUC, which is the mean placement of either class."""
+    steps = blocks(len(ranking.scores))
+    positives = ((ranking.share_below(part), ranking.positive[part]) for part in steps)
+    negatives = ((ranking.share_above(part), ranking.negative[part]) for part in steps)
+    return variance_of_mean(positives, auc) + variance_of_mean(negatives, auc)
 
 
 def holm(p_values: Floats) -> Floats:

@@ -2,14 +2,32 @@
 
 from dataclasses import dataclass, fields
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from rbridge_metrics._core.arrays import Codes, Floats, blocks, dot, in_threads, ratio, total
 
-Offsets = tuple[Floats, Floats, Floats]  # a centre, and the sums of offsets and of their squares
-
 _ROUNDING = 1e-12
+_BLOCK = 1 << 17
+
+
+class Sums(NamedTuple):
+    """Weighted sums. x and y are the offsets of truth and prediction from any nearby centre."""
+
+    weight: Floats
+    centre_x: Floats
+    centre_y: Floats
+    x: Floats
+    y: Floats
+    xx: Floats
+    yy: Floats
+    xy: Floats
+    error: Floats
+    squared: Floats
+    absolute: Floats
+    relative: Floats
+    largest: Floats
 
 
 @dataclass(frozen=True)
@@ -33,29 +51,31 @@ class Moments:
 
     @classmethod
     def of(cls, truth: Floats, predicted: Floats, weights: Floats | None = None) -> "Moments":
-        if weights is not None and weights.ndim > 1:
-            return _summarise(truth, predicted, weights, slice(None))
-        summarise = partial(_summarise, truth, predicted, weights)
-        parts = in_threads(summarise, blocks(len(truth), 1 << 16))
-        if len(parts) == 1:
-            return parts[0]
-        stacked = cls(*(np.array([getattr(part, f.name) for part in parts]) for f in fields(cls)))
-        return stacked.merged(stacked.weight)
+        sums = partial(_sums, truth, predicted, weights)
+        if len(truth) <= _BLOCK or (weights is not None and weights.ndim > 1):
+            return cls.from_sums(sums(slice(None)))
+        parts = cls.from_sums(Sums(*np.array(in_threads(sums, blocks(len(truth), _BLOCK))).T))
+        return parts.merged(parts.weight)
 
     @classmethod
-    def from_offsets(
-        cls, weight: Floats, truth: Offsets, predicted: Offsets, products: Floats, *errors: Floats
-    ) -> "Moments":
-        """From sums of offsets from any centre near the mean, and the five error fields."""
+    def from_sums(cls, s: Sums) -> "Moments":
+        def about_mean(offsets: Floats, squares: Floats) -> Floats:
+            centred = squares - offsets * ratio(offsets, s.weight)
+            return np.where(centred <= _ROUNDING * squares, 0.0, centred)
 
-        def centred(centre: Floats, offsets: Floats, squares: Floats) -> tuple[Floats, Floats]:
-            about_mean = squares - offsets * ratio(offsets, weight)
-            is_rounding = about_mean <= _ROUNDING * squares
-            return centre + ratio(offsets, weight), np.where(is_rounding, 0.0, about_mean)
-
-        (mean_x, squares_x), (mean_y, squares_y) = centred(*truth), centred(*predicted)
-        cross_product = products - truth[1] * ratio(predicted[1], weight)
-        return cls(weight, mean_x, mean_y, squares_x, squares_y, cross_product, *errors)
+        return cls(
+            s.weight,
+            s.centre_x + ratio(s.x, s.weight),
+            s.centre_y + ratio(s.y, s.weight),
+            about_mean(s.x, s.xx),
+            about_mean(s.y, s.yy),
+            s.xy - s.x * ratio(s.y, s.weight),
+            s.error,
+            s.squared,
+            s.absolute,
+            s.relative,
+            s.largest,
+        )
 
     def take(self, parts: Codes | slice) -> "Moments":
         return Moments(*(getattr(self, field.name)[parts] for field in fields(self)))
@@ -96,7 +116,7 @@ def _centre(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 
 @np.errstate(all="ignore")
-def _summarise(truth: Floats, predicted: Floats, weights: Floats | None, rows: slice) -> Moments:
+def _sums(truth: Floats, predicted: Floats, weights: Floats | None, rows: slice) -> Sums:
     truth, predicted = truth[rows], predicted[rows]
     weights = None if weights is None else weights[..., rows]
     weight = np.asarray(float(len(truth))) if weights is None else total(weights)
@@ -108,15 +128,9 @@ def _summarise(truth: Floats, predicted: Floats, weights: Floats | None, rows: s
 
     centre_x, centre_y = np.asarray(truth.mean()), np.asarray(predicted.mean())
     x, y, error = truth - centre_x, predicted - centre_y, predicted - truth
-    size = np.abs(error)
-    return Moments.from_offsets(
-        weight,
-        (centre_x, summed(x), summed(x, x)),
-        (centre_y, summed(y), summed(y, y)),
-        summed(x, y),
-        summed(error),
-        summed(error, error),
-        summed(size),
-        summed(size / np.abs(truth)),
-        (size if weights is None else np.where(weights > 0, size, 0.0)).max(axis=-1),
-    )
+    offsets = summed(x), summed(y), summed(x, x), summed(y, y), summed(x, y)
+    size = np.abs(error, out=x)
+    errors = summed(error), summed(error, error), summed(size)
+    relative = summed(np.abs(np.divide(error, truth, out=y), out=y))
+    largest = (size if weights is None else np.where(weights > 0, size, 0.0)).max(axis=-1)
+    return Sums(weight, centre_x, centre_y, *offsets, *errors, relative, largest)

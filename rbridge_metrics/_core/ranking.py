@@ -71,11 +71,13 @@ class Ranking:
         """How far the AUC could move if the ties were broken."""
         return float(ratio(dot(self.positive, self.negative), 2 * self.positives * self.negatives))
 
-    def placements(self) -> tuple[Floats, Floats]:
-        """At each score, the share of negatives below it and of positives above it; ties half."""
-        below = 1 - (self.fp - self.negative / 2) / self.negatives[..., None]
-        above = (self.tp - self.positive / 2) / self.positives[..., None]
-        return below, above
+    def share_below(self, steps: Codes | slice) -> Floats:
+        """A positive's placement: the share of negatives below its score, ties counting half."""
+        return 1 - (self.fp[steps] - self.negative[steps] / 2) / self.negatives
+
+    def share_above(self, steps: Codes | slice) -> Floats:
+        """A negative's placement: the share of positives above its score."""
+        return (self.tp[steps] - self.positive[steps] / 2) / self.positives
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from rbridge_metrics._core.arrays import Flags, Floats
+from rbridge_metrics._core.arrays import Flags, Floats, blocks
 from rbridge_metrics._data.r_vectors import from_r
 from rbridge_metrics._errors import InputError, counted, option, quoted
 
@@ -76,7 +76,9 @@ class Column:
     @cached_property
     def span(self) -> tuple[float, float]:
         """The smallest and largest number."""
-        return float(self._floats.min()), float(self._floats.max())
+        parts = [self._floats[rows] for rows in blocks(len(self._floats), 1 << 17)]
+        ends = np.array([(part.min(), part.max()) for part in parts])  # the second from the cache
+        return float(ends.min()), float(ends.max())
 
     def numbers(self) -> Floats:
         """The values as finite doubles."""

@@ -75,9 +75,8 @@ def _pairs(cell: CellFigures, measure: Measure, models: list[str]) -> Iterator[d
 @np.errstate(invalid="ignore", divide="ignore")
 def _placements(cell: CellFigures, model: str) -> Floats:
     summaries = cell.summaries[model]
-    below, above = summaries.ranking.placements()
-    step = summaries.rows.sorted_scores.step
-    return np.where(summaries.rows.event, below[step], above[step])
+    ranking, step = summaries.ranking, summaries.rows.sorted_scores.step
+    return np.where(summaries.rows.event, ranking.share_below(step), ranking.share_above(step))
 
 
 def _normal(difference: float, error: float, method: str, level: float) -> Test:
@@ -88,7 +87,8 @@ def _normal(difference: float, error: float, method: str, level: float) -> Test:
 
 
 def _delong(difference: float, gap: Floats, event: Any, counts: Floats, level: float) -> Test:
-    variance = sum(inference.variance_of_mean(gap[rows], counts[rows]) for rows in (event, ~event))
+    classes = [(gap[rows], counts[rows]) for rows in (event, ~event)]
+    variance = sum(inference.variance_of_mean([each], difference) for each in classes)
     return _normal(difference, float(np.sqrt(variance)), "DeLong", level)
 
 

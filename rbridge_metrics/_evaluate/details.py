@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from rbridge_metrics._core import curves, thresholds
 from rbridge_metrics._core.arrays import Floats, ratio, sum_by
@@ -22,6 +23,7 @@ CLASS_CURVES = 8  # the commonest classes
 SCATTER_POINTS = 600
 LISTED = 10
 _BINS = 20
+_BELOW_ONE = np.nextafter(1.0, 0.0)
 _DECISION_THRESHOLDS = np.arange(1, 100) / 100
 
 
@@ -70,8 +72,7 @@ def _errors(sample: Sample, summaries: Summaries, seed: int) -> Iterator[Detail]
     yield "largest_errors", {"row": names, **at(worst)}
     shown = np.random.default_rng(seed).choice(len(error), min(len(error), SCATTER_POINTS), False)
     yield "points", at(np.union1d(shown, worst))
-    weights = np.ones(len(error)) if sample.row_weights is None else sample.row_weights
-    normal, ordered = curves.normal_quantiles(error, weights, SCATTER_POINTS // 3)
+    normal, ordered = curves.normal_quantiles(error, sample.row_weights, SCATTER_POINTS // 3)
     yield "qq", {"normal": normal, "error": ordered}
 
 
@@ -99,8 +100,7 @@ def _curve(ranking: Ranking, label: str, points: int) -> Iterator[Detail]:
 def _score_details(problem: Problem, ranking: Ranking, is_probability: bool) -> Iterator[Detail]:
     positive = present(problem.positive)
     yield from _curve(ranking, problem.levels[positive], CURVE_POINTS)
-    steps, weight = np.arange(len(ranking.scores)), ranking.positive + ranking.negative
-    tenths = curves.quantiles(steps, weight, np.arange(1, 10) / 10)
+    tenths = curves.quantile_places(ranking.positive + ranking.negative, np.arange(1, 10) / 10)
     yield "operating_points", _at_steps(ranking, np.unique(tenths))
     low, high = (0.0, 1.0) if is_probability else (ranking.scores[-1], ranking.scores[0])
     edges = np.linspace(low, high, _BINS + 1)
@@ -148,13 +148,11 @@ def _decision_curve(ranking: Ranking) -> dict[str, Any]:
 
 
 def _calibration(sample: Sample, summaries: Summaries, level: float) -> Iterator[Detail]:
-    calibration, ranking = summaries.calibration, summaries.ranking
-    curve = curves.CalibrationCurve.of(calibration)
+    curve = curves.CalibrationCurve.of(summaries.calibration)
     if curve is None:
         return
-    inside = ranking.scores[(ranking.scores > 0) & (ranking.scores < 1)]
-    weight = calibration.positive + calibration.negative
-    first, last = curves.quantiles(inside[::-1], weight[::-1], np.array([0.005, 0.995]))
+    ends = curves.logit_quantiles(summaries.calibration, (0.005, 0.995))
+    first, last = np.minimum(special.expit(ends), _BELOW_ONE)
     grid = np.linspace(first, last, 60)
     covariance = curve.fit.covariance
     if not sample.is_independent:

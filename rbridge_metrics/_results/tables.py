@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 Schema = dict[str, str]
 
@@ -47,16 +49,18 @@ DETAILS = tuple(SCHEMAS)[4:]
 
 
 def from_columns(name: str, columns: Mapping[str, Any]) -> pd.DataFrame:
-    """A table with its declared columns and types. Absent text and numbers are missing."""
-    frame = pd.DataFrame(columns).reindex(columns=list(SCHEMAS[name]))
-    for column, kind in SCHEMAS[name].items():
-        values = frame[column]
+    """A table with its declared columns and types. One value fills a column; absent is missing."""
+    rows = max((len(values) for values in columns.values() if is_list_like(values)), default=1)
+
+    def typed(values: Any, kind: str) -> "pd.Series[Any]":
+        given = np.asarray(values, dtype=object if kind == TEXT else kind)
+        filled = np.broadcast_to(given, rows).copy()
         if kind == TEXT:
-            # Plain objects with None behave alike in pandas 2 and 3.
-            frame[column] = values.astype(object).where(values.notna(), None)
-        else:
-            frame[column] = values.astype(pd.api.types.pandas_dtype(kind))
-    return frame
+            filled[pd.isna(filled)] = None  # plain objects behave alike in pandas 2 and 3
+        return pd.Series(filled, dtype=filled.dtype, copy=False)
+
+    typed_columns = {key: typed(columns.get(key), kind) for key, kind in SCHEMAS[name].items()}
+    return pd.DataFrame(typed_columns)
 
 
 def from_rows(name: str, rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:

@@ -44,7 +44,7 @@ def test_csv_is_the_metrics_table(run):
     expected = rm.evaluate(
         "pima.csv", truth="diabetes", score="glm", positive="Yes", by="age_group", bootstrap=0
     ).metrics
-    printed = pd.read_csv(io.StringIO(out), float_precision="round_trip")
+    printed = pd.read_csv(io.StringIO(out), converters={"estimate": lambda x: float(x or "nan")})
     assert (status, list(printed)) == (0, list(expected))
     assert printed["estimate"].equals(expected["estimate"])
 

@@ -42,7 +42,10 @@ def test_page_one_answers_the_readers_questions(tmp_path):
             {"truth": "kind", "predicted": "guess", "by": "region"},
             {"confusion", "classes", "groups"},
         ),
-        ({"truth": "event", "score": "fit", "positive": "no"}, {"discrimination", "thresholds", "calibration"}),
+        (
+            {"truth": "event", "score": "fit", "positive": "no"},
+            {"discrimination", "thresholds", "calibration"},
+        ),
         (TASKS["binary"] | {"measures": ["auc"], "fold": "fold"}, {"comparison", "folds"}),
     ],
 )

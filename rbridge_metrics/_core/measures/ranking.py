@@ -11,7 +11,8 @@ _TINY = np.finfo(np.float64).tiny  # stands in for a zero divisor whose term is 
 
 
 def _delong(ranking: Ranking, level: float) -> Bounds:
-    low, high = normal_interval(auc(ranking), np.sqrt(delong_variance(ranking)), level)
+    area = float(auc(ranking))
+    low, high = normal_interval(area, np.sqrt(delong_variance(ranking, area)), level)
     return np.maximum(low, 0.0), np.minimum(high, 1.0)
 
 

@@ -117,12 +117,15 @@ def r2_correlation(m: Moments) -> Floats:
 
 
 def _order_statistics(errors: AbsoluteErrors, level: float) -> Bounds:
-    sizes = np.sort(errors.sizes)
-    reached = np.arange(1, len(sizes) + 1) if errors.weights is None else np.cumsum(errors.weights)
-    rank = median_rank(float(reached[-1]), level)
+    n = len(errors.sizes) if errors.weights is None else round(errors.weights.sum())
+    rank = median_rank(n, level)
     if rank < 1:
         return np.asarray(np.nan), np.asarray(np.nan)
-    low, high = sizes[np.searchsorted(reached, [rank, reached[-1] + 1 - rank])]
+    places = np.array([rank - 1, n - rank])
+    if errors.weights is None:
+        low, high = np.partition(errors.sizes, places)[places]
+    else:
+        low, high = errors.sizes[np.searchsorted(np.cumsum(errors.weights), places + 1)]
     return low, high
 
 

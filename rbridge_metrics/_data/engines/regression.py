@@ -6,7 +6,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.moments import Moments
+from rbridge_metrics._core.moments import Moments, Sums
 from rbridge_metrics._data.engines.backends import LOT, LazyFrame, with_lots
 from rbridge_metrics._data.engines.source import WEIGHT, Source
 from rbridge_metrics._data.sample import Dataset, Note, Sample
@@ -52,17 +52,9 @@ def _terms(truth: str, predicted: str) -> dict[str, nw.Expr]:
 
 def _moments(table: pd.DataFrame, place: int, truth: str, predicted: str) -> Moments:
     sums = {name: table[f"{name}{place}"].to_numpy() for name in (*_SUMS, "largest")}
-    return Moments.from_offsets(
-        table[WEIGHT].to_numpy(),
-        (table[f"centre_{truth}"].to_numpy(), sums["x"], sums["xx"]),
-        (table[f"centre_{predicted}"].to_numpy(), sums["y"], sums["yy"]),
-        sums["xy"],
-        sums["error"],
-        sums["squared"],
-        sums["absolute"],
-        np.where(sums["zeros"] > 0, np.inf, sums["relative"]),
-        sums["largest"],
-    )
+    sums["relative"] = np.where(sums.pop("zeros") > 0, np.inf, sums["relative"])
+    weight, *centres = table[[WEIGHT, f"centre_{truth}", f"centre_{predicted}"]].to_numpy().T
+    return Moments.from_sums(Sums(weight, *centres, **sums))
 
 
 def _with_moments(sample: Sample, moments: list[Moments], block: "pd.Series[int]") -> Sample:
