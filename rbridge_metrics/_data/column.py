@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api import types
 
 from rbridge_metrics._core.arrays import Flags, Floats, blocks
-from rbridge_metrics._data.r_vectors import from_r
+from rbridge_metrics._data.r_vectors import from_r, with_integer_gaps
 from rbridge_metrics._errors import InputError, counted, option, quoted
 
 # Squares of anything larger overflow once they are summed.
@@ -148,4 +148,5 @@ def as_series(argument: str, values: Any) -> "pd.Series[Any]":
             f"{argument} must have one value per row, but its shape is {tuple(shape)}. Pass class "
             "probabilities as probabilities, and several models as a mapping from name to values."
         )
-    return values if isinstance(values, pd.Series) else pd.Series(values, copy=False)
+    series = values if isinstance(values, pd.Series) else pd.Series(values, copy=False)
+    return with_integer_gaps(series)

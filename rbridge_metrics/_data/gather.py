@@ -12,6 +12,7 @@ from rbridge_metrics._core.arrays import Flags
 from rbridge_metrics._data import files
 from rbridge_metrics._data.column import Column, as_pandas, as_series
 from rbridge_metrics._data.layout import Layout, not_a_column_name
+from rbridge_metrics._data.r_vectors import is_hosted_by_r
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.sample import Note, Origin
 from rbridge_metrics._errors import InputError, counted, option, quoted, suggestion
@@ -46,10 +47,20 @@ def gather(request: Request, layout: Layout[Any]) -> Gathered:
         arrays = layout if request.data is None else layout.map(Frame(request.data).column)
         if request.data is None or isinstance(request.data, Mapping):
             require_one_index(_indexed_parts(request.data, layout))
-        gathered = Gathered(_from_arrays(arrays), Origin())
+        columns = _from_arrays(arrays)
+        gathered = Gathered(columns, Origin(), _lost_gaps(columns))
     if gathered.columns.truth.values.empty:
         raise InputError("There are no rows to evaluate. Check the step that made the predictions.")
     return gathered
+
+
+def _lost_gaps(columns: Layout[Column]) -> tuple[Note, ...]:
+    logical = [str(column) for _, column in columns if column.values.dtype == np.bool_]
+    message = (
+        f"reticulate turns a logical NA into TRUE or FALSE, so any in {', '.join(logical)} went "
+        "unseen. Pass a data frame after options(reticulate.pandas_use_nullable_dtypes = TRUE)."
+    )
+    return (("logical_from_r", message),) if logical and is_hosted_by_r() else ()
 
 
 def _from_file(request: Request, layout: Layout[Any]) -> Gathered:

@@ -12,6 +12,19 @@ from rbridge_metrics._errors import InputError
 _NA_INTEGER = np.iinfo(np.int32).min
 
 
+def is_hosted_by_r() -> bool:
+    """Whether this Python runs inside R, by reticulate."""
+    return "rpycall" in sys.modules
+
+
+def with_integer_gaps(values: "pd.Series[Any]") -> "pd.Series[Any]":
+    """reticulate and rpy2's pandas2ri hand over an integer NA as the lowest 32-bit integer."""
+    from_r_integers = values.dtype == np.int32 or (values.dtype == np.int64 and is_hosted_by_r())
+    if from_r_integers and values.min() == _NA_INTEGER:
+        return values.astype("Int64").mask(values == _NA_INTEGER)
+    return values
+
+
 def from_r(values: Any) -> Any:
     """Convert an rpy2 vector, factor, matrix, list or data frame; return anything else as it is.
 

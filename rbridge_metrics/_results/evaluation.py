@@ -92,9 +92,10 @@ class Evaluation:
         if cells.empty:
             raise InputError("There is no confusion matrix: no class measure was computed.")
         cells = narrow(narrow(cells, "model", model), "split", split)
-        levels = self._setup.levels
+        levels = pd.Index(self._setup.levels, dtype=object)  # reticulate keeps these as row names
         matrix = cells.pivot(index="predicted", columns="truth", values="count")
         matrix = matrix.reindex(index=levels, columns=levels).fillna(0.0)
+        matrix.index, matrix.columns = levels.rename("predicted"), levels.rename("truth")
         return matrix if self._setup.weighted else matrix.astype("int64")
 
     def table(self, name: str) -> pd.DataFrame:
