@@ -3,7 +3,7 @@ BIN := .venv/bin
 # R packages that only the tests use: independent references, and the way in from R.
 TEST_R := --with reticulate --with yardstick --with precrec --with rms --with MLmetrics
 
-.PHONY: demo test lint
+.PHONY: demo test lint test-spark campaign bench simulate
 
 demo: .venv/.package
 	$(BIN)/rbridge setup-r
@@ -12,6 +12,22 @@ demo: .venv/.package
 test: .venv/.dev
 	$(BIN)/rbridge setup-r $(TEST_R)
 	$(BIN)/pytest -n 2
+
+test-spark: .venv/.spark
+	$(BIN)/rbridge setup-r
+	$(BIN)/pytest -m spark tests/engines
+
+campaign: .venv/.dev
+	$(BIN)/rbridge setup-r $(TEST_R)
+	HYPOTHESIS_PROFILE=campaign $(BIN)/pytest -n 2 -m hypothesis --hypothesis-show-statistics \
+		tests/caret tests/rocr tests/parity
+
+bench: .venv/.dev
+	$(BIN)/rbridge setup-r
+	$(BIN)/python -m benchmarks.speed
+
+simulate: .venv/.dev
+	$(BIN)/python -m benchmarks.coverage
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -28,4 +44,8 @@ $(BIN)/pip:
 
 .venv/.dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+.venv/.spark: .venv/.dev
+	$(BIN)/pip install --quiet --editable '.[spark]'
 	touch $@

@@ -1,0 +1,67 @@
+"""The examples in the README and the docs run, and print what they show."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from rbridge_metrics._cli import main
+from rbridge_metrics._core.measure import Analytic, NoInterval
+from rbridge_metrics._core.measures import REGISTRY
+from tests.samples import DEMO
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+EXAMPLE = re.compile(r"^```(python|console)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def squeezed(text):
+    return " ".join(text.split())
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
+)
+@pytest.mark.filterwarnings("ignore::rbridge_metrics.RQuirkWarning")
+def test_examples(page, tmp_path, monkeypatch, capsys):
+    shutil.copytree(DEMO, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(DEMO, tmp_path / "demo-reports")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for language, code in EXAMPLE.findall(page.read_text()):
+        if language == "python":
+            exec(compile(code, page.name, "exec"), names)
+            continue
+        command, *shown = code.replace("\\\n", "").splitlines()
+        capsys.readouterr()
+        assert main(shlex.split(command.removeprefix("$ rbridge"))) < 2
+        printed = squeezed(capsys.readouterr().out)
+        assert [line for line in shown if squeezed(line) not in printed] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / (target or page.name)
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [text.lower().replace("`", "").replace(" ", "-") for text in headings]
+
+
+def row_of(measure):
+    kinds = {Analytic: getattr(measure.interval, "method", ""), NoInterval: "none"}
+    cells = [
+        ", ".join(f"`{name}`" for name in (measure.name, *measure.aliases)),
+        measure.formula.replace("|", "\\|"),
+        kinds.get(type(measure.interval), "bootstrap"),
+        measure.undefined,
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def test_the_table_of_measures_is_the_registry():
+    listed = re.findall(r"^\| `.*", (ROOT / "docs/measures.md").read_text(), re.MULTILINE)
+    assert listed == [row_of(measure) for measure in REGISTRY.values()]
