@@ -74,7 +74,7 @@ def reconcile(
         cut = default if threshold is None else float(threshold)
         found = differences.of_numbers(ours, theirs, pairing.names, float(tolerance), cut)
     findings = [*_unpaired(pairing), *found.findings]
-    metrics = pd.DataFrame(columns=["measure", "average", "a", "b", "difference"])
+    metrics, event = pd.DataFrame(columns=["measure", "average", "a", "b", "difference"]), None
     if truth is not None:
         observed = _truth(first, second, pairing, findings)
         models = {
@@ -84,7 +84,7 @@ def reconcile(
         settings = {"positive": positive, "levels": levels, "threshold": threshold}
         settings |= {"task": "regression" if kind == "values" else task}
         try:
-            metrics = _side_by_side(
+            metrics, event = _side_by_side(
                 observed[found.complete], _ARGUMENTS.get(kind, kind), models, settings
             )
         except InputError as error:
@@ -99,6 +99,7 @@ def reconcile(
         first.id and first.id.name,
         float(tolerance),
         cut,
+        event,
         stamp.now(),
         dict(stamp.versions()),
     )
@@ -208,7 +209,8 @@ def _model(side: Side, values: Any, complete: Any, named_like: Side | None = Non
 
 def _side_by_side(
     truth: Any, argument: str, models: dict[str, Any], settings: dict[str, Any]
-) -> pd.DataFrame:
+) -> tuple[pd.DataFrame, str | None]:
+    """The main figures, and the positive class that they are for."""
     settings[argument] = models
     evaluation = evaluate(truth=truth, missing="drop", bootstrap=0, **settings)
     setup = evaluation._setup
@@ -220,4 +222,4 @@ def _side_by_side(
         list(rows.values()), columns=["measure", "average", "a", "b"], dtype=object
     )
     table = table.astype({"a": float, "b": float})
-    return table.assign(difference=table["b"] - table["a"])
+    return table.assign(difference=table["b"] - table["a"]), setup.positive

@@ -80,7 +80,6 @@ class Rendering:
             loader=jinja2.ChoiceLoader(loaders),
             autoescape=True,
             undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
             lstrip_blocks=True,
         )
         environment.filters |= filters.FILTERS

@@ -21,6 +21,7 @@ class ReconciliationSetup:
     id: str | None
     tolerance: float
     threshold: float | None
+    positive: str | None
     created: str
     versions: dict[str, str]
 
