@@ -98,6 +98,7 @@ def test_missing_values(lazy):
         (FRAME, {"id": "region"}, "needs the rows in memory"),
         (FRAME, {"score": "guess"}, "could not read the rows"),
         (FRAME.assign(p=np.inf), {}, "must lie between"),
+        (FRAME.assign(p=np.nan), {}, '"p" has 600 missing values'),
         (FRAME[:0], {}, "no rows"),
     ],
 )

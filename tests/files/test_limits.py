@@ -55,3 +55,13 @@ def test_parquet_rows(tmp_path, monkeypatch):
     monkeypatch.setattr(arrow, "MAX_PARQUET_ROWS", 2)
     pyarrow.parquet.write_table(pa.table({"truth": [1] * 3, "score": [1] * 3}), tmp_path / "p")
     assert_refused_in_little_memory(tmp_path / "p", "has 3 rows, and the limit is 2")
+
+
+def test_feather(tmp_path):
+    batch = pa.record_batch({"truth": pa.repeat(0, 10**6), "score": pa.repeat(0.0, 10**6)})
+    options = pa.ipc.IpcWriteOptions(compression="zstd")
+    with pa.ipc.new_file(tmp_path / "f", batch.schema, options=options) as file:
+        for _ in range(40):
+            file.write(batch)
+    with pytest.raises(InputError, match="expands to more than 500 MB"):
+        read_table(tmp_path / "f", WANTED)

@@ -10,6 +10,7 @@ from typing import Any
 import narwhals as nw
 import pandas as pd
 
+from rbridge_metrics._data.files.records import MISSING_WORDS
 from rbridge_metrics._data.gather import is_path
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.sample import Origin
@@ -54,7 +55,11 @@ def open_frame(request: Request) -> tuple[LazyFrame, Origin]:
     else:
         # As text, or yes and no would become booleans and 01 would become 1.
         relation = connection.read_csv(
-            files, header=True, all_varchar=True, na_values=["", "NA"], delimiter=request.delimiter
+            files,
+            header=True,
+            all_varchar=True,
+            na_values=sorted(MISSING_WORDS),
+            delimiter=request.delimiter,
         )
     return nw.from_native(relation), Origin(Path(pattern).name, digest.hexdigest())
 

@@ -30,6 +30,8 @@ _RANGES = {
 def has_numeric_outcomes(source: Source) -> bool:
     """Judged from the first complete rows, with text that spells numbers read as numbers."""
     table = collect(source.frame.filter(_is_complete(source)).head(_GLANCE))
+    if table.empty:
+        return False  # screening says why
     for argument, name in source.layout:
         if argument in _OUTCOMES and source.dtype(name) == nw.String:
             text = table[source.plain[name]].astype(str)
@@ -114,13 +116,13 @@ def _survey(source: Source, is_used: nw.Expr, numbers: list[Any]) -> "pd.Series[
 
 def _refuse_gaps(source: Source, found: "pd.Series[float]") -> None:
     for name, plain in source.plain.items():
-        if (gaps := int(found[f"gaps_{plain}"])) and source.request.missing == "raise":
+        if (gaps := found[f"gaps_{plain}"]) > 0 and source.request.missing == "raise":
             raise InputError(
-                f"The column {quoted(name)} has {counted(gaps, 'missing value')}. "
+                f"The column {quoted(name)} has {counted(int(gaps), 'missing value')}. "
                 f"Pass {option('missing', 'drop')} to leave those rows out."
             )
-    if not found["rows"]:
-        raise InputError("No row is left to evaluate: all have a missing value or no weight.")
+    if not found["rows"] > 0:
+        raise InputError("There are no rows to evaluate, or all have a missing value or no weight.")
 
 
 def _refuse_out_of_range(

@@ -5,10 +5,11 @@ import re
 import pyarrow as pa
 
 from rbridge_metrics._data.files.records import Cells, RReader, Sheet, numbered_rows
-from rbridge_metrics._data.files.source import Source, damaged
+from rbridge_metrics._data.files.source import MAX_DECOMPRESSED_BYTES, Source, damaged, too_large
 from rbridge_metrics._errors import InputError
 
 MAX_PARQUET_ROWS = 100_000_000
+_MOST_EXPANSION = 20  # Feather is compressed by default, so a large file may pass the usual limit
 
 
 def read_parquet(source: Source) -> Sheet:
@@ -43,19 +44,34 @@ def read_parquet(source: Source) -> Sheet:
 
 def read_feather(source: Source) -> Sheet:
     """Feather, which is Arrow's file format, or an Arrow stream."""
-    import pyarrow.feather
-
     try:
-        if source.data.startswith(b"\xff"):
-            table = pa.ipc.open_stream(source.data).read_all()
-        else:
-            table = pyarrow.feather.read_table(pa.BufferReader(source.data))
+        table = _read_arrow(source)
         table.validate(full=True)
         names = _with_row_names(table.column_names)
+    except InputError:
+        raise
     except (pa.ArrowException, OSError, ValueError):
         raise damaged(source.name, "Feather") from None
     rows = numbered_rows(table.num_rows)
     return Sheet(names, lambda at: Cells(table.column(at)), rows, RReader("feather"))
+
+
+def _read_arrow(source: Source) -> pa.Table:
+    import pyarrow.feather
+
+    if source.data.startswith(b"FEA1"):  # the first version, which has no compression
+        return pyarrow.feather.read_table(pa.BufferReader(source.data))
+    if source.data.startswith(b"\xff"):
+        reader = parts = pa.ipc.open_stream(source.data)
+    else:
+        reader = pa.ipc.open_file(source.data)
+        parts = map(reader.get_batch, range(reader.num_record_batches))
+    batches, room = [], max(MAX_DECOMPRESSED_BYTES, _MOST_EXPANSION * len(source.data))
+    for batch in parts:
+        batches.append(batch)
+        if (room := room - batch.get_total_buffer_size()) < 0:
+            raise too_large(source.name)
+    return pa.Table.from_batches(batches, reader.schema)
 
 
 def _with_row_names(names: list[str]) -> list[str]:
