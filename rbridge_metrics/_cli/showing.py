@@ -19,7 +19,7 @@ _MODELS_ACROSS = 3
 
 def figures(evaluation: Evaluation) -> None:
     view = EvaluationView(evaluation)
-    terminal.say(overview.headline(view.setup) + "\n", "bold")
+    terminal.say(overview.headline(evaluation.metrics, view.setup) + "\n", "bold")
     table = overview.overview(evaluation.metrics, view.setup)
     for start in range(0, table.shape[1], _MODELS_ACROSS):
         some = table.iloc[:, start : start + _MODELS_ACROSS]

@@ -43,9 +43,17 @@ def dot(left: Floats, right: Floats) -> Floats:
 
 def sum_by(codes: Codes, weights: Floats | None, size: int) -> Floats:
     """Total weight of each code in `range(size)`; without weights, the count."""
+    if weights is None and size < BLOCK < len(codes):  # bincount would widen all codes at once
+        return sum((sum_by(codes[part], None, size) for part in blocks(len(codes))), np.zeros(size))
     if weights is None or weights.ndim == 1:
         return np.bincount(codes, weights, size).astype(np.float64, copy=False)
     return np.stack([np.bincount(codes, replicate, size) for replicate in weights])
+
+
+def quantile_places(weights: Floats, shares: ArrayLike) -> Codes:
+    """The first places at which the given shares of the weight are reached."""
+    reached = np.cumsum(weights)
+    return np.asarray(np.searchsorted(reached, np.asarray(shares) * reached[-1] * (1 - 1e-12)))
 
 
 def blocks(length: int, size: int = BLOCK) -> list[slice]:

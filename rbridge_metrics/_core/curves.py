@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from rbridge_metrics._core.arrays import Codes, Floats, dot, ratio
+from rbridge_metrics._core.arrays import Codes, Floats, dot, quantile_places, ratio
 from rbridge_metrics._core.calibration import Calibration, Fit
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.inference import normal_interval
@@ -48,12 +48,6 @@ def telling_steps(ranking: Ranking, most: int) -> Codes:
     after = np.searchsorted(travelled, np.linspace(0, travelled[-1], most // 2))
     # The point before each keeps the corner where a long straight stretch begins.
     return np.union1d(steps[np.maximum(after - 1, 0)], [*steps[after], steps[-1]])
-
-
-def quantile_places(weights: Floats, shares: ArrayLike) -> Codes:
-    """The first places at which the given shares of the weight are reached."""
-    reached = np.cumsum(weights)
-    return np.asarray(np.searchsorted(reached, np.asarray(shares) * reached[-1] * (1 - 1e-12)))
 
 
 def logit_quantiles(calibration: Calibration, shares: ArrayLike) -> Floats:

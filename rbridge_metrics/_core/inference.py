@@ -45,11 +45,22 @@ def normal_interval(estimate: ArrayLike, error: ArrayLike, level: float) -> Boun
     return centre - margin, centre + margin
 
 
-def normal_p_value(difference: float, error: float) -> float:
+def has_no_width(low: float, high: float) -> bool:
+    """As when no row varies: the interval is then no evidence of precision."""
+    return high - low <= 1e-14 * abs(high)
+
+
+def student_interval(estimate: float, error: float, level: float, degrees: float) -> Bounds:
+    """With infinite degrees of freedom it is the normal interval."""
+    margin = special.stdtrit(degrees, (1 + level) / 2) * np.asarray(error)
+    return estimate - margin, estimate + margin
+
+
+def student_p_value(difference: float, error: float, degrees: float) -> float:
     """Two-sided. Without sampling error, no difference gives 1 and any other is undefined."""
     if error == 0:
         return 1.0 if difference == 0 else np.nan
-    return float(2 * special.ndtr(-abs(difference) / error))
+    return float(2 * special.stdtr(degrees, -abs(difference) / error))
 
 
 def mcnemar_p_value(only_first: float, only_second: float) -> float:

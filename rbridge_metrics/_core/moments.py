@@ -6,7 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Codes, Floats, blocks, dot, in_threads, ratio, total
+from rbridge_metrics._core.arrays import (
+    Codes,
+    Floats,
+    blocks,
+    dot,
+    in_threads,
+    quantile_places,
+    ratio,
+    total,
+)
 
 _ROUNDING = 1e-12
 _BLOCK = 1 << 17
@@ -107,6 +116,11 @@ class AbsoluteErrors:
 
     sizes: Floats
     weights: Floats | None
+
+    def quantiles(self, shares: Floats) -> Floats:
+        rising = np.sort(self.sizes) if self.weights is None else self.sizes
+        weights = np.ones(len(rising)) if self.weights is None else self.weights
+        return rising[quantile_places(weights, shares.clip(0, 1))]
 
 
 def _centre(values: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -1,7 +1,6 @@
 """Validate and code gathered columns, within the limits."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,8 +23,9 @@ MOST_MODELS = 100
 MOST_OBSERVATIONS = 10**15  # doubles count exactly up to here
 
 _KEY_ARGUMENTS: dict[KeyName, str] = {"split": "split", "group": "by", "fold": "fold"}
-_TRAINING = re.compile(r"(train(ing)?|fit|dev(elopment)?|analysis|derivation)([ _-]?(set|data))?")
-_TEST = re.compile(r"(test(ing)?|hold[ _-]?out)([ _-]?(set|data))?")
+# What each split may be called, the surest name first.
+_TRAINING = (r"train(ing)?|fit|analysis", r"dev(elopment)?|derivation")
+_TEST = (r"test(ing)?|hold[ _-]?out", r"val(id(ation)?)?|assessment")
 
 
 def assemble(request: Request, gathered: Gathered) -> Dataset:
@@ -69,7 +69,7 @@ def assemble(request: Request, gathered: Gathered) -> Dataset:
             )
         sample, model = sample.take(rows), None if model is None else model.take(rows)
     samples, unpaired = ([sample], []) if model is None else unstack(sample, model)
-    samples = [_with_unit_weights(each) for each in samples]
+    samples = [each.with_unit_weights() for each in samples]
     training, test = _name_splits(sample.keys.get("split"), columns.keys.get("split"))
     return Dataset(
         samples,
@@ -118,12 +118,6 @@ def _counts(column: Column | None) -> Floats | None:
     return values
 
 
-def _with_unit_weights(sample: Sample) -> Sample:
-    if sample.weights is None:
-        return sample
-    return replace(sample, weights=sample.weights / np.average(sample.weights, None, sample.counts))
-
-
 def _check_size(sample: Sample, models: int) -> None:
     sizes = {"model": models} | {name: len(key.labels) for name, key in sample.keys.items()}
     tables = models * int(np.prod([len(key.labels) + 1 for key in sample.keys.values()]))
@@ -143,15 +137,18 @@ def _name_splits(split: Coded | None, column: Column | None) -> tuple[str | None
     if split is None:
         return None, None
     used = [split.labels[code] for code in np.flatnonzero(np.bincount(split.codes))]
-    training = [label for label in used if _TRAINING.fullmatch(label.casefold())]
-    held_out = [label for label in used if label not in training]
-    tests = [label for label in held_out if _TEST.fullmatch(label.casefold())]
-    if not (training or tests):
+    training, test = (_first_named(used, names) for names in (_TRAINING, _TEST))
+    if training is None and test is None:
         raise InputError(
             f"{column} has the labels {listed(used)}, and none says which rows trained the model. "
             f'Label them "train" and "test", or pass the column as {option("by")}.'
         )
-    return next(iter(training), None), (tests or held_out or training)[0]
+    return training, test or next((label for label in used if label != training), training)
+
+
+def _first_named(labels: list[str], names: tuple[str, ...]) -> str | None:
+    patterns = (re.compile(f"({name})([ _-]?(set|data))?", re.IGNORECASE) for name in names)
+    return next((label for each in patterns for label in labels if each.fullmatch(label)), None)
 
 
 def _column_names(columns: Layout[Column], posed: Posed) -> dict[str, Any]:

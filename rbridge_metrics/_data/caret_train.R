@@ -24,6 +24,8 @@ plain <- function(x) {
 
 is_train <- function(x) typeof(x) == "list" && "train" %in% text_attribute(x, "class")
 
+is_carets <- function(f) typeof(f) == "closure" && identical(environment(f), asNamespace("caret"))
+
 describe <- function(x) {
   if (!is_train(x)) return(NULL)
   fields <- c("method", "levels", "pred", "bestTune", "results")
@@ -31,7 +33,8 @@ describe <- function(x) {
     sapply(fields, function(name) plain(element(x, name)), simplify = FALSE),
     list(
       resampling = plain(element(element(x, "control"), "method")),
-      classProbs = plain(element(element(x, "control"), "classProbs"))
+      classProbs = plain(element(element(x, "control"), "classProbs")),
+      caretSummary = is_carets(element(element(x, "control"), "summaryFunction"))
     )
   )
 }

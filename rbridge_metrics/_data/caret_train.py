@@ -29,6 +29,7 @@ class TrainPredictions:
         results: for each model, caret's own row of `$results` for `bestTune`.
         resampling: for each model, `trainControl`'s method. With `boot632` and `optimism_boot`
             the results are adjusted, and so not the mean of the folds.
+        own_summaries: the models whose `summaryFunction` is not one of caret's.
     """
 
     frame: pd.DataFrame
@@ -36,6 +37,7 @@ class TrainPredictions:
     levels: tuple[str, ...] | None
     results: dict[str, dict[str, Any]]
     resampling: dict[str, str]
+    own_summaries: tuple[str, ...]
 
 
 def read_train(path: Path) -> TrainPredictions | None:
@@ -56,6 +58,7 @@ def read_train(path: Path) -> TrainPredictions | None:
         levels=levels,
         results={name: _best_results(train) for name, train in models.items()},
         resampling={name: train["resampling"][0] for name, train in models.items()},
+        own_summaries=tuple(name for name, train in models.items() if not train["caretSummary"][0]),
     )
 
 

@@ -110,7 +110,7 @@ def from_train(request: Request) -> tuple[Request, Origin, list[Note]] | None:
         f"For {listed(blended)}, caret's resampling method uses the training rows too, so its "
         "$results are not a mean over held-out folds and are not reproduced here."
     )
-    origin = Origin(path.name, digest, {"format": "train"}, results)
+    origin = Origin(path.name, digest, {"format": "train"}, results, train.own_summaries)
     return (
         replace(request, **settings),
         origin,

@@ -62,6 +62,10 @@ class Sample:
         return None if len(distinct) == self.n and not self.is_in_blocks else codes
 
     @property
+    def subject_count(self) -> int | None:
+        return None if self.subjects is None or self.is_in_blocks else int(self.subjects.max()) + 1
+
+    @property
     def is_independent(self) -> bool:
         """Whether closed-form intervals and tests hold."""
         return self.weights is None and self.subjects is None
@@ -83,6 +87,12 @@ class Sample:
             counts=None if self.counts is None else self.counts[rows],
         )
 
+    def with_unit_weights(self) -> "Sample":
+        """Scaled to a mean of 1, so that other rows' weights have no say in these rows' sums."""
+        if self.weights is None:
+            return self
+        return replace(self, weights=self.weights / np.average(self.weights, None, self.counts))
+
     def cells(self) -> "Iterator[tuple[Cell, Sample]]":
         """Every combination of split, group and fold that has rows, totals included."""
         for split, in_split in self._parts("split"):
@@ -98,7 +108,7 @@ class Sample:
             parts = np.split(np.argsort(key.codes, kind="stable"), ends[:-1])
             for label, rows in zip(key.labels, parts, strict=True):
                 if len(rows):
-                    yield label, self.take(rows)
+                    yield label, self.take(rows).with_unit_weights()
 
     def summaries(self, model: str) -> Summaries:
         return Summaries(Rows(self.problem, self.truth, self.models[model]), self.row_weights)
@@ -112,6 +122,7 @@ class Origin:
     sha256: str | None = None
     reader: dict[str, Any] | None = None  # how R can read the same file
     caret_results: dict[str, dict[str, float]] | None = None  # `$results` of train objects
+    own_summaries: tuple[str, ...] = ()  # the models whose `$results` the user's function made
 
 
 @dataclass(frozen=True)

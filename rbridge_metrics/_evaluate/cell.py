@@ -11,11 +11,13 @@ from rbridge_metrics._core import figures
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._core.bootstrap import percentile_interval
 from rbridge_metrics._core.figures import Slot
+from rbridge_metrics._core.inference import has_no_width
 from rbridge_metrics._core.measure import Analytic, Measure, NoInterval
 from rbridge_metrics._core.summaries import Summaries
 from rbridge_metrics._data.sample import Cell, Sample
 from rbridge_metrics._errors import listed
-from rbridge_metrics._evaluate.resampling import Figure
+
+Figure = tuple[str, str]  # model, measure
 
 _MOVED_BY_BINS = ("average_precision", "pr_auc", "calibration_intercept", "calibration_slope")
 
@@ -98,6 +100,10 @@ class CellFigures:
     def _caveat(self, model: str, measure: Measure) -> str:
         summaries = self.summaries[model]
         notes = [measure.caveat(summaries[measure.summary])] if measure.caveat else []
+        has_own_classes = summaries.rows.model.classes_from == "predicted"
+        if measure.parameter == "threshold" and has_own_classes:
+            threshold = self.sample.problem.threshold
+            notes.append(f"For a score of {threshold:g} or more, not for the classes given.")
         if summaries.rows.model.score_is_binned and measure.name == "auc":
             notes.append(
                 f"From binned scores; off by at most {summaries.ranking.tie_margin():.2g}."
@@ -148,6 +154,6 @@ def _resampled(low: float, high: float, method: str, undefined: int, replicates:
 
 
 def _collapse(low: float, high: float) -> str:
-    if high - low > 1e-14 * abs(high):
+    if not has_no_width(low, high):
         return ""
     return "The interval has no width, because these rows show no variation; it is too narrow."

@@ -66,7 +66,7 @@ def _pairs(cell: CellFigures, measure: Measure, models: list[str]) -> Iterator[d
             test = _mcnemar(sample, model, baseline, measure, counts, cell.level)
         elif ours in cell.replicates:
             drawn = cell.replicates[ours][:, slot] - cell.replicates[theirs][:, slot]
-            test = _bootstrap(difference, drawn, f"paired {cell.bootstrap_method}", cell.level)
+            test = _bootstrap(difference, drawn, cell)
         names = {"model": model, "baseline": baseline, "measure": measure.name}
         results = dict(zip(("low", "high", "p_value", "method"), test, strict=True))
         yield names | results | {"difference": difference}
@@ -79,17 +79,17 @@ def _placements(cell: CellFigures, model: str) -> Floats:
     return np.where(summaries.rows.event, ranking.share_below(step), ranking.share_above(step))
 
 
-def _normal(difference: float, error: float, method: str, level: float) -> Test:
+def _student(difference: float, error: float, degrees: float, method: str, level: float) -> Test:
     # Models that agree row by row differ only by rounding, which is no evidence.
     difference, error = (0.0, 0.0) if max(abs(difference), error) < 1e-15 else (difference, error)
-    low, high = inference.normal_interval(difference, error, level)
-    return float(low), float(high), inference.normal_p_value(difference, error), method
+    low, high = inference.student_interval(difference, error, level, degrees)
+    return float(low), float(high), inference.student_p_value(difference, error, degrees), method
 
 
 def _delong(difference: float, gap: Floats, event: Any, counts: Floats, level: float) -> Test:
     classes = [(gap[rows], counts[rows]) for rows in (event, ~event)]
     variance = sum(inference.variance_of_mean([each], difference) for each in classes)
-    return _normal(difference, float(np.sqrt(variance)), "DeLong", level)
+    return _student(difference, float(np.sqrt(variance)), np.inf, "DeLong", level)
 
 
 def _mcnemar(
@@ -103,11 +103,13 @@ def _mcnemar(
     return float(low), float(high), inference.mcnemar_p_value(*only), "McNemar"
 
 
-def _bootstrap(difference: float, drawn: Floats, method: str, level: float) -> Test:
-    defined = drawn[~np.isnan(drawn)]
-    if len(defined) < len(drawn) / 2:
+def _bootstrap(difference: float, drawn: Floats, cell: CellFigures) -> Test:
+    """For a difference of means this is the paired t test, which holds with few subjects too."""
+    defined, units = drawn[~np.isnan(drawn)], cell.sample.subject_count or cell.sample.n
+    if len(defined) < len(drawn) / 2 or units < 2:
         return np.nan, np.nan, np.nan, None
-    return _normal(difference, float(defined.std(ddof=1)), method, level)
+    error = float(defined.std(ddof=1) * np.sqrt(units / (units - 1)))
+    return _student(difference, error, units - 1, f"paired {cell.bootstrap_method}", cell.level)
 
 
 def conclude(

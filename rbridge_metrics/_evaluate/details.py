@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from rbridge_metrics._core import curves, thresholds
-from rbridge_metrics._core.arrays import Floats, ratio, sum_by
+from rbridge_metrics._core.arrays import Floats, quantile_places, ratio, sum_by
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.measures import REGISTRY, per_class, probability
 from rbridge_metrics._core.problem import Problem
@@ -100,7 +100,7 @@ def _curve(ranking: Ranking, label: str, points: int) -> Iterator[Detail]:
 def _score_details(problem: Problem, ranking: Ranking, is_probability: bool) -> Iterator[Detail]:
     positive = present(problem.positive)
     yield from _curve(ranking, problem.levels[positive], CURVE_POINTS)
-    tenths = curves.quantile_places(ranking.positive + ranking.negative, np.arange(1, 10) / 10)
+    tenths = quantile_places(ranking.positive + ranking.negative, np.arange(1, 10) / 10)
     yield "operating_points", _at_steps(ranking, np.unique(tenths))
     low, high = (0.0, 1.0) if is_probability else (ranking.scores[-1], ranking.scores[0])
     edges = np.linspace(low, high, _BINS + 1)

@@ -2,29 +2,29 @@
 
 import re
 from collections.abc import Iterator
-from itertools import permutations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rbridge_metrics._core.inference import has_no_width
 from rbridge_metrics._core.measures import REGISTRY
 from rbridge_metrics._data.sample import Dataset
-from rbridge_metrics._errors import counted, listed, option, quoted
+from rbridge_metrics._errors import listed, option, quoted
+from rbridge_metrics._evaluate.sizes import Size, size_cautions
 from rbridge_metrics._results.digits import figure, p_clause, span
-from rbridge_metrics._results.overview import all_rows, main_figures
+from rbridge_metrics._results.overview import all_rows, main_figures, title
 from rbridge_metrics._results.setup import Finding, Setup
 from rbridge_metrics._results.tables import records, where
 
-FEW_ROWS = 30
-FEW_IN_CLASS = 10
-RARE_CLASS = 0.1
 _WORTH_SAYING = 0.05  # a gap between two figures on a scale of 0 to 1
 
 Caution = tuple[str, str]
 
 
-def findings(dataset: Dataset, metrics: pd.DataFrame, setup: Setup) -> list[Finding]:
+def findings(
+    dataset: Dataset, metrics: pd.DataFrame, setup: Setup, sizes: list[Size]
+) -> list[Finding]:
     main = main_figures(metrics, setup)
     whole = all_rows(metrics, setup)
     found = [Finding(*note) for note in dataset.notes]
@@ -36,17 +36,13 @@ def findings(dataset: Dataset, metrics: pd.DataFrame, setup: Setup) -> list[Find
             *_about_scores(dataset, model),
             *_about_classes(rows, own, setup),
             *_about_fit(rows),
+            *_about_intervals(rows),
             *_about_folds(where(main, model=model, split=setup.test_split, group=None), setup),
         ]
         name = f"{quoted(model)}: " if len(setup.models) > 1 else ""
         found += [Finding(code, name + message, model) for code, message in cautions]
-    first = where(metrics, model=setup.models[0], split=setup.test_split, scope="pooled")
-    about_rows = [
-        *_about_sizes(first, setup),
-        *_about_groups(first),
-        *_about_design(dataset, setup),
-    ]
-    return found + [Finding(*caution) for caution in about_rows]
+    about_rows = [*size_cautions(sizes, dataset.problem.levels), *_about_design(dataset, setup)]
+    return found + [Finding(*caution) for caution in dict.fromkeys(about_rows)]
 
 
 def _overfitting(main: pd.DataFrame, setup: Setup) -> Iterator[Finding]:
@@ -55,23 +51,44 @@ def _overfitting(main: pd.DataFrame, setup: Setup) -> Iterator[Finding]:
     measure = REGISTRY[setup.lead_measure]
     rows = where(main, measure=measure.name, group=None, scope="pooled")
     training, test = (
-        {row.model: row.estimate for row in records(where(rows, split=split))}
+        {row.model: row for row in records(where(rows, split=split))}
         for split in (setup.training_split, setup.test_split)
     )
-    sign = 1 if measure.better == "higher" else -1
-    reversals = {
-        model: rival
-        for model, rival in permutations([name for name in training if name in test], 2)
-        if sign * (training[model] - training[rival]) > 0 > sign * (test[model] - test[rival])
-    }
-    for model, rival in reversals.items():
-        yield Finding(
-            "overfitting",
-            f"{quoted(model)} beats {quoted(rival)} in training ({measure.title} "
-            f"{figure(training[model])} against {figure(training[rival])}) but loses to it on test "
-            f"({figure(test[model])} against {figure(test[rival])}), a sign of overfitting.",
-            model,
-        )
+    sign, models = 1 if measure.better == "higher" else -1, [m for m in training if m in test]
+
+    def beats(split: dict[str, Any], model: str, rival: str) -> bool:
+        return bool(sign * (split[model].estimate - split[rival].estimate) > 0)
+
+    def against(*pair: Any) -> str:
+        return " against ".join(figure(row.estimate) for row in pair)
+
+    for model in models:
+        fitted, held_out = training[model], test[model]
+        rivals = [
+            each for each in models if beats(training, model, each) and beats(test, each, model)
+        ]
+        if rivals:
+            rival = max(rivals, key=lambda each: sign * test[each].estimate)
+            is_close = held_out.low <= test[rival].estimate <= held_out.high
+            message = (
+                f"{quoted(model)} beats {quoted(rival)} in training ({measure.title} "
+                f"{against(fitted, training[rival])}) but loses to it on test "
+                f"({against(held_out, test[rival])}), a sign of overfitting"
+                f"{', though so small a gap may be chance' * is_close}."
+            )
+            yield Finding("overfitting", message, model)
+        elif sign * (fitted.estimate - held_out.estimate) > 0 and _are_far_apart(fitted, held_out):
+            message = (
+                f"{quoted(model)} does clearly better in training than on test ({measure.title} "
+                f"{against(fitted, held_out)}): it has overfitted, or the test rows differ in kind."
+            )
+            yield Finding("overfitting", message, model)
+
+
+def _are_far_apart(one: Any, other: Any) -> bool:
+    size = max(abs(one.estimate), abs(other.estimate))
+    is_clear = one.low > other.high or other.low > one.high
+    return bool(is_clear and abs(one.estimate - other.estimate) > _WORTH_SAYING * size)
 
 
 def _about_scores(dataset: Dataset, name: str) -> Iterator[Caution]:
@@ -164,59 +181,17 @@ def _about_folds(main: pd.DataFrame, setup: Setup) -> Iterator[Caution]:
         )
 
 
-def _class_sizes(rows: pd.DataFrame) -> "pd.Series[float]":
-    shares = where(rows, measure="prevalence")
-    return (shares["estimate"] * shares["n"]).round(6)
-
-
-def _about_sizes(pooled: pd.DataFrame, setup: Setup) -> Iterator[Caution]:
-    whole = where(pooled, group=None)
-    if len(whole) and (n := int(whole["n"].iloc[0])) < FEW_ROWS:
-        yield "few_rows", f"With only {counted(n, 'row')}, every figure is very uncertain."
-    sizes = _class_sizes(whole)
-    labels = whole["label"].reindex(sizes.index)
-    if (sizes > 0).sum() == 1:
+def _about_intervals(rows: dict[str, Any]) -> Iterator[Caution]:
+    if flat := [title(row) for row in rows.values() if has_no_width(row.low, row.high)]:
         yield (
-            "single_class",
-            f"Only the class {listed(list(labels[sizes > 0]))} is observed, so every measure that "
-            "contrasts classes is undefined.",
-        )
-    elif (small := labels[(sizes > 0) & (sizes < FEW_IN_CLASS)]).size:
-        yield (
-            "small_classes",
-            f"Classes with fewer than {FEW_IN_CLASS} rows have unreliable figures: "
-            f"{listed(list(small), 4)}.",
-        )
-    if setup.task == "binary" and len(sizes) and 0 < sizes.min() < RARE_CLASS * sizes.sum():
-        yield (
-            "rare_class",
-            f"Only {100 * sizes.min() / sizes.sum():.2g}% of the rows are "
-            f"{quoted(labels.iloc[sizes.argmin()])}, so accuracy says little; read precision and "
-            "sensitivity.",
-        )
-
-
-def _about_groups(pooled: pd.DataFrame) -> Iterator[Caution]:
-    groups = pooled[pooled["group"].notna()]
-    sizes = _class_sizes(groups)
-    thin = groups["n"] < FEW_ROWS
-    thin |= groups.index.isin(sizes.index[sizes < FEW_IN_CLASS])
-    if small := list(groups["group"][thin].unique()):
-        in_class = f", or {FEW_IN_CLASS} in some class," if len(sizes) else ""
-        yield (
-            "small_groups",
-            f"Groups with fewer than {FEW_ROWS} rows{in_class} have unreliable figures: "
-            f"{listed(small, 4)}.",
+            "interval_without_width",
+            f"These rows show no variation in {listed(flat, 3)}, so those intervals have no "
+            "width. They are too narrow, and meet no requirement.",
         )
 
 
 def _about_design(dataset: Dataset, setup: Setup) -> Iterator[Caution]:
     sample = dataset.samples[0]
-    if setup.subjects is not None and setup.subjects < FEW_ROWS:
-        yield (
-            "few_subjects",
-            f"With only {counted(setup.subjects, 'subject')}, intervals are too narrow.",
-        )
     folds = sample.keys["fold"].labels if "fold" in sample.keys else ()
     if sample.ids is None and any(re.search(r"rep|boot|resample", f, re.IGNORECASE) for f in folds):
         yield (

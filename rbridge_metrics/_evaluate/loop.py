@@ -18,6 +18,7 @@ from rbridge_metrics._evaluate.findings import findings
 from rbridge_metrics._evaluate.folds import fold_means
 from rbridge_metrics._evaluate.provenance import describe
 from rbridge_metrics._evaluate.settings import Settings
+from rbridge_metrics._evaluate.sizes import Size
 from rbridge_metrics._progress import announce
 from rbridge_metrics._results import tables
 from rbridge_metrics._results.evaluation import Evaluation
@@ -43,7 +44,7 @@ def evaluate_dataset(dataset: Dataset, settings: Settings) -> Evaluation:
     setup = describe(dataset, settings, loop.measures, loop.replicates)
     setup = replace(setup, conclusion=_conclusion(metrics, compared, setup))
     no_gates = tables.from_rows("requirements", [])
-    cautions = findings(dataset, metrics, setup)
+    cautions = findings(dataset, metrics, setup, loop.sizes)
     evaluation = Evaluation(metrics, compared, no_gates, cautions, None, setup, parts)
     return with_requirements(evaluation, list(settings.requirements))
 
@@ -63,6 +64,7 @@ class _Loop:
     measures: dict[str, list[Measure]]
     rows: list[dict[str, Any]] = field(default_factory=list)
     parts: dict[str, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
+    sizes: list[Size] = field(default_factory=list)
     replicates: int = 0
 
     def run(self) -> None:
@@ -114,11 +116,13 @@ class _Loop:
             figures.why_no_replicates = _TOO_LARGE
             return
         figures.replicates = resampling.resample(
-            plan, self._resampled(figures), figures.estimates, replicates, self.settings.seed
+            plan, figures, self._resampled(figures), replicates, self.settings.seed
         )
 
     def _record(self, figures: CellFigures) -> None:
         self.rows += figures.rows()
+        if figures.cell.split == self.dataset.test_split and figures.cell.fold is None:
+            self.sizes.append(Size.of(figures.cell.group, figures.sample))
         is_lead = self._is_lead(figures.cell)
         if is_lead:
             self.parts["comparisons"].append(comparisons.compare(figures))

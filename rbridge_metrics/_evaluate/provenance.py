@@ -47,9 +47,7 @@ def describe(
         test_split=dataset.test_split,
         weighted=sample.weights is not None,
         engine=None if dataset.reduction is None else dataset.reduction.engine,
-        subjects=None
-        if sample.subjects is None or sample.is_in_blocks
-        else int(sample.subjects.max()) + 1,
+        subjects=sample.subject_count,
         source=dataset.origin.name,
         sha256=sha256,
         columns=dataset.columns,

@@ -2,25 +2,29 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core import bootstrap, figures
-from rbridge_metrics._core.arrays import Codes, Floats
+from rbridge_metrics._core.arrays import Codes, Floats, ratio, total
 from rbridge_metrics._core.bootstrap import Design
 from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._core.measures import REGISTRY
+from rbridge_metrics._core.measures.regression import median_absolute_error
 from rbridge_metrics._core.summaries import Rows, Summaries, present
 from rbridge_metrics._data.sample import Sample
+from rbridge_metrics._evaluate.cell import CellFigures, Figure
 
 DEFAULT_REPLICATES = 2000
 FEWEST_BY_DEFAULT = 200
 STAND_IN_ROWS = 5000
 FEWEST_SUBJECTS = 200
+SUBJECTS_ROWS = 100_000  # of all models together; subjects stand in until they have as many
 BUDGET = 60_000_000  # replicates x rows x models: a few seconds
 OVERRUN = 10  # times the budget that the fewest replicates may take before they are skipped
-
-Figure = tuple[str, str]  # model, measure
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,8 @@ def plan(sample: Sample, seed: int, bounded: bool) -> Plan:
         size = STAND_IN_ROWS
     else:
         design = Design(int(subjects.max()) + 1, None, subjects, sample.row_weights)
-        size = max(FEWEST_SUBJECTS, STAND_IN_ROWS * design.units // len(sample))
+        affordable = SUBJECTS_ROWS * design.units // (len(sample) * len(sample.models))
+        size = min(max(FEWEST_SUBJECTS, affordable), STAND_IN_ROWS)
     if not bounded or design.units <= size or sample.is_in_blocks:
         return Plan(sample, design, False)
     generator = np.random.default_rng(seed)
@@ -78,27 +83,31 @@ def plan(sample: Sample, seed: int, bounded: bool) -> Plan:
 
 
 def _strata(sample: Sample) -> Codes:
-    """Rows alike in their classes, in how badly they were missed and in their weight."""
+    """Rows alike in their classes, in how badly they were missed, in dissent and in weight."""
     return _combined(list(_traits(sample)))
 
 
 def _traits(sample: Sample) -> Iterator[Codes]:
-    misses = []
+    rows = [Rows(sample.problem, sample.truth, model) for model in sample.models.values()]
     if sample.problem.task == "regression":
-        misses = [np.abs(present(m.predicted) - sample.truth) for m in sample.models.values()]
+        misses = outputs = [each.error_sizes for each in rows]
         # Values near zero drive MAPE, and values far from the mean drive R².
         yield _magnitude(np.abs(sample.truth)) // 2
         yield _magnitude(np.maximum(np.abs(sample.truth - sample.truth.mean()), sample.truth.std()))
     else:
         yield sample.truth
-        for model in sample.models.values():
-            if model.predicted is not None:
-                yield model.predicted
-            if model.has_losses:
-                misses.append(Rows(sample.problem, sample.truth, model).losses.logarithmic)
+        yield from (each.model.predicted for each in rows if each.model.predicted is not None)
+        misses = [each.losses.logarithmic for each in rows if each.model.has_losses]
+        others = [each.model.score for each in rows if not each.model.has_losses]
+        outputs = [*misses, *(score for score in others if score is not None)]
     if misses:
-        worst = np.maximum.reduce(misses)
+        worst = reduce(np.maximum, misses)
         yield _magnitude(np.maximum(worst, worst.mean()))
+    if len(outputs) > 1:
+        # Two models that part in only a few rows are told apart by those rows alone.
+        gaps = (np.abs(one - other) for one, other in combinations(outputs, 2))
+        dissent = reduce(np.maximum, (gap / (gap.mean() or 1.0) for gap in gaps))
+        yield _magnitude(np.maximum(dissent, 4.0)) // 2
     if sample.weights is not None:
         yield _magnitude(np.maximum(sample.weights, 1.0) * 1.01)  # off the edge: rounding is moot
 
@@ -122,29 +131,36 @@ def _combined(traits: list[Codes]) -> Codes:
 
 
 def resample(
-    plan: Plan,
-    measures: dict[str, list[Measure]],
-    estimates: dict[Figure, Floats],
-    replicates: int,
-    seed: int,
+    plan: Plan, cell: CellFigures, measures: dict[str, list[Measure]], replicates: int, seed: int
 ) -> dict[Figure, Floats]:
     """Each figure's replicates, centred on the estimate from all rows."""
-    sample = plan.sample
+    sample, estimates = plan.sample, cell.estimates
     rows = {name: Rows(sample.problem, sample.truth, sample.models[name]) for name in measures}
+
+    def statistic(name: str, measure: Measure, summaries: Summaries) -> Floats:
+        if not (plan.stands_in and measure is median_absolute_error):
+            return figures.estimates(measure, summaries)
+        # Few stand-ins lie near the median, so it is the share below it that is resampled, and
+        # then looked up among all rows: Woodruff's method.
+        is_below = rows[name].error_sizes <= estimates[name, measure.name]
+        weights = present(summaries.weights)
+        return ratio(total(weights * is_below), total(weights))[..., None]
 
     def statistics(weights: Floats) -> dict[Figure, Floats]:
         found: dict[Figure, Floats] = {}
         for name, wanted in measures.items():
             summaries = Summaries(rows[name], weights)
-            found |= {(name, each.name): figures.estimates(each, summaries) for each in wanted}
+            found |= {(name, each.name): statistic(name, each, summaries) for each in wanted}
         return found
+
+    def centred(figure: Figure, shifts: Floats) -> Floats:
+        model, measure = figure[0], REGISTRY[figure[1]]
+        if measure is median_absolute_error:
+            return cell.summaries[model].absolute_errors.quantiles(0.5 - shifts)
+        return np.clip(estimates[figure] + shifts, *measure.range)
 
     centres = statistics(plan.design.expected())  # also sorts the scores before threads share them
     drawn = bootstrap.replicate(statistics, plan.design, replicates, seed, plan.cells_per_model)
     if not plan.stands_in:
         return drawn
-    ranges = {each.name: each.range for wanted in measures.values() for each in wanted}
-    return {
-        figure: np.clip(values - centres[figure] + estimates[figure], *ranges[figure[1]])
-        for figure, values in drawn.items()
-    }
+    return {figure: centred(figure, values - centres[figure]) for figure, values in drawn.items()}

@@ -37,7 +37,7 @@ def check(dataset: Dataset, evaluation: Evaluation, everything: bool = False) ->
     first = dataset.samples[0]
     means = derived.fold_mean_checks(evaluation.metrics, judged, _error_scale(first))
     judged += _settle(RowsInR(first.take(np.arange(1)), next(iter(first.models)), 0.95), means)
-    judged += derived.caret_results(evaluation, dataset.origin.caret_results or {})
+    judged += derived.caret_results(evaluation, dataset.origin)
     return Parity(tables.from_rows("parity", judged), versions)
 
 

@@ -159,8 +159,10 @@ smooth_calibration <- function(knots, grid) {
   basis <- function(x) {
     if (length(knots)) unclass(splines::ns(x, knots = inner, Boundary.knots = range(knots))) else x
   }
-  fit <- predict(logistic(event ~ basis(qlogis(score))), data.frame(score = grid), se.fit = TRUE)
-  plogis(fit$fit + outer(fit$se.fit, c(0, -1, 1) * qnorm((1 + level) / 2)))
+  fit <- logistic(event ~ basis(qlogis(score)))
+  x <- cbind(1, basis(qlogis(grid)))
+  error <- sqrt(colSums(backsolve(qr.R(fit$qr), t(x), transpose = TRUE)^2))
+  plogis(drop(x %*% coef(fit)) + outer(error, c(0, -1, 1) * qnorm((1 + level) / 2)))
 }
 
 paired_wald <- function(ours, theirs) {

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.summaries import present
+from rbridge_metrics._data.sample import Origin
 from rbridge_metrics._parity.asking import Question, RowsInR
 from rbridge_metrics._parity.calls import roc
 from rbridge_metrics._parity.figures import BY_DEFINITION, estimate_claim, keys_of
@@ -102,11 +103,11 @@ def fold_mean_checks(
         yield (claim, question) if len(folds) else claim.unasked("R was not asked about its folds.")
 
 
-def caret_results(evaluation: Evaluation, results: dict[str, dict[str, Any]]) -> Iterator[Row]:
+def caret_results(evaluation: Evaluation, origin: Origin) -> Iterator[Row]:
     """What `train` itself printed, against our mean of folds."""
     setup, metrics = evaluation._setup, evaluation.metrics
     scope = "fold_mean" if (metrics["scope"] == "fold_mean").any() else "pooled"
-    for model, printed in results.items():
+    for model, printed in (origin.caret_results or {}).items():
         cut_anew = setup.classes_from.get(model) == "threshold"
         for column in [name for name in _CARET_RESULTS if name in printed and not cut_anew]:
             figures = where(metrics, model=model, scope=scope, measure=_CARET_RESULTS[column])
@@ -114,6 +115,8 @@ def caret_results(evaluation: Evaluation, results: dict[str, dict[str, Any]]) ->
                 figures = where(figures, label=setup.levels[0])
             for figure in records(figures)[:1]:
                 claim = replace(estimate_claim(figure, 1.0), keys=keys_of(figure, "train_results"))
-                yield claim.judged(
-                    f"fit$results${column}", np.array([printed[column]], dtype=float)
-                )
+                answer = np.array([printed[column]], dtype=float)
+                if model in origin.own_summaries and not claim.agrees_with(answer):
+                    yield claim.unasked(f"The model's own summaryFunction gave {answer[0]:.7g}.")
+                else:
+                    yield claim.judged(f"fit$results${column}", answer)

@@ -8,6 +8,7 @@ import numpy as np
 
 from rbridge_metrics._core.figures import Slot
 from rbridge_metrics._core.measures import REGISTRY
+from rbridge_metrics._data.files.records import MISSING_WORDS
 from rbridge_metrics._data.sample import Dataset
 from rbridge_metrics._parity.asking import r_source
 from rbridge_metrics._parity.calls import Calls
@@ -24,12 +25,12 @@ _READERS = {
     "xlsx": "readxl::read_excel(path, {sheet}, skip = {skip})",
     "text": "read.table(\n  path, header = TRUE, sep = {delimiter}, skip = {skip}, "
     'fileEncoding = {encoding}, quote = "\\"",\n  comment.char = "", strip.white = TRUE, '
-    'na.strings = c("NA", ""), check.names = FALSE,\n  colClasses = "character"\n)',
+    'na.strings = {missing},\n  check.names = FALSE, colClasses = "character"\n)',
     "train": "local({{\n  fits <- readRDS(path)\n"
     '  if (inherits(fits, "train")) fits <- setNames(list(fits), {models})\n'
     "  do.call(rbind, Map(function(fit, model) {{\n"
     "    rows <- merge(fit$pred, fit$bestTune)\n"
-    "    kept <- intersect(levels(rows$obs), names(rows))\n"
+    "    kept <- as.character({scored})\n"
     '    cbind(model, id = rows$rowIndex, fold = 1, rows[c("obs", "pred")],\n'
     '          setNames(rows[kept], sprintf(".pred_%s", kept)))\n'
     "  }}, fits, names(fits)))\n}})",
@@ -65,6 +66,8 @@ def r_script(dataset: Dataset, evaluation: Evaluation) -> str | None:
     spelled = dict(reader.get("columns") or ())
     options = {key: literal(reader[key]) for key in ("delimiter", "skip", "sheet")}
     options |= {"encoding": literal(reader["encoding"] or "UTF-8"), "models": literal(setup.models)}
+    scored = any("probabilities" in model for model in columns["models"].values())
+    options |= {"scored": literal(setup.levels if scored else None), "missing": _missing(dataset)}
     figures = _figures(dataset, evaluation)
     models = "\n".join(_model(dataset, name, checks) for name, checks in figures.items())
     settings = _settings(dataset, reader["decimal"])
@@ -92,11 +95,18 @@ def _names(columns: dict[str, Any]) -> Iterator[str | None]:
             yield from name if key == "probabilities" else [name]
 
 
+def _missing(dataset: Dataset) -> str:
+    """The words for a missing value; read.table would take a label for one even in quotes."""
+    labels = [dataset.problem.levels, *(key.labels for key in dataset.samples[0].keys.values())]
+    return literal(sorted(MISSING_WORDS.difference(*labels, dataset.models)))
+
+
 def _settings(dataset: Dataset, decimal: str) -> str:
     problem = dataset.problem
     costs = None if problem.costs is None else problem.costs.ravel("F").tolist()
     values = {
         "decimal": literal(decimal),
+        "models": "model" in dataset.columns and literal(list(dataset.models)),
         "classes": problem.levels and literal(problem.levels),
         "positive": problem.positive is not None and literal(problem.positive + 1),
         "threshold": problem.threshold is not None and literal(problem.threshold),
@@ -127,17 +137,17 @@ def _model(dataset: Dataset, name: str, checks: list[str]) -> str:
 
     lines = [f"model <- {literal(name)}", "rows <- data"]
     if "model" in columns:
-        lines.append(f"rows <- rows[is_label({column(columns['model'])}, model), ]")
+        lines.append(f"rows <- rows[is_label({column(columns['model'])}, model, models), ]")
     amounts = [f"number({column(columns[k])})" for k in ("weights", "counts") if k in columns]
     lines.append(f"w <- {' * '.join(amounts) or 'rep(1, nrow(rows))'}")
-    if "weights" in columns:
-        repeats = amounts[1] if "counts" in columns else "1"
-        lines.append(f"w <- w * sum((w > 0) * {repeats}) / sum(w)")
     kept = ["w > 0"] * bool(amounts)
     if "split" in columns:
         kept.append(f"is_label({column(columns['split'])}, {literal(dataset.test_split)})")
     if kept:
         lines += [f"kept <- {' & '.join(kept)}", "rows <- rows[kept, ]", "w <- w[kept]"]
+    if "weights" in columns:
+        repeats = f"sum({amounts[1]})" if "counts" in columns else "length(w)"
+        lines.append(f"w <- w * {repeats} / sum(w)")
     own = columns["models"].get(name) or next(iter(columns["models"].values()))
     outcome = "as_class" if dataset.problem.levels else "number"
     lines.append(f"truth <- {outcome}({column(columns['truth'])})")

@@ -49,7 +49,8 @@ def of_numbers(
     shown = np.union1d(np.random.default_rng(0).choice(len(a), min(len(a), POINTS), False), worst)
     findings = _one_sided(np.isinf(size))
     if differs[complete].any():
-        findings += numeric_slips(a[complete], b[complete], tolerance)
+        with np.errstate(all="ignore"):
+            findings += numeric_slips(a[complete], b[complete], tolerance, threshold is not None)
     worst_rows = table.iloc[worst].reset_index(drop=True)
     return Differences(summary, worst_rows, findings, complete, table.iloc[shown].dropna())
 

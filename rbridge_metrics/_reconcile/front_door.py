@@ -63,7 +63,13 @@ def reconcile(
     given = {"score": score, "predicted": predicted, "probabilities": probabilities}
     named = {argument: names for argument, names in given.items() if names is not None}
     first, second = _sides(a, b, named, id, truth, files.ReadOptions(sheet, delimiter, decimal))
-    kind, pairing = _kind(first, second, task), pair(first, second)
+    kind = _kind(first, second, task, tolerance)
+    if kind == "probabilities" and threshold is not None:
+        raise InputError(
+            f"{option('threshold')} cuts one column. Pass that of the positive class as "
+            f"{option('score')}."
+        )
+    pairing = pair(first, second)
     if kind == "classes":
         ours, theirs = texts(first.columns[0])[pairing.in_a], texts(second.columns[0])[pairing.in_b]
         found, cut = differences.of_classes(ours, theirs, pairing.names), None
@@ -150,7 +156,7 @@ def _of_each(argument: str, given: Any) -> list[Any]:
     return [names[0], names[-1]]
 
 
-def _kind(a: Side, b: Side, task: str | None) -> Kind:
+def _kind(a: Side, b: Side, task: str | None, tolerance: float) -> Kind:
     if len(a.columns) != len(b.columns):
         raise InputError(
             f"{a.name} has {counted(len(a.columns), 'column')} of predictions and {b.name} has "
@@ -166,7 +172,7 @@ def _kind(a: Side, b: Side, task: str | None) -> Kind:
     if task is not None or not all(column.is_numeric for column in columns):
         return "classes"
     values = np.concatenate([a.numbers(), b.numbers()])
-    if not (np.nan_to_num(values) % 1).any():
+    if tolerance < 1 and not (np.nan_to_num(values) % 1).any():
         return "classes"
     bare_probabilities = (
         columns[0].argument == "a" and not ((values < 0) | (values > 1))[: len(a)].any()

@@ -43,8 +43,7 @@ _UNDOINGS: list[tuple[str, str, Undo]] = [
 ]
 
 
-@np.errstate(all="ignore")
-def numeric_slips(a: Floats, b: Floats, tolerance: float) -> Iterator[Finding]:
+def numeric_slips(a: Floats, b: Floats, tolerance: float, are_scores: bool) -> Iterator[Finding]:
     """`a` and `b` have a column per class and no missing value, and differ."""
     rounding = list(_rounding(a, b))
     if rounding:
@@ -62,7 +61,7 @@ def numeric_slips(a: Floats, b: Floats, tolerance: float) -> Iterator[Finding]:
         yield Finding(code, f"{what}. With that undone, they {after}.")
     elif np.abs(np.sort(a, axis=0) - np.sort(b, axis=0)).max() <= _slack(a, b, tolerance):
         yield Finding("shuffled", f"{_SHUFFLED} Pair the rows by the right {option('id')}.")
-    elif a.shape[1] == 1:
+    elif a.shape[1] == 1 and are_scores:
         yield from _shrinkage(a[:, 0], b[:, 0])
 
 
@@ -85,17 +84,24 @@ def _decimals(values: Floats) -> int | None:
 
 def _slack(a: Floats, b: Floats, tolerance: float) -> float:
     places = [each for each in (_decimals(a), _decimals(b)) if each is not None]
-    return max(tolerance, 0.5 * 10.0 ** -min(places) if places else 0.0)
+    unit = 10.0 ** -min(places) if places else 0.0
+    return max(tolerance, unit / 2 if _keeps_detail(unit, a) else 0.0)
+
+
+def _keeps_detail(unit: float, values: Floats) -> bool:
+    """Rounding that leaves hardly any distinct values explains nothing."""
+    return bool(unit < np.ptp(values) / 2)
 
 
 def _rounding(a: Floats, b: Floats) -> Iterator[Finding]:
     for name, rounded, exact in (("B", b, a), ("A", a, b)):
         places = _decimals(rounded)
-        if places is not None and np.abs(rounded - exact).max() <= 0.500001 * 10.0**-places:
+        unit = np.nan if places is None else 10.0**-places
+        if np.abs(rounded - exact).max() <= 0.500001 * unit and _keeps_detail(unit, exact):
             yield Finding(
                 "rounded",
                 f"{name} is the other side rounded to {places} decimals. Export all digits, or "
-                f"pass {option('tolerance', 10.0**-places)}.",
+                f"pass {option('tolerance', unit)}.",
             )
         elif np.array_equal(rounded, exact.astype(np.float32)):
             yield Finding("rounded", f"{name} is the other side in single precision.")

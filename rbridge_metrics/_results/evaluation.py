@@ -111,7 +111,7 @@ class Evaluation:
 
     def __repr__(self) -> str:
         table = overview(self.metrics, self._setup).to_string()
-        return "\n".join([headline(self._setup), table, *self._remarks()])
+        return "\n".join([headline(self.metrics, self._setup), table, *self._remarks()])
 
     def _repr_html_(self) -> str:
         table = overview(self.metrics, self._setup).to_html(border=0)
@@ -119,5 +119,5 @@ class Evaluation:
         # The classes stop a notebook from reading $...$ in a label as mathematics.
         return (
             '<div class="tex2jax_ignore mathjax_ignore">'
-            f"<p>{escape(headline(self._setup))}</p>{table}<ul>{remarks}</ul></div>"
+            f"<p>{escape(headline(self.metrics, self._setup))}</p>{table}<ul>{remarks}</ul></div>"
         )

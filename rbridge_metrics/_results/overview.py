@@ -49,11 +49,12 @@ def overview(metrics: pd.DataFrame, setup: Setup) -> pd.DataFrame:
     return pd.DataFrame.from_dict(table, orient="index", columns=setup.models).fillna("")
 
 
-def headline(setup: Setup) -> str:
+def headline(metrics: pd.DataFrame, setup: Setup) -> str:
     """What was evaluated, in one line."""
     parts = [f"{setup.task.capitalize()}, {setup.rows_used:,} rows"]
     if setup.test_split is not None:
-        parts.append(f'figures for the split "{setup.test_split}"')
+        n = all_rows(metrics, setup)["n"].max()
+        parts.append(f'figures for the {n:,} marked "{setup.test_split}"')
     if setup.positive is not None:
         parts.append(f'positive class "{setup.positive}"')
     if "threshold" in setup.classes_from.values() and setup.threshold is not None:

@@ -1,10 +1,12 @@
 """Gates such as `auc.low>=0.75`."""
 
+import math
 import operator
 import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+from rbridge_metrics._core.inference import has_no_width
 from rbridge_metrics._core.measures import find
 from rbridge_metrics._errors import InputError, option, quoted
 from rbridge_metrics._results import tables
@@ -66,7 +68,8 @@ def with_requirements(evaluation: Evaluation, requirements: list[Requirement]) -
                     f"{option('require', each.text)} cannot be judged. {error} A class is written "
                     "as in recall[setosa], an average as in recall.macro."
                 ) from None
-            value = getattr(row, each.end)
+            is_void = each.end != "estimate" and has_no_width(row.low, row.high)
+            value = math.nan if is_void else getattr(row, each.end)
             met = each.is_met_by(value)
             rows.append({"requirement": each.text, "model": model, "value": value, "met": met})
     judged = [evaluation.requirements, tables.from_rows("requirements", rows)]

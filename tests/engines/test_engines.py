@@ -10,7 +10,7 @@ from rbridge_metrics._cli import main
 from rbridge_metrics._data import engines
 from rbridge_metrics._data.engines import classes, regression
 from tests.engines.agreement import CASES, FRAME, assert_agrees, side_by_side
-from tests.samples import codes
+from tests.samples import codes, rows
 
 each_engine = pytest.mark.parametrize(
     "lazy", [duckdb.from_df, lambda frame: pl.from_pandas(frame).lazy()], ids=["duckdb", "polars"]
@@ -110,8 +110,8 @@ def test_bad_input(lazy, frame, arguments, message):
 @pytest.mark.parametrize("case", ["regression", "binary", "classes"])
 @pytest.mark.parametrize("kind", ["csv", "parquet"])
 def test_duckdb_reads_a_glob(case, kind, tmp_path):
-    for part, rows in enumerate((FRAME[:250], FRAME[250:])):
-        getattr(rows, f"to_{kind}")(tmp_path / f"part{part}.{kind}", index=False)
+    for part, some in enumerate((FRAME[:250], FRAME.iloc[250:, ::-1])):
+        getattr(some, f"to_{kind}")(tmp_path / f"part{part}.{kind}", index=False)
     assert_agrees(str(tmp_path / f"part*.{kind}"), case, engine="duckdb", by="region")
 
 
@@ -120,3 +120,19 @@ def test_the_command_line_takes_an_engine(tmp_path, capsys):
     command = ["metrics", str(tmp_path / "rows.parquet"), "--truth", "kind", "--predicted", "guess"]
     assert main([*command, "--engine", "duckdb"]) == 0
     assert f"{(FRAME['kind'] == FRAME['guess']).mean():.3f}" in capsys.readouterr().out
+
+
+@each_engine
+def test_bins_tell_tiny_probabilities_apart(lazy, monkeypatch):
+    monkeypatch.setattr(classes, "MOST_DISTINCT_SCORES", 100)
+    frame = FRAME.assign(p=FRAME["p"] ** 100)
+    both, _ = side_by_side(lazy(frame), "binary", frame=frame)
+    aucs = both.query("measure == 'auc'")
+    np.testing.assert_allclose(aucs["estimate_engine"], aucs["estimate"], atol=1e-4)
+
+
+@each_engine
+def test_amounts_that_begin_like_classes(lazy):
+    frame = rows(2600)[["amount", "fit", "rough"]]
+    frame[:2500] = 0.0
+    assert assert_agrees(lazy(frame), "regression", frame=frame).task == "regression"

@@ -181,3 +181,60 @@ def test_a_notebook_shows_a_table_with_text_escaped():
     assert "<table" in html
     assert "RMSE" in html
     assert "<b>" not in html
+
+
+def test_one_model_can_be_overfitted():
+    arguments = {"truth": "price", "split": "split", "measures": ["rmse"]}
+    assert "overfitting" in codes(
+        rm.evaluate(DEMO / "cars.csv", predicted="deep_tree", **arguments)
+    )
+    assert not codes(rm.evaluate(DEMO / "cars.csv", predicted="linear", **arguments))
+
+
+@pytest.mark.parametrize(
+    ("labels", "training", "test"),
+    [
+        (["dev", "train"], "train", "dev"),
+        (["dev", "test", "train"], "train", "test"),
+        (["calibration", "train", "validation"], "train", "validation"),
+        (["Development", "External"], "Development", "External"),
+    ],
+)
+def test_the_splits_are_told_by_their_names(labels, training, test):
+    frame = rows().assign(set=np.resize(labels, 120))
+    setup = rm.evaluate(frame, **TASKS["regression"], split="set", bootstrap=0)._setup
+    assert (setup.training_split, setup.test_split) == (training, test)
+
+
+def test_sizes_are_those_of_the_test_rows_whatever_their_weights():
+    frame = rows(400).assign(id=lambda f: np.where(f["set"] == "test", f.index % 3, f.index + 3))
+    frame["w"] = np.where(frame["event"] == "yes", 1, 200)
+    found = codes(
+        rm.evaluate(frame, **TASKS["binary"], split="set", id="id", weights="w", bootstrap=0)
+    )
+    assert found & {"few_subjects", "small_classes", "rare_class"} == {"few_subjects"}
+
+
+def test_a_model_with_few_rows_of_its_own_is_cautioned():
+    frame = rows().assign(name=["long"] * 112 + ["short"] * 8)
+    assert "few_rows" in codes(rm.evaluate(frame, truth="amount", predicted="fit", model="name"))
+
+
+def test_other_rows_weights_do_not_reach_a_group():
+    frame = rows().assign(w=lambda f: f["w"] * np.where(f["region"] == "north", 1, 100))
+    arguments = {"truth": "amount", "predicted": "fit", "weights": "w", "bootstrap": 0}
+    alone = rm.evaluate(frame.query("region == 'north'"), **arguments).value("sse")
+    assert rm.evaluate(frame, **arguments, by="region").value("sse", group="north") == approx(alone)
+
+
+def test_an_interval_without_width_meets_no_gate():
+    truth, predicted = [1] * 12 + [0] * 40, [1] * 17 + [0] * 35
+    gates = ["recall>=0.99", "recall.low>=0.99"]
+    ev = rm.evaluate(truth=truth, predicted=predicted, weights=[1] * 52, require=gates)
+    assert list(ev.requirements["met"]) == [True, False]
+    assert "interval_without_width" in codes(ev)
+
+
+def test_net_benefit_names_its_threshold_beside_given_classes():
+    ev = rm.evaluate(**TIED, predicted=TIED["truth"], measures=["net_benefit"], bootstrap=0)
+    assert "0.5 or more, not for the classes given" in ev.metrics["note"][0]

@@ -129,3 +129,36 @@ def test_the_conclusion_names_who_is_beaten():
     frame = rows(400).assign(twin=lambda f: f["fit"] + 1e-3 * (f["w"] - 1.6))
     ev = rm.evaluate(frame, truth="amount", predicted=["rough", "fit", "twin"], measures=["rmse"])
     assert 'is better than "rough", but is not distinguishable from' in ev.conclusion
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_stand_ins_keep_the_few_rows_in_which_models_part(seed):
+    random = np.random.default_rng(0)
+    truth, noise = random.normal(size=(2, 50_000))
+    patched = np.r_[random.normal(size=20), noise[20:]]
+    models = {"a": truth + noise, "b": truth + patched}
+    ev = rm.evaluate(truth=truth, predicted=models, measures=["mse"], seed=seed)
+    expected = stats.ttest_rel(patched**2, noise**2).confidence_interval()
+    assert width(ev.comparisons.loc[0, ["low", "high"]].tolist()) == approx(
+        width(expected), rel=0.1
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_stand_ins_give_the_medians_width(seed):
+    truth, noise = np.random.default_rng(0).normal(size=(2, 200_000))
+    arguments = {"truth": truth, "predicted": truth + noise, "measures": ["median_absolute_error"]}
+    exact = rm.evaluate(**arguments).interval("median_absolute_error")
+    resampled = rm.evaluate(**arguments, weights=np.ones(len(truth)), seed=seed)
+    assert resampled.interval("median_absolute_error") == approx(exact, abs=0.1 * width(exact))
+
+
+def test_few_subjects_are_compared_as_a_t_test_of_their_means_would():
+    frame = rows(120).assign(id=np.arange(120) % 4)
+    ev = rm.evaluate(frame, **TASKS["regression"], id="id", measures=["mae"])
+    errors = [
+        (frame[m] - frame["amount"]).abs().groupby(frame["id"]).mean() for m in ("rough", "fit")
+    ]
+    expected = stats.ttest_rel(*errors).confidence_interval()
+    found = ev.comparisons.loc[0, ["low", "high"]].tolist()
+    assert found == approx(list(expected), abs=0.05 * width(expected))

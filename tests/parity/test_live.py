@@ -1,5 +1,6 @@
 """Evaluations against live R."""
 
+import csv
 import subprocess
 
 import numpy as np
@@ -174,3 +175,14 @@ def test_the_r_script_keeps_text_as_text(tmp_path):
     rm.write_report(ev, tmp_path / "recompute.R")
     done = run_script(tmp_path)
     assert "R reproduces all" in done.stdout, done.stderr
+
+
+def test_the_r_script_reads_gaps_and_labels_as_we_do(tmp_path):
+    frame = rows().assign(name=["1.1", "1.10"] * 60, region=["NA", "EU", "EU"] * 40)
+    frame["p"] = ["NaN", "#N/A", "NULL", *frame["p"][3:]]
+    frame.to_csv(tmp_path / "in.csv", index=False, quoting=csv.QUOTE_NONNUMERIC)
+    arguments = {"truth": "event", "score": "p", "positive": "yes", "model": "name", "by": "region"}
+    ev = rm.evaluate(tmp_path / "in.csv", **arguments, missing="drop", bootstrap=0)
+    rm.write_report(ev, tmp_path / "recompute.R")
+    done = run_script(tmp_path)
+    assert "R reproduces all" in done.stdout, done.stdout + done.stderr

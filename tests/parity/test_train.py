@@ -61,3 +61,23 @@ def test_a_report_needs_no_other_flag(code, tmp_path):
     assert main(["report", str(path), "-o", str(tmp_path / "out.json")]) == 0
     table = rm.load(tmp_path / "out.json").parity.table
     assert set(table.query("part == 'train_results'")["status"]) == {"match"}
+
+
+def test_a_summary_function_of_ones_own_is_no_mismatch(tmp_path):
+    code = """caret::train(mpg ~ wt, mtcars, method = "lm", trControl = control("cv", 3,
+      summaryFunction = function(data, ...) {
+        with(data, c(RMSE = caret::RMSE(pred, obs), Rsquared = caret::R2(pred, obs, "traditional")))
+      }))"""
+    parity = rm.evaluate(train(tmp_path, code)[0], bootstrap=0, check_r=True).parity
+    statuses = parity.table.query("part == 'train_results'").set_index("measure")["status"]
+    assert dict(statuses) == {"rmse": "match", "r2_correlation": "no_counterpart"}
+
+
+def test_the_r_script_takes_a_list_in_which_one_model_lacks_probabilities(tmp_path):
+    code = """lapply(c(with = TRUE, without = FALSE), function(saves) {
+      shared <- control("cv", 3, classProbs = saves)
+      caret::train(type ~ glu, MASS::Pima.tr, method = "glm", trControl = shared)
+    })"""
+    rm.write_report(rm.evaluate(train(tmp_path, code)[0], bootstrap=0), tmp_path / "recompute.R")
+    done = run_script(tmp_path)
+    assert "R reproduces all" in done.stdout, done.stderr

@@ -37,6 +37,8 @@ def reduce(request: Request) -> Dataset:
             request, summarise = replace(request, task="regression"), regression.summarise
         else:
             outline = Outline.of(source)
+            if outline.dataset.problem.task == "regression":  # the first rows looked like classes
+                return reduce(replace(request, task="regression"))
             request, summarise = replace(request, **outline.settled()), outline.summarise
         source = replace(source, request=request)
         dataset = summarise(source)

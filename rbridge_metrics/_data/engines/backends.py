@@ -56,6 +56,7 @@ def open_frame(request: Request) -> tuple[LazyFrame, Origin]:
         # As text, or yes and no would become booleans and 01 would become 1.
         relation = connection.read_csv(
             files,
+            union_by_name=True,
             header=True,
             all_varchar=True,
             na_values=sorted(MISSING_WORDS),

@@ -5,7 +5,7 @@ import numpy as np
 
 from rbridge_metrics._core.losses import EPSILON
 
-_NEARLY = 1e-15
+_INSIDE = (1e-300, 1 - EPSILON)
 
 
 def highest(probabilities: list[nw.Expr]) -> nw.Expr:
@@ -38,14 +38,13 @@ def _losses(errors: list[nw.Expr], given: nw.Expr) -> dict[str, nw.Expr]:
 
 
 def bin_of(score: nw.Expr, span: tuple[float, float], bins: int) -> nw.Expr:
-    """Even on a scale that stretches the ends of probabilities, or squeezes outliers."""
+    """Even on a scale that squeezes outliers; for probabilities, those of the logit."""
+    ends = np.array(span)
     if span[0] >= 0 and span[1] <= 1:
-        inner, ends = score.clip(_NEARLY, 1 - _NEARLY), np.clip(span, _NEARLY, 1 - _NEARLY)
-        scaled, (low, high) = (inner / (1 - inner)).log(), np.log(ends / (1 - ends))
-    else:
-        size = (score.abs() + 1).log()
-        scaled = nw.when(score < 0).then(0 - size).otherwise(size)
-        low, high = np.sign(span) * np.log1p(np.abs(span))
+        inner, ends = score.clip(*_INSIDE), np.clip(ends, *_INSIDE)
+        score, ends = (inner / (1 - inner)).log(), np.log(ends / (1 - ends))
+    size, (low, high) = (score.abs() + 1).log(), np.sign(ends) * np.log1p(np.abs(ends))
+    scaled = nw.when(score < 0).then(0 - size).otherwise(size)
     return ((scaled - float(low)) * float(bins / (high - low or 1.0))).floor()
 
 
