@@ -10,7 +10,7 @@ from scipy import special
 from rbridge_metrics._core.arrays import Codes, Flags, Floats, blocks, dot, in_threads, ratio, total
 from rbridge_metrics._core.ranking import Ranking
 
-_MOST_STEPS = 60
+_MOST_STEPS = 200
 # A root mean square change of the linear predictor. What is left after it is about its square.
 _CONVERGED = 1e-7
 _LONGEST_STEP = 3.0

@@ -90,8 +90,7 @@ class CalibrationCurve:
         for knots in (*choices, np.empty(0)):
             if len(np.unique(knots)) == len(knots):
                 fit = calibration.fit(partial(_spline, knots=knots), np.asarray(True))
-                # Next to separation the variances explode, and the curve means nothing.
-                if np.isfinite(fit.coefficients).all() and np.trace(fit.covariance) < 1e6:
+                if _is_determined(fit):
                     return cls(knots, fit)
         return None
 
@@ -108,6 +107,14 @@ class CalibrationCurve:
         error = np.sqrt(np.maximum(dot(design @ covariance, design), 0.0))
         limits = normal_interval(dot(design, self.fit.coefficients), error, level)
         return [special.expit(limit) for limit in limits]
+
+
+def _is_determined(fit: Fit) -> bool:
+    """Where a curve can separate the classes, some variance explodes or is lost to rounding."""
+    if not np.isfinite(fit.coefficients).all():
+        return False
+    smallest, *_, largest = np.linalg.eigvalsh(fit.covariance)
+    return bool(largest < min(1e6, 1e10 * smallest))
 
 
 def _spline(x: Floats, knots: Floats) -> list[Floats]:

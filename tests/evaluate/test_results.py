@@ -238,3 +238,10 @@ def test_an_interval_without_width_meets_no_gate():
 def test_net_benefit_names_its_threshold_beside_given_classes():
     ev = rm.evaluate(**TIED, predicted=TIED["truth"], measures=["net_benefit"], bootstrap=0)
     assert "0.5 or more, not for the classes given" in ev.metrics["note"][0]
+
+
+def test_a_spline_that_would_separate_the_classes_gives_way_to_a_line():
+    table = {"score": [0.3, 0.4, 0.4, 0.5, 0.5, 0.6, 0.7], "truth": [1, 1, 0, 1, 0, 1, 1]}
+    ev = rm.evaluate(**table, counts=[9, 60, 5, 100, 9, 60, 9], bootstrap=0)
+    assert ev.table("calibration_knots").empty
+    assert (ev.table("calibration").eval("high - low") > 0.01).all()
