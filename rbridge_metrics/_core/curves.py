@@ -111,10 +111,10 @@ class CalibrationCurve:
 
 def _is_determined(fit: Fit) -> bool:
     """Where a curve can separate the classes, some variance explodes or is lost to rounding."""
-    if not np.isfinite(fit.coefficients).all():
+    variances = np.diag(fit.covariance)
+    if not (np.isfinite(fit.coefficients).all() and ((variances > 0) & (variances < 1e6)).all()):
         return False
-    smallest, *_, largest = np.linalg.eigvalsh(fit.covariance)
-    return bool(largest < min(1e6, 1e10 * smallest))
+    return bool(np.linalg.cond(fit.covariance / np.sqrt(np.outer(variances, variances))) < 1e6)
 
 
 def _spline(x: Floats, knots: Floats) -> list[Floats]:
@@ -124,4 +124,5 @@ def _spline(x: Floats, knots: Floats) -> list[Floats]:
         (cube - cubes[-1]) / ((knots[-1] - knot) * (knots[-1] - knots[0]))
         for cube, knot in zip(cubes[:-1], knots[:-1], strict=True)
     ]
-    return [x, *(bend - bends[-1] for bend in bends[:-1])]
+    line = x - knots[0] if len(knots) else x  # so that it is not nearly the intercept
+    return [line, *(bend - bends[-1] for bend in bends[:-1])]
