@@ -3,13 +3,14 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from rbridge_metrics._errors import InputError, RQuirkWarning, RUnavailableError
+from rbridge_metrics._errors import InputError, RQuirkWarning, RUnavailableError, UnavailableError
 
 __all__ = [
     "Evaluation",
     "InputError",
     "RQuirkWarning",
     "RUnavailableError",
+    "UnavailableError",
     "caret",
     "evaluate",
     "explain",

@@ -1,6 +1,7 @@
 """The exceptions and the warning, and the wording that their messages share."""
 
 import json
+import re
 import shlex
 from collections.abc import Iterable, Sequence
 from contextvars import ContextVar
@@ -53,9 +54,16 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def suggestion(wrong: object, choices: Iterable[object]) -> str:
+def suggestion(wrong: object, choices: Iterable[object], most: int = 16) -> str:
     """A sentence that offers the nearest choice or, when none is near, lists them."""
     names = [str(choice) for choice in choices]
     folded = {name.casefold(): name for name in names}
-    near = get_close_matches(str(wrong).casefold(), folded, n=1)
-    return f"Did you mean {quoted(folded[near[0]])}?" if near else f"Choose from {listed(names)}."
+    text = str(wrong).casefold()
+    if "," in text and all(part.strip() in folded for part in text.split(",")):
+        how = "repeat the flag for each" if ON_COMMAND_LINE.get() else "pass a list"
+        return f"To name several, {how}."
+    words = [word for word in re.split(r"[\W_]", text) if word in folded]
+    near = get_close_matches(text, folded, n=1) or words
+    if near:
+        return f"Did you mean {quoted(folded[near[0]])}?"
+    return f"Choose from {listed(names, most)}."

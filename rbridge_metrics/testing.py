@@ -18,6 +18,8 @@ def assert_matches_r(data: _Any = None, **arguments: _Any) -> _Evaluation:
     """
     __tracebackhide__ = True
     if isinstance(data, _Evaluation):
+        if arguments:
+            raise _InputError(f"An Evaluation is settled. Leave out {', '.join(arguments)}.")
         evaluation = data
     else:
         evaluation = _evaluate(data, **{"check_r": True, "bootstrap": 0, **arguments})

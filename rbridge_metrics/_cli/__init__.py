@@ -7,10 +7,10 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from rbridge_metrics._cli import demo, evaluating, explain, r_commands, reconciling, terminal
-from rbridge_metrics._errors import ON_COMMAND_LINE, InputError, UnavailableError
+from rbridge_metrics._errors import ON_COMMAND_LINE, InputError, UnavailableError, listed
 
 BAD_INPUT, UNAVAILABLE, INTERRUPTED, PIPE_CLOSED = 2, 3, 130, 141
 
@@ -62,15 +62,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return copy_context().run(_run, arguments)
 
 
+def _usage_message(error: CycloptsError) -> str:
+    message = str(error)
+    if isinstance(error, UnusedCliTokensError):
+        message = (
+            f"Nothing takes {listed(error.unused_tokens or [])}. A flag takes one value; for "
+            "several models, repeat it."
+        )
+    return f"{message} See `{' '.join(['rbridge', *(error.command_chain or ()), '--help'])}`."
+
+
 def _run(arguments: Sequence[str] | None) -> int:
     ON_COMMAND_LINE.set(True)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: terminal.warn(str(message))
-            status = _app()(arguments, exit_on_error=False) or 0
+            status = _app()(arguments, exit_on_error=False, print_error=False) or 0
             sys.stdout.flush()
             return int(status)
-    except CycloptsError:
+    except CycloptsError as error:
+        terminal.warn(_usage_message(error), "Error")
         return BAD_INPUT
     except (InputError, UnavailableError) as error:
         terminal.warn(str(error), "Error")

@@ -22,7 +22,7 @@ _EXAMPLES = {
     ),
     "pima": (
         "report pima.csv --truth diabetes --positive Yes --score glm --score knn --fold fold "
-        "--by age_group --target precision=0.8 --title 'Diabetes risk in Pima women' "
+        "--by age_group --threshold-for precision=0.8 --title 'Diabetes risk in Pima women' "
         "--notes 'Held-out predictions from 5-fold cross-validation. Data: US National Institute "
         "of Diabetes and Digestive and Kidney Diseases, from the R package MASS.'",
         0,

@@ -106,7 +106,8 @@ def check(
     all
         Also compare every statistic of the caret and ROCR drop-ins with R on these rows.
     format
-        A line per measure as a table, every check as csv, or the whole evaluation as json.
+        A line per measure as a table (with R's calls if they fit), every check as csv, or the
+        whole evaluation as json.
     """
     with terminal.progress():
         from rbridge_metrics._cli import showing

@@ -39,8 +39,8 @@ def explain(
             value, file, measure=measure, prevalence=prevalence, **arguments
         )
     headline, *lines = result._lines()
-    colour = {"explained": "green", "too few digits": "yellow", "nothing fits": "red"}
+    colour = {"explained": "green", "too_few_digits": "yellow", "nothing_fits": "red"}
     terminal.say(headline, f"bold {colour[result.status]}")
     for line in lines:
         terminal.say(line)
-    return int(result.status == "nothing fits")
+    return int(result.status == "nothing_fits")

@@ -103,7 +103,7 @@ class Figures:
     "Cost of each error as TRUTH:PREDICTED=COST, such as yes:no=5,no:yes=1."
     prevalence: float | None = None
     "Also give PPV and NPV at this prevalence."
-    target: list[str] | None = None
+    threshold_for: list[str] | None = None
     "Find the threshold that reaches precision=0.8, recall=0.9 or specificity=0.95."
     require: list[str] | None = None
     'A gate such as "auc>=0.8" or "auc.low>=0.75"; exit 1 unless every model meets it.'
@@ -120,8 +120,10 @@ class Figures:
         arguments = given(self)
         if self.measures:
             arguments["measures"] = [name for text in self.measures for name in items(text)]
-        if self.target:
-            arguments["target"] = _assignments("--target", self.target, "precision=0.8")
+        if self.threshold_for:
+            arguments["threshold_for"] = _assignments(
+                "--threshold-for", self.threshold_for, "precision=0.8"
+            )
         if self.costs:
             costs = _assignments("--costs", self.costs, "yes:no=5")
             if any(pair.count(":") != 1 for pair in costs):

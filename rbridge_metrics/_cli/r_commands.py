@@ -1,7 +1,5 @@
 """`rbridge setup-r` and `rbridge doctor`."""
 
-import contextlib
-import io
 import os
 import sys
 from collections.abc import Iterator
@@ -11,7 +9,7 @@ from cyclopts import Parameter
 
 from rbridge_metrics._errors import RUnavailableError
 
-Finding = tuple[bool, str, str]  # whether it works, what was tried, what was found
+Diagnosis = tuple[bool, str, str]  # whether it works, what was tried, what was found
 
 R_PACKAGES = ("caret", "e1071", "ROCR", "pROC")
 LOAD_PACKAGE = """
@@ -31,7 +29,7 @@ def setup_r(
 ) -> int:
     """Install a private R with caret, ROCR and pROC.
 
-    It comes from conda-forge, needs no root, and takes about 2 GB in your data folder or in
+    It comes from conda-forge, needs no root, and takes about 3 GB in your data folder or in
     RBRIDGE_HOME. Packages and pins are remembered, and nothing is downloaded when all is there.
 
     Parameters
@@ -69,7 +67,7 @@ def doctor() -> int:
     return 0 if healthy else 3
 
 
-def _try_r() -> Iterator[Finding]:
+def _try_r() -> Iterator[Diagnosis]:
     from rbridge_metrics._r import client, locate
 
     try:
@@ -90,11 +88,11 @@ def _try_r() -> Iterator[Finding]:
             yield False, package, f"It does not load: {cause}. {r.how_to_add(package)}"
 
 
-def _try_pdf() -> Finding:
+def _try_pdf() -> Diagnosis:
+    from rbridge_metrics._report.pdf import load_weasyprint
+
     try:
-        # Without Pango, WeasyPrint prints advice of its own before it raises.
-        with contextlib.redirect_stdout(io.StringIO()):
-            import weasyprint
+        weasyprint = load_weasyprint()
         weasyprint.HTML(string="<p>0.5</p>").write_pdf()
     except ImportError as error:
         return False, "PDF", f"{error}. Run `pip install --force-reinstall weasyprint`."

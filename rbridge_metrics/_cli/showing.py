@@ -54,10 +54,7 @@ def _classes(view: EvaluationView, model: str) -> None:
         rows = [
             [
                 label,
-                *(
-                    f"{digits.amount(n)} {matrix.role(i, j)[:2]}".strip()
-                    for j, n in enumerate(counts)
-                ),
+                *(f"{digits.amount(n)} {matrix.role(i, j)}".strip() for j, n in enumerate(counts)),
             ]
             for i, (label, counts) in enumerate(zip(matrix.labels, matrix.counts, strict=True))
         ]
@@ -114,10 +111,12 @@ def parity(evaluation: Evaluation, result: Parity) -> None:
     is_drop_in = result.table["part"] == "drop_in"
     lines = list(parity_lines(result.table[~is_drop_in], evaluation._setup))
     header, left = ["Figure", "Python", "R", "Checks", "Status", "R call"], (0, 4, 5)
-    terminal.table(header, [line(each.title, each.example, each.checks) for each in lines], left)
+    shown = slice(None if terminal.is_wide() else -1)  # folded R calls are unreadable
+    rows = [line(each.title, each.example, each.checks)[shown] for each in lines]
+    terminal.table(header[shown], rows, left)
     if is_drop_in.any():
         rows = [
-            [*line(row.model, row, 1), (row.note or "").partition("The furthest")[0]]
+            [*line(row.model, row, 1), row.note or ""]
             if row.status != NO_COUNTERPART
             else [row.model, "", "", "0", row.status, row.r_call, row.note]
             for row in records(result.table[is_drop_in])
@@ -156,7 +155,7 @@ def verdicts(evaluation: Evaluation, aside: bool = False) -> None:
         (
             gate.met,
             f"{gate.requirement} is {'met' if gate.met else 'NOT met'}"
-            f"{f' by {gate.model}' * several} ({digits.figure(gate.value)}).",
+            f"{f' by {gate.model}' if several else ''} ({digits.figure(gate.value)}).",
         )
         for gate in records(evaluation.requirements)
     ]

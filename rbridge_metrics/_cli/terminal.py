@@ -20,9 +20,18 @@ def _text(text: str, style: str = "") -> Text:
     return Text(_CONTROL.sub(lambda found: repr(found[0])[1:-1], text), style=style)
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # Rich would exit with 1, which here means a failed check
+
+
+def is_wide() -> bool:
+    return _console().width >= 140
+
+
 def _console(stderr: bool = False) -> Console:
     stream = sys.stderr if stderr else sys.stdout
-    return Console(stderr=stderr, width=None if stream.isatty() else 10_000)
+    return _Console(stderr=stderr, width=None if stream.isatty() else 10_000)
 
 
 def say(text: str = "", style: str = "") -> None:

@@ -36,6 +36,12 @@ def total(values: Floats) -> Floats:
     return np.asarray(values.sum(axis=-1))
 
 
+def mean_of_defined(values: ArrayLike) -> float:
+    """NaN when none is."""
+    numbers = np.asarray(values, dtype=np.float64)
+    return float(ratio(np.nansum(numbers), np.isfinite(numbers).sum()))
+
+
 def dot(left: Floats, right: Floats) -> Floats:
     """Sum of products along the last axis, without a temporary or a BLAS thread pool."""
     return np.asarray(np.einsum("...i,...i->...", left, right))

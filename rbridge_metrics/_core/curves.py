@@ -50,6 +50,12 @@ def telling_steps(ranking: Ranking, most: int) -> Codes:
     return np.union1d(steps[np.maximum(after - 1, 0)], [*steps[after], steps[-1]])
 
 
+def trapezoid_pr_area(ranking: Ranking) -> Floats:
+    """From the first cutoff on, as MLmetrics has it. `pr_auc` is the area that we report."""
+    counts = ranking.counts()
+    return np.asarray(np.trapezoid(per_class.precision(counts), per_class.sensitivity(counts)))
+
+
 def logit_quantiles(calibration: Calibration, shares: ArrayLike) -> Floats:
     weights = calibration.positive + calibration.negative
     return calibration.logit[::-1][quantile_places(weights[::-1], shares)]

@@ -9,6 +9,7 @@ from rbridge_metrics._core.inference import Bounds
 from rbridge_metrics._core.measure import Analytic, Measure
 from rbridge_metrics._core.problem import Predictions, Problem
 from rbridge_metrics._core.summaries import Summaries
+from rbridge_metrics._errors import option
 
 
 class Slot(NamedTuple):
@@ -18,23 +19,34 @@ class Slot(NamedTuple):
     average: str | None = None
 
 
-def applies(measure: Measure, problem: Problem, model: Predictions) -> bool:
-    """Whether the task and the model's output give what the measure needs."""
+def unmet_need(measure: Measure, problem: Problem, model: Predictions) -> str | None:
+    """What the measure needs and the task or the model's output lacks, in words."""
     if (measure.family == "regression") != (problem.task == "regression"):
-        return False
+        kind = "numeric predictions" if measure.family == "regression" else "classes"
+        return f"{kind}; {option('task')} says which these are"
     if measure.binary_only and problem.task != "binary":
-        return False
-    if measure.parameter and getattr(problem, measure.parameter) is None:
-        return False
+        return "two classes"
+    has_table = model.probabilities is not None
     if measure.summary == "pairwise_aucs":
-        return model.probabilities is not None
-    if measure.family == "ranking":
-        return model.probabilities is not None or model.score is not None
-    if measure.family == "probability":
-        return model.has_losses
-    if measure.summary == "absolute_errors":
-        return model.moments is None
-    return model.predicted is not None
+        is_met, need = has_table, f"{option('probabilities')} of three or more classes"
+    elif measure.family == "ranking":
+        is_met = has_table or model.score is not None
+        need = f"a {option('score')}, or {option('probabilities')}"
+    elif measure.family == "probability":
+        is_met = model.has_losses
+        need = f"a {option('score')} from 0 to 1, or {option('probabilities')}"
+    elif measure.summary == "absolute_errors":
+        is_met, need = model.moments is None, "the rows themselves"
+    else:
+        is_met = model.predicted is not None
+        need = f"{option('predicted')} classes or a {option('threshold')}"
+    if is_met and measure.parameter and getattr(problem, measure.parameter) is None:
+        return option(measure.parameter)
+    return None if is_met else need
+
+
+def applies(measure: Measure, problem: Problem, model: Predictions) -> bool:
+    return unmet_need(measure, problem, model) is None
 
 
 def is_per_class(measure: Measure, problem: Problem) -> bool:
@@ -55,8 +67,12 @@ def slots(measure: Measure, problem: Problem) -> list[Slot]:
 
 
 def headline_slot(measure: Measure, problem: Problem) -> int | None:
-    """The place of the figure that the measure's bare name means, if there is one."""
-    return problem.positive if is_per_class(measure, problem) else 0
+    """The place of the main figure: the only one, the positive class's or the macro average."""
+    if not is_per_class(measure, problem):
+        return 0
+    if problem.task == "binary":
+        return problem.positive
+    return len(problem.levels) if measure.averaged else None
 
 
 def estimates(measure: Measure, summaries: Summaries) -> Floats:

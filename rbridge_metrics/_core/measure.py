@@ -75,6 +75,10 @@ class Measure:
     independent_rows_only: bool = False
     caveat: Callable[[Any], str] | None = None  # a note for this summary, or ""
 
+    @property
+    def is_p_value(self) -> bool:
+        return self.name.endswith("_p_value")
+
     def __call__(self, summary: Any, *parameter: Any) -> Floats:
         return self.compute(summary, *parameter)
 

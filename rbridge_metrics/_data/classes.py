@@ -170,7 +170,8 @@ def _name_columns(
     raise InputError(
         f"{option('probabilities')} needs a column for each of the classes {listed(classes)}, but "
         f"{found}. Name the columns for their classes, or give the class of each column, in "
-        f"order, in {option('levels')}."
+        f"order, in {option('levels')}"
+        + ("." if headings else ": for predict_proba, that is the model's classes_.")
     )
 
 
@@ -213,7 +214,11 @@ def settle_positive(
             f"The score {quoted(named.get(other))} is named for {quoted(levels[other])}, but the "
             f"positive class is {quoted(levels[positive])}. A score must rise with it."
         )
-        return positive, "as given", [("score_names_other_class", caution)] * (other in named)
+        return (
+            positive,
+            "as given",
+            ([("score_names_other_class", caution)] if other in named else []),
+        )
     if len(named) == 1:
         return next(iter(named)), "the score column is named for it", []
     if not named and sorted(map(labels.likeness, levels)) == ["0", "1"]:

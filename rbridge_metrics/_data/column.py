@@ -145,8 +145,9 @@ def as_series(argument: str, values: Any) -> "pd.Series[Any]":
         values = np.asanyarray(values).reshape(-1) if np.ma.isMA(values) else np.ravel(values)
     elif len(shape) != 1:
         raise InputError(
-            f"{argument} must have one value per row, but its shape is {tuple(shape)}. Pass class "
-            "probabilities as probabilities, and several models as a mapping from name to values."
+            f"{argument} must have one value per row, but its shape is {tuple(shape)}. Of "
+            "predict_proba's output P, pass score=P[:, 1], or probabilities=P with "
+            "levels=model.classes_. Pass several models as a mapping from name to values."
         )
     series = values if isinstance(values, pd.Series) else pd.Series(values, copy=False)
     return with_integer_gaps(series)

@@ -20,7 +20,8 @@ def cost_matrix(given: Any, levels: tuple[str, ...], levels_were_stated: bool) -
     for (truth, predicted), cost in _pairs(given, levels, levels_were_stated).items():
         row, column = (find_class("costs", label, levels, find) for label in (truth, predicted))
         matrix[row, column] = as_number(cost)
-    for row, column in np.argwhere(~np.isfinite(matrix))[:1]:
+    if not np.isfinite(matrix).all():
+        row, column = np.argwhere(~np.isfinite(matrix))[0]
         raise InputError(
             f"{option('costs')} has no finite cost for truth {quoted(levels[row])} predicted as "
             f"{quoted(levels[column])}. Give every kind of error a cost."

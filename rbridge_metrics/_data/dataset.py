@@ -4,18 +4,21 @@ from dataclasses import replace
 
 from rbridge_metrics._data import files, ready_made
 from rbridge_metrics._data.assembly import assemble
-from rbridge_metrics._data.gather import gather
+from rbridge_metrics._data.gather import gather, is_path
 from rbridge_metrics._data.layout import lay_out
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.sample import Dataset
-from rbridge_metrics._errors import InputError
+from rbridge_metrics._errors import InputError, option
 
 _LAZY_FRAMES = ("DuckDBPyRelation", "LazyFrame")
 
 
+def is_lazy(data: object) -> bool:
+    return type(data).__name__ in _LAZY_FRAMES or type(data).__module__.startswith("pyspark.")
+
+
 def read(request: Request) -> Dataset:
-    kind = type(request.data)
-    if request.engine or kind.__name__ in _LAZY_FRAMES or kind.__module__.startswith("pyspark."):
+    if request.engine or is_lazy(request.data):
         from rbridge_metrics._data.engines import reduce
 
         return reduce(request)
@@ -27,6 +30,11 @@ def read(request: Request) -> Dataset:
             files.read_table(request.data, {})
         except InputError:  # only R can read a fitted model
             return _read_train(request)
+    if request.truth is None and is_path(request.data) and str(request.data).endswith(".json"):
+        raise InputError(
+            f"For predictions, name the {option('truth')}. A saved evaluation is opened by "
+            "`rbridge report`, or by load in Python."
+        )
     return assemble(request, gather(request, lay_out(request)))
 
 

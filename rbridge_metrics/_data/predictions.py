@@ -56,7 +56,7 @@ def _multiclass(
         option(name)
         for name in ("score", "positive", "threshold", "prevalence")
         if getattr(request, name) is not None
-    ] + [option("task", "binary")] * (request.task == "binary")
+    ] + ([option("task", "binary")] if request.task == "binary" else [])
     if binary_only:
         raise InputError(
             f"{binary_only[0]} is for two classes, but there are {len(classes.levels):,}: "

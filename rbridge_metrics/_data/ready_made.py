@@ -114,5 +114,5 @@ def from_train(request: Request) -> tuple[Request, Origin, list[Note]] | None:
     return (
         replace(request, **settings),
         origin,
-        [("caret_results_blended", message)] * bool(blended),
+        ([("caret_results_blended", message)] if blended else []),
     )

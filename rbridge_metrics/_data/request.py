@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, get_args
 
+from rbridge_metrics._core.problem import Task
 from rbridge_metrics._errors import InputError, listed, option, quoted
 
 KEYS = ("split", "by", "fold", "model", "id", "weights", "counts")
@@ -40,8 +41,8 @@ class Request:
     engine: str | None = None
 
     def __post_init__(self) -> None:
-        require_choice("task", self.task, ("regression", "binary", "multiclass"))
-        require_choice("missing", self.missing, ("raise", "drop"))
+        require_choice("task", self.task, get_args(Task))
+        require_choice("missing", self.missing, ("raise", "drop"), optional=False)
         require_choice("truth_in", self.truth_in, ("rows", "columns"))
         require_choice("engine", self.engine, ("duckdb",))
         require_number("threshold", self.threshold, -float("inf"), float("inf"))
@@ -52,13 +53,17 @@ class Request:
             raise InputError(f"{option('levels')} must list the classes in order.")
 
 
-def require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if value is not None and not (isinstance(value, str) and value in choices):
+def require_choice(
+    name: str, value: object, choices: tuple[str, ...], optional: bool = True
+) -> None:
+    if not (value is None and optional) and not (isinstance(value, str) and value in choices):
         raise InputError(f"{option(name)} must be one of {listed(choices)}, not {quoted(value)}.")
 
 
-def require_number(name: str, value: Any, above: float, below: float) -> None:
-    if value is None or (isinstance(value, Real) and above < float(value) < below):
+def require_number(
+    name: str, value: Any, above: float, below: float, optional: bool = True
+) -> None:
+    if (value is None and optional) or (isinstance(value, Real) and above < float(value) < below):
         return
     wanted = "a finite number" if below == float("inf") else f"between {above} and {below}"
     raise InputError(f"{option(name)} must be {wanted}, not {value!r}.")

@@ -95,12 +95,12 @@ class Sample:
 
     def cells(self) -> "Iterator[tuple[Cell, Sample]]":
         """Every combination of split, group and fold that has rows, totals included."""
-        for split, in_split in self._parts("split"):
-            for group, in_group in in_split._parts("group"):
-                for fold, in_fold in in_group._parts("fold"):
+        for split, in_split in self.parts("split"):
+            for group, in_group in in_split.parts("group"):
+                for fold, in_fold in in_group.parts("fold"):
                     yield Cell(split, group, fold), in_fold
 
-    def _parts(self, name: KeyName) -> "Iterator[tuple[str | None, Sample]]":
+    def parts(self, name: KeyName) -> "Iterator[tuple[str | None, Sample]]":
         yield None, self
         if name in self.keys:
             key = self.keys[name]

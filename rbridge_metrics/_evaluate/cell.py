@@ -19,8 +19,6 @@ from rbridge_metrics._errors import listed
 
 Figure = tuple[str, str]  # model, measure
 
-_MOVED_BY_BINS = ("average_precision", "pr_auc", "calibration_intercept", "calibration_slope")
-
 
 @dataclass(frozen=True)
 class Interval:
@@ -104,12 +102,11 @@ class CellFigures:
         if measure.parameter == "threshold" and has_own_classes:
             threshold = self.sample.problem.threshold
             notes.append(f"For a score of {threshold:g} or more, not for the classes given.")
-        if summaries.rows.model.score_is_binned and measure.name == "auc":
-            notes.append(
-                f"From binned scores; off by at most {summaries.ranking.tie_margin():.2g}."
-            )
-        elif summaries.rows.model.score_is_binned and measure.name in _MOVED_BY_BINS:
-            notes.append("From binned scores.")
+        uses_order = measure.summary in ("ranking", "calibration") and not measure.parameter
+        if summaries.rows.model.score_is_binned and uses_order:
+            margin = summaries.ranking.tie_margin()
+            bound = f"; off by at most {margin:.2g}" if measure.name == "auc" else ""
+            notes.append(f"From binned scores{bound}.")
         return " ".join(filter(None, notes))
 
     def _why_undefined(self, measure: Measure, slot: Slot, estimates: Floats) -> str:

@@ -19,8 +19,13 @@ from rbridge_metrics._results import digits, tables
 
 Test = tuple[Any, Any, float, str | None]  # low, high, p-value, method
 
-_MCNEMAR = ("accuracy", "error_rate")
-_DELONG = "auc"
+
+def _by_delong(measure: Measure, sample: Sample) -> bool:
+    return measure.name == "auc" and sample.problem.task == "binary" and sample.is_independent
+
+
+def _by_mcnemar(measure: Measure, sample: Sample) -> bool:
+    return measure.name in ("accuracy", "error_rate") and sample.is_independent
 
 
 def is_compared(measure: Measure, problem: Problem) -> bool:
@@ -32,7 +37,7 @@ def is_compared(measure: Measure, problem: Problem) -> bool:
 
 
 def needs_replicates(measure: Measure, sample: Sample) -> bool:
-    has_own_test = measure.name in (*_MCNEMAR, _DELONG) and sample.is_independent
+    has_own_test = _by_delong(measure, sample) or _by_mcnemar(measure, sample)
     return len(sample.models) > 1 and is_compared(measure, sample.problem) and not has_own_test
 
 
@@ -51,7 +56,7 @@ def _pairs(cell: CellFigures, measure: Measure, models: list[str]) -> Iterator[d
     sample = cell.sample
     slot = figures.headline_slot(measure, sample.problem)
     counts = np.ones(len(sample)) if sample.counts is None else sample.counts
-    by_delong = measure.name == _DELONG and sample.is_independent
+    by_delong = _by_delong(measure, sample)
     placements = {name: _placements(cell, name) for name in models if by_delong}
     for baseline, model in combinations(models, 2):
         ours, theirs = ((name, measure.name) for name in (model, baseline))
@@ -62,7 +67,7 @@ def _pairs(cell: CellFigures, measure: Measure, models: list[str]) -> Iterator[d
         elif by_delong:
             gap = placements[model] - placements[baseline]
             test = _delong(difference, gap, cell.summaries[model].rows.event, counts, cell.level)
-        elif measure.name in _MCNEMAR and sample.is_independent:
+        elif _by_mcnemar(measure, sample):
             test = _mcnemar(sample, model, baseline, measure, counts, cell.level)
         elif ours in cell.replicates:
             drawn = cell.replicates[ours][:, slot] - cell.replicates[theirs][:, slot]
@@ -147,6 +152,6 @@ def conclude(
             f"The {len(tested)} models are not distinguishable by {title} on these rows "
             f"(smallest adjusted {least})."
         )
-    claims = [f"is better than {listed(beaten, 4)}"] * bool(beaten)
-    claims += [f"is not distinguishable from {listed(level_with, 4)}"] * bool(level_with)
+    claims = [f"is better than {listed(beaten, 4)}"] if beaten else []
+    claims += [f"is not distinguishable from {listed(level_with, 4)}"] if level_with else []
     return f"{quoted(best)} has the best {title}; it {', but '.join(claims)} (Holm-adjusted tests)."

@@ -9,7 +9,8 @@ import pandas as pd
 
 from rbridge_metrics._core.inference import has_no_width
 from rbridge_metrics._core.measures import REGISTRY
-from rbridge_metrics._data.sample import Dataset
+from rbridge_metrics._core.measures.probability import CLIPPED
+from rbridge_metrics._data.sample import Dataset, Note
 from rbridge_metrics._errors import listed, option, quoted
 from rbridge_metrics._evaluate.sizes import Size, size_cautions
 from rbridge_metrics._results.digits import figure, p_clause, span
@@ -18,8 +19,6 @@ from rbridge_metrics._results.setup import Finding, Setup
 from rbridge_metrics._results.tables import records, where
 
 _WORTH_SAYING = 0.05  # a gap between two figures on a scale of 0 to 1
-
-Caution = tuple[str, str]
 
 
 def findings(
@@ -70,11 +69,12 @@ def _overfitting(main: pd.DataFrame, setup: Setup) -> Iterator[Finding]:
         if rivals:
             rival = max(rivals, key=lambda each: sign * test[each].estimate)
             is_close = held_out.low <= test[rival].estimate <= held_out.high
+            doubt = ", though so small a gap may be chance" if is_close else ""
             message = (
                 f"{quoted(model)} beats {quoted(rival)} in training ({measure.title} "
                 f"{against(fitted, training[rival])}) but loses to it on test "
                 f"({against(held_out, test[rival])}), a sign of overfitting"
-                f"{', though so small a gap may be chance' * is_close}."
+                f"{doubt}."
             )
             yield Finding("overfitting", message, model)
         elif sign * (fitted.estimate - held_out.estimate) > 0 and _are_far_apart(fitted, held_out):
@@ -91,12 +91,12 @@ def _are_far_apart(one: Any, other: Any) -> bool:
     return bool(is_clear and abs(one.estimate - other.estimate) > _WORTH_SAYING * size)
 
 
-def _about_scores(dataset: Dataset, name: str) -> Iterator[Caution]:
+def _about_scores(dataset: Dataset, name: str) -> Iterator[Note]:
     model = dataset.models[name]
     if model.score is None:
         return
     if not model.score_is_probability:
-        classes = f" Pass {option('threshold')} to get classes." * (model.predicted is None)
+        classes = f" Pass {option('threshold')} to get classes." if model.predicted is None else ""
         yield (
             "scores_not_probabilities",
             f"The scores run from {figure(model.score.min())} to {figure(model.score.max())}, so "
@@ -111,7 +111,7 @@ def _about_scores(dataset: Dataset, name: str) -> Iterator[Caution]:
         )
 
 
-def _about_classes(rows: dict[str, Any], own: pd.DataFrame, setup: Setup) -> Iterator[Caution]:
+def _about_classes(rows: dict[str, Any], own: pd.DataFrame, setup: Setup) -> Iterator[Note]:
     if "auc" in rows and rows["auc"].estimate < 0.5:
         doubt = f"Is {quoted(setup.positive)} the class that the score rises with?"
         yield (
@@ -138,7 +138,7 @@ def _about_classes(rows: dict[str, Any], own: pd.DataFrame, setup: Setup) -> Ite
         )
 
 
-def _about_fit(rows: dict[str, Any]) -> Iterator[Caution]:
+def _about_fit(rows: dict[str, Any]) -> Iterator[Note]:
     if "r2" in rows and rows["r2"].estimate < 0:
         yield "worse_than_mean", f"R² is {figure(rows['r2'].estimate)}: the mean predicts better."
     if {"r2", "r2_correlation"} <= rows.keys():
@@ -162,7 +162,7 @@ def _about_fit(rows: dict[str, Any]) -> Iterator[Caution]:
     ]
     if faults:
         yield "miscalibrated", f"The predicted risks are {' and '.join(faults)}."
-    if "log_loss" in rows and "clipped" in (rows["log_loss"].note or ""):
+    if "log_loss" in rows and CLIPPED in (rows["log_loss"].note or ""):
         yield (
             "certain_and_wrong",
             "Some rows gave their true class a probability of 0, so the log loss depends on "
@@ -170,7 +170,7 @@ def _about_fit(rows: dict[str, Any]) -> Iterator[Caution]:
         )
 
 
-def _about_folds(main: pd.DataFrame, setup: Setup) -> Iterator[Caution]:
+def _about_folds(main: pd.DataFrame, setup: Setup) -> Iterator[Note]:
     name = "r2_correlation" if setup.task == "regression" else setup.lead_measure
     figures = {row.scope: row.estimate for row in records(where(main, measure=name, fold=None))}
     if name and len(figures) == 2 and abs(figures["fold_mean"] - figures["pooled"]) > _WORTH_SAYING:
@@ -181,7 +181,7 @@ def _about_folds(main: pd.DataFrame, setup: Setup) -> Iterator[Caution]:
         )
 
 
-def _about_intervals(rows: dict[str, Any]) -> Iterator[Caution]:
+def _about_intervals(rows: dict[str, Any]) -> Iterator[Note]:
     if flat := [title(row) for row in rows.values() if has_no_width(row.low, row.high)]:
         yield (
             "interval_without_width",
@@ -190,7 +190,7 @@ def _about_intervals(rows: dict[str, Any]) -> Iterator[Caution]:
         )
 
 
-def _about_design(dataset: Dataset, setup: Setup) -> Iterator[Caution]:
+def _about_design(dataset: Dataset, setup: Setup) -> Iterator[Note]:
     sample = dataset.samples[0]
     folds = sample.keys["fold"].labels if "fold" in sample.keys else ()
     if sample.ids is None and any(re.search(r"rep|boot|resample", f, re.IGNORECASE) for f in folds):
@@ -204,8 +204,6 @@ def _about_design(dataset: Dataset, setup: Setup) -> Iterator[Caution]:
     if setup.targets:
         yield (
             "tuned_threshold",
-            (
-                "The threshold that reaches the target was tuned on these rows, so it looks better "
-                "than it will be."
-            ),
+            "The threshold that reaches the target was tuned on these rows, so it looks better "
+            "than it will be.",
         )

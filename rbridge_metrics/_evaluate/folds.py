@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from rbridge_metrics._core.measures import REGISTRY
 from rbridge_metrics._results import digits, tables
 
 _KEYS = ["model", "split", "group", "measure", "label", "average"]
@@ -10,7 +11,8 @@ _NO_INTERVAL = "No interval: folds share training rows, so they are not independ
 
 
 def fold_means(metrics: pd.DataFrame) -> pd.DataFrame:
-    folds = metrics[(metrics["scope"] == "fold") & ~metrics["measure"].str.endswith("p_value")]
+    estimates = [name for name, measure in REGISTRY.items() if not measure.is_p_value]
+    folds = metrics[(metrics["scope"] == "fold") & metrics["measure"].isin(estimates)]
     grouped = folds.groupby(_KEYS, dropna=False, sort=False)
     means = grouped["estimate"].agg(["mean", "std", "count", "size"])
     notes = [_note(*row) for row in zip(means["count"], means["size"], means["std"], strict=True)]

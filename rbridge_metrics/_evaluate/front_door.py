@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from inspect import signature
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,6 +12,7 @@ from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.sample import Dataset
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._evaluate.checked import checked
+from rbridge_metrics._evaluate.hints import with_hints
 from rbridge_metrics._evaluate.loop import evaluate_dataset
 from rbridge_metrics._evaluate.settings import Settings
 from rbridge_metrics._parity.script import r_script
@@ -18,6 +20,7 @@ from rbridge_metrics._progress import announce
 from rbridge_metrics._results.evaluation import Evaluation
 
 
+@with_hints
 def evaluate(
     data: Any = None,
     *,
@@ -31,7 +34,7 @@ def evaluate(
     threshold: float | None = None,
     costs: Any = None,
     prevalence: float | None = None,
-    target: Mapping[str, float] | None = None,
+    threshold_for: Mapping[str, float] | None = None,
     split: Any = None,
     by: Any = None,
     fold: Any = None,
@@ -70,7 +73,7 @@ def evaluate(
         threshold: Rows with `score >= threshold` are positive; 0.5 for probabilities.
         costs: The cost of each `(truth, predicted)` pair.
         prevalence: Also give PPV and NPV at this prevalence.
-        target: Find the best threshold that reaches, say, `{"precision": 0.8}`.
+        threshold_for: Find the best threshold that reaches, say, `{"precision": 0.8}`.
         split: Marks training and test rows.
         by: Subgroups.
         fold: Resamples.
@@ -106,9 +109,12 @@ def evaluate(
 
 def read_and_evaluate(arguments: Mapping[str, Any]) -> tuple[Dataset, Evaluation]:
     """All of `evaluate` but the check. Arguments left out take their defaults."""
-    given: dict[str, Any] = {"data": None, **(evaluate.__kwdefaults__ or {}), **arguments}
-    names = ("measures", "conf_level", "bootstrap", "seed", "target", "require")
-    settings = Settings.checked(*(given[name] for name in names))
+    given: dict[str, Any] = {
+        name: each.default for name, each in signature(evaluate).parameters.items()
+    }
+    given |= arguments
+    names = ("measures", "conf_level", "bootstrap", "seed", "threshold_for", "require")
+    settings = Settings.parse(*(given[name] for name in names))
     request = Request(**{field.name: given[field.name] for field in fields(Request)})
     announce("Reading the predictions")
     dataset = read(request)

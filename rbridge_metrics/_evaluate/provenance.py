@@ -4,22 +4,23 @@ import hashlib
 
 import numpy as np
 
-from rbridge_metrics._core import figures
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._data.sample import Dataset
 from rbridge_metrics._evaluate.settings import Settings
 from rbridge_metrics._results import stamp
 from rbridge_metrics._results.setup import Setup
 
-_LEAD_MEASURES = ("rmse", "auc", "accuracy")
+_LEAD_MEASURES = {"regression": "rmse", "binary": "auc", "multiclass": "accuracy"}
+_ALWAYS_HASHED = 100_000  # rows; beyond it, hashing costs more than a few chosen measures do
 
 
 def describe(
     dataset: Dataset, settings: Settings, measures: dict[str, list[Measure]], replicates: int
 ) -> Setup:
     problem, sample = dataset.problem, dataset.samples[0]
-    # Hashing costs more than a single measure does.
-    sha256 = dataset.origin.sha256 or (_hash(dataset) if settings.measures is None else None)
+    is_cheap = settings.measures is None or dataset.rows_used <= _ALWAYS_HASHED
+    can_hash = is_cheap and dataset.reduction is None
+    sha256 = dataset.origin.sha256 or (_hash(dataset) if can_hash else None)
     return Setup(
         task=problem.task,
         models=list(dataset.models),
@@ -59,9 +60,15 @@ def _lead_measure(dataset: Dataset, measures: dict[str, list[Measure]]) -> str |
         measure.name
         for measure in next(iter(measures.values()))
         if measure.better and all(measure in each for each in measures.values())
-        if figures.headline_slot(measure, dataset.problem) is not None
     ]
-    return next((name for name in (*_LEAD_MEASURES, *shared) if name in shared), None)
+    return next(
+        (
+            name
+            for name in (_LEAD_MEASURES[dataset.problem.task], "accuracy", *shared)
+            if name in shared
+        ),
+        None,
+    )
 
 
 def _hash(dataset: Dataset) -> str:

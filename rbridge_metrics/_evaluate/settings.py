@@ -16,13 +16,6 @@ from rbridge_metrics._results.requirements import Requirement
 
 FEWEST_REPLICATES, MOST_REPLICATES = 20, 100_000
 _TARGETS = ("precision", "sensitivity", "specificity")
-_NEEDS = {
-    "regression": "numeric outcomes and predictions",
-    "classes": "predicted classes, or a threshold for the score",
-    "per class": "predicted classes, or a threshold for the score",
-    "ranking": "a score or class probabilities",
-    "probability": "probabilities between 0 and 1",
-}
 
 
 @dataclass(frozen=True)
@@ -35,10 +28,16 @@ class Settings:
     requirements: tuple[Requirement, ...] = ()
 
     @classmethod
-    def checked(
-        cls, measures: Any, conf_level: Any, bootstrap: Any, seed: Any, target: Any, require: Any
+    def parse(
+        cls,
+        measures: Any,
+        conf_level: Any,
+        bootstrap: Any,
+        seed: Any,
+        threshold_for: Any,
+        require: Any,
     ) -> "Settings":
-        require_number("conf_level", "None" if conf_level is None else conf_level, 0, 1)
+        require_number("conf_level", conf_level, 0, 1, optional=False)
         if bootstrap is not None and bootstrap != 0:
             _require_whole("bootstrap", bootstrap, FEWEST_REPLICATES, MOST_REPLICATES, "0, or ")
         _require_whole("seed", seed, 0, 2**63 - 1)
@@ -46,15 +45,19 @@ class Settings:
         chosen = None
         if measures is not None:
             names = [measures] if isinstance(measures, str) else list(measures)
-            if not names or target:
+            if not names:
+                raise InputError(f"{option('measures')} must name at least one measure.")
+            if threshold_for:
                 raise InputError(
-                    f"{option('measures')} must name at least one measure, and leaves out the "
-                    f"threshold tables that {option('target')} needs."
+                    f"{option('measures')} leaves out the threshold tables that "
+                    f"{option('threshold_for')} needs. Pass one or the other."
                 )
             wanted = {find(name).name for name in names} | {gate.measure for gate in gates}
             chosen = [measure for measure in REGISTRY.values() if measure.name in wanted]
         replicates = None if bootstrap is None else int(bootstrap)
-        return cls(chosen, float(conf_level), replicates, int(seed), _targets(target), tuple(gates))
+        return cls(
+            chosen, float(conf_level), replicates, int(seed), _targets(threshold_for), tuple(gates)
+        )
 
     def measures_by_model(self, dataset: Dataset) -> dict[str, list[Measure]]:
         problem, models = dataset.problem, dataset.models
@@ -66,22 +69,14 @@ class Settings:
         }
         for measure in self.measures or []:
             if not any(measure in each for each in chosen.values()):
-                in_memory = ", with the rows in memory" * (dataset.reduction is not None)
-                raise InputError(f"{quoted(measure.name)} needs {_needs(measure)}{in_memory}.")
+                need = figures.unmet_need(measure, problem, next(iter(models.values())))
+                where = "" if dataset.reduction is None else ", in memory"
+                raise InputError(f"{quoted(measure.name)} needs {need}{where}.")
         if self.targets and all(model.score is None for model in models.values()):
             raise InputError(
-                f"{option('target')} picks a threshold, which needs {option('score')}."
+                f"{option('threshold_for')} picks a threshold, which needs {option('score')}."
             )
         return chosen
-
-
-def _needs(measure: Measure) -> str:
-    needs = _NEEDS[measure.family]
-    if measure.summary == "pairwise_aucs":
-        return "the probabilities of three or more classes"
-    if measure.parameter in ("costs", "prevalence"):
-        needs += f", and {option(measure.parameter)}"
-    return needs + ", in a binary task" * measure.binary_only
 
 
 def _require_whole(name: str, value: Any, least: int, most: int, also: str = "") -> None:
@@ -98,12 +93,14 @@ def _targets(given: Any) -> tuple[tuple[str, float], ...]:
     if given is None:
         return ()
     if not isinstance(given, Mapping):
-        raise InputError('target must map a measure to its least value, as in {"precision": 0.8}.')
+        raise InputError(
+            'threshold_for must map a measure to its least value, as in {"precision": 0.8}.'
+        )
     targets = {find(name).name: least for name, least in given.items()}
     for name, least in targets.items():
         if name not in _TARGETS or not isinstance(least, Real) or not 0 < float(least) <= 1:
             raise InputError(
-                f"{option('target')} takes one of {listed(_TARGETS)} with a value above 0 and at "
-                f"most 1, not {quoted(name)} with {least!r}."
+                f"{option('threshold_for')} takes one of {listed(_TARGETS)} with a value above 0 "
+                f"and at most 1, not {quoted(name)} with {least!r}."
             )
     return tuple((name, float(least)) for name, least in targets.items())

@@ -43,7 +43,7 @@ def size_cautions(sizes: list[Size], levels: tuple[str, ...]) -> Iterator[Note]:
             yield from _about_classes(size, np.array(levels, dtype=object))
     if small := [size.group for size in sizes if size.group is not None and size.is_small]:
         units = "subjects" if any(size.subjects for size in sizes) else "rows"
-        in_class = f", or {FEW_IN_CLASS} rows in some class," * bool(levels)
+        in_class = f", or {FEW_IN_CLASS} rows in some class," if levels else ""
         yield (
             "small_groups",
             f"Groups with fewer than {FEW} {units}{in_class} have unreliable figures: "

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from rbridge_metrics._core.curves import trapezoid_pr_area
 from rbridge_metrics._core.figures import Slot
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.measures import ranking
@@ -12,7 +13,6 @@ from rbridge_metrics._core.problem import Problem
 from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._explain.definition import ROCR, Definition, own
 from rbridge_metrics._explain.view import View
-from rbridge_metrics.caret._summaries import _trapezoids as from_first_cutoff
 from rbridge_metrics.rocr._by_run import break_even, pr_area, roc_area
 
 FPR_STOPS = (0.1, 0.2)
@@ -39,12 +39,12 @@ def _of_several_classes(measure: Measure, problem: Problem) -> Iterator[Definiti
         yield own(ranking.auc_hand_till, problem, words=words)
         return
     call = "yardstick::pr_auc_vec({truth}, {probabilities}{w})"
-    yield _area(_STRAIGHT, partial(_mean_over_classes, _trapezoids), call)
+    yield _area(_STRAIGHT, partial(_mean_over_classes, _from_full_precision), call)
     call = (
         "mean(sapply(levels(truth), function(class) "
         "MLmetrics::PRAUC({probabilities}[, class], as.numeric({truth} == class))))"
     )
-    area = partial(_mean_over_classes, lambda scores: float(from_first_cutoff(scores)))
+    area = partial(_mean_over_classes, lambda scores: float(trapezoid_pr_area(scores)))
     yield _area(_LEFT_OUT, area, call)
 
 
@@ -77,13 +77,13 @@ def _precision_recall() -> Iterator[Definition]:
     )
     yield _area(
         _STRAIGHT,
-        lambda view: _trapezoids(view.summaries.ranking),
+        lambda view: _from_full_precision(view.summaries.ranking),
         "yardstick::pr_auc_vec({truth}, {score}, event_level = {level}{w})",
         "metrics.auc(*metrics.precision_recall_curve({event}, {score}{w})[1::-1])",
     )
     yield _area(
         _LEFT_OUT,
-        lambda view: float(from_first_cutoff(view.summaries.ranking)),
+        lambda view: float(trapezoid_pr_area(view.summaries.ranking)),
         "MLmetrics::PRAUC({score}, as.numeric({event}))",
     )
 
@@ -92,11 +92,11 @@ def _mean_over_classes(area: Callable[[Ranking], float], view: View) -> float:
     return float(np.mean([area(scores) for scores in view.summaries.class_rankings]))
 
 
-def _trapezoids(scores: Ranking) -> float:
+def _from_full_precision(scores: Ranking) -> float:
     """From precision 1 at recall 0."""
     hits, misses = scores.positive[0], scores.negative[0]
     first = hits / scores.positives * (1 + hits / (hits + misses)) / 2
-    return float(first + from_first_cutoff(scores))
+    return float(first + trapezoid_pr_area(scores))
 
 
 def _suits_rocr(view: View) -> bool:

@@ -10,6 +10,9 @@ from rbridge_metrics._explain.view import Code, View
 
 CARET = "caret::confusionMatrix({predicted}, {truth})"
 CARET_EVENT = "caret::confusionMatrix({predicted}, {truth}, positive = {positive})"
+_AT_PREVALENCE = (
+    "caret::confusionMatrix({predicted}, {truth}, positive = {positive}, prevalence = {prevalence})"
+)
 RESAMPLE = "caret::postResample({predicted}, {truth})"
 ROCR = "ROCR::performance(ROCR::prediction({score}, {event}), %s)@y.values[[1]]"
 PAIR = "({truth}, {predicted}{w})"
@@ -63,12 +66,8 @@ _TWO_CLASSES = {
         "yardstick::mn_log_loss_vec({truth}, {score}, event_level = {level}{w})",
         "metrics.log_loss({event}, {score}, labels=[False, True]{w})",
     ),
-    "ppv_at_prevalence": Code(
-        CARET_EVENT[:-1] + ', prevalence = {prevalence})$byClass[["Pos Pred Value"]]', ""
-    ),
-    "npv_at_prevalence": Code(
-        CARET_EVENT[:-1] + ', prevalence = {prevalence})$byClass[["Neg Pred Value"]]', ""
-    ),
+    "ppv_at_prevalence": Code(_AT_PREVALENCE + '$byClass[["Pos Pred Value"]]', ""),
+    "npv_at_prevalence": Code(_AT_PREVALENCE + '$byClass[["Neg Pred Value"]]', ""),
 }
 _MORE_CLASSES = {
     "log_loss": Code("yardstick::mn_log_loss_vec({truth}, {probabilities}{w})", ""),
@@ -172,8 +171,8 @@ def _evaluate_call(view: View, measure: Measure, selector: str) -> str:
         output = "score" if problem.task == "binary" else "probabilities"
     arguments = ["truth={truth}", f"{output}={{{output}}}"]
     arguments.append("levels={levels}" if problem.levels else "task='regression'")
-    arguments += ["positive={positive}"] * (problem.task == "binary")
-    arguments += ["weights={weights}"] * view.is_weighted
+    arguments += ["positive={positive}"] if problem.task == "binary" else []
+    arguments += ["weights={weights}"] if view.is_weighted else []
     if measure.parameter:
         arguments.append(f"{measure.parameter}={getattr(problem, measure.parameter)!r}")
     return f"rm.evaluate({', '.join(arguments)}).value({measure.name!r}{selector})"

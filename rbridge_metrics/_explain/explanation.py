@@ -21,7 +21,7 @@ class Explanation:
 
     Attributes:
         value: The number, as it was given.
-        status: "explained", "too few digits" or "nothing fits".
+        status: "explained", "too_few_digits" or "nothing_fits".
         matches: What reproduces it, simplest first.
         nearest: When nothing does, the closest misses, with the same columns.
         notes: What had to be assumed about the data.
@@ -49,20 +49,19 @@ class Explanation:
                 "",
                 f"{counted(len(table) - _SHOWN, 'more match', 'more matches')} not shown.",
             ]
-        return [*lines, *[""] * bool(self.notes), *self.notes]
+        return [*lines, *([""] if self.notes else []), *self.notes]
 
     def _headline(self) -> str:
         if self.status == "explained":
             return f"{self.value} is explained."
-        if self.status == "too few digits":
+        if self.status == "too_few_digits":
             name_it = "" if self._measure_is_named else f", or name the {option('measure')}"
             return (
                 f"{self.value} has too few digits to tell: what follows fits, but may do so by "
                 f"chance. Give more digits{name_it}."
             )
-        return (
-            f"Nothing fits {self.value}. Check that it came from these rows and predictions."
-            + " The nearest misses:" * (not self.nearest.empty)
+        return f"Nothing fits {self.value}. Check that it came from these rows and predictions." + (
+            " The nearest misses:" if not self.nearest.empty else ""
         )
 
     def _title(self, row: Any) -> str:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Floats, ratio
+from rbridge_metrics._core.arrays import Floats, mean_of_defined, ratio
 from rbridge_metrics._core.confusion import Confusion
 from rbridge_metrics._core.figures import Slot
 from rbridge_metrics._core.inference import mcnemar_p_value
@@ -96,12 +96,12 @@ def _zero_filled_mean(measure: Measure, view: View) -> float:
     return float(np.nan_to_num(measure(view.classes))[occurs].mean())
 
 
-def _mean_of_defined(measure: Measure, view: View) -> float:
+def _mean_without_undefined(measure: Measure, view: View) -> float:
     c = view.classes
     each = measure(c)
     if measure is per_class.f1:
         each = np.where(c.positives * c.called_positive > 0, each, np.nan)
-    return float(ratio(np.nansum(each), np.isfinite(each).sum()))
+    return mean_of_defined(each)
 
 
 def _caret_f1(view: View) -> Floats:
@@ -121,7 +121,7 @@ def _of_empty_cells(measure: Measure, problem: Problem) -> Iterator[Definition]:
         )
         yield Definition(
             "the macro average leaves out undefined classes, as in yardstick",
-            partial(_mean_of_defined, measure),
+            partial(_mean_without_undefined, measure),
             yardstick_call(name, "macro"),
         )
         if measure is per_class.f1:

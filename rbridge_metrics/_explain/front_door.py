@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from rbridge_metrics._core.figures import is_per_class
+from rbridge_metrics._core.figures import is_per_class, unmet_need
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.measures import REGISTRY, find
 from rbridge_metrics._core.problem import Problem
@@ -88,7 +88,10 @@ def explain(
     announce("Trying conventions")
     searches = [Search(subject, named) for subject in models]
     if named is not None and not any(search.definitions for search in searches):
-        raise _not_applicable(named, problem)
+        need = unmet_need(named, problem, models[0].sample.models[models[0].name])
+        if named.parameter == "costs":
+            need = "costs, which have no conventions to explain"
+        raise InputError(f"The measure {named.name} needs {need}.")
     candidates = verdict.explore(searches, claim)
     if _may_be_percentage(claim, candidates, problem) and (shares := _shares(candidates)):
         claim, candidates = claim.as_percentage(), shares
@@ -116,26 +119,6 @@ def explain(
 
 def _measure(name: str | None) -> Measure | None:
     return None if name is None else find(_R_NAMES.get(str(name).strip().lower(), name))
-
-
-def _not_applicable(measure: Measure, problem: Problem) -> InputError:
-    if (measure.family == "regression") != (problem.task == "regression"):
-        needs = "numeric predictions" if measure.family == "regression" else "classes"
-        needs += f"; {option('task')} says which these are"
-    elif measure.binary_only and problem.task != "binary":
-        needs = "two classes"
-    elif measure.parameter == "costs":
-        needs = "costs, which have no conventions to explain"
-    elif measure.parameter and getattr(problem, measure.parameter) is None:
-        needs = option(measure.parameter)
-    elif measure.summary == "pairwise_aucs":
-        needs = f"{option('probabilities')} of three or more classes"
-    elif measure.family in ("ranking", "probability"):
-        within = " from 0 to 1" * (measure.family == "probability")
-        needs = f"a {option('score')}{within}, or {option('probabilities')}"
-    else:
-        needs = f"{option('predicted')} classes or a {option('threshold')}"
-    return InputError(f"{measure.title} cannot be computed from this input. It needs {needs}.")
 
 
 def _may_be_percentage(claim: Claim, candidates: list[Candidate], problem: Problem) -> bool:

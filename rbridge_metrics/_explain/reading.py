@@ -10,7 +10,7 @@ from rbridge_metrics._data import ready_made
 from rbridge_metrics._data.assembly import assemble
 from rbridge_metrics._data.classes import settle_classes, settle_positive
 from rbridge_metrics._data.column import Column
-from rbridge_metrics._data.dataset import read
+from rbridge_metrics._data.dataset import is_lazy, read
 from rbridge_metrics._data.gather import Gathered, complete_rows, gather
 from rbridge_metrics._data.layout import Layout, ModelParts, lay_out
 from rbridge_metrics._data.request import Request
@@ -33,7 +33,7 @@ class Subject:
 
 def subjects(request: Request) -> tuple[list[Subject], list[str]]:
     """The models, and notes on what had to be assumed."""
-    if hasattr(type(request.data), "explain"):  # lazy frames, which have a query plan to explain
+    if is_lazy(request.data):
         raise InputError(
             "explain needs the rows in memory. Collect the columns into a frame first."
         )
@@ -127,10 +127,12 @@ def _each_output_alone(request: Request, gathered: Gathered, whole: Dataset) -> 
         positive=None if problem.positive is None else problem.levels[problem.positive],
     )
     for name, model in gathered.columns.models.items():
-        scores = replace(model, predicted=None)
-        outputs = [(ModelParts(model.predicted), None)] * (model.predicted is not None)
-        has_scores = model.score is not None or bool(model.probabilities)
-        for parts, threshold in [*outputs, *[(scores, request.threshold)] * has_scores]:
+        outputs: list[tuple[ModelParts[Column], float | None]] = []
+        if model.predicted is not None:
+            outputs.append((ModelParts(model.predicted), None))
+        if model.score is not None or model.probabilities:
+            outputs.append((replace(model, predicted=None), request.threshold))
+        for parts, threshold in outputs:
             columns = replace(gathered.columns, models={name: parts})
             alone = assemble(
                 replace(request, threshold=threshold), replace(gathered, columns=columns)

@@ -177,19 +177,19 @@ def _scopes(subject: Subject) -> Iterator[Scope]:
 
 def _scopes_of(subject: Subject, shared: tuple[str, ...]) -> Iterator[Scope]:
     scope = partial(Scope, dropped=subject.dropped)
-    splits = dict(subject.sample._parts("split"))
+    splits = dict(subject.sample.parts("split"))
     for split in sorted(splits, key=lambda split: split != subject.test_split):
         in_split = shared
         if split != subject.test_split:
             rows = "all splits together" if split is None else f"the {quoted(split)} split"
             in_split = (*shared, f"it is taken over {rows}")
-        groups = dict(splits[split]._parts("group"))
+        groups = dict(splits[split].parts("group"))
         for group, sample in groups.items():
             words = in_split if group is None else (*in_split, f"it is of group {quoted(group)}")
             combines = group is None or len(groups) <= _FEW
             yield scope(words, [sample], combines=combines)
             if "fold" not in sample.keys or len(words) > 1:
                 continue
-            folds = {fold: part for fold, part in sample._parts("fold") if fold is not None}
+            folds = {fold: part for fold, part in sample.parts("fold") if fold is not None}
             mean = f"it is the mean of {counted(len(folds), 'fold')}, as caret's train prints"
             yield scope((*words, mean), list(folds.values()), by_fold=True, combines=combines)

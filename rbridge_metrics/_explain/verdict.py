@@ -7,7 +7,7 @@ from typing import Literal
 from rbridge_metrics._explain.claim import Claim, same
 from rbridge_metrics._explain.search import Candidate, Search
 
-Status = Literal["explained", "too few digits", "nothing fits"]
+Status = Literal["explained", "too_few_digits", "nothing_fits"]
 
 MOST_CONVENTIONS = 3  # caret alone can bring three: its event, its PR area, the mean of folds
 _NEAREST = 3
@@ -55,7 +55,7 @@ def _makes_idle(simpler: Candidate, other: Candidate) -> bool:
 
 def status(found: list[Candidate], candidates: list[Candidate], claim: Claim) -> Status:
     if not found:
-        return "nothing fits"
+        return "nothing_fits"
     best = found[0]
     if math.isnan(claim.value):
         return "explained"
@@ -68,7 +68,7 @@ def status(found: list[Candidate], candidates: list[Candidate], claim: Claim) ->
         if not (is_exact and each.figure == best.figure)
     ]
     if rivals or (not is_exact and (claim.digits < 2 or _is_crowded(best, candidates, claim))):
-        return "too few digits"
+        return "too_few_digits"
     return "explained"
 
 

@@ -11,7 +11,7 @@ from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.problem import Outcomes, Predictions, Problem
 from rbridge_metrics._core.summaries import Rows, Summaries, present
 from rbridge_metrics._data.sample import Sample
-from rbridge_metrics._parity.script import literal
+from rbridge_metrics._r.literal import literal
 from rbridge_metrics.rocr._run import Run
 
 Language = Literal["r", "python"]
@@ -43,9 +43,8 @@ class View:
         r, python = ("[i]", "[fold == k]") if in_fold else ("", "")
         vectors = ("truth", "predicted", "score", "weights")
         names = {name: Code(name + r, name + python) for name in vectors}
-        names["probabilities"] = Code(
-            "probabilities" + r.replace("i", "i, , drop = FALSE"), "probabilities" + python
-        )
+        matrix_rows = "[i, , drop = FALSE]" if in_fold else ""
+        names["probabilities"] = Code("probabilities" + matrix_rows, "probabilities" + python)
         return cls(
             sample.problem,
             sample.truth,
@@ -66,9 +65,8 @@ class View:
 
     @cached_property
     def run(self) -> Run:
-        run = Run(present(self.model.score), self.summaries.rows.event, ("0", "1"))
-        vars(run)["ranking"] = self.summaries.ranking  # already sorted, and it knows the counts
-        return run
+        score, event = present(self.model.score), self.summaries.rows.event
+        return Run(score, event, ("0", "1"), tabulated=self.summaries.ranking)
 
     @cached_property
     def has_every_class(self) -> bool:
@@ -90,7 +88,6 @@ class View:
         place = self.problem.positive if label is None else label
         if place is not None:
             parts["positive"] = getattr(text(levels[place]), language)
-            parts["negative"] = getattr(text(levels[place - 1]), language)
             parts["event"] = f"{parts['truth']} == {parts['positive']}"
             parts["level"] = '"second"' if place else '"first"'
             parts["column"] = place + (language == "r")

@@ -15,6 +15,7 @@ from rbridge_metrics._parity.calls import roc
 from rbridge_metrics._parity.figures import BY_DEFINITION, estimate_claim, keys_of
 from rbridge_metrics._parity.judging import Check, Claim, Row
 from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._results.parity import RANDOM_DRAWS
 from rbridge_metrics._results.tables import records, where
 
 _SAME_FIGURE = ("model", "split", "group", "measure", "label", "average")
@@ -34,11 +35,12 @@ def comparison_checks(
     rows: RowsInR, evaluation: Evaluation, keys: Row, judged: list[Row]
 ) -> Iterator[Check | Row]:
     """Of the pairs in which this model is compared with a baseline."""
+    is_binary = evaluation.task == "binary"
+    main = [(None, None), (evaluation.positive, None) if is_binary else (None, "macro")]
     in_r = {
         (row["model"], row["measure"]): row[BY_DEFINITION]
         for row in judged
-        if BY_DEFINITION in row and row["average"] is None
-        if row["label"] in (None, evaluation.positive)
+        if BY_DEFINITION in row and (row["label"], row["average"]) in main
     }
     everyone = evaluation.comparisons
     for place, pair in zip(everyone.index, records(everyone), strict=True):
@@ -64,9 +66,7 @@ def _test_checks(rows: RowsInR, pair: Any, about: Row) -> Iterator[Check | Row]:
     p_value = Claim(about | {"part": "p_value"}, pair.p_value, is_p_value=True)
     baseline = rows.sample.models[pair.baseline]
     if pair.method.startswith("paired bootstrap"):
-        yield from (
-            c.unasked("A bootstrap test depends on its random draws.") for c in (interval, p_value)
-        )
+        yield from (c.unasked(RANDOM_DRAWS) for c in (interval, p_value))
     elif rows.weighted or not pair.high > pair.low:
         yield from (c.unasked("R's test cannot take these rows.") for c in (interval, p_value))
     elif pair.method == "DeLong":

@@ -11,7 +11,7 @@ from rbridge_metrics._core.measures import REGISTRY
 from rbridge_metrics._parity.asking import Answer, Question, RowsInR
 from rbridge_metrics._parity.judging import Check, Claim, Row
 from rbridge_metrics._parity.quirks import QUIRKS, DropIns
-from rbridge_metrics._results.parity import KNOWN_DIFFERENCE
+from rbridge_metrics._results.parity import KNOWN_DIFFERENCE, RANDOM_DRAWS
 from rbridge_metrics._results.tables import KEYS
 
 _MOST_ROWS = {"pr_auc": 50_000}  # where R's own function takes too long beyond
@@ -30,8 +30,7 @@ def estimate_claim(figure: Any, error_scale: float) -> Claim:
     scale = 1.0
     if measure.family == "regression" and measure.range[1] == np.inf:
         scale = 0.0 if measure.range == NON_NEGATIVE else error_scale
-    is_p_value = measure.name.endswith("p_value")
-    return Claim(keys_of(figure, "estimate"), figure.estimate, scale, is_p_value)
+    return Claim(keys_of(figure, "estimate"), figure.estimate, scale, measure.is_p_value)
 
 
 def check_estimates(rows: RowsInR, figures: list[Any], error_scale: float) -> list[Row]:
@@ -114,7 +113,7 @@ def interval_checks(rows: RowsInR, figures: list[Any]) -> Iterator[Check | Row]:
         claim = Claim(keys_of(figure, "interval"), [figure.low, figure.high])
         closed = isinstance(measure.interval, Analytic) and figure.method == measure.interval.method
         if not closed or measure.r.interval is None:
-            yield claim.unasked("A bootstrap interval depends on its random draws.")
+            yield claim.unasked(RANDOM_DRAWS)
         elif rows.weighted and "{tally}" not in measure.r.interval:
             yield claim.unasked("R's interval needs the rows, and there are too many.")
         else:

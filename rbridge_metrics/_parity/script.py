@@ -12,6 +12,7 @@ from rbridge_metrics._data.files.records import MISSING_WORDS
 from rbridge_metrics._data.sample import Dataset
 from rbridge_metrics._parity.asking import r_source
 from rbridge_metrics._parity.calls import Calls
+from rbridge_metrics._r.literal import literal
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.overview import all_rows, main_figures
 from rbridge_metrics._results.tables import records
@@ -42,18 +43,6 @@ _PLAIN_CSV = {
     "encoding": "UTF-8",
     "plain": True,
 }
-
-
-def literal(value: Any) -> str:
-    """An R literal in ASCII, so that users' text stays text in every locale."""
-    if value is None:
-        return "NULL"
-    if isinstance(value, str):
-        safe = re.sub(r"[^ !#-\[\]-~]", lambda found: f"\\U{{{ord(found[0]) or 0xFFFD:x}}}", value)
-        return f'"{safe}"'
-    if isinstance(value, list | tuple):
-        return f"c({', '.join(map(literal, value))})"
-    return "NA" if np.isnan(value) else repr(value if isinstance(value, int) else float(value))
 
 
 def r_script(dataset: Dataset, evaluation: Evaluation) -> str | None:
@@ -140,7 +129,7 @@ def _model(dataset: Dataset, name: str, checks: list[str]) -> str:
         lines.append(f"rows <- rows[is_label({column(columns['model'])}, model, models), ]")
     amounts = [f"number({column(columns[k])})" for k in ("weights", "counts") if k in columns]
     lines.append(f"w <- {' * '.join(amounts) or 'rep(1, nrow(rows))'}")
-    kept = ["w > 0"] * bool(amounts)
+    kept = ["w > 0"] if amounts else []
     if "split" in columns:
         kept.append(f"is_label({column(columns['split'])}, {literal(dataset.test_split)})")
     if kept:

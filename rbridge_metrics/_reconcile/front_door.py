@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
+from rbridge_metrics._core.problem import Task
 from rbridge_metrics._data import files
-from rbridge_metrics._data.gather import require_one_index
+from rbridge_metrics._data.gather import is_path, require_one_index
 from rbridge_metrics._data.labels import likeness
 from rbridge_metrics._data.predictions import DEFAULT_THRESHOLD
-from rbridge_metrics._data.request import require_number
+from rbridge_metrics._data.request import require_choice, require_number
 from rbridge_metrics._errors import InputError, counted, listed, option
 from rbridge_metrics._evaluate.front_door import evaluate
 from rbridge_metrics._reconcile import differences
@@ -22,6 +23,12 @@ from rbridge_metrics._results.reconciliation import Kind, Reconciliation, Reconc
 from rbridge_metrics._results.setup import Finding
 from rbridge_metrics._results.tables import records
 
+_PROBLEM_CODES = {
+    "duplicated in A": "duplicated_ids",
+    "duplicated in B": "duplicated_ids",
+    "missing from A": "missing_ids",
+    "missing from B": "missing_ids",
+}
 _ARGUMENTS = {"scores": "score", "values": "predicted", "classes": "predicted"}
 
 
@@ -60,6 +67,10 @@ def reconcile(
     if not (isinstance(tolerance, Real) and 0 <= tolerance < np.inf):
         raise InputError(f"{option('tolerance')} must be a number of 0 or more, not {tolerance!r}.")
     require_number("threshold", threshold, -np.inf, np.inf)
+    require_choice("task", task, get_args(Task))
+    if truth is None and (positive is not None or levels is not None):
+        unused = option("levels" if positive is None else "positive")
+        raise InputError(f"{unused} is for the metrics, which need {option('truth')}.")
     given = {"score": score, "predicted": predicted, "probabilities": probabilities}
     named = {argument: names for argument, names in given.items() if names is not None}
     first, second = _sides(a, b, named, id, truth, files.ReadOptions(sheet, delimiter, decimal))
@@ -125,6 +136,8 @@ def reconcile(
 def _sides(
     a: Any, b: Any, named: dict[str, Any], id: Any, truth: Any, how: files.ReadOptions
 ) -> tuple[Side, Side]:
+    if how != files.ReadOptions() and not (is_path(a) or is_path(b)):
+        raise InputError("sheet, delimiter and decimal apply only to files.")
     if len(named) > 1:
         raise InputError(f"Compare one thing at a time, not {' and '.join(map(option, named))}.")
     if not named:
@@ -169,10 +182,10 @@ def _kind(a: Side, b: Side, task: str | None, tolerance: float) -> Kind:
         return "scores"
     if task == "regression":
         return "values"
-    if task is not None or not all(column.is_numeric for column in columns):
+    if not all(column.is_numeric for column in columns):
         return "classes"
     values = np.concatenate([a.numbers(), b.numbers()])
-    if tolerance < 1 and not (np.nan_to_num(values) % 1).any():
+    if (task is not None or tolerance < 1) and not (np.nan_to_num(values) % 1).any():
         return "classes"
     bare_probabilities = (
         columns[0].argument == "a" and not ((values < 0) | (values > 1))[: len(a)].any()
@@ -183,7 +196,7 @@ def _kind(a: Side, b: Side, task: str | None, tolerance: float) -> Kind:
 def _unpaired(pairing: Pairing) -> Iterator[Finding]:
     for problem, ids in pairing.unmatched.groupby("problem", sort=False)["id"]:
         message = f"{counted(len(ids), 'id')} {problem}, and not compared: {listed(list(ids), 5)}."
-        yield Finding(str(problem).split()[0] + "_ids", message)
+        yield Finding(_PROBLEM_CODES[str(problem)], message)
 
 
 def _truth(a: Side, b: Side, pairing: Pairing, findings: list[Finding]) -> Any:

@@ -49,8 +49,8 @@ def numeric_slips(a: Floats, b: Floats, tolerance: float, are_scores: bool) -> I
     if rounding:
         yield rounding[0]
         return
-    undoings = _UNDOINGS + [("column_order", "B's columns are in another order", _reorder)] * (
-        a.shape[1] > 1
+    undoings = _UNDOINGS + (
+        [("column_order", "B's columns are in another order", _reorder)] if a.shape[1] > 1 else []
     )
     left = [_relative_gap(*undo(a, b)) for *_, undo in undoings]
     best = int(np.argmin(np.nan_to_num(left, nan=np.inf)))

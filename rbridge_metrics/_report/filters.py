@@ -24,6 +24,11 @@ def _shortened(text: str, most: int = 90) -> str:
     return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-most // 3 :]}"
 
 
+def _breakable(text: str) -> Markup:
+    """A name in a narrow column breaks after an underscore, sooner than within a word."""
+    return Markup("_<wbr>").join(text.split("_"))
+
+
 def _prose(text: str) -> str:
     return re.sub(r'"((?:[^"\\]|\\.)*)"', r"“\1”", text)
 
@@ -36,6 +41,7 @@ def _headings(html: str) -> list[tuple[str, Markup]]:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     "amount": digits.amount,
+    "breakable": _breakable,
     "counted": counted,
     "cutoff": digits.cutoff,
     "data_url": _data_url,

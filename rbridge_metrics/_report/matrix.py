@@ -8,7 +8,7 @@ import pandas as pd
 from rbridge_metrics._core.arrays import Floats, ratio
 
 MOST_CLASSES = 15
-_ROLES = (("TP", "FP, Type I error"), ("FN, Type II error", "TN"))
+_ROLES = (("TP", "FP"), ("FN", "TN"))
 
 
 @dataclass(frozen=True)

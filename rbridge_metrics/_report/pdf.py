@@ -7,6 +7,7 @@ import re
 import threading
 import warnings
 from datetime import datetime
+from typing import Any
 
 from rbridge_metrics._errors import UnavailableError
 
@@ -23,12 +24,17 @@ class _MissingGlyphs(logging.Handler):
             self.characters |= dict.fromkeys(re.findall(r"U\+[0-9A-F]+", message))
 
 
+def load_weasyprint() -> Any:
+    """Without Pango it raises OSError, and would print advice of its own first."""
+    with contextlib.redirect_stdout(io.StringIO()):
+        import weasyprint
+    return weasyprint
+
+
 def to_pdf(html: str, attachments: dict[str, str], created: str) -> bytes:
     with _ONE_AT_A_TIME:
         try:
-            # Without Pango, WeasyPrint prints advice of its own before it raises.
-            with contextlib.redirect_stdout(io.StringIO()):
-                import weasyprint
+            weasyprint = load_weasyprint()
         except OSError:
             raise UnavailableError(
                 "PDF output needs the Pango library; `rbridge doctor` says how to install it. "

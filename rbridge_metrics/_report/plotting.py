@@ -40,6 +40,8 @@ def plot(
     names = [*CHARTS, "confusion", *_FORESTS] if is_evaluation else list(RECONCILIATION_CHARTS)
     if chart not in names:
         raise InputError(f"There is no chart {quoted(chart)}. {suggestion(chart, names)}")
+    if model is not None and (chart == "comparisons" or not is_evaluation):
+        raise InputError(f"The chart {quoted(chart)} is not about one model. Leave model out.")
     if isinstance(result, Reconciliation):
         RECONCILIATION_CHARTS[chart](ax := ax or _new_axes(), result)
         return ax

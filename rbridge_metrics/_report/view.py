@@ -47,6 +47,12 @@ class EvaluationView:
     def created(self) -> str:
         return self.setup.created
 
+    @property
+    def outcome(self) -> str | None:
+        """The truth column's name, unless it is one that says nothing."""
+        name = self.setup.columns.get("truth")
+        return None if name in ("truth", "obs") else name
+
     @cached_property
     def main(self) -> pd.DataFrame:
         return main_figures(self.evaluation.metrics, self.setup)
@@ -203,11 +209,11 @@ class EvaluationView:
         """Each distinct note on the figures of all rows, with the measures that it is on."""
         about: dict[str, dict[str, None]] = {}
         for row in records(self._whole.dropna(subset="note")):
-            if row.model in self.listed_models and not row.measure.endswith("p_value"):
+            if row.model in self.listed_models and not REGISTRY[row.measure].is_p_value:
                 which = row.average or (row.label if row.label != self.setup.positive else None)
                 names_model = len(self.setup.models) > 1 and row.measure != "max_error"
-                keys = ", ".join(filter(None, [row.model * names_model, which]))
-                title = REGISTRY[row.measure].title + f" ({keys})" * bool(keys)
+                keys = ", ".join(filter(None, [row.model if names_model else None, which]))
+                title = REGISTRY[row.measure].title + (f" ({keys})" if keys else "")
                 about.setdefault(row.note, {})[title] = None
         return [(note, list(titles)) for note, titles in about.items()]
 

@@ -56,9 +56,10 @@ def write_report(
     """
     if not isinstance(result, Result):
         raise InputError("write_report takes the result of evaluate, load or reconcile first.")
-    require_choice("paper", paper, ("a4", "letter"))
+    size = None if paper is None else str(paper).lower()
+    require_choice("paper", size, ("a4", "letter"))
     paths = check_outputs([path] if isinstance(path, str | os.PathLike) else path, result._inputs)
-    texts = {"title": title, "author": author, "notes": notes, "paper": paper}
+    texts = {"title": title, "author": author, "notes": notes, "paper": size}
     given = {name: str(text) for name, text in texts.items() if text is not None}
     document = replace(result._document, **given)  # type: ignore[arg-type]
     if logo is not None:

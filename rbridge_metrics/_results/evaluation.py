@@ -1,5 +1,6 @@
 """The result of `evaluate`."""
 
+import warnings
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
@@ -66,7 +67,7 @@ class Evaluation:
     ) -> float:
         """One estimate. A key left out means all rows and, in a binary task, the positive class."""
         keys = {"model": model, "split": split, "group": group, "fold": fold, "scope": scope}
-        row = look_up(self.metrics, self.positive, measure, label=label, average=average, **keys)
+        row = self._look_up(measure, label=label, average=average, **keys)
         return float(row.estimate)
 
     def interval(
@@ -83,8 +84,18 @@ class Evaluation:
     ) -> tuple[float, float]:
         """The interval of the estimate that `value` selects; NaN where there is none."""
         keys = {"model": model, "split": split, "group": group, "fold": fold, "scope": scope}
-        row = look_up(self.metrics, self.positive, measure, label=label, average=average, **keys)
+        row = self._look_up(measure, label=label, average=average, **keys)
         return float(row.low), float(row.high)
+
+    def _look_up(self, measure: str, **keys: Any) -> Any:
+        row = look_up(self.metrics, self.positive, measure, **keys)
+        if row.split is None and self._setup.training_split not in (None, self._setup.test_split):
+            warnings.warn(
+                "This figure mixes training and test rows. For that of the report, pass "
+                f"split={quoted(self._setup.test_split)}.",
+                stacklevel=3,
+            )
+        return row
 
     def confusion(self, *, model: str | None = None, split: Any = None) -> pd.DataFrame:
         """The confusion matrix as caret lays it out: predictions in rows, the truth in columns."""

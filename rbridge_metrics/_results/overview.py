@@ -35,7 +35,7 @@ def title(row: Any) -> str:
 def estimate(row: Any) -> str:
     if abs(row.estimate) < 1e-5 * (row.high - row.low):
         return digits.figure(0.0)  # not 2.58e-14
-    return (digits.p_value if row.measure.endswith("p_value") else digits.figure)(row.estimate)
+    return (digits.p_value if REGISTRY[row.measure].is_p_value else digits.figure)(row.estimate)
 
 
 def overview(metrics: pd.DataFrame, setup: Setup) -> pd.DataFrame:
@@ -43,8 +43,8 @@ def overview(metrics: pd.DataFrame, setup: Setup) -> pd.DataFrame:
     table: dict[str, dict[str, str]] = {}
     for row in records(main_figures(all_rows(metrics, setup), setup)):
         interval = digits.span(row.low, row.high)
-        table.setdefault(title(row), {})[row.model] = estimate(row) + f" ({interval})" * bool(
-            interval
+        table.setdefault(title(row), {})[row.model] = estimate(row) + (
+            f" ({interval})" if interval else ""
         )
     return pd.DataFrame.from_dict(table, orient="index", columns=setup.models).fillna("")
 

@@ -11,6 +11,7 @@ from rbridge_metrics._results.tables import records, where
 MATCH = "match"
 KNOWN_DIFFERENCE = "known_difference"
 NO_COUNTERPART = "no_counterpart"
+RANDOM_DRAWS = "A bootstrap depends on its random draws."
 MISMATCH = "mismatch"
 
 
@@ -37,7 +38,7 @@ class Parity:
             NO_COUNTERPART: ("result that R cannot repeat", "results that R cannot repeat"),
         }
         tally = [counted(n, *noun) for status, noun in nouns.items() if (n := self._count(status))]
-        if self.table["note"].str.startswith("A bootstrap", na=False).any():
+        if (self.table["note"] == RANDOM_DRAWS).any():
             tally[-1] += ", such as bootstrap intervals"
         verdict = "R agrees" if self.ok else "R disagrees" if self._count(MISMATCH) else "Unchecked"
         return f"{verdict}: {', '.join(tally)}."
@@ -59,4 +60,4 @@ def describe_mismatches(parity: Parity, most: int = 10) -> str:
         f"    {row.r_call}"
         for row in rows[:most]
     ]
-    return "\n".join(lines + [f"and {len(rows) - most:,} more"] * (len(rows) > most))
+    return "\n".join(lines + ([f"and {len(rows) - most:,} more"] if len(rows) > most else []))

@@ -56,7 +56,7 @@ class Reconciliation:
     def _verdict(self) -> tuple[str, str]:
         summary, numeric = self.summary, self._setup.kind != "classes"
         compared = counted(int(summary["rows_compared"]), "row")
-        limit = f" by more than {self._setup.tolerance:g}" * numeric
+        limit = f" by more than {self._setup.tolerance:g}" if numeric else ""
         detail = f"{int(summary['rows_differing']):,} of {compared} differ{limit}"
         if numeric:
             detail += f"; the largest difference is {figure(summary['largest_difference'])}"

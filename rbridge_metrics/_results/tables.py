@@ -19,7 +19,7 @@ KEYS = ("model", "split", "group", "fold", "scope", "measure", "label", "average
 _KEYS = (TEXT, " ".join(KEYS))
 _OPERATING = (NUMBER, "threshold sensitivity specificity precision npv f1 called_positive lift")
 
-SCHEMAS: dict[str, Schema] = {
+_MAIN: dict[str, Schema] = {
     "metrics": _schema(
         _KEYS, (NUMBER, "estimate low high"), (TEXT, "method"), (WHOLE, "n"), (TEXT, "note")
     ),
@@ -32,6 +32,8 @@ SCHEMAS: dict[str, Schema] = {
     "parity": _schema(
         _KEYS, (TEXT, "part r_call"), (NUMBER, "python r difference"), (TEXT, "status note")
     ),
+}
+DETAILS: dict[str, Schema] = {
     "confusion": _schema((TEXT, "model split truth predicted"), (NUMBER, "count")),
     "curves": _schema((TEXT, "model label"), _OPERATING),
     "thresholds": _schema((TEXT, "model rule"), _OPERATING, (NUMBER, "cost"), (TEXT, "note")),
@@ -45,7 +47,7 @@ SCHEMAS: dict[str, Schema] = {
     "largest_errors": _schema((TEXT, "model row"), (NUMBER, "truth predicted error")),
     "confused_pairs": _schema((TEXT, "model truth predicted"), (NUMBER, "count share_of_class")),
 }
-DETAILS = tuple(SCHEMAS)[4:]
+SCHEMAS = _MAIN | DETAILS
 
 
 def from_columns(name: str, columns: Mapping[str, Any]) -> pd.DataFrame:

@@ -165,6 +165,8 @@ def table_call(data: Any, second: Any, event: Any, name: str) -> tuple[pd.DataFr
 
 
 def _table(data: Any) -> pd.DataFrame:
+    if isinstance(data, list | tuple) and len(set(map(len, data))) > 1:
+        raise InputError("The table has a missing count: its rows differ in length.")
     table = pd.DataFrame(data)
     if table.shape[0] != table.shape[1] or table.empty:
         raise InputError(

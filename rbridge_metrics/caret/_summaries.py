@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.arrays import Floats, ratio
+from rbridge_metrics._core.arrays import Floats, mean_of_defined
+from rbridge_metrics._core.curves import trapezoid_pr_area
 from rbridge_metrics._core.losses import Losses, RowLosses
 from rbridge_metrics._core.measures import classes, per_class, probability, ranking
 from rbridge_metrics._core.ranking import Ranking
@@ -90,7 +91,7 @@ def multiClassSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Seri
     if all(level in columns for level in levels):
         figures["logLoss"] = _log_loss(columns, truth, levels)
         areas = [_ranked(ranking.auc, columns, truth, level, level) for level in levels]
-        figures["AUC"] = _mean_of_defined(areas)
+        figures["AUC"] = mean_of_defined(areas)
         figures["prAUC"] = _pr_area("prAUC", columns, truth, levels)
     cm = confusionMatrix(predicted, truth)
     figures |= {name: cm.overall[name] for name in ("Accuracy", "Kappa")}
@@ -153,27 +154,18 @@ def _roc(columns: Columns, truth: Factor, event: str) -> float:
 def _pr_area(name: str, columns: Columns, truth: Factor, events: list[str]) -> float:
     """The mean over those `events` that have an area. One missing value denies a class its area."""
     whole = [e for e in events if not (truth.isna() | np.isnan(columns.probability(e))).any()]
-    value = _mean_of_defined([_ranked(_trapezoids, columns, truth, e, e) for e in whole])
+    value = mean_of_defined([_ranked(trapezoid_pr_area, columns, truth, e, e) for e in whole])
     _quirks.warn_if_misleading(
         name,
         value,
         "it leaves out the area before the first cutoff and joins the rest by straight lines"
         if whole == events
         else "a class with a missing value gets no area",
-        right=_mean_of_defined([_ranked(ranking.pr_auc, columns, truth, e, e) for e in events]),
+        right=mean_of_defined([_ranked(ranking.pr_auc, columns, truth, e, e) for e in events]),
         measure="pr_auc" if len(events) == 1 else "the mean of pr_auc over the classes",
         beyond=_quirks.NOTICEABLE,
     )
     return value
-
-
-def _trapezoids(scores: Ranking) -> Floats:
-    counts = scores.counts()
-    return np.asarray(np.trapezoid(per_class.precision(counts), per_class.sensitivity(counts)))
-
-
-def _mean_of_defined(values: list[float]) -> float:
-    return float(ratio(np.nansum(values), np.isfinite(values).sum()))
 
 
 def _log_loss(columns: Columns, truth: Factor, levels: list[str]) -> float:
@@ -213,7 +205,7 @@ def _warn_of_means(means: "pd.Series[float]", table: pd.DataFrame) -> None:
         "Mean_F1",
         means["F1"],
         "one class without a true positive leaves the mean undefined",
-        right=_mean_of_defined(per_class.f1(confusion.counts).tolist()),
+        right=mean_of_defined(per_class.f1(confusion.counts).tolist()),
         measure='f1 with average="macro"',
     )
     _quirks.warn_if_misleading(

@@ -58,7 +58,7 @@ def ordered_labels(runs: list[pd.Series], label_ordering: Any) -> list[pd.Catego
             + (
                 "Drop the unused levels with remove_unused_categories()."
                 if unused
-                else "Pass rows of both the event and one other class."
+                else "Pass the scores first and then the labels, with rows of both classes."
             )
         )
     factor = factor.set_categories(levels, ordered=True)

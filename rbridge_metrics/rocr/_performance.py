@@ -99,7 +99,9 @@ def performance(
 
 def _find(argument: str, name: str) -> Measure:
     if not isinstance(name, str) or name not in MEASURES:
-        raise InputError(f"{argument} cannot be {quoted(name)}. {suggestion(name, MEASURES)}")
+        curve = 'The ROC curve is "tpr", "fpr", and its area "auc".'
+        advice = curve if str(name).lower() == "roc" else suggestion(name, MEASURES, len(MEASURES))
+        raise InputError(f"{argument} cannot be {quoted(name)}. {advice}")
     return MEASURES[name]
 
 

@@ -19,10 +19,11 @@ class Run:
     score: Floats
     event: Flags
     classes: tuple[str, str]
+    tabulated: Ranking | None = None  # where the caller has it already, perhaps with counts
 
     @cached_property
     def ranking(self) -> Ranking:
-        return Ranking.of(self.score, self.event)
+        return self.tabulated or Ranking.of(self.score, self.event)
 
     @cached_property
     def cutoffs(self) -> Floats:

@@ -50,7 +50,7 @@ def test_csv_is_the_metrics_table(run):
 
 
 def test_the_table_labels_its_axes_and_cells(run):
-    flags = "--score knn --fold fold --costs Yes:No=5,No:Yes=1 --target precision=0.8"
+    flags = "--score knn --fold fold --costs Yes:No=5,No:Yes=1 --threshold-for precision=0.8"
     status, out, _ = run(f"metrics {PIMA} {flags}")
     assert status == 0
     for words in ('positive class "Yes"', "predicted \\ truth", "TP", "DeLong", "mean of folds"):
@@ -119,7 +119,11 @@ def test_a_saved_evaluation_renders_without_data_or_r(run, tmp_path):
         (f"metrics {PIMA} --costs 5", "yes:no=5"),
         (f"metrics {PIMA} --require auc", "in quotes"),
         (f"metrics {PIMA} --measures auk", 'Did you mean "auc"'),
-        (f"metrics {PIMA} --nonsense", "--nonsense"),
+        (f"metrics {PIMA} --nonsense", "rbridge metrics --help"),
+        ("metrics pima.csv --truth diabetes --score glm knn", "for several models, repeat it"),
+        ("metrics pima.csv --truth diabetes --score glm,knn", "repeat the flag for each"),
+        (f"metrics {PIMA} --measures f1_score", 'Did you mean "f1"'),
+        ("check saved.json", "A saved evaluation is opened by `rbridge report`"),
         (f"report {PIMA} -o out.txt", ".pdf"),
         (f"report {PIMA} --no-r -o out.html --logo pima.csv", "--logo must be a PNG"),
         ("report CREDITS.md -o out.html", "--truth"),
@@ -164,3 +168,11 @@ def test_reconcile_exits_1_beyond_the_tolerance(run):
     assert status == 1
     assert "penalty" in out
     assert run(f"{line} --tolerance 0.2")[0] == 0
+
+
+def test_a_closed_pipe_is_not_a_failed_check(run):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([*COMMAND, "measures"], stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (141, b"")

@@ -82,7 +82,8 @@ def evaluate(data=None, **arguments):
         ({**BINARY, "bootstrap": True}, "whole number"),
         ({**BINARY, "seed": -1}, "whole number"),
         ({**BINARY, "measures": ["rmse"]}, "needs numeric"),
-        ({**BINARY, "target": {"auc": 0.8}}, "takes one of"),
+        ({**BINARY, "missing": None}, "must be one of"),
+        ({**BINARY, "threshold_for": {"auc": 0.8}}, "takes one of"),
         ({**BINARY, "require": ["auc=>1"]}, "Write it like"),
         ({**BINARY, "sheet": "a"}, "only when data is the path"),
         ({"data": [[1, 2], [3, 4]], "truth_in": "rows"}, "in levels"),
@@ -262,3 +263,10 @@ def test_a_thousand_classes_work():
 def test_limits(keys, message):
     with pytest.raises(rm.InputError, match=message):
         evaluate(**{"truth": [0, 1] * 25_000, "predicted": [0, 1] * 25_000, **keys})
+
+
+def test_scikit_learns_habits_are_told_ours():
+    with pytest.raises(TypeError, match="truth=y, predicted=y_pred"):
+        rm.evaluate([0, 1], [0, 1])
+    with pytest.raises(TypeError, match="truth for y_true, predicted for y_pred"):
+        rm.evaluate(y_true=[0, 1], y_pred=[0, 1])

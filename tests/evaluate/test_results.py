@@ -96,8 +96,8 @@ def test_miscalibration_is_found_with_its_direction():
 
 
 def test_thresholds_for_each_purpose():
-    target = {"precision": 0.8, "recall": 0.7, "specificity": 0.95}
-    ev = rm.evaluate(**TIED, target=target, costs={(1, 0): 10, (0, 1): 1})
+    threshold_for = {"precision": 0.8, "recall": 0.7, "specificity": 0.95}
+    ev = rm.evaluate(**TIED, threshold_for=threshold_for, costs={(1, 0): 10, (0, 1): 1})
     best = ev.table("thresholds").set_index("rule")
     expected = {"precision>=0.8": 0.9, "sensitivity>=0.7": 0.6, "specificity>=0.95": np.nan}
     expected |= {"youden": 0.6, "f1": 0.6, "cost": 0.3}
@@ -245,3 +245,21 @@ def test_a_spline_that_would_separate_the_classes_gives_way_to_a_line():
     ev = rm.evaluate(**table, counts=[9, 60, 5, 100, 9, 60, 9], bootstrap=0)
     assert ev.table("calibration_knots").empty
     assert (ev.table("calibration").eval("high - low") > 0.01).all()
+
+
+def test_a_figure_that_mixes_training_and_test_rows_warns():
+    ev = rm.evaluate(rows(), truth="amount", predicted="fit", split="set", bootstrap=0)
+    with pytest.warns(UserWarning, match='split="test"'):
+        ev.value("rmse")
+
+
+def test_models_of_several_classes_are_compared_on_macro_averages():
+    frame = rows()
+    tables = {"right": {k: k for k in "abc"}, "muddled": dict(zip("abc", "acb", strict=True))}
+    ev = rm.evaluate(frame, truth="kind", probabilities=tables, bootstrap=50, check_r=True)
+    for name in ("f1", "auc"):
+        (pair,) = ev.comparisons.query("measure == @name").itertuples()
+        ours, theirs = (ev.value(name, model=m, average="macro") for m in ("muddled", "right"))
+        assert (pair.difference, pair.method) == (approx(ours - theirs), "paired bootstrap")
+    assert "accuracy difference" in ev.conclusion
+    assert ev.parity.ok

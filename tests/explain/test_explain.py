@@ -48,7 +48,7 @@ def test_bad_arguments_are_refused():
         rm.explain(0.5, **SHIFTED, mesure="r2")
     with pytest.raises(rm.InputError, match='Did you mean "rmse"'):
         rm.explain(0.5, **SHIFTED, measure="rmsee")
-    with pytest.raises(rm.InputError, match="AUC cannot be computed"):
+    with pytest.raises(rm.InputError, match="auc needs classes"):
         rm.explain(0.5, **SHIFTED, measure="auc")
     with pytest.raises(rm.InputError, match="missing must be one of"):
         rm.explain(0.5, **SHIFTED, missing="omit")
@@ -59,13 +59,13 @@ def test_bad_arguments_are_refused():
 @pytest.mark.parametrize(("value", "measure"), [("0.9", "auc"), ("0.7", "pr_auc"), ("0.71", None)])
 def test_too_few_digits(value, measure):
     result = rm.explain(value, PIMA, **GLM, fold="fold", measure=measure)
-    assert result.status == "too few digits"
+    assert result.status == "too_few_digits"
     assert "Give more digits" in str(result)
 
 
 def test_a_miss_shows_what_is_nearest():
     result = rm.explain(f"{auc(PIMA) + 2e-6:.7f}", PIMA, **GLM)
-    assert (result.status, len(result.matches)) == ("nothing fits", 0)
+    assert (result.status, len(result.matches)) == ("nothing_fits", 0)
     assert result.nearest.value[0] == pytest.approx(auc(PIMA))
     assert "nearest misses" in str(result)
 

@@ -204,3 +204,10 @@ def test_read_table_in_r_agrees_where_a_file_is_called_plain(save, content):
 )
 def test_a_file_that_needs_cleaning_is_not_called_plain(save, rows):
     assert not read_table(save(f"truth,score\n{rows}\n"), WANTED).r_reader.plain
+
+
+def test_a_workspace_with_a_fitted_model_is_not_called_damaged(tmp_path):
+    code = "fit <- glm(am ~ wt, binomial, mtcars); save(mtcars, fit, file = path)"
+    _r.run(code, {"path": str(tmp_path / "both.RData")})
+    with pytest.raises(InputError, match="such as a fitted model"):
+        read_table(tmp_path / "both.RData", {})

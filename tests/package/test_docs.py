@@ -65,3 +65,11 @@ def row_of(measure):
 def test_the_table_of_measures_is_the_registry():
     listed = re.findall(r"^\| `.*", (ROOT / "docs/measures.md").read_text(), re.MULTILINE)
     assert listed == [row_of(measure) for measure in REGISTRY.values()]
+
+
+def test_every_documented_finding_code_is_still_in_use():
+    source = "".join(path.read_text() for path in ROOT.glob("rbridge_metrics/**/*.py"))
+    section = (ROOT / "docs/evaluate.md").read_text().split("## Findings")[1].split("\n## ")[0]
+    documented = re.findall(r"`(\w+)`", section)
+    assert len(documented) > 30
+    assert [code for code in documented if f'"{code}"' not in source] == []

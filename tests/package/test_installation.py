@@ -1,9 +1,9 @@
 """The package as a user gets it."""
 
 import os
+import shutil
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 from pypdf import PdfReader
@@ -42,13 +42,44 @@ def test_importing_changes_nothing_and_loads_nothing_heavy():
     python("-c", IMPORT)
 
 
+def installed(source, folder):
+    """Runs the `rbridge` that `source` installs, with this environment's other packages."""
+    options = ["--quiet", "--no-deps", "--no-build-isolation", "--target", folder / "site"]
+    python("-m", "pip", "install", *options, source)
+    elsewhere = {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(folder / "site")}}
+    home = python("-c", "import rbridge_metrics as rm; print(rm.__file__)", **elsewhere)
+    assert home.startswith(str(folder))
+    return lambda *arguments: python(folder / "site/bin/rbridge", *arguments, **elsewhere)
+
+
+def first_page(path):
+    return PdfReader(path).pages[0].extract_text()
+
+
 def test_the_wheel_runs_the_demo_from_another_folder(tmp_path):
     python("-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT)  # by way of the sdist
-    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
-    elsewhere = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
-    home = python("-c", "import rbridge_metrics as rm; print(rm.__file__)", **elsewhere)
-    assert home.startswith(str(tmp_path))
-    python("-m", "rbridge_metrics", "demo", **elsewhere)
+    installed(next(tmp_path.glob("*.whl")), tmp_path)("demo")
     for name in ("iris", "pima", "cars"):
-        first_page = PdfReader(tmp_path / f"demo-reports/{name}.pdf").pages[0]
-        assert "R agrees" in first_page.extract_text()
+        assert "R agrees" in first_page(tmp_path / f"demo-reports/{name}.pdf")
+
+
+def test_a_git_url_brings_the_templates_and_the_r_code(tmp_path):
+    for name in ("rbridge_metrics", "templates"):
+        shutil.copytree(ROOT / name, tmp_path / "repo" / name, symlinks=True)
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(ROOT / name, tmp_path / "repo")
+    git = [
+        "git",
+        "-C",
+        tmp_path / "repo",
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@localhost",
+    ]
+    for step in ("init", "add .", "commit --no-gpg-sign -m all"):
+        subprocess.run([*git, *step.split()], check=True, capture_output=True)
+    rbridge = installed(f"git+file://{tmp_path}/repo", tmp_path)
+    iris = "site/rbridge_metrics/_demo/iris.csv"
+    rbridge("report", iris, "--truth", "Species", "--predicted", "raw", "-o", "out.pdf")
+    assert "R agrees" in first_page(tmp_path / "out.pdf")

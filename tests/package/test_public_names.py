@@ -6,10 +6,13 @@ from pathlib import Path
 import rbridge_metrics as rm
 from rbridge_metrics._cli import _app
 from rbridge_metrics._core.measures import REGISTRY
-from rbridge_metrics._explain.explanation import Explanation
+from rbridge_metrics._explain.explanation import COLUMNS, Explanation
+from rbridge_metrics._report.charts import CHARTS
+from rbridge_metrics._report.reconciliation_view import RECONCILIATION_CHARTS
 from rbridge_metrics._results.parity import Parity
 from rbridge_metrics._results.reconciliation import Reconciliation
 from rbridge_metrics._results.setup import Finding
+from rbridge_metrics._results.tables import SCHEMAS
 
 MODULES = (rm, rm.caret, rm.rocr, rm.testing)
 RETURNED = (
@@ -53,6 +56,9 @@ def surface():
         yield " ".join(["rbridge", command, *sorted(flag for flag in flags if flag[0] == "-")])
     for measure in REGISTRY.values():
         yield " ".join(["measure", measure.name, *measure.aliases])
+    yield " ".join(["charts", *CHARTS, *RECONCILIATION_CHARTS])
+    for name, columns in (SCHEMAS | {"matches": COLUMNS}).items():
+        yield " ".join(["table", name, *columns])
 
 
 def test_the_public_surface_is_the_pinned_one():

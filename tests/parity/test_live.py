@@ -36,8 +36,10 @@ def test_r_confirms_every_estimate_and_closed_form(task, design):
 
 
 def test_curves_thresholds_and_tests_are_checked():
-    target = {"precision": 0.8, "recall": 0.9, "specificity": 0.9}
-    table = assert_matches_r(rows(400), **TASKS["binary"], target=target, bootstrap=30).parity.table
+    threshold_for = {"precision": 0.8, "recall": 0.9, "specificity": 0.9}
+    table = assert_matches_r(
+        rows(400), **TASKS["binary"], threshold_for=threshold_for, bootstrap=30
+    ).parity.table
     matched = table.query("status == 'match'")
     assert {"confusion", "curves", "calibration", "decision_curve"} <= set(matched["measure"])
     assert {"p_value", "p_adjusted", "cost", "youden", "precision>=0.8"} <= set(matched["part"])
@@ -110,7 +112,7 @@ def test_any_small_binary_input(columns, weighted):
         score={"first": first, "second": second},
         weights=weights if weighted else None,
         prevalence=0.2,
-        target={"precision": 0.7},
+        threshold_for={"precision": 0.7},
         costs={(True, False): 3, (False, True): 1},
     )
 

@@ -69,6 +69,7 @@ def test_another_model_is_not_called_a_slip():
 
 def test_whole_numbers_can_agree_within_a_tolerance():
     assert rm.reconcile([100, 101, 102], [101, 102, 103], tolerance=2).ok
+    assert rm.reconcile([0.1, 0.2], [0.1, 0.2000001], task="binary").ok
 
 
 def test_classes_values_and_probability_matrices():
@@ -113,6 +114,7 @@ def test_every_kind_has_a_report(arguments, tmp_path):
         (A[1:], {"score": "p"}, "cannot be paired by position"),
         (A[::-1], {"score": "p"}, "different indexes"),
         (A, {"probabilities": list("abc"), "threshold": 0.2}, "cuts one column"),
+        (A, {"score": "p", "positive": "yes"}, "which need truth"),
         (A, {}, "Say what to compare"),
         (A, {"score": "p", "tolerance": -1}, "0 or more"),
         (A.assign(id=A["id"] + 1000), {"score": "p", "id": "id"}, "No id occurs"),

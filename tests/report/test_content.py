@@ -106,6 +106,9 @@ def crowded(case):
         truth = random.random(n) < 0.4
         scores = {f"model_{k}": (truth * 0.02 * k + random.random(n)) / 1.3 for k in range(12)}
         return {"truth": truth, "score": scores, "by": random.integers(50, size=n)}
+    if case == "long model names":
+        scores = {"gradient_boosted_trees" * k: random.random(n) for k in (1, 2, 3)}
+        return {"truth": random.random(n) < 0.4, "score": scores, "by": np.arange(n) % 2}
     names = np.array([f"class {k}" for k in range(int(case.split()[0]))])
     names = np.char.add("W" * 150 * ("long" in case), names)
     truth = names[np.arange(n) % len(names)]
@@ -114,7 +117,15 @@ def crowded(case):
 
 
 @pytest.mark.parametrize(
-    "case", ["15 classes", "100 classes", "1000 classes", "4 long labels", "12 models, 50 groups"]
+    "case",
+    [
+        "15 classes",
+        "100 classes",
+        "1000 classes",
+        "4 long labels",
+        "long model names",
+        "12 models, 50 groups",
+    ],
 )
 def test_crowded_input_is_summarised_and_never_clipped(case, tmp_path):
     html_of(rm.evaluate(**crowded(case), bootstrap=0), tmp_path)

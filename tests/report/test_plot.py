@@ -24,7 +24,8 @@ def test_every_chart_draws_on_the_axes_given(task):
     ev = rm.evaluate(rows(), **TASKS[task], by="region", fold="fold", bootstrap=20)
     for chart in CHARTS[task].split():
         ax = new_axes()
-        assert rm.plot(ev, chart, model=ev.metrics["model"][0], ax=ax) is ax
+        model = None if chart == "comparisons" else ev.metrics["model"][0]
+        assert rm.plot(ev, chart, model=model, ax=ax) is ax
         assert ax.has_data()
         assert ax.get_xlabel()
 
@@ -36,7 +37,7 @@ def test_the_roc_curve_encloses_the_auc():
 
 
 def test_the_required_precision_is_a_line():
-    ev = rm.evaluate(**TIED, target={"precision": 0.75}, bootstrap=0)
+    ev = rm.evaluate(**TIED, threshold_for={"precision": 0.75}, bootstrap=0)
     ax = rm.plot(ev, "precision_recall", ax=new_axes())
     assert any(list(line.get_ydata()) == [0.75, 0.75] for line in ax.lines)
 

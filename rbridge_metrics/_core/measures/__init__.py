@@ -14,4 +14,5 @@ def find(name: str) -> Measure:
     try:
         return known[str(name).strip().lower()]
     except KeyError:
-        raise InputError(f"There is no measure {quoted(name)}. {suggestion(name, known)}") from None
+        advice = suggestion(name, known, most=len(known))
+        raise InputError(f"There is no measure {quoted(name)}. {advice}") from None

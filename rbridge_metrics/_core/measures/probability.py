@@ -10,6 +10,7 @@ from rbridge_metrics._core.losses import Losses
 from rbridge_metrics._core.measure import ANY, NON_NEGATIVE, UP_TO_ONE, Analytic, InR, measure
 from rbridge_metrics._core.ranking import Ranking
 
+CLIPPED = "it is clipped at machine epsilon, or the loss would be infinite."
 _R_BRIER = "weighted.mean({squared_error}, w)"
 
 
@@ -52,8 +53,7 @@ def _clipping(losses: Losses) -> str:
     if losses.clipped == 0:
         return ""
     return (
-        f"The true class had probability 0 in {float(losses.clipped):,.10g} of the rows; "
-        "it is clipped at machine epsilon, or the loss would be infinite."
+        f"The true class had probability 0 in {float(losses.clipped):,.10g} of the rows; " + CLIPPED
     )
 
 

@@ -48,6 +48,6 @@ def reduce(request: Request) -> Dataset:
         dataset,
         origin=source.origin,
         rows_dropped=source.dropped,
-        notes=(*[("rows_dropped", dropped)] * bool(source.dropped), *dataset.notes),
+        notes=(*([("rows_dropped", dropped)] if source.dropped else []), *dataset.notes),
         reduction=Reduction(source.engine, cache(sample.load_rows), lambda: summarise(sample)),
     )

@@ -66,9 +66,18 @@ def _parse(source: sources.Source) -> RData:
     except InputError:
         raise
     except (NotImplementedError, RecursionError, KeyError):
-        raise InputError(f"{source.name} holds an object that only R can read. {_SAVE}") from None
-    except _MALFORMED:
+        raise _only_for_r(source) from None
+    except _MALFORMED as error:
+        if "RObjectType" in str(error):  # a kind of object that rdata does not know
+            raise _only_for_r(source) from None
         raise sources.damaged(source.name, "R data") from None
+
+
+def _only_for_r(source: sources.Source) -> InputError:
+    return InputError(
+        f"{source.name} holds an object that only R can read, such as a fitted model. {_SAVE} "
+        "A caret train object goes in an .rds file of its own."
+    )
 
 
 def _sheet(frame: RObject, parsed: RData, reader: RReader, file: str) -> Sheet:
