@@ -87,7 +87,8 @@ def _tabulate(predicted: Factor, truth: Factor, dnn: Any) -> pd.DataFrame:
     if foreign := [level for level in used if level not in known]:
         raise InputError(
             f"data has the class {listed(foreign)}, which is not among those of reference: "
-            f"{listed(levels)}. Give both the same levels with pd.Categorical(x, categories=...)."
+            f"{listed(levels)}. Give both the same levels with pd.Categorical(x, categories=...), "
+            "or, if data holds scores, cut them at a threshold first."
         )
     if known.isdisjoint(offered):
         raise InputError(f"data has none of the classes of reference: {listed(levels)}.")

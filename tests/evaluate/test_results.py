@@ -140,7 +140,8 @@ def test_gates(gate, met):
 def test_gates_judge_the_test_split():
     arguments = {"truth": "price", "predicted": "deep_tree", "split": "split", "measures": ["mae"]}
     ev = rm.evaluate(DEMO / "cars.csv", require="rmse<4000", bootstrap=0, **arguments)
-    assert ev.value("rmse") < 4000
+    assert ev.value("rmse", split="train") < 4000 < ev.value("rmse", split="test")
+    assert ev.requirements["value"][0] == ev.value("rmse", split="test")
     assert not ev.requirements["met"].any()
 
 
