@@ -149,14 +149,15 @@ def report(folder: Path) -> Iterator[Line]:
 
 def growth(_: Path) -> Iterator[Line]:
     cases = {
-        "binary": (scored, {}),
-        "10 classes": (labelled, {"task": "multiclass"}),
-        "regression": (numeric, {}),
+        "AUC with DeLong interval": (scored, {"measures": ["auc"], "bootstrap": 0}),
+        "Default `evaluate`, binary": (scored, {}),
+        "Default `evaluate`, 10 classes": (labelled, {"task": "multiclass"}),
+        "Default `evaluate`, regression": (numeric, {}),
     }
     for name, (make, more) in cases.items():
         small, large = make(10**6), make(10**7)
         few, many = (call(lambda r=r, m=more: rm.evaluate(**r, **m)) for r in (small, large))
-        yield Line(f"Default `evaluate`, {name}, 1e7", many, "1e6 rows", few, True, size(large))
+        yield Line(f"{name}, 1e7", many, "1e6 rows", few, True, size(large))
 
 
 def beyond_memory(folder: Path) -> Iterator[Line]:

@@ -34,7 +34,9 @@ def binary(random: np.random.Generator, n: int, centre: float = -0.8) -> Rows:
 def multiclass(random: np.random.Generator, n: int) -> Rows:
     logits = random.normal([0.4, 0, -0.4], 1.5, (n, 3))
     truth = (logits + random.gumbel(size=(n, 3))).argmax(axis=1)
-    return {"truth": truth, "probabilities": softmax(logits, axis=1), "levels": [0, 1, 2]}
+    noisy = {"a": logits, "b": logits + random.normal(0, 1, (n, 3))}
+    tables = {name: softmax(each, axis=1) for name, each in noisy.items()}
+    return {"truth": truth, "probabilities": tables, "levels": [0, 1, 2]}
 
 
 def regression(random: np.random.Generator, n: int, degrees: float = 1e6) -> Rows:

@@ -1,5 +1,6 @@
 """Time and peak memory of a call, a command or R code. Memory is read from Linux's /proc."""
 
+import ctypes
 import gc
 import re
 import subprocess
@@ -41,6 +42,7 @@ def call(work: Callable[[], Any]) -> Measured:
 
     def run() -> Measured:
         gc.collect()
+        ctypes.CDLL(None).malloc_trim(0)  # or memory freed by an earlier run would be reused unseen
         Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
         held, start = _status("VmRSS"), time.perf_counter()
         answer = work()
