@@ -1,6 +1,7 @@
 """The losses summary: how far probabilities fall from what happened."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -65,3 +66,7 @@ class Losses:
             summed(event),
             summed(rows.expected),
         )
+
+    @classmethod
+    def total(cls, parts: Iterable["Losses"]) -> "Losses":
+        return cls(*np.sum([astuple(part) for part in parts], axis=0))

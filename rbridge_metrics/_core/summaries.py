@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Codes, Flags, Floats, ratio, sum_by
+from rbridge_metrics._core.arrays import Codes, Flags, Floats, blocks, ratio, sum_by
 from rbridge_metrics._core.calibration import Calibration
 from rbridge_metrics._core.confusion import Confusion
 from rbridge_metrics._core.counts import Counts
@@ -132,8 +132,16 @@ class Summaries:
 
     @cached_property
     def losses(self) -> Losses:
+        is_one_weighting = self.weights is None or self.weights.ndim == 1
+        parts = blocks(len(self.rows.truth), 1 << 17)
+        if len(parts) > 1 and is_one_weighting:  # so that no loss is kept for every row
+            return Losses.total(self._take(part).losses for part in parts)
         event = None if self.rows.model.score is None else self.rows.event
         return Losses.of(self.rows.losses, self.weights, event)
+
+    def _take(self, part: slice) -> "Summaries":
+        rows = Rows(self.rows.problem, self.rows.truth[part], self.rows.model.take(part))
+        return Summaries(rows, None if self.weights is None else self.weights[part])
 
     @cached_property
     def calibration(self) -> Calibration:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from pytest import approx  # noqa: PT013
 from scipy import stats
 from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
 
 import rbridge_metrics as rm
 from rbridge_metrics import _r
@@ -153,3 +154,19 @@ def test_against_yardstick_precrec_and_rms():
     assert_figures(binary, {"youden": expected["youden"]})
     # Both iterate or integrate numerically, to about this precision.
     assert_figures(binary, {n: expected[n] for n in ("calibration_slope", "pr_auc")}, rel=1e-5)
+
+
+def test_enough_rows_to_be_summed_in_blocks():
+    frame = rows(300_000)
+    arguments = {"weights": "w", "bootstrap": 0}
+    event, w = frame["event"] == "yes", frame["w"]
+    ev = rm.evaluate(frame, truth="event", score="p", positive="yes", **arguments)
+    logit = np.log(frame[["p"]] / (1 - frame[["p"]]))
+    fit = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12).fit(logit, event, w)
+    assert ev.value("log_loss") == approx(metrics.log_loss(event, frame["p"], sample_weight=w))
+    assert ev.value("oe_ratio") == approx(w @ event / (w @ frame["p"]))
+    assert ev.value("calibration_slope") == approx(fit.coef_.item())
+    ev = rm.evaluate(frame, truth="amount", predicted="fit", **arguments)
+    assert ev.value("r2") == approx(
+        metrics.r2_score(frame["amount"], frame["fit"], sample_weight=w)
+    )
