@@ -26,8 +26,10 @@ def exact_binomial(successes: ArrayLike, trials: ArrayLike, level: float) -> Bou
 def binomial_upper_tail(successes: ArrayLike, trials: ArrayLike, chance: ArrayLike) -> Floats:
     """The probability of at least this many successes."""
     hits, n, p = (np.asarray(value, dtype=np.float64) for value in (successes, trials, chance))
-    # By the complement, because betainc itself gives 0 from about 1e-256.
-    return np.where(hits > 0, special.betaincc(n - hits + 1, hits, 1 - p), 1.0)
+    tail = special.betainc(hits, n - hits + 1, p)
+    # betainc can give 0 from about 1e-256; its slower complement goes on.
+    tail = np.where(tail < 1e-200, special.betaincc(n - hits + 1, hits, 1 - p), tail)
+    return np.where(hits > 0, tail, 1.0)
 
 
 def median_rank(n: float, level: float) -> int:

@@ -93,7 +93,7 @@ def require_same_length(**vectors: Sized) -> None:
 def factor(values: Any, name: str, levels: list[str] | None = None) -> Factor:
     """A factor whose levels are text. Plain labels take `levels`, if these cover them."""
     values = vector(values, name)
-    found = len(values.categories if is_factor(values) else pd.unique(values))
+    found = len(values.categories if is_factor(values) else pd.unique(pd.Series(values)))
     if found > MOST_CLASSES:
         raise InputError(
             f"{name} has {found:,} classes, and the limit is {MOST_CLASSES:,}. "

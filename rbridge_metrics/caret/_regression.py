@@ -100,13 +100,14 @@ def _squared_correlation(name: str, pred: np.ndarray, obs: np.ndarray) -> float:
 
 
 def _traditional(pred: np.ndarray, obs: np.ndarray) -> float:
-    """caret scales the variance of the known observations up to all rows, complete or not."""
+    """caret scales the variance of the known observations up to the rows with a prediction."""
     known = obs[~np.isnan(obs)]
     if len(known) < 2:
         return math.nan
     variance = Moments.of(known, known).squares_truth / (len(known) - 1)
+    predicted = np.count_nonzero(~np.isnan(pred))
     with np.errstate(all="ignore"):
-        value = float(1 - np.nansum((pred - obs) ** 2) / (variance * (len(obs) - 1)))
+        value = float(1 - np.nansum((pred - obs) ** 2) / (variance * (predicted - 1)))
     _quirks.warn_if_misleading(
         "R2",
         value,

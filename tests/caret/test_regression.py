@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from rbridge_metrics import caret
@@ -51,6 +51,7 @@ def test_errors(name, pair, na_rm):
 # Where squares leave the range of a double, R2 is known to differ: see docs/caret.md.
 @pytest.mark.parametrize("formula", ["corr", "traditional"])
 @given(number_pairs(extremes=(1e-100, 1e100)), st.booleans())
+@example((np.array([0, np.nan, 0]), np.array([0, 0, 0.125])), True)
 def test_r2(formula, pair, na_rm):
     if answers := both(
         lambda: caret.R2(*pair, formula, na_rm),

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 import rbridge_metrics as rm
 from rbridge_metrics import _r
-from rbridge_metrics._core.inference import median_rank
+from rbridge_metrics._core.inference import binomial_upper_tail, median_rank
 from tests.samples import rows
 
 weightings = pytest.mark.parametrize("weights", [None, "w"])
@@ -170,3 +170,11 @@ def test_enough_rows_to_be_summed_in_blocks():
     assert ev.value("r2") == approx(
         metrics.r2_score(frame["amount"], frame["fit"], sample_weight=w)
     )
+
+
+def test_a_tiny_binomial_tail_is_rs():
+    hits, n = np.meshgrid(np.arange(1900.0, 2000), np.arange(2000.0, 2040))
+    cases = {"hits": hits.ravel(), "n": n.ravel(), "p": np.linspace(0.6, 0.72, hits.size)}
+    theirs = _r.run("pbinom(hits - 1, n, p, lower.tail = FALSE)", cases)
+    ours = binomial_upper_tail(*cases.values())
+    np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=1e-300)

@@ -27,9 +27,10 @@ _DUCKDB_SETTINGS = {
 }
 
 
-def open_frame(request: Request) -> tuple[LazyFrame, Origin]:
+def open_frame(request: Request) -> tuple[LazyFrame, Origin, object]:
+    """Also the connection, if one was made: the frame is of no use once that is collected."""
     if request.engine is None:
-        return nw.from_native(request.data), Origin()
+        return nw.from_native(request.data), Origin(), None
     if not is_path(request.data):
         raise InputError(f"{option('engine')} reads files. A lazy frame brings its own engine.")
     try:
@@ -62,7 +63,7 @@ def open_frame(request: Request) -> tuple[LazyFrame, Origin]:
             na_values=sorted(MISSING_WORDS),
             delimiter=request.delimiter,
         )
-    return nw.from_native(relation), Origin(Path(pattern).name, digest.hexdigest())
+    return nw.from_native(relation), Origin(Path(pattern).name, digest.hexdigest()), connection
 
 
 def engine_name(frame: LazyFrame) -> str:

@@ -55,6 +55,7 @@ class Source:
     layout: Layout[Any]  # of the user's column names
     plain: dict[Any, str]  # from those to the frame's
     origin: Origin
+    connection: object
     # Known once the rows are screened.
     rows: int = 0
     dropped: int = 0
@@ -63,13 +64,13 @@ class Source:
     @classmethod
     def open(cls, request: Request) -> "Source":
         layout = lay_out(request)
-        frame, origin = backends.open_frame(request)
+        frame, origin, connection = backends.open_frame(request)
         names = frame.collect_schema().names()
         for argument, name in layout:
             require_column(argument, name, names)
         plain = {name: f"c{names.index(name)}" for _, name in layout}
         frame = backends.with_plain_names(frame).select(*plain.values())
-        return cls(request, frame, layout, plain, origin)
+        return cls(request, frame, layout, plain, origin, connection)
 
     @property
     def engine(self) -> str:
