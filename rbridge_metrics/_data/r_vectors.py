@@ -102,7 +102,7 @@ def as_factor(values: Any) -> "pd.Categorical[Any]":
         values = np.asarray(values, dtype=None if hasattr(values, "dtype") else object)
     if values.ndim != 1:
         raise InputError(f"Labels must be one vector, not an array of shape {values.shape}.")
-    codes, distinct = pd.factorize(values)
+    codes, distinct = pd.Series(values, dtype=values.dtype).factorize()
     labels = list(distinct)
     texts = [as_character(label) for label in labels]
     if all(isinstance(label, int | float | np.number | np.bool_) for label in labels):

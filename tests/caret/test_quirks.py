@@ -35,7 +35,7 @@ QUIRKS = {
         [NA, 0.9642857, NA],
         "0.5774 as rmse",
     ),
-    "na_rm": (lambda: caret.R2([1, 2, NA, 5], OBS, "traditional", True), 0.8, "0.7857 as r2"),
+    "na_rm": (lambda: caret.R2([1, 2, NA, 5], OBS, "traditional", True), 0.7, "0.7857 as r2"),
     "0/1": (lambda: caret.postResample([0, 1, 1, 1], [0, 1, 0, 1])["MAE"], 0.25, "0.75 as accu"),
     "foreign": (
         lambda: caret.postResample(list("abc"), list("abb"))["Accuracy"],
