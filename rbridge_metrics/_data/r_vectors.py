@@ -97,12 +97,14 @@ def as_factor(values: Any) -> "pd.Categorical[Any]":
     values = from_r(values)
     if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
         return pd.Categorical(values)
+    if isinstance(values, pd.arrays.NumpyExtensionArray):
+        values = values.to_numpy()  # pandas 2 warns when asked to factorize the wrapper
     if not isinstance(values, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         # As objects, since NumPy would turn the NaN in a list of text into the label "nan".
         values = np.asarray(values, dtype=None if hasattr(values, "dtype") else object)
     if values.ndim != 1:
         raise InputError(f"Labels must be one vector, not an array of shape {values.shape}.")
-    codes, distinct = pd.Series(values, dtype=values.dtype).factorize()
+    codes, distinct = pd.factorize(values)
     labels = list(distinct)
     texts = [as_character(label) for label in labels]
     if all(isinstance(label, int | float | np.number | np.bool_) for label in labels):

@@ -44,6 +44,11 @@ def test_missing_labels_are_no_level_and_a_categorical_keeps_its_own():
     assert list(as_factor(given_levels).categories) == [2, 1]
 
 
+def test_dates_are_levels_as_in_r():
+    days = np.array(["2020-01-02", "2020-01-01"], dtype="datetime64[D]")
+    assert list(as_factor(days).categories) == ["2020-01-01", "2020-01-02"]
+
+
 def test_anything_else_is_returned_as_it_is():
     values = [1, 2]
     assert from_r(values) is values
