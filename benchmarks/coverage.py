@@ -10,8 +10,8 @@ import pandas as pd
 from scipy.special import expit, softmax
 
 import rbridge_metrics as rm
-from rbridge_metrics._core.measures import REGISTRY
 from rbridge_metrics._results.overview import main_figures
+from rbridge_metrics._tasks import REGISTRY
 
 ROWS = 200
 POPULATION = 4_000_000

@@ -25,19 +25,19 @@ __all__ = [
 # Imported on first use, so that `rbridge --help` does not wait for pandas.
 _HOMES = {
     "Evaluation": "_results.evaluation",
-    "evaluate": "_evaluate.front_door",
+    "evaluate": "_evaluate.api",
     "explain": "_explain",
     "load": "_results.storage",
     "plot": "_report.plotting",
-    "reconcile": "_reconcile.front_door",
+    "reconcile": "_reconcile.api",
     "write_report": "_report.writing",
 }
 
 if _TYPE_CHECKING:
     from rbridge_metrics import caret, rocr, testing
-    from rbridge_metrics._evaluate.front_door import evaluate
+    from rbridge_metrics._evaluate.api import evaluate
     from rbridge_metrics._explain import explain
-    from rbridge_metrics._reconcile.front_door import reconcile
+    from rbridge_metrics._reconcile.api import reconcile
     from rbridge_metrics._report.plotting import plot
     from rbridge_metrics._report.writing import write_report
     from rbridge_metrics._results.evaluation import Evaluation

@@ -3,7 +3,7 @@
 from typing import Any as _Any
 
 from rbridge_metrics._errors import InputError as _InputError
-from rbridge_metrics._evaluate.front_door import evaluate as _evaluate
+from rbridge_metrics._evaluate.api import evaluate as _evaluate
 from rbridge_metrics._results.evaluation import Evaluation as _Evaluation
 from rbridge_metrics._results.parity import describe_mismatches as _describe_mismatches
 

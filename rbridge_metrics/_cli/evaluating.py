@@ -111,7 +111,7 @@ def check(
     """
     with terminal.progress():
         from rbridge_metrics._cli import showing
-        from rbridge_metrics._evaluate.front_door import evaluate
+        from rbridge_metrics._evaluate.api import evaluate
 
         arguments = _arguments(columns, figures, reading)
         if not figures.require:
@@ -129,7 +129,7 @@ def check(
 
 def measures() -> int:
     """List the measures, with their formulas."""
-    from rbridge_metrics._core.measures import REGISTRY
+    from rbridge_metrics._tasks import REGISTRY
 
     rows = [(", ".join((m.name, *m.aliases)), m.family, m.formula) for m in REGISTRY.values()]
     terminal.table(("Name", "Family", "Formula"), rows, left=(0, 1, 2))
@@ -146,8 +146,8 @@ def _arguments(columns: Columns, figures: Figures, reading: Reading) -> dict[str
 
 
 def _evaluated(arguments: dict[str, Any], check: bool) -> "Evaluation":
+    from rbridge_metrics._evaluate.api import read_and_evaluate
     from rbridge_metrics._evaluate.checked import checked
-    from rbridge_metrics._evaluate.front_door import read_and_evaluate
 
     dataset, evaluation = read_and_evaluate(arguments)
     try:

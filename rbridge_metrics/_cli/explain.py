@@ -32,12 +32,10 @@ def explain(
         Also try PPV and NPV at this prevalence.
     """
     with terminal.progress():
-        from rbridge_metrics._explain import front_door
+        from rbridge_metrics._explain import api
 
         arguments = columns.arguments() | options.given(reading)
-        result = front_door.explain(
-            value, file, measure=measure, prevalence=prevalence, **arguments
-        )
+        result = api.explain(value, file, measure=measure, prevalence=prevalence, **arguments)
     headline, *lines = result._lines()
     colour = {"explained": "green", "too_few_digits": "yellow", "nothing_fits": "red"}
     terminal.say(headline, f"bold {colour[result.status]}")

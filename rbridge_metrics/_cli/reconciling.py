@@ -68,11 +68,11 @@ def reconcile(
     if not output and (unused := options.given(document)):
         raise InputError(f"{option(next(iter(unused)))} is for a report. Name one with -o.")
     with terminal.progress():
-        from rbridge_metrics._reconcile import front_door
+        from rbridge_metrics._reconcile import api
         from rbridge_metrics._report.writing import check_outputs, write_report
 
         check_outputs(output or [], [Path(a), Path(b)])
-        result = front_door.reconcile(
+        result = api.reconcile(
             a,
             b,
             score=score,
@@ -94,7 +94,8 @@ def reconcile(
 
 
 def _show(result: "Reconciliation") -> None:
-    from rbridge_metrics._results import digits, overview
+    from rbridge_metrics._core import digits
+    from rbridge_metrics._results import overview
     from rbridge_metrics._results.tables import records
 
     def cell(value: object) -> str:

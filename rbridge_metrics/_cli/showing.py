@@ -6,10 +6,11 @@ from typing import Any
 import pandas as pd
 
 from rbridge_metrics._cli import terminal
+from rbridge_metrics._core import digits
 from rbridge_metrics._data.labels import is_number
 from rbridge_metrics._report.parity_view import parity_lines
 from rbridge_metrics._report.view import EvaluationView
-from rbridge_metrics._results import digits, overview, storage
+from rbridge_metrics._results import overview, storage
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.parity import NO_COUNTERPART, Parity, describe_mismatches
 from rbridge_metrics._results.tables import records

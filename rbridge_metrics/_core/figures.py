@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rbridge_metrics._core.arrays import Floats, dot, ratio, total
-from rbridge_metrics._core.inference import Bounds
 from rbridge_metrics._core.measure import Analytic, Measure
 from rbridge_metrics._core.problem import Predictions, Problem
 from rbridge_metrics._core.summaries import Summaries
 from rbridge_metrics._errors import option
+from rbridge_metrics._intervals.closed_forms import Bounds
 
 
 class Slot(NamedTuple):

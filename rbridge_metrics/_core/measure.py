@@ -7,7 +7,7 @@ from typing import Any, Literal, TypedDict, Unpack
 import numpy as np
 
 from rbridge_metrics._core.arrays import Floats, ratio
-from rbridge_metrics._core.inference import Bounds, exact_binomial
+from rbridge_metrics._intervals.closed_forms import Bounds, exact_binomial
 
 Family = Literal["regression", "classes", "per class", "ranking", "probability"]
 SummaryName = Literal[

@@ -10,9 +10,9 @@ from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._data.column import Column
 from rbridge_metrics._data.gather import Gathered, complete_rows
 from rbridge_metrics._data.labels import Coded, code_key
-from rbridge_metrics._data.layout import Layout
 from rbridge_metrics._data.predictions import Posed, pose
 from rbridge_metrics._data.request import Request
+from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._data.sample import Dataset, KeyName, Sample
 from rbridge_metrics._data.stacked import unstack
 from rbridge_metrics._errors import InputError, counted, listed, option
@@ -151,7 +151,7 @@ def _first_named(labels: list[str], names: tuple[str, ...]) -> str | None:
     return next((label for each in patterns for label in labels if each.fullmatch(label)), None)
 
 
-def _column_names(columns: Layout[Column], posed: Posed) -> dict[str, Any]:
+def _column_names(columns: Roles[Column], posed: Posed) -> dict[str, Any]:
     """By argument; a bare array has None for a name."""
     models: dict[str, dict[str, Any]] = {}
     for name, model in columns.models.items():

@@ -5,8 +5,8 @@ from dataclasses import replace
 from rbridge_metrics._data import files, ready_made
 from rbridge_metrics._data.assembly import assemble
 from rbridge_metrics._data.gather import gather, is_path
-from rbridge_metrics._data.layout import lay_out
 from rbridge_metrics._data.request import Request
+from rbridge_metrics._data.roles import assign_roles
 from rbridge_metrics._data.sample import Dataset
 from rbridge_metrics._errors import InputError, option
 
@@ -35,7 +35,7 @@ def read(request: Request) -> Dataset:
             f"For predictions, name the {option('truth')}. A saved evaluation is opened by "
             "`rbridge report`, or by load in Python."
         )
-    return assemble(request, gather(request, lay_out(request)))
+    return assemble(request, gather(request, assign_roles(request)))
 
 
 def _read_train(request: Request) -> Dataset:

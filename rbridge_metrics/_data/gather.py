@@ -11,9 +11,9 @@ import pandas as pd
 from rbridge_metrics._core.arrays import Flags
 from rbridge_metrics._data import files
 from rbridge_metrics._data.column import Column, as_pandas, as_series
-from rbridge_metrics._data.layout import Layout, not_a_column_name
 from rbridge_metrics._data.r_vectors import is_hosted_by_r
 from rbridge_metrics._data.request import Request
+from rbridge_metrics._data.roles import Roles, not_a_column_name
 from rbridge_metrics._data.sample import Note, Origin
 from rbridge_metrics._errors import InputError, counted, option, quoted, suggestion
 
@@ -23,7 +23,7 @@ _OUTCOMES = ("truth", "predicted")
 
 @dataclass(frozen=True)
 class Gathered:
-    columns: Layout[Column]
+    columns: Roles[Column]
     origin: Origin
     notes: tuple[Note, ...] = ()
 
@@ -36,17 +36,17 @@ def read_options(request: Request) -> files.ReadOptions:
     return files.ReadOptions(request.sheet, request.delimiter, request.decimal)
 
 
-def gather(request: Request, layout: Layout[Any]) -> Gathered:
-    """Turn every part of the layout into a Column; all have the same rows."""
+def gather(request: Request, roles: Roles[Any]) -> Gathered:
+    """Turn every role into a Column; all have the same rows."""
     if is_path(request.data):
-        gathered = _from_file(request, layout)
+        gathered = _from_file(request, roles)
     else:
         for name in ("sheet", "delimiter", "decimal"):
             if getattr(request, name) is not None:
                 raise InputError(f"{option(name)} applies only when data is the path of a file.")
-        arrays = layout if request.data is None else layout.map(Frame(request.data).column)
+        arrays = roles if request.data is None else roles.map(Frame(request.data).column)
         if request.data is None or isinstance(request.data, Mapping):
-            require_one_index(_indexed_parts(request.data, layout))
+            require_one_index(_indexed_parts(request.data, roles))
         columns = _from_arrays(arrays)
         gathered = Gathered(columns, Origin(), _lost_gaps(columns))
     if gathered.columns.truth.values.empty:
@@ -54,7 +54,7 @@ def gather(request: Request, layout: Layout[Any]) -> Gathered:
     return gathered
 
 
-def _lost_gaps(columns: Layout[Column]) -> tuple[Note, ...]:
+def _lost_gaps(columns: Roles[Column]) -> tuple[Note, ...]:
     logical = [str(column) for _, column in columns if column.values.dtype == np.bool_]
     message = (
         f"reticulate turns a logical NA into TRUE or FALSE, so any in {', '.join(logical)} went "
@@ -63,11 +63,11 @@ def _lost_gaps(columns: Layout[Column]) -> tuple[Note, ...]:
     return (("logical_from_r", message),) if logical and is_hosted_by_r() else ()
 
 
-def _from_file(request: Request, layout: Layout[Any]) -> Gathered:
-    wanted = {column_name(argument, name): _role(argument, request) for argument, name in layout}
+def _from_file(request: Request, roles: Roles[Any]) -> Gathered:
+    wanted = {column_name(argument, name): _role(argument, request) for argument, name in roles}
     table = files.read_table(request.data, wanted, read_options(request))
     return Gathered(
-        layout.map(lambda argument, name: Column(argument, str(name), table.frame[str(name)])),
+        roles.map(lambda argument, name: Column(argument, str(name), table.frame[str(name)])),
         Origin(table.name, table.sha256, asdict(table.r_reader)),
         tuple(("file_note", note) for note in table.notes),
     )
@@ -119,8 +119,8 @@ def require_column(argument: str, name: Any, names: list[Any]) -> None:
         raise InputError(f"The data has several columns named {quoted(name)}. Rename one.")
 
 
-def _from_arrays(layout: Layout[Any]) -> Layout[Column]:
-    series = layout.map(as_series)
+def _from_arrays(roles: Roles[Any]) -> Roles[Column]:
+    series = roles.map(as_series)
     rows = pd.RangeIndex(1, len(series.truth) + 1, name="row")
 
     def column(argument: str, values: "pd.Series[Any]") -> Column:
@@ -135,8 +135,8 @@ def _from_arrays(layout: Layout[Any]) -> Layout[Column]:
     return series.map(column)
 
 
-def _indexed_parts(data: Mapping[Any, Any] | None, layout: Layout[Any]) -> list[tuple[str, Any]]:
-    return [(argument, part if data is None else data[part]) for argument, part in layout]
+def _indexed_parts(data: Mapping[Any, Any] | None, roles: Roles[Any]) -> list[tuple[str, Any]]:
+    return [(argument, part if data is None else data[part]) for argument, part in roles]
 
 
 def require_one_index(parts: list[tuple[str, Any]]) -> None:
@@ -151,7 +151,7 @@ def require_one_index(parts: list[tuple[str, Any]]) -> None:
             )
 
 
-def complete_rows(columns: Layout[Column], missing: str) -> tuple[Flags | None, str]:
+def complete_rows(columns: Roles[Column], missing: str) -> tuple[Flags | None, str]:
     """The rows to keep, or None for all, and which columns had how many gaps."""
     gaps = [(column, flags) for _, column in columns if (flags := column.missing()) is not None]
     if not gaps:

@@ -7,14 +7,14 @@ import numpy as np
 from rbridge_metrics._core.arrays import Codes, Floats
 from rbridge_metrics._core.problem import Outcomes, Predictions, Problem
 from rbridge_metrics._core.summaries import present
-from rbridge_metrics._data.classes import Classes, settle_classes, settle_positive
 from rbridge_metrics._data.column import Column
-from rbridge_metrics._data.costs import cost_matrix
-from rbridge_metrics._data.layout import Layout
 from rbridge_metrics._data.request import Request
+from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._data.sample import Note
 from rbridge_metrics._data.task import is_regression
 from rbridge_metrics._errors import InputError, listed, option, quoted
+from rbridge_metrics._tasks.classes.costs import cost_matrix
+from rbridge_metrics._tasks.classes.levels import Classes, settle_classes, settle_positive
 
 DEFAULT_THRESHOLD = 0.5
 ROUNDED_SUM = 0.020001  # probabilities printed to two decimals miss 1 by about this much
@@ -31,7 +31,7 @@ class Posed:
     positive_because: str | None = None
 
 
-def pose(request: Request, columns: Layout[Column]) -> Posed:
+def pose(request: Request, columns: Roles[Column]) -> Posed:
     if is_regression(request, columns):
         models = {n: Predictions(present(m.predicted).numbers()) for n, m in columns.models.items()}
         return Posed(Problem("regression"), columns.truth.numbers(), models)
@@ -50,7 +50,7 @@ def pose(request: Request, columns: Layout[Column]) -> Posed:
 
 
 def _multiclass(
-    request: Request, columns: Layout[Column], classes: Classes, costs: Floats | None
+    request: Request, columns: Roles[Column], classes: Classes, costs: Floats | None
 ) -> Posed:
     binary_only = [
         option(name)
@@ -74,7 +74,7 @@ def _multiclass(
 
 
 def _binary(
-    request: Request, columns: Layout[Column], classes: Classes, costs: Floats | None
+    request: Request, columns: Roles[Column], classes: Classes, costs: Floats | None
 ) -> Posed:
     scores = {name: m.score for name, m in columns.models.items() if m.score is not None}
     positive, because, cautions = settle_positive(

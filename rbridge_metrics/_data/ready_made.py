@@ -12,8 +12,8 @@ from rbridge_metrics._data import files
 from rbridge_metrics._data.column import as_pandas
 from rbridge_metrics._data.gather import is_path, read_options
 from rbridge_metrics._data.labels import Finder, text_of
-from rbridge_metrics._data.layout import SOLE_MODEL
 from rbridge_metrics._data.request import KEYS, Request
+from rbridge_metrics._data.roles import SOLE_MODEL
 from rbridge_metrics._data.sample import Note, Origin
 from rbridge_metrics._errors import InputError, listed, option
 

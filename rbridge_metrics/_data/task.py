@@ -3,8 +3,8 @@
 import numpy as np
 
 from rbridge_metrics._data.column import Column, as_number
-from rbridge_metrics._data.layout import Layout
 from rbridge_metrics._data.request import Request
+from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._errors import InputError, option
 
 _ONLY_FOR_CLASSES = (
@@ -19,7 +19,7 @@ _ONLY_FOR_CLASSES = (
 _GLANCE = 1000  # rows that usually settle the question
 
 
-def is_regression(request: Request, columns: Layout[Column]) -> bool:
+def is_regression(request: Request, columns: Roles[Column]) -> bool:
     for_classes = [name for name in _ONLY_FOR_CLASSES if getattr(request, name) is not None]
     if request.task == "regression":
         if for_classes:

@@ -9,13 +9,13 @@ import numpy as np
 
 from rbridge_metrics._core import figures
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._core.bootstrap import percentile_interval
 from rbridge_metrics._core.figures import Slot
-from rbridge_metrics._core.inference import has_no_width
 from rbridge_metrics._core.measure import Analytic, Measure, NoInterval
 from rbridge_metrics._core.summaries import Summaries
 from rbridge_metrics._data.sample import Cell, Sample
 from rbridge_metrics._errors import listed
+from rbridge_metrics._intervals.closed_forms import has_no_width
+from rbridge_metrics._intervals.draws import percentile_interval
 
 Figure = tuple[str, str]  # model, measure
 

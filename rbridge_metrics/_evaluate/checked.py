@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from rbridge_metrics._core.measures import REGISTRY
 from rbridge_metrics._data.sample import Dataset
 from rbridge_metrics._evaluate.loop import evaluate_dataset
 from rbridge_metrics._evaluate.settings import Settings
 from rbridge_metrics._results import tables
 from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._tasks import REGISTRY
 
 
 def checked(dataset: Dataset, evaluation: Evaluation, everything: bool = False) -> Evaluation:

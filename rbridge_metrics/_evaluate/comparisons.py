@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core import figures, inference
+from rbridge_metrics._core import digits, figures
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._core.measure import Measure, NoInterval
-from rbridge_metrics._core.measures import REGISTRY
 from rbridge_metrics._core.problem import Problem
 from rbridge_metrics._data.sample import Sample
 from rbridge_metrics._errors import listed, quoted
 from rbridge_metrics._evaluate.cell import CellFigures
-from rbridge_metrics._results import digits, tables
+from rbridge_metrics._intervals import closed_forms as inference
+from rbridge_metrics._results import tables
+from rbridge_metrics._tasks import REGISTRY
 
 Test = tuple[Any, Any, float, str | None]  # low, high, p-value, method
 

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from rbridge_metrics._core import curves, thresholds
 from rbridge_metrics._core.arrays import Floats, quantile_places, ratio, sum_by
 from rbridge_metrics._core.counts import Counts
-from rbridge_metrics._core.measures import REGISTRY, per_class, probability
 from rbridge_metrics._core.problem import Problem
 from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._core.summaries import Summaries, present
 from rbridge_metrics._data.sample import Sample
 from rbridge_metrics._evaluate.settings import Settings
+from rbridge_metrics._tasks import REGISTRY
+from rbridge_metrics._tasks.binary import curves, probability, thresholds
+from rbridge_metrics._tasks.classes import per_class
 
 Detail = tuple[str, dict[str, Any]]  # a table's name, and one model's columns of it
 

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.inference import has_no_width
-from rbridge_metrics._core.measures import REGISTRY
-from rbridge_metrics._core.measures.probability import CLIPPED
+from rbridge_metrics._core.digits import figure, p_clause, span
 from rbridge_metrics._data.sample import Dataset, Note
 from rbridge_metrics._errors import listed, option, quoted
 from rbridge_metrics._evaluate.sizes import Size, size_cautions
-from rbridge_metrics._results.digits import figure, p_clause, span
+from rbridge_metrics._intervals.closed_forms import has_no_width
 from rbridge_metrics._results.overview import all_rows, main_figures, title
 from rbridge_metrics._results.setup import Finding, Setup
 from rbridge_metrics._results.tables import records, where
+from rbridge_metrics._tasks import REGISTRY
+from rbridge_metrics._tasks.binary.probability import CLIPPED
 
 _WORTH_SAYING = 0.05  # a gap between two figures on a scale of 0 to 1
 

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.measures import REGISTRY
-from rbridge_metrics._results import digits, tables
+from rbridge_metrics._core import digits
+from rbridge_metrics._results import tables
+from rbridge_metrics._tasks import REGISTRY
 
 _KEYS = ["model", "split", "group", "measure", "label", "average"]
 _NO_INTERVAL = "No interval: folds share training rows, so they are not independent."

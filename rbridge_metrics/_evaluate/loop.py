@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.measures import REGISTRY
 from rbridge_metrics._core.summaries import present
 from rbridge_metrics._data.sample import Cell, Dataset, Sample
 from rbridge_metrics._evaluate import comparisons, resampling
@@ -25,6 +24,7 @@ from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.overview import all_rows, main_figures
 from rbridge_metrics._results.requirements import with_requirements
 from rbridge_metrics._results.setup import Setup
+from rbridge_metrics._tasks import REGISTRY
 
 _TOO_LARGE = "the default bootstrap would take too long here; set its replicates to run it anyway"
 

@@ -8,15 +8,16 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core import bootstrap, figures
+from rbridge_metrics._core import figures
 from rbridge_metrics._core.arrays import Codes, Floats, ratio, total
-from rbridge_metrics._core.bootstrap import Design
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.measures import REGISTRY
-from rbridge_metrics._core.measures.regression import median_absolute_error
 from rbridge_metrics._core.summaries import Rows, Summaries, present
 from rbridge_metrics._data.sample import Sample
 from rbridge_metrics._evaluate.cell import CellFigures, Figure
+from rbridge_metrics._intervals import draws as bootstrap
+from rbridge_metrics._intervals.draws import Design
+from rbridge_metrics._tasks import REGISTRY
+from rbridge_metrics._tasks.regression.measures import median_absolute_error
 
 DEFAULT_REPLICATES = 2000
 FEWEST_BY_DEFAULT = 200

@@ -7,12 +7,12 @@ from typing import Any
 
 from rbridge_metrics._core import figures
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.measures import REGISTRY, find
 from rbridge_metrics._data.request import require_number
 from rbridge_metrics._data.sample import Dataset
 from rbridge_metrics._errors import InputError, listed, option, quoted
 from rbridge_metrics._results import requirements
 from rbridge_metrics._results.requirements import Requirement
+from rbridge_metrics._tasks import REGISTRY, find
 
 FEWEST_REPLICATES, MOST_REPLICATES = 20, 100_000
 _TARGETS = ("precision", "sensitivity", "specificity")

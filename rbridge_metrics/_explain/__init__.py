@@ -1,5 +1,5 @@
 """Why a number from elsewhere differs from ours."""
 
-from rbridge_metrics._explain.front_door import explain
+from rbridge_metrics._explain.api import explain
 
 __all__ = ["explain"]

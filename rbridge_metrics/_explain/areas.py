@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from rbridge_metrics._core.curves import trapezoid_pr_area
 from rbridge_metrics._core.figures import Slot
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.measures import ranking
 from rbridge_metrics._core.problem import Problem
 from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._explain.definition import ROCR, Definition, own
 from rbridge_metrics._explain.view import View
+from rbridge_metrics._tasks.binary import ranking
+from rbridge_metrics._tasks.binary.curves import trapezoid_pr_area
 from rbridge_metrics.rocr._by_run import break_even, pr_area, roc_area
 
 FPR_STOPS = (0.1, 0.2)

@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from rbridge_metrics._core.measures import REGISTRY
+from rbridge_metrics._core import digits
 from rbridge_metrics._errors import counted, option, quoted
 from rbridge_metrics._explain.verdict import Status
-from rbridge_metrics._results import digits
 from rbridge_metrics._results.tables import records
+from rbridge_metrics._tasks import REGISTRY
 
 COLUMNS = ["model", "measure", "label", "average", "conventions", "value", "ours", "r", "python"]
 _SHOWN = 5

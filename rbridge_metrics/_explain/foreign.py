@@ -9,9 +9,7 @@ import numpy as np
 from rbridge_metrics._core.arrays import Floats, mean_of_defined, ratio
 from rbridge_metrics._core.confusion import Confusion
 from rbridge_metrics._core.figures import Slot
-from rbridge_metrics._core.inference import mcnemar_p_value
 from rbridge_metrics._core.measure import Analytic, Measure
-from rbridge_metrics._core.measures import REGISTRY, classes, per_class
 from rbridge_metrics._core.problem import Problem
 from rbridge_metrics._explain import areas
 from rbridge_metrics._explain.definition import (
@@ -27,6 +25,10 @@ from rbridge_metrics._explain.definition import (
     yardstick_call,
 )
 from rbridge_metrics._explain.view import View
+from rbridge_metrics._intervals.closed_forms import mcnemar_p_value
+from rbridge_metrics._tasks import REGISTRY
+from rbridge_metrics._tasks.classes import per_class
+from rbridge_metrics._tasks.classes import whole_table as classes
 
 # By measure, those of ours that are also reported under its name.
 _MISTAKEN_FOR = {

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rbridge_metrics._core.measures.ranking import auc
 from rbridge_metrics._data import ready_made
 from rbridge_metrics._data.assembly import assemble
-from rbridge_metrics._data.classes import settle_classes, settle_positive
 from rbridge_metrics._data.column import Column
 from rbridge_metrics._data.dataset import is_lazy, read
 from rbridge_metrics._data.gather import Gathered, complete_rows, gather
-from rbridge_metrics._data.layout import Layout, ModelParts, lay_out
 from rbridge_metrics._data.request import Request
+from rbridge_metrics._data.roles import ModelParts, Roles, assign_roles
 from rbridge_metrics._data.sample import Dataset, Sample
 from rbridge_metrics._data.task import is_regression
 from rbridge_metrics._errors import InputError, option, quoted
+from rbridge_metrics._tasks.binary.ranking import auc
+from rbridge_metrics._tasks.classes.levels import settle_classes, settle_positive
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def subjects(request: Request) -> tuple[list[Subject], list[str]]:
     request = replace(request, missing="drop")
     if request.truth is None:
         return _subjects(read(request)), []
-    gathered = gather(request, lay_out(request))
+    gathered = gather(request, assign_roles(request))
     gathered = replace(gathered, columns=gathered.columns.map(_infinite_as_missing))
     notes = []
     if levels := _unsettled_classes(request, gathered.columns):
@@ -80,7 +80,7 @@ def _infinite_as_missing(argument: str, column: Column) -> Column:
     return replace(column, values=column.values.replace([np.inf, -np.inf], np.nan))
 
 
-def _unsettled_classes(request: Request, columns: Layout[Column]) -> tuple[str, ...]:
+def _unsettled_classes(request: Request, columns: Roles[Column]) -> tuple[str, ...]:
     """The two classes, if nothing says which of them is positive."""
     if request.positive is not None:
         return ()

@@ -11,7 +11,6 @@ import numpy as np
 
 from rbridge_metrics._core.figures import applies, is_per_class, slots
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.measures import REGISTRY
 from rbridge_metrics._data.sample import Sample
 from rbridge_metrics._errors import counted, quoted
 from rbridge_metrics._explain import foreign
@@ -19,6 +18,7 @@ from rbridge_metrics._explain.definition import Definition, own
 from rbridge_metrics._explain.reading import Subject
 from rbridge_metrics._explain.slips import Slip, slips
 from rbridge_metrics._explain.view import Code, View
+from rbridge_metrics._tasks import REGISTRY
 
 # Unless a measure is named, only these are tried under other conventions than ours.
 COMMON = frozenset(

@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from rbridge_metrics._core.measures.per_class import youden
+from rbridge_metrics._core import digits
 from rbridge_metrics._core.summaries import present
 from rbridge_metrics._data.predictions import DEFAULT_THRESHOLD
 from rbridge_metrics._errors import quoted
 from rbridge_metrics._explain.view import Code, View, text
-from rbridge_metrics._results import digits
+from rbridge_metrics._tasks.classes.per_class import youden
 
 CLASSES = frozenset({"classes", "per class"})
 SCORES = frozenset({"ranking", "probability"})

@@ -8,7 +8,6 @@ import numpy as np
 
 from rbridge_metrics import _r
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.measures import REGISTRY
 from rbridge_metrics._core.problem import Predictions
 from rbridge_metrics._core.summaries import present
 from rbridge_metrics._data.sample import Cell, Dataset, Sample
@@ -19,6 +18,7 @@ from rbridge_metrics._progress import announce
 from rbridge_metrics._results import tables
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.parity import Parity
+from rbridge_metrics._tasks import REGISTRY
 
 
 def check(dataset: Dataset, evaluation: Evaluation, everything: bool = False) -> Parity:

@@ -7,12 +7,12 @@ import numpy as np
 
 from rbridge_metrics._core.figures import Slot
 from rbridge_metrics._core.measure import NON_NEGATIVE, Analytic, Measure
-from rbridge_metrics._core.measures import REGISTRY
 from rbridge_metrics._parity.asking import Answer, Question, RowsInR
 from rbridge_metrics._parity.judging import Check, Claim, Row
 from rbridge_metrics._parity.quirks import QUIRKS, DropIns
 from rbridge_metrics._results.parity import KNOWN_DIFFERENCE, RANDOM_DRAWS
 from rbridge_metrics._results.tables import KEYS
+from rbridge_metrics._tasks import REGISTRY
 
 _MOST_ROWS = {"pr_auc": 50_000}  # where R's own function takes too long beyond
 _MOST_CLASSES = {"auc_hand_till": 20}

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._core.figures import Slot
-from rbridge_metrics._core.measures import REGISTRY
 from rbridge_metrics._data.files.records import MISSING_WORDS
 from rbridge_metrics._data.sample import Dataset
 from rbridge_metrics._parity.asking import r_source
@@ -16,6 +15,7 @@ from rbridge_metrics._r.literal import literal
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.overview import all_rows, main_figures
 from rbridge_metrics._results.tables import records
+from rbridge_metrics._tasks import REGISTRY
 
 _READERS = {
     "parquet": "arrow::read_parquet(path)",

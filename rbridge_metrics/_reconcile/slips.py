@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import special
 
 from rbridge_metrics._core.arrays import Floats
+from rbridge_metrics._core.digits import figure
 from rbridge_metrics._errors import option, quoted
-from rbridge_metrics._results.digits import figure
 from rbridge_metrics._results.setup import Finding
 
 Undo = Callable[[Floats, Floats], tuple[Floats, Floats]]

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from rbridge_metrics._core import digits
 from rbridge_metrics._report.drawing import BLACK, GUIDE, INK, PURPLE, Series, short_numbers
-from rbridge_metrics._results import digits
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.tables import records, where
 

@@ -7,8 +7,9 @@ from typing import Any
 
 from markupsafe import Markup
 
+from rbridge_metrics._core import digits
 from rbridge_metrics._errors import counted
-from rbridge_metrics._results import digits, overview
+from rbridge_metrics._results import overview
 
 
 def _gap(value: float) -> str:

@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from rbridge_metrics._core.measures import REGISTRY
 from rbridge_metrics._results.parity import KNOWN_DIFFERENCE, MISMATCH, NO_COUNTERPART
 from rbridge_metrics._results.setup import Setup
 from rbridge_metrics._results.tables import records
+from rbridge_metrics._tasks import REGISTRY
 
 _TITLES = {
     "caret": "caret drop-in",

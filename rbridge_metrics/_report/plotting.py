@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rbridge_metrics._core import digits
 from rbridge_metrics._errors import InputError, listed, quoted, suggestion
 from rbridge_metrics._report.charts import CHARTS
 from rbridge_metrics._report.drawing import GUIDE, Series
@@ -11,7 +12,6 @@ from rbridge_metrics._report.forest import Forest
 from rbridge_metrics._report.matrix import Matrix
 from rbridge_metrics._report.reconciliation_view import RECONCILIATION_CHARTS
 from rbridge_metrics._report.view import EvaluationView
-from rbridge_metrics._results import digits
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.lookup import narrow
 from rbridge_metrics._results.reconciliation import Reconciliation

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.measures import REGISTRY
 from rbridge_metrics._report import parity_view
 from rbridge_metrics._report.charts import CHARTS
 from rbridge_metrics._report.drawing import Picture, Series, to_svg
@@ -19,6 +18,7 @@ from rbridge_metrics._results.overview import all_rows, main_figures
 from rbridge_metrics._results.parity import MISMATCH, place_of
 from rbridge_metrics._results.setup import Setup
 from rbridge_metrics._results.tables import records, where
+from rbridge_metrics._tasks import REGISTRY
 
 MOST_LISTED_MODELS = 12
 MOST_DETAILED_MODELS = 3

@@ -4,10 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from rbridge_metrics._core.measures import find
 from rbridge_metrics._data.labels import Finder
 from rbridge_metrics._errors import InputError, listed, quoted, suggestion
 from rbridge_metrics._results.tables import records, where
+from rbridge_metrics._tasks import find
 
 
 def choices(table: pd.DataFrame, key: str) -> list[str]:

@@ -4,10 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from rbridge_metrics._core.measures import REGISTRY
-from rbridge_metrics._results import digits
+from rbridge_metrics._core import digits
 from rbridge_metrics._results.setup import Setup
 from rbridge_metrics._results.tables import records, where
+from rbridge_metrics._tasks import REGISTRY
 
 
 def main_figures(metrics: pd.DataFrame, setup: Setup) -> pd.DataFrame:

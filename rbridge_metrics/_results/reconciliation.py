@@ -6,8 +6,8 @@ from typing import Literal
 
 import pandas as pd
 
+from rbridge_metrics._core.digits import figure
 from rbridge_metrics._errors import counted
-from rbridge_metrics._results.digits import figure
 from rbridge_metrics._results.setup import Document, Finding
 
 Kind = Literal["scores", "values", "classes", "probabilities"]

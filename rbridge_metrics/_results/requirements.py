@@ -6,12 +6,12 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rbridge_metrics._core.inference import has_no_width
-from rbridge_metrics._core.measures import find
 from rbridge_metrics._errors import InputError, option, quoted
+from rbridge_metrics._intervals.closed_forms import has_no_width
 from rbridge_metrics._results import tables
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.lookup import look_up
+from rbridge_metrics._tasks import find
 
 _OPERATORS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _SYNTAX = re.compile(

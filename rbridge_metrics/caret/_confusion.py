@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.counts import Counts
-from rbridge_metrics._core.measures import per_class
 from rbridge_metrics._errors import InputError, counted, listed, quoted, suggestion
+from rbridge_metrics._tasks.classes import per_class
 from rbridge_metrics.caret import _inputs, _quirks, _statistics
 from rbridge_metrics.caret._inputs import Factor
 from rbridge_metrics.caret._printing import HIDDEN_IN_MODE, print_out

@@ -14,8 +14,8 @@ import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.counts import Counts
-from rbridge_metrics._core.measures import per_class
 from rbridge_metrics._errors import InputError, listed
+from rbridge_metrics._tasks.classes import per_class
 from rbridge_metrics.caret import _inputs, _quirks, _statistics
 from rbridge_metrics.caret._inputs import Factor
 

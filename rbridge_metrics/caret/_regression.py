@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.measures import regression
 from rbridge_metrics._core.moments import Moments
 from rbridge_metrics._errors import InputError, quoted, suggestion
+from rbridge_metrics._tasks.regression import measures as regression
 from rbridge_metrics.caret import _inputs, _quirks
 
 FORMULAS = ("corr", "traditional")

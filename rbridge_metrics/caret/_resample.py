@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.measures.classes import accuracy
 from rbridge_metrics._data.r_vectors import as_character, from_r
 from rbridge_metrics._errors import InputError, counted, listed, quoted, suggestion
+from rbridge_metrics._tasks.classes.whole_table import accuracy
 from rbridge_metrics.caret import _inputs, _quirks
 from rbridge_metrics.caret._inputs import Factor
 from rbridge_metrics.caret._regression import regression_summary

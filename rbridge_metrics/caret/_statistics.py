@@ -9,8 +9,9 @@ from scipy import special
 from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.confusion import Confusion
 from rbridge_metrics._core.counts import Counts
-from rbridge_metrics._core.inference import exact_binomial, mcnemar_p_value
-from rbridge_metrics._core.measures import classes, per_class
+from rbridge_metrics._intervals.closed_forms import exact_binomial, mcnemar_p_value
+from rbridge_metrics._tasks.classes import per_class
+from rbridge_metrics._tasks.classes import whole_table as classes
 
 WHOLE = 1e-7  # how near an integer R's binomial test wants a count to be
 

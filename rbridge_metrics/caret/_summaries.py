@@ -12,11 +12,13 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats, mean_of_defined
-from rbridge_metrics._core.curves import trapezoid_pr_area
 from rbridge_metrics._core.losses import Losses, RowLosses
-from rbridge_metrics._core.measures import classes, per_class, probability, ranking
 from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._errors import InputError, listed, quoted
+from rbridge_metrics._tasks.binary import probability, ranking
+from rbridge_metrics._tasks.binary.curves import trapezoid_pr_area
+from rbridge_metrics._tasks.classes import per_class
+from rbridge_metrics._tasks.classes import whole_table as classes
 from rbridge_metrics.caret import _inputs, _quirks, _rates, _statistics
 from rbridge_metrics.caret._confusion import confusionMatrix
 from rbridge_metrics.caret._inputs import Factor

@@ -4,7 +4,7 @@ import numpy as np
 
 from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.counts import Counts
-from rbridge_metrics._core.measures.per_class import precision, prevalence, sensitivity
+from rbridge_metrics._tasks.classes.per_class import precision, prevalence, sensitivity
 
 
 def accuracy(c: Counts) -> Floats:

@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._core.measures.per_class import precision, sensitivity
-from rbridge_metrics._core.measures.ranking import auc
 from rbridge_metrics._errors import InputError, counted, listed, quoted
+from rbridge_metrics._tasks.binary.ranking import auc
+from rbridge_metrics._tasks.classes.per_class import precision, sensitivity
 from rbridge_metrics.rocr._by_cutoff import accuracy, fallout
 from rbridge_metrics.rocr._run import Run
 

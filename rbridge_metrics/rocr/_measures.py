@@ -7,7 +7,7 @@ import numpy as np
 
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._core.counts import Counts
-from rbridge_metrics._core.measures.per_class import npv, precision, sensitivity, specificity
+from rbridge_metrics._tasks.classes.per_class import npv, precision, sensitivity, specificity
 from rbridge_metrics.rocr import _by_cutoff, _by_run, _quirks
 from rbridge_metrics.rocr._run import Options, Run
 

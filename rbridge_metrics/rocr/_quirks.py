@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._core.measures.per_class import precision, sensitivity
-from rbridge_metrics._core.measures.ranking import auc, pr_auc
 from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._data.r_vectors import as_factor
 from rbridge_metrics._errors import counted, quoted
+from rbridge_metrics._tasks.binary.ranking import auc, pr_auc
+from rbridge_metrics._tasks.classes.per_class import precision, sensitivity
 from rbridge_metrics.rocr._by_run import root_mean_square_error, window_errors
 from rbridge_metrics.rocr._run import Options, Run
 

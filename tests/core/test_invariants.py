@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import rbridge_metrics as rm
 from rbridge_metrics._core.measure import NoInterval
-from rbridge_metrics._core.measures import REGISTRY
+from rbridge_metrics._tasks import REGISTRY
 from tests.samples import TASKS, assert_same_figures, rows
 
 each_task = pytest.mark.parametrize("task", TASKS)

@@ -8,7 +8,8 @@ import pytest
 import rbridge_metrics as rm
 from rbridge_metrics._cli import main
 from rbridge_metrics._data import engines
-from rbridge_metrics._data.engines import classes, regression
+from rbridge_metrics._tasks.classes import engine as classes
+from rbridge_metrics._tasks.regression import engine as regression
 from tests.engines.agreement import CASES, FRAME, assert_agrees, side_by_side
 from tests.samples import codes, rows
 

@@ -12,10 +12,10 @@ from sklearn import metrics
 
 import rbridge_metrics as rm
 from rbridge_metrics import _r
-from rbridge_metrics._core.measures import REGISTRY
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._explain.reading import subjects
 from rbridge_metrics._explain.search import Search
+from rbridge_metrics._tasks import REGISTRY
 
 AWKWARD = ['a "{x}" \\', "é'); stop('b"]
 R_VALUES = """vapply(calls, function(call) tryCatch(

@@ -9,7 +9,7 @@ import pytest
 
 from rbridge_metrics._cli import main
 from rbridge_metrics._core.measure import Analytic, NoInterval
-from rbridge_metrics._core.measures import REGISTRY
+from rbridge_metrics._tasks import REGISTRY
 from tests.samples import DEMO
 
 ROOT = Path(__file__).parents[2]

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import rbridge_metrics as rm
 from rbridge_metrics._cli import _app
-from rbridge_metrics._core.measures import REGISTRY
 from rbridge_metrics._explain.explanation import COLUMNS, Explanation
 from rbridge_metrics._report.charts import CHARTS
 from rbridge_metrics._report.reconciliation_view import RECONCILIATION_CHARTS
@@ -13,6 +12,7 @@ from rbridge_metrics._results.parity import Parity
 from rbridge_metrics._results.reconciliation import Reconciliation
 from rbridge_metrics._results.setup import Finding
 from rbridge_metrics._results.tables import SCHEMAS
+from rbridge_metrics._tasks import REGISTRY
 
 MODULES = (rm, rm.caret, rm.rocr, rm.testing)
 RETURNED = (

@@ -6,10 +6,10 @@ import pytest
 
 import rbridge_metrics as rm
 from rbridge_metrics._cli import main
-from rbridge_metrics._core import inference
-from rbridge_metrics._core.measures import REGISTRY
 from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._intervals import closed_forms as inference
 from rbridge_metrics._parity import quirks
+from rbridge_metrics._tasks import REGISTRY
 from rbridge_metrics.testing import assert_matches_r
 from tests.samples import DEMO, TASKS, TIED, rows
 

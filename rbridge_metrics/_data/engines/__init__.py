@@ -8,13 +8,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
-from rbridge_metrics._data.engines import regression, screening
-from rbridge_metrics._data.engines.classes import Outline
+from rbridge_metrics._data.engines import screening
 from rbridge_metrics._data.engines.source import Source, engine_errors
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.sample import Dataset, Reduction
 from rbridge_metrics._errors import InputError, counted, option
 from rbridge_metrics._progress import announce
+from rbridge_metrics._tasks.classes.engine import Outline
+from rbridge_metrics._tasks.regression import engine as regression
 
 SAMPLE_ROWS = 20_000
 

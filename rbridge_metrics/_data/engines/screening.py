@@ -12,8 +12,8 @@ from rbridge_metrics._data.column import LARGEST_VALUE, as_number
 from rbridge_metrics._data.engines.backends import collect
 from rbridge_metrics._data.engines.source import COUNT, WEIGHT, Source
 from rbridge_metrics._data.gather import gather
-from rbridge_metrics._data.layout import lay_out
 from rbridge_metrics._data.predictions import ROUNDED_SUM
+from rbridge_metrics._data.roles import assign_roles
 from rbridge_metrics._data.task import is_regression
 from rbridge_metrics._errors import InputError, counted, option, quoted
 
@@ -32,23 +32,23 @@ def has_numeric_outcomes(source: Source) -> bool:
     table = collect(source.frame.filter(_is_complete(source)).head(_GLANCE))
     if table.empty:
         return False  # screening says why
-    for argument, name in source.layout:
+    for argument, name in source.roles:
         if argument in _OUTCOMES and source.dtype(name) == nw.String:
             text = table[source.plain[name]].astype(str)
             numbers = text.str.replace(source.request.decimal or ".", ".").map(as_number)
             if numbers.notna().all():
                 table[source.plain[name]] = numbers
     request = source.in_memory(table)
-    return is_regression(request, gather(request, lay_out(request)).columns)
+    return is_regression(request, gather(request, assign_roles(request)).columns)
 
 
 def screened(source: Source, numeric_outcomes: bool) -> Source:
     """The complete rows, with numbers cast and their ranges checked, all in one pass."""
     ranges = _RANGES | dict.fromkeys(_OUTCOMES if numeric_outcomes else (), _RANGES["score"])
-    numbers = {name: argument for argument, name in source.layout if argument in ranges}
+    numbers = {name: argument for argument, name in source.roles if argument in ranges}
     source = source.adding(**{source.plain[name]: _as_double(source, name) for name in numbers})
     count, weight = (
-        source.column(source.layout.keys[key]) if key in source.layout.keys else nw.lit(1.0)
+        source.column(source.roles.keys[key]) if key in source.roles.keys else nw.lit(1.0)
         for key in ("counts", "weights")
     )
     source = source.adding(**{COUNT: count, WEIGHT: count * weight})
@@ -107,7 +107,7 @@ def _survey(source: Source, is_used: nw.Expr, numbers: list[Any]) -> "pd.Series[
         if name in numbers:
             values = nw.when(used).then(source.column(name))
             checks |= {f"low_{plain}": values.min(), f"high_{plain}": values.max()}
-    for place, model in enumerate(source.layout.models.values()):
+    for place, model in enumerate(source.roles.models.values()):
         if model.probabilities:
             total = reduce(operator.add, map(source.column, model.probabilities.values()))
             checks[f"sum_{place}"] = nw.when(used).then((total - 1).abs()).max()

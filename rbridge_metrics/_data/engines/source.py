@@ -13,8 +13,8 @@ from rbridge_metrics._data.assembly import assemble
 from rbridge_metrics._data.engines import backends
 from rbridge_metrics._data.engines.backends import LOT, LOTS, LazyFrame, collect
 from rbridge_metrics._data.gather import gather, require_column
-from rbridge_metrics._data.layout import Layout, lay_out
 from rbridge_metrics._data.request import Request
+from rbridge_metrics._data.roles import Roles, assign_roles
 from rbridge_metrics._data.sample import Dataset, Origin
 from rbridge_metrics._errors import InputError, option
 
@@ -52,7 +52,7 @@ def engine_errors() -> Iterator[None]:
 class Source:
     request: Request
     frame: LazyFrame
-    layout: Layout[Any]  # of the user's column names
+    roles: Roles[Any]  # of the user's column names
     plain: dict[Any, str]  # from those to the frame's
     origin: Origin
     connection: object
@@ -63,14 +63,14 @@ class Source:
 
     @classmethod
     def open(cls, request: Request) -> "Source":
-        layout = lay_out(request)
+        roles = assign_roles(request)
         frame, origin, connection = backends.open_frame(request)
         names = frame.collect_schema().names()
-        for argument, name in layout:
+        for argument, name in roles:
             require_column(argument, name, names)
-        plain = {name: f"c{names.index(name)}" for _, name in layout}
+        plain = {name: f"c{names.index(name)}" for _, name in roles}
         frame = backends.with_plain_names(frame).select(*plain.values())
-        return cls(request, frame, layout, plain, origin, connection)
+        return cls(request, frame, roles, plain, origin, connection)
 
     @property
     def engine(self) -> str:
@@ -79,7 +79,7 @@ class Source:
     @property
     def keys(self) -> list[str]:
         """The frame's columns of splits, groups, folds and model names."""
-        return [self.plain[name] for key, name in self.layout.keys.items() if key in _LABEL_KEYS]
+        return [self.plain[name] for key, name in self.roles.keys.items() if key in _LABEL_KEYS]
 
     def column(self, name: Any) -> nw.Expr:
         return nw.col(self.plain[name])
@@ -128,7 +128,7 @@ class Source:
 
 
 def _load(request: Request) -> Dataset:
-    gathered = gather(request, lay_out(request))
+    gathered = gather(request, assign_roles(request))
     columns = gathered.columns.map(
         lambda _, column: replace(column, values=column.values.rename_axis("summary row"))
     )

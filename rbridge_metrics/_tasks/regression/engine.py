@@ -16,8 +16,8 @@ _SUMS = ("x", "y", "xx", "yy", "xy", "error", "squared", "absolute", "relative",
 
 
 def summarise(source: Source) -> Dataset:
-    truth = source.plain[source.layout.truth]
-    models = [source.plain[model.predicted] for model in source.layout.models.values()]
+    truth = source.plain[source.roles.truth]
+    models = [source.plain[model.predicted] for model in source.roles.models.values()]
     outcomes = list(dict.fromkeys([truth, *models]))
     blocks = replace(source, frame=with_lots(_centred(source, outcomes)))
     aggregates = {f"centre_{name}": nw.col(f"centre_{name}").max() for name in outcomes}

@@ -16,12 +16,12 @@ import pandas as pd
 from rbridge_metrics._core.losses import RowLosses
 from rbridge_metrics._core.problem import Predictions, Problem
 from rbridge_metrics._core.summaries import present
-from rbridge_metrics._data.engines import scores
 from rbridge_metrics._data.engines.backends import collect
 from rbridge_metrics._data.engines.source import MOST_SUMMARY_ROWS, WEIGHT, Source, TooManySummaries
 from rbridge_metrics._data.labels import Finder
 from rbridge_metrics._data.sample import Dataset, Note, Sample
 from rbridge_metrics._errors import quoted
+from rbridge_metrics._tasks.classes import engine_scores as scores
 
 MOST_DISTINCT_SCORES = 200_000
 BINS = 1 << 16
@@ -34,12 +34,12 @@ def _by_labels(
     if source.request.weights is not None:
         # Rows are merged only with rows of much the same weight, which keeps intervals honest.
         keys = keys | {"band": (source.column(source.request.weights).log(2) * 4).floor()}
-    labels = [source.plain[name] for name in (source.layout.truth, *predicted) if name is not None]
+    labels = [source.plain[name] for name in (source.roles.truth, *predicted) if name is not None]
     return source.adding(**keys).grouped([*source.keys, *labels, *keys], **aggregates)
 
 
 def _label_counts(source: Source) -> pd.DataFrame:
-    return _by_labels(source, [model.predicted for model in source.layout.models.values()], {})
+    return _by_labels(source, [model.predicted for model in source.roles.models.values()], {})
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Outline:
     @classmethod
     def of(cls, source: Source) -> "Outline":
         table, numbers = _label_counts(source), dict[str, float]()
-        for model in source.layout.models.values():
+        for model in source.roles.models.values():
             if model.score is not None:
                 low, high = source.spans[model.score]
                 numbers[source.plain[model.score]] = low if low < 0 else high
@@ -67,7 +67,7 @@ class Outline:
         return {"levels": list(problem.levels), "positive": positive}
 
     def summarise(self, source: Source) -> Dataset:
-        models = source.layout.models
+        models = source.roles.models
         if all(model.score is None and not model.probabilities for model in models.values()):
             samples = source.load_summaries(_label_counts(source)).samples
             return replace(self.dataset, samples=samples)
@@ -114,7 +114,7 @@ class _Model:
         return losses if low >= 0 and high <= 1 else {}
 
     def _is_class(self, code: int) -> nw.Expr:
-        truth, find = self.source.plain[self.source.layout.truth], Finder(self.problem.levels)
+        truth, find = self.source.plain[self.source.roles.truth], Finder(self.problem.levels)
         seen = self.outline.table[truth].drop_duplicates().tolist()
         spellings = [label for label in seen if find(label) == code]
         return nw.col(truth).is_in(spellings) if spellings else nw.col(truth).is_null()

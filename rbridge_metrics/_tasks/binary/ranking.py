@@ -3,9 +3,9 @@
 import numpy as np
 
 from rbridge_metrics._core.arrays import Floats, dot, ratio, total
-from rbridge_metrics._core.inference import Bounds, delong_variance, normal_interval
 from rbridge_metrics._core.measure import UNIT, Analytic, InR, measure
 from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._intervals.closed_forms import Bounds, delong_variance, normal_interval
 
 _TINY = np.finfo(np.float64).tiny  # stands in for a zero divisor whose term is zero anyway
 

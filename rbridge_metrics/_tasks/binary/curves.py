@@ -10,9 +10,9 @@ from scipy import special
 from rbridge_metrics._core.arrays import Codes, Floats, dot, quantile_places, ratio
 from rbridge_metrics._core.calibration import Calibration, Fit
 from rbridge_metrics._core.counts import Counts
-from rbridge_metrics._core.inference import normal_interval
-from rbridge_metrics._core.measures import per_class
 from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._intervals.closed_forms import normal_interval
+from rbridge_metrics._tasks.classes import per_class
 
 _CANDIDATES = 50_000
 # Harrell's knot quantiles for a restricted cubic spline, and the events that each set needs.

@@ -8,8 +8,8 @@ from rbridge_metrics._core.arrays import Codes
 from rbridge_metrics._data import labels
 from rbridge_metrics._data.column import Column
 from rbridge_metrics._data.labels import Coded, Finder
-from rbridge_metrics._data.layout import Layout
 from rbridge_metrics._data.request import Request
+from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._data.sample import Note
 from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
 
@@ -29,7 +29,7 @@ class Classes:
     notes: tuple[Note, ...]
 
 
-def settle_classes(request: Request, columns: Layout[Column]) -> Classes:
+def settle_classes(request: Request, columns: Roles[Column]) -> Classes:
     truth = labels.code(columns.truth, MOST_CLASSES, _TOO_MANY)
     given = {n: m.predicted for n, m in columns.models.items() if m.predicted is not None}
     predicted = {n: labels.code(column, MOST_CLASSES, _TOO_MANY) for n, column in given.items()}

@@ -1,7 +1,11 @@
 """Every measure, each declared beside its formula. Importing this fills the registry."""
 
 # The order of these imports is the order of every table.
-from rbridge_metrics._core.measures import regression, classes, per_class, ranking, probability  # noqa: I001
+from rbridge_metrics._tasks.regression import measures as regression  # noqa: I001
+from rbridge_metrics._tasks.classes import whole_table as classes
+from rbridge_metrics._tasks.classes import per_class
+from rbridge_metrics._tasks.binary import ranking
+from rbridge_metrics._tasks.binary import probability
 from rbridge_metrics._core.measure import REGISTRY, Measure
 from rbridge_metrics._errors import InputError, quoted, suggestion
 

@@ -14,7 +14,7 @@ from rbridge_metrics._data.labels import likeness
 from rbridge_metrics._data.predictions import DEFAULT_THRESHOLD
 from rbridge_metrics._data.request import require_choice, require_number
 from rbridge_metrics._errors import InputError, counted, listed, option
-from rbridge_metrics._evaluate.front_door import evaluate
+from rbridge_metrics._evaluate.api import evaluate
 from rbridge_metrics._reconcile import differences
 from rbridge_metrics._reconcile.sides import Pairing, Side, array_side, pair, read_side, texts
 from rbridge_metrics._results import stamp

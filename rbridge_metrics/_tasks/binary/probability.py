@@ -5,10 +5,10 @@ import numpy as np
 from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.calibration import Calibration, Fit
 from rbridge_metrics._core.counts import Counts
-from rbridge_metrics._core.inference import Bounds, normal_interval
 from rbridge_metrics._core.losses import Losses
 from rbridge_metrics._core.measure import ANY, NON_NEGATIVE, UP_TO_ONE, Analytic, InR, measure
 from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._intervals.closed_forms import Bounds, normal_interval
 
 CLIPPED = "it is clipped at machine epsilon, or the loss would be infinite."
 _R_BRIER = "weighted.mean({squared_error}, w)"

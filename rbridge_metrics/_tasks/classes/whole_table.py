@@ -5,7 +5,6 @@ import numpy as np
 from rbridge_metrics._core.arrays import Floats, dot, ratio, total
 from rbridge_metrics._core.confusion import Confusion
 from rbridge_metrics._core.counts import Counts
-from rbridge_metrics._core.inference import Bounds, binomial_upper_tail
 from rbridge_metrics._core.measure import (
     ANY,
     SIGNED_UNIT,
@@ -16,6 +15,7 @@ from rbridge_metrics._core.measure import (
     proportion,
     r_proportion,
 )
+from rbridge_metrics._intervals.closed_forms import Bounds, binomial_upper_tail
 
 
 @proportion(

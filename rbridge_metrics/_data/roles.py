@@ -26,14 +26,14 @@ class ModelParts(Generic[Part]):
 
 
 @dataclass(frozen=True)
-class Layout(Generic[Part]):
+class Roles(Generic[Part]):
     """Parts are first column names or arrays, then Columns."""
 
     truth: Part
     models: dict[str, ModelParts[Part]]
     keys: dict[str, Part]
 
-    def map(self, change: Callable[[str, Part], Other]) -> "Layout[Other]":
+    def map(self, change: Callable[[str, Part], Other]) -> "Roles[Other]":
         """Change every part, given the argument that it came from."""
 
         def of_model(model: ModelParts[Part]) -> ModelParts[Other]:
@@ -43,7 +43,7 @@ class Layout(Generic[Part]):
                 {k: change("probabilities", part) for k, part in model.probabilities.items()},
             )
 
-        return Layout(
+        return Roles(
             change("truth", self.truth),
             {name: of_model(model) for name, model in self.models.items()},
             {argument: change(argument, part) for argument, part in self.keys.items()},
@@ -55,7 +55,7 @@ class Layout(Generic[Part]):
         return iter(parts)
 
 
-def lay_out(request: Request) -> Layout[Any]:
+def assign_roles(request: Request) -> Roles[Any]:
     """Sort the arguments into the truth, the models and the keys."""
     if request.truth is None:
         raise InputError(
@@ -88,7 +88,7 @@ def lay_out(request: Request) -> Layout[Any]:
             f"but several were given: {listed(list(models))}."
         )
     keys = {key: getattr(request, key) for key in KEYS if getattr(request, key) is not None}
-    return Layout(request.truth, models, keys)
+    return Roles(request.truth, models, keys)
 
 
 def _names_models(request: Request) -> bool:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from rbridge_metrics._core.figures import is_per_class, unmet_need
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.measures import REGISTRY, find
 from rbridge_metrics._core.problem import Problem
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._errors import InputError, counted, option
@@ -18,6 +17,7 @@ from rbridge_metrics._explain.explanation import COLUMNS, Explanation
 from rbridge_metrics._explain.reading import subjects
 from rbridge_metrics._explain.search import Candidate, Search
 from rbridge_metrics._progress import announce
+from rbridge_metrics._tasks import REGISTRY, find
 
 # As caret and yardstick print them.
 _R_NAMES = {

@@ -3,7 +3,6 @@
 import numpy as np
 
 from rbridge_metrics._core.arrays import Floats, ratio
-from rbridge_metrics._core.inference import Bounds, median_rank
 from rbridge_metrics._core.measure import (
     ANY,
     NON_NEGATIVE,
@@ -16,6 +15,7 @@ from rbridge_metrics._core.measure import (
     measure,
 )
 from rbridge_metrics._core.moments import AbsoluteErrors, Moments
+from rbridge_metrics._intervals.closed_forms import Bounds, median_rank
 
 _R_MSE = "weighted.mean((predicted - truth)^2, w)"
 

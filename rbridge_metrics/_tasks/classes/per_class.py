@@ -4,7 +4,6 @@ import numpy as np
 
 from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.counts import Counts
-from rbridge_metrics._core.inference import Bounds, normal_interval
 from rbridge_metrics._core.measure import (
     NON_NEGATIVE,
     SIGNED_UNIT,
@@ -15,6 +14,7 @@ from rbridge_metrics._core.measure import (
     proportion,
     r_proportion,
 )
+from rbridge_metrics._intervals.closed_forms import Bounds, normal_interval
 
 
 def _by_class(statistic: str, confusion_matrix: str = "{cm}") -> str:

@@ -7,8 +7,8 @@ import numpy as np
 from rbridge_metrics._core.arrays import Floats, blocks, ratio
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.measures import per_class
 from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._tasks.classes import per_class
 
 Merit = Callable[[Counts], Floats]  # higher is better; NaN rules a cutoff out
 

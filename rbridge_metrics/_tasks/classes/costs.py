@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._data.classes import find_class
 from rbridge_metrics._data.column import as_number
 from rbridge_metrics._data.labels import Finder
 from rbridge_metrics._errors import InputError, option, quoted
+from rbridge_metrics._tasks.classes.levels import find_class
 
 
 def cost_matrix(given: Any, levels: tuple[str, ...], levels_were_stated: bool) -> Floats:
