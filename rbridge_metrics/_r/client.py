@@ -4,8 +4,10 @@ import atexit
 import math
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
+from weakref import WeakSet
 
 from rbridge_metrics._errors import InputError, RUnavailableError, quoted
 from rbridge_metrics._r.locate import selected
@@ -20,49 +22,104 @@ c(list(R = as.character(getRversion())), sapply(packages, simplify = FALSE, func
 }))
 """
 
-_lock = threading.Lock()
-_worker: Worker | None = None
-_settings: object = None  # what selected the worker's R
-
 
 class RError(RuntimeError):
     """R raised an error. The message is R's own."""
 
 
-def run(
-    code: str, variables: Mapping[str, object] | None = None, *, timeout: float | None = None
-) -> Any:
-    """Evaluate R code in a fresh environment that holds `variables`, and return its last value.
+class Connection:
+    """A worker that starts when needed, is replaced when it dies, and takes one call at a time."""
 
-    `code` is ours; users' text belongs in `variables`. Warnings and printed output are discarded.
-    """
-    from rbridge_metrics._r import wire
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._worker: Worker | None = None
+        self._settings: object = None  # what selected the worker's R
+        _connections.add(self)
 
-    request = code, wire.encode(variables or {})
-    seconds = time_limit() if timeout is None else timeout
-    with _lock:
-        worker = _running_worker()
-        status, node = worker.exchange(request, seconds)
-    value = wire.decode(node)
-    if status == "no package":
-        raise RUnavailableError(
-            f"The R in {worker.r.home} lacks the package {quoted(value[0])}. "
-            + worker.r.how_to_add(value[0])
-        )
-    if status == "error":
-        raise RError(value[0])
-    return value
+    def run(
+        self,
+        code: str,
+        variables: Mapping[str, object] | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> Any:
+        """Evaluate R code in a fresh environment that holds `variables`; return its last value.
+
+        `code` is ours; users' text belongs in `variables`. Warnings and output are discarded.
+        """
+        from rbridge_metrics._r import wire
+
+        request = code, wire.encode(variables or {})
+        seconds = time_limit() if timeout is None else timeout
+        with self._lock:
+            worker = self._running_worker()
+            status, node = worker.exchange(request, seconds)
+        value = wire.decode(node)
+        if status == "no package":
+            raise RUnavailableError(
+                f"The R in {worker.r.home} lacks the package {quoted(value[0])}. "
+                + worker.r.how_to_add(value[0])
+            )
+        if status == "error":
+            raise RError(value[0])
+        return value
+
+    def start_early(self, packages: Sequence[str] = ()) -> None:
+        """Have R start and load `packages` while Python goes on, unless it is running already.
+
+        This neither waits nor raises: the first `run` meets any fault again, and reports it.
+        """
+        if self._worker is None:
+            with self._lock, suppress(RUnavailableError, OSError):
+                self._running_worker(packages)
+
+    def rpy2_version(self) -> str:
+        with self._lock:
+            return self._running_worker().wait_until_ready()
+
+    def stop(self) -> None:
+        """End the worker, if there is one. The next call starts another."""
+        worker, self._worker = self._worker, None
+        if worker:
+            worker.stop()
+
+    def leave_to_parent(self) -> None:
+        """In a forked child, let go of the parent's worker."""
+        if self._worker:
+            self._worker.disown()
+        self._lock, self._worker = threading.Lock(), None
+
+    def _running_worker(self, packages: Sequence[str] = ()) -> Worker:
+        settings = os.environ.get("RBRIDGE_R"), os.environ.get("RBRIDGE_HOME")
+        if self._worker is None or not self._worker.alive or settings != self._settings:
+            r = selected()
+            self.stop()
+            self._worker, self._settings = Worker(r, packages), settings
+        return self._worker
+
+
+_connections: WeakSet[Connection] = WeakSet()
+_shared = Connection()
+run = _shared.run
+start_early = _shared.start_early
+rpy2_version = _shared.rpy2_version
+stop = _shared.stop
+
+
+@contextmanager
+def separate_worker() -> Iterator[Callable[..., Any]]:
+    """A `run` with an R of its own, for users' code, which may leave R in any state."""
+    connection = Connection()
+    try:
+        yield connection.run
+    finally:
+        connection.stop()
 
 
 def versions() -> dict[str, str]:
     """The versions of R, caret, ROCR, pROC and rpy2 in the worker."""
     found = {name: value[0] for name, value in run(VERSIONS).items()}
     return found | {"rpy2": rpy2_version()}
-
-
-def rpy2_version() -> str:
-    with _lock:
-        return _running_worker().rpy2_version
 
 
 def time_limit() -> float:
@@ -79,31 +136,11 @@ def time_limit() -> float:
     return seconds
 
 
-def stop() -> None:
-    """End the worker, if there is one. The next call starts another."""
-    global _worker
-    worker, _worker = _worker, None
-    if worker:
-        worker.stop()
-
-
-def _running_worker() -> Worker:
-    global _worker, _settings
-    settings = os.environ.get("RBRIDGE_R"), os.environ.get("RBRIDGE_HOME")
-    if _worker is None or not _worker.alive or settings != _settings:
-        r = selected()
-        stop()
-        _worker, _settings = Worker(r), settings
-    return _worker
-
-
-def _leave_worker_to_parent() -> None:
-    global _lock, _worker
-    if _worker:
-        _worker.disown()
-    _lock, _worker = threading.Lock(), None
+def _leave_workers_to_parent() -> None:
+    for connection in _connections:
+        connection.leave_to_parent()
 
 
 atexit.register(stop)
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_leave_worker_to_parent)
+    os.register_at_fork(after_in_child=_leave_workers_to_parent)

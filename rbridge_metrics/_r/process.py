@@ -4,8 +4,10 @@ import os
 import pickle
 import shutil
 import subprocess
+import sys
 import tempfile
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,35 +16,53 @@ from rbridge_metrics._errors import RUnavailableError
 from rbridge_metrics._r.locate import RInstallation
 
 START_SECONDS = 120
+# A Ctrl-C at the terminal is for the caller alone.
+if sys.platform == "win32":
+    APART: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+else:
+    APART: dict[str, Any] = {"start_new_session": True}
 
 
 class Worker:
-    """Not thread-safe. After any exception from a method, the worker is dead."""
+    """Not thread-safe. After any exception from a method, the worker is dead.
 
-    def __init__(self, r: RInstallation) -> None:
+    It starts, and loads `packages`, in the background. The first exchange waits for that.
+    """
+
+    def __init__(self, r: RInstallation, packages: Sequence[str] = ()) -> None:
         self.r = r
-        self._scratch: str | None = None
+        self._rpy2_version: str | None = None  # the worker's first words
         self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (closed by stop)
+        self._scratch = tempfile.mkdtemp(prefix="rbridge-")
         try:
             self._process: Any = subprocess.Popen(
-                [*r.python, str(Path(__file__).with_name("worker.py"))],
+                [*r.python, str(Path(__file__).with_name("worker.py")), self._scratch, *packages],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
-                env=r.environment,
-                start_new_session=True,  # a Ctrl-C at the terminal is for the caller alone
+                env=r.environment | {"TMPDIR": self._scratch},
+                **APART,
             )
         except OSError as error:
             self._log.close()
+            shutil.rmtree(self._scratch)
             raise RUnavailableError(self._start_failure(str(error))) from None
-        self.rpy2_version: str
-        self._scratch, self.rpy2_version = self.exchange(None, START_SECONDS)
 
     @property
     def alive(self) -> bool:
         return self._process.poll() is None
 
+    def wait_until_ready(self) -> str:
+        """Returns the version of rpy2."""
+        if self._rpy2_version is None:
+            self._rpy2_version = self._reply_to(None, START_SECONDS)
+        return self._rpy2_version
+
     def exchange(self, request: object, timeout: float) -> Any:
+        self.wait_until_ready()
+        return self._reply_to(request, timeout)
+
+    def _reply_to(self, request: object, timeout: float) -> Any:
         """Send a request, unless it is None, and wait for the next reply."""
         expired = threading.Event()
 
@@ -72,8 +92,7 @@ class Worker:
         self._process.kill()
         self._process.wait()
         self.disown()
-        if self._scratch:
-            shutil.rmtree(self._scratch, ignore_errors=True)
+        shutil.rmtree(self._scratch, ignore_errors=True)
 
     def disown(self) -> None:
         """Close our ends without flushing or locking, which is safe even in a forked child."""
@@ -83,7 +102,7 @@ class Worker:
         self._process.poll()
 
     def _failure(self, exceeded: float | None) -> str:
-        if self._scratch is None:
+        if self._rpy2_version is None:
             return self._start_failure(self._last_words() or "it did not answer")
         if exceeded is not None:
             return (

@@ -1,20 +1,21 @@
 """The process in which R lives: pickled requests on standard input, replies on standard output.
 
 It runs as a script, possibly under another Python, so it imports nothing of the package. Values
-are the nodes that `wire.py` describes.
+are the nodes that `wire.py` describes. Its arguments are a scratch folder, which it removes when it
+ends, and the R packages to load at once.
 """
 
 import os
 import pickle
 import shutil
+import sys
 import threading
-import time
 from importlib.metadata import version
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 PROTOCOL = 5
-PARENT_POLL_SECONDS = 0.5
 
 
 class EmbeddedR:
@@ -31,7 +32,10 @@ class EmbeddedR:
         self.base = rinterface.baseenv
         source = Path(__file__).with_suffix(".R").read_text(encoding="utf-8")
         self.respond = rinterface.evalr(f"local({{{source}}}, new.env(parent = baseenv()))")
-        self.scratch: str = self.base["tempdir"]()[0]
+
+    def preload(self, package: str) -> None:
+        """A package that does not load is reported by the request that needs it."""
+        self.base["requireNamespace"](package, quietly=True)
 
     def answer(self, code: str, variables: Any) -> tuple[str, Any]:
         status, value = self.respond(code, self.to_r(variables))
@@ -77,29 +81,29 @@ def claim_standard_streams() -> tuple[BinaryIO, BinaryIO]:
     return requests, replies
 
 
-def die_with(parent: int, scratch: str) -> None:
-    """A parent that is killed cannot stop us, and a busy R would not notice its closed pipe."""
-    while os.getppid() == parent:
-        time.sleep(PARENT_POLL_SECONDS)
-    shutil.rmtree(scratch, ignore_errors=True)
-    os._exit(1)
+def listen(requests: BinaryIO, inbox: SimpleQueue[Any], scratch: str) -> None:
+    """End the process when the pipe closes, even if R is busy: a killed parent cannot stop us."""
+    try:
+        while True:
+            inbox.put(pickle.load(requests))
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(1)
 
 
-def main() -> None:
-    parent = os.getppid()
+def main(scratch: str, *packages: str) -> None:
     requests, replies = claim_standard_streams()
+    inbox: SimpleQueue[Any] = SimpleQueue()
+    threading.Thread(target=listen, args=(requests, inbox, scratch), daemon=True).start()
     r = EmbeddedR()
-    threading.Thread(target=die_with, args=(parent, r.scratch), daemon=True).start()
-    reply: object = r.scratch, version("rpy2")
+    for package in packages:
+        r.preload(package)
+    reply: object = version("rpy2")
     while True:
         pickle.dump(reply, replies, PROTOCOL)
         replies.flush()
-        try:
-            request = pickle.load(requests)
-        except EOFError:
-            return
-        reply = r.answer(*request)
+        reply = r.answer(*inbox.get())
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

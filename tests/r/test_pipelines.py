@@ -186,3 +186,38 @@ def test_under_reticulate_the_worker_is_apart_from_the_host(tmp_path):
         timeout=PATIENCE_SECONDS,
     )
     assert hosted.stdout == "FALSE FALSE 0.75 TRUE FALSE", hosted.stderr
+
+
+def test_a_separate_worker_shares_nothing_and_ends_with_its_block():
+    with _r.separate_worker() as run:
+        pid = int(run("options(OutDec = mark); Sys.getpid()", {"mark": ","})[0])
+        assert run("format(0.5)")[0] == "0,5"
+        assert _r.run("format(0.5)")[0] == "0.5"
+        with pytest.raises(_r.RError, match="no good"):
+            run("stop('no good')")
+    assert has_ended(pid)
+
+
+def test_an_early_start_loads_packages_and_leaves_faults_to_the_first_call(tmp_path):
+    source = """
+        import os
+
+        os.environ["RBRIDGE_R"], chosen = "nowhere", os.environ.get("RBRIDGE_R", "")
+        _r.start_early(["ROCR"])
+        os.environ["RBRIDGE_R"] = chosen
+        _r.start_early(["absent", "splines"])
+        print(_r.run("isNamespaceLoaded('splines')")[0])
+    """
+    assert finish(start(tmp_path, source)) == "True"
+
+
+def test_a_program_that_ends_while_r_is_starting_leaves_nothing(tmp_path):
+    source = """
+        import psutil
+
+        _r.start_early(["caret"])
+        print(psutil.Process().children()[0].pid)
+    """
+    (scratch := tmp_path / "scratch").mkdir()
+    assert has_ended(int(finish(start(tmp_path, source, TMPDIR=str(scratch)))))
+    assert not list(scratch.iterdir())
