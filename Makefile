@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # R packages that only the tests use: independent references, and the way in from R.
-TEST_R := --with reticulate --with yardstick --with precrec --with rms --with MLmetrics
+TEST_R := $(addprefix --with ,DescTools irr MLmetrics precrec randomForest ranger reticulate \
+	riskRegression rms scorecard tidymodels yardstick)
 
 .PHONY: demo test lint test-spark campaign bench simulate
 
