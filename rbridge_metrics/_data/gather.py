@@ -26,6 +26,7 @@ class Gathered:
     columns: Roles[Column]
     origin: Origin
     notes: tuple[Note, ...] = ()
+    names: tuple[Any, ...] = ()  # of all the columns of the file or frame, used or not
 
 
 def is_path(data: Any) -> bool:
@@ -44,11 +45,14 @@ def gather(request: Request, roles: Roles[Any]) -> Gathered:
         for name in ("sheet", "delimiter", "decimal"):
             if getattr(request, name) is not None:
                 raise InputError(f"{option(name)} applies only when data is the path of a file.")
-        arrays = roles if request.data is None else roles.map(Frame(request.data).column)
+        frame = None if request.data is None else Frame(request.data)
+        arrays = roles if frame is None else roles.map(frame.column)
         if request.data is None or isinstance(request.data, Mapping):
             require_one_index(_indexed_parts(request.data, roles))
         columns = _from_arrays(arrays)
-        gathered = Gathered(columns, Origin(), _lost_gaps(columns))
+        gathered = Gathered(
+            columns, Origin(), _lost_gaps(columns), tuple(frame.names if frame else ())
+        )
     if gathered.columns.truth.values.empty:
         raise InputError("There are no rows to evaluate. Check the step that made the predictions.")
     return gathered
@@ -70,6 +74,7 @@ def _from_file(request: Request, roles: Roles[Any]) -> Gathered:
         roles.map(lambda argument, name: Column(argument, str(name), table.frame[str(name)])),
         Origin(table.name, table.sha256, asdict(table.r_reader)),
         tuple(("file_note", note) for note in table.notes),
+        table.names,
     )
 
 

@@ -189,3 +189,8 @@ def test_csv_loads_no_other_formats_library(save):
     loaded = subprocess.check_output([sys.executable, "-c", code, save(CLEAN)], text=True).split()
     assert "pyarrow.csv" in loaded
     assert not {"rdata", "xarray", "python_calamine", "pyarrow.parquet"} & set(loaded)
+
+
+def test_the_names_of_unwanted_columns_are_known(save):
+    table = read_table(save(",truth, .config ,score\n1,a,m1,0.5\n"), WANTED)
+    assert table.names == ("truth", ".config", "score")

@@ -54,6 +54,7 @@ class Source:
     frame: LazyFrame
     roles: Roles[Any]  # of the user's column names
     plain: dict[Any, str]  # from those to the frame's
+    names: tuple[Any, ...]  # of all the user's columns, used or not
     origin: Origin
     connection: object
     # Known once the rows are screened.
@@ -70,7 +71,7 @@ class Source:
             require_column(argument, name, names)
         plain = {name: f"c{names.index(name)}" for _, name in roles}
         frame = backends.with_plain_names(frame).select(*plain.values())
-        return cls(request, frame, roles, plain, origin, connection)
+        return cls(request, frame, roles, plain, tuple(names), origin, connection)
 
     @property
     def engine(self) -> str:

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from rbridge_metrics._data.files.columns import Column
+from rbridge_metrics._data.files.columns import ColumnReader
+from rbridge_metrics._data.files.content import load
 from rbridge_metrics._data.files.formats import open_sheet
 from rbridge_metrics._data.files.header import locate
 from rbridge_metrics._data.files.matrix import labelled_counts
@@ -19,7 +20,6 @@ from rbridge_metrics._data.files.records import (
     Table,
 )
 from rbridge_metrics._data.files.rows import refuse_repeated_header, without_total_row
-from rbridge_metrics._data.files.source import load
 from rbridge_metrics._errors import InputError
 
 __all__ = ["RReader", "ReadOptions", "Role", "Table", "read_matrix", "read_table"]
@@ -39,31 +39,34 @@ def read_table(
     A "number" column is float64. A "label" column is text, unless the format gives it a type.
     An "either" column is float64 if nothing is lost by that. Names in `optional` may be absent.
     """
-    source = load(path)
-    sheet = open_sheet(source, wanted, options)
-    positions = locate(wanted, optional, sheet.names, source.name)
-    _require_rows(sheet, source.name)
+    content = load(path)
+    sheet = open_sheet(content, wanted, options)
+    positions = locate(wanted, optional, sheet.names, content.name)
+    _require_rows(sheet, content.name)
     if sheet.reader.format in HAND_EDITED:
-        refuse_repeated_header(sheet, positions.values(), source.name)
+        refuse_repeated_header(sheet, positions.values(), content.name)
         sheet = without_total_row(sheet, positions.values())
 
     columns = [
-        Column(sheet, at, name, source.name, options.decimal) for name, at in positions.items()
+        ColumnReader(sheet, at, name, content.name, options.decimal)
+        for name, at in positions.items()
     ]
     values = {column.name: column.read(wanted[column.name]) for column in columns}
     frame = pd.DataFrame(values, index=pd.RangeIndex(len(sheet.rows))).set_axis(sheet.rows)
     notes = (*sheet.notes, *(note for column in columns for note in column.notes))
-    return Table(frame, source.name, source.sha256, notes, _r_reader(sheet, columns))
+    return Table(
+        frame, _names(sheet), content.name, content.sha256, notes, _r_reader(sheet, columns)
+    )
 
 
 def read_matrix(path: str | os.PathLike[str], options: ReadOptions = _NO_OPTIONS) -> Table:
     """Read a confusion table, with its row labels as the index and its margins left out."""
-    source = load(path)
-    sheet = open_sheet(source, (), options)
-    _require_rows(sheet, source.name)
-    frame, notes = labelled_counts(sheet, source.name, options.decimal)
+    content = load(path)
+    sheet = open_sheet(content, (), options)
+    _require_rows(sheet, content.name)
+    frame, notes = labelled_counts(sheet, content.name, options.decimal)
     reader = replace(sheet.reader, plain=False)
-    return Table(frame, source.name, source.sha256, (*sheet.notes, *notes), reader)
+    return Table(frame, _names(sheet), content.name, content.sha256, (*sheet.notes, *notes), reader)
 
 
 def _require_rows(sheet: Sheet, file: str) -> None:
@@ -71,9 +74,13 @@ def _require_rows(sheet: Sheet, file: str) -> None:
         raise InputError(f"{file} has column names but no rows.")
 
 
-def _r_reader(sheet: Sheet, columns: list[Column]) -> RReader:
+def _r_reader(sheet: Sheet, columns: list[ColumnReader]) -> RReader:
     marks = {column.decimal for column in columns if column.decimal}
     spelled = tuple((column.name, sheet.names[column.position]) for column in columns)
     tidy_names = all(name and name == name.strip() for _, name in spelled)
     plain = sheet.reader.plain and tidy_names and len(marks) < 2 and all(c.plain for c in columns)
     return replace(sheet.reader, decimal=max(marks, default="."), columns=spelled, plain=plain)
+
+
+def _names(sheet: Sheet) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, sheet.names)))

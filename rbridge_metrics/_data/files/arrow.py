@@ -4,28 +4,33 @@ import re
 
 import pyarrow as pa
 
+from rbridge_metrics._data.files.content import (
+    MAX_DECOMPRESSED_BYTES,
+    FileContent,
+    damaged,
+    too_large,
+)
 from rbridge_metrics._data.files.records import Cells, RReader, Sheet, numbered_rows
-from rbridge_metrics._data.files.source import MAX_DECOMPRESSED_BYTES, Source, damaged, too_large
 from rbridge_metrics._errors import InputError
 
 MAX_PARQUET_ROWS = 100_000_000
 _MOST_EXPANSION = 20  # Feather is compressed by default, so a large file may pass the usual limit
 
 
-def read_parquet(source: Source) -> Sheet:
+def read_parquet(content: FileContent) -> Sheet:
     """Only the columns that are asked for are decoded."""
     import pyarrow.parquet
 
     try:
         file = pyarrow.parquet.ParquetFile(
-            pa.BufferReader(source.data), page_checksum_verification=True
+            pa.BufferReader(content.data), page_checksum_verification=True
         )
         names, count = file.schema_arrow.names, file.metadata.num_rows
     except (pa.ArrowException, OSError, ValueError):
-        raise damaged(source.name, "Parquet") from None
+        raise damaged(content.name, "Parquet") from None
     if count > MAX_PARQUET_ROWS:
         raise InputError(
-            f"{source.name} has {count:,} rows, and the limit is {MAX_PARQUET_ROWS:,}. "
+            f"{content.name} has {count:,} rows, and the limit is {MAX_PARQUET_ROWS:,}. "
             "Split it, or count identical rows."
         )
 
@@ -34,43 +39,43 @@ def read_parquet(source: Source) -> Sheet:
             column = file.read([names[at]]).column(names[at])
             column.validate(full=True)
         except (pa.ArrowException, OSError, KeyError):
-            raise damaged(source.name, "Parquet") from None
+            raise damaged(content.name, "Parquet") from None
         if len(column) != count:
-            raise damaged(source.name, "Parquet")
+            raise damaged(content.name, "Parquet")
         return Cells(column)
 
     return Sheet(_with_row_names(names), cells, numbered_rows(count), RReader("parquet"))
 
 
-def read_feather(source: Source) -> Sheet:
+def read_feather(content: FileContent) -> Sheet:
     """Feather, which is Arrow's file format, or an Arrow stream."""
     try:
-        table = _read_arrow(source)
+        table = _read_arrow(content)
         table.validate(full=True)
         names = _with_row_names(table.column_names)
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError):
-        raise damaged(source.name, "Feather") from None
+        raise damaged(content.name, "Feather") from None
     rows = numbered_rows(table.num_rows)
     return Sheet(names, lambda at: Cells(table.column(at)), rows, RReader("feather"))
 
 
-def _read_arrow(source: Source) -> pa.Table:
+def _read_arrow(content: FileContent) -> pa.Table:
     import pyarrow.feather
 
-    if source.data.startswith(b"FEA1"):  # the first version, which has no compression
-        return pyarrow.feather.read_table(pa.BufferReader(source.data))
-    if source.data.startswith(b"\xff"):
-        reader = parts = pa.ipc.open_stream(source.data)
+    if content.data.startswith(b"FEA1"):  # the first version, which has no compression
+        return pyarrow.feather.read_table(pa.BufferReader(content.data))
+    if content.data.startswith(b"\xff"):
+        reader = parts = pa.ipc.open_stream(content.data)
     else:
-        reader = pa.ipc.open_file(source.data)
+        reader = pa.ipc.open_file(content.data)
         parts = map(reader.get_batch, range(reader.num_record_batches))
-    batches, room = [], max(MAX_DECOMPRESSED_BYTES, _MOST_EXPANSION * len(source.data))
+    batches, room = [], max(MAX_DECOMPRESSED_BYTES, _MOST_EXPANSION * len(content.data))
     for batch in parts:
         batches.append(batch)
         if (room := room - batch.get_total_buffer_size()) < 0:
-            raise too_large(source.name)
+            raise too_large(content.name)
     return pa.Table.from_batches(batches, reader.schema)
 
 

@@ -19,7 +19,7 @@ _MANY_VALUES = 20
 
 
 @dataclass
-class Column:
+class ColumnReader:
     """A wanted column. Reading it fills in the last three fields."""
 
     sheet: Sheet

@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from rbridge_metrics._data.files.layout import (
+from rbridge_metrics._data.files.dialect import (
     QUOTED,
     BadQuoting,
-    Layout,
-    find_layout,
+    Dialect,
+    find_dialect,
     first_lines,
     records,
 )
@@ -28,24 +28,26 @@ def read(
     text: str, encoding: str, file: str, wanted: Collection[str], options: ReadOptions
 ) -> Sheet:
     """Split text into columns of text. The wanted names tell the header and the delimiter."""
-    layout = find_layout(text, file, wanted, options)
-    delimiter = layout.delimiter
-    body = text[len(first_lines(text, layout.body_line - 1)) :].rstrip("\n\x1a")
+    dialect = find_dialect(text, file, wanted, options)
+    delimiter = dialect.delimiter
+    body = text[len(first_lines(text, dialect.body_line - 1)) :].rstrip("\n\x1a")
     missing_words = MISSING_WORDS
     if _has_label_na(body, delimiter):
         bare_na = rf"({QUOTED})|(?<![^\n{re.escape(delimiter)}])NA(?![^\n{re.escape(delimiter)}])"
         body = re.sub(bare_na, lambda found: found[1] or "#N/A", body)
         missing_words -= {"NA"}
 
-    names = [""] * layout.has_row_names + layout.names
-    regular = _split_regular(body, layout, len(names))
-    columns, lines = regular or _split_irregular(body, layout, names, file)
-    if layout.has_row_names:
-        _check_row_names(columns, lines, layout, file, options)
+    names = [""] * dialect.has_row_names + dialect.names
+    regular = _split_regular(body, dialect, len(names))
+    columns, lines = regular or _split_irregular(body, dialect, names, file)
+    if dialect.has_row_names:
+        _check_row_names(columns, lines, dialect, file, options)
     plain = bool(regular) and "NA" in missing_words
     separator = "" if delimiter == " " else delimiter
-    reader = RReader("text", delimiter=separator, skip=layout.above, encoding=encoding, plain=plain)
-    return Sheet(names, lambda at: Cells(columns[at]), lines, reader, missing_words, layout.notes)
+    reader = RReader(
+        "text", delimiter=separator, skip=dialect.above, encoding=encoding, plain=plain
+    )
+    return Sheet(names, lambda at: Cells(columns[at]), lines, reader, missing_words, dialect.notes)
 
 
 def _has_label_na(body: str, delimiter: str) -> bool:
@@ -55,9 +57,11 @@ def _has_label_na(body: str, delimiter: str) -> bool:
     )
 
 
-def _split_regular(body: str, layout: Layout, width: int) -> tuple[list[pa.Array], pd.Index] | None:
+def _split_regular(
+    body: str, dialect: Dialect, width: int
+) -> tuple[list[pa.Array], pd.Index] | None:
     """The fast way, for text with one full row on each line and standard quoting."""
-    delimiter = layout.delimiter
+    delimiter = dialect.delimiter
     if '"' in body:
         spaced = delimiter != " " and (f'{delimiter} "' in body or '\n "' in body)
         if spaced or "\\" in body or body.count('"') % 2:
@@ -74,22 +78,22 @@ def _split_regular(body: str, layout: Layout, width: int) -> tuple[list[pa.Array
         return None
     if table.num_rows != body.count("\n") + 1:
         return None
-    lines = pd.RangeIndex(layout.body_line, layout.body_line + table.num_rows, name="line")
+    lines = pd.RangeIndex(dialect.body_line, dialect.body_line + table.num_rows, name="line")
     return table.columns, lines
 
 
 def _split_irregular(
-    body: str, layout: Layout, names: list[str], file: str
+    body: str, dialect: Dialect, names: list[str], file: str
 ) -> tuple[list[pa.Array], pd.Index]:
     width = len(names)
     named = max((at + 1 for at, name in enumerate(names) if name.strip()), default=0)
     rows, lines = [], []
-    for line, cells in _strict_records(body, layout, file):
+    for line, cells in _strict_records(body, dialect, file):
         if len(cells) != width:
             if not "".join(cells).strip() or re.match(_COMMENT, cells[0]):
                 continue
             if len(cells) < named or "".join(cells[width:]).strip():
-                raise _ragged(file, line, cells, layout)
+                raise _ragged(file, line, cells, dialect)
             cells = (cells + [""] * width)[:width]
         rows.append(cells)
         lines.append(line)
@@ -97,39 +101,39 @@ def _split_irregular(
     return columns, pd.Index(np.array(lines, np.int64), name="line")
 
 
-def _strict_records(body: str, layout: Layout, file: str) -> list[tuple[int, list[str]]]:
-    if layout.delimiter != " ":
-        body = re.sub(rf'(?m)" +(?={re.escape(layout.delimiter)}|$)', '"', body)
+def _strict_records(body: str, dialect: Dialect, file: str) -> list[tuple[int, list[str]]]:
+    if dialect.delimiter != " ":
+        body = re.sub(rf'(?m)" +(?={re.escape(dialect.delimiter)}|$)', '"', body)
     # write.table puts a backslash before a quote where other writers double it.
     for text in (body, body.replace('\\"', '""')):
         try:
-            split = records(text, layout.delimiter, strict=True)
-            return [(layout.body_line + lines.start, cells) for lines, cells in split]
+            split = records(text, dialect.delimiter, strict=True)
+            return [(dialect.body_line + lines.start, cells) for lines, cells in split]
         except BadQuoting as error:
             at = error.args[0]
     content = body.split("\n", at + 1)[at]
     raise InputError(
-        f"{file}, line {layout.body_line + at}: a quotation mark is not closed at the end of its "
+        f"{file}, line {dialect.body_line + at}: a quotation mark is not closed at the end of its "
         f"cell: {quoted(content)}. Mend the line, or copy the file again if it was cut short."
     )
 
 
-def _ragged(file: str, line: int, cells: list[str], layout: Layout) -> InputError:
-    width = len(layout.names) + layout.has_row_names
+def _ragged(file: str, line: int, cells: list[str], dialect: Dialect) -> InputError:
+    width = len(dialect.names) + dialect.has_row_names
     fix = (
-        f"Put quotes around any cell that contains {quoted(layout.delimiter)}"
+        f"Put quotes around any cell that contains {quoted(dialect.delimiter)}"
         if len(cells) > width
         else "Complete or delete the line, or copy the file again if it was cut short"
     )
     return InputError(
         f"{file}, line {line}: {counted(len(cells), 'cell')} where {width} are expected: "
-        f"{quoted(layout.delimiter.join(cells))}. {fix}. If cells are not separated by "
-        f"{quoted(layout.delimiter)}, pass {option('delimiter')}."
+        f"{quoted(dialect.delimiter.join(cells))}. {fix}. If cells are not separated by "
+        f"{quoted(dialect.delimiter)}, pass {option('delimiter')}."
     )
 
 
 def _check_row_names(
-    columns: list[pa.Array], lines: pd.Index, layout: Layout, file: str, options: ReadOptions
+    columns: list[pa.Array], lines: pd.Index, dialect: Dialect, file: str, options: ReadOptions
 ) -> None:
     """Make sure that the extra cell is a row name and not half of a number such as 0,5."""
     problem = f"{file}, line {lines[0]}: the rows have one cell more than the header"
@@ -138,9 +142,9 @@ def _check_row_names(
         repeated = Counter(first).most_common(1)[0][0]
         raise InputError(
             f"{problem}, and the first cannot be a row name, as {quoted(repeated)} repeats. Name "
-            f"every column, and put quotes around cells that contain {quoted(layout.delimiter)}."
+            f"every column, and put quotes around cells that contain {quoted(dialect.delimiter)}."
         )
-    if layout.delimiter != "," or layout.quoted or options.decimal == ".":
+    if dialect.delimiter != "," or dialect.quoted or options.decimal == ".":
         return
     whole = [pc.all(pc.match_substring_regex(cells, r"^-?\d*$")).as_py() for cells in columns]
     for at in range(len(columns) - 1):

@@ -5,46 +5,48 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from rbridge_metrics._data.files import arrow, delimited, jsonl
+from rbridge_metrics._data.files.content import FileContent
 from rbridge_metrics._data.files.header import folded
 from rbridge_metrics._data.files.records import HAND_EDITED, ReadOptions, Sheet
 from rbridge_metrics._data.files.rows import without_empty_rows
-from rbridge_metrics._data.files.source import Source
 from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
 
 
-def open_sheet(source: Source, wanted: Collection[str], options: ReadOptions) -> Sheet:
+def open_sheet(content: FileContent, wanted: Collection[str], options: ReadOptions) -> Sheet:
     """The table in a file. The wanted names help to find it."""
-    sheet = _open(source, wanted, options)
+    sheet = _open(content, wanted, options)
     if sheet.reader.format in HAND_EDITED:
         sheet = without_empty_rows(sheet)
     if options.sheet is not None and sheet.reader.sheet is None:
-        raise InputError(f"{source.name} has no sheets. Leave out {option('sheet')}.")
-    return replace(sheet, reader=replace(sheet.reader, compression=source.compression))
+        raise InputError(f"{content.name} has no sheets. Leave out {option('sheet')}.")
+    return replace(sheet, reader=replace(sheet.reader, compression=content.compression))
 
 
-def _open(source: Source, wanted: Collection[str], options: ReadOptions) -> Sheet:
+def _open(content: FileContent, wanted: Collection[str], options: ReadOptions) -> Sheet:
     chosen = None if options.sheet is None else str(options.sheet)
-    match source.format():
+    match content.format():
         case "parquet":
-            return arrow.read_parquet(source)
+            return arrow.read_parquet(content)
         case "feather":
-            return arrow.read_feather(source)
+            return arrow.read_feather(content)
         case "xlsx":
             from rbridge_metrics._data.files import xlsx
 
-            return _choose(xlsx.read(source, wanted, chosen), "sheet", source.name, wanted, chosen)
+            return _choose(
+                xlsx.read(content, wanted, chosen), "sheet", content.name, wanted, chosen
+            )
         case "rds":
             from rbridge_metrics._data.files import rfiles
 
-            return rfiles.read_rds(source)
+            return rfiles.read_rds(content)
         case "rdata":
             from rbridge_metrics._data.files import rfiles
 
-            return _choose(rfiles.read_rdata(source), "data frame", source.name, wanted, chosen)
-    text, encoding = source.text()
+            return _choose(rfiles.read_rdata(content), "data frame", content.name, wanted, chosen)
+    text, encoding = content.text()
     if re.match(jsonl.START, text):
-        return jsonl.read(text, encoding, source.name)
-    return delimited.read(text, encoding, source.name, wanted, options)
+        return jsonl.read(text, encoding, content.name)
+    return delimited.read(text, encoding, content.name, wanted, options)
 
 
 def _choose(

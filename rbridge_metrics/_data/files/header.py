@@ -13,7 +13,7 @@ HEAD_ROWS = 200
 ROW_NAMES = "rownames"
 
 
-class Candidate(NamedTuple):
+class HeaderRow(NamedTuple):
     """A row that may be the header, and the signs that it is, strongest first."""
 
     matches: int  # wanted names in it
@@ -28,12 +28,12 @@ def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
 
 
-def likeliest_header(head: Sequence[Sequence[str]], wanted: Collection[str]) -> Candidate | None:
+def likeliest_header(head: Sequence[Sequence[str]], wanted: Collection[str]) -> HeaderRow | None:
     """The first of the rows that look most like the header; None if all are empty."""
     return max(_candidates(head, wanted), key=lambda row: row[:3], default=None)
 
 
-def _candidates(head: Sequence[Sequence[str]], wanted: Collection[str]) -> Iterator[Candidate]:
+def _candidates(head: Sequence[Sequence[str]], wanted: Collection[str]) -> Iterator[HeaderRow]:
     names = {folded(name) for name in wanted}
     filled = {at: n for at, row in enumerate(head) if (n := sum(map(bool, map(str.strip, row))))}
     if not filled:
@@ -51,7 +51,7 @@ def _candidates(head: Sequence[Sequence[str]], wanted: Collection[str]) -> Itera
         found = [(column, cell) for column, cell in enumerate(head[at]) if folded(cell) in names]
         matches = len({folded(cell) for column, cell in found if tally(column)[cell] == 1})
         full = count >= max(2, usually_filled - 1)
-        yield Candidate(matches, full, width - len(head[at]) in (0, 1), at)
+        yield HeaderRow(matches, full, width - len(head[at]) in (0, 1), at)
         if names and matches == len(names) and full and width == len(head[at]):
             return
 

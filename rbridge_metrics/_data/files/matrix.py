@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._data.files.columns import Column
+from rbridge_metrics._data.files.columns import ColumnReader
 from rbridge_metrics._data.files.header import folded
 from rbridge_metrics._data.files.records import Sheet
 from rbridge_metrics._data.files.rows import TOTAL_WORDS
@@ -21,8 +21,8 @@ _SHAPE = (
 def labelled_counts(sheet: Sheet, file: str, decimal: str | None) -> tuple[pd.DataFrame, list[str]]:
     """The counts without their margins, and notes on what was done."""
 
-    def column(at: int) -> Column:
-        return Column(sheet, at, sheet.names[at].strip(), file, decimal)
+    def column(at: int) -> ColumnReader:
+        return ColumnReader(sheet, at, sheet.names[at].strip(), file, decimal)
 
     filled = {at: column(at).read("label") for at in range(len(sheet.names))}
     used = [at for at, cells in filled.items() if cells.notna().any() or sheet.names[at].strip()]

@@ -61,6 +61,7 @@ class Table:
     """The wanted columns of a file, indexed by the line or row numbers that its user sees."""
 
     frame: pd.DataFrame
+    names: tuple[str, ...]  # of all the columns, wanted or not
     name: str
     sha256: str
     notes: tuple[str, ...]

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from rdata.parser import DEFAULT_ALTREP_MAP, CharFlags, RData, RObject, RObjectType, parse_data
 
-from rbridge_metrics._data.files import source as sources
+from rbridge_metrics._data.files import content as contents
 from rbridge_metrics._data.files.records import Cells, RReader, Sheet, numbered_rows
 from rbridge_metrics._errors import InputError, listed
 
@@ -22,36 +22,36 @@ _MALFORMED = (ValueError, LookupError, AssertionError, TypeError, AttributeError
 _SAVE = "Save the predictions alone, with saveRDS(as.data.frame(x), file)."
 
 
-def read_rds(source: sources.Source) -> Sheet:
+def read_rds(content: contents.FileContent) -> Sheet:
     """The data frame in an .rds file."""
-    if re.search(_ENDS_AS_CARET_MODEL, source.data[-100:]):
-        raise InputError(f"{source.name} holds a caret model, not a data frame. {_SAVE}")
-    parsed = _parse(source)
+    if re.search(_ENDS_AS_CARET_MODEL, content.data[-100:]):
+        raise InputError(f"{content.name} holds a caret model, not a data frame. {_SAVE}")
+    parsed = _parse(content)
     classes = _strings(_attributes(parsed.object).get("class"), parsed)
     if "data.frame" not in classes:
         held = f"an object of class {listed(classes)}" if classes else "a vector, matrix or list"
-        raise InputError(f"{source.name} holds {held}, not a data frame. {_SAVE}")
-    return _sheet(parsed.object, parsed, RReader("rds"), source.name)
+        raise InputError(f"{content.name} holds {held}, not a data frame. {_SAVE}")
+    return _sheet(parsed.object, parsed, RReader("rds"), content.name)
 
 
-def read_rdata(source: sources.Source) -> dict[str, Sheet]:
+def read_rdata(content: contents.FileContent) -> dict[str, Sheet]:
     """The data frames in an .RData file, by name."""
-    parsed = _parse(source)
+    parsed = _parse(content)
     sheets = {
-        name: _sheet(value, parsed, RReader("rdata", sheet=name), source.name)
+        name: _sheet(value, parsed, RReader("rdata", sheet=name), content.name)
         for name, value in _pairs(parsed.object)
         if "data.frame" in _strings(_attributes(value).get("class"), parsed)
     }
     if not sheets:
-        raise InputError(f"{source.name} holds no data frame. {_SAVE}")
+        raise InputError(f"{content.name} holds no data frame. {_SAVE}")
     return sheets
 
 
-def _parse(source: sources.Source) -> RData:
+def _parse(content: contents.FileContent) -> RData:
     def bounded(kind: bytes) -> Any:
         def expand(state: RObject) -> Any:
-            if 8 * state.value[0] > sources.MAX_DECOMPRESSED_BYTES:
-                raise sources.too_large(source.name)
+            if 8 * state.value[0] > contents.MAX_DECOMPRESSED_BYTES:
+                raise contents.too_large(content.name)
             return DEFAULT_ALTREP_MAP[kind](state)
 
         return expand
@@ -61,21 +61,21 @@ def _parse(source: sources.Source) -> RData:
     try:
         with warnings.catch_warnings(action="ignore"):
             return parse_data(
-                source.data, altrep_constructor_dict={**DEFAULT_ALTREP_MAP, **sequences}
+                content.data, altrep_constructor_dict={**DEFAULT_ALTREP_MAP, **sequences}
             )
     except InputError:
         raise
     except (NotImplementedError, RecursionError, KeyError):
-        raise _only_for_r(source) from None
+        raise _only_for_r(content) from None
     except _MALFORMED as error:
         if "RObjectType" in str(error):  # a kind of object that rdata does not know
-            raise _only_for_r(source) from None
-        raise sources.damaged(source.name, "R data") from None
+            raise _only_for_r(content) from None
+        raise contents.damaged(content.name, "R data") from None
 
 
-def _only_for_r(source: sources.Source) -> InputError:
+def _only_for_r(content: contents.FileContent) -> InputError:
     return InputError(
-        f"{source.name} holds an object that only R can read, such as a fitted model. {_SAVE} "
+        f"{content.name} holds an object that only R can read, such as a fitted model. {_SAVE} "
         "A caret train object goes in an .rds file of its own."
     )
 
@@ -83,7 +83,7 @@ def _only_for_r(source: sources.Source) -> InputError:
 def _sheet(frame: RObject, parsed: RData, reader: RReader, file: str) -> Sheet:
     attributes = _attributes(frame)
     if "row.names" not in attributes:
-        raise sources.damaged(file, "R data")
+        raise contents.damaged(file, "R data")
     names = [name or "" for name in _strings(attributes.get("names"), parsed)]
     row_names = _vector(attributes["row.names"], parsed)
     # Row names 1 to n are stored as the pair (NA, -n).
@@ -94,7 +94,7 @@ def _sheet(frame: RObject, parsed: RData, reader: RReader, file: str) -> Sheet:
         try:
             values = _vector(frame.value[at], parsed) if at < len(names) else row_names
         except _MALFORMED:
-            raise sources.damaged(file, "R data") from None
+            raise contents.damaged(file, "R data") from None
         return Cells(values if len(values) == len(row_names) else _nested(len(row_names)))
 
     return Sheet([*names, ""], cells, numbered_rows(len(row_names)), reader)

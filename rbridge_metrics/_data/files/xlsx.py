@@ -11,7 +11,7 @@ from typing import IO
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from rbridge_metrics._data.files import source as sources
+from rbridge_metrics._data.files import content as contents
 from rbridge_metrics._data.files.header import HEAD_ROWS, folded, likeliest_header
 from rbridge_metrics._data.files.loose import as_text, mixed_cells
 from rbridge_metrics._data.files.records import MISSING_WORDS, Cells, RReader, Sheet
@@ -20,18 +20,20 @@ from rbridge_metrics._errors import InputError
 MAX_CELLS = 30_000_000
 
 
-def read(source: sources.Source, wanted: Collection[str], chosen: str | None) -> dict[str, Sheet]:
+def read(
+    content: contents.FileContent, wanted: Collection[str], chosen: str | None
+) -> dict[str, Sheet]:
     """The visible worksheets that are not empty, and the chosen one even if it is hidden."""
     try:
-        _check_size(source)
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(source.data))
+        _check_size(content)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content.data))
         worksheets = [s for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         titles = [s.name for s in worksheets if folded(s.name) == folded(chosen or "")] or [
             s.name for s in worksheets if s.visible == SheetVisibleEnum.Visible
         ]
         sheets = {title: _sheet(workbook, title, wanted) for title in titles}
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError):
-        raise sources.damaged(source.name, "Excel") from None
+        raise contents.damaged(content.name, "Excel") from None
     return {title: sheet for title, sheet in sheets.items() if sheet}
 
 
@@ -56,21 +58,21 @@ def _sheet(workbook: CalamineWorkbook, title: str, wanted: Collection[str]) -> S
     return Sheet(head[header.position][left:], cells, numbers, reader, MISSING_WORDS)
 
 
-def _check_size(source: sources.Source) -> None:
-    with zipfile.ZipFile(io.BytesIO(source.data)) as archive:
+def _check_size(content: contents.FileContent) -> None:
+    with zipfile.ZipFile(io.BytesIO(content.data)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise InputError(
-                f"{source.name} is a zip archive but not an .xlsx workbook. {sources.SAVE_AS}"
+                f"{content.name} is a zip archive but not an .xlsx workbook. {contents.SAVE_AS}"
             )
-        if sum(part.file_size for part in archive.infolist()) > sources.MAX_DECOMPRESSED_BYTES:
-            raise sources.too_large(source.name)
+        if sum(part.file_size for part in archive.infolist()) > contents.MAX_DECOMPRESSED_BYTES:
+            raise contents.too_large(content.name)
         for part in archive.infolist():
             # Reading a part to its end also proves the size that it declares.
             with archive.open(part) as stream:
                 rows, columns = _extent(stream)
             if rows * columns > MAX_CELLS:
                 raise InputError(
-                    f"{source.name} has a sheet that spans {rows:,} rows and {columns:,} columns, "
+                    f"{content.name} has a sheet that spans {rows:,} rows and {columns:,} columns, "
                     f"and the limit is {MAX_CELLS:,} cells. Delete stray cells far from the "
                     "table, or save it as CSV."
                 )

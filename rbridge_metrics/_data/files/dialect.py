@@ -21,7 +21,7 @@ class BadQuoting(Exception):
 
 
 @dataclass(frozen=True)
-class Layout:
+class Dialect:
     """What the first lines say about the rest."""
 
     delimiter: str
@@ -33,7 +33,7 @@ class Layout:
     notes: tuple[str, ...]
 
 
-def find_layout(text: str, file: str, wanted: Collection[str], options: ReadOptions) -> Layout:
+def find_dialect(text: str, file: str, wanted: Collection[str], options: ReadOptions) -> Dialect:
     """Try each delimiter, and take the one that yields the likeliest header."""
     head = first_lines(text, HEAD_ROWS)
     ranked = []
@@ -67,7 +67,7 @@ def find_layout(text: str, file: str, wanted: Collection[str], options: ReadOpti
                 "the start of the header; if not, add one at the end."
             )
         notes = ("The rows end in an empty cell that the header lacks, and it was ignored.",)
-    return Layout(delimiter, names, lines.start, lines.stop + 1, is_quoted, has_row_names, notes)
+    return Dialect(delimiter, names, lines.start, lines.stop + 1, is_quoted, has_row_names, notes)
 
 
 def first_lines(text: str, count: int) -> str:

@@ -44,7 +44,7 @@ SAVE_AS = "Save the table as CSV, Parquet or a plain .xlsx workbook."
 
 
 @dataclass(frozen=True)
-class Source:
+class FileContent:
     """A file's content. `sha256` is of the bytes as they were before decompression."""
 
     name: str
@@ -81,7 +81,7 @@ class Source:
         return text, encoding
 
 
-def load(path: str | os.PathLike[str]) -> Source:
+def load(path: str | os.PathLike[str]) -> FileContent:
     """Read a file, or standard input for `-`."""
     if os.fspath(path) == "-":
         name, data = "standard input", sys.stdin.buffer.read()
@@ -95,7 +95,7 @@ def load(path: str | os.PathLike[str]) -> Source:
         data = _decompress(name, data, compression)
     if not data:
         raise InputError(f"{name} is empty.")
-    return Source(name, data, sha256, compression)
+    return FileContent(name, data, sha256, compression)
 
 
 def damaged(name: str, kind: str) -> InputError:
