@@ -23,6 +23,7 @@ def reconcile(
     probabilities: list[str] | None = None,
     id: list[str] | None = None,
     tolerance: float = 1e-6,
+    relative_tolerance: float = 0.0,
     truth: str | None = None,
     positive: str | None = None,
     levels: str | None = None,
@@ -49,9 +50,11 @@ def reconcile(
     probabilities
         Columns of class probabilities to compare: a,b,c.
     id
-        Column by which rows are paired; without it, by position.
+        Column by which rows are paired, or several: loan,month. Without it, by position.
     tolerance
         The largest absolute difference that still counts as equal.
+    relative_tolerance
+        A difference of up to this share of A's value also counts as equal.
     truth
         Column of either file; adds the metrics side by side.
     positive
@@ -80,6 +83,7 @@ def reconcile(
             probabilities=probabilities and [items(each) for each in probabilities],
             id=id,
             tolerance=tolerance,
+            relative_tolerance=relative_tolerance,
             truth=truth,
             positive=positive,
             levels=None if levels is None else items(levels),

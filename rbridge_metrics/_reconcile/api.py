@@ -1,22 +1,25 @@
 """`reconcile`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from numbers import Real
 from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
+from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._core.problem import Task
 from rbridge_metrics._data import files
 from rbridge_metrics._data.gather import is_path, require_one_index
-from rbridge_metrics._data.labels import likeness
 from rbridge_metrics._data.predictions import DEFAULT_THRESHOLD
 from rbridge_metrics._data.request import require_choice, require_number
 from rbridge_metrics._errors import InputError, counted, listed, option
 from rbridge_metrics._evaluate.api import evaluate
 from rbridge_metrics._reconcile import differences
-from rbridge_metrics._reconcile.sides import Pairing, Side, array_side, pair, read_side, texts
+from rbridge_metrics._reconcile.labels import spelled_alike
+from rbridge_metrics._reconcile.pairing import Key, Pairing, pair, possible_keys
+from rbridge_metrics._reconcile.sides import Side, array_side, for_each_side, read_side, texts
 from rbridge_metrics._results import stamp
 from rbridge_metrics._results.overview import all_rows, main_figures
 from rbridge_metrics._results.reconciliation import Kind, Reconciliation, ReconciliationSetup
@@ -39,7 +42,7 @@ def reconcile(
     score: str | Sequence[str] | None = None,
     predicted: str | Sequence[str] | None = None,
     probabilities: Sequence[str] | Sequence[Sequence[str]] | None = None,
-    id: str | Sequence[str] | None = None,
+    id: str | Sequence[str] | Sequence[Sequence[str]] | None = None,
     tolerance: float = 1e-6,
     truth: Any = None,
     positive: Any = None,
@@ -49,6 +52,7 @@ def reconcile(
     sheet: str | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
+    relative_tolerance: float = 0.0,
 ) -> Reconciliation:
     """Compare two sets of predictions row by row. Equal metrics do not prove an equal model.
 
@@ -59,41 +63,48 @@ def reconcile(
         predicted: The same for predicted values or classes.
         probabilities: The columns of class probabilities, or a pair of such lists.
         id: The column, or pair of names, by which rows are paired; without it, by position.
+            A key of several columns is a list within the list: `[["loan", "month"]]`.
         tolerance: The largest absolute difference that still counts as equal.
         truth: A column of either side, or an array. Adds the metrics side by side.
         positive: As for `evaluate`, as are `levels`, `task`, `sheet`, `delimiter` and `decimal`.
         threshold: Where a score changes class; 0.5 for probabilities.
+        relative_tolerance: A difference of up to this share of A's value also counts as equal.
     """
-    if not (isinstance(tolerance, Real) and 0 <= tolerance < np.inf):
-        raise InputError(f"{option('tolerance')} must be a number of 0 or more, not {tolerance!r}.")
+    _require_tolerance("tolerance", tolerance)
+    _require_tolerance("relative_tolerance", relative_tolerance)
+    if levels is not None and (isinstance(levels, str) or not isinstance(levels, Collection)):
+        raise InputError(f"{option('levels')} must list the classes in order.")
     require_number("threshold", threshold, -np.inf, np.inf)
     require_choice("task", task, get_args(Task))
-    if truth is None and (positive is not None or levels is not None):
-        unused = option("levels" if positive is None else "positive")
-        raise InputError(f"{unused} is for the metrics, which need {option('truth')}.")
     given = {"score": score, "predicted": predicted, "probabilities": probabilities}
     named = {argument: names for argument, names in given.items() if names is not None}
-    first, second = _sides(a, b, named, id, truth, files.ReadOptions(sheet, delimiter, decimal))
-    kind = _kind(first, second, task, tolerance)
+    keys = possible_keys(id)
+    first, second = _sides(a, b, named, keys, truth, files.ReadOptions(sheet, delimiter, decimal))
+    kind = _kind(first, second, task, spans_units=tolerance >= 1 or relative_tolerance > 0)
+    if truth is None and (positive is not None or (levels is not None and kind != "classes")):
+        unused = option("levels" if positive is None else "positive")
+        raise InputError(f"{unused} is for the metrics, which need {option('truth')}.")
     if kind == "probabilities" and threshold is not None:
         raise InputError(
             f"{option('threshold')} cuts one column. Pass that of the positive class as "
             f"{option('score')}."
         )
-    pairing = pair(first, second)
+    pairing = pair(first, second, keys)
     if kind == "classes":
         ours, theirs = texts(first.columns[0])[pairing.in_a], texts(second.columns[0])[pairing.in_b]
+        ours, theirs = spelled_alike(ours, theirs, levels)
         found, cut = differences.of_classes(ours, theirs, pairing.names), None
     else:
-        ours, theirs = first.numbers()[pairing.in_a], second.numbers()[pairing.in_b]
+        ours, theirs, change = _paired_numbers(first, second, pairing)
+        allowed = np.fmax(float(tolerance), float(relative_tolerance) * np.abs(ours))
         is_probability = not ((ours < 0) | (ours > 1) | (theirs < 0) | (theirs > 1)).any()
         default = DEFAULT_THRESHOLD if kind == "scores" and is_probability else None
         cut = default if threshold is None else float(threshold)
-        found = differences.of_numbers(ours, theirs, pairing.names, float(tolerance), cut)
+        found = differences.of_numbers(ours, theirs, change, allowed, pairing.names, cut)
     findings = [*_unpaired(pairing), *found.findings]
     metrics, event = pd.DataFrame(columns=["measure", "average", "a", "b", "difference"]), None
     if truth is not None:
-        observed = _truth(first, second, pairing, findings)
+        observed = _truth(first, second, pairing, levels, findings)
         models = {
             "a": _model(first, ours, found.complete),
             "b": _model(second, theirs, found.complete, first),
@@ -105,20 +116,21 @@ def reconcile(
                 observed[found.complete], _ARGUMENTS.get(kind, kind), models, settings
             )
         except InputError as error:
-            if not found.findings:
+            if not (found.summary["rows_differing"] and found.findings):
                 raise
             findings.append(Finding("no_metrics", f"The metrics cannot be compared: {error}"))
-    counts = {"rows_a": len(first), "rows_b": len(second), "rows_compared": len(pairing.in_a)}
+    counts = {"rows_a": len(first), "rows_b": len(second)}
     setup = ReconciliationSetup(
         kind,
         (first.name, second.name),
         (first.sha256, second.sha256),
-        first.id and first.id.name,
+        pairing.key,
         float(tolerance),
         cut,
         event,
         stamp.now(),
         dict(stamp.versions()),
+        float(relative_tolerance),
     )
     inputs = tuple(side.path for side in (first, second) if side.path)
     return Reconciliation(
@@ -133,8 +145,18 @@ def reconcile(
     )
 
 
+def _require_tolerance(name: str, value: Any) -> None:
+    if not (isinstance(value, Real) and 0 <= float(value) < np.inf):
+        raise InputError(f"{option(name)} must be a number of 0 or more, not {value!r}.")
+
+
 def _sides(
-    a: Any, b: Any, named: dict[str, Any], id: Any, truth: Any, how: files.ReadOptions
+    a: Any,
+    b: Any,
+    named: dict[str, Any],
+    keys: list[tuple[Key, Key]],
+    truth: Any,
+    how: files.ReadOptions,
 ) -> tuple[Side, Side]:
     if how != files.ReadOptions() and not (is_path(a) or is_path(b)):
         raise InputError("sheet, delimiter and decimal apply only to files.")
@@ -143,33 +165,31 @@ def _sides(
     if not named:
         sides = array_side(a, "A", truth), array_side(b, "B", None)
         require_one_index([("a", a), ("b", b), ("truth", truth)])
-        if id is not None:
+        if keys:
             raise InputError("Arrays are paired by position. To pair by id, pass frames.")
         return sides
     ((argument, names),) = named.items()
-    if argument == "probabilities":
-        columns = _of_each(argument, [names] if isinstance(next(iter(names), ""), str) else names)
-    else:
-        columns = [[name] for name in _of_each(argument, names)]
-    if argument == "probabilities" and any(isinstance(c, str) or len(c) < 2 for c in columns):
-        raise InputError(f"{option(argument)} needs one column per class.")
-    if id is None:
+    if not keys:
         require_one_index([("a", a), ("b", b)])
-    first, second = (
-        read_side(data, letter, argument, list(own), {"id": key, "truth": truth}, how)
-        for data, letter, own, key in zip((a, b), "AB", columns, _of_each("id", id), strict=True)
+    ours, theirs = _columns(argument, names)
+    return (
+        read_side(a, "A", argument, ours, [key for key, _ in keys], truth, how),
+        read_side(b, "B", argument, theirs, [key for _, key in keys], truth, how),
     )
-    return first, second
 
 
-def _of_each(argument: str, given: Any) -> list[Any]:
-    names = list(given) if isinstance(given, list | tuple) else [given]
-    if len(names) not in (1, 2):
-        raise InputError(f"Give {option(argument)} once for both sides, or once for each.")
-    return [names[0], names[-1]]
+def _columns(argument: str, names: Any) -> list[list[Any]]:
+    if argument != "probabilities":
+        return [[name] for name in for_each_side(argument, names)]
+    is_flat = not isinstance(names, list | tuple) or not any(map(is_list_like, names))
+    columns = for_each_side(argument, [names] if is_flat else names)
+    if not all(is_list_like(each) and len(list(each)) > 1 for each in columns):
+        raise InputError(f"{option(argument)} needs one column per class.")
+    return [list(each) for each in columns]
 
 
-def _kind(a: Side, b: Side, task: str | None, tolerance: float) -> Kind:
+def _kind(a: Side, b: Side, task: str | None, spans_units: bool) -> Kind:
+    """Whole numbers are classes, unless a tolerance that may span a unit makes them amounts."""
     if len(a.columns) != len(b.columns):
         raise InputError(
             f"{a.name} has {counted(len(a.columns), 'column')} of predictions and {b.name} has "
@@ -185,12 +205,20 @@ def _kind(a: Side, b: Side, task: str | None, tolerance: float) -> Kind:
     if not all(column.is_numeric for column in columns):
         return "classes"
     values = np.concatenate([a.numbers(), b.numbers()])
-    if (task is not None or tolerance < 1) and not (np.nan_to_num(values) % 1).any():
+    if (task is not None or not spans_units) and not (np.nan_to_num(values) % 1).any():
         return "classes"
     bare_probabilities = (
         columns[0].argument == "a" and not ((values < 0) | (values > 1))[: len(a)].any()
     )
     return "scores" if bare_probabilities else "values"
+
+
+def _paired_numbers(a: Side, b: Side, pairing: Pairing) -> tuple[Floats, Floats, Floats]:
+    """A, B, and B minus A."""
+    ours, theirs = a.numbers(), b.numbers()
+    lost = b.remainders(theirs)[pairing.in_b] - a.remainders(ours)[pairing.in_a]
+    ours, theirs = ours[pairing.in_a], theirs[pairing.in_b]
+    return ours, theirs, theirs - ours + lost
 
 
 def _unpaired(pairing: Pairing) -> Iterator[Finding]:
@@ -199,17 +227,15 @@ def _unpaired(pairing: Pairing) -> Iterator[Finding]:
         yield Finding(_PROBLEM_CODES[str(problem)], message)
 
 
-def _truth(a: Side, b: Side, pairing: Pairing, findings: list[Finding]) -> Any:
+def _truth(a: Side, b: Side, pairing: Pairing, levels: Any, findings: list[Finding]) -> Any:
     held = [
         (s.truth, rows) for s, rows in ((a, pairing.in_a), (b, pairing.in_b)) if s.truth is not None
     ]
     if not held:
         raise InputError(f"Neither side has the column that {option('truth')} names.")
     if len(held) == 2:
-        ours, theirs = (
-            pd.Series(texts(c)[rows], dtype="category").map(likeness) for c, rows in held
-        )
-        if unlike := int((ours.to_numpy() != theirs.to_numpy()).sum()):
+        ours, theirs = (texts(column)[rows] for column, rows in held)
+        if unlike := int(np.not_equal(*spelled_alike(ours, theirs, levels)).sum()):
             message = f"The truth itself differs in {counted(unlike, 'row')}; A's is used."
             findings.append(Finding("truth_differs", message))
     return held[0][0].values.array[held[0][1]]

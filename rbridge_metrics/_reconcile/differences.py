@@ -8,9 +8,9 @@ import pandas as pd
 
 from rbridge_metrics._core.arrays import Flags, Floats
 from rbridge_metrics._core.summaries import present
-from rbridge_metrics._data.labels import Finder
-from rbridge_metrics._errors import counted
-from rbridge_metrics._reconcile.slips import class_slips, numeric_slips
+from rbridge_metrics._errors import InputError, counted
+from rbridge_metrics._reconcile.causes import class_causes, numeric_causes
+from rbridge_metrics._reconcile.labels import similar_labels
 from rbridge_metrics._results.setup import Finding
 
 LISTED = 20
@@ -27,30 +27,35 @@ class Differences:
 
 
 def of_numbers(
-    a: Floats, b: Floats, names: Any, tolerance: float, threshold: float | None
+    a: Floats, b: Floats, change: Floats, allowed: Floats, names: Any, threshold: float | None
 ) -> Differences:
-    """With a column per class; a row is as far off as its furthest column."""
-    gaps = np.where(np.isnan(a) & np.isnan(b), 0.0, np.abs(b - a))
-    gaps[np.isnan(gaps)] = np.inf
-    column, rows = gaps.argmax(axis=1), np.arange(len(a))
-    size, complete = gaps[rows, column], ~np.isnan((a + b).sum(axis=1))
+    """With a column per class; a row is as far off as its furthest column.
+
+    `change` is B minus A, and `allowed` the largest size of it that counts as none.
+    """
+    absent = np.isnan(a) & np.isnan(b)
+    gaps = np.where(absent, 0.0, np.nan_to_num(np.abs(change), nan=np.inf))
     # The slack lets 0.31 and 0.30 agree to 0.01, which their doubles miss by a hair.
-    differs = size > tolerance * (1 + 1e-9)
-    summary: dict[str, float] = {"rows_differing": int(differs.sum())}
+    beyond = gaps > allowed * (1 + 1e-9)
+    differs, complete = beyond.any(axis=1), ~np.isnan(change).any(axis=1)
+    column, rows = np.where(beyond == differs[:, None], gaps, -1).argmax(axis=1), np.arange(len(a))
+    size = gaps.max(axis=1)
+    summary, findings = _tally(differs, absent.all(axis=1), np.isinf(size))
     for name, reduce in (("largest", np.max), ("median", np.median), ("mean", np.mean)):
         summary[f"{name}_difference"] = float(reduce(size[complete])) if complete.any() else np.nan
     table = pd.DataFrame({"id": names, "a": a[rows, column], "b": b[rows, column]})
-    table["difference"] = table["b"] - table["a"]
+    table["difference"] = change[rows, column]
     if a.shape[1] > 1 or threshold is not None:
         first, second = (_classes(side, threshold) for side in (a, b))
         table["changes_class"] = (first != second) & complete
         summary["rows_changing_class"] = int(table["changes_class"].sum())
-    worst = np.argsort(-size, kind="stable")[: min(LISTED, np.count_nonzero(size))]
+    worst = np.lexsort((-gaps[rows, column], ~differs))[: min(LISTED, np.count_nonzero(size))]
     shown = np.union1d(np.random.default_rng(0).choice(len(a), min(len(a), POINTS), False), worst)
-    findings = _one_sided(np.isinf(size))
     if differs[complete].any():
         with np.errstate(all="ignore"):
-            findings += numeric_slips(a[complete], b[complete], tolerance, threshold is not None)
+            findings += numeric_causes(
+                a[complete], b[complete], allowed[complete], threshold is not None
+            )
     worst_rows = table.iloc[worst].reset_index(drop=True)
     return Differences(summary, worst_rows, findings, complete, table.iloc[shown].dropna())
 
@@ -61,21 +66,32 @@ def _classes(values: Floats, threshold: float | None) -> Any:
 
 def of_classes(a: Any, b: Any, names: Any) -> Differences:
     """Labels as text, with "" for a missing one."""
-    known = list(pd.unique(a))
-    find = Finder(known)
-    codes, distinct = pd.factorize(b)
-    spelled = [text if (place := find(text)) is None else known[place] for text in distinct]
-    b = np.array(spelled, dtype=object)[codes]
     differs, complete = a != b, (a != "") & (b != "")
-    count = int(differs.sum())
     table = pd.DataFrame({"id": names, "a": a, "b": b})[differs][:LISTED].reset_index(drop=True)
-    findings = _one_sided(differs & ~complete)
+    summary, findings = _tally(differs, ~differs & ~complete, differs & ~complete)
     if differs[complete].any():
-        findings += class_slips(a[complete], b[complete])
-    summary: dict[str, float] = {"rows_differing": count, "rows_changing_class": count}
+        findings += [*class_causes(a[complete], b[complete]), *similar_labels(a, b)]
+    summary["rows_changing_class"] = summary["rows_differing"]
     return Differences(summary, table, findings, complete)
 
 
-def _one_sided(flags: Flags) -> list[Finding]:
-    message = f"A prediction is missing on one side only in {counted(int(flags.sum()), 'row')}."
-    return [Finding("missing_on_one_side", message)] if flags.any() else []
+def _tally(
+    differs: Flags, on_neither: Flags, on_one: Flags
+) -> tuple[dict[str, float], list[Finding]]:
+    """A row that neither side predicts is no evidence that they agree."""
+    if on_neither.all():
+        raise InputError(
+            "Nothing was compared: every prediction is missing on both sides. Check the column, "
+            "and the step that made the predictions."
+        )
+    gaps = (
+        ("missing_on_one_side", on_one, "A prediction is missing on one side only in {}."),
+        ("missing_on_both_sides", on_neither, "Left out, with no prediction on either side: {}."),
+    )
+    findings = [
+        Finding(code, message.format(counted(int(flags.sum()), "row")))
+        for code, flags, message in gaps
+        if flags.any()
+    ]
+    counts = {"rows_compared": int((~on_neither).sum()), "rows_differing": int(differs.sum())}
+    return dict(counts), findings

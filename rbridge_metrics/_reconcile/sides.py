@@ -1,18 +1,20 @@
-"""Read the two sides, and pair their rows."""
+"""Read the two sides."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.arrays import Codes, Floats
+from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._data import files
 from rbridge_metrics._data.column import Column, as_pandas, as_series
 from rbridge_metrics._data.gather import Frame, column_name, is_path
 from rbridge_metrics._data.labels import text_of
-from rbridge_metrics._errors import InputError, counted, option
+from rbridge_metrics._errors import InputError, option
 
 _ROLES: dict[str, files.Role] = {
     "score": "number",
@@ -21,19 +23,23 @@ _ROLES: dict[str, files.Role] = {
     "truth": "either",
     "id": "label",
 }
+_LARGEST_EXACT = 2**53  # beyond it, a double skips whole numbers
 
 
 @dataclass(frozen=True)
 class Side:
     name: str
     columns: list[Column]
-    id: Column | None = None
     truth: Column | None = None
+    ids: dict[Any, Column] = field(default_factory=dict)
     sha256: str | None = None
     path: Path | None = None
 
     def __len__(self) -> int:
         return len(self.columns[0].values)
+
+    def has(self, key: Sequence[Any]) -> bool:
+        return all(name in self.ids for name in key)
 
     def numbers(self) -> Floats:
         """A column per class, with NaN for a missing value."""
@@ -45,6 +51,16 @@ class Side:
                 matrix[keep, place] = column.take(keep).numbers()
         return matrix
 
+    def remainders(self, numbers: Floats) -> Floats:
+        """What long integers lost in becoming `numbers`."""
+        lost = np.zeros_like(numbers)
+        for place, column in enumerate(self.columns):
+            if column.values.dtype.kind != "f":
+                rows = np.flatnonzero(np.abs(numbers[:, place]) >= _LARGEST_EXACT)
+                pairs = zip(column.values.iloc[rows].tolist(), numbers[rows, place], strict=True)
+                lost[rows, place] = [Fraction(text_of(exact)) - int(near) for exact, near in pairs]
+        return lost
+
 
 def texts(column: Column) -> "np.ndarray[Any, Any]":
     """Each row's label, with "" for a missing one."""
@@ -52,48 +68,92 @@ def texts(column: Column) -> "np.ndarray[Any, Any]":
     return np.array([*map(text_of, distinct.tolist()), ""], dtype=object)[codes]  # type: ignore[no-any-return]
 
 
+def for_each_side(argument: str, given: Any) -> list[Any]:
+    names = list(given) if isinstance(given, list | tuple) else [given]
+    if len(names) not in (1, 2):
+        raise InputError(f"Give {option(argument)} once for both sides, or once for each.")
+    return [names[0], names[-1]]
+
+
 def read_side(
     data: Any,
     letter: str,
     argument: str,
     names: list[Any],
-    keys: dict[str, Any],
+    keys: list[list[Any]],
+    truth: Any,
     how: files.ReadOptions,
 ) -> Side:
-    """`keys` names the id and truth columns; the truth may be absent."""
-    wanted = [(argument, name) for name in names] + [
-        (k, n) for k, n in keys.items() if n is not None
-    ]
+    """The truth may be absent, and so may a column that only some of the `keys` need."""
+    ids = list(dict.fromkeys(name for key in keys for name in key))
+    required = [(argument, name) for name in names]
+    required += [("id", name) for name in ids if all(name in key for key in keys)]
+    wanted = [("id", name) for name in ids] + ([] if truth is None else [("truth", truth)])
+    roles = {column_name(role, heading): _ROLES[role] for role, heading in wanted + required}
     name, sha256, path = letter, None, None
     if is_path(data):
-        roles = {column_name(key, heading): _ROLES[key] for key, heading in wanted}
-        table = files.read_table(data, roles, how, optional=[str(keys["truth"])])
-        name, sha256, path = table.name, table.sha256, Path(data).resolve()
+        optional = roles.keys() - {str(heading) for _, heading in required}
+        table = files.read_table(data, roles, how, optional=optional)
+        name, sha256, path = table.name, table.sha256, Path(data).expanduser().resolve()
         frame, rows = Frame(table.frame), table.frame.index
     else:
-        frame, rows = Frame(data), None
-    found = [
-        _column(key, str(heading), frame.column(key, heading), rows)
-        for key, heading in wanted
-        if key != "truth" or heading in frame.names
-    ]
-    extra = {column.argument: column for column in found[len(names) :]}
-    return Side(name, found[: len(names)], extra.get("id"), extra.get("truth"), sha256, path)
+        frame, rows = _frame(data, letter), None
+    found = {
+        (role, heading): _column(role, str(heading), frame.column(role, heading), rows)
+        for role, heading in required + wanted
+        if (role, heading) in required or heading in frame.names
+    }
+    _require_one_length(letter, list(found.values()))
+    columns = [found[argument, heading] for heading in names]
+    keyed = {heading: column for (role, heading), column in found.items() if role == "id"}
+    return Side(name, columns, found.get(("truth", truth)), keyed, sha256, path)
+
+
+def _frame(data: Any, letter: str) -> Frame:
+    is_table = hasattr(data, "to_pandas") and len(getattr(data, "shape", ())) == 2
+    if not (is_table or isinstance(data := as_pandas(data), pd.DataFrame | Mapping)):
+        raise InputError(
+            f"With columns named, {letter.lower()} must be a data frame in memory or a file's "
+            f"path, not {type(data).__name__}. Collect a lazy frame or query first; for arrays, "
+            "name no column."
+        )
+    return Frame(data)
 
 
 def array_side(data: Any, letter: str, truth: Any) -> Side:
-    data = as_pandas(data)
+    data, argument = as_pandas(data), letter.lower()
     if is_path(data) or isinstance(data, pd.DataFrame | dict):
         raise InputError(
             f"Say what to compare with {option('score')}, {option('predicted')} or "
             f"{option('probabilities')}."
         )
-    parts = list(np.asarray(data).T) if np.ndim(data) == 2 else [data]
-    columns = [_column(letter.lower(), None, as_series(letter.lower(), part)) for part in parts]
+    if isinstance(data, list | tuple):
+        data = _from_list(data, argument)
+    is_matrix = isinstance(data, np.ndarray) and data.ndim == 2 and data.size
+    parts = [data[:, place] for place in range(data.shape[1])] if is_matrix else [data]
+    columns = [_column(argument, None, as_series(argument, part)) for part in parts]
     observed = None if truth is None else _column("truth", None, as_series("truth", truth))
-    if observed is not None and len(observed.values) != len(columns[0].values):
-        raise InputError(f"truth and {letter.lower()} must have the same number of rows.")
-    return Side(letter, columns, truth=observed)
+    _require_one_length(letter, columns if observed is None else [observed, *columns])
+    return Side(letter, columns, observed)
+
+
+def _from_list(values: Sequence[Any], argument: str) -> Any:
+    try:
+        np.shape(values)
+    except ValueError:
+        raise InputError(
+            f"The rows of {argument} differ in length. Give each one value, or one per class."
+        ) from None
+    # As objects, a long integer keeps its digits beside a gap or a fraction.
+    return np.array(values, dtype=object)
+
+
+def _require_one_length(letter: str, columns: list[Column]) -> None:
+    for column in columns[1:]:
+        if len(column.values) != len(columns[0].values):
+            raise InputError(
+                f"In {letter}, {columns[0]} and {column} must have the same number of rows."
+            )
 
 
 def _column(argument: str, name: str | None, values: "pd.Series[Any]", rows: Any = None) -> Column:
@@ -101,48 +161,3 @@ def _column(argument: str, name: str | None, values: "pd.Series[Any]", rows: Any
         raise InputError("There are no rows to compare. Check the step that made the predictions.")
     places = pd.RangeIndex(1, len(values) + 1, name="row") if rows is None else rows
     return Column(argument, name, values.set_axis(places))
-
-
-@dataclass(frozen=True)
-class Pairing:
-    in_a: Codes
-    in_b: Codes
-    names: "np.ndarray[Any, Any]"  # of the paired rows: ids, or places in A
-    unmatched: pd.DataFrame
-
-
-def pair(a: Side, b: Side) -> Pairing:
-    if a.id is None or b.id is None:
-        if len(a) != len(b):
-            raise InputError(
-                f"{a.name} has {counted(len(a), 'row')} and {b.name} has {len(b):,}, so they "
-                f"cannot be paired by position. Name a row's identifier with {option('id')}."
-            )
-        rows, nothing = np.arange(len(a)), pd.DataFrame({"id": [], "problem": []}, dtype=object)
-        return Pairing(rows, rows, a.columns[0].values.index.to_numpy(), nothing)
-    ids_a, ids_b = _ids(a, a.id), _ids(b, b.id)
-    problems = {
-        "duplicated in A": ids_a[ids_a.duplicated()].unique(),
-        "duplicated in B": ids_b[ids_b.duplicated()].unique(),
-        "missing from B": ids_a.difference(ids_b, sort=False),
-        "missing from A": ids_b.difference(ids_a, sort=False),
-    }
-    listing = [(each, problem) for problem, found in problems.items() for each in found]
-    unmatched = pd.DataFrame(listing, columns=["id", "problem"], dtype=object)
-    in_a, usable = (np.flatnonzero(~ids.isin(unmatched["id"])) for ids in (ids_a, ids_b))
-    if not len(in_a):
-        raise InputError(
-            f"No id occurs exactly once on both sides ({a.name} begins with {ids_a[0]!r}, {b.name} "
-            f"with {ids_b[0]!r}). Name a column that identifies a row, spelled alike in both."
-        )
-    in_b = usable[ids_b[usable].get_indexer(ids_a[in_a])]
-    return Pairing(in_a, in_b, ids_a[in_a].to_numpy(), unmatched)
-
-
-def _ids(side: Side, column: Column) -> "pd.Index[Any]":
-    if (gaps := column.missing()) is not None:
-        raise InputError(
-            f"In {side.name}, {column} is missing at {column.where(gaps)}. Fill it in."
-        )
-    ids: pd.Index[Any] = pd.Index(texts(column), dtype=object)
-    return ids

@@ -1,5 +1,6 @@
 """The result of `reconcile`."""
 
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -24,6 +25,7 @@ class ReconciliationSetup:
     positive: str | None
     created: str
     versions: dict[str, str]
+    relative_tolerance: float = 0.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +34,7 @@ class Reconciliation:
 
     Attributes:
         summary: Counts of rows, and the largest, median and mean absolute difference.
-        findings: Rows without a partner, and slips that would explain the differences.
+        findings: Rows without a partner, and causes that would explain the differences.
         worst: The rows that differ most.
         unmatched: Every id that is missing or duplicated on either side.
         metrics: Given the truth, each side's figures on the rows compared.
@@ -57,8 +59,10 @@ class Reconciliation:
         summary, numeric = self.summary, self._setup.kind != "classes"
         compared = counted(int(summary["rows_compared"]), "row")
         limit = f" by more than {self._setup.tolerance:g}" if numeric else ""
+        if numeric and self._setup.relative_tolerance:
+            limit += f" and by more than {self._setup.relative_tolerance:g} of A's value"
         detail = f"{int(summary['rows_differing']):,} of {compared} differ{limit}"
-        if numeric:
+        if not math.isnan(summary.get("largest_difference", math.nan)):
             detail += f"; the largest difference is {figure(summary['largest_difference'])}"
         if numeric and "rows_changing_class" in summary:
             detail += (

@@ -56,12 +56,12 @@ def test_missing_and_duplicated_ids_fail_and_are_listed():
         ("missing_on_one_side", np.r_[np.nan, P[1:]]),
     ],
 )
-def test_the_usual_slips_are_named(code, b):
+def test_the_usual_causes_are_named(code, b):
     result = rm.reconcile(P, b)
     assert (result.ok, codes(result)) == (False, {code})
 
 
-def test_another_model_is_not_called_a_slip():
+def test_another_model_is_given_no_cause():
     assert codes(rm.reconcile(P, A["q"].to_numpy())) == set()
     assert codes(rm.reconcile([0.1, 0.2, 0.3], [0.0] * 3)) == set()
     assert codes(rm.reconcile(P, P**0.9, task="regression")) == set()

@@ -14,8 +14,9 @@ from rbridge_metrics._results.setup import Finding
 
 Undo = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
-_MOSTLY = 0.1  # a slip counts when undoing it leaves less than this share of the difference
+_MOSTLY = 0.1  # a cause counts when undoing it leaves less than this share of the difference
 _MOST_DECIMALS = 8
+_LEAST_SHRINKAGE = 0.005
 _SHUFFLED = "Both sides hold the same values in another order."
 
 
@@ -43,8 +44,10 @@ _UNDOINGS: list[tuple[str, str, Undo]] = [
 ]
 
 
-def numeric_slips(a: Floats, b: Floats, tolerance: float, are_scores: bool) -> Iterator[Finding]:
+def numeric_causes(a: Floats, b: Floats, allowed: Floats, are_scores: bool) -> Iterator[Finding]:
     """`a` and `b` have a column per class and no missing value, and differ."""
+    if np.array_equal(a, b):  # only in digits that a double lacks
+        return
     rounding = list(_rounding(a, b))
     if rounding:
         yield rounding[0]
@@ -56,13 +59,15 @@ def numeric_slips(a: Floats, b: Floats, tolerance: float, are_scores: bool) -> I
     best = int(np.argmin(np.nan_to_num(left, nan=np.inf)))
     if left[best] < _MOSTLY * _relative_gap(a, b) and left[best] < 2 * _MOSTLY:
         code, what, undo = undoings[best]
-        rest = float(np.abs(np.subtract(*undo(a, b))).max())
-        after = "agree" if rest <= tolerance else f"still differ by up to {figure(rest)}"
+        rest = np.abs(np.subtract(*undo(a, b)))
+        after = (
+            "agree" if (rest <= allowed).all() else f"still differ by up to {figure(rest.max())}"
+        )
         yield Finding(code, f"{what}. With that undone, they {after}.")
-    elif np.abs(np.sort(a, axis=0) - np.sort(b, axis=0)).max() <= _slack(a, b, tolerance):
+    elif np.abs(np.sort(a, axis=0) - np.sort(b, axis=0)).max() <= _slack(a, b, allowed.min()):
         yield Finding("shuffled", f"{_SHUFFLED} Pair the rows by the right {option('id')}.")
-    elif a.shape[1] == 1 and are_scores:
-        yield from _shrinkage(a[:, 0], b[:, 0])
+    elif (a.shape[1] == 1 and are_scores) or a.shape[1] == 2:
+        yield from _recalibration(a[:, -1], b[:, -1])
 
 
 def _relative_gap(a: Floats, b: Floats) -> float:
@@ -107,12 +112,29 @@ def _rounding(a: Floats, b: Floats) -> Iterator[Finding]:
             yield Finding("rounded", f"{name} is the other side in single precision.")
 
 
-def _shrinkage(a: Floats, b: Floats) -> Iterator[Finding]:
-    x, y = special.logit(a), special.logit(b)
-    if len(x) < 10 or not np.isfinite(x + y).all() or not np.corrcoef(x, y)[0, 1] > 0.98:
+def _recalibration(a: Floats, b: Floats) -> Iterator[Finding]:
+    """Where B's logits are a straight line in A's: is it raised, or tilted, or both?"""
+    inside = (np.minimum(a, b) > 0) & (np.maximum(a, b) < 1)
+    if inside.sum() < max(10, 0.9 * len(a)):
+        return
+    x, y = special.logit(a[inside]), special.logit(b[inside])
+    if not np.corrcoef(x, y)[0, 1] > 0.98:
         return
     slope = y.std() / x.std()
-    if abs(slope - 1) > 0.005:
+    # Shrinking pivots on 0 or, if the intercept is spared, near the mean risk. A shift is what
+    # no pivot between the two accounts for.
+    pivots = np.array([0, special.logit(a[inside].mean())])
+    offsets = y.mean() + slope * (pivots - x.mean()) - pivots
+    shift, tilt = abs(np.median([0, *offsets])), abs(slope - 1) * x.std()
+    if shift > (y - x).std() / 2:
+        change = (y - x).mean()
+        yield Finding(
+            "shifted",
+            f"B's logits follow A's but are {figure(abs(change))} "
+            f"{'higher' if change > 0 else 'lower'} on average. Class weights, down-sampling or "
+            "another intercept make such a shift.",
+        )
+    if abs(slope - 1) > _LEAST_SHRINKAGE and tilt > shift / 4:
         name, factor = ("B", slope) if slope < 1 else ("A", 1 / slope)
         yield Finding(
             "shrunk",
@@ -122,7 +144,7 @@ def _shrinkage(a: Floats, b: Floats) -> Iterator[Finding]:
         )
 
 
-def class_slips(a: Any, b: Any) -> Iterator[Finding]:
+def class_causes(a: Any, b: Any) -> Iterator[Finding]:
     """`a` and `b` are labels that differ somewhere."""
     pairs = pd.DataFrame({"a": a, "b": b}).drop_duplicates()
     if pairs["a"].is_unique and pairs["b"].is_unique and len(pairs) < len(a):
