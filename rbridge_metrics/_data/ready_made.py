@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._data import files
-from rbridge_metrics._data.column import as_pandas
 from rbridge_metrics._data.gather import is_path, read_options
 from rbridge_metrics._data.labels import Finder, text_of
+from rbridge_metrics._data.r_tables import LOST_LABELS, as_table
+from rbridge_metrics._data.r_vectors import is_hosted_by_r
 from rbridge_metrics._data.request import KEYS, Request
 from rbridge_metrics._data.roles import SOLE_MODEL
 from rbridge_metrics._data.sample import Note, Origin
@@ -36,7 +37,7 @@ def from_matrix(request: Request) -> tuple[Request, Origin]:
         table = files.read_matrix(request.data, read_options(request))
         matrix, origin = table.frame, Origin(table.name, table.sha256)
     else:
-        matrix = _labelled(as_pandas(request.data), request.levels)
+        matrix = _labelled(as_table(request.data), request.levels)
     if request.truth_in == "columns":
         matrix = matrix.T
     observed, called = ([text_of(label) for label in axis] for axis in matrix.axes)
@@ -66,7 +67,7 @@ def _labelled(matrix: Any, levels: Any) -> pd.DataFrame:
     if levels is None or np.array(matrix, dtype=object).shape != (len(levels),) * 2:
         raise InputError(
             "A confusion matrix must be a frame labelled with the classes, or a square array "
-            "with its classes in levels."
+            "with its classes in levels." + (f" {LOST_LABELS}" if is_hosted_by_r() else "")
         )
     return pd.DataFrame(matrix, list(levels), list(levels))
 

@@ -1,4 +1,8 @@
-"""The metrics of R's caret package, with its names, argument order and numbers. Needs no R."""
+"""The metrics of R's caret package, with its names, argument order and numbers. Needs no R.
+
+Predictions come before the truth, which is the reverse of scikit-learn's order. Do not give these
+functions to its `make_scorer`; use `rbridge_metrics.scorer`.
+"""
 
 from rbridge_metrics.caret._confusion import confusionMatrix
 from rbridge_metrics.caret._rates import (

@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.counts import Counts
+from rbridge_metrics._data.drop_in_calls import drop_in, warn
+from rbridge_metrics._data.drop_in_vectors import labels
+from rbridge_metrics._data.r_vectors import is_hosted_by_r
 from rbridge_metrics._errors import InputError, counted, listed, quoted, suggestion
 from rbridge_metrics._tasks.classes import per_class
 from rbridge_metrics.caret import _inputs, _quirks, _statistics
@@ -29,6 +32,7 @@ class ConfusionMatrix:
         return print_out(self.table, self.overall, self.byClass, self.positive, self.mode)
 
 
+@drop_in
 def confusionMatrix(
     data: Any,
     reference: Any = None,
@@ -53,7 +57,7 @@ def confusionMatrix(
     counts = _statistics.class_counts(table)
     figures = _statistics.by_class(counts, stated)
     if stated is not None and mode != "sens_spec":
-        _quirks.warn(
+        warn(
             "As in caret, Precision and F1 ignore prevalence. Pos Pred Value is the precision at "
             "that prevalence; rbridge_metrics.evaluate gives it as ppv_at_prevalence."
         )
@@ -65,6 +69,7 @@ def confusionMatrix(
         return ConfusionMatrix(label, table, overall, figures, mode)
     if positive is None:
         positive = levels[0]
+        _quirks.warn_of_lost_order(reference, levels, "positive")
         first, second = figures["Sensitivity"]
         _quirks.warn_if_event_looks_negative(
             "Sensitivity", levels, first, of_second=second, measure="sensitivity"
@@ -76,7 +81,7 @@ def confusionMatrix(
 
 
 def _tabulate(predicted: Factor, truth: Factor, dnn: Any) -> pd.DataFrame:
-    titles = [None, None] if dnn is None else _inputs.labels(dnn)
+    titles = [None, None] if dnn is None else labels(dnn)
     if len(titles) != 2:
         raise InputError('dnn must be two names, such as ("Prediction", "Reference").')
     levels, offered = _inputs.levels_of(truth), _inputs.levels_of(predicted)
@@ -93,7 +98,7 @@ def _tabulate(predicted: Factor, truth: Factor, dnn: Any) -> pd.DataFrame:
     if known.isdisjoint(offered):
         raise InputError(f"data has none of the classes of reference: {listed(levels)}.")
     if offered != levels:
-        _quirks.warn(
+        warn(
             "The levels of data are not those of reference in the same order. "
             f"The table follows reference: {listed(levels)}.",
             UserWarning,
@@ -123,11 +128,12 @@ def _prevalences(prevalence: Any, levels: list[str]) -> np.ndarray:
         prevalence = pd.Series(prevalence)
     if len(levels) == 2:
         return np.full(2, _inputs.one_share(prevalence, "prevalence"))
-    names = _inputs.labels(prevalence.index) if isinstance(prevalence, pd.Series) else []
+    names = labels(prevalence.index) if isinstance(prevalence, pd.Series) else []
     if sorted(names) != sorted(levels):
         raise InputError(
             f"With {counted(len(levels), 'class', 'classes')}, prevalence must map each class "
             f"to its share: {listed(levels)}."
+            + (" reticulate drops a vector's names: pass as.list(x)." if is_hosted_by_r() else "")
         )
     shares = dict(zip(names, prevalence, strict=True))
     return np.array([_inputs.one_share(shares[level], "prevalence") for level in levels])
@@ -135,7 +141,7 @@ def _prevalences(prevalence: Any, levels: list[str]) -> np.ndarray:
 
 def _warn_of_undefined_f1(levels: list[str], counts: Counts) -> None:
     if missed := [levels[i] for i in np.flatnonzero(per_class.f1(counts) == 0)]:
-        _quirks.warn(
+        warn(
             f"F1 is undefined for {listed(missed)}, as in caret, for want of a true positive. "
             "rbridge_metrics.evaluate gives 0 as f1."
         )

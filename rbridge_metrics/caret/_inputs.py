@@ -1,57 +1,26 @@
 """What callers pass, turned into the numbers, factors and tables that caret expects."""
 
-from collections.abc import Sized
 from string import ascii_uppercase
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._data.r_vectors import as_character, as_factor, from_r
+from rbridge_metrics._data.drop_in_calls import warn
+from rbridge_metrics._data.drop_in_vectors import (
+    is_factor,
+    labels,
+    numbers,
+    require_same_length,
+    vector,
+)
+from rbridge_metrics._data.r_tables import LOST_LABELS, as_table
+from rbridge_metrics._data.r_vectors import as_factor, is_hosted_by_r
 from rbridge_metrics._errors import InputError, counted, listed, quoted, suggestion
 
 Factor: TypeAlias = "pd.Categorical[Any]"
 
 MOST_CLASSES = 5_000  # the table has the square of this many cells
-
-
-def vector(values: Any, name: str) -> Any:
-    """A one-dimensional NumPy or pandas array. A matrix of one column counts as a vector."""
-    values = from_r(values)
-    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
-        values = values.iloc[:, 0]
-    if isinstance(values, pd.Series | pd.Index):
-        return values.array
-    if isinstance(values, pd.api.extensions.ExtensionArray):
-        return values
-    if values is None:
-        raise InputError(f"{name} is missing.")
-    # Plain lists stay objects, since NumPy would turn a NaN among text into the label "nan".
-    array = np.asarray(values, dtype=None if hasattr(values, "dtype") else object)
-    if array.ndim == 0 and not pd.api.types.is_scalar(values):
-        raise InputError(f"{name} must be a list or an array, not a {type(values).__name__}.")
-    if array.shape[1:] not in ((), (1,)):
-        raise InputError(f"{name} must be one vector, not an array of shape {array.shape}.")
-    return array.reshape(-1)
-
-
-def is_numeric(values: Any) -> bool:
-    """Whether R would hold a `vector` as numbers. Logical values are labels."""
-    kinds = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
-    return pd.api.types.infer_dtype(np.asarray(values)) in kinds and not is_factor(values)
-
-
-def is_factor(values: Any) -> bool:
-    return isinstance(values, pd.Categorical)
-
-
-def numbers(values: Any, name: str) -> np.ndarray:
-    """Doubles, with NaN for every kind of missing value."""
-    values = vector(values, name)
-    if not is_numeric(values) and pd.api.types.infer_dtype(values) != "boolean":
-        found = "a factor" if is_factor(values) else f"labels: {listed(list(values[:3]))}"
-        raise InputError(f"{name} must be numbers, but it holds {found}.")
-    return pd.Series(values).to_numpy(dtype=float, na_value=np.nan)
 
 
 def number_pair(pred: Any, obs: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -84,16 +53,10 @@ def require_same_levels(**levels: list[str]) -> None:
         )
 
 
-def require_same_length(**vectors: Sized) -> None:
-    if len({len(values) for values in vectors.values()}) > 1:
-        sizes = (f"{name} has {counted(len(values), 'value')}" for name, values in vectors.items())
-        raise InputError(f"{' but '.join(sizes)}. Pass one prediction for each observation.")
-
-
 def factor(values: Any, name: str, levels: list[str] | None = None) -> Factor:
     """A factor whose levels are text. Plain labels take `levels`, if these cover them."""
     values = vector(values, name)
-    found = len(values.categories if is_factor(values) else pd.unique(pd.Series(values)))
+    found = len(values.cat.categories if is_factor(values) else values.unique())
     if found > MOST_CLASSES:
         raise InputError(
             f"{name} has {found:,} classes, and the limit is {MOST_CLASSES:,}. "
@@ -118,12 +81,6 @@ def factor_pair(data: Any, reference: Any) -> tuple[Factor, Factor]:
 
 def levels_of(values: Factor) -> list[str]:
     return list(values.categories)
-
-
-def labels(values: Any) -> list[str]:
-    """One label or several, spelled as levels are."""
-    values = from_r(values)
-    return [as_character(v) for v in (values if pd.api.types.is_list_like(values) else [values])]
 
 
 def distinct(levels: list[str], name: str) -> list[str]:
@@ -154,7 +111,7 @@ def table_call(data: Any, second: Any, event: Any, name: str) -> tuple[pd.DataFr
 
     R's methods for tables have no `reference`, so there the second argument is the class.
     """
-    data = from_r(data)
+    data = as_table(data)
     nested = isinstance(data, list | tuple) and data and pd.api.types.is_list_like(data[0])
     shape: tuple[int, ...] = (len(data), len(data[0])) if nested else getattr(data, "shape", ())
     if len(shape) != 2 or (shape[1] == 1 and second is not None):
@@ -182,6 +139,8 @@ def _table(data: Any) -> pd.DataFrame:
                 f"are {listed(levels)} and its columns {listed(labels(table.columns))}."
             )
     else:
+        if is_hosted_by_r():
+            warn(f"The classes are called A, B and so on: {LOST_LABELS}", UserWarning)
         levels = [f"{ascii_uppercase[i % 26]}{i // 26 or ''}" for i in range(len(table))]
     counts = numbers(table.to_numpy().ravel(), "The table").reshape(table.shape)
     if not (np.isfinite(counts) & (counts >= 0)).all():

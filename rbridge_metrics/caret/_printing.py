@@ -173,7 +173,7 @@ def _right(text: str, width: int) -> str:
 
 
 def _width(text: str) -> int:
-    """Columns on a terminal: none for a combining mark, two for a Chinese character."""
+    """ResampleFrame on a terminal: none for a combining mark, two for a Chinese character."""
     return sum(
         2 if unicodedata.east_asian_width(character) in "WF" else 1
         for character in text

@@ -1,10 +1,11 @@
 """Warnings for the inputs on which caret's number misleads."""
 
-import inspect
 import math
-import warnings
+from typing import Any
 
-from rbridge_metrics._errors import RQuirkWarning, counted, option, quoted
+from rbridge_metrics._data.drop_in_calls import warn
+from rbridge_metrics._data.drop_in_vectors import has_lost_order
+from rbridge_metrics._errors import counted, option, quoted
 
 # Where two definitions nearly always differ a little, only a wider gap is worth a warning.
 NOTICEABLE = 0.05
@@ -23,14 +24,6 @@ NEGATIVE_BEFORE_POSITIVE = {
 }
 
 
-def warn(message: str, category: type[Warning] = RQuirkWarning) -> None:
-    """Warn at the caller's line, however deep in the drop-in the quirk was met."""
-    frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__package__") == __package__:
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
-
-
 def warn_if_misleading(
     name: str, value: float, reason: str, *, right: float, measure: str, beyond: float = 1e-9
 ) -> None:
@@ -39,7 +32,8 @@ def warn_if_misleading(
         shown = "NA" if math.isnan(value) else f"{value:.4g}"
         warn(
             f"{name} is {shown}, as in caret: {reason}. "
-            f"rbridge_metrics.evaluate gives {right:.4g} as {measure}."
+            f"rbridge_metrics.evaluate gives {right:.4g} as {measure}.",
+            kind=(name, reason),
         )
 
 
@@ -53,6 +47,17 @@ def warn_if_event_looks_negative(
             f"the first level, {quoted(levels[0])}, is the event",
             right=of_second,
             measure=f"{measure} with {option('positive', levels[1])}",
+        )
+
+
+def warn_of_lost_order(reference: Any, levels: list[str], argument: str) -> None:
+    """For a call that leaves the choice of the event to the order of the levels."""
+    if has_lost_order(reference):
+        warn(
+            "reticulate drops the order of a factor's levels, so they were sorted and "
+            f"{quoted(levels[0])} is taken as the event. Name a class with {argument}=, or pass "
+            'each factor as a data frame of one column, such as rows["obs"], which keeps it.',
+            UserWarning,
         )
 
 

@@ -14,6 +14,7 @@ import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.counts import Counts
+from rbridge_metrics._data.drop_in_calls import drop_in
 from rbridge_metrics._errors import InputError, listed
 from rbridge_metrics._tasks.classes import per_class
 from rbridge_metrics.caret import _inputs, _quirks, _statistics
@@ -23,58 +24,93 @@ from rbridge_metrics.caret._inputs import Factor
 LOOKED_FOR = {"positive": "pos", "negative": "neg", "relevant": "rel"}
 
 
+@drop_in
 def sensitivity(
     data: Any, reference: Any = None, positive: Any = None, na_rm: bool = True
 ) -> float:
-    """The share of the `positive` rows that were predicted so. By default, the first level."""
+    """The share of the `positive` rows that were predicted so. By default, the first level.
+
+    The predictions come first, as in R. scikit-learn passes the truth first, so under its
+    `make_scorer` this would give the precision: use `rbridge_metrics.scorer` there.
+    """
     call = _Call.of(data, reference, positive, "positive")
     return call.rate("sensitivity", "sensitivity", partial(call.share_found, na_rm=na_rm))
 
 
+@drop_in
 def specificity(
     data: Any, reference: Any = None, negative: Any = None, na_rm: bool = True
 ) -> float:
-    """The share of the `negative` rows that were predicted so. By default, the second level."""
+    """The share of the `negative` rows that were predicted so. By default, the second level.
+
+    The predictions come first, as in R. scikit-learn passes the truth first, so under its
+    `make_scorer` this would give the NPV: use `rbridge_metrics.scorer` there.
+    """
     call = _Call.of(data, reference, negative, "negative")
     return call.rate("specificity", "specificity", partial(call.share_found, na_rm=na_rm))
 
 
+@drop_in
 def posPredValue(
     data: Any, reference: Any = None, positive: Any = None, prevalence: float | None = None
 ) -> float:
-    """The chance that a `positive` prediction is right, at the given or observed prevalence."""
+    """The chance that a `positive` prediction is right, at the given or observed prevalence.
+
+    The predictions come first, as in R. scikit-learn passes the truth first, so under its
+    `make_scorer` this would give the sensitivity: use `rbridge_metrics.scorer` there.
+    """
     call = _Call.of(data, reference, positive, "positive")
     share = None if prevalence is None else _inputs.one_share(prevalence, "prevalence")
     measure = "precision" if share is None else "ppv_at_prevalence"
     return call.rate("posPredValue", measure, partial(call.predictive_value, share=share))
 
 
+@drop_in
 def negPredValue(
     data: Any, reference: Any = None, negative: Any = None, prevalence: float | None = None
 ) -> float:
-    """The chance that a `negative` prediction is right. `prevalence` is of the other class."""
+    """The chance that a `negative` prediction is right. `prevalence` is of the other class.
+
+    The predictions come first, as in R. scikit-learn passes the truth first, so under its
+    `make_scorer` this would give the specificity: use `rbridge_metrics.scorer` there.
+    """
     call = _Call.of(data, reference, negative, "negative")
     share = None if prevalence is None else 1 - _inputs.one_share(prevalence, "prevalence")
     measure = "npv" if share is None else "npv_at_prevalence"
     return call.rate("negPredValue", measure, partial(call.predictive_value, share=share))
 
 
+@drop_in
 def precision(data: Any, reference: Any = None, relevant: Any = None, na_rm: bool = True) -> float:
-    """The share of the `relevant` predictions that are right. As in caret, `na_rm` is idle."""
+    """The share of the `relevant` predictions that are right. As in caret, `na_rm` is idle.
+
+    The predictions come first, as in R. scikit-learn passes the truth first, so under its
+    `make_scorer` this would give the recall: use `rbridge_metrics.scorer` there.
+    """
     call = _Call.of(data, reference, relevant, "relevant")
     return call.rate("precision", "precision", partial(call.plain, per_class.precision))
 
 
+@drop_in
 def recall(data: Any, reference: Any = None, relevant: Any = None, na_rm: bool = True) -> float:
-    """The share of the `relevant` rows that were predicted so. As in caret, `na_rm` is idle."""
+    """The share of the `relevant` rows that were predicted so. As in caret, `na_rm` is idle.
+
+    The predictions come first, as in R. scikit-learn passes the truth first, so under its
+    `make_scorer` this would give the precision: use `rbridge_metrics.scorer` there.
+    """
     call = _Call.of(data, reference, relevant, "relevant")
     return call.rate("recall", "recall", partial(call.plain, per_class.sensitivity))
 
 
+@drop_in
 def F_meas(
     data: Any, reference: Any = None, relevant: Any = None, beta: float = 1, na_rm: bool = True
 ) -> float:
-    """The harmonic mean of precision and recall, in which recall counts `beta` times as much."""
+    """The harmonic mean of precision and recall, in which recall counts `beta` times as much.
+
+    The predictions come first, as in R. scikit-learn passes the truth first, so under its
+    `make_scorer` this would give the F measure of 1 / `beta`: use `rbridge_metrics.scorer` there.
+    """
     call = _Call.of(data, reference, relevant, "relevant")
     if call.named is None and len(call.levels) > 2:
         call = replace(call, named=call.levels[:1])
@@ -113,6 +149,8 @@ class _Call:
         if table is None:
             factors = _inputs.factor_pair(data, reference)
             table = _inputs.cross_table(*factors, _two_levels(*factors, argument))
+            if named is None:
+                _quirks.warn_of_lost_order(reference, list(table.index), argument)
         if named is not None:
             named = _inputs.class_names(named, argument, list(table.index))
             if len(named) not in range(1, max(2, len(table))):

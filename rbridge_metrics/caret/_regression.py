@@ -8,6 +8,7 @@ import pandas as pd
 
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.moments import Moments
+from rbridge_metrics._data.drop_in_calls import drop_in, warn
 from rbridge_metrics._errors import InputError, quoted, suggestion
 from rbridge_metrics._tasks.regression import measures as regression
 from rbridge_metrics.caret import _inputs, _quirks
@@ -15,16 +16,19 @@ from rbridge_metrics.caret import _inputs, _quirks
 FORMULAS = ("corr", "traditional")
 
 
+@drop_in
 def RMSE(pred: Any, obs: Any, na_rm: bool = False) -> float:
     """The root mean squared error. A missing value makes it NaN unless `na_rm`."""
     return _of_errors(regression.rmse, *_inputs.number_pair(pred, obs), na_rm)
 
 
+@drop_in
 def MAE(pred: Any, obs: Any, na_rm: bool = False) -> float:
     """The mean absolute error. A missing value makes it NaN unless `na_rm`."""
     return _of_errors(regression.mae, *_inputs.number_pair(pred, obs), na_rm)
 
 
+@drop_in
 def R2(pred: Any, obs: Any, formula: str = "corr", na_rm: bool = False) -> float:
     """The squared correlation or, with `formula="traditional"`, 1 - SSE/SST."""
     if formula not in FORMULAS:
@@ -56,7 +60,7 @@ def regression_summary(pred: np.ndarray, obs: np.ndarray) -> "pd.Series[float]":
             measure='rmse with missing="drop"',
         )
     if all(((values == 0) | (values == 1)).all() for values in (pred, obs)) and obs.any():
-        _quirks.warn(
+        warn(
             "As in caret, numbers mean regression, even when all are 0 or 1; pass factors for "
             f"Accuracy and Kappa. rbridge_metrics.evaluate gives {1 - mae:.4g} as accuracy."
         )

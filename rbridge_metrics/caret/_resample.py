@@ -6,8 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rbridge_metrics._data.drop_in_calls import drop_in
+from rbridge_metrics._data.drop_in_vectors import (
+    is_factor,
+    is_numeric,
+    labels,
+    numbers,
+    require_same_length,
+    vector,
+)
 from rbridge_metrics._data.r_vectors import as_character, from_r
-from rbridge_metrics._errors import InputError, counted, listed, quoted, suggestion
+from rbridge_metrics._errors import InputError, listed, quoted, suggestion
 from rbridge_metrics._tasks.classes.whole_table import accuracy
 from rbridge_metrics.caret import _inputs, _quirks
 from rbridge_metrics.caret._inputs import Factor
@@ -15,13 +24,14 @@ from rbridge_metrics.caret._regression import regression_summary
 from rbridge_metrics.caret._statistics import confusion_of, kappa
 
 
+@drop_in
 def postResample(pred: Any, obs: Any) -> "pd.Series[float]":
     """RMSE, Rsquared and MAE when `obs` holds numbers; otherwise Accuracy and Kappa."""
-    obs = _inputs.vector(obs, "obs")
-    if _inputs.is_numeric(obs):
+    obs = vector(obs, "obs")
+    if is_numeric(obs):
         return regression_summary(*_inputs.number_pair(pred, obs))
     predicted, truth = _inputs.factor(pred, "pred"), _inputs.factor(obs, "obs")
-    _inputs.require_same_length(pred=predicted, obs=truth)
+    require_same_length(pred=predicted, obs=truth)
     table = _inputs.cross_table(predicted, truth, _inputs.levels_of(truth))
     confusion = confusion_of(table)
     figures = pd.Series({"Accuracy": float(accuracy(confusion)), "Kappa": kappa(confusion)})
@@ -31,29 +41,28 @@ def postResample(pred: Any, obs: Any) -> "pd.Series[float]":
     return figures
 
 
+@drop_in
 def defaultSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float]":
     """`postResample` of the columns `pred` and `obs`. Text in `obs` takes the levels `lev`."""
-    columns = Columns(data)
+    columns = ResampleFrame(data)
     obs = columns["obs"]
-    if lev is not None and not _inputs.is_numeric(obs) and not _inputs.is_factor(obs):
-        obs = _inputs.factor(obs, "obs").set_categories(pd.Index(_inputs.labels(lev)))
+    if lev is not None and not is_numeric(obs) and not is_factor(obs):
+        obs = _inputs.factor(obs, "obs").set_categories(pd.Index(labels(lev)))
     return postResample(columns["pred"], obs)
 
 
 def _warn_of_foreign_classes(predicted: Factor, table: pd.DataFrame, value: float) -> None:
-    foreign = predicted[~predicted.isin(table.index)]
-    if len(foreign):
+    if foreign := set(predicted.unique()) - set(table.index):
         _quirks.warn_if_misleading(
             "Accuracy",
             value,
-            f"it leaves out {counted(len(foreign), 'row')} predicted as a class that obs lacks "
-            f"({listed(list(foreign.unique()))})",
+            f"it leaves out rows predicted as a class that obs lacks ({listed(sorted(foreign))})",
             right=np.trace(table) / len(predicted),
             measure="accuracy",
         )
 
 
-class Columns:
+class ResampleFrame:
     """The columns of a data frame or a mapping, under names spelled as levels are."""
 
     def __init__(self, data: Any) -> None:
@@ -62,10 +71,9 @@ class Columns:
             raise InputError("data must be a data frame with the columns obs and pred.")
         names = data if isinstance(data, Mapping) else data.columns
         self.vectors = {
-            as_character(name): _inputs.vector(data[name], f"Column {quoted(name)}")
-            for name in names
+            as_character(name): vector(data[name], f"Column {quoted(name)}") for name in names
         }
-        _inputs.require_same_length(**self.vectors)
+        require_same_length(**self.vectors)
 
     def __contains__(self, name: str) -> bool:
         return name in self.vectors
@@ -80,7 +88,7 @@ class Columns:
         return np.asarray(np.all([pd.notna(values) for values in self.vectors.values()], axis=0))
 
     def probability(self, level: str) -> np.ndarray:
-        values = _inputs.numbers(self[level], f"Column {quoted(level)}")
+        values = numbers(self[level], f"Column {quoted(level)}")
         if np.isinf(values).any():
             raise InputError(f"Column {quoted(level)} has an infinite probability.")
         return values

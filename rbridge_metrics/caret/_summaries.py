@@ -14,6 +14,8 @@ import pandas as pd
 from rbridge_metrics._core.arrays import Floats, mean_of_defined
 from rbridge_metrics._core.losses import Losses, RowLosses
 from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._data.drop_in_calls import drop_in, warn
+from rbridge_metrics._data.drop_in_vectors import labels
 from rbridge_metrics._errors import InputError, listed, quoted
 from rbridge_metrics._tasks.binary import probability, ranking
 from rbridge_metrics._tasks.binary.curves import trapezoid_pr_area
@@ -22,7 +24,7 @@ from rbridge_metrics._tasks.classes import whole_table as classes
 from rbridge_metrics.caret import _inputs, _quirks, _rates, _statistics
 from rbridge_metrics.caret._confusion import confusionMatrix
 from rbridge_metrics.caret._inputs import Factor
-from rbridge_metrics.caret._resample import Columns
+from rbridge_metrics.caret._resample import ResampleFrame
 
 CLIP = 1e-15
 AVERAGED = [
@@ -38,9 +40,10 @@ AVERAGED = [
 ]
 
 
+@drop_in
 def twoClassSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float]":
     """ROC (the AUC), Sens and Spec, with the first of `lev` as the event."""
-    columns, levels = Columns(data), _two(_levels(lev))
+    columns, levels = ResampleFrame(data), _two(_levels(lev))
     predicted, truth = _factors(columns, levels)
     _inputs.require_same_levels(pred=_inputs.levels_of(predicted), lev=levels)
     sensitivity = _rates.sensitivity(predicted, truth, levels[0])
@@ -52,9 +55,10 @@ def twoClassSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series
     return pd.Series({"ROC": area, "Sens": sensitivity, "Spec": specificity})
 
 
+@drop_in
 def prSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float]":
     """AUC (under the precision-recall curve), Precision, Recall and F of the first of `lev`."""
-    columns, levels = Columns(data), _levels(lev)
+    columns, levels = ResampleFrame(data), _levels(lev)
     predicted, truth = _factors(columns, levels)
     observed = _two(_inputs.levels_of(truth))
     _inputs.require_same_levels(pred=_inputs.levels_of(predicted), obs=observed)
@@ -72,21 +76,23 @@ def prSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float
     return pd.Series(figures)
 
 
+@drop_in
 def mnLogLoss(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float]":
     """logLoss: minus the mean log of the probability given to the true class."""
-    columns, levels = Columns(data), _levels(lev)
+    columns, levels = ResampleFrame(data), _levels(lev)
     truth = _inputs.factor(columns["obs"], "obs", levels)
     value = _log_loss(columns, truth, levels)
     _quirks.warn_of_dropped_rows(int((~columns.complete()).sum()), len(truth))
     return pd.Series({"logLoss": value})
 
 
+@drop_in
 def multiClassSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float]":
     """Accuracy, Kappa and means over the classes; with probabilities also logLoss, AUC and prAUC.
 
     For two classes the rates are those of the first, and their names lack `Mean_`.
     """
-    columns, levels = Columns(data), _levels(lev)
+    columns, levels = ResampleFrame(data), _levels(lev)
     predicted, truth = _factors(columns, levels)
     _inputs.require_same_levels(pred=_inputs.levels_of(predicted), obs=_inputs.levels_of(truth))
     figures = {}
@@ -107,7 +113,7 @@ def multiClassSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Seri
 
 
 def _levels(lev: Any) -> list[str]:
-    if lev is None or not (levels := _inputs.labels(lev)):
+    if lev is None or not (levels := labels(lev)):
         raise InputError('lev is missing. List the classes, the event first: lev=["yes", "no"].')
     return _inputs.distinct(levels, "lev")
 
@@ -121,13 +127,17 @@ def _two(levels: list[str]) -> list[str]:
     return levels
 
 
-def _factors(columns: Columns, levels: list[str]) -> tuple[Factor, Factor]:
+def _factors(columns: ResampleFrame, levels: list[str]) -> tuple[Factor, Factor]:
     truth = _inputs.factor(columns["obs"], "obs", levels)
     return _inputs.factor(columns["pred"], "pred", _inputs.levels_of(truth)), truth
 
 
 def _ranked(
-    area: Callable[[Ranking], Floats], columns: Columns, truth: Factor, column: str, event: str
+    area: Callable[[Ranking], Floats],
+    columns: ResampleFrame,
+    truth: Factor,
+    column: str,
+    event: str,
 ) -> float:
     """An area over the complete rows; NaN unless they hold both the event and another class."""
     score = columns.probability(column)
@@ -138,11 +148,9 @@ def _ranked(
     return float(area(Ranking.of(score[complete], is_event)))
 
 
-def _roc(columns: Columns, truth: Factor, event: str) -> float:
+def _roc(columns: ResampleFrame, truth: Factor, event: str) -> float:
     if event not in columns:
-        _quirks.warn(
-            f"ROC is NA, as in caret: data has no column {quoted(event)} of probabilities."
-        )
+        warn(f"ROC is NA, as in caret: data has no column {quoted(event)} of probabilities.")
         return math.nan
     if len(truth.categories) < 2:
         return math.nan
@@ -153,7 +161,7 @@ def _roc(columns: Columns, truth: Factor, event: str) -> float:
     return value
 
 
-def _pr_area(name: str, columns: Columns, truth: Factor, events: list[str]) -> float:
+def _pr_area(name: str, columns: ResampleFrame, truth: Factor, events: list[str]) -> float:
     """The mean over those `events` that have an area. One missing value denies a class its area."""
     whole = [e for e in events if not (truth.isna() | np.isnan(columns.probability(e))).any()]
     value = mean_of_defined([_ranked(trapezoid_pr_area, columns, truth, e, e) for e in whole])
@@ -170,7 +178,7 @@ def _pr_area(name: str, columns: Columns, truth: Factor, events: list[str]) -> f
     return value
 
 
-def _log_loss(columns: Columns, truth: Factor, levels: list[str]) -> float:
+def _log_loss(columns: ResampleFrame, truth: Factor, levels: list[str]) -> float:
     observed = _inputs.levels_of(truth)
     if sorted(levels) != sorted(observed):
         raise InputError(f"lev must list the classes of obs, {listed(observed)}, and no others.")

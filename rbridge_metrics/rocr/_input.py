@@ -7,15 +7,25 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._data.collation import collate
+from rbridge_metrics._data.column import as_pandas
+from rbridge_metrics._data.drop_in_vectors import (
+    is_factor,
+    is_logical,
+    is_numeric,
+    labels,
+    numbers,
+    require_same_length,
+    vector,
+)
 from rbridge_metrics._data.r_vectors import as_character, as_factor, from_r
 from rbridge_metrics._errors import InputError, counted, listed, quoted
 
-_NUMBERS = {"floating", "integer", "mixed-integer-float", "decimal"}
+_SCORES_FIRST = "Pass scores first and labels second; code predicted classes as 0 and 1."
 
 
-def read_runs(predictions: Any, labels: Any) -> tuple[list[np.ndarray], list[pd.Series]]:
+def read_runs(predictions: Any, truth: Any) -> tuple[list[np.ndarray], list[pd.Series]]:
     """Split both arguments into runs of equal length, with no score missing."""
-    score_runs, label_runs = _split("predictions", predictions), _split("labels", labels)
+    score_runs, label_runs = _split("predictions", predictions), _split("labels", truth)
     if len(score_runs) != len(label_runs):
         raise InputError(
             f"predictions has {counted(len(score_runs), 'run')} but labels has {len(label_runs)}. "
@@ -25,13 +35,9 @@ def read_runs(predictions: Any, labels: Any) -> tuple[list[np.ndarray], list[pd.
     scores = []
     for index, (score, label) in enumerate(zip(score_runs, label_runs, strict=True)):
         where = in_run(index, len(score_runs))
-        if len(score) != len(label):
-            raise InputError(
-                f"predictions has {counted(len(score), 'value')} but labels has "
-                f"{len(label):,}{where}. Pass one label for each prediction."
-            )
+        require_same_length(where, predictions=score, labels=label)
         _refuse_missing("predictions", score.isna().to_numpy(), where)
-        scores.append(_numbers(score, where))
+        scores.append(numbers(score, f"predictions{where}", logical=False, fix=_SCORES_FIRST))
         _refuse_missing("labels", label.isna().to_numpy() & np.isfinite(scores[-1]), where)
     return scores, label_runs
 
@@ -46,7 +52,7 @@ def ordered_labels(runs: list[pd.Series], label_ordering: Any) -> list[pd.Catego
     factor = _pooled(runs)
     if label_ordering is not None:
         levels = _chosen_levels(factor, label_ordering, has_text(runs))
-    elif factor.ordered or not isinstance(runs[0].dtype, pd.CategoricalDtype):
+    elif factor.ordered or not is_factor(runs[0]):
         levels = list(factor.categories)
     else:
         levels = collate(factor.categories)
@@ -68,16 +74,15 @@ def ordered_labels(runs: list[pd.Series], label_ordering: Any) -> list[pd.Catego
 
 def has_text(runs: list[pd.Series]) -> bool:
     """Whether the labels are text or a factor, which R sorts by spelling."""
-    return pd.api.types.infer_dtype(runs[0]) not in {*_NUMBERS, "boolean"}
+    return not (is_numeric(runs[0]) or is_logical(runs[0]))
 
 
 def is_ordered(runs: list[pd.Series]) -> bool:
-    dtype = runs[0].dtype
-    return isinstance(dtype, pd.CategoricalDtype) and bool(dtype.ordered)
+    return is_factor(runs[0]) and bool(runs[0].cat.ordered)
 
 
 def _split(name: str, values: Any) -> list[pd.Series]:
-    values = from_r(values)
+    values = as_pandas(values)
     runs: list[Any]
     if isinstance(values, pd.DataFrame | Mapping):
         runs = [run for _, run in values.items()]
@@ -87,23 +92,13 @@ def _split(name: str, values: Any) -> list[pd.Series]:
         runs = list(np.asanyarray(values).T)
     else:
         runs = [values]
-    runs = [from_r(run) for run in runs]
-    if not runs or not all(_is_vector(run) and len(run) for run in runs):
+    vectors = [vector(run, name) for run in runs if pd.api.types.is_list_like(from_r(run))]
+    if not runs or len(vectors) < len(runs) or not all(map(len, vectors)):
         raise InputError(
             f"{name} must be a vector with at least one value or, for several runs, "
             "a list, matrix or frame of such vectors."
         )
-    return [_series(run) for run in runs]
-
-
-def _is_vector(values: Any) -> bool:
-    if isinstance(values, list | tuple):
-        return not values or not pd.api.types.is_list_like(values[0])
-    return isinstance(values, range) or len(getattr(values, "shape", ())) == 1
-
-
-def _series(values: Any) -> pd.Series:
-    return pd.Series(values.to_pandas() if hasattr(values, "to_pandas") else values)
+    return vectors
 
 
 def _refuse_missing(name: str, missing: np.ndarray, where: str) -> None:
@@ -114,19 +109,8 @@ def _refuse_missing(name: str, missing: np.ndarray, where: str) -> None:
         )
 
 
-def _numbers(score: pd.Series, where: str) -> np.ndarray:
-    kind = pd.api.types.infer_dtype(score)
-    if kind not in _NUMBERS:
-        raise InputError(
-            f"predictions must be numbers that rise with the event, but{where} they are {kind} "
-            f"values such as {quoted(score.iloc[0])}. Pass scores first and labels second; "
-            "code predicted classes as 0 and 1."
-        )
-    return score.to_numpy(dtype=float, copy=True)
-
-
 def _pooled(runs: list[pd.Series]) -> pd.Categorical:
-    if any(isinstance(run.dtype, pd.CategoricalDtype) for run in runs):
+    if any(map(is_factor, runs)):
         if any(run.dtype != runs[0].dtype for run in runs):
             raise InputError(
                 "labels must have the same categories in every run. Give all runs one "
@@ -143,8 +127,7 @@ def _chosen_levels(factor: pd.Categorical, label_ordering: Any, text: bool) -> l
             "Leave label_ordering out, or pass labels.as_unordered()."
         )
     present = list(factor.remove_unused_categories().categories)
-    ordering = from_r(label_ordering)
-    wanted = [as_character(label) for label in ordering] if _is_vector(ordering) else []
+    wanted = [] if isinstance(label_ordering, set) else labels(label_ordering)
     if not text:
         # Among numbers it is the value that counts: 1, 1.0 and True are one label.
         spelling = {_value(level): level for level in present}

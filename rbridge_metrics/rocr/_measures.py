@@ -15,7 +15,7 @@ Quirk = Callable[[Run, Options, Floats], str | None]
 
 
 @dataclass(frozen=True)
-class Measure:
+class RocrMeasure:
     """`compute` gives x and y. Only a measure whose x is the cutoff can be set against another."""
 
     title: str
@@ -24,20 +24,20 @@ class Measure:
     quirk: Quirk | None = None
 
 
-def _of_table(title: str, formula: Callable[[Counts], Floats]) -> Measure:
-    return Measure(title, lambda run, _: (run.cutoffs, formula(run.counts)))
+def _of_table(title: str, formula: Callable[[Counts], Floats]) -> RocrMeasure:
+    return RocrMeasure(title, lambda run, _: (run.cutoffs, formula(run.counts)))
 
 
 def _curve(
     title: str, formula: Callable[[Run], _by_run.Points], quirk: Quirk | None = None
-) -> Measure:
-    return Measure(title, lambda run, _: formula(run), False, quirk)
+) -> RocrMeasure:
+    return RocrMeasure(title, lambda run, _: formula(run), False, quirk)
 
 
 def _number(
     title: str, formula: Callable[[Run, Options], float], quirk: Quirk | None = None
-) -> Measure:
-    return Measure(title, lambda run, o: (None, np.array([formula(run, o)])), False, quirk)
+) -> RocrMeasure:
+    return RocrMeasure(title, lambda run, o: (None, np.array([formula(run, o)])), False, quirk)
 
 
 MEASURES = {
@@ -65,7 +65,7 @@ MEASURES = {
     "chisq": _of_table("Chi-square test statistic", _by_cutoff.chi_square),
     "odds": _of_table("Odds ratio", _by_cutoff.odds_ratio),
     "lift": _of_table("Lift value", _by_cutoff.lift),
-    "f": Measure(
+    "f": RocrMeasure(
         "Precision-Recall F measure",
         lambda run, o: (run.cutoffs, _by_cutoff.f_measure(run.counts, o.alpha)),
     ),
@@ -77,7 +77,7 @@ MEASURES = {
         _quirks.pr_area,
     ),
     "prbe": _curve("Precision/recall break-even point", _by_run.break_even, _quirks.break_even),
-    "cal": Measure(
+    "cal": RocrMeasure(
         "Calibration error",
         lambda run, o: _by_run.calibration_error(run, int(o.window_size)),
         quirk=_quirks.row_order,
@@ -88,11 +88,11 @@ MEASURES = {
         lambda run, _: _by_run.root_mean_square_error(run),
         _quirks.label_values,
     ),
-    "sar": Measure(
+    "sar": RocrMeasure(
         "SAR", lambda run, _: (run.cutoffs, _by_run.sar(run)), quirk=_quirks.label_values
     ),
     "ecost": _curve("Expected cost", _by_run.cost_curve),
-    "cost": Measure(
+    "cost": RocrMeasure(
         "Explicit cost",
         lambda run, o: (run.cutoffs, _by_cutoff.cost(run.counts, o.cost_fp, o.cost_fn)),
     ),

@@ -5,41 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from rbridge_metrics._core.arrays import Floats
+from rbridge_metrics._data.drop_in_calls import drop_in
 from rbridge_metrics._errors import InputError, quoted, suggestion
 from rbridge_metrics.rocr._averaging import merge_ties
 from rbridge_metrics.rocr._input import in_run
-from rbridge_metrics.rocr._measures import MEASURES, Measure
-from rbridge_metrics.rocr._plot import plot
-from rbridge_metrics.rocr._prediction import Prediction, warn_once
+from rbridge_metrics.rocr._measures import MEASURES, RocrMeasure
+from rbridge_metrics.rocr._prediction import Prediction, warn_of_first
+from rbridge_metrics.rocr._result import Performance
 from rbridge_metrics.rocr._run import Options, Run
-
-
-@dataclass(frozen=True, eq=False)
-class Performance:
-    """What `performance` returns: R's slots, the values as lists with one array per run.
-
-    `alpha_values` holds the cutoffs when one measure is set against another, and is otherwise
-    empty; so is `x_values` for a measure that is a single number.
-    """
-
-    x_name: str
-    y_name: str
-    alpha_name: str
-    x_values: list[Floats]
-    y_values: list[Floats]
-    alpha_values: list[Floats]
-
-    plot = plot
-
-    def __repr__(self) -> str:
-        points, runs = len(self.y_values[0]), len(self.y_values)
-        axes = f"'{self.x_name}' vs. '{self.y_name}' (alpha: '{self.alpha_name}')"
-        lines = ["A performance instance", axes if points > 1 else f"'{self.y_name}'"]
-        if runs > 1:
-            lines.append(f"for {runs} cross validation runs")
-        elif points > 1:
-            lines.append(f"with {points} data points")
-        return "\n  ".join(lines)
 
 
 @dataclass(frozen=True)
@@ -51,6 +24,7 @@ class _Axis:
     cautions: list[str | None]
 
 
+@drop_in
 def performance(
     prediction_obj: Prediction,
     measure: str,
@@ -83,13 +57,13 @@ def performance(
         )
 
     up = _axis(measure, runs, options)
-    warn_once(up.cautions)
+    warn_of_first(up.cautions, measure)
     if horizontal is None or not vertical.by_cutoff:
         x_name = "Cutoff" if vertical.by_cutoff else "None"
         return Performance(x_name, vertical.title, "none", [x.copy() for x in up.x], up.y, [])
 
     across = _axis(x_measure, runs, options)
-    warn_once(across.cautions)
+    warn_of_first(across.cautions, x_measure)
     _refuse_undefined(measure, up)
     _refuse_undefined(x_measure, across)
     paired = map(_on_shared_cutoffs, runs, across.x, across.y, up.x, up.y)
@@ -97,7 +71,7 @@ def performance(
     return Performance(horizontal.title, vertical.title, "Cutoff", x, y, cutoffs)
 
 
-def _find(argument: str, name: str) -> Measure:
+def _find(argument: str, name: str) -> RocrMeasure:
     if not isinstance(name, str) or name not in MEASURES:
         curve = 'The ROC curve is "tpr", "fpr", and its area "auc".'
         advice = curve if str(name).lower() == "roc" else suggestion(name, MEASURES, len(MEASURES))

@@ -1,6 +1,5 @@
 """ROCR's `prediction`."""
 
-import warnings
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._errors import InputError, RQuirkWarning
+from rbridge_metrics._data.drop_in_calls import drop_in, warn
+from rbridge_metrics._errors import InputError
 from rbridge_metrics.rocr import _quirks
 from rbridge_metrics.rocr._input import has_text, in_run, is_ordered, ordered_labels, read_runs
 from rbridge_metrics.rocr._run import Run
@@ -78,6 +78,7 @@ class Prediction:
         )
 
 
+@drop_in
 def prediction(predictions: Any, labels: Any, label_ordering: Any = None) -> Prediction:
     """Pair scores with their true classes, for `performance`.
 
@@ -101,17 +102,17 @@ def prediction(predictions: Any, labels: Any, label_ordering: Any = None) -> Pre
         )
     ]
     cautions = [_quirks.infinite_scores(*each) for each in zip(runs, scores, given, strict=True)]
-    warn_once(cautions)
+    warn_of_first(cautions)
     if label_ordering is None and has_text(kept) and not is_ordered(kept):
-        warn_once([_quirks.event_by_spelling(runs)])
+        warn_of_first([_quirks.event_by_spelling(runs)])
     return Prediction(runs)
 
 
-def warn_once(cautions: list[str | None]) -> None:
+def warn_of_first(cautions: list[str | None], measure: str | None = None) -> None:
     """Of the cautions about each run, give the first to the caller of a public function."""
     found = [(index, caution) for index, caution in enumerate(cautions) if caution]
     if found:
         index, caution = found[0]
         if len(cautions) > 1:
             caution += f" These figures are for run {index + 1}; runs affected: {len(found)}."
-        warnings.warn(caution, RQuirkWarning, stacklevel=3)
+        warn(caution, kind=measure)

@@ -204,7 +204,7 @@ def test_a_million_rows_in_a_thousand_classes():
         ((np.eye(3)[:, :2], [0, 1, 1]), {}, "3 rows and 2 columns"),
         ((pd.DataFrame(np.eye(2), ["a", "b"], ["b", "a"]),), {}, "same order"),
         ((pd.Categorical([1, "1"]), [1, 1]), {}, "twice"),
-        (({"a", "b"}, list("ab")), {}, "not a set"),
+        (({"a", "b"}, list("ab")), {}, "not (a )?set"),
         ((np.linspace(0, 1, 50_000),) * 2, {}, "50,000 classes"),
     ],
 )

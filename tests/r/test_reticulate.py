@@ -18,17 +18,18 @@ def in_r(tmp_path):
     def run(code):
         (tmp_path / "host.R").write_text(code)
         command, environment = _r.rscript()
-        environment |= {"RETICULATE_PYTHON": sys.executable}
+        environment |= {"RETICULATE_PYTHON": sys.executable, "PYTHONPATH": str(PAGE.parents[1])}
         done = subprocess.run(
             [*command, "host.R"], cwd=tmp_path, env=environment, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stderr
+        return done.stderr
 
     return run
 
 
 def test_the_documented_example_writes_a_checked_pdf(in_r, tmp_path):
-    (example,) = re.findall(r"```r\n(.*?)```", PAGE.read_text(), re.DOTALL)
+    example, _ = re.findall(r"```r\n(.*?)```", PAGE.read_text(), re.DOTALL)
     in_r(f"""{example}
         kept <- na.omit(test)
         theirs <- ROCR::performance(ROCR::prediction(kept$risk, kept$type), "auc")@y.values[[1]]
@@ -64,3 +65,29 @@ def test_no_missing_value_is_lost_without_a_word(in_r):
         found <- codes(rows, truth = "flag", score = "p")
         stopifnot("rows_dropped" %in% found, !"logical_from_r" %in% found)
     """)
+
+
+def test_what_reticulate_drops_is_said_and_the_documented_fixes_work(in_r):
+    _, example = re.findall(r"```r\n(.*?)```", PAGE.read_text(), re.DOTALL)
+    said = in_r(f"""rbridge <- reticulate::import("rbridge_metrics")
+        {example}
+        stopifnot(
+          by_order == 2 / 3, by_name == 2 / 3, cm$positive == "Good",
+          ev$value("sensitivity") == 2 / 3, is.nan(caret$RMSE(c(1L, NA), 1:2))
+        )
+        message("The faults:")
+        caret$sensitivity(rows$pred, rows$obs)
+        caret$confusionMatrix(rows$pred, rows$obs)
+        caret$confusionMatrix(table(rows))
+        caret$postResample(factor(c("a", NA)), factor(c("a", "b")))
+        abc <- data.frame(factor(c("a", "b", "c")))
+        try(caret$confusionMatrix(abc, abc, prevalence = c(a = 0.2, b = 0.3, c = 0.5)))
+        caret$confusionMatrix(abc, abc, prevalence = as.list(c(a = 0.2, b = 0.3, c = 0.5)))
+        try(rbridge$evaluate(table(rows), truth_in = "columns"))
+    """)
+    sound, faulty = said.split("The faults:")
+    assert "reticulate" not in sound
+    assert faulty.count('"Bad" is taken as the event. Name a class with positive=') == 2
+    assert faulty.count("Pass as.data.frame(as.table(x))") == 2
+    assert 'NA in pred into the label "NA"' in faulty
+    assert "pass as.list(x)" in faulty

@@ -85,7 +85,7 @@ def test_label_ordering_matches_numbers_by_value(labels, ordering):
         (([], []), "at least one value"),
         ((None, LABELS), "must be a vector"),
         ((SCORES, "labels"), "must be a vector"),
-        ((np.ones((2, 2, 2)), LABELS), "must be a vector"),
+        ((np.ones((2, 2, 2)), LABELS), "must be one vector"),
     ],
 )
 def test_prediction_names_the_cause(arguments, message):

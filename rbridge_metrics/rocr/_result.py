@@ -1,26 +1,32 @@
-"""ROCR's `plot`, on matplotlib, which is imported only when something is drawn."""
+"""The result of ROCR's `performance`, and its `plot`."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._errors import InputError, quoted, suggestion
 from rbridge_metrics.rocr._averaging import Curve, average, drawable, grid, sampled
+from rbridge_metrics.rocr._drawing import (
+    draw_bars,
+    draw_boxes,
+    draw_by_cutoff,
+    draw_lines,
+    mark_cutoffs,
+)
 from rbridge_metrics.rocr._input import in_run
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
-    from rbridge_metrics.rocr._performance import Performance
-
 _AVERAGED_AXES = {"none": "", "vertical": "y", "horizontal": "x", "threshold": "xy"}
 _SPREADS = ("none", "stderror", "stddev", "boxplot")
 _SPREAD_POSITIONS = 11
-_COLOURS = 256
 
 
 def plot(
@@ -51,25 +57,53 @@ def plot(
 
         ax = pyplot.subplots(layout="constrained")[1]
 
-    colour = _draw_by_cutoff(ax, curves, style) if colorize else _draw_lines(ax, curves, style)
+    colour = draw_by_cutoff(ax, curves, style) if colorize else draw_lines(ax, curves, style)
     if avg != "none" and spread_estimate != "none":
         at = grid(runs, avg, _SPREAD_POSITIONS) if show_spread_at is None else show_spread_at
         points = sampled(runs, avg, np.asarray(at, dtype=float).ravel())
         if spread_estimate == "boxplot":
-            _draw_boxes(ax, points, _AVERAGED_AXES[avg], colour)
+            draw_boxes(ax, points, _AVERAGED_AXES[avg], colour)
         elif len(runs) > 1:
             scale = spread_scale / (np.sqrt(len(runs)) if spread_estimate == "stderror" else 1)
-            _draw_bars(ax, points, _AVERAGED_AXES[avg], colour, abs(scale))
+            draw_bars(ax, points, _AVERAGED_AXES[avg], colour, abs(scale))
     if marked.size:
         for curve in curves:
-            _mark_cutoffs(ax, curve, marked, colour)
+            mark_cutoffs(ax, curve, marked, colour)
     ax.set_xlabel(_axis_title(x.x_name, "x" in _AVERAGED_AXES[avg]))
     ax.set_ylabel(_axis_title(x.y_name, "y" in _AVERAGED_AXES[avg]))
     return ax
 
 
+@dataclass(frozen=True, eq=False)
+class Performance:
+    """What `performance` returns: R's slots, the values as lists with one array per run.
+
+    `alpha_values` holds the cutoffs when one measure is set against another, and is otherwise
+    empty; so is `x_values` for a measure that is a single number.
+    """
+
+    x_name: str
+    y_name: str
+    alpha_name: str
+    x_values: list[Floats]
+    y_values: list[Floats]
+    alpha_values: list[Floats]
+
+    plot = plot
+
+    def __repr__(self) -> str:
+        points, runs = len(self.y_values[0]), len(self.y_values)
+        axes = f"'{self.x_name}' vs. '{self.y_name}' (alpha: '{self.alpha_name}')"
+        lines = ["A performance instance", axes if points > 1 else f"'{self.y_name}'"]
+        if runs > 1:
+            lines.append(f"for {runs} cross validation runs")
+        elif points > 1:
+            lines.append(f"with {points} data points")
+        return "\n  ".join(lines)
+
+
 def _check(perf: Performance, avg: str, spread_estimate: str, by_cutoff: bool) -> None:
-    if not hasattr(perf, "y_values"):
+    if not isinstance(perf, Performance):
         raise InputError('plot draws a result of performance(), such as performance(pred, "acc").')
     if avg not in _AVERAGED_AXES:
         raise InputError(f"avg cannot be {quoted(avg)}. {suggestion(avg, _AVERAGED_AXES)}")
@@ -103,78 +137,6 @@ def _curves(perf: Performance) -> list[Curve]:
                 "every point of the curve is undefined or infinite."
             )
     return curves
-
-
-def _draw_lines(ax: Axes, curves: list[Curve], style: dict[str, Any]) -> Any:
-    """Draw all runs in one colour and as one legend entry; return the colour."""
-    (first,) = ax.plot(curves[0].x, curves[0].y, **style)
-    for curve in curves[1:]:
-        (line,) = ax.plot(curve.x, curve.y, color=first.get_color())
-        line.update_from(first)
-        line.set_label("_nolegend_")
-    return first.get_color()
-
-
-def _draw_by_cutoff(ax: Axes, curves: list[Curve], style: dict[str, Any]) -> str:
-    """Draw the curves and a colour key; return the colour for what is drawn beside them."""
-    from matplotlib.collections import LineCollection
-    from matplotlib.colors import Normalize
-
-    thresholds = np.concatenate([curve.threshold for curve in curves])
-    norm = Normalize(thresholds.min(), thresholds.max())
-    pieces, cutoffs = [], []
-    for curve in curves:
-        # A segment takes the colour of the cutoff that it leads to. Neighbours of one colour are
-        # joined, since matplotlib is slow with a million separate segments.
-        shade = (norm(curve.threshold[1:]) * _COLOURS).astype(int)
-        starts = np.flatnonzero(np.diff(shade, prepend=-1))
-        points = np.column_stack([curve.x, curve.y])
-        for start, end in zip(starts, [*starts[1:], len(shade)], strict=False):
-            pieces.append(points[start : end + 1])
-            cutoffs.append(curve.threshold[start + 1])
-    lines = LineCollection(pieces, array=cutoffs, norm=norm, cmap="viridis", capstyle="round")
-    lines.set(**style)
-    ax.add_collection(lines)
-    ax.autoscale_view()
-    ax.figure.colorbar(lines, ax=ax, label="Cutoff")
-    return "black"
-
-
-def _draw_bars(ax: Axes, points: np.ndarray, axes: str, colour: Any, scale: float) -> None:
-    x, y = points.mean(axis=0)
-    xerr, yerr = scale * points.std(axis=0, ddof=1)
-    ax.errorbar(
-        x,
-        y,
-        xerr=xerr if "x" in axes else None,
-        yerr=yerr if "y" in axes else None,
-        fmt="none",
-        ecolor=colour,
-        elinewidth=1,
-        capsize=3,
-    )
-
-
-def _draw_boxes(ax: Axes, points: np.ndarray, axes: str, colour: Any) -> None:
-    for axis in axes:
-        varying = "xy".index(axis)
-        low, high = ax.get_ybound() if axis == "x" else ax.get_xbound()
-        ax.boxplot(
-            points[:, varying],
-            positions=points[:, 1 - varying].mean(axis=0),
-            orientation="horizontal" if axis == "x" else "vertical",
-            widths=(high - low) / 40,
-            manage_ticks=False,
-            medianprops={"color": colour},
-            flierprops={"markersize": 3},
-        )
-
-
-def _mark_cutoffs(ax: Axes, curve: Curve, cutoffs: np.ndarray, colour: Any) -> None:
-    x, y = curve.at("threshold", cutoffs)
-    ax.scatter(x, y, s=20, facecolors="white", edgecolors=colour, zorder=3)
-    for cutoff, *point in zip(cutoffs, x, y, strict=True):
-        ax.annotate(f"{cutoff:g}", (point[0], point[1]), (5, -11), textcoords="offset points")
 
 
 def _axis_title(name: str, averaged: bool) -> str:
