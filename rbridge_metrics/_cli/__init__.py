@@ -1,18 +1,29 @@
 """The `rbridge` command. Commands import what they need when they run, so help is quick."""
 
 import gc
-import os
 import sys
+import traceback
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from contextvars import copy_context
+from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
-from rbridge_metrics._cli import demo, evaluating, explain, r_commands, reconciling, terminal
+from rbridge_metrics._cli import (
+    demo,
+    evaluating,
+    explain,
+    r_commands,
+    reconciling,
+    streams,
+    terminal,
+)
 from rbridge_metrics._errors import ON_COMMAND_LINE, InputError, UnavailableError, listed
 
-BAD_INPUT, UNAVAILABLE, INTERRUPTED, PIPE_CLOSED = 2, 3, 130, 141
+# 1 is a command's own answer that a check failed, and never an error's.
+BAD_INPUT, UNAVAILABLE, STOPPED, INTERRUPTED, PIPE_CLOSED = 2, 3, 4, 130, 141
 
 COMMANDS: tuple[Callable[..., int], ...] = (
     evaluating.report,
@@ -38,11 +49,13 @@ def _app() -> App:
         name="rbridge",
         help="Evaluate a model's predictions, have R check the figures, and write a report.\n\n"
         "Exit status: 0 fine, 1 a mismatch or failed requirement, 2 bad input or usage, "
-        "3 R or another component unavailable.",
+        "3 R or another component unavailable, 4 any other error.",
         help_format="plaintext",
         version=_version,
         default_parameter=Parameter(negative=()),
         result_action="return_value",
+        suppress_keyboard_interrupt=False,
+        console=terminal.Console(),
     )
     for place, command in enumerate(COMMANDS):
         app.command(command, sort_key=place)
@@ -52,7 +65,9 @@ def _app() -> App:
 def console() -> None:
     """The program. Its objects are nearly all modules, so searching them for garbage is waste."""
     gc.set_threshold(200_000)
+    streams.reopen()
     status = main()
+    streams.close()
     gc.freeze()
     sys.exit(status)
 
@@ -79,16 +94,36 @@ def _run(arguments: Sequence[str] | None) -> int:
             warnings.showwarning = lambda message, *_, **__: terminal.warn(str(message))
             status = _app()(arguments, exit_on_error=False, print_error=False) or 0
             sys.stdout.flush()
+            sys.stderr.flush()
             return int(status)
-    except CycloptsError as error:
-        terminal.warn(_usage_message(error), "Error")
-        return BAD_INPUT
-    except (InputError, UnavailableError) as error:
-        terminal.warn(str(error), "Error")
-        return BAD_INPUT if isinstance(error, InputError) else UNAVAILABLE
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
-        # Or Python would complain when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
+    except BaseException as error:  # also a library's own exit, or a panic in its Rust
+        status, message = _failure(error)
+    with suppress(OSError, ValueError, MemoryError):  # the status must then speak alone
+        terminal.warn(" ".join(filter(None, map(str.strip, message.splitlines()))), "Error")
+    return status
+
+
+def _failure(error: BaseException) -> tuple[int, str]:
+    match error:
+        case CycloptsError():
+            return BAD_INPUT, _usage_message(error)
+        case InputError():
+            return BAD_INPUT, str(error)
+        case UnavailableError():
+            return UNAVAILABLE, str(error)
+        case ImportError():
+            return UNAVAILABLE, f"A package could not be loaded: {error}"
+        case MemoryError():
+            return STOPPED, "Out of memory. Free some, or evaluate fewer rows at a time."
+        case OSError(strerror=str(cause), filename=file):
+            place = "" if file is None else f" ({file})"
+            return STOPPED, f"{cause}{place}. The output is incomplete."
+    where = traceback.extract_tb(error.__traceback__)[-1]
+    return STOPPED, (
+        f"Unexpected {type(error).__name__} at {Path(where.filename).name}, line {where.lineno}: "
+        f"{error}"
+    )

@@ -5,8 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from rich import box
-from rich.console import Console
+from rich import box, console
 from rich.table import Table
 from rich.text import Text
 
@@ -20,7 +19,7 @@ def _text(text: str, style: str = "") -> Text:
     return Text(_CONTROL.sub(lambda found: repr(found[0])[1:-1], text), style=style)
 
 
-class _Console(Console):
+class Console(console.Console):
     def on_broken_pipe(self) -> None:
         raise BrokenPipeError  # Rich would exit with 1, which here means a failed check
 
@@ -31,11 +30,18 @@ def is_wide() -> bool:
 
 def _console(stderr: bool = False) -> Console:
     stream = sys.stderr if stderr else sys.stdout
-    return _Console(stderr=stderr, width=None if stream.isatty() else 10_000)
+    return Console(stderr=stderr, width=None if stream.isatty() else 10_000)
 
 
 def say(text: str = "", style: str = "") -> None:
     _console().print(_text(text, style), soft_wrap=True)
+
+
+def write(text: str) -> None:
+    """For programs: in UTF-8, whatever the terminal's encoding, and with nothing added."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+    sys.stdout.buffer.flush()
 
 
 def warn(text: str, kind: str = "Warning") -> None:

@@ -1,6 +1,6 @@
 """One result in each format."""
 
-import os
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,10 +19,15 @@ from rbridge_metrics._results.reconciliation import Reconciliation
 Result = Evaluation | Reconciliation
 
 
+def _encodable(text: str) -> str:
+    """A file's name or an argument may hold bytes that are no character, as Latin-1 ones do."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
 @dataclass(frozen=True)
 class Rendering:
     result: Result
-    templates: str | os.PathLike[str] | None
+    templates: Path | None
 
     def content(self, suffix: str) -> bytes:
         if suffix == ".pdf":
@@ -41,7 +46,8 @@ class Rendering:
 
     @property
     def script(self) -> str | None:
-        return self.result._setup.r_script if isinstance(self.result, Evaluation) else None
+        script = self.result._setup.r_script if isinstance(self.result, Evaluation) else None
+        return script and _encodable(script)
 
     @cached_property
     def view(self) -> EvaluationView | ReconciliationView:
@@ -52,13 +58,13 @@ class Rendering:
 
     @cached_property
     def json(self) -> str:
-        return storage.to_json(self.result)
+        return _encodable(storage.to_json(self.result))
 
     @cached_property
     def html(self) -> str:
         context = {self.name: self.result, "document": self.result._document, "view": self.view}
         try:
-            return self._environment().get_template(f"{self.name}.html").render(context)
+            return _encodable(self._environment().get_template(f"{self.name}.html").render(context))
         except (jinja2.TemplateError, UnicodeDecodeError) as error:
             if self.templates is None:
                 raise
@@ -69,7 +75,7 @@ class Rendering:
     def _environment(self) -> jinja2.Environment:
         loaders: list[jinja2.BaseLoader] = [jinja2.PackageLoader("rbridge_metrics")]
         if self.templates is not None:
-            own, names = jinja2.FileSystemLoader(Path(self.templates)), loaders[0].list_templates()
+            own, names = jinja2.FileSystemLoader(self.templates), loaders[0].list_templates()
             if not set(own.list_templates()) & set(names):
                 raise InputError(
                     f"{option('templates', str(self.templates))} holds no file that replaces a "

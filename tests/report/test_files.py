@@ -1,12 +1,18 @@
 """Reports as files: what they carry, and that writing them loses nothing."""
 
+import io
 import json
+import os
 import shutil
+import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from PIL import Image
 from pypdf import PdfReader
 
 import rbridge_metrics as rm
@@ -145,8 +151,79 @@ def test_the_input_is_never_overwritten(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("out.docx", "must be a file ending in"), ("no/out.pdf", "Create it first")],
+    [("out.odt", "must be a file ending in"), ("no/out.pdf", "Create it first")],
 )
 def test_an_unusable_output_is_refused(small, name, message, tmp_path):
     with pytest.raises(rm.InputError, match=message):
         rm.write_report(small, tmp_path / name)
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
+def test_a_replaced_report_keeps_its_mode(small, mode, tmp_path):
+    earlier, link, new, plain = (tmp_path / f"{name}.json" for name in "abcd")
+    earlier.touch()
+    earlier.chmod(mode)
+    link.symlink_to(earlier)
+    plain.touch()
+    rm.write_report(small, [link, new])
+    assert (earlier.stat().st_mode & 0o777, link.is_symlink()) == (mode, True)
+    assert (earlier.read_bytes(), new.stat().st_mode) == (new.read_bytes(), plain.stat().st_mode)
+
+
+STOPPED_IN_MID_WRITE = """
+import os, pathlib, sys
+from rbridge_metrics._report.replacing import replace_all
+
+write = pathlib.Path.write_bytes
+def stopped(path, content):
+    write(path, content[:2])
+    os.kill(os.getpid(), int(sys.argv[1]))
+    write(path, content)
+pathlib.Path.write_bytes = stopped
+replace_all({pathlib.Path(name): b"whole" for name in "ab"})
+"""
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_in_mid_write_leaves_whole_files_and_no_draft(stop, tmp_path):
+    program = f"import signal; signal.signal({stop:d}, signal.SIG_DFL)" + STOPPED_IN_MID_WRITE
+    done = subprocess.run([sys.executable, "-c", program, str(stop.value)], cwd=tmp_path)
+    assert done.returncode == -stop
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == dict.fromkeys(
+        "ab", "whole"
+    )
+
+
+def test_a_pipe_is_not_replaced(small, tmp_path):
+    os.mkfifo(tmp_path / "out.json")
+    with pytest.raises(rm.InputError, match="must be a file"):
+        rm.write_report(small, tmp_path / "out.json")
+
+
+@pytest.mark.parametrize("path", [None, 5, [5], b"out.json", "a\0.json"], ids=repr)
+def test_what_is_no_path_is_refused(small, path):
+    with pytest.raises(rm.InputError, match="not a path"):
+        rm.write_report(small, path)
+
+
+def image(kind):
+    if kind == "svg":
+        return b'<svg xmlns="http://www.w3.org/2000/svg"><rect width="9" height="9"/></svg>'
+    Image.linear_gradient("L").save(saved := io.BytesIO(), kind)
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize("kind", ["png", "jpeg", "svg"])
+def test_a_damaged_logo_is_an_error(small, kind, tmp_path):
+    logo, whole = tmp_path / "logo", image(kind)
+    logo.write_bytes(whole)
+    rm.write_report(small, tmp_path / "out.json", logo=logo)
+    assert f"data:image/{kind}" in (tmp_path / "out.json").read_text()
+    for damaged in (
+        whole[: len(whole) // 2],
+        whole[:8] + b"nonsense",
+        b"<?xml version='1.0'?><a/>",
+    ):
+        logo.write_bytes(damaged)
+        with pytest.raises(rm.InputError, match="damaged"):
+            rm.write_report(small, tmp_path / "out.json", logo=logo)
