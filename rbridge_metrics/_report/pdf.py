@@ -1,4 +1,4 @@
-"""HTML to PDF/A-3b."""
+"""HTML to tagged PDF/A-3a."""
 
 import contextlib
 import io
@@ -52,7 +52,7 @@ def to_pdf(html: str, attachments: dict[str, str], created: str) -> bytes:
         logger.addHandler(missing)
         try:
             page = weasyprint.HTML(string=html, url_fetcher=fetcher)
-            pdf: bytes = page.write_pdf(pdf_variant="pdf/a-3b", attachments=files)
+            pdf: bytes = page.write_pdf(pdf_variant="pdf/a-3a", attachments=files)
         finally:
             logger.removeHandler(missing)
     if missing.characters:
