@@ -3,11 +3,12 @@
 import os
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from rbridge_metrics._errors import RUnavailableError
+from rbridge_metrics._errors import RUnavailableError, UnavailableError
 
 Diagnosis = tuple[bool, str, str]  # whether it works, what was tried, what was found
 
@@ -26,10 +27,12 @@ def setup_r(
     r: Annotated[str | None, Parameter(name="--r")] = None,
     caret: str | None = None,
     reinstall: Annotated[bool, Parameter(negative=())] = False,
+    mirror: str | None = None,
+    download: Path | None = None,
 ) -> int:
     """Install a private R with caret, ROCR and pROC.
 
-    It comes from conda-forge, needs no root, and takes about 3 GB in your data folder or in
+    It comes from conda-forge, needs no root, and takes about 1 GB in your data folder or in
     RBRIDGE_HOME. Packages and pins are remembered, and nothing is downloaded when all is there.
 
     Parameters
@@ -42,13 +45,27 @@ def setup_r(
         Pin caret to a version, such as 6.0-94; latest lifts the pin.
     reinstall
         Download and install everything again, to mend a damaged installation.
+    mirror
+        The URL of a copy of conda-forge, or a folder that --download has filled. Without it,
+        your conda or pixi settings apply.
+    download
+        Install nothing, but save the packages in this folder, for a machine without a network.
     """
-    from rbridge_metrics._r.install import install
+    from rbridge_metrics._r import install
 
     def say(message: str) -> None:
         print(message, file=sys.stderr)
 
-    installation = install(packages, r=r, caret=caret, reinstall=reinstall, say=say)
+    if download:
+        install.download(download, packages, r=r, caret=caret, mirror=mirror, say=say)
+        print(
+            f"Copy {download} to the other machine, and run this command there with "
+            "--mirror in place of --download."
+        )
+        return 0
+    installation = install.install(
+        packages, r=r, caret=caret, reinstall=reinstall, mirror=mirror, say=say
+    )
     print(f"{installation.summary()} is ready in {installation.prefix}.")
     if os.environ.get("RBRIDGE_R", "") not in ("", "managed"):
         say("RBRIDGE_R selects another R. Unset it to use this one.")
@@ -89,19 +106,15 @@ def _try_r() -> Iterator[Diagnosis]:
 
 
 def _try_pdf() -> Diagnosis:
-    from rbridge_metrics._report.pdf import load_weasyprint
+    from importlib.metadata import version
+
+    from rbridge_metrics._report import pango, pdf
 
     try:
-        weasyprint = load_weasyprint()
-        weasyprint.HTML(string="<p>0.5</p>").write_pdf()
+        pdf.to_pdf('<html lang="en"><p>0.5</p>', {}, "2000-01-01")
     except ImportError as error:
         return False, "PDF", f"{error}. Run `pip install --force-reinstall weasyprint`."
-    except OSError as error:
-        return (
-            False,
-            "PDF",
-            f"WeasyPrint cannot run: {str(error).split(':')[0]}. It needs Pango. On Debian or "
-            "Ubuntu run `apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0`, "
-            "on macOS `brew install pango`. HTML and JSON reports work without it.",
-        )
-    return True, "PDF", f"WeasyPrint {weasyprint.__version__} rendered a page"
+    except UnavailableError as error:
+        return False, "PDF", str(error)
+    whose = "the system's" if pango.system_suffices() else "the private R's"
+    return True, "PDF", f"WeasyPrint {version('weasyprint')} rendered a page with {whose} Pango"

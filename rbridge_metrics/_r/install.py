@@ -1,6 +1,5 @@
 """Installing the managed R from conda-forge."""
 
-import asyncio
 import re
 import shutil
 import sys
@@ -11,14 +10,13 @@ from pathlib import Path
 
 import rattler
 from filelock import FileLock, Timeout
-from rattler import exceptions
 
 from rbridge_metrics._errors import InputError, RUnavailableError, option, quoted
-from rbridge_metrics._r import locate, managed, wire
+from rbridge_metrics._r import conda, locate, managed, wire
 from rbridge_metrics._r.managed import ESSENTIALS, UNPINNED, Installation
+from rbridge_metrics._r.mirror import find_mirror
 from rbridge_metrics._r.process import START_SECONDS, Worker
 
-CHANNEL = "conda-forge"
 # Where nothing is pinned, stay with the releases that the worker is tested on.
 TESTED = {"python": ">=3.10,<3.13", "r-base": ">=4,<4.6"}
 # These come with R, and conda-forge has no package for them.
@@ -39,11 +37,11 @@ def install(
     r: str | None = None,
     caret: str | None = None,
     reinstall: bool = False,
+    mirror: str | None = None,
     say: Say,
 ) -> Installation:
     """Add `packages` and the pins to whatever was asked for before, installing only if need be."""
-    extras = [name for name in map(_conda_name, packages) if name]
-    pins = _pin("r", "r-base", r) | _pin("caret", "r-caret", caret)
+    extras, pins = _parsed(packages, r, caret)
     if unsafe := re.search(r"""[\s'"`$&;|()<>]""", str(managed.home())):
         raise InputError(  # R's launcher is a shell script that leaves its own path unquoted
             f"R cannot run from {managed.home()}, because the path holds {quoted(unsafe[0])}. "
@@ -54,19 +52,57 @@ def install(
         return current  # without the lock, so that a read-only RBRIDGE_HOME will do
     try:
         with _exclusively(say):
-            installation = _update(managed.installed(), extras, pins, reinstall, say)
+            installation = _update(extras, pins, reinstall, mirror, say)
             managed.adopt(installation)
             return installation
     except OSError as error:
         raise RUnavailableError(
             f"Cannot install R in {managed.home()}: {error.strerror or error}. "
-            "Set RBRIDGE_HOME to a folder that you can write to, with 3 GB free."
+            "Set RBRIDGE_HOME to a folder that you can write to, with 2 GB free."
         ) from None
 
 
+def download(
+    folder: Path,
+    packages: Sequence[str] = (),
+    *,
+    r: str | None = None,
+    caret: str | None = None,
+    mirror: str | None = None,
+    say: Say,
+) -> None:
+    """Fill `folder` with all that `install` needs, for it to use as a mirror."""
+    extras, pins = _parsed(packages, r, caret)
+    requested = dict.fromkeys([*ESSENTIALS, *extras], UNPINNED) | pins
+    source = find_mirror(mirror)
+    say(f"Asking {source.name} for R and its packages.")
+    with tempfile.TemporaryDirectory(prefix="rbridge-") as cache:
+        solution = conda.solve(source, _specs(requested), [], Path(cache))
+    records = conda.without_compilers(solution, list(requested))
+    say(f"Downloading {len(records)} packages.")
+    try:
+        conda.save(source, records, solution, folder)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder}: {error.strerror or error}. "
+            f"Give {option('download')} another folder."
+        ) from None
+
+
+def _parsed(
+    packages: Sequence[str], r: str | None, caret: str | None
+) -> tuple[list[str], dict[str, str]]:
+    """The conda names of the extra packages, and the pins."""
+    if sys.platform == "win32":
+        raise RUnavailableError(locate.ON_WINDOWS)
+    extras = [name for name in map(_conda_name, packages) if name]
+    return extras, _pin("r", "r-base", r) | _pin("caret", "r-caret", caret)
+
+
 def _update(
-    current: Installation | None, extras: list[str], pins: dict[str, str], reinstall: bool, say: Say
+    extras: list[str], pins: dict[str, str], reinstall: bool, mirror: str | None, say: Say
 ) -> Installation:
+    current = managed.installed()
     before = current.requested if current else {}
     requested = dict.fromkeys([*ESSENTIALS, *extras], UNPINNED) | before | pins
     present = _records(current) if current else []
@@ -75,7 +111,7 @@ def _update(
     elif current and UNPINNED not in pins.values() and _satisfies(present, requested):
         return Installation(current.prefix, requested)
     # Adding a package must not upgrade the others.
-    return _build(requested, keep=[] if pins else present, say=say)
+    return _build(requested, keep=[] if pins else present, mirror=mirror, say=say)
 
 
 def _conda_name(package: str) -> str | None:
@@ -132,56 +168,23 @@ def _exclusively(say: Say) -> Iterator[None]:
 
 
 def _build(
-    requested: dict[str, str], keep: Sequence[rattler.RepoDataRecord], say: Say
+    requested: dict[str, str], keep: Sequence[conda.Record], mirror: str | None, say: Say
 ) -> Installation:
-    say(f"Asking {CHANNEL} for R and its packages.")
-    records = asyncio.run(_solve(requested, keep))
+    source, cache = find_mirror(mirror), managed.home() / CACHE
+    say(f"Asking {source.name} for R and its packages.")
+    solution = conda.solve(source, _specs(requested), keep, cache)
+    records = conda.without_compilers(solution, list(requested))
     say(f"Installing {len(records)} packages in {managed.home()}.")
     _remove_leftovers()
     prefix = Path(tempfile.mkdtemp(prefix=FOLDER_PREFIX, dir=managed.home()))
     prefix.chmod(0o755)  # mkdtemp's folder is private, and a team may share one RBRIDGE_HOME
     try:
-        asyncio.run(_download_and_link(records, prefix))
+        conda.link(source, records, prefix, cache)
         _try_out(prefix)
     except BaseException:
         shutil.rmtree(prefix, ignore_errors=True)
         raise
     return Installation(prefix, requested)
-
-
-async def _solve(
-    requested: dict[str, str], keep: Sequence[rattler.RepoDataRecord]
-) -> list[rattler.RepoDataRecord]:
-    try:
-        return await rattler.solve(
-            [CHANNEL],
-            _specs(requested),
-            gateway=rattler.Gateway(managed.home() / CACHE / "index"),
-            locked_packages=keep,
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-    except exceptions.SolverError as error:
-        raise InputError(
-            f"{CHANNEL} cannot supply this, so nothing was changed. Check the spelling and the "
-            f"versions; {option('r', 'latest')} and {option('caret', 'latest')} lift earlier pins."
-            f"\n{_first_lines(error)}"
-        ) from None
-    except exceptions.GatewayError as error:
-        raise RUnavailableError(
-            f"Cannot reach {CHANNEL}. Check the network and any proxy (HTTPS_PROXY), then run "
-            f"`rbridge setup-r` again.\n{_first_lines(error)}"
-        ) from None
-
-
-async def _download_and_link(records: list[rattler.RepoDataRecord], prefix: Path) -> None:
-    cache = managed.home() / CACHE / "packages"
-    try:
-        await rattler.install(records, prefix, cache, show_progress=sys.stderr.isatty())
-    except (exceptions.InstallerError, exceptions.IoError) as error:
-        raise RUnavailableError(
-            "The installation failed, and nothing was changed. Check the network and that 3 GB "
-            f"are free, then run `rbridge setup-r` again.\n{_first_lines(error)}"
-        ) from None
 
 
 def _try_out(prefix: Path) -> None:
@@ -203,7 +206,3 @@ def _remove_leftovers() -> None:
     for folder in managed.home().glob(FOLDER_PREFIX + "*"):
         if current is None or folder != current.prefix:
             shutil.rmtree(folder, ignore_errors=True)
-
-
-def _first_lines(error: Exception, most: int = 6) -> str:
-    return "\n".join(line[:200] for line in str(error).strip().splitlines()[:most])

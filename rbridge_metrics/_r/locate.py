@@ -10,12 +10,24 @@ from pathlib import Path
 from rbridge_metrics._errors import RUnavailableError, quoted
 from rbridge_metrics._r import managed
 
-# In the C locale R sorts labels by their bytes, which can change ROCR's positive class.
-UTF8_LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
+ON_WINDOWS = (
+    "There is no private R for Windows, because conda-forge has no rpy2 for it. To use your own R, "
+    'run install.packages(c("caret", "e1071", "ROCR", "pROC")) in it, run `pip install rpy2`, and '
+    "set RBRIDGE_R to the folder that R.home() prints. Or work in WSL, as on Linux."
+)
 # What another R or Python leaves in the environment, as it does when reticulate hosts us.
 FOREIGN_VARIABLES = ("R_", "RPY2_", "RETICULATE_", "PYTHON", "LD_LIBRARY_PATH", "DYLD_")
 # The same, for the user's own R, whose library paths must stay.
 HOST_VARIABLES = ("R_SESSION_", "R_ICU_LOCALE", "R_DEFAULT_PACKAGES", "R_TESTS")
+# By platform: the variable that leads to shared libraries, and the folder of R's own.
+LIBRARY_PATHS = {
+    "linux": ("LD_LIBRARY_PATH", "lib"),
+    "darwin": ("DYLD_FALLBACK_LIBRARY_PATH", "lib"),
+    "win32": ("PATH", "bin/x64"),
+}
+# In the C locale R sorts labels by their bytes, which can change ROCR's positive class.
+# Windows has no name for a neutral one; there, no name gives the user's own, in UTF-8 from R 4.2.
+UTF8_LOCALES = {"linux": "C.UTF-8", "darwin": "en_US.UTF-8", "win32": ""}
 
 
 @dataclass(frozen=True)
@@ -35,11 +47,13 @@ class RInstallation:
     def how_to_mend(self) -> str:
         if self.managed:
             return "Run `rbridge setup-r --reinstall`."
-        return (
+        advice = (
             "Run `pip install rpy2` (for an R before 4.5, `pip install rpy2 "
-            "rpy2-rinterface==3.6.5`), or unset RBRIDGE_R and run `rbridge setup-r` "
-            "for a private R."
+            "rpy2-rinterface==3.6.5`)"
         )
+        if sys.platform == "win32":
+            return f"{advice}."
+        return f"{advice}, or unset RBRIDGE_R and run `rbridge setup-r` for a private R."
 
 
 def selected() -> RInstallation:
@@ -49,13 +63,15 @@ def selected() -> RInstallation:
         return _own(_named_home(choice))
     if choice != "system" and (installation := managed.installed()):
         return in_prefix(installation.prefix)
+    if choice != "managed" and (home := _system_home()):
+        return _own(home)
+    if sys.platform == "win32":
+        raise RUnavailableError(f"R was not found. {ON_WINDOWS}")
     if choice == "managed":
         raise RUnavailableError(
             f"RBRIDGE_R is managed, but no R is installed in {managed.home()}. "
             "Run `rbridge setup-r`."
         )
-    if home := _system_home():
-        return _own(home)
     if choice == "system":
         raise RUnavailableError(
             "RBRIDGE_R is system, but neither R_HOME nor PATH leads to an R. "
@@ -87,8 +103,9 @@ def _own(home: Path) -> RInstallation:
     # rpy2's other mode is tied to the R that it was compiled against.
     environment.setdefault("RPY2_CFFI_MODE", "ABI")
     # R's launcher, which rpy2 bypasses, would put R's own libraries on this path.
-    libraries = [str(home / "lib"), environment.get("LD_LIBRARY_PATH")]
-    environment["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, libraries))
+    variable, folder = LIBRARY_PATHS.get(sys.platform, LIBRARY_PATHS["linux"])
+    libraries = [str(home / folder), environment.get(variable)]
+    environment[variable] = os.pathsep.join(filter(None, libraries))
     # -P keeps the worker's folder, with its plainly named modules, off the import path.
     return RInstallation(False, home, [sys.executable, "-P"], environment)
 
@@ -98,7 +115,7 @@ def _environment(home: Path, without: tuple[str, ...]) -> dict[str, str]:
     return kept | {
         "R_HOME": str(home),
         "R_PROFILE_USER": os.devnull,
-        "LC_ALL": UTF8_LOCALE,
+        "LC_ALL": UTF8_LOCALES.get(sys.platform, UTF8_LOCALES["linux"]),
         "LANGUAGE": "en",
     }
 

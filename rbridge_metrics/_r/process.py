@@ -1,5 +1,6 @@
 """One worker process: starting it, one exchange with it, and its end."""
 
+import errno
 import os
 import pickle
 import shutil
@@ -74,10 +75,9 @@ class Worker:
         try:
             timer.start()
             if request is not None:
-                pickle.dump(request, self._process.stdin, protocol=5)
-                self._process.stdin.flush()
+                self._send(request)
             return pickle.load(self._process.stdout)
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        except (EOFError, pickle.UnpicklingError):
             message = self._failure(timeout if expired.is_set() else None)
             self.stop()
             raise RUnavailableError(message) from None
@@ -87,6 +87,15 @@ class Worker:
             raise
         finally:
             timer.cancel()
+
+    def _send(self, request: object) -> None:
+        try:
+            pickle.dump(request, self._process.stdin, protocol=5)
+            self._process.stdin.flush()
+        except OSError as error:
+            if error.errno in (errno.EPIPE, errno.EINVAL):  # a closed pipe; on Windows, the latter
+                raise EOFError from None
+            raise
 
     def stop(self) -> None:
         self._process.kill()

@@ -5,9 +5,12 @@ import subprocess
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 import rbridge_metrics
 from rbridge_metrics import _r
+
+pytestmark = pytest.mark.slow
 
 DEMO = Path(rbridge_metrics.__file__).with_name("_demo")
 

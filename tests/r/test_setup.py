@@ -1,67 +1,31 @@
 """Choosing, installing and diagnosing R. Installations come from a small channel on disk."""
 
-import asyncio
-import io
-import json
-import tarfile
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from rattler.index import index_fs
 
 from rbridge_metrics import _r
 from rbridge_metrics._cli.r_commands import doctor, setup_r
 from rbridge_metrics._errors import InputError, RUnavailableError
 from rbridge_metrics._r import install, locate, managed
-
-PACKAGES = [
-    ("python", "3.12.1"),
-    ("rpy2", "3.6.8"),
-    ("r-base", "4.4.3"),
-    ("r-base", "4.5.3"),
-    ("r-caret", "6.0_94"),
-    ("r-caret", "7.0_1"),
-    ("r-e1071", "1.7"),
-    ("r-proc", "1.19"),
-    ("r-rocr", "1.0_12"),
-    ("r-mlmetrics", "1.1.3"),
-]
-
-
-def publish(channel, packages):
-    """Add empty conda packages to a channel."""
-    (channel / "noarch").mkdir(parents=True, exist_ok=True)
-    for name, version in packages:
-        index = {"name": name, "version": version, "build": "0", "build_number": 0}
-        files = {
-            "info/index.json": index | {"subdir": "noarch", "depends": [], "noarch": "generic"},
-            "info/paths.json": {"paths": [], "paths_version": 1},
-        }
-        with tarfile.open(channel / "noarch" / f"{name}-{version}-0.tar.bz2", "w:bz2") as archive:
-            for path, content in files.items():
-                data = json.dumps(content).encode()
-                member = tarfile.TarInfo(path)
-                member.size = len(data)
-                archive.addfile(member, io.BytesIO(data))
-    asyncio.run(index_fs(channel, write_zst=False, write_shards=False))
+from rbridge_metrics._report import pango
+from tests.r.channels import PACKAGES, become_new_user, contents, publish
 
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
     """An empty RBRIDGE_HOME, on a machine without R."""
-    monkeypatch.setenv("RBRIDGE_HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.delenv("RBRIDGE_R", raising=False)
-    monkeypatch.delenv("R_HOME", raising=False)
+    become_new_user(tmp_path, monkeypatch)
     return tmp_path / "home"
 
 
 @pytest.fixture
 def channel(home, tmp_path, monkeypatch):
-    publish(tmp_path / "channel", PACKAGES)
-    monkeypatch.setattr(install, "CHANNEL", (tmp_path / "channel").as_uri())
+    publish(tmp_path / "conda-forge", PACKAGES)
+    monkeypatch.setenv("CONDA_CHANNEL_ALIAS", tmp_path.as_uri())
     monkeypatch.setattr(install, "_try_out", lambda prefix: None)  # these packages hold no R
-    return tmp_path / "channel"
+    return tmp_path / "conda-forge"
 
 
 @pytest.fixture
@@ -69,10 +33,6 @@ def own_r(home, tmp_path):
     """A folder that looks like an R home."""
     (tmp_path / "R" / "library" / "base").mkdir(parents=True)
     return tmp_path / "R"
-
-
-def contents():
-    return {file.stem for file in (managed.installed().prefix / "conda-meta").glob("*.json")}
 
 
 def folders(home):
@@ -106,6 +66,21 @@ def test_adding_a_package_upgrades_nothing(channel):
     assert contents() == before | {"r-mlmetrics-1.1.3-0"}
 
 
+def test_compilers_come_only_with_a_package_that_needs_them_itself(channel):
+    compiler = [
+        ("gcc_linux-64", "14", "sysroot", "libgcc >=14"),
+        ("sysroot", "2"),
+        ("libgcc", "14"),
+    ]
+    publish(channel, [*compiler, ("r-base", "4.5.9", "gcc_linux-64 >=14", "libgcc")])
+    publish(channel, [("r-rstan", "2", "gcc_linux-64")])
+    setup_r()
+    before = contents()
+    assert {"r-base-4.5.9-0", "libgcc-14-0"} <= before
+    setup_r(packages=("rstan",))
+    assert contents() - before == {"r-rstan-2-0", "gcc_linux-64-14-0", "sysroot-2-0"}
+
+
 def test_reinstalling_keeps_the_versions_and_clears_up_only_our_own(channel, home):
     setup_r()
     first, before = managed.installed().prefix, contents()
@@ -132,11 +107,10 @@ def test_an_interrupted_set_up_leaves_the_previous_r(channel, home, monkeypatch)
     assert folders(home) == {before.prefix}
 
 
-def test_an_installation_that_does_not_start_is_not_adopted(home, tmp_path, monkeypatch):
+def test_an_installation_that_does_not_start_is_not_adopted(home, tmp_path):
     publish(tmp_path / "channel", PACKAGES)
-    monkeypatch.setattr(install, "CHANNEL", (tmp_path / "channel").as_uri())
     with pytest.raises(RUnavailableError, match="did not start"):
-        setup_r()
+        setup_r(mirror=str(tmp_path / "channel"))
     assert managed.installed() is None
 
 
@@ -215,15 +189,27 @@ def test_doctor_reports_a_working_set_up(capsys):
     assert found["PDF"] == "WeasyPrint"
 
 
-def test_doctor_gives_the_command_for_each_fault(own_r, monkeypatch, capsys):
-    def without_pango(*args, **kwargs):
-        raise OSError("cannot load library 'libpango-1.0-0'")
-
+@pytest.mark.parametrize(
+    ("platform", "advice"),
+    [("linux", "rbridge setup-r"), ("darwin", "brew install pango"), ("win32", "MSYS2")],
+)
+def test_doctor_gives_the_command_for_each_fault(own_r, monkeypatch, capsys, platform, advice):
     monkeypatch.setenv("RBRIDGE_R", str(own_r))
-    monkeypatch.setattr("weasyprint.HTML", without_pango)
+    monkeypatch.setattr(pango, "system_suffices", lambda: False)
+    monkeypatch.setattr(sys, "platform", platform)
     assert doctor() == 3
     r, pdf = capsys.readouterr().out.splitlines()
     assert r.startswith("FAULT")
     assert "pip install rpy2" in r
+    assert ("setup-r" in r) == (platform != "win32")
     assert pdf.startswith("FAULT")
-    assert "apt install libpango" in pdf
+    assert advice in pdf
+
+
+@pytest.mark.parametrize("attempt", [setup_r, locate.selected])
+def test_on_windows_the_advice_is_to_use_ones_own_r(home, monkeypatch, attempt):
+    monkeypatch.setattr(locate, "_system_home", lambda: None)
+    monkeypatch.setattr(sys, "platform", "win32")
+    with pytest.raises(RUnavailableError, match=r"conda-forge has no rpy2.*RBRIDGE_R"):
+        attempt()
+    assert not home.exists()
