@@ -4,7 +4,7 @@ BIN := .venv/bin
 TEST_R := $(addprefix --with ,DescTools irr MLmetrics precrec randomForest ranger reticulate \
 	riskRegression rms scorecard tidymodels yardstick)
 
-.PHONY: demo test lint test-spark campaign bench simulate
+.PHONY: demo test test-slow lint test-spark campaign bench simulate
 
 demo: .venv/.package
 	$(BIN)/rbridge setup-r
@@ -13,6 +13,11 @@ demo: .venv/.package
 test: .venv/.dev
 	$(BIN)/rbridge setup-r $(TEST_R)
 	$(BIN)/pytest -n 2
+
+test-slow: .venv/.dev
+	$(BIN)/rbridge setup-r $(TEST_R)
+	$(BIN)/pytest -n 2 -m 'slow and not spark'
+	PYTHON=$(PYTHON) .ci/lowest
 
 test-spark: .venv/.spark
 	$(BIN)/rbridge setup-r
@@ -23,9 +28,9 @@ campaign: .venv/.dev
 	HYPOTHESIS_PROFILE=campaign $(BIN)/pytest -n 2 -m hypothesis --hypothesis-show-statistics \
 		tests/caret tests/rocr tests/parity
 
-bench: .venv/.dev
-	$(BIN)/rbridge setup-r
-	$(BIN)/python -m benchmarks.speed
+bench: .venv-bench/.installed
+	.venv-bench/bin/rbridge setup-r
+	.venv-bench/bin/python -m benchmarks.speed
 
 simulate: .venv/.dev
 	$(BIN)/python -m benchmarks.coverage
@@ -45,6 +50,12 @@ $(BIN)/pip:
 
 .venv/.dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+.venv-bench/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv-bench
+	echo '*' >.venv-bench/.gitignore
+	.venv-bench/bin/pip install --quiet --editable '.[bench,duckdb,polars]'
 	touch $@
 
 .venv/.spark: .venv/.dev
