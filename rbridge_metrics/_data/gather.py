@@ -10,7 +10,8 @@ import pandas as pd
 
 from rbridge_metrics._core.arrays import Flags
 from rbridge_metrics._data import files
-from rbridge_metrics._data.column import Column, as_pandas, as_series
+from rbridge_metrics._data.column import Column, row_numbers
+from rbridge_metrics._data.containers import as_pandas, as_series, as_vector, is_lazy
 from rbridge_metrics._data.r_vectors import is_hosted_by_r
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.roles import Roles, not_a_column_name
@@ -53,29 +54,35 @@ def gather(request: Request, roles: Roles[Any]) -> Gathered:
         gathered = Gathered(
             columns, Origin(), _lost_gaps(columns), tuple(frame.names if frame else ())
         )
-    if gathered.columns.truth.values.empty:
+    if not len(gathered.columns.truth):
         raise InputError("There are no rows to evaluate. Check the step that made the predictions.")
     return gathered
 
 
 def _lost_gaps(columns: Roles[Column]) -> tuple[Note, ...]:
-    logical = [str(column) for _, column in columns if column.values.dtype == np.bool_]
+    if not is_hosted_by_r():
+        return ()
+    logical = [str(column) for _, column in columns if column.dtype == np.bool_]
     message = (
         f"reticulate turns a logical NA into TRUE or FALSE, so any in {', '.join(logical)} went "
         "unseen. Pass a data frame after options(reticulate.pandas_use_nullable_dtypes = TRUE)."
     )
-    return (("logical_from_r", message),) if logical and is_hosted_by_r() else ()
+    return (("logical_from_r", message),) if logical else ()
 
 
 def _from_file(request: Request, roles: Roles[Any]) -> Gathered:
-    wanted = {column_name(argument, name): _role(argument, request) for argument, name in roles}
-    table = files.read_table(request.data, wanted, read_options(request))
+    table = files.read_table(request.data, wanted_columns(request, roles), read_options(request))
+    reader = None if table.r_reader.format == "folder" else asdict(table.r_reader)
     return Gathered(
         roles.map(lambda argument, name: Column(argument, str(name), table.frame[str(name)])),
-        Origin(table.name, table.sha256, asdict(table.r_reader)),
+        Origin(table.name, table.sha256, reader),
         tuple(("file_note", note) for note in table.notes),
         table.names,
     )
+
+
+def wanted_columns(request: Request, roles: Roles[Any]) -> dict[str, files.Role]:
+    return {column_name(argument, name): _role(argument, request) for argument, name in roles}
 
 
 def column_name(argument: str, name: Any) -> str:
@@ -94,11 +101,16 @@ class Frame:
     """Columns by name, from a pandas, Polars, PyArrow or R frame or from a mapping."""
 
     def __init__(self, data: Any) -> None:
-        keeps_columns = isinstance(data, Mapping) or hasattr(data, "schema")
+        if is_lazy(data):
+            raise InputError(
+                f"The rows are needed in memory here, and a {type(data).__name__} is lazy. "
+                "Collect it first."
+            )
+        keeps_columns = isinstance(data, Mapping) or hasattr(getattr(data, "schema", 0), "names")
         self._frame = data if keeps_columns else as_pandas(data)
         if isinstance(self._frame, pd.DataFrame | Mapping):
             self.names = list(self._frame)
-        elif keeps_columns:
+        elif keeps_columns and hasattr(data, "__getitem__"):
             self.names = list(
                 data.schema.names() if callable(data.schema.names) else data.schema.names
             )
@@ -125,19 +137,22 @@ def require_column(argument: str, name: Any, names: list[Any]) -> None:
 
 
 def _from_arrays(roles: Roles[Any]) -> Roles[Column]:
-    series = roles.map(as_series)
-    rows = pd.RangeIndex(1, len(series.truth) + 1, name="row")
+    lengths: list[int] = []
 
-    def column(argument: str, values: "pd.Series[Any]") -> Column:
-        if len(values) != len(rows):
+    def column(argument: str, given: Any) -> Column:
+        values = as_vector(argument, given)
+        lengths.append(len(values))
+        if len(values) != lengths[0]:
             raise InputError(
-                f"truth has {counted(len(rows), 'value')} but {argument} has {len(values):,}. "
+                f"truth has {counted(lengths[0], 'value')} but {argument} has {len(values):,}. "
                 "They must describe the same rows; were some filtered out of only one?"
             )
+        if not isinstance(values, pd.Series):
+            return Column(argument, None, values)
         name = values.name if isinstance(values.name, str) and values.name else None
-        return Column(argument, name, pd.Series(values.array, index=rows, copy=False))
+        return Column(argument, name, pd.Series(values.array, row_numbers(len(values)), copy=False))
 
-    return series.map(column)
+    return roles.map(column)
 
 
 def _indexed_parts(data: Mapping[Any, Any] | None, roles: Roles[Any]) -> list[tuple[str, Any]]:

@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
@@ -45,6 +46,9 @@ def text_of(label: Any) -> str:
     """One spelling for a label: `1.0` is `1`, outer spaces go and accents are composed."""
     if isinstance(label, float | np.floating) and float(label).is_integer():
         return str(int(label))
+    if isinstance(label, Decimal):  # a number, whose closing zeros are only its column's scale
+        is_whole = label.is_finite() and label == int(label)
+        return str(int(label) if is_whole else float(label))
     text = label.decode(errors="replace") if isinstance(label, bytes) else str(label)
     text = unicodedata.normalize("NFC", text).strip()
     whole = _WHOLE_WITH_ZEROS.fullmatch(text)
@@ -100,7 +104,7 @@ def in_order(texts: Iterable[str]) -> list[str]:
 
 def declared_order(column: Column) -> list[str] | None:
     """The levels of a factor, used or not."""
-    dtype = column.values.dtype
+    dtype = column.dtype
     if not isinstance(dtype, pd.CategoricalDtype):
         return None
     return list(dict.fromkeys(text_of(level) for level in dtype.categories))
@@ -133,20 +137,24 @@ def code_key(column: Column, most: int) -> Coded:
 
 def _small_integers(column: Column) -> tuple[Codes, Any] | None:
     """Code small integers and booleans without hashing them."""
-    dtype = column.values.dtype
-    if not isinstance(dtype, np.dtype) or dtype.kind not in "biu":
+    values = column.array
+    if values is None or values.dtype.kind == "f":
         return None
-    values = column.values.to_numpy()
-    low, high = int(values.min()), int(values.max())
-    if high - low >= _SMALL_RANGE or max(-low, high) >= 2**14:
-        return None
-    offsets = values.astype(np.int16)
-    offsets -= low
+    offsets = np.empty(len(values), np.int16)
+    low, high = int(values[0]), int(values[0])
+    for rows in blocks(len(values), 1 << 16):  # each block is fetched from memory once
+        block = values[rows]
+        low, high = min(low, int(block.min())), max(high, int(block.max()))
+        if high - low >= _SMALL_RANGE or max(-low, high) >= 2**14:
+            return None
+        offsets[rows] = block
+    if low:
+        offsets -= low
     seen = np.zeros(high - low + 1, dtype=np.bool_)
     for rows in blocks(len(offsets)):
         seen[offsets[rows]] = True
         if seen.all():
-            return offsets, np.arange(low, high + 1).astype(dtype)
-    return (np.cumsum(seen, dtype=np.int16) - 1)[offsets], (np.flatnonzero(seen) + low).astype(
-        dtype
-    )
+            break
+    else:
+        offsets = (np.cumsum(seen, dtype=np.int16) - 1)[offsets]
+    return offsets, (np.flatnonzero(seen) + low).astype(values.dtype)

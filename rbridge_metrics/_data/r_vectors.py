@@ -17,10 +17,13 @@ def is_hosted_by_r() -> bool:
     return "rpycall" in sys.modules
 
 
-def with_integer_gaps(values: "pd.Series[Any]") -> "pd.Series[Any]":
+def may_hold_integer_gaps(dtype: Any) -> bool:
     """reticulate and rpy2's pandas2ri hand over an integer NA as the lowest 32-bit integer."""
-    from_r_integers = values.dtype == np.int32 or (values.dtype == np.int64 and is_hosted_by_r())
-    if from_r_integers and values.min() == _NA_INTEGER:
+    return bool(dtype == np.int32 or (is_hosted_by_r() and dtype == np.int64))
+
+
+def with_integer_gaps(values: "pd.Series[Any]") -> "pd.Series[Any]":
+    if may_hold_integer_gaps(values.dtype) and values.min() == _NA_INTEGER:
         return values.astype("Int64").mask(values == _NA_INTEGER)
     return values
 

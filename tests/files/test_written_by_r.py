@@ -211,3 +211,57 @@ def test_a_workspace_with_a_fitted_model_is_not_called_damaged(tmp_path):
     _r.run(code, {"path": str(tmp_path / "both.RData")})
     with pytest.raises(InputError, match="such as a fitted model"):
         read_table(tmp_path / "both.RData", {})
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        "as.character(c(1, 2, NA))",
+        "as.character(c(1L, NA, 3L))",
+        "as.character(c(0.1 + 0.2, 1/3, 1e5, 1e-20, NaN, -Inf, NA))",
+        "{old <- options(scipen = 99); x <- as.character(c(1e5, NA)); options(old); x}",
+    ],
+)
+@pytest.mark.parametrize("as_text", ["TRUE", "FALSE"])
+def test_numbers_turned_to_text_are_spelled_as_in_r(write, column, as_text):
+    path = write(f"saveRDS(data.frame(g = {column}), path, ascii = {as_text})")
+    in_r = _r.run("g <- readRDS(path)$g; ifelse(is.na(g), '?', g)", {"path": str(path)})
+    assert [text or "?" for text in values(read_table(path, {"g": "label"}))["g"]] == list(in_r)
+
+
+@pytest.mark.parametrize(
+    ("vector", "expected"),
+    [
+        ("c(1, 99, 2, NA), na_values = c(98, 99)", [1, None, 2, None]),
+        ("c(1L, -9L, 97L, 98L), na_values = -9L, na_range = c(98, Inf)", [1, None, 97, None]),
+        ("c('a', 'refused'), na_values = 'refused'", ["a", None]),
+    ],
+)
+def test_the_missing_codes_of_spss_are_missing(write, vector, expected):
+    kind = "c('haven_labelled_spss', 'haven_labelled', 'vctrs_vctr')"
+    frame = "structure(list(x = x), class = 'data.frame', row.names = seq_along(unclass(x)))"
+    path = write(f"x <- structure({vector}, class = {kind}); saveRDS({frame}, path)")
+    assert values(read_table(path, {"x": "either"}))["x"] == expected
+
+
+def test_awkward_text_is_called_plain_only_if_r_sees_the_same_cells(save):
+    cells = ["a", " a ", '"a"', '" a"', '"a ""b"""', '5" x', "a\u00a0", "it's", "#1", "a\\b", ""]
+    cells += ['"a,b"', '"a"b', "a\tb", '"a\nb"', "NA", '""', "a\x0b"]
+    random, called_plain = np.random.default_rng(1), 0
+    for _ in range(150):
+        sep, end = random.choice([",", "\t", " "]), random.choice(["\n", "\r\n", "\r", "\r\r\n"])
+        note, truth = random.choice(cells), random.choice(cells)
+        rows = [["Title"], ["note", "truth", "score"], *[[note, truth, "1"], ["x", "y", "2"]] * 2]
+        path = save(end.join(map(sep.join, rows)) + end)
+        try:
+            table = read_table(path, WANTED)
+        except InputError:
+            continue
+        if (reader := table.r_reader).plain:
+            called_plain += 1
+            arguments = {"sep": reader.delimiter, "dec": ".", "skip": reader.skip}
+            arguments |= {"encoding": reader.encoding, "columns": ["truth", "score"]}
+            in_r = _r.run(READ_TABLE, {"path": str(path), **arguments})
+            found = [each if isinstance(each, str) else None for each in in_r["truth"]]
+            assert found == values(table)["truth"], path.read_bytes()
+    assert called_plain > 20

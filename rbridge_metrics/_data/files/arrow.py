@@ -28,11 +28,7 @@ def read_parquet(content: FileContent) -> Sheet:
         names, count = file.schema_arrow.names, file.metadata.num_rows
     except (pa.ArrowException, OSError, ValueError):
         raise damaged(content.name, "Parquet") from None
-    if count > MAX_PARQUET_ROWS:
-        raise InputError(
-            f"{content.name} has {count:,} rows, and the limit is {MAX_PARQUET_ROWS:,}. "
-            "Split it, or count identical rows."
-        )
+    check_row_count(count, content.name)
 
     def cells(at: int) -> Cells:
         try:
@@ -44,7 +40,15 @@ def read_parquet(content: FileContent) -> Sheet:
             raise damaged(content.name, "Parquet")
         return Cells(column)
 
-    return Sheet(_with_row_names(names), cells, numbered_rows(count), RReader("parquet"))
+    return Sheet(with_row_names(names), cells, numbered_rows(count), RReader("parquet"))
+
+
+def check_row_count(count: int, file: str) -> None:
+    if count > MAX_PARQUET_ROWS:
+        raise InputError(
+            f"{file} has {count:,} rows, and the limit is {MAX_PARQUET_ROWS:,}. "
+            "Split it, or count identical rows."
+        )
 
 
 def read_feather(content: FileContent) -> Sheet:
@@ -52,7 +56,7 @@ def read_feather(content: FileContent) -> Sheet:
     try:
         table = _read_arrow(content)
         table.validate(full=True)
-        names = _with_row_names(table.column_names)
+        names = with_row_names(table.column_names)
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError):
@@ -79,6 +83,6 @@ def _read_arrow(content: FileContent) -> pa.Table:
     return pa.Table.from_batches(batches, reader.schema)
 
 
-def _with_row_names(names: list[str]) -> list[str]:
+def with_row_names(names: list[str]) -> list[str]:
     """pandas stores an unnamed index under a name of its own making."""
     return [re.sub(r"^__index_level_0__$", "", name) for name in names]

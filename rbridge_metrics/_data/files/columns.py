@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from rbridge_metrics._data.containers import LARGEST_EXACT_INTEGER, as_pandas
 from rbridge_metrics._data.files import numerals
-from rbridge_metrics._data.files.records import HAND_EDITED, MISSING_WORDS, Role, Sheet
+from rbridge_metrics._data.files.records import HAND_EDITED, MISSING_NUMBER_WORDS, Role, Sheet
+from rbridge_metrics._data.short_floats import widened
 from rbridge_metrics._errors import InputError, listed, option, quoted
 
-_MISSING_NUMBER_WORDS = MISSING_WORDS | {".", "None", "null", "na", "n.a."}
-_LARGEST_EXACT_INTEGER = 2**53
 _SAMPLE = 1000
 _MANY_VALUES = 20
 
@@ -44,10 +44,14 @@ class ColumnReader:
             return _nullable(values, pd.BooleanDtype())
         if pa.types.is_integer(kind) or pa.types.is_floating(kind):
             return _typed_numbers(values, role)
+        if pa.types.is_decimal(kind):
+            return _decimals(values, role)
         try:
             text = pc.utf8_trim_whitespace(pc.cast(values, pa.string()))
         except pa.ArrowException:
             raise self._error(f"holds {kind} values, which are not numbers or labels") from None
+        if self.sheet.reader.plain:  # R strips spaces and tabs only
+            self.plain &= text.equals(pc.ascii_trim(values, " \t"))
         return self._from_text(text, cells.stored, role)
 
     def _from_text(
@@ -81,7 +85,7 @@ class ColumnReader:
             if strays and not (few_strays and _are_measurements(labels.filter(numeric))):
                 return None
         numbers = self._numbers(labels, stored)
-        huge = labels.filter(np.abs(numbers) >= _LARGEST_EXACT_INTEGER)
+        huge = labels.filter(np.abs(numbers) >= LARGEST_EXACT_INTEGER)
         if stored is None and numerals.matching(huge, r"^[-+]?\d+$").any():
             return None
         # 1.5 beside 1.50 is one measurement, but may be two codes.
@@ -92,7 +96,7 @@ class ColumnReader:
         return numbers
 
     def _numbers(self, text: pa.Array, stored: NDArray[np.float64] | None) -> NDArray[np.float64]:
-        text = self._without(text, _MISSING_NUMBER_WORDS)
+        text = self._without(text, MISSING_NUMBER_WORDS)
         if stored is None:
             return self._parse(text, some_stored=False)
         is_text = np.isnan(stored)
@@ -145,7 +149,7 @@ class ColumnReader:
             if cells.stored is not None:
                 continue
             text = pc.utf8_trim_whitespace(cells.values[:_SAMPLE])
-            present = pc.invert(pc.is_in(text, pa.array(sorted(_MISSING_NUMBER_WORDS))))
+            present = pc.invert(pc.is_in(text, pa.array(sorted(MISSING_NUMBER_WORDS))))
             possible = numerals.possible_marks(text.filter(present))
             if len(possible) == 1:
                 marks |= possible
@@ -207,21 +211,34 @@ def _looks_numeric(labels: pa.Array) -> bool:
 
 def _are_measurements(numbers: pa.Array) -> bool:
     """Classes repeat, and are seldom fractions. Measurements take many values."""
-    sample = numbers.drop_null()[:_SAMPLE]
-    distinct = pc.unique(sample)
-    mostly_distinct = 2 * len(distinct) > len(sample)
+    present = numbers.drop_null()
+    # The first cells can show that they are, but not that they are not: claims may begin with 0s.
+    return _are_varied(present[:_SAMPLE]) or (len(present) > _SAMPLE and _are_varied(present))
+
+
+def _are_varied(numbers: pa.Array) -> bool:
+    distinct = pc.unique(numbers)
+    mostly_distinct = 2 * len(distinct) > len(numbers)
     if numerals.matching(distinct, r"[.,]\d*[1-9]").any():
         return len(distinct) > _MANY_VALUES or (mostly_distinct and len(distinct) > 3)
     return mostly_distinct and len(distinct) > _MANY_VALUES // 2
 
 
 def _typed_numbers(values: pa.Array, role: Role) -> pd.Series:
+    if values.type in (pa.float16(), pa.float32()):
+        return pd.Series(widened(np.asarray(values)))
     numbers = np.asarray(pc.cast(values, pa.float64(), safe=False))
     if role == "number" or not pa.types.is_integer(values.type):
         return pd.Series(numbers)
-    if role == "label" or (np.abs(numbers) >= _LARGEST_EXACT_INTEGER).any():
-        signed = pa.types.is_signed_integer(values.type)
-        return _nullable(values, pd.Int64Dtype() if signed else pd.UInt64Dtype())
+    if role == "label" or (np.abs(numbers) >= LARGEST_EXACT_INTEGER).any():
+        return pd.Series(as_pandas(values))
+    return pd.Series(numbers)
+
+
+def _decimals(values: pa.Array, role: Role) -> pd.Series:
+    numbers = np.asarray(values.cast(pa.string()).cast(pa.float64()))  # a direct cast misrounds
+    if role != "number" and (np.abs(numbers) >= LARGEST_EXACT_INTEGER).any():
+        return pd.Series(values.to_pandas())
     return pd.Series(numbers)
 
 

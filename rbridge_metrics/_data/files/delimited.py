@@ -42,12 +42,31 @@ def read(
     columns, lines = regular or _split_irregular(body, dialect, names, file)
     if dialect.has_row_names:
         _check_row_names(columns, lines, dialect, file, options)
-    plain = bool(regular) and "NA" in missing_words
+    table = text[len(first_lines(text, dialect.above)) :]
+    plain = bool(regular) and "NA" in missing_words and _splits_alike_in_r(table, delimiter)
+    if plain and dialect.has_row_names:  # R refuses a missing one
+        plain = not pc.any(pc.is_in(columns[0], pa.array(sorted(MISSING_WORDS)))).as_py()
     separator = "" if delimiter == " " else delimiter
     reader = RReader(
         "text", delimiter=separator, skip=dialect.above, encoding=encoding, plain=plain
     )
     return Sheet(names, lambda at: Cells(columns[at]), lines, reader, missing_words, dialect.notes)
+
+
+def _splits_alike_in_r(table: str, delimiter: str) -> bool:
+    """read.table opens a quotation in mid-cell, keeps quoted padding and merges runs of spaces."""
+    if "\x1a" in table[-10:]:
+        return False
+    if delimiter != " " and '"' not in table:
+        return True
+    between = rf"\x{ord(delimiter):02x}"
+    if delimiter == " ":
+        cell = r'"([^"\s]([^"\n]*[^"\s])?)?"|[^"\s]+'
+    else:
+        cell = rf'"(([^"\s]|"")(([^"\n]|"")*([^"\s]|""))?)?"|[^"\n{between}]*'
+    row = f"({cell})({between}({cell}))*"
+    whole = pa.array([table], pa.large_string())
+    return bool(pc.match_substring_regex(whole, rf"^{row}(\n{row})*\n*$")[0].as_py())
 
 
 def _has_label_na(body: str, delimiter: str) -> bool:

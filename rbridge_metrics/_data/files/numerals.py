@@ -62,10 +62,15 @@ def parse_plain(text: pa.Array, decimal: str) -> NDArray[np.float64] | None:
         return None
 
 
+def respellings(decimal: str) -> list[tuple[str, str]]:
+    """Patterns and replacements that make plain the cells that `are_numbers` accepts."""
+    ornament = f"[{_other(decimal)}'’){_SPACES}{_CURRENCIES}]"
+    # An exponent moves the point exactly, where dividing by 100 would round a second time.
+    return [(ornament, ""), (",", "."), ("[−(]", "-"), ("%", "e-2")]
+
+
 def parse(text: pa.Array, decimal: str) -> NDArray[np.float64]:
     """Correctly rounded values of cells that `are_numbers` accepts."""
-    text = pc.replace_substring_regex(text, f"[{_other(decimal)}'’){_SPACES}{_CURRENCIES}]", "")
-    # An exponent moves the point exactly, where dividing by 100 would round a second time.
-    for written, plain in ((decimal, "."), ("−", "-"), ("(", "-"), ("%", "e-2")):
-        text = pc.replace_substring(text, written, plain)
+    for pattern, plain in respellings(decimal):
+        text = pc.replace_substring_regex(text, pattern, plain)
     return np.asarray(pc.cast(text, pa.float64()))

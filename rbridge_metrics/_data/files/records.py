@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from rbridge_metrics._errors import InputError, option, quoted
 
 Role = Literal["number", "label", "either"]
-Format = Literal["text", "xlsx", "parquet", "feather", "jsonl", "rds", "rdata"]
+Format = Literal["text", "xlsx", "parquet", "feather", "jsonl", "rds", "rdata", "folder"]
 
 HAND_EDITED = ("text", "xlsx")  # the formats that may have titles, gaps and totals
 SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "#NV")
 MISSING_WORDS = frozenset(
     ["", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", r"\N", *SPREADSHEET_ERRORS]
 )
+MISSING_NUMBER_WORDS = MISSING_WORDS | {".", "None", "null", "na", "n.a."}
 
 
 @dataclass(frozen=True)
@@ -87,8 +88,15 @@ class Sheet:
     missing_words: frozenset[str] = frozenset([""])
     notes: tuple[str, ...] = ()
 
+    @property
+    def named(self) -> tuple[str, ...]:
+        """The names of the columns that have one."""
+        return tuple(filter(None, map(str.strip, self.names)))
+
     def place(self, position: int) -> str:
-        """`line 17` or `row 17`."""
+        """`line 17` or `row 17`. Of a file that an engine reads, only the first are numbered."""
+        if position >= len(self.rows):
+            return f"after {self.rows.name} {self.rows[-1]}"
         return f"{self.rows.name} {self.rows[position]}"
 
 

@@ -1,8 +1,11 @@
 """R's .rds and .RData files. They are parsed, never run, and need no R."""
 
+import math
 import re
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +15,7 @@ from rdata.parser import DEFAULT_ALTREP_MAP, CharFlags, RData, RObject, RObjectT
 
 from rbridge_metrics._data.files import content as contents
 from rbridge_metrics._data.files.records import Cells, RReader, Sheet, numbered_rows
+from rbridge_metrics._data.r_vectors import as_character
 from rbridge_metrics._errors import InputError, listed
 
 # An object's class is written last. Seeing caret's there saves parsing a whole fitted model.
@@ -19,6 +23,7 @@ _ENDS_AS_CARET_MODEL = (
     rb"(?s)\x10\0\0\0[\x01\x02].{7}\x05train(.{8}train\.(formula|recipe))?\0\0\0\xfe\Z"
 )
 _MALFORMED = (ValueError, LookupError, AssertionError, TypeError, AttributeError)
+_NA_PAYLOAD = 1954  # tells NA from NaN
 _SAVE = "Save the predictions alone, with saveRDS(as.data.frame(x), file)."
 
 
@@ -57,11 +62,12 @@ def _parse(content: contents.FileContent) -> RData:
         return expand
 
     # R stores 1:n as its two ends, however large n is.
-    sequences = {kind: bounded(kind) for kind in (b"compact_intseq", b"compact_realseq")}
+    expanders = {kind: bounded(kind) for kind in (b"compact_intseq", b"compact_realseq")}
+    expanders[b"deferred_string"] = _as_character
     try:
         with warnings.catch_warnings(action="ignore"):
             return parse_data(
-                content.data, altrep_constructor_dict={**DEFAULT_ALTREP_MAP, **sequences}
+                content.data, altrep_constructor_dict={**DEFAULT_ALTREP_MAP, **expanders}
             )
     except InputError:
         raise
@@ -71,6 +77,26 @@ def _parse(content: contents.FileContent) -> RData:
         if "RObjectType" in str(error):  # a kind of object that rdata does not know
             raise _only_for_r(content) from None
         raise contents.damaged(content.name, "R data") from None
+
+
+def _as_character(state: RObject) -> Any:
+    """R stores as.character(x) as the numbers x. rdata would spell their NA "nan"."""
+    numbers, penalty = (part.value for part in state.value)
+    data = np.ma.getdata(numbers)
+    missing = np.ma.getmaskarray(numbers)
+    if data.dtype.kind == "f":
+        missing = np.isnan(data) & (data.astype(np.float64).view(np.uint64) % 2**32 == _NA_PAYLOAD)
+    finite = replace(state.value[0], value=np.where(missing | ~np.isfinite(data), 0, data))
+    info, strings = DEFAULT_ALTREP_MAP[b"deferred_string"](
+        replace(state, value=(finite, state.value[1]))
+    )
+    spell = cache(as_character)
+    for string, number, is_missing in zip(strings, data.tolist(), missing, strict=True):
+        if is_missing:
+            string.value = None
+        elif not (penalty.any() and math.isfinite(number)):  # rdata heeds options(scipen)
+            string.value = spell(number).encode()
+    return info, strings
 
 
 def _only_for_r(content: contents.FileContent) -> InputError:
@@ -101,6 +127,21 @@ def _sheet(frame: RObject, parsed: RData, reader: RReader, file: str) -> Sheet:
 
 
 def _vector(vector: RObject, parsed: RData) -> pa.Array:
+    values, attributes = _stored(vector, parsed), _attributes(vector)
+    if "haven_labelled_spss" not in _strings(attributes.get("class"), parsed):
+        return values
+    # SPSS keeps the codes of its missing values, and R's is.na() is true for them.
+    if "na_values" in attributes:
+        codes = _stored(attributes["na_values"], parsed).cast(values.type)
+        values = pc.if_else(pc.is_in(values, codes), None, values)
+    if "na_range" in attributes:
+        low, high = _stored(attributes["na_range"], parsed)
+        within = pc.and_(pc.greater_equal(values, low), pc.less_equal(values, high))
+        values = pc.if_else(within, None, values)
+    return values
+
+
+def _stored(vector: RObject, parsed: RData) -> pa.Array:
     if vector.info.type == RObjectType.STR:
         return pa.array(_strings(vector, parsed), pa.string())
     if vector.info.type not in (RObjectType.LGL, RObjectType.INT, RObjectType.REAL):

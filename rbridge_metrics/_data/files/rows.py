@@ -13,7 +13,7 @@ from rbridge_metrics._data.files.records import Cells, Sheet
 from rbridge_metrics._errors import InputError, quoted
 
 TOTAL_WORDS = frozenset(["total", "totals", "grand total", "sum"])
-_MEAN_WORDS = frozenset(["mean", "average"])
+MEAN_WORDS = frozenset(["mean", "average"])
 
 
 def without_empty_rows(sheet: Sheet) -> Sheet:
@@ -24,16 +24,22 @@ def without_empty_rows(sheet: Sheet) -> Sheet:
 
 def refuse_repeated_header(sheet: Sheet, wanted: Collection[int], file: str) -> None:
     """Stacked tables may be folds of one model or different models; only their owner knows."""
+    names = header_cells(sheet, wanted)
+    if names and (repeated := _rows_equal_to(sheet, names)).any():
+        raise repeated_header(f"{file}, {sheet.place(int(repeated.argmax()))}")
+
+
+def header_cells(sheet: Sheet, wanted: Collection[int]) -> dict[int, str]:
+    """The cells by which a second header is known; none if data could equal them by chance."""
     names = {at: name for at in wanted if (name := sheet.names[at].strip())}
-    # Columns named for classes or numbers could equal their names by chance.
-    if all(name.isdigit() for name in names.values()):
-        return
-    repeated = _rows_equal_to(sheet, names)
-    if repeated.any():
-        raise InputError(
-            f"{file}, {sheet.place(int(repeated.argmax()))}: the header appears again, as when "
-            "files are joined. Delete it if the rows below belong to the same table."
-        )
+    return {} if all(name.isdigit() for name in names.values()) else names
+
+
+def repeated_header(where: str) -> InputError:
+    return InputError(
+        f"{where}: the header appears again, as when files are joined. Delete it if the rows "
+        "below belong to the same table."
+    )
 
 
 def without_total_row(sheet: Sheet, wanted: Collection[int]) -> Sheet:
@@ -44,7 +50,7 @@ def without_total_row(sheet: Sheet, wanted: Collection[int]) -> Sheet:
         if not word:
             continue
         # In a wanted column, "average" may well be a class.
-        words = TOTAL_WORDS if at in wanted else TOTAL_WORDS | _MEAN_WORDS
+        words = TOTAL_WORDS if at in wanted else TOTAL_WORDS | MEAN_WORDS
         if folded(word).rstrip(":") not in words:
             break
         total = _rows_equal_to(sheet, {at: word})

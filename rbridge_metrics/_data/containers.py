@@ -1,0 +1,133 @@
+"""Whatever holds the user's values becomes a NumPy array or a Series, with nothing lost."""
+
+from collections.abc import Mapping, Set
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from rbridge_metrics._data.r_vectors import from_r, may_hold_integer_gaps, with_integer_gaps
+from rbridge_metrics._data.short_floats import float_bytes, widened
+from rbridge_metrics._errors import InputError, quoted
+
+Vector: TypeAlias = "NDArray[Any] | pd.Series[Any]"
+
+LARGEST_EXACT_INTEGER = 2**53
+_LAZY_FRAMES = ("DuckDBPyRelation", "LazyFrame")
+
+
+def is_lazy(data: object) -> bool:
+    return type(data).__name__ in _LAZY_FRAMES or type(data).__module__.startswith("pyspark.")
+
+
+def as_pandas(values: Any) -> Any:
+    """Polars, PyArrow and rpy2 containers as their pandas or NumPy twins; others unchanged."""
+    values = from_r(values)
+    if not hasattr(values, "to_pandas") or isinstance(values, type):
+        return values
+    if type(values).__module__.startswith("polars."):
+        return _from_polars(values)
+    if isinstance(values, pa.Table | pa.RecordBatch):
+        return values.to_pandas(integer_object_nulls=True)
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return _from_arrow(values)
+    return values.to_pandas()
+
+
+def _from_polars(values: Any) -> Any:
+    import polars
+
+    is_series = isinstance(values, polars.Series)
+    frame = values.to_frame() if is_series else values
+    # Only an Enum declares the order of its levels; a Categorical's is an accident of the session.
+    frame = frame.with_columns(polars.col(polars.Categorical).cast(polars.String))
+    columns = {
+        each.name: each.to_pandas() if each.dtype == polars.Object else as_pandas(each.to_arrow())
+        for each in frame
+    }
+    return columns[values.name].rename(values.name) if is_series else pd.DataFrame(columns)
+
+
+def _from_arrow(values: pa.Array) -> Any:
+    """Integers beside a null would otherwise become doubles, which merge the long ones."""
+    nullable = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+    return values.to_pandas(types_mapper=nullable.get if values.null_count else None)
+
+
+def as_vector(argument: str, values: Any) -> Vector:
+    """A plain array of numbers as it is, which spares a small call the cost of a Series."""
+    if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "biuf":
+        if float_bytes(values.dtype) in (2, 4):
+            return widened(values)
+        if not may_hold_integer_gaps(values.dtype):
+            return values
+    return as_series(argument, values)
+
+
+def as_series(argument: str, values: Any) -> "pd.Series[Any]":
+    """A one-dimensional container, or one with a single column, without copying it."""
+    values = _one_dimensional(argument, as_pandas(values))
+    try:
+        series = _series(values)
+    except (TypeError, ValueError, NotImplementedError):
+        raise _not_a_vector(argument, values) from None
+    if series.dtype.kind == "c":
+        raise InputError(f"{argument} holds complex numbers. Pass their real part or modulus.")
+    if float_bytes(series.dtype) in (2, 4):
+        short = series.to_numpy(f"f{float_bytes(series.dtype)}", na_value=np.nan)
+        return pd.Series(widened(short), series.index, name=series.name, copy=False)
+    return with_integer_gaps(series)
+
+
+def _one_dimensional(argument: str, values: Any) -> Any:
+    if isinstance(values, str):
+        raise InputError(
+            f"{argument}={quoted(values)} names a column, but no data was given. "
+            "Pass the frame or file first, or pass the values themselves."
+        )
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        return values.iloc[:, 0]
+    if isinstance(values, list | tuple) and values and is_sequence(values[0]):
+        if not all(is_sequence(row) and len(row) == len(values[0]) for row in values):
+            raise InputError(f"{argument} has rows of different lengths. Give one value per row.")
+        values = [row[0] for row in values] if len(values[0]) == 1 else pd.DataFrame(list(values))
+    if not is_sequence(values):
+        raise _not_a_vector(argument, values)
+    shape = tuple(values.shape) if hasattr(values, "shape") else (len(values),)
+    if len(shape) == 2 and shape[1] == 1:
+        return np.asanyarray(values).reshape(-1) if np.ma.isMA(values) else np.ravel(values)
+    if len(shape) != 1:
+        raise InputError(
+            f"{argument} must have one value per row, but its shape is {shape}. Of "
+            "predict_proba's output P, pass score=P[:, 1], or probabilities=P with "
+            "levels=model.classes_. Pass several models as a mapping from name to values."
+        )
+    return values
+
+
+def is_sequence(values: Any) -> bool:
+    """Whether it holds values in an order, and knows how many."""
+    if isinstance(values, str | bytes | Set | Mapping) or is_lazy(values):
+        return False
+    try:
+        len(values)
+    except TypeError:  # also from an array of no dimensions, and a sparse matrix
+        return False
+    return True
+
+
+def _series(values: Any) -> "pd.Series[Any]":
+    if isinstance(values, pd.Series):
+        return values
+    series: pd.Series[Any] = pd.Series(values, copy=False)
+    # To make room for a gap, pandas turns integers into doubles.
+    may_be_integers = isinstance(values, list | tuple) or np.ma.isMA(values)
+    if may_be_integers and series.dtype == float and series.abs().max() >= LARGEST_EXACT_INTEGER:
+        return pd.Series(values.tolist() if np.ma.isMA(values) else values, dtype=object)
+    return series
+
+
+def _not_a_vector(argument: str, values: Any) -> InputError:
+    return InputError(f"{argument} must be a list, array or Series, not {type(values).__name__}.")
