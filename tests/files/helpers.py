@@ -3,7 +3,59 @@ import io
 import openpyxl
 import pandas as pd
 
+from rbridge_metrics._data import files
+from rbridge_metrics._data.engines.backends import collect_arrow
+from rbridge_metrics._data.engines.source import Source, engine_errors
+from rbridge_metrics._data.labels import text_of
+from rbridge_metrics._data.request import Request
+from rbridge_metrics._errors import InputError
+
 WANTED = {"truth": "either", "score": "number"}
+
+
+def read_table(path, wanted, options=None, **more):
+    """Our reader's table. DuckDB must find the same cells or refuse, and refuse where we do."""
+    options = options or files.ReadOptions()
+    try:
+        comparable = wanted and not more and options.sheet is None
+        found = through_duckdb(path, wanted, options) if comparable else None
+    except InputError:
+        found = None
+    try:
+        table = files.read_table(path, wanted, options, **more)
+    except InputError:
+        assert found is None, "DuckDB accepts what we refuse"
+        raise
+    assert found is None or spelled(found) == spelled(values(table))
+    return table
+
+
+def through_duckdb(path, wanted, options=None):
+    def having(role):
+        return {name: name for name in wanted if wanted[name] == role}
+
+    first, options = next(iter(wanted)), options or files.ReadOptions()
+    request = Request(
+        path,
+        truth=first,  # a column takes the last of its roles
+        predicted=having("either") or {first: first},
+        score=having("number") or None,
+        **dict(zip(("split", "by", "fold", "model"), having("label"), strict=False)),
+        delimiter=options.delimiter,
+        decimal=options.decimal,
+        engine="duckdb",
+    )
+    with engine_errors():
+        source = Source.open(request)
+        table = collect_arrow(source.frame)
+    return {name: table[source.plain[name]].to_pylist() for name in wanted}
+
+
+def spelled(columns):
+    return {
+        name: [None if cell in (None, "") else text_of(cell) for cell in cells]
+        for name, cells in columns.items()
+    }
 
 
 def values(table):

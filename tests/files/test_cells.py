@@ -4,9 +4,9 @@ import math
 
 import pytest
 
-from rbridge_metrics._data.files import ReadOptions, read_table
+from rbridge_metrics._data.files import ReadOptions
 from rbridge_metrics._errors import InputError
-from tests.files.helpers import values
+from tests.files.helpers import read_table, values
 
 
 @pytest.fixture

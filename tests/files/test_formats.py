@@ -11,9 +11,9 @@ import pyarrow.feather
 import pyarrow.parquet
 import pytest
 
-from rbridge_metrics._data.files import ReadOptions, read_table
+from rbridge_metrics._data.files import ReadOptions
 from rbridge_metrics._errors import InputError
-from tests.files.helpers import WANTED, saved, values, workbook
+from tests.files.helpers import WANTED, read_table, saved, values, workbook
 
 ROWS = [["truth", "score"], ["a", 0.25], ["b", 1.234]]
 EXPECTED = {"truth": ["a", "b"], "score": [0.25, 1.234]}
@@ -123,7 +123,7 @@ def test_arrow_types_are_kept(save, write):
         "big": [2**53 + 1, 2**53, 0],
         "region": ["NA", "EU", None],
         "cost": [1.234] * 3,
-        "single": [13421773 / 2**27, 0.5, None],
+        "single": [0.1, 0.5, None],
     }
     assert list(table.frame["grade"].cat.categories) == ["low", "mid", "high"]
     assert [table.frame[name].dtype.kind for name in ("flag", "fold", "big")] == ["b", "i", "i"]

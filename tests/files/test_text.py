@@ -10,9 +10,9 @@ import sys
 
 import pytest
 
-from rbridge_metrics._data.files import ReadOptions, read_table
+from rbridge_metrics._data.files import ReadOptions
 from rbridge_metrics._errors import ON_COMMAND_LINE, InputError
-from tests.files.helpers import WANTED, values
+from tests.files.helpers import WANTED, read_table, through_duckdb, values
 
 CLEAN = "truth,score\nsí,0.25\nno,0.5\n"
 EXPECTED = {"truth": ["sí", "no"], "score": [0.25, 0.5]}
@@ -62,6 +62,17 @@ def test_each_form_reads_as_the_clean_file(save, content, lines):
     table = read_table(save(content), WANTED)
     assert values(table) == EXPECTED
     assert (table.frame.index.name, list(table.frame.index)) == ("line", lines)
+
+
+ONLY_IN_MEMORY = {
+    *("UTF-16", "Windows-1252", "bzip2", "xz", "aligned", "comments", "empty rows", "total row"),
+    *("CR CR LF", "delimiter ends rows", "delimiter ends header", "spaces around quotes"),
+}
+
+
+@pytest.mark.parametrize("form", sorted(FORMS.keys() - ONLY_IN_MEMORY))
+def test_duckdb_reads_most_forms(save, form):
+    assert through_duckdb(save(FORMS[form][0]), WANTED) == EXPECTED
 
 
 REFUSALS = {

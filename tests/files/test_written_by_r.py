@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from rbridge_metrics import _r
-from rbridge_metrics._data.files import ReadOptions, read_matrix, read_table
+from rbridge_metrics._data import files
+from rbridge_metrics._data.files import ReadOptions, read_matrix
 from rbridge_metrics._errors import InputError
-from tests.files.helpers import WANTED, values
+from tests.files.helpers import WANTED, read_table, values
 
 LABELS = ["sí", "NA", None, 'a "b", c; d', "None", "01"]
 SCORES = [0.25, 1e-10, 123456.789, None, -1.234, 1e5]
@@ -254,7 +255,7 @@ def test_awkward_text_is_called_plain_only_if_r_sees_the_same_cells(save):
         rows = [["Title"], ["note", "truth", "score"], *[[note, truth, "1"], ["x", "y", "2"]] * 2]
         path = save(end.join(map(sep.join, rows)) + end)
         try:
-            table = read_table(path, WANTED)
+            table = files.read_table(path, WANTED)
         except InputError:
             continue
         if (reader := table.r_reader).plain:

@@ -8,8 +8,9 @@ from typing import Any
 import narwhals as nw
 import pandas as pd
 
-from rbridge_metrics._data.column import LARGEST_VALUE, as_number
-from rbridge_metrics._data.engines.backends import collect
+from rbridge_metrics._data.column import LARGEST_VALUE
+from rbridge_metrics._data.engines.backends import SPACES, LazyFrame, collect
+from rbridge_metrics._data.engines.cells import by_its_digits
 from rbridge_metrics._data.engines.source import COUNT, WEIGHT, Source
 from rbridge_metrics._data.gather import gather
 from rbridge_metrics._data.predictions import ROUNDED_SUM
@@ -17,8 +18,8 @@ from rbridge_metrics._data.roles import assign_roles
 from rbridge_metrics._data.task import is_regression
 from rbridge_metrics._errors import InputError, counted, option, quoted
 
-_GLANCE = 2000
 _OUTCOMES = ("truth", "predicted")
+_TEXT = (nw.String, nw.Enum)
 _RANGES = {
     "score": (-LARGEST_VALUE, LARGEST_VALUE),
     "probabilities": (0, 1),
@@ -28,18 +29,38 @@ _RANGES = {
 
 
 def has_numeric_outcomes(source: Source) -> bool:
-    """Judged from the first complete rows, with text that spells numbers read as numbers."""
-    table = collect(source.frame.filter(_is_complete(source)).head(_GLANCE))
-    if table.empty:
+    """Judged as in memory, from a few values that stand for all the complete rows."""
+    complete = source.frame.filter(_is_complete(source))
+    first = collect(complete.head(1))
+    if first.empty:
         return False  # screening says why
-    for argument, name in source.roles:
-        if argument in _OUTCOMES and source.dtype(name) == nw.String:
-            text = table[source.plain[name]].astype(str)
-            numbers = text.str.replace(source.request.decimal or ".", ".").map(as_number)
-            if numbers.notna().all():
-                table[source.plain[name]] = numbers
+    table = first.iloc[[0, 0, 0]].reset_index(drop=True)
+    if any(model.predicted is not None for model in source.roles.models.values()):
+        outcomes = {name for argument, name in source.roles if argument in _OUTCOMES}
+        numbers = [name for name in outcomes if source.dtype(name).is_numeric()]
+        table = table.assign(**_telling_values(source, complete, numbers))
     request = source.in_memory(table)
     return is_regression(request, gather(request, assign_roles(request)).columns)
+
+
+def _telling_values(source: Source, rows: LazyFrame, names: list[Any]) -> dict[str, list[float]]:
+    """Each column's two ends, and a fraction or else a value between them if there is one."""
+    if not names:
+        return {}
+    columns = {source.plain[name]: _as_double(source, name) for name in names}
+    rows, wanted = rows.select(**columns), {}
+    for name in columns:
+        x = nw.col(name)
+        fraction = nw.when(x != x.floor()).then(x)
+        wanted |= {f"low{name}": x.min(), f"high{name}": x.max(), name: fraction.max()}
+    found, values = collect(rows.select(**wanted)).astype(float).iloc[0], {}
+    for name in columns:
+        low, high, third = found[[f"low{name}", f"high{name}", name]]
+        if pd.isna(third) and high - low > 1:
+            between = rows.filter(nw.col(name).is_between(low, high, "none")).head(1)
+            third = collect(between)[name].max()
+        values[name] = [low, high, low if pd.isna(third) else third]
+    return values
 
 
 def screened(source: Source, numeric_outcomes: bool) -> Source:
@@ -74,18 +95,19 @@ def screened(source: Source, numeric_outcomes: bool) -> Source:
 
 
 def _as_double(source: Source, name: Any) -> nw.Expr:
-    column = source.column(name)
-    if source.dtype(name) == nw.String and source.request.decimal:
-        column = column.str.replace_all(source.request.decimal, ".", literal=True)
-    return column.cast(nw.Float64)
+    column, dtype = source.column(name), source.dtype(name)
+    if dtype in _TEXT:
+        text = column.cast(nw.String).str.strip_chars(SPACES)
+        return nw.when(text != "").then(text).cast(nw.Float64)
+    return by_its_digits(column) if dtype == nw.Decimal else column.cast(nw.Float64)
 
 
 def _is_missing(source: Source, name: Any) -> nw.Expr:
     column = source.column(name)
     if source.dtype(name).is_float():
         return column.is_null() | column.is_nan()
-    if source.dtype(name) == nw.String:
-        return column.is_null() | (column.str.strip_chars() == "")
+    if source.dtype(name) in _TEXT:
+        return column.is_null() | (column.cast(nw.String).str.strip_chars(SPACES) == "")
     return column.is_null()
 
 

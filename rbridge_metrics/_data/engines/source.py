@@ -1,5 +1,6 @@
 """An engine's rows under plain names, and the way from their summaries back into memory."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -10,12 +11,20 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._data.assembly import assemble
-from rbridge_metrics._data.engines import backends
+from rbridge_metrics._data.engines import backends, cells
 from rbridge_metrics._data.engines.backends import LOT, LOTS, LazyFrame, collect
-from rbridge_metrics._data.gather import gather, require_column
+from rbridge_metrics._data.engines.duckdb_files import open_files
+from rbridge_metrics._data.files.records import Sheet
+from rbridge_metrics._data.gather import (
+    gather,
+    is_path,
+    read_options,
+    require_column,
+    wanted_columns,
+)
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.roles import Roles, assign_roles
-from rbridge_metrics._data.sample import Dataset, Origin
+from rbridge_metrics._data.sample import Dataset, Note, Origin
 from rbridge_metrics._errors import InputError, option
 
 MOST_SUMMARY_ROWS = 1_000_000
@@ -42,9 +51,10 @@ def engine_errors() -> Iterator[None]:
     except Exception as error:
         if type(error).__module__.partition(".")[0] not in _ENGINES:
             raise
-        cause = " ".join(str(error).split("\n\n")[0].split())[:300]
+        cause = " ".join(re.split("\n\n|Possible fixes", str(error))[0].split())[:300].rstrip(".")
         raise InputError(
-            f"The engine could not read the rows: {cause} Engines take clean tables only."
+            f"The engine could not read the rows: {cause}. Engines take clean tables only, with "
+            "rows of one width and one kind of line end."
         ) from error
 
 
@@ -55,8 +65,10 @@ class Source:
     roles: Roles[Any]  # of the user's column names
     plain: dict[Any, str]  # from those to the frame's
     names: tuple[Any, ...]  # of all the user's columns, used or not
-    origin: Origin
-    connection: object
+    origin: Origin = Origin()  # noqa: RUF009
+    connection: object = None
+    factors: dict[str, pd.CategoricalDtype] = field(default_factory=dict)  # that the engine lost
+    notes: tuple[Note, ...] = ()
     # Known once the rows are screened.
     rows: int = 0
     dropped: int = 0
@@ -65,13 +77,48 @@ class Source:
     @classmethod
     def open(cls, request: Request) -> "Source":
         roles = assign_roles(request)
-        frame, origin, connection = backends.open_frame(request)
+        wanted = wanted_columns(request, roles)
+        plain = {name: f"c{list(wanted).index(str(name))}" for _, name in roles}
+        if request.engine is None:
+            source, head = cls._of_frame(request, roles, plain), None
+        elif not is_path(request.data):
+            raise InputError(f"{option('engine')} reads files. A lazy frame brings its own engine.")
+        else:
+            files = open_files(request.data, list(wanted), read_options(request))
+            known = files.names, files.origin, files.connection, files.factors
+            source, head = cls(request, files.frame, roles, plain, *known), files.head
+        source = source.adding(
+            **{
+                plain[name]: cells.as_in_memory(plain[name], source.dtype(name), name)
+                for name in plain
+            }
+        )
+        # A frame's text is labels, as in memory, unless a decimal mark says that it is a file's.
+        return source._with_text_read(head) if request.engine or request.decimal else source
+
+    @classmethod
+    def _of_frame(cls, request: Request, roles: Roles[Any], plain: dict[Any, str]) -> "Source":
+        frame = nw.from_native(request.data)
         names = frame.collect_schema().names()
         for argument, name in roles:
             require_column(argument, name, names)
-        plain = {name: f"c{names.index(name)}" for _, name in roles}
-        frame = backends.with_plain_names(frame).select(*plain.values())
-        return cls(request, frame, roles, plain, tuple(names), origin, connection)
+        chosen = {plain[name]: nw.col(f"c{names.index(name)}") for name in plain}
+        return cls(
+            request, backends.with_plain_names(frame).select(**chosen), roles, plain, tuple(names)
+        )
+
+    def _with_text_read(self, head: Sheet | None) -> "Source":
+        wanted, columns, notes = wanted_columns(self.request, self.roles), {}, []
+        reader = cells.TextReader(
+            self.frame, self.origin.name or "The data", head, self.request.decimal
+        )
+        for name, plain in self.plain.items():
+            role = wanted[str(name)]
+            if self.dtype(name) == nw.String and (role == "number" or plain not in self.factors):
+                columns[plain], remarks = reader.read(plain, role, str(name))
+                notes += [("file_note", remark) for remark in remarks]
+        factors = {plain: each for plain, each in self.factors.items() if plain not in columns}
+        return replace(self.adding(**columns), notes=tuple(notes), factors=factors)
 
     @property
     def engine(self) -> str:
@@ -110,13 +157,14 @@ class Source:
 
     def in_memory(self, table: pd.DataFrame, **changes: Any) -> Request:
         """The request, for rows that have come back from the engine."""
-        named = table.rename(columns={plain: name for name, plain in self.plain.items()})
+        factors = {k: _as_factor(table[k], each) for k, each in self.factors.items() if k in table}
+        named = table.assign(**factors).rename(columns={v: k for k, v in self.plain.items()})
         return replace(
             self.request, data=named, engine=None, delimiter=None, decimal=None, **changes
         )
 
     def load_rows(self) -> Dataset:
-        return _load(self.in_memory(collect(self.frame.drop(COUNT, WEIGHT))))
+        return self._load(self.in_memory(collect(self.frame.drop(COUNT, WEIGHT))))
 
     def load_summaries(
         self, table: pd.DataFrame, columns: dict[str, Any] | None = None, **changes: Any
@@ -125,12 +173,18 @@ class Source:
         amounts = {_TOTAL_COUNT: table[COUNT], _MEAN_WEIGHT: table[WEIGHT] / table[COUNT]}
         rows = table.filter(list(self.plain.values())).assign(**amounts, **columns or {})
         weights = None if self.request.weights is None else _MEAN_WEIGHT
-        return _load(self.in_memory(rows, counts=_TOTAL_COUNT, weights=weights, **changes))
+        return self._load(self.in_memory(rows, counts=_TOTAL_COUNT, weights=weights, **changes))
+
+    def _load(self, request: Request) -> Dataset:
+        gathered = gather(request, assign_roles(request))
+        columns = gathered.columns.map(
+            lambda _, column: replace(column, values=column.values.rename_axis("summary row"))
+        )
+        return assemble(
+            request, replace(gathered, columns=columns, notes=self.notes, names=self.names)
+        )
 
 
-def _load(request: Request) -> Dataset:
-    gathered = gather(request, assign_roles(request))
-    columns = gathered.columns.map(
-        lambda _, column: replace(column, values=column.values.rename_axis("summary row"))
-    )
-    return assemble(request, replace(gathered, columns=columns))
+def _as_factor(values: "pd.Series[Any]", declared: pd.CategoricalDtype) -> "pd.Series[Any]":
+    later = pd.Index(values.dropna().unique()).difference(declared.categories)
+    return values.astype(pd.CategoricalDtype([*declared.categories, *later], declared.ordered))

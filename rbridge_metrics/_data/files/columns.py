@@ -20,7 +20,7 @@ _MANY_VALUES = 20
 
 @dataclass
 class ColumnReader:
-    """A wanted column. Reading it fills in the last three fields."""
+    """A wanted column. Reading it fills in the last four fields."""
 
     sheet: Sheet
     position: int
@@ -30,6 +30,7 @@ class ColumnReader:
 
     decimal: str | None = None  # the mark, if the cells have one
     plain: bool = True  # R's read.table would see the same values
+    is_ornate: bool = False  # the numbers have grouped digits, units or the like
     notes: list[str] = field(default_factory=list)
 
     def read(self, role: Role) -> pd.Series:
@@ -112,7 +113,7 @@ class ColumnReader:
         self.decimal = self._decimal_mark(text, some_stored=some_stored)
         numbers = numerals.parse_plain(text, self.decimal)
         if numbers is None:
-            self.plain = False
+            self.plain, self.is_ornate = False, True
             numbers = numerals.parse(text, self.decimal)
             self._check_units(text, numbers)
         return numbers

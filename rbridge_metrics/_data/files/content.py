@@ -88,14 +88,15 @@ def load(path: str | os.PathLike[str]) -> FileContent:
     else:
         name, data = Path(path).name, _read(Path(os.path.expanduser(path)))  # noqa: PTH111
     sha256 = hashlib.sha256(data).hexdigest()
-    compression = next(
-        (k for k, (start, _) in _COMPRESSIONS.items() if re.match(start, data)), None
-    )
-    if compression:
+    if compression := compression_of(data):
         data = _decompress(name, data, compression)
     if not data:
         raise InputError(f"{name} is empty.")
     return FileContent(name, data, sha256, compression)
+
+
+def compression_of(data: bytes) -> str | None:
+    return next((kind for kind, (start, _) in _COMPRESSIONS.items() if re.match(start, data)), None)
 
 
 def damaged(name: str, kind: str) -> InputError:

@@ -71,9 +71,11 @@ def _splits_alike_in_r(table: str, delimiter: str) -> bool:
 
 def _has_label_na(body: str, delimiter: str) -> bool:
     """R quotes the label NA and not a missing value. A writer that quotes all cannot tell us."""
-    return (
-        '"' in body and '"NA"' in body and bool(re.sub(QUOTED, "", body).strip(delimiter + " \n"))
-    )
+    return '"' in body and '"NA"' in body and not is_all_quoted(body, delimiter)
+
+
+def is_all_quoted(body: str, delimiter: str) -> bool:
+    return not re.sub(QUOTED, "", body).strip(delimiter + " \n")
 
 
 def _split_regular(

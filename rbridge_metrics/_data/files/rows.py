@@ -13,7 +13,7 @@ from rbridge_metrics._data.files.records import Cells, Sheet
 from rbridge_metrics._errors import InputError, quoted
 
 TOTAL_WORDS = frozenset(["total", "totals", "grand total", "sum"])
-MEAN_WORDS = frozenset(["mean", "average"])
+_MEAN_WORDS = frozenset(["mean", "average"])
 
 
 def without_empty_rows(sheet: Sheet) -> Sheet:
@@ -49,9 +49,7 @@ def without_total_row(sheet: Sheet, wanted: Collection[int]) -> Sheet:
         word = sheet.cells(at).values[last].as_py().strip()
         if not word:
             continue
-        # In a wanted column, "average" may well be a class.
-        words = TOTAL_WORDS if at in wanted else TOTAL_WORDS | MEAN_WORDS
-        if folded(word).rstrip(":") not in words:
+        if folded(word).rstrip(":") not in summary_words(at, wanted):
             break
         total = _rows_equal_to(sheet, {at: word})
         if total.sum() > 1:
@@ -59,6 +57,11 @@ def without_total_row(sheet: Sheet, wanted: Collection[int]) -> Sheet:
         note = f"The summary in {sheet.place(last)} ({quoted(word)}) was left out."
         return replace(_without(sheet, total), notes=(*sheet.notes, note))
     return sheet
+
+
+def summary_words(column: int, wanted: Collection[int]) -> frozenset[str]:
+    """In a wanted column, "average" may well be a class."""
+    return TOTAL_WORDS if column in wanted else TOTAL_WORDS | _MEAN_WORDS
 
 
 def _rows_equal_to(sheet: Sheet, texts: dict[int, str]) -> NDArray[np.bool_]:

@@ -1,0 +1,143 @@
+"""An engine's columns get the values that they would have in memory.
+
+For a file's text, our own reader decides what the cells are. It is shown the first cells and
+examples of every form that the rest take, and the engine then applies its decision.
+"""
+
+from dataclasses import dataclass
+
+import narwhals as nw
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rbridge_metrics._data.engines.backends import SPACES, LazyFrame, collect_arrow
+from rbridge_metrics._data.files import Role, numerals
+from rbridge_metrics._data.files.columns import ColumnReader
+from rbridge_metrics._data.files.records import (
+    MISSING_NUMBER_WORDS,
+    Cells,
+    RReader,
+    Sheet,
+    numbered_rows,
+)
+from rbridge_metrics._errors import InputError, quoted
+
+_FIRST_CELLS = 2000
+_MOST_EXAMPLES = 5000
+_FEW_VALUES = 200
+_SIZES_IN_REACH = (1e-13, 1e24)  # of exact powers of ten
+_NO_FRACTIONS = 1.5 * 2**52  # adding it rounds half to even, in every engine
+# Numbers whose mark cannot separate thousands. They are the bulk, and all of one form.
+_ORDINARY = r"^-?(0[{0}]\d+|[1-9]\d*[{0}](\d\d?|\d\d\d\d+))$"
+
+
+def as_in_memory(name: str, dtype: nw.dtypes.DType, shown: str) -> nw.Expr:
+    """For a typed column. NaN becomes null."""
+    column = nw.col(name)
+    if dtype.is_nested() or dtype == nw.Object:
+        raise InputError(f"The column {quoted(shown)} must hold one plain value in each row.")
+    if dtype == nw.Categorical:  # unlike an Enum, it declares no order
+        return column.cast(nw.String)
+    if not dtype.is_float():
+        return column
+    if dtype not in (nw.Float32, nw.Float64):
+        raise InputError(f"The column {quoted(shown)} is {dtype}. Cast it to 32 or 64 bits.")
+    # Not is_nan, which DuckDB answers from a Parquet file's statistics, and those omit NaN.
+    number = nw.when(column.is_finite() | (column.abs() == float("inf"))).then(column)
+    return _widened(number) if dtype == nw.Float32 else number
+
+
+def _widened(single: nw.Expr) -> nw.Expr:
+    """As `short_floats.widened`. Printing alone will not do: DuckDB's is not always shortest."""
+    exact, tries = single.cast(nw.Float64), []
+    size = exact.abs().clip(*_SIZES_IN_REACH).log(10).floor()
+    for digits in (6, 7, 8, 9):
+        up, down = (10.0 ** (sign * (digits - 1 - size)).clip(0.0) for sign in (1, -1))
+        rounded = (exact * up / down + _NO_FRACTIONS - _NO_FRACTIONS) * down / up
+        fits = exact.abs().is_between(*_SIZES_IN_REACH) & (rounded.cast(nw.Float32) == single)
+        tries.append(nw.when(fits).then(rounded))
+    return nw.coalesce(*tries, by_its_digits(single))
+
+
+def by_its_digits(number: nw.Expr) -> nw.Expr:
+    """A float32 or a decimal as the double nearest to what it prints as."""
+    return number.cast(nw.String).cast(nw.Float64)
+
+
+@dataclass(frozen=True)
+class TextReader:
+    frame: LazyFrame
+    file: str
+    head: Sheet | None  # the first lines of a text file
+    decimal: str | None
+
+    def read(self, name: str, role: Role, shown: str) -> tuple[nw.Expr, list[str]]:
+        """A column of text as labels or numbers, and our reader's notes on it."""
+        text = nw.col(name).str.strip_chars(SPACES)
+        if role == "label":
+            return text, []
+        cells, is_exhaustive = _examples(self.frame.select(cell=text))
+        sheet = self._sheet_ending_in(cells)
+        reader = ColumnReader(sheet, len(sheet.names) - 1, shown, self.file, self.decimal)
+        if reader.read(role).dtype.kind != "f":
+            return text, []
+        if not is_exhaustive:
+            raise InputError(
+                f"{self.file}: the numbers in {quoted(shown)} are written in too many ways for an "
+                "engine to check. Write them as plain numbers."
+            )
+        number = text
+        if reader.is_ornate:
+            for pattern, plain in numerals.respellings(reader.decimal or "."):
+                number = number.str.replace_all(pattern, plain)
+        elif reader.decimal == ",":
+            number = number.str.replace_all(",", ".", literal=True)
+        number = nw.when(~text.is_in(sorted(MISSING_NUMBER_WORDS))).then(number)
+        return number.cast(nw.Float64), reader.notes
+
+    def _sheet_ending_in(self, cells: pa.Array) -> Sheet:
+        """The file's other columns come too, since they may show its decimal mark."""
+        head = self.head
+        if head is None:
+            return Sheet(
+                [""], lambda _: Cells(cells), numbered_rows(_FIRST_CELLS), RReader("parquet")
+            )
+        return Sheet(
+            [*head.names, ""],
+            lambda at: head.cells(at) if at < len(head.names) else Cells(cells),
+            head.rows[:_FIRST_CELLS],
+            head.reader,
+        )
+
+
+def _examples(frame: LazyFrame) -> tuple[pa.Array, bool]:
+    """The first cells, then every other value or else every other form; and whether that is all."""
+    found = [_cells(frame.head(_FIRST_CELLS))]
+    if len(found[0].unique()) <= _FEW_VALUES:
+        found.append(_cells(frame.unique().head(_MOST_EXAMPLES + 1)).sort())
+        if len(found[1]) <= _MOST_EXAMPLES:
+            return _joined(found), True
+    # Whether a cell is a number, and which mark it shows, rests on the places of its digits and on
+    # whether the first is 0. So the least and the greatest of a form speak for all of it.
+    cell = nw.col("cell")
+    form = cell.str.replace_all("[0-9]", "0")
+    for mark in ",.":
+        form = (
+            nw.when(cell.str.contains(_ORDINARY.format(mark)))
+            .then(nw.lit(f" {mark}"))
+            .otherwise(form)
+        )
+    ends = frame.with_columns(form=form).group_by("form").agg(low=cell.min(), high=cell.max())
+    table = collect_arrow(ends.head(_MOST_EXAMPLES + 1)).sort_by("form")
+    found += [table[end].combine_chunks().cast(pa.string()) for end in ("low", "high")]
+    return _joined(found), len(table) <= _MOST_EXAMPLES
+
+
+def _cells(frame: LazyFrame) -> pa.Array:
+    return collect_arrow(frame).column(0).cast(pa.string()).combine_chunks()
+
+
+def _joined(found: list[pa.Array]) -> pa.Array:
+    """Without repeats of the first cells, which would make measurements look like classes."""
+    first, rest = found[0], pa.concat_arrays(found[1:]).unique()
+    return pa.concat_arrays([first, rest.filter(pc.invert(pc.is_in(rest, first)))])

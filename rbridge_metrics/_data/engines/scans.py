@@ -1,0 +1,239 @@
+"""The SQL that has DuckDB read Parquet and delimited text exactly as our own reader does."""
+
+import glob
+import itertools
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+
+from rbridge_metrics._data.engines.backends import SPACES
+from rbridge_metrics._data.files import ReadOptions, rows
+from rbridge_metrics._data.files.arrow import with_row_names
+from rbridge_metrics._data.files.content import FileContent, compression_of, damaged
+from rbridge_metrics._data.files.delimited import is_all_quoted
+from rbridge_metrics._data.files.folder import Part
+from rbridge_metrics._data.files.formats import open_sheet
+from rbridge_metrics._data.files.records import MISSING_WORDS, Sheet
+from rbridge_metrics._errors import InputError, option, quoted
+
+FILE = "rbridge_file_of_row"
+HEAD_BYTES = 1 << 19
+_COMPARED_ROWS = 200
+_ZSTD = b"\x28\xb5\x2f\xfd"
+
+
+def sql(value: str | Iterable[str | None] | None) -> str:
+    """Text, or a list of it, as a literal."""
+    if value is None:
+        return "NULL"
+    if isinstance(value, str):
+        return "'" + value.replace("'", "''") + "'"
+    return f"[{', '.join(map(sql, value))}]"
+
+
+def _files(parts: list[Part]) -> str:
+    paths = sql([glob.escape(str(part.path)) for part in parts])
+    return f"{paths}, hive_partitioning = false, filename = {sql(FILE)}"
+
+
+def _only_in_memory(
+    file: str, cause: str, fix: str = "Save it as Parquet or UTF-8 CSV"
+) -> InputError:
+    return InputError(
+        f"{file} {cause}, which DuckDB would not read as we do. {fix}, or leave out "
+        f"{option('engine')}."
+    )
+
+
+@dataclass(frozen=True)
+class ParquetScan:
+    parts: list[Part]
+    schema: pa.Schema
+
+    @classmethod
+    def of(cls, part: Part) -> "ParquetScan":
+        try:
+            with part.path.open("rb") as file:
+                return cls([part], pyarrow.parquet.read_schema(file))
+        except (pa.ArrowException, OSError, ValueError):
+            raise damaged(part.path.name, "Parquet") from None
+
+    @property
+    def form(self) -> object:
+        return tuple(self.schema.names), tuple(self.schema.types)
+
+    @property
+    def names(self) -> list[str]:
+        return with_row_names(self.schema.names)
+
+    def types_of(self, name: str) -> list[pa.DataType]:
+        if name in self.names:
+            return [self.schema.types[self.names.index(name)]]
+        return [pa.string() for part in self.parts if part.partitions.get(name)]
+
+    def factor(self, name: str) -> pd.CategoricalDtype | None:
+        """The levels of a dictionary column, which are stored ahead of its rows."""
+        if name not in self.schema.names or not pa.types.is_dictionary(self.types_of(name)[0]):
+            return None
+        with self.parts[0].path.open("rb") as file:
+            first = next(
+                pyarrow.parquet.ParquetFile(file).iter_batches(1 << 16, columns=[name]), None
+            )
+        return None if first is None else first.column(0).to_pandas().dtype
+
+    def rows(self, wanted: list[int], connection: Any) -> tuple[str, dict[int, str]]:
+        """What to select from, and the cells of each wanted column."""
+        if any(pa.types.is_float16(self.schema.types[at]) for at in wanted):
+            raise _only_in_memory(self.parts[0].path.name, "has float16 values", "Cast them")
+        # A writer leaves NaN out of a column's statistics, and DuckDB would conclude there is none.
+        scan = f"read_parquet({_files(self.parts)}, can_have_nan = true)"
+        return scan, {at: f"#{at + 1}" for at in wanted}
+
+
+@dataclass(frozen=True)
+class TextScan:
+    parts: list[Part]
+    head: Sheet
+    compression: str
+    is_all_quoted: bool  # so far
+
+    @classmethod
+    def of(cls, part: Part, wanted: Collection[str], options: ReadOptions) -> "TextScan | None":
+        """None for a file without rows."""
+        file, start = part.path.name, part.start(10)
+        compression = "zstd" if start.startswith(_ZSTD) else compression_of(start)
+        if compression not in (None, "gzip", "zstd"):
+            raise _only_in_memory(file, f"is compressed with {compression}")
+        try:
+            with pa.input_stream(str(part.path), compression) as stream:
+                content = FileContent(file, _whole_lines(stream.read(HEAD_BYTES)), "", None)
+        except OSError:
+            raise damaged(file, compression or "text") from None
+        if content.format() != "text":
+            raise _only_in_memory(file, f"is in the {content.format()} format")
+        text, encoding = content.text()
+        if not encoding.startswith(("UTF-8", "ASCII")):
+            raise _only_in_memory(file, f"is in the encoding {encoding}")
+        head = open_sheet(content, wanted, options)
+        if head.reader.format != "text":
+            raise _only_in_memory(file, "is JSON Lines")
+        if not len(head.rows):
+            return None
+        body = text.split("\n", head.rows[0] - 1)[-1]
+        all_quoted = is_all_quoted(body, head.reader.delimiter or " ")
+        return cls([part], head, compression or "none", all_quoted)
+
+    @property
+    def names(self) -> list[str]:
+        return self.head.names
+
+    @property
+    def form(self) -> object:
+        dialect = self.head.reader.delimiter, self.head.rows[0], self.is_all_quoted
+        return *self.names, *dialect, self.compression
+
+    def rows(self, wanted: list[int], connection: Any) -> tuple[str, dict[int, str]]:
+        """What to select from, and the cells of each wanted column, less the missing words."""
+        has_empty_rows, has_na = self._survey(wanted, connection)
+        na_is_label = has_na and self._quotes_its_labels(connection)
+        scan = self._scan(bare_na_is_null=na_is_label)
+        if has_empty_rows:
+            scan += f" WHERE {self._first_cell()} IS NOT NULL"
+        missing = MISSING_WORDS - {"NA"} if na_is_label else MISSING_WORDS
+        self._compare_first_rows(scan, wanted, connection)
+        words = sql(sorted(missing))[1:-1]
+        return scan, {
+            at: f"CASE WHEN {_trimmed(at)} NOT IN ({words}) THEN k{at} END" for at in wanted
+        }
+
+    def _scan(self, *, bare_na_is_null: bool = False) -> str:
+        columns = ", ".join(f"k{at}: 'VARCHAR'" for at in range(len(self.names)))
+        # No cell is a bare line break, so that stands for having no word for null.
+        null = sql("NA" if bare_na_is_null else "\n")
+        return (
+            f"read_csv({_files(self.parts)}, auto_detect = false, strict_mode = true, "
+            f"header = false, skip = {self.head.rows[0] - 1}, columns = {{{columns}}}, "
+            f"delim = {sql(self.head.reader.delimiter or ' ')}, quote = '\"', escape = '\"', "
+            f"comment = '', nullstr = {null}, allow_quoted_nulls = false, "
+            f"compression = {sql(self.compression)})"
+        )
+
+    def _any_cell(self, test: str) -> str:
+        return f"bool_or({' OR '.join(test.format(f'k{at}') for at in range(len(self.names)))})"
+
+    def _first_cell(self, outcome: Any = None) -> str:
+        """`outcome` of the first column that is not empty, or NULL in an empty row."""
+        cases = (
+            f"WHEN {_trimmed(at)} IS DISTINCT FROM '' THEN {outcome(at) if outcome else 'true'}"
+            for at in range(len(self.names))
+        )
+        return f"CASE {' '.join(cases)} END"
+
+    def _survey(self, wanted: list[int], connection: Any) -> tuple[bool, bool]:
+        """Whether there are empty rows and NAs. Rows that are not data are refused."""
+
+        def summary_word(at: int) -> str:
+            words = sql(sorted(rows.summary_words(at, wanted)))[1:-1]
+            is_summary = f"rtrim(lower({_trimmed(at)}), ':') IN ({words})"
+            return f"CASE WHEN {is_summary} THEN {_trimmed(at)} ELSE '' END"
+
+        names = rows.header_cells(self.head, wanted)
+        is_header = " AND ".join(f"{_trimmed(at)} = {sql(name)}" for at, name in names.items())
+        padded = self._any_cell("""(starts_with({0}, ' ') AND starts_with(ltrim({0}), '"'))""")
+        na = self._any_cell("{} = 'NA'")
+        found = connection.sql(
+            f"SELECT parse_filename({FILE}), {self._first_cell(summary_word)} AS word, count(*), "
+            f"bool_or({is_header or 'false'}), {padded}, {na} FROM {self._scan()} "
+            f"GROUP BY {FILE}, word ORDER BY ALL"
+        ).fetchall()
+        for file, word, count, has_header, is_padded, _ in found:
+            if has_header:
+                raise rows.repeated_header(file)
+            if is_padded:
+                raise _only_in_memory(file, "has spaces before a quotation mark", "Delete them")
+            if word and count == 1:
+                cause = f"has a row that starts with {quoted(word)} and may be a summary"
+                raise _only_in_memory(file, cause, "Delete the row")
+        return any(row[1] is None for row in found), any(row[-1] for row in found)
+
+    def _quotes_its_labels(self, connection: Any) -> bool:
+        """Whether there is a quoted "NA", in files that do not quote everything."""
+        has_quoted, has_bare = connection.sql(
+            f"""SELECT {self._any_cell("{} = 'NA'")}, {self._any_cell("{} IS NULL")} """
+            f"FROM {self._scan(bare_na_is_null=True)}"
+        ).fetchall()[0]
+        return bool(has_quoted and (has_bare or not self.is_all_quoted))
+
+    def _compare_first_rows(self, scan: str, wanted: list[int], connection: Any) -> None:
+        def spelled(cell: str | None) -> str:
+            text = re.sub("\r+\n?", "\n", cell or "").strip(SPACES)
+            return "" if text in MISSING_WORDS else text
+
+        count = min(_COMPARED_ROWS, len(self.head.rows))
+        found = connection.sql(f"FROM {scan} LIMIT {count}").fetchall()
+        for at in wanted:
+            ours = self.head.cells(at).values[:count].to_pylist()
+            for row, (one, other) in enumerate(itertools.zip_longest(ours, found)):
+                if other is None or spelled(one) != spelled(other[at]):
+                    cause = f"has {quoted(one)} at {self.head.place(row)}"
+                    raise _only_in_memory(self.parts[0].path.name, cause, "Tidy the file")
+
+
+def _trimmed(at: int) -> str:
+    return f"trim(k{at}, {sql(SPACES)})"
+
+
+def _whole_lines(start: bytes) -> bytes:
+    """Up to the last line end that is outside quotation marks, unless this is the whole file."""
+    if len(start) < HEAD_BYTES:
+        return start
+    lines = start.splitlines(keepends=True)[:-1] or [start]
+    marks = itertools.accumulate(line.count(b'"') for line in lines)
+    ends = [count for count, so_far in enumerate(marks, 1) if so_far % 2 == 0]
+    # An inch mark upsets the count for good, and would leave too few lines to judge by.
+    return b"".join(lines[: ends[-1]] if ends and 2 * ends[-1] > len(lines) else lines)
