@@ -150,7 +150,9 @@ def test_percentages_are_read_and_noted(save):
 @pytest.mark.parametrize("label", ["a", '"a"'])
 def test_a_late_quoted_na_is_a_label_and_a_bare_one_is_missing(save, label):
     path = save("y,p", [(label, label)] * 50 + [('"NA"', label), ("NA", label)])
-    assert both(path, missing="drop")["estimate"]["accuracy"] == pytest.approx(50 / 51)
+    assert both(path, missing="drop", positive="a")["estimate"]["accuracy"] == pytest.approx(
+        50 / 51
+    )
 
 
 def test_na_is_missing_where_all_is_quoted(tmp_path):

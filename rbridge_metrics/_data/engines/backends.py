@@ -11,6 +11,13 @@ LazyFrame = nw.LazyFrame[Any]
 LOT = "lot"
 LOTS = 2**31 - 1
 SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))  # all that Python and Arrow strip
+# Where the shortest digits of a float32 are a close call, DuckDB prints them all.
+_WIDENED_IN_DUCKDB = """CASE
+    WHEN length({0}::VARCHAR) < 9 OR {0}::VARCHAR::DOUBLE <> {0}::DOUBLE THEN {0}::VARCHAR
+    WHEN printf('%.6g', {0})::FLOAT = {0} THEN printf('%.6g', {0})
+    WHEN printf('%.7g', {0})::FLOAT = {0} THEN printf('%.7g', {0})
+    WHEN printf('%.8g', {0})::FLOAT = {0} THEN printf('%.8g', {0})
+    ELSE printf('%.9g', {0}) END::DOUBLE AS {0}"""
 
 
 def engine_name(frame: LazyFrame) -> str:
@@ -29,6 +36,23 @@ def with_plain_names(frame: LazyFrame) -> LazyFrame:
     else:
         renamed = native.toDF(*plain)
     return nw.from_native(renamed)  # type: ignore[no-any-return]
+
+
+def with_floats_widened(frame: LazyFrame) -> LazyFrame:
+    """Each float32 as the double that it prints as, as `short_floats.widened` has it."""
+    schema = frame.collect_schema()
+    singles = [name for name, dtype in schema.items() if dtype == nw.Float32]
+    if not singles:
+        return frame
+    if not frame.implementation.is_duckdb():
+        return frame.with_columns(*(as_printed(nw.col(name)) for name in singles))
+    columns = (_WIDENED_IN_DUCKDB.format(name) if name in singles else name for name in schema)
+    return nw.from_native(frame.to_native().project(", ".join(columns)))  # type: ignore[no-any-return]
+
+
+def as_printed(number: nw.Expr) -> nw.Expr:
+    """A float32 or a decimal as the double nearest to its digits."""
+    return number.cast(nw.String).cast(nw.Float64)
 
 
 def with_lots(frame: LazyFrame) -> LazyFrame:

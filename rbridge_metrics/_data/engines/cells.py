@@ -25,8 +25,6 @@ from rbridge_metrics._errors import InputError, quoted
 _FIRST_CELLS = 2000
 _MOST_EXAMPLES = 5000
 _FEW_VALUES = 200
-_SIZES_IN_REACH = (1e-13, 1e24)  # of exact powers of ten
-_NO_FRACTIONS = 1.5 * 2**52  # adding it rounds half to even, in every engine
 # Numbers whose mark cannot separate thousands. They are the bulk, and all of one form.
 _ORDINARY = r"^-?(0[{0}]\d+|[1-9]\d*[{0}](\d\d?|\d\d\d\d+))$"
 
@@ -43,25 +41,7 @@ def as_in_memory(name: str, dtype: nw.dtypes.DType, shown: str) -> nw.Expr:
     if dtype not in (nw.Float32, nw.Float64):
         raise InputError(f"The column {quoted(shown)} is {dtype}. Cast it to 32 or 64 bits.")
     # Not is_nan, which DuckDB answers from a Parquet file's statistics, and those omit NaN.
-    number = nw.when(column.is_finite() | (column.abs() == float("inf"))).then(column)
-    return _widened(number) if dtype == nw.Float32 else number
-
-
-def _widened(single: nw.Expr) -> nw.Expr:
-    """As `short_floats.widened`. Printing alone will not do: DuckDB's is not always shortest."""
-    exact, tries = single.cast(nw.Float64), []
-    size = exact.abs().clip(*_SIZES_IN_REACH).log(10).floor()
-    for digits in (6, 7, 8, 9):
-        up, down = (10.0 ** (sign * (digits - 1 - size)).clip(0.0) for sign in (1, -1))
-        rounded = (exact * up / down + _NO_FRACTIONS - _NO_FRACTIONS) * down / up
-        fits = exact.abs().is_between(*_SIZES_IN_REACH) & (rounded.cast(nw.Float32) == single)
-        tries.append(nw.when(fits).then(rounded))
-    return nw.coalesce(*tries, by_its_digits(single))
-
-
-def by_its_digits(number: nw.Expr) -> nw.Expr:
-    """A float32 or a decimal as the double nearest to what it prints as."""
-    return number.cast(nw.String).cast(nw.Float64)
+    return nw.when(column.is_finite() | (column.abs() == float("inf"))).then(column)
 
 
 @dataclass(frozen=True)

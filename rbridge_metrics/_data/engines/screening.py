@@ -9,8 +9,7 @@ import narwhals as nw
 import pandas as pd
 
 from rbridge_metrics._data.column import LARGEST_VALUE
-from rbridge_metrics._data.engines.backends import SPACES, LazyFrame, collect
-from rbridge_metrics._data.engines.cells import by_its_digits
+from rbridge_metrics._data.engines.backends import SPACES, LazyFrame, as_printed, collect
 from rbridge_metrics._data.engines.source import COUNT, WEIGHT, Source
 from rbridge_metrics._data.gather import gather
 from rbridge_metrics._data.predictions import ROUNDED_SUM
@@ -99,7 +98,7 @@ def _as_double(source: Source, name: Any) -> nw.Expr:
     if dtype in _TEXT:
         text = column.cast(nw.String).str.strip_chars(SPACES)
         return nw.when(text != "").then(text).cast(nw.Float64)
-    return by_its_digits(column) if dtype == nw.Decimal else column.cast(nw.Float64)
+    return as_printed(column) if dtype == nw.Decimal else column.cast(nw.Float64)
 
 
 def _is_missing(source: Source, name: Any) -> nw.Expr:

@@ -87,7 +87,7 @@ class Source:
             files = open_files(request.data, list(wanted), read_options(request))
             known = files.names, files.origin, files.connection, files.factors
             source, head = cls(request, files.frame, roles, plain, *known), files.head
-        source = source.adding(
+        source = replace(source, frame=backends.with_floats_widened(source.frame)).adding(
             **{
                 plain[name]: cells.as_in_memory(plain[name], source.dtype(name), name)
                 for name in plain
