@@ -70,7 +70,7 @@ class Connection:
         This neither waits nor raises: the first `run` meets any fault again, and reports it.
         """
         if self._worker is None:
-            with self._lock, suppress(RUnavailableError, OSError):
+            with self._lock, suppress(Exception):
                 self._running_worker(packages)
 
     def rpy2_version(self) -> str:

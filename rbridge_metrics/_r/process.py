@@ -4,6 +4,7 @@ import errno
 import os
 import pickle
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -69,7 +70,7 @@ class Worker:
 
         def expire() -> None:
             expired.set()
-            self._process.kill()
+            self._kill()
 
         timer = threading.Timer(min(timeout, threading.TIMEOUT_MAX), expire)
         try:
@@ -98,7 +99,7 @@ class Worker:
             raise
 
     def stop(self) -> None:
-        self._process.kill()
+        self._kill()
         self._process.wait()
         self.disown()
         shutil.rmtree(self._scratch, ignore_errors=True)
@@ -109,6 +110,13 @@ class Worker:
         self._process.stdout.raw.close()
         self._log.close()
         self._process.poll()
+
+    def _kill(self) -> None:
+        """End what R has forked as well, which would go on working and hold our pipe open."""
+        if sys.platform != "win32" and self._process.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.kill()
 
     def _failure(self, exceeded: float | None) -> str:
         if self._rpy2_version is None:

@@ -221,3 +221,11 @@ def test_a_program_that_ends_while_r_is_starting_leaves_nothing(tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     assert has_ended(int(finish(start(tmp_path, source, TMPDIR=str(scratch)))))
     assert not list(scratch.iterdir())
+
+
+def test_the_time_limit_also_stops_the_processes_that_r_forked():
+    with _r.separate_worker() as run:
+        child = int(run("parallel::mcparallel(Sys.sleep(3600))$pid")[0])
+        with pytest.raises(RUnavailableError, match=r"within 0\.2 seconds"):
+            run("repeat {}", timeout=0.2)
+    wait_until(lambda: has_ended(child))
