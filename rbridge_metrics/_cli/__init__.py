@@ -1,6 +1,8 @@
 """The `rbridge` command. Commands import what they need when they run, so help is quick."""
 
+import ctypes
 import gc
+import os
 import sys
 import traceback
 import warnings
@@ -65,11 +67,24 @@ def _app() -> App:
 def console() -> None:
     """The program. Its objects are nearly all modules, so searching them for garbage is waste."""
     gc.set_threshold(200_000)
+    _settle_status(STOPPED)
     streams.reopen()
     status = main()
     streams.close()
     gc.freeze()
+    _settle_status(status)
     sys.exit(status)
+
+
+def _settle_status(status: int) -> None:
+    """End with this status, whoever calls C's `exit`: OpenBLAS does, with 1, when out of memory.
+
+    The last status to be settled holds.
+    """
+    if os.name == "posix":
+        with suppress(AttributeError):
+            libc = ctypes.CDLL(None)
+            libc["__cxa_atexit"](libc["_exit"], ctypes.c_void_p(status), None)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

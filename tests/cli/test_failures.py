@@ -125,3 +125,11 @@ def test_latin_1_names_and_arguments(tmp_path):
         json.loads((tmp_path / f"{LATIN_1}.json").read_bytes())["document"]["title"] == "r�sultats"
     )
     assert rm.load(f"{LATIN_1}.json").task == "binary"
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"), [("ctypes.CDLL(None).exit(1)", 4), ("1", 1), ("0", 0)]
+)
+def test_only_a_command_can_exit_with_1_and_not_a_library_in_c(answer, status):
+    program = f"import ctypes, rbridge_metrics._cli as c; c.main = lambda: {answer}; c.console()"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == status
