@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from rbridge_metrics._data import files, ready_made
+from rbridge_metrics._data import ready_made
 from rbridge_metrics._data.assembly import assemble
 from rbridge_metrics._data.gather import gather, is_path
+from rbridge_metrics._data.r_objects.reading import is_r_file
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.roles import assign_roles
 from rbridge_metrics._data.sample import Dataset
@@ -25,28 +26,23 @@ def read(request: Request) -> Dataset:
     if request.truth_in is not None:
         request, origin = ready_made.from_matrix(request)
         return replace(read(request), origin=origin)
-    if request.truth is None and ready_made.may_be_train(request):
-        try:
-            files.read_table(request.data, {})
-        except InputError:  # only R can read a fitted model
-            return _read_train(request)
     if request.truth is None and is_path(request.data) and str(request.data).endswith(".json"):
         raise InputError(
             f"For predictions, name the {option('truth')}. A saved evaluation is opened by "
             "`rbridge report`, or by load in Python."
         )
-    return assemble(request, gather(request, assign_roles(request)))
-
-
-def _read_train(request: Request) -> Dataset:
-    found = ready_made.from_train(request)
-    if found is None:
-        raise InputError(
-            f"{request.data} holds neither a data frame nor caret train objects. Save one of those."
-        )
-    long, origin, notes = found
-    dataset = read(long)
-    dataset = replace(dataset, origin=origin, notes=(*dataset.notes, *notes))
-    if dataset.problem.task == "binary" and request.positive is None:
-        return replace(dataset, positive_because="caret's event, the first level")
-    return dataset
+    try:
+        gathered = gather(request, assign_roles(request))
+    except InputError:
+        saved = ready_made.from_r_objects(request) if is_r_file(request.data) else None
+        if saved is None:
+            raise
+    else:
+        return assemble(request, gathered)
+    dataset = read(saved.request)
+    return replace(
+        dataset,
+        origin=saved.origin,
+        notes=(*dataset.notes, *saved.notes),
+        positive_because=saved.positive_because or dataset.positive_because,
+    )

@@ -18,6 +18,7 @@ _CLASS_KEYWORDS = {
     "relevant": "the event",
     "negative": "the class that is not the event",
     "label_ordering": "the other class and then the event",
+    "class_": "the event",
     "lev": "the classes, with the event first",
 }
 _SYMMETRIC = ("RMSE", "MAE")
@@ -75,8 +76,8 @@ def drop_in(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def _instead(keyword: str, parameters: list[str]) -> str:
-    if keyword.replace(".", "_") in parameters:
-        return f"Write {keyword.replace('.', '_')}=."
+    for spelled in {keyword.replace(".", "_"), f"{keyword}_"} & set(parameters):
+        return f"Write {spelled}=."
     if keyword in (*_CLASS_KEYWORDS, "pos_label", "event_level"):
         for own in _CLASS_KEYWORDS.keys() & parameters:
             return f"As in R, it takes {own}=, which names {_CLASS_KEYWORDS[own]}."

@@ -1,6 +1,5 @@
-"""Inputs that bring their own layout: a confusion matrix, or caret's train objects."""
+"""Inputs that bring their own layout: a confusion matrix, or saved R models."""
 
-import hashlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,17 +8,19 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._data import files
+from rbridge_metrics._data.files.content import load
 from rbridge_metrics._data.gather import is_path, read_options
 from rbridge_metrics._data.labels import Finder, text_of
+from rbridge_metrics._data.r_objects.layout import SavedRows, lay_out
+from rbridge_metrics._data.r_objects.reading import HoldsRowsError, read_models
 from rbridge_metrics._data.r_tables import LOST_LABELS, as_table
 from rbridge_metrics._data.r_vectors import is_hosted_by_r
 from rbridge_metrics._data.request import KEYS, Request
 from rbridge_metrics._data.roles import SOLE_MODEL
-from rbridge_metrics._data.sample import Note, Origin
-from rbridge_metrics._errors import InputError, listed, option
+from rbridge_metrics._data.sample import Origin
+from rbridge_metrics._errors import InputError, RUnavailableError, listed, option
 
 _COLUMN_ARGUMENTS = ("truth", "predicted", "score", "probabilities", *KEYS)
-_NOT_A_MEAN_OF_FOLDS = ("boot632", "optimism_boot", "boot_all", "apparent")
 _IN_MEMORY: dict[str, Any] = {"sheet": None, "delimiter": None, "decimal": None, "truth_in": None}
 
 
@@ -72,48 +73,28 @@ def _labelled(matrix: Any, levels: Any) -> pd.DataFrame:
     return pd.DataFrame(matrix, list(levels), list(levels))
 
 
-def may_be_train(request: Request) -> bool:
-    path = Path(request.data if is_path(request.data) else "")
-    return path.suffix.lower() == ".rds" and path.is_file()
+def from_r_objects(request: Request) -> SavedRows | None:
+    """The held-out rows of the models in an R file, or None if the fault lies elsewhere.
+
+    To be tried when the file could not be read as the request says, since it takes R.
+    """
+    if request.truth is not None:
+        load(request.data)  # R has no limit on a file's size
+        if _holds_rows(request):
+            return None
+    try:
+        models = read_models(request.data, request.sheet)
+    except (HoldsRowsError, RUnavailableError):
+        if request.truth is not None or _holds_rows(request):
+            return None
+        raise
+    _refuse_columns(request, f"the resampled models in {Path(request.data).name}")
+    return lay_out(request, models)
 
 
-def from_train(request: Request) -> tuple[Request, Origin, list[Note]] | None:
-    """The saved predictions of caret train objects, or None if the file holds something else."""
-    from rbridge_metrics._data.caret_train import read_train
-
-    path = Path(request.data)
-    train = read_train(path)
-    if train is None:
-        return None
-    _refuse_columns(request, "a caret train object")
-    frame = train.frame.reset_index(drop=True)
-    settings: dict[str, Any] = {"task": "regression"}
-    if train.levels:
-        settings = {"levels": list(train.levels)}
-        if len(train.levels) == 2 and request.positive is None:
-            settings["positive"] = train.levels[0]
-        if train.probabilities is not None:
-            headings = {level: f".pred_{level}" for level in train.levels}
-            frame[list(headings.values())] = train.probabilities.to_numpy()
-            settings["probabilities"] = headings
-    cuts_anew = request.threshold is not None and "probabilities" in settings
-    settings |= {"truth": "obs", "predicted": None if cuts_anew else "pred", "data": frame}
-    settings |= {
-        "model": "model",
-        "id": "id",
-        "fold": "fold" if frame["fold"].nunique() > 1 else None,
-    }
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    blended = [name for name, method in train.resampling.items() if method in _NOT_A_MEAN_OF_FOLDS]
-    results = {name: row for name, row in train.results.items() if name not in blended}
-    message = (
-        f"For {listed(blended)}, caret's resampling method uses the training rows too, so its "
-        "$results are not a mean over held-out folds and are not reproduced here."
-    )
-    origin = Origin(path.name, digest, {"format": "train"}, results, train.own_summaries)
-    return (
-        replace(request, **settings),
-        origin,
-        ([("caret_results_blended", message)] if blended else []),
-    )
+def _holds_rows(request: Request) -> bool:
+    """Whether the file has a data frame that Python can read. A tidymodels result is one too."""
+    try:
+        return ".metrics" not in files.read_table(request.data, {}, read_options(request)).names
+    except InputError:
+        return False

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from rbridge_metrics import _r
-from rbridge_metrics._data.caret_train import read_train
+from rbridge_metrics._data.r_objects.layout import lay_out
+from rbridge_metrics._data.r_objects.reading import read_models
+from rbridge_metrics._data.request import Request
 from rbridge_metrics._errors import InputError
 
 FIT = """
@@ -20,6 +22,7 @@ fit <- function(method = "cv", number = 3, savePredictions = "all", classProbs =
 }
 """
 LEVELS = ("virginica", "versicolor", "setosa")
+SCORES = [f".pred_{level}" for level in LEVELS]
 
 
 @pytest.fixture
@@ -31,6 +34,12 @@ def saved(tmp_path):
         return path
 
     return save
+
+
+def read_train(path):
+    """The stacked rows, and the models by name."""
+    models = read_models(path)
+    return lay_out(Request(path), models).request.data, {model.name: model for model in models}
 
 
 def mean_of_folds(frame, per_row):
@@ -50,24 +59,24 @@ def mean_of_folds(frame, per_row):
 )
 def test_the_mean_of_folds_is_carets_result(saved, code, folds):
     path = saved(code)
-    read = read_train(path)
-    frame = read.frame
+    frame, models = read_train(path)
     best = _r.run("caret::getTrainPerf(readRDS(path))$TrainAccuracy", {"path": str(path)})[0]
     assert frame["fold"].nunique() == folds
     assert not frame.duplicated(["fold", "id"]).any()
-    assert read.results["knn"]["Accuracy"] == best
+    assert models["knn"].results["Accuracy"] == best
     assert mean_of_folds(frame, frame["obs"] == frame["pred"]) == pytest.approx(best, rel=1e-12)
 
 
 def test_rows_keep_their_ids_level_order_and_probabilities(saved):
-    read = read_train(saved("fit(summaryFunction = caret::mnLogLoss, k = 40)"))
-    frame = read.frame
-    assert list(frame) == ["model", "id", "fold", "obs", "pred"]
-    assert read.levels == tuple(frame["pred"].cat.categories) == tuple(read.probabilities) == LEVELS
+    frame, models = read_train(saved("fit(summaryFunction = caret::mnLogLoss, k = 40)"))
+    assert list(frame) == ["id", "fold", "obs", "pred", *SCORES, "model"]
+    assert models["knn"].levels == tuple(frame["pred"].cat.categories) == LEVELS
     assert frame.sort_values("id")["obs"].tolist() == list(_r.run("iris$Species"))
-    of_truth = read.probabilities.to_numpy()[frame.index, frame["obs"].cat.codes]
+    of_truth = frame[SCORES].to_numpy()[frame.index, frame["obs"].cat.codes]
     losses = frame.assign(loss=-np.log(of_truth))["loss"]
-    assert mean_of_folds(frame, losses) == pytest.approx(read.results["knn"]["logLoss"], rel=1e-12)
+    assert mean_of_folds(frame, losses) == pytest.approx(
+        models["knn"].results["logLoss"], rel=1e-12
+    )
 
 
 def test_regression_tuned_over_fractions_and_text(saved):
@@ -85,40 +94,41 @@ def test_regression_tuned_over_fractions_and_text(saved):
           trControl = caret::trainControl("cv", 4, savePredictions = "all")
         )
     """
-    read = read_train(saved(code))
-    frame, results = read.frame, read.results["custom"]
-    assert (read.levels, read.probabilities, len(frame)) == (None, None, 32)
-    assert (results["shrink"], results["centre"]) == (3 / 3.1, "mean")
+    frame, models = read_train(saved(code))
+    results = models["custom"].results
+    assert (models["custom"].levels, len(frame)) == ((), 32)
+    assert models["custom"].tuning == {"shrink": 3 / 3.1, "centre": "mean"}
     errors = (frame["obs"] - frame["pred"]).abs()
     assert mean_of_folds(frame, errors) == pytest.approx(results["MAE"], rel=1e-12)
 
 
 def test_a_list_is_several_models(saved):
-    read = read_train(saved('list(near = fit(k = 1), fit("boot632", k = 15))'))
-    assert read.frame["model"].unique().tolist() == ["near", "knn"]
-    assert {name: row["k"] for name, row in read.results.items()} == {"near": 1, "knn": 15}
-    assert read.resampling == {"near": "cv", "knn": "boot632"}
-    assert read.probabilities.index.equals(read.frame.index)
+    frame, models = read_train(saved('list(near = fit(k = 1), fit("boot632", k = 15))'))
+    assert frame["model"].unique().tolist() == ["near", "knn"]
+    assert [model.tuning["k"] for model in models.values()] == [1, 15]
+    assert [len(model.notes) for model in models.values()] == [0, 1]
+    assert models["knn"].results == {}
 
 
 def test_probabilities_need_every_model_to_have_them(saved):
-    assert read_train(saved("list(a = fit(), b = fit(classProbs = FALSE))")).probabilities is None
+    frame, _ = read_train(saved("list(a = fit(), b = fit(classProbs = FALSE))"))
+    assert set(frame).isdisjoint(SCORES)
 
 
 def test_a_class_may_share_a_tuning_parameters_name_without_probabilities(saved):
-    read = read_train(saved('fit(data = renamed("k", "obs", "pred"), classProbs = FALSE)'))
-    assert (read.levels, read.probabilities, len(read.frame)) == (("k", "obs", "pred"), None, 150)
+    frame, _ = read_train(saved('fit(data = renamed("k", "obs", "pred"), classProbs = FALSE)'))
+    assert (list(frame["obs"].cat.categories), len(frame)) == (["k", "obs", "pred"], 150)
 
 
 @pytest.mark.parametrize("code", ["iris", "list()", "lm(mpg ~ wt, mtcars)", "1:3", "sum", "NULL"])
-def test_anything_else_is_none(saved, code):
-    assert read_train(saved(code)) is None
+def test_anything_else_is_refused(saved, code):
+    with pytest.raises(InputError, match="caret train object"):
+        read_train(saved(code))
 
 
 @pytest.mark.parametrize(
     ("code", "message"),
     [
-        ("fit(savePredictions = FALSE)", 'savePredictions = "final"'),
         ('fit("none", k = 1)', 'method = "cv"'),
         ('fit(data = renamed("k", "b", "c"))', '"k" names two columns.*Rename that class'),
         ('fit(data = renamed("rowIndex", "b", "c"))', '"rowIndex" names two columns'),
@@ -171,6 +181,6 @@ def test_no_method_is_dispatched_on_a_class_in_the_file(saved):
     methods = {"methods": np.array([f"{f}.trapped" for f in ("$", "[[", "names", "as.list")])}
     _r.run('for (name in methods) assign(name, function(...) stop("run"), globalenv())', methods)
     try:
-        assert len(read_train(path).frame) == 150
+        assert len(read_train(path)[0]) == 150
     finally:
         _r.run("rm(list = methods, envir = globalenv())", methods)
