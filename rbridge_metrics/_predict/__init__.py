@@ -1,0 +1,1 @@
+"""Have R apply a saved model to new rows. This runs code from the model's file."""

@@ -1,0 +1,191 @@
+"""Saved models applied by R to rows as Python has them, against R's predictions of its own rows."""
+
+import re
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rbridge_metrics as rm
+from rbridge_metrics import _r
+from rbridge_metrics._cli.predicting import predict
+from rbridge_metrics._predict.api import predict_in_r
+from tests.r.saved import ROWS, worker
+
+ALL = "glu + site + stage + ward + old"
+NONE = 'trControl = caret::trainControl("none")'
+PROBABILITY = 'predict(m, new, type = "prob")[, "No"]'
+RECIPE = "recipes::step_dummy(recipes::recipe(type ~ glu + site + ward, d), site, ward)"
+MODELS = {
+    "lm": (f"lm(bmi ~ {ALL} + poly(age, 2), d)", ".pred", "predict(m, new)"),
+    "calls": (
+        "lm(bmi ~ factor(ward) + splines::ns(glu, 2) + I(pi * age), d)",
+        ".pred",
+        "predict(m, new)",
+    ),
+    "offset": (
+        "stats::glm(glu ~ site, poisson, d, offset = log(age))",
+        ".pred",
+        'predict(m, new, "response")',
+    ),
+    "glm": (f"stats::glm(type ~ {ALL}, binomial, d)", ".pred_No", 'predict(m, new, "response")'),
+    "logical": ("stats::glm(old ~ glu, binomial, d)", ".pred_TRUE", 'predict(m, new, "response")'),
+    "train": (f'caret::train(type ~ {ALL}, d, method = "lda", {NONE})', ".pred_No", PROBABILITY),
+    "train xy": (
+        f'caret::train(d[c("glu", "site")], d$bmi, "lm", {NONE})',
+        ".pred",
+        "predict(m, new)",
+    ),
+    "train recipe": (f'caret::train({RECIPE}, d, method = "glm", {NONE})', ".pred_No", PROBABILITY),
+    "forest": (
+        "randomForest::randomForest(type ~ glu + site, d, ntree = 9)",
+        ".pred_No",
+        PROBABILITY,
+    ),
+    "forest xy": (
+        'randomForest::randomForest(d[c("glu", "site", "stage")], d$bmi, ntree = 9)',
+        ".pred",
+        "predict(m, new)",
+    ),
+    "ranger": (
+        f"ranger::ranger(type ~ {ALL}, d, 9, probability = TRUE)",
+        ".pred_No",
+        'predict(m, new)$predictions[, "No"]',
+    ),
+    "ranger 0/1": (
+        "ranger::ranger(y = 1 - d$old, x = d[1:2], num.trees = 9, probability = TRUE)",
+        ".pred_1",
+        "predict(m, new)$predictions[, m$forest$class.values == 1]",
+    ),
+    "workflow": (
+        f"parsnip::fit(workflows::workflow({RECIPE}, parsnip::logistic_reg()), d)",
+        ".pred_No",
+        'predict(m, new, type = "prob")$.pred_No',
+    ),
+    "formula workflow": (
+        f"parsnip::fit(workflows::workflow(bmi ~ {ALL}, parsnip::linear_reg()), d)",
+        ".pred",
+        "predict(m, new)$.pred",
+    ),
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Saves a model, and as CSV some rows that lack a level of each factor."""
+
+    def save(fit, then="NULL"):
+        paths = {"path": str(tmp_path / "m.rds"), "rows": str(tmp_path / "new.csv")}
+        theirs = worker()(
+            f"""{ROWS}m <- {fit}; saveRDS(m, path)
+            new <- d[d$site != "west" & d$stage != "low", ]
+            write.csv(new, rows, row.names = FALSE); {then}""",
+            paths,
+        )
+        return paths["path"], paths["rows"], theirs
+
+    return save
+
+
+@pytest.fixture
+def one_r(monkeypatch):
+    """Spares each call the start of an R."""
+    run = worker()
+    monkeypatch.setattr(_r, "separate_worker", lambda: nullcontext(run))
+
+
+@pytest.mark.usefixtures("one_r")
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("fit", "column", "predict"), MODELS.values(), ids=MODELS)
+def test_the_predictions_are_rs_own(saved, fit, column, predict):
+    model, rows, theirs = saved(fit, f"as.numeric({predict})")
+    frame = pd.read_csv(rows).rename(index=lambda row: -row)
+    ours = predict_in_r(model, frame)
+    np.testing.assert_allclose(ours[column], theirs, rtol=1e-12)
+    pd.testing.assert_frame_equal(ours[list(frame)], frame)
+    np.testing.assert_array_equal(predict_in_r(model, rows)[column], ours[column])
+
+
+@pytest.mark.usefixtures("one_r")
+@pytest.mark.parametrize("name", ["glm", "train", "forest xy", "workflow"])
+def test_a_row_with_a_missing_predictor_keeps_its_place(saved, name):
+    fit, column, predict = MODELS[name]
+    model, rows, theirs = saved(fit, f"as.numeric({predict})")
+    frame = pd.read_csv(rows)
+    frame.loc[1, "glu"], theirs[1] = np.nan, np.nan
+    with pytest.warns(UserWarning) as caught:  # noqa: PT030 (R may warn too)
+        np.testing.assert_allclose(predict_in_r(model, frame)[column], theirs, rtol=1e-12)
+    assert "no prediction for 1 row (first at row 2)" in str(caught[-1].message)
+
+
+@pytest.mark.usefixtures("one_r")
+@pytest.mark.parametrize(
+    ("fit", "change", "message"),
+    [
+        (MODELS["glm"][0], lambda d: d.rename(columns={"glu": "Glu"}), '"glu". Did you mean "Glu"'),
+        (
+            MODELS["glm"][0],
+            lambda d: d.assign(site="north"),
+            r'"north" \(.*row 1\), which the model never',
+        ),
+        (MODELS["workflow"][0], lambda d: d.assign(ward="c"), '"ward" has "c"'),
+        (MODELS["ranger"][0], lambda d: d.assign(ward="c"), '"ward" has "c"'),
+        (MODELS["calls"][0], lambda d: d.assign(ward="c"), "new level"),
+        (MODELS["glm"][0], lambda d: d.assign(glu="high"), 'as numbers, but it has "high"'),
+        (MODELS["glm"][0], lambda d: d.assign(**{".pred_No": 1}), "already has"),
+        (MODELS["glm"][0], lambda d: d[:0], "at least one row"),
+        (
+            "randomForest::randomForest(type ~ glu + stage, d, ntree = 9)",
+            lambda d: d,
+            "did not save the levels",
+        ),
+        ("rpart::rpart(type ~ glu, d)", lambda d: d, r'class "rpart".*write\.csv'),
+        ('`class<-`(lm(bmi ~ glu, d), c("gam", "glm", "lm"))', lambda d: d, 'class "gam"'),
+        ("workflows::workflow(bmi ~ glu, parsnip::linear_reg())", lambda d: d, "not fitted"),
+    ],
+)
+def test_the_cause_is_named(saved, fit, change, message):
+    model, rows, _ = saved(fit)
+    with pytest.raises(rm.InputError, match=message):
+        predict_in_r(model, change(pd.read_csv(rows)))
+
+
+@pytest.mark.usefixtures("one_r")
+def test_levels_that_a_forest_did_not_save_come_from_a_categorical(saved):
+    fit = "randomForest::randomForest(bmi ~ glu + stage, d, ntree = 9)"
+    model, rows, theirs = saved(fit, "unname(predict(m, new))")
+    frame = pd.read_csv(rows, dtype={"stage": pd.CategoricalDtype(["low", "mid", "high"])})
+    np.testing.assert_allclose(predict_in_r(model, frame)[".pred"], theirs)
+
+
+@pytest.mark.usefixtures("one_r")
+def test_a_transformed_outcome_is_pointed_out(saved):
+    with pytest.warns(UserWarning, match=r"scale of the model's outcome, log\(bmi\)"):
+        predict_in_r(*saved("lm(log(bmi) ~ glu, d)")[:2])
+
+
+@pytest.mark.usefixtures("one_r")
+def test_a_missing_package_says_how_to_add_it(saved):
+    fit = f'{{m <- {MODELS["train"][0]}; m$modelInfo$library <- "absent.package"; m}}'
+    with pytest.raises(rm.RUnavailableError, match=r"lacks the package \"absent\.package"):
+        predict_in_r(*saved(fit)[:2])
+
+
+def test_the_command_writes_what_evaluate_and_reconcile_take(saved, tmp_path):
+    then = """half <- function(x) x / 2; assign("half", half, globalenv())
+        m <- stats::glm(as.formula("type ~ half(glu) + site", globalenv()), binomial, d)
+        save(m, d, half, file = sub("rds$", "RData", path))
+        p <- predict(m, new, "response"); list(p, mean((p >= 0.5) == (new$type == "No")))"""
+    model, rows, (chance, accuracy) = saved("NULL", then)
+    model, rows, output = Path(model).with_suffix(".RData"), Path(rows), tmp_path / "out.csv"
+    assert predict(model, rows, output=output) == 0
+    assert not _r.run('exists(".model") || exists("half")')[0]
+    for given, written in zip(*(p.read_text().splitlines() for p in (rows, output)), strict=True):
+        assert written.replace(".0,", ",").startswith(given.replace('"', ""))
+    ev = rm.evaluate(output, truth="type", predicted=".pred_class", positive="No", bootstrap=0)
+    assert ev.value("accuracy") == pytest.approx(accuracy[0])
+    assert rm.reconcile(output, pd.DataFrame({".pred_No": chance}), score=".pred_No").ok
+    with pytest.raises(rm.InputError, match="never overwritten"):
+        predict(model, rows, output=rows)
