@@ -16,21 +16,28 @@ from rbridge_metrics.caret._rates import (
 )
 from rbridge_metrics.caret._regression import MAE, R2, RMSE
 from rbridge_metrics.caret._resample import defaultSummary, postResample
+from rbridge_metrics.caret._resamples import diff, modelCor, resamples
+from rbridge_metrics.caret._score_tables import calibration, lift
 from rbridge_metrics.caret._summaries import (
     mnLogLoss,
     multiClassSummary,
     prSummary,
     twoClassSummary,
 )
+from rbridge_metrics.caret._thresholder import thresholder
 
 __all__ = [
     "MAE",
     "R2",
     "RMSE",
     "F_meas",
+    "calibration",
     "confusionMatrix",
     "defaultSummary",
+    "diff",
+    "lift",
     "mnLogLoss",
+    "modelCor",
     "multiClassSummary",
     "negPredValue",
     "posPredValue",
@@ -38,7 +45,9 @@ __all__ = [
     "prSummary",
     "precision",
     "recall",
+    "resamples",
     "sensitivity",
     "specificity",
+    "thresholder",
     "twoClassSummary",
 ]

@@ -57,6 +57,15 @@ def print_out(
     return "\n".join(lines)
 
 
+def tables_out(tables: dict[str, pd.DataFrame], digits: int) -> str:
+    """Each table under its name."""
+    shown = f"{{:.{digits}g}}".format
+    return "\n\n".join(
+        f"{name}\n{table.to_string(float_format=shown, na_rep='')}"
+        for name, table in tables.items()
+    )
+
+
 def _count_lines(table: pd.DataFrame) -> Iterator[str]:
     distinct, where = np.unique(table.to_numpy().T, return_inverse=True)
     if distinct.dtype.kind == "f":

@@ -68,7 +68,7 @@ class ResampleFrame:
     def __init__(self, data: Any) -> None:
         data = from_r(data)
         if not isinstance(data, Mapping) and not hasattr(data, "columns"):
-            raise InputError("data must be a data frame with the columns obs and pred.")
+            raise InputError("data must be a data frame, or a mapping from names to columns.")
         names = data if isinstance(data, Mapping) else data.columns
         self.vectors = {
             as_character(name): vector(data[name], f"Column {quoted(name)}") for name in names

@@ -15,6 +15,7 @@ LABELS = [
     *["é", "Zoë", "e\u0301", "ß", "日本語", "😀", "_c", "x y", " ", "a\\b", '"q"', "two\nlines"],
     *["a rather long name for a class", "w" * 53, "w" * 54, "w" * 80],
 ]
+OF_RESAMPLES = {"resamples", "diff", "modelCor", "thresholder", "calibration", "lift"}
 
 
 def r(code, **variables):

@@ -4,9 +4,9 @@ import pytest
 
 from rbridge_metrics import caret
 from rbridge_metrics._parity.all_caret import pairs
-from tests.caret.live import assert_close
+from tests.caret.live import OF_RESAMPLES, assert_close
 
-CLASS_FUNCTIONS = set(caret.__all__) - {"RMSE", "MAE", "R2"}
+CLASS_FUNCTIONS = set(caret.__all__) - {"RMSE", "MAE", "R2"} - OF_RESAMPLES
 
 
 def compared(*vectors, positive=None, probabilities=None):

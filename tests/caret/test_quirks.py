@@ -8,7 +8,7 @@ import pytest
 
 from rbridge_metrics import caret
 from rbridge_metrics._errors import RQuirkWarning
-from tests.caret.live import factor, quietly
+from tests.caret.live import OF_RESAMPLES, factor, quietly
 
 NA = np.nan
 OBS = [1, 2, 3, 4]
@@ -140,7 +140,7 @@ def test_sound_input_draws_no_warning():
     frame = pd.DataFrame({"yes": chance, "no": 1 - chance})
     frame["obs"] = np.where(rng.random(2000) < chance, *lev)
     frame["pred"] = np.where(chance > 0.5, *lev)
-    for name in caret.__all__:
+    for name in set(caret.__all__) - OF_RESAMPLES:
         if name.endswith(("Summary", "Loss")):
             getattr(caret, name)(frame, lev)
         elif name not in ("RMSE", "MAE", "R2", "postResample"):

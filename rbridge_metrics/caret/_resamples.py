@@ -1,0 +1,177 @@
+"""caret's `resamples`: several models' figures on the same resamples."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._data.column import as_pandas
+from rbridge_metrics._data.drop_in_calls import drop_in, warn
+from rbridge_metrics._data.drop_in_vectors import labels, numbers
+from rbridge_metrics._data.r_objects.model import SavedModel
+from rbridge_metrics._errors import InputError, listed, quoted
+from rbridge_metrics.caret import _held_out, _inputs
+from rbridge_metrics.caret._differences import Differences, chosen, paired_tests
+from rbridge_metrics.caret._printing import tables_out
+from rbridge_metrics.caret._resample import ResampleFrame, postResample
+
+_QUARTILES = {"Min.": 0, "1st Qu.": 0.25, "Median": 0.5, "3rd Qu.": 0.75, "Max.": 1}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ResamplesSummary:
+    """For each metric, a table with a row for each model."""
+
+    statistics: dict[str, pd.DataFrame]
+
+    def __repr__(self) -> str:
+        return tables_out(self.statistics, digits=7)
+
+
+@drop_in
+def diff(
+    x: "Resamples",
+    models: Any = None,
+    metric: Any = None,
+    *,
+    confLevel: float = 0.95,
+    adjustment: str = "bonferroni",
+) -> Differences:
+    """Test each pair of `models` on each `metric`, by a paired t-test over the resamples.
+
+    Both default to all. `adjustment` is `bonferroni`, `holm`, `hochberg`, `BH`, `fdr`, `BY` or
+    `none`. Resamples share training rows, which the test ignores, so its p-values are too small.
+    """
+    names = chosen(models, "models", _checked(x).models)
+    figures = {name: _of(x, name)[names] for name in chosen(metric, "metric", x.metrics)}
+    return paired_tests(figures, _inputs.one_share(confLevel, "confLevel"), adjustment)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Resamples:
+    """`values` has the column `Resample`, and one called `model~metric` for each pair."""
+
+    values: pd.DataFrame
+    models: list[str]
+    metrics: list[str]
+
+    diff = diff
+
+    def summary(self, metric: Any = None) -> ResamplesSummary:
+        """The quartiles, mean and count of missing values of each `metric`; by default, of all."""
+
+        def described(figures: pd.DataFrame) -> pd.DataFrame:
+            table = pd.DataFrame({name: figures.quantile(q) for name, q in _QUARTILES.items()})
+            table.insert(3, "Mean", figures.mean())
+            return table.assign(**{"NA's": figures.isna().sum()})
+
+        names = chosen(metric, "metric", self.metrics)
+        return ResamplesSummary({name: described(_of(self, name)) for name in names})
+
+    def __repr__(self) -> str:
+        return (
+            f"Models: {', '.join(self.models)}\nNumber of resamples: {len(self.values)}\n"
+            f"Performance metrics: {', '.join(self.metrics)}"
+        )
+
+
+@drop_in
+def resamples(x: Any, modelNames: Any = None) -> Resamples:
+    """Collect several models' figures by resample.
+
+    `x` is the path of an .rds or .RData file of caret `train` objects or tidymodels results, or a
+    list or mapping with an item for each model. An item is such a path; a table with `Resample`
+    and a column for each metric, like `$resample`; or held-out predictions with `Resample`, `obs`
+    and `pred`, like `$pred`. `modelNames` replaces the models' names.
+    """
+    found = _collected(x)
+    names = [name for name, _ in found] if modelNames is None else labels(modelNames)
+    if len(set(names)) != len(found) or len(names) != len(found):
+        raise InputError(f"Give each of the {len(found)} models its own name, not {listed(names)}.")
+    tables = dict(zip(names, (_figures(name, each) for name, each in found), strict=True))
+    first = tables[names[0]]
+    for name, table in tables.items():
+        if set(table.index) != set(first.index) or table.index.has_duplicates:
+            raise InputError(
+                f"Each model needs one row for each of the same resamples, but {quoted(names[0])} "
+                f"has {listed(list(first.index))} and {quoted(name)} {listed(list(table.index))}."
+            )
+    metrics = [str(metric) for metric in first if all(metric in t for t in tables.values())]
+    if not metrics:
+        raise InputError("The models have no metric in common. Give them one summaryFunction.")
+    if others := sorted({str(m) for table in tables.values() for m in table} - set(metrics)):
+        warn(f"Not every model has {listed(others)}, so they are left out.", UserWarning)
+    _warn_of_different_rows([each for _, each in found if isinstance(each, SavedModel)])
+    values = pd.DataFrame({f"{n}~{m}": t[m] for n, t in tables.items() for m in metrics})
+    return Resamples(values.sort_index().reset_index(names="Resample"), names, metrics)
+
+
+@drop_in
+def modelCor(x: Resamples, metric: str | None = None) -> pd.DataFrame:
+    """The correlation between models over the resamples, in `metric` or else the first one."""
+    name, *others = chosen(metric or _checked(x).metrics[0], "metric", _checked(x).metrics)
+    if others:
+        raise InputError("metric must be one name.")
+    figures = _of(x, name)
+    # As in R, a missing figure leaves its model's correlations undefined.
+    matrix = figures.corr(min_periods=len(figures))
+    return matrix.mask(np.eye(len(matrix), dtype=bool) & (len(figures) > 1), 1.0)
+
+
+def _checked(x: Any) -> Resamples:
+    if not isinstance(x, Resamples):
+        raise InputError(f"x must be the result of resamples(), not a {type(x).__name__}.")
+    return x
+
+
+def _of(x: Resamples, metric: str) -> pd.DataFrame:
+    return pd.DataFrame({model: x.values[f"{model}~{metric}"] for model in x.models})
+
+
+def _collected(x: Any) -> list[tuple[str, Any]]:
+    """Each model's name, and its SavedModel or its table."""
+    if _held_out.is_path(x):
+        return [(model.name, model) for model in _held_out.saved_models(x)]
+    x = as_pandas(x)
+    if not isinstance(x, Mapping | Sequence) or not x:
+        raise InputError("x must be the path of saved models, or a list or mapping of models.")
+    numbered = (f"Model{place + 1:0{len(str(len(x)))}}" for place in range(len(x)))
+    items = x.items() if isinstance(x, Mapping) else zip(numbered, x, strict=True)
+    found: list[tuple[str, Any]] = []
+    for name, item in items:
+        inner = _collected(item) if _held_out.is_path(item) else [("", item)]
+        found += [(f"{name}_{own}" if inner[1:] else str(name), each) for own, each in inner]
+    return found
+
+
+def _figures(name: str, model: Any) -> pd.DataFrame:
+    """A row for each resample and a column for each metric."""
+    if isinstance(model, SavedModel):
+        if model.by_fold.empty:
+            raise InputError(
+                f"Model {quoted(name)} has no figures by resample. Train it with a method such as "
+                'trainControl(method = "cv", returnResamp = "final"); leave-one-out gives none.'
+            )
+        return model.by_fold
+    frame = ResampleFrame(model)
+    resample = labels(frame["Resample"])
+    if "obs" in frame:
+        obs, pred = frame["obs"], frame["pred"]
+        folds = _held_out.folds(frame).items()
+        return pd.DataFrame({k: postResample(pred.iloc[at], obs.iloc[at]) for k, at in folds}).T
+    metrics = {
+        m: numbers(v, f"Column {quoted(m)}") for m, v in frame.vectors.items() if m != "Resample"
+    }
+    return pd.DataFrame(metrics, index=resample)
+
+
+def _warn_of_different_rows(models: list[SavedModel]) -> None:
+    known = [model for model in models if model.held_out]
+    if other := next((each for each in known if each.held_out != known[0].held_out), None):
+        warn(
+            f"{quoted(known[0].name)} and {quoted(other.name)} were resampled on different rows. "
+            "As in caret, they are paired by the resamples' names all the same, so diff and "
+            "modelCor mislead. Train them with one trainControl(index = ...)."
+        )

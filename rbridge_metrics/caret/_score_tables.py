@@ -1,0 +1,205 @@
+"""caret's `calibration` and `lift`: the tables behind its plots of probabilities."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._core.arrays import Floats, ratio
+from rbridge_metrics._data.drop_in_calls import drop_in, warn
+from rbridge_metrics._data.drop_in_vectors import numbers
+from rbridge_metrics._data.r_objects.model import probability_column
+from rbridge_metrics._data.r_objects.reading import is_r_file
+from rbridge_metrics._errors import InputError, listed, quoted
+from rbridge_metrics._intervals.closed_forms import exact_binomial
+from rbridge_metrics.caret import _held_out, _inputs, _quirks
+from rbridge_metrics.caret._inputs import Factor
+from rbridge_metrics.caret._resample import ResampleFrame
+
+_MOST_CUTS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class CalibrationTable:
+    """`data` has a row for each model and bin. `class_` is the event."""
+
+    data: pd.DataFrame
+    cuts: int
+    class_: str
+    probNames: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class LiftTable:
+    """`data` has a row for each model and cutoff. `pct` is the percentage of events."""
+
+    data: pd.DataFrame
+    class_: str
+    probNames: list[str]
+    pct: float
+
+
+@drop_in
+def calibration(x: Any, data: Any = None, class_: Any = None, cuts: Any = 11) -> CalibrationTable:
+    """The percentage of events, with its exact interval, in bins of predicted probability.
+
+    `x` is a formula such as `"obs ~ glm + knn"` that names columns of `data`, or the path of a
+    saved `train` object or tidymodels result. The probabilities are those of `class_`, by default
+    the first level. `cuts` is the number of bins of equal width, or the breaks between bins.
+    """
+    event, models = _scores(x, data, class_)
+    breaks = _cuts(cuts, extra=1)
+    bins = _bin_labels(breaks)
+    tables = {}
+    for name, (truth, score) in models.items():
+        if truth.isna().any() or not ((score >= 0) & (score <= 1)).all():
+            raise InputError(
+                f"{quoted(name)} needs a class and a probability from 0 to 1 in every row. "
+                "Leave out the rows that lack them."
+            )
+        place = np.searchsorted(breaks[1:], score)
+        rows, events = (np.bincount(place, w, len(bins)) for w in (None, truth == event))
+        low, high = exact_binomial(events, rows, 0.95)
+        tables[name] = {
+            "bin": pd.Categorical(bins, bins),
+            "Percent": 100 * ratio(events, np.maximum(rows, 1)),
+            "Lower": 100 * low,
+            "Upper": 100 * high,
+            "Count": events,
+            "midpoint": 50 * (breaks[:-1] + breaks[1:]),
+        }
+    table = _stacked("calibModelVar", tables)
+    if table["Lower"].isna().any():
+        warn("As in caret, a bin without rows has a Percent of 0. Its Lower and Upper are NaN.")
+    return CalibrationTable(table, len(bins), event, list(models))
+
+
+@drop_in
+def lift(
+    x: Any, data: Any = None, class_: Any = None, *, cuts: Any = None, labels: Any = None
+) -> LiftTable:
+    """The events found, and the lift, among the rows at or above each cutoff.
+
+    `x`, `data` and `class_` are as in `calibration`. The cutoffs are the distinct scores, or `cuts`
+    even steps from 1 to 0, or the values in `cuts`. `labels` maps each model to a name to show.
+    """
+    event, models = _scores(x, data, class_)
+    # caret repeats every row once for each term of the formula.
+    repeats = 1 if data is None else len(models)
+    if repeats > 1:
+        warn(
+            f"As in caret, events and n are {repeats} times the real counts, since the formula has "
+            f"{repeats} models. The other columns are right."
+        )
+    tables, shares = {}, []
+    for name, (truth, score) in models.items():
+        known = truth.notna() & ~np.isnan(score)
+        _quirks.warn_of_dropped_rows(int((~known).sum()), len(known))
+        is_event = np.asarray(truth == event)
+        shares.append(np.nan if truth.isna().any() else float(is_event.mean()))
+        if cuts is None:
+            cutoffs = pd.unique(np.concatenate([[1], np.unique(score[known])[::-1], [0]]))
+        else:
+            cutoffs = _cuts(cuts, extra=0)[::-1]
+        tables[name] = _gains(score[known], is_event[known], cutoffs, repeats)
+    table = _stacked("liftModelVar", tables)
+    if labels is not None:
+        if not isinstance(labels, Mapping) or set(labels) != set(models):
+            raise InputError(f"labels must map each of {listed(list(models))} to a name.")
+        table["originalName"] = table["liftModelVar"].astype(str)
+        table["liftModelVar"] = table["originalName"].map(labels)
+    return LiftTable(table, event, list(models), 100 * shares[0])
+
+
+def _gains(score: Floats, is_event: np.ndarray, cutoffs: Floats, repeats: int) -> dict[str, Any]:
+    sides = np.sort(score[is_event]), np.sort(score[~is_event])
+    tp, fp = (len(side) - np.searchsorted(side, cutoffs) for side in sides)
+    found, precision = ratio(tp, len(sides[0])), ratio(tp, tp + fp)
+    return {
+        "cuts": cutoffs,
+        "events": tp * repeats,
+        "n": (tp + fp) * repeats,
+        "Sn": found,
+        "Sp": ratio(len(sides[1]) - fp, len(sides[1])),
+        "EventPct": 100 * np.nan_to_num(precision),
+        "CumEventPct": 100 * found,
+        "lift": ratio(precision, ratio(len(sides[0]), len(score))),
+        "CumTestedPct": 100 * ratio(tp + fp, len(score)),
+    }
+
+
+def _scores(x: Any, data: Any, named: Any) -> tuple[str, dict[str, tuple[Factor, Floats]]]:
+    """The event, and each model's observed classes and scores."""
+    if not _held_out.is_path(x) or (data is None) == (_is_formula(x)):
+        raise InputError(
+            'Pass a formula such as "obs ~ glm + knn" with a data frame, or else only the path of '
+            "a saved model."
+        )
+    if data is None:
+        saved = _held_out.saved_models(x)
+        rows = {model.name: _held_out.unweighted(model) for model in saved}
+        for model in saved:
+            event = _inputs.one_class(
+                saved[0].event if named is None else named, "class_", list(model.levels)
+            )
+        column = probability_column(event)
+        return event, {n: (r["obs"].array, r[column].to_numpy()) for n, r in rows.items()}
+    frame, (outcome, *terms) = ResampleFrame(data), _terms(x)
+    truth = _inputs.factor(frame[outcome], outcome)
+    levels = _inputs.levels_of(truth)
+    if len(levels) < 2:
+        raise InputError(f"{quoted(outcome)} must have two classes, but has {listed(levels)}.")
+    event = _inputs.one_class(levels[0] if named is None else named, "class_", levels)
+    models = {term: (truth, frame.probability(term)) for term in terms}
+    if named is None:
+        _warn_if_reversed(truth, models, event)
+    return event, models
+
+
+def _is_formula(x: Any) -> bool:
+    return isinstance(x, str) and "~" in x and not is_r_file(x)
+
+
+def _terms(formula: str) -> Iterator[str]:
+    outcome, _, models = formula.partition("~")
+    return (term.strip().strip("`") for term in (outcome, *models.split("+")))
+
+
+def _warn_if_reversed(truth: Factor, models: dict[str, tuple[Factor, Floats]], event: str) -> None:
+    for name, (_, score) in models.items():
+        means = pd.Series(score).groupby(np.asarray(truth == event)).mean()
+        if means.get(True, np.nan) < means.get(False, np.nan):
+            warn(
+                f"As in caret, the first level, {quoted(event)}, is the event, yet {quoted(name)} "
+                "is lower in its rows. If it is the probability of another class, name that class "
+                "with class_=."
+            )
+
+
+def _cuts(cuts: Any, extra: int) -> Floats:
+    """Rising from 0 to 1. One number asks for that many values, and `extra` more."""
+    given = numbers(cuts, "cuts")
+    if len(given) == 1 and given[0] in range(2 - extra, _MOST_CUTS + 1):
+        steps = int(given[0]) + extra - 1
+        # Each function rounds its steps as R does, since a score often lies exactly on one.
+        return np.arange(steps + 1) / steps if extra else np.linspace(0, 1, steps + 1)
+    if len(given) < 2 or not ((given >= 0) & (given <= 1)).all():
+        raise InputError(
+            f"cuts must be a whole number from {2 - extra} to {_MOST_CUTS:,}, or several values "
+            "from 0 to 1."
+        )
+    return np.union1d(given, [0, 1])
+
+
+def _bin_labels(breaks: Floats) -> list[str]:
+    """As R's `cut` writes them: with three digits, or as many as tell the breaks apart."""
+    spellings = ([f"{each:.{digits}g}" for each in breaks] for digits in range(3, 18))
+    ends = next(texts for texts in spellings if len(set(texts)) == len(texts))
+    return [f"{'(' if i else '['}{ends[i]},{ends[i + 1]}]" for i in range(len(ends) - 1)]
+
+
+def _stacked(key: str, tables: dict[str, dict[str, Any]]) -> pd.DataFrame:
+    frames = [pd.DataFrame({key: name} | columns) for name, columns in tables.items()]
+    return pd.concat(frames, ignore_index=True)
