@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._data.column import as_pandas, as_series
+from rbridge_metrics._data.containers import as_pandas, as_series
 from rbridge_metrics._data.drop_in_calls import warn
 from rbridge_metrics._data.r_vectors import as_character, from_r, is_hosted_by_r
 from rbridge_metrics._errors import InputError, counted, listed

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from rbridge_metrics._data.column import as_pandas
+from rbridge_metrics._data.containers import as_pandas
 from rbridge_metrics._errors import InputError
 
 LOST_LABELS = (

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rbridge_metrics import _r
 from rbridge_metrics._data import files
-from rbridge_metrics._data.column import as_pandas, as_series
+from rbridge_metrics._data.containers import as_pandas, as_series
 from rbridge_metrics._data.r_objects.exports import export_advice
 from rbridge_metrics._data.r_objects.model import probability_column
 from rbridge_metrics._errors import InputError, counted, listed, quoted, suggestion

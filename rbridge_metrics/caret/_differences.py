@@ -58,7 +58,7 @@ class DifferencesSummary:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Differences:
+class PairedDifferences:
     """`difs` and `statistics` are by metric, and then by a pair's name, such as `glm.diff.knn`."""
 
     difs: dict[str, pd.DataFrame]
@@ -90,7 +90,9 @@ def chosen(given: Any, argument: str, known: list[str]) -> list[str]:
     return names
 
 
-def paired_tests(figures: dict[str, pd.DataFrame], level: float, adjustment: str) -> Differences:
+def paired_tests(
+    figures: dict[str, pd.DataFrame], level: float, adjustment: str
+) -> PairedDifferences:
     """`figures` has, for each metric, a column for each model."""
     chosen(adjustment, "adjustment", list(_ADJUSTMENTS))
     models = list(map(str, next(iter(figures.values()))))
@@ -107,7 +109,7 @@ def paired_tests(figures: dict[str, pd.DataFrame], level: float, adjustment: str
         metric: {str(p): _t_test(table[p].dropna(), level, f"{metric} of {p}") for p in table}
         for metric, table in difs.items()
     }
-    return Differences(difs, tests, level, adjustment, models, list(figures))
+    return PairedDifferences(difs, tests, level, adjustment, models, list(figures))
 
 
 def _t_test(differences: "pd.Series[float]", level: float, what: str) -> TTest:

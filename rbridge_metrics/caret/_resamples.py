@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._data.column import as_pandas
+from rbridge_metrics._data.containers import as_pandas
 from rbridge_metrics._data.drop_in_calls import drop_in, warn
 from rbridge_metrics._data.drop_in_vectors import labels, numbers
 from rbridge_metrics._data.r_objects.model import SavedModel
 from rbridge_metrics._errors import InputError, listed, quoted
 from rbridge_metrics.caret import _held_out, _inputs
-from rbridge_metrics.caret._differences import Differences, chosen, paired_tests
+from rbridge_metrics.caret._differences import PairedDifferences, chosen, paired_tests
 from rbridge_metrics.caret._printing import tables_out
 from rbridge_metrics.caret._resample import ResampleFrame, postResample
 
@@ -38,7 +38,7 @@ def diff(
     *,
     confLevel: float = 0.95,
     adjustment: str = "bonferroni",
-) -> Differences:
+) -> PairedDifferences:
     """Test each pair of `models` on each `metric`, by a paired t-test over the resamples.
 
     Both default to all. `adjustment` is `bonferroni`, `holm`, `hochberg`, `BH`, `fdr`, `BY` or

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._data.collation import collate
-from rbridge_metrics._data.column import as_pandas
+from rbridge_metrics._data.containers import as_pandas
 from rbridge_metrics._data.drop_in_vectors import (
     is_factor,
     is_logical,

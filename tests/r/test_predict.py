@@ -1,6 +1,5 @@
 """Saved models applied by R to rows as Python has them, against R's predictions of its own rows."""
 
-import re
 from contextlib import nullcontext
 from pathlib import Path
 
