@@ -34,6 +34,20 @@ def widened(values: NDArray[np.floating[Any]]) -> Floats:
     return wide
 
 
+def as_threshold(threshold: Any) -> float:
+    """A threshold that is one of the float32 scores, as from roc_curve, is met by that score.
+
+    It may come as a double, which its long tail of digits gives away.
+    """
+    number = float(threshold)
+    if isinstance(threshold, np.float16 | np.float32):
+        return min(number, float(str(threshold)))
+    with np.errstate(over="ignore"):
+        single = np.float32(number)
+    is_cast = float(single) == number and float(f"{number:.12g}") != number
+    return min(number, float(str(single))) if is_cast else number
+
+
 def _by_rounding(single: NDArray[np.float32]) -> Floats:
     """Try 6 to 9 digits, which is several times as fast as printing and parsing."""
     exact = single.astype(np.float64)

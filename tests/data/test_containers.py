@@ -9,6 +9,7 @@ import scipy.sparse
 
 import rbridge_metrics as rm
 from rbridge_metrics._data.column import Column
+from rbridge_metrics._data.short_floats import as_threshold, widened
 
 LONG = [2**60, 2**60 + 1, 2**60 + 2, None]
 SCORES = np.array([0.7, 0.7, 0.9, 0.1, 0.3, 0.6], np.float32)
@@ -72,6 +73,13 @@ def test_a_short_float_meets_the_threshold_that_it_prints_as(scores):
     ev = rm.evaluate(truth=[1, 1, 1, 0, 0, 0], score=scores, threshold=0.7, bootstrap=0)
     assert ev.value("accuracy") == 1
     assert ev.value("brier") == pytest.approx((0.09 + 0.09 + 0.01 + 0.01 + 0.09 + 0.36) / 6, 1e-12)
+
+
+def test_a_threshold_taken_from_float32_scores_is_met_as_in_numpy():
+    scores = np.random.default_rng(0).random(200, np.float32)
+    for threshold in (*scores, *scores.tolist()):
+        assert ((widened(scores) >= as_threshold(threshold)) == (scores >= threshold)).all()
+    assert [as_threshold(each) for each in (0.1, 2149499.25, 1e300)] == [0.1, 2149499.25, 1e300]
 
 
 def test_a_sound_array_is_checked_without_a_series():

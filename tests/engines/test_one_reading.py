@@ -185,6 +185,12 @@ def test_the_task_is_not_decided_by_the_first_rows(save):
         rm.evaluate(save("y,p", [*start, (1, 2)]), truth="y", predicted="p", engine="duckdb")
 
 
+@pytest.mark.parametrize("amount", ["counts", "weights"])
+def test_a_class_whose_rows_have_no_weight_is_still_a_class(save, amount):
+    path = save("y,p,n", ["aa3", "ab2", "bb4", "cc0"])
+    assert both(path, **{amount: "n"})["estimate"]["accuracy"] == pytest.approx(7 / 9)
+
+
 def test_float32_is_what_it_prints_as():
     random = np.random.default_rng(0)
     single = (random.normal(size=3000) * 10.0 ** random.integers(-20, 30, 3000)).astype("float32")

@@ -12,7 +12,7 @@ import pytest
 
 from rbridge_metrics._data.files import ReadOptions
 from rbridge_metrics._errors import ON_COMMAND_LINE, InputError
-from tests.files.helpers import WANTED, read_table, through_duckdb, values
+from tests.files.helpers import WANTED, read_table, spelled, through_duckdb, values
 
 CLEAN = "truth,score\nsí,0.25\nno,0.5\n"
 EXPECTED = {"truth": ["sí", "no"], "score": [0.25, 0.5]}
@@ -72,7 +72,7 @@ ONLY_IN_MEMORY = {
 
 @pytest.mark.parametrize("form", sorted(FORMS.keys() - ONLY_IN_MEMORY))
 def test_duckdb_reads_most_forms(save, form):
-    assert through_duckdb(save(FORMS[form][0]), WANTED) == EXPECTED
+    assert spelled(through_duckdb(save(FORMS[form][0]), WANTED)) == spelled(EXPECTED)
 
 
 REFUSALS = {

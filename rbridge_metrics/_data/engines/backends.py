@@ -55,6 +55,11 @@ def as_printed(number: nw.Expr) -> nw.Expr:
     return number.cast(nw.String).cast(nw.Float64)
 
 
+def trimmed(text: nw.Expr) -> nw.Expr:
+    """By a pattern, since DuckDB is slow to trim a set of characters."""
+    return text.str.replace_all(f"^[{SPACES}]+|[{SPACES}]+$", "")
+
+
 def with_lots(frame: LazyFrame) -> LazyFrame:
     """Give each row a number below LOTS that is as good as random, and the same on every run."""
     native = frame.to_native()

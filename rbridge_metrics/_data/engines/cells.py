@@ -10,7 +10,7 @@ import narwhals as nw
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rbridge_metrics._data.engines.backends import SPACES, LazyFrame, collect_arrow
+from rbridge_metrics._data.engines.backends import LazyFrame, collect_arrow, trimmed
 from rbridge_metrics._data.files import Role, numerals
 from rbridge_metrics._data.files.columns import ColumnReader
 from rbridge_metrics._data.files.records import (
@@ -53,7 +53,7 @@ class TextReader:
 
     def read(self, name: str, role: Role, shown: str) -> tuple[nw.Expr, list[str]]:
         """A column of text as labels or numbers, and our reader's notes on it."""
-        text = nw.col(name).str.strip_chars(SPACES)
+        text = nw.col(name)
         if role == "label":
             return text, []
         cells, is_exhaustive = _examples(self.frame.select(cell=text))
@@ -66,14 +66,7 @@ class TextReader:
                 f"{self.file}: the numbers in {quoted(shown)} are written in too many ways for an "
                 "engine to check. Write them as plain numbers."
             )
-        number = text
-        if reader.is_ornate:
-            for pattern, plain in numerals.respellings(reader.decimal or "."):
-                number = number.str.replace_all(pattern, plain)
-        elif reader.decimal == ",":
-            number = number.str.replace_all(",", ".", literal=True)
-        number = nw.when(~text.is_in(sorted(MISSING_NUMBER_WORDS))).then(number)
-        return number.cast(nw.Float64), reader.notes
+        return _as_number(text, cells, reader), reader.notes
 
     def _sheet_ending_in(self, cells: pa.Array) -> Sheet:
         """The file's other columns come too, since they may show its decimal mark."""
@@ -90,6 +83,21 @@ class TextReader:
         )
 
 
+def _as_number(text: nw.Expr, examples: pa.Array, reader: ColumnReader) -> nw.Expr:
+    """Only the steps that the examples call for, since each is taken on every pass of the rows."""
+    bare = pc.utf8_trim_whitespace(examples)
+    if not bare.equals(examples):
+        text = trimmed(text)
+    if words := MISSING_NUMBER_WORDS.intersection(bare.to_pylist()):
+        text = nw.when(~text.is_in(sorted(words))).then(text)
+    if reader.is_ornate:
+        for pattern, plain in numerals.respellings(reader.decimal or "."):
+            text = text.str.replace_all(pattern, plain)
+    elif reader.decimal == ",":
+        text = text.str.replace_all(",", ".", literal=True)
+    return text.cast(nw.Float64)
+
+
 def _examples(frame: LazyFrame) -> tuple[pa.Array, bool]:
     """The first cells, then every other value or else every other form; and whether that is all."""
     found = [_cells(frame.head(_FIRST_CELLS))]
@@ -101,10 +109,10 @@ def _examples(frame: LazyFrame) -> tuple[pa.Array, bool]:
     # whether the first is 0. So the least and the greatest of a form speak for all of it.
     cell = nw.col("cell")
     form = cell.str.replace_all("[0-9]", "0")
-    for mark in ",.":
+    for mark in ",.":  # no other form has a 1
         form = (
             nw.when(cell.str.contains(_ORDINARY.format(mark)))
-            .then(nw.lit(f" {mark}"))
+            .then(nw.lit(f"1{mark}"))
             .otherwise(form)
         )
     ends = frame.with_columns(form=form).group_by("form").agg(low=cell.min(), high=cell.max())

@@ -3,7 +3,7 @@
 import glob
 import itertools
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -139,17 +139,15 @@ class TextScan:
 
     def rows(self, wanted: list[int], connection: Any) -> tuple[str, dict[int, str]]:
         """What to select from, and the cells of each wanted column, less the missing words."""
-        has_empty_rows, has_na = self._survey(wanted, connection)
+        has_empty_rows, has_na, with_gaps = self._survey(wanted, connection)
         na_is_label = has_na and self._quotes_its_labels(connection)
         scan = self._scan(bare_na_is_null=na_is_label)
         if has_empty_rows:
             scan += f" WHERE {self._first_cell()} IS NOT NULL"
         missing = MISSING_WORDS - {"NA"} if na_is_label else MISSING_WORDS
         self._compare_first_rows(scan, wanted, connection)
-        words = sql(sorted(missing))[1:-1]
-        return scan, {
-            at: f"CASE WHEN {_trimmed(at)} NOT IN ({words}) THEN k{at} END" for at in wanted
-        }
+        gapped = {at: f"CASE WHEN NOT {_is_among(at, missing)} THEN k{at} END" for at in with_gaps}
+        return scan, {at: f"k{at}" for at in wanted} | gapped
 
     def _scan(self, *, bare_na_is_null: bool = False) -> str:
         columns = ", ".join(f"k{at}: 'VARCHAR'" for at in range(len(self.names)))
@@ -166,7 +164,7 @@ class TextScan:
     def _any_cell(self, test: str) -> str:
         return f"bool_or({' OR '.join(test.format(f'k{at}') for at in range(len(self.names)))})"
 
-    def _first_cell(self, outcome: Any = None) -> str:
+    def _first_cell(self, outcome: Callable[[int], str] | None = None) -> str:
         """`outcome` of the first column that is not empty, or NULL in an empty row."""
         cases = (
             f"WHEN {_trimmed(at)} IS DISTINCT FROM '' THEN {outcome(at) if outcome else 'true'}"
@@ -174,8 +172,11 @@ class TextScan:
         )
         return f"CASE {' '.join(cases)} END"
 
-    def _survey(self, wanted: list[int], connection: Any) -> tuple[bool, bool]:
-        """Whether there are empty rows and NAs. Rows that are not data are refused."""
+    def _survey(self, wanted: list[int], connection: Any) -> tuple[bool, bool, list[int]]:
+        """Whether there are empty rows and NAs, and which columns have missing words.
+
+        Rows that are not data are refused.
+        """
 
         def summary_word(at: int) -> str:
             words = sql(sorted(rows.summary_words(at, wanted)))[1:-1]
@@ -186,12 +187,13 @@ class TextScan:
         is_header = " AND ".join(f"{_trimmed(at)} = {sql(name)}" for at, name in names.items())
         padded = self._any_cell("""(starts_with({0}, ' ') AND starts_with(ltrim({0}), '"'))""")
         na = self._any_cell("{} = 'NA'")
+        gaps = ", ".join(f"bool_or({_is_among(at, MISSING_WORDS)})" for at in wanted)
         found = connection.sql(
             f"SELECT parse_filename({FILE}), {self._first_cell(summary_word)} AS word, count(*), "
-            f"bool_or({is_header or 'false'}), {padded}, {na} FROM {self._scan()} "
+            f"bool_or({is_header or 'false'}), {padded}, {na}, [{gaps}] FROM {self._scan()} "
             f"GROUP BY {FILE}, word ORDER BY ALL"
         ).fetchall()
-        for file, word, count, has_header, is_padded, _ in found:
+        for file, word, count, has_header, is_padded, *_ in found:
             if has_header:
                 raise rows.repeated_header(file)
             if is_padded:
@@ -199,7 +201,8 @@ class TextScan:
             if word and count == 1:
                 cause = f"has a row that starts with {quoted(word)} and may be a summary"
                 raise _only_in_memory(file, cause, "Delete the row")
-        return any(row[1] is None for row in found), any(row[-1] for row in found)
+        with_gaps = [at for k, at in enumerate(wanted) if any(row[-1][k] for row in found)]
+        return any(row[1] is None for row in found), any(row[-2] for row in found), with_gaps
 
     def _quotes_its_labels(self, connection: Any) -> bool:
         """Whether there is a quoted "NA", in files that do not quote everything."""
@@ -225,7 +228,13 @@ class TextScan:
 
 
 def _trimmed(at: int) -> str:
-    return f"trim(k{at}, {sql(SPACES)})"
+    """DuckDB is slow to trim a set of characters, and most cells plainly have none to lose."""
+    is_bare = f"unicode(k{at}) BETWEEN 33 AND 126 AND unicode(right(k{at}, 1)) BETWEEN 33 AND 126"
+    return f"CASE WHEN {is_bare} OR k{at} = '' THEN k{at} ELSE trim(k{at}, {sql(SPACES)}) END"
+
+
+def _is_among(at: int, words: Iterable[str]) -> str:
+    return f"list_contains({sql(sorted(words))}, {_trimmed(at)})"
 
 
 def _whole_lines(start: bytes) -> bytes:

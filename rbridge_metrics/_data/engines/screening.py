@@ -9,8 +9,8 @@ import narwhals as nw
 import pandas as pd
 
 from rbridge_metrics._data.column import LARGEST_VALUE
-from rbridge_metrics._data.engines.backends import SPACES, LazyFrame, as_printed, collect
-from rbridge_metrics._data.engines.source import COUNT, WEIGHT, Source
+from rbridge_metrics._data.engines.backends import SPACES, LazyFrame, as_printed, collect, trimmed
+from rbridge_metrics._data.engines.source import COUNT, MOST_SUMMARY_ROWS, WEIGHT, Source
 from rbridge_metrics._data.gather import gather
 from rbridge_metrics._data.predictions import ROUNDED_SUM
 from rbridge_metrics._data.roles import assign_roles
@@ -47,7 +47,7 @@ def _telling_values(source: Source, rows: LazyFrame, names: list[Any]) -> dict[s
     if not names:
         return {}
     columns = {source.plain[name]: _as_double(source, name) for name in names}
-    rows, wanted = rows.select(**columns), {}
+    rows, wanted = rows.select(**columns), dict[str, nw.Expr]()
     for name in columns:
         x = nw.col(name)
         fraction = nw.when(x != x.floor()).then(x)
@@ -90,13 +90,17 @@ def screened(source: Source, numeric_outcomes: bool) -> Source:
         )
     frame = source.frame.filter(is_used) if found["dropped_rows"] else source.frame
     rows, dropped = int(found["rows"]), int(found["dropped"])
+    if found["weightless"] > 0 and not numeric_outcomes:
+        labels = {source.plain[name] for argument, name in source.roles if argument in _OUTCOMES}
+        unused = source.frame.filter(_is_complete(source) & ~is_used).select(*labels).unique()
+        source = replace(source, weightless=collect(unused.head(MOST_SUMMARY_ROWS)))
     return replace(source, frame=frame, rows=rows, dropped=dropped, spans=spans)
 
 
 def _as_double(source: Source, name: Any) -> nw.Expr:
     column, dtype = source.column(name), source.dtype(name)
     if dtype in _TEXT:
-        text = column.cast(nw.String).str.strip_chars(SPACES)
+        text = trimmed(column.cast(nw.String))
         return nw.when(text != "").then(text).cast(nw.Float64)
     return as_printed(column) if dtype == nw.Decimal else column.cast(nw.Float64)
 
@@ -106,7 +110,7 @@ def _is_missing(source: Source, name: Any) -> nw.Expr:
     if source.dtype(name).is_float():
         return column.is_null() | column.is_nan()
     if source.dtype(name) in _TEXT:
-        return column.is_null() | (column.cast(nw.String).str.strip_chars(SPACES) == "")
+        return column.is_null() | column.cast(nw.String).str.contains(f"^[{SPACES}]*$")
     return column.is_null()
 
 
@@ -121,6 +125,7 @@ def _survey(source: Source, is_used: nw.Expr, numbers: list[Any]) -> "pd.Series[
         "rows": used.cast(nw.Int64).sum(),
         "dropped_rows": (~used).cast(nw.Int64).sum(),
         "dropped": nw.when(used).then(0.0).otherwise(known_count).sum(),
+        "weightless": (nw.col(WEIGHT) == 0).cast(nw.Int64).sum(),
         "fraction": nw.when(used).then(count - count.floor()).max(),
     }
     for name, plain in source.plain.items():

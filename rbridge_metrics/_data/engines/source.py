@@ -72,6 +72,7 @@ class Source:
     # Known once the rows are screened.
     rows: int = 0
     dropped: int = 0
+    weightless: pd.DataFrame | None = None  # the outcomes of rows without weight, each once
     spans: dict[Any, tuple[float, float]] = field(default_factory=dict)
 
     @classmethod
@@ -172,6 +173,11 @@ class Source:
         """Each row of `grouped` as one with a count; a Sample's places count them from 1."""
         amounts = {_TOTAL_COUNT: table[COUNT], _MEAN_WEIGHT: table[WEIGHT] / table[COUNT]}
         rows = table.filter(list(self.plain.values())).assign(**amounts, **columns or {})
+        if self.weightless is not None and self.request.levels is None:
+            # As in memory, a class is one even if all its rows have no weight.
+            empty = rows.iloc[[0] * len(self.weightless)].reset_index(drop=True)
+            empty = empty.assign(**dict(self.weightless), **{_TOTAL_COUNT: 0.0})
+            rows = pd.concat([rows, empty], ignore_index=True)
         weights = None if self.request.weights is None else _MEAN_WEIGHT
         return self._load(self.in_memory(rows, counts=_TOTAL_COUNT, weights=weights, **changes))
 
