@@ -7,6 +7,7 @@ from rbridge_metrics._data.assembly import assemble
 from rbridge_metrics._data.gather import gather, is_path
 from rbridge_metrics._data.r_objects.reading import is_r_file
 from rbridge_metrics._data.request import Request
+from rbridge_metrics._data.reticulate import lost_names
 from rbridge_metrics._data.roles import assign_roles
 from rbridge_metrics._data.sample import Dataset
 from rbridge_metrics._errors import InputError, option
@@ -38,7 +39,7 @@ def read(request: Request) -> Dataset:
         if saved is None:
             raise
     else:
-        return assemble(request, gathered)
+        return assemble(request, replace(gathered, notes=gathered.notes + lost_names(request)))
     dataset = read(saved.request)
     return replace(
         dataset,

@@ -13,9 +13,9 @@ from rbridge_metrics._data.gather import is_path, read_options
 from rbridge_metrics._data.labels import Finder, text_of
 from rbridge_metrics._data.r_objects.layout import SavedRows, lay_out
 from rbridge_metrics._data.r_objects.reading import HoldsRowsError, read_models
-from rbridge_metrics._data.r_tables import LOST_LABELS, as_table
 from rbridge_metrics._data.r_vectors import is_hosted_by_r
 from rbridge_metrics._data.request import KEYS, Request
+from rbridge_metrics._data.reticulate import LOST_LABELS, as_table
 from rbridge_metrics._data.roles import SOLE_MODEL
 from rbridge_metrics._data.sample import Origin
 from rbridge_metrics._errors import InputError, RUnavailableError, listed, option

@@ -10,8 +10,8 @@ column_like <- function(x) {
   column(c(intersect(class(x), kinds), "numeric")[1], levels(x))
 }
 
-# A variable that appears only inside a call, such as log(x), has no recorded kind.
-columns_of_terms <- function(terms, levels, also = NULL) {
+# Terms record no kind for a date, or for the x of log(x). Then any `rows` kept from training tell.
+columns_of_terms <- function(terms, levels, rows = NULL, also = NULL) {
   kinds <- attr(terms, "dataClasses")
   is_constant <- function(name) {
     value <- get0(name, environment(terms))
@@ -21,6 +21,7 @@ columns_of_terms <- function(terms, levels, also = NULL) {
   used <- all.vars(attr(right, if (is.null(attr(right, "predvars"))) "variables" else "predvars"))
   sapply(Filter(Negate(is_constant), union(used, also)), simplify = FALSE, function(name) {
     kind <- if (name %in% names(kinds) && kinds[[name]] != "other") kinds[[name]] else "any"
+    if (kind == "any" && name %in% names(rows)) return(column_like(rows[[name]]))
     column(kind, if (is.character(levels[[name]])) levels[[name]])
   })
 }
@@ -48,7 +49,8 @@ outcome <- function(x) if (is.numeric(x)) list(value = x) else list(class = x)
 linear <- list(
   packages = function(model) NULL,
   columns = function(model) {
-    columns_of_terms(model$terms, model$xlevels, all.vars(model$call$offset))
+    rows <- if (is.data.frame(model[["data"]])) model$data else model$model
+    columns_of_terms(model$terms, model$xlevels, rows, all.vars(model$call$offset))
   },
   predict = function(model, rows) {
     value <- stats::predict(model, rows, type = "response")
@@ -68,7 +70,7 @@ kinds <- list(
   train = list(
     packages = function(model) c("caret", model$modelInfo$library),
     columns = function(model) {
-      if (!is.null(model$terms)) return(columns_of_terms(model$terms, model$xlevels))
+      if (!is.null(model$terms)) return(columns_of_terms(model$terms, model$xlevels, model$ptype))
       if (!is.null(model$recipe)) {
         roles <- model$recipe$var_info
         prototype <- if (is.null(model$recipe$ptype)) model$trainingData else model$recipe$ptype
@@ -114,7 +116,8 @@ kinds <- list(
     predict = function(model, rows) {
       if (model$treetype == "Survival") stop("a survival forest has no single prediction for a row")
       found <- stats::predict(model, rows)$predictions
-      if (model$treetype != "Probability estimation") return(outcome(found))
+      if (model$treetype == "Classification") return(list(class = found))
+      if (model$treetype != "Probability estimation") return(list(value = found))
       if (is.null(model$forest$levels)) {
         values <- model$forest$class.values
         found <- `colnames<-`(found, values)[, order(values), drop = FALSE]
@@ -172,7 +175,8 @@ open_model <- function(path) {
   model <- assign(".model", models[[1]], globalenv())
   lapply(kind_of(model)$packages(model), loadNamespace)
   left <- if (length(model[["terms"]]) == 3) model$terms[[2]]
-  list(columns = kind_of(model)$columns(model), response = if (is.call(left)) deparse1(left))
+  is_transformed <- is.call(left) && !identical(left[[1]], quote(cbind))
+  list(columns = kind_of(model)$columns(model), response = if (is_transformed) deparse1(left))
 }
 
 restored <- function(x, kind) {

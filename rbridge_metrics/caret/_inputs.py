@@ -14,8 +14,8 @@ from rbridge_metrics._data.drop_in_vectors import (
     require_same_length,
     vector,
 )
-from rbridge_metrics._data.r_tables import LOST_LABELS, as_table
 from rbridge_metrics._data.r_vectors import as_factor, is_hosted_by_r
+from rbridge_metrics._data.reticulate import LOST_LABELS, as_table
 from rbridge_metrics._errors import InputError, counted, listed, quoted, suggestion
 
 Factor: TypeAlias = "pd.Categorical[Any]"

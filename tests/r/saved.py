@@ -18,6 +18,7 @@ d$type <- factor(d$type, c("Yes", "No"))
 d$site <- factor(sample(c("west", "east", "01"), 90, TRUE), c("west", "east", "01"))
 d$stage <- ordered(sample(c("low", "mid", "high"), 90, TRUE), c("low", "mid", "high"))
 d$ward <- sample(c("b", "a"), 90, TRUE)
+d$day <- as.Date("2020-01-01") + d$age^2
 d$old <- d$age > 30
 """
 CARET = """

@@ -18,7 +18,7 @@ NONE = 'trControl = caret::trainControl("none")'
 PROBABILITY = 'predict(m, new, type = "prob")[, "No"]'
 RECIPE = "recipes::step_dummy(recipes::recipe(type ~ glu + site + ward, d), site, ward)"
 MODELS = {
-    "lm": (f"lm(bmi ~ {ALL} + poly(age, 2), d)", ".pred", "predict(m, new)"),
+    "lm": (f"lm(bmi ~ {ALL} + poly(age, 2) + day, d)", ".pred", "predict(m, new)"),
     "calls": (
         "lm(bmi ~ factor(ward) + splines::ns(glu, 2) + I(pi * age), d)",
         ".pred",
@@ -30,6 +30,7 @@ MODELS = {
         'predict(m, new, "response")',
     ),
     "glm": (f"stats::glm(type ~ {ALL}, binomial, d)", ".pred_No", 'predict(m, new, "response")'),
+    "codes": ("stats::glm(bmi ~ as.numeric(stage), data = d)", ".pred", "predict(m, new)"),
     "logical": ("stats::glm(old ~ glu, binomial, d)", ".pred_TRUE", 'predict(m, new, "response")'),
     "train": (f'caret::train(type ~ {ALL}, d, method = "lda", {NONE})', ".pred_No", PROBABILITY),
     "train xy": (
@@ -157,6 +158,13 @@ def test_levels_that_a_forest_did_not_save_come_from_a_categorical(saved):
     model, rows, theirs = saved(fit, "unname(predict(m, new))")
     frame = pd.read_csv(rows, dtype={"stage": pd.CategoricalDtype(["low", "mid", "high"])})
     np.testing.assert_allclose(predict_in_r(model, frame)[".pred"], theirs)
+
+
+@pytest.mark.usefixtures("one_r")
+def test_classes_coded_as_numbers_stay_classes(saved):
+    fit = "ranger::ranger(y = d$old + 1, x = d[3], num.trees = 9, classification = TRUE)"
+    model, rows, theirs = saved(fit, "as.character(predict(m, new)$predictions)")
+    assert list(predict_in_r(model, rows)[".pred_class"]) == list(theirs)
 
 
 @pytest.mark.usefixtures("one_r")

@@ -75,6 +75,14 @@ def test_what_reticulate_drops_is_said_and_the_documented_fixes_work(in_r):
           by_order == 2 / 3, by_name == 2 / 3, cm$positive == "Good",
           ev$value("sensitivity") == 2 / 3, is.nan(caret$RMSE(c(1L, NA), 1:2))
         )
+        scored <- data.frame(y = c("a", "b"), p1 = c(0.9, 0.2), p2 = c(0.1, 0.8))
+        found <- function(columns) {{
+          ev <- rbridge$evaluate(scored,
+            truth = "y", probabilities = columns, levels = c("a", "b"), positive = "a"
+          )
+          c(ev$value("auc"), "names_from_r" %in% sapply(ev$findings, function(x) x$code))
+        }}
+        stopifnot(found(c(b = "p2", a = "p1")) == 0:1, found(list(b = "p2", a = "p1")) == 1:0)
         message("The faults:")
         caret$sensitivity(rows$pred, rows$obs)
         caret$confusionMatrix(rows$pred, rows$obs)

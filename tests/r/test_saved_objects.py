@@ -45,6 +45,7 @@ def test_repeats_are_crossed_with_folds_and_a_row_is_one_subject():
     assert (set(ev.metrics["model"]), ev.positive, ev._setup.subjects) == ({"repeats"}, "Yes", 90)
 
 
+@pytest.mark.slow
 def test_reading_loads_no_package(monkeypatch):
     paths = [tidymodels_results() / "last.rds", caret_models() / "session.RData"]
     with _r.separate_worker() as run:
