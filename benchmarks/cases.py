@@ -17,7 +17,7 @@ from sklearn import metrics
 import rbridge_metrics as rm
 from benchmarks.measuring import Measured, call, command, in_r
 from rbridge_metrics import _r, rocr
-from rbridge_metrics._tasks import REGISTRY
+from rbridge_metrics._tasks import every_measure
 from rbridge_metrics.rocr._measures import MEASURES
 
 RBRIDGE = [Path(sys.executable).with_name("rbridge")]
@@ -90,7 +90,7 @@ def classes(_: Path) -> Iterator[Line]:
     rows = labelled(10**7)
     names = [
         each.name
-        for each in REGISTRY.values()
+        for each in every_measure()
         if each.family in ("classes", "per class") and not (each.binary_only or each.parameter)
     ]
     ours = only(rows, names, task="multiclass")

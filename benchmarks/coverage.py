@@ -11,7 +11,7 @@ from scipy.special import expit, softmax
 
 import rbridge_metrics as rm
 from rbridge_metrics._results.overview import main_figures
-from rbridge_metrics._tasks import REGISTRY
+from rbridge_metrics._tasks import every_measure
 
 ROWS = 200
 POPULATION = 4_000_000
@@ -62,7 +62,7 @@ CASES = {
 def figures(case: str, n: int, seed: int, **settings: Any) -> pd.DataFrame:
     """The first model's main figures, and the second's differences from them."""
     ev = rm.evaluate(**CASES[case](np.random.default_rng(seed), n), seed=seed, **settings)
-    main = main_figures(ev.metrics, ev._setup).drop_duplicates("measure")
+    main = pd.DataFrame(main_figures(ev._figures, ev._setup)).drop_duplicates("measure")
     main = main.assign(estimate=main["estimate"] / np.where(main["measure"] == "sse", n / ROWS, 1))
     differences = ev.comparisons.rename(columns={"difference": "estimate"}).query(
         "measure != 'sse'"
@@ -90,7 +90,12 @@ def main(samples: str = "2000", *cases: str) -> None:
     for case in cases or CASES:
         table = coverage(case, int(samples)).round(1)
         print(f"\n{case}, {samples} samples of {ROWS} rows: per cent covered")
-        print(table.unstack(0).reindex(list(REGISTRY)).dropna(how="all").to_string(na_rep=""))
+        print(
+            table.unstack(0)
+            .reindex([m.name for m in every_measure()])
+            .dropna(how="all")
+            .to_string(na_rep="")
+        )
         sys.stdout.flush()
 
 

@@ -37,6 +37,11 @@ def option(name: str, value: object = None) -> str:
     return name if value is None else f"{name}={json.dumps(value, ensure_ascii=False)}"
 
 
+def with_options(text: str) -> str:
+    """Spell each `{name}` in our own text as an option."""
+    return re.sub(r"\{(\w+)\}", lambda found: option(found[1]), text)
+
+
 def quoted(value: object, longest: int = 60) -> str:
     """Quote a user's text on one line, with control characters made visible."""
     text = str(value)
@@ -47,6 +52,11 @@ def listed(values: Sequence[object], most: int = 8) -> str:
     """Quote the first few values and count the rest."""
     shown = ", ".join(quoted(value) for value in values[:most])
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def in_words(items: Sequence[str]) -> str:
+    """`a, b and c`."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

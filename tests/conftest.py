@@ -1,7 +1,11 @@
 import os
 
 import matplotlib
+import pytest
 from hypothesis import HealthCheck, settings
+
+from rbridge_metrics._tasks import TASKS
+from tests.toy import Bearings
 
 matplotlib.use("Agg")
 
@@ -15,3 +19,13 @@ settings.register_profile(
 )
 settings.register_profile("campaign", settings.get_profile("quick"), max_examples=600)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(autouse=True)
+def toy_task(request, monkeypatch):
+    """The toy task exists for the tests whose `task` names it, and for no others."""
+    if (
+        getattr(request.node, "callspec", None)
+        and request.node.callspec.params.get("task") == Bearings.name
+    ):
+        monkeypatch.setitem(TASKS, Bearings.name, Bearings)

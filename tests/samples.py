@@ -5,6 +5,8 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 
+from tests import toy
+
 DEMO = files("rbridge_metrics") / "_demo"
 
 # 5 rows scored 0.9 (4 positive), 8 scored 0.6 (4 positive), 10 scored 0.3 (3 positive).
@@ -48,6 +50,9 @@ TASKS = {
     },
     "multiclass": {"truth": "kind", "probabilities": ["a", "b", "c"]},
 }
+_COSTS = {(truth, called): 1.5 for truth in "abc" for called in "abc" if truth != called}
+# With all that each task's measures need, and a task that the package does not have.
+WITH_TOY = TASKS | {"bearings": toy.ARGUMENTS, "multiclass": TASKS["multiclass"] | {"costs": _COSTS}}
 
 
 def codes(evaluation):

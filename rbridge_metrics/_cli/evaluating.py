@@ -37,13 +37,16 @@ def report(
     no_r
         Do not check against R.
     """
+    is_saved = file.lower().endswith(".json") and columns.truth is None
+    if not (no_r or is_saved):
+        _start_r(columns)
     with terminal.progress():
         from rbridge_metrics._cli import showing
         from rbridge_metrics._report.writing import check_outputs, write_report
 
         check_outputs(output, [Path(file)])
         arguments = _arguments(columns, figures, reading)
-        if file.lower().endswith(".json") and columns.truth is None:
+        if is_saved:
             evaluation = _saved(file, arguments)
         else:
             evaluation = _evaluated({"data": file, **arguments}, check=not no_r)
@@ -109,6 +112,7 @@ def check(
         A line per measure as a table (with R's calls if they fit), every check as csv, or the
         whole evaluation as json.
     """
+    _start_r(columns)
     with terminal.progress():
         from rbridge_metrics._cli import showing
         from rbridge_metrics._evaluate.api import evaluate
@@ -129,16 +133,24 @@ def check(
 
 def measures() -> int:
     """List the measures, with their formulas."""
-    from rbridge_metrics._tasks import REGISTRY
+    from rbridge_metrics._tasks import every_measure
 
-    rows = [(", ".join((m.name, *m.aliases)), m.family, m.formula) for m in REGISTRY.values()]
+    rows = [(", ".join((m.name, *m.aliases)), m.family, m.formula) for m in every_measure()]
     terminal.table(("Name", "Family", "Formula"), rows, left=(0, 1, 2))
     return 0
 
 
 def exit_status(evaluation: "Evaluation") -> int:
     r_disagrees = evaluation.parity is not None and not evaluation.parity.ok
-    return int(r_disagrees or not evaluation.requirements["met"].all())
+    return int(r_disagrees or any(gate.light == "red" for gate in evaluation._gates))
+
+
+def _start_r(columns: Columns) -> None:
+    """R loads its packages on one core while Python imports, reads and computes on another."""
+    from rbridge_metrics import _r
+
+    is_scored = columns.score or columns.probabilities
+    _r.start_early(["caret", "ROCR", "pROC"] if is_scored else ["caret"])
 
 
 def _arguments(columns: Columns, figures: Figures, reading: Reading) -> dict[str, Any]:
@@ -158,12 +170,16 @@ def _evaluated(arguments: dict[str, Any], check: bool) -> "Evaluation":
 
 
 def _saved(file: str, arguments: dict[str, Any]) -> "Evaluation":
-    from rbridge_metrics._results import requirements, storage
+    from rbridge_metrics._results import gates, storage
 
-    gates = requirements.parse(arguments.pop("require", None))
+    required = [
+        each
+        for name in ("require", "warn")
+        for each in gates.parse(name, arguments.pop(name, None))
+    ]
     if arguments:
         raise InputError(
             f"{option(next(iter(arguments)))} cannot change a saved evaluation. Leave it out, or "
             f"start from the predictions and name {option('truth')}."
         )
-    return requirements.with_requirements(storage.load(file), gates)
+    return gates.with_gates(storage.load(file), required)

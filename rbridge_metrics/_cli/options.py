@@ -11,7 +11,7 @@ from rbridge_metrics._errors import InputError, quoted
 
 File = Annotated[str, Parameter(allow_leading_hyphen=True)]
 Outputs = Annotated[list[Path], Parameter(name=("--output", "-o"))]
-Task = Literal["regression", "binary", "multiclass"]
+Task = str
 
 
 def items(text: str) -> list[str]:
@@ -98,7 +98,7 @@ class Columns:
 @dataclass(frozen=True, kw_only=True)
 class Figures:
     measures: list[str] | None = None
-    "Compute only these: auc,brier. `rbridge measures` lists them."
+    "Compute only these, such as auc,brier, or all. `rbridge measures` lists them."
     costs: list[str] | None = None
     "Cost of each error as TRUTH:PREDICTED=COST, such as yes:no=5,no:yes=1."
     prevalence: float | None = None
@@ -107,6 +107,12 @@ class Figures:
     "Find the threshold that reaches precision=0.8, recall=0.9 or specificity=0.95."
     require: list[str] | None = None
     'A gate such as "auc>=0.8" or "auc.low>=0.75"; exit 1 unless every model meets it.'
+    warn: list[str] | None = None
+    "A gate that shows amber and leaves the exit status at 0."
+    headline: list[str] | None = None
+    "The measures on page one: gini,ks. The first decides which model is best."
+    intervals: list[str] | None = None
+    "A method in place of the default: proportion=wilson or auc=delong."
     conf_level: float | None = None
     "Of every interval; 0.95 by default."
     bootstrap: int | None = None
@@ -118,8 +124,12 @@ class Figures:
 
     def arguments(self) -> dict[str, Any]:
         arguments = given(self)
-        if self.measures:
-            arguments["measures"] = [name for text in self.measures for name in items(text)]
+        for flag in {"measures", "headline", "intervals"} & arguments.keys():
+            arguments[flag] = [name for text in arguments[flag] for name in items(text)]
+        if self.intervals:
+            arguments["intervals"] = dict(
+                each.partition("=")[::2] for each in arguments["intervals"]
+            )
         if self.threshold_for:
             arguments["threshold_for"] = _assignments(
                 "--threshold-for", self.threshold_for, "precision=0.8"

@@ -1,27 +1,26 @@
 """An evaluation on the terminal."""
 
-import sys
 from typing import Any
 
 import pandas as pd
 
 from rbridge_metrics._cli import terminal
 from rbridge_metrics._core import digits
+from rbridge_metrics._core.figures import where
 from rbridge_metrics._data.labels import is_number
 from rbridge_metrics._report.parity_view import parity_lines
 from rbridge_metrics._report.view import EvaluationView
 from rbridge_metrics._results import overview, storage
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.parity import NO_COUNTERPART, Parity, describe_mismatches
-from rbridge_metrics._results.tables import records
 
 _MODELS_ACROSS = 3
 
 
 def figures(evaluation: Evaluation) -> None:
     view = EvaluationView(evaluation)
-    terminal.say(overview.headline(evaluation.metrics, view.setup) + "\n", "bold")
-    table = overview.overview(evaluation.metrics, view.setup)
+    terminal.say(overview.headline(evaluation._figures, view.setup) + "\n", "bold")
+    table = overview.overview(evaluation._figures, view.setup)
     for start in range(0, table.shape[1], _MODELS_ACROSS):
         some = table.iloc[:, start : start + _MODELS_ACROSS]
         terminal.table(
@@ -60,7 +59,7 @@ def _classes(view: EvaluationView, model: str) -> None:
             for i, (label, counts) in enumerate(zip(matrix.labels, matrix.counts, strict=True))
         ]
         terminal.table([f"{model}: predicted \\ truth", *matrix.labels], rows)
-    if view.setup.task == "multiclass" and (classes := view.class_table(model)):
+    if view.setup.positive is None and (classes := view.class_table(model)):
         rows = [
             [first.label or f"{first.average} average", *(_estimate(row) for row in cells)]
             for first, cells in classes
@@ -96,7 +95,7 @@ def _by(view: EvaluationView, key: str) -> None:
         for model in view.detailed_models
     ]
     if rows:
-        titles = [overview.title(row) for row in view.headlines]
+        titles = [row.title for row in view.headlines]
         terminal.table([key.capitalize(), "Model", *titles], rows, left=(0, 1))
 
 
@@ -105,22 +104,23 @@ def _estimate(row: Any) -> str:
 
 
 def parity(evaluation: Evaluation, result: Parity) -> None:
-    def line(title: str, row: Any, checks: int) -> list[str]:
+    def line(title: Any, row: Any, checks: int) -> list[Any]:
         numbers = [digits.exact(row.python), digits.exact(row.r)]
         return [title, *numbers, f"{checks:,}", row.status, row.r_call]
 
-    is_drop_in = result.table["part"] == "drop_in"
-    lines = list(parity_lines(result.table[~is_drop_in], evaluation._setup))
+    drop_ins = where(result._checks, part="drop_in")
+    own = [check for check in result._checks if check.part != "drop_in"]
+    lines = list(parity_lines(own, evaluation._setup))
     header, left = ["Figure", "Python", "R", "Checks", "Status", "R call"], (0, 4, 5)
     shown = slice(None if terminal.is_wide() else -1)  # folded R calls are unreadable
     rows = [line(each.title, each.example, each.checks)[shown] for each in lines]
     terminal.table(header[shown], rows, left)
-    if is_drop_in.any():
+    if drop_ins:
         rows = [
             [*line(row.model, row, 1), row.note or ""]
             if row.status != NO_COUNTERPART
             else [row.model, "", "", "0", row.status, row.r_call, row.note]
-            for row in records(result.table[is_drop_in])
+            for row in drop_ins
         ]
         terminal.table(["Drop-ins", *header[1:], "Note"], rows, (*left, 6))
     for each in lines:
@@ -135,7 +135,7 @@ def for_programs(evaluation: Evaluation, table: pd.DataFrame, format: str) -> No
         text = storage.to_json(evaluation)
     else:
         text = table.map(_inert).to_csv(index=False, lineterminator="\n")
-    sys.stdout.buffer.write(text.encode())
+    terminal.write(text)
 
 
 def _inert(value: Any) -> Any:
@@ -158,7 +158,7 @@ def verdicts(evaluation: Evaluation, aside: bool = False) -> None:
             f"{gate.requirement} is {'met' if gate.met else 'NOT met'}"
             f"{f' by {gate.model}' if several else ''} ({digits.figure(gate.value)}).",
         )
-        for gate in records(evaluation.requirements)
+        for gate in evaluation._gates
     ]
     if (result := evaluation.parity) is not None:
         lines.append((result.ok, f"{describe_mismatches(result)}\n{result}".strip()))

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Codes = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
+Bounds = tuple[Floats, Floats]
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -77,3 +78,9 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
         return list(pool.map(work, items))
     finally:
         pool.shutdown(cancel_futures=True)  # Ctrl-C must not wait for the queue
+
+
+def magnitude(values: Floats | Codes) -> Codes:
+    """How many times each value must be doubled to be as large as the largest, up to 40."""
+    exponent = np.frexp(values)[1]
+    return np.asarray(np.minimum(exponent.max() - exponent, 40))

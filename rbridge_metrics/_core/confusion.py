@@ -57,7 +57,16 @@ class Confusion:
         tp = sum_by(self.truth[right], self.weight[..., right], self.classes)
         fp = sum_by(self.predicted[~right], errors, self.classes)
         fn = sum_by(self.truth[~right], errors, self.classes)
-        n = total(self.weight)[..., None]
-        tn = n - tp - fp - fn
-        # Fractional weights leave dust where the cell is empty, and dust / dust is not undefined.
-        return Counts(tp, fp, fn, np.where(tn > _ROUNDING * n, tn, 0.0))
+        wrong = total(errors)[..., None]
+        elsewhere = wrong - fp - fn
+        # Fractional weights leave dust where there is nothing, and dust / dust is not undefined.
+        elsewhere[elsewhere < np.minimum(_ROUNDING * wrong, 0.5)] = 0.0
+        return Counts(tp, fp, fn, _sums_of_the_others(tp) + elsewhere)
+
+
+def _sums_of_the_others(values: Floats) -> Floats:
+    """Subtracting each from the total would lose a small class beside a huge one."""
+    sums = np.zeros_like(values)
+    sums[..., 1:] = np.cumsum(values[..., :-1], axis=-1)
+    sums[..., :-1] += np.cumsum(values[..., :0:-1], axis=-1)[..., ::-1]
+    return sums

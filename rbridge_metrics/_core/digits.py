@@ -3,6 +3,7 @@
 import math
 
 UNDEFINED = "undefined"
+WORTH_SAYING = 0.05  # a gap between two figures on a scale of 0 to 1
 
 
 def figure(value: float) -> str:

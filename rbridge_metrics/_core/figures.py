@@ -1,15 +1,16 @@
 """A measure gives one figure, or one per class and their averages."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Floats, dot, ratio, total
-from rbridge_metrics._core.measure import Analytic, Measure
-from rbridge_metrics._core.problem import Predictions, Problem
-from rbridge_metrics._core.summaries import Summaries
-from rbridge_metrics._errors import option
-from rbridge_metrics._intervals.closed_forms import Bounds
+from rbridge_metrics._core.arrays import Bounds, Floats, dot, ratio, total
+from rbridge_metrics._core.measure import About, Analytic, Measure
+from rbridge_metrics._core.rows import Classes
+from rbridge_metrics._core.summary import Summaries
+
+Record = TypeVar("Record")
 
 
 class Slot(NamedTuple):
@@ -19,85 +20,85 @@ class Slot(NamedTuple):
     average: str | None = None
 
 
-def unmet_need(measure: Measure, problem: Problem, model: Predictions) -> str | None:
-    """What the measure needs and the task or the model's output lacks, in words."""
-    if (measure.family == "regression") != (problem.task == "regression"):
-        kind = "numeric predictions" if measure.family == "regression" else "classes"
-        return f"{kind}; {option('task')} says which these are"
-    if measure.binary_only and problem.task != "binary":
-        return "two classes"
-    has_table = model.probabilities is not None
-    if measure.summary == "pairwise_aucs":
-        is_met, need = has_table, f"{option('probabilities')} of three or more classes"
-    elif measure.family == "ranking":
-        is_met = has_table or model.score is not None
-        need = f"a {option('score')}, or {option('probabilities')}"
-    elif measure.family == "probability":
-        is_met = model.has_losses
-        need = f"a {option('score')} from 0 to 1, or {option('probabilities')}"
-    elif measure.summary == "absolute_errors":
-        is_met, need = model.moments is None, "the rows themselves"
-    else:
-        is_met = model.predicted is not None
-        need = f"{option('predicted')} classes or a {option('threshold')}"
-    if is_met and measure.parameter and getattr(problem, measure.parameter) is None:
-        return option(measure.parameter)
-    return None if is_met else need
+class Figure(NamedTuple):
+    """A row of `Evaluation.metrics`, and what its measure is."""
+
+    model: str
+    split: str | None
+    group: str | None
+    fold: str | None
+    scope: str
+    measure: str
+    label: str | None
+    average: str | None
+    about: About
+    n: int
+    estimate: float
+    low: float = np.nan
+    high: float = np.nan
+    method: str | None = None
+    note: str | None = None
+    caution: str | None = None  # why the interval cannot be trusted; the note repeats it
+
+    @property
+    def title(self) -> str:
+        return self.about.title + (f" ({self.average})" if self.average else "")
+
+    def is_main(self, positive: str | None) -> bool:
+        """Whether it is its measure's only figure, the positive class's or the macro average."""
+        if positive is None:
+            return self.label is None and self.average in (None, "macro")
+        return self.average is None and self.label in (None, positive)
 
 
-def applies(measure: Measure, problem: Problem, model: Predictions) -> bool:
-    return unmet_need(measure, problem, model) is None
+def where(records: Iterable[Record], **keys: object) -> list[Record]:
+    """The records with these values."""
+    for key, value in keys.items():
+        records = [each for each in records if getattr(each, key) == value]
+    return list(records)
 
 
-def is_per_class(measure: Measure, problem: Problem) -> bool:
-    return measure.summary == "class_counts" or (
-        measure.summary == "ranking" and problem.task == "multiclass"
-    )
+def distinct(records: Iterable[object], key: str) -> list[Any]:
+    """The values that the records have for a key, in order of appearance and without None."""
+    return [value for value in dict.fromkeys(getattr(r, key) for r in records) if value is not None]
 
 
-def slots(measure: Measure, problem: Problem) -> list[Slot]:
+def slots(measure: Measure, task: Classes) -> list[Slot]:
     """Classes first, then averages."""
-    if not is_per_class(measure, problem):
-        depends_on_event = measure.binary_only or measure.summary == "ranking"
-        return [Slot(problem.positive if depends_on_event else None)]
-    averages = ["macro", "weighted", "micro"][: 3 if measure.summary == "class_counts" else 2]
-    return [Slot(label) for label in range(len(problem.levels))] + [
-        Slot(average=average) for average in averages if measure.averaged
-    ]
+    if not measure.summary.averages:
+        return [Slot(task.positive if measure.summary.of_event else None)]
+    averages = measure.summary.averages if measure.averaged else ()
+    return [*map(Slot, range(len(task.levels))), *(Slot(average=name) for name in averages)]
 
 
-def headline_slot(measure: Measure, problem: Problem) -> int | None:
+def main_slot(measure: Measure, task: Classes) -> int | None:
     """The place of the main figure: the only one, the positive class's or the macro average."""
-    if not is_per_class(measure, problem):
+    if not measure.summary.averages:
         return 0
-    if problem.task == "binary":
-        return problem.positive
-    return len(problem.levels) if measure.averaged else None
+    if task.positive is not None:
+        return task.positive
+    return len(task.levels) if measure.averaged else None
 
 
 def estimates(measure: Measure, summaries: Summaries) -> Floats:
     """The figures, with slots along the last axis."""
-    problem = summaries.rows.problem
-    if not is_per_class(measure, problem):
-        parameter = [getattr(problem, measure.parameter)] if measure.parameter else []
-        return np.asarray(measure(summaries[measure.summary], *parameter))[..., None]
-    if measure.summary == "ranking":
-        each = np.stack([measure(ranking) for ranking in summaries.class_rankings], axis=-1)
-        support, micro = summaries.class_weights, []
-    else:
-        counts = summaries.class_counts
-        each, support, micro = measure(counts), counts.positives, [measure(counts.map(total))]
+    made = summaries[measure.summary]
+    if not measure.summary.averages:
+        parameter = [summaries.rows.model[measure.parameter]] if measure.parameter else []
+        return np.asarray(measure(made, *parameter))[..., None]
+    each: Floats = made.map(measure)
     if not measure.averaged:
         return each
-    weighted = ratio(dot(np.where(support > 0, each, 0.0), support), total(support))
+    weighted = ratio(dot(np.where(made.support > 0, each, 0.0), made.support), total(made.support))
+    micro = [] if made.pooled is None else [measure(made.pooled)]
     return np.concatenate([each, np.stack([each.mean(axis=-1), weighted, *micro], -1)], axis=-1)
 
 
 def closed_form(measure: Measure, interval: Analytic, summaries: Summaries, level: float) -> Bounds:
     """The intervals of the slots that are not averages."""
-    one_against_rest = measure.summary == "ranking" and summaries.rows.problem.task == "multiclass"
-    parts: list[Any] = (
-        summaries.class_rankings if one_against_rest else [summaries[measure.summary]]
-    )
-    low, high = zip(*(interval.bounds(part, level) for part in parts), strict=True)
+    made = summaries[measure.summary]
+    if measure.summary.averages:
+        low, high = made.map(lambda part: interval.bounds(part, level))
+    else:
+        low, high = interval.bounds(made, level)
     return np.ravel(low), np.ravel(high)

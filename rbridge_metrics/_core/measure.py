@@ -1,27 +1,20 @@
-"""The record that declares a measure, and the registry of them all."""
+"""The record that declares a measure."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal, TypedDict, Unpack
+from dataclasses import dataclass, field
+from functools import cached_property
+from types import ModuleType
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Floats, ratio
-from rbridge_metrics._intervals.closed_forms import Bounds, exact_binomial
+from rbridge_metrics._core.arrays import Bounds, Floats
+from rbridge_metrics._core.rows import Predictions
+from rbridge_metrics._core.summary import Summaries, Summary
+from rbridge_metrics._errors import option
 
-Family = Literal["regression", "classes", "per class", "ranking", "probability"]
-SummaryName = Literal[
-    "moments",
-    "absolute_errors",
-    "confusion",
-    "class_counts",
-    "event_counts",
-    "ranking",
-    "pairwise_aucs",
-    "losses",
-    "calibration",
-]
 Formula = Callable[..., Floats]
+Better = Literal["higher", "lower"] | None
 
 UNIT = (0.0, 1.0)
 SIGNED_UNIT = (-1.0, 1.0)
@@ -44,96 +37,86 @@ class NoInterval:
 
 
 @dataclass(frozen=True)
-class InR:
-    """R expressions for a measure. `_parity/calls.py` explains their names and placeholders."""
+class PairedTest:
+    """A closed-form test of two models on the same independent rows.
 
-    call: str | None  # what a user of caret, ROCR, pROC or stats would run
-    plain: str  # the definition in base R; it also takes weights
-    interval: str | None = None
+    `run` takes the model, the baseline, their difference and the level, and gives the ends of the
+    interval and the p-value. In the R expressions, `baseline` is the list of that model's rows.
+    """
+
+    method: str
+    run: Callable[[Summaries, Summaries, float, float], tuple[float, float, float]]
+    r_interval: str
+    r_p_value: str
 
 
 @dataclass(frozen=True)
+class InR:
+    """R expressions for a measure. Its task binds their names and fills their placeholders."""
+
+    call: str | None  # what a user of R's packages would run
+    plain: str  # the definition in base R; it also takes weights
+    interval: str | None = None
+    most_rows: float = np.inf  # beyond, `call` takes too long
+
+
+class About(NamedTuple):
+    """What a saved evaluation keeps of a measure, so that it renders without the registry."""
+
+    title: str
+    formula: str
+    meaning: str
+    better: Better
+    is_p_value: bool
+    aliases: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Measure:
     """A formula and all that is known about it. Calling it applies the formula."""
 
     name: str
-    compute: Formula
+    compute: Formula = field(repr=False)
     title: str
-    family: Family
-    summary: SummaryName
+    family: str
+    summary: Summary[Any]
     formula: str
     meaning: str
     range: tuple[float, float]
-    better: Literal["higher", "lower"] | None
+    better: Better
     r: InR
     undefined: str = ""
     aliases: tuple[str, ...] = ()
     interval: Analytic | NoInterval | None = None  # None: the bootstrap
-    parameter: Literal["costs", "threshold", "prevalence"] | None = None
-    binary_only: bool = False
+    paired: PairedTest | None = None  # None: the paired bootstrap
+    parameter: str | None = None  # a fact of the model, which the formula takes after the summary
+    default: bool = True  # if not, it is computed only when named
     averaged: bool = True  # whether averages over classes mean anything
+    in_outcome_units: bool = False  # so that R's rounding errors scale with the outcome
     independent_rows_only: bool = False
-    caveat: Callable[[Any], str] | None = None  # a note for this summary, or ""
+    caveat: Callable[[Summaries], str] | None = None  # a note for these rows, or ""
 
-    @property
-    def is_p_value(self) -> bool:
-        return self.name.endswith("_p_value")
+    @cached_property
+    def about(self) -> About:
+        is_p_value = self.name.endswith("_p_value")
+        return About(self.title, self.formula, self.meaning, self.better, is_p_value, self.aliases)
+
+    def lacks(self, model: Predictions) -> str | None:
+        """What it needs and the model does not have, in words."""
+        if self.parameter is None or self.parameter in model:
+            return self.summary.lacks(model)
+        return self.summary.lacks(model) or option(self.parameter)
 
     def __call__(self, summary: Any, *parameter: Any) -> Floats:
         return self.compute(summary, *parameter)
 
 
-class _Record(TypedDict, total=False):
-    title: str
-    family: Family
-    summary: SummaryName
-    formula: str
-    meaning: str
-    range: tuple[float, float]
-    better: Literal["higher", "lower"] | None
-    r: InR
-    undefined: str
-    aliases: tuple[str, ...]
-    interval: Analytic | NoInterval | None
-    parameter: Literal["costs", "threshold", "prevalence"]
-    binary_only: bool
-    averaged: bool
-    independent_rows_only: bool
-    caveat: Callable[[Any], str]
+def measure(**record: Any) -> Callable[[Formula], Measure]:
+    """Declare the decorated formula as a measure named after it. The arguments are `Measure`'s."""
+    return lambda formula: Measure(name=formula.__name__, compute=formula, **record)
 
 
-REGISTRY: dict[str, Measure] = {}
-
-
-def measure(**record: Unpack[_Record]) -> Callable[[Formula], Measure]:
-    """Declare the decorated formula as a measure named after it."""
-
-    def register(formula: Formula) -> Measure:
-        return _register(formula.__name__, formula, record)
-
-    return register
-
-
-def proportion(**record: Unpack[_Record]) -> Callable[[Callable[[Any], Bounds]], Measure]:
-    """Declare a measure from its numerator and denominator, which also give its exact interval."""
-
-    def register(parts: Callable[[Any], Bounds]) -> Measure:
-        exact = Analytic("exact binomial", lambda of, level: exact_binomial(*parts(of), level))
-        shared = _Record(range=UNIT, interval=exact)
-        return _register(parts.__name__, lambda of: ratio(*parts(of)), shared | record)
-
-    return register
-
-
-def r_proportion(call: str | None, numerator: str, denominator: str) -> InR:
-    """The R side of a proportion whose parts are written in `tp`, `fp`, `fn`, `tn` and `n`."""
-    return InR(
-        call,
-        f"with({{tally}}, {numerator} / ({denominator}))",
-        f"with({{tally}}, {{binom}}({numerator}, {denominator}, conf.level = level))$conf.int",
-    )
-
-
-def _register(name: str, formula: Formula, record: _Record) -> Measure:
-    REGISTRY[name] = Measure(name, formula, **record)
-    return REGISTRY[name]
+def declared_in(*modules: ModuleType) -> dict[str, Measure]:
+    """The measures of these modules by name, in the order in which tables list them."""
+    found = (each for module in modules for each in vars(module).values())
+    return {each.name: each for each in found if isinstance(each, Measure)}

@@ -1,6 +1,8 @@
 """Validate and code gathered columns, within the limits."""
 
 import re
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,13 +10,13 @@ import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._data.column import Column
-from rbridge_metrics._data.gather import Gathered, complete_rows
+from rbridge_metrics._data.gather import Gathered, complete_rows, is_path
 from rbridge_metrics._data.labels import Coded, code_key
-from rbridge_metrics._data.predictions import Posed, pose
-from rbridge_metrics._data.request import Request
+from rbridge_metrics._data.request import KEY_NAMES, Request
 from rbridge_metrics._data.roles import Roles
-from rbridge_metrics._data.sample import Dataset, KeyName, Sample
+from rbridge_metrics._data.sample import Dataset, Sample
 from rbridge_metrics._data.stacked import unstack
+from rbridge_metrics._data.task import parse
 from rbridge_metrics._errors import InputError, counted, listed, option
 
 MOST_TABLES = 10_000  # models x splits x groups x folds
@@ -22,7 +24,6 @@ MOST_CLASS_ROWS = 200_000  # the same, times classes
 MOST_MODELS = 100
 MOST_OBSERVATIONS = 10**15  # doubles count exactly up to here
 
-_KEY_ARGUMENTS: dict[KeyName, str] = {"split": "split", "group": "by", "fold": "fold"}
 # What each split may be called, the surest name first.
 _TRAINING = (r"train(ing)?|fit|analysis", r"dev(elopment)?|derivation")
 _TEST = (r"test(ing)?|hold[ _-]?out", r"val(id(ation)?)?|assessment")
@@ -37,24 +38,20 @@ def assemble(request: Request, gathered: Gathered) -> Dataset:
         columns = columns.map(lambda _, column: column.take(keep))
         message = f"{counted(dropped, 'row')} left out for missing values ({causes})."
         notes.append(("rows_dropped", message))
-    posed = pose(request, columns)
-    counts = _counts(columns.keys.get("counts"))
-    sample = Sample(
-        posed.problem,
-        posed.truth,
-        posed.models,
-        columns.truth.values.index,
-        {
+    sample = replace(
+        parse(request, columns, notes),
+        keys={
             name: code_key(columns.keys[argument], MOST_TABLES)
-            for name, argument in _KEY_ARGUMENTS.items()
+            for argument, name in KEY_NAMES.items()
             if argument in columns.keys
         },
-        _ids(columns.keys.get("id")),
-        _amounts(columns.keys.get("weights")),
-        counts,
+        ids=_ids(columns.keys.get("id")),
+        weights=_amounts(columns.keys.get("weights")),
+        counts=_counts(columns.keys.get("counts")),
     )
+    names = _column_names(columns, sample)
     model = code_key(columns.keys["model"], MOST_MODELS) if "model" in columns.keys else None
-    _check_size(sample, len(posed.models) if model is None else len(model.labels))
+    _check_size(sample, len(sample.models) if model is None else len(model.labels))
     if sample.row_weights is not None and not sample.row_weights.all():
         rows = np.flatnonzero(sample.row_weights)
         if not len(rows):
@@ -73,14 +70,15 @@ def assemble(request: Request, gathered: Gathered) -> Dataset:
     training, test = _name_splits(sample.keys.get("split"), columns.keys.get("split"))
     return Dataset(
         samples,
-        gathered.origin,
-        _column_names(columns, posed),
+        replace(gathered.origin, path=Path(request.data).expanduser())
+        if is_path(request.data)
+        else gathered.origin,
+        names,
         sum(each.n for each in samples),
         dropped,
-        (*notes, *posed.notes, *unpaired),
-        posed.positive_because,
-        training,
-        test,
+        (*notes, *unpaired),
+        training_split=training,
+        test_split=test,
     )
 
 
@@ -121,7 +119,7 @@ def _counts(column: Column | None) -> Floats | None:
 def _check_size(sample: Sample, models: int) -> None:
     sizes = {"model": models} | {name: len(key.labels) for name, key in sample.keys.items()}
     tables = models * int(np.prod([len(key.labels) + 1 for key in sample.keys.values()]))
-    classes = len(sample.problem.levels)
+    classes = len(sample.task.levels)
     if models > MOST_MODELS or tables > MOST_TABLES or tables * classes > MOST_CLASS_ROWS:
         parts = " × ".join(counted(size, name) for name, size in sizes.items())
         raise InputError(
@@ -151,13 +149,13 @@ def _first_named(labels: list[str], names: tuple[str, ...]) -> str | None:
     return next((label for each in patterns for label in labels if each.fullmatch(label)), None)
 
 
-def _column_names(columns: Roles[Column], posed: Posed) -> dict[str, Any]:
+def _column_names(columns: Roles[Column], sample: Sample) -> dict[str, Any]:
     """By argument; a bare array has None for a name."""
     models: dict[str, dict[str, Any]] = {}
     for name, model in columns.models.items():
         parts = {"predicted": model.predicted, "score": model.score}
         models[name] = {key: column.name for key, column in parts.items() if column is not None}
-        if name in posed.probability_columns:
-            models[name]["probabilities"] = [each.name for each in posed.probability_columns[name]]
+        if model.probabilities:
+            models[name]["probabilities"] = list(sample.models[name]["probability_columns"])
     keys = {argument: column.name for argument, column in columns.keys.items()}
     return {"truth": columns.truth.name, **keys, "models": models}

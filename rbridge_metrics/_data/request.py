@@ -3,12 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, get_args
+from typing import Any
 
-from rbridge_metrics._core.problem import Task
 from rbridge_metrics._errors import InputError, listed, option, quoted
 
 KEYS = ("split", "by", "fold", "model", "id", "weights", "counts")
+KEY_NAMES: dict[str, Any] = {"split": "split", "by": "group", "fold": "fold"}  # in results
+ROUNDED_SUM = 0.020001  # probabilities printed to two decimals miss 1 by about this much
+# Those that only some tasks take.
+TASK_ARGUMENTS: tuple[str, ...] = (
+    "score",
+    "probabilities",
+    "positive",
+    "levels",
+    "threshold",
+    "costs",
+)
+TASK_ARGUMENTS += ("prevalence", "threshold_for")
 
 
 @dataclass(frozen=True)
@@ -26,6 +37,7 @@ class Request:
     threshold: float | None = None
     costs: Any = None
     prevalence: float | None = None
+    threshold_for: Any = None
     split: Any = None
     by: Any = None
     fold: Any = None
@@ -41,7 +53,6 @@ class Request:
     engine: str | None = None
 
     def __post_init__(self) -> None:
-        require_choice("task", self.task, get_args(Task))
         require_choice("missing", self.missing, ("raise", "drop"), optional=False)
         require_choice("truth_in", self.truth_in, ("rows", "columns"))
         require_choice("engine", self.engine, ("duckdb",))

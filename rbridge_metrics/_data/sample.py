@@ -3,15 +3,19 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Codes, Floats
-from rbridge_metrics._core.problem import Outcomes, Predictions, Problem
-from rbridge_metrics._core.summaries import Rows, Summaries
+from rbridge_metrics._core.rows import Outcomes, Predictions, Rows
+from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._data.labels import Coded
+
+if TYPE_CHECKING:
+    from rbridge_metrics._data.task import Task
 
 KeyName = Literal["split", "group", "fold"]
 Note = tuple[str, str]  # a finding's code and message
@@ -24,12 +28,16 @@ class Cell(NamedTuple):
     group: str | None = None
     fold: str | None = None
 
+    @property
+    def is_total(self) -> bool:
+        return self.group is None and self.fold is None
+
 
 @dataclass(frozen=True)
 class Sample:
     """Rows that one or more models all predicted."""
 
-    problem: Problem
+    task: "Task"
     truth: Outcomes
     models: dict[str, Predictions]
     places: "pd.Index[int]"  # line or row numbers, as the user sees them
@@ -73,7 +81,7 @@ class Sample:
     @property
     def is_in_blocks(self) -> bool:
         """Whether each row is an engine's summary of a random block; `ids` numbers the blocks."""
-        return any(model.moments is not None for model in self.models.values())
+        return any("in_blocks" in model for model in self.models.values())
 
     def take(self, rows: Codes) -> "Sample":
         return replace(
@@ -110,8 +118,11 @@ class Sample:
                 if len(rows):
                     yield label, self.take(rows).with_unit_weights()
 
+    def rows(self, model: str) -> Rows:
+        return Rows(self.task, self.truth, self.models[model])
+
     def summaries(self, model: str) -> Summaries:
-        return Summaries(Rows(self.problem, self.truth, self.models[model]), self.row_weights)
+        return Summaries(self.rows(model), self.row_weights)
 
 
 @dataclass(frozen=True)
@@ -123,6 +134,7 @@ class Origin:
     reader: dict[str, Any] | None = None  # how R can read the same file
     caret_results: dict[str, dict[str, float]] | None = None  # `$results` of train objects
     own_summaries: tuple[str, ...] = ()  # the models whose `$results` the user's function made
+    path: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -144,14 +156,14 @@ class Dataset:
     rows_used: int
     rows_dropped: int = 0
     notes: tuple[Note, ...] = ()
-    positive_because: str | None = None
+    positive_because: str | None = None  # where the input's kind says it, and not the task
     training_split: str | None = None
     test_split: str | None = None
     reduction: Reduction | None = None
 
     @property
-    def problem(self) -> Problem:
-        return self.samples[0].problem
+    def task(self) -> "Task":
+        return self.samples[0].task
 
     @property
     def models(self) -> dict[str, Predictions]:

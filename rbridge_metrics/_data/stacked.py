@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from rbridge_metrics._core.arrays import Codes
-from rbridge_metrics._core.summaries import present
 from rbridge_metrics._data.labels import Coded
 from rbridge_metrics._data.sample import Note, Sample
 from rbridge_metrics._errors import InputError, quoted
@@ -20,7 +19,8 @@ def unstack(stacked: Sample, model: Coded) -> tuple[list[Sample], list[Note]]:
             samples.append(replace(rows, models={name: next(iter(rows.models.values()))}))
     if len(samples) == 1:
         return samples, []
-    if stacked.ids is None:
+    ids = [sample.ids for sample in samples if sample.ids is not None]
+    if not ids:
         return samples, [_unpaired("no id says which rows belong together")]
     first, *others = aligned = [sample.take(_canonical_order(sample)) for sample in samples]
     if not all(np.array_equal(_identity(first), _identity(other)) for other in others):
@@ -29,8 +29,9 @@ def unstack(stacked: Sample, model: Coded) -> tuple[list[Sample], list[Note]]:
         differs = first.truth != other.truth
         if differs.any():
             row = int(np.argmax(differs))
+            case = ids[0][_canonical_order(samples[0])[row]]
             raise InputError(
-                f"The id {quoted(present(first.ids)[row])} has one truth at {first.places.name} "
+                f"The id {quoted(case)} has one truth at {first.places.name} "
                 f"{first.places[row]} and another at {other.places.name} {other.places[row]}. "
                 "An id must mean the same case for every model."
             )
@@ -43,7 +44,8 @@ def _unpaired(reason: str) -> Note:
 
 def _identity(sample: Sample) -> list[np.typing.NDArray[np.generic]]:
     amounts = [each for each in (sample.weights, sample.counts) if each is not None]
-    return [*amounts, *(key.codes for key in sample.keys.values()), present(sample.ids).codes]
+    coded = [each.codes for each in (*sample.keys.values(), sample.ids) if each is not None]
+    return [*amounts, *coded]
 
 
 def _canonical_order(sample: Sample) -> Codes:

@@ -1,74 +1,127 @@
-"""Tell regression from classification, or ask."""
+"""What a task declares. Each is a folder of `_tasks`, and nothing outside it asks which it is."""
 
-import numpy as np
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from rbridge_metrics._data.column import Column, as_number
-from rbridge_metrics._data.request import Request
+from rbridge_metrics._core.arrays import Codes, Floats
+from rbridge_metrics._core.figures import Figure
+from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._core.rows import Predictions, Rows
+from rbridge_metrics._core.summary import Summaries
+from rbridge_metrics._data.column import Column
+from rbridge_metrics._data.r_calls import RCalls
+from rbridge_metrics._data.request import TASK_ARGUMENTS, Request, require_choice
 from rbridge_metrics._data.roles import Roles
+from rbridge_metrics._data.sample import Dataset, Note, Sample
+from rbridge_metrics._drawing import Chart
 from rbridge_metrics._errors import InputError, option
 
-_ONLY_FOR_CLASSES = (
-    "score",
-    "probabilities",
-    "positive",
-    "levels",
-    "costs",
-    "threshold",
-    "prevalence",
-)
-_GLANCE = 1000  # rows that usually settle the question
+if TYPE_CHECKING:
+    from rbridge_metrics._data.engines.source import Source
+
+Table = tuple[str, dict[str, Any]]  # a table's name, and one model's columns of it
+
+TASKS: dict[str, type["Task"]] = {}
 
 
-def is_regression(request: Request, columns: Roles[Column]) -> bool:
-    for_classes = [name for name in _ONLY_FOR_CLASSES if getattr(request, name) is not None]
-    if request.task == "regression":
-        if for_classes:
+class Task(ABC):
+    """The class is a kind of outcome. An instance is that of some rows, with their classes."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    measures: ClassVar[dict[str, Measure]]
+    arguments: ClassVar[tuple[str, ...]] = ()  # those of TASK_ARGUMENTS that it takes
+    tables: ClassVar[dict[str, str]] = {}  # the columns of each; those of text end in $
+    charts: ClassVar[dict[str, Chart]] = {}
+    sections: ClassVar[tuple[str, ...]] = ()  # its files in templates/sections
+    r_calls: ClassVar[type[RCalls]] = RCalls
+
+    levels: tuple[str, ...] = ()
+    positive: int | None = None  # a place in `levels`
+
+    @classmethod
+    def claims(cls, request: Request, columns: Roles[Column]) -> bool:
+        """Whether these are its kind of rows, when the user has not said."""
+        return False
+
+    @classmethod
+    @abstractmethod
+    def parse(cls, request: Request, columns: Roles[Column], notes: list[Note]) -> Sample:
+        """The truth and each model's predictions, from complete rows. Cautions join `notes`."""
+
+    @classmethod
+    def in_engine(cls, source: "Source") -> "tuple[Source, Callable[[Source], Dataset]]":
+        """The screened rows, and how an engine summarises them or a sample of them."""
+        raise InputError(
+            f"An engine cannot summarise the rows of a {cls.name} task. Pass them in memory."
+        )
+
+    @property
+    def positive_label(self) -> str | None:
+        return None if self.positive is None else self.levels[self.positive]
+
+    def describe(self, models: Mapping[str, Predictions]) -> dict[str, Any]:
+        """Its part of the record of what was evaluated."""
+        return {}
+
+    def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:
+        """Measures by the place where a report shows them, in order of preference.
+
+        `lead` decides which model is best, `headlines` are on page one, `folds` join those in
+        the table of folds, and `classes` are shown for each class.
+        """
+        return {}
+
+    def strata(self, models: list[Rows]) -> Iterator[Codes]:
+        """Traits of rows, whose rare values a subsample for the bootstrap must keep."""
+        yield from ()
+
+    def misses(self, rows: Rows) -> Floats | None:
+        """How badly each row was predicted, if that can be said."""
+        return None
+
+    def caveat(self, measure: Measure, summaries: Summaries) -> str:
+        """A note on a measure's figures that comes from how the rows were given."""
+        return ""
+
+    def split_tables(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Table]:
+        """Tables of each split, and of all rows."""
+        yield from ()
+
+    def chart_data(
+        self, sample: Sample, summaries: Summaries, level: float, seed: int
+    ) -> Iterator[Table]:
+        """The data behind the report, of a size that does not grow with the rows."""
+        yield from ()
+
+    def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
+        """Findings about one model that need its rows."""
+        yield from ()
+
+    def about_figures(self, figures: list[Figure], level: float) -> Iterator[Note]:
+        """Findings about one model's figures."""
+        yield from ()
+
+
+def register(task: type[Task]) -> None:
+    """Later tasks are more particular, so they are asked first whether they claim the rows."""
+    TASKS[task.name] = task
+
+
+def task_of(request: Request, columns: Roles[Column]) -> type[Task]:
+    require_choice("task", request.task, tuple(TASKS))
+    if request.task is not None:
+        return TASKS[request.task]
+    return next(task for task in reversed(TASKS.values()) if task.claims(request, columns))
+
+
+def parse(request: Request, columns: Roles[Column], notes: list[Note]) -> Sample:
+    sample = task_of(request, columns).parse(request, columns, notes)
+    for name in TASK_ARGUMENTS:
+        if getattr(request, name) is not None and name not in sample.task.arguments:
             raise InputError(
-                f"{option(for_classes[0])} is for classification, not "
-                f"{option('task', 'regression')}. Predicted values go in {option('predicted')}."
+                f"{option(name)} does not apply to a {sample.task.name} task. Leave it out, or "
+                f"name another {option('task')}."
             )
-        return True
-    truth = columns.truth
-    predicted = [m.predicted for m in columns.models.values() if m.predicted is not None]
-    must_be_classes = bool(request.task or for_classes) or not truth.is_numeric
-    if not must_be_classes and _has_fractions(truth):
-        return True
-    fractional = next((column for column in predicted if _has_fractions(column)), None)
-    if fractional is not None and not _has_fractions(truth):
-        _refuse_scores_as_classes(fractional, truth, must_be_classes)
-        return True
-    if must_be_classes or not all(column.is_numeric for column in predicted):
-        return False
-    if _at_most_two_values([truth, *predicted]):
-        return False
-    raise InputError(
-        f"{truth} and the predictions are whole numbers, which may be amounts or classes. Pass "
-        f"{option('task', 'regression')} or {option('task', 'multiclass')}."
-    )
-
-
-def _refuse_scores_as_classes(predicted: Column, truth: Column, must_be_classes: bool) -> None:
-    if not (must_be_classes or _at_most_two_values([truth])):
-        return
-    low, high = predicted.span
-    kind = "probabilities" if low >= 0 and high <= 1 else "scores or amounts"
-    raise InputError(
-        f"{predicted} holds {kind}, but {truth} looks like classes. Pass it as {option('score')}"
-        + (f", or pass {option('task', 'regression')} for amounts." if _are_numbers(truth) else ".")
-    )
-
-
-def _are_numbers(column: Column) -> bool:
-    return not any(np.isnan(as_number(value)) for value in column.values.iloc[:_GLANCE])
-
-
-def _has_fractions(column: Column) -> bool:
-    if not column.is_numeric or column.values.dtype.kind in "iu":
-        return False
-    values = column.numbers()
-    return any(bool((part != np.trunc(part)).any()) for part in (values[:_GLANCE], values))
-
-
-def _at_most_two_values(columns: list[Column]) -> bool:
-    low, high = min(c.span[0] for c in columns), max(c.span[1] for c in columns)
-    return all(bool(((c.numbers() == low) | (c.numbers() == high)).all()) for c in columns)
+    return sample

@@ -6,6 +6,7 @@ from inspect import signature
 from pathlib import Path
 from typing import Any, Literal
 
+from rbridge_metrics import _r
 from rbridge_metrics._data.dataset import read
 from rbridge_metrics._data.gather import is_path
 from rbridge_metrics._data.request import Request
@@ -15,7 +16,7 @@ from rbridge_metrics._evaluate.checked import checked
 from rbridge_metrics._evaluate.hints import with_hints
 from rbridge_metrics._evaluate.loop import evaluate_dataset
 from rbridge_metrics._evaluate.settings import Settings
-from rbridge_metrics._parity.script import r_script
+from rbridge_metrics._parity.script import script_for
 from rbridge_metrics._progress import announce
 from rbridge_metrics._results.evaluation import Evaluation
 
@@ -30,7 +31,7 @@ def evaluate(
     probabilities: Any = None,
     positive: Any = None,
     levels: Sequence[Any] | None = None,
-    task: Literal["regression", "binary", "multiclass"] | None = None,
+    task: str | None = None,
     threshold: float | None = None,
     costs: Any = None,
     prevalence: float | None = None,
@@ -54,6 +55,9 @@ def evaluate(
     delimiter: str | None = None,
     decimal: str | None = None,
     engine: Literal["duckdb"] | None = None,
+    headline: Sequence[str] | None = None,
+    warn: Sequence[str] | None = None,
+    intervals: Mapping[str, str] | None = None,
 ) -> Evaluation:
     """Evaluate one or more models' predictions.
 
@@ -82,7 +86,10 @@ def evaluate(
         weights: Sampling weights.
         counts: How often each row occurs.
         missing: Whether a row with a missing value is an error or is dropped and counted.
-        measures: Compute only these, and no curves.
+        measures: Compute only these, and no curves. `"all"` adds the optional measures.
+        headline: The measures on page one. The first decides which model is best.
+        warn: Gates that show amber and do not fail.
+        intervals: A method in place of the default, as in `{"proportion": "wilson"}`.
         require: Gates such as `"auc.low>=0.75"`, judged in `Evaluation.requirements`.
         conf_level: Of every interval.
         bootstrap: Replicates over all rows; 0 for none. The default is up to 2,000, with its work
@@ -103,23 +110,23 @@ def evaluate(
     arguments = dict(locals())
     if check_r not in (True, False, "all"):
         raise InputError(f'check_r must be True, False or "all", not {check_r!r}.')
+    if check_r:
+        _r.start_early()
     dataset, evaluation = read_and_evaluate(arguments)
     return checked(dataset, evaluation, check_r == "all") if check_r else evaluation
 
 
+_DEFAULTS = {name: each.default for name, each in signature(evaluate).parameters.items()}
+_ABOUT_DATA = [field.name for field in fields(Request)]
+
+
 def read_and_evaluate(arguments: Mapping[str, Any]) -> tuple[Dataset, Evaluation]:
     """All of `evaluate` but the check. Arguments left out take their defaults."""
-    given: dict[str, Any] = {
-        name: each.default for name, each in signature(evaluate).parameters.items()
-    }
-    given |= arguments
-    names = ("measures", "conf_level", "bootstrap", "seed", "threshold_for", "require")
-    settings = Settings.parse(*(given[name] for name in names))
-    request = Request(**{field.name: given[field.name] for field in fields(Request)})
+    given = _DEFAULTS | dict(arguments)
+    settings = Settings.parse(given)
+    request = Request(**{name: given[name] for name in _ABOUT_DATA})
     announce("Reading the predictions")
     dataset = read(request)
     evaluation = evaluate_dataset(dataset, settings)
-    script = r_script(dataset, evaluation)
     inputs = (Path(request.data).resolve(),) if is_path(request.data) else ()
-    setup = replace(evaluation._setup, r_script=script)
-    return dataset, replace(evaluation, _setup=setup, _inputs=inputs)
+    return dataset, replace(evaluation, _script=script_for(dataset), _inputs=inputs)

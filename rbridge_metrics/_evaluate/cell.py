@@ -1,23 +1,23 @@
 """The figures of one cell: estimates, intervals and the notes that explain their gaps."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from rbridge_metrics._core import figures
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._core.figures import Slot
+from rbridge_metrics._core.figures import Figure, Slot
 from rbridge_metrics._core.measure import Analytic, Measure, NoInterval
-from rbridge_metrics._core.summaries import Summaries
+from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._data.sample import Cell, Sample
 from rbridge_metrics._errors import listed
 from rbridge_metrics._intervals.closed_forms import has_no_width
 from rbridge_metrics._intervals.draws import percentile_interval
 
-Figure = tuple[str, str]  # model, measure
+Key = tuple[str, str]  # model, measure
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Interval:
     high: float = np.nan
     method: str | None = None
     note: str = ""
+    caution: str | None = None
 
 
 def _none(reason: str) -> Interval:
@@ -38,7 +39,7 @@ class CellFigures:
     sample: Sample
     measures: dict[str, list[Measure]]
     level: float
-    replicates: dict[Figure, Floats] = field(default_factory=dict)
+    replicates: dict[Key, Floats] = field(default_factory=dict)
     why_no_replicates: str = "resampling is switched off"
 
     @cached_property
@@ -46,7 +47,7 @@ class CellFigures:
         return {name: self.sample.summaries(name) for name in self.sample.models}
 
     @cached_property
-    def estimates(self) -> dict[Figure, Floats]:
+    def estimates(self) -> dict[Key, Floats]:
         return {
             (name, measure.name): self._estimate(name, measure)
             for name in self.sample.models
@@ -67,50 +68,36 @@ class CellFigures:
     def needs_replicates(self, measure: Measure) -> bool:
         if isinstance(measure.interval, NoInterval):
             return False
-        has_averages = figures.slots(measure, self.sample.problem)[-1].average is not None
+        has_averages = figures.slots(measure, self.sample.task)[-1].average is not None
         return measure.interval is None or has_averages or not self.sample.is_independent
 
-    def rows(self) -> Iterator[dict[str, Any]]:
-        """The cell's part of `Evaluation.metrics`."""
-        problem = self.sample.problem
-        scope = "pooled" if self.cell.fold is None else "fold"
+    def figures(self) -> Iterator[Figure]:
+        task, n = self.sample.task, self.sample.n
+        place = (*self.cell, "pooled" if self.cell.fold is None else "fold")
         for model in self.sample.models:
-            keys = {"model": model, **self.cell._asdict(), "scope": scope, "n": self.sample.n}
             for measure in self.measures[model]:
                 estimates = self.estimates[model, measure.name]
                 caveat = self._caveat(model, measure)
-                slots = figures.slots(measure, problem)
+                slots = figures.slots(measure, task)
                 intervals = self._intervals(model, measure, slots)
-                for slot, estimate, interval in zip(slots, estimates, intervals, strict=True):
-                    if np.isnan(estimate):
-                        interval = Interval(note=self._why_undefined(measure, slot, estimates))
-                    yield keys | {
-                        "measure": measure.name,
-                        "label": None if slot.label is None else problem.levels[slot.label],
-                        "average": slot.average,
-                        "estimate": estimate,
-                        "low": interval.low,
-                        "high": interval.high,
-                        "method": interval.method,
-                        "note": " ".join(filter(None, [interval.note, caveat])) or None,
-                    }
+                for slot, estimate, each in zip(slots, estimates.tolist(), intervals, strict=True):
+                    if math.isnan(estimate):
+                        each = Interval(note=self._why_undefined(measure, slot, estimates))
+                    label = None if slot.label is None else task.levels[slot.label]
+                    note = " ".join(filter(None, [each.caution, each.note, caveat])) or None
+                    yield Figure(
+                        *(model, *place, measure.name, label, slot.average, measure.about, n),
+                        *(estimate, float(each.low), float(each.high), each.method),
+                        *(note, each.caution),
+                    )
 
     def _caveat(self, model: str, measure: Measure) -> str:
         summaries = self.summaries[model]
-        notes = [measure.caveat(summaries[measure.summary])] if measure.caveat else []
-        has_own_classes = summaries.rows.model.classes_from == "predicted"
-        if measure.parameter == "threshold" and has_own_classes:
-            threshold = self.sample.problem.threshold
-            notes.append(f"For a score of {threshold:g} or more, not for the classes given.")
-        uses_order = measure.summary in ("ranking", "calibration") and not measure.parameter
-        if summaries.rows.model.score_is_binned and uses_order:
-            margin = summaries.ranking.tie_margin()
-            bound = f"; off by at most {margin:.2g}" if measure.name == "auc" else ""
-            notes.append(f"From binned scores{bound}.")
-        return " ".join(filter(None, notes))
+        own = measure.caveat(summaries) if measure.caveat else ""
+        return f"{own} {self.sample.task.caveat(measure, summaries)}".strip()
 
     def _why_undefined(self, measure: Measure, slot: Slot, estimates: Floats) -> str:
-        levels = self.sample.problem.levels
+        levels = self.sample.task.levels
         if slot.average in ("macro", "weighted"):
             gaps = [levels[code] for code in np.flatnonzero(np.isnan(estimates[: len(levels)]))]
             return f"Undefined for {listed(gaps, most=3)}: {measure.undefined}."

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core import figures
-from rbridge_metrics._core.arrays import Codes, Floats, ratio, total
+from rbridge_metrics._core.arrays import Codes, Floats, magnitude, ratio, total
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.summaries import Rows, Summaries, present
+from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._data.sample import Sample
-from rbridge_metrics._evaluate.cell import CellFigures, Figure
+from rbridge_metrics._evaluate.cell import CellFigures, Key
 from rbridge_metrics._intervals import draws as bootstrap
 from rbridge_metrics._intervals.draws import Design
-from rbridge_metrics._tasks import REGISTRY
 from rbridge_metrics._tasks.regression.measures import median_absolute_error
+from rbridge_metrics._tasks.regression.summaries import absolute_errors, error_sizes
 
 DEFAULT_REPLICATES = 2000
 FEWEST_BY_DEFAULT = 200
@@ -38,8 +38,8 @@ class Plan:
 
     @property
     def cells_per_model(self) -> int:
-        classes = len(self.sample.problem.levels)
-        if any(model.probabilities is not None for model in self.sample.models.values()):
+        classes = len(self.sample.task.levels)
+        if any("probabilities" in model for model in self.sample.models.values()):
             return (len(self.sample) + classes) * classes
         return len(self.sample) + 10 * classes
 
@@ -75,7 +75,7 @@ def plan(sample: Sample, seed: int, bounded: bool) -> Plan:
         return Plan(few, Design(len(rows), stands_for, None, few.weights), True)
     # A subject belongs to the stratum of its rarest row.
     rarest = pd.Series(np.bincount(strata)[strata]).groupby(subjects).min().to_numpy()
-    kinds = _combined([_magnitude(rarest), _magnitude(np.bincount(subjects))])
+    kinds = _combined([magnitude(rarest), magnitude(np.bincount(subjects))])
     chosen, stands_for = bootstrap.stand_ins(kinds, None, size, generator)
     rows = np.flatnonzero(np.isin(subjects, chosen))
     few = sample.take(rows)
@@ -89,33 +89,22 @@ def _strata(sample: Sample) -> Codes:
 
 
 def _traits(sample: Sample) -> Iterator[Codes]:
-    rows = [Rows(sample.problem, sample.truth, model) for model in sample.models.values()]
-    if sample.problem.task == "regression":
-        misses = outputs = [each.error_sizes for each in rows]
-        # Values near zero drive MAPE, and values far from the mean drive R².
-        yield _magnitude(np.abs(sample.truth)) // 2
-        yield _magnitude(np.maximum(np.abs(sample.truth - sample.truth.mean()), sample.truth.std()))
-    else:
-        yield sample.truth
-        yield from (each.model.predicted for each in rows if each.model.predicted is not None)
-        misses = [each.losses.logarithmic for each in rows if each.model.has_losses]
-        others = [each.model.score for each in rows if not each.model.has_losses]
-        outputs = [*misses, *(score for score in others if score is not None)]
+    rows = [sample.rows(name) for name in sample.models]
+    yield from sample.task.strata(rows)
+    found = [sample.task.misses(each) for each in rows]
+    misses = [each for each in found if each is not None]
+    scores = (r.model.outputs.get("score") for r, m in zip(rows, found, strict=True) if m is None)
+    outputs = [*misses, *(score for score in scores if score is not None)]
     if misses:
         worst = reduce(np.maximum, misses)
-        yield _magnitude(np.maximum(worst, worst.mean()))
+        yield magnitude(np.maximum(worst, worst.mean()))
     if len(outputs) > 1:
         # Two models that part in only a few rows are told apart by those rows alone.
         gaps = (np.abs(one - other) for one, other in combinations(outputs, 2))
         dissent = reduce(np.maximum, (gap / (gap.mean() or 1.0) for gap in gaps))
-        yield _magnitude(np.maximum(dissent, 4.0)) // 2
+        yield magnitude(np.maximum(dissent, 4.0)) // 2
     if sample.weights is not None:
-        yield _magnitude(np.maximum(sample.weights, 1.0) * 1.01)  # off the edge: rounding is moot
-
-
-def _magnitude(values: Floats | Codes) -> Codes:
-    exponent = np.frexp(values)[1]
-    return np.asarray(np.minimum(exponent.max() - exponent, 40))
+        yield magnitude(np.maximum(sample.weights, 1.0) * 1.01)  # off the edge: rounding is moot
 
 
 def _combined(traits: list[Codes]) -> Codes:
@@ -133,31 +122,31 @@ def _combined(traits: list[Codes]) -> Codes:
 
 def resample(
     plan: Plan, cell: CellFigures, measures: dict[str, list[Measure]], replicates: int, seed: int
-) -> dict[Figure, Floats]:
+) -> dict[Key, Floats]:
     """Each figure's replicates, centred on the estimate from all rows."""
     sample, estimates = plan.sample, cell.estimates
-    rows = {name: Rows(sample.problem, sample.truth, sample.models[name]) for name in measures}
+    rows = {name: sample.rows(name) for name in measures}
 
     def statistic(name: str, measure: Measure, summaries: Summaries) -> Floats:
         if not (plan.stands_in and measure is median_absolute_error):
             return figures.estimates(measure, summaries)
         # Few stand-ins lie near the median, so it is the share below it that is resampled, and
         # then looked up among all rows: Woodruff's method.
-        is_below = rows[name].error_sizes <= estimates[name, measure.name]
-        weights = present(summaries.weights)
+        is_below = error_sizes(rows[name]) <= estimates[name, measure.name]
+        weights = np.asarray(summaries.weights)
         return ratio(total(weights * is_below), total(weights))[..., None]
 
-    def statistics(weights: Floats) -> dict[Figure, Floats]:
-        found: dict[Figure, Floats] = {}
+    def statistics(weights: Floats) -> dict[Key, Floats]:
+        found: dict[Key, Floats] = {}
         for name, wanted in measures.items():
             summaries = Summaries(rows[name], weights)
             found |= {(name, each.name): statistic(name, each, summaries) for each in wanted}
         return found
 
-    def centred(figure: Figure, shifts: Floats) -> Floats:
-        model, measure = figure[0], REGISTRY[figure[1]]
+    def centred(figure: Key, shifts: Floats) -> Floats:
+        model, measure = figure[0], sample.task.measures[figure[1]]
         if measure is median_absolute_error:
-            return cell.summaries[model].absolute_errors.quantiles(0.5 - shifts)
+            return cell.summaries[model][absolute_errors].quantiles(0.5 - shifts)
         return np.clip(estimates[figure] + shifts, *measure.range)
 
     centres = statistics(plan.design.expected())  # also sorts the scores before threads share them

@@ -1,82 +1,95 @@
 """The arguments that say what to compute."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
-from rbridge_metrics._core import figures
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._data.request import require_number
 from rbridge_metrics._data.sample import Dataset
-from rbridge_metrics._errors import InputError, listed, option, quoted
-from rbridge_metrics._results import requirements
-from rbridge_metrics._results.requirements import Requirement
-from rbridge_metrics._tasks import REGISTRY, find
+from rbridge_metrics._errors import InputError, in_words, option, quoted
+from rbridge_metrics._results import gates
+from rbridge_metrics._results.gates import Requirement
+from rbridge_metrics._tasks import TASKS, find
 
 FEWEST_REPLICATES, MOST_REPLICATES = 20, 100_000
-_TARGETS = ("precision", "sensitivity", "specificity")
+ALL = "all"
 
 
 @dataclass(frozen=True)
 class Settings:
-    measures: list[Measure] | None = None
+    only: list[str] | None = None  # None: the default measures, and the data behind the report
+    also: list[str] = field(default_factory=list)  # measures that another argument names
+    with_optional: bool = False
+    headline: list[str] = field(default_factory=list)
     conf_level: float = 0.95
     bootstrap: int | None = None
+    intervals: Any = None
     seed: int = 0
-    targets: tuple[tuple[str, float], ...] = ()
-    requirements: tuple[Requirement, ...] = ()
+    requirements: list[Requirement] = field(default_factory=list)
 
     @classmethod
-    def parse(
-        cls,
-        measures: Any,
-        conf_level: Any,
-        bootstrap: Any,
-        seed: Any,
-        threshold_for: Any,
-        require: Any,
-    ) -> "Settings":
-        require_number("conf_level", conf_level, 0, 1, optional=False)
+    def parse(cls, given: Mapping[str, Any]) -> "Settings":
+        """From the arguments of `evaluate`."""
+        require_number("conf_level", given["conf_level"], 0, 1, optional=False)
+        bootstrap, measures = given["bootstrap"], _listed("measures", given["measures"])
         if bootstrap is not None and bootstrap != 0:
             _require_whole("bootstrap", bootstrap, FEWEST_REPLICATES, MOST_REPLICATES, "0, or ")
-        _require_whole("seed", seed, 0, 2**63 - 1)
-        gates = requirements.parse(require)
-        chosen = None
-        if measures is not None:
-            names = [measures] if isinstance(measures, str) else list(measures)
-            if not names:
-                raise InputError(f"{option('measures')} must name at least one measure.")
-            if threshold_for:
-                raise InputError(
-                    f"{option('measures')} leaves out the threshold tables that "
-                    f"{option('threshold_for')} needs. Pass one or the other."
-                )
-            wanted = {find(name).name for name in names} | {gate.measure for gate in gates}
-            chosen = [measure for measure in REGISTRY.values() if measure.name in wanted]
-        replicates = None if bootstrap is None else int(bootstrap)
+        _require_whole("seed", given["seed"], 0, 2**63 - 1)
+        only = [find(name).name for name in measures] if measures not in ([], [ALL]) else None
+        if only and given["threshold_for"]:
+            raise InputError(
+                f"{option('measures')} leaves out the threshold tables that "
+                f"{option('threshold_for')} needs. Pass one or the other."
+            )
+        headline = [find(name).name for name in _listed("headline", given["headline"])]
+        required = gates.parse("require", given["require"]) + gates.parse("warn", given["warn"])
         return cls(
-            chosen, float(conf_level), replicates, int(seed), _targets(threshold_for), tuple(gates)
+            only=only,
+            also=headline + [each.measure for each in required],
+            with_optional=measures == [ALL],
+            headline=list(dict.fromkeys(headline)),
+            conf_level=float(given["conf_level"]),
+            bootstrap=None if bootstrap is None else int(bootstrap),
+            intervals=given["intervals"],
+            seed=int(given["seed"]),
+            requirements=required,
         )
 
     def measures_by_model(self, dataset: Dataset) -> dict[str, list[Measure]]:
-        problem, models = dataset.problem, dataset.models
+        named, models = [*(self.only or ()), *self.also], dataset.models
+        wanted = [
+            measure
+            for name, measure in dataset.task.measures.items()
+            if name in named or (self.only is None and (measure.default or self.with_optional))
+        ]
         chosen = {
-            name: [
-                m for m in self.measures or REGISTRY.values() if figures.applies(m, problem, model)
-            ]
+            name: [measure for measure in wanted if not measure.lacks(model)]
             for name, model in models.items()
         }
-        for measure in self.measures or []:
+        for name in named:
+            measure = dataset.task.measures.get(name)
+            if measure is None:
+                tasks = in_words([each for each, task in TASKS.items() if name in task.measures])
+                raise InputError(
+                    f"{quoted(name)} is a measure of {tasks} tasks, but this one is "
+                    f"{dataset.task.name}. If it is not, pass {option('task')}."
+                )
             if not any(measure in each for each in chosen.values()):
-                need = figures.unmet_need(measure, problem, next(iter(models.values())))
+                need = measure.lacks(next(iter(models.values())))
                 where = "" if dataset.reduction is None else ", in memory"
-                raise InputError(f"{quoted(measure.name)} needs {need}{where}.")
-        if self.targets and all(model.score is None for model in models.values()):
-            raise InputError(
-                f"{option('threshold_for')} picks a threshold, which needs {option('score')}."
-            )
+                raise InputError(f"{quoted(name)} needs {need}{where}.")
         return chosen
+
+
+def _listed(name: str, given: Any) -> list[Any]:
+    if given is None:
+        return []
+    names = list(given) if hasattr(given, "__iter__") and not isinstance(given, str) else [given]
+    if not names:
+        raise InputError(f"{option(name)} must name at least one measure.")
+    return names
 
 
 def _require_whole(name: str, value: Any, least: int, most: int, also: str = "") -> None:
@@ -87,20 +100,3 @@ def _require_whole(name: str, value: Any, least: int, most: int, also: str = "")
             f"{option(name)} must be {also}a whole number from {least:,} to {most:,}, "
             f"not {value!r}."
         )
-
-
-def _targets(given: Any) -> tuple[tuple[str, float], ...]:
-    if given is None:
-        return ()
-    if not isinstance(given, Mapping):
-        raise InputError(
-            'threshold_for must map a measure to its least value, as in {"precision": 0.8}.'
-        )
-    targets = {find(name).name: least for name, least in given.items()}
-    for name, least in targets.items():
-        if name not in _TARGETS or not isinstance(least, Real) or not 0 < float(least) <= 1:
-            raise InputError(
-                f"{option('threshold_for')} takes one of {listed(_TARGETS)} with a value above 0 "
-                f"and at most 1, not {quoted(name)} with {least!r}."
-            )
-    return tuple((name, float(least)) for name, least in targets.items())

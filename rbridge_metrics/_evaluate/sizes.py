@@ -26,7 +26,7 @@ class Size:
 
     @classmethod
     def of(cls, group: str | None, sample: Sample) -> "Size":
-        classes = len(sample.problem.levels)
+        classes = len(sample.task.levels)
         in_class = sum_by(sample.truth, sample.counts, classes) if classes else np.empty(0)
         return cls(group, sample.n, sample.subject_count, in_class)
 

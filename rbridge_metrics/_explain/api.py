@@ -6,10 +6,9 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from rbridge_metrics._core.figures import is_per_class, unmet_need
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.problem import Problem
 from rbridge_metrics._data.request import Request
+from rbridge_metrics._data.task import Task
 from rbridge_metrics._errors import InputError, counted, option
 from rbridge_metrics._explain import verdict
 from rbridge_metrics._explain.claim import Claim, parse
@@ -17,7 +16,7 @@ from rbridge_metrics._explain.explanation import COLUMNS, Explanation
 from rbridge_metrics._explain.reading import subjects
 from rbridge_metrics._explain.search import Candidate, Search
 from rbridge_metrics._progress import announce
-from rbridge_metrics._tasks import REGISTRY, find
+from rbridge_metrics._tasks import find
 
 # As caret and yardstick print them.
 _R_NAMES = {
@@ -49,7 +48,7 @@ def explain(
     measure: str | None = None,
     positive: Any = None,
     levels: Sequence[Any] | None = None,
-    task: Literal["regression", "binary", "multiclass"] | None = None,
+    task: str | None = None,
     threshold: float | None = None,
     prevalence: float | None = None,
     split: Any = None,
@@ -84,16 +83,21 @@ def explain(
     named = _measure(arguments.pop("measure"))
     announce("Reading the predictions")
     models, notes = subjects(Request(**arguments))
-    problem = models[0].sample.problem
+    kind = models[0].sample.task
     announce("Trying conventions")
+    if named is not None and named.name not in kind.measures:
+        raise InputError(
+            f"The measure {named.name} needs another kind of outcome than {kind.name}."
+        )
+    named = named and kind.measures[named.name]
     searches = [Search(subject, named) for subject in models]
     if named is not None and not any(search.definitions for search in searches):
-        need = unmet_need(named, problem, models[0].sample.models[models[0].name])
+        need = named.lacks(models[0].sample.models[models[0].name])
         if named.parameter == "costs":
             need = "costs, which have no conventions to explain"
         raise InputError(f"The measure {named.name} needs {need}.")
     candidates = verdict.explore(searches, claim)
-    if _may_be_percentage(claim, candidates, problem) and (shares := _shares(candidates)):
+    if _may_be_percentage(claim, candidates, kind) and (shares := _shares(candidates)):
         claim, candidates = claim.as_percentage(), shares
         notes.append(f"{claim.text} was read as a percentage.")
     found = verdict.matches(candidates, claim)
@@ -101,7 +105,7 @@ def explain(
     ours = {each.figure: each.value for each in candidates if not each.conventions}
     tables = [
         pd.DataFrame(
-            [_row(each, ours.get(each.figure, math.nan), problem, missing) for each in chosen],
+            [_row(each, ours.get(each.figure, math.nan), kind, missing) for each in chosen],
             columns=COLUMNS,
         )
         for chosen in (found, misses)
@@ -121,25 +125,25 @@ def _measure(name: str | None) -> Measure | None:
     return None if name is None else find(_R_NAMES.get(str(name).strip().lower(), name))
 
 
-def _may_be_percentage(claim: Claim, candidates: list[Candidate], problem: Problem) -> bool:
+def _may_be_percentage(claim: Claim, candidates: list[Candidate], task: Task) -> bool:
     """Papers print 94.2 under a heading that says %."""
     if claim.text.endswith("%") or not 1 < claim.value <= 100:
         return False
     if any(claim.fits(each.value) for each in candidates):
         return False
-    return problem.task != "regression" or any(
+    return task.levels != () or any(
         claim.as_percentage().fits(each.value) for each in _shares(candidates)
     )
 
 
 def _shares(candidates: list[Candidate]) -> list[Candidate]:
-    return [each for each in candidates if REGISTRY[each.figure.measure].range[1] == 1]
+    return [each for each in candidates if find(each.figure.measure).range[1] == 1]
 
 
-def _row(candidate: Candidate, ours: float, problem: Problem, missing: str) -> tuple[Any, ...]:
+def _row(candidate: Candidate, ours: float, task: Task, missing: str) -> tuple[Any, ...]:
     model, name, label = candidate.figure
-    measure, conventions = REGISTRY[name], candidate.conventions
-    is_average = label is None and problem.task == "multiclass" and is_per_class(measure, problem)
+    measure, conventions = task.measures[name], candidate.conventions
+    is_average = label is None and len(task.levels) > 2 and bool(measure.summary.averages)
     if candidate.dropped and missing != "drop":
         rows = counted(candidate.dropped, "incomplete row is", "incomplete rows are")
         conventions = (*conventions, f"{rows} dropped silently")

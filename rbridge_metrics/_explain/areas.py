@@ -7,12 +7,14 @@ import numpy as np
 
 from rbridge_metrics._core.figures import Slot
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.problem import Problem
 from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._data.task import Task
 from rbridge_metrics._explain.definition import ROCR, Definition, own
 from rbridge_metrics._explain.view import View
 from rbridge_metrics._tasks.binary import ranking
 from rbridge_metrics._tasks.binary.curves import trapezoid_pr_area
+from rbridge_metrics._tasks.binary.summaries import ranking as by_score
+from rbridge_metrics._tasks.multiclass.summaries import rankings
 from rbridge_metrics.rocr._by_run import break_even, pr_area, roc_area
 
 FPR_STOPS = (0.1, 0.2)
@@ -22,21 +24,21 @@ _STRAIGHT = "the PR area joins its points by straight lines, as in yardstick"
 _area = partial(Definition, holds=lambda view: view.has_every_class)
 
 
-def definitions(measure: Measure, problem: Problem) -> Iterator[Definition]:
-    if measure is ranking.auc_hand_till:
-        yield own(ranking.auc, problem, words="it is the mean of each class against the rest")
-    elif problem.task == "multiclass":
-        yield from _of_several_classes(measure, problem)
+def definitions(measure: Measure, task: Task) -> Iterator[Definition]:
+    if measure.name == "auc_hand_till":
+        yield own(task.measures["auc"], task, words="it is the mean of each class against the rest")
+    elif len(task.levels) > 2:
+        yield from _of_several_classes(measure, task)
     else:
-        yield from _roc() if measure is ranking.auc else _precision_recall()
+        yield from _roc() if measure.name == "auc" else _precision_recall()
 
 
-def _of_several_classes(measure: Measure, problem: Problem) -> Iterator[Definition]:
+def _of_several_classes(measure: Measure, task: Task) -> Iterator[Definition]:
     words = "classes are averaged by their size (weighted average)"
-    yield own(measure, problem, Slot(average="weighted"), words)
-    if measure is ranking.auc:
+    yield own(measure, task, Slot(average="weighted"), words)
+    if measure.name == "auc":
         words = "it is Hand and Till's mean over pairs of classes, as in pROC and yardstick"
-        yield own(ranking.auc_hand_till, problem, words=words)
+        yield own(task.measures["auc_hand_till"], task, words=words)
         return
     call = "yardstick::pr_auc_vec({truth}, {probabilities}{w})"
     yield _area(_STRAIGHT, partial(_mean_over_classes, _from_full_precision), call)
@@ -77,19 +79,19 @@ def _precision_recall() -> Iterator[Definition]:
     )
     yield _area(
         _STRAIGHT,
-        lambda view: _from_full_precision(view.summaries.ranking),
+        lambda view: _from_full_precision(view.summaries[by_score]),
         "yardstick::pr_auc_vec({truth}, {score}, event_level = {level}{w})",
         "metrics.auc(*metrics.precision_recall_curve({event}, {score}{w})[1::-1])",
     )
     yield _area(
         _LEFT_OUT,
-        lambda view: float(trapezoid_pr_area(view.summaries.ranking)),
+        lambda view: float(trapezoid_pr_area(view.summaries[by_score])),
         "MLmetrics::PRAUC({score}, as.numeric({event}))",
     )
 
 
 def _mean_over_classes(area: Callable[[Ranking], float], view: View) -> float:
-    return float(np.mean([area(scores) for scores in view.summaries.class_rankings]))
+    return float(np.mean([area(scores) for scores in view.summaries[rankings]]))
 
 
 def _from_full_precision(scores: Ranking) -> float:
@@ -100,15 +102,15 @@ def _from_full_precision(scores: Ranking) -> float:
 
 
 def _suits_rocr(view: View) -> bool:
-    return view.has_every_class and bool(view.summaries.ranking.positives <= _MOST_VISITS)
+    return view.has_every_class and bool(view.summaries[by_score].positives <= _MOST_VISITS)
 
 
 def break_even_point() -> Definition:
     def holds(view: View) -> bool:
         return (
-            view.model.score is not None
+            "score" in view.model
             and view.has_every_class
-            and len(view.summaries.ranking.scores) > 1
+            and len(view.summaries[by_score].scores) > 1
             and len(break_even(view.run)[1]) > 0
         )
 
@@ -122,7 +124,7 @@ def break_even_point() -> Definition:
 
 def _auc_by_medians(view: View) -> float:
     """pROC turns the curve over when the controls' median is above the cases'."""
-    scores = view.summaries.ranking
+    scores = view.summaries[by_score]
     cases, controls = (
         sum(scores.scores[np.searchsorted(sums, sums[-1] / 2, side)] for side in ("left", "right"))
         for sums in (scores.tp, scores.fp)

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from rbridge_metrics._core.figures import Slot, is_per_class, slots
+from rbridge_metrics._core.figures import Slot, slots
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.problem import Problem
+from rbridge_metrics._data.task import Task
 from rbridge_metrics._explain.view import Code, View
 
 CARET = "caret::confusionMatrix({predicted}, {truth})"
@@ -104,35 +104,33 @@ class Definition:
         return Code(view.spell(r, "r", self.label), view.spell(python, "python", self.label))
 
 
-def own(
-    measure: Measure, problem: Problem, slot: Slot | None = None, words: str = ""
-) -> Definition:
+def own(measure: Measure, task: Task, slot: Slot | None = None, words: str = "") -> Definition:
     """One of our figures; by default that of the positive class, or else the macro average."""
-    every = slots(measure, problem)
-    if slot is None and problem.task == "multiclass" and is_per_class(measure, problem):
+    every = slots(measure, task)
+    if slot is None and len(task.levels) > 2 and bool(measure.summary.averages):
         slot = Slot(average="macro")
     place = None if slot is None else every.index(slot)
-    follows_event = is_per_class(measure, problem)
+    follows_event = bool(measure.summary.averages)
 
     def compute(view: View) -> float:
-        headline = view.problem.positive if follows_event else 0
+        headline = view.task.positive if follows_event else 0
         return float(view.figures(measure)[headline if place is None else place])
 
     selector, label = "", None if slot is None else slot.label
     if slot is not None:
         selector = ", label={positive}" if slot.average is None else f", average={slot.average!r}"
-    calls = _library_calls(measure, problem, slot)
+    calls = _library_calls(measure, task, slot)
     return Definition(words, compute, *calls, label, (measure, selector))
 
 
-def _library_calls(measure: Measure, problem: Problem, slot: Slot | None) -> Code:
+def _library_calls(measure: Measure, task: Task, slot: Slot | None) -> Code:
     name = measure.name
     if slot is not None and slot.average and name in ("auc", "average_precision"):
         function = "roc_auc" if name == "auc" else name
         arguments = f'{{truth}}, {{probabilities}}, estimator = "{_ESTIMATORS[slot.average]}"'
         return Code(f"yardstick::{function}_vec({arguments}{{w}})", "")
     if name not in CARET_NAMES:
-        by_task = _TWO_CLASSES if problem.task == "binary" else _MORE_CLASSES
+        by_task = _TWO_CLASSES if task.positive is not None else _MORE_CLASSES
         return (_ANY_TASK | by_task).get(name, Code("", ""))
     if slot is None:
         r, which = f'{CARET_EVENT}$byClass[["{CARET_NAMES[name]}"]]', "pos_label={positive}"
@@ -165,14 +163,14 @@ def _libraries_agree(measure: Measure, view: View) -> bool:
 
 
 def _evaluate_call(view: View, measure: Measure, selector: str) -> str:
-    problem = view.problem
+    task = view.task
     output = "predicted"
     if measure.family in ("ranking", "probability"):
-        output = "score" if problem.task == "binary" else "probabilities"
+        output = "score" if task.positive is not None else "probabilities"
     arguments = ["truth={truth}", f"{output}={{{output}}}"]
-    arguments.append("levels={levels}" if problem.levels else "task='regression'")
-    arguments += ["positive={positive}"] if problem.task == "binary" else []
+    arguments.append("levels={levels}" if task.levels else "task='regression'")
+    arguments += ["positive={positive}"] if task.positive is not None else []
     arguments += ["weights={weights}"] if view.is_weighted else []
     if measure.parameter:
-        arguments.append(f"{measure.parameter}={getattr(problem, measure.parameter)!r}")
+        arguments.append(f"{measure.parameter}={view.model[measure.parameter]!r}")
     return f"rm.evaluate({', '.join(arguments)}).value({measure.name!r}{selector})"

@@ -9,7 +9,7 @@ from rbridge_metrics._core import digits
 from rbridge_metrics._errors import counted, option, quoted
 from rbridge_metrics._explain.verdict import Status
 from rbridge_metrics._results.tables import records
-from rbridge_metrics._tasks import REGISTRY
+from rbridge_metrics._tasks import find
 
 COLUMNS = ["model", "measure", "label", "average", "conventions", "value", "ours", "r", "python"]
 _SHOWN = 5
@@ -65,7 +65,7 @@ class Explanation:
         )
 
     def _title(self, row: Any) -> str:
-        title = REGISTRY[row.measure].title
+        title = find(row.measure).title
         if pd.notna(row.label):
             title += f" for {quoted(row.label)}"
         elif pd.notna(row.average):

@@ -10,7 +10,8 @@ from rbridge_metrics._core.arrays import Floats, mean_of_defined, ratio
 from rbridge_metrics._core.confusion import Confusion
 from rbridge_metrics._core.figures import Slot
 from rbridge_metrics._core.measure import Analytic, Measure
-from rbridge_metrics._core.problem import Problem
+from rbridge_metrics._core.rows import Predictions
+from rbridge_metrics._data.task import Task
 from rbridge_metrics._explain import areas
 from rbridge_metrics._explain.definition import (
     CARET,
@@ -26,9 +27,10 @@ from rbridge_metrics._explain.definition import (
 )
 from rbridge_metrics._explain.view import View
 from rbridge_metrics._intervals.closed_forms import mcnemar_p_value
-from rbridge_metrics._tasks import REGISTRY
+from rbridge_metrics._tasks.binary.table import youden
 from rbridge_metrics._tasks.classes import per_class
 from rbridge_metrics._tasks.classes import whole_table as classes
+from rbridge_metrics._tasks.classes.summaries import confusion_table
 
 # By measure, those of ours that are also reported under its name.
 _MISTAKEN_FOR = {
@@ -44,39 +46,40 @@ _MISTAKEN_FOR = {
 }
 
 
-def definitions(measure: Measure, problem: Problem, named: bool) -> Iterator[Definition]:
+def definitions(
+    measure: Measure, task: Task, model: Predictions, named: bool
+) -> Iterator[Definition]:
     """Those that only repeat another measure's figure are left out unless this one was `named`."""
     for name, words in _MISTAKEN_FOR.get(measure.name, {}).items():
-        other = REGISTRY[name]
-        is_known = other.parameter is None or (problem.prevalence and problem.task == "binary")
-        if is_known and (named or measure.name not in ("mse", "rmse")):
-            yield own(other, problem, words=words)
+        other = task.measures.get(name)
+        if other and not other.lacks(model) and (named or measure.name not in ("mse", "rmse")):
+            yield own(other, task, words=words)
     if measure.name in CARET_NAMES and measure.averaged:
-        yield from _averages(measure, problem, named)
-        yield from _of_empty_cells(measure, problem)
+        yield from _averages(measure, task, named)
+        yield from _of_empty_cells(measure, task)
     elif measure.family == "ranking":
-        yield from areas.definitions(measure, problem)
+        yield from areas.definitions(measure, task)
     elif measure.family == "classes":
-        yield from _of_whole_tables(measure, problem)
+        yield from _of_whole_tables(measure, task)
     else:
-        yield from _rescaled(measure, problem)
+        yield from _rescaled(measure, task)
     if named:
-        yield from _interval_ends(measure, problem)
-        if measure is per_class.precision and problem.task == "binary":
+        yield from _interval_ends(measure, task)
+        if measure is per_class.precision and task.positive is not None:
             yield areas.break_even_point()
 
 
-def _averages(measure: Measure, problem: Problem, named: bool) -> Iterator[Definition]:
+def _averages(measure: Measure, task: Task, named: bool) -> Iterator[Definition]:
     kinds = {
         "macro": "it is the mean over both classes (macro average)",
         "weighted": "classes are averaged by their size (weighted average)",
         "micro": "the counts of all classes are pooled (micro average)",
     }
     for average, words in kinds.items():
-        is_ours = average == "macro" and problem.task == "multiclass"
+        is_ours = average == "macro" and len(task.levels) > 2
         is_accuracy = average == "micro" or (average, measure.name) == ("weighted", "sensitivity")
         if not is_ours and (named or not is_accuracy):
-            yield own(measure, problem, Slot(average=average), words)
+            yield own(measure, task, Slot(average=average), words)
     if measure is per_class.f1:
         of_means = (
             "statistics.harmonic_mean(metrics.precision_recall_fscore_support("
@@ -110,12 +113,12 @@ def _caret_f1(view: View) -> Floats:
     return np.where(view.classes.tp > 0, per_class.f1(view.classes), np.nan)
 
 
-def _of_empty_cells(measure: Measure, problem: Problem) -> Iterator[Definition]:
+def _of_empty_cells(measure: Measure, task: Task) -> Iterator[Definition]:
     """What programs make of 0/0."""
     name, no_hit = measure.name, "F1 is NA for a class without a true positive, as in caret"
     if name not in SKLEARN_NAMES:
         return
-    if problem.task == "multiclass":
+    if len(task.levels) > 2:
         yield Definition(
             "the macro average counts an undefined class as 0, as in scikit-learn",
             partial(_zero_filled_mean, measure),
@@ -132,11 +135,11 @@ def _of_empty_cells(measure: Measure, problem: Problem) -> Iterator[Definition]:
         return
     if measure is per_class.f1:
         call = CARET_EVENT + '$byClass[["F1"]]'
-        yield Definition(no_hit, lambda view: float(_caret_f1(view)[view.problem.positive]), call)
+        yield Definition(no_hit, lambda view: float(_caret_f1(view)[view.task.positive]), call)
     for filler, words in enumerate(("0/0 counts as 0, as in scikit-learn", "0/0 counts as 100%")):
         yield Definition(
             words,
-            _then(own(measure, problem), partial(np.nan_to_num, nan=filler)),
+            _then(own(measure, task), partial(np.nan_to_num, nan=filler)),
             python=sklearn_call(name, f"pos_label={{positive}}, zero_division={filler}"),
         )
 
@@ -145,7 +148,7 @@ def _then(first: Definition, change: Callable[[float], float]) -> Callable[[View
     return lambda view: float(change(first.compute(view)))
 
 
-def _of_whole_tables(measure: Measure, problem: Problem) -> Iterator[Definition]:
+def _of_whole_tables(measure: Measure, task: Task) -> Iterator[Definition]:
     if measure in (classes.accuracy, classes.kappa):
         yield Definition(
             "rows predicted as a class that is never observed are dropped silently, as in caret",
@@ -159,10 +162,10 @@ def _of_whole_tables(measure: Measure, problem: Problem) -> Iterator[Definition]
             f"with(as.list({CARET}$overall), (Accuracy - AccuracyNull) / (1 - AccuracyNull))",
         )
     if measure is classes.balanced_accuracy:
-        if problem.task == "multiclass":
+        if len(task.levels) > 2:
             yield Definition(
                 "it is the mean of (sensitivity + specificity) / 2, as in caret and yardstick",
-                lambda view: float((per_class.youden(view.classes).mean() + 1) / 2),
+                lambda view: float((youden(view.classes).mean() + 1) / 2),
                 f'mean({CARET}$byClass[, "Balanced Accuracy"])',
             )
         yield Definition(
@@ -171,13 +174,13 @@ def _of_whole_tables(measure: Measure, problem: Problem) -> Iterator[Definition]
             python="metrics.balanced_accuracy_score({truth}, {predicted}, adjusted=True{w})",
             holds=lambda view: int(np.count_nonzero(view.classes.positives)) > 1,
         )
-    if measure is classes.accuracy_p_value and problem.task == "binary":
+    if measure is classes.accuracy_p_value and task.positive is not None:
         words = "it is McNemar's p-value, which caret prints below it"
         yield Definition(words, _mcnemar, CARET + '$overall[["McnemarPValue"]]')
 
 
 def _without_strangers(view: View) -> Confusion:
-    table = view.summaries.confusion
+    table = view.summaries[confusion_table]
     kept = view.classes.positives[table.predicted] > 0
     return Confusion(table.classes, table.truth, table.predicted, table.weight * kept)
 
@@ -188,13 +191,13 @@ def _beyond(chance: float | Floats, figure: Floats) -> float:
 
 
 def _kappa_against_commonest(view: View) -> float:
-    table = view.summaries.confusion
+    table = view.summaries[confusion_table]
     return _beyond(classes.no_information_rate(table), classes.accuracy(table))
 
 
 def _adjusted_balanced_accuracy(view: View) -> float:
     chance = 1 / int(np.count_nonzero(view.classes.positives))
-    return _beyond(chance, classes.balanced_accuracy(view.summaries.confusion))
+    return _beyond(chance, classes.balanced_accuracy(view.summaries[confusion_table]))
 
 
 def _mcnemar(view: View) -> float:
@@ -202,10 +205,10 @@ def _mcnemar(view: View) -> float:
     return mcnemar_p_value(first, second) if first + second else math.nan
 
 
-def _rescaled(measure: Measure, problem: Problem) -> Iterator[Definition]:
+def _rescaled(measure: Measure, task: Task) -> Iterator[Definition]:
     if measure.name not in ("mse", "rmse", "mae", "mape", "bias", "brier", "log_loss"):
         return
-    ours = own(measure, problem)
+    ours = own(measure, task)
 
     def scaled(words: str, factor: float, r: str = "", python: str = "") -> Definition:
         return Definition(words, _then(ours, lambda value: factor * value), r, python)
@@ -220,7 +223,7 @@ def _rescaled(measure: Measure, problem: Problem) -> Iterator[Definition]:
         yield scaled("it is a percentage, as in yardstick", 100, "yardstick::mape_vec" + PAIR)
     if measure.name == "log_loss":
         yield scaled("it is in bits", 1 / math.log(2), ours.r + " / log(2)")
-    if measure.name == "brier" and problem.task == "binary":
+    if measure.name == "brier" and task.positive is not None:
         yield scaled("it is summed over both classes", 2, "2 * " + ours.r, "2 * " + ours.python)
         call = ROCR.replace("{event}", "as.numeric({event})") % '"rmse"'
         words = "the root is taken, as in ROCR's rmse"
@@ -231,10 +234,10 @@ def _rescaled(measure: Measure, problem: Problem) -> Iterator[Definition]:
         yield scaled("it is halved, as in yardstick", 0.5, call)
 
 
-def _interval_ends(measure: Measure, problem: Problem) -> Iterator[Definition]:
+def _interval_ends(measure: Measure, task: Task) -> Iterator[Definition]:
     if measure is classes.accuracy:
         calls = [f'{CARET}$overall[["Accuracy{end}"]]' for end in ("Lower", "Upper")]
-    elif measure.name == "auc" and problem.task == "binary":
+    elif measure.name == "auc" and task.positive is not None:
         interval = 'pROC::ci.auc(as.numeric({event}), {score}, direction = "<")'
         calls = [f"{interval}[{place}]" for place in (1, 3)]
     else:

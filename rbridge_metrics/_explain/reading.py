@@ -13,10 +13,13 @@ from rbridge_metrics._data.gather import Gathered, complete_rows, gather
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.roles import ModelParts, Roles, assign_roles
 from rbridge_metrics._data.sample import Dataset, Sample
-from rbridge_metrics._data.task import is_regression
+from rbridge_metrics._data.task import task_of
 from rbridge_metrics._errors import InputError, option, quoted
+from rbridge_metrics._tasks.binary.positive import settle_positive
 from rbridge_metrics._tasks.binary.ranking import auc
-from rbridge_metrics._tasks.classes.levels import settle_classes, settle_positive
+from rbridge_metrics._tasks.binary.summaries import ranking as by_score
+from rbridge_metrics._tasks.classes.levels import settle_classes
+from rbridge_metrics._tasks.classes.task import Classification
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ def _unsettled_classes(request: Request, columns: Roles[Column]) -> tuple[str, .
     keep, _ = complete_rows(columns, request.missing)
     if keep is not None:
         columns = columns.map(lambda _, column: column.take(keep))
-    if is_regression(request, columns):
+    if not issubclass(task_of(request, columns), Classification):
         return ()
     levels = settle_classes(request, columns).levels
     scores = [model.score for model in columns.models.values() if model.score is not None]
@@ -105,7 +108,7 @@ def _assume_positive(
     positive, reason = levels[1], "the last level"
     if request.score is not None:
         areas = [
-            float(auc(each.sample.summaries(each.name).ranking))
+            float(auc(each.sample.summaries(each.name)[by_score]))
             for each in _subjects(assemble(replace(request, positive=positive), gathered))
         ]
         positive = levels[0] if np.nansum(np.subtract(areas, 0.5)) < 0 else levels[1]
@@ -119,12 +122,12 @@ def _assume_positive(
 
 def _each_output_alone(request: Request, gathered: Gathered, whole: Dataset) -> Iterator[Subject]:
     """A call in R sees one model's classes or scores, and drops only the rows that those lack."""
-    problem = whole.problem
+    task = whole.task
     request = replace(
         request,
-        task=problem.task,
-        levels=problem.levels or None,
-        positive=None if problem.positive is None else problem.levels[problem.positive],
+        task=task.name,
+        levels=task.levels or None,
+        positive=task.positive_label,
     )
     for name, model in gathered.columns.models.items():
         outputs: list[tuple[ModelParts[Column], float | None]] = []

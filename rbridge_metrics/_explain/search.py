@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbridge_metrics._core.figures import applies, is_per_class, slots
+from rbridge_metrics._core.figures import slots
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._data.sample import Sample
 from rbridge_metrics._errors import counted, quoted
@@ -18,7 +18,6 @@ from rbridge_metrics._explain.definition import Definition, own
 from rbridge_metrics._explain.reading import Subject
 from rbridge_metrics._explain.slips import Slip, slips
 from rbridge_metrics._explain.view import Code, View
-from rbridge_metrics._tasks import REGISTRY
 
 # Unless a measure is named, only these are tried under other conventions than ours.
 COMMON = frozenset(
@@ -76,23 +75,27 @@ class Search:
 
     def _measures(self) -> list[Measure]:
         sample = self.subject.sample
-        unnamed = (m for m in REGISTRY.values() if m.name not in _ALSO_DEFINITIONS)
+        unnamed = (
+            m
+            for m in sample.task.measures.values()
+            if m.default and m.name not in _ALSO_DEFINITIONS
+        )
         return [
             measure
             for measure in (unnamed if self.named is None else [self.named])
-            if applies(measure, sample.problem, sample.models[self.subject.name])
+            if not measure.lacks(sample.models[self.subject.name])
         ]
 
     def _definitions(self, measure: Measure) -> Iterator[Definition]:
-        problem = self.subject.sample.problem
-        by_class = problem.task == "multiclass" and is_per_class(measure, problem)
+        task, model = self.subject.sample.task, self.subject.sample.models[self.subject.name]
+        by_class = len(task.levels) > 2 and bool(measure.summary.averages)
         if measure.averaged or not by_class:
-            yield own(measure, problem)
+            yield own(measure, task)
         if by_class:
-            every = slots(measure, problem)
-            yield from (own(measure, problem, slot) for slot in every if slot.average is None)
+            every = slots(measure, task)
+            yield from (own(measure, task, slot) for slot in every if slot.average is None)
         if self.named or measure.name in COMMON:
-            yield from foreign.definitions(measure, problem, self.named is not None)
+            yield from foreign.definitions(measure, task, model, self.named is not None)
 
     def candidates(self, changes: int, most: int) -> Iterator[Candidate]:
         """With so many `changes` to the rows, and `most` conventions once a definition counts."""
@@ -147,7 +150,7 @@ class Search:
                 yield Candidate(self._figure(measure, each), (each.words,), math.nan, calls, 0)
 
     def _figure(self, measure: Measure, definition: Definition) -> Figure:
-        levels, label = self.subject.sample.problem.levels, definition.label
+        levels, label = self.subject.sample.task.levels, definition.label
         return Figure(self.subject.name, measure.name, None if label is None else levels[label])
 
 
@@ -158,7 +161,7 @@ def _slipped(view: View, slip: Slip) -> View:
 def _can_compute(measure: Measure, definition: Definition, view: View) -> bool:
     if view.is_weighted and (measure.independent_rows_only or not definition.takes_weights):
         return False
-    return applies(measure, view.problem, view.model)
+    return not measure.lacks(view.model)
 
 
 def _over_folds(calls: Code) -> Code:

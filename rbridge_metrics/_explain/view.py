@@ -8,10 +8,14 @@ from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.figures import estimates
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.problem import Outcomes, Predictions, Problem
-from rbridge_metrics._core.summaries import Rows, Summaries, present
+from rbridge_metrics._core.rows import Outcomes, Predictions, Rows
+from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._data.sample import Sample
+from rbridge_metrics._data.task import Task
 from rbridge_metrics._r.literal import literal
+from rbridge_metrics._tasks.binary.summaries import events
+from rbridge_metrics._tasks.binary.summaries import ranking as by_score
+from rbridge_metrics._tasks.classes.summaries import class_weights, confusion_table
 from rbridge_metrics.rocr._run import Run
 
 Language = Literal["r", "python"]
@@ -29,7 +33,7 @@ def text(label: str) -> Code:
 
 @dataclass(frozen=True)
 class View:
-    problem: Problem
+    task: Task
     truth: Outcomes
     model: Predictions
     weights: Floats | None  # sampling weights times counts
@@ -46,7 +50,7 @@ class View:
         matrix_rows = "[i, , drop = FALSE]" if in_fold else ""
         names["probabilities"] = Code("probabilities" + matrix_rows, "probabilities" + python)
         return cls(
-            sample.problem,
+            sample.task,
             sample.truth,
             sample.models[model],
             sample.row_weights,
@@ -57,20 +61,20 @@ class View:
 
     @cached_property
     def summaries(self) -> Summaries:
-        return Summaries(Rows(self.problem, self.truth, self.model), self.weights)
+        return Summaries(Rows(self.task, self.truth, self.model), self.weights)
 
     @property
     def classes(self) -> Counts:
-        return self.summaries.class_counts
+        return self.summaries[confusion_table].counts
 
     @cached_property
     def run(self) -> Run:
-        score, event = present(self.model.score), self.summaries.rows.event
-        return Run(score, event, ("0", "1"), tabulated=self.summaries.ranking)
+        score, event = self.model["score"], events(self.summaries.rows)
+        return Run(score, event, ("0", "1"), tabulated=self.summaries[by_score])
 
     @cached_property
     def has_every_class(self) -> bool:
-        return self.problem.task == "regression" or bool(self.summaries.class_weights.all())
+        return self.task.levels == () or bool(class_weights(self.summaries).all())
 
     def figures(self, measure: Measure) -> Floats:
         """Our own figures, by slot."""
@@ -80,12 +84,12 @@ class View:
 
     def spell(self, template: str, language: Language, label: int | None = None) -> str:
         """Fill in a call. `label` is the class that it is about, if not the positive one."""
-        levels = self.problem.levels
+        levels = self.task.levels
         parts: dict[str, Any] = {name: getattr(code, language) for name, code in self.names.items()}
         keyword = ", case_weights = " if language == "r" else ", sample_weight="
         parts["w"] = keyword + parts["weights"] if self.is_weighted else ""
-        parts |= {"prevalence": self.problem.prevalence, "levels": list(levels)}
-        place = self.problem.positive if label is None else label
+        parts |= {"prevalence": self.model.facts.get("prevalence"), "levels": list(levels)}
+        place = self.task.positive if label is None else label
         if place is not None:
             parts["positive"] = getattr(text(levels[place]), language)
             parts["event"] = f"{parts['truth']} == {parts['positive']}"

@@ -6,10 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from rbridge_metrics._core.arrays import Floats, blocks, dot, ratio
+from rbridge_metrics._core.arrays import Bounds, Floats, blocks, dot, ratio
 from rbridge_metrics._core.ranking import Ranking
-
-Bounds = tuple[Floats, Floats]
 
 
 def exact_binomial(successes: ArrayLike, trials: ArrayLike, level: float) -> Bounds:
@@ -64,6 +62,16 @@ def student_p_value(difference: float, error: float, degrees: float) -> float:
     if error == 0:
         return 1.0 if difference == 0 else np.nan
     return float(2 * special.stdtr(degrees, -abs(difference) / error))
+
+
+def student_test(
+    difference: float, error: float, degrees: float, level: float
+) -> tuple[float, float, float]:
+    """The ends of the interval, and the p-value."""
+    # Models that agree row by row differ only by rounding, which is no evidence.
+    difference, error = (0.0, 0.0) if max(abs(difference), error) < 1e-15 else (difference, error)
+    low, high = student_interval(difference, error, level, degrees)
+    return float(low), float(high), student_p_value(difference, error, degrees)
 
 
 def mcnemar_p_value(only_first: float, only_second: float) -> float:

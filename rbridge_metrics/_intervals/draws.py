@@ -6,8 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Codes, Floats, blocks, in_threads
-from rbridge_metrics._intervals.closed_forms import Bounds
+from rbridge_metrics._core.arrays import Bounds, Codes, Floats, blocks, in_threads
 
 Key = TypeVar("Key")
 

@@ -1,28 +1,29 @@
-"""Hand one model's raw rows to R, and put questions about them."""
+"""Hand a sample's raw rows to R, and put questions about them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
 import numpy as np
 
 from rbridge_metrics import _r
-from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._core.problem import Predictions
-from rbridge_metrics._data.sample import Sample
-from rbridge_metrics._parity.calls import Calls
+from rbridge_metrics._data.r_calls import RCalls
+from rbridge_metrics._data.sample import Cell, Sample
+from rbridge_metrics._parity.judging import Answer, Claim
 
-MOST_EXPANDED_ROWS = 2_000_000  # beyond it R gets counts as weights
-
-Answer = Floats | str  # numbers, or R's error message
+_SHARED = ("definitions.R",)
 
 
 @dataclass(frozen=True)
-class Question:
-    code: str
-    variables: dict[str, Any] = field(default_factory=dict)
+class Step:
+    """Claims about one model in one cell. Those with code are put to R."""
+
+    model: str
+    cell: Cell = field(default_factory=Cell)
+    expand: bool = False
+    claims: list[Claim] = field(default_factory=list)
 
 
 @cache
@@ -30,67 +31,59 @@ def r_source(name: str) -> str:
     return files(__package__).joinpath(name).read_text(encoding="utf-8")
 
 
-def expanded(sample: Sample) -> Sample:
-    """Counts as repeated rows, which is how caret and ROCR take them."""
-    if sample.counts is None or sample.n > MOST_EXPANDED_ROWS or sample.is_in_blocks:
-        return sample
-    rows = np.repeat(np.arange(len(sample)), sample.counts.astype(np.intp))
-    return replace(sample.take(rows), counts=None)
+def definitions(calls: type[RCalls]) -> str:
+    """Those that every task has, then the task's own."""
+    return "\n\n".join([*map(r_source, _SHARED), calls.source()])
 
 
-@dataclass(frozen=True)
-class RowsInR:
-    sample: Sample
-    name: str
-    level: float
+def columns(sample: Sample) -> dict[str, Any]:
+    """The rows as `rows_of` takes them. R counts from 1."""
+    calls = sample.task.r_calls
 
-    @property
-    def model(self) -> Predictions:
-        return self.sample.models[self.name]
+    def counted_from_1(named: dict[str, Any]) -> dict[str, Any]:
+        return {k: v.astype(np.int32) + 1 if k in calls.coded else v for k, v in named.items()}
 
-    @property
-    def weighted(self) -> bool:
-        return self.sample.row_weights is not None
+    amounts = {"weights": sample.weights, "counts": sample.counts}
+    shared = counted_from_1({"truth": sample.truth})
+    shared |= {name: key.codes.astype(np.int32) + 1 for name, key in sample.keys.items()}
+    shared |= {name: values for name, values in amounts.items() if values is not None}
+    models = [counted_from_1(calls(sample, name).inputs()) for name in sample.models]
+    return {"shared": shared, "models": models}
 
-    @property
-    def calls(self) -> Calls:
-        return Calls(self.sample.problem, self.weighted, self.sample.n)
 
-    @cached_property
-    def observed(self) -> set[int]:
-        """The classes that occur."""
-        return set(np.flatnonzero(np.bincount(self.sample.truth)).tolist())
+def cell_codes(sample: Sample, cell: Cell) -> dict[str, int]:
+    labels: dict[Any, str | None] = cell._asdict()
+    return {k: sample.keys[k].labels.index(v) + 1 for k, v in labels.items() if v is not None}
 
-    def ask(self, questions: Sequence[Question]) -> list[Answer]:
-        if not questions:
-            return []
-        asked = [{"code": each.code, "variables": each.variables} for each in questions]
-        code = r_source("definitions.R") + r_source("session.R")
-        answers = _r.run(code, {**self._variables(), "questions": asked})
-        return [each if each.dtype.kind == "f" else str(each[0]) for each in answers]
 
-    def _variables(self) -> dict[str, Any]:
-        problem, model = self.sample.problem, self.model
-        truth, predicted, classes_from = self.sample.truth, model.predicted, model.classes_from
-        if classes_from == "highest" and model.probabilities is None:
-            classes_from = "predicted"  # of two columns, only the positive one is kept
-        if problem.levels:
-            truth = truth.astype(np.int32) + 1
-            given = predicted is not None and classes_from == "predicted"
-            predicted = np.asarray(predicted, dtype=np.int32) + 1 if given else None
+def ask(sample: Sample, steps: Sequence[Step], level: float) -> Iterator[Answer | None]:
+    """An answer for each claim of each step; None for one without code."""
+    calls, models = sample.task.r_calls, list(sample.models)
+    codes: dict[str, int] = {}
+
+    def request(step: Step) -> dict[str, Any]:
+        asked = [claim for claim in step.claims if claim.code is not None]
+        places = [codes.setdefault(claim.code or "", len(codes) + 1) for claim in asked]
         return {
-            "truth": truth,
-            "predicted": predicted,
-            "classes_from": classes_from,
-            "score": model.score,
-            "probs": model.probabilities,
-            "w": self.sample.row_weights,
-            "classes": np.array([f"c{k + 1}" for k in range(len(problem.levels))])
-            if problem.levels
-            else None,
-            "positive": 1 + (problem.positive or 0),
-            "threshold": problem.threshold,
-            "prevalence": problem.prevalence,
-            "costs": problem.costs,
-            "level": self.level,
+            "model": models.index(step.model) + 1,
+            "cell": cell_codes(sample, step.cell),
+            "expand": step.expand,
+            "codes": np.array(places, dtype=np.int32),
+            "variables": {str(at): c.variables for at, c in enumerate(asked, 1) if c.variables},
         }
+
+    variables = {
+        "steps_asked": [request(step) for step in steps],
+        "codes": np.array(list(codes), dtype=object),
+        "columns": columns(sample),
+        "facts": [calls(sample, name).facts(from_file=False) for name in models],
+        "packages": calls.packages,
+        "level": level,
+    }
+    found = _r.run(f"{definitions(calls)}\n{r_source('session.R')}", variables)
+    for step, of_step in zip(steps, found, strict=True):
+        values, ends = of_step["values"], np.cumsum(of_step["sizes"]).tolist()
+        answers = zip([0, *ends], ends, of_step["errors"], strict=False)
+        for claim in step.claims:
+            start, end, error = (0, 0, None) if claim.code is None else next(answers)
+            yield None if claim.code is None else error or values[start:end]

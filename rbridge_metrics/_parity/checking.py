@@ -1,102 +1,122 @@
 """Have R recompute an evaluation, cell by cell."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache, partial
 
 import numpy as np
+import pandas as pd
 
 from rbridge_metrics import _r
-from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.problem import Predictions
-from rbridge_metrics._core.summaries import present
+from rbridge_metrics._core.arrays import blocks
+from rbridge_metrics._core.figures import Figure, distinct
+from rbridge_metrics._data.r_calls import RCalls
 from rbridge_metrics._data.sample import Cell, Dataset, Sample
-from rbridge_metrics._parity import derived, details, figures
-from rbridge_metrics._parity.asking import RowsInR, expanded
-from rbridge_metrics._parity.judging import Check, Row
+from rbridge_metrics._parity import comparisons, figures, folds, intervals
+from rbridge_metrics._parity.asking import Step, ask
+from rbridge_metrics._parity.judging import Claim, Keys, judge
+from rbridge_metrics._parity.quirks import DropIns
+from rbridge_metrics._parity.reading import reading_checks
 from rbridge_metrics._progress import announce
-from rbridge_metrics._results import tables
 from rbridge_metrics._results.evaluation import Evaluation
-from rbridge_metrics._results.parity import Parity
-from rbridge_metrics._tasks import REGISTRY
+from rbridge_metrics._results.parity import DEFINITION, NO_COUNTERPART, REPLICATES, Check, Parity
+from rbridge_metrics._results.tables import rows_with
+
+# R's packages take ten times as long as the definitions. Beyond so many tables, they are asked
+# about the totals and a few groups or folds, evenly spaced.
+MOST_BY_PACKAGES, SPACED_BY_PACKAGES = 60, 4
+_CELLS_AT_ONCE = 250  # so that the time limit of a request is not the limit of a check
+_VERSION = 'utils::packageDescription(package, fields = "Version")'
 
 
 def check(dataset: Dataset, evaluation: Evaluation, everything: bool = False) -> Parity:
     """What is compared is what the evaluation holds, and so what a report prints."""
     announce("Starting R")
     versions = _r.versions()
-    printed: dict[tuple[str, Cell], list[Any]] = defaultdict(list)
-    for figure in tables.records(evaluation.metrics[evaluation.metrics["scope"] != "fold_mean"]):
-        printed[figure.model, Cell(figure.split, figure.group, figure.fold)].append(figure)
-    judged: list[Row] = []
-    drop_ins = everything and dataset.reduction is None
+    run = _Run(evaluation, everything and dataset.reduction is None)
+    run.checks += reading_checks(dataset, evaluation)
+    for figure in evaluation._figures:
+        if figure.scope != "fold_mean":
+            run.printed[figure.model, Cell(figure.split, figure.group, figure.fold)].append(figure)
     for sample in dataset.samples:
-        for done, (cell, rows) in enumerate(sample.cells(), start=1):
-            announce(f"R is recomputing table {done:,}")
-            judged += _check_cell(evaluation, cell, expanded(rows), printed, drop_ins)
-    first = dataset.samples[0]
-    means = derived.fold_mean_checks(evaluation.metrics, judged, _error_scale(first))
-    judged += _settle(RowsInR(first.take(np.arange(1)), next(iter(first.models)), 0.95), means)
-    judged += derived.caret_results(evaluation, dataset.origin)
-    return Parity(tables.from_rows("parity", judged), versions)
+        run.check_sample(sample)
+    derived = [
+        *comparisons.derived_claims(evaluation, run.in_r),
+        *folds.fold_mean_claims(dataset, evaluation, run.in_r),
+    ]
+    if derived:
+        first = dataset.samples[0].take(np.arange(1))
+        run.checks += run.settle(first, [Step(next(iter(first.models)), claims=derived)])
+    run.checks += folds.caret_results(dataset, evaluation)
+    others = set(distinct(run.checks, "source")) - {
+        DEFINITION,
+        REPLICATES,
+        "stats",
+        "utils",
+        *versions,
+    }
+    versions |= {name: _r.run(_VERSION, {"package": name})[0] for name in sorted(others)}
+    return Parity(run.checks, versions, *evaluation._setup.for_verdict())
 
 
-def needs_rows(measure: Measure, model: Predictions) -> bool:
-    """Whether an engine, rather than the rows at hand, gave the figure."""
-    return model.moments is not None or (measure.summary == "losses" and model.losses is not None)
+@dataclass
+class _Run:
+    evaluation: Evaluation
+    with_drop_ins: bool
+    printed: dict[tuple[str, Cell], list[Figure]] = field(default_factory=lambda: defaultdict(list))
+    checks: list[Check] = field(default_factory=list)
+    in_r: dict[Keys, float] = field(default_factory=dict)  # R's estimates under our definitions
 
+    def check_sample(self, sample: Sample) -> None:
+        count = len({cell for model, cell in self.printed if model in sample.models})
+        stride = 1 if len(self.printed) <= MOST_BY_PACKAGES else -(-count // SPACED_BY_PACKAGES)
+        cells = enumerate(sample.cells())
+        for batch in blocks(count, _CELLS_AT_ONCE):
+            announce(f"R is recomputing tables {batch.start + 1:,} to {batch.stop:,} of {count:,}")
+            steps, drop_ins = [], dict[Keys, DropIns]()
+            for _, (place, (cell, rows)) in zip(range(_CELLS_AT_ONCE), cells, strict=False):
+                by_packages = cell.is_total or place % stride == 0
+                for name in rows.models:
+                    calls = rows.task.r_calls(rows, name)
+                    claims = list(self._claims(calls, cell, by_packages))
+                    steps.append(Step(name, cell, calls.is_expanded, claims))
+                    if by_packages:
+                        drop_ins[name, *cell] = DropIns(rows, name)
+                    if self.with_drop_ins and cell == Cell(self.evaluation._setup.test_split):
+                        from rbridge_metrics._parity.drop_ins import drop_in_checks
 
-def _why_not_asked(measure: Measure, rows: RowsInR) -> str:
-    if needs_rows(measure, rows.model):
-        return "It needs the rows; R checks it on a sample."
-    if measure.independent_rows_only and not rows.sample.is_independent:
-        return "R's test would ignore the weights or the repeated subjects."
-    return ""
+                        self.checks += drop_in_checks(calls, cell)
+            for each in self.settle(sample, steps):
+                if each.part == figures.BY_DEFINITION:
+                    self.checks[-1] = figures.excused(self.checks[-1], each, drop_ins[each[:4]])
+                else:
+                    self.checks.append(each)
+                if (
+                    each.part in ("estimate", figures.BY_DEFINITION)
+                    and each.status != NO_COUNTERPART
+                ):
+                    self.in_r[each[:8]] = each.r
 
+    def settle(self, sample: Sample, steps: list[Step]) -> Iterator[Check]:
+        answers = ask(sample, steps, self.evaluation._setup.conf_level)
+        return judge([claim for step in steps for claim in step.claims], answers, sample.task.name)
 
-def _check_cell(
-    evaluation: Evaluation,
-    cell: Cell,
-    sample: Sample,
-    printed: dict[tuple[str, Cell], list[Any]],
-    everything: bool,
-) -> list[Row]:
-    setup, judged = evaluation._setup, []
-    for name in sample.models:
-        rows, own = RowsInR(sample, name, setup.conf_level), printed[name, cell]
-        keys = {"model": name, **cell._asdict(), "scope": "pooled"}
-        excuses = [_why_not_asked(REGISTRY[each.measure], rows) for each in own]
-        judged += [
-            figures.estimate_claim(each, 1.0).unasked(excuse)
-            for each, excuse in zip(own, excuses, strict=True)
-            if excuse
+    def _claims(self, calls: RCalls, cell: Cell, by_packages: bool) -> Iterator[Claim]:
+        own = self.printed[calls.name, cell]
+        yield from figures.estimate_claims(calls, own, by_packages)
+        yield from intervals.interval_claims(calls, own)
+        if not cell.is_total or calls.sample.is_in_blocks:
+            return
+        tables = [
+            *calls.split_checks(cache(partial(self._table, model=calls.name, split=cell.split)))
         ]
-        own = [each for each, excuse in zip(own, excuses, strict=True) if not excuse]
-        judged += figures.check_estimates(rows, own, _error_scale(sample))
-        checks = list(figures.interval_checks(rows, own))
-        if cell.group is None and cell.fold is None:
-            checks += details.confusion_checks(rows, evaluation, keys)
-        if cell == Cell(setup.test_split) and not sample.is_in_blocks:
-            checks += details.detail_checks(rows, evaluation, keys)
-            checks += derived.comparison_checks(rows, evaluation, keys, judged)
-        judged += _settle(rows, checks)
-        if everything and cell == Cell(setup.test_split):
-            from rbridge_metrics._parity.drop_ins import drop_in_rows
+        if cell.split == self.evaluation._setup.test_split:
+            tables += calls.chart_checks(cache(partial(self._table, model=calls.name)))
+            yield from comparisons.paired_claims(calls, self.evaluation)
+        for each in tables:
+            keys = (calls.name, *cell, "pooled", each.table, each.label, None)
+            yield Claim(keys, each.part, each.values, each.code, each.variables, each.scale)
 
-            judged += drop_in_rows(rows, keys)
-    return judged
-
-
-def _settle(rows: RowsInR, checks: Iterable[Check | Row]) -> Iterator[Row]:
-    """Ask R all the questions at once; rows that are settled already pass through."""
-    checks = list(checks)
-    answers = iter(rows.ask([each[1] for each in checks if isinstance(each, tuple)]))
-    for each in checks:
-        yield each[0].judged(each[1].code, next(answers)) if isinstance(each, tuple) else each
-
-
-def _error_scale(sample: Sample) -> float:
-    if sample.problem.task != "regression":
-        return 1.0
-    errors = (present(model.predicted) - sample.truth for model in sample.models.values())
-    return max(float(np.abs(error).mean()) for error in errors)
+    def _table(self, name: str, **keys: str | None) -> pd.DataFrame:
+        return rows_with(self.evaluation.table(name), **keys)

@@ -12,40 +12,42 @@ import pandas as pd
 from rbridge_metrics import caret, rocr
 from rbridge_metrics._core.arrays import sum_by
 from rbridge_metrics._core.figures import Slot
-from rbridge_metrics._core.summaries import present
+from rbridge_metrics._data.sample import Sample
 from rbridge_metrics._errors import RQuirkWarning
-from rbridge_metrics._parity.asking import RowsInR
+from rbridge_metrics._tasks.classes.summaries import confusion_table
 
 
 @dataclass(frozen=True)
 class DropIns:
     """The drop-ins, on the rows that R was given."""
 
-    rows: RowsInR
+    sample: Sample
+    name: str
 
     @cached_property
     def by_class(self) -> pd.DataFrame:
-        sample = self.rows.sample
-        names = [f"c{code}" for code in range(len(sample.problem.levels))]
-        table = pd.DataFrame(sample.summaries(self.rows.name).confusion.table().T, names, names)
+        sample = self.sample
+        names = [f"c{code}" for code in range(len(sample.task.levels))]
+        table = pd.DataFrame(sample.summaries(self.name)[confusion_table].table().T, names, names)
         if len(names) > 2:
             return pd.DataFrame(caret.confusionMatrix(table).byClass)
         return pd.DataFrame([caret.confusionMatrix(table, positive=k).byClass for k in names])
 
     def rocr_value(self, measure: str, code: int) -> float:
-        model = self.rows.model
-        score = present(model.probabilities)[:, code] if model.score is None else model.score
-        prediction = rocr.prediction(score, (self.rows.sample.truth == code).astype(int))
+        model, counts = self.sample.models[self.name], self.sample.counts
+        score = model["score"] if "score" in model else model["probabilities"][:, code]
+        rows = np.repeat(np.arange(len(score)), 1 if counts is None else counts.astype(np.intp))
+        prediction = rocr.prediction(score[rows], (self.sample.truth[rows] == code).astype(int))
         return float(rocr.performance(prediction, measure).y_values[0][0])
 
     def reproduce(self, measure: str, slot: Slot) -> float:
-        of_class, sample = QUIRKS[measure].of_class, self.rows.sample
+        of_class, sample = QUIRKS[measure].of_class, self.sample
         with warnings.catch_warnings(action="ignore", category=RQuirkWarning):
             if slot.average is None:
                 return float(
-                    of_class(self, sample.problem.positive if slot.label is None else slot.label)
+                    of_class(self, sample.task.positive if slot.label is None else slot.label)
                 )
-            classes = len(sample.problem.levels)
+            classes = len(sample.task.levels)
             support = sum_by(sample.truth, sample.row_weights, classes)
             weights = support if slot.average == "weighted" else np.ones(classes)
             each = [of_class(self, int(code)) for code in np.flatnonzero(weights)]

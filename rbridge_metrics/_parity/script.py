@@ -1,164 +1,179 @@
 """A base R script with which a reviewer recomputes the main figures from the input file."""
 
 import re
-from collections.abc import Iterable, Iterator
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from rbridge_metrics._core.figures import Slot
+from rbridge_metrics._core.figures import where
 from rbridge_metrics._data.files.records import MISSING_WORDS
-from rbridge_metrics._data.sample import Dataset
-from rbridge_metrics._parity.asking import r_source
-from rbridge_metrics._parity.calls import Calls
+from rbridge_metrics._data.request import KEY_NAMES
+from rbridge_metrics._data.sample import Cell, Dataset, Sample
+from rbridge_metrics._parity.asking import cell_codes, definitions, r_source
 from rbridge_metrics._r.literal import literal
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.overview import all_rows, main_figures
-from rbridge_metrics._results.tables import records
-from rbridge_metrics._tasks import REGISTRY
 
 _READERS = {
+    "text": "read_text(path, {delimiter}, {skip}, {encoding}, {missing})",
     "parquet": "arrow::read_parquet(path)",
     "feather": "arrow::read_feather(path)",
     "jsonl": "jsonlite::stream_in(file(path), verbose = FALSE)",
     "rds": "readRDS(path)",
     "rdata": "local(Filter(is.data.frame, mget(load(path)))[[c({sheet}, list(1))[[1]]]])",
     "xlsx": "readxl::read_excel(path, {sheet}, skip = {skip})",
-    "text": "read.table(\n  path, header = TRUE, sep = {delimiter}, skip = {skip}, "
-    'fileEncoding = {encoding}, quote = "\\"",\n  comment.char = "", strip.white = TRUE, '
-    'na.strings = {missing},\n  check.names = FALSE, colClasses = "character"\n)',
     "train": "local({{\n  fits <- readRDS(path)\n"
     '  if (inherits(fits, "train")) fits <- setNames(list(fits), {models})\n'
     "  do.call(rbind, Map(function(fit, model) {{\n"
     "    rows <- merge(fit$pred, fit$bestTune)\n"
     "    kept <- as.character({scored})\n"
-    '    cbind(model, id = rows$rowIndex, fold = 1, rows[c("obs", "pred")],\n'
+    '    cbind(model, id = rows$rowIndex, fold = rows$Resample, rows[c("obs", "pred")],\n'
     '          setNames(rows[kept], sprintf(".pred_%s", kept)))\n'
     "  }}, fits, names(fits)))\n}})",
 }
-_PLAIN_CSV = {
-    "format": "text",
-    "delimiter": ",",
-    "decimal": ".",
-    "encoding": "UTF-8",
-    "plain": True,
-}
+_PLAIN_CSV = {"format": "text", "delimiter": ",", "decimal": ".", "skip": 0, "plain": True}
+_BEGINNING = """\
+# Recomputes the report's main figures in base R, and fails if any differs.
+# Run: Rscript recompute.R [FILE]
+
+path <- c(commandArgs(trailingOnly = TRUE), {path})[1]
+"""
+_UNTIDY = "# This file needed tidying that R's reader lacks. If it fails, save it as plain CSV.\n"
+_ENDING = """
+print(results, row.names = FALSE)
+if (!all(results$agrees)) stop("R does not reproduce every figure of the report.")
+cat("R reproduces all", nrow(results), "figures.\\n")
+"""
 
 
-def r_script(dataset: Dataset, evaluation: Evaluation) -> str | None:
-    """None when the input has no named columns for a script to read."""
-    columns, setup = dataset.columns, evaluation._setup
-    names = list(dict.fromkeys(_names(columns)))
-    if None in names or dataset.reduction or (dataset.origin.name and not dataset.origin.reader):
+def fits(dataset: Dataset) -> bool:
+    """Whether the input has named columns, in a file that R has a reader for or in a frame."""
+    if dataset.columns["truth"] is None or None in _names(dataset.columns):
+        return False
+    if dataset.origin.name is None:
+        return dataset.reduction is None
+    return (dataset.origin.reader or {}).get("format") in _READERS
+
+
+def script_for(dataset: Dataset) -> Callable[[Evaluation], str] | None:
+    """It is written when it is asked for, so it keeps only a row to tell what the rows are like."""
+    if not fits(dataset):
         return None
-    reader = {"skip": 0, "sheet": None, **_PLAIN_CSV, **(dataset.origin.reader or {})}
-    spelled = dict(reader.get("columns") or ())
-    options = {key: literal(reader[key]) for key in ("delimiter", "skip", "sheet")}
-    options |= {"encoding": literal(reader["encoding"] or "UTF-8"), "models": literal(setup.models)}
-    scored = any("probabilities" in model for model in columns["models"].values())
-    options |= {"scored": literal(setup.levels if scored else None), "missing": _missing(dataset)}
-    figures = _figures(dataset, evaluation)
-    models = "\n".join(_model(dataset, name, checks) for name, checks in figures.items())
-    settings = _settings(dataset, reader["decimal"])
-    caution = "" if reader["plain"] or reader["format"] != "text" else _UNTIDY
-    return r_source("recompute.R.in").format(
-        path=literal(dataset.origin.name or "predictions.csv"),
-        read=caution + "data <- " + _READERS[reader["format"]].format(**options),
-        columns=literal(names),
-        spelled=literal([spelled.get(name, name) for name in names]),
-        settings=settings,
-        definitions=_definitions(models),
-        models=models,
-    )
+    outlines = [replace(sample, ids=None).take(np.arange(1)) for sample in dataset.samples]
+    return partial(_whole, replace(dataset, samples=outlines, reduction=None))
 
 
-_UNTIDY = (
-    "# This file needed tidying that read.table lacks. If it is refused, save it as plain CSV.\n"
-)
+def _whole(dataset: Dataset, evaluation: Evaluation) -> str:
+    path = literal(dataset.origin.name or "predictions.csv")
+    return _BEGINNING.format(path=path) + body(dataset, evaluation) + _ENDING
+
+
+def body(dataset: Dataset, evaluation: Evaluation, with_figures: bool = True) -> str:
+    """From `path` to `results`. The live check runs this too."""
+    samples = {name: sample for sample in dataset.samples for name in sample.models}
+    is_stacked = "model" in dataset.columns
+    cells = [{"model": place} if is_stacked else {} for place in range(1, len(samples) + 1)]
+    facts = [sample.task.r_calls(sample, name).facts(True) for name, sample in samples.items()]
+    reader = {"sheet": None, **_PLAIN_CSV, **(dataset.origin.reader or {})}
+    lines = [
+        f"decimal <- {literal(reader['decimal'])}",
+        ("" if reader["plain"] else _UNTIDY) + f"data <- {_reading(dataset, reader)}",
+        f"columns <- {_columns(dataset, dict(reader.get('columns') or ()))}",
+        "invisible(list2env(keep_complete(), environment()))",
+        f"models <- {literal(list(samples))}",
+        f"cells <- {_r_list(cells)}",
+        f"facts <- {_r_list(facts)}",
+        "results <- NULL",
+    ]
+    for place, (name, sample) in enumerate(samples.items() if with_figures else (), start=1):
+        split = _r_list(cell_codes(sample, Cell(dataset.test_split)))
+        lines += [f"\nmodel <- models[{place}]"]
+        lines += [f"use_rows(rows_of({place}, c(cells[[{place}]], {split})))"]
+        lines += _comparisons(sample, name, evaluation)
+    code = "\n".join(lines)
+    source = f"{definitions(dataset.task.r_calls)}\n\n{r_source('script.R')}"
+    return f"\n{_needed(source, code + ' rows_of()')}\n\n{code}\n"
 
 
 def _names(columns: dict[str, Any]) -> Iterator[str | None]:
-    yield from (name for key, name in columns.items() if key != "models")
-    for model in columns["models"].values():
-        for key, name in model.items():
-            yield from name if key == "probabilities" else [name]
+    for named in ({k: v for k, v in columns.items() if k != "models"}, *columns["models"].values()):
+        for name in named.values():
+            yield from name if isinstance(name, list) else [name]
 
 
-def _missing(dataset: Dataset) -> str:
-    """The words for a missing value; read.table would take a label for one even in quotes."""
-    labels = [dataset.problem.levels, *(key.labels for key in dataset.samples[0].keys.values())]
-    return literal(sorted(MISSING_WORDS.difference(*labels, dataset.models)))
-
-
-def _settings(dataset: Dataset, decimal: str) -> str:
-    problem = dataset.problem
-    costs = None if problem.costs is None else problem.costs.ravel("F").tolist()
-    values = {
-        "decimal": literal(decimal),
-        "models": "model" in dataset.columns and literal(list(dataset.models)),
-        "classes": problem.levels and literal(problem.levels),
-        "positive": problem.positive is not None and literal(problem.positive + 1),
-        "threshold": problem.threshold is not None and literal(problem.threshold),
-        "prevalence": problem.prevalence and literal(problem.prevalence),
-        "costs": costs and f"matrix({literal(costs)}, length(classes))",
+def _reading(dataset: Dataset, reader: dict[str, Any]) -> str:
+    scored = any("probabilities" in model for model in dataset.columns["models"].values())
+    options = {key: reader[key] for key in ("delimiter", "skip", "sheet")} | {
+        "encoding": reader.get("encoding") or "UTF-8",
+        "missing": sorted(MISSING_WORDS),
+        "models": list(dataset.models),
+        "scored": dataset.task.levels if scored else None,
     }
-    return "\n".join(f"{name} <- {value}" for name, value in values.items() if value)
+    return _READERS[reader["format"]].format(**{k: literal(v) for k, v in options.items()})
 
 
-def _figures(dataset: Dataset, evaluation: Evaluation) -> dict[str, list[str]]:
-    setup, calls = evaluation._setup, Calls(dataset.problem)
-    checks: dict[str, list[str]] = {name: [] for name in setup.models}
-    for row in records(main_figures(all_rows(evaluation.metrics, setup), setup)):
-        measure = REGISTRY[row.measure]
+def _columns(dataset: Dataset, spelled: dict[str, str]) -> str:
+    """Each column as numbers or as the codes of its labels, as `rows_of` takes them."""
+    task, keys = dataset.task, dataset.samples[0].keys
+    labels: dict[str, Sequence[str]] = dict.fromkeys(task.r_calls.coded, task.levels)
+    labels |= {name: key.labels for name, key in keys.items()} | {"model": list(dataset.models)}
+
+    def read(role: str, name: Any) -> str:
+        if isinstance(name, list):
+            return f"cbind({', '.join(read(role, each) for each in name)})"
+        column = f"column({literal(spelled.get(name, name))})"
+        if role not in labels:
+            return f"{'is_given' if role == 'id' else 'number'}({column})"
+        known = list(labels[role])
+        decomposed = [unicodedata.normalize("NFD", label) for label in known]
+        lists = (known, decomposed)[: 1 + (decomposed != known)]
+        return f"label_code({column}, {', '.join(map(literal, lists))})"
+
+    def listing(named: dict[str, Any]) -> str:
+        roles = {KEY_NAMES.get(key, key): name for key, name in named.items() if key != "models"}
+        parts = ",\n".join(f"    {role} = {read(role, name)}" for role, name in roles.items())
+        return f"list(\n{parts}\n  )"
+
+    given = dataset.columns["models"]
+    models = (listing(given.get(name) or next(iter(given.values()))) for name in dataset.models)
+    return f"list(\n  shared = {listing(dataset.columns)},\n  models = list({', '.join(models)})\n)"
+
+
+def _r_list(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"list({', '.join(f'{key} = {_r_list(each)}' for key, each in value.items())})"
+    if isinstance(value, list):
+        return f"list({', '.join(map(_r_list, value))})"
+    if isinstance(value, np.ndarray):
+        values = literal(value.ravel("F").tolist())
+        return values if value.ndim == 1 else f"matrix({values}, {len(value)})"
+    return str(value).upper() if isinstance(value, bool) else literal(value)
+
+
+def _comparisons(sample: Sample, name: str, evaluation: Evaluation) -> Iterator[str]:
+    from rbridge_metrics._parity.figures import slot_of  # loads the drop-ins
+
+    setup, calls = evaluation._setup, sample.task.r_calls(sample, name)
+    for row in where(main_figures(all_rows(evaluation._figures, setup), setup), model=name):
+        measure = sample.task.measures[row.measure]
         if not (measure.independent_rows_only and np.isnan(row.estimate)):
-            slot = Slot(None if row.label is None else dataset.problem.positive, row.average)
-            code = calls.figure(measure.r.plain, measure, slot)
-            name = literal(" ".join(filter(None, [row.measure, row.average])))
-            checks[row.model].append(f"compare({name}, {literal(row.estimate)}, {code})")
-    return checks
+            code = calls.figure(measure.r.plain, measure, slot_of(row, sample))
+            title = literal(" ".join(filter(None, [row.measure, row.average])))
+            floor = ", 1e-12 * mean(abs(predicted - truth))" if measure.in_outcome_units else ""
+            yield f"compare({title}, {literal(row.estimate)}, {code}{floor})"
 
 
-def _model(dataset: Dataset, name: str, checks: list[str]) -> str:
-    columns = dataset.columns
-
-    def column(heading: str) -> str:
-        return f"rows[[{literal(heading)}]]"
-
-    lines = [f"model <- {literal(name)}", "rows <- data"]
-    if "model" in columns:
-        lines.append(f"rows <- rows[is_label({column(columns['model'])}, model, models), ]")
-    amounts = [f"number({column(columns[k])})" for k in ("weights", "counts") if k in columns]
-    lines.append(f"w <- {' * '.join(amounts) or 'rep(1, nrow(rows))'}")
-    kept = ["w > 0"] if amounts else []
-    if "split" in columns:
-        kept.append(f"is_label({column(columns['split'])}, {literal(dataset.test_split)})")
-    if kept:
-        lines += [f"kept <- {' & '.join(kept)}", "rows <- rows[kept, ]", "w <- w[kept]"]
-    if "weights" in columns:
-        repeats = f"sum({amounts[1]})" if "counts" in columns else "length(w)"
-        lines.append(f"w <- w * {repeats} / sum(w)")
-    own = columns["models"].get(name) or next(iter(columns["models"].values()))
-    outcome = "as_class" if dataset.problem.levels else "number"
-    lines.append(f"truth <- {outcome}({column(columns['truth'])})")
-    if "probabilities" in own:
-        headings = literal(own["probabilities"])
-        lines.append(f"probs <- do.call(cbind, lapply(rows[{headings}], number))")
-    if dataset.models[name].score is not None:
-        score = f"number({column(own['score'])})" if "score" in own else "probs[, positive]"
-        lines += [f"score <- {score}", "event <- as.numeric(truth == classes[positive])"]
-    if dataset.models[name].predicted is not None:
-        predicted = {
-            "predicted": f"{outcome}({column(own.get('predicted'))})",
-            "threshold": "as_class(classes[ifelse(score >= threshold, positive, 3 - positive)])",
-            "highest": 'as_class(classes[max.col(probs, ties.method = "first")])',
-        }
-        lines.append(f"predicted <- {predicted[dataset.models[name].classes_from]}")
-    return "\n".join([*lines, *checks, ""])
-
-
-def _definitions(code: str) -> str:
-    """The paragraphs of definitions.R that the code needs, directly or not."""
-    paragraphs = {text.split()[0]: text for text in r_source("definitions.R").split("\n\n")[1:]}
+def _needed(source: str, code: str) -> str:
+    """The definitions that the code needs, directly or not."""
+    paragraphs = {
+        found[1]: text.strip()
+        for text in source.split("\n\n")
+        if (found := re.search(r"^(\w+) <- ", text, re.MULTILINE))
+    }
 
     def called(texts: Iterable[str]) -> set[str]:
         return {name for text in texts for name in re.findall(r"(\w+)\(", text)} & paragraphs.keys()
@@ -166,4 +181,4 @@ def _definitions(code: str) -> str:
     needed = called([code])
     while more := called(paragraphs[name] for name in needed) - needed:
         needed |= more
-    return "\n".join(text.strip() for name, text in paragraphs.items() if name in needed)
+    return "\n\n".join(text for name, text in paragraphs.items() if name in needed)

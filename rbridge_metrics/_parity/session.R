@@ -1,53 +1,42 @@
-# Evaluates `questions` about the rows bound in this environment; follows definitions.R.
+# Answers each step's questions about one model in one cell. It follows the definitions.
 
 # These functions are defined anew for each request; compiling them would cost more than it saves.
 compiler::enableJIT(0)
 
-# Many figures come from one call, so the last few results are kept.
-remembered <- function(compute) {
-  force(compute)
-  recent <- list()
+# A package loads when it is first called, and its results are kept while the rows stay.
+from_package <- function(name, package) {
+  force(name)
+  force(package)
   function(...) {
     arguments <- list(...)
-    for (entry in recent) if (identical(entry$arguments, arguments)) return(entry$value)
-    value <- compute(...)
-    recent <<- c(list(list(arguments = arguments, value = value)), head(recent, 3))
+    for (call in memory[[name]]) if (identical(call$arguments, arguments)) return(call$value)
+    value <- suppressMessages(getExportedValue(package, name)(...))
+    memory[[name]] <- c(list(list(arguments = arguments, value = value)), head(memory[[name]], 3))
     value
   }
 }
+for (name in names(packages)) assign(name, from_package(name, packages[[name]]))
 
-postResample <- remembered(caret::postResample)
-confusionMatrix <- remembered(caret::confusionMatrix)
-R2 <- caret::R2
-prediction <- remembered(ROCR::prediction)
-performance <- remembered(ROCR::performance)
-roc <- remembered(function(...) pROC::roc(..., quiet = TRUE))
-ci.auc <- function(...) pROC::ci.auc(...)
-roc.test <- remembered(function(...) pROC::roc.test(...))
-multiclass.roc <- function(...) pROC::multiclass.roc(...)
-one_against_rest <- remembered(one_against_rest)
-steps <- remembered(steps)
-logistic <- remembered(logistic)
-
-if (!is.null(classes)) {
-  truth <- factor(classes[truth], classes)
-  event <- as.numeric(truth == classes[positive])
-  if (!is.null(probs)) colnames(probs) <- classes
-  predicted <- switch(classes_from,
-    predicted = predicted,
-    threshold = ifelse(score >= threshold, positive, 3 - positive),
-    highest = max.col(probs, ties.method = "first")
-  )
-  predicted <- factor(classes[predicted], classes)
-}
-if (is.null(w)) w <- rep(1, length(truth))
-
-rows <- environment()
-lapply(questions, function(question) {
-  tryCatch(
-    as.numeric(unlist(eval(str2lang(question$code), question$variables, rows))),
-    error = function(error) {
-      if (inherits(error, "packageNotFoundError")) stop(error) else conditionMessage(error)
-    }
-  )
+session <- environment()
+expressions <- lapply(codes, str2lang)
+lapply(steps_asked, function(step) {
+  use_rows(rows_of(step$model, step$cell, step$expand))
+  errors <- rep(NA_character_, length(step$codes))
+  answers <- lapply(seq_along(step$codes), function(at) {
+    tryCatch(
+      {
+        variables <- step$variables[[as.character(at)]]
+        if (!is.null(variables$baseline)) {
+          variables$baseline <- rows_of(variables$baseline, step$cell, step$expand)
+        }
+        as.numeric(unlist(eval(expressions[[step$codes[at]]], variables, session)))
+      },
+      error = function(error) {
+        if (inherits(error, "packageNotFoundError")) stop(error)
+        errors[at] <<- conditionMessage(error)
+        numeric()
+      }
+    )
+  })
+  list(values = as.numeric(unlist(answers)), sizes = lengths(answers), errors = errors)
 })

@@ -2,17 +2,15 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from numbers import Real
-from typing import Any, Literal, get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._core.problem import Task
 from rbridge_metrics._data import files
 from rbridge_metrics._data.gather import is_path, require_one_index
-from rbridge_metrics._data.predictions import DEFAULT_THRESHOLD
 from rbridge_metrics._data.request import require_choice, require_number
 from rbridge_metrics._errors import InputError, counted, listed, option
 from rbridge_metrics._evaluate.api import evaluate
@@ -24,7 +22,7 @@ from rbridge_metrics._results import stamp
 from rbridge_metrics._results.overview import all_rows, main_figures
 from rbridge_metrics._results.reconciliation import Kind, Reconciliation, ReconciliationSetup
 from rbridge_metrics._results.setup import Finding
-from rbridge_metrics._results.tables import records
+from rbridge_metrics._tasks.binary.parsing import DEFAULT_THRESHOLD
 
 _PROBLEM_CODES = {
     "duplicated in A": "duplicated_ids",
@@ -47,7 +45,7 @@ def reconcile(
     truth: Any = None,
     positive: Any = None,
     levels: Sequence[Any] | None = None,
-    task: Literal["regression", "binary", "multiclass"] | None = None,
+    task: str | None = None,
     threshold: float | None = None,
     sheet: str | None = None,
     delimiter: str | None = None,
@@ -75,7 +73,7 @@ def reconcile(
     if levels is not None and (isinstance(levels, str) or not isinstance(levels, Collection)):
         raise InputError(f"{option('levels')} must list the classes in order.")
     require_number("threshold", threshold, -np.inf, np.inf)
-    require_choice("task", task, get_args(Task))
+    require_choice("task", task, ("regression", "binary", "multiclass"))
     given = {"score": score, "predicted": predicted, "probabilities": probabilities}
     named = {argument: names for argument, names in given.items() if names is not None}
     keys = possible_keys(id)
@@ -260,7 +258,7 @@ def _side_by_side(
     evaluation = evaluate(truth=truth, missing="drop", bootstrap=0, **settings)
     setup = evaluation._setup
     rows: dict[str, dict[str, Any]] = {}
-    for row in records(main_figures(all_rows(evaluation.metrics, setup), setup)):
+    for row in main_figures(all_rows(evaluation._figures, setup), setup):
         rows.setdefault(row.measure, {"measure": row.measure, "average": row.average})
         rows[row.measure][row.model] = row.estimate
     table = pd.DataFrame(

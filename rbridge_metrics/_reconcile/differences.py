@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Flags, Floats
-from rbridge_metrics._core.summaries import present
 from rbridge_metrics._errors import InputError, counted
 from rbridge_metrics._reconcile.causes import class_causes, numeric_causes
 from rbridge_metrics._reconcile.labels import similar_labels
@@ -61,7 +60,7 @@ def of_numbers(
 
 
 def _classes(values: Floats, threshold: float | None) -> Any:
-    return values.argmax(axis=1) if values.shape[1] > 1 else values[:, 0] >= present(threshold)
+    return values.argmax(axis=1) if values.shape[1] > 1 else values[:, 0] >= (threshold or 0.0)
 
 
 def of_classes(a: Any, b: Any, names: Any) -> Differences:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rbridge_metrics._report.drawing import Series, short_numbers
+from rbridge_metrics._drawing import Series, short_numbers
 
 
 @dataclass(frozen=True)

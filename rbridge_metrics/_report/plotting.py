@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rbridge_metrics._core import digits
+from rbridge_metrics._drawing import GUIDE, Series
 from rbridge_metrics._errors import InputError, listed, quoted, suggestion
-from rbridge_metrics._report.charts import CHARTS
-from rbridge_metrics._report.drawing import GUIDE, Series
 from rbridge_metrics._report.forest import Forest
 from rbridge_metrics._report.matrix import Matrix
 from rbridge_metrics._report.reconciliation_view import RECONCILIATION_CHARTS
 from rbridge_metrics._report.view import EvaluationView
 from rbridge_metrics._results.evaluation import Evaluation
-from rbridge_metrics._results.lookup import narrow
+from rbridge_metrics._results.lookup import choose
 from rbridge_metrics._results.reconciliation import Reconciliation
+from rbridge_metrics._tasks import TASKS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,7 +37,8 @@ def plot(
     `differences`.
     """
     is_evaluation = isinstance(result, Evaluation)
-    names = [*CHARTS, "confusion", *_FORESTS] if is_evaluation else list(RECONCILIATION_CHARTS)
+    declared = dict.fromkeys(name for task in TASKS.values() for name in task.charts)
+    names = [*declared, "confusion", *_FORESTS] if is_evaluation else list(RECONCILIATION_CHARTS)
     if chart not in names:
         raise InputError(f"There is no chart {quoted(chart)}. {suggestion(chart, names)}")
     if model is not None and (chart == "comparisons" or not is_evaluation):
@@ -51,17 +52,17 @@ def plot(
         return _heat_map(ax or _new_axes(), matrix)
     if chart in _FORESTS and (forest := _forest_of(view, chart, models)):
         return _forest(ax or _new_axes(), forest)
-    if chart in CHARTS and len((drawn := CHARTS[chart].of(result, models)).table):
+    if draw := view.drawing(chart, models):
         ax = ax or _new_axes()
-        return _with_legend(ax, CHARTS[chart].draw(ax, drawn))
+        return _with_legend(ax, draw(ax))
     raise InputError(f"This evaluation's input does not support the chart {quoted(chart)}.")
 
 
 def _models(view: EvaluationView, chart: str, model: str | None) -> list[str]:
     if model is not None:
-        return [narrow(view.main, "model", model)["model"].iloc[0]]
-    by_class = chart in CHARTS and CHARTS[chart].table == "curves" and view.setup.task != "binary"
-    if len(view.setup.models) > 1 and (by_class or chart in ("confusion", "score_distribution")):
+        return [choose("model", model, view.setup.models)]
+    by_class = chart in view.charts and view.charts[chart].by_class
+    if len(view.setup.models) > 1 and (by_class or chart == "confusion"):
         raise InputError(f"This chart shows one model. Say which: {listed(view.setup.models)}.")
     return view.setup.models
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from rbridge_metrics._report.drawing import GUIDE, Picture, Series, to_svg
+from rbridge_metrics._drawing import GUIDE, Series
+from rbridge_metrics._report.drawing import Picture, to_svg
 from rbridge_metrics._results.reconciliation import Reconciliation, ReconciliationSetup
 from rbridge_metrics._results.tables import records
 

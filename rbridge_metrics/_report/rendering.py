@@ -46,7 +46,7 @@ class Rendering:
 
     @property
     def script(self) -> str | None:
-        script = self.result._setup.r_script if isinstance(self.result, Evaluation) else None
+        script = self.result._r_script if isinstance(self.result, Evaluation) else None
         return script and _encodable(script)
 
     @cached_property

@@ -1,19 +1,22 @@
 """The result of `evaluate`."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from html import escape
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from rbridge_metrics._core.figures import Figure
 from rbridge_metrics._errors import InputError, quoted, suggestion
 from rbridge_metrics._results import tables
 from rbridge_metrics._results.lookup import look_up, narrow
 from rbridge_metrics._results.overview import headline, overview
 from rbridge_metrics._results.parity import Parity
-from rbridge_metrics._results.setup import Document, Finding, Setup
+from rbridge_metrics._results.setup import Comparison, Document, Finding, Gate, Setup
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,24 +26,46 @@ class Evaluation:
     Attributes:
         metrics: One row per figure.
         comparisons: Paired differences between models, `model` minus `baseline`.
-        requirements: Whether each model meets each of `require`.
+        requirements: Whether each model meets each of `require` and `warn`.
         findings: Cautions in plain words, each with a stable code.
         parity: R's verdict, or None when R was not asked.
     """
 
-    metrics: pd.DataFrame
-    comparisons: pd.DataFrame
-    requirements: pd.DataFrame
-    findings: list[Finding]
-    parity: Parity | None
+    _figures: list[Figure]
     _setup: Setup
-    _details: dict[str, pd.DataFrame]
+    _comparisons: list[Comparison]
+    _details: dict[str, list[dict[str, Any]]]  # each table in parts
+    # These two are made when first asked for, from nothing that the caller can change.
+    _findings: "list[Finding] | Callable[[Evaluation], list[Finding]]"
+    _script: "str | Callable[[Evaluation], str] | None" = None
+    _gates: list[Gate] = field(default_factory=list)
+    parity: Parity | None = None
     _document: Document = field(default_factory=Document)
     _inputs: tuple[Path, ...] = ()  # the files that a report must not replace; not stored
 
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        return tables.from_records("metrics", self._figures)
+
+    @cached_property
+    def comparisons(self) -> pd.DataFrame:
+        return tables.from_records("comparisons", self._comparisons)
+
+    @cached_property
+    def requirements(self) -> pd.DataFrame:
+        return tables.from_records("requirements", self._gates)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return self._findings(self) if callable(self._findings) else self._findings
+
+    @cached_property
+    def _r_script(self) -> str | None:
+        return self._script(self) if callable(self._script) else self._script
+
     @property
     def task(self) -> str:
-        """`regression`, `binary` or `multiclass`."""
+        """The kind of outcome, such as `regression`, `binary` or `multiclass`."""
         return self._setup.task
 
     @property
@@ -87,8 +112,8 @@ class Evaluation:
         row = self._look_up(measure, label=label, average=average, **keys)
         return float(row.low), float(row.high)
 
-    def _look_up(self, measure: str, **keys: Any) -> Any:
-        row = look_up(self.metrics, self.positive, measure, **keys)
+    def _look_up(self, measure: str, **keys: Any) -> Figure:
+        row = look_up(self._figures, self._setup, measure, **keys)
         if row.split is None and self._setup.training_split not in (None, self._setup.test_split):
             warnings.warn(
                 "This figure mixes training and test rows. For that of the report, pass "
@@ -102,7 +127,7 @@ class Evaluation:
         cells = self.table("confusion")
         if cells.empty:
             raise InputError("There is no confusion matrix: no class measure was computed.")
-        cells = narrow(narrow(cells, "model", model), "split", split)
+        cells = pd.DataFrame(narrow(narrow(tables.records(cells), "model", model), "split", split))
         levels = pd.Index(self._setup.levels, dtype=object)  # reticulate keeps these as row names
         matrix = cells.pivot(index="predicted", columns="truth", values="count")
         matrix = matrix.reindex(index=levels, columns=levels).fillna(0.0)
@@ -111,24 +136,22 @@ class Evaluation:
 
     def table(self, name: str) -> pd.DataFrame:
         """The data behind a chart or table of the report, such as `thresholds` or `curves`."""
-        if name not in tables.DETAILS:
-            raise InputError(
-                f"There is no table {quoted(name)}. {suggestion(name, tables.DETAILS)}"
-            )
-        return self._details[name].copy() if name in self._details else tables.from_rows(name, [])
+        if name not in self._details and name not in (known := tables.details()):
+            raise InputError(f"There is no table {quoted(name)}. {suggestion(name, known)}")
+        return tables.from_parts(name, self._details.get(name, []))
 
     def _remarks(self) -> list[str]:
         return [str(each) for each in (self.conclusion, *self.findings, self.parity) if each]
 
     def __repr__(self) -> str:
-        table = overview(self.metrics, self._setup).to_string()
-        return "\n".join([headline(self.metrics, self._setup), table, *self._remarks()])
+        table = overview(self._figures, self._setup).to_string()
+        return "\n".join([headline(self._figures, self._setup), table, *self._remarks()])
 
     def _repr_html_(self) -> str:
-        table = overview(self.metrics, self._setup).to_html(border=0)
+        table = overview(self._figures, self._setup).to_html(border=0)
         remarks = "".join(f"<li>{escape(remark)}</li>" for remark in self._remarks())
         # The classes stop a notebook from reading $...$ in a label as mathematics.
         return (
             '<div class="tex2jax_ignore mathjax_ignore">'
-            f"<p>{escape(headline(self.metrics, self._setup))}</p>{table}<ul>{remarks}</ul></div>"
+            f"<p>{escape(headline(self._figures, self._setup))}</p>{table}<ul>{remarks}</ul></div>"
         )

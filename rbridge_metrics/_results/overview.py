@@ -5,55 +5,48 @@ from typing import Any
 import pandas as pd
 
 from rbridge_metrics._core import digits
+from rbridge_metrics._core.figures import Figure, where
 from rbridge_metrics._results.setup import Setup
-from rbridge_metrics._results.tables import records, where
-from rbridge_metrics._tasks import REGISTRY
+from rbridge_metrics._tasks import find
 
 
-def main_figures(metrics: pd.DataFrame, setup: Setup) -> pd.DataFrame:
-    """One row per model, cell and measure: the whole, the positive class or the macro average."""
-    if setup.positive is None:
-        main = metrics["label"].isna() & (
-            metrics["average"].isna() | (metrics["average"] == "macro")
-        )
-    else:
-        main = metrics["average"].isna() & (
-            metrics["label"].isna() | (metrics["label"] == setup.positive)
-        )
-    return metrics[main]
+def main_figures(figures: list[Figure], setup: Setup) -> list[Figure]:
+    """One for each model, cell and measure."""
+    return [figure for figure in figures if figure.is_main(setup.positive)]
 
 
-def all_rows(metrics: pd.DataFrame, setup: Setup) -> pd.DataFrame:
+def all_rows(figures: list[Figure], setup: Setup) -> list[Figure]:
     """The figures of the test split as a whole, or of all rows when there is no split."""
-    return where(metrics, split=setup.test_split, group=None, scope="pooled")
+    return where(figures, group=None, scope="pooled", split=setup.test_split)
 
 
 def title(row: Any) -> str:
-    return REGISTRY[row.measure].title + (f" ({row.average})" if row.average else "")
+    """Of any row that names a measure and an average."""
+    return find(row.measure).title + (f" ({row.average})" if row.average else "")
 
 
-def estimate(row: Any) -> str:
+def estimate(row: Figure) -> str:
     if abs(row.estimate) < 1e-5 * (row.high - row.low):
         return digits.figure(0.0)  # not 2.58e-14
-    return (digits.p_value if REGISTRY[row.measure].is_p_value else digits.figure)(row.estimate)
+    return (digits.p_value if row.about.is_p_value else digits.figure)(row.estimate)
 
 
-def overview(metrics: pd.DataFrame, setup: Setup) -> pd.DataFrame:
+def overview(figures: list[Figure], setup: Setup) -> pd.DataFrame:
     """Measures in rows and models in columns, each estimate with its interval."""
     table: dict[str, dict[str, str]] = {}
-    for row in records(main_figures(all_rows(metrics, setup), setup)):
+    for row in main_figures(all_rows(figures, setup), setup):
         interval = digits.span(row.low, row.high)
-        table.setdefault(title(row), {})[row.model] = estimate(row) + (
+        table.setdefault(row.title, {})[row.model] = estimate(row) + (
             f" ({interval})" if interval else ""
         )
     return pd.DataFrame.from_dict(table, orient="index", columns=setup.models).fillna("")
 
 
-def headline(metrics: pd.DataFrame, setup: Setup) -> str:
+def headline(figures: list[Figure], setup: Setup) -> str:
     """What was evaluated, in one line."""
     parts = [f"{setup.task.capitalize()}, {setup.rows_used:,} rows"]
     if setup.test_split is not None:
-        n = all_rows(metrics, setup)["n"].max()
+        n = max(row.n for row in all_rows(figures, setup))
         parts.append(f'figures for the {n:,} marked "{setup.test_split}"')
     if setup.positive is not None:
         parts.append(f'positive class "{setup.positive}"')

@@ -1,62 +1,160 @@
 """R's verdict on an evaluation."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from rbridge_metrics._errors import counted
-from rbridge_metrics._results.tables import records, where
+from rbridge_metrics._core.figures import distinct, where
+from rbridge_metrics._errors import counted, in_words
+from rbridge_metrics._results import tables
+from rbridge_metrics._tasks import TASKS
 
 MATCH = "match"
 KNOWN_DIFFERENCE = "known_difference"
 NO_COUNTERPART = "no_counterpart"
-RANDOM_DRAWS = "A bootstrap depends on its random draws."
 MISMATCH = "mismatch"
+DEFINITION, REPLICATES = "definition", "replicates"  # the sources that are not packages
+READING = "reading"  # the part of the checks on the rows themselves
+ON_A_SAMPLE, RANDOM_DRAWS = "sample", "draws"  # reasons
+_FROM_STATS = ("binom.test", "mcnemar", "mcnemar.test", "median", "p.adjust")
+_NAMED = 3  # measures in a sentence of the verdict
+
+
+class Check(NamedTuple):
+    """A row of `Parity.table`. `reason` is a code for what its note says, where that matters."""
+
+    model: str | None
+    split: str | None
+    group: str | None
+    fold: str | None
+    scope: str | None
+    measure: str
+    label: str | None
+    average: str | None
+    part: str
+    status: str
+    python: float = np.nan
+    r: float = np.nan
+    difference: float = np.nan
+    r_call: str | None = None
+    source: str | None = None
+    note: str | None = None
+    reason: str | None = None
+
+    @property
+    def place(self) -> str:
+        """Which of the measure's figures it is about."""
+        keys = (self.model, self.split, self.group, self.fold, self.label, self.average)
+        mean = "mean of folds" if self.scope == "fold_mean" else None
+        return ", ".join(filter(None, [*keys, mean, self.part]))
+
+
+def source_of(code: str, task: str) -> str:
+    """The package of the first function in R code that has one. Ours in between make it ours."""
+    packages = dict.fromkeys(_FROM_STATS, "stats") | {"step_area": DEFINITION}
+    packages |= TASKS[task].r_calls.packages
+    called = re.findall(r"(?:(\w+)::)?([\w.]+)\(", code)
+    return next(filter(None, (own or packages.get(name) for own, name in called)), DEFINITION)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Parity:
-    """`table` has a row per figure: the R call, both values, their difference and a status."""
+    """Whether R agrees, and on what.
 
-    table: pd.DataFrame
+    Attributes:
+        table: A row per check, with the R call, both values, a status and the `source` of R's.
+        versions: Of R and its packages.
+    """
+
+    _checks: list[Check]
     versions: dict[str, str]
+    _titles: dict[str, str]  # of the measures, the most prominent first
+    _engine: str | None = None
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return tables.from_records("parity", self._checks)
 
     @property
     def ok(self) -> bool:
-        """R confirmed something, and contradicted nothing."""
-        return not self._count(MISMATCH) and self._count(MATCH) + self._count(KNOWN_DIFFERENCE) > 0
+        """R confirmed some figure, and contradicted nothing."""
+        confirmed = (c for c in self._checks if c.status != NO_COUNTERPART and c.part != READING)
+        return not where(self._checks, status=MISMATCH) and next(confirmed, None) is not None
 
-    def _count(self, status: str) -> int:
-        return int((self.table["status"] == status).sum())
+    @property
+    def _verdict(self) -> tuple[str, str]:
+        """Two words, and what they rest on."""
+        if wrong := where(self._checks, status=MISMATCH):
+            figures = [each for each in wrong if each.part != READING]
+            other = f" It gives other values for {self._named(figures)}." if figures else ""
+            tally = counted(len(wrong), "mismatch", "mismatches")
+            return "R disagrees", f"{self._reading()}{other} The check found {tally}."
+        if not self.ok:
+            return "Unchecked", "R has no counterpart for any of these figures."
+        return "R agrees", " ".join([self._reading(), *self._confirmed(), *self._limits()])
+
+    def _reading(self) -> str:
+        read = [each for each in where(self._checks, part=READING) if each.status != NO_COUNTERPART]
+        if where(read, status=MISMATCH):
+            return "R read the file itself, and did not find the rows that we did."
+        if read:
+            rows = counted(int(sum(each.r for each in where(read, measure="rows_used"))), "row")
+            return f"R read the file itself and found the same {rows}."
+        if self._engine:
+            sample = ", and a sample of them" if where(self._checks, reason=ON_A_SAMPLE) else ""
+            return f"R checked the rows as {self._engine} read and counted them{sample}."
+        return "R checked the rows as we read them."
+
+    def _confirmed(self) -> Iterator[str]:
+        estimates = [c for c in where(self._checks, part="estimate") if c.status != NO_COUNTERPART]
+        known = where(estimates, status=KNOWN_DIFFERENCE)
+        by_package = [c for c in where(estimates, status=MATCH) if c.source != DEFINITION]
+        theirs = set(distinct(by_package, "measure"))
+        if by_package:
+            names = sorted(distinct(by_package, "source"), key=lambda name: name == "stats")
+            packages = f"package{'s' * (len(names) > 1)} {in_words(names)}"
+            yield f"Its {packages} gave the same {self._named(by_package)}."
+        if ours := [each for each in estimates if each.measure not in theirs]:
+            yield f"Our own definitions, run in R, gave the same {self._named(ours)}."
+        if known:
+            yield f"R's packages define {self._named(known)} otherwise, as expected."
+
+    def _limits(self) -> Iterator[str]:
+        if where(self._checks, source=REPLICATES):
+            yield "For resampled intervals, R repeated some of our draws and retook the limits."
+        if left := [
+            c for c in where(self._checks, status=NO_COUNTERPART) if c.reason != ON_A_SAMPLE
+        ]:
+            example = ", such as bootstrap intervals" if where(left, reason=RANDOM_DRAWS) else ""
+            share = f"{len(left) / len(self._checks):.0%}"
+            part = "under 1%" if len(left) < len(self._checks) / 100 else share
+            yield f"R could not repeat {part} of the results{example}."
+
+    def _named(self, checks: list[Check]) -> str:
+        """`AUC, Brier score and 12 other measures`."""
+        names = dict.fromkeys(each.measure for each in checks)
+        titles = [title for name, title in self._titles.items() if name in names]
+        titles += [name.replace("_", " ") for name in names if name not in self._titles]
+        if len(titles) <= _NAMED:
+            return in_words(titles)
+        return in_words([*titles[: _NAMED - 1], f"{len(titles) - _NAMED + 1} other measures"])
 
     def __str__(self) -> str:
-        nouns = {
-            MISMATCH: ("mismatch", "mismatches"),
-            MATCH: ("match", "matches"),
-            KNOWN_DIFFERENCE: ("known difference", None),
-            NO_COUNTERPART: ("result that R cannot repeat", "results that R cannot repeat"),
-        }
-        tally = [counted(n, *noun) for status, noun in nouns.items() if (n := self._count(status))]
-        if (self.table["note"] == RANDOM_DRAWS).any():
-            tally[-1] += ", such as bootstrap intervals"
-        verdict = "R agrees" if self.ok else "R disagrees" if self._count(MISMATCH) else "Unchecked"
-        return f"{verdict}: {', '.join(tally)}."
+        return ": ".join(self._verdict)
 
     def __repr__(self) -> str:
         return f"<Parity: {self}>"
 
 
-def place_of(row: Any) -> str:
-    """Which figure a row of the parity table is about."""
-    keys = (row.model, row.split, row.group, row.fold, row.label, row.average)
-    return ", ".join(filter(None, [*keys, row.scope == "fold_mean" and "mean of folds", row.part]))
-
-
 def describe_mismatches(parity: Parity, most: int = 10) -> str:
-    rows = records(where(parity.table, status=MISMATCH))
+    rows = where(parity._checks, status=MISMATCH)
     lines = [
-        f"{row.measure} ({place_of(row)}): Python {row.python!r}, R {row.r!r}. {row.note or ''}\n"
+        f"{row.measure} ({row.place}): Python {row.python!r}, R {row.r!r}. {row.note or ''}\n"
         f"    {row.r_call}"
         for row in rows[:most]
     ]

@@ -1,14 +1,16 @@
-"""What was evaluated and how."""
+"""What was evaluated and how, and the small records of a result."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from rbridge_metrics._core.problem import Task
+import numpy as np
+
+from rbridge_metrics._core.measure import About
 
 
 @dataclass(frozen=True)
 class Setup:
-    task: Task
+    task: str
     models: list[str]
     rows_used: int
     rows_dropped: int
@@ -18,6 +20,11 @@ class Setup:
     lead_measure: str | None  # the one that models, groups and folds are first judged by
     created: str
     versions: dict[str, str]
+    # What a report needs of the task, which the release that renders it may not have.
+    title: str
+    measures: dict[str, About]
+    shown: dict[str, list[str]]  # measures, by their place in the report
+    sections: list[str]
     levels: list[str] = field(default_factory=list)
     positive: str | None = None
     positive_because: str | None = None
@@ -35,7 +42,40 @@ class Setup:
     source: str | None = None
     sha256: str | None = None
     columns: dict[str, Any] = field(default_factory=dict)
-    r_script: str | None = None
+
+    def for_verdict(self) -> tuple[dict[str, str], str | None]:
+        """What `Parity` needs besides its checks."""
+        names = dict.fromkeys([*self.shown.get("headlines", ()), *self.measures])
+        return {name: self.measures[name].title for name in names}, self.engine
+
+
+class Comparison(NamedTuple):
+    """A row of `Evaluation.comparisons`."""
+
+    model: str
+    baseline: str
+    measure: str
+    difference: float
+    low: float = np.nan
+    high: float = np.nan
+    p_value: float = np.nan
+    method: str | None = None
+    caution: str | None = None  # why the interval and test cannot be trusted
+    p_adjusted: float = np.nan
+
+
+class Gate(NamedTuple):
+    """A row of `Evaluation.requirements`."""
+
+    requirement: str
+    model: str
+    value: float
+    met: bool
+    light: Literal["green", "amber", "red"]
+    split: str | None = None
+    group: str | None = None
+    baseline: str | None = None
+    note: str | None = None
 
 
 @dataclass(frozen=True)

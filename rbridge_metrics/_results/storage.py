@@ -9,23 +9,27 @@ from typing import Any
 
 import pandas as pd
 
+from rbridge_metrics._core.figures import Figure, Record
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._results import tables
+from rbridge_metrics._results import integrity, migrations, tables
 from rbridge_metrics._results.evaluation import Evaluation
-from rbridge_metrics._results.parity import Parity
+from rbridge_metrics._results.parity import Check, Parity
 from rbridge_metrics._results.reconciliation import Reconciliation
-from rbridge_metrics._results.setup import Document, Finding, Setup
+from rbridge_metrics._results.setup import Comparison, Document, Finding, Gate, Setup
+from rbridge_metrics._results.typed import typed
 
 FORMAT = "rbridge_metrics.evaluation"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_RECONCILIATION_VERSION = 1
 
 
 def to_json(result: Evaluation | Reconciliation) -> str:
-    content = (
-        _of_evaluation(result) if isinstance(result, Evaluation) else _of_reconciliation(result)
-    )
+    if isinstance(result, Evaluation):
+        version, content = FORMAT_VERSION, _of_evaluation(result)
+    else:
+        version, content = _RECONCILIATION_VERSION, _of_reconciliation(result)
     header: dict[str, Any] = {"format": f"rbridge_metrics.{type(result).__name__.lower()}"}
-    header |= {"format_version": FORMAT_VERSION, "document": asdict(result._document)}
+    header |= {"format_version": version, "document": asdict(result._document)}
     return (
         json.dumps(header | content, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
         + "\n"
@@ -33,15 +37,22 @@ def to_json(result: Evaluation | Reconciliation) -> str:
 
 
 def _of_evaluation(evaluation: Evaluation) -> dict[str, Any]:
-    parity = evaluation.parity
+    setup, parity = evaluation._setup, evaluation.parity
+    measures = {name: about._asdict() for name, about in setup.measures.items()}
     return {
-        "setup": asdict(evaluation._setup),
+        "setup": asdict(setup) | {"measures": measures, "r_script": evaluation._r_script},
         "findings": [asdict(finding) for finding in evaluation.findings],
-        "metrics": _columns(evaluation.metrics),
-        "comparisons": _columns(evaluation.comparisons),
-        "requirements": _columns(evaluation.requirements),
-        "parity": parity and {"versions": parity.versions, "table": _columns(parity.table)},
-        "tables": {name: _columns(table) for name, table in evaluation._details.items()},
+        "metrics": _columns(tables.from_records("metrics", evaluation._figures)),
+        "comparisons": _columns(tables.from_records("comparisons", evaluation._comparisons)),
+        "requirements": _columns(tables.from_records("requirements", evaluation._gates)),
+        "parity": parity
+        and {
+            "versions": parity.versions,
+            "table": _columns(tables.from_records("parity", parity._checks))
+            | {"reason": [check.reason for check in parity._checks]},
+            "fingerprint": integrity.fingerprint(evaluation),
+        },
+        "tables": {name: _columns(evaluation.table(name)) for name in evaluation._details},
     }
 
 
@@ -84,27 +95,48 @@ def load(path: str | os.PathLike[str]) -> Evaluation:
                 f"{path} has format version {content['format_version']}, but this release reads "
                 f"up to version {FORMAT_VERSION}. Upgrade rbridge_metrics to open it."
             )
-        return replace(_evaluation(content), _inputs=(Path(path).resolve(),))
+        return replace(_evaluation(migrations.migrated(content)), _inputs=(Path(path).resolve(),))
     except InputError:
         raise
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{path} is damaged ({type(error).__name__}: {error}). Write it again from the data."
-        ) from None
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{path} is damaged: {cause}. Write it again from the data.") from None
 
 
 def _evaluation(content: dict[str, Any]) -> Evaluation:
-    def table(name: str, columns: dict[str, Any]) -> pd.DataFrame:
-        return tables.from_columns(name, {key: columns[key] for key in tables.SCHEMAS[name]})
+    setup = typed(Setup, content["setup"], "setup")
 
-    parity = content["parity"]
-    return Evaluation(
-        table("metrics", content["metrics"]),
-        table("comparisons", content["comparisons"]),
-        table("requirements", content["requirements"]),
-        [Finding(**finding) for finding in content["findings"]],
-        parity and Parity(table("parity", parity["table"]), parity["versions"]),
-        Setup(**content["setup"]),
-        {name: table(name, columns) for name, columns in content["tables"].items()},
-        Document(**content["document"]),
+    def rows(record: type[Record], columns: dict[str, Any], name: str) -> list[Record]:
+        values = zip(*columns.values(), strict=True)
+        found = (dict(zip(columns, row, strict=True)) for row in values)
+        return [typed(record, row, name) for row in found]
+
+    metrics = content["metrics"]
+    about = [content["setup"]["measures"][name] for name in metrics["measure"]]
+    evaluation = Evaluation(
+        rows(Figure, metrics | {"about": about}, "metrics"),
+        setup,
+        rows(Comparison, content["comparisons"], "comparisons"),
+        {name: [_detail(name, columns)] for name, columns in content["tables"].items()},
+        typed(list[Finding], content["findings"], "findings"),
+        typed(str | None, content["setup"]["r_script"], "r_script"),
+        rows(Gate, content["requirements"], "requirements"),
+        _document=typed(Document, content["document"], "document"),
     )
+    if (stored := content["parity"]) is not None:
+        versions = typed(dict[str, str], stored["versions"], "versions")
+        parity = Parity(rows(Check, stored["table"], "parity"), versions, *setup.for_verdict())
+        evaluation = replace(evaluation, parity=parity)
+    integrity.verify(evaluation, stored and stored["fingerprint"])
+    return evaluation
+
+
+def _detail(name: str, columns: dict[str, Any]) -> dict[str, Any]:
+    if len(set(map(len, columns.values()))) > 1:
+        raise ValueError(f"the columns of {name} differ in length")
+    kinds = tables.schema(name) if name in tables.details() else {}
+    expected = {tables.TEXT: list[str | None], tables.NUMBER: list[float]}
+    return {
+        key: typed(expected.get(kinds.get(key, ""), list[Any]), values, name)
+        for key, values in columns.items()
+    }

@@ -1,81 +1,58 @@
 """The columns of every table in a result. The JSON format is these, column by column."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
-Schema = dict[str, str]
+from rbridge_metrics._tasks import TASKS
 
-
-def _schema(*groups: tuple[str, str]) -> Schema:
-    return {name: kind for kind, names in groups for name in names.split()}
-
-
-TEXT, NUMBER, WHOLE, FLAG = "text", "float64", "int64", "bool"
-KEYS = ("model", "split", "group", "fold", "scope", "measure", "label", "average")
-_KEYS = (TEXT, " ".join(KEYS))
-_OPERATING = (NUMBER, "threshold sensitivity specificity precision npv f1 called_positive lift")
-
-_MAIN: dict[str, Schema] = {
-    "metrics": _schema(
-        _KEYS, (NUMBER, "estimate low high"), (TEXT, "method"), (WHOLE, "n"), (TEXT, "note")
-    ),
-    "comparisons": _schema(
-        (TEXT, "model baseline measure"),
-        (NUMBER, "difference low high p_value p_adjusted"),
-        (TEXT, "method"),
-    ),
-    "requirements": _schema((TEXT, "requirement model"), (NUMBER, "value"), (FLAG, "met")),
-    "parity": _schema(
-        _KEYS, (TEXT, "part r_call"), (NUMBER, "python r difference"), (TEXT, "status note")
-    ),
+TEXT, NUMBER, WHOLE, FLAG = "object", "float64", "int64", "bool"
+_KINDS = {"$": TEXT, "#": WHOLE, "?": FLAG}  # by a name's last sign
+_KEYS = "model$ split$ group$ fold$ scope$ measure$ label$ average$"
+MAIN = {
+    "metrics": f"{_KEYS} estimate low high method$ n# note$ caution$",
+    "comparisons": "model$ baseline$ measure$ difference low high p_value p_adjusted method$ "
+    "caution$",
+    "requirements": "requirement$ model$ value met? split$ group$ baseline$ light$ note$",
+    "parity": f"{_KEYS} part$ r_call$ python r difference status$ note$ source$",
 }
-DETAILS: dict[str, Schema] = {
-    "confusion": _schema((TEXT, "model split truth predicted"), (NUMBER, "count")),
-    "curves": _schema((TEXT, "model label"), _OPERATING),
-    "thresholds": _schema((TEXT, "model rule"), _OPERATING, (NUMBER, "cost"), (TEXT, "note")),
-    "operating_points": _schema((TEXT, "model"), _OPERATING),
-    "calibration": _schema((TEXT, "model"), (NUMBER, "probability observed low high")),
-    "calibration_knots": _schema((TEXT, "model"), (NUMBER, "logit")),
-    "score_distribution": _schema((TEXT, "model label"), (NUMBER, "start end share")),
-    "decision_curve": _schema((TEXT, "model"), (NUMBER, "threshold net_benefit treat_all")),
-    "points": _schema((TEXT, "model"), (NUMBER, "truth predicted error")),
-    "qq": _schema((TEXT, "model"), (NUMBER, "normal error")),
-    "largest_errors": _schema((TEXT, "model row"), (NUMBER, "truth predicted error")),
-    "confused_pairs": _schema((TEXT, "model truth predicted"), (NUMBER, "count share_of_class")),
-}
-SCHEMAS = _MAIN | DETAILS
 
 
-def from_columns(name: str, columns: Mapping[str, Any]) -> pd.DataFrame:
-    """A table with its declared columns and types. One value fills a column; absent is missing."""
-    rows = max((len(values) for values in columns.values() if is_list_like(values)), default=1)
-
-    def typed(values: Any, kind: str) -> "pd.Series[Any]":
-        given = np.asarray(values, dtype=object if kind == TEXT else kind)
-        filled = np.broadcast_to(given, rows).copy()
-        if kind == TEXT:
-            filled[pd.isna(filled)] = None  # plain objects behave alike in pandas 2 and 3
-        return pd.Series(filled, dtype=filled.dtype, copy=False)
-
-    typed_columns = {key: typed(columns.get(key), kind) for key, kind in SCHEMAS[name].items()}
-    return pd.DataFrame(typed_columns)
+def details() -> dict[str, str]:
+    """The tables behind the report, which the tasks declare."""
+    declared = (each for task in TASKS.values() for each in task.tables.items())
+    return {name: f"model$ {columns}" for name, columns in declared}
 
 
-def from_rows(name: str, rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
-    rows = list(rows)
-    return from_columns(name, {key: [row.get(key) for row in rows] for key in SCHEMAS[name]})
+def schema(name: str) -> dict[str, str]:
+    """The type of each column."""
+    columns = (MAIN.get(name) or details()[name]).split()
+    return {column.rstrip("$#?"): _KINDS.get(column[-1], NUMBER) for column in columns}
 
 
-def stack(name: str, parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    filled = [part for part in parts if len(part)]
-    return pd.concat(filled, ignore_index=True) if filled else from_rows(name, [])
+def from_parts(name: str, parts: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
+    """Stack columns. Within a part, one value fills a column, and an absent one is missing."""
+    if name not in MAIN and name not in details():  # saved by a task that is not installed
+        return pd.concat([pd.DataFrame(dict(part)) for part in parts], ignore_index=True)
+    sizes = [max((len(v) for v in part.values() if is_list_like(v)), default=1) for part in parts]
+
+    def column(key: str, kind: str) -> "pd.Series[Any]":
+        values = np.empty(sum(sizes), dtype=kind)
+        for part, size, end in zip(parts, sizes, np.cumsum(sizes, dtype=int), strict=True):
+            values[end - size : end] = np.asarray(part.get(key), dtype=kind)
+        return pd.Series(values, dtype=kind, copy=False)  # objects behave alike in pandas 2 and 3
+
+    return pd.DataFrame({key: column(key, kind) for key, kind in schema(name).items()}, copy=False)
 
 
-def where(table: pd.DataFrame, **keys: object) -> pd.DataFrame:
+def from_records(name: str, records: Sequence[object]) -> pd.DataFrame:
+    return from_parts(name, [{key: [getattr(r, key) for r in records] for key in schema(name)}])
+
+
+def rows_with(table: pd.DataFrame, **keys: object) -> pd.DataFrame:
     """The rows with these values; None matches a missing value."""
     for key, value in keys.items():
         table = table[table[key].isna() if value is None else table[key] == value]

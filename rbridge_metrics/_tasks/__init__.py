@@ -1,20 +1,34 @@
-"""Every measure, each declared beside its formula. Importing this fills the registry."""
+"""The kinds of outcome. Each folder declares a `Task`, with its measures, charts and R code."""
 
-# The order of these imports is the order of every table.
-from rbridge_metrics._tasks.regression import measures as regression  # noqa: I001
-from rbridge_metrics._tasks.classes import whole_table as classes
-from rbridge_metrics._tasks.classes import per_class
-from rbridge_metrics._tasks.binary import ranking
-from rbridge_metrics._tasks.binary import probability
-from rbridge_metrics._core.measure import REGISTRY, Measure
+from collections.abc import Iterator
+
+from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._data.task import TASKS, register
 from rbridge_metrics._errors import InputError, quoted, suggestion
+from rbridge_metrics._tasks.binary.task import Binary
+from rbridge_metrics._tasks.multiclass.task import Multiclass
+from rbridge_metrics._tasks.regression.task import Regression
 
-__all__ = ["REGISTRY", "classes", "find", "per_class", "probability", "ranking", "regression"]
+__all__ = ["TASKS", "every_measure", "find"]
+
+for _task in (Binary, Multiclass, Regression):
+    register(_task)
+
+
+def every_measure() -> Iterator[Measure]:
+    """Where tasks share a name, the first task's measure stands for them."""
+    seen: set[str] = set()
+    for task in TASKS.values():
+        yield from (measure for name, measure in task.measures.items() if name not in seen)
+        seen |= task.measures.keys()
 
 
 def find(name: str) -> Measure:
     """The measure with this name or alias, in any letter case."""
-    known = {alias: each for each in REGISTRY.values() for alias in (each.name, *each.aliases)}
+    for task in TASKS.values():
+        if isinstance(name, str) and name in task.measures:
+            return task.measures[name]
+    known = {alias: each for each in every_measure() for alias in (each.name, *each.aliases)}
     try:
         return known[str(name).strip().lower()]
     except KeyError:

@@ -16,6 +16,7 @@ from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._data.drop_in_calls import drop_in
 from rbridge_metrics._errors import InputError, listed
+from rbridge_metrics._tasks.binary.table import ppv_at_prevalence
 from rbridge_metrics._tasks.classes import per_class
 from rbridge_metrics.caret import _inputs, _quirks, _statistics
 from rbridge_metrics.caret._inputs import Factor
@@ -201,11 +202,11 @@ class _Call:
         if share is None:
             right, share = per_class.precision(counts), self._observed_share(classes)
         else:
-            right = per_class.ppv_at_prevalence(counts, share)
+            right = ppv_at_prevalence(counts, share)
         if self.factors and set(self.factors[0].categories) <= set(classes):
             return _Rate(math.nan, float(right), "the other class is not a level of data")
         return _Rate(
-            float(per_class.ppv_at_prevalence(counts, share)),
+            float(ppv_at_prevalence(counts, share)),
             float(right),
             "it comes from sensitivity, specificity and a prevalence over all rows, "
             "so it needs both classes observed and no value missing",

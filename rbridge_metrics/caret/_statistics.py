@@ -10,6 +10,7 @@ from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.confusion import Confusion
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._intervals.closed_forms import exact_binomial, mcnemar_p_value
+from rbridge_metrics._tasks.binary.table import at_prevalence
 from rbridge_metrics._tasks.classes import per_class
 from rbridge_metrics._tasks.classes import whole_table as classes
 
@@ -73,7 +74,7 @@ def by_class(c: Counts, prevalence: Floats | None) -> pd.DataFrame:
         prevalence = ratio(c.positives, n)
     sensitivity, specificity = per_class.sensitivity(c), per_class.specificity(c)
     # By Bayes' rule even at the observed prevalence, so undefined unless both sides were seen.
-    expected = per_class.at_prevalence(c, prevalence)
+    expected = at_prevalence(c, prevalence)
     return pd.DataFrame(
         {
             "Sensitivity": sensitivity,

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 import rbridge_metrics as rm
 from rbridge_metrics._core.measure import NoInterval
-from rbridge_metrics._tasks import REGISTRY
-from tests.samples import TASKS, assert_same_figures, rows
+from rbridge_metrics._tasks import TASKS as DECLARED
+from tests.samples import WITH_TOY as TASKS
+from tests.samples import assert_same_figures, rows
 
 each_task = pytest.mark.parametrize("task", TASKS)
 any_rows = st.builds(rows, st.integers(12, 60), st.integers(0, 1000))
@@ -19,12 +20,14 @@ few = settings(max_examples=settings().max_examples // 5)
 
 
 def evaluate(frame, task, **more):
-    return rm.evaluate(frame, **{"bootstrap": 0, **TASKS[task], **more})
+    return rm.evaluate(frame, **{"bootstrap": 0, "measures": "all", **TASKS[task], **more})
 
 
-def test_the_tasks_reach_every_measure():
-    computed = {name for task in TASKS for name in evaluate(rows(), task).metrics["measure"]}
-    assert computed == set(REGISTRY)
+@each_task
+def test_the_samples_reach_every_measure(task):
+    assert set(evaluate(rows(), task, split="set").metrics["measure"]) == set(
+        DECLARED[task].measures
+    )
 
 
 @each_task
@@ -79,9 +82,9 @@ def test_the_container_is_immaterial(task, tmp_path):
 def test_the_names_and_order_of_classes_are_immaterial():
     frame, names = rows(), {"a": "z", "b": "y", "c": "x"}
     renamed = frame.replace({"kind": names}).rename(columns=names)
-    original = evaluate(frame, "multiclass")
+    original = evaluate(frame, "multiclass", costs=None)
     original.metrics["label"] = original.metrics["label"].map(names)
-    assert_same_figures(original, evaluate(renamed, "multiclass", probabilities=["x", "y", "z"]))
+    assert_same_figures(original, evaluate(renamed, "multiclass", probabilities=["x", "y", "z"], costs=None))
 
 
 @each_task
@@ -89,10 +92,10 @@ def test_the_names_and_order_of_classes_are_immaterial():
 @given(frame=any_rows)
 def test_figures_lie_in_their_range_or_say_why_they_are_undefined(task, frame):
     for row in evaluate(frame, task, by="region", bootstrap=40).metrics.itertuples():
-        low, high = REGISTRY[row.measure].range
+        low, high = DECLARED[task].measures[row.measure].range
         if np.isnan(row.estimate):
             assert row.note.startswith("Undefined")
-            assert REGISTRY[row.measure].undefined
+            assert DECLARED[task].measures[row.measure].undefined
         elif row.method is None:
             assert "No interval" in row.note
         else:
@@ -105,7 +108,7 @@ def test_figures_lie_in_their_range_or_say_why_they_are_undefined(task, frame):
 def test_every_estimate_has_an_interval_that_names_its_method(task, design):
     frame = rows(200).assign(subject=np.arange(200) // 2)
     for row in evaluate(frame, task, bootstrap=100, **design).metrics.itertuples():
-        if not isinstance(REGISTRY[row.measure].interval, NoInterval):
+        if not isinstance(DECLARED[task].measures[row.measure].interval, NoInterval):
             assert row.method
             assert row.low < row.high
 

@@ -15,7 +15,6 @@ from rbridge_metrics import _r
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._explain.reading import subjects
 from rbridge_metrics._explain.search import Search
-from rbridge_metrics._tasks import REGISTRY
 
 AWKWARD = ['a "{x}" \\', "é'); stop('b"]
 R_VALUES = """vapply(calls, function(call) tryCatch(
@@ -77,7 +76,7 @@ def case(name):
     random = np.random.default_rng(1)
     given = CASES[name](random)
     (subject,), _ = subjects(Request(**given))
-    searches = [Search(subject, measure) for measure in REGISTRY.values()]
+    searches = [Search(subject, measure) for measure in subject.sample.task.measures.values()]
     simple, pairs = (
         [each for search in searches for k in changes for each in search.candidates(k, 3)]
         for changes in ((0, 1), (2,))

@@ -9,12 +9,13 @@ import pytest
 
 from rbridge_metrics._cli import main
 from rbridge_metrics._core.measure import Analytic, NoInterval
-from rbridge_metrics._tasks import REGISTRY
+from rbridge_metrics._tasks import every_measure
 from tests.samples import DEMO
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLE = re.compile(r"^```(python|console)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+SHOWN_TO_FAIL = ("NOT met", "The predictions differ", "unexplained.")
 
 
 def squeezed(text):
@@ -36,8 +37,10 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
             continue
         command, *shown = code.replace("\\\n", "").splitlines()
         capsys.readouterr()
-        assert main(shlex.split(command.removeprefix("$ rbridge"))) < 2
+        status = main(shlex.split(command.removeprefix("$ rbridge")))
         printed = squeezed(capsys.readouterr().out)
+        assert status == any(words in " ".join(shown) for words in SHOWN_TO_FAIL)
+        assert "R disagrees" not in printed
         assert [line for line in shown if squeezed(line) not in printed] == []
 
 
@@ -64,7 +67,7 @@ def row_of(measure):
 
 def test_the_table_of_measures_is_the_registry():
     listed = re.findall(r"^\| `.*", (ROOT / "docs/measures.md").read_text(), re.MULTILINE)
-    assert listed == [row_of(measure) for measure in REGISTRY.values()]
+    assert listed == [row_of(measure) for measure in every_measure()]
 
 
 def test_every_documented_finding_code_is_still_in_use():

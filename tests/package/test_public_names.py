@@ -6,13 +6,12 @@ from pathlib import Path
 import rbridge_metrics as rm
 from rbridge_metrics._cli import _app
 from rbridge_metrics._explain.explanation import COLUMNS, Explanation
-from rbridge_metrics._report.charts import CHARTS
 from rbridge_metrics._report.reconciliation_view import RECONCILIATION_CHARTS
 from rbridge_metrics._results.parity import Parity
 from rbridge_metrics._results.reconciliation import Reconciliation
 from rbridge_metrics._results.setup import Finding
-from rbridge_metrics._results.tables import SCHEMAS
-from rbridge_metrics._tasks import REGISTRY
+from rbridge_metrics._results.tables import MAIN, details, schema
+from rbridge_metrics._tasks import TASKS, every_measure
 
 MODULES = (rm, rm.caret, rm.rocr, rm.testing)
 RETURNED = (
@@ -54,10 +53,13 @@ def surface():
         )
         flags = {flag for each in arguments if not each.children for flag in each.names}
         yield " ".join(["rbridge", command, *sorted(flag for flag in flags if flag[0] == "-")])
-    for measure in REGISTRY.values():
+    for measure in every_measure():
         yield " ".join(["measure", measure.name, *measure.aliases])
-    yield " ".join(["charts", *CHARTS, *RECONCILIATION_CHARTS])
-    for name, columns in (SCHEMAS | {"matches": COLUMNS}).items():
+    charts = dict.fromkeys(name for task in TASKS.values() for name in task.charts)
+    yield " ".join(["charts", *charts, *RECONCILIATION_CHARTS])
+    for name, columns in (
+        {name: schema(name) for name in MAIN | details()} | {"matches": COLUMNS}
+    ).items():
         yield " ".join(["table", name, *columns])
 
 

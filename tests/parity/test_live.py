@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import rbridge_metrics as rm
 from rbridge_metrics import _r
-from rbridge_metrics._parity import asking
+from rbridge_metrics._data import r_calls
 from rbridge_metrics.testing import assert_matches_r
 from tests.samples import TASKS, TIED, rows
 
@@ -44,7 +44,7 @@ def test_curves_thresholds_and_tests_are_checked():
     assert {"confusion", "curves", "calibration", "decision_curve"} <= set(matched["measure"])
     assert {"p_value", "p_adjusted", "cost", "youden", "precision>=0.8"} <= set(matched["part"])
     calls = " ".join(matched["r_call"])
-    for function in ("confusionMatrix", "performance", "roc.test", "mcnemar.test", "binom.test"):
+    for function in ("confusionMatrix", "performance", "roc.test", "mcnemar", "binom.test"):
         assert f"{function}(" in calls
     assert table.query("status == 'no_counterpart'")["r_call"].isna().all()
 
@@ -61,7 +61,7 @@ def test_known_differences_show_rs_number_and_the_reason():
 
 
 def test_counts_too_large_to_repeat_go_to_r_as_a_table(monkeypatch):
-    monkeypatch.setattr(asking, "MOST_EXPANDED_ROWS", 10)
+    monkeypatch.setattr(r_calls, "MOST_EXPANDED_ROWS", 10)
     frame = rows().assign(times=lambda f: f["times"] * 10**7)
     table = assert_matches_r(frame, **TASKS["binary"], counts="times").parity.table
     assert "xtabs" in table.query("measure == 'kappa'")["r_call"].iloc[0]

@@ -9,30 +9,35 @@ from rbridge_metrics._cli import main
 from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._intervals import closed_forms as inference
 from rbridge_metrics._parity import quirks
-from rbridge_metrics._tasks import REGISTRY
+from rbridge_metrics._tasks import TASKS as DECLARED
+from rbridge_metrics._tasks import find
 from rbridge_metrics.testing import assert_matches_r
-from tests.samples import DEMO, TASKS, TIED, rows
+from tests.samples import DEMO, TASKS, TIED, WITH_TOY, rows
 
 
 def plant(monkeypatch, name, formula=None):
-    right = REGISTRY[name]
-    wrong = formula or (lambda *summary: right.compute(*summary) * (1 + 1e-6))
-    monkeypatch.setitem(REGISTRY, name, replace(right, compute=wrong))
+    for task in [task for task in DECLARED.values() if name in task.measures]:
+        right = task.measures[name]
+        wrong = formula or (lambda *summary, right=right: right.compute(*summary) * (1 + 1e-6))
+        monkeypatch.setitem(task.measures, name, replace(right, compute=wrong))
 
 
 def mismatched(evaluation, column="measure"):
     return set(evaluation.parity.table.query("status == 'mismatch'")[column])
 
 
-@pytest.mark.parametrize("name", list(REGISTRY))
-def test_a_millionth_too_much_in_any_measure_is_a_mismatch(name, monkeypatch):
-    plant(monkeypatch, name)
-    measure = REGISTRY[name]
-    task = "regression" if measure.family == "regression" else "binary"
-    task = "multiclass" if name == "auc_hand_till" else task
-    ev = rm.evaluate(rows(60), **TASKS[task], measures=[name], bootstrap=0, check_r=True)
-    assert mismatched(ev) == {name}
-    assert not ev.parity.ok
+@pytest.mark.parametrize("task", WITH_TOY)
+def test_a_millionth_too_much_in_any_measure_is_a_mismatch(task, monkeypatch):
+    """Each half is planted in turn, so the other half shows that faults do not spread."""
+    names = list(DECLARED[task].measures)
+    for planted in filter(None, (names[::2], names[1::2])):
+        with monkeypatch.context() as patch:
+            for name in planted:
+                plant(patch, name)
+            arguments = {"measures": names, "split": "set", "bootstrap": 0, "check_r": True}
+            ev = rm.evaluate(rows(90), **WITH_TOY[task], **arguments)
+        assert mismatched(ev) == set(planted)
+        assert not ev.parity.ok
 
 
 @pytest.mark.parametrize(
@@ -59,7 +64,7 @@ def test_a_wrong_formula_in_each_family_exits_1(name, impostor, monkeypatch, cap
         arguments = [str(DEMO / "cars.csv"), "--truth", "price", "--predicted", "linear"]
     arguments += ["--measures", name]
     assert main(["check", *arguments]) == 0
-    plant(monkeypatch, name, REGISTRY[impostor].compute)
+    plant(monkeypatch, name, find(impostor).compute)
     assert main(["check", *arguments]) == 1
     assert "mismatch" in capsys.readouterr().out
     assert main(["report", *arguments, "-o", str(tmp_path / "out.html")]) == 1
@@ -82,7 +87,7 @@ def test_wrong_intervals_tests_and_curves_are_mismatches(monkeypatch):
 
 
 def test_a_failing_assertion_is_readable(monkeypatch):
-    plant(monkeypatch, "rmse", REGISTRY["mae"].compute)
+    plant(monkeypatch, "rmse", find("mae").compute)
     with pytest.raises(
         AssertionError, match=r"1 mismatch.*\nrmse \(fit, estimate\): Python 1.*\n.*postResample"
     ):

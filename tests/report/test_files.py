@@ -16,7 +16,7 @@ from PIL import Image
 from pypdf import PdfReader
 
 import rbridge_metrics as rm
-from rbridge_metrics._results.tables import DETAILS
+from rbridge_metrics._results.tables import details
 from tests.report.reading import html_of, pdf_of, text_of
 from tests.samples import TASKS, rows
 
@@ -37,11 +37,11 @@ def test_json_is_strict_and_gives_the_same_evaluation_and_report(task, tmp_path)
     ev = rm.evaluate(rows(), **TASKS[task], fold="fold", bootstrap=20, check_r=task != "binary")
     rm.write_report(ev, tmp_path / "saved.json", title="Kept")
     content = json.loads((tmp_path / "saved.json").read_text(), parse_constant=refuse)
-    assert content["format_version"] == 1
+    assert content["format_version"] == 2
     again = rm.load(tmp_path / "saved.json")
     for name in ("metrics", "comparisons", "requirements"):
         pd.testing.assert_frame_equal(getattr(again, name), getattr(ev, name), check_exact=True)
-    for name in DETAILS:
+    for name in details():
         pd.testing.assert_frame_equal(again.table(name), ev.table(name), check_exact=True)
     assert html_of(again, tmp_path) == html_of(ev, tmp_path, title="Kept")
 
@@ -79,8 +79,8 @@ def test_there_are_stored_files_for_each_task():
     ("change", "message"),
     [
         (
-            lambda text: text.replace('"format_version":1', '"format_version":2'),
-            "version 2.*Upgrade",
+            lambda text: text.replace('"format_version":2', '"format_version":3'),
+            "version 3.*Upgrade",
         ),
         (lambda text: text[:200], "not one whole JSON document"),
         (lambda text: text.replace('"metrics":', '"other":'), "is damaged"),

@@ -4,7 +4,6 @@ The summaries are rows with counts, which pass through the same validation and t
 as rows in memory do.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
@@ -14,8 +13,6 @@ from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.sample import Dataset, Reduction
 from rbridge_metrics._errors import InputError, counted, option
 from rbridge_metrics._progress import announce
-from rbridge_metrics._tasks.classes.engine import Outline
-from rbridge_metrics._tasks.regression import engine as regression
 
 SAMPLE_ROWS = 20_000
 
@@ -30,19 +27,9 @@ def reduce(request: Request) -> Dataset:
     with engine_errors():
         source = Source.open(request)
         announce(f"{source.engine} is checking the rows")
-        is_numeric = screening.has_numeric_outcomes(source)
-        source = screening.screened(source, is_numeric)
+        source, summarise = screening.task_of_rows(source).in_engine(source)
         announce(f"{source.engine} is summarising {source.rows:,} rows")
-        summarise: Callable[[Source], Dataset]
-        if is_numeric:
-            request, summarise = replace(request, task="regression"), regression.summarise
-        else:
-            outline = Outline.of(source)
-            if outline.dataset.problem.task == "regression":  # the first rows looked like classes
-                return reduce(replace(request, task="regression"))
-            request, summarise = replace(request, **outline.settled()), outline.summarise
-        source = replace(source, request=request)
-        dataset = summarise(source)
+        dataset = _marked(summarise(source), engine=True)
     sample = source.sample(SAMPLE_ROWS)
     dropped = f"{counted(source.dropped, 'row')} left out for missing values or zero weight."
     return replace(
@@ -50,5 +37,17 @@ def reduce(request: Request) -> Dataset:
         origin=source.origin,
         rows_dropped=source.dropped,
         notes=(*([("rows_dropped", dropped)] if source.dropped else []), *dataset.notes),
-        reduction=Reduction(source.engine, cache(sample.load_rows), lambda: summarise(sample)),
+        reduction=Reduction(
+            source.engine,
+            cache(lambda: _marked(sample.load_rows(), sampled=True)),
+            lambda: _marked(summarise(sample), engine=True),
+        ),
     )
+
+
+def _marked(dataset: Dataset, **facts: bool) -> Dataset:
+    samples = [
+        replace(each, models={name: m.with_facts(**facts) for name, m in each.models.items()})
+        for each in dataset.samples
+    ]
+    return replace(dataset, samples=samples)

@@ -12,9 +12,9 @@ from rbridge_metrics._data.column import LARGEST_VALUE
 from rbridge_metrics._data.engines.backends import SPACES, LazyFrame, as_printed, collect, trimmed
 from rbridge_metrics._data.engines.source import COUNT, MOST_SUMMARY_ROWS, WEIGHT, Source
 from rbridge_metrics._data.gather import gather
-from rbridge_metrics._data.predictions import ROUNDED_SUM
+from rbridge_metrics._data.request import ROUNDED_SUM
 from rbridge_metrics._data.roles import assign_roles
-from rbridge_metrics._data.task import is_regression
+from rbridge_metrics._data.task import TASKS, Task, task_of
 from rbridge_metrics._errors import InputError, counted, option, quoted
 
 _OUTCOMES = ("truth", "predicted")
@@ -27,19 +27,19 @@ _RANGES = {
 }
 
 
-def has_numeric_outcomes(source: Source) -> bool:
+def task_of_rows(source: Source) -> type[Task]:
     """Judged as in memory, from a few values that stand for all the complete rows."""
     complete = source.frame.filter(_is_complete(source))
     first = collect(complete.head(1))
     if first.empty:
-        return False  # screening says why
+        return next(iter(TASKS.values()))  # whose screening says why
     table = first.iloc[[0, 0, 0]].reset_index(drop=True)
     if any(model.predicted is not None for model in source.roles.models.values()):
         outcomes = {name for argument, name in source.roles if argument in _OUTCOMES}
         numbers = [name for name in outcomes if source.dtype(name).is_numeric()]
         table = table.assign(**_telling_values(source, complete, numbers))
     request = source.in_memory(table)
-    return is_regression(request, gather(request, assign_roles(request)).columns)
+    return task_of(request, gather(request, assign_roles(request)).columns)
 
 
 def _telling_values(source: Source, rows: LazyFrame, names: list[Any]) -> dict[str, list[float]]:

@@ -1,1 +1,1 @@
-"""."""
+"""Two classes, one of which is the event."""

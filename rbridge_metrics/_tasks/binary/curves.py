@@ -61,20 +61,6 @@ def logit_quantiles(calibration: Calibration, shares: ArrayLike) -> Floats:
     return calibration.logit[::-1][quantile_places(weights[::-1], shares)]
 
 
-def normal_quantiles(values: Floats, weights: Floats | None, most: int) -> tuple[Floats, Floats]:
-    """The points of a normal Q-Q plot, spaced to keep the tails."""
-    if weights is None:
-        rising, weights = np.sort(values), np.ones(len(values))
-    else:
-        rising, weights = values[order := np.argsort(values)], weights[order]
-    shares = (np.cumsum(weights) - weights / 2) / weights.sum()
-    kept = np.arange(min(len(values), most))
-    if len(values) > most:
-        even = special.ndtr(np.linspace(special.ndtri(shares[0]), special.ndtri(shares[-1]), most))
-        kept = np.union1d(np.searchsorted(shares[:-1], even), [0])
-    return special.ndtri(shares[kept]), rising[kept]
-
-
 @dataclass(frozen=True)
 class CalibrationCurve:
     """A logistic regression on a restricted cubic spline of the logit; without knots, a line."""

@@ -2,37 +2,38 @@
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Floats, ratio
+from rbridge_metrics._core.arrays import Bounds, Floats, ratio
 from rbridge_metrics._core.calibration import Calibration, Fit
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.losses import Losses
 from rbridge_metrics._core.measure import ANY, NON_NEGATIVE, UP_TO_ONE, Analytic, InR, measure
 from rbridge_metrics._core.ranking import Ranking
-from rbridge_metrics._intervals.closed_forms import Bounds, normal_interval
+from rbridge_metrics._core.summary import Summaries
+from rbridge_metrics._intervals.closed_forms import normal_interval
+from rbridge_metrics._tasks.binary.summaries import event_losses, logits, risk_ranking
+from rbridge_metrics._tasks.classes.summaries import losses
 
-CLIPPED = "it is clipped at machine epsilon, or the loss would be infinite."
-_R_BRIER = "weighted.mean({squared_error}, w)"
+_R_BRIER = "weighted.mean((score - event)^2, w)"
 
 
 @measure(
     title="Brier score",
     family="probability",
-    summary="losses",
+    summary=losses,
     formula="mean of (probability − outcome)², summed over classes when there are three or more",
     meaning="The mean squared error of the probabilities.",
     range=(0.0, 2.0),
     better="lower",
     r=InR('performance(prediction({score}, {event}), "rmse")@y.values[[1]]^2', _R_BRIER),
 )
-def brier(losses: Losses) -> Floats:
-    return ratio(losses.squared, losses.weight)
+def brier(sums: Losses) -> Floats:
+    return ratio(sums.squared, sums.weight)
 
 
 @measure(
     title="Scaled Brier score",
     family="probability",
-    summary="losses",
-    binary_only=True,
+    summary=event_losses,
     formula="1 − Brier / (prevalence × (1 − prevalence))",
     meaning="The gain over giving every row the prevalence; below 0 the model does worse.",
     range=UP_TO_ONE,
@@ -40,27 +41,27 @@ def brier(losses: Losses) -> Floats:
     undefined="only one class is observed",
     r=InR(None, f"1 - {_R_BRIER} / spread(event, event)"),
 )
-def scaled_brier(losses: Losses) -> Floats:
+def scaled_brier(sums: Losses) -> Floats:
     others = np.where(
-        np.isclose(losses.events, losses.weight, rtol=1e-13, atol=0),
+        np.isclose(sums.events, sums.weight, rtol=1e-13, atol=0),
         0.0,
-        losses.weight - losses.events,
+        sums.weight - sums.events,
     )
-    return 1 - ratio(losses.squared * losses.weight, losses.events * others)
+    return 1 - ratio(sums.squared * sums.weight, sums.events * others)
 
 
-def _clipping(losses: Losses) -> str:
-    if losses.clipped == 0:
-        return ""
+def _clipping(summaries: Summaries) -> str:
+    clipped = float(summaries[losses].clipped)
     return (
-        f"The true class had probability 0 in {float(losses.clipped):,.10g} of the rows; " + CLIPPED
-    )
+        f"The true class had probability 0 in {clipped:,.10g} of the rows; it is clipped at "
+        "machine epsilon, or the loss would be infinite."
+    ) * bool(clipped)
 
 
 @measure(
     title="Log loss",
     family="probability",
-    summary="losses",
+    summary=losses,
     formula="mean of −ln(probability of the true class), clipped at machine epsilon",
     meaning="It punishes confident mistakes hardest.",
     range=NON_NEGATIVE,
@@ -68,18 +69,17 @@ def _clipping(losses: Losses) -> str:
     caveat=_clipping,
     r=InR(
         'performance(prediction({score}, {event}), "mxe")@y.values[[1]]',
-        "weighted.mean(-log(pmax({given}, .Machine$double.eps)), w)",
+        "weighted.mean(-log(pmax(ifelse(event == 1, score, 1 - score), .Machine$double.eps)), w)",
     ),
 )
-def log_loss(losses: Losses) -> Floats:
-    return ratio(losses.logarithmic, losses.weight)
+def log_loss(sums: Losses) -> Floats:
+    return ratio(sums.logarithmic, sums.weight)
 
 
 @measure(
     title="O:E ratio",
     family="probability",
-    summary="losses",
-    binary_only=True,
+    summary=event_losses,
     formula="observed events / Σ probabilities",
     meaning="Above 1 the predicted risks are too low on average.",
     range=NON_NEGATIVE,
@@ -87,33 +87,31 @@ def log_loss(losses: Losses) -> Floats:
     undefined="every probability is zero",
     r=InR(None, "sum(w * event) / sum(w * score)"),
 )
-def oe_ratio(losses: Losses) -> Floats:
-    return ratio(losses.events, losses.expected_events)
+def oe_ratio(sums: Losses) -> Floats:
+    return ratio(sums.events, sums.expected_events)
 
 
 def _wald(fit: Fit, level: float) -> Bounds:
     return normal_interval(fit.coefficients[-1], np.sqrt(fit.covariance[-1, -1]), level)
 
 
-def _certain_rows(calibration: Calibration) -> str:
-    if calibration.left_out == 0:
-        return ""
+def _certain_rows(summaries: Summaries) -> str:
+    left_out = float(summaries[logits].left_out)
     return (
-        f"Leaves out the rows with a probability of exactly 0 or 1 "
-        f"({float(calibration.left_out):,.10g}), which have no logit."
-    )
+        f"Leaves out the rows with a probability of exactly 0 or 1 ({left_out:,.10g}), which have "
+        "no logit."
+    ) * bool(left_out)
 
 
 def _r_coefficient(predictor: str, place: int) -> InR:
     fit = f"logistic(event ~ {predictor})"
-    return InR(None, f"coef({fit})[{place}]", f"confint.default({fit}, level = level)[{place}, ]")
+    return InR(None, f"coef({fit})[{place}]", f"wald({fit}, {place})")
 
 
 @measure(
     title="Calibration intercept",
     family="probability",
-    summary="calibration",
-    binary_only=True,
+    summary=logits,
     formula="a in logit P(event) = a + logit(probability)",
     meaning="Ideally 0; above 0 the predicted risks are too low on average.",
     range=ANY,
@@ -130,8 +128,7 @@ def calibration_intercept(calibration: Calibration) -> Floats:
 @measure(
     title="Calibration slope",
     family="probability",
-    summary="calibration",
-    binary_only=True,
+    summary=logits,
     formula="b in logit P(event) = a + b × logit(probability)",
     meaning="Ideally 1; below 1 the predicted risks are too extreme, as overfitting makes them.",
     range=ANY,
@@ -153,9 +150,8 @@ def benefit(c: Counts, threshold: float | Floats) -> Floats:
 @measure(
     title="Net benefit",
     family="probability",
-    summary="ranking",
+    summary=risk_ranking,
     parameter="threshold",
-    binary_only=True,
     formula="(TP − FP × t / (1 − t)) / all rows, at threshold t",
     meaning="True positives per row after paying for the false ones; acting on nobody gives 0.",
     range=UP_TO_ONE,

@@ -2,10 +2,17 @@
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Floats, dot, ratio, total
-from rbridge_metrics._core.measure import UNIT, Analytic, InR, measure
+from rbridge_metrics._core.arrays import Bounds, Floats, dot, ratio
+from rbridge_metrics._core.measure import UNIT, Analytic, InR, PairedTest, measure
 from rbridge_metrics._core.ranking import Ranking
-from rbridge_metrics._intervals.closed_forms import Bounds, delong_variance, normal_interval
+from rbridge_metrics._core.summary import Summaries
+from rbridge_metrics._intervals.closed_forms import (
+    delong_variance,
+    normal_interval,
+    student_test,
+    variance_of_mean,
+)
+from rbridge_metrics._tasks.binary.summaries import events, ranking, sorted_scores
 
 _TINY = np.finfo(np.float64).tiny  # stands in for a zero divisor whose term is zero anyway
 
@@ -16,17 +23,38 @@ def _delong(ranking: Ranking, level: float) -> Bounds:
     return np.maximum(low, 0.0), np.minimum(high, 1.0)
 
 
+@np.errstate(invalid="ignore", divide="ignore")
+def _placements(summaries: Summaries) -> Floats:
+    ranked, step = summaries[ranking], sorted_scores(summaries.rows).step
+    return np.where(events(summaries.rows), ranked.share_below(step), ranked.share_above(step))
+
+
+def _paired_delong(
+    model: Summaries, baseline: Summaries, difference: float, level: float
+) -> tuple[float, float, float]:
+    gap, event = _placements(model) - _placements(baseline), events(model.rows)
+    counts = np.ones(len(gap)) if model.weights is None else model.weights
+    variance = sum(variance_of_mean([(gap[of], counts[of])], difference) for of in (event, ~event))
+    return student_test(difference, float(np.sqrt(variance)), np.inf, level)
+
+
+_ROC_TEST = (
+    'roc.test({roc}, roc(event, baseline$score, levels = 0:1, direction = "<"), conf.level = level)'
+)
+
+
 @measure(
     title="AUC",
     aliases=("roc_auc",),
     family="ranking",
-    summary="ranking",
+    summary=ranking,
     formula="P(a positive scores above a negative), ties counting half",
     meaning="The area under the ROC curve; 0.5 is chance.",
     range=UNIT,
     better="higher",
     undefined="it needs rows both in and outside the class",
     interval=Analytic("DeLong", _delong),
+    paired=PairedTest("DeLong", _paired_delong, _ROC_TEST + "$conf.int", _ROC_TEST + "$p.value"),
     r=InR(
         'performance(prediction({score}, {event}), "auc")@y.values[[1]]',
         "with(steps({score}, {event}), sum(neg * (tp - pos / 2)) / sum(pos) / sum(neg))",
@@ -45,7 +73,7 @@ def _per_positive(area: Floats, r: Ranking) -> Floats:
 @measure(
     title="Average precision",
     family="ranking",
-    summary="ranking",
+    summary=ranking,
     formula="Σ (gain in sensitivity × precision) over cutoffs",
     meaning="The precision-recall area in steps, as scikit-learn has it; chance is the prevalence.",
     range=UNIT,
@@ -65,7 +93,7 @@ def average_precision(r: Ranking) -> Floats:
 @measure(
     title="PR area",
     family="ranking",
-    summary="ranking",
+    summary=ranking,
     formula="∫ precision d(sensitivity), with TP and FP linear between cutoffs",
     meaning="The area under the precision-recall curve, interpolated as Davis and Goadrich do.",
     range=UNIT,
@@ -74,6 +102,7 @@ def average_precision(r: Ranking) -> Floats:
     r=InR(
         'performance(prediction({score}, {event}), "aucpr")@y.values[[1]]',
         "davis_goadrich(steps({score}, {event}))",
+        most_rows=50_000,
     ),
 )
 def pr_auc(r: Ranking) -> Floats:
@@ -85,18 +114,3 @@ def pr_auc(r: Ranking) -> Floats:
     share = gained / (gained + lost + _TINY)
     growth = np.log1p((gained + lost) / np.where(called > 0, called, np.inf))
     return _per_positive(dot(share, gained + (tp - called * share) * growth), r)
-
-
-@measure(
-    title="Hand-Till AUC",
-    family="ranking",
-    summary="pairwise_aucs",
-    formula="mean AUC over all ordered pairs of observed classes",
-    meaning="A multiclass AUC that does not depend on how common the classes are.",
-    range=UNIT,
-    better="higher",
-    undefined="only one class is observed",
-    r=InR('multiclass.roc(droplevels(truth), probs, direction = ">")$auc', "hand_till()"),
-)
-def auc_hand_till(pairs: Floats) -> Floats:
-    return ratio(total(np.nansum(pairs, axis=-1)), np.isfinite(pairs).sum(axis=(-2, -1)))

@@ -1,1 +1,1 @@
-"""."""
+"""What the binary and the multiclass task share."""

@@ -3,7 +3,7 @@
 Class measures and losses are exact, and so is the ranking until the scores must be binned.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,18 +14,32 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.losses import RowLosses
-from rbridge_metrics._core.problem import Predictions, Problem
-from rbridge_metrics._core.summaries import present
+from rbridge_metrics._core.rows import Predictions
 from rbridge_metrics._data.engines.backends import collect
+from rbridge_metrics._data.engines.screening import screened
 from rbridge_metrics._data.engines.source import MOST_SUMMARY_ROWS, WEIGHT, Source, TooManySummaries
 from rbridge_metrics._data.labels import Finder
 from rbridge_metrics._data.sample import Dataset, Note, Sample
-from rbridge_metrics._errors import quoted
+from rbridge_metrics._data.task import Task
+from rbridge_metrics._errors import InputError, quoted
+from rbridge_metrics._tasks.binary.parsing import PYCARET_SCORE
+from rbridge_metrics._tasks.binary.summaries import ranking
 from rbridge_metrics._tasks.classes import engine_scores as scores
 
 MOST_DISTINCT_SCORES = 200_000
 BINS = 1 << 16
 _SCORE, _CALLED = "score (summarised)", "class (summarised)"
+
+
+def prepare(source: Source) -> tuple[Source, Callable[[Source], Dataset]]:
+    if any(model.score == PYCARET_SCORE for model in source.roles.models.values()):
+        raise InputError(
+            f"PyCaret's {quoted(PYCARET_SCORE)} is the probability of the predicted class, which "
+            "an engine does not convert. Pass the rows in memory, or the positive class's column."
+        )
+    source = screened(source, numeric_outcomes=False)
+    outline = Outline.of(source)
+    return replace(source, request=replace(source.request, **outline.settled())), outline.summarise
 
 
 def _by_labels(
@@ -62,9 +76,15 @@ class Outline:
 
     def settled(self) -> dict[str, Any]:
         """Arguments that leave nothing for a sample, or one model alone, to settle otherwise."""
-        problem = self.dataset.problem
-        positive = None if problem.positive is None else problem.levels[problem.positive]
-        return {"levels": list(problem.levels), "positive": positive}
+        task, models = self.dataset.task, self.dataset.columns["models"]
+        settled: dict[str, Any] = {"levels": list(task.levels), "positive": task.positive_label}
+        tables = {
+            name: each["probabilities"] for name, each in models.items() if "probabilities" in each
+        }
+        by_class = {
+            name: dict(zip(task.levels, each, strict=True)) for name, each in tables.items()
+        }
+        return settled | ({"probabilities": by_class} if by_class else {})
 
     def summarise(self, source: Source) -> Dataset:
         models = source.roles.models
@@ -85,8 +105,16 @@ class _Model:
     name: str
 
     @property
-    def problem(self) -> Problem:
-        return self.outline.dataset.problem
+    def task(self) -> Task:
+        return self.outline.dataset.task
+
+    @property
+    def outlined(self) -> Predictions:
+        return (
+            next(iter(self.outline.dataset.models.values()))
+            if self.source.request.model
+            else self.outline.dataset.models[self.name]
+        )
 
     @property
     def columns(self) -> dict[str, Any]:
@@ -98,8 +126,8 @@ class _Model:
 
     @property
     def score_column(self) -> Any:
-        if self.probabilities and self.problem.positive is not None:
-            return self.columns["probabilities"][self.problem.positive]
+        if self.probabilities and self.task.positive is not None:
+            return self.columns["probabilities"][self.task.positive]
         return self.columns.get("score")
 
     @cached_property
@@ -109,12 +137,12 @@ class _Model:
             is_class = [self._is_class(code) for code in range(len(self.probabilities))]
             return scores.multiclass_losses(self.probabilities, is_class) if is_class else {}
         low, high = self.source.spans[self.score_column]
-        event = self._is_class(present(self.problem.positive))
+        event = self._is_class(self.task.positive or 0)
         losses = scores.binary_losses(self.source.column(self.score_column), event)
         return losses if low >= 0 and high <= 1 else {}
 
     def _is_class(self, code: int) -> nw.Expr:
-        truth, find = self.source.plain[self.source.roles.truth], Finder(self.problem.levels)
+        truth, find = self.source.plain[self.source.roles.truth], Finder(self.task.levels)
         seen = self.outline.table[truth].drop_duplicates().tolist()
         spellings = [label for label in seen if find(label) == code]
         return nw.col(truth).is_in(spellings) if spellings else nw.col(truth).is_null()
@@ -124,27 +152,24 @@ class _Model:
         columns: dict[str, Any] = {}
         arguments: dict[str, Any] = {"predicted": None, "score": None, "probabilities": None}
         if "called" in table:
-            levels = np.array(self.problem.levels, dtype=object)
+            levels = np.array(self.task.levels, dtype=object)
             columns[_CALLED] = levels[table["called"].astype(int)]
         if "called" in table or "predicted" in self.columns:
             arguments["predicted"] = {self.name: self.columns.get("predicted", _CALLED)}
         if "score" in table:
             columns[_SCORE], arguments["score"] = table["score"], {self.name: _SCORE}
         else:
-            arguments["threshold"] = None
+            arguments["threshold"] = arguments["threshold_for"] = None
         for sample in self.source.load_summaries(table, columns, **arguments).samples:
             own = table.iloc[sample.places.to_numpy() - 1]
             models = {name: self._finished(model, own) for name, model in sample.models.items()}
-            yield replace(sample, problem=self.problem, models=models)
+            yield replace(sample, task=self.task, models=models)
 
     def _finished(self, model: Predictions, table: pd.DataFrame) -> Predictions:
         means = {name: (table[name] / table[WEIGHT]).to_numpy() for name in self.losses}
-        return replace(
-            model,
-            losses=RowLosses(**means) if means else None,
-            score_is_binned="bin" in table,
-            score_is_probability=bool(means) and model.score is not None,
-        )
+        model = model.with_outputs(losses=RowLosses(**means)) if means else model
+        is_probability = bool(means) and "score" in model
+        return model.with_facts(binned="bin" in table, is_probability=is_probability)
 
     def _table(self) -> pd.DataFrame:
         if self.score_column is not None:
@@ -162,7 +187,7 @@ class _Model:
         bins = min(BINS, MOST_SUMMARY_ROWS // len(self.outline.table) // 2)
         keys = {
             "bin": scores.bin_of(score, self.source.spans[self.score_column], bins),
-            "side": scores.side_of(score, self.problem.threshold),
+            "side": scores.side_of(score, self.outlined.facts.get("threshold")),
         }
         table = self._by(keys, {"mass": score}, low=score.min(), high=score.max())
         each = table.groupby(list(keys))
@@ -185,15 +210,15 @@ class _Model:
 def _notes(source: Source, samples: list[Sample]) -> Iterator[Note]:
     models = [(sample, name, model) for sample in samples for name, model in sample.models.items()]
     for sample, name, model in models:
-        if model.score_is_binned:
+        if "binned" in model:
             message = (
                 f"The scores of {quoted(name)} were too many to count one by one, so "
                 f"{source.engine} binned them. The AUC of all rows is off by at most "
-                f"{sample.summaries(name).ranking.tie_margin():.2g}; the curves and calibration "
+                f"{sample.summaries(name)[ranking].tie_margin():.2g}; the curves and calibration "
                 "use the bins. Class measures and losses are exact."
             )
             yield "scores_binned", message
-    if any(model.losses and model.score is None for *_, model in models):
+    if any("losses" in model and "score" not in model for *_, model in models):
         message = "Multiclass AUCs and curves are unavailable, as they need the rows in memory."
         yield "summarised_by_engine", message
     if len(samples) > 1:

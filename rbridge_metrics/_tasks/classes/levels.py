@@ -1,27 +1,31 @@
-"""Settle the classes, their order and the positive one."""
+"""Settle the classes and their order."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from rbridge_metrics._core.arrays import Codes
 from rbridge_metrics._data import labels
-from rbridge_metrics._data.column import Column
+from rbridge_metrics._data.column import Column, as_number
 from rbridge_metrics._data.labels import Coded, Finder
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._data.sample import Note
 from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
+from rbridge_metrics._tasks.numbers import GLANCE, has_fractions
 
 MOST_CLASSES = 2000
 _TOO_MANY = "Is it an id or a measurement rather than a class?"
 # What tidymodels, mlr3 and people put before a class's name to head its probability.
-_PREFIXES = (".pred_", "", "pred_", "p_", "p.", "prob_", "prob.", "proba_", "probability_")
+PREFIXES = (".pred_", "", "pred_", "p_", "p.", "prob_", "prob.", "proba_", "probability_")
 _BARE_PREFIXES = ("X", "p", "class_")
 
 
 @dataclass(frozen=True)
-class Classes:
+class CodedClasses:
     levels: tuple[str, ...]
     truth: Codes
     predicted: dict[str, Codes]
@@ -29,9 +33,11 @@ class Classes:
     notes: tuple[Note, ...]
 
 
-def settle_classes(request: Request, columns: Roles[Column]) -> Classes:
-    truth = labels.code(columns.truth, MOST_CLASSES, _TOO_MANY)
+def settle_classes(request: Request, columns: Roles[Column]) -> CodedClasses:
     given = {n: m.predicted for n, m in columns.models.items() if m.predicted is not None}
+    for column in given.values():
+        _refuse_scores_as_classes(column, columns.truth)
+    truth = labels.code(columns.truth, MOST_CLASSES, _TOO_MANY)
     predicted = {n: labels.code(column, MOST_CLASSES, _TOO_MANY) for n, column in given.items()}
     stated = None if request.levels is None else _stated_levels(request.levels)
     tables = {
@@ -56,7 +62,19 @@ def settle_classes(request: Request, columns: Roles[Column]) -> Classes:
         for name, coded in predicted.items():
             _compare_labels(columns.truth, truth, given[name], coded, find, notes)
     ordered = {name: _in_level_order(table, levels, find) for name, table in tables.items()}
-    return Classes(tuple(levels), truth_codes, codes, ordered, tuple(dict.fromkeys(notes)))
+    return CodedClasses(tuple(levels), truth_codes, codes, ordered, tuple(dict.fromkeys(notes)))
+
+
+def _refuse_scores_as_classes(predicted: Column, truth: Column) -> None:
+    if not has_fractions(predicted) or has_fractions(truth):
+        return
+    low, high = predicted.span
+    kind = "probabilities" if low >= 0 and high <= 1 else "scores or amounts"
+    are_numbers = not any(np.isnan(as_number(value)) for value in truth.values.iloc[:GLANCE])
+    raise InputError(
+        f"{predicted} holds {kind}, but {truth} looks like classes. Pass it as {option('score')}"
+        + (f", or pass {option('task', 'regression')} for amounts." if are_numbers else ".")
+    )
 
 
 def _stated_levels(given: Sequence[Any]) -> list[str]:
@@ -156,7 +174,10 @@ def _name_columns(
     """The probability columns by the class that each is named for."""
     headings = [heading for heading in table if isinstance(heading, str)]
     some_are_named = False
-    for prefix in (*_PREFIXES, *_BARE_PREFIXES) if headings else ():
+    # Stated levels may be meant to go by position, as for V1, V2 and V3.
+    shared = "" if stated else os.path.commonprefix(headings)  # noqa: RUF071
+    others = (shared[:end] for end in range(len(shared), 0, -1))
+    for prefix in (*PREFIXES, *_BARE_PREFIXES, *others) if headings else ():
         names = [labels.text_of(heading.removeprefix(prefix)) for heading in headings]
         find = Finder(names)
         matched = [find(text) is not None for text in stated or observed]
@@ -193,38 +214,3 @@ def find_class(argument: str, label: Any, levels: Sequence[str], find: Finder) -
             + suggestion(label, levels)
         )
     return level
-
-
-def settle_positive(
-    stated: Any, levels: tuple[str, ...], scores: list[Column]
-) -> tuple[int, str, list[Note]]:
-    """The positive class, why it is, and a caution if a column's name says otherwise."""
-    find = Finder(levels)
-    named = {
-        level: column.name
-        for column in scores
-        for prefix in _PREFIXES
-        if column.name and column.name.startswith(prefix)
-        if (level := find(column.name.removeprefix(prefix))) is not None
-    }
-    if stated is not None:
-        positive = find_class("positive", stated, levels, find)
-        other = 1 - positive
-        caution = (
-            f"The score {quoted(named.get(other))} is named for {quoted(levels[other])}, but the "
-            f"positive class is {quoted(levels[positive])}. A score must rise with it."
-        )
-        return (
-            positive,
-            "as given",
-            ([("score_names_other_class", caution)] if other in named else []),
-        )
-    if len(named) == 1:
-        return next(iter(named)), "the score column is named for it", []
-    if not named and sorted(map(labels.likeness, levels)) == ["0", "1"]:
-        return find_class("positive", 1, levels, find), "the labels are 0/1 or false/true", []
-    raise InputError(
-        f"Which class is the event? Pass {option('positive', levels[0])} or "
-        f"{option('positive', levels[1])}. It is never guessed: caret takes the first level and "
-        "ROCR the last."
-    )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Floats, dot, ratio, total
+from rbridge_metrics._core.arrays import Bounds, Floats, dot, ratio, total
 from rbridge_metrics._core.confusion import Confusion
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.measure import (
@@ -12,19 +12,21 @@ from rbridge_metrics._core.measure import (
     InR,
     NoInterval,
     measure,
-    proportion,
-    r_proportion,
 )
-from rbridge_metrics._intervals.closed_forms import Bounds, binomial_upper_tail
+from rbridge_metrics._core.summary import Summaries
+from rbridge_metrics._intervals.closed_forms import binomial_upper_tail
+from rbridge_metrics._tasks.classes.proportions import by_mcnemar, proportion, r_proportion
+from rbridge_metrics._tasks.classes.summaries import confusion_table
 
 
 @proportion(
     title="Accuracy",
     family="classes",
-    summary="confusion",
+    summary=confusion_table,
     formula="correct rows / all rows",
     meaning="The share of rows classified correctly; read it against the no-information rate.",
     better="higher",
+    paired=by_mcnemar(counts_errors=False),
     r=r_proportion('{cm}$overall["Accuracy"]', "sum(tp)", "n"),
 )
 def accuracy(confusion: Confusion) -> Bounds:
@@ -35,10 +37,11 @@ def accuracy(confusion: Confusion) -> Bounds:
 @proportion(
     title="Error rate",
     family="classes",
-    summary="confusion",
+    summary=confusion_table,
     formula="1 − accuracy",
     meaning="The share of rows classified wrongly.",
     better="lower",
+    paired=by_mcnemar(counts_errors=True),
     r=r_proportion('1 - {cm}$overall["Accuracy"]', "sum(fn)", "n"),
 )
 def error_rate(confusion: Confusion) -> Bounds:
@@ -49,7 +52,7 @@ def error_rate(confusion: Confusion) -> Bounds:
 @measure(
     title="Cost",
     family="classes",
-    summary="confusion",
+    summary=confusion_table,
     parameter="costs",
     formula="Σ cost(truth, predicted) / all rows",
     meaning="The average cost of a row under the given cost matrix.",
@@ -72,7 +75,7 @@ def _agreement_beyond_chance(c: Counts) -> Floats:
 @measure(
     title="Kappa",
     family="classes",
-    summary="confusion",
+    summary=confusion_table,
     formula="(accuracy − chance) / (1 − chance)",
     meaning="Cohen's agreement beyond chance, where chance comes from the product of the margins "
     "and is not the no-information rate.",
@@ -92,13 +95,17 @@ def kappa(confusion: Confusion) -> Floats:
 @measure(
     title="MCC",
     family="classes",
-    summary="confusion",
+    summary=confusion_table,
     formula="cov(truth, predicted) / √(var truth × var predicted), on class indicators",
     meaning="Matthews' correlation between true and predicted classes; 0 is chance.",
     range=SIGNED_UNIT,
     better="higher",
     undefined="only one class is observed, or only one is predicted",
-    r=InR(None, "indicator_correlation()"),
+    r=InR(
+        None,
+        "with({tally}, sum(tp * tn - fp * fn) / sqrt(sum((tp + fn) * (fp + tn)))"
+        " / sqrt(sum((tp + fp) * (fn + tn))))",
+    ),
 )
 def mcc(confusion: Confusion) -> Floats:
     c = confusion.counts
@@ -106,15 +113,15 @@ def mcc(confusion: Confusion) -> Floats:
     return ratio(_agreement_beyond_chance(c), np.sqrt(spread))
 
 
-def _absent_classes(confusion: Confusion) -> str:
-    absent = np.count_nonzero(confusion.counts.positives == 0)
+def _absent_classes(summaries: Summaries) -> str:
+    absent = np.count_nonzero(summaries[confusion_table].counts.positives == 0)
     return f"Leaves out the classes never observed ({absent})." if absent else ""
 
 
 @measure(
     title="Balanced accuracy",
     family="classes",
-    summary="confusion",
+    summary=confusion_table,
     formula="mean sensitivity of the observed classes",
     meaning="Accuracy as if every class were equally common.",
     range=UNIT,
@@ -135,7 +142,7 @@ def balanced_accuracy(confusion: Confusion) -> Floats:
 @proportion(
     title="No-information rate",
     family="classes",
-    summary="confusion",
+    summary=confusion_table,
     formula="rows of the commonest class / all rows",
     meaning="The accuracy of always guessing the commonest class.",
     better=None,
@@ -149,7 +156,7 @@ def no_information_rate(confusion: Confusion) -> Bounds:
 @measure(
     title="p (accuracy > no-information rate)",
     family="classes",
-    summary="confusion",
+    summary=confusion_table,
     formula="P(at least this many correct), binomial at the no-information rate",
     meaning="A small value says that the model beats guessing the commonest class.",
     range=UNIT,

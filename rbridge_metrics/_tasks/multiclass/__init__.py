@@ -1,1 +1,1 @@
-"""."""
+"""Three or more classes."""

@@ -1,5 +1,6 @@
 """Moments of random blocks of rows. Merged they are exact, and resampled they give intervals."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import narwhals as nw
@@ -8,6 +9,7 @@ import pandas as pd
 
 from rbridge_metrics._core.moments import Moments, Sums
 from rbridge_metrics._data.engines.backends import LOT, LazyFrame, with_lots
+from rbridge_metrics._data.engines.screening import screened
 from rbridge_metrics._data.engines.source import WEIGHT, Source
 from rbridge_metrics._data.sample import Dataset, Note, Sample
 
@@ -15,7 +17,12 @@ BLOCKS = 500
 _SUMS = ("x", "y", "xx", "yy", "xy", "error", "squared", "absolute", "relative", "zeros")
 
 
-def summarise(source: Source) -> Dataset:
+def prepare(source: Source) -> tuple[Source, Callable[[Source], Dataset]]:
+    source = screened(source, numeric_outcomes=True)
+    return replace(source, request=replace(source.request, task="regression")), _summarise
+
+
+def _summarise(source: Source) -> Dataset:
     truth = source.plain[source.roles.truth]
     models = [source.plain[model.predicted] for model in source.roles.models.values()]
     outcomes = list(dict.fromkeys([truth, *models]))
@@ -60,7 +67,7 @@ def _moments(table: pd.DataFrame, place: int, truth: str, predicted: str) -> Mom
 def _with_moments(sample: Sample, moments: list[Moments], block: "pd.Series[int]") -> Sample:
     rows = sample.places.to_numpy() - 1
     models = {
-        name: replace(model, moments=each.take(rows))
+        name: model.with_outputs(moments=each.take(rows)).with_facts(in_blocks=True)
         for (name, model), each in zip(sample.models.items(), moments, strict=True)
     }
     return replace(sample, models=models, ids=pd.Categorical(block.to_numpy()[rows]))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Floats, ratio
+from rbridge_metrics._core.arrays import Bounds, Floats, ratio
 from rbridge_metrics._core.measure import (
     ANY,
     NON_NEGATIVE,
@@ -15,7 +15,8 @@ from rbridge_metrics._core.measure import (
     measure,
 )
 from rbridge_metrics._core.moments import AbsoluteErrors, Moments
-from rbridge_metrics._intervals.closed_forms import Bounds, median_rank
+from rbridge_metrics._intervals.closed_forms import median_rank
+from rbridge_metrics._tasks.regression.summaries import absolute_errors, moments
 
 _R_MSE = "weighted.mean((predicted - truth)^2, w)"
 
@@ -23,7 +24,7 @@ _R_MSE = "weighted.mean((predicted - truth)^2, w)"
 @measure(
     title="MSE",
     family="regression",
-    summary="moments",
+    summary=moments,
     formula="mean of (predicted − observed)²",
     meaning="The mean squared error, in squared units of the outcome.",
     range=NON_NEGATIVE,
@@ -37,7 +38,7 @@ def mse(m: Moments) -> Floats:
 @measure(
     title="RMSE",
     family="regression",
-    summary="moments",
+    summary=moments,
     formula="√MSE",
     meaning="The typical size of an error, in units of the outcome; large errors weigh more.",
     range=NON_NEGATIVE,
@@ -51,7 +52,7 @@ def rmse(m: Moments) -> Floats:
 @measure(
     title="SSE",
     family="regression",
-    summary="moments",
+    summary=moments,
     formula="Σ (predicted − observed)²",
     meaning="The sum of squared errors; it grows with the number of rows.",
     range=NON_NEGATIVE,
@@ -68,7 +69,7 @@ def sse(m: Moments) -> Floats:
 @measure(
     title="MAE",
     family="regression",
-    summary="moments",
+    summary=moments,
     formula="mean of |predicted − observed|",
     meaning="The average size of an error, in units of the outcome.",
     range=NON_NEGATIVE,
@@ -82,7 +83,7 @@ def mae(m: Moments) -> Floats:
 @measure(
     title="R²",
     family="regression",
-    summary="moments",
+    summary=moments,
     formula="1 − SSE / Σ (observed − mean observed)²",
     meaning="The share of variance explained; below 0 the model does worse than the mean.",
     range=UP_TO_ONE,
@@ -100,7 +101,7 @@ def r2(m: Moments) -> Floats:
 @measure(
     title="Squared correlation",
     family="regression",
-    summary="moments",
+    summary=moments,
     formula="cor(predicted, observed)²",
     meaning="What caret calls Rsquared; it is blind to bias, scale and sign.",
     range=UNIT,
@@ -132,7 +133,7 @@ def _order_statistics(errors: AbsoluteErrors, level: float) -> Bounds:
 @measure(
     title="Median error",
     family="regression",
-    summary="absolute_errors",
+    summary=absolute_errors,
     formula="median of |predicted − observed|",
     meaning="Half of the errors are smaller than this.",
     range=NON_NEGATIVE,
@@ -158,7 +159,7 @@ def median_absolute_error(errors: AbsoluteErrors) -> Floats:
 @measure(
     title="Largest error",
     family="regression",
-    summary="moments",
+    summary=moments,
     formula="maximum of |predicted − observed|",
     meaning="The worst single error among these rows.",
     range=NON_NEGATIVE,
@@ -173,10 +174,11 @@ def max_error(m: Moments) -> Floats:
 @measure(
     title="Bias",
     family="regression",
-    summary="moments",
+    summary=moments,
     formula="mean of (predicted − observed)",
     meaning="Above 0 the model predicts too high on average.",
     range=ANY,
+    in_outcome_units=True,
     better=None,
     r=InR(None, "weighted.mean(predicted - truth, w)"),
 )
@@ -187,7 +189,7 @@ def bias(m: Moments) -> Floats:
 @measure(
     title="MAPE",
     family="regression",
-    summary="moments",
+    summary=moments,
     formula="mean of |predicted − observed| / |observed|",
     meaning="The average error relative to the observed value, as a fraction: 0.1 is 10%.",
     range=NON_NEGATIVE,
@@ -202,7 +204,7 @@ def mape(m: Moments) -> Floats:
 @measure(
     title="Concordance",
     family="regression",
-    summary="moments",
+    summary=moments,
     formula="2 cov / (var observed + var predicted + bias²), with divisor n",
     meaning="Lin's concordance correlation: how closely the points follow the line of equality.",
     range=SIGNED_UNIT,

@@ -1,0 +1,88 @@
+"""What a task declares its charts with. matplotlib is imported only when one is drawn."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+PURPLE, BLACK = 3, 6
+_DASHES = ("solid", "dashed", "dotted")
+GUIDE: dict[str, Any] = {
+    "color": "#8a939c",
+    "linewidth": 0.8,
+    "linestyle": (0, (4, 3)),
+    "zorder": 1,
+}
+INK = "#39434d"
+
+UNIT_AXIS = (-0.02, 1.02)
+
+
+@dataclass(frozen=True)
+class Series:
+    """A named line's look, which the page's legend repeats."""
+
+    name: str
+    place: int
+
+    @property
+    def colour(self) -> str:
+        return _COLOURS[self.place % len(_COLOURS)]
+
+    @property
+    def dash(self) -> str:
+        return _DASHES[self.place // len(_COLOURS) % len(_DASHES)]
+
+    @property
+    def line(self) -> dict[str, Any]:
+        return {"color": self.colour, "linestyle": self.dash}
+
+    @property
+    def dots(self) -> dict[str, Any]:
+        look = {"marker": "o", "markersize": 3, "markeredgewidth": 0, "alpha": 0.55}
+        return look | {"color": self.colour, "linestyle": "none"}
+
+
+@dataclass(frozen=True)
+class ChartData:
+    """A table's rows for the models that are drawn."""
+
+    table: pd.DataFrame
+    models: list[str]  # all of them, so that each keeps its colour
+    by_class: bool
+    other_table: Callable[[str], pd.DataFrame]
+    targets: dict[str, float]
+
+    def series(self) -> Iterator[tuple[Series, pd.DataFrame]]:
+        """A line for each model, or for each class of one model."""
+        groups = self.table.groupby("label" if self.by_class else "model", sort=False)
+        for place, (key, rows) in enumerate(groups):
+            yield Series(str(key), place if self.by_class else self.models.index(str(key))), rows
+
+    @property
+    def legend(self) -> list[Series]:
+        return [series for series, _ in self.series()]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """`draw` returns its legend if that is not the usual one."""
+
+    table: str
+    draw: Callable[["Axes", ChartData], list[Series] | None]
+    by_class: bool = False  # so it shows one model at a time
+
+
+def short_numbers(value: float, _position: object = None) -> str:
+    """A tick label that fits the margin: 25k, 1.5M."""
+    unit, suffix = next(
+        ((u, s) for u, s in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if u <= abs(value) < 1e3 * u),
+        (1, ""),
+    )
+    return f"{value / unit:.10g}{suffix}".replace("-", "−")

@@ -1,0 +1,135 @@
+"""The curves and tables of one score."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import special
+
+from rbridge_metrics._core.arrays import Floats, quantile_places, sum_by
+from rbridge_metrics._core.counts import Counts
+from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._core.rows import Predictions
+from rbridge_metrics._core.summary import Summaries
+from rbridge_metrics._data.sample import Sample
+from rbridge_metrics._data.task import Table
+from rbridge_metrics._tasks.binary import curves, probability, table, thresholds
+from rbridge_metrics._tasks.binary.summaries import events, logits
+from rbridge_metrics._tasks.binary.summaries import ranking as by_score
+from rbridge_metrics._tasks.classes import per_class
+
+if TYPE_CHECKING:
+    from rbridge_metrics._tasks.binary.task import Binary
+
+CURVE_POINTS = 400
+_BINS = 20
+_BELOW_ONE = np.nextafter(1.0, 0.0)
+_DECISION_THRESHOLDS = np.arange(1, 100) / 100
+
+
+def of_score(task: "Binary", sample: Sample, summaries: Summaries, level: float) -> Iterator[Table]:
+    model, ranking = summaries.rows.model, summaries[by_score]
+    if ranking.positives and ranking.negatives:
+        yield from _of_scores(task, ranking, "is_probability" in model)
+        yield from _best_thresholds(task, ranking, model)
+        if "is_probability" in model:
+            yield "decision_curve", _decision_curve(ranking)
+            yield from _calibration(sample, summaries, level)
+
+
+def _at_steps(ranking: Ranking, steps: Any) -> dict[str, Any]:
+    return {"threshold": ranking.scores[steps], **curves.operating_figures(ranking.counts(steps))}
+
+
+def curve(ranking: Ranking, label: str, points: int) -> Iterator[Table]:
+    if ranking.positives and ranking.negatives:
+        yield (
+            "curves",
+            {"label": label, **_at_steps(ranking, curves.telling_steps(ranking, points))},
+        )
+
+
+def _of_scores(task: "Binary", ranking: Ranking, is_probability: bool) -> Iterator[Table]:
+    positive = task.positive
+    yield from curve(ranking, task.levels[positive], CURVE_POINTS)
+    tenths = quantile_places(ranking.positive + ranking.negative, np.arange(1, 10) / 10)
+    yield "operating_points", _at_steps(ranking, np.unique(tenths))
+    low, high = (0.0, 1.0) if is_probability else (ranking.scores[-1], ranking.scores[0])
+    edges = np.linspace(low, high, _BINS + 1)
+    above = ranking.counts_at(np.append(edges[:-1], np.inf))
+    for code, reached in ((positive, above.tp), (1 - positive, above.fp)):
+        bins = {
+            "start": edges[:-1],
+            "end": edges[1:],
+            "share": -np.diff(reached) / reached[0] + 0.0,
+        }
+        yield "score_distribution", {"label": task.levels[code], **bins}
+
+
+def _best_thresholds(task: "Binary", ranking: Ranking, model: Predictions) -> Iterator[Table]:
+    def cost(counts: Counts) -> Floats:
+        return thresholds.cost_per_row(counts, model["costs"], task.positive)
+
+    merits: dict[str, thresholds.Merit] = {
+        f"{name}>={least:g}": thresholds.reaching(task.measures[name], least)
+        for name, least in task.targets.items()
+    }
+    merits |= {"youden": table.youden, "f1": per_class.f1}
+    if "costs" in model:
+        merits["cost"] = lambda counts: -cost(counts)
+    for rule, merit in merits.items():
+        cutoff, note = thresholds.best_cutoff(ranking, merit), None
+        if np.isnan(cutoff):
+            yield "thresholds", {"rule": [rule], "note": "No threshold reaches this."}
+            continue
+        if rule == "cost" and np.argmin(cost(ranking.counts_at(np.array([np.inf, cutoff])))) == 0:
+            cutoff, note = np.inf, "Calling no row positive is cheapest."
+        counts = ranking.counts_at(np.array([cutoff]))
+        priced = {"cost": cost(counts)} if "costs" in model else {}
+        point = {"threshold": cutoff, **curves.operating_figures(counts), **priced}
+        yield "thresholds", {"rule": rule, **point, "note": note}
+
+
+def _decision_curve(ranking: Ranking) -> dict[str, Any]:
+    grid = _DECISION_THRESHOLDS
+    return {
+        "threshold": grid,
+        "net_benefit": probability.benefit(ranking.counts_at(grid), grid),
+        "treat_all": probability.benefit(ranking.counts_at(np.array([-np.inf])), grid),
+    }
+
+
+def _calibration(sample: Sample, summaries: Summaries, level: float) -> Iterator[Table]:
+    fitted = curves.CalibrationCurve.of(summaries[logits])
+    if fitted is None:
+        return
+    ends = curves.logit_quantiles(summaries[logits], (0.005, 0.995))
+    first, last = np.minimum(special.expit(ends), _BELOW_ONE)
+    grid = np.linspace(first, last, 60)
+    covariance = fitted.fit.covariance
+    if not sample.is_independent:
+        covariance = covariance @ _score_variance(sample, summaries, fitted) @ covariance
+    low, high = fitted.band(grid, covariance, level)
+    points = {"probability": grid, "observed": fitted.observed(grid), "low": low, "high": high}
+    yield "calibration", points
+    yield "calibration_knots", {"logit": fitted.knots}
+
+
+def _score_variance(
+    sample: Sample, summaries: Summaries, fitted: curves.CalibrationCurve
+) -> Floats:
+    """The middle of the sandwich estimator, which allows for weights and repeated subjects."""
+    score = summaries.rows.model["score"]
+    rows = np.flatnonzero((score > 0) & (score < 1))
+    residual = events(summaries.rows)[rows] - fitted.observed(score[rows])
+    gradients = fitted.design(score[rows]).T * residual * _or_one(sample.weights, rows)
+    counts = _or_one(sample.counts, rows)
+    if sample.subjects is None:
+        return np.asarray((gradients * counts) @ gradients.T)
+    subjects = sample.subjects[rows]
+    totals = sum_by(subjects, gradients * counts, int(subjects.max()) + 1)
+    return totals @ totals.T
+
+
+def _or_one(values: Floats | None, rows: Any) -> Floats | float:
+    return 1.0 if values is None else values[rows]

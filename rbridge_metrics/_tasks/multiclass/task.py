@@ -1,0 +1,89 @@
+"""The multiclass task."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from rbridge_metrics._core.figures import Slot
+from rbridge_metrics._core.measure import Measure, declared_in
+from rbridge_metrics._core.rows import Predictions
+from rbridge_metrics._core.summary import Summaries
+from rbridge_metrics._data.column import Column
+from rbridge_metrics._data.request import TASK_ARGUMENTS, Request
+from rbridge_metrics._data.roles import Roles
+from rbridge_metrics._data.sample import Note, Sample
+from rbridge_metrics._data.task import Table
+from rbridge_metrics._errors import InputError, listed, option
+from rbridge_metrics._tasks.binary.chart_data import CURVE_POINTS, curve
+from rbridge_metrics._tasks.binary.charts import CURVES
+from rbridge_metrics._tasks.classes import per_class, probabilities, whole_table
+from rbridge_metrics._tasks.classes.in_r import ClassCalls, scored
+from rbridge_metrics._tasks.classes.levels import CodedClasses
+from rbridge_metrics._tasks.classes.summaries import class_weights
+from rbridge_metrics._tasks.classes.task import Classification
+from rbridge_metrics._tasks.multiclass import measures
+from rbridge_metrics._tasks.multiclass.summaries import pairwise_aucs, rankings
+
+CLASS_CURVES = 8  # the commonest classes
+_MOST_PROC_CLASSES = 20  # beyond, pROC's pairs of classes take too long
+
+
+@dataclass(frozen=True)
+class MulticlassCalls(ClassCalls):
+    def terms(self, k: str) -> dict[str, str]:
+        of_class = scored(f"probs[, {k}]", f"as.numeric(truth == classes[{k}])")
+        return super().terms(k) | of_class | {"row": f"{k}, ", "rows": ", "}
+
+    def package_takes(self, measure: Measure, slot: Slot) -> bool:
+        is_slow = len(self.sample.task.levels) > _MOST_PROC_CLASSES
+        return super().package_takes(measure, slot) and not (
+            is_slow and measure.summary is pairwise_aucs
+        )
+
+
+@dataclass(frozen=True)
+class Multiclass(Classification):
+    name = "multiclass"
+    title = "Multiclass classification"
+    measures = declared_in(whole_table, per_class, measures)
+    charts: ClassVar = {name: replace(chart, by_class=True) for name, chart in CURVES.items()}
+    sections = ("confusion", "classes", "discrimination")
+    r_calls = MulticlassCalls
+
+    @classmethod
+    def with_classes(
+        cls, request: Request, columns: Roles[Column], classes: CodedClasses, notes: list[Note]
+    ) -> "tuple[Multiclass, dict[str, Predictions]]":
+        others = (name for name in TASK_ARGUMENTS if name not in cls.arguments)
+        refused = [option(name) for name in others if getattr(request, name) is not None]
+        refused += [] if request.task in (None, cls.name) else [option("task", request.task)]
+        if refused:
+            raise InputError(
+                f"{refused[0]} is for two classes, but there are {len(classes.levels):,}: "
+                f"{listed(classes.levels)}. Mend any stray label, or evaluate all classes with "
+                f"{option('predicted')} or {option('probabilities')} alone."
+            )
+        return cls(classes.levels), {
+            name: probabilities.highest_wins(probabilities.given(name, classes, notes))
+            for name in columns.models
+        }
+
+    def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:
+        headlines = ("accuracy", "kappa", "auc_hand_till", "log_loss", "balanced_accuracy", "f1")
+        return {
+            "lead": ("accuracy",),
+            "headlines": headlines,
+            "folds": ("accuracy", "kappa"),
+            "classes": ("sensitivity", "precision", "specificity", "npv", "f1", "auc"),
+        }
+
+    def chart_data(
+        self, sample: Sample, summaries: Summaries, level: float, seed: int
+    ) -> Iterator[Table]:
+        yield from super().chart_data(sample, summaries, level, seed)
+        if "probabilities" in summaries.rows.model:
+            commonest = np.argsort(-class_weights(summaries), kind="stable")[:CLASS_CURVES]
+            for code in np.sort(commonest):
+                yield from curve(summaries[rankings][code], self.levels[code], CURVE_POINTS // 2)

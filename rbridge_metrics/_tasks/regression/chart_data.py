@@ -1,0 +1,51 @@
+"""The errors that a report draws and lists."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from rbridge_metrics._core.arrays import Floats
+from rbridge_metrics._core.summary import Summaries
+from rbridge_metrics._data.sample import Sample
+from rbridge_metrics._data.task import Table
+from rbridge_metrics._tasks.regression.summaries import error_sizes
+
+SCATTER_POINTS = 600
+LISTED = 10
+
+
+def errors(sample: Sample, summaries: Summaries, seed: int) -> Iterator[Table]:
+    truth, predicted = sample.truth, summaries.rows.model["predicted"]
+    error, sizes = predicted - truth, error_sizes(summaries.rows)
+
+    def at(rows: Any) -> dict[str, Any]:
+        return {"truth": truth[rows], "predicted": predicted[rows], "error": error[rows]}
+
+    worst = np.argpartition(sizes, max(len(sizes) - LISTED, 0))[-LISTED:]
+    worst = worst[np.lexsort([worst, -sizes[worst]])]
+    if sample.ids is None:
+        names = [f"{sample.places.name} {place}" for place in sample.places[worst]]
+    else:
+        names = [str(each) for each in sample.ids[worst]]
+    if "sampled" not in summaries.rows.model:  # those of a sample are not the largest
+        yield "largest_errors", {"row": names, **at(worst)}
+    shown = np.random.default_rng(seed).choice(len(error), min(len(error), SCATTER_POINTS), False)
+    yield "points", at(np.union1d(shown, worst))
+    normal, ordered = _normal_quantiles(error, sample.row_weights, SCATTER_POINTS // 3)
+    yield "qq", {"normal": normal, "error": ordered}
+
+
+def _normal_quantiles(values: Floats, weights: Floats | None, most: int) -> tuple[Floats, Floats]:
+    """The points of a normal Q-Q plot, spaced to keep the tails."""
+    if weights is None:
+        rising, weights = np.sort(values), np.ones(len(values))
+    else:
+        rising, weights = values[order := np.argsort(values)], weights[order]
+    shares = (np.cumsum(weights) - weights / 2) / weights.sum()
+    kept = np.arange(min(len(values), most))
+    if len(values) > most:
+        even = special.ndtr(np.linspace(special.ndtri(shares[0]), special.ndtri(shares[-1]), most))
+        kept = np.union1d(np.searchsorted(shares[:-1], even), [0])
+    return special.ndtri(shares[kept]), rising[kept]
