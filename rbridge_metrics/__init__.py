@@ -16,6 +16,7 @@ __all__ = [
     "explain",
     "load",
     "plot",
+    "predict_in_r",
     "reconcile",
     "rocr",
     "testing",
@@ -29,6 +30,7 @@ _HOMES = {
     "explain": "_explain",
     "load": "_results.storage",
     "plot": "_report.plotting",
+    "predict_in_r": "_predict.api",
     "reconcile": "_reconcile.api",
     "write_report": "_report.writing",
 }
@@ -37,6 +39,7 @@ if _TYPE_CHECKING:
     from rbridge_metrics import caret, rocr, testing
     from rbridge_metrics._evaluate.api import evaluate
     from rbridge_metrics._explain import explain
+    from rbridge_metrics._predict.api import predict_in_r
     from rbridge_metrics._reconcile.api import reconcile
     from rbridge_metrics._report.plotting import plot
     from rbridge_metrics._report.writing import write_report

@@ -52,7 +52,10 @@ TASKS = {
 }
 _COSTS = {(truth, called): 1.5 for truth in "abc" for called in "abc" if truth != called}
 # With all that each task's measures need, and a task that the package does not have.
-WITH_TOY = TASKS | {"bearings": toy.ARGUMENTS, "multiclass": TASKS["multiclass"] | {"costs": _COSTS}}
+WITH_TOY = TASKS | {
+    "bearings": toy.ARGUMENTS,
+    "multiclass": TASKS["multiclass"] | {"costs": _COSTS},
+}
 
 
 def codes(evaluation):

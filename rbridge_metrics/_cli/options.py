@@ -55,6 +55,14 @@ class Columns:
     "Needed only where it cannot be told from the data."
     threshold: float | None = None
     "A score at or above it is positive; 0.5 for probabilities."
+    low_is_positive: bool | None = None
+    "The score falls with the event, as scorecard points do."
+    grade: str | None = None
+    "Column of risk grades, for the calibration table and the PSI."
+    time: str | None = None
+    "Column of follow-up times. The truth is then the status, and the score a risk."
+    horizon: float | None = None
+    "The time at which the risks are judged."
     split: str | None = None
     "Column that marks train and test rows."
     by: str | None = None

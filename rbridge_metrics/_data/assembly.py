@@ -68,6 +68,7 @@ def assemble(request: Request, gathered: Gathered) -> Dataset:
     samples, unpaired = ([sample], []) if model is None else unstack(sample, model)
     samples = [each.with_unit_weights() for each in samples]
     training, test = _name_splits(sample.keys.get("split"), columns.keys.get("split"))
+    samples = [each.task.with_development(each, training) for each in samples]
     return Dataset(
         samples,
         replace(gathered.origin, path=Path(request.data).expanduser())

@@ -18,7 +18,7 @@ from rbridge_metrics._data.roles import Roles, not_a_column_name
 from rbridge_metrics._data.sample import Note, Origin
 from rbridge_metrics._errors import InputError, counted, option, quoted, suggestion
 
-_NUMBERS = ("score", "probabilities", "weights", "counts")
+_NUMBERS = ("score", "probabilities", "weights", "counts", "time")
 _OUTCOMES = ("truth", "predicted")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from rbridge_metrics._errors import InputError, listed, option, quoted
 
-KEYS = ("split", "by", "fold", "model", "id", "weights", "counts")
+KEYS = ("split", "by", "fold", "model", "id", "weights", "counts", "time", "grade")
 KEY_NAMES: dict[str, Any] = {"split": "split", "by": "group", "fold": "fold"}  # in results
 ROUNDED_SUM = 0.020001  # probabilities printed to two decimals miss 1 by about this much
 # Those that only some tasks take.
@@ -19,7 +19,7 @@ TASK_ARGUMENTS: tuple[str, ...] = (
     "threshold",
     "costs",
 )
-TASK_ARGUMENTS += ("prevalence", "threshold_for")
+TASK_ARGUMENTS += ("prevalence", "threshold_for", "low_is_positive", "grade", "time", "horizon")
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,10 @@ class Request:
     delimiter: str | None = None
     decimal: str | None = None
     engine: str | None = None
+    low_is_positive: bool | None = None
+    grade: Any = None
+    time: Any = None
+    horizon: float | None = None
 
     def __post_init__(self) -> None:
         require_choice("missing", self.missing, ("raise", "drop"), optional=False)

@@ -61,6 +61,17 @@ class Task(ABC):
     def positive_label(self) -> str | None:
         return None if self.positive is None else self.levels[self.positive]
 
+    def with_development(self, sample: Sample, split: str | None) -> Sample:
+        """Add what is settled on the development rows: those of `split`, or else all."""
+        return sample
+
+    def events(self, sample: Sample) -> float | None:
+        """The number of rows with the event, if there is such a thing."""
+        if self.positive is None:
+            return None
+        is_event = sample.truth == self.positive
+        return float(is_event.sum() if sample.counts is None else sample.counts[is_event].sum())
+
     def describe(self, models: Mapping[str, Predictions]) -> dict[str, Any]:
         """Its part of the record of what was evaluated."""
         return {}
@@ -69,7 +80,8 @@ class Task(ABC):
         """Measures by the place where a report shows them, in order of preference.
 
         `lead` decides which model is best, `headlines` are on page one, `folds` join those in
-        the table of folds, and `classes` are shown for each class.
+        the table of folds, `groups` those in the tables of groups and splits, and `classes` are
+        shown for each class.
         """
         return {}
 

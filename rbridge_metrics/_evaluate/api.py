@@ -58,6 +58,10 @@ def evaluate(
     headline: Sequence[str] | None = None,
     warn: Sequence[str] | None = None,
     intervals: Mapping[str, str] | None = None,
+    low_is_positive: bool = False,
+    grade: Any = None,
+    time: Any = None,
+    horizon: float | None = None,
 ) -> Evaluation:
     """Evaluate one or more models' predictions.
 
@@ -78,6 +82,10 @@ def evaluate(
         costs: The cost of each `(truth, predicted)` pair.
         prevalence: Also give PPV and NPV at this prevalence.
         threshold_for: Find the best threshold that reaches, say, `{"precision": 0.8}`.
+        low_is_positive: The score falls with the event, as scorecard points do.
+        grade: The bands of the calibration table and of `psi`; by default, tenths of the score.
+        time: Follow-up times. `truth` is then the status, and `score` the risk by `horizon`.
+        horizon: The time at which the risks are judged.
         split: Marks training and test rows.
         by: Subgroups.
         fold: Resamples.
@@ -124,6 +132,7 @@ def read_and_evaluate(arguments: Mapping[str, Any]) -> tuple[Dataset, Evaluation
     """All of `evaluate` but the check. Arguments left out take their defaults."""
     given = _DEFAULTS | dict(arguments)
     settings = Settings.parse(given)
+    given["low_is_positive"] = given["low_is_positive"] or None
     request = Request(**{name: given[name] for name in _ABOUT_DATA})
     announce("Reading the predictions")
     dataset = read(request)

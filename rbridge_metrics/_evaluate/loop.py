@@ -59,6 +59,7 @@ class _Loop:
 
     def run(self) -> None:
         if self.settings.bootstrap == 0:
+            announce("Computing figures")
             for sample in self.dataset.samples:
                 for cell, rows in sample.cells():
                     self._record(self._figures(cell, rows))

@@ -76,7 +76,7 @@ def _hash(dataset: Dataset) -> str:
         for model in sample.models.values():
             arrays += [model.outputs[name] for name in sorted(model.outputs)]
         for array in arrays:
-            if array is not None:
+            if isinstance(array, np.ndarray):
                 kind = "<f8" if array.dtype.kind == "f" else "<i4"
                 digest.update(np.ascontiguousarray(array, dtype=kind).data)
     return digest.hexdigest()

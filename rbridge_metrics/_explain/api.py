@@ -86,9 +86,7 @@ def explain(
     kind = models[0].sample.task
     announce("Trying conventions")
     if named is not None and named.name not in kind.measures:
-        raise InputError(
-            f"The measure {named.name} needs another kind of outcome than {kind.name}."
-        )
+        raise InputError(f"{named.name} is not a measure of a {kind.name} task.")
     named = named and kind.measures[named.name]
     searches = [Search(subject, named) for subject in models]
     if named is not None and not any(search.definitions for search in searches):

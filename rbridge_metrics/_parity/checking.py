@@ -48,7 +48,6 @@ def check(dataset: Dataset, evaluation: Evaluation, everything: bool = False) ->
     if derived:
         first = dataset.samples[0].take(np.arange(1))
         run.checks += run.settle(first, [Step(next(iter(first.models)), claims=derived)])
-    run.checks += folds.caret_results(dataset, evaluation)
     others = set(distinct(run.checks, "source")) - {
         DEFINITION,
         REPLICATES,
@@ -57,6 +56,7 @@ def check(dataset: Dataset, evaluation: Evaluation, everything: bool = False) ->
         *versions,
     }
     versions |= {name: _r.run(_VERSION, {"package": name})[0] for name in sorted(others)}
+    run.checks += folds.caret_results(dataset, evaluation)  # from the file, and not from this R
     return Parity(run.checks, versions, *evaluation._setup.for_verdict())
 
 

@@ -23,6 +23,9 @@ _CARET_RESULTS = {
     "Rsquared": "r2_correlation",
     "MAE": "mae",
 }
+_YARDSTICK = {"accuracy": "accuracy", "kap": "kappa", "rmse": "rmse", "mae": "mae"}
+_YARDSTICK |= {"rsq": "r2_correlation", "rsq_trad": "r2"}
+_YARDSTICK_OF_TWO = {"roc_auc": "auc", "brier_class": "brier"}  # it defines them otherwise for more
 
 
 def fold_mean_claims(
@@ -46,21 +49,24 @@ def fold_mean_claims(
 
 
 def caret_results(dataset: Dataset, evaluation: Evaluation) -> Iterator[Check]:
-    """What `train` itself printed, against our mean of folds."""
+    """What `train` or `collect_metrics` printed, against our mean of folds."""
     setup, origin = evaluation._setup, dataset.origin
     scope = "fold_mean" if "fold" in dataset.samples[0].keys else "pooled"
+    names = _CARET_RESULTS | _YARDSTICK | (_YARDSTICK_OF_TWO if setup.positive else {})
     for model, printed in (origin.caret_results or {}).items():
         cut_anew = setup.classes_from.get(model) == "threshold"
-        for column in [name for name in _CARET_RESULTS if name in printed and not cut_anew]:
-            name, theirs = _CARET_RESULTS[column], float(printed[column])
+        for column in [name for name in names if name in printed and not cut_anew]:
+            name, theirs = names[column], float(printed[column])
             figures = where(evaluation._figures, measure=name, scope=scope, model=model)
             if column in ("Sens", "Spec"):
                 figures = where(figures, label=setup.levels[0])
             for figure in figures[:1]:
                 claim = estimate_claim(figure, dataset.task.measures[name], 1.0)
-                claim = replace(claim, part="train_results", source="caret")
+                by_caret = column in _CARET_RESULTS
+                source = "caret" if by_caret else "yardstick"
+                claim = replace(claim, part="train_results", source=source)
                 if model in origin.own_summaries and not agree(figure.estimate, theirs):
                     claim.note = f"The model's own summaryFunction gave {theirs:.7g}."
                 else:
-                    claim.code = f"fit$results${column}"
+                    claim.code = f"fit$results${column}" if by_caret else "collect_metrics(fit)"
                 yield from judge([claim], [np.array([theirs])], setup.task)

@@ -11,6 +11,7 @@ from rbridge_metrics._errors import InputError, listed, option
 from rbridge_metrics._report import filters
 from rbridge_metrics._report.pdf import to_pdf
 from rbridge_metrics._report.reconciliation_view import ReconciliationView
+from rbridge_metrics._report.template_folder import TEMPLATES
 from rbridge_metrics._report.view import EvaluationView
 from rbridge_metrics._results import storage
 from rbridge_metrics._results.evaluation import Evaluation
@@ -73,7 +74,7 @@ class Rendering:
             raise InputError(f"A template in {place} is faulty: {error}") from None
 
     def _environment(self) -> jinja2.Environment:
-        loaders: list[jinja2.BaseLoader] = [jinja2.PackageLoader("rbridge_metrics")]
+        loaders: list[jinja2.BaseLoader] = [jinja2.FileSystemLoader(TEMPLATES)]
         if self.templates is not None:
             own, names = jinja2.FileSystemLoader(self.templates), loaders[0].list_templates()
             if not set(own.list_templates()) & set(names):

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Floats
+from rbridge_metrics._core.arrays import Floats, trapezoid
 from rbridge_metrics._errors import InputError, counted, listed, quoted
 from rbridge_metrics._tasks.binary.ranking import auc
 from rbridge_metrics._tasks.classes.per_class import precision, sensitivity
@@ -24,7 +24,7 @@ def roc_area(run: Run, fpr_stop: float = 1) -> float:
     x, y = fallout(run.counts), sensitivity(run.counts)
     inside = np.searchsorted(x, fpr_stop, side="right")
     edge = np.interp(fpr_stop, x[inside - 1 : inside + 1], y[inside - 1 : inside + 1])
-    return float(np.trapezoid(np.append(y[:inside], edge), np.append(x[:inside], fpr_stop)))
+    return float(trapezoid(np.append(y[:inside], edge), np.append(x[:inside], fpr_stop)))
 
 
 def pr_area(run: Run) -> float:
@@ -38,7 +38,7 @@ def pr_area(run: Run) -> float:
     tp = np.array(_visiting_order(reached.astype(int).tolist()), dtype=np.float64)
     called = tp + np.interp(tp, reached, run.counts.fp[first])
     height = np.divide(tp, called, out=np.ones_like(tp), where=tp > 0)
-    return float(np.trapezoid(height, tp) / reached[-1])
+    return float(trapezoid(height, tp) / reached[-1])
 
 
 def _visiting_order(reached: list[int]) -> list[int]:
@@ -125,7 +125,7 @@ def calibration_error(run: Run, window: int) -> Points:
 
 
 def window_errors(residuals: Floats, window: int) -> Floats:
-    sums: Floats = np.cumulative_sum(residuals, include_initial=True)
+    sums: Floats = np.append(0.0, np.cumsum(residuals))
     return np.abs(sums[window:] - sums[:-window]) / window
 
 

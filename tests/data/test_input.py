@@ -81,7 +81,7 @@ def evaluate(data=None, **arguments):
         ({**BINARY, "threshold": float("nan")}, "finite number"),
         ({**BINARY, "bootstrap": True}, "whole number"),
         ({**BINARY, "seed": -1}, "whole number"),
-        ({**BINARY, "measures": ["rmse"]}, "needs numeric"),
+        ({**BINARY, "measures": ["rmse"]}, "measure of regression tasks"),
         ({**BINARY, "missing": None}, "must be one of"),
         ({**BINARY, "threshold_for": {"auc": 0.8}}, "takes one of"),
         ({**BINARY, "require": ["auc=>1"]}, "Write it like"),

@@ -17,9 +17,9 @@ def classes():
 
 def test_the_columns_are_the_promised_ones(classes):
     metrics = "model split group fold scope measure label average estimate low high method n note"
-    assert list(classes.metrics) == metrics.split()
+    assert list(classes.metrics) == [*metrics.split(), "caution"]
     comparisons = "model baseline measure difference low high p_value p_adjusted method"
-    assert list(classes.comparisons) == comparisons.split()
+    assert list(classes.comparisons) == [*comparisons.split(), "caution"]
     assert classes.parity is None
 
 

@@ -48,7 +48,7 @@ def test_bad_arguments_are_refused():
         rm.explain(0.5, **SHIFTED, mesure="r2")
     with pytest.raises(rm.InputError, match='Did you mean "rmse"'):
         rm.explain(0.5, **SHIFTED, measure="rmsee")
-    with pytest.raises(rm.InputError, match="auc needs classes"):
+    with pytest.raises(rm.InputError, match="auc is not a measure of a regression task"):
         rm.explain(0.5, **SHIFTED, measure="auc")
     with pytest.raises(rm.InputError, match="missing must be one of"):
         rm.explain(0.5, **SHIFTED, missing="omit")

@@ -12,6 +12,9 @@ from rbridge_metrics._results.reconciliation import Reconciliation
 from rbridge_metrics._results.setup import Finding
 from rbridge_metrics._results.tables import MAIN, details, schema
 from rbridge_metrics._tasks import TASKS, every_measure
+from rbridge_metrics.caret._differences import DifferencesSummary, PairedDifferences, TTest
+from rbridge_metrics.caret._resamples import Resamples, ResamplesSummary
+from rbridge_metrics.caret._score_tables import CalibrationTable, LiftTable
 
 MODULES = (rm, rm.caret, rm.rocr, rm.testing)
 RETURNED = (
@@ -19,6 +22,8 @@ RETURNED = (
     Finding,
     Parity,
     Reconciliation,
+    *(Resamples, ResamplesSummary, PairedDifferences, DifferencesSummary, TTest),
+    *(CalibrationTable, LiftTable),
     type(rm.caret.confusionMatrix([*"ab"], [*"ab"])),
 )
 

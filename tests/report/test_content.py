@@ -6,11 +6,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-import weasyprint
 
 import rbridge_metrics as rm
+from rbridge_metrics._report import pango
 from tests.report.reading import html_of, pdf_of, sections, text_of
-from tests.samples import DEMO, TASKS, rows
+from tests.samples import DEMO, TASKS, WITH_TOY, rows
 
 ALWAYS = {"summary", "figures", "glossary", "provenance"}
 NASTY = ["<script>alert(1)</script>", "{{ 7*7 }}", "$x^2$", "[bold]", "=1+1", '"); quit()']
@@ -60,12 +60,38 @@ def test_a_section_appears_only_when_the_input_supports_it(arguments, expected, 
     assert not re.search(r"\b(nan|NaN|inf)\b|None(?! of)", html.body.text)
 
 
-@pytest.mark.parametrize("truth", [[1], [1, 1, 1], [0, 1]])
-def test_degenerate_input_still_gives_a_report(truth, tmp_path):
-    for predictions in ({"score": [0.5] * len(truth)}, {"predicted": truth, "task": "regression"}):
-        html = html_of(rm.evaluate(truth=truth, **predictions), tmp_path)
-        assert "undefined" in html.text.lower() or len(set(truth)) == 2
-        assert not re.search(r"\b(nan|NaN)\b", html.body.text)
+@pytest.mark.parametrize(
+    ("truth", "task", "undefined"),
+    [
+        ([1], "binary", "AUC"),
+        ([1, 1, 1], "binary", "AUC"),
+        ([0, 1], "binary", "Calibration slope"),
+        ([1], "regression", "R²"),
+        ([1, 1, 1], "regression", "R²"),
+        ([0, 1], "regression", "MAPE"),
+    ],
+)
+def test_degenerate_input_still_gives_a_report(truth, task, undefined, tmp_path):
+    given = {"score": [0.5] * len(truth)} if task == "binary" else {"predicted": truth}
+    html = html_of(rm.evaluate(truth=truth, **given, task=task), tmp_path)
+    assert f"{undefined} undefined" in " ".join(html.find(id="figures").get_text(" ").split())
+    assert not re.search(r"(nan|NaN)", html.body.text)
+
+
+@pytest.mark.parametrize("task", ["bearings"])
+def test_a_task_from_outside_the_package_gets_a_checked_report(task, tmp_path, monkeypatch):
+    rows().to_csv(tmp_path / "in.csv", index=False)
+    ev = rm.evaluate(tmp_path / "in.csv", **WITH_TOY[task], by="region", check_r=True)
+    assert str(ev.parity).startswith("R agrees: R read the file itself")
+    assert ev.interval("mean_turn", model="fit")[1] < ev.interval("mean_turn", model="rough")[0]
+    rm.write_report(ev, tmp_path / "saved.json")
+    html = html_of(ev, tmp_path)
+    assert sections(html) == ALWAYS | {"comparison", "groups", "parity"}
+    assert "How far off course" in html.find(id="glossary").text
+    monkeypatch.undo()  # a release that has neither the task nor its measure
+    saved = rm.load(tmp_path / "saved.json")
+    assert html_of(saved, tmp_path).text == html.text
+    assert "Mean turn" in repr(saved)
 
 
 def test_html_fetches_nothing_and_does_not_grow_with_the_rows(tmp_path):
@@ -104,6 +130,17 @@ def test_charts_are_vectors_without_users_text(tmp_path):
     assert NASTY[2] in html.select_one(".legend").text
 
 
+def pages_and_clipped_text(file):
+    import weasyprint
+
+    pages, clipped = weasyprint.HTML(file).render().pages, []
+    for page in pages:
+        edge = page._page_box.content_box_x() + page._page_box.width + 1
+        texts = [box for box in page._page_box.children[0].descendants() if hasattr(box, "text")]
+        clipped += [box.text for box in texts if box.position_x + box.width > edge]
+    return len(pages), clipped
+
+
 def crowded(case):
     random, n = np.random.default_rng(0), 4000
     if case == "12 models, 50 groups":
@@ -133,12 +170,9 @@ def crowded(case):
 )
 def test_crowded_input_is_summarised_and_never_clipped(case, tmp_path):
     html_of(rm.evaluate(**crowded(case), bootstrap=0), tmp_path)
-    pages = weasyprint.HTML(tmp_path / "out.html").render().pages
-    assert len(pages) <= 12
-    for page in pages:
-        edge = page._page_box.content_box_x() + page._page_box.width + 1
-        texts = [box for box in page._page_box.children[0].descendants() if hasattr(box, "text")]
-        assert [box.text for box in texts if box.position_x + box.width > edge] == []
+    pages, clipped = pango.call(pages_and_clipped_text, tmp_path / "out.html")
+    assert pages <= 12
+    assert clipped == []
 
 
 def test_a_glyph_that_no_font_has_gives_a_warning(tmp_path):

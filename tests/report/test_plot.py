@@ -1,8 +1,8 @@
 """The report's charts as matplotlib Axes."""
 
-import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from scipy.integrate import trapezoid
 
 import rbridge_metrics as rm
 from tests.samples import TASKS, TIED, rows
@@ -33,7 +33,7 @@ def test_every_chart_draws_on_the_axes_given(task):
 def test_the_roc_curve_encloses_the_auc():
     ax = rm.plot(rm.evaluate(**TIED, bootstrap=0), "roc", ax=new_axes())
     x, y = max((line.get_data() for line in ax.lines), key=lambda data: len(data[0]))
-    assert np.trapezoid(y, x) == pytest.approx(0.7007576)
+    assert trapezoid(y, x) == pytest.approx(0.7007576)
 
 
 def test_the_required_precision_is_a_line():

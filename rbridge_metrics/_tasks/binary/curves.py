@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from rbridge_metrics._core.arrays import Codes, Floats, dot, quantile_places, ratio
+from rbridge_metrics._core.arrays import Codes, Floats, dot, quantile_places, ratio, trapezoid
 from rbridge_metrics._core.calibration import Calibration, Fit
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.ranking import Ranking
@@ -53,7 +53,7 @@ def telling_steps(ranking: Ranking, most: int) -> Codes:
 def trapezoid_pr_area(ranking: Ranking) -> Floats:
     """From the first cutoff on, as MLmetrics has it. `pr_auc` is the area that we report."""
     counts = ranking.counts()
-    return np.asarray(np.trapezoid(per_class.precision(counts), per_class.sensitivity(counts)))
+    return trapezoid(per_class.precision(counts), per_class.sensitivity(counts))
 
 
 def logit_quantiles(calibration: Calibration, shares: ArrayLike) -> Floats:
