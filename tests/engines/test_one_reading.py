@@ -168,6 +168,8 @@ def test_na_is_missing_where_all_is_quoted(tmp_path):
         (("Total", 9), 'starts with "Total"'),
         (("pending", 9), 'has "pending", which is not a number'),
         (('"1,5"', 9), "Use one mark throughout"),
+        ((1, "0\0\0"), "damaged or incomplete text"),
+        (("inf", 0), '"y" runs from 0.25 to inf'),
         ((1, 0, "NA"), "Expected Number of Columns: 2"),
     ],
 )

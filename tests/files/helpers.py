@@ -53,7 +53,7 @@ def through_duckdb(path, wanted, options=None):
 
 def spelled(columns):
     return {
-        name: [None if cell in (None, "") else text_of(cell) for cell in cells]
+        name: [None if pd.isna(cell) or cell == "" else text_of(cell) for cell in cells]
         for name, cells in columns.items()
     }
 

@@ -28,7 +28,8 @@ def test_partitions_are_columns_and_the_records_of_spark_are_passed_over(tmp_pat
     (tmp_path / "_temporary").mkdir()
     ROWS.to_parquet(tmp_path / "_temporary" / "part.parquet")
     expected = {"all": 2, "a/b": 1, "St James'": 2, "01": 3}
-    assert errors(tmp_path, engine, by="site") == pytest.approx(expected)
+    for path in (tmp_path, tmp_path / "site=01" / ".."):
+        assert errors(path, engine, by="site") == pytest.approx(expected)
 
 
 def test_a_partition_without_a_value_is_missing(tmp_path, engine):

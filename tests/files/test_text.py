@@ -164,6 +164,11 @@ def test_a_class_called_average_or_total_is_not_a_summary(save):
         assert values(read_table(save(content), WANTED))["truth"] == labels
 
 
+def test_a_name_that_is_not_utf8_is_read_by_us_alone(save):
+    table = read_table(save(CLEAN, "r\udce9.csv"), WANTED)
+    assert (values(table), table.r_reader.plain) == (EXPECTED, False)
+
+
 def test_stated_delimiter(save):
     path = save(CLEAN.replace(",", "~"))
     assert values(read_table(path, WANTED, ReadOptions(delimiter="~"))) == EXPECTED

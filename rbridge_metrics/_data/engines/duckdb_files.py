@@ -14,7 +14,7 @@ import narwhals as nw
 import pandas as pd
 
 from rbridge_metrics._data.engines.backends import LazyFrame
-from rbridge_metrics._data.engines.scans import FILE, ParquetScan, TextScan, sql
+from rbridge_metrics._data.engines.scans import FILE, ParquetScan, TextScan, path_of, sql
 from rbridge_metrics._data.files import ReadOptions, folder
 from rbridge_metrics._data.files.folder import Part
 from rbridge_metrics._data.files.header import locate
@@ -121,4 +121,4 @@ def _partition(name: str, parts: list[Part]) -> str:
     values = [part.partitions.get(name) for part in parts]
     if not any(values):
         return "NULL"
-    return f"{sql(values)}[list_position({sql([str(part.path) for part in parts])}, {FILE})]"
+    return f"{sql(values)}[list_position({sql(map(path_of, parts))}, {FILE})]"

@@ -14,7 +14,7 @@ import pyarrow.parquet
 from rbridge_metrics._data.engines.backends import SPACES
 from rbridge_metrics._data.files import ReadOptions, rows
 from rbridge_metrics._data.files.arrow import with_row_names
-from rbridge_metrics._data.files.content import FileContent, compression_of, damaged
+from rbridge_metrics._data.files.content import FileContent, compression_of, damaged, is_utf8
 from rbridge_metrics._data.files.delimited import is_all_quoted
 from rbridge_metrics._data.files.folder import Part
 from rbridge_metrics._data.files.formats import open_sheet
@@ -36,8 +36,16 @@ def sql(value: str | Iterable[str | None] | None) -> str:
     return f"[{', '.join(map(sql, value))}]"
 
 
+def path_of(part: Part) -> str:
+    """As DuckDB reports it in the column FILE."""
+    path = str(part.path.parent.resolve() / part.path.name)
+    if not is_utf8(path):
+        raise _only_in_memory(quoted(part.path.name), "has a path that is not UTF-8", "Rename it")
+    return path
+
+
 def _files(parts: list[Part]) -> str:
-    paths = sql([glob.escape(str(part.path)) for part in parts])
+    paths = sql([glob.escape(path_of(part)) for part in parts])
     return f"{paths}, hive_partitioning = false, filename = {sql(FILE)}"
 
 
@@ -110,7 +118,7 @@ class TextScan:
         if compression not in (None, "gzip", "zstd"):
             raise _only_in_memory(file, f"is compressed with {compression}")
         try:
-            with pa.input_stream(str(part.path), compression) as stream:
+            with pa.input_stream(path_of(part), compression) as stream:
                 content = FileContent(file, _whole_lines(stream.read(HEAD_BYTES)), "", None)
         except OSError:
             raise damaged(file, compression or "text") from None
@@ -185,15 +193,18 @@ class TextScan:
 
         names = rows.header_cells(self.head, wanted)
         is_header = " AND ".join(f"{_trimmed(at)} = {sql(name)}" for at, name in names.items())
+        nul = self._any_cell("contains({}, chr(0))")
         padded = self._any_cell("""(starts_with({0}, ' ') AND starts_with(ltrim({0}), '"'))""")
         na = self._any_cell("{} = 'NA'")
         gaps = ", ".join(f"bool_or({_is_among(at, MISSING_WORDS)})" for at in wanted)
         found = connection.sql(
             f"SELECT parse_filename({FILE}), {self._first_cell(summary_word)} AS word, count(*), "
-            f"bool_or({is_header or 'false'}), {padded}, {na}, [{gaps}] FROM {self._scan()} "
+            f"bool_or({is_header or 'false'}), {padded}, {nul}, {na}, [{gaps}] FROM {self._scan()} "
             f"GROUP BY {FILE}, word ORDER BY ALL"
         ).fetchall()
-        for file, word, count, has_header, is_padded, *_ in found:
+        for file, word, count, has_header, is_padded, has_nul, *_ in found:
+            if has_nul:
+                raise damaged(file, "text")
             if has_header:
                 raise rows.repeated_header(file)
             if is_padded:

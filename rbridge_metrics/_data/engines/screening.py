@@ -35,7 +35,7 @@ def task_of_rows(source: Source) -> type[Task]:
         return next(iter(TASKS.values()))  # whose screening says why
     table = first.iloc[[0, 0, 0]].reset_index(drop=True)
     if any(model.predicted is not None for model in source.roles.models.values()):
-        outcomes = {name for argument, name in source.roles if argument in _OUTCOMES}
+        outcomes = {name: None for argument, name in source.roles if argument in _OUTCOMES}
         numbers = [name for name in outcomes if source.dtype(name).is_numeric()]
         table = table.assign(**_telling_values(source, complete, numbers))
     request = source.in_memory(table)
@@ -53,8 +53,10 @@ def _telling_values(source: Source, rows: LazyFrame, names: list[Any]) -> dict[s
         fraction = nw.when(x != x.floor()).then(x)
         wanted |= {f"low{name}": x.min(), f"high{name}": x.max(), name: fraction.max()}
     found, values = collect(rows.select(**wanted)).astype(float).iloc[0], {}
-    for name in columns:
+    for name, shown in zip(columns, names, strict=True):
         low, high, third = found[[f"low{name}", f"high{name}", name]]
+        argument = "truth" if shown == source.roles.truth else "predicted"
+        _refuse_out_of_range(argument, shown, (low, high), _RANGES["score"])
         if pd.isna(third) and high - low > 1:
             between = rows.filter(nw.col(name).is_between(low, high, "none")).head(1)
             third = collect(between)[name].max()

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rbridge_metrics._data.files import folder
 from rbridge_metrics._data.files.columns import ColumnReader
-from rbridge_metrics._data.files.content import load
+from rbridge_metrics._data.files.content import is_utf8, load
 from rbridge_metrics._data.files.formats import open_sheet
 from rbridge_metrics._data.files.header import locate
 from rbridge_metrics._data.files.matrix import labelled_counts
@@ -78,7 +78,8 @@ def _open(
     content = load(path)
     sheet = open_sheet(content, wanted, options)
     # R cannot read a pipe a second time, and counts other lines where they end in CR CR LF.
-    if not local.is_file() or os.fspath(path) == "-" or b"\r\r" in content.data:
+    can_reopen = os.fspath(path) != "-" and local.is_file() and is_utf8(str(local))
+    if not can_reopen or b"\r\r" in content.data:
         sheet = replace(sheet, reader=replace(sheet.reader, plain=False))
     return sheet, content.name, content.sha256
 

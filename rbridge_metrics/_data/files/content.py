@@ -64,6 +64,8 @@ class FileContent:
         """The content as text with plain line ends, and its encoding as R spells it."""
         from bs4 import UnicodeDammit
 
+        if not self.data:
+            raise InputError(f"{self.name} is empty.")
         decoded = UnicodeDammit(self.data, user_encodings=["utf-8", "windows-1252"])
         text = decoded.unicode_markup
         if text is None or "\0" in text or decoded.contains_replacement_characters:
@@ -90,9 +92,12 @@ def load(path: str | os.PathLike[str]) -> FileContent:
     sha256 = hashlib.sha256(data).hexdigest()
     if compression := compression_of(data):
         data = _decompress(name, data, compression)
-    if not data:
-        raise InputError(f"{name} is empty.")
     return FileContent(name, data, sha256, compression)
+
+
+def is_utf8(path: str) -> bool:
+    """Whether a path can be written into a script or a query."""
+    return re.search("[\ud800-\udfff]", path) is None
 
 
 def compression_of(data: bytes) -> str | None:
