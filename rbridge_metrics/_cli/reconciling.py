@@ -66,7 +66,7 @@ def reconcile(
     threshold
         Where a score changes class; 0.5 for probabilities.
     output
-        A .pdf, .html or .json file. Repeatable.
+        A .pdf, .html, .docx, .md or .json file. Repeatable.
     """
     if not output and (unused := options.given(document)):
         raise InputError(f"{option(next(iter(unused)))} is for a report. Name one with -o.")

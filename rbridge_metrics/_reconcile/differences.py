@@ -36,10 +36,10 @@ def of_numbers(
     gaps = np.where(absent, 0.0, np.nan_to_num(np.abs(change), nan=np.inf))
     # The slack lets 0.31 and 0.30 agree to 0.01, which their doubles miss by a hair.
     beyond = gaps > allowed * (1 + 1e-9)
-    differs, complete = beyond.any(axis=1), ~np.isnan(change).any(axis=1)
+    differs, complete = np.asarray(beyond.any(axis=1)), ~np.isnan(change.sum(axis=1))
     column, rows = np.where(beyond == differs[:, None], gaps, -1).argmax(axis=1), np.arange(len(a))
     size = gaps.max(axis=1)
-    summary, findings = _tally(differs, absent.all(axis=1), np.isinf(size))
+    summary, findings = _tally(differs, np.asarray(absent.all(axis=1)), np.isinf(size))
     for name, reduce in (("largest", np.max), ("median", np.median), ("mean", np.mean)):
         summary[f"{name}_difference"] = float(reduce(size[complete])) if complete.any() else np.nan
     table = pd.DataFrame({"id": names, "a": a[rows, column], "b": b[rows, column]})

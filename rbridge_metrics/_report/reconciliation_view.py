@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from rbridge_metrics._drawing import GUIDE, Series
-from rbridge_metrics._report.drawing import Picture, to_svg
+from rbridge_metrics._report.pictures import Picture, to_svg
 from rbridge_metrics._results.reconciliation import Reconciliation, ReconciliationSetup
 from rbridge_metrics._results.tables import records
 

@@ -1,14 +1,17 @@
 """One result in each format."""
 
+import base64
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import jinja2
 
 from rbridge_metrics._errors import InputError, listed, option
-from rbridge_metrics._report import filters
+from rbridge_metrics._report import filters, pictures
+from rbridge_metrics._report.formats.markdown import to_markdown
 from rbridge_metrics._report.pdf import to_pdf
 from rbridge_metrics._report.reconciliation_view import ReconciliationView
 from rbridge_metrics._report.template_folder import TEMPLATES
@@ -16,6 +19,11 @@ from rbridge_metrics._report.view import EvaluationView
 from rbridge_metrics._results import storage
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.reconciliation import Reconciliation
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from rbridge_metrics._report.formats.blocks import Page
 
 Result = Evaluation | Reconciliation
 
@@ -28,18 +36,42 @@ def _encodable(text: str) -> str:
 @dataclass(frozen=True)
 class Rendering:
     result: Result
-    templates: Path | None
+    templates: Path | None = None
+    _figures: dict[str, "Figure"] = field(default_factory=dict, init=False)
 
     def content(self, suffix: str) -> bytes:
         if suffix == ".pdf":
             attachments = {f"{self.name}.json": self.json, "recompute.R": self.script}
             present = {name: text for name, text in attachments.items() if text is not None}
             return to_pdf(self.html, present, self.view.created)
-        if suffix != ".r":
-            return (self.html if suffix == ".html" else self.json).encode()
-        if self.script is None:
+        if suffix == ".docx":
+            from rbridge_metrics._report.formats.word import to_word
+
+            return to_word(self._page, self.result._document.paper, self.view.created, self._bitmap)
+        text = getattr(self, {".md": "markdown", ".r": "script"}.get(suffix, suffix[1:]))
+        if text is None:
             raise InputError("The R script needs an evaluation of a file's or frame's columns.")
-        return self.script.encode()
+        return str(text).encode()
+
+    @property
+    def markdown(self) -> str:
+        return to_markdown(self._page)
+
+    @cached_property
+    def _page(self) -> "Page":
+        from rbridge_metrics._report.formats import from_html
+
+        return from_html.read(self.html)
+
+    def _bitmap(self, url: str) -> bytes | None:
+        """An image of the page as PNG or JPEG. Nothing is fetched, as in the other formats."""
+        kind, _, encoded = url.partition(";base64,")
+        if kind in ("data:image/png", "data:image/jpeg"):
+            return base64.b64decode(encoded)
+        if kind != "data:image/svg+xml":
+            return None
+        figure = self._figures.get(base64.b64decode(encoded).decode(errors="replace"))
+        return None if figure is None else pictures.to_png(figure)
 
     @property
     def name(self) -> str:
@@ -65,7 +97,9 @@ class Rendering:
     def html(self) -> str:
         context = {self.name: self.result, "document": self.result._document, "view": self.view}
         try:
-            return _encodable(self._environment().get_template(f"{self.name}.html").render(context))
+            template = self._environment().get_template(f"{self.name}.html")
+            with pictures.recording(self._figures):
+                return _encodable(template.render(context))
         except (jinja2.TemplateError, UnicodeDecodeError) as error:
             if self.templates is None:
                 raise

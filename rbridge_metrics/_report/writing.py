@@ -15,7 +15,7 @@ from rbridge_metrics._report.replacing import replace_all, writing
 
 PathLike = str | os.PathLike[str]
 
-_SUFFIXES = (".pdf", ".html", ".json", ".R")
+_SUFFIXES = (".pdf", ".html", ".docx", ".md", ".json", ".R")
 
 
 def write_report(
@@ -36,22 +36,22 @@ def write_report(
 
     Args:
         result: From `evaluate`, `load` or `reconcile`.
-        path: One or several paths ending in .pdf, .html or .json, or in .R for the script that
-            recomputes an evaluation's main figures.
+        path: One or several paths ending in .pdf, .html, .docx, .md or .json, or in .R for the
+            script that recomputes an evaluation's main figures.
         title: Heads the first page.
         author: Who answers for the report.
         notes: Plain text for the first page.
         logo: A PNG, JPEG or SVG file.
         sign_off: End with lines for signatures.
-        paper: The PDF's page size; A4 by default.
+        paper: The page size of the PDF and the Word file; A4 by default.
         templates: A folder of files that replace the templates of the same name.
     """
     if not isinstance(result, Result):
         raise InputError("write_report takes the result of evaluate, load or reconcile first.")
     size = None if paper is None else str(paper).lower()
     require_choice("paper", size, ("a4", "letter"))
-    is_several = isinstance(path, Iterable) and not isinstance(path, str)
-    paths = check_outputs(list(path) if is_several else [path], result._inputs)
+    several = list(path) if isinstance(path, Iterable) and not isinstance(path, str) else [path]
+    paths = check_outputs(several, result._inputs)
     texts = {"title": title, "author": author, "notes": notes, "paper": size}
     given = {name: str(text) for name, text in texts.items() if text is not None}
     document = replace(result._document, **given)  # type: ignore[arg-type]

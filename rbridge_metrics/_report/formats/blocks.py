@@ -1,0 +1,84 @@
+"""A report as the few kinds of block that every format has."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Look:
+    """Colours are hexadecimal, and the size is in points."""
+
+    size: float = 10
+    bold: bool = False
+    italic: bool = False
+    code: bool = False
+    aside: bool = False  # qualifies what precedes it, as an interval does
+    colour: str = "000000"
+    fill: str | None = None
+    align: str = "left"
+
+
+@dataclass(frozen=True)
+class Run:
+    """Text, in which a newline breaks the line. For an image it is the description."""
+
+    text: str
+    look: Look
+    image: str | None = None  # its URL
+    is_key: bool = False  # a sample of a chart's line
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    runs: list[Run]
+    look: Look
+    heading: int = 0  # 1 for the title
+    depth: int = 0  # of the list that it is an item of
+    number: int | None = None  # in an ordered list
+    bar: str | None = None  # the colour of a rule at its left
+    keep_with_next: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    runs: list[Run]
+    look: Look
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows are equally long: a cell that spans several places stands in each of them."""
+
+    rows: list[list[Cell]]
+    header_rows: int
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A chart, with its title, legend and caption."""
+
+    blocks: list["Block"]
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    columns: list[list["Block"]]
+
+
+@dataclass(frozen=True)
+class PageBreak:
+    pass
+
+
+Block = Paragraph | Table | Figure | SideBySide | PageBreak
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    look: Look
+    blocks: list[Block]
+    meta: dict[str, str] = field(default_factory=dict)
+
+
+def text_of(runs: list[Run]) -> str:
+    return "".join(run.text for run in runs)
