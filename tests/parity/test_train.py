@@ -6,6 +6,7 @@ import rbridge_metrics as rm
 from rbridge_metrics import _r
 from rbridge_metrics._cli import main
 from tests.parity.test_live import run_script
+from tests.r.saved import caret_models, tidymodels_results
 
 TRAIN = """
 set.seed(1)
@@ -81,3 +82,17 @@ def test_the_r_script_takes_a_list_in_which_one_model_lacks_probabilities(tmp_pa
     rm.write_report(rm.evaluate(train(tmp_path, code)[0], bootstrap=0), tmp_path / "recompute.R")
     done = run_script(tmp_path)
     assert "R reproduces all" in done.stdout, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("folder", "file"),
+    [
+        (tidymodels_results, "tidy.RData"),
+        (tidymodels_results, "last.rds"),
+        (caret_models, "bare.rds"),
+    ],
+)
+def test_rs_saved_figures_are_checked_for_other_objects_too(folder, file):
+    parity = rm.evaluate(folder() / file, bootstrap=0, check_r=True).parity
+    assert set(parity.table.query("part == 'train_results'")["status"]) == {"match"}
+    assert parity.ok

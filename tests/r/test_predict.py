@@ -1,5 +1,6 @@
 """Saved models applied by R to rows as Python has them, against R's predictions of its own rows."""
 
+import re
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 
 import rbridge_metrics as rm
 from rbridge_metrics import _r
-from rbridge_metrics._cli.predicting import predict
+from rbridge_metrics._cli import main
 from rbridge_metrics._predict.api import predict_in_r
 from tests.r.saved import ROWS, worker
 
@@ -187,12 +188,23 @@ def test_the_command_writes_what_evaluate_and_reconcile_take(saved, tmp_path):
         p <- predict(m, new, "response"); list(p, mean((p >= 0.5) == (new$type == "No")))"""
     model, rows, (chance, accuracy) = saved("NULL", then)
     model, rows, output = Path(model).with_suffix(".RData"), Path(rows), tmp_path / "out.csv"
-    assert predict(model, rows, output=output) == 0
+    assert main(["predict", str(model), str(rows), "-o", str(output)]) == 0
     assert not _r.run('exists(".model") || exists("half")')[0]
     for given, written in zip(*(p.read_text().splitlines() for p in (rows, output)), strict=True):
         assert written.replace(".0,", ",").startswith(given.replace('"', ""))
     ev = rm.evaluate(output, truth="type", predicted=".pred_class", positive="No", bootstrap=0)
     assert ev.value("accuracy") == pytest.approx(accuracy[0])
     assert rm.reconcile(output, pd.DataFrame({".pred_No": chance}), score=".pred_No").ok
-    with pytest.raises(rm.InputError, match="never overwritten"):
-        predict(model, rows, output=rows)
+    assert main(["predict", str(model), str(rows), "-o", str(rows)]) == 2
+    assert ".pred" not in rows.read_text()
+
+
+@pytest.mark.usefixtures("one_r")
+def test_the_documented_examples_run(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "r-objects.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    (in_r,) = re.findall(r"```r\n(.*?)```", page, re.DOTALL)
+    worker()(f"old <- setwd(folder); {in_r}setwd(old)", {"folder": str(tmp_path)})
+    examples = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
+    assert len(examples) == 3
+    exec("".join(examples), {})
