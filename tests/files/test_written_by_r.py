@@ -5,6 +5,7 @@ import gzip
 import numpy as np
 import pytest
 
+import rbridge_metrics as rm
 from rbridge_metrics import _r
 from rbridge_metrics._data import files
 from rbridge_metrics._data.files import ReadOptions, read_matrix
@@ -266,3 +267,24 @@ def test_awkward_text_is_called_plain_only_if_r_sees_the_same_cells(save):
             found = [each if isinstance(each, str) else None for each in in_r["truth"]]
             assert found == values(table)["truth"], path.read_bytes()
     assert called_plain > 20
+
+
+@pytest.mark.parametrize(
+    ("group", "is_plain"),
+    [
+        ("c('a', 'NA', NA, '')", True),
+        ("factor(c('b', 'a', NA, 'b'), exclude = NULL)", True),
+        ("c(1e5, 0.5, NA, 1/3)", True),
+        ("c(TRUE, FALSE, NA, TRUE)", True),
+        ("c(' a', 'b', NA, 'a')", False),
+        ("as.Date('2024-01-01') + c(0, 1, NA, 1)", False),
+    ],
+)
+def test_r_reads_its_own_file_where_the_columns_are_basic(write, group, is_plain):
+    rows = f"data.frame(y = rep(c('no', 'yes'), each = 4), p = c(1:4, 3:6) / 7, g = {group})"
+    path = write(f"saveRDS({rows}, path)")
+    assert read_table(path, {"y": "either", "p": "number", "g": "label"}).r_reader.plain == is_plain
+    arguments = {"truth": "y", "score": "p", "positive": "yes", "by": "g", "missing": "drop"}
+    parity = rm.evaluate(path, **arguments, measures=["auc"], bootstrap=0, check_r=True).parity
+    assert parity.ok
+    assert ("rows_used" in set(parity.table["measure"])) == is_plain

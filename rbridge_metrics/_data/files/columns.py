@@ -37,10 +37,14 @@ class ColumnReader:
         """The values in the type that `role` asks for, indexed from 0."""
         cells = self.sheet.cells(self.position)
         values, kind = cells.values, cells.values.type
+        self.plain = cells.is_basic
         if pa.types.is_nested(kind):
             raise self._error("holds lists or tables. Give each value a column of its own")
         if pa.types.is_dictionary(kind) and role != "number":
-            return _categorical(values)
+            labels = _categorical(values)
+            self.plain &= all(str(level) == str(level).strip() for level in labels.cat.categories)
+            self.plain &= int(labels.isna().sum()) == values.null_count
+            return labels
         if pa.types.is_boolean(kind) and role != "number":
             return _nullable(values, pd.BooleanDtype())
         if pa.types.is_integer(kind) or pa.types.is_floating(kind):
@@ -51,7 +55,9 @@ class ColumnReader:
             text = pc.utf8_trim_whitespace(pc.cast(values, pa.string()))
         except pa.ArrowException:
             raise self._error(f"holds {kind} values, which are not numbers or labels") from None
-        if self.sheet.reader.plain:  # R strips spaces and tabs only
+        if self.sheet.reader.format != "text":  # R would have to parse and trim as we do
+            self.plain &= role != "number" and text.equals(values) and not _looks_numeric(text)
+        elif self.sheet.reader.plain:  # R strips spaces and tabs only
             self.plain &= text.equals(pc.ascii_trim(values, " \t"))
         return self._from_text(text, cells.stored, role)
 

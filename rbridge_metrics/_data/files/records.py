@@ -44,6 +44,8 @@ class RReader:
         read.table(file, header = TRUE, sep = delimiter, dec = decimal, skip = skip,
                    fileEncoding = encoding, quote = '"', comment.char = "", strip.white = TRUE,
                    na.strings = c("NA", ""), check.names = FALSE)
+
+    For an R file, it says that base R sees the same values in the data frame.
     """
 
     format: Format
@@ -75,6 +77,7 @@ class Cells:
 
     values: pa.Array
     stored: NDArray[np.float64] | None = None
+    is_basic: bool = True  # of a type that base R understands
 
 
 @dataclass(frozen=True)

@@ -121,9 +121,13 @@ def _sheet(frame: RObject, parsed: RData, reader: RReader, file: str) -> Sheet:
             values = _vector(frame.value[at], parsed) if at < len(names) else row_names
         except _MALFORMED:
             raise contents.damaged(file, "R data") from None
-        return Cells(values if len(values) == len(row_names) else _nested(len(row_names)))
+        # Other classes, such as haven's and bit64's, mean nothing to R without their packages.
+        classes = _attributes(frame.value[at]).get("class") if at < len(names) else None
+        is_basic = set(_strings(classes, parsed)) <= {"factor", "ordered"}
+        whole = values if len(values) == len(row_names) else _nested(len(row_names))
+        return Cells(whole, is_basic=is_basic)
 
-    return Sheet([*names, ""], cells, numbered_rows(len(row_names)), reader)
+    return Sheet([*names, ""], cells, numbered_rows(len(row_names)), replace(reader, plain=True))
 
 
 def _vector(vector: RObject, parsed: RData) -> pa.Array:
