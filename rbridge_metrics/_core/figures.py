@@ -44,6 +44,10 @@ class Figure(NamedTuple):
     def title(self) -> str:
         return self.about.title + (f" ({self.average})" if self.average else "")
 
+    @property
+    def with_ends(self) -> tuple[float, float, float]:
+        return self.estimate, self.low, self.high
+
     def is_main(self, positive: str | None) -> bool:
         """Whether it is its measure's only figure, the positive class's or the macro average."""
         if positive is None:

@@ -1,6 +1,6 @@
 """Validate and code gathered columns, within the limits."""
 
-import re
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,29 +9,28 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats
+from rbridge_metrics._data import habits
 from rbridge_metrics._data.column import Column
+from rbridge_metrics._data.dropped import about_dropped
 from rbridge_metrics._data.gather import Gathered, complete_rows, is_path
-from rbridge_metrics._data.labels import Coded, code_key
+from rbridge_metrics._data.labels import code_key
+from rbridge_metrics._data.places import MOST_TABLES, code_places, name_splits
 from rbridge_metrics._data.request import KEY_NAMES, Request
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._data.sample import Dataset, Sample
 from rbridge_metrics._data.stacked import unstack
 from rbridge_metrics._data.task import parse
-from rbridge_metrics._errors import InputError, counted, listed, option
+from rbridge_metrics._errors import InputError, counted, option
 
-MOST_TABLES = 10_000  # models x splits x groups x folds
-MOST_CLASS_ROWS = 200_000  # the same, times classes
+MOST_CLASS_ROWS = 200_000  # tables times classes
 MOST_MODELS = 100
 MOST_OBSERVATIONS = 10**15  # doubles count exactly up to here
-
-# What each split may be called, the surest name first.
-_TRAINING = (r"train(ing)?|fit|analysis", r"dev(elopment)?|derivation")
-_TEST = (r"test(ing)?|hold[ _-]?out", r"val(id(ation)?)?|assessment")
 
 
 def assemble(request: Request, gathered: Gathered) -> Dataset:
     """Validate and code the gathered columns."""
-    columns, notes, dropped = gathered.columns, list(gathered.notes), 0
+    columns, dropped = habits.with_pycarets_labels(request, gathered), 0
+    notes, truth = [*gathered.notes, *habits.about_unused_columns(request, gathered)], columns.truth
     keep, causes = complete_rows(columns, request.missing)
     if keep is not None:
         dropped = _observations(columns.keys.get("counts"), ~keep)
@@ -40,15 +39,12 @@ def assemble(request: Request, gathered: Gathered) -> Dataset:
         notes.append(("rows_dropped", message))
     sample = replace(
         parse(request, columns, notes),
-        keys={
-            name: code_key(columns.keys[argument], MOST_TABLES)
-            for argument, name in KEY_NAMES.items()
-            if argument in columns.keys
-        },
+        keys=code_places(columns),
         ids=_ids(columns.keys.get("id")),
         weights=_amounts(columns.keys.get("weights")),
         counts=_counts(columns.keys.get("counts")),
     )
+    notes += () if keep is None else about_dropped(truth, keep, sample)
     names = _column_names(columns, sample)
     model = code_key(columns.keys["model"], MOST_MODELS) if "model" in columns.keys else None
     _check_size(sample, len(sample.models) if model is None else len(model.labels))
@@ -67,7 +63,7 @@ def assemble(request: Request, gathered: Gathered) -> Dataset:
         sample, model = sample.take(rows), None if model is None else model.take(rows)
     samples, unpaired = ([sample], []) if model is None else unstack(sample, model)
     samples = [each.with_unit_weights() for each in samples]
-    training, test = _name_splits(sample.keys.get("split"), columns.keys.get("split"))
+    training, test = name_splits(sample.keys.get("split"), columns.keys.get("split"), notes)
     samples = [each.task.with_development(each, training) for each in samples]
     return Dataset(
         samples,
@@ -118,8 +114,12 @@ def _counts(column: Column | None) -> Floats | None:
 
 
 def _check_size(sample: Sample, models: int) -> None:
-    sizes = {"model": models} | {name: len(key.labels) for name, key in sample.keys.items()}
-    tables = models * int(np.prod([len(key.labels) + 1 for key in sample.keys.values()]))
+    sizes = {"model": models} | {
+        kind: sum(len(key.labels) for key in keys.values())
+        for kind in KEY_NAMES.values()
+        if (keys := sample.keys_of(kind))
+    }
+    tables = models * math.prod(size + 1 for kind, size in sizes.items() if kind != "model")
     classes = len(sample.task.levels)
     if models > MOST_MODELS or tables > MOST_TABLES or tables * classes > MOST_CLASS_ROWS:
         parts = " × ".join(counted(size, name) for name, size in sizes.items())
@@ -131,25 +131,6 @@ def _check_size(sample: Sample, models: int) -> None:
         )
 
 
-def _name_splits(split: Coded | None, column: Column | None) -> tuple[str | None, str | None]:
-    """The training split, and the one that the report leads with."""
-    if split is None:
-        return None, None
-    used = [split.labels[code] for code in np.flatnonzero(np.bincount(split.codes))]
-    training, test = (_first_named(used, names) for names in (_TRAINING, _TEST))
-    if training is None and test is None:
-        raise InputError(
-            f"{column} has the labels {listed(used)}, and none says which rows trained the model. "
-            f'Label them "train" and "test", or pass the column as {option("by")}.'
-        )
-    return training, test or next((label for label in used if label != training), training)
-
-
-def _first_named(labels: list[str], names: tuple[str, ...]) -> str | None:
-    patterns = (re.compile(f"({name})([ _-]?(set|data))?", re.IGNORECASE) for name in names)
-    return next((label for each in patterns for label in labels if each.fullmatch(label)), None)
-
-
 def _column_names(columns: Roles[Column], sample: Sample) -> dict[str, Any]:
     """By argument; a bare array has None for a name."""
     models: dict[str, dict[str, Any]] = {}
@@ -158,5 +139,6 @@ def _column_names(columns: Roles[Column], sample: Sample) -> dict[str, Any]:
         models[name] = {key: column.name for key, column in parts.items() if column is not None}
         if model.probabilities:
             models[name]["probabilities"] = list(sample.models[name]["probability_columns"])
-    keys = {argument: column.name for argument, column in columns.keys.items()}
+    keys: dict[str, Any] = {argument: column.name for argument, column in columns.keys.items()}
+    keys |= {argument: [each.name for each in parts] for argument, parts in columns.several.items()}
     return {"truth": columns.truth.name, **keys, "models": models}

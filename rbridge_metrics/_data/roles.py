@@ -32,6 +32,7 @@ class Roles(Generic[Part]):
     truth: Part
     models: dict[str, ModelParts[Part]]
     keys: dict[str, Part]
+    several: dict[str, list[Part]] = field(default_factory=dict)  # keys given as several columns
 
     def map(self, change: Callable[[str, Part], Other]) -> "Roles[Other]":
         """Change every part, given the argument that it came from."""
@@ -47,6 +48,7 @@ class Roles(Generic[Part]):
             change("truth", self.truth),
             {name: of_model(model) for name, model in self.models.items()},
             {argument: change(argument, part) for argument, part in self.keys.items()},
+            {key: [change(key, part) for part in parts] for key, parts in self.several.items()},
         )
 
     def __iter__(self) -> Iterator[tuple[str, Part]]:
@@ -88,7 +90,13 @@ def assign_roles(request: Request) -> Roles[Any]:
             f"but several were given: {listed(list(models))}."
         )
     keys = {key: getattr(request, key) for key in KEYS if getattr(request, key) is not None}
-    return Roles(request.truth, models, keys)
+    several: dict[str, list[Any]] = {}
+    for key in ("by", "fold") if named else ():
+        if _is_list(keys.get(key)) and all(isinstance(name, str) for name in keys[key]):
+            names = list(dict.fromkeys(keys.pop(key)))
+            keys |= {key: names[0]} if len(names) == 1 else {}
+            several |= {key: names} if len(names) > 1 else {}
+    return Roles(request.truth, models, keys, several)
 
 
 def _names_models(request: Request) -> bool:

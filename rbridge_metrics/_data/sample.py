@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,6 @@ from rbridge_metrics._data.labels import Coded
 if TYPE_CHECKING:
     from rbridge_metrics._data.task import Task
 
-KeyName = Literal["split", "group", "fold"]
 Note = tuple[str, str]  # a finding's code and message
 
 
@@ -41,7 +40,7 @@ class Sample:
     truth: Outcomes
     models: dict[str, Predictions]
     places: "pd.Index[int]"  # line or row numbers, as the user sees them
-    keys: dict[KeyName, Coded] = field(default_factory=dict)
+    keys: dict[str, Coded] = field(default_factory=dict)  # split, fold, and group or group_1, ...
     ids: "pd.Categorical[Any] | None" = None
     weights: Floats | None = None  # sampling weights, scaled to a mean of 1
     counts: Floats | None = None
@@ -108,10 +107,13 @@ class Sample:
                 for fold, in_fold in in_group.parts("fold"):
                     yield Cell(split, group, fold), in_fold
 
-    def parts(self, name: KeyName) -> "Iterator[tuple[str | None, Sample]]":
+    def keys_of(self, kind: str) -> dict[str, Coded]:
+        return {name: key for name, key in self.keys.items() if name.startswith(kind)}
+
+    def parts(self, kind: str) -> "Iterator[tuple[str | None, Sample]]":
+        """All rows, then those of each split, group or fold."""
         yield None, self
-        if name in self.keys:
-            key = self.keys[name]
+        for key in self.keys_of(kind).values() if self.keys else ():
             ends = np.cumsum(np.bincount(key.codes, minlength=len(key.labels)))
             parts = np.split(np.argsort(key.codes, kind="stable"), ends[:-1])
             for label, rows in zip(key.labels, parts, strict=True):

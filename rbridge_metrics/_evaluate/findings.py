@@ -8,12 +8,24 @@ from rbridge_metrics._core.digits import WORTH_SAYING, figure
 from rbridge_metrics._core.figures import Figure, distinct, where
 from rbridge_metrics._data.sample import Dataset, Note
 from rbridge_metrics._data.task import Task
-from rbridge_metrics._errors import listed, option, quoted
+from rbridge_metrics._errors import in_words, listed, option, quoted
+from rbridge_metrics._evaluate.across import about_groups
 from rbridge_metrics._evaluate.sizes import Size, size_cautions
 from rbridge_metrics._intervals.closed_forms import has_no_width
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.overview import all_rows, main_figures
 from rbridge_metrics._results.setup import Finding, Setup
+
+# Findings that the figures may not be what they seem come first, and notes on the reading last.
+_FIRST = (
+    *("score_of_predicted_class", "score_names_other_class", "tuning_candidates", "auc_below_half"),
+    *("repeats_without_id", "single_class", "training_rows_only", "classes_as_scores"),
+)
+_LAST = ("rows_dropped", "zero_weights", "labels_merged", "rounded_probabilities", "file_note")
+
+
+def _rank(finding: Finding) -> int:
+    return (finding.code in _LAST) - (finding.code in _FIRST)
 
 
 @dataclass(frozen=True)
@@ -47,10 +59,12 @@ class Evidence:
             name = f"{quoted(model)}: " if len(setup.models) > 1 else ""
             found += [Finding(code, name + message, model) for code, message in cautions]
         about_rows = [
-            *size_cautions(self.sizes, self.task.levels),
+            *size_cautions(self.sizes, self.task),
             *self._about_design(main, setup),
         ]
-        return found + [Finding(*caution) for caution in dict.fromkeys(about_rows)]
+        said = {finding.code for finding in found}
+        found += [Finding(*note) for note in dict.fromkeys(about_rows) if note[0] not in said]
+        return sorted([*found, *about_groups(evaluation)], key=_rank)
 
     def _about_folds(self, main: list[Figure], setup: Setup) -> Iterator[Note]:
         names = filter(None, [setup.lead_measure, *setup.shown.get("folds", ())])
@@ -131,6 +145,10 @@ def _are_far_apart(one: Figure, other: Figure) -> bool:
 
 
 def _about_intervals(main: list[Figure]) -> Iterator[Note]:
+    for caution in distinct(main, "caution"):
+        titles = [row.title for row in where(main, caution=caution)]
+        named = in_words(titles if len(titles) < 5 else [*titles[:3], f"{len(titles) - 3} others"])
+        yield "unreliable_interval", f"{named}. {caution} A gate on such an interval is not met."
     if flat := [row.title for row in main if has_no_width(row.low, row.high)]:
         yield (
             "interval_without_width",

@@ -9,7 +9,7 @@ from rbridge_metrics._core.figures import Figure
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._data.sample import Cell, Dataset, Note, Sample
 from rbridge_metrics._data.task import Table
-from rbridge_metrics._evaluate import comparisons, resampling
+from rbridge_metrics._evaluate import across, comparisons, resampling
 from rbridge_metrics._evaluate.cell import CellFigures
 from rbridge_metrics._evaluate.conclusion import conclude
 from rbridge_metrics._evaluate.findings import Evidence
@@ -22,6 +22,7 @@ from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.gates import with_gates
 from rbridge_metrics._results.setup import Comparison
 
+MOST_DRAWN = 12  # splits, or groups, whose charts can be asked for
 _TOO_LARGE = "the default bootstrap would take too long here; set its replicates to run it anyway"
 
 
@@ -37,7 +38,19 @@ def evaluate_dataset(dataset: Dataset, settings: Settings) -> Evaluation:
     if loop.comparisons:
         setup = replace(setup, conclusion=conclude(loop.comparisons, figures, setup))
     evidence = Evidence.of(dataset, loop.sizes, loop.notes)
-    evaluation = Evaluation(figures, setup, loop.comparisons, dict(loop.tables), evidence.findings)
+    tables = loop.tables.pop((dataset.test_split, None))
+    if dataset.training_split is not None:
+        tables["split_differences"] += across.split_differences(figures, setup)
+    if setup.groups:
+        tables["group_tests"] += across.group_tests(figures, setup, dataset.task)
+    evaluation = Evaluation(
+        figures,
+        setup,
+        loop.comparisons,
+        {name: parts for name, parts in tables.items() if parts},
+        evidence.findings,
+        _details_at={place: dict(each) for place, each in loop.tables.items()},
+    )
     return with_gates(evaluation, settings.requirements)
 
 
@@ -52,7 +65,9 @@ class _Loop:
     measures: dict[str, list[Measure]]
     figures: list[Figure] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)
-    tables: dict[str, list[dict[str, Any]]] = field(default_factory=lambda: defaultdict(list))
+    tables: dict[tuple[str | None, str | None], dict[str, list[dict[str, Any]]]] = field(
+        default_factory=lambda: defaultdict(lambda: defaultdict(list))
+    )  # by split and group; those with a column for the split are kept with the lead's
     notes: dict[str, list[Note]] = field(default_factory=dict)  # by model
     sizes: list[Size] = field(default_factory=list)
     replicates: int = 0
@@ -118,23 +133,34 @@ class _Loop:
     def _record(self, figures: CellFigures) -> None:
         cell, task = figures.cell, self.dataset.task
         self.figures += figures.figures()
-        if cell.split == self.dataset.test_split and cell.fold is None:
-            self.sizes.append(Size.of(cell.group, figures.sample))
-        if not cell.is_total:
+        if cell.fold is not None:
             return
-        for model, summaries in figures.summaries.items():
-            for name, columns in task.split_tables(summaries, self.measures[model]):
-                self.tables[name].append({"model": model, "split": cell.split, **columns})
+        lead = self.tables[self.dataset.test_split, None]
+        size = {"split": cell.split, "group": cell.group, "n": figures.sample.n}
+        if figures.sample.models.keys() >= {next(iter(self.measures))}:
+            lead["sizes"].append(size | {"events": task.events(figures.sample)})
+        if cell.split == self.dataset.test_split:
+            self.sizes.append(Size.of(cell.group, figures.sample))
         if self._is_lead(cell):
             self.comparisons += comparisons.compare(figures)
-            for model, summaries in figures.summaries.items():
+        for model, summaries in figures.summaries.items():
+            if cell.is_total:
+                for name, columns in task.split_tables(summaries, self.measures[model]):
+                    lead[name].append({"model": model, "split": cell.split, **columns})
+            if self._is_lead(cell):
                 self.notes[model] = list(task.about_rows(summaries, self.measures[model]))
-                for name, columns in self._chart_data(figures, model):
-                    self.tables[name].append({"model": model, **columns})
+            for name, columns in self._chart_data(figures, model) if self._is_drawn(cell) else ():
+                self.tables[cell.split, cell.group][name].append({"model": model, **columns})
+
+    def _is_drawn(self, cell: Cell) -> bool:
+        if self.settings.only is not None or self._is_lead(cell):
+            return self.settings.only is None
+        kind = "split" if cell.group is None else "group"
+        count = sum(len(key.labels) for key in self.dataset.samples[0].keys_of(kind).values())
+        is_named = cell.split == self.dataset.test_split if cell.group else cell.split is not None
+        return is_named and count <= MOST_DRAWN
 
     def _chart_data(self, figures: CellFigures, model: str) -> Iterator[Table]:
-        if self.settings.only is not None:
-            return
         shown = [(figures.sample, figures.summaries[model])]
         if self.dataset.reduction and figures.sample.is_in_blocks:  # blocks cannot be drawn
             shown = [

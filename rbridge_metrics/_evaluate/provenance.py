@@ -34,6 +34,8 @@ def describe(
         for name in (*settings.headline, *shown.pop("lead", ()), *about)
         if about[name].better and all(task.measures[name] in each for each in measures.values())
     )
+    by = dataset.columns.get("by")
+    by = by if isinstance(by, list) else [by]
     because: dict[str, Any] = (
         {"positive_because": dataset.positive_because} if dataset.positive_because else {}
     )
@@ -49,6 +51,7 @@ def describe(
         conf_level=settings.conf_level,
         seed=settings.seed,
         replicates=replicates,
+        bootstrap=settings.bootstrap,
         lead_measure=next(comparable, None),
         created=stamp.now(),
         versions=dict(stamp.versions()),
@@ -62,6 +65,10 @@ def describe(
         source=dataset.origin.name,
         sha256=dataset.origin.sha256 or (_hash(dataset) if can_hash else None),
         columns=dataset.columns,
+        groups={
+            name or "group": list(key.labels)
+            for name, key in zip(by, sample.keys_of("group").values(), strict=False)
+        },
         **task.describe(models) | because,
     )
 

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from rbridge_metrics._core.arrays import Floats, sum_by
 from rbridge_metrics._data.sample import Note, Sample
-from rbridge_metrics._errors import counted, listed, quoted
+from rbridge_metrics._data.task import Task
+from rbridge_metrics._errors import counted, in_words, listed, quoted
 
 FEW = 30  # rows, or subjects
 FEW_IN_CLASS = 10
@@ -35,12 +36,13 @@ class Size:
         return bool((self.subjects or self.rows) < FEW or (self.in_class < FEW_IN_CLASS).any())
 
 
-def size_cautions(sizes: list[Size], levels: tuple[str, ...]) -> Iterator[Note]:
+def size_cautions(sizes: list[Size], task: Task) -> Iterator[Note]:
     """Models that were not evaluated on the same rows each have their own sizes."""
+    levels = task.levels
     for size in sizes:
         if size.group is None:
             yield from _about_all_rows(size)
-            yield from _about_classes(size, np.array(levels, dtype=object))
+            yield from _about_classes(size, np.array(levels, dtype=object), task.positive)
     if small := [size.group for size in sizes if size.group is not None and size.is_small]:
         units = "subjects" if any(size.subjects for size in sizes) else "rows"
         in_class = f", or {FEW_IN_CLASS} rows in some class," if levels else ""
@@ -53,13 +55,13 @@ def size_cautions(sizes: list[Size], levels: tuple[str, ...]) -> Iterator[Note]:
 
 def _about_all_rows(size: Size) -> Iterator[Note]:
     if size.rows < FEW:
-        yield "few_rows", f"With only {counted(size.rows, 'row')}, figures are very uncertain."
+        yield "few_rows", f"With only {counted(size.rows, 'row')}, the figures are very uncertain."
     if size.subjects is not None and size.subjects < FEW:
         subjects = counted(size.subjects, "subject")
-        yield "few_subjects", f"With only {subjects}, intervals are too narrow."
+        yield "few_subjects", f"With only {subjects}, the figures are very uncertain."
 
 
-def _about_classes(size: Size, labels: NDArray[np.object_]) -> Iterator[Note]:
+def _about_classes(size: Size, labels: NDArray[np.object_], event: int | None) -> Iterator[Note]:
     observed = size.in_class > 0
     if observed.sum() == 1:
         yield (
@@ -67,15 +69,24 @@ def _about_classes(size: Size, labels: NDArray[np.object_]) -> Iterator[Note]:
             f"Only the class {listed(list(labels[observed]))} is observed, so every measure that "
             "contrasts classes is undefined.",
         )
-    elif small := list(labels[observed & (size.in_class < FEW_IN_CLASS)]):
+    elif event is not None and (fewest := int(size.in_class.min())) < FEW:
+        label = quoted(labels[size.in_class.argmin()])
+        kind = "event" if size.in_class[event] == fewest else "non-event"
+        yield (
+            "small_classes" if fewest < FEW_IN_CLASS else "few_events",
+            f"With only {counted(fewest, kind)} ({label}), the figures are very uncertain, however "
+            "many rows there are. Judge by the intervals, and confirm on more data.",
+        )
+    elif len(small := np.flatnonzero(observed & (size.in_class < FEW_IN_CLASS))):
+        named = [f"{quoted(labels[code])} ({size.in_class[code]:.0f})" for code in small[:4]]
         yield (
             "small_classes",
-            f"Classes with fewer than {FEW_IN_CLASS} rows have unreliable figures: "
-            f"{listed(small, 4)}.",
+            f"Classes with fewer than {FEW_IN_CLASS} rows have very uncertain figures: "
+            f"{in_words(named + [f'{len(small) - 4:,} more'] * (len(small) > 4))}.",
         )
     if len(labels) == 2 and 0 < (share := size.in_class.min() / size.rows) < RARE_CLASS:
         yield (
             "rare_class",
             f"Only {100 * share:.2g}% of the rows are {quoted(labels[size.in_class.argmin()])}, "
-            "so accuracy says little; read precision and sensitivity.",
+            "so a high accuracy says little.",
         )

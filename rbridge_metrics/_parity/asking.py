@@ -52,8 +52,12 @@ def columns(sample: Sample) -> dict[str, Any]:
 
 
 def cell_codes(sample: Sample, cell: Cell) -> dict[str, int]:
-    labels: dict[Any, str | None] = cell._asdict()
-    return {k: sample.keys[k].labels.index(v) + 1 for k, v in labels.items() if v is not None}
+    return {
+        name: key.labels.index(label) + 1
+        for kind, label in cell._asdict().items()
+        for name, key in sample.keys_of(kind).items()
+        if label in key.labels
+    }
 
 
 def ask(sample: Sample, steps: Sequence[Step], level: float) -> Iterator[Answer | None]:

@@ -1,9 +1,10 @@
 """Have R recompute an evaluation, cell by cell."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,10 @@ import pandas as pd
 from rbridge_metrics import _r
 from rbridge_metrics._core.arrays import blocks
 from rbridge_metrics._core.figures import Figure, distinct
-from rbridge_metrics._data.r_calls import RCalls
+from rbridge_metrics._data.r_calls import RCalls, TableCheck
 from rbridge_metrics._data.sample import Cell, Dataset, Sample
 from rbridge_metrics._parity import comparisons, figures, folds, intervals
+from rbridge_metrics._parity.across import claims_across
 from rbridge_metrics._parity.asking import Step, ask
 from rbridge_metrics._parity.judging import Claim, Keys, judge
 from rbridge_metrics._parity.quirks import DropIns
@@ -21,7 +23,7 @@ from rbridge_metrics._parity.reading import reading_checks
 from rbridge_metrics._progress import announce
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.parity import DEFINITION, NO_COUNTERPART, REPLICATES, Check, Parity
-from rbridge_metrics._results.tables import rows_with
+from rbridge_metrics._results.tables import from_parts, rows_with
 
 # R's packages take ten times as long as the definitions. Beyond so many tables, they are asked
 # about the totals and a few groups or folds, evenly spaced.
@@ -43,6 +45,7 @@ def check(dataset: Dataset, evaluation: Evaluation, everything: bool = False) ->
         run.check_sample(sample)
     derived = [
         *comparisons.derived_claims(evaluation, run.in_r),
+        *claims_across(evaluation, dataset.task),
         *folds.fold_mean_claims(dataset, evaluation, run.in_r),
     ]
     if derived:
@@ -106,17 +109,23 @@ class _Run:
         own = self.printed[calls.name, cell]
         yield from figures.estimate_claims(calls, own, by_packages)
         yield from intervals.interval_claims(calls, own)
-        if not cell.is_total or calls.sample.is_in_blocks:
+        if cell.fold is not None or calls.sample.is_in_blocks:
             return
-        tables = [
-            *calls.split_checks(cache(partial(self._table, model=calls.name, split=cell.split)))
-        ]
-        if cell.split == self.evaluation._setup.test_split:
-            tables += calls.chart_checks(cache(partial(self._table, model=calls.name)))
-            yield from comparisons.paired_claims(calls, self.evaluation)
+        evaluation, tables = self.evaluation, list[TableCheck]()
+        is_lead = cell == Cell(evaluation._setup.test_split)
+        if cell.is_total:
+            tables += calls.split_checks(_tables(evaluation._details, calls.name, split=cell.split))
+        if details := evaluation._details if is_lead else evaluation._details_at.get(cell[:2]):
+            tables += calls.chart_checks(_tables(details, calls.name))
+        if is_lead:
+            yield from comparisons.paired_claims(calls, evaluation)
         for each in tables:
             keys = (calls.name, *cell, "pooled", each.table, each.label, None)
             yield Claim(keys, each.part, each.values, each.code, each.variables, each.scale)
 
-    def _table(self, name: str, **keys: str | None) -> pd.DataFrame:
-        return rows_with(self.evaluation.table(name), **keys)
+
+def _tables(details: dict[str, Any], model: str, **keys: Any) -> Callable[[str], pd.DataFrame]:
+    """Looks up one model's rows of a table."""
+    return cache(
+        lambda name: rows_with(from_parts(name, details.get(name, [])), model=model, **keys)
+    )

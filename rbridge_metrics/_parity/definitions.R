@@ -36,3 +36,18 @@ once <- function(key, value) {
 spread <- function(x, y) {
   weighted.mean((x - x[1] - weighted.mean(x - x[1], w)) * (y - y[1] - weighted.mean(y - y[1], w)), w)
 }
+
+# `a` and `b` are each an estimate with the ends of its interval.
+unpaired_difference <- function(a, b) {
+  gap <- a[1] - b[1]
+  arms <- sqrt((a[1] - a[2:3])^2 + (b[1] - b[3:2])^2)
+  score <- qnorm((1 + level) / 2) * abs(gap) / arms[if (isTRUE(gap > 0)) 1 else 2]
+  c(gap, gap + c(-1, 1) * arms, 2 * pnorm(-score))
+}
+
+cochran_q <- function(x, ends) {
+  if (ends[1] == 0) x <- if (ends[2] == 1) asin(sqrt(x)) else sqrt(x)
+  error <- pmax(x[, 1] - x[, 2], x[, 3] - x[, 1]) / qnorm((1 + level) / 2)
+  fit <- lm.wfit(matrix(1, nrow(x)), x[, 1], 1 / error^2)
+  pchisq(sum((fit$residuals / error)^2), nrow(x) - 1, lower.tail = FALSE)
+}

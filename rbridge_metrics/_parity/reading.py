@@ -37,7 +37,7 @@ def reading_checks(dataset: Dataset, evaluation: Evaluation) -> Iterator[Check]:
     if dataset.reduction is not None and not is_small:
         return
     announce("R is reading the file")
-    ours = {name: _ours(s, name) for s in dataset.samples for name in s.models}
+    ours = {name: _ours(dataset, s, name) for s in dataset.samples for name in s.models}
     ours = {name: {} if dataset.reduction else ours[name] for name in dataset.models}
     code = script.body(dataset, evaluation, with_figures=is_small) + _FINDINGS
     compared = [np.array(list(each), dtype=object) for each in ours.values()]
@@ -70,10 +70,12 @@ def _claim(model: str | None, name: str, values: Any, code: str | None) -> Claim
     return Claim(keys, READING, values, code, scale=0, source="utils")
 
 
-def _ours(sample: Sample, model: str) -> dict[str, Any]:
+def _ours(dataset: Dataset, sample: Sample, model: str) -> dict[str, Any]:
     """What R is given in the live check, in the order of the file."""
     sent = columns(sample)
     named = sent["shared"] | sent["models"][list(sample.models).index(model)]
+    if isinstance(dataset.columns.get("fold"), list):  # we cross these columns
+        del named["fold"]
     if named.pop("weights", None) is not None:
         named["w"] = sample.row_weights
     order = np.argsort(sample.places.to_numpy(), kind="stable")

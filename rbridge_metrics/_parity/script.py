@@ -127,14 +127,18 @@ def _columns(dataset: Dataset, spelled: dict[str, str]) -> str:
             return f"cbind({', '.join(read(role, each) for each in name)})"
         column = f"column({literal(spelled.get(name, name))})"
         if role not in labels:
-            return f"{'is_given' if role == 'id' else 'number'}({column})"
-        known = list(labels[role])
+            return f"{'is_given' if role.startswith(('id', 'fold_')) else 'number'}({column})"
+        prefix = f"{name}=" if role.startswith("group_") else ""
+        known = [label.removeprefix(prefix) for label in labels[role]]
         decomposed = [unicodedata.normalize("NFD", label) for label in known]
         lists = (known, decomposed)[: 1 + (decomposed != known)]
         return f"label_code({column}, {', '.join(map(literal, lists))})"
 
     def listing(named: dict[str, Any]) -> str:
         roles = {KEY_NAMES.get(key, key): name for key, name in named.items() if key != "models"}
+        for key in ("group", "fold"):
+            if isinstance(roles.get(key), list):
+                roles |= {f"{key}_{k}": name for k, name in enumerate(roles.pop(key), start=1)}
         parts = ",\n".join(f"    {role} = {read(role, name)}" for role, name in roles.items())
         return f"list(\n{parts}\n  )"
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import pandas as pd
 
-from rbridge_metrics._core.figures import Figure
+from rbridge_metrics._core.figures import Figure, distinct
 from rbridge_metrics._errors import InputError, quoted, suggestion
 from rbridge_metrics._results import tables
-from rbridge_metrics._results.lookup import look_up, narrow
+from rbridge_metrics._results.lookup import choose, look_up, narrow
 from rbridge_metrics._results.overview import headline, overview
 from rbridge_metrics._results.parity import Parity
 from rbridge_metrics._results.setup import Comparison, Document, Finding, Gate, Setup
@@ -38,6 +38,11 @@ class Evaluation:
     # These two are made when first asked for, from nothing that the caller can change.
     _findings: "list[Finding] | Callable[[Evaluation], list[Finding]]"
     _script: "str | Callable[[Evaluation], str] | None" = None
+    # The chart tables of other splits and of groups, by split and group.
+    _details_at: dict[tuple[str | None, str | None], dict[str, list[dict[str, Any]]]] = field(
+        default_factory=dict
+    )
+    _about_gates: list[Finding] = field(default_factory=list)
     _gates: list[Gate] = field(default_factory=list)
     parity: Parity | None = None
     _document: Document = field(default_factory=Document)
@@ -57,7 +62,8 @@ class Evaluation:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return self._findings(self) if callable(self._findings) else self._findings
+        found = self._findings(self) if callable(self._findings) else self._findings
+        return list(dict.fromkeys([*self._about_gates, *found]))
 
     @cached_property
     def _r_script(self) -> str | None:
@@ -134,11 +140,35 @@ class Evaluation:
         matrix.index, matrix.columns = levels.rename("predicted"), levels.rename("truth")
         return matrix if self._setup.weighted else matrix.astype("int64")
 
-    def table(self, name: str) -> pd.DataFrame:
-        """The data behind a chart or table of the report, such as `thresholds` or `curves`."""
+    def table(self, name: str, *, split: Any = None, group: Any = None) -> pd.DataFrame:
+        """The data behind a chart or table of the report.
+
+        Args:
+            name: Such as `thresholds`, `curves` or `grades`.
+            split: Another split than the one that the report leads with.
+            group: A group within that split. Both are kept for up to 12 splits or groups.
+        """
         if name not in self._details and name not in (known := tables.details()):
             raise InputError(f"There is no table {quoted(name)}. {suggestion(name, known)}")
-        return tables.from_parts(name, self._details.get(name, []))
+        table = tables.from_parts(name, self._details.get(name, []))
+        if split is None and group is None:
+            return table
+        place = {"split": self._setup.test_split, "group": None} | {
+            key: choose(key, label, distinct(self._figures, key))
+            for key, label in (("split", split), ("group", group))
+            if label is not None
+        }
+        if "split" in table and (group is None or "group" in table):
+            own = {key: label for key, label in place.items() if key in table}
+            return tables.rows_with(table, **own).reset_index(drop=True)
+        if place == {"split": self._setup.test_split, "group": None}:
+            return table
+        details = self._details_at.get((place["split"], place["group"]))
+        if details is None or "split" in table:
+            raise InputError(
+                f"The table {quoted(name)} is not kept for those rows. Evaluate them by themselves."
+            )
+        return tables.from_parts(name, details.get(name, []))
 
     def _remarks(self) -> list[str]:
         return [str(each) for each in (self.conclusion, *self.findings, self.parity) if each]

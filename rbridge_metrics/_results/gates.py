@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from rbridge_metrics._core.digits import figure
 from rbridge_metrics._core.figures import Figure, distinct, where
-from rbridge_metrics._data.labels import Finder
-from rbridge_metrics._errors import InputError, option, quoted, suggestion
+from rbridge_metrics._errors import InputError, in_words, option, quoted, suggestion
 from rbridge_metrics._intervals.closed_forms import has_no_width
 from rbridge_metrics._results.evaluation import Evaluation
-from rbridge_metrics._results.lookup import computed, look_up
-from rbridge_metrics._results.setup import Comparison, Gate
+from rbridge_metrics._results.lookup import choose, computed, look_up
+from rbridge_metrics._results.setup import Comparison, Finding, Gate
 from rbridge_metrics._tasks import find
 
 _OPERATORS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
@@ -85,19 +85,47 @@ def parse(argument: str, given: Any) -> list[Requirement]:
 
 def with_gates(evaluation: Evaluation, requirements: list[Requirement]) -> Evaluation:
     """Judge every model. A gate without a place is on the test split, or else on all rows."""
-    gates = list(evaluation._gates)
+    if not requirements:
+        return evaluation
+    gates, findings = list(evaluation._gates), list(evaluation._about_gates)
     for each in requirements:
         try:
-            gates += (_differences if each.is_difference else _figures)(evaluation, each)
+            judged = list((_differences if each.is_difference else _figures)(evaluation, each))
         except InputError as error:
             raise InputError(
                 f"{option(each.argument, each.text)} cannot be judged. {error}"
             ) from None
+        gates += judged
+        if each.place is None and not each.is_difference:
+            findings += (
+                f for gate in judged if gate.met for f in _elsewhere(evaluation, each, gate)
+            )
     distinct_gates = {gate._replace(value=0.0): gate for gate in gates}
-    return replace(evaluation, _gates=list(distinct_gates.values())) if requirements else evaluation
+    return replace(evaluation, _gates=list(distinct_gates.values()), _about_gates=findings)
 
 
-def judged_at(evaluation: Evaluation, each: Requirement, model: str, place: Place) -> Gate:
+def _elsewhere(evaluation: Evaluation, each: Requirement, gate: Gate) -> Iterator[Finding]:
+    """The other held-out splits in which a gate that is met would fail."""
+    setup = evaluation._setup
+    splits = distinct(where(evaluation._figures, model=gate.model), "split")
+    others = (split for split in splits if split not in (setup.training_split, gate.split))
+    judged = (_judged_at(evaluation, each, gate.model, (split, None)) for split in others)
+    if failed := [f"{quoted(g.split)} ({figure(g.value)})" for g in judged if not g.met]:
+        everywhere = SYNTAX.sub(_at_each, each.text)
+        message = (
+            f"{each.text} is met in {quoted(gate.split)}, where it was judged, but would fail in "
+            f"{in_words(failed)}. To judge every split, write {everywhere}."
+        )
+        name = f"{quoted(gate.model)}: " if len(setup.models) > 1 else ""
+        yield Finding("gate_fails_elsewhere", name + message, gate.model)
+
+
+def _at_each(parts: re.Match[str]) -> str:
+    sign = parts.start("operator")
+    return f"{parts.string[:sign].rstrip()}@{_EACH}{parts.string[sign:]}"
+
+
+def _judged_at(evaluation: Evaluation, each: Requirement, model: str, place: Place) -> Gate:
     keys = {"split": place[0], "group": place[1]}
     which = {"model": model, "label": each.label, "average": each.average}
     row = look_up(evaluation._figures, evaluation._setup, each.measure, **keys, **which)
@@ -108,7 +136,7 @@ def _figures(evaluation: Evaluation, each: Requirement) -> Iterator[Gate]:
     for model in evaluation._setup.models:
         for place in _places(evaluation, each, model):
             try:
-                yield judged_at(evaluation, each, model, place)
+                yield _judged_at(evaluation, each, model, place)
             except InputError as error:
                 how = "A class is written as in recall[setosa], an average as in recall.macro."
                 raise InputError(f"{error} {how}") from None
@@ -129,14 +157,12 @@ def _places(evaluation: Evaluation, each: Requirement, model: str) -> list[Place
         )
     if each.place == _EACH:
         return [p for p in places if p != (setup.training_split, None)] or places
-    found = [place for place, name in zip(places, names, strict=True) if name == each.place]
-    if not found and (at := Finder(names)(each.place)) is not None:
-        found = [places[at]]
-    if not found:
-        raise InputError(
-            f"There is no split or group {quoted(each.place)}. {suggestion(each.place, names)}"
-        )
-    return found
+    try:
+        name = choose("group", each.place, list(dict.fromkeys(names)))
+    except InputError:
+        advice = suggestion(each.place, names)
+        raise InputError(f"There is no split or group {quoted(each.place)}. {advice}") from None
+    return [place for place, other in zip(places, names, strict=True) if other == name]
 
 
 def _differences(evaluation: Evaluation, each: Requirement) -> list[Gate]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from rbridge_metrics._core.figures import Figure, Record, distinct, where
-from rbridge_metrics._data.labels import Finder
+from rbridge_metrics._data.labels import Finder, text_of
 from rbridge_metrics._errors import InputError, listed, quoted, suggestion
 from rbridge_metrics._results.setup import Setup
 from rbridge_metrics._tasks import find
@@ -16,6 +16,9 @@ def choose(key: str, wanted: Any, known: list[str]) -> str:
             raise InputError(f"Say which {key}: {listed(known)}.")
         return known[0]
     place = known.index(wanted) if wanted in known else Finder(known)(wanted)
+    if place is None and key == "group":  # of several columns, `F` may stand for `sex=F`
+        alike = [at for at, label in enumerate(known) if label.endswith(f"={text_of(wanted)}")]
+        place = alike[0] if len(alike) == 1 else None
     if place is None:
         advice = suggestion(wanted, known) if known else f"Leave {key} out."
         raise InputError(f"There is no {key} {quoted(wanted)} for this figure. {advice}")

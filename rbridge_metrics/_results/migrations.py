@@ -32,6 +32,9 @@ def _from_version_1(content: dict[str, Any]) -> None:
         place: [name for name in names if name in computed]
         for place, names in task().shown({}).items()
     }
+    groups = dict.fromkeys(filter(None, content["metrics"]["group"]))
+    setup["groups"] = {setup["columns"].get("by") or "group": list(groups)} if groups else {}
+    content["tables_at"] = []
     gates["light"] = ["green" if met else "red" for met in gates["met"]]
     gates["split"] = [setup["test_split"]] * len(gates["met"])
     if content["parity"] is not None:

@@ -39,6 +39,7 @@ class Setup:
     subjects: int | None = None  # set when some subject has several rows
     engine: str | None = None  # set when an engine summarised the rows
     conclusion: str | None = None
+    bootstrap: int | None = None  # the replicates asked for; None is the bounded default
     threshold_is_default: bool = False  # nobody chose it, so its figures say little of the model
     about_task: dict[str, Any] = field(default_factory=dict)  # for the task's own sections
     groups: dict[str, list[str]] = field(default_factory=dict)  # the labels of each `by` column

@@ -53,6 +53,11 @@ def _of_evaluation(evaluation: Evaluation) -> dict[str, Any]:
             "fingerprint": integrity.fingerprint(evaluation),
         },
         "tables": {name: _columns(evaluation.table(name)) for name in evaluation._details},
+        "tables_at": [
+            {"split": split, "group": group}
+            | {"tables": {k: _columns(tables.from_parts(k, v)) for k, v in details.items()}}
+            for (split, group), details in evaluation._details_at.items()
+        ],
     }
 
 
@@ -117,10 +122,11 @@ def _evaluation(content: dict[str, Any]) -> Evaluation:
         rows(Figure, metrics | {"about": about}, "metrics"),
         setup,
         rows(Comparison, content["comparisons"], "comparisons"),
-        {name: [_detail(name, columns)] for name, columns in content["tables"].items()},
+        _details(content["tables"]),
         typed(list[Finding], content["findings"], "findings"),
         typed(str | None, content["setup"]["r_script"], "r_script"),
-        rows(Gate, content["requirements"], "requirements"),
+        {(at["split"], at["group"]): _details(at["tables"]) for at in content["tables_at"]},
+        _gates=rows(Gate, content["requirements"], "requirements"),
         _document=typed(Document, content["document"], "document"),
     )
     if (stored := content["parity"]) is not None:
@@ -131,11 +137,15 @@ def _evaluation(content: dict[str, Any]) -> Evaluation:
     return evaluation
 
 
+def _details(stored: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
+    return {name: [_detail(name, columns)] for name, columns in stored.items()}
+
+
 def _detail(name: str, columns: dict[str, Any]) -> dict[str, Any]:
     if len(set(map(len, columns.values()))) > 1:
         raise ValueError(f"the columns of {name} differ in length")
     kinds = tables.schema(name) if name in tables.details() else {}
-    expected = {tables.TEXT: list[str | None], tables.NUMBER: list[float]}
+    expected = {tables.TEXT: list[str | None], tables.NUMBER: list[float], tables.WHOLE: list[int]}
     return {
         key: typed(expected.get(kinds.get(key, ""), list[Any]), values, name)
         for key, values in columns.items()

@@ -72,7 +72,6 @@ def evaluate(data=None, **arguments):
         ({**BINARY, "weights": [1, -1, 1, 1]}, "below zero"),
         ({**BINARY, "weights": [0, 0, 0, 0]}, "weight or count of 0"),
         ({**BINARY, "counts": [1, 0.5, 1, 1]}, "weights go in weights"),
-        ({**BINARY, "split": list("aabb")}, '"train" and "test"'),
         ({**BINARY, "costs": {(1, 0): 5}}, 'truth "0" predicted as "1"'),
         ({**BINARY, "costs": [[0, 1], [5, 0]]}, "given with levels"),
         ({**BINARY, "task": "regression"}, "for classification"),

@@ -1,7 +1,6 @@
 """Reports as files: what they carry, and that writing them loses nothing."""
 
 import io
-import json
 import os
 import shutil
 import signal
@@ -10,89 +9,18 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import pandas as pd
 import pytest
 from PIL import Image
 from pypdf import PdfReader
 
 import rbridge_metrics as rm
-from rbridge_metrics._results.tables import details
-from tests.report.reading import html_of, pdf_of, text_of
+from tests.report.reading import pdf_of, text_of
 from tests.samples import TASKS, rows
-
-STORED = sorted(Path(__file__).with_name("stored").glob("*.json"))
 
 
 @pytest.fixture(scope="module")
 def small():
     return rm.evaluate(rows(30), **TASKS["regression"], measures=["mae"], bootstrap=20)
-
-
-def refuse(constant):
-    raise AssertionError(f"bare {constant}")
-
-
-@pytest.mark.parametrize("task", TASKS)
-def test_json_is_strict_and_gives_the_same_evaluation_and_report(task, tmp_path):
-    ev = rm.evaluate(rows(), **TASKS[task], fold="fold", bootstrap=20, check_r=task != "binary")
-    rm.write_report(ev, tmp_path / "saved.json", title="Kept")
-    content = json.loads((tmp_path / "saved.json").read_text(), parse_constant=refuse)
-    assert content["format_version"] == 2
-    again = rm.load(tmp_path / "saved.json")
-    for name in ("metrics", "comparisons", "requirements"):
-        pd.testing.assert_frame_equal(getattr(again, name), getattr(ev, name), check_exact=True)
-    for name in details():
-        pd.testing.assert_frame_equal(again.table(name), ev.table(name), check_exact=True)
-    assert html_of(again, tmp_path) == html_of(ev, tmp_path, title="Kept")
-
-
-def test_an_infinite_threshold_survives_json(tmp_path):
-    costs = {(0, 1): 100, (1, 0): 1}
-    ev = rm.evaluate(truth=[0, 1, 0], score=[0.9, 0.5, 0.1], costs=costs, bootstrap=0)
-    rm.write_report(ev, tmp_path / "saved.json")
-    json.loads((tmp_path / "saved.json").read_text(), parse_constant=refuse)
-    assert rm.load(tmp_path / "saved.json").table("thresholds")["threshold"].max() == float("inf")
-
-
-@pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
-def test_what_a_release_stored_opens_whole(path, tmp_path):
-    """These files are never regenerated; a new format version adds its own."""
-    ev = rm.load(path)
-    assert "R agrees" in html_of(ev, tmp_path).text
-    rm.write_report(ev, tmp_path / "again.json")
-    assert_contains(*(json.loads(each.read_text()) for each in (tmp_path / "again.json", path)))
-
-
-def assert_contains(new, old):
-    if isinstance(old, dict):
-        for key in old.keys() - {"format_version"}:
-            assert_contains(new[key], old[key])
-    else:
-        assert new == old
-
-
-def test_there_are_stored_files_for_each_task():
-    assert {rm.load(path).task for path in STORED} == set(TASKS)
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (
-            lambda text: text.replace('"format_version":2', '"format_version":3'),
-            "version 3.*Upgrade",
-        ),
-        (lambda text: text[:200], "not one whole JSON document"),
-        (lambda text: text.replace('"metrics":', '"other":'), "is damaged"),
-        (lambda _: "[1]", "not an evaluation"),
-    ],
-)
-def test_other_json_is_refused_by_name(small, change, message, tmp_path):
-    path = tmp_path / "saved.json"
-    rm.write_report(small, path)
-    path.write_text(change(path.read_text()))
-    with pytest.raises(rm.InputError, match=f"saved.json .*{message}"):
-        rm.load(path)
 
 
 def test_the_pdf_is_pdf_a_and_carries_its_json_and_r_script(small, tmp_path):

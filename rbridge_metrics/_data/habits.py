@@ -1,0 +1,90 @@
+"""What other tools' columns say about the rows, though the user did not name them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from rbridge_metrics._data.column import Column
+from rbridge_metrics._data.gather import Gathered, gather, is_path
+from rbridge_metrics._data.request import Request
+from rbridge_metrics._data.roles import Roles
+from rbridge_metrics._data.sample import Note
+from rbridge_metrics._errors import InputError, option, quoted
+
+PYCARET_SCORE, PYCARET_LABEL = "prediction_score", "prediction_label"
+_CANDIDATE = ".config"  # tidymodels
+_ROW_NUMBERS = (".row", "rowIndex", "row_ids")  # tidymodels, caret and mlr3
+_RESAMPLE = "Resample"  # caret
+
+
+def with_pycarets_labels(request: Request, gathered: Gathered) -> Roles[Column]:
+    """PyCaret's score is that of the predicted class, so it means nothing without that class."""
+    columns = gathered.columns
+    for name, model in columns.models.items():
+        is_alone = model.score is not None and model.predicted is None
+        if is_alone and model.score.name == PYCARET_SCORE and PYCARET_LABEL in gathered.names:  # type: ignore[union-attr]
+            labels = _unnamed(request, PYCARET_LABEL)
+            if labels is None or len(labels) != len(columns.truth):
+                raise InputError(
+                    f"PyCaret's {quoted(PYCARET_SCORE)} is the probability of the predicted "
+                    f"class. Pass {option('predicted', PYCARET_LABEL)} with it."
+                )
+            completed = replace(model, predicted=Column("predicted", PYCARET_LABEL, labels.values))
+            columns = replace(columns, models=columns.models | {name: completed})
+    return columns
+
+
+def about_unused_columns(request: Request, gathered: Gathered) -> Iterator[Note]:
+    """Rows of several candidates or repeats, which would be pooled without a word."""
+    row = next((name for name in _ROW_NUMBERS if name in gathered.names), None)
+    if row is None and _CANDIDATE not in gathered.names:
+        return
+    used = {column.name for _, column in gathered.columns}
+    there = [name for name in (row, _CANDIDATE, _RESAMPLE) if name in gathered.names]
+    found = {name: _unnamed(request, str(name)) for name in there}
+    found["model"] = gathered.columns.keys.get("model")
+    table = pd.DataFrame({k: each.values.array for k, each in found.items() if each is not None})
+
+    def repeats(*names: str | None) -> bool:
+        within = [name for name in (*names, _CANDIDATE, "model") if name in table]
+        return row in table and bool(table.duplicated(within).any())
+
+    if _CANDIDATE in there and _CANDIDATE not in used and _has_candidates(table):
+        yield (
+            "tuning_candidates",
+            f"The column {quoted(_CANDIDATE)} marks tuning candidates, and the figures pool them, "
+            f"so they are those of no model. Pass {option('model', _CANDIDATE)}, or keep only the "
+            "rows of the best.",
+        )
+    if _RESAMPLE in table and repeats(row, _RESAMPLE):
+        yield (
+            "tuning_candidates",
+            f"A {row} occurs several times in one {_RESAMPLE}, as when caret saves all tuning "
+            "candidates, so the figures are those of no model. Keep only the rows of bestTune.",
+        )
+    elif request.id is None and repeats(row):
+        yield (
+            "repeats_without_id",
+            f"The column {quoted(row)} shows that cases occur several times, as in repeated "
+            f"cross-validation, so the intervals are too narrow. Pass {option('id', row)}.",
+        )
+
+
+def _has_candidates(table: pd.DataFrame) -> bool:
+    """Where the column cannot be looked at, as in an engine, it may have."""
+    if _CANDIDATE not in table:
+        return True
+    by_model = table.groupby("model", observed=True) if "model" in table else table
+    return bool(pd.Series(by_model[_CANDIDATE].nunique()).max() > 1)
+
+
+def _unnamed(request: Request, name: str) -> Column | None:
+    """Another column of the same data, if that can be read again."""
+    if is_path(request.data) and not Path(request.data).expanduser().is_file():
+        return None
+    with suppress(InputError):
+        return gather(replace(request, task=None), Roles(name, {}, {})).columns.truth
+    return None
