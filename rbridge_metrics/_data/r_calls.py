@@ -68,6 +68,10 @@ class RCalls:
         sample = self.sample
         return sample.weights is not None or (sample.counts is not None and not self.is_expanded)
 
+    def labels(self) -> dict[str, tuple[str, ...]]:
+        """Of each column that R has as codes."""
+        return dict.fromkeys(self.coded, self.sample.task.levels)
+
     def inputs(self) -> dict[str, Any]:
         """The outputs that R is given; `bind` derives any others."""
         return {k: v for k, v in self.model.outputs.items() if isinstance(v, np.ndarray)}

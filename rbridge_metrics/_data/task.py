@@ -81,7 +81,7 @@ class Task(ABC):
 
         `lead` decides which model is best, `headlines` are on page one, `folds` join those in
         the table of folds, `groups` those in the tables of groups and splits, and `classes` are
-        shown for each class.
+        shown for each class. An optional measure that is named in any place is computed too.
         """
         return {}
 
@@ -101,11 +101,19 @@ class Task(ABC):
         """Tables of each split, and of all rows."""
         yield from ()
 
+    def split_data(self, sample: Sample, summaries: Summaries, level: float) -> Iterator[Table]:
+        """The same, for tables that only a report needs."""
+        yield from ()
+
     def chart_data(
         self, sample: Sample, summaries: Summaries, level: float, seed: int
     ) -> Iterator[Table]:
         """The data behind the report, of a size that does not grow with the rows."""
         yield from ()
+
+    def facts(self, summaries: Summaries) -> list[tuple[str, str]]:
+        """What page one says of the rows that the report leads with: labels and sentences."""
+        return []
 
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
         """Findings about one model that need its rows."""

@@ -32,7 +32,7 @@ def evaluate(
     positive: Any = None,
     levels: Sequence[Any] | None = None,
     task: str | None = None,
-    threshold: float | None = None,
+    threshold: float | Sequence[float] | Mapping[str, Any] | None = None,
     costs: Any = None,
     prevalence: float | None = None,
     threshold_for: Mapping[str, float] | None = None,
@@ -78,9 +78,10 @@ def evaluate(
             named for a class.
         levels: All classes, in order.
         task: Needed only where it cannot be told from the data.
-        threshold: Rows with `score >= threshold` are positive; 0.5 for probabilities.
+        threshold: Rows with `score >= threshold` are positive; 0.5 for probabilities. Of a list,
+            the first decides the classes. A mapping gives each model its own.
         costs: The cost of each `(truth, predicted)` pair.
-        prevalence: Also give PPV and NPV at this prevalence.
+        prevalence: Also give PPV, NPV and net benefit at this prevalence.
         threshold_for: Find the best threshold that reaches, say, `{"precision": 0.8}`.
         low_is_positive: The score falls with the event, as scorecard points do.
         grade: The bands of the calibration table and of `psi`; by default, tenths of the score.

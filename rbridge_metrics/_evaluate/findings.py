@@ -46,6 +46,7 @@ class Evidence:
         setup = evaluation._setup
         main = main_figures(evaluation._figures, setup)
         whole = all_rows(evaluation._figures, setup)
+        unchosen = setup.about_task.get("at_threshold", ()) if setup.threshold_is_default else ()
         found = [Finding(*note) for note in self.about_input]
         found += _overfitting(main, setup)
         for model in setup.models:
@@ -53,7 +54,9 @@ class Evidence:
             cautions = [
                 *self.about_models.get(model, ()),
                 *self.task.about_figures(own, setup.conf_level),
-                *_about_intervals(main_figures(own, setup)),
+                *_about_intervals(
+                    [r for r in main_figures(own, setup) if r.measure not in unchosen]
+                ),
                 *self._about_folds(where(main, fold=None, group=None, model=model), setup),
             ]
             name = f"{quoted(model)}: " if len(setup.models) > 1 else ""

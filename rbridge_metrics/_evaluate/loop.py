@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from rbridge_metrics._core.figures import Figure
@@ -35,6 +36,8 @@ def evaluate_dataset(dataset: Dataset, settings: Settings) -> Evaluation:
     if dataset.training_split not in (None, dataset.test_split):
         figures = [each if each.split is not None else _mixed(each) for each in figures]
     setup = describe(dataset, settings, loop.measures, loop.replicates)
+    if loop.facts:
+        setup = replace(setup, about_task=setup.about_task | {"facts": loop.facts})
     if loop.comparisons:
         setup = replace(setup, conclusion=conclude(loop.comparisons, figures, setup))
     evidence = Evidence.of(dataset, loop.sizes, loop.notes)
@@ -70,6 +73,7 @@ class _Loop:
     )  # by split and group; those with a column for the split are kept with the lead's
     notes: dict[str, list[Note]] = field(default_factory=dict)  # by model
     sizes: list[Size] = field(default_factory=list)
+    facts: list[list[str]] = field(default_factory=list)
     replicates: int = 0
 
     def run(self) -> None:
@@ -97,7 +101,17 @@ class _Loop:
             self._record(figures)
 
     def _figures(self, cell: Cell, rows: Sample) -> CellFigures:
-        return CellFigures(cell, rows, self.measures, self.settings.conf_level)
+        return CellFigures(cell, rows, self._measures_in(cell), self.settings.conf_level)
+
+    def _measures_in(self, cell: Cell) -> dict[str, list[Measure]]:
+        """Some set a whole split against the development rows, and mean nothing elsewhere."""
+        is_held_out = cell.is_total and cell.split not in (None, self.dataset.training_split)
+        return self.measures if is_held_out else self._of_any_cell
+
+    @cached_property
+    def _of_any_cell(self) -> dict[str, list[Measure]]:
+        held_out = self.dataset.task.shown(self.dataset.models).get("held_out", ())
+        return {k: [m for m in each if m.name not in held_out] for k, each in self.measures.items()}
 
     def _is_lead(self, cell: Cell) -> bool:
         return cell == Cell(self.dataset.test_split)
@@ -110,7 +124,7 @@ class _Loop:
             )
 
         return {
-            name: list(filter(is_needed, self.measures[name])) for name in figures.sample.models
+            name: list(filter(is_needed, figures.measures[name])) for name in figures.sample.models
         }
 
     def _plan(self, cell: Cell, rows: Sample) -> tuple[Cell, resampling.Plan | None]:
@@ -145,10 +159,15 @@ class _Loop:
             self.comparisons += comparisons.compare(figures)
         for model, summaries in figures.summaries.items():
             if cell.is_total:
-                for name, columns in task.split_tables(summaries, self.measures[model]):
+                tables = [*task.split_tables(summaries, self.measures[model])]
+                if self.settings.only is None:
+                    tables += task.split_data(figures.sample, summaries, self.settings.conf_level)
+                for name, columns in tables:
                     lead[name].append({"model": model, "split": cell.split, **columns})
             if self._is_lead(cell):
                 self.notes[model] = list(task.about_rows(summaries, self.measures[model]))
+                if self.settings.only is None and len(self.dataset.samples) == 1:
+                    self.facts = self.facts or [list(each) for each in task.facts(summaries)]
             for name, columns in self._chart_data(figures, model) if self._is_drawn(cell) else ():
                 self.tables[cell.split, cell.group][name].append({"model": model, **columns})
 

@@ -59,10 +59,12 @@ class Settings:
 
     def measures_by_model(self, dataset: Dataset) -> dict[str, list[Measure]]:
         named, models = [*(self.only or ()), *self.also], dataset.models
+        shown = dataset.task.shown(models).values() if self.only is None else ()
+        chosen_too = {*named, *(name for names in shown for name in names)}
         wanted = [
             measure
             for name, measure in dataset.task.measures.items()
-            if name in named or (self.only is None and (measure.default or self.with_optional))
+            if name in chosen_too or (self.only is None and (measure.default or self.with_optional))
         ]
         chosen = {
             name: [measure for measure in wanted if not measure.lacks(model)]

@@ -17,6 +17,7 @@ rows_of <- function(model, cell = list(), expand = FALSE) {
   weights <- rows$weights
   rows$w <- if (is.null(weights)) counts else counts * weights / weighted.mean(weights, counts)
   rows$repeated <- duplicated(kept)
+  rows$asked <- list(model = model, cell = cell)
   bind(c(rows, facts[[model]]))
 }
 

@@ -91,8 +91,8 @@ def body(dataset: Dataset, evaluation: Evaluation, with_figures: bool = True) ->
     ]
     for place, (name, sample) in enumerate(samples.items() if with_figures else (), start=1):
         split = _r_list(cell_codes(sample, Cell(dataset.test_split)))
-        lines += [f"\nmodel <- models[{place}]"]
-        lines += [f"use_rows(rows_of({place}, c(cells[[{place}]], {split})))"]
+        lines += [f"\nuse_rows(rows_of({place}, c(cells[[{place}]], {split})))"]
+        lines += [f"model <- models[{place}]"]
         lines += _comparisons(sample, name, evaluation)
     code = "\n".join(lines)
     source = f"{definitions(dataset.task.r_calls)}\n\n{r_source('script.R')}"
@@ -118,8 +118,10 @@ def _reading(dataset: Dataset, reader: dict[str, Any]) -> str:
 
 def _columns(dataset: Dataset, spelled: dict[str, str]) -> str:
     """Each column as numbers or as the codes of its labels, as `rows_of` takes them."""
-    task, keys = dataset.task, dataset.samples[0].keys
-    labels: dict[str, Sequence[str]] = dict.fromkeys(task.r_calls.coded, task.levels)
+    first, keys = dataset.samples[0], dataset.samples[0].keys
+    labels: dict[str, Sequence[str]] = {
+        **first.task.r_calls(first, next(iter(first.models))).labels()
+    }
     labels |= {name: key.labels for name, key in keys.items()} | {"model": list(dataset.models)}
 
     def read(role: str, name: Any) -> str:

@@ -7,7 +7,7 @@ from rbridge_metrics._tasks import TASKS
 
 # Version 1 had no codes for these, so here alone the notes serve as keys.
 _REASONS_IN_1 = {
-    "A bootstrap depends": RANDOM_DRAWS,
+    "A bootstrap": RANDOM_DRAWS,
     "On a sample of": ON_A_SAMPLE,
     "It needs the rows": ON_A_SAMPLE,
 }

@@ -71,7 +71,9 @@ def test_a_failed_write_leaves_the_earlier_reports(small, monkeypatch, tmp_path)
 
 
 def test_the_input_is_never_overwritten(tmp_path):
-    saved = shutil.copy(STORED[0], tmp_path / "saved.json")
+    saved = shutil.copy(
+        Path(__file__).with_name("stored") / "version1_binary.json", tmp_path / "saved.json"
+    )
     (tmp_path / "link.json").symlink_to(saved)
     with pytest.raises(rm.InputError, match="never overwritten"):
         rm.write_report(rm.load(saved), tmp_path / "link.json")
@@ -100,6 +102,7 @@ def test_a_replaced_report_keeps_its_mode(small, mode, tmp_path):
 
 STOPPED_IN_MID_WRITE = """
 import os, pathlib, sys
+from pathlib import Path
 from rbridge_metrics._report.replacing import replace_all
 
 write = pathlib.Path.write_bytes
