@@ -65,7 +65,7 @@ def installed(folder, *source, dependencies=False):
 def repository(tmp_path):
     """The working tree's package, committed to a repository of its own."""
     for name in ("rbridge_metrics", "templates"):
-        shutil.copytree(ROOT / name, tmp_path / "repo" / name, symlinks=True)
+        shutil.copytree(ROOT / name, tmp_path / "repo" / name)
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, tmp_path / "repo")
     author = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
