@@ -146,6 +146,7 @@ class Reduction:
     engine: str
     raw_sample: "Callable[[], Dataset]"
     reduced_sample: "Callable[[], Dataset]"  # the same rows, summarised as all rows were
+    in_memory: "Callable[[], Dataset | None]"  # all rows, if they are a file that can be read so
 
 
 @dataclass(frozen=True)

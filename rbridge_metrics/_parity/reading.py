@@ -28,18 +28,32 @@ list(
 
 def reading_checks(dataset: Dataset, evaluation: Evaluation) -> Iterator[Check]:
     """Nothing, where R cannot read the input unaided."""
+    is_small = dataset.rows_used + dataset.rows_dropped <= MOST_ROWS_FOR_FIGURES
+    is_exact = not any("binned" in model for model in dataset.models.values())
+    # Of an engine's rows there are only the counts and figures, which R's are held against.
+    read = (
+        dataset
+        if dataset.reduction is None
+        else is_small and is_exact and dataset.reduction.in_memory()
+    )
+    if read and _is_readable(read):
+        with_figures = sum(map(len, read.samples)) <= MOST_ROWS_FOR_FIGURES
+        yield from _checks(read, evaluation, with_figures)
+
+
+def _is_readable(dataset: Dataset) -> bool:
     path, reader = dataset.origin.path, dataset.origin.reader or {}
-    is_small = dataset.rows_used <= MOST_ROWS_FOR_FIGURES
-    is_read = reader.get("format") in _READ_UNAIDED and reader["plain"] and script.fits(dataset)
-    most_rows = MOST_ROWS if dataset.reduction is None else MOST_ROWS_FOR_FIGURES
-    if not (is_read and path and path.is_file()) or sum(map(len, dataset.samples)) > most_rows:
-        return
-    if dataset.reduction is not None and not is_small:
-        return
+    is_plain = reader.get("format") in _READ_UNAIDED and reader["plain"] and script.fits(dataset)
+    return (
+        bool(is_plain and path and path.is_file()) and sum(map(len, dataset.samples)) <= MOST_ROWS
+    )
+
+
+def _checks(dataset: Dataset, evaluation: Evaluation, with_figures: bool) -> Iterator[Check]:
     announce("R is reading the file")
     ours = {name: _ours(dataset, s, name) for s in dataset.samples for name in s.models}
-    ours = {name: {} if dataset.reduction else ours[name] for name in dataset.models}
-    code = script.body(dataset, evaluation, with_figures=is_small) + _FINDINGS
+    path, setup = dataset.origin.path, evaluation._setup
+    code = script.body(dataset, evaluation, with_figures) + _FINDINGS
     compared = [np.array(list(each), dtype=object) for each in ours.values()]
     try:
         found = _r.run(code, {"path": str(path), "compared": compared})
@@ -48,7 +62,7 @@ def reading_checks(dataset: Dataset, evaluation: Evaluation) -> Iterator[Check]:
         claims[0].note = f"R could not read the file: {error}"
         yield from judge(claims, [None], dataset.task.name)
         return
-    counts = {"rows_used": dataset.rows_used, "rows_dropped": dataset.rows_dropped}
+    counts = {"rows_used": setup.rows_used, "rows_dropped": setup.rows_dropped}
     claims = [_claim(None, name, count, name) for name, count in counts.items()]
     answers = [found[name] for name in counts]
     for (model, own), theirs in zip(ours.items(), found["models"], strict=True):
@@ -57,8 +71,8 @@ def reading_checks(dataset: Dataset, evaluation: Evaluation) -> Iterator[Check]:
     checks = list(judge(claims, [np.asarray(each, float) for each in answers], dataset.task.name))
     yield from checks
     # R's parser can miss the last bit of a long number, which may move a tie or a logit near 1.
-    is_exact = all(c.difference == 0 for c in checks if c.measure not in ("w", "rows_used"))
-    if is_small and is_exact and found["results"]:
+    is_exact = all(c.difference == 0 for c in checks if c.model and c.measure != "w")
+    if with_figures and is_exact and found["results"]:
         agreed = found["results"]["agrees"]
         claim = _claim(None, "script", len(agreed), "sum(results$agrees)")
         claim.note = "The number of figures that the report's R script reproduces from the file."

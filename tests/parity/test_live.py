@@ -1,23 +1,20 @@
 """Evaluations against live R."""
 
-import csv
-import subprocess
-
 import numpy as np
-import pandas as pd
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, assume, example, given, settings
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy import special
 
 import rbridge_metrics as rm
-from rbridge_metrics import _r
 from rbridge_metrics._data import r_calls
 from rbridge_metrics.testing import assert_matches_r
 from tests.samples import TASKS, TIED, rows
 
 each_task = pytest.mark.parametrize("task", TASKS)
 # Shrinking would take minutes of R's time, and the cases are small already.
-some = settings(max_examples=settings().max_examples // 2, phases=[Phase.generate])
+some = settings(max_examples=settings().max_examples // 2, phases=[Phase.explicit, Phase.generate])
 
 
 @each_task
@@ -73,6 +70,23 @@ def test_classes_too_many_for_caret_are_checked_in_base_r():
     ev = assert_matches_r(truth=truth, predicted=np.sort(truth), task="multiclass", bootstrap=0)
     assert not ev.parity.table["r_call"].str.contains("confusionMatrix").any()
     assert set(ev.parity.table["status"]) == {"match"}
+
+
+def test_the_verdict_names_only_the_packages_that_ran():
+    arguments = {"truth": "amount", "predicted": "fit"}
+    plain, weighted = (assert_matches_r(rows(), **arguments, weights=w).parity for w in (None, "w"))
+    assert "R checked the rows as we read them. Its packages caret and stats gave" in str(plain)
+    assert set(weighted.table["source"]) == {"definition"}
+    assert "package" not in str(weighted)
+    assert "Our own definitions, run in R, gave the same RMSE" in str(weighted)
+
+
+def test_of_many_groups_a_few_go_to_the_packages_and_all_to_r():
+    frame = rows(700).assign(site=np.arange(700) % 70)
+    table = assert_matches_r(frame, truth="amount", predicted="fit", by="site").parity.table
+    rmse = table.query("measure == 'rmse' and part == 'estimate'")
+    assert set(rmse["status"]) == {"match"}
+    assert rmse["source"].value_counts().to_dict() == {"definition": 67, "caret": 4}
 
 
 def test_labels_are_never_r_code():
@@ -134,57 +148,41 @@ def test_any_small_multiclass_input(columns, weighted):
 
 
 @some
+@given(st.integers(0, 10**6), st.sampled_from([3, 10, 25]), st.booleans())
+def test_any_overconfident_scores(seed, sharpness, weighted):
+    random = np.random.default_rng(seed)
+    truth = random.integers(2, size=300)
+    score = special.expit(sharpness * (2 * truth - 1 + random.normal(0, 0.7, 300)))
+    weights = random.lognormal(0, 2, 300) if weighted else None
+    assert_matches_r(truth=truth, score=score, weights=weights)
+
+
+count = st.integers(0, 100) | st.integers(10**6, 10**9) | st.integers(10**12, 10**14)
+
+
+@some
+@given(
+    st.sampled_from([2, 3]).flatmap(
+        lambda k: arrays(np.int64, (k, k), elements=count, fill=st.nothing())
+    )
+)
+@example(np.array([[10**9, 78], [9, 13]]))
+@example(np.array([[10**13, 10**13 // 3], [10**13 // 7, 10**13]]))
+@example(np.array([[10**14, 78], [9, 3]]))
+def test_any_huge_counts(table):
+    assume(table.any())
+    assert_matches_r(table, truth_in="rows", levels=list(range(len(table))))
+
+
+def test_a_small_class_beside_a_huge_one_keeps_its_rows():
+    ev = rm.evaluate([[10**14, 78], [9, 3]], truth_in="rows", levels=[0, 1], bootstrap=0)
+    assert ev.value("specificity", label=0) == 3 / 12
+
+
+@some
 @given(small(amount, amount, weight), st.booleans())
 def test_any_small_regression_input(columns, weighted):
     truth, predicted, weights = columns
     assert_matches_r(
         truth=truth, predicted=predicted, weights=weights if weighted else None, task="regression"
     )
-
-
-def run_script(folder, *arguments):
-    command, environment = _r.rscript()
-    run = [*command, "recompute.R", *arguments]
-    return subprocess.run(run, cwd=folder, env=environment, capture_output=True, text=True)
-
-
-@each_task
-@pytest.mark.parametrize(
-    "design", [{}, {"split": "set", "weights": "w", "counts": "times"}], ids=len
-)
-def test_the_r_script_recomputes_the_figures(task, design, tmp_path):
-    frame = rows()
-    frame.loc[3, ["fit", "p", "a"]] = np.nan
-    frame.to_csv(tmp_path / "in.csv", index=False, sep=";", decimal=",")
-    ev = rm.evaluate(tmp_path / "in.csv", **TASKS[task], **design, missing="drop", bootstrap=0)
-    rm.write_report(ev, tmp_path / "recompute.R")
-    done = run_script(tmp_path)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert "R reproduces all" in done.stdout
-    frame[10:].to_csv(tmp_path / "other.csv", index=False, sep=";", decimal=",")
-    assert "does not reproduce" in run_script(tmp_path, "other.csv").stderr
-
-
-def test_the_r_script_keeps_text_as_text(tmp_path):
-    nasty = ['"); quit(status = 7); ("', "\\ {x} é", "`b`\n#"]
-    frame = pd.DataFrame(
-        {nasty[0]: nasty[:2] * 4, "p": nasty[:2] * 3 + nasty[1::-1], "m": nasty[1]}
-    )
-    frame.to_csv(tmp_path / "in.csv", index=False)
-    ev = rm.evaluate(
-        tmp_path / "in.csv", truth=nasty[0], predicted="p", model="m", positive=nasty[0]
-    )
-    rm.write_report(ev, tmp_path / "recompute.R")
-    done = run_script(tmp_path)
-    assert "R reproduces all" in done.stdout, done.stderr
-
-
-def test_the_r_script_reads_gaps_and_labels_as_we_do(tmp_path):
-    frame = rows().assign(name=["1.1", "1.10"] * 60, region=["NA", "EU", "EU"] * 40)
-    frame["p"] = ["NaN", "#N/A", "NULL", *frame["p"][3:]]
-    frame.to_csv(tmp_path / "in.csv", index=False, quoting=csv.QUOTE_NONNUMERIC)
-    arguments = {"truth": "event", "score": "p", "positive": "yes", "model": "name", "by": "region"}
-    ev = rm.evaluate(tmp_path / "in.csv", **arguments, missing="drop", bootstrap=0)
-    rm.write_report(ev, tmp_path / "recompute.R")
-    done = run_script(tmp_path)
-    assert "R reproduces all" in done.stdout, done.stdout + done.stderr

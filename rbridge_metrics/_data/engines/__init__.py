@@ -4,12 +4,16 @@ The summaries are rows with counts, which pass through the same validation and t
 as rows in memory do.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
+from rbridge_metrics._data.assembly import assemble
 from rbridge_metrics._data.engines import screening
 from rbridge_metrics._data.engines.source import Source, engine_errors
+from rbridge_metrics._data.gather import gather, is_path
 from rbridge_metrics._data.request import Request
+from rbridge_metrics._data.roles import assign_roles
 from rbridge_metrics._data.sample import Dataset, Reduction
 from rbridge_metrics._errors import InputError, counted, option
 from rbridge_metrics._progress import announce
@@ -41,6 +45,7 @@ def reduce(request: Request) -> Dataset:
             source.engine,
             cache(lambda: _marked(sample.load_rows(), sampled=True)),
             lambda: _marked(summarise(sample), engine=True),
+            lambda: _in_memory(replace(request, engine=None)),
         ),
     )
 
@@ -51,3 +56,10 @@ def _marked(dataset: Dataset, **facts: bool) -> Dataset:
         for each in dataset.samples
     ]
     return replace(dataset, samples=samples)
+
+
+def _in_memory(request: Request) -> Dataset | None:
+    with suppress(InputError):
+        if is_path(request.data):
+            return assemble(request, gather(request, assign_roles(request)))
+    return None
