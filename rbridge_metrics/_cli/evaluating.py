@@ -12,7 +12,7 @@ from rbridge_metrics._errors import InputError, RUnavailableError, option
 if TYPE_CHECKING:
     from rbridge_metrics._results.evaluation import Evaluation
 
-Format = Literal["table", "csv", "json"]
+Format = Literal["table", "csv", "json", "markdown"]
 
 
 def report(
@@ -33,7 +33,8 @@ def report(
     file
         Predictions (- for standard input), a caret train object, or a saved .json evaluation.
     output
-        A .pdf, .html or .json file, or .R for the script that recomputes the figures. Repeatable.
+        A .pdf, .html, .docx, .md or .json file, or .R for the script that recomputes the figures.
+        Repeat it for several.
     no_r
         Do not check against R.
     """
@@ -73,7 +74,8 @@ def metrics(
     file
         Predictions, or - for standard input.
     format
-        The main figures as a table, every figure as csv, or the whole evaluation as json.
+        The main figures as a table, every figure as csv, the whole evaluation as json, or the
+        report as markdown.
     """
     with terminal.progress():
         from rbridge_metrics._cli import showing
@@ -83,6 +85,8 @@ def metrics(
         )
     if format == "table":
         showing.figures(evaluation)
+    elif format == "markdown":
+        _write_markdown(evaluation)
     else:
         showing.for_programs(evaluation, evaluation.metrics, format)
     showing.cautions(evaluation)
@@ -109,8 +113,8 @@ def check(
     all
         Also compare every statistic of the caret and ROCR drop-ins with R on these rows.
     format
-        A line per measure as a table (with R's calls if they fit), every check as csv, or the
-        whole evaluation as json.
+        A line per measure as a table (with R's calls if they fit), every check as csv, the
+        whole evaluation as json, or the report as markdown.
     """
     _start_r(columns)
     with terminal.progress():
@@ -124,6 +128,8 @@ def check(
     assert evaluation.parity is not None
     if format == "table":
         showing.parity(evaluation, evaluation.parity)
+    elif format == "markdown":
+        _write_markdown(evaluation)
     else:
         showing.for_programs(evaluation, evaluation.parity.table, format)
     showing.cautions(evaluation)
@@ -143,6 +149,12 @@ def measures() -> int:
 def exit_status(evaluation: "Evaluation") -> int:
     r_disagrees = evaluation.parity is not None and not evaluation.parity.ok
     return int(r_disagrees or any(gate.light == "red" for gate in evaluation._gates))
+
+
+def _write_markdown(evaluation: "Evaluation") -> None:
+    from rbridge_metrics._report.rendering import Rendering
+
+    terminal.write(Rendering(evaluation).markdown)
 
 
 def _start_r(columns: Columns) -> None:

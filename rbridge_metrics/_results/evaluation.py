@@ -13,6 +13,7 @@ import pandas as pd
 from rbridge_metrics._core.figures import Figure, distinct
 from rbridge_metrics._errors import InputError, quoted, suggestion
 from rbridge_metrics._results import tables
+from rbridge_metrics._results.flat import flattened
 from rbridge_metrics._results.lookup import choose, look_up, narrow
 from rbridge_metrics._results.overview import headline, overview
 from rbridge_metrics._results.parity import Parity
@@ -169,6 +170,15 @@ class Evaluation:
                 f"The table {quoted(name)} is not kept for those rows. Evaluate them by themselves."
             )
         return tables.from_parts(name, details.get(name, []))
+
+    def to_dict(self) -> dict[str, float]:
+        """The figures of the report's rows in one flat dictionary, as `mlflow.log_metrics` takes.
+
+        A bare name, such as `sensitivity`, is the positive class's figure. The others are
+        `sensitivity.macro` and `sensitivity.class_no`, and an interval's ends add `.low` and
+        `.high`. With several models, each key begins with its model: `glm/auc`.
+        """
+        return flattened(self._figures, self._setup)
 
     def _remarks(self) -> list[str]:
         return [str(each) for each in (self.conclusion, *self.findings, self.parity) if each]

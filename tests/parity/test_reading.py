@@ -93,7 +93,6 @@ def test_the_verdict_says_when_r_cannot_read_the_file(tmp_path):
 
 
 AWKWARD = {
-    "boolean scores": ("y,p\n1,True\n0,False\n1,False\n0,False\n", {"score": "p"}),
     "a point for missing": ("y,p\n1,0.9\n0,.\n1,0.4\n0,0.5\n", {"score": "p"}),
     "decomposed accents": ("y,p\ne\u0301,\xe9\na,a\n\xe9,a\nb,b\n", {"predicted": "p"}),
     "quoted NA": ('y,p\n"NA","NA"\nNA,"EU"\n"EU","NA"\n"US","US"\n', {"predicted": "p"}),
@@ -120,9 +119,17 @@ def test_the_script_passes_on_awkward_files(case, tmp_path):
     assert "R reproduces all" in done.stdout, done.stdout + done.stderr
 
 
+def test_the_script_of_a_frame_reads_boolean_scores(tmp_path):
+    frame = pd.DataFrame({"y": [1, 0, 1, 0], "p": [True, False, False, False]})
+    frame.to_csv(tmp_path / "predictions.csv", index=False)
+    rm.write_report(rm.evaluate(frame, truth="y", score="p"), tmp_path / "recompute.R")
+    assert "R reproduces all" in run_script(tmp_path).stdout
+
+
 def test_r_reads_its_own_files_with_the_codes_that_mean_missing(tmp_path):
-    code = """saveRDS(list2DF(list(
-      y = structure(c(1, 2.5, -9, 4, 7), na_values = -9, class = c("haven_labelled_spss", "haven_labelled")),
+    code = """spss <- c("haven_labelled_spss", "haven_labelled")
+    saveRDS(list2DF(list(
+      y = structure(c(1, 2.5, -9, 4, 7), na_values = -9, class = spss),
       p = c(1.5, 2, 3, 3, 6), g = as.character(c(1, 2, 1, NA, 2))
     )), path)"""
     _r.run(code, {"path": str(tmp_path / "in.rds")})

@@ -1,0 +1,143 @@
+"""`scorer`."""
+
+from dataclasses import dataclass
+from inspect import signature
+from typing import Any
+
+import numpy as np
+
+from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._data.labels import Finder, text_of
+from rbridge_metrics._errors import InputError, listed, quoted, suggestion
+from rbridge_metrics._evaluate.api import evaluate
+from rbridge_metrics._tasks import TASKS, find
+
+_SETTINGS = ("threshold", "costs", "prevalence", "levels")
+
+
+def scorer(
+    measure: str,
+    *,
+    positive: Any = None,
+    label: Any = None,
+    average: str | None = None,
+    **settings: Any,
+) -> "Scorer":
+    """A measure for `scoring=` in scikit-learn's `cross_validate` and `GridSearchCV`.
+
+    It takes probabilities or classes from the estimator, as the measure needs. Higher is always
+    better, so losses are negated, as scikit-learn's own are.
+
+    Args:
+        measure: Its name, such as `"auc"` or `"rmse"`.
+        positive: The event class of two. Needed where the figure depends on it, unless the labels
+            are 0/1 or false/true.
+        label: Of three or more classes, the one whose figure is wanted.
+        average: Or their average: `"macro"`, `"weighted"` or `"micro"`.
+        settings: `threshold`, `costs`, `prevalence` or `levels`, as for `evaluate`.
+
+    Example:
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> X, y = [[0], [1], [2], [3]], ["no", "no", "yes", "yes"]
+        >>> scorer("auc", positive="yes")(LogisticRegression().fit(X, y), X, y)
+        1.0
+    """
+    found = find(measure)
+    for name in settings.keys() - _SETTINGS:
+        known = [*_SETTINGS, *signature(scorer).parameters]
+        raise InputError(f"scorer does not take {quoted(name)}. {suggestion(name, known)}")
+    if found.better is None:
+        raise InputError(
+            f"{found.title} is neither better when higher nor when lower, so it cannot rank "
+            "models. Choose a loss, such as brier, or compute it with evaluate."
+        )
+    return Scorer(found.name, positive, {"label": label, "average": average}, settings)
+
+
+@dataclass
+class Scorer:
+    """Holds only names and settings, so that it pickles for `n_jobs`."""
+
+    _measure: str
+    _positive: Any
+    _which: dict[str, Any]
+    _settings: dict[str, Any]
+    _weights_as: bool | str | None = True
+
+    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        classes = getattr(estimator, "classes_", None)
+        if classes is None:
+            given = {"predicted": estimator.predict(X), "task": "regression"}
+        else:
+            given = self._of_classifier(estimator, X, list(classes), y)
+        # By position, as scikit-learn pairs them, whatever the index of a Series says.
+        weights = None if sample_weight is None else np.asarray(sample_weight)
+        arguments = {"truth": y, "weights": weights, **given, **self._settings}
+        result = evaluate(**arguments, measures=[self._measure], bootstrap=0)
+        value = result.value(self._measure, **self._which)
+        return -value if find(self._measure).better == "lower" else value
+
+    def _of_classifier(self, estimator: Any, X: Any, classes: list[Any], y: Any) -> dict[str, Any]:
+        measure = TASKS["multiclass" if len(classes) > 2 else "binary"].measures.get(self._measure)
+        given: dict[str, Any] = {"levels": classes}
+        if len(classes) == 2:
+            given["positive"] = self._event(measure, classes)
+        needs_classes = measure is None or "predicted" in measure.summary.need.names
+        if needs_classes and "threshold" not in self._settings:
+            # A fold's test rows may have a class that its training rows lacked.
+            unseen = set(np.unique(np.asarray(y))) - set(classes) if len(classes) > 2 else set()
+            return given | {
+                "predicted": estimator.predict(X),
+                "levels": [*classes, *sorted(unseen)],
+            }
+        if hasattr(estimator, "predict_proba"):
+            table = estimator.predict_proba(X)
+            if len(classes) > 2:
+                return given | {
+                    "probabilities": dict(zip(map(text_of, classes), table.T, strict=True))
+                }
+            return given | {
+                "score": table[:, Finder(list(map(text_of, classes)))(given["positive"])]
+            }
+        if len(classes) == 2 and measure is not None and measure.family != "probability":
+            margin = estimator.decision_function(X)  # rises with the second class
+            is_second = Finder(list(map(text_of, classes)))(given["positive"]) == 1
+            return given | {"score": margin if is_second else -margin}
+        raise InputError(
+            f"{self._measure} needs probabilities, and {estimator} has no predict_proba."
+        )
+
+    def _event(self, measure: Measure | None, classes: list[Any]) -> Any:
+        labels = list(map(text_of, classes))
+        if self._positive is not None and Finder(labels)(self._positive) is not None:
+            return self._positive
+        is_chosen = any(each is not None for each in self._which.values())
+        matters = measure and (
+            measure.summary.of_event or (measure.summary.averages and not is_chosen)
+        )
+        if self._positive is None and (
+            not matters or Finder(labels)(1) == 1 and Finder(labels)(0) == 0
+        ):
+            return classes[1]
+        raise InputError(
+            f"Which class is the event? Pass scorer one of {listed(labels)} as positive."
+        )
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> "Scorer":
+        """With scikit-learn's metadata routing: whether to take weights, which is the default."""
+        self._weights_as = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sample_weight", alias=self._weights_as)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """Without routing, a search with several scorers asks this of each."""
+        return True
+
+    def __repr__(self) -> str:
+        return f"scorer({self._measure!r})"
