@@ -8,33 +8,15 @@ import pandas as pd
 
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._data.request import Request
-from rbridge_metrics._data.task import Task
-from rbridge_metrics._errors import InputError, counted, option
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._explain import verdict
-from rbridge_metrics._explain.claim import Claim, parse
 from rbridge_metrics._explain.explanation import COLUMNS, Explanation
-from rbridge_metrics._explain.reading import subjects
-from rbridge_metrics._explain.search import Candidate, Search
+from rbridge_metrics._explain.names import meant_by
+from rbridge_metrics._explain.printed import Printed, parse
+from rbridge_metrics._explain.reading import ModelRows, read_models
+from rbridge_metrics._explain.search import Attempt, Quantity, Search
 from rbridge_metrics._progress import announce
-from rbridge_metrics._tasks import find
-
-# As caret and yardstick print them.
-_R_NAMES = {
-    "rsquared": "r2",
-    "rsq": "r2",
-    "r²": "r2",
-    "roc": "auc",
-    "sens": "sensitivity",
-    "spec": "specificity",
-    "pos pred value": "precision",
-    "neg pred value": "npv",
-    "balanced accuracy": "balanced_accuracy",
-    "bal_accuracy": "balanced_accuracy",
-    "f_meas": "f1",
-    "aucpr": "pr_auc",
-    "prauc": "pr_auc",
-    "logloss": "log_loss",
-}
+from rbridge_metrics._tasks import every_measure, find
 
 
 def explain(
@@ -63,6 +45,10 @@ def explain(
     sheet: str | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
+    low_is_positive: bool = False,
+    grade: Any = None,
+    time: Any = None,
+    horizon: float | None = None,
 ) -> Explanation:
     """Name the conventions under which these predictions give a number from elsewhere.
 
@@ -70,7 +56,8 @@ def explain(
 
     Args:
         value: The number as it was printed. As text its trailing zeros count: "0.50", "94%", "NA".
-        measure: What the number is said to be. Without it every measure is tried.
+        measure: What the number is said to be, by our name or another program's. Without it, or
+            if nothing fits it, every measure is tried.
         positive: May be left out; both classes are tried in any case.
         missing: Incomplete rows are always left out. Unless this is "drop", that is reported as
             one of the conventions.
@@ -79,71 +66,64 @@ def explain(
         InputError: The value or the data cannot be read; the message says why and what to do.
     """
     arguments = dict(locals())
-    claim = parse(arguments.pop("value"))
-    named = _measure(arguments.pop("measure"))
+    printed, name = parse(arguments.pop("value")), arguments.pop("measure")
     announce("Reading the predictions")
-    models, notes = subjects(Request(**arguments))
-    kind = models[0].sample.task
+    models, notes = read_models(Request(**arguments))
+    named = None if name is None else _measure(name, models)
     announce("Trying conventions")
-    if named is not None and named.name not in kind.measures:
-        raise InputError(f"{named.name} is not a measure of a {kind.name} task.")
-    named = named and kind.measures[named.name]
-    searches = [Search(subject, named) for subject in models]
-    if named is not None and not any(search.definitions for search in searches):
-        need = named.lacks(models[0].sample.models[models[0].name])
-        if named.parameter == "costs":
-            need = "costs, which have no conventions to explain"
-        raise InputError(f"The measure {named.name} needs {need}.")
-    candidates = verdict.explore(searches, claim)
-    if _may_be_percentage(claim, candidates, kind) and (shares := _shares(candidates)):
-        claim, candidates = claim.as_percentage(), shares
-        notes.append(f"{claim.text} was read as a percentage.")
-    found = verdict.matches(candidates, claim)
-    misses = [] if found else verdict.nearest(candidates, claim)
-    ours = {each.figure: each.value for each in candidates if not each.conventions}
-    tables = [
-        pd.DataFrame(
-            [_row(each, ours.get(each.figure, math.nan), kind, missing) for each in chosen],
-            columns=COLUMNS,
-        )
-        for chosen in (found, misses)
-    ]
-    if models[0].dropped:
-        notes.append(
-            f"Our figures leave out {counted(models[0].dropped, 'row')} with missing or infinite "
-            f"values. Evaluating drops missing values only with {option('missing', 'drop')}."
-        )
-    status = verdict.status(found, candidates, claim)
+    outcome = search_for(printed, [Search(rows, named) for rows in models])
+    really = ""
+    if named is not None and not outcome.matches:
+        other = search_for(printed, [Search(rows, None) for rows in models])
+        if other.status == "explained":
+            outcome, really = other, named.title
+    if outcome.printed.unit != printed.unit:
+        notes.append(f"{printed.text} was read as a percentage.")
+    ours = {each.quantity: each.value for each in outcome.attempts if not each.conventions}
+    misses = [] if outcome.matches else verdict.nearest(outcome.attempts, outcome.printed)
+    matches, nearest = (
+        pd.DataFrame([_row(each, ours, models[0], missing) for each in chosen], columns=COLUMNS)
+        for chosen in (outcome.matches, misses)
+    )
+    titles = {name: each.title for name, each in models[0].sample.task.measures.items()}
     return Explanation(
-        claim.text, status, tables[0], tables[1], tuple(notes), len(models) > 1, named is not None
+        *(printed.text, outcome.status, matches, nearest, tuple(notes)),
+        *(titles, len(models) > 1, named is not None, really),
     )
 
 
-def _measure(name: str | None) -> Measure | None:
-    return None if name is None else find(_R_NAMES.get(str(name).strip().lower(), name))
+def _measure(name: str, models: list[ModelRows]) -> Measure:
+    task = models[0].sample.task
+    measure = meant_by(name, task.measures.values())
+    if measure is None:
+        elsewhere = meant_by(name, every_measure()) or find(name)
+        raise InputError(f"{elsewhere.name} is not a measure of a {task.name} task.")
+    needs = [measure.lacks(each.sample.models[each.name]) for each in models]
+    if all(needs):
+        is_cost = measure.parameter == "costs"
+        need = "costs, which have no conventions to explain" if is_cost else needs[0]
+        raise InputError(f"The measure {measure.name} needs {need}.")
+    return measure
 
 
-def _may_be_percentage(claim: Claim, candidates: list[Candidate], task: Task) -> bool:
-    """Papers print 94.2 under a heading that says %."""
-    if claim.text.endswith("%") or not 1 < claim.value <= 100:
-        return False
-    if any(claim.fits(each.value) for each in candidates):
-        return False
-    return task.levels != () or any(
-        claim.as_percentage().fits(each.value) for each in _shares(candidates)
+def search_for(printed: Printed, searches: list[Search]) -> verdict.Outcome:
+    named = searches[0].named
+    outcome = verdict.judge(verdict.explore(searches, printed), printed)
+    if outcome.matches or not printed.may_be_percentage:
+        return outcome
+    shares = [each for each in outcome.attempts if each.quantity.measure.range[1] == 1]
+    as_share = verdict.judge(shares, printed.as_percentage())
+    is_share = named is not None and named.range[1] == 1
+    return as_share if as_share.matches or is_share else outcome
+
+
+def _row(
+    attempt: Attempt, ours: dict[Quantity, float], rows: ModelRows, missing: str
+) -> tuple[Any, ...]:
+    model, measure, label = attempt.quantity
+    is_average = label is None and rows.sample.task.positive is None and measure.summary.averages
+    return (
+        *(model, measure.name, label, "macro" if is_average else None),
+        *(attempt.told(missing), attempt.value, ours.get(attempt.quantity, math.nan)),
+        *attempt.calls,
     )
-
-
-def _shares(candidates: list[Candidate]) -> list[Candidate]:
-    return [each for each in candidates if find(each.figure.measure).range[1] == 1]
-
-
-def _row(candidate: Candidate, ours: float, task: Task, missing: str) -> tuple[Any, ...]:
-    model, name, label = candidate.figure
-    measure, conventions = task.measures[name], candidate.conventions
-    is_average = label is None and len(task.levels) > 2 and bool(measure.summary.averages)
-    if candidate.dropped and missing != "drop":
-        rows = counted(candidate.dropped, "incomplete row is", "incomplete rows are")
-        conventions = (*conventions, f"{rows} dropped silently")
-    average = "macro" if is_average else None
-    return model, name, label, average, conventions, candidate.value, ours, *candidate.calls

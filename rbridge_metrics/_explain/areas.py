@@ -1,142 +1,118 @@
-"""Other definitions of the areas under ROC and precision-recall curves."""
+"""Other definitions of the areas under one score's ROC and precision-recall curves."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
-from rbridge_metrics._core.figures import Slot
-from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.ranking import Ranking
-from rbridge_metrics._data.task import Task
-from rbridge_metrics._explain.definition import ROCR, Definition, own
-from rbridge_metrics._explain.view import View
-from rbridge_metrics._tasks.binary import ranking
+from rbridge_metrics._core.summary import Summaries, summary
+from rbridge_metrics._explain.definition import ANOTHER_MEASURE, Definition
+from rbridge_metrics._explain.seen import SeenRows
 from rbridge_metrics._tasks.binary.curves import trapezoid_pr_area
-from rbridge_metrics._tasks.binary.summaries import ranking as by_score
-from rbridge_metrics._tasks.multiclass.summaries import rankings
+from rbridge_metrics._tasks.binary.ranking import auc
+from rbridge_metrics._tasks.binary.summaries import SCORES, events, ranking
 from rbridge_metrics.rocr._by_run import break_even, pr_area, roc_area
+from rbridge_metrics.rocr._run import Run
 
-FPR_STOPS = (0.1, 0.2)
+ROCR = "ROCR::performance(ROCR::prediction({score}, as.numeric({event})), %s)@y.values[[1]]"
+LEFT_OUT = "the PR area leaves out the part before the first cutoff, as in MLmetrics and caret"
+STRAIGHT = "the PR area joins its points by straight lines, as in yardstick"
+_FPR_STOPS = (0.1, 0.2)
 _MOST_VISITS = 10**7  # ROCR's area visits every positive, and counts can stand for 1e15
-_LEFT_OUT = "the PR area leaves out the part before the first cutoff, as in MLmetrics and caret"
-_STRAIGHT = "the PR area joins its points by straight lines, as in yardstick"
-_area = partial(Definition, holds=lambda view: view.has_every_class)
+
+area = partial(Definition, holds=lambda seen: seen.has_every_class)
 
 
-def definitions(measure: Measure, task: Task) -> Iterator[Definition]:
-    if measure.name == "auc_hand_till":
-        yield own(task.measures["auc"], task, words="it is the mean of each class against the rest")
-    elif len(task.levels) > 2:
-        yield from _of_several_classes(measure, task)
-    else:
-        yield from _roc() if measure.name == "auc" else _precision_recall()
+@summary(SCORES)
+def _in_rocr(of: Summaries) -> Run:
+    return Run(of.rows.model["score"], events(of.rows), ("0", "1"), tabulated=of[ranking])
 
 
-def _of_several_classes(measure: Measure, task: Task) -> Iterator[Definition]:
-    words = "classes are averaged by their size (weighted average)"
-    yield own(measure, task, Slot(average="weighted"), words)
-    if measure.name == "auc":
-        words = "it is Hand and Till's mean over pairs of classes, as in pROC and yardstick"
-        yield own(task.measures["auc_hand_till"], task, words=words)
-        return
-    call = "yardstick::pr_auc_vec({truth}, {probabilities}{w})"
-    yield _area(_STRAIGHT, partial(_mean_over_classes, _from_full_precision), call)
-    call = (
-        "mean(sapply(levels(truth), function(class) "
-        "MLmetrics::PRAUC({probabilities}[, class], as.numeric({truth} == class))))"
-    )
-    area = partial(_mean_over_classes, lambda scores: float(trapezoid_pr_area(scores)))
-    yield _area(_LEFT_OUT, area, call)
-
-
-def _roc() -> Iterator[Definition]:
-    yield _area(
+def roc() -> Iterator[Definition]:
+    yield area(
         "the direction is picked from the data, as in pROC",
         _auc_by_medians,
         "as.numeric(pROC::auc(as.numeric({event}), {score}))",
     )
-    for stop in FPR_STOPS:
+    for stop in _FPR_STOPS:
         words = f"it is the partial area up to a false positive rate of {stop}"
-        yield _area(
+        yield area(
             f"{words}, not rescaled, as in ROCR",
             partial(_partial_area, stop),
             ROCR % f'"auc", fpr.stop = {stop}',
         )
-        yield _area(
+        yield area(
             f"{words}, rescaled as in scikit-learn",
             partial(_mcclish, stop),
             python=f"metrics.roc_auc_score({{event}}, {{score}}, max_fpr={stop}{{w}})",
         )
 
 
-def _precision_recall() -> Iterator[Definition]:
-    yield _area(
+def precision_recall() -> Iterator[Definition]:
+    yield area(
         "the PR area is ROCR's aucpr, which keeps the best precision at each recall",
-        lambda view: pr_area(view.run),
+        lambda seen: pr_area(seen.summaries[_in_rocr]),
         ROCR % '"aucpr"',
         holds=_suits_rocr,
     )
-    yield _area(
-        _STRAIGHT,
-        lambda view: _from_full_precision(view.summaries[by_score]),
+    yield area(
+        STRAIGHT,
+        lambda seen: from_full_precision(seen.summaries[ranking]),
         "yardstick::pr_auc_vec({truth}, {score}, event_level = {level}{w})",
         "metrics.auc(*metrics.precision_recall_curve({event}, {score}{w})[1::-1])",
     )
-    yield _area(
-        _LEFT_OUT,
-        lambda view: float(trapezoid_pr_area(view.summaries[by_score])),
+    yield area(
+        LEFT_OUT,
+        lambda seen: float(trapezoid_pr_area(seen.summaries[ranking])),
         "MLmetrics::PRAUC({score}, as.numeric({event}))",
     )
 
 
-def _mean_over_classes(area: Callable[[Ranking], float], view: View) -> float:
-    return float(np.mean([area(scores) for scores in view.summaries[rankings]]))
-
-
-def _from_full_precision(scores: Ranking) -> float:
+def from_full_precision(scores: Ranking) -> float:
     """From precision 1 at recall 0."""
     hits, misses = scores.positive[0], scores.negative[0]
     first = hits / scores.positives * (1 + hits / (hits + misses)) / 2
     return float(first + trapezoid_pr_area(scores))
 
 
-def _suits_rocr(view: View) -> bool:
-    return view.has_every_class and bool(view.summaries[by_score].positives <= _MOST_VISITS)
+def _suits_rocr(seen: SeenRows) -> bool:
+    return seen.has_every_class and bool(seen.summaries[ranking].positives <= _MOST_VISITS)
 
 
 def break_even_point() -> Definition:
-    def holds(view: View) -> bool:
+    def holds(seen: SeenRows) -> bool:
         return (
-            "score" in view.model
-            and view.has_every_class
-            and len(view.summaries[by_score].scores) > 1
-            and len(break_even(view.run)[1]) > 0
+            "score" in seen.model
+            and seen.has_every_class
+            and len(seen.summaries[ranking].scores) > 1
+            and len(break_even(seen.summaries[_in_rocr])[1]) > 0
         )
 
     return Definition(
         "it is ROCR's prbe: where precision meets recall or, between cutoffs, their gap",
-        lambda view: float(break_even(view.run)[1][-1]),
+        lambda seen: float(break_even(seen.summaries[_in_rocr])[1][-1]),
         "tail(" + ROCR % '"prbe"' + ", 1)",
+        aspect=ANOTHER_MEASURE,
         holds=holds,
     )
 
 
-def _auc_by_medians(view: View) -> float:
+def _auc_by_medians(seen: SeenRows) -> float:
     """pROC turns the curve over when the controls' median is above the cases'."""
-    scores = view.summaries[by_score]
+    scores = seen.summaries[ranking]
     cases, controls = (
         sum(scores.scores[np.searchsorted(sums, sums[-1] / 2, side)] for side in ("left", "right"))
         for sums in (scores.tp, scores.fp)
     )
-    area = float(view.figures(ranking.auc)[0])
-    return 1 - area if controls > cases else area
+    as_given = float(seen.figures(auc)[0])
+    return 1 - as_given if controls > cases else as_given
 
 
-def _partial_area(stop: float, view: View) -> float:
-    return roc_area(view.run, stop)
+def _partial_area(stop: float, seen: SeenRows) -> float:
+    return roc_area(seen.summaries[_in_rocr], stop)
 
 
-def _mcclish(stop: float, view: View) -> float:
+def _mcclish(stop: float, seen: SeenRows) -> float:
     chance = stop**2 / 2
-    return (1 + (_partial_area(stop, view) - chance) / (stop - chance)) / 2
+    return (1 + (_partial_area(stop, seen) - chance) / (stop - chance)) / 2

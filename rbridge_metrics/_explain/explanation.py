@@ -8,11 +8,16 @@ import pandas as pd
 from rbridge_metrics._core import digits
 from rbridge_metrics._errors import counted, option, quoted
 from rbridge_metrics._explain.verdict import Status
+from rbridge_metrics._results.notebook import Content, Light, Monospace, notebook_html
 from rbridge_metrics._results.tables import records
-from rbridge_metrics._tasks import find
 
 COLUMNS = ["model", "measure", "label", "average", "conventions", "value", "ours", "r", "python"]
 _SHOWN = 5
+_LIGHTS: dict[Status, Light] = {
+    "explained": "green",
+    "too_few_digits": "amber",
+    "nothing_fits": "red",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,26 +37,49 @@ class Explanation:
     matches: pd.DataFrame
     nearest: pd.DataFrame
     notes: tuple[str, ...]
-    _several_models: bool = False
-    _measure_is_named: bool = False
+    _titles: dict[str, str]
+    _several_models: bool
+    _measure_is_named: bool
+    _misnamed_as: str  # the title of the measure that was named, if it is another
 
     def __repr__(self) -> str:
         return "\n".join(self._lines())
 
+    def _repr_html_(self) -> str:
+        light = _LIGHTS[self.status]
+        rows: list[list[Content]] = [
+            [
+                self._title(row),
+                digits.exact(row.value),
+                digits.exact(row.ours),
+                [*_conventions(row), *(Monospace(call) for call in _calls(row))],
+            ]
+            for row in records(self._table[:_SHOWN])
+        ]
+        marked = [("grey" if self.matches.empty else light, row) for row in rows]
+        header = ["Measure", "Value", "Ours", "How"]
+        return notebook_html(light, self._headline(), header, marked, self._remarks())
+
+    @property
+    def _table(self) -> pd.DataFrame:
+        return self.nearest if self.matches.empty else self.matches
+
+    def _remarks(self) -> list[str]:
+        more = len(self._table) - _SHOWN
+        left_out = [f"{counted(more, 'more match', 'more matches')} not shown."] * (more > 0)
+        return [*left_out, *self.notes]
+
     def _lines(self) -> list[str]:
-        table = self.nearest if self.matches.empty else self.matches
         lines = [self._headline()]
-        for place, row in enumerate(records(table[:_SHOWN]), start=1):
+        for place, row in enumerate(records(self._table[:_SHOWN]), start=1):
             lines += ["", f"{place}. {self._title(row)} is {digits.exact(row.value)}"]
             lines += [f"   {line}" for line in _details(row)]
-        if len(table) > _SHOWN:
-            lines += [
-                "",
-                f"{counted(len(table) - _SHOWN, 'more match', 'more matches')} not shown.",
-            ]
-        return [*lines, *([""] if self.notes else []), *self.notes]
+        remarks = self._remarks()
+        return [*lines, *([""] if remarks else []), *remarks]
 
     def _headline(self) -> str:
+        if self._misnamed_as:
+            return f"Nothing gives {self.value} as {self._misnamed_as}, but another measure fits."
         if self.status == "explained":
             return f"{self.value} is explained."
         if self.status == "too_few_digits":
@@ -65,7 +93,7 @@ class Explanation:
         )
 
     def _title(self, row: Any) -> str:
-        title = find(row.measure).title
+        title = self._titles[row.measure]
         if pd.notna(row.label):
             title += f" for {quoted(row.label)}"
         elif pd.notna(row.average):
@@ -73,11 +101,15 @@ class Explanation:
         return f"{title} of {quoted(row.model)}" if self._several_models else title
 
 
+def _conventions(row: Any) -> list[str]:
+    told = [f"{'and' if k else 'when'} {words}" for k, words in enumerate(row.conventions)]
+    return told or ["as we compute it"]
+
+
+def _calls(row: Any) -> list[str]:
+    return [lead + call for lead, call in (("R:      ", row.r), ("Python: ", row.python)) if call]
+
+
 def _details(row: Any) -> list[str]:
-    if row.conventions:
-        lines = [f"{'and' if k else 'when'} {words}" for k, words in enumerate(row.conventions)]
-        lines.append(f"Ours:   {digits.exact(row.ours)}")
-    else:
-        lines = ["as we compute it"]
-    calls = (("R:      ", row.r), ("Python: ", row.python))
-    return lines + [lead + call for lead, call in calls if call]
+    ours = [f"Ours:   {digits.exact(row.ours)}"] if row.conventions else []
+    return [*_conventions(row), *ours, *_calls(row)]

@@ -9,41 +9,43 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbridge_metrics._core.figures import slots
+from rbridge_metrics._core.figures import Slot, main_slot, slots
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._data.sample import Sample
 from rbridge_metrics._errors import counted, quoted
-from rbridge_metrics._explain import foreign
-from rbridge_metrics._explain.definition import Definition, own
-from rbridge_metrics._explain.reading import Subject
-from rbridge_metrics._explain.slips import Slip, slips
-from rbridge_metrics._explain.view import Code, View
+from rbridge_metrics._explain.conventions import Conventions, conventions_of
+from rbridge_metrics._explain.definition import Change, Definition
+from rbridge_metrics._explain.reading import ModelRows
+from rbridge_metrics._explain.seen import Code, SeenRows
 
-# Unless a measure is named, only these are tried under other conventions than ours.
-COMMON = frozenset(
-    {"mse", "rmse", "mae", "r2", "mape", "accuracy", "kappa", "mcc", "balanced_accuracy"}
-    | {"sensitivity", "specificity", "precision", "npv", "f1", "auc", "pr_auc", "brier", "log_loss"}
-)
-# These turn up as definitions of R², the PR area and the AUC.
-_ALSO_DEFINITIONS = ("r2_correlation", "average_precision", "auc_hand_till")
-_FEW = 12  # with more groups or folds than this, one of them fits any number by chance
+_FEW = 12  # with more groups than this, one of them fits any number by chance
 
 
-class Figure(NamedTuple):
-    """What a number claims to be."""
+class Quantity(NamedTuple):
+    """What a number is a figure of."""
 
     model: str
-    measure: str
+    measure: Measure
     label: str | None
 
 
 @dataclass(frozen=True)
-class Candidate:
-    figure: Figure
+class Attempt:
+    """One way to compute a quantity, and what it gave."""
+
+    quantity: Quantity
     conventions: tuple[str, ...]
     value: float
     calls: Code
     dropped: int  # rows with missing values that it leaves out
+    aspect: str = ""
+
+    def told(self, missing: str) -> tuple[str, ...]:
+        """Its conventions, with the dropping of rows unless that was asked for."""
+        if not self.dropped or missing == "drop":
+            return self.conventions
+        rows = counted(self.dropped, "incomplete row is", "incomplete rows are")
+        return (*self.conventions, f"{rows} dropped silently")
 
 
 @dataclass(frozen=True)
@@ -54,114 +56,126 @@ class Scope:
     parts: list[Sample]
     dropped: int
     by_fold: bool = False
-    combines: bool = True  # with slips
+    combines: bool = True  # with changes
 
 
 @dataclass
 class Search:
-    """The candidates for one model."""
+    """The attempts for one model: at the `named` measure, or else at every one."""
 
-    subject: Subject
+    rows: ModelRows
     named: Measure | None
+    slot: Slot | None = None  # only this figure of it
+    level: float = 0.95  # of the intervals whose ends are tried
     scopes: list[Scope] = field(init=False)
-    slips: list[Slip] = field(init=False)
+    known: Conventions = field(init=False)
+    changes: list[Change] = field(init=False)
     definitions: list[tuple[Measure, Definition]] = field(init=False)
+    _made: dict[tuple[int, bool], list[Attempt]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
-        self.scopes = list(_scopes(self.subject))
-        ours = View.of(self.scopes[0].parts[0], self.subject.name)
-        self.slips = list(slips(ours, self.named is not None))
-        self.definitions = [(m, each) for m in self._measures() for each in self._definitions(m)]
+        self.scopes = list(_scopes(self.rows))
+        ours = self._seen(self.scopes[0].parts[0])
+        self.known = conventions_of(ours.task.name)(ours, self.named is not None)
+        self.changes = list(self.known.changes())
+        measures = ours.task.measures.values() if self.named is None else [self.named]
+        found = [(m, d) for m in measures if not m.lacks(ours.model) for d in self._definitions(m)]
+        # One that is a definition of another is told as that: R² as the squared correlation.
+        told = {each.ours for measure, each in found if each.ours is not measure}
+        self.definitions = [(measure, each) for measure, each in found if measure not in told]
 
-    def _measures(self) -> list[Measure]:
-        sample = self.subject.sample
-        unnamed = (
-            m
-            for m in sample.task.measures.values()
-            if m.default and m.name not in _ALSO_DEFINITIONS
-        )
-        return [
-            measure
-            for measure in (unnamed if self.named is None else [self.named])
-            if not measure.lacks(sample.models[self.subject.name])
-        ]
+    def _seen(self, part: Sample, in_fold: bool = False) -> SeenRows:
+        known = conventions_of(part.task.name)
+        return known.as_given(SeenRows.of(part, self.rows.name, known.vectors, in_fold))
 
     def _definitions(self, measure: Measure) -> Iterator[Definition]:
-        task, model = self.subject.sample.task, self.subject.sample.models[self.subject.name]
-        by_class = len(task.levels) > 2 and bool(measure.summary.averages)
-        if measure.averaged or not by_class:
-            yield own(measure, task)
-        if by_class:
-            every = slots(measure, task)
-            yield from (own(measure, task, slot) for slot in every if slot.average is None)
-        if self.named or measure.name in COMMON:
-            yield from foreign.definitions(measure, task, model, self.named is not None)
+        task, known = self.known.task, self.known
+        own: list[Slot | None] = [] if main_slot(measure, task) is None else [None]
+        if task.positive is None:
+            own += [slot for slot in slots(measure, task) if slot.label is not None]
+        others = list(known.definitions(measure))
+        if self.slot is not None:
+            own = [self.slot] if self.slot in slots(measure, task) else []
+            others = [each for each in others if Slot(each.label) == self.slot]
+        yield from (known.own(measure, slot) for slot in own)
+        yield from others
+        if self.named:
+            yield from (
+                end for slot in own for end in known.interval_ends(measure, slot, self.level)
+            )
 
-    def candidates(self, changes: int, most: int) -> Iterator[Candidate]:
+    def attempts(self, changes: int, most: int) -> list[Attempt]:
         """With so many `changes` to the rows, and `most` conventions once a definition counts."""
+        key = changes, changes < most
+        if key not in self._made:
+            self._made[key] = list(self._attempts(*key))
+        return self._made[key]
+
+    def _attempts(self, changes: int, any_definition: bool) -> Iterator[Attempt]:
         for scope in self.scopes:
             left = changes - len(scope.conventions)
             if left < 0 or (left and not scope.combines):
                 continue
-            for chosen in combinations(self.slips, left):
-                if len({slip.changes for slip in chosen}) == left:
-                    yield from self._under(scope, chosen, changes < most)
-        if changes == 0 and self.subject.dropped:
+            for chosen in combinations(self.changes, left):
+                if len({change.of for change in chosen}) == left:
+                    yield from self._under(scope, chosen, any_definition)
+        if changes == 0 and self.rows.dropped:
             yield from self._with_gaps()
 
+    def _is_printed_by_libraries(self, measure: Measure) -> bool:
+        """Unless one is named, only such measures are tried on other rows than ours."""
+        return bool(measure.r.call or any(self.known.library_calls(measure, None)))
+
     def _under(
-        self, scope: Scope, chosen: tuple[Slip, ...], any_definition: bool
-    ) -> Iterator[Candidate]:
-        changed = (*(slip.words for slip in chosen), *scope.conventions)
+        self, scope: Scope, chosen: tuple[Change, ...], any_definition: bool
+    ) -> Iterator[Attempt]:
+        changed = (*(change.words for change in chosen), *scope.conventions)
         wanted = [
             (measure, definition)
             for measure, definition in self.definitions
-            if all(measure.family in slip.families for slip in chosen)
+            if all(change.moves(measure) for change in chosen)
             if any_definition or not definition.words
-            if self.named or not changed or measure.name in COMMON
+            if self.named or not changed or self._is_printed_by_libraries(measure)
         ]
         if not wanted:
             return
-        views = [
-            reduce(_slipped, chosen, View.of(part, self.subject.name, scope.by_fold))
-            for part in scope.parts
-        ]
+        parts = [reduce(_changed, chosen, self._seen(part, scope.by_fold)) for part in scope.parts]
         for measure, definition in wanted:
-            if not (
-                _can_compute(measure, definition, views[0]) and all(map(definition.holds, views))
-            ):
+            if not _can_compute(measure, definition, parts):
                 continue
-            values = [definition.compute(view) for view in views]
-            defined = [value for value in values if not math.isnan(value)]
-            calls = definition.calls(views)
-            yield Candidate(
-                self._figure(measure, definition),
+            with np.errstate(all="ignore"):  # changed rows need not suit the formula
+                values = [definition.compute(seen) for seen in parts]
+                defined = [value for value in values if not math.isnan(value)]
+                value = float(np.mean(defined)) if defined else math.nan
+            calls = definition.calls(parts)
+            yield Attempt(
+                self._quantity(measure, definition),
                 (*filter(None, [definition.words]), *changed),
-                float(np.mean(defined)) if defined else math.nan,
+                value,
                 _over_folds(calls) if scope.by_fold else calls,
                 scope.dropped,
+                definition.aspect,
             )
 
-    def _with_gaps(self) -> Iterator[Candidate]:
-        view = View.of(self.subject.sample, self.subject.name)
-        for measure in self._measures():
-            for each in foreign.with_gaps_left_in(measure):
-                calls = Code(view.spell(each.r, "r"), "")
-                yield Candidate(self._figure(measure, each), (each.words,), math.nan, calls, 0)
+    def _with_gaps(self) -> Iterator[Attempt]:
+        for measure in dict.fromkeys(measure for measure, _ in self.definitions):
+            for each in self.known.with_gaps_left_in(measure):
+                calls = Code(self.known.seen.spell(each.r, "r"))
+                yield Attempt(self._quantity(measure, each), (each.words,), math.nan, calls, 0)
 
-    def _figure(self, measure: Measure, definition: Definition) -> Figure:
-        levels, label = self.subject.sample.task.levels, definition.label
-        return Figure(self.subject.name, measure.name, None if label is None else levels[label])
-
-
-def _slipped(view: View, slip: Slip) -> View:
-    return slip.apply(view)
+    def _quantity(self, measure: Measure, definition: Definition) -> Quantity:
+        levels, label = self.known.task.levels, definition.label
+        return Quantity(self.rows.name, measure, None if label is None else levels[label])
 
 
-def _can_compute(measure: Measure, definition: Definition, view: View) -> bool:
-    if view.is_weighted and (measure.independent_rows_only or not definition.takes_weights):
+def _changed(seen: SeenRows, change: Change) -> SeenRows:
+    return change.apply(seen)
+
+
+def _can_compute(measure: Measure, definition: Definition, parts: list[SeenRows]) -> bool:
+    if parts[0].is_weighted and (measure.independent_rows_only or not definition.takes_weights):
         return False
-    return not measure.lacks(view.model)
+    return not measure.lacks(parts[0].model) and all(map(definition.holds, parts))
 
 
 def _over_folds(calls: Code) -> Code:
@@ -170,22 +184,22 @@ def _over_folds(calls: Code) -> Code:
     return Code(calls.r and r, calls.python and python)
 
 
-def _scopes(subject: Subject) -> Iterator[Scope]:
+def _scopes(rows: ModelRows) -> Iterator[Scope]:
     """Ours comes first: the test split, pooled."""
-    yield from _scopes_of(subject, ())
-    for fuller in subject.fuller:
-        rows = counted(subject.dropped - fuller.dropped, "row")
-        yield from _scopes_of(fuller, (f"it keeps {rows} with gaps only in other columns",))
+    yield from _scopes_of(rows, ())
+    for fuller in rows.fuller:
+        kept = counted(rows.dropped - fuller.dropped, "row")
+        yield from _scopes_of(fuller, (f"it keeps {kept} with gaps only in other columns",))
 
 
-def _scopes_of(subject: Subject, shared: tuple[str, ...]) -> Iterator[Scope]:
-    scope = partial(Scope, dropped=subject.dropped)
-    splits = dict(subject.sample.parts("split"))
-    for split in sorted(splits, key=lambda split: split != subject.test_split):
+def _scopes_of(rows: ModelRows, shared: tuple[str, ...]) -> Iterator[Scope]:
+    scope = partial(Scope, dropped=rows.dropped)
+    splits = dict(rows.sample.parts("split"))
+    for split in sorted(splits, key=lambda split: split != rows.test_split):
         in_split = shared
-        if split != subject.test_split:
-            rows = "all splits together" if split is None else f"the {quoted(split)} split"
-            in_split = (*shared, f"it is taken over {rows}")
+        if split != rows.test_split:
+            which = "all splits together" if split is None else f"the {quoted(split)} split"
+            in_split = (*shared, f"it is taken over {which}")
         groups = dict(splits[split].parts("group"))
         for group, sample in groups.items():
             words = in_split if group is None else (*in_split, f"it is of group {quoted(group)}")
@@ -194,5 +208,5 @@ def _scopes_of(subject: Subject, shared: tuple[str, ...]) -> Iterator[Scope]:
             if "fold" not in sample.keys or len(words) > 1:
                 continue
             folds = {fold: part for fold, part in sample.parts("fold") if fold is not None}
-            mean = f"it is the mean of {counted(len(folds), 'fold')}, as caret's train prints"
+            mean = f"it is the mean of {counted(len(folds), 'fold')}, as caret and tidymodels print"
             yield scope((*words, mean), list(folds.values()), by_fold=True, combines=combines)

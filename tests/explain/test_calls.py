@@ -13,7 +13,7 @@ from sklearn import metrics
 import rbridge_metrics as rm
 from rbridge_metrics import _r
 from rbridge_metrics._data.request import Request
-from rbridge_metrics._explain.reading import subjects
+from rbridge_metrics._explain.reading import read_models
 from rbridge_metrics._explain.search import Search
 
 AWKWARD = ['a "{x}" \\', "é'); stop('b"]
@@ -72,20 +72,20 @@ CASES = {
 
 @cache
 def case(name):
-    """Each measure's candidates with one change, a seeded few with two, and the variables."""
+    """Each measure's attempts with one change, a seeded few with two, and the variables."""
     random = np.random.default_rng(1)
     given = CASES[name](random)
-    (subject,), _ = subjects(Request(**given))
-    searches = [Search(subject, measure) for measure in subject.sample.task.measures.values()]
+    (rows,), _ = read_models(Request(**given))
+    searches = [Search(rows, measure) for measure in rows.sample.task.measures.values()]
     simple, pairs = (
-        [each for search in searches for k in changes for each in search.candidates(k, 3)]
+        [each for search in searches for k in changes for each in search.attempts(k, 3)]
         for changes in ((0, 1), (2,))
     )
-    levels = list(subject.sample.problem.levels)
+    levels = list(rows.sample.task.levels)
     vectors = ("truth", "predicted", "score", "probabilities", "weights", "fold")
     variables = {name: given[name] for name in vectors if name in given}
     if levels:
-        variables["predicted"] = np.take(levels, subject.sample.models["model"].predicted)
+        variables["predicted"] = np.take(levels, rows.sample.models["model"]["predicted"])
     return simple + [pairs[k] for k in random.permutation(len(pairs))[:30]], variables, levels
 
 
@@ -99,8 +99,8 @@ def wrong(claims, values):
 
 @pytest.mark.parametrize("name", CASES)
 def test_r_calls_give_the_number_claimed(name):
-    candidates, variables, levels = case(name)
-    claims = sorted({(each.calls.r, each.value) for each in candidates if each.calls.r})
+    attempts, variables, levels = case(name)
+    claims = sorted({(each.calls.r, each.value) for each in attempts if each.calls.r})
     factors = {k: pd.Categorical(variables[k], levels) for k in ("truth", "predicted") if levels}
     named = "colnames(probabilities) <- levels(truth)\n" * ("probabilities" in variables)
     calls = np.array([call for call, _ in claims])
@@ -111,8 +111,8 @@ def test_r_calls_give_the_number_claimed(name):
 
 @pytest.mark.parametrize("name", CASES)
 def test_python_calls_give_the_number_claimed(name):
-    candidates, variables, _ = case(name)
-    claims = sorted({(each.calls.python, each.value) for each in candidates if each.calls.python})
+    attempts, variables, _ = case(name)
+    claims = sorted({(each.calls.python, each.value) for each in attempts if each.calls.python})
     ours = [claim for claim in claims if "rm.evaluate" in claim[0]]
     claims = [claim for claim in claims if claim not in ours] + ours[:: len(ours) // 12 + 1]
     quick = SimpleNamespace(evaluate=partial(rm.evaluate, bootstrap=0))
@@ -123,7 +123,7 @@ def test_python_calls_give_the_number_claimed(name):
     assert wrong(claims, values) == []
 
 
-def test_every_candidate_has_a_call():
+def test_every_attempt_has_a_call():
     assert [each for name in CASES for each in case(name)[0] if not any(each.calls)] == []
 
 

@@ -89,6 +89,46 @@ def test_the_positive_class_may_be_left_out():
     assert 'for "case"' in result.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("name", "measure"),
+    [
+        ("classif.bacc", "balanced_accuracy"),
+        ("C (ROC)", "auc"),
+        ("j_index", "youden"),
+        ("neg_brier_score", "brier"),
+        ("matthews_corrcoef", "mcc"),
+        ("Pos Pred Value", "precision"),
+        ("LR-", "lr_negative"),
+        ("tnr", "specificity"),
+    ],
+)
+def test_other_programs_names(name, measure):
+    assert set(rm.explain("0.123456789", PIMA, **GLM, measure=name).nearest.measure) == {measure}
+
+
+def test_other_measures_are_tried_before_the_rows_are_doubted():
+    kappa = metrics.cohen_kappa_score(PIMA.diabetes == "Yes", PIMA.glm >= 0.5)
+    result = rm.explain(f"{kappa:.7f}", PIMA, **GLM, measure="auc")
+    assert (result.status, result.matches.measure[0]) == ("explained", "kappa")
+    assert "as AUC, but another measure fits" in str(result)
+    assert rm.explain(f"{kappa:.2f}", PIMA, **GLM, measure="auc").status != "explained"
+
+
+@pytest.mark.parametrize("task", ["bearings"])
+def test_a_task_without_conventions_has_its_measures_known(task):
+    rows = {"truth": [359.0, 10, 20], "predicted": [1.0, 13, 20], "task": task}
+    match = first(5 / 3, **rows)
+    assert (match.measure, match.conventions) == ("mean_turn", ())
+    assert eval(match.python, {"rm": rm} | rows) == pytest.approx(5 / 3)
+
+
+def test_a_notebook_shows_labels_as_text():
+    rows = PIMA.rename(columns={"glm": "<b>"})
+    html = rm.explain(auc(PIMA), rows, **GLM | {"score": ["<b>", "knn"]})._repr_html_()
+    assert "&lt;b&gt;" in html
+    assert "<b>" not in html
+
+
 def test_the_model_is_named():
     arguments = GLM | {"score": ["glm", "knn"]}
     assert first(auc(PIMA, "knn"), PIMA, **arguments).model == "knn"

@@ -30,6 +30,9 @@ BACKWARDS = scores([0, 0, 0, 1, 1, 1], [0.9, 0.8, 0.3, 0.4, 0.2, 0.1])
 CASE_CONTROL = scores(["case", "case", "control", "control"], FALLING, positive="case")
 FOLDS = scores([0, 0, 1, 1] * 2, [0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8, 0.9], fold=[1] * 4 + [2] * 4)
 DISEASE = {"data": [[99900, 78], [9, 13]], "levels": [0, 1], "truth_in": "rows"}
+ORIGIN = values([2, 3, 5, 4, 6], np.arange(1, 6) * 69 / 55)  # fitted by lm(y ~ x - 1)
+FIFTEEN_OF_20 = classes("ab" * 10, "ba" * 2 + "bb" + "ab" * 7, positive="b")
+F1_IS_NOT_YOUDEN = scores([1, 1, 0, 0, 0, 1, 1, 0], np.arange(9, 1, -1) / 10, threshold=0.75)
 
 # The value, the rows, the measure, words of the convention, and our figure.
 DIFFERENCES = [
@@ -67,6 +70,10 @@ DIFFERENCES = [
     ("0.8889", BACKWARDS, "auc", "pROC", 1 / 9),
     ("0.8889", BACKWARDS, "auc", "direction is flipped", 1 / 9),
     ("0.6553", T, "auc", "in place of scores", 0.7007576),
+    ("0.9618182", ORIGIN, "r2", "about zero", 0.6563636),
+    ("0.5090", FIFTEEN_OF_20, "accuracy", "lower end of the 95% exact", 0.75),
+    ("0.5602", FIFTEEN_OF_20, "accuracy", "lower end of the 95% Wald", 0.75),
+    ("0.7272727", F1_IS_NOT_YOUDEN, "f1", "highest F1", 2 / 3),
     ("1.000", FOLDS, "auc", "mean of 2 folds", 0.75),
 ]
 

@@ -20,22 +20,27 @@ def same(one: float, other: float) -> bool:
 
 
 @dataclass(frozen=True)
-class Claim:
+class Printed:
     text: str
     value: float  # NaN stands for R's NA
     unit: float  # of the last digit given
     digits: int  # significant ones
 
     def fits(self, value: float) -> bool:
-        """Whether `value` rounds to the claim. A half may have gone either way."""
+        """Whether `value` rounds to it. A half may have gone either way."""
         slack = self.unit / 2 + NOISE * abs(self.value)
         return same(value, self.value) or abs(value - self.value) <= slack
 
-    def as_percentage(self) -> "Claim":
+    @property
+    def may_be_percentage(self) -> bool:
+        """Papers print 94.2 under a heading that says %."""
+        return not self.text.endswith("%") and 1 < self.value <= 100
+
+    def as_percentage(self) -> "Printed":
         return replace(self, value=self.value / 100, unit=self.unit / 100)
 
 
-def parse(value: object) -> Claim:
+def parse(value: object) -> Printed:
     if isinstance(value, bool) or not isinstance(value, str | Real | Decimal):
         raise InputError(
             f"The value to explain comes first and is one number, not {type(value).__name__}: "
@@ -43,7 +48,7 @@ def parse(value: object) -> Claim:
         )
     text = str(value).strip()
     if text.casefold() in ("na", "nan"):
-        return Claim(text, math.nan, 0.0, 0)
+        return Printed(text, math.nan, 0.0, 0)
     written = _with_decimal_point(text.removesuffix("%").strip().replace("−", "-").lower())
     if not _NUMBER.fullmatch(written) or math.isinf(float(written)):
         raise InputError(
@@ -51,8 +56,8 @@ def parse(value: object) -> Claim:
             f"3.09e-13 or NA, not {quoted(text)}."
         )
     _, digits, exponent = Decimal(written).as_tuple()
-    claim = Claim(text, float(written), float(f"1e{exponent}"), len(digits))
-    return claim.as_percentage() if text.endswith("%") else claim
+    printed = Printed(text, float(written), float(f"1e{exponent}"), len(digits))
+    return printed.as_percentage() if text.endswith("%") else printed
 
 
 def _with_decimal_point(text: str) -> str:
