@@ -17,7 +17,7 @@ from sklearn import metrics
 import rbridge_metrics as rm
 from benchmarks.measuring import Measured, call, command, in_r
 from rbridge_metrics import _r, rocr
-from rbridge_metrics._tasks import every_measure
+from rbridge_metrics._tasks import TASKS
 from rbridge_metrics.rocr._measures import MEASURES
 
 RBRIDGE = [Path(sys.executable).with_name("rbridge")]
@@ -87,17 +87,18 @@ def rocr_measures(_: Path) -> Iterator[Line]:
 
 
 def classes(_: Path) -> Iterator[Line]:
-    rows = labelled(10**7)
     names = [
-        each.name
-        for each in every_measure()
-        if each.family in ("classes", "per class") and not (each.binary_only or each.parameter)
+        name
+        for name, each in TASKS["multiclass"].measures.items()
+        if each.family in ("classes", "per class") and each.default and not each.parameter
     ]
-    ours = only(rows, names, task="multiclass")
-    theirs = call(lambda: metrics.confusion_matrix(*rows.values()))
-    assert_allclose(ours.answer.confusion().T, theirs.answer)
-    against = "scikit-learn, matrix alone"
-    yield Line("All class measures, 10 classes, 1e7", ours, against, theirs, False, size(rows))
+    for n in (4 * 10**6, 10**7):
+        rows = labelled(n)
+        ours = only(rows, names, task="multiclass")
+        theirs = call(lambda rows=rows: metrics.confusion_matrix(*rows.values()))
+        assert_allclose(ours.answer.confusion().T, theirs.answer)
+        work, against = f"All class measures, 10 classes, {power(n)}", "scikit-learn, matrix alone"
+        yield Line(work, ours, against, theirs, False, size(rows))
 
 
 def regression(_: Path) -> Iterator[Line]:

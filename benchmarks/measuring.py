@@ -6,6 +6,7 @@ import re
 import subprocess
 import tempfile
 import time
+import timeit
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -49,6 +50,11 @@ def call(work: Callable[[], Any]) -> Measured:
         return Measured(time.perf_counter() - start, _status("VmHWM") - held, answer)
 
     return _fastest(run)
+
+
+def each_call(work: Callable[[], Any], times: int = 500) -> Measured:
+    """For calls too short to time one by one."""
+    return _fastest(lambda: Measured(timeit.timeit(work, number=times) / times, None, work()))
 
 
 def command(line: Sequence[Any], environment: dict[str, str] | None = None) -> Measured:

@@ -5,7 +5,8 @@ import tempfile
 import warnings
 from pathlib import Path
 
-from benchmarks.cases import CASES, Line
+from benchmarks import cases, everyday
+from benchmarks.cases import Line
 from benchmarks.measuring import Measured
 from rbridge_metrics import RQuirkWarning
 
@@ -27,15 +28,15 @@ def cells(line: Line) -> list[str]:
 
 
 def main(wanted: list[str]) -> None:
-    cases = {case.__name__: case for case in CASES}
-    if unknown := set(wanted) - cases.keys():
-        sys.exit(f"There is no case {', '.join(unknown)}. Choose from {', '.join(cases)}.")
+    known = {case.__name__: case for case in (*everyday.CASES, *cases.CASES)}
+    if unknown := set(wanted) - known.keys():
+        sys.exit(f"There is no case {', '.join(unknown)}. Choose from {', '.join(known)}.")
     warnings.simplefilter("ignore", RQuirkWarning)
     print("| work, rows | ours | against | theirs | ratio | our memory | theirs |")
     print("|---|--:|---|--:|--:|--:|--:|")
-    for name in wanted or cases:
+    for name in wanted or known:
         with tempfile.TemporaryDirectory() as folder:
-            for line in cases[name](Path(folder)):
+            for line in known[name](Path(folder)):
                 print(f"| {' | '.join(cells(line))} |", flush=True)
 
 

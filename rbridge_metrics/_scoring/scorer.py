@@ -78,47 +78,36 @@ class Scorer:
         return -value if find(self._measure).better == "lower" else value
 
     def _of_classifier(self, estimator: Any, X: Any, classes: list[Any], y: Any) -> dict[str, Any]:
-        measure = TASKS["multiclass" if len(classes) > 2 else "binary"].measures.get(self._measure)
-        given: dict[str, Any] = {"levels": classes}
-        if len(classes) == 2:
-            given["positive"] = self._event(measure, classes)
-        needs_classes = measure is None or "predicted" in measure.summary.need.names
-        if needs_classes and "threshold" not in self._settings:
-            # A fold's test rows may have a class that its training rows lacked.
-            unseen = set(np.unique(np.asarray(y))) - set(classes) if len(classes) > 2 else set()
-            return given | {
-                "predicted": estimator.predict(X),
-                "levels": [*classes, *sorted(unseen)],
-            }
+        labels, is_binary = list(map(text_of, classes)), len(classes) == 2
+        measure = TASKS["binary" if is_binary else "multiclass"].measures.get(self._measure)
+        event = self._event(measure, labels) if is_binary else 0
+        given: dict[str, Any] = {"levels": labels, "positive": labels[event] if is_binary else None}
+        takes_classes = measure is None or "predicted" in measure.summary.need.names
+        if takes_classes and "threshold" not in self._settings:
+            if not is_binary:  # a fold's test rows may have a class that its training rows lacked
+                given["levels"] = list(dict.fromkeys([*labels, *map(text_of, np.unique(y))]))
+            return given | {"predicted": estimator.predict(X)}
         if hasattr(estimator, "predict_proba"):
-            table = estimator.predict_proba(X)
-            if len(classes) > 2:
-                return given | {
-                    "probabilities": dict(zip(map(text_of, classes), table.T, strict=True))
-                }
-            return given | {
-                "score": table[:, Finder(list(map(text_of, classes)))(given["positive"])]
-            }
-        if len(classes) == 2 and measure is not None and measure.family != "probability":
+            columns = estimator.predict_proba(X).T
+            by_class = dict(zip(labels, columns, strict=True))
+            return given | ({"score": columns[event]} if is_binary else {"probabilities": by_class})
+        if is_binary and measure is not None and measure.family != "probability":
             margin = estimator.decision_function(X)  # rises with the second class
-            is_second = Finder(list(map(text_of, classes)))(given["positive"]) == 1
-            return given | {"score": margin if is_second else -margin}
+            return given | {"score": margin if event else -margin}
         raise InputError(
             f"{self._measure} needs probabilities, and {estimator} has no predict_proba."
         )
 
-    def _event(self, measure: Measure | None, classes: list[Any]) -> Any:
-        labels = list(map(text_of, classes))
-        if self._positive is not None and Finder(labels)(self._positive) is not None:
-            return self._positive
-        is_chosen = any(each is not None for each in self._which.values())
-        matters = measure and (
-            measure.summary.of_event or (measure.summary.averages and not is_chosen)
-        )
-        if self._positive is None and (
-            not matters or Finder(labels)(1) == 1 and Finder(labels)(0) == 0
-        ):
-            return classes[1]
+    def _event(self, measure: Measure | None, labels: list[str]) -> int:
+        place = Finder(labels)
+        if self._positive is None:
+            is_chosen = any(each is not None for each in self._which.values())
+            by_class = measure is not None and measure.summary.averages and not is_chosen
+            matters = by_class or (measure is not None and measure.summary.of_event)
+            if not matters or (place(0), place(1)) == (0, 1):
+                return 1
+        elif (event := place(self._positive)) is not None:
+            return event
         raise InputError(
             f"Which class is the event? Pass scorer one of {listed(labels)} as positive."
         )
@@ -129,7 +118,7 @@ class Scorer:
         return self
 
     def get_metadata_routing(self) -> Any:
-        from sklearn.utils.metadata_routing import MetadataRequest
+        from sklearn.utils.metadata_routing import MetadataRequest  # type: ignore[import-untyped]
 
         request = MetadataRequest(owner=repr(self))
         request.score.add_request(param="sample_weight", alias=self._weights_as)
