@@ -24,11 +24,12 @@ BLOCK = 1 << 15  # temporaries of this many doubles stay in the processor's cach
 THREADS = min(4, os.cpu_count() or 1)
 
 
+@np.errstate(all="ignore")
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
     """Divide, with NaN wherever the denominator is zero."""
-    with np.errstate(all="ignore"):
-        quotient = np.asarray(np.true_divide(numerator, denominator), dtype=np.float64)
-    np.copyto(quotient, np.nan, where=np.equal(denominator, 0))
+    quotient = np.asarray(np.true_divide(numerator, denominator), dtype=np.float64)
+    if np.count_nonzero(denominator) < np.size(denominator):
+        np.copyto(quotient, np.nan, where=np.equal(denominator, 0))
     return quotient
 
 
@@ -54,7 +55,11 @@ def sum_by(codes: Codes, weights: Floats | None, size: int) -> Floats:
         return sum((sum_by(codes[part], None, size) for part in blocks(len(codes))), np.zeros(size))
     if weights is None or weights.ndim == 1:
         return np.bincount(codes, weights, size).astype(np.float64, copy=False)
-    return np.stack([np.bincount(codes, replicate, size) for replicate in weights])
+    if len(codes) > 500:  # the loop then costs less than numbering every cell
+        return np.stack([np.bincount(codes, replicate, size) for replicate in weights])
+    cells = codes + size * np.arange(len(weights))[:, None]
+    sums = np.bincount(cells.ravel(), weights.ravel(), size * len(weights))
+    return sums.reshape(-1, size).astype(np.float64, copy=False)
 
 
 def quantile_places(weights: Floats, shares: ArrayLike) -> Codes:

@@ -14,6 +14,7 @@ _MOST_STEPS = 200
 # A root mean square change of the linear predictor. What is left after it is about its square.
 _CONVERGED = 1e-7
 _LONGEST_STEP = 3.0
+_BLOCK = 1 << 16
 _REHEARSAL = 50_000  # scores whose fit gives a larger one its starting point
 
 Terms = Callable[[Floats], list[Floats]]  # the predictors, from the logits
@@ -111,10 +112,13 @@ class Calibration:
 
     def _newton(self, beta: Floats, terms: Terms) -> tuple[Floats, Floats]:
         """The step from `beta`, and the covariance there."""
-        parts = map(self._take, blocks(len(self.logit), 1 << 16))
-        derivatives = in_threads(partial(_derivatives, beta, terms), parts)
-        gradient, information = (np.sum(each, axis=0) for each in zip(*derivatives, strict=True))
-        covariance = np.linalg.pinv(np.nan_to_num(information), rcond=1e-15, hermitian=True)
+        if len(self.logit) <= _BLOCK:
+            gradient, information = _derivatives(beta, terms, self)
+        else:
+            parts = map(self._take, blocks(len(self.logit), _BLOCK))
+            found = in_threads(partial(_derivatives, beta, terms), parts)
+            gradient, information = (np.sum(each, axis=0) for each in zip(*found, strict=True))
+        covariance = _inverse(information)
         return dot(covariance, gradient[..., None, :]), covariance
 
 
@@ -129,6 +133,15 @@ def _derivatives(beta: Floats, terms: Terms, rows: Calibration) -> tuple[Floats,
     residual = rows.positive - expected
     gradient = np.stack([total(residual), *(dot(residual, each) for each in columns)], axis=-1)
     return gradient, _products(columns, expected * (1 - fitted))
+
+
+def _inverse(information: Floats) -> Floats:
+    """The pseudo-inverse. NumPy's own takes longer than the rest of a small fit."""
+    if information.shape[-1] == 1:
+        return 1 / np.where(information > 0, information, np.inf)
+    sizes, axes = np.linalg.eigh(np.where(np.isfinite(information), information, 0.0))
+    scaled = axes / np.where(sizes > 1e-15 * sizes[..., -1:], sizes, np.inf)[..., None, :]
+    return np.asarray(scaled @ axes.swapaxes(-1, -2))
 
 
 def _products(columns: list[Floats], weight: Floats) -> Floats:

@@ -47,8 +47,9 @@ class Losses:
     squared: Floats
     logarithmic: Floats
     clipped: Floats
-    events: Floats  # the last two are NaN unless the task is binary
+    events: Floats  # the last three are NaN unless the task is binary
     expected_events: Floats
+    expected_squares: Floats
 
     @classmethod
     def of(cls, rows: RowLosses, weights: Floats | None, event: Flags | None = None) -> "Losses":
@@ -65,6 +66,7 @@ class Losses:
             summed(rows.clipped),
             summed(event),
             summed(rows.expected),
+            summed(None if rows.expected is None else rows.expected**2),
         )
 
     @classmethod

@@ -1,7 +1,7 @@
 """The record that declares a measure."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from types import ModuleType
 from typing import Any, Literal, NamedTuple
@@ -25,10 +25,25 @@ ANY = (-np.inf, np.inf)
 
 @dataclass(frozen=True)
 class Analytic:
-    """A closed-form interval, valid for independent rows without sampling weights."""
+    """A closed-form interval, for independent rows without sampling weights.
+
+    `bounds` and `holds` take the measure's summary. Where it does not hold or has no bounds, the
+    figure gets `otherwise`, and failing that the bootstrap.
+    """
 
     method: str
     bounds: Callable[[Any, float], Bounds]
+    r: str  # the same in R, written as `InR`'s expressions are
+    _: KW_ONLY
+    holds: Callable[[Any], Any] | None = None  # None: always
+    otherwise: "Analytic | None" = None
+    kind: str = ""  # in `intervals`, a key for all measures that share it
+    short_name: str = ""
+
+    @property
+    def name(self) -> str:
+        """What `intervals` calls it."""
+        return self.short_name or self.method.casefold()
 
 
 @dataclass(frozen=True)
@@ -48,6 +63,7 @@ class PairedTest:
     run: Callable[[Summaries, Summaries, float, float], tuple[float, float, float]]
     r_interval: str
     r_p_value: str
+    holds: Callable[[Summaries], bool] | None = None  # for each model, or else it is the bootstrap
 
 
 @dataclass(frozen=True)
@@ -56,7 +72,7 @@ class InR:
 
     call: str | None  # what a user of R's packages would run
     plain: str  # the definition in base R; it also takes weights
-    interval: str | None = None
+    _: KW_ONLY
     most_rows: float = np.inf  # beyond, `call` takes too long
 
 
@@ -95,11 +111,24 @@ class Measure:
     in_outcome_units: bool = False  # so that R's rounding errors scale with the outcome
     independent_rows_only: bool = False
     caveat: Callable[[Summaries], str] | None = None  # a note for these rows, or ""
+    caution: Callable[[Summaries], str] | None = None  # why its interval may be too narrow, or ""
+    weighs_classes_alike: bool = False  # it is a mean over classes, as a macro average is
+    median_of: str = ""  # in R, the sizes in its summary, of which it is the median
+    beats: str = ""  # what a better model does, as in "discriminates better"
 
     @cached_property
     def about(self) -> About:
         is_p_value = self.name.endswith("_p_value")
         return About(self.title, self.formula, self.meaning, self.better, is_p_value, self.aliases)
+
+    @cached_property
+    def closed_forms(self) -> list[Analytic]:
+        """In order of preference."""
+        found, form = [], self.interval
+        while isinstance(form, Analytic):
+            found.append(form)
+            form = form.otherwise
+        return found
 
     def lacks(self, model: Predictions) -> str | None:
         """What it needs and the model does not have, in words."""

@@ -97,6 +97,10 @@ class Task(ABC):
         """A note on a measure's figures that comes from how the rows were given."""
         return ""
 
+    def event_classes(self, rows: Rows) -> Codes | None:
+        """Without levels, if `score` is for an event: 1 with it, 0 without it, -1 if unknown."""
+        return None
+
     def split_tables(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Table]:
         """Tables of each split, and of all rows."""
         yield from ()

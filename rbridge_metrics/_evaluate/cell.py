@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,27 +10,16 @@ import numpy as np
 from rbridge_metrics._core import figures
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._core.figures import Figure, Slot
-from rbridge_metrics._core.measure import Analytic, Measure, NoInterval
+from rbridge_metrics._core.measure import Measure, NoInterval
 from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._data.sample import Cell, Sample
 from rbridge_metrics._errors import listed
-from rbridge_metrics._intervals.closed_forms import has_no_width
-from rbridge_metrics._intervals.draws import percentile_interval
+from rbridge_metrics._evaluate.resampling import no_interval, resampled, why_not_resampled
+from rbridge_metrics._evaluate.settings import Settings
+from rbridge_metrics._intervals.bootstrap import Bootstrap, Wanted
+from rbridge_metrics._intervals.choosing import Interval, closed_forms
 
 Key = tuple[str, str]  # model, measure
-
-
-@dataclass(frozen=True)
-class Interval:
-    low: float = np.nan
-    high: float = np.nan
-    method: str | None = None
-    note: str = ""
-    caution: str | None = None
-
-
-def _none(reason: str) -> Interval:
-    return Interval(note=f"No interval: {reason}.")
 
 
 @dataclass
@@ -38,9 +27,9 @@ class CellFigures:
     cell: Cell
     sample: Sample
     measures: dict[str, list[Measure]]
-    level: float
-    replicates: dict[Key, Floats] = field(default_factory=dict)
-    why_no_replicates: str = "resampling is switched off"
+    settings: Settings
+    methods: dict[str, str]  # by measure, where one was asked for
+    replicates: int
 
     @cached_property
     def summaries(self) -> dict[str, Summaries]:
@@ -54,42 +43,49 @@ class CellFigures:
             for measure in self.measures[name]
         }
 
-    @property
-    def bootstrap_method(self) -> str:
-        if self.sample.is_in_blocks:
-            return "bootstrap of random blocks"
-        return "bootstrap" if self.sample.subjects is None else "bootstrap by subject"
+    @cached_property
+    def bootstrap(self) -> Bootstrap:
+        is_bounded = self.settings.bootstrap is None
+        return Bootstrap(
+            self.sample, self.summaries, self.replicates, self.settings.seed, is_bounded
+        )
+
+    @cached_property
+    def why_not_resampled(self) -> str | None:
+        return why_not_resampled(self.sample, self.replicates, self.settings.bootstrap)
 
     def _estimate(self, model: str, measure: Measure) -> Floats:
         if measure.independent_rows_only and not self.sample.is_independent:
             return np.array([np.nan])
         return figures.estimates(measure, self.summaries[model])
 
-    def needs_replicates(self, measure: Measure) -> bool:
-        if isinstance(measure.interval, NoInterval):
-            return False
-        has_averages = figures.slots(measure, self.sample.task)[-1].average is not None
-        return measure.interval is None or has_averages or not self.sample.is_independent
-
     def figures(self) -> Iterator[Figure]:
-        task, n = self.sample.task, self.sample.n
-        place = (*self.cell, "pooled" if self.cell.fold is None else "fold")
+        task, n, intervals = self.sample.task, self.sample.n, self._intervals()
+        where = (*self.cell, "pooled" if self.cell.fold is None else "fold")
         for model in self.sample.models:
             for measure in self.measures[model]:
-                estimates = self.estimates[model, measure.name]
-                caveat = self._caveat(model, measure)
+                estimates, caveat = (
+                    self.estimates[model, measure.name],
+                    self._caveat(model, measure),
+                )
                 slots = figures.slots(measure, task)
-                intervals = self._intervals(model, measure, slots)
-                for slot, estimate, each in zip(slots, estimates.tolist(), intervals, strict=True):
-                    if math.isnan(estimate):
-                        each = Interval(note=self._why_undefined(measure, slot, estimates))
-                    label = None if slot.label is None else task.levels[slot.label]
-                    note = " ".join(filter(None, [each.caution, each.note, caveat])) or None
-                    yield Figure(
-                        *(model, *place, measure.name, label, slot.average, measure.about, n),
-                        *(estimate, float(each.low), float(each.high), each.method),
-                        *(note, each.caution),
+                for place, (slot, estimate) in enumerate(
+                    zip(slots, estimates.tolist(), strict=True)
+                ):
+                    each = intervals.get(Wanted(model, measure, place)) or Interval(
+                        note=self._why_undefined(measure, slot, estimates)
                     )
+                    caution = each.method and (self.caution(model, measure) or each.caution)
+                    label = None if slot.label is None else task.levels[slot.label]
+                    note = " ".join(filter(None, [caution, each.note, caveat])) or None
+                    yield Figure(
+                        *(model, *where, measure.name, label, slot.average, measure.about, n),
+                        *(estimate, each.low, each.high, each.method, note, caution),
+                    )
+
+    def caution(self, model: str, measure: Measure) -> str | None:
+        """Why no interval of this measure can be trusted on these rows."""
+        return (measure.caution and measure.caution(self.summaries[model])) or None
 
     def _caveat(self, model: str, measure: Measure) -> str:
         summaries = self.summaries[model]
@@ -103,41 +99,25 @@ class CellFigures:
             return f"Undefined for {listed(gaps, most=3)}: {measure.undefined}."
         return f"Undefined: {measure.undefined}."
 
-    def _intervals(self, model: str, measure: Measure, slots: list[Slot]) -> list[Interval]:
-        if isinstance(measure.interval, NoInterval):
-            return [_none(measure.interval.reason)] * len(slots)
-        found = []
-        if isinstance(measure.interval, Analytic) and self.sample.is_independent:
-            ends = figures.closed_form(measure, measure.interval, self.summaries[model], self.level)
-            found = [_closed(*pair, measure.interval.method) for pair in zip(*ends, strict=True)]
-        if len(found) == len(slots):
-            return found
-        if (model, measure.name) not in self.replicates:
-            return found + [_none(self.why_no_replicates)] * (len(slots) - len(found))
-        drawn = self.replicates[model, measure.name][:, len(found) :]
-        undefined = np.isnan(drawn).sum(axis=0)
-        ends = percentile_interval(drawn, self.level)
-        return found + [
-            _resampled(low, high, self.bootstrap_method, int(gaps), len(drawn))
-            for low, high, gaps in zip(*ends, undefined, strict=True)
-        ]
-
-
-def _closed(low: float, high: float, method: str) -> Interval:
-    if np.isnan(low) or np.isnan(high):
-        return _none(f"too few rows of some kind for its method ({method})")
-    return Interval(low, high, method, _collapse(low, high))
-
-
-def _resampled(low: float, high: float, method: str, undefined: int, replicates: int) -> Interval:
-    gaps = f"{undefined:,} of {replicates:,} replicates were undefined"
-    if undefined > replicates / 2:
-        return _none(gaps)
-    notes = [f"{gaps} and left out." if undefined else "", _collapse(low, high)]
-    return Interval(low, high, method, " ".join(filter(None, notes)))
-
-
-def _collapse(low: float, high: float) -> str:
-    if not has_no_width(low, high):
-        return ""
-    return "The interval has no width, because these rows show no variation; it is too narrow."
+    def _intervals(self) -> dict[Wanted, Interval]:
+        """Of the figures that are defined: a closed form where one holds, and else resampled."""
+        found, left, level = {}, {}, self.settings.conf_level
+        for model in self.sample.models:
+            for measure in self.measures[model]:
+                estimates = enumerate(self.estimates[model, measure.name].tolist())
+                defined = {place: each for place, each in estimates if not math.isnan(each)}
+                name, closed = self.methods.get(measure.name), {}
+                if defined and self.sample.is_independent:
+                    must_hold = not (name or self.why_not_resampled)
+                    closed = closed_forms(measure, self.summaries[model], level, name, must_hold)
+                for place, estimate in defined.items():
+                    figure, each = Wanted(model, measure, place), closed.get(place)
+                    if isinstance(measure.interval, NoInterval):
+                        found[figure] = no_interval(measure.interval.reason)
+                    elif each:
+                        found[figure] = each
+                    elif self.why_not_resampled:
+                        found[figure] = no_interval(self.why_not_resampled)
+                    else:
+                        left[figure] = estimate
+        return found | resampled(self.bootstrap, left, level) if left else found

@@ -1,50 +1,104 @@
-"""Whether one model is really better, in a sentence."""
+"""Whether one model is really better, and in what respect, in a sentence or two."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.figures import Figure, where
-from rbridge_metrics._errors import listed, quoted
+from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._data.task import Task
+from rbridge_metrics._errors import in_words, listed, quoted
 from rbridge_metrics._results.overview import all_rows, main_figures
 from rbridge_metrics._results.setup import Comparison, Setup
 
+_NAMED = 4  # models in a sentence
+_SURNAMES = ("Brier", "Gini", "Poisson")
 
-def conclude(comparisons: list[Comparison], figures: list[Figure], setup: Setup) -> str | None:
-    """Whether the best-looking model is really better, in a sentence."""
-    name, level = setup.lead_measure, setup.conf_level
+
+def conclude(
+    comparisons: list[Comparison], figures: list[Figure], setup: Setup, task: Task
+) -> str | None:
+    """By the lead measure, followed by the other headline measures that say otherwise."""
+    name, chance = setup.lead_measure, 1 - setup.conf_level
     pairs = [pair for pair in where(comparisons, measure=name) if not np.isnan(pair.p_adjusted)]
     if name is None or not pairs:
         return None
-    measure, rows = setup.measures[name], main_figures(all_rows(figures, setup), setup)
+    measure, rows = task.measures[name], main_figures(all_rows(figures, setup), setup)
     estimates = {row.model: row.estimate for row in where(rows, measure=name)}
     tested = {name: estimates[name] for pair in pairs for name in (pair.baseline, pair.model)}
     best = (max if measure.better == "higher" else min)(tested, key=tested.__getitem__)
-    against = {
-        (pair.baseline if pair.model == best else pair.model): pair
-        for pair in pairs
-        if best in (pair.model, pair.baseline)
-    }
-    beaten = [name for name, pair in against.items() if pair.p_adjusted < 1 - level]
+    against = {_other(pair, best): pair for pair in pairs if best in pair[:2]}
+    beaten = [name for name, pair in against.items() if pair.p_adjusted < chance]
     level_with = [name for name in against if name not in beaten]
-    title = measure.title if measure.title.isupper() else measure.title.lower()
+    title = _in_a_sentence(measure)
+    beats = f"{measure.beats or f'has a better {title}'} than {listed(beaten, _NAMED)}"
     if len(pairs) == 1:
-        (pair,) = pairs
-        sign = 1 if pair.model == best else -1
-        ends = sorted((sign * pair.low, sign * pair.high))
-        evidence = (
-            f"{title} difference {digits.figure(sign * pair.difference + 0.0)}, "
-            f"{digits.percent(level)} interval {digits.span(*ends)}, "
-            f"{digits.p_clause(pair.p_value)}"
-        )
-        if beaten:
-            return f"{quoted(best)} is better than {listed(beaten)} ({evidence})."
-        return f"{quoted(best)} and {listed(level_with)} are not distinguishable ({evidence})."
-    if all(pair.p_adjusted >= 1 - level for pair in pairs):
+        evidence = f"{title} difference {_evidence(pairs[0], best, setup.conf_level)}"
+        verdict = beats if beaten else f"and {listed(level_with)} are not distinguishable"
+        first = f"{quoted(best)} {verdict} ({evidence})."
+    elif all(pair.p_adjusted >= chance for pair in pairs):
         least = digits.p_clause(min(pair.p_adjusted for pair in pairs))
-        return (
+        first = (
             f"The {len(tested)} models are not distinguishable by {title} on these rows "
             f"(smallest adjusted {least})."
         )
-    claims = [f"is better than {listed(beaten, 4)}"] if beaten else []
-    claims += [f"is not distinguishable from {listed(level_with, 4)}"] if level_with else []
-    return f"{quoted(best)} has the best {title}; it {', but '.join(claims)} (Holm-adjusted tests)."
+    else:
+        claims = [beats] if beaten else []
+        claims += [f"is not distinguishable from {listed(level_with, _NAMED)}"] * bool(level_with)
+        first = (
+            f"{quoted(best)} has the best {title}; it {', but '.join(claims)} "
+            "(Holm-adjusted tests)."
+        )
+    others = [task.measures[each] for each in setup.shown["headlines"] if each != name]
+    dissent = _dissent(comparisons, others, best, beaten, chance)
+    caution = next((pair.caution for pair in against.values() if pair.caution), None)
+    return " ".join(filter(None, [first, *dissent, caution]))
+
+
+def _other(pair: Comparison, model: str) -> str:
+    return pair.baseline if pair.model == model else pair.model
+
+
+def _in_a_sentence(measure: Measure) -> str:
+    """Its title, in which only abbreviations and people keep their capitals."""
+    word = measure.title.split()[0]
+    is_name = not word[1:].islower() or word.endswith("'s") or word in _SURNAMES
+    return measure.title if is_name else measure.title[0].lower() + measure.title[1:]
+
+
+def _evidence(pair: Comparison, best: str, level: float) -> str:
+    sign = 1 if pair.model == best else -1
+    parts = [digits.figure(sign * pair.difference + 0.0), digits.p_clause(pair.p_value)]
+    if not np.isnan(pair.low):
+        ends = sorted((sign * pair.low, sign * pair.high))
+        parts.insert(1, f"{digits.percent(level)} interval {digits.span(*ends)}")
+    return ", ".join(parts)
+
+
+def _dissent(
+    comparisons: list[Comparison],
+    measures: list[Measure],
+    best: str,
+    beaten: list[str],
+    chance: float,
+) -> Iterator[str]:
+    """Where the best model is worse than one that it beat, or differs from one that it did not."""
+    found: dict[tuple[str, str], list[str]] = {}
+    for measure in measures:
+        for pair in (each for each in where(comparisons, measure=measure.name) if best in each[:2]):
+            is_ahead = (pair.difference > 0) == (measure.better == "higher")
+            winner, loser = pair[:2] if is_ahead else pair[1::-1]
+            if loser == best and winner in beaten:
+                is_shown = pair.p_adjusted < chance
+            else:  # this would be a claim of its own, so it allows for the several measures
+                is_shown = loser not in beaten and pair.p_adjusted < chance / len(measures)
+            if is_shown:
+                found.setdefault((winner, loser), []).append(_in_a_sentence(measure))
+    claims = [
+        f"{quoted(winner)} has a significantly better {in_words(titles)} than {quoted(loser)}"
+        for (winner, loser), titles in found.items()
+    ]
+    if claims:
+        more = f"; and {len(claims) - 2} more such pairs differ" * (len(claims) > 2)
+        yield f"But {'; '.join(claims[:2])}{more}. Choose by what the model is for."

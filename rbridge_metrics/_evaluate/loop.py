@@ -8,9 +8,9 @@ from typing import Any
 
 from rbridge_metrics._core.figures import Figure
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._data.sample import Cell, Dataset, Note, Sample
+from rbridge_metrics._data.sample import Cell, Dataset, Note
 from rbridge_metrics._data.task import Table
-from rbridge_metrics._evaluate import across, comparisons, resampling
+from rbridge_metrics._evaluate import across, comparisons
 from rbridge_metrics._evaluate.cell import CellFigures
 from rbridge_metrics._evaluate.conclusion import conclude
 from rbridge_metrics._evaluate.findings import Evidence
@@ -18,13 +18,14 @@ from rbridge_metrics._evaluate.folds import fold_means
 from rbridge_metrics._evaluate.provenance import describe
 from rbridge_metrics._evaluate.settings import Settings
 from rbridge_metrics._evaluate.sizes import Size
+from rbridge_metrics._intervals.bootstrap import replicates_of
+from rbridge_metrics._intervals.choosing import named_methods
 from rbridge_metrics._progress import announce
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.gates import with_gates
 from rbridge_metrics._results.setup import Comparison
 
 MOST_DRAWN = 12  # splits, or groups, whose charts can be asked for
-_TOO_LARGE = "the default bootstrap would take too long here; set its replicates to run it anyway"
 
 
 def evaluate_dataset(dataset: Dataset, settings: Settings) -> Evaluation:
@@ -39,7 +40,7 @@ def evaluate_dataset(dataset: Dataset, settings: Settings) -> Evaluation:
     if loop.facts:
         setup = replace(setup, about_task=setup.about_task | {"facts": loop.facts})
     if loop.comparisons:
-        setup = replace(setup, conclusion=conclude(loop.comparisons, figures, setup))
+        setup = replace(setup, conclusion=conclude(loop.comparisons, figures, setup, dataset.task))
     evidence = Evidence.of(dataset, loop.sizes, loop.notes)
     tables = loop.tables.pop((dataset.test_split, None))
     if dataset.training_split is not None:
@@ -77,31 +78,16 @@ class _Loop:
     replicates: int = 0
 
     def run(self) -> None:
-        if self.settings.bootstrap == 0:
-            announce("Computing figures")
-            for sample in self.dataset.samples:
-                for cell, rows in sample.cells():
-                    self._record(self._figures(cell, rows))
-            return
-        plans = [
-            self._plan(cell, rows)
-            for sample in self.dataset.samples
-            for cell, rows in sample.cells()
-        ]
-        # Groups and folds have a budget of their own, so that asking for them changes no total.
-        work = {True: 0, False: 0}
-        for cell, plan in plans:
-            work[cell.is_total] += 0 if plan is None else plan.work
+        methods = named_methods(self.settings.intervals, self.dataset)
+        replicates = replicates_of(self.dataset, self.settings.bootstrap)
         cells = (each for sample in self.dataset.samples for each in sample.cells())
-        for done, ((cell, rows), (_, plan)) in enumerate(zip(cells, plans, strict=True)):
-            announce(f"Computing figures and intervals, table {done + 1:,} of {len(plans):,}")
-            figures = self._figures(cell, rows)
-            if plan is not None:
-                self._resample(figures, plan, work[cell.is_total])
+        for done, (cell, rows) in enumerate(cells, start=1):
+            announce(f"Computing figures and intervals, table {done:,}")
+            count, measures = replicates[cell.is_total], self._measures_in(cell)
+            figures = CellFigures(cell, rows, measures, self.settings, methods, count)
             self._record(figures)
-
-    def _figures(self, cell: Cell, rows: Sample) -> CellFigures:
-        return CellFigures(cell, rows, self._measures_in(cell), self.settings.conf_level)
+            if self._is_lead(cell) and count and figures.bootstrap.was_used:
+                self.replicates = count
 
     def _measures_in(self, cell: Cell) -> dict[str, list[Measure]]:
         """Some set a whole split against the development rows, and mean nothing elsewhere."""
@@ -116,34 +102,6 @@ class _Loop:
     def _is_lead(self, cell: Cell) -> bool:
         return cell == Cell(self.dataset.test_split)
 
-    def _resampled(self, figures: CellFigures) -> dict[str, list[Measure]]:
-        def is_needed(measure: Measure) -> bool:
-            return figures.needs_replicates(measure) or (
-                self._is_lead(figures.cell)
-                and comparisons.needs_replicates(measure, figures.sample)
-            )
-
-        return {
-            name: list(filter(is_needed, figures.measures[name])) for name in figures.sample.models
-        }
-
-    def _plan(self, cell: Cell, rows: Sample) -> tuple[Cell, resampling.Plan | None]:
-        asked = self.settings.bootstrap
-        if not any(self._resampled(self._figures(cell, rows)).values()):
-            return cell, None
-        return cell, resampling.plan(rows, self.settings.seed, bounded=asked is None)
-
-    def _resample(self, figures: CellFigures, plan: resampling.Plan, work: int) -> None:
-        replicates = self.settings.bootstrap or resampling.affordable_replicates(work)
-        if self._is_lead(figures.cell):
-            self.replicates = replicates
-        if replicates == 0:
-            figures.why_no_replicates = _TOO_LARGE
-            return
-        figures.replicates = resampling.resample(
-            plan, figures, self._resampled(figures), replicates, self.settings.seed
-        )
-
     def _record(self, figures: CellFigures) -> None:
         cell, task = figures.cell, self.dataset.task
         self.figures += figures.figures()
@@ -157,6 +115,11 @@ class _Loop:
             self.sizes.append(Size.of(cell.group, figures.sample))
         if self._is_lead(cell):
             self.comparisons += comparisons.compare(figures)
+        self._record_models(figures)
+
+    def _record_models(self, figures: CellFigures) -> None:
+        cell, task = figures.cell, self.dataset.task
+        lead = self.tables[self.dataset.test_split, None]
         for model, summaries in figures.summaries.items():
             if cell.is_total:
                 tables = [*task.split_tables(summaries, self.measures[model])]

@@ -1,6 +1,6 @@
 """Closed-form intervals and tests."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +8,8 @@ from scipy import special
 
 from rbridge_metrics._core.arrays import Bounds, Floats, blocks, dot, ratio
 from rbridge_metrics._core.ranking import Ranking
+
+_HUGE = 1e9  # of both outcomes; beyond, SciPy's beta quantiles lose digits
 
 
 def exact_binomial(successes: ArrayLike, trials: ArrayLike, level: float) -> Bounds:
@@ -17,8 +19,27 @@ def exact_binomial(successes: ArrayLike, trials: ArrayLike, level: float) -> Bou
     tail = (1 - level) / 2
     low = np.where(hits > 0, special.betaincinv(hits, misses + 1, tail), 0.0)
     high = np.where(misses > 0, special.betainccinv(hits + 1, misses, tail), 1.0)
+    if (is_huge := np.minimum(hits, misses) > _HUGE).any():
+        low = np.where(is_huge, _huge_beta_quantile(hits, misses + 1, special.ndtri(tail)), low)
+        high = np.where(is_huge, _huge_beta_quantile(hits + 1, misses, -special.ndtri(tail)), high)
     empty = hits + misses == 0
     return np.where(empty, np.nan, low), np.where(empty, np.nan, high)
+
+
+def _huge_beta_quantile(a: Floats, b: Floats, normal: float) -> Floats:
+    """Cornish and Fisher's expansion, which is then right to the last digit."""
+    n = a + b
+    error, skew = np.sqrt(a * b / (n + 1)) / n, (b - a) / (3 * n * (n + 2))
+    return np.asarray(a / n + normal * error + (normal**2 - 1) * skew)
+
+
+def wilson(successes: ArrayLike, trials: ArrayLike, level: float) -> Bounds:
+    """Wilson's score interval of a proportion, without continuity correction."""
+    hits, n = np.asarray(successes, dtype=np.float64), np.asarray(trials, dtype=np.float64)
+    squared = special.ndtri((1 + level) / 2) ** 2
+    error = np.sqrt(ratio(hits * (n - hits), n) + squared / 4) / (n + squared)
+    low, high = normal_interval((hits + squared / 2) / (n + squared), error, level)
+    return np.where(hits == 0, 0 * low, low).clip(0, 1), np.where(hits == n, 1 + 0 * high, high)
 
 
 def binomial_upper_tail(successes: ArrayLike, trials: ArrayLike, chance: ArrayLike) -> Floats:
@@ -51,27 +72,20 @@ def has_no_width(low: float, high: float) -> bool:
     return high - low <= 1e-14 * abs(high)
 
 
-def student_interval(estimate: float, error: float, level: float, degrees: float) -> Bounds:
-    """With infinite degrees of freedom it is the normal interval."""
-    margin = special.stdtrit(degrees, (1 + level) / 2) * np.asarray(error)
-    return estimate - margin, estimate + margin
+def score_interval(
+    estimate: float, variance: Callable[[float], float], ends: tuple[float, float], level: float
+) -> tuple[float, float]:
+    """The values from which the estimate is not too far, each judged by its own variance."""
+    quantile = float(special.ndtri((1 + level) / 2))
 
+    def limit(inside: float, outside: float) -> float:
+        for _ in range(54):  # scipy.optimize would add a quarter of a second to every start
+            middle = (inside + outside) / 2
+            is_near = (estimate - middle) ** 2 <= quantile**2 * variance(middle)
+            inside, outside = (middle, outside) if is_near else (inside, middle)
+        return inside
 
-def student_p_value(difference: float, error: float, degrees: float) -> float:
-    """Two-sided. Without sampling error, no difference gives 1 and any other is undefined."""
-    if error == 0:
-        return 1.0 if difference == 0 else np.nan
-    return float(2 * special.stdtr(degrees, -abs(difference) / error))
-
-
-def student_test(
-    difference: float, error: float, degrees: float, level: float
-) -> tuple[float, float, float]:
-    """The ends of the interval, and the p-value."""
-    # Models that agree row by row differ only by rounding, which is no evidence.
-    difference, error = (0.0, 0.0) if max(abs(difference), error) < 1e-15 else (difference, error)
-    low, high = student_interval(difference, error, level, degrees)
-    return float(low), float(high), student_p_value(difference, error, degrees)
+    return limit(estimate, ends[0]), limit(estimate, ends[1])
 
 
 def mcnemar_p_value(only_first: float, only_second: float) -> float:
@@ -80,14 +94,6 @@ def mcnemar_p_value(only_first: float, only_second: float) -> float:
         return 1.0
     statistic = (abs(only_first - only_second) - 1) ** 2 / (only_first + only_second)
     return float(special.chdtrc(1, statistic))
-
-
-def paired_proportions(only_first: float, only_second: float, n: float, level: float) -> Bounds:
-    """Bonett and Price's interval for a difference of paired proportions."""
-    first, second = (only_first + 1) / (n + 2), (only_second + 1) / (n + 2)
-    error = np.sqrt((first + second - (first - second) ** 2) / (n + 2))
-    low, high = normal_interval(first - second, error, level)
-    return np.maximum(low, -1.0), np.minimum(high, 1.0)
 
 
 def variance_of_mean(parts: Iterable[tuple[Floats, Floats]], mean: float) -> float:
@@ -106,10 +112,16 @@ def delong_variance(ranking: Ranking, auc: float) -> float:
     return variance_of_mean(positives, auc) + variance_of_mean(negatives, auc)
 
 
-def holm(p_values: Floats) -> Floats:
-    """Holm's step-down adjustment. Undefined tests stay undefined and are not counted."""
-    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
-    adjusted = np.full(len(p_values), np.nan)
-    scaled = p_values[order] * np.arange(len(order), 0, -1)
-    adjusted[order] = np.minimum(np.maximum.accumulate(scaled), 1.0)
-    return adjusted
+def few_events_auc(area: float, variance: float, m: float, n: float, level: float) -> Bounds:
+    """The outer limits of Newcombe's score interval, and of DeLong's on the logit scale."""
+
+    def modelled(at: float) -> float:
+        ties = ((m + n) / 2 - 1) * ((1 - at) / (2 - at) + at / (1 + at))
+        return at * (1 - at) * (1 + ties) / (m * n)
+
+    if not m * n:
+        return np.asarray(np.nan), np.asarray(np.nan)
+    low, high = score_interval(area, modelled, (0.0, 1.0), level)
+    error = ratio(np.sqrt(variance), area * (1 - area))
+    below, above = special.expit(normal_interval(special.logit(area), error, level))
+    return np.fmin(low, below), np.fmax(high, above)

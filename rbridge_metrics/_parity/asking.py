@@ -13,7 +13,7 @@ from rbridge_metrics._data.r_calls import RCalls
 from rbridge_metrics._data.sample import Cell, Sample
 from rbridge_metrics._parity.judging import Answer, Claim
 
-_SHARED = ("definitions.R",)
+_SHARED = ("definitions.R", "intervals.R")
 
 
 @dataclass(frozen=True)

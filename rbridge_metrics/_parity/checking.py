@@ -20,6 +20,7 @@ from rbridge_metrics._parity.asking import Step, ask
 from rbridge_metrics._parity.judging import Claim, Keys, judge
 from rbridge_metrics._parity.quirks import DropIns
 from rbridge_metrics._parity.reading import reading_checks
+from rbridge_metrics._parity.replicates import Redraws
 from rbridge_metrics._progress import announce
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.parity import DEFINITION, NO_COUNTERPART, REPLICATES, Check, Parity
@@ -36,7 +37,7 @@ def check(dataset: Dataset, evaluation: Evaluation, everything: bool = False) ->
     """What is compared is what the evaluation holds, and so what a report prints."""
     announce("Starting R")
     versions = _r.versions()
-    run = _Run(evaluation, everything and dataset.reduction is None)
+    run = _Run(evaluation, everything and dataset.reduction is None, Redraws(dataset, evaluation))
     run.checks += reading_checks(dataset, evaluation)
     for figure in evaluation._figures:
         if figure.scope != "fold_mean":
@@ -67,6 +68,7 @@ def check(dataset: Dataset, evaluation: Evaluation, everything: bool = False) ->
 class _Run:
     evaluation: Evaluation
     with_drop_ins: bool
+    redraws: Redraws
     printed: dict[tuple[str, Cell], list[Figure]] = field(default_factory=lambda: defaultdict(list))
     checks: list[Check] = field(default_factory=list)
     in_r: dict[Keys, float] = field(default_factory=dict)  # R's estimates under our definitions
@@ -108,7 +110,8 @@ class _Run:
     def _claims(self, calls: RCalls, cell: Cell, by_packages: bool) -> Iterator[Claim]:
         own = self.printed[calls.name, cell]
         yield from figures.estimate_claims(calls, own, by_packages)
-        yield from intervals.interval_claims(calls, own)
+        redraw = self.redraws.of(cell, calls.sample)
+        yield from intervals.interval_claims(calls, own, redraw)
         if cell.fold is not None or calls.sample.is_in_blocks:
             return
         evaluation, tables = self.evaluation, list[TableCheck]()
@@ -118,7 +121,7 @@ class _Run:
         if details := evaluation._details if is_lead else evaluation._details_at.get(cell[:2]):
             tables += calls.chart_checks(_tables(details, calls.name))
         if is_lead:
-            yield from comparisons.paired_claims(calls, evaluation)
+            yield from comparisons.paired_claims(calls, evaluation, redraw)
         for each in tables:
             keys = (calls.name, *cell, "pooled", each.table, each.label, None)
             yield Claim(keys, each.part, each.values, each.code, each.variables, each.scale)

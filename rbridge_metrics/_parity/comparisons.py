@@ -1,17 +1,22 @@
 """Check the paired differences between models."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from rbridge_metrics._core.figures import where
+from rbridge_metrics._core.figures import main_slot, where
 from rbridge_metrics._data.r_calls import RCalls
-from rbridge_metrics._parity.intervals import DRAWS_NOTE
+from rbridge_metrics._data.sample import Sample
+from rbridge_metrics._intervals.bootstrap import Wanted, is_resampled
+from rbridge_metrics._parity.figures import why_not_asked
 from rbridge_metrics._parity.judging import Claim, Keys
+from rbridge_metrics._parity.replicates import Redraw
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.overview import all_rows, main_figures
-from rbridge_metrics._results.parity import RANDOM_DRAWS
 from rbridge_metrics._results.setup import Comparison
+
+_TEST = "bootstrap_test(model - other, difference, range, units, means)"
 
 
 def _keys(pair: Comparison, evaluation: Evaluation) -> Keys:
@@ -19,24 +24,56 @@ def _keys(pair: Comparison, evaluation: Evaluation) -> Keys:
     return pair.model, *place, pair.measure, f"against {pair.baseline}", None
 
 
-def paired_claims(calls: RCalls, evaluation: Evaluation) -> Iterator[Claim]:
+def paired_claims(calls: RCalls, evaluation: Evaluation, redraw: Redraw | None) -> Iterator[Claim]:
     """The tests in which this model is compared with a baseline."""
-    for pair in where(evaluation._comparisons, model=calls.name):
-        if pair.method is None:
-            continue
-        keys, test = _keys(pair, evaluation), calls.sample.task.measures[pair.measure].paired
-        interval = Claim(keys, "interval", [pair.low, pair.high])
-        p_value = Claim(keys, "p_value", pair.p_value, is_p_value=True)
-        baseline = {"baseline": list(calls.sample.models).index(pair.baseline) + 1}
-        for claim in (interval, p_value):
-            if test is None or test.method != pair.method:
-                claim.note, claim.reason = DRAWS_NOTE, RANDOM_DRAWS
-            elif calls.weighted or not pair.high > pair.low:
-                claim.note = "R's test cannot take these rows."
+    sample = calls.sample
+    pairs = [each for each in where(evaluation._comparisons, model=calls.name) if each.method]
+    sides = {
+        pair: _sides(pair, sample)
+        for pair in pairs
+        if is_resampled(pair.method)
+        and not why_not_asked(sample.task.measures[pair.measure], calls)
+    }
+    if redraw is not None:
+        redraw.recompute(figure for both in sides.values() for figure in both)
+    for pair in pairs:
+        keys, test = _keys(pair, evaluation), sample.task.measures[pair.measure].paired
+        claims = [Claim(keys, "p_value", pair.p_value, is_p_value=True)]
+        if not np.isnan(pair.low):
+            claims.insert(0, Claim(keys, "interval", [pair.low, pair.high]))
+        for claim in claims:
+            if redraw is not None and pair in sides:
+                yield _resampled(claim, pair, redraw, *sides[pair])
+            elif test is None or test.method != pair.method or calls.weighted or len(claims) < 2:
+                yield replace(claim, note="R's test cannot take these rows.")
             else:
-                template = test.r_interval if claim is interval else test.r_p_value
-                claim.code, claim.variables = template.format(**calls.terms("")), baseline
-            yield claim
+                template = test.r_p_value if claim.is_p_value else test.r_interval
+                baseline = {"baseline": list(sample.models).index(pair.baseline) + 1}
+                yield replace(claim, code=template.format(**calls.terms("")), variables=baseline)
+
+
+def _sides(pair: Comparison, sample: Sample) -> tuple[Wanted, Wanted]:
+    measure = sample.task.measures[pair.measure]
+    place = main_slot(measure, sample.task) or 0
+    return Wanted(pair.model, measure, place), Wanted(pair.baseline, measure, place)
+
+
+def _resampled(
+    claim: Claim, pair: Comparison, redraw: Redraw, ours: Wanted, theirs: Wanted
+) -> Claim:
+    bootstrap = redraw.bootstrap
+    one, other = bootstrap.of([ours, theirs])
+    claim.code = _TEST + ("$p.value" if claim.is_p_value else "$conf.int")
+    claim.scale = redraw.scale(ours)
+    claim.variables = {
+        "model": one.values,
+        "other": other.values,
+        "difference": pair.difference,
+        "range": np.array(ours.measure.range),
+        "units": float(bootstrap.paired_units(ours)),
+        "means": bootstrap.means(ours),
+    }
+    return redraw.settled(claim, ours, theirs)
 
 
 def derived_claims(evaluation: Evaluation, in_r: dict[Keys, float]) -> Iterator[Claim]:

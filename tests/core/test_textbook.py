@@ -122,7 +122,7 @@ def test_asah_differs_although_the_intervals_overlap():
     (test,) = ev.comparisons.query("measure == 'auc'").itertuples()
     assert test.p_value == approx(0.027176, abs=5e-7)
     assert test.difference / ((test.high - test.low) / 2 / 1.959964) == approx(-2.208984)
-    assert ev.conclusion.startswith('"wfns" is better than "s100b"')
+    assert ev.conclusion.startswith('"wfns" discriminates better than "s100b"')
     assert "scores_not_probabilities" in codes(ev)
     assert ev.parity.ok
 

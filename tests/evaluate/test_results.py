@@ -189,7 +189,8 @@ def test_one_model_can_be_overfitted():
     assert "overfitting" in codes(
         rm.evaluate(DEMO / "cars.csv", predicted="deep_tree", **arguments)
     )
-    assert not codes(rm.evaluate(DEMO / "cars.csv", predicted="linear", **arguments))
+    linear = rm.evaluate(DEMO / "cars.csv", predicted="linear", **arguments)
+    assert "overfitting" not in codes(linear)
 
 
 @pytest.mark.parametrize(
@@ -229,9 +230,8 @@ def test_other_rows_weights_do_not_reach_a_group():
 
 
 def test_an_interval_without_width_meets_no_gate():
-    truth, predicted = [1] * 12 + [0] * 40, [1] * 17 + [0] * 35
-    gates = ["recall>=0.99", "recall.low>=0.99"]
-    ev = rm.evaluate(truth=truth, predicted=predicted, weights=[1] * 52, require=gates)
+    gates = ["median_absolute_error<=0.5", "median_absolute_error.high<=0.5"]
+    ev = rm.evaluate(truth=[1.25] * 52, predicted=[1.75] * 50 + [3, 4], require=gates)
     assert list(ev.requirements["met"]) == [True, False]
     assert "interval_without_width" in codes(ev)
 
@@ -261,6 +261,9 @@ def test_models_of_several_classes_are_compared_on_macro_averages():
     for name in ("f1", "auc"):
         (pair,) = ev.comparisons.query("measure == @name").itertuples()
         ours, theirs = (ev.value(name, model=m, average="macro") for m in ("muddled", "right"))
-        assert (pair.difference, pair.method) == (approx(ours - theirs), "paired bootstrap")
+        assert (pair.difference, pair.method) == (
+            approx(ours - theirs),
+            "paired Bayesian bootstrap",
+        )
     assert "accuracy difference" in ev.conclusion
     assert ev.parity.ok

@@ -8,7 +8,7 @@ from scipy import stats
 
 import rbridge_metrics as rm
 from rbridge_metrics._core import arrays
-from rbridge_metrics._evaluate import resampling
+from rbridge_metrics._intervals import bootstrap
 from tests.samples import TASKS, codes, rows
 
 
@@ -69,17 +69,26 @@ def test_stand_ins_for_subjects_keep_the_width():
 
 
 def test_default_work_is_bounded(monkeypatch):
-    monkeypatch.setattr(resampling, "BUDGET", 120 * 500)
-    assert rm.evaluate(rows(), truth="amount", predicted="fit")._setup.replicates == 500
-    monkeypatch.setattr(resampling, "BUDGET", 100)
-    (note,) = rm.evaluate(rows(), truth="amount", predicted="fit", measures=["mae"]).metrics["note"]
-    assert "would take too long" in note
+    def evaluate(n):
+        return rm.evaluate(rows(n), truth="amount", predicted="fit", measures=["mae"])
+
+    assert [evaluate(n)._setup.replicates for n in (120, 20_000)] == [2000, 1000]
+    monkeypatch.setattr(bootstrap, "MOST_WORK", 1000)
+    assert "would take too long" in evaluate(20_000).metrics["note"][0]
 
 
-def test_undefined_replicates_are_counted():
+def test_a_single_event_is_in_every_replicate():
     ev = rm.evaluate(truth=[1] + [0] * 49, score=np.linspace(0.9, 0.1, 50), measures=["pr_auc"])
-    undefined = int(ev.metrics["note"][0].split()[0].replace(",", ""))
-    assert undefined / 2000 == approx((49 / 50) ** 50, abs=0.04)
+    assert ev.metrics["note"].isna().all()
+    assert ev.interval("pr_auc")[0] < 0.5
+
+
+def test_a_fold_of_one_row_is_not_resampled():
+    ev = rm.evaluate(
+        rows(8).reset_index(), truth="amount", predicted="fit", fold="index", measures="mae"
+    )
+    notes = ev.metrics.query("scope == 'fold'")["note"]
+    assert set(notes) == {"No interval: a single row cannot be resampled."}
 
 
 def test_repeats_of_a_subject_do_not_shrink_the_intervals():
@@ -94,7 +103,7 @@ def test_repeats_of_a_subject_do_not_shrink_the_intervals():
     for name in arguments["measures"]:
         assert width(by_subject.interval(name)) == approx(width(honest.interval(name)), rel=0.1)
         assert width(naive.interval(name)) < 0.65 * width(honest.interval(name))
-    assert set(by_subject.metrics["method"]) == {"bootstrap by subject"}
+    assert set(by_subject.metrics["method"]) == {"Bayesian bootstrap by subject"}
     assert "repeats_without_id" in codes(naive)
 
 
@@ -113,7 +122,11 @@ def test_the_paired_bootstrap_agrees_with_a_paired_t_test():
     (found,) = rm.evaluate(frame, **TASKS["regression"], measures=["mae"]).comparisons.itertuples()
     errors = [(frame[model] - frame["amount"]).abs() for model in ("rough", "fit")]
     expected = stats.ttest_rel(*errors).confidence_interval()
-    assert (found.model, found.baseline, found.method) == ("rough", "fit", "paired bootstrap")
+    assert (found.model, found.baseline, found.method) == (
+        "rough",
+        "fit",
+        "paired Bayesian bootstrap",
+    )
     assert (found.low, found.high) == approx(tuple(expected), abs=0.05 * width(expected))
 
 
@@ -128,7 +141,7 @@ def test_identical_models_do_not_differ():
 def test_the_conclusion_names_who_is_beaten():
     frame = rows(400).assign(twin=lambda f: f["fit"] + 1e-3 * (f["w"] - 1.6))
     ev = rm.evaluate(frame, truth="amount", predicted=["rough", "fit", "twin"], measures=["rmse"])
-    assert 'is better than "rough", but is not distinguishable from' in ev.conclusion
+    assert 'has smaller errors than "rough", but is not distinguishable from' in ev.conclusion
 
 
 @pytest.mark.parametrize("seed", range(4))

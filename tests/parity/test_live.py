@@ -62,7 +62,8 @@ def test_counts_too_large_to_repeat_go_to_r_as_a_table(monkeypatch):
     frame = rows().assign(times=lambda f: f["times"] * 10**7)
     table = assert_matches_r(frame, **TASKS["binary"], counts="times").parity.table
     assert "xtabs" in table.query("measure == 'kappa'")["r_call"].iloc[0]
-    assert set(table.query("measure == 'sensitivity' and average.isna()")["status"]) == {"match"}
+    of_events = table.query("measure == 'sensitivity' and label == 'yes'")
+    assert set(of_events["status"]) == {"match"}
 
 
 def test_classes_too_many_for_caret_are_checked_in_base_r():

@@ -8,6 +8,7 @@ import rbridge_metrics as rm
 from rbridge_metrics._cli import main
 from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._intervals import closed_forms as inference
+from rbridge_metrics._intervals import paired
 from rbridge_metrics._parity import quirks
 from rbridge_metrics._tasks import TASKS as DECLARED
 from rbridge_metrics._tasks import find
@@ -79,7 +80,7 @@ def test_a_known_difference_needs_the_drop_in_to_give_rs_number(monkeypatch):
 def test_wrong_intervals_tests_and_curves_are_mismatches(monkeypatch):
     counts = Ranking.counts
     monkeypatch.setattr(inference, "variance_of_mean", lambda *_: 0.001)
-    monkeypatch.setattr(inference, "mcnemar_p_value", lambda *_: 0.25)
+    monkeypatch.setattr(paired, "mcnemar_p_value", lambda *_: 0.25)
     monkeypatch.setattr(Ranking, "counts", lambda *at: replace(c := counts(*at), fn=c.fn + 1))
     ev = rm.evaluate(rows(), **TASKS["binary"], bootstrap=0, check_r=True)
     assert {"auc", "accuracy", "curves"} <= mismatched(ev)

@@ -9,10 +9,11 @@ from rbridge_metrics._core.losses import Losses
 from rbridge_metrics._core.measure import ANY, NON_NEGATIVE, UP_TO_ONE, Analytic, InR, measure
 from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._core.summary import Summaries
-from rbridge_metrics._intervals.closed_forms import normal_interval
+from rbridge_metrics._intervals.closed_forms import exact_binomial, normal_interval
 from rbridge_metrics._tasks.binary.summaries import event_losses, logits, risk_ranking
 from rbridge_metrics._tasks.classes.summaries import losses
 
+_FEW_EVENTS = 10
 _R_BRIER = "weighted.mean((score - event)^2, w)"
 
 
@@ -24,6 +25,7 @@ _R_BRIER = "weighted.mean((score - event)^2, w)"
     meaning="The mean squared error of the probabilities.",
     range=(0.0, 2.0),
     better="lower",
+    beats="gives more accurate probabilities",
     r=InR('performance(prediction({score}, {event}), "rmse")@y.values[[1]]^2', _R_BRIER),
 )
 def brier(sums: Losses) -> Floats:
@@ -76,6 +78,21 @@ def log_loss(sums: Losses) -> Floats:
     return ratio(sums.logarithmic, sums.weight)
 
 
+def _exact_oe(sums: Losses, level: float) -> Bounds:
+    low, high = exact_binomial(sums.events, sums.weight, level)
+    return ratio(low * sums.weight, sums.expected_events), ratio(
+        high * sums.weight, sums.expected_events
+    )
+
+
+def _is_binomial(sums: Losses) -> bool:
+    """Whether the events are few, and the scores add little to the variance of their count."""
+    events, oe = float(sums.events), float(oe_ratio(sums))
+    # The sum of (event − oe × score)², from that of (event − score)².
+    residual = events * (1 - oe) + oe * sums.squared + oe * (oe - 1) * sums.expected_squares
+    return events <= _FEW_EVENTS and bool(residual <= 1.2 * events * (1 - events / sums.weight))
+
+
 @measure(
     title="O:E ratio",
     family="probability",
@@ -85,6 +102,13 @@ def log_loss(sums: Losses) -> Floats:
     range=NON_NEGATIVE,
     better=None,
     undefined="every probability is zero",
+    interval=Analytic(
+        "exact binomial",
+        _exact_oe,
+        "{binom}(sum(w * event), sum(w), conf.level = level)$conf.int / weighted.mean(score, w)",
+        holds=_is_binomial,
+        short_name="exact",
+    ),
     r=InR(None, "sum(w * event) / sum(w * score)"),
 )
 def oe_ratio(sums: Losses) -> Floats:
@@ -103,9 +127,10 @@ def _certain_rows(summaries: Summaries) -> str:
     ) * bool(left_out)
 
 
-def _r_coefficient(predictor: str, place: int) -> InR:
-    fit = f"logistic(event ~ {predictor})"
-    return InR(None, f"coef({fit})[{place}]", f"wald({fit}, {place})")
+_R_INTERCEPT, _R_SLOPE = (
+    "logistic(event ~ offset(qlogis(score)))",
+    "logistic(event ~ qlogis(score))",
+)
 
 
 @measure(
@@ -117,9 +142,11 @@ def _r_coefficient(predictor: str, place: int) -> InR:
     range=ANY,
     better=None,
     undefined="it needs both classes among the rows with a probability between 0 and 1",
-    interval=Analytic("Wald", lambda of, level: _wald(of.intercept, level)),
+    interval=Analytic(
+        "Wald", lambda of, level: _wald(of.intercept, level), f"wald({_R_INTERCEPT}, 1)"
+    ),
     caveat=_certain_rows,
-    r=_r_coefficient("offset(qlogis(score))", 1),
+    r=InR(None, f"coef({_R_INTERCEPT})[1]"),
 )
 def calibration_intercept(calibration: Calibration) -> Floats:
     return calibration.intercept.coefficients[..., 0]
@@ -134,9 +161,9 @@ def calibration_intercept(calibration: Calibration) -> Floats:
     range=ANY,
     better=None,
     undefined="the probabilities of the two classes do not overlap",
-    interval=Analytic("Wald", lambda of, level: _wald(of.slope, level)),
+    interval=Analytic("Wald", lambda of, level: _wald(of.slope, level), f"wald({_R_SLOPE}, 2)"),
     caveat=_certain_rows,
-    r=_r_coefficient("qlogis(score)", 2),
+    r=InR(None, f"coef({_R_SLOPE})[2]"),
 )
 def calibration_slope(calibration: Calibration) -> Floats:
     return calibration.slope.coefficients[..., 1]

@@ -6,21 +6,47 @@ from rbridge_metrics._core.arrays import Bounds, Floats, dot, ratio
 from rbridge_metrics._core.measure import UNIT, Analytic, InR, PairedTest, measure
 from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._core.summary import Summaries
-from rbridge_metrics._intervals.closed_forms import (
-    delong_variance,
-    normal_interval,
-    student_test,
-    variance_of_mean,
-)
+from rbridge_metrics._intervals import closed_forms
+from rbridge_metrics._intervals.paired import Test, student_test
 from rbridge_metrics._tasks.binary.summaries import events, ranking, sorted_scores
 
 _TINY = np.finfo(np.float64).tiny  # stands in for a zero divisor whose term is zero anyway
+# DeLong's interval needs this many rows in the rarer class, and that many times min(AUC, 1 − AUC).
+_FEWEST_FOR_DELONG, _FEWEST_OUT_OF_ORDER = 30, 6
+
+
+def _delong_holds(ranking: Ranking) -> bool:
+    rarer, area = float(min(ranking.positives, ranking.negatives)), float(auc(ranking))
+    return rarer >= _FEWEST_FOR_DELONG and rarer * min(area, 1 - area) >= _FEWEST_OUT_OF_ORDER
 
 
 def _delong(ranking: Ranking, level: float) -> Bounds:
     area = float(auc(ranking))
-    low, high = normal_interval(area, np.sqrt(delong_variance(ranking, area)), level)
+    error = np.sqrt(closed_forms.delong_variance(ranking, area))
+    low, high = closed_forms.normal_interval(area, error if error > 1e-15 else np.nan, level)
     return np.maximum(low, 0.0), np.minimum(high, 1.0)
+
+
+def _with_few_events(ranking: Ranking, level: float) -> Bounds:
+    area, sizes = float(auc(ranking)), (float(ranking.positives), float(ranking.negatives))
+    variance = closed_forms.delong_variance(ranking, area)
+    return closed_forms.few_events_auc(area, variance, *sizes, level)
+
+
+_AUC_INTERVAL = Analytic(
+    "DeLong",
+    _delong,
+    "ci.auc({roc}, conf.level = level)[c(1, 3)]",
+    holds=_delong_holds,
+    kind="auc",
+    otherwise=Analytic(
+        "Newcombe and logit DeLong",
+        _with_few_events,
+        "few_events_auc(steps({score}, {event}))",
+        kind="auc",
+        short_name="newcombe",
+    ),
+)
 
 
 @np.errstate(invalid="ignore", divide="ignore")
@@ -29,12 +55,11 @@ def _placements(summaries: Summaries) -> Floats:
     return np.where(events(summaries.rows), ranked.share_below(step), ranked.share_above(step))
 
 
-def _paired_delong(
-    model: Summaries, baseline: Summaries, difference: float, level: float
-) -> tuple[float, float, float]:
+def _paired_delong(model: Summaries, baseline: Summaries, difference: float, level: float) -> Test:
     gap, event = _placements(model) - _placements(baseline), events(model.rows)
     counts = np.ones(len(gap)) if model.weights is None else model.weights
-    variance = sum(variance_of_mean([(gap[of], counts[of])], difference) for of in (event, ~event))
+    classes = ([(gap[of], counts[of])] for of in (event, ~event))
+    variance = sum(closed_forms.variance_of_mean(each, difference) for each in classes)
     return student_test(difference, float(np.sqrt(variance)), np.inf, level)
 
 
@@ -53,12 +78,18 @@ _ROC_TEST = (
     range=UNIT,
     better="higher",
     undefined="it needs rows both in and outside the class",
-    interval=Analytic("DeLong", _delong),
-    paired=PairedTest("DeLong", _paired_delong, _ROC_TEST + "$conf.int", _ROC_TEST + "$p.value"),
+    interval=_AUC_INTERVAL,
+    beats="discriminates better",
+    paired=PairedTest(
+        "DeLong",
+        _paired_delong,
+        _ROC_TEST + "$conf.int",
+        _ROC_TEST + "$p.value",
+        holds=lambda of: _delong_holds(of[ranking]),
+    ),
     r=InR(
         'performance(prediction({score}, {event}), "auc")@y.values[[1]]',
         "with(steps({score}, {event}), sum(neg * (tp - pos / 2)) / sum(pos) / sum(neg))",
-        "ci.auc({roc}, conf.level = level)[c(1, 3)]",
     ),
 )
 def auc(r: Ranking) -> Floats:

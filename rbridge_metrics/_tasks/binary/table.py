@@ -10,6 +10,8 @@ from rbridge_metrics._tasks.binary.summaries import event_counts
 from rbridge_metrics._tasks.classes import per_class
 from rbridge_metrics._tasks.classes.per_class import by_class
 
+_FEWEST_FOR_LOG_METHOD = 5  # in each of the four cells
+
 
 @measure(
     title="Youden's index",
@@ -41,6 +43,16 @@ def _log_method(hits: Floats, false_hits: Floats, c: Counts, level: float) -> Bo
     return np.exp(low), np.exp(high)
 
 
+def _by_log_method(hits: str, false_hits: str) -> Analytic:
+    return Analytic(
+        "log method",
+        lambda c, level: _log_method(getattr(c, hits), getattr(c, false_hits), c, level),
+        f"with({{tally}}, risk_ratio_interval({hits}, tp + fn, {false_hits}, fp + tn))",
+        holds=lambda c: min(c.tp, c.fp, c.fn, c.tn) >= _FEWEST_FOR_LOG_METHOD,
+        short_name="log",
+    )
+
+
 @measure(
     title="LR+",
     family="per class",
@@ -50,12 +62,8 @@ def _log_method(hits: Floats, false_hits: Floats, c: Counts, level: float) -> Bo
     range=NON_NEGATIVE,
     better=None,
     undefined="there is no false positive, or only one class is observed",
-    interval=Analytic("log method", lambda c, level: _log_method(c.tp, c.fp, c, level)),
-    r=InR(
-        None,
-        "with({tally}, tp / (tp + fn) / (fp / (fp + tn)))",
-        "with({tally}, risk_ratio_interval(tp, tp + fn, fp, fp + tn))",
-    ),
+    interval=_by_log_method("tp", "fp"),
+    r=InR(None, "with({tally}, tp / (tp + fn) / (fp / (fp + tn)))"),
 )
 def lr_positive(c: Counts) -> Floats:
     return _likelihood_ratio(c.tp, c.fp, c)
@@ -70,12 +78,8 @@ def lr_positive(c: Counts) -> Floats:
     range=NON_NEGATIVE,
     better=None,
     undefined="there is no true negative, or only one class is observed",
-    interval=Analytic("log method", lambda c, level: _log_method(c.fn, c.tn, c, level)),
-    r=InR(
-        None,
-        "with({tally}, fn / (tp + fn) / (tn / (fp + tn)))",
-        "with({tally}, risk_ratio_interval(fn, tp + fn, tn, fp + tn))",
-    ),
+    interval=_by_log_method("fn", "tn"),
+    r=InR(None, "with({tally}, fn / (tp + fn) / (tn / (fp + tn)))"),
 )
 def lr_negative(c: Counts) -> Floats:
     return _likelihood_ratio(c.fn, c.tn, c)

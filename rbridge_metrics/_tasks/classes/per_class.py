@@ -7,7 +7,7 @@ from rbridge_metrics._core.measure import (
     InR,
     measure,
 )
-from rbridge_metrics._tasks.classes.proportions import proportion, r_proportion
+from rbridge_metrics._tasks.classes.proportions import proportion, within_class
 from rbridge_metrics._tasks.classes.summaries import class_counts
 
 
@@ -24,7 +24,9 @@ def by_class(statistic: str, confusion_matrix: str = "{cm}") -> str:
     meaning="The share of a class's rows that are found; also called recall.",
     better="higher",
     undefined="the class is never observed",
-    r=r_proportion(by_class("Sensitivity"), "tp", "tp + fn"),
+    paired=within_class(is_event=True),
+    r_call=by_class("Sensitivity"),
+    r_parts=("tp", "tp + fn"),
 )
 def sensitivity(c: Counts) -> Bounds:
     return c.tp, c.positives
@@ -39,7 +41,9 @@ def sensitivity(c: Counts) -> Bounds:
     "instead gives the NPV.",
     better="higher",
     undefined="no other class is observed",
-    r=r_proportion(by_class("Specificity"), "tn", "tn + fp"),
+    paired=within_class(is_event=False),
+    r_call=by_class("Specificity"),
+    r_parts=("tn", "tn + fp"),
 )
 def specificity(c: Counts) -> Bounds:
     return c.tn, c.negatives
@@ -55,7 +59,8 @@ def specificity(c: Counts) -> Bounds:
     "not 100%.",
     better="higher",
     undefined="the class is never predicted",
-    r=r_proportion(by_class("Precision"), "tp", "tp + fp"),
+    r_call=by_class("Precision"),
+    r_parts=("tp", "tp + fp"),
 )
 def precision(c: Counts) -> Bounds:
     return c.tp, c.called_positive
@@ -69,7 +74,8 @@ def precision(c: Counts) -> Bounds:
     meaning="The negative predictive value: the share of negative calls that are right.",
     better="higher",
     undefined="no other class is predicted",
-    r=r_proportion(by_class("Neg Pred Value"), "tn", "tn + fn"),
+    r_call=by_class("Neg Pred Value"),
+    r_parts=("tn", "tn + fn"),
 )
 def npv(c: Counts) -> Bounds:
     return c.tn, c.called_negative
@@ -98,7 +104,8 @@ def f1(c: Counts) -> Floats:
     meaning="The share of rows that truly belong to the class.",
     better=None,
     averaged=False,
-    r=r_proportion(by_class("Prevalence"), "(tp + fn)", "n"),
+    r_call=by_class("Prevalence"),
+    r_parts=("(tp + fn)", "n"),
 )
 def prevalence(c: Counts) -> Bounds:
     return c.positives, c.n

@@ -5,51 +5,81 @@ from typing import Any
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Bounds, ratio
+from rbridge_metrics._core.arrays import Bounds, Flags, ratio
 from rbridge_metrics._core.measure import UNIT, Analytic, InR, Measure, PairedTest
 from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._intervals import closed_forms
+from rbridge_metrics._intervals.paired import Discordance, Test, exact_mcnemar, mcnemar
+from rbridge_metrics._tasks.classes.summaries import events
 
 
-def proportion(**record: Any) -> Callable[[Callable[[Any], Bounds]], Measure]:
-    """Declare a measure from its numerator and denominator, which also give its exact interval."""
+def proportion(
+    *, r_call: str | None, r_parts: tuple[str, str], **record: Any
+) -> Callable[[Callable[[Any], Bounds]], Measure]:
+    """Declare a measure from its numerator and denominator, which also give its intervals.
+
+    `r_parts` are the same two in R, written in `tp`, `fp`, `fn`, `tn` and `n`.
+    """
+    hits, trials = r_parts
+    by_r = f"{hits}, {trials}, conf.level = level"
 
     def declared(parts: Callable[[Any], Bounds]) -> Measure:
+        wilson = Analytic(
+            "Wilson",
+            lambda of, level: closed_forms.wilson(*parts(of), level),
+            f"with({{tally}}, suppressWarnings(prop.test({by_r}, correct = FALSE)))$conf.int",
+            kind="proportion",
+        )
+        exact = Analytic(
+            "exact binomial",
+            lambda of, level: closed_forms.exact_binomial(*parts(of), level),
+            f"with({{tally}}, {{binom}}({by_r}))$conf.int",
+            otherwise=wilson,
+            kind="proportion",
+            short_name="exact",
+        )
         return Measure(
             name=parts.__name__,
             compute=lambda of: ratio(*parts(of)),
             range=UNIT,
-            interval=Analytic(
-                "exact binomial", lambda of, level: closed_forms.exact_binomial(*parts(of), level)
-            ),
+            interval=exact,
+            r=InR(r_call, f"with({{tally}}, {hits} / ({trials}))"),
             **record,
         )
 
     return declared
 
 
-def r_proportion(call: str | None, numerator: str, denominator: str) -> InR:
-    """The R side of a proportion whose parts are written in `tp`, `fp`, `fn`, `tn` and `n`."""
-    return InR(
-        call,
-        f"with({{tally}}, {numerator} / ({denominator}))",
-        f"with({{tally}}, {{binom}}({numerator}, {denominator}, conf.level = level))$conf.int",
+def _discordance(model: Summaries, baseline: Summaries, among: Flags) -> Discordance:
+    """Of some rows, those that only one of the models gets right."""
+    truth = model.rows.truth
+    ours, theirs = (of.rows.model["predicted"] == truth for of in (model, baseline))
+    kinds = among & ours & ~theirs, among & theirs & ~ours, among
+    weights = model.weights
+    return Discordance(
+        *(float((rows if weights is None else weights[rows]).sum()) for rows in kinds)
     )
 
 
 def by_mcnemar(counts_errors: bool) -> PairedTest:
-    def run(
-        model: Summaries, baseline: Summaries, _: float, level: float
-    ) -> tuple[float, float, float]:
-        truth = model.rows.truth
-        ours, theirs = (
-            (of.rows.model["predicted"] == truth) ^ counts_errors for of in (model, baseline)
-        )
-        counts = np.ones(len(truth)) if model.weights is None else model.weights
-        only = float(counts[ours & ~theirs].sum()), float(counts[theirs & ~ours].sum())
-        low, high = closed_forms.paired_proportions(*only, float(counts.sum()), level)
-        return float(low), float(high), closed_forms.mcnemar_p_value(*only)
+    """For the share of all rows that are right, or wrong."""
+
+    def run(model: Summaries, baseline: Summaries, _: float, level: float) -> Test:
+        first, second = (baseline, model) if counts_errors else (model, baseline)
+        everyone = np.ones(len(model.rows.truth), dtype=np.bool_)
+        return mcnemar(_discordance(first, second, everyone), level)
 
     hit = "!=" if counts_errors else "=="
     sides = f"predicted {hit} truth, baseline$predicted {hit} truth"
     return PairedTest("McNemar", run, f"paired_wald({sides})", f"mcnemar({sides})")
+
+
+def within_class(is_event: bool) -> PairedTest:
+    """For the share that is right among the events, or among the other rows."""
+
+    def run(model: Summaries, baseline: Summaries, _: float, level: float) -> Test:
+        return exact_mcnemar(_discordance(model, baseline, events(model.rows) == is_event), level)
+
+    among = f"[event == {is_event:d}]"
+    sides = f"(predicted == truth){among}, (baseline$predicted == truth){among}"
+    return PairedTest("exact McNemar, Tango", run, f"tango({sides})", f"exact_mcnemar({sides})")

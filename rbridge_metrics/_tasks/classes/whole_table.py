@@ -15,7 +15,7 @@ from rbridge_metrics._core.measure import (
 )
 from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._intervals.closed_forms import binomial_upper_tail
-from rbridge_metrics._tasks.classes.proportions import by_mcnemar, proportion, r_proportion
+from rbridge_metrics._tasks.classes.proportions import by_mcnemar, proportion
 from rbridge_metrics._tasks.classes.summaries import confusion_table
 
 
@@ -27,7 +27,9 @@ from rbridge_metrics._tasks.classes.summaries import confusion_table
     meaning="The share of rows classified correctly; read it against the no-information rate.",
     better="higher",
     paired=by_mcnemar(counts_errors=False),
-    r=r_proportion('{cm}$overall["Accuracy"]', "sum(tp)", "n"),
+    beats="classifies more rows correctly",
+    r_call='{cm}$overall["Accuracy"]',
+    r_parts=("sum(tp)", "n"),
 )
 def accuracy(confusion: Confusion) -> Bounds:
     right = total(confusion.counts.tp)
@@ -42,7 +44,8 @@ def accuracy(confusion: Confusion) -> Bounds:
     meaning="The share of rows classified wrongly.",
     better="lower",
     paired=by_mcnemar(counts_errors=True),
-    r=r_proportion('1 - {cm}$overall["Accuracy"]', "sum(fn)", "n"),
+    r_call='1 - {cm}$overall["Accuracy"]',
+    r_parts=("sum(fn)", "n"),
 )
 def error_rate(confusion: Confusion) -> Bounds:
     wrong = total(confusion.counts.fn)
@@ -128,6 +131,7 @@ def _absent_classes(summaries: Summaries) -> str:
     better="higher",
     undefined="only one class is observed",
     caveat=_absent_classes,
+    weighs_classes_alike=True,
     r=InR(
         'mean({cm}$byClass[{rows}"Balanced Accuracy"])',
         "with({tally}, if (sum(tp + fn > 0) > 1) mean(tp / (tp + fn), na.rm = TRUE) else NA)",
@@ -146,7 +150,8 @@ def balanced_accuracy(confusion: Confusion) -> Floats:
     formula="rows of the commonest class / all rows",
     meaning="The accuracy of always guessing the commonest class.",
     better=None,
-    r=r_proportion('{cm}$overall["AccuracyNull"]', "max(tp + fn)", "n"),
+    r_call='{cm}$overall["AccuracyNull"]',
+    r_parts=("max(tp + fn)", "n"),
 )
 def no_information_rate(confusion: Confusion) -> Bounds:
     observed = confusion.counts.positives

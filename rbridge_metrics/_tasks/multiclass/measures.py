@@ -25,6 +25,8 @@ pr_auc = replace(ranking.pr_auc, summary=class_rankings)
     range=UNIT,
     better="higher",
     undefined="only one class is observed",
+    weighs_classes_alike=True,
+    beats="discriminates better",
     r=InR('multiclass.roc(droplevels(truth), probs, direction = ">")$auc', "hand_till()"),
 )
 def auc_hand_till(pairs: Floats) -> Floats:

@@ -17,6 +17,7 @@ from rbridge_metrics._core.measure import (
 from rbridge_metrics._core.moments import AbsoluteErrors, Moments
 from rbridge_metrics._intervals.closed_forms import median_rank
 from rbridge_metrics._tasks.regression.summaries import absolute_errors, moments
+from rbridge_metrics._tasks.regression.tails import long_tailed_errors, long_tailed_shares
 
 _R_MSE = "weighted.mean((predicted - truth)^2, w)"
 
@@ -29,6 +30,7 @@ _R_MSE = "weighted.mean((predicted - truth)^2, w)"
     meaning="The mean squared error, in squared units of the outcome.",
     range=NON_NEGATIVE,
     better="lower",
+    caution=long_tailed_errors,
     r=InR('postResample(predicted, truth)["RMSE"]^2', _R_MSE),
 )
 def mse(m: Moments) -> Floats:
@@ -43,6 +45,8 @@ def mse(m: Moments) -> Floats:
     meaning="The typical size of an error, in units of the outcome; large errors weigh more.",
     range=NON_NEGATIVE,
     better="lower",
+    caution=long_tailed_errors,
+    beats="has smaller errors",
     r=InR('postResample(predicted, truth)["RMSE"]', f"sqrt({_R_MSE})"),
 )
 def rmse(m: Moments) -> Floats:
@@ -57,6 +61,7 @@ def rmse(m: Moments) -> Floats:
     meaning="The sum of squared errors; it grows with the number of rows.",
     range=NON_NEGATIVE,
     better="lower",
+    caution=long_tailed_errors,
     r=InR(
         'postResample(predicted, truth)["RMSE"]^2 * length(truth)',
         "sum(w * (predicted - truth)^2)",
@@ -89,6 +94,7 @@ def mae(m: Moments) -> Floats:
     range=UP_TO_ONE,
     better="higher",
     undefined="the observed values are all equal",
+    caution=long_tailed_errors,
     r=InR(
         'R2(predicted, truth, formula = "traditional")',
         f"1 - {_R_MSE} / spread(truth, truth)",
@@ -107,6 +113,7 @@ def r2(m: Moments) -> Floats:
     range=UNIT,
     better="higher",
     undefined="the observed or the predicted values are all equal",
+    caution=long_tailed_errors,
     r=InR(
         'postResample(predicted, truth)["Rsquared"]',
         "spread(predicted, truth)^2 / spread(predicted, predicted) / spread(truth, truth)",
@@ -120,7 +127,7 @@ def r2_correlation(m: Moments) -> Floats:
 def _order_statistics(errors: AbsoluteErrors, level: float) -> Bounds:
     n = len(errors.sizes) if errors.weights is None else round(errors.weights.sum())
     rank = median_rank(n, level)
-    if rank < 1:
+    if rank < 1 or errors.sizes.min() == errors.sizes.max():
         return np.asarray(np.nan), np.asarray(np.nan)
     places = np.array([rank - 1, n - rank])
     if errors.weights is None:
@@ -138,11 +145,13 @@ def _order_statistics(errors: AbsoluteErrors, level: float) -> Bounds:
     meaning="Half of the errors are smaller than this.",
     range=NON_NEGATIVE,
     better="lower",
-    interval=Analytic("order statistics", _order_statistics),
+    interval=Analytic(
+        "order statistics", _order_statistics, "median_interval(abs(predicted - truth))"
+    ),
+    median_of="abs(predicted - truth)",
     r=InR(
         "median(abs(predicted - truth))",
         "weighted_median(abs(predicted - truth))",
-        "median_interval(abs(predicted - truth))",
     ),
 )
 def median_absolute_error(errors: AbsoluteErrors) -> Floats:
@@ -195,6 +204,7 @@ def bias(m: Moments) -> Floats:
     range=NON_NEGATIVE,
     better="lower",
     undefined="an observed value is zero",
+    caution=long_tailed_shares,
     r=InR(None, "weighted.mean(abs((predicted - truth) / truth), w)"),
 )
 def mape(m: Moments) -> Floats:
@@ -210,6 +220,7 @@ def mape(m: Moments) -> Floats:
     range=SIGNED_UNIT,
     better="higher",
     undefined="all observed and predicted values are one and the same",
+    caution=long_tailed_errors,
     r=InR(
         None,
         "2 * spread(predicted, truth) / (spread(predicted, predicted) + spread(truth, truth)"

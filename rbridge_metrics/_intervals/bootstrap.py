@@ -1,0 +1,224 @@
+"""The bootstrap of one cell, shared by all measures and models, with its default work bounded."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from rbridge_metrics._core import figures
+from rbridge_metrics._core.arrays import Floats, blocks, in_threads, ratio, total
+from rbridge_metrics._core.figures import Slot
+from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._core.summary import Summaries
+from rbridge_metrics._data.sample import Dataset, Sample
+from rbridge_metrics._intervals import units
+from rbridge_metrics._intervals.added_rows import Extended, Kind, classes_of, extended, kind_of
+from rbridge_metrics._intervals.draws import Design
+from rbridge_metrics._intervals.limits import Replicates
+
+# Work is replicates x rows x models, times the classes where each has a probability.
+FULL_WORK = 3_000_000  # within it there are 2,000 replicates
+BUDGET = 8_000_000  # within it there are up to 1,000, but always 200
+MOST_WORK = 600_000_000  # beyond it the default has none
+_METHOD = "Bayesian bootstrap"
+_ADDED_ROWS = 25
+_BATCH_CELLS = 1 << 17
+
+
+def is_resampled(method: str | None) -> bool:
+    return method is not None and _METHOD in method
+
+
+def _row_cost(sample: Sample) -> int:
+    has_columns = any("probabilities" in model for model in sample.models.values())
+    return len(sample.task.levels) if has_columns else 1
+
+
+def replicates_of(dataset: Dataset, asked: int | None) -> dict[bool, int]:
+    """By `Cell.is_total`: groups and folds have their own budget, and so change no total."""
+    if asked is not None:
+        return {True: asked, False: asked}
+    work = {True: 0, False: 0}
+    for cell, rows in (each for sample in dataset.samples for each in sample.cells()):
+        drawn = units.rows_resampled(rows) + _ADDED_ROWS + 3 * len(rows.task.levels)
+        work[cell.is_total] += drawn * _row_cost(rows) * len(rows.models)
+    return {is_total: _affordable(max(each, 1)) for is_total, each in work.items()}
+
+
+def _affordable(work: int) -> int:
+    if 2000 * work <= FULL_WORK:
+        return 2000
+    return 0 if 200 * work > MOST_WORK else int(np.clip(BUDGET // work // 100 * 100, 200, 1000))
+
+
+class Wanted(NamedTuple):
+    """A figure of one model."""
+
+    model: str
+    measure: Measure
+    place: int  # among the measure's slots
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The rows that are weighted for one kind of figure, and their draws."""
+
+    kind: Kind
+    design: Design
+    models: Extended
+    stand_in: bool
+    batches: list[slice]
+    seed: int
+
+    def draw(self, batch: slice) -> tuple[Floats, dict[str, Floats]]:
+        """The units' draws, and by model the weights of the added rows.
+
+        Each model's added rows are right or wrong on their own in a table. Elsewhere they are the
+        same rows, since models with close scores would be close on new rows too.
+        """
+        size, added = batch.stop - batch.start, {}
+        for place, (name, (_, additions)) in enumerate(self.models.items()):
+            stream = [self.seed, batch.start, 1 + place * self.kind.of_table]
+            added[name] = additions.draw(np.random.default_rng(stream), size)
+        return self.design.draw(np.random.default_rng([self.seed, batch.start]), size), added
+
+    def expected(self, name: str) -> Floats:
+        """The mean weights without the added rows, and with them."""
+        added = self.models[name][1].expected
+        return np.array([np.r_[self.design.expected, share * added] for share in (0, 1)])
+
+
+@dataclass
+class Bootstrap:
+    """A seed fixes every replicate, whichever figures are wanted and whatever the threads."""
+
+    sample: Sample
+    summaries: dict[str, Summaries]  # of all rows, by model
+    replicates: int
+    seed: int
+    bounded: bool
+    _estimates: dict[tuple[str, Measure], Floats] = field(default_factory=dict)
+    _slots: dict[Measure, list[Slot]] = field(default_factory=dict)
+    _kinds: dict[tuple[Measure, int], Kind] = field(default_factory=dict)
+    _pools: dict[Kind, Pool] = field(default_factory=dict)
+    _drawn: dict[tuple[Kind, str, str], Replicates] = field(default_factory=dict)
+
+    @property
+    def method(self) -> str:
+        if self.sample.is_in_blocks:
+            return f"{_METHOD} of random blocks"
+        return _METHOD + ("" if self.sample.subjects is None else " by subject")
+
+    @property
+    def was_used(self) -> bool:
+        return bool(self._drawn)
+
+    @cached_property
+    def units(self) -> float:
+        """The number of rows or subjects, less what unequal weights cost them (Kish's)."""
+        sample, weights = self.sample, self.sample.row_weights
+        if sample.subjects is not None:
+            sizes = np.bincount(sample.subjects, weights)
+            return float(sizes.sum() ** 2 / (sizes**2).sum())
+        if sample.weights is None or weights is None:
+            return sample.n
+        return float(weights.sum() ** 2 / (weights * sample.weights).sum())
+
+    @cached_property
+    def _class_sizes(self) -> Floats:
+        if (codes := classes_of(self.sample)) is None:
+            return np.array([self.sample.n], dtype=np.float64)
+        sizes = np.bincount(codes.clip(0), self.sample.counts).astype(np.float64)
+        return sizes[sizes > 0]
+
+    def slot(self, figure: Wanted) -> Slot:
+        if figure.measure not in self._slots:
+            self._slots[figure.measure] = figures.slots(figure.measure, self.sample.task)
+        return self._slots[figure.measure][figure.place]
+
+    def kind(self, figure: Wanted) -> Kind:
+        if (key := figure[1:]) not in self._kinds:
+            self._kinds[key] = kind_of(figure.measure, self.slot(figure), self.sample)
+        return self._kinds[key]
+
+    def means(self, figure: Wanted) -> int:
+        """How many means it is made of; the rows added to two classes make up for the second."""
+        by_class = figure.measure.weighs_classes_alike or self.slot(figure).average == "macro"
+        return len(self._class_sizes) if by_class and len(self.sample.task.levels) > 2 else 1
+
+    def paired_units(self, figure: Wanted) -> float:
+        """A difference in scores is no surer than its rarer class makes it (Satterthwaite's)."""
+        kind = self.kind(figure)
+        if kind.of_table or not kind.each_class:
+            return self.units
+        sizes = self._class_sizes
+        return min(self.units, max(float((1 / sizes).sum() ** 2 / (1 / sizes**3).sum()), 4.0))
+
+    def pool(self, kind: Kind) -> Pool:
+        if kind not in self._pools:
+            chosen = units.of_table if kind.of_table else units.of_rows
+            sample, design, stand_in = chosen(self.sample, self.seed, self.bounded)
+            models = extended(sample, design, kind)
+            cells = max(len(rows) for rows, _ in models.values()) * _row_cost(sample)
+            batches = blocks(self.replicates, max(1, _BATCH_CELLS // cells))
+            self._pools[kind] = Pool(kind, design, models, stand_in, batches, self.seed)
+        return self._pools[kind]
+
+    def of(self, wanted: Iterable[Wanted]) -> list[Replicates]:
+        """Ask for many figures at once, since they share their summaries."""
+        keyed = [((self.kind(each), each.model, each.measure.name), each) for each in wanted]
+        missing: dict[Kind, dict[tuple[str, Measure], None]] = defaultdict(dict)
+        for key, each in keyed:
+            if key not in self._drawn:
+                missing[key[0]][each.model, each.measure] = None
+        for kind, measures in missing.items():
+            self._replicate(self.pool(kind), list(measures))
+        found = ((self._drawn[key], each.place) for key, each in keyed)
+        return [Replicates(drawn.values[at], drawn.centre[at]) for drawn, at in found]
+
+    def _replicate(self, pool: Pool, wanted: list[tuple[str, Measure]]) -> None:
+        rows = {name: pool.models[name][0].rows(name) for name, _ in wanted}
+
+        def statistics(batch: slice) -> list[Floats]:
+            drawn, added = pool.draw(batch)
+            observed, summaries = pool.design.of_rows(drawn), {}
+            for name in rows:
+                weights = np.concatenate([observed, added[name]], axis=1)
+                if batch.start == 0:
+                    weights = np.concatenate([pool.expected(name), weights])
+                summaries[name] = Summaries(rows[name], weights)
+            return [self._statistic(pool, name, each, summaries[name]) for name, each in wanted]
+
+        first = statistics(pool.batches[0])  # also sorts the scores before threads share them
+        found = zip(first, *in_threads(statistics, pool.batches[1:]), strict=True)
+        for (name, measure), parts in zip(wanted, found, strict=True):
+            values = np.concatenate(parts).T
+            for place, each in enumerate(values if pool.stand_in else ()):
+                each[:] = self.for_all_rows(pool, Wanted(name, measure, place), each)
+            self._drawn[pool.kind, name, measure.name] = Replicates(values[:, 2:], values[:, 1])
+
+    def _statistic(self, pool: Pool, name: str, measure: Measure, of: Summaries) -> Floats:
+        if not (pool.stand_in and measure.median_of):
+            return figures.estimates(measure, of)
+        # Few stand-ins lie near a median, so it is the share below it that is resampled, and then
+        # looked up among all rows: Woodruff's method.
+        made = of[measure.summary]
+        is_below = made.sizes <= self.estimate(Wanted(name, measure, 0))
+        return ratio(total(made.weights * is_below), total(made.weights))[..., None]
+
+    def for_all_rows(self, pool: Pool, figure: Wanted, values: Floats) -> Floats:
+        """Stand-ins give how far a replicate lies from their own figure, which comes first."""
+        if not pool.stand_in:
+            return values
+        measure, shifts = figure.measure, values - values[0]
+        if measure.median_of:
+            return np.asarray(self.summaries[figure.model][measure.summary].quantiles(0.5 - shifts))
+        return np.asarray(np.clip(self.estimate(figure) + shifts, *measure.range))
+
+    def estimate(self, figure: Wanted) -> float:
+        if (key := figure[:2]) not in self._estimates:
+            self._estimates[key] = figures.estimates(figure.measure, self.summaries[figure.model])
+        return float(self._estimates[key][figure.place])

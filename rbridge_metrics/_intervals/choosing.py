@@ -1,0 +1,101 @@
+"""Which closed form a figure gets: the first that holds for its rows, or the one asked for."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rbridge_metrics._core import figures
+from rbridge_metrics._core.measure import Analytic, Measure, NoInterval
+from rbridge_metrics._core.summary import Summaries
+from rbridge_metrics._data.sample import Dataset
+from rbridge_metrics._errors import InputError, option, quoted, suggestion
+
+BOOTSTRAP = "bootstrap"  # the name of the method that every measure has
+
+
+class Interval(NamedTuple):
+    low: float = np.nan
+    high: float = np.nan
+    method: str | None = None
+    note: str = ""
+    caution: str | None = None
+
+
+def doubt(method: str) -> str:
+    return (
+        f"These rows are too few, or too one-sided, for this method ({method}), so the interval "
+        "may be too narrow. The default method allows for that."
+    )
+
+
+def named_methods(asked: Any, dataset: Dataset) -> dict[str, str]:
+    """From `intervals`, whose keys are measures or kinds of them, the method of each measure."""
+    if asked is None:
+        return {}
+    if not isinstance(asked, Mapping):
+        raise InputError(
+            f"{option('intervals')} must map a measure to a method, as in "
+            f'{{"proportion": "wilson", "auc": "delong"}}, not {quoted(asked)}.'
+        )
+    named: dict[str, list[Measure]] = {}
+    for each in dataset.task.measures.values():
+        if not isinstance(each.interval, NoInterval):
+            kinds = (form.kind for form in each.closed_forms if form.kind)
+            for key in dict.fromkeys([each.name, *each.aliases, *kinds]):
+                named.setdefault(key, []).append(each)
+    for key in asked:
+        if key not in named:
+            raise InputError(
+                f"{option('intervals')} names {quoted(key)}, which has no interval in a "
+                f"{dataset.task.name} task. {suggestion(key, named)}"
+            )
+    chosen = {}
+    for key in sorted(asked, key=lambda key: -len(named[key])):  # a measure overrides its kind
+        for each in named[key]:
+            chosen[each.name] = _method(key, asked[key], each, dataset)
+    return chosen
+
+
+def _method(key: str, method: Any, measure: Measure, dataset: Dataset) -> str:
+    known = [*(form.name for form in measure.closed_forms), BOOTSTRAP]
+    name = str(method).casefold()
+    if name not in known:
+        raise InputError(
+            f"{option('intervals')} has no method {quoted(method)} for {quoted(key)}. "
+            f"{suggestion(method, known)}"
+        )
+    if name != BOOTSTRAP and not all(sample.is_independent for sample in dataset.samples):
+        raise InputError(
+            f"{option('intervals')} asks for {quoted(method)}, which needs independent rows "
+            f"without {option('weights')} or repeats of an {option('id')}. Leave it out."
+        )
+    return name
+
+
+def closed_forms(
+    measure: Measure, summaries: Summaries, level: float, name: str | None, must_hold: bool
+) -> dict[int, Interval]:
+    """By place among the slots. Unless it must hold, the first may stand with a caution."""
+    sound: dict[int, Interval] = {}
+    doubtful: dict[int, Interval] = {}
+    for form in (each for each in measure.closed_forms if name in (None, each.name)):
+        holds = _holds(measure, form, summaries)
+        if must_hold and holds is not None and not any(holds):
+            continue
+        lows, highs = figures.closed_form(measure, form, summaries, level)
+        for place, (low, high) in enumerate(zip(lows.tolist(), highs.tolist(), strict=True)):
+            if low <= high and (holds is None or holds[place]):
+                sound.setdefault(place, Interval(low, high, form.method))
+            elif low <= high and not must_hold:
+                doubtful.setdefault(place, Interval(low, high, form.method, "", doubt(form.method)))
+        if holds is None or len(sound) == len(holds):
+            break
+    return doubtful | sound
+
+
+def _holds(measure: Measure, form: Analytic, summaries: Summaries) -> list[bool] | None:
+    if form.holds is None:
+        return None
+    made = summaries[measure.summary]
+    return list(np.ravel(made.map(form.holds) if measure.summary.averages else form.holds(made)))

@@ -1,0 +1,176 @@
+"""Intervals, tests and conclusions where the rows or the events are few."""
+
+import numpy as np
+import pytest
+from pytest import approx  # noqa: PT013
+from scipy import optimize, special, stats
+
+import rbridge_metrics as rm
+from tests.samples import DEMO, codes, rows
+
+
+def table(tn, fp, fn, tp, **more):
+    return rm.evaluate(truth=[0, 0, 1, 1], predicted=[0, 1, 0, 1], counts=[tn, fp, fn, tp], **more)
+
+
+def figure(ev, name):
+    return ev.metrics.query("measure == @name").iloc[0]
+
+
+def compared(ev, name):
+    return ev.comparisons.query("measure == @name").iloc[0]
+
+
+def found_by(first, second):
+    """Of 15 cases, with 20 controls that both models leave alone."""
+    calls = {k: [1] * n + [0] * (35 - n) for k, n in {"a": first, "b": second}.items()}
+    return rm.evaluate(truth=[1] * 15 + [0] * 20, predicted=calls, bootstrap=0)
+
+
+def binormal(events, others, auc):
+    """Evenly spread scores, whose AUC is close to the one given."""
+    quantiles = [special.ndtri((np.arange(n) + 0.5) / n) for n in (events, others)]
+    score = np.r_[quantiles[0] + 2**0.5 * special.ndtri(auc), quantiles[1]]
+    return {"truth": np.arange(len(score)) < events, "score": score, "measures": ["auc"]}
+
+
+def test_sensitivities_are_compared_by_the_exact_test_within_the_cases():
+    pair = compared(found_by(10, 14), "sensitivity")
+    assert (pair.p_value, pair.method) == (approx(2 * 0.5**4), "exact McNemar, Tango")
+
+
+def test_without_a_discordant_row_a_difference_is_still_uncertain():
+    ev = found_by(10, 10)
+    for name, n in {"sensitivity": 15, "specificity": 20}.items():
+        limit = 1.959964**2 / (n + 1.959964**2)
+        assert list(compared(ev, name)[["low", "high", "p_value"]]) == approx([-limit, limit, 1])
+
+
+def test_tangos_limits_are_where_the_score_test_just_rejects():
+    """The constrained estimate is found numerically here, rather than from its formula."""
+    truth, gained, lost, n = [1] * 40 + [0], 9, 3, 40
+    calls = {"a": [0] * 9 + [1] * 31 + [0], "b": [1] * 37 + [0] * 4}
+    pair = compared(rm.evaluate(truth=truth, predicted=calls, bootstrap=0), "sensitivity")
+    for limit in (pair.low, pair.high):
+        share = optimize.brentq(
+            lambda q, d=limit: gained / (q + d) + lost / q - 2 * 28 / (1 - 2 * q - d),
+            max(0, -limit) + 1e-9,
+            (1 - limit) / 2 - 1e-9,
+        )
+        score = (gained - lost - n * limit) / np.sqrt(n * (2 * share + limit * (1 - limit)))
+        assert abs(score) == approx(1.959964)
+
+
+def test_a_perfect_sensitivity_in_15_cases_is_not_taken_for_granted():
+    ev = table(85, 15, 0, 15, require="youden.low>=0.75")
+    assert 0.63 < ev.interval("youden")[0] < 0.69
+    assert not ev.requirements["met"].any()
+    assert ev.interval("lr_negative") == approx((0, 0.22), abs=0.04)  # mid-p: 0.181 / 0.85
+
+
+def test_the_bootstrap_of_a_proportion_is_the_mid_p_interval():
+    ev = table(5000, 5000, 2, 10, intervals={"recall": "bootstrap"}, bootstrap=20_000)
+
+    def tail(p):
+        return stats.binom.sf(10, 12, p) + stats.binom.pmf(10, 12, p) / 2
+
+    expected = [optimize.brentq(lambda p, at=at: tail(p) - at, 0, 1) for at in (0.025, 0.975)]
+    assert ev.interval("sensitivity") == approx(expected, abs=0.012)
+
+
+def test_one_event_gives_the_exact_interval_of_observed_to_expected():
+    ev = rm.evaluate(truth=[1] + [0] * 275, score=[0.012] * 276, require="oe_ratio.high<=1.2")
+    assert ev.interval("oe_ratio") == approx((0.008, 1.668), abs=5e-4)
+    assert not ev.requirements["met"].any()
+    assert ev.interval("net_benefit")[1] > 0  # though no row reaches the threshold
+
+
+def test_balanced_classes_have_like_limits_for_both_accuracies():
+    truth = np.repeat([0, 1, 2], 10)
+    ev = rm.evaluate(truth=truth, predicted=np.r_[1, truth[1:]], task="multiclass")
+    assert ev.interval("balanced_accuracy") == approx(ev.interval("accuracy"), abs=0.025)
+
+
+@pytest.mark.parametrize(
+    ("events", "auc", "method"),
+    [(41, 0.6, "DeLong"), (41, 0.8, "DeLong"), (41, 0.97, "Newcombe"), (10, 0.7, "Newcombe")],
+)
+def test_delong_is_kept_where_it_holds(events, auc, method):
+    assert figure(rm.evaluate(**binormal(events, 72, auc)), "auc").method.startswith(method)
+
+
+@pytest.mark.parametrize("design", [{}, {"weights": [1, 2] * 15}, {"id": np.arange(30) // 2}])
+def test_a_perfect_model_has_no_interval_without_width(design):
+    truth = np.arange(30) % 3 == 0
+    ev = rm.evaluate(truth=truth, score={"a": 0.1 + 0.8 * truth, "b": 0.2 + 0.7 * truth}, **design)
+    for found in (ev.metrics, ev.comparisons):
+        assert (found.dropna(subset="low").eval("high - low") > 1e-3).all()
+    assert ev.interval("auc", model="a")[0] < 0.97
+
+
+def test_errors_that_are_all_zero_give_no_interval():
+    amounts = np.linspace(1, 2, 30)
+    found = figure(rm.evaluate(truth=amounts, predicted=amounts), "rmse")
+    assert np.isnan(found.low)
+    assert "no variation" in found.note
+
+
+def test_a_named_method_is_used_and_named():
+    ev = table(40, 10, 5, 15, intervals={"proportion": "Wilson", "specificity": "exact"})
+    expected = stats.binomtest(15, 20).proportion_ci(method="wilson")
+    assert ev.interval("sensitivity") == approx(tuple(expected))
+    methods = [figure(ev, name).method for name in ("accuracy", "specificity")]
+    assert methods == ["Wilson", "exact binomial"]
+
+
+def test_a_named_method_that_does_not_hold_has_a_caution():
+    ev = rm.evaluate(**binormal(8, 50, 0.9), intervals={"auc": "delong"}, require="auc.low>=0.5")
+    found = figure(ev, "auc")
+    assert found.method == "DeLong"
+    assert found.caution in found.note
+    assert not ev.requirements["met"].any()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"intervals": "wilson"}, "must map a measure to a method"),
+        ({"intervals": {"proportions": "wilson"}}, '"proportion"'),
+        ({"intervals": {"accuracy": "wald"}}, '"wilson"'),
+        ({"intervals": {"kappa": "wilson"}}, '"bootstrap"'),
+        ({"intervals": {"accuracy": "wilson"}, "weights": [1, 2, 1, 2]}, "independent rows"),
+    ],
+)
+def test_a_wrong_choice_of_method_is_refused(arguments, message):
+    with pytest.raises(rm.InputError, match=message):
+        table(40, 10, 5, 15, **arguments)
+
+
+def test_a_long_tail_gives_a_caution_that_a_gate_respects():
+    truth, errors = np.linspace(50, 60, 200), special.ndtri(np.linspace(0.01, 0.99, 200))
+    gates = ["rmse.high<=10", "mae.high<=10"]
+    plain = rm.evaluate(truth=truth, predicted=truth + errors, require=gates)
+    tailed = rm.evaluate(truth=truth, predicted=truth + np.r_[12, errors[1:]], require=gates)
+    assert list(plain.requirements["met"]) == [True, True]
+    assert list(tailed.requirements["met"]) == [False, True]
+    assert "unreliable_interval" in codes(tailed)
+
+
+def test_a_handful_of_subjects_gives_a_caution():
+    ev = rm.evaluate(rows().assign(id=np.arange(120) % 4), truth="amount", predicted="fit", id="id")
+    assert "only 4 subjects" in figure(ev, "mae").caution
+
+
+def test_the_conclusion_names_the_respect_and_what_disagrees():
+    frame = rows(600)
+    logit = special.logit(frame["p"])
+    noisy = special.expit(0.7 * (logit + np.random.default_rng(1).normal(0, 1, 600)))
+    scores = {"old": noisy, "shifted": special.expit(logit + 2)}
+    said = rm.evaluate(truth=frame["event"], score=scores, positive="yes").conclusion
+    assert said.startswith('"shifted" discriminates better than "old" (AUC difference')
+    assert 'But "old" has a significantly better Brier score' in said
+
+
+def test_the_conclusion_is_one_sentence_when_nothing_disagrees():
+    ev = rm.evaluate(DEMO / "cars.csv", truth="price", predicted=["linear", "deep_tree"])
+    assert "But" not in ev.conclusion
