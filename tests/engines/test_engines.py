@@ -1,5 +1,7 @@
 """DuckDB and Polars against the in-memory result."""
 
+from dataclasses import replace
+
 import duckdb
 import numpy as np
 import polars as pl
@@ -7,11 +9,14 @@ import pytest
 
 import rbridge_metrics as rm
 from rbridge_metrics._cli import main
+from rbridge_metrics._core.summary import summary
 from rbridge_metrics._data import engines
+from rbridge_metrics._tasks import TASKS, find
 from rbridge_metrics._tasks.classes import engine as classes
 from rbridge_metrics._tasks.regression import engine as regression
+from rbridge_metrics._tasks.regression.summaries import AMOUNTS
 from tests.engines.agreement import CASES, FRAME, assert_agrees, side_by_side
-from tests.samples import codes, rows
+from tests.samples import WITH_TOY, codes, rows
 
 each_engine = pytest.mark.parametrize(
     "lazy", [duckdb.from_df, lambda frame: pl.from_pandas(frame).lazy()], ids=["duckdb", "polars"]
@@ -79,6 +84,26 @@ def test_r_notices_a_wrong_sum_in_the_engine(monkeypatch):
     )
     ev = rm.evaluate(duckdb.from_df(FRAME), **CASES["regression"], bootstrap=0, check_r=True)
     assert "mae" in set(ev.parity.table.query("status == 'mismatch'")["measure"])
+
+
+@each_engine
+def test_a_summary_that_does_not_declare_itself_for_engines_is_refused(lazy, monkeypatch):
+    """On the engine's means of blocks, this would be a wrong number marked as exact."""
+    cubes = summary(AMOUNTS)(lambda of: np.abs(of.rows.model["predicted"] - of.rows.truth) ** 3)
+    new = replace(find("mae"), name="cubed", summary=cubes, compute=np.mean)
+    monkeypatch.setitem(TASKS["regression"].measures, "cubed", new)
+    arguments = CASES["regression"] | {"bootstrap": 0}
+    assert "cubed" in set(rm.evaluate(FRAME, **arguments).metrics["measure"])
+    assert "cubed" not in set(rm.evaluate(lazy(FRAME), **arguments).metrics["measure"])
+    with pytest.raises(rm.InputError, match='"cubed" needs the rows themselves, in memory'):
+        rm.evaluate(lazy(FRAME), **arguments, measures=["cubed"])
+
+
+@each_engine
+@pytest.mark.parametrize("task", ["bearings"])
+def test_a_task_that_does_not_declare_itself_for_engines_is_refused(lazy, task):
+    with pytest.raises(rm.InputError, match="cannot summarise the rows of a bearings task"):
+        rm.evaluate(lazy(FRAME), **WITH_TOY[task])
 
 
 @each_engine
