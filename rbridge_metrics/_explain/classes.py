@@ -146,7 +146,7 @@ class ClassConventions(Conventions):
         forms = super().interval_forms(measure)
         if measure.name not in _TRIALS:
             return forms
-        return [*forms, replace(forms[0], method="Wald", bounds=partial(_wald, measure))]
+        return [*forms, Analytic("Wald", partial(_wald, measure), "")]
 
     def interval_call(self, measure: Measure, form: Analytic, slot: Slot | None) -> str:
         if measure.name not in _TRIALS:

@@ -140,11 +140,12 @@ class Conventions:
     def interval_ends(
         self, measure: Measure, slot: Slot | None, level: float
     ) -> Iterator[Definition]:
-        """Of each closed form, ours first. Averages over classes have none."""
+        """Of each closed form. Averages over classes have none."""
         if slots(measure, self.task)[self._place(measure, slot)].average:
             return
         for form in self.interval_forms(measure):
             r, how = self.interval_call(measure, form, slot), [f"conf_level={level}"]
+            how.append(f"intervals={{{{{measure.name!r}: {form.name!r}}}}}")
             for end, aspect in enumerate(ENDS):
                 yield Definition(
                     f"it is the {ENDS[aspect]} end of the {level:.0%} {form.method} interval, "
@@ -158,12 +159,12 @@ class Conventions:
                 )
 
     def interval_forms(self, measure: Measure) -> list[Analytic]:
-        return [measure.interval] if isinstance(measure.interval, Analytic) else []
+        return measure.closed_forms
 
     def interval_call(self, measure: Measure, form: Analytic, slot: Slot | None) -> str:
         """R code for both ends at a level of 0.95."""
         at = slots(measure, self.task)[self._place(measure, slot)]
-        return r_template(measure.r.interval, measure, at, self.seen)
+        return r_template(form.r, measure, at, self.seen)
 
     def _has_interval(self, measure: Measure, slot: Slot | None, seen: SeenRows) -> bool:
         estimate = seen.figures(measure)[self._place(measure, slot, seen)]

@@ -72,6 +72,7 @@ DIFFERENCES = [
     ("0.6553", T, "auc", "in place of scores", 0.7007576),
     ("0.9618182", ORIGIN, "r2", "about zero", 0.6563636),
     ("0.5090", FIFTEEN_OF_20, "accuracy", "lower end of the 95% exact", 0.75),
+    ("0.5313", FIFTEEN_OF_20, "accuracy", "lower end of the 95% Wilson", 0.75),
     ("0.5602", FIFTEEN_OF_20, "accuracy", "lower end of the 95% Wald", 0.75),
     ("0.7272727", F1_IS_NOT_YOUDEN, "f1", "highest F1", 2 / 3),
     ("1.000", FOLDS, "auc", "mean of 2 folds", 0.75),
