@@ -19,6 +19,7 @@ __all__ = [
     "predict_in_r",
     "reconcile",
     "rocr",
+    "scorer",
     "testing",
     "write_report",
 ]
@@ -32,6 +33,7 @@ _HOMES = {
     "plot": "_report.plotting",
     "predict_in_r": "_predict.api",
     "reconcile": "_reconcile.api",
+    "scorer": "_scoring.scorer",
     "write_report": "_report.writing",
 }
 
@@ -45,6 +47,7 @@ if _TYPE_CHECKING:
     from rbridge_metrics._report.writing import write_report
     from rbridge_metrics._results.evaluation import Evaluation
     from rbridge_metrics._results.storage import load
+    from rbridge_metrics._scoring.scorer import scorer
 else:
 
     def __getattr__(name: str) -> object:

@@ -14,6 +14,7 @@ from pathlib import Path
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from rbridge_metrics._cli import (
+    config,
     demo,
     evaluating,
     explain,
@@ -109,7 +110,8 @@ def _run(arguments: Sequence[str] | None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: terminal.warn(str(message))
-            status = _app()(arguments, exit_on_error=False, print_error=False) or 0
+            app, typed = _app(), list(sys.argv[1:] if arguments is None else arguments)
+            status = app(config.expanded(app, typed), exit_on_error=False, print_error=False) or 0
             sys.stdout.flush()
             sys.stderr.flush()
             return int(status)
