@@ -32,6 +32,27 @@ def _assignments(flag: str, texts: list[str], example: str) -> dict[str, float]:
     return assigned
 
 
+def _one_or_all(values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else values
+
+
+def _thresholds(texts: list[str]) -> Any:
+    """One to a flag, since 0,5 may be meant as a half."""
+    by_model: dict[str, list[float]] = {}
+    for text in texts:
+        model, _, value = text.rpartition("=")
+        try:
+            by_model.setdefault(model.strip(), []).append(float(value))
+        except ValueError:
+            raise InputError(
+                f"--threshold cannot read {quoted(text)}. Write it like 0.2 or MODEL=0.2, and "
+                "repeat the flag for several."
+            ) from None
+    if "" in by_model and len(by_model) > 1:
+        raise InputError("Name the model in every --threshold, as in MODEL=0.2, or in none.")
+    return _one_or_all(by_model[""]) if "" in by_model else by_model
+
+
 def given(options: Any) -> dict[str, Any]:
     return {name: value for name, value in asdict(options).items() if value is not None}
 
@@ -53,8 +74,9 @@ class Columns:
     "All classes, in order: a,b,c."
     task: Task | None = None
     "Needed only where it cannot be told from the data."
-    threshold: float | None = None
-    "A score at or above it is positive; 0.5 for probabilities."
+    threshold: list[str] | None = None
+    """A score at or above it is positive; 0.5 for probabilities. Repeat it for several, of which
+    the first decides the classes, or as MODEL=0.2 for each model's own."""
     low_is_positive: bool | None = None
     "The score falls with the event, as scorecard points do."
     grade: str | None = None
@@ -65,10 +87,10 @@ class Columns:
     "The time at which the risks are judged."
     split: str | None = None
     "Column that marks train and test rows."
-    by: str | None = None
-    "Column of subgroups."
-    fold: str | None = None
-    "Column of resamples."
+    by: list[str] | None = None
+    "Column of subgroups. Repeat it for the subgroups of several columns in turn."
+    fold: list[str] | None = None
+    "Column of resamples. Repeat it where several columns together name one."
     model: str | None = None
     "Column of model names, in a long layout."
     id: str | None = None
@@ -84,6 +106,10 @@ class Columns:
 
     def arguments(self) -> dict[str, Any]:
         arguments = given(self)
+        for flag in {"by", "fold"} & arguments.keys():
+            arguments[flag] = _one_or_all(arguments[flag])
+        if self.threshold:
+            arguments["threshold"] = _thresholds(self.threshold)
         if self.levels is not None:
             arguments["levels"] = items(self.levels)
         if self.probabilities and len(self.probabilities) == 1:
@@ -110,7 +136,7 @@ class Figures:
     costs: list[str] | None = None
     "Cost of each error as TRUTH:PREDICTED=COST, such as yes:no=5,no:yes=1."
     prevalence: float | None = None
-    "Also give PPV and NPV at this prevalence."
+    "Also give PPV, NPV and net benefit at this prevalence."
     threshold_for: list[str] | None = None
     "Find the threshold that reaches precision=0.8, recall=0.9 or specificity=0.95."
     require: list[str] | None = None
@@ -159,6 +185,8 @@ class Reading:
     "Of a text file, where it cannot be told."
     decimal: str | None = None
     "The decimal mark, where it cannot be told."
+    config: Path | None = None  # read before the flags are parsed, so it stays None
+    "A TOML file whose keys are the arguments of evaluate and write_report. Flags win."
 
 
 @Parameter(name="*", group=Group("The document", sort_key=3))
@@ -175,7 +203,7 @@ class Document:
     sign_off: bool | None = None
     "End with lines for signatures."
     paper: Literal["a4", "letter"] | None = None
-    "The PDF's page size; a4 by default."
+    "The page size of the PDF and the Word file; a4 by default."
     templates: Path | None = None
     "A folder of files that replace the templates of the same name."
 

@@ -5,11 +5,15 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from rbridge_metrics._errors import InputError, listed, option, quoted
 
 KEYS = ("split", "by", "fold", "model", "id", "weights", "counts", "time", "grade")
 KEY_NAMES: dict[str, Any] = {"split": "split", "by": "group", "fold": "fold"}  # in results
 ROUNDED_SUM = 0.020001  # probabilities printed to two decimals miss 1 by about this much
+MOST_THRESHOLDS = 100
 # Those that only some tasks take.
 TASK_ARGUMENTS: tuple[str, ...] = (
     "score",
@@ -34,7 +38,7 @@ class Request:
     positive: Any = None
     levels: Any = None
     task: str | None = None
-    threshold: float | None = None
+    threshold: Any = None  # a number, several, or a mapping from each model to either
     costs: Any = None
     prevalence: float | None = None
     threshold_for: Any = None
@@ -60,12 +64,38 @@ class Request:
         require_choice("missing", self.missing, ("raise", "drop"), optional=False)
         require_choice("truth_in", self.truth_in, ("rows", "columns"))
         require_choice("engine", self.engine, ("duckdb",))
-        require_number("threshold", self.threshold, -float("inf"), float("inf"))
+        if isinstance(self.threshold, pd.Series) and self.threshold.index.inferred_type == "string":
+            object.__setattr__(self, "threshold", self.threshold.to_dict())  # a Series, by model
+        if self.threshold is not None:
+            by_model = isinstance(self.threshold, Mapping)
+            for each in self.threshold.values() if by_model else [self.threshold]:
+                thresholds_in(each)
+        if self.low_is_positive not in (None, False, True):
+            raise InputError(
+                f"{option('low_is_positive')} must be true or false, not {self.low_is_positive!r}."
+            )
         require_number("prevalence", self.prevalence, 0, 1)
         if self.levels is not None and (
             isinstance(self.levels, str | set | Mapping) or not hasattr(self.levels, "__len__")
         ):
             raise InputError(f"{option('levels')} must list the classes in order.")
+
+
+def thresholds_in(given: Any) -> list[Any]:
+    """One model's thresholds, of which the first decides the classes."""
+    is_list = isinstance(given, list | tuple | range) or getattr(given, "shape", ())
+    values = (
+        list(given if isinstance(given, list | tuple) else np.asarray(given))
+        if is_list
+        else [given]
+    )
+    if not 1 <= len(values) <= MOST_THRESHOLDS:
+        raise InputError(
+            f"{option('threshold')} takes 1 to {MOST_THRESHOLDS} numbers, not {len(values):,}."
+        )
+    for value in values:
+        require_number("threshold", value, -np.inf, np.inf, optional=False)
+    return values
 
 
 def require_choice(

@@ -31,7 +31,7 @@ MOST_SUMMARY_ROWS = 1_000_000
 COUNT, WEIGHT = "count", "weight"  # a row's repeats, and its weight times those
 
 _TOTAL_COUNT, _MEAN_WEIGHT = "count (sum)", "weight (mean)"
-_LABEL_KEYS = ("split", "by", "fold", "model")
+_LABEL_KEYS = ("split", "by", "fold", "model", "grade")
 _ENGINES = ("duckdb", "_duckdb", "polars", "pyspark", "py4j", "narwhals")
 
 
@@ -127,8 +127,8 @@ class Source:
 
     @property
     def keys(self) -> list[str]:
-        """The frame's columns of splits, groups, folds and model names."""
-        return [self.plain[name] for key, name in self.roles.keys.items() if key in _LABEL_KEYS]
+        """The frame's columns of splits, groups, folds, model names and grades."""
+        return [self.plain[name] for key, name in self.roles if key in _LABEL_KEYS]
 
     def column(self, name: Any) -> nw.Expr:
         return nw.col(self.plain[name])
@@ -144,7 +144,8 @@ class Source:
         if self.rows <= size:
             return self
         drawn = backends.with_lots(self.frame).filter(nw.col(LOT) < LOTS * size // self.rows)
-        return replace(self, frame=drawn.drop(LOT), rows=size)
+        request = replace(self.request, grade=None)  # its development rows may lack a rare one
+        return replace(self, request=request, frame=drawn.drop(LOT), rows=size)
 
     def grouped(self, by: Sequence[str], **aggregates: nw.Expr) -> pd.DataFrame:
         """One row per combination, in a fixed order, with its count and weight."""

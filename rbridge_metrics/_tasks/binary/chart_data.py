@@ -13,7 +13,9 @@ from rbridge_metrics._core.rows import Predictions
 from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._data.sample import Sample
 from rbridge_metrics._data.task import Table
-from rbridge_metrics._tasks.binary import curves, probability, table, thresholds
+from rbridge_metrics._tasks.bands.means import TENTHS
+from rbridge_metrics._tasks.binary import curves, decisions, table, thresholds
+from rbridge_metrics._tasks.binary.parsing import as_given
 from rbridge_metrics._tasks.binary.summaries import events, logits
 from rbridge_metrics._tasks.binary.summaries import ranking as by_score
 from rbridge_metrics._tasks.classes import per_class
@@ -24,16 +26,19 @@ if TYPE_CHECKING:
 CURVE_POINTS = 400
 _BINS = 20
 _BELOW_ONE = np.nextafter(1.0, 0.0)
-_DECISION_THRESHOLDS = np.arange(1, 100) / 100
 
 
 def of_score(task: "Binary", sample: Sample, summaries: Summaries, level: float) -> Iterator[Table]:
     model, ranking = summaries.rows.model, summaries[by_score]
+    if "thresholds" in model:
+        for figure in decisions.at_thresholds(sample, summaries, level):
+            yield "at_thresholds", figure
     if ranking.positives and ranking.negatives:
-        yield from _of_scores(task, ranking, "is_probability" in model)
-        yield from _best_thresholds(task, ranking, model)
+        for name, columns in (*_at_cutoffs(task, ranking), *_best_thresholds(task, ranking, model)):
+            yield name, columns | {"threshold": as_given(columns.get("threshold", np.nan), model)}
+        yield from _distributions(task, ranking, model)
         if "is_probability" in model:
-            yield "decision_curve", _decision_curve(ranking)
+            yield "decision_curve", decisions.decision_curve(ranking, model)
             yield from _calibration(sample, summaries, level)
 
 
@@ -49,20 +54,22 @@ def curve(ranking: Ranking, label: str, points: int) -> Iterator[Table]:
         )
 
 
-def _of_scores(task: "Binary", ranking: Ranking, is_probability: bool) -> Iterator[Table]:
-    positive = task.positive
-    yield from curve(ranking, task.levels[positive], CURVE_POINTS)
-    tenths = quantile_places(ranking.positive + ranking.negative, np.arange(1, 10) / 10)
+def _at_cutoffs(task: "Binary", ranking: Ranking) -> Iterator[Table]:
+    yield from curve(ranking, task.levels[task.positive], CURVE_POINTS)
+    tenths = quantile_places(ranking.positive + ranking.negative, TENTHS)
     yield "operating_points", _at_steps(ranking, np.unique(tenths))
-    low, high = (0.0, 1.0) if is_probability else (ranking.scores[-1], ranking.scores[0])
-    edges = np.linspace(low, high, _BINS + 1)
+
+
+def _distributions(task: "Binary", ranking: Ranking, model: Predictions) -> Iterator[Table]:
+    edges = np.linspace(ranking.scores[-1], ranking.scores[0], _BINS + 1)
+    if "is_probability" in model:
+        edges = curves.steps_up_to(edges[-1], _BINS)
     above = ranking.counts_at(np.append(edges[:-1], np.inf))
-    for code, reached in ((positive, above.tp), (1 - positive, above.fp)):
-        bins = {
-            "start": edges[:-1],
-            "end": edges[1:],
-            "share": -np.diff(reached) / reached[0] + 0.0,
-        }
+    rising = slice(None, None, -1 if "low_is_positive" in model else 1)
+    edges = as_given(edges, model)[rising]
+    for code, reached in ((task.positive, above.tp), (1 - task.positive, above.fp)):
+        shares = -np.diff(reached) / reached[0] + 0.0
+        bins = {"start": edges[:-1], "end": edges[1:], "share": shares[rising]}
         yield "score_distribution", {"label": task.levels[code], **bins}
 
 
@@ -88,15 +95,6 @@ def _best_thresholds(task: "Binary", ranking: Ranking, model: Predictions) -> It
         priced = {"cost": cost(counts)} if "costs" in model else {}
         point = {"threshold": cutoff, **curves.operating_figures(counts), **priced}
         yield "thresholds", {"rule": rule, **point, "note": note}
-
-
-def _decision_curve(ranking: Ranking) -> dict[str, Any]:
-    grid = _DECISION_THRESHOLDS
-    return {
-        "threshold": grid,
-        "net_benefit": probability.benefit(ranking.counts_at(grid), grid),
-        "treat_all": probability.benefit(ranking.counts_at(np.array([-np.inf])), grid),
-    }
 
 
 def _calibration(sample: Sample, summaries: Summaries, level: float) -> Iterator[Table]:

@@ -1,5 +1,6 @@
 """Curves, reduced to a number of points that does not grow with the rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from rbridge_metrics._core.arrays import Codes, Floats, dot, quantile_places, ratio, trapezoid
+from rbridge_metrics._core.arrays import Codes, Flags, Floats, dot, ratio, total, trapezoid
 from rbridge_metrics._core.calibration import Calibration, Fit
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.ranking import Ranking
@@ -16,7 +17,7 @@ from rbridge_metrics._tasks.classes import per_class
 
 _CANDIDATES = 50_000
 # Harrell's knot quantiles for a restricted cubic spline, and the events that each set needs.
-_KNOT_QUANTILES = ((100, (0.05, 0.35, 0.65, 0.95)), (10, (0.1, 0.5, 0.9)))
+_KNOT_QUANTILES = ((100, (0.05, 0.35, 0.65, 0.95)), (10, (0.1, 0.5, 0.9)), (0, ()))
 
 
 def operating_figures(c: Counts) -> dict[str, Floats]:
@@ -56,9 +57,23 @@ def trapezoid_pr_area(ranking: Ranking) -> Floats:
     return trapezoid(per_class.precision(counts), per_class.sensitivity(counts))
 
 
+def steps_up_to(risk: float, steps: int) -> Floats:
+    """Even steps from 0 to the first of 1, 0.5, 0.2, 0.1, 0.05 and so on that covers the risk."""
+    ends = ((digit, 10**power) for power in range(9, -1, -1) for digit in (1, 2, 5))
+    digit, scale = next(end for end in ends if min(risk, 1) <= end[0] / end[1])
+    return np.arange(steps + 1) * digit / (steps * scale)
+
+
+def places_reached(weights: Floats, shares: ArrayLike) -> Codes:
+    """`quantile_places` for each line of weights, along the last axis."""
+    reached = np.cumsum(weights, axis=-1)
+    wanted = np.asarray(shares) * reached[..., -1:] * (1 - 1e-12)
+    return np.asarray((reached[..., None, :] >= wanted[..., None]).argmax(axis=-1))
+
+
 def logit_quantiles(calibration: Calibration, shares: ArrayLike) -> Floats:
     weights = calibration.positive + calibration.negative
-    return calibration.logit[::-1][quantile_places(weights[::-1], shares)]
+    return calibration.logit[::-1][places_reached(weights[..., ::-1], shares)]
 
 
 @dataclass(frozen=True)
@@ -70,21 +85,7 @@ class CalibrationCurve:
 
     @classmethod
     def of(cls, calibration: Calibration) -> "CalibrationCurve | None":
-        """The most flexible curve that the rows support."""
-        if not calibration.classes_overlap:
-            return None
-        events = min(calibration.positive.sum(), calibration.negative.sum())
-        choices = [
-            logit_quantiles(calibration, shares)
-            for needed, shares in _KNOT_QUANTILES
-            if events >= needed
-        ]
-        for knots in (*choices, np.empty(0)):
-            if len(np.unique(knots)) == len(knots):
-                fit = calibration.fit(partial(_spline, knots=knots), np.asarray(True))
-                if _is_determined(fit):
-                    return cls(knots, fit)
-        return None
+        return next((curve for _, curve in _most_flexible(calibration)), None)
 
     def design(self, probability: Floats) -> Floats:
         logit = special.logit(probability)
@@ -101,15 +102,45 @@ class CalibrationCurve:
         return [special.expit(limit) for limit in limits]
 
 
-def _is_determined(fit: Fit) -> bool:
+def _most_flexible(calibration: Calibration) -> Iterator[tuple[Flags, CalibrationCurve]]:
+    """Each kind of curve, with the replicates that support it and none more flexible."""
+    left = np.array(calibration.classes_overlap)
+    events = np.minimum(total(calibration.positive), total(calibration.negative))
+    for needed, shares in _KNOT_QUANTILES:
+        if not (left & (events >= needed)).any():
+            continue
+        knots = logit_quantiles(calibration, shares)
+        tried = left & (events >= needed) & (np.diff(knots) > 0).all(axis=-1)
+        knots = np.where(tried[..., None], knots, np.arange(len(shares)))  # any that are distinct
+        fit = calibration.fit(partial(_spline, knots=knots), tried)
+        if (found := tried & _is_determined(fit)).any():
+            left &= ~found
+            yield found, CalibrationCurve(knots, fit)
+
+
+def smoothed(calibration: Calibration) -> Floats:
+    """The curve at each distinct risk; NaN where there is no curve."""
+    linear = np.full(calibration.positive.shape, np.nan)
+    for found, curve in _most_flexible(calibration):
+        terms = [1.0, *_spline(calibration.logit, curve.knots)]
+        beta = curve.fit.coefficients
+        fitted = sum(beta[..., place, None] * term for place, term in enumerate(terms))
+        linear = np.where(found[..., None], fitted, linear)
+    return np.asarray(special.expit(linear))
+
+
+@np.errstate(all="ignore")
+def _is_determined(fit: Fit) -> Flags:
     """Where a curve can separate the classes, some variance explodes or is lost to rounding."""
-    variances = np.diag(fit.covariance)
-    if not (np.isfinite(fit.coefficients).all() and ((variances > 0) & (variances < 1e6)).all()):
-        return False
-    return bool(np.linalg.cond(fit.covariance / np.sqrt(np.outer(variances, variances))) < 1e6)
+    variances = np.diagonal(fit.covariance, axis1=-2, axis2=-1)
+    is_finite = (np.isfinite(fit.coefficients) & (variances > 0) & (variances < 1e6)).all(axis=-1)
+    correlations = fit.covariance / np.sqrt(variances[..., None] * variances[..., None, :])
+    correlations = np.where(is_finite[..., None, None], correlations, 1.0)
+    return np.asarray(is_finite & (np.linalg.cond(correlations) < 1e6))
 
 
 def _spline(x: Floats, knots: Floats) -> list[Floats]:
+    knots = np.moveaxis(knots, -1, 0)[..., None]  # so that replicates may each have their own
     pasts = [np.maximum(x - knot, 0) for knot in knots]
     cubes = [past * past * past for past in pasts]
     bends = [

@@ -14,12 +14,14 @@ from rbridge_metrics._errors import option
 def about_scores(model: Predictions) -> Iterator[Note]:
     score = model["score"]
     if "is_probability" not in model:
+        reason = f"run from {figure(score.min())} to {figure(score.max())}"
+        if "low_is_positive" in model:
+            reason = "fall as the risk rises"
         classes = "" if "predicted" in model else f" Pass {option('threshold')} to get classes."
         yield (
             "scores_not_probabilities",
-            f"The scores run from {figure(score.min())} to {figure(score.max())}, so they are not "
-            "probabilities: Brier score, log loss, calibration and net benefit are skipped."
-            + classes,
+            f"The scores {reason}, so they are not probabilities of the event, and there is no "
+            f"Brier score, log loss, calibration or net benefit.{classes}",
         )
     elif all(((part == 0) | (part == 1)).all() for part in (score[:100], score)):
         yield (
@@ -43,16 +45,29 @@ def _is_of_predicted_class(model: Predictions) -> bool:
 
 
 def about_calibration(main: dict[str, Figure]) -> Iterator[Note]:
-    faults = [
-        f"{above if row.estimate > ideal else below} ({name} {figure(row.estimate)}, "
-        f"{span(row.low, row.high)})"
-        for name, ideal, above, below in (
-            ("intercept", 0, "too low", "too high"),
-            ("slope", 1, "too moderate", "too extreme"),
-        )
-        if (row := main.get(f"calibration_{name}"))
-        and (row.low > ideal or row.high < ideal)
-        and abs(row.estimate - ideal) > 0.1
-    ]
+    if "auc" in main and main["auc"].high < 0.5:
+        return  # the score points the wrong way, which has a finding of its own
+    faults = []
+    if intercept := _clearly_off(main.get("calibration_intercept"), 0):
+        side = "low" if intercept.estimate > 0 else "high"
+        faults.append(f"too {side} on average ({_with_interval('intercept', intercept)})")
+    if slope := _clearly_off(main.get("calibration_slope"), 1):
+        spread = "too close to their average" if slope.estimate > 1 else "too extreme"
+        faults.append(f"{spread} ({_with_interval('slope', slope)})")
     if faults:
-        yield "miscalibrated", f"The predicted risks are {' and '.join(faults)}."
+        yield (
+            "miscalibrated",
+            f"The predicted risks are {' and '.join(faults)}. If these rows are like those that "
+            "the model is meant for, recalibrate it before its risks are used.",
+        )
+
+
+def _clearly_off(row: Figure | None, ideal: float) -> Figure | None:
+    """By more than chance, and by enough to matter."""
+    if row is None or not abs(row.estimate - ideal) > 0.1:
+        return None
+    return row if row.low > ideal or row.high < ideal else None
+
+
+def _with_interval(name: str, row: Figure) -> str:
+    return f"calibration {name} {figure(row.estimate)}, {span(row.low, row.high)}"

@@ -1,6 +1,7 @@
 bind <- function(rows) {
   positive <- rows$positive
   if (!is.null(rows$probabilities)) rows$score <- rows$probabilities[, positive]
+  if (rows$turned_over) rows$score <- 0 - rows[["score"]]
   if (rows$score_of_predicted) {
     rows$score <- ifelse(rows$predicted == positive, rows[["score"]], 1 - rows[["score"]])
   }
@@ -88,3 +89,110 @@ smooth_calibration <- function(knots, grid) {
   error <- sqrt(colSums(backsolve(fit$root, t(x), transpose = TRUE)^2))
   plogis(drop(x %*% coef(fit)) + outer(error, c(0, -1, 1) * qnorm((1 + level) / 2)))
 }
+
+largest_gap <- function(curve) max(abs(curve@y.values[[1]] - curve@x.values[[1]]))
+
+benefit_at_prevalence <- function(t) {
+  called <- function(class) weighted.mean(score >= t, w * (event == class))
+  prevalence * called(1) - (1 - prevalence) * called(0) * t / (1 - t)
+}
+
+decision_curve <- function(grid) {
+  everyone <- function(share) (share - grid) / (1 - grid)
+  stated <- if (!is.null(prevalence)) c(sapply(grid, benefit_at_prevalence), everyone(prevalence))
+  c(sapply(grid, net_benefit), everyone(weighted.mean(event, w)), stated)
+}
+
+# A row for each figure, with its estimate and limits. Those of net benefit are Zou and Donner's.
+at_threshold <- function(t, with_benefit, design) {
+  called <- score >= t
+  yes <- event == 1
+  share <- function(hit, among = TRUE) {
+    found <- band_shares(hit, factor(rep_len(among, length(w)), c(TRUE, FALSE)), design)
+    c(found$share[1], found$low[1], found$high[1])
+  }
+  benefit <- function(gain, loss, r) {
+    a <- abs(gain[2:3] - gain[1])
+    b <- abs(loss[3:2] - loss[1]) * t / (1 - t)
+    gain[1] - loss[1] * t / (1 - t) + c(0, c(-1, 1) * sqrt(a^2 + b^2 - 2 * r * a * b))
+  }
+  found <- rbind(share(called, yes), share(!called, !yes), share(yes, called), share(!yes, !called))
+  if (!with_benefit) return(found)
+  gain <- share(called & yes)
+  loss <- share(called & !yes)
+  r <- if (gain[1] * loss[1] > 0) -sqrt(gain[1] * loss[1] / (1 - gain[1]) / (1 - loss[1])) else 0
+  stated <- if (!is.null(prevalence)) {
+    benefit(prevalence * share(called, yes), (1 - prevalence) * share(called, !yes), 0)
+  }
+  rbind(found, benefit(gain, loss, r), stated)
+}
+
+# The edges of the tenths, and the weight in each band. A replicate has only its own rows, so it
+# is handed what the check of the estimate derives.
+development <- function() once("development", {
+  if (!is.null(handed_development)) return(handed_development)
+  cell <- c(asked$cell[names(asked$cell) == "model"], split = development_split)
+  rows <- if (is.null(development_split)) list(score = score, grade = if (grade_count) grade, w = w) else rows_of(asked$model, cell)
+  edges <- tenth_edges(rows[["score"]], rows[["w"]])
+  list(edges = edges, weight = band_sums(rows[["w"]], graded(rows[["score"]], rows[["grade"]], edges)))
+})
+
+graded <- function(score, grade, edges) {
+  if (grade_count) factor(grade, seq_len(grade_count)) else in_bands(score, edges)
+}
+
+band <- function() graded(score, grade, development()$edges)
+
+psi <- function(now, before) {
+  used <- now + before > 0
+  shares <- function(x) prop.table(replace(x, x == 0, 0.5)[used])
+  sum((shares(now) - shares(before)) * log(shares(now) / shares(before)))
+}
+
+hosmer_lemeshow <- function(band) {
+  both <- function(x) cbind(band_sums(w * x, band), band_sums(w * (1 - x), band))
+  expected <- both(score)
+  degrees <- sum(expected[, 1] > 0 & expected[, 2] > 0)
+  statistic <- sum((both(event) - expected)^2 / expected, na.rm = TRUE)
+  if (degrees) pchisq(statistic, degrees, lower.tail = FALSE) else NA
+}
+
+grade_table <- function(band, design) {
+  with(band_shares(event, band, design), {
+    risk <- function(x) band_sums(w * x, band) / band_sums(w, band)
+    at_least <- function(k, rest, p) ifelse(k > 0, suppressWarnings(pbeta(p, k, rest + 1)), 1)
+    tail <- pmin(at_least(hits, misses, risk(score)), at_least(misses, hits, risk(1 - score)))
+    cbind(n, band_sums(design$times * event, band), share, low, high, risk(score), pmin(2 * tail, 1))
+  })
+}
+
+restricted_spline <- function(x, knots) {
+  last <- length(knots)
+  if (!last) return(cbind(1, x))
+  cube <- function(k) pmax(x - knots[k], 0)^3
+  bend <- function(k) (cube(k) - cube(last)) / (knots[last] - knots[k]) / diff(range(knots))
+  cbind(1, x - knots[1], sapply(seq_len(last - 2), function(k) bend(k) - bend(last - 1)))
+}
+
+# The distance of each risk from the most flexible calibration curve that the rows determine.
+curve_gaps <- function() once("gaps", {
+  inside <- score > 0 & score < 1 & w > 0
+  p <- score[inside]
+  y <- event[inside]
+  weight <- w[inside]
+  rarer <- min(sum(weight * y), sum(weight * (1 - y)))
+  choices <- list(c(0.05, 0.35, 0.65, 0.95), c(0.1, 0.5, 0.9), numeric())[rarer >= c(100, 10, 0)]
+  overlap <- rarer > 0 && min(p[y == 1]) < max(p[y == 0]) && min(p[y == 0]) < max(p[y == 1])
+  gaps <- list(size = Inf, weight = 1)
+  for (shares in if (overlap) choices) {
+    knots <- reached_at(qlogis(p), weight, shares)
+    if (anyDuplicated(knots)) next
+    x <- restricted_spline(qlogis(p), knots)
+    fit <- tryCatch(maximum_likelihood(x, y, weight, 0 * y), error = function(error) NULL)
+    v <- tryCatch(chol2inv(fit$root), error = function(error) matrix(NA))
+    if (!isTRUE(all(diag(v) > 0 & diag(v) < 1e6)) || kappa(cov2cor(v), exact = TRUE) >= 1e6) next
+    gaps <- list(size = abs(plogis(drop(x %*% fit$coefficients)) - p), weight = weight)
+    break
+  }
+  gaps
+})

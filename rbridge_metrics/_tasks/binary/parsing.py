@@ -8,12 +8,15 @@ import numpy as np
 
 from rbridge_metrics._core.rows import Predictions
 from rbridge_metrics._data.column import Column
+from rbridge_metrics._data.habits import PYCARET_SCORE
+from rbridge_metrics._data.request import Request, thresholds_in
 from rbridge_metrics._data.sample import Note
-from rbridge_metrics._errors import InputError, listed, option, quoted
+from rbridge_metrics._data.short_floats import as_threshold
+from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
 from rbridge_metrics._tasks.classes import per_class
+from rbridge_metrics._tasks.classes.costs import lost_names_advice
 
 DEFAULT_THRESHOLD = 0.5
-PYCARET_SCORE = "prediction_score"
 _TARGETS = (per_class.precision, per_class.sensitivity, per_class.specificity)
 
 
@@ -38,13 +41,49 @@ def with_score(model: Predictions, score: Column, positive: int, notes: list[Not
     return converted.with_facts(score_of_predicted=True)
 
 
-def cut(model: Predictions, positive: int, threshold: float | None) -> Predictions:
-    if threshold is None and "is_probability" in model:
-        threshold = DEFAULT_THRESHOLD
-    if threshold is None or "score" not in model:
+def with_falling_score(model: Predictions, score: Column) -> Predictions:
+    """From here on every score rises with the event. `as_given` turns it back for the reader."""
+    return model.with_outputs(score=0.0 - score.numbers()).with_facts(low_is_positive=True)
+
+
+def as_given(scores: Any, model: Predictions) -> Any:
+    """From our scale to the user's, or back."""
+    return 0.0 - scores if "low_is_positive" in model else scores
+
+
+def thresholds(request: Request, names: tuple[str, ...]) -> dict[str, list[float]]:
+    """The chosen thresholds of each model with a score, on the user's scale."""
+    given = request.threshold
+    if given is None:
+        return {}
+    by_model = dict.fromkeys(names, given)
+    if isinstance(given, Mapping):
+        by_model = {str(name): each for name, each in given.items()}
+    if unknown := [name for name in by_model if name not in names]:
+        raise InputError(
+            f"{option('threshold')} names {quoted(unknown[0])}, which is not a model with a "
+            f"score. {suggestion(unknown[0], names)}"
+        )
+    if lacking := [name for name in names if name not in by_model]:
+        raise InputError(
+            f"{option('threshold')} has none for {listed(lacking)}. Give one for every model."
+        )
+
+    def met_by_its_score(value: Any) -> float:
+        return 0.0 - as_threshold(-value) if request.low_is_positive else as_threshold(value)
+
+    return {
+        name: list(dict.fromkeys(map(met_by_its_score, thresholds_in(by_model[name]))))
+        for name in names
+    }
+
+
+def cut(model: Predictions, positive: int, chosen: list[float] | None) -> Predictions:
+    if chosen:
+        model = model.with_facts(thresholds=[as_given(each, model) for each in chosen])
+    elif "is_probability" not in model:
         return model
-    # Like a float32 score, a float32 threshold is the number that it prints as.
-    threshold = float(str(threshold) if isinstance(threshold, np.floating) else threshold)
+    threshold = model["thresholds"][0] if chosen else DEFAULT_THRESHOLD
     model = model.with_facts(threshold=threshold)
     if "predicted" in model:
         return model
@@ -54,11 +93,23 @@ def cut(model: Predictions, positive: int, threshold: float | None) -> Predictio
     )
 
 
+def thresholds_of(model: Predictions) -> list[float]:
+    """On the user's scale, whether they were chosen or not."""
+    default = [model["threshold"]] if "threshold" in model else []
+    return [as_given(each, model) for each in model.facts.get("thresholds", default)]
+
+
+def with_own_threshold(model: Predictions, name: str, positive: int) -> Predictions:
+    """Stacked models with a threshold each are cut once they have been parted, and have names."""
+    return cut(model, positive, model["by_model"][name]) if "by_model" in model else model
+
+
 def targets(given: Any) -> dict[str, float]:
     """`threshold_for`, by the measures' own names."""
     if not isinstance(given, Mapping | None):
         raise InputError(
             'threshold_for must map a measure to its least value, as in {"precision": 0.8}.'
+            + lost_names_advice()
         )
     names = {alias: each.name for each in _TARGETS for alias in (each.name, *each.aliases)}
     found = {}

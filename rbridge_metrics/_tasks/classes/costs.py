@@ -9,8 +9,13 @@ import pandas as pd
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._data.column import as_number
 from rbridge_metrics._data.labels import Finder
+from rbridge_metrics._data.r_vectors import is_hosted_by_r
 from rbridge_metrics._errors import InputError, option, quoted
 from rbridge_metrics._tasks.classes.levels import find_class
+
+
+def lost_names_advice() -> str:
+    return " reticulate drops a vector's names: pass as.list(x)." * is_hosted_by_r()
 
 
 def cost_matrix(given: Any, levels: tuple[str, ...], levels_were_stated: bool) -> Floats:
@@ -41,5 +46,5 @@ def _pairs(given: Any, levels: tuple[str, ...], levels_were_stated: bool) -> Map
         return _pairs(pd.DataFrame(given, list(levels), list(levels)), levels, True)
     raise InputError(
         "costs must map (truth, predicted) pairs to numbers, or be a frame with the truth in its "
-        "index, or a square array with the truth in rows, given with levels."
+        "index, or a square array with the truth in rows, given with levels." + lost_names_advice()
     )

@@ -3,7 +3,7 @@
 Class measures and losses are exact, and so is the ranking until the scores must be binned.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,11 +18,12 @@ from rbridge_metrics._core.rows import Predictions
 from rbridge_metrics._data.engines.backends import collect
 from rbridge_metrics._data.engines.screening import screened
 from rbridge_metrics._data.engines.source import MOST_SUMMARY_ROWS, WEIGHT, Source, TooManySummaries
+from rbridge_metrics._data.habits import PYCARET_SCORE
 from rbridge_metrics._data.labels import Finder
 from rbridge_metrics._data.sample import Dataset, Note, Sample
 from rbridge_metrics._data.task import Task
 from rbridge_metrics._errors import InputError, quoted
-from rbridge_metrics._tasks.binary.parsing import PYCARET_SCORE
+from rbridge_metrics._tasks.binary.parsing import thresholds_of
 from rbridge_metrics._tasks.binary.summaries import ranking
 from rbridge_metrics._tasks.classes import engine_scores as scores
 
@@ -109,12 +110,14 @@ class _Model:
         return self.outline.dataset.task
 
     @property
-    def outlined(self) -> Predictions:
-        return (
-            next(iter(self.outline.dataset.models.values()))
-            if self.source.request.model
-            else self.outline.dataset.models[self.name]
-        )
+    def outlined(self) -> dict[str, Predictions]:
+        """This model or, in a long layout, all those stacked in its column."""
+        models = self.outline.dataset.models
+        return models if self.source.request.model else {self.name: models[self.name]}
+
+    @property
+    def thresholds(self) -> list[float]:
+        return sorted({each for model in self.outlined.values() for each in thresholds_of(model)})
 
     @property
     def columns(self) -> dict[str, Any]:
@@ -139,7 +142,8 @@ class _Model:
         low, high = self.source.spans[self.score_column]
         event = self._is_class(self.task.positive or 0)
         losses = scores.binary_losses(self.source.column(self.score_column), event)
-        return losses if low >= 0 and high <= 1 else {}
+        is_probability = low >= 0 and high <= 1 and not self.source.request.low_is_positive
+        return losses if is_probability else {}
 
     def _is_class(self, code: int) -> nw.Expr:
         truth, find = self.source.plain[self.source.roles.truth], Finder(self.task.levels)
@@ -158,8 +162,10 @@ class _Model:
             arguments["predicted"] = {self.name: self.columns.get("predicted", _CALLED)}
         if "score" in table:
             columns[_SCORE], arguments["score"] = table["score"], {self.name: _SCORE}
+            if isinstance(given := self.source.request.threshold, Mapping):
+                arguments["threshold"] = {k: v for k, v in given.items() if str(k) in self.outlined}
         else:
-            arguments["threshold"] = arguments["threshold_for"] = None
+            arguments |= dict.fromkeys(["threshold", "threshold_for", "low_is_positive", "grade"])
         for sample in self.source.load_summaries(table, columns, **arguments).samples:
             own = table.iloc[sample.places.to_numpy() - 1]
             models = {name: self._finished(model, own) for name, model in sample.models.items()}
@@ -185,9 +191,10 @@ class _Model:
                 if (table := self._by({"score": score}))["score"].nunique() <= MOST_DISTINCT_SCORES:
                     return table
         bins = min(BINS, MOST_SUMMARY_ROWS // len(self.outline.table) // 2)
+        sign = -1 if self.source.request.low_is_positive else 1
         keys = {
             "bin": scores.bin_of(score, self.source.spans[self.score_column], bins),
-            "side": scores.side_of(score, self.outlined.facts.get("threshold")),
+            "side": scores.side_of(sign * score, [sign * each for each in self.thresholds]),
         }
         table = self._by(keys, {"mass": score}, low=score.min(), high=score.max())
         each = table.groupby(list(keys))

@@ -48,7 +48,7 @@ def bin_of(score: nw.Expr, span: tuple[float, float], bins: int) -> nw.Expr:
     return ((scaled - float(low)) * float(bins / (high - low or 1.0))).floor()
 
 
-def side_of(score: nw.Expr, threshold: float | None) -> nw.Expr:
-    """Keeps a bin from straddling the threshold, or mixing a probability of 0 or 1 with others."""
-    edges = [score > 0, score >= 1, *([] if threshold is None else [score >= threshold])]
+def side_of(score: nw.Expr, thresholds: list[float]) -> nw.Expr:
+    """Keeps a bin from straddling a threshold, or mixing a probability of 0 or 1 with others."""
+    edges = [score > 0, score >= 1, *(score >= threshold for threshold in thresholds)]
     return nw.sum_horizontal(*(edge.cast(nw.Int32) for edge in edges))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -18,12 +18,12 @@ from rbridge_metrics._data.task import Table
 from rbridge_metrics._errors import InputError, listed, option
 from rbridge_metrics._tasks.binary.chart_data import CURVE_POINTS, curve
 from rbridge_metrics._tasks.binary.charts import CURVES
-from rbridge_metrics._tasks.classes import per_class, probabilities, whole_table
+from rbridge_metrics._tasks.classes import overlap, per_class, probabilities, whole_table
 from rbridge_metrics._tasks.classes.in_r import ClassCalls, scored
 from rbridge_metrics._tasks.classes.levels import CodedClasses
 from rbridge_metrics._tasks.classes.summaries import class_weights
 from rbridge_metrics._tasks.classes.task import Classification
-from rbridge_metrics._tasks.multiclass import measures
+from rbridge_metrics._tasks.multiclass import measures, ordered
 from rbridge_metrics._tasks.multiclass.summaries import pairwise_aucs, rankings
 
 CLASS_CURVES = 8  # the commonest classes
@@ -32,6 +32,9 @@ _MOST_PROC_CLASSES = 20  # beyond, pROC's pairs of classes take too long
 
 @dataclass(frozen=True)
 class MulticlassCalls(ClassCalls):
+    def facts(self, from_file: bool) -> dict[str, Any]:
+        return super().facts(from_file) | {"class_steps": self.model["class_steps"]}
+
     def terms(self, k: str) -> dict[str, str]:
         of_class = scored(f"probs[, {k}]", f"as.numeric(truth == classes[{k}])")
         return super().terms(k) | of_class | {"row": f"{k}, ", "rows": ", "}
@@ -47,7 +50,7 @@ class MulticlassCalls(ClassCalls):
 class Multiclass(Classification):
     name = "multiclass"
     title = "Multiclass classification"
-    measures = declared_in(whole_table, per_class, measures)
+    measures = declared_in(whole_table, ordered, per_class, overlap, measures)
     charts: ClassVar = {name: replace(chart, by_class=True) for name, chart in CURVES.items()}
     sections = ("confusion", "classes", "discrimination")
     r_calls = MulticlassCalls
@@ -65,13 +68,19 @@ class Multiclass(Classification):
                 f"{listed(classes.levels)}. Mend any stray label, or evaluate all classes with "
                 f"{option('predicted')} or {option('probabilities')} alone."
             )
+        scale = ordered.scale(columns.truth, classes.levels)
+        models = {name: probabilities.given(name, classes, notes) for name in columns.models}
         return cls(classes.levels), {
-            name: probabilities.highest_wins(probabilities.given(name, classes, notes))
-            for name in columns.models
+            name: probabilities.highest_wins(model).with_facts(**scale)
+            for name, model in models.items()
         }
 
     def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:
         headlines = ("accuracy", "kappa", "auc_hand_till", "log_loss", "balanced_accuracy", "f1")
+        if any("is_ordered" in model for model in models.values()):
+            return self.shown({}) | {
+                "headlines": ("accuracy", "kappa_quadratic", "kappa_linear", *headlines[2:])
+            }
         return {
             "lead": ("accuracy",),
             "headlines": headlines,

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from rbridge_metrics._core.arrays import Floats
+from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._data.sample import Sample
 from rbridge_metrics._data.task import Table
+from rbridge_metrics._tasks.bands.means import Bands, edges_of
 from rbridge_metrics._tasks.regression.summaries import error_sizes
 
 SCATTER_POINTS = 600
@@ -35,6 +36,28 @@ def errors(sample: Sample, summaries: Summaries, seed: int) -> Iterator[Table]:
     yield "points", at(np.union1d(shown, worst))
     normal, ordered = _normal_quantiles(error, sample.row_weights, SCATTER_POINTS // 3)
     yield "qq", {"normal": normal, "error": ordered}
+
+
+def tenths(sample: Sample, predicted: Floats, level: float) -> dict[str, Any]:
+    """Actual against expected. Amounts that are never negative get limits on the log scale."""
+    edges = edges_of(predicted, sample.row_weights)
+    bands = Bands(sample, np.searchsorted(edges, predicted), len(edges) + 1)
+    observed, units = bands.mean(sample.truth), bands.units
+    error = np.sqrt(bands.variance_of_mean(sample.truth) * ratio(units, units - 1))
+    margin = special.stdtrit(units - 1, (1 + level) / 2) * error
+    # Equal values are no evidence of precision.
+    margins = np.outer([-1, 1], np.where(margin > 1e-12 * np.abs(observed), margin, np.nan))
+    is_positive = sample.truth.min() >= 0
+    low, high = observed * np.exp(ratio(margins, observed)) if is_positive else observed + margins
+    return {
+        "tenth": np.arange(bands.size) + 1,
+        "n": bands.n,
+        "weight": bands.weight / bands.weight.sum(),
+        "predicted": bands.mean(predicted),
+        "observed": observed,
+        "low": low,
+        "high": high,
+    }
 
 
 def _normal_quantiles(values: Floats, weights: Floats | None, most: int) -> tuple[Floats, Floats]:

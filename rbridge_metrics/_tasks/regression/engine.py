@@ -76,7 +76,8 @@ def _with_moments(sample: Sample, moments: list[Moments], block: "pd.Series[int]
 def _note(source: Source) -> Note:
     message = (
         f"{source.engine} summarised the rows. The figures are exact and the charts show a sample. "
-        "The median error and the list of largest errors are unavailable, as they need the rows."
+        "The median error, the table by tenths and the list of largest errors are unavailable, "
+        "as they need the rows."
     )
     if source.request.counts is not None:
         message += " A row's repeats are resampled together, so the intervals are too wide."

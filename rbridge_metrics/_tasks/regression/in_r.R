@@ -7,3 +7,20 @@ median_interval <- function(x) {
   k <- sum(pbinom(seq_along(x) - 1, length(x), 0.5) <= (1 - level) / 2)
   sort(x)[c(k, length(x) + 1 - k)]
 }
+
+mid_ranks <- function(x) {
+  step <- match(x, sort(unique(x)))
+  weight <- drop(rowsum(w, step))
+  unname(cumsum(weight) - weight / 2)[step]
+}
+
+tenths <- function(design) {
+  band <- in_bands(predicted, tenth_edges(predicted, w))
+  with(band_means(truth, band, design), {
+    margin <- suppressWarnings(qt((1 + level) / 2, units - 1) * sqrt(variance * units / (units - 1)))
+    margin[!(margin > 1e-12 * abs(mean))] <- NA
+    limits <- mean + outer(margin, c(-1, 1))
+    if (min(truth) >= 0) limits <- mean * exp(outer(margin / mean, c(-1, 1)))
+    cbind(n, weight / sum(w), band_sums(w * predicted, band) / weight, mean, limits)
+  })
+}

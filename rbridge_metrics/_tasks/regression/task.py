@@ -13,13 +13,14 @@ from rbridge_metrics._core.measure import declared_in
 from rbridge_metrics._core.rows import Predictions, Rows
 from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._data.column import Column
-from rbridge_metrics._data.r_calls import RCalls, TableCheck
+from rbridge_metrics._data.r_calls import TableCheck
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._data.sample import Dataset, Note, Sample
 from rbridge_metrics._data.task import Table, Task
 from rbridge_metrics._errors import InputError, option
-from rbridge_metrics._tasks.regression import chart_data, charts, measures
+from rbridge_metrics._tasks.bands.in_r import BandCalls
+from rbridge_metrics._tasks.regression import amounts, chart_data, charts, measures
 from rbridge_metrics._tasks.regression.recognising import are_amounts
 from rbridge_metrics._tasks.regression.summaries import error_sizes
 
@@ -27,8 +28,13 @@ if TYPE_CHECKING:
     from rbridge_metrics._data.engines.source import Source
 
 
-class RegressionCalls(RCalls):
+class RegressionCalls(BandCalls):
     packages: ClassVar = {"postResample": "caret", "R2": "caret"}
+
+    def split_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
+        if len(tenths := table("tenths")):
+            values, scale = tenths.loc[:, "n":"high"], float(np.abs(self.sample.truth).mean())
+            yield TableCheck("tenths", values, "tenths(design)", self.design, scale=scale)
 
     def chart_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
         if len(worst := table("largest_errors")):
@@ -39,11 +45,12 @@ class RegressionCalls(RCalls):
 class Regression(Task):
     name = "regression"
     title = "Regression"
-    measures = declared_in(measures)
+    measures = declared_in(measures, amounts)
     tables: ClassVar = {
         "points": "truth predicted error",
         "qq": "normal error",
         "largest_errors": "row$ truth predicted error",
+        "tenths": "split$ tenth# n# weight predicted observed low high",
     }
     charts = charts.CHARTS
     sections = ("errors",)
@@ -63,7 +70,8 @@ class Regression(Task):
                     f"{option(given)} is for classification, not {option('task', cls.name)}. "
                     f"Predicted values go in {option('predicted')}."
                 )
-            models[name] = Predictions({"predicted": model.predicted.numbers()})
+            lowest = columns.truth.span[0], model.predicted.span[0]
+            models[name] = Predictions({"predicted": model.predicted.numbers()}, {"lowest": lowest})
         return Sample(cls(), columns.truth.numbers(), models, columns.truth.places)
 
     @classmethod
@@ -85,6 +93,10 @@ class Regression(Task):
     def misses(self, rows: Rows) -> Floats:
         return error_sizes(rows)
 
+    def split_data(self, sample: Sample, summaries: Summaries, level: float) -> Iterator[Table]:
+        if not sample.is_in_blocks:
+            yield "tenths", chart_data.tenths(sample, summaries.rows.model["predicted"], level)
+
     def chart_data(
         self, sample: Sample, summaries: Summaries, level: float, seed: int
     ) -> Iterator[Table]:
@@ -94,10 +106,16 @@ class Regression(Task):
         found = {each.measure: each.estimate for each in figures}
         explained, correlation = found.get("r2", np.nan), found.get("r2_correlation", np.nan)
         if explained < 0:
-            yield "worse_than_mean", f"R² is {figure(explained)}: the mean predicts better."
+            message = (
+                f"R² is {figure(explained)}, so predicting the mean of these rows for every row "
+                "would have smaller squared errors. Check that the predictions are in the units "
+                "of the outcome and belong to these rows."
+            )
+            yield "worse_than_mean", message
         if correlation - explained > WORTH_SAYING:
             message = (
-                f"caret's Rsquared ({figure(correlation)}) is a squared correlation, and flatters "
-                f"this model: the variance explained is {figure(explained)}."
+                f"The squared correlation, which caret calls Rsquared, is {figure(correlation)}, "
+                f"but R² is {figure(explained)}: the predictions are shifted or wrongly scaled, "
+                "which a correlation ignores. Report R², and consider recalibrating the model."
             )
             yield "r2_definitions_differ", message

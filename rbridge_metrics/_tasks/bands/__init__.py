@@ -1,0 +1,1 @@
+"""Bands of rows, such as tenths of a prediction, and the mean outcome in each."""

@@ -1,0 +1,43 @@
+# The first values at which these shares of the weight are reached: quantile(type = 1), weighted.
+reached_at <- function(x, w, shares) {
+  sums <- cumsum(w[order(x)])
+  sort(x)[findInterval(shares * sum(w) * (1 - 1e-12), sums, left.open = TRUE) + 1]
+}
+
+tenth_edges <- function(x, w) setdiff(reached_at(x, w, 1:9 / 10), max(x))
+
+in_bands <- function(x, edges) factor(findInterval(x, edges, left.open = TRUE), 0:length(edges))
+
+band_sums <- function(x, band) vapply(split(x, band), sum, 0, USE.NAMES = FALSE)
+
+band_means <- function(x, band, design) {
+  times <- rep_len(design$times, length(w))
+  n <- band_sums(times, band)
+  weight <- band_sums(w, band)
+  mean <- band_sums(w * x, band) / weight
+  by_subject <- function(x) tapply(x, list(design$subject, band), sum, default = 0)
+  squares <- function(x) {
+    if (is.null(design$subject)) band_sums(x^2 / times, band) else colSums(by_subject(x)^2)
+  }
+  list(
+    n = n, weight = weight, mean = mean, kish = weight^2 / squares(w),
+    variance = squares(w * (x - mean[band])) / weight^2,
+    units = if (is.null(design$subject)) n else colSums(by_subject(times) > 0)
+  )
+}
+
+# Clopper and Pearson's limits, at Korn and Graubard's effective size unless rows are independent.
+band_shares <- function(hit, band, design) {
+  with(band_means(hit, band, design), {
+    worth <- mean * (1 - mean) / variance
+    t <- function(size) suppressWarnings(qt((1 + level) / 2, size - 1))
+    trials <- pmin(ifelse(is.na(worth), kish, worth), n) * ifelse(units < n, t(n) / t(units), 1)^2
+    if (design$independent) trials <- n
+    hits <- mean * trials
+    list(
+      n = n, share = mean, hits = hits, misses = trials - hits,
+      low = qbeta((1 - level) / 2, hits, trials - hits + 1),
+      high = qbeta((1 + level) / 2, hits + 1, trials - hits)
+    )
+  })
+}

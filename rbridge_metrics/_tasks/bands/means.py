@@ -1,0 +1,95 @@
+"""Means within bands, with intervals that allow for sampling weights and repeated subjects."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from rbridge_metrics._core.arrays import Codes, Flags, Floats, quantile_places, ratio, sum_by
+from rbridge_metrics._data.sample import Sample
+
+TENTHS = np.arange(1, 10) / 10
+
+
+def tenth_edges(rising: Floats, weights: Floats) -> Floats:
+    """The largest value of each band but the last. Equal values stay together."""
+    edges = np.unique(rising[quantile_places(weights, TENTHS)])
+    return edges[edges < rising[-1]]
+
+
+def edges_of(values: Floats, weights: Floats | None) -> Floats:
+    if weights is None:
+        return tenth_edges(np.sort(values), np.ones(len(values)))
+    order = np.argsort(values)
+    return tenth_edges(values[order], weights[order])
+
+
+def share_method(sample: Sample) -> str:
+    return "exact binomial" if sample.is_independent else "Korn-Graubard"
+
+
+@dataclass(frozen=True)
+class Bands:
+    """Row i of the sample lies in band `codes[i]`, of `size` bands."""
+
+    sample: Sample
+    codes: Codes
+    size: int
+
+    @cached_property
+    def n(self) -> Floats:
+        return sum_by(self.codes, self.sample.counts, self.size)
+
+    @cached_property
+    def weight(self) -> Floats:
+        if self.sample.weights is None:
+            return self.n
+        return sum_by(self.codes, self.sample.row_weights, self.size)
+
+    @cached_property
+    def units(self) -> Floats:
+        """How many independent rows or subjects each band has."""
+        if self.sample.subjects is None:
+            return self.n
+        return sum_by(self._visits[1], None, self.size)
+
+    def mean(self, values: Floats | Flags) -> Floats:
+        return ratio(sum_by(self.codes, self._weighted(values), self.size), self.weight)
+
+    def variance_of_mean(self, values: Floats | Flags) -> Floats:
+        """By linearisation, with no correction for small samples."""
+        return self._sum_of_squares(values - self.mean(values)[self.codes])
+
+    def trials(self, hits: Flags, level: float) -> Floats:
+        """How many independent rows would give each band's share as precisely (Korn-Graubard)."""
+        if self.sample.is_independent:
+            return self.n
+        share = self.mean(hits)
+        with np.errstate(all="ignore"):
+            worth = share * (1 - share) / self.variance_of_mean(hits)
+        # Where no row differs, a subject's rows are taken to tell no more than one.
+        worth = np.where(np.isnan(worth), ratio(1, self._sum_of_squares(np.ones(len(hits)))), worth)
+        rows, units = special.stdtrit([self.n - 1, self.units - 1], (1 + level) / 2)
+        return np.minimum(worth, self.n) * np.where(self.units < self.n, rows / units, 1.0) ** 2
+
+    def _weighted(self, values: Floats | Flags) -> Floats:
+        weights = self.sample.row_weights
+        return np.asarray(values if weights is None else values * weights, dtype=np.float64)
+
+    @cached_property
+    def _visits(self) -> tuple[Codes, Codes]:
+        """Each row's pair of subject and band, and each pair's band."""
+        pair, pairs = pd.factorize(np.asarray(self.sample.subjects) * self.size + self.codes)
+        return pair, pairs % self.size
+
+    def _sum_of_squares(self, terms: Floats) -> Floats:
+        """Of what each unit adds to the band's mean of these terms."""
+        added, band = self._weighted(terms) / self.weight[self.codes], self.codes
+        if self.sample.subjects is not None:
+            pair, band = self._visits
+            added = sum_by(pair, added, len(band))
+        elif self.sample.counts is not None:
+            added = added / np.sqrt(self.sample.counts)
+        return sum_by(band, added**2, self.size)

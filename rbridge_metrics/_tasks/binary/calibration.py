@@ -1,0 +1,166 @@
+"""How far the predicted risks lie from the observed ones: along the curve, and band by band."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from rbridge_metrics._core.arrays import Floats, dot, ratio, sum_by, total
+from rbridge_metrics._core.measure import UNIT, InR, NoInterval, measure
+from rbridge_metrics._core.summary import Summaries, summary
+from rbridge_metrics._errors import counted
+from rbridge_metrics._tasks.binary import curves, probability
+from rbridge_metrics._tasks.binary.grades import grading
+from rbridge_metrics._tasks.binary.summaries import events, logits
+from rbridge_metrics._tasks.classes.summaries import PROBABILITIES
+
+_FEWEST_EXPECTED = 5  # in a cell, for the chi-squared approximation
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """At each distinct risk, its distance from the calibration curve and its weight."""
+
+    sizes: Floats
+    weights: Floats
+
+    @cached_property
+    def _rising(self) -> list[Floats]:
+        order = np.argsort(self.sizes, axis=-1)
+        return [np.take_along_axis(each, order, -1) for each in (self.sizes, self.weights)]
+
+    def quantile(self, share: float) -> Floats:
+        sizes, weights = self._rising
+        return np.take_along_axis(sizes, curves.places_reached(weights, [share]), -1)[..., 0]
+
+
+@summary(PROBABILITIES, by_engine="counts", of_event=True)
+def curve_gaps(of: Summaries) -> Gaps:
+    rows = of[logits]
+    if not len(rows.logit):
+        return Gaps(*[np.full((*rows.left_out.shape, 1), np.nan)] * 2)
+    gaps = np.abs(curves.smoothed(rows) - special.expit(rows.logit))
+    return Gaps(gaps, rows.positive + rows.negative)
+
+
+def _never_zero(of: Summaries) -> str:
+    left_out = probability.calibration_slope.caveat
+    return (
+        "Chance alone keeps it above 0, so an interval above 0 does not prove miscalibration. "
+        + (left_out(of) if left_out else "")
+    )
+
+
+_OF_THE_CURVE: dict[str, Any] = {
+    "family": "probability",
+    "summary": curve_gaps,
+    "range": UNIT,
+    "better": "lower",
+    "undefined": probability.calibration_slope.undefined,
+    "default": False,  # each replicate fits a curve
+    "caveat": _never_zero,
+    "beats": "is better calibrated",
+}
+
+
+@measure(
+    title="ICI",
+    formula="mean of |calibration curve − probability|",
+    meaning="The integrated calibration index: how far a predicted risk lies from the observed "
+    "one, on average.",
+    r=InR(None, "with(curve_gaps(), weighted.mean(size, weight))"),
+    **_OF_THE_CURVE,
+)
+def ici(gaps: Gaps) -> Floats:
+    return ratio(dot(gaps.sizes, gaps.weights), total(gaps.weights))
+
+
+@measure(
+    title="E50",
+    formula="median of |calibration curve − probability|",
+    meaning="Half of the predicted risks lie within this distance of the observed ones.",
+    r=InR(None, "with(curve_gaps(), reached_at(size, weight, 0.5))"),
+    **_OF_THE_CURVE,
+)
+def e50(gaps: Gaps) -> Floats:
+    return gaps.quantile(0.5)
+
+
+@measure(
+    title="E90",
+    formula="90th percentile of |calibration curve − probability|",
+    meaning="Nine in ten predicted risks lie within this distance of the observed ones.",
+    r=InR(None, "with(curve_gaps(), reached_at(size, weight, 0.9))"),
+    **_OF_THE_CURVE,
+)
+def e90(gaps: Gaps) -> Floats:
+    return gaps.quantile(0.9)
+
+
+@measure(
+    title="Emax",
+    formula="maximum of |calibration curve − probability|",
+    meaning="The worst distance of a predicted risk from the observed one. It is often at an end "
+    "of the curve, where rows are few.",
+    r=InR(None, "max(curve_gaps()$size)"),
+    **_OF_THE_CURVE,
+)
+def emax(gaps: Gaps) -> Floats:
+    return np.asarray((gaps.sizes * (gaps.weights > 0)).max(axis=-1))
+
+
+class BandCounts(NamedTuple):
+    """Events and other rows along the first axis, and bands along the second."""
+
+    observed: Floats
+    expected: Floats
+
+    @property
+    def degrees(self) -> int:
+        """A band whose risks are all 0, or all 1, leaves nothing to chance."""
+        return int(self.expected.all(axis=0).sum())
+
+
+@summary(PROBABILITIES, by_engine="counts", of_event=True)
+def band_counts(of: Summaries) -> BandCounts:
+    codes, size, score = of[grading].codes, of[grading].size, of.rows.model["score"]
+    weights = 1.0 if of.weights is None else of.weights
+    observed = sum_by(codes + size * ~events(of.rows), of.weights, 2 * size).reshape(2, size)
+    expected = [sum_by(codes, weights * risk, size) for risk in (score, 1 - score)]
+    return BandCounts(observed, np.stack(expected))
+
+
+def _weak_test(of: Summaries) -> str:
+    counts = of[band_counts]
+    sparse = int(((counts.expected < _FEWEST_EXPECTED) & counts.expected.all(axis=0)).any(0).sum())
+    return (
+        "The test misses real faults in a small sample and flags trivial ones in a large one, so "
+        f"judge by the calibration curve. It has {counted(counts.degrees, 'degree')} of freedom, "
+        "one for each band, as suits rows that the model was not fitted to."
+        + f" The p-value is rough, as fewer than {_FEWEST_EXPECTED} rows of a class are expected "
+        f"in {counted(sparse, 'band')}." * bool(sparse)
+    )
+
+
+@measure(
+    title="p (Hosmer-Lemeshow)",
+    family="probability",
+    summary=band_counts,
+    formula="P(χ² ≥ Σ (observed − expected)² / expected), over both classes in each band",
+    meaning="A small value says that observed and predicted risks differ by more than chance. A "
+    "large one does not show that they agree.",
+    range=UNIT,
+    better=None,
+    undefined="it needs independent rows without sampling weights, and risks between 0 and 1",
+    interval=NoInterval("a p-value is not an estimate"),
+    independent_rows_only=True,
+    caveat=_weak_test,
+    r=InR(None, "hosmer_lemeshow(band())"),
+)
+def hosmer_lemeshow_p_value(counts: BandCounts) -> Floats:
+    observed, expected = counts
+    with np.errstate(all="ignore"):
+        statistic = np.nansum((observed - expected) ** 2 / expected)
+    return np.asarray(special.chdtrc(counts.degrees, statistic) if counts.degrees else np.nan)

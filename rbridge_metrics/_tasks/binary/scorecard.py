@@ -1,0 +1,141 @@
+"""The measures by which credit scorecards are judged."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from rbridge_metrics._core.arrays import Bounds, Floats, ratio, sum_by, total
+from rbridge_metrics._core.digits import figure
+from rbridge_metrics._core.measure import (
+    NON_NEGATIVE,
+    SIGNED_UNIT,
+    UNIT,
+    Analytic,
+    InR,
+    PairedTest,
+    measure,
+)
+from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._core.summary import Need, Summaries, summary
+from rbridge_metrics._intervals.paired import Test
+from rbridge_metrics._tasks.binary import ranking
+from rbridge_metrics._tasks.binary.grades import grading
+from rbridge_metrics._tasks.binary.summaries import ranking as by_score
+
+_IN_AN_EMPTY_BAND = 0.5  # rows; with none, the logarithm would be infinite
+
+
+def _stretched(form: Analytic) -> Analytic:
+    """An interval of the AUC as one of 2 AUC − 1."""
+
+    def bounds(ranked: Ranking, level: float) -> Bounds:
+        low, high = form.bounds(ranked, level)
+        return 2 * low - 1, 2 * high - 1
+
+    otherwise = form.otherwise and _stretched(form.otherwise)
+    return replace(form, bounds=bounds, r=f"2 * {form.r} - 1", otherwise=otherwise)
+
+
+def _doubled(test: PairedTest) -> PairedTest:
+    def run(model: Summaries, baseline: Summaries, gap: float, level: float) -> Test:
+        low, high, p_value = test.run(model, baseline, gap / 2, level)
+        return 2 * low, 2 * high, p_value
+
+    return replace(test, run=run, r_interval=f"2 * {test.r_interval}")
+
+
+assert isinstance(ranking.auc.interval, Analytic)
+assert ranking.auc.paired is not None
+
+
+@measure(
+    title="Gini",
+    family="ranking",
+    summary=by_score,
+    formula="2 AUC − 1",
+    meaning="Also called the accuracy ratio or Somers' D; 0 is chance and 1 a perfect order.",
+    range=SIGNED_UNIT,
+    better="higher",
+    undefined=ranking.auc.undefined,
+    default=False,
+    interval=_stretched(ranking.auc.interval),
+    paired=_doubled(ranking.auc.paired),
+    beats=ranking.auc.beats,
+    r=InR(f"2 * {ranking.auc.r.call} - 1", f"2 * {ranking.auc.r.plain} - 1"),
+)
+def gini(r: Ranking) -> Floats:
+    return 2 * ranking.auc(r) - 1
+
+
+@measure(
+    title="KS",
+    family="ranking",
+    summary=by_score,
+    formula="maximum over cutoffs of |sensitivity + specificity − 1|",
+    meaning="The Kolmogorov-Smirnov distance between the scores of the two classes. It is blind "
+    "to their direction, and above 0 even for a useless score.",
+    range=UNIT,
+    better="higher",
+    undefined=ranking.auc.undefined,
+    default=False,
+    beats=ranking.auc.beats,
+    r=InR(
+        'largest_gap(performance(prediction({score}, {event}), "tpr", "fpr"))',
+        "with(steps({score}, {event}), max(abs(tp / sum(pos) - fp / sum(neg))))",
+    ),
+)
+def ks(r: Ranking) -> Floats:
+    gaps = ratio(r.tp, r.tp[..., -1:]) - ratio(r.fp, r.fp[..., -1:])
+    return np.asarray(np.abs(gaps).max(axis=-1))
+
+
+class Shift(NamedTuple):
+    """The weight in each band."""
+
+    now: Floats
+    development: Floats
+
+
+@summary(
+    Need(("development",), "a {score}, and a {split} with development rows and others"),
+    by_engine="counts",
+    of_event=True,
+)
+def band_shift(of: Summaries) -> Shift:
+    graded = of[grading]
+    return Shift(sum_by(graded.codes, of.weights, graded.size), of.rows.model["development"])
+
+
+def _by_chance(of: Summaries) -> str:
+    """Yurdakul and Naranjo's mean of the PSI when nothing has changed."""
+    now, development = of[band_shift]
+    used = np.count_nonzero(now + development)
+    chance = (used - 1) * (1 / now.sum() + 1 / development.sum())
+    empty = np.count_nonzero((now == 0) != (development == 0))
+    return (
+        f"Chance alone gives about {figure(chance)} with so many rows. The interval takes the "
+        "development rows as fixed."
+        + f" An empty band counts as half a row ({empty} here)."
+        * bool(empty)
+    )
+
+
+@measure(
+    title="PSI",
+    family="stability",
+    summary=band_shift,
+    formula="Σ (share − development share) × ln(share / development share) over the bands",
+    meaning="The population stability index: how far the scores have moved from those of the "
+    "development rows. By convention, below 0.1 is stable and above 0.25 a large shift.",
+    range=NON_NEGATIVE,
+    better=None,
+    default=False,
+    caveat=_by_chance,
+    r=InR(None, "psi(band_sums(w, band()), development()$weight)"),
+)
+def psi(shift: Shift) -> Floats:
+    is_used = shift.now + shift.development > 0
+    filled = (np.where(is_used & (each == 0), _IN_AN_EMPTY_BAND, each) for each in shift)
+    now, before = (each / total(each)[..., None] for each in filled)
+    return total(np.where(is_used, (now - before) * np.log(ratio(now, before)), 0.0))
