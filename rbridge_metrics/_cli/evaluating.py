@@ -122,8 +122,6 @@ def check(
         from rbridge_metrics._evaluate.api import evaluate
 
         arguments = _arguments(columns, figures, reading)
-        if not figures.require:
-            arguments.setdefault("bootstrap", 0)  # R cannot check its intervals
         evaluation = evaluate(file, check_r="all" if all else True, **arguments)
     assert evaluation.parity is not None
     if format == "table":

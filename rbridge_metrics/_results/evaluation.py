@@ -19,6 +19,9 @@ from rbridge_metrics._results.overview import headline, overview
 from rbridge_metrics._results.parity import Parity
 from rbridge_metrics._results.setup import Comparison, Document, Finding, Gate, Setup
 
+Parts = dict[str, list[dict[str, Any]]]  # tables by name, each as parts that are stacked
+Place = tuple[str | None, str | None]  # a split and a group
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
@@ -35,14 +38,11 @@ class Evaluation:
     _figures: list[Figure]
     _setup: Setup
     _comparisons: list[Comparison]
-    _details: dict[str, list[dict[str, Any]]]  # each table in parts
+    _details: Parts
     # These two are made when first asked for, from nothing that the caller can change.
     _findings: "list[Finding] | Callable[[Evaluation], list[Finding]]"
     _script: "str | Callable[[Evaluation], str] | None" = None
-    # The chart tables of other splits and of groups, by split and group.
-    _details_at: dict[tuple[str | None, str | None], dict[str, list[dict[str, Any]]]] = field(
-        default_factory=dict
-    )
+    _details_at: dict[Place, Parts] = field(default_factory=dict)  # of other splits and of groups
     _about_gates: list[Finding] = field(default_factory=list)
     _gates: list[Gate] = field(default_factory=list)
     parity: Parity | None = None

@@ -11,7 +11,7 @@ from rbridge_metrics._core.digits import figure
 from rbridge_metrics._core.figures import Figure, distinct, where
 from rbridge_metrics._errors import InputError, in_words, option, quoted, suggestion
 from rbridge_metrics._intervals.closed_forms import has_no_width
-from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._results.evaluation import Evaluation, Place
 from rbridge_metrics._results.lookup import choose, computed, look_up
 from rbridge_metrics._results.setup import Comparison, Finding, Gate
 from rbridge_metrics._tasks import find
@@ -25,7 +25,6 @@ SYNTAX = re.compile(
 )
 _ROUNDING = 1e-12  # 0.7999999999999999 computed for four fifths meets >=0.8
 _EACH = "each"
-Place = tuple[str | None, str | None]  # a split and a group
 
 
 @dataclass(frozen=True)

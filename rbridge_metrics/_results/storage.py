@@ -12,7 +12,7 @@ import pandas as pd
 from rbridge_metrics._core.figures import Figure, Record
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._results import integrity, migrations, tables
-from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._results.evaluation import Evaluation, Parts
 from rbridge_metrics._results.parity import Check, Parity
 from rbridge_metrics._results.reconciliation import Reconciliation
 from rbridge_metrics._results.setup import Comparison, Document, Finding, Gate, Setup
@@ -137,7 +137,7 @@ def _evaluation(content: dict[str, Any]) -> Evaluation:
     return evaluation
 
 
-def _details(stored: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
+def _details(stored: dict[str, Any]) -> Parts:
     return {name: [_detail(name, columns)] for name, columns in stored.items()}
 
 
