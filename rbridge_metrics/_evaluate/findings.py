@@ -65,7 +65,8 @@ class Evidence:
             *size_cautions(self.sizes, self.task),
             *self._about_design(main, setup),
         ]
-        said = {finding.code for finding in found}
+        # At a threshold that nobody chose, the accuracy is not shown, so it misleads nobody.
+        said = {finding.code for finding in found} | ({"rare_class"} if unchosen else set())
         found += [Finding(*note) for note in dict.fromkeys(about_rows) if note[0] not in said]
         return sorted([*found, *about_groups(evaluation)], key=_rank)
 

@@ -7,6 +7,7 @@ from rbridge_metrics._core.figures import Figure, Slot
 from rbridge_metrics._core.measure import NON_NEGATIVE, Measure
 from rbridge_metrics._data.r_calls import RCalls
 from rbridge_metrics._data.sample import Sample
+from rbridge_metrics._data.task import Task
 from rbridge_metrics._parity.judging import Claim, agree
 from rbridge_metrics._parity.quirks import QUIRKS, DropIns
 from rbridge_metrics._results.parity import KNOWN_DIFFERENCE, MATCH, MISMATCH, ON_A_SAMPLE, Check
@@ -19,18 +20,23 @@ def slot_of(figure: Figure | Check, sample: Sample) -> Slot:
     return Slot(label, figure.average)
 
 
+def _has_units(task: Task) -> bool:
+    return any(measure.in_outcome_units for measure in task.measures.values())
+
+
 def error_scale(sample: Sample) -> float:
     """The typical miss, which is the scale of rounding errors in the outcome's units."""
-    if not any(measure.in_outcome_units for measure in sample.task.measures.values()):
+    if not _has_units(sample.task):
         return 1.0
     misses = (sample.task.misses(sample.rows(name)) for name in sample.models)
     return max(1.0 if each is None else float(each.mean()) for each in misses)
 
 
-def estimate_claim(figure: Figure, measure: Measure, errors: float) -> Claim:
+def estimate_claim(figure: Figure, task: Task, errors: float) -> Claim:
     """A sum of positive terms cancels nothing, so its tolerance is only relative."""
+    measure = task.measures[figure.measure]
     scale = errors if measure.in_outcome_units else 1.0
-    if measure.range == NON_NEGATIVE and measure.family == "regression":
+    if measure.range == NON_NEGATIVE and _has_units(task):
         scale = 0.0
     is_p_value = measure.about.is_p_value
     return Claim(figure[:8], "estimate", figure.estimate, scale=scale, is_p_value=is_p_value)
@@ -49,7 +55,7 @@ def estimate_claims(calls: RCalls, figures: list[Figure], by_packages: bool) -> 
     errors = error_scale(calls.sample)
     for figure in figures:
         measure, slot = calls.sample.task.measures[figure.measure], slot_of(figure, calls.sample)
-        claim = estimate_claim(figure, measure, errors)
+        claim = estimate_claim(figure, calls.sample.task, errors)
         if excuse := why_not_asked(measure, calls):
             claim.note, claim.reason = excuse
             yield claim

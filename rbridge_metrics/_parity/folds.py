@@ -38,7 +38,7 @@ def fold_mean_claims(
     errors = error_scale(dataset.samples[0]) if by_figure else 1.0
     for figure in where(evaluation._figures, scope="fold_mean"):
         folds = np.array(by_figure[figure[:8]])
-        claim = estimate_claim(figure, dataset.task.measures[figure.measure], errors)
+        claim = estimate_claim(figure, dataset.task, errors)
         if claim.scale and len(defined := folds[np.isfinite(folds)]):
             claim.scale = max(claim.scale, float(np.abs(defined).max()))
         if len(folds):
@@ -61,7 +61,7 @@ def caret_results(dataset: Dataset, evaluation: Evaluation) -> Iterator[Check]:
             if column in ("Sens", "Spec"):
                 figures = where(figures, label=setup.levels[0])
             for figure in figures[:1]:
-                claim = estimate_claim(figure, dataset.task.measures[name], 1.0)
+                claim = estimate_claim(figure, dataset.task, 1.0)
                 by_caret = column in _CARET_RESULTS
                 source = "caret" if by_caret else "yardstick"
                 claim = replace(claim, part="train_results", source=source)

@@ -69,7 +69,10 @@ def test_overfitting_is_found_and_only_where_it_is():
     ("arguments", "code"),
     [
         ({"truth": [0, 1] * 20, "score": [0, 1] * 20}, "classes_as_scores"),
-        ({"truth": [0, 1] * 20, "score": [0.1, 0.2] * 20}, "class_never_predicted"),
+        (
+            {"truth": [0, 1] * 20, "score": [0.1, 0.2] * 20, "threshold": 0.5},
+            "class_never_predicted",
+        ),
         ({"truth": [0, 1] * 20, "score": [0.1, 0.0] * 20}, "certain_and_wrong"),
         ({"truth": [1, 1, 1], "score": [0.2, 0.6, 0.9]}, "single_class"),
         ({"truth": [1.5], "predicted": [2.0]}, "few_rows"),

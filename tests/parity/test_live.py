@@ -27,7 +27,7 @@ def test_r_confirms_every_estimate_and_closed_form(task, design):
     ev = assert_matches_r(rows(), **TASKS[task], **design, conf_level=0.9)
     confirmed = ev.parity.table.query("status != 'no_counterpart'")
     own = confirmed[~confirmed["label"].fillna("").str.startswith("against")]
-    unchecked = ("weights" in design) * len(ev.metrics.query("measure == 'accuracy_p_value'"))
+    unchecked = ("weights" in design) * len(ev.metrics.query("measure.str.endswith('_p_value')"))
     assert (own["part"] == "estimate").sum() == len(ev.metrics) - unchecked
     assert (own["part"] == "interval").sum() == ev.metrics["method"].notna().sum()
 
