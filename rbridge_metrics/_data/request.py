@@ -83,7 +83,7 @@ class Request:
 
 def thresholds_in(given: Any) -> list[Any]:
     """One model's thresholds, of which the first decides the classes."""
-    is_list = isinstance(given, list | tuple | range) or getattr(given, "shape", ())
+    is_list = isinstance(given, list | tuple | range) or bool(getattr(given, "shape", ()))
     values = (
         list(given if isinstance(given, list | tuple) else np.asarray(given))
         if is_list

@@ -16,7 +16,7 @@ TENTHS = np.arange(1, 10) / 10
 def tenth_edges(rising: Floats, weights: Floats) -> Floats:
     """The largest value of each band but the last. Equal values stay together."""
     edges = np.unique(rising[quantile_places(weights, TENTHS)])
-    return edges[edges < rising[-1]]
+    return np.asarray(edges[edges < rising[-1]])
 
 
 def edges_of(values: Floats, weights: Floats | None) -> Floats:
@@ -72,7 +72,8 @@ class Bands:
         # Where no row differs, a subject's rows are taken to tell no more than one.
         worth = np.where(np.isnan(worth), ratio(1, self._sum_of_squares(np.ones(len(hits)))), worth)
         rows, units = special.stdtrit([self.n - 1, self.units - 1], (1 + level) / 2)
-        return np.minimum(worth, self.n) * np.where(self.units < self.n, rows / units, 1.0) ** 2
+        for_few_units = np.where(self.units < self.n, rows / units, 1.0) ** 2
+        return np.asarray(np.minimum(worth, self.n) * for_few_units)
 
     def _weighted(self, values: Floats | Flags) -> Floats:
         weights = self.sample.row_weights

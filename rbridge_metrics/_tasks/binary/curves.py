@@ -61,7 +61,7 @@ def steps_up_to(risk: float, steps: int) -> Floats:
     """Even steps from 0 to the first of 1, 0.5, 0.2, 0.1, 0.05 and so on that covers the risk."""
     ends = ((digit, 10**power) for power in range(9, -1, -1) for digit in (1, 2, 5))
     digit, scale = next(end for end in ends if min(risk, 1) <= end[0] / end[1])
-    return np.arange(steps + 1) * digit / (steps * scale)
+    return np.asarray(np.arange(steps + 1) * digit / (steps * scale))
 
 
 def places_reached(weights: Floats, shares: ArrayLike) -> Codes:
@@ -122,7 +122,7 @@ def smoothed(calibration: Calibration) -> Floats:
     """The curve at each distinct risk; NaN where there is no curve."""
     linear = np.full(calibration.positive.shape, np.nan)
     for found, curve in _most_flexible(calibration):
-        terms = [1.0, *_spline(calibration.logit, curve.knots)]
+        terms = [np.ones(1), *_spline(calibration.logit, curve.knots)]
         beta = curve.fit.coefficients
         fitted = sum(beta[..., place, None] * term for place, term in enumerate(terms))
         linear = np.where(found[..., None], fitted, linear)
@@ -133,7 +133,8 @@ def smoothed(calibration: Calibration) -> Floats:
 def _is_determined(fit: Fit) -> Flags:
     """Where a curve can separate the classes, some variance explodes or is lost to rounding."""
     variances = np.diagonal(fit.covariance, axis1=-2, axis2=-1)
-    is_finite = (np.isfinite(fit.coefficients) & (variances > 0) & (variances < 1e6)).all(axis=-1)
+    is_each = np.isfinite(fit.coefficients) & (variances > 0) & (variances < 1e6)
+    is_finite = np.asarray(is_each.all(axis=-1))
     correlations = fit.covariance / np.sqrt(variances[..., None] * variances[..., None, :])
     correlations = np.where(is_finite[..., None, None], correlations, 1.0)
     return np.asarray(is_finite & (np.linalg.cond(correlations) < 1e6))

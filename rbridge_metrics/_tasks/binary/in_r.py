@@ -96,8 +96,8 @@ class BinaryCalls(ClassCalls, BandCalls):
             columns = ["observed", "low", "high"][: 3 if self.sample.is_independent else 1]
             code = f"smooth_calibration(knots, grid)[, 1:{len(columns)}]"
             places = {"knots": table("calibration_knots")["logit"], "grid": curve["probability"]}
-            variables = {name: each.to_numpy() for name, each in places.items()}
-            yield TableCheck("calibration", curve[columns], code, variables)
+            arrays = {name: each.to_numpy() for name, each in places.items()}
+            yield TableCheck("calibration", curve[columns], code, arrays)
 
     def _on_our_scale(self, table: Callable[[str], pd.DataFrame], name: str) -> pd.DataFrame:
         shown = table(name)
