@@ -43,10 +43,10 @@ def reading_checks(dataset: Dataset, evaluation: Evaluation) -> Iterator[Check]:
 
 def _is_readable(dataset: Dataset) -> bool:
     path, reader = dataset.origin.path, dataset.origin.reader or {}
+    if path is None or not (str(path).isprintable() and path.is_file()):  # R's paths are text
+        return False
     is_plain = reader.get("format") in _READ_UNAIDED and reader["plain"] and script.fits(dataset)
-    return (
-        bool(is_plain and path and path.is_file()) and sum(map(len, dataset.samples)) <= MOST_ROWS
-    )
+    return bool(is_plain) and sum(map(len, dataset.samples)) <= MOST_ROWS
 
 
 def _checks(dataset: Dataset, evaluation: Evaluation, with_figures: bool) -> Iterator[Check]:

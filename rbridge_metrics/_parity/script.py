@@ -68,7 +68,8 @@ def script_for(dataset: Dataset) -> Callable[[Evaluation], str] | None:
 
 
 def _whole(dataset: Dataset, evaluation: Evaluation) -> str:
-    path = literal(dataset.origin.name or "predictions.csv")
+    name = dataset.origin.name
+    path = literal(name if name and name.isprintable() else "predictions.csv")
     return _BEGINNING.format(path=path) + body(dataset, evaluation) + _ENDING
 
 

@@ -1,6 +1,7 @@
 """R reads the file itself, with the script that the report attaches."""
 
 import csv
+import os
 import subprocess
 from dataclasses import replace
 
@@ -85,9 +86,11 @@ def test_a_fault_in_the_script_is_a_mismatch(file, monkeypatch):
     assert read_by_r(ev).loc["script", "status"] == "mismatch"
 
 
-def test_the_verdict_says_when_r_cannot_read_the_file(tmp_path):
-    rows().to_parquet(tmp_path / "in.parquet")
-    ev = assert_matches_r(tmp_path / "in.parquet", **BINARY)
+@pytest.mark.parametrize("name", ["in.parquet", os.fsdecode(b"r\xe9sultats.csv")], ids=len)
+def test_the_verdict_says_when_r_cannot_read_the_file(name, tmp_path):
+    frame = rows()
+    (frame.to_csv if name.endswith("csv") else frame.to_parquet)(tmp_path / name, index=False)
+    ev = assert_matches_r(tmp_path / name, **BINARY)
     assert read_by_r(ev).empty
     assert "R checked the rows as we read them" in str(ev.parity)
 
