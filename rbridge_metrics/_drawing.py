@@ -1,5 +1,6 @@
 """What a task declares its charts with. matplotlib is imported only when one is drawn."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -19,7 +20,7 @@ GUIDE: dict[str, Any] = {
     "linestyle": (0, (4, 3)),
     "zorder": 1,
 }
-INK = "#39434d"
+INK, _MUTED = "#39434d", "#5a6570"
 
 UNIT_AXIS = (-0.02, 1.02)
 
@@ -48,6 +49,13 @@ class Series:
         look = {"marker": "o", "markersize": 3, "markeredgewidth": 0, "alpha": 0.55}
         return look | {"color": self.colour, "linestyle": "none"}
 
+    def whiskers(self, ax: "Axes", bands: list[Any]) -> None:
+        """Each band's observed value with its interval, at its mean prediction."""
+        x = [band.predicted for band in bands]
+        ends = [band.low for band in bands], [band.high for band in bands]
+        ax.vlines(x, *ends, color=self.colour, linewidth=0.7, alpha=0.7)
+        ax.plot(x, [band.observed for band in bands], **self.dots | {"alpha": 1, "markersize": 4})
+
 
 @dataclass(frozen=True)
 class ChartData:
@@ -56,7 +64,9 @@ class ChartData:
     table: pd.DataFrame
     models: list[str]  # all of them, so that each keeps its colour
     by_class: bool
-    other_table: Callable[[str], pd.DataFrame]
+    other_table: Callable[[str, str], list[Any]]  # the rows of a table, for a model
+    estimate: Callable[[str, str], float]  # of a model and a measure; NaN if there is none
+    cutoff: Callable[[float], str]  # a threshold as text
     targets: dict[str, float]
 
     def series(self) -> Iterator[tuple[Series, pd.DataFrame]]:
@@ -77,6 +87,32 @@ class Chart:
     table: str
     draw: Callable[["Axes", ChartData], list[Series] | None]
     by_class: bool = False  # so it shows one model at a time
+    title: str = ""
+    caption: str | Callable[[ChartData], str] = ""
+    prominence: int = 0  # page one has the two highest above 0 that have data
+    apart: bool = False  # the report draws each model on its own, as points would hide each other
+
+    @property
+    def is_of_one(self) -> bool:
+        return self.by_class or self.apart
+
+
+def name_line(
+    ax: "Axes", text: str, at: tuple[float, float], slope: float = 0, **look: Any
+) -> None:
+    """Write along a reference line, just below it unless `va` says otherwise."""
+    angle = math.degrees(math.atan(slope))
+    turned = {"rotation": angle, "transform_rotates_text": True, "rotation_mode": "anchor"}
+    placed = {"ha": "center", "va": "top", "size": 7, "color": _MUTED}
+    ax.text(*at, text, **turned | placed | look)
+
+
+def key_lines(ax: "Axes", corner: Any, lines: dict[str, Any]) -> None:
+    """Name reference lines in a corner, where curves would cross a name on the line itself."""
+    from matplotlib.legend import Legend
+
+    look: dict[str, Any] = {"frameon": False, "fontsize": 7, "labelcolor": _MUTED}
+    ax.add_artist(Legend(ax, list(lines.values()), list(lines), loc=corner, **look))
 
 
 def short_numbers(value: float, _position: object = None) -> str:

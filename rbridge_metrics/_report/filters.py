@@ -12,15 +12,11 @@ from rbridge_metrics._errors import counted
 from rbridge_metrics._results import overview
 
 
-def _gap(value: float) -> str:
-    return "" if value != value else "0" if value == 0 else f"{value:.1e}".replace("-", "−")
-
-
 def _data_url(text: str, kind: str) -> str:
     return f"data:{kind};base64,{base64.b64encode(text.encode()).decode()}"
 
 
-def _shortened(text: str, most: int = 90) -> str:
+def shortened(text: str, most: int = 90) -> str:
     """Both ends, since long labels often share their beginning."""
     return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-most // 3 :]}"
 
@@ -49,15 +45,12 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "estimate": overview.estimate,
     "exact": digits.exact,
     "figure": digits.figure,
-    "gap": _gap,
     "headings": _headings,
     "prose": _prose,
     "interval": lambda row: digits.span(row.low, row.high),
-    "label": _shortened,
+    "label": shortened,
     "p_value": digits.p_value,
     "percent": digits.percent,
-    "share": lambda share: (
-        f"{share:.0%}" if share >= 0.095 or share == 0 else f"{100 * share:.2g}%"
-    ),
+    "share": digits.share,
     "measure_title": overview.title,
 }

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rbridge_metrics._core import digits
 from rbridge_metrics._core.arrays import Floats, ratio
+from rbridge_metrics._report.grid import Entry, Grid
 
 MOST_CLASSES = 15
 _ROLES = (("TP", "FP"), ("FN", "TN"))
@@ -54,3 +56,12 @@ class Matrix:
         if self.classes_merged and row == column == len(self.labels) - 1:
             return "mixed"
         return "right" if row == column else "wrong"
+
+    def grid(self, model: str) -> Grid:
+        """Without the shading."""
+        grid = Grid(f"{model}: predicted \\ truth", *self.labels)
+        for row, (label, counts) in enumerate(zip(self.labels, self.counts, strict=True)):
+            grid.add(
+                label, *(Entry(digits.amount(n), self.role(row, at)) for at, n in enumerate(counts))
+            )
+        return grid

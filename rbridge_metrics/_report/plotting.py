@@ -1,25 +1,34 @@
 """`plot`: the report's charts as matplotlib Axes."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rbridge_metrics._core import digits
+from rbridge_metrics._core.figures import distinct
 from rbridge_metrics._drawing import GUIDE, Series
 from rbridge_metrics._errors import InputError, listed, quoted, suggestion
+from rbridge_metrics._report import chart_view
 from rbridge_metrics._report.forest import Forest
+from rbridge_metrics._report.grids import across, figures
 from rbridge_metrics._report.matrix import Matrix
 from rbridge_metrics._report.reconciliation_view import RECONCILIATION_CHARTS
-from rbridge_metrics._report.view import EvaluationView
+from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.evaluation import Evaluation
-from rbridge_metrics._results.lookup import choose
+from rbridge_metrics._results.lookup import choose, computed
 from rbridge_metrics._results.reconciliation import Reconciliation
 from rbridge_metrics._tasks import TASKS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_FORESTS = ("comparisons", "groups", "folds")
+# The arguments that each takes.
+_FORESTS = {
+    "comparisons": ("measure",),
+    "splits": ("model", "group", "measure"),
+    "groups": ("model", "split", "measure"),
+    "folds": ("model", "split", "measure"),
+}
 
 
 def plot(
@@ -27,50 +36,80 @@ def plot(
     chart: str,
     *,
     model: str | None = None,
+    split: Any = None,
+    group: Any = None,
+    measure: str | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Draw a chart of the report, on `ax` or on a new figure, and return the Axes.
+    """Draw a chart of the report with matplotlib, and return the Axes.
 
-    An evaluation has `roc`, `precision_recall`, `gains`, `lift`, `calibration`, `decision_curve`,
-    `score_distribution`, `confusion`, `predicted_observed`, `residuals`, `qq`, `comparisons`,
-    `groups` and `folds`, as far as its input supports them. A reconciliation has `agreement` and
-    `differences`.
+    Args:
+        result: An evaluation or a reconciliation.
+        chart: For an evaluation, as far as its input supports them: `roc`, `precision_recall`,
+            `gains`, `lift`, `calibration`, `decision_curve`, `score_distribution`, `confusion`,
+            `predicted_observed`, `residuals`, `qq`, `tenths`, `risk_curves`, `comparisons`,
+            `splits`, `groups` or `folds`. For a reconciliation, `agreement` or `differences`.
+        model: The one model to draw. By default all are drawn.
+        split: Another split than the one that the report leads with.
+        group: A group within the split.
+        measure: What `comparisons`, `splits`, `groups` and `folds` show. By default it is the
+            measure that decides which model is best.
+        ax: The Axes to draw on. By default a new figure is made.
+
+    Examples:
+        >>> import rbridge_metrics as rm
+        >>> ev = rm.evaluate(truth=[0, 1, 0, 1], score=[0.1, 0.8, 0.6, 0.4], bootstrap=0)
+        >>> rm.plot(ev, "roc").get_ylabel()
+        'Sensitivity'
     """
     is_evaluation = isinstance(result, Evaluation)
     declared = dict.fromkeys(name for task in TASKS.values() for name in task.charts)
     names = [*declared, "confusion", *_FORESTS] if is_evaluation else list(RECONCILIATION_CHARTS)
     if chart not in names:
         raise InputError(f"There is no chart {quoted(chart)}. {suggestion(chart, names)}")
-    if model is not None and (chart == "comparisons" or not is_evaluation):
-        raise InputError(f"The chart {quoted(chart)} is not about one model. Leave model out.")
+    takes = _FORESTS.get(chart, ("model", "split", "group")) if is_evaluation else ()
+    given = {"model": model, "split": split, "group": group, "measure": measure}
+    for key, value in given.items():
+        if value is not None and key not in takes:
+            raise InputError(f"The chart {quoted(chart)} is not about one {key}. Leave {key} out.")
     if isinstance(result, Reconciliation):
         RECONCILIATION_CHARTS[chart](ax := ax or _new_axes(), result)
         return ax
-    view = EvaluationView(result)
+    at = {
+        key: choose(key, given[key], distinct(result._figures, key))
+        for key in ("split", "group")
+        if given[key] is not None
+    }
+    view = Selection(result, at)
     models = _models(view, chart, model)
     if chart == "confusion" and (matrix := view.matrix(models[0])):
         return _heat_map(ax or _new_axes(), matrix)
-    if chart in _FORESTS and (forest := _forest_of(view, chart, models)):
+    if chart in _FORESTS and (forest := _forest_of(view, chart, models, measure)):
         return _forest(ax or _new_axes(), forest)
-    if draw := view.drawing(chart, models):
+    if found := chart_view.drawing(view, chart, models):
         ax = ax or _new_axes()
-        return _with_legend(ax, draw(ax))
-    raise InputError(f"This evaluation's input does not support the chart {quoted(chart)}.")
+        return _with_legend(ax, found.draw(ax))
+    extra = "".join(f" for the {key} {quoted(v)}" for key, v in given.items() if v is not None)
+    raise InputError(f"This evaluation's input does not support the chart {quoted(chart)}{extra}.")
 
 
-def _models(view: EvaluationView, chart: str, model: str | None) -> list[str]:
+def _models(view: Selection, chart: str, model: str | None) -> list[str]:
     if model is not None:
         return [choose("model", model, view.setup.models)]
-    by_class = chart in view.charts and view.charts[chart].by_class
-    if len(view.setup.models) > 1 and (by_class or chart == "confusion"):
+    declared = chart_view.charts(view).get(chart)
+    if len(view.setup.models) > 1 and (chart == "confusion" or (declared and declared.by_class)):
         raise InputError(f"This chart shows one model. Say which: {listed(view.setup.models)}.")
     return view.setup.models
 
 
-def _forest_of(view: EvaluationView, chart: str, models: list[str]) -> Forest | None:
+def _forest_of(
+    view: Selection, chart: str, models: list[str], measure: str | None
+) -> Forest | None:
+    name = view.setup.lead_measure if measure is None else computed(view.setup, measure)
     if chart == "comparisons":
-        return view.comparison_forest(view.setup.lead_measure or "")
-    return view.forest(chart.removesuffix("s"), models)
+        return figures.comparison_forest(view, name or "")
+    key = chart.removesuffix("s")
+    return across.forest(view, key, view.labels(key), models, name)
 
 
 def _new_axes() -> "Axes":

@@ -26,9 +26,25 @@ def title(row: Any) -> str:
 
 
 def estimate(row: Figure) -> str:
-    if abs(row.estimate) < 1e-5 * (row.high - row.low):
-        return digits.figure(0.0)  # not 2.58e-14
-    return (digits.p_value if row.about.is_p_value else digits.figure)(row.estimate)
+    if row.about.is_p_value:
+        return digits.p_value(row.estimate)
+    return digits.within(row.estimate, row.low, row.high)
+
+
+def cutoff(value: float, setup: Setup) -> str:
+    return digits.cutoff(value, setup.about_task.get("low_is_positive", False))
+
+
+def thresholds(setup: Setup) -> dict[str, float]:
+    """By model, the threshold that turned its scores into classes."""
+    chosen = setup.about_task.get("thresholds", {})
+    return {
+        model: chosen[model][0] if chosen.get(model) else setup.threshold
+        for model in setup.models
+        if setup.classes_from.get(model, "predicted" if setup.levels else "threshold")
+        == "threshold"
+        if chosen.get(model) or setup.threshold is not None
+    }
 
 
 def overview(figures: list[Figure], setup: Setup) -> pd.DataFrame:
@@ -50,6 +66,6 @@ def headline(figures: list[Figure], setup: Setup) -> str:
         parts.append(f'figures for the {n:,} marked "{setup.test_split}"')
     if setup.positive is not None:
         parts.append(f'positive class "{setup.positive}"')
-    if "threshold" in setup.classes_from.values() and setup.threshold is not None:
-        parts.append(f"threshold {digits.cutoff(setup.threshold)}")
+    if cuts := dict.fromkeys(cutoff(each, setup) for each in thresholds(setup).values()):
+        parts.append("default " * setup.threshold_is_default + f"threshold {' / '.join(cuts)}")
     return ", ".join([*parts, f"{digits.percent(setup.conf_level)} intervals"])

@@ -9,6 +9,7 @@ import pandas as pd
 
 from rbridge_metrics._core.digits import figure
 from rbridge_metrics._errors import counted
+from rbridge_metrics._results import notebook
 from rbridge_metrics._results.setup import Document, Finding
 
 Kind = Literal["scores", "values", "classes", "probabilities"]
@@ -74,3 +75,6 @@ class Reconciliation:
 
     def __repr__(self) -> str:
         return "\n".join([" ".join(self._verdict()), *map(str, self.findings)])
+
+    def _repr_html_(self) -> str:
+        return notebook.of_reconciliation(self)

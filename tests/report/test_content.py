@@ -24,8 +24,13 @@ def test_page_one_answers_the_readers_questions(tmp_path):
     pdf = pdf_of(ev, tmp_path, title="Risk model", author="Validation unit", notes="Second run.")
     first = text_of(pdf.pages[0])
     for words in (
-        *("Risk model", "Validation unit", "Second run.", "R agrees", "529 used, 3 dropped"),
-        *("Positive class Yes", "0.5 or more", "Requirements not met", f"{ev.value('auc'):.3f}"),
+        *("Risk model", "Validation unit", "Second run.", "R agrees", "529 used", "3 dropped"),
+        *(
+            "Positive class Yes",
+            "None was chosen",
+            "Requirements not met",
+            f"{ev.value('auc'):.3f}",
+        ),
     ):
         assert words in first
     fonts = [

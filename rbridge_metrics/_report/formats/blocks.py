@@ -18,7 +18,7 @@ class Look:
 
 
 @dataclass(frozen=True)
-class Run:
+class TextRun:
     """Text, in which a newline breaks the line. For an image it is the description."""
 
     text: str
@@ -29,7 +29,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Paragraph:
-    runs: list[Run]
+    runs: list[TextRun]
     look: Look
     heading: int = 0  # 1 for the title
     depth: int = 0  # of the list that it is an item of
@@ -39,21 +39,21 @@ class Paragraph:
 
 
 @dataclass(frozen=True, eq=False)
-class Cell:
-    runs: list[Run]
+class TableCell:
+    runs: list[TextRun]
     look: Look
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     """The rows are equally long: a cell that spans several places stands in each of them."""
 
-    rows: list[list[Cell]]
+    rows: list[list[TableCell]]
     header_rows: int
 
 
 @dataclass(frozen=True)
-class Figure:
+class FigureBlock:
     """A chart, with its title, legend and caption."""
 
     blocks: list["Block"]
@@ -69,7 +69,7 @@ class PageBreak:
     pass
 
 
-Block = Paragraph | Table | Figure | SideBySide | PageBreak
+Block = Paragraph | TableBlock | FigureBlock | SideBySide | PageBreak
 
 
 @dataclass(frozen=True)
@@ -80,5 +80,5 @@ class Page:
     meta: dict[str, str] = field(default_factory=dict)
 
 
-def text_of(runs: list[Run]) -> str:
+def text_of(runs: list[TextRun]) -> str:
     return "".join(run.text for run in runs)

@@ -11,14 +11,14 @@ import tinyhtml5
 
 from rbridge_metrics._report.formats.blocks import (
     Block,
-    Cell,
-    Figure,
+    FigureBlock,
     Page,
     PageBreak,
     Paragraph,
-    Run,
     SideBySide,
-    Table,
+    TableBlock,
+    TableCell,
+    TextRun,
 )
 from rbridge_metrics._report.formats.styles import Style, Stylesheet
 
@@ -73,7 +73,7 @@ def _blocks(node: _Node, depth: int = 0) -> Iterator[Block]:
                 marker = {"depth": depth + 1, "number": number if node.tag == "ol" else None}
                 yield replace(block, **marker) if is_item else block  # type: ignore[arg-type]
     elif node.tag == "figure" and node.children("img"):
-        yield Figure(list(_flow(node, depth)))
+        yield FigureBlock(list(_flow(node, depth)))
     elif _is_row(node):
         if columns := [blocks for child in node.children() if (blocks := list(_blocks(child)))]:
             yield SideBySide(columns)
@@ -112,9 +112,9 @@ def _flow(node: _Node, depth: int) -> Iterator[Block]:
             )
 
 
-def _line(node: _Node) -> list[Run]:
+def _line(node: _Node) -> list[TextRun]:
     """An element's text, with white space collapsed as a browser does it."""
-    runs: list[Run] = []
+    runs: list[TextRun] = []
     gap = ""
     for run in _runs(node):
         before, text, after = re.split(
@@ -123,50 +123,52 @@ def _line(node: _Node) -> list[Run]:
         gap += before
         if text or run.image:
             if runs and gap:
-                runs.append(Run("\n" if "\n" in gap else " ", node.style.look))
+                runs.append(TextRun("\n" if "\n" in gap else " ", node.style.look))
             runs.append(replace(run, text=text))
             gap = after
     return runs
 
 
-def _runs(node: _Node) -> Iterator[Run]:
+def _runs(node: _Node) -> Iterator[TextRun]:
     style, look = node.style, node.style.look
     for each in node.content:
         if isinstance(each, str):
             spaces = "[ \t]+" if style["white-space"].startswith("pre") else "[ \t\n]+"
-            yield Run(re.sub(spaces, " ", each), look)
+            yield TextRun(re.sub(spaces, " ", each), look)
         elif each.tag == "img":
-            yield Run(each.attributes.get("alt", ""), look, image=each.attributes.get("src"))
+            yield TextRun(each.attributes.get("alt", ""), look, image=each.attributes.get("src"))
         elif not any(each.content) and (colour := each.style.border("top")):
             key = next((key for k, key in _KEYS.items() if k in each.style["border-top"]), "——")
-            yield Run(f"\N{EM SPACE}{key} ", replace(look, colour=colour, bold=True), is_key=True)
+            yield TextRun(
+                f"\N{EM SPACE}{key} ", replace(look, colour=colour, bold=True), is_key=True
+            )
         else:
-            edge = [Run("\n", look)] if each.style.is_block or each.tag == "br" else []
+            edge = [TextRun("\n", look)] if each.style.is_block or each.tag == "br" else []
             yield from (*edge, *_runs(each), *edge)
             if (address := each.attributes.get("href", "")).startswith("http"):
-                yield Run("" if address in each.content else f" ({address})", look)
+                yield TextRun("" if address in each.content else f" ({address})", look)
 
 
-def _table(node: _Node) -> Iterator[Table]:
+def _table(node: _Node) -> Iterator[TableBlock]:
     head, body, foot = (
         [row for part in node.children(tag) for row in part.children("tr")]
         for tag in ("thead", "tbody", "tfoot")
     )
     rows = [*head, *body, *foot]
-    grid: dict[tuple[int, int], Cell] = {}
+    grid: dict[tuple[int, int], TableCell] = {}
     for top, row in enumerate(rows):
         for child in row.children("th", "td"):
             left = next(column for column in count() if (top, column) not in grid)
             down, across = (_span(child, name) for name in ("rowspan", "colspan"))
             places = product(range(top, top + down), range(left, left + across))
-            grid |= dict.fromkeys(places, Cell(_line(child), child.style.look))
+            grid |= dict.fromkeys(places, TableCell(_line(child), child.style.look))
     filled = sorted({column for (_, column), cell in grid.items() if cell.runs})
     cells = [
-        [grid.get((top, column)) or Cell([], node.style.look) for column in filled]
+        [grid.get((top, column)) or TableCell([], node.style.look) for column in filled]
         for top in range(len(rows))
     ]
     if filled:
-        yield Table(cells, len(head) or int(not rows[0].children("td")))
+        yield TableBlock(cells, len(head) or int(not rows[0].children("td")))
 
 
 def _span(cell: _Node, name: str) -> int:

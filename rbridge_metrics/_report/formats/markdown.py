@@ -7,12 +7,12 @@ from itertools import groupby
 
 from rbridge_metrics._report.formats.blocks import (
     Block,
-    Figure,
+    FigureBlock,
     Page,
     Paragraph,
-    Run,
     SideBySide,
-    Table,
+    TableBlock,
+    TextRun,
     text_of,
 )
 
@@ -37,9 +37,9 @@ def _block(block: Block) -> Iterator[str]:
     match block:
         case Paragraph():
             yield _paragraph(block)
-        case Table():
+        case TableBlock():
             yield _table(block)
-        case Figure(blocks):
+        case FigureBlock(blocks):
             runs = [run for each in blocks if isinstance(each, Paragraph) for run in each.runs]
             names = [replace(run, image=None) for run in runs if run.image]
             yield f"Chart, in the HTML, PDF and Word reports: {_inline(names, ' ')}."
@@ -52,7 +52,7 @@ def _as_item(column: list[Block]) -> list[Block]:
     lines = [each for each in column if isinstance(each, Paragraph) and not each.heading]
     if len(lines) < len(column):
         return column
-    runs = [run for line in lines for run in (Run(" ", line.look), *line.runs)]
+    runs = [run for line in lines for run in (TextRun(" ", line.look), *line.runs)]
     return [Paragraph(runs[1:], lines[0].look, depth=1)]
 
 
@@ -69,7 +69,7 @@ def _paragraph(paragraph: Paragraph) -> str:
     return re.sub("(?m)^", "> ", text) if paragraph.look.fill and text else text
 
 
-def _table(table: Table) -> str:
+def _table(table: TableBlock) -> str:
     """Markdown has one header row and no spans, so a column's headings are joined."""
     head, body = table.rows[: table.header_rows], table.rows[table.header_rows :]
     columns = range(len(table.rows[0]))
@@ -92,7 +92,7 @@ def _table(table: Table) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def _inline(runs: list[Run], newline: str, bold: bool = True, in_table: bool = False) -> str:
+def _inline(runs: list[TextRun], newline: str, bold: bool = True, in_table: bool = False) -> str:
     shown = _with_asides_in_brackets([run for run in runs if not run.image])
     by_emphasis = groupby(
         shown, lambda run: "**" * (bold and run.look.bold) + "*" * run.look.italic
@@ -106,13 +106,13 @@ def _inline(runs: list[Run], newline: str, bold: bool = True, in_table: bool = F
     return _STARTS_A_BLOCK.sub(r"\1\\", re.sub(r"\s*\n\s*", lambda _: newline, line.strip()))
 
 
-def _with_asides_in_brackets(runs: list[Run]) -> list[Run]:
+def _with_asides_in_brackets(runs: list[TextRun]) -> list[TextRun]:
     """There is no small print to set an interval apart from its estimate."""
-    marked: list[Run] = []
+    marked: list[TextRun] = []
     for is_aside, group in groupby(runs, lambda run: run.look.aside):
         some = list(group)
         is_bracketed = is_aside and marked and not text_of(some).startswith("(")
-        marked += [Run(f"({text_of(some)})", some[0].look)] if is_bracketed else some
+        marked += [TextRun(f"({text_of(some)})", some[0].look)] if is_bracketed else some
     return [run for run in marked if run.text]
 
 
@@ -124,7 +124,7 @@ def _emphasised(text: str, mark: str, before: str, after: str) -> str:
     return text.replace(words, f"{mark}{words}{mark}") if words and opens and closes else text
 
 
-def _escaped(runs: list[Run], in_table: bool) -> str:
+def _escaped(runs: list[TextRun], in_table: bool) -> str:
     words = [(run.look.code, word) for run in runs for word in re.split(r"(\s+)", run.text) if word]
     by_kind = groupby(words, lambda pair: pair[0] or bool(_ACTIVE.search(pair[1])))
     texts = [(is_code, "".join(word for _, word in some)) for is_code, some in by_kind]

@@ -17,15 +17,15 @@ from rbridge_metrics._errors import quoted
 from rbridge_metrics._report.formats import word_xml
 from rbridge_metrics._report.formats.blocks import (
     Block,
-    Cell,
-    Figure,
+    FigureBlock,
     Look,
     Page,
     PageBreak,
     Paragraph,
-    Run,
     SideBySide,
-    Table,
+    TableBlock,
+    TableCell,
+    TextRun,
     text_of,
 )
 
@@ -90,9 +90,9 @@ class _Writer:
             match block:
                 case Paragraph():
                     self._paragraph(container, block, width)
-                case Table():
+                case TableBlock():
                     self._table(container, block, width)
-                case Figure(parts):
+                case FigureBlock(parts):
                     self._figure(container, parts, width)
                 case SideBySide(columns):
                     self._side_by_side(container, columns, width)
@@ -129,7 +129,12 @@ class _Writer:
         self._runs(paragraph, block.runs, self._looks[name], width, in_figure)
 
     def _runs(
-        self, paragraph: Any, runs: list[Run], usual: Look, width: float, in_figure: bool = False
+        self,
+        paragraph: Any,
+        runs: list[TextRun],
+        usual: Look,
+        width: float,
+        in_figure: bool = False,
     ) -> None:
         for run in runs:
             if run.image is None:
@@ -151,7 +156,9 @@ class _Writer:
     def _side_by_side(self, container: Any, columns: list[list[Block]], width: float) -> None:
         """Tiles and charts share a row. Tables do not, since nested ones are hard to edit."""
         blocks = [block for column in columns for block in column]
-        if len(columns) == 1 or not all(isinstance(each, Paragraph | Figure) for each in blocks):
+        if len(columns) == 1 or not all(
+            isinstance(each, Paragraph | FigureBlock) for each in blocks
+        ):
             return self.write(container, blocks, width)
         table = _add_table(container, 1, [width / len(columns)] * len(columns))
         word_xml.keep_whole(table.rows[0], is_header=False)
@@ -163,11 +170,11 @@ class _Writer:
                 cell.paragraphs[0].paragraph_format.space_before = Pt(6)
         return _add_gap(container)
 
-    def _table(self, container: Any, block: Table, width: float) -> None:
+    def _table(self, container: Any, block: TableBlock, width: float) -> None:
         widths = _widths(block, width)
         table = _add_table(container, len(block.rows), widths)
         table.style = self._ruled
-        corners: dict[Cell, list[Any]] = {}
+        corners: dict[TableCell, list[Any]] = {}
         for top, (row, cells) in enumerate(zip(table.rows, block.rows, strict=True)):
             is_header = top < block.header_rows
             word_xml.keep_whole(row, is_header)
@@ -181,7 +188,7 @@ class _Writer:
                 first.merge(others[-1])
         _add_gap(container)
 
-    def _cell(self, target: Any, cell: Cell, width: float, keep_with_next: bool) -> None:
+    def _cell(self, target: Any, cell: TableCell, width: float, keep_with_next: bool) -> None:
         paragraph = target.paragraphs[0]
         paragraph._p.style = self._in_cell.style_id  # the public setter searches all styles
         paragraph.alignment = _ALIGN.get(cell.look.align)
@@ -230,7 +237,7 @@ def _add_gap(container: Any) -> None:
     layout.space_after, layout.line_spacing = Pt(0), Pt(7)
 
 
-def _widths(table: Table, total: float) -> list[float]:
+def _widths(table: TableBlock, total: float) -> list[float]:
     """Each column gets room for its longest word, and the rest as far as its lines need it."""
     needs = np.zeros((2, len(table.rows[0])))
     for row in table.rows:

@@ -1,0 +1,142 @@
+"""The figures of the rows that a report leads with."""
+
+import numpy as np
+
+from rbridge_metrics._core import digits
+from rbridge_metrics._core.figures import distinct, where
+from rbridge_metrics._drawing import Series
+from rbridge_metrics._report.forest import Forest, Line
+from rbridge_metrics._report.grid import Entry, Grid, Heading, of_figure, with_interval
+from rbridge_metrics._report.selection import Selection
+
+MOST_CLASS_ROWS = 20
+MOST_PAIRS = 10
+
+
+def headlines(view: Selection, models: list[str]) -> Grid:
+    grid = Grid("Model", *(row.title for row in view.headlines), look="headline stack")
+    for model in models:
+        grid.add(model, *(of_figure(view.figure(model, row.measure)) for row in view.headlines))
+    return grid
+
+
+def of_topic(view: Selection, place: str) -> Grid:
+    """The figures that the task shows in a section. The caveat of a test goes with it."""
+    measures = view.shown(place)
+    title = "Model" if len(view.setup.models) > 1 else "Figure"
+    grid = Grid(title, *(row.title for row in measures), look="stack tight")
+    for model in view.listed_models if measures else ():
+        rows = [view.figure(model, each.measure) for each in measures]
+        grid.add(view.named(model) or "Estimate", *map(of_figure, rows))
+        for row in filter(None, rows):
+            if row.about.is_p_value and row.note and model == view.best(1)[0]:
+                whose = f" of {model}" if view.named(model) else ""
+                grid.remarks.append(f"{row.title}{whose}. {row.note}")
+    return grid
+
+
+def unchosen(view: Selection) -> list[str]:
+    """The measures that rest on a threshold which nobody chose."""
+    names = view.setup.about_task.get("at_threshold", ()) if view.setup.threshold_is_default else ()
+    return [name for name in view.examples if name in names]
+
+
+def figures(view: Selection, models: list[str], names: list[str], title: str) -> Grid:
+    """Measures in rows, and for each model an estimate and its interval."""
+    interval = Heading(f"{digits.percent(view.setup.conf_level)} interval", "text interval")
+    pairs = [(Heading(view.named(model) or "Estimate", "model"), interval) for model in models]
+    method = Heading("Interval by", "text method", is_minor=True)
+    grid = Grid(title, *(each for pair in pairs for each in pair), method, look="figures compact")
+    for name in names:
+        rows = [view.figure(model, name) for model in models]
+        entries = [
+            part
+            for entry in map(of_figure, rows)
+            for part in (Entry(entry.text or "n/a"), Entry(entry.aside, caution=entry.caution))
+        ]
+        methods = ", ".join(distinct(filter(None, rows), "method"))
+        grid.add(view.examples[name].title, *entries, methods)
+    return grid
+
+
+def all_figures(view: Selection, models: list[str]) -> list[Grid]:
+    """A few models at a time. Figures at a threshold that nobody chose come last."""
+    last, across = unchosen(view), 3 if view.setup.levels else 2
+    parts = {
+        "Measure": [name for name in view.examples if name not in last],
+        "At the default threshold": last,
+    }
+    return [
+        figures(view, models[start : start + across], names, title)
+        for title, names in parts.items()
+        for start in range(0, len(models), across)
+        if names
+    ]
+
+
+def notes(view: Selection) -> list[tuple[str, list[str]]]:
+    """Each distinct note on those figures, with the measures that it is on."""
+    about: dict[str, dict[str, None]] = {}
+    for row in view.whole:
+        note = (row.note or "").replace(row.caution or "", "").strip()  # the table has cautions
+        if note and row.model in view.listed_models and not row.about.is_p_value:
+            which = row.average or (row.label if row.label != view.setup.positive else None)
+            keys = ", ".join(filter(None, [view.named(row.model), which]))
+            about.setdefault(note, {})[row.about.title + (f" ({keys})" if keys else "")] = None
+    return [(note, list(titles)) for note, titles in about.items()]
+
+
+def classes(view: Selection, model: str) -> Grid:
+    """A row per class, the weakest when there are many, then the averages."""
+    names = view.setup.shown.get("classes", [])
+    columns = [
+        {(row.label, row.average): row for row in where(view.whole, measure=name, model=model)}
+        for name in names
+    ]
+    first = next((column for column in columns if column), {})
+    labelled = [key for key in first if key[1] is None]
+    weakest = sorted(labelled, key=lambda key: np.nan_to_num(first[key].estimate, nan=2))
+    grid = Grid(view.named(model) or "Class", *map(view.title, names), look="stack")
+    for key in first:
+        label, average = key
+        entries = [of_figure(column.get(key)) for column in columns]
+        if key in weakest[:MOST_CLASS_ROWS]:
+            grid.add(label or "", *entries)
+        elif average and (view.setup.positive is None or average == "macro"):
+            grid.add(f"{average.capitalize()} average", *entries, look="total")
+    if len(labelled) > MOST_CLASS_ROWS:
+        lowest = f"{MOST_CLASS_ROWS} with the lowest {first[weakest[0]].title.lower()}"
+        grid.remarks.append(f"Of {len(labelled):,} classes, the {lowest} are listed.")
+    return grid
+
+
+def comparison_forest(view: Selection, measure: str) -> Forest | None:
+    pairs = where(view.evaluation._comparisons, measure=measure)
+    if len(pairs) > MOST_PAIRS:
+        pairs = [pair for pair in pairs if view.best(1)[0] in (pair.model, pair.baseline)]
+    lines = [
+        Line(f"{pair.model} − {pair.baseline}", pair.difference, pair, Series("", 0))
+        for pair in pairs
+        if pair.model in view.listed_models and pair.baseline in view.listed_models
+    ]
+    return Forest(view.title(measure), lines, 0.0) if lines else None
+
+
+def comparisons(view: Selection) -> list[Grid]:
+    """By the measure that decides and, unless the models are many, by the other headlines."""
+    others = [row.measure for row in view.headlines] if len(view.setup.models) < 5 else []
+    grids = []
+    for name in dict.fromkeys([view.setup.lead_measure or "", *others]):
+        if forest := comparison_forest(view, name):
+            grid = Grid(
+                Heading(forest.title, "wide", forest.lines[0].row.method or "no test"),
+                *("Difference", Heading("", forest=forest)),
+                *(Heading("p", "narrow"), Heading("Adjusted", "narrow")),
+                look="forest",
+            )
+            for line in forest.lines:
+                p_values = map(digits.p_value, (line.row.p_value, line.row.p_adjusted))
+                difference = with_interval(line.estimate, line.row)
+                grid.add(line.name, difference, Entry(whisker=line), *p_values)
+            grids.append(grid)
+    return grids
