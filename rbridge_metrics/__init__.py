@@ -21,6 +21,7 @@ __all__ = [
     "rocr",
     "scorer",
     "testing",
+    "verify",
     "write_report",
 ]
 
@@ -34,6 +35,7 @@ _HOMES = {
     "predict_in_r": "_predict.api",
     "reconcile": "_reconcile.api",
     "scorer": "_scoring.scorer",
+    "verify": "_verify.api",
     "write_report": "_report.writing",
 }
 
@@ -48,6 +50,7 @@ if _TYPE_CHECKING:
     from rbridge_metrics._results.evaluation import Evaluation
     from rbridge_metrics._results.storage import load
     from rbridge_metrics._scoring.scorer import scorer
+    from rbridge_metrics._verify.api import verify
 else:
 
     def __getattr__(name: str) -> object:

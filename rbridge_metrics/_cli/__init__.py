@@ -23,6 +23,7 @@ from rbridge_metrics._cli import (
     reconciling,
     streams,
     terminal,
+    verifying,
 )
 from rbridge_metrics._errors import ON_COMMAND_LINE, InputError, UnavailableError, listed
 
@@ -34,6 +35,7 @@ COMMANDS: tuple[Callable[..., int], ...] = (
     evaluating.metrics,
     evaluating.check,
     explain.explain,
+    verifying.verify,
     reconciling.reconcile,
     predicting.predict,
     evaluating.measures,

@@ -22,7 +22,7 @@ from rbridge_metrics._explain.classes import CARET, ClassConventions, of_classes
 from rbridge_metrics._explain.definition import ANOTHER_MEASURE, Change, Definition
 from rbridge_metrics._explain.seen import Code, SeenRows, text
 from rbridge_metrics._intervals.closed_forms import mcnemar_p_value
-from rbridge_metrics._tasks.binary.parsing import DEFAULT_THRESHOLD
+from rbridge_metrics._tasks.binary.parsing import DEFAULT_THRESHOLD, as_given
 from rbridge_metrics._tasks.binary.positive import settle_positive
 from rbridge_metrics._tasks.binary.ranking import auc
 from rbridge_metrics._tasks.binary.summaries import SCORES, ranking
@@ -120,7 +120,11 @@ class BinaryConventions(ClassConventions):
         if threshold is not None and "classes_from" in model:
             yield cut("the score's direction is flipped", "<", threshold)
         if threshold is not None and was_cut:
-            yield cut(f"a score of exactly {digits.exact(threshold)} is negative", ">", threshold)
+            yield cut(
+                f"a score of exactly {digits.exact(as_given(threshold, model))} is negative",
+                ">",
+                threshold,
+            )
         if "is_probability" in model and not (was_cut and threshold == DEFAULT_THRESHOLD):
             yield cut(f"the score is cut at {DEFAULT_THRESHOLD}", ">=", DEFAULT_THRESHOLD)
         if self.named and self.seen.has_every_class:
@@ -128,7 +132,11 @@ class BinaryConventions(ClassConventions):
             for words, merit in _BEST_CUTS.items():
                 step = int(np.argmax(merit(ranked.counts())))
                 best = float(ranked.scores[step : step + 2].mean())  # between two, as in pROC
-                yield cut(f"the score is cut at {words % digits.figure(best)}", ">=", best)
+                yield cut(
+                    f"the score is cut at {words % digits.figure(as_given(best, model))}",
+                    ">=",
+                    best,
+                )
 
     def definitions(self, measure: Measure) -> Iterator[Definition]:
         yield from super().definitions(measure)

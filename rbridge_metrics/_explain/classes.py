@@ -118,12 +118,23 @@ class ClassConventions(Conventions):
         if measure.name in _IN_YARDSTICK:
             yield from self._averages(measure)
         if measure.name == "log_loss":
-            ours = self.own(measure)
-            yield ours.then("it is in bits", lambda nats: nats / math.log(2), self._in_bits())
+            ours, in_bits = self.own(measure), self.calls["log_loss"].r + " / log(2)"
+            yield ours.then("it is in bits", lambda nats: nats / math.log(2), in_bits)
+            yield from self._clipped_log_losses()
         yield from _of_whole_tables(measure)
 
-    def _in_bits(self) -> str:
-        return self.calls["log_loss"].r + " / log(2)"
+    def _clipped_log_losses(self) -> Iterator[Definition]:
+        of_truth = "{probabilities}[cbind(seq_along({truth}), {truth})]"
+        if "score" in self.seen.model:
+            of_truth = "abs({score} - ({truth} != {positive}))"
+            yield Definition(
+                "the score is clipped at 1e-15 from 0 and 1, as in MLmetrics",
+                partial(_clipped_log_loss, 1e-15),
+                "MLmetrics::LogLoss({score}, as.numeric({event}))",
+            )
+        words = "the true class's probability is clipped at 1e-15, as in caret"
+        call = f"-mean(log(pmax({of_truth}, 1e-15)))"
+        yield Definition(words, partial(_clipped_log_loss, 0.0), call)
 
     def _averages(self, measure: Measure) -> Iterator[Definition]:
         for average, words in _AVERAGES.items():
@@ -157,6 +168,18 @@ class ClassConventions(Conventions):
 def _wald(measure: Measure, summary: Any, level: float) -> Bounds:
     share, trials = measure(summary), _TRIALS[measure.name][0](summary)
     return normal_interval(share, np.sqrt(ratio(share * (1 - share), trials)), level)
+
+
+def _clipped_log_loss(margin: float, seen: SeenRows) -> float:
+    """With a margin the score is clipped, and without one the true class's probability."""
+    truth = seen.sample.truth
+    if "score" in seen.model:
+        score = np.clip(seen.model["score"], margin, 1 - margin)
+        of_truth = np.abs(score - (truth != seen.task.positive))
+    else:
+        of_truth = seen.model["probabilities"][np.arange(len(truth)), truth]
+    clipped = of_truth if margin else np.maximum(of_truth, 1e-15)
+    return float(-np.average(np.log(clipped), weights=seen.sample.counts))
 
 
 def _f1_of_means(seen: SeenRows) -> float:

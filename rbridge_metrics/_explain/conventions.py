@@ -17,7 +17,7 @@ import numpy as np
 from rbridge_metrics._core.figures import Slot, closed_form, main_slot, slots
 from rbridge_metrics._core.measure import Analytic, Measure
 from rbridge_metrics._data.gather import Gathered
-from rbridge_metrics._data.request import Request
+from rbridge_metrics._data.request import TASK_ARGUMENTS, Request
 from rbridge_metrics._data.task import Task
 from rbridge_metrics._explain.definition import ANOTHER_MEASURE, Change, Definition
 from rbridge_metrics._explain.r_template import r_template
@@ -107,13 +107,13 @@ class Conventions:
             slot = every[main_slot(measure, self.task) or 0]
         known = self.library_calls(measure, slot)
         spelled = partial(
-            r_template, measure=measure, slot=every[self._place(measure, slot)], seen=self.seen
+            r_template, measure=measure, slot=every[self.place(measure, slot)], seen=self.seen
         )
         declared = spelled(measure.r.call) if self.declared_call_is_ours(measure) else ""
         declared = declared or known.r or spelled(measure.r.plain)
         return Definition(
             words,
-            lambda seen: float(seen.figures(measure)[self._place(measure, slot, seen)]),
+            lambda seen: float(seen.figures(measure)[self.place(measure, slot, seen)]),
             (self.seen.is_weighted and known.r) or declared,
             known.python,
             label=None if slot is None else slot.label,
@@ -122,13 +122,15 @@ class Conventions:
             libraries_agree=partial(self.libraries_agree, measure),
         )
 
-    def _place(self, measure: Measure, slot: Slot | None, seen: SeenRows | None = None) -> int:
+    def place(self, measure: Measure, slot: Slot | None, seen: SeenRows | None = None) -> int:
+        """Among the measure's figures."""
         task = (seen or self.seen).task
         return (main_slot(measure, task) or 0) if slot is None else slots(measure, task).index(slot)
 
     def _by_evaluate(self, measure: Measure, slot: Slot | None, method: str, *more: str) -> str:
         arguments = ["truth={truth}", *self.arguments(measure), *more]
-        if measure.parameter and not any(each.startswith(measure.parameter) for each in arguments):
+        given = {each.partition("=")[0] for each in arguments}
+        if measure.parameter in set(TASK_ARGUMENTS) - given:
             arguments.append(f"{measure.parameter}={{{measure.parameter}}}")
         if not measure.default:
             arguments.append(f"measures=[{measure.name!r}]")
@@ -141,7 +143,7 @@ class Conventions:
         self, measure: Measure, slot: Slot | None, level: float
     ) -> Iterator[Definition]:
         """Of each closed form. Averages over classes have none."""
-        if slots(measure, self.task)[self._place(measure, slot)].average:
+        if slots(measure, self.task)[self.place(measure, slot)].average:
             return
         for form in self.interval_forms(measure):
             r, how = self.interval_call(measure, form, slot), [f"conf_level={level}"]
@@ -163,11 +165,11 @@ class Conventions:
 
     def interval_call(self, measure: Measure, form: Analytic, slot: Slot | None) -> str:
         """R code for both ends at a level of 0.95."""
-        at = slots(measure, self.task)[self._place(measure, slot)]
+        at = slots(measure, self.task)[self.place(measure, slot)]
         return r_template(form.r, measure, at, self.seen)
 
     def _has_interval(self, measure: Measure, slot: Slot | None, seen: SeenRows) -> bool:
-        estimate = seen.figures(measure)[self._place(measure, slot, seen)]
+        estimate = seen.figures(measure)[self.place(measure, slot, seen)]
         return seen.has_every_class and not np.isnan(estimate)
 
     def _end(
@@ -180,7 +182,7 @@ class Conventions:
         seen: SeenRows,
     ) -> float:
         ends = closed_form(measure, form, seen.summaries, level)
-        return float(ends[end][self._place(measure, slot, seen)])
+        return float(ends[end][self.place(measure, slot, seen)])
 
 
 @cache

@@ -1,6 +1,7 @@
 """What `explain` returns."""
 
 from dataclasses import dataclass
+from html import escape
 from typing import Any
 
 import pandas as pd
@@ -8,12 +9,12 @@ import pandas as pd
 from rbridge_metrics._core import digits
 from rbridge_metrics._errors import counted, option, quoted
 from rbridge_metrics._explain.verdict import Status
-from rbridge_metrics._results.notebook import Content, Light, Monospace, notebook_html
+from rbridge_metrics._results import notebook
 from rbridge_metrics._results.tables import records
 
 COLUMNS = ["model", "measure", "label", "average", "conventions", "value", "ours", "r", "python"]
 _SHOWN = 5
-_LIGHTS: dict[Status, Light] = {
+_LIGHTS = {
     "explained": "green",
     "too_few_digits": "amber",
     "nothing_fits": "red",
@@ -46,19 +47,25 @@ class Explanation:
         return "\n".join(self._lines())
 
     def _repr_html_(self) -> str:
-        light = _LIGHTS[self.status]
-        rows: list[list[Content]] = [
+        shown = records(self._table[:_SHOWN])
+        rows = [
             [
                 self._title(row),
-                digits.exact(row.value),
-                digits.exact(row.ours),
-                [*_conventions(row), *(Monospace(call) for call in _calls(row))],
+                *map(digits.exact, (row.value, row.ours)),
+                " ".join(_conventions(row)),
             ]
-            for row in records(self._table[:_SHOWN])
+            for row in shown
         ]
-        marked = [("grey" if self.matches.empty else light, row) for row in rows]
-        header = ["Measure", "Value", "Ours", "How"]
-        return notebook_html(light, self._headline(), header, marked, self._remarks())
+        return notebook.framed(
+            notebook.lit(_LIGHTS[self.status], self._headline()),
+            notebook.table(["Measure", "Value", "Ours", "How"], rows),
+            *(
+                f"<div><code>{escape(call)}</code></div>"
+                for row in shown[:1]
+                for call in _calls(row)
+            ),
+            notebook.listing(self._remarks()),
+        )
 
     @property
     def _table(self) -> pd.DataFrame:

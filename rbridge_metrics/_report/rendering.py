@@ -2,10 +2,11 @@
 
 import base64
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 
@@ -15,17 +16,24 @@ from rbridge_metrics._report.formats.markdown import to_markdown
 from rbridge_metrics._report.pdf import to_pdf
 from rbridge_metrics._report.reconciliation_view import ReconciliationView
 from rbridge_metrics._report.template_folder import TEMPLATES
+from rbridge_metrics._report.verification_view import VerificationView
 from rbridge_metrics._report.view import EvaluationView
 from rbridge_metrics._results import storage
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.reconciliation import Reconciliation
+from rbridge_metrics._results.verification import Verification
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from rbridge_metrics._report.formats.blocks import Page
 
-Result = Evaluation | Reconciliation
+Result = Evaluation | Reconciliation | Verification
+_VIEWS: dict[type, Callable[[Any], EvaluationView | ReconciliationView | VerificationView]] = {
+    Evaluation: EvaluationView,
+    Reconciliation: ReconciliationView,
+    Verification: VerificationView,
+}
 
 
 def _encodable(text: str) -> str:
@@ -42,6 +50,8 @@ class Rendering:
     def content(self, suffix: str) -> bytes:
         if suffix == ".pdf":
             attachments = {f"{self.name}.json": self.json, "recompute.R": self.script}
+            if isinstance(self.result, Verification):
+                attachments["verified.R"] = self.result._setup.script
             present = {name: text for name, text in attachments.items() if text is not None}
             return to_pdf(self.html, present, self.view.created)
         if suffix == ".docx":
@@ -83,11 +93,8 @@ class Rendering:
         return script and _encodable(script)
 
     @cached_property
-    def view(self) -> EvaluationView | ReconciliationView:
-        result = self.result
-        return (
-            EvaluationView(result) if isinstance(result, Evaluation) else ReconciliationView(result)
-        )
+    def view(self) -> EvaluationView | ReconciliationView | VerificationView:
+        return _VIEWS[type(self.result)](self.result)
 
     @cached_property
     def json(self) -> str:

@@ -35,7 +35,7 @@ def write_report(
     What is left out keeps its default, or what a loaded evaluation was saved with.
 
     Args:
-        result: From `evaluate`, `load` or `reconcile`.
+        result: From `evaluate`, `load`, `reconcile` or `verify`.
         path: One or several paths ending in .pdf, .html, .docx, .md or .json, or in .R for the
             script that recomputes an evaluation's main figures.
         title: Heads the first page.
@@ -47,7 +47,9 @@ def write_report(
         templates: A folder of files that replace the templates of the same name.
     """
     if not isinstance(result, Result):
-        raise InputError("write_report takes the result of evaluate, load or reconcile first.")
+        raise InputError(
+            "write_report takes the result of evaluate, load, reconcile or verify first."
+        )
     size = None if paper is None else str(paper).lower()
     require_choice("paper", size, ("a4", "letter"))
     several = list(path) if isinstance(path, Iterable) and not isinstance(path, str) else [path]

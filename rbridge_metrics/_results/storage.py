@@ -17,15 +17,18 @@ from rbridge_metrics._results.parity import Check, Parity
 from rbridge_metrics._results.reconciliation import Reconciliation
 from rbridge_metrics._results.setup import Comparison, Document, Finding, Gate, Setup
 from rbridge_metrics._results.typed import typed
+from rbridge_metrics._results.verification import FigureVerdict, Verification
 
 FORMAT = "rbridge_metrics.evaluation"
 FORMAT_VERSION = 2
-_RECONCILIATION_VERSION = 1
+_RECONCILIATION_VERSION = _VERIFICATION_VERSION = 1
 
 
-def to_json(result: Evaluation | Reconciliation) -> str:
+def to_json(result: Evaluation | Reconciliation | Verification) -> str:
     if isinstance(result, Evaluation):
         version, content = FORMAT_VERSION, _of_evaluation(result)
+    elif isinstance(result, Verification):
+        version, content = _VERIFICATION_VERSION, _of_verification(result)
     else:
         version, content = _RECONCILIATION_VERSION, _of_reconciliation(result)
     header: dict[str, Any] = {"format": f"rbridge_metrics.{type(result).__name__.lower()}"}
@@ -68,6 +71,16 @@ def _of_reconciliation(result: Reconciliation) -> dict[str, Any]:
         "summary": {name: _plain(value) for name, value in result.summary.items()},
         "findings": [asdict(finding) for finding in result.findings],
         **{name: _columns(getattr(result, name)) for name in ("worst", "unmatched", "metrics")},
+    }
+
+
+def _of_verification(result: Verification) -> dict[str, Any]:
+    figures = _columns(pd.DataFrame(result._verdicts, columns=list(FigureVerdict._fields)))
+    return {
+        "ok": result.ok,
+        "setup": asdict(result._setup),
+        "notes": result.notes,
+        "figures": figures,
     }
 
 

@@ -60,6 +60,7 @@ CASES = {
     "regression": adding(adding(regression, "fold"), "weights"),
     "binary": lambda random: binary(random, AWKWARD) | {"prevalence": 0.1},
     "binary folds": adding(lambda random: binary(random, ("yes", "no")), "fold"),
+    "falling score": lambda random: binary(random) | {"low_is_positive": True, "threshold": 0.5},
     "binary weights": adding(binary, "weights"),
     "a fold with one class": lambda random: binary(random) | {"fold": np.arange(60) // 58},
     "multiclass": multiclass,

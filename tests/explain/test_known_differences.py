@@ -7,6 +7,8 @@ import pytest
 
 import rbridge_metrics as rm
 from rbridge_metrics import _r
+from rbridge_metrics._explain.calibration import lowess
+from tests.samples import DEMO
 
 
 def values(truth, predicted):
@@ -107,6 +109,44 @@ def test_our_own_figure_needs_no_convention(value, rows, measure):
 def test_mcnemars_p_value_is_told_from_the_one_above_it():
     result = rm.explain("3.09e-13", **DISEASE, measure="accuracy_p_value")
     assert "McNemar" in result.matches.conventions[0][0]
+
+
+@pytest.mark.parametrize(
+    ("value", "measure"),
+    [
+        ("-0.040067", "calibration_intercept"),
+        ("0.018469", "ici"),
+        ("0.040753", "e90"),
+        ("0.049658", "emax"),
+    ],
+)
+def test_what_val_prob_prints(value, measure):
+    best = rm.explain(value, DEMO / "pima.csv", truth="diabetes", score="glm").matches.iloc[0]
+    assert best.measure == measure
+    assert "val.prob" in best.conventions[0]
+
+
+@pytest.mark.parametrize("n", [3, 7, 60, 900])
+@pytest.mark.parametrize("decimals", [1, 2, 12])
+def test_the_smoother_is_rs(n, decimals):
+    random = np.random.default_rng(n)
+    x = np.sort(random.beta(0.3, 2, n).round(decimals))
+    y = (random.random(n) < x + 0.2) * 1.0
+    theirs = _r.run("lowess(x, y, iter = 0)$y", {"x": x, "y": y})
+    assert lowess(x, y) == pytest.approx(theirs, abs=1e-10)
+
+
+def test_weighted_kappa_of_irrs_vision():
+    rows = _r.run("data(vision, package = 'irr', envir = environment()); as.list(vision)")
+    result = rm.explain("0.7023343", rows, truth="r.eye", predicted="l.eye", measure="kap")
+    assert "squared distance" in result.matches.conventions[0][0]
+
+
+def test_adjusted_r2():
+    rows = _r.run("list(y = mtcars$mpg, fit = fitted(lm(mpg ~ wt + hp, mtcars)))")
+    printed = _r.run("summary(lm(mpg ~ wt + hp, mtcars))$adj.r.squared")[0]
+    result = rm.explain(f"{printed:.4f}", rows, truth="y", predicted="fit", measure="r2")
+    assert result.matches.conventions[0] == ("it is the adjusted R² of a model with 2 predictors",)
 
 
 def test_recycling_is_refused():

@@ -1,0 +1,82 @@
+"""`rbridge verify`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from rbridge_metrics._cli import options, terminal
+from rbridge_metrics._cli.options import Columns, Document, File, Reading
+from rbridge_metrics._errors import InputError, in_words, option
+
+if TYPE_CHECKING:
+    from rbridge_metrics._results.verification import Verification
+
+_STYLES = {"green": "bold green", "amber": "bold yellow"}
+_MOST_LISTED = 12
+
+
+def verify(
+    expected: Path,
+    file: File,
+    /,
+    *,
+    prevalence: float | None = None,
+    costs: list[str] | None = None,
+    output: Annotated[list[Path] | None, Parameter(name=("--output", "-o"))] = None,
+    columns: Columns = options.NO_COLUMNS,
+    document: Document = options.NO_DOCUMENT,
+    reading: Reading = options.NO_READING,
+) -> int:
+    """Judge every figure of an R script or a table against ours; exit 1 if one is unexplained.
+
+    This runs the script with your rights, so use only scripts that you trust.
+
+    Parameters
+    ----------
+    expected
+        An .R script that finds the rows in `data` and ends with its figures; or a CSV file,
+        workbook or JSON file of figures by name.
+    file
+        The predictions.
+    prevalence
+        Also try PPV and NPV at this prevalence.
+    costs
+        Cost of each error as TRUTH:PREDICTED=COST, such as yes:no=5,no:yes=1.
+    output
+        A .pdf, .html, .docx, .md or .json file. Repeatable.
+    """
+    if not output and (unused := options.given(document)):
+        raise InputError(f"{option(next(iter(unused)))} is for a report. Name one with -o.")
+    with terminal.progress():
+        from rbridge_metrics._report.writing import check_outputs, write_report
+        from rbridge_metrics._verify import api
+
+        check_outputs(output or [], [expected, Path(file)])
+        figures = options.Figures(costs=costs, prevalence=prevalence).arguments()
+        result = api.verify(
+            expected, file, **columns.arguments(), **figures, **options.given(reading)
+        )
+        if output:
+            write_report(result, output, **options.given(document))
+    _show(result)
+    if output:
+        terminal.say(f"Wrote {', '.join(map(str, output))}.")
+    return int(not result.ok)
+
+
+def _show(result: "Verification") -> None:
+    if compared := result._having("match", "explained", "unexplained"):
+        rows = [[each.name, each.printed, each.shown_ours, each.status] for each in compared]
+        terminal.table(["Figure", "Theirs", "Ours", "Status"], rows, left=(0, 3))
+    reasons: dict[str, list[str]] = {}
+    for each in result._having("not_compared", "explained", "unexplained"):
+        lead = "Not compared. " if each.status == "not_compared" else ""
+        reasons.setdefault(lead + each.reason, []).append(each.name)
+    for reason, names in reasons.items():
+        more = [f"{len(names) - _MOST_LISTED:,} more"] * (len(names) > _MOST_LISTED)
+        terminal.say(f"{in_words([*names[:_MOST_LISTED], *more])}:")
+        terminal.say(f"  {reason}", "dim")
+    for note in result.notes:
+        terminal.say(note)
+    terminal.say(" ".join(result._verdict()), _STYLES.get(result._light, "bold red"))

@@ -1,0 +1,37 @@
+"""What a verification's templates show."""
+
+from dataclasses import dataclass
+
+from rbridge_metrics._results.verification import (
+    FigureVerdict,
+    Status,
+    Verification,
+    VerificationSetup,
+)
+
+
+@dataclass(frozen=True)
+class VerificationView:
+    result: Verification
+
+    @property
+    def setup(self) -> VerificationSetup:
+        return self.result._setup
+
+    @property
+    def created(self) -> str:
+        return self.setup.created
+
+    @property
+    def verdict(self) -> tuple[str, str]:
+        return self.result._verdict()
+
+    def having(self, *statuses: Status) -> list[FigureVerdict]:
+        return self.result._having(*statuses)
+
+    def by_reason(self, status: Status) -> dict[str, list[str]]:
+        """The names of the figures, so that a reason which many share is given once."""
+        names: dict[str, list[str]] = {}
+        for each in self.having(status):
+            names.setdefault(each.reason, []).append(each.name)
+        return names

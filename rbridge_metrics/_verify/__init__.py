@@ -1,0 +1,1 @@
+"""Judge the figures of a script or a table against ours."""

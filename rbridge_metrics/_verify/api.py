@@ -1,0 +1,179 @@
+"""`verify`."""
+
+import math
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal
+
+from rbridge_metrics._core import digits
+from rbridge_metrics._data.files.content import FileContent, load
+from rbridge_metrics._data.gather import is_path
+from rbridge_metrics._data.request import KEY_NAMES, Request
+from rbridge_metrics._errors import InputError, quoted
+from rbridge_metrics._explain.printed import Printed, parse
+from rbridge_metrics._explain.reading import read_models
+from rbridge_metrics._progress import announce
+from rbridge_metrics._results import stamp
+from rbridge_metrics._results.verification import FigureVerdict, Verification, VerificationSetup
+from rbridge_metrics._verify.judging import Judge
+from rbridge_metrics._verify.meaning import Interpreter
+from rbridge_metrics._verify.script import ScriptRun, run_script
+from rbridge_metrics._verify.tables import read_expected
+from rbridge_metrics._verify.theirs import Opaque, TheirFigure, figures_in
+
+MOST_FIGURES = 5000
+_ROUNDS = re.compile(r"\b(round|signif) *[(,]")
+
+
+def verify(
+    expected: Any,
+    data: Any = None,
+    *,
+    truth: Any = None,
+    predicted: Any = None,
+    score: Any = None,
+    probabilities: Any = None,
+    positive: Any = None,
+    levels: Sequence[Any] | None = None,
+    task: str | None = None,
+    threshold: float | None = None,
+    costs: Any = None,
+    prevalence: float | None = None,
+    split: Any = None,
+    by: Any = None,
+    fold: Any = None,
+    model: Any = None,
+    id: Any = None,
+    weights: Any = None,
+    counts: Any = None,
+    missing: Literal["raise", "drop"] = "raise",
+    truth_in: Literal["rows", "columns"] | None = None,
+    sheet: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    low_is_positive: bool = False,
+    grade: Any = None,
+    time: Any = None,
+    horizon: float | None = None,
+) -> Verification:
+    """Judge every figure of an R script, or of a table, against ours for the same predictions.
+
+    A script is run, with your rights, in an R process of its own. Use only scripts that you trust.
+    The arguments not listed here are those of `evaluate`.
+
+    Args:
+        expected: The path of an .R script, which finds the rows in `data` and ends with its
+            figures. Or the figures themselves, by name: a mapping, a frame, or the path of a CSV
+            file, workbook or JSON file. These are judged to the digits given, and need no R.
+        missing: Incomplete rows are always left out of our figures. Unless this is "drop", that
+            is reported as a convention.
+
+    Raises:
+        InputError: The figures or the rows cannot be read, or the script stopped.
+        RUnavailableError: There is no usable R, it lacks a package, or the script took too long.
+    """
+    arguments = dict(locals())
+    del arguments["expected"]
+    content = _load(expected)
+    announce("Reading the predictions")
+    request = Request(**arguments)
+    models, notes = read_models(request)
+    first = models[0]
+    script, run = None, ScriptRun(expected, [], {})
+    if content is not None and content.name.lower().endswith(".r"):
+        announce(f"Running {content.name}")
+        script = content.text()[0]
+        run = run_script(script, content.name, request, first.sample.task.levels)
+    elif content is not None:
+        run = run._replace(value=read_expected(content))
+    announce("Judging the figures")
+    named = {name: value for name, value in arguments.items() if _is_setting(name, value)}
+    columns = {kind: named[argument] for argument, kind in KEY_NAMES.items() if argument in named}
+    keys = [
+        name for each in columns.values() for name in ([each] if isinstance(each, str) else each)
+    ]
+    figures = list(islice(figures_in(run.value, keys), MOST_FIGURES + 1))
+    if len(figures) > MOST_FIGURES:
+        raise InputError(f"There are more than {MOST_FIGURES:,} numbers. Give only the figures.")
+    interpreter, judge = Interpreter(models, columns), Judge(request, models)
+    verdicts = [_verdict(each, script, interpreter, judge) for each in figures]
+    setup = VerificationSetup(
+        source=content.name if content else None,
+        source_sha256=content.sha256 if content else None,
+        script=script,
+        data=first.origin.name,
+        data_sha256=first.origin.sha256,
+        rows=max(each.sample.n for each in models),
+        task=first.sample.task.title,
+        models=[each.name for each in models],
+        positive=first.sample.task.positive_label,
+        arguments=named,
+        created=stamp.now(),
+        versions=stamp.versions(),
+        r_packages=run.versions,
+    )
+    inputs = tuple(Path(each).resolve() for each in (expected, data) if is_path(each))
+    return Verification((*notes, *run.notes), list(filter(None, verdicts)), setup, inputs)
+
+
+def _load(expected: Any) -> FileContent | None:
+    if not isinstance(expected, str | os.PathLike):
+        if expected is None or isinstance(expected, int | float):
+            raise InputError('Give the figures first, by name: verify({"auc": "0.85"}, data, ...).')
+        return None
+    if str(expected).lower().endswith((".rmd", ".qmd")):
+        raise InputError(f"Take the code out of {expected} first: knitr::purl({quoted(expected)}).")
+    return load(expected)
+
+
+def _is_setting(name: str, value: Any) -> bool:
+    """Whether it is a column's name or a choice, which a report can state, and not an array."""
+    items = value if isinstance(value, list | tuple) and len(value) <= 100 else [value]
+    is_plain = all(isinstance(each, str) for each in items) or type(value) in (int, float)
+    return name != "data" and (value is True or is_plain) and (name, value) != ("missing", "raise")
+
+
+def _verdict(
+    figure: TheirFigure, script: str | None, interpreter: Interpreter, judge: Judge
+) -> FigureVerdict | None:
+    """None for text that is no figure."""
+    value = figure.value
+    if isinstance(value, Opaque):
+        return FigureVerdict(figure.name, math.nan, "", "not_compared", note=f"It is {value.what}.")
+    meaning = interpreter.meaning(figure)
+    try:
+        printed = parse(value) if script is None else _from_script(value, script)
+    except InputError as error:
+        if meaning is None or not str(value).strip():
+            return None
+        if str(value).strip()[0] in "<>":
+            note = "It is a bound, and not a figure."
+            return FigureVerdict(figure.name, math.nan, str(value), "not_compared", note=note)
+        if script is None:
+            cause = str(error) if "comma" in str(error) else "Write it as a number, such as 0.85."
+            raise InputError(
+                f"The figure {quoted(figure.name)} is {quoted(value)}. {cause}"
+            ) from None
+        return None
+    if meaning is not None:
+        return judge.verdict_on(figure.name, printed, meaning)
+    note = "Its name is not that of a measure of these rows."
+    return FigureVerdict(figure.name, printed.value, printed.text, "not_compared", note=note)
+
+
+def _from_script(value: Any, script: str) -> Printed:
+    """A double does not say how it was rounded. 0.5 is taken as 0.500, or 0.50 after `round`."""
+    if isinstance(value, float) and math.isinf(value):  # R's x / 0, which we call undefined
+        return replace(parse("NA"), text="Inf")
+    printed = parse("NA" if value != value else value)
+    if isinstance(value, str) or math.isnan(value):
+        return printed
+    if abs(value) > 1:
+        printed = parse(repr(value).removesuffix(".0"))
+    elif printed.unit > 10.0 ** -(decimals := 2 if _ROUNDS.search(script) else 3):
+        printed = parse(f"{value:.{decimals}f}")
+    return replace(printed, text=digits.exact(value)) if printed.digits > 10 else printed

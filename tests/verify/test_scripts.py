@@ -1,0 +1,219 @@
+"""Users' scripts in live R."""
+
+import re
+import shlex
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rbridge_metrics as rm
+from rbridge_metrics import _r
+from rbridge_metrics._cli import main
+from tests.samples import DEMO
+
+HERE = Path(__file__).parent
+GLM = {"data": DEMO / "pima.csv", "truth": "diabetes", "score": "glm", "positive": "Yes"}
+BOTH = GLM | {"score": ["glm", "knn"], "fold": "fold", "by": "age_group"}
+CARS = {"data": DEMO / "cars.csv", "truth": "price", "predicted": "linear", "split": "split"}
+IRIS = {
+    "data": DEMO / "iris_probabilities.csv",
+    "truth": "Species",
+    "probabilities": ["setosa", "versicolor", "virginica"],
+}
+
+
+@pytest.fixture(scope="module")
+def one_worker():
+    with _r.separate_worker() as run:
+        yield run
+
+
+@pytest.fixture
+def one_r(one_worker, monkeypatch):
+    """Scripts share an R of their own, so that caret and tidymodels load once."""
+
+    @contextmanager
+    def reused():
+        yield one_worker
+        one_worker("rm(list = ls(globalenv()), envir = globalenv()); detach('rbridge'); 0")
+
+    monkeypatch.setattr(_r, "separate_worker", reused)
+
+
+@pytest.fixture
+def verify(tmp_path):
+    def run(code, arguments):
+        (tmp_path / "ours.R").write_text(code, encoding="utf-8")
+        return rm.verify(tmp_path / "ours.R", **arguments)
+
+    return run
+
+
+def names(result, status):
+    return set(result.table.name[result.table.status == status])
+
+
+@pytest.mark.usefixtures("one_r")
+class TestInOneR:
+    @pytest.mark.parametrize(
+        ("script", "compared", "right", "wrong", "caught"),
+        [
+            (
+                "with_caret.R",
+                79,
+                "round(mean((p - df$y)^2), 4)",
+                "round(mean((p - df$y)[-1]^2), 4)",
+                {"glm / brier", "knn / brier"},
+            ),
+            (
+                "with_tidymodels.R",
+                46,
+                "recall = recall_vec(",
+                "recall = f_meas_vec(",
+                {
+                    f"by_age / {m} / {g} / recall"
+                    for m in ("glm", "knn")
+                    for g in ("21-24", "25-34", "35+")
+                },
+            ),
+        ],
+    )
+    def test_a_teams_script_verifies_and_an_error_in_it_is_caught(
+        self, verify, script, compared, right, wrong, caught
+    ):
+        code = (HERE / script).read_text()
+        result = verify(code, BOTH)
+        assert (result.ok, names(result, "unexplained")) == (True, set())
+        assert (result.table.status != "not_compared").sum() == compared
+        assert code.count(right) == 1
+        planted = verify(code.replace(right, wrong), BOTH)
+        assert (planted.ok, names(planted, "unexplained")) == (False, caught)
+
+    def test_three_classes(self, verify):
+        code = """
+            p <- as.matrix(data[levels(data$Species)])
+            called <- factor(colnames(p)[max.col(p, "first")], levels(data$Species))
+            list(caret::confusionMatrix(called, data$Species),
+                 hand_till = pROC::multiclass.roc(data$Species, p),
+                 yardstick::f_meas(data.frame(data, called), Species, called,
+                                   estimator = "macro_weighted"),
+                 swapped = c(recall_virginica = yardstick::recall_vec(data$Species, called)))"""
+        result = verify(code, IRIS)
+        assert names(result, "unexplained") == {"swapped / recall_virginica"}
+        assert {"Class: virginica / F1", "hand_till / auc", "f_meas / macro_weighted"} <= names(
+            result, "match"
+        )
+        assert "Class: setosa / Balanced Accuracy" in names(result, "explained")
+
+    def test_regression_and_its_splits(self, verify):
+        code = """
+            of <- function(rows) caret::postResample(rows$linear, rows$price)
+            parts <- lapply(split(data, data$split), of)
+            c(parts, list(test = c(mae = parts$train[["MAE"]]), mse = parts$test[["RMSE"]]))"""
+        result = verify(code, CARS)
+        assert names(result, "match") == {
+            f"{s} / {m}" for s in ("test", "train") for m in ("RMSE", "MAE")
+        } | {"train / Rsquared"}  # for least squares the two definitions agree
+        assert names(result, "explained") == {"test / Rsquared"}
+        assert names(result, "unexplained") == {"test / mae", "mse"}
+        assert 'taken over the "train" split' in str(result)
+        assert "the root is taken" in str(result)
+
+    def test_val_prob(self, verify):
+        result = verify("rms::val.prob(data$glm, data$diabetes == 'Yes', pl = FALSE)", GLM)
+        assert names(result, "match") == {"Dxy", "C (ROC)", "Brier", "Slope"}
+        assert names(result, "explained") == {"Intercept", "Eavg", "E90", "Emax"}
+        assert result.ok
+
+    def test_objects_of_other_packages(self, verify):
+        code = """
+            event <- data$diabetes == "Yes"
+            right <- (data$glm >= 0.5) == event
+            list(accuracy = binom.test(sum(right), nrow(data), conf.level = 0.9),
+                 kappa = irr::kappa2(cbind(event, data$glm >= 0.5)),
+                 pROC::ci.auc(event + 0, data$glm, method = "bootstrap", boot.n = 5),
+                 model = glm(event ~ glm, binomial, data),
+                 text = c(auc = sprintf("%.1f%%", 100 * pROC::auc(event + 0, data$glm))),
+                 coefficients = c("(Intercept)" = 0.3, slope = 2))"""
+        result = verify(code, GLM)
+        ends = {f"accuracy / {each} 90%" for each in ("lower", "estimate", "upper")}
+        assert names(result, "match") == ends | {"kappa / Kappa", "text / auc"}
+        assert result.ok
+
+    def test_a_short_number_is_not_taken_for_a_rounded_one(self, verify):
+        assert not verify("c(accuracy = 4 / 5)", GLM).ok  # ours is 0.782
+        assert verify("c(accuracy = round(416 / 532, 2))", GLM).ok
+
+    def test_arrays_are_named_for_their_arguments(self, verify):
+        rows = {"truth": np.array([1.0, 2, 4]), "predicted": [1.5, 2, 3], "task": "regression"}
+        result = verify("c(mae = mean(abs(data$truth - data$predicted)))", rows)
+        assert list(result.table.status) == ["match"]
+
+    def test_users_text_stays_text(self, verify):
+        labels = ["é'); stop('b", '"{x}"']
+        rows = pd.DataFrame({"a b": labels * 2, "`": [labels[0]] * 3 + labels[1:]})
+        code = 'c(accuracy = mean(data[["a b"]] == data[["`"]] & "é" == "\\u00e9"))'
+        assert verify(code, {"data": rows, "truth": "a b", "predicted": "`"}).ok
+
+    @pytest.mark.parametrize("code", ["x <- NULL", "0.8476", "c(apples = 3)", "plot(1)", "mean"])
+    def test_a_run_that_compared_nothing_is_not_ok(self, verify, code):
+        result = verify(code, GLM)
+        assert not result.ok
+        assert str(result).startswith("Nothing was compared.")
+        assert not Path("Rplots.pdf").exists()
+
+    @pytest.mark.parametrize(
+        ("code", "message"),
+        [
+            ("x <- 1\n\nlog(nothing)", "stopped at line 3: object 'nothing' not found"),
+            ("f <- function() {\n  1\n  stop('no rows')\n}\nf()", "stopped at line 3: no rows"),
+            ("x <- 1\ny <- (2 3)\n", "line 2 has an unexpected numeric constant"),
+            ("x <- 1\nquit(status = 0)", "line 2: the script quits R"),
+        ],
+    )
+    def test_errors_come_with_their_line(self, verify, code, message):
+        with pytest.raises(rm.InputError, match=message):
+            verify(code, GLM)
+
+    def test_warnings_are_kept(self, verify):
+        result = verify("x <- 1\nc(auc = as.numeric('high'))", GLM)
+        assert result.notes == ("R warned at line 2: NAs introduced by coercion",)
+        assert not result.ok
+
+    def test_the_walkthrough_tells_the_migration(self, tmp_path, monkeypatch, capsys, one_worker):
+        page = (HERE.parents[1] / "docs/walkthrough.md").read_text()
+        shutil.copytree(DEMO, tmp_path, dirs_exist_ok=True)
+        monkeypatch.chdir(tmp_path)
+        saving = "old <- setwd(folder); source('save_model.R', TRUE); setwd(old)"
+        one_worker(saving + "; attach(NULL, name = 'rbridge'); 0", {"folder": str(tmp_path)})
+        statuses = []
+        for example in re.findall(r"```shell-session\n(.*?)```", page, re.DOTALL):
+            command, *shown = example.replace("\\\n", "").splitlines()
+            statuses.append(main(shlex.split(command.removeprefix("$ rbridge"))))
+            printed = " ".join(capsys.readouterr().out.split())
+            assert [line for line in shown if " ".join(line.split()) not in printed] == []
+        assert statuses == [0, 1, 0]
+        made, shipped = pd.read_csv("from_r.csv"), pd.read_csv("pima_glm_r.csv")
+        assert made[".pred_Yes"].to_numpy() == pytest.approx(shipped.p.to_numpy(), rel=1e-9)
+
+
+@pytest.mark.parametrize("code", ["library(absentpkg)", "require(absentpkg)\nits_function()"])
+def test_a_missing_package_names_the_cure(verify, code):
+    with pytest.raises(rm.RUnavailableError, match=r"setup-r --with absentpkg|install.packages"):
+        verify(code, GLM)
+
+
+def test_a_script_cannot_affect_our_harness_or_a_later_check(verify):
+    code = "lapply <- names <- mean <- function(...) 0\nc(auc = 0.8476)"
+    assert verify(code, GLM).ok
+    assert _r.run("mean(c(1, 3))")[0] == 2
+
+
+def test_the_time_limit_holds(verify, monkeypatch):
+    monkeypatch.setenv("RBRIDGE_R_TIMEOUT", "0.5")
+    with pytest.raises(rm.RUnavailableError, match=r"within 0\.5 seconds"):
+        verify("Sys.sleep(600)", GLM)
