@@ -45,6 +45,25 @@ def test_r_agrees_on_amounts(design):
     assert {"tenths", "gini", "poisson_deviance"} <= having("match", ev)
 
 
+def test_r_agrees_on_the_resampled_intervals_of_counts():
+    names = ["poisson_deviance", "rmsle", "smape", "gini", "oe_ratio", "explained_variance"]
+    ev = checked(
+        claims(), truth="rate", predicted="expected", weights="w", measures=names, bootstrap=30
+    )
+    assert ev.parity.ok
+    assert ev.metrics[["low", "high"]].notna().all(axis=None)
+
+
+def test_the_deviances_of_nearly_perfect_predictions_keep_their_digits():
+    frame = claims().eval("priced = cost * (1 + 2**-30)")
+    ev = checked(
+        frame, truth="cost", predicted="priced", measures=["gamma_deviance", "poisson_deviance"]
+    )
+    assert ev.parity.ok
+    assert ev.value("gamma_deviance") * 2**60 == pytest.approx(1)
+    assert ev.value("poisson_deviance") * 2**60 == pytest.approx(frame["cost"].mean())
+
+
 @pytest.mark.parametrize("grade", [None, "rating"])
 def test_r_reads_a_scorecard_from_its_file(grade, tmp_path):
     loans(500).to_csv(path := tmp_path / "loans.csv", index=False)

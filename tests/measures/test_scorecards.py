@@ -76,6 +76,7 @@ def test_a_case_control_sample_gives_the_populations_net_benefit():
     stated = {"threshold": 0.1, "prevalence": frame["bad"].mean(), "counts": "times"}
     sampled = evaluate(frame.assign(times=times), **RISKS, **stated)
     assert sampled.value("net_benefit_at_prevalence") == approx(population.value("net_benefit"))
+    assert "not at the stated one" in sampled.metrics.query("measure == 'oe_ratio'")["note"].item()
     curves = [ev.table("decision_curve").set_index("threshold") for ev in (population, sampled)]
     for name in ("net_benefit", "treat_all"):
         assert curves[1][f"{name}_at_prevalence"].tolist() == approx(curves[0][name].tolist())

@@ -39,6 +39,7 @@ from rbridge_metrics._tasks.classes.summaries import CLASSES
 from rbridge_metrics._tasks.classes.task import OPERATING_POINT, Classification
 
 _BENEFITS = ("net_benefit", "net_benefit_at_prevalence")
+_OF_THE_LEVEL = ("scaled_brier", "oe_ratio", "calibration_intercept", "net_benefit")
 _OF_THE_TRUTH = ("prevalence", "no_information_rate")
 _OF_BINS = (by_score, logits, calibration.curve_gaps, calibration.band_counts, scorecard.band_shift)
 _OF_RISKS = ("scaled_brier", "oe_ratio", "calibration_slope")
@@ -174,13 +175,15 @@ class Binary(Classification):
         }
 
     def caveat(self, measure: Measure, summaries: Summaries) -> str:
-        model = summaries.rows.model
+        model, notes = summaries.rows.model, []
         if measure.name in _BENEFITS and "classes_from" not in model:
-            return f"For a score of {model['threshold']:g} or more, not for the classes given."
+            notes += [f"For a score of {model['threshold']:g} or more, not for the classes given."]
+        if measure.name in _OF_THE_LEVEL and "prevalence" in model:
+            notes += ["At the prevalence of these rows, not at the stated one."]
         if "binned" in model and measure.summary in _OF_BINS:
             bound = f"; off by at most {summaries[by_score].tie_margin():.2g}"
-            return f"From binned scores{bound if measure.name == 'auc' else ''}."
-        return ""
+            notes += [f"From binned scores{bound if measure.name == 'auc' else ''}."]
+        return " ".join(notes)
 
     def split_data(self, sample: Sample, summaries: Summaries, level: float) -> Iterator[Table]:
         if "score" in summaries.rows.model:

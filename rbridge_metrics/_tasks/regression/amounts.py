@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from rbridge_metrics._core.arrays import Floats, dot, ratio, sum_by, total
 from rbridge_metrics._core.digits import figure
@@ -25,6 +24,7 @@ from rbridge_metrics._core.summary import Summaries, Summary, summary
 from rbridge_metrics._tasks.regression.summaries import AMOUNTS, moments
 
 _OPTIONAL: dict[str, Any] = {"family": "regression", "default": False}
+_NEAR = 0.01
 _FROM_ZERO, _ABOVE_ZERO = "of 0 or more", "above 0"
 
 
@@ -47,7 +47,7 @@ class _MeanLoss(Summary[Floats]):
 def _mean_loss(loss: Callable[[Floats, Floats], Floats], *domains: str) -> Summary[Floats]:
     @once_for_rows
     def of_rows(rows: Rows) -> Floats:
-        return np.maximum(loss(rows.truth, rows.model["predicted"]), 0.0)
+        return loss(rows.truth, rows.model["predicted"])
 
     def mean(of: Summaries) -> Floats:
         if of.weights is None:
@@ -76,13 +76,9 @@ def explained_variance(m: Moments) -> Floats:
     return np.minimum(ratio(2 * m.cross_product - m.squares_predicted, m.squares_truth), 1.0)
 
 
-def _log_of_ratio(above: Floats, below: Floats, gap: Floats) -> Floats:
-    """ln(above / below) from their difference, which keeps its digits when they are close."""
-    return np.sign(gap) * np.log1p(np.abs(gap) / np.minimum(above, below))
-
-
 def _squared_log_error(y: Floats, mu: Floats) -> Floats:
-    return _log_of_ratio(1 + y, 1 + mu, y - mu) ** 2
+    """From the difference, which keeps its digits when the two are close."""
+    return np.log1p(np.abs(y - mu) / (1 + np.minimum(y, mu))) ** 2
 
 
 @_loss(
@@ -119,12 +115,28 @@ def smape(mean: Floats) -> Floats:
     return np.minimum(mean, 2.0)
 
 
+def _gamma_loss(y: Floats, mu: Floats) -> Floats:
+    """By its series where the two are close, since the formula then cancels to nothing."""
+    gap = (y - mu) / mu
+    near = -gap.clip(-_NEAR, _NEAR)
+    series = sum(near**power / power for power in range(2, 9))
+    return 2 * np.where(np.abs(gap) < _NEAR, series, gap - np.log(y / mu))
+
+
+@np.errstate(invalid="ignore")  # the bootstrap may add a row with 0 for both
+def _poisson_loss(y: Floats, mu: Floats) -> Floats:
+    return np.where(y > 0, y * _gamma_loss(mu, np.where(y > 0, y, mu)), 2 * mu)
+
+
 @_loss(
     title="Poisson deviance",
-    summary=_mean_loss(lambda y, mu: 2 * special.kl_div(y, mu), _FROM_ZERO, _ABOVE_ZERO),
+    summary=_mean_loss(_poisson_loss, _FROM_ZERO, _ABOVE_ZERO),
     formula="mean of 2 (observed × ln(observed / predicted) − observed + predicted)",
     meaning="The loss of a model of counts or rates. For rates, pass the exposure as weights.",
-    r=InR(None, "sum(poisson()$dev.resids(truth, predicted, w)) / sum(w)"),
+    r=InR(
+        None,
+        "weighted.mean(ifelse(truth > 0, truth * gamma_loss(predicted, truth), 2 * predicted), w)",
+    ),
 )
 def poisson_deviance(mean: Floats) -> Floats:
     return mean
@@ -132,12 +144,10 @@ def poisson_deviance(mean: Floats) -> Floats:
 
 @_loss(
     title="Gamma deviance",
-    summary=_mean_loss(
-        lambda y, mu: 2 * ((y - mu) / mu - np.log(y / mu)), _ABOVE_ZERO, _ABOVE_ZERO
-    ),
+    summary=_mean_loss(_gamma_loss, _ABOVE_ZERO, _ABOVE_ZERO),
     formula="mean of 2 (ln(predicted / observed) + observed / predicted − 1)",
     meaning="The loss of a model of positive amounts, such as costs; it judges relative errors.",
-    r=InR(None, "sum(Gamma()$dev.resids(truth, predicted, w)) / sum(w)"),
+    r=InR(None, "weighted.mean(gamma_loss(truth, predicted), w)"),
 )
 def gamma_deviance(mean: Floats) -> Floats:
     return mean

@@ -8,6 +8,12 @@ median_interval <- function(x) {
   sort(x)[c(k, length(x) + 1 - k)]
 }
 
+# As Gamma()$dev.resids, which loses its digits where the two are close.
+gamma_loss <- function(y, mu) {
+  gap <- (y - mu) / mu
+  2 * ifelse(abs(gap) < 0.01, drop(outer(-gap, 2:8, `^`) %*% (1 / 2:8)), gap - log(y / mu))
+}
+
 mid_ranks <- function(x) {
   step <- match(x, sort(unique(x)))
   weight <- drop(rowsum(w, step))
