@@ -78,6 +78,14 @@ def test_psi_is_scorecards():
     assert ours["psi"] == approx(theirs, rel=1e-9)
 
 
+def test_psis_limits_are_near_those_of_scipys_noncentral_chi_squared():
+    frame = loans().query("period != '2024'")
+    ev = rm.evaluate(frame, truth="bad", score="pd", split="period", measures=["psi"])
+    (psi,), unit = ev.metrics.itertuples(), (1 / frame["period"].value_counts()).sum()
+    tails = stats.ncx2.cdf(psi.estimate / unit, 9, np.array([psi.low, psi.high]) / unit)
+    assert tails == approx([0.975, 0.025], abs=0.004)
+
+
 def test_the_tenths_are_those_of_the_development_rows_with_binom_tests_intervals():
     frame = loans()[["bad", "pd", "period"]]
     ev = rm.evaluate(frame, truth="bad", score="pd", split="period", bootstrap=0)

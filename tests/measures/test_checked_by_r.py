@@ -33,7 +33,7 @@ def test_r_agrees_on_risks(design):
 
 def test_r_agrees_on_the_resampled_intervals():
     names = ["psi", "ks", "ici", "e50", "e90", "emax", "net_benefit_at_prevalence", "f2"]
-    ev = checked(loans(400), **RISKS, split="period", measures=names, bootstrap=30)
+    ev = checked(loans(400), **RISKS, split="period", weights="w", measures=names, bootstrap=30)
     assert not having("mismatch", ev)
     assert ev.metrics[["low", "high"]].notna().all(axis=None)
 

@@ -194,7 +194,7 @@ def test_bad_arguments_are_refused(arguments, message):
 @pytest.mark.parametrize(
     ("name", "truth", "predicted", "message"),
     [
-        ("poisson_deviance", -1, 1, "observed values of 0 or more, but the lowest is −1"),
+        ("poisson_deviance", -1, 1, "observed values of 0 or more, but truth goes down to −1"),
         ("poisson_deviance", 1, 0, "predicted values above 0"),
         ("gamma_deviance", 0, 1, "observed values above 0"),
         ("rmsle", 1, -0.5, "predicted values of 0 or more"),
@@ -203,6 +203,12 @@ def test_bad_arguments_are_refused(arguments, message):
 def test_amounts_outside_a_losss_domain_are_refused(name, truth, predicted, message):
     with pytest.raises(rm.InputError, match=message):
         evaluate(truth=[truth, 2.5, 4], predicted=[predicted, 2.5, 3], measures=[name])
+
+
+def test_a_loss_is_not_quietly_left_out_for_one_model():
+    frame = claims().eval("linear = expected - 0.3")
+    with pytest.raises(rm.InputError, match='predicted "linear" goes down to −'):
+        evaluate(frame, truth="rate", predicted=["expected", "linear"], measures="poisson_deviance")
 
 
 @pytest.mark.parametrize(

@@ -149,6 +149,21 @@ psi <- function(now, before) {
   sum((shares(now) - shares(before)) * log(shares(now) / shares(before)))
 }
 
+# The shifts under which the PSI found would not be surprising, by Patnaik's approximation.
+psi_limits <- function(now, before) {
+  degrees <- sum(now + before > 0) - 1
+  unit <- 1 / sum(now) + 1 / sum(before)
+  found <- psi(now, before) / unit
+  limit <- function(x, share) {
+    excess <- function(shift) {
+      scale <- (degrees + 2 * shift) / (degrees + shift)
+      pchisq(x / scale, (degrees + shift) / scale) - share
+    }
+    if (excess(0) <= 0) 0 else uniroot(excess, c(0, (sqrt(x) + 20)^2), tol = 1e-14)$root
+  }
+  unit * c(limit(found, (1 + level) / 2), max(limit(max(found, degrees), (1 - level) / 2), found))
+}
+
 hosmer_lemeshow <- function(band) {
   both <- function(x) cbind(band_sums(w * x, band), band_sums(w * (1 - x), band))
   expected <- both(score)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from rbridge_metrics._core.arrays import Bounds, Floats, ratio, sum_by, total
 from rbridge_metrics._core.digits import figure
@@ -24,6 +25,7 @@ from rbridge_metrics._tasks.binary.grades import grading
 from rbridge_metrics._tasks.binary.summaries import ranking as by_score
 
 _IN_AN_EMPTY_BAND = 0.5  # rows; with none, the logarithm would be infinite
+_R_SHIFT = "band_sums(w, band()), development()$weight"
 
 
 def _stretched(form: Analytic) -> Analytic:
@@ -96,6 +98,15 @@ class Shift(NamedTuple):
     now: Floats
     development: Floats
 
+    @property
+    def degrees(self) -> int:
+        return int(np.count_nonzero(self.now + self.development)) - 1
+
+    @property
+    def unit(self) -> float:
+        """With no change, the PSI is this times a chi-squared (Yurdakul and Naranjo)."""
+        return float(1 / self.now.sum() + 1 / self.development.sum())
+
 
 @summary(
     Need(("development",), "a {score}, and a {split} with development rows and others"),
@@ -108,17 +119,28 @@ def band_shift(of: Summaries) -> Shift:
 
 
 def _by_chance(of: Summaries) -> str:
-    """Yurdakul and Naranjo's mean of the PSI when nothing has changed."""
-    now, development = of[band_shift]
-    used = np.count_nonzero(now + development)
-    chance = (used - 1) * (1 / now.sum() + 1 / development.sum())
-    empty = np.count_nonzero((now == 0) != (development == 0))
+    shift = of[band_shift]
+    empty = np.count_nonzero((shift.now == 0) != (shift.development == 0))
     return (
-        f"Chance alone gives about {figure(chance)} with so many rows. The interval takes the "
-        "development rows as fixed."
-        + f" An empty band counts as half a row ({empty} here)."
-        * bool(empty)
+        f"Chance alone gives about {figure(shift.degrees * shift.unit)} with so many independent "
+        "rows." + f" An empty band counts as half a row ({empty} here)." * bool(empty)
     )
+
+
+def _noncentral(shift: Shift, level: float) -> Bounds:
+    """Inverts Patnaik's approximation to the noncentral chi-squared distribution of PSI / unit."""
+    degrees, found = shift.degrees, float(psi(shift)) / shift.unit
+    if not degrees:
+        return np.asarray(np.nan), np.asarray(np.nan)
+    # A PSI below its mean under no change is luck, and must not narrow the interval.
+    statistic, share = np.array([found, max(found, degrees)]), (1 + np.array([level, -level])) / 2
+    inside, outside = np.zeros(2), (np.sqrt(statistic) + 20) ** 2
+    for _ in range(64):
+        middle = (inside + outside) / 2
+        scale = (degrees + 2 * middle) / (degrees + middle)
+        is_short = special.chdtr((degrees + middle) / scale, statistic / scale) > share
+        inside, outside = np.where(is_short, middle, inside), np.where(is_short, outside, middle)
+    return inside[0] * shift.unit, np.maximum(inside[1], found) * shift.unit
 
 
 @measure(
@@ -132,7 +154,10 @@ def _by_chance(of: Summaries) -> str:
     better=None,
     default=False,
     caveat=_by_chance,
-    r=InR(None, "psi(band_sums(w, band()), development()$weight)"),
+    interval=Analytic(
+        "noncentral chi-squared", _noncentral, f"psi_limits({_R_SHIFT})", short_name="noncentral"
+    ),
+    r=InR(None, f"psi({_R_SHIFT})"),
 )
 def psi(shift: Shift) -> Floats:
     is_used = shift.now + shift.development > 0

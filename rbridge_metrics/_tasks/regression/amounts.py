@@ -38,9 +38,9 @@ class _MeanLoss(Summary[Floats]):
         if lacking := super().lacks(model):
             return lacking
         sides = zip(("observed", "predicted"), self.domains, model["lowest"], strict=False)
-        for side, domain, lowest in sides:
+        for side, domain, (lowest, column) in sides:
             if lowest < 0 or (lowest == 0 and domain == _ABOVE_ZERO):
-                return f"{side} values {domain}, but the lowest is {figure(lowest)}"
+                return f"{side} values {domain}, but {column} goes down to {figure(lowest)}"
         return None
 
 

@@ -62,7 +62,7 @@ class Regression(Task):
 
     @classmethod
     def parse(cls, request: Request, columns: Roles[Column], notes: list[Note]) -> Sample:
-        models = {}
+        predicted = {}
         for name, model in columns.models.items():
             if model.predicted is None:
                 given = "score" if model.score is not None else "probabilities"
@@ -70,8 +70,14 @@ class Regression(Task):
                     f"{option(given)} is for classification, not {option('task', cls.name)}. "
                     f"Predicted values go in {option('predicted')}."
                 )
-            lowest = columns.truth.span[0], model.predicted.span[0]
-            models[name] = Predictions({"predicted": model.predicted.numbers()}, {"lowest": lowest})
+            predicted[name] = model.predicted
+        # One model's negative prediction denies a loss to all, since they could not be compared.
+        ends = columns.truth, min(predicted.values(), key=lambda column: column.span[0])
+        facts = {"lowest": [(column.span[0], str(column)) for column in ends]}
+        models = {
+            name: Predictions({"predicted": column.numbers()}, facts)
+            for name, column in predicted.items()
+        }
         return Sample(cls(), columns.truth.numbers(), models, columns.truth.places)
 
     @classmethod
