@@ -78,7 +78,7 @@ def explained_variance(m: Moments) -> Floats:
 
 def _squared_log_error(y: Floats, mu: Floats) -> Floats:
     """From the difference, which keeps its digits when the two are close."""
-    return np.log1p(np.abs(y - mu) / (1 + np.minimum(y, mu))) ** 2
+    return np.asarray(np.log1p(np.abs(y - mu) / (1 + np.minimum(y, mu))) ** 2)
 
 
 @_loss(
