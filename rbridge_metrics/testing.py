@@ -11,15 +11,29 @@ __all__ = ["assert_matches_r"]
 
 
 def assert_matches_r(data: _Any = None, **arguments: _Any) -> _Evaluation:
-    """Evaluate, have R recompute the figures, and fail unless it agrees.
+    """Evaluate predictions, have R recompute the figures, and fail unless R agrees.
 
-    Takes the arguments of `evaluate`, or an Evaluation that R has checked, and returns the
-    Evaluation. Without R it raises RUnavailableError: a check that did not run has not passed.
+    Args:
+        data: As for `evaluate`, or an `Evaluation` that R has already checked.
+        **arguments: The other arguments of `evaluate`. Here `bootstrap` is 0 unless you set it.
+
+    Returns:
+        The `Evaluation`.
+
+    Raises:
+        AssertionError: R disagrees. The message lists the figures that differ.
+        RUnavailableError: There is no usable R. A check that did not run does not pass.
+
+    Example:
+        >>> rm.testing.assert_matches_r(truth=[1.5, 2, 4], predicted=[1, 2.5, 3]).parity.ok
+        True
     """
     __tracebackhide__ = True
     if isinstance(data, _Evaluation):
         if arguments:
-            raise _InputError(f"An Evaluation is settled. Leave out {', '.join(arguments)}.")
+            raise _InputError(
+                f"An Evaluation takes no other argument. Leave out {', '.join(arguments)}."
+            )
         evaluation = data
     else:
         evaluation = _evaluate(data, **{"check_r": True, "bootstrap": 0, **arguments})

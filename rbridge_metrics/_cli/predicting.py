@@ -25,11 +25,12 @@ def predict(
     Parameters
     ----------
     model
-        The .rds or .RData of an lm, glm, caret train, randomForest, ranger or fitted workflow.
+        An .rds or .RData file with an lm, glm, caret train, randomForest, ranger or fitted
+        tidymodels workflow.
     file
-        The rows, with the columns that the model was fitted on.
+        The file of new rows, with the columns that the model was fitted on.
     output
-        The .csv file for the rows and their predictions.
+        The .csv file to write, with the rows and their predictions.
     """
     with terminal.progress():
         from rbridge_metrics._predict.api import predict_in_r

@@ -32,19 +32,19 @@ def setup_r(
 ) -> int:
     """Install a private R with caret, ROCR and pROC.
 
-    It comes from conda-forge, needs no root, and takes about 1 GB in your data folder or in
-    RBRIDGE_HOME. Packages and pins are remembered, and nothing is downloaded when all is there.
+    It comes from conda-forge, needs no root, and takes about 750 MB in your data folder or in
+    RBRIDGE_HOME. Packages and versions are remembered, and nothing is downloaded twice.
 
     Parameters
     ----------
     packages
-        Another R package, such as MLmetrics. Repeat it for more.
+        Another R package to install, such as MLmetrics. Repeat the flag for more.
     r
-        Pin R to a version, such as 4.4 or 4.4.3; latest lifts the pin.
+        Pin R to a version, such as 4.4 or 4.4.3. The word latest removes the pin.
     caret
-        Pin caret to a version, such as 6.0-94; latest lifts the pin.
+        Pin caret to a version, such as 6.0-94. The word latest removes the pin.
     reinstall
-        Download and install everything again, to mend a damaged installation.
+        Download and install everything again, to repair a damaged installation.
     mirror
         The URL of a copy of conda-forge, or a folder that --download has filled. Without it,
         your conda or pixi settings apply.
@@ -73,7 +73,7 @@ def setup_r(
 
 
 def doctor() -> int:
-    """Say which R is in use, whether it and PDF output work, and how to mend each fault.
+    """Check that R and PDF output work, and say how to fix what does not.
 
     Exits with status 3 if anything is broken.
     """

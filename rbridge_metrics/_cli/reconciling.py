@@ -33,40 +33,41 @@ def reconcile(
     document: Document = options.NO_DOCUMENT,
     reading: Reading = options.NO_READING,
 ) -> int:
-    """Compare two sets of predictions row by row; exit 1 if they differ.
+    """Compare two sets of predictions row by row. Exits with status 1 if they differ.
 
-    Where the files call a column differently, give its flag twice: for A, then for B.
+    If the two files name a column differently, give its flag twice: first for A, then for B.
 
     Parameters
     ----------
     a
-        The reference predictions.
+        The file of reference predictions.
     b
-        Those of the port.
+        The file of the port's predictions.
     score
-        Column of scores to compare.
+        The column of scores to compare.
     predicted
-        Column of predicted values or classes to compare.
+        The column of predicted values or classes to compare.
     probabilities
-        Columns of class probabilities to compare: a,b,c.
+        The columns of class probabilities to compare, as a,b,c.
     id
-        Column by which rows are paired, or several: loan,month. Without it, by position.
+        The column by which rows are paired, or several, as loan,month. Without it, rows are
+        paired by position.
     tolerance
-        The largest absolute difference that still counts as equal.
+        The largest absolute difference that counts as equal.
     relative_tolerance
         A difference of up to this share of A's value also counts as equal.
     truth
-        Column of either file; adds the metrics side by side.
+        The column of observed outcomes, in either file. With it, the metrics are compared too.
     positive
         The event class.
     levels
-        All classes, in order: a,b,c.
+        All the classes in order, as a,b,c.
     task
-        Needed only where it cannot be told from the data.
+        The kind of outcome, if the data leaves it unclear.
     threshold
-        Where a score changes class; 0.5 for probabilities.
+        The score at which a row changes class. The default is 0.5 for probabilities.
     output
-        A .pdf, .html, .docx, .md or .json file. Repeatable.
+        Write a report to this .pdf, .html, .docx, .md or .json file. Repeat the flag for more.
     """
     if not output and (unused := options.given(document)):
         raise InputError(f"{option(next(iter(unused)))} is for a report. Name one with -o.")

@@ -63,58 +63,80 @@ def evaluate(
     time: Any = None,
     horizon: float | None = None,
 ) -> Evaluation:
-    """Evaluate one or more models' predictions.
+    """Evaluate the predictions of one or more models.
 
     Args:
-        data: A frame or a file's path, whose columns the other arguments name. Without it they
-            are arrays.
-        truth: Observed values or classes.
-        predicted: Predicted values or classes. A list of columns, or a mapping from name, is
-            several models.
-        score: A number that rises with the positive class; several as for `predicted`.
-        probabilities: One column per class, named for it, or an array with `levels`. A mapping
-            from name to such is several models.
-        positive: The event class. Optional only for 0/1 or true/false labels, or a score column
-            named for a class.
-        levels: All classes, in order.
-        task: Needed only where it cannot be told from the data.
-        threshold: Rows with `score >= threshold` are positive; 0.5 for probabilities. Of a list,
-            the first decides the classes. A mapping gives each model its own.
-        costs: The cost of each `(truth, predicted)` pair.
-        prevalence: Also give PPV, NPV and net benefit at this prevalence.
-        threshold_for: Find the best threshold that reaches, say, `{"precision": 0.8}`.
-        low_is_positive: The score falls with the event, as scorecard points do.
-        grade: The bands of the calibration table and of `psi`; by default, tenths of the score.
-        time: Follow-up times. `truth` is then the status, and `score` the risk by `horizon`.
-        horizon: The time at which the risks are judged.
-        split: Marks training and test rows.
-        by: Subgroups.
-        fold: Resamples.
-        model: The model's name, in a long layout.
-        id: The case or subject. Rows that share one are resampled together.
+        data: A data frame, a lazy frame or the path of a file. The other arguments then name its
+            columns. Without `data`, they are lists, arrays or Series.
+        truth: The observed values or classes.
+        predicted: The predicted values or classes. For several models, pass a list of columns or
+            a mapping from each model's name.
+        score: A probability, or any number that rises with the positive class. Several models are
+            given as for `predicted`.
+        probabilities: One column for each class, named after it (`setosa` or `.pred_setosa`), or
+            a `predict_proba` array together with `levels`. The predicted class is the most
+            probable one, or the first of those that tie. For several models, pass a mapping.
+        positive: The event class. You may leave it out only if the labels are 0/1 or true/false,
+            or if the score's column is named after a class.
+        levels: All the classes, in order. The default is the order of a factor or Categorical, or
+            else the order that R's `factor()` would give.
+        task: `"regression"`, `"binary"`, `"multiclass"` or `"survival"`. It is needed only when
+            the data leaves it unclear, as with whole numbers that could be amounts or classes.
+        threshold: A row is predicted positive when `score >= threshold`. The default is 0.5 for
+            probabilities. In a list, the first threshold decides the classes. A mapping gives
+            each model its own.
+        threshold_for: Find the threshold that reaches a target, such as `{"precision": 0.8}`. The
+            target may also be a `recall` or a `specificity`.
+        low_is_positive: Whether a low score means the event, as with scorecard points.
+        costs: The cost of each kind of error, as `{(truth, predicted): cost}` or as a frame with
+            the truth in its index.
+        prevalence: The share of events in the population. PPV, NPV and net benefit are then also
+            given at this prevalence, as a case-control sample needs.
+        grade: Each row's risk grade, for the calibration table and `psi`. The default is tenths
+            of the score in the development rows.
+        time: The follow-up times of a time-to-event outcome. `truth` is then the status, and
+            `score` the predicted risk of the event by `horizon`.
+        horizon: The time at which those risks are judged.
+        split: Each row's split, such as `train` and `test`.
+        by: Each row's subgroup. With `data`, a list of columns gives the groups of each in turn.
+        fold: Each row's cross-validation fold. With `data`, a list of columns is crossed.
+        model: Each row's model, for data in long format. Add `id` to have the models compared.
+        id: Each row's case or subject. Rows that share an id are resampled together.
         weights: Sampling weights.
-        counts: How often each row occurs.
-        missing: Whether a row with a missing value is an error or is dropped and counted.
-        measures: Compute only these, and no curves. `"all"` adds the optional measures.
-        headline: The measures on page one. The first decides which model is best.
-        warn: Gates that show amber and do not fail.
-        intervals: A method in place of the default, as in `{"proportion": "wilson"}`.
-        require: Gates such as `"auc.low>=0.75"`, judged in `Evaluation.requirements`.
-        conf_level: Of every interval.
-        bootstrap: Replicates over all rows; 0 for none. The default is up to 2,000, with its work
-            bounded on large inputs.
-        seed: Same seed, same output.
-        check_r: Have R recompute the figures. `"all"` also compares the caret and ROCR drop-ins
-            with R on these rows.
-        truth_in: Says that `data` is a confusion matrix, and where its truth is.
-        sheet: The sheet of a workbook, or the data frame of an .RData file.
-        delimiter: Of a text file, where it cannot be told.
-        decimal: The decimal mark of a text file, where it cannot be told.
-        engine: Have DuckDB summarise a file or glob that is larger than memory.
+        counts: Frequency weights: how many times each row occurs.
+        missing: `"raise"` makes a missing value an error. `"drop"` leaves such rows out, and
+            reports how many there were.
+        measures: Compute only these measures, and no curves. `"all"` computes the optional
+            measures as well as the default ones.
+        headline: The measures on page one of the report. The first decides which model is best.
+        require: Conditions that every model must meet, such as `"auc.low>=0.75"`. The outcome of
+            these gates is in `Evaluation.requirements`.
+        warn: Gates that show amber when they are not met, and do not fail a command.
+        conf_level: The confidence level of all intervals.
+        intervals: Methods to use in place of the defaults, such as `{"proportion": "wilson"}`.
+        bootstrap: The number of bootstrap replicates, or 0 for none. The default is up to 2,000,
+            with a limit on the work for large inputs.
+        seed: The seed of the bootstrap. The same seed gives the same output.
+        check_r: Whether to have R recompute the figures. `"all"` also compares the `caret` and
+            `rocr` modules with R on these rows.
+        truth_in: Says that `data` is a confusion matrix, with the truth in its `"rows"` or its
+            `"columns"`.
+        sheet: The worksheet of an Excel file, or the object of an .RData file, to read.
+        delimiter: The delimiter of a text file, if it cannot be detected.
+        decimal: The decimal mark of a text file, `"."` or `","`, if it cannot be detected.
+        engine: `"duckdb"` has DuckDB summarise a file, folder or glob that is larger than memory.
+
+    Returns:
+        An `Evaluation`.
 
     Raises:
-        InputError: The input cannot be evaluated; the message says why and what to do.
-        RUnavailableError: `check_r` was asked for and there is no usable R.
+        InputError: The input cannot be evaluated. The message says why, and what to do.
+        RUnavailableError: `check_r` was given, but there is no usable R.
+
+    Example:
+        >>> ev = rm.evaluate(truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1])
+        >>> ev.value("auc")
+        0.75
     """
     arguments = dict(locals())
     if check_r not in (True, False, "all"):

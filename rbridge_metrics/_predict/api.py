@@ -28,22 +28,27 @@ def predict_in_r(
     delimiter: str | None = None,
     decimal: str | None = None,
 ) -> pd.DataFrame:
-    """Have R apply a saved model to rows, and return the rows with its predictions beside them.
+    """Have R apply a saved model to rows, and return the rows with the predictions added.
 
-    This runs code from the model's file, in an R process of its own. Use only files that you trust.
+    This runs code from the model's file, in a separate R process. Use only files that you trust.
 
     Args:
-        model: An .rds or .RData file with one `lm`, `glm`, caret `train`, `randomForest`, `ranger`
-            or fitted tidymodels workflow.
+        model: The path of an .rds or .RData file with one `lm`, `glm`, caret `train`,
+            `randomForest`, `ranger` or fitted tidymodels workflow.
         data: A data frame, or the path of a file, with the columns that the model was fitted on.
             Factors get their levels from the model.
-        sheet: The sheet of a workbook, or the data frame of an .RData file, that holds the rows.
-        delimiter: The delimiter of a text file, where it cannot be told.
-        decimal: The decimal mark of a text file, where it cannot be told.
+        sheet: The worksheet of an Excel file, or the object of an .RData file, to read.
+        delimiter: The delimiter of a text file, if it cannot be detected.
+        decimal: The decimal mark of a text file, `"."` or `","`, if it cannot be detected.
 
     Returns:
-        `data` plus `.pred` for numbers, or plus `.pred_class` and, if the model gives
-        probabilities, `.pred_<class>` for each class.
+        `data` with a column `.pred` for numbers. For classes it gains `.pred_class` and, if the
+        model gives probabilities, `.pred_<class>` for each class.
+
+    Example:
+        >>> # In R: saveRDS(lm(dist ~ speed, cars), "lm.rds")
+        >>> rm.predict_in_r("lm.rds", {"speed": [10, 20]})[".pred"].round(1).tolist()
+        [21.7, 61.1]
     """
     if not isinstance(model, str | os.PathLike):
         raise InputError("model must be the path of an .rds or .RData file. Pass the rows second.")

@@ -76,7 +76,7 @@ class Predictor:
         if (strays := np.isnan(numbers) & values.notna().to_numpy()).any():
             raise InputError(
                 f"The model takes {quoted(self.name)} as numbers, but it has "
-                f"{quoted(values[strays].iloc[0])} ({_first(values, strays)}). Mend those rows."
+                f"{quoted(values[strays].iloc[0])} ({_first(values, strays)}). Correct those rows."
             )
         return numbers
 

@@ -37,8 +37,8 @@ def solve(
     except exceptions.SolverError as error:
         raise InputError(
             f"{mirror.name} cannot supply this, so nothing was changed. Check the spelling and the "
-            f"versions; {option('r', 'latest')} and {option('caret', 'latest')} lift earlier pins."
-            f"\n{_first_lines(error)}"
+            f"versions; {option('r', 'latest')} and {option('caret', 'latest')} remove earlier "
+            f"pins.\n{_first_lines(error)}"
         ) from None
     except exceptions.GatewayError as error:
         raise RUnavailableError(

@@ -45,7 +45,7 @@ def install(
     if unsafe := re.search(r"""[\s'"`$&;|()<>]""", str(managed.home())):
         raise InputError(  # R's launcher is a shell script that leaves its own path unquoted
             f"R cannot run from {managed.home()}, because the path holds {quoted(unsafe[0])}. "
-            "Set RBRIDGE_HOME to a folder with a plainer path."
+            "Set RBRIDGE_HOME to a folder whose path has no such character."
         )
     current = managed.installed()
     if current and not reinstall and not pins and current.requested.keys() >= set(extras):
@@ -131,7 +131,7 @@ def _pin(flag: str, package: str, version: str | None) -> dict[str, str]:
     if not re.fullmatch(r"[0-9]+([._-][0-9]+)*", version):
         raise InputError(
             f"{option(flag)} is {quoted(version)}. Give a version, such as "
-            f"{option('r', '4.4')} or {option('caret', '6.0-94')}, or latest to lift a pin."
+            f"{option('r', '4.4')} or {option('caret', '6.0-94')}, or latest to remove a pin."
         )
     return {package: re.sub("[_-]", ".", version)}
 

@@ -80,7 +80,7 @@ def _conda_settings() -> CondaSettings:
             continue
         except (yaml.YAMLError, TypeError, ValueError):
             raise InputError(
-                f"{file} is not a valid conda settings file. Mend it, since it may name a mirror."
+                f"{file} is not a valid conda settings file. Fix it, since it may name a mirror."
             ) from None
     return [{key: value for key, value in each.items() if value is not None} for each in found]
 
@@ -90,7 +90,7 @@ def _pixi_settings() -> rattler.Config:
         return rattler.Config.load_from_default_locations("pixi")
     except exceptions.ConfigError as error:
         raise InputError(
-            "Pixi's config.toml is not valid. Mend it, since it may name a mirror.\n"
+            "Pixi's config.toml is not valid. Fix it, since it may name a mirror.\n"
             + _without_secrets(str(error))
         ) from None
 

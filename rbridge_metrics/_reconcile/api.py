@@ -52,21 +52,38 @@ def reconcile(
     decimal: str | None = None,
     relative_tolerance: float = 0.0,
 ) -> Reconciliation:
-    """Compare two sets of predictions row by row. Equal metrics do not prove an equal model.
+    """Compare two sets of predictions row by row, to show that a port is the same model.
 
     Args:
-        a: The reference: a frame, a file's path or, with no column named, an array.
-        b: The port, likewise.
-        score: The column to compare, or a pair of names where the sides call it differently.
-        predicted: The same for predicted values or classes.
-        probabilities: The columns of class probabilities, or a pair of such lists.
-        id: The column, or pair of names, by which rows are paired; without it, by position.
-            A key of several columns is a list within the list: `[["loan", "month"]]`.
-        tolerance: The largest absolute difference that still counts as equal.
-        truth: A column of either side, or an array. Adds the metrics side by side.
-        positive: As for `evaluate`, as are `levels`, `task`, `sheet`, `delimiter` and `decimal`.
-        threshold: Where a score changes class; 0.5 for probabilities.
+        a: The reference predictions: a data frame or the path of a file. If you name no column,
+            an array.
+        b: The predictions of the port, in the same form. A difference is B minus A.
+        score: The column of scores to compare. Give a pair of names if A and B call it differently.
+        predicted: The column of predicted values or classes to compare, or a pair of names.
+        probabilities: The columns of class probabilities to compare, or a pair of such lists.
+        id: The column by which rows are paired, or a pair of names. Without it, rows are paired
+            by position. A key of several columns is a list within a list: `[["loan", "month"]]`.
+        tolerance: The largest absolute difference that counts as equal.
         relative_tolerance: A difference of up to this share of A's value also counts as equal.
+            For very small values, set `tolerance` to 0 as well.
+        truth: The observed outcome, as a column of either side or an array. With it, the result
+            also has the metrics of both sides.
+        positive: The event class, for those metrics.
+        levels: All the classes, in order. A label that differs from one of them only in its
+            spelling, such as its case, is read as that class.
+        task: `"regression"`, `"binary"` or `"multiclass"`, if the data leaves it unclear.
+        threshold: The score at which a row changes class. The default is 0.5 for probabilities.
+        sheet: The worksheet of an Excel file, or the object of an .RData file, to read.
+        delimiter: The delimiter of a text file, if it cannot be detected.
+        decimal: The decimal mark of a text file, `"."` or `","`, if it cannot be detected.
+
+    Returns:
+        A `Reconciliation`, whose `ok` is the verdict.
+
+    Example:
+        >>> result = rm.reconcile([0.2, 0.7, 0.9], [0.8, 0.3, 0.1])
+        >>> result.ok, result.findings[0].code
+        (False, 'complement')
     """
     _require_tolerance("tolerance", tolerance)
     _require_tolerance("relative_tolerance", relative_tolerance)
@@ -84,7 +101,7 @@ def reconcile(
         raise InputError(f"{unused} is for the metrics, which need {option('truth')}.")
     if kind == "probabilities" and threshold is not None:
         raise InputError(
-            f"{option('threshold')} cuts one column. Pass that of the positive class as "
+            f"{option('threshold')} applies to one column. Pass the positive class's column as "
             f"{option('score')}."
         )
     pairing = pair(first, second, keys)

@@ -40,8 +40,8 @@ def _as_levels(texts: Any, given: Sequence[Any]) -> list[str]:
     places = {text: find(text) for text in texts if text}
     if unknown := [text for text, place in places.items() if place is None]:
         raise InputError(
-            f"The label {quoted(unknown[0])} is not among the classes {listed(levels)}. Mend the "
-            f"label, or add it to {option('levels')}."
+            f"The label {quoted(unknown[0])} is not among the classes {listed(levels)}. Correct "
+            f"the label, or add it to {option('levels')}."
         )
     return ["" if (place := places.get(text)) is None else levels[place] for text in texts]
 

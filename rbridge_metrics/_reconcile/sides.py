@@ -113,7 +113,7 @@ def _frame(data: Any, letter: str) -> Frame:
     is_table = hasattr(data, "to_pandas") and len(getattr(data, "shape", ())) == 2
     if not (is_table or isinstance(data := as_pandas(data), pd.DataFrame | Mapping)):
         raise InputError(
-            f"With columns named, {letter.lower()} must be a data frame in memory or a file's "
+            f"When you name columns, {letter.lower()} must be a data frame in memory or a file's "
             f"path, not {type(data).__name__}. Collect a lazy frame or query first; for arrays, "
             "name no column."
         )

@@ -23,23 +23,23 @@ def scorer(
     average: str | None = None,
     **settings: Any,
 ) -> "Scorer":
-    """A measure for `scoring=` in scikit-learn's `cross_validate` and `GridSearchCV`.
+    """Make a measure into a scorer for scikit-learn's `cross_validate` and `GridSearchCV`.
 
-    It takes probabilities or classes from the estimator, as the measure needs. Higher is always
-    better, so losses are negated, as scikit-learn's own are.
+    The scorer takes probabilities or classes from the estimator, as the measure needs. Higher is
+    always better, so losses are negated, as scikit-learn's own are.
 
     Args:
-        measure: Its name, such as `"auc"` or `"rmse"`.
-        positive: The event class of two. Needed where the figure depends on it, unless the labels
-            are 0/1 or false/true.
-        label: Of three or more classes, the one whose figure is wanted.
-        average: Or their average: `"macro"`, `"weighted"` or `"micro"`.
-        settings: `threshold`, `costs`, `prevalence` or `levels`, as for `evaluate`.
+        measure: The name of the measure, such as `"auc"` or `"rmse"`.
+        positive: The event class, when there are two. It is needed if the figure depends on it,
+            unless the labels are 0/1 or false/true.
+        label: With three or more classes, the class whose figure you want.
+        average: The average over the classes that you want: `"macro"`, `"weighted"` or `"micro"`.
+        **settings: `threshold`, `costs`, `prevalence` or `levels`, as for `evaluate`.
 
     Example:
         >>> from sklearn.linear_model import LogisticRegression
         >>> X, y = [[0], [1], [2], [3]], ["no", "no", "yes", "yes"]
-        >>> scorer("auc", positive="yes")(LogisticRegression().fit(X, y), X, y)
+        >>> rm.scorer("auc", positive="yes")(LogisticRegression().fit(X, y), X, y)
         1.0
     """
     found = find(measure)

@@ -41,11 +41,25 @@ def confusionMatrix(
     prevalence: Any = None,
     mode: str = "sens_spec",
 ) -> ConfusionMatrix:
-    """Tabulate predicted classes, `data`, against the true ones, `reference`.
+    """Tabulate predicted against true classes, with caret's statistics.
 
-    `data` may instead be a square table with the predictions in rows. Of two classes the first is
-    `positive` by default. `prevalence` is one number for two classes, and for more a mapping from
-    each class. `mode` chooses what is printed: `sens_spec`, `prec_recall` or `everything`.
+    Args:
+        data: The predicted classes, or a table with the predictions in its rows.
+        reference: The true classes. Leave it out when `data` is a table.
+        positive: The event class, when there are two. The default is the first level.
+        dnn: The titles of the table's rows and of its columns.
+        prevalence: The share of events in the population, for the predictive values. With more
+            than two classes, a mapping from each class to its share.
+        mode: Which statistics are printed: `"sens_spec"`, `"prec_recall"` or `"everything"`.
+
+    Returns:
+        An object that prints as it does in R, with `table`, `overall`, `byClass`, `positive` and
+        `mode`.
+
+    Example:
+        >>> cm = caret.confusionMatrix(["a", "b", "b"], ["a", "a", "b"], positive="a")
+        >>> print(cm.byClass["Sensitivity"])
+        0.5
     """
     if mode not in HIDDEN_IN_MODE:
         raise InputError(f"There is no mode {quoted(mode)}. {suggestion(mode, HIDDEN_IN_MODE)}")
@@ -142,6 +156,6 @@ def _prevalences(prevalence: Any, levels: list[str]) -> np.ndarray:
 def _warn_of_undefined_f1(levels: list[str], counts: Counts) -> None:
     if missed := [levels[i] for i in np.flatnonzero(per_class.f1(counts) == 0)]:
         warn(
-            f"F1 is undefined for {listed(missed)}, as in caret, for want of a true positive. "
+            f"F1 is undefined for {listed(missed)}, as in caret: there is no true positive. "
             "rbridge_metrics.evaluate gives 0 as f1."
         )

@@ -117,7 +117,7 @@ def _t_test(differences: "pd.Series[float]", level: float, what: str) -> TTest:
     error = float(np.std(differences, ddof=1) / np.sqrt(freedom + 1)) if freedom > 0 else np.nan
     if not error >= 10 * np.finfo(float).eps * abs(mean):
         raise InputError(
-            f"The {what} cannot be tested, for it does not vary between resamples or is known for "
+            f"The {what} cannot be tested: it does not vary between resamples, or is known for "
             "fewer than two. Leave it out with metric= or models=."
         )
     t = float(ratio(mean, error))

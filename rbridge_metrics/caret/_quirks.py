@@ -64,7 +64,7 @@ def warn_of_lost_order(reference: Any, levels: list[str], argument: str) -> None
 def warn_of_dropped_rows(dropped: int, rows: int) -> None:
     if dropped:
         warn(
-            f"As in caret, {dropped:,} of {counted(rows, 'row')} had a missing value and went "
-            "uncounted. rbridge_metrics.evaluate refuses such rows or, with "
+            f"As in caret, {dropped:,} of {counted(rows, 'row')} had a missing value and were "
+            "left out. rbridge_metrics.evaluate refuses such rows or, with "
             f"{option('missing', 'drop')}, gives the same figures and reports the loss."
         )

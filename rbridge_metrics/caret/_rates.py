@@ -29,10 +29,20 @@ LOOKED_FOR = {"positive": "pos", "negative": "neg", "relevant": "rel"}
 def sensitivity(
     data: Any, reference: Any = None, positive: Any = None, na_rm: bool = True
 ) -> float:
-    """The share of the `positive` rows that were predicted so. By default, the first level.
+    """The share of truly positive rows that were predicted positive.
 
-    The predictions come first, as in R. scikit-learn passes the truth first, so under its
-    `make_scorer` this would give the precision: use `rbridge_metrics.scorer` there.
+    The predictions come first, as in R. scikit-learn's `make_scorer` passes the truth first, and
+    would get the precision. Use `rbridge_metrics.scorer` there.
+
+    Args:
+        data: The predicted classes, or a table with the predictions in its rows.
+        reference: The true classes. Leave it out when `data` is a table.
+        positive: The event class. The default is the first level.
+        na_rm: Whether to leave out rows with a missing prediction, or else count them as wrong.
+
+    Example:
+        >>> caret.sensitivity(["a", "b", "b"], ["a", "a", "b"], positive="a")
+        0.5
     """
     call = _Call.of(data, reference, positive, "positive")
     return call.rate("sensitivity", "sensitivity", partial(call.share_found, na_rm=na_rm))
@@ -42,10 +52,20 @@ def sensitivity(
 def specificity(
     data: Any, reference: Any = None, negative: Any = None, na_rm: bool = True
 ) -> float:
-    """The share of the `negative` rows that were predicted so. By default, the second level.
+    """The share of truly negative rows that were predicted negative.
 
-    The predictions come first, as in R. scikit-learn passes the truth first, so under its
-    `make_scorer` this would give the NPV: use `rbridge_metrics.scorer` there.
+    The predictions come first, as in R. scikit-learn's `make_scorer` passes the truth first, and
+    would get the NPV. Use `rbridge_metrics.scorer` there.
+
+    Args:
+        data: The predicted classes, or a table with the predictions in its rows.
+        reference: The true classes. Leave it out when `data` is a table.
+        negative: The class that is not the event. The default is the second level.
+        na_rm: Whether to leave out rows with a missing prediction, or else count them as wrong.
+
+    Example:
+        >>> caret.specificity(["a", "a", "b"], ["a", "b", "b"], negative="b")
+        0.5
     """
     call = _Call.of(data, reference, negative, "negative")
     return call.rate("specificity", "specificity", partial(call.share_found, na_rm=na_rm))
@@ -55,10 +75,20 @@ def specificity(
 def posPredValue(
     data: Any, reference: Any = None, positive: Any = None, prevalence: float | None = None
 ) -> float:
-    """The chance that a `positive` prediction is right, at the given or observed prevalence.
+    """The probability that a positive prediction is right (PPV).
 
-    The predictions come first, as in R. scikit-learn passes the truth first, so under its
-    `make_scorer` this would give the sensitivity: use `rbridge_metrics.scorer` there.
+    The predictions come first, as in R. scikit-learn's `make_scorer` passes the truth first, and
+    would get the sensitivity. Use `rbridge_metrics.scorer` there.
+
+    Args:
+        data: The predicted classes, or a table with the predictions in its rows.
+        reference: The true classes. Leave it out when `data` is a table.
+        positive: The event class. The default is the first level.
+        prevalence: The share of events in the population. The default is the observed share.
+
+    Example:
+        >>> caret.posPredValue(["a", "a", "b"], ["a", "b", "b"], positive="a", prevalence=0.2)
+        0.3333...
     """
     call = _Call.of(data, reference, positive, "positive")
     share = None if prevalence is None else _inputs.one_share(prevalence, "prevalence")
@@ -70,10 +100,20 @@ def posPredValue(
 def negPredValue(
     data: Any, reference: Any = None, negative: Any = None, prevalence: float | None = None
 ) -> float:
-    """The chance that a `negative` prediction is right. `prevalence` is of the other class.
+    """The probability that a negative prediction is right (NPV).
 
-    The predictions come first, as in R. scikit-learn passes the truth first, so under its
-    `make_scorer` this would give the specificity: use `rbridge_metrics.scorer` there.
+    The predictions come first, as in R. scikit-learn's `make_scorer` passes the truth first, and
+    would get the specificity. Use `rbridge_metrics.scorer` there.
+
+    Args:
+        data: The predicted classes, or a table with the predictions in its rows.
+        reference: The true classes. Leave it out when `data` is a table.
+        negative: The class that is not the event. The default is the second level.
+        prevalence: The share of events in the population. The default is the observed share.
+
+    Example:
+        >>> caret.negPredValue(["a", "b", "b", "a"], ["a", "a", "b", "b"], negative="b")
+        0.5
     """
     call = _Call.of(data, reference, negative, "negative")
     share = None if prevalence is None else 1 - _inputs.one_share(prevalence, "prevalence")
@@ -83,10 +123,20 @@ def negPredValue(
 
 @drop_in
 def precision(data: Any, reference: Any = None, relevant: Any = None, na_rm: bool = True) -> float:
-    """The share of the `relevant` predictions that are right. As in caret, `na_rm` is idle.
+    """The share of rows predicted as the event that truly are events.
 
-    The predictions come first, as in R. scikit-learn passes the truth first, so under its
-    `make_scorer` this would give the recall: use `rbridge_metrics.scorer` there.
+    The predictions come first, as in R. scikit-learn's `make_scorer` passes the truth first, and
+    would get the recall. Use `rbridge_metrics.scorer` there.
+
+    Args:
+        data: The predicted classes, or a table with the predictions in its rows.
+        reference: The true classes. Leave it out when `data` is a table.
+        relevant: The event class. The default is the first level.
+        na_rm: Has no effect, as in caret. Incomplete rows are always left out.
+
+    Example:
+        >>> caret.precision(["a", "a", "b"], ["a", "b", "b"], relevant="a")
+        0.5
     """
     call = _Call.of(data, reference, relevant, "relevant")
     return call.rate("precision", "precision", partial(call.plain, per_class.precision))
@@ -94,10 +144,20 @@ def precision(data: Any, reference: Any = None, relevant: Any = None, na_rm: boo
 
 @drop_in
 def recall(data: Any, reference: Any = None, relevant: Any = None, na_rm: bool = True) -> float:
-    """The share of the `relevant` rows that were predicted so. As in caret, `na_rm` is idle.
+    """The share of events that were predicted as events.
 
-    The predictions come first, as in R. scikit-learn passes the truth first, so under its
-    `make_scorer` this would give the precision: use `rbridge_metrics.scorer` there.
+    The predictions come first, as in R. scikit-learn's `make_scorer` passes the truth first, and
+    would get the precision. Use `rbridge_metrics.scorer` there.
+
+    Args:
+        data: The predicted classes, or a table with the predictions in its rows.
+        reference: The true classes. Leave it out when `data` is a table.
+        relevant: The event class. The default is the first level.
+        na_rm: Has no effect, as in caret. Incomplete rows are always left out.
+
+    Example:
+        >>> caret.recall(["a", "b", "b"], ["a", "a", "b"], relevant="a")
+        0.5
     """
     call = _Call.of(data, reference, relevant, "relevant")
     return call.rate("recall", "recall", partial(call.plain, per_class.sensitivity))
@@ -107,10 +167,21 @@ def recall(data: Any, reference: Any = None, relevant: Any = None, na_rm: bool =
 def F_meas(
     data: Any, reference: Any = None, relevant: Any = None, beta: float = 1, na_rm: bool = True
 ) -> float:
-    """The harmonic mean of precision and recall, in which recall counts `beta` times as much.
+    """The weighted harmonic mean of precision and recall.
 
-    The predictions come first, as in R. scikit-learn passes the truth first, so under its
-    `make_scorer` this would give the F measure of 1 / `beta`: use `rbridge_metrics.scorer` there.
+    The predictions come first, as in R. scikit-learn's `make_scorer` passes the truth first, and
+    would get the F measure for 1 / `beta`. Use `rbridge_metrics.scorer` there.
+
+    Args:
+        data: The predicted classes, or a table with the predictions in its rows.
+        reference: The true classes. Leave it out when `data` is a table.
+        relevant: The event class. The default is the first level.
+        beta: How many times as much recall counts as precision.
+        na_rm: Has no effect, as in caret. Incomplete rows are always left out.
+
+    Example:
+        >>> caret.F_meas(["a", "b", "b"], ["a", "a", "b"], relevant="a")
+        0.6666...
     """
     call = _Call.of(data, reference, relevant, "relevant")
     if call.named is None and len(call.levels) > 2:
@@ -168,7 +239,9 @@ class _Call:
         default, other = (rest, first) if self.argument == "negative" else (first, rest)
         if self.named is None and len(self.levels) > 2:
             found = LOOKED_FOR[self.argument]
-            reason = f"beyond two classes, {self.argument} defaults to a class called {found}"
+            reason = (
+                f"with three or more classes, {self.argument} defaults to a class called {found}"
+            )
             rate = _Rate(of([found]).value, of(default).right, reason)
             measure = f"{measure} of {listed(first)}"
         else:

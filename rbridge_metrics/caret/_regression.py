@@ -18,19 +18,51 @@ FORMULAS = ("corr", "traditional")
 
 @drop_in
 def RMSE(pred: Any, obs: Any, na_rm: bool = False) -> float:
-    """The root mean squared error. A missing value makes it NaN unless `na_rm`."""
+    """The root mean squared error.
+
+    Args:
+        pred: The predicted values.
+        obs: The observed values.
+        na_rm: Whether to leave out incomplete rows. Otherwise a missing value gives NaN.
+
+    Example:
+        >>> caret.RMSE([1, 2, 3, 7], [1, 2, 3, 4])
+        1.5
+    """
     return _of_errors(regression.rmse, *_inputs.number_pair(pred, obs), na_rm)
 
 
 @drop_in
 def MAE(pred: Any, obs: Any, na_rm: bool = False) -> float:
-    """The mean absolute error. A missing value makes it NaN unless `na_rm`."""
+    """The mean absolute error.
+
+    Args:
+        pred: The predicted values.
+        obs: The observed values.
+        na_rm: Whether to leave out incomplete rows. Otherwise a missing value gives NaN.
+
+    Example:
+        >>> caret.MAE([1, 2, 3, 7], [1, 2, 3, 4])
+        0.75
+    """
     return _of_errors(regression.mae, *_inputs.number_pair(pred, obs), na_rm)
 
 
 @drop_in
 def R2(pred: Any, obs: Any, formula: str = "corr", na_rm: bool = False) -> float:
-    """The squared correlation or, with `formula="traditional"`, 1 - SSE/SST."""
+    """R², which in caret is the squared correlation unless you ask otherwise.
+
+    Args:
+        pred: The predicted values.
+        obs: The observed values.
+        formula: `"corr"` for the squared correlation, or `"traditional"` for 1 - SSE/SST, which
+            is scikit-learn's `r2_score`.
+        na_rm: Whether to leave out incomplete rows. Otherwise a missing value gives NaN.
+
+    Example:
+        >>> caret.R2([1, 2, 3, 5], [1, 2, 3, 4], formula="traditional")
+        0.8
+    """
     if formula not in FORMULAS:
         raise InputError(f"There is no formula {quoted(formula)}. {suggestion(formula, FORMULAS)}")
     pred, obs = _inputs.number_pair(pred, obs)
@@ -55,7 +87,7 @@ def regression_summary(pred: np.ndarray, obs: np.ndarray) -> "pd.Series[float]":
         _quirks.warn_if_misleading(
             "RMSE",
             rmse,
-            "a missing observation spoils RMSE and MAE, though Rsquared leaves its row out",
+            "a missing observation makes RMSE and MAE NA, though Rsquared leaves its row out",
             right=_of_errors(regression.rmse, *complete, na_rm=False),
             measure='rmse with missing="drop"',
         )
@@ -95,7 +127,7 @@ def _squared_correlation(name: str, pred: np.ndarray, obs: np.ndarray) -> float:
     _quirks.warn_if_misleading(
         name,
         value,
-        "it is the squared correlation, which is blind to bias, scale and sign",
+        "it is the squared correlation, which ignores bias, scale and sign",
         right=_measured(regression.r2, pred, obs),
         measure="r2",
         beyond=_quirks.NOTICEABLE,

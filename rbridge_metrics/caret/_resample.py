@@ -26,7 +26,16 @@ from rbridge_metrics.caret._statistics import confusion_of, kappa
 
 @drop_in
 def postResample(pred: Any, obs: Any) -> "pd.Series[float]":
-    """RMSE, Rsquared and MAE when `obs` holds numbers; otherwise Accuracy and Kappa."""
+    """RMSE, Rsquared and MAE for numbers, or Accuracy and Kappa for classes.
+
+    Args:
+        pred: The predicted values or classes.
+        obs: The observed ones. Numbers mean regression, even when they are all 0 or 1.
+
+    Example:
+        >>> caret.postResample(["a", "a", "b", "b"], ["a", "a", "a", "b"]).to_dict()
+        {'Accuracy': 0.75, 'Kappa': 0.5}
+    """
     obs = vector(obs, "obs")
     if is_numeric(obs):
         return regression_summary(*_inputs.number_pair(pred, obs))
@@ -43,7 +52,17 @@ def postResample(pred: Any, obs: Any) -> "pd.Series[float]":
 
 @drop_in
 def defaultSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float]":
-    """`postResample` of the columns `pred` and `obs`. Text in `obs` takes the levels `lev`."""
+    """`postResample` for the columns of a data frame.
+
+    Args:
+        data: A frame or mapping with the columns `obs` and `pred`.
+        lev: The classes, which become the levels of `obs` if it is plain text.
+        model: Not used, as in caret.
+
+    Example:
+        >>> print(caret.defaultSummary({"obs": [1, 5, 9], "pred": [2, 4, 8]})["MAE"])
+        1.0
+    """
     columns = ResampleFrame(data)
     obs = columns["obs"]
     if lev is not None and not is_numeric(obs) and not is_factor(obs):

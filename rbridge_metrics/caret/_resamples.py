@@ -39,10 +39,27 @@ def diff(
     confLevel: float = 0.95,
     adjustment: str = "bonferroni",
 ) -> PairedDifferences:
-    """Test each pair of `models` on each `metric`, by a paired t-test over the resamples.
+    """Compare each pair of models by a paired t-test over the resamples.
 
-    Both default to all. `adjustment` is `bonferroni`, `holm`, `hochberg`, `BH`, `fdr`, `BY` or
-    `none`. Resamples share training rows, which the test ignores, so its p-values are too small.
+    The test ignores that resamples share training rows, so its p-values tend to be too small.
+
+    Args:
+        x: The result of `resamples`. Its method `diff` is this function.
+        models: The models to compare. The default is all of them.
+        metric: The metrics to compare them on. The default is all of them.
+        confLevel: The confidence level of the intervals.
+        adjustment: How p-values are adjusted for multiple comparisons: `"bonferroni"`, `"holm"`,
+            `"hochberg"`, `"BH"`, `"fdr"`, `"BY"` or `"none"`.
+
+    Returns:
+        An object with `difs`, `statistics` and `confLevel`. Its `summary().table` has the
+        differences above the diagonal and the adjusted p-values below it.
+
+    Example:
+        >>> a = {"Resample": ["1", "2", "3"], "RMSE": [3.0, 4.0, 5.0]}
+        >>> b = {"Resample": ["1", "2", "3"], "RMSE": [3.0, 5.0, 7.0]}
+        >>> caret.diff(caret.resamples({"a": a, "b": b})).statistics["RMSE"]["a.diff.b"].estimate
+        -1.0
     """
     names = chosen(models, "models", _checked(x).models)
     figures = {name: _of(x, name)[names] for name in chosen(metric, "metric", x.metrics)}
@@ -79,12 +96,24 @@ class Resamples:
 
 @drop_in
 def resamples(x: Any, modelNames: Any = None) -> Resamples:
-    """Collect several models' figures by resample.
+    """Collect the figures that several models reached on the same resamples.
 
-    `x` is the path of an .rds or .RData file of caret `train` objects or tidymodels results, or a
-    list or mapping with an item for each model. An item is such a path; a table with `Resample`
-    and a column for each metric, like `$resample`; or held-out predictions with `Resample`, `obs`
-    and `pred`, like `$pred`. `modelNames` replaces the models' names.
+    Args:
+        x: The path of an .rds or .RData file of caret `train` objects or tidymodels results, or a
+            list or mapping with an item for each model. An item is such a path; or a table like
+            `fit$resample`, with `Resample` and a column for each metric; or a table like
+            `fit$pred`, with `Resample`, `obs` and `pred`.
+        modelNames: Names to use in place of the models' own.
+
+    Returns:
+        An object with `values`, `models` and `metrics`. Its `summary(metric=None).statistics` has
+        a table of quartiles and means for each metric.
+
+    Example:
+        >>> a = {"Resample": ["1", "2", "3"], "RMSE": [3.0, 4.0, 5.0]}
+        >>> b = {"Resample": ["1", "2", "3"], "RMSE": [3.0, 5.0, 7.0]}
+        >>> caret.resamples({"a": a, "b": b}).summary().statistics["RMSE"]["Mean"].to_dict()
+        {'a': 4.0, 'b': 5.0}
     """
     found = _collected(x)
     names = [name for name, _ in found] if modelNames is None else labels(modelNames)
@@ -110,7 +139,18 @@ def resamples(x: Any, modelNames: Any = None) -> Resamples:
 
 @drop_in
 def modelCor(x: Resamples, metric: str | None = None) -> pd.DataFrame:
-    """The correlation between models over the resamples, in `metric` or else the first one."""
+    """The correlation between models' figures over the resamples.
+
+    Args:
+        x: The result of `resamples`.
+        metric: The metric to correlate. The default is the first.
+
+    Example:
+        >>> a = {"Resample": ["1", "2", "3"], "RMSE": [3.0, 4.0, 5.0]}
+        >>> b = {"Resample": ["1", "2", "3"], "RMSE": [3.0, 5.0, 7.0]}
+        >>> print(caret.modelCor(caret.resamples({"a": a, "b": b})).loc["a", "b"])
+        1.0
+    """
     name, *others = chosen(metric or _checked(x).metrics[0], "metric", _checked(x).metrics)
     if others:
         raise InputError("metric must be one name.")
@@ -172,6 +212,6 @@ def _warn_of_different_rows(models: list[SavedModel]) -> None:
     if other := next((each for each in known if each.held_out != known[0].held_out), None):
         warn(
             f"{quoted(known[0].name)} and {quoted(other.name)} were resampled on different rows. "
-            "As in caret, they are paired by the resamples' names all the same, so diff and "
+            "As in caret, they are paired by the resamples' names regardless, so diff and "
             "modelCor mislead. Train them with one trainControl(index = ...)."
         )

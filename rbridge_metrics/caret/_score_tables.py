@@ -45,9 +45,20 @@ class LiftTable:
 def calibration(x: Any, data: Any = None, class_: Any = None, cuts: Any = 11) -> CalibrationTable:
     """The percentage of events, with its exact interval, in bins of predicted probability.
 
-    `x` is a formula such as `"obs ~ glm + knn"` that names columns of `data`, or the path of a
-    saved `train` object or tidymodels result. The probabilities are those of `class_`, by default
-    the first level. `cuts` is the number of bins of equal width, or the breaks between bins.
+    Args:
+        x: A formula such as `"obs ~ glm + knn"`, which names columns of `data`, or the path of a
+            saved `train` object or tidymodels result.
+        data: The frame or mapping that the formula refers to.
+        class_: The class whose probabilities these are. The default is the first level.
+        cuts: The number of bins of equal width, or the breaks between the bins.
+
+    Returns:
+        An object with `data`, `cuts`, `class_` and `probNames`. No plot is drawn.
+
+    Example:
+        >>> data = {"obs": ["a", "a", "b", "b"], "p": [0.9, 0.4, 0.3, 0.1]}
+        >>> caret.calibration("obs ~ p", data, cuts=2).data["Count"].tolist()
+        [1.0, 1.0]
     """
     event, models = _scores(x, data, class_)
     breaks = _cuts(cuts, extra=1)
@@ -82,8 +93,22 @@ def lift(
 ) -> LiftTable:
     """The events found, and the lift, among the rows at or above each cutoff.
 
-    `x`, `data` and `class_` are as in `calibration`. The cutoffs are the distinct scores, or `cuts`
-    even steps from 1 to 0, or the values in `cuts`. `labels` maps each model to a name to show.
+    Args:
+        x: A formula such as `"obs ~ glm + knn"`, which names columns of `data`, or the path of a
+            saved `train` object or tidymodels result.
+        data: The frame or mapping that the formula refers to.
+        class_: The class whose probabilities these are. The default is the first level.
+        cuts: The cutoffs, or how many to space evenly from 1 to 0. The default is every distinct
+            score.
+        labels: A mapping from each model to the name to show for it.
+
+    Returns:
+        An object with `data`, `pct`, `class_` and `probNames`. No plot is drawn.
+
+    Example:
+        >>> data = {"obs": ["a", "a", "b", "b"], "p": [0.9, 0.4, 0.3, 0.1]}
+        >>> caret.lift("obs ~ p", data, cuts=3).data["CumEventPct"].tolist()
+        [0.0, 50.0, 100.0]
     """
     event, models = _scores(x, data, class_)
     # caret repeats every row once for each term of the formula.

@@ -1,8 +1,4 @@
-"""The summary functions that `train` calls on a resample of a classifier.
-
-`data` has the columns `obs` and `pred`, and one of probabilities for each class, named for it.
-`lev` lists the classes. `model` is unused, as in caret.
-"""
+"""The summary functions that `train` calls on a resample of a classifier."""
 
 import math
 from collections.abc import Callable
@@ -42,7 +38,19 @@ AVERAGED = [
 
 @drop_in
 def twoClassSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float]":
-    """ROC (the AUC), Sens and Spec, with the first of `lev` as the event."""
+    """The area under the ROC curve (`ROC`), the sensitivity and the specificity.
+
+    Args:
+        data: A frame or mapping with `obs`, `pred`, and the event's probability in a column named
+            after that class.
+        lev: The two classes, with the event first.
+        model: Not used, as in caret.
+
+    Example:
+        >>> data = {"obs": ["a", "a", "b"], "pred": ["a", "b", "b"], "a": [0.9, 0.4, 0.2]}
+        >>> caret.twoClassSummary(data, lev=["a", "b"]).to_dict()
+        {'ROC': 1.0, 'Sens': 0.5, 'Spec': 1.0}
+    """
     columns, levels = ResampleFrame(data), _two(_levels(lev))
     predicted, truth = _factors(columns, levels)
     _inputs.require_same_levels(pred=_inputs.levels_of(predicted), lev=levels)
@@ -57,7 +65,19 @@ def twoClassSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series
 
 @drop_in
 def prSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float]":
-    """AUC (under the precision-recall curve), Precision, Recall and F of the first of `lev`."""
+    """The area under the precision-recall curve (`AUC`), the precision, the recall and F1.
+
+    Args:
+        data: A frame or mapping with `obs`, `pred`, and the event's probability in a column named
+            after that class.
+        lev: The two classes, with the event first.
+        model: Not used, as in caret.
+
+    Example:
+        >>> data = {"obs": ["a", "a", "b"], "pred": ["a", "b", "a"], "a": [0.7, 0.3, 0.8]}
+        >>> print(caret.prSummary(data, lev=["a", "b"])["Recall"])
+        0.5
+    """
     columns, levels = ResampleFrame(data), _levels(lev)
     predicted, truth = _factors(columns, levels)
     observed = _two(_inputs.levels_of(truth))
@@ -78,7 +98,18 @@ def prSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float
 
 @drop_in
 def mnLogLoss(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float]":
-    """logLoss: minus the mean log of the probability given to the true class."""
+    """The log loss: minus the mean log of the probability given to the true class.
+
+    Args:
+        data: A frame or mapping with `obs`, and a column of probabilities named after each class.
+        lev: All the classes, in the order of the levels of `obs`.
+        model: Not used, as in caret.
+
+    Example:
+        >>> data = {"obs": ["a", "b"], "a": [0.5, 0.5], "b": [0.5, 0.5]}
+        >>> caret.mnLogLoss(data, lev=["a", "b"]).to_dict()
+        {'logLoss': 0.6931...}
+    """
     columns, levels = ResampleFrame(data), _levels(lev)
     truth = _inputs.factor(columns["obs"], "obs", levels)
     value = _log_loss(columns, truth, levels)
@@ -88,9 +119,20 @@ def mnLogLoss(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float
 
 @drop_in
 def multiClassSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float]":
-    """Accuracy, Kappa and means over the classes; with probabilities also logLoss, AUC and prAUC.
+    """Accuracy, Kappa, and the mean over the classes of each per-class statistic.
 
-    For two classes the rates are those of the first, and their names lack `Mean_`.
+    With two classes the statistics are those of the first, and their names lack `Mean_`.
+
+    Args:
+        data: A frame or mapping with `obs` and `pred`. If it has a column of probabilities named
+            after each class, the result also has `logLoss`, `AUC` and `prAUC`.
+        lev: All the classes, in the order of the levels of `obs`.
+        model: Not used, as in caret.
+
+    Example:
+        >>> data = {"obs": ["a", "b", "c", "c"], "pred": ["a", "b", "c", "a"]}
+        >>> print(caret.multiClassSummary(data, lev=["a", "b", "c"])["Accuracy"])
+        0.75
     """
     columns, levels = ResampleFrame(data), _levels(lev)
     predicted, truth = _factors(columns, levels)
@@ -156,7 +198,7 @@ def _roc(columns: ResampleFrame, truth: Factor, event: str) -> float:
         return math.nan
     value = _ranked(ranking.auc, columns, truth, event, truth.categories[0])
     if truth.categories[0] != event:
-        reason = "the levels of obs are not in the order of lev, which turns the curve over"
+        reason = "the levels of obs are not in the order of lev, so it is 1 - AUC"
         _quirks.warn_if_misleading("ROC", value, reason, right=1 - value, measure="auc")
     return value
 
@@ -195,7 +237,7 @@ def _log_loss(columns: ResampleFrame, truth: Factor, levels: list[str]) -> float
     _quirks.warn_if_misleading(
         "logLoss",
         value,
-        f"probabilities are clipped at {CLIP}, and the figure hangs on that choice"
+        f"probabilities are clipped at {CLIP}, and the figure depends on that limit"
         if levels == observed
         else "columns are matched to the levels of obs by their place in lev, not by name",
         right=_mean_loss(given(observed).clip(0, 1)),

@@ -22,12 +22,21 @@ from rbridge_metrics.caret._resample import ResampleFrame
 def thresholder(
     x: Any, threshold: Any, final: bool = True, statistics: Any = "all"
 ) -> pd.DataFrame:
-    """The mean over resamples of the `statistics` of two classes, at each `threshold`.
+    """The statistics of a two-class model at each threshold, averaged over the resamples.
 
-    `x` is the path of a saved `train` object or tidymodels result, or a frame like `$pred` with
-    `obs`, `Resample` and a column of probabilities named for the first class. A row is called that
-    class when its probability is above the threshold. With `final=False`, a saved `train` gives
-    every tuning whose predictions it kept.
+    Args:
+        x: The path of a saved `train` object or tidymodels result, or a frame like `fit$pred`
+            with `obs`, `Resample`, and the first class's probability in a column named after it.
+        threshold: One or more thresholds. A row is predicted as the first class when its
+            probability is above the threshold.
+        final: Whether to use only the best tuning of a saved `train`, or else every tuning whose
+            predictions it kept.
+        statistics: The names of the statistics to return, or `"all"`.
+
+    Example:
+        >>> data = {"obs": ["a", "a", "b"], "a": [0.9, 0.4, 0.2], "Resample": ["1", "1", "1"]}
+        >>> caret.thresholder(data, [0.3, 0.5], statistics="Sensitivity")["Sensitivity"].tolist()
+        [1.0, 0.5]
     """
     cutoffs = np.unique(numbers(threshold, "threshold"))
     if not len(cutoffs) or not ((cutoffs >= 0) & (cutoffs <= 1)).all():

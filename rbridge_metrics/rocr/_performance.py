@@ -36,10 +36,22 @@ def performance(
     cost_fp: float = 1,
     cost_fn: float = 1,
 ) -> Performance:
-    """Compute one of ROCR's 35 measures for each run, against the cutoff or against `x_measure`.
+    """Compute one of ROCR's 35 measures for each run.
 
-    `alpha` is the weight of precision in `f`; `fpr_stop` ends the area `auc`; `window_size` is the
-    number of rows behind each point of `cal`; `cost_fp` and `cost_fn` price the errors in `cost`.
+    Args:
+        prediction_obj: The result of `prediction`.
+        measure: ROCR's name for the measure, such as `"auc"` or `"tpr"`.
+        x_measure: A second measure for the x axis, in place of the cutoff.
+        alpha: The weight of precision in `"f"`.
+        fpr_stop: The false positive rate at which `"auc"` stops, for a partial area.
+        window_size: The number of rows behind each point of `"cal"`.
+        cost_fp: The cost of a false positive in `"cost"`.
+        cost_fn: The cost of a false negative in `"cost"`.
+
+    Example:
+        >>> pred = rocr.prediction([0.9, 0.8, 0.4, 0.1], [1, 0, 1, 0])
+        >>> print(rocr.performance(pred, "auc").y_values[0][0])
+        0.75
     """
     if not isinstance(prediction_obj, Prediction):
         raise InputError(

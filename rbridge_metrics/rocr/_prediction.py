@@ -15,7 +15,12 @@ from rbridge_metrics.rocr._run import Run
 
 
 class Prediction:
-    """What `prediction` returns. Each attribute is R's slot: a list with one entry per run."""
+    """The result of `prediction`. Its attributes are R's slots: lists with an entry for each run.
+
+    They are `predictions`, `labels`, `cutoffs`, `tp`, `fp`, `tn`, `fn`, `n_pos`, `n_neg`,
+    `n_pos_pred` and `n_neg_pred`. A row is predicted positive when its score is at or above the
+    cutoff, and the first cutoff is infinite.
+    """
 
     def __init__(self, runs: list[Run]) -> None:
         self._runs = runs
@@ -82,9 +87,17 @@ class Prediction:
 def prediction(predictions: Any, labels: Any, label_ordering: Any = None) -> Prediction:
     """Pair scores with their true classes, for `performance`.
 
-    Pass two vectors or, for several runs, two lists of vectors, matrices or frames with one run
-    per column. As in R, the event is the label that sorts last, unless `labels` is an ordered
-    Categorical or `label_ordering` lists the negative class and then the event.
+    Args:
+        predictions: The scores. For several runs, such as the folds of a cross-validation, pass a
+            list or dict of vectors, or a matrix or frame with one run in each column.
+        labels: The true classes, in the same shape. As in R, the event is the label that sorts
+            last, or the last level of an ordered Categorical.
+        label_ordering: The negative class and then the event, to override that choice.
+
+    Example:
+        >>> pred = rocr.prediction([0.9, 0.8, 0.4, 0.1], [1, 0, 1, 0])
+        >>> pred.tp[0].tolist()
+        [0.0, 1.0, 1.0, 2.0, 2.0]
     """
     scores, given = read_runs(predictions, labels)
     finite = [np.isfinite(score) for score in scores]

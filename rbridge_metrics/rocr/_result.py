@@ -41,12 +41,29 @@ def plot(
     ax: Axes | None = None,
     **style: Any,
 ) -> Axes:
-    """Draw a `performance` result on `ax`, or on a new figure, and return the Axes.
+    """Draw a result of `performance`, and return the matplotlib Axes.
 
-    `avg` is `none`, `vertical`, `horizontal` or `threshold`. Around an average, `spread_estimate`
-    draws `stderror` or `stddev` bars, times `spread_scale`, or a `boxplot`, at `show_spread_at`
-    (default: 11 even steps). `colorize` colours the curve by cutoff and `print_cutoffs_at` marks
-    cutoffs on it. `style` goes to matplotlib: `color`, `linewidth`, `linestyle`, `label`.
+    `colorize` and `print_cutoffs_at` need one measure against another, and an `avg` of `"none"`
+    or `"threshold"`.
+
+    Args:
+        x: The result of `performance`. Its method `plot` is this function.
+        avg: `"none"` draws every run. `"vertical"`, `"horizontal"` and `"threshold"` draw their
+            mean at equal x, equal y or equal cutoff.
+        spread_estimate: What to draw around a mean: `"none"`, `"stderror"`, `"stddev"` or
+            `"boxplot"`.
+        spread_scale: A factor for the length of the error bars.
+        show_spread_at: The x values, y values or cutoffs at which the spread is drawn. The default
+            is 11 even steps.
+        colorize: Whether to colour the curve by cutoff, with a key. `cmap` chooses the colours.
+        print_cutoffs_at: Cutoffs to mark on the curve.
+        ax: The Axes to draw on. The default is a new figure.
+        **style: Passed to matplotlib, such as `color`, `linewidth`, `linestyle` and `label`.
+
+    Example:
+        >>> pred = rocr.prediction([0.9, 0.8, 0.4, 0.1], [1, 0, 1, 0])
+        >>> rocr.plot(rocr.performance(pred, "tpr", "fpr"), color="red").get_xlabel()
+        'False positive rate'
     """
     marked = np.asarray(print_cutoffs_at, dtype=float).ravel()
     _check(x, avg, spread_estimate, by_cutoff=colorize or marked.size > 0)
@@ -76,10 +93,11 @@ def plot(
 
 @dataclass(frozen=True, eq=False)
 class Performance:
-    """What `performance` returns: R's slots, the values as lists with one array per run.
+    """The result of `performance`. Its attributes are R's slots.
 
-    `alpha_values` holds the cutoffs when one measure is set against another, and is otherwise
-    empty; so is `x_values` for a measure that is a single number.
+    `x_name`, `y_name` and `alpha_name` are the titles. `x_values`, `y_values` and `alpha_values`
+    are lists with an array for each run. `alpha_values` holds the cutoffs when one measure is set
+    against another, and is otherwise empty. `x_values` is empty for a single number such as `auc`.
     """
 
     x_name: str

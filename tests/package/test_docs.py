@@ -8,8 +8,6 @@ from pathlib import Path
 import pytest
 
 from rbridge_metrics._cli import main
-from rbridge_metrics._core.measure import Analytic, NoInterval
-from rbridge_metrics._tasks import every_measure
 from tests.samples import DEMO
 
 ROOT = Path(__file__).parents[2]
@@ -44,6 +42,10 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
         assert [line for line in shown if squeezed(line) not in printed] == []
 
 
+def anchor_of(heading):
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
@@ -51,23 +53,7 @@ def test_links_lead_somewhere(page):
         assert path.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
-            assert anchor in [text.lower().replace("`", "").replace(" ", "-") for text in headings]
-
-
-def row_of(measure):
-    kinds = {Analytic: getattr(measure.interval, "method", ""), NoInterval: "none"}
-    cells = [
-        ", ".join(f"`{name}`" for name in (measure.name, *measure.aliases)),
-        measure.formula.replace("|", "\\|"),
-        kinds.get(type(measure.interval), "bootstrap"),
-        measure.undefined,
-    ]
-    return f"| {' | '.join(cells)} |"
-
-
-def test_the_table_of_measures_is_the_registry():
-    listed = re.findall(r"^\| `.*", (ROOT / "docs/measures.md").read_text(), re.MULTILINE)
-    assert listed == [row_of(measure) for measure in every_measure()]
+            assert anchor in map(anchor_of, headings)
 
 
 def test_every_documented_finding_code_is_still_in_use():

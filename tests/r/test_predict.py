@@ -201,9 +201,9 @@ def test_the_command_writes_what_evaluate_and_reconcile_take(saved, tmp_path):
 
 @pytest.mark.usefixtures("one_r")
 def test_the_documented_examples_run(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "r-objects.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "from-r.md").read_text()
     monkeypatch.chdir(tmp_path)
-    (in_r,) = re.findall(r"```r\n(.*?)```", page, re.DOTALL)
+    *_, in_r = re.findall(r"```r\n(.*?)```", page, re.DOTALL)
     worker()(f"old <- setwd(folder); {in_r}setwd(old)", {"folder": str(tmp_path)})
     examples = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
     assert len(examples) == 3

@@ -10,7 +10,8 @@ from pypdf import PdfReader
 
 from rbridge_metrics import _r
 
-PAGE = Path(__file__).parents[2] / "docs" / "reticulate.md"
+PAGE = Path(__file__).parents[2] / "docs" / "from-r.md"
+EXAMPLES = re.findall(r"```r\n(.*?)```", PAGE.read_text(), re.DOTALL)
 
 
 @pytest.fixture
@@ -29,7 +30,8 @@ def in_r(tmp_path):
 
 
 def test_the_documented_example_writes_a_checked_pdf(in_r, tmp_path):
-    example, _ = re.findall(r"```r\n(.*?)```", PAGE.read_text(), re.DOTALL)
+    # The tests have their Python and their R already.
+    example = re.sub(r"^.*(py_require|setup-r).*$", "", EXAMPLES[0], flags=re.MULTILINE)
     in_r(f"""{example}
         kept <- na.omit(test)
         theirs <- ROCR::performance(ROCR::prediction(kept$risk, kept$type), "auc")@y.values[[1]]
@@ -41,7 +43,7 @@ def test_the_documented_example_writes_a_checked_pdf(in_r, tmp_path):
     """)
     first_page = PdfReader(tmp_path / "pima.pdf").pages[0].extract_text()
     assert "R agrees" in first_page
-    assert "329 used, 3 dropped" in first_page
+    assert re.search(r"329 used, .*; 3 dropped", first_page)
 
 
 def test_no_missing_value_is_lost_without_a_word(in_r):
@@ -68,9 +70,8 @@ def test_no_missing_value_is_lost_without_a_word(in_r):
 
 
 def test_what_reticulate_drops_is_said_and_the_documented_fixes_work(in_r):
-    _, example = re.findall(r"```r\n(.*?)```", PAGE.read_text(), re.DOTALL)
     said = in_r(f"""rbridge <- reticulate::import("rbridge_metrics")
-        {example}
+        {EXAMPLES[1]}
         stopifnot(
           by_order == 2 / 3, by_name == 2 / 3, cm$positive == "Good",
           ev$value("sensitivity") == 2 / 3, is.nan(caret$RMSE(c(1L, NA), 1:2))

@@ -113,7 +113,7 @@ def test_every_kind_has_a_report(arguments, tmp_path):
     [
         (A[1:], {"score": "p"}, "cannot be paired by position"),
         (A[::-1], {"score": "p"}, "different indexes"),
-        (A, {"probabilities": list("abc"), "threshold": 0.2}, "cuts one column"),
+        (A, {"probabilities": list("abc"), "threshold": 0.2}, "applies to one column"),
         (A, {"score": "p", "positive": "yes"}, "which need truth"),
         (A, {}, "Say what to compare"),
         (A, {"score": "p", "tolerance": -1}, "0 or more"),

@@ -135,7 +135,7 @@ def _strict_records(body: str, dialect: Dialect, file: str) -> list[tuple[int, l
     content = body.split("\n", at + 1)[at]
     raise InputError(
         f"{file}, line {dialect.body_line + at}: a quotation mark is not closed at the end of its "
-        f"cell: {quoted(content)}. Mend the line, or copy the file again if it was cut short."
+        f"cell: {quoted(content)}. Correct the line, or copy the file again if it was cut short."
     )
 
 

@@ -65,7 +65,7 @@ def _choose(
     best = [title for title in sheets if matches[title] == max(matches.values())]
     if len(best) > 1:
         raise InputError(
-            f"{file} has {len(best)} {noun}s that could be meant: {listed(best)}. "
+            f"{file} has {len(best)} {noun}s that you may mean: {listed(best)}. "
             f"Choose one, as in {option('sheet', best[0])}."
         )
     sheet = sheets[best[0]]
