@@ -36,6 +36,9 @@ def rows(n=120, seed=0):
     frame["set"] = rng.choice(["train", "test"], n)
     frame["w"] = rng.uniform(0.2, 3, n)
     frame["times"] = rng.integers(1, 4, n)
+    ends = rng.exponential([np.full(n, 30.0), -6 / np.log1p(-frame["p"]), np.full(n, 60.0)])
+    frame["status"], frame["months"] = ends.argmin(axis=0), ends.min(axis=0).round()
+    frame.loc[0, "months"] = 12  # so that a horizon of 6 suits the smallest sample too
     return frame
 
 
@@ -54,6 +57,10 @@ _COSTS = {(truth, called): 1.5 for truth in "abc" for called in "abc" if truth !
 # With all that each task's measures need, and a task that the package does not have.
 WITH_TOY = TASKS | {
     "bearings": toy.ARGUMENTS,
+    "survival": {
+        **{"truth": "status", "time": "months", "score": ["p", "q"], "horizon": 6},
+        **{"levels": [0, 1, 2], "positive": 1, "threshold": 0.4},
+    },
     "multiclass": TASKS["multiclass"] | {"costs": _COSTS},
 }
 

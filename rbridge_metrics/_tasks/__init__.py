@@ -8,10 +8,11 @@ from rbridge_metrics._errors import InputError, quoted, suggestion
 from rbridge_metrics._tasks.binary.task import Binary
 from rbridge_metrics._tasks.multiclass.task import Multiclass
 from rbridge_metrics._tasks.regression.task import Regression
+from rbridge_metrics._tasks.survival.task import Survival
 
 __all__ = ["TASKS", "every_measure", "find"]
 
-for _task in (Binary, Multiclass, Regression):
+for _task in (Binary, Multiclass, Regression, Survival):
     register(_task)
 
 

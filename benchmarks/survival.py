@@ -1,0 +1,66 @@
+"""The cases of the survival task, as in `cases`."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from os import environ
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.testing import assert_allclose
+
+import rbridge_metrics as rm
+from benchmarks.cases import Line, only, power, size
+from benchmarks.measuring import Measured, call, in_r
+
+_CONCORDANCE = (
+    "with(survival::concordance(survival::Surv(time, truth) ~ score, reverse = TRUE), "
+    "concordance + c(0, qnorm(0.975) * sqrt(var)))"
+)
+_LIFELINES = """
+import sys, time, numpy
+from lifelines.utils import concordance_index
+rows, start = dict(numpy.load(sys.argv[1])), time.perf_counter()
+print(concordance_index(rows["time"], -rows["score"], rows["truth"]), time.perf_counter() - start)
+"""
+
+
+def followed(n: int) -> dict[str, Any]:
+    """Hardly any time is tied, which is the slowest case."""
+    random = np.random.default_rng(0)
+    rate = np.exp(random.normal(size=n))
+    ends = random.exponential([np.ones(n), 1 / rate])
+    return {"truth": ends.argmin(axis=0), "time": ends.min(axis=0), "score": -np.expm1(-rate)}
+
+
+def _lifelines(python: str, rows: dict[str, Any], folder: Path) -> Measured:
+    np.savez(path := folder / "followed.npz", **rows)
+    answer, seconds = subprocess.check_output([python, "-c", _LIFELINES, path]).split()
+    return Measured(float(seconds), None, float(answer))
+
+
+def concordance(folder: Path) -> Iterator[Line]:
+    """lifelines needs an older pandas, so LIFELINES_PYTHON names a Python that has it."""
+    for n in (200_000, 10**6):
+        rows, work = followed(n), f"Harrell's C with its interval, {power(n)}"
+        ours = only(rows, ["c_index"], intervals={"c_index": "wald"})
+        found = ours.answer.value("c_index"), ours.answer.interval("c_index")[1]
+        theirs = in_r(_CONCORDANCE, **{name: 1.0 * values for name, values in rows.items()})
+        assert_allclose(found, theirs.answer, rtol=1e-9)
+        yield Line(work, ours, "survival::concordance", theirs, input_bytes=size(rows))
+        if python := environ.get("LIFELINES_PYTHON"):
+            theirs = _lifelines(python, rows, folder)
+            assert_allclose(found[0], theirs.answer, rtol=1e-6)  # it keeps near ties apart
+            yield Line(work, ours, "lifelines, estimate alone", theirs, input_bytes=size(rows))
+        else:
+            print("Set LIFELINES_PYTHON to compare with lifelines too.", file=sys.stderr)
+
+
+def survival_growth(_: Path) -> Iterator[Line]:
+    small, large = followed(10**5), followed(10**6)
+    few, many = (call(lambda r=r: rm.evaluate(**r, horizon=1)) for r in (small, large))
+    yield Line("Default `evaluate`, time to event, 1e6", many, "1e5 rows", few, True, size(large))
+
+
+CASES = (concordance, survival_growth)

@@ -1,0 +1,230 @@
+"""Other programs' ways with a time to an event."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from rbridge_metrics._core.arrays import Floats, ratio
+from rbridge_metrics._core.figures import Slot, estimates
+from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._core.summary import Summaries
+from rbridge_metrics._explain.conventions import Conventions
+from rbridge_metrics._explain.definition import Change, Definition
+from rbridge_metrics._explain.seen import Code, SeenRows, text
+from rbridge_metrics._tasks.binary.task import Binary
+from rbridge_metrics._tasks.survival.concordance import c_index, c_index_uno
+from rbridge_metrics._tasks.survival.pairs import Lineup, Pairs
+from rbridge_metrics._tasks.survival.summaries import (
+    CENSORED,
+    EVENT,
+    at_horizon,
+    follow_up,
+    horizon_of,
+    timeline,
+)
+
+Side = Literal["left", "right"]
+
+_VECTORS = ("truth", "time", "score", "weights")
+_IN_R = (
+    "survival::concordance(survival::Surv({{time}}, {{is_event}}) ~ I({{score}}), "
+    "weights = {{weights}}, reverse = TRUE{})$concordance"
+)
+_TIMEWT = {c_index.name: "", c_index_uno.name: ', timewt = "n/G2"'}
+_Y = "sksurv.util.Surv.from_arrays({is_event}, {time})"
+_AFTER = "an event weighs 1 / G after the censoring at its own time"
+
+
+class SurvivalConventions(Conventions):
+    vectors = _VECTORS
+    namesakes: ClassVar = {"c_index": {"c_index_uno": "it is Uno's C"}}
+    named_namesakes: ClassVar = {
+        "c_index": {"auc": "it is the AUC at the horizon"},
+        "auc": {"c_index": "it is Harrell's C", "c_index_uno": "it is Uno's C"},
+    }
+
+    @classmethod
+    def as_given(cls, seen: SeenRows) -> SeenRows:
+        if "low_is_positive" in seen.model:
+            seen = seen.with_model(
+                seen.model, score=Code(*map("-{}".format, seen.variables["score"]))
+            )
+        return _with_statuses(seen, seen.model["statuses"])
+
+    def arguments(self, measure: Measure) -> list[str]:
+        given = [
+            f"{name}={{{name}}}" for name in ("horizon", "threshold") if name in self.seen.model
+        ]
+        return ["time={time}", "score={score}", "levels={listed}", "positive={the_event}", *given]
+
+    def library_calls(self, measure: Measure, slot: Slot | None) -> Code:
+        if measure.name not in _TIMEWT:
+            return Code()
+        until = ", ymax = {horizon}" if "horizon" in self.seen.model else ""
+        return Code(_IN_R.format(_TIMEWT[measure.name] + until))
+
+    def changes(self) -> Iterator[Change]:
+        yield from super().changes()
+        yield Change(
+            "the score is taken to rise with survival, as in lifelines, yardstick and "
+            "scikit-survival's Brier score",
+            "score",
+            _as_survival,
+        )
+        if "horizon" in self.seen.model:
+            words = "censoring is ignored, so that censored rows count as free of the event"
+            yield Change(words, "censoring", _censoring_ignored, _is_at_horizon)
+            words = "the rows censored by the horizon are left out"
+            yield Change(words, "censoring", _censored_left_out, _is_at_horizon)
+
+    def definitions(self, measure: Measure) -> Iterator[Definition]:
+        yield from super().definitions(measure)
+        has_horizon = "horizon" in self.seen.model
+        if measure is c_index:
+            lifelines = "lifelines.utils.concordance_index({time}, -({score})"
+            yield Definition(
+                "it takes all follow-up, as lifelines, scikit-survival and yardstick do",
+                lambda seen: _value(c_index, _without_horizon(seen)),
+                _IN_R.format(""),
+                lifelines + ", {is_event})",
+                holds=lambda _: has_horizon,
+            )
+            yield Definition(
+                "every row counts as an event, as in lifelines without event_observed",
+                lambda seen: _value(c_index, _without_censoring(_without_horizon(seen))),
+                python=lifelines + ")",
+            )
+        if measure in (c_index, c_index_uno) and len(self.seen.model["statuses"]) == 2:
+            yield from _unos(has_horizon)
+        if measure.name in ("auc", "brier") and len(self.seen.model["statuses"]) == 2:
+            yield from _with_other_weights(measure.name)
+
+
+def _unos(has_horizon: bool) -> Iterator[Definition]:
+    call = f"sksurv.metrics.concordance_index_ipcw({_Y}, {_Y}, {{score}}"
+    yield Definition(
+        f"it is Uno's C of all follow-up, and {_AFTER}, as in scikit-survival",
+        lambda seen: _sksurv_uno(_without_horizon(seen)),
+        python=call + ")[0]",
+    )
+    if has_horizon:
+        yield Definition(
+            f"it is Uno's C without the events at the horizon, and {_AFTER}, as in scikit-survival",
+            _sksurv_uno,
+            python=call + ", tau={horizon})[0]",
+        )
+        yield Definition(
+            "it is Uno's C of all follow-up",
+            lambda seen: _value(c_index_uno, _without_horizon(seen)),
+            _IN_R.format(_TIMEWT[c_index_uno.name]),
+        )
+
+
+def _with_other_weights(name: str) -> Iterator[Definition]:
+    call = {
+        "auc": f"cumulative_dynamic_auc({_Y}, {_Y}, {{score}}, {{horizon}})[0][0]",
+        "brier": f"brier_score({_Y}, {_Y}, 1 - ({{score}}), {{horizon}})[1][0]",
+    }[name]
+    yield Definition(
+        f"{_AFTER}, as in scikit-survival",
+        partial(_reweighted, name, "right"),
+        python=f"sksurv.metrics.{call}",
+    )
+    if name == "brier":  # one factor on all controls leaves the AUC as it is
+        yield Definition(
+            "a row that outlasts the horizon weighs 1 / G before the censoring at it, as in "
+            "tidymodels' weights for yardstick",
+            partial(_reweighted, name, "left"),
+        )
+
+
+def _inverse_g(seen: SeenRows, times: Floats, side: Side) -> Floats:
+    """Just before each time (left), or after the censoring at it (right)."""
+    rows = seen.summaries[follow_up]
+    steps = np.searchsorted(rows.timeline.times, times, side)
+    return np.nan_to_num(ratio(1, rows.uncensored[steps]))
+
+
+def _reweighted(name: str, side: Side, seen: SeenRows) -> float:
+    """These weights no longer add up to the rows, which the Brier score is still divided by."""
+    at, counts = seen.summaries[at_horizon], seen.summaries[follow_up].weights
+    times = np.minimum(seen.model["time"], seen.model["horizon"])
+    weights = (counts * _inverse_g(seen, times, side))[at.known]
+    figure = estimates(Binary.measures[name], Summaries(at.binary.rows, weights))[0]
+    return float(figure * (weights.sum() / counts.sum() if name == "brier" else 1))
+
+
+def _sksurv_uno(seen: SeenRows) -> float:
+    rows = seen.summaries.rows
+    lineup = Lineup.of(timeline(rows), seen.model["score"], np.nextafter(horizon_of(rows), 0))
+    pairs = Pairs.of(lineup, seen.summaries[follow_up].weights[lineup.rows])
+    emphasis = _inverse_g(seen, seen.model["time"][lineup.rows], "right") ** 2 * lineup.is_case
+    return float(replace(pairs, emphasis=emphasis).concordance)
+
+
+def _value(measure: Measure, seen: SeenRows) -> float:
+    return float(seen.figures(measure)[0])
+
+
+def _is_at_horizon(measure: Measure) -> bool:
+    return measure.name not in _TIMEWT
+
+
+def _with_statuses(seen: SeenRows, statuses: tuple[str, ...]) -> SeenRows:
+    """Calls compare the status with its labels, which are numbers where they can be."""
+    codes = [Code(each, each) if each.isdecimal() else text(each) for each in statuses]
+    if [each.casefold() for each in statuses] == ["false", "true"]:
+        codes = [Code("0", "0"), Code("1", "1")]
+
+    def is_status(place: int) -> Code:
+        return Code(*map("{} == {}".format, seen.variables["truth"], codes[place]))
+
+    listed = Code("", f"[{', '.join(each.python for each in codes)}]")
+    flags = {"is_event": is_status(EVENT), "is_censored": is_status(CENSORED)}
+    return seen.with_model(seen.model, listed=listed, the_event=codes[EVENT], **flags)
+
+
+def _without_horizon(seen: SeenRows) -> SeenRows:
+    return seen.with_model(seen.model.with_facts(horizon=None))
+
+
+def _without_censoring(seen: SeenRows) -> SeenRows:
+    return seen.with_sample(truth=np.full_like(seen.sample.truth, EVENT))
+
+
+def _as_survival(seen: SeenRows) -> SeenRows:
+    top = int("is_probability" in seen.model)
+    turned = Code(*(f"({top} - ({code}))" for code in seen.variables["score"]))
+    return seen.with_model(seen.model.with_outputs(score=top - seen.model["score"]), score=turned)
+
+
+def _censoring_ignored(seen: SeenRows) -> SeenRows:
+    beyond = 2 * seen.model["horizon"]
+    time, censored = seen.variables["time"], seen.variables["is_censored"]
+    spelled = Code(
+        *map("{}({}, {}, {})".format, ("ifelse", "np.where"), censored, [beyond] * 2, time)
+    )
+    times = np.where(seen.sample.truth == CENSORED, beyond, seen.model["time"])
+    return seen.with_model(seen.model.with_outputs(time=times), time=spelled)
+
+
+def _censored_left_out(seen: SeenRows) -> SeenRows:
+    time, censored, horizon = (
+        seen.variables["time"],
+        seen.variables["is_censored"],
+        seen.model["horizon"],
+    )
+    kept = [
+        f"{no}(({c}) & ({t} <= {horizon}))" for no, c, t in zip("!~", censored, time, strict=True)
+    ]
+    variables = {
+        name: Code(*map("({})[{}]".format, seen.variables[name], kept)) for name in _VECTORS
+    }
+    some = replace(seen, sample=seen.sample.take(seen.summaries[at_horizon].known))
+    return _with_statuses(some.with_model(some.model, **variables), seen.model["statuses"])
+
+
+CONVENTIONS = SurvivalConventions

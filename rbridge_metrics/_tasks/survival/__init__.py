@@ -1,0 +1,1 @@
+"""Time to an event: at a horizon, the binary task under censoring weights."""
