@@ -19,10 +19,7 @@ def facts(view: Selection) -> Iterator[tuple[str, str]]:
     if setup.positive is not None:
         yield "Positive class", f"{shortened(setup.positive)} ({setup.positive_because})"
     cuts = overview.thresholds(setup)
-    if cuts and setup.threshold_is_default:
-        unchosen = "None was chosen. The figures that need one come later, at a default of "
-        yield "Threshold", f"{unchosen}{view.cutoff(next(iter(cuts.values())))}."
-    elif cuts:
+    if cuts and not setup.threshold_is_default:
         yield "Threshold", _threshold(view, cuts)
     elif setup.about_task.get("low_is_positive"):
         yield "Score", "A lower score means a higher risk"

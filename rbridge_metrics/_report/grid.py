@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from rbridge_metrics._core import digits
-from rbridge_metrics._core.figures import Figure
+from rbridge_metrics._core.figures import Figure, distinct
 from rbridge_metrics._report.forest import Forest, Line
 from rbridge_metrics._results import overview
 
-_CAUTION = "†"
+_MARKS, _LAST_MARK = "†‡§", "¶"
 
 
 class Heading(NamedTuple):
@@ -30,6 +30,24 @@ class Entry(NamedTuple):
 class GridRow(NamedTuple):
     entries: list[Entry]
     look: str = ""
+
+
+class Marks:
+    """A footnote for each of the first cautions among some entries, and one for all the others."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        cautions = distinct(entries, "caution")
+        self._marks = dict(zip(cautions, _MARKS, strict=False))
+        self.notes = [f"{mark} {caution}" for caution, mark in self._marks.items()]
+        if len(cautions) > len(_MARKS):
+            self.notes.append(f"{_LAST_MARK} This interval is unreliable too. The JSON says why.")
+
+    def on(self, entry: Entry) -> Entry:
+        if entry.caution is None:
+            return entry
+        end = "aside" if entry.aside else "text"
+        marked: Any = {end: getattr(entry, end) + self._marks.get(entry.caution, _LAST_MARK)}
+        return entry._replace(**marked)
 
 
 class Grid:
@@ -57,30 +75,28 @@ class Grid:
         places = range(len(self._headings))
         return [at for at in places if any(row.entries[at] != Entry() for row in self._rows)]
 
+    def _marks(self) -> Marks:
+        return Marks(entry for row in self._rows for entry in row.entries)
+
     @property
     def headings(self) -> list[Heading]:
         return [self._headings[at] for at in self._filled()]
 
     @property
     def rows(self) -> list[GridRow]:
-        filled = self._filled()
-        return [GridRow([row.entries[at] for at in filled], row.look) for row in self._rows]
+        filled, mark = self._filled(), self._marks().on
+        return [GridRow([mark(row.entries[at]) for at in filled], row.look) for row in self._rows]
 
     @property
     def notes(self) -> list[str]:
-        return [*self.remarks, *cautions(each for row in self._rows for each in row.entries)]
-
-
-def cautions(entries: Iterable[Entry]) -> list[str]:
-    return list(dict.fromkeys(f"{_CAUTION} {each.caution}" for each in entries if each.caution))
+        return [*self.remarks, *self._marks().notes]
 
 
 def with_interval(value: float, row: Any) -> Entry:
     """Of any row that has `low` and `high`."""
     interval = digits.span(row.low, row.high)
     caution = getattr(row, "caution", None) if interval else None
-    mark = _CAUTION if caution else ""
-    return Entry(digits.within(value, row.low, row.high), interval + mark, caution=caution)
+    return Entry(digits.within(value, row.low, row.high), interval, caution=caution)
 
 
 def of_figure(row: Figure | None) -> Entry:

@@ -1,33 +1,47 @@
 """What fits on page one. Heights are in points, estimated from the sizes in `report.css`."""
 
 import math
+import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from rbridge_metrics._core.figures import Figure, distinct, where
 from rbridge_metrics._report import chart_view
 from rbridge_metrics._report.chart_view import Drawing
 from rbridge_metrics._report.facts import facts
-from rbridge_metrics._report.grid import Entry, Grid, cautions, of_figure
+from rbridge_metrics._report.grid import Entry, Grid, Marks, of_figure
 from rbridge_metrics._report.grids import across, figures, gates
 from rbridge_metrics._report.matrix import Matrix
 from rbridge_metrics._report.selection import Selection
 
 _PAGE = {"a4": 740, "letter": 690}
 _WIDTH, _SPARE = 499, 12
-_HEADING, _CONTENTS = 27, 115
-_PICTURE = (135, 225)  # the least and most height
+_HEADING, _CONTENTS, _ROW = 23, 115, 23
+_PICTURE = (115, 225)  # the least and most height
 _MOST_LIGHTS, _MOST_ROWS, _MOST_TILES, _MOST_CLASSES = 6, 7, 5, 5
+_LONGEST_NOTES = 80
 _FIRST_FINDINGS = 3  # these matter more than the pictures
 _UNCHECKED = "unchecked", "Not checked against R.", "These figures were computed in Python alone."
 
 
 def _text(text: str, size: float = 9.5, width: float = _WIDTH) -> float:
-    lines = sum(math.ceil((len(each) + 1) * 0.48 * size / width) for each in text.splitlines())
+    lines = sum(math.ceil((len(each) + 1) * 0.45 * size / width) for each in text.splitlines())
     return lines * size * 1.4
 
 
 def _notes(notes: list[str]) -> float:
     return sum(_text(note, 7.8) for note in notes)
+
+
+def _meaning(row: Figure) -> str:
+    """The glossary has the rest."""
+    return re.split(r"(?<=\.) ", row.about.meaning)[0]
+
+
+class Tile(NamedTuple):
+    title: str
+    figure: Entry
+    meaning: str
 
 
 @dataclass
@@ -37,7 +51,7 @@ class PageOne:
     verdicts: list[tuple[str, str, str]] = field(default_factory=list)  # look, words, grounds
     lights: Grid = field(default_factory=Grid)
     facts: list[tuple[str, str]] = field(default_factory=list)
-    tiles: list[tuple[Figure, Entry]] = field(default_factory=list)
+    tiles: list[Tile] = field(default_factory=list)
     table: Grid = field(default_factory=Grid)  # in place of tiles
     captions: list[str] = field(default_factory=list)
     has_every_split: bool = False
@@ -45,6 +59,7 @@ class PageOne:
     drawings: list[Drawing] = field(default_factory=list)
     matrices: dict[str, Matrix] = field(default_factory=dict)  # by model
     picture_height: float = 0  # in inches
+    has_captions: bool = False
     has_notes: bool = False
     has_contents: bool = False
     more_lights: Grid = field(default_factory=Grid)
@@ -57,7 +72,7 @@ class _Filling:
     def __init__(self, view: Selection) -> None:
         self.view, self.page, document = view, PageOne(), view.evaluation._document
         title = document.title or f"{view.setup.title} of {view.outcome}"
-        header = 48 + _text(title, 19, _WIDTH - 130 * bool(document.logo)) * 0.83
+        header = 43 + _text(title, 19, _WIDTH - 130 * bool(document.logo)) * 0.83
         self.room = _PAGE[document.paper] - _SPARE - header
 
     def takes(self, height: float) -> bool:
@@ -72,19 +87,22 @@ class _Filling:
             words, grounds = parity._verdict
             of_r = "pass" if parity.ok else "fail", f"{words}.", grounds
         page.verdicts = list(filter(None, [gates.verdict(self.view), of_r]))
-        self.room -= sum(16 + _text(" ".join(each[1:]), 9, 475) for each in page.verdicts)
+        self.room -= sum(18 + _text(" ".join(each[1:]), 9, 470) for each in page.verdicts)
         every = gates.lights(self.view)
         page.lights = every.first(_MOST_LIGHTS)
         if len(every) > _MOST_LIGHTS:
             page.more_lights = every
             page.lights.remarks.append("These are the gravest. The whole table follows this page.")
         for row in page.lights.rows:
-            self.room -= 5 + _text(" ".join(e.text + e.aside for e in row.entries), 8.4, 400)
-        self.room -= 22 * bool(every) + _notes(page.lights.notes)
+            self.room -= 4 + _text(" ".join(e.text + e.aside for e in row.entries), 8.4, 420)
+        self.room -= 23 * bool(every) + _notes(page.lights.notes)
 
     def facts(self) -> None:
-        self.page.facts = list(facts(self.view))
-        self.room -= _HEADING + 8 + sum(4 + _text(text, 9, 410) for _, text in self.page.facts)
+        page, notes = self.page, self.view.evaluation._document.notes
+        page.facts = list(facts(self.view))
+        if notes and _text(notes, 9, 410) <= _LONGEST_NOTES:
+            page.has_notes = self.takes(4.5 + _text(notes, 9, 410))
+        self.room -= _HEADING + sum(4.5 + _text(text, 9, 410) for _, text in page.facts)
 
     def headlines(self) -> None:
         view, page = self.view, self.page
@@ -96,23 +114,27 @@ class _Filling:
                 best = f"These are the best {_MOST_ROWS} of {len(view.setup.models):,} models."
                 page.table.remarks.append(best)
         else:
-            page.tiles = [(row, of_figure(row)) for row in view.headlines]
+            entries = [of_figure(row) for row in view.headlines]
+            marks = Marks(entries)
+            pairs = zip(view.headlines, map(marks.on, entries), strict=True)
+            page.tiles = [Tile(row.title, entry, _meaning(row)) for row, entry in pairs]
+            page.captions = marks.notes
         if page.tiles:
-            page.captions = cautions(entry for _, entry in page.tiles)
             width = _WIDTH / len(page.tiles) - 22
-            self.room -= 70 + max(_text(row.about.meaning, 7, width) for row, _ in page.tiles)
+            self.room -= 42 + max(_text(each.title, 9, width - 12) for each in page.tiles)
+            self.room -= max(_text(each.meaning, 7, width - 6) for each in page.tiles)
         else:
             shown = view.shown("headlines", "held_out") if view.held_out[1:] else view.headlines
-            page.captions = [" ".join(f"{row.title}: {row.about.meaning}" for row in shown)]
-            self.room -= 28 + len(page.table) * 25 + _notes(page.table.notes)
+            page.captions = [" ".join(f"{row.title}: {_meaning(row)}" for row in shown)]
+            self.room -= 22 + len(page.table) * _ROW + _notes(page.table.notes)
         self.room -= _HEADING + _notes(page.captions)
         if conclusion := view.evaluation.conclusion:
-            self.room -= 20 + _text(conclusion, 9.5, 480)
+            self.room -= 18 + _text(conclusion, 9.5, 480)
 
     def _by_split(self) -> Grid | None:
         """Every model if that fits, else the best one; of very many splits, the latest."""
         view, labels = self.view, self.view.labels("split")
-        most = max(int((self.room - 220) // 25), 3)
+        most = max(int((self.room - 200) // _ROW), 3)
         is_short = len(labels) * len(view.setup.models) <= min(most, 8)
         shown = labels if len(labels) <= most else [labels[0], *labels[1 - most :]]
         grid = across.splits(view, view.setup.models if is_short else view.best(1), shown)
@@ -135,18 +157,20 @@ class _Filling:
             models = view.best(1 if drawings else 2 + (len(view.setup.levels) < 4))
             matrices = {model: found for model in models if (found := view.matrix(model))}
         if drawings:
-            caption = max(_text(each.caption, 7.8, 240) for each in drawings)
-            legend = 16 * max(math.ceil(len(each.data.legend) / 3) for each in drawings)
-            if not self.takes(22 + caption + legend + _PICTURE[0]):
+            keys = (" ".join(f"---- {s.name[:50]}" for s in d.data.legend) for d in drawings)
+            legend = 5 + max(_text(each, 7.8, 190) for each in keys)
+            has_legend = any(len(each.data.legend) > 1 for each in drawings)
+            if not self.takes(25 + legend * has_legend + _PICTURE[0]):
                 return
         elif not (matrices and self.takes(60 + 30 * len(view.setup.levels))):
             return
         page.drawings, page.matrices = drawings, matrices
 
     def the_rest(self) -> None:
-        page, notes = self.page, self.view.evaluation._document.notes
-        page.has_notes = bool(notes) and self.takes(_HEADING + _text(notes or ""))
         self.findings()
+        page = self.page
+        captions = max((_text(each.caption, 7.8, 240) for each in page.drawings), default=0)
+        page.has_captions = self.room >= 2 * captions and self.takes(captions)
         to_be_large = (_PICTURE[1] - _PICTURE[0]) / 2 * bool(page.drawings)
         page.has_contents = self.room >= _CONTENTS + to_be_large and self.takes(_CONTENTS)
         page.picture_height = round(min(_PICTURE[0] + max(self.room, 0), _PICTURE[1]) / 72, 2)
@@ -177,7 +201,7 @@ def page_one(view: Selection) -> PageOne:
     filling.facts()
     filling.headlines()
     filling.page.more_findings = _messages(view)
-    filling.room -= _HEADING + 14
+    filling.room -= _HEADING if filling.page.more_findings else 18
     filling.findings(_FIRST_FINDINGS)
     filling.pictures()
     filling.the_rest()

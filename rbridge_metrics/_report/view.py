@@ -2,7 +2,9 @@
 
 from functools import cached_property
 
+from rbridge_metrics._core.figures import distinct
 from rbridge_metrics._core.measure import About
+from rbridge_metrics._intervals.bootstrap import is_resampled
 from rbridge_metrics._report import chart_view, page_one
 from rbridge_metrics._report.chart_view import Drawing
 from rbridge_metrics._report.grids import across, details, figures, parity
@@ -39,6 +41,12 @@ class EvaluationView(Selection):
     @property
     def created(self) -> str:
         return self.setup.created
+
+    @property
+    def bootstraps(self) -> dict[str, bool]:
+        """The methods that resampled, and whether each is today's: saved files may be older."""
+        methods = distinct([*self.evaluation._figures, *self.evaluation._comparisons], "method")
+        return {each: is_resampled(each) for each in methods if "bootstrap" in each}
 
     @property
     def measures(self) -> list[About]:

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -188,10 +187,6 @@ class Evaluation:
         return "\n".join([headline(self._figures, self._setup), table, *self._remarks()])
 
     def _repr_html_(self) -> str:
-        table = overview(self._figures, self._setup).to_html(border=0)
-        remarks = "".join(f"<li>{escape(remark)}</li>" for remark in self._remarks())
-        # The classes stop a notebook from reading $...$ in a label as mathematics.
-        return (
-            '<div class="tex2jax_ignore mathjax_ignore">'
-            f"<p>{escape(headline(self._figures, self._setup))}</p>{table}<ul>{remarks}</ul></div>"
-        )
+        from rbridge_metrics._results import notebook  # it reads gates, which import this module
+
+        return notebook.of_evaluation(self)

@@ -27,7 +27,6 @@ def test_page_one_answers_the_readers_questions(tmp_path):
         *("Risk model", "Validation unit", "Second run.", "R agrees", "529 used", "3 dropped"),
         *(
             "Positive class Yes",
-            "None was chosen",
             "Requirements not met",
             f"{ev.value('auc'):.3f}",
         ),

@@ -30,7 +30,7 @@ def at_thresholds(view: Selection) -> Grid:
 def tuned_thresholds(view: Selection, model: str) -> Grid:
     """The best by each rule and, for an only model, those that call a share of the rows."""
     names = [name for name in view.table("thresholds") if name not in _NO_FIGURES]
-    title = f"{model}: tuned for" if view.named(model) else "Tuned for"
+    title = f"Tuned for ({model})" if view.named(model) else "Tuned for"
     note = Heading("Note", "text wrap")
     grid = Grid(title, "Threshold", *map(view.title, names), note, look="compact")
 
@@ -67,7 +67,7 @@ def _at_most(grid: Grid) -> Grid:
 def grades(view: Selection, model: str) -> Grid:
     title = view.setup.columns.get("grade") or "Band of the score"
     grid = Grid(
-        f"{model}: {title}" if view.named(model) else title,
+        f"{title} ({model})" if view.named(model) else title,
         *("Rows", "Events", "Predicted", *_observed(view), "p"),
         look="compact bands",
     )
@@ -89,7 +89,7 @@ def grades_by_split(view: Selection, model: str) -> Grid:
         counts = f"{digits.amount(row.events)} of {digits.amount(row.n)}"
         entry = Entry("*" * is_off + number(row.observed), counts, "marked" if is_off else "")
         found.setdefault(row.grade, {})[row.split] = entry
-    grid = Grid(view.named(model) or "Observed in", *splits, look="compact even")
+    grid = Grid(view.named(model) or "Observed rate", *splits, look="compact rates")
     if any(entry.look for entries in found.values() for entry in entries.values()):
         grid.remarks.append("* The rate differs clearly from the predicted one.")
     for grade, entries in found.items():
@@ -98,8 +98,14 @@ def grades_by_split(view: Selection, model: str) -> Grid:
 
 
 def tenths(view: Selection, model: str) -> Grid:
-    title = f"{model}: tenth" if view.named(model) else "Tenth"
-    grid = Grid(title, "Rows", "Weight", "Predicted", *_observed(view), look="compact bands")
+    grid = Grid(
+        "Tenth of the prediction",
+        "Rows",
+        "Weight",
+        "Predicted",
+        *_observed(view),
+        look="compact bands",
+    )
     for row in view.rows("tenths", model, split=view.split):
         weight = digits.share(row.weight) if view.setup.weighted else ""
         grid.add(digits.amount(row.tenth), digits.amount(row.n), weight, *_band(row))

@@ -1,9 +1,11 @@
 """The figures of the rows that a report leads with."""
 
+import re
+
 import numpy as np
 
 from rbridge_metrics._core import digits
-from rbridge_metrics._core.figures import distinct, where
+from rbridge_metrics._core.figures import Figure, distinct, where
 from rbridge_metrics._drawing import Series
 from rbridge_metrics._report.forest import Forest, Line
 from rbridge_metrics._report.grid import Entry, Grid, Heading, of_figure, with_interval
@@ -11,6 +13,8 @@ from rbridge_metrics._report.selection import Selection
 
 MOST_CLASS_ROWS = 20
 MOST_PAIRS = 10
+MOST_ACROSS = 6
+_NO_INTERVAL = re.compile(r"^No interval: [^.]*\. ?")  # beside a p-value, it goes without saying
 
 
 def headlines(view: Selection, models: list[str]) -> Grid:
@@ -20,18 +24,31 @@ def headlines(view: Selection, models: list[str]) -> Grid:
     return grid
 
 
-def of_topic(view: Selection, place: str) -> Grid:
-    """The figures that the task shows in a section. The caveat of a test goes with it."""
-    measures = view.shown(place)
+def of_topic(view: Selection, place: str) -> list[Grid]:
+    """What the task shows in a section, then the optional measures of that family, if computed."""
+    shown, declared = view.shown(place), view.task.measures if view.task else {}
+    families = {declared[row.measure].family for row in shown if row.measure in declared}
+    optional = [
+        row
+        for name, row in view.examples.items()
+        if name in declared and not declared[name].default and declared[name].family in families
+        if name not in view.setup.shown[place]
+    ]
+    parts = [shown, optional] if len(shown + optional) > MOST_ACROSS else [shown + optional]
+    return [_topic(view, each) for each in parts if each]
+
+
+def _topic(view: Selection, measures: list[Figure]) -> Grid:
     title = "Model" if len(view.setup.models) > 1 else "Figure"
     grid = Grid(title, *(row.title for row in measures), look="stack tight")
-    for model in view.listed_models if measures else ():
-        rows = [view.figure(model, each.measure) for each in measures]
+    for model in view.listed_models:
+        rows = (view.figure(model, each.measure) for each in measures)
         grid.add(view.named(model) or "Estimate", *map(of_figure, rows))
-        for row in filter(None, rows):
-            if row.about.is_p_value and row.note and model == view.best(1)[0]:
-                whose = f" of {model}" if view.named(model) else ""
-                grid.remarks.append(f"{row.title}{whose}. {row.note}")
+    best = view.best(1)[0]
+    for test in filter(None, (view.figure(best, each.measure) for each in measures)):
+        if test.about.is_p_value and (caveat := _NO_INTERVAL.sub("", test.note or "")):
+            whose = f' of "{best}"' if view.named(best) else ""
+            grid.remarks.append(f"{test.title}{whose}: {caveat}")
     return grid
 
 
@@ -61,7 +78,7 @@ def figures(view: Selection, models: list[str], names: list[str], title: str) ->
 
 def all_figures(view: Selection, models: list[str]) -> list[Grid]:
     """A few models at a time. Figures at a threshold that nobody chose come last."""
-    last, across = unchosen(view), 3 if view.setup.levels else 2
+    last, across = unchosen(view), 2 if len(models) == 4 or not view.setup.levels else 3
     parts = {
         "Measure": [name for name in view.examples if name not in last],
         "At the default threshold": last,

@@ -54,7 +54,7 @@ def lights(view: Selection) -> Grid:
                 Entry(f"{light.capitalize()}: {word}", look=f"light {light}"),
                 Entry(_in_words(view, gates[0]), requirement),
                 *(view.named(model), in_words(places)),
-                Entry(values + "†" * bool(notes), caution=notes or None),
+                Entry(values, caution=notes or None),
             )
     return grid
 

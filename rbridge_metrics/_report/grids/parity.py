@@ -41,16 +41,10 @@ def _title(view: Selection, measure: str) -> str:
 
 def _grid(title: str) -> Grid:
     return Grid(
-        *(
-            title,
-            "Python",
-            "R",
-            "Checks",
-            Heading("Status", "text"),
-            Heading("Source", "text source"),
-        ),
+        *(title, Heading("Python", "digits"), Heading("R", "digits"), Heading("Checks", "count")),
+        *(Heading("Status", "text status"), Heading("Source", "text source")),
         Heading("R call", "text call", is_minor=True),
-        look="parity",
+        look="parity checks",
     )
 
 
