@@ -54,7 +54,7 @@ class Series:
         x = [band.predicted for band in bands]
         ends = [band.low for band in bands], [band.high for band in bands]
         ax.vlines(x, *ends, color=self.colour, linewidth=0.7, alpha=0.7)
-        ax.plot(x, [band.observed for band in bands], **self.dots | {"alpha": 1, "markersize": 4})
+        ax.plot(x, [band.observed for band in bands], "o", color=self.colour, markersize=3)
 
 
 @dataclass(frozen=True)
@@ -102,9 +102,13 @@ def name_line(
 ) -> None:
     """Write along a reference line, just below it unless `va` says otherwise."""
     angle = math.degrees(math.atan(slope))
-    turned = {"rotation": angle, "transform_rotates_text": True, "rotation_mode": "anchor"}
-    placed = {"ha": "center", "va": "top", "size": 7, "color": _MUTED}
-    ax.text(*at, text, **turned | placed | look)
+    turned: dict[str, Any] = {
+        "rotation": angle,
+        "transform_rotates_text": True,
+        "rotation_mode": "anchor",
+    }
+    placed: dict[str, Any] = {"ha": "center", "va": "top", "size": 7, "color": _MUTED}
+    ax.text(*at, text, **(turned | placed | look))
 
 
 def key_lines(ax: "Axes", corner: Any, lines: dict[str, Any]) -> None:

@@ -44,7 +44,7 @@ def figures(evaluation: Evaluation) -> None:
     terminal.say(overview.headline(evaluation._figures, view.setup) + "\n", "bold")
     _show(*view.all_figures(view.setup.models))
     for model in view.detailed_models:
-        _show((matrix := view.matrix(model)) and matrix.grid(model))
+        _show(matrix.grid(model) if (matrix := view.matrix(model)) else None)
         classes = view.classes(model) if view.setup.positive is None else None
         _show(classes, view.tuned_thresholds(model), asides=is_wide)
     _show(view.at_thresholds(), view.splits(view.detailed_models), *view.groups(), asides=is_wide)

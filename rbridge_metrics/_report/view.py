@@ -54,7 +54,7 @@ class EvaluationView(Selection):
 
     def picture(self, name: str, models: list[str], width: float, height: float) -> Picture | None:
         found = chart_view.drawing(self, name, models)
-        return found and found.picture(width, height)
+        return found.picture(width, height) if found else None
 
     def drawings(self, names: list[str], models: list[str]) -> list[Drawing]:
         """Those that have data and are not on page one. Some take a chart for each model."""

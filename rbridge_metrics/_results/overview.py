@@ -37,14 +37,13 @@ def cutoff(value: float, setup: Setup) -> str:
 
 def thresholds(setup: Setup) -> dict[str, float]:
     """By model, the threshold that turned its scores into classes."""
-    chosen = setup.about_task.get("thresholds", {})
-    return {
-        model: chosen[model][0] if chosen.get(model) else setup.threshold
-        for model in setup.models
-        if setup.classes_from.get(model, "predicted" if setup.levels else "threshold")
-        == "threshold"
-        if chosen.get(model) or setup.threshold is not None
-    }
+    chosen, found = setup.about_task.get("thresholds", {}), {}
+    for model in setup.models:
+        first = next(iter(chosen.get(model, ())), setup.threshold)
+        is_cut = setup.classes_from.get(model) == "threshold" or not setup.levels
+        if is_cut and first is not None:
+            found[model] = first
+    return found
 
 
 def overview(figures: list[Figure], setup: Setup) -> pd.DataFrame:

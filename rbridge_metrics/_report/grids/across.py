@@ -47,8 +47,12 @@ def _by_place(
 ) -> Grid:
     """A forest's lines with their sizes, and other figures beside them."""
     grid = Grid(
-        *(title, *_SIZES, Heading("Model", "text wrap")),
-        *(found.title, Heading("", forest=found), *(row.title for row in others)),
+        title,
+        *_SIZES,
+        Heading("Model", "text wrap"),
+        found.title,
+        Heading("", forest=found),
+        *(row.title for row in others),
         look="forest places" if drawn else "stack places",
     )
     several, previous = len({line.row.model for line in found.lines}) > 1, None
@@ -72,7 +76,7 @@ def splits(view: Selection, models: list[str], labels: list[str] | None = None) 
     labels = view.labels("split") if labels is None else labels
     first, *others = view.shown("headlines", "held_out") or view.headlines
     found = forest(view, "split", labels, models, first.measure) if len(labels) > 1 else None
-    return found and _by_place(view, "Split", "split", found, others, drawn=False)
+    return _by_place(view, "Split", "split", found, others, drawn=False) if found else None
 
 
 def trend(view: Selection) -> Grid | None:

@@ -29,7 +29,7 @@ def at_thresholds(view: Selection) -> Grid:
 
 def tuned_thresholds(view: Selection, model: str) -> Grid:
     """The best by each rule and, for an only model, those that call a share of the rows."""
-    names = [name for name in view.table("thresholds") if name not in _NO_FIGURES]
+    names = [name for name in view.table("thresholds").columns if name not in _NO_FIGURES]
     title = f"Tuned for ({model})" if view.named(model) else "Tuned for"
     note = Heading("Note", "text wrap")
     grid = Grid(title, "Threshold", *map(view.title, names), note, look="compact")

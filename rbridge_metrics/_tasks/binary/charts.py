@@ -82,9 +82,9 @@ def _mark_required_precision(ax: "Axes", of: ChartData, series: Series) -> None:
         spot = (point.sensitivity, point.precision)
         ax.plot(*spot, "o", color=series.colour, markeredgecolor="white", markersize=6)
         if _only(of):
-            text, side = f"threshold {of.cutoff(point.threshold)}", spot[0] > 0.6
-            look = {"color": INK, "ha": "right" if side else "left"}
-            ax.annotate(text, spot, (0, 6), textcoords="offset points", **look)
+            text = f"threshold {of.cutoff(point.threshold)}"
+            side = "right" if spot[0] > 0.6 else "left"
+            ax.annotate(text, spot, (0, 6), textcoords="offset points", color=INK, ha=side)
 
 
 def _about_precision(of: ChartData) -> str:
@@ -96,7 +96,7 @@ def gains(ax: "Axes", of: ChartData) -> None:
     _chance(ax)
     if not of.by_class:
         prevalence = of.table["precision"].iloc[-1]
-        ax.plot([0, prevalence, 1], [0, 1, 1], **GUIDE | {"linestyle": "dotted", "linewidth": 1})
+        ax.plot([0, prevalence, 1], [0, 1, 1], ":", color=GUIDE["color"], linewidth=1)
         side = {"ha": "left" if prevalence < 0.6 else "right", "va": "bottom"}
         name_line(ax, "Perfect model", (prevalence, 1.01), 0, **side)
         ax.set(ylim=(UNIT_AXIS[0], 1.08))
