@@ -59,6 +59,20 @@ def in_words(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
+def mid_sentence(title: str) -> str:
+    """A measure's title, in which only abbreviations and people keep their capitals."""
+    word = title.split()[0]
+    is_name = not word[1:].islower() or word.endswith("'s") or word in ("Brier", "Gini", "Poisson")
+    return title if is_name else title[0].lower() + title[1:]
+
+
+def some_of(titles: Sequence[str], most: int = 3) -> str:
+    """`AUC, Brier score and 12 other measures`."""
+    named = [mid_sentence(title) for title in titles]
+    others = f"{len(named) - most + 1} other measures"
+    return in_words(named if len(named) <= most else [*named[: most - 1], others])
+
+
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     """`1 row`, `2,000 rows`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -42,6 +42,10 @@ def group_tests(figures: list[Figure], setup: Setup, task: Task) -> Iterator[dic
 def about_groups(evaluation: Evaluation) -> Iterator[Finding]:
     """One sentence for each model, column and kind, on the measure that shows it best."""
     setup, tests = evaluation._setup, evaluation._details.get("group_tests", [])
+    judged = {setup.lead_measure, *setup.shown.get("groups", ())}
+    tests = [test for test in tests if test["measure"] in judged]
+    # One model's tests share the chance of a false alarm.
+    chance = (1 - setup.conf_level) * len(setup.models) / max(len(tests), 1)
     compared, said = groups_compared(evaluation._figures, setup) if tests else {}, set()
     for test in sorted(tests, key=lambda test: test["p_value"]):
         model, by, name = test["model"], test["by"], test["measure"]
@@ -52,9 +56,7 @@ def about_groups(evaluation: Evaluation) -> Iterator[Finding]:
         is_large = most.estimate - least.estimate > size * (
             WORTH_SAYING if about.better else _MISCALIBRATED
         )
-        is_judged = name == setup.lead_measure or name in setup.shown.get("groups", ())
-        chance = (1 - setup.conf_level) / len(setup.groups)
-        if not (is_judged and is_large and test["p_value"] < chance) or (code, model, by) in said:
+        if not (is_large and test["p_value"] < chance) or (code, model, by) in said:
             continue
         said.add((code, model, by))
         worst, best = (most, least) if about.better == "lower" else (least, most)

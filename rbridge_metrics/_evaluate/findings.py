@@ -8,7 +8,7 @@ from rbridge_metrics._core.digits import WORTH_SAYING, figure
 from rbridge_metrics._core.figures import Figure, distinct, where
 from rbridge_metrics._data.sample import Dataset, Note
 from rbridge_metrics._data.task import Task
-from rbridge_metrics._errors import in_words, listed, option, quoted
+from rbridge_metrics._errors import listed, option, quoted, some_of
 from rbridge_metrics._evaluate.across import about_groups
 from rbridge_metrics._evaluate.sizes import Size, size_cautions
 from rbridge_metrics._intervals.closed_forms import has_no_width
@@ -151,8 +151,12 @@ def _are_far_apart(one: Figure, other: Figure) -> bool:
 def _about_intervals(main: list[Figure]) -> Iterator[Note]:
     for caution in distinct(main, "caution"):
         titles = [row.title for row in where(main, caution=caution)]
-        named = in_words(titles if len(titles) < 5 else [*titles[:3], f"{len(titles) - 3} others"])
-        yield "unreliable_interval", f"{named}. {caution} A gate on such an interval is not met."
+        which = (
+            f"interval of {some_of(titles)} is"
+            if len(titles) == 1
+            else f"intervals of {some_of(titles)} are"
+        )
+        yield "unreliable_interval", f"The {which} in doubt, and will meet no gate. {caution}"
     if flat := [row.title for row in main if has_no_width(row.low, row.high)]:
         yield (
             "interval_without_width",

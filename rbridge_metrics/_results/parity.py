@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.figures import distinct, where
-from rbridge_metrics._errors import counted, in_words
+from rbridge_metrics._errors import counted, in_words, some_of
 from rbridge_metrics._results import tables
 from rbridge_metrics._tasks import TASKS
 
@@ -22,7 +22,6 @@ DEFINITION, REPLICATES = "definition", "replicates"  # the sources that are not 
 READING = "reading"  # the part of the checks on the rows themselves
 ON_A_SAMPLE, RANDOM_DRAWS = "sample", "draws"  # reasons
 _FROM_STATS = ("binom.test", "mcnemar", "mcnemar.test", "median", "p.adjust")
-_NAMED = 3  # measures in a sentence of the verdict
 
 
 class Check(NamedTuple):
@@ -122,27 +121,27 @@ class Parity:
         if ours := [each for each in estimates if each.measure not in theirs]:
             yield f"Our own definitions, run in R, gave the same {self._named(ours)}."
         if known:
-            yield f"R's packages define {self._named(known)} otherwise, as expected."
+            yield f"Some of the packages' figures differ by definition ({self._named(known)})."
 
     def _limits(self) -> Iterator[str]:
         if where(self._checks, source=REPLICATES):
-            yield "For resampled intervals, R repeated some of our draws and retook the limits."
-        if left := [
-            c for c in where(self._checks, status=NO_COUNTERPART) if c.reason != ON_A_SAMPLE
-        ]:
+            yield "For resampled intervals, R repeated some of our draws and took the limits again."
+        left = [c for c in where(self._checks, status=NO_COUNTERPART) if c.reason != ON_A_SAMPLE]
+        in_parts = [c for c in where(left, reason=RANDOM_DRAWS) if c.group or c.fold]
+        if in_parts and where(self._checks, source=REPLICATES):
+            yield "Of the groups and folds, it did so for a few only."
+            left = [c for c in left if not (c.reason == RANDOM_DRAWS and (c.group or c.fold))]
+        if left:
             example = ", such as bootstrap intervals" if where(left, reason=RANDOM_DRAWS) else ""
-            share = f"{len(left) / len(self._checks):.0%}"
-            part = "under 1%" if len(left) < len(self._checks) / 100 else share
+            share = len(left) / len(self._checks)
+            part = "under 1%" if share < 0.01 else f"{share:.0%}"
             yield f"R could not repeat {part} of the results{example}."
 
     def _named(self, checks: list[Check]) -> str:
-        """`AUC, Brier score and 12 other measures`."""
         names = dict.fromkeys(each.measure for each in checks)
         titles = [title for name, title in self._titles.items() if name in names]
         titles += [name.replace("_", " ") for name in names if name not in self._titles]
-        if len(titles) <= _NAMED:
-            return in_words(titles)
-        return in_words([*titles[: _NAMED - 1], f"{len(titles) - _NAMED + 1} other measures"])
+        return some_of(titles)
 
     def __str__(self) -> str:
         return ": ".join(self._verdict)
