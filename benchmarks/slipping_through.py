@@ -33,17 +33,18 @@ def trials(seed: int, n: int, with_parts: bool) -> Iterator[pd.DataFrame]:
     random = np.random.default_rng([seed, n])
     parts = {"fold": np.arange(n) % 5, "by": random.choice(["north", "south", "east"], n)}
     for rows, measures in tasks(random, n):
-        right = rm.evaluate(**rows, measures=measures, bootstrap=0)
+        right = rm.evaluate(**rows, measures=measures, bootstrap=0).to_dict()
+        right |= {name: right[f"{name}.macro"] for name in measures if name not in right}
         figures = pd.DataFrame(
             product(measures, DIGITS, (0.99, 1.01)), columns=["name", "digits", "by"]
         )
-        values = [(right.value(each.name), each.digits, each.by) for each in figures.itertuples()]
+        values = [(right[each.name], each.digits, each.by) for each in figures.itertuples()]
         figures["value"] = [f"{value * by:#.{digits}g}" for value, digits, by in values]
         result = rm.verify(figures[["name", "value"]], **rows, **(parts if with_parts else {}))
         yield figures.assign(status=result.table["status"], with_parts=with_parts)
 
 
-def main(seeds: int = 3) -> None:
+def main(seeds: int = 5) -> None:
     settings = product(range(seeds), SIZES, (False, True))
     found = pd.concat(
         (each for setting in settings for each in trials(*setting)), ignore_index=True

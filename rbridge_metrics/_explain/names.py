@@ -26,8 +26,9 @@ _ELSEWHERE = {
     "youden": "j_index, Youden's J, Youden index",
     "lr_positive": "lr_pos, plr, positive likelihood ratio",
     "lr_negative": "lr_neg, nlr, negative likelihood ratio",
-    "auc": "ROC, auroc, C (ROC), c statistic, c index, area under the ROC curve, area under the "
-    "curve, roc_aunu, roc_aunp, mauc_aunu, mauc_aunp, roc_auc_ovr, roc_auc_survival",
+    "auc": "ROC, auroc, C (ROC), c statistic, c index, concordance, area under the ROC curve, "
+    "area under the curve, roc_aunu, roc_aunp, mauc_aunu, mauc_aunp, roc_auc_ovr, "
+    "roc_auc_survival",
     "auc_hand_till": "roc_auc_ovo, mauc_au1u",
     "pr_auc": "aucpr, auprc, precision recall auc, area under the precision/recall curve",
     "gini": "Dxy, Somers' D, gain_capture, accuracy ratio",

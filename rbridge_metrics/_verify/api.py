@@ -12,7 +12,7 @@ from typing import Any, Literal
 from rbridge_metrics._core import digits
 from rbridge_metrics._data.files.content import FileContent, load
 from rbridge_metrics._data.gather import is_path
-from rbridge_metrics._data.request import KEY_NAMES, Request
+from rbridge_metrics._data.request import KEY_NAMES, KEYS, Request
 from rbridge_metrics._errors import InputError, quoted
 from rbridge_metrics._explain.printed import Printed, parse
 from rbridge_metrics._explain.reading import read_models
@@ -91,7 +91,7 @@ def verify(
     elif content is not None:
         run = run._replace(value=read_expected(content))
     announce("Judging the figures")
-    named = {name: value for name, value in arguments.items() if _is_setting(name, value)}
+    named = _settings(arguments)
     columns = {kind: named[argument] for argument, kind in KEY_NAMES.items() if argument in named}
     keys = [
         name for each in columns.values() for name in ([each] if isinstance(each, str) else each)
@@ -130,11 +130,16 @@ def _load(expected: Any) -> FileContent | None:
     return load(expected)
 
 
-def _is_setting(name: str, value: Any) -> bool:
-    """Whether it is a column's name or a choice, which a report can state, and not an array."""
-    items = value if isinstance(value, list | tuple) and len(value) <= 100 else [value]
-    is_plain = all(isinstance(each, str) for each in items) or type(value) in (int, float)
-    return name != "data" and (value is True or is_plain) and (name, value) != ("missing", "raise")
+def _settings(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The columns' names and the choices that were made, as text for a report. No array is one."""
+    has_names = arguments["data"] is not None
+    columns = ("truth", "predicted", "score", "probabilities", *KEYS)
+    return {
+        name: [str(each) for each in value] if isinstance(value, list | tuple) else str(value)
+        for name, value in arguments.items()
+        if name != "data" and (has_names or name not in columns)
+        if value is not None and value is not False and not (name == "missing" and value == "raise")
+    }
 
 
 def _verdict(

@@ -23,8 +23,8 @@ from rbridge_metrics._results.verification import FigureVerdict
 from rbridge_metrics._verify.meaning import Meaning
 
 # Two programs' iterative fits agree to about this share of a figure, or of its scale near zero.
-RELATIVE, NEAR_ZERO = 1e-7, 1e-9
-FEWEST_TO_MATCH, FEWEST_TO_EXPLAIN = 2, 3  # significant digits
+_RELATIVE, _NEAR_ZERO = 1e-7, 1e-9
+_FEWEST_DIGITS = 2  # significant ones, for a match; each convention takes one more
 _LUCK = 0.04  # the highest chance of a fit by accident that still explains a figure
 _PLACES = ("split", "group", "fold")
 
@@ -55,7 +55,7 @@ class Judge:
         printed = _with_noise(printed, measure, searches[0].rows)
         ours = [each for search in searches if (each := _ours(search, meaning))]
         fitting = [each for each in ours if printed.fits(each.value)]
-        if fitting and printed.digits < FEWEST_TO_MATCH and not _is_exact(fitting[0], printed):
+        if fitting and printed.digits < _FEWEST_DIGITS and not _is_exact(fitting[0], printed):
             return figure._replace(note="One digit is too few to tell it from other figures.")
         if fitting:
             return self._passed(figure, fitting[0], ours, meaning)
@@ -212,7 +212,7 @@ def _ours(search: Search, meaning: Meaning) -> Attempt | None:
 
 def _with_noise(printed: Printed, measure: Measure, rows: ModelRows) -> Printed:
     scale: Any = np.abs(rows.sample.truth).mean() if measure.in_outcome_units else 1.0
-    noise = max(RELATIVE * abs(printed.value), NEAR_ZERO * scale * (measure.range[0] < 0))
+    noise = max(_RELATIVE * abs(printed.value), _NEAR_ZERO * scale * (measure.range[0] < 0))
     return replace(printed, unit=max(printed.unit, 2 * noise))
 
 
@@ -223,7 +223,9 @@ def _is_exact(attempt: Attempt, printed: Printed) -> bool:
 def _is_convincing(attempt: Attempt, printed: Printed) -> bool:
     if math.isnan(printed.value):  # anything is undefined on some rows
         return len(attempt.conventions) == 1
-    return printed.digits >= FEWEST_TO_EXPLAIN or _is_exact(attempt, printed)
+    return printed.digits >= _FEWEST_DIGITS + len(attempt.conventions) or _is_exact(
+        attempt, printed
+    )
 
 
 def _distance(attempt: Attempt, printed: Printed) -> float:

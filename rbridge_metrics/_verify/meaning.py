@@ -128,11 +128,17 @@ class Interpreter:
         words = words_of(name)
         # "high_risk / auc" is no end of an interval.
         general = {k: v for k, v in _DETAILS.items() if is_near or v[0] == "average"}
-        known = general | self._labels
+        # Nor is "model 1 / recall" about the class 1.
+        labels = self._labels.items()
+        known = general | {k: v for k, v in labels if is_near or len(words) == 1 or not _is_code(k)}
         while run := _longest(words, known):
             details.append(known["".join(words[run])])
             del words[run]
         return words
+
+
+def _is_code(key: str) -> bool:
+    return key.isdigit() and len(key) < 4  # a year is unmistakable
 
 
 def _longest(words: list[str], known: Mapping[str, object]) -> slice | None:

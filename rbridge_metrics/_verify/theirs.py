@@ -124,6 +124,9 @@ def _in_table(frame: pd.DataFrame, keys: list[str], path: Names) -> Iterator[The
     if any(frame.index.names) or frame.index.dtype.kind not in "iu":
         levels = map(frame.index.get_level_values, range(frame.index.nlevels))
         labels[:0] = [_labels(str(each.name or ""), each.tolist()) for each in levels]
+    if len(labels) > 1 or len(frame) == 1:  # write.csv and to_csv number the rows
+        numbering = [[str(row + first) for row in range(len(frame))] for first in (0, 1)]
+        labels = [each for each in labels if each not in numbering]
     rows = [tuple(each[row] for each in labels if each[row]) for row in range(len(frame))]
     are_distinct = len(set(rows)) == len(rows)
     for row, label in enumerate(rows):

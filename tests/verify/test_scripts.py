@@ -13,6 +13,7 @@ import pytest
 import rbridge_metrics as rm
 from rbridge_metrics import _r
 from rbridge_metrics._cli import main
+from rbridge_metrics._r.literal import literal
 from tests.samples import DEMO
 
 HERE = Path(__file__).parent
@@ -136,13 +137,53 @@ class TestInOneR:
             list(accuracy = binom.test(sum(right), nrow(data), conf.level = 0.9),
                  kappa = irr::kappa2(cbind(event, data$glm >= 0.5)),
                  pROC::ci.auc(event + 0, data$glm, method = "bootstrap", boot.n = 5),
+                 survival::concordance(event ~ glm, data.frame(event = event + 0, glm = data$glm)),
                  model = glm(event ~ glm, binomial, data),
                  text = c(auc = sprintf("%.1f%%", 100 * pROC::auc(event + 0, data$glm))),
                  coefficients = c("(Intercept)" = 0.3, slope = 2))"""
         result = verify(code, GLM)
         ends = {f"accuracy / {each} 90%" for each in ("lower", "estimate", "upper")}
-        assert names(result, "match") == ends | {"kappa / Kappa", "text / auc"}
+        assert names(result, "match") == ends | {"kappa / Kappa", "concordance", "text / auc"}
         assert result.ok
+
+    def test_saved_and_resampled_models(self, verify, tmp_path, one_worker):
+        code = """
+            set.seed(1)
+            control <- caret::trainControl("cv", 3, savePredictions = "final")
+            saveRDS(caret::train(mpg ~ wt, mtcars, "lm", trControl = control), path)
+            attach(NULL, name = "rbridge"); 0"""
+        one_worker(code, {"path": str(tmp_path / "fit.rds")})
+        path = literal(str(tmp_path / "fit.rds"))
+        script = f"list(readRDS({path}), mae = mean(abs(data$obs - data$pred)))"
+        result = verify(script, {"data": tmp_path / "fit.rds"})
+        assert names(result, "explained") == {"RMSE", "Rsquared", "MAE"}
+        assert names(result, "match") == {"mae"}
+
+    def test_lms_summary(self, verify):
+        code = "summary(lm(price ~ linear, data[data$split == 'train', ]))"
+        result = verify(f"list(train = {code})", CARS)
+        assert list(result.table.status) == ["match", "explained"]
+        assert "adjusted R² of a model with 1 predictor" in result.table.conventions[1][0]
+
+    def test_tidymodels_results(self, verify):
+        code = """
+            set.seed(1)
+            folds <- rsample::group_vfold_cv(data, fold)
+            tune::fit_resamples(parsnip::linear_reg(), y ~ x, folds)"""
+        rows = pd.DataFrame(
+            {"x": np.arange(12.0) ** 1.5, "y": np.arange(12.0), "fold": [1, 2, 3] * 4}
+        )
+        for k in (1, 2, 3):
+            line = np.polyfit(rows.x[rows.fold != k], rows.y[rows.fold != k], 1)
+            rows.loc[rows.fold == k, "fit"] = np.polyval(line, rows.x[rows.fold == k])
+        given = {
+            "data": rows,
+            "truth": "y",
+            "predicted": "fit",
+            "fold": "fold",
+            "task": "regression",
+        }
+        assert names(verify(code, given), "explained") == {"rmse", "rsq"}
 
     def test_a_short_number_is_not_taken_for_a_rounded_one(self, verify):
         assert not verify("c(accuracy = 4 / 5)", GLM).ok  # ours is 0.782

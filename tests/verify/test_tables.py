@@ -112,6 +112,14 @@ def test_scikit_learns_report():
         assert set(table.status[~table.name.str.endswith("support")]) == {"match"}
 
 
+def test_numbers_of_rows_and_models_are_not_classes(tmp_path):
+    recall = metrics.recall_score(EVENT, CALLED)
+    pd.DataFrame({"recall": [recall]}).to_csv(tmp_path / "expected.csv")
+    for expected in (tmp_path / "expected.csv", {"model 0": {"recall": recall}}):
+        table = rm.verify(expected, truth=EVENT * 1, predicted=CALLED * 1).table
+        assert list(table.status) == ["match"]
+
+
 def test_dropped_rows_are_a_convention_unless_asked_for():
     rows = PIMA.assign(glm=PIMA.glm.mask(PIMA.id <= 3))
     expected = {"auc": metrics.roc_auc_score(EVENT[3:], PIMA.glm[3:])}
@@ -130,6 +138,7 @@ def test_dropped_rows_are_a_convention_unless_asked_for():
         '"","x"\n"auc",0.8476\n"brier",0.1470\n',
         "\ufeffKennzahl;Wert\r\nAUC;0,8476\r\nBrier;0,1470\r\n",
         "Metric\tSAS\tComment\nC statistic\t84.76%\tsee page 4\nBrier\t0.1470\t\n",
+        ",metric,value\n0,auc,0.8476\n1,brier,0.1470\n",
         '{"auc": 0.8476, "test": {"brier": 0.1470}}',
         '[{"name": "auc", "value": 0.8476}, {"name": "brier", "value": 0.1470}]',
     ],
