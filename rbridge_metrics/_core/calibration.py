@@ -139,9 +139,13 @@ def _inverse(information: Floats) -> Floats:
     """The pseudo-inverse. NumPy's own takes longer than the rest of a small fit."""
     if information.shape[-1] == 1:
         return 1 / np.where(information > 0, information, np.inf)
-    sizes, axes = np.linalg.eigh(np.where(np.isfinite(information), information, 0.0))
+    # As correlations, or terms of unlike size would cost the variances their last digits.
+    roots = np.sqrt(np.diagonal(information, axis1=-2, axis2=-1))
+    units = roots[..., None] * roots[..., None, :]
+    correlations = information / units
+    sizes, axes = np.linalg.eigh(np.where(np.isfinite(correlations), correlations, 0.0))
     scaled = axes / np.where(sizes > 1e-15 * sizes[..., -1:], sizes, np.inf)[..., None, :]
-    return np.asarray(scaled @ axes.swapaxes(-1, -2))
+    return np.asarray(scaled @ axes.swapaxes(-1, -2) / np.where(units > 0, units, np.inf))
 
 
 def _products(columns: list[Floats], weight: Floats) -> Floats:
