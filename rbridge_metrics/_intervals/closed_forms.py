@@ -9,28 +9,30 @@ from scipy import special
 from rbridge_metrics._core.arrays import Bounds, Floats, blocks, dot, ratio
 from rbridge_metrics._core.ranking import Ranking
 
-_HUGE = 1e9  # of both outcomes; beyond, SciPy's beta quantiles lose digits
-
 
 def exact_binomial(successes: ArrayLike, trials: ArrayLike, level: float) -> Bounds:
     """The Clopper-Pearson interval of a proportion."""
     hits = np.asarray(successes, dtype=np.float64)
     misses = np.asarray(trials, dtype=np.float64) - hits
     tail = (1 - level) / 2
-    low = np.where(hits > 0, special.betaincinv(hits, misses + 1, tail), 0.0)
-    high = np.where(misses > 0, special.betainccinv(hits + 1, misses, tail), 1.0)
-    if (is_huge := np.minimum(hits, misses) > _HUGE).any():
-        low = np.where(is_huge, _huge_beta_quantile(hits, misses + 1, special.ndtri(tail)), low)
-        high = np.where(is_huge, _huge_beta_quantile(hits + 1, misses, -special.ndtri(tail)), high)
+    low = np.where(hits > 0, _beta_quantile(hits, misses + 1, tail), 0.0)
+    high = np.where(misses > 0, _beta_quantile(hits + 1, misses, 1 - tail), 1.0)
     empty = hits + misses == 0
     return np.where(empty, np.nan, low), np.where(empty, np.nan, high)
 
 
-def _huge_beta_quantile(a: Floats, b: Floats, normal: float) -> Floats:
-    """Cornish and Fisher's expansion, which is then right to the last digit."""
-    n = a + b
-    error, skew = np.sqrt(a * b / (n + 1)) / n, (b - a) / (3 * n * (n + 2))
-    return np.asarray(a / n + normal * error + (normal**2 - 1) * skew)
+def _beta_quantile(a: Floats, b: Floats, share: float) -> Floats:
+    """SciPy's fails with huge counts: it is a thousand times too large at 1,000 of 1e14."""
+    found, n, least = special.betaincinv(a, b, share), a + b, np.minimum(a, b)
+    if not (is_doubtful := (n > 1e6) & (least > 100)).any():
+        return np.asarray(found)
+    with np.errstate(all="ignore"):
+        z, error = special.ndtri(share), np.sqrt(a * b / (n + 1)) / n
+        x = a / n + z * error + (z * z - 1) * (b - a) / (3 * n * (n + 2))  # Cornish and Fisher's
+        for _ in range(3):  # Newton's steps, where that expansion lacks digits
+            density = np.exp((a - 1) * np.log(x) + (b - 1) * np.log1p(-x) - special.betaln(a, b))
+            x = np.where(least < 1e7, x - (special.betainc(a, b, x) - share) / density, x)
+    return np.where(is_doubtful, x, found)
 
 
 def wilson(successes: ArrayLike, trials: ArrayLike, level: float) -> Bounds:

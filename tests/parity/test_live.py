@@ -170,6 +170,7 @@ count = st.integers(0, 100) | st.integers(10**6, 10**9) | st.integers(10**12, 10
 @example(np.array([[10**9, 78], [9, 13]]))
 @example(np.array([[10**13, 10**13 // 3], [10**13 // 7, 10**13]]))
 @example(np.array([[10**14, 78], [9, 3]]))
+@example(np.array([[10**10, 999], [10**7, 1000]]))
 def test_any_huge_counts(table):
     assume(table.any())
     assert_matches_r(table, truth_in="rows", levels=list(range(len(table))))
