@@ -51,14 +51,10 @@ class FollowUp:
         return onwards(self.at_each_time(np.asarray(True)))
 
     @cached_property
-    def censored(self) -> Floats:
-        return self.at_each_time(self.timeline.is_censored)
-
-    @cached_property
     def uncensored(self) -> Floats:
         """G, just before each time and after the last. At a tie, events come before censoring."""
-        stayed = self.at_risk[..., 1:]
-        share = np.where(self.censored > 0, ratio(stayed, stayed + self.censored), 1.0)
+        stayed, lost = self.at_risk[..., 1:], self.at_each_time(self.timeline.is_censored)
+        share = np.where(lost > 0, ratio(stayed, stayed + lost), 1.0)
         return np.asarray(np.insert(share, 0, 1.0, axis=-1).cumprod(axis=-1))
 
     def inflation(self, horizon: float) -> Floats:
@@ -67,25 +63,26 @@ class FollowUp:
         All are 0 if follow-up ends in censoring by the horizon, since nobody stands for the last.
         """
         line, last = self.timeline, self.timeline.steps_until(horizon)
-        inverse = np.nan_to_num(ratio(self.uncensored[..., last, None] > 0, self.uncensored))
+        inverse = _or_zero(self.uncensored[..., last, None] > 0, self.uncensored)
         return inverse[..., np.minimum(line.step, last)] * line.is_known(horizon)
 
     def influence(self, values: Floats, horizon: float) -> Floats:
         """How the inflated sum of `values` moves with each row's weight, through G as well."""
         line, last = self.timeline, self.timeline.steps_until(horizon)
-        direct, stayed = values * self.inflation(horizon), self.at_risk[1:]
-        gain = np.nan_to_num(ratio(onwards(self.at_each_time(direct))[1:], stayed))
+        found = values * self.inflation(horizon)
+        gain = _or_zero(onwards(self.at_each_time(found))[1:], self.at_risk[1:])
         gain[last:] = 0.0
         # A censored row hands its weight to those that stay, and each that stays dilutes it.
-        hazard = np.nan_to_num(ratio(self.censored, stayed + self.censored))
-        diluted = np.r_[0.0, np.cumsum(gain * hazard)]
-        handed = gain[line.step] * line.is_censored
-        return np.asarray(direct + handed - diluted[line.step + line.is_censored])
+        found += gain[line.step] * line.is_censored
+        lost = self.at_each_time(line.is_censored)
+        gain *= _or_zero(lost, self.at_risk[1:] + lost)
+        found -= np.append(0.0, np.cumsum(gain))[line.step + line.is_censored]
+        return found
 
     def risk_by(self, times: Floats) -> Floats:
         """Kaplan and Meier's risk or, with competing events, Aalen and Johansen's."""
         line = self.timeline
-        events = np.nan_to_num(ratio(self.at_each_time(line.is_event), self.uncensored[:-1]))
+        events = _or_zero(self.at_each_time(line.is_event), self.uncensored[:-1])
         risk = np.r_[0.0, np.cumsum(events)][line.steps_until(times)] / self.at_risk[0]
         is_seen = (times <= line.times[-1]) | (self.uncensored[-1] > 0)
         return np.where(is_seen, np.minimum(risk, 1.0), np.nan)
@@ -97,6 +94,12 @@ class FollowUp:
         """The first time by which half would be censored if none had an event."""
         reached = self.timeline.times[self.uncensored[1:] <= 0.5 + 1e-12]
         return float(reached[0]) if len(reached) else np.nan
+
+
+def _or_zero(numerator: Floats | Flags, denominator: Floats) -> Floats:
+    """The ratio, but 0 where nobody is left to divide by."""
+    zeros = np.zeros(denominator.shape)
+    return np.asarray(np.divide(numerator, denominator, out=zeros, where=denominator > 0))
 
 
 def onwards(values: Floats) -> Floats:

@@ -6,7 +6,6 @@ import numpy as np
 
 from rbridge_metrics._drawing import INK, Chart, ChartData, Series
 from rbridge_metrics._tasks.binary.task import Binary
-from rbridge_metrics._tasks.survival.findings import length
 from rbridge_metrics._tasks.survival.tables import STEPS
 
 if TYPE_CHECKING:
@@ -32,7 +31,7 @@ def risk_curves(ax: "Axes", of: ChartData) -> list[Series]:
             look = {"ha": "center", "va": "center", "color": series.colour, "weight": "bold"}
             ax.text(time, -line * _LINE * top, f"{count:,.0f}", look, size=7)
     ax.text(-0.05 * end, -_LINE * top, "Number at risk", color=INK, va="center", size=7)
-    ax.set_xticks(times, map(length, times))
+    ax.set_xticks(times, [f"{time:,.0f}" if end >= 100 else f"{time:.3g}" for time in times])
     ax.set(yticks=marks, ylim=(-(len(groups) + 1.7) * _LINE * top, 1.02 * top))
     ax.set(xlabel="Time", ylabel="Observed risk")
     ax.grid(False, axis="x")

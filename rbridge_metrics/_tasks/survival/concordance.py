@@ -80,7 +80,7 @@ def _as_in_survival(pairs: Summary[Pairs], timewt: str) -> dict[str, Any]:
     aliases=("concordance",),
     formula="P(the row with the earlier event scores higher), ties counting half, over the pairs "
     "whose order is seen by the horizon",
-    meaning="How well the scores order the times; 0.5 is chance. It depends on the censoring.",
+    meaning="How well the scores order the times; 0.5 is chance.",
     **_as_in_survival(equal_pairs, "n"),
 )
 def c_index(pairs: Pairs) -> Floats:
@@ -91,7 +91,7 @@ def c_index(pairs: Pairs) -> Floats:
     title="Uno's C",
     formula="Harrell's C with each pair weighted by 1 / G², where G is the chance of being "
     "uncensored just before its event",
-    meaning="What Harrell's C would be without censoring.",
+    meaning="What Harrell's C would be without censoring, on which that depends.",
     **_as_in_survival(inflated_pairs, "n/G2"),
 )
 def c_index_uno(pairs: Pairs) -> Floats:

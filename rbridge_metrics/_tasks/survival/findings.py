@@ -13,14 +13,7 @@ from rbridge_metrics._tasks.survival.summaries import horizon_of, timeline
 from rbridge_metrics._tasks.survival.tables import fates_by_horizon, observed
 
 FEW_EVENTS, FEW_AT_RISK = 50, 20
-ASSUMPTION = (
-    "Censoring is taken to be independent of the outcome and of the score: the rows still "
-    "followed stand for those that were lost. The data cannot confirm this."
-)
-
-
-def length(time: float) -> str:
-    return f"{time:,.0f}" if time >= 1000 else f"{time:.4g}"
+ASSUMPTION = "Censoring is taken to be independent of the outcome and of the score."
 
 
 def about_follow_up(of: Summaries) -> Iterator[Note]:
@@ -77,21 +70,21 @@ def about_direction(main: dict[str, Figure]) -> Iterator[Note]:
 
 def facts(of: Summaries) -> Iterator[tuple[str, str]]:
     fates, median = of[fates_by_horizon], observed(of).median()
-    longest = length(timeline(of.rows).times[-1])
-    yield (
-        "Follow-up",
-        f"The longest is {longest}."
-        if np.isnan(median)
-        else f"The median is {length(median)} (reverse Kaplan-Meier), and the longest {longest}.",
-    )
+    longest = _length(timeline(of.rows).times[-1])
+    middle = "not reached" if np.isnan(median) else _length(median)
+    yield "Follow-up", f"Median {middle} (reverse Kaplan-Meier); longest {longest}"
     ends = [
         f"{fates.events:,.0f} had the event",
         *([f"{fates.competing:,.0f} a competing event"] if fates.competing else []),
         f"{fates.censored:,.0f} {'was' if fates.censored == 1 else 'were'} censored",
     ]
     if "horizon" in of.rows.model:
-        left = f"{fates.at_risk:,.0f} remained at risk"
-        yield "Horizon", f"By {length(horizon_of(of.rows))}, {in_words([*ends, left])}."
+        ends.append(f"{fates.at_risk:,.0f} remained at risk")
+        yield "Horizon", f"{_length(horizon_of(of.rows))}. By then {in_words(ends)}."
     else:
-        yield "Outcomes", f"In all, {in_words(ends)}."
+        yield "Outcomes", in_words(ends)
     yield "Assumption", ASSUMPTION
+
+
+def _length(time: float) -> str:
+    return f"{time:,.0f}" if time >= 1000 else f"{time:.4g}"

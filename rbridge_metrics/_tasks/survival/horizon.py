@@ -46,8 +46,8 @@ def _share(name: str) -> Measure:
     binary = Binary.measures[name]
 
     def limits(at: AtHorizon, level: float) -> Bounds:
-        is_hit = binary(shares.each_row(at.whole, at.whole.rows.model["threshold"]))
-        return shares.share(at.whole, is_hit, level)[1]
+        is_hit = binary(shares.each_row(at, at.rows.model["threshold"]))
+        return shares.share(at, is_hit, level)[1]
 
     in_r = f"share({binary.r.plain.format(tally='each_row(threshold)')})[-1]"
     return _lifted(
@@ -82,7 +82,7 @@ prevalence = _lifted(
     compute=_observed_risk,
     interval=Analytic(
         shares.METHOD,
-        lambda at, level: shares.share(at.whole, shares.cases(at.whole), level)[1],
+        lambda at, level: shares.share(at, shares.cases(at), level)[1],
         "share(event)[-1]",
         short_name="exact",
     ),

@@ -1,6 +1,6 @@
 """Pairs in which one row had the event while the other was still followed, in n log n steps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,8 +15,8 @@ def without_near_ties(line: Timeline) -> Timeline:
     """Times that differ only by rounding become the first of them, as they do in R."""
     gaps = np.diff(line.times, prepend=-np.inf)
     is_new = gaps > _SAME_TIME * max(1.0, float(line.times.mean()))
-    step = (np.cumsum(is_new, dtype=np.int32) - 1)[line.step]
-    return Timeline(line.times[is_new], step, line.is_event, line.is_censored)
+    first = np.maximum.accumulate(np.arange(len(gaps), dtype=np.int32) * is_new)
+    return replace(line, step=first[line.step])
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Lineup:
         rows = np.argsort(score)
         if not (starts := _starts_run(score[rows])).all():
             rows = rows[np.argsort(np.cumsum(starts) * len(rows) + reach[rows])]
-        return cls(rows, reach[rows], is_case[rows], starts)
+        return cls(rows.astype(np.int32), reach[rows], is_case[rows], starts)
 
 
 @dataclass(frozen=True)

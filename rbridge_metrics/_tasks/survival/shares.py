@@ -4,42 +4,40 @@ import numpy as np
 
 from rbridge_metrics._core.arrays import Bounds, Floats, dot, ratio, sum_by
 from rbridge_metrics._core.counts import Counts
-from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._data.sample import Sample
 from rbridge_metrics._intervals.closed_forms import exact_binomial
-from rbridge_metrics._tasks.survival.summaries import follow_up, horizon_of, timeline
+from rbridge_metrics._tasks.survival.summaries import AtHorizon, horizon_of
 
 METHOD = "exact binomial on the effective size"
 AT_A_THRESHOLD = ("sensitivity", "specificity", "precision", "npv")
 
 
-def cases(of: Summaries) -> Floats:
-    return timeline(of.rows).is_case(horizon_of(of.rows)).astype(np.float64)
+def cases(at: AtHorizon) -> Floats:
+    return at.follow_up.timeline.is_case(horizon_of(at.rows)).astype(np.float64)
 
 
-def each_row(of: Summaries, threshold: float) -> Counts:
+def each_row(at: AtHorizon, threshold: float) -> Counts:
     """A table for each row. Of that, a proportion is 1 for a hit, 0 for a miss and else NaN."""
-    case, called = cases(of), of.rows.model["score"] >= threshold
+    case, called = cases(at), at.rows.model["score"] >= threshold
     return Counts(case * called, (1 - case) * called, case * ~called, (1 - case) * ~called)
 
 
 def share(
-    of: Summaries, is_hit: Floats, level: float, sample: Sample | None = None
+    at: AtHorizon, is_hit: Floats, level: float, sample: Sample | None = None
 ) -> tuple[float, Bounds]:
     """With Korn and Graubard's interval: the binomial one of as many rows as would be as precise.
 
     Without the `sample`, the rows are independent and their weights are counts.
     """
-    rows, horizon, is_trial = of[follow_up], horizon_of(of.rows), ~np.isnan(is_hit)
-    hits, inflation = np.nan_to_num(is_hit), rows.inflation(horizon)
-    weights = rows.weights * inflation * is_trial
+    rows, horizon, is_trial = at.follow_up, horizon_of(at.rows), ~np.isnan(is_hit)
+    weights = rows.weights * rows.inflation(horizon) * is_trial
     if not (whole := weights.sum()):
         return np.nan, (np.asarray(np.nan), np.asarray(np.nan))
-    found, rest = (float(dot(weights, each) / whole) for each in (hits, 1 - hits))
+    found, rest = (float(weights.sum(where=is_hit == each) / whole) for each in (1, 0))
     if found > 0 and rest > 0:
-        spread, influence = found * rest, rows.influence((hits - found) * is_trial, horizon)
+        spread, influence = found * rest, rows.influence(np.nan_to_num(is_hit - found), horizon)
     else:  # nothing varies, so the weights alone say how many rows these are worth
-        spread, influence = 1.0, inflation * is_trial
+        spread, influence = 1.0, rows.inflation(horizon) * is_trial
     size = ratio(spread * whole**2, _variance(rows.weights, influence, sample))
     return found, exact_binomial(size * found / (found + rest), size, level)
 

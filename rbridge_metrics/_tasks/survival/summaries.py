@@ -30,7 +30,7 @@ def horizon_of(rows: Rows) -> float:
 
 @summary(TIMES)
 def follow_up(of: Summaries) -> FollowUp:
-    weights = np.ones(len(of.rows.truth)) if of.weights is None else of.weights
+    weights = np.broadcast_to(1.0, len(of.rows.truth)) if of.weights is None else of.weights
     return FollowUp(timeline(of.rows), weights)
 
 
@@ -48,8 +48,8 @@ def _lineup(rows: Rows) -> Lineup:
 
 @summary(TIMES)
 def equal_pairs(of: Summaries) -> Pairs:
-    lineup = _lineup(of.rows)
-    return Pairs.of(lineup, of[follow_up].weights[..., lineup.rows])
+    lineup, weights = _lineup(of.rows), of[follow_up].weights
+    return Pairs.of(lineup, weights if of.weights is None else weights[..., lineup.rows])
 
 
 @summary(TIMES)
@@ -65,7 +65,8 @@ def inflated_pairs(of: Summaries) -> Pairs:
 class AtHorizon:
     """`binary` summarises the `known` rows, weighted to stand for the censored ones too."""
 
-    whole: Summaries
+    rows: Rows
+    follow_up: FollowUp
     known: Codes
     binary: Summaries
 
@@ -74,8 +75,8 @@ class AtHorizon:
 def _known(rows: Rows) -> tuple[Codes, Rows]:
     line, horizon = timeline(rows), horizon_of(rows)
     # If none is known, one row without weight makes every figure undefined.
-    known = np.flatnonzero(line.is_known(horizon))
-    known = known if len(known) else np.zeros(1, dtype=np.intp)
+    known = np.flatnonzero(line.is_known(horizon)).astype(np.int32)
+    known = known if len(known) else np.zeros(1, dtype=np.int32)
     facts = {**rows.model.facts, "thresholds": None}  # they have a table of their own here
     model = Predictions({"score": rows.model["score"][known]}, facts)
     if "threshold" in model:
@@ -87,7 +88,7 @@ def _known(rows: Rows) -> tuple[Codes, Rows]:
 def at_horizon(of: Summaries) -> AtHorizon:
     known, rows = _known(of.rows)
     weights: Floats = of[follow_up].weights * of[follow_up].inflation(horizon_of(of.rows))
-    return AtHorizon(of, known, Summaries(rows, weights[..., known]))
+    return AtHorizon(of.rows, of[follow_up], known, Summaries(rows, weights[..., known]))
 
 
 def as_binary(sample: Sample, of: Summaries) -> Sample:

@@ -95,7 +95,7 @@ def grade_table(sample: Sample, of: Summaries, level: float) -> Table:
     found = np.full((3, graded.size), np.nan)
     for place, code in enumerate(grades.order_of(of.rows.model, graded.size)):
         if len(rows := np.flatnonzero(graded.codes == code)):
-            band = Summaries(of.rows.take(rows), of[follow_up].weights[rows])
+            band = Summaries(of.rows.take(rows), of[follow_up].weights[rows])[at_horizon]
             risk, limits = shares.share(band, shares.cases(band), level, sample.take(rows))
             found[:, place] = risk, *limits
     own = dict(zip(("observed", "low", "high"), found, strict=True))
@@ -107,8 +107,8 @@ def at_thresholds(sample: Sample, of: Summaries, level: float) -> Iterator[Table
     for threshold in model.facts.get("thresholds", ()):
         at = {"threshold": as_given(threshold, model)}
         for name in shares.AT_A_THRESHOLD:
-            is_hit = Binary.measures[name](shares.each_row(of, threshold))
-            found, (low, high) = shares.share(of, is_hit, level, sample)
+            is_hit = Binary.measures[name](shares.each_row(of[at_horizon], threshold))
+            found, (low, high) = shares.share(of[at_horizon], is_hit, level, sample)
             figures = {"estimate": found, "low": float(low), "high": float(high)}
             yield "at_thresholds", {**at, "measure": [name], **figures, "method": shares.METHOD}
         if "is_probability" in model:

@@ -106,7 +106,7 @@ class Survival(Task):
             "horizon": model.facts.get("horizon"),
             "statuses": {"censored": censored, "event": event, "competing": competing},
             "assumption": findings.ASSUMPTION,
-            "pictures": ["risk_curves", "calibration"],
+            "pictures": ["calibration", "decision_curve", "roc", "risk_curves"],
         }
         return {"threshold": binary["threshold"], "about_task": binary["about_task"] | about}
 
