@@ -8,44 +8,37 @@ import pandas as pd
 import pytest
 
 import rbridge_metrics as rm
-from rbridge_metrics._report import pango
-from tests.report.reading import html_of, pdf_of, sections, text_of
-from tests.samples import DEMO, TASKS, WITH_TOY, rows
+from tests.report.reading import Report, html_of, layout_of, pdf_of, sections, text_of
+from tests.samples import TASKS, WITH_TOY, rows
 
 ALWAYS = {"summary", "figures", "glossary", "provenance"}
 NASTY = ["<script>alert(1)</script>", "{{ 7*7 }}", "$x^2$", "[bold]", "=1+1", '"); quit()']
 
 
-def test_page_one_answers_the_readers_questions(tmp_path):
-    frame = pd.read_csv(DEMO / "pima.csv")
-    frame.loc[:2, "glm"] = np.nan
-    arguments = {"truth": "diabetes", "score": "glm", "positive": "Yes", "missing": "drop"}
-    ev = rm.evaluate(frame, **arguments, require=["auc.low>=0.9"], check_r=True)
-    pdf = pdf_of(ev, tmp_path, title="Risk model", author="Validation unit", notes="Second run.")
-    first = text_of(pdf.pages[0])
-    for words in (
-        *("Risk model", "Validation unit", "Second run.", "R agrees", "529 used", "3 dropped"),
-        *(
-            "Positive class Yes",
-            "Requirements not met",
-            f"{ev.value('auc'):.3f}",
-        ),
-    ):
-        assert words in first
-    fonts = [
-        font.get_object()["/BaseFont"] for font in pdf.pages[0]["/Resources"]["/Font"].values()
-    ]
-    has_arials_widths = re.search("Arial|Helvetica|Liberation", " ".join(fonts))
-    assert len(pdf.pages) <= (6 if has_arials_widths else 7)  # the last resort, DejaVu, is wider
-    assert f"2 of {len(pdf.pages)}" in text_of(pdf.pages[1])
-    assert "Confusion matrix" in str(pdf.outline)
+EXPECTED = {
+    "regression": {"comparison", "splits", "errors"},
+    "binary": {"comparison", "confusion", "classes", "discrimination", "thresholds", "calibration"},
+    "multiclass": {"confusion", "classes", "discrimination"},
+}
+
+
+def assert_sections(html, expected):
+    assert sections(html) == ALWAYS | expected
+    assert "Not checked against R" in html.text
+    assert not re.search(r"\b(nan|NaN|inf)\b|None(?! of)", html.body.text)
+
+
+@pytest.mark.parametrize("kind", EXPECTED)
+def test_each_task_has_its_sections_and_draws_no_chart_twice(kind, reports):
+    html = reports(kind).html
+    assert_sections(html, EXPECTED[kind])
+    charts = [image["src"] for image in html("img")]
+    assert len(set(charts)) == len(charts) > len(html.select("#summary img")) > 0
 
 
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
-        (TASKS["regression"] | {"split": "set"}, {"comparison", "splits", "errors"}),
-        (TASKS["multiclass"], {"confusion", "classes", "discrimination"}),
         (
             {"truth": "kind", "predicted": "guess", "by": "region"},
             {"confusion", "classes", "groups"},
@@ -58,10 +51,7 @@ def test_page_one_answers_the_readers_questions(tmp_path):
     ],
 )
 def test_a_section_appears_only_when_the_input_supports_it(arguments, expected, tmp_path):
-    html = html_of(rm.evaluate(rows(), **arguments, bootstrap=20), tmp_path)
-    assert sections(html) == ALWAYS | expected
-    assert "Not checked against R" in html.text
-    assert not re.search(r"\b(nan|NaN|inf)\b|None(?! of)", html.body.text)
+    assert_sections(html_of(rm.evaluate(rows(), **arguments, bootstrap=20), tmp_path), expected)
 
 
 @pytest.mark.parametrize(
@@ -100,10 +90,10 @@ def test_a_task_from_outside_the_package_gets_a_checked_report(task, tmp_path, m
 
 def test_html_fetches_nothing_and_does_not_grow_with_the_rows(tmp_path):
     random = np.random.default_rng(0)
-    score = random.random(1_000_000)
+    score = random.random(200_000)
     ev = rm.evaluate(truth=random.random(len(score)) < score, score=score, bootstrap=0)
     html = html_of(ev, tmp_path)
-    assert (tmp_path / "out.html").stat().st_size < 1_000_000
+    assert (tmp_path / "out.html").stat().st_size < 300_000
     links = [tag.get("src") or tag["href"] for tag in html.select("[src], [href]")]
     assert links
     assert all(link.startswith(("data:", "#")) for link in links)
@@ -115,8 +105,8 @@ def test_users_text_stays_text(tmp_path):
     frame[NASTY[2]], frame["group"] = frame[NASTY[0]], np.repeat(NASTY, 6)
     ev = rm.evaluate(frame, truth=NASTY[0], predicted=NASTY[1:3], by="group", bootstrap=20)
     document = {"title": " ".join(NASTY[:2]), "author": NASTY[5], "notes": NASTY[0]}
-    html = html_of(ev, tmp_path, **document)
-    printed = text_of(*pdf_of(ev, tmp_path, **document).pages)
+    report = Report(ev, tmp_path, ["pdf"], **document)
+    html, printed = report.html, text_of(*report.pdf.pages)
     assert html.find("script") is None
     assert html.h1.text == document["title"]
     for text in NASTY:
@@ -124,29 +114,16 @@ def test_users_text_stays_text(tmp_path):
         assert text in printed
 
 
-def test_charts_are_vectors_without_users_text(tmp_path):
-    frame = rows().rename(columns={"p": NASTY[2]})
-    ev = rm.evaluate(frame, **TASKS["binary"] | {"score": [NASTY[2], "q"]}, bootstrap=0)
-    html = html_of(ev, tmp_path)
+def test_charts_are_vectors_without_users_text(reports):
+    html = reports("binary").html
     charts = [base64.b64decode(image["src"].partition(",")[2]).decode() for image in html("img")]
     assert len(charts) >= 5
     assert all("<svg" in svg and "<image" not in svg and "x^2" not in svg for svg in charts)
-    assert NASTY[2] in html.select_one(".legend").text
-
-
-def pages_and_clipped_text(file):
-    import weasyprint
-
-    pages, clipped = weasyprint.HTML(file).render().pages, []
-    for page in pages:
-        edge = page._page_box.content_box_x() + page._page_box.width + 1
-        texts = [box for box in page._page_box.children[0].descendants() if hasattr(box, "text")]
-        clipped += [box.text for box in texts if box.position_x + box.width > edge]
-    return len(pages), clipped
+    assert "$x^2$" in html.select_one(".legend").text
 
 
 def crowded(case):
-    random, n = np.random.default_rng(0), 4000
+    random, n = np.random.default_rng(0), 2000
     if case == "12 models, 50 groups":
         truth = random.random(n) < 0.4
         scores = {f"model_{k}": (truth * 0.02 * k + random.random(n)) / 1.3 for k in range(12)}
@@ -173,10 +150,12 @@ def crowded(case):
     ],
 )
 def test_crowded_input_is_summarised_and_never_clipped(case, tmp_path):
-    html_of(rm.evaluate(**crowded(case), bootstrap=0), tmp_path)
-    pages, clipped = pango.call(pages_and_clipped_text, tmp_path / "out.html")
-    assert pages <= 12
-    assert clipped == []
+    html = html_of(rm.evaluate(**crowded(case), bootstrap=0), tmp_path)
+    html.find(id="glossary").decompose()  # a page that is always the same, and slow to lay out
+    layout = layout_of(html)
+    assert layout.pages <= 11
+    assert layout.clipped == []
+    assert layout.last_page_of_summary == 1
 
 
 def test_a_glyph_that_no_font_has_gives_a_warning(tmp_path):

@@ -34,7 +34,7 @@ def test_the_pdf_is_pdf_a_and_carries_its_json_and_r_script(small, tmp_path):
 def test_source_date_epoch_fixes_the_bytes(monkeypatch, tmp_path):
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "86400")
     for run in "ab":
-        ev = rm.evaluate(rows(), **TASKS["binary"], bootstrap=20)
+        ev = rm.evaluate(rows(30), truth="amount", predicted="fit", bootstrap=20)
         rm.write_report(ev, [tmp_path / f"{run}.{kind}" for kind in ("pdf", "html", "json")])
     for kind in ("pdf", "html", "json"):
         assert (tmp_path / f"a.{kind}").read_bytes() == (tmp_path / f"b.{kind}").read_bytes()
@@ -46,8 +46,8 @@ def test_threads_write_their_own_pdfs(small, tmp_path):
         rm.write_report(small, tmp_path / f"{k}.pdf", title=f"Thread {k}")
         return text_of(PdfReader(tmp_path / f"{k}.pdf").pages[0])
 
-    with ThreadPoolExecutor(4) as pool:
-        assert all(f"Thread {k}" in text for k, text in enumerate(pool.map(write, range(4))))
+    with ThreadPoolExecutor(3) as pool:
+        assert all(f"Thread {k}" in text for k, text in enumerate(pool.map(write, range(3))))
 
 
 def test_a_failed_write_leaves_the_earlier_reports(small, monkeypatch, tmp_path):

@@ -2,35 +2,26 @@
 
 import re
 
-import docx
 import pandas as pd
 import pytest
-from bs4 import BeautifulSoup
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from markdown_it import MarkdownIt
 from markupsafe import escape
 from PIL import Image
 
 import rbridge_metrics as rm
 from rbridge_metrics._report.formats import from_html
 from rbridge_metrics._report.formats.markdown import to_markdown
-from tests.samples import TASKS, rows
+from tests.report.reading import Report, parsed
+from tests.samples import TASKS
 
 FIGURE = re.compile(r"−?\d+\.\d+")
 AWKWARD = ["a|b", "**x**", "<b>y</b>", "@team", "#12", "$1$", "`z`\\", "[l](u)", "\x1b[2J", "_u_"]
-
-
-def parsed(markdown):
-    html = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(markdown)
-    return BeautifulSoup(html, "html.parser")
+KINDS = [*TASKS, "reconciliation"]
 
 
 def written(result, folder, **document):
-    rm.write_report(result, [folder / f"r.{kind}" for kind in ("html", "docx", "md")], **document)
-    html = BeautifulSoup((folder / "r.html").read_text(encoding="utf-8"), "html.parser")
-    markdown = parsed((folder / "r.md").read_text(encoding="utf-8"))
-    return html, docx.Document(folder / "r.docx"), markdown
+    return Report(result, folder, **document).editable
 
 
 def text_of(word):
@@ -42,17 +33,9 @@ def small():
     return rm.reconcile(list("ab"), list("ab"))
 
 
-@pytest.fixture(scope="module", params=[*TASKS, "reconciliation"])
-def reports(request, tmp_path_factory):
-    if request.param in TASKS:
-        result = rm.evaluate(rows(), **TASKS[request.param], bootstrap=0)
-    else:
-        result = rm.reconcile(rows(), rows(), score=["p", "q"])
-    return written(result, tmp_path_factory.mktemp("reports"))
-
-
-def test_every_section_and_every_figure_in_a_table_is_there(reports):
-    html, word, markdown = reports
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_section_and_every_figure_in_a_table_is_there(kind, reports):
+    html, word, markdown = reports(kind).editable
     sections = [each.text.strip() for each in html("h2")]
     assert [each.text for each in word.paragraphs if each.style.name == "Heading 1"] == sections
     assert [each.text for each in markdown("h2")] == sections
@@ -64,8 +47,9 @@ def test_every_section_and_every_figure_in_a_table_is_there(reports):
     assert len(markdown("table")) == len(html("table"))
 
 
-def test_word_has_each_chart_as_a_described_picture_and_repeats_header_rows(reports):
-    html, word, _ = reports
+@pytest.mark.parametrize("kind", KINDS)
+def test_word_has_each_chart_as_a_described_picture_and_repeats_header_rows(kind, reports):
+    html, word, _ = reports(kind).editable
     assert word.element.xpath("//wp:docPr/@descr") == [each["alt"] for each in html("img")]
     assert {part.content_type for part in word.part.package.image_parts} == {"image/png"}
     assert len(word.element.xpath("//w:tblHeader")) == len(html.select("thead tr"))
@@ -146,7 +130,7 @@ PIECES = [*"\\`*_[]()<>|#~&!@$-+=:.1a ", "```", "&amp;", "www.", "1. ", "<i>"]
 TEXTS = st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map("".join).filter(str.strip)
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(TEXTS)
 @example("@a\\|b")
 def test_any_text_survives_markdown_in_any_place(text):

@@ -1,17 +1,22 @@
 """The report's charts as matplotlib Axes."""
 
+import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from scipy.integrate import trapezoid
+from scipy.stats import ks_2samp
+from sklearn.metrics import roc_auc_score
 
 import rbridge_metrics as rm
-from tests.samples import TASKS, TIED, rows
+from tests.samples import DEMO, TASKS, TIED, rows
 
 CHARTS = {
     "binary": "roc precision_recall gains lift calibration decision_curve score_distribution "
     "confusion comparisons groups folds",
     "multiclass": "roc precision_recall confusion groups",
-    "regression": "predicted_observed residuals qq comparisons folds",
+    "regression": "predicted_observed residuals qq tenths comparisons folds",
 }
 
 
@@ -54,3 +59,85 @@ def test_names_are_not_mathematics_or_hidden():
 def test_an_absent_chart_says_so(chart, message):
     with pytest.raises(rm.InputError, match=message):
         rm.plot(rm.evaluate(**TIED, bootstrap=0), chart)
+
+
+def longest_line(ax):
+    return max((line.get_data() for line in ax.lines), key=lambda data: len(data[0]))
+
+
+def names_in(ax):
+    return {text.get_text().strip() for text in ax.findobj(Text)}
+
+
+LOANS = pd.read_csv(DEMO / "credit.csv").assign(bad=lambda loans: loans["status"] == "bad")
+KS = ks_2samp(*(each for _, each in LOANS.query("period == 'period 1'").groupby("bad")["pd"]))[0]
+
+
+@pytest.mark.parametrize(
+    ("place", "query"),
+    [
+        ({"split": "period 2"}, "period == 'period 2'"),
+        ({"group": "age=<25"}, "period == 'period 1' and index % 3 == 0"),
+    ],
+)
+def test_a_chart_is_of_the_split_or_group_asked_for(place, query, scorecard):
+    x, y = longest_line(rm.plot(scorecard.result, "roc", **place, ax=new_axes()))
+    loans = LOANS.query(query)
+    assert trapezoid(y, x) == pytest.approx(roc_auc_score(loans["bad"], loans["pd"]), abs=1e-3)
+
+
+def test_the_trend_is_of_the_measure_asked_for(scorecard):
+    ax = rm.plot(scorecard.result, "splits", measure="oe_ratio", ax=new_axes())
+    totals = LOANS.groupby("period")[["bad", "pd"]].sum()
+    dots = [line.get_xdata()[0] for line in ax.lines if line.get_marker() == "o"]
+    assert dots == pytest.approx(list(totals["bad"] / totals["pd"]))
+
+
+def test_the_calibration_curve_has_the_grades_of_its_own_split(scorecard):
+    ax = rm.plot(scorecard.result, "calibration", split="period 3", ax=new_axes())
+    (points,) = (line for line in ax.lines if line.get_marker() == "o")
+    means = LOANS.query("period == 'period 3'").groupby("grade")[["pd", "bad"]].mean()
+    assert points.get_xydata() == pytest.approx(means.to_numpy())
+
+
+@pytest.mark.parametrize(
+    ("chart", "names"),
+    [
+        ("roc", {"Chance", f"KS {KS:.3f}"}),
+        ("gains", {"Chance", "Perfect model"}),
+        ("precision_recall", {"Prevalence"}),
+        ("calibration", {"Ideal"}),
+        ("decision_curve", {"Act on all", "Act on none"}),
+    ],
+)
+def test_reference_lines_are_named(chart, names, scorecard):
+    assert names <= names_in(rm.plot(scorecard.result, chart, ax=new_axes()))
+
+
+def test_the_decision_curve_is_at_the_stated_prevalence(scorecard):
+    ax = rm.plot(scorecard.result, "decision_curve", ax=new_axes())
+    cut, benefit = ax.lines[0].get_data()
+    assert list(benefit) == pytest.approx(list(0.05 - 0.95 * cut / (1 - cut)))
+
+
+@pytest.mark.parametrize("chart", ["calibration", "decision_curve", "score_distribution"])
+def test_axes_follow_small_risks(chart):
+    random = np.random.default_rng(0)
+    risk = random.uniform(0.01, 0.15, 2000)
+    ev = rm.evaluate(truth=random.random(2000) < risk, score=risk, bootstrap=0)
+    assert 0.15 < rm.plot(ev, chart, ax=new_axes()).get_xlim()[1] < 0.35
+
+
+@pytest.mark.parametrize(
+    ("chart", "given", "message"),
+    [
+        ("roc", {"measure": "auc"}, "Leave measure out"),
+        ("groups", {"group": "site=0"}, "Leave group out"),
+        ("roc", {"split": "period 9"}, "no split"),
+        ("groups", {"measure": "jaccard"}, "was not computed"),
+        ("confusion", {"group": "site=0"}, 'for the group "site=0"'),
+    ],
+)
+def test_an_argument_that_does_not_apply_is_refused(chart, given, message, scorecard):
+    with pytest.raises(rm.InputError, match=message):
+        rm.plot(scorecard.result, chart, **given)

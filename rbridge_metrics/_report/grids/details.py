@@ -75,7 +75,7 @@ def grades(view: Selection, model: str) -> Grid:
         sizes = map(digits.amount, (row.n, row.events))
         grid.add(row.grade, *sizes, *_band(row), number(row.p_value, digits.p_value))
     tests = distinct(view.rows("grades", model, split=view.split), "method")
-    grid.remarks += [f"Intervals and tests of each row: {', '.join(tests)}."] if tests else []
+    grid.remarks += [f"Method: {', '.join(tests)}."] if tests else []
     return _at_most(grid)
 
 

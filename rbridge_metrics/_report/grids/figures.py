@@ -63,7 +63,8 @@ def figures(view: Selection, models: list[str], names: list[str], title: str) ->
     interval = Heading(f"{digits.percent(view.setup.conf_level)} interval", "text interval")
     pairs = [(Heading(view.named(model) or "Estimate", "model"), interval) for model in models]
     method = Heading("Interval by", "text method", is_minor=True)
-    grid = Grid(title, *(each for pair in pairs for each in pair), method, look="figures compact")
+    look = "figures compact" + " roomy" * (len(models) < 3)
+    grid = Grid(title, *(each for pair in pairs for each in pair), method, look=look)
     for name in names:
         rows = [view.figure(model, name) for model in models]
         entries = [
