@@ -26,7 +26,7 @@ def figure(value: float) -> str:
     if math.isnan(value):
         return UNDEFINED
     if not _is_plain(size := abs(value)):
-        return "−" * (value < 0) + ("∞" if math.isinf(size) else f"{size:.2e}")
+        return ("−" if value < 0 else "") + ("∞" if math.isinf(size) else f"{size:.2e}")
     return _fixed(value, _decimals(1 - size if 1e-9 < 1 - size < 0.0005 else size))
 
 

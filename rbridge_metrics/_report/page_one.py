@@ -9,7 +9,7 @@ from rbridge_metrics._core.figures import Figure, distinct, where
 from rbridge_metrics._report import chart_view
 from rbridge_metrics._report.chart_view import Drawing
 from rbridge_metrics._report.facts import facts
-from rbridge_metrics._report.grid import Entry, Grid, Marks, of_figure
+from rbridge_metrics._report.grid import Entry, Grid, GridRow, Marks, of_figure
 from rbridge_metrics._report.grids import across, figures, gates
 from rbridge_metrics._report.matrix import Matrix
 from rbridge_metrics._report.selection import Selection
@@ -31,6 +31,19 @@ def _text(text: str, size: float = 9.5, width: float = _WIDTH) -> float:
 
 def _notes(notes: list[str]) -> float:
     return sum(_text(note, 7.8) for note in notes)
+
+
+def _row(row: GridRow) -> float:
+    """Of a table of headlines, where a long name wraps."""
+    return max(_ROW, 4 + max(_text(each.text[:85], 9, 95) for each in row.entries))
+
+
+def _around(drawing: Drawing) -> float:
+    """A chart's title and legend."""
+    names = [series.name[:50] for series in drawing.data.legend]
+    across = max(240 // (30 + 4 * max(map(len, names))), 1)
+    legend = 5 + 11 * math.ceil(len(names) / across) if len(names) > 1 else 0
+    return 13 + _text(f"{drawing.title}: {drawing.model[:30]}", 9.5, 230) + legend
 
 
 def _meaning(row: Figure) -> str:
@@ -126,7 +139,7 @@ class _Filling:
         else:
             shown = view.shown("headlines", "held_out") if view.held_out[1:] else view.headlines
             page.captions = [" ".join(f"{row.title}: {_meaning(row)}" for row in shown)]
-            self.room -= 22 + len(page.table) * _ROW + _notes(page.table.notes)
+            self.room -= 22 + sum(map(_row, page.table.rows)) + _notes(page.table.notes)
         self.room -= _HEADING + _notes(page.captions)
         if conclusion := view.evaluation.conclusion:
             self.room -= 18 + _text(conclusion, 9.5, 480)
@@ -157,10 +170,7 @@ class _Filling:
             models = view.best(1 if drawings else 2 + (len(view.setup.levels) < 4))
             matrices = {model: found for model in models if (found := view.matrix(model))}
         if drawings:
-            keys = (" ".join(f"---- {s.name[:50]}" for s in d.data.legend) for d in drawings)
-            legend = 5 + max(_text(each, 7.8, 190) for each in keys)
-            has_legend = any(len(each.data.legend) > 1 for each in drawings)
-            if not self.takes(25 + legend * has_legend + _PICTURE[0]):
+            if not self.takes(_PICTURE[0] + max(map(_around, drawings))):
                 return
         elif not (matrices and self.takes(60 + 30 * len(view.setup.levels))):
             return

@@ -1,5 +1,6 @@
 """Numbers as people read them."""
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,6 +18,7 @@ from rbridge_metrics._core import digits
         ((2.6e-14, -0.2, 0.2), "0.000: −0.200 to 0.200"),
         ((0.84712, 0.84703, 0.84721), "0.84712: 0.84703 to 0.84721"),
         ((1412.3, 820.4, 2004.1), "1,412: 820 to 2,004"),
+        (np.array([-2e-6, -3e-6, -1e-6]), "−2.00e-06: −3.00e-06 to −1.00e-06"),
         ((4.0, 2.0, float("inf")), "4.000: 2.000 to ∞"),
         ((0.5, float("nan"), float("nan")), "0.500: "),
     ],

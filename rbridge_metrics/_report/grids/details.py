@@ -87,7 +87,9 @@ def grades_by_split(view: Selection, model: str) -> Grid:
     for row in view.rows("grades", model) if latest else ():
         is_off = row.p_value < 1 - view.setup.conf_level
         counts = f"{digits.amount(row.events)} of {digits.amount(row.n)}"
-        entry = Entry("*" * is_off + number(row.observed), counts, "marked" if is_off else "")
+        entry = Entry(
+            ("*" if is_off else "") + number(row.observed), counts, "marked" if is_off else ""
+        )
         found.setdefault(row.grade, {})[row.split] = entry
     grid = Grid(view.named(model) or "Observed rate", *splits, look="compact rates")
     if any(entry.look for entries in found.values() for entry in entries.values()):
