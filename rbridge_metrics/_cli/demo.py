@@ -23,14 +23,24 @@ _REPORTS = {
     "cars": "report cars.csv --truth price --predicted linear --predicted deep_tree --split split "
     "--id id --title 'Resale price of cars' --notes 'Data: Kuiper (2008), from the R package "
     "caret.'",
+    "credit": "report credit.csv --truth status --positive bad --score pd --split period "
+    "--grade grade --headline gini,ks,oe_ratio --require 'gini@each>=0.5' "
+    "--require 'oe_ratio@each<=1.25' --warn 'psi@each<=0.1' "
+    "--title 'A credit scorecard over three periods' --notes 'Data: credit_data from the R package "
+    "modeldata. It has no dates, so the periods are constructed: the second has a shifted "
+    "population, and the third more defaults.'",
+    "breast_cancer": "report gbsg.csv --truth status --time days --score size_nodes --score full "
+    "--horizon 1826 --threshold 0.4 --by hormone_therapy "
+    "--title 'Recurrence or death within five years of breast cancer surgery' "
+    "--notes 'Data: German Breast Cancer Study Group, from the R package survival.'",
 }
-# With the exit status that shows all is well.
+_MEANT_TO_FAIL = ("credit", "port")
+_PREDICT = "predict pima_glm.rds pima_test.csv -o from_r.csv"
 _MIGRATION = {
-    "predict pima_glm.rds pima_test.csv -o from_r.csv": 0,
-    "reconcile from_r.csv pima_glm_python.csv --score .pred_Yes --score p --id id --truth diabetes "
-    "--positive Yes --title 'A caret glm and its scikit-learn port' -o port.pdf -o port.html": 1,
-    "verify evaluate_glm.R from_r.csv --truth diabetes --positive Yes --score .pred_Yes "
-    "--title 'The R evaluation of the diabetes model' -o verified.pdf -o verified.html": 0,
+    "port": "reconcile from_r.csv pima_glm_python.csv --score .pred_Yes --score p --id id "
+    "--truth diabetes --positive Yes --title 'A caret glm and its scikit-learn port'",
+    "verified": "verify evaluate_glm.R from_r.csv --truth diabetes --positive Yes "
+    "--score .pred_Yes --title 'The R evaluation of the diabetes model'",
 }
 _SCRIPTS = ("save_model.R", "evaluate_glm.R")
 
@@ -47,31 +57,38 @@ def demo(
     """
     _copy_data(output)
     with chdir(output):
-        statuses = [_run(f"{line} -o {name}.pdf -o {name}.html") for name, line in _REPORTS.items()]
-        statuses += _migrate()
-    terminal.say(f"The reports are in {output}. The port is meant to differ: it has a penalty.")
+        statuses = [_report(*each) for each in _REPORTS.items()]
+        _save_model()
+        statuses += [_run(_PREDICT), *(_report(*each) for each in _MIGRATION.items())]
+    terminal.say(
+        f"The reports are in {output}. Two are meant to fail: the scorecard misses a requirement, "
+        "and the port has a penalty."
+    )
     return max(statuses)
 
 
-def _migrate() -> list[int]:
+def _save_model() -> None:
     """A saved model holds caret's code, so it is made here and not shipped."""
     from rbridge_metrics import _r
 
     terminal.say("$ Rscript save_model.R", "dim")
-    code = (
-        "local({before <- setwd(folder); on.exit(setwd(before)); source('save_model.R', TRUE); 0})"
-    )
-    _r.run(code, {"folder": str(Path.cwd())})
-    return [_run(line, expected) for line, expected in _MIGRATION.items()]
+    code = "source(script, local = TRUE, chdir = TRUE); NULL"
+    _r.run(code, {"script": str(Path("save_model.R").absolute())})
 
 
-def _run(line: str, expected: int = 0) -> int:
+def _report(name: str, line: str) -> int:
+    """0 if it ends as it is meant to."""
+    status = _run(f"{line} -o {name}.pdf -o {name}.html")
+    return 0 if status == (name in _MEANT_TO_FAIL) else status or 1
+
+
+def _run(line: str) -> int:
     from rbridge_metrics._cli import main
 
     terminal.say(f"$ rbridge {line}", "dim")
     status = main(shlex.split(line))
     terminal.say()
-    return 0 if status == expected else status or 1
+    return status
 
 
 def _copy_data(folder: Path) -> None:

@@ -24,11 +24,11 @@ _FILLERS = {
     *("ci", "conf", "interval", "limit", "bound", "class", "model", "test", "train", "cv"),
 }
 # With one of these, a name is about a measure and is not the measure: first anywhere, then nearby.
-_DERIVED = {"sd", "se", "std", "stderr", "var", "diff", "difference", "delta", "bootstrap"}
+_DERIVED = {"sd", "se", "std", "stderr", "var", "diff", "difference", "delta", "bootstrap", "null"}
 _ALTERED = _DERIVED | {
     *("n", "p", "pvalue", "z", "t", "statistic", "count", "min", "max", "median", "iqr", "width"),
     *("minus", "change", "ratio", "standard", "variance", "balanced", "detection", "top", "at"),
-    *("relative", "normalized", "normalised", "scaled", "null", "optimism", "corrected", "boot"),
+    *("relative", "normalized", "normalised", "scaled", "optimism", "corrected", "boot"),
     *("target", "required", "integrated", "curve", "mcfadden", "nagelkerke", "pseudo"),
     *THRESHOLDS,
 }

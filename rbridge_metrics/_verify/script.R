@@ -34,6 +34,7 @@ FIGURES_OF <- list(
   },
   summary.lm = function(x) x[c("r.squared", "adj.r.squared")],
   concordance = function(x) x["concordance"],
+  Score = function(x) list(x$AUC$score, x$Brier$score),
   irrlist = function(x) stats::setNames(list(x$value), x$irr.name),
   htest = function(x) {
     ends <- x$conf.int

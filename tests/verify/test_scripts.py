@@ -1,5 +1,6 @@
 """Users' scripts in live R."""
 
+import hashlib
 import re
 import shlex
 import shutil
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from pypdf import PdfReader
 
 import rbridge_metrics as rm
 from rbridge_metrics import _r
@@ -146,6 +148,7 @@ class TestInOneR:
         assert names(result, "match") == ends | {"kappa / Kappa", "concordance", "text / auc"}
         assert result.ok
 
+    @pytest.mark.slow
     def test_saved_and_resampled_models(self, verify, tmp_path, one_worker):
         code = """
             set.seed(1)
@@ -159,12 +162,28 @@ class TestInOneR:
         assert names(result, "explained") == {"RMSE", "Rsquared", "MAE"}
         assert names(result, "match") == {"mae"}
 
+    @pytest.mark.slow
+    def test_a_cox_models_figures(self, verify):
+        code = """
+            Hist <- prodlim::Hist; Surv <- survival::Surv
+            riskRegression::Score(list(data$full), Hist(days, status) ~ 1, data, times = 1826,
+                                  summary = "ipa")"""
+        rows = {"truth": "status", "time": "days", "score": "full", "horizon": 1826}
+        result = verify(code, rows | {"data": DEMO / "gbsg.csv"})
+        assert set(result.table.measure[result.table.status == "match"]) == {
+            "auc",
+            "brier",
+            "scaled_brier",
+        }
+        assert result.ok, result
+
     def test_lms_summary(self, verify):
         code = "summary(lm(price ~ linear, data[data$split == 'train', ]))"
         result = verify(f"list(train = {code})", CARS)
         assert list(result.table.status) == ["match", "explained"]
         assert "adjusted R² of a model with 1 predictor" in result.table.conventions[1][0]
 
+    @pytest.mark.slow
     def test_tidymodels_results(self, verify):
         code = """
             set.seed(1)
@@ -219,6 +238,16 @@ class TestInOneR:
     def test_errors_come_with_their_line(self, verify, code, message):
         with pytest.raises(rm.InputError, match=message):
             verify(code, GLM)
+
+    def test_the_report_holds_the_script_and_the_versions(self, verify, tmp_path):
+        code = "# <b>ours</b>\nc(auc = as.numeric(pROC::auc(data$diabetes, data$glm)))\n"
+        rm.write_report(verify(code, GLM), [tmp_path / "out.pdf", tmp_path / "out.md"])
+        markdown, versions = (tmp_path / "out.md").read_text(), _r.versions()
+        assert hashlib.sha256(code.encode()).hexdigest() in markdown
+        assert f"R {versions['R']}" in markdown
+        assert f"pROC {versions['pROC']}" in markdown
+        assert "# <b>ours</b>`\\\n" in markdown
+        assert PdfReader(tmp_path / "out.pdf").attachments["verified.R"] == [code.encode()]
 
     def test_warnings_are_kept(self, verify):
         result = verify("x <- 1\nc(auc = as.numeric('high'))", GLM)
