@@ -1,103 +1,168 @@
-"""How often the 95% intervals cover the truth: `python -m benchmarks.coverage [SAMPLES [CASE]]`."""
+"""How often 95% intervals hold the truth: `python -m benchmarks.coverage [--help]`.
 
+It prints the tables of docs/methods.md. A cell is one figure, difference or test in one setting.
+Every cell is screened; those that fall short are counted anew, in rounds of fresh samples.
+"""
+
+import argparse
 import sys
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+import time
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, softmax
 
 import rbridge_metrics as rm
-from rbridge_metrics._results.overview import main_figures
-from rbridge_metrics._tasks import every_measure
+from benchmarks.populations import GRID, Setting
 
-ROWS = 200
-POPULATION = 4_000_000
-Rows = dict[str, Any]
-
-
-def binary(random: np.random.Generator, n: int, centre: float = -0.8) -> Rows:
-    """A third are events. The first model is a little too extreme, and the second noisier."""
-    logit = random.normal(centre, 1.4, n)
-    noisy = {"a": 1.1 * logit + random.normal(0, 0.4, n), "b": logit + random.normal(0, 1, n)}
-    return {
-        "truth": random.random(n) < expit(logit),
-        "score": {name: expit(each) for name, each in noisy.items()},
-        "threshold": 0.4,
-        "prevalence": 0.1,
-        "costs": {(True, False): 3, (False, True): 1},
-    }
+POPULATION = 200_000
+REPLICATES = 300  # the default's 2,000 would take three times as long
+LEAST_COVERED, MOST_REJECTED = 93.0, 6.5
+FEWEST_INTERVALS = 0.2  # of the samples, or else a cell is counted only as having none
+RIVALS = {"test": "twin", "difference": "worse"}
+ALIKE = ("mse", "sse", "error_rate", "youden")  # another measure's intervals, rescaled
+CELL = ["family", "setting", "kind", "figure"]
+Outcome = tuple[str, str, float, float, float, float, bool]
 
 
-def multiclass(random: np.random.Generator, n: int) -> Rows:
-    logits = random.normal([0.4, 0, -0.4], 1.5, (n, 3))
-    truth = (logits + random.gumbel(size=(n, 3))).argmax(axis=1)
-    noisy = {"a": logits, "b": logits + random.normal(0, 1, (n, 3))}
-    tables = {name: softmax(each, axis=1) for name, each in noisy.items()}
-    return {"truth": truth, "probabilities": tables, "levels": [0, 1, 2]}
+def outcomes(arguments: dict[str, Any], kind: str, **more: Any) -> Iterator[Outcome]:
+    """The kind of result, its figure, estimate, ends and p-value, and whether it has a caution."""
+    (given,) = {"score", "predicted", "probabilities"} & arguments.keys()
+    models = {name: arguments[given][name] for name in ("first", RIVALS.get(kind)) if name}
+    ev = rm.evaluate(**arguments | {given: models}, **more)
+    for each in ev._figures:
+        if each.model == "first" and each.label in (None, "True", "1"):  # one class is like another
+            name = " ".join(filter(None, [each.measure, each.average]))
+            yield "estimate", name, *each.with_ends, np.nan, bool(each.caution)
+    for pair in ev._comparisons:
+        ends = pair.low, pair.high, pair.p_value
+        yield kind, pair.measure, pair.difference, *ends, bool(pair.caution)
 
 
-def regression(random: np.random.Generator, n: int, degrees: float = 1e6) -> Rows:
-    signal = random.normal(20, 3, n)
-    models = {"a": signal + 0.3, "b": signal + random.normal(0, 1, n)}
-    return {"truth": signal + 1.5 * random.standard_t(degrees, n), "predicted": models}
+def measures_of(setting: Setting, optional: bool) -> list[str]:
+    rows = setting.draw(np.random.default_rng(0), 1000)
+    found = outcomes(rows, "estimate", bootstrap=20, measures="all" if optional else None)
+    names = (name.split()[0] for _, name, _, low, *_ in found if not np.isnan(low))
+    return [name for name in dict.fromkeys(names) if name not in ALIKE]
 
 
-def weighted(random: np.random.Generator, n: int) -> Rows:
-    return binary(random, n) | {"weights": random.uniform(0.5, 2, n)}
+def truths(setting: Setting, measures: list[str]) -> dict[tuple[str, str], float]:
+    """The figures of a very large sample."""
+    rows = setting.draw(np.random.default_rng(0), POPULATION)
+    unrelated = {key: each for key, each in rows.items() if key not in ("weights", "id")}
+    found = outcomes(unrelated, "difference", bootstrap=0, measures=measures)
+    return {(kind, name): estimate for kind, name, estimate, *_ in found}
 
 
-CASES = {
-    "regression": regression,
-    "binary": binary,
-    "multiclass": multiclass,
-    "weighted": weighted,
-    "rare events": partial(binary, centre=-3.7),  # ten events in 200 rows
-    "heavy tails": partial(regression, degrees=3),
-}
+def tally(setting: Setting, truth: Any, seeds: range, wanted: dict[str, list[str]]) -> pd.DataFrame:
+    """Counts for each cell. The samples take turns at the kinds in `wanted`, with its measures."""
+    rows, kinds = [], list(wanted)
+    for seed in seeds:
+        random, turn = np.random.default_rng([seed, GRID.index(setting)]), kinds[seed % len(kinds)]
+        more = {"bootstrap": REPLICATES, "seed": seed, "measures": wanted[turn]}
+        for kind, name, _, low, high, p_value, caution in outcomes(
+            setting.draw(random, setting.rows), turn, **more
+        ):
+            has_one = not np.isnan(p_value if kind == "test" else low)
+            is_right = p_value >= 0.05 if kind == "test" else low <= truth[kind, name] <= high
+            rows.append((kind, name, 1, has_one, is_right, is_right or caution, caution))
+    columns = ["kind", "figure", "samples", "intervals", "covered", "sound", "cautions"]
+    return pd.DataFrame(rows, columns=columns).groupby(columns[:2], sort=False).sum()
 
 
-def figures(case: str, n: int, seed: int, **settings: Any) -> pd.DataFrame:
-    """The first model's main figures, and the second's differences from them."""
-    ev = rm.evaluate(**CASES[case](np.random.default_rng(seed), n), seed=seed, **settings)
-    main = pd.DataFrame(main_figures(ev._figures, ev._setup)).drop_duplicates("measure")
-    main = main.assign(estimate=main["estimate"] / np.where(main["measure"] == "sse", n / ROWS, 1))
-    differences = ev.comparisons.rename(columns={"difference": "estimate"}).query(
-        "measure != 'sse'"
+def shortfall(counts: pd.DataFrame) -> "pd.Series[float]":
+    """In points, of the samples with an interval; a caution excuses a miss."""
+    is_test = counts.index.get_level_values("kind") == "test"
+    aim = np.where(is_test, 100 - MOST_REJECTED, LEAST_COVERED)
+    gap = aim - 100 * counts["sound"] / counts["intervals"]
+    return gap.where(counts["intervals"] >= FEWEST_INTERVALS * counts["samples"])
+
+
+def simulate(setting: Setting, asked: argparse.Namespace) -> dict[str, pd.DataFrame]:
+    measures = asked.measures or measures_of(setting, asked.optional)
+    truth, done = truths(setting, measures), asked.screened
+    screened = tally(setting, truth, range(done), dict.fromkeys(RIVALS, measures))
+    final, fresh = screened.copy(), 0 * screened[shortfall(screened) > 0]
+    for _ in range(asked.rounds):
+        if fresh.empty:
+            break
+        wanted: dict[str, list[str]] = {}
+        for kind, name in fresh.index:
+            wanted.setdefault(kind, []).append(name.split()[0])
+        seeds = range(done, done := done + asked.round * len(wanted))
+        fresh += tally(setting, truth, seeds, wanted).loc[fresh.index]
+        final.loc[fresh.index] = fresh
+        fresh = fresh[shortfall(fresh) > 0]
+    return {"screened": screened, "final": final}
+
+
+def shares(counts: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "covered": 100 * counts["covered"] / counts["intervals"],
+            "or cautioned": 100 * counts["sound"] / counts["intervals"],
+            "cautions": 100 * counts["cautions"] / counts["samples"],
+            "no interval": 100 - 100 * counts["intervals"] / counts["samples"],
+        }
     )
-    kinds = {"estimate": main, "difference": differences}
-    columns = ["estimate", "low", "high", "method"]
-    return pd.concat({kind: table.set_index("measure")[columns] for kind, table in kinds.items()})
 
 
-def coverage(case: str, samples: int) -> pd.DataFrame:
-    """Of the samples that have an interval. The truth is the figure of a very large sample."""
-    truth = figures(case, POPULATION, samples, bootstrap=0)["estimate"]
-    measures = list(truth["estimate"].index)
-    with ProcessPoolExecutor() as pool:
-        drawn = pool.map(
-            partial(figures, case, ROWS, measures=measures), range(samples), chunksize=20
-        )
-        found = pd.concat(drawn).dropna()
-    target = truth.reindex(found.index)
-    found["covers"] = 100.0 * ((found["low"] <= target) & (target <= found["high"]))
-    return found.groupby(level=[0, 1], sort=False).agg({"covers": "mean", "method": "first"})
+def markdown(table: pd.DataFrame) -> str:
+    table = table.round(1).reset_index()
+    lines = [list(table), ["---"] * table.shape[1], *table.astype(str).to_numpy()]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines) + "\n"
 
 
-def main(samples: str = "2000", *cases: str) -> None:
-    for case in cases or CASES:
-        table = coverage(case, int(samples)).round(1)
-        print(f"\n{case}, {samples} samples of {ROWS} rows: per cent covered")
-        print(
-            table.unstack(0)
-            .reindex([m.name for m in every_measure()])
-            .dropna(how="all")
-            .to_string(na_rep="")
-        )
-        sys.stdout.flush()
+def report(screened: pd.DataFrame, final: pd.DataFrame, worst: int) -> str:
+    """Pooled shares are of the screening alone, which no result selected."""
+
+    def pooled(kinds: list[str], *keys: str) -> pd.DataFrame:
+        return shares(screened.query(f"kind in {kinds}").groupby(list(keys), sort=False).sum())
+
+    intervals = ["estimate", "difference"]
+    families = pd.DataFrame(
+        {
+            "estimates": pooled(["estimate"], "family")["covered"],
+            "differences": pooled(["difference"], "family")["covered"],
+            "false rejections": 100 - pooled(["test"], "family")["covered"],
+        }
+    ).join(pooled(intervals, "family")[["cautions", "no interval"]])
+    gaps, cells = shortfall(final).dropna(), shares(final).join(final["intervals"])
+    parts = [
+        families,
+        pooled(intervals, "kind", "figure").nsmallest(worst, "covered"),
+        (100 - pooled(["test"], "figure")[["covered"]]).nlargest(worst, "covered"),
+        cells.loc[gaps.nlargest(worst).index],
+        pooled(intervals, "family", "setting").nlargest(worst, "cautions"),
+        pooled(["estimate"], "figure").nlargest(worst, "no interval"),
+    ]
+    short = f"{(gaps > 0).sum()} of {len(gaps):,} cells fall short.\n"
+    return "\n".join([short, *map(markdown, parts)])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--screened", type=int, default=200, help="samples for every setting")
+    parser.add_argument("--round", type=int, default=200, help="samples in a round")
+    parser.add_argument("--rounds", type=int, default=6, help="the most rounds for a cell")
+    parser.add_argument("--only", default="", help="text in the names of the settings to run")
+    parser.add_argument("--measures", nargs="+", help="in place of the default ones")
+    parser.add_argument("--optional", action="store_true", help="add the optional measures")
+    parser.add_argument("--worst", type=int, default=10, help="rows in each list")
+    parser.add_argument("--cells", help="a CSV file to write with the counts of every cell")
+    asked, found = parser.parse_args(), {}
+    for each in (each for each in GRID if asked.only in f"{each.family}: {each.name}"):
+        counts = simulate(each, asked)
+        found |= {(stage, each.family, each.name): table for stage, table in counts.items()}
+        short = shares(counts["final"])["or cautioned"][shortfall(counts["final"]) > 0]
+        name = f"{time.process_time():4.0f} s  {each.family}: {each.name}"
+        print(name, short.round(1).to_dict() or "", file=sys.stderr)
+    cells = pd.concat(found, names=["stage", *CELL[:2]])
+    print(report(cells.xs("screened"), cells.xs("final"), asked.worst))
+    if asked.cells:
+        cells.to_csv(asked.cells)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -37,6 +37,7 @@ class Analytic:
     _: KW_ONLY
     holds: Callable[[Any], Any] | None = None  # None: always
     otherwise: "Analytic | None" = None
+    is_last_resort: bool = True  # without the bootstrap it is used anyway, with a caution
     kind: str = ""  # in `intervals`, a key for all measures that share it
     short_name: str = ""
 

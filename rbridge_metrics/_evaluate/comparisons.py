@@ -75,9 +75,9 @@ def _by_replicates(cell: CellFigures, pair: Pair, found: Comparison) -> Comparis
     drawn = drawn[~np.isnan(drawn)]
     if len(drawn) < bootstrap.replicates / 2:
         return found
-    sizes = bootstrap.paired_units(figure), bootstrap.means(figure)
+    sizes = bootstrap.paired_sizes(figure)
     low, high, p_value = limits.paired_test(
-        found.difference, drawn, cell.settings.conf_level, *sizes
+        found.difference, drawn, cell.settings.conf_level, sizes
     )
     if np.isnan(p_value):
         return found
@@ -87,7 +87,7 @@ def _by_replicates(cell: CellFigures, pair: Pair, found: Comparison) -> Comparis
         high=min(high, widest),
         p_value=p_value,
         method=f"paired {bootstrap.method}",
-        caution=resampling.caution(bootstrap, figure),
+        caution=resampling.caution(bootstrap, figure, is_paired=True),
     )
 
 

@@ -8,12 +8,11 @@ from rbridge_metrics._core import digits
 from rbridge_metrics._core.figures import Figure, where
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._data.task import Task
-from rbridge_metrics._errors import in_words, listed, quoted
+from rbridge_metrics._errors import in_words, listed, mid_sentence, quoted
 from rbridge_metrics._results.overview import all_rows, main_figures
 from rbridge_metrics._results.setup import Comparison, Setup
 
 _NAMED = 4  # models in a sentence
-_SURNAMES = ("Brier", "Gini", "Poisson")
 
 
 def conclude(
@@ -31,7 +30,7 @@ def conclude(
     against = {_other(pair, best): pair for pair in pairs if best in pair[:2]}
     beaten = [name for name, pair in against.items() if pair.p_adjusted < chance]
     level_with = [name for name in against if name not in beaten]
-    title = _in_a_sentence(measure)
+    title = mid_sentence(measure.title)
     beats = f"{measure.beats or f'has a better {title}'} than {listed(beaten, _NAMED)}"
     if len(pairs) == 1:
         evidence = f"{title} difference {_evidence(pairs[0], best, setup.conf_level)}"
@@ -58,13 +57,6 @@ def conclude(
 
 def _other(pair: Comparison, model: str) -> str:
     return pair.baseline if pair.model == model else pair.model
-
-
-def _in_a_sentence(measure: Measure) -> str:
-    """Its title, in which only abbreviations and people keep their capitals."""
-    word = measure.title.split()[0]
-    is_name = not word[1:].islower() or word.endswith("'s") or word in _SURNAMES
-    return measure.title if is_name else measure.title[0].lower() + measure.title[1:]
 
 
 def _evidence(pair: Comparison, best: str, level: float) -> str:
@@ -94,7 +86,7 @@ def _dissent(
             else:  # this would be a claim of its own, so it allows for the several measures
                 is_shown = loser not in beaten and pair.p_adjusted < chance / len(measures)
             if is_shown:
-                found.setdefault((winner, loser), []).append(_in_a_sentence(measure))
+                found.setdefault((winner, loser), []).append(mid_sentence(measure.title))
     claims = [
         f"{quoted(winner)} has a significantly better {in_words(titles)} than {quoted(loser)}"
         for (winner, loser), titles in found.items()

@@ -9,7 +9,8 @@ from rbridge_metrics._intervals.choosing import Interval
 from rbridge_metrics._intervals.closed_forms import has_no_width
 
 FEWEST_UNITS = 7
-FEWEST_IN_A_CLASS = 3  # on average, for a mean over classes
+# On average, for a mean over classes. In a difference of scores, two models' biases do not cancel.
+FEWEST_IN_A_CLASS, FEWEST_IN_A_CLASS_TO_COMPARE = 4, 8
 
 
 def no_interval(reason: str) -> Interval:
@@ -26,7 +27,7 @@ def why_not_resampled(sample: Sample, replicates: int, asked: int | None) -> str
     return None
 
 
-def caution(bootstrap: Bootstrap, figure: Wanted) -> str | None:
+def caution(bootstrap: Bootstrap, figure: Wanted, is_paired: bool = False) -> str | None:
     sample, units = bootstrap.sample, bootstrap.units
     noun = "subjects" if sample.subject_count else "rows"
     if units < FEWEST_UNITS:
@@ -35,10 +36,12 @@ def caution(bootstrap: Bootstrap, figure: Wanted) -> str | None:
         if count >= FEWEST_UNITS:
             fewer = f"The {count:,} {noun} weigh so unequally that they count as {units:.1f}"
         return f"{fewer}, so the interval may be too narrow. Evaluate on more {noun}."
-    if sample.n < FEWEST_IN_A_CLASS * bootstrap.means(figure):
+    compares_scores = is_paired and not bootstrap.kind(figure).of_table
+    fewest = FEWEST_IN_A_CLASS_TO_COMPARE if compares_scores else FEWEST_IN_A_CLASS
+    if sample.n < fewest * bootstrap.means(figure, ("macro", "weighted")):
         return (
-            f"The classes average fewer than {FEWEST_IN_A_CLASS} rows each, so the interval of a "
-            "mean over classes may be too narrow. Read accuracy or kappa instead."
+            f"The classes average fewer than {fewest} rows each, so the interval of a mean over "
+            "classes may be too narrow. Read accuracy or kappa instead."
         )
     return None
 
@@ -49,7 +52,7 @@ def resampled(
     """The intervals of these figures, all at once."""
     drawn = limits.Replicates(*map(np.array, zip(*bootstrap.of(estimates), strict=True)))
     means = np.array([bootstrap.means(figure) for figure in estimates])
-    tails = limits.expanded_tail(level, bootstrap.units, means)
+    tails = limits.expanded_tail(level, bootstrap.interval_units, means)
     ranges = np.array([figure.measure.range for figure in estimates]).T
     low, high = limits.interval(drawn, np.array(list(estimates.values())), tails, ranges)
     undefined = np.isnan(drawn.values).sum(axis=-1)

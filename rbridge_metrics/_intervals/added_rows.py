@@ -30,7 +30,7 @@ class Kind(NamedTuple):
 
     of_table: bool = False  # they read nothing but the true and the predicted classes
     each_class: bool = False  # a row is added to every class, rather than one in all
-    across_threshold: bool = False  # the added rows must reach a side of it that no score does
+    across_threshold: bool = False  # an added row is right or wrong by its side of the threshold
 
 
 def classes_of(sample: Sample) -> Codes | None:
@@ -45,12 +45,12 @@ def kind_of(measure: Measure, slot: Slot, sample: Sample) -> Kind:
     each_class = len(levels) <= 2 or slot.label is not None
     if levels and needs == ("predicted",):
         return Kind(True, each_class)
-    is_one_sided = (measure.parameter is not None or "threshold" in needs) and any(
-        not each["score"].min() < each["threshold"] <= each["score"].max()
-        for each in sample.models.values()
-        if "score" in each and "threshold" in each
-    )
-    return Kind(False, each_class, is_one_sided)
+    if measure.parameter is None and "threshold" not in needs:
+        return Kind(False, each_class)
+    # A model alone, with scores on both sides, does as well without draws of its own.
+    cut = [each for each in sample.models.values() if "score" in each and "threshold" in each]
+    is_crossed = all(each["score"].min() < each["threshold"] <= each["score"].max() for each in cut)
+    return Kind(False, each_class, len(cut) > 1 or not is_crossed)
 
 
 def extended(sample: Sample, design: Design, kind: Kind) -> Extended:

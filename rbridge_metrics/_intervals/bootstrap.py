@@ -17,13 +17,14 @@ from rbridge_metrics._data.sample import Dataset, Sample
 from rbridge_metrics._intervals import units
 from rbridge_metrics._intervals.added_rows import Extended, Kind, classes_of, extended, kind_of
 from rbridge_metrics._intervals.draws import Design
-from rbridge_metrics._intervals.limits import Replicates
+from rbridge_metrics._intervals.limits import Replicates, Sizes
 
 # Work is replicates x rows x models, times the classes where each has a probability.
 FULL_WORK = 3_000_000  # within it there are 2,000 replicates
 BUDGET = 8_000_000  # within it there are up to 1,000, but always 200
 MOST_WORK = 600_000_000  # beyond it the default has none
 _METHOD = "Bayesian bootstrap"
+_FEWEST_DEGREES, _FEWEST_WEIGHTED = 3, 25
 _ADDED_ROWS = 25
 _BATCH_CELLS = 1 << 17
 
@@ -76,12 +77,13 @@ class Pool:
     def draw(self, batch: slice) -> tuple[Floats, dict[str, Floats]]:
         """The units' draws, and by model the weights of the added rows.
 
-        Each model's added rows are right or wrong on their own in a table. Elsewhere they are the
-        same rows, since models with close scores would be close on new rows too.
+        Each model's added rows are right or wrong on their own where only their class counts.
+        Elsewhere they are the same rows, since models with close scores stay close on new rows.
         """
         size, added = batch.stop - batch.start, {}
+        is_own = self.kind.of_table or self.kind.across_threshold
         for place, (name, (_, additions)) in enumerate(self.models.items()):
-            stream = [self.seed, batch.start, 1 + place * self.kind.of_table]
+            stream = [self.seed, batch.start, 1 + place * is_own]
             added[name] = additions.draw(np.random.default_rng(stream), size)
         return self.design.draw(np.random.default_rng([self.seed, batch.start]), size), added
 
@@ -134,6 +136,14 @@ class Bootstrap:
         sizes = np.bincount(codes.clip(0), self.sample.counts).astype(np.float64)
         return sizes[sizes > 0]
 
+    @cached_property
+    def interval_units(self) -> float:
+        """With unequal weights, the spread of the rarer of two classes is poorly known."""
+        sizes = self._class_sizes
+        if self.sample.weights is None or len(sizes) != 2:
+            return float(self.units)
+        return float(min(self.units, max(2 * sizes.min(), _FEWEST_WEIGHTED)))
+
     def slot(self, figure: Wanted) -> Slot:
         if figure.measure not in self._slots:
             self._slots[figure.measure] = figures.slots(figure.measure, self.sample.task)
@@ -144,18 +154,21 @@ class Bootstrap:
             self._kinds[key] = kind_of(figure.measure, self.slot(figure), self.sample)
         return self._kinds[key]
 
-    def means(self, figure: Wanted) -> int:
+    def means(self, figure: Wanted, averages: tuple[str, ...] = ("macro",)) -> int:
         """How many means it is made of; the rows added to two classes make up for the second."""
-        by_class = figure.measure.weighs_classes_alike or self.slot(figure).average == "macro"
+        by_class = figure.measure.weighs_classes_alike or self.slot(figure).average in averages
         return len(self._class_sizes) if by_class and len(self.sample.task.levels) > 2 else 1
 
-    def paired_units(self, figure: Wanted) -> float:
-        """A difference in scores is no surer than its rarer class makes it (Satterthwaite's)."""
-        kind = self.kind(figure)
-        if kind.of_table or not kind.each_class:
-            return self.units
-        sizes = self._class_sizes
-        return min(self.units, max(float((1 / sizes).sum() ** 2 / (1 / sizes**3).sum()), 4.0))
+    def paired_sizes(self, figure: Wanted) -> Sizes:
+        """The rarer of two classes decides a difference in scores.
+
+        Differences in loss have long tails, and so a quarter of the rows' degrees of freedom.
+        """
+        kind, units = self.kind(figure), float(self.units)
+        if kind.each_class and not kind.of_table:
+            units = min(units, max(self._class_sizes.min(), _FEWEST_DEGREES + 1))
+        degrees = min(max(units - 1, 1), max(self.sample.n / 4, _FEWEST_DEGREES))
+        return Sizes(units, self.means(figure), degrees)
 
     def pool(self, kind: Kind) -> Pool:
         if kind not in self._pools:

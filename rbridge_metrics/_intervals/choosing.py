@@ -25,7 +25,7 @@ class Interval(NamedTuple):
 def doubt(method: str) -> str:
     return (
         f"These rows are too few, or too one-sided, for this method ({method}), so the interval "
-        "may be too narrow. The default method allows for that."
+        "may be too narrow. The default method, with the bootstrap left on, allows for that."
     )
 
 
@@ -81,13 +81,14 @@ def closed_forms(
     doubtful: dict[int, Interval] = {}
     for form in (each for each in measure.closed_forms if name in (None, each.name)):
         holds = _holds(measure, form, summaries)
-        if must_hold and holds is not None and not any(holds):
+        is_strict = must_hold or not (name or form.is_last_resort)
+        if is_strict and holds is not None and not any(holds):
             continue
         lows, highs = figures.closed_form(measure, form, summaries, level)
         for place, (low, high) in enumerate(zip(lows.tolist(), highs.tolist(), strict=True)):
             if low <= high and (holds is None or holds[place]):
                 sound.setdefault(place, Interval(low, high, form.method))
-            elif low <= high and not must_hold:
+            elif low <= high and not is_strict:
                 doubtful.setdefault(place, Interval(low, high, form.method, "", doubt(form.method)))
         if holds is None or len(sound) == len(holds):
             break

@@ -16,6 +16,14 @@ class Replicates(NamedTuple):
     centre: Floats  # the figures at the mean of the replicates' weights
 
 
+class Sizes(NamedTuple):
+    """What a paired test rests on."""
+
+    units: float
+    means: float
+    degrees: float
+
+
 def widening(units: float, means: Floats | float) -> Floats:
     """Replicates vary too little by this factor, when the units give this many means."""
     return np.sqrt((units + means) / np.maximum(units - means, units / 4))
@@ -51,7 +59,16 @@ def interval(drawn: Replicates, estimates: Floats, tails: Floats, ranges: Floats
     return np.minimum(low.clip(*ranges), estimates), np.maximum(high.clip(*ranges), estimates)
 
 
-def paired_test(difference: float, drawn: Floats, level: float, units: float, means: float) -> Test:
-    """Student's t with the replicates' standard deviation; of means, about the paired t test."""
-    error = float(drawn.std(ddof=1) * widening(units, means))
-    return student_test(difference, error, max(units - 1, 1), level)
+def paired_test(difference: float, drawn: Floats, level: float, sizes: Sizes) -> Test:
+    """Student's t, with a standard error for each side, since a difference is often skewed.
+
+    Each is the replicates' standard deviation or, if larger, that of their side mirrored.
+    """
+    offsets = drawn - difference
+    sides = (2 * np.mean(side**2) for side in (np.minimum(offsets, 0), np.maximum(offsets, 0)))
+    factor, variance = widening(sizes.units, sizes.means), drawn.var(ddof=1)
+    below, above = (
+        student_test(difference, float(np.sqrt(max(side, variance)) * factor), sizes.degrees, level)
+        for side in sides
+    )
+    return below[0], above[1], (below if difference > 0 else above)[2]

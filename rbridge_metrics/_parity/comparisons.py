@@ -16,7 +16,7 @@ from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.overview import all_rows, main_figures
 from rbridge_metrics._results.setup import Comparison
 
-_TEST = "bootstrap_test(model - other, difference, range, units, means)"
+_TEST = "bootstrap_test(model - other, difference, range, units, means, degrees)"
 
 
 def _keys(pair: Comparison, evaluation: Evaluation) -> Keys:
@@ -70,8 +70,7 @@ def _resampled(
         "other": other.values,
         "difference": pair.difference,
         "range": np.array(ours.measure.range),
-        "units": float(bootstrap.paired_units(ours)),
-        "means": bootstrap.means(ours),
+        **bootstrap.paired_sizes(ours)._asdict(),
     }
     return redraw.settled(claim, ours, theirs)
 

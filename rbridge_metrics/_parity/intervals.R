@@ -66,13 +66,14 @@ bootstrap_limits <- function(replicates, estimate, centre, range, units, means) 
   range(pmin(pmax(limits, range[1]), range[2]), estimate)
 }
 
-bootstrap_test <- function(differences, difference, range, units, means) {
-  error <- sd(differences, na.rm = TRUE) * widening(units, means)
-  if (error < 1e-15) return(list(p.value = if (abs(difference) < 1e-15) 1 else NA))
-  degrees <- max(units - 1, 1)
-  limits <- difference + c(-1, 1) * qt((1 + level) / 2, degrees) * error
+bootstrap_test <- function(differences, difference, range, units, means, degrees) {
+  offsets <- na.omit(differences) - difference
+  sides <- 2 * c(mean(pmin(offsets, 0)^2), mean(pmax(offsets, 0)^2))
+  errors <- sqrt(pmax(sides, var(offsets))) * widening(units, means)
+  if (min(errors) < 1e-15) return(list(p.value = if (abs(difference) < 1e-15) 1 else NA))
+  limits <- difference + c(-1, 1) * qt((1 + level) / 2, degrees) * errors
   list(
     conf.int = pmin(pmax(limits, -diff(range)), diff(range)),
-    p.value = 2 * pt(-abs(difference) / error, degrees)
+    p.value = 2 * pt(-abs(difference) / errors[if (difference > 0) 1 else 2], degrees)
   )
 }

@@ -51,7 +51,7 @@ def _limits(redraw: Redraw, figure: Wanted, claim: Claim, estimate: float) -> Cl
         "estimate": estimate,
         "centre": drawn.centre,
         "range": np.array(figure.measure.range),
-        "units": float(bootstrap.units),
+        "units": bootstrap.interval_units,
         "means": bootstrap.means(figure),
     }
     return redraw.settled(claim, figure)

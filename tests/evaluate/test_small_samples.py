@@ -168,9 +168,29 @@ def test_the_conclusion_names_the_respect_and_what_disagrees():
     scores = {"old": noisy, "shifted": special.expit(logit + 2)}
     said = rm.evaluate(truth=frame["event"], score=scores, positive="yes").conclusion
     assert said.startswith('"shifted" discriminates better than "old" (AUC difference')
-    assert 'But "old" has a significantly better Brier score' in said
+    assert 'But "old" has a significantly better' in said
+    assert 'Brier score than "shifted"' in said
 
 
 def test_the_conclusion_is_one_sentence_when_nothing_disagrees():
     ev = rm.evaluate(DEMO / "cars.csv", truth="price", predicted=["linear", "deep_tree"])
     assert "But" not in ev.conclusion
+
+
+def test_the_commonest_of_like_classes_is_not_overrated():
+    """The exact lower limit of 19 in 100 is 0.118, though all ten classes may have 0.1."""
+    truth = np.repeat(np.arange(10), [19, 14, 10, 9, 8, 8, 8, 8, 8, 8])
+    ev = rm.evaluate(truth=truth, predicted=truth, task="multiclass", bootstrap=0, check_r=True)
+    assert ev.interval("no_information_rate")[0] == approx(stats.beta.ppf(0.0025, 19, 82))
+    assert ev.parity.ok
+
+
+def test_a_thousand_in_ten_billion_has_poissons_limits():
+    limits = table(1, 1, 10**10 - 1000, 1000, measures="sensitivity", bootstrap=0)
+    expected = stats.gamma.ppf([0.025, 0.975], [1000, 1001]) / 1e10
+    assert limits.interval("sensitivity") == approx(expected, rel=1e-6)
+
+
+def test_many_events_get_no_binomial_interval_of_observed_to_expected():
+    ev = rm.evaluate(rows(400), truth="event", score="p", positive="yes", bootstrap=0)
+    assert figure(ev, "oe_ratio").note == "No interval: resampling is switched off."

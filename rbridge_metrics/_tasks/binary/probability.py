@@ -107,6 +107,7 @@ def _is_binomial(sums: Losses) -> bool:
         _exact_oe,
         "{binom}(sum(w * event), sum(w), conf.level = level)$conf.int / weighted.mean(score, w)",
         holds=_is_binomial,
+        is_last_resort=False,
         short_name="exact",
     ),
     r=InR(None, "sum(w * event) / sum(w * score)"),

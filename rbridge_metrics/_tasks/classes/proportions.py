@@ -1,6 +1,7 @@
 """Measures that are a share of some rows, with the interval and test that follow from that."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,16 @@ from rbridge_metrics._tasks.classes.summaries import events
 
 
 def proportion(
-    *, r_call: str | None, r_parts: tuple[str, str], **record: Any
+    *,
+    r_call: str | None,
+    r_parts: tuple[str, str],
+    amend: Callable[[Analytic], Analytic] = replace,
+    **record: Any,
 ) -> Callable[[Callable[[Any], Bounds]], Measure]:
     """Declare a measure from its numerator and denominator, which also give its intervals.
 
-    `r_parts` are the same two in R, written in `tp`, `fp`, `fn`, `tn` and `n`.
+    `r_parts` are the same two in R, written in `tp`, `fp`, `fn`, `tn` and `n`. `amend` is for
+    a count that is not always binomial.
     """
     hits, trials = r_parts
     by_r = f"{hits}, {trials}, conf.level = level"
@@ -42,7 +48,7 @@ def proportion(
             name=parts.__name__,
             compute=lambda of: ratio(*parts(of)),
             range=UNIT,
-            interval=exact,
+            interval=amend(exact),
             r=InR(r_call, f"with({{tally}}, {hits} / ({trials}))"),
             **record,
         )

@@ -1,5 +1,7 @@
 """Measures of a whole confusion matrix."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rbridge_metrics._core.arrays import Bounds, Floats, dot, ratio, total
@@ -9,6 +11,7 @@ from rbridge_metrics._core.measure import (
     ANY,
     SIGNED_UNIT,
     UNIT,
+    Analytic,
     InR,
     NoInterval,
     measure,
@@ -143,6 +146,25 @@ def balanced_accuracy(confusion: Confusion) -> Floats:
     return ratio(np.nansum(ratio(c.tp, c.positives), axis=-1), np.where(observed > 1, observed, 0))
 
 
+def _has_clear_majority(confusion: Confusion) -> bool:
+    """The largest of several like counts is too large; of two, that costs no coverage."""
+    sizes = np.sort(confusion.counts.positives)
+    return len(sizes) < 3 or bool(sizes[-1] - sizes[-2] >= 2 * np.sqrt(sizes[-2:].sum()))
+
+
+def _of_any_class(exact: Analytic) -> Analytic:
+    """Where any class may be the commonest, the level is shared among them."""
+    shared = replace(
+        exact,
+        method="exact binomial, Bonferroni",
+        bounds=lambda of, level: exact.bounds(of, 1 - (1 - level) / of.classes),
+        r=exact.r.replace("= level", "= 1 - (1 - level) / length(classes)"),
+        kind="",
+        short_name="bonferroni",
+    )
+    return replace(exact, holds=_has_clear_majority, otherwise=shared)
+
+
 @proportion(
     title="No-information rate",
     family="classes",
@@ -152,6 +174,7 @@ def balanced_accuracy(confusion: Confusion) -> Floats:
     better=None,
     r_call='{cm}$overall["AccuracyNull"]',
     r_parts=("max(tp + fn)", "n"),
+    amend=_of_any_class,
 )
 def no_information_rate(confusion: Confusion) -> Bounds:
     observed = confusion.counts.positives

@@ -4,7 +4,7 @@ from rbridge_metrics._core.arrays import ratio
 from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._tasks.regression.summaries import moments
 
-_FAR_OUT = 25  # times the mean term: an error of five RMSEs
+_FAR_OUT = 16  # times the mean term: an error of four RMSEs
 _SHARE = 0.05  # of the sum of all terms
 
 
