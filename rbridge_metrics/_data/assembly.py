@@ -67,7 +67,7 @@ def assemble(request: Request, gathered: Gathered) -> Dataset:
     samples = [each.task.with_development(each, training) for each in samples]
     return Dataset(
         samples,
-        replace(gathered.origin, path=Path(request.data).expanduser())
+        replace(gathered.origin, path=Path(request.data).expanduser().absolute())
         if is_path(request.data)
         else gathered.origin,
         names,

@@ -11,6 +11,8 @@ from rbridge_metrics._results.parity import Parity
 from rbridge_metrics._results.reconciliation import Reconciliation
 from rbridge_metrics._results.setup import Finding
 from rbridge_metrics._results.tables import MAIN, details, schema
+from rbridge_metrics._results.verification import Verification
+from rbridge_metrics._scoring.scorer import Scorer
 from rbridge_metrics._tasks import TASKS, every_measure
 from rbridge_metrics.caret._differences import DifferencesSummary, PairedDifferences, TTest
 from rbridge_metrics.caret._resamples import Resamples, ResamplesSummary
@@ -22,6 +24,8 @@ RETURNED = (
     Finding,
     Parity,
     Reconciliation,
+    Verification,
+    Scorer,
     *(Resamples, ResamplesSummary, PairedDifferences, DifferencesSummary, TTest),
     *(CalibrationTable, LiftTable),
     type(rm.caret.confusionMatrix([*"ab"], [*"ab"])),

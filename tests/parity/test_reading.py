@@ -44,6 +44,14 @@ def test_r_finds_the_same_rows_dropped_rows_and_values(task, file):
     assert f"found the same {frame['times'].drop([3, 5]).sum()} rows" in str(ev.parity)
 
 
+def test_r_reads_the_file_in_our_folder_and_not_in_its_own(file, monkeypatch):
+    _r.run("1")
+    monkeypatch.chdir(file.parent)
+    assert "R read the file itself" in str(
+        assert_matches_r(file.name, **BINARY, missing="drop").parity
+    )
+
+
 def test_r_reads_models_that_are_stacked(file):
     ev = assert_matches_r(file, **BINARY, model="name", fold=["fold", "region"], missing="drop")
     assert list(read_by_r(ev).loc["score", "model"]) == ["b", "a"]

@@ -15,9 +15,10 @@ pytestmark = pytest.mark.slow
 DEMO = Path(rbridge_metrics.__file__).with_name("_demo")
 
 
-def test_the_r_script_makes_the_shipped_files(tmp_path):
+def test_the_r_scripts_make_the_shipped_files(tmp_path):
     command, environment = _r.rscript()
-    subprocess.run([*command, DEMO / "make_predictions.R", tmp_path], env=environment, check=True)
+    for script in DEMO.glob("make_*.R"):
+        subprocess.run([*command, script, tmp_path], env=environment, check=True)
     names = {file.name for file in DEMO.glob("*.csv")} - {"pima_glm_python.csv"}
     assert {file.name for file in tmp_path.iterdir()} == names
     for name in names:
