@@ -194,6 +194,7 @@ class Bootstrap:
 
     def _replicate(self, pool: Pool, wanted: list[tuple[str, Measure]]) -> None:
         rows = {name: pool.models[name][0].rows(name) for name, _ in wanted}
+        whole = pool.design.expected.sum()
 
         def statistics(batch: slice) -> list[Floats]:
             drawn, added = pool.draw(batch)
@@ -202,6 +203,7 @@ class Bootstrap:
                 weights = np.concatenate([observed, added[name]], axis=1)
                 if batch.start == 0:
                     weights = np.concatenate([pool.expected(name), weights])
+                weights *= (whole / total(weights))[:, None]  # or a sum would vary with the count
                 summaries[name] = Summaries(rows[name], weights)
             return [self._statistic(pool, name, each, summaries[name]) for name, each in wanted]
 

@@ -49,6 +49,7 @@ replicated <- function(codes, draws, added, unit, weights, estimates) {
   expressions <- lapply(codes, str2lang)
   sapply(seq_len(nrow(draws)), function(line) {
     w <- c(draws[line, unit] * weights, added[line, ])
+    w <- w * sum(draws[1, unit] * weights) / sum(w)
     columns$shared[c("counts", "is_drawn")] <<- list(w, w > 0)
     use_rows(rows_of(1, list(is_drawn = TRUE)))
     value <- function(code, estimate) as.numeric(eval(code, list(estimate = estimate), environment(use_rows)))

@@ -177,3 +177,9 @@ def test_few_subjects_are_compared_as_a_t_test_of_their_means_would():
     low, high = ev.comparisons.loc[0, ["low", "high"]] - ev.comparisons.loc[0, "difference"]
     assert 2 * min(-low, high) == approx(width(expected), rel=0.1)
     assert 2 * max(-low, high) < 1.2 * width(expected)
+
+
+@pytest.mark.parametrize("design", [{}, {"weights": "w"}])
+def test_the_interval_of_a_sum_is_that_of_the_mean_times_the_rows(design):
+    ev = rm.evaluate(rows(50), truth="amount", predicted="fit", **design)
+    assert ev.interval("sse") == approx(50 * np.array(ev.interval("mse")))
