@@ -1,6 +1,7 @@
 """How often 95% intervals of the survival task hold the truth, in simulation.
 
-Prints the table of docs/survival.md: `python -m benchmarks.survival_coverage [SAMPLES]`.
+Prints the table of docs/survival.md:
+`python -m benchmarks.survival_coverage [SAMPLES [MEASURE ...]]`.
 """
 
 import sys
@@ -50,7 +51,8 @@ def draw(setting: Setting, n: int, censoring_rate: float, seed: int) -> dict[str
 
 def figures(setting: Setting, rows: dict[str, Any], names: list[str], bootstrap: int) -> Any:
     more = {"levels": [0, 1, 2], "positive": 1, "horizon": 1, "threshold": setting.threshold}
-    return rm.evaluate(**rows, **more, measures=names, bootstrap=bootstrap).metrics
+    ev = rm.evaluate(**rows, **more, measures=names, bootstrap=bootstrap)
+    return ev.metrics.set_index("measure")
 
 
 def censoring_rate(setting: Setting) -> float:
@@ -61,17 +63,16 @@ def censoring_rate(setting: Setting) -> float:
     return optimize.brentq(excess, 0.01, 10, xtol=1e-3)
 
 
-def coverage(setting: Setting, samples: int) -> pd.Series:
+def coverage(setting: Setting, samples: int, wanted: list[str]) -> pd.Series:
     """The truth is that of a population without censoring, but Harrell's C depends on it."""
     rate = censoring_rate(setting)
     truth = figures(setting, draw(setting, POPULATION, 1e-9, 0), MEASURES, 0)["estimate"].copy()
-    censored = figures(setting, draw(setting, POPULATION, rate, 0), ["c_index"], 0)
-    truth[MEASURES.index("c_index")] = censored["estimate"].item()
+    truth.update(figures(setting, draw(setting, POPULATION, rate, 0), ["c_index"], 0)["estimate"])
     covered, sizes = [], []
     for seed in range(1, samples + 1):
         rows = draw(setting, setting.rows, rate, seed)
-        found = figures(setting, rows, MEASURES, REPLICATES)
-        covered.append((found["low"] <= truth) & (truth <= found["high"]))
+        found = figures(setting, rows, wanted, REPLICATES).loc[wanted]
+        covered.append(truth[wanted].between(found["low"], found["high"]))
         beyond = rows["time"] > 1
         sizes.append([np.sum(~beyond & (rows["truth"] == 1)), beyond.sum()])
     events, at_risk = np.mean(sizes, axis=0)
@@ -80,14 +81,15 @@ def coverage(setting: Setting, samples: int) -> pd.Series:
         "events": round(events),
         "censored": f"{setting.censored:.0%}",
         "at risk": round(at_risk),
-        "true AUC": f"{truth[MEASURES.index('auc')]:.2f}",
+        "true AUC": f"{truth['auc']:.2f}",
     }
     shares = (f"{100 * share:.1f}" for share in np.mean(covered, axis=0))
-    return pd.Series(about | {f"`{name}`": x for name, x in zip(MEASURES, shares, strict=True)})
+    return pd.Series(about | {f"`{name}`": x for name, x in zip(wanted, shares, strict=True)})
 
 
-def main(samples: int = 600) -> None:
-    table = pd.concat([coverage(setting, samples) for setting in SETTINGS], axis=1)
+def main(samples: str = "300", *names: str) -> None:
+    wanted = list(names) or MEASURES
+    table = pd.concat([coverage(setting, int(samples), wanted) for setting in SETTINGS], axis=1)
     for place, (name, row) in enumerate(table.iterrows()):
         print(f"| {name} | {' | '.join(map(str, row))} |")
         if not place:
@@ -95,4 +97,4 @@ def main(samples: int = 600) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

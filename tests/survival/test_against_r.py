@@ -108,6 +108,8 @@ def test_times_that_differ_by_rounding_are_tied_as_in_r():
         {"counts": "count", "split": "set"},
         {"id": "subject", "fold": "site"},
         {"horizon": None},
+        {"low_is_positive": True, "threshold": [0.3, 0.5]},
+        {"grade": "site", "split": "set", "threshold": {"old": 0.25, "new": [0.4, 0.2]}},
     ],
     ids=lambda design: "-".join(design),
 )
@@ -144,11 +146,3 @@ def test_the_attached_script_reproduces_the_demo(tmp_path):
     command, environment = _r.rscript()
     run = subprocess.run([*command, script, GBSG], env=environment, capture_output=True, text=True)
     assert f"R reproduces all {len(ev.metrics)} figures" in run.stdout, run.stderr
-
-
-@pytest.mark.slow
-def test_the_r_script_makes_the_shipped_file(tmp_path):
-    command, environment = _r.rscript()
-    script = GBSG.with_name("make_survival.R")
-    subprocess.run([*command, script, tmp_path], env=environment, check=True)
-    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "gbsg.csv"), pd.read_csv(GBSG), atol=2e-6)

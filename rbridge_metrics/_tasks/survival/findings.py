@@ -79,7 +79,7 @@ def facts(of: Summaries) -> Iterator[tuple[str, str]]:
         f"{fates.censored:,.0f} {'was' if fates.censored == 1 else 'were'} censored",
     ]
     if "horizon" in of.rows.model:
-        ends.append(f"{fates.at_risk:,.0f} remained at risk")
+        ends.append(f"{fates.at_risk:,.0f} were at risk beyond it")
         yield "Horizon", f"{_length(horizon_of(of.rows))}. By then {in_words(ends)}."
     else:
         yield "Outcomes", in_words(ends)

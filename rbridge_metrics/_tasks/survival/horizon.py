@@ -117,7 +117,7 @@ oe_ratio = _lifted(
 )
 calibration_intercept = _lifted("calibration_intercept", RISKS)
 calibration_slope = _lifted("calibration_slope", RISKS)
-ici, e50, e90, emax = (_lifted(name, RISKS) for name in ("ici", "e50", "e90", "emax"))
+ici = _lifted("ici", RISKS)
 net_benefit = _lifted("net_benefit", RISKS)
 sensitivity, specificity, precision, npv = map(_share, shares.AT_A_THRESHOLD)
 f1 = _lifted("f1", CLASSES, event_counts)
