@@ -9,6 +9,7 @@ from rbridge_metrics._report.forest import Forest, Line
 from rbridge_metrics._results import overview
 
 _MARKS, _LAST_MARK = "†‡§", "¶"
+_TOLD = "This interval is in doubt: see the findings."
 
 
 class Heading(NamedTuple):
@@ -33,20 +34,21 @@ class GridRow(NamedTuple):
 
 
 class Marks:
-    """A footnote for each of the first cautions among some entries, and one for all the others."""
+    """Footnotes for the first few cautions among some entries, unless the findings tell them."""
 
-    def __init__(self, entries: Iterable[Entry]) -> None:
-        cautions = distinct(entries, "caution")
-        self._marks = dict(zip(cautions, _MARKS, strict=False))
-        self.notes = [f"{mark} {caution}" for caution, mark in self._marks.items()]
-        if len(cautions) > len(_MARKS):
+    def __init__(self, entries: Iterable[Entry], findings: str = "") -> None:
+        texts = {c: _TOLD if c in findings else c for c in distinct(entries, "caution")}
+        marks = dict(zip(dict.fromkeys(texts.values()), _MARKS, strict=False))
+        self._marks = {caution: marks.get(text, _LAST_MARK) for caution, text in texts.items()}
+        self.notes = [f"{mark} {text}" for text, mark in marks.items()]
+        if _LAST_MARK in self._marks.values():
             self.notes.append(f"{_LAST_MARK} This interval is unreliable too. The JSON says why.")
 
     def on(self, entry: Entry) -> Entry:
         if entry.caution is None:
             return entry
         end = "aside" if entry.aside else "text"
-        marked: Any = {end: getattr(entry, end) + self._marks.get(entry.caution, _LAST_MARK)}
+        marked: Any = {end: getattr(entry, end) + self._marks[entry.caution]}
         return entry._replace(**marked)
 
 
@@ -58,6 +60,7 @@ class Grid:
         self._rows: list[GridRow] = []
         self.look = look
         self.remarks: list[str] = []
+        self.findings = ""  # those on the same page
 
     def add(self, *entries: Entry | str, look: str = "") -> None:
         row = [Entry(each) if isinstance(each, str) else each for each in entries]
@@ -76,7 +79,7 @@ class Grid:
         return [at for at in places if any(row.entries[at] != Entry() for row in self._rows)]
 
     def _marks(self) -> Marks:
-        return Marks(entry for row in self._rows for entry in row.entries)
+        return Marks((entry for row in self._rows for entry in row.entries), self.findings)
 
     @property
     def headings(self) -> list[Heading]:

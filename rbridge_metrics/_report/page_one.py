@@ -83,7 +83,8 @@ class _Filling:
     """Takes the parts in order of importance, while there is room."""
 
     def __init__(self, view: Selection) -> None:
-        self.view, self.page, document = view, PageOne(), view.evaluation._document
+        self.view, self.page = view, PageOne(more_findings=_messages(view))
+        document = view.evaluation._document
         title = document.title or f"{view.setup.title} of {view.outcome}"
         header = 43 + _text(title, 19, _WIDTH - 130 * bool(document.logo)) * 0.83
         self.room = _PAGE[document.paper] - _SPARE - header
@@ -128,10 +129,11 @@ class _Filling:
                 page.table.remarks.append(best)
         else:
             entries = [of_figure(row) for row in view.headlines]
-            marks = Marks(entries)
+            marks = Marks(entries, " ".join(page.more_findings))
             pairs = zip(view.headlines, map(marks.on, entries), strict=True)
             page.tiles = [Tile(row.title, entry, _meaning(row)) for row, entry in pairs]
             page.captions = marks.notes
+        page.table.findings = " ".join(page.more_findings)
         if page.tiles:
             width = _WIDTH / len(page.tiles) - 22
             self.room -= 42 + max(_text(each.title, 9, width - 12) for each in page.tiles)
@@ -210,7 +212,6 @@ def page_one(view: Selection) -> PageOne:
     filling.verdicts()
     filling.facts()
     filling.headlines()
-    filling.page.more_findings = _messages(view)
     filling.room -= _HEADING if filling.page.more_findings else 18
     filling.findings(_FIRST_FINDINGS)
     filling.pictures()

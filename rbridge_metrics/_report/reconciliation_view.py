@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from rbridge_metrics._drawing import GUIDE, Series
+from rbridge_metrics._drawing import GUIDE, Series, key_lines
 from rbridge_metrics._report.pictures import Picture, to_svg
 from rbridge_metrics._results.reconciliation import Reconciliation, ReconciliationSetup
 from rbridge_metrics._results.tables import records
@@ -12,11 +12,18 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+_THRESHOLD: dict[str, Any] = GUIDE | {"linestyle": "dotted", "linewidth": 1}
+
+
 def _scatter(ax: "Axes", result: Reconciliation, column: str, label: str) -> None:
     if len(points := result._points):
         ax.plot(points["a"], points[column], **Series("", 0).dots)
     if result._setup.threshold is not None:
-        ax.axvline(result._setup.threshold, **GUIDE)
+        key_lines(
+            ax,
+            "lower left" if column == "difference" else "upper left",
+            {"Threshold": ax.axvline(result._setup.threshold, **_THRESHOLD)},
+        )
     ax.set(xlabel="A", ylabel=label)
 
 

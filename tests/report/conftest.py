@@ -1,5 +1,6 @@
 """Reports that several tests read. Rendering is slow, so each is made once."""
 
+import gc
 from functools import cache
 
 import pandas as pd
@@ -10,6 +11,15 @@ from tests.report.reading import Report
 from tests.samples import DEMO, TASKS, rows
 
 _EXTRA = {"regression": {"split": "set"}, "binary": {"score": ["$x^2$", "q"]}}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def fewer_collections():
+    """As on the command line. Laying out a page makes many objects, and little garbage."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    yield
+    gc.set_threshold(*usual)
 
 
 @pytest.fixture(scope="session")

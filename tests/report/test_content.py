@@ -145,8 +145,8 @@ def crowded(case):
         "100 classes",
         "1000 classes",
         "4 long labels",
-        "long model names",
-        "12 models, 50 groups",
+        pytest.param("long model names", marks=pytest.mark.slow),
+        pytest.param("12 models, 50 groups", marks=pytest.mark.slow),
     ],
 )
 def test_crowded_input_is_summarised_and_never_clipped(case, tmp_path):

@@ -69,9 +69,13 @@ def test_each_doubtful_interval_points_to_its_own_caution(tmp_path):
     truth = np.arange(1.5, 61)
     models = {"a": truth + np.r_[90, np.ones(59)], "b": truth + np.r_[9, np.ones(59)]}
     ev = rm.evaluate(truth=truth, predicted=models, measures=["rmse"], bootstrap=20)
-    summary = html_of(ev, tmp_path).find(id="summary")
-    for row, caution in zip(table(summary, "Model"), ev.metrics["caution"], strict=True):
-        assert f"{row['RMSE'][-1]} {caution}" in summary.text
+    html = html_of(ev, tmp_path)
+    summary, figures = html.find(id="summary"), html.find(id="figures")
+    assert [row["RMSE"][-1] for row in table(summary, "Model")] == ["†", "†"]
+    assert "† This interval is in doubt: see the findings." in summary.text
+    for cell, caution in zip(figures.select("td.interval"), ev.metrics["caution"], strict=True):
+        assert caution in summary.text
+        assert f"{cell.text[-1]} {caution}" in figures.text
 
 
 def test_a_scorecards_threshold_is_said_the_right_way_round(tmp_path):

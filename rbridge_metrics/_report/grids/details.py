@@ -13,6 +13,10 @@ _RULES = {"youden": "Youden's index", "f1": "Highest F1", "cost": "Lowest cost"}
 _NO_FIGURES = ("model", "rule", "threshold", "called_positive", "note")
 
 
+def _of(view: Selection, model: str, title: str) -> str:
+    return f"{title} ({model})" if view.named(model) else title
+
+
 def at_thresholds(view: Selection) -> Grid:
     """At the thresholds that were chosen."""
     rows = [row for row in view.rows("at_thresholds") if row.model in view.listed_models]
@@ -30,7 +34,7 @@ def at_thresholds(view: Selection) -> Grid:
 def tuned_thresholds(view: Selection, model: str) -> Grid:
     """The best by each rule and, for an only model, those that call a share of the rows."""
     names = [name for name in view.table("thresholds").columns if name not in _NO_FIGURES]
-    title = f"Tuned for ({model})" if view.named(model) else "Tuned for"
+    title = _of(view, model, "Tuned for")
     note = Heading("Note", "text wrap")
     grid = Grid(title, "Threshold", *map(view.title, names), note, look="compact")
 
@@ -67,7 +71,7 @@ def _at_most(grid: Grid) -> Grid:
 def grades(view: Selection, model: str) -> Grid:
     title = view.setup.columns.get("grade") or "Band of the score"
     grid = Grid(
-        f"{title} ({model})" if view.named(model) else title,
+        _of(view, model, title),
         *("Rows", "Events", "Predicted", *_observed(view), "p"),
         look="compact bands",
     )
@@ -91,7 +95,7 @@ def grades_by_split(view: Selection, model: str) -> Grid:
             ("*" if is_off else "") + number(row.observed), counts, "marked" if is_off else ""
         )
         found.setdefault(row.grade, {})[row.split] = entry
-    grid = Grid(view.named(model) or "Observed rate", *splits, look="compact rates")
+    grid = Grid(_of(view, model, "Observed rate"), *splits, look="compact rates")
     if any(entry.look for entries in found.values() for entry in entries.values()):
         grid.remarks.append("* The rate differs clearly from the predicted one.")
     for grade, entries in found.items():
@@ -101,7 +105,7 @@ def grades_by_split(view: Selection, model: str) -> Grid:
 
 def tenths(view: Selection, model: str) -> Grid:
     grid = Grid(
-        "Tenth of the prediction",
+        _of(view, model, "Tenth of the prediction"),
         "Rows",
         "Weight",
         "Predicted",
@@ -116,7 +120,7 @@ def tenths(view: Selection, model: str) -> Grid:
 
 def largest_errors(view: Selection, model: str) -> Grid:
     by = view.setup.columns.get("id")
-    title = "Largest errors" + (f", by {by}" if by else "")
+    title = _of(view, model, "Largest errors" + (f", by {by}" if by else ""))
     grid = Grid(title, "Observed", "Predicted", "Error", look="even compact")
     for row in view.rows("largest_errors", model)[: 5 if view.named(model) else 10]:
         grid.add(row.row, *map(digits.figure, (row.truth, row.predicted, row.error)))
