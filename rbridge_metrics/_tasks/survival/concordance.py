@@ -91,7 +91,7 @@ def c_index(pairs: Pairs) -> Floats:
     title="Uno's C",
     formula="Harrell's C with each pair weighted by 1 / G², where G is the chance of being "
     "uncensored just before its event",
-    meaning="What Harrell's C would be without censoring, on which that depends.",
+    meaning="What Harrell's C would be if no row were censored.",
     **_as_in_survival(inflated_pairs, "n/G2"),
 )
 def c_index_uno(pairs: Pairs) -> Floats:
