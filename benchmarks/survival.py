@@ -1,9 +1,6 @@
 """The cases of the survival task, as in `cases`."""
 
-import subprocess
-import sys
 from collections.abc import Iterator
-from os import environ
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +9,12 @@ from numpy.testing import assert_allclose
 
 import rbridge_metrics as rm
 from benchmarks.cases import Line, only, power, size
-from benchmarks.measuring import Measured, call, in_r
+from benchmarks.measuring import call, in_r
 
 _CONCORDANCE = (
     "with(survival::concordance(survival::Surv(time, truth) ~ score, reverse = TRUE), "
     "concordance + c(0, qnorm(0.975) * sqrt(var)))"
 )
-_LIFELINES = """
-import sys, time, numpy
-from lifelines.utils import concordance_index
-rows, start = dict(numpy.load(sys.argv[1])), time.perf_counter()
-print(concordance_index(rows["time"], -rows["score"], rows["truth"]), time.perf_counter() - start)
-"""
 
 
 def followed(n: int) -> dict[str, Any]:
@@ -34,14 +25,9 @@ def followed(n: int) -> dict[str, Any]:
     return {"truth": ends.argmin(axis=0), "time": ends.min(axis=0), "score": -np.expm1(-rate)}
 
 
-def _lifelines(python: str, rows: dict[str, Any], folder: Path) -> Measured:
-    np.savez(path := folder / "followed.npz", **rows)
-    answer, seconds = subprocess.check_output([python, "-c", _LIFELINES, path]).split()
-    return Measured(float(seconds), None, float(answer))
+def concordance(_: Path) -> Iterator[Line]:
+    from lifelines.utils import concordance_index  # only `make bench` installs it
 
-
-def concordance(folder: Path) -> Iterator[Line]:
-    """lifelines needs an older pandas, so LIFELINES_PYTHON names a Python that has it."""
     for n in (200_000, 10**6):
         rows, work = followed(n), f"Harrell's C with its interval, {power(n)}"
         ours = only(rows, ["c_index"], intervals={"c_index": "wald"})
@@ -49,12 +35,9 @@ def concordance(folder: Path) -> Iterator[Line]:
         theirs = in_r(_CONCORDANCE, **{name: 1.0 * values for name, values in rows.items()})
         assert_allclose(found, theirs.answer, rtol=1e-9)
         yield Line(work, ours, "survival::concordance", theirs, input_bytes=size(rows))
-        if python := environ.get("LIFELINES_PYTHON"):
-            theirs = _lifelines(python, rows, folder)
-            assert_allclose(found[0], theirs.answer, rtol=1e-6)  # it keeps near ties apart
-            yield Line(work, ours, "lifelines, estimate alone", theirs, input_bytes=size(rows))
-        else:
-            print("Set LIFELINES_PYTHON to compare with lifelines too.", file=sys.stderr)
+        theirs = call(lambda r=rows: concordance_index(r["time"], -r["score"], r["truth"]))
+        assert_allclose(found[0], theirs.answer, rtol=1e-6)  # it keeps near ties apart
+        yield Line(work, ours, "lifelines, estimate alone", theirs, input_bytes=size(rows))
 
 
 def survival_growth(_: Path) -> Iterator[Line]:

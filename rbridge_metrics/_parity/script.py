@@ -1,4 +1,4 @@
-"""A base R script with which a reviewer recomputes the main figures from the input file."""
+"""An R script with which a reviewer recomputes the main figures from the input file."""
 
 import re
 import unicodedata
@@ -37,7 +37,7 @@ _READERS = {
 }
 _PLAIN_CSV = {"format": "text", "delimiter": ",", "decimal": ".", "skip": 0, "plain": True}
 _BEGINNING = """\
-# Recomputes the report's main figures in base R, and fails if any differs.
+# Recomputes the report's main figures in R, and fails if any differs.
 # Run: Rscript recompute.R [FILE]
 
 path <- c(commandArgs(trailingOnly = TRUE), {path})[1]

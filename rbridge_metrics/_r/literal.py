@@ -3,8 +3,6 @@
 import re
 from typing import Any
 
-import numpy as np
-
 
 def literal(value: Any) -> str:
     """An R literal in ASCII, so that users' text stays text in every locale."""
@@ -15,4 +13,5 @@ def literal(value: Any) -> str:
         return f'"{safe}"'
     if isinstance(value, list | tuple):
         return f"c({', '.join(map(literal, value))})"
-    return "NA" if np.isnan(value) else repr(value if isinstance(value, int) else float(value))
+    number = repr(value if isinstance(value, int) else float(value))
+    return number.replace("nan", "NA").replace("inf", "Inf")
