@@ -55,7 +55,9 @@ def of_evaluation(evaluation: "Evaluation") -> str:
     if parity is not None:
         words, grounds = parity._verdict
         lights.append(lit("green" if parity.ok else "red", f"{words}.", grounds))
-    figures = overview.overview(evaluation._figures, setup)
+    headlines = setup.shown.get("headlines", ())
+    ordered = sorted(evaluation._figures, key=lambda row: row.measure not in headlines)
+    figures = overview.overview(ordered, setup)
     return framed(
         f"<p><strong>{escape(overview.headline(evaluation._figures, setup))}</strong></p>",
         *lights,
