@@ -12,7 +12,7 @@ from rbridge_metrics._errors import quoted
 from rbridge_metrics._intervals import independent
 from rbridge_metrics._results.across import compared_across, groups_compared
 from rbridge_metrics._results.evaluation import Evaluation
-from rbridge_metrics._results.setup import Finding, Setup
+from rbridge_metrics._results.setup import Finding, Setup, about_model
 
 _MISCALIBRATED = 0.2  # the least gap worth saying between two groups' ratios or slopes
 
@@ -41,32 +41,61 @@ def group_tests(figures: list[Figure], setup: Setup, task: Task) -> Iterator[dic
 
 def about_groups(evaluation: Evaluation) -> Iterator[Finding]:
     """One sentence for each model, column and kind, on the measure that shows it best."""
-    setup, tests = evaluation._setup, evaluation._details.get("group_tests", [])
+    setup, tests, said = evaluation._setup, _significant(evaluation, "group_tests"), set()
+    compared = groups_compared(evaluation._figures, setup) if tests else {}
+    for test in tests:
+        model, by = test["model"], test["by"]
+        rows = sorted(compared[model, by, test["measure"]], key=lambda row: row.estimate)
+        better = rows[0].about.better
+        worst, best = (rows[-1], rows[0]) if better == "lower" else (rows[0], rows[-1])
+        code = "subgroup_served_worse" if better else "subgroup_miscalibrated"
+        if _are_far_apart(worst, best) and (code, model, by) not in said:
+            said.add((code, model, by))
+            evidence = _evidence(worst, best, "group", test)
+            message = (
+                f"The model serves {quoted(worst.group)} clearly worse {evidence}. Judge whether "
+                "it is fit for that group."
+                if better
+                else f"Calibration differs by {quoted(by)} {evidence}, which the figures for all "
+                "rows hide. Recalibrate within groups."
+            )
+            yield about_model(code, message, model, setup)
+
+
+def about_later_splits(evaluation: Evaluation) -> Iterator[Finding]:
+    """The other findings are about the leading split, so these cover the rest."""
+    setup, tests, said = evaluation._setup, _significant(evaluation, "split_differences"), set()
+    totals = where(compared_across(evaluation._figures, setup), group=None) if tests else []
+    for test in (each for each in tests if each["split"] != setup.test_split):
+        model, split = test["model"], test["split"]
+        own = where(totals, model=model, measure=test["measure"])
+        later, first = (where(own, split=each)[0] for each in (split, setup.training_split))
+        better = later.about.better
+        is_a_gain = better is not None and (test["difference"] > 0) == (better == "higher")
+        if _are_far_apart(later, first) and not is_a_gain and (model, split) not in said:
+            said.add((model, split))
+            change = "The model does clearly worse" if better else "Calibration has changed"
+            message = (
+                f"{change} in {quoted(split)} {_evidence(later, first, 'split', test)}. Find out "
+                "how those rows differ before relying on it there."
+            )
+            yield about_model("split_differs", message, model, setup)
+
+
+def _significant(evaluation: Evaluation, table: str) -> list[dict[str, Any]]:
+    """The surest first. One model's tests share the chance of a false alarm."""
+    setup = evaluation._setup
     judged = {setup.lead_measure, *setup.shown.get("groups", ())}
-    tests = [test for test in tests if test["measure"] in judged]
-    # One model's tests share the chance of a false alarm.
+    tests = [test for test in evaluation._details.get(table, ()) if test["measure"] in judged]
     chance = (1 - setup.conf_level) * len(setup.models) / max(len(tests), 1)
-    compared, said = groups_compared(evaluation._figures, setup) if tests else {}, set()
-    for test in sorted(tests, key=lambda test: test["p_value"]):
-        model, by, name = test["model"], test["by"], test["measure"]
-        rows = sorted(compared[model, by, name], key=lambda row: row.estimate)
-        about, (least, most) = rows[0].about, (rows[0], rows[-1])
-        code = "subgroup_served_worse" if about.better else "subgroup_miscalibrated"
-        size = max(abs(least.estimate), abs(most.estimate))
-        is_large = most.estimate - least.estimate > size * (
-            WORTH_SAYING if about.better else _MISCALIBRATED
-        )
-        if not (is_large and test["p_value"] < chance) or (code, model, by) in said:
-            continue
-        said.add((code, model, by))
-        worst, best = (most, least) if about.better == "lower" else (least, most)
-        both = " against ".join(f"{figure(r.estimate)} in {quoted(r.group)}" for r in (worst, best))
-        evidence = f"({about.title} {both}, {p_clause(test['p_value'])})"
-        message = (
-            f"The model serves {quoted(worst.group)} clearly worse {evidence}. Judge whether it "
-            "is fit for that group."
-            if about.better
-            else f"Calibration differs by {quoted(by)} {evidence}, which the figures for all rows "
-            "hide. Recalibrate within groups."
-        )
-        yield Finding(code, f"{quoted(model)}: " * (len(setup.models) > 1) + message, model)
+    return sorted((t for t in tests if t["p_value"] < chance), key=lambda test: test["p_value"])
+
+
+def _are_far_apart(one: Figure, other: Figure) -> bool:
+    share = WORTH_SAYING if one.about.better else _MISCALIBRATED
+    return abs(one.estimate - other.estimate) > share * max(abs(one.estimate), abs(other.estimate))
+
+
+def _evidence(one: Figure, other: Figure, key: str, test: dict[str, Any]) -> str:
+    both = (f"{figure(row.estimate)} in {quoted(getattr(row, key))}" for row in (one, other))
+    return f"({one.about.title} {' against '.join(both)}, {p_clause(test['p_value'])})"

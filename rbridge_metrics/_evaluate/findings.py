@@ -9,12 +9,12 @@ from rbridge_metrics._core.figures import Figure, distinct, where
 from rbridge_metrics._data.sample import Dataset, Note
 from rbridge_metrics._data.task import Task
 from rbridge_metrics._errors import listed, option, quoted, some_of
-from rbridge_metrics._evaluate.across import about_groups
+from rbridge_metrics._evaluate.across import about_groups, about_later_splits
 from rbridge_metrics._evaluate.sizes import Size, size_cautions
 from rbridge_metrics._intervals.closed_forms import has_no_width
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.overview import all_rows, main_figures
-from rbridge_metrics._results.setup import Finding, Setup
+from rbridge_metrics._results.setup import Finding, Setup, about_model
 
 # Findings that the figures may not be what they seem come first, and notes on the reading last.
 _FIRST = (
@@ -59,8 +59,7 @@ class Evidence:
                 ),
                 *self._about_folds(where(main, fold=None, group=None, model=model), setup),
             ]
-            name = f"{quoted(model)}: " if len(setup.models) > 1 else ""
-            found += [Finding(code, name + message, model) for code, message in cautions]
+            found += [about_model(*caution, model, setup) for caution in cautions]
         about_rows = [
             *size_cautions(self.sizes, self.task),
             *self._about_design(main, setup),
@@ -68,7 +67,9 @@ class Evidence:
         # At a threshold that nobody chose, the accuracy is not shown, so it misleads nobody.
         said = {finding.code for finding in found} | ({"rare_class"} if unchosen else set())
         found += [Finding(*note) for note in dict.fromkeys(about_rows) if note[0] not in said]
-        return sorted([*found, *about_groups(evaluation)], key=_rank)
+        return sorted(
+            [*found, *about_later_splits(evaluation), *about_groups(evaluation)], key=_rank
+        )
 
     def _about_folds(self, main: list[Figure], setup: Setup) -> Iterator[Note]:
         names = filter(None, [setup.lead_measure, *setup.shown.get("folds", ())])

@@ -4,7 +4,7 @@ import base64
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -115,20 +115,29 @@ class Rendering:
             raise InputError(f"A template in {place} is faulty: {error}") from None
 
     def _environment(self) -> jinja2.Environment:
-        loaders: list[jinja2.BaseLoader] = [jinja2.FileSystemLoader(TEMPLATES)]
-        if self.templates is not None:
-            own, names = jinja2.FileSystemLoader(self.templates), loaders[0].list_templates()
-            if not set(own.list_templates()) & set(names):
-                raise InputError(
-                    f"{option('templates', str(self.templates))} holds no file that replaces a "
-                    f"template. They are {listed(names, most=40)}."
-                )
-            loaders.insert(0, own)
-        environment = jinja2.Environment(
-            loader=jinja2.ChoiceLoader(loaders),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            lstrip_blocks=True,
-        )
-        environment.filters |= filters.FILTERS
-        return environment
+        if self.templates is None:
+            return _built_in()
+        own, ours = jinja2.FileSystemLoader(self.templates), jinja2.FileSystemLoader(TEMPLATES)
+        if not set(own.list_templates()) & set(names := ours.list_templates()):
+            raise InputError(
+                f"{option('templates', str(self.templates))} holds no file that replaces a "
+                f"template. They are {listed(names, most=40)}."
+            )
+        return _with_loaders([own, ours])
+
+
+@cache
+def _built_in() -> jinja2.Environment:
+    """It keeps the templates compiled. A user's folder may change, so that is read each time."""
+    return _with_loaders([jinja2.FileSystemLoader(TEMPLATES)])
+
+
+def _with_loaders(loaders: list[jinja2.BaseLoader]) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.ChoiceLoader(loaders),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        lstrip_blocks=True,
+    )
+    environment.filters |= filters.FILTERS
+    return environment

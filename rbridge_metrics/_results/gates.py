@@ -13,7 +13,7 @@ from rbridge_metrics._errors import InputError, in_words, option, quoted, sugges
 from rbridge_metrics._intervals.closed_forms import has_no_width
 from rbridge_metrics._results.evaluation import Evaluation, Place
 from rbridge_metrics._results.lookup import choose, computed, look_up
-from rbridge_metrics._results.setup import Comparison, Finding, Gate
+from rbridge_metrics._results.setup import Comparison, Finding, Gate, about_model
 from rbridge_metrics._tasks import find
 
 _OPERATORS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
@@ -115,8 +115,7 @@ def _elsewhere(evaluation: Evaluation, each: Requirement, gate: Gate) -> Iterato
             f"{each.text} is met in {quoted(gate.split)}, where it was judged, but would fail in "
             f"{in_words(failed)}. To judge every split, write {everywhere}."
         )
-        name = f"{quoted(gate.model)}: " if len(setup.models) > 1 else ""
-        yield Finding("gate_fails_elsewhere", name + message, gate.model)
+        yield about_model("gate_fails_elsewhere", message, gate.model, setup)
 
 
 def _at_each(parts: re.Match[str]) -> str:

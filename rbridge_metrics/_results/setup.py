@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from rbridge_metrics._core.measure import About
+from rbridge_metrics._errors import quoted
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,11 @@ class Finding:
 
     def __str__(self) -> str:
         return self.message
+
+
+def about_model(code: str, message: str, model: str, setup: Setup) -> Finding:
+    """Among several models, it begins with the name of its own."""
+    return Finding(code, f"{quoted(model)}: " * (len(setup.models) > 1) + message, model)
 
 
 @dataclass(frozen=True)
