@@ -8,6 +8,7 @@ from contextlib import suppress
 # What our formulas and figures use, for an encoding that lacks it. A minus must stay a minus.
 _PLAIN = {"−": "-", "×": "*", "²": "^2", "Σ": "sum", "√": "sqrt", "∫": "integral", "∞": "Inf"}
 _PLAIN |= {"≥": ">=", "≤": "<=", "±": "+/-", "…": "...", "’": "'", "“": '"', "”": '"'}
+_PLAIN |= {"χ": "chi"}
 
 
 def _spelled_plainly(error: UnicodeError) -> tuple[str, int]:

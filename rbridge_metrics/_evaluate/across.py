@@ -1,17 +1,19 @@
 """How the figures differ across splits and across groups."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from rbridge_metrics._core.digits import WORTH_SAYING, figure, p_clause
+from rbridge_metrics._core.digits import WORTH_SAYING, p_clause
 from rbridge_metrics._core.figures import Figure, where
 from rbridge_metrics._data.task import Task
-from rbridge_metrics._errors import quoted
+from rbridge_metrics._errors import in_words, mid_sentence, quoted
 from rbridge_metrics._intervals import independent
 from rbridge_metrics._results.across import compared_across, groups_compared
 from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._results.overview import estimate
 from rbridge_metrics._results.setup import Finding, Setup, about_model
 
 _MISCALIBRATED = 0.2  # the least gap worth saying between two groups' ratios or slopes
@@ -51,7 +53,7 @@ def about_groups(evaluation: Evaluation) -> Iterator[Finding]:
         code = "subgroup_served_worse" if better else "subgroup_miscalibrated"
         if _are_far_apart(worst, best) and (code, model, by) not in said:
             said.add((code, model, by))
-            evidence = _evidence(worst, best, "group", test)
+            evidence = _evidence(worst, best, test)
             message = (
                 f"The model serves {quoted(worst.group)} clearly worse {evidence}. Judge whether "
                 "it is fit for that group."
@@ -63,23 +65,22 @@ def about_groups(evaluation: Evaluation) -> Iterator[Finding]:
 
 
 def about_later_splits(evaluation: Evaluation) -> Iterator[Finding]:
-    """The other findings are about the leading split, so these cover the rest."""
-    setup, tests, said = evaluation._setup, _significant(evaluation, "split_differences"), set()
+    """The other findings are about the leading split, so one for each model covers the rest."""
+    setup, tests = evaluation._setup, _significant(evaluation, "split_differences")
     totals = where(compared_across(evaluation._figures, setup), group=None) if tests else []
+    changes: dict[str, dict[str, str]] = defaultdict(dict)
     for test in (each for each in tests if each["split"] != setup.test_split):
-        model, split = test["model"], test["split"]
-        own = where(totals, model=model, measure=test["measure"])
-        later, first = (where(own, split=each)[0] for each in (split, setup.training_split))
+        own = where(totals, model=test["model"], measure=test["measure"])
+        later, first = (where(own, split=s)[0] for s in (test["split"], setup.training_split))
         better = later.about.better
         is_a_gain = better is not None and (test["difference"] > 0) == (better == "higher")
-        if _are_far_apart(later, first) and not is_a_gain and (model, split) not in said:
-            said.add((model, split))
-            change = "The model does clearly worse" if better else "Calibration has changed"
-            message = (
-                f"{change} in {quoted(split)} {_evidence(later, first, 'split', test)}. Find out "
-                "how those rows differ before relying on it there."
-            )
-            yield about_model("split_differs", message, model, setup)
+        if _are_far_apart(later, first) and not is_a_gain:
+            both = f"{mid_sentence(later.about.title)} {estimate(later)} against {estimate(first)}"
+            changes[later.model].setdefault(test["split"], f"{quoted(later.split)} ({both})")
+    for model, by_split in changes.items():
+        named = [*by_split.values()][:3] + [f"{len(by_split) - 3} more"] * (len(by_split) > 3)
+        message = f"Performance has changed in {in_words(named)}. Find out why."
+        yield about_model("split_differs", message, model, setup)
 
 
 def _significant(evaluation: Evaluation, table: str) -> list[dict[str, Any]]:
@@ -96,6 +97,8 @@ def _are_far_apart(one: Figure, other: Figure) -> bool:
     return abs(one.estimate - other.estimate) > share * max(abs(one.estimate), abs(other.estimate))
 
 
-def _evidence(one: Figure, other: Figure, key: str, test: dict[str, Any]) -> str:
-    both = (f"{figure(row.estimate)} in {quoted(getattr(row, key))}" for row in (one, other))
-    return f"({one.about.title} {' against '.join(both)}, {p_clause(test['p_value'])})"
+def _evidence(one: Figure, other: Figure, test: dict[str, Any]) -> str:
+    both = (f"{estimate(row)} in {quoted(row.group)}" for row in (one, other))
+    return (
+        f"({mid_sentence(one.about.title)} {' against '.join(both)}, {p_clause(test['p_value'])})"
+    )

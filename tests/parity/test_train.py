@@ -5,7 +5,7 @@ import pytest
 import rbridge_metrics as rm
 from rbridge_metrics import _r
 from rbridge_metrics._cli import main
-from tests.parity.test_live import run_script
+from tests.parity.test_reading import run_script
 from tests.r.saved import caret_models, tidymodels_results
 
 TRAIN = """
