@@ -81,7 +81,7 @@ def shortfall(counts: pd.DataFrame) -> "pd.Series[float]":
 
 def simulate(setting: Setting, asked: argparse.Namespace) -> dict[str, pd.DataFrame]:
     measures = asked.measures or measures_of(setting, asked.optional)
-    truth, done = truths(setting, measures), asked.screened
+    truth, done = truths(setting, measures), asked.screened * setting.effort
     screened = tally(setting, truth, range(done), dict.fromkeys(RIVALS, measures))
     final, fresh = screened.copy(), 0 * screened[shortfall(screened) > 0]
     for _ in range(asked.rounds):
@@ -132,7 +132,7 @@ def report(screened: pd.DataFrame, final: pd.DataFrame, worst: int) -> str:
     parts = [
         families,
         pooled(intervals, "kind", "figure").nsmallest(worst, "covered"),
-        (100 - pooled(["test"], "figure")[["covered"]]).nlargest(worst, "covered"),
+        (100 - pooled(["test"], "figure")["covered"]).nlargest(worst).to_frame("false rejections"),
         cells.loc[gaps.nlargest(worst).index],
         pooled(intervals, "family", "setting").nlargest(worst, "cautions"),
         pooled(["estimate"], "figure").nlargest(worst, "no interval"),

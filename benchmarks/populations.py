@@ -35,6 +35,7 @@ class Setting:
     parameters: Arguments = field(default_factory=dict)
     subject_rows: int = 1
     weighted: bool = False
+    effort: int = 1  # times the usual samples
 
     def draw(self, random: Generator, rows: int) -> Arguments:
         def noise(*columns: int) -> Any:
@@ -110,7 +111,7 @@ def _classes(family: str, rows: int, classes: int, accuracy: float, **design: An
 
 def _amounts(family: str, rows: int, errors: str, **design: Any) -> Setting:
     name = f"{rows} rows, {errors} errors"
-    return Setting(family, name, rows, regression, {"errors": errors}, **design)
+    return Setting(family, name, rows, regression, {"errors": errors}, effort=4, **design)
 
 
 _SIZES = [(30, 5), (30, 10), (50, 5), (50, 10), (50, 20), (200, 5), (200, 10), (200, 20)]

@@ -38,7 +38,7 @@ def caution(bootstrap: Bootstrap, figure: Wanted, is_paired: bool = False) -> st
         return f"{fewer}, so the interval may be too narrow. Evaluate on more {noun}."
     compares_scores = is_paired and not bootstrap.kind(figure).of_table
     fewest = FEWEST_IN_A_CLASS_TO_COMPARE if compares_scores else FEWEST_IN_A_CLASS
-    if sample.n < fewest * bootstrap.means(figure, ("macro", "weighted")):
+    if sample.n < fewest * bootstrap.means(figure):
         return (
             f"The classes average fewer than {fewest} rows each, so the interval of a mean over "
             "classes may be too narrow. Read accuracy or kappa instead."

@@ -25,6 +25,7 @@ BUDGET = 8_000_000  # within it there are up to 1,000, but always 200
 MOST_WORK = 600_000_000  # beyond it the default has none
 _METHOD = "Bayesian bootstrap"
 _FEWEST_DEGREES, _FEWEST_WEIGHTED = 3, 25
+_OF_CLASSES = ("macro", "weighted")  # averages of a figure for each class
 _ADDED_ROWS = 25
 _BATCH_CELLS = 1 << 17
 
@@ -154,9 +155,9 @@ class Bootstrap:
             self._kinds[key] = kind_of(figure.measure, self.slot(figure), self.sample)
         return self._kinds[key]
 
-    def means(self, figure: Wanted, averages: tuple[str, ...] = ("macro",)) -> int:
+    def means(self, figure: Wanted) -> int:
         """How many means it is made of; the rows added to two classes make up for the second."""
-        by_class = figure.measure.weighs_classes_alike or self.slot(figure).average in averages
+        by_class = figure.measure.weighs_classes_alike or self.slot(figure).average in _OF_CLASSES
         return len(self._class_sizes) if by_class and len(self.sample.task.levels) > 2 else 1
 
     def paired_sizes(self, figure: Wanted) -> Sizes:
