@@ -13,10 +13,16 @@ from docstring_parser import DocstringStyle, parse
 import rbridge_metrics as rm
 from rbridge_metrics._core.measure import Measure, NoInterval
 from rbridge_metrics._data.task import Task
+from rbridge_metrics._explain.explanation import Explanation
+from rbridge_metrics._results.parity import Parity
+from rbridge_metrics._results.reconciliation import Reconciliation
+from rbridge_metrics._results.setup import Finding
+from rbridge_metrics._results.verification import Verification
 from rbridge_metrics._tasks import TASKS
 
 NOTICE = "<!-- Written by `python -m docs.generate`. Edit the source, not this page. -->"
 MODULES = {"rm": rm, "rm.testing": rm.testing, "caret": rm.caret, "rocr": rm.rocr}
+RETURNED = (Explanation, Finding, Parity, Reconciliation, Verification)
 
 API = """\
 # API reference
@@ -49,8 +55,8 @@ held-out splits.
 FAMILIES = {
     "classes": "These measures of the whole confusion matrix need predicted classes, or a score "
     "and a threshold.",
-    "per class": "These set one class against the rest, and are given for each class. Those from "
-    "`youden` on are given only for the positive class.",
+    "per class": "These set one class against the rest. Those with averages are given for every "
+    "class.",
     "ranking": "These depend only on how the scores or probabilities rank the rows.",
     "stability": "This compares the scores of a held-out split with those of the development rows.",
     "probability": "These need predicted probabilities.",
@@ -98,7 +104,9 @@ def entry(name: str, thing: Any) -> Iterator[str]:
         yield f"`{thing.__name__}{signature(thing)}`"
     yield text.description.strip()
     if text.params:
-        rows = [[f"`{each.arg_name}`", each.description] for each in text.params]
+        rows = [
+            [f"`{each.arg_name.replace(', ', '`, `')}`", each.description] for each in text.params
+        ]
         yield table(["argument" if inspect.isfunction(thing) else "attribute", "meaning"], rows)
     if text.returns:
         yield f"**Returns:** {text.returns.description}"
@@ -119,6 +127,9 @@ def api() -> Iterator[str]:
         yield ", ".join(links)
         for name in names:
             yield from entry(name, entries[name])
+    yield "## Other results"
+    for kind in RETURNED:
+        yield from entry(kind.__name__, kind)
 
 
 def measure_row(measure: Measure) -> list[str]:

@@ -15,7 +15,7 @@ class InputError(ValueError):
 
 
 class UnavailableError(RuntimeError):
-    """A component that the job needs is missing or broken. The message says how to mend it."""
+    """A component that the job needs is missing or broken. The message says how to fix it."""
 
 
 class RUnavailableError(UnavailableError):
@@ -23,7 +23,7 @@ class RUnavailableError(UnavailableError):
 
 
 class RQuirkWarning(UserWarning):
-    """A drop-in returned a misleading number because R does."""
+    """A function of `caret` or `rocr` returned a misleading number, because R does."""
 
 
 def option(name: str, value: object = None) -> str:

@@ -55,7 +55,7 @@ def _app() -> App:
     app = App(
         name="rbridge",
         help="Evaluate a model's predictions, have R check the figures, and write a report.\n\n"
-        "Exit status: 0 fine, 1 a mismatch or failed requirement, 2 bad input or usage, "
+        "Exit status: 0 success, 1 a check or requirement failed, 2 bad input or usage, "
         "3 R or another component unavailable, 4 any other error.",
         help_format="plaintext",
         version=_version,

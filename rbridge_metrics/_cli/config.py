@@ -36,7 +36,7 @@ def expanded(app: App, tokens: list[str]) -> list[str]:
             fix = (
                 "Name it on the command line." if key == "data" else suggestion(key, sorted(known))
             )
-            raise InputError(f"{path} has the key {quoted(key)}, which is no argument. {fix}")
+            raise InputError(f"{path} has the key {quoted(key)}, which is not an argument. {fix}")
         flag = "--" + key.replace("_", "-")
         if flag in flags[tokens[0]] - typed and value is not False:
             texts = _texts(key, value, path)

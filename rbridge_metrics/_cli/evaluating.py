@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 from rbridge_metrics._cli import options, terminal
-from rbridge_metrics._cli.options import Columns, Document, Figures, File, Outputs, Reading
+from rbridge_metrics._cli.options import Columns, DocumentFlags, Figures, File, Outputs, Reading
 from rbridge_metrics._errors import InputError, RUnavailableError, option
 
 if TYPE_CHECKING:
@@ -23,15 +23,16 @@ def report(
     no_r: Annotated[bool, Parameter(show_default=False)] = False,
     columns: Columns = options.NO_COLUMNS,
     figures: Figures = options.NO_FIGURES,
-    document: Document = options.NO_DOCUMENT,
+    document: DocumentFlags = options.NO_DOCUMENT,
     reading: Reading = options.NO_READING,
 ) -> int:
-    """Write a report that R has checked.
+    """Evaluate predictions, have R check the figures, and write a report.
 
     Parameters
     ----------
     file
-        Predictions (- for standard input), a caret train object, or a saved .json evaluation.
+        A file of predictions (- for standard input), a saved caret or tidymodels result, or a
+        saved .json evaluation.
     output
         A .pdf, .html, .docx, .md or .json file, or .R for the script that recomputes the figures.
         Repeat it for several.
@@ -72,10 +73,10 @@ def metrics(
     Parameters
     ----------
     file
-        Predictions, or - for standard input.
+        A file of predictions, or - for standard input.
     format
-        The main figures as a table, every figure as csv, the whole evaluation as json, or the
-        report as markdown.
+        table prints the main figures, csv every figure, json the whole evaluation, and markdown
+        the report.
     """
     with terminal.progress():
         from rbridge_metrics._cli import showing
@@ -104,17 +105,17 @@ def check(
     figures: Figures = options.NO_FIGURES,
     reading: Reading = options.NO_READING,
 ) -> int:
-    """Have R recompute the figures, and print the parity table and the verdict.
+    """Have R recompute the figures, and print both values and whether they agree.
 
     Parameters
     ----------
     file
-        Predictions, or - for standard input.
+        A file of predictions, or - for standard input.
     all
         Also compare every statistic of the caret and ROCR drop-ins with R on these rows.
     format
-        A line per measure as a table (with R's calls if they fit), every check as csv, the
-        whole evaluation as json, or the report as markdown.
+        table prints a line for each measure (with R's call if it fits), csv every check, json the
+        whole evaluation, and markdown the report.
     """
     _start_r(columns)
     with terminal.progress():
@@ -125,7 +126,7 @@ def check(
         evaluation = evaluate(file, check_r="all" if all else True, **arguments)
     assert evaluation.parity is not None
     if format == "table":
-        showing.parity(evaluation, evaluation.parity)
+        showing.parity(evaluation)
     elif format == "markdown":
         _write_markdown(evaluation)
     else:

@@ -18,16 +18,16 @@ def explain(
     columns: Columns = options.NO_COLUMNS,
     reading: Reading = options.NO_READING,
 ) -> int:
-    """Say why a number from elsewhere differs from ours; exit 1 if nothing fits.
+    """Say why a number from elsewhere differs from ours. Exits with status 1 if nothing fits.
 
     Parameters
     ----------
     file
-        Predictions (- for standard input), or a caret train object.
+        A file of predictions (- for standard input), or a saved caret train object.
     value
         The number with all the digits that were printed: 0.50, 94%, 3.09e-13 or NA.
     measure
-        What it is said to be. Without it every measure is tried.
+        The measure that the number is said to be. Without it, every measure is tried.
     prevalence
         Also try PPV and NPV at this prevalence.
     """

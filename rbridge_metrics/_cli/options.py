@@ -65,44 +65,45 @@ class Columns:
     predicted: list[str] | None = None
     "Column of predicted values or classes. Repeat it for several models."
     score: list[str] | None = None
-    "Column that rises with the positive class. Repeat it for several models."
+    "Column of probabilities or scores of the positive class. Repeat it for several models."
     probabilities: list[str] | None = None
-    "Columns named for the classes: a,b,c. For several models, repeat it as NAME=a,b,c."
+    "Columns of probabilities named after the classes: a,b,c. For several models, use NAME=a,b,c."
     positive: str | None = None
     "The event class."
     levels: str | None = None
-    "All classes, in order: a,b,c."
+    "All the classes in order, as a,b,c."
     task: Task | None = None
-    "Needed only where it cannot be told from the data."
+    "regression, binary, multiclass or survival. Needed only if the data leaves it unclear."
     threshold: list[str] | None = None
-    """A score at or above it is positive; 0.5 for probabilities. Repeat it for several, of which
-    the first decides the classes, or as MODEL=0.2 for each model's own."""
+    """A score at or above the threshold is predicted positive. The default is 0.5 for
+    probabilities. If you repeat the flag, the first decides the classes. MODEL=0.2 sets one
+    model's threshold."""
     low_is_positive: bool | None = None
-    "The score falls with the event, as scorecard points do."
+    "A low score means the event, as with scorecard points."
     grade: str | None = None
     "Column of risk grades, for the calibration table and the PSI."
     time: str | None = None
     "Column of follow-up times. The truth is then the status, and the score a risk."
     horizon: float | None = None
-    "The time at which the risks are judged."
+    "The time by which the score predicts the event."
     split: str | None = None
     "Column that marks train and test rows."
     by: list[str] | None = None
     "Column of subgroups. Repeat it for the subgroups of several columns in turn."
     fold: list[str] | None = None
-    "Column of resamples. Repeat it where several columns together name one."
+    "Column of cross-validation folds. Repeat it if several columns together name a fold."
     model: str | None = None
-    "Column of model names, in a long layout."
+    "Column of model names, for data in long format."
     id: str | None = None
-    "Column of cases or subjects."
+    "Column of case or subject ids. Rows that share an id are resampled together."
     weights: str | None = None
     "Column of sampling weights."
     counts: str | None = None
-    "Column that says how often a row occurs."
+    "Column of frequency weights: how many times each row occurs."
     missing: Literal["raise", "drop"] | None = None
     "Whether a row with a missing value is an error (the default) or is dropped and counted."
     truth_in: Literal["rows", "columns"] | None = None
-    "Says that FILE is a confusion matrix, and where its truth is."
+    "Read FILE as a confusion matrix, with the truth in its rows or its columns."
 
     def arguments(self) -> dict[str, Any]:
         arguments = given(self)
@@ -132,7 +133,7 @@ class Columns:
 @dataclass(frozen=True, kw_only=True)
 class Figures:
     measures: list[str] | None = None
-    "Compute only these, such as auc,brier, or all. `rbridge measures` lists them."
+    "Compute only these measures, as auc,brier, or all of them. `rbridge measures` lists them."
     costs: list[str] | None = None
     "Cost of each error as TRUTH:PREDICTED=COST, such as yes:no=5,no:yes=1."
     prevalence: float | None = None
@@ -140,19 +141,19 @@ class Figures:
     threshold_for: list[str] | None = None
     "Find the threshold that reaches precision=0.8, recall=0.9 or specificity=0.95."
     require: list[str] | None = None
-    'A gate such as "auc>=0.8" or "auc.low>=0.75"; exit 1 unless every model meets it.'
+    'A condition such as "auc>=0.8" or "auc.low>=0.75". The exit status is 1 if a model fails it.'
     warn: list[str] | None = None
-    "A gate that shows amber and leaves the exit status at 0."
+    "A condition like --require, but failing it only shows amber and leaves the exit status at 0."
     headline: list[str] | None = None
-    "The measures on page one: gini,ks. The first decides which model is best."
+    "The measures on page one, as gini,ks. The first decides which model is best."
     intervals: list[str] | None = None
-    "A method in place of the default: proportion=wilson or auc=delong."
+    "An interval method to use in place of the default, such as proportion=wilson or auc=delong."
     conf_level: float | None = None
-    "Of every interval; 0.95 by default."
+    "The confidence level of all intervals. The default is 0.95."
     bootstrap: int | None = None
-    "Replicates over all rows, or 0 for none. By default up to 2,000, with bounded work."
+    "The number of bootstrap replicates, or 0 for none. The default is up to 2,000."
     seed: int | None = None
-    "Same seed, same output."
+    "The seed of the bootstrap. The same seed gives the same output."
     engine: Literal["duckdb"] | None = None
     "Have DuckDB summarise a Parquet or CSV file, or a glob, that is larger than memory."
 
@@ -180,32 +181,33 @@ class Figures:
 @dataclass(frozen=True, kw_only=True)
 class Reading:
     sheet: str | None = None
-    "The sheet of a workbook, or the data frame of an .RData file."
+    "The worksheet of an Excel file, or the object of an .RData file, to read."
     delimiter: str | None = None
-    "Of a text file, where it cannot be told."
+    "The delimiter of a text file, if it cannot be detected."
     decimal: str | None = None
-    "The decimal mark, where it cannot be told."
+    "The decimal mark of a text file, if it cannot be detected."
     config: Path | None = None  # read before the flags are parsed, so it stays None
-    "A TOML file whose keys are the arguments of evaluate and write_report. Flags win."
+    "A TOML file whose keys are the arguments of evaluate and write_report. Flags override it."
 
 
 @Parameter(name="*", group=Group("The document", sort_key=3))
 @dataclass(frozen=True, kw_only=True)
-class Document:
+class DocumentFlags:
     title: str | None = None
-    "Heads the first page."
+    "The title on the first page."
     author: str | None = None
-    "Who answers for the report."
+    "The person or team responsible for the report."
     notes: str | None = None
     "Plain text for the first page."
     logo: Path | None = None
-    "A PNG, JPEG or SVG file."
+    "A PNG, JPEG or SVG file for the first page."
     sign_off: bool | None = None
-    "End with lines for signatures."
+    "End the report with lines for signatures."
     paper: Literal["a4", "letter"] | None = None
-    "The page size of the PDF and the Word file; a4 by default."
+    "The page size of the PDF and the Word file. The default is a4."
     templates: Path | None = None
     "A folder of files that replace the templates of the same name."
 
 
-NO_COLUMNS, NO_FIGURES, NO_READING, NO_DOCUMENT = Columns(), Figures(), Reading(), Document()
+NO_COLUMNS, NO_FIGURES, NO_READING = Columns(), Figures(), Reading()
+NO_DOCUMENT = DocumentFlags()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from rbridge_metrics._cli import options, terminal
-from rbridge_metrics._cli.options import Document, File, Reading, Task, items
+from rbridge_metrics._cli.options import DocumentFlags, File, Reading, Task, items
 from rbridge_metrics._errors import InputError, option
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def reconcile(
     task: Task | None = None,
     threshold: float | None = None,
     output: Annotated[list[Path] | None, Parameter(name=("--output", "-o"))] = None,
-    document: Document = options.NO_DOCUMENT,
+    document: DocumentFlags = options.NO_DOCUMENT,
     reading: Reading = options.NO_READING,
 ) -> int:
     """Compare two sets of predictions row by row. Exits with status 1 if they differ.

@@ -11,7 +11,7 @@ from rbridge_metrics._report.grids.parity import drop_ins
 from rbridge_metrics._report.view import EvaluationView
 from rbridge_metrics._results import lights, overview, storage
 from rbridge_metrics._results.evaluation import Evaluation
-from rbridge_metrics._results.parity import Parity, describe_mismatches
+from rbridge_metrics._results.parity import describe_mismatches
 
 _STYLES = {"green": "bold green", "amber": "bold yellow", "red": "bold red"}
 
@@ -56,7 +56,7 @@ def figures(evaluation: Evaluation) -> None:
         terminal.say(evaluation.conclusion)
 
 
-def parity(evaluation: Evaluation, result: Parity) -> None:
+def parity(evaluation: Evaluation) -> None:
     view = EvaluationView(evaluation)
     _show(view.checks(), drop_ins(view))
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from rbridge_metrics._cli import options, terminal
-from rbridge_metrics._cli.options import Columns, Document, File, Reading
+from rbridge_metrics._cli.options import Columns, DocumentFlags, File, Reading
 from rbridge_metrics._errors import InputError, in_words, option
 
 if TYPE_CHECKING:
@@ -25,12 +25,13 @@ def verify(
     costs: list[str] | None = None,
     output: Annotated[list[Path] | None, Parameter(name=("--output", "-o"))] = None,
     columns: Columns = options.NO_COLUMNS,
-    document: Document = options.NO_DOCUMENT,
+    document: DocumentFlags = options.NO_DOCUMENT,
     reading: Reading = options.NO_READING,
 ) -> int:
-    """Judge every figure of an R script or a table against ours; exit 1 if one is unexplained.
+    """Compare every figure of an R script or a table with ours.
 
-    This runs the script with your rights, so use only scripts that you trust.
+    Exits with status 1 if a figure is unexplained. The script is run with your permissions, so
+    use only scripts that you trust.
 
     Parameters
     ----------
@@ -38,13 +39,13 @@ def verify(
         An .R script that finds the rows in `data` and ends with its figures; or a CSV file,
         workbook or JSON file of figures by name.
     file
-        The predictions.
+        The file of predictions.
     prevalence
         Also try PPV and NPV at this prevalence.
     costs
         Cost of each error as TRUTH:PREDICTED=COST, such as yes:no=5,no:yes=1.
     output
-        A .pdf, .html, .docx, .md or .json file. Repeatable.
+        Write a report to this .pdf, .html, .docx, .md or .json file. Repeat the flag for more.
     """
     if not output and (unused := options.given(document)):
         raise InputError(f"{option(next(iter(unused)))} is for a report. Name one with -o.")

@@ -114,7 +114,7 @@ class Column:
             raise self.fault(
                 ~np.isfinite(self._floats),
                 "of infinite size",
-                "Mend the model's output, or make those values missing and pass "
+                "Fix the model's output, or make those values missing and pass "
                 f"{option('missing', 'drop')}.",
             )
         if max(-low, high) > LARGEST_VALUE:

@@ -122,12 +122,12 @@ def code(column: Column, most: int, advice: str) -> Coded:
 
 def code_key(column: Column, most: int) -> Coded:
     """Code a column of splits, groups, folds or model names, with its labels in order."""
-    raw = code(column, most, "Is it the right column? Band a measurement before grouping by it.")
+    raw = code(column, most, "Is it the right column? Cut a measurement into bands to group by it.")
     for spellings in lookalikes(raw.labels):
         if not any(map(is_number, spellings)):
             raise InputError(
                 f"{column} has the labels {listed(spellings)}, which differ only in case or "
-                f"spacing. Spell them alike, or unmistakably apart, for {option(column.argument)}."
+                f"spacing. Spell them alike, or clearly differently, for {option(column.argument)}."
             )
     used = dict.fromkeys(raw.labels)
     declared = declared_order(column) or (used if column.argument == "model" else in_order(used))

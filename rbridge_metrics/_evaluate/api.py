@@ -82,9 +82,9 @@ def evaluate(
             else the order that R's `factor()` would give.
         task: `"regression"`, `"binary"`, `"multiclass"` or `"survival"`. It is needed only when
             the data leaves it unclear, as with whole numbers that could be amounts or classes.
-        threshold: A row is predicted positive when `score >= threshold`. The default is 0.5 for
-            probabilities. In a list, the first threshold decides the classes. A mapping gives
-            each model its own.
+        threshold: A row is predicted positive when `score >= threshold`, unless `predicted` is
+            given too. The default is 0.5 for probabilities. In a list, the first threshold decides
+            the classes. A mapping gives each model its own.
         threshold_for: Find the threshold that reaches a target, such as `{"precision": 0.8}`. The
             target may also be a `recall` or a `specificity`.
         low_is_positive: Whether a low score means the event, as with scorecard points.

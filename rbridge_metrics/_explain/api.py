@@ -50,20 +50,32 @@ def explain(
     time: Any = None,
     horizon: float | None = None,
 ) -> Explanation:
-    """Name the conventions under which these predictions give a number from elsewhere.
-
-    The arguments not listed here are those of `evaluate`.
+    """Find out which conventions turn these predictions into a number that you got elsewhere.
 
     Args:
-        value: The number as it was printed. As text its trailing zeros count: "0.50", "94%", "NA".
-        measure: What the number is said to be, by our name or another program's. Without it, or
-            if nothing fits it, every measure is tried.
-        positive: May be left out; both classes are tried in any case.
-        missing: Incomplete rows are always left out. Unless this is "drop", that is reported as
-            one of the conventions.
+        value: The number, with every digit that was printed. Pass text to keep trailing zeros:
+            `"0.50"`, `"94%"`, `"3.09e-13"` or `"NA"`.
+        data: The predictions that the number came from, as for `evaluate`.
+        measure: What the number is said to be, under our name or another program's. Without it,
+            or if nothing fits it, every measure is tried.
+        positive: The event class. You may leave it out, since both classes are tried in any case.
+        missing: Rows with a missing value or an infinite score are always left out. Unless this is
+            `"drop"`, that is reported as one of the conventions.
+        truth, predicted, score, probabilities, levels, task, threshold: As for `evaluate`.
+        split, by, fold, model, id, weights, counts, grade, time, horizon: As for `evaluate`.
+        low_is_positive, prevalence, truth_in, sheet, delimiter, decimal: As for `evaluate`.
+
+    Returns:
+        An `Explanation`.
 
     Raises:
-        InputError: The value or the data cannot be read; the message says why and what to do.
+        InputError: The value or the data cannot be read. The message says why, and what to do.
+
+    Example:
+        >>> truth, predicted = [1.5, 2, 3, 4], [11, 12, 13, 15]
+        >>> result = rm.explain("0.9806", truth=truth, predicted=predicted, measure="r2")
+        >>> print(result.matches["conventions"][0][0])
+        R² is the squared correlation, as in caret and yardstick
     """
     arguments = dict(locals())
     printed, name = parse(arguments.pop("value")), arguments.pop("measure")

@@ -23,13 +23,13 @@ _LIGHTS = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation:
-    """The conventions under which the data gives a number.
+    """The result of `explain`: the conventions under which the data gives a number.
 
     Attributes:
         value: The number, as it was given.
-        status: "explained", "too_few_digits" or "nothing_fits".
-        matches: What reproduces it, simplest first.
-        nearest: When nothing does, the closest misses, with the same columns.
+        status: `"explained"`, `"too_few_digits"` or `"nothing_fits"`.
+        matches: A data frame of the ways to reproduce the number, the simplest first.
+        nearest: If there is none, the closest misses, with the same columns.
         notes: What had to be assumed about the data.
     """
 

@@ -44,20 +44,19 @@ def plot(
     """Draw a chart of the report with matplotlib, and return the Axes.
 
     Args:
-        result: An evaluation or a reconciliation.
-        chart: For an evaluation, as far as its input supports them: `roc`, `precision_recall`,
+        result: The result of `evaluate`, `load` or `reconcile`.
+        chart: For an evaluation, any of these that its input allows: `roc`, `precision_recall`,
             `gains`, `lift`, `calibration`, `decision_curve`, `score_distribution`, `confusion`,
             `predicted_observed`, `residuals`, `qq`, `tenths`, `risk_curves`, `comparisons`,
             `splits`, `groups` or `folds`. For a reconciliation, `agreement` or `differences`.
         model: The one model to draw. By default all are drawn.
-        split: Another split than the one that the report leads with.
-        group: A group within the split.
+        split: The split to draw. The default is the report's main split.
+        group: A subgroup within that split.
         measure: What `comparisons`, `splits`, `groups` and `folds` show. By default it is the
             measure that decides which model is best.
         ax: The Axes to draw on. By default a new figure is made.
 
-    Examples:
-        >>> import rbridge_metrics as rm
+    Example:
         >>> ev = rm.evaluate(truth=[0, 1, 0, 1], score=[0.1, 0.8, 0.6, 0.4], bootstrap=0)
         >>> rm.plot(ev, "roc").get_ylabel()
         'Sensitivity'

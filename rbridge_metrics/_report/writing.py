@@ -30,21 +30,27 @@ def write_report(
     paper: Literal["a4", "letter"] | None = None,
     templates: PathLike | None = None,
 ) -> None:
-    """Write a report, in the format that the path's suffix names.
+    """Write a report, in the format given by the path's suffix.
 
-    What is left out keeps its default, or what a loaded evaluation was saved with.
+    For an evaluation from `load`, an option that you leave out keeps the value it was saved with.
 
     Args:
-        result: From `evaluate`, `load`, `reconcile` or `verify`.
-        path: One or several paths ending in .pdf, .html, .docx, .md or .json, or in .R for the
-            script that recomputes an evaluation's main figures.
-        title: Heads the first page.
-        author: Who answers for the report.
-        notes: Plain text for the first page.
-        logo: A PNG, JPEG or SVG file.
-        sign_off: End with lines for signatures.
-        paper: The page size of the PDF and the Word file; A4 by default.
-        templates: A folder of files that replace the templates of the same name.
+        result: The result of `evaluate`, `load`, `reconcile` or `verify`.
+        path: One path or a list of paths, ending in .pdf, .html, .docx, .md or .json. For an
+            evaluation, .R gives a script that recomputes the main figures.
+        title: The title on the first page.
+        author: The person or team responsible for the report.
+        notes: Plain text for the first page. Long notes go after it.
+        logo: A PNG, JPEG or SVG file of up to 500 kB.
+        sign_off: Whether to end the report with lines for signatures.
+        paper: The page size of the PDF and the Word file: `"a4"` (the default) or `"letter"`.
+        templates: A folder of files that replace the built-in templates of the same name.
+
+    Example:
+        >>> ev = rm.evaluate(truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1], bootstrap=0)
+        >>> rm.write_report(ev, "report.json", title="A first model")
+        >>> rm.load("report.json").task
+        'binary'
     """
     if not isinstance(result, Result):
         raise InputError(

@@ -24,14 +24,17 @@ Place = tuple[str | None, str | None]  # a split and a group
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
-    """Every figure with its interval, as plain data. Made by `evaluate` or `load`.
+    """The result of `evaluate` or `load`: every figure with its interval, as plain data.
 
     Attributes:
-        metrics: One row per figure.
-        comparisons: Paired differences between models, `model` minus `baseline`.
-        requirements: Whether each model meets each of `require` and `warn`.
-        findings: Cautions in plain words, each with a stable code.
-        parity: R's verdict, or None when R was not asked.
+        metrics: A data frame with one row for each figure.
+        comparisons: A data frame of paired differences between models, `model` minus `baseline`.
+        conclusion: One sentence on whether any model is really better, or None without comparisons.
+        requirements: A data frame that says whether each model meets each gate.
+        findings: A list of `Finding`, the most important first.
+        parity: The `Parity` from the check against R, or None if R was not asked.
+        task: `"regression"`, `"binary"`, `"multiclass"` or `"survival"`.
+        positive: The event class of a binary task.
     """
 
     _figures: list[Figure]
@@ -96,7 +99,24 @@ class Evaluation:
         label: Any = None,
         average: str | None = None,
     ) -> float:
-        """One estimate. A key left out means all rows and, in a binary task, the positive class."""
+        """One estimate. A key that you leave out means all rows.
+
+        Args:
+            measure: The name of the measure, such as `"auc"`.
+            model: The model. It is needed only when there are several.
+            split: One split. Without it you get a warning if training and test rows are mixed.
+            group: One subgroup.
+            fold: One fold.
+            scope: `"pooled"` for all rows together, `"fold"` for one fold, or `"fold_mean"` for
+                the mean over the folds.
+            label: One class. In a binary task, the default is the positive class.
+            average: An average over the classes: `"macro"`, `"weighted"` or `"micro"`.
+
+        Example:
+            >>> ev = rm.evaluate(truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1], bootstrap=0)
+            >>> ev.value("sensitivity")
+            0.5
+        """
         keys = {"model": model, "split": split, "group": group, "fold": fold, "scope": scope}
         row = self._look_up(measure, label=label, average=average, **keys)
         return float(row.estimate)
@@ -113,7 +133,16 @@ class Evaluation:
         label: Any = None,
         average: str | None = None,
     ) -> tuple[float, float]:
-        """The interval of the estimate that `value` selects; NaN where there is none."""
+        """The confidence interval of one estimate, or two NaNs if it has none.
+
+        Args:
+            measure, model, split, group, fold, scope, label, average: As for `value`.
+
+        Example:
+            >>> ev = rm.evaluate(truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1], bootstrap=0)
+            >>> ev.interval("sensitivity")
+            (0.0125..., 0.9874...)
+        """
         keys = {"model": model, "split": split, "group": group, "fold": fold, "scope": scope}
         row = self._look_up(measure, label=label, average=average, **keys)
         return float(row.low), float(row.high)
@@ -129,7 +158,17 @@ class Evaluation:
         return row
 
     def confusion(self, *, model: str | None = None, split: Any = None) -> pd.DataFrame:
-        """The confusion matrix as caret lays it out: predictions in rows, the truth in columns."""
+        """The confusion matrix in caret's layout: predictions in rows, and the truth in columns.
+
+        Args:
+            model: The model. It is needed only when there are several.
+            split: One split. The default is all rows.
+
+        Example:
+            >>> ev = rm.evaluate(truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1], bootstrap=0)
+            >>> print(ev.confusion().loc["0", "1"])  # predicted 0, truly 1
+            1
+        """
         cells = self.table("confusion")
         if cells.empty:
             raise InputError("There is no confusion matrix: no class measure was computed.")
@@ -141,12 +180,17 @@ class Evaluation:
         return matrix if self._setup.weighted else matrix.astype("int64")
 
     def table(self, name: str, *, split: Any = None, group: Any = None) -> pd.DataFrame:
-        """The data behind a chart or table of the report.
+        """The data behind a chart or table of the report, as a data frame.
 
         Args:
-            name: Such as `thresholds`, `curves` or `grades`.
-            split: Another split than the one that the report leads with.
-            group: A group within that split. Both are kept for up to 12 splits or groups.
+            name: The name of the table, such as `"thresholds"`, `"curves"` or `"grades"`.
+            split: The split. For a chart's table, the default is the report's main split.
+            group: A subgroup within that split. Tables are kept for up to 12 splits or groups.
+
+        Example:
+            >>> ev = rm.evaluate(truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1], bootstrap=0)
+            >>> ev.table("thresholds")["rule"].tolist()
+            ['youden', 'f1']
         """
         if name not in self._details and name not in (known := tables.details()):
             raise InputError(f"There is no table {quoted(name)}. {suggestion(name, known)}")
@@ -171,11 +215,16 @@ class Evaluation:
         return tables.from_parts(name, details.get(name, []))
 
     def to_dict(self) -> dict[str, float]:
-        """The figures of the report's rows in one flat dictionary, as `mlflow.log_metrics` takes.
+        """The figures of the main split as one flat dictionary, as `mlflow.log_metrics` takes.
 
-        A bare name, such as `sensitivity`, is the positive class's figure. The others are
-        `sensitivity.macro` and `sensitivity.class_no`, and an interval's ends add `.low` and
-        `.high`. With several models, each key begins with its model: `glm/auc`.
+        A plain name, such as `sensitivity`, is the positive class's figure. Other keys look like
+        `sensitivity.macro` and `sensitivity.class_no`, and the limits of an interval add `.low`
+        and `.high`. With several models, each key begins with its model, as in `glm/auc`.
+
+        Example:
+            >>> ev = rm.evaluate(truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1], bootstrap=0)
+            >>> ev.to_dict()["auc"]
+            0.75
         """
         return flattened(self._figures, self._setup)
 

@@ -63,11 +63,13 @@ def source_of(code: str, task: str) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Parity:
-    """Whether R agrees, and on what.
+    """The result of the check against R, in `Evaluation.parity`.
 
     Attributes:
-        table: A row per check, with the R call, both values, a status and the `source` of R's.
-        versions: Of R and its packages.
+        ok: Whether R agrees.
+        table: A data frame with one row for each check: the R call, both values, the status, and
+            the `source` of R's value.
+        versions: The versions of R and its packages.
     """
 
     _checks: list[Check]

@@ -31,14 +31,15 @@ class ReconciliationSetup:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Reconciliation:
-    """Two sets of predictions, A and B, compared row by row. A difference is B minus A.
+    """The result of `reconcile`: predictions A and B, compared row by row.
 
     Attributes:
+        ok: Whether every row has one partner, and no pair differs by more than the tolerance.
         summary: Counts of rows, and the largest, median and mean absolute difference.
         findings: Rows without a partner, and causes that would explain the differences.
-        worst: The rows that differ most.
+        worst: The rows that differ most. A difference is B minus A.
         unmatched: Every id that is missing or duplicated on either side.
-        metrics: Given the truth, each side's figures on the rows compared.
+        metrics: With `truth`, each side's figures on the rows that were compared.
     """
 
     summary: dict[str, float]

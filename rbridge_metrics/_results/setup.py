@@ -85,7 +85,13 @@ class Gate(NamedTuple):
 
 @dataclass(frozen=True)
 class Finding:
-    """A caution in plain words. `code` is stable; `model` is None when it concerns them all."""
+    """Something to know about a result, in plain words.
+
+    Attributes:
+        code: A name for programs, which stays the same between releases.
+        message: The text for people, which may be reworded.
+        model: The model that it concerns, or None if it concerns them all.
+    """
 
     code: str
     message: str

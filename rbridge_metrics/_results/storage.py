@@ -95,7 +95,17 @@ def _plain(value: Any) -> Any:
 
 
 def load(path: str | os.PathLike[str]) -> Evaluation:
-    """Read an evaluation that `write_report` saved as JSON."""
+    """Read an evaluation that `write_report` saved as JSON. It needs neither the data nor R.
+
+    Args:
+        path: The .json file.
+
+    Example:
+        >>> ev = rm.evaluate(truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1], bootstrap=0)
+        >>> rm.write_report(ev, "saved.json")
+        >>> rm.load("saved.json").value("auc")
+        0.75
+    """
     try:
         content = json.loads(Path(path).read_bytes())
     except OSError as error:

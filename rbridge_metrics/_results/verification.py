@@ -68,9 +68,11 @@ class VerificationSetup:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Verification:
-    """The figures of a script or a table, each judged against ours.
+    """The result of `verify`: the figures of a script or table, each compared with ours.
 
     Attributes:
+        ok: Whether at least one figure was compared, and none is unexplained.
+        table: A data frame with `name`, `theirs`, `measure`, `ours`, `status` and `conventions`.
         notes: What had to be assumed about the rows, and R's warnings.
     """
 

@@ -60,21 +60,33 @@ def verify(
     time: Any = None,
     horizon: float | None = None,
 ) -> Verification:
-    """Judge every figure of an R script, or of a table, against ours for the same predictions.
+    """Compare every figure of an R script, or of a table, with ours for the same predictions.
 
-    A script is run, with your rights, in an R process of its own. Use only scripts that you trust.
-    The arguments not listed here are those of `evaluate`.
+    A script is run with your permissions, in a separate R process. Use only scripts that you trust.
 
     Args:
         expected: The path of an .R script, which finds the rows in `data` and ends with its
-            figures. Or the figures themselves, by name: a mapping, a frame, or the path of a CSV
-            file, workbook or JSON file. These are judged to the digits given, and need no R.
-        missing: Incomplete rows are always left out of our figures. Unless this is "drop", that
-            is reported as a convention.
+            figures. Or the figures themselves, by name, as a mapping, a frame, or the path of a
+            CSV file, workbook or JSON file. These are compared to the digits given, and need no R.
+        data: The predictions that the figures came from, as for `evaluate`.
+        positive: The event class, as for `explain`.
+        missing: Rows with a missing value or an infinite score are always left out. Unless this is
+            `"drop"`, that is reported as one of the conventions.
+        truth, predicted, score, probabilities, levels, task, threshold: As for `evaluate`.
+        split, by, fold, model, id, weights, counts, grade, time, horizon: As for `evaluate`.
+        costs, low_is_positive, prevalence, truth_in, sheet, delimiter, decimal: As for `evaluate`.
+
+    Returns:
+        A `Verification`.
 
     Raises:
-        InputError: The figures or the rows cannot be read, or the script stopped.
+        InputError: The figures or the rows cannot be read, or the script stopped with an error.
         RUnavailableError: There is no usable R, it lacks a package, or the script took too long.
+
+    Example:
+        >>> result = rm.verify({"AUC": "0.750"}, truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1])
+        >>> result.ok, result.table["status"].tolist()
+        (True, ['match'])
     """
     arguments = dict(locals())
     del arguments["expected"]

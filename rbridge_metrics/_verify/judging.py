@@ -176,7 +176,7 @@ def _slot(measure: Measure, meaning: Meaning, rows: ModelRows) -> Slot | None:
 
 def _obstacle(measure: Measure, meaning: Meaning, searches: list[Search]) -> str:
     if not searches:
-        return "No rows are where its name says."
+        return "The split, group or fold that it names has no rows."
     needs = [measure.lacks(search.known.seen.model) for search in searches]
     if all(needs):
         return f"It needs {needs[0]}."

@@ -11,12 +11,7 @@ import rbridge_metrics as rm
 from docs import generate
 from rbridge_metrics import _r
 
-NOT_YET = ("rm.write_report", "rm.plot", "rm.load", "rm.explain", "rm.verify", "rm.Evaluation.")
-FUNCTIONS = {
-    name: thing
-    for name, thing in generate.public()
-    if inspect.isfunction(thing) and not name.startswith(NOT_YET)
-}
+FUNCTIONS = {name: thing for name, thing in generate.public() if inspect.isfunction(thing)}
 
 
 def test_the_generated_pages_are_up_to_date():
@@ -27,7 +22,8 @@ def test_the_generated_pages_are_up_to_date():
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_each_argument_is_documented(name):
     documented = parse(FUNCTIONS[name].__doc__, DocstringStyle.GOOGLE).params
-    names = [each.arg_name.lstrip("*") for each in documented if each.description]
+    names = [one for each in documented for one in each.arg_name.lstrip("*").split(", ")]
+    assert all(each.description for each in documented)
     assert sorted(names) == sorted(generate.signature(FUNCTIONS[name]).parameters)
 
 

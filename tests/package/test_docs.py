@@ -1,5 +1,6 @@
 """The examples in the README and the docs run, and print what they show."""
 
+import ast
 import re
 import shlex
 import shutil
@@ -56,9 +57,25 @@ def test_links_lead_somewhere(page):
             assert anchor in map(anchor_of, headings)
 
 
-def test_every_documented_finding_code_is_still_in_use():
-    source = "".join(path.read_text() for path in ROOT.glob("rbridge_metrics/**/*.py"))
+def codes_in(source):
+    """A finding is written as its code and then a sentence, in a tuple or a call."""
+    for node in ast.walk(ast.parse(source)):
+        match getattr(node, "elts", None) or getattr(node, "args", None):
+            case [ast.Constant(str(code)), message, *_] if re.fullmatch(r"\w+_\w+", code):
+                if re.search(r"^message$|\.['\"]$", ast.unparse(message)):
+                    yield code
+
+
+def test_the_documented_finding_codes_are_those_in_the_source():
+    folders = ("_data", "_evaluate", "_results", "_tasks")
+    sources = [
+        path.read_text()
+        for name in folders
+        for path in ROOT.glob(f"rbridge_metrics/{name}/**/*.py")
+    ]
     section = (ROOT / "docs/evaluate.md").read_text().split("## Findings")[1].split("\n## ")[0]
-    documented = re.findall(r"`(\w+)`", section)
-    assert len(documented) > 30
-    assert [code for code in documented if f'"{code}"' not in source] == []
+    documented = set(re.findall(r"`(\w+)`", section))
+    found = {code for source in sources for code in codes_in(source)}
+    assert len(found) > 30
+    assert found - documented == set()
+    assert [code for code in documented if f'"{code}"' not in "".join(sources)] == []
