@@ -31,11 +31,9 @@ def report(
     Parameters
     ----------
     file
-        A file of predictions (- for standard input), a saved caret or tidymodels result, or a
-        saved .json evaluation.
+        Predictions (- for standard input), a saved caret or tidymodels result, or a saved .json.
     output
-        A .pdf, .html, .docx, .md or .json file, or .R for the script that recomputes the figures.
-        Repeat it for several.
+        A .pdf, .html, .docx, .md, .json or .R file to write. Repeat the flag for more.
     no_r
         Do not check against R.
     """
@@ -75,8 +73,7 @@ def metrics(
     file
         A file of predictions, or - for standard input.
     format
-        table prints the main figures, csv every figure, json the whole evaluation, and markdown
-        the report.
+        table has the main figures, csv all of them, json the evaluation, and markdown the report.
     """
     with terminal.progress():
         from rbridge_metrics._cli import showing
@@ -114,8 +111,7 @@ def check(
     all
         Also compare every statistic of the caret and ROCR drop-ins with R on these rows.
     format
-        table prints a line for each measure (with R's call if it fits), csv every check, json the
-        whole evaluation, and markdown the report.
+        table has a line per measure, csv every check, json the evaluation, and markdown the report.
     """
     _start_r(columns)
     with terminal.progress():

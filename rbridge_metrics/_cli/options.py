@@ -75,9 +75,11 @@ class Columns:
     task: Task | None = None
     "regression, binary, multiclass or survival. Needed only if the data leaves it unclear."
     threshold: list[str] | None = None
-    """A score at or above the threshold is predicted positive. The default is 0.5 for
-    probabilities. If you repeat the flag, the first decides the classes. MODEL=0.2 sets one
-    model's threshold."""
+    (
+        "A score at or above the threshold is predicted positive. The default is 0.5 for "
+        "probabilities. If you repeat the flag, the first decides the classes. MODEL=0.2 sets one "
+        "model's threshold."
+    )
     low_is_positive: bool | None = None
     "A low score means the event, as with scorecard points."
     grade: str | None = None

@@ -25,8 +25,7 @@ def predict(
     Parameters
     ----------
     model
-        An .rds or .RData file with an lm, glm, caret train, randomForest, ranger or fitted
-        tidymodels workflow.
+        An .rds or .RData file of an lm, glm, caret train, randomForest, ranger or fitted workflow.
     file
         The file of new rows, with the columns that the model was fitted on.
     output

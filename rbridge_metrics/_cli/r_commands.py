@@ -32,8 +32,11 @@ def setup_r(
 ) -> int:
     """Install a private R with caret, ROCR and pROC.
 
-    It comes from conda-forge, needs no root, and takes about 750 MB in your data folder or in
-    RBRIDGE_HOME. Packages and versions are remembered, and nothing is downloaded twice.
+    It comes from conda-forge, needs no root, and takes about 750 MB.
+
+    It goes in your data folder, or in RBRIDGE_HOME if that is set.
+
+    Packages and versions are remembered, and nothing is downloaded twice.
 
     Parameters
     ----------
@@ -46,8 +49,7 @@ def setup_r(
     reinstall
         Download and install everything again, to repair a damaged installation.
     mirror
-        The URL of a copy of conda-forge, or a folder that --download has filled. Without it,
-        your conda or pixi settings apply.
+        A conda-forge mirror's URL, or a --download folder. Overrides your conda or pixi settings.
     download
         Install nothing, but save the packages in this folder, for a machine without a network.
     """

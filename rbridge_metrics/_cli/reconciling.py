@@ -50,8 +50,7 @@ def reconcile(
     probabilities
         The columns of class probabilities to compare, as a,b,c.
     id
-        The column by which rows are paired, or several, as loan,month. Without it, rows are
-        paired by position.
+        The column that pairs the rows, or several, as loan,month. The default is their position.
     tolerance
         The largest absolute difference that counts as equal.
     relative_tolerance

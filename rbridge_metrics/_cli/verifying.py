@@ -30,14 +30,12 @@ def verify(
 ) -> int:
     """Compare every figure of an R script or a table with ours.
 
-    Exits with status 1 if a figure is unexplained. The script is run with your permissions, so
-    use only scripts that you trust.
+    Exits with status 1 if a figure is unexplained. The script is run, so use only scripts that you trust.
 
     Parameters
     ----------
     expected
-        An .R script that finds the rows in `data` and ends with its figures; or a CSV file,
-        workbook or JSON file of figures by name.
+        An .R script that reads `data` and ends with its figures, or a CSV, Excel or JSON table.
     file
         The file of predictions.
     prevalence
