@@ -30,7 +30,7 @@ def verify(
 ) -> int:
     """Compare every figure of an R script or a table with ours.
 
-    Exits with status 1 if a figure is unexplained. The script is run, so use only scripts that you trust.
+    Exits with status 1 if a figure is unexplained. The script is run, so it must be one you trust.
 
     Parameters
     ----------
