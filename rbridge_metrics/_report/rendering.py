@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 
 from rbridge_metrics._errors import InputError, listed, option
-from rbridge_metrics._report import filters, pictures
+from rbridge_metrics._report import filters, pango, pictures
 from rbridge_metrics._report.formats.markdown import to_markdown
 from rbridge_metrics._report.pdf import to_pdf
 from rbridge_metrics._report.reconciliation_view import ReconciliationView
@@ -124,6 +124,16 @@ class Rendering:
                 f"template. They are {listed(names, most=40)}."
             )
         return _with_loaders([own, ours])
+
+
+def prepare(suffixes: Collection[str]) -> None:
+    """Load what rendering will need, in time that would be spent waiting for R."""
+    if set(suffixes) - {".json", ".r"}:
+        pictures.to_svg(lambda ax: ax.plot([0, 1]), 1, 1)
+        for name in _built_in().list_templates():
+            _built_in().get_template(name)
+    if ".pdf" in suffixes:
+        pango.system_suffices()
 
 
 @cache
