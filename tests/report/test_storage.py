@@ -65,7 +65,7 @@ def assert_contains(new, old):
 
 
 def test_there_are_stored_files_for_each_task():
-    assert {rm.load(path).task for path in STORED} == set(TASKS)
+    assert {rm.load(path).task for path in STORED} == {*TASKS, "survival"}
 
 
 @pytest.mark.parametrize(
