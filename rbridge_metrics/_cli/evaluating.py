@@ -10,6 +10,7 @@ from rbridge_metrics._cli.options import Columns, DocumentFlags, Figures, File, 
 from rbridge_metrics._errors import InputError, RUnavailableError, option
 
 if TYPE_CHECKING:
+    from rbridge_metrics._data.sample import Dataset
     from rbridge_metrics._results.evaluation import Evaluation
 
 Format = Literal["table", "csv", "json", "markdown"]
@@ -42,6 +43,8 @@ def report(
         _start_r(columns)
     with terminal.progress():
         from rbridge_metrics._cli import showing
+        from rbridge_metrics._evaluate.api import read_and_evaluate
+        from rbridge_metrics._report.rendering import prepare
         from rbridge_metrics._report.writing import check_outputs, write_report
 
         check_outputs(output, [Path(file)])
@@ -49,7 +52,10 @@ def report(
         if is_saved:
             evaluation = _saved(file, arguments)
         else:
-            evaluation = _evaluated({"data": file, **arguments}, check=not no_r)
+            dataset, evaluation = read_and_evaluate({"data": file, **arguments})
+            if not no_r:
+                prepare([path.suffix.lower() for path in output])
+                evaluation = _checked_if_r_runs(dataset, evaluation)
         write_report(evaluation, output, **options.given(document))
     showing.cautions(evaluation)
     showing.verdicts(evaluation)
@@ -77,10 +83,9 @@ def metrics(
     """
     with terminal.progress():
         from rbridge_metrics._cli import showing
+        from rbridge_metrics._evaluate.api import read_and_evaluate
 
-        evaluation = _evaluated(
-            {"data": file, **_arguments(columns, figures, reading)}, check=False
-        )
+        _, evaluation = read_and_evaluate({"data": file, **_arguments(columns, figures, reading)})
     if format == "table":
         showing.figures(evaluation)
     elif format == "markdown":
@@ -164,13 +169,11 @@ def _arguments(columns: Columns, figures: Figures, reading: Reading) -> dict[str
     return columns.arguments() | figures.arguments() | options.given(reading)
 
 
-def _evaluated(arguments: dict[str, Any], check: bool) -> "Evaluation":
-    from rbridge_metrics._evaluate.api import read_and_evaluate
+def _checked_if_r_runs(dataset: "Dataset", evaluation: "Evaluation") -> "Evaluation":
     from rbridge_metrics._evaluate.checked import checked
 
-    dataset, evaluation = read_and_evaluate(arguments)
     try:
-        return checked(dataset, evaluation) if check else evaluation
+        return checked(dataset, evaluation)
     except RUnavailableError as error:
         terminal.warn(f"The report is not checked against R. {error}")
         return evaluation
