@@ -113,6 +113,7 @@ class Measure:
     independent_rows_only: bool = False
     caveat: Callable[[Summaries], str] | None = None  # a note for these rows, or ""
     caution: Callable[[Summaries], str] | None = None  # why its interval may be too narrow, or ""
+    is_inflated: bool = False  # noise only ever adds to it, so replicates give no lower limit
     weighs_classes_alike: bool = False  # it is a mean over classes, as a macro average is
     median_of: str = ""  # in R, the sizes in its summary, of which it is the median
     beats: str = ""  # what a better model does, as in "discriminates better"

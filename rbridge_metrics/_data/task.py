@@ -81,7 +81,8 @@ class Task(ABC):
 
         `lead` decides which model is best, `headlines` are on page one, `folds` join those in
         the table of folds, `groups` those in the tables of groups and splits, and `classes` are
-        shown for each class. An optional measure that is named in any place is computed too.
+        shown for each class. An optional measure that is named in any place is computed too,
+        but one of `extras` only where that is cheap, and one of `held_out` for such splits alone.
         """
         return {}
 

@@ -18,9 +18,9 @@ from rbridge_metrics._results.setup import Comparison
 Pair = tuple[Wanted, Wanted]  # the model's figure, and the baseline's
 
 
-def compare(cell: CellFigures) -> Iterator[Comparison]:
+def compare(cell: CellFigures, left_out: set[str]) -> Iterator[Comparison]:
     """Every later model minus every earlier one, Holm-adjusted within each measure."""
-    found = {pair: _by_closed_form(cell, pair) for pair in _pairs(cell)}
+    found = {pair: _by_closed_form(cell, pair) for pair in _pairs(cell, left_out)}
     left = [pair for pair, each in found.items() if _needs_replicates(cell, each)]
     if left:
         cell.bootstrap.of(figure for pair in left for figure in pair)
@@ -31,9 +31,9 @@ def compare(cell: CellFigures) -> Iterator[Comparison]:
         yield from (each._replace(p_adjusted=p) for each, p in zip(tests, adjusted, strict=True))
 
 
-def _pairs(cell: CellFigures) -> Iterator[Pair]:
+def _pairs(cell: CellFigures, left_out: set[str]) -> Iterator[Pair]:
     task = cell.sample.task
-    for measure in task.measures.values() if len(cell.sample.models) > 1 else ():
+    for measure in (each for name, each in task.measures.items() if name not in left_out):
         place = figures.main_slot(measure, task)
         if measure.better and place is not None and not isinstance(measure.interval, NoInterval):
             models = [name for name in cell.sample.models if measure in cell.measures[name]]

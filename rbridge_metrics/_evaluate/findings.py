@@ -59,7 +59,7 @@ class Evidence:
                 ),
                 *self._about_folds(where(main, fold=None, group=None, model=model), setup),
             ]
-            found += [about_model(*caution, model, setup) for caution in cautions]
+            found += [about_model(code, text, model, setup) for code, text in cautions]
         about_rows = [
             *size_cautions(self.sizes, self.task),
             *self._about_design(main, setup),

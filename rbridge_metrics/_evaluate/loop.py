@@ -83,13 +83,18 @@ class _Loop:
 
     def _measures_in(self, cell: Cell) -> dict[str, list[Measure]]:
         """Some set a whole split against the development rows, and mean nothing elsewhere."""
-        is_held_out = cell.is_total and cell.split not in (None, self.dataset.training_split)
-        return self.measures if is_held_out else self._of_any_cell
+        if cell.is_total and cell.split not in (None, self.dataset.training_split):
+            return self.measures
+        left_out = self._held_out if cell.is_total else self._held_out | self._extras
+        return {k: [m for m in each if m.name not in left_out] for k, each in self.measures.items()}
 
     @cached_property
-    def _of_any_cell(self) -> dict[str, list[Measure]]:
-        held_out = self.dataset.task.shown(self.dataset.models).get("held_out", ())
-        return {k: [m for m in each if m.name not in held_out] for k, each in self.measures.items()}
+    def _held_out(self) -> set[str]:
+        return set(self.dataset.task.shown(self.dataset.models).get("held_out", ()))
+
+    @cached_property
+    def _extras(self) -> set[str]:
+        return self.settings.extras(self.dataset)
 
     def _is_lead(self, cell: Cell) -> bool:
         return cell == Cell(self.dataset.test_split)
@@ -103,6 +108,7 @@ class _Loop:
         if cell.split == self.dataset.test_split:
             self.sizes.append(Size.of(cell.group, figures.sample))
         if self._is_lead(cell):
-            self.comparisons += comparisons.compare(figures)
+            if len(figures.sample.models) > 1:
+                self.comparisons += comparisons.compare(figures, self._extras)
             for model, summaries in figures.summaries.items():
                 self.notes[model] = list(task.about_rows(summaries, figures.measures[model]))

@@ -55,6 +55,7 @@ def resampled(
     tails = limits.expanded_tail(level, bootstrap.interval_units, means)
     ranges = np.array([figure.measure.range for figure in estimates]).T
     low, high = limits.interval(drawn, np.array(list(estimates.values())), tails, ranges)
+    low = np.where([figure.measure.is_inflated for figure in estimates], ranges[0], low)
     undefined = np.isnan(drawn.values).sum(axis=-1)
     found = zip(estimates, low.tolist(), high.tolist(), undefined.tolist(), strict=True)
     return {figure: _interval(bootstrap, figure, *each) for figure, *each in found}

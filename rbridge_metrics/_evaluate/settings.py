@@ -15,6 +15,7 @@ from rbridge_metrics._tasks import TASKS, find
 
 FEWEST_REPLICATES, MOST_REPLICATES = 20, 100_000
 ALL = "all"
+MOST_ROWS_FOR_EXTRAS = 100_000
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,21 @@ class Settings:
             requirements=required,
         )
 
+    def extras(self, dataset: Dataset) -> set[str]:
+        """Costly measures that nobody asked for. They are given for totals, and not compared."""
+        declared = (
+            () if self.with_optional else dataset.task.shown(dataset.models).get("extras", ())
+        )
+        return set(declared).difference(self.only or (), self.also)
+
     def measures_by_model(self, dataset: Dataset) -> dict[str, list[Measure]]:
         named, models = [*(self.only or ()), *self.also], dataset.models
         shown = dataset.task.shown(models).values() if self.only is None else ()
         chosen_too = {*named, *(name for names in shown for name in names)}
+        if not all(
+            each.is_independent and len(each) <= MOST_ROWS_FOR_EXTRAS for each in dataset.samples
+        ):
+            chosen_too -= self.extras(dataset)
         wanted = [
             measure
             for name, measure in dataset.task.measures.items()

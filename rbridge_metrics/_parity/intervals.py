@@ -12,7 +12,7 @@ from rbridge_metrics._parity.judging import Claim
 from rbridge_metrics._parity.replicates import NOT_REDRAWN, Redraw
 from rbridge_metrics._results.parity import RANDOM_DRAWS
 
-_TAKE_WEIGHTS = ("{tally}", "steps(", "logistic(", "sum(w")  # R code that reads `w`
+_TAKE_WEIGHTS = ("{tally}", "steps(", "logistic(", "curve_gaps(", "sum(w")  # R code that reads `w`
 _LIMITS = "bootstrap_limits(replicates, estimate, centre, range, units, means)"
 
 
@@ -45,7 +45,8 @@ def interval_claims(calls: RCalls, figures: list[Figure], redraw: Redraw | None)
 def _limits(redraw: Redraw, figure: Wanted, claim: Claim, estimate: float) -> Claim:
     bootstrap = redraw.bootstrap
     (drawn,) = bootstrap.of([figure])
-    claim.code, claim.scale = _LIMITS, redraw.scale(figure)
+    claim.code = f"c(range[1], {_LIMITS}[2])" if figure.measure.is_inflated else _LIMITS
+    claim.scale = redraw.scale(figure)
     claim.variables = {
         "replicates": drawn.values,
         "estimate": estimate,

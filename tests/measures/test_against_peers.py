@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx  # noqa: PT013
-from scipy import stats
+from scipy import special, stats
 from sklearn import metrics
 
 import rbridge_metrics as rm
@@ -185,3 +185,17 @@ def test_each_tenth_of_amounts_has_the_t_interval_of_its_mean():
     limits = [stats.ttest_1samp(part, 0).confidence_interval() for part in parts]
     assert table[["low", "high"]].to_numpy() == approx(np.array(limits))
     assert table["observed"].tolist() == approx([part.mean() for part in parts])
+
+
+@pytest.mark.parametrize("slope", [1, 0.6])
+def test_the_interval_of_the_ici_covers_also_where_it_is_zero(slope):
+    random, logits = np.random.default_rng(0), special.ndtri((np.arange(200) + 0.5) / 200) - 1
+    score, risk = special.expit([logits, slope * logits])
+    gap, covered = np.abs(score - risk).mean(), []
+    for _ in range(100):
+        ev = rm.evaluate(truth=random.random(200) < risk, score=score, measures=["ici"])
+        low, high = ev.interval("ici")
+        covered.append(low <= gap <= high)
+        # With 3 coefficients the mean leverage is 3 / 200, and no variance exceeds 1/4.
+        assert high - ev.value("ici") < np.sqrt(stats.chi2.ppf(0.95, 3) * 3 / 200 / 4)
+    assert np.mean(covered) >= 0.93

@@ -159,7 +159,8 @@ def test_optional_measures_come_only_where_the_rows_call_for_them():
     def computed(frame, **arguments):
         return set(evaluate(frame, **arguments).metrics["measure"])
 
-    assert not {"gini", "ks", "ici", "f2", "psi"} & computed(loans(), **RISKS)
+    assert not {"gini", "ks", "f2", "psi"} & computed(loans(), **RISKS)
+    assert "ici" in computed(loans(), **RISKS) - computed(loans().assign(w=2), **RISKS, weights="w")
     assert {"gini", "ks"} <= computed(loans(), **SCORECARD)
     assert "kappa_quadratic" not in computed(rows(), truth="kind", predicted="guess")
     assert "gamma_deviance" not in computed(

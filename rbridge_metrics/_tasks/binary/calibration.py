@@ -1,14 +1,16 @@
 """How far the predicted risks lie from the observed ones: along the curve, and band by band."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
-from rbridge_metrics._core.arrays import Floats, dot, ratio, sum_by, total
-from rbridge_metrics._core.measure import UNIT, InR, NoInterval, measure
+from rbridge_metrics._core.arrays import Bounds, Floats, dot, ratio, sum_by, total
+from rbridge_metrics._core.calibration import Calibration
+from rbridge_metrics._core.measure import UNIT, Analytic, Formula, InR, Measure, NoInterval, measure
 from rbridge_metrics._core.summary import Summaries, summary
 from rbridge_metrics._errors import counted
 from rbridge_metrics._tasks.binary import curves, probability
@@ -25,6 +27,20 @@ class Gaps:
 
     sizes: Floats
     weights: Floats
+    rows: Calibration
+
+    @cached_property
+    def _curve(self) -> curves.CalibrationCurve | None:
+        return curves.CalibrationCurve.of(self.rows)
+
+    def within_band(self, level: float) -> tuple["Gaps", "Gaps"]:
+        """The least and the greatest distances that the curve's simultaneous band allows."""
+        if self._curve is None:
+            return self, self
+        risk = special.expit(self.rows.logit)
+        low, high = (end - risk for end in self._curve.simultaneous_band(self.rows.logit, level))
+        least, greatest = np.maximum(np.maximum(low, -high), 0), np.maximum(-low, high)
+        return replace(self, sizes=least), replace(self, sizes=greatest)
 
     @cached_property
     def _rising(self) -> list[Floats]:
@@ -40,72 +56,81 @@ class Gaps:
 def curve_gaps(of: Summaries) -> Gaps:
     rows = of[logits]
     if not len(rows.logit):
-        return Gaps(*[np.full((*rows.left_out.shape, 1), np.nan)] * 2)
+        nothing = np.full((*rows.left_out.shape, 1), np.nan)
+        return Gaps(nothing, nothing, rows)
     gaps = np.abs(curves.smoothed(rows) - special.expit(rows.logit))
-    return Gaps(gaps, rows.positive + rows.negative)
+    return Gaps(gaps, rows.positive + rows.negative, rows)
 
 
 def _never_zero(of: Summaries) -> str:
     left_out = probability.calibration_slope.caveat
-    return (
-        "Chance alone keeps it above 0, so an interval above 0 does not prove miscalibration. "
-        + (left_out(of) if left_out else "")
-    )
+    return f"Chance alone keeps the estimate above 0. {left_out(of) if left_out else ''}"
 
 
-_OF_THE_CURVE: dict[str, Any] = {
-    "family": "probability",
-    "summary": curve_gaps,
-    "range": UNIT,
-    "better": "lower",
-    "undefined": probability.calibration_slope.undefined,
-    "default": False,  # each replicate fits a curve
-    "caveat": _never_zero,
-    "beats": "is better calibrated",
-}
+def _of_the_curve(in_r: str, **record: Any) -> Callable[[Formula], Measure]:
+    """Each grows with every distance, so the band's distances bound it. `in_r` takes `size`."""
+
+    def declared(formula: Formula) -> Measure:
+        def bounds(gaps: Gaps, level: float) -> Bounds:
+            least, greatest = gaps.within_band(level)
+            return formula(least), formula(greatest)
+
+        r_bounds = f"with(curve_gaps(), sapply(within_band(level), function(size) {in_r}))"
+        return measure(
+            family="probability",
+            summary=curve_gaps,
+            range=UNIT,
+            better="lower",
+            undefined=probability.calibration_slope.undefined,
+            default=False,
+            caveat=_never_zero,
+            beats="is better calibrated",
+            is_inflated=True,
+            interval=Analytic("Scheffé band", bounds, r_bounds, short_name="scheffe"),
+            r=InR(None, f"with(curve_gaps(), {in_r})"),
+            **record,
+        )(formula)
+
+    return declared
 
 
-@measure(
+@_of_the_curve(
+    "weighted.mean(size, weight)",
     title="ICI",
     formula="mean of |calibration curve − probability|",
     meaning="The integrated calibration index: how far a predicted risk lies from the observed "
     "one, on average.",
-    r=InR(None, "with(curve_gaps(), weighted.mean(size, weight))"),
-    **_OF_THE_CURVE,
 )
 def ici(gaps: Gaps) -> Floats:
     return ratio(dot(gaps.sizes, gaps.weights), total(gaps.weights))
 
 
-@measure(
+@_of_the_curve(
+    "reached_at(size, weight, 0.5)",
     title="E50",
     formula="median of |calibration curve − probability|",
     meaning="Half of the predicted risks lie within this distance of the observed ones.",
-    r=InR(None, "with(curve_gaps(), reached_at(size, weight, 0.5))"),
-    **_OF_THE_CURVE,
 )
 def e50(gaps: Gaps) -> Floats:
     return gaps.quantile(0.5)
 
 
-@measure(
+@_of_the_curve(
+    "reached_at(size, weight, 0.9)",
     title="E90",
     formula="90th percentile of |calibration curve − probability|",
     meaning="Nine in ten predicted risks lie within this distance of the observed ones.",
-    r=InR(None, "with(curve_gaps(), reached_at(size, weight, 0.9))"),
-    **_OF_THE_CURVE,
 )
 def e90(gaps: Gaps) -> Floats:
     return gaps.quantile(0.9)
 
 
-@measure(
+@_of_the_curve(
+    "max(size)",
     title="Emax",
     formula="maximum of |calibration curve − probability|",
     meaning="The worst distance of a predicted risk from the observed one. It is often at an end "
     "of the curve, where rows are few.",
-    r=InR(None, "max(curve_gaps()$size)"),
-    **_OF_THE_CURVE,
 )
 def emax(gaps: Gaps) -> Floats:
     return np.asarray((gaps.sizes * (gaps.weights > 0)).max(axis=-1))

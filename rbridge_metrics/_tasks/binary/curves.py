@@ -12,7 +12,6 @@ from rbridge_metrics._core.arrays import Codes, Flags, Floats, dot, ratio, total
 from rbridge_metrics._core.calibration import Calibration, Fit
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.ranking import Ranking
-from rbridge_metrics._intervals.closed_forms import normal_interval
 from rbridge_metrics._tasks.classes import per_class
 
 _CANDIDATES = 50_000
@@ -88,7 +87,9 @@ class CalibrationCurve:
         return next((curve for _, curve in _most_flexible(calibration)), None)
 
     def design(self, probability: Floats) -> Floats:
-        logit = special.logit(probability)
+        return self._design(special.logit(probability))
+
+    def _design(self, logit: Floats) -> Floats:
         return np.column_stack([np.ones(len(logit)), *_spline(logit, self.knots)])
 
     def observed(self, probability: Floats) -> Floats:
@@ -96,10 +97,17 @@ class CalibrationCurve:
 
     def band(self, probability: Floats, covariance: Floats, level: float) -> list[Floats]:
         """Pointwise limits."""
-        design = self.design(probability)
-        error = np.sqrt(np.maximum(dot(design @ covariance, design), 0.0))
-        limits = normal_interval(dot(design, self.fit.coefficients), error, level)
-        return [special.expit(limit) for limit in limits]
+        return self._limits(self.design(probability), covariance, special.ndtri((1 + level) / 2))
+
+    def simultaneous_band(self, logit: Floats, level: float) -> list[Floats]:
+        """Scheffé's limits, which hold at all risks at once."""
+        errors = np.sqrt(special.chdtri(len(self.fit.coefficients), 1 - level))
+        return self._limits(self._design(logit), self.fit.covariance, errors)
+
+    def _limits(self, design: Floats, covariance: Floats, errors: float) -> list[Floats]:
+        margin = errors * np.sqrt(np.maximum(dot(design @ covariance, design), 0.0))
+        linear = dot(design, self.fit.coefficients)
+        return [special.expit(linear - margin), special.expit(linear + margin)]
 
 
 def _most_flexible(calibration: Calibration) -> Iterator[tuple[Flags, CalibrationCurve]]:

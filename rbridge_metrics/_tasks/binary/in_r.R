@@ -206,7 +206,14 @@ curve_gaps <- function() once("gaps", {
     fit <- tryCatch(maximum_likelihood(x, y, weight, 0 * y), error = function(error) NULL)
     v <- tryCatch(chol2inv(fit$root), error = function(error) matrix(NA))
     if (!isTRUE(all(diag(v) > 0 & diag(v) < 1e6)) || kappa(cov2cor(v), exact = TRUE) >= 1e6) next
-    gaps <- list(size = abs(plogis(drop(x %*% fit$coefficients)) - p), weight = weight)
+    eta <- drop(x %*% fit$coefficients)
+    within_band <- function(level) {
+      margin <- sqrt(qchisq(level, ncol(x)) * colSums(backsolve(fit$root, t(x), transpose = TRUE)^2))
+      low <- plogis(eta - margin) - p
+      high <- plogis(eta + margin) - p
+      list(pmax(low, -high, 0), pmax(-low, high))
+    }
+    gaps <- list(size = abs(plogis(eta) - p), weight = weight, within_band = within_band)
     break
   }
   gaps
