@@ -43,7 +43,6 @@ _OF_THE_LEVEL = ("scaled_brier", "oe_ratio", "calibration_intercept", "net_benef
 _OF_THE_TRUTH = ("prevalence", "no_information_rate")
 _OF_BINS = (by_score, logits, calibration.curve_gaps, calibration.band_counts, scorecard.band_shift)
 _OF_RISKS = ("scaled_brier", "oe_ratio", "calibration_slope")
-_OF_THE_CURVE = ("ici", "e50", "e90", "emax")
 
 
 @dataclass(frozen=True)
@@ -170,13 +169,8 @@ class Binary(Classification):
             "groups": ("auc", "oe_ratio", "calibration_slope"),
             "held_out": ("psi",),
             "discrimination": ("auc", *of_scorecards, "average_precision"),
-            "calibration": (
-                *_OF_RISKS,
-                "calibration_intercept",
-                "hosmer_lemeshow_p_value",
-                *_OF_THE_CURVE,
-            ),
-            "extras": _OF_THE_CURVE,
+            "calibration": (*_OF_RISKS, "calibration_intercept", "hosmer_lemeshow_p_value"),
+            "extras": ("ici", "e50", "e90", "emax"),
             "folds": ("accuracy", "kappa"),
             "classes": ("sensitivity", "precision", "specificity", "npv", "f1"),
         }
