@@ -27,8 +27,7 @@ _REPORTS = {
     "--grade grade --headline gini,ks,oe_ratio --require 'gini@each>=0.5' "
     "--require 'oe_ratio@each<=1.25' --warn 'psi@each<=0.1' "
     "--title 'A credit scorecard over three periods' --notes 'Data: credit_data from the R package "
-    "modeldata. It has no dates, so the periods are constructed: the second has a shifted "
-    "population, and the third more defaults.'",
+    "modeldata, in periods constructed to show drift.'",
     "breast_cancer": "report gbsg.csv --truth status --time days --score size_nodes --score full "
     "--horizon 1826 --threshold 0.4 --by hormone_therapy "
     "--title 'Recurrence or death within five years of breast cancer surgery' "

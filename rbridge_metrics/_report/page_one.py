@@ -17,7 +17,7 @@ from rbridge_metrics._report.selection import Selection
 _PAGE = {"a4": 740, "letter": 690}
 _WIDTH, _SPARE = 499, 12
 _HEADING, _CONTENTS, _ROW = 23, 115, 23
-_PICTURE = (115, 225)  # the least and most height
+_PICTURE = (100, 225)  # the least and most height
 _MOST_LIGHTS, _MOST_ROWS, _MOST_TILES, _MOST_CLASSES = 6, 7, 5, 5
 _LONGEST_NOTES = 80
 _FIRST_FINDINGS = 3  # these matter more than the pictures

@@ -87,5 +87,7 @@ def _layout(html):
         if any(box.element is not None and box.element.get("id") == "page-one" for box in boxes):
             last = number
         if number == 1:
-            filled = (max(box.position_y for box in texts) - page.content_box_y()) / page.height
+            feet = [box.position_y + box.height for box in boxes if hasattr(box, "replacement")]
+            lowest = max([*feet, *(box.position_y for box in texts)])
+            filled = (lowest - page.content_box_y()) / page.height
     return Layout(len(pages), clipped, last, filled)
