@@ -15,7 +15,7 @@ from rbridge_metrics._tasks import TASKS, find
 
 FEWEST_REPLICATES, MOST_REPLICATES = 20, 100_000
 ALL = "all"
-MOST_ROWS_FOR_EXTRAS = 100_000
+MOST_ROWS_FOR_EXTRAS, MOST_MODELS_FOR_EXTRAS = 100_000, 3
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,7 @@ class Settings:
         named, models = [*(self.only or ()), *self.also], dataset.models
         shown = dataset.task.shown(models).values() if self.only is None else ()
         chosen_too = {*named, *(name for names in shown for name in names)}
-        if not all(
-            each.is_independent and len(each) <= MOST_ROWS_FOR_EXTRAS for each in dataset.samples
-        ):
+        if not _affords_extras(dataset):
             chosen_too -= self.extras(dataset)
         wanted = [
             measure
@@ -114,3 +112,9 @@ def _require_whole(name: str, value: Any, least: int, most: int, also: str = "")
             f"{option(name)} must be {also}a whole number from {least:,} to {most:,}, "
             f"not {value!r}."
         )
+
+
+def _affords_extras(dataset: Dataset) -> bool:
+    return len(dataset.models) <= MOST_MODELS_FOR_EXTRAS and all(
+        each.is_independent and len(each) <= MOST_ROWS_FOR_EXTRAS for each in dataset.samples
+    )
