@@ -22,6 +22,10 @@ class RUnavailableError(UnavailableError):
     """No usable R was found, or R stopped before it answered."""
 
 
+class RFailedError(RUnavailableError):
+    """R is installed, but it crashed or hung."""
+
+
 class RQuirkWarning(UserWarning):
     """A function of `caret` or `rocr` returned a misleading number, because R does."""
 
@@ -32,9 +36,12 @@ def option(name: str, value: object = None) -> str:
         flag = "--" + name.replace("_", "-")
         if value is None:
             return flag
+        if isinstance(value, bool):
+            return flag if value else f"--no-{flag[2:]}"
         text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
         return f"{flag} {shlex.quote(text)}"
-    return name if value is None else f"{name}={json.dumps(value, ensure_ascii=False)}"
+    text = str(value) if isinstance(value, bool) else json.dumps(value, ensure_ascii=False)
+    return name if value is None else f"{name}={text}"
 
 
 def with_options(text: str) -> str:

@@ -64,6 +64,8 @@ def _settings(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not TOML in UTF-8: {error}.") from None
     if "path" in settings:
         settings["output"] = settings.pop("path")
+    if settings.get("development") is False:
+        settings["no_development"] = True
     if "check_r" in settings:
         check = settings.pop("check_r")
         settings |= {"no_r": check is False, "all": check == "all"}

@@ -24,8 +24,8 @@ _REPORTS = {
     "--id id --title 'Resale price of cars' --notes 'Data: Kuiper (2008), from the R package "
     "caret.'",
     "credit": "report credit.csv --truth status --positive bad --score pd --split period "
-    "--grade grade --headline gini,ks,oe_ratio --require 'gini@each>=0.5' "
-    "--require 'oe_ratio@each<=1.25' --warn 'psi@each<=0.1' "
+    "--grade grade --headline gini,ks,oe_ratio --require 'gini>=0.5' "
+    "--require 'oe_ratio<=1.25' --warn 'psi<=0.1' "
     "--title 'A credit scorecard over three periods' --notes 'Data: credit_data from the R package "
     "modeldata, in periods constructed to show drift.'",
     "breast_cancer": "report gbsg.csv --truth status --time days --score size_nodes --score full "

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from rbridge_metrics._cli import options, terminal
 from rbridge_metrics._cli.options import Columns, DocumentFlags, Figures, File, Outputs, Reading
-from rbridge_metrics._errors import InputError, RUnavailableError, option
+from rbridge_metrics._errors import InputError, RFailedError, RUnavailableError, option
 
 if TYPE_CHECKING:
     from rbridge_metrics._data.sample import Dataset
@@ -55,7 +55,7 @@ def report(
             dataset, evaluation = read_and_evaluate({"data": file, **arguments})
             if not no_r:
                 prepare([path.suffix.lower() for path in output])
-                evaluation = _checked_if_r_runs(dataset, evaluation)
+                evaluation = _checked_if_r_is_there(dataset, evaluation)
         write_report(evaluation, output, **options.given(document))
     showing.cautions(evaluation)
     showing.verdicts(evaluation)
@@ -169,11 +169,13 @@ def _arguments(columns: Columns, figures: Figures, reading: Reading) -> dict[str
     return columns.arguments() | figures.arguments() | options.given(reading)
 
 
-def _checked_if_r_runs(dataset: "Dataset", evaluation: "Evaluation") -> "Evaluation":
+def _checked_if_r_is_there(dataset: "Dataset", evaluation: "Evaluation") -> "Evaluation":
     from rbridge_metrics._evaluate.checked import checked
 
     try:
         return checked(dataset, evaluation)
+    except RFailedError:
+        raise
     except RUnavailableError as error:
         terminal.warn(f"The report is not checked against R. {error}")
         return evaluation

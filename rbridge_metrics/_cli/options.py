@@ -53,6 +53,13 @@ def _thresholds(texts: list[str]) -> Any:
     return _one_or_all(by_model[""]) if "" in by_model else by_model
 
 
+def _grades(texts: list[str]) -> Any:
+    by_model = {model: name for model, sign, name in (t.partition("=") for t in texts) if sign}
+    if len(by_model) < len(texts) > 1:
+        raise InputError("Give --grade one column, or repeat it as MODEL=COLUMN.")
+    return by_model or texts[0]
+
+
 def given(options: Any) -> dict[str, Any]:
     return {name: value for name, value in asdict(options).items() if value is not None}
 
@@ -82,14 +89,20 @@ class Columns:
     )
     low_is_positive: bool | None = None
     "A low score means the event, as with scorecard points."
-    grade: str | None = None
-    "Column of risk grades, for the calibration table and the PSI."
+    grade: list[str] | None = None
+    "Column of risk grades, for the calibration table and the PSI. MODEL=COLUMN sets one model's."
     time: str | None = None
     "Column of follow-up times. The truth is then the status, and the score a risk."
     horizon: float | None = None
     "The time by which the score predicts the event."
     split: str | None = None
-    "Column that marks train and test rows."
+    "Column that marks train and test rows, or periods."
+    development: list[str] | None = None
+    "A split that the model was built on, which gates skip. Repeat it for several."
+    no_development: bool | None = None
+    "All splits are held out."
+    main_split: str | None = None
+    "The split of the headline figures and charts. The default is the test split, or the latest."
     by: list[str] | None = None
     "Column of subgroups. Repeat it for the subgroups of several columns in turn."
     fold: list[str] | None = None
@@ -111,6 +124,12 @@ class Columns:
         arguments = given(self)
         for flag in {"by", "fold"} & arguments.keys():
             arguments[flag] = _one_or_all(arguments[flag])
+        if arguments.pop("no_development", False):
+            if self.development:
+                raise InputError("Pass either --development or --no-development, not both.")
+            arguments["development"] = False
+        if self.grade:
+            arguments["grade"] = _grades(self.grade)
         if self.threshold:
             arguments["threshold"] = _thresholds(self.threshold)
         if self.levels is not None:

@@ -38,6 +38,7 @@ class Analytic:
     holds: Callable[[Any], Any] | None = None  # None: always
     otherwise: "Analytic | None" = None
     is_last_resort: bool = True  # without the bootstrap it is used anyway, with a caution
+    is_for_any_design: bool = False  # it allows for weights and subjects, and is the only method
     kind: str = ""  # in `intervals`, a key for all measures that share it
     short_name: str = ""
 
@@ -131,6 +132,10 @@ class Measure:
             found.append(form)
             form = form.otherwise
         return found
+
+    @property
+    def has_interval_for_any_design(self) -> bool:
+        return any(form.is_for_any_design for form in self.closed_forms)
 
     def lacks(self, model: Predictions) -> str | None:
         """What it needs and the model does not have, in words."""

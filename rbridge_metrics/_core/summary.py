@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal
+from typing import Any, Generic, Literal, Protocol
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Floats
+from rbridge_metrics._core.arrays import Codes, Floats
 from rbridge_metrics._core.rows import Predictions, Rows, Value
 from rbridge_metrics._errors import with_options
 
@@ -48,6 +48,25 @@ def summary(
     return lambda make: Summary(make, need, by_engine, of_event, averages)
 
 
+class Design(Protocol):
+    """What the precision of a figure depends on, besides the values of its rows."""
+
+    @property
+    def weights(self) -> Floats | None: ...
+
+    @property
+    def counts(self) -> Floats | None: ...
+
+    @property
+    def row_weights(self) -> Floats | None: ...
+
+    @property
+    def subjects(self) -> Codes | None: ...
+
+    @property
+    def is_independent(self) -> bool: ...
+
+
 @dataclass(frozen=True)
 class Summaries:
     """The summaries of some rows under one weighting, each made on first use.
@@ -57,6 +76,7 @@ class Summaries:
 
     rows: Rows
     weights: Floats | None = None
+    design: Design | None = None  # how the rows were sampled; None under a replicate's weights
     _made: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __getitem__(self, wanted: Summary[Value]) -> Value:

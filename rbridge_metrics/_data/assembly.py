@@ -1,6 +1,7 @@
 """Validate and code gathered columns, within the limits."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,13 +15,14 @@ from rbridge_metrics._data.column import Column
 from rbridge_metrics._data.dropped import about_dropped
 from rbridge_metrics._data.gather import Gathered, complete_rows, is_path
 from rbridge_metrics._data.labels import code_key
-from rbridge_metrics._data.places import MOST_TABLES, code_places, name_splits
+from rbridge_metrics._data.places import MOST_TABLES, code_places, in_order_of, places_of
 from rbridge_metrics._data.request import KEY_NAMES, Request
 from rbridge_metrics._data.roles import Roles
-from rbridge_metrics._data.sample import Dataset, Sample
+from rbridge_metrics._data.sample import Dataset, Note, Sample
+from rbridge_metrics._data.splits import Splits, settle
 from rbridge_metrics._data.stacked import unstack
 from rbridge_metrics._data.task import parse
-from rbridge_metrics._errors import InputError, counted, option
+from rbridge_metrics._errors import InputError, counted, listed, option, quoted
 
 MOST_CLASS_ROWS = 200_000  # tables times classes
 MOST_MODELS = 100
@@ -29,11 +31,25 @@ MOST_OBSERVATIONS = 10**15  # doubles count exactly up to here
 
 def assemble(request: Request, gathered: Gathered) -> Dataset:
     """Validate and code the gathered columns."""
-    columns, dropped = habits.with_pycarets_labels(request, gathered), 0
-    notes, truth = [*gathered.notes, *habits.about_unused_columns(request, gathered)], columns.truth
+    gathered = replace(gathered, columns=habits.with_pycarets_labels(request, gathered))
+    notes = (*gathered.notes, *habits.about_unused_columns(request, gathered))
+    dataset = _of_complete_rows(request, replace(gathered, notes=notes))
+    truth, gaps = gathered.columns.truth, gathered.columns.truth.missing()
+    if gaps is None or not (dataset.splits.baseline and dataset.stability_measures):
+        return dataset
+    filled = replace(truth, values=truth.values.where(~gaps, truth.values.iloc[int(gaps.argmin())]))
+    columns = replace(gathered.columns, truth=filled)
+    scored = _of_complete_rows(request, replace(gathered, columns=columns, splits=dataset.splits))
+    return replace(dataset, scored=scored)
+
+
+def _of_complete_rows(request: Request, gathered: Gathered) -> Dataset:
+    columns, dropped, left_out = gathered.columns, 0, gathered.left_out
+    notes, truth = [*gathered.notes], columns.truth
     keep, causes = complete_rows(columns, request.missing)
     if keep is not None:
         dropped = _observations(columns.keys.get("counts"), ~keep)
+        left_out = places_of(columns.map(lambda _, column: column.take(~keep)))
         columns = columns.map(lambda _, column: column.take(keep))
         message = f"{counted(dropped, 'row')} left out for missing values ({causes})."
         notes.append(("rows_dropped", message))
@@ -61,10 +77,15 @@ def assemble(request: Request, gathered: Gathered) -> Dataset:
                 ("zero_weights", f"{counted(weightless, 'row')} left out for zero weight.")
             )
         sample, model = sample.take(rows), None if model is None else model.take(rows)
+    splits = Splits()
+    if key := sample.keys.get("split"):
+        with_rows = [key.labels[code] for code in np.flatnonzero(np.bincount(key.codes))]
+        splits = gathered.splits or settle(request, columns.keys["split"], with_rows, left_out)
+        sample = replace(sample, keys=sample.keys | {"split": in_order_of(splits, key)})
+        notes += _about_splits(splits, sample)
     samples, unpaired = ([sample], []) if model is None else unstack(sample, model)
     samples = [each.with_unit_weights() for each in samples]
-    training, test = name_splits(sample.keys.get("split"), columns.keys.get("split"), notes)
-    samples = [each.task.with_development(each, training) for each in samples]
+    samples = [each.task.with_baseline(each, splits) for each in samples]
     return Dataset(
         samples,
         replace(gathered.origin, path=Path(request.data).expanduser().absolute())
@@ -74,9 +95,34 @@ def assemble(request: Request, gathered: Gathered) -> Dataset:
         sum(each.n for each in samples),
         dropped,
         (*notes, *unpaired),
-        training_split=training,
-        test_split=test,
+        splits=splits,
+        left_out=tuple(left_out),
     )
+
+
+def _about_splits(splits: Splits, sample: Sample) -> Iterator[Note]:
+    if splits.pending:
+        yield (
+            "outcomes_pending",
+            f"There are no outcomes yet for {listed(splits.pending, 4)}, so only what needs none, "
+            "such as the PSI, is computed and judged there.",
+        )
+    if splits.baseline and not splits.development:
+        yield (
+            "earliest_is_baseline",
+            f"The other splits are set against the earliest, {quoted(splits.reference)}, which is "
+            "judged as they are. If the model was built on it, name it in "
+            f"{option('development')}.",
+        )
+    if sample.ids is not None and splits.development:
+        is_development = sample.is_in(splits.development)
+        ids = sample.ids.codes
+        if shared := len(np.intersect1d(ids[is_development], ids[~is_development])):
+            yield (
+                "ids_in_development",
+                f"The development rows and the held-out rows have {counted(shared, 'id')} in "
+                "common. The model has seen those cases, so the held-out figures may flatter it.",
+            )
 
 
 def _observations(counts: Column | None, flags: Any) -> int:
@@ -135,7 +181,7 @@ def _column_names(columns: Roles[Column], sample: Sample) -> dict[str, Any]:
     """By argument; a bare array has None for a name."""
     models: dict[str, dict[str, Any]] = {}
     for name, model in columns.models.items():
-        parts = {"predicted": model.predicted, "score": model.score}
+        parts = {"predicted": model.predicted, "score": model.score, "grade": model.grade}
         models[name] = {key: column.name for key, column in parts.items() if column is not None}
         if model.probabilities:
             models[name]["probabilities"] = list(sample.models[name]["probability_columns"])

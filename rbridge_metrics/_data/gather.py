@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from rbridge_metrics._data.r_vectors import is_hosted_by_r
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.roles import Roles, not_a_column_name
 from rbridge_metrics._data.sample import Note, Origin
+from rbridge_metrics._data.splits import Place, Splits
 from rbridge_metrics._errors import InputError, counted, option, quoted, suggestion
 
 _NUMBERS = ("score", "probabilities", "weights", "counts", "time")
@@ -28,6 +29,9 @@ class Gathered:
     origin: Origin
     notes: tuple[Note, ...] = ()
     names: tuple[Any, ...] = ()  # of all the columns of the file or frame, used or not
+    # An engine has left the rows with gaps out already, and may have settled the splits on more.
+    left_out: dict[Place, bool] = field(default_factory=dict)
+    splits: Splits | None = None
 
 
 def is_path(data: Any) -> bool:

@@ -22,6 +22,11 @@ _NUMBER = re.compile(
 )
 _WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)\.0+")
 _LOGICAL = {"false": "0", "true": "1"}
+_OPEN_BAND = re.compile(
+    r"(?:(<|≤|under|below|less than|up to)|(>|≥|over|above|more than))?[=\s(\[]*(?=-?[\d$€£]|-Inf)",
+    re.IGNORECASE,
+)
+_NUMBER_IN_TEXT = re.compile(r"(^-Inf|^-?\d+(?:\.\d+)?|\d+(?:\.\d+)?)")
 _SMALL_RANGE = 4096
 
 
@@ -100,6 +105,23 @@ def in_order(texts: Iterable[str]) -> list[str]:
     if all(is_number(text) or is_logical(text) for text in texts):
         return sorted(texts, key=lambda text: (Fraction(likeness(text)), text))
     return collate(texts)
+
+
+def naturally(labels: Sequence[str]) -> list[str]:
+    """Numbers within text go by value: `<25, 25-29, >35`, and `Fold2` before `Fold10`."""
+    texts: dict[str, int] = {"": 0}  # the labels come in the order of their text
+
+    def key(label: str) -> list[tuple[int, float, int]]:
+        band = _OPEN_BAND.match(label)
+        side = -bool(band[1]) + bool(band[2]) if band else 0
+        rest = label[band.end() :] if band else label
+        if not label.startswith(("(", "[")):  # where a comma parts the ends of a band
+            rest = re.sub(r"(?<=\d),(?=\d{3}\b)", "", rest)
+        parts = [*_NUMBER_IN_TEXT.split(rest), "-Inf"]
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        return [(texts.setdefault(text, len(texts)), float(number), side) for text, number in pairs]
+
+    return sorted(labels, key=key)
 
 
 def declared_order(column: Column) -> list[str] | None:

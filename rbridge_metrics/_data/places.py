@@ -1,28 +1,26 @@
-"""Splits, groups and folds: their labels, their order, and which split is which."""
+"""Splits, groups and folds: their labels and their order."""
 
-import re
-from collections.abc import Sequence
+from contextlib import suppress
 from functools import reduce
 
 import numpy as np
 
+from rbridge_metrics._data import periods
 from rbridge_metrics._data.column import Column
-from rbridge_metrics._data.labels import Coded, code_key, declared_order, in_order, is_number
+from rbridge_metrics._data.labels import (
+    Coded,
+    code_key,
+    declared_order,
+    is_number,
+    naturally,
+    text_of,
+)
 from rbridge_metrics._data.request import KEY_NAMES
 from rbridge_metrics._data.roles import Roles
-from rbridge_metrics._data.sample import Note
-from rbridge_metrics._errors import InputError, option, quoted
+from rbridge_metrics._data.splits import Place, Splits
+from rbridge_metrics._errors import InputError, option
 
 MOST_TABLES = 10_000  # models x splits x groups x folds
-
-# What each split may be called, the surest name first.
-_TRAINING = (r"train(ing)?|fit|analysis", r"dev(elopment)?|derivation")
-_TEST = (r"test(ing)?|hold[ _-]?out", r"val(id(ation)?)?|assessment")
-_OPEN_BAND = re.compile(
-    r"(?:(<|≤|under|below|less than|up to)|(>|≥|over|above|more than))?[=\s(\[]*(?=-?[\d$€£]|-Inf)",
-    re.IGNORECASE,
-)
-_NUMBER = re.compile(r"(^-Inf|^-?\d+(?:\.\d+)?|\d+(?:\.\d+)?)")
 
 
 def code_places(columns: Roles[Column]) -> dict[str, Coded]:
@@ -45,25 +43,12 @@ def _coded(column: Column) -> Coded:
     coded = code_key(column, MOST_TABLES)
     if declared_order(column) or all(map(is_number, coded.labels)):
         return coded
-    order = {label: place for place, label in enumerate(naturally(coded.labels))}
+    labels = naturally(coded.labels)
+    with suppress(periods.AmbiguousOrder):  # no figure depends on the order of groups
+        said = {label: periods.words(label) for label in labels if column.argument == "by"}
+        labels = periods.in_order_of_time(said) or labels
+    order = {label: place for place, label in enumerate(labels)}
     return Coded(coded.recoded([order[label] for label in coded.labels]), tuple(order))
-
-
-def naturally(labels: Sequence[str]) -> list[str]:
-    """Numbers within text go by value: `<25, 25-29, >35`, and `Fold2` before `Fold10`."""
-    texts: dict[str, int] = {"": 0}  # the labels come in the order of their text
-
-    def key(label: str) -> list[tuple[int, float, int]]:
-        band = _OPEN_BAND.match(label)
-        side = -bool(band[1]) + bool(band[2]) if band else 0
-        rest = label[band.end() :] if band else label
-        if not label.startswith(("(", "[")):  # where a comma parts the ends of a band
-            rest = re.sub(r"(?<=\d),(?=\d{3}\b)", "", rest)
-        parts = [*_NUMBER.split(rest), "-Inf"]
-        pairs = zip(parts[::2], parts[1::2], strict=True)
-        return [(texts.setdefault(text, len(texts)), float(number), side) for text, number in pairs]
-
-    return sorted(labels, key=key)
 
 
 def _crossed(outer: Coded, inner: Coded) -> Coded:
@@ -79,26 +64,29 @@ def _crossed(outer: Coded, inner: Coded) -> Coded:
     return Coded(codes, tuple(f"{outer.labels[i]} / {inner.labels[j]}" for i, j in both))
 
 
-def name_splits(
-    split: Coded | None, column: Column | None, notes: list[Note]
-) -> tuple[str | None, str | None]:
-    """The development split, and the one that the report leads with."""
-    if split is None or column is None:
-        return None, None
-    used = [split.labels[code] for code in np.flatnonzero(np.bincount(split.codes))]
-    listed = used if declared_order(column) else in_order(used)
-    training, test = (_first_named(listed, names) for names in (_TRAINING, _TEST))
-    if training is None and test is None and len(used) > 1:
-        message = (
-            f"The split {quoted(used[0])} is taken for the rows that the model was developed on, "
-            'because it comes first. If it is not, label those rows "train", or pass the column '
-            f"as {option('by')}."
-        )
-        notes.append(("development_assumed", message))
-        return used[0], used[1]
-    return training, test or next((label for label in listed if label != training), training)
+def in_order_of(splits: Splits, key: Coded) -> Coded:
+    """A label that the splits lack has no rows left, so any code will do for it."""
+    place = {label: code for code, label in enumerate(splits.labels)}
+    return Coded(key.recoded([place.get(label, 0) for label in key.labels]), tuple(place))
 
 
-def _first_named(labels: list[str], names: tuple[str, ...]) -> str | None:
-    patterns = (re.compile(f"({name})([ _-]?(set|data))?", re.IGNORECASE) for name in names)
-    return next((label for each in patterns for label in labels if each.fullmatch(label)), None)
+def places_of(columns: Roles[Column]) -> dict[Place, bool]:
+    """The splits and groups of rows with gaps, and whether any row of each has an outcome."""
+
+    def labels(column: Column, prefix: str = "") -> list[str | None]:
+        (codes, distinct), gaps = column.factorized, column.missing()
+        texts = np.array([*(prefix + text_of(each) for each in distinct.tolist()), None])
+        return list(texts[codes if gaps is None else np.where(gaps, -1, codes)])
+
+    everywhere: list[str | None] = [None] * len(columns.truth)
+    splits = labels(columns.keys["split"]) if "split" in columns.keys else everywhere
+    by = [labels(column, f"{column.name}=") for column in columns.several.get("by", ())]
+    by += [labels(columns.keys["by"])] if "by" in columns.keys else []
+    gaps = columns.truth.missing()
+    has_outcome = np.ones(len(splits), dtype=bool) if gaps is None else ~gaps
+    found: dict[Place, bool] = {}
+    for groups in (everywhere, *by):
+        for split, group, has in dict.fromkeys(zip(splits, groups, has_outcome, strict=True)):
+            if split is not None or "split" not in columns.keys:
+                found[split, group] = found.get((split, group), False) or bool(has)
+    return found

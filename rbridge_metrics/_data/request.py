@@ -10,7 +10,7 @@ import pandas as pd
 
 from rbridge_metrics._errors import InputError, listed, option, quoted
 
-KEYS = ("split", "by", "fold", "model", "id", "weights", "counts", "time", "grade")
+KEYS = ("split", "by", "fold", "model", "id", "weights", "counts", "time")
 KEY_NAMES: dict[str, Any] = {"split": "split", "by": "group", "fold": "fold"}  # in results
 ROUNDED_SUM = 0.020001  # probabilities printed to two decimals miss 1 by about this much
 MOST_THRESHOLDS = 100
@@ -59,6 +59,8 @@ class Request:
     grade: Any = None
     time: Any = None
     horizon: float | None = None
+    development: Any = None  # a label, several, or False for none
+    main_split: Any = None
 
     def __post_init__(self) -> None:
         require_choice("missing", self.missing, ("raise", "drop"), optional=False)
@@ -74,6 +76,9 @@ class Request:
             raise InputError(
                 f"{option('low_is_positive')} must be true or false, not {self.low_is_positive!r}."
             )
+        for name in ("development", "main_split") if self.split is None else ():
+            if getattr(self, name) is not None and getattr(self, name) is not False:
+                raise InputError(f"{option(name)} names a split, so pass {option('split')} too.")
         require_number("prevalence", self.prevalence, 0, 1)
         if self.levels is not None and (
             isinstance(self.levels, str | set | Mapping) or not hasattr(self.levels, "__len__")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rbridge_metrics._data.column import as_pandas
 from rbridge_metrics._data.request import KEYS, Request
-from rbridge_metrics._errors import InputError, listed, option
+from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
 
 Part = TypeVar("Part")
 Other = TypeVar("Other")
@@ -23,6 +23,7 @@ class ModelParts(Generic[Part]):
     score: Part | None = None
     # By heading; the columns of a bare array have their positions.
     probabilities: dict[str | int, Part] = field(default_factory=dict)
+    grade: Part | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Roles(Generic[Part]):
                 None if model.predicted is None else change("predicted", model.predicted),
                 None if model.score is None else change("score", model.score),
                 {k: change("probabilities", part) for k, part in model.probabilities.items()},
+                None if model.grade is None else change("grade", model.grade),
             )
 
         return Roles(
@@ -80,9 +82,11 @@ def assign_roles(request: Request) -> Roles[Any]:
         scores, tables = _renamed(scores, list(predicted)), _renamed(tables, list(predicted))
     elif not isinstance(request.predicted, Mapping):
         predicted = _renamed(predicted, list(scores or tables))
+    names = list({**predicted, **scores, **tables})
+    grades = _grades(request, names)
     models = {
-        name: ModelParts(predicted.get(name), scores.get(name), tables.get(name, {}))
-        for name in {**predicted, **scores, **tables}
+        name: ModelParts(predicted.get(name), scores.get(name), tables.get(name, {}), grades[name])
+        for name in names
     }
     if request.model is not None and len(models) > 1:
         raise InputError(
@@ -97,6 +101,25 @@ def assign_roles(request: Request) -> Roles[Any]:
             keys |= {key: names[0]} if len(names) == 1 else {}
             several |= {key: names} if len(names) > 1 else {}
     return Roles(request.truth, models, keys, several)
+
+
+def _grades(request: Request, models: list[str]) -> dict[str, Any]:
+    if not isinstance(request.grade, Mapping):
+        return dict.fromkeys(models, request.grade)
+    given = {str(name): part for name, part in request.grade.items()}
+    if request.model is not None:  # the names are those of the models stacked in one column
+        if not all(isinstance(part, str) for part in given.values()) or len({*given.values()}) != 1:
+            raise InputError(
+                f"With {option('model')}, the grades are stacked as the predictions are, so "
+                f"{option('grade')} must name the same column for each model."
+            )
+        return dict.fromkeys(models, next(iter(given.values())))
+    for name in (each for each in given if each not in models):
+        raise InputError(
+            f"{option('grade')} names {quoted(name)}, which is not a model. "
+            + suggestion(name, models)
+        )
+    return dict.fromkeys(models) | given
 
 
 def _names_models(request: Request) -> bool:

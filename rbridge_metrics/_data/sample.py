@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.arrays import Codes, Floats
+from rbridge_metrics._core.arrays import Codes, Flags, Floats
 from rbridge_metrics._core.rows import Outcomes, Predictions, Rows
 from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._data.labels import Coded
+from rbridge_metrics._data.splits import Place, Splits
 
 if TYPE_CHECKING:
     from rbridge_metrics._data.task import Task
@@ -107,6 +108,10 @@ class Sample:
                 for fold, in_fold in in_group.parts("fold"):
                     yield Cell(split, group, fold), in_fold
 
+    def is_in(self, splits: list[str]) -> Flags:
+        key = self.keys["split"]
+        return np.asarray(np.isin(key.labels, splits)[key.codes])
+
     def keys_of(self, kind: str) -> dict[str, Coded]:
         return {name: key for name, key in self.keys.items() if name.startswith(kind)}
 
@@ -124,7 +129,7 @@ class Sample:
         return Rows(self.task, self.truth, self.models[model])
 
     def summaries(self, model: str) -> Summaries:
-        return Summaries(self.rows(model), self.row_weights)
+        return Summaries(self.rows(model), self.row_weights, self)
 
 
 @dataclass(frozen=True)
@@ -160,8 +165,10 @@ class Dataset:
     rows_dropped: int = 0
     notes: tuple[Note, ...] = ()
     positive_because: str | None = None  # where the input's kind says it, and not the task
-    training_split: str | None = None
-    test_split: str | None = None
+    splits: Splits = field(default_factory=Splits)
+    left_out: tuple[Place, ...] = ()  # the splits and groups that lost rows, and perhaps all
+    # The same with the rows that lack only an outcome, which have a placeholder for it.
+    scored: "Dataset | None" = None
     reduction: Reduction | None = None
 
     @property
@@ -171,3 +178,8 @@ class Dataset:
     @property
     def models(self) -> dict[str, Predictions]:
         return {name: model for sample in self.samples for name, model in sample.models.items()}
+
+    @cached_property
+    def stability_measures(self) -> set[str]:
+        """Those that set a split's scores against the baseline's, and need no outcomes."""
+        return set(self.task.shown(self.models).get("held_out", ()))

@@ -14,6 +14,7 @@ from rbridge_metrics._data.r_calls import RCalls
 from rbridge_metrics._data.request import TASK_ARGUMENTS, Request, require_choice
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._data.sample import Dataset, Note, Sample
+from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._drawing import Chart
 from rbridge_metrics._errors import InputError, option
 
@@ -61,8 +62,8 @@ class Task(ABC):
     def positive_label(self) -> str | None:
         return None if self.positive is None else self.levels[self.positive]
 
-    def with_development(self, sample: Sample, split: str | None) -> Sample:
-        """Add what is settled on the development rows: those of `split`, or else all."""
+    def with_baseline(self, sample: Sample, splits: Splits) -> Sample:
+        """Add what is settled on the rows of the baseline, or else on all."""
         return sample
 
     def events(self, sample: Sample) -> float | None:
@@ -82,7 +83,8 @@ class Task(ABC):
         `lead` decides which model is best, `headlines` are on page one, `folds` join those in
         the table of folds, `groups` those in the tables of groups and splits, and `classes` are
         shown for each class. An optional measure that is named in any place is computed too,
-        but one of `extras` only where that is cheap, and one of `held_out` for such splits alone.
+        but one of `extras` only where that is cheap. One of `held_out` needs no outcomes, and is
+        given for each whole split after the baseline.
         """
         return {}
 

@@ -20,12 +20,12 @@ _MISCALIBRATED = 0.2  # the least gap worth saying between two groups' ratios or
 
 
 def split_differences(figures: list[Figure], setup: Setup) -> Iterator[dict[str, Any]]:
-    """Each held-out split minus the development rows."""
+    """Each later split minus the baseline."""
     rows = where(compared_across(figures, setup), group=None)
-    development = {(r.model, r.measure): r for r in where(rows, split=setup.training_split)}
+    development = {(r.model, r.measure): r for r in where(rows, split=setup.splits.reference)}
     for row in rows:
         base = development.get((row.model, row.measure))
-        if base and row.split not in (None, setup.training_split):
+        if base and setup.splits.is_after_baseline(row.split):
             found = independent.difference(row.with_ends, base.with_ends, setup.conf_level)
             columns: dict[str, Any] = {"model": row.model, "split": row.split}
             columns |= dict(zip(("difference", "low", "high", "p_value"), found, strict=True))
@@ -65,13 +65,14 @@ def about_groups(evaluation: Evaluation) -> Iterator[Finding]:
 
 
 def about_later_splits(evaluation: Evaluation) -> Iterator[Finding]:
-    """The other findings are about the leading split, so one for each model covers the rest."""
+    """One for each model. The finding on overfitting covers the main split."""
     setup, tests = evaluation._setup, _significant(evaluation, "split_differences")
     totals = where(compared_across(evaluation._figures, setup), group=None) if tests else []
     changes: dict[str, dict[str, str]] = defaultdict(dict)
-    for test in (each for each in tests if each["split"] != setup.test_split):
+    covered = setup.splits.main if setup.splits.development else None
+    for test in (each for each in tests if each["split"] != covered):
         own = where(totals, model=test["model"], measure=test["measure"])
-        later, first = (where(own, split=s)[0] for s in (test["split"], setup.training_split))
+        later, first = (where(own, split=s)[0] for s in (test["split"], setup.splits.reference))
         better = later.about.better
         is_a_gain = better is not None and (test["difference"] > 0) == (better == "higher")
         if _are_far_apart(later, first) and not is_a_gain:

@@ -62,6 +62,8 @@ def evaluate(
     grade: Any = None,
     time: Any = None,
     horizon: float | None = None,
+    development: Any = None,
+    main_split: Any = None,
 ) -> Evaluation:
     """Evaluate the predictions of one or more models.
 
@@ -92,12 +94,16 @@ def evaluate(
             the truth in its index.
         prevalence: The share of events in the population. PPV, NPV and net benefit are then also
             given at this prevalence, as a case-control sample needs.
-        grade: Each row's risk grade, for the calibration table and `psi`. The default is tenths
-            of the score in the development rows.
+        grade: Each row's risk grade, for the calibration table and the first model's `psi`. A
+            mapping gives each model its own. The default is tenths of the baseline's scores.
         time: The follow-up times of a time-to-event outcome. `truth` is then the status, and
             `score` the predicted risk of the event by `horizon`.
         horizon: The time at which those risks are judged.
-        split: Each row's split, such as `train` and `test`.
+        split: Each row's split, such as `train` and `test`, or its period, such as `Jan-25`.
+        development: The split or splits that the model was built on, or `False` for none. Gates
+            skip them. The default is those whose label says so, as `Train_2022` does.
+        main_split: The split that `value`, `to_dict` and single charts mean. The default is the
+            one named as test rows, or else the last held-out one.
         by: Each row's subgroup. With `data`, a list of columns gives the groups of each in turn.
         fold: Each row's cross-validation fold. With `data`, a list of columns is crossed.
         model: Each row's model, for data in long format. Add `id` to have the models compared.
@@ -109,8 +115,8 @@ def evaluate(
         measures: Compute only these measures, and no curves. `"all"` computes the optional
             measures as well as the default ones.
         headline: The measures on page one of the report. The first decides which model is best.
-        require: Conditions that every model must meet, such as `"auc.low>=0.75"`. The outcome of
-            these gates is in `Evaluation.requirements`.
+        require: Conditions that every model must meet in every held-out split, such as
+            `"auc.low>=0.75"`. The outcome of these gates is in `Evaluation.requirements`.
         warn: Gates that show amber when they are not met, and do not fail a command.
         conf_level: The confidence level of all intervals.
         intervals: Methods to use in place of the defaults, such as `{"proportion": "wilson"}`.

@@ -107,7 +107,7 @@ class CellFigures:
                 estimates = enumerate(self.estimates[model, measure.name].tolist())
                 defined = {place: each for place, each in estimates if not math.isnan(each)}
                 name, closed = self.methods.get(measure.name), {}
-                if defined and self.sample.is_independent:
+                if defined and (self.sample.is_independent or measure.has_interval_for_any_design):
                     must_hold = not (name or self.why_not_resampled)
                     closed = closed_forms(measure, self.summaries[model], level, name, must_hold)
                 for place, estimate in defined.items():
@@ -116,6 +116,8 @@ class CellFigures:
                         found[figure] = no_interval(measure.interval.reason)
                     elif each:
                         found[figure] = each
+                    elif measure.has_interval_for_any_design:
+                        found[figure] = no_interval("the rows do not vary")
                     elif self.why_not_resampled:
                         found[figure] = no_interval(self.why_not_resampled)
                     else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import combinations, groupby
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +19,9 @@ from rbridge_metrics._results.setup import Comparison
 Pair = tuple[Wanted, Wanted]  # the model's figure, and the baseline's
 
 
-def compare(cell: CellFigures, left_out: set[str]) -> Iterator[Comparison]:
+def compare(cell: CellFigures, measures: set[str]) -> Iterator[Comparison]:
     """Every later model minus every earlier one, Holm-adjusted within each measure."""
-    found = {pair: _by_closed_form(cell, pair) for pair in _pairs(cell, left_out)}
+    found = {pair: _by_closed_form(cell, pair) for pair in _pairs(cell, measures)}
     left = [pair for pair, each in found.items() if _needs_replicates(cell, each)]
     if left:
         cell.bootstrap.of(figure for pair in left for figure in pair)
@@ -31,9 +32,9 @@ def compare(cell: CellFigures, left_out: set[str]) -> Iterator[Comparison]:
         yield from (each._replace(p_adjusted=p) for each, p in zip(tests, adjusted, strict=True))
 
 
-def _pairs(cell: CellFigures, left_out: set[str]) -> Iterator[Pair]:
+def _pairs(cell: CellFigures, measures: set[str]) -> Iterator[Pair]:
     task = cell.sample.task
-    for measure in (each for name, each in task.measures.items() if name not in left_out):
+    for measure in (each for name, each in task.measures.items() if name in measures):
         place = figures.main_slot(measure, task)
         if measure.better and place is not None and not isinstance(measure.interval, NoInterval):
             models = [name for name in cell.sample.models if measure in cell.measures[name]]
@@ -45,7 +46,8 @@ def _by_closed_form(cell: CellFigures, pair: Pair) -> Comparison:
     """Without a method where it has none, and with a caution where that does not hold."""
     measure, names = pair[0].measure, [each.model for each in pair]
     ours, theirs = (cell.estimates[name, measure.name][pair[0].place] for name in names)
-    bare = Comparison(names[0], names[1], measure.name, float(ours - theirs))
+    place: dict[str, Any] = {"split": cell.cell.split, "group": cell.cell.group}
+    bare = Comparison(names[0], names[1], measure.name, float(ours - theirs), **place)
     test, slot = measure.paired, figures.slots(measure, cell.sample.task)[pair[0].place]
     if not test or slot.average or not cell.sample.is_independent or np.isnan(bare.difference):
         return bare

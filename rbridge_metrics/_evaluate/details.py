@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rbridge_metrics._data.sample import Cell, Dataset
+from rbridge_metrics._data.splits import Place
 from rbridge_metrics._data.task import Table
 from rbridge_metrics._evaluate.cell import CellFigures
 from rbridge_metrics._evaluate.settings import Settings
-from rbridge_metrics._results.evaluation import Parts, Place
+from rbridge_metrics._results.evaluation import Parts
 
 MOST_DRAWN = 12  # splits, or groups, whose charts can be asked for
 
@@ -32,7 +33,7 @@ class Details:
         if self.dataset.samples[0].models.keys() == sample.models.keys():
             size = {"n": sample.n, "events": task.events(sample)}
             self.add("sizes", [{"split": cell.split, "group": cell.group, **size}])
-        is_lead, is_for_report = cell == Cell(self.dataset.test_split), self.settings.only is None
+        is_lead, is_for_report = cell == Cell(self.dataset.splits.main), self.settings.only is None
         for model, summaries in figures.summaries.items():
             tables = (
                 [*task.split_tables(summaries, figures.measures[model])] if cell.is_total else []
@@ -51,7 +52,7 @@ class Details:
     def _is_drawn(self, cell: Cell) -> bool:
         """Each split, and each group within the leading one, unless they are many."""
         keys = self.dataset.samples[0].keys_of("group" if cell.group else "split")
-        is_named = cell.split == self.dataset.test_split if cell.group else cell.split is not None
+        is_named = cell.split == self.dataset.splits.main if cell.group else cell.split is not None
         return is_named and sum(len(key.labels) for key in keys.values()) <= MOST_DRAWN
 
     def _chart_data(self, figures: CellFigures, model: str) -> Iterator[Table]:

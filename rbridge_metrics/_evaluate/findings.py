@@ -20,8 +20,12 @@ from rbridge_metrics._results.setup import Finding, Setup, about_model
 _FIRST = (
     *("score_of_predicted_class", "score_names_other_class", "tuning_candidates", "auc_below_half"),
     *("repeats_without_id", "single_class", "training_rows_only", "classes_as_scores"),
+    *("ids_in_development", "outcomes_pending"),
 )
-_LAST = ("rows_dropped", "zero_weights", "labels_merged", "rounded_probabilities", "file_note")
+_LAST = (
+    *("earliest_is_baseline", "rows_dropped", "zero_weights", "labels_merged"),
+    *("rounded_probabilities", "file_note"),
+)
 
 
 def _rank(finding: Finding) -> int:
@@ -74,7 +78,7 @@ class Evidence:
     def _about_folds(self, main: list[Figure], setup: Setup) -> Iterator[Note]:
         names = filter(None, [setup.lead_measure, *setup.shown.get("folds", ())])
         name = next((each for each in names if self.task.measures[each].range[1] == 1), None)
-        found = {row.scope: row for row in where(main, measure=name, split=setup.test_split)}
+        found = {row.scope: row for row in where(main, measure=name, split=setup.splits.main)}
         if len(found) == 2:
             mean, pooled = found["fold_mean"], found["pooled"]
             if abs(mean.estimate - pooled.estimate) > WORTH_SAYING:
@@ -92,8 +96,11 @@ class Evidence:
                 "The folds look like repeated resampling. If a case occurs in several, pass "
                 f"{option('id')}: otherwise the pooled intervals are too narrow.",
             )
-        if setup.training_split is not None and setup.training_split == setup.test_split:
-            yield "training_rows_only", "All rows are training rows, so the figures are optimistic."
+        if setup.splits.main in setup.splits.development:
+            yield (
+                "training_rows_only",
+                "The figures are those of training rows, so they are optimistic.",
+            )
         if setup.targets:
             yield (
                 "tuned_threshold",
@@ -103,13 +110,14 @@ class Evidence:
 
 
 def _overfitting(main: list[Figure], setup: Setup) -> Iterator[Finding]:
-    if setup.lead_measure is None or setup.training_split in (None, setup.test_split):
+    splits = setup.splits
+    if setup.lead_measure is None or not splits.development or splits.main in splits.development:
         return
     measure = setup.measures[setup.lead_measure]
     rows = where(main, measure=setup.lead_measure, group=None, scope="pooled")
     training, test = (
         {row.model: row for row in where(rows, split=split)}
-        for split in (setup.training_split, setup.test_split)
+        for split in (splits.reference, splits.main)
     )
     sign, models = 1 if measure.better == "higher" else -1, [m for m in training if m in test]
 

@@ -1,9 +1,10 @@
 """From a Dataset to an Evaluation."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from rbridge_metrics._core.figures import Figure
+from rbridge_metrics._core.figures import Figure, where
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._data.sample import Cell, Dataset, Note
 from rbridge_metrics._evaluate import across, comparisons
@@ -29,15 +30,15 @@ def evaluate_dataset(dataset: Dataset, settings: Settings) -> Evaluation:
     figures = loop.figures
     if "fold" in dataset.samples[0].keys:
         figures = [*figures, *fold_means(figures)]
-    if dataset.training_split not in (None, dataset.test_split):
+    if dataset.splits.development and dataset.splits.held_out:
         figures = [each if each.split is not None else _mixed(each) for each in figures]
     setup = describe(dataset, settings, loop.measures, loop.replicates)
     details = loop.details
     if details.facts:
         setup = replace(setup, about_task=setup.about_task | {"facts": details.facts})
-    if loop.comparisons:
-        setup = replace(setup, conclusion=conclude(loop.comparisons, figures, setup, dataset.task))
-    if dataset.training_split is not None:
+    if pairs := where(loop.comparisons, split=dataset.splits.main, group=None):
+        setup = replace(setup, conclusion=conclude(pairs, figures, setup, dataset.task))
+    if dataset.splits.baseline:
         details.add("split_differences", across.split_differences(figures, setup))
     if setup.groups:
         details.add("group_tests", across.group_tests(figures, setup, dataset.task))
@@ -80,24 +81,41 @@ class _Loop:
             self._record(figures)
             if self._is_lead(cell) and count and figures.bootstrap.was_used:
                 self.replicates = count
+        self.figures += self._stability(methods)
 
     def _measures_in(self, cell: Cell) -> dict[str, list[Measure]]:
-        """Some set a whole split against the development rows, and mean nothing elsewhere."""
-        if cell.is_total and cell.split not in (None, self.dataset.training_split):
-            return self.measures
-        left_out = self._held_out if cell.is_total else self._held_out | self._extras
+        left_out = self.dataset.stability_measures | (set() if cell.is_total else self._extras)
         return {k: [m for m in each if m.name not in left_out] for k, each in self.measures.items()}
 
-    @cached_property
-    def _held_out(self) -> set[str]:
-        return set(self.dataset.task.shown(self.dataset.models).get("held_out", ()))
+    def _stability(self, methods: dict[str, str]) -> Iterator[Figure]:
+        """Each split's scores against the baseline's, whether or not its rows have outcomes."""
+        dataset, wanted = self.dataset.scored or self.dataset, self.dataset.stability_measures
+        measures = {
+            name: [each for each in self.measures.get(name, ()) if each.name in wanted]
+            for name in dataset.models
+        }
+        for sample in dataset.samples if any(measures.values()) else ():
+            for split, rows in sample.parts("split"):
+                if dataset.splits.is_after_baseline(split):
+                    yield from CellFigures(
+                        Cell(split), rows, measures, self.settings, methods, replicates=0
+                    ).figures()
+
+    def _compared_in(self, cell: Cell) -> set[str]:
+        """Measures by which models are compared; in a group, only those that a gate may need."""
+        splits, gates = self.dataset.splits, self.settings.requirements
+        if cell.split != splits.main and cell.split not in splits.held_out:
+            return set()
+        if cell.group is None:
+            return self.dataset.task.measures.keys() - self._extras
+        return {each.measure for each in gates if each.is_difference and each.place}
 
     @cached_property
     def _extras(self) -> set[str]:
         return self.settings.extras(self.dataset)
 
     def _is_lead(self, cell: Cell) -> bool:
-        return cell == Cell(self.dataset.test_split)
+        return cell == Cell(self.dataset.splits.main)
 
     def _record(self, figures: CellFigures) -> None:
         cell, task = figures.cell, self.dataset.task
@@ -105,10 +123,10 @@ class _Loop:
         if cell.fold is not None:
             return
         self.details.record(figures)
-        if cell.split == self.dataset.test_split:
+        if len(figures.sample.models) > 1 and (compared := self._compared_in(cell)):
+            self.comparisons += comparisons.compare(figures, compared)
+        if cell.split == self.dataset.splits.main:
             self.sizes.append(Size.of(cell.group, figures.sample))
         if self._is_lead(cell):
-            if len(figures.sample.models) > 1:
-                self.comparisons += comparisons.compare(figures, self._extras)
             for model, summaries in figures.summaries.items():
                 self.notes[model] = list(task.about_rows(summaries, figures.measures[model]))

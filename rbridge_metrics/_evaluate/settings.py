@@ -66,7 +66,8 @@ class Settings:
         return set(declared).difference(self.only or (), self.also)
 
     def measures_by_model(self, dataset: Dataset) -> dict[str, list[Measure]]:
-        named, models = [*(self.only or ()), *self.also], dataset.models
+        named, scored = [*(self.only or ()), *self.also], (dataset.scored or dataset).models
+        models = {name: scored[name] for name in dataset.models}
         shown = dataset.task.shown(models).values() if self.only is None else ()
         chosen_too = {*named, *(name for names in shown for name in names)}
         if not _affords_extras(dataset):

@@ -49,6 +49,8 @@ def explain(
     grade: Any = None,
     time: Any = None,
     horizon: float | None = None,
+    development: Any = None,
+    main_split: Any = None,
 ) -> Explanation:
     """Find out which conventions turn these predictions into a number that you got elsewhere.
 
@@ -63,6 +65,7 @@ def explain(
             `"drop"`, that is reported as one of the conventions.
         truth, predicted, score, probabilities, levels, task, threshold: As for `evaluate`.
         split, by, fold, model, id, weights, counts, grade, time, horizon: As for `evaluate`.
+        development, main_split: As for `evaluate`.
         low_is_positive, prevalence, truth_in, sheet, delimiter, decimal: As for `evaluate`.
 
     Returns:

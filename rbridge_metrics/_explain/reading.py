@@ -25,7 +25,7 @@ class ModelRows:
     name: str
     sample: Sample
     origin: Origin
-    test_split: str | None
+    main_split: str | None
     dropped: int = 0  # rows left out for missing or infinite values
     # The same model on the rows that its own columns leave, where those are more.
     fuller: "tuple[ModelRows, ...]" = ()
@@ -68,7 +68,7 @@ def read_models(request: Request) -> tuple[list[ModelRows], list[str]]:
 def _models(dataset: Dataset) -> list[ModelRows]:
     dropped = dataset.rows_dropped if "rows_dropped" in dict(dataset.notes) else 0
     return [
-        ModelRows(name, sample, dataset.origin, dataset.test_split, dropped)
+        ModelRows(name, sample, dataset.origin, dataset.splits.main, dropped)
         for sample in dataset.samples
         for name in sample.models
     ]

@@ -195,9 +195,9 @@ def _scopes(rows: ModelRows) -> Iterator[Scope]:
 def _scopes_of(rows: ModelRows, shared: tuple[str, ...]) -> Iterator[Scope]:
     scope = partial(Scope, dropped=rows.dropped)
     splits = dict(rows.sample.parts("split"))
-    for split in sorted(splits, key=lambda split: split != rows.test_split):
+    for split in sorted(splits, key=lambda split: split != rows.main_split):
         in_split = shared
-        if split != rows.test_split:
+        if split != rows.main_split:
             which = "all splits together" if split is None else f"the {quoted(split)} split"
             in_split = (*shared, f"it is taken over {which}")
         groups = dict(splits[split].parts("group"))

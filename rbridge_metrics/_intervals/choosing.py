@@ -58,14 +58,15 @@ def named_methods(asked: Any, dataset: Dataset) -> dict[str, str]:
 
 
 def _method(key: str, method: Any, measure: Measure, dataset: Dataset) -> str:
-    known = [*(form.name for form in measure.closed_forms), BOOTSTRAP]
+    is_the_only = measure.has_interval_for_any_design
+    known = [form.name for form in measure.closed_forms] + [BOOTSTRAP] * (not is_the_only)
     name = str(method).casefold()
     if name not in known:
         raise InputError(
             f"{option('intervals')} has no method {quoted(method)} for {quoted(key)}. "
             f"{suggestion(method, known)}"
         )
-    if name != BOOTSTRAP and not all(sample.is_independent for sample in dataset.samples):
+    if not (name == BOOTSTRAP or is_the_only or all(s.is_independent for s in dataset.samples)):
         raise InputError(
             f"{option('intervals')} asks for {quoted(method)}, which needs independent rows "
             f"without {option('weights')} or repeats of an {option('id')}. Leave it out."

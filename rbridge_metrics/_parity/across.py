@@ -16,7 +16,7 @@ def claims_across(evaluation: Evaluation, task: Task) -> Iterator[Claim]:
     totals = where(compared_across(figures, setup), group=None)
     for row in evaluation._details.get("split_differences", ()):
         own = where(totals, model=row["model"], measure=row["measure"])
-        one, other = (where(own, split=s)[0] for s in (row["split"], setup.training_split))
+        one, other = (where(own, split=s)[0] for s in (row["split"], setup.splits.reference))
         ends = {"a": np.array(one.with_ends), "b": np.array(other.with_ends)}
         keys = (*one[:5], "split_differences", row["measure"], None)
         scale = float(np.nan_to_num(abs(one.estimate), posinf=0)) or 1.0
@@ -30,5 +30,5 @@ def claims_across(evaluation: Evaluation, task: Task) -> Iterator[Claim]:
         given = {"x": np.array([each.with_ends for each in rows])}
         given["ends"] = np.array(task.measures[row["measure"]].range)
         which = f"{row['measure']} by {row['by']}"
-        keys = (row["model"], setup.test_split, None, None, "pooled", "group_tests", which, None)
+        keys = (row["model"], setup.splits.main, None, None, "pooled", "group_tests", which, None)
         yield Claim(keys, "table", row["p_value"], "cochran_q(x, ends)", given, is_p_value=True)

@@ -43,7 +43,7 @@ def columns(sample: Sample) -> dict[str, Any]:
     def counted_from_1(named: dict[str, Any]) -> dict[str, Any]:
         return {k: v.astype(np.int32) + 1 if k in calls.coded else v for k, v in named.items()}
 
-    amounts = {"weights": sample.weights, "counts": sample.counts}
+    amounts = {"weights": sample.weights, "counts": sample.counts, "subject": sample.subjects}
     shared = counted_from_1({"truth": sample.truth})
     shared |= {name: key.codes.astype(np.int32) + 1 for name, key in sample.keys.items()}
     shared |= {name: values for name, values in amounts.items() if values is not None}

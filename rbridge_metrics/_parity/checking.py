@@ -11,7 +11,7 @@ import pandas as pd
 
 from rbridge_metrics import _r
 from rbridge_metrics._core.arrays import blocks
-from rbridge_metrics._core.figures import Figure, distinct
+from rbridge_metrics._core.figures import Figure, distinct, where
 from rbridge_metrics._data.r_calls import RCalls, TableCheck
 from rbridge_metrics._data.sample import Cell, Dataset, Sample
 from rbridge_metrics._parity import comparisons, figures, folds, intervals
@@ -39,11 +39,14 @@ def check(dataset: Dataset, evaluation: Evaluation, everything: bool = False) ->
     versions = _r.versions()
     run = _Run(evaluation, everything and dataset.reduction is None, Redraws(dataset, evaluation))
     run.checks += reading_checks(dataset, evaluation)
+    of_more_rows = dataset.stability_measures if dataset.scored else set()
     for figure in evaluation._figures:
-        if figure.scope != "fold_mean":
+        if figure.scope != "fold_mean" and figure.measure not in of_more_rows:
             run.printed[figure.model, Cell(figure.split, figure.group, figure.fold)].append(figure)
     for sample in dataset.samples:
         run.check_sample(sample)
+    for sample in dataset.scored.samples if dataset.scored else ():
+        run.check_figures(sample, [f for f in evaluation._figures if f.measure in of_more_rows])
     derived = [
         *comparisons.derived_claims(evaluation, run.in_r),
         *claims_across(evaluation, dataset.task),
@@ -88,7 +91,7 @@ class _Run:
                     steps.append(Step(name, cell, calls.is_expanded, claims))
                     if by_packages:
                         drop_ins[name, *cell] = DropIns(rows, name)
-                    if self.with_drop_ins and cell == Cell(self.evaluation._setup.test_split):
+                    if self.with_drop_ins and cell == Cell(self.evaluation._setup.splits.main):
                         from rbridge_metrics._parity.drop_ins import drop_in_checks
 
                         self.checks += drop_in_checks(calls, cell)
@@ -103,6 +106,17 @@ class _Run:
                 ):
                     self.in_r[each[:8]] = each.r
 
+    def check_figures(self, sample: Sample, printed: list[Figure]) -> None:
+        """Those of whole splits, with closed-form intervals, and nothing else of these rows."""
+        steps = []
+        for split, rows in sample.parts("split"):
+            for name in rows.models:
+                calls, own = rows.task.r_calls(rows, name), where(printed, model=name, split=split)
+                claims = [*figures.estimate_claims(calls, own, by_packages=False)]
+                claims += intervals.interval_claims(calls, own, None)
+                steps.append(Step(name, Cell(split), calls.is_expanded, claims))
+        self.checks += self.settle(sample, steps)
+
     def settle(self, sample: Sample, steps: list[Step]) -> Iterator[Check]:
         answers = ask(sample, steps, self.evaluation._setup.conf_level)
         return judge([claim for step in steps for claim in step.claims], answers, sample.task.name)
@@ -115,13 +129,13 @@ class _Run:
         if cell.fold is not None or calls.sample.is_in_blocks:
             return
         evaluation, tables = self.evaluation, list[TableCheck]()
-        is_lead = cell == Cell(evaluation._setup.test_split)
+        is_lead = cell == Cell(evaluation._setup.splits.main)
         if cell.is_total:
             tables += calls.split_checks(_tables(evaluation._details, calls.name, split=cell.split))
         if details := evaluation._details if is_lead else evaluation._details_at.get(cell[:2]):
             tables += calls.chart_checks(_tables(details, calls.name))
-        if is_lead:
-            yield from comparisons.paired_claims(calls, evaluation, redraw)
+        pairs = where(evaluation._comparisons, model=calls.name, split=cell.split, group=cell.group)
+        yield from comparisons.paired_claims(calls, pairs, redraw)
         for each in tables:
             keys = (calls.name, *cell, "pooled", each.table, each.label, None)
             yield Claim(keys, each.part, each.values, each.code, each.variables, each.scale)

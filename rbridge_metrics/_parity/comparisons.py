@@ -1,33 +1,29 @@
 """Check the paired differences between models."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from rbridge_metrics._core.figures import main_slot, where
+from rbridge_metrics._core.figures import main_slot
 from rbridge_metrics._data.r_calls import RCalls
 from rbridge_metrics._data.sample import Sample
 from rbridge_metrics._intervals.bootstrap import Wanted, is_resampled
 from rbridge_metrics._parity.figures import why_not_asked
 from rbridge_metrics._parity.judging import Claim, Keys
-from rbridge_metrics._parity.replicates import Redraw
+from rbridge_metrics._parity.replicates import NOT_REDRAWN, Redraw
 from rbridge_metrics._results.evaluation import Evaluation
-from rbridge_metrics._results.overview import all_rows, main_figures
+from rbridge_metrics._results.overview import main_figures
+from rbridge_metrics._results.parity import RANDOM_DRAWS
 from rbridge_metrics._results.setup import Comparison
 
 _TEST = "bootstrap_test(model - other, difference, range, units, means, degrees)"
 
 
-def _keys(pair: Comparison, evaluation: Evaluation) -> Keys:
-    place = (evaluation._setup.test_split, None, None, "pooled")
-    return pair.model, *place, pair.measure, f"against {pair.baseline}", None
-
-
-def paired_claims(calls: RCalls, evaluation: Evaluation, redraw: Redraw | None) -> Iterator[Claim]:
+def paired_claims(calls: RCalls, pairs: list[Comparison], redraw: Redraw | None) -> Iterator[Claim]:
     """The tests in which this model is compared with a baseline."""
-    sample = calls.sample
-    pairs = [each for each in where(evaluation._comparisons, model=calls.name) if each.method]
+    sample, pairs = calls.sample, [each for each in pairs if each.method]
     sides = {
         pair: _sides(pair, sample)
         for pair in pairs
@@ -37,13 +33,15 @@ def paired_claims(calls: RCalls, evaluation: Evaluation, redraw: Redraw | None) 
     if redraw is not None:
         redraw.recompute(figure for both in sides.values() for figure in both)
     for pair in pairs:
-        keys, test = _keys(pair, evaluation), sample.task.measures[pair.measure].paired
+        keys, test = pair.keys, sample.task.measures[pair.measure].paired
         claims = [Claim(keys, "p_value", pair.p_value, is_p_value=True)]
         if not np.isnan(pair.low):
             claims.insert(0, Claim(keys, "interval", [pair.low, pair.high]))
         for claim in claims:
             if redraw is not None and pair in sides:
                 yield _resampled(claim, pair, redraw, *sides[pair])
+            elif pair in sides:
+                yield replace(claim, note=NOT_REDRAWN, reason=RANDOM_DRAWS)
             elif test is None or test.method != pair.method or calls.weighted or len(claims) < 2:
                 yield replace(claim, note="R's test cannot take these rows.")
             else:
@@ -78,11 +76,15 @@ def _resampled(
 def derived_claims(evaluation: Evaluation, in_r: dict[Keys, float]) -> Iterator[Claim]:
     """Differences of R's own estimates, and the adjusted p-values."""
     setup = evaluation._setup
-    main = main_figures(all_rows(evaluation._figures, setup), setup)
-    estimates = {(each.model, each.measure): in_r.get(each[:8]) for each in main}
+    estimates: dict[Keys, float | None] = {
+        each[:6]: in_r.get(each[:8]) for each in main_figures(evaluation._figures, setup)
+    }
+    families = defaultdict(list)
     for pair in evaluation._comparisons:
-        keys = _keys(pair, evaluation)
-        ours, theirs = (estimates[name, pair.measure] for name in (pair.model, pair.baseline))
+        families[pair.keys[1:6]].append(pair)
+    for pair in evaluation._comparisons:
+        keys = pair.keys
+        ours, theirs = (estimates[name, *keys[1:6]] for name in (pair.model, pair.baseline))
         if ours is None or theirs is None:
             yield Claim(keys, "difference", pair.difference, note="R was not given these rows.")
             continue
@@ -91,7 +93,7 @@ def derived_claims(evaluation: Evaluation, in_r: dict[Keys, float]) -> Iterator[
         both = {"ours": ours, "theirs": theirs}
         yield Claim(keys, "difference", pair.difference, "ours - theirs", both, scale)
         if pair.method is not None:
-            family = where(evaluation._comparisons, measure=pair.measure)
+            family = families[keys[1:6]]
             code = f'p.adjust(p, "holm")[{[each is pair for each in family].index(True) + 1}]'
             p_values = {"p": np.array([each.p_value for each in family])}
             yield Claim(keys, "p_adjusted", pair.p_adjusted, code, p_values, is_p_value=True)

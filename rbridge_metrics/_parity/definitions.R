@@ -6,7 +6,7 @@
 rows_of <- function(model, cell = list(), expand = FALSE) {
   rows <- c(columns$shared, columns$models[[model]])
   kept <- rep(TRUE, length(rows$truth))
-  for (key in names(cell)) kept <- kept & rows[[key]] == cell[[key]]
+  for (key in names(cell)) kept <- kept & rows[[key]] %in% cell[[key]]
   kept <- which(kept)
   if (expand) {
     kept <- rep(kept, rows$counts[kept])

@@ -12,7 +12,14 @@ from rbridge_metrics._parity.judging import Claim
 from rbridge_metrics._parity.replicates import NOT_REDRAWN, Redraw
 from rbridge_metrics._results.parity import RANDOM_DRAWS
 
-_TAKE_WEIGHTS = ("{tally}", "steps(", "logistic(", "curve_gaps(", "sum(w")  # R code that reads `w`
+_TAKE_WEIGHTS = (
+    "{tally}",
+    "steps(",
+    "logistic(",
+    "curve_gaps(",
+    "sum(w",
+    "psi_",
+)  # R code that reads `w`
 _LIMITS = "bootstrap_limits(replicates, estimate, centre, range, units, means)"
 
 

@@ -90,6 +90,7 @@ def _ours(dataset: Dataset, sample: Sample, model: str) -> dict[str, Any]:
     named = sent["shared"] | sent["models"][list(sample.models).index(model)]
     if isinstance(dataset.columns.get("fold"), list):  # we cross these columns
         del named["fold"]
+    named.pop("subject", None)  # the script has no use for the ids
     if named.pop("weights", None) is not None:
         named["w"] = sample.row_weights
     order = np.argsort(sample.places.to_numpy(), kind="stable")

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -64,7 +64,8 @@ def script_for(dataset: Dataset) -> Callable[[Evaluation], str] | None:
     if not fits(dataset):
         return None
     outlines = [replace(sample, ids=None).take(np.arange(1)) for sample in dataset.samples]
-    return partial(_whole, replace(dataset, samples=outlines, reduction=None))
+    scored = dataset.scored and replace(dataset, samples=outlines, scored=None, reduction=None)
+    return partial(_whole, replace(dataset, samples=outlines, scored=scored, reduction=None))
 
 
 def _whole(dataset: Dataset, evaluation: Evaluation) -> str:
@@ -90,11 +91,12 @@ def body(dataset: Dataset, evaluation: Evaluation, with_figures: bool = True) ->
         f"facts <- {_r_list(facts)}",
         "results <- NULL",
     ]
+    of_more_rows = dataset.stability_measures if dataset.scored else set()  # than the script keeps
     for place, (name, sample) in enumerate(samples.items() if with_figures else (), start=1):
-        split = _r_list(cell_codes(sample, Cell(dataset.test_split)))
+        split = _r_list(cell_codes(sample, Cell(dataset.splits.main)))
         lines += [f"\nuse_rows(rows_of({place}, c(cells[[{place}]], {split})))"]
         lines += [f"model <- models[{place}]"]
-        lines += _comparisons(sample, name, evaluation)
+        lines += _comparisons(sample, name, evaluation, of_more_rows)
     code = "\n".join(lines)
     source = f"{definitions(dataset.task.r_calls)}\n\n{r_source('script.R')}"
     return f"\n{_needed(source, code + ' rows_of()')}\n\n{code}\n"
@@ -119,15 +121,13 @@ def _reading(dataset: Dataset, reader: dict[str, Any]) -> str:
 
 def _columns(dataset: Dataset, spelled: dict[str, str]) -> str:
     """Each column as numbers or as the codes of its labels, as `rows_of` takes them."""
-    first, keys = dataset.samples[0], dataset.samples[0].keys
-    labels: dict[str, Sequence[str]] = {
-        **first.task.r_calls(first, next(iter(first.models))).labels()
-    }
-    labels |= {name: key.labels for name, key in keys.items()} | {"model": list(dataset.models)}
+    of_models = [s.task.r_calls(s, name).labels() for s in dataset.samples for name in s.models]
+    of_keys = {name: key.labels for name, key in dataset.samples[0].keys.items()}
+    of_keys["model"] = tuple(dataset.models)
 
-    def read(role: str, name: Any) -> str:
+    def read(role: str, name: Any, labels: Mapping[str, Sequence[str]]) -> str:
         if isinstance(name, list):
-            return f"cbind({', '.join(read(role, each) for each in name)})"
+            return f"cbind({', '.join(read(role, each, labels) for each in name)})"
         column = f"column({literal(spelled.get(name, name))})"
         if role not in labels:
             return f"{'is_given' if role.startswith(('id', 'fold_')) else 'number'}({column})"
@@ -137,17 +137,20 @@ def _columns(dataset: Dataset, spelled: dict[str, str]) -> str:
         lists = (known, decomposed)[: 1 + (decomposed != known)]
         return f"label_code({column}, {', '.join(map(literal, lists))})"
 
-    def listing(named: dict[str, Any]) -> str:
+    def listing(named: dict[str, Any], labels: Mapping[str, Sequence[str]]) -> str:
         roles = {KEY_NAMES.get(key, key): name for key, name in named.items() if key != "models"}
         for key in ("group", "fold"):
             if isinstance(roles.get(key), list):
                 roles |= {f"{key}_{k}": name for k, name in enumerate(roles.pop(key), start=1)}
-        parts = ",\n".join(f"    {role} = {read(role, name)}" for role, name in roles.items())
+        parts = ",\n".join(
+            f"    {role} = {read(role, each, labels)}" for role, each in roles.items()
+        )
         return f"list(\n{parts}\n  )"
 
     given = dataset.columns["models"]
-    models = (listing(given.get(name) or next(iter(given.values()))) for name in dataset.models)
-    return f"list(\n  shared = {listing(dataset.columns)},\n  models = list({', '.join(models)})\n)"
+    own = (given.get(name) or next(iter(given.values())) for name in dataset.models)
+    shared, models = listing(dataset.columns, of_models[0] | of_keys), map(listing, own, of_models)
+    return f"list(\n  shared = {shared},\n  models = list({', '.join(models)})\n)"
 
 
 def _r_list(value: Any) -> str:
@@ -161,13 +164,17 @@ def _r_list(value: Any) -> str:
     return str(value).upper() if isinstance(value, bool) else literal(value)
 
 
-def _comparisons(sample: Sample, name: str, evaluation: Evaluation) -> Iterator[str]:
+def _comparisons(
+    sample: Sample, name: str, evaluation: Evaluation, left_out: set[str]
+) -> Iterator[str]:
     from rbridge_metrics._parity.figures import slot_of  # loads the drop-ins
 
     setup, calls = evaluation._setup, sample.task.r_calls(sample, name)
     for row in where(main_figures(all_rows(evaluation._figures, setup), setup), model=name):
         measure = sample.task.measures[row.measure]
-        if not (measure.independent_rows_only and np.isnan(row.estimate)):
+        if not (
+            row.measure in left_out or (measure.independent_rows_only and np.isnan(row.estimate))
+        ):
             code = calls.figure(measure.r.plain, measure, slot_of(row, sample))
             title = literal(" ".join(filter(None, [row.measure, row.average])))
             floor = ", 1e-12 * mean(abs(predicted - truth))" if measure.in_outcome_units else ""

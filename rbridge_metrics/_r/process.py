@@ -11,10 +11,11 @@ import tempfile
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from rbridge_metrics._errors import RUnavailableError
+from rbridge_metrics._errors import RFailedError, RUnavailableError
 from rbridge_metrics._r.locate import RInstallation
 
 START_SECONDS = 120
@@ -48,7 +49,7 @@ class Worker:
         except OSError as error:
             self._log.close()
             shutil.rmtree(self._scratch)
-            raise RUnavailableError(self._start_failure(str(error))) from None
+            raise RFailedError(self._start_failure(str(error))) from None
 
     @property
     def alive(self) -> bool:
@@ -81,7 +82,8 @@ class Worker:
         except (EOFError, pickle.UnpicklingError):
             message = self._failure(timeout if expired.is_set() else None)
             self.stop()
-            raise RUnavailableError(message) from None
+            is_set_up = self.r.managed or find_spec("rpy2")
+            raise (RFailedError if is_set_up else RUnavailableError)(message) from None
         except BaseException:
             # After a Ctrl-C, the late reply would be taken for the answer to the next request.
             self.stop()

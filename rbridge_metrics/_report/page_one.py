@@ -108,7 +108,7 @@ class _Filling:
             page.more_lights = every
             page.lights.remarks.append("These are the gravest. The whole table follows this page.")
         for row in page.lights.rows:
-            self.room -= 4 + _text(" ".join(e.text + e.aside for e in row.entries), 8.4, 420)
+            self.room -= 4 + max(_text(f"{e.text} {e.aside}", 8.4, 130) for e in row.entries)
         self.room -= 23 * bool(every) + _notes(page.lights.notes)
 
     def facts(self) -> None:

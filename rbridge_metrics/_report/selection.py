@@ -44,7 +44,7 @@ class Selection:
 
     @property
     def split(self) -> str | None:
-        return self.at.get("split", self.setup.test_split)
+        return self.at.get("split", self.setup.splits.main)
 
     @cached_property
     def main(self) -> list[Figure]:
@@ -116,14 +116,14 @@ class Selection:
         return Series(model, self.setup.models.index(model))
 
     def labels(self, key: str) -> list[str]:
-        """Of splits, the development rows come first."""
-        if key != "split":
-            return distinct(where(self.main, split=self.split), key)
-        return sorted(distinct(self.main, key), key=lambda each: each != self.setup.training_split)
+        if key == "split":
+            return self.setup.splits.labels
+        return distinct(where(self.main, split=self.split), key)
 
     @cached_property
     def held_out(self) -> list[str]:
-        return [each for each in self.labels("split") if each != self.setup.training_split]
+        """The splits that are set against the baseline, or else all."""
+        return [each for each in self.labels("split") if each not in self.setup.splits.baseline]
 
     @cached_property
     def _tables(self) -> dict[str, pd.DataFrame]:
@@ -133,7 +133,7 @@ class Selection:
         """Empty if the evaluation has no such table."""
         if name not in self._tables:
             is_there = name in self.evaluation._details
-            self._tables[name] = self.evaluation.table(name) if is_there else pd.DataFrame()
+            self._tables[name] = self.evaluation._whole_table(name) if is_there else pd.DataFrame()
         return self._tables[name]
 
     def table(self, name: str) -> pd.DataFrame:

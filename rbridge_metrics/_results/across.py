@@ -23,7 +23,7 @@ def groups_compared(figures: list[Figure], setup: Setup) -> dict[tuple[str, ...]
     """By model, column and measure: the groups that have an interval to be compared by."""
     column = {label: name for name, labels in setup.groups.items() for label in labels}
     found: dict[tuple[str, ...], list[Figure]] = defaultdict(list)
-    for row in where(compared_across(figures, setup), split=setup.test_split):
+    for row in where(compared_across(figures, setup), split=setup.splits.main):
         if row.group is not None and 0 < row.high - row.low < np.inf and not row.caution:
             found[row.model, column[row.group], row.measure].append(row)
     return {key: rows for key, rows in found.items() if len(rows) > 1}

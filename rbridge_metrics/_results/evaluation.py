@@ -1,6 +1,5 @@
 """The result of `evaluate`."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,16 +9,16 @@ from typing import Any
 import pandas as pd
 
 from rbridge_metrics._core.figures import Figure, distinct
+from rbridge_metrics._data.splits import Place
 from rbridge_metrics._errors import InputError, quoted, suggestion
 from rbridge_metrics._results import tables
 from rbridge_metrics._results.flat import flattened
-from rbridge_metrics._results.lookup import choose, look_up, narrow
+from rbridge_metrics._results.lookup import choose, look_up, narrow, split_meant
 from rbridge_metrics._results.overview import headline, overview
 from rbridge_metrics._results.parity import Parity
 from rbridge_metrics._results.setup import Comparison, Document, Finding, Gate, Setup
 
 Parts = dict[str, list[dict[str, Any]]]  # tables by name, each as parts that are stacked
-Place = tuple[str | None, str | None]  # a split and a group
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,7 +27,8 @@ class Evaluation:
 
     Attributes:
         metrics: A data frame with one row for each figure.
-        comparisons: A data frame of paired differences between models, `model` minus `baseline`.
+        comparisons: A data frame of paired differences between models, `model` minus `baseline`,
+            within each held-out split.
         conclusion: One sentence on whether any model is really better, or None without comparisons.
         requirements: A data frame that says whether each model meets each gate.
         findings: A list of `Finding`, the most important first.
@@ -45,7 +45,6 @@ class Evaluation:
     _findings: "list[Finding] | Callable[[Evaluation], list[Finding]]"
     _script: "str | Callable[[Evaluation], str] | None" = None
     _details_at: dict[Place, Parts] = field(default_factory=dict)  # of other splits and of groups
-    _about_gates: list[Finding] = field(default_factory=list)
     _gates: list[Gate] = field(default_factory=list)
     parity: Parity | None = None
     _document: Document = field(default_factory=Document)
@@ -66,7 +65,7 @@ class Evaluation:
     @cached_property
     def findings(self) -> list[Finding]:
         found = self._findings(self) if callable(self._findings) else self._findings
-        return list(dict.fromkeys([*self._about_gates, *found]))
+        return list(dict.fromkeys(found))
 
     @cached_property
     def _r_script(self) -> str | None:
@@ -99,12 +98,12 @@ class Evaluation:
         label: Any = None,
         average: str | None = None,
     ) -> float:
-        """One estimate. A key that you leave out means all rows.
+        """One estimate, by default that of the main split with all its groups and folds.
 
         Args:
             measure: The name of the measure, such as `"auc"`.
             model: The model. It is needed only when there are several.
-            split: One split. Without it you get a warning if training and test rows are mixed.
+            split: One split, or `"all"` for all rows together.
             group: One subgroup.
             fold: One fold.
             scope: `"pooled"` for all rows together, `"fold"` for one fold, or `"fold_mean"` for
@@ -118,7 +117,7 @@ class Evaluation:
             0.5
         """
         keys = {"model": model, "split": split, "group": group, "fold": fold, "scope": scope}
-        row = self._look_up(measure, label=label, average=average, **keys)
+        row = look_up(self._figures, self._setup, measure, label=label, average=average, **keys)
         return float(row.estimate)
 
     def interval(
@@ -144,35 +143,26 @@ class Evaluation:
             (0.0125..., 0.9874...)
         """
         keys = {"model": model, "split": split, "group": group, "fold": fold, "scope": scope}
-        row = self._look_up(measure, label=label, average=average, **keys)
+        row = look_up(self._figures, self._setup, measure, label=label, average=average, **keys)
         return float(row.low), float(row.high)
-
-    def _look_up(self, measure: str, **keys: Any) -> Figure:
-        row = look_up(self._figures, self._setup, measure, **keys)
-        if row.split is None and self._setup.training_split not in (None, self._setup.test_split):
-            warnings.warn(
-                "This figure mixes training and test rows. For that of the report, pass "
-                f"split={quoted(self._setup.test_split)}.",
-                stacklevel=3,
-            )
-        return row
 
     def confusion(self, *, model: str | None = None, split: Any = None) -> pd.DataFrame:
         """The confusion matrix in caret's layout: predictions in rows, and the truth in columns.
 
         Args:
             model: The model. It is needed only when there are several.
-            split: One split. The default is all rows.
+            split: One split, or `"all"` for all rows together. The default is the main split.
 
         Example:
             >>> ev = rm.evaluate(truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1], bootstrap=0)
             >>> print(ev.confusion().loc["0", "1"])  # predicted 0, truly 1
             1
         """
-        cells = self.table("confusion")
+        cells = self._whole_table("confusion")
         if cells.empty:
             raise InputError("There is no confusion matrix: no class measure was computed.")
-        cells = pd.DataFrame(narrow(narrow(tables.records(cells), "model", model), "split", split))
+        own = narrow(tables.records(cells), "model", model)
+        cells = pd.DataFrame(narrow(own, "split", split_meant(self._setup, split)))
         levels = pd.Index(self._setup.levels, dtype=object)  # reticulate keeps these as row names
         matrix = cells.pivot(index="predicted", columns="truth", values="count")
         matrix = matrix.reindex(index=levels, columns=levels).fillna(0.0)
@@ -184,7 +174,8 @@ class Evaluation:
 
         Args:
             name: The name of the table, such as `"thresholds"`, `"curves"` or `"grades"`.
-            split: The split. For a chart's table, the default is the report's main split.
+            split: The split, or `"all"`. The default is the main split, except in `sizes` and
+                `split_differences`, which list every split.
             group: A subgroup within that split. Tables are kept for up to 12 splits or groups.
 
         Example:
@@ -194,25 +185,28 @@ class Evaluation:
         """
         if name not in self._details and name not in (known := tables.details()):
             raise InputError(f"There is no table {quoted(name)}. {suggestion(name, known)}")
-        table = tables.from_parts(name, self._details.get(name, []))
-        if split is None and group is None:
+        table, main = self._whole_table(name), self._setup.splits.main
+        if name in tables.OF_ANY_TASK and split is None and group is None:
             return table
-        place = {"split": self._setup.test_split, "group": None} | {
-            key: choose(key, label, distinct(self._figures, key))
-            for key, label in (("split", split), ("group", group))
-            if label is not None
-        }
+        split, group = (
+            label if label is None else choose(key, label, distinct(self._figures, key))
+            for key, label in (("split", split_meant(self._setup, split)), ("group", group))
+        )
         if "split" in table and (group is None or "group" in table):
-            own = {key: label for key, label in place.items() if key in table}
+            own = {"split": split} | ({"group": group} if "group" in table else {})
             return tables.rows_with(table, **own).reset_index(drop=True)
-        if place == {"split": self._setup.test_split, "group": None}:
+        if (split, group) == (main, None):
             return table
-        details = self._details_at.get((place["split"], place["group"]))
+        details = self._details_at.get((split, group))
         if details is None or "split" in table:
             raise InputError(
                 f"The table {quoted(name)} is not kept for those rows. Evaluate them by themselves."
             )
         return tables.from_parts(name, details.get(name, []))
+
+    def _whole_table(self, name: str) -> pd.DataFrame:
+        """With the rows of every split, if it has a column for them."""
+        return tables.from_parts(name, self._details.get(name, []))
 
     def to_dict(self) -> dict[str, float]:
         """The figures of the main split as one flat dictionary, as `mlflow.log_metrics` takes.

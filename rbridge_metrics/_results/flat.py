@@ -12,7 +12,7 @@ _LONGEST = 80  # of a name; a key has two, and MLflow allows it 250 characters
 
 
 def flattened(figures: list[Figure], setup: Setup) -> dict[str, float]:
-    models, classes, flat = _safe(setup.models), _safe(setup.levels), {}
+    models, classes, flat = safe_names(setup.models), safe_names(setup.levels), {}
     for row in all_rows(figures, setup):
         key = f"{models[row.model]}/{row.measure}" if len(models) > 1 else row.measure
         if row.average or row.label not in (None, setup.positive):
@@ -23,7 +23,7 @@ def flattened(figures: list[Figure], setup: Setup) -> dict[str, float]:
     return flat
 
 
-def _safe(names: Iterable[str]) -> dict[str, str]:
+def safe_names(names: Iterable[str]) -> dict[str, str]:
     """Letters, digits, `_` and `-`, with a number where two names would be alike."""
     safe: dict[str, str] = {}
     taken = set()

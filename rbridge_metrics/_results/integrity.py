@@ -24,7 +24,10 @@ def fingerprint(evaluation: Evaluation) -> str:
     columns = [
         [(each.estimate, each.low, each.high) for each in evaluation._figures],
         [(c.difference, c.low, c.high, c.p_value, c.p_adjusted) for c in evaluation._comparisons],
-        *(evaluation.table(name).select_dtypes("number") for name in sorted(evaluation._details)),
+        *(
+            evaluation._whole_table(name).select_dtypes("number")
+            for name in sorted(evaluation._details)
+        ),
     ]
     with np.errstate(over="ignore"):
         numbers = np.concatenate([np.ravel(np.asarray(each, dtype="<f4")) for each in columns])
@@ -37,9 +40,7 @@ def verify(evaluation: Evaluation, stored_fingerprint: str | None) -> None:
     if evaluation.parity is None:
         return
     printed: dict[tuple[object, ...], object] = {each[:8]: each for each in evaluation._figures}
-    place = (evaluation._setup.test_split, None, None, "pooled")
-    for pair in evaluation._comparisons:
-        printed[pair.model, *place, pair.measure, f"against {pair.baseline}", None] = pair
+    printed |= {pair.keys: pair for pair in evaluation._comparisons}
     unchecked = set(printed)
     for check in evaluation.parity._checks:
         is_of_sample = check.reason == ON_A_SAMPLE and check.status != NO_COUNTERPART

@@ -8,6 +8,8 @@ from rbridge_metrics._errors import InputError, listed, quoted, suggestion
 from rbridge_metrics._results.setup import Setup
 from rbridge_metrics._tasks import find
 
+ALL = "all"  # as a split
+
 
 def choose(key: str, wanted: Any, known: list[str]) -> str:
     """The known label that is meant. Without one, the only one."""
@@ -41,22 +43,33 @@ def computed(setup: Setup, measure: str) -> str:
     return name
 
 
+def split_meant(setup: Setup, wanted: Any) -> Any:
+    """By default the main one. All rows together are in no split."""
+    is_all = isinstance(wanted, str) and wanted == ALL and ALL not in setup.splits.labels
+    return None if is_all else setup.splits.main if wanted is None else wanted
+
+
 def look_up(figures: list[Figure], setup: Setup, measure: str, **keys: Any) -> Figure:
     """The one figure that the keys select."""
-    name = computed(setup, measure)
+    rows = where(figures, measure=computed(setup, measure))
+    rows = narrow(rows, "model", choose("model", keys["model"], setup.models))
+    rows = narrow(rows, "scope", keys["scope"] or ("pooled" if keys["fold"] is None else "fold"))
+    split = split_meant(setup, keys["split"])
+    if split is None and not where(rows, split=None):
+        raise InputError(f"{quoted(measure)} is given for each split, and not for all together.")
     rows = narrow(
-        where(figures, measure=name), "model", choose("model", keys["model"], setup.models)
+        narrow(narrow(rows, "split", split), "group", keys["group"]), "fold", keys["fold"]
     )
-    scope = keys.get("scope") or ("pooled" if keys.get("fold") is None else "fold")
-    rows = narrow(rows, "scope", scope)
-    for key in ("split", "group", "fold"):
-        rows = narrow(rows, key, keys.get(key))
-    label, average = keys.get("label"), keys.get("average")
+    return of_class(rows, setup, keys["label"], keys["average"])
+
+
+def of_class(rows: list[Figure], setup: Setup, label: Any, average: str | None) -> Figure:
+    """Among the figures of one measure in one place; by default, that of the positive class."""
     if label is None and average is None and len(rows) > 1:
         if setup.positive is None:
             averages = distinct(rows, "average")
             raise InputError(
-                f"{quoted(name)} has a figure per class. Say which label "
+                f"{quoted(rows[0].measure)} has a figure per class. Say which label "
                 f"({listed(distinct(rows, 'label'))})"
                 + (f" or which average ({listed(averages)})." if averages else ".")
             )

@@ -17,6 +17,8 @@ _DROP_INS_IN_1 = {"caret": "caret", "rocr": "ROCR"}
 def migrated(content: dict[str, Any]) -> dict[str, Any]:
     if content["format_version"] == 1:
         _from_version_1(content)
+    if content["format_version"] <= 2:
+        _from_version_2(content)
     return content
 
 
@@ -46,6 +48,23 @@ def _from_version_1(content: dict[str, Any]) -> None:
             next((code for start, code in _REASONS_IN_1.items() if note.startswith(start)), None)
             for note in (row["note"] or "" for row in rows)
         ]
+
+
+def _from_version_2(content: dict[str, Any]) -> None:
+    """Its splits were in no order of time, and it may have guessed the development rows."""
+    setup, pairs = content["setup"], content["comparisons"]
+    baseline = [] if setup["training_split"] is None else [setup["training_split"]]
+    was_guessed = any(each["code"] == "development_assumed" for each in content["findings"])
+    setup["splits"] = {
+        "labels": list(dict.fromkeys([*baseline, *filter(None, content["metrics"]["split"])])),
+        "development": [] if was_guessed else baseline,
+        "baseline": baseline,
+        "main": setup["test_split"],
+    }
+    pairs["split"] = [setup["test_split"]] * len(pairs["model"])
+    if "grade" in setup["columns"]:
+        for model in setup["columns"]["models"].values():
+            model["grade"] = setup["columns"]["grade"]
 
 
 def _source_in_1(row: dict[str, Any], task: str) -> str | None:

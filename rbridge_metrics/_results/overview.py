@@ -17,7 +17,7 @@ def main_figures(figures: list[Figure], setup: Setup) -> list[Figure]:
 
 def all_rows(figures: list[Figure], setup: Setup) -> list[Figure]:
     """The figures of the test split as a whole, or of all rows when there is no split."""
-    return where(figures, group=None, scope="pooled", split=setup.test_split)
+    return where(figures, group=None, scope="pooled", split=setup.splits.main)
 
 
 def title(row: Any) -> str:
@@ -60,9 +60,9 @@ def overview(figures: list[Figure], setup: Setup) -> pd.DataFrame:
 def headline(figures: list[Figure], setup: Setup) -> str:
     """What was evaluated, in one line."""
     parts = [f"{setup.task.capitalize()}, {setup.rows_used:,} rows"]
-    if setup.test_split is not None:
+    if setup.splits.main is not None:
         n = max(row.n for row in all_rows(figures, setup))
-        parts.append(f'figures for the {n:,} marked "{setup.test_split}"')
+        parts.append(f'figures for the {n:,} marked "{setup.splits.main}"')
     if setup.positive is not None:
         parts.append(f'positive class "{setup.positive}"')
     if cuts := dict.fromkeys(cutoff(each, setup) for each in thresholds(setup).values()):

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from rbridge_metrics._core.measure import About
+from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._errors import quoted
 
 
@@ -34,8 +35,8 @@ class Setup:
     costs: list[list[float]] | None = None
     prevalence: float | None = None
     targets: dict[str, float] = field(default_factory=dict)
-    training_split: str | None = None
-    test_split: str | None = None  # curves, comparisons and findings are about these rows
+    splits: Splits = field(default_factory=Splits)
+    left_out: list[list[str | None]] = field(default_factory=list)  # splits and groups with gaps
     weighted: bool = False
     subjects: int | None = None  # set when some subject has several rows
     engine: str | None = None  # set when an engine summarised the rows
@@ -67,6 +68,14 @@ class Comparison(NamedTuple):
     method: str | None = None
     caution: str | None = None  # why the interval and test cannot be trusted
     p_adjusted: float = np.nan
+    split: str | None = None
+    group: str | None = None
+
+    @property
+    def keys(self) -> tuple[str | None, ...]:
+        """Those of R's checks of it."""
+        against = f"against {self.baseline}"
+        return self.model, self.split, self.group, None, "pooled", self.measure, against, None
 
 
 class Gate(NamedTuple):

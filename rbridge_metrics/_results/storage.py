@@ -20,7 +20,7 @@ from rbridge_metrics._results.typed import typed
 from rbridge_metrics._results.verification import FigureVerdict, Verification
 
 FORMAT = "rbridge_metrics.evaluation"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _RECONCILIATION_VERSION = _VERIFICATION_VERSION = 1
 
 
@@ -42,8 +42,9 @@ def to_json(result: Evaluation | Reconciliation | Verification) -> str:
 def _of_evaluation(evaluation: Evaluation) -> dict[str, Any]:
     setup, parity = evaluation._setup, evaluation.parity
     measures = {name: about._asdict() for name, about in setup.measures.items()}
+    splits = {"training_split": setup.splits.reference, "test_split": setup.splits.main}
     return {
-        "setup": asdict(setup) | {"measures": measures, "r_script": evaluation._r_script},
+        "setup": asdict(setup) | splits | {"measures": measures, "r_script": evaluation._r_script},
         "findings": [asdict(finding) for finding in evaluation.findings],
         "metrics": _columns(tables.from_records("metrics", evaluation._figures)),
         "comparisons": _columns(tables.from_records("comparisons", evaluation._comparisons)),
@@ -55,7 +56,7 @@ def _of_evaluation(evaluation: Evaluation) -> dict[str, Any]:
             | {"reason": [check.reason for check in parity._checks]},
             "fingerprint": integrity.fingerprint(evaluation),
         },
-        "tables": {name: _columns(evaluation.table(name)) for name in evaluation._details},
+        "tables": {name: _columns(evaluation._whole_table(name)) for name in evaluation._details},
         "tables_at": [
             {"split": split, "group": group}
             | {"tables": {k: _columns(tables.from_parts(k, v)) for k, v in details.items()}}

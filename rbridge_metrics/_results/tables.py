@@ -15,11 +15,11 @@ _KEYS = "model$ split$ group$ fold$ scope$ measure$ label$ average$"
 MAIN = {
     "metrics": f"{_KEYS} estimate low high method$ n# note$ caution$",
     "comparisons": "model$ baseline$ measure$ difference low high p_value p_adjusted method$ "
-    "caution$",
+    "caution$ split$ group$",
     "requirements": "requirement$ model$ value met? split$ group$ baseline$ light$ note$",
     "parity": f"{_KEYS} part$ r_call$ python r difference status$ note$ source$",
 }
-_OF_ANY_TASK = {
+OF_ANY_TASK = {
     "sizes": "split$ group$ n# events",
     "split_differences": "model$ split$ measure$ difference low high p_value method$",
     "group_tests": "model$ by$ measure$ p_value method$",
@@ -29,7 +29,7 @@ _OF_ANY_TASK = {
 def details() -> dict[str, str]:
     """The tables behind the report, most of which the tasks declare."""
     declared = (each for task in TASKS.values() for each in task.tables.items())
-    return {name: f"model$ {columns}" for name, columns in declared} | _OF_ANY_TASK
+    return {name: f"model$ {columns}" for name, columns in declared} | OF_ANY_TASK
 
 
 def schema(name: str) -> dict[str, str]:

@@ -146,7 +146,7 @@ class Judge:
 
 def _narrowed(rows: ModelRows, places: tuple[tuple[str, str], ...]) -> ModelRows | None:
     """The rows of a split, group or fold, as if there were no others."""
-    sample, test_split = rows.sample, rows.test_split
+    sample, main_split = rows.sample, rows.main_split
     for kind, label in places:
         part = dict(sample.parts(kind)).get(label)
         if part is None:
@@ -156,11 +156,11 @@ def _narrowed(rows: ModelRows, places: tuple[tuple[str, str], ...]) -> ModelRows
             for name, key in part.keys.items()
             if label not in key.labels or not name.startswith(kind)
         }
-        sample, test_split = replace(part, keys=others), None if kind == "split" else test_split
-    if test_split not in dict(sample.parts("split")):
-        test_split = None
+        sample, main_split = replace(part, keys=others), None if kind == "split" else main_split
+    if main_split not in dict(sample.parts("split")):
+        main_split = None
     fuller = tuple(filter(None, (_narrowed(each, places) for each in rows.fuller)))
-    return replace(rows, sample=sample, test_split=test_split, fuller=fuller)
+    return replace(rows, sample=sample, main_split=main_split, fuller=fuller)
 
 
 def _slot(measure: Measure, meaning: Meaning, rows: ModelRows) -> Slot | None:

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 import rbridge_metrics as rm
 from rbridge_metrics._cli import main
-from rbridge_metrics._data.places import naturally
+from rbridge_metrics._data.labels import naturally
 from rbridge_metrics._intervals import independent
 from rbridge_metrics.testing import assert_matches_r
 from tests.samples import codes, rows
@@ -41,7 +41,9 @@ def gates(**more):
 
 @pytest.fixture(scope="module")
 def checked():
-    return assert_matches_r(FRAME, **SCORED, split="year", by=["sex", "site"], bootstrap=40)
+    return assert_matches_r(
+        FRAME, **SCORED, split="year", main_split=2023, by=["sex", "site"], bootstrap=40
+    )
 
 
 @pytest.mark.parametrize(
@@ -62,32 +64,13 @@ def test_bands_and_years_come_in_their_natural_order(labels):
     assert list(ev.metrics["group"].dropna().unique()) == labels == naturally(labels)
 
 
-@pytest.mark.parametrize("labels", [("2022", "2025"), ("build", "oot"), ("wave2", "wave10")])
-def test_without_a_training_name_the_first_split_is_the_development_rows(labels):
-    frame = rows().assign(set=labels[::-1] * 60)
-    ev = rm.evaluate(frame, truth="amount", predicted="fit", split="set", require="mae<9")
-    assert list(ev.requirements["split"]) == [labels[1]]
-    assert f'"{labels[0]}" is taken for' in " ".join(map(str, ev.findings))
-
-
-def test_a_plain_gate_says_where_it_was_judged_and_where_else_it_would_fail():
-    ev = gates(require=["auc>=0.7"])
-    (gate,) = ev.requirements.itertuples()
-    assert (gate.split, gate.met, gate.value) == ("2023", True, pytest.approx(AUCS["2023"]))
-    assert ev.findings[0].code == "gate_fails_elsewhere"
-    assert (
-        f'fail in "2024" ({AUCS["2024"]:.3f}). To judge every split, write auc@each>=0.7.'
-        in str(ev.findings[0])
-    )
-
-
 def test_gates_name_a_place_or_each_and_warn_in_amber():
     ev = gates(by="sex", require=["auc@2024>=0.7", "auc.low@F>0.5"], warn=["auc@each>=0.7"])
     found = ev.requirements.fillna("")[["split", "group", "light"]].apply(" ".join, axis=1)
-    assert list(found) == [
-        *("2024  red", "2023 F green", "2023  green", "2024  amber", "2025  green"),
-        *("2023 F green", "2023 M green"),
-    ]
+    assert list(found[:4]) == ["2024  red", "2023 F green", "2024 F green", "2025 F green"]
+    held_out = FRAME.query("year != 'dev'").groupby(["year", "sex"])
+    weak = [f"{y} {sex} amber" for (y, sex), f in held_out if roc_auc_score(f.y, f.p) < 0.7]
+    assert [each for each in found[4:] if "amber" in each] == ["2024  amber", *weak]
     assert ev.requirements["value"][0] == pytest.approx(AUCS["2024"])
 
 
@@ -102,8 +85,8 @@ def test_only_a_red_light_fails_the_command(flag, status, tmp_path):
 
 
 def test_a_gate_on_a_difference_is_each_later_model_minus_the_first():
-    ev = gates(score=["p", "q"], require=["auc.diff.low>=-0.02", "auc.diff>0"])
-    (pair,) = ev.comparisons.itertuples()
+    ev = gates(score=["p", "q"], require=["auc.diff.low@2023>=-0.02", "auc.diff@2023>0"])
+    (pair,) = ev.comparisons.query("split == '2023'").itertuples()
     assert list(ev.requirements["value"]) == [pair.low, pair.difference]
     assert list(ev.requirements["met"]) == [True, False]
     assert set(ev.requirements["baseline"]) == {"p"}
@@ -114,7 +97,7 @@ def test_a_gate_on_a_difference_is_each_later_model_minus_the_first():
     [
         ("auc@2026>=0.7", 'no split or group "2026"'),
         ("auc.diff.low>=0", "two or more models"),
-        ("auc.diff@2024>=0", "cannot read"),
+        ("auc.macro.diff>=0", "cannot read"),
     ],
 )
 def test_a_gate_that_cannot_be_judged_is_refused(gate, message):

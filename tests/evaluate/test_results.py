@@ -19,7 +19,7 @@ def test_the_columns_are_the_promised_ones(classes):
     metrics = "model split group fold scope measure label average estimate low high method n note"
     assert list(classes.metrics) == [*metrics.split(), "caution"]
     comparisons = "model baseline measure difference low high p_value p_adjusted method"
-    assert list(classes.comparisons) == [*comparisons.split(), "caution"]
+    assert list(classes.comparisons) == [*comparisons.split(), "caution", "split", "group"]
     assert classes.parity is None
 
 
@@ -208,7 +208,7 @@ def test_one_model_can_be_overfitted():
 def test_the_splits_are_told_by_their_names(labels, training, test):
     frame = rows().assign(set=np.resize(labels, 120))
     setup = rm.evaluate(frame, **TASKS["regression"], split="set", bootstrap=0)._setup
-    assert (setup.training_split, setup.test_split) == (training, test)
+    assert (setup.splits.development, setup.splits.main) == ([training], test)
 
 
 def test_sizes_are_those_of_the_test_rows_whatever_their_weights():
@@ -249,12 +249,6 @@ def test_a_spline_that_would_separate_the_classes_gives_way_to_a_line():
     ev = rm.evaluate(**table, counts=[9, 60, 5, 100, 9, 60, 9], bootstrap=0)
     assert ev.table("calibration_knots").empty
     assert (ev.table("calibration").eval("high - low") > 0.01).all()
-
-
-def test_a_figure_that_mixes_training_and_test_rows_warns():
-    ev = rm.evaluate(rows(), truth="amount", predicted="fit", split="set", bootstrap=0)
-    with pytest.warns(UserWarning, match='split="test"'):
-        ev.value("rmse")
 
 
 def test_models_of_several_classes_are_compared_on_macro_averages():

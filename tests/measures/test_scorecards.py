@@ -180,7 +180,7 @@ def test_optional_measures_come_only_where_the_rows_call_for_them():
         ({"low_is_positive": "no"}, "true or false"),
         ({"grade": "ratings"}, 'Did you mean "rating"'),
         ({"grade": "pd"}, "limit is 100"),
-        ({"grade": "rating", "split": "period"}, r'"Z" \(first at row 8\).*split "dev"'),
+        ({"grade": "rating", "split": "period"}, r'"Z" \(first at row 8\).*baseline, "dev"'),
         ({"grade": "rating", "score": None, "predicted": "bad"}, "grade needs a score"),
         ({"measures": ["psi"]}, "needs a score, and a split"),
     ],

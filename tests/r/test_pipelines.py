@@ -11,8 +11,10 @@ import numpy as np
 import pytest
 
 from rbridge_metrics import _r
+from rbridge_metrics._cli import main
 from rbridge_metrics._errors import InputError, RUnavailableError
 from tests.r.processes import BUSY, PATIENCE_SECONDS, finish, has_ended, start, wait_until
+from tests.samples import DEMO
 
 
 def worker_pid():
@@ -229,3 +231,12 @@ def test_the_time_limit_also_stops_the_processes_that_r_forked():
         with pytest.raises(RUnavailableError, match=r"within 0\.2 seconds"):
             run("repeat {}", timeout=0.2)
     wait_until(lambda: has_ended(child))
+
+
+def test_a_report_whose_r_dies_fails_and_writes_nothing(tmp_path, monkeypatch, capsys):
+    run = _r.run
+    monkeypatch.setattr(_r, "run", lambda *_: run("tools::pskill(Sys.getpid(), 9L)"))
+    arguments = ["--truth", "Species", "--predicted", "raw", "-o", str(tmp_path / "r.md")]
+    assert main(["report", str(DEMO / "iris.csv"), *arguments]) == 3
+    assert "R stopped" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())

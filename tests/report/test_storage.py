@@ -30,7 +30,7 @@ def test_json_is_strict_and_gives_the_same_evaluation_and_report(task, tmp_path)
     ev = rm.evaluate(rows(), **TASKS[task], fold="fold", bootstrap=20, check_r=task != "binary")
     rm.write_report(ev, tmp_path / "saved.json", title="Kept")
     content = json.loads((tmp_path / "saved.json").read_text(), parse_constant=refuse)
-    assert content["format_version"] == 2
+    assert content["format_version"] == 3
     again = rm.load(tmp_path / "saved.json")
     for name in ("metrics", "comparisons", "requirements"):
         pd.testing.assert_frame_equal(getattr(again, name), getattr(ev, name), check_exact=True)
@@ -72,8 +72,8 @@ def test_there_are_stored_files_for_each_task():
     ("change", "message"),
     [
         (
-            lambda text: text.replace('"format_version":2', '"format_version":3'),
-            "version 3.*Upgrade",
+            lambda text: text.replace('"format_version":3', '"format_version":4'),
+            "version 4.*Upgrade",
         ),
         (lambda text: text[:200], "not one whole JSON document"),
         (lambda text: text.replace('"metrics":', '"other":'), "is damaged"),

@@ -10,7 +10,7 @@ from tests.report.reading import table
 from tests.samples import DEMO, TIED, rows
 
 LOANS = pd.read_csv(DEMO / "credit.csv").assign(bad=lambda loans: loans["status"] == "bad")
-FIRST = LOANS[LOANS["period"] == "period 1"]
+LATEST = LOANS[LOANS["period"] == "period 3"]
 
 
 def number(cell):
@@ -23,7 +23,7 @@ def near(value):
 
 def test_grades_have_counts_an_exact_interval_and_the_tests_caveat(scorecard):
     section = scorecard.html.find(id="calibration")
-    for row, (grade, loans) in zip(table(section, "grade"), FIRST.groupby("grade"), strict=True):
+    for row, (grade, loans) in zip(table(section, "grade"), LATEST.groupby("grade"), strict=True):
         events = int(loans["bad"].sum())
         low, high = stats.binomtest(events, len(loans)).proportion_ci()
         assert (row["grade"], row["Rows"], row["Events"]) == (grade, str(len(loans)), str(events))
@@ -44,7 +44,9 @@ def test_each_chosen_threshold_has_a_row(scorecard):
     assert [row["Threshold"] for row in shown] == ["0.3", "0.1"]
     for row in shown:
         cut = float(row["Threshold"])
-        found, alarms = ((FIRST["pd"][FIRST["bad"] == bad] >= cut).mean() for bad in (True, False))
+        found, alarms = (
+            (LATEST["pd"][LATEST["bad"] == bad] >= cut).mean() for bad in (True, False)
+        )
         assert number(row["Sensitivity"]) == near(found)
         benefit = 0.05 * found - 0.95 * alarms * cut / (1 - cut)
         assert number(row["Net benefit at stated prevalence"]) == near(benefit)
@@ -60,7 +62,7 @@ def test_splits_are_set_against_the_development_rows(scorecard):
 
 
 def test_each_column_of_groups_has_events_calibration_and_a_test(scorecard):
-    section, young = scorecard.html.find(id="groups"), FIRST[FIRST.index % 3 == 0]
+    section, young = scorecard.html.find(id="groups"), LATEST[LATEST.index % 3 == 0]
     by_age = table(section, "age")
     assert [row["age"] for row in by_age] == ["<25", "25+", "Do they differ?"]
     assert by_age[0]["Events"] == str(young["bad"].sum())

@@ -29,12 +29,16 @@ def reduce(request: Request) -> Dataset:
                 "out, or pass the data without an engine."
             )
     with engine_errors():
-        source = Source.open(request)
-        announce(f"{source.engine} is checking the rows")
-        source, summarise = screening.task_of_rows(source).in_engine(source)
+        opened = Source.open(request)
+        announce(f"{opened.engine} is checking the rows")
+        source, summarise = screening.task_of_rows(opened).in_engine(opened)
         announce(f"{source.engine} is summarising {source.rows:,} rows")
         dataset = _marked(summarise(source), engine=True)
-    sample = source.sample(SAMPLE_ROWS)
+        if source.lacks_outcomes and dataset.splits.baseline and dataset.stability_measures:
+            filled = screening.with_outcomes_filled(replace(opened, splits=dataset.splits))
+            filled, summarise_all = dataset.task.in_engine(filled)
+            dataset = replace(dataset, scored=_marked(summarise_all(filled), engine=True))
+    sample = replace(source, splits=dataset.splits).sample(SAMPLE_ROWS)
     dropped = f"{counted(source.dropped, 'row')} left out for missing values or zero weight."
     return replace(
         dataset,

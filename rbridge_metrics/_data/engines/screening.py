@@ -8,12 +8,14 @@ from typing import Any
 import narwhals as nw
 import pandas as pd
 
-from rbridge_metrics._data.column import LARGEST_VALUE
+from rbridge_metrics._data.column import LARGEST_VALUE, Column
 from rbridge_metrics._data.engines.backends import SPACES, LazyFrame, as_printed, collect, trimmed
 from rbridge_metrics._data.engines.source import COUNT, MOST_SUMMARY_ROWS, WEIGHT, Source
 from rbridge_metrics._data.gather import gather
+from rbridge_metrics._data.places import places_of
 from rbridge_metrics._data.request import ROUNDED_SUM
 from rbridge_metrics._data.roles import assign_roles
+from rbridge_metrics._data.splits import Place
 from rbridge_metrics._data.task import TASKS, Task, task_of
 from rbridge_metrics._errors import InputError, counted, option, quoted
 
@@ -96,7 +98,34 @@ def screened(source: Source, numeric_outcomes: bool) -> Source:
         labels = {source.plain[name] for argument, name in source.roles if argument in _OUTCOMES}
         unused = source.frame.filter(_is_complete(source) & ~is_used).select(*labels).unique()
         source = replace(source, weightless=collect(unused.head(MOST_SUMMARY_ROWS)))
+    if found.filter(like="gaps_").any():
+        lacks_outcomes = bool(found[f"gaps_{source.plain[source.roles.truth]}"])
+        source = replace(source, left_out=_left_out(source), lacks_outcomes=lacks_outcomes)
     return replace(source, frame=frame, rows=rows, dropped=dropped, spans=spans)
+
+
+def _left_out(source: Source) -> dict[Place, bool]:
+    truth = source.roles.truth
+    keys = {
+        source.plain[name]: nw.col(source.plain[name])
+        for key, name in source.roles
+        if key in ("split", "by")
+    }
+    wanted = keys | {source.plain[truth]: nw.when(~_is_missing(source, truth)).then(1.0)}
+    rows = source.frame.filter(~_is_complete(source)).with_columns(**wanted).select(*wanted)
+    table = collect(rows.unique().head(MOST_SUMMARY_ROWS)).reindex(columns=[*source.plain.values()])
+    return places_of(
+        source.roles.map(lambda key, name: Column(key, name, table[source.plain[name]]))
+    )
+
+
+def with_outcomes_filled(source: Source) -> Source:
+    """Any known outcome stands in for those that are missing."""
+    truth = source.roles.truth
+    plain, is_missing = source.plain[truth], _is_missing(source, truth)
+    (known,) = collect(source.frame.filter(~is_missing).select(plain).head(1))[plain].tolist()
+    filler = nw.lit(known).cast(source.dtype(truth))
+    return source.adding(**{plain: nw.when(is_missing).then(filler).otherwise(nw.col(plain))})
 
 
 def _as_double(source: Source, name: Any) -> nw.Expr:

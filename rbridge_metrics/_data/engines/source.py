@@ -25,6 +25,7 @@ from rbridge_metrics._data.gather import (
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.roles import Roles, assign_roles
 from rbridge_metrics._data.sample import Dataset, Note, Origin
+from rbridge_metrics._data.splits import Place, Splits
 from rbridge_metrics._errors import InputError, option
 
 MOST_SUMMARY_ROWS = 1_000_000
@@ -74,6 +75,9 @@ class Source:
     dropped: int = 0
     weightless: pd.DataFrame | None = None  # the outcomes of rows without weight, each once
     spans: dict[Any, tuple[float, float]] = field(default_factory=dict)
+    left_out: dict[Place, bool] = field(default_factory=dict)
+    lacks_outcomes: bool = False
+    splits: Splits | None = None  # once all rows have settled them, for a sample to follow
 
     @classmethod
     def open(cls, request: Request) -> "Source":
@@ -187,8 +191,9 @@ class Source:
         columns = gathered.columns.map(
             lambda _, column: replace(column, values=column.values.rename_axis("summary row"))
         )
+        known: dict[str, Any] = {"notes": self.notes, "names": self.names, "splits": self.splits}
         return assemble(
-            request, replace(gathered, columns=columns, notes=self.notes, names=self.names)
+            request, replace(gathered, columns=columns, left_out=self.left_out, **known)
         )
 
 

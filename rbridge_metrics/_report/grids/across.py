@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._core import digits
-from rbridge_metrics._core.figures import Figure
+from rbridge_metrics._core.figures import Figure, where
 from rbridge_metrics._report.forest import Forest, Line
 from rbridge_metrics._report.grid import Entry, Grid, Heading, number, of_figure, with_interval
 from rbridge_metrics._report.selection import Selection
@@ -20,6 +20,14 @@ def _sizes(view: Selection, row: Figure) -> list[str]:
     return [digits.amount(row.n), number(view.events(row.split, row.group), digits.amount)]
 
 
+def _absent(view: Selection, model: str, measure: str, split: str) -> Figure | None:
+    """A split keeps its line when it has no outcomes, and so no such figure."""
+    if (like := view.figure(model, measure)) is None:
+        return None
+    n = next((row.n for row in where(view.main, model=model, split=split)), 0)
+    return Figure(model, split, *like[2:8], like.about, n, np.nan, np.nan, np.nan, None, None, None)
+
+
 def forest(
     view: Selection, key: str, labels: list[str], models: list[str], measure: str | None
 ) -> Forest | None:
@@ -31,13 +39,14 @@ def forest(
         for label in labels
         for model in models
         if (row := view.figure(model, measure or "", scope=scope, **{key: label}))
+        or (key == "split" and (row := _absent(view, model, measure or "", label)))
     ]
     if len(lines) > MOST_LINES and key != "split":
         lines.sort(key=lambda line: np.nan_to_num(line.estimate))
         lines = lines[: MOST_LINES // 2] + lines[-MOST_LINES // 2 :]
     if not lines:
         return None
-    base = {"split": view.setup.training_split} if key == "split" else {}
+    base = {"split": view.setup.splits.reference} if key == "split" else {}
     overall = view.figure(models[0], measure or "", **base) if len(models) == 1 else None
     return Forest(lines[0].row.title, lines, overall.estimate if overall else np.nan)
 
@@ -59,11 +68,13 @@ def _by_place(
     for line in found.lines:
         row, is_first = line.row, line.name != previous
         name = line.name.removeprefix(f"{title}=") if len(view.setup.groups) > 1 else line.name
+        is_pending = key == "split" and name in view.setup.splits.pending
+        figure = Entry("pending", "no outcomes yet") if is_pending else of_figure(row)
         grid.add(
             *([name, *_sizes(view, row)] if is_first else ["", "", ""]),
-            *(row.model if several else "", of_figure(row), Entry(whisker=line if drawn else None)),
+            *(row.model if several else "", figure, Entry(whisker=line if drawn else None)),
             *(of_figure(view.figure(row.model, o.measure, **{key: line.name})) for o in others),
-            look="total" if key == "split" and line.name == view.setup.training_split else "",
+            look="total" if key == "split" and line.name in view.setup.splits.baseline else "",
         )
         previous = line.name
     if not several and view.named(found.lines[0].row.model):
@@ -97,7 +108,7 @@ def split_differences(view: Selection) -> Grid:
             found = [rows.get((model, split, name)) for name in names]
             if any(found):
                 entries = [with_interval(r.difference, r) if r else Entry() for r in found]
-                label = f"{split} − {view.setup.training_split}"
+                label = f"{split} − {view.setup.splits.reference}"
                 grid.add(label, view.named(model), *entries)
     return grid
 

@@ -69,7 +69,8 @@ def _at_most(grid: Grid) -> Grid:
 
 
 def grades(view: Selection, model: str) -> Grid:
-    title = view.setup.columns.get("grade") or "Band of the score"
+    columns = view.setup.columns.get("models") or {model: {}}  # stacked models share one entry
+    title = columns.get(model, next(iter(columns.values()))).get("grade") or "Band of the score"
     grid = Grid(
         _of(view, model, title),
         *("Rows", "Events", "Predicted", *_observed(view), "p"),

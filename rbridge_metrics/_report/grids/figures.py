@@ -129,7 +129,7 @@ def classes(view: Selection, model: str) -> Grid:
 
 
 def comparison_forest(view: Selection, measure: str) -> Forest | None:
-    pairs = where(view.evaluation._comparisons, measure=measure)
+    pairs = where(view.evaluation._comparisons, measure=measure, split=view.split, group=None)
     if len(pairs) > MOST_PAIRS:
         pairs = [pair for pair in pairs if view.best(1)[0] in (pair.model, pair.baseline)]
     lines = [

@@ -1,7 +1,7 @@
 """Requirements as traffic lights."""
 
 from rbridge_metrics._core.figures import distinct, where
-from rbridge_metrics._errors import in_words
+from rbridge_metrics._errors import in_words, listed
 from rbridge_metrics._report.grid import Entry, Grid, Heading
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.gates import SYNTAX
@@ -37,12 +37,13 @@ def lights(view: Selection) -> Grid:
         *(Heading("Judged on", "text wrap"), Heading("Value", "wrap")),
         look="lights",
     )
+    everywhere = "nothing" if view.setup.splits.labels else "all rows"
     for light, word in _LIGHTS.items():
         alike: dict[tuple[str, str], list[Gate]] = {}
         for gate in where(view.evaluation._gates, light=light):
             alike.setdefault((gate.requirement, gate.model), []).append(gate)
         for (requirement, model), gates in alike.items():
-            places = [place(gate, view.setup) or "all rows" for gate in gates]
+            places = [place(gate, view.setup) or everywhere for gate in gates]
             values = "; ".join(map(value, gates))
             if len(gates) > _MOST_PLACES:
                 places = [*places[:2], f"{len(gates) - 2:,} more"]
@@ -65,6 +66,8 @@ def verdict(view: Selection) -> tuple[str, str, str] | None:
     found = {light: len(where(gates, light=light)) for light in _LIGHTS}
     tally = in_words([f"{count:,} {light}" for light, count in found.items() if count])
     grounds = f"Of {len(gates):,} checks: {tally}." if len(gates) > 1 else ""
+    if pending := view.setup.splits.pending:
+        grounds = f"{grounds} There are no outcomes yet for {listed(pending, 3)}.".strip()
     if found["red"]:
         return "fail", "Requirements not met.", grounds
     if found["amber"]:

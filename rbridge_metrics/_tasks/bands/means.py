@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from rbridge_metrics._core.arrays import Codes, Flags, Floats, quantile_places, ratio, sum_by
-from rbridge_metrics._data.sample import Sample
+from rbridge_metrics._core.summary import Design
 
 TENTHS = np.arange(1, 10) / 10
 
@@ -26,7 +26,7 @@ def edges_of(values: Floats, weights: Floats | None) -> Floats:
     return tenth_edges(values[order], weights[order])
 
 
-def share_method(sample: Sample) -> str:
+def share_method(sample: Design) -> str:
     return "exact binomial" if sample.is_independent else "Korn-Graubard"
 
 
@@ -34,7 +34,7 @@ def share_method(sample: Sample) -> str:
 class Bands:
     """Row i of the sample lies in band `codes[i]`, of `size` bands."""
 
-    sample: Sample
+    sample: Design
     codes: Codes
     size: int
 
@@ -74,6 +74,17 @@ class Bands:
         rows, units = special.stdtrit([self.n - 1, self.units - 1], (1 + level) / 2)
         for_few_units = np.where(self.units < self.n, rows / units, 1.0) ** 2
         return np.asarray(np.minimum(worth, self.n) * for_few_units)
+
+    @property
+    def effective_size(self) -> float:
+        """How many independent rows would give the bands' shares as precisely (Rao and Scott)."""
+        is_used, ones = self.weight > 0, np.ones(len(self.codes))
+        if self.sample.is_independent:
+            return float(self.n.sum())
+        of_all = Bands(self.sample, np.zeros_like(self.codes), 1)._sum_of_squares(ones)[0]
+        spread = (self.weight / self.weight.sum()) @ self._sum_of_squares(ones) - of_all
+        # Where all subjects spread alike over the bands, each is taken to tell as much as one row.
+        return float((is_used.sum() - 1) / spread if spread > 1e-9 * of_all else 1 / of_all)
 
     def _weighted(self, values: Floats | Flags) -> Floats:
         weights = self.sample.row_weights

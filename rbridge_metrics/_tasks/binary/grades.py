@@ -1,8 +1,9 @@
-"""The bands of a score: the user's grades, or else tenths of the development rows."""
+"""The bands of a score: the user's grades, or else tenths of the baseline's rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from rbridge_metrics._core.summary import Summaries, summary
 from rbridge_metrics._data import labels
 from rbridge_metrics._data.column import Column
 from rbridge_metrics._data.sample import Sample
-from rbridge_metrics._errors import InputError, quoted
+from rbridge_metrics._data.splits import Splits
+from rbridge_metrics._errors import InputError, listed, quoted
 from rbridge_metrics._intervals.closed_forms import binomial_upper_tail, exact_binomial
 from rbridge_metrics._tasks.bands.means import Bands, edges_of, share_method, tenth_edges
 from rbridge_metrics._tasks.binary.summaries import SCORES, events, ranking
@@ -28,56 +30,60 @@ class Grades:
     column: str
     is_factor: bool
     order: tuple[int, ...]  # in which a table lists them
+    owners: tuple[str, ...]  # the models that these grades are made from
 
 
-def with_grades(models: dict[str, Predictions], column: Column) -> dict[str, Predictions]:
+class Shares(NamedTuple):
+    """How the rows of a split spread over the bands."""
+
+    weight: Floats
+    effective_size: float
+
+
+def owners(given: Any, models: tuple[str, ...]) -> tuple[str, ...]:
+    """The models whose PSI is that of their grades. One column of grades is the first model's."""
+    return tuple(map(str, given)) if isinstance(given, Mapping) else models[:1]
+
+
+def with_grades(model: Predictions, column: Column, owners: tuple[str, ...]) -> Predictions:
     coded, is_factor = labels.code_key(column, MOST_GRADES), bool(labels.declared_order(column))
-    grades = Grades(coded.labels, str(column), is_factor, tuple(range(len(coded.labels))))
-    return {
-        name: model.with_outputs(grade=coded.codes).with_facts(grades=grades)
-        for name, model in models.items()
-    }
+    grades = Grades(coded.labels, str(column), is_factor, tuple(range(len(coded.labels))), owners)
+    return model.with_outputs(grade=coded.codes).with_facts(grades=grades)
 
 
-def with_development(sample: Sample, name: str, split: str | None) -> Predictions:
-    """The model with its bands settled and, if other rows are held out, the weight in each."""
-    model = sample.models[name]
-    if "score" not in model or (split is None and "grades" not in model):
+def with_baseline(sample: Sample, name: str, splits: Splits) -> Predictions:
+    """The model with its bands settled and, if there are later splits, what their PSI needs."""
+    model, rows = sample.models[name], sample
+    if splits.baseline:
+        rows = sample.take(np.flatnonzero(sample.is_in(splits.baseline))).with_unit_weights()
+    if "score" not in model or not len(rows):
         return model
-    rows = _rows_of(sample, split)
-    if rows is None:
-        return model
+    own = rows.models[name]
     if "grades" in model:
-        bands = Bands(rows, rows.models[name]["grade"], len(model["grades"].labels))
-        _refuse_unknown_grades(sample, model, bands.n, split)
-        model = model.with_facts(grades=_by_risk(model["grades"], bands, rows.models[name]))
-    else:
-        score = rows.models[name]["score"]
-        edges = edges_of(score, rows.row_weights)
-        model = model.with_facts(edges=edges)
-        bands = Bands(rows, np.searchsorted(edges, score), len(edges) + 1)
-    held_out = len(rows) < len(sample)
-    return model.with_facts(development_split=split, development=bands.weight if held_out else None)
-
-
-def _rows_of(sample: Sample, split: str | None) -> Sample | None:
-    if split is None:
-        return sample
-    key = sample.keys["split"]
-    rows = np.flatnonzero(key.codes == key.labels.index(split))
-    return sample.take(rows).with_unit_weights() if len(rows) else None
+        bands = Bands(rows, own["grade"], len(model["grades"].labels))
+        _refuse_unknown_grades(sample, model, bands.n, splits.baseline)
+        model = model.with_facts(grades=_by_risk(model["grades"], bands, own))
+    if not splits.baseline:
+        return model
+    has_own_grades = "grades" in model and name in model["grades"].owners
+    edges = None if has_own_grades else edges_of(own["score"], rows.row_weights)
+    if edges is not None:
+        bands = Bands(rows, np.searchsorted(edges, own["score"]), len(edges) + 1)
+    has_later = len(splits.labels) > len(splits.baseline)
+    shares = Shares(bands.weight, bands.effective_size) if has_later else None
+    return model.with_facts(edges=edges, baseline_splits=splits.baseline, baseline=shares)
 
 
 def _refuse_unknown_grades(
-    sample: Sample, model: Predictions, sizes: Floats, split: str | None
+    sample: Sample, model: Predictions, sizes: Floats, baseline: list[str]
 ) -> None:
     grades, is_unknown = model["grades"], (sizes == 0)[model["grade"]]
     if is_unknown.any() and not grades.is_factor:
         row = int(is_unknown.argmax())
         raise InputError(
             f"{grades.column} has the label {quoted(grades.labels[model['grade'][row]])} (first "
-            f"at {sample.places.name} {sample.places[row]}), which no row of the development "
-            f"split {quoted(split)} has. Mend the label, or merge it with a neighbouring grade."
+            f"at {sample.places.name} {sample.places[row]}), which no row of the baseline, "
+            f"{listed(baseline)}, has. Mend the label, or merge it with a neighbouring grade."
         )
 
 
@@ -106,7 +112,7 @@ class Grading:
 
 @summary(SCORES, by_engine="counts", of_event=True)
 def grading(of: Summaries) -> Grading:
-    """Without grades or development rows, the tenths are those of the rows in hand."""
+    """Without grades or a baseline, the tenths are those of the rows in hand."""
     model = of.rows.model
     if "grades" in model:
         return Grading(_settled_codes(of.rows), len(model["grades"].labels))

@@ -127,21 +127,31 @@ at_threshold <- function(t, with_benefit, design) {
   rbind(found, benefit(gain, loss, r), stated)
 }
 
-# The edges of the tenths, and the weight in each band. A replicate has only its own rows, so it
-# is handed what the check of the estimate derives.
-development <- function() once("development", {
-  if (!is.null(handed_development)) return(handed_development)
-  cell <- c(asked$cell[names(asked$cell) == "model"], split = development_split)
-  rows <- if (is.null(development_split)) list(score = score, grade = if (grade_count) grade, w = w) else rows_of(asked$model, cell)
-  edges <- tenth_edges(rows[["score"]], rows[["w"]])
-  list(edges = edges, weight = band_sums(rows[["w"]], graded(rows[["score"]], rows[["grade"]], edges)))
+# The rows that the tenths are taken from, with their edges. Without a baseline, those in hand.
+baseline <- function() once("baseline", {
+  cell <- c(asked$cell[names(asked$cell) == "model"], list(split = baseline_splits))
+  rows <- if (is.null(baseline_splits)) list(score = score, w = w) else rows_of(asked$model, cell)
+  c(rows, list(edges = tenth_edges(rows[["score"]], rows[["w"]])))
 })
 
-graded <- function(score, grade, edges) {
-  if (grade_count) factor(grade, seq_len(grade_count)) else in_bands(score, edges)
+graded <- function(score, grade, by_grade) {
+  if (by_grade) factor(grade, seq_len(grade_count)) else in_bands(score, baseline()$edges)
 }
 
-band <- function() graded(score, grade, development()$edges)
+band <- function() graded(score, grade, grade_count > 0)
+
+# The weight in each band, and the effective number of rows by Rao and Scott's correction.
+in_psi_bands <- function(rows = rows_of(asked$model, asked$cell)) {
+  band <- graded(rows[["score"]], rows[["grade"]], psi_by_grade)
+  weight <- band_sums(rows$w, band)
+  used <- weight > 0
+  if (is.null(rows$subject) && is.null(rows$weights)) return(list(weight = weight, size = sum(weight)))
+  parts <- outer(as.integer(band), seq_along(weight), "==") * rows$w / sum(weight)
+  parts <- if (is.null(rows$subject)) parts / sqrt(if (is.null(rows$counts)) 1 else rows$counts) else rowsum(parts, rows$subject)
+  of_all <- sum(rowSums(parts)^2)
+  spread <- sum((colSums(parts^2) / prop.table(weight))[used]) - of_all
+  list(weight = weight, size = if (spread > 1e-9 * of_all) (sum(used) - 1) / spread else 1 / of_all)
+}
 
 psi <- function(now, before) {
   used <- now + before > 0
@@ -151,9 +161,9 @@ psi <- function(now, before) {
 
 # The shifts under which the PSI found would not be surprising, by Patnaik's approximation.
 psi_limits <- function(now, before) {
-  degrees <- sum(now + before > 0) - 1
-  unit <- 1 / sum(now) + 1 / sum(before)
-  found <- psi(now, before) / unit
+  degrees <- sum(now$weight + before$weight > 0) - 1
+  unit <- 1 / now$size + 1 / before$size
+  found <- psi(now$weight, before$weight) / unit
   limit <- function(x, share) {
     excess <- function(shift) {
       scale <- (degrees + 2 * shift) / (degrees + shift)

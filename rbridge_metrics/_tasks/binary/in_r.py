@@ -37,18 +37,16 @@ class BinaryCalls(ClassCalls, BandCalls):
             "score_of_predicted": from_file and "score_of_predicted" in self.model,
             "turned_over": from_file and "low_is_positive" in self.model,
             "grade_count": len(self.labels().get("grade", ())),
-            **self._development(),
+            "baseline_splits": self._baseline_splits(),
+            "psi_by_grade": "edges" not in self.model,
         }
 
-    def _development(self) -> dict[str, Any]:
-        """Which split R takes the bands from; for rows without their splits, the bands."""
-        facts, splits = self.model.facts, self.sample.keys.get("split")
-        place = handed = None
-        if splits is None and "development" in self.model:
-            handed = {"edges": facts.get("edges"), "weight": facts["development"]}
-        elif splits is not None and "development_split" in self.model:
-            place = splits.labels.index(facts["development_split"]) + 1
-        return {"development_split": place, "handed_development": handed}
+    def _baseline_splits(self) -> Any:
+        """The codes of those that R takes the bands from."""
+        splits = self.sample.keys.get("split")
+        if splits is None or "baseline_splits" not in self.model:
+            return None
+        return np.flatnonzero(np.isin(splits.labels, self.model["baseline_splits"])) + 1
 
     def terms(self, k: str) -> dict[str, str]:
         arguments = self.carets_table + (f", positive = classes[{k}]" if k else "")

@@ -20,12 +20,11 @@ from rbridge_metrics._core.measure import (
 from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._core.summary import Need, Summaries, summary
 from rbridge_metrics._intervals.paired import Test
+from rbridge_metrics._tasks.bands.means import Bands
 from rbridge_metrics._tasks.binary import ranking
-from rbridge_metrics._tasks.binary.grades import grading
 from rbridge_metrics._tasks.binary.summaries import ranking as by_score
 
 _IN_AN_EMPTY_BAND = 0.5  # rows; with none, the logarithm would be infinite
-_R_SHIFT = "band_sums(w, band()), development()$weight"
 
 
 def _stretched(form: Analytic) -> Analytic:
@@ -93,37 +92,42 @@ def ks(r: Ranking) -> Floats:
 
 
 class Shift(NamedTuple):
-    """The weight in each band."""
+    """The weight in each band, and the effective sizes of both sets of rows."""
 
     now: Floats
-    development: Floats
+    baseline: Floats
+    sizes: tuple[float, float]
 
     @property
     def degrees(self) -> int:
-        return int(np.count_nonzero(self.now + self.development)) - 1
+        return int(np.count_nonzero(self.now + self.baseline)) - 1
 
     @property
     def unit(self) -> float:
         """With no change, the PSI is this times a chi-squared (Yurdakul and Naranjo)."""
-        return float(1 / self.now.sum() + 1 / self.development.sum())
+        return 1 / self.sizes[0] + 1 / self.sizes[1]
 
 
 @summary(
-    Need(("development",), "a {score}, and a {split} with development rows and others"),
+    Need(("baseline",), "a {score}, and a {split} with development rows or periods"),
     by_engine="counts",
     of_event=True,
 )
 def band_shift(of: Summaries) -> Shift:
-    graded = of[grading]
-    return Shift(sum_by(graded.codes, of.weights, graded.size), of.rows.model["development"])
+    """The bands are the baseline's tenths, unless the model has grades of its own."""
+    model, baseline = of.rows.model, of.rows.model["baseline"]
+    codes = np.searchsorted(model["edges"], model["score"]) if "edges" in model else model["grade"]
+    size = Bands(of.design, codes, len(baseline.weight)).effective_size if of.design else np.nan
+    now = sum_by(codes, of.weights, len(baseline.weight))
+    return Shift(now, baseline.weight, (size, baseline.effective_size))
 
 
 def _by_chance(of: Summaries) -> str:
     shift = of[band_shift]
-    empty = np.count_nonzero((shift.now == 0) != (shift.development == 0))
+    empty = np.count_nonzero((shift.now == 0) != (shift.baseline == 0))
     return (
-        f"Chance alone gives about {figure(shift.degrees * shift.unit)} with so many independent "
-        "rows." + f" An empty band counts as half a row ({empty} here)." * bool(empty)
+        f"Chance alone gives about {figure(shift.degrees * shift.unit)} with so many rows."
+        + f" An empty band counts as half a row ({empty} here)." * bool(empty)
     )
 
 
@@ -147,20 +151,24 @@ def _noncentral(shift: Shift, level: float) -> Bounds:
     title="PSI",
     family="stability",
     summary=band_shift,
-    formula="Σ (share − development share) × ln(share / development share) over the bands",
+    formula="Σ (share − baseline share) × ln(share / baseline share) over the bands",
     meaning="The population stability index: how far the scores have moved from those of the "
-    "development rows. By convention, below 0.1 is stable and above 0.25 a large shift.",
+    "baseline. By convention, below 0.1 is stable and above 0.25 a large shift.",
     range=NON_NEGATIVE,
     better=None,
     default=False,
     caveat=_by_chance,
     interval=Analytic(
-        "noncentral chi-squared", _noncentral, f"psi_limits({_R_SHIFT})", short_name="noncentral"
+        "noncentral chi-squared",
+        _noncentral,
+        "psi_limits(in_psi_bands(), in_psi_bands(baseline()))",
+        is_for_any_design=True,  # resampling adds noise, and noise only ever raises a PSI
+        short_name="noncentral",
     ),
-    r=InR(None, f"psi({_R_SHIFT})"),
+    r=InR(None, "psi(in_psi_bands()$weight, in_psi_bands(baseline())$weight)"),
 )
 def psi(shift: Shift) -> Floats:
-    is_used = shift.now + shift.development > 0
-    filled = (np.where(is_used & (each == 0), _IN_AN_EMPTY_BAND, each) for each in shift)
+    is_used = shift.now + shift.baseline > 0
+    filled = (np.where(is_used & (each == 0), _IN_AN_EMPTY_BAND, each) for each in shift[:2])
     now, before = (each / total(each)[..., None] for each in filled)
     return total(np.where(is_used, (now - before) * np.log(ratio(now, before)), 0.0))

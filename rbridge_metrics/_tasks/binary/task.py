@@ -14,6 +14,7 @@ from rbridge_metrics._data.column import Column
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._data.sample import Note, Sample
+from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._data.task import Table
 from rbridge_metrics._errors import InputError, listed, option
 from rbridge_metrics._tasks.binary import (
@@ -111,14 +112,15 @@ class Binary(Classification):
             elif name in scores:
                 model = parsing.cut(model, positive, thresholds.get(_names(columns, [name])[0]))
             models[name] = model.with_facts(prevalence=request.prevalence)
-        if "grade" in columns.keys:
-            models = grades.with_grades(models, columns.keys["grade"])
+            if (grade := columns.models[name].grade) is not None:
+                owners = grades.owners(request.grade, _names(columns, list(scores)))
+                models[name] = grades.with_grades(models[name], grade, owners)
         undecided = [] if thresholds else [name for name in scores if name not in classes.predicted]
         targets = parsing.targets(request.threshold_for)
         return cls(classes.levels, positive, because, targets, _names(columns, undecided)), models
 
-    def with_development(self, sample: Sample, split: str | None) -> Sample:
-        banded = {name: grades.with_development(sample, name, split) for name in sample.models}
+    def with_baseline(self, sample: Sample, splits: Splits) -> Sample:
+        banded = {name: grades.with_baseline(sample, name, splits) for name in sample.models}
         models = {
             name: parsing.with_own_threshold(model, name, self.positive)
             for name, model in banded.items()

@@ -162,6 +162,7 @@ class _Model:
             arguments["predicted"] = {self.name: self.columns.get("predicted", _CALLED)}
         if "score" in table:
             columns[_SCORE], arguments["score"] = table["score"], {self.name: _SCORE}
+            arguments["grade"] = self.columns.get("grade")
             if isinstance(given := self.source.request.threshold, Mapping):
                 arguments["threshold"] = {k: v for k, v in given.items() if str(k) in self.outlined}
         else:
@@ -169,9 +170,13 @@ class _Model:
         for sample in self.source.load_summaries(table, columns, **arguments).samples:
             own = table.iloc[sample.places.to_numpy() - 1]
             models = {name: self._finished(model, own) for name, model in sample.models.items()}
-            yield replace(sample, task=self.task, models=models)
+            finished = replace(sample, task=self.task, models=models)
+            yield self.task.with_baseline(finished, self.outline.dataset.splits)
 
     def _finished(self, model: Predictions, table: pd.DataFrame) -> Predictions:
+        if "grades" in model:  # alone, each model would take the grades for its own
+            owners = next(iter(self.outlined.values()))["grades"].owners
+            model = model.with_facts(grades=replace(model["grades"], owners=owners))
         means = {name: (table[name] / table[WEIGHT]).to_numpy() for name in self.losses}
         model = model.with_outputs(losses=RowLosses(**means)) if means else model
         is_probability = bool(means) and "score" in model

@@ -15,6 +15,7 @@ from rbridge_metrics._data.column import Column
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._data.sample import Note, Sample
+from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._data.task import Table, Task
 from rbridge_metrics._errors import InputError, option, quoted
 from rbridge_metrics._tasks.binary.findings import about_calibration
@@ -83,7 +84,7 @@ class Survival(Task):
             models[name] = _without_classes(model).with_outputs(**shared).with_facts(**facts)
         return Sample(cls(), truth, models, columns.truth.places)
 
-    def with_development(self, sample: Sample, split: str | None) -> Sample:
+    def with_baseline(self, sample: Sample, splits: Splits) -> Sample:
         """Stacked models are paired by now, and a case must have one time in all of them."""
         (first, model), *others = sample.models.items()
         for name, other in others if sample.subjects is None else ():
@@ -93,7 +94,7 @@ class Survival(Task):
                     f"one {option('time')} for {quoted(first)} and another for {quoted(name)}. "
                     "An id must mean the same case for every model."
                 )
-        models = BY_THE_HORIZON.with_development(sample, split).models
+        models = BY_THE_HORIZON.with_baseline(sample, splits).models
         return replace(sample, models={name: _without_classes(m) for name, m in models.items()})
 
     def events(self, sample: Sample) -> float:
