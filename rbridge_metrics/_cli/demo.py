@@ -39,7 +39,7 @@ _MIGRATION = {
     "port": "reconcile from_r.csv pima_glm_python.csv --score .pred_Yes --score p --id id "
     "--truth diabetes --positive Yes --title 'A caret glm and its scikit-learn port'",
     "verified": "verify evaluate_glm.R from_r.csv --truth diabetes --positive Yes "
-    "--score .pred_Yes --title 'The R evaluation of the diabetes model'",
+    "--score .pred_Yes --accept pr_area_rocr --title 'The R evaluation of the diabetes model'",
 }
 _SCRIPTS = ("save_model.R", "evaluate_glm.R")
 

@@ -12,7 +12,6 @@ from rbridge_metrics._errors import InputError, in_words, option
 if TYPE_CHECKING:
     from rbridge_metrics._results.verification import Verification
 
-_STYLES = {"green": "bold green", "amber": "bold yellow"}
 _MOST_LISTED = 12
 
 
@@ -23,6 +22,9 @@ def verify(
     *,
     prevalence: float | None = None,
     costs: list[str] | None = None,
+    accept: list[str] | None = None,
+    ignore: list[str] | None = None,
+    tolerance: float = 0.0,
     output: Annotated[list[Path] | None, Parameter(name=("--output", "-o"))] = None,
     columns: Columns = options.NO_COLUMNS,
     document: DocumentFlags = options.NO_DOCUMENT,
@@ -30,7 +32,7 @@ def verify(
 ) -> int:
     """Compare every figure of an R script or a table with ours.
 
-    Exits with status 1 if a figure is unexplained. The script is run, so it must be one you trust.
+    Exits with status 1 unless all are equal. The script is run, so it must be one you trust.
 
     Parameters
     ----------
@@ -42,6 +44,12 @@ def verify(
         Also try PPV and NPV at this prevalence.
     costs
         Cost of each error as TRUTH:PREDICTED=COST, such as yes:no=5,no:yes=1.
+    accept
+        The codes of conventions that may explain a difference, as a,b. A failure names them.
+    ignore
+        The name of a figure to leave out, in which * stands for any text. Repeat it for several.
+    tolerance
+        The absolute difference that is allowed beyond the digits given.
     output
         Write a report to this .pdf, .html, .docx, .md or .json file. Repeat the flag for more.
     """
@@ -53,6 +61,8 @@ def verify(
 
         check_outputs(output or [], [expected, Path(file)])
         figures = options.Figures(costs=costs, prevalence=prevalence).arguments()
+        codes = [code for text in accept or () for code in options.items(text)]
+        figures |= {"accept": codes, "ignore": ignore, "tolerance": tolerance}
         result = api.verify(
             expected, file, **columns.arguments(), **figures, **options.given(reading)
         )
@@ -66,11 +76,11 @@ def verify(
 
 def _show(result: "Verification") -> None:
     if compared := result._having("match", "explained", "unexplained"):
-        rows = [[each.name, each.printed, each.shown_ours, each.status] for each in compared]
+        rows = [[each.name, each.printed, each.shown_ours, each.outcome] for each in compared]
         terminal.table(["Figure", "Theirs", "Ours", "Status"], rows, left=(0, 3))
     reasons: dict[str, list[str]] = {}
     for each in result._having("not_compared", "explained", "unexplained"):
-        lead = "Not compared. " if each.status == "not_compared" else ""
+        lead = f"{each.outcome.capitalize()}. " if each.status == "not_compared" else ""
         reasons.setdefault(lead + each.reason, []).append(each.name)
     for reason, names in reasons.items():
         more = [f"{len(names) - _MOST_LISTED:,} more"] * (len(names) > _MOST_LISTED)
@@ -78,4 +88,4 @@ def _show(result: "Verification") -> None:
         terminal.say(f"  {reason}", "dim")
     for note in result.notes:
         terminal.say(note)
-    terminal.say(" ".join(result._verdict()), _STYLES.get(result._light, "bold red"))
+    terminal.say(" ".join(result._verdict()), f"bold {result._light}")

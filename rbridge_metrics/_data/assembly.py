@@ -32,6 +32,7 @@ MOST_OBSERVATIONS = 10**15  # doubles count exactly up to here
 def assemble(request: Request, gathered: Gathered) -> Dataset:
     """Validate and code the gathered columns."""
     gathered = replace(gathered, columns=habits.with_pycarets_labels(request, gathered))
+    habits.refuse_start_and_stop_rows(request, gathered)
     notes = (*gathered.notes, *habits.about_unused_columns(request, gathered))
     dataset = _of_complete_rows(request, replace(gathered, notes=notes))
     truth, gaps = gathered.columns.truth, gathered.columns.truth.missing()

@@ -1,10 +1,12 @@
 """What other tools' columns say about the rows, though the user did not name them."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from rbridge_metrics._data.column import Column
@@ -18,6 +20,7 @@ PYCARET_SCORE, PYCARET_LABEL = "prediction_score", "prediction_label"
 _CANDIDATE = ".config"  # tidymodels
 _ROW_NUMBERS = (".row", "rowIndex", "row_ids")  # tidymodels, caret and mlr3
 _RESAMPLE = "Resample"  # caret
+_START = re.compile(r"t?[._]?start([._]?time)?|t0|time0", re.IGNORECASE)  # survival, lifelines
 
 
 def with_pycarets_labels(request: Request, gathered: Gathered) -> Roles[Column]:
@@ -35,6 +38,31 @@ def with_pycarets_labels(request: Request, gathered: Gathered) -> Roles[Column]:
             completed = replace(model, predicted=Column("predicted", PYCARET_LABEL, labels.values))
             columns = replace(columns, models=columns.models | {name: completed})
     return columns
+
+
+def refuse_start_and_stop_rows(request: Request, gathered: Gathered) -> None:
+    """Each of a subject's intervals would count as a follow-up of its own, from time 0."""
+    keys = gathered.columns.keys
+    if "time" not in keys or not keys["time"].is_numeric:
+        return
+    stop = pd.Series(keys["time"].values.to_numpy(float, na_value=np.nan))
+    subject = keys["id"].factorized[0] if "id" in keys else np.zeros(len(stop))
+    ends = pd.DataFrame({"id": subject, "stop": stop}).drop_duplicates()
+    if not ends["id"].duplicated().any():
+        return
+    used = {column.name for _, column in gathered.columns}
+    for name in (each for each in gathered.names if each not in used):
+        may_be_start = "id" in keys or _START.fullmatch(str(name))
+        if may_be_start and (column := _unnamed(request, name)) is not None:
+            start = pd.to_numeric(column.values, errors="coerce").to_numpy(float, na_value=np.nan)
+            starts = pd.DataFrame({"id": subject, "stop": start})[start < stop].drop_duplicates()
+            later = len(ends) - ends["id"].nunique() if "id" in keys else (starts["stop"] > 0).sum()
+            if not (start >= stop).any() and 0 < later <= len(starts.merge(ends)):
+                raise InputError(
+                    f"{quoted(name)} holds the time at which a subject's previous row ended, so "
+                    "these are start and stop rows. Pass one row for each subject, with its last "
+                    "time and status and the risk that was predicted at its start."
+                )
 
 
 def about_unused_columns(request: Request, gathered: Gathered) -> Iterator[Note]:

@@ -8,7 +8,7 @@ observed <- factor(data$diabetes, levels = c("No", "Yes"))
 risk <- data$.pred_Yes
 called <- factor(ifelse(risk >= 0.5, "Yes", "No"), levels = levels(observed))
 
-confusion <- confusionMatrix(called, observed)
+confusion <- confusionMatrix(called, observed, positive = "Yes")
 curve <- roc(observed, risk, levels = c("No", "Yes"), direction = "<")
 areas <- ROCR::prediction(risk, observed)
 

@@ -22,9 +22,11 @@ from rbridge_metrics._progress import announce
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.gates import with_gates
 from rbridge_metrics._results.setup import Comparison
+from rbridge_metrics._tasks.names import to_compute
 
 
 def evaluate_dataset(dataset: Dataset, settings: Settings) -> Evaluation:
+    settings = settings.in_task(dataset.task.name)
     loop = _Loop(dataset, settings, settings.measures_by_model(dataset), Details(dataset, settings))
     loop.run()
     figures = loop.figures
@@ -71,7 +73,7 @@ class _Loop:
     replicates: int = 0
 
     def run(self) -> None:
-        methods = named_methods(self.settings.intervals, self.dataset)
+        methods = named_methods(self.settings.intervals, self.dataset, self._own_name)
         replicates = replicates_of(self.dataset, self.settings.bootstrap)
         cells = (each for sample in self.dataset.samples for each in sample.cells())
         for done, (cell, rows) in enumerate(cells, start=1):
@@ -82,6 +84,10 @@ class _Loop:
             if self._is_lead(cell) and count and figures.bootstrap.was_used:
                 self.replicates = count
         self.figures += self._stability(methods)
+
+    def _own_name(self, name: str) -> str:
+        found = to_compute(name, self.dataset.task.measures.values())
+        return found.name if found else name
 
     def _measures_in(self, cell: Cell) -> dict[str, list[Measure]]:
         left_out = self.dataset.stability_measures | (set() if cell.is_total else self._extras)

@@ -1,7 +1,7 @@
 """The arguments that say what to compute."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
@@ -38,25 +38,37 @@ class Settings:
         if bootstrap is not None and bootstrap != 0:
             _require_whole("bootstrap", bootstrap, FEWEST_REPLICATES, MOST_REPLICATES, "0, or ")
         _require_whole("seed", given["seed"], 0, 2**63 - 1)
-        only = [find(name).name for name in measures] if measures not in ([], [ALL]) else None
+        only = measures if measures not in ([], [ALL]) else None
         if only and given["threshold_for"]:
             raise InputError(
                 f"{option('measures')} leaves out the threshold tables that "
                 f"{option('threshold_for')} needs. Pass one or the other."
             )
-        headline = [find(name).name for name in _listed("headline", given["headline"])]
+        headline = _listed("headline", given["headline"])
+        for name in (*(only or ()), *headline):
+            find(name)  # a misspelt one is refused before the rows are read
         required = gates.parse("require", given["require"]) + gates.parse("warn", given["warn"])
         return cls(
             only=only,
             also=headline + [each.measure for each in required],
             with_optional=measures == [ALL],
-            headline=list(dict.fromkeys(headline)),
+            headline=headline,
             conf_level=float(given["conf_level"]),
             bootstrap=None if bootstrap is None else int(bootstrap),
             intervals=given["intervals"],
             seed=int(given["seed"]),
             requirements=required,
         )
+
+    def in_task(self, task: str) -> "Settings":
+        """With our own names for the measures, since `Dxy` is not the same in every task."""
+
+        def ours(names: list[str]) -> list[str]:
+            return list(dict.fromkeys(find(name, task).name for name in names))
+
+        gated = [replace(r, measure=find(r.measure, task).name) for r in self.requirements]
+        only, also, headline = self.only and ours(self.only), ours(self.also), ours(self.headline)
+        return replace(self, only=only, also=also, headline=headline, requirements=gated)
 
     def extras(self, dataset: Dataset) -> set[str]:
         """Costly measures that nobody asked for. They are given for totals, and not compared."""

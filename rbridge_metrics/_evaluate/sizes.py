@@ -23,12 +23,17 @@ class Size:
     group: str | None
     rows: int
     subjects: int | None
-    in_class: Floats  # empty in regression
+    in_class: Floats  # rows, or else subjects; empty in regression
 
     @classmethod
     def of(cls, group: str | None, sample: Sample) -> "Size":
         classes = len(sample.task.levels)
         in_class = sum_by(sample.truth, sample.counts, classes) if classes else np.empty(0)
+        if (
+            classes and (sample.subject_count or 0) >= FEW
+        ):  # a subject's rows tell little more than one
+            pairs = np.unique(np.asarray(sample.subjects, dtype=np.int64) * classes + sample.truth)
+            in_class = sum_by(pairs % classes, None, classes)
         return cls(group, sample.n, sample.subject_count, in_class)
 
     @property
@@ -45,7 +50,7 @@ def size_cautions(sizes: list[Size], task: Task) -> Iterator[Note]:
             yield from _about_classes(size, np.array(levels, dtype=object), task.positive)
     if small := [size.group for size in sizes if size.group is not None and size.is_small]:
         units = "subjects" if any(size.subjects for size in sizes) else "rows"
-        in_class = f", or {FEW_IN_CLASS} rows in some class," if levels else ""
+        in_class = f", or {FEW_IN_CLASS} in some class," if levels else ""
         yield (
             "small_groups",
             f"Groups with fewer than {FEW} {units}{in_class} have unreliable figures: "
@@ -62,7 +67,7 @@ def _about_all_rows(size: Size) -> Iterator[Note]:
 
 
 def _about_classes(size: Size, labels: NDArray[np.object_], event: int | None) -> Iterator[Note]:
-    observed = size.in_class > 0
+    observed, units = size.in_class > 0, "subjects" if (size.subjects or 0) >= FEW else "rows"
     if observed.sum() == 1:
         yield (
             "single_class",
@@ -81,12 +86,12 @@ def _about_classes(size: Size, labels: NDArray[np.object_], event: int | None) -
         named = [f"{quoted(labels[code])} ({size.in_class[code]:.0f})" for code in small[:4]]
         yield (
             "small_classes",
-            f"Classes with fewer than {FEW_IN_CLASS} rows have very uncertain figures: "
+            f"Classes with fewer than {FEW_IN_CLASS} {units} have very uncertain figures: "
             f"{in_words(named + [f'{len(small) - 4:,} more'] * (len(small) > 4))}.",
         )
-    if len(labels) == 2 and 0 < (share := size.in_class.min() / size.rows) < RARE_CLASS:
+    if len(labels) == 2 and 0 < (share := size.in_class.min() / size.in_class.sum()) < RARE_CLASS:
         yield (
             "rare_class",
-            f"Only {100 * share:.2g}% of the rows are {quoted(labels[size.in_class.argmin()])}, "
+            f"Only {100 * share:.2g}% of the {units} are {quoted(labels[size.in_class.argmin()])}, "
             "so a high accuracy says little.",
         )

@@ -11,12 +11,12 @@ from rbridge_metrics._data.request import Request
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._explain import verdict
 from rbridge_metrics._explain.explanation import COLUMNS, Explanation
-from rbridge_metrics._explain.names import meant_by
 from rbridge_metrics._explain.printed import Printed, parse
 from rbridge_metrics._explain.reading import ModelRows, read_models
 from rbridge_metrics._explain.search import Attempt, Quantity, Search
 from rbridge_metrics._progress import announce
 from rbridge_metrics._tasks import every_measure, find
+from rbridge_metrics._tasks.names import meant_by
 
 
 def explain(

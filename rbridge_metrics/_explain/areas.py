@@ -16,9 +16,12 @@ from rbridge_metrics.rocr._by_run import break_even, pr_area, roc_area
 from rbridge_metrics.rocr._run import Run
 
 ROCR = "ROCR::performance(ROCR::prediction({score}, as.numeric({event})), %s)@y.values[[1]]"
-LEFT_OUT = "the PR area leaves out the part before the first cutoff, as in MLmetrics and caret"
-STRAIGHT = "the PR area joins its points by straight lines, as in yardstick"
-_FPR_STOPS = (0.1, 0.2)
+LEFT_OUT = (
+    "pr_area_caret",
+    "the PR area leaves out the part before the first cutoff, as in MLmetrics and caret",
+)
+STRAIGHT = "pr_area_yardstick", "the PR area joins its points by straight lines, as in yardstick"
+_USUAL_STOPS, _ROUND_STOPS = (0.1, 0.2), (0.01, 0.02, 0.025, *(k / 20 for k in range(1, 20)))
 _MOST_VISITS = 10**7  # ROCR's area visits every positive, and counts can stand for 1e15
 
 area = partial(Definition, holds=lambda seen: seen.has_every_class)
@@ -29,20 +32,24 @@ def _in_rocr(of: Summaries) -> Run:
     return Run(of.rows.model["score"], events(of.rows), ("0", "1"), tabulated=of[ranking])
 
 
-def roc() -> Iterator[Definition]:
+def roc(is_named: bool) -> Iterator[Definition]:
     yield area(
+        "direction_from_data",
         "the direction is picked from the data, as in pROC",
         _auc_by_medians,
         "as.numeric(pROC::auc(as.numeric({event}), {score}))",
     )
-    for stop in _FPR_STOPS:
+    for stop in _ROUND_STOPS if is_named else _USUAL_STOPS:
         words = f"it is the partial area up to a false positive rate of {stop}"
-        yield area(
+        part = partial(area, is_far_fetched=stop not in _USUAL_STOPS)
+        yield part(
+            f"partial_auc_{stop}",
             f"{words}, not rescaled, as in ROCR",
             partial(_partial_area, stop),
             ROCR % f'"auc", fpr.stop = {stop}',
         )
-        yield area(
+        yield part(
+            f"partial_auc_{stop}_rescaled",
             f"{words}, rescaled as in scikit-learn",
             partial(_mcclish, stop),
             python=f"metrics.roc_auc_score({{event}}, {{score}}, max_fpr={stop}{{w}})",
@@ -51,19 +58,20 @@ def roc() -> Iterator[Definition]:
 
 def precision_recall() -> Iterator[Definition]:
     yield area(
+        "pr_area_rocr",
         "the PR area is ROCR's aucpr, which keeps the best precision at each recall",
         lambda seen: pr_area(seen.summaries[_in_rocr]),
         ROCR % '"aucpr"',
         holds=_suits_rocr,
     )
     yield area(
-        STRAIGHT,
+        *STRAIGHT,
         lambda seen: from_full_precision(seen.summaries[ranking]),
         "yardstick::pr_auc_vec({truth}, {score}, event_level = {level}{w})",
         "metrics.auc(*metrics.precision_recall_curve({event}, {score}{w})[1::-1])",
     )
     yield area(
-        LEFT_OUT,
+        *LEFT_OUT,
         lambda seen: float(trapezoid_pr_area(seen.summaries[ranking])),
         "MLmetrics::PRAUC({score}, as.numeric({event}))",
     )
@@ -90,6 +98,7 @@ def break_even_point() -> Definition:
         )
 
     return Definition(
+        "break_even_point",
         "it is ROCR's prbe: where precision meets recall or, between cutoffs, their gap",
         lambda seen: float(break_even(seen.summaries[_in_rocr])[1][-1]),
         "tail(" + ROCR % '"prbe"' + ", 1)",

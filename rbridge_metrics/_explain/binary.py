@@ -1,7 +1,7 @@
 """Other programs' ways with two classes and a score."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
@@ -9,15 +9,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rbridge_metrics._core import digits
-from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._data.assembly import assemble
 from rbridge_metrics._data.gather import Gathered, complete_rows
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.task import task_of
 from rbridge_metrics._errors import InputError, option, quoted
-from rbridge_metrics._explain import areas, calibration, classes
+from rbridge_metrics._explain import areas, bins, calibration, classes
 from rbridge_metrics._explain.classes import CARET, ClassConventions, of_classes
 from rbridge_metrics._explain.definition import ANOTHER_MEASURE, Change, Definition
 from rbridge_metrics._explain.seen import Code, SeenRows, text
@@ -33,7 +31,8 @@ from rbridge_metrics._tasks.classes.levels import settle_classes
 from rbridge_metrics._tasks.multiclass.task import Multiclass
 
 _R_BRIER = "mean(({score} - ({event}))^2)"
-_BEST_CUTS: dict[str, Callable[[Counts], Floats]] = {
+_OTHER_CLASS, _FLIPPED = ("other_class_positive",), ("score_flipped",)
+_BEST_CUTS: dict[str, Measure] = {
     "Youden's best threshold, %s": youden,
     "the threshold with the highest F1, %s, as in H2O": per_class.f1,
 }
@@ -94,16 +93,19 @@ class BinaryConventions(ClassConventions):
         if "score" in model and "predicted" in model:
             yield from self._cuts()
             words = "predicted classes are passed in place of scores"
-            yield Change(words, "scores", _classes_as_scores, _of_scores)
+            yield Change(("classes_as_scores",), words, "scores", _classes_as_scores, _of_scores)
         habit = "last level, as in ROCR" if other else "first level, as in caret and yardstick"
         words = f"the other class, {quoted(self.task.levels[other])}, is positive (the {habit})"
-        yield Change(words, "event", _other_event, lambda m: m.family == "per class")
+        yield Change(_OTHER_CLASS, words, "event", _other_event, lambda m: m.family == "per class")
         if "score" in model:
-            yield Change("the score's direction is flipped", "event", _flipped, _of_scores)
+            yield Change(
+                _FLIPPED, "the score's direction is flipped", "event", _flipped, _of_scores
+            )
             as_it_is = f"{words}, with the score left as it is"
-            yield Change(as_it_is, "event", _other_event, _of_scores)
+            yield Change(_OTHER_CLASS + _FLIPPED, as_it_is, "event", _other_event, _of_scores)
             # Turning both over leaves every loss as it was.
             yield Change(
+                _OTHER_CLASS,
                 f"{words}, with its own score",
                 "event",
                 lambda seen: _flipped(_other_event(seen)),
@@ -111,28 +113,32 @@ class BinaryConventions(ClassConventions):
             )
 
     def _cuts(self) -> Iterator[Change]:
-        def cut(words: str, sign: str, threshold: float) -> Change:
-            return Change(words, "classes", partial(_cut, sign, threshold), of_classes)
+        def cut(code: str, words: str, sign: str, threshold: float) -> Change:
+            return Change((code,), words, "classes", partial(_cut, sign, threshold), of_classes)
 
         model = self.seen.model
         threshold = model.facts.get("threshold")
         was_cut = model.facts.get("classes_from") == "threshold"
         if threshold is not None and "classes_from" in model:
-            yield cut("the score's direction is flipped", "<", threshold)
+            yield cut(*_FLIPPED, "the score's direction is flipped", "<", threshold)
         if threshold is not None and was_cut:
             yield cut(
+                "threshold_is_negative",
                 f"a score of exactly {digits.exact(as_given(threshold, model))} is negative",
                 ">",
                 threshold,
             )
         if "is_probability" in model and not (was_cut and threshold == DEFAULT_THRESHOLD):
-            yield cut(f"the score is cut at {DEFAULT_THRESHOLD}", ">=", DEFAULT_THRESHOLD)
+            yield cut(
+                "cut_at_half", f"the score is cut at {DEFAULT_THRESHOLD}", ">=", DEFAULT_THRESHOLD
+            )
         if self.named and self.seen.has_every_class:
             ranked = self.seen.summaries[ranking]
             for words, merit in _BEST_CUTS.items():
                 step = int(np.argmax(merit(ranked.counts())))
                 best = float(ranked.scores[step : step + 2].mean())  # between two, as in pROC
                 yield cut(
+                    f"cut_at_best_{merit.name}",
                     f"the score is cut at {words % digits.figure(as_given(best, model))}",
                     ">=",
                     best,
@@ -142,28 +148,42 @@ class BinaryConventions(ClassConventions):
         yield from super().definitions(measure)
         yield from calibration.definitions(measure)
         name = measure.name
+        if self.named and (_of_scores(measure) or name == "psi"):
+            for each in (self.own(measure), *calibration.of_bands(measure)):
+                yield from bins.definitions(each, measure)
         if name in classes.IN_SCIKIT_LEARN:
             yield from self._of_empty_cells(measure)
         if name == "auc":
-            yield from areas.roc()
+            yield from areas.roc(self.named)
         if name in ("average_precision", "pr_auc"):
             yield from areas.precision_recall()
         if name == "brier":
             ours = self.own(measure)
             words = "it is summed over both classes"
-            yield ours.then(words, lambda x: 2 * x, "2 * " + _R_BRIER, "2 * " + ours.python)
+            yield ours.then(
+                "brier_of_both_classes",
+                words,
+                lambda x: 2 * x,
+                "2 * " + _R_BRIER,
+                "2 * " + ours.python,
+            )
             root = ours.then(
-                "the root is taken, as in ROCR's rmse", math.sqrt, areas.ROCR % '"rmse"'
+                "brier_root",
+                "the root is taken, as in ROCR's rmse",
+                math.sqrt,
+                areas.ROCR % '"rmse"',
             )
             yield replace(root, holds=lambda seen: seen.has_every_class)
         if name == "youden":
             words = "it is sensitivity + specificity, as in pROC's coords"
             ours = self.own(measure)
-            yield ours.then(words, lambda x: x + 1, python=ours.by_evaluate + " + 1")
+            yield ours.then(
+                "youden_plus_one", words, lambda x: x + 1, python=ours.by_evaluate + " + 1"
+            )
         if name == "accuracy_p_value":
             words = "it is McNemar's p-value, which caret prints below it"
             call = CARET + '$overall[["McnemarPValue"]]'
-            yield Definition(words, _mcnemar, call, aspect=ANOTHER_MEASURE)
+            yield Definition("mcnemar", words, _mcnemar, call, aspect=ANOTHER_MEASURE)
         if name == "precision" and self.named:
             yield areas.break_even_point()
 
@@ -173,14 +193,18 @@ class BinaryConventions(ClassConventions):
         if measure is per_class.f1:
             call = 'caret::confusionMatrix({predicted}, {truth}, {positive})$byClass[["F1"]]'
             yield Definition(
-                classes.NO_HIT, lambda seen: float(classes.caret_f1(seen)[seen.task.positive]), call
+                *classes.NO_HIT,
+                lambda seen: float(classes.caret_f1(seen)[seen.task.positive]),
+                call,
             )
         for filler, words in enumerate(
             ("0/0 counts as 0, as in scikit-learn", "0/0 counts as 100%")
         ):
             options = f"pos_label={{positive}}, zero_division={filler}"
             call = classes.sklearn_call(measure.name, options)
-            yield ours.then(words, partial(np.nan_to_num, nan=filler), python=call)
+            yield ours.then(
+                f"undefined_is_{filler}", words, partial(np.nan_to_num, nan=filler), python=call
+            )
 
 
 def _unsettled_classes(request: Request, gathered: Gathered) -> tuple[str, ...]:
@@ -203,7 +227,7 @@ def _unsettled_classes(request: Request, gathered: Gathered) -> tuple[str, ...]:
 
 
 def _of_scores(measure: Measure) -> bool:
-    return not of_classes(measure)
+    return measure.family in ("ranking", "probability")
 
 
 def _mcnemar(seen: SeenRows) -> float:

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from scipy import special
 
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.summary import Summaries, summary
 from rbridge_metrics._explain.definition import Definition
 from rbridge_metrics._explain.seen import SeenRows
+from rbridge_metrics._tasks.binary.calibration import band_counts
 from rbridge_metrics._tasks.binary.summaries import events, logits
 from rbridge_metrics._tasks.classes.summaries import PROBABILITIES
 
@@ -26,19 +28,33 @@ _OF_GAPS: dict[str, tuple[Callable[[Floats], np.floating], str]] = {
 def definitions(measure: Measure) -> Iterator[Definition]:
     if measure.name == "calibration_intercept":
         yield Definition(
+            "intercept_with_slope",
             "the intercept is fitted together with the slope, as in rms::val.prob",
             lambda seen: float(seen.summaries[logits].slope.coefficients[0]),
             "coef(glm(({event}) ~ qlogis({score}), binomial, epsilon = 1e-14))[[1]]",
             holds=lambda seen: bool(seen.summaries[logits].classes_overlap),
         )
+    yield from of_bands(measure)
     if measure.name in _OF_GAPS:
         statistic, call = _OF_GAPS[measure.name]
         yield Definition(
+            "lowess_curve",
             "the calibration curve is a lowess smooth, as in rms::val.prob",
             lambda seen: float(statistic(seen.summaries[_gaps])),
             call % _R_GAPS,
             holds=_can_smooth,
         )
+
+
+def of_bands(measure: Measure) -> Iterator[Definition]:
+    if measure.name == "hosmer_lemeshow_p_value":
+        words = "it has two fewer degrees of freedom, as for the rows that the model was fitted to"
+        yield Definition("two_fewer_degrees", words, _on_fewer_degrees)
+
+
+def _on_fewer_degrees(seen: SeenRows) -> float:
+    counts = seen.summaries[band_counts]
+    return float(special.chdtrc(counts.degrees - 2, counts.statistic))
 
 
 def _can_smooth(seen: SeenRows) -> bool:

@@ -21,7 +21,7 @@ from rbridge_metrics._tasks.classes import per_class, whole_table
 from rbridge_metrics._tasks.classes.summaries import CLASSES, confusion_table
 
 CARET = "caret::confusionMatrix({predicted}, {truth})"
-NO_HIT = "F1 is NA for a class without a true positive, as in caret"
+NO_HIT = "f1_undefined_without_hits", "F1 is NA for a class without a true positive, as in caret"
 ESTIMATORS = {"macro": "macro", "weighted": "macro_weighted", "micro": "micro"}
 IN_SCIKIT_LEARN = {"sensitivity": "recall", "precision": "precision", "f1": "f1"}
 _IN_YARDSTICK = {
@@ -119,7 +119,9 @@ class ClassConventions(Conventions):
             yield from self._averages(measure)
         if measure.name == "log_loss":
             ours, in_bits = self.own(measure), self.calls["log_loss"].r + " / log(2)"
-            yield ours.then("it is in bits", lambda nats: nats / math.log(2), in_bits)
+            yield ours.then(
+                "log_loss_in_bits", "it is in bits", lambda nats: nats / math.log(2), in_bits
+            )
             yield from self._clipped_log_losses()
         yield from _of_whole_tables(measure)
 
@@ -128,13 +130,14 @@ class ClassConventions(Conventions):
         if "score" in self.seen.model:
             of_truth = "abs({score} - ({truth} != {positive}))"
             yield Definition(
+                "score_clipped",
                 "the score is clipped at 1e-15 from 0 and 1, as in MLmetrics",
                 partial(_clipped_log_loss, 1e-15),
                 "MLmetrics::LogLoss({score}, as.numeric({event}))",
             )
         words = "the true class's probability is clipped at 1e-15, as in caret"
         call = f"-mean(log(pmax({of_truth}, 1e-15)))"
-        yield Definition(words, partial(_clipped_log_loss, 0.0), call)
+        yield Definition("probability_clipped", words, partial(_clipped_log_loss, 0.0), call)
 
     def _averages(self, measure: Measure) -> Iterator[Definition]:
         for average, words in _AVERAGES.items():
@@ -144,14 +147,14 @@ class ClassConventions(Conventions):
                 "sensitivity",
             )
             if not is_ours and (self.named or not is_accuracy):
-                yield self.own(measure, Slot(average=average), words)
+                yield self.own(measure, Slot(average=average), f"{average}_average", words)
         if measure is per_class.f1:
             of_means = (
                 "statistics.harmonic_mean(metrics.precision_recall_fscore_support("
                 "{truth}, {predicted}, average='macro'{w})[:2])"
             )
             words = "it is the harmonic mean of macro precision and macro recall"
-            yield Definition(words, _f1_of_means, python=of_means)
+            yield Definition("f1_of_means", words, _f1_of_means, python=of_means)
 
     def interval_forms(self, measure: Measure) -> list[Analytic]:
         forms = super().interval_forms(measure)
@@ -201,18 +204,21 @@ def caret_f1(seen: SeenRows) -> Floats:
 def _of_whole_tables(measure: Measure) -> Iterator[Definition]:
     if measure in (whole_table.accuracy, whole_table.kappa):
         yield Definition(
+            "unobserved_classes_dropped",
             "rows predicted as a class that is never observed are dropped silently, as in caret",
             lambda seen: float(measure(_without_strangers(seen))),
             f'caret::postResample({{predicted}}, droplevels({{truth}}))[["{measure.title}"]]',
         )
     if measure is whole_table.kappa:
         yield Definition(
+            "kappa_against_commonest",
             "chance is the no-information rate, not the product of the margins",
             _kappa_against_commonest,
             f"with(as.list({CARET}$overall), (Accuracy - AccuracyNull) / (1 - AccuracyNull))",
         )
     if measure is whole_table.balanced_accuracy:
         yield Definition(
+            "adjusted_for_chance",
             "it is adjusted so that chance scores 0",
             _adjusted_balanced_accuracy,
             python="metrics.balanced_accuracy_score({truth}, {predicted}, adjusted=True{w})",

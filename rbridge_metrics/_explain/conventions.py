@@ -22,6 +22,7 @@ from rbridge_metrics._data.task import Task
 from rbridge_metrics._explain.definition import ANOTHER_MEASURE, Change, Definition
 from rbridge_metrics._explain.r_template import r_template
 from rbridge_metrics._explain.seen import Code, SeenRows
+from rbridge_metrics._tasks.names import words_of
 
 ENDS = {"low": "lower", "high": "upper"}
 
@@ -58,7 +59,10 @@ class Conventions:
         """Those that can happen to these rows, in the order in which they are applied."""
         if self.seen.is_weighted:
             yield Change(
-                "the weights are ignored", "weights", lambda s: s.with_sample(weights=None)
+                ("weights_ignored",),
+                "the weights are ignored",
+                "weights",
+                lambda s: s.with_sample(weights=None),
             )
 
     def definitions(self, measure: Measure) -> Iterator[Definition]:
@@ -69,17 +73,15 @@ class Conventions:
             for other in self._others(self.mistaken_for, measure):
                 yield replace(other, aspect=ANOTHER_MEASURE)
         if measure.better == "lower" and self.library_calls(measure, None).python:
-            ours, words = (
-                self.own(measure),
-                "the sign is changed, as by scikit-learn's neg_ scorers",
-            )
-            yield ours.then(words, neg, python="-" + ours.python)
+            ours = self.own(measure)
+            words = "the sign is changed, as by scikit-learn's neg_ scorers"
+            yield ours.then("negated", words, neg, python="-" + ours.python)
 
     def _others(self, table: dict[str, dict[str, str]], measure: Measure) -> Iterator[Definition]:
         for name, words in table.get(measure.name, {}).items():
             other = self.task.measures.get(name)
             if other and not other.lacks(self.seen.model):
-                yield self.own(other, words=words)
+                yield self.own(other, code=f"{measure.name}_is_{name}", words=words)
 
     def with_gaps_left_in(self, measure: Measure) -> Iterator[Definition]:
         """What comes of rows with missing values that are not dropped."""
@@ -100,7 +102,9 @@ class Conventions:
         """Those with which `evaluate` reads these rows, besides the truth and the weights."""
         return ["predicted={predicted}", f"task={self.task.name!r}"]
 
-    def own(self, measure: Measure, slot: Slot | None = None, words: str = "") -> Definition:
+    def own(
+        self, measure: Measure, slot: Slot | None = None, code: str = "", words: str = ""
+    ) -> Definition:
         """One of our figures; by default its main one, which follows the positive class."""
         every = slots(measure, self.task)
         if slot is None and self.task.positive is None and measure.summary.averages:
@@ -112,6 +116,7 @@ class Conventions:
         declared = spelled(measure.r.call) if self.declared_call_is_ours(measure) else ""
         declared = declared or known.r or spelled(measure.r.plain)
         return Definition(
+            code,
             words,
             lambda seen: float(seen.figures(measure)[self.place(measure, slot, seen)]),
             (self.seen.is_weighted and known.r) or declared,
@@ -150,6 +155,7 @@ class Conventions:
             how.append(f"intervals={{{{{measure.name!r}: {form.name!r}}}}}")
             for end, aspect in enumerate(ENDS):
                 yield Definition(
+                    "_".join([*words_of(form.name), "interval"]),
                     f"it is the {ENDS[aspect]} end of the {level:.0%} {form.method} interval, "
                     "which takes all rows as independent",
                     partial(self._end, measure, form, slot, level, end),
@@ -201,4 +207,4 @@ def exchanged(seen: SeenRows) -> SeenRows:
     return turned.with_sample(truth=seen.model["predicted"])
 
 
-EXCHANGED = Change("truth and prediction are exchanged", "order", exchanged)
+EXCHANGED = Change(("exchanged",), "truth and prediction are exchanged", "order", exchanged)

@@ -14,7 +14,8 @@ ANOTHER_MEASURE = "another measure"
 class Definition:
     """Calls are templates for `SeenRows.spell`. One without `{w}` or `{weights}` has no weights."""
 
-    words: str  # how it departs from ours; empty for ours
+    code: str  # by which `verify` accepts it; empty for ours
+    words: str  # how it departs from ours
     compute: Callable[[SeenRows], float]
     r: str = ""
     python: str = ""
@@ -22,6 +23,7 @@ class Definition:
     label: int | None = None  # the class that it is about, if not the positive one
     # What it is, if not an estimate of the measure: "low", "high", "adjusted" or ANOTHER_MEASURE.
     aspect: str = ""
+    is_far_fetched: bool = False  # one of so many alike that it counts only if nothing else fits
     holds: Callable[[SeenRows], bool] = lambda _: True  # elsewhere its calls would fail
     ours: Measure | None = None  # where it is one of our figures
     by_evaluate: str = ""  # then the call that gives it,
@@ -42,10 +44,11 @@ class Definition:
         return Code(seen.spell(r, "r", self.label), python.replace(", weights=None", ""))
 
     def then(
-        self, words: str, change: Callable[[float], float], r: str = "", python: str = ""
+        self, code: str, words: str, change: Callable[[float], float], r: str = "", python: str = ""
     ) -> "Definition":
         """A function of this figure."""
         return Definition(
+            code,
             words,
             lambda seen: float(change(self.compute(seen))),
             r,
@@ -63,6 +66,7 @@ def _takes_weights(call: str) -> bool:
 class Change:
     """A convention that changes what goes into a formula."""
 
+    codes: tuple[str, ...]  # all of which `verify` must accept
     words: str
     of: str  # two changes of the same thing exclude each other
     apply: Callable[[SeenRows], SeenRows]

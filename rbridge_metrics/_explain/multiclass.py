@@ -62,28 +62,34 @@ class MulticlassConventions(ClassConventions):
         if name in classes.IN_SCIKIT_LEARN:
             yield from _of_empty_cells(measure)
         if name == "f1":
-            yield from self._of_carets_column("F1", classes.NO_HIT, classes.caret_f1)
+            yield from self._of_carets_column("F1", *classes.NO_HIT, classes.caret_f1)
         if name == "balanced_accuracy":
             words = "it is the mean of (sensitivity + specificity) / 2, as in caret and yardstick"
-            yield from self._of_carets_column("Balanced Accuracy", words, _balanced_by_class)
+            yield from self._of_carets_column(
+                "Balanced Accuracy", "balanced_by_class", words, _balanced_by_class
+            )
         if name == "brier":
             # Its case weights do not give a weighted mean.
             call = "yardstick::brier_class_vec({truth}, {probabilities})"
-            yield self.own(measure).then("it is halved, as in yardstick", lambda x: x / 2, call)
+            yield self.own(measure).then(
+                "brier_halved", "it is halved, as in yardstick", lambda x: x / 2, call
+            )
         if name in (*_AREAS, "pr_auc"):
             words = "classes are averaged by their size (weighted average)"
-            yield self.own(measure, Slot(average="weighted"), words)
+            yield self.own(measure, Slot(average="weighted"), "weighted_average", words)
         if name in ("average_precision", "pr_auc"):
             yield from _pr_areas()
 
     def _of_carets_column(
-        self, column: str, words: str, each: Callable[[SeenRows], Floats]
+        self, column: str, code: str, words: str, each: Callable[[SeenRows], Floats]
     ) -> Iterator[Definition]:
         call = f'{CARET}$byClass[%s, "{column}"]'
-        yield Definition(words, lambda seen: float(each(seen).mean()), f"mean({call % ''})")
+        yield Definition(code, words, lambda seen: float(each(seen).mean()), f"mean({call % ''})")
         for k in range(len(self.task.levels) * self.named):
             one = partial(lambda k, seen: float(each(seen)[k]), k)
-            yield Definition(words.replace("the mean of ", ""), one, call % "{column}", label=k)
+            yield Definition(
+                code, words.replace("the mean of ", ""), one, call % "{column}", label=k
+            )
 
 
 def _balanced_by_class(seen: SeenRows) -> Floats:
@@ -93,11 +99,13 @@ def _balanced_by_class(seen: SeenRows) -> Floats:
 def _of_empty_cells(measure: Measure) -> Iterator[Definition]:
     """What programs make of 0/0."""
     yield Definition(
+        "undefined_is_0",
         "the macro average counts an undefined class as 0, as in scikit-learn",
         partial(classes.zero_filled_mean, measure),
         python=classes.sklearn_call(measure.name, "average='macro'"),
     )
     yield Definition(
+        "undefined_left_out",
         "the macro average leaves out undefined classes, as in yardstick",
         partial(_mean_without_undefined, measure),
         classes.yardstick_call(measure.name, "macro"),
@@ -114,12 +122,12 @@ def _mean_without_undefined(measure: Measure, seen: SeenRows) -> float:
 
 def _pr_areas() -> Iterator[Definition]:
     call = "yardstick::pr_auc_vec({truth}, {probabilities}{w})"
-    yield areas.area(areas.STRAIGHT, partial(_mean_area, areas.from_full_precision), call)
+    yield areas.area(*areas.STRAIGHT, partial(_mean_area, areas.from_full_precision), call)
     call = (
         "mean(sapply(levels(truth), function(class) "
         "MLmetrics::PRAUC({probabilities}[, class], as.numeric({truth} == class))))"
     )
-    yield areas.area(areas.LEFT_OUT, partial(_mean_area, trapezoid_pr_area), call)
+    yield areas.area(*areas.LEFT_OUT, partial(_mean_area, trapezoid_pr_area), call)
 
 
 def _mean_area(area: Callable[[Ranking], float | Floats], seen: SeenRows) -> float:

@@ -13,6 +13,7 @@ from rbridge_metrics._data.gather import Gathered, gather
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.roles import ModelParts, assign_roles
 from rbridge_metrics._data.sample import Dataset, Origin, Sample
+from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._errors import InputError, counted, option
 from rbridge_metrics._explain.conventions import conventions_of
 from rbridge_metrics._tasks import TASKS
@@ -29,9 +30,11 @@ class ModelRows:
     dropped: int = 0  # rows left out for missing or infinite values
     # The same model on the rows that its own columns leave, where those are more.
     fuller: "tuple[ModelRows, ...]" = ()
+    scored: "ModelRows | None" = None  # with the rows that lack only an outcome
+    is_settled: bool = False  # no other split or group is to be tried
 
 
-def read_models(request: Request) -> tuple[list[ModelRows], list[str]]:
+def read_models(request: Request, may_assume: bool = True) -> tuple[list[ModelRows], list[str]]:
     """The models, and notes on what had to be assumed."""
     if is_lazy(request.data):
         raise InputError(
@@ -45,7 +48,7 @@ def read_models(request: Request) -> tuple[list[ModelRows], list[str]]:
     gathered = gather(request, assign_roles(request))
     gathered = replace(gathered, columns=gathered.columns.map(_infinite_as_missing))
     notes = []
-    for task in TASKS:
+    for task in TASKS if may_assume else ():
         if assumed := conventions_of(task).assume(request, gathered):
             request, note = assumed
             notes.append(note)
@@ -67,11 +70,22 @@ def read_models(request: Request) -> tuple[list[ModelRows], list[str]]:
 
 def _models(dataset: Dataset) -> list[ModelRows]:
     dropped = dataset.rows_dropped if "rows_dropped" in dict(dataset.notes) else 0
+    scored = {each.name: each for each in _models(dataset.scored)} if dataset.scored else {}
     return [
-        ModelRows(name, sample, dataset.origin, dataset.splits.main, dropped)
-        for sample in dataset.samples
+        ModelRows(name, sample, dataset.origin, dataset.splits.main, dropped, (), scored.get(name))
+        for sample in (_with_baseline_scores(each, dataset.splits) for each in dataset.samples)
         for name in sample.models
     ]
+
+
+def _with_baseline_scores(sample: Sample, splits: Splits) -> Sample:
+    """Other programs make other bins of them."""
+    models = {
+        name: model.with_facts(baseline_scores=model["score"][sample.is_in(splits.baseline)])
+        for name, model in sample.models.items()
+        if "baseline" in model
+    }
+    return replace(sample, models=sample.models | models)
 
 
 def _is_fuller(other: ModelRows, rows: ModelRows) -> bool:
@@ -102,7 +116,7 @@ def _each_output_alone(request: Request, gathered: Gathered, whole: Dataset) -> 
             outputs.append((replace(model, predicted=None), request.threshold))
         for parts, threshold in outputs:
             columns = replace(gathered.columns, models={name: parts})
-            alone = assemble(
-                replace(request, threshold=threshold), replace(gathered, columns=columns)
+            own = replace(request, threshold=threshold, grade=parts.grade and request.grade)
+            yield from _models(
+                assemble(own, replace(gathered, columns=columns, splits=whole.splits))
             )
-            yield from _models(alone)

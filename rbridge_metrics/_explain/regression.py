@@ -53,15 +53,18 @@ class RegressionConventions(Conventions):
         ours, name = self.own(measure), measure.name
         if name == "bias":
             words = "errors are observed minus predicted, as in yardstick"
-            yield ours.then(words, neg, "yardstick::msd_vec" + PAIR)
+            yield ours.then("observed_minus_predicted", words, neg, "yardstick::msd_vec" + PAIR)
         if name in ("mape", "smape"):
             words = "it is a percentage, as in yardstick"
-            yield ours.then(words, partial(mul, 100), f"yardstick::{name}_vec{PAIR}")
+            yield ours.then("percentage", words, partial(mul, 100), f"yardstick::{name}_vec{PAIR}")
         if name == "ccc":
             words = "the variances have the divisor n − 1, as in yardstick"
-            yield Definition(words, _sample_ccc, "yardstick::ccc_vec({truth}, {predicted})")
+            yield Definition(
+                "sample_variances", words, _sample_ccc, "yardstick::ccc_vec({truth}, {predicted})"
+            )
         if name.endswith("_deviance"):
             yield Definition(
+                "deviance_summed",
                 "it is the sum over the rows and not the mean, as in R's deviance",
                 lambda seen: ours.compute(seen) * seen.sample.n,
                 python="len({truth}) * " + ours.python.replace("{w}", ""),
@@ -70,7 +73,10 @@ class RegressionConventions(Conventions):
         if measure is r2:
             words = "R² is taken about zero, as lm does without an intercept"
             yield Definition(
-                words, _r2_about_zero, f"1 - {_R_SSE} / sum({{weights}} * {{truth}}^2)"
+                "r2_about_zero",
+                words,
+                _r2_about_zero,
+                f"1 - {_R_SSE} / sum({{weights}} * {{truth}}^2)",
             )
             if self.named:
                 yield from map(_adjusted_r2, range(1, _MOST_PREDICTORS + 1))
@@ -79,7 +85,7 @@ class RegressionConventions(Conventions):
         if measure.name in ("rmse", "mae"):
             call = f"caret::{measure.title}({{predicted}}, {{truth}})"
             words = "missing values are left in, which makes it NA"
-            yield Definition(words, lambda _: math.nan, call)
+            yield Definition("missing_left_in", words, lambda _: math.nan, call)
 
 
 def _r2_about_zero(seen: SeenRows) -> float:
@@ -94,6 +100,7 @@ def _adjusted_r2(predictors: int) -> Definition:
 
     error = f"sum(({{truth}} - {{predicted}})^2) / (length({{truth}}) - {predictors + 1})"
     return Definition(
+        f"adjusted_r2_{predictors}",
         f"it is the adjusted R² of a model with {predictors} predictor{'s' * (predictors > 1)}",
         compute,
         f"1 - {error} / var({{truth}})",

@@ -1,11 +1,11 @@
 """Compute the measures under each combination of conventions."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from rbridge_metrics._explain.definition import Change, Definition
 from rbridge_metrics._explain.reading import ModelRows
 from rbridge_metrics._explain.seen import Code, SeenRows
 
+MEAN_OF_FOLDS, GAPS_KEPT = "mean_of_folds", "gaps_in_other_columns_kept"
 _FEW = 12  # with more groups than this, one of them fits any number by chance
 
 
@@ -39,6 +40,9 @@ class Attempt:
     calls: Code
     dropped: int  # rows with missing values that it leaves out
     aspect: str = ""
+    codes: tuple[str, ...] = ()  # of its conventions; other rows than ours have none
+    changes: frozenset[str] = frozenset()  # those of the codes that change the rows
+    is_far_fetched: bool = False
 
     def told(self, missing: str) -> tuple[str, ...]:
         """Its conventions, with the dropping of rows unless that was asked for."""
@@ -57,6 +61,7 @@ class Scope:
     dropped: int
     by_fold: bool = False
     combines: bool = True  # with changes
+    codes: tuple[str, ...] = ()
 
 
 @dataclass
@@ -67,6 +72,9 @@ class Search:
     named: Measure | None
     slot: Slot | None = None  # only this figure of it
     level: float = 0.95  # of the intervals whose ends are tried
+    over_folds: Callable[[list[float]], Any] | None = (
+        None  # ours is then this of the folds' figures
+    )
     scopes: list[Scope] = field(init=False)
     known: Conventions = field(init=False)
     changes: list[Change] = field(init=False)
@@ -76,6 +84,8 @@ class Search:
     def __post_init__(self) -> None:
         self.scopes = list(_scopes(self.rows))
         ours = self._seen(self.scopes[0].parts[0])
+        if self.over_folds:
+            self.scopes = [replace(self.scopes[1], conventions=(), codes=())]
         self.known = conventions_of(ours.task.name)(ours, self.named is not None)
         self.changes = list(self.known.changes())
         measures = ours.task.measures.values() if self.named is None else [self.named]
@@ -83,6 +93,11 @@ class Search:
         # One that is a definition of another is told as that: R² as the squared correlation.
         told = {each.ours for measure, each in found if each.ours is not measure}
         self.definitions = [(measure, each) for measure, each in found if measure not in told]
+
+    @property
+    def measure(self) -> Measure:
+        assert self.named is not None
+        return self.named
 
     def _seen(self, part: Sample, in_fold: bool = False) -> SeenRows:
         known = conventions_of(part.task.name)
@@ -130,11 +145,13 @@ class Search:
         self, scope: Scope, chosen: tuple[Change, ...], any_definition: bool
     ) -> Iterator[Attempt]:
         changed = (*(change.words for change in chosen), *scope.conventions)
+        changes = [code for change in chosen for code in change.codes]
         wanted = [
             (measure, definition)
             for measure, definition in self.definitions
             if all(change.moves(measure) for change in chosen)
             if any_definition or not definition.words
+            if len(chosen) < 2 or not definition.is_far_fetched
             if self.named or not changed or self._is_printed_by_libraries(measure)
         ]
         if not wanted:
@@ -146,7 +163,7 @@ class Search:
             with np.errstate(all="ignore"):  # changed rows need not suit the formula
                 values = [definition.compute(seen) for seen in parts]
                 defined = [value for value in values if not math.isnan(value)]
-                value = float(np.mean(defined)) if defined else math.nan
+                value = float((self.over_folds or np.mean)(defined)) if defined else math.nan
             calls = definition.calls(parts)
             yield Attempt(
                 self._quantity(measure, definition),
@@ -155,13 +172,17 @@ class Search:
                 _over_folds(calls) if scope.by_fold else calls,
                 scope.dropped,
                 definition.aspect,
+                (*filter(None, [definition.code]), *changes, *scope.codes),
+                frozenset(changes),
+                definition.is_far_fetched,
             )
 
     def _with_gaps(self) -> Iterator[Attempt]:
         for measure in dict.fromkeys(measure for measure, _ in self.definitions):
             for each in self.known.with_gaps_left_in(measure):
                 calls = Code(self.known.seen.spell(each.r, "r"))
-                yield Attempt(self._quantity(measure, each), (each.words,), math.nan, calls, 0)
+                quantity = self._quantity(measure, each)
+                yield Attempt(quantity, (each.words,), math.nan, calls, 0, codes=(each.code,))
 
     def _quantity(self, measure: Measure, definition: Definition) -> Quantity:
         levels, label = self.known.task.levels, definition.label
@@ -186,21 +207,27 @@ def _over_folds(calls: Code) -> Code:
 
 def _scopes(rows: ModelRows) -> Iterator[Scope]:
     """Ours comes first: the test split, pooled."""
-    yield from _scopes_of(rows, ())
+    yield from _scopes_of(rows, (), ())
     for fuller in rows.fuller:
         kept = counted(rows.dropped - fuller.dropped, "row")
-        yield from _scopes_of(fuller, (f"it keeps {kept} with gaps only in other columns",))
+        yield from _scopes_of(
+            fuller, (f"it keeps {kept} with gaps only in other columns",), (GAPS_KEPT,)
+        )
 
 
-def _scopes_of(rows: ModelRows, shared: tuple[str, ...]) -> Iterator[Scope]:
-    scope = partial(Scope, dropped=rows.dropped)
-    splits = dict(rows.sample.parts("split"))
+def _scopes_of(rows: ModelRows, shared: tuple[str, ...], codes: tuple[str, ...]) -> Iterator[Scope]:
+    scope = partial(Scope, dropped=rows.dropped, codes=codes)
+
+    def parts(sample: Sample, kind: str) -> dict[str | None, Sample]:
+        return {None: sample} if rows.is_settled else dict(sample.parts(kind))
+
+    splits = parts(rows.sample, "split")
     for split in sorted(splits, key=lambda split: split != rows.main_split):
         in_split = shared
         if split != rows.main_split:
             which = "all splits together" if split is None else f"the {quoted(split)} split"
             in_split = (*shared, f"it is taken over {which}")
-        groups = dict(splits[split].parts("group"))
+        groups = parts(splits[split], "group")
         for group, sample in groups.items():
             words = in_split if group is None else (*in_split, f"it is of group {quoted(group)}")
             combines = group is None or len(groups) <= _FEW
@@ -209,4 +236,10 @@ def _scopes_of(rows: ModelRows, shared: tuple[str, ...]) -> Iterator[Scope]:
                 continue
             folds = {fold: part for fold, part in sample.parts("fold") if fold is not None}
             mean = f"it is the mean of {counted(len(folds), 'fold')}, as caret and tidymodels print"
-            yield scope((*words, mean), list(folds.values()), by_fold=True, combines=combines)
+            yield scope(
+                (*words, mean),
+                list(folds.values()),
+                by_fold=True,
+                combines=combines,
+                codes=(*codes, MEAN_OF_FOLDS),
+            )

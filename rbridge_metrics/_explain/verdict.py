@@ -35,7 +35,10 @@ def explore(searches: list[Search], printed: Printed) -> list[Attempt]:
         most = _reach([each for each in found if printed.fits(each.value)])
         if changes <= most:
             found += (each for search in searches for each in search.attempts(changes, most))
-    return sorted(found, key=_size)
+    fitting = [each for each in found if printed.fits(each.value)]
+    simplest = min(fitting, key=lambda each: (_size(each), each.is_far_fetched), default=None)
+    takes_all = simplest is not None and simplest.is_far_fetched
+    return sorted((each for each in found if takes_all or not each.is_far_fetched), key=_size)
 
 
 def _size(attempt: Attempt) -> int:

@@ -1,6 +1,6 @@
 """Which closed form a figure gets: the first that holds for its rows, or the one asked for."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +29,7 @@ def doubt(method: str) -> str:
     )
 
 
-def named_methods(asked: Any, dataset: Dataset) -> dict[str, str]:
+def named_methods(asked: Any, dataset: Dataset, own_name: Callable[[Any], Any]) -> dict[str, str]:
     """From `intervals`, whose keys are measures or kinds of them, the method of each measure."""
     if asked is None:
         return {}
@@ -42,8 +42,9 @@ def named_methods(asked: Any, dataset: Dataset) -> dict[str, str]:
     for each in dataset.task.measures.values():
         if not isinstance(each.interval, NoInterval):
             kinds = (form.kind for form in each.closed_forms if form.kind)
-            for key in dict.fromkeys([each.name, *each.aliases, *kinds]):
+            for key in dict.fromkeys([each.name, *kinds]):
                 named.setdefault(key, []).append(each)
+    asked = {key if key in named else own_name(key): method for key, method in asked.items()}
     for key in asked:
         if key not in named:
             raise InputError(

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from rbridge_metrics._results.verification import (
     FigureVerdict,
-    Status,
     Verification,
     VerificationSetup,
 )
@@ -26,12 +25,12 @@ class VerificationView:
     def verdict(self) -> tuple[str, str]:
         return self.result._verdict()
 
-    def having(self, *statuses: Status) -> list[FigureVerdict]:
-        return self.result._having(*statuses)
+    def with_outcome(self, *outcomes: str) -> list[FigureVerdict]:
+        return [each for each in self.result._verdicts if each.outcome in outcomes]
 
-    def by_reason(self, status: Status) -> dict[str, list[str]]:
+    def by_reason(self, outcome: str) -> dict[str, list[str]]:
         """The names of the figures, so that a reason which many share is given once."""
         names: dict[str, list[str]] = {}
-        for each in self.having(status):
+        for each in self.with_outcome(outcome):
             names.setdefault(each.reason, []).append(each.name)
         return names

@@ -75,9 +75,10 @@ def parse(argument: str, given: Any) -> list[Requirement]:
                 '"auc@each>=0.7", "glm/auc>=0.8" or "auc.diff.low>=-0.02", in quotes so that a '
                 "shell leaves the > alone."
             )
+        find(parts["measure"])  # which one it is may depend on the task
         parsed.append(
             Requirement(
-                *(argument, str(text).strip(), parts["model"], find(parts["measure"]).name),
+                *(argument, str(text).strip(), parts["model"], parts["measure"]),
                 *(parts["label"], parts["average"], bool(parts["diff"])),
                 *(parts["end"] and parts["end"].lower(), parts["place"]),
                 *(parts["operator"], float(parts["limit"])),

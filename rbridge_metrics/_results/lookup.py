@@ -36,7 +36,11 @@ def narrow(records: list[Record], key: str, wanted: Any) -> list[Record]:
 
 def computed(setup: Setup, measure: str) -> str:
     """The name of a measure that the evaluation has."""
-    name = measure if isinstance(measure, str) and measure in setup.measures else find(measure).name
+    name = (
+        measure
+        if isinstance(measure, str) and measure in setup.measures
+        else find(measure, setup.task).name
+    )
     if name not in setup.measures:
         there_are = listed(list(setup.measures), most=50)
         raise InputError(f"{quoted(name)} was not computed for this input. There are {there_are}.")

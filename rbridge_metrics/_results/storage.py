@@ -21,7 +21,7 @@ from rbridge_metrics._results.verification import FigureVerdict, Verification
 
 FORMAT = "rbridge_metrics.evaluation"
 FORMAT_VERSION = 3
-_RECONCILIATION_VERSION = _VERIFICATION_VERSION = 1
+_RECONCILIATION_VERSION, _VERIFICATION_VERSION = 1, 2
 
 
 def to_json(result: Evaluation | Reconciliation | Verification) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,19 +11,25 @@ from typing import Any, Literal, NamedTuple
 import pandas as pd
 
 from rbridge_metrics._core import digits
-from rbridge_metrics._errors import counted, in_words
+from rbridge_metrics._errors import counted, in_words, listed, option
 from rbridge_metrics._results import notebook
 from rbridge_metrics._results.setup import Document
 
 Status = Literal["match", "explained", "unexplained", "not_compared"]
 
-COLUMNS = ["name", "theirs", "measure", "ours", "status", "conventions"]
-# The most pressing first.
-LIGHTS: dict[Status, str] = {
-    "unexplained": "red",
-    "explained": "amber",
-    "match": "green",
-    "not_compared": "red",  # where there is nothing else
+COLUMNS = ["name", "theirs", "measure", "ours", "status", "conventions", "ok", "accept", "reason"]
+STATUSES: tuple[Status, ...] = ("unexplained", "explained", "not_compared", "match")
+_PASSING = ("match", "accepted", "left out")
+_TALLY = {  # by outcome, what is said of one figure and of several
+    "match": ("equals ours", "equal ours"),
+    "accepted": ("differs by an accepted convention", "differ by accepted conventions"),
+    "unexplained": ("is unexplained", "are unexplained"),
+    "not accepted": (
+        "differs by a convention that is not accepted",
+        "differ by conventions that are not accepted",
+    ),
+    "not compared": ("could not be compared", "could not be compared"),
+    "left out": ("is left out, with a reason", "are left out, each with a reason"),
 }
 
 
@@ -38,6 +45,9 @@ class FigureVerdict(NamedTuple):
     ours: float = math.nan
     conventions: tuple[str, ...] = ()
     note: str = ""
+    ok: bool = False  # it matches, its conventions are accepted, or it is rightly not compared
+    accept: tuple[str, ...] = ()  # the codes of its conventions
+    models: tuple[str, ...] = ()  # those that it is about
 
     @property
     def shown_ours(self) -> str:
@@ -47,6 +57,13 @@ class FigureVerdict(NamedTuple):
     def reason(self) -> str:
         when = f"It fits when {' and '.join(self.conventions)}." if self.conventions else ""
         return f"{when} {self.note}".strip()
+
+    @property
+    def outcome(self) -> str:
+        """Its status in words, with whether that passes."""
+        if self.status == "explained":
+            return "accepted" if self.ok else "not accepted"
+        return "left out" if self.ok and self.status != "match" else self.status.replace("_", " ")
 
 
 @dataclass(frozen=True)
@@ -64,6 +81,7 @@ class VerificationSetup:
     created: str
     versions: dict[str, str]
     r_packages: dict[str, str]  # R itself, then all that the script loaded
+    script_read_the_rows: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,8 +89,9 @@ class Verification:
     """The result of `verify`: the figures of a script or table, each compared with ours.
 
     Attributes:
-        ok: Whether at least one figure was compared, and none is unexplained.
-        table: A data frame with `name`, `theirs`, `measure`, `ours`, `status` and `conventions`.
+        ok: Whether some figure was compared, and every one that can be compared equals ours.
+        table: A data frame with `name`, `theirs`, `measure`, `ours`, `status`, `conventions`,
+            `ok`, `accept` (the codes of the conventions) and `reason`.
         notes: What had to be assumed about the rows, and R's warnings.
     """
 
@@ -84,69 +103,77 @@ class Verification:
 
     @property
     def ok(self) -> bool:
-        """Some figure was compared, and none is unexplained."""
-        return self._light in ("green", "amber")
+        """Some figure was compared, and every one that can be compared equals ours."""
+        return bool(self._having("match", "explained")) and all(each.ok for each in self._verdicts)
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row for each figure: name, theirs, measure, ours, status and conventions."""
+        """A row for each figure, with its status and the reason for it."""
         rows = [[getattr(each, column) for column in COLUMNS] for each in self._verdicts]
         return pd.DataFrame(rows, columns=COLUMNS).astype({"theirs": float, "ours": float})
 
     @property
-    def _counts(self) -> Counter[Status]:
-        return Counter(each.status for each in self._verdicts)
-
-    @property
     def _light(self) -> str:
-        return next((light for status, light in LIGHTS.items() if self._counts[status]), "red")
+        return "green" if self.ok else "red"
 
     def _having(self, *statuses: Status) -> list[FigureVerdict]:
-        return [each for status in statuses for each in self._verdicts if each.status == status]
+        """Within each status, those that fail come first."""
+        ordered = sorted(self._verdicts, key=lambda each: each.ok)
+        return [each for status in statuses for each in ordered if each.status == status]
 
     def _verdict(self) -> tuple[str, str]:
-        counts = self._counts
-        compared = len(self._verdicts) - counts["not_compared"]
-        if not compared:
-            return "Nothing was compared.", (
-                "No number has the name of a measure that these rows give. Name the figures, as in "
-                "c(auc = ..., brier = ...)."
+        """A few words, and what they rest on."""
+        counts = Counter(each.outcome for each in self._verdicts)
+        tally = [counted(counts[each], *words) for each, words in _TALLY.items() if counts[each]]
+        detail = f"Of {counted(len(self._verdicts), 'figure')}, {in_words(tally)}."
+        if not self._having("match", "explained", "unexplained"):
+            fix = "Name the figures, as in c(auc = ..., brier = ...)."
+            return "Nothing was compared.", detail if self._verdicts else fix
+        if not self.ok:
+            worst = next(each for each in _TALLY if counts[each] and each not in _PASSING)
+            one, several = _TALLY[worst]
+            words = counted(counts[worst], f"figure {one}", f"figures {several}")
+            return f"{words}.", " ".join([detail, *self._advice()])
+        words = ", under the accepted conventions" * bool(counts["accepted"])
+        return f"The figures match{words}.", " ".join([detail, *self._limits()])
+
+    def _advice(self) -> Iterator[str]:
+        failed = [each for each in self._verdicts if not each.ok]
+        explained = self._having("explained")
+        if any(not each.ok for each in explained):
+            codes = list(dict.fromkeys(code for each in explained for code in each.accept))
+            yield f"If those conventions are intended, pass {option('accept', codes)}."
+        if any(each.status == "not_compared" for each in failed):
+            yield f"Mend what could not be compared, or name it in {option('ignore')}."
+
+    def _limits(self) -> Iterator[str]:
+        """What a pass does not show."""
+        setup = self._setup
+        seen = {model for each in self._having("match", "explained") for model in each.models}
+        if unseen := [model for model in setup.models if model not in seen]:
+            yield f"No figure is about {listed(unseen)}."
+        if setup.script_read_the_rows:
+            yield (
+                "R computed its figures from these same predictions, so the model itself was not "
+                "compared."
             )
-        parts = {
-            "match": ("equals ours", "equal ours"),
-            "explained": ("differs by a known convention", "differ by known conventions"),
-            "unexplained": ("is unexplained", "are unexplained"),
-        }
-        told = [
-            counted(counts[status], *parts[status])
-            for status in ("match", "explained", "unexplained")
-            if counts[status]
-        ]
-        detail = f"Of {counted(compared, 'figure')} compared, {in_words(told)}."
-        if counts["not_compared"]:
-            detail += (
-                f" {counted(counts['not_compared'], 'other was', 'others were')} not compared."
-            )
-        if counts["unexplained"]:
-            return (
-                f"{counted(counts['unexplained'], 'figure is', 'figures are')} unexplained.",
-                detail,
-            )
-        return "The figures match or are explained." if counts[
-            "explained"
-        ] else "The figures match.", detail
+        else:
+            yield "The figures were compared, and not the predictions row by row."
 
     def __repr__(self) -> str:
         lines = [
-            f"{each.name}: {each.printed} is {each.status} (ours {each.shown_ours}). {each.reason}"
-            for each in self._having("unexplained", "explained")
+            f"{each.name}: {f'{each.printed} is' if each.printed else 'It is'} "
+            + each.status.replace("_", " ")
+            + (f" (ours {each.shown_ours})" if each.shown_ours else "")
+            + f". {each.reason}"
+            for each in self._having(*STATUSES[:-1])
         ]
         return "\n".join([" ".join(self._verdict()), *lines, *self.notes])
 
     def _repr_html_(self) -> str:
         rows = [
-            [each.name, each.printed, each.shown_ours, each.status.replace("_", " "), each.reason]
-            for each in self._having(*LIGHTS)
+            [each.name, each.printed, each.shown_ours, each.outcome, each.reason]
+            for each in self._having(*STATUSES)
         ]
         return notebook.framed(
             notebook.lit(self._light, *self._verdict()),

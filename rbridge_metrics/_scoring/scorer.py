@@ -13,6 +13,7 @@ from rbridge_metrics._evaluate.api import evaluate
 from rbridge_metrics._tasks import TASKS, find
 
 _SETTINGS = ("threshold", "costs", "prevalence", "levels")
+_LEAST = -1e100  # scores at thresholds are interpolated, which would make NaN of an infinity
 
 
 def scorer(
@@ -26,12 +27,13 @@ def scorer(
     """Make a measure into a scorer for scikit-learn's `cross_validate` and `GridSearchCV`.
 
     The scorer takes probabilities or classes from the estimator, as the measure needs. Higher is
-    always better, so losses are negated, as scikit-learn's own are.
+    always better, so losses are negated, as scikit-learn's own are. An undefined figure scores
+    minus infinity, so that it never wins.
 
     Args:
         measure: The name of the measure, such as `"auc"` or `"rmse"`.
         positive: The event class, when there are two. It is needed if the figure depends on it,
-            unless the labels are 0/1 or false/true.
+            unless the labels are 0/1, -1/1 or false/true.
         label: With three or more classes, the class whose figure you want.
         average: The average over the classes that you want: `"macro"`, `"weighted"` or `"micro"`.
         **settings: `threshold`, `costs`, `prevalence` or `levels`, as for `evaluate`.
@@ -51,10 +53,10 @@ def scorer(
             f"{found.title} is neither better when higher nor when lower, so it cannot rank "
             "models. Choose a loss, such as brier, or compute it with evaluate."
         )
-    return Scorer(found.name, positive, {"label": label, "average": average}, settings)
+    return Scorer(measure, positive, {"label": label, "average": average}, settings)
 
 
-@dataclass
+@dataclass(eq=False)
 class Scorer:
     """Holds only names and settings, so that it pickles for `n_jobs`."""
 
@@ -70,16 +72,37 @@ class Scorer:
             given = {"predicted": estimator.predict(X), "task": "regression"}
         else:
             given = self._of_classifier(estimator, X, list(classes), y)
+        return self._score(y, sample_weight, given)
+
+    def _score(self, y: Any, sample_weight: Any, given: dict[str, Any]) -> float:
         # By position, as scikit-learn pairs them, whatever the index of a Series says.
         weights = None if sample_weight is None else np.asarray(sample_weight)
         arguments = {"truth": y, "weights": weights, **given, **self._settings}
         result = evaluate(**arguments, measures=[self._measure], bootstrap=0)
         value = result.value(self._measure, **self._which)
-        return -value if find(self._measure).better == "lower" else value
+        if np.isnan(value):
+            return -np.inf
+        return -value if find(self._measure, result.task).better == "lower" else value
+
+    def _of_classes(self, y: Any, called: Any, sample_weight: Any = None, **_: Any) -> float:
+        labels = list(map(text_of, np.unique(y)))
+        event = labels[self._event(find(self._measure, "binary"), labels)]
+        score = self._score(y, sample_weight, {"predicted": called, "positive": event})
+        return max(score, _LEAST)
+
+    def __getattr__(self, name: str) -> Any:
+        """To tune a threshold, scikit-learn takes apart a scorer of its own making."""
+        if name not in ("_score_func", "_sign", "_kwargs", "_get_metadata_request"):
+            raise AttributeError(name)
+        from sklearn.metrics import make_scorer  # type: ignore[import-untyped]
+
+        event = {} if self._positive is None else {"pos_label": self._positive}
+        return getattr(make_scorer(self._of_classes, **event), name)
 
     def _of_classifier(self, estimator: Any, X: Any, classes: list[Any], y: Any) -> dict[str, Any]:
         labels, is_binary = list(map(text_of, classes)), len(classes) == 2
-        measure = TASKS["binary" if is_binary else "multiclass"].measures.get(self._measure)
+        task = "binary" if is_binary else "multiclass"
+        measure = TASKS[task].measures.get(find(self._measure, task).name)
         event = self._event(measure, labels) if is_binary else 0
         given: dict[str, Any] = {"levels": labels, "positive": labels[event] if is_binary else None}
         takes_classes = measure is None or "predicted" in measure.summary.need.names
@@ -87,11 +110,14 @@ class Scorer:
             if not is_binary:  # a fold's test rows may have a class that its training rows lacked
                 given["levels"] = list(dict.fromkeys([*labels, *map(text_of, np.unique(y))]))
             return given | {"predicted": estimator.predict(X)}
-        if hasattr(estimator, "predict_proba"):
+        # Probabilities may be clipped, or rounded to 0 and 1, where the margin still ranks.
+        can_rank = is_binary and measure is not None and measure.family != "probability"
+        prefers_margin = hasattr(estimator, "decision_function") and not takes_classes
+        if hasattr(estimator, "predict_proba") and not (can_rank and prefers_margin):
             columns = estimator.predict_proba(X).T
             by_class = dict(zip(labels, columns, strict=True))
             return given | ({"score": columns[event]} if is_binary else {"probabilities": by_class})
-        if is_binary and measure is not None and measure.family != "probability":
+        if can_rank:
             margin = estimator.decision_function(X)  # rises with the second class
             return given | {"score": margin if event else -margin}
         raise InputError(
@@ -104,7 +130,7 @@ class Scorer:
             is_chosen = any(each is not None for each in self._which.values())
             by_class = measure is not None and measure.summary.averages and not is_chosen
             matters = by_class or (measure is not None and measure.summary.of_event)
-            if not matters or (place(0), place(1)) == (0, 1):
+            if not matters or (place(0), place(1)) == (0, 1) or labels == ["-1", "1"]:
                 return 1
         elif (event := place(self._positive)) is not None:
             return event

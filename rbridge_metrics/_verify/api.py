@@ -4,7 +4,10 @@ import math
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -12,20 +15,22 @@ from typing import Any, Literal
 from rbridge_metrics._core import digits
 from rbridge_metrics._data.files.content import FileContent, load
 from rbridge_metrics._data.gather import is_path
-from rbridge_metrics._data.request import KEY_NAMES, KEYS, Request
-from rbridge_metrics._errors import InputError, quoted
+from rbridge_metrics._data.request import KEY_NAMES, KEYS, Request, require_number
+from rbridge_metrics._errors import InputError, option, quoted
 from rbridge_metrics._explain.printed import Printed, parse
 from rbridge_metrics._explain.reading import read_models
 from rbridge_metrics._progress import announce
 from rbridge_metrics._results import stamp
 from rbridge_metrics._results.verification import FigureVerdict, Verification, VerificationSetup
-from rbridge_metrics._verify.judging import Judge
-from rbridge_metrics._verify.meaning import Interpreter
+from rbridge_metrics._verify.judging import Claim, Judge
+from rbridge_metrics._verify.meaning import Interpreter, NotUnderstood
+from rbridge_metrics._verify.other_figures import class_of
 from rbridge_metrics._verify.script import ScriptRun, run_script
 from rbridge_metrics._verify.tables import read_expected
-from rbridge_metrics._verify.theirs import Opaque, TheirFigure, figures_in
+from rbridge_metrics._verify.theirs import Context, Opaque, TheirFigure, figures_in
 
 MOST_FIGURES = 5000
+_UNSET = {"missing": ("raise",), "tolerance": (0,), "accept": ([],)}
 _ROUNDS = re.compile(r"\b(round|signif) *[(,]")
 
 
@@ -59,6 +64,11 @@ def verify(
     grade: Any = None,
     time: Any = None,
     horizon: float | None = None,
+    development: Any = None,
+    main_split: Any = None,
+    accept: Sequence[str] | None = None,
+    ignore: Sequence[str] | None = None,
+    tolerance: float = 0.0,
 ) -> Verification:
     """Compare every figure of an R script, or of a table, with ours for the same predictions.
 
@@ -69,7 +79,14 @@ def verify(
             figures. Or the figures themselves, by name, as a mapping, a frame, or the path of a
             CSV file, workbook or JSON file. These are compared to the digits given, and need no R.
         data: The predictions that the figures came from, as for `evaluate`.
-        positive: The event class, as for `explain`.
+        accept: The codes of the conventions that may explain a difference. A failure names them.
+            One that changes the rows, such as the positive class, must hold for every figure.
+        ignore: The names of figures to leave out, in which `*` stands for any text.
+        tolerance: The absolute difference that is allowed beyond the digits given, as for
+            predictions that were rounded.
+        main_split: The split of the figures that name none.
+        positive: The event class, as for `evaluate`.
+        development: As for `evaluate`.
         missing: Rows with a missing value or an infinite score are always left out. Unless this is
             `"drop"`, that is reported as one of the conventions.
         truth, predicted, score, probabilities, levels, task, threshold: As for `evaluate`.
@@ -90,10 +107,15 @@ def verify(
     """
     arguments = dict(locals())
     del arguments["expected"]
+    named = _settings(arguments)
+    accepted, ignored = (_texts(name, arguments.pop(name)) for name in ("accept", "ignore"))
+    if (tolerance := arguments.pop("tolerance")) not in (None, 0):
+        require_number("tolerance", tolerance, 0, math.inf)
     content = _load(expected)
     announce("Reading the predictions")
     request = Request(**arguments)
-    models, notes = read_models(request)
+    # The class with which a score rises would make a reversed score look right.
+    models, notes = read_models(request, may_assume=score is None and probabilities is None)
     first = models[0]
     script, run = None, ScriptRun(expected, [], {})
     if content is not None and content.name.lower().endswith(".r"):
@@ -103,16 +125,18 @@ def verify(
     elif content is not None:
         run = run._replace(value=read_expected(content))
     announce("Judging the figures")
-    named = _settings(arguments)
     columns = {kind: named[argument] for argument, kind in KEY_NAMES.items() if argument in named}
     keys = [
         name for each in columns.values() for name in ([each] if isinstance(each, str) else each)
     ]
-    figures = list(islice(figures_in(run.value, keys), MOST_FIGURES + 1))
+    interpreter = Interpreter(models, columns)
+    classes = partial(class_of, task=first.sample.task)
+    context = Context(keys, first.origin.tunings, interpreter.understands, classes)
+    figures = list(islice(figures_in(run.value, context), MOST_FIGURES + 1))
     if len(figures) > MOST_FIGURES:
         raise InputError(f"There are more than {MOST_FIGURES:,} numbers. Give only the figures.")
-    interpreter, judge = Interpreter(models, columns), Judge(request, models)
-    verdicts = [_verdict(each, script, interpreter, judge) for each in figures]
+    read = (_read(each, script, interpreter, ignored) for each in figures)
+    verdicts = Judge(request, models, accepted, tolerance or 0.0).verdicts([*filter(None, read)])
     setup = VerificationSetup(
         source=content.name if content else None,
         source_sha256=content.sha256 if content else None,
@@ -127,9 +151,10 @@ def verify(
         created=stamp.now(),
         versions=stamp.versions(),
         r_packages=run.versions,
+        script_read_the_rows=run.read_the_rows,
     )
     inputs = tuple(Path(each).resolve() for each in (expected, data) if is_path(each))
-    return Verification((*notes, *run.notes), list(filter(None, verdicts)), setup, inputs)
+    return Verification((*notes, *run.notes), verdicts, setup, inputs)
 
 
 def _load(expected: Any) -> FileContent | None:
@@ -145,41 +170,62 @@ def _load(expected: Any) -> FileContent | None:
 def _settings(arguments: dict[str, Any]) -> dict[str, Any]:
     """The columns' names and the choices that were made, as text for a report. No array is one."""
     has_names = arguments["data"] is not None
-    columns = ("truth", "predicted", "score", "probabilities", *KEYS)
+    columns = ("truth", "predicted", "score", "probabilities", "grade", *KEYS)
     return {
         name: [str(each) for each in value] if isinstance(value, list | tuple) else str(value)
         for name, value in arguments.items()
         if name != "data" and (has_names or name not in columns)
-        if value is not None and value is not False and not (name == "missing" and value == "raise")
+        if value is not None
+        and value is not False
+        and not (name in _UNSET and value in _UNSET[name])
     }
 
 
-def _verdict(
-    figure: TheirFigure, script: str | None, interpreter: Interpreter, judge: Judge
-) -> FigureVerdict | None:
-    """None for text that is no figure."""
-    value = figure.value
+def _texts(name: str, given: Any) -> list[str]:
+    texts = [] if given is None else given if isinstance(given, list | tuple | set) else [given]
+    if not all(isinstance(each, str) for each in texts):
+        raise InputError(f"{option(name)} must be a list of text, not {quoted(given)}.")
+    return list(dict.fromkeys(texts))
+
+
+def _read(
+    figure: TheirFigure, script: str | None, interpreter: Interpreter, ignored: list[str]
+) -> Claim | FigureVerdict | None:
+    """A verdict where there is nothing to compare, and None for text that is no figure."""
+    value, printed = figure.value, None
+    with suppress(InputError):
+        printed = _printed(value, script)
+
+    def not_compared(note: str, ok: bool = False) -> FigureVerdict:
+        shown = (printed.value, printed.text) if printed else (math.nan, "")
+        return FigureVerdict(figure.name, *shown, "not_compared", note=note, ok=ok)
+
+    names = [name.casefold() for name in (figure.name, *figure.path)]
+    for pattern in ignored:
+        if any(fnmatchcase(name, pattern.casefold().replace("[", "[[]")) for name in names):
+            return not_compared(f"It is ignored, as {quoted(pattern)} asks.", ok=True)
     if isinstance(value, Opaque):
-        return FigureVerdict(figure.name, math.nan, "", "not_compared", note=f"It is {value.what}.")
-    meaning = interpreter.meaning(figure)
+        return not_compared(f"It is {value.what}.", ok=not value.is_figure)
     try:
-        printed = parse(value) if script is None else _from_script(value, script)
+        meaning = interpreter.meaning(figure)
+    except NotUnderstood as why:
+        is_number = printed or re.match(r"\W*\d", str(value))
+        return not_compared(str(why)) if is_number else None
+    try:
+        return Claim(figure, _printed(value, script), meaning) if str(value).strip() else None
     except InputError as error:
-        if meaning is None or not str(value).strip():
-            return None
-        if str(value).strip()[0] in "<>":
-            note = "It is a bound, and not a figure."
-            return FigureVerdict(figure.name, math.nan, str(value), "not_compared", note=note)
-        if script is None:
-            cause = str(error) if "comma" in str(error) else "Write it as a number, such as 0.85."
-            raise InputError(
-                f"The figure {quoted(figure.name)} is {quoted(value)}. {cause}"
-            ) from None
-        return None
-    if meaning is not None:
-        return judge.verdict_on(figure.name, printed, meaning)
-    note = "Its name is not that of a measure of these rows."
-    return FigureVerdict(figure.name, printed.value, printed.text, "not_compared", note=note)
+        cause = str(error) if "comma" in str(error) else "Write it as a number, such as 0.85."
+        if script is not None:
+            return not_compared(f"It is {quoted(value)}. {cause}")
+        raise InputError(f"The figure {quoted(figure.name)} is {quoted(value)}. {cause}") from None
+
+
+def _printed(value: Any, script: str | None) -> Printed:
+    """`<0.001` is any number from 0 up to it."""
+    if isinstance(value, str) and value.strip().startswith("<"):
+        bound = parse(value.strip().lstrip("<="))
+        return Printed(value, bound.value / 2, bound.value, digits=0)
+    return parse(value) if script is None else _from_script(value, script)
 
 
 def _from_script(value: Any, script: str) -> Printed:

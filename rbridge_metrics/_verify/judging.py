@@ -1,219 +1,225 @@
 """Give each of their figures a verdict."""
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rbridge_metrics._core import digits
-from rbridge_metrics._core.figures import Slot, slots
-from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._data.request import Request
-from rbridge_metrics._errors import InputError, quoted
+from rbridge_metrics._errors import InputError, option, quoted, suggestion
 from rbridge_metrics._explain import verdict
 from rbridge_metrics._explain.api import search_for
 from rbridge_metrics._explain.conventions import ENDS
 from rbridge_metrics._explain.printed import Printed, same
-from rbridge_metrics._explain.reading import ModelRows, read_models
-from rbridge_metrics._explain.search import Attempt, Search
+from rbridge_metrics._explain.reading import ModelRows
+from rbridge_metrics._explain.search import GAPS_KEPT, MEAN_OF_FOLDS, Attempt, Search
 from rbridge_metrics._intervals.choosing import closed_forms
 from rbridge_metrics._results.verification import FigureVerdict
 from rbridge_metrics._verify.meaning import Meaning
+from rbridge_metrics._verify.targets import NotComparable, Target, Targets
+from rbridge_metrics._verify.theirs import TheirFigure
 
 # Two programs' iterative fits agree to about this share of a figure, or of its scale near zero.
 _RELATIVE, _NEAR_ZERO = 1e-7, 1e-9
-_FEWEST_DIGITS = 2  # significant ones, for a match; each convention takes one more
+_FEWEST_DIGITS = 2  # significant ones, for a match; to suggest a convention takes one more for each
+_FINE = 1e-3  # so many decimals tell a figure without a unit, however small it is
 _LUCK = 0.04  # the highest chance of a fit by accident that still explains a figure
-_PLACES = ("split", "group", "fold")
+_OWN_THRESHOLD, _ROWS_DROPPED = "own_threshold", "incomplete_rows_dropped"
+
+Codes = frozenset[str]
+
+
+class Claim(NamedTuple):
+    figure: TheirFigure
+    printed: Printed
+    meaning: Meaning
 
 
 @dataclass
 class Judge:
     request: Request
     models: list[ModelRows]
-    _searches: dict[object, list[Search]] = field(default_factory=dict)
-    _at_threshold: dict[float, list[ModelRows]] = field(default_factory=dict)
+    accepted: list[str]
+    tolerance: float
+    _targets: Targets = field(init=False)
+    _unnamed: list[Search] = field(default_factory=list)
 
-    def verdict_on(self, name: str, printed: Printed, meaning: Meaning) -> FigureVerdict:
+    def __post_init__(self) -> None:
+        self._targets = Targets(self.request, self.models)
+
+    def verdicts(self, figures: list[Claim | FigureVerdict]) -> list[FigureVerdict]:
+        """Of the accepted changes to the rows, the fewest under which the most figures pass."""
+        claims = [each for each in figures if isinstance(each, Claim)]
+        changes = self._accepted_changes()
+        choices = (c for n in range(verdict.MOST_CONVENTIONS) for c in combinations(changes, n))
+        held = max(
+            map(frozenset, choices),
+            key=lambda held: sum(self._best(c, held, diagnose=False).ok for c in claims if changes),
+        )
+        return [self._best(f, held, diagnose=True) if isinstance(f, Claim) else f for f in figures]
+
+    def _accepted_changes(self) -> list[str]:
+        """Those of the accepted codes that change the rows. A code that cannot apply is refused."""
+        changes, known = set[str](), {_OWN_THRESHOLD, _ROWS_DROPPED, MEAN_OF_FOLDS, GAPS_KEPT}
+        for rows in self.models if self.accepted else ():
+            for search in (Search(rows, each) for each in rows.sample.task.measures.values()):
+                changes |= {code for each in search.changes for code in each.codes}
+                known |= {each.code for _, each in search.definitions}
+                known |= {each.code for each in search.known.with_gaps_left_in(search.measure)}
+        for code in (each for each in self.accepted if each not in known | changes or not each):
+            raise InputError(
+                f"{option('accept')} names {quoted(code)}, which is no convention for these rows. "
+                + suggestion(code, sorted(filter(None, known | changes)))
+            )
+        return [code for code in self.accepted if code in changes]
+
+    def _best(self, claim: Claim, held: Codes, diagnose: bool) -> FigureVerdict:
         """The best that any reading of the name earns."""
-        figure = FigureVerdict(name, printed.value, printed.text, "not_compared")
-        found = [self._as(measure, figure, printed, meaning) for measure in meaning.measures]
-        order = ("match", "explained", "unexplained", "not_compared")
-        return min(found, key=lambda each: order.index(each.status))
+        printed = claim.printed
+        figure = FigureVerdict(claim.figure.name, printed.value, printed.text, "not_compared")
+        try:
+            targets = self._targets.of(claim.figure, claim.meaning)
+        except NotComparable as why:
+            return figure._replace(note=why.reason, ok=why.is_never)
+        found = [self._passed(figure, self._blurred(printed, t), t, held) for t in targets]
+        if passed := [each for each in found if each and each.ok]:
+            return max(passed, key=lambda each: each.status == "match")
+        if not diagnose:
+            return figure
+        failed = (
+            each or self._failed(figure, self._blurred(printed, target), target, held)
+            for each, target in zip(found, targets, strict=True)
+        )
+        return min(failed, key=lambda each: each.status == "unexplained")
 
-    def _as(
-        self, measure: Measure, figure: FigureVerdict, printed: Printed, meaning: Meaning
-    ) -> FigureVerdict:
-        figure = figure._replace(measure=measure.name, title=measure.title)
-        searches = self._search(measure, meaning, meaning.threshold)
-        if obstacle := _obstacle(measure, meaning, searches):
-            return figure._replace(note=obstacle)
+    def _blurred(self, printed: Printed, target: Target) -> Printed:
+        measure, truth = target.search.measure, target.search.rows.sample.truth
         if printed.may_be_percentage and measure.range[1] == 1:
             printed = printed.as_percentage()
-        printed = _with_noise(printed, measure, searches[0].rows)
-        ours = [each for search in searches if (each := _ours(search, meaning))]
-        fitting = [each for each in ours if printed.fits(each.value)]
-        if fitting and printed.digits < _FEWEST_DIGITS and not _is_exact(fitting[0], printed):
-            return figure._replace(note="One digit is too few to tell it from other figures.")
-        if fitting:
-            return self._passed(figure, fitting[0], ours, meaning)
-        attempts = [each for each in verdict.explore(searches, printed) if _suits(each, meaning)]
-        outcome = verdict.judge(attempts, printed, _LUCK)
-        if outcome.status == "explained" and _is_convincing(outcome.matches[0], printed):
-            return self._passed(figure, outcome.matches[0], ours, meaning)
-        nearest = min(ours or attempts[:1], key=lambda each: _distance(each, printed), default=None)
-        return figure._replace(
-            status="unexplained",
-            title=self._title(measure, meaning, nearest.quantity.model if nearest else None),
-            ours=nearest.value if ours and nearest else math.nan,
-            note=self._diagnosis(printed, outcome, meaning),
-        )
+        scale: Any = np.abs(truth).mean() if measure.in_outcome_units else 1.0
+        noise = max(_RELATIVE * abs(printed.value), _NEAR_ZERO * scale * (measure.range[0] < 0))
+        is_fine = printed.unit <= _FINE and not measure.in_outcome_units
+        # pandas writes an exact 1 as 1.0, which says nothing of the first decimal.
+        count = printed.digits - (printed.text.endswith(".0") and printed.digits == _FEWEST_DIGITS)
+        is_enough = is_fine or (measure.about.is_p_value and printed.text.strip().startswith("<"))
+        unit = max(printed.unit, 2 * noise) + 2 * self.tolerance
+        return replace(printed, unit=unit, digits=max(count, _FEWEST_DIGITS * is_enough))
 
     def _passed(
-        self, figure: FigureVerdict, attempt: Attempt, ours: list[Attempt], meaning: Meaning
-    ) -> FigureVerdict:
-        model, measure, _ = attempt.quantity
-        conventions = attempt.told(self.request.missing)
-        value = next((each.value for each in ours if each.quantity.model == model), math.nan)
-        if meaning.threshold is not None:
-            searches = [each for each in self._search(measure, meaning) if each.rows.name == model]
-            usual = _ours(searches[0], meaning) if searches else None
-            if usual is None or not same(usual.value, value):
-                cut = f"the score is cut at its own threshold, {digits.exact(meaning.threshold)}"
-                conventions, value = (cut, *conventions), usual.value if usual else math.nan
-        return figure._replace(
+        self, figure: FigureVerdict, printed: Printed, target: Target, held: Codes
+    ) -> FigureVerdict | None:
+        """If it fits under the changes that hold, and no conventions but accepted ones."""
+        search, ours = target.search, _ours(target)
+        required = held & _codes_that_move(search)
+        attempts = [ours] if ours and not required else []
+        for changes in range(verdict.MOST_CONVENTIONS) if self.accepted else ():
+            attempts += (
+                each
+                for each in search.attempts(changes, changes + 1)
+                if each.codes and each.changes == required and _suits(each, target)
+                if set(each.codes).issubset(self.accepted)
+            )
+            if any(printed.fits(each.value) for each in attempts) or changes > len(required):
+                break
+        fitting = next((each for each in attempts if printed.fits(each.value)), None)
+        if fitting is None:
+            return None
+        if printed.digits < _FEWEST_DIGITS and not _is_exact(fitting, printed):
+            return figure._replace(note="It has too few digits to tell it from other figures.")
+        return self._fitted(figure, ours if ours and printed.fits(ours.value) else fitting, target)
+
+    def _fitted(self, figure: FigureVerdict, attempt: Attempt, target: Target) -> FigureVerdict:
+        conventions, codes = attempt.told(self.request.missing), attempt.codes
+        codes += (_ROWS_DROPPED,) * (len(conventions) > len(attempt.conventions))
+        ours = _ours(target)
+        if target.at_our_threshold is not None:
+            usual = _ours(replace(target, search=target.at_our_threshold))
+            if not (ours and usual and same(usual.value, ours.value)):
+                cut = f"the score is cut at its own threshold, {digits.exact(target.threshold)}"
+                conventions, codes, ours = (cut, *conventions), (_OWN_THRESHOLD, *codes), usual
+        return _about(figure, target)._replace(
             status="explained" if conventions else "match",
-            title=self._title(measure, meaning, model),
-            ours=value,
+            ours=ours.value if ours else math.nan,
             conventions=conventions,
+            ok=set(codes).issubset(self.accepted),
+            accept=codes,
         )
 
-    def _diagnosis(self, printed: Printed, outcome: verdict.Outcome, meaning: Meaning) -> str:
+    def _failed(
+        self, figure: FigureVerdict, printed: Printed, target: Target, held: Codes
+    ) -> FigureVerdict:
+        search, ours = target.search, _ours(target)
+        attempts = [each for each in verdict.explore([search], printed) if _suits(each, target)]
+        outcome = verdict.judge(attempts, printed, _LUCK)
+        best = ours if ours and printed.fits(ours.value) else next(iter(outcome.matches), None)
+        if best and set(best.codes).issubset(self.accepted):
+            note = (
+                "It fits by itself, but not under the same conventions as the other figures "
+                f"({', '.join(sorted(held)) or 'none'}). Those hold for the whole table."
+            )
+        elif best and outcome.status == "explained" and _is_convincing(best, printed):
+            return self._fitted(figure, best, target)
+        else:
+            note = self._diagnosis(printed, best, target)
+        value = ours.value if ours else math.nan
+        return _about(figure, target)._replace(status="unexplained", ours=value, note=note)
+
+    def _diagnosis(self, printed: Printed, fitting: Attempt | None, target: Target) -> str:
         """What the number is, if it is not what its name says."""
-        if outcome.matches and not math.isnan(printed.value):
-            when = " and ".join(outcome.matches[0].conventions)
-            return f"It would fit when {when}, but with so few digits that may be chance."
-        if None not in self._searches:
-            self._searches[None] = [Search(rows, None) for rows in self.models]
-        for searches in (self._search_unplaced(meaning), self._searches[None]):
-            other = search_for(printed, searches)
-            if other.status == "explained" and _is_convincing(other.matches[0], printed):
+        if fitting and not math.isnan(printed.value):
+            when = " and ".join(fitting.conventions)
+            return (
+                f"It would fit when {when} ({option('accept', list(fitting.codes))}), but with so "
+                "few digits that may be chance."
+            )
+        ours = _ours(target)
+        if ours and abs(ours.value - printed.value) < _FINE * abs(ours.value):
+            gap = 10 ** math.ceil(math.log10(abs(ours.value - printed.value)))
+            return f"It is close. If the predictions were rounded, pass {option('tolerance', gap)}."
+        self._unnamed = self._unnamed or [Search(rows, None) for rows in self.models]
+        for searches in (self._targets.anywhere(target.search.measure), self._unnamed):
+            other = search_for(printed, searches) if searches else None
+            if other and other.status == "explained" and _is_convincing(other.matches[0], printed):
                 return f"It is not what its name says, but it fits {self._told(other.matches[0])}."
         return "No measure gives it under a convention that we know."
 
-    def _search_unplaced(self, meaning: Meaning) -> list[Search]:
-        return self._search(meaning.measures[0], Meaning([], (), None))
-
     def _told(self, attempt: Attempt) -> str:
         model, measure, label = attempt.quantity
-        title = self._title(measure, Meaning([], (("class", label),) if label else (), None), model)
+        title = measure.title + f" of {quoted(model)}" * (len(self.models) > 1)
+        title += f" (class {quoted(label)})" * (label is not None)
         return " when ".join(filter(None, [title, " and ".join(attempt.conventions)]))
 
-    def _title(self, measure: Measure, meaning: Meaning, model: str | None) -> str:
-        slot = _slot(measure, meaning, self.models[0])
-        parts = [f"{kind} {quoted(label)}" for kind, label in meaning.details if kind in _PLACES]
-        parts += [f"class {quoted(meaning['class'])}"] if slot and slot.label is not None else []
-        parts += [slot.average] if slot and slot.average else []
-        parts += [f"{ENDS[end]} end"] if (end := meaning["aspect"] or "") in ENDS else []
-        of = f" of {quoted(model)}" if model and len(self.models) > 1 else ""
-        return measure.title + of + (f" ({', '.join(parts)})" if parts else "")
 
-    def _search(
-        self, measure: Measure, meaning: Meaning, threshold: float | None = None
-    ) -> list[Search]:
-        """One for each model that the name allows, on the rows that it names."""
-        slot, level = _slot(measure, meaning, self.models[0]), int(meaning["level"] or 95) / 100
-        places = tuple(said for said in meaning.details if said[0] in _PLACES)
-        key = measure, slot, level, places, meaning["model"], threshold
-        if key not in self._searches:
-            allowed = (m for m in self._cut_at(threshold) if meaning["model"] in (None, m.name))
-            narrowed = filter(None, (_narrowed(rows, places) for rows in allowed))
-            self._searches[key] = [Search(rows, measure, slot, level) for rows in narrowed]
-        return self._searches[key]
-
-    def _cut_at(self, threshold: float | None) -> list[ModelRows]:
-        if threshold is None:
-            return self.models
-        if threshold not in self._at_threshold:
-            self._at_threshold[threshold] = self.models
-            with suppress(InputError):  # there is no score to cut
-                request = replace(self.request, threshold=threshold, predicted=None)
-                self._at_threshold[threshold] = read_models(request)[0]
-        return self._at_threshold[threshold]
+def _about(figure: FigureVerdict, target: Target) -> FigureVerdict:
+    return figure._replace(
+        measure=target.search.measure.name, title=target.title, models=target.models
+    )
 
 
-def _narrowed(rows: ModelRows, places: tuple[tuple[str, str], ...]) -> ModelRows | None:
-    """The rows of a split, group or fold, as if there were no others."""
-    sample, main_split = rows.sample, rows.main_split
-    for kind, label in places:
-        part = dict(sample.parts(kind)).get(label)
-        if part is None:
-            return None
-        others = {
-            name: key
-            for name, key in part.keys.items()
-            if label not in key.labels or not name.startswith(kind)
-        }
-        sample, main_split = replace(part, keys=others), None if kind == "split" else main_split
-    if main_split not in dict(sample.parts("split")):
-        main_split = None
-    fuller = tuple(filter(None, (_narrowed(each, places) for each in rows.fuller)))
-    return replace(rows, sample=sample, main_split=main_split, fuller=fuller)
+def _codes_that_move(search: Search) -> Codes:
+    moving = (each for each in search.changes if each.moves(search.measure))
+    return frozenset(code for each in moving for code in each.codes)
 
 
-def _slot(measure: Measure, meaning: Meaning, rows: ModelRows) -> Slot | None:
-    """The class or average that is named, where the measure has such figures."""
-    task, label, average = rows.sample.task, meaning["class"], meaning["average"]
-    has_event = task.positive is not None
-    if Slot(average=average) in slots(measure, task) and average:
-        return None if average == "macro" and not has_event else Slot(average=average)
-    if label is not None and (measure.summary.averages or not has_event):
-        return Slot(task.levels.index(label))
-    return None
+def _suits(attempt: Attempt, target: Target) -> bool:
+    return attempt.quantity.label == target.label and attempt.aspect == target.aspect
 
 
-def _obstacle(measure: Measure, meaning: Meaning, searches: list[Search]) -> str:
-    if not searches:
-        return "The split, group or fold that it names has no rows."
-    needs = [measure.lacks(search.known.seen.model) for search in searches]
-    if all(needs):
-        return f"It needs {needs[0]}."
-    aspect, label = meaning["aspect"] or "", searches[0].slot and searches[0].slot.label
-    definitions = (each for search in searches for _, each in search.definitions)
-    if any(each.aspect == aspect and each.label == label for each in definitions):
-        return ""
-    if aspect in ENDS:
-        return "Its interval comes from resampling, which no two programs do alike."
-    return "We have no such figure of this measure."
-
-
-def _suits(attempt: Attempt, meaning: Meaning) -> bool:
-    is_of_class = attempt.quantity.label in (None, meaning["class"])
-    return is_of_class and attempt.aspect == (meaning["aspect"] or "")
-
-
-def _ours(search: Search, meaning: Meaning) -> Attempt | None:
+def _ours(target: Target) -> Attempt | None:
     """Our figure by that name: the estimate, or an end of the interval that `evaluate` gives."""
-    label = search.slot and search.slot.label
+    search, seen = target.search, target.search.known.seen
     own = (each for each in search.attempts(0, 0) if not each.conventions)
-    estimate = next((each for each in own if label is not None or not each.quantity.label), None)
-    aspect, seen = meaning["aspect"], search.known.seen
-    if estimate is None or aspect is None:
+    estimate = next((each for each in own if each.quantity.label == target.label), None)
+    if estimate is None or not target.aspect:
         return estimate
-    if aspect not in ENDS or not seen.sample.is_independent:
+    if target.aspect not in ENDS or not seen.sample.is_independent:
         return None
-    measure = estimate.quantity.measure
-    found = closed_forms(measure, seen.summaries, search.level, None, must_hold=True)
-    interval = found.get(search.known.place(measure, search.slot))
-    return interval and replace(estimate, value=getattr(interval, aspect))
-
-
-def _with_noise(printed: Printed, measure: Measure, rows: ModelRows) -> Printed:
-    scale: Any = np.abs(rows.sample.truth).mean() if measure.in_outcome_units else 1.0
-    noise = max(_RELATIVE * abs(printed.value), _NEAR_ZERO * scale * (measure.range[0] < 0))
-    return replace(printed, unit=max(printed.unit, 2 * noise))
+    found = closed_forms(search.measure, seen.summaries, search.level, None, must_hold=True)
+    interval = found.get(search.known.place(search.measure, search.slot))
+    return interval and replace(estimate, value=getattr(interval, target.aspect))
 
 
 def _is_exact(attempt: Attempt, printed: Printed) -> bool:
@@ -226,7 +232,3 @@ def _is_convincing(attempt: Attempt, printed: Printed) -> bool:
     return printed.digits >= _FEWEST_DIGITS + len(attempt.conventions) or _is_exact(
         attempt, printed
     )
-
-
-def _distance(attempt: Attempt, printed: Printed) -> float:
-    return float(np.nan_to_num(abs(attempt.value - printed.value), nan=np.inf))

@@ -2,11 +2,17 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._explain.names import vocabulary, words_of
+from rbridge_metrics._data.labels import text_of
+from rbridge_metrics._data.roles import SOLE_MODEL
+from rbridge_metrics._errors import InputError, quoted
+from rbridge_metrics._explain.printed import parse
 from rbridge_metrics._explain.reading import ModelRows
+from rbridge_metrics._tasks.names import vocabulary, words_of
+from rbridge_metrics._verify import other_figures
 from rbridge_metrics._verify.theirs import THRESHOLDS, TheirFigure, key_of
 
 Said = tuple[str, str]  # a kind of detail, such as "split", and which
@@ -15,23 +21,26 @@ _DETAILS: dict[str, Said] = {
     **dict.fromkeys(("low", "lower", "lcl", "lwr", "lo"), ("aspect", "low")),
     **dict.fromkeys(("high", "upper", "ucl", "upr", "hi"), ("aspect", "high")),
     **dict.fromkeys(("adj", "adjusted"), ("aspect", "adjusted")),
-    **{name: ("average", name) for name in ("macro", "micro", "weighted")},
-    "macroweighted": ("average", "weighted"),
+    **dict.fromkeys(("bootstrap", "boot"), ("method", "bootstrap")),
     **{str(level): ("level", str(level)) for level in (80, 90, 95, 99)},
 }
-_FILLERS = {
-    *("estimate", "value", "score", "mean", "avg", "average", "overall", "pooled", "all"),
-    *("ci", "conf", "interval", "limit", "bound", "class", "model", "test", "train", "cv"),
+# These hold wherever they stand, also in the name of a list.
+_ANYWHERE: dict[str, Said] = {
+    **{name: ("average", name) for name in ("macro", "micro", "weighted")},
+    "macroweighted": ("average", "weighted"),
+    **dict.fromkeys(("mean", "avg", "average", "cv", "crossvalidated"), ("folds", "mean")),
+    **dict.fromkeys(("sd", "std", "stdev", "standarddeviation"), ("spread", "sd")),
+    **dict.fromkeys(("se", "stderr", "standarderror"), ("spread", "se")),
 }
-# With one of these, a name is about a measure and is not the measure: first anywhere, then nearby.
-_DERIVED = {"sd", "se", "std", "stderr", "var", "diff", "difference", "delta", "bootstrap", "null"}
-_ALTERED = _DERIVED | {
-    *("n", "p", "pvalue", "z", "t", "statistic", "count", "min", "max", "median", "iqr", "width"),
-    *("minus", "change", "ratio", "standard", "variance", "balanced", "detection", "top", "at"),
-    *("relative", "normalized", "normalised", "scaled", "optimism", "corrected", "boot"),
-    *("target", "required", "integrated", "curve", "mcfadden", "nagelkerke", "pseudo"),
-    *THRESHOLDS,
-}
+_FILLERS = dict.fromkeys(
+    words_of(
+        "estimate value score overall pooled all total final of the for by in on at percent rate "
+        "index ci conf confidence interval limit bound delong exact class model set data test "
+        "train training validation holdout neg classif regr surv time times horizon days months "
+        "years r python sas caret yardstick proc rocr rms mlr3 sklearn"
+    )
+)
+_DERIVED = {"var", "diff", "difference", "delta", "bootstrap", "null", "optimism"}
 # Names that have a meaning only beside some others: in rms::val.prob, and caret's prSummary.
 _IN_COMPANY = {
     ("dxy",): {"intercept": ["calibration_intercept"], "slope": ["calibration_slope"]},
@@ -42,14 +51,21 @@ _INDEX = re.compile(r"\[\d+\]")
 _COLUMN_PREFIX = re.compile(r"^(pred|prob|proba|score|p)(?=.{2})")
 
 
+class NotUnderstood(Exception):
+    """Why a name says no figure of these rows."""
+
+
 @dataclass(frozen=True)
 class Meaning:
     measures: list[Measure]  # the likeliest first
-    details: tuple[Said, ...]
-    threshold: float | None
+    details: tuple[Said, ...] = ()
+    threshold: float | None = None
 
     def __getitem__(self, kind: str) -> str | None:
-        return next((which for said, which in self.details if said == kind), None)
+        return next(iter(self.every(kind)), None)
+
+    def every(self, kind: str) -> list[str]:
+        return [which for said, which in self.details if said == kind]
 
 
 @dataclass
@@ -62,13 +78,18 @@ class Interpreter:
     _labels: dict[str, Said] = field(init=False)
 
     def __post_init__(self) -> None:
-        task = self.models[0].sample.task
-        self._measures = vocabulary(task.measures.values())
+        sample, task = self.models[0].sample, self.models[0].sample.task
+        known = vocabulary([*task.measures.values(), *other_figures.of_task(task, sample)])
+        if task.positive is not None:  # ROCR's name for the root of the Brier score
+            known["rootmeansquareerror"] = known["brier"]
+        self._measures = {f"{key}score": each for key, each in known.items()} | known
         said = [("class", level) for level in task.levels]
         for kind in ("fold", "group", "split"):
             keys = (key for rows in self.models for key in rows.sample.keys_of(kind).values())
             said += [(kind, label) for key in keys for label in key.labels]
-        said += [("model", rows.name) for rows in self.models]
+        said += [("model", rows.name) for rows in self.models if rows.name != SOLE_MODEL]
+        if horizon := sample.models[self.models[0].name].facts.get("horizon"):
+            said += [("time", text_of(horizon))]
         self._labels = {}
         for kind, label in said:
             bare = key_of(label.partition("=")[2]) if kind == "group" else ""
@@ -77,45 +98,65 @@ class Interpreter:
             for key in filter(None, (key_of(label), bare, short, *prefixed)):
                 self._labels.setdefault(key, (kind, label))
 
-    def meaning(self, figure: TheirFigure) -> Meaning | None:
-        """None if the name is not that of a measure of these rows."""
-        names = [_CUT_AT.sub(" ", name) for name in figure.path]
+    def understands(self, text: str) -> bool:
+        """Whether a cell of a table names a measure, a model, some rows or a class, and no more."""
+        words = words_of(text)
+        found = _take(words, self._measures | self._labels | _ANYWHERE | _DETAILS)
+        _take(words, _FILLERS)
+        return bool(found) and not words
+
+    def meaning(self, figure: TheirFigure) -> Meaning:
+        """Every word of its own name must be understood; the lists that hold it may have any."""
+        cuts = [cut for cut in _CUT_AT.finditer(figure.name) if key_of(cut[1]) not in self._labels]
+        names = [name.replace(cuts[0][0], " ") if cuts else name for name in figure.path]
+        own = len(names) - figure.own
+        if figure.cell is not None:
+            return Meaning([other_figures.rows], self._details(figure, names[:own], own, []))
         known = self._measures | self._in_company(figure)
         places = range(len(names) - 1, -1, -1)
-        # A model may be called "cost", or a group "C".
-        for at in sorted(places, key=lambda at: key_of(names[at]) in self._labels):
+        # A model may be called "cost", and a standard error is no error rate.
+        for at in sorted(places, key=lambda at: key_of(names[at]) in self._labels | _ANYWHERE):
             words = words_of(names[at])
             if run := _longest(words, known):
                 measures = known["".join(words[run])]
                 names[at] = " ".join([*words[: run.start], *words[run.stop :]])
-                return self._with_details(figure, measures, names, at)
-        return None
+                details = self._details(figure, names, min(at, own), measures)
+                return Meaning(measures, details, _threshold([cut[1] for cut in cuts], figure))
+        raise NotUnderstood("Its name is not that of a measure of these rows.")
 
     def _in_company(self, figure: TheirFigure) -> dict[str, list[Measure]]:
-        ours = self.models[0].sample.task.measures
-        return {
-            key: [ours[name] for name in names]
+        ours = self.models[0].sample.task
+        found = {
+            key: [ours.measures[name] for name in names]
             for company, meanings in _IN_COMPANY.items()
             if set(company) <= figure.beside.keys()
             for key, names in meanings.items()
-            if set(names) <= ours.keys()
+            if set(names) <= ours.measures.keys()
         }
+        is_val_prob = "dxy" in figure.beside and ours.positive is not None
+        return found | (vocabulary(other_figures.OF_VAL_PROB) if is_val_prob else {})
 
-    def _with_details(
-        self, figure: TheirFigure, measures: list[Measure], names: list[str], at: int
-    ) -> Meaning | None:
+    def _details(
+        self, figure: TheirFigure, names: list[str], own: int, measures: list[Measure]
+    ) -> tuple[Said, ...]:
+        """The names from `own` on are the figure's own."""
         details: list[Said] = []
         for place, name in enumerate(names):
-            rest = self._take_details(name, details, is_near=place >= at)
-            unknown = set(rest) - _FILLERS
-            if unknown & (_ALTERED if place >= at else _DERIVED):
-                return None
-            if place > at and at < len(names) - figure.own and (unknown or _INDEX.match(name)):
-                return None  # it is some part of an object that is named for the measure
-            other = _longest(rest, self._measures) if place == at else None
-            if other and not set(self._measures["".join(rest[other])]) & set(measures):
-                return None
-        return Meaning(measures, tuple(dict.fromkeys(details)), _threshold(figure))
+            is_own = place >= own and name != figure.heading
+            words = self._take_details(name, details, place >= own)
+            is_count = measures == [other_figures.rows]
+            again = {k: v for k, v in self._measures.items() if is_count or {*v} & {*measures}}
+            _take(words, again | _FILLERS | dict.fromkeys(words_of([*self.columns.values()])))
+            if _INDEX.fullmatch(name):
+                words = [name] if is_own and place else []
+            if unknown := [word for word in words if is_own or word in _DERIVED]:
+                raise NotUnderstood(
+                    f"{quoted(' '.join(unknown))} in its name is no model, split, group, class or "
+                    "time of these rows, and nothing else that we know."
+                )
+        if {f"{key_of(figure.path[-1])}sd", "stderr"} & figure.beside.keys() if figure.path else ():
+            details.append(("folds", "mean"))  # as caret and tidymodels lay out their means
+        return tuple(dict.fromkeys(details))
 
     def _take_details(self, name: str, details: list[Said], is_near: bool) -> list[str]:
         """Move those in the name to `details`, and return its other words."""
@@ -126,14 +167,12 @@ class Interpreter:
             details.append(exact[0])
             return []
         words = words_of(name)
-        # "high_risk / auc" is no end of an interval.
-        general = {k: v for k, v in _DETAILS.items() if is_near or v[0] == "average"}
-        # Nor is "model 1 / recall" about the class 1.
-        labels = self._labels.items()
-        known = general | {k: v for k, v in labels if is_near or len(words) == 1 or not _is_code(k)}
-        while run := _longest(words, known):
-            details.append(known["".join(words[run])])
-            del words[run]
+        # "high_risk / auc" is no end of an interval, nor is "model 1 / recall" about the class 1.
+        labels = {
+            k: v for k, v in self._labels.items() if is_near or len(words) == 1 or not _is_code(k)
+        }
+        known = _ANYWHERE | (_DETAILS if is_near else {}) | labels
+        details += (known[key] for key in _take(words, known))
         return words
 
 
@@ -150,12 +189,18 @@ def _longest(words: list[str], known: Mapping[str, object]) -> slice | None:
     return max(found, key=lambda run: len("".join(words[run])), default=None)
 
 
-def _threshold(figure: TheirFigure) -> float | None:
+def _take(words: list[str], known: Mapping[str, object]) -> list[str]:
+    """Remove from `words` all that is known, and return it."""
+    taken = []
+    while run := _longest(words, known):
+        taken.append("".join(words[run]))
+        del words[run]
+    return taken
+
+
+def _threshold(in_name: list[str], figure: TheirFigure) -> float | None:
     """The one in its name, or else beside it."""
-    written = _CUT_AT.findall(figure.name) + [figure.beside.get(name) for name in THRESHOLDS]
-    for each in written:
-        try:
-            return float(each)
-        except (TypeError, ValueError):
-            continue
+    for each in (*in_name, *filter(None, map(figure.beside.get, THRESHOLDS))):
+        with suppress(InputError):
+            return parse(each).value
     return None

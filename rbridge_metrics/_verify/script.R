@@ -3,7 +3,7 @@
 
 entries <- function(x) list(names = as.list(names(x)), values = unname(lapply(x, plain)))
 
-opaque <- function(...) list(opaque = paste0(...))
+opaque <- function(..., is_figure = TRUE) list(opaque = paste0(...), is_figure = is_figure)
 
 interval <- function(ends, level, method = "") {
   names(ends) <- if (length(ends) == 3) c("lower", "estimate", "upper") else c("lower", "upper")
@@ -15,8 +15,9 @@ interval <- function(ends, level, method = "") {
 FIGURES_OF <- list(
   confusionMatrix = function(x) {
     by_class <- if (is.matrix(x$byClass)) list(x$byClass) else as.list(x$byClass)
-    c(as.list(x$overall), by_class)
+    c(as.list(x$overall), by_class, list(table = x$table))
   },
+  conf_mat = function(x) x$table,
   train = function(x) {
     best <- merge(x$bestTune, x$results)
     as.list(best[setdiff(names(best), names(x$bestTune))])
@@ -26,7 +27,10 @@ FIGURES_OF <- list(
   multiclass.roc = function(x) list(auc = as.numeric(x$auc)),
   mv.multiclass.roc = function(x) list(auc = as.numeric(x$auc)),
   auc = function(x) list(auc = as.numeric(x)),
-  ci.auc = function(x) list(auc = interval(as.numeric(x), attr(x, "conf.level"), attr(x, "method"))),
+  ci.auc = function(x) {
+    ends <- if (attr(x, "method") == "bootstrap") x[-2] else x # whose middle is random too
+    list(auc = interval(as.numeric(ends), attr(x, "conf.level"), attr(x, "method")))
+  },
   performance = function(x) {
     is_curve <- length(x@x.values) > 0 || any(lengths(x@y.values) > 1)
     figure <- if (is_curve) structure(list(), class = "curve") else unlist(x@y.values)
@@ -34,14 +38,20 @@ FIGURES_OF <- list(
   },
   summary.lm = function(x) x[c("r.squared", "adj.r.squared")],
   concordance = function(x) x["concordance"],
-  Score = function(x) list(x$AUC$score, x$Brier$score),
+  Score = function(x) lapply(list(x$AUC$score, x$Brier$score), function(scores) {
+    scores <- as.data.frame(scores)
+    scores <- scores[scores$model != "Null model", ]
+    lapply(split(scores[names(scores) != "model"], scores$model, drop = TRUE), `rownames<-`, NULL)
+  }),
   irrlist = function(x) stats::setNames(list(x$value), x$irr.name),
   htest = function(x) {
     ends <- x$conf.int
-    test <- list(statistic = unname(x$statistic), p.value = x$p.value)
+    if (startsWith(x$method, "DeLong")) return(list(delong_z = abs(x$statistic[[1]]), delong_p_value = x$p.value))
+    if (startsWith(x$method, "McNemar")) return(list(mcnemar_p_value = x$p.value))
+    if (startsWith(x$method, "Bootstrap")) return(structure(list(), class = "random test"))
     # A test of a difference has an interval too, which is that of no measure.
-    if (length(x$estimate) != 1 || is.null(ends)) return(test)
-    c(as.list(interval(c(ends[1], x$estimate, ends[2]), attr(ends, "conf.level"))), test)
+    if (length(x$estimate) != 1 || is.null(ends)) return(list(p.value = x$p.value))
+    as.list(interval(c(ends[1], x$estimate, ends[2]), attr(ends, "conf.level")))
   }
 )
 
@@ -50,7 +60,12 @@ plain <- function(x) {
   known <- intersect(class(x), names(FIGURES_OF))
   if (length(known)) return(plain(FIGURES_OF[[known[1]]](x)))
   if (is.data.frame(x)) return(table_of(x))
-  if (inherits(x, "curve")) return(opaque("a curve"))
+  if (inherits(x, c("curve", "random test"))) return(opaque("a ", class(x), is_figure = FALSE))
+  if (is.table(x) && length(dim(x)) == 1) return(plain(lapply(as.list(x), function(n) c(n = n))))
+  if (is.table(x) && length(dim(x)) == 2) {
+    sides <- c(names(dimnames(x)), "", "")[1:2]
+    return(list(counts = as.double(t(x)), rows = rownames(x), columns = colnames(x), sides = sides))
+  }
   if (is.object(x) && !(is.numeric(x) && !is.table(x))) return(opaque("an object of class ", class(x)[1]))
   if (length(dim(x)) == 2) return(table_of(as.data.frame(unclass(x))))
   if (is.list(x) && is.null(names(x))) names(x) <- character(length(x))
@@ -69,7 +84,9 @@ table_of <- function(x) {
 evaluate_script <- function(text, name, rows) {
   quits <- function(...) stop("the script quits R before it gives its value. Take that call out")
   # Attached, so that rm(list = ls()) leaves it.
-  attach(list(data = rows, q = quits, quit = quits), name = "rbridge", warn.conflicts = FALSE)
+  ours <- attach(list(q = quits, quit = quits), name = "rbridge", warn.conflicts = FALSE)
+  read <- FALSE
+  delayedAssign("data", {read <- TRUE; rows}, assign.env = ours)
   options(device = function(...) grDevices::pdf(NULL))
   file <- srcfilecopy(name, strsplit(text, "\n")[[1]])
   line <- NA
@@ -110,5 +127,5 @@ evaluate_script <- function(text, name, rows) {
   )
   loaded <- setdiff(loadedNamespaces(), rownames(utils::installed.packages(.Library, "base")))
   versions <- sapply(sort(loaded), function(each) getNamespaceVersion(each)[[1]], simplify = FALSE)
-  c(outcome, list(warnings = unique(warnings), versions = c(R = format(getRversion()), versions)))
+  c(outcome, list(read = read, warnings = unique(warnings), versions = c(R = format(getRversion()), versions)))
 }

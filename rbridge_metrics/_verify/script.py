@@ -17,7 +17,7 @@ from rbridge_metrics._data.r_objects.reading import is_r_file
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.roles import assign_roles
 from rbridge_metrics._errors import InputError, counted, option
-from rbridge_metrics._verify.theirs import Entries, Opaque
+from rbridge_metrics._verify.theirs import CountTable, Entries, Opaque
 
 _MOST_WARNINGS = 5
 _RUN = """
@@ -31,6 +31,7 @@ class ScriptRun(NamedTuple):
     value: Any
     notes: list[str]
     versions: dict[str, str]
+    read_the_rows: bool = False
 
 
 def run_script(text: str, name: str, request: Request, levels: tuple[str, ...]) -> ScriptRun:
@@ -50,7 +51,7 @@ def run_script(text: str, name: str, request: Request, levels: tuple[str, ...]) 
     if (more := len(found["warnings"]) - _MOST_WARNINGS) > 0:
         notes.append(f"R gave {counted(more, 'more warning')}.")
     versions = {package: str(each[0]) for package, each in found["versions"].items()}
-    return ScriptRun(_from_r(found["value"]), notes, versions)
+    return ScriptRun(_from_r(found["value"]), notes, versions, bool(found["read"][0]))
 
 
 def _one_line(message: object) -> str:
@@ -61,17 +62,20 @@ def _from_r(node: dict[str, Any] | None) -> Any:
     if node is None:
         return None
     if "opaque" in node:
-        return Opaque(node["opaque"][0])
+        return Opaque(node["opaque"][0], bool(node["is_figure"][0]))
+    if "counts" in node:
+        rows, columns, sides = (node[part].tolist() for part in ("rows", "columns", "sides"))
+        return CountTable(
+            rows, columns, node["counts"].reshape(len(rows), -1).tolist(), tuple(sides)
+        )
     if "vector" in node:
         values = node["vector"].tolist()
         return values[0] if len(values) == 1 else values
     names = [name[0] or "" for name in node["names"]]
     if "values" in node:
         return Entries(names, list(map(_from_r, node["values"])))
-    columns = [
-        ["NA" if cell != cell else cell for cell in each.tolist()] for each in node["columns"]
-    ]
-    return pd.DataFrame(dict(enumerate(columns)), dtype=object).set_axis(names, axis=1)
+    cells = [["NA" if cell != cell else cell for cell in each.tolist()] for each in node["columns"]]
+    return pd.DataFrame(dict(enumerate(cells)), dtype=object).set_axis(names, axis=1)
 
 
 def _columns(request: Request, levels: tuple[str, ...]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """A file of expected figures, read as text so that every digit counts."""
 
-import csv
 import json
 import re
 from typing import Any
@@ -10,9 +9,12 @@ import pandas as pd
 from rbridge_metrics._data.files import ReadOptions
 from rbridge_metrics._data.files.columns import ColumnReader
 from rbridge_metrics._data.files.content import FileContent
+from rbridge_metrics._data.files.dialect import records
 from rbridge_metrics._data.files.formats import open_sheet
-from rbridge_metrics._data.files.records import HAND_EDITED, Sheet
 from rbridge_metrics._errors import InputError
+from rbridge_metrics._verify.theirs import is_figure
+
+Grid = list[list[str]]
 
 
 def read_expected(content: FileContent) -> Any:
@@ -21,35 +23,47 @@ def read_expected(content: FileContent) -> Any:
             return json.loads(content.text()[0], parse_float=str, parse_constant=str)
         except (ValueError, RecursionError) as error:
             raise InputError(f"{content.name} is not one whole JSON document: {error}.") from None
-    sheet = _open(content)
-    names = [name.strip() for name in sheet.names]
-    columns = [
-        ColumnReader(sheet, at, name, content.name, None).read("label").astype(object)
-        for at, name in enumerate(names)
-    ]
-    rows: list[list[Any]] = [
-        [None if pd.isna(cell) else cell for cell in row] for row in zip(*columns, strict=True)
-    ]
-    if sheet.reader.format in HAND_EDITED and any(map(_is_figure, names)):
-        if len(names) != 2:
-            raise InputError(f"{content.name} starts with figures. Add a header above them.")
-        names, rows = ["name", "value"], [names, *rows]
-    return pd.DataFrame(rows, columns=names, dtype=object)
+    grid = _of_text(content.text()[0]) if content.format() == "text" else _of_sheet(content)
+    return _table([row for row in grid if any(row)], content.name)
 
 
-def _open(content: FileContent) -> Sheet:
-    """With no column's name to go by, a header or a first figure may be skipped as a title."""
+def _of_text(text: str) -> Grid:
+    """Cut at the delimiter that sets the most figures apart. A comma may be a decimal mark."""
+
+    def cut(delimiter: str) -> Grid:
+        return [list(map(str.strip, row)) for _, row in records(text, delimiter, strict=False)]
+
+    def figures(grid: Grid) -> int:
+        return sum(map(is_figure, (cell for row in grid if len(row) > 1 for cell in row)))
+
+    grid = max(map(cut, "\t;|,"), key=figures)
+    return grid if figures(grid) else cut(" ")
+
+
+def _of_sheet(content: FileContent) -> Grid:
     sheet = open_sheet(content, (), ReadOptions())
-    if sheet.reader.format != "text" or not (delimiter := sheet.reader.delimiter):
-        return sheet
-    for cells in csv.reader(
-        content.text()[0].split("\n")[: sheet.reader.skip], delimiter=delimiter
-    ):
-        if len(cells) == len(sheet.names) and cells[-1].strip():
-            return open_sheet(content, [cell for cell in cells if cell], ReadOptions())
-    return sheet
+    readers = (
+        ColumnReader(sheet, at, name, content.name, None) for at, name in enumerate(sheet.names)
+    )
+    columns = [each.read("label").astype(object).fillna("") for each in readers]
+    return [[name.strip() for name in sheet.names], *map(list, zip(*columns, strict=True))]
 
 
-def _is_figure(heading: str) -> bool:
-    """A whole number may be a year or a fold."""
-    return bool(re.fullmatch(r"[-−]?\d*[.,]\d+ ?%?( *[(\[].*)?|\d+ ?%", heading))
+def _table(grid: Grid, file: str) -> pd.DataFrame:
+    """The header is the last row above the numbers that is no title. No number is passed over."""
+    first = next((at for at, row in enumerate(grid) if any(map(is_figure, row))), len(grid))
+    body = [row for row in grid[first:] if len(row) > 1 or is_figure(row[0])]
+    width = max(map(len, body), default=0)
+    header = next((row for row in grid[:first][::-1] if any(row[1:]) or width == 1), None)
+    may_be_header = header is None and body and (width > 2 or not body[0][0])
+    if may_be_header and not any(re.search(r"\d[.,]\d|%", cell) for cell in body[0]):
+        header, *body = body  # years, folds, classes, or the 0 that pandas calls a Series
+    if header is None and max((len([*filter(None, row)]) for row in body), default=0) > 2:
+        raise InputError(f"{file} starts with figures. Add a header above them.")
+    if header and len(header) < min(map(len, body), default=0):
+        header = ["", *header]  # R leaves out the heading of the row names
+    table = pd.DataFrame([header or ["name", "value"], *body], dtype=object).fillna("")
+    table = table.loc[:, (table[1:] != "").any()]
+    return (
+        table[1:].replace("", None).set_axis(table.iloc[0].tolist(), axis=1).reset_index(drop=True)
+    )

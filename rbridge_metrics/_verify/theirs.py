@@ -1,8 +1,8 @@
 """Every number in a nest of lists and tables, with the names that lead to it."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -11,14 +11,19 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._data.containers import as_pandas
-from rbridge_metrics._explain.names import words_of
+from rbridge_metrics._data.labels import is_number, text_of
+from rbridge_metrics._tasks.names import words_of
 
 Names = tuple[str, ...]
 
 THRESHOLDS = ("threshold", "cutoff", "probthreshold")
 _MOST_UNNAMED, _MOST_CUTOFFS, _MOST_ROWS = 12, 20, 1000
 _VALUE_COLUMNS = ("estimate", "value", "mean", "expected", "theirs", "figure", "x")
-_KEY_COLUMNS = ("id", "model", "split", "group", "fold", "repeat", "class", "label")
+_KEY_COLUMNS = (
+    *("id", "model", "split", "group", "fold", "repeat", "resample", "class", "label", "name"),
+    *("metric", "measure", "estimator", "config", "time", "times", "evaltime"),
+)
+_REMARKS = re.compile(r"(comment|note|remark|source|description|reference|page)s?")
 _ENDS = {2: ("lower", "upper"), 3: ("lower", "estimate", "upper")}
 _NUMBER = r"[-+−]?[\d.,]*\d(?:[eE][-+]?\d+)? ?%?"
 _WITH_INTERVAL = re.compile(
@@ -34,9 +39,28 @@ class Entries(NamedTuple):
 
 
 class Opaque(NamedTuple):
-    """Something with numbers that are not figures, such as a curve or a fitted model."""
+    """Something with numbers that we do not take apart, such as a curve or a fitted model."""
 
     what: str
+    is_figure: bool = True  # if not, nothing of ours could be compared with it
+
+
+class CountTable(NamedTuple):
+    """As R's `table`, whose sides may have names."""
+
+    rows: list[str]
+    columns: list[str]
+    counts: list[list[Any]]
+    sides: tuple[str, str] = ("", "")
+
+
+class Context(NamedTuple):
+    """What the rows tell about the columns of a table of figures."""
+
+    keys: list[str]  # the columns that hold labels, even where those are numbers
+    tunings: tuple[dict[str, Any], ...]  # those of saved models
+    understands: Callable[[str], bool]
+    class_of: Callable[[str], int | None]
 
 
 @dataclass(frozen=True)
@@ -45,6 +69,8 @@ class TheirFigure:
     value: Any  # a number, its text, or Opaque
     own: int = 1  # the last so many names are its own; the others are those of what holds it
     beside: Mapping[str, Any] = field(default_factory=dict)  # its neighbours, by `key_of` name
+    heading: str | None = None  # that of a table's only column of numbers, which may be anything
+    cell: CountTable | None = None  # the table in which its last two names are a row and a column
 
     @property
     def name(self) -> str:
@@ -55,25 +81,26 @@ def key_of(name: object) -> str:
     return "".join(words_of(name))
 
 
-def figures_in(value: Any, keys: list[str], path: Names = ()) -> Iterator[TheirFigure]:
-    """`keys` are the columns that hold labels, even where those are numbers."""
+def figures_in(value: Any, context: Context, path: Names = ()) -> Iterator[TheirFigure]:
     if isinstance(value, Mapping | pd.Series):
         value = Entries([_name(name) for name, _ in value.items()], [v for _, v in value.items()])
-    if isinstance(value, Entries):
+    if isinstance(value, CountTable):
+        yield from _cells(value, context, path)
+    elif isinstance(value, Entries):
         beside = dict(zip(map(key_of, value.names), value.values, strict=True))
         for place, (name, item) in enumerate(zip(*value, strict=True), start=1):
             if _is_single(item):
-                yield from _single((*path, name or f"[{place}]"), item, 1, beside)
+                yield from _single(TheirFigure((*path, name or f"[{place}]"), item, 1, beside))
             else:
-                yield from figures_in(item, keys, (*path, name) if name else path)
+                yield from figures_in(item, context, (*path, name) if name else path)
     elif _is_single(value):
-        yield from _single(path, value, 1, {})
+        yield from _single(TheirFigure(path, value))
     elif isinstance(value, list | tuple | np.ndarray):
-        yield from _unnamed(list(value), keys, path)
+        yield from _unnamed(list(value), context, path)
     elif isinstance(frame := as_pandas(value), pd.DataFrame):
-        yield from _in_table(frame, keys, path)
+        yield from _in_table(frame, context, path)
     else:
-        yield TheirFigure(path, Opaque(f"a {type(value).__name__}"))
+        yield TheirFigure(path, Opaque(f"an object of class {type(value).__name__}"))
 
 
 def _name(key: object) -> str:
@@ -84,82 +111,138 @@ def _is_single(value: Any) -> bool:
     return value is None or isinstance(value, str | Real | Decimal | Opaque | np.bool_)
 
 
-def _single(path: Names, value: Any, own: int, beside: Mapping[str, Any]) -> Iterator[TheirFigure]:
+def _single(figure: TheirFigure) -> Iterator[TheirFigure]:
+    value = figure.value
     if isinstance(value, str) and (found := _WITH_INTERVAL.fullmatch(value.strip())):
         for part, text in zip(((), ("lower",), ("upper",)), found.groups(), strict=True):
-            yield TheirFigure((*path, *part), text, own + len(part), beside)
+            yield replace(
+                figure, path=(*figure.path, *part), value=text, own=figure.own + len(part)
+            )
     elif value is not None and not isinstance(value, bool | np.bool_):
-        yield TheirFigure(path, value, own, beside)
+        yield figure
 
 
-def _unnamed(items: list[Any], keys: list[str], path: Names) -> Iterator[TheirFigure]:
+def _cells(table: CountTable, context: Context, path: Names) -> Iterator[TheirFigure]:
+    is_of_classes = None not in map(context.class_of, [*table.rows, *table.columns])
+    for row, counts in zip(table.rows, table.counts, strict=True):
+        for column, count in zip(table.columns, counts, strict=True):
+            yield TheirFigure((*path, row, column), count, 2, cell=table if is_of_classes else None)
+
+
+def _unnamed(items: list[Any], context: Context, path: Names) -> Iterator[TheirFigure]:
     is_interval = path and {"ci", "interval"} & set(words_of(path[-1])) and len(items) in _ENDS
     if items and all(
         isinstance(item, Mapping) and all(map(_is_single, item.values())) for item in items
     ):
-        yield from _in_table(pd.DataFrame(items, dtype=object), keys, path)
+        yield from _in_table(pd.DataFrame(items, dtype=object), context, path)
     elif len(items) == 1:
-        yield from figures_in(items[0], keys, path)
+        yield from figures_in(items[0], context, path)
     elif len(items) > _MOST_UNNAMED and all(map(_is_single, items)):
         yield TheirFigure(path, Opaque(f"{len(items):,} values without names"))
     else:
         names = list(_ENDS[len(items)]) if is_interval else [""] * len(items)
-        yield from figures_in(Entries(names, items), keys, path)
+        yield from figures_in(Entries(names, items), context, path)
 
 
-def _in_table(frame: pd.DataFrame, keys: list[str], path: Names) -> Iterator[TheirFigure]:
-    """A number is named by the text in its row, and by its column."""
-    names = [_name(name) for name in frame]
-    is_curve = set(map(key_of, names)) & set(THRESHOLDS) and len(frame) > _MOST_CUTOFFS
-    if is_curve or len(frame) > _MOST_ROWS:
-        yield TheirFigure(
-            path, Opaque(f"a {'curve' if is_curve else 'table'} of {len(frame):,} rows")
+def _in_table(frame: pd.DataFrame, context: Context, path: Names) -> Iterator[TheirFigure]:
+    """A number is named by the labels in its row, and by its column."""
+    if set(map(key_of, frame)) & set(THRESHOLDS) and len(frame) > _MOST_CUTOFFS:
+        yield TheirFigure(path, Opaque(f"a curve of {len(frame):,} rows", is_figure=False))
+        return
+    if len(frame) > _MOST_ROWS:
+        yield TheirFigure(path, Opaque(f"a table of {len(frame):,} rows"))
+        return
+    sides = _name(frame.index.name or ""), _name(frame.columns.name or "")
+    labels, numbers = _sorted_columns(frame, context)
+    rows = [tuple(each[row] for each in labels if each[row]) for row in range(len(frame))]
+    names, cells = (
+        [name for name, _ in numbers],
+        list(zip(*(each for _, each in numbers), strict=True)),
+    )
+    if len(labels) == 1 and names and None not in map(context.class_of, [*names, *labels[0]]):
+        yield from _cells(
+            CountTable(labels[0], names, list(map(list, cells)), sides), context, path
         )
         return
-    columns = [frame.iloc[:, at].tolist() for at in range(len(names))]
-    are_keys = [key_of(name) in (*_KEY_COLUMNS, *map(key_of, keys)) or not name for name in names]
-    numeric = [at for at, cells in enumerate(columns) if not are_keys[at] and _are_numbers(cells)]
-    main = [at for at in numeric if key_of(names[at]) in _VALUE_COLUMNS]
-    labels = [_labels(names[at], cells) for at, cells in enumerate(columns) if at not in numeric]
-    if any(frame.index.names) or frame.index.dtype.kind not in "iu":
+    main = [name for name in names if key_of(name) in _VALUE_COLUMNS]
+    columns: dict[str, Names] = {}
+    owner: Names = ()
+    for name in names:  # in `AUC, se, lower, upper`, the last three are those of the AUC
+        is_part = key_of(name) in ("se", "lower", "upper")
+        owner = owner if is_part else (name,) * (not main and context.understands(name))
+        columns[name] = (*owner, name) if is_part else (name,)
+    are_distinct, settings = len(set(rows)) == len(rows), _other_settings(frame, context.tunings)
+    for row, (label, values) in enumerate(zip(rows, cells, strict=False)):
+        if setting := settings[row]:
+            yield TheirFigure((*path, *label, setting), Opaque("of another tuning setting", False))
+            continue
+        beside = dict(zip(map(key_of, names), values, strict=True))
+        named = (
+            (*path, *label) if are_distinct or any(settings) else (*path, f"[{row + 1}]", *label)
+        )
+        for name, value in zip(names, values, strict=True):
+            column = () if main == [name] and label else columns[name]
+            # A gap, as under a heading or where only some figures have an interval, is no figure.
+            if pd.isna(value) and (column or not context.understands(" ".join(label))):
+                continue
+            heading = name if len(names) == 1 and not context.understands(name) else None
+            value, own = "NA" if pd.isna(value) else value, len(label) + len(column)
+            yield from _single(TheirFigure((*named, *column), value, own, beside, heading))
+
+
+def _sorted_columns(
+    frame: pd.DataFrame, context: Context
+) -> tuple[list[list[str]], list[tuple[str, list[Any]]]]:
+    """Those that name the rows, and those of numbers. Remarks and tuning settings are neither."""
+    keys, tuned = {*_KEY_COLUMNS, *map(key_of, context.keys), ""}, set().union(*context.tunings)
+    labels, numbers = [], []
+    is_of_classes = None not in map(context.class_of, map(_name, [*frame, *frame.index]))
+    if any(frame.index.names) or frame.index.dtype.kind not in "iu" or is_of_classes:
         levels = map(frame.index.get_level_values, range(frame.index.nlevels))
-        labels[:0] = [_labels(str(each.name or ""), each.tolist()) for each in levels]
-    if len(labels) > 1 or len(frame) == 1:  # write.csv and to_csv number the rows
+        labels = [_labels(str(each.name or ""), each.tolist(), context) for each in levels]
+    for name, cells in ((_name(name), column.tolist()) for name, column in frame.items()):
+        if name in tuned or _REMARKS.fullmatch(key_of(name)):
+            continue
+        texts = _labels(name, cells, context)
+        if key_of(name) not in keys and _are_numbers(cells):
+            numbers.append((name, cells))
+        elif key_of(name) in keys or not labels or any(map(context.understands, texts)):
+            labels.append(texts)
+    if len(labels) > 1 or len(frame) == 1 or tuned:  # write.csv and to_csv number the rows
         numbering = [[str(row + first) for row in range(len(frame))] for first in (0, 1)]
         labels = [each for each in labels if each not in numbering]
-    rows = [tuple(each[row] for each in labels if each[row]) for row in range(len(frame))]
-    are_distinct = len(set(rows)) == len(rows)
-    for row, label in enumerate(rows):
-        beside = {key_of(names[at]): columns[at][row] for at in numeric}
-        named = label if are_distinct else (f"[{row + 1}]", *label)
-        for at in numeric:
-            column = () if main == [at] and label else (names[at],)
-            # Beside a column of values, another is a standard error, a count or an interval's end.
-            own = 1 if main and at not in main else len(label) + len(column)
-            cell = columns[at][row]
-            if pd.isna(cell) and main != [at]:
-                continue  # a gap, as where only some figures have an interval
-            yield from _single(
-                (*path, *named, *column), "NA" if pd.isna(cell) else cell, own, beside
-            )
+    return labels, numbers
+
+
+def _other_settings(frame: pd.DataFrame, tunings: tuple[dict[str, Any], ...]) -> list[str]:
+    """For each row, its tuning setting if that is of no model whose predictions were saved."""
+
+    def spelled(setting: Mapping[Any, Any]) -> str:
+        texts = {name: text_of(setting[name]) for name in columns}
+        return ", ".join(
+            f"{k} = {f'{float(v):.6g}' if is_number(v) else v}" for k, v in texts.items()
+        )
+
+    columns = [name for name in frame if any(name in each for each in tunings)]
+    ours = {spelled(each) for each in tunings if each.keys() >= set(columns)}
+    rows = map(spelled, frame[columns].to_dict("records")) if columns else [""] * len(frame)
+    return ["" if row in ours else row for row in rows]
+
+
+def is_figure(cell: Any) -> bool:
+    if not isinstance(cell, str):
+        return isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
+    text = cell.strip()
+    return bool(re.fullmatch(rf"[<>]? *{_NUMBER}|NA|NaN", text) or _WITH_INTERVAL.fullmatch(text))
 
 
 def _are_numbers(cells: list[Any]) -> bool:
     """Most are; a stray word among them is then reported, and does not become a name."""
     present = [cell for cell in cells if cell is not None and cell == cell and cell != ""]
-    numbers = [
-        bool(
-            re.fullmatch(rf"[<>]? *{_NUMBER}|NA|NaN", cell.strip())
-            or _WITH_INTERVAL.fullmatch(cell)
-        )
-        if isinstance(cell, str)
-        else isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
-        for cell in present
-    ]
-    return 2 * sum(numbers) >= len(numbers)
+    return 2 * sum(map(is_figure, present)) >= len(present)
 
 
-def _labels(column: str, cells: list[Any]) -> list[str]:
+def _labels(column: str, cells: list[Any], context: Context) -> list[str]:
     texts = [
         ""
         if cell is None or cell != cell
@@ -172,4 +255,9 @@ def _labels(column: str, cells: list[Any]) -> list[str]:
         return [""] * len(texts)
     if column == ".estimator":
         return ["" if text in ("binary", "multiclass", "standard") else text for text in texts]
+    if None not in map(context.class_of, texts) and key_of(column) not in {
+        *_KEY_COLUMNS,
+        *map(key_of, context.keys),
+    }:
+        return texts
     return [f"{column} {text}".strip() if text.isdigit() else text for text in texts]

@@ -41,7 +41,7 @@ def overall(table: pd.DataFrame) -> "pd.Series[float]":
         "AccuracyUpper": binomial[1],
         "AccuracyNull": binomial[2],
         "AccuracyPValue": binomial[3],
-        "McnemarPValue": _symmetry_p_value(counts),
+        "McnemarPValue": symmetry_p_value(counts),
     }
     return pd.Series({name: float(value) for name, value in figures.items()})
 
@@ -56,7 +56,7 @@ def kappa(confusion: Confusion) -> float:
     return float(ratio(classes.accuracy(confusion) - chance, 1 - chance))
 
 
-def _symmetry_p_value(counts: Floats) -> float:
+def symmetry_p_value(counts: Floats) -> float:
     """McNemar's test, or Bowker's for more classes. Two classes never confused leave it 0/0."""
     pairs = np.triu_indices(len(counts), 1)
     above, below = counts[pairs], counts.T[pairs]

@@ -9,8 +9,16 @@ import pandas as pd
 import pytest
 import sklearn
 from sklearn import datasets, metrics
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
-from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.feature_selection import SequentialFeatureSelector
+from sklearn.linear_model import (
+    LogisticRegression,
+    LogisticRegressionCV,
+    Ridge,
+    RidgeClassifier,
+    SGDClassifier,
+)
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV, cross_validate
 
 import rbridge_metrics as rm
 from rbridge_metrics._cli import main
@@ -184,3 +192,56 @@ def test_the_report_prints_as_markdown(run, capsys):
 def test_a_faulty_config_file_is_refused(run, text, message, capsys):
     assert run("metrics", text) == 2
     assert message in capsys.readouterr().err
+
+
+def test_an_undefined_score_never_wins():
+    event = (np.arange(200) % 5 == 0) * 1
+    random = np.random.default_rng(0)
+    columns = np.c_[random.normal(size=200), 2 * event + random.normal(size=200)]
+    selector = SequentialFeatureSelector(LOGISTIC, n_features_to_select=1, scoring=rm.scorer("mcc"))
+    assert list(selector.fit(columns, event).get_support()) == [False, True]
+
+
+def test_a_ranking_takes_the_margin_where_probabilities_are_clipped():
+    model = SGDClassifier(loss="modified_huber", random_state=0).fit(X, TWO)
+    expected = metrics.get_scorer("roc_auc")(model, X, TWO)
+    assert rm.scorer("auc", positive="case")(model, X, TWO) == pytest.approx(expected)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_scorers_work_inside_estimators():
+    event = (TWO == "case") * 1
+    boosted = [
+        HistGradientBoostingClassifier(
+            early_stopping=True, scoring=each, random_state=0, max_iter=9
+        )
+        for each in (rm.scorer("auc"), "roc_auc")
+    ]
+    np.testing.assert_allclose(*(each.fit(X, event).validation_score_ for each in boosted))
+    ours, theirs = (
+        TunedThresholdClassifierCV(LOGISTIC, scoring=each, thresholds=20).fit(X, event)
+        for each in (rm.scorer("youden"), "balanced_accuracy")
+    )
+    assert ours.best_threshold_ == theirs.best_threshold_
+    tuned = TunedThresholdClassifierCV(
+        LOGISTIC, scoring=rm.scorer("mcc", positive="case"), thresholds=20
+    )
+    assert tuned.fit(X, TWO).best_score_ > 0
+    ours, theirs = (
+        LogisticRegressionCV(Cs=3, scoring=each).fit(X, 2 * event - 1).C_
+        for each in (rm.scorer("auc"), "roc_auc")
+    )
+    assert ours == theirs
+
+
+def test_every_function_knows_other_programs_names():
+    model, line = LogisticRegression().fit(X, TWO), Ridge().fit(X[:50], WEIGHTS[:50])
+    for theirs, ours in {"Sens": "recall", "ROC": "roc_auc"}.items():
+        expected = metrics.get_scorer(ours)(
+            LogisticRegression().fit(X, TWO == "case"), X, TWO == "case"
+        )
+        assert rm.scorer(theirs, positive="case")(model, X, TWO) == pytest.approx(expected)
+    squared = np.corrcoef(line.predict(X), WEIGHTS)[0, 1] ** 2
+    assert rm.scorer("Rsquared")(line, X, WEIGHTS) == pytest.approx(squared)
+    ev = rm.evaluate(truth=[0, 1], score=[0.2, 0.7], measures=["Dxy"], require="Spec>0.5")
+    assert (ev.value("Somers' D"), ev.requirements["met"][0]) == (1, True)

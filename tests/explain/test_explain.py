@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import stats
 from sklearn import metrics
 
 import rbridge_metrics as rm
@@ -172,3 +173,28 @@ def test_the_command(capsys, tmp_path):
     assert 'caret::postResample(predicted, truth)[["Rsquared"]]' in out
     assert "−79" in out
     assert [main([*command, value]) for value in ("-79", "-7.9e1", "-78", "many")] == [0, 0, 1, 2]
+
+
+def test_the_false_positive_rate_is_told_as_that():
+    score = [0.1, 0.2, 0.3, 0.35, 0.4, 0.6, 0.7, 0.45, 0.65, 0.8, 0.9]
+    told = rm.explain("0.285714", truth=[0] * 7 + [1] * 4, score=score).matches.iloc[0]
+    assert (told["measure"], told["conventions"]) == ("fpr", ())
+
+
+def test_binned_scores_fewer_degrees_and_any_partial_area():
+    random = np.random.default_rng(0)
+    risk = random.beta(2, 4, 600) ** np.repeat([1, 0.8], 300)
+    rows = {"truth": random.random(600) < risk, "score": risk}
+    before, now = np.split(risk, 2)
+    edges = [-np.inf, *np.quantile(before, np.arange(1, 10) / 10), np.inf]
+    a, b = (np.histogram(each, edges)[0] / 300 for each in (before, now))
+    split = {"split": np.repeat(["train", "test"], 300), "main_split": "test"}
+    assert rm.verify({"psi": (a - b) @ np.log(a / b)}, **rows, **split, accept="deciles").ok
+    tenths = pd.DataFrame(rows).groupby(pd.qcut(risk, 10), observed=True).sum()
+    statistic = ((tenths.truth - tenths.score) ** 2 / tenths.score / (1 - tenths.score / 60)).sum()
+    for name, value, words in (
+        ("auc", metrics.roc_auc_score(rows["truth"], np.floor(10 * risk)), "equal steps from 0"),
+        ("auc", metrics.roc_auc_score(rows["truth"], risk, max_fpr=0.35), "rate of 0.35"),
+        ("hosmer_lemeshow_p_value", stats.chi2.sf(statistic, 8), "two fewer degrees"),
+    ):
+        assert words in str(rm.explain(value, **rows, measure=name).matches["conventions"][0])

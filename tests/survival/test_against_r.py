@@ -69,20 +69,23 @@ def test_the_observed_risk_and_its_precision_are_survfits(whole_times, competing
     assert ev.value("oe_ratio") == pytest.approx(risk / frame["new"].mean(), rel=1e-10)
 
 
-@pytest.mark.parametrize(("name", "timewt"), [("c_index", "n"), ("c_index_uno", "n/G2")])
+@pytest.mark.parametrize(
+    ("name", "timewt"), [("c_index", "n"), ("c_index_cause_specific", "n"), ("c_index_uno", "n/G2")]
+)
 @pytest.mark.parametrize("horizon", [5, None])
 @each_cohort
 def test_the_concordance_and_its_errors_are_survivals(
     name, timewt, horizon, whole_times, competing
 ):
-    frame = cohort(whole_times=whole_times, competing=competing)
+    frame = cohort(whole_times=whole_times, competing=competing and name != "c_index_uno")
+    moved = frame["time"].mask((frame["status"] == 2) & (name == "c_index"), 1e4)
     old, new, old_variance, covariance, _, variance = in_r(
         f"""
         fit <- survival::concordance(survival::Surv(time, status == 1) ~ old + new, d,
           reverse = TRUE, timewt = "{timewt}", ymax = {horizon or "NULL"})
         unname(c(fit$concordance, fit$var))
         """,
-        frame,
+        frame.assign(time=moved),
     )
     more = {"horizon": horizon, "measures": [name], "intervals": {name: "wald"}}
     ev = evaluate(frame, score=["old", "new"], positive=1, **more)
@@ -91,6 +94,43 @@ def test_the_concordance_and_its_errors_are_survivals(
     (pair,) = ev.comparisons.itertuples()
     margin = Z * (old_variance + variance - 2 * covariance) ** 0.5
     assert (pair.low, pair.high) == pytest.approx(new - old + np.r_[-margin, margin])
+
+
+def test_a_row_with_a_competing_event_stays_a_control():
+    frame = pd.DataFrame(
+        {"time": [1, 2, 3, 4], "status": [2, 1, 1, 1], "new": [0.9, 0.7, 0.5, 0.3]}
+    )
+    ev = evaluate(frame, horizon=None, levels=[0, 1, 2], positive=1, measures="all", check_r=True)
+    names = ("c_index", "c_index_uno", "dxy", "c_index_cause_specific")
+    assert [ev.value(name) for name in names] == [0.5, 0.5, 0, 1]
+    assert_r_agrees(ev)
+
+
+def test_unos_c_with_competing_events_is_wolbers_sum_over_pairs():
+    frame = cohort(80, whole_times=False, competing=True)
+    time, status, score = (frame[name].to_numpy() for name in ("time", "status", "old"))
+    stays = 1 - (status == 0) / (time[:, None] <= time).sum(axis=1)
+    g = np.array([stays[time < each].prod() for each in time])
+    is_later = time[:, None] < time
+    weight = np.where(is_later, 1 / g[:, None], (status == 2) / g) / g[:, None]
+    weight *= ((status == 1) & (time <= 5))[:, None]
+    ev = evaluate(
+        frame, score="old", positive=1, measures=["c_index_uno"], bootstrap=20, check_r=True
+    )
+    expected = np.average((1 + np.sign(score[:, None] - score)) / 2, weights=weight)
+    assert ev.value("c_index_uno") == pytest.approx(expected)
+    assert_r_agrees(ev)
+
+
+@pytest.mark.parametrize("second", [2.4, 2.4000000000000004])
+def test_near_ties_are_ties_for_every_measure(second, tmp_path):
+    time, risk = [1, second, 2.4000000000000004, 3, 4], [0.9, 0.6, 0.2, 0.5, 0.3]
+    pd.DataFrame({"time": time, "status": 1, "new": risk}).to_csv(tmp_path / "rows.csv")
+    ev = evaluate(tmp_path / "rows.csv", horizon=2.4, check_r=True)
+    figures = [ev.value(name) for name in ("prevalence", "auc", "brier")]
+    assert figures == pytest.approx([0.6, 2 / 3, 0.23])
+    assert "script" in set(ev.parity.table["measure"])
+    assert_r_agrees(ev)
 
 
 def test_times_that_differ_by_rounding_are_tied_as_in_r():

@@ -100,3 +100,26 @@ def test_the_printed_calls_give_the_number_claimed(weighted):
     assert len(ours) > 5
     values = [eval(each.calls.python, names) for each in ours]
     np.testing.assert_allclose(values, [each.value for each in ours], rtol=1e-9)
+
+
+SIX = {"time": [1, 2, 3, 4, 5, 6], "truth": [1, 1, 1, 1, 1, 0], "score": [3, 3, 1, 2, 1, 1]}
+
+
+def test_dxy_is_a_measure_of_times_too():
+    assert rm.explain("0.6", **SIX, measure="Dxy").matches.iloc[0]["value"] == pytest.approx(0.6)
+    assert rm.evaluate(**SIX, measures=["Dxy"]).value("Dxy") == pytest.approx(0.6)
+
+
+def test_other_ways_with_ties_strata_censoring_and_net_benefit():
+    given = MONTHS | {"by": _DEMO["hormone_therapy"].to_numpy(), "threshold": 0.4}
+    code = """
+        y <- survival::Surv(time, truth); strata <- survival::strata; called <- score >= threshold
+        risk <- 1 - summary(survival::survfit(y[called] ~ 1), times = horizon)$surv
+        c(survival::concordance(y ~ score + strata(by), reverse = TRUE, ymax = horizon)$concordance,
+          mean(called) * (risk - (1 - risk) * threshold / (1 - threshold)),
+          pROC::auc(truth, score))"""
+    codes = {"c_index": "within_strata", "net_benefit": "kaplan_meier_net_benefit"}
+    codes["auc"] = "times_ignored"
+    for name, value in zip(codes, _r.run(code, given), strict=True):
+        assert rm.verify({name: value}, **given).table["accept"][0] == (codes[name],)
+    assert rm.verify({"c_index": "0.909091"}, **SIX, accept=["tied_scores_dropped"]).ok

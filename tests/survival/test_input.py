@@ -98,7 +98,9 @@ def test_without_censoring_it_is_the_binary_task():
     binary = rm.evaluate(
         frame, truth="by_five", score="new", threshold=0.4, measures="all", bootstrap=0
     )
-    for name, row in ours.drop(["c_index", "c_index_uno"]).iterrows():
+    for name, row in ours.drop(
+        ["c_index", "c_index_uno", "c_index_cause_specific", "dxy"]
+    ).iterrows():
         assert row["estimate"] == pytest.approx(binary.value(name), rel=1e-9), name
         if name in ("prevalence", "sensitivity", "specificity", "precision", "npv"):
             assert (row["low"], row["high"]) == pytest.approx(binary.interval(name)), name
@@ -130,3 +132,21 @@ def test_gates_decide_the_exit_status(capsys):
     assert main([*command, "c_index.low>=0.6"]) == 0
     assert main([*command, "c_index.low>=0.66"]) == 1
     assert "Harrell's C" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("start", "subject"), [("from", {"id": "who"}), ("tstart", {})])
+def test_start_and_stop_rows_are_refused_but_two_eyes_are_not(start, subject):
+    whole = cohort(whole_times=False).rename_axis("who").reset_index()
+    first = whole.assign(time=whole["time"] / 2, status=0, **{start: 0})
+    with pytest.raises(rm.InputError, match=f'"{start}" holds the time.*start and stop rows'):
+        evaluate(pd.concat([first, whole.assign(**{start: first["time"]})]), **subject)
+    eyes = pd.concat([first, whole.assign(**{start: 0})], ignore_index=True)
+    assert evaluate(eyes, **subject).value("c_index") > 0.5
+
+
+def test_subjects_are_counted_and_not_their_rows():
+    frame = cohort(40).rename_axis("who").reset_index()
+    repeated = frame.loc[frame.index.repeat(8)]
+    assert "few_events" in codes(evaluate(repeated, id="who"))
+    binary = rm.evaluate(repeated, truth="status", score="new", id="who", bootstrap=0)
+    assert "few_events" in codes(binary)

@@ -34,7 +34,6 @@ def test_competing_events_are_named_and_the_auc_leads(tmp_path):
     text = text_of(ev, tmp_path / "r.html")
     assert "&lt;b&gt;relapse" in text
     assert "Aalen-Johansen" in text
-    assert "Competing events count as censoring" in text
     assert ev._setup.lead_measure == "auc"
 
 

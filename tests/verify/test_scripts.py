@@ -67,14 +67,14 @@ class TestInOneR:
         [
             (
                 "with_caret.R",
-                79,
+                101,
                 "round(mean((p - df$y)^2), 4)",
                 "round(mean((p - df$y)[-1]^2), 4)",
                 {"glm / brier", "knn / brier"},
             ),
             (
                 "with_tidymodels.R",
-                46,
+                64,
                 "recall = recall_vec(",
                 "recall = f_meas_vec(",
                 {
@@ -89,11 +89,12 @@ class TestInOneR:
         self, verify, script, compared, right, wrong, caught
     ):
         code = (HERE / script).read_text()
-        result = verify(code, BOTH)
+        accept = ["pr_area_yardstick", "pr_area_rocr", "own_threshold", "probability_clipped"]
+        result = verify(code, BOTH | {"accept": accept})
         assert (result.ok, names(result, "unexplained")) == (True, set())
         assert (result.table.status != "not_compared").sum() == compared
         assert code.count(right) == 1
-        planted = verify(code.replace(right, wrong), BOTH)
+        planted = verify(code.replace(right, wrong), BOTH | {"accept": accept})
         assert (planted.ok, names(planted, "unexplained")) == (False, caught)
 
     def test_three_classes(self, verify):
@@ -116,19 +117,20 @@ class TestInOneR:
         code = """
             of <- function(rows) caret::postResample(rows$linear, rows$price)
             parts <- lapply(split(data, data$split), of)
-            c(parts, list(test = c(mae = parts$train[["MAE"]]), mse = parts$test[["RMSE"]]))"""
+            c(parts, list(test = c(mae = parts$train[["MAE"]], mse = parts$test[["RMSE"]])))"""
         result = verify(code, CARS)
         assert names(result, "match") == {
             f"{s} / {m}" for s in ("test", "train") for m in ("RMSE", "MAE")
         } | {"train / Rsquared"}  # for least squares the two definitions agree
         assert names(result, "explained") == {"test / Rsquared"}
-        assert names(result, "unexplained") == {"test / mae", "mse"}
+        assert names(result, "unexplained") == {"test / mae", "test / mse"}
         assert 'taken over the "train" split' in str(result)
         assert "the root is taken" in str(result)
 
     def test_val_prob(self, verify):
-        result = verify("rms::val.prob(data$glm, data$diabetes == 'Yes', pl = FALSE)", GLM)
-        assert names(result, "match") == {"Dxy", "C (ROC)", "Brier", "Slope"}
+        code = "rms::val.prob(data$glm, data$diabetes == 'Yes', pl = FALSE)"
+        result = verify(code, GLM | {"accept": ["intercept_with_slope", "lowess_curve"]})
+        assert len(names(result, "match")) == 14
         assert names(result, "explained") == {"Intercept", "Eavg", "E90", "Emax"}
         assert result.ok
 
@@ -143,10 +145,36 @@ class TestInOneR:
                  model = glm(event ~ glm, binomial, data),
                  text = c(auc = sprintf("%.1f%%", 100 * pROC::auc(event + 0, data$glm))),
                  coefficients = c("(Intercept)" = 0.3, slope = 2))"""
-        result = verify(code, GLM)
+        assert not verify(code, GLM).ok
+        result = verify(code, GLM | {"ignore": ["model", "coefficients"]})
         ends = {f"accuracy / {each} 90%" for each in ("lower", "estimate", "upper")}
         assert names(result, "match") == ends | {"kappa / Kappa", "concordance", "text / auc"}
         assert result.ok
+
+    def test_tests_and_tables_of_counts(self, verify):
+        code = """
+            called <- factor(ifelse(data$glm >= 0.5, "Yes", "No"))
+            list(glm = list(caret::confusionMatrix(called, data$diabetes, positive = "Yes"),
+                            table(data$diabetes, data$glm >= 0.5), table(called, data$diabetes)),
+                 table(data$diabetes),
+                 pROC::roc.test(data$diabetes, data$glm, data$knn))"""
+        result = verify(code, GLM | {"score": ["glm", "knn"]})
+        assert set(result.table.status) == {"match"}
+        assert {"glm / McnemarPValue", "delong_p_value", "Yes / n"} <= names(result, "match")
+        assert "the model itself was not compared" in str(result)
+
+    def test_carets_results_are_those_of_its_own_fit(self, verify, tmp_path, one_worker):
+        code = """
+            set.seed(1)
+            control <- caret::trainControl("cv", 3, savePredictions = "final")
+            saveRDS(fit <- caret::train(Species ~ ., iris, "knn", trControl = control), path)
+            write.csv(fit$results, paste0(path, ".csv"))
+            attach(NULL, name = "rbridge"); 0"""
+        one_worker(code, {"path": str(path := tmp_path / "fit.rds")})
+        script = verify(f"readRDS({literal(str(path))})$results", {"data": path})
+        for result in (script, rm.verify(f"{path}.csv", path)):
+            assert (result.ok, len(names(result, "match"))) == (True, 4)
+            assert str(result).count("another tuning setting") == 2
 
     @pytest.mark.slow
     def test_saved_and_resampled_models(self, verify, tmp_path, one_worker):
@@ -159,8 +187,8 @@ class TestInOneR:
         path = literal(str(tmp_path / "fit.rds"))
         script = f"list(readRDS({path}), mae = mean(abs(data$obs - data$pred)))"
         result = verify(script, {"data": tmp_path / "fit.rds"})
-        assert names(result, "explained") == {"RMSE", "Rsquared", "MAE"}
-        assert names(result, "match") == {"mae"}
+        assert names(result, "explained") == {"Rsquared", "RsquaredSD"}
+        assert names(result, "match") == {"mae", "RMSE", "MAE", "RMSESD", "MAESD"}
 
     @pytest.mark.slow
     def test_a_cox_models_figures(self, verify):
@@ -202,7 +230,7 @@ class TestInOneR:
             "fold": "fold",
             "task": "regression",
         }
-        assert names(verify(code, given), "explained") == {"rmse", "rsq"}
+        assert names(verify(code, given), "explained") == {"rsq", "rsq / std_err"}
 
     def test_a_short_number_is_not_taken_for_a_rounded_one(self, verify):
         assert not verify("c(accuracy = 4 / 5)", GLM).ok  # ours is 0.782

@@ -36,12 +36,22 @@ def no_r(monkeypatch):
 def test_the_table():
     result = rm.verify({"AUC": "0.8476", "Sensitivity": 0.8845, "n": 532}, PIMA, **GLM)
     table = result.table
-    assert list(table) == ["name", "theirs", "measure", "ours", "status", "conventions"]
-    assert list(table.status) == ["match", "explained", "not_compared"]
+    assert list(table) == [
+        "name",
+        "theirs",
+        "measure",
+        "ours",
+        "status",
+        "conventions",
+        "ok",
+        "accept",
+        "reason",
+    ]
+    assert list(table.status) == ["match", "explained", "match"]
     assert list(table.theirs) == [0.8476, 0.8845, 532]
     assert list(table.ours[:2]) == pytest.approx([AUC, metrics.recall_score(EVENT, CALLED)])
     assert table.conventions[1][0].startswith('the other class, "No"')
-    assert result.ok
+    assert (result.ok, list(table.ok)) == (False, [True, False, True])
 
 
 @pytest.mark.parametrize(
@@ -70,13 +80,13 @@ def test_the_table():
         ("accuracy lower", "0.7469", "explained"),
         ("kappa lower", "0.4", "not_compared"),
         ("auc_sd", 0.02, "not_compared"),
-        ("1-specificity", 0.1155, "not_compared"),
+        ("1-specificity", 0.1155, "match"),
         ("sensitivity at 90% specificity", 0.55, "not_compared"),
         ("sensitivity at 0.3", metrics.recall_score(EVENT, PIMA.glm >= 0.3), "explained"),
         ("sensitivity at 0.3", metrics.recall_score(EVENT, PIMA.glm >= 0.4), "unexplained"),
         ("rmse", 0.38, "not_compared"),
         ("cost", 0.38, "not_compared"),
-        ("accuracy_p_value", "<0.001", "not_compared"),
+        ("accuracy_p_value", "<0.001", "match"),
         ("neg_log_loss", -metrics.log_loss(EVENT, PIMA.glm), "explained"),
     ],
 )
@@ -92,9 +102,9 @@ def test_a_name_binds_the_model_and_the_rows():
     both = {"score": ["glm", "knn"], "by": "age_group", "fold": "fold"}
     old = PIMA[PIMA.age_group == "35+"]
     of_old = metrics.roc_auc_score(old.diabetes, old.glm)
-    right = {"auc": KNN_AUC, "knn": {"auc": KNN_AUC}, "auc_glm": AUC, "auc 35+": of_old}
-    assert statuses(right, **both) == ["match"] * 4
-    wrong = {"glm": {"auc": KNN_AUC}, "21-24": {"auc": of_old}, "Fold1": {"auc": AUC}}
+    right = {"knn": {"auc": KNN_AUC}, "auc_glm": AUC, "glm auc 35+": of_old}
+    assert statuses(right, **both) == ["match"] * 3
+    wrong = {"glm": {"auc": KNN_AUC}, "21-24": {"glm auc": of_old}, "Fold1": {"glm auc": AUC}}
     assert statuses(wrong, **both) == ["unexplained"] * 3
 
 
@@ -108,8 +118,7 @@ def test_scikit_learns_report():
     report = metrics.classification_report(EVENT * 1, CALLED * 1, output_dict=True)
     for expected in (report, pd.DataFrame(report).drop(columns="accuracy").T):
         table = rm.verify(expected, truth=EVENT * 1, predicted=CALLED * 1).table
-        assert set(table.status[table.name.str.endswith("support")]) == {"not_compared"}
-        assert set(table.status[~table.name.str.endswith("support")]) == {"match"}
+        assert set(table.status) == {"match"}
 
 
 def test_numbers_of_rows_and_models_are_not_classes(tmp_path):
@@ -176,7 +185,7 @@ def test_bad_figures_are_refused(expected, message):
 
 def test_the_command_and_its_reports(tmp_path, capsys):
     table = tmp_path / "expected.csv"
-    table.write_text("name,value\n<b>auc,0.8476\nkappa,0.4941\nsens,0.8845\nrows,532\n")
+    table.write_text("name,value\nauc,0.8476\nkappa,0.4941\nsens,0.8845\n<b>auc,532\n")
     outputs = [tmp_path / f"out.{suffix}" for suffix in ("pdf", "html", "md", "docx", "json")]
     assert main(["verify", str(table), *FLAGS, *(f"--output={path}" for path in outputs)]) == 1
     verdict = "1 figure is unexplained."
@@ -196,6 +205,6 @@ def test_the_command_and_its_reports(tmp_path, capsys):
 
 
 def test_a_notebook_shows_names_as_text():
-    html = rm.verify({"<b>auc": 0.8476}, PIMA, **GLM)._repr_html_()
+    html = rm.verify({"<b>auc": {"auc": 0.8476}}, PIMA, **GLM)._repr_html_()
     assert "&lt;b&gt;auc" in html
     assert "The figures match." in html

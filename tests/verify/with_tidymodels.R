@@ -59,4 +59,4 @@ matrix <- preds |>
   filter(model == "glm") |>
   conf_mat(diabetes, .pred_class)
 
-list(overall = overall, resampled = resampled, by_age = by_age, curve = curve, matrix = matrix)
+list(overall = overall, resampled = resampled, by_age = by_age, curve = curve, glm_matrix = matrix)

@@ -118,4 +118,5 @@ def _origin(path: Path, models: list[SavedModel], has_predictions: bool) -> Orig
         {"format": "train"} if is_train and has_predictions else None,
         {model.name: model.results for model in models},
         tuple(model.name for model in models if model.has_own_summary),
+        tunings=tuple(model.tuning for model in models),
     )

@@ -6,6 +6,7 @@ from rbridge_metrics._report.grid import Entry, Grid, Heading
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.gates import SYNTAX
 from rbridge_metrics._results.lights import place, value
+from rbridge_metrics._results.lookup import computed
 from rbridge_metrics._results.setup import Gate
 
 _LIGHTS = {"red": "not met", "amber": "warning", "green": "met"}  # the gravest first
@@ -18,8 +19,7 @@ def _in_words(view: Selection, gate: Gate) -> str:
     """`AUC, lower limit at least 0.7`."""
     if (parts := SYNTAX.fullmatch(gate.requirement)) is None:
         return gate.requirement
-    typed, measures = parts["measure"].lower(), view.setup.measures
-    name = next((name for name, about in measures.items() if typed in about.aliases), typed)
+    name = computed(view.setup, parts["measure"])
     which = parts["label"] or parts["average"]
     subject = [
         view.title(name) + (f" ({which})" if which else ""),

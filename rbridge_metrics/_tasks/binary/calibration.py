@@ -147,6 +147,11 @@ class BandCounts(NamedTuple):
         """A band whose risks are all 0, or all 1, leaves nothing to chance."""
         return int(self.expected.all(axis=0).sum())
 
+    @property
+    def statistic(self) -> float:
+        with np.errstate(all="ignore"):
+            return float(np.nansum((self.observed - self.expected) ** 2 / self.expected))
+
 
 @summary(PROBABILITIES, by_engine="counts", of_event=True)
 def band_counts(of: Summaries) -> BandCounts:
@@ -185,7 +190,5 @@ def _weak_test(of: Summaries) -> str:
     r=InR(None, "hosmer_lemeshow(band())"),
 )
 def hosmer_lemeshow_p_value(counts: BandCounts) -> Floats:
-    observed, expected = counts
-    with np.errstate(all="ignore"):
-        statistic = np.nansum((observed - expected) ** 2 / expected)
-    return np.asarray(special.chdtrc(counts.degrees, statistic) if counts.degrees else np.nan)
+    degrees = counts.degrees
+    return np.asarray(special.chdtrc(degrees, counts.statistic) if degrees else np.nan)

@@ -15,6 +15,7 @@ from rbridge_metrics._data.short_floats import as_threshold
 from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
 from rbridge_metrics._tasks.classes import per_class
 from rbridge_metrics._tasks.classes.costs import lost_names_advice
+from rbridge_metrics._tasks.names import meant_by
 
 DEFAULT_THRESHOLD = 0.5
 _TARGETS = (per_class.precision, per_class.sensitivity, per_class.specificity)
@@ -111,14 +112,13 @@ def targets(given: Any) -> dict[str, float]:
             'threshold_for must map a measure to its least value, as in {"precision": 0.8}.'
             + lost_names_advice()
         )
-    names = {alias: each.name for each in _TARGETS for alias in (each.name, *each.aliases)}
     found = {}
     for written, least in (given or {}).items():
-        name = names.get(str(written).strip().lower())
-        if name is None or not isinstance(least, Real) or not 0 < float(least) <= 1:
+        target = meant_by(written, _TARGETS)
+        if target is None or not isinstance(least, Real) or not 0 < float(least) <= 1:
             raise InputError(
                 f"{option('threshold_for')} takes one of {listed([m.name for m in _TARGETS])} with "
                 f"a value above 0 and at most 1, not {quoted(written)} with {least!r}."
             )
-        found[name] = float(least)
+        found[target.name] = float(least)
     return found

@@ -55,8 +55,8 @@ def scaled_brier(sums: Losses) -> Floats:
 def _clipping(summaries: Summaries) -> str:
     clipped = float(summaries[losses].clipped)
     return (
-        f"The true class had probability 0 in {clipped:,.10g} of the rows; it is clipped at "
-        "machine epsilon, or the loss would be infinite."
+        f"The true class had a probability below machine epsilon (2.2e-16) in {clipped:,.10g} of "
+        "the rows, and is clipped there."
     ) * bool(clipped)
 
 
@@ -189,3 +189,21 @@ def benefit(c: Counts, threshold: float | Floats) -> Floats:
 )
 def net_benefit(ranking: Ranking, threshold: float) -> Floats:
     return benefit(ranking.counts_at(np.array([threshold])), threshold)[..., 0]
+
+
+@measure(
+    title="Standardised net benefit",
+    family="probability",
+    summary=risk_ranking,
+    parameter="threshold",
+    formula="net benefit / prevalence",
+    meaning="The net benefit as a share of that of a perfect model.",
+    range=UP_TO_ONE,
+    better="higher",
+    undefined="the threshold is 1, or there is no event",
+    default=False,
+    r=InR(None, "net_benefit(threshold) / weighted.mean(event, w)"),
+)
+def standardised_net_benefit(ranking: Ranking, threshold: float) -> Floats:
+    counts = ranking.counts_at(np.array([threshold]))
+    return ratio(benefit(counts, threshold) * counts.n, counts.positives)[..., 0]

@@ -1,7 +1,7 @@
 """The measures by which credit scorecards are judged."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -14,6 +14,7 @@ from rbridge_metrics._core.measure import (
     UNIT,
     Analytic,
     InR,
+    Measure,
     PairedTest,
     measure,
 )
@@ -28,9 +29,9 @@ _IN_AN_EMPTY_BAND = 0.5  # rows; with none, the logarithm would be infinite
 
 
 def _stretched(form: Analytic) -> Analytic:
-    """An interval of the AUC as one of 2 AUC − 1."""
+    """An interval of C as one of 2 C − 1."""
 
-    def bounds(ranked: Ranking, level: float) -> Bounds:
+    def bounds(ranked: Any, level: float) -> Bounds:
         low, high = form.bounds(ranked, level)
         return 2 * low - 1, 2 * high - 1
 
@@ -46,27 +47,31 @@ def _doubled(test: PairedTest) -> PairedTest:
     return replace(test, run=run, r_interval=f"2 * {test.r_interval}")
 
 
-assert isinstance(ranking.auc.interval, Analytic)
-assert ranking.auc.paired is not None
+def somers_d(concordance: Measure, **record: Any) -> Measure:
+    """The optional measure 2 C − 1, with the intervals and the test of C."""
+    assert isinstance(concordance.interval, Analytic)
+    assert concordance.paired is not None
+    call, plain = concordance.r.call, concordance.r.plain
+    return replace(
+        concordance,
+        compute=lambda summary: 2 * concordance(summary) - 1,
+        range=SIGNED_UNIT,
+        aliases=(),
+        default=False,
+        interval=_stretched(concordance.interval),
+        paired=_doubled(concordance.paired),
+        r=InR(call and f"2 * {call} - 1", f"2 * {plain} - 1"),
+        **record,
+    )
 
 
-@measure(
+gini = somers_d(
+    ranking.auc,
+    name="gini",
     title="Gini",
-    family="ranking",
-    summary=by_score,
     formula="2 AUC − 1",
     meaning="Also called the accuracy ratio or Somers' D; 0 is chance and 1 a perfect order.",
-    range=SIGNED_UNIT,
-    better="higher",
-    undefined=ranking.auc.undefined,
-    default=False,
-    interval=_stretched(ranking.auc.interval),
-    paired=_doubled(ranking.auc.paired),
-    beats=ranking.auc.beats,
-    r=InR(f"2 * {ranking.auc.r.call} - 1", f"2 * {ranking.auc.r.plain} - 1"),
 )
-def gini(r: Ranking) -> Floats:
-    return 2 * ranking.auc(r) - 1
 
 
 @measure(

@@ -34,13 +34,13 @@ from rbridge_metrics._tasks.binary.in_r import BinaryCalls
 from rbridge_metrics._tasks.binary.positive import settle_positive
 from rbridge_metrics._tasks.binary.summaries import logits
 from rbridge_metrics._tasks.binary.summaries import ranking as by_score
-from rbridge_metrics._tasks.classes import overlap, per_class, probabilities, whole_table
+from rbridge_metrics._tasks.classes import optional, per_class, probabilities, whole_table
 from rbridge_metrics._tasks.classes.levels import CodedClasses
 from rbridge_metrics._tasks.classes.summaries import CLASSES
 from rbridge_metrics._tasks.classes.task import OPERATING_POINT, Classification
 
-_BENEFITS = ("net_benefit", "net_benefit_at_prevalence")
-_OF_THE_LEVEL = ("scaled_brier", "oe_ratio", "calibration_intercept", "net_benefit")
+_BENEFITS = ("net_benefit", "standardised_net_benefit", "net_benefit_at_prevalence")
+_OF_THE_LEVEL = ("scaled_brier", "oe_ratio", "calibration_intercept", *_BENEFITS[:2])
 _OF_THE_TRUTH = ("prevalence", "no_information_rate")
 _OF_BINS = (by_score, logits, calibration.curve_gaps, calibration.band_counts, scorecard.band_shift)
 _OF_RISKS = ("scaled_brier", "oe_ratio", "calibration_slope")
@@ -51,7 +51,7 @@ class Binary(Classification):
     name = "binary"
     title = "Binary classification"
     measures = declared_in(
-        *(whole_table, per_class, overlap, table),
+        *(whole_table, per_class, optional, table),
         *(ranking, scorecard, probability, decisions, calibration),
     )
     arguments = (

@@ -18,7 +18,7 @@ from rbridge_metrics._data.task import Table
 from rbridge_metrics._errors import InputError, listed, option
 from rbridge_metrics._tasks.binary.chart_data import CURVE_POINTS, curve
 from rbridge_metrics._tasks.binary.charts import CURVES
-from rbridge_metrics._tasks.classes import overlap, per_class, probabilities, whole_table
+from rbridge_metrics._tasks.classes import optional, per_class, probabilities, whole_table
 from rbridge_metrics._tasks.classes.in_r import ClassCalls, scored
 from rbridge_metrics._tasks.classes.levels import CodedClasses
 from rbridge_metrics._tasks.classes.summaries import class_weights
@@ -50,7 +50,7 @@ class MulticlassCalls(ClassCalls):
 class Multiclass(Classification):
     name = "multiclass"
     title = "Multiclass classification"
-    measures = declared_in(whole_table, ordered, per_class, overlap, measures)
+    measures = declared_in(whole_table, ordered, per_class, optional, measures)
     charts: ClassVar = {name: replace(chart, by_class=True) for name, chart in CURVES.items()}
     sections = ("confusion", "classes", "discrimination")
     r_calls = MulticlassCalls

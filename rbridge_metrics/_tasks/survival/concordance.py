@@ -10,8 +10,13 @@ from rbridge_metrics._core.measure import UNIT, Analytic, InR, PairedTest, measu
 from rbridge_metrics._core.summary import Summaries, Summary
 from rbridge_metrics._intervals.closed_forms import normal_interval
 from rbridge_metrics._intervals.paired import Test, student_test
+from rbridge_metrics._tasks.binary.scorecard import somers_d
 from rbridge_metrics._tasks.survival.pairs import Pairs
-from rbridge_metrics._tasks.survival.summaries import EVENT, equal_pairs, inflated_pairs
+from rbridge_metrics._tasks.survival.summaries import (
+    cause_specific_pairs,
+    equal_pairs,
+    inflated_pairs,
+)
 
 _JACKKNIFE = "infinitesimal jackknife"
 
@@ -33,25 +38,20 @@ def _logit(pairs: Pairs, level: float) -> Bounds:
     return special.expit(low), special.expit(high)
 
 
-def _competing(of: Summaries) -> str:
-    note = "Competing events count as censoring here, whereas the AUC takes them for controls."
-    return note * bool((of.rows.truth > EVENT).any())
-
-
-def _as_in_survival(pairs: Summary[Pairs], timewt: str) -> dict[str, Any]:
+def _as_in_survival(pairs: Summary[Pairs], outcome: str, timewt: str = "n") -> dict[str, Any]:
     """The part of a measure's record that follows from how its pairs are weighted."""
 
     def in_r(scores: str, more: str = "") -> str:
         return (
-            f"if_pairs(survival::concordance(outcome() ~ {scores}, weights = w, reverse = TRUE, "
-            f'ymax = horizon, timewt = "{timewt}"{more}))'
+            f"if_pairs({outcome}, survival::concordance({outcome} ~ {scores}, weights = w, "
+            f'reverse = TRUE, ymax = horizon, timewt = "{timewt}", timefix = FALSE{more}))'
         )
 
     def test(model: Summaries, baseline: Summaries, difference: float, level: float) -> Test:
         error = model[pairs].error(model[pairs].influence - baseline[pairs].influence)
         return student_test(difference, error, np.inf, level)
 
-    fit = f'once("{timewt}", {in_r("score")})'
+    fit = f'once("{outcome} {timewt}", {in_r("score")})'
     contrast = f"contrast({in_r('score + baseline$score', ', influence = 1')})"
     wald = Analytic(_JACKKNIFE, _wald, f"wald_limits({fit})", holds=_varies, short_name="wald")
     return {
@@ -61,7 +61,6 @@ def _as_in_survival(pairs: Summary[Pairs], timewt: str) -> dict[str, Any]:
         "better": "higher",
         "beats": "discriminates better",
         "undefined": "no row has the event while another is still followed",
-        "caveat": _competing,
         "interval": Analytic(
             f"{_JACKKNIFE}, logit",
             _logit,
@@ -79,9 +78,9 @@ def _as_in_survival(pairs: Summary[Pairs], timewt: str) -> dict[str, Any]:
     title="Harrell's C",
     aliases=("concordance",),
     formula="P(the row with the earlier event scores higher), ties counting half, over the pairs "
-    "whose order is seen by the horizon",
+    "whose order is seen by the horizon; a row with a competing event never has the event",
     meaning="How well the scores order the times; 0.5 is chance.",
-    **_as_in_survival(equal_pairs, "n"),
+    **_as_in_survival(equal_pairs, "with_controls()"),
 )
 def c_index(pairs: Pairs) -> Floats:
     return pairs.concordance
@@ -92,7 +91,27 @@ def c_index(pairs: Pairs) -> Floats:
     formula="Harrell's C with each pair weighted by 1 / G², where G is the chance of being "
     "uncensored just before its event",
     meaning="What Harrell's C would be if no row were censored.",
-    **_as_in_survival(inflated_pairs, "n/G2"),
+    **_as_in_survival(inflated_pairs, "outcome()", "n/G2") | {"r": InR(None, "uno_c()")},
 )
 def c_index_uno(pairs: Pairs) -> Floats:
     return pairs.concordance
+
+
+@measure(
+    title="Cause-specific C",
+    formula="Harrell's C with competing events counted as censoring",
+    meaning="How well the scores order the hazard of the event among the rows still at risk.",
+    default=False,
+    **_as_in_survival(cause_specific_pairs, "outcome()"),
+)
+def c_index_cause_specific(pairs: Pairs) -> Floats:
+    return pairs.concordance
+
+
+dxy = somers_d(
+    c_index,
+    name="dxy",
+    title="Somers' Dxy",
+    formula="2 × Harrell's C − 1",
+    meaning="The concordance as rms reports it; 0 is chance and 1 a perfect order.",
+)

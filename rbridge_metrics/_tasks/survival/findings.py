@@ -10,19 +10,19 @@ from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._data.sample import Note
 from rbridge_metrics._errors import counted, in_words, option
 from rbridge_metrics._tasks.survival.summaries import horizon_of, timeline
-from rbridge_metrics._tasks.survival.tables import fates_by_horizon, observed
+from rbridge_metrics._tasks.survival.tables import fates_by_horizon, observed, units_by_horizon
 
 FEW_EVENTS, FEW_AT_RISK = 50, 20
 ASSUMPTION = "Censoring is taken to be independent of the outcome and of the score."
 
 
 def about_follow_up(of: Summaries) -> Iterator[Note]:
-    fates, has_horizon = of[fates_by_horizon], "horizon" in of.rows.model
+    (fates, unit), has_horizon = units_by_horizon(of), "horizon" in of.rows.model
     if fates.events < FEW_EVENTS:
         events = counted(int(fates.events), "event") + " by the horizon" * has_horizon
         yield "few_events", f"With {events}, figures are very uncertain."
     if thin_follow_up(of):
-        left = counted(int(fates.at_risk), "row is", "rows are")
+        left = counted(int(fates.at_risk), f"{unit} is", f"{unit}s are")
         yield (
             "few_at_risk",
             f"At the horizon {left} still at risk, too few for the figures there. Pass an earlier "
@@ -32,11 +32,11 @@ def about_follow_up(of: Summaries) -> Iterator[Note]:
 
 def thin_follow_up(of: Summaries) -> str:
     """Why the intervals at the horizon cannot be trusted, or nothing."""
-    fates = of[fates_by_horizon]
+    fates, unit = units_by_horizon(of)
     if "horizon" not in of.rows.model or not fates.censored or fates.at_risk >= FEW_AT_RISK:
         return ""
     return (
-        f"Fewer than {FEW_AT_RISK} rows outlast the horizon and stand for the censored ones, so "
+        f"Fewer than {FEW_AT_RISK} {unit}s outlast the horizon and stand for the censored ones, so "
         "the interval may be too narrow."
     )
 

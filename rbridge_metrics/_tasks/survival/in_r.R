@@ -1,6 +1,11 @@
 bind <- function(rows) {
   status <- rows$truth
   rows$horizon <- min(rows$horizon, Inf)
+  if (rows$with_near_ties) {
+    times <- sort(unique(survival::aeqSurv(survival::Surv(columns$shared$time))[, 1]))
+    rows$time <- times[findInterval(rows$time, times)]
+    rows$time[abs(rows$time / rows$horizon - 1) <= sqrt(.Machine$double.eps)] <- rows$horizon
+  }
   rows$truth <- 1 + (status == 2 & rows$time <= rows$horizon)
   rows <- bind_binary(rows)
   rows$by_horizon <- rows$truth
@@ -83,6 +88,27 @@ risk_by_band <- function(band, design) {
 
 outcome <- function() survival::Surv(time, truth == 2)
 
+# A row with a competing event stays a control to the end.
+with_controls <- function() survival::Surv(ifelse(truth > 2, max(time), time), truth == 2)
+
+# Each case is at risk for an instant, and meets the rows that outlast it or competed before it.
+uno_c <- function() with(censoring(), {
+  case <- truth == 2 & time <= horizon
+  tally <- function(case_weight, control, from, to, control_weight) {
+    start <- c(3 * step[case] - 1, from[control])
+    stop <- c(3 * step[case], to[control])
+    is_case <- seq_along(start) <= sum(case)
+    survival::concordance(
+      survival::Surv(start, stop, is_case) ~ c(score[case], score[control]),
+      weights = c(case_weight[case], control_weight[control]), reverse = TRUE, timefix = FALSE
+    )$count[1:3]
+  }
+  if (!any(case)) return(NA)
+  count <- tally(w / curve[step]^2, TRUE, 0 * step, 3 * step - 2 * (truth == 2), w)
+  if (any(truth > 2)) count <- count + tally(w / curve[step], truth > 2, 3 * step, 0 * step + 3 * max(step) + 1, w / curve[step])
+  sum(count * c(1, 0, 0.5)) / sum(count)
+})
+
 states <- function() survival::Surv(time, factor(pmin(truth, 3), 1:3))
 
 # survfit fails without events, and carries its last value on beyond a last censored row.
@@ -103,9 +129,9 @@ describe_follow_up <- function() {
 }
 
 # concordance fails where there is nothing to compare.
-if_pairs <- function(fit) {
+if_pairs <- function(y, fit) {
   first <- min(time[truth == 2 & time <= horizon], Inf)
-  if (any(time > first | time == first & truth != 2)) fit else list(concordance = NA)
+  if (any(y[, 1] > first | y[, 1] == first & truth != 2)) fit else list(concordance = NA)
 }
 
 wald_limits <- function(fit) pmin(pmax(qnorm((1 + c(-1, 1) * level) / 2, fit$concordance, sqrt(fit$var)), 0), 1)

@@ -46,7 +46,8 @@ class SurvivalCalls(BandCalls):
         return {name: self.model[name] for name in ("time", "score")} | grade
 
     def facts(self, from_file: bool) -> dict[str, Any]:
-        return self._binary.facts(from_file) | {"horizon": self.model.facts.get("horizon")}
+        own = {"horizon": self.model.facts.get("horizon"), "with_near_ties": from_file}
+        return self._binary.facts(from_file) | own
 
     def terms(self, k: str) -> dict[str, str]:
         return {"score": "score", "event": "event", "tally": "tally(2)"}

@@ -1,22 +1,12 @@
 """Pairs in which one row had the event while the other was still followed, in n log n steps."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from rbridge_metrics._core.arrays import Codes, Flags, Floats, dot, ratio, sum_by
 from rbridge_metrics._tasks.survival.censoring import Timeline, onwards
-
-_SAME_TIME = float(np.sqrt(np.finfo(np.float64).eps))  # the tolerance of survival::aeqSurv
-
-
-def without_near_ties(line: Timeline) -> Timeline:
-    """Times that differ only by rounding become the first of them, as they do in R."""
-    gaps = np.diff(line.times, prepend=-np.inf)
-    is_new = gaps > _SAME_TIME * max(1.0, float(line.times.mean()))
-    first = np.maximum.accumulate(np.arange(len(gaps), dtype=np.int32) * is_new)
-    return replace(line, step=first[line.step])
 
 
 @dataclass(frozen=True)
@@ -53,6 +43,7 @@ class Pairs:
     emphasis: Floats | Flags
     lower: Floats  # the weight that outlasts each row with a lower score; a tie counts half
     outlasting: Floats
+    is_symmetric: bool = True  # if a row weighs more in some pairs, the influence is not known
 
     @classmethod
     def of(cls, lineup: Lineup, weights: Floats) -> "Pairs":
@@ -72,6 +63,8 @@ class Pairs:
     def influence(self) -> Floats:
         """How the concordance moves with each row's weight, in the order of the rows as given."""
         lineup = self.lineup
+        if not self.is_symmetric:
+            return np.full(len(lineup.rows), np.nan)
         # Seen from the row that outlasts, the lineup is the same problem turned round.
         concordant, compared = _of_greater_reach(
             lineup.reach.max() - lineup.reach[::-1],

@@ -12,6 +12,7 @@ from rbridge_metrics._data.request import Request, require_number
 from rbridge_metrics._errors import InputError, listed, option, quoted
 
 MOST_STATUSES = 20
+_SAME_TIME = float(np.sqrt(np.finfo(np.float64).eps))  # the tolerance of survival::aeqSurv
 
 
 def settle_statuses(request: Request, truth: Column) -> tuple[tuple[str, ...], Codes]:
@@ -82,15 +83,27 @@ def follow_up_times(column: Column, horizon: float | None) -> Floats:
             f"{column} holds dates or durations. Pass the length of follow-up as a number, in the "
             f"unit of {option('horizon')}."
         )
-    times, (shortest, longest) = column.numbers(), column.span
-    if shortest < 0:
+    times = column.numbers()
+    if column.span[0] < 0:
         raise column.fault(times < 0, "below zero", "Follow-up cannot end before it starts.")
     require_number("horizon", horizon, -np.inf, np.inf)
     if horizon is not None and (horizon <= 0 or isinstance(horizon, bool)):
         raise InputError(f"{option('horizon')} must be a time above 0, not {horizon!r}.")
-    if horizon is not None and horizon >= longest:
+    times = _without_near_ties(times, horizon)
+    if horizon is not None and horizon >= (longest := times.max()):
         raise InputError(
             f"No row is followed beyond the horizon of {horizon:,.10g}: the longest {column} is "
             f"{longest:,.10g}. Pass a {option('horizon')} below that, in the same unit."
         )
     return times
+
+
+def _without_near_ties(times: Floats, horizon: float | None) -> Floats:
+    """Times that differ only by rounding become the first of them, as in R, or the horizon."""
+    distinct = np.unique(times)
+    firsts = distinct[np.diff(distinct, prepend=-np.inf) > _SAME_TIME * max(1.0, distinct.mean())]
+    if len(firsts) < len(distinct):
+        times = firsts[np.searchsorted(firsts, times, "right") - 1]
+    if horizon is None:
+        return times
+    return np.where(np.abs(times - horizon) <= _SAME_TIME * horizon, horizon, times)

@@ -10,7 +10,7 @@ from rbridge_metrics._core.summary import Need, Summaries, summary
 from rbridge_metrics._data.sample import Sample
 from rbridge_metrics._tasks.binary.task import Binary
 from rbridge_metrics._tasks.survival.censoring import FollowUp, Timeline
-from rbridge_metrics._tasks.survival.pairs import Lineup, Pairs, without_near_ties
+from rbridge_metrics._tasks.survival.pairs import Lineup, Pairs
 
 CENSORED, EVENT = 0, 1  # the truth's first codes; any others are competing events
 BY_THE_HORIZON = Binary(("no event", "event"), 1)
@@ -34,31 +34,71 @@ def follow_up(of: Summaries) -> FollowUp:
     return FollowUp(timeline(of.rows), weights)
 
 
-@once_for_rows
-def _one_cause(rows: Rows) -> Timeline:
-    """As `Surv(time, status == event)` has it, where a competing event censors."""
-    line = without_near_ties(timeline(rows))
-    return replace(line, is_censored=~line.is_event)
+def has_competing(rows: Rows) -> bool:
+    return bool((rows.truth > EVENT).any())
 
 
 @once_for_rows
 def _lineup(rows: Rows) -> Lineup:
-    return Lineup.of(_one_cause(rows), rows.model["score"], horizon_of(rows))
+    """A row leaves at its own time, whatever its status."""
+    return Lineup.of(timeline(rows), rows.model["score"], horizon_of(rows))
 
 
-@summary(TIMES)
-def equal_pairs(of: Summaries) -> Pairs:
-    lineup, weights = _lineup(of.rows), of[follow_up].weights
+@once_for_rows
+def _lineup_with_controls(rows: Rows) -> Lineup:
+    """A row with a competing event will never have the event, so it outlasts every case."""
+    line = timeline(rows)
+    step = np.where(rows.truth > EVENT, len(line.times) - 1, line.step)
+    return Lineup.of(replace(line, step=step), rows.model["score"], horizon_of(rows))
+
+
+@once_for_rows
+def _lineup_backwards(rows: Rows) -> Lineup:
+    """With time turned round, a case is paired with the rows that left strictly before it."""
+    line = timeline(rows)
+    is_case = line.is_case(horizon_of(rows))
+    turned = Timeline.of(-1.0 * line.step - ~is_case, is_case, ~is_case)
+    return Lineup.of(turned, rows.model["score"], np.inf)
+
+
+def _pairs(of: Summaries, lineup: Lineup) -> Pairs:
+    weights = of[follow_up].weights
     return Pairs.of(lineup, weights if of.weights is None else weights[..., lineup.rows])
 
 
 @summary(TIMES)
+def cause_specific_pairs(of: Summaries) -> Pairs:
+    return _pairs(of, _lineup(of.rows))
+
+
+@summary(TIMES)
+def equal_pairs(of: Summaries) -> Pairs:
+    if has_competing(of.rows):
+        return _pairs(of, _lineup_with_controls(of.rows))
+    return of[cause_specific_pairs]
+
+
+@summary(TIMES)
 def inflated_pairs(of: Summaries) -> Pairs:
-    """A pair is seen only if both its rows escape censoring, so it stands for 1 / G² of them."""
-    line, pairs = _one_cause(of.rows), of[equal_pairs]
-    uncensored = FollowUp(line, of[follow_up].weights).uncensored
-    inflation = np.nan_to_num(ratio(1, uncensored**2))[..., line.step[pairs.lineup.rows]]
-    return replace(pairs, emphasis=inflation * pairs.emphasis)
+    """A pair is seen only if both its rows escape censoring, so it stands for 1 / G² of them.
+
+    An earlier competing event had to escape it only until its own time (Wolbers and others, 2014).
+    """
+    pairs, uncensored = of[cause_specific_pairs], of[follow_up].uncensored
+    inflation = np.nan_to_num(ratio(1, uncensored))[..., timeline(of.rows).step]
+    own = inflation[..., pairs.lineup.rows]
+    pairs = replace(pairs, emphasis=own**2 * pairs.emphasis)
+    if not has_competing(of.rows):
+        return pairs
+    lineup, controls = _lineup_backwards(of.rows), of[follow_up].weights * (of.rows.truth > EVENT)
+    earlier = Pairs.of(lineup, (controls * inflation)[..., lineup.rows])
+    order, share = np.argsort(lineup.rows)[pairs.lineup.rows], np.nan_to_num(ratio(1, own))
+    return replace(
+        pairs,
+        lower=pairs.lower + share * earlier.lower[..., order],
+        outlasting=pairs.outlasting + share * earlier.outlasting[..., order],
+        is_symmetric=False,
+    )
 
 
 @dataclass(frozen=True)

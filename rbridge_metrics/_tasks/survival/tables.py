@@ -55,6 +55,15 @@ def fates_by_horizon(of: Summaries) -> Fates:
     return Fates(events, competing, censored, at_risk)
 
 
+def units_by_horizon(of: Summaries) -> tuple[Fates, str]:
+    """How many independent rows, or else subjects, met each end."""
+    if of.design is None or (subjects := of.design.subjects) is None:
+        return of[fates_by_horizon], "row"
+    met = np.unique(4 * subjects.astype(np.int64) + fate_codes(of.rows)) % 4
+    censored, events, competing, at_risk = np.bincount(met, minlength=4).tolist()
+    return Fates(events, competing, censored, at_risk), "subject"
+
+
 def fate_codes(rows: Rows) -> Codes:
     """The status, with all competing events as one, and then a code for those still at risk."""
     return np.where(

@@ -1,9 +1,10 @@
-"""Optional measures of one class against the rest, which ignore the true negatives."""
+"""Optional measures of one class against the rest."""
 
-from rbridge_metrics._core.arrays import Floats, ratio
+from rbridge_metrics._core.arrays import Bounds, Floats, ratio
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.measure import UNIT, InR, measure
 from rbridge_metrics._tasks.classes import per_class
+from rbridge_metrics._tasks.classes.proportions import proportion
 from rbridge_metrics._tasks.classes.summaries import class_counts
 
 
@@ -37,3 +38,35 @@ def f2(c: Counts) -> Floats:
 )
 def jaccard(c: Counts) -> Floats:
     return ratio(c.tp, c.positives + c.fp)
+
+
+@proportion(
+    title="False positive rate",
+    family="per class",
+    summary=class_counts,
+    formula="FP / (TN + FP)",
+    meaning="The share of the other rows that are wrongly called the class: 1 − specificity.",
+    better="lower",
+    undefined=per_class.specificity.undefined,
+    default=False,
+    r_call=None,
+    r_parts=("fp", "tn + fp"),
+)
+def fpr(c: Counts) -> Bounds:
+    return c.fp, c.negatives
+
+
+@proportion(
+    title="False negative rate",
+    family="per class",
+    summary=class_counts,
+    formula="FN / (TP + FN)",
+    meaning="The share of a class's rows that are missed: 1 − sensitivity.",
+    better="lower",
+    undefined=per_class.sensitivity.undefined,
+    default=False,
+    r_call=None,
+    r_parts=("fn", "tp + fn"),
+)
+def fnr(c: Counts) -> Bounds:
+    return c.fn, c.positives
