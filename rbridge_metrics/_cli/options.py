@@ -228,6 +228,8 @@ class DocumentFlags:
     "The page size of the PDF and the Word file. The default is a4."
     templates: Path | None = None
     "A folder of files that replace the templates of the same name."
+    identify: bool | None = None
+    "Print ids, and the names and figures of groups under five rows."
 
 
 NO_COLUMNS, NO_FIGURES, NO_READING = Columns(), Figures(), Reading()

@@ -33,8 +33,8 @@ def assemble(request: Request, gathered: Gathered) -> Dataset:
     """Validate and code the gathered columns."""
     gathered = replace(gathered, columns=habits.with_pycarets_labels(request, gathered))
     habits.refuse_start_and_stop_rows(request, gathered)
-    notes = (*gathered.notes, *habits.about_unused_columns(request, gathered))
-    dataset = _of_complete_rows(request, replace(gathered, notes=notes))
+    gathered = habits.with_repeats_known(request, gathered)
+    dataset = _of_complete_rows(request, gathered)
     truth, gaps = gathered.columns.truth, gathered.columns.truth.missing()
     if gaps is None or not (dataset.splits.baseline and dataset.stability_measures):
         return dataset

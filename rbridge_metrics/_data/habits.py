@@ -1,7 +1,6 @@
 """What other tools' columns say about the rows, though the user did not name them."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,6 @@ from rbridge_metrics._data.column import Column
 from rbridge_metrics._data.gather import Gathered, gather, is_path
 from rbridge_metrics._data.request import Request
 from rbridge_metrics._data.roles import Roles
-from rbridge_metrics._data.sample import Note
 from rbridge_metrics._errors import InputError, option, quoted
 
 PYCARET_SCORE, PYCARET_LABEL = "prediction_score", "prediction_label"
@@ -65,40 +63,36 @@ def refuse_start_and_stop_rows(request: Request, gathered: Gathered) -> None:
                 )
 
 
-def about_unused_columns(request: Request, gathered: Gathered) -> Iterator[Note]:
-    """Rows of several candidates or repeats, which would be pooled without a word."""
+def with_repeats_known(request: Request, gathered: Gathered) -> Gathered:
+    """Rows of several tuning candidates are refused, and a case's repeats become one subject."""
     row = next((name for name in _ROW_NUMBERS if name in gathered.names), None)
     if row is None and _CANDIDATE not in gathered.names:
-        return
-    used = {column.name for _, column in gathered.columns}
+        return gathered
+    columns, used = gathered.columns, {column.name for _, column in gathered.columns}
     there = [name for name in (row, _CANDIDATE, _RESAMPLE) if name in gathered.names]
     found = {name: _unnamed(request, str(name)) for name in there}
-    found["model"] = gathered.columns.keys.get("model")
+    found |= {key: columns.keys.get(key) for key in ("model", "split", "by")}
     table = pd.DataFrame({k: each.values.array for k, each in found.items() if each is not None})
 
     def repeats(*names: str | None) -> bool:
-        within = [name for name in (*names, _CANDIDATE, "model") if name in table]
+        within = [name for name in (*names, _CANDIDATE, "model", "split", "by") if name in table]
         return row in table and bool(table.duplicated(within).any())
 
     if _CANDIDATE in there and _CANDIDATE not in used and _has_candidates(table):
-        yield (
-            "tuning_candidates",
-            f"The column {quoted(_CANDIDATE)} marks tuning candidates, and the figures pool them, "
-            f"so they are those of no model. Pass {option('model', _CANDIDATE)}, or keep only the "
-            "rows of the best.",
+        raise InputError(
+            f"The column {quoted(_CANDIDATE)} marks tuning candidates, whose rows together are "
+            f"those of no model. Pass {option('model', _CANDIDATE)}, or keep only the rows of the "
+            "best, without that column."
         )
     if _RESAMPLE in table and repeats(row, _RESAMPLE):
-        yield (
-            "tuning_candidates",
+        raise InputError(
             f"A {row} occurs several times in one {_RESAMPLE}, as when caret saves all tuning "
-            "candidates, so the figures are those of no model. Keep only the rows of bestTune.",
+            "candidates, whose rows together are those of no model. Keep only those of bestTune."
         )
-    elif request.id is None and repeats(row):
-        yield (
-            "repeats_without_id",
-            f"The column {quoted(row)} shows that cases occur several times, as in repeated "
-            f"cross-validation, so the intervals are too narrow. Pass {option('id', row)}.",
-        )
+    if request.id is None and (cases := found.get(row)) is not None and repeats(row):
+        ids = Column("id", row, cases.values)
+        return replace(gathered, columns=replace(columns, keys=columns.keys | {"id": ids}))
+    return gathered
 
 
 def _has_candidates(table: pd.DataFrame) -> bool:

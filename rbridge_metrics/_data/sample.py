@@ -142,6 +142,7 @@ class Origin:
     caret_results: dict[str, dict[str, float]] | None = None  # `$results` of train objects
     own_summaries: tuple[str, ...] = ()  # the models whose `$results` the user's function made
     path: Path | None = None
+    known_differences: dict[str, dict[str, str]] = field(default_factory=dict)  # in the results
     tunings: tuple[dict[str, Any], ...] = ()  # those of the saved models
 
 

@@ -18,7 +18,7 @@ from rbridge_metrics._results.setup import Finding, Setup, about_model
 
 # Findings that the figures may not be what they seem come first, and notes on the reading last.
 _FIRST = (
-    *("score_of_predicted_class", "score_names_other_class", "tuning_candidates", "auc_below_half"),
+    *("score_of_predicted_class", "score_names_other_class", "auc_below_half"),
     *("repeats_without_id", "single_class", "training_rows_only", "classes_as_scores"),
     *("ids_in_development", "outcomes_pending"),
 )
@@ -94,7 +94,8 @@ class Evidence:
             yield (
                 "repeats_without_id",
                 "The folds look like repeated resampling. If a case occurs in several, pass "
-                f"{option('id')}: otherwise the pooled intervals are too narrow.",
+                f"{option('id')}: otherwise the pooled intervals are too narrow. Until then they "
+                "meet no gate.",
             )
         if setup.splits.main in setup.splits.development:
             yield (

@@ -11,7 +11,7 @@ from rbridge_metrics._data.sample import Dataset
 from rbridge_metrics._parity.figures import error_scale, estimate_claim
 from rbridge_metrics._parity.judging import Claim, Keys, agree, judge
 from rbridge_metrics._results.evaluation import Evaluation
-from rbridge_metrics._results.parity import Check
+from rbridge_metrics._results.parity import KNOWN_DIFFERENCE, MISMATCH, Check
 
 _CARET_RESULTS = {
     "Accuracy": "accuracy",
@@ -69,4 +69,6 @@ def caret_results(dataset: Dataset, evaluation: Evaluation) -> Iterator[Check]:
                     claim.note = f"The model's own summaryFunction gave {theirs:.7g}."
                 else:
                     claim.code = f"fit$results${column}" if by_caret else "collect_metrics(fit)"
-                yield from judge([claim], [np.array([theirs])], setup.task)
+                (check,) = judge([claim], [np.array([theirs])], setup.task)
+                why = check.status == MISMATCH and origin.known_differences[model].get(column)
+                yield check._replace(status=KNOWN_DIFFERENCE, note=why) if why else check

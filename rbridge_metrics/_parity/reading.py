@@ -36,7 +36,7 @@ def reading_checks(dataset: Dataset, evaluation: Evaluation) -> Iterator[Check]:
         if dataset.reduction is None
         else is_small and is_exact and dataset.reduction.in_memory()
     )
-    if read and _is_readable(read):
+    if read and _is_readable(read) and _is_safe(read):
         with_figures = sum(map(len, read.samples)) <= MOST_ROWS_FOR_FIGURES
         yield from _checks(read, evaluation, with_figures)
 
@@ -47,6 +47,12 @@ def _is_readable(dataset: Dataset) -> bool:
         return False
     is_plain = reader.get("format") in _READ_UNAIDED and reader["plain"] and script.fits(dataset)
     return bool(is_plain) and sum(map(len, dataset.samples)) <= MOST_ROWS
+
+
+def _is_safe(dataset: Dataset) -> bool:
+    """Before R 4.4, reading a file of R's can run code in it."""
+    is_text = (dataset.origin.reader or {}).get("format") == "text"
+    return is_text or bool(_r.run('getRversion() >= "4.4"')[0])
 
 
 def _checks(dataset: Dataset, evaluation: Evaluation, with_figures: bool) -> Iterator[Check]:

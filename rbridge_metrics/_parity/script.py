@@ -71,11 +71,13 @@ def script_for(dataset: Dataset) -> Callable[[Evaluation], str] | None:
 def _whole(dataset: Dataset, evaluation: Evaluation) -> str:
     name = dataset.origin.name
     path = literal(name if name and name.isprintable() else "predictions.csv")
-    return _BEGINNING.format(path=path) + body(dataset, evaluation) + _ENDING
+    return _BEGINNING.format(path=path) + body(dataset, evaluation, names_groups=False) + _ENDING
 
 
-def body(dataset: Dataset, evaluation: Evaluation, with_figures: bool = True) -> str:
-    """From `path` to `results`. The live check runs this too."""
+def body(
+    dataset: Dataset, evaluation: Evaluation, with_figures: bool = True, names_groups: bool = True
+) -> str:
+    """From `path` to `results`. The live check runs this too, and it alone needs the groups."""
     samples = {name: sample for sample in dataset.samples for name in sample.models}
     is_stacked = "model" in dataset.columns
     cells = [{"model": place} if is_stacked else {} for place in range(1, len(samples) + 1)]
@@ -84,7 +86,7 @@ def body(dataset: Dataset, evaluation: Evaluation, with_figures: bool = True) ->
     lines = [
         f"decimal <- {literal(reader['decimal'])}",
         ("" if reader["plain"] else _UNTIDY) + f"data <- {_reading(dataset, reader)}",
-        f"columns <- {_columns(dataset, dict(reader.get('columns') or ()))}",
+        f"columns <- {_columns(dataset, dict(reader.get('columns') or ()), names_groups)}",
         "invisible(list2env(keep_complete(), environment()))",
         f"models <- {literal(list(samples))}",
         f"cells <- {_r_list(cells)}",
@@ -119,10 +121,13 @@ def _reading(dataset: Dataset, reader: dict[str, Any]) -> str:
     return _READERS[reader["format"]].format(**{k: literal(v) for k, v in options.items()})
 
 
-def _columns(dataset: Dataset, spelled: dict[str, str]) -> str:
+def _columns(dataset: Dataset, spelled: dict[str, str], names_groups: bool) -> str:
     """Each column as numbers or as the codes of its labels, as `rows_of` takes them."""
     of_models = [s.task.r_calls(s, name).labels() for s in dataset.samples for name in s.models]
-    of_keys = {name: key.labels for name, key in dataset.samples[0].keys.items()}
+    keys = dataset.samples[0].keys
+    of_keys = {
+        k: key.labels for k, key in keys.items() if names_groups or not k.startswith("group")
+    }
     of_keys["model"] = tuple(dataset.models)
 
     def read(role: str, name: Any, labels: Mapping[str, Sequence[str]]) -> str:
@@ -130,7 +135,9 @@ def _columns(dataset: Dataset, spelled: dict[str, str]) -> str:
             return f"cbind({', '.join(read(role, each, labels) for each in name)})"
         column = f"column({literal(spelled.get(name, name))})"
         if role not in labels:
-            return f"{'is_given' if role.startswith(('id', 'fold_')) else 'number'}({column})"
+            return (
+                f"{'is_given' if role.startswith(('id', 'fold_', 'group')) else 'number'}({column})"
+            )
         prefix = f"{name}=" if role.startswith("group_") else ""
         known = [label.removeprefix(prefix) for label in labels[role]]
         decomposed = [unicodedata.normalize("NFD", label) for label in known]

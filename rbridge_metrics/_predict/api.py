@@ -62,12 +62,16 @@ def predict_in_r(
         predictors = _predictors(opened, path.name)
         rows, places = _rows(data, predictors, options)
         announce("Predicting")
+        predictors = [each for each in predictors if each.name in rows]
         given = {p.name: as_series(p.name, rows[p.name]).set_axis(places) for p in predictors}
         predictors = [each.settled(given[each.name]) for each in predictors]
         columns = {each.name: each.restore(given[each.name]) for each in predictors}
-        kinds = [each.kind for each in predictors]
-        call = "apply_model(columns, column_kinds, n)"
-        found = _call(run, path, call, columns=columns, column_kinds=kinds, n=len(rows))
+        about = {
+            "column_kinds": [p.kind for p in predictors],
+            "zones": [p.zone for p in predictors],
+        }
+        call = "apply_model(columns, column_kinds, zones, n)"
+        found = _call(run, path, call, columns=columns, **about, n=len(rows))
     predictions = _predictions(found, rows)
     for caution in _cautions(found, opened, predictions, places):
         warnings.warn(caution, stacklevel=2)
@@ -86,7 +90,12 @@ def _call(run: Callable[..., Any], file: Path, call: str, /, **variables: Any) -
 def _predictors(opened: dict[str, Any], file: str) -> list[Predictor]:
     if "columns" in opened:
         return [
-            Predictor(name, each["kind"][0], None if each["levels"] is None else [*each["levels"]])
+            Predictor(
+                name,
+                each["kind"][0],
+                None if each["levels"] is None else [*each["levels"]],
+                "" if each["zone"] is None else each["zone"][0],
+            )
             for name, each in (opened["columns"] or {}).items()
         ]
     if opened["models"] is not None and len(opened["models"]):
@@ -133,7 +142,7 @@ def _read(path: Any, predictors: list[Predictor], options: files.ReadOptions) ->
     names = files.read_table(path, needed, options, optional=needed).names
     _require_columns(predictors, list(names))
     wanted: dict[str, files.Role] = dict.fromkeys(names, "either")
-    table = files.read_table(path, wanted | needed, options)
+    table = files.read_table(path, wanted | {k: needed[k] for k in names if k in needed}, options)
     for note in table.notes:
         warnings.warn(note, stacklevel=4)
     return table.frame.apply(_whole_as_integers)
@@ -146,7 +155,7 @@ def _whole_as_integers(column: "pd.Series[Any]") -> "pd.Series[Any]":
 
 
 def _require_columns(predictors: list[Predictor], names: list[Any]) -> None:
-    needed = [each.name for each in predictors]
+    needed = [each.name for each in predictors if each.kind != "optional" or each.name in names]
     if absent := [name for name in needed if name not in names]:
         hint = suggestion(absent[0], [name for name in names if name not in needed])
         raise InputError(

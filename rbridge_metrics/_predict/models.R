@@ -1,25 +1,29 @@
 # For each class of model: the columns that it needs, and its predictions for rows that have them.
 #
-# A column is list(kind, levels). Predictions are list(value) or list(class, probabilities), where
+# A column is list(kind, levels, zone). Predictions are list(value) or list(class, probabilities), where
 # either of the last two may be absent.
 
-column <- function(kind, levels = NULL) list(kind = kind, levels = levels)
+column <- function(kind, levels = NULL, zone = NULL) list(kind = kind, levels = levels, zone = zone)
 
 column_like <- function(x) {
   kinds <- c("ordered", "factor", "character", "logical", "Date", "POSIXct")
-  column(c(intersect(class(x), kinds), "numeric")[1], levels(x))
+  column(c(intersect(class(x), kinds), "numeric")[1], levels(x), attr(x, "tzone")[1])
 }
 
 # Terms record no kind for a date, or for the x of log(x). Then any `rows` kept from training tell.
 columns_of_terms <- function(terms, levels, rows = NULL, also = NULL) {
   kinds <- attr(terms, "dataClasses")
-  is_constant <- function(name) {
-    value <- get0(name, environment(terms))
-    !name %in% names(kinds) && is.atomic(value) && length(value) == 1
-  }
   right <- stats::delete.response(terms)
+  # As in model.frame, a column wins over a constant. T is one only as in poly(x, 2, raw = T).
+  may_be_constant <- function(name) {
+    value <- get0(name, environment(terms))
+    is_argument <- grepl(sprintf(" = \\Q%s\\E[,)]", name), deparse1(right), perl = TRUE)
+    is_known <- name %in% c(names(kinds), names(rows)) || (name %in% c("T", "F") && !is_argument)
+    !is_known && is.atomic(value) && length(value) == 1
+  }
   used <- all.vars(attr(right, if (is.null(attr(right, "predvars"))) "variables" else "predvars"))
-  sapply(Filter(Negate(is_constant), union(used, also)), simplify = FALSE, function(name) {
+  sapply(union(used, also), simplify = FALSE, function(name) {
+    if (may_be_constant(name)) return(column("optional"))
     kind <- if (name %in% names(kinds) && kinds[[name]] != "other") kinds[[name]] else "any"
     if (kind == "any" && name %in% names(rows)) return(column_like(rows[[name]]))
     column(kind, if (is.character(levels[[name]])) levels[[name]])
@@ -156,7 +160,7 @@ kinds <- list(
 
 # A subclass of lm, such as gam, has a method of its own, and lm's would give it wrong numbers.
 kind_of <- function(x) {
-  classes <- if (inherits(x, "lm")) class(x)[1] else class(x)
+  classes <- if (inherits(x, c("lm", "glm"))) class(x)[1] else class(x)
   name <- intersect(classes, names(kinds))
   if (length(name)) kinds[[name[1]]]
 }
@@ -179,13 +183,20 @@ open_model <- function(path) {
   list(columns = kind_of(model)$columns(model), response = if (is_transformed) deparse1(left))
 }
 
-restored <- function(x, kind) {
-  switch(kind, logical = as.logical(x), Date = as.Date(x), POSIXct = as.POSIXct(x, "UTC"), x)
+# A time without an offset is in the zone of the training rows, in which the model sees them all.
+instants <- function(x, zone) {
+  with_offset <- as.POSIXct(x, zone, format = "%Y-%m-%d %H:%M:%OS%z")
+  local <- as.POSIXct(x, zone, format = "%Y-%m-%d %H:%M:%OS")
+  .POSIXct(ifelse(is.na(with_offset), as.numeric(local), as.numeric(with_offset)), zone)
+}
+
+restored <- function(x, kind, zone) {
+  switch(kind, logical = as.logical(x), Date = as.Date(x), POSIXct = instants(x, zone), x)
 }
 
 # Some models refuse rows with a missing value, and some drop them. Those rows then get NA.
-apply_model <- function(columns, kinds, n) {
-  rows <- list2DF(Map(restored, columns, kinds), n)
+apply_model <- function(columns, kinds, zones, n) {
+  rows <- list2DF(Map(restored, columns, kinds, zones), n)
   said <- NULL
   predicted <- function(kept) {
     set.seed(1) # forests and kNN break ties at random

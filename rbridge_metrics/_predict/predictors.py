@@ -1,6 +1,7 @@
 """New rows as the columns that a model was fitted on: the same kinds, and the same levels."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ class Predictor:
     name: str
     kind: str
     levels: list[str] | None
+    zone: str = ""  # of a time; empty for the machine's
 
     @property
     def is_text(self) -> bool:
@@ -25,6 +27,8 @@ class Predictor:
 
     def settled(self, values: "pd.Series[Any]") -> "Predictor":
         """Where the model did not record the kind, the one that R would give these values."""
+        if self.kind == "optional":
+            return replace(self, kind="any").settled(values)
         if self.kind not in ("any", "codes", "codes or numeric"):
             return self
         if isinstance(values.dtype, pd.CategoricalDtype):
@@ -54,8 +58,20 @@ class Predictor:
             return np.array([0, 1, np.nan])[self._codes(values, ["FALSE", "TRUE"])]
         if self.is_text or self.kind in ("Date", "POSIXct"):
             codes, distinct = pd.factorize(values)
-            return np.array([*map(text_of, distinct), None], dtype=object)[codes]
+            texts = map(text_of if self.is_text else partial(self._time, values), distinct)
+            return np.array([*texts, None], dtype=object)[codes]
         return self._numbers(values)
+
+    def _time(self, values: "pd.Series[Any]", value: Any) -> str:
+        """Only with the year first, since 04/03/2024 is not the same day everywhere."""
+        time = pd.to_datetime(text_of(value), format="ISO8601", errors="coerce")
+        if pd.isna(time):
+            raise InputError(
+                f"The model takes {quoted(self.name)} as dates, but it has {quoted(value)} "
+                f"({_first(values, (values == value).to_numpy(bool, na_value=False))}). Write them "
+                "like 2024-03-04, or with a time like 2024-03-04T15:00:00Z."
+            )
+        return time.strftime("%Y-%m-%d" if self.kind == "Date" else "%Y-%m-%d %H:%M:%S.%f%z")
 
     def _codes(self, values: "pd.Series[Any]", levels: list[str]) -> np.ndarray:
         codes, distinct = pd.factorize(values)

@@ -32,6 +32,8 @@ _PROBLEM_CODES = {
 }
 _ARGUMENTS = {"scores": "score", "values": "predicted", "classes": "predicted"}
 
+_ROUNDING = 1e-6  # the default tolerance
+
 
 def reconcile(
     a: Any,
@@ -41,7 +43,7 @@ def reconcile(
     predicted: str | Sequence[str] | None = None,
     probabilities: Sequence[str] | Sequence[Sequence[str]] | None = None,
     id: str | Sequence[str] | Sequence[Sequence[str]] | None = None,
-    tolerance: float = 1e-6,
+    tolerance: float = _ROUNDING,
     truth: Any = None,
     positive: Any = None,
     levels: Sequence[Any] | None = None,
@@ -146,6 +148,7 @@ def reconcile(
         stamp.now(),
         dict(stamp.versions()),
         float(relative_tolerance),
+        threshold is not None or max(tolerance, relative_tolerance) <= _ROUNDING,
     )
     inputs = tuple(side.path for side in (first, second) if side.path)
     return Reconciliation(

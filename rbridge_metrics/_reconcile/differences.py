@@ -48,7 +48,8 @@ def of_numbers(
         first, second = (_classes(side, threshold) for side in (a, b))
         table["changes_class"] = (first != second) & complete
         summary["rows_changing_class"] = int(table["changes_class"].sum())
-    worst = np.lexsort((-gaps[rows, column], ~differs))[: min(LISTED, np.count_nonzero(size))]
+    fails = differs | np.asarray(table.get("changes_class", False))
+    worst = np.lexsort((-gaps[rows, column], ~fails))[: min(LISTED, np.count_nonzero(size))]
     shown = np.union1d(np.random.default_rng(0).choice(len(a), min(len(a), POINTS), False), worst)
     if differs[complete].any():
         with np.errstate(all="ignore"):

@@ -21,7 +21,18 @@ def logo_url(path: Path) -> str:
             f"{option('logo')} must be a PNG, JPEG or SVG file of at most {_LARGEST // 1000} kB, "
             f"and {path} is not, or is damaged."
         )
+    image = _in_rgb(image) if kind == "image/jpeg" else image
     return f"data:{kind};base64,{base64.b64encode(image).decode()}"
+
+
+def _in_rgb(jpeg: bytes) -> bytes:
+    """Our PDF/A declares sRGB, and so may hold no CMYK."""
+    from PIL import Image
+
+    if (picture := Image.open(io.BytesIO(jpeg))).mode != "CMYK":
+        return jpeg
+    picture.convert("RGB").save(converted := io.BytesIO(), "JPEG", quality=95)
+    return converted.getvalue()
 
 
 def _media_type(image: bytes) -> str | None:

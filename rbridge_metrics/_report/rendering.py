@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 
 from rbridge_metrics._errors import InputError, listed, option
-from rbridge_metrics._report import filters, pango, pictures
+from rbridge_metrics._report import discretion, filters, pango, pictures
 from rbridge_metrics._report.formats.markdown import to_markdown
 from rbridge_metrics._report.pdf import to_pdf
 from rbridge_metrics._report.reconciliation_view import ReconciliationView
@@ -41,15 +41,28 @@ def _encodable(text: str) -> str:
     return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
+def _json(result: Result) -> str:
+    return _encodable(storage.to_json(result))
+
+
+def _script(result: Result) -> str | None:
+    script = result._r_script if isinstance(result, Evaluation) else None
+    return script and _encodable(script)
+
+
 @dataclass(frozen=True)
 class Rendering:
     result: Result
     templates: Path | None = None
+    identify: bool = False
     _figures: dict[str, "Figure"] = field(default_factory=dict, init=False)
 
     def content(self, suffix: str) -> bytes:
         if suffix == ".pdf":
-            attachments = {f"{self.name}.json": self.json, "recompute.R": self.script}
+            data = self.shown
+            if isinstance(data, Evaluation) and not self.identify:
+                data = discretion.for_attachment(data)
+            attachments = {f"{self.name}.json": _json(data), "recompute.R": _script(data)}
             if isinstance(self.result, Verification):
                 attachments["verified.R"] = self.result._setup.script
             present = {name: text for name, text in attachments.items() if text is not None}
@@ -62,6 +75,13 @@ class Rendering:
         if text is None:
             raise InputError("The R script needs an evaluation of a file's or frame's columns.")
         return str(text).encode()
+
+    @cached_property
+    def shown(self) -> Result:
+        """What every document is made from. A .json path gets the result itself."""
+        if isinstance(self.result, Evaluation) and not self.identify:
+            return discretion.for_pages(self.result)
+        return self.result
 
     @property
     def markdown(self) -> str:
@@ -89,20 +109,19 @@ class Rendering:
 
     @property
     def script(self) -> str | None:
-        script = self.result._r_script if isinstance(self.result, Evaluation) else None
-        return script and _encodable(script)
+        return _script(self.result)
 
     @cached_property
     def view(self) -> EvaluationView | ReconciliationView | VerificationView:
-        return _VIEWS[type(self.result)](self.result)
+        return _VIEWS[type(self.result)](self.shown)
 
     @cached_property
     def json(self) -> str:
-        return _encodable(storage.to_json(self.result))
+        return _json(self.result)
 
     @cached_property
     def html(self) -> str:
-        context = {self.name: self.result, "document": self.result._document, "view": self.view}
+        context = {self.name: self.shown, "document": self.result._document, "view": self.view}
         try:
             template = self._environment().get_template(f"{self.name}.html")
             with pictures.recording(self._figures):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from rbridge_metrics._data.request import require_choice
-from rbridge_metrics._errors import InputError, listed, quoted
+from rbridge_metrics._errors import InputError, listed, option, quoted
 from rbridge_metrics._progress import announce
 from rbridge_metrics._report.logo import logo_url
 from rbridge_metrics._report.rendering import Rendering, Result
@@ -29,6 +29,7 @@ def write_report(
     sign_off: bool | None = None,
     paper: Literal["a4", "letter"] | None = None,
     templates: PathLike | None = None,
+    identify: bool = False,
 ) -> None:
     """Write a report, in the format given by the path's suffix.
 
@@ -45,6 +46,9 @@ def write_report(
         sign_off: Whether to end the report with lines for signatures.
         paper: The page size of the PDF and the Word file: `"a4"` (the default) or `"letter"`.
         templates: A folder of files that replace the built-in templates of the same name.
+        identify: Whether documents of an evaluation give ids, the names and figures of groups
+            under five rows, and in a PDF's attachment the values behind the charts. A .json path
+            always holds everything.
 
     Example:
         >>> ev = rm.evaluate(truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1], bootstrap=0)
@@ -67,9 +71,10 @@ def write_report(
         document = replace(document, logo=logo_url(_path(logo)))
     if sign_off is not None:
         document = replace(document, sign_off=bool(sign_off))
-    rendering = Rendering(
-        replace(result, _document=document), None if templates is None else _path(templates)
-    )
+    if identify not in (True, False):
+        raise InputError(f"{option('identify')} must be true or false, not {quoted(identify)}.")
+    folder = None if templates is None else _path(templates)
+    rendering = Rendering(replace(result, _document=document), folder, identify)
     contents = {}
     for each in paths:
         announce(f"Writing {each.name}")

@@ -109,6 +109,7 @@ def _judged(evaluation: Evaluation, each: Requirement) -> Iterator[Gate]:
     rows = _differences(evaluation, name) if each.is_difference else _figures(evaluation, each)
     places = _places(evaluation, each, name)
     keys = {"baseline": setup.models[0]} if each.is_difference else {}
+    is_too_narrow = each.end and where(evaluation.findings, code="repeats_without_id")
     for model in _models(setup, each):
         if not any(key[0] == model for key in rows) and rows:
             others = listed(list(dict.fromkeys(key[0] for key in rows)))
@@ -121,6 +122,8 @@ def _judged(evaluation: Evaluation, each: Requirement) -> Iterator[Gate]:
         for split, group in places:
             row = rows.get((model, split, group))
             value, note = each.value_in(row) if row else (math.nan, _why_absent(setup, split))
+            if is_too_narrow:
+                value, note = math.nan, "Cases may occur several times without an id."
             yield each.judge(model, value, note, split=split, group=group, **keys)
 
 

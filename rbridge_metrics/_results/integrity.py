@@ -8,6 +8,7 @@ import numpy as np
 from rbridge_metrics._results import gates
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.parity import MATCH, NO_COUNTERPART, ON_A_SAMPLE, Check
+from rbridge_metrics._results.setup import WITHHELD
 
 _FIELDS = {  # of a figure or comparison, by the part of a check that is about them
     "estimate": ("estimate",),
@@ -64,7 +65,7 @@ def _verify_gates(evaluation: Evaluation) -> None:
     for gate in evaluation._gates:
         parts = gates.SYNTAX.fullmatch(gate.requirement)
         met = parts and gates.meets(gate.value, parts["operator"], float(parts["limit"]))
-        if met != gate.met or gate.met != (gate.light == "green"):
+        if (met != gate.met and gate.note != WITHHELD) or gate.met != (gate.light == "green"):
             raise ValueError(f"its verdict on {gate.requirement} does not follow from the figure")
 
 

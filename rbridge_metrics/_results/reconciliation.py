@@ -27,6 +27,7 @@ class ReconciliationSetup:
     created: str
     versions: dict[str, str]
     relative_tolerance: float = 0.0
+    classes_must_agree: bool = True  # not if the user widened the tolerance and named no threshold
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,7 +35,8 @@ class Reconciliation:
     """The result of `reconcile`: predictions A and B, compared row by row.
 
     Attributes:
-        ok: Whether every row has one partner, and no pair differs by more than the tolerance.
+        ok: Whether every row has one partner, and no pair differs by more than the tolerance or
+            in its class.
         summary: Counts of rows, and the largest, median and mean absolute difference.
         findings: Rows without a partner, and causes that would explain the differences.
         worst: The rows that differ most. A difference is B minus A.
@@ -54,8 +56,9 @@ class Reconciliation:
 
     @property
     def ok(self) -> bool:
-        """Every row has one partner, and no pair differs beyond the tolerance."""
-        return self.unmatched.empty and self.summary["rows_differing"] == 0
+        """Every row has one partner, and no pair differs beyond the tolerance or in its class."""
+        changes = self._setup.classes_must_agree and self.summary.get("rows_changing_class")
+        return self.unmatched.empty and not (self.summary["rows_differing"] or changes)
 
     def _verdict(self) -> tuple[str, str]:
         summary, numeric = self.summary, self._setup.kind != "classes"
@@ -72,7 +75,10 @@ class Reconciliation:
             )
         if len(self.unmatched):
             detail += f"; {counted(len(self.unmatched), 'id')} could not be paired"
-        return f"The predictions {'agree' if self.ok else 'differ'}.", detail + "."
+        words = "agree" if self.ok else "differ"
+        if self.ok and summary.get("rows_changing_class"):
+            words = "agree within the tolerance, but not in every class"
+        return f"The predictions {words}.", detail + "."
 
     def __repr__(self) -> str:
         return "\n".join([" ".join(self._verdict()), *map(str, self.findings)])

@@ -9,6 +9,9 @@ from rbridge_metrics._core.measure import About
 from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._errors import quoted
 
+FEWEST_SHOWN = 5  # rows of a group, for a document to give more than its size
+WITHHELD = f"Withheld, as it is of fewer than {FEWEST_SHOWN} rows."
+
 
 @dataclass(frozen=True)
 class Setup:

@@ -151,7 +151,9 @@ def modelCor(x: Resamples, metric: str | None = None) -> pd.DataFrame:
         >>> print(caret.modelCor(caret.resamples({"a": a, "b": b})).loc["a", "b"])
         1.0
     """
-    name, *others = chosen(metric or _checked(x).metrics[0], "metric", _checked(x).metrics)
+    name, *others = chosen(
+        _checked(x).metrics[0] if metric is None else metric, "metric", _checked(x).metrics
+    )
     if others:
         raise InputError("metric must be one name.")
     figures = _of(x, name)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._data.collation import collate
-from rbridge_metrics._data.containers import as_pandas
+from rbridge_metrics._data.containers import as_pandas, is_sequence
 from rbridge_metrics._data.drop_in_vectors import (
     is_factor,
     is_logical,
@@ -88,7 +88,7 @@ def _split(name: str, values: Any) -> list[pd.Series]:
         runs = [run for _, run in values.items()]
     elif isinstance(values, list | tuple):
         runs = list(values) if values and pd.api.types.is_list_like(values[0]) else [values]
-    elif len(getattr(values, "shape", ())) == 2:
+    elif len(getattr(values, "shape", ())) == 2 and is_sequence(values):
         runs = list(np.asanyarray(values).T)
     else:
         runs = [values]

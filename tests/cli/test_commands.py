@@ -122,7 +122,7 @@ def test_a_saved_evaluation_renders_without_data_or_r(run, tmp_path):
         (f"metrics {PIMA} --nonsense", "rbridge metrics --help"),
         ("metrics pima.csv --truth diabetes --score glm knn", "for several models, repeat it"),
         ("metrics pima.csv --truth diabetes --score glm,knn", "repeat the flag for each"),
-        (f"metrics {PIMA} --measures f1_score", 'Did you mean "f1"'),
+        (f"metrics {PIMA} --measures f11", 'Did you mean "f1"'),
         ("check saved.json", "A saved evaluation is opened by `rbridge report`"),
         (f"report {PIMA} -o out.txt", ".pdf"),
         (f"report {PIMA} --no-r -o out.html --logo pima.csv", "--logo must be a PNG"),

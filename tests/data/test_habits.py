@@ -64,21 +64,24 @@ def tuned(candidates, repeats, row=".row"):
 
 
 @pytest.mark.parametrize(
-    ("frame", "more", "expected"),
+    ("frame", "advice"),
     [
-        (tuned(1, 1), {}, {}),
-        (tuned(3, 1), {}, {"tuning_candidates": 'model=".config"'}),
-        (tuned(3, 1), {"model": ".config"}, {}),
-        (tuned(1, 2), {}, {"repeats_without_id": 'id=".row"'}),
-        (tuned(1, 2), {"id": ".row"}, {}),
-        (tuned(2, 2), {"model": ".config"}, {"repeats_without_id": 'id=".row"'}),
-        (tuned(2, 1, "rowIndex").drop(columns=".config"), {}, {"tuning_candidates": "bestTune"}),
+        (tuned(3, 1), 'model=".config"'),
+        (tuned(2, 1, "rowIndex").drop(columns=".config"), "bestTune"),
     ],
 )
-def test_columns_that_betray_candidates_or_repeats(frame, more, expected):
-    ev = rm.evaluate(frame, truth="y", score="p", **more, bootstrap=0)
-    assert codes(ev) & {"tuning_candidates", "repeats_without_id"} == set(expected)
-    assert all(words in message(ev, code) for code, words in expected.items())
+def test_the_rows_of_several_tuning_candidates_are_refused(frame, advice):
+    with pytest.raises(rm.InputError, match=advice):
+        rm.evaluate(frame, truth="y", score="p")
+
+
+@pytest.mark.parametrize(("candidates", "more"), [(1, {}), (2, {"model": ".config"})])
+def test_a_column_that_betrays_repeats_is_the_id(candidates, more):
+    arguments = {"truth": "y", "score": "p", "measures": ["brier"], "bootstrap": 20, **more}
+    found, expected = (
+        rm.evaluate(tuned(candidates, 2), **arguments, id=each) for each in (None, ".row")
+    )
+    pd.testing.assert_frame_equal(found.metrics, expected.metrics)
 
 
 @pytest.mark.parametrize(("events_dropped", "is_remarked"), [(10, True), (26, False)])

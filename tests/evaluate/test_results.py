@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx  # noqa: PT013
+from scipy import sparse
 
 import rbridge_metrics as rm
 from tests.samples import DEMO, TASKS, TIED, assert_same_figures, codes, rows
@@ -264,3 +265,19 @@ def test_models_of_several_classes_are_compared_on_macro_averages():
         )
     assert "accuracy difference" in ev.conclusion
     assert ev.parity.ok
+
+
+def test_a_tiny_probability_is_not_called_zero():
+    ev = rm.evaluate(truth=[1, 0, 1], score=[1e-17, 0.2, 0.9], bootstrap=0)
+    said = " ".join([*map(str, ev.findings), *ev.metrics["note"].dropna()])
+    assert "2.2e-16" in said
+    assert not any(each in said for each in ("probability of 0", "probability 0", "infinite"))
+
+
+@pytest.mark.parametrize("container", [sparse.csr_matrix([[0], [1]]), object(), {0, 1}, len])
+def test_an_unknown_container_is_refused_by_every_function(container):
+    for call in (rm.rocr.prediction, rm.caret.postResample, rm.caret.confusionMatrix, rm.reconcile):
+        with pytest.raises(rm.InputError):
+            call([0.2, 0.7], container)
+    with pytest.raises(rm.InputError):
+        rm.evaluate(truth=container, score=[0.2, 0.7])

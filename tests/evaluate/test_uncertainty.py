@@ -98,13 +98,16 @@ def test_repeats_of_a_subject_do_not_shrink_the_intervals():
     honest = rm.evaluate(once, **arguments)
     by_subject, naive = (
         rm.evaluate(thrice, id="subject", **arguments),
-        rm.evaluate(thrice, fold="fold", **arguments),
+        rm.evaluate(
+            thrice, fold="fold", **arguments, require=f"{arguments['measures'][0]}.high<1e9"
+        ),
     )
     for name in arguments["measures"]:
         assert width(by_subject.interval(name)) == approx(width(honest.interval(name)), rel=0.1)
         assert width(naive.interval(name)) < 0.65 * width(honest.interval(name))
     assert set(by_subject.metrics["method"]) == {"Bayesian bootstrap by subject"}
     assert "repeats_without_id" in codes(naive)
+    assert not naive.requirements["met"].any()
 
 
 def test_weights_and_counts_share_estimates_but_not_intervals():

@@ -51,6 +51,10 @@ suppressMessages(for (name in c("parsnip", "rsample", "tune", "workflows", "yard
 keep <- function(...) control_grid(save_pred = TRUE, ...)
 halves <- vfold_cv(d, 2)
 weighted <- transform(d, w = hardhat::frequency_weights(rep(1:3, 30)))
+of_second <- function(metrics) {
+  control <- keep(event_level = "second")
+  fit_resamples(logistic_reg(), type ~ glu, halves, metrics = metrics, control = control)
+}
 results <- list(
   repeats = fit_resamples(logistic_reg(), type ~ glu, vfold_cv(d, 2, 2), control = keep()),
   grid = tune_grid(decision_tree("classification", tree_depth = tune()), type ~ glu + bmi, halves,
@@ -63,6 +67,12 @@ results <- list(
   second = fit_resamples(
     add_case_weights(workflow(type ~ glu, logistic_reg()), w), vfold_cv(weighted, 2),
     metrics = metric_set(sens, kap), control = keep(event_level = "second")
+  ),
+  second_f = of_second(metric_set(f_meas)), second_area = of_second(metric_set(pr_auc)),
+  second_default = of_second(NULL), second_unknown = of_second(metric_set(classification_cost)),
+  weights_default = fit_resamples(
+    add_case_weights(workflow(type ~ glu, logistic_reg()), w), vfold_cv(weighted, 2),
+    control = keep()
   ),
   unsaved = fit_resamples(linear_reg(), glu ~ bmi, halves)
 )

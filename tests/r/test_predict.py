@@ -208,3 +208,39 @@ def test_the_documented_examples_run(tmp_path, monkeypatch):
     examples = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
     assert len(examples) == 3
     exec("".join(examples), {})
+
+
+@pytest.mark.usefixtures("one_r")
+def test_a_column_wins_over_a_constant_of_its_name(saved):
+    rows = "data.frame(x = 1:6, T = c(2, 4, 5, 8, 3, 9), pi = 6:1, y = c(1, 3, 2, 5, 4, 6))"
+    model = saved(f"lm(y ~ I(x / T), {rows})")[0]
+    assert predict_in_r(model, {"x": [4], "T": [8]})[".pred"][0] == pytest.approx(3.308, abs=5e-4)
+    with pytest.raises(rm.InputError, match='lacks: "T"'):
+        predict_in_r(model, {"x": [4]})
+    fit = f"lm(y ~ poly(x, 2, raw = T) + offset(log(pi)), {rows}[-2])"
+    model, _, theirs = saved(fit, "predict(m, data.frame(x = 4, pi = 8))")
+    assert predict_in_r(model, {"x": [4], "pi": [8]})[".pred"][0] == pytest.approx(theirs[0])
+
+
+@pytest.mark.usefixtures("one_r")
+def test_times_keep_their_hour_and_zone(saved, tmp_path):
+    at = 'as.POSIXct(c(%s), "America/New_York")'
+    training = f"""data.frame(t = {at % '"2024-03-01"'} + 5000 * 1:20, y = sqrt(1:20))"""
+    local = at % '"2024-03-01 10:00", "2024-03-01 08:00", "2024-03-02 00:00", "2024-03-01 09:30"'
+    then = f"new <- data.frame(t = {local}); saveRDS(new, paste0(rows, '.rds')); predict(m, new)"
+    model, rows, theirs = saved(f"lm(y ~ t + as.numeric(format(t, '%H')), {training})", then)
+    given = ["2024-03-01T15:00:00Z", "2024-03-01 15:00+02:00", "2024-03-02", "2024-03-01 09:30"]
+    for data in ({"t": given}, f"{rows}.rds"):
+        np.testing.assert_allclose(predict_in_r(model, data)[".pred"], theirs, rtol=1e-9)
+
+
+@pytest.mark.usefixtures("one_r")
+def test_a_date_that_may_be_two_days_is_refused(saved):
+    with pytest.raises(rm.InputError, match='as dates, but it has "04/03/2024"'):
+        predict_in_r(saved("lm(bmi ~ day, d)")[0], {"day": ["04/03/2024"]})
+
+
+@pytest.mark.usefixtures("one_r")
+def test_an_rms_model_gets_export_advice(saved):
+    with pytest.raises(rm.InputError, match=r'class "lrm".*type = "fitted"'):
+        predict_in_r(saved("rms::lrm(type ~ glu, d)")[0], {"glu": [100]})

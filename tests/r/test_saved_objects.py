@@ -9,6 +9,7 @@ import pytest
 
 import rbridge_metrics as rm
 from rbridge_metrics import _r
+from rbridge_metrics._data.r_objects.exports import export_advice
 from rbridge_metrics._data.r_objects.reading import read_models
 from tests.r.saved import caret_models, tidymodels_results, worker
 
@@ -76,7 +77,8 @@ def test_a_train_without_predictions_gives_its_confusion_tables(name):
     assert not np.array_equal(table, table.T)
     np.testing.assert_array_equal(ev.confusion(), table)
     assert ev.value("accuracy", scope="fold_mean") == pytest.approx(accuracy[0], rel=1e-12)
-    assert re.search("savePredictions.*too narrow", findings(ev)["no_saved_predictions"])
+    assert "savePredictions" in findings(ev)["no_saved_predictions"]
+    assert "too narrow" in findings(ev)["repeats_without_id"]
 
 
 def test_models_with_and_without_predictions_share_their_tables():
@@ -147,3 +149,39 @@ def test_a_promise_in_an_rdata_file_is_not_forced(tmp_path):
     assert not Path(variables["flag"]).exists()
     worker()("length(mget(load(path)))", variables)  # the ordinary way does force it
     assert Path(variables["flag"]).exists()
+
+
+@pytest.mark.parametrize("name", ["second_f", "second_area", "second_default"])
+def test_the_saved_metrics_show_the_event(name):
+    (model,) = read_models(tidymodels_results() / f"{name}.rds")
+    assert model.event == model.levels[1]
+
+
+def test_where_they_do_not_the_event_is_asked_for():
+    with pytest.raises(rm.InputError, match="Pass positive"):
+        rm.evaluate(tidymodels_results() / "second_unknown.rds")
+
+
+@pytest.mark.parametrize("name", ["second_default", "weights_default"])
+def test_yardsticks_brier_score_is_a_known_difference(name):
+    parity = rm.evaluate(tidymodels_results() / f"{name}.rds", bootstrap=0, check_r=True).parity
+    printed = parity.table.query("part == 'train_results'").set_index("measure")["status"]
+    assert (parity.ok, printed["brier"], printed["auc"]) == (True, "known_difference", "match")
+
+
+def test_an_r_in_which_reading_runs_code_reads_nothing(tmp_path):
+    path = tidymodels_results() / "last.rds"
+    _r.run("assign('getRversion', function() numeric_version('4.3.3'), globalenv()); 0")
+    try:
+        with pytest.raises(rm.InputError, match=r"not read with R 4\.3\.3"):
+            rm.evaluate(path)
+    finally:
+        _r.run("rm(getRversion, envir = globalenv()); 0")
+
+
+def test_the_advice_for_a_stratified_cox_model_gives_one_scale():
+    (call,) = re.findall(r"predict\(.*\)(?=\), )", export_advice(["coxph"]))
+    code = """test <- survival::lung; strata <- survival::strata
+        x <- survival::coxph(survival::Surv(time, status) ~ age + strata(sex), test)
+        sd(eval(str2lang(call)) - coef(x) * test$age)"""
+    assert _r.run(code, {"call": call})[0] < 1e-12

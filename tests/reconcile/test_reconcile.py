@@ -124,3 +124,9 @@ def test_every_kind_has_a_report(arguments, tmp_path):
 def test_bad_input(b, arguments, message):
     with pytest.raises(rm.InputError, match=message):
         rm.reconcile(A, b, **arguments)
+
+
+def test_a_row_that_changes_class_differs_however_little_it_moves():
+    result = rm.reconcile([0.4999999, 0.2], [0.5, 0.2])
+    assert not result.ok
+    assert "the class changes in 1 row" in str(result)

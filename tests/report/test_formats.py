@@ -1,6 +1,7 @@
 """Word and Markdown, read back by other parsers and held against the HTML."""
 
 import re
+import zipfile
 
 import pandas as pd
 import pytest
@@ -139,3 +140,13 @@ def test_any_text_survives_markdown_in_any_place(text):
     page = parsed(to_markdown(from_html.read(places.format(escape(text)))))
     found = [each.text for each in page(["h2", "p", "li", "th", "td"])]
     assert found == [" ".join(text.split())] * 6
+
+
+def test_an_interval_stands_apart_and_words_settings_are_valid(tmp_path):
+    ev = rm.evaluate(truth=[0, 1, 1, 0, 1], score=[0.2, 0.7, 0.4, 0.5, 0.9], bootstrap=20)
+    rm.write_report(ev, [tmp_path / "r.md", tmp_path / "r.docx"])
+    text = (tmp_path / "r.md").read_text()
+    assert re.search(r"\d \(\d\.\d+ to ", text)
+    assert not re.search(r"\d\(|\( ", text)
+    settings = zipfile.ZipFile(tmp_path / "r.docx").read("word/settings.xml").decode()
+    assert re.search(r'<w:zoom [^>]*w:percent="100"', settings)

@@ -294,7 +294,7 @@ class TestInOneR:
             statuses.append(main(shlex.split(command.removeprefix("$ rbridge"))))
             printed = " ".join(capsys.readouterr().out.split())
             assert [line for line in shown if " ".join(line.split()) not in printed] == []
-        assert statuses == [0, 1, 0]
+        assert statuses == [0, 1, 1, 0]
         made, shipped = pd.read_csv("from_r.csv"), pd.read_csv("pima_glm_r.csv")
         assert made[".pred_Yes"].to_numpy() == pytest.approx(shipped.p.to_numpy(), rel=1e-9)
 

@@ -96,4 +96,4 @@ contents <- function() {
   list(workspace = TRUE, object = describe(as_list(readRDS(file)), 2))
 }
 
-contents()
+if (getRversion() < "4.4") list(too_old = format(getRversion())) else c(contents(), list(too_old = NULL))

@@ -50,7 +50,12 @@ def lay_out(request: Request, models: list[SavedModel]) -> SavedRows:
     }
     settings |= {"levels": list(first.levels)} if first.levels else {"task": "regression"}
     because = None
-    if first.event is not None and request.positive is None:
+    if len(first.levels) == 2 and request.positive is None:
+        if first.event is None or any(model.event != first.event for model in models):
+            raise InputError(
+                f"The saved metrics do not show one event class. Pass {option('positive')}, as one "
+                f"of {listed(first.levels)}."
+            )
         settings["positive"] = first.event
         place = "first" if first.event == first.levels[0] else "second"
         because = f"{_OWNERS[first.package]} event, the {place} level"
@@ -100,12 +105,12 @@ def _without_predictions(models: list[SavedModel]) -> list[Note]:
         + SAVE_PREDICTIONS["caret"]
     )
     held_out = ([row for fold in model.held_out for row in fold] for model in models)
-    if any(len(set(rows)) < len(rows) for rows in held_out):
-        message += (
-            " Until then the intervals are too narrow and the p-values too small: rows were held "
-            "out more than once, and the tables count each time as a new row."
-        )
-    return [("no_saved_predictions", message)]
+    repeats = (
+        "Rows were held out more than once, and the tables count each time as a new row. So the "
+        "intervals are too narrow and meet no gate, and the p-values are too small."
+    )
+    has_repeats = any(len(set(rows)) < len(rows) for rows in held_out)
+    return [("no_saved_predictions", message), *[("repeats_without_id", repeats)] * has_repeats]
 
 
 def _origin(path: Path, models: list[SavedModel], has_predictions: bool) -> Origin:
@@ -118,5 +123,6 @@ def _origin(path: Path, models: list[SavedModel], has_predictions: bool) -> Orig
         {"format": "train"} if is_train and has_predictions else None,
         {model.name: model.results for model in models},
         tuple(model.name for model in models if model.has_own_summary),
+        known_differences={model.name: model.known_differences for model in models},
         tunings=tuple(model.tuning for model in models),
     )

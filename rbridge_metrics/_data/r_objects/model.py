@@ -1,6 +1,6 @@
 """One resampled model, whichever R package saved it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import pandas as pd
@@ -26,7 +26,7 @@ class SavedModel:
 
     Attributes:
         levels: the classes in R's order. Empty for regression.
-        event: the class that R's own figures take as the event, when there are two.
+        event: the class that R's own figures take as the event, when there are two and it is known.
         rows: `fold` and `obs`, and those that were saved of `id` (the row of the training data),
             `pred`, `count` and each class's `probability_column`. Confusion tables come as counts
             without an id. Empty when nothing was saved.
@@ -34,6 +34,7 @@ class SavedModel:
         results: R's own means of the folds, where those are what it prints.
         has_own_summary: whether the user's function made those figures.
         held_out: the rows of the training data that each resample held out, where that is known.
+        known_differences: why some of the `results` are not the true figures.
     """
 
     name: str
@@ -47,6 +48,7 @@ class SavedModel:
     has_own_summary: bool = False
     notes: tuple[Note, ...] = ()
     held_out: tuple[tuple[int, ...], ...] = ()
+    known_differences: dict[str, str] = field(default_factory=dict)
 
     def scored_rows(self) -> pd.DataFrame:
         """The rows, which must have the probabilities of two classes."""

@@ -58,6 +58,12 @@ def _objects(file: Path, chosen: str | None) -> dict[str, Described]:
         raise InputError(
             f"R cannot read {quoted(file.name)}: {error}. Save it again with saveRDS() or save()."
         ) from None
+    if contents["too_old"] is not None:
+        raise InputError(
+            f"{file.name} is not read with R {contents['too_old'][0]}, because before R 4.4 "
+            "reading a file can run code in it (CVE-2024-27322). Run `rbridge setup-r` for a newer "
+            "R, or export the predictions as CSV."
+        )
     if not contents["workspace"][0]:
         if chosen is not None:
             raise InputError(f"{file.name} holds one object. Leave out {option('sheet')}.")
@@ -118,6 +124,6 @@ def _refusal(file: str, objects: dict[str, Described]) -> InputError:
         f"{file} holds an object of {held}, which is not a data frame, a caret train object or a "
         f"tidymodels result. {export_advice(classes)}"
     )
-    if APPLIED.keys() & classes[: 1 if "lm" in classes else None]:
+    if APPLIED.keys() & classes[: 1 if {"lm", "glm"} & {*classes} else None]:
         message += " Or have R apply it to your rows, with `rbridge predict` or predict_in_r."
     return (HoldsRowsError if frames else InputError)(message)

@@ -1,10 +1,16 @@
 """The results of tidymodels' `fit_resamples`, `tune_grid` and `last_fit`."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
+from rbridge_metrics._core.arrays import ratio, sum_by
+from rbridge_metrics._core.counts import Counts
+from rbridge_metrics._core.ranking import SortedScores
 from rbridge_metrics._data.r_objects.model import SavedModel, probability_column
 from rbridge_metrics._data.roles import SOLE_MODEL
 from rbridge_metrics._errors import InputError, counted, listed, quoted
@@ -12,14 +18,29 @@ from rbridge_metrics._errors import InputError, counted, listed, quoted
 Results = dict[str, Any]  # the fields that extract.R takes from one tune_results object
 
 _NOT_TUNING = {"fold", ".metric", ".estimator", ".estimate", ".config", ".iter"}
-# Figures that depend on which class is the event: the side on which the rows are chosen, and
-# whether those are the event's rows.
-_SIDED = {
-    **dict.fromkeys(["sens", "sensitivity", "recall"], ("obs", True)),
-    **dict.fromkeys(["spec", "specificity"], ("obs", False)),
-    **dict.fromkeys(["precision", "ppv"], ("pred", True)),
-    "npv": ("pred", False),
+_BRIER = "brier_class"
+_FOR_EITHER_EVENT = {
+    "accuracy",
+    "kap",
+    "mcc",
+    "bal_accuracy",
+    "j_index",
+    "roc_auc",
+    "mn_log_loss",
+    "gain_capture",
 }
+_OF_COUNTS: dict[str, Callable[[Counts], Any]] = {
+    **dict.fromkeys(["sens", "sensitivity", "recall"], lambda c: ratio(c.tp, c.positives)),
+    **dict.fromkeys(["spec", "specificity"], lambda c: ratio(c.tn, c.negatives)),
+    **dict.fromkeys(["precision", "ppv"], lambda c: ratio(c.tp, c.called_positive)),
+    "npv": lambda c: ratio(c.tn, c.called_negative),
+    "f_meas": lambda c: ratio(2 * c.tp, c.positives + c.called_positive),
+    "detection_prevalence": lambda c: ratio(c.called_positive, c.n),
+}
+_WRONG_BRIER = (
+    "yardstick 1.3.2 takes the score for the first level's whatever the event, and the exponential "
+    "of case weights (its issues 515 and 633). Doing the same gives its figure."
+)
 
 
 def models(results: Results, name: str) -> list[SavedModel]:
@@ -51,11 +72,12 @@ def models(results: Results, name: str) -> list[SavedModel]:
                 called or SOLE_MODEL,
                 "tidymodels",
                 levels,
-                _event(levels, own, by_fold),
+                event := _event(levels, own, by_fold),
                 {str(key): figures[key].iloc[0] for key in figures if key not in _NOT_TUNING},
                 own.reset_index(drop=True),
                 by_fold.rename_axis(index="Resample", columns=None),
                 {str(metric): mean for metric, mean in by_fold.mean().items()},
+                known_differences=_known_differences(event, levels, own, by_fold),
                 notes=(("resamples_missing", message),) if lost else (),
                 held_out=tuple(tuple(sorted(ids)) for _, ids in own.groupby("fold")["id"])
                 if len(own)
@@ -98,17 +120,53 @@ def _rows(results: Results, folds: list[str], levels: tuple[str, ...]) -> pd.Dat
 
 
 def _event(levels: tuple[str, ...], rows: pd.DataFrame, by_fold: pd.DataFrame) -> str | None:
-    """`event_level` is not saved, but the saved figures may show that it was the second."""
+    """`event_level` is not saved, but the saved figures show it. None if they fail to."""
     if len(levels) != 2:
         return None
-    for metric in _SIDED.keys() & set(by_fold) if "pred" in rows else ():
-        side, of_event = _SIDED[metric]
-        count = rows["count"] if "count" in rows else pd.Series(1, rows.index)
-        right = count * (rows["obs"] == rows["pred"])
-        keys = [rows["fold"], rows[side]]
-        shares = right.groupby(keys, observed=False).sum() / count.groupby(keys).sum()
-        means = shares.unstack().mean().reindex(levels if of_event else levels[::-1])
-        first, second = np.isclose(means, by_fold[metric].mean(), rtol=1e-9)
-        if second and not first:
-            return levels[1]
+    telling = [str(name) for name in by_fold if name not in _FOR_EITHER_EVENT]
+    fitting = [
+        event
+        for name in telling
+        for event in levels
+        if _is_reproduced(by_fold[name], rows, partial(_as_in_yardstick, name, event, levels[0]))
+    ]
+    if fitting or (len(rows) and set(telling) - {_BRIER}):
+        return max(levels, key=fitting.count) if fitting else None
     return levels[0]
+
+
+def _known_differences(
+    event: str | None, levels: tuple[str, ...], rows: pd.DataFrame, by_fold: pd.DataFrame
+) -> dict[str, str]:
+    if event is None or _BRIER not in by_fold or (event == levels[0] and "count" not in rows):
+        return {}
+    as_there = partial(_as_in_yardstick, _BRIER, event, levels[0])
+    return {_BRIER: _WRONG_BRIER} if _is_reproduced(by_fold[_BRIER], rows, as_there) else {}
+
+
+def _is_reproduced(
+    saved: "pd.Series[float]", rows: pd.DataFrame, figure: Callable[[pd.DataFrame], float]
+) -> bool:
+    if rows.empty or (saved := saved.dropna()).empty:
+        return False
+    ours = pd.Series({fold: figure(part) for fold, part in rows.groupby("fold")})
+    return bool(np.allclose(ours.reindex(saved.index), saved, rtol=1e-9, atol=0))
+
+
+def _as_in_yardstick(metric: str, event: str, first: str, rows: pd.DataFrame) -> float:
+    """NaN for a metric that we cannot repeat from these rows."""
+    weights = np.asarray(rows.get("count", np.ones(len(rows))), dtype=float)
+    is_event = (rows["obs"] == event).to_numpy()
+    if metric in _OF_COUNTS and "pred" in rows:
+        tn, fp, fn, tp = sum_by(2 * is_event + (rows["pred"] == event).to_numpy(), weights, 4)
+        return float(_OF_COUNTS[metric](Counts(tp, fp, fn, tn)))
+    if probability_column(event) not in rows:
+        return np.nan
+    score = rows[probability_column(event)].to_numpy()
+    if metric == _BRIER:
+        return float(special.softmax(weights) @ (score - (rows["obs"] == first)) ** 2)
+    counts = SortedScores.of(score).ranking(is_event, weights).counts()
+    precision = np.append(1.0, ratio(counts.tp, counts.called_positive))
+    steps = np.diff(ratio(counts.tp, counts.positives), prepend=0.0)
+    heights = {"average_precision": precision[1:], "pr_auc": (precision[1:] + precision[:-1]) / 2}
+    return float(steps @ heights[metric]) if metric in heights else np.nan

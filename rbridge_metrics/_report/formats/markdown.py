@@ -111,8 +111,10 @@ def _with_asides_in_brackets(runs: list[TextRun]) -> list[TextRun]:
     marked: list[TextRun] = []
     for is_aside, group in groupby(runs, lambda run: run.look.aside):
         some = list(group)
-        is_bracketed = is_aside and marked and not text_of(some).startswith("(")
-        marked += [TextRun(f"({text_of(some)})", some[0].look)] if is_bracketed else some
+        if is_aside and marked and (text := text_of(some).strip()) and not text.startswith("("):
+            space = "" if marked[-1].text[-1:].isspace() else " "
+            some = [TextRun(f"{space}({text})", some[0].look)]
+        marked += some
     return [run for run in marked if run.text]
 
 

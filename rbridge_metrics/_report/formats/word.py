@@ -11,6 +11,7 @@ import docx
 import numpy as np
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 
 from rbridge_metrics._errors import quoted
@@ -40,6 +41,8 @@ _SHORT_TABLE = 16  # rows that are kept on one page
 
 def to_word(page: Page, paper: str, created: str, bitmaps: Bitmaps) -> bytes:
     document = docx.Document()
+    for zoom in document.settings.element.findall(qn("w:zoom")):  # python-docx's lacks its percent
+        zoom.set(qn("w:percent"), "100")
     section, properties = document.sections[0], document.core_properties
     section.page_width, section.page_height = width, _ = _PAPER[paper]
     section.left_margin = section.right_margin = section.top_margin = _MARGIN

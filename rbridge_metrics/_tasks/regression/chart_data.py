@@ -26,12 +26,12 @@ def errors(sample: Sample, summaries: Summaries, seed: int) -> Iterator[Table]:
 
     worst = np.argpartition(sizes, max(len(sizes) - LISTED, 0))[-LISTED:]
     worst = worst[np.lexsort([worst, -sizes[worst]])]
-    if sample.ids is None:
-        names = [f"{sample.places.name} {place}" for place in sample.places[worst]]
-    else:
-        names = [str(each) for each in sample.ids[worst]]
+    places = [f"{sample.places.name} {place}" for place in sample.places[worst]]
+    names = places if sample.ids is None else [str(each) for each in sample.ids[worst]]
     if "sampled" not in summaries.rows.model:  # those of a sample are not the largest
         yield "largest_errors", {"row": names, **at(worst)}
+    if sample.ids is not None:
+        yield "largest_error_rows", {"row": places}
     shown = np.random.default_rng(seed).choice(len(error), min(len(error), SCATTER_POINTS), False)
     yield "points", at(np.union1d(shown, worst))
     normal, ordered = _normal_quantiles(error, sample.row_weights, SCATTER_POINTS // 3)

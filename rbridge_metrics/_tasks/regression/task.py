@@ -50,6 +50,7 @@ class Regression(Task):
         "points": "truth predicted error",
         "qq": "normal error",
         "largest_errors": "row$ truth predicted error",
+        "largest_error_rows": "row$",  # their numbers, where that table has ids
         "tenths": "split$ tenth# n# weight predicted observed low high",
     }
     charts = charts.CHARTS
