@@ -21,6 +21,7 @@ _NUMBER = re.compile(
     r"[+-]?(\d{1,99}(\.\d{0,99})?|\.\d{1,99})(e[+-]?\d{1,3})?", re.IGNORECASE | re.ASCII
 )
 _WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)\.0+")
+_MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)00:00:00")
 _LOGICAL = {"false": "0", "true": "1"}
 _OPEN_BAND = re.compile(
     r"(?:(<|≤|under|below|less than|up to)|(>|≥|over|above|more than))?[=\s(\[]*(?=-?[\d$€£]|-Inf)",
@@ -61,8 +62,10 @@ def text_of(label: Any) -> str:
 
 
 def likeness(text: str) -> str:
-    """Equal for labels that differ only in case, spacing or the spelling of a number."""
+    """Equal for labels that differ only in case, spacing or the spelling of a number or date."""
     folded = "".join(text.casefold().split())
+    if midnight := _MIDNIGHT.fullmatch(folded):
+        return midnight[1]
     if _NUMBER.fullmatch(folded):
         return str(Fraction(folded))
     return _LOGICAL.get(folded, folded)

@@ -10,7 +10,7 @@ from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._errors import quoted
 
 FEWEST_SHOWN = 5  # rows of a group, for a document to give more than its size
-WITHHELD = f"Withheld, as it is of fewer than {FEWEST_SHOWN} rows."
+WITHHELD = f"Figures of fewer than {FEWEST_SHOWN} rows are withheld."
 
 
 @dataclass(frozen=True)

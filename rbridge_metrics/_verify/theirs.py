@@ -26,6 +26,7 @@ _KEY_COLUMNS = (
 _REMARKS = re.compile(r"(comment|note|remark|source|description|reference|page)s?")
 _ENDS = {2: ("lower", "upper"), 3: ("lower", "estimate", "upper")}
 _NUMBER = r"[-+−]?[\d.,]*\d(?:[eE][-+]?\d+)? ?%?"
+_FIGURE = re.compile(rf"[<>]? *{_NUMBER}|NA|NaN|\W*\d*[.,]\d+[^,;|\t]*")
 _WITH_INTERVAL = re.compile(
     rf"({_NUMBER}) *[(\[](?:95% CI:? *)?({_NUMBER}) *(?:to|, |[;–-]) *({_NUMBER})[)\]]"
 )
@@ -146,48 +147,50 @@ def _unnamed(items: list[Any], context: Context, path: Names) -> Iterator[TheirF
 
 def _in_table(frame: pd.DataFrame, context: Context, path: Names) -> Iterator[TheirFigure]:
     """A number is named by the labels in its row, and by its column."""
-    if set(map(key_of, frame)) & set(THRESHOLDS) and len(frame) > _MOST_CUTOFFS:
+    cutoffs = (column.nunique() for name, column in frame.items() if key_of(name) in THRESHOLDS)
+    if max(cutoffs, default=0) > _MOST_CUTOFFS:
         yield TheirFigure(path, Opaque(f"a curve of {len(frame):,} rows", is_figure=False))
         return
     if len(frame) > _MOST_ROWS:
         yield TheirFigure(path, Opaque(f"a table of {len(frame):,} rows"))
         return
-    sides = _name(frame.index.name or ""), _name(frame.columns.name or "")
     labels, numbers = _sorted_columns(frame, context)
     rows = [tuple(each[row] for each in labels if each[row]) for row in range(len(frame))]
-    names, cells = (
-        [name for name, _ in numbers],
-        list(zip(*(each for _, each in numbers), strict=True)),
-    )
+    cells = [[column[row] for _, column in numbers] for row in range(len(frame))]
+    names = [name for name, _ in numbers]
+    names = ["value"] if names == ["0"] else names  # as pandas heads a Series
     if len(labels) == 1 and names and None not in map(context.class_of, [*names, *labels[0]]):
-        yield from _cells(
-            CountTable(labels[0], names, list(map(list, cells)), sides), context, path
-        )
+        sides = _name(frame.index.name or ""), _name(frame.columns.name or "")
+        yield from _cells(CountTable(labels[0], names, cells, sides), context, path)
         return
-    main = [name for name in names if key_of(name) in _VALUE_COLUMNS]
-    columns: dict[str, Names] = {}
-    owner: Names = ()
-    for name in names:  # in `AUC, se, lower, upper`, the last three are those of the AUC
-        is_part = key_of(name) in ("se", "lower", "upper")
-        owner = owner if is_part else (name,) * (not main and context.understands(name))
-        columns[name] = (*owner, name) if is_part else (name,)
-    are_distinct, settings = len(set(rows)) == len(rows), _other_settings(frame, context.tunings)
-    for row, (label, values) in enumerate(zip(rows, cells, strict=False)):
-        if setting := settings[row]:
+    settings = _other_settings(frame, context.tunings)
+    is_numbered = len(set(rows)) < len(rows) and not any(settings)
+    for row, (label, values, setting) in enumerate(zip(rows, cells, settings, strict=True), 1):
+        named = (*path, *[f"[{row}]"] * is_numbered)
+        if setting:
             yield TheirFigure((*path, *label, setting), Opaque("of another tuning setting", False))
+        else:
+            yield from _in_row(named, label, list(zip(names, values, strict=True)), context)
+
+
+def _in_row(
+    path: Names, label: Names, cells: list[tuple[str, Any]], context: Context
+) -> Iterator[TheirFigure]:
+    beside = {key_of(name): value for name, value in cells}
+    main = [name for name, _ in cells if key_of(name) in _VALUE_COLUMNS]
+    owner: Names = ()
+    for name, value in cells:
+        if key_of(name) in ("se", "lower", "upper"):  # those of a measure in the column before
+            column = (*owner, name)
+        else:
+            column = () if main == [name] and label else (name,)
+            owner = column * (not main and context.understands(name))
+        # A gap, as under a heading or where only some figures have an interval, is no figure.
+        if pd.isna(value) and (column or not context.understands(" ".join(label))):
             continue
-        beside = dict(zip(map(key_of, names), values, strict=True))
-        named = (
-            (*path, *label) if are_distinct or any(settings) else (*path, f"[{row + 1}]", *label)
-        )
-        for name, value in zip(names, values, strict=True):
-            column = () if main == [name] and label else columns[name]
-            # A gap, as under a heading or where only some figures have an interval, is no figure.
-            if pd.isna(value) and (column or not context.understands(" ".join(label))):
-                continue
-            heading = name if len(names) == 1 and not context.understands(name) else None
-            value, own = "NA" if pd.isna(value) else value, len(label) + len(column)
-            yield from _single(TheirFigure((*named, *column), value, own, beside, heading))
+        heading = name if len(cells) == 1 and not context.understands(name) else None
+        own, given = (*label, *column), "NA" if pd.isna(value) else value
+        yield from _single(TheirFigure((*path, *own), given, len(own), beside, heading))
 
 
 def _sorted_columns(
@@ -204,9 +207,10 @@ def _sorted_columns(
         if name in tuned or _REMARKS.fullmatch(key_of(name)):
             continue
         texts = _labels(name, cells, context)
-        if key_of(name) not in keys and _are_numbers(cells):
+        is_key = key_of(name) in keys
+        if not is_key and _are_numbers(cells, texts, context):
             numbers.append((name, cells))
-        elif key_of(name) in keys or not labels or any(map(context.understands, texts)):
+        elif is_key or not labels or any(map(context.understands, texts)):
             labels.append(texts)
     if len(labels) > 1 or len(frame) == 1 or tuned:  # write.csv and to_csv number the rows
         numbering = [[str(row + first) for row in range(len(frame))] for first in (0, 1)]
@@ -230,16 +234,19 @@ def _other_settings(frame: pd.DataFrame, tunings: tuple[dict[str, Any], ...]) ->
 
 
 def is_figure(cell: Any) -> bool:
+    """Also `0.85*` and `0.85 ± 0.02`, which must be refused rather than passed over as text."""
     if not isinstance(cell, str):
         return isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
     text = cell.strip()
-    return bool(re.fullmatch(rf"[<>]? *{_NUMBER}|NA|NaN", text) or _WITH_INTERVAL.fullmatch(text))
+    return bool(_FIGURE.fullmatch(text) or _WITH_INTERVAL.fullmatch(text))
 
 
-def _are_numbers(cells: list[Any]) -> bool:
-    """Most are; a stray word among them is then reported, and does not become a name."""
-    present = [cell for cell in cells if cell is not None and cell == cell and cell != ""]
-    return 2 * sum(map(is_figure, present)) >= len(present)
+def _are_numbers(cells: list[Any], texts: list[str], context: Context) -> bool:
+    """Any number among words that name nothing makes it so, since a remark is passed over."""
+    figures = sum(is_figure(cell) for cell, text in zip(cells, texts, strict=True) if text)
+    if 2 * figures >= len([*filter(None, texts)]):
+        return True
+    return bool(figures) and not any(map(context.understands, texts))
 
 
 def _labels(column: str, cells: list[Any], context: Context) -> list[str]:
@@ -255,9 +262,7 @@ def _labels(column: str, cells: list[Any], context: Context) -> list[str]:
         return [""] * len(texts)
     if column == ".estimator":
         return ["" if text in ("binary", "multiclass", "standard") else text for text in texts]
-    if None not in map(context.class_of, texts) and key_of(column) not in {
-        *_KEY_COLUMNS,
-        *map(key_of, context.keys),
-    }:
+    is_key = key_of(column) in (*_KEY_COLUMNS, *map(key_of, context.keys))
+    if not is_key and None not in map(context.class_of, texts):
         return texts
     return [f"{column} {text}".strip() if text.isdigit() else text for text in texts]

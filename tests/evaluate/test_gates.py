@@ -355,3 +355,16 @@ def test_no_renaming_or_reordering_turns_a_red_gate_green(data):
     except rm.InputError:
         ev = rm.evaluate(frame, **arguments, development=False)
     assert set(failed(ev, "model", "split")) == {(models[1], splits[0])}
+
+
+def test_a_stacked_model_that_lacks_a_split_fails_there(tmp_path):
+    parts = scored(["train", "test"]).assign(m="a"), scored(["train"]).assign(m="b")
+    ev = rm.evaluate(pd.concat(parts), **QUICK, model="m", require="auc>0.5")
+    assert failed(ev, "model", "split") == [("b", "test")]
+    rm.write_report(ev, tmp_path / "report.html")
+
+
+def test_a_date_names_its_split_without_a_time():
+    frame = scored(pd.to_datetime(["2024-02-01", "2023-12-01"]))
+    ev = rm.evaluate(frame, **QUICK, development="2023-12-01", require="auc@2024-02-01>0.5")
+    assert list(ev.requirements["met"]) == [True]

@@ -190,3 +190,16 @@ def test_a_table_as_people_save_it_gets_the_same_verdict(text, tmp_path):
         (tmp_path / "t.csv").write_text(text.format(auc).replace("0.1519", f"{brier:.4f}"))
         result = rm.verify(tmp_path / "t.csv", pima, truth="diabetes", score="glm", positive="Yes")
         assert (len(result.table), (~result.table["ok"]).sum()) == (3, failures)
+
+
+@pytest.mark.parametrize("text", ["m,value\nAUC,0.5*\nn,7\n", "AUC,n\n0.5 ± 0.1,7\n"])
+def test_a_figure_with_marks_is_not_passed_over_as_text(text, tmp_path):
+    (tmp_path / "t.csv").write_text(text, encoding="utf-8")
+    with pytest.raises(rm.InputError, match="Write it as a number"):
+        rm.verify(tmp_path / "t.csv", **SEVEN)
+
+
+def test_a_column_of_one_threshold_makes_no_curve_and_a_series_has_no_class():
+    table = pd.DataFrame({"metric": ["sensitivity"] * 25, "value": 0.123, "threshold": 0.5})
+    assert not rm.verify({"auc": AUC, "table": table}, **SEVEN).ok
+    assert rm.verify(pd.Series({"sensitivity": 2 / 3}).to_frame(), **SEVEN).ok

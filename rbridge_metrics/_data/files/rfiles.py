@@ -163,6 +163,9 @@ def _stored(vector: RObject, parsed: RData) -> pa.Array:
         return pa.DictionaryArray.from_arrays(codes, levels, ordered="ordered" in classes)
     if "Date" in classes:
         return values.cast(pa.int32(), safe=False).cast(pa.date32())
+    if "POSIXct" in classes:
+        micros = pc.round(pc.multiply(values.cast(pa.float64()), 1e6)).cast(pa.int64(), safe=False)
+        return micros.cast(pa.timestamp("us", "UTC"))
     return values
 
 

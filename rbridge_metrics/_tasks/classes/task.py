@@ -112,9 +112,8 @@ class Classification(Task):
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
         if any(each.name == "log_loss" for each in measures) and summaries[losses].clipped:
             message = (
-                "The model gave the true class of some rows a probability below 2.2e-16, where it "
-                "is clipped, so the log loss depends on that arbitrary limit. Use the Brier score "
-                "instead, or pass unrounded probabilities."
+                "The true class of some rows has a probability below 2.2e-16, so the log loss "
+                "depends on that arbitrary limit. Use the Brier score, or unrounded probabilities."
             )
             yield "certain_and_wrong", message
 
