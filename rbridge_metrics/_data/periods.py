@@ -14,7 +14,8 @@ _MONTHS = parserinfo()
 _TOKEN = re.compile(r"(?<![a-z])[qhm]\d\d?(?!\d)|\d[qh](?![a-z])|[^\W\d_]+|\d+")
 _MONTHS_IN = {"q": 3, "h": 6, "m": 1}
 _MIDNIGHT = re.compile(r"[ t]0?0:00(:00(\.0+)?)?(z|\+00:00)?$")
-_YEARS = range(1900, 2200)
+_YEARS = range(1900, 2100)
+NEW_YEAR = "without years, they may run into a new year"
 
 # In these layouts, `m7` stands for July, Q3 or H2.
 _PLAIN = (
@@ -22,8 +23,8 @@ _PLAIN = (
     *("%Y m%m", "m%m %Y", "%d m%m %Y", "m%m %d %Y", "%Y m%m %d", "%d m%m %y", "m%m %d %y"),
 )
 _SHORT_YEARS = ("m%m %y", "%y m%m")
-_DAY_FIRST = (*_PLAIN, *_SHORT_YEARS, "%d %m %Y", "%d %m %y", "%m %y")
-_MONTH_FIRST = (*_PLAIN, *_SHORT_YEARS, "%m %d %Y", "%m %d %y", "%y %m")
+_DAY_FIRST = (*_PLAIN, *_SHORT_YEARS, "%d %m %Y", "%d %m %y", "%m %y", "%m%y")
+_MONTH_FIRST = (*_PLAIN, *_SHORT_YEARS, "%m %d %Y", "%m %d %y", "%y %m", "%y%m")
 _WITHOUT_YEARS = ("m%m", "m%m %d", "%d m%m")
 
 
@@ -66,7 +67,7 @@ def in_order_of_time(labels: dict[str, list[str]]) -> list[str] | None:
     if is_sparse and (days := _read(texts, _WITHOUT_YEARS)):
         first, *_, last = days.values()
         if max(np.diff([*days.values()])) > first + 365 - last + 3 and not readings:
-            raise AmbiguousOrder(list(labels), "without years, they may run into a new year")
+            raise AmbiguousOrder(list(labels), NEW_YEAR)
         readings.append(days)
     if any(list(one) != list(other) for one, other in pairwise(readings)):
         raise AmbiguousOrder(list(labels), "either number may be the day, the month or the year")
@@ -78,7 +79,9 @@ def _read(texts: "pd.Series[str]", layouts: tuple[str, ...]) -> dict[str, float]
     days: dict[str, float] = {}
     for layout in layouts:
         # Without separators, a shorter number would be read as a date with one-digit parts.
-        fits = " " in layout or "m%" in layout or texts.str.len() == len(layout) + 2
+        fits = (
+            " " in layout or "m%" in layout or texts.str.len() == len(layout) + 2 * ("%Y" in layout)
+        )
         times = pd.to_datetime(texts.where(fits | texts.isna()), format=layout, errors="coerce")
         for label, time in times[times.dt.year.isin(_YEARS)].items():
             days.setdefault(str(label), time.to_julian_date())

@@ -25,6 +25,7 @@ _STAGES = {
     **dict.fromkeys(["test", "testing", "holdout", "heldout"], _TEST),
     **dict.fromkeys(["oot", "outoftime"], _LATER),
 }
+_WEEKS_IN_HALF_A_YEAR = 26
 _FILLERS = ("set", "data", "dataset", "sample", "rows", "cohort", "split", "period")
 
 
@@ -62,7 +63,7 @@ def settle(
     others = [label for label in chosen or labels if label not in development]
     held_out, in_time = (others, others) if chosen else _in_order_of_use(others)
     is_dated = len(held_out) > 1 and in_time == held_out
-    is_named = any(_stage(label) in (_VALIDATION, _TEST) for label in held_out)
+    is_named = any(stage_of(label) in (_VALIDATION, _TEST) for label in held_out)
     if (
         request.development is None
         and len(labels) > 1
@@ -100,7 +101,7 @@ def _chosen_order(column: Column, labels: list[str]) -> list[str] | None:
 def _development(given: Any, labels: list[str]) -> list[str]:
     if given is None:
         by_stage = (
-            [e for e in labels if _stage(e) == stage] for stage in (_TRAINING, _DEVELOPMENT)
+            [e for e in labels if stage_of(e) == stage] for stage in (_TRAINING, _DEVELOPMENT)
         )
         named = next(filter(None, by_stage), [])
     else:
@@ -114,7 +115,7 @@ def _development(given: Any, labels: list[str]) -> list[str]:
 def _main(given: Any, held_out: list[str], with_rows: Sequence[str]) -> str:
     if given is not None:
         return _label("main_split", given, with_rows)
-    return ([label for label in held_out if _stage(label) == _TEST] or held_out or with_rows)[-1]
+    return ([label for label in held_out if stage_of(label) == _TEST] or held_out or with_rows)[-1]
 
 
 def _label(argument: str, given: Any, labels: Sequence[str]) -> str:
@@ -126,7 +127,7 @@ def _label(argument: str, given: Any, labels: Sequence[str]) -> str:
     return labels[place]
 
 
-def _stage(label: str) -> int | None:
+def stage_of(label: str) -> int | None:
     """Only if it says so plainly: `Train_2022` does, and `not_train` or `train+test` does not."""
     said = (w for w in periods.words(label) if w not in _FILLERS and not periods.is_of_a_date(w))
     name = "".join(said)
@@ -137,16 +138,20 @@ def _in_order_of_use(labels: list[str]) -> tuple[list[str], list[str] | None]:
     """All labels, and those of them that are periods; None if the order is only the alphabet's."""
     dated = [label for label in labels if any(map(periods.is_of_a_date, periods.words(label)))]
     in_time = _in_order_of_time(dated)
-    stages = {label: _stage(label) for label in naturally(labels) if label not in dated}
+    stages = {label: stage_of(label) for label in naturally(labels) if label not in dated}
     named = sorted(stages, key=lambda label: stages[label] or _DEVELOPMENT)
     is_known = len(set(stages.values()) - {None}) == len(named) and in_time is not None
-    return [*named, *(in_time or naturally(dated))], in_time if is_known else None
+    # A test set comes before the periods of use, but nothing places it beside `Validation 2023`.
+    is_mixed = named and dated and (_LATER in stages.values() or any(map(stage_of, dated)))
+    return [*named, *(in_time or naturally(dated))], in_time if is_known and not is_mixed else None
 
 
 def _in_order_of_time(labels: list[str]) -> list[str] | None:
     """Periods, or labels that count, as `wave2` and `2024-W09` do; but not 0 and 1."""
     said = {
-        label: [w for w in periods.words(label) if _stage(label) is None or periods.is_of_a_date(w)]
+        label: [
+            w for w in periods.words(label) if stage_of(label) is None or periods.is_of_a_date(w)
+        ]
         for label in labels
     }
     if len(labels) < 2 or (in_time := periods.in_order_of_time(said)):
@@ -160,6 +165,10 @@ def _in_order_of_time(labels: list[str]) -> list[str] | None:
         return None
     if len(varying) != 1 and not (varying and all(len(year) == 4 for year in varying[0])):
         return None
+    if len(varying) == 1 and {"w", "wk", "week"} & {*said[labels[0]]}:
+        weeks = sorted(map(int, varying[0]))
+        if max(np.diff(weeks)) > _WEEKS_IN_HALF_A_YEAR:
+            raise periods.AmbiguousOrder(labels, periods.NEW_YEAR)
     numbers = (
         [int(word.removeprefix("m")) for word in each] for each in zip(*varying, strict=True)
     )

@@ -21,7 +21,7 @@ from rbridge_metrics._intervals.choosing import named_methods
 from rbridge_metrics._progress import announce
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.gates import with_gates
-from rbridge_metrics._results.setup import Comparison
+from rbridge_metrics._results.setup import FEWEST_SHOWN, Comparison
 from rbridge_metrics._tasks.names import to_compute
 
 
@@ -35,7 +35,7 @@ def evaluate_dataset(dataset: Dataset, settings: Settings) -> Evaluation:
     if dataset.splits.development and dataset.splits.held_out:
         figures = [each if each.split is not None else _mixed(each) for each in figures]
     setup = describe(dataset, settings, loop.measures, loop.replicates)
-    details = loop.details
+    details, setup = loop.details, replace(setup, few_subjects=loop.few_subjects)
     if details.facts:
         setup = replace(setup, about_task=setup.about_task | {"facts": details.facts})
     if pairs := where(loop.comparisons, split=dataset.splits.main, group=None):
@@ -70,6 +70,7 @@ class _Loop:
     comparisons: list[Comparison] = field(default_factory=list)
     notes: dict[str, list[Note]] = field(default_factory=dict)  # by model
     sizes: list[Size] = field(default_factory=list)
+    few_subjects: list[list[str | None]] = field(default_factory=list)
     replicates: int = 0
 
     def run(self) -> None:
@@ -126,6 +127,8 @@ class _Loop:
     def _record(self, figures: CellFigures) -> None:
         cell, task = figures.cell, self.dataset.task
         self.figures += figures.figures()
+        if not cell.is_total and (figures.sample.subject_count or FEWEST_SHOWN) < FEWEST_SHOWN:
+            self.few_subjects.append(list(cell))
         if cell.fold is not None:
             return
         self.details.record(figures)

@@ -77,7 +77,7 @@ def _whole(dataset: Dataset, evaluation: Evaluation) -> str:
 def body(
     dataset: Dataset, evaluation: Evaluation, with_figures: bool = True, names_groups: bool = True
 ) -> str:
-    """From `path` to `results`. The live check runs this too, and it alone needs the groups."""
+    """From `path` to `results`. The live check runs this too, with the groups and folds."""
     samples = {name: sample for sample in dataset.samples for name in sample.models}
     is_stacked = "model" in dataset.columns
     cells = [{"model": place} if is_stacked else {} for place in range(1, len(samples) + 1)]
@@ -125,9 +125,7 @@ def _columns(dataset: Dataset, spelled: dict[str, str], names_groups: bool) -> s
     """Each column as numbers or as the codes of its labels, as `rows_of` takes them."""
     of_models = [s.task.r_calls(s, name).labels() for s in dataset.samples for name in s.models]
     keys = dataset.samples[0].keys
-    of_keys = {
-        k: key.labels for k, key in keys.items() if names_groups or not k.startswith("group")
-    }
+    of_keys = {k: key.labels for k, key in keys.items() if names_groups or k == "split"}
     of_keys["model"] = tuple(dataset.models)
 
     def read(role: str, name: Any, labels: Mapping[str, Sequence[str]]) -> str:
@@ -136,7 +134,7 @@ def _columns(dataset: Dataset, spelled: dict[str, str], names_groups: bool) -> s
         column = f"column({literal(spelled.get(name, name))})"
         if role not in labels:
             return (
-                f"{'is_given' if role.startswith(('id', 'fold_', 'group')) else 'number'}({column})"
+                f"{'is_given' if role.startswith(('id', 'fold', 'group')) else 'number'}({column})"
             )
         prefix = f"{name}=" if role.startswith("group_") else ""
         known = [label.removeprefix(prefix) for label in labels[role]]

@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.figures import Figure
+from rbridge_metrics._core.figures import Figure, distinct
 from rbridge_metrics._errors import quoted
 from rbridge_metrics._results import tables
 from rbridge_metrics._results.evaluation import Evaluation, Parts
+from rbridge_metrics._results.gates import SYNTAX
 from rbridge_metrics._results.parity import READING, Check
 from rbridge_metrics._results.setup import FEWEST_SHOWN, WITHHELD, Comparison, Gate
 
@@ -29,33 +30,32 @@ _OF_FIGURES = ("estimate", "interval", "difference", "p_value", "p_adjusted", "t
 
 
 def for_pages(evaluation: Evaluation) -> Evaluation:
-    """With row numbers for ids, and of a group with too few rows only its size."""
+    """With row numbers for ids, and of a group or fold with too few cases only its size."""
     setup, figures = evaluation._setup, evaluation._figures
-    small: set[tuple[Any, ...]] = {f[1:4] for f in figures if f.group and f.n < FEWEST_SHOWN}
-    nameless = [group for split, group, fold in small if split is None and fold is None]
-    nameless.sort(key=[label for labels in setup.groups.values() for label in labels].index)
-    names = {group: f"small group {place}" for place, group in enumerate(nameless, start=1)}
-    # The mean of a small group's folds would give its figures away.
-    small |= {f[1:4] for f in figures if (f.split, f.group, None) in small}
+    small, names = _small_places(evaluation)
 
     def hidden(record: Record) -> Record:
-        if (record.split, record.group, getattr(record, "fold", None)) not in small:
-            return record
-        return _withheld(record)._replace(group=names.get(record.group, record.group))
+        keys = {key: getattr(record, key) for key in ("group", "fold") if key in record._fields}
+        renamed: dict[str, Any] = {key: names[key].get(each, each) for key, each in keys.items()}
+        if isinstance(record, Gate):
+            renamed["requirement"] = _gate_renamed(record, names["group"])
+        is_small = (record.split, record.group, keys.get("fold")) in small
+        return (_withheld(record) if is_small else record)._replace(**renamed)
 
-    sizes = evaluation._whole_table("sizes")
-    is_small = np.array(
-        [(row.split, row.group, None) in small for row in tables.records(sizes)], bool
+    sizes, groups = evaluation._whole_table("sizes"), names["group"]
+    is_small = np.array([(*row[:2], None) in small for row in tables.records(sizes)], bool)
+    sizes = sizes.assign(
+        events=sizes["events"].mask(is_small), group=sizes["group"].replace(groups)
     )
-    sizes = sizes.assign(events=sizes["events"].mask(is_small), group=sizes["group"].replace(names))
-    details = _with_row_numbers(evaluation._details, "id" in setup.columns)
+    has_ids = "id" in setup.columns
+    in_main = [quoted(g) for s, g, fold in small if s == setup.splits.main and fold is None]
     findings = [
-        replace(each, message=_renamed(each.message, names))
+        replace(each, message=_renamed(each.message, groups))
         for each in evaluation.findings
-        if not each.code.startswith("subgroup")
-        or not any(s == setup.splits.main and quoted(g) in each.message for s, g, _ in small)
+        if not (each.code.startswith("subgroup") and any(g in each.message for g in in_main))
     ]
     script, parity = evaluation._r_script, evaluation.parity
+    lists_labels = re.search(r"(group\w*|fold) = label_code", script or "")  # an earlier release's
     return replace(
         evaluation,
         _figures=list(map(hidden, figures)),
@@ -63,40 +63,58 @@ def for_pages(evaluation: Evaluation) -> Evaluation:
         _gates=list(map(hidden, evaluation._gates)),
         _setup=replace(
             setup,
-            groups={
-                by: [names.get(each, each) for each in all_] for by, all_ in setup.groups.items()
-            },
+            groups={by: [groups.get(g, g) for g in labels] for by, labels in setup.groups.items()},
             columns={name: each for name, each in setup.columns.items() if name != "id"},
             left_out=[place for place in setup.left_out if place[1] is None],
+            few_subjects=[],
         ),
-        _details=details | {"sizes": _as_parts(sizes)},
+        _details=_with_row_numbers(evaluation._details, has_ids) | {"sizes": _as_parts(sizes)},
         _details_at={
-            place: _with_row_numbers(parts, "id" in setup.columns)
+            place: _with_row_numbers(parts, has_ids)
             for place, parts in evaluation._details_at.items()
             if (*place, None) not in small
         },
         _findings=findings,
-        # The script of an earlier release lists the groups.
-        _script=None if names and re.search(r"group\w* = label_code", script or "") else script,
+        _script=None if lists_labels and any(names.values()) else script,
         parity=parity and replace(parity, _checks=[hidden(_bare(c)) for c in parity._checks]),
     )
 
 
 def for_attachment(shown: Evaluation) -> Evaluation:
-    """The result of `for_pages`, without the values behind its charts or those of tiny folds."""
-    tiny = {f[:4] for f in shown._figures if f.fold is not None and f.n < FEWEST_SHOWN}
-    kept = {
-        name: parts
-        for name, parts in shown._details.items()
-        if name in _OF_MANY_ROWS
-        if name == "sizes"
-        or not any(0 < n < FEWEST_SHOWN for n in shown._whole_table(name).get("n", ()))
+    """The result of `for_pages`, without the values behind its charts."""
+
+    def has_small_bands(name: str) -> bool:
+        sizes = shown._whole_table(name).get("n", ())
+        return name != "sizes" and any(0 < n < FEWEST_SHOWN for n in sizes)
+
+    names = (name for name in shown._details if name in _OF_MANY_ROWS and not has_small_bands(name))
+    return replace(shown, _details={name: shown._details[name] for name in names}, _details_at={})
+
+
+def _small_places(evaluation: Evaluation) -> tuple[set[Any], dict[str, dict[Any, str]]]:
+    """Those by split, group and fold, and new names for what is small in all splits together."""
+    figures = evaluation._figures
+    small: set[Any] = {f[1:4] for f in figures if f.n < FEWEST_SHOWN and (f.group or f.fold)}
+    small |= set(map(tuple, evaluation._setup.few_subjects))
+    groups, folds = distinct(figures, "group"), distinct(figures, "fold")
+    emptied = [group for group in distinct(evaluation._gates, "group") if group not in groups]
+    nameless = {
+        "group": [group for group in groups if (None, group, None) in small] + emptied,
+        "fold": [fold for fold in folds if (None, None, fold) in small],
     }
-    parity = shown.parity and replace(
-        shown.parity, _checks=[_withheld(c) if c[:4] in tiny else c for c in shown.parity._checks]
-    )
-    figures = [_withheld(each) if each[:4] in tiny else each for each in shown._figures]
-    return replace(shown, _figures=figures, _details=kept, _details_at={}, parity=parity)
+    return small, {
+        kind: {label: f"small {kind} {place}" for place, label in enumerate(labels, start=1)}
+        for kind, labels in nameless.items()
+    }
+
+
+def _gate_renamed(gate: Gate, groups: dict[Any, str]) -> str:
+    """`auc@Dr X>0.7` would give the name away."""
+    parts = SYNTAX.fullmatch(gate.requirement)
+    if not parts or gate.group not in groups or parts["place"].casefold() == "each":
+        return gate.requirement
+    start, end = parts.span("place")
+    return gate.requirement[:start] + groups[gate.group] + gate.requirement[end:]
 
 
 def _withheld(record: Record) -> Record:

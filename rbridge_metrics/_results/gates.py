@@ -185,12 +185,14 @@ def _places(evaluation: Evaluation, each: Requirement, measure: str) -> list[Pla
         if splits.latest is None and (splits.held_out or not splits.labels):
             raise InputError("The splits are not in an order of time. Name the one to judge.")
         return [(split, None) for split in splits.held_out if split in (splits.latest, each.place)]
-    groups = [] if is_stability else [group for _, group in dict.fromkeys(known) if group]
+    groups = [group for _, group in dict.fromkeys(known) if group]
     names = list(dict.fromkeys([*splits.labels, *groups]))
     try:
         name = choose("group", each.place, names)
     except InputError:
         advice = suggestion(each.place, names)
         raise InputError(f"There is no split or group {quoted(each.place)}. {advice}") from None
+    if is_stability and name not in splits.labels:
+        raise InputError(f"{quoted(measure)} is given for whole splits. Evaluate the group alone.")
     named: list[Place] = [(name, None)] if name in splits.labels else []
     return named + [(split, group) for split, group in parts if group == name]

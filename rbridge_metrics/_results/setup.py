@@ -9,8 +9,8 @@ from rbridge_metrics._core.measure import About
 from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._errors import quoted
 
-FEWEST_SHOWN = 5  # rows of a group, for a document to give more than its size
-WITHHELD = f"Figures of fewer than {FEWEST_SHOWN} rows are withheld."
+FEWEST_SHOWN = 5  # rows or subjects of a group or fold, for a document to give more than its size
+WITHHELD = f"Figures of fewer than {FEWEST_SHOWN} cases are withheld."
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Setup:
     targets: dict[str, float] = field(default_factory=dict)
     splits: Splits = field(default_factory=Splits)
     left_out: list[list[str | None]] = field(default_factory=list)  # splits and groups with gaps
+    few_subjects: list[list[str | None]] = field(default_factory=list)  # splits, groups and folds
     weighted: bool = False
     subjects: int | None = None  # set when some subject has several rows
     engine: str | None = None  # set when an engine summarised the rows

@@ -47,7 +47,7 @@ class FigureVerdict(NamedTuple):
     note: str = ""
     ok: bool = False  # it matches, its conventions are accepted, or it is rightly not compared
     accept: tuple[str, ...] = ()  # the codes of its conventions
-    models: tuple[str, ...] = ()  # those that it is about
+    about: tuple[str, ...] = ()  # its models and its split
 
     @property
     def shown_ours(self) -> str:
@@ -81,7 +81,8 @@ class VerificationSetup:
     created: str
     versions: dict[str, str]
     r_packages: dict[str, str]  # R itself, then all that the script loaded
-    script_read_the_rows: bool = False
+    script_read_the_rows: bool
+    splits: list[str]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -149,8 +150,8 @@ class Verification:
     def _limits(self) -> Iterator[str]:
         """What a pass does not show."""
         setup = self._setup
-        seen = {model for each in self._having("match", "explained") for model in each.models}
-        if unseen := [model for model in setup.models if model not in seen]:
+        seen = {model for each in self._having("match", "explained") for model in each.about}
+        if unseen := [each for each in (*setup.models, *setup.splits) if each not in seen]:
             yield f"No figure is about {listed(unseen)}."
         if setup.script_read_the_rows:
             yield (

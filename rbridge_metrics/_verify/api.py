@@ -152,6 +152,7 @@ def verify(
         versions=stamp.versions(),
         r_packages=run.versions,
         script_read_the_rows=run.read_the_rows,
+        splits=list(first.sample.keys["split"].labels) if "split" in first.sample.keys else [],
     )
     inputs = tuple(Path(each).resolve() for each in (expected, data) if is_path(each))
     return Verification((*notes, *run.notes), verdicts, setup, inputs)

@@ -19,7 +19,7 @@ from rbridge_metrics._explain.search import GAPS_KEPT, MEAN_OF_FOLDS, Attempt, S
 from rbridge_metrics._intervals.choosing import closed_forms
 from rbridge_metrics._results.verification import FigureVerdict
 from rbridge_metrics._verify.meaning import Meaning
-from rbridge_metrics._verify.targets import NotComparable, Target, Targets
+from rbridge_metrics._verify.targets import RESAMPLED, NotComparable, Target, Targets
 from rbridge_metrics._verify.theirs import TheirFigure
 
 # Two programs' iterative fits agree to about this share of a figure, or of its scale near zero.
@@ -162,6 +162,8 @@ class Judge:
             )
         elif best and outcome.status == "explained" and _is_convincing(best, printed):
             return self._fitted(figure, best, target)
+        elif ours is None and target.aspect in ENDS:  # no closed form holds for these rows
+            return figure._replace(note=RESAMPLED, ok=True)
         else:
             note = self._diagnosis(printed, best, target)
         value = ours.value if ours else math.nan
@@ -195,7 +197,7 @@ class Judge:
 
 def _about(figure: FigureVerdict, target: Target) -> FigureVerdict:
     return figure._replace(
-        measure=target.search.measure.name, title=target.title, models=target.models
+        measure=target.search.measure.name, title=target.title, about=target.about
     )
 
 

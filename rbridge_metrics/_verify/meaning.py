@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._data.labels import text_of
 from rbridge_metrics._data.roles import SOLE_MODEL
+from rbridge_metrics._data.splits import stage_of
 from rbridge_metrics._errors import InputError, quoted
 from rbridge_metrics._explain.printed import parse
 from rbridge_metrics._explain.reading import ModelRows
@@ -36,10 +37,11 @@ _FILLERS = dict.fromkeys(
     words_of(
         "estimate value score overall pooled all total final of the for by in on at percent rate "
         "index ci conf confidence interval limit bound delong exact class model set data test "
-        "train training validation holdout neg classif regr surv time times horizon days months "
+        "train training testing validation holdout neg classif regr surv time times horizon days months "
         "years r python sas caret yardstick proc rocr rms mlr3 sklearn"
     )
 )
+_SPLIT_WORDS = words_of("train training development validation test testing holdout oot")
 _DERIVED = {"var", "diff", "difference", "delta", "bootstrap", "null", "optimism"}
 # Names that have a meaning only beside some others: in rms::val.prob, and caret's prSummary.
 _IN_COMPANY = {
@@ -97,6 +99,11 @@ class Interpreter:
             prefixed = [key_of(f"{each} {label}") for each in (kind, self.columns.get(kind, kind))]
             for key in filter(None, (key_of(label), bare, short, *prefixed)):
                 self._labels.setdefault(key, (kind, label))
+        # Among splits, `training` is the one of that kind, or else one that these rows lack.
+        splits = [label for kind, label in dict.fromkeys(said) if kind == "split"]
+        for word in _SPLIT_WORDS if splits else ():
+            alike = [label for label in splits if stage_of(label) == stage_of(word)]
+            self._labels.setdefault(word, ("split", alike[0] if len(alike) == 1 else word))
 
     def understands(self, text: str) -> bool:
         """Whether a cell of a table names a measure, a model, some rows or a class, and no more."""

@@ -24,7 +24,7 @@ def read_expected(content: FileContent) -> Any:
         except (ValueError, RecursionError) as error:
             raise InputError(f"{content.name} is not one whole JSON document: {error}.") from None
     grid = _of_text(content.text()[0]) if content.format() == "text" else _of_sheet(content)
-    return _table([row for row in grid if any(row)], content.name)
+    return _table([row for row in grid if "".join(row).strip("-:=")], content.name)
 
 
 def _of_text(text: str) -> Grid:
@@ -49,10 +49,16 @@ def _of_sheet(content: FileContent) -> Grid:
     return [[name.strip() for name in sheet.names], *map(list, zip(*columns, strict=True))]
 
 
+def _parted(row: list[str]) -> list[str]:
+    """A line such as `AUC = 0.85` among the rows is a figure too, and no footnote."""
+    found = None if any(row[1:]) else re.fullmatch(r"(\D.*?)[ =:]+(-?\d*[.,]\d+ ?%?)", row[0])
+    return list(found.groups()) if found else row
+
+
 def _table(grid: Grid, file: str) -> pd.DataFrame:
     """The header is the last row above the numbers that is no title. No number is passed over."""
     first = next((at for at, row in enumerate(grid) if any(map(is_figure, row))), len(grid))
-    body = [row for row in grid[first:] if len(row) > 1 or is_figure(row[0])]
+    body = [row for row in map(_parted, grid[first:]) if len(row) > 1 or is_figure(row[0])]
     width = max(map(len, body), default=0)
     header = next((row for row in grid[:first][::-1] if any(row[1:]) or width == 1), None)
     may_be_header = header is None and body and (width > 2 or not body[0][0])

@@ -22,6 +22,7 @@ from rbridge_metrics._verify import other_figures
 from rbridge_metrics._verify.meaning import Meaning
 from rbridge_metrics._verify.theirs import CountTable, TheirFigure
 
+RESAMPLED = "Its interval comes from resampling, which no two programs do alike."
 _PLACES = ("split", "group", "fold")
 _OF_THE_TRUTH = (
     "n",
@@ -50,7 +51,7 @@ class NotComparable(Exception):
 class Target:
     search: Search
     title: str
-    models: tuple[str, ...]
+    about: tuple[str, ...]  # its models and its split
     aspect: str = ""
     threshold: float = math.nan  # the figure's own, at which `search` cuts the score
     at_our_threshold: Search | None = None
@@ -102,6 +103,7 @@ class Targets:
         about += [f"class {quoted(meaning['class'])}"] if slot and slot.label is not None else []
         about += [slot.average] if slot and slot.average else []
         about += [f"{ENDS[aspect]} end"] if aspect in ENDS else []
+        subjects = (*names, *(label for kind, label in places if kind == "split"))
         for over in _over_folds(meaning, measure, rows):
             own = other_figures.folds if over == "count" else measure
             words, statistic = _OVER_FOLDS.get(over, ("", None))
@@ -112,11 +114,13 @@ class Targets:
                 search = self._search((names, places, meaning.threshold), cut, *how)
             of = f" of {listed(names)}" * (len(self.models) > 1 and own.name not in _OF_THE_TRUTH)
             details = ", ".join(filter(None, [*about, words]))
-            target = Target(search, own.title + of + f" ({details})" * bool(details), names, aspect)
+            target = Target(
+                search, own.title + of + f" ({details})" * bool(details), subjects, aspect
+            )
             _require_figure(target, meaning)
             if meaning.threshold is not None:
                 target = replace(target, threshold=meaning.threshold, at_our_threshold=usual)
-            yield replace(target, models=()) if own.name in _OF_THE_TRUTH else target
+            yield replace(target, about=()) if own.name in _OF_THE_TRUTH else target
 
     def _models(self, meaning: Meaning, measure: Measure, figure: TheirFigure) -> tuple[str, ...]:
         every = [rows.name for rows in self.models]
@@ -225,7 +229,10 @@ def _over_folds(meaning: Meaning, measure: Measure, rows: ModelRows) -> list[str
     """What it may be of the folds' figures; "" stands for their rows pooled."""
     has_folds = "fold" in rows.sample.keys and not meaning["fold"]
     if (spread := meaning["spread"]) and not has_folds:
-        raise NotComparable("It is a standard error, which we do not give.", is_never=True)
+        may_be_its_name = spread == "se" and measure.name == "sensitivity"
+        raise NotComparable(
+            "It reads as a standard error, which we do not give.", not may_be_its_name
+        )
     if spread:
         return [spread]
     if has_folds and meaning["folds"]:
@@ -239,7 +246,6 @@ def _require_figure(target: Target, meaning: Meaning) -> None:
         raise NotComparable(f"It needs {need}.")
     is_there = any(d.aspect == target.aspect and d.label == label for _, d in search.definitions)
     if target.aspect in ENDS and (meaning["method"] or not is_there):
-        reason = "Its interval comes from resampling, which no two programs do alike."
-        raise NotComparable(reason, is_never=True)
+        raise NotComparable(RESAMPLED, is_never=True)
     if not is_there:
         raise NotComparable("We have no such figure of this measure.")

@@ -23,10 +23,12 @@ _KEY_COLUMNS = (
     *("id", "model", "split", "group", "fold", "repeat", "resample", "class", "label", "name"),
     *("metric", "measure", "estimator", "config", "time", "times", "evaltime"),
 )
+_PARTS = ("se", "lower", "upper", "ci", "95ci")
 _REMARKS = re.compile(r"(comment|note|remark|source|description|reference|page)s?")
 _ENDS = {2: ("lower", "upper"), 3: ("lower", "estimate", "upper")}
 _NUMBER = r"[-+−]?[\d.,]*\d(?:[eE][-+]?\d+)? ?%?"
-_FIGURE = re.compile(rf"[<>]? *{_NUMBER}|NA|NaN|\W*\d*[.,]\d+[^,;|\t]*")
+_FIGURE = re.compile(rf"[<>]? *{_NUMBER}|NA|NaN|\d+ ?/ ?\d+|\W*\d*[.,]\d+[^,;|\t]*")
+_INTERVAL = re.compile(rf"[(\[]? *({_NUMBER}) *(?:to|, |[;–-]) *({_NUMBER}) *[)\]]?")
 _WITH_INTERVAL = re.compile(
     rf"({_NUMBER}) *[(\[](?:95% CI:? *)?({_NUMBER}) *(?:to|, |[;–-]) *({_NUMBER})[)\]]"
 )
@@ -119,6 +121,9 @@ def _single(figure: TheirFigure) -> Iterator[TheirFigure]:
             yield replace(
                 figure, path=(*figure.path, *part), value=text, own=figure.own + len(part)
             )
+    elif isinstance(value, str) and (found := _interval(value)):
+        for end, text in zip(_ENDS[2], found.groups(), strict=True):
+            yield replace(figure, path=(*figure.path, end), value=text, own=figure.own + 1)
     elif value is not None and not isinstance(value, bool | np.bool_):
         yield figure
 
@@ -180,7 +185,7 @@ def _in_row(
     main = [name for name, _ in cells if key_of(name) in _VALUE_COLUMNS]
     owner: Names = ()
     for name, value in cells:
-        if key_of(name) in ("se", "lower", "upper"):  # those of a measure in the column before
+        if key_of(name) in _PARTS:  # those of a measure in the column before
             column = (*owner, name)
         else:
             column = () if main == [name] and label else (name,)
@@ -238,7 +243,13 @@ def is_figure(cell: Any) -> bool:
     if not isinstance(cell, str):
         return isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
     text = cell.strip()
-    return bool(_FIGURE.fullmatch(text) or _WITH_INTERVAL.fullmatch(text))
+    return bool(_FIGURE.fullmatch(text) or _WITH_INTERVAL.fullmatch(text) or _interval(text))
+
+
+def _interval(text: str) -> re.Match[str] | None:
+    """Without brackets or decimals it may be a band, such as 25-34."""
+    is_marked = re.search(r"[(\[%]|\d[.,]\d", text) and not re.fullmatch(_NUMBER, text.strip())
+    return _INTERVAL.fullmatch(text.strip()) if is_marked else None
 
 
 def _are_numbers(cells: list[Any], texts: list[str], context: Context) -> bool:

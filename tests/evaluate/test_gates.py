@@ -99,6 +99,7 @@ def test_only_june_fails_and_the_months_come_in_order(engine, tmp_path):
         ["12/13/2023", "01/02/2024"],
         ["01.12.2023", "01.01.2024", "01.02.2024"],
         ["122023", "012024"],
+        ["1224", "0125"],
         ["2023-W50", "2024-W2", "2024-W10"],
         ["wave2", "wave10"],
         [2022, 2025],
@@ -117,7 +118,11 @@ def test_the_earliest_period_is_the_baseline_and_is_judged_too(labels):
 
 @pytest.mark.parametrize(
     ("labels", "cause"),
-    [(["01/02/2024", "02/01/2024"], "the day, the month"), (["Nov", "Dec", "Jan"], "a new year")],
+    [
+        (["01/02/2024", "02/01/2024"], "the day, the month"),
+        (["Nov", "Dec", "Jan"], "a new year"),
+        (["W51", "W52", "W01"], "a new year"),
+    ],
 )
 def test_an_order_that_is_unclear_is_refused_unless_a_factor_gives_it(labels, cause):
     frame = scored(labels)
@@ -145,9 +150,10 @@ def test_every_held_out_split_is_judged_unless_the_gate_names_some():
         assert failed(rm.evaluate(frame, **QUICK, require=gate)) == expected
 
 
-def test_the_latest_of_splits_in_no_order_is_not_guessed():
+@pytest.mark.parametrize("labels", [["north", "south"], ["Validation 2023", "OOT"]])
+def test_the_latest_of_splits_in_no_order_is_not_guessed(labels):
     with pytest.raises(rm.InputError, match="not in an order of time"):
-        rm.evaluate(scored(["train", "north", "south"]), **QUICK, require="auc@latest>0")
+        rm.evaluate(scored(["train", *labels]), **QUICK, require="auc@latest>0")
 
 
 def test_several_development_splits_are_one_baseline():

@@ -69,3 +69,20 @@ def test_a_logo_leaves_the_pdf_valid(tmp_path):
         (image,) = (each.indirect_reference.get_object() for each in page.images)
         assert image["/ColorSpace"] == "/DeviceRGB"
         assert image.get("/Interpolate", False) == False  # noqa: E712 (pypdf's own kind of false)
+
+
+@pytest.mark.parametrize(
+    ("frame", "more"),
+    [
+        (FRAME[:30], {"fold": "patient"}),
+        (FRAME, {"fold": "doctor"}),
+        (pd.concat([FRAME] * 5, ignore_index=True), {"by": "doctor", "id": "patient"}),
+        (FRAME, {"by": "doctor", "require": "mae@Dr Single<9"}),
+        (FRAME.assign(fit=FRAME["fit"].drop(7)), {"by": "doctor", "require": "mae@each<9"}),
+    ],
+)
+def test_no_fold_repeat_or_gate_gives_a_name_away(frame, more, tmp_path):
+    quick = {"measures": ["mae"], "bootstrap": 0, "missing": "drop"}
+    ev = rm.evaluate(frame, truth="amount", predicted="fit", **quick, **more)
+    texts = everything_in(ev, tmp_path)
+    assert [k for k, text in texts.items() if re.search(r"PAT\d|Single", text)] == [".json"]

@@ -203,3 +203,29 @@ def test_a_column_of_one_threshold_makes_no_curve_and_a_series_has_no_class():
     table = pd.DataFrame({"metric": ["sensitivity"] * 25, "value": 0.123, "threshold": 0.5})
     assert not rm.verify({"auc": AUC, "table": table}, **SEVEN).ok
     assert rm.verify(pd.Series({"sensitivity": 2 / 3}).to_frame(), **SEVEN).ok
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        'metric,value,95% CI\nAUC,0.8476,"(0.8141, {})"\n',
+        "AUC;CI\n0.8476;0.8141-{}\n",
+        "| metric | value |\n|---|---|\n| AUC | 0.8476 |\n| AUC upper | {} |\n",
+        "metric,value\nAUC,0.8476\nAUC upper = {}\n",
+    ],
+)
+def test_an_interval_in_a_column_or_a_line_of_its_own_is_compared(layout, tmp_path):
+    port = {"data": DEMO / "pima.csv", "truth": "diabetes", "score": "glm", "positive": "Yes"}
+    for upper, is_ok in (("0.881", True), ("0.534", False)):  # pROC's is 0.881
+        (tmp_path / "t.csv").write_text(layout.format(upper))
+        assert rm.verify(tmp_path / "t.csv", **port).ok == is_ok
+
+
+def test_a_word_for_a_split_means_that_split():
+    frame = cohort(0)
+    auc = figures_of(frame.query("set == 'test'"))["AUC"]
+    port = {"truth": "y", "score": "p", "positive": "yes", "split": "set", "main_split": "test"}
+    assert 'No figure is about "train"' in str(rm.verify({"Testing AUC": auc}, frame, **port))
+    for expected in ({"training_auc": auc}, {"oot": {"auc": auc}}):
+        assert not rm.verify(expected, frame, **port).ok
+    assert not rm.verify({"auc": AUC, "Sensitivity (Se)": 0.512}, **SEVEN).ok
