@@ -37,8 +37,8 @@ _FILLERS = dict.fromkeys(
     words_of(
         "estimate value score overall pooled all total final of the for by in on at percent rate "
         "index ci conf confidence interval limit bound delong exact class model set data test "
-        "train training testing validation holdout neg classif regr surv time times horizon days months "
-        "years r python sas caret yardstick proc rocr rms mlr3 sklearn"
+        "train training testing validation holdout neg classif regr surv time times horizon days "
+        "months years r python sas caret yardstick proc rocr rms mlr3 sklearn"
     )
 )
 _SPLIT_WORDS = words_of("train training development validation test testing holdout oot")
