@@ -17,7 +17,7 @@ from sklearn import metrics
 import rbridge_metrics as rm
 from benchmarks.measuring import Measured, call, command, in_r
 from rbridge_metrics import _r, rocr
-from rbridge_metrics._tasks import TASKS
+from rbridge_metrics._tasks.registry import TASKS
 from rbridge_metrics.rocr._measures import MEASURES
 
 RBRIDGE = [Path(sys.executable).with_name("rbridge")]

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import optimize
 
 import rbridge_metrics as rm
-from rbridge_metrics._tasks import TASKS
+from rbridge_metrics._tasks.registry import TASKS
 
 POPULATION = 1_000_000
 REPLICATES = 400  # fewer than the default, to finish in minutes

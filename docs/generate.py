@@ -11,14 +11,14 @@ from typing import Any
 from docstring_parser import DocstringStyle, parse
 
 import rbridge_metrics as rm
+from rbridge_metrics._compare.explain import Explanation
 from rbridge_metrics._core.measure import Measure, NoInterval
-from rbridge_metrics._data.task import Task
-from rbridge_metrics._explain.explanation import Explanation
 from rbridge_metrics._results.parity import Parity
 from rbridge_metrics._results.reconciliation import Reconciliation
-from rbridge_metrics._results.setup import Finding
+from rbridge_metrics._results.records import Finding
 from rbridge_metrics._results.verification import Verification
-from rbridge_metrics._tasks import TASKS
+from rbridge_metrics._tasks.base import Task
+from rbridge_metrics._tasks.registry import TASKS
 
 NOTICE = "<!-- Written by `python -m docs.generate`. Edit the source, not this page. -->"
 MODULES = {"rm": rm, "rm.testing": rm.testing, "caret": rm.caret, "rocr": rm.rocr}

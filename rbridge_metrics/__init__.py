@@ -29,28 +29,28 @@ __all__ = [
 _HOMES = {
     "Evaluation": "_results.evaluation",
     "evaluate": "_evaluate.api",
-    "explain": "_explain",
+    "explain": "_compare.explain",
     "load": "_results.storage",
     "plot": "_report.plotting",
-    "predict_in_r": "_predict.api",
-    "reconcile": "_reconcile.api",
-    "scorer": "_scoring.scorer",
-    "verify": "_verify.api",
+    "predict_in_r": "_predict",
+    "reconcile": "_reconcile",
+    "scorer": "_scorer",
+    "verify": "_compare.verify",
     "write_report": "_report.writing",
 }
 
 if _TYPE_CHECKING:
     from rbridge_metrics import caret, rocr, testing
+    from rbridge_metrics._compare.explain import explain
+    from rbridge_metrics._compare.verify import verify
     from rbridge_metrics._evaluate.api import evaluate
-    from rbridge_metrics._explain import explain
-    from rbridge_metrics._predict.api import predict_in_r
-    from rbridge_metrics._reconcile.api import reconcile
+    from rbridge_metrics._predict import predict_in_r
+    from rbridge_metrics._reconcile import reconcile
     from rbridge_metrics._report.plotting import plot
     from rbridge_metrics._report.writing import write_report
     from rbridge_metrics._results.evaluation import Evaluation
     from rbridge_metrics._results.storage import load
-    from rbridge_metrics._scoring.scorer import scorer
-    from rbridge_metrics._verify.api import verify
+    from rbridge_metrics._scorer import scorer
 else:
 
     def __getattr__(name: str) -> object:

@@ -1,13 +1,17 @@
-"""The exceptions and the warning, and the wording that their messages share."""
+"""What we tell the user: errors, the wording of their messages, and progress."""
 
 import json
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from difflib import get_close_matches
 
+Note = tuple[str, str]  # a finding's code and message
+
 ON_COMMAND_LINE: ContextVar[bool] = ContextVar("on_command_line", default=False)
+
+LISTENER: ContextVar[Callable[[str], None] | None] = ContextVar("progress", default=None)
 
 
 class InputError(ValueError):
@@ -98,3 +102,8 @@ def suggestion(wrong: object, choices: Iterable[object], most: int = 16) -> str:
     if near:
         return f"Did you mean {quoted(folded[near[0]])}?"
     return f"Choose from {listed(names, most)}."
+
+
+def announce(stage: str) -> None:
+    if listener := LISTENER.get():
+        listener(stage)

@@ -4,7 +4,7 @@ import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 
-from rbridge_metrics._tasks import TASKS
+from rbridge_metrics._tasks.registry import TASKS
 from tests.toy import Bearings
 
 matplotlib.use("Agg")

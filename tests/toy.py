@@ -7,11 +7,8 @@ import numpy as np
 
 from rbridge_metrics._core.arrays import dot, ratio, total
 from rbridge_metrics._core.measure import InR, declared_in, measure
-from rbridge_metrics._core.rows import Predictions
-from rbridge_metrics._core.summary import Need, summary
-from rbridge_metrics._data.r_calls import RCalls
-from rbridge_metrics._data.sample import Sample
-from rbridge_metrics._data.task import Task
+from rbridge_metrics._core.summary import Need, Predictions, summary
+from rbridge_metrics._tasks.base import RCalls, Sample, Task
 
 
 @summary(Need(("predicted",), "{predicted} bearings"))

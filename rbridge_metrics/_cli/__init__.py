@@ -13,18 +13,9 @@ from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
-from rbridge_metrics._cli import (
-    config,
-    demo,
-    evaluating,
-    explain,
-    predicting,
-    r_commands,
-    reconciling,
-    streams,
-    terminal,
-    verifying,
-)
+from rbridge_metrics._cli import comparing, evaluating, options, r_commands, terminal
+from rbridge_metrics._cli.r_commands import demo
+from rbridge_metrics._cli.terminal import close, reopen
 from rbridge_metrics._errors import ON_COMMAND_LINE, InputError, UnavailableError, listed
 
 # 1 is a command's own answer that a check failed, and never an error's.
@@ -34,12 +25,12 @@ COMMANDS: tuple[Callable[..., int], ...] = (
     evaluating.report,
     evaluating.metrics,
     evaluating.check,
-    explain.explain,
-    verifying.verify,
-    reconciling.reconcile,
-    predicting.predict,
+    comparing.explain,
+    comparing.verify,
+    comparing.reconcile,
+    comparing.predict,
     evaluating.measures,
-    demo.demo,
+    demo,
     r_commands.setup_r,
     r_commands.doctor,
 )
@@ -73,9 +64,9 @@ def console() -> None:
     """The program. Its objects are nearly all modules, so searching them for garbage is waste."""
     gc.set_threshold(200_000)
     _settle_status(STOPPED)
-    streams.reopen()
+    reopen()
     status = main()
-    streams.close()
+    close()
     gc.freeze()
     _settle_status(status)
     sys.exit(status)
@@ -113,7 +104,7 @@ def _run(arguments: Sequence[str] | None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: terminal.warn(str(message))
             app, typed = _app(), list(sys.argv[1:] if arguments is None else arguments)
-            status = app(config.expanded(app, typed), exit_on_error=False, print_error=False) or 0
+            status = app(options.expanded(app, typed), exit_on_error=False, print_error=False) or 0
             sys.stdout.flush()
             sys.stderr.flush()
             return int(status)

@@ -10,8 +10,9 @@ from rbridge_metrics._cli.options import Columns, DocumentFlags, Figures, File, 
 from rbridge_metrics._errors import InputError, RFailedError, RUnavailableError, option
 
 if TYPE_CHECKING:
-    from rbridge_metrics._data.sample import Dataset
+    from rbridge_metrics._intake.dataset import Dataset
     from rbridge_metrics._results.evaluation import Evaluation
+
 
 Format = Literal["table", "csv", "json", "markdown"]
 
@@ -139,7 +140,7 @@ def check(
 
 def measures() -> int:
     """List the measures, with their formulas."""
-    from rbridge_metrics._tasks import every_measure
+    from rbridge_metrics._tasks.registry import every_measure
 
     rows = [(", ".join((m.name, *m.aliases)), m.family, m.formula) for m in every_measure()]
     terminal.table(("Name", "Family", "Formula"), rows, left=(0, 1, 2))
@@ -170,7 +171,7 @@ def _arguments(columns: Columns, figures: Figures, reading: Reading) -> dict[str
 
 
 def _checked_if_r_is_there(dataset: "Dataset", evaluation: "Evaluation") -> "Evaluation":
-    from rbridge_metrics._evaluate.checked import checked
+    from rbridge_metrics._evaluate.api import checked
 
     try:
         return checked(dataset, evaluation)

@@ -1,22 +1,57 @@
-"""`rbridge setup-r` and `rbridge doctor`."""
+"""`rbridge setup-r`, `doctor` and `demo`."""
 
 import os
+import shlex
+import shutil
 import sys
 from collections.abc import Iterator
+from contextlib import chdir
+from importlib.resources import as_file, files
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from rbridge_metrics._errors import RUnavailableError, UnavailableError
+from rbridge_metrics._cli import terminal
+from rbridge_metrics._errors import InputError, RUnavailableError, UnavailableError
 
 Diagnosis = tuple[bool, str, str]  # whether it works, what was tried, what was found
-
 R_PACKAGES = ("caret", "e1071", "ROCR", "pROC")
 LOAD_PACKAGE = """
 loadNamespace(package)
 utils::packageDescription(package, fields = "Version")
 """
+
+# By the name of the report that each writes.
+_REPORTS = {
+    "iris": "report iris.csv --truth Species --predicted raw --predicted z_scored --predicted pca "
+    "--title 'Three kNN models of iris species' --notes 'Data: Anderson (1935), Fisher (1936).'",
+    "pima": "report pima.csv --truth diabetes --positive Yes --score glm --score knn --fold fold "
+    "--by age_group --threshold-for precision=0.8 --title 'Diabetes risk in Pima women' "
+    "--notes 'Held-out predictions from 5-fold cross-validation. Data: US National Institute "
+    "of Diabetes and Digestive and Kidney Diseases, from the R package MASS.'",
+    "cars": "report cars.csv --truth price --predicted linear --predicted deep_tree --split split "
+    "--id id --title 'Resale price of cars' --notes 'Data: Kuiper (2008), from the R package "
+    "caret.'",
+    "credit": "report credit.csv --truth status --positive bad --score pd --split period "
+    "--grade grade --headline gini,ks,oe_ratio --require 'gini>=0.5' "
+    "--require 'oe_ratio<=1.25' --warn 'psi<=0.1' "
+    "--title 'A credit scorecard over three periods' --notes 'Data: credit_data from the R package "
+    "modeldata, in periods constructed to show drift.'",
+    "breast_cancer": "report gbsg.csv --truth status --time days --score size_nodes --score full "
+    "--horizon 1826 --threshold 0.4 --by hormone_therapy "
+    "--title 'Recurrence or death within five years of breast cancer surgery' "
+    "--notes 'Data: German Breast Cancer Study Group, from the R package survival.'",
+}
+_MEANT_TO_FAIL = ("credit", "port")
+_PREDICT = "predict pima_glm.rds pima_test.csv -o from_r.csv"
+_MIGRATION = {
+    "port": "reconcile from_r.csv pima_glm_python.csv --score .pred_Yes --score p --id id "
+    "--truth diabetes --positive Yes --title 'A caret glm and its scikit-learn port'",
+    "verified": "verify evaluate_glm.R from_r.csv --truth diabetes --positive Yes "
+    "--score .pred_Yes --accept pr_area_rocr --title 'The R evaluation of the diabetes model'",
+}
+_SCRIPTS = ("save_model.R", "evaluate_glm.R")
 
 
 def setup_r(
@@ -110,7 +145,8 @@ def _try_r() -> Iterator[Diagnosis]:
 def _try_pdf() -> Diagnosis:
     from importlib.metadata import version
 
-    from rbridge_metrics._report import pango, pdf
+    from rbridge_metrics._report import pdf
+    from rbridge_metrics._report.pdf import system_suffices
 
     try:
         pdf.to_pdf('<html lang="en"><p>0.5</p>', {}, "2000-01-01")
@@ -118,5 +154,67 @@ def _try_pdf() -> Diagnosis:
         return False, "PDF", f"{error}. Run `pip install --force-reinstall weasyprint`."
     except UnavailableError as error:
         return False, "PDF", str(error)
-    whose = "the system's" if pango.system_suffices() else "the private R's"
+    whose = "the system's" if system_suffices() else "the private R's"
     return True, "PDF", f"WeasyPrint {version('weasyprint')} rendered a page with {whose} Pango"
+
+
+def demo(
+    *, output: Annotated[Path, Parameter(name=("--output", "-o"))] = Path("demo-reports")
+) -> int:
+    """Write example reports from real models on public data, beside their input files.
+
+    Parameters
+    ----------
+    output
+        The folder to write into.
+    """
+    _copy_data(output)
+    with chdir(output):
+        statuses = [_report(*each) for each in _REPORTS.items()]
+        _save_model()
+        statuses += [_run(_PREDICT), *(_report(*each) for each in _MIGRATION.items())]
+    terminal.say(
+        f"The reports are in {output}. Two are meant to fail: the scorecard misses a requirement, "
+        "and the port has a penalty."
+    )
+    return max(statuses)
+
+
+def _save_model() -> None:
+    """A saved model holds caret's code, so it is made here and not shipped."""
+    from rbridge_metrics import _r
+
+    terminal.say("$ Rscript save_model.R", "dim")
+    code = "source(script, local = TRUE, chdir = TRUE); NULL"
+    _r.run(code, {"script": str(Path("save_model.R").absolute())})
+
+
+def _report(name: str, line: str) -> int:
+    """0 if it ends as it is meant to."""
+    status = _run(f"{line} -o {name}.pdf -o {name}.html")
+    return 0 if status == (name in _MEANT_TO_FAIL) else status or 1
+
+
+def _run(line: str) -> int:
+    from rbridge_metrics._cli import main
+
+    terminal.say(f"$ rbridge {line}", "dim")
+    status = main(shlex.split(line))
+    terminal.say()
+    return status
+
+
+def _copy_data(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with as_file(files("rbridge_metrics") / "_demo") as shipped:
+            others = (shipped / name for name in (*_SCRIPTS, "CREDITS.md"))
+            for source in (*shipped.glob("*.csv"), *others):
+                copy = folder / source.name
+                if copy.exists() and copy.read_bytes() != source.read_bytes():
+                    raise InputError(
+                        f"{copy} is not the demo's own file. Choose another folder with -o."
+                    )
+                shutil.copyfile(source, copy)
+    except OSError as error:
+        raise InputError(f"Cannot write into {folder}: {error.strerror}.") from None

@@ -5,13 +5,14 @@ from typing import Any
 import pandas as pd
 
 from rbridge_metrics._cli import terminal
-from rbridge_metrics._data.labels import is_number
+from rbridge_metrics._data.columns import is_number
 from rbridge_metrics._report.grid import Entry, Grid
-from rbridge_metrics._report.grids.parity import drop_ins
+from rbridge_metrics._report.parts import drop_ins
 from rbridge_metrics._report.view import EvaluationView
-from rbridge_metrics._results import lights, overview, storage
+from rbridge_metrics._results import display, storage
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.parity import describe_mismatches
+from rbridge_metrics._results.selecting import headline
 
 _STYLES = {"green": "bold green", "amber": "bold yellow", "red": "bold red"}
 
@@ -41,7 +42,7 @@ def _show(*grids: Grid | None, asides: bool = True) -> None:
 
 def figures(evaluation: Evaluation) -> None:
     view, is_wide = EvaluationView(evaluation), terminal.is_wide()
-    terminal.say(overview.headline(evaluation._figures, view.setup) + "\n", "bold")
+    terminal.say(headline(evaluation._figures, view.setup) + "\n", "bold")
     _show(*view.all_figures(view.setup.models))
     for model in view.detailed_models:
         _show(matrix.grid(model) if (matrix := view.matrix(model)) else None)
@@ -82,7 +83,9 @@ def cautions(evaluation: Evaluation) -> None:
 
 def verdicts(evaluation: Evaluation, aside: bool = False) -> None:
     """With `aside`, standard output is for a program, and only failures are told."""
-    lines = [(gate.light, lights.told(gate, evaluation._setup)) for gate in evaluation._gates]
+    lines = [
+        (gate.light, display.describe_gate(gate, evaluation._setup)) for gate in evaluation._gates
+    ]
     if (result := evaluation.parity) is not None:
         told = f"{describe_mismatches(result)}\n{result}".strip()
         lines.append(("green" if result.ok else "red", told))

@@ -1,6 +1,7 @@
 """The record that declares a measure."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from types import ModuleType
@@ -9,13 +10,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from rbridge_metrics._core.arrays import Bounds, Floats
-from rbridge_metrics._core.rows import Predictions
-from rbridge_metrics._core.summary import Summaries, Summary
+from rbridge_metrics._core.summary import Predictions, Summaries, Summary
 from rbridge_metrics._errors import option
+
+# caret and yardstick mean the squared correlation. `explain` tells that as a convention of R².
+_SPELLED_EXACTLY = {"rsquared": "r2_correlation", "rsq": "r2_correlation"}
 
 Formula = Callable[..., Floats]
 Better = Literal["higher", "lower"] | None
-
 UNIT = (0.0, 1.0)
 SIGNED_UNIT = (-1.0, 1.0)
 NON_NEGATIVE = (0.0, np.inf)
@@ -24,7 +26,7 @@ ANY = (-np.inf, np.inf)
 
 
 @dataclass(frozen=True)
-class Analytic:
+class ClosedForm:
     """A closed-form interval, for independent rows without sampling weights.
 
     `bounds` and `holds` take the measure's summary. Where it does not hold or has no bounds, the
@@ -36,7 +38,7 @@ class Analytic:
     r: str  # the same in R, written as `InR`'s expressions are
     _: KW_ONLY
     holds: Callable[[Any], Any] | None = None  # None: always
-    otherwise: "Analytic | None" = None
+    otherwise: "ClosedForm | None" = None
     is_last_resort: bool = True  # without the bootstrap it is used anyway, with a caution
     is_for_any_design: bool = False  # it allows for weights and subjects, and is the only method
     kind: str = ""  # in `intervals`, a key for all measures that share it
@@ -78,7 +80,7 @@ class InR:
     most_rows: float = np.inf  # beyond, `call` takes too long
 
 
-class About(NamedTuple):
+class MeasureInfo(NamedTuple):
     """What a saved evaluation keeps of a measure, so that it renders without the registry."""
 
     title: str
@@ -104,8 +106,9 @@ class Measure:
     better: Better
     r: InR
     undefined: str = ""
-    aliases: tuple[str, ...] = ()
-    interval: Analytic | NoInterval | None = None  # None: the bootstrap
+    aliases: tuple[str, ...] = ()  # other names of ours, which the manual lists
+    also_called: str = ""  # its names in other programs, with ", " between them
+    interval: ClosedForm | NoInterval | None = None  # None: the bootstrap
     paired: PairedTest | None = None  # None: the paired bootstrap
     parameter: str | None = None  # a fact of the model, which the formula takes after the summary
     default: bool = True  # if not, it is computed only when named
@@ -120,15 +123,17 @@ class Measure:
     beats: str = ""  # what a better model does, as in "discriminates better"
 
     @cached_property
-    def about(self) -> About:
+    def about(self) -> MeasureInfo:
         is_p_value = self.name.endswith("_p_value")
-        return About(self.title, self.formula, self.meaning, self.better, is_p_value, self.aliases)
+        return MeasureInfo(
+            self.title, self.formula, self.meaning, self.better, is_p_value, self.aliases
+        )
 
     @cached_property
-    def closed_forms(self) -> list[Analytic]:
+    def closed_forms(self) -> list[ClosedForm]:
         """In order of preference."""
         found, form = [], self.interval
-        while isinstance(form, Analytic):
+        while isinstance(form, ClosedForm):
             found.append(form)
             form = form.otherwise
         return found
@@ -152,7 +157,41 @@ def measure(**record: Any) -> Callable[[Formula], Measure]:
     return lambda formula: Measure(name=formula.__name__, compute=formula, **record)
 
 
-def declared_in(*modules: ModuleType) -> dict[str, Measure]:
-    """The measures of these modules by name, in the order in which tables list them."""
-    found = (each for module in modules for each in vars(module).values())
+def declared_in(*sources: ModuleType | Measure) -> dict[str, Measure]:
+    """These measures and those of these modules, in the order in which tables list them."""
+    found = (
+        each for s in sources for each in ([s] if isinstance(s, Measure) else vars(s).values())
+    )
     return {each.name: each for each in found if isinstance(each, Measure)}
+
+
+def words_of(name: object) -> list[str]:
+    """`AccuracyLower`, `accuracy.lower` and `Accuracy (lower)` have the same."""
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z\d]{2})(?=SD$)", " ", str(name)).replace("²", "2")
+    text = re.sub(r"(?i)\blr ?([-−+])", lambda at: "lr pos " if at[1] == "+" else "lr neg ", text)
+    text = re.sub(r"^1 ?[-−] ?(?=[A-Za-z])", "one minus ", text)
+    return re.findall(r"[^\W_]+", text.casefold())
+
+
+def vocabulary(measures: Iterable[Measure]) -> dict[str, list[Measure]]:
+    """By the words of a name, run together: the measures that it may mean, the likeliest first."""
+    listed = list(measures)
+    spellings = [(name, each) for each in listed for name in (each.name, *each.aliases)]
+    spellings += [(name, m) for m in listed for name in m.also_called.split(", ")]
+    spellings += [(each.title, each) for each in listed]
+    found: dict[str, list[Measure]] = {}
+    for name, measure in spellings:
+        if (key := "".join(words_of(name))) and measure not in found.setdefault(key, []):
+            found[key].append(measure)
+    return found
+
+
+def meant_by(name: object, measures: Iterable[Measure]) -> Measure | None:
+    known, whole = vocabulary(measures), "".join(words_of(name))
+    bare = re.sub(r"^(classif|regr|surv|neg)|score$", "", whole)
+    return next((known[key][0] for key in (whole, bare) if key in known), None)
+
+
+def to_compute(name: object, measures: Iterable[Measure]) -> Measure | None:
+    """The measure that gives what its own program gives under this name."""
+    return meant_by(_SPELLED_EXACTLY.get(str(name).strip().casefold(), name), measures)

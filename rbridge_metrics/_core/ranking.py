@@ -16,7 +16,7 @@ from rbridge_metrics._core.arrays import (
     sum_by,
     total,
 )
-from rbridge_metrics._core.counts import Counts
+from rbridge_metrics._core.confusion import Counts
 
 
 @dataclass(frozen=True)

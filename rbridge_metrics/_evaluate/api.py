@@ -1,24 +1,70 @@
 """`evaluate`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
+from functools import wraps
 from inspect import signature
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, ParamSpec, TypeVar
 
 from rbridge_metrics import _r
-from rbridge_metrics._data.dataset import read
-from rbridge_metrics._data.gather import is_path
-from rbridge_metrics._data.request import Request
-from rbridge_metrics._data.sample import Dataset
-from rbridge_metrics._errors import InputError
-from rbridge_metrics._evaluate.checked import checked
-from rbridge_metrics._evaluate.hints import with_hints
+from rbridge_metrics._data.spec import Spec
+from rbridge_metrics._errors import InputError, announce
 from rbridge_metrics._evaluate.loop import evaluate_dataset
 from rbridge_metrics._evaluate.settings import Settings
+from rbridge_metrics._intake.dataset import Dataset
+from rbridge_metrics._intake.gather import is_path
+from rbridge_metrics._intake.reading import read
 from rbridge_metrics._parity.script import script_for
-from rbridge_metrics._progress import announce
 from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._results.parity import ON_A_SAMPLE
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+_OURS = {
+    "y_true": "truth",
+    "y_pred": "predicted",
+    "y_score": "score",
+    "pos_label": "positive",
+    "labels": "levels",
+    "sample_weight": "weights",
+}
+
+_ABOUT_DATA = [field.name for field in fields(Spec)]
+
+
+def with_hints(evaluate: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    @wraps(evaluate)
+    def hinted(*positional: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        if len(positional) > 1:
+            raise TypeError(
+                "Name the arguments, as in evaluate(truth=y, predicted=y_pred): R puts the "
+                "predictions first and scikit-learn the truth, and a swap would go unseen."
+            )
+        if foreign := [f"{_OURS[name]} for {name}" for name in keywords if name in _OURS]:
+            raise TypeError(f"evaluate takes {', '.join(foreign)}.")
+        return evaluate(*positional, **keywords)
+
+    return hinted
+
+
+def checked(dataset: Dataset, evaluation: Evaluation, everything: bool = False) -> Evaluation:
+    """What an engine summed cannot go to R, so the engine sums a sample that can."""
+    from rbridge_metrics._parity.checking import check  # loads the drop-ins
+
+    parity = check(dataset, evaluation, everything)
+    left = list(dict.fromkeys(c.measure for c in parity._checks if c.reason == ON_A_SAMPLE))
+    if dataset.reduction is not None and (left or everything):
+        raw = dataset.reduction.raw_sample()
+        settings = Settings(left or list(evaluation._setup.measures), bootstrap=0)
+        summed = evaluate_dataset(dataset.reduction.reduced_sample(), settings)
+        sample = f"On a sample of {raw.rows_used:,} rows."
+        more = [
+            each._replace(note=f"{sample} {each.note or ''}".strip(), reason=ON_A_SAMPLE)
+            for each in check(raw, summed, everything)._checks
+        ]
+        parity = replace(parity, _checks=parity._checks + more)
+    return replace(evaluation, parity=parity)
 
 
 @with_hints
@@ -154,7 +200,6 @@ def evaluate(
 
 
 _DEFAULTS = {name: each.default for name, each in signature(evaluate).parameters.items()}
-_ABOUT_DATA = [field.name for field in fields(Request)]
 
 
 def read_and_evaluate(arguments: Mapping[str, Any]) -> tuple[Dataset, Evaluation]:
@@ -162,7 +207,7 @@ def read_and_evaluate(arguments: Mapping[str, Any]) -> tuple[Dataset, Evaluation
     given = _DEFAULTS | dict(arguments)
     settings = Settings.parse(given)
     given["low_is_positive"] = given["low_is_positive"] or None
-    request = Request(**{name: given[name] for name in _ABOUT_DATA})
+    request = Spec(**{name: given[name] for name in _ABOUT_DATA})
     announce("Reading the predictions")
     dataset = read(request)
     evaluation = evaluate_dataset(dataset, settings)

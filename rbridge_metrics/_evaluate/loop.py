@@ -1,28 +1,196 @@
 """From a Dataset to an Evaluation."""
 
-from collections.abc import Iterator
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
-from rbridge_metrics._core.figures import Figure, where
-from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._data.sample import Cell, Dataset, Note
-from rbridge_metrics._evaluate import across, comparisons
-from rbridge_metrics._evaluate.cell import CellFigures
-from rbridge_metrics._evaluate.conclusion import conclude
-from rbridge_metrics._evaluate.details import Details
-from rbridge_metrics._evaluate.findings import Evidence
-from rbridge_metrics._evaluate.folds import fold_means
-from rbridge_metrics._evaluate.provenance import describe
-from rbridge_metrics._evaluate.settings import Settings
-from rbridge_metrics._evaluate.sizes import Size
+import numpy as np
+
+from rbridge_metrics._core import digits
+from rbridge_metrics._core.estimates import Estimate, where
+from rbridge_metrics._core.measure import Measure, to_compute
+from rbridge_metrics._data.splits import Place
+from rbridge_metrics._errors import Note, announce
+from rbridge_metrics._evaluate.comparisons import compare, conclude
+from rbridge_metrics._evaluate.findings import Evidence, Size, group_tests, split_differences
+from rbridge_metrics._evaluate.settings import Settings, named_methods
+from rbridge_metrics._evaluate.subset import SubsetEstimates
+from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._intervals.bootstrap import replicates_of
-from rbridge_metrics._intervals.choosing import named_methods
-from rbridge_metrics._progress import announce
-from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._results.evaluation import Evaluation, Parts
 from rbridge_metrics._results.gates import with_gates
-from rbridge_metrics._results.setup import FEWEST_SHOWN, Comparison
-from rbridge_metrics._tasks.names import to_compute
+from rbridge_metrics._results.records import (
+    FEWEST_SHOWN,
+    Comparison,
+    Setup,
+    library_versions,
+    time_stamp,
+)
+from rbridge_metrics._tasks.base import Subset, Table
+
+MOST_DRAWN = 12  # splits, or groups, whose charts can be asked for
+
+HEADLINES = 4  # unless more are asked for
+_ALWAYS_HASHED = 100_000  # rows; beyond it, hashing costs more than a few chosen measures do
+
+_NO_INTERVAL = "No interval: folds share training rows, so they are not independent."
+
+
+@dataclass
+class Details:
+    dataset: Dataset
+    settings: Settings
+    # Of the rows that the report leads with, and the tables that have a column for the place.
+    main: Parts = field(default_factory=dict)
+    elsewhere: dict[Place, Parts] = field(default_factory=lambda: defaultdict(dict))
+    facts: list[list[str]] = field(default_factory=list)
+
+    def add(self, name: str, rows: Iterable[dict[str, Any]], to: Parts | None = None) -> None:
+        for row in rows:
+            (self.main if to is None else to).setdefault(name, []).append(row)
+
+    def record(self, figures: SubsetEstimates) -> None:
+        cell, sample, task = figures.cell, figures.sample, self.dataset.task
+        if self.dataset.samples[0].models.keys() == sample.models.keys():
+            size = {"n": sample.n, "events": task.events(sample)}
+            self.add("sizes", [{"split": cell.split, "group": cell.group, **size}])
+        is_lead, is_for_report = (
+            cell == Subset(self.dataset.splits.main),
+            self.settings.only is None,
+        )
+        for model, summaries in figures.summaries.items():
+            tables = (
+                [*task.split_tables(summaries, figures.measures[model])] if cell.is_total else []
+            )
+            if cell.is_total and is_for_report:
+                tables += task.split_data(sample, summaries, self.settings.conf_level)
+            for name, columns in tables:
+                self.add(name, [{"model": model, "split": cell.split, **columns}])
+            if is_for_report and (is_lead or self._is_drawn(cell)):
+                to = None if is_lead else self.elsewhere[cell.split, cell.group]
+                for name, columns in self._chart_data(figures, model):
+                    self.add(name, [{"model": model, **columns}], to)
+        if is_for_report and is_lead and len(self.dataset.samples) == 1:
+            self.facts = list(map(list, task.facts(next(iter(figures.summaries.values())))))
+
+    def _is_drawn(self, cell: Subset) -> bool:
+        """Each split, and each group within the leading one, unless they are many."""
+        keys = self.dataset.samples[0].keys_of("group" if cell.group else "split")
+        is_named = cell.split == self.dataset.splits.main if cell.group else cell.split is not None
+        return is_named and sum(len(key.labels) for key in keys.values()) <= MOST_DRAWN
+
+    def _chart_data(self, figures: SubsetEstimates, model: str) -> Iterator[Table]:
+        shown = [(figures.sample, figures.summaries[model])]
+        if self.dataset.reduction and figures.sample.is_in_blocks:  # blocks cannot be drawn
+            shown = [
+                (rows, rows.summaries(model))
+                for sample in self.dataset.reduction.raw_sample().samples
+                for cell, rows in sample.cells()
+                if cell == figures.cell and model in rows.models
+            ]
+        for rows, summaries in shown:
+            level, seed = self.settings.conf_level, self.settings.seed
+            yield from rows.task.chart_data(rows, summaries, level, seed)
+
+
+def describe(
+    dataset: Dataset, settings: Settings, measures: dict[str, list[Measure]], replicates: int
+) -> Setup:
+    task, sample, models = dataset.task, dataset.samples[0], dataset.models
+    is_cheap = settings.only is None or dataset.rows_used <= _ALWAYS_HASHED
+    can_hash = is_cheap and dataset.reduction is None
+    used = {measure for each in measures.values() for measure in each}
+    about = {name: measure.about for name, measure in task.measures.items() if measure in used}
+    shown = {
+        place: [name for name in names if name in about]
+        for place, names in task.shown(models).items()
+    }
+    usual = list(dict.fromkeys([*shown.get("headlines", ()), *about]))[:HEADLINES]
+    shown["headlines"] = settings.headline or usual
+    comparable = (
+        name
+        for name in (*settings.headline, *shown.pop("lead", ()), *about)
+        if about[name].better and all(task.measures[name] in each for each in measures.values())
+    )
+    by = dataset.columns.get("by")
+    by = by if isinstance(by, list) else [by]
+    because: dict[str, Any] = (
+        {"positive_because": dataset.positive_because} if dataset.positive_because else {}
+    )
+    return Setup(
+        task=task.name,
+        title=task.title,
+        measures=about,
+        shown=shown,
+        sections=list(task.sections),
+        models=list(models),
+        rows_used=dataset.rows_used,
+        rows_dropped=dataset.rows_dropped,
+        conf_level=settings.conf_level,
+        seed=settings.seed,
+        replicates=replicates,
+        bootstrap=settings.bootstrap,
+        lead_measure=next(comparable, None),
+        created=time_stamp(),
+        versions=dict(library_versions()),
+        levels=list(task.levels),
+        positive=task.positive_label,
+        splits=dataset.splits,
+        left_out=list(map(list, dataset.left_out)),
+        weighted=sample.weights is not None,
+        engine=None if dataset.reduction is None else dataset.reduction.engine,
+        subjects=sample.subject_count,
+        source=dataset.origin.name,
+        sha256=dataset.origin.sha256 or (_hash(dataset) if can_hash else None),
+        columns=dataset.columns,
+        groups={
+            name or "group": list(key.labels)
+            for name, key in zip(by, sample.keys_of("group").values(), strict=False)
+        },
+        **task.describe(models) | because,
+    )
+
+
+def _hash(dataset: Dataset) -> str:
+    """Of the rows as coded, so it does not depend on the container that they came in."""
+    digest = hashlib.sha256(repr(dataset.task.levels).encode())
+    for sample in dataset.samples:
+        digest.update(repr([key.labels for key in sample.keys.values()]).encode())
+        arrays = [sample.truth, sample.weights, sample.counts, sample.subjects]
+        arrays += [key.codes for key in sample.keys.values()]
+        for model in sample.models.values():
+            arrays += [model.outputs[name] for name in sorted(model.outputs)]
+        for array in arrays:
+            if isinstance(array, np.ndarray):
+                kind = "<f8" if array.dtype.kind == "f" else "<i4"
+                digest.update(np.ascontiguousarray(array, dtype=kind).data)
+    return digest.hexdigest()
+
+
+def fold_means(figures: list[Estimate]) -> Iterator[Estimate]:
+    folds = defaultdict(list)
+    for each in figures:
+        if each.scope == "fold" and not each.about.is_p_value:
+            folds[
+                each.model, each.split, each.group, each.measure, each.label, each.average
+            ].append(each)
+    for alike in folds.values():
+        estimates = np.array([each.estimate for each in alike])
+        defined = estimates[~np.isnan(estimates)]
+        mean = float(defined.mean()) if len(defined) else np.nan
+        figure = Estimate(*alike[0][:9], sum(each.n for each in alike), mean)
+        yield figure._replace(fold=None, scope="fold_mean", note=_note(defined, len(alike)))
+
+
+def _note(defined: np.ndarray, folds: int) -> str:
+    if not len(defined):
+        return "Undefined in every fold."
+    which = f"the {len(defined)} of {folds} folds that define it"
+    spread = f", SD {digits.figure(defined.std(ddof=1))}" if len(defined) > 1 else ""
+    return f"Mean of {which if len(defined) < folds else f'{folds} folds'}{spread}. {_NO_INTERVAL}"
 
 
 def evaluate_dataset(dataset: Dataset, settings: Settings) -> Evaluation:
@@ -41,9 +209,9 @@ def evaluate_dataset(dataset: Dataset, settings: Settings) -> Evaluation:
     if pairs := where(loop.comparisons, split=dataset.splits.main, group=None):
         setup = replace(setup, conclusion=conclude(pairs, figures, setup, dataset.task))
     if dataset.splits.baseline:
-        details.add("split_differences", across.split_differences(figures, setup))
+        details.add("split_differences", split_differences(figures, setup))
     if setup.groups:
-        details.add("group_tests", across.group_tests(figures, setup, dataset.task))
+        details.add("group_tests", group_tests(figures, setup, dataset.task))
     findings = Evidence.of(dataset, loop.sizes, loop.notes).findings
     evaluation = Evaluation(
         figures,
@@ -56,7 +224,7 @@ def evaluate_dataset(dataset: Dataset, settings: Settings) -> Evaluation:
     return with_gates(evaluation, settings.requirements)
 
 
-def _mixed(figure: Figure) -> Figure:
+def _mixed(figure: Estimate) -> Estimate:
     return figure._replace(note=f"Mixes training and test rows. {figure.note or ''}".strip())
 
 
@@ -66,7 +234,7 @@ class _Loop:
     settings: Settings
     measures: dict[str, list[Measure]]
     details: Details
-    figures: list[Figure] = field(default_factory=list)
+    figures: list[Estimate] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)
     notes: dict[str, list[Note]] = field(default_factory=dict)  # by model
     sizes: list[Size] = field(default_factory=list)
@@ -80,7 +248,7 @@ class _Loop:
         for done, (cell, rows) in enumerate(cells, start=1):
             announce(f"Computing figures and intervals, table {done:,}")
             count, measures = replicates[cell.is_total], self._measures_in(cell)
-            figures = CellFigures(cell, rows, measures, self.settings, methods, count)
+            figures = SubsetEstimates(cell, rows, measures, self.settings, methods, count)
             self._record(figures)
             if self._is_lead(cell) and count and figures.bootstrap.was_used:
                 self.replicates = count
@@ -90,11 +258,11 @@ class _Loop:
         found = to_compute(name, self.dataset.task.measures.values())
         return found.name if found else name
 
-    def _measures_in(self, cell: Cell) -> dict[str, list[Measure]]:
+    def _measures_in(self, cell: Subset) -> dict[str, list[Measure]]:
         left_out = self.dataset.stability_measures | (set() if cell.is_total else self._extras)
         return {k: [m for m in each if m.name not in left_out] for k, each in self.measures.items()}
 
-    def _stability(self, methods: dict[str, str]) -> Iterator[Figure]:
+    def _stability(self, methods: dict[str, str]) -> Iterator[Estimate]:
         """Each split's scores against the baseline's, whether or not its rows have outcomes."""
         dataset, wanted = self.dataset.scored or self.dataset, self.dataset.stability_measures
         measures = {
@@ -104,11 +272,11 @@ class _Loop:
         for sample in dataset.samples if any(measures.values()) else ():
             for split, rows in sample.parts("split"):
                 if dataset.splits.is_after_baseline(split):
-                    yield from CellFigures(
-                        Cell(split), rows, measures, self.settings, methods, replicates=0
+                    yield from SubsetEstimates(
+                        Subset(split), rows, measures, self.settings, methods, replicates=0
                     ).figures()
 
-    def _compared_in(self, cell: Cell) -> set[str]:
+    def _compared_in(self, cell: Subset) -> set[str]:
         """Measures by which models are compared; in a group, only those that a gate may need."""
         splits, gates = self.dataset.splits, self.settings.requirements
         if cell.split != splits.main and cell.split not in splits.held_out:
@@ -121,10 +289,10 @@ class _Loop:
     def _extras(self) -> set[str]:
         return self.settings.extras(self.dataset)
 
-    def _is_lead(self, cell: Cell) -> bool:
-        return cell == Cell(self.dataset.splits.main)
+    def _is_lead(self, cell: Subset) -> bool:
+        return cell == Subset(self.dataset.splits.main)
 
-    def _record(self, figures: CellFigures) -> None:
+    def _record(self, figures: SubsetEstimates) -> None:
         cell, task = figures.cell, self.dataset.task
         self.figures += figures.figures()
         if not cell.is_total and (figures.sample.subject_count or FEWEST_SHOWN) < FEWEST_SHOWN:
@@ -133,7 +301,7 @@ class _Loop:
             return
         self.details.record(figures)
         if len(figures.sample.models) > 1 and (compared := self._compared_in(cell)):
-            self.comparisons += comparisons.compare(figures, compared)
+            self.comparisons += compare(figures, compared)
         if cell.split == self.dataset.splits.main:
             self.sizes.append(Size.of(cell.group, figures.sample))
         if self._is_lead(cell):

@@ -7,17 +7,26 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
-from rbridge_metrics._core import figures
-from rbridge_metrics._core.arrays import Floats, blocks, in_threads, ratio, total
-from rbridge_metrics._core.figures import Slot
+from rbridge_metrics._core.arrays import Bounds, Floats, blocks, in_threads, ratio, total
+from rbridge_metrics._core.closed_forms import Test, student_test
+from rbridge_metrics._core.estimates import ClassOrAverage, classes_and_averages, values_of
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.summary import Summaries
-from rbridge_metrics._data.sample import Dataset, Sample
-from rbridge_metrics._intervals import units
-from rbridge_metrics._intervals.added_rows import Extended, Kind, classes_of, extended, kind_of
-from rbridge_metrics._intervals.draws import Design
-from rbridge_metrics._intervals.limits import Replicates, Sizes
+from rbridge_metrics._intake.dataset import Dataset
+from rbridge_metrics._intervals.replicates import (
+    Design,
+    Extended,
+    Kind,
+    classes_of,
+    extended,
+    kind_of,
+    row_units,
+    rows_resampled,
+    table_units,
+)
+from rbridge_metrics._tasks.base import Sample
 
 # Work is replicates x rows x models, times the classes where each has a probability.
 FULL_WORK = 3_000_000  # within it there are 2,000 replicates
@@ -28,6 +37,71 @@ _FEWEST_DEGREES, _FEWEST_WEIGHTED = 3, 25
 _OF_CLASSES = ("macro", "weighted")  # averages of a figure for each class
 _ADDED_ROWS = 25
 _BATCH_CELLS = 1 << 17
+
+
+class Replicates(NamedTuple):
+    """Of one figure or, along the first axis, of several."""
+
+    values: Floats
+    centre: Floats  # the figures at the mean of the replicates' weights
+
+
+class Sizes(NamedTuple):
+    """What a paired test rests on."""
+
+    units: float
+    means: float
+    degrees: float
+
+
+def widening(units: float, means: Floats | float) -> Floats:
+    """Replicates vary too little by this factor, when the units give this many means."""
+    return np.sqrt((units + means) / np.maximum(units - means, units / 4))
+
+
+def expanded_tail(level: float, units: float, means: Floats) -> Floats:
+    """The share of replicates beyond each limit, with which a mean gets Student's interval."""
+    quantile = special.stdtrit(max(units - 1, 1), (1 - level) / 2)
+    return np.asarray(special.ndtr(quantile * widening(units, means)))
+
+
+def percentiles(values: Floats, tails: Floats) -> Bounds:
+    """R's `quantile(type = 6)` along the last axis, of the values that are defined."""
+    ordered = np.sort(values, axis=-1)  # NaN sorts last
+    defined = np.count_nonzero(~np.isnan(ordered), axis=-1)
+    place = (np.array([tails, 1 - tails]) * (defined + 1) - 1).clip(0, np.maximum(defined - 1, 0))
+    figure = np.arange(len(ordered))
+    below, above = (ordered[figure, to(place).astype(np.intp)] for to in (np.floor, np.ceil))
+    low, high = below + (above - below) * (place % 1)
+    return low, high
+
+
+def interval(drawn: Replicates, estimates: Floats, tails: Floats, ranges: Floats) -> Bounds:
+    """Percentile limits, of which the one that bias would carry inwards is moved out again.
+
+    Replicates add a figure's bias to an estimate that has it already. It is measured by their
+    mean, which can be trusted only where the figure is bounded.
+    """
+    low, high = percentiles(drawn.values, tails)
+    mean = ratio(np.nansum(drawn.values, axis=-1), (~np.isnan(drawn.values)).sum(axis=-1))
+    bias = np.where(np.isfinite(ranges).all(axis=0), np.nan_to_num(mean - drawn.centre), 0.0)
+    low, high = low - 2 * np.maximum(bias, 0), high - 2 * np.minimum(bias, 0)
+    return np.minimum(low.clip(*ranges), estimates), np.maximum(high.clip(*ranges), estimates)
+
+
+def paired_test(difference: float, drawn: Floats, level: float, sizes: Sizes) -> Test:
+    """Student's t, with a standard error for each side, since a difference is often skewed.
+
+    Each is the replicates' standard deviation or, if larger, that of their side mirrored.
+    """
+    offsets = drawn - difference
+    sides = (2 * np.mean(side**2) for side in (np.minimum(offsets, 0), np.maximum(offsets, 0)))
+    factor, variance = widening(sizes.units, sizes.means), drawn.var(ddof=1)
+    below, above = (
+        student_test(difference, float(np.sqrt(max(side, variance)) * factor), sizes.degrees, level)
+        for side in sides
+    )
+    return below[0], above[1], (below if difference > 0 else above)[2]
 
 
 def is_resampled(method: str | None) -> bool:
@@ -45,7 +119,7 @@ def replicates_of(dataset: Dataset, asked: int | None) -> dict[bool, int]:
         return {True: asked, False: asked}
     work = {True: 0, False: 0}
     for cell, rows in (each for sample in dataset.samples for each in sample.cells()):
-        drawn = units.rows_resampled(rows) + _ADDED_ROWS + 3 * len(rows.task.levels)
+        drawn = rows_resampled(rows) + _ADDED_ROWS + 3 * len(rows.task.levels)
         work[cell.is_total] += drawn * _row_cost(rows) * len(rows.models)
     return {is_total: _affordable(max(each, 1)) for is_total, each in work.items()}
 
@@ -56,7 +130,7 @@ def _affordable(work: int) -> int:
     return 0 if 200 * work > MOST_WORK else int(np.clip(BUDGET // work // 100 * 100, 200, 1000))
 
 
-class Wanted(NamedTuple):
+class EstimateKey(NamedTuple):
     """A figure of one model."""
 
     model: str
@@ -104,7 +178,7 @@ class Bootstrap:
     seed: int
     bounded: bool
     _estimates: dict[tuple[str, Measure], Floats] = field(default_factory=dict)
-    _slots: dict[Measure, list[Slot]] = field(default_factory=dict)
+    _slots: dict[Measure, list[ClassOrAverage]] = field(default_factory=dict)
     _kinds: dict[tuple[Measure, int], Kind] = field(default_factory=dict)
     _pools: dict[Kind, Pool] = field(default_factory=dict)
     _drawn: dict[tuple[Kind, str, str], Replicates] = field(default_factory=dict)
@@ -145,22 +219,22 @@ class Bootstrap:
             return float(self.units)
         return float(min(self.units, max(2 * sizes.min(), _FEWEST_WEIGHTED)))
 
-    def slot(self, figure: Wanted) -> Slot:
+    def slot(self, figure: EstimateKey) -> ClassOrAverage:
         if figure.measure not in self._slots:
-            self._slots[figure.measure] = figures.slots(figure.measure, self.sample.task)
+            self._slots[figure.measure] = classes_and_averages(figure.measure, self.sample.task)
         return self._slots[figure.measure][figure.place]
 
-    def kind(self, figure: Wanted) -> Kind:
+    def kind(self, figure: EstimateKey) -> Kind:
         if (key := figure[1:]) not in self._kinds:
             self._kinds[key] = kind_of(figure.measure, self.slot(figure), self.sample)
         return self._kinds[key]
 
-    def means(self, figure: Wanted) -> int:
+    def means(self, figure: EstimateKey) -> int:
         """How many means it is made of; the rows added to two classes make up for the second."""
         by_class = figure.measure.weighs_classes_alike or self.slot(figure).average in _OF_CLASSES
         return len(self._class_sizes) if by_class and len(self.sample.task.levels) > 2 else 1
 
-    def paired_sizes(self, figure: Wanted) -> Sizes:
+    def paired_sizes(self, figure: EstimateKey) -> Sizes:
         """The rarer of two classes decides a difference in scores.
 
         Differences in loss have long tails, and so a quarter of the rows' degrees of freedom.
@@ -173,7 +247,7 @@ class Bootstrap:
 
     def pool(self, kind: Kind) -> Pool:
         if kind not in self._pools:
-            chosen = units.of_table if kind.of_table else units.of_rows
+            chosen = table_units if kind.of_table else row_units
             sample, design, stand_in = chosen(self.sample, self.seed, self.bounded)
             models = extended(sample, design, kind)
             cells = max(len(rows) for rows, _ in models.values()) * _row_cost(sample)
@@ -181,7 +255,7 @@ class Bootstrap:
             self._pools[kind] = Pool(kind, design, models, stand_in, batches, self.seed)
         return self._pools[kind]
 
-    def of(self, wanted: Iterable[Wanted]) -> list[Replicates]:
+    def of(self, wanted: Iterable[EstimateKey]) -> list[Replicates]:
         """Ask for many figures at once, since they share their summaries."""
         keyed = [((self.kind(each), each.model, each.measure.name), each) for each in wanted]
         missing: dict[Kind, dict[tuple[str, Measure], None]] = defaultdict(dict)
@@ -213,19 +287,19 @@ class Bootstrap:
         for (name, measure), parts in zip(wanted, found, strict=True):
             values = np.concatenate(parts).T
             for place, each in enumerate(values if pool.stand_in else ()):
-                each[:] = self.for_all_rows(pool, Wanted(name, measure, place), each)
+                each[:] = self.for_all_rows(pool, EstimateKey(name, measure, place), each)
             self._drawn[pool.kind, name, measure.name] = Replicates(values[:, 2:], values[:, 1])
 
     def _statistic(self, pool: Pool, name: str, measure: Measure, of: Summaries) -> Floats:
         if not (pool.stand_in and measure.median_of):
-            return figures.estimates(measure, of)
+            return values_of(measure, of)
         # Few stand-ins lie near a median, so it is the share below it that is resampled, and then
         # looked up among all rows: Woodruff's method.
         made = of[measure.summary]
-        is_below = made.sizes <= self.estimate(Wanted(name, measure, 0))
+        is_below = made.sizes <= self.estimate(EstimateKey(name, measure, 0))
         return ratio(total(made.weights * is_below), total(made.weights))[..., None]
 
-    def for_all_rows(self, pool: Pool, figure: Wanted, values: Floats) -> Floats:
+    def for_all_rows(self, pool: Pool, figure: EstimateKey, values: Floats) -> Floats:
         """Stand-ins give how far a replicate lies from their own figure, which comes first."""
         if not pool.stand_in:
             return values
@@ -234,7 +308,7 @@ class Bootstrap:
             return np.asarray(self.summaries[figure.model][measure.summary].quantiles(0.5 - shifts))
         return np.asarray(np.clip(self.estimate(figure) + shifts, *measure.range))
 
-    def estimate(self, figure: Wanted) -> float:
+    def estimate(self, figure: EstimateKey) -> float:
         if (key := figure[:2]) not in self._estimates:
-            self._estimates[key] = figures.estimates(figure.measure, self.summaries[figure.model])
+            self._estimates[key] = values_of(figure.measure, self.summaries[figure.model])
         return float(self._estimates[key][figure.place])

@@ -11,20 +11,30 @@ import pandas as pd
 
 from rbridge_metrics import _r
 from rbridge_metrics._core.arrays import blocks
-from rbridge_metrics._core.figures import Figure, distinct, where
-from rbridge_metrics._data.r_calls import RCalls, TableCheck
-from rbridge_metrics._data.sample import Cell, Dataset, Sample
-from rbridge_metrics._parity import comparisons, figures, folds, intervals
-from rbridge_metrics._parity.across import claims_across
-from rbridge_metrics._parity.asking import Step, ask
-from rbridge_metrics._parity.judging import Claim, Keys, judge
-from rbridge_metrics._parity.quirks import DropIns
-from rbridge_metrics._parity.reading import reading_checks
-from rbridge_metrics._parity.replicates import Redraws
-from rbridge_metrics._progress import announce
+from rbridge_metrics._core.estimates import Estimate, distinct, where
+from rbridge_metrics._errors import announce
+from rbridge_metrics._intake.dataset import Dataset
+from rbridge_metrics._parity.claims import Claim, Keys, Step, ask, judge
+from rbridge_metrics._parity.estimates import (
+    BY_DEFINITION,
+    DropIns,
+    caret_results,
+    claims_across,
+    estimate_claims,
+    excused,
+    fold_mean_claims,
+)
+from rbridge_metrics._parity.intervals import (
+    Redraws,
+    derived_claims,
+    interval_claims,
+    paired_claims,
+)
+from rbridge_metrics._parity.script import reading_checks
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.parity import DEFINITION, NO_COUNTERPART, REPLICATES, Check, Parity
-from rbridge_metrics._results.tables import from_parts, rows_with
+from rbridge_metrics._results.records import from_parts, rows_with
+from rbridge_metrics._tasks.base import RCalls, Sample, Subset, TableCheck
 
 # R's packages take ten times as long as the definitions. Beyond so many tables, they are asked
 # about the totals and a few groups or folds, evenly spaced.
@@ -42,15 +52,17 @@ def check(dataset: Dataset, evaluation: Evaluation, everything: bool = False) ->
     of_more_rows = dataset.stability_measures if dataset.scored else set()
     for figure in evaluation._figures:
         if figure.scope != "fold_mean" and figure.measure not in of_more_rows:
-            run.printed[figure.model, Cell(figure.split, figure.group, figure.fold)].append(figure)
+            run.printed[figure.model, Subset(figure.split, figure.group, figure.fold)].append(
+                figure
+            )
     for sample in dataset.samples:
         run.check_sample(sample)
     for sample in dataset.scored.samples if dataset.scored else ():
         run.check_figures(sample, [f for f in evaluation._figures if f.measure in of_more_rows])
     derived = [
-        *comparisons.derived_claims(evaluation, run.in_r),
+        *derived_claims(evaluation, run.in_r),
         *claims_across(evaluation, dataset.task),
-        *folds.fold_mean_claims(dataset, evaluation, run.in_r),
+        *fold_mean_claims(dataset, evaluation, run.in_r),
     ]
     if derived:
         first = dataset.samples[0].take(np.arange(1))
@@ -63,7 +75,7 @@ def check(dataset: Dataset, evaluation: Evaluation, everything: bool = False) ->
         *versions,
     }
     versions |= {name: _r.run(_VERSION, {"package": name})[0] for name in sorted(others)}
-    run.checks += folds.caret_results(dataset, evaluation)  # from the file, and not from this R
+    run.checks += caret_results(dataset, evaluation)  # from the file, and not from this R
     return Parity(run.checks, versions, *evaluation._setup.for_verdict())
 
 
@@ -72,7 +84,9 @@ class _Run:
     evaluation: Evaluation
     with_drop_ins: bool
     redraws: Redraws
-    printed: dict[tuple[str, Cell], list[Figure]] = field(default_factory=lambda: defaultdict(list))
+    printed: dict[tuple[str, Subset], list[Estimate]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
     checks: list[Check] = field(default_factory=list)
     in_r: dict[Keys, float] = field(default_factory=dict)  # R's estimates under our definitions
 
@@ -91,51 +105,48 @@ class _Run:
                     steps.append(Step(name, cell, calls.is_expanded, claims))
                     if by_packages:
                         drop_ins[name, *cell] = DropIns(rows, name)
-                    if self.with_drop_ins and cell == Cell(self.evaluation._setup.splits.main):
+                    if self.with_drop_ins and cell == Subset(self.evaluation._setup.splits.main):
                         from rbridge_metrics._parity.drop_ins import drop_in_checks
 
                         self.checks += drop_in_checks(calls, cell)
             for each in self.settle(sample, steps):
-                if each.part == figures.BY_DEFINITION:
-                    self.checks[-1] = figures.excused(self.checks[-1], each, drop_ins[each[:4]])
+                if each.part == BY_DEFINITION:
+                    self.checks[-1] = excused(self.checks[-1], each, drop_ins[each[:4]])
                 else:
                     self.checks.append(each)
-                if (
-                    each.part in ("estimate", figures.BY_DEFINITION)
-                    and each.status != NO_COUNTERPART
-                ):
+                if each.part in ("estimate", BY_DEFINITION) and each.status != NO_COUNTERPART:
                     self.in_r[each[:8]] = each.r
 
-    def check_figures(self, sample: Sample, printed: list[Figure]) -> None:
+    def check_figures(self, sample: Sample, printed: list[Estimate]) -> None:
         """Those of whole splits, with closed-form intervals, and nothing else of these rows."""
         steps = []
         for split, rows in sample.parts("split"):
             for name in rows.models:
                 calls, own = rows.task.r_calls(rows, name), where(printed, model=name, split=split)
-                claims = [*figures.estimate_claims(calls, own, by_packages=False)]
-                claims += intervals.interval_claims(calls, own, None)
-                steps.append(Step(name, Cell(split), calls.is_expanded, claims))
+                claims = [*estimate_claims(calls, own, by_packages=False)]
+                claims += interval_claims(calls, own, None)
+                steps.append(Step(name, Subset(split), calls.is_expanded, claims))
         self.checks += self.settle(sample, steps)
 
     def settle(self, sample: Sample, steps: list[Step]) -> Iterator[Check]:
         answers = ask(sample, steps, self.evaluation._setup.conf_level)
         return judge([claim for step in steps for claim in step.claims], answers, sample.task.name)
 
-    def _claims(self, calls: RCalls, cell: Cell, by_packages: bool) -> Iterator[Claim]:
+    def _claims(self, calls: RCalls, cell: Subset, by_packages: bool) -> Iterator[Claim]:
         own = self.printed[calls.name, cell]
-        yield from figures.estimate_claims(calls, own, by_packages)
+        yield from estimate_claims(calls, own, by_packages)
         redraw = self.redraws.of(cell, calls.sample)
-        yield from intervals.interval_claims(calls, own, redraw)
+        yield from interval_claims(calls, own, redraw)
         if cell.fold is not None or calls.sample.is_in_blocks:
             return
         evaluation, tables = self.evaluation, list[TableCheck]()
-        is_lead = cell == Cell(evaluation._setup.splits.main)
+        is_lead = cell == Subset(evaluation._setup.splits.main)
         if cell.is_total:
             tables += calls.split_checks(_tables(evaluation._details, calls.name, split=cell.split))
         if details := evaluation._details if is_lead else evaluation._details_at.get(cell[:2]):
             tables += calls.chart_checks(_tables(details, calls.name))
         pairs = where(evaluation._comparisons, model=calls.name, split=cell.split, group=cell.group)
-        yield from comparisons.paired_claims(calls, pairs, redraw)
+        yield from paired_claims(calls, pairs, redraw)
         for each in tables:
             keys = (calls.name, *cell, "pooled", each.table, each.label, None)
             yield Claim(keys, each.part, each.values, each.code, each.variables, each.scale)

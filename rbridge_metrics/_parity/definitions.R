@@ -1,4 +1,4 @@
-# What the live check and the report's script share. With each task's in_r.R, these define in base
+# What the live check and the report's script share. With each task's check.R, these define in base
 # R what R's packages lack. One definition to a paragraph: a script takes only those it needs.
 
 # A model's rows in one cell, as a list. `columns` holds the shared columns and each model's own;

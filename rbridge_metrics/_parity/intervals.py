@@ -1,16 +1,49 @@
-"""Check the intervals of one model in one cell."""
+"""Check intervals and paired tests. R is given the draws of a bootstrap, and repeats some."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from rbridge_metrics._core.figures import Figure, slots
-from rbridge_metrics._data.r_calls import RCalls
-from rbridge_metrics._intervals.bootstrap import Wanted, is_resampled
-from rbridge_metrics._parity.figures import slot_of, why_not_asked
-from rbridge_metrics._parity.judging import Claim
-from rbridge_metrics._parity.replicates import NOT_REDRAWN, Redraw
-from rbridge_metrics._results.parity import RANDOM_DRAWS
+from rbridge_metrics._core.arrays import Floats
+from rbridge_metrics._core.estimates import Estimate, classes_and_averages, main_position
+from rbridge_metrics._intake.dataset import Dataset
+from rbridge_metrics._intervals.bootstrap import (
+    Bootstrap,
+    EstimateKey,
+    Pool,
+    is_resampled,
+    replicates_of,
+)
+from rbridge_metrics._intervals.replicates import Kind
+from rbridge_metrics._parity.claims import (
+    Answer,
+    Claim,
+    Keys,
+    Step,
+    ask,
+    class_or_average_of,
+    judge,
+)
+from rbridge_metrics._parity.estimates import error_scale, why_not_asked
+from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._results.parity import MATCH, RANDOM_DRAWS, REPLICATES
+from rbridge_metrics._results.records import Comparison
+from rbridge_metrics._results.selecting import main_figures
+from rbridge_metrics._tasks.base import RCalls, Sample, Subset
+
+RECOMPUTED = 10  # replicates of each figure
+MOST_REDRAWN, SPACED = 12, 4  # of more groups and folds than the first, so many are redrawn
+_REPLICATED = "replicated(codes, draws, added, unit, weights, estimates)"
+_AGREED = f"R recomputed {RECOMPUTED} replicates from the same draws, and took this from them all."
+_DISAGREED = "A replicate, which R recomputed from the same draws."
+NOT_REDRAWN = (
+    f"Of more than {MOST_REDRAWN} groups and folds, R repeats the bootstrap of {SPACED}, evenly "
+    "spaced."
+)
 
 _TAKE_WEIGHTS = (
     "{tally}",
@@ -22,15 +55,125 @@ _TAKE_WEIGHTS = (
 )  # R code that reads `w`
 _LIMITS = "bootstrap_limits(replicates, estimate, centre, range, units, means)"
 
+_TEST = "bootstrap_test(model - other, difference, range, units, means, degrees)"
 
-def interval_claims(calls: RCalls, figures: list[Figure], redraw: Redraw | None) -> Iterator[Claim]:
+
+@dataclass
+class Redraw:
+    """The bootstrap of one cell, drawn again from its seed."""
+
+    bootstrap: Bootstrap
+    level: float
+    _faults: dict[EstimateKey, Claim | None] = field(default_factory=dict)
+
+    def recompute(self, wanted: Iterable[EstimateKey]) -> None:
+        """Ask for many figures at once: it takes a request for each model and kind of figure."""
+        new = [each for each in dict.fromkeys(wanted) if each not in self._faults]
+        self.bootstrap.of(new)
+        together: dict[tuple[Kind, str], list[EstimateKey]] = defaultdict(list)
+        for each in new:
+            together[self.bootstrap.kind(each), each.model].append(each)
+        for (kind, name), group in together.items():
+            pool = self.bootstrap.pool(kind)
+            answer, sample = self._ask(pool, name, group), self.bootstrap.sample
+            claims = [self._first_replicates(each) for each in group]
+            answers: list[Answer | None] = [answer] * len(group)
+            if isinstance(answer, np.ndarray):
+                found = zip(group, answer.reshape(-1, len(group)).T, strict=True)
+                answers = [self.bootstrap.for_all_rows(pool, *each)[1:] for each in found]
+            checks = judge(claims, answers, sample.task.name)
+            for each, claim, check, theirs in zip(group, claims, checks, answers, strict=True):
+                claim.code = "stop(recomputed)" if isinstance(theirs, str) else "recomputed"
+                claim.variables = {"recomputed": theirs}
+                self._faults[each] = None if check.status == MATCH else claim
+
+    def settled(self, claim: Claim, *wanted: EstimateKey) -> Claim:
+        """A claim about the replicates of these figures stands only if R gave the same ones."""
+        self.recompute(wanted)
+        for fault in filter(None, (self._faults[each] for each in wanted)):
+            return replace(fault, keys=claim.keys, part=claim.part)
+        return replace(claim, source=REPLICATES, note=_AGREED)
+
+    def scale(self, figure: EstimateKey) -> float:
+        """That of its rounding errors."""
+        return self._error_scale if figure.measure.in_outcome_units else 1.0
+
+    @cached_property
+    def _error_scale(self) -> float:
+        return error_scale(self.bootstrap.sample)
+
+    def _first_replicates(self, figure: EstimateKey) -> Claim:
+        (drawn,) = self.bootstrap.of([figure])
+        values = np.r_[drawn.centre, drawn.values[:RECOMPUTED]]
+        scale = self.scale(figure)
+        return Claim(
+            (None,) * 8, "", values, _REPLICATED, None, scale, False, REPLICATES, _DISAGREED
+        )
+
+    def _ask(self, pool: Pool, name: str, wanted: list[EstimateKey]) -> Answer | None:
+        (rows, additions), design = pool.models[name], pool.design
+        calls, codes = rows.task.r_calls(rows, name), []
+        for each in wanted:
+            code = each.measure.r.plain
+            if pool.stand_in and each.measure.median_of:
+                code = f"weighted.mean({each.measure.median_of} <= estimate, w)"
+            codes.append(calls.figure(code, each.measure, self.bootstrap.slot(each)))
+        draws: list[Floats] = [design.multiplicity] * 2
+        added: list[Floats] = [0 * additions.expected, additions.expected]
+        for batch in (each for each in pool.batches if each.start < RECOMPUTED):
+            of_units, of_added = pool.draw(batch)
+            draws += list(of_units[: RECOMPUTED - batch.start])
+            added += list(of_added[name][: RECOMPUTED - batch.start])
+        unit = np.arange(len(draws[0])) if design.unit_of_row is None else design.unit_of_row
+        variables: dict[str, Any] = {
+            "codes": np.array(codes, dtype=object),
+            "draws": np.array(draws),
+            "added": np.array(added),
+            "unit": unit + 1,
+            "weights": 1.0 if design.row_weights is None else design.row_weights,
+            "estimates": np.array([self.bootstrap.estimate(each) for each in wanted]),
+        }
+        claim = Claim((), "", np.nan, _REPLICATED, variables)
+        return next(ask(rows, [Step(name, claims=[claim])], self.level))
+
+
+class Redraws:
+    """Which cells' bootstraps R repeats: those of all totals, and of some groups and folds."""
+
+    def __init__(self, dataset: Dataset, evaluation: Evaluation) -> None:
+        self._setup = evaluation._setup
+        self._replicates = replicates_of(dataset, self._setup.bootstrap)
+        cells = dict.fromkeys(
+            Subset(each.split, each.group, each.fold)
+            for each in evaluation._figures
+            if is_resampled(each.method)
+        )
+        parts = [cell for cell in cells if not cell.is_total]
+        self._parts = parts if len(parts) <= MOST_REDRAWN else parts[:: -(-len(parts) // SPACED)]
+        self._last: tuple[Sample, Redraw] | None = None
+
+    def of(self, cell: Subset, sample: Sample) -> Redraw | None:
+        """The models of a cell come in turn, and share it."""
+        if not cell.is_total and cell not in self._parts:
+            return None
+        if self._last is None or self._last[0] is not sample:
+            setup, summaries = self._setup, {name: sample.summaries(name) for name in sample.models}
+            count, is_bounded = self._replicates[cell.is_total], setup.bootstrap is None
+            bootstrap = Bootstrap(sample, summaries, count, setup.seed, is_bounded)
+            self._last = sample, Redraw(bootstrap, setup.conf_level)
+        return self._last[1]
+
+
+def interval_claims(
+    calls: RCalls, figures: list[Estimate], redraw: Redraw | None
+) -> Iterator[Claim]:
     task, resampled = calls.sample.task, {}
     for figure in figures:
         measure = task.measures[figure.measure]
         if figure.method is None or why_not_asked(measure, calls):
             continue
         claim = Claim(figure[:8], "interval", [figure.low, figure.high])
-        slot = slot_of(figure, calls.sample)
+        slot = class_or_average_of(figure, calls.sample)
         if not is_resampled(figure.method):
             (code,) = (form.r for form in measure.closed_forms if form.method == figure.method)
             if calls.weighted and not any(each in code for each in _TAKE_WEIGHTS):
@@ -40,7 +183,9 @@ def interval_claims(calls: RCalls, figures: list[Figure], redraw: Redraw | None)
         elif redraw is None:
             claim.note, claim.reason = NOT_REDRAWN, RANDOM_DRAWS
         else:
-            wanted = Wanted(calls.name, measure, slots(measure, task).index(slot))
+            wanted = EstimateKey(
+                calls.name, measure, classes_and_averages(measure, task).index(slot)
+            )
             resampled[wanted] = claim, figure.estimate
             continue
         yield claim
@@ -49,7 +194,7 @@ def interval_claims(calls: RCalls, figures: list[Figure], redraw: Redraw | None)
         yield from (_limits(redraw, wanted, *each) for wanted, each in resampled.items())
 
 
-def _limits(redraw: Redraw, figure: Wanted, claim: Claim, estimate: float) -> Claim:
+def _limits(redraw: Redraw, figure: EstimateKey, claim: Claim, estimate: float) -> Claim:
     bootstrap = redraw.bootstrap
     (drawn,) = bootstrap.of([figure])
     claim.code = f"c(range[1], {_LIMITS}[2])" if figure.measure.is_inflated else _LIMITS
@@ -63,3 +208,81 @@ def _limits(redraw: Redraw, figure: Wanted, claim: Claim, estimate: float) -> Cl
         "means": bootstrap.means(figure),
     }
     return redraw.settled(claim, figure)
+
+
+def paired_claims(calls: RCalls, pairs: list[Comparison], redraw: Redraw | None) -> Iterator[Claim]:
+    """The tests in which this model is compared with a baseline."""
+    sample, pairs = calls.sample, [each for each in pairs if each.method]
+    sides = {
+        pair: _sides(pair, sample)
+        for pair in pairs
+        if is_resampled(pair.method)
+        and not why_not_asked(sample.task.measures[pair.measure], calls)
+    }
+    if redraw is not None:
+        redraw.recompute(figure for both in sides.values() for figure in both)
+    for pair in pairs:
+        keys, test = pair.keys, sample.task.measures[pair.measure].paired
+        claims = [Claim(keys, "p_value", pair.p_value, is_p_value=True)]
+        if not np.isnan(pair.low):
+            claims.insert(0, Claim(keys, "interval", [pair.low, pair.high]))
+        for claim in claims:
+            if redraw is not None and pair in sides:
+                yield _resampled(claim, pair, redraw, *sides[pair])
+            elif pair in sides:
+                yield replace(claim, note=NOT_REDRAWN, reason=RANDOM_DRAWS)
+            elif test is None or test.method != pair.method or calls.weighted or len(claims) < 2:
+                yield replace(claim, note="R's test cannot take these rows.")
+            else:
+                template = test.r_p_value if claim.is_p_value else test.r_interval
+                baseline = {"baseline": list(sample.models).index(pair.baseline) + 1}
+                yield replace(claim, code=template.format(**calls.terms("")), variables=baseline)
+
+
+def _sides(pair: Comparison, sample: Sample) -> tuple[EstimateKey, EstimateKey]:
+    measure = sample.task.measures[pair.measure]
+    place = main_position(measure, sample.task) or 0
+    return EstimateKey(pair.model, measure, place), EstimateKey(pair.baseline, measure, place)
+
+
+def _resampled(
+    claim: Claim, pair: Comparison, redraw: Redraw, ours: EstimateKey, theirs: EstimateKey
+) -> Claim:
+    bootstrap = redraw.bootstrap
+    one, other = bootstrap.of([ours, theirs])
+    claim.code = _TEST + ("$p.value" if claim.is_p_value else "$conf.int")
+    claim.scale = redraw.scale(ours)
+    claim.variables = {
+        "model": one.values,
+        "other": other.values,
+        "difference": pair.difference,
+        "range": np.array(ours.measure.range),
+        **bootstrap.paired_sizes(ours)._asdict(),
+    }
+    return redraw.settled(claim, ours, theirs)
+
+
+def derived_claims(evaluation: Evaluation, in_r: dict[Keys, float]) -> Iterator[Claim]:
+    """Differences of R's own estimates, and the adjusted p-values."""
+    setup = evaluation._setup
+    estimates: dict[Keys, float | None] = {
+        each[:6]: in_r.get(each[:8]) for each in main_figures(evaluation._figures, setup)
+    }
+    families = defaultdict(list)
+    for pair in evaluation._comparisons:
+        families[pair.keys[1:6]].append(pair)
+    for pair in evaluation._comparisons:
+        keys = pair.keys
+        ours, theirs = (estimates[name, *keys[1:6]] for name in (pair.model, pair.baseline))
+        if ours is None or theirs is None:
+            yield Claim(keys, "difference", pair.difference, note="R was not given these rows.")
+            continue
+        # Each term may be off by its own tolerance.
+        scale = 1e3 * float(np.nan_to_num(np.abs([ours, theirs]), posinf=0).sum()) + 1e-3
+        both = {"ours": ours, "theirs": theirs}
+        yield Claim(keys, "difference", pair.difference, "ours - theirs", both, scale)
+        if pair.method is not None:
+            family = families[keys[1:6]]
+            code = f'p.adjust(p, "holm")[{[each is pair for each in family].index(True) + 1}]'
+            p_values = {"p": np.array([each.p_value for each in family])}
+            yield Claim(keys, "p_adjusted", pair.p_adjusted, code, p_values, is_p_value=True)

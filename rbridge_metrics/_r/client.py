@@ -1,26 +1,164 @@
 """Calls to R. Each process has one worker, started on first use and shared by its threads."""
 
 import atexit
+import errno
 import math
 import os
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
-from rbridge_metrics._errors import InputError, RUnavailableError, quoted
-from rbridge_metrics._r.locate import selected
-from rbridge_metrics._r.process import Worker
+from rbridge_metrics._errors import InputError, RFailedError, RUnavailableError, quoted
+from rbridge_metrics._r.locate import RInstallation, selected
+
+START_SECONDS = 120
 
 DEFAULT_TIMEOUT_SECONDS = 600
-
 VERSIONS = """
 packages <- c("caret", "ROCR", "pROC")
 c(list(R = as.character(getRversion())), sapply(packages, simplify = FALSE, function(package) {
   read.dcf(file.path(find.package(package), "DESCRIPTION"), "Version")[[1]]
 }))
 """
+
+
+# A Ctrl-C at the terminal is for the caller alone.
+if sys.platform == "win32":
+    APART: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+else:
+    APART: dict[str, Any] = {"start_new_session": True}
+
+
+class Worker:
+    """Not thread-safe. After any exception from a method, the worker is dead.
+
+    It starts, and loads `packages`, in the background. The first exchange waits for that.
+    """
+
+    def __init__(self, r: RInstallation, packages: Sequence[str] = ()) -> None:
+        self.r = r
+        self._rpy2_version: str | None = None  # the worker's first words
+        self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (closed by stop)
+        self._scratch = tempfile.mkdtemp(prefix="rbridge-")
+        try:
+            self._process: Any = subprocess.Popen(
+                [*r.python, str(Path(__file__).with_name("worker.py")), self._scratch, *packages],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._log,
+                env=r.environment | {"TMPDIR": self._scratch},
+                **APART,
+            )
+        except OSError as error:
+            self._log.close()
+            shutil.rmtree(self._scratch)
+            raise RFailedError(self._start_failure(str(error))) from None
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def wait_until_ready(self) -> str:
+        """Returns the version of rpy2."""
+        if self._rpy2_version is None:
+            self._rpy2_version = self._reply_to(None, START_SECONDS)
+        return self._rpy2_version
+
+    def exchange(self, request: object, timeout: float) -> Any:
+        self.wait_until_ready()
+        return self._reply_to(request, timeout)
+
+    def _reply_to(self, request: object, timeout: float) -> Any:
+        """Send a request, unless it is None, and wait for the next reply."""
+        expired = threading.Event()
+
+        def expire() -> None:
+            expired.set()
+            self._kill()
+
+        timer = threading.Timer(min(timeout, threading.TIMEOUT_MAX), expire)
+        try:
+            timer.start()
+            if request is not None:
+                self._send(request)
+            return pickle.load(self._process.stdout)
+        except (EOFError, pickle.UnpicklingError):
+            message = self._failure(timeout if expired.is_set() else None)
+            self.stop()
+            is_set_up = self.r.managed or find_spec("rpy2")
+            raise (RFailedError if is_set_up else RUnavailableError)(message) from None
+        except BaseException:
+            # After a Ctrl-C, the late reply would be taken for the answer to the next request.
+            self.stop()
+            raise
+        finally:
+            timer.cancel()
+
+    def _send(self, request: object) -> None:
+        try:
+            pickle.dump(request, self._process.stdin, protocol=5)
+            self._process.stdin.flush()
+        except OSError as error:
+            if error.errno in (errno.EPIPE, errno.EINVAL):  # a closed pipe; on Windows, the latter
+                raise EOFError from None
+            raise
+
+    def stop(self) -> None:
+        self._kill()
+        self._process.wait()
+        self.disown()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def disown(self) -> None:
+        """Close our ends without flushing or locking, which is safe even in a forked child."""
+        self._process.stdin.raw.close()
+        self._process.stdout.raw.close()
+        self._log.close()
+        self._process.poll()
+
+    def _kill(self) -> None:
+        """End what R has forked as well, which would go on working and hold our pipe open."""
+        if sys.platform != "win32" and self._process.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.kill()
+
+    def _failure(self, exceeded: float | None) -> str:
+        if self._rpy2_version is None:
+            return self._start_failure(self._last_words() or "it did not answer")
+        if exceeded is not None:
+            return (
+                f"R did not answer within {exceeded:g} seconds and was stopped. "
+                "To allow longer, set RBRIDGE_R_TIMEOUT to a number of seconds."
+            )
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(5)
+        status = self._process.returncode
+        how = f"killed by signal {-status}" if status and status < 0 else f"exit status {status}"
+        return (
+            f"R stopped before it answered ({how}). It may have run out of memory. "
+            "The next call starts a new R; if that stops too, run `rbridge doctor`."
+        )
+
+    def _last_words(self) -> str:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(5)
+        self._log.seek(max(0, os.fstat(self._log.fileno()).st_size - 4096))
+        lines = self._log.read().decode(errors="replace").strip().splitlines()
+        return lines[-1] if lines else ""
+
+    def _start_failure(self, cause: str) -> str:
+        return f"The R in {self.r.home} did not start: {cause.rstrip('.')}. {self.r.how_to_mend()}"
 
 
 class RError(RuntimeError):

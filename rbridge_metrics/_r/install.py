@@ -12,10 +12,17 @@ import rattler
 from filelock import FileLock, Timeout
 
 from rbridge_metrics._errors import InputError, RUnavailableError, option, quoted
-from rbridge_metrics._r import conda, locate, managed, wire
-from rbridge_metrics._r.managed import ESSENTIALS, UNPINNED, Installation
-from rbridge_metrics._r.mirror import find_mirror
-from rbridge_metrics._r.process import START_SECONDS, Worker
+from rbridge_metrics._r import conda, locate, wire
+from rbridge_metrics._r.client import START_SECONDS, Worker
+from rbridge_metrics._r.conda import find_mirror
+from rbridge_metrics._r.locate import (
+    ESSENTIALS,
+    UNPINNED,
+    Installation,
+    adopt,
+    managed_home,
+    managed_installation,
+)
 
 # Where nothing is pinned, stay with the releases that the worker is tested on.
 TESTED = {"python": ">=3.10,<3.13", "r-base": ">=4,<4.6"}
@@ -42,22 +49,22 @@ def install(
 ) -> Installation:
     """Add `packages` and the pins to whatever was asked for before, installing only if need be."""
     extras, pins = _parsed(packages, r, caret)
-    if unsafe := re.search(r"""[\s'"`$&;|()<>]""", str(managed.home())):
+    if unsafe := re.search(r"""[\s'"`$&;|()<>]""", str(managed_home())):
         raise InputError(  # R's launcher is a shell script that leaves its own path unquoted
-            f"R cannot run from {managed.home()}, because the path holds {quoted(unsafe[0])}. "
+            f"R cannot run from {managed_home()}, because the path holds {quoted(unsafe[0])}. "
             "Set RBRIDGE_HOME to a folder whose path has no such character."
         )
-    current = managed.installed()
+    current = managed_installation()
     if current and not reinstall and not pins and current.requested.keys() >= set(extras):
         return current  # without the lock, so that a read-only RBRIDGE_HOME will do
     try:
         with _exclusively(say):
             installation = _update(extras, pins, reinstall, mirror, say)
-            managed.adopt(installation)
+            adopt(installation)
             return installation
     except OSError as error:
         raise RUnavailableError(
-            f"Cannot install R in {managed.home()}: {error.strerror or error}. "
+            f"Cannot install R in {managed_home()}: {error.strerror or error}. "
             "Set RBRIDGE_HOME to a folder that you can write to, with 2 GB free."
         ) from None
 
@@ -102,12 +109,12 @@ def _parsed(
 def _update(
     extras: list[str], pins: dict[str, str], reinstall: bool, mirror: str | None, say: Say
 ) -> Installation:
-    current = managed.installed()
+    current = managed_installation()
     before = current.requested if current else {}
     requested = dict.fromkeys([*ESSENTIALS, *extras], UNPINNED) | before | pins
     present = _records(current) if current else []
     if reinstall:  # its files are the cache's, by hard link, so both may be damaged
-        shutil.rmtree(managed.home() / CACHE, ignore_errors=True)
+        shutil.rmtree(managed_home() / CACHE, ignore_errors=True)
     elif current and UNPINNED not in pins.values() and _satisfies(present, requested):
         return Installation(current.prefix, requested)
     # Adding a package must not upgrade the others.
@@ -154,8 +161,8 @@ def _satisfies(records: list[rattler.PrefixRecord], requested: dict[str, str]) -
 
 @contextmanager
 def _exclusively(say: Say) -> Iterator[None]:
-    managed.home().mkdir(parents=True, exist_ok=True)
-    lock = FileLock(managed.home() / "setup.lock")
+    managed_home().mkdir(parents=True, exist_ok=True)
+    lock = FileLock(managed_home() / "setup.lock")
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -170,13 +177,13 @@ def _exclusively(say: Say) -> Iterator[None]:
 def _build(
     requested: dict[str, str], keep: Sequence[conda.Record], mirror: str | None, say: Say
 ) -> Installation:
-    source, cache = find_mirror(mirror), managed.home() / CACHE
+    source, cache = find_mirror(mirror), managed_home() / CACHE
     say(f"Asking {source.name} for R and its packages.")
     solution = conda.solve(source, _specs(requested), keep, cache)
     records = conda.without_compilers(solution, list(requested))
-    say(f"Installing {len(records)} packages in {managed.home()}.")
+    say(f"Installing {len(records)} packages in {managed_home()}.")
     _remove_leftovers()
-    prefix = Path(tempfile.mkdtemp(prefix=FOLDER_PREFIX, dir=managed.home()))
+    prefix = Path(tempfile.mkdtemp(prefix=FOLDER_PREFIX, dir=managed_home()))
     prefix.chmod(0o755)  # mkdtemp's folder is private, and a team may share one RBRIDGE_HOME
     try:
         conda.link(source, records, prefix, cache)
@@ -202,7 +209,7 @@ def _try_out(prefix: Path) -> None:
 
 def _remove_leftovers() -> None:
     """Clear up after earlier set-ups. They leave the R they replace, which may still be running."""
-    current = managed.installed()
-    for folder in managed.home().glob(FOLDER_PREFIX + "*"):
+    current = managed_installation()
+    for folder in managed_home().glob(FOLDER_PREFIX + "*"):
         if current is None or folder != current.prefix:
             shutil.rmtree(folder, ignore_errors=True)

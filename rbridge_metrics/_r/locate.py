@@ -1,5 +1,10 @@
-"""Which R to use, and the environment in which it behaves the same for everybody."""
+"""Which R to use, and the environment in which it behaves the same for everybody.
 
+An installation is never changed in place. Each is built in a folder of its own and takes over when
+`installed.json` is replaced, so an interrupted set-up leaves the previous R working.
+"""
+
+import json
 import os
 import shutil
 import subprocess
@@ -7,8 +12,12 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from platformdirs.unix import Unix
+
 from rbridge_metrics._errors import RUnavailableError, quoted
-from rbridge_metrics._r import managed
+
+ESSENTIALS = ("python", "rpy2", "r-base", "r-caret", "r-e1071", "r-proc", "r-rocr")
+UNPINNED = "*"
 
 ON_WINDOWS = (
     "There is no private R for Windows, because conda-forge has no rpy2 for it. To use your own R, "
@@ -31,6 +40,46 @@ UTF8_LOCALES = {"linux": "C.UTF-8", "darwin": "en_US.UTF-8", "win32": ""}
 
 
 @dataclass(frozen=True)
+class Installation:
+    prefix: Path
+    requested: dict[str, str]  # conda package -> the version the user pinned, or UNPINNED
+
+    def summary(self) -> str:
+        """Such as `R 4.5.3 with caret 6.0-94 (pinned)`."""
+        return f"R {self._version('r-base')} with caret {self._version('r-caret')}"
+
+    def _version(self, package: str) -> str:
+        record = next((self.prefix / "conda-meta").glob(f"{package}-[0-9]*.json"))
+        version = record.name.split("-")[-2].replace("_", "-")
+        return version if self.requested[package] == UNPINNED else f"{version} (pinned)"
+
+
+def managed_home() -> Path:
+    if chosen := os.environ.get("RBRIDGE_HOME"):
+        return Path(chosen).expanduser().absolute()
+    # The Unix folder on macOS too: R cannot run from "Application Support", with its space.
+    return Unix("rbridge").user_data_path
+
+
+def managed_installation() -> Installation | None:
+    """The finished installation, if there is one."""
+    try:
+        record = json.loads((managed_home() / "installed.json").read_text(encoding="utf-8"))
+        installation = Installation(managed_home() / record["folder"], record["requested"])
+    except (OSError, ValueError, KeyError):
+        return None
+    return installation if (installation.prefix / "conda-meta").is_dir() else None
+
+
+def adopt(installation: Installation) -> None:
+    """Make this the installation in use, in one step."""
+    record = {"folder": installation.prefix.name, "requested": installation.requested}
+    draft = managed_home() / "installed.json.new"
+    draft.write_text(json.dumps(record, indent=2), encoding="utf-8")
+    draft.replace(managed_home() / "installed.json")
+
+
+@dataclass(frozen=True)
 class RInstallation:
     managed: bool
     home: Path
@@ -40,7 +89,7 @@ class RInstallation:
     def how_to_add(self, package: str) -> str:
         if not self.managed:
             return f"In that R, run install.packages({quoted(package)})."
-        if f"r-{package.lower()}" in managed.ESSENTIALS:
+        if f"r-{package.lower()}" in ESSENTIALS:
             return self.how_to_mend()
         return f"Run `rbridge setup-r --with {package}`."
 
@@ -61,7 +110,7 @@ def selected() -> RInstallation:
     choice = os.environ.get("RBRIDGE_R", "")
     if choice not in ("", "managed", "system"):
         return _own(_named_home(choice))
-    if choice != "system" and (installation := managed.installed()):
+    if choice != "system" and (installation := managed_installation()):
         return in_prefix(installation.prefix)
     if choice != "managed" and (home := _system_home()):
         return _own(home)
@@ -69,7 +118,7 @@ def selected() -> RInstallation:
         raise RUnavailableError(f"R was not found. {ON_WINDOWS}")
     if choice == "managed":
         raise RUnavailableError(
-            f"RBRIDGE_R is managed, but no R is installed in {managed.home()}. "
+            f"RBRIDGE_R is managed, but no R is installed in {managed_home()}. "
             "Run `rbridge setup-r`."
         )
     if choice == "system":

@@ -15,10 +15,22 @@ from numpy.typing import NDArray
 from rbridge_metrics._errors import InputError
 
 Node = tuple[str, Any, dict[str, "Node"]]
-
 NA_INTEGER = np.iinfo(np.int32).min
 NA_REAL_BITS = 0x7FF00000000007A2  # the one NaN that R reads as NA
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # NUL, and the surrogates that stand for stray bytes
+
+
+def literal(value: Any) -> str:
+    """An R literal in ASCII, so that users' text stays text in every locale."""
+    if value is None:
+        return "NULL"
+    if isinstance(value, str):
+        safe = re.sub(r"[^ !#-\[\]-~]", lambda found: f"\\U{{{ord(found[0]) or 0xFFFD:x}}}", value)
+        return f'"{safe}"'
+    if isinstance(value, list | tuple):
+        return f"c({', '.join(map(literal, value))})"
+    number = repr(value if isinstance(value, int) else float(value))
+    return number.replace("nan", "NA").replace("inf", "Inf")
 
 
 def encode(value: object) -> Node:

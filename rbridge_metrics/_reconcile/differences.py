@@ -1,19 +1,208 @@
-"""How paired predictions differ."""
+"""How paired predictions differ, and the causes that would explain it."""
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from rbridge_metrics._core.arrays import Flags, Floats
-from rbridge_metrics._errors import InputError, counted
-from rbridge_metrics._reconcile.causes import class_causes, numeric_causes
-from rbridge_metrics._reconcile.labels import similar_labels
-from rbridge_metrics._results.setup import Finding
+from rbridge_metrics._core.digits import figure
+from rbridge_metrics._data.columns import Finder, is_logical, likeness, text_of
+from rbridge_metrics._errors import InputError, counted, listed, option, quoted
+from rbridge_metrics._results.records import Finding
+
+Undo = Callable[[Floats, Floats], tuple[Floats, Floats]]
+_MOSTLY = 0.1  # a cause counts when undoing it leaves less than this share of the difference
+_MOST_DECIMALS = 8
+_LEAST_SHRINKAGE = 0.005
+_SHUFFLED = "Both sides hold the same values in another order."
 
 LISTED = 20
 POINTS = 1000
+
+
+def spelled_alike(a: Any, b: Any, levels: Sequence[Any] | None) -> tuple[Any, Any]:
+    """Both sides' labels, with one spelling for each class and "" for a missing one.
+
+    As in `evaluate`, `levels` says which spellings are one class. Without it only true and false
+    have several, since `us` and `US`, or `01` and `1`, may well be different things.
+    """
+    codes, distinct = pd.factorize(np.concatenate([a, b]))
+    classes = _merge_logical(list(distinct)) if levels is None else _as_levels(distinct, levels)
+    labels = np.array(classes, dtype=object)[codes]
+    return labels[: len(a)], labels[len(a) :]
+
+
+def _merge_logical(texts: list[str]) -> list[str]:
+    logical = {likeness(text) for text in texts if is_logical(text)}
+    first: dict[str, str] = {}
+    return [
+        first.setdefault(likeness(text), text)
+        if is_logical(text) or text in logical  # true is also 1, and false 0
+        else text
+        for text in texts
+    ]
+
+
+def _as_levels(texts: Any, given: Sequence[Any]) -> list[str]:
+    levels = [text_of(level) for level in given]
+    find = Finder(levels)
+    places = {text: find(text) for text in texts if text}
+    if unknown := [text for text, place in places.items() if place is None]:
+        raise InputError(
+            f"The label {quoted(unknown[0])} is not among the classes {listed(levels)}. Correct "
+            f"the label, or add it to {option('levels')}."
+        )
+    return ["" if (place := places.get(text)) is None else levels[place] for text in texts]
+
+
+def similar_labels(a: Any, b: Any) -> Iterator[Finding]:
+    pairs = pd.DataFrame({"a": a, "b": b})[a != b].drop_duplicates().to_numpy()
+    alike = [f"{quoted(x)} and {quoted(y)}" for x, y in pairs if likeness(x) == likeness(y)]
+    if alike:
+        yield Finding(
+            "similar_labels",
+            f"Labels that differ only in spelling count as different: {', '.join(alike[:4])}. If "
+            f"they are one class, list the classes in {option('levels')}, with one spelling each.",
+        )
+
+
+def _probabilities(logits: Floats) -> Floats:
+    return special.expit(logits) if logits.shape[1] == 1 else special.softmax(logits, axis=1)
+
+
+def _unless_unit(values: Floats, change: Callable[[Floats], Floats]) -> Floats:
+    return values if values.min() >= 0 and values.max() <= 1 else change(values)
+
+
+_UNDOINGS: list[tuple[str, str, Undo]] = [
+    (
+        "complement",
+        "B is 1 − A: they are probabilities of opposite classes",
+        lambda a, b: (a, 1 - b),
+    ),
+    ("sign", "B is −A", lambda a, b: (a, -b)),
+    ("percent", "B is in percent", lambda a, b: (a, b / 100)),
+    ("percent", "A is in percent", lambda a, b: (a / 100, b)),
+    ("logit", "B holds logits, A probabilities", lambda a, b: (a, _unless_unit(b, _probabilities))),
+    ("logit", "A holds logits, B probabilities", lambda a, b: (_unless_unit(a, _probabilities), b)),
+    ("logarithm", "B is the logarithm of A", lambda a, b: (a, np.exp(b))),
+    ("logarithm", "A is the logarithm of B", lambda a, b: (np.exp(a), b)),
+]
+
+
+def numeric_causes(a: Floats, b: Floats, allowed: Floats, are_scores: bool) -> Iterator[Finding]:
+    """`a` and `b` have a column per class and no missing value, and differ."""
+    if np.array_equal(a, b):  # only in digits that a double lacks
+        return
+    rounding = list(_rounding(a, b))
+    if rounding:
+        yield rounding[0]
+        return
+    undoings = _UNDOINGS + (
+        [("column_order", "B's columns are in another order", _reorder)] if a.shape[1] > 1 else []
+    )
+    left = [_relative_gap(*undo(a, b)) for *_, undo in undoings]
+    best = int(np.argmin(np.nan_to_num(left, nan=np.inf)))
+    if left[best] < _MOSTLY * _relative_gap(a, b) and left[best] < 2 * _MOSTLY:
+        code, what, undo = undoings[best]
+        rest = np.abs(np.subtract(*undo(a, b)))
+        after = (
+            "agree" if (rest <= allowed).all() else f"still differ by up to {figure(rest.max())}"
+        )
+        yield Finding(code, f"{what}. With that undone, they {after}.")
+    elif np.abs(np.sort(a, axis=0) - np.sort(b, axis=0)).max() <= _slack(a, b, allowed.min()):
+        yield Finding("shuffled", f"{_SHUFFLED} Pair the rows by the right {option('id')}.")
+    elif (a.shape[1] == 1 and are_scores) or a.shape[1] == 2:
+        yield from _recalibration(a[:, -1], b[:, -1])
+
+
+def _relative_gap(a: Floats, b: Floats) -> float:
+    """Against the spread of the values, so that a change of scale alone gains nothing."""
+    return float(np.abs(a - b).mean() / min(a.std() or 1.0, b.std() or 1.0))
+
+
+def _reorder(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    nearest = [np.abs(b - column[:, None]).sum(axis=0).argmin() for column in a.T]
+    return a, b[:, nearest] if len(set(nearest)) == len(nearest) else b
+
+
+def _decimals(values: Floats) -> int | None:
+    for places in range(_MOST_DECIMALS + 1):
+        if np.allclose(values, values.round(places), rtol=1e-15, atol=0):
+            return places
+    return None
+
+
+def _slack(a: Floats, b: Floats, tolerance: float) -> float:
+    places = [each for each in (_decimals(a), _decimals(b)) if each is not None]
+    unit = 10.0 ** -min(places) if places else 0.0
+    return max(tolerance, unit / 2 if _keeps_detail(unit, a) else 0.0)
+
+
+def _keeps_detail(unit: float, values: Floats) -> bool:
+    """Rounding that leaves hardly any distinct values explains nothing."""
+    return bool(unit < np.ptp(values) / 2)
+
+
+def _rounding(a: Floats, b: Floats) -> Iterator[Finding]:
+    for name, rounded, exact in (("B", b, a), ("A", a, b)):
+        places = _decimals(rounded)
+        unit = np.nan if places is None else 10.0**-places
+        if np.abs(rounded - exact).max() <= 0.500001 * unit and _keeps_detail(unit, exact):
+            yield Finding(
+                "rounded",
+                f"{name} is the other side rounded to {places} decimals. Export all digits, or "
+                f"pass {option('tolerance', unit)}.",
+            )
+        elif np.array_equal(rounded, exact.astype(np.float32)):
+            yield Finding("rounded", f"{name} is the other side in single precision.")
+
+
+def _recalibration(a: Floats, b: Floats) -> Iterator[Finding]:
+    """Where B's logits are a straight line in A's: is it raised, or tilted, or both?"""
+    inside = (np.minimum(a, b) > 0) & (np.maximum(a, b) < 1)
+    if inside.sum() < max(10, 0.9 * len(a)):
+        return
+    x, y = special.logit(a[inside]), special.logit(b[inside])
+    if not np.corrcoef(x, y)[0, 1] > 0.98:
+        return
+    slope = y.std() / x.std()
+    # Shrinking pivots on 0 or, if the intercept is spared, near the mean risk. A shift is what
+    # no pivot between the two accounts for.
+    pivots = np.array([0, special.logit(a[inside].mean())])
+    offsets = y.mean() + slope * (pivots - x.mean()) - pivots
+    shift, tilt = abs(np.median([0, *offsets])), abs(slope - 1) * x.std()
+    if shift > (y - x).std() / 2:
+        change = (y - x).mean()
+        yield Finding(
+            "shifted",
+            f"B's logits follow A's but are {figure(abs(change))} "
+            f"{'higher' if change > 0 else 'lower'} on average. Class weights, down-sampling or "
+            "another intercept make such a shift.",
+        )
+    if abs(slope - 1) > _LEAST_SHRINKAGE and tilt > shift / 4:
+        name, factor = ("B", slope) if slope < 1 else ("A", 1 / slope)
+        yield Finding(
+            "shrunk",
+            f"{name}'s logits follow the other side's but spread {1 - factor:.1%} less, as a "
+            "penalty makes them. scikit-learn's LogisticRegression has one by default; R's glm "
+            "has none.",
+        )
+
+
+def class_causes(a: Any, b: Any) -> Iterator[Finding]:
+    """`a` and `b` are labels that differ somewhere."""
+    pairs = pd.DataFrame({"a": a, "b": b}).drop_duplicates()
+    if pairs["a"].is_unique and pairs["b"].is_unique and len(pairs) < len(a):
+        changed = pairs[pairs["a"] != pairs["b"]].to_numpy()[:4]
+        mapping = ", ".join(f"{quoted(old)} is {quoted(new)}" for old, new in changed)
+        yield Finding("relabelled", f"B has the same classes under other names: {mapping}.")
+    elif sorted(a) == sorted(b) and np.mean(a != b) > 0.2:
+        yield Finding("shuffled", f"{_SHUFFLED} Pair the rows by the right {option('id')}.")
 
 
 @dataclass(frozen=True)

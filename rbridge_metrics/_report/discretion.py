@@ -7,15 +7,22 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.figures import Figure, distinct
+from rbridge_metrics._core.estimates import Estimate, distinct
 from rbridge_metrics._errors import quoted
-from rbridge_metrics._results import tables
 from rbridge_metrics._results.evaluation import Evaluation, Parts
-from rbridge_metrics._results.gates import SYNTAX
 from rbridge_metrics._results.parity import READING, Check
-from rbridge_metrics._results.setup import FEWEST_SHOWN, WITHHELD, Comparison, Gate
+from rbridge_metrics._results.records import (
+    FEWEST_SHOWN,
+    OF_ANY_TASK,
+    SYNTAX,
+    WITHHELD,
+    Comparison,
+    Gate,
+    from_parts,
+    named_rows,
+)
 
-Record = TypeVar("Record", Figure, Comparison, Gate, Check)
+Record = TypeVar("Record", Estimate, Comparison, Gate, Check)
 
 _NUMBERS = (
     *("estimate", "low", "high", "difference", "p_value", "p_adjusted"),
@@ -23,7 +30,7 @@ _NUMBERS = (
 )
 # The other tables have the values of single rows, if only as the ends of a range.
 _OF_MANY_ROWS = (
-    *tables.OF_ANY_TASK,
+    *OF_ANY_TASK,
     *("confusion", "confused_pairs", "at_thresholds", "decision_curve", "grades", "tenths"),
 )
 _OF_FIGURES = ("estimate", "interval", "difference", "p_value", "p_adjusted", "train_results")
@@ -43,7 +50,7 @@ def for_pages(evaluation: Evaluation) -> Evaluation:
         return (_withheld(record) if is_small else record)._replace(**renamed)
 
     sizes, groups = evaluation._whole_table("sizes"), names["group"]
-    is_small = np.array([(*row[:2], None) in small for row in tables.records(sizes)], bool)
+    is_small = np.array([(*row[:2], None) in small for row in named_rows(sizes)], bool)
     sizes = sizes.assign(
         events=sizes["events"].mask(is_small), group=sizes["group"].replace(groups)
     )
@@ -134,8 +141,8 @@ def _with_row_numbers(details: Parts, has_ids: bool) -> Parts:
     """An evaluation that an earlier release saved has the ids alone."""
     if not has_ids or "largest_errors" not in details:
         return details
-    errors = tables.from_parts("largest_errors", details["largest_errors"])
-    numbers = tables.from_parts("largest_error_rows", details.get("largest_error_rows", []))["row"]
+    errors = from_parts("largest_errors", details["largest_errors"])
+    numbers = from_parts("largest_error_rows", details.get("largest_error_rows", []))["row"]
     return details | {
         "largest_errors": _as_parts(errors.assign(row=numbers).fillna({"row": "withheld"}))
     }

@@ -1,15 +1,109 @@
-"""A table as text, which a template or the terminal has only to lay out."""
+"""Tables, forest plots and confusion matrices as text, which a format has only to lay out."""
 
-from collections.abc import Iterable
+import base64
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
 from rbridge_metrics._core import digits
-from rbridge_metrics._core.figures import Figure, distinct
-from rbridge_metrics._report.forest import Forest, Line
-from rbridge_metrics._results import overview
+from rbridge_metrics._core.arrays import Floats, ratio
+from rbridge_metrics._core.estimates import Estimate, distinct
+from rbridge_metrics._drawing import Series, short_numbers
+from rbridge_metrics._errors import counted
+from rbridge_metrics._results.selecting import estimate_text, title_of
 
 _MARKS, _LAST_MARK = "†‡§", "¶"
 _TOLD = "This interval is in doubt: see the findings."
+
+MOST_CLASSES = 15
+_ROLES = (("TP", "FP"), ("FN", "TN"))
+
+
+def _data_url(text: str, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(text.encode()).decode()}"
+
+
+def shortened(text: str, most: int = 90) -> str:
+    """Both ends, since long labels often share their beginning."""
+    return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-most // 3 :]}"
+
+
+def _breakable(text: str) -> Markup:
+    """A name in a narrow column breaks after an underscore, sooner than within a word."""
+    return Markup("_<wbr>").join(text.split("_"))
+
+
+def _prose(text: str) -> str:
+    return re.sub(r'"((?:[^"\\]|\\.)*)"', r"“\1”", text)
+
+
+def _headings(html: str) -> list[tuple[str, Markup]]:
+    """The sections that were rendered. Users' text in a heading is escaped already."""
+    found = re.findall(r'<section id="([\w-]+)"[^>]*>\s*<h2>([^<]*)</h2>', html)
+    return [(anchor, Markup(heading)) for anchor, heading in found]
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "amount": digits.amount,
+    "breakable": _breakable,
+    "counted": counted,
+    "cutoff": digits.cutoff,
+    "data_url": _data_url,
+    "estimate": estimate_text,
+    "exact": digits.exact,
+    "figure": digits.figure,
+    "headings": _headings,
+    "prose": _prose,
+    "interval": lambda row: digits.span(row.low, row.high),
+    "label": shortened,
+    "p_value": digits.p_value,
+    "percent": digits.percent,
+    "share": digits.share,
+    "measure_title": title_of,
+}
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    estimate: float
+    row: Any  # has `low` and `high`
+    series: Series
+
+
+@dataclass(frozen=True)
+class Forest:
+    title: str
+    lines: list[Line]
+    reference: float  # NaN for none
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        values = [v for line in self.lines for v in (line.estimate, line.row.low, line.row.high)]
+        finite = [value for value in (*values, self.reference) if np.isfinite(value)] or [0.0]
+        low, high = min(finite), max(finite)
+        margin = 0.08 * (high - low) or 0.1 * abs(high) or 0.1
+        return low - margin, high + margin
+
+    def at(self, value: float) -> str | None:
+        low, high = self.limits
+        return f"{100 * (value - low) / (high - low):.1f}%" if np.isfinite(value) else None
+
+    def width(self, line: Line) -> str | None:
+        return self.at(self.limits[0] + line.row.high - line.row.low)
+
+    @property
+    def ticks(self) -> list[tuple[str | None, str]]:
+        from matplotlib.ticker import MaxNLocator
+
+        low, high = self.limits
+        values = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
+        return [(self.at(v), short_numbers(round(v, 12) + 0.0)) for v in values if low <= v <= high]
 
 
 class Heading(NamedTuple):
@@ -102,12 +196,66 @@ def with_interval(value: float, row: Any) -> Entry:
     return Entry(digits.within(value, row.low, row.high), interval, caution=caution)
 
 
-def of_figure(row: Figure | None) -> Entry:
+def of_figure(row: Estimate | None) -> Entry:
     if row is None:
         return Entry()
-    return with_interval(row.estimate, row)._replace(text=overview.estimate(row))
+    return with_interval(row.estimate, row)._replace(text=estimate_text(row))
 
 
 def number(value: float, show: Any = digits.figure) -> str:
     """Nothing for NaN, which in these columns means that it does not apply."""
     return "" if value != value else str(show(value))
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Predictions in rows and the truth in columns."""
+
+    labels: list[str]
+    counts: Floats
+    is_binary: bool
+    classes_merged: int = 0
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, positive: str | None) -> "Matrix":
+        """The positive class comes first. Of many classes, those with the most errors are kept."""
+        labels, counts = list(table.columns), table.to_numpy(dtype=np.float64)
+        if positive is not None and labels[0] != positive:
+            labels, counts = labels[::-1], counts[::-1, ::-1]
+        if len(labels) <= MOST_CLASSES:
+            return cls(labels, counts, positive is not None)
+        errors = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
+        kept = np.sort(np.argsort(-errors, kind="stable")[: MOST_CLASSES - 3])
+        merged = len(labels) - len(kept)
+        into = np.zeros((len(kept) + 1, len(labels)))
+        into[np.arange(len(kept)), kept] = 1
+        into[-1] = 1 - into.sum(axis=0)
+        names = [*(labels[code] for code in kept), f"{merged:,} other classes"]
+        return cls(names, into @ counts @ into.T, False, merged)
+
+    @property
+    def shares(self) -> Floats:
+        """Of each true class."""
+        return np.nan_to_num(ratio(self.counts, self.counts.sum(axis=0)))
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether the labels are too wide to head the columns."""
+        return max(map(len, self.labels)) * len(self.labels) > 70
+
+    def role(self, row: int, column: int) -> str:
+        return _ROLES[row][column] if self.is_binary else ""
+
+    def kind(self, row: int, column: int) -> str:
+        if self.classes_merged and row == column == len(self.labels) - 1:
+            return "mixed"
+        return "right" if row == column else "wrong"
+
+    def grid(self, model: str) -> Grid:
+        """Without the shading."""
+        grid = Grid(f"{model}: predicted \\ truth", *self.labels)
+        for row, (label, counts) in enumerate(zip(self.labels, self.counts, strict=True)):
+            grid.add(
+                label, *(Entry(digits.amount(n), self.role(row, at)) for at, n in enumerate(counts))
+            )
+        return grid

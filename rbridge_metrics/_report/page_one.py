@@ -2,17 +2,20 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rbridge_metrics._core.figures import Figure, distinct, where
-from rbridge_metrics._report import chart_view
-from rbridge_metrics._report.chart_view import Drawing
-from rbridge_metrics._report.facts import facts
-from rbridge_metrics._report.grid import Entry, Grid, GridRow, Marks, of_figure
-from rbridge_metrics._report.grids import across, figures, gates
-from rbridge_metrics._report.matrix import Matrix
-from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._core import digits
+from rbridge_metrics._core.estimates import Estimate, distinct, where
+from rbridge_metrics._errors import counted, in_words
+from rbridge_metrics._report import parts, tables
+from rbridge_metrics._report.grid import Entry, Grid, GridRow, Marks, Matrix, of_figure, shortened
+from rbridge_metrics._report.selection import Drawing, Selection, charts_of, drawing_of
+from rbridge_metrics._results.selecting import thresholds_by_model
+
+_MOST_NAMED = 4
+_RULES = {"highest": "the highest probability wins", "predicted": "as the model gave it"}
 
 _PAGE = {"a4": 740, "letter": 690}
 _WIDTH, _SPARE = 499, 12
@@ -22,6 +25,68 @@ _MOST_LIGHTS, _MOST_ROWS, _MOST_TILES, _MOST_CLASSES = 6, 7, 5, 5
 _LONGEST_NOTES = 80
 _FIRST_FINDINGS = 3  # these matter more than the pictures
 _UNCHECKED = "unchecked", "Not checked against R.", "These figures were computed in Python alone."
+
+
+def facts(view: Selection) -> Iterator[tuple[str, str]]:
+    setup = view.setup
+    yield "Evaluated", _evaluated(view)
+    yield "Rows", _rows(view)
+    if setup.positive is not None:
+        yield "Positive class", f"{shortened(setup.positive)} ({setup.positive_because})"
+    cuts = thresholds_by_model(setup)
+    if cuts and not setup.threshold_is_default:
+        yield "Threshold", _threshold(view, cuts)
+    elif setup.about_task.get("low_is_positive"):
+        yield "Score", "A lower score means a higher risk"
+    if rules := [_RULES[rule] for rule in _RULES if rule in setup.classes_from.values()]:
+        others = "for the other models, " if cuts else ""
+        yield "Predicted class", others + ", or ".join(rules)
+    yield from map(tuple, setup.about_task.get("facts", ()))
+
+
+def _evaluated(view: Selection) -> str:
+    setup = view.setup
+    text = counted(len(setup.models), "model")
+    if setup.models != ["model"] and len(setup.models) <= _MOST_NAMED:
+        text += f" ({', '.join(shortened(model, 40) for model in setup.models)})"
+    text += f" predicting {shortened(view.outcome or 'the outcome')}"
+    text += f", {len(setup.levels):,} classes" if len(setup.levels) > 2 else ""
+    return text + (f", from {shortened(setup.source)}" if setup.source else "")
+
+
+def _events(view: Selection, split: str | None, rows: int) -> str:
+    events = view.events(split)
+    if events != events:
+        return ""
+    return f", with {counted(round(events), 'event')} ({digits.share(events / max(rows, 1))})"
+
+
+def _rows(view: Selection) -> str:
+    setup, folds = view.setup, view.labels("fold")
+    parts = [
+        f"{setup.rows_used:,} used{_events(view, None, setup.rows_used)}",
+        f"{setup.rows_dropped:,} dropped" if setup.rows_dropped else "none dropped",
+        setup.subjects and counted(setup.subjects, "subject"),
+        setup.weighted and "with sampling weights",
+        folds and f"{counted(len(folds), 'fold')}, pooled unless marked otherwise",
+    ]
+    text = "; ".join(part for part in parts if isinstance(part, str))
+    if view.split is None or not view.headlines:
+        return text
+    rows = view.headlines[0].n
+    return (
+        f"{text}. Unless a split is named, figures and charts are for the {rows:,} marked "
+        f'"{shortened(view.split, 40)}"{_events(view, view.split, rows)}.'
+    )
+
+
+def _threshold(view: Selection, cuts: dict[str, float]) -> str:
+    side = "less" if view.setup.about_task.get("low_is_positive") else "more"
+    rules = {model: f"{view.cutoff(cut)} or {side}" for model, cut in cuts.items()}
+    if len(set(rules.values())) > 1:
+        named = [f"{rule} for {shortened(model, 40)}" for model, rule in rules.items()]
+        return f"A score counts as positive at {in_words(named)}"
+    return f"A score of {next(iter(rules.values()))} counts as positive"
 
 
 def _text(text: str, size: float = 9.5, width: float = _WIDTH) -> float:
@@ -46,7 +111,7 @@ def _around(drawing: Drawing) -> float:
     return 13 + _text(f"{drawing.title}: {drawing.model[:30]}", 9.5, 230) + legend
 
 
-def _meaning(row: Figure) -> str:
+def _meaning(row: Estimate) -> str:
     """The glossary has the rest."""
     return re.split(r"(?<=\.) ", row.about.meaning)[0]
 
@@ -100,9 +165,9 @@ class _Filling:
         if parity is not None:
             words, grounds = parity._verdict
             of_r = "pass" if parity.ok else "fail", f"{words}.", grounds
-        page.verdicts = list(filter(None, [gates.verdict(self.view), of_r]))
+        page.verdicts = list(filter(None, [parts.verdict(self.view), of_r]))
         self.room -= sum(18 + _text(" ".join(each[1:]), 9, 470) for each in page.verdicts)
-        every = gates.lights(self.view)
+        every = parts.lights(self.view)
         page.lights = every.first(_MOST_LIGHTS)
         if len(every) > _MOST_LIGHTS:
             page.more_lights = every
@@ -123,7 +188,7 @@ class _Filling:
         if len(view.held_out) > 1 and (by_split := self._by_split()):
             page.table = by_split
         elif len(view.setup.models) > 1 or len(view.headlines) > _MOST_TILES:
-            page.table = figures.headlines(view, view.best(_MOST_ROWS))
+            page.table = tables.headlines(view, view.best(_MOST_ROWS))
             if len(view.setup.models) > _MOST_ROWS:
                 best = f"These are the best {_MOST_ROWS} of {len(view.setup.models):,} models."
                 page.table.remarks.append(best)
@@ -152,7 +217,7 @@ class _Filling:
         most = max(int((self.room - 200) // _ROW), 3)
         is_short = len(labels) * len(view.setup.models) <= min(most, 8)
         shown = labels if len(labels) <= most else [labels[0], *labels[1 - most :]]
-        grid = across.splits(view, view.setup.models if is_short else view.best(1), shown)
+        grid = parts.splits(view, view.setup.models if is_short else view.best(1), shown)
         if grid and shown != labels:
             grid.remarks.append(f"The section on splits has all {len(labels):,} of them.")
         self.page.has_every_split = shown == labels and (is_short or len(view.setup.models) == 1)
@@ -199,11 +264,11 @@ def _messages(view: Selection) -> list[str]:
 
 
 def _drawings(view: Selection) -> list[Drawing]:
-    charts = chart_view.charts(view)
+    charts = charts_of(view)
     ranked = sorted(charts, key=lambda name: -charts[name].prominence)
     names = view.setup.about_task.get("pictures") or [n for n in ranked if charts[n].prominence]
     models = {True: view.best(1), False: view.listed_models}
-    found = (chart_view.drawing(view, n, models[charts[n].is_of_one]) for n in names if n in charts)
+    found = (drawing_of(view, n, models[charts[n].is_of_one]) for n in names if n in charts)
     return list(filter(None, found))[:2]
 
 

@@ -5,22 +5,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rbridge_metrics._core import digits
-from rbridge_metrics._core.figures import distinct
+from rbridge_metrics._core.estimates import distinct
 from rbridge_metrics._drawing import GUIDE, Series
 from rbridge_metrics._errors import InputError, listed, quoted, suggestion
-from rbridge_metrics._report import chart_view
-from rbridge_metrics._report.forest import Forest
-from rbridge_metrics._report.grids import across, figures
-from rbridge_metrics._report.matrix import Matrix
-from rbridge_metrics._report.reconciliation_view import RECONCILIATION_CHARTS
-from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._report import parts, tables
+from rbridge_metrics._report.grid import Forest, Matrix
+from rbridge_metrics._report.selection import Selection, charts_of, drawing_of
+from rbridge_metrics._report.view import RECONCILIATION_CHARTS
 from rbridge_metrics._results.evaluation import Evaluation
-from rbridge_metrics._results.lookup import choose, computed
 from rbridge_metrics._results.reconciliation import Reconciliation
-from rbridge_metrics._tasks import TASKS
+from rbridge_metrics._results.selecting import choose, computed
+from rbridge_metrics._tasks.registry import TASKS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
 
 # The arguments that each takes.
 _FORESTS = {
@@ -85,7 +84,7 @@ def plot(
         return _heat_map(ax or _new_axes(), matrix)
     if chart in _FORESTS and (forest := _forest_of(view, chart, models, measure)):
         return _forest(ax or _new_axes(), forest)
-    if found := chart_view.drawing(view, chart, models):
+    if found := drawing_of(view, chart, models):
         ax = ax or _new_axes()
         return _with_legend(ax, found.draw(ax))
     extra = "".join(f" for the {key} {quoted(v)}" for key, v in given.items() if v is not None)
@@ -95,7 +94,7 @@ def plot(
 def _models(view: Selection, chart: str, model: str | None) -> list[str]:
     if model is not None:
         return [choose("model", model, view.setup.models)]
-    declared = chart_view.charts(view).get(chart)
+    declared = charts_of(view).get(chart)
     if len(view.setup.models) > 1 and (chart == "confusion" or (declared and declared.by_class)):
         raise InputError(f"This chart shows one model. Say which: {listed(view.setup.models)}.")
     return view.setup.models
@@ -106,9 +105,9 @@ def _forest_of(
 ) -> Forest | None:
     name = view.setup.lead_measure if measure is None else computed(view.setup, measure)
     if chart == "comparisons":
-        return figures.comparison_forest(view, name or "")
+        return tables.comparison_forest(view, name or "")
     key = chart.removesuffix("s")
-    return across.forest(view, key, view.labels(key), models, name)
+    return parts.forest(view, key, view.labels(key), models, name)
 
 
 def _new_axes() -> "Axes":

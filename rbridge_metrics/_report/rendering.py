@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 
 from rbridge_metrics._errors import InputError, listed, option
-from rbridge_metrics._report import discretion, filters, pango, pictures
-from rbridge_metrics._report.formats.markdown import to_markdown
+from rbridge_metrics._report import discretion, pdf
+from rbridge_metrics._report.grid import FILTERS
+from rbridge_metrics._report.markdown import to_markdown
 from rbridge_metrics._report.pdf import to_pdf
-from rbridge_metrics._report.reconciliation_view import ReconciliationView
-from rbridge_metrics._report.template_folder import TEMPLATES
-from rbridge_metrics._report.verification_view import VerificationView
-from rbridge_metrics._report.view import EvaluationView
+from rbridge_metrics._report.selection import recording, to_png, to_svg
+from rbridge_metrics._report.view import EvaluationView, ReconciliationView, VerificationView
 from rbridge_metrics._results import storage
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.reconciliation import Reconciliation
@@ -26,7 +25,12 @@ from rbridge_metrics._results.verification import Verification
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from rbridge_metrics._report.formats.blocks import Page
+    from rbridge_metrics._report.blocks import Page
+
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel holds them inside the package. A clone holds them beside it.
+TEMPLATES = (_PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent) / "templates"
 
 Result = Evaluation | Reconciliation | Verification
 _VIEWS: dict[type, Callable[[Any], EvaluationView | ReconciliationView | VerificationView]] = {
@@ -68,7 +72,7 @@ class Rendering:
             present = {name: text for name, text in attachments.items() if text is not None}
             return to_pdf(self.html, present, self.view.created)
         if suffix == ".docx":
-            from rbridge_metrics._report.formats.word import to_word
+            from rbridge_metrics._report.word import to_word
 
             return to_word(self._page, self.result._document.paper, self.view.created, self._bitmap)
         text = getattr(self, {".md": "markdown", ".r": "script"}.get(suffix, suffix[1:]))
@@ -89,9 +93,9 @@ class Rendering:
 
     @cached_property
     def _page(self) -> "Page":
-        from rbridge_metrics._report.formats import from_html
+        from rbridge_metrics._report import blocks
 
-        return from_html.read(self.html)
+        return blocks.read(self.html)
 
     def _bitmap(self, url: str) -> bytes | None:
         """An image of the page as PNG or JPEG. Nothing is fetched, as in the other formats."""
@@ -101,7 +105,7 @@ class Rendering:
         if kind != "data:image/svg+xml":
             return None
         figure = self._figures.get(base64.b64decode(encoded).decode(errors="replace"))
-        return None if figure is None else pictures.to_png(figure)
+        return None if figure is None else to_png(figure)
 
     @property
     def name(self) -> str:
@@ -124,7 +128,7 @@ class Rendering:
         context = {self.name: self.shown, "document": self.result._document, "view": self.view}
         try:
             template = self._environment().get_template(f"{self.name}.html")
-            with pictures.recording(self._figures):
+            with recording(self._figures):
                 return _encodable(template.render(context))
         except (jinja2.TemplateError, UnicodeDecodeError) as error:
             if self.templates is None:
@@ -148,11 +152,11 @@ class Rendering:
 def prepare(suffixes: Collection[str]) -> None:
     """Load what rendering will need, in time that would be spent waiting for R."""
     if set(suffixes) - {".json", ".r"}:
-        pictures.to_svg(lambda ax: ax.plot([0, 1]), 1, 1)
+        to_svg(lambda ax: ax.plot([0, 1]), 1, 1)
         for name in _built_in().list_templates():
             _built_in().get_template(name)
     if ".pdf" in suffixes:
-        pango.system_suffices()
+        pdf.system_suffices()
 
 
 @cache
@@ -168,5 +172,5 @@ def _with_loaders(loaders: list[jinja2.BaseLoader]) -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         lstrip_blocks=True,
     )
-    environment.filters |= filters.FILTERS
+    environment.filters |= FILTERS
     return environment

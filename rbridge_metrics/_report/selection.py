@@ -1,23 +1,109 @@
-"""The figures and tables of an evaluation, selected so that a report stays short."""
+"""The estimates, tables and charts of an evaluation, selected so that a report stays short."""
 
+import io
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.figures import Figure, distinct, where
-from rbridge_metrics._data.task import Task
-from rbridge_metrics._drawing import Series
-from rbridge_metrics._report.matrix import Matrix
-from rbridge_metrics._results import overview, tables
+from rbridge_metrics._core.estimates import Estimate, distinct, where
+from rbridge_metrics._drawing import INK, Chart, ChartData, Series
+from rbridge_metrics._report.grid import Matrix
 from rbridge_metrics._results.evaluation import Evaluation
-from rbridge_metrics._results.setup import Setup
-from rbridge_metrics._tasks import TASKS
+from rbridge_metrics._results.records import Setup, named_rows, rows_with
+from rbridge_metrics._results.selecting import all_rows, cutoff_text, main_figures
+from rbridge_metrics._tasks.base import Task
+from rbridge_metrics._tasks.registry import TASKS
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 8,
+    "font.sans-serif": ["Helvetica Neue", "Arial", "Liberation Sans", "DejaVu Sans"],
+    "svg.fonttype": "none",
+    "svg.hashsalt": "rbridge",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#8a939c",
+    "axes.linewidth": 0.6,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.labelcolor": INK,
+    "grid.color": "#e9ecef",
+    "grid.linewidth": 0.6,
+    "lines.linewidth": 1.5,
+    "xtick.color": INK,
+    "ytick.color": INK,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+}
+_ONE_AT_A_TIME = threading.Lock()  # matplotlib's style is global
+_DOTS_PER_INCH = 300
+_DRAWN: ContextVar[dict[str, "Figure"]] = ContextVar("drawn")
 
 MOST_LISTED_MODELS = 12
 MOST_DETAILED_MODELS = 3
+
+
+@dataclass(frozen=True)
+class Picture:
+    svg: str
+    legend: list[Series]
+
+
+@contextmanager
+def recording(figures: dict[str, "Figure"]) -> Iterator[None]:
+    """Keep each chart that a template draws, under its SVG."""
+    token = _DRAWN.set(figures)
+    try:
+        yield
+    finally:
+        _DRAWN.reset(token)
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
+    from matplotlib import style
+
+    with _ONE_AT_A_TIME, style.context(["default", _STYLE]):
+        yield
+
+
+def to_svg(draw: Callable[["Axes"], object], width: float, height: float) -> str:
+    """A chart of this size in inches. It holds no user's text, which only HTML shapes rightly."""
+    from matplotlib.figure import Figure
+
+    with _styled():
+        figure = Figure(figsize=(width, height))
+        left, bottom, margin = 0.56 / width, 0.4 / height, 0.1
+        axes = figure.add_axes(
+            (left, bottom, 1 - left - margin / width, 1 - bottom - margin / height)
+        )
+        axes.locator_params(nbins=6 if width > 3 else 4, steps=[1, 2, 5, 10])
+        draw(axes)
+        svg = io.StringIO()
+        figure.savefig(
+            svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
+    # WeasyPrint reads a quoted font name, quotes and all, as an unknown font.
+    text = svg.getvalue().replace("'", "")
+    _DRAWN.get({})[text] = figure
+    return text
+
+
+def to_png(figure: "Figure") -> bytes:
+    with _styled():
+        figure.savefig(png := io.BytesIO(), format="png", dpi=_DOTS_PER_INCH)
+    return png.getvalue()
 
 
 @dataclass(frozen=True)
@@ -47,19 +133,19 @@ class Selection:
         return self.at.get("split", self.setup.splits.main)
 
     @cached_property
-    def main(self) -> list[Figure]:
-        return overview.main_figures(self.evaluation._figures, self.setup)
+    def main(self) -> list[Estimate]:
+        return main_figures(self.evaluation._figures, self.setup)
 
     @cached_property
-    def whole(self) -> list[Figure]:
+    def whole(self) -> list[Estimate]:
         """Also those of each class."""
-        return overview.all_rows(self.evaluation._figures, self.setup)
+        return all_rows(self.evaluation._figures, self.setup)
 
     @cached_property
-    def _index(self) -> dict[tuple[Any, ...], Figure]:
+    def _index(self) -> dict[tuple[Any, ...], Estimate]:
         return {(r.model, r.measure, r.split, r.group, r.fold, r.scope): r for r in self.main}
 
-    def figure(self, model: str, measure: str, **keys: str | None) -> Figure | None:
+    def figure(self, model: str, measure: str, **keys: str | None) -> Estimate | None:
         place = {"split": self.split, "group": None, "fold": None, "scope": "pooled"}
         return self._index.get((model, measure, *(place | self.at | keys).values()))
 
@@ -67,18 +153,18 @@ class Selection:
         return row.estimate if (row := self.figure(model, measure)) else np.nan
 
     @cached_property
-    def examples(self) -> dict[str, Figure]:
+    def examples(self) -> dict[str, Estimate]:
         """A main figure of each measure, for its title."""
-        found = {row.measure: row for row in overview.all_rows(self.main, self.setup)}
+        found = {row.measure: row for row in all_rows(self.main, self.setup)}
         return {name: found[name] for name in self.setup.measures if name in found}
 
-    def shown(self, *places: str) -> list[Figure]:
+    def shown(self, *places: str) -> list[Estimate]:
         """An example of each measure that the task shows in these places."""
         names = dict.fromkeys(name for place in places for name in self.setup.shown.get(place, ()))
         return [self.examples[name] for name in names if name in self.examples]
 
     @cached_property
-    def headlines(self) -> list[Figure]:
+    def headlines(self) -> list[Estimate]:
         return self.shown("headlines") or list(self.examples.values())[:4]
 
     def title(self, name: str) -> str:
@@ -87,7 +173,7 @@ class Selection:
         return found.title if found else name.replace("_", " ").capitalize()
 
     def cutoff(self, threshold: float) -> str:
-        return overview.cutoff(threshold, self.setup)
+        return cutoff_text(threshold, self.setup)
 
     def best(self, most: int) -> list[str]:
         """The models with the best lead figure, in their given order."""
@@ -139,14 +225,14 @@ class Selection:
     def table(self, name: str) -> pd.DataFrame:
         """What a chart is drawn from."""
         if "split" in (found := self._table(name)):  # such tables know no groups
-            return found[:0] if "group" in self.at else tables.rows_with(found, split=self.split)
+            return found[:0] if "group" in self.at else rows_with(found, split=self.split)
         return self.evaluation.table(name, **self.at) if self.at and len(found) else found
 
     def rows(self, table: str, model: str | None = None, **keys: str | None) -> list[Any]:
         """Of every split, unless `keys` name one."""
         found = self._table(table)
         keys |= {} if model is None else {"model": model}
-        return tables.records(tables.rows_with(found, **keys)) if len(found) else []
+        return named_rows(rows_with(found, **keys)) if len(found) else []
 
     @cached_property
     def _events(self) -> dict[tuple[str | None, str | None], float]:
@@ -161,3 +247,53 @@ class Selection:
             return None
         table = self.evaluation.confusion(model=model, split=self.split)
         return Matrix.of(table, self.setup.positive)
+
+
+@dataclass(frozen=True)
+class Drawing:
+    name: str
+    models: list[str]
+    chart: Chart
+    data: ChartData
+
+    @property
+    def title(self) -> str:
+        return self.chart.title or self.name.replace("_", " ").capitalize()
+
+    @property
+    def model(self) -> str:
+        """Its name, if the chart shows one model of several."""
+        return self.models[0] if len(self.models) == 1 < len(self.data.models) else ""
+
+    @property
+    def caption(self) -> str:
+        caption = self.chart.caption
+        return caption if isinstance(caption, str) else caption(self.data)
+
+    def draw(self, ax: "Axes") -> list[Series]:
+        """Returns the legend."""
+        return self.chart.draw(ax, self.data) or self.data.legend
+
+    def picture(self, width: float, height: float) -> Picture:
+        legend: list[Series] = []
+        return Picture(to_svg(lambda ax: legend.extend(self.draw(ax)), width, height), legend)
+
+
+def charts_of(view: Selection) -> dict[str, Chart]:
+    return view.task.charts if view.task else {}
+
+
+def drawing_of(view: Selection, name: str, models: list[str]) -> Drawing | None:
+    """None without data."""
+    chart = charts_of(view).get(name)
+    if chart is None or (table := view.table(chart.table)).empty:
+        return None
+
+    def other_table(name: str, model: str) -> list[object]:
+        return [row for row in named_rows(view.table(name)) if row.model == model]
+
+    setup, shown = view.setup, table[table["model"].isin(models)]
+    data = ChartData(
+        shown, setup.models, chart.by_class, other_table, view.estimate, view.cutoff, setup.targets
+    )
+    return None if shown.empty else Drawing(name, models, chart, data)

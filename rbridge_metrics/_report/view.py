@@ -1,42 +1,138 @@
-"""What an evaluation's templates show. It selects and words figures, and computes none."""
+"""What the templates show of each kind of result. A view computes nothing."""
 
+from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from rbridge_metrics._core.figures import distinct
-from rbridge_metrics._core.measure import About
+from rbridge_metrics._core.estimates import distinct
+from rbridge_metrics._core.measure import MeasureInfo
+from rbridge_metrics._drawing import GUIDE, Series, key_lines
 from rbridge_metrics._intervals.bootstrap import is_resampled
-from rbridge_metrics._report import chart_view, page_one
-from rbridge_metrics._report.chart_view import Drawing
-from rbridge_metrics._report.grids import across, details, figures, parity
-from rbridge_metrics._report.pictures import Picture
-from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._report import parts, tables
+from rbridge_metrics._report.page_one import page_one
+from rbridge_metrics._report.selection import (
+    Drawing,
+    Picture,
+    Selection,
+    charts_of,
+    drawing_of,
+    to_svg,
+)
+from rbridge_metrics._results.reconciliation import Reconciliation, ReconciliationSetup
+from rbridge_metrics._results.records import named_rows
+from rbridge_metrics._results.verification import FigureVerdict, Verification, VerificationSetup
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+_THRESHOLD: dict[str, Any] = GUIDE | {"linestyle": "dotted", "linewidth": 1}
+
+
+@dataclass(frozen=True)
+class VerificationView:
+    result: Verification
+
+    @property
+    def setup(self) -> VerificationSetup:
+        return self.result._setup
+
+    @property
+    def created(self) -> str:
+        return self.setup.created
+
+    @property
+    def verdict(self) -> tuple[str, str]:
+        return self.result._verdict()
+
+    def with_outcome(self, *outcomes: str) -> list[FigureVerdict]:
+        return [each for each in self.result._verdicts if each.outcome in outcomes]
+
+    def by_reason(self, outcome: str) -> dict[str, list[str]]:
+        """The names of the figures, so that a reason which many share is given once."""
+        names: dict[str, list[str]] = {}
+        for each in self.with_outcome(outcome):
+            names.setdefault(each.reason, []).append(each.name)
+        return names
+
+
+def _scatter(ax: "Axes", result: Reconciliation, column: str, label: str) -> None:
+    if len(points := result._points):
+        ax.plot(points["a"], points[column], **Series("", 0).dots)
+    if result._setup.threshold is not None:
+        key_lines(
+            ax,
+            "lower left" if column == "difference" else "upper left",
+            {"Threshold": ax.axvline(result._setup.threshold, **_THRESHOLD)},
+        )
+    ax.set(xlabel="A", ylabel=label)
+
+
+def agreement(ax: "Axes", result: Reconciliation) -> None:
+    _scatter(ax, result, "b", "B")
+    ax.plot(ends := ax.get_xlim(), ends, **GUIDE)
+
+
+def differences(ax: "Axes", result: Reconciliation) -> None:
+    ax.axhline(0, **GUIDE)
+    _scatter(ax, result, "difference", "B − A")
+
+
+RECONCILIATION_CHARTS = {draw.__name__: draw for draw in (agreement, differences)}
+
+
+@dataclass(frozen=True)
+class ReconciliationView:
+    result: Reconciliation
+
+    @property
+    def setup(self) -> ReconciliationSetup:
+        return self.result._setup
+
+    @property
+    def created(self) -> str:
+        return self.setup.created
+
+    @property
+    def verdict(self) -> tuple[str, str]:
+        return self.result._verdict()
+
+    def rows(self, table: str) -> list[Any]:
+        return named_rows(getattr(self.result, table))
+
+    def picture(self, name: str, width: float, height: float) -> Picture | None:
+        if self.result._points.empty:
+            return None
+        return Picture(
+            to_svg(lambda ax: RECONCILIATION_CHARTS[name](ax, self.result), width, height), []
+        )
 
 
 class EvaluationView(Selection):
-    page_one = cached_property(page_one.page_one)
+    page_one = cached_property(page_one)
 
-    all_figures = figures.all_figures
-    notes = cached_property(figures.notes)
-    of_topic = figures.of_topic
-    classes = figures.classes
-    comparisons = figures.comparisons
+    all_figures = tables.all_figures
+    notes = cached_property(tables.notes)
+    of_topic = tables.of_topic
+    classes = tables.classes
+    comparisons = tables.comparisons
 
-    splits = across.splits
-    trend = across.trend
-    split_differences = across.split_differences
-    groups = across.groups
-    folds = across.folds
+    splits = parts.splits
+    trend = parts.trend
+    split_differences = parts.split_differences
+    groups = parts.groups
+    folds = parts.folds
 
-    at_thresholds = details.at_thresholds
-    tuned_thresholds = details.tuned_thresholds
-    grades = details.grades
-    grades_by_split = details.grades_by_split
-    tenths = details.tenths
-    largest_errors = details.largest_errors
+    at_thresholds = tables.at_thresholds
+    tuned_thresholds = tables.tuned_thresholds
+    grades = tables.grades
+    grades_by_split = tables.grades_by_split
+    tenths = tables.tenths
+    largest_errors = tables.largest_errors
 
-    checks = parity.by_measure
-    mismatches = parity.mismatches
-    was_resampled_in_r = cached_property(parity.has_replicates)
+    checks = parts.by_measure
+    mismatches = parts.mismatches
+    was_resampled_in_r = cached_property(parts.has_replicates)
 
     @property
     def created(self) -> str:
@@ -49,16 +145,16 @@ class EvaluationView(Selection):
         return {each: is_resampled(each) for each in methods if "bootstrap" in each}
 
     @property
-    def measures(self) -> list[About]:
+    def measures(self) -> list[MeasureInfo]:
         return list(self.setup.measures.values())
 
     def picture(self, name: str, models: list[str], width: float, height: float) -> Picture | None:
-        found = chart_view.drawing(self, name, models)
+        found = drawing_of(self, name, models)
         return found.picture(width, height) if found else None
 
     def drawings(self, names: list[str], models: list[str]) -> list[Drawing]:
         """Those that have data and are not on page one. Some take a chart for each model."""
-        charts = chart_view.charts(self)
+        charts = charts_of(self)
         shown = [(each.name, each.models) for each in self.page_one.drawings]
         wanted = [
             (name, some)
@@ -66,5 +162,5 @@ class EvaluationView(Selection):
             if name in charts
             for some in ([[each] for each in models] if charts[name].is_of_one else [models])
         ]
-        found = (chart_view.drawing(self, *each) for each in wanted if each not in shown)
+        found = (drawing_of(self, *each) for each in wanted if each not in shown)
         return list(filter(None, found))

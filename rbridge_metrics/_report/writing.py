@@ -1,21 +1,121 @@
 """`write_report`: render first, then replace the files whole."""
 
+import base64
+import io
 import os
-from collections.abc import Iterable, Sequence
+import secrets
+import signal
+import stat
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
+from xml.etree import ElementTree
 
-from rbridge_metrics._data.request import require_choice
-from rbridge_metrics._errors import InputError, listed, option, quoted
-from rbridge_metrics._progress import announce
-from rbridge_metrics._report.logo import logo_url
+from rbridge_metrics._data.spec import require_choice
+from rbridge_metrics._errors import InputError, announce, listed, option, quoted
 from rbridge_metrics._report.rendering import Rendering, Result
-from rbridge_metrics._report.replacing import replace_all, writing
+
+_LARGEST = 500_000
+
+_STOPS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 PathLike = str | os.PathLike[str]
-
 _SUFFIXES = (".pdf", ".html", ".docx", ".md", ".json", ".R")
+
+
+def logo_url(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            image = file.read(_LARGEST + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read the logo {path}: {error.strerror}.") from None
+    if len(image) > _LARGEST or (kind := _media_type(image)) is None:
+        raise InputError(
+            f"{option('logo')} must be a PNG, JPEG or SVG file of at most {_LARGEST // 1000} kB, "
+            f"and {path} is not, or is damaged."
+        )
+    image = _in_rgb(image) if kind == "image/jpeg" else image
+    return f"data:{kind};base64,{base64.b64encode(image).decode()}"
+
+
+def _in_rgb(jpeg: bytes) -> bytes:
+    """Our PDF/A declares sRGB, and so may hold no CMYK."""
+    from PIL import Image
+
+    if (picture := Image.open(io.BytesIO(jpeg))).mode != "CMYK":
+        return jpeg
+    picture.convert("RGB").save(converted := io.BytesIO(), "JPEG", quality=95)
+    return converted.getvalue()
+
+
+def _media_type(image: bytes) -> str | None:
+    """The whole image is read, since a page would leave out a damaged one without a word."""
+    from PIL import Image
+
+    try:
+        if not image.startswith((b"\x89PNG", b"\xff\xd8")):
+            root = ElementTree.fromstring(image.lstrip())
+            return "image/svg+xml" if root.tag.rpartition("}")[2] == "svg" else None
+        Image.open(io.BytesIO(image)).verify()  # the checksums
+        Image.open(io.BytesIO(image)).load()
+        if image.startswith(b"\x89PNG"):
+            return "image/png"
+        # WeasyPrint has Pillow accept a cut JPEG, so we look for its end after its last scan.
+        return "image/jpeg" if image.rfind(b"\xff\xd9") > image.rfind(b"\xff\xda") else None
+    except (OSError, SyntaxError, ValueError, LookupError, Image.DecompressionBombError):
+        return None
+
+
+def replace_all(contents: dict[Path, bytes]) -> None:
+    """No file is replaced until each has a complete draft, and no draft is left behind."""
+    drafts = {}
+    with _stops_postponed(), ExitStack() as cleanup:
+        for path, content in contents.items():
+            with writing(path):
+                target = Path(os.path.realpath(path))
+                draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
+                draft.touch(0o600 if target.exists() else 0o666, exist_ok=False)
+                cleanup.callback(draft.unlink, missing_ok=True)
+                draft.write_bytes(content)
+                _copy_permissions(target, draft)
+            drafts[path] = draft, target
+        for path, (draft, target) in drafts.items():
+            with writing(path):
+                draft.replace(target)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Whatever the system has against this path is an InputError."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _copy_permissions(earlier: Path, draft: Path) -> None:
+    if not earlier.exists():
+        return
+    status = earlier.stat()
+    for owner, group in ((-1, status.st_gid), (status.st_uid, -1)) if os.name == "posix" else ():
+        with suppress(OSError):  # not everybody may give a file away
+            os.chown(draft, owner, group)
+    draft.chmod(stat.S_IMODE(status.st_mode))
+
+
+@contextmanager
+def _stops_postponed() -> Iterator[None]:
+    """A signal to stop takes effect afterwards. Only the main thread may arrange that."""
+    is_main = threading.current_thread() is threading.main_thread()
+    with ExitStack() as afterwards, ExitStack() as handlers:
+        for stop in _STOPS:
+            if is_main and (earlier := signal.getsignal(stop)) is not None:
+                handlers.callback(signal.signal, stop, earlier)
+                signal.signal(stop, lambda got, _: afterwards.callback(signal.raise_signal, got))
+        yield
 
 
 def write_report(

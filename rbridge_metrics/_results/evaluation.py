@@ -3,20 +3,41 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from html import escape
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from rbridge_metrics._core.figures import Figure, distinct
+from rbridge_metrics._core.estimates import Estimate, distinct
 from rbridge_metrics._data.splits import Place
 from rbridge_metrics._errors import InputError, quoted, suggestion
-from rbridge_metrics._results import tables
-from rbridge_metrics._results.flat import flattened
-from rbridge_metrics._results.lookup import choose, look_up, narrow, split_meant
-from rbridge_metrics._results.overview import headline, overview
+from rbridge_metrics._results.display import describe_gate, framed, listing, lit, table
 from rbridge_metrics._results.parity import Parity
-from rbridge_metrics._results.setup import Comparison, Document, Finding, Gate, Setup
+from rbridge_metrics._results.records import (
+    OF_ANY_TASK,
+    Comparison,
+    Document,
+    Finding,
+    Gate,
+    Setup,
+    detail_tables,
+    from_parts,
+    from_records,
+    named_rows,
+    rows_with,
+)
+from rbridge_metrics._results.selecting import (
+    choose,
+    flattened,
+    headline,
+    look_up,
+    narrow,
+    overview,
+    split_meant,
+)
+
+_MOST_LIGHTS = 12
 
 Parts = dict[str, list[dict[str, Any]]]  # tables by name, each as parts that are stacked
 
@@ -37,7 +58,7 @@ class Evaluation:
         positive: The event class of a binary task.
     """
 
-    _figures: list[Figure]
+    _figures: list[Estimate]
     _setup: Setup
     _comparisons: list[Comparison]
     _details: Parts
@@ -52,15 +73,15 @@ class Evaluation:
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
-        return tables.from_records("metrics", self._figures)
+        return from_records("metrics", self._figures)
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
-        return tables.from_records("comparisons", self._comparisons)
+        return from_records("comparisons", self._comparisons)
 
     @cached_property
     def requirements(self) -> pd.DataFrame:
-        return tables.from_records("requirements", self._gates)
+        return from_records("requirements", self._gates)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -161,7 +182,7 @@ class Evaluation:
         cells = self._whole_table("confusion")
         if cells.empty:
             raise InputError("There is no confusion matrix: no class measure was computed.")
-        own = narrow(tables.records(cells), "model", model)
+        own = narrow(named_rows(cells), "model", model)
         cells = pd.DataFrame(narrow(own, "split", split_meant(self._setup, split)))
         levels = pd.Index(self._setup.levels, dtype=object)  # reticulate keeps these as row names
         matrix = cells.pivot(index="predicted", columns="truth", values="count")
@@ -183,10 +204,10 @@ class Evaluation:
             >>> ev.table("thresholds")["rule"].tolist()
             ['youden', 'f1']
         """
-        if name not in self._details and name not in (known := tables.details()):
+        if name not in self._details and name not in (known := detail_tables()):
             raise InputError(f"There is no table {quoted(name)}. {suggestion(name, known)}")
         table, main = self._whole_table(name), self._setup.splits.main
-        if name in tables.OF_ANY_TASK and split is None and group is None:
+        if name in OF_ANY_TASK and split is None and group is None:
             return table
         split, group = (
             label if label is None else choose(key, label, distinct(self._figures, key))
@@ -194,7 +215,7 @@ class Evaluation:
         )
         if "split" in table and (group is None or "group" in table):
             own = {"split": split} | ({"group": group} if "group" in table else {})
-            return tables.rows_with(table, **own).reset_index(drop=True)
+            return rows_with(table, **own).reset_index(drop=True)
         if (split, group) == (main, None):
             return table
         details = self._details_at.get((split, group))
@@ -202,11 +223,11 @@ class Evaluation:
             raise InputError(
                 f"The table {quoted(name)} is not kept for those rows. Evaluate them by themselves."
             )
-        return tables.from_parts(name, details.get(name, []))
+        return from_parts(name, details.get(name, []))
 
     def _whole_table(self, name: str) -> pd.DataFrame:
         """With the rows of every split, if it has a column for them."""
-        return tables.from_parts(name, self._details.get(name, []))
+        return from_parts(name, self._details.get(name, []))
 
     def to_dict(self) -> dict[str, float]:
         """The figures of the main split as one flat dictionary, as `mlflow.log_metrics` takes.
@@ -230,6 +251,28 @@ class Evaluation:
         return "\n".join([headline(self._figures, self._setup), table, *self._remarks()])
 
     def _repr_html_(self) -> str:
-        from rbridge_metrics._results import notebook  # it reads gates, which import this module
 
-        return notebook.of_evaluation(self)
+        return of_evaluation(self)
+
+
+def of_evaluation(evaluation: "Evaluation") -> str:
+    setup, parity = evaluation._setup, evaluation.parity
+    gates = sorted(evaluation._gates, key=lambda gate: (gate.met, gate.light != "red"))
+    lights = [
+        lit(gate.light, f"{gate.light.capitalize()}:", describe_gate(gate, setup))
+        for gate in gates[:_MOST_LIGHTS]
+    ]
+    if len(gates) > _MOST_LIGHTS:
+        lights.append(f"<p><code>requirements</code> has all {len(gates):,}.</p>")
+    if parity is not None:
+        words, grounds = parity._verdict
+        lights.append(lit("green" if parity.ok else "red", f"{words}.", grounds))
+    headlines = setup.shown.get("headlines", ())
+    ordered = sorted(evaluation._figures, key=lambda row: row.measure not in headlines)
+    figures = overview(ordered, setup)
+    return framed(
+        f"<p><strong>{escape(headline(evaluation._figures, setup))}</strong></p>",
+        *lights,
+        listing([evaluation.conclusion, *evaluation.findings]),
+        table(["Measure", *figures.columns], figures.itertuples()),
+    )

@@ -2,30 +2,21 @@
 
 import math
 import operator
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rbridge_metrics._core.figures import Figure, where
+from rbridge_metrics._core.closed_forms import has_no_width
+from rbridge_metrics._core.estimates import Estimate, where
 from rbridge_metrics._data.splits import Place
 from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
-from rbridge_metrics._intervals.closed_forms import has_no_width
 from rbridge_metrics._results.evaluation import Evaluation
-from rbridge_metrics._results.flat import safe_names
-from rbridge_metrics._results.lookup import choose, computed, of_class
-from rbridge_metrics._results.setup import Comparison, Gate, Setup
-from rbridge_metrics._tasks import find
+from rbridge_metrics._results.records import SYNTAX, Comparison, Gate, Setup
+from rbridge_metrics._results.selecting import choose, computed, of_class, safe_names
+from rbridge_metrics._tasks.registry import find
 
 _OPERATORS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
-SYNTAX = re.compile(
-    r"\s*((?P<model>.+?)/)??"
-    r"(?P<measure>\w+)(\[(?P<label>.+)\]|\.(?P<average>macro|weighted|micro))?"
-    r"(?P<diff>\.diff)?(\.(?P<end>low|high))?(@(?P<place>.+?))?"
-    r"\s*(?P<operator>[<>]=?)\s*(?P<limit>[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?)\s*",
-    re.IGNORECASE,
-)
 _ROUNDING = 1e-12  # 0.7999999999999999 computed for four fifths meets >=0.8
 _EACH, _LATEST = "each", "latest"
 
@@ -44,10 +35,10 @@ class Requirement:
     operator: str
     limit: float
 
-    def value_in(self, row: Figure | Comparison) -> tuple[float, str | None]:
+    def value_in(self, row: Estimate | Comparison) -> tuple[float, str | None]:
         """NaN, and why, for the end of an interval that cannot be trusted."""
         if not self.end:
-            return row.estimate if isinstance(row, Figure) else row.difference, None
+            return row.estimate if isinstance(row, Estimate) else row.difference, None
         flat = "The interval has no width." if has_no_width(row.low, row.high) else None
         note = row.caution or flat
         return math.nan if note else getattr(row, self.end), note
@@ -142,7 +133,7 @@ def _models(setup: Setup, each: Requirement) -> list[str]:
     return [choose("model", wanted, models)]
 
 
-def _figures(evaluation: Evaluation, each: Requirement) -> dict[tuple[Any, ...], Figure]:
+def _figures(evaluation: Evaluation, each: Requirement) -> dict[tuple[Any, ...], Estimate]:
     setup, found = evaluation._setup, defaultdict(list)
     for row in where(evaluation._figures, measure=computed(setup, each.measure), scope="pooled"):
         found[row.model, row.split, row.group].append(row)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.figures import distinct, where
+from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._errors import counted, in_words, some_of
-from rbridge_metrics._results import tables
-from rbridge_metrics._tasks import TASKS
+from rbridge_metrics._results.records import from_records
+from rbridge_metrics._tasks.registry import TASKS
 
 MATCH = "match"
 KNOWN_DIFFERENCE = "known_difference"
@@ -79,7 +79,7 @@ class Parity:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        return tables.from_records("parity", self._checks)
+        return from_records("parity", self._checks)
 
     @property
     def ok(self) -> bool:

@@ -7,10 +7,12 @@ from typing import Literal
 
 import pandas as pd
 
+from rbridge_metrics._core import digits
 from rbridge_metrics._core.digits import figure
 from rbridge_metrics._errors import counted
-from rbridge_metrics._results import notebook
-from rbridge_metrics._results.setup import Document, Finding
+from rbridge_metrics._results.display import framed, listing, lit, table
+from rbridge_metrics._results.records import Document, Finding, named_rows
+from rbridge_metrics._results.selecting import title_of
 
 Kind = Literal["scores", "values", "classes", "probabilities"]
 
@@ -84,4 +86,16 @@ class Reconciliation:
         return "\n".join([" ".join(self._verdict()), *map(str, self.findings)])
 
     def _repr_html_(self) -> str:
-        return notebook.of_reconciliation(self)
+        return of_reconciliation(self)
+
+
+def of_reconciliation(result: "Reconciliation") -> str:
+    metrics = [
+        [title_of(row), *map(digits.figure, (row.a, row.b, row.difference))]
+        for row in named_rows(result.metrics)
+    ]
+    return framed(
+        lit("green" if result.ok else "red", *result._verdict()),
+        listing(result.findings),
+        table(["Measure", "A", "B", "B − A"], metrics),
+    )

@@ -1,27 +1,212 @@
-"""Results as strict, versioned JSON."""
+"""Results as strict, versioned JSON, which is checked and brought up to date when it is read."""
 
+import hashlib
 import json
 import math
 import os
 from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
+import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.figures import Figure, Record
+from rbridge_metrics._core.estimates import Estimate, Record
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._results import integrity, migrations, tables
+from rbridge_metrics._results import gates
 from rbridge_metrics._results.evaluation import Evaluation, Parts
-from rbridge_metrics._results.parity import Check, Parity
+from rbridge_metrics._results.parity import (
+    MATCH,
+    NO_COUNTERPART,
+    ON_A_SAMPLE,
+    RANDOM_DRAWS,
+    Check,
+    Parity,
+    source_of,
+)
 from rbridge_metrics._results.reconciliation import Reconciliation
-from rbridge_metrics._results.setup import Comparison, Document, Finding, Gate, Setup
-from rbridge_metrics._results.typed import typed
+from rbridge_metrics._results.records import (
+    NUMBER,
+    SYNTAX,
+    TEXT,
+    WHOLE,
+    WITHHELD,
+    Comparison,
+    Document,
+    Finding,
+    Gate,
+    Setup,
+    column_types,
+    detail_tables,
+    from_parts,
+    from_records,
+)
 from rbridge_metrics._results.verification import FigureVerdict, Verification
+from rbridge_metrics._tasks.registry import TASKS
+
+_NOT_FINITE = {None: math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
+
+# Version 1 had no codes for these, so here alone the notes serve as keys.
+_REASONS_IN_1 = {
+    "A bootstrap": RANDOM_DRAWS,
+    "On a sample of": ON_A_SAMPLE,
+    "It needs the rows": ON_A_SAMPLE,
+}
+_DROP_INS_IN_1 = {"caret": "caret", "rocr": "ROCR"}
+
+_FIELDS = {  # of a figure or comparison, by the part of a check that is about them
+    "estimate": ("estimate",),
+    "interval": ("low", "high"),
+    **{name: (name,) for name in ("difference", "p_value", "p_adjusted")},
+}
 
 FORMAT = "rbridge_metrics.evaluation"
 FORMAT_VERSION = 3
 _RECONCILIATION_VERSION, _VERIFICATION_VERSION = 1, 2
+
+
+_fields = cache(get_type_hints)
+
+
+def typed(kind: Any, value: Any, place: str) -> Any:
+    """A record takes the keys that it knows, and its defaults for those that are absent."""
+    origin, inner = get_origin(kind), get_args(kind)
+    if kind is Any or (type(value) is kind) or (origin is Literal and value in inner):
+        return value
+    if origin in (Union, UnionType):
+        return None if value is None else typed(inner[0], value, place)
+    if kind is float and (
+        type(value) is int or value is None or value in ("Infinity", "-Infinity")
+    ):
+        return float(_NOT_FINITE.get(value, value))
+    if origin in (list, tuple) and isinstance(value, list):
+        return origin(typed(inner[0], item, place) for item in value)
+    if origin is dict and isinstance(value, dict):
+        return {key: typed(inner[1], item, place) for key, item in value.items()}
+    if origin is None and isinstance(value, dict) and (fields := _fields(kind)):
+        known = (key for key in fields if key in value)
+        return kind(**{key: typed(fields[key], value[key], f"{place}.{key}") for key in known})
+    raise TypeError(f"{place} cannot be {value!r:.40}")
+
+
+def migrated(content: dict[str, Any]) -> dict[str, Any]:
+    if content["format_version"] == 1:
+        _from_version_1(content)
+    if content["format_version"] <= 2:
+        _from_version_2(content)
+    return content
+
+
+def _from_version_1(content: dict[str, Any]) -> None:
+    setup, gates = content["setup"], content["requirements"]
+    task, computed = TASKS[setup["task"]], set(content["metrics"]["measure"])
+    measures = {name: each.about for name, each in task.measures.items() if name in computed}
+    setup["measures"] = {
+        name: about._asdict() | {"aliases": list(about.aliases)} for name, about in measures.items()
+    }
+    setup["title"], setup["sections"] = task.title, list(task.sections)
+    setup["shown"] = {
+        place: [name for name in names if name in computed]
+        for place, names in task().shown({}).items()
+    }
+    groups = dict.fromkeys(filter(None, content["metrics"]["group"]))
+    setup["groups"] = {setup["columns"].get("by") or "group": list(groups)} if groups else {}
+    content["tables_at"] = []
+    gates["light"] = ["green" if met else "red" for met in gates["met"]]
+    gates["split"] = [setup["test_split"]] * len(gates["met"])
+    if content["parity"] is not None:
+        content["parity"]["fingerprint"] = None
+        table = content["parity"]["table"]
+        rows = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+        table["source"] = [_source_in_1(row, setup["task"]) for row in rows]
+        table["reason"] = [
+            next((code for start, code in _REASONS_IN_1.items() if note.startswith(start)), None)
+            for note in (row["note"] or "" for row in rows)
+        ]
+
+
+def _from_version_2(content: dict[str, Any]) -> None:
+    """Its splits were in no order of time, and it may have guessed the development rows."""
+    setup, pairs = content["setup"], content["comparisons"]
+    baseline = [] if setup["training_split"] is None else [setup["training_split"]]
+    was_guessed = any(each["code"] == "development_assumed" for each in content["findings"])
+    setup["splits"] = {
+        "labels": list(dict.fromkeys([*baseline, *filter(None, content["metrics"]["split"])])),
+        "development": [] if was_guessed else baseline,
+        "baseline": baseline,
+        "main": setup["test_split"],
+    }
+    pairs["split"] = [setup["test_split"]] * len(pairs["model"])
+    if "grade" in setup["columns"]:
+        for model in setup["columns"]["models"].values():
+            model["grade"] = setup["columns"]["grade"]
+
+
+def _source_in_1(row: dict[str, Any], task: str) -> str | None:
+    if row["status"] == NO_COUNTERPART:
+        return None
+    if row["part"] == "train_results":
+        return "caret"
+    return _DROP_INS_IN_1.get(row["measure"]) or source_of(row["r_call"], task)
+
+
+def fingerprint(evaluation: Evaluation) -> str:
+    """Of all the numbers, since the parity table shows only one of each interval or curve.
+
+    In single precision, so that a program that writes the JSON again with 15 digits keeps it.
+    """
+    columns = [
+        [(each.estimate, each.low, each.high) for each in evaluation._figures],
+        [(c.difference, c.low, c.high, c.p_value, c.p_adjusted) for c in evaluation._comparisons],
+        *(
+            evaluation._whole_table(name).select_dtypes("number")
+            for name in sorted(evaluation._details)
+        ),
+    ]
+    with np.errstate(over="ignore"):
+        numbers = np.concatenate([np.ravel(np.asarray(each, dtype="<f4")) for each in columns])
+    return hashlib.sha256((np.nan_to_num(numbers, nan=-1e-30) + 0).astype("<f4").data).hexdigest()
+
+
+def verify(evaluation: Evaluation, stored_fingerprint: str | None) -> None:
+    """Raises ValueError."""
+    _verify_gates(evaluation)
+    if evaluation.parity is None:
+        return
+    printed: dict[tuple[object, ...], object] = {each[:8]: each for each in evaluation._figures}
+    printed |= {pair.keys: pair for pair in evaluation._comparisons}
+    unchecked = set(printed)
+    for check in evaluation.parity._checks:
+        is_of_sample = check.reason == ON_A_SAMPLE and check.status != NO_COUNTERPART
+        if check.part in _FIELDS and not is_of_sample:
+            unchecked.discard(check[:8])
+            _verify_check(check, printed.get(check[:8]))
+    if unchecked or stored_fingerprint not in (None, fingerprint(evaluation)):
+        raise ValueError("its figures are not those that R checked")
+
+
+def _verify_check(check: Check, printed: object) -> None:
+    if check.status == NO_COUNTERPART and math.isnan(check.python):
+        return
+    values = [getattr(printed, name, math.inf) for name in _FIELDS[check.part]]
+    is_as_judged = check.status != MATCH or _same(check.python - check.difference, check.r)
+    if not (any(_same(value, check.python) for value in values) and is_as_judged):
+        raise ValueError(f"its {check.measure} ({check.place}) is not the one that R checked")
+
+
+def _verify_gates(evaluation: Evaluation) -> None:
+    for gate in evaluation._gates:
+        parts = SYNTAX.fullmatch(gate.requirement)
+        met = parts and gates.meets(gate.value, parts["operator"], float(parts["limit"]))
+        if (met != gate.met and gate.note != WITHHELD) or gate.met != (gate.light == "green"):
+            raise ValueError(f"its verdict on {gate.requirement} does not follow from the figure")
+
+
+def _same(one: float, other: float) -> bool:
+    neither_finite = not math.isfinite(one) and not math.isfinite(other)
+    return neither_finite or math.isclose(one, other, rel_tol=1e-12, abs_tol=1e-15)
 
 
 def to_json(result: Evaluation | Reconciliation | Verification) -> str:
@@ -46,20 +231,20 @@ def _of_evaluation(evaluation: Evaluation) -> dict[str, Any]:
     return {
         "setup": asdict(setup) | splits | {"measures": measures, "r_script": evaluation._r_script},
         "findings": [asdict(finding) for finding in evaluation.findings],
-        "metrics": _columns(tables.from_records("metrics", evaluation._figures)),
-        "comparisons": _columns(tables.from_records("comparisons", evaluation._comparisons)),
-        "requirements": _columns(tables.from_records("requirements", evaluation._gates)),
+        "metrics": _columns(from_records("metrics", evaluation._figures)),
+        "comparisons": _columns(from_records("comparisons", evaluation._comparisons)),
+        "requirements": _columns(from_records("requirements", evaluation._gates)),
         "parity": parity
         and {
             "versions": parity.versions,
-            "table": _columns(tables.from_records("parity", parity._checks))
+            "table": _columns(from_records("parity", parity._checks))
             | {"reason": [check.reason for check in parity._checks]},
-            "fingerprint": integrity.fingerprint(evaluation),
+            "fingerprint": fingerprint(evaluation),
         },
         "tables": {name: _columns(evaluation._whole_table(name)) for name in evaluation._details},
         "tables_at": [
             {"split": split, "group": group}
-            | {"tables": {k: _columns(tables.from_parts(k, v)) for k, v in details.items()}}
+            | {"tables": {k: _columns(from_parts(k, v)) for k, v in details.items()}}
             for (split, group), details in evaluation._details_at.items()
         ],
     }
@@ -124,7 +309,7 @@ def load(path: str | os.PathLike[str]) -> Evaluation:
                 f"{path} has format version {content['format_version']}, but this release reads "
                 f"up to version {FORMAT_VERSION}. Upgrade rbridge_metrics to open it."
             )
-        return replace(_evaluation(migrations.migrated(content)), _inputs=(Path(path).resolve(),))
+        return replace(_evaluation(migrated(content)), _inputs=(Path(path).resolve(),))
     except InputError:
         raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -143,7 +328,7 @@ def _evaluation(content: dict[str, Any]) -> Evaluation:
     metrics = content["metrics"]
     about = [content["setup"]["measures"][name] for name in metrics["measure"]]
     evaluation = Evaluation(
-        rows(Figure, metrics | {"about": about}, "metrics"),
+        rows(Estimate, metrics | {"about": about}, "metrics"),
         setup,
         rows(Comparison, content["comparisons"], "comparisons"),
         _details(content["tables"]),
@@ -157,7 +342,7 @@ def _evaluation(content: dict[str, Any]) -> Evaluation:
         versions = typed(dict[str, str], stored["versions"], "versions")
         parity = Parity(rows(Check, stored["table"], "parity"), versions, *setup.for_verdict())
         evaluation = replace(evaluation, parity=parity)
-    integrity.verify(evaluation, stored and stored["fingerprint"])
+    verify(evaluation, stored and stored["fingerprint"])
     return evaluation
 
 
@@ -168,8 +353,12 @@ def _details(stored: dict[str, Any]) -> Parts:
 def _detail(name: str, columns: dict[str, Any]) -> dict[str, Any]:
     if len(set(map(len, columns.values()))) > 1:
         raise ValueError(f"the columns of {name} differ in length")
-    kinds = tables.schema(name) if name in tables.details() else {}
-    expected = {tables.TEXT: list[str | None], tables.NUMBER: list[float], tables.WHOLE: list[int]}
+    kinds = column_types(name) if name in detail_tables() else {}
+    expected = {
+        TEXT: list[str | None],
+        NUMBER: list[float],
+        WHOLE: list[int],
+    }
     return {
         key: typed(expected.get(kinds.get(key, ""), list[Any]), values, name)
         for key, values in columns.items()

@@ -12,8 +12,8 @@ import pandas as pd
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._errors import counted, in_words, listed, option
-from rbridge_metrics._results import notebook
-from rbridge_metrics._results.setup import Document
+from rbridge_metrics._results import display
+from rbridge_metrics._results.records import Document
 
 Status = Literal["match", "explained", "unexplained", "not_compared"]
 
@@ -176,8 +176,8 @@ class Verification:
             [each.name, each.printed, each.shown_ours, each.outcome, each.reason]
             for each in self._having(*STATUSES)
         ]
-        return notebook.framed(
-            notebook.lit(self._light, *self._verdict()),
-            notebook.table(["Figure", "Theirs", "Ours", "Status", "Reason"], rows),
-            notebook.listing(self.notes),
+        return display.framed(
+            display.lit(self._light, *self._verdict()),
+            display.table(["Figure", "Theirs", "Ours", "Status", "Reason"], rows),
+            display.listing(self.notes),
         )

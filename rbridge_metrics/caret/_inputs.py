@@ -1,26 +1,42 @@
-"""What callers pass, turned into the numbers, factors and tables that caret expects."""
+"""caret's arguments as R would have them, and the warnings about its misleading figures."""
 
+import math
 from string import ascii_uppercase
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._data.drop_in_calls import warn
-from rbridge_metrics._data.drop_in_vectors import (
+from rbridge_metrics._errors import InputError, counted, listed, option, quoted, suggestion
+from rbridge_metrics._io.drop_ins import (
+    has_lost_order,
     is_factor,
     labels,
     numbers,
     require_same_length,
     vector,
+    warn,
 )
-from rbridge_metrics._data.r_vectors import as_factor, is_hosted_by_r
-from rbridge_metrics._data.reticulate import LOST_LABELS, as_table
-from rbridge_metrics._errors import InputError, counted, listed, quoted, suggestion
+from rbridge_metrics._io.frames import LOST_LABELS, as_factor, as_table, is_hosted_by_r
 
 Factor: TypeAlias = "pd.Categorical[Any]"
-
 MOST_CLASSES = 5_000  # the table has the square of this many cells
+
+# Where two definitions nearly always differ a little, only a wider gap is worth a warning.
+NOTICEABLE = 0.05
+NEGATIVE_BEFORE_POSITIVE = {
+    ("0", "1"),
+    ("-1", "1"),
+    ("x0", "x1"),
+    ("false", "true"),
+    ("no", "yes"),
+    ("n", "y"),
+    ("neg", "pos"),
+    ("negative", "positive"),
+    ("absent", "present"),
+    ("benign", "malignant"),
+    ("ham", "spam"),
+}
 
 
 def number_pair(pred: Any, obs: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -165,3 +181,49 @@ def cross_table(
 def labelled(counts: np.ndarray, levels: list[str], names: tuple[Any, Any]) -> pd.DataFrame:
     rows, columns = (pd.Index(levels, name=name) for name in names)
     return pd.DataFrame(counts, index=rows, columns=columns)
+
+
+def warn_if_misleading(
+    name: str, value: float, reason: str, *, right: float, measure: str, beyond: float = 1e-9
+) -> None:
+    """Warn when `evaluate` has a figure, `right`, and caret's `value` is not near it."""
+    if math.isfinite(right) and not math.isclose(value, right, abs_tol=beyond):
+        shown = "NA" if math.isnan(value) else f"{value:.4g}"
+        warn(
+            f"{name} is {shown}, as in caret: {reason}. "
+            f"rbridge_metrics.evaluate gives {right:.4g} as {measure}.",
+            kind=(name, reason),
+        )
+
+
+def warn_if_event_looks_negative(
+    name: str, levels: list[str], value: float, *, of_second: float, measure: str
+) -> None:
+    if tuple(level.casefold() for level in levels) in NEGATIVE_BEFORE_POSITIVE:
+        warn_if_misleading(
+            name,
+            value,
+            f"the first level, {quoted(levels[0])}, is the event",
+            right=of_second,
+            measure=f"{measure} with {option('positive', levels[1])}",
+        )
+
+
+def warn_of_lost_order(reference: Any, levels: list[str], argument: str) -> None:
+    """For a call that leaves the choice of the event to the order of the levels."""
+    if has_lost_order(reference):
+        warn(
+            "reticulate drops the order of a factor's levels, so they were sorted and "
+            f"{quoted(levels[0])} is taken as the event. Name a class with {argument}=, or pass "
+            'each factor as a data frame of one column, such as rows["obs"], which keeps it.',
+            UserWarning,
+        )
+
+
+def warn_of_dropped_rows(dropped: int, rows: int) -> None:
+    if dropped:
+        warn(
+            f"As in caret, {dropped:,} of {counted(rows, 'row')} had a missing value and were "
+            "left out. rbridge_metrics.evaluate refuses such rows or, with "
+            f"{option('missing', 'drop')}, gives the same figures and reports the loss."
+        )

@@ -13,13 +13,18 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats, ratio
-from rbridge_metrics._core.counts import Counts
-from rbridge_metrics._data.drop_in_calls import drop_in
+from rbridge_metrics._core.confusion import Counts
 from rbridge_metrics._errors import InputError, listed
-from rbridge_metrics._tasks.binary.table import ppv_at_prevalence
+from rbridge_metrics._io.drop_ins import drop_in
+from rbridge_metrics._tasks.binary.at_threshold import ppv_at_prevalence
 from rbridge_metrics._tasks.classes import per_class
-from rbridge_metrics.caret import _inputs, _quirks, _statistics
-from rbridge_metrics.caret._inputs import Factor
+from rbridge_metrics.caret import _confusion, _inputs
+from rbridge_metrics.caret._inputs import (
+    Factor,
+    warn_if_event_looks_negative,
+    warn_if_misleading,
+    warn_of_lost_order,
+)
 
 # Given a larger table and no class, caret looks for a class with one of these names.
 LOOKED_FOR = {"positive": "pos", "negative": "neg", "relevant": "rel"}
@@ -190,7 +195,7 @@ def F_meas(
 
     def f_measure(classes: list[str]) -> _Rate:
         counts = call.counts(classes)
-        value = float(_statistics.f_measure(counts, weight))
+        value = float(_confusion.f_measure(counts, weight))
         if weight != 1:
             return _Rate(value, math.nan)
         return _Rate(value, float(per_class.f1(counts)), "there is no true positive")
@@ -222,7 +227,7 @@ class _Call:
             factors = _inputs.factor_pair(data, reference)
             table = _inputs.cross_table(*factors, _two_levels(*factors, argument))
             if named is None:
-                _quirks.warn_of_lost_order(reference, list(table.index), argument)
+                warn_of_lost_order(reference, list(table.index), argument)
         if named is not None:
             named = _inputs.class_names(named, argument, list(table.index))
             if len(named) not in range(1, max(2, len(table))):
@@ -246,9 +251,9 @@ class _Call:
             measure = f"{measure} of {listed(first)}"
         else:
             rate = of(self.named or default)
-        _quirks.warn_if_misleading(name, rate.value, rate.reason, right=rate.right, measure=measure)
+        warn_if_misleading(name, rate.value, rate.reason, right=rate.right, measure=measure)
         if self.named is None:
-            _quirks.warn_if_event_looks_negative(
+            warn_if_event_looks_negative(
                 name, self.levels, rate.value, of_second=of(other).right, measure=measure
             )
         return rate.value

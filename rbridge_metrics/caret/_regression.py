@@ -8,10 +8,11 @@ import pandas as pd
 
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.moments import Moments
-from rbridge_metrics._data.drop_in_calls import drop_in, warn
 from rbridge_metrics._errors import InputError, quoted, suggestion
+from rbridge_metrics._io.drop_ins import drop_in, warn
 from rbridge_metrics._tasks.regression import measures as regression
-from rbridge_metrics.caret import _inputs, _quirks
+from rbridge_metrics.caret import _inputs
+from rbridge_metrics.caret._inputs import NOTICEABLE, warn_if_misleading, warn_of_dropped_rows
 
 FORMULAS = ("corr", "traditional")
 
@@ -79,12 +80,12 @@ def R2(pred: Any, obs: Any, formula: str = "corr", na_rm: bool = False) -> float
 def regression_summary(pred: np.ndarray, obs: np.ndarray) -> "pd.Series[float]":
     """caret drops a row for a missing prediction, but not for a missing observation."""
     predicted = ~np.isnan(pred)
-    _quirks.warn_of_dropped_rows(int((~predicted).sum()), len(pred))
+    warn_of_dropped_rows(int((~predicted).sum()), len(pred))
     pred, obs = pred[predicted], obs[predicted]
     complete = _complete(pred, obs)
     rmse, mae = (_of_errors(m, pred, obs, na_rm=False) for m in (regression.rmse, regression.mae))
     if len(complete[0]) < len(pred):
-        _quirks.warn_if_misleading(
+        warn_if_misleading(
             "RMSE",
             rmse,
             "a missing observation makes RMSE and MAE NA, though Rsquared leaves its row out",
@@ -124,13 +125,13 @@ def _near_one(values: np.ndarray) -> np.ndarray:
 
 def _squared_correlation(name: str, pred: np.ndarray, obs: np.ndarray) -> float:
     value = _measured(regression.r2_correlation, _near_one(pred), _near_one(obs))
-    _quirks.warn_if_misleading(
+    warn_if_misleading(
         name,
         value,
         "it is the squared correlation, which ignores bias, scale and sign",
         right=_measured(regression.r2, pred, obs),
         measure="r2",
-        beyond=_quirks.NOTICEABLE,
+        beyond=NOTICEABLE,
     )
     return value
 
@@ -144,7 +145,7 @@ def _traditional(pred: np.ndarray, obs: np.ndarray) -> float:
     predicted = np.count_nonzero(~np.isnan(pred))
     with np.errstate(all="ignore"):
         value = float(1 - np.nansum((pred - obs) ** 2) / (variance * (predicted - 1)))
-    _quirks.warn_if_misleading(
+    warn_if_misleading(
         "R2",
         value,
         "rows with a missing value are left out of the errors but not of the total variation",

@@ -1,13 +1,15 @@
-"""`postResample`, and the data frame on which `train` calls it."""
+"""`postResample`, and held-out predictions from a frame or a saved model."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._data.drop_in_calls import drop_in
-from rbridge_metrics._data.drop_in_vectors import (
+from rbridge_metrics._errors import InputError, listed, quoted, suggestion
+from rbridge_metrics._io.drop_ins import (
+    drop_in,
     is_factor,
     is_numeric,
     labels,
@@ -15,13 +17,14 @@ from rbridge_metrics._data.drop_in_vectors import (
     require_same_length,
     vector,
 )
-from rbridge_metrics._data.r_vectors import as_character, from_r
-from rbridge_metrics._errors import InputError, listed, quoted, suggestion
+from rbridge_metrics._io.frames import as_character, from_r
+from rbridge_metrics._io.r_models import SavedModel
+from rbridge_metrics._io.r_objects import is_r_file, read_models
 from rbridge_metrics._tasks.classes.whole_table import accuracy
-from rbridge_metrics.caret import _inputs, _quirks
-from rbridge_metrics.caret._inputs import Factor
+from rbridge_metrics.caret import _inputs
+from rbridge_metrics.caret._confusion import confusion_of, kappa
+from rbridge_metrics.caret._inputs import Factor, warn_if_misleading, warn_of_dropped_rows
 from rbridge_metrics.caret._regression import regression_summary
-from rbridge_metrics.caret._statistics import confusion_of, kappa
 
 
 @drop_in
@@ -45,7 +48,7 @@ def postResample(pred: Any, obs: Any) -> "pd.Series[float]":
     confusion = confusion_of(table)
     figures = pd.Series({"Accuracy": float(accuracy(confusion)), "Kappa": kappa(confusion)})
     complete = predicted.notna() & truth.notna()
-    _quirks.warn_of_dropped_rows(int((~complete).sum()), len(truth))
+    warn_of_dropped_rows(int((~complete).sum()), len(truth))
     _warn_of_foreign_classes(predicted[complete], table, figures["Accuracy"])
     return figures
 
@@ -72,7 +75,7 @@ def defaultSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[
 
 def _warn_of_foreign_classes(predicted: Factor, table: pd.DataFrame, value: float) -> None:
     if foreign := set(predicted.unique()) - set(table.index):
-        _quirks.warn_if_misleading(
+        warn_if_misleading(
             "Accuracy",
             value,
             f"it leaves out rows predicted as a class that obs lacks ({listed(sorted(foreign))})",
@@ -111,3 +114,38 @@ class ResampleFrame:
         if np.isinf(values).any():
             raise InputError(f"Column {quoted(level)} has an infinite probability.")
         return values
+
+
+def is_path(x: Any) -> bool:
+    return isinstance(x, str | os.PathLike)
+
+
+def saved_models(path: Any, every_tuning: bool = False) -> list[SavedModel]:
+    if not is_r_file(path):
+        raise InputError(
+            f"{quoted(path)} is not an .rds or .RData file. Pass a table as a data frame."
+        )
+    return read_models(path, every_tuning=every_tuning)
+
+
+def unweighted(model: SavedModel) -> pd.DataFrame:
+    """The rows with probabilities, each as often as its case weight says."""
+    rows = model.scored_rows()
+    return rows.loc[rows.index.repeat(rows["count"])] if "count" in rows else rows
+
+
+def folds(frame: ResampleFrame) -> dict[str, np.ndarray]:
+    """The rows of each `Resample`. A frame without that column is one resample."""
+    size = len(frame["obs"])
+    names = frame["Resample"] if "Resample" in frame else ["All"] * size
+    keys = pd.DataFrame({"Resample": _inputs.factor(names, "Resample")})
+    if keys["Resample"].isna().any():
+        raise InputError("Resample has a missing value. Name the resample of every row.")
+    if "rowIndex" in frame and keys.assign(row=frame["rowIndex"].to_numpy()).duplicated().any():
+        raise InputError(
+            "A rowIndex occurs twice in one resample, as it does when the predictions of several "
+            "tunings were saved. Keep those of one, as merge(fit$pred, fit$bestTune) does in R."
+        )
+    return {
+        str(k): np.asarray(v) for k, v in keys.groupby("Resample", observed=True).indices.items()
+    }

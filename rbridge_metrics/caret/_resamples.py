@@ -1,23 +1,143 @@
-"""caret's `resamples`: several models' figures on the same resamples."""
+"""caret's `resamples`, and the paired differences between its models."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from rbridge_metrics._data.containers import as_pandas
-from rbridge_metrics._data.drop_in_calls import drop_in, warn
-from rbridge_metrics._data.drop_in_vectors import labels, numbers
-from rbridge_metrics._data.r_objects.model import SavedModel
-from rbridge_metrics._errors import InputError, listed, quoted
-from rbridge_metrics.caret import _held_out, _inputs
-from rbridge_metrics.caret._differences import PairedDifferences, chosen, paired_tests
+from rbridge_metrics._core.arrays import Floats, ratio
+from rbridge_metrics._errors import InputError, listed, quoted, suggestion
+from rbridge_metrics._io.drop_ins import drop_in, labels, numbers, warn
+from rbridge_metrics._io.frames import as_pandas
+from rbridge_metrics._io.r_models import SavedModel
+from rbridge_metrics.caret import _inputs, _resample
 from rbridge_metrics.caret._printing import tables_out
 from rbridge_metrics.caret._resample import ResampleFrame, postResample
 
 _QUARTILES = {"Min.": 0, "1st Qu.": 0.25, "Median": 0.5, "3rd Qu.": 0.75, "Max.": 1}
+
+
+def _step_up(scaled: Floats) -> Floats:
+    return np.minimum.accumulate(scaled[::-1])[::-1]
+
+
+# Each takes the p-values in rising order, their ranks from 1, and their number.
+_ADJUSTMENTS: dict[str, Callable[[Floats, Any, int], Floats]] = {
+    "bonferroni": lambda p, rank, n: p * n,
+    "holm": lambda p, rank, n: np.maximum.accumulate(p * (n + 1 - rank)),
+    "hochberg": lambda p, rank, n: _step_up(p * (n + 1 - rank)),
+    "BH": lambda p, rank, n: _step_up(p * n / rank),
+    "fdr": lambda p, rank, n: _step_up(p * n / rank),
+    "BY": lambda p, rank, n: _step_up(p * n / rank) * (1 / rank).sum(),
+    "none": lambda p, rank, n: p,
+}
+
+
+@dataclass(frozen=True)
+class TTest:
+    """R's `t.test` of the differences. `parameter` is the degrees of freedom."""
+
+    estimate: float
+    stderr: float
+    statistic: float
+    parameter: int
+    p_value: float
+    conf_int: tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DifferencesSummary:
+    """For each metric, the differences above the diagonal and the adjusted p-values below it."""
+
+    table: dict[str, pd.DataFrame]
+    adjustment: str
+
+    def __repr__(self) -> str:
+        return (
+            "Above the diagonal: the row's model minus the column's\n"
+            f"Below the diagonal: p-values, with the adjustment {self.adjustment}\n\n"
+        ) + tables_out(self.table, digits=4)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PairedDifferences:
+    """`difs` and `statistics` are by metric, and then by a pair's name, such as `glm.diff.knn`."""
+
+    difs: dict[str, pd.DataFrame]
+    statistics: dict[str, dict[str, TTest]]
+    confLevel: float
+    adjustment: str
+    models: list[str]
+    metric: list[str]
+
+    def summary(self) -> DifferencesSummary:
+        """The estimates, and the p-values after adjustment."""
+        tables, pairs = {}, np.triu_indices(len(self.models), 1)
+        for metric, tests in self.statistics.items():
+            cells = np.full((len(self.models),) * 2, np.nan)
+            cells[pairs] = [test.estimate for test in tests.values()]
+            cells.T[pairs] = _adjusted([test.p_value for test in tests.values()], self.adjustment)
+            tables[metric] = pd.DataFrame(cells, self.models, self.models)
+        return DifferencesSummary(tables, self.adjustment)
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+
+def chosen(given: Any, argument: str, known: list[str]) -> list[str]:
+    names = known if given is None else list(dict.fromkeys(labels(given)))
+    for name in names or [""]:
+        if name not in known:
+            raise InputError(f"{argument} cannot be {quoted(name)}. {suggestion(name, known)}")
+    return names
+
+
+def paired_tests(
+    figures: dict[str, pd.DataFrame], level: float, adjustment: str
+) -> PairedDifferences:
+    """`figures` has, for each metric, a column for each model."""
+    chosen(adjustment, "adjustment", list(_ADJUSTMENTS))
+    models = list(map(str, next(iter(figures.values()))))
+    pairs = list(combinations(models, 2))
+    if not pairs:
+        raise InputError("A difference needs at least two models.")
+    if adjustment == "bonferroni":
+        level = 1 - (1 - level) / len(pairs)
+    difs = {
+        metric: pd.DataFrame({f"{a}.diff.{b}": table[a] - table[b] for a, b in pairs})
+        for metric, table in figures.items()
+    }
+    tests = {
+        metric: {str(p): _t_test(table[p].dropna(), level, f"{metric} of {p}") for p in table}
+        for metric, table in difs.items()
+    }
+    return PairedDifferences(difs, tests, level, adjustment, models, list(figures))
+
+
+def _t_test(differences: "pd.Series[float]", level: float, what: str) -> TTest:
+    freedom, mean = len(differences) - 1, float(differences.mean())
+    error = float(np.std(differences, ddof=1) / np.sqrt(freedom + 1)) if freedom > 0 else np.nan
+    if not error >= 10 * np.finfo(float).eps * abs(mean):
+        raise InputError(
+            f"The {what} cannot be tested: it does not vary between resamples, or is known for "
+            "fewer than two. Leave it out with metric= or models=."
+        )
+    t = float(ratio(mean, error))
+    reach = float(special.stdtrit(freedom, (1 + level) / 2)) * error if error else np.nan
+    p_value = float(2 * special.stdtr(freedom, -abs(t)))
+    return TTest(mean, error, t, freedom, p_value, (mean - reach, mean + reach))
+
+
+def _adjusted(p_values: list[float], method: str) -> Floats:
+    """As in R's `p.adjust`, an undefined p-value is not counted."""
+    p = np.array(p_values)
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    p[order] = np.minimum(_ADJUSTMENTS[method](p[order], np.arange(len(order)) + 1, len(order)), 1)
+    return p
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -174,8 +294,8 @@ def _of(x: Resamples, metric: str) -> pd.DataFrame:
 
 def _collected(x: Any) -> list[tuple[str, Any]]:
     """Each model's name, and its SavedModel or its table."""
-    if _held_out.is_path(x):
-        return [(model.name, model) for model in _held_out.saved_models(x)]
+    if _resample.is_path(x):
+        return [(model.name, model) for model in _resample.saved_models(x)]
     x = as_pandas(x)
     if not isinstance(x, Mapping | Sequence) or not x:
         raise InputError("x must be the path of saved models, or a list or mapping of models.")
@@ -183,7 +303,7 @@ def _collected(x: Any) -> list[tuple[str, Any]]:
     items = x.items() if isinstance(x, Mapping) else zip(numbered, x, strict=True)
     found: list[tuple[str, Any]] = []
     for name, item in items:
-        inner = _collected(item) if _held_out.is_path(item) else [("", item)]
+        inner = _collected(item) if _resample.is_path(item) else [("", item)]
         found += [(f"{name}_{own}" if inner[1:] else str(name), each) for own, each in inner]
     return found
 
@@ -201,7 +321,7 @@ def _figures(name: str, model: Any) -> pd.DataFrame:
     resample = labels(frame["Resample"])
     if "obs" in frame:
         obs, pred = frame["obs"], frame["pred"]
-        folds = _held_out.folds(frame).items()
+        folds = _resample.folds(frame).items()
         return pd.DataFrame({k: postResample(pred.iloc[at], obs.iloc[at]) for k, at in folds}).T
     metrics = {
         m: numbers(v, f"Column {quoted(m)}") for m, v in frame.vectors.items() if m != "Resample"

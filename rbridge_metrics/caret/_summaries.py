@@ -8,18 +8,23 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats, mean_of_defined
-from rbridge_metrics._core.losses import Losses, RowLosses
+from rbridge_metrics._core.probabilities import Losses, RowLosses
 from rbridge_metrics._core.ranking import Ranking
-from rbridge_metrics._data.drop_in_calls import drop_in, warn
-from rbridge_metrics._data.drop_in_vectors import labels
 from rbridge_metrics._errors import InputError, listed, quoted
+from rbridge_metrics._io.drop_ins import drop_in, labels, warn
 from rbridge_metrics._tasks.binary import probability, ranking
-from rbridge_metrics._tasks.binary.curves import trapezoid_pr_area
+from rbridge_metrics._tasks.binary.decisions import trapezoid_pr_area
 from rbridge_metrics._tasks.classes import per_class
 from rbridge_metrics._tasks.classes import whole_table as classes
-from rbridge_metrics.caret import _inputs, _quirks, _rates, _statistics
+from rbridge_metrics.caret import _confusion, _inputs, _rates
 from rbridge_metrics.caret._confusion import confusionMatrix
-from rbridge_metrics.caret._inputs import Factor
+from rbridge_metrics.caret._inputs import (
+    NOTICEABLE,
+    Factor,
+    warn_if_event_looks_negative,
+    warn_if_misleading,
+    warn_of_dropped_rows,
+)
 from rbridge_metrics.caret._resample import ResampleFrame
 
 CLIP = 1e-15
@@ -56,7 +61,7 @@ def twoClassSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series
     _inputs.require_same_levels(pred=_inputs.levels_of(predicted), lev=levels)
     sensitivity = _rates.sensitivity(predicted, truth, levels[0])
     specificity = _rates.specificity(predicted, truth, levels[1])
-    _quirks.warn_if_event_looks_negative(
+    warn_if_event_looks_negative(
         "Sens", levels, sensitivity, of_second=specificity, measure="sensitivity"
     )
     area = _roc(columns, truth, levels[0])
@@ -90,7 +95,7 @@ def prSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float
         "F": _rates.F_meas(predicted, truth, event),
     }
     of_second = _rates.recall(predicted, truth, observed[observed[0] == event])
-    _quirks.warn_if_event_looks_negative(
+    warn_if_event_looks_negative(
         "Recall", levels, figures["Recall"], of_second=of_second, measure="recall"
     )
     return pd.Series(figures)
@@ -113,7 +118,7 @@ def mnLogLoss(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float
     columns, levels = ResampleFrame(data), _levels(lev)
     truth = _inputs.factor(columns["obs"], "obs", levels)
     value = _log_loss(columns, truth, levels)
-    _quirks.warn_of_dropped_rows(int((~columns.complete()).sum()), len(truth))
+    warn_of_dropped_rows(int((~columns.complete()).sum()), len(truth))
     return pd.Series({"logLoss": value})
 
 
@@ -199,7 +204,7 @@ def _roc(columns: ResampleFrame, truth: Factor, event: str) -> float:
     value = _ranked(ranking.auc, columns, truth, event, truth.categories[0])
     if truth.categories[0] != event:
         reason = "the levels of obs are not in the order of lev, so it is 1 - AUC"
-        _quirks.warn_if_misleading("ROC", value, reason, right=1 - value, measure="auc")
+        warn_if_misleading("ROC", value, reason, right=1 - value, measure="auc")
     return value
 
 
@@ -207,7 +212,7 @@ def _pr_area(name: str, columns: ResampleFrame, truth: Factor, events: list[str]
     """The mean over those `events` that have an area. One missing value denies a class its area."""
     whole = [e for e in events if not (truth.isna() | np.isnan(columns.probability(e))).any()]
     value = mean_of_defined([_ranked(trapezoid_pr_area, columns, truth, e, e) for e in whole])
-    _quirks.warn_if_misleading(
+    warn_if_misleading(
         name,
         value,
         "it leaves out the area before the first cutoff and joins the rest by straight lines"
@@ -215,7 +220,7 @@ def _pr_area(name: str, columns: ResampleFrame, truth: Factor, events: list[str]
         else "a class with a missing value gets no area",
         right=mean_of_defined([_ranked(ranking.pr_auc, columns, truth, e, e) for e in events]),
         measure="pr_auc" if len(events) == 1 else "the mean of pr_auc over the classes",
-        beyond=_quirks.NOTICEABLE,
+        beyond=NOTICEABLE,
     )
     return value
 
@@ -234,7 +239,7 @@ def _log_loss(columns: ResampleFrame, truth: Factor, levels: list[str]) -> float
         return chosen.compress(complete)
 
     value = _mean_loss(given(levels).clip(CLIP, 1 - CLIP))
-    _quirks.warn_if_misleading(
+    warn_if_misleading(
         "logLoss",
         value,
         f"probabilities are clipped at {CLIP}, and the figure depends on that limit"
@@ -252,19 +257,19 @@ def _mean_loss(given: Floats) -> float:
 
 
 def _warn_of_means(means: "pd.Series[float]", table: pd.DataFrame) -> None:
-    confusion = _statistics.confusion_of(table)
-    _quirks.warn_if_misleading(
+    confusion = _confusion.confusion_of(table)
+    warn_if_misleading(
         "Mean_F1",
         means["F1"],
         "one class without a true positive leaves the mean undefined",
         right=mean_of_defined(per_class.f1(confusion.counts).tolist()),
         measure='f1 with average="macro"',
     )
-    _quirks.warn_if_misleading(
+    warn_if_misleading(
         "Mean_Balanced_Accuracy",
         means["Balanced Accuracy"],
         "it averages in the specificities, so guessing scores 0.5 however many classes there are",
         right=float(classes.balanced_accuracy(confusion)),
         measure="balanced_accuracy",
-        beyond=_quirks.NOTICEABLE,
+        beyond=NOTICEABLE,
     )

@@ -1,7 +1,7 @@
 """R's ROCR package in Python: the same names, arguments and numbers, with no R installed."""
 
+from rbridge_metrics.rocr._curves import Performance, plot
 from rbridge_metrics.rocr._performance import performance
 from rbridge_metrics.rocr._prediction import Prediction, prediction
-from rbridge_metrics.rocr._result import Performance, plot
 
 __all__ = ["Performance", "Prediction", "performance", "plot", "prediction"]

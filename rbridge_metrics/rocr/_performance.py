@@ -5,14 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._data.drop_in_calls import drop_in
 from rbridge_metrics._errors import InputError, quoted, suggestion
-from rbridge_metrics.rocr._averaging import merge_ties
-from rbridge_metrics.rocr._input import in_run
+from rbridge_metrics._io.drop_ins import drop_in
+from rbridge_metrics.rocr._curves import Performance, merge_ties
+from rbridge_metrics.rocr._formulas import Options, Run
 from rbridge_metrics.rocr._measures import MEASURES, RocrMeasure
-from rbridge_metrics.rocr._prediction import Prediction, warn_of_first
-from rbridge_metrics.rocr._result import Performance
-from rbridge_metrics.rocr._run import Options, Run
+from rbridge_metrics.rocr._prediction import Prediction, in_run, warn_of_first
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,14 @@ import pandas as pd
 import pytest
 
 from rbridge_metrics import caret
-from rbridge_metrics._parity.all_caret import pairs
+from rbridge_metrics._parity.drop_ins import caret_pairs
 from tests.caret.live import OF_RESAMPLES, assert_close
 
 CLASS_FUNCTIONS = set(caret.__all__) - {"RMSE", "MAE", "R2"} - OF_RESAMPLES
 
 
 def compared(*vectors, positive=None, probabilities=None):
-    found = list(pairs(*vectors, positive=positive, probabilities=probabilities))
+    found = list(caret_pairs(*vectors, positive=positive, probabilities=probabilities))
     for _, ours, theirs in found:
         assert ours.shape == theirs.shape
         assert_close(ours, theirs)

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rbridge_metrics._data.r_vectors import as_factor, format_numbers, from_r
+from rbridge_metrics._io.frames import as_factor, format_numbers, from_r
 from rbridge_metrics._r.locate import selected
 from tests.caret.live import LABELS, r
 
@@ -59,7 +59,7 @@ SCRIPT = """
 import pickle, sys
 from rpy2.robjects import r
 from rbridge_metrics import caret
-from rbridge_metrics._data.r_vectors import from_r
+from rbridge_metrics._io.frames import from_r
 
 found = {name: from_r(r(code)) for name, code in {
     "integer": "c(1L, NA)", "double": "c(1.5, NA)", "logical": "c(TRUE, NA)",

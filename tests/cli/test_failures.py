@@ -92,7 +92,7 @@ def test_any_exception(error, status, words, monkeypatch, capsys):
     def fail(*_, **__):
         raise error
 
-    monkeypatch.setattr("rbridge_metrics._reconcile.api.reconcile", fail)
+    monkeypatch.setattr("rbridge_metrics._reconcile.reconcile", fail)
     assert main(["reconcile", "a.csv", "b.csv"]) == status
     assert_one_line(capsys.readouterr().err, words)
 

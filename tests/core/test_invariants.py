@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import rbridge_metrics as rm
 from rbridge_metrics._core.measure import NoInterval
-from rbridge_metrics._tasks import TASKS as DECLARED
+from rbridge_metrics._tasks.registry import TASKS as DECLARED
 from tests.samples import WITH_TOY as TASKS
 from tests.samples import assert_same_figures, rows
 

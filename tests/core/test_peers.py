@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 import rbridge_metrics as rm
 from rbridge_metrics import _r
-from rbridge_metrics._intervals.closed_forms import binomial_upper_tail, median_rank
+from rbridge_metrics._core.closed_forms import binomial_upper_tail, median_rank
 from tests.samples import rows
 
 weightings = pytest.mark.parametrize("weights", [None, "w"])

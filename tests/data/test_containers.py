@@ -8,8 +8,8 @@ import pytest
 import scipy.sparse
 
 import rbridge_metrics as rm
-from rbridge_metrics._data.column import Column
-from rbridge_metrics._data.short_floats import as_threshold, widened
+from rbridge_metrics._data.columns import Column
+from rbridge_metrics._io.frames import as_threshold, widened
 
 LONG = [2**60, 2**60 + 1, 2**60 + 2, None]
 SCORES = np.array([0.7, 0.7, 0.9, 0.1, 0.3, 0.6], np.float32)

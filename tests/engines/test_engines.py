@@ -10,11 +10,12 @@ import pytest
 import rbridge_metrics as rm
 from rbridge_metrics._cli import main
 from rbridge_metrics._core.summary import summary
-from rbridge_metrics._data import engines
-from rbridge_metrics._tasks import TASKS, find
-from rbridge_metrics._tasks.classes import engine as classes
-from rbridge_metrics._tasks.regression import engine as regression
-from rbridge_metrics._tasks.regression.summaries import AMOUNTS
+from rbridge_metrics._intake import engines
+from rbridge_metrics._intake import engines as classes
+from rbridge_metrics._intake import engines as regression
+from rbridge_metrics._intake.engines import _terms
+from rbridge_metrics._tasks.registry import TASKS, find
+from rbridge_metrics._tasks.regression.measures import AMOUNTS
 from tests.engines.agreement import CASES, FRAME, assert_agrees, side_by_side
 from tests.samples import WITH_TOY, codes, rows
 
@@ -78,7 +79,7 @@ def test_r_checks_what_it_can_and_the_report_says_how(lazy, case, monkeypatch, t
 
 
 def test_r_notices_a_wrong_sum_in_the_engine(monkeypatch):
-    terms = regression._terms
+    terms = _terms
     monkeypatch.setattr(
         regression, "_terms", lambda *n: terms(*n) | {"absolute": terms(*n)["squared"]}
     )

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import rbridge_metrics as rm
-from rbridge_metrics._data.engines import scans
+from rbridge_metrics._intake import duckdb_files
 from tests.engines.agreement import KEYS
 
 ROWS = 60
@@ -109,7 +109,7 @@ def test_every_way_gives_the_same_figures(seed, tmp_path):
 @pytest.fixture
 def save(tmp_path, monkeypatch):
     """Rows as a file of which our reader sees only the start before DuckDB reads it."""
-    monkeypatch.setattr(scans, "HEAD_BYTES", 100)
+    monkeypatch.setattr(duckdb_files, "HEAD_BYTES", 100)
 
     def write(header, rows, delimiter=","):
         lines = [header, *(delimiter.join(map(str, row)) for row in rows)]

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 import rbridge_metrics as rm
-from rbridge_metrics._data import engines
-from rbridge_metrics._tasks.classes import engine as classes
+from rbridge_metrics._intake import engines
+from rbridge_metrics._intake import engines as classes
 from tests.engines.agreement import CASES, FRAME, assert_agrees, side_by_side
 from tests.samples import codes
 

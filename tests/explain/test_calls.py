@@ -12,9 +12,9 @@ from sklearn import metrics
 
 import rbridge_metrics as rm
 from rbridge_metrics import _r
-from rbridge_metrics._data.request import Request
-from rbridge_metrics._explain.reading import read_models
-from rbridge_metrics._explain.search import Search
+from rbridge_metrics._compare.reading import read_models
+from rbridge_metrics._compare.search import Search
+from rbridge_metrics._data.spec import Spec
 
 AWKWARD = ['a "{x}" \\', "é'); stop('b"]
 R_VALUES = """vapply(calls, function(call) tryCatch(
@@ -76,7 +76,7 @@ def case(name):
     """Each measure's attempts with one change, a seeded few with two, and the variables."""
     random = np.random.default_rng(1)
     given = CASES[name](random)
-    (rows,), _ = read_models(Request(**given))
+    (rows,), _ = read_models(Spec(**given))
     searches = [Search(rows, measure) for measure in rows.sample.task.measures.values()]
     simple, pairs = (
         [each for search in searches for k in changes for each in search.attempts(k, 3)]

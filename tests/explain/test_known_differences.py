@@ -7,7 +7,7 @@ import pytest
 
 import rbridge_metrics as rm
 from rbridge_metrics import _r
-from rbridge_metrics._explain.calibration import lowess
+from rbridge_metrics._compare.scores import lowess
 from tests.samples import DEMO
 
 

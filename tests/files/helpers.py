@@ -3,19 +3,19 @@ import io
 import openpyxl
 import pandas as pd
 
-from rbridge_metrics._data import files
-from rbridge_metrics._data.engines.backends import collect_arrow
-from rbridge_metrics._data.engines.source import Source, engine_errors
-from rbridge_metrics._data.labels import text_of
-from rbridge_metrics._data.request import Request
+from rbridge_metrics._data.columns import text_of
+from rbridge_metrics._data.spec import Spec
 from rbridge_metrics._errors import InputError
+from rbridge_metrics._intake.backends import collect_arrow
+from rbridge_metrics._intake.lazy_rows import Source, engine_errors
+from rbridge_metrics._io import content, files
 
 WANTED = {"truth": "either", "score": "number"}
 
 
 def read_table(path, wanted, options=None, **more):
     """Our reader's table. DuckDB must find the same cells or refuse, and refuse where we do."""
-    options = options or files.ReadOptions()
+    options = options or content.ReadOptions()
     try:
         comparable = wanted and not more and options.sheet is None
         found = through_duckdb(path, wanted, options) if comparable else None
@@ -34,8 +34,8 @@ def through_duckdb(path, wanted, options=None):
     def having(role):
         return {name: name for name in wanted if wanted[name] == role}
 
-    first, options = next(iter(wanted)), options or files.ReadOptions()
-    request = Request(
+    first, options = next(iter(wanted)), options or content.ReadOptions()
+    request = Spec(
         path,
         truth=first,  # a column takes the last of its roles
         predicted=having("either") or {first: first},

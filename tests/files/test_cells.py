@@ -4,8 +4,8 @@ import math
 
 import pytest
 
-from rbridge_metrics._data.files import ReadOptions
 from rbridge_metrics._errors import InputError
+from rbridge_metrics._io.content import ReadOptions
 from tests.files.helpers import read_table, values
 
 

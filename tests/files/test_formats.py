@@ -11,8 +11,8 @@ import pyarrow.feather
 import pyarrow.parquet
 import pytest
 
-from rbridge_metrics._data.files import ReadOptions
 from rbridge_metrics._errors import InputError
+from rbridge_metrics._io.content import ReadOptions
 from tests.files.helpers import WANTED, read_table, saved, values, workbook
 
 ROWS = [["truth", "score"], ["a", 0.25], ["b", 1.234]]

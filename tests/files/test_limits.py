@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from rbridge_metrics._data.files import arrow, read_table
 from rbridge_metrics._errors import InputError
+from rbridge_metrics._io import arrow
+from rbridge_metrics._io.files import read_table
 from tests.files.helpers import WANTED, saved, workbook
 
 TEN_MEGABYTES = b"a,1\n" * 2_500_000

@@ -2,8 +2,8 @@
 
 import pytest
 
-from rbridge_metrics._data.files import read_matrix
 from rbridge_metrics._errors import InputError
+from rbridge_metrics._io.files import read_matrix
 from tests.files.helpers import workbook
 
 FORMS = {

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rbridge_metrics._data.files import read_table
 from rbridge_metrics._errors import InputError
+from rbridge_metrics._io.files import read_table
 from tests.files.helpers import WANTED, values, workbook
 
 ROLES = {"truth": "label", "score": "number"}

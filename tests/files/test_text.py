@@ -10,8 +10,8 @@ import sys
 
 import pytest
 
-from rbridge_metrics._data.files import ReadOptions
 from rbridge_metrics._errors import ON_COMMAND_LINE, InputError
+from rbridge_metrics._io.content import ReadOptions
 from tests.files.helpers import WANTED, read_table, spelled, through_duckdb, values
 
 CLEAN = "truth,score\nsí,0.25\nno,0.5\n"
@@ -199,7 +199,7 @@ def test_command_line_message_names_the_flag(save):
 
 def test_csv_loads_no_other_formats_library(save):
     code = (
-        "import sys; from rbridge_metrics._data.files import read_table;"
+        "import sys; from rbridge_metrics._io.files import read_table;"
         "read_table(sys.argv[1], {'score': 'number'}); print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code, save(CLEAN)], text=True).split()

@@ -7,9 +7,10 @@ import pytest
 
 import rbridge_metrics as rm
 from rbridge_metrics import _r
-from rbridge_metrics._data import files
-from rbridge_metrics._data.files import ReadOptions, read_matrix
 from rbridge_metrics._errors import InputError
+from rbridge_metrics._io import files
+from rbridge_metrics._io.content import ReadOptions
+from rbridge_metrics._io.files import read_matrix
 from tests.files.helpers import WANTED, read_table, values
 
 LABELS = ["sí", "NA", None, 'a "b", c; d', "None", "01"]

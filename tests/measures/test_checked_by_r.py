@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import rbridge_metrics as rm
-from rbridge_metrics._tasks.bands import means
+from rbridge_metrics._core import closed_forms
+from rbridge_metrics._tasks import bands
 from rbridge_metrics._tasks.binary import decisions
 from tests.measures.samples import SCORECARD, claims, loans
 
@@ -92,8 +93,8 @@ def test_r_agrees_on_degenerate_rows(truth, score):
 
 
 def test_r_notices_wrong_tenths_and_wrong_limits(monkeypatch):
-    exact = decisions.exact_binomial
-    monkeypatch.setattr(means, "TENTHS", np.arange(1, 10) / 10.5)
+    exact = closed_forms.exact_binomial
+    monkeypatch.setattr(bands, "TENTHS", np.arange(1, 10) / 10.5)
     monkeypatch.setattr(decisions, "exact_binomial", lambda hits, n, _: exact(hits, n, 0.9))
     wrong = having("mismatch", checked(loans(500), **RISKS, split="period"))
     assert wrong == {"grades", "psi", "hosmer_lemeshow_p_value", "at_thresholds"}

@@ -67,7 +67,7 @@ def codes_in(source):
 
 
 def test_the_documented_finding_codes_are_those_in_the_source():
-    folders = ("_data", "_evaluate", "_results", "_tasks")
+    folders = ("_io", "_intake", "_evaluate", "_results", "_tasks")
     sources = [
         path.read_text()
         for name in folders

@@ -5,17 +5,21 @@ from pathlib import Path
 
 import rbridge_metrics as rm
 from rbridge_metrics._cli import _app
-from rbridge_metrics._explain.explanation import COLUMNS, Explanation
-from rbridge_metrics._report.reconciliation_view import RECONCILIATION_CHARTS
+from rbridge_metrics._compare.explain import COLUMNS, Explanation
+from rbridge_metrics._report.view import RECONCILIATION_CHARTS
 from rbridge_metrics._results.parity import Parity
 from rbridge_metrics._results.reconciliation import Reconciliation
-from rbridge_metrics._results.setup import Finding
-from rbridge_metrics._results.tables import MAIN, details, schema
+from rbridge_metrics._results.records import MAIN_TABLES, Finding, column_types, detail_tables
 from rbridge_metrics._results.verification import Verification
-from rbridge_metrics._scoring.scorer import Scorer
-from rbridge_metrics._tasks import TASKS, every_measure
-from rbridge_metrics.caret._differences import DifferencesSummary, PairedDifferences, TTest
-from rbridge_metrics.caret._resamples import Resamples, ResamplesSummary
+from rbridge_metrics._scorer import Scorer
+from rbridge_metrics._tasks.registry import TASKS, every_measure
+from rbridge_metrics.caret._resamples import (
+    DifferencesSummary,
+    PairedDifferences,
+    Resamples,
+    ResamplesSummary,
+    TTest,
+)
 from rbridge_metrics.caret._score_tables import CalibrationTable, LiftTable
 
 MODULES = (rm, rm.caret, rm.rocr, rm.testing)
@@ -67,7 +71,7 @@ def surface():
     charts = dict.fromkeys(name for task in TASKS.values() for name in task.charts)
     yield " ".join(["charts", *charts, *RECONCILIATION_CHARTS])
     for name, columns in (
-        {name: schema(name) for name in MAIN | details()} | {"matches": COLUMNS}
+        {name: column_types(name) for name in MAIN_TABLES | detail_tables()} | {"matches": COLUMNS}
     ).items():
         yield " ".join(["table", name, *columns])
 

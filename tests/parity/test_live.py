@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import special
 
 import rbridge_metrics as rm
-from rbridge_metrics._data import r_calls
+from rbridge_metrics._tasks import base
 from rbridge_metrics.testing import assert_matches_r
 from tests.samples import TASKS, TIED, rows
 
@@ -58,7 +58,7 @@ def test_known_differences_show_rs_number_and_the_reason():
 
 
 def test_counts_too_large_to_repeat_go_to_r_as_a_table(monkeypatch):
-    monkeypatch.setattr(r_calls, "MOST_EXPANDED_ROWS", 10)
+    monkeypatch.setattr(base, "MOST_EXPANDED_ROWS", 10)
     frame = rows().assign(times=lambda f: f["times"] * 10**7)
     table = assert_matches_r(frame, **TASKS["binary"], counts="times").parity.table
     assert "xtabs" in table.query("measure == 'kappa'")["r_call"].iloc[0]

@@ -6,12 +6,12 @@ import pytest
 
 import rbridge_metrics as rm
 from rbridge_metrics._cli import main
+from rbridge_metrics._core import closed_forms
+from rbridge_metrics._core import closed_forms as inference
 from rbridge_metrics._core.ranking import Ranking
-from rbridge_metrics._intervals import closed_forms as inference
-from rbridge_metrics._intervals import paired
-from rbridge_metrics._parity import quirks
-from rbridge_metrics._tasks import TASKS as DECLARED
-from rbridge_metrics._tasks import find
+from rbridge_metrics._parity import estimates
+from rbridge_metrics._tasks.registry import TASKS as DECLARED
+from rbridge_metrics._tasks.registry import find
 from rbridge_metrics.testing import assert_matches_r
 from tests.samples import DEMO, TASKS, TIED, WITH_TOY, rows
 
@@ -73,14 +73,14 @@ def test_a_wrong_formula_in_each_family_exits_1(name, impostor, monkeypatch, cap
 
 
 def test_a_known_difference_needs_the_drop_in_to_give_rs_number(monkeypatch):
-    monkeypatch.setitem(quirks.QUIRKS, "pr_auc", quirks.Quirk("Untrue.", lambda *_: 0.5))
+    monkeypatch.setitem(estimates.QUIRKS, "pr_auc", estimates.Quirk("Untrue.", lambda *_: 0.5))
     assert mismatched(rm.evaluate(**TIED, bootstrap=0, check_r=True)) == {"pr_auc"}
 
 
 def test_wrong_intervals_tests_and_curves_are_mismatches(monkeypatch):
     counts = Ranking.counts
     monkeypatch.setattr(inference, "variance_of_mean", lambda *_: 0.001)
-    monkeypatch.setattr(paired, "mcnemar_p_value", lambda *_: 0.25)
+    monkeypatch.setattr(closed_forms, "mcnemar_p_value", lambda *_: 0.25)
     monkeypatch.setattr(Ranking, "counts", lambda *at: replace(c := counts(*at), fn=c.fn + 1))
     ev = rm.evaluate(rows(), **TASKS["binary"], bootstrap=0, check_r=True)
     assert {"auc", "accuracy", "curves"} <= mismatched(ev)

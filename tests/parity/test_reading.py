@@ -11,8 +11,8 @@ import pytest
 
 import rbridge_metrics as rm
 from rbridge_metrics import _r
-from rbridge_metrics._data import files
-from rbridge_metrics._data.engines.source import Source
+from rbridge_metrics._intake.lazy_rows import Source
+from rbridge_metrics._io import files
 from rbridge_metrics._parity import script
 from rbridge_metrics.testing import assert_matches_r
 from tests.samples import TASKS, rows

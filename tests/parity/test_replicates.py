@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 import rbridge_metrics as rm
-from rbridge_metrics._intervals import limits, units
-from rbridge_metrics._intervals.draws import Design
+from rbridge_metrics._core import closed_forms
+from rbridge_metrics._evaluate import subset
+from rbridge_metrics._intervals import bootstrap, replicates
+from rbridge_metrics._intervals.replicates import Design
 from rbridge_metrics.testing import assert_matches_r
 from tests.samples import TASKS, rows
 
@@ -27,7 +29,7 @@ def test_a_plain_report_leaves_nothing_without_a_counterpart(task):
 
 @pytest.mark.parametrize("design", [{}, {"weights": "w", "id": "subject"}])
 def test_r_repeats_stand_ins(design, monkeypatch):
-    monkeypatch.setattr(units, "STAND_IN_ROWS", 10)
+    monkeypatch.setattr(replicates, "STAND_IN_ROWS", 10)
     measures = ["rmse", "median_absolute_error"]
     ev = assert_matches_r(FRAME, **TASKS["regression"], **design, measures=measures)
     assert "no_counterpart" not in set(ev.parity.table["status"])
@@ -66,13 +68,14 @@ def test_a_wrong_quantile_is_a_mismatch(monkeypatch):
     def of_type_7(values, tails):
         return np.quantile(values, [tails[0], 1 - tails[0]], axis=-1)
 
-    monkeypatch.setattr(limits, "percentiles", of_type_7)
+    monkeypatch.setattr(bootstrap, "percentiles", of_type_7)
     assert list(mismatches()["part"]) == ["interval"] * 2
 
 
 def test_a_wrong_level_is_a_mismatch(monkeypatch):
-    tail, test = limits.expanded_tail, limits.student_test
-    monkeypatch.setattr(limits, "expanded_tail", lambda _, *rest: tail(0.95, *rest))
-    monkeypatch.setattr(limits, "student_test", lambda *given: test(*given[:3], 0.95))
+    tail, test = bootstrap.expanded_tail, closed_forms.student_test
+    for module in (bootstrap, subset):
+        monkeypatch.setattr(module, "expanded_tail", lambda _, *rest: tail(0.95, *rest))
+    monkeypatch.setattr(bootstrap, "student_test", lambda *given: test(*given[:3], 0.95))
     assert mismatches().empty
     assert list(mismatches(conf_level=0.9)["part"]) == ["interval"] * 3

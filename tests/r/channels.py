@@ -8,7 +8,7 @@ import tarfile
 
 from rattler.index import index_fs
 
-from rbridge_metrics._r import managed, mirror
+from rbridge_metrics._r import conda, locate
 
 PACKAGES = [
     ("python", "3.12.1"),
@@ -51,9 +51,11 @@ def become_new_user(folder, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("PATH", str(folder))
     monkeypatch.setenv("RBRIDGE_HOME", str(folder / "home"))
-    own_files = [name for name in mirror.CONDA_FILES if not name.startswith("/")]
-    monkeypatch.setattr(mirror, "CONDA_FILES", own_files)
+    own_files = [name for name in conda.CONDA_FILES if not name.startswith("/")]
+    monkeypatch.setattr(conda, "CONDA_FILES", own_files)
 
 
 def contents():
-    return {file.stem for file in (managed.installed().prefix / "conda-meta").glob("*.json")}
+    return {
+        file.stem for file in (locate.managed_installation().prefix / "conda-meta").glob("*.json")
+    }

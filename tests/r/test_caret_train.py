@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from rbridge_metrics import _r
-from rbridge_metrics._data.r_objects.layout import lay_out
-from rbridge_metrics._data.r_objects.reading import read_models
-from rbridge_metrics._data.request import Request
+from rbridge_metrics._data.spec import Spec
 from rbridge_metrics._errors import InputError
+from rbridge_metrics._intake.reading import lay_out
+from rbridge_metrics._io.r_objects import read_models
 
 FIT = """
 flowers <- data.frame(iris[1:2], Species = factor(iris$Species, rev(levels(iris$Species))))
@@ -39,7 +39,7 @@ def saved(tmp_path):
 def read_train(path):
     """The stacked rows, and the models by name."""
     models = read_models(path)
-    return lay_out(Request(path), models).request.data, {model.name: model for model in models}
+    return lay_out(Spec(path), models).request.data, {model.name: model for model in models}
 
 
 def mean_of_folds(frame, per_row):

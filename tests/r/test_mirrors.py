@@ -14,7 +14,7 @@ import trustme
 
 from rbridge_metrics._cli.r_commands import setup_r
 from rbridge_metrics._errors import InputError, RUnavailableError
-from rbridge_metrics._r import install, managed
+from rbridge_metrics._r import install, locate
 from tests.r.channels import PACKAGES, become_new_user, contents, publish
 
 CARET = "r-caret-7.0_1-0"
@@ -119,7 +119,7 @@ def test_a_mirrors_password_is_sent_but_neither_shown_nor_stored(site, capsys):
             setup_r(mirror=url.replace("//", "//ann:sesame@") + "/conda-forge")
         setup_r(mirror=url.replace("//", "//ann:sesame%401@") + "/conda-forge")
     assert CARET in contents()
-    stored = [file.read_text() for file in managed.home().rglob("*.json")]
+    stored = [file.read_text() for file in locate.managed_home().rglob("*.json")]
     assert "sesame" not in "".join([str(refusal.value), *capsys.readouterr(), *stored])
 
 
@@ -129,7 +129,7 @@ def test_a_download_installs_where_there_is_no_network(site, tmp_path):
     asked = {"packages": ("MLmetrics",), "r": "4.4"}
     with serving(site) as url:
         setup_r(**asked, download=tmp_path / "saved", mirror=f"{url}/conda-forge")
-    assert not managed.home().exists()
+    assert not locate.managed_home().exists()
     assert not list(tmp_path.glob("saved/*/gcc*"))
     setup_r(**asked, mirror=shutil.move(tmp_path / "saved", str(tmp_path / "USB stick")))
     assert {"r-base-4.4.9-0", "r-mlmetrics-1.1.3-0", CARET} <= contents()

@@ -11,7 +11,7 @@ import pytest
 import rbridge_metrics as rm
 from rbridge_metrics import _r
 from rbridge_metrics._cli import main
-from rbridge_metrics._predict.api import predict_in_r
+from rbridge_metrics._predict import predict_in_r
 from tests.r.saved import ROWS, worker
 
 ALL = "glu + site + stage + ward + old"

@@ -9,8 +9,7 @@ import pytest
 
 import rbridge_metrics as rm
 from rbridge_metrics import _r
-from rbridge_metrics._data.r_objects.exports import export_advice
-from rbridge_metrics._data.r_objects.reading import read_models
+from rbridge_metrics._io.r_objects import export_advice, read_models
 from tests.r.saved import caret_models, tidymodels_results, worker
 
 OURS = {

@@ -8,8 +8,9 @@ import pytest
 from rbridge_metrics import _r
 from rbridge_metrics._cli.r_commands import doctor, setup_r
 from rbridge_metrics._errors import InputError, RUnavailableError
-from rbridge_metrics._r import install, locate, managed
-from rbridge_metrics._report import pango
+from rbridge_metrics._r import install, locate
+from rbridge_metrics._r.locate import managed_installation
+from rbridge_metrics._report import pdf as pango
 from tests.r.channels import PACKAGES, become_new_user, contents, publish
 
 
@@ -41,11 +42,11 @@ def folders(home):
 
 def test_later_runs_keep_extras_and_pins_and_need_no_channel(channel, capsys):
     assert setup_r(packages=("MLmetrics", "stats"), caret="6.0-94") == 0
-    first = managed.installed()
+    first = managed_installation()
     channel.rename(channel.with_name("offline"))
     setup_r()
     setup_r(packages=("MLmetrics", "pROC"), caret="6.0.94")
-    assert managed.installed() == first
+    assert managed_installation() == first
     assert {"r-mlmetrics-1.1.3-0", "r-caret-6.0_94-0"} <= contents()
     assert capsys.readouterr().out.count("R 4.5.3 with caret 6.0-94 (pinned) is ready") == 3
 
@@ -83,7 +84,7 @@ def test_compilers_come_only_with_a_package_that_needs_them_itself(channel):
 
 def test_reinstalling_keeps_the_versions_and_clears_up_only_our_own(channel, home):
     setup_r()
-    first, before = managed.installed().prefix, contents()
+    first, before = managed_installation().prefix, contents()
     (home / "r-notes").mkdir()
     publish(channel, [("r-caret", "8.0_1")])
     setup_r(reinstall=True)
@@ -99,11 +100,11 @@ def test_an_interrupted_set_up_leaves_the_previous_r(channel, home, monkeypatch)
         raise KeyboardInterrupt
 
     setup_r()
-    before = managed.installed()
+    before = managed_installation()
     monkeypatch.setattr(install, "_try_out", interrupt)
     with pytest.raises(KeyboardInterrupt):
         setup_r(caret="6.0-94")
-    assert managed.installed() == before
+    assert managed_installation() == before
     assert folders(home) == {before.prefix}
 
 
@@ -111,7 +112,7 @@ def test_an_installation_that_does_not_start_is_not_adopted(home, tmp_path):
     publish(tmp_path / "channel", PACKAGES)
     with pytest.raises(RUnavailableError, match="did not start"):
         setup_r(mirror=str(tmp_path / "channel"))
-    assert managed.installed() is None
+    assert managed_installation() is None
 
 
 def test_two_set_ups_at_once_both_get_what_they_asked_for(channel):
@@ -132,10 +133,10 @@ def test_two_set_ups_at_once_both_get_what_they_asked_for(channel):
 )
 def test_an_impossible_request_is_explained_and_not_remembered(channel, asked, message):
     setup_r()
-    before = managed.installed()
+    before = managed_installation()
     with pytest.raises(InputError, match=message):
         setup_r(**asked)
-    assert managed.installed() == before
+    assert managed_installation() == before
 
 
 def test_an_unreachable_channel_is_explained(channel):
@@ -157,7 +158,7 @@ def test_the_managed_r_comes_first_unless_another_is_named(channel, own_r, monke
     monkeypatch.setenv("R_HOME", str(own_r))
     assert locate.selected().home == own_r
     setup_r()
-    assert locate.selected().home.is_relative_to(managed.installed().prefix)
+    assert locate.selected().home.is_relative_to(managed_installation().prefix)
     for choice in ("system", str(own_r)):
         monkeypatch.setenv("RBRIDGE_R", choice)
         assert locate.selected().home == own_r

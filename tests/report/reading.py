@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from pypdf import PdfReader
 
 import rbridge_metrics as rm
-from rbridge_metrics._report import pango
+from rbridge_metrics._report import pdf
 
 
 def html_of(result, folder, **document):
@@ -72,7 +72,7 @@ class Layout(NamedTuple):
 
 
 def layout_of(html):
-    return pango.call(_layout, str(html))
+    return pdf.call(_layout, str(html))
 
 
 def _layout(html):

@@ -103,7 +103,7 @@ def test_a_replaced_report_keeps_its_mode(small, mode, tmp_path):
 STOPPED_IN_MID_WRITE = """
 import os, pathlib, sys
 from pathlib import Path
-from rbridge_metrics._report.replacing import replace_all
+from rbridge_metrics._report.writing import replace_all
 
 write = pathlib.Path.write_bytes
 def stopped(path, content):

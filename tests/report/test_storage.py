@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import rbridge_metrics as rm
+from rbridge_metrics._results.records import detail_tables
 from rbridge_metrics._results.storage import to_json
-from rbridge_metrics._results.tables import details
 from tests.report.reading import html_of
 from tests.samples import TASKS, rows
 
@@ -34,7 +34,7 @@ def test_json_is_strict_and_gives_the_same_evaluation_and_report(task, tmp_path)
     again = rm.load(tmp_path / "saved.json")
     for name in ("metrics", "comparisons", "requirements"):
         pd.testing.assert_frame_equal(getattr(again, name), getattr(ev, name), check_exact=True)
-    for name in details():
+    for name in detail_tables():
         pd.testing.assert_frame_equal(again.table(name), ev.table(name), check_exact=True)
     assert html_of(again, tmp_path) == html_of(ev, tmp_path, title="Kept")
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from rbridge_metrics import _r, rocr
 from rbridge_metrics._errors import InputError, RQuirkWarning
-from rbridge_metrics._parity.all_rocr import corners
+from rbridge_metrics._parity.drop_ins import corners
 
 MEASURES = (  # noqa: SIM905
     "acc err fpr fall tpr rec sens fnr miss tnr spec ppv prec npv pcfall pcmiss rpp rnp phi mat mi "

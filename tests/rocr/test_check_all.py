@@ -4,14 +4,14 @@ import re
 
 import numpy as np
 
-from rbridge_metrics._parity.all_rocr import corners, pairs
+from rbridge_metrics._parity.drop_ins import corners, rocr_pairs
 from tests.rocr.live import MEASURES, close
 
 
 def compared(score, event):
     """Each measure's number of values and its note, once both sides are seen to agree."""
     found = {}
-    for call, ours, theirs, note in pairs(score, event):
+    for call, ours, theirs, note in rocr_pairs(score, event):
         close(ours, theirs, call)
         found[re.search('"(.*)"', call)[1]] = len(ours), note
     assert sorted(found) == sorted(MEASURES)

@@ -9,9 +9,9 @@ import pytest
 
 import rbridge_metrics as rm
 from rbridge_metrics import _r
-from rbridge_metrics._data.request import Request
-from rbridge_metrics._explain.reading import read_models
-from rbridge_metrics._explain.search import Search
+from rbridge_metrics._compare.reading import read_models
+from rbridge_metrics._compare.search import Search
+from rbridge_metrics._data.spec import Spec
 from tests.survival.cohorts import GBSG, cohort
 
 _DEMO = pd.read_csv(GBSG)
@@ -84,7 +84,7 @@ def test_the_printed_calls_give_the_number_claimed(weighted):
     given = {
         k: v.to_numpy() for k, v in (given | {"weights": frame["w"]} if weighted else given).items()
     }
-    (rows,), _ = read_models(Request(**given, horizon=5, positive=1, threshold=0.3))
+    (rows,), _ = read_models(Spec(**given, horizon=5, positive=1, threshold=0.3))
     measures = rows.sample.task.measures
     searches = [Search(rows, measures[name]) for name in ("c_index", "brier", "sensitivity")]
     attempts = [each for search in searches for k in (0, 1) for each in search.attempts(k, 3)]

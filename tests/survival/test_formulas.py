@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rbridge_metrics._tasks.survival.censoring import FollowUp, Timeline
-from rbridge_metrics._tasks.survival.pairs import Lineup, Pairs
+from rbridge_metrics._tasks.survival.censoring import FollowUp, Lineup, Pairs, Timeline
 from tests.survival.cohorts import cohort
 
 

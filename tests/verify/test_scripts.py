@@ -15,7 +15,7 @@ from pypdf import PdfReader
 import rbridge_metrics as rm
 from rbridge_metrics import _r
 from rbridge_metrics._cli import main
-from rbridge_metrics._r.literal import literal
+from rbridge_metrics._r.wire import literal
 from tests.samples import DEMO
 
 HERE = Path(__file__).parent

@@ -9,14 +9,22 @@ import numpy as np
 from scipy import special
 
 from rbridge_metrics._core.arrays import Bounds, Floats, dot, ratio, sum_by, total
-from rbridge_metrics._core.calibration import Calibration
-from rbridge_metrics._core.measure import UNIT, Analytic, Formula, InR, Measure, NoInterval, measure
+from rbridge_metrics._core.measure import (
+    UNIT,
+    ClosedForm,
+    Formula,
+    InR,
+    Measure,
+    NoInterval,
+    measure,
+)
+from rbridge_metrics._core.probabilities import Calibration
 from rbridge_metrics._core.summary import Summaries, summary
 from rbridge_metrics._errors import counted
-from rbridge_metrics._tasks.binary import curves, probability
+from rbridge_metrics._tasks.binary import decisions, probability
+from rbridge_metrics._tasks.binary.at_threshold import logits
 from rbridge_metrics._tasks.binary.grades import grading
-from rbridge_metrics._tasks.binary.summaries import events, logits
-from rbridge_metrics._tasks.classes.summaries import PROBABILITIES
+from rbridge_metrics._tasks.classes.summaries import PROBABILITIES, events
 
 _FEWEST_EXPECTED = 5  # in a cell, for the chi-squared approximation
 
@@ -30,8 +38,8 @@ class Gaps:
     rows: Calibration
 
     @cached_property
-    def _curve(self) -> curves.CalibrationCurve | None:
-        return curves.CalibrationCurve.of(self.rows)
+    def _curve(self) -> decisions.CalibrationCurve | None:
+        return decisions.CalibrationCurve.of(self.rows)
 
     def within_band(self, level: float) -> tuple["Gaps", "Gaps"]:
         """The least and the greatest distances that the curve's simultaneous band allows."""
@@ -49,7 +57,7 @@ class Gaps:
 
     def quantile(self, share: float) -> Floats:
         sizes, weights = self._rising
-        return np.take_along_axis(sizes, curves.places_reached(weights, [share]), -1)[..., 0]
+        return np.take_along_axis(sizes, decisions.places_reached(weights, [share]), -1)[..., 0]
 
 
 @summary(PROBABILITIES, by_engine="counts", of_event=True)
@@ -58,7 +66,7 @@ def curve_gaps(of: Summaries) -> Gaps:
     if not len(rows.logit):
         nothing = np.full((*rows.left_out.shape, 1), np.nan)
         return Gaps(nothing, nothing, rows)
-    gaps = np.abs(curves.smoothed(rows) - special.expit(rows.logit))
+    gaps = np.abs(decisions.smoothed(rows) - special.expit(rows.logit))
     return Gaps(gaps, rows.positive + rows.negative, rows)
 
 
@@ -86,7 +94,7 @@ def _of_the_curve(in_r: str, **record: Any) -> Callable[[Formula], Measure]:
             caveat=_never_zero,
             beats="is better calibrated",
             is_inflated=True,
-            interval=Analytic("Scheffé band", bounds, r_bounds, short_name="scheffe"),
+            interval=ClosedForm("Scheffé band", bounds, r_bounds, short_name="scheffe"),
             r=InR(None, f"with(curve_gaps(), {in_r})"),
             **record,
         )(formula)
@@ -97,6 +105,7 @@ def _of_the_curve(in_r: str, **record: Any) -> Callable[[Formula], Measure]:
 @_of_the_curve(
     "weighted.mean(size, weight)",
     title="ICI",
+    also_called="Eavg",
     formula="mean of |calibration curve − probability|",
     meaning="The integrated calibration index: how far a predicted risk lies from the observed "
     "one, on average.",
@@ -176,6 +185,7 @@ def _weak_test(of: Summaries) -> str:
 
 @measure(
     title="p (Hosmer-Lemeshow)",
+    also_called="Hosmer-Lemeshow p",
     family="probability",
     summary=band_counts,
     formula="P(χ² ≥ Σ (observed − expected)² / expected), over both classes in each band",

@@ -22,6 +22,7 @@ from rbridge_metrics._drawing import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+
 _MOST_BANDS = 3  # models with a band around their curve
 _MOST_GROUPED = 2  # and with grouped points
 

@@ -8,16 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rbridge_metrics._core.arrays import Codes, Floats, sum_by
-from rbridge_metrics._core.rows import Predictions, Rows, once_for_rows
-from rbridge_metrics._core.summary import Summaries, summary
-from rbridge_metrics._data import labels
-from rbridge_metrics._data.column import Column
-from rbridge_metrics._data.sample import Sample
+from rbridge_metrics._core.closed_forms import binomial_upper_tail, exact_binomial
+from rbridge_metrics._core.summary import Predictions, Rows, Summaries, once_for_rows, summary
+from rbridge_metrics._data.columns import Column, code_key, declared_order, is_number
 from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._errors import InputError, listed, quoted
-from rbridge_metrics._intervals.closed_forms import binomial_upper_tail, exact_binomial
-from rbridge_metrics._tasks.bands.means import Bands, edges_of, share_method, tenth_edges
-from rbridge_metrics._tasks.binary.summaries import SCORES, events, ranking
+from rbridge_metrics._tasks.bands import Bands, edges_of, share_method, tenth_edges
+from rbridge_metrics._tasks.base import Sample
+from rbridge_metrics._tasks.binary.at_threshold import SCORES, ranking
+from rbridge_metrics._tasks.classes.summaries import events
 
 MOST_GRADES = 100
 
@@ -46,7 +45,7 @@ def owners(given: Any, models: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def with_grades(model: Predictions, column: Column, owners: tuple[str, ...]) -> Predictions:
-    coded, is_factor = labels.code_key(column, MOST_GRADES), bool(labels.declared_order(column))
+    coded, is_factor = code_key(column, MOST_GRADES), bool(declared_order(column))
     grades = Grades(coded.labels, str(column), is_factor, tuple(range(len(coded.labels))), owners)
     return model.with_outputs(grade=coded.codes).with_facts(grades=grades)
 
@@ -89,7 +88,7 @@ def _refuse_unknown_grades(
 
 def _by_risk(grades: Grades, bands: Bands, model: Predictions) -> Grades:
     """The alphabet would put AAA after A, and B before BBB."""
-    if grades.is_factor or all(map(labels.is_number, grades.labels)):
+    if grades.is_factor or all(map(is_number, grades.labels)):
         return grades
     order = np.argsort(bands.mean(model["score"]), kind="stable")
     return replace(grades, order=tuple(order.tolist()))

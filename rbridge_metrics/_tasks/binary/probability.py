@@ -3,14 +3,13 @@
 import numpy as np
 
 from rbridge_metrics._core.arrays import Bounds, Floats, ratio
-from rbridge_metrics._core.calibration import Calibration, Fit
-from rbridge_metrics._core.counts import Counts
-from rbridge_metrics._core.losses import Losses
-from rbridge_metrics._core.measure import ANY, NON_NEGATIVE, UP_TO_ONE, Analytic, InR, measure
+from rbridge_metrics._core.closed_forms import exact_binomial, normal_interval
+from rbridge_metrics._core.confusion import Counts
+from rbridge_metrics._core.measure import ANY, NON_NEGATIVE, UP_TO_ONE, ClosedForm, InR, measure
+from rbridge_metrics._core.probabilities import Calibration, Fit, Losses
 from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._core.summary import Summaries
-from rbridge_metrics._intervals.closed_forms import exact_binomial, normal_interval
-from rbridge_metrics._tasks.binary.summaries import event_losses, logits, risk_ranking
+from rbridge_metrics._tasks.binary.at_threshold import event_losses, logits, risk_ranking
 from rbridge_metrics._tasks.classes.summaries import losses
 
 _FEW_EVENTS = 10
@@ -19,6 +18,7 @@ _R_BRIER = "weighted.mean((score - event)^2, w)"
 
 @measure(
     title="Brier score",
+    also_called="brier_class, bbrier, mbrier, brier_score_loss, brier_survival",
     family="probability",
     summary=losses,
     formula="mean of (probability − outcome)², summed over classes when there are three or more",
@@ -34,6 +34,7 @@ def brier(sums: Losses) -> Floats:
 
 @measure(
     title="Scaled Brier score",
+    also_called="ipa, Brier skill, d2_brier",
     family="probability",
     summary=event_losses,
     formula="1 − Brier / (prevalence × (1 − prevalence))",
@@ -62,6 +63,7 @@ def _clipping(summaries: Summaries) -> str:
 
 @measure(
     title="Log loss",
+    also_called="mn_log_loss, mxe, mean cross-entropy, cross entropy",
     family="probability",
     summary=losses,
     formula="mean of −ln(probability of the true class), clipped at machine epsilon",
@@ -95,6 +97,7 @@ def _is_binomial(sums: Losses) -> bool:
 
 @measure(
     title="O:E ratio",
+    also_called="O:E, observed/expected",
     family="probability",
     summary=event_losses,
     formula="observed events / Σ probabilities",
@@ -102,7 +105,7 @@ def _is_binomial(sums: Losses) -> bool:
     range=NON_NEGATIVE,
     better=None,
     undefined="every probability is zero",
-    interval=Analytic(
+    interval=ClosedForm(
         "exact binomial",
         _exact_oe,
         "{binom}(sum(w * event), sum(w), conf.level = level)$conf.int / weighted.mean(score, w)",
@@ -143,7 +146,7 @@ _R_INTERCEPT, _R_SLOPE = (
     range=ANY,
     better=None,
     undefined="it needs both classes among the rows with a probability between 0 and 1",
-    interval=Analytic(
+    interval=ClosedForm(
         "Wald", lambda of, level: _wald(of.intercept, level), f"wald({_R_INTERCEPT}, 1)"
     ),
     caveat=_certain_rows,
@@ -162,7 +165,7 @@ def calibration_intercept(calibration: Calibration) -> Floats:
     range=ANY,
     better=None,
     undefined="the probabilities of the two classes do not overlap",
-    interval=Analytic("Wald", lambda of, level: _wald(of.slope, level), f"wald({_R_SLOPE}, 2)"),
+    interval=ClosedForm("Wald", lambda of, level: _wald(of.slope, level), f"wald({_R_SLOPE}, 2)"),
     caveat=_certain_rows,
     r=InR(None, f"coef({_R_SLOPE})[2]"),
 )
@@ -193,6 +196,7 @@ def net_benefit(ranking: Ranking, threshold: float) -> Floats:
 
 @measure(
     title="Standardised net benefit",
+    also_called="standardized net benefit, snb",
     family="probability",
     summary=risk_ranking,
     parameter="threshold",

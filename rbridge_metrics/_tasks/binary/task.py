@@ -1,58 +1,237 @@
 """The binary task."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, ClassVar
 
-from rbridge_metrics._core.figures import Figure
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._core.digits import figure, span
+from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._core.measure import Measure, declared_in
-from rbridge_metrics._core.rows import Predictions
-from rbridge_metrics._core.summary import Summaries
-from rbridge_metrics._data import labels
-from rbridge_metrics._data.assembly import MOST_MODELS
-from rbridge_metrics._data.column import Column
-from rbridge_metrics._data.request import Request
-from rbridge_metrics._data.roles import Roles
-from rbridge_metrics._data.sample import Note, Sample
+from rbridge_metrics._core.summary import Predictions, Summaries
+from rbridge_metrics._data.columns import Column, code_key
+from rbridge_metrics._data.spec import MOST_MODELS, Roles, Spec
 from rbridge_metrics._data.splits import Splits
-from rbridge_metrics._data.task import Table
-from rbridge_metrics._errors import InputError, listed, option
+from rbridge_metrics._errors import InputError, Note, listed, option
+from rbridge_metrics._tasks.bands import BandCalls
+from rbridge_metrics._tasks.base import Sample, Table, TableCheck
 from rbridge_metrics._tasks.binary import (
+    at_threshold,
     calibration,
-    chart_data,
-    charts,
     decisions,
-    findings,
     grades,
-    parsing,
     probability,
     ranking,
-    scorecard,
-    table,
 )
-from rbridge_metrics._tasks.binary.in_r import BinaryCalls
-from rbridge_metrics._tasks.binary.positive import settle_positive
-from rbridge_metrics._tasks.binary.summaries import logits
-from rbridge_metrics._tasks.binary.summaries import ranking as by_score
-from rbridge_metrics._tasks.classes import optional, per_class, probabilities, whole_table
-from rbridge_metrics._tasks.classes.levels import CodedClasses
+from rbridge_metrics._tasks.binary.at_threshold import logits
+from rbridge_metrics._tasks.binary.at_threshold import ranking as by_score
+from rbridge_metrics._tasks.binary.charts import CHARTS
+from rbridge_metrics._tasks.binary.grades import order_of
+from rbridge_metrics._tasks.binary.ranking import band_shift
+from rbridge_metrics._tasks.binary.tables import score_tables
+from rbridge_metrics._tasks.binary.thresholds import (
+    as_given,
+    chosen_thresholds,
+    threshold_targets,
+    thresholds_of,
+    with_classes_cut,
+    with_falling_score,
+    with_own_threshold,
+    with_score,
+)
+from rbridge_metrics._tasks.classes import per_class, whole_table
+from rbridge_metrics._tasks.classes.check import ClassCalls, scored
+from rbridge_metrics._tasks.classes.levels import CodedClasses, settle_positive
 from rbridge_metrics._tasks.classes.summaries import CLASSES
-from rbridge_metrics._tasks.classes.task import OPERATING_POINT, Classification
+from rbridge_metrics._tasks.classes.task import (
+    OPERATING_POINT,
+    Classification,
+    highest_wins,
+    with_probabilities,
+)
+
+_MERITS = {"youden": "sensitivity + specificity - 1", "f1": "f1"}
+_OF_A_GRADE = ["n", "events", "observed", "low", "high", "predicted", "p_value"]
 
 _BENEFITS = ("net_benefit", "standardised_net_benefit", "net_benefit_at_prevalence")
 _OF_THE_LEVEL = ("scaled_brier", "oe_ratio", "calibration_intercept", *_BENEFITS[:2])
 _OF_THE_TRUTH = ("prevalence", "no_information_rate")
-_OF_BINS = (by_score, logits, calibration.curve_gaps, calibration.band_counts, scorecard.band_shift)
+_OF_BINS = (by_score, logits, calibration.curve_gaps, calibration.band_counts, band_shift)
 _OF_RISKS = ("scaled_brier", "oe_ratio", "calibration_slope")
+
+
+@dataclass(frozen=True)
+class BinaryCalls(ClassCalls, BandCalls):
+    r_files = ("bands.R", "classes/check.R", "binary/check.R")
+
+    def labels(self) -> dict[str, tuple[str, ...]]:
+        grades = {"grade": self.model["grades"].labels} if "grades" in self.model else {}
+        return super().labels() | grades
+
+    def inputs(self) -> dict[str, Any]:
+        grade = {"grade": self.model["grade"].astype(np.int32) + 1} if "grade" in self.model else {}
+        return super().inputs() | grade
+
+    def facts(self, from_file: bool) -> dict[str, Any]:
+        facts = self.model.facts
+        return super().facts(from_file) | {
+            "positive": (self.sample.task.positive or 0) + 1,
+            "threshold": facts.get("threshold"),
+            "prevalence": facts.get("prevalence"),
+            "score_of_predicted": from_file and "score_of_predicted" in self.model,
+            "turned_over": from_file and "low_is_positive" in self.model,
+            "grade_count": len(self.labels().get("grade", ())),
+            "baseline_splits": self._baseline_splits(),
+            "psi_by_grade": "edges" not in self.model,
+        }
+
+    def _baseline_splits(self) -> Any:
+        """The codes of those that R takes the bands from."""
+        splits = self.sample.keys.get("split")
+        if splits is None or "baseline_splits" not in self.model:
+            return None
+        return np.flatnonzero(np.isin(splits.labels, self.model["baseline_splits"])) + 1
+
+    def terms(self, k: str) -> dict[str, str]:
+        arguments = self.carets_table + (f", positive = classes[{k}]" if k else "")
+        own = {
+            "cm": f"confusionMatrix({arguments})",
+            "cm_at_prevalence": f"confusionMatrix({arguments}, prevalence = prevalence)",
+        }
+        return super().terms(k) | scored("score", "event") | own | {"row": "", "rows": ""}
+
+    def split_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
+        yield from super().split_checks(table)
+        if len(grades := table("grades")):
+            columns = _OF_A_GRADE[: None if "is_probability" in self.model else -2]
+            code = f"grade_table(band(), design)[listed, 1:{len(columns)}]"
+            listed = {"listed": np.array(order_of(self.model, len(grades))) + 1}
+            yield TableCheck("grades", grades[columns], code, self.design | listed)
+
+    def chart_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
+        table = partial(self._on_our_scale, table)
+        yield from super().chart_checks(table)
+        for threshold, figures in table("at_thresholds").groupby("threshold", sort=False):
+            with_benefit = str("net_benefit" in set(figures["measure"])).upper()
+            code = f"at_threshold(cutoff, {with_benefit}, design)"
+            values, variables = figures[["estimate", "low", "high"]], {"cutoff": threshold}
+            yield TableCheck("at_thresholds", values, code, self.design | variables)
+        for name in ("operating_points", "thresholds"):
+            if len(points := table(name)[np.isfinite(table(name)["threshold"])]):
+                yield self.at_cutoffs(name, points)
+        yield from map(self._best_threshold, table("thresholds").itertuples())
+        for label, bins in table("score_distribution").groupby("label", sort=False):
+            k = self.sample.task.levels.index(str(label)) + 1
+            if "low_is_positive" in self.model:
+                bins = bins[::-1].assign(start=0.0 - bins["end"])
+            code, starts = f"histogram(truth == classes[{k}], starts)", bins["start"].to_numpy()
+            yield TableCheck(
+                "score_distribution", bins["share"], code, {"starts": starts}, str(label)
+            )
+        if len(curve := table("decision_curve")):
+            grid = {"grid": curve["threshold"].to_numpy()}
+            benefits = curve.loc[
+                :, "net_benefit" : None if "prevalence" in self.model else "treat_all"
+            ]
+            yield TableCheck("decision_curve", benefits, "decision_curve(grid)", grid)
+        if len(curve := table("calibration")):
+            columns = ["observed", "low", "high"][: 3 if self.sample.is_independent else 1]
+            code = f"smooth_calibration(knots, grid)[, 1:{len(columns)}]"
+            places = {"knots": table("calibration_knots")["logit"], "grid": curve["probability"]}
+            arrays = {name: each.to_numpy() for name, each in places.items()}
+            yield TableCheck("calibration", curve[columns], code, arrays)
+
+    def _on_our_scale(self, table: Callable[[str], pd.DataFrame], name: str) -> pd.DataFrame:
+        shown = table(name)
+        if "threshold" not in shown or "low_is_positive" not in self.model:
+            return shown
+        return shown.assign(threshold=as_given(shown["threshold"], self.model))
+
+    def _best_threshold(self, best: Any) -> TableCheck:
+        if best.rule == "cost":
+            values = [best.threshold, best.cost]
+            return TableCheck("thresholds", values, "cheapest(positive)", part=best.rule)
+        name = best.rule.partition(">=")[0]
+        goal = "specificity" if name == "sensitivity" else "sensitivity"
+        least = self.sample.task.describe({self.name: self.model})["targets"].get(name)
+        merit = _MERITS.get(name) or f"ifelse({name} >= {least!r} - 1e-12, {goal}, NA)"
+        code = f"with(operating(steps(score, event)), best(cutoff, {merit}))"
+        return TableCheck("thresholds", best.threshold, code, part=best.rule, scale=0)
+
+
+def about_scores(model: Predictions) -> Iterator[Note]:
+    score = model["score"]
+    if "is_probability" not in model:
+        reason = f"run from {figure(score.min())} to {figure(score.max())}"
+        if "low_is_positive" in model:
+            reason = "fall as the risk rises"
+        classes = "" if "predicted" in model else f" Pass {option('threshold')} to get classes."
+        yield (
+            "scores_not_probabilities",
+            f"The scores {reason}, so they are not probabilities of the event, and there is no "
+            f"Brier score, log loss, calibration or net benefit.{classes}",
+        )
+    elif all(((part == 0) | (part == 1)).all() for part in (score[:100], score)):
+        yield (
+            "classes_as_scores",
+            "The scores are all 0 or 1, like predicted classes, so the AUC is only the balanced "
+            "accuracy. Pass the model's probabilities if it has any.",
+        )
+    elif _is_of_predicted_class(model):
+        yield (
+            "score_of_predicted_class",
+            "No score is below 0.5, yet both classes are predicted. The score may be the "
+            "probability of the predicted class, and then every figure that uses it is wrong. "
+            "Pass that of the positive class: 1 − score where the other class is predicted.",
+        )
+
+
+def _is_of_predicted_class(model: Predictions) -> bool:
+    if "predicted" not in model or "classes_from" in model or model["score"].min() < 0.5:
+        return False
+    return bool(np.ptp(model["predicted"]) > 0)
+
+
+def about_calibration(main: dict[str, Estimate]) -> Iterator[Note]:
+    if "auc" in main and main["auc"].high < 0.5:
+        return  # the score points the wrong way, which has a finding of its own
+    faults = []
+    if intercept := _clearly_off(main.get("calibration_intercept"), 0):
+        side = "low" if intercept.estimate > 0 else "high"
+        faults.append(f"too {side} on average ({_with_interval('intercept', intercept)})")
+    if slope := _clearly_off(main.get("calibration_slope"), 1):
+        spread = "too close to their average" if slope.estimate > 1 else "too extreme"
+        faults.append(f"{spread} ({_with_interval('slope', slope)})")
+    if faults:
+        yield (
+            "miscalibrated",
+            f"The predicted risks are {' and '.join(faults)}. If these rows are like those that "
+            "the model is meant for, recalibrate it before its risks are used.",
+        )
+
+
+def _clearly_off(row: Estimate | None, ideal: float) -> Estimate | None:
+    """By more than chance, and by enough to matter."""
+    if row is None or not abs(row.estimate - ideal) > 0.1:
+        return None
+    return row if row.low > ideal or row.high < ideal else None
+
+
+def _with_interval(name: str, row: Estimate) -> str:
+    return f"calibration {name} {figure(row.estimate)}, {span(row.low, row.high)}"
 
 
 @dataclass(frozen=True)
 class Binary(Classification):
     name = "binary"
     title = "Binary classification"
+    is_for_two = True
     measures = declared_in(
-        *(whole_table, per_class, optional, table),
-        *(ranking, scorecard, probability, decisions, calibration),
+        *(whole_table, per_class, at_threshold),
+        *(ranking, probability, decisions, calibration),
     )
     arguments = (
         *Classification.arguments,
@@ -70,7 +249,7 @@ class Binary(Classification):
         "at_thresholds": "threshold measure$ estimate low high method$",
         "grades": "split$ grade$ n# events# predicted observed low high p_value method$",
     }
-    charts = charts.CHARTS
+    charts = CHARTS
     sections = ("confusion", "classes", "discrimination", "thresholds", "calibration")
     r_calls = BinaryCalls
 
@@ -81,7 +260,7 @@ class Binary(Classification):
 
     @classmethod
     def with_classes(
-        cls, request: Request, columns: Roles[Column], classes: CodedClasses, notes: list[Note]
+        cls, request: Spec, columns: Roles[Column], classes: CodedClasses, notes: list[Note]
     ) -> "tuple[Binary, dict[str, Predictions]]":
         if request.task not in (None, cls.name):
             raise InputError(
@@ -97,54 +276,51 @@ class Binary(Classification):
         notes += cautions
         scores |= {name: each[positive] for name, each in classes.probabilities.items()}
         _require_scores(request, bool(scores))
-        thresholds = parsing.thresholds(request, _names(columns, list(scores)))
+        chosen = chosen_thresholds(request, _names(columns, list(scores)))
         models = {}
         for name in columns.models:
-            model = probabilities.given(name, classes, notes)
+            model = with_probabilities(name, classes, notes)
             if request.threshold is None:
-                model = probabilities.highest_wins(model)
+                model = highest_wins(model)
             if name in scores and request.low_is_positive:
-                model = parsing.with_falling_score(model, scores[name])
+                model = with_falling_score(model, scores[name])
             elif name in scores:
-                model = parsing.with_score(model, scores[name], positive, notes)
+                model = with_score(model, scores[name], positive, notes)
             if "model" in columns.keys and isinstance(request.threshold, Mapping):
-                model = model.with_facts(by_model=thresholds)
+                model = model.with_facts(by_model=chosen)
             elif name in scores:
-                model = parsing.cut(model, positive, thresholds.get(_names(columns, [name])[0]))
+                model = with_classes_cut(model, positive, chosen.get(_names(columns, [name])[0]))
             models[name] = model.with_facts(prevalence=request.prevalence)
             if (grade := columns.models[name].grade) is not None:
                 owners = grades.owners(request.grade, _names(columns, list(scores)))
                 models[name] = grades.with_grades(models[name], grade, owners)
-        undecided = [] if thresholds else [name for name in scores if name not in classes.predicted]
-        targets = parsing.targets(request.threshold_for)
+        undecided = [] if chosen else [name for name in scores if name not in classes.predicted]
+        targets = threshold_targets(request.threshold_for)
         return cls(classes.levels, positive, because, targets, _names(columns, undecided)), models
 
     def with_baseline(self, sample: Sample, splits: Splits) -> Sample:
         banded = {name: grades.with_baseline(sample, name, splits) for name in sample.models}
         models = {
-            name: parsing.with_own_threshold(model, name, self.positive)
-            for name, model in banded.items()
+            name: with_own_threshold(model, name, self.positive) for name, model in banded.items()
         }
         return replace(sample, models=models)
 
     def describe(self, models: Mapping[str, Predictions]) -> dict[str, Any]:
-        thresholds = {
-            name: parsing.thresholds_of(model)
-            for name, model in models.items()
-            if "threshold" in model
+        cuts = {
+            name: thresholds_of(model) for name, model in models.items() if "threshold" in model
         }
-        deciding = {each[0] for each in thresholds.values()}
+        deciding = {each[0] for each in cuts.values()}
         stated = next(iter(models.values())).facts.get("prevalence")
         of_classes = [name for name, each in self.measures.items() if each.summary.need is CLASSES]
         at_threshold = [name for name in (*of_classes, *_BENEFITS) if name not in _OF_THE_TRUTH]
         return super().describe(models) | {
             "positive_because": self.positive_because,
             "threshold": deciding.pop() if len(deciding) == 1 else None,
-            "threshold_is_default": bool(thresholds) and not self._decides(models),
+            "threshold_is_default": bool(cuts) and not self._decides(models),
             "prevalence": None if stated is None else float(stated),
             "targets": self.targets,
             "about_task": {
-                "thresholds": thresholds,
+                "thresholds": cuts,
                 "low_is_positive": _any_has(models, "low_is_positive"),
                 "at_threshold": at_threshold,
             },
@@ -197,14 +373,14 @@ class Binary(Classification):
     ) -> Iterator[Table]:
         yield from super().chart_data(sample, summaries, level, seed)
         if "score" in summaries.rows.model:
-            yield from chart_data.of_score(self, sample, summaries, level)
+            yield from score_tables(self, self.targets, sample, summaries, level)
 
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
         if "score" in summaries.rows.model:
-            yield from findings.about_scores(summaries.rows.model)
+            yield from about_scores(summaries.rows.model)
         yield from super().about_rows(summaries, measures)
 
-    def about_figures(self, figures: list[Figure], level: float) -> Iterator[Note]:
+    def about_figures(self, figures: list[Estimate], level: float) -> Iterator[Note]:
         figures = [
             each
             for each in figures
@@ -213,10 +389,10 @@ class Binary(Classification):
         ]
         yield from super().about_figures(figures, level)
         main = {each.measure: each for each in figures if each.is_main(self.positive_label)}
-        yield from findings.about_calibration(main)
+        yield from about_calibration(main)
 
 
-def _require_scores(request: Request, has_scores: bool) -> None:
+def _require_scores(request: Spec, has_scores: bool) -> None:
     if request.low_is_positive and request.probabilities is not None:
         raise InputError(
             f"{option('low_is_positive')} is for a {option('score')}. Each column of "
@@ -233,7 +409,7 @@ def _names(columns: Roles[Column], models: list[str]) -> tuple[str, ...]:
     """In a long layout, the one column of predictions stands for all the models stacked in it."""
     if not models or "model" not in columns.keys:
         return tuple(models)
-    return labels.code_key(columns.keys["model"], MOST_MODELS).labels
+    return code_key(columns.keys["model"], MOST_MODELS).labels
 
 
 def _any_has(models: Mapping[str, Predictions], name: str) -> bool:

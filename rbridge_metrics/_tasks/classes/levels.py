@@ -1,4 +1,4 @@
-"""Settle the classes and their order."""
+"""Settle the classes, their order and the positive one."""
 
 import os
 from collections.abc import Sequence
@@ -8,14 +8,24 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._core.arrays import Codes
-from rbridge_metrics._data import labels
-from rbridge_metrics._data.column import Column, as_number
-from rbridge_metrics._data.labels import Coded, Finder
-from rbridge_metrics._data.request import Request
-from rbridge_metrics._data.roles import Roles
-from rbridge_metrics._data.sample import Note
-from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
-from rbridge_metrics._tasks.numbers import GLANCE, has_fractions
+from rbridge_metrics._data.columns import (
+    GLANCE,
+    Coded,
+    Column,
+    Finder,
+    as_number,
+    code_labels,
+    declared_order,
+    has_fractions,
+    in_order,
+    is_logical,
+    is_number,
+    likeness,
+    lookalikes,
+    text_of,
+)
+from rbridge_metrics._data.spec import Roles, Spec
+from rbridge_metrics._errors import InputError, Note, listed, option, quoted, suggestion
 
 MOST_CLASSES = 2000
 _TOO_MANY = "Is it an id or a measurement rather than a class?"
@@ -33,12 +43,12 @@ class CodedClasses:
     notes: tuple[Note, ...]
 
 
-def settle_classes(request: Request, columns: Roles[Column]) -> CodedClasses:
+def settle_classes(request: Spec, columns: Roles[Column]) -> CodedClasses:
     given = {n: m.predicted for n, m in columns.models.items() if m.predicted is not None}
     for column in given.values():
         _refuse_scores_as_classes(column, columns.truth)
-    truth = labels.code(columns.truth, MOST_CLASSES, _TOO_MANY)
-    predicted = {n: labels.code(column, MOST_CLASSES, _TOO_MANY) for n, column in given.items()}
+    truth = code_labels(columns.truth, MOST_CLASSES, _TOO_MANY)
+    predicted = {n: code_labels(column, MOST_CLASSES, _TOO_MANY) for n, column in given.items()}
     stated = None if request.levels is None else _stated_levels(request.levels)
     tables = {
         name: _name_columns(model.probabilities, truth.labels, stated)
@@ -78,7 +88,7 @@ def _refuse_scores_as_classes(predicted: Column, truth: Column) -> None:
 
 
 def _stated_levels(given: Sequence[Any]) -> list[str]:
-    levels = [labels.text_of(level) for level in given]
+    levels = [text_of(level) for level in given]
     if len(set(levels)) < len(levels) or not 2 <= len(levels) <= MOST_CLASSES:
         raise InputError(
             f"{option('levels')} must list 2 to {MOST_CLASSES:,} classes, each once, "
@@ -88,27 +98,27 @@ def _stated_levels(given: Sequence[Any]) -> list[str]:
 
 
 def _observed_levels(
-    request: Request, truth: Column, spelled: list[tuple[str, ...]], notes: list[Note]
+    request: Spec, truth: Column, spelled: list[tuple[str, ...]], notes: list[Note]
 ) -> list[str]:
     found = dict.fromkeys(text for column in spelled for text in column)
-    for spellings in labels.lookalikes(found):
+    for spellings in lookalikes(found):
         for text in _spare_spellings(spellings, spelled, notes):
             del found[text]
-    declared = labels.declared_order(truth) or []
+    declared = declared_order(truth) or []
     if len(found) == 1:
         found |= dict.fromkeys(_second_class(next(iter(found)), declared, request.positive))
     if len(found) > MOST_CLASSES:
         raise InputError(f"There are {len(found):,} classes, and the limit is {MOST_CLASSES:,}.")
-    return [text for text in declared if text in found] + labels.in_order(found.keys() - declared)
+    return [text for text in declared if text in found] + in_order(found.keys() - declared)
 
 
 def _spare_spellings(
     spellings: list[str], spelled: list[tuple[str, ...]], notes: list[Note]
 ) -> list[str]:
     """Of labels that look alike, those that are just another spelling of the first."""
-    if all(map(labels.is_logical, spellings)):
+    if all(map(is_logical, spellings)):
         return spellings[1:]
-    if not all(labels.is_number(text) or labels.is_logical(text) for text in spellings):
+    if not all(is_number(text) or is_logical(text) for text in spellings):
         raise InputError(
             f"The labels {listed(spellings)} differ only in case or spacing. List the classes in "
             f"{option('levels')}: one spelling makes them one class, both keep them apart."
@@ -122,9 +132,9 @@ def _spare_spellings(
 def _second_class(only: str, declared: list[str], positive: Any) -> list[str]:
     if len(declared) > 1:
         return declared
-    if labels.likeness(only) in ("0", "1"):
-        pair = ["False", "True"] if labels.is_logical(only) else ["0", "1"]
-        return [text for text in pair if labels.likeness(text) != labels.likeness(only)]
+    if likeness(only) in ("0", "1"):
+        pair = ["False", "True"] if is_logical(only) else ["0", "1"]
+        return [text for text in pair if likeness(text) != likeness(only)]
     other = "OTHER" if positive is None or Finder([only])(positive) == 0 else str(positive)
     raise InputError(
         f"Only the class {quoted(only)} occurs. Name all classes, as in "
@@ -144,9 +154,7 @@ def _recode(
                 f"{column.where(coded.codes == place)}), which is not among the classes "
                 f"{listed(levels)}. Mend the label, or add it to {option('levels')}."
             )
-        if levels[level] != text and not (
-            labels.is_logical(text) and labels.is_logical(levels[level])
-        ):
+        if levels[level] != text and not (is_logical(text) and is_logical(levels[level])):
             notes.append(("labels_merged", f"{quoted(text)} was read as {quoted(levels[level])}."))
         new_codes.append(level)
     return coded.recoded(new_codes)
@@ -178,7 +186,7 @@ def _name_columns(
     shared = "" if stated else os.path.commonprefix(headings)  # noqa: RUF071
     others = (shared[:end] for end in range(len(shared), 0, -1))
     for prefix in (*PREFIXES, *_BARE_PREFIXES, *others) if headings else ():
-        names = [labels.text_of(heading.removeprefix(prefix)) for heading in headings]
+        names = [text_of(heading.removeprefix(prefix)) for heading in headings]
         find = Finder(names)
         matched = [find(text) is not None for text in stated or observed]
         if all(matched) and len(set(names)) == len(names):
@@ -186,7 +194,7 @@ def _name_columns(
         some_are_named |= any(matched)
     if stated is not None and len(stated) == len(table) and not some_are_named:
         return dict(zip(stated, table.values(), strict=True))
-    classes = stated or labels.in_order(set(observed))
+    classes = stated or in_order(set(observed))
     found = f"its columns are {listed(headings)}" if headings else f"it has {len(table)} unnamed"
     raise InputError(
         f"{option('probabilities')} needs a column for each of the classes {listed(classes)}, but "
@@ -214,3 +222,38 @@ def find_class(argument: str, label: Any, levels: Sequence[str], find: Finder) -
             + suggestion(label, levels)
         )
     return level
+
+
+def settle_positive(
+    stated: Any, levels: tuple[str, ...], scores: list[Column]
+) -> tuple[int, str, list[Note]]:
+    """The positive class, why it is, and a caution if a column's name says otherwise."""
+    find = Finder(levels)
+    named = {
+        level: column.name
+        for column in scores
+        for prefix in PREFIXES
+        if column.name and column.name.startswith(prefix)
+        if (level := find(column.name.removeprefix(prefix))) is not None
+    }
+    if stated is not None:
+        positive = find_class("positive", stated, levels, find)
+        other = 1 - positive
+        caution = (
+            f"The score {quoted(named.get(other))} is named for {quoted(levels[other])}, but the "
+            f"positive class is {quoted(levels[positive])}. A score must rise with it."
+        )
+        return (
+            positive,
+            "as given",
+            ([("score_names_other_class", caution)] if other in named else []),
+        )
+    if len(named) == 1:
+        return next(iter(named)), "the score column is named for it", []
+    if not named and sorted(map(likeness, levels)) == ["0", "1"]:
+        return find_class("positive", 1, levels, find), "the labels are 0/1 or false/true", []
+    raise InputError(
+        f"Which class is the event? Pass {option('positive', levels[0])} or "
+        f"{option('positive', levels[1])}. It is never guessed: caret takes the first level and "
+        "ROCR the last."
+    )

@@ -1,14 +1,9 @@
 """Measures of one class against the rest."""
 
 from rbridge_metrics._core.arrays import Bounds, Floats, ratio
-from rbridge_metrics._core.counts import Counts
-from rbridge_metrics._core.measure import (
-    UNIT,
-    InR,
-    measure,
-)
-from rbridge_metrics._tasks.classes.proportions import proportion, within_class
-from rbridge_metrics._tasks.classes.summaries import class_counts
+from rbridge_metrics._core.confusion import Counts
+from rbridge_metrics._core.measure import UNIT, InR, measure
+from rbridge_metrics._tasks.classes.summaries import class_counts, proportion, within_class
 
 
 def by_class(statistic: str, confusion_matrix: str = "{cm}") -> str:
@@ -17,6 +12,7 @@ def by_class(statistic: str, confusion_matrix: str = "{cm}") -> str:
 
 @proportion(
     title="Sensitivity",
+    also_called="sens, tpr, rec, true positive rate",
     aliases=("recall",),
     family="per class",
     summary=class_counts,
@@ -34,6 +30,7 @@ def sensitivity(c: Counts) -> Bounds:
 
 @proportion(
     title="Specificity",
+    also_called="spec, tnr, true negative rate",
     family="per class",
     summary=class_counts,
     formula="TN / (TN + FP)",
@@ -51,6 +48,7 @@ def specificity(c: Counts) -> Bounds:
 
 @proportion(
     title="Precision",
+    also_called="Pos Pred Value, positive predictive value, prec",
     aliases=("ppv",),
     family="per class",
     summary=class_counts,
@@ -68,6 +66,7 @@ def precision(c: Counts) -> Bounds:
 
 @proportion(
     title="NPV",
+    also_called="Neg Pred Value, negative predictive value",
     family="per class",
     summary=class_counts,
     formula="TN / (TN + FN)",
@@ -83,6 +82,7 @@ def npv(c: Counts) -> Bounds:
 
 @measure(
     title="F1",
+    also_called="f_meas, F measure, F score, fbeta",
     family="per class",
     summary=class_counts,
     formula="2 TP / (2 TP + FP + FN)",
@@ -109,3 +109,69 @@ def f1(c: Counts) -> Floats:
 )
 def prevalence(c: Counts) -> Bounds:
     return c.positives, c.n
+
+
+@measure(
+    title="F2",
+    family="per class",
+    summary=class_counts,
+    formula="5 TP / (5 TP + 4 FN + FP)",
+    meaning="Like F1, but a missed row of the class counts four times as much as a false call.",
+    range=UNIT,
+    better="higher",
+    undefined=f1.undefined,
+    default=False,
+    r=InR(None, "with({tally}, 5 * tp / (5 * tp + 4 * fn + fp))"),
+)
+def f2(c: Counts) -> Floats:
+    return ratio(5 * c.tp, 5 * c.tp + 4 * c.fn + c.fp)
+
+
+@measure(
+    title="Jaccard index",
+    family="per class",
+    summary=class_counts,
+    formula="TP / (TP + FP + FN)",
+    meaning="Of the rows observed or predicted as the class, the share that are both.",
+    range=UNIT,
+    better="higher",
+    undefined=f1.undefined,
+    default=False,
+    r=InR(None, "with({tally}, tp / (tp + fp + fn))"),
+)
+def jaccard(c: Counts) -> Floats:
+    return ratio(c.tp, c.positives + c.fp)
+
+
+@proportion(
+    title="False positive rate",
+    also_called="fall_out, 1-specificity",
+    family="per class",
+    summary=class_counts,
+    formula="FP / (TN + FP)",
+    meaning="The share of the other rows that are wrongly called the class: 1 − specificity.",
+    better="lower",
+    undefined=specificity.undefined,
+    default=False,
+    r_call=None,
+    r_parts=("fp", "tn + fp"),
+)
+def fpr(c: Counts) -> Bounds:
+    return c.fp, c.negatives
+
+
+@proportion(
+    title="False negative rate",
+    also_called="miss_rate, 1-sensitivity, 1-recall",
+    family="per class",
+    summary=class_counts,
+    formula="FN / (TP + FN)",
+    meaning="The share of a class's rows that are missed: 1 − sensitivity.",
+    better="lower",
+    undefined=sensitivity.undefined,
+    default=False,
+    r_call=None,
+    r_parts=("fn", "tp + fn"),
+)
+def fnr(c: Counts) -> Bounds:
+    return c.fn, c.positives

@@ -1,13 +1,18 @@
-"""The summaries of predicted classes, and of their probabilities."""
+"""The summaries of predicted classes, and how a proportion of them is declared."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Flags, Floats, blocks, sum_by, total
-from rbridge_metrics._core.confusion import Confusion
-from rbridge_metrics._core.counts import Counts
-from rbridge_metrics._core.losses import Losses, RowLosses
-from rbridge_metrics._core.rows import Rows, once_for_rows
-from rbridge_metrics._core.summary import ByClass, Need, Summaries, summary
+from rbridge_metrics._core import closed_forms
+from rbridge_metrics._core.arrays import Bounds, Flags, Floats, blocks, ratio, sum_by, total
+from rbridge_metrics._core.closed_forms import Discordance, Test, exact_mcnemar, mcnemar
+from rbridge_metrics._core.confusion import Confusion, Counts
+from rbridge_metrics._core.measure import UNIT, ClosedForm, InR, Measure, PairedTest
+from rbridge_metrics._core.probabilities import Losses, RowLosses
+from rbridge_metrics._core.summary import ByClass, Need, Rows, Summaries, once_for_rows, summary
 
 CLASSES = Need(("predicted",), "{predicted} classes or a {threshold}")
 PROBABILITIES = Need(
@@ -55,3 +60,80 @@ def losses(of: Summaries) -> Losses:
             for part in parts
         )
     return Losses.of(row_losses(rows), weights, events(rows) if "score" in rows.model else None)
+
+
+def proportion(
+    *,
+    r_call: str | None,
+    r_parts: tuple[str, str],
+    amend: Callable[[ClosedForm], ClosedForm] = replace,
+    **record: Any,
+) -> Callable[[Callable[[Any], Bounds]], Measure]:
+    """Declare a measure from its numerator and denominator, which also give its intervals.
+
+    `r_parts` are the same two in R, written in `tp`, `fp`, `fn`, `tn` and `n`. `amend` is for
+    a count that is not always binomial.
+    """
+    hits, trials = r_parts
+    by_r = f"{hits}, {trials}, conf.level = level"
+
+    def declared(parts: Callable[[Any], Bounds]) -> Measure:
+        wilson = ClosedForm(
+            "Wilson",
+            lambda of, level: closed_forms.wilson(*parts(of), level),
+            f"with({{tally}}, suppressWarnings(prop.test({by_r}, correct = FALSE)))$conf.int",
+            kind="proportion",
+        )
+        exact = ClosedForm(
+            "exact binomial",
+            lambda of, level: closed_forms.exact_binomial(*parts(of), level),
+            f"with({{tally}}, {{binom}}({by_r}))$conf.int",
+            otherwise=wilson,
+            kind="proportion",
+            short_name="exact",
+        )
+        return Measure(
+            name=parts.__name__,
+            compute=lambda of: ratio(*parts(of)),
+            range=UNIT,
+            interval=amend(exact),
+            r=InR(r_call, f"with({{tally}}, {hits} / ({trials}))"),
+            **record,
+        )
+
+    return declared
+
+
+def _discordance(model: Summaries, baseline: Summaries, among: Flags) -> Discordance:
+    """Of some rows, those that only one of the models gets right."""
+    truth = model.rows.truth
+    ours, theirs = (of.rows.model["predicted"] == truth for of in (model, baseline))
+    kinds = among & ours & ~theirs, among & theirs & ~ours, among
+    weights = model.weights
+    return Discordance(
+        *(float((rows if weights is None else weights[rows]).sum()) for rows in kinds)
+    )
+
+
+def by_mcnemar(counts_errors: bool) -> PairedTest:
+    """For the share of all rows that are right, or wrong."""
+
+    def run(model: Summaries, baseline: Summaries, _: float, level: float) -> Test:
+        first, second = (baseline, model) if counts_errors else (model, baseline)
+        everyone = np.ones(len(model.rows.truth), dtype=np.bool_)
+        return mcnemar(_discordance(first, second, everyone), level)
+
+    hit = "!=" if counts_errors else "=="
+    sides = f"predicted {hit} truth, baseline$predicted {hit} truth"
+    return PairedTest("McNemar", run, f"paired_wald({sides})", f"mcnemar({sides})")
+
+
+def within_class(is_event: bool) -> PairedTest:
+    """For the share that is right among the events, or among the other rows."""
+
+    def run(model: Summaries, baseline: Summaries, _: float, level: float) -> Test:
+        return exact_mcnemar(_discordance(model, baseline, events(model.rows) == is_event), level)
+
+    among = f"[event == {is_event:d}]"
+    sides = f"(predicted == truth){among}, (baseline$predicted == truth){among}"
+    return PairedTest("exact McNemar, Tango", run, f"tango({sides})", f"exact_mcnemar({sides})")

@@ -1,37 +1,171 @@
 """What the two classification tasks share."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from rbridge_metrics._core.arrays import Codes, Floats, ratio
-from rbridge_metrics._core.figures import Figure
+from rbridge_metrics._core.digits import figure, p_clause
+from rbridge_metrics._core.estimates import Estimate, where
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.rows import Predictions, Rows
-from rbridge_metrics._core.summary import Summaries
-from rbridge_metrics._data.column import Column
-from rbridge_metrics._data.request import Request
-from rbridge_metrics._data.roles import Roles
-from rbridge_metrics._data.sample import Dataset, Note, Sample
-from rbridge_metrics._data.task import TASKS, Table, Task
-from rbridge_metrics._tasks.classes import findings
-from rbridge_metrics._tasks.classes.costs import cost_matrix
-from rbridge_metrics._tasks.classes.levels import CodedClasses, settle_classes
+from rbridge_metrics._core.summary import Predictions, Rows, Summaries
+from rbridge_metrics._data.columns import Column, Finder, as_number
+from rbridge_metrics._data.spec import ROUNDED_SUM, Roles, Spec
+from rbridge_metrics._errors import InputError, Note, listed, option, quoted
+from rbridge_metrics._io.frames import is_hosted_by_r
+from rbridge_metrics._tasks.base import Sample, Table, Task
+from rbridge_metrics._tasks.classes.levels import CodedClasses, find_class, settle_classes
 from rbridge_metrics._tasks.classes.summaries import CLASSES, confusion_table, losses, row_losses
 
-if TYPE_CHECKING:
-    from rbridge_metrics._data.engines.source import Source
+_EXACT_SUM = 1e-4
 
 OPERATING_POINT = "threshold sensitivity specificity precision npv f1 called_positive lift"
 _CONFUSED_PAIRS = 10
 
 
+def lost_names_advice() -> str:
+    return " reticulate drops a vector's names: pass as.list(x)." * is_hosted_by_r()
+
+
+def cost_matrix(given: Any, levels: tuple[str, ...], levels_were_stated: bool) -> Floats:
+    """With the truth in rows. A right answer costs 0 unless stated; every error must be priced."""
+    matrix = np.where(np.eye(len(levels)), 0.0, np.nan)
+    find = Finder(levels)
+    for (truth, predicted), cost in _pairs(given, levels, levels_were_stated).items():
+        row, column = (find_class("costs", label, levels, find) for label in (truth, predicted))
+        matrix[row, column] = as_number(cost)
+    if not np.isfinite(matrix).all():
+        row, column = np.argwhere(~np.isfinite(matrix))[0]
+        raise InputError(
+            f"{option('costs')} has no finite cost for truth {quoted(levels[row])} predicted as "
+            f"{quoted(levels[column])}. Give every kind of error a cost."
+        )
+    return matrix
+
+
+def _pairs(given: Any, levels: tuple[str, ...], levels_were_stated: bool) -> Mapping[Any, Any]:
+    if isinstance(given, pd.DataFrame):
+        given = given.to_dict("index")
+    if isinstance(given, Mapping):
+        if all(isinstance(row, Mapping) for row in given.values()):
+            return {(t, p): cost for t, row in given.items() for p, cost in row.items()}
+        if all(isinstance(pair, tuple) and len(pair) == 2 for pair in given):
+            return given
+    elif levels_were_stated and np.array(given, dtype=object).shape == (len(levels),) * 2:
+        return _pairs(pd.DataFrame(given, list(levels), list(levels)), levels, True)
+    raise InputError(
+        "costs must map (truth, predicted) pairs to numbers, or be a frame with the truth in its "
+        "index, or a square array with the truth in rows, given with levels." + lost_names_advice()
+    )
+
+
+def with_probabilities(name: str, classes: CodedClasses, notes: list[Note]) -> Predictions:
+    """The model's predicted classes and probabilities, as far as it has them."""
+    model = Predictions({"predicted": classes.predicted[name]} if name in classes.predicted else {})
+    if name not in classes.probabilities:
+        return model
+    columns = classes.probabilities[name]
+    model = model.with_facts(probability_columns=[column.name for column in columns])
+    return model.with_outputs(probabilities=_probability_matrix(name, columns, notes))
+
+
+def highest_wins(model: Predictions) -> Predictions:
+    if "predicted" in model or "probabilities" not in model:
+        return model
+    predicted = model["probabilities"].argmax(axis=1)
+    return model.with_outputs(predicted=predicted).with_facts(classes_from="highest")
+
+
+def _probability_matrix(model: str, columns: list[Column], notes: list[Note]) -> Floats:
+    for column in columns:
+        values = column.numbers()
+        if column.span[0] < 0 or column.span[1] > 1:
+            raise column.fault(
+                (values < 0) | (values > 1),
+                "outside 0 to 1",
+                "Pass probabilities, not percentages or logits.",
+            )
+    matrix = np.column_stack([column.numbers() for column in columns])
+    sums = matrix.sum(axis=1)
+    off = np.abs(sums - 1)
+    wrong = off > ROUNDED_SUM
+    if wrong.any():
+        raise InputError(
+            f"{option('probabilities')} must sum to 1 in every row, but at "
+            f"{columns[0].where(wrong)} they sum to {sums[wrong][0]:.4g} ({wrong.sum():,} such "
+            "rows). Is a class's column left out? Otherwise divide each row by its sum."
+        )
+    if off.max() > _EXACT_SUM:
+        message = (
+            f"The probabilities of {quoted(model)} miss a sum of 1 by up to {off.max():.2g}, as "
+            "rounded ones do. They are used as given."
+        )
+        notes.append(("rounded_probabilities", message))
+    return matrix
+
+
+def about_ranking(main: dict[str, Estimate], positive: str | None) -> Iterator[Note]:
+    auc = main.get("auc")
+    if auc is None or not auc.estimate < 0.5:
+        return
+    verdict = "worse than chance" if auc.high < 0.5 else "no better than chance (0.5)"
+    advice = "Check that each column of probabilities is named for its own class."
+    if positive is not None:
+        advice = (
+            f"Check that {quoted(positive)} is the event, and the score's direction: one that "
+            f"falls with the event needs {option('low_is_positive')}, and one that rises must not "
+            "have it."
+        )
+    yield "auc_below_half", f"The AUC is {figure(auc.estimate)}, {verdict}. {advice}"
+
+
+def about_classes(
+    main: dict[str, Estimate], figures: list[Estimate], level: float
+) -> Iterator[Note]:
+    if {"accuracy", "no_information_rate", "accuracy_p_value"} <= main.keys():
+        accuracy, guessing = main["accuracy"], main["no_information_rate"].estimate
+        p = main["accuracy_p_value"].estimate
+        unproven = accuracy.low <= guessing if np.isnan(p) else p >= 1 - level
+        if unproven or accuracy.estimate <= guessing:
+            verdict = "no higher" if accuracy.estimate <= guessing else "not clearly higher"
+            yield (
+                "no_better_than_guessing",
+                f"Accuracy ({figure(accuracy.estimate)}) is {verdict} than that of always "
+                f"predicting the commonest class ({figure(guessing)}"
+                f"{'' if np.isnan(p) else ', ' + p_clause(p)}). {_beyond_accuracy(main, figures)}",
+            )
+    precisions = where(figures, measure="precision", average=None)
+    if never := [each.label for each in precisions if np.isnan(each.estimate)]:
+        their = "its precision is" if len(never) == 1 else "their precisions are"
+        message = f"No row was predicted as {listed(never, 4)}, so {their} undefined."
+        if len(precisions) == 2 and "auc" in main:
+            message += f" Choose a {option('threshold')} within the range of the scores."
+        yield "class_never_predicted", message
+
+
+def _beyond_accuracy(main: dict[str, Estimate], figures: list[Estimate]) -> str:
+    """A test that finds a rare class at the price of false alarms has a low accuracy, and a use."""
+    recalls = where(figures, measure="sensitivity", average=None)
+    # Predictions that ignore the truth have sensitivities that add up to 1.
+    is_informative = np.nansum([each.low for each in recalls]) > 1
+    if not (is_informative or ("kappa" in main and main["kappa"].low > 0)):
+        return "Judge the model by how it does in each class."
+    how = "the sensitivity and precision of each class"
+    if len(recalls) == 2 and "specificity" in main:
+        found, spared = (figure(main[name].estimate) for name in ("sensitivity", "specificity"))
+        how = f"its sensitivity ({found}) and specificity ({spared})"
+    return f"The model does tell the classes apart, so judge it by {how}, and not by accuracy."
+
+
 @dataclass(frozen=True)
 class Classification(Task):
     arguments: ClassVar[tuple[str, ...]] = ("probabilities", "levels", "costs")
+    is_for_two: ClassVar[bool] = False
+    by_engine = "counts"
     tables: ClassVar[dict[str, str]] = {
         "confusion": "split$ truth$ predicted$ count",
         "confused_pairs": "truth$ predicted$ count share_of_class",
@@ -41,15 +175,16 @@ class Classification(Task):
     levels: tuple[str, ...] = ()
 
     @classmethod
-    def claims(cls, request: Request, columns: Roles[Column]) -> bool:
+    def claims(cls, request: Spec, columns: Roles[Column]) -> bool:
         return True
 
     @classmethod
-    def parse(cls, request: Request, columns: Roles[Column], notes: list[Note]) -> Sample:
+    def parse(cls, request: Spec, columns: Roles[Column], notes: list[Note]) -> Sample:
         """Which of the two it is shows only once the classes are known."""
         classes = settle_classes(request, columns)
         notes += classes.notes
-        kind: Any = TASKS["multiclass" if len(classes.levels) > 2 else "binary"]
+        is_two = len(classes.levels) <= 2
+        (kind,) = (each for each in Classification.__subclasses__() if each.is_for_two == is_two)
         task, models = kind.with_classes(request, columns, classes, notes)
         if request.costs is not None:
             costs = cost_matrix(request.costs, classes.levels, request.levels is not None)
@@ -59,14 +194,8 @@ class Classification(Task):
     @classmethod
     @abstractmethod
     def with_classes(
-        cls, request: Request, columns: Roles[Column], classes: CodedClasses, notes: list[Note]
+        cls, request: Spec, columns: Roles[Column], classes: CodedClasses, notes: list[Note]
     ) -> "tuple[Classification, dict[str, Predictions]]": ...
-
-    @classmethod
-    def in_engine(cls, source: "Source") -> "tuple[Source, Callable[[Source], Dataset]]":
-        from rbridge_metrics._tasks.classes import engine
-
-        return engine.prepare(source)
 
     def describe(self, models: Mapping[str, Predictions]) -> dict[str, Any]:
         costs = next(iter(models.values())).facts.get("costs")
@@ -117,7 +246,7 @@ class Classification(Task):
             )
             yield "certain_and_wrong", message
 
-    def about_figures(self, figures: list[Figure], level: float) -> Iterator[Note]:
+    def about_figures(self, figures: list[Estimate], level: float) -> Iterator[Note]:
         main = {each.measure: each for each in figures if each.is_main(self.positive_label)}
-        yield from findings.about_ranking(main, self.positive_label)
-        yield from findings.about_classes(main, figures, level)
+        yield from about_ranking(main, self.positive_label)
+        yield from about_classes(main, figures, level)

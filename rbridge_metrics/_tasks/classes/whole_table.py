@@ -5,25 +5,24 @@ from dataclasses import replace
 import numpy as np
 
 from rbridge_metrics._core.arrays import Bounds, Floats, dot, ratio, total
-from rbridge_metrics._core.confusion import Confusion
-from rbridge_metrics._core.counts import Counts
+from rbridge_metrics._core.closed_forms import binomial_upper_tail
+from rbridge_metrics._core.confusion import Confusion, Counts
 from rbridge_metrics._core.measure import (
     ANY,
     SIGNED_UNIT,
     UNIT,
-    Analytic,
+    ClosedForm,
     InR,
     NoInterval,
     measure,
 )
 from rbridge_metrics._core.summary import Summaries
-from rbridge_metrics._intervals.closed_forms import binomial_upper_tail
-from rbridge_metrics._tasks.classes.proportions import by_mcnemar, proportion
-from rbridge_metrics._tasks.classes.summaries import confusion_table
+from rbridge_metrics._tasks.classes.summaries import by_mcnemar, confusion_table, proportion
 
 
 @proportion(
     title="Accuracy",
+    also_called="acc",
     family="classes",
     summary=confusion_table,
     formula="correct rows / all rows",
@@ -41,6 +40,8 @@ def accuracy(confusion: Confusion) -> Bounds:
 
 @proportion(
     title="Error rate",
+    also_called="ce, err, error, mmce, classification error, misclassification, "
+    "misclassification rate, misclassification error, zero_one_loss, 1-accuracy",
     family="classes",
     summary=confusion_table,
     formula="1 − accuracy",
@@ -80,6 +81,7 @@ def _agreement_beyond_chance(c: Counts) -> Floats:
 
 @measure(
     title="Kappa",
+    also_called="kap, cohen_kappa, Cohen's kappa",
     family="classes",
     summary=confusion_table,
     formula="(accuracy − chance) / (1 − chance)",
@@ -100,6 +102,7 @@ def kappa(confusion: Confusion) -> Floats:
 
 @measure(
     title="MCC",
+    also_called="matthews_corrcoef, Matthews correlation coefficient, phi",
     family="classes",
     summary=confusion_table,
     formula="cov(truth, predicted) / √(var truth × var predicted), on class indicators",
@@ -126,6 +129,7 @@ def _absent_classes(summaries: Summaries) -> str:
 
 @measure(
     title="Balanced accuracy",
+    also_called="bal_accuracy, bacc",
     family="classes",
     summary=confusion_table,
     formula="mean sensitivity of the observed classes",
@@ -152,7 +156,7 @@ def _has_clear_majority(confusion: Confusion) -> bool:
     return len(sizes) < 3 or bool(sizes[-1] - sizes[-2] >= 2 * np.sqrt(sizes[-2:].sum()))
 
 
-def _of_any_class(exact: Analytic) -> Analytic:
+def _of_any_class(exact: ClosedForm) -> ClosedForm:
     """Where any class may be the commonest, the level is shared among them."""
     shared = replace(
         exact,
@@ -167,6 +171,7 @@ def _of_any_class(exact: Analytic) -> Analytic:
 
 @proportion(
     title="No-information rate",
+    also_called="AccuracyNull, nir",
     family="classes",
     summary=confusion_table,
     formula="rows of the commonest class / all rows",
@@ -183,6 +188,7 @@ def no_information_rate(confusion: Confusion) -> Bounds:
 
 @measure(
     title="p (accuracy > no-information rate)",
+    also_called="P-Value [Acc > NIR]",
     family="classes",
     summary=confusion_table,
     formula="P(at least this many correct), binomial at the no-information rate",

@@ -6,25 +6,28 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rbridge_metrics._core.figures import Slot
+from rbridge_metrics._core.estimates import ClassOrAverage
 from rbridge_metrics._core.measure import Measure, declared_in
-from rbridge_metrics._core.rows import Predictions
-from rbridge_metrics._core.summary import Summaries
-from rbridge_metrics._data.column import Column
-from rbridge_metrics._data.request import TASK_ARGUMENTS, Request
-from rbridge_metrics._data.roles import Roles
-from rbridge_metrics._data.sample import Note, Sample
-from rbridge_metrics._data.task import Table
-from rbridge_metrics._errors import InputError, listed, option
-from rbridge_metrics._tasks.binary.chart_data import CURVE_POINTS, curve
+from rbridge_metrics._core.summary import Predictions, Summaries
+from rbridge_metrics._data.columns import Column
+from rbridge_metrics._data.spec import TASK_ARGUMENTS, Roles, Spec
+from rbridge_metrics._errors import InputError, Note, listed, option
+from rbridge_metrics._tasks.base import Sample, Table
 from rbridge_metrics._tasks.binary.charts import CURVES
-from rbridge_metrics._tasks.classes import optional, per_class, probabilities, whole_table
-from rbridge_metrics._tasks.classes.in_r import ClassCalls, scored
+from rbridge_metrics._tasks.binary.tables import CURVE_POINTS, curve
+from rbridge_metrics._tasks.classes import per_class, whole_table
+from rbridge_metrics._tasks.classes.check import ClassCalls, scored
 from rbridge_metrics._tasks.classes.levels import CodedClasses
 from rbridge_metrics._tasks.classes.summaries import class_weights
-from rbridge_metrics._tasks.classes.task import Classification
-from rbridge_metrics._tasks.multiclass import measures, ordered
-from rbridge_metrics._tasks.multiclass.summaries import pairwise_aucs, rankings
+from rbridge_metrics._tasks.classes.task import Classification, highest_wins, with_probabilities
+from rbridge_metrics._tasks.multiclass import measures
+from rbridge_metrics._tasks.multiclass.measures import (
+    class_steps,
+    kappa_linear,
+    kappa_quadratic,
+    pairwise_aucs,
+    rankings,
+)
 
 CLASS_CURVES = 8  # the commonest classes
 _MOST_PROC_CLASSES = 20  # beyond, pROC's pairs of classes take too long
@@ -32,6 +35,8 @@ _MOST_PROC_CLASSES = 20  # beyond, pROC's pairs of classes take too long
 
 @dataclass(frozen=True)
 class MulticlassCalls(ClassCalls):
+    r_files = ("classes/check.R", "multiclass/check.R")
+
     def facts(self, from_file: bool) -> dict[str, Any]:
         return super().facts(from_file) | {"class_steps": self.model["class_steps"]}
 
@@ -39,7 +44,7 @@ class MulticlassCalls(ClassCalls):
         of_class = scored(f"probs[, {k}]", f"as.numeric(truth == classes[{k}])")
         return super().terms(k) | of_class | {"row": f"{k}, ", "rows": ", "}
 
-    def package_takes(self, measure: Measure, slot: Slot) -> bool:
+    def package_takes(self, measure: Measure, slot: ClassOrAverage) -> bool:
         is_slow = len(self.sample.task.levels) > _MOST_PROC_CLASSES
         return super().package_takes(measure, slot) and not (
             is_slow and measure.summary is pairwise_aucs
@@ -50,14 +55,14 @@ class MulticlassCalls(ClassCalls):
 class Multiclass(Classification):
     name = "multiclass"
     title = "Multiclass classification"
-    measures = declared_in(whole_table, ordered, per_class, optional, measures)
+    measures = declared_in(whole_table, kappa_linear, kappa_quadratic, per_class, measures)
     charts: ClassVar = {name: replace(chart, by_class=True) for name, chart in CURVES.items()}
     sections = ("confusion", "classes", "discrimination")
     r_calls = MulticlassCalls
 
     @classmethod
     def with_classes(
-        cls, request: Request, columns: Roles[Column], classes: CodedClasses, notes: list[Note]
+        cls, request: Spec, columns: Roles[Column], classes: CodedClasses, notes: list[Note]
     ) -> "tuple[Multiclass, dict[str, Predictions]]":
         others = (name for name in TASK_ARGUMENTS if name not in cls.arguments)
         refused = [option(name) for name in others if getattr(request, name) is not None]
@@ -68,11 +73,10 @@ class Multiclass(Classification):
                 f"{listed(classes.levels)}. Mend any stray label, or evaluate all classes with "
                 f"{option('predicted')} or {option('probabilities')} alone."
             )
-        scale = ordered.scale(columns.truth, classes.levels)
-        models = {name: probabilities.given(name, classes, notes) for name in columns.models}
+        scale = class_steps(columns.truth, classes.levels)
+        models = {name: with_probabilities(name, classes, notes) for name in columns.models}
         return cls(classes.levels), {
-            name: probabilities.highest_wins(model).with_facts(**scale)
-            for name, model in models.items()
+            name: highest_wins(model).with_facts(**scale) for name, model in models.items()
         }
 
     def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:

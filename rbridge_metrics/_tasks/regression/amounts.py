@@ -19,9 +19,15 @@ from rbridge_metrics._core.measure import (
 )
 from rbridge_metrics._core.moments import Moments
 from rbridge_metrics._core.ranking import SortedScores
-from rbridge_metrics._core.rows import Predictions, Rows, once_for_rows
-from rbridge_metrics._core.summary import Summaries, Summary, summary
-from rbridge_metrics._tasks.regression.summaries import AMOUNTS, moments
+from rbridge_metrics._core.summary import (
+    Predictions,
+    Rows,
+    Summaries,
+    Summary,
+    once_for_rows,
+    summary,
+)
+from rbridge_metrics._tasks.regression.measures import AMOUNTS, moments
 
 _OPTIONAL: dict[str, Any] = {"family": "regression", "default": False}
 _NEAR = 0.01
@@ -83,6 +89,7 @@ def _squared_log_error(y: Floats, mu: Floats) -> Floats:
 
 @_loss(
     title="RMSLE",
+    also_called="root_mean_squared_log_error",
     summary=_mean_loss(_squared_log_error, _FROM_ZERO, _FROM_ZERO),
     formula="√ mean of (ln(1 + predicted) − ln(1 + observed))²",
     meaning="The typical error on a logarithmic scale, so it judges ratios and not differences.",
@@ -130,6 +137,7 @@ def _poisson_loss(y: Floats, mu: Floats) -> Floats:
 
 @_loss(
     title="Poisson deviance",
+    also_called="mean_poisson_deviance",
     summary=_mean_loss(_poisson_loss, _FROM_ZERO, _ABOVE_ZERO),
     formula="mean of 2 (observed × ln(observed / predicted) − observed + predicted)",
     meaning="The loss of a model of counts or rates. For rates, pass the exposure as weights.",
@@ -144,6 +152,7 @@ def poisson_deviance(mean: Floats) -> Floats:
 
 @_loss(
     title="Gamma deviance",
+    also_called="mean_gamma_deviance",
     summary=_mean_loss(_gamma_loss, _ABOVE_ZERO, _ABOVE_ZERO),
     formula="mean of 2 (ln(predicted / observed) + observed / predicted − 1)",
     meaning="The loss of a model of positive amounts, such as costs; it judges relative errors.",
@@ -155,6 +164,7 @@ def gamma_deviance(mean: Floats) -> Floats:
 
 @measure(
     title="O:E ratio",
+    also_called="O:E, observed/expected",
     summary=moments,
     formula="Σ observed / Σ predicted",
     meaning="Actual over expected. Above 1 the predictions are too low on average.",
@@ -190,6 +200,7 @@ def concentrations(of: Summaries) -> list[Floats]:
 
 @measure(
     title="Gini",
+    also_called="Dxy, Somers' D, gain_capture, accuracy ratio, Gini coefficient, Gini index",
     summary=concentrations,
     formula="cov(observed, rank of predicted) / cov(observed, rank of observed)",
     meaning="The normalised Gini of the Lorenz curve: 1 if the predictions put the rows in the "

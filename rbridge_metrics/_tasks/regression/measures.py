@@ -1,29 +1,85 @@
-"""Measures of numeric predictions."""
+"""Measures of numeric predictions, and their summaries."""
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Bounds, Floats, ratio
+from rbridge_metrics._core.arrays import Bounds, Codes, Floats, ratio
+from rbridge_metrics._core.closed_forms import median_rank
 from rbridge_metrics._core.measure import (
     ANY,
     NON_NEGATIVE,
     SIGNED_UNIT,
     UNIT,
     UP_TO_ONE,
-    Analytic,
+    ClosedForm,
     InR,
     NoInterval,
     measure,
 )
 from rbridge_metrics._core.moments import AbsoluteErrors, Moments
-from rbridge_metrics._intervals.closed_forms import median_rank
-from rbridge_metrics._tasks.regression.summaries import absolute_errors, moments
-from rbridge_metrics._tasks.regression.tails import long_tailed_errors, long_tailed_shares
+from rbridge_metrics._core.summary import Need, Rows, Summaries, once_for_rows, summary
+
+AMOUNTS = Need(("predicted",), "{predicted} amounts")
+
+_FAR_OUT = 16  # times the mean term: an error of four RMSEs
+_SHARE = 0.05  # of the sum of all terms
 
 _R_MSE = "weighted.mean((predicted - truth)^2, w)"
 
 
+@once_for_rows
+def error_sizes(rows: Rows) -> Floats:
+    return np.asarray(np.abs(rows.model["predicted"] - rows.truth))
+
+
+@once_for_rows
+def _error_order(rows: Rows) -> Codes:
+    return np.argsort(error_sizes(rows))
+
+
+@summary(AMOUNTS, by_engine="sums")
+def moments(of: Summaries) -> Moments:
+    model = of.rows.model
+    if "moments" not in model:
+        return Moments.of(of.rows.truth, model["predicted"], of.weights)
+    merged: Moments = model["moments"].merged(of.weights)
+    return merged
+
+
+@summary(AMOUNTS)
+def absolute_errors(of: Summaries) -> AbsoluteErrors:
+    if of.weights is None:
+        return AbsoluteErrors(error_sizes(of.rows), None)
+    order = _error_order(of.rows)
+    return AbsoluteErrors(error_sizes(of.rows)[order], of.weights[..., order])
+
+
+def _caution(largest: float, total: float, rows: float, terms: str) -> str:
+    share = float(ratio(largest, total))
+    if not share > max(_SHARE, _FAR_OUT / rows):
+        return ""
+    return (
+        f"One row holds {min(share, 1):.0%} of the {terms}. With so long a tail, new rows may well "
+        "fall outside the interval. Read the median error beside it."
+    )
+
+
+def long_tailed_errors(of: Summaries) -> str:
+    sums = of[moments]
+    largest = float(sums.largest_error) ** 2
+    return _caution(largest, float(sums.squared_error), float(sums.weight), "squared error")
+
+
+def long_tailed_shares(of: Summaries) -> str:
+    if "moments" in of.rows.model:  # an engine keeps no single rows
+        return ""
+    sums, truth = of[moments], of.rows.truth
+    largest = float(abs(ratio(of.rows.model["predicted"] - truth, truth)).max())
+    return _caution(largest, float(sums.relative_error), float(sums.weight), "relative error")
+
+
 @measure(
     title="MSE",
+    also_called="mean_squared_error",
     family="regression",
     summary=moments,
     formula="mean of (predicted − observed)²",
@@ -39,6 +95,7 @@ def mse(m: Moments) -> Floats:
 
 @measure(
     title="RMSE",
+    also_called="root_mean_squared_error, root-mean-square error",
     family="regression",
     summary=moments,
     formula="√MSE",
@@ -73,6 +130,7 @@ def sse(m: Moments) -> Floats:
 
 @measure(
     title="MAE",
+    also_called="mean_absolute_error",
     family="regression",
     summary=moments,
     formula="mean of |predicted − observed|",
@@ -87,6 +145,7 @@ def mae(m: Moments) -> Floats:
 
 @measure(
     title="R²",
+    also_called="Rsquared, rsq, rsq_trad",
     family="regression",
     summary=moments,
     formula="1 − SSE / Σ (observed − mean observed)²",
@@ -139,13 +198,14 @@ def _order_statistics(errors: AbsoluteErrors, level: float) -> Bounds:
 
 @measure(
     title="Median error",
+    also_called="medae",
     family="regression",
     summary=absolute_errors,
     formula="median of |predicted − observed|",
     meaning="Half of the errors are smaller than this.",
     range=NON_NEGATIVE,
     better="lower",
-    interval=Analytic(
+    interval=ClosedForm(
         "order statistics", _order_statistics, "median_interval(abs(predicted - truth))"
     ),
     median_of="abs(predicted - truth)",
@@ -167,6 +227,7 @@ def median_absolute_error(errors: AbsoluteErrors) -> Floats:
 
 @measure(
     title="Largest error",
+    also_called="maxae",
     family="regression",
     summary=moments,
     formula="maximum of |predicted − observed|",
@@ -182,6 +243,7 @@ def max_error(m: Moments) -> Floats:
 
 @measure(
     title="Bias",
+    also_called="msd, mean error",
     family="regression",
     summary=moments,
     formula="mean of (predicted − observed)",
@@ -197,6 +259,7 @@ def bias(m: Moments) -> Floats:
 
 @measure(
     title="MAPE",
+    also_called="mean_absolute_percentage_error",
     family="regression",
     summary=moments,
     formula="mean of |predicted − observed| / |observed|",

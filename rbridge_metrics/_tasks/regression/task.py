@@ -1,34 +1,52 @@
 """The regression task."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Codes, Floats, magnitude
 from rbridge_metrics._core.digits import WORTH_SAYING, figure
-from rbridge_metrics._core.figures import Figure
+from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._core.measure import declared_in
-from rbridge_metrics._core.rows import Predictions, Rows
-from rbridge_metrics._core.summary import Summaries
-from rbridge_metrics._data.column import Column
-from rbridge_metrics._data.r_calls import TableCheck
-from rbridge_metrics._data.request import Request
-from rbridge_metrics._data.roles import Roles
-from rbridge_metrics._data.sample import Dataset, Note, Sample
-from rbridge_metrics._data.task import Table, Task
-from rbridge_metrics._errors import InputError, option
-from rbridge_metrics._tasks.bands.in_r import BandCalls
-from rbridge_metrics._tasks.regression import amounts, chart_data, charts, measures
-from rbridge_metrics._tasks.regression.recognising import are_amounts
-from rbridge_metrics._tasks.regression.summaries import error_sizes
+from rbridge_metrics._core.summary import Predictions, Rows, Summaries
+from rbridge_metrics._data.columns import Column, has_fractions
+from rbridge_metrics._data.spec import TASK_ARGUMENTS, Roles, Spec
+from rbridge_metrics._errors import InputError, Note, option
+from rbridge_metrics._tasks.bands import BandCalls
+from rbridge_metrics._tasks.base import Sample, Table, TableCheck, Task
+from rbridge_metrics._tasks.regression import amounts, measures
+from rbridge_metrics._tasks.regression.measures import error_sizes
+from rbridge_metrics._tasks.regression.tables import CHARTS, error_tables, tenths_table
 
-if TYPE_CHECKING:
-    from rbridge_metrics._data.engines.source import Source
+
+def are_amounts(request: Spec, columns: Roles[Column]) -> bool:
+    for_classes = any(getattr(request, name) is not None for name in TASK_ARGUMENTS)
+    truth = columns.truth
+    predicted = [m.predicted for m in columns.models.values() if m.predicted is not None]
+    must_be_classes = for_classes or not truth.is_numeric
+    if not must_be_classes and has_fractions(truth):
+        return True
+    if not must_be_classes and any(map(has_fractions, predicted)):
+        return not _at_most_two_values([truth])
+    if must_be_classes or not all(column.is_numeric for column in predicted):
+        return False
+    if _at_most_two_values([truth, *predicted]):
+        return False
+    raise InputError(
+        f"{truth} and the predictions are whole numbers, which may be amounts or classes. Pass "
+        f"{option('task', 'regression')} or {option('task', 'multiclass')}."
+    )
+
+
+def _at_most_two_values(columns: list[Column]) -> bool:
+    low, high = min(c.span[0] for c in columns), max(c.span[1] for c in columns)
+    return all(bool(((c.numbers() == low) | (c.numbers() == high)).all()) for c in columns)
 
 
 class RegressionCalls(BandCalls):
+    r_files = ("bands.R", "regression/check.R")
     packages: ClassVar = {"postResample": "caret", "R2": "caret"}
 
     def split_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
@@ -46,6 +64,7 @@ class Regression(Task):
     name = "regression"
     title = "Regression"
     measures = declared_in(measures, amounts)
+    by_engine = "sums"
     tables: ClassVar = {
         "points": "truth predicted error",
         "qq": "normal error",
@@ -53,16 +72,16 @@ class Regression(Task):
         "largest_error_rows": "row$",  # their numbers, where that table has ids
         "tenths": "split$ tenth# n# weight predicted observed low high",
     }
-    charts = charts.CHARTS
+    charts = CHARTS
     sections = ("errors",)
     r_calls = RegressionCalls
 
     @classmethod
-    def claims(cls, request: Request, columns: Roles[Column]) -> bool:
+    def claims(cls, request: Spec, columns: Roles[Column]) -> bool:
         return are_amounts(request, columns)
 
     @classmethod
-    def parse(cls, request: Request, columns: Roles[Column], notes: list[Note]) -> Sample:
+    def parse(cls, request: Spec, columns: Roles[Column], notes: list[Note]) -> Sample:
         predicted = {}
         for name, model in columns.models.items():
             if model.predicted is None:
@@ -81,12 +100,6 @@ class Regression(Task):
         }
         return Sample(cls(), columns.truth.numbers(), models, columns.truth.places)
 
-    @classmethod
-    def in_engine(cls, source: "Source") -> "tuple[Source, Callable[[Source], Dataset]]":
-        from rbridge_metrics._tasks.regression import engine
-
-        return engine.prepare(source)
-
     def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:
         headlines = ("rmse", "mae", "r2", "bias")
         return {"lead": ("rmse",), "headlines": headlines, "folds": ("r2_correlation",)}
@@ -102,14 +115,14 @@ class Regression(Task):
 
     def split_data(self, sample: Sample, summaries: Summaries, level: float) -> Iterator[Table]:
         if not sample.is_in_blocks:
-            yield "tenths", chart_data.tenths(sample, summaries.rows.model["predicted"], level)
+            yield "tenths", tenths_table(sample, summaries.rows.model["predicted"], level)
 
     def chart_data(
         self, sample: Sample, summaries: Summaries, level: float, seed: int
     ) -> Iterator[Table]:
-        return chart_data.errors(sample, summaries, seed)
+        return error_tables(sample, summaries, seed)
 
-    def about_figures(self, figures: list[Figure], level: float) -> Iterator[Note]:
+    def about_figures(self, figures: list[Estimate], level: float) -> Iterator[Note]:
         found = {each.measure: each.estimate for each in figures}
         explained, correlation = found.get("r2", np.nan), found.get("r2_correlation", np.nan)
         if explained < 0:

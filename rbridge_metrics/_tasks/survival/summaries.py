@@ -1,22 +1,24 @@
-"""The summaries of follow-up: its pairs of rows, and its two classes at the horizon."""
+"""Shares of rows at the horizon, with intervals that allow for the estimated censoring."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Codes, Floats, ratio
-from rbridge_metrics._core.rows import Predictions, Rows, once_for_rows
-from rbridge_metrics._core.summary import Need, Summaries, summary
-from rbridge_metrics._data.sample import Sample
+from rbridge_metrics._core.arrays import Bounds, Codes, Floats, dot, ratio, sum_by
+from rbridge_metrics._core.closed_forms import exact_binomial
+from rbridge_metrics._core.confusion import Counts
+from rbridge_metrics._core.summary import Need, Predictions, Rows, Summaries, once_for_rows, summary
+from rbridge_metrics._tasks.base import Sample
 from rbridge_metrics._tasks.binary.task import Binary
-from rbridge_metrics._tasks.survival.censoring import FollowUp, Timeline
-from rbridge_metrics._tasks.survival.pairs import Lineup, Pairs
+from rbridge_metrics._tasks.survival.censoring import FollowUp, Lineup, Pairs, Timeline
 
 CENSORED, EVENT = 0, 1  # the truth's first codes; any others are competing events
 BY_THE_HORIZON = Binary(("no event", "event"), 1)
-
 TIMES = Need(("time",), "a {time}")
 HORIZON = Need(("horizon",), "a {horizon}")
+
+SHARE_METHOD = "exact binomial on the effective size"
+AT_A_THRESHOLD = ("sensitivity", "specificity", "precision", "npv")
 
 
 @once_for_rows
@@ -139,3 +141,41 @@ def as_binary(sample: Sample, of: Summaries) -> Sample:
     weights = inflation if some.weights is None else inflation * some.weights
     models = dict.fromkeys(sample.models, rows.model)
     return replace(some, task=BY_THE_HORIZON, truth=rows.truth, models=models, weights=weights)
+
+
+def cases(at: AtHorizon) -> Floats:
+    return at.follow_up.timeline.is_case(horizon_of(at.rows)).astype(np.float64)
+
+
+def each_row(at: AtHorizon, threshold: float) -> Counts:
+    """A table for each row. Of that, a proportion is 1 for a hit, 0 for a miss and else NaN."""
+    case, called = cases(at), at.rows.model["score"] >= threshold
+    return Counts(case * called, (1 - case) * called, case * ~called, (1 - case) * ~called)
+
+
+def share_with_limits(
+    at: AtHorizon, is_hit: Floats, level: float, sample: Sample | None = None
+) -> tuple[float, Bounds]:
+    """With Korn and Graubard's interval: the binomial one of as many rows as would be as precise.
+
+    Without the `sample`, the rows are independent and their weights are counts.
+    """
+    rows, horizon, is_trial = at.follow_up, horizon_of(at.rows), ~np.isnan(is_hit)
+    weights = rows.weights * rows.inflation(horizon) * is_trial
+    if not (whole := weights.sum()):
+        return np.nan, (np.asarray(np.nan), np.asarray(np.nan))
+    found, rest = (float(weights.sum(where=is_hit == each) / whole) for each in (1, 0))
+    if found > 0 and rest > 0:
+        spread, influence = found * rest, rows.influence(np.nan_to_num(is_hit - found), horizon)
+    else:  # nothing varies, so the weights alone say how many rows these are worth
+        spread, influence = 1.0, rows.inflation(horizon) * is_trial
+    size = ratio(spread * whole**2, _variance(rows.weights, influence, sample))
+    return found, exact_binomial(size * found / (found + rest), size, level)
+
+
+def _variance(weights: Floats, influence: Floats, sample: Sample | None) -> Floats:
+    if sample is not None and sample.subjects is not None:
+        totals = sum_by(sample.subjects, weights * influence, int(sample.subjects.max()) + 1)
+        return dot(totals, totals)
+    sampled = 1.0 if sample is None or sample.weights is None else sample.weights
+    return dot(weights * sampled, influence**2)

@@ -1,35 +1,51 @@
-"""The tables of follow-up, risk groups, bands and thresholds."""
+"""The tables and findings about follow-up, and its chart."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from rbridge_metrics._core.arrays import Codes, Floats, quantile_places, sum_by
 from rbridge_metrics._core.digits import figure
-from rbridge_metrics._core.rows import Rows
-from rbridge_metrics._core.summary import Summaries, summary
-from rbridge_metrics._data.sample import Sample
-from rbridge_metrics._data.task import Table
+from rbridge_metrics._core.estimates import Estimate
+from rbridge_metrics._core.summary import Rows, Summaries, summary
+from rbridge_metrics._drawing import INK, Chart, ChartData, Series
+from rbridge_metrics._errors import Note, counted, in_words, option
+from rbridge_metrics._tasks.base import Sample, Table
 from rbridge_metrics._tasks.binary import grades
-from rbridge_metrics._tasks.binary.parsing import as_given
-from rbridge_metrics._tasks.binary.summaries import ranking
+from rbridge_metrics._tasks.binary.at_threshold import ranking
 from rbridge_metrics._tasks.binary.task import Binary
-from rbridge_metrics._tasks.survival import shares
+from rbridge_metrics._tasks.binary.thresholds import as_given
 from rbridge_metrics._tasks.survival.censoring import FollowUp
 from rbridge_metrics._tasks.survival.summaries import (
+    AT_A_THRESHOLD,
     BY_THE_HORIZON,
     EVENT,
+    SHARE_METHOD,
     TIMES,
     at_horizon,
+    cases,
+    each_row,
     follow_up,
     horizon_of,
+    share_with_limits,
     timeline,
 )
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 
 BINARY_CHART_TABLES = ("curves", "calibration", "calibration_knots", "decision_curve")
 STEPS = 240  # of a curve; 3, 4, 5 and 6 divide it, so any of their ticks is a point of it
 _QUARTERS = (0.25, 0.5, 0.75)
+
+FEW_EVENTS, FEW_AT_RISK = 50, 20
+ASSUMPTION = "Censoring is taken to be independent of the outcome and of the score."
+
+_LINE = 0.085  # the height of a line of numbers, as a share of that of the curves
+_COLOURS = (5, 2, 4, 3)  # unlike the first models'
+CHARTS = {name: Binary.charts[name] for name in ("roc", "calibration", "decision_curve")}
 
 
 def observed(of: Summaries) -> FollowUp:
@@ -105,21 +121,128 @@ def grade_table(sample: Sample, of: Summaries, level: float) -> Table:
     for place, code in enumerate(grades.order_of(of.rows.model, graded.size)):
         if len(rows := np.flatnonzero(graded.codes == code)):
             band = Summaries(of.rows.take(rows), of[follow_up].weights[rows])[at_horizon]
-            risk, limits = shares.share(band, shares.cases(band), level, sample.take(rows))
+            risk, limits = share_with_limits(band, cases(band), level, sample.take(rows))
             found[:, place] = risk, *limits
     own = dict(zip(("observed", "low", "high"), found, strict=True))
-    return "grades", columns | own | {"p_value": np.nan, "method": shares.METHOD}
+    return "grades", columns | own | {"p_value": np.nan, "method": SHARE_METHOD}
 
 
-def at_thresholds(sample: Sample, of: Summaries, level: float) -> Iterator[Table]:
+def threshold_table(sample: Sample, of: Summaries, level: float) -> Iterator[Table]:
     model = of.rows.model
     for threshold in model.facts.get("thresholds", ()):
         at = {"threshold": as_given(threshold, model)}
-        for name in shares.AT_A_THRESHOLD:
-            is_hit = Binary.measures[name](shares.each_row(of[at_horizon], threshold))
-            found, (low, high) = shares.share(of[at_horizon], is_hit, level, sample)
+        for name in AT_A_THRESHOLD:
+            is_hit = Binary.measures[name](each_row(of[at_horizon], threshold))
+            found, (low, high) = share_with_limits(of[at_horizon], is_hit, level, sample)
             figures = {"estimate": found, "low": float(low), "high": float(high)}
-            yield "at_thresholds", {**at, "measure": [name], **figures, "method": shares.METHOD}
+            yield "at_thresholds", {**at, "measure": [name], **figures, "method": SHARE_METHOD}
         if "is_probability" in model:
             benefit = Binary.measures["net_benefit"](of[at_horizon].binary[ranking], threshold)
             yield "at_thresholds", {**at, "measure": ["net_benefit"], "estimate": float(benefit)}
+
+
+def about_follow_up(of: Summaries) -> Iterator[Note]:
+    (fates, unit), has_horizon = units_by_horizon(of), "horizon" in of.rows.model
+    if fates.events < FEW_EVENTS:
+        events = counted(int(fates.events), "event") + " by the horizon" * has_horizon
+        yield "few_events", f"With {events}, figures are very uncertain."
+    if thin_follow_up(of):
+        left = counted(int(fates.at_risk), f"{unit} is", f"{unit}s are")
+        yield (
+            "few_at_risk",
+            f"At the horizon {left} still at risk, too few for the figures there. Pass an earlier "
+            f"{option('horizon')}, or read the concordance alone.",
+        )
+
+
+def thin_follow_up(of: Summaries) -> str:
+    """Why the intervals at the horizon cannot be trusted, or nothing."""
+    fates, unit = units_by_horizon(of)
+    if "horizon" not in of.rows.model or not fates.censored or fates.at_risk >= FEW_AT_RISK:
+        return ""
+    return (
+        f"Fewer than {FEW_AT_RISK} {unit}s outlast the horizon and stand for the censored ones, so "
+        "the interval may be too narrow."
+    )
+
+
+def about_score(of: Summaries) -> Iterator[Note]:
+    model = of.rows.model
+    if "horizon" not in model:
+        yield (
+            "no_horizon",
+            f"Without a {option('horizon')} only the concordance can be given. Pass the time that "
+            "the risks are for, to get the AUC, Brier score, calibration and net benefit.",
+        )
+    elif "is_probability" not in model:
+        yield (
+            "scores_not_probabilities",
+            "The scores are not risks from 0 to 1, so Brier score, calibration and net benefit are "
+            "skipped. To get them, pass each row's predicted risk of the event by the horizon.",
+        )
+
+
+def about_direction(main: dict[str, Estimate]) -> Iterator[Note]:
+    row = next((main[name] for name in ("c_index", "c_index_uno", "auc") if name in main), None)
+    if row is not None and row.estimate < 0.5:
+        yield (
+            "score_looks_like_survival",
+            f"{row.title} is {figure(row.estimate)}, worse than chance. The score must rise with "
+            "the risk: if it is the chance of surviving, pass 1 minus it, and if it is a "
+            f"predicted time, pass {option('low_is_positive')}.",
+        )
+
+
+def facts(of: Summaries) -> Iterator[tuple[str, str]]:
+    fates, median = of[fates_by_horizon], observed(of).median()
+    longest = _length(timeline(of.rows).times[-1])
+    middle = "not reached" if np.isnan(median) else _length(median)
+    yield "Follow-up", f"Median {middle} (reverse Kaplan-Meier); longest {longest}"
+    ends = [
+        f"{fates.events:,.0f} had the event",
+        *([f"{fates.competing:,.0f} a competing event"] if fates.competing else []),
+        f"{fates.censored:,.0f} {'was' if fates.censored == 1 else 'were'} censored",
+    ]
+    if "horizon" in of.rows.model:
+        ends.append(f"{fates.at_risk:,.0f} were at risk beyond it")
+        yield "Horizon", f"{_length(horizon_of(of.rows))}. By then {in_words(ends)}."
+    else:
+        yield "Outcomes", in_words(ends)
+    yield "Assumption", ASSUMPTION
+
+
+def _length(time: float) -> str:
+    return f"{time:,.0f}" if time >= 1000 else f"{time:.4g}"
+
+
+def draw_risk_curves(ax: "Axes", of: ChartData) -> list[Series]:
+    """With the numbers at risk below them."""
+    end = of.table["time"].max()
+    ticks = np.arange(0, STEPS + 1, STEPS // next((n for n in (5, 4, 6, 3) if end % n == 0), 5))
+    top = min(1.0, 1.1 * of.table["risk"].max()) or 1.0
+    groups = [curve for _, curve in of.table.groupby("lowest", sort=False)]
+    legend = [Series(c["label"].iloc[0], place) for c, place in zip(groups, _COLOURS, strict=False)]
+    times = groups[0]["time"].to_numpy()[ticks]
+    ax.set(xlim=(-0.07 * end, 1.07 * end or 1.0), ylim=(0, top))
+    marks = [mark for mark in ax.get_yticks() if mark <= top]
+    for line, (series, curve) in enumerate(zip(legend[::-1], groups[::-1], strict=True), start=2):
+        ax.step(curve["time"], curve["risk"], where="post", **series.line)
+        for time, count in zip(times, curve["at_risk"].to_numpy()[ticks], strict=True):
+            look = {"ha": "center", "va": "center", "color": series.colour, "weight": "bold"}
+            ax.text(time, -line * _LINE * top, f"{count:,.0f}", look, size=7)
+    ax.text(-0.05 * end, -_LINE * top, "Number at risk", color=INK, va="center", size=7)
+    ax.set_xticks(times, [f"{time:,.0f}" if end >= 100 else f"{time:.3g}" for time in times])
+    ax.set(yticks=marks, ylim=(-(len(groups) + 1.7) * _LINE * top, 1.02 * top))
+    ax.set(xlabel="Time", ylabel="Observed risk")
+    ax.grid(False, axis="x")
+    return legend
+
+
+CHARTS["risk_curves"] = Chart(
+    "risk_curves",
+    draw_risk_curves,
+    by_class=True,
+    title="Observed risk by score",
+    caption="For each quarter of the scores: one minus the Kaplan-Meier curve or, with competing "
+    "events, the Aalen-Johansen curve.",
+)

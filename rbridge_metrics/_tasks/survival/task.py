@@ -1,29 +1,30 @@
 """The survival task."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from importlib.resources import files
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
-from rbridge_metrics._core.arrays import Codes
-from rbridge_metrics._core.figures import Figure
+from rbridge_metrics._core.arrays import Codes, Floats
+from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._core.measure import Measure, declared_in
-from rbridge_metrics._core.rows import Predictions, Rows
-from rbridge_metrics._core.summary import Summaries
-from rbridge_metrics._data.column import Column
-from rbridge_metrics._data.request import Request
-from rbridge_metrics._data.roles import Roles
-from rbridge_metrics._data.sample import Note, Sample
+from rbridge_metrics._core.summary import Predictions, Rows, Summaries
+from rbridge_metrics._data.columns import Column, Finder, code_labels, in_order, likeness, text_of
+from rbridge_metrics._data.spec import Roles, Spec, require_number
 from rbridge_metrics._data.splits import Splits
-from rbridge_metrics._data.task import Table, Task
-from rbridge_metrics._errors import InputError, option, quoted
-from rbridge_metrics._tasks.binary.findings import about_calibration
-from rbridge_metrics._tasks.binary.task import Binary
+from rbridge_metrics._errors import InputError, Note, listed, option, quoted
+from rbridge_metrics._tasks.bands import BandCalls
+from rbridge_metrics._tasks.base import Sample, Table, TableCheck, Task
+from rbridge_metrics._tasks.binary.grades import order_of
+from rbridge_metrics._tasks.binary.task import Binary, BinaryCalls, about_calibration
+from rbridge_metrics._tasks.binary.thresholds import as_given
 from rbridge_metrics._tasks.classes.levels import CodedClasses
-from rbridge_metrics._tasks.survival import charts, concordance, findings, horizon, tables
-from rbridge_metrics._tasks.survival.in_r import SurvivalCalls
-from rbridge_metrics._tasks.survival.statuses import follow_up_times, settle_statuses
+from rbridge_metrics._tasks.survival import measures
 from rbridge_metrics._tasks.survival.summaries import (
     BY_THE_HORIZON,
     as_binary,
@@ -31,8 +32,183 @@ from rbridge_metrics._tasks.survival.summaries import (
     horizon_of,
     timeline,
 )
+from rbridge_metrics._tasks.survival.tables import (
+    ASSUMPTION,
+    BINARY_CHART_TABLES,
+    CHARTS,
+    Fates,
+    about_direction,
+    about_follow_up,
+    about_score,
+    facts,
+    fate_codes,
+    fates_by_horizon,
+    follow_up_table,
+    grade_table,
+    risk_curves,
+    threshold_table,
+)
 
-_FROM_BINARY = (*tables.BINARY_CHART_TABLES, "grades", "at_thresholds")
+_OF_A_GRADE = ["n", "events", "observed", "low", "high", "predicted"]
+
+MOST_STATUSES = 20
+_SAME_TIME = float(np.sqrt(np.finfo(np.float64).eps))  # the tolerance of survival::aeqSurv
+_FROM_BINARY = (*BINARY_CHART_TABLES, "grades", "at_thresholds")
+
+
+@dataclass(frozen=True)
+class SurvivalCalls(BandCalls):
+    """Inside `at_horizon(...)`, R code sees what it would in a binary task with weights."""
+
+    coded = ("truth",)
+
+    @classmethod
+    @cache
+    def source(cls) -> str:
+        binary = re.sub(r"(?m)^bind <- ", "bind_binary <- ", BinaryCalls.source())
+        return f"{binary}\n\n{files(__package__).joinpath('check.R').read_text('utf-8')}"
+
+    @cached_property
+    def _binary(self) -> BinaryCalls:
+        """For what it says of the model; the rows are not its own."""
+        return BinaryCalls(replace(self.sample, task=BY_THE_HORIZON), self.name)
+
+    def labels(self) -> dict[str, tuple[str, ...]]:
+        return self._binary.labels() | {"truth": self.model["statuses"]}
+
+    def inputs(self) -> dict[str, Any]:
+        grade = {"grade": self.model["grade"].astype(np.int32) + 1} if "grade" in self.model else {}
+        return {name: self.model[name] for name in ("time", "score")} | grade
+
+    def facts(self, from_file: bool) -> dict[str, Any]:
+        own = {"horizon": self.model.facts.get("horizon"), "with_near_ties": from_file}
+        return self._binary.facts(from_file) | own
+
+    def terms(self, k: str) -> dict[str, str]:
+        return {"score": "score", "event": "event", "tally": "tally(2)"}
+
+    def split_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
+        if len(row := table("follow_up")):
+            columns = ["n", *Fates._fields, "median", "longest"]
+            yield TableCheck("follow_up", row[columns], "describe_follow_up()")
+        if len(bands := table("grades")):
+            columns = _OF_A_GRADE[: None if "is_probability" in self.model else -1]
+            code = f"risk_by_band(band(), design)[listed, 1:{len(columns)}]"
+            listed = {"listed": np.array(order_of(self.model, len(bands))) + 1}
+            yield TableCheck("grades", bands[columns], code, self.design | listed)
+
+    def chart_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
+        for _, curve in table("risk_curves").groupby("lowest"):
+            ends = as_given(curve[["lowest", "highest"]].to_numpy()[0], self.model)
+            code = "among(score >= min(ends) & score <= max(ends), risk_curve(grid))"
+            variables = {"ends": ends, "grid": curve["time"].to_numpy()}
+            label = curve["label"].iloc[0]
+            yield TableCheck("risk_curves", curve[["risk", "at_risk"]], code, variables, label)
+        for threshold, figures in table("at_thresholds").groupby("threshold", sort=False):
+            code = f"shares_at(cutoff, design)[1:{len(figures)}, ]"
+            variables = self.design | {"cutoff": as_given(threshold, self.model)}
+            yield TableCheck("at_thresholds", figures[["estimate", "low", "high"]], code, variables)
+
+        def of_binary(name: str) -> pd.DataFrame:
+            return table(name)[: None if name in BINARY_CHART_TABLES else 0]
+
+        known = as_binary(self.sample, self.sample.summaries(self.name))
+        for check in BinaryCalls(known, self.name).chart_checks(of_binary):
+            yield replace(check, code=f"at_horizon({check.code})")
+
+
+def settle_statuses(request: Spec, truth: Column) -> tuple[tuple[str, ...], Codes]:
+    """The labels, with censoring first and the event second, and each row's place among them."""
+    advice = f"It must hold the status; the times go in {option('time')}."
+    coded = code_labels(truth, MOST_STATUSES, advice)
+    known = _with_zero(truth, coded.labels) if request.levels is None else _stated(request.levels)
+    event = _event(request.positive, known, truth)
+    statuses = (known[0], event, *(label for label in known[1:] if label != event))
+    places = list(map(Finder(statuses), coded.labels))
+    if None in places:
+        strays = np.array([place is None for place in places])[coded.codes]
+        raise truth.fault(strays, f"that {option('levels')} does not list", "List every status.")
+    return statuses, np.array(places, dtype=np.int8)[coded.codes]
+
+
+def _with_zero(truth: Column, seen: tuple[str, ...]) -> list[str]:
+    """0 or false is censoring. A sample may lack it, or lack events."""
+    by_likeness = {likeness(label): label for label in in_order(seen)}
+    if by_likeness.keys() <= {"0", "1"}:
+        return [by_likeness.get(code, code) for code in "01"]
+    if "0" in by_likeness:
+        return [by_likeness.pop("0"), *by_likeness.values()]
+    if by_likeness.keys() <= {"1", "2"}:
+        raise InputError(
+            f"{truth} has no 0, and R's Surv would read 1 as censored and 2 as the event. If that "
+            f"is so, pass {option('levels', [1, 2])}. If both are events and no row is censored, "
+            f"pass {option('levels', [0, 1, 2])} and name one with {option('positive')}."
+        )
+    raise InputError(
+        f"{truth} has the statuses {listed(list(by_likeness.values()))}, and no 0 to mark the "
+        f"censored rows. List them in {option('levels')}, with the censored one first."
+    )
+
+
+def _stated(levels: Any) -> list[str]:
+    stated = [text_of(level) for level in levels]
+    if not 2 <= len(set(map(likeness, stated))) == len(stated) <= MOST_STATUSES:
+        raise InputError(
+            f"{option('levels')} must list from 2 to {MOST_STATUSES} different statuses, with the "
+            f"censored one first, not {listed(stated)}."
+        )
+    return stated
+
+
+def _event(positive: Any, known: list[str], truth: Column) -> str:
+    censored, *events = known
+    if positive is None and len(events) == 1:
+        return events[0]
+    if positive is None:
+        raise InputError(
+            f"{truth} has several kinds of event: {listed(events)}. Name the one that the score "
+            f"predicts, as in {option('positive', events[0])}; the others compete with it."
+        )
+    if not (place := Finder(known)(positive)):
+        raise InputError(
+            f"{option('positive')} must name an event, and {quoted(positive)} "
+            f"{'marks the censored rows' if place == 0 else 'is no status'}. Choose from "
+            f"{listed(events)} or, if {quoted(censored)} is an event, list the statuses in "
+            f"{option('levels')} with the censored one first."
+        )
+    return known[place]
+
+
+def follow_up_times(column: Column, horizon: float | None) -> Floats:
+    if column.dtype.kind in "mM":
+        raise InputError(
+            f"{column} holds dates or durations. Pass the length of follow-up as a number, in the "
+            f"unit of {option('horizon')}."
+        )
+    times = column.numbers()
+    if column.span[0] < 0:
+        raise column.fault(times < 0, "below zero", "Follow-up cannot end before it starts.")
+    require_number("horizon", horizon, -np.inf, np.inf)
+    if horizon is not None and (horizon <= 0 or isinstance(horizon, bool)):
+        raise InputError(f"{option('horizon')} must be a time above 0, not {horizon!r}.")
+    times = _without_near_ties(times, horizon)
+    if horizon is not None and horizon >= (longest := times.max()):
+        raise InputError(
+            f"No row is followed beyond the horizon of {horizon:,.10g}: the longest {column} is "
+            f"{longest:,.10g}. Pass a {option('horizon')} below that, in the same unit."
+        )
+    return times
+
+
+def _without_near_ties(times: Floats, horizon: float | None) -> Floats:
+    """Times that differ only by rounding become the first of them, as in R, or the horizon."""
+    distinct = np.unique(times)
+    firsts = distinct[np.diff(distinct, prepend=-np.inf) > _SAME_TIME * max(1.0, distinct.mean())]
+    if len(firsts) < len(distinct):
+        times = firsts[np.searchsorted(firsts, times, "right") - 1]
+    if horizon is None:
+        return times
+    return np.where(np.abs(times - horizon) <= _SAME_TIME * horizon, horizon, times)
 
 
 @dataclass(frozen=True)
@@ -41,7 +217,7 @@ class Survival(Task):
 
     name = "survival"
     title = "Time-to-event prediction"
-    measures = declared_in(concordance, horizon)
+    measures = declared_in(measures)
     arguments = (
         "score",
         "positive",
@@ -56,16 +232,16 @@ class Survival(Task):
         "follow_up": "split$ n events competing censored at_risk median longest",
         "risk_curves": "label$ lowest highest time risk at_risk",
     }
-    charts = charts.CHARTS
+    charts = CHARTS
     sections = ("follow_up", "calibration", "thresholds")
     r_calls = SurvivalCalls
 
     @classmethod
-    def claims(cls, request: Request, columns: Roles[Column]) -> bool:
+    def claims(cls, request: Spec, columns: Roles[Column]) -> bool:
         return request.time is not None or request.horizon is not None
 
     @classmethod
-    def parse(cls, request: Request, columns: Roles[Column], notes: list[Note]) -> Sample:
+    def parse(cls, request: Spec, columns: Roles[Column], notes: list[Note]) -> Sample:
         _require_arguments(request, columns)
         statuses, truth = settle_statuses(request, columns.truth)
         shared = {"time": follow_up_times(columns.keys["time"], request.horizon)}
@@ -98,7 +274,7 @@ class Survival(Task):
         return replace(sample, models={name: _without_classes(m) for name, m in models.items()})
 
     def events(self, sample: Sample) -> float:
-        return sample.summaries(next(iter(sample.models)))[tables.fates_by_horizon].events
+        return sample.summaries(next(iter(sample.models)))[fates_by_horizon].events
 
     def describe(self, models: Mapping[str, Predictions]) -> dict[str, Any]:
         binary, model = BY_THE_HORIZON.describe(models), next(iter(models.values()))
@@ -106,13 +282,13 @@ class Survival(Task):
         about = {
             "horizon": model.facts.get("horizon"),
             "statuses": {"censored": censored, "event": event, "competing": competing},
-            "assumption": findings.ASSUMPTION,
+            "assumption": ASSUMPTION,
             "pictures": ["calibration", "decision_curve", "roc", "risk_curves"],
         }
         return {"threshold": binary["threshold"], "about_task": binary["about_task"] | about}
 
     def facts(self, summaries: Summaries) -> list[tuple[str, str]]:
-        return list(findings.facts(summaries))
+        return list(facts(summaries))
 
     def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:
         has_competing = len(next(iter(models.values()))["statuses"]) > 2
@@ -126,7 +302,7 @@ class Survival(Task):
 
     def strata(self, models: list[Rows]) -> Iterator[Codes]:
         """Each fate by the horizon; the few rows that outlast it may carry most of the weight."""
-        yield tables.fate_codes(models[0])
+        yield fate_codes(models[0])
         for model in (each.model for each in models if "threshold" in each.model):
             yield (model["score"] >= model["threshold"]).view(np.int8)
 
@@ -135,31 +311,31 @@ class Survival(Task):
         return np.where(line.is_known(until), line.is_case(until), np.int8(-1))
 
     def split_data(self, sample: Sample, summaries: Summaries, level: float) -> Iterator[Table]:
-        yield tables.follow_up_table(summaries)
+        yield follow_up_table(summaries)
         if "horizon" in summaries.rows.model:
-            yield tables.grade_table(sample, summaries, level)
+            yield grade_table(sample, summaries, level)
 
     def chart_data(
         self, sample: Sample, summaries: Summaries, level: float, seed: int
     ) -> Iterator[Table]:
-        yield from tables.risk_curves(summaries)
+        yield from risk_curves(summaries)
         if "horizon" in summaries.rows.model:
             rows, binary = as_binary(sample, summaries), summaries[at_horizon].binary
             found = BY_THE_HORIZON.chart_data(rows, binary, level, seed)
-            yield from (each for each in found if each[0] in tables.BINARY_CHART_TABLES)
-            yield from tables.at_thresholds(sample, summaries, level)
+            yield from (each for each in found if each[0] in BINARY_CHART_TABLES)
+            yield from threshold_table(sample, summaries, level)
 
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
-        yield from findings.about_score(summaries)
-        yield from findings.about_follow_up(summaries)
+        yield from about_score(summaries)
+        yield from about_follow_up(summaries)
 
-    def about_figures(self, figures: list[Figure], level: float) -> Iterator[Note]:
+    def about_figures(self, figures: list[Estimate], level: float) -> Iterator[Note]:
         main = {each.measure: each for each in figures}
-        yield from findings.about_direction(main)
+        yield from about_direction(main)
         yield from about_calibration(main)
 
 
-def _require_arguments(request: Request, columns: Roles[Column]) -> None:
+def _require_arguments(request: Spec, columns: Roles[Column]) -> None:
     if "time" not in columns.keys:
         raise InputError(
             f"A time-to-event outcome needs the follow-up times: pass {option('time')}, with the "

@@ -1,1 +1,0 @@
-"""Saved results of resampling. R reads them, and runs none of their code."""

@@ -1,0 +1,335 @@
+"""The arguments that say where the rows are, and which column plays which part."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._core.summary import SOLE_MODEL
+from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
+from rbridge_metrics._io.frames import as_pandas
+
+MOST_MODELS = 100
+
+PYCARET_SCORE, PYCARET_LABEL = "prediction_score", "prediction_label"
+
+KEYS = ("split", "by", "fold", "model", "id", "weights", "counts", "time")
+KEY_NAMES: dict[str, Any] = {"split": "split", "by": "group", "fold": "fold"}  # in results
+ROUNDED_SUM = 0.020001  # probabilities printed to two decimals miss 1 by about this much
+MOST_THRESHOLDS = 100
+# Those that only some tasks take.
+TASK_ARGUMENTS: tuple[str, ...] = (
+    "score",
+    "probabilities",
+    "positive",
+    "levels",
+    "threshold",
+    "costs",
+)
+
+Part = TypeVar("Part")
+Other = TypeVar("Other")
+
+
+TASK_ARGUMENTS += ("prevalence", "threshold_for", "low_is_positive", "grade", "time", "horizon")
+
+
+@dataclass(frozen=True)
+class Spec:
+    """The data arguments of `evaluate`, as given."""
+
+    data: Any = None
+    truth: Any = None
+    predicted: Any = None
+    score: Any = None
+    probabilities: Any = None
+    positive: Any = None
+    levels: Any = None
+    task: str | None = None
+    threshold: Any = None  # a number, several, or a mapping from each model to either
+    costs: Any = None
+    prevalence: float | None = None
+    threshold_for: Any = None
+    split: Any = None
+    by: Any = None
+    fold: Any = None
+    model: Any = None
+    id: Any = None
+    weights: Any = None
+    counts: Any = None
+    missing: str = "raise"
+    truth_in: str | None = None
+    sheet: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    engine: str | None = None
+    low_is_positive: bool | None = None
+    grade: Any = None
+    time: Any = None
+    horizon: float | None = None
+    development: Any = None  # a label, several, or False for none
+    main_split: Any = None
+
+    def __post_init__(self) -> None:
+        require_choice("missing", self.missing, ("raise", "drop"), optional=False)
+        require_choice("truth_in", self.truth_in, ("rows", "columns"))
+        require_choice("engine", self.engine, ("duckdb",))
+        if isinstance(self.threshold, pd.Series) and self.threshold.index.inferred_type == "string":
+            object.__setattr__(self, "threshold", self.threshold.to_dict())  # a Series, by model
+        if self.threshold is not None:
+            by_model = isinstance(self.threshold, Mapping)
+            for each in self.threshold.values() if by_model else [self.threshold]:
+                thresholds_in(each)
+        if self.low_is_positive not in (None, False, True):
+            raise InputError(
+                f"{option('low_is_positive')} must be true or false, not {self.low_is_positive!r}."
+            )
+        for name in ("development", "main_split") if self.split is None else ():
+            if getattr(self, name) is not None and getattr(self, name) is not False:
+                raise InputError(f"{option(name)} names a split, so pass {option('split')} too.")
+        require_number("prevalence", self.prevalence, 0, 1)
+        if self.levels is not None and (
+            isinstance(self.levels, str | set | Mapping) or not hasattr(self.levels, "__len__")
+        ):
+            raise InputError(f"{option('levels')} must list the classes in order.")
+
+
+def thresholds_in(given: Any) -> list[Any]:
+    """One model's thresholds, of which the first decides the classes."""
+    is_list = isinstance(given, list | tuple | range) or bool(getattr(given, "shape", ()))
+    values = (
+        list(given if isinstance(given, list | tuple) else np.asarray(given))
+        if is_list
+        else [given]
+    )
+    if not 1 <= len(values) <= MOST_THRESHOLDS:
+        raise InputError(
+            f"{option('threshold')} takes 1 to {MOST_THRESHOLDS} numbers, not {len(values):,}."
+        )
+    for value in values:
+        require_number("threshold", value, -np.inf, np.inf, optional=False)
+    return values
+
+
+def require_choice(
+    name: str, value: object, choices: tuple[str, ...], optional: bool = True
+) -> None:
+    if not (value is None and optional) and not (isinstance(value, str) and value in choices):
+        raise InputError(f"{option(name)} must be one of {listed(choices)}, not {quoted(value)}.")
+
+
+def require_number(
+    name: str, value: Any, above: float, below: float, optional: bool = True
+) -> None:
+    if (value is None and optional) or (isinstance(value, Real) and above < float(value) < below):
+        return
+    wanted = "a finite number" if below == float("inf") else f"between {above} and {below}"
+    raise InputError(f"{option(name)} must be {wanted}, not {value!r}.")
+
+
+@dataclass(frozen=True)
+class ModelParts(Generic[Part]):
+    predicted: Part | None = None
+    score: Part | None = None
+    # By heading; the columns of a bare array have their positions.
+    probabilities: dict[str | int, Part] = field(default_factory=dict)
+    grade: Part | None = None
+
+
+@dataclass(frozen=True)
+class Roles(Generic[Part]):
+    """Parts are first column names or arrays, then Columns."""
+
+    truth: Part
+    models: dict[str, ModelParts[Part]]
+    keys: dict[str, Part]
+    several: dict[str, list[Part]] = field(default_factory=dict)  # keys given as several columns
+
+    def map(self, change: Callable[[str, Part], Other]) -> "Roles[Other]":
+        """Change every part, given the argument that it came from."""
+
+        def of_model(model: ModelParts[Part]) -> ModelParts[Other]:
+            return ModelParts(
+                None if model.predicted is None else change("predicted", model.predicted),
+                None if model.score is None else change("score", model.score),
+                {k: change("probabilities", part) for k, part in model.probabilities.items()},
+                None if model.grade is None else change("grade", model.grade),
+            )
+
+        return Roles(
+            change("truth", self.truth),
+            {name: of_model(model) for name, model in self.models.items()},
+            {argument: change(argument, part) for argument, part in self.keys.items()},
+            {key: [change(key, part) for part in parts] for key, parts in self.several.items()},
+        )
+
+    def __iter__(self) -> Iterator[tuple[str, Part]]:
+        parts: list[tuple[str, Part]] = []
+        self.map(lambda argument, part: parts.append((argument, part)))
+        return iter(parts)
+
+
+def assign_roles(request: Spec) -> Roles[Any]:
+    """Sort the arguments into the truth, the models and the keys."""
+    if request.truth is None:
+        raise InputError(
+            f"Say what was observed with {option('truth')}. For a ready-made confusion matrix, "
+            f"say where its truth is: {option('truth_in', 'rows')} or "
+            f"{option('truth_in', 'columns')}."
+        )
+    if request.score is not None and request.probabilities is not None:
+        raise InputError(f"Pass either {option('score')} or {option('probabilities')}, not both.")
+    named = request.data is not None
+    predicted = _models("predicted", request.predicted, named)
+    scores = _models("score", request.score, named)
+    tables = _probability_tables(request.probabilities, named)
+    if not (predicted or scores or tables):
+        raise InputError(
+            f"There is nothing to evaluate. Pass {option('predicted')}, {option('score')} or "
+            f"{option('probabilities')}."
+        )
+    if isinstance(request.predicted, Mapping) and not _names_models(request):
+        scores, tables = _renamed(scores, list(predicted)), _renamed(tables, list(predicted))
+    elif not isinstance(request.predicted, Mapping):
+        predicted = _renamed(predicted, list(scores or tables))
+    names = list({**predicted, **scores, **tables})
+    grades = _grades(request, names)
+    models = {
+        name: ModelParts(predicted.get(name), scores.get(name), tables.get(name, {}), grades[name])
+        for name in names
+    }
+    if request.model is not None and len(models) > 1:
+        raise InputError(
+            f"With {option('model')}, the models are stacked in one column of predictions, "
+            f"but several were given: {listed(list(models))}."
+        )
+    keys = {key: getattr(request, key) for key in KEYS if getattr(request, key) is not None}
+    several: dict[str, list[Any]] = {}
+    for key in ("by", "fold") if named else ():
+        if _is_list(keys.get(key)) and all(isinstance(name, str) for name in keys[key]):
+            names = list(dict.fromkeys(keys.pop(key)))
+            keys |= {key: names[0]} if len(names) == 1 else {}
+            several |= {key: names} if len(names) > 1 else {}
+    return Roles(request.truth, models, keys, several)
+
+
+def _grades(request: Spec, models: list[str]) -> dict[str, Any]:
+    if not isinstance(request.grade, Mapping):
+        return dict.fromkeys(models, request.grade)
+    given = {str(name): part for name, part in request.grade.items()}
+    if request.model is not None:  # the names are those of the models stacked in one column
+        if not all(isinstance(part, str) for part in given.values()) or len({*given.values()}) != 1:
+            raise InputError(
+                f"With {option('model')}, the grades are stacked as the predictions are, so "
+                f"{option('grade')} must name the same column for each model."
+            )
+        return dict.fromkeys(models, next(iter(given.values())))
+    for name in (each for each in given if each not in models):
+        raise InputError(
+            f"{option('grade')} names {quoted(name)}, which is not a model. "
+            + suggestion(name, models)
+        )
+    return dict.fromkeys(models) | given
+
+
+def _names_models(request: Spec) -> bool:
+    tables = request.probabilities
+    return isinstance(request.score, Mapping) or (
+        isinstance(tables, Mapping) and any(map(_is_table, tables.values()))
+    )
+
+
+def _renamed(parts: dict[str, Part], names: list[str]) -> dict[str, Part]:
+    """Classes and scores without model names belong together by position."""
+    if not parts or not names:
+        return parts
+    if len(parts) != len(names):
+        raise InputError(
+            f"{option('predicted')} is paired with the scores by position, but they give "
+            f"{len(parts)} and {len(names)} models. Give as many of each."
+        )
+    return dict(zip(names, parts.values(), strict=True))
+
+
+def _models(argument: str, given: Any, named: bool) -> dict[str, Any]:
+    if given is None:
+        return {}
+    given = as_pandas(given)
+    if isinstance(given, Mapping):
+        pairs = list(given.items())
+    elif named:
+        pairs = [(name, name) for name in (given if _is_list(given) else [given])]
+    elif isinstance(given, pd.DataFrame):
+        pairs = list(given.items())
+    elif isinstance(given, list | tuple) and given and _is_vector(given[0]):
+        pairs = [(_name(each) or f"model {k}", each) for k, each in enumerate(given, start=1)]
+    else:
+        pairs = [(_name(given) or SOLE_MODEL, given)]
+    if named and not all(isinstance(part, str | int) for _, part in pairs):
+        raise not_a_column_name(argument)
+    models = {str(name): part for name, part in pairs}
+    if len(models) < len(pairs):
+        raise InputError(
+            f"{option(argument)} names a model twice: {listed([n for n, _ in pairs])}."
+        )
+    return models
+
+
+def not_a_column_name(argument: str) -> InputError:
+    return InputError(
+        f"When data is given, {argument} names a column of it. To pass values, leave data out."
+    )
+
+
+def _probability_tables(given: Any, named: bool) -> dict[str, dict[str | int, Any]]:
+    if given is None:
+        return {}
+    if isinstance(given, Mapping) and any(map(_is_table, given.values())):
+        return {str(name): _table(table, named) for name, table in given.items()}
+    return {SOLE_MODEL: _table(given, named)}
+
+
+def _table(given: Any, named: bool) -> dict[str | int, Any]:
+    given = as_pandas(given)
+    if isinstance(given, Mapping):
+        table: dict[str | int, Any] = {str(label): part for label, part in given.items()}
+    elif named:
+        table = {str(name): name for name in (given if _is_list(given) else [given])}
+    elif isinstance(given, pd.DataFrame) and not isinstance(given.columns, pd.RangeIndex):
+        table = {str(heading): part for heading, part in given.items()}
+    elif _is_table(given):
+        table = dict(enumerate(part for _, part in pd.DataFrame(given).items()))
+        if not isinstance(given, pd.DataFrame):
+            table = {place: part.to_numpy() for place, part in table.items()}
+    else:
+        table = {}
+    if len(table) < 2:
+        raise InputError(
+            f"{option('probabilities')} needs one column per class. "
+            f"The probability of the positive class alone goes in {option('score')}."
+        )
+    return table
+
+
+def _is_list(given: Any) -> bool:
+    return isinstance(given, list | tuple | pd.Index)
+
+
+def _is_vector(given: Any) -> bool:
+    return hasattr(given, "__len__") and not isinstance(given, str | bytes) and len(given) > 1
+
+
+def _is_table(given: Any) -> bool:
+    if isinstance(given, Mapping) or len(getattr(given, "shape", ())) == 2:
+        return True
+    return (
+        _is_list(given) and len(given) > 0 and (isinstance(given[0], str) or np.ndim(given[0]) > 0)
+    )
+
+
+def _name(values: Any) -> str | None:
+    name = getattr(values, "name", None)
+    return name if isinstance(name, str) and name else None

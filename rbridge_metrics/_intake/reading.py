@@ -1,0 +1,268 @@
+"""The one way in, also for a confusion matrix and for saved R models."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._core.summary import SOLE_MODEL
+from rbridge_metrics._data.columns import Finder, text_of
+from rbridge_metrics._data.spec import KEYS, Spec, assign_roles
+from rbridge_metrics._errors import InputError, Note, RUnavailableError, listed, option, quoted
+from rbridge_metrics._intake.dataset import Dataset, assemble
+from rbridge_metrics._intake.gather import Origin, gather, is_path, read_options
+from rbridge_metrics._io import files
+from rbridge_metrics._io.content import load
+from rbridge_metrics._io.frames import LOST_LABELS, as_table, is_hosted_by_r
+from rbridge_metrics._io.r_models import SAVE_PREDICTIONS, SavedModel, probability_column
+from rbridge_metrics._io.r_objects import HoldsRowsError, is_r_file, read_models
+
+_OWNERS = {"caret": "caret's", "tidymodels": "tidymodels'"}
+
+_COLUMN_ARGUMENTS = ("truth", "predicted", "score", "probabilities", *KEYS)
+_IN_MEMORY: dict[str, Any] = {"sheet": None, "delimiter": None, "decimal": None, "truth_in": None}
+
+_LAZY_FRAMES = ("DuckDBPyRelation", "LazyFrame")
+
+
+@dataclass(frozen=True)
+class SavedRows:
+    request: Spec
+    origin: Origin
+    notes: tuple[Note, ...]
+    positive_because: str | None
+
+
+def lay_out(request: Spec, models: list[SavedModel]) -> SavedRows:
+    """Stack the models' rows, in the columns that all of them have."""
+    first = models[0]
+    for model in models:
+        _require_same_outcome(first, model)
+        if model.rows.empty:
+            raise InputError(
+                f"Model {quoted(model.name)} holds no held-out predictions, so no figure can be "
+                f"recomputed. {_own_figures(model)}{SAVE_PREDICTIONS[model.package]}"
+            )
+    frame = _stacked(models)
+    scored = {level: probability_column(level) for level in first.levels}
+    is_scored = bool(scored) and set(scored.values()) <= set(frame)
+    cuts_anew = request.threshold is not None and is_scored
+    settings: dict[str, Any] = {
+        "data": frame,
+        "sheet": None,
+        "truth": "obs",
+        "predicted": "pred" if "pred" in frame and not cuts_anew else None,
+        "probabilities": scored if is_scored else None,
+        "model": "model",
+        "id": "id" if "id" in frame else None,
+        "counts": "count" if "count" in frame else None,
+        "fold": "fold" if frame["fold"].nunique() > 1 else None,
+    }
+    settings |= {"levels": list(first.levels)} if first.levels else {"task": "regression"}
+    because = None
+    if len(first.levels) == 2 and request.positive is None:
+        if first.event is None or any(model.event != first.event for model in models):
+            raise InputError(
+                f"The saved metrics do not show one event class. Pass {option('positive')}, as one "
+                f"of {listed(first.levels)}."
+            )
+        settings["positive"] = first.event
+        place = "first" if first.event == first.levels[0] else "second"
+        because = f"{_OWNERS[first.package]} event, the {place} level"
+    notes = [note for model in models for note in model.notes] + _without_predictions(models)
+    origin = _origin(Path(request.data).expanduser(), models, "id" in frame)
+    return SavedRows(replace(request, **settings), origin, tuple(notes), because)
+
+
+def _stacked(models: list[SavedModel]) -> pd.DataFrame:
+    counted = any("count" in model.rows for model in models)
+    parts = [model.rows.assign(model=model.name) for model in models]
+    if counted:
+        parts = [part if "count" in part else part.assign(count=1) for part in parts]
+    return pd.concat(parts, join="inner", ignore_index=True)
+
+
+def _require_same_outcome(first: SavedModel, other: SavedModel) -> None:
+    def outcome(model: SavedModel) -> str:
+        return f"the classes {listed(model.levels)}" if model.levels else "numbers"
+
+    if other.levels != first.levels:
+        raise InputError(
+            f"Model {quoted(first.name)} predicts {outcome(first)}, but {quoted(other.name)} "
+            f"predicts {outcome(other)}. Save together only models of one outcome, with its levels "
+            f"in one order, or choose one object of an .RData file with {option('sheet')}."
+        )
+
+
+def _own_figures(model: SavedModel) -> str:
+    if model.by_fold.empty:
+        return ""
+    means = ", ".join(f"{name} {mean:.4g}" for name, mean in model.by_fold.mean().items())
+    return (
+        f"R's own means over {len(model.by_fold)} resamples of {quoted(model.name)} are {means}; "
+        "rbridge_metrics.caret.resamples gives them for each. "
+    )
+
+
+def _without_predictions(models: list[SavedModel]) -> list[Note]:
+    bare = [model for model in models if "id" not in model.rows]
+    if not bare:
+        return []
+    message = (
+        f"No predictions were saved for {listed([model.name for model in bare])}, only the "
+        "confusion table of each resample. So there are no curves and no measures of scores. "
+        + "".join(map(_own_figures, bare))
+        + SAVE_PREDICTIONS["caret"]
+    )
+    held_out = ([row for fold in model.held_out for row in fold] for model in models)
+    repeats = (
+        "Rows were held out more than once, and the tables count each time as a new row. So the "
+        "intervals are too narrow and meet no gate, and the p-values are too small."
+    )
+    has_repeats = any(len(set(rows)) < len(rows) for rows in held_out)
+    return [("no_saved_predictions", message), *[("repeats_without_id", repeats)] * has_repeats]
+
+
+def _origin(path: Path, models: list[SavedModel], has_predictions: bool) -> Origin:
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    is_train = path.suffix.lower() == ".rds" and all(m.package == "caret" for m in models)
+    return Origin(
+        path.name,
+        digest,
+        {"format": "train"} if is_train and has_predictions else None,
+        {model.name: model.results for model in models},
+        tuple(model.name for model in models if model.has_own_summary),
+        known_differences={model.name: model.known_differences for model in models},
+        tunings=tuple(model.tuning for model in models),
+    )
+
+
+def _refuse_columns(request: Spec, what: str) -> None:
+    for name in _COLUMN_ARGUMENTS:
+        if getattr(request, name) is not None:
+            raise InputError(f"{option(name)} does not apply to {what}. Leave it out.")
+
+
+def from_matrix(request: Spec) -> tuple[Spec, Origin]:
+    """The same table in long form, with counts."""
+    _refuse_columns(request, f"a confusion matrix given with {option('truth_in')}")
+    origin = Origin()
+    if is_path(request.data):
+        table = files.read_matrix(request.data, read_options(request))
+        matrix, origin = table.frame, Origin(table.name, table.sha256)
+    else:
+        matrix = _labelled(as_table(request.data), request.levels)
+    if request.truth_in == "columns":
+        matrix = matrix.T
+    observed, called = ([text_of(label) for label in axis] for axis in matrix.axes)
+    if len(observed) == len(called) and None in map(Finder(observed), called):
+        raise InputError(
+            f"The truth of the matrix is labelled {listed(observed)} and its predictions "
+            f"{listed(called)}. Give both the same class names."
+        )
+    rows = pd.DataFrame(
+        {
+            "truth": pd.Categorical(
+                np.repeat(observed, len(called)), list(dict.fromkeys(observed))
+            ),
+            "predicted": np.tile(called, len(observed)),
+            "count": matrix.to_numpy().ravel(),
+        }
+    )
+    long = replace(
+        request, data=rows, truth="truth", predicted={SOLE_MODEL: "predicted"}, counts="count"
+    )
+    return replace(long, **_IN_MEMORY), origin
+
+
+def _labelled(matrix: Any, levels: Any) -> pd.DataFrame:
+    if isinstance(matrix, pd.DataFrame):
+        return matrix
+    if levels is None or np.array(matrix, dtype=object).shape != (len(levels),) * 2:
+        raise InputError(
+            "A confusion matrix must be a frame labelled with the classes, or a square array "
+            "with its classes in levels." + (f" {LOST_LABELS}" if is_hosted_by_r() else "")
+        )
+    return pd.DataFrame(matrix, list(levels), list(levels))
+
+
+def from_r_objects(request: Spec) -> SavedRows | None:
+    """The held-out rows of the models in an R file, or None if the fault lies elsewhere.
+
+    To be tried when the file could not be read as the request says, since it takes R.
+    """
+    if request.truth is not None:
+        load(request.data)  # R has no limit on a file's size
+        if _holds_rows(request):
+            return None
+    try:
+        models = read_models(request.data, request.sheet)
+    except (HoldsRowsError, RUnavailableError):
+        if request.truth is not None or _holds_rows(request):
+            return None
+        raise
+    _refuse_columns(request, f"the resampled models in {Path(request.data).name}")
+    return lay_out(request, models)
+
+
+def _holds_rows(request: Spec) -> bool:
+    """Whether the file has a data frame that Python can read. A tidymodels result is one too."""
+    try:
+        return ".metrics" not in files.read_table(request.data, {}, read_options(request)).names
+    except InputError:
+        return False
+
+
+def is_lazy(data: object) -> bool:
+    return type(data).__name__ in _LAZY_FRAMES or type(data).__module__.startswith("pyspark.")
+
+
+def read(request: Spec) -> Dataset:
+    if request.engine or is_lazy(request.data):
+        from rbridge_metrics._intake.engines import reduce
+
+        return reduce(request)
+    if request.truth_in is not None:
+        request, origin = from_matrix(request)
+        return replace(read(request), origin=origin)
+    if request.truth is None and is_path(request.data) and str(request.data).endswith(".json"):
+        raise InputError(
+            f"For predictions, name the {option('truth')}. A saved evaluation is opened by "
+            "`rbridge report`, or by load in Python."
+        )
+    try:
+        gathered = gather(request, assign_roles(request))
+    except InputError:
+        saved = from_r_objects(request) if is_r_file(request.data) else None
+        if saved is None:
+            raise
+    else:
+        return assemble(request, replace(gathered, notes=gathered.notes + lost_names(request)))
+    dataset = read(saved.request)
+    return replace(
+        dataset,
+        origin=saved.origin,
+        notes=(*dataset.notes, *saved.notes),
+        positive_because=saved.positive_because or dataset.positive_because,
+    )
+
+
+def lost_names(request: Spec) -> tuple[Note, ...]:
+    """About each argument that would have meant something else with names."""
+    if not is_hosted_by_r():
+        return ()
+    fixes = {
+        "probabilities": "go by their place in levels unless their columns are named for the "
+        "classes. To name them, pass list(a = ..., b = ...) or a data frame",
+        "threshold": "values apply to every model. For one each, pass list(old = ..., new = ...)",
+    }
+    return tuple(
+        ("names_from_r", f"reticulate drops the names of a vector or matrix, so {name} {fix}.")
+        for name, fix in fixes.items()
+        if isinstance(getattr(request, name), list | np.ndarray)
+        and (name == "threshold" or request.levels is not None)
+    )

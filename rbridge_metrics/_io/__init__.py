@@ -1,0 +1,1 @@
+"""Files, frames and saved R objects become columns. Nothing here knows a task."""

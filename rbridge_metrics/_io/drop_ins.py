@@ -1,0 +1,164 @@
+"""How the caret and ROCR functions take their arguments, and warn."""
+
+import functools
+import inspect
+import sys
+import warnings
+from collections.abc import Callable, Hashable, Sized
+from types import FrameType
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._core.arrays import Floats
+from rbridge_metrics._errors import InputError, RQuirkWarning, counted, listed
+from rbridge_metrics._io.frames import as_character, as_pandas, as_series, from_r, is_hosted_by_r
+
+P = ParamSpec("P")
+T = TypeVar("T")
+_CLASS_KEYWORDS = {
+    "positive": "the event",
+    "relevant": "the event",
+    "negative": "the class that is not the event",
+    "label_ordering": "the other class and then the event",
+    "class_": "the event",
+    "lev": "the classes, with the event first",
+}
+_SYMMETRIC = ("RMSE", "MAE")
+
+_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
+
+
+_given: set[tuple[object, ...]] = set()
+
+
+class KeywordError(InputError, TypeError):
+    """A function was given a keyword that it does not take."""
+
+
+def warn(message: str, category: type[Warning] = RQuirkWarning, kind: Hashable = None) -> None:
+    """Warn at the caller's line, once for each line and kind unless a filter says "always".
+
+    Python's own memory will not do: it goes by the text, which holds figures, and pandas clears it.
+    Warnings are of one kind when they share `kind` and the path through our code that led to them.
+    """
+    path = []
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("rbridge_metrics."):
+        path.append((frame.f_code.co_filename, frame.f_lineno))
+        frame = frame.f_back
+    # A call from R has no line, so only the text tells one place from another.
+    file, line = (frame.f_code.co_filename, frame.f_lineno) if frame else ("R", 0)
+    key = (file, line or message, kind, *path, *warnings.filters)
+    if key not in _given:
+        module = frame.f_globals.get("__name__", file) if frame else file
+        registry: dict[Any, Any] = {}
+        warnings.warn_explicit(message, category, file, line, module, registry)
+        if (message, category, line) in registry:  # the filters ask for no repeat
+            _given.add(key)
+
+
+def drop_in(function: Callable[P, T]) -> Callable[P, T]:
+    """Explain a keyword of another function, and scikit-learn's opposite order of arguments."""
+    name, parameters = function.__name__, list(inspect.signature(function).parameters)
+
+    @functools.wraps(function)
+    def checked(*arguments: P.args, **keywords: P.kwargs) -> T:
+        for keyword in keywords:
+            if keyword not in parameters:
+                raise KeywordError(f"{name} has no {keyword}=. {_instead(keyword, parameters)}")
+        caller = sys._getframe().f_back
+        module = caller.f_globals.get("__name__", "") if caller else ""
+        if module.startswith("sklearn.metrics.") and name not in _SYMMETRIC:
+            warn(
+                f"scikit-learn's scorer passes the truth first, but {name} takes the predictions "
+                "first, as in R. With the two exchanged, a sensitivity is really the precision "
+                "(PPV), and a specificity the NPV. Use rbridge_metrics.scorer instead.",
+                UserWarning,
+                name,
+            )
+        return function(*arguments, **keywords)
+
+    return checked
+
+
+def _instead(keyword: str, parameters: list[str]) -> str:
+    for spelled in {keyword.replace(".", "_"), f"{keyword}_"} & set(parameters):
+        return f"Write {spelled}=."
+    if keyword in (*_CLASS_KEYWORDS, "pos_label", "event_level"):
+        for own in _CLASS_KEYWORDS.keys() & parameters:
+            return f"As in R, it takes {own}=, which names {_CLASS_KEYWORDS[own]}."
+    return f"Its arguments are {listed(parameters, len(parameters))}."
+
+
+def vector(values: Any, name: str) -> "pd.Series[Any]":
+    """To be read by position. As in R, a single value and a single column are vectors too."""
+    values = as_pandas(values)
+    if values is None:
+        raise InputError(f"{name} is missing.")
+    if isinstance(values, list) and is_hosted_by_r():
+        _warn_of_lost_gaps(values, name)
+    if isinstance(values, list | tuple) or np.isscalar(values) or _shape(values) == ():
+        # As objects, so that a missing value neither becomes "nan" nor makes floats of integers.
+        values = np.array(values, dtype=object, ndmin=1)
+        if values.ndim == 1 and not pd.isna(values).any():
+            values = pd.Series(values).infer_objects()
+    if (_shape(values) or ())[1:] not in ((), (1,)):
+        raise InputError(f"{name} must be one vector, not an array of shape {values.shape}.")
+    if isinstance(values, np.ndarray) and values.dtype == "datetime64[D]":
+        values = values.astype(object)  # or pandas would add a time of day to each label
+    return as_series(name, values)
+
+
+def _shape(values: Any) -> tuple[int, ...] | None:
+    return getattr(values, "shape", None)
+
+
+def _warn_of_lost_gaps(values: list[Any], name: str) -> None:
+    kinds = set(map(type, values))
+    if kinds == {bool} or (kinds == {str} and "NA" in values):
+        became = "TRUE" if bool in kinds else 'the label "NA"'
+        warn(
+            f"reticulate turns any NA in {name} into {became}. To keep it missing, pass a factor "
+            "in a data frame of one column: data.frame(factor(x)).",
+            UserWarning,
+        )
+
+
+def has_lost_order(values: Any) -> bool:
+    """Whether this may have been a factor, which reticulate hands over as a list of text."""
+    return is_hosted_by_r() and isinstance(values, list) and set(map(type, values)) == {str}
+
+
+def is_factor(values: Any) -> bool:
+    return isinstance(values.dtype, pd.CategoricalDtype)
+
+
+def is_numeric(values: "pd.Series[Any]") -> bool:
+    return pd.api.types.infer_dtype(values) in _NUMBERS
+
+
+def is_logical(values: "pd.Series[Any]") -> bool:
+    return pd.api.types.infer_dtype(values) == "boolean"
+
+
+def numbers(values: Any, name: str, *, logical: bool = True, fix: str = "") -> Floats:
+    """A copy as doubles, with NaN for every kind of missing value."""
+    values = vector(values, name)
+    if not (is_numeric(values) or (logical and is_logical(values))):
+        found = "a factor" if is_factor(values) else f"labels: {listed(list(values.iloc[:3]))}"
+        raise InputError(f"{name} must be numbers, but it holds {found}. {fix}".strip())
+    return np.asarray(values.to_numpy(dtype=float, na_value=np.nan, copy=True))
+
+
+def labels(values: Any) -> list[str]:
+    """One label or several, spelled as levels are."""
+    values = from_r(values)
+    return [as_character(v) for v in (values if pd.api.types.is_list_like(values) else [values])]
+
+
+def require_same_length(where: str = "", /, **vectors: Sized) -> None:
+    if len({len(values) for values in vectors.values()}) > 1:
+        sizes = (f"{name} has {counted(len(values), 'value')}" for name, values in vectors.items())
+        raise InputError(f"{' but '.join(sizes)}{where}. Pass one prediction for each observation.")

@@ -1,1 +1,0 @@
-"""Have R apply a saved model to new rows. This runs code from the model's file."""

@@ -1,1 +1,0 @@
-"""Word and Markdown, laid out from the rendered HTML so that no logic or prose is repeated."""

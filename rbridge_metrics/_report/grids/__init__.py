@@ -1,1 +1,0 @@
-"""The tables of a report. Each function takes the selection, and gives a `Grid` or several."""

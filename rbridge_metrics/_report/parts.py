@@ -1,0 +1,331 @@
+"""The tables of splits, groups and folds side by side, of gates, and of R's check."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from rbridge_metrics._core import digits
+from rbridge_metrics._core.estimates import Estimate, distinct, where
+from rbridge_metrics._errors import counted, in_words, listed
+from rbridge_metrics._report.grid import (
+    Entry,
+    Forest,
+    Grid,
+    Heading,
+    Line,
+    number,
+    of_figure,
+    with_interval,
+)
+from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._results.display import gate_place, gate_value
+from rbridge_metrics._results.parity import (
+    KNOWN_DIFFERENCE,
+    MISMATCH,
+    NO_COUNTERPART,
+    READING,
+    REPLICATES,
+    Check,
+)
+from rbridge_metrics._results.records import SYNTAX, Gate
+from rbridge_metrics._results.selecting import computed
+
+MOST_LINES = 50
+MOST_FOLDS = 10
+_SIZES = Heading("Rows", "count"), Heading("Events", "count")
+
+_LIGHTS = {"red": "not met", "amber": "warning", "green": "met"}  # the gravest first
+_SIGNS = {">=": "at least", "<=": "at most", ">": "above", "<": "below"}
+_ENDS = {"low": "lower limit", "high": "upper limit"}
+_MOST_PLACES = 4
+
+MOST_MISMATCHES = 25
+_DROP_IN = "drop_in"
+_TITLES = {
+    "caret": "caret drop-in",
+    "rocr": "ROCR drop-in",
+    "confusion": "Confusion matrix",
+    "calibration": "Calibration curve",
+    READING: "The file",
+}
+
+
+def _sizes(view: Selection, row: Estimate) -> list[str]:
+    return [digits.amount(row.n), number(view.events(row.split, row.group), digits.amount)]
+
+
+def _absent(view: Selection, model: str, measure: str, split: str) -> Estimate | None:
+    """A split keeps its line when it has no outcomes, and so no such figure."""
+    if (like := view.figure(model, measure)) is None:
+        return None
+    n = next((row.n for row in where(view.main, model=model, split=split)), 0)
+    return Estimate(
+        model, split, *like[2:8], like.about, n, np.nan, np.nan, np.nan, None, None, None
+    )
+
+
+def forest(
+    view: Selection, key: str, labels: list[str], models: list[str], measure: str | None
+) -> Forest | None:
+    """A figure in each place; of many groups or folds, the lowest and the highest."""
+    scope = "fold" if key == "fold" else "pooled"
+    models = models if len(labels) * len(models) <= MOST_LINES or len(models) == 1 else view.best(1)
+    lines = [
+        Line(label, row.estimate, row, view.series(model))
+        for label in labels
+        for model in models
+        if (row := view.figure(model, measure or "", scope=scope, **{key: label}))
+        or (key == "split" and (row := _absent(view, model, measure or "", label)))
+    ]
+    if len(lines) > MOST_LINES and key != "split":
+        lines.sort(key=lambda line: np.nan_to_num(line.estimate))
+        lines = lines[: MOST_LINES // 2] + lines[-MOST_LINES // 2 :]
+    if not lines:
+        return None
+    base = {"split": view.setup.splits.reference} if key == "split" else {}
+    overall = view.figure(models[0], measure or "", **base) if len(models) == 1 else None
+    return Forest(lines[0].row.title, lines, overall.estimate if overall else np.nan)
+
+
+def _by_place(
+    view: Selection, title: str, key: str, found: Forest, others: list[Estimate], drawn: bool = True
+) -> Grid:
+    """A forest's lines with their sizes, and other figures beside them."""
+    grid = Grid(
+        title,
+        *_SIZES,
+        Heading("Model", "text wrap"),
+        found.title,
+        Heading("", forest=found),
+        *(row.title for row in others),
+        look="forest places" if drawn else "stack places",
+    )
+    several, previous = len({line.row.model for line in found.lines}) > 1, None
+    for line in found.lines:
+        row, is_first = line.row, line.name != previous
+        name = line.name.removeprefix(f"{title}=") if len(view.setup.groups) > 1 else line.name
+        is_pending = key == "split" and name in view.setup.splits.pending
+        figure = Entry("pending", "no outcomes yet") if is_pending else of_figure(row)
+        grid.add(
+            *([name, *_sizes(view, row)] if is_first else ["", "", ""]),
+            *(row.model if several else "", figure, Entry(whisker=line if drawn else None)),
+            *(of_figure(view.figure(row.model, o.measure, **{key: line.name})) for o in others),
+            look="total" if key == "split" and line.name in view.setup.splits.baseline else "",
+        )
+        previous = line.name
+    if not several and view.named(found.lines[0].row.model):
+        grid.remarks.append(f'These figures are for "{found.lines[0].row.model}".')
+    return grid
+
+
+def splits(view: Selection, models: list[str], labels: list[str] | None = None) -> Grid | None:
+    """The headlines in each split, and what sets a split against the development rows."""
+    labels = view.labels("split") if labels is None else labels
+    first, *others = view.shown("headlines", "held_out") or view.headlines
+    found = forest(view, "split", labels, models, first.measure) if len(labels) > 1 else None
+    return _by_place(view, "Split", "split", found, others, drawn=False) if found else None
+
+
+def trend(view: Selection) -> Grid | None:
+    """The figure that decides in each split, beside its difference from the development rows."""
+    lead = view.setup.lead_measure
+    found = forest(view, "split", view.labels("split"), view.detailed_models, lead)
+    if found is None or len(view.held_out) < 2:
+        return None
+    return _by_place(view, "Trend", "split", found, view.shown("held_out"))
+
+
+def split_differences(view: Selection) -> Grid:
+    rows = {(r.model, r.split, r.measure): r for r in view.rows("split_differences")}
+    names = [row.measure for row in view.shown("headlines", "groups")]
+    grid = Grid("Difference", Heading("Model", "text wrap"), *map(view.title, names), look="stack")
+    for split in view.held_out:
+        for model in view.detailed_models:
+            found = [rows.get((model, split, name)) for name in names]
+            if any(found):
+                entries = [with_interval(r.difference, r) if r else Entry() for r in found]
+                label = f"{split} − {view.setup.splits.reference}"
+                grid.add(label, view.named(model), *entries)
+    return grid
+
+
+def groups(view: Selection) -> Iterator[Grid]:
+    """For each `by` column. The last rows test whether its groups differ."""
+    lead = view.setup.lead_measure or view.headlines[0].measure
+    usual = view.shown("groups") or view.headlines
+    others = [row for row in usual if row.measure != lead and not row.about.is_p_value][:3]
+    for column, labels in view.setup.groups.items():
+        if not (found := forest(view, "group", labels, view.detailed_models, lead)):
+            continue
+        models = list(dict.fromkeys(line.row.model for line in found.lines))
+        grid = _by_place(view, column, "group", found, others)
+        for model in models:
+            tests = {r.measure: r.p_value for r in view.rows("group_tests", model, by=column)}
+            first, *rest = (
+                number(tests.get(name, np.nan), digits.p_clause)
+                for name in (lead, *(row.measure for row in others))
+            )
+            if first or any(rest):
+                name = model if len(models) > 1 else ""
+                grid.add("Do they differ?", "", "", name, first, "", *rest, look="total")
+        if len(labels) > MOST_LINES:
+            half = MOST_LINES // 2
+            grid.remarks.append(
+                f"Of {len(labels):,} groups, the {half} lowest and {half} highest are shown."
+            )
+        yield grid
+
+
+def folds(view: Selection, model: str) -> Grid:
+    labels, measures = view.labels("fold"), view.shown("headlines", "folds") or view.headlines
+    grid = Grid(view.named(model) or "Fold", *(row.title for row in measures), look="even compact")
+
+    def add(title: str, look: str = "", **place: Any) -> None:
+        found = (view.figure(model, row.measure, **place) for row in measures)
+        grid.add(title, *(digits.figure(row.estimate) if row else "" for row in found), look=look)
+
+    for label in labels if len(labels) <= MOST_FOLDS else ():
+        add(label, fold=label, scope="fold")
+    if labels:
+        add("Mean of folds", "total", scope="fold_mean")
+        add("Pooled", "total")
+    if len(labels) > MOST_FOLDS:
+        grid.remarks.append(f"The JSON has each of the {len(labels):,} folds.")
+    return grid
+
+
+def _in_words(view: Selection, gate: Gate) -> str:
+    """`AUC, lower limit at least 0.7`."""
+    if (parts := SYNTAX.fullmatch(gate.requirement)) is None:
+        return gate.requirement
+    name = computed(view.setup, parts["measure"])
+    which = parts["label"] or parts["average"]
+    subject = [
+        view.title(name) + (f" ({which})" if which else ""),
+        gate.baseline and f"difference from {gate.baseline}",
+        _ENDS.get((parts["end"] or "").lower()),
+    ]
+    limit = parts["limit"].replace("-", "−")
+    return f"{', '.join(filter(None, subject))} {_SIGNS[parts['operator']]} {limit}"
+
+
+def lights(view: Selection) -> Grid:
+    """The places where a requirement shows the same light share a row."""
+    grid = Grid(
+        *("Light", Heading("Requirement", "text wrap"), Heading("Model", "text wrap")),
+        *(Heading("Judged on", "text wrap"), Heading("Value", "wrap")),
+        look="lights",
+    )
+    everywhere = "nothing" if view.setup.splits.labels else "all rows"
+    for light, word in _LIGHTS.items():
+        alike: dict[tuple[str, str], list[Gate]] = {}
+        for gate in where(view.evaluation._gates, light=light):
+            alike.setdefault((gate.requirement, gate.model), []).append(gate)
+        for (requirement, model), gates in alike.items():
+            places = [gate_place(gate, view.setup) or everywhere for gate in gates]
+            values = "; ".join(map(gate_value, gates))
+            if len(gates) > _MOST_PLACES:
+                places = [*places[:2], f"{len(gates) - 2:,} more"]
+                defined = [gate for gate in gates if gate.value == gate.value] or gates
+                ends = (end(defined, key=lambda gate: gate.value) for end in (min, max))
+                values = " to ".join(dict.fromkeys(map(gate_value, ends)))
+            notes = " ".join(distinct(gates, "note"))
+            grid.add(
+                Entry(f"{light.capitalize()}: {word}", look=f"light {light}"),
+                Entry(_in_words(view, gates[0]), requirement),
+                *(view.named(model), in_words(places)),
+                Entry(values, caution=notes or None),
+            )
+    return grid
+
+
+def verdict(view: Selection) -> tuple[str, str, str] | None:
+    """Its look, its few words, and the tally."""
+    gates = view.evaluation._gates
+    found = {light: len(where(gates, light=light)) for light in _LIGHTS}
+    tally = in_words([f"{count:,} {light}" for light, count in found.items() if count])
+    grounds = f"Of {len(gates):,} checks: {tally}." if len(gates) > 1 else ""
+    if pending := view.setup.splits.pending:
+        grounds = f"{grounds} There are no outcomes yet for {listed(pending, 3)}.".strip()
+    if found["red"]:
+        return "fail", "Requirements not met.", grounds
+    if found["amber"]:
+        return "unchecked", "No requirement failed, but there are warnings.", grounds
+    return ("pass", "Requirements met.", grounds) if gates else None
+
+
+def _checks(view: Selection) -> list[Check]:
+    return view.evaluation.parity._checks if view.evaluation.parity else []
+
+
+def has_replicates(view: Selection) -> bool:
+    return any(check.source == REPLICATES for check in _checks(view))
+
+
+def _title(view: Selection, measure: str) -> str:
+    return _TITLES.get(measure) or view.title(measure)
+
+
+def _grid(title: str) -> Grid:
+    return Grid(
+        *(title, Heading("Python", "digits"), Heading("R", "digits"), Heading("Checks", "count")),
+        *(Heading("Status", "text status"), Heading("Source", "text source")),
+        Heading("R call", "text call", is_minor=True),
+        look="parity checks",
+    )
+
+
+def _add(grid: Grid, title: str, example: Check, checks: list[Check]) -> None:
+    show = number if example.status == NO_COUNTERPART else lambda value, how: how(value)
+    grid.add(
+        *(title, show(example.python, digits.exact), show(example.r, digits.exact)),
+        f"{len(checks):,}",
+        Entry(example.status.replace("_", " "), look=example.status),
+        ", ".join(distinct([example, *checks], "source")),
+        example.r_call or "",
+    )
+
+
+def by_measure(view: Selection) -> Grid:
+    """Each line shows a mismatch if there is one, and else the most prominent figure."""
+
+    def obscurity(check: Check) -> tuple[bool, ...]:
+        return (
+            check.status != MISMATCH,
+            check.part not in ("estimate", "table", _DROP_IN),
+            check.group is not None or check.scope != "pooled",
+            check.split != view.split,
+            check.label not in (None, view.setup.positive),
+        )
+
+    found, grid = defaultdict(list), _grid("Figure")
+    for check in _checks(view):
+        if check.status != NO_COUNTERPART:
+            found[READING if check.part == READING else check.measure].append(check)
+    for measure, checks in found.items():
+        _add(grid, title := _title(view, measure), min(checks, key=obscurity), checks)
+        if known := where(checks, status=KNOWN_DIFFERENCE):
+            reasons = " ".join(distinct(known, "note"))
+            grid.remarks.append(f"{title} ({counted(len(known), 'known difference')}): {reasons}")
+    return grid
+
+
+def drop_ins(view: Selection) -> Grid:
+    grid = _grid("Drop-ins")
+    for check in where(_checks(view), part=_DROP_IN):
+        _add(grid, check.model or "", check, [check] * (check.status != NO_COUNTERPART))
+        grid.remarks += [f"{check.r_call}: {check.note}"] if check.note else []
+    return grid
+
+
+def mismatches(view: Selection) -> Grid:
+    grid = Grid("Mismatch", Heading("Where", "text"), "Python", "R", look="parity")
+    wrong = where(_checks(view), status=MISMATCH)
+    for check in wrong[:MOST_MISMATCHES]:
+        values = map(digits.exact, (check.python, check.r))
+        grid.add(_title(view, check.measure), Entry(check.place, check.note or ""), *values)
+    if len(wrong) > MOST_MISMATCHES:
+        grid.remarks.append(f"The JSON has the other {len(wrong) - MOST_MISMATCHES:,}.")
+    return grid

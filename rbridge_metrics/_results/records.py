@@ -1,0 +1,233 @@
+"""What was evaluated and how, the small records of a result, and the columns of its tables."""
+
+import os
+import platform
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_list_like
+
+from rbridge_metrics._core.measure import MeasureInfo
+from rbridge_metrics._data.splits import Splits
+from rbridge_metrics._errors import InputError, quoted
+from rbridge_metrics._tasks.registry import TASKS
+
+SYNTAX = re.compile(
+    r"\s*((?P<model>.+?)/)??"
+    r"(?P<measure>\w+)(\[(?P<label>.+)\]|\.(?P<average>macro|weighted|micro))?"
+    r"(?P<diff>\.diff)?(\.(?P<end>low|high))?(@(?P<place>.+?))?"
+    r"\s*(?P<operator>[<>]=?)\s*(?P<limit>[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?)\s*",
+    re.IGNORECASE,
+)
+
+FEWEST_SHOWN = 5  # rows or subjects of a group or fold, for a document to give more than its size
+WITHHELD = f"Figures of fewer than {FEWEST_SHOWN} cases are withheld."
+
+TEXT, NUMBER, WHOLE, FLAG = "object", "float64", "int64", "bool"
+_KINDS = {"$": TEXT, "#": WHOLE, "?": FLAG}  # by a name's last sign
+_KEYS = "model$ split$ group$ fold$ scope$ measure$ label$ average$"
+MAIN_TABLES = {
+    "metrics": f"{_KEYS} estimate low high method$ n# note$ caution$",
+    "comparisons": "model$ baseline$ measure$ difference low high p_value p_adjusted method$ "
+    "caution$ split$ group$",
+    "requirements": "requirement$ model$ value met? split$ group$ baseline$ light$ note$",
+    "parity": f"{_KEYS} part$ r_call$ python r difference status$ note$ source$",
+}
+OF_ANY_TASK = {
+    "sizes": "split$ group$ n# events",
+    "split_differences": "model$ split$ measure$ difference low high p_value method$",
+    "group_tests": "model$ by$ measure$ p_value method$",
+}
+
+
+def time_stamp() -> str:
+    """The time in ISO 8601; SOURCE_DATE_EPOCH fixes it, for output that repeats byte for byte."""
+    fixed = os.environ.get("SOURCE_DATE_EPOCH")
+    try:
+        moment = datetime.fromtimestamp(int(fixed), UTC) if fixed else datetime.now(UTC)
+    except (ValueError, OverflowError, OSError):
+        raise InputError(
+            f"SOURCE_DATE_EPOCH must be whole seconds since 1970, not {quoted(fixed)}."
+        ) from None
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    packages = {name: version(name) for name in ("NumPy", "SciPy", "pandas")}
+    own = {"rbridge_metrics": version("rbridge-metrics"), "Python": platform.python_version()}
+    return own | packages
+
+
+@dataclass(frozen=True)
+class Setup:
+    task: str
+    models: list[str]
+    rows_used: int
+    rows_dropped: int
+    conf_level: float
+    seed: int
+    replicates: int  # of the figures for all groups and folds together
+    lead_measure: str | None  # the one that models, groups and folds are first judged by
+    created: str
+    versions: dict[str, str]
+    # What a report needs of the task, which the release that renders it may not have.
+    title: str
+    measures: dict[str, MeasureInfo]
+    shown: dict[str, list[str]]  # measures, by their place in the report
+    sections: list[str]
+    levels: list[str] = field(default_factory=list)
+    positive: str | None = None
+    positive_because: str | None = None
+    threshold: float | None = None
+    classes_from: dict[str, str] = field(default_factory=dict)  # by model
+    costs: list[list[float]] | None = None
+    prevalence: float | None = None
+    targets: dict[str, float] = field(default_factory=dict)
+    splits: Splits = field(default_factory=Splits)
+    left_out: list[list[str | None]] = field(default_factory=list)  # splits and groups with gaps
+    few_subjects: list[list[str | None]] = field(default_factory=list)  # splits, groups and folds
+    weighted: bool = False
+    subjects: int | None = None  # set when some subject has several rows
+    engine: str | None = None  # set when an engine summarised the rows
+    conclusion: str | None = None
+    bootstrap: int | None = None  # the replicates asked for; None is the bounded default
+    threshold_is_default: bool = False  # nobody chose it, so its figures say little of the model
+    about_task: dict[str, Any] = field(default_factory=dict)  # for the task's own sections
+    groups: dict[str, list[str]] = field(default_factory=dict)  # the labels of each `by` column
+    source: str | None = None
+    sha256: str | None = None
+    columns: dict[str, Any] = field(default_factory=dict)
+
+    def for_verdict(self) -> tuple[dict[str, str], str | None]:
+        """What `Parity` needs besides its checks."""
+        names = dict.fromkeys([*self.shown.get("headlines", ()), *self.measures])
+        return {name: self.measures[name].title for name in names}, self.engine
+
+
+class Comparison(NamedTuple):
+    """A row of `Evaluation.comparisons`."""
+
+    model: str
+    baseline: str
+    measure: str
+    difference: float
+    low: float = np.nan
+    high: float = np.nan
+    p_value: float = np.nan
+    method: str | None = None
+    caution: str | None = None  # why the interval and test cannot be trusted
+    p_adjusted: float = np.nan
+    split: str | None = None
+    group: str | None = None
+
+    @property
+    def keys(self) -> tuple[str | None, ...]:
+        """Those of R's checks of it."""
+        against = f"against {self.baseline}"
+        return self.model, self.split, self.group, None, "pooled", self.measure, against, None
+
+
+class Gate(NamedTuple):
+    """A row of `Evaluation.requirements`."""
+
+    requirement: str
+    model: str
+    value: float
+    met: bool
+    light: Literal["green", "amber", "red"]
+    split: str | None = None
+    group: str | None = None
+    baseline: str | None = None
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something to know about a result, in plain words.
+
+    Attributes:
+        code: A name for programs, which stays the same between releases.
+        message: The text for people, which may be reworded.
+        model: The model that it concerns, or None if it concerns them all.
+    """
+
+    code: str
+    message: str
+    model: str | None = None
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def about_model(code: str, message: str, model: str, setup: Setup) -> Finding:
+    """Among several models, it begins with the name of its own."""
+    return Finding(code, f"{quoted(model)}: " * (len(setup.models) > 1) + message, model)
+
+
+@dataclass(frozen=True)
+class Document:
+    """What a report says beyond the figures."""
+
+    title: str | None = None
+    author: str | None = None
+    notes: str | None = None
+    logo: str | None = None  # a data: URL
+    sign_off: bool = False
+    paper: str = "a4"
+
+
+def detail_tables() -> dict[str, str]:
+    """The tables behind the report, most of which the tasks declare."""
+    declared = (each for task in TASKS.values() for each in task.tables.items())
+    return {name: f"model$ {columns}" for name, columns in declared} | OF_ANY_TASK
+
+
+def column_types(name: str) -> dict[str, str]:
+    """The type of each column."""
+    columns = (MAIN_TABLES.get(name) or detail_tables()[name]).split()
+    return {column.rstrip("$#?"): _KINDS.get(column[-1], NUMBER) for column in columns}
+
+
+def from_parts(name: str, parts: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
+    """Stack columns. Within a part, one value fills a column, and an absent one is missing."""
+    if (
+        name not in MAIN_TABLES and name not in detail_tables()
+    ):  # saved by a task that is not installed
+        return pd.concat([pd.DataFrame(dict(part)) for part in parts], ignore_index=True)
+    sizes = [max((len(v) for v in part.values() if is_list_like(v)), default=1) for part in parts]
+
+    def column(key: str, kind: str) -> "pd.Series[Any]":
+        values = np.empty(sum(sizes), dtype=kind)
+        for part, size, end in zip(parts, sizes, np.cumsum(sizes, dtype=int), strict=True):
+            values[end - size : end] = np.asarray(part.get(key), dtype=kind)
+        return pd.Series(values, dtype=kind, copy=False)  # objects behave alike in pandas 2 and 3
+
+    return pd.DataFrame(
+        {key: column(key, kind) for key, kind in column_types(name).items()}, copy=False
+    )
+
+
+def from_records(name: str, records: Sequence[object]) -> pd.DataFrame:
+    return from_parts(
+        name, [{key: [getattr(r, key) for r in records] for key in column_types(name)}]
+    )
+
+
+def rows_with(table: pd.DataFrame, **keys: object) -> pd.DataFrame:
+    """The rows with these values; None matches a missing value."""
+    for key, value in keys.items():
+        table = table[table[key].isna() if value is None else table[key] == value]
+    return table
+
+
+def named_rows(table: pd.DataFrame) -> list[Any]:
+    """The rows as named tuples."""
+    return list(table.itertuples(index=False))

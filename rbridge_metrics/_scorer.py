@@ -1,0 +1,158 @@
+"""Our measures as scorers for scikit-learn, which is imported only by its own calls."""
+
+from dataclasses import dataclass
+from inspect import signature
+from typing import Any
+
+import numpy as np
+
+from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._data.columns import Finder, text_of
+from rbridge_metrics._errors import InputError, listed, quoted, suggestion
+from rbridge_metrics._evaluate.api import evaluate
+from rbridge_metrics._tasks.registry import TASKS, find
+
+_SETTINGS = ("threshold", "costs", "prevalence", "levels")
+_LEAST = -1e100  # scores at thresholds are interpolated, which would make NaN of an infinity
+
+
+def scorer(
+    measure: str,
+    *,
+    positive: Any = None,
+    label: Any = None,
+    average: str | None = None,
+    **settings: Any,
+) -> "Scorer":
+    """Make a measure into a scorer for scikit-learn's `cross_validate` and `GridSearchCV`.
+
+    The scorer takes probabilities or classes from the estimator, as the measure needs. Higher is
+    always better, so losses are negated, as scikit-learn's own are. An undefined figure scores
+    minus infinity, so that it never wins.
+
+    Args:
+        measure: The name of the measure, such as `"auc"` or `"rmse"`.
+        positive: The event class, when there are two. It is needed if the figure depends on it,
+            unless the labels are 0/1, -1/1 or false/true.
+        label: With three or more classes, the class whose figure you want.
+        average: The average over the classes that you want: `"macro"`, `"weighted"` or `"micro"`.
+        **settings: `threshold`, `costs`, `prevalence` or `levels`, as for `evaluate`.
+
+    Example:
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> X, y = [[0], [1], [2], [3]], ["no", "no", "yes", "yes"]
+        >>> rm.scorer("auc", positive="yes")(LogisticRegression().fit(X, y), X, y)
+        1.0
+    """
+    found = find(measure)
+    for name in settings.keys() - _SETTINGS:
+        known = [*_SETTINGS, *signature(scorer).parameters]
+        raise InputError(f"scorer does not take {quoted(name)}. {suggestion(name, known)}")
+    if found.better is None:
+        raise InputError(
+            f"{found.title} is neither better when higher nor when lower, so it cannot rank "
+            "models. Choose a loss, such as brier, or compute it with evaluate."
+        )
+    return Scorer(measure, positive, {"label": label, "average": average}, settings)
+
+
+@dataclass(eq=False)
+class Scorer:
+    """Holds only names and settings, so that it pickles for `n_jobs`."""
+
+    _measure: str
+    _positive: Any
+    _which: dict[str, Any]
+    _settings: dict[str, Any]
+    _weights_as: bool | str | None = True
+
+    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        classes = getattr(estimator, "classes_", None)
+        if classes is None:
+            given = {"predicted": estimator.predict(X), "task": "regression"}
+        else:
+            given = self._of_classifier(estimator, X, list(classes), y)
+        return self._score(y, sample_weight, given)
+
+    def _score(self, y: Any, sample_weight: Any, given: dict[str, Any]) -> float:
+        # By position, as scikit-learn pairs them, whatever the index of a Series says.
+        weights = None if sample_weight is None else np.asarray(sample_weight)
+        arguments = {"truth": y, "weights": weights, **given, **self._settings}
+        result = evaluate(**arguments, measures=[self._measure], bootstrap=0)
+        value = result.value(self._measure, **self._which)
+        if np.isnan(value):
+            return -np.inf
+        return -value if find(self._measure, result.task).better == "lower" else value
+
+    def _of_classes(self, y: Any, called: Any, sample_weight: Any = None, **_: Any) -> float:
+        labels = list(map(text_of, np.unique(y)))
+        event = labels[self._event(find(self._measure, "binary"), labels)]
+        score = self._score(y, sample_weight, {"predicted": called, "positive": event})
+        return max(score, _LEAST)
+
+    def __getattr__(self, name: str) -> Any:
+        """To tune a threshold, scikit-learn takes apart a scorer of its own making."""
+        if name not in ("_score_func", "_sign", "_kwargs", "_get_metadata_request"):
+            raise AttributeError(name)
+        from sklearn.metrics import make_scorer  # type: ignore[import-untyped]
+
+        event = {} if self._positive is None else {"pos_label": self._positive}
+        return getattr(make_scorer(self._of_classes, **event), name)
+
+    def _of_classifier(self, estimator: Any, X: Any, classes: list[Any], y: Any) -> dict[str, Any]:
+        labels, is_binary = list(map(text_of, classes)), len(classes) == 2
+        task = "binary" if is_binary else "multiclass"
+        measure = TASKS[task].measures.get(find(self._measure, task).name)
+        event = self._event(measure, labels) if is_binary else 0
+        given: dict[str, Any] = {"levels": labels, "positive": labels[event] if is_binary else None}
+        takes_classes = measure is None or "predicted" in measure.summary.need.names
+        if takes_classes and "threshold" not in self._settings:
+            if not is_binary:  # a fold's test rows may have a class that its training rows lacked
+                given["levels"] = list(dict.fromkeys([*labels, *map(text_of, np.unique(y))]))
+            return given | {"predicted": estimator.predict(X)}
+        # Probabilities may be clipped, or rounded to 0 and 1, where the margin still ranks.
+        can_rank = is_binary and measure is not None and measure.family != "probability"
+        prefers_margin = hasattr(estimator, "decision_function") and not takes_classes
+        if hasattr(estimator, "predict_proba") and not (can_rank and prefers_margin):
+            columns = estimator.predict_proba(X).T
+            by_class = dict(zip(labels, columns, strict=True))
+            return given | ({"score": columns[event]} if is_binary else {"probabilities": by_class})
+        if can_rank:
+            margin = estimator.decision_function(X)  # rises with the second class
+            return given | {"score": margin if event else -margin}
+        raise InputError(
+            f"{self._measure} needs probabilities, and {estimator} has no predict_proba."
+        )
+
+    def _event(self, measure: Measure | None, labels: list[str]) -> int:
+        place = Finder(labels)
+        if self._positive is None:
+            is_chosen = any(each is not None for each in self._which.values())
+            by_class = measure is not None and measure.summary.averages and not is_chosen
+            matters = by_class or (measure is not None and measure.summary.of_event)
+            if not matters or (place(0), place(1)) == (0, 1) or labels == ["-1", "1"]:
+                return 1
+        elif (event := place(self._positive)) is not None:
+            return event
+        raise InputError(
+            f"Which class is the event? Pass scorer one of {listed(labels)} as positive."
+        )
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> "Scorer":
+        """With scikit-learn's metadata routing: whether to take weights, which is the default."""
+        self._weights_as = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        from sklearn.utils.metadata_routing import MetadataRequest  # type: ignore[import-untyped]
+
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sample_weight", alias=self._weights_as)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """Without routing, a search with several scorers asks this of each."""
+        return True
+
+    def __repr__(self) -> str:
+        return f"scorer({self._measure!r})"

@@ -1,1 +1,0 @@
-"""Bands of rows, such as tenths of a prediction, and the mean outcome in each."""

@@ -1,0 +1,322 @@
+"""Validated rows, and what a task declares about them. Nothing outside asks which task it is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from importlib.resources import files
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from rbridge_metrics._core.arrays import Codes, Flags, Floats
+from rbridge_metrics._core.estimates import ClassOrAverage, Estimate
+from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._core.summary import ByEngine, Outcomes, Predictions, Rows, Summaries
+from rbridge_metrics._data.columns import Coded, Column
+from rbridge_metrics._data.spec import Roles, Spec
+from rbridge_metrics._data.splits import Splits
+from rbridge_metrics._drawing import Chart
+from rbridge_metrics._errors import Note
+
+MOST_EXPANDED_ROWS = 2_000_000  # beyond it R gets counts as weights
+
+Table = tuple[str, dict[str, Any]]  # a table's name, and one model's columns of it
+
+
+class Subset(NamedTuple):
+    """A subset of the rows. None stands for all of them."""
+
+    split: str | None = None
+    group: str | None = None
+    fold: str | None = None
+
+    @property
+    def is_total(self) -> bool:
+        return self.group is None and self.fold is None
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows that one or more models all predicted."""
+
+    task: "Task"
+    truth: Outcomes
+    models: dict[str, Predictions]
+    places: "pd.Index[int]"  # line or row numbers, as the user sees them
+    keys: dict[str, Coded] = field(default_factory=dict)  # split, fold, and group or group_1, ...
+    ids: "pd.Categorical[Any] | None" = None
+    weights: Floats | None = None  # sampling weights, scaled to a mean of 1
+    counts: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    @cached_property
+    def n(self) -> int:
+        """The number of observations, counting repeats."""
+        return len(self) if self.counts is None else int(self.counts.sum())
+
+    @cached_property
+    def row_weights(self) -> Floats | None:
+        """Weights and counts as the one vector that summaries take."""
+        if self.weights is None or self.counts is None:
+            return self.counts if self.weights is None else self.weights
+        return self.weights * self.counts
+
+    @cached_property
+    def subjects(self) -> Codes | None:
+        """Each row's subject, numbered from 0, or None when no subject has several rows."""
+        if self.ids is None:
+            return None
+        codes, distinct = pd.factorize(self.ids.codes)
+        return None if len(distinct) == self.n and not self.is_in_blocks else codes
+
+    @property
+    def subject_count(self) -> int | None:
+        return None if self.subjects is None or self.is_in_blocks else int(self.subjects.max()) + 1
+
+    @property
+    def is_independent(self) -> bool:
+        """Whether closed-form intervals and tests hold."""
+        return self.weights is None and self.subjects is None
+
+    @property
+    def is_in_blocks(self) -> bool:
+        """Whether each row is an engine's summary of a random block; `ids` numbers the blocks."""
+        return any("in_blocks" in model for model in self.models.values())
+
+    def take(self, rows: Codes) -> "Sample":
+        return replace(
+            self,
+            truth=self.truth[rows],
+            models={name: model.take(rows) for name, model in self.models.items()},
+            places=self.places[rows],
+            keys={name: key.take(rows) for name, key in self.keys.items()},
+            ids=None if self.ids is None else self.ids[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            counts=None if self.counts is None else self.counts[rows],
+        )
+
+    def with_unit_weights(self) -> "Sample":
+        """Scaled to a mean of 1, so that other rows' weights have no say in these rows' sums."""
+        if self.weights is None:
+            return self
+        return replace(self, weights=self.weights / np.average(self.weights, None, self.counts))
+
+    def cells(self) -> "Iterator[tuple[Subset, Sample]]":
+        """Every combination of split, group and fold that has rows, totals included."""
+        for split, in_split in self.parts("split"):
+            for group, in_group in in_split.parts("group"):
+                for fold, in_fold in in_group.parts("fold"):
+                    yield Subset(split, group, fold), in_fold
+
+    def is_in(self, splits: list[str]) -> Flags:
+        key = self.keys["split"]
+        return np.asarray(np.isin(key.labels, splits)[key.codes])
+
+    def keys_of(self, kind: str) -> dict[str, Coded]:
+        return {name: key for name, key in self.keys.items() if name.startswith(kind)}
+
+    def parts(self, kind: str) -> "Iterator[tuple[str | None, Sample]]":
+        """All rows, then those of each split, group or fold."""
+        yield None, self
+        for key in self.keys_of(kind).values() if self.keys else ():
+            ends = np.cumsum(np.bincount(key.codes, minlength=len(key.labels)))
+            parts = np.split(np.argsort(key.codes, kind="stable"), ends[:-1])
+            for label, rows in zip(key.labels, parts, strict=True):
+                if len(rows):
+                    yield label, self.take(rows).with_unit_weights()
+
+    def rows(self, model: str) -> Rows:
+        return Rows(self.task, self.truth, self.models[model])
+
+    def summaries(self, model: str) -> Summaries:
+        return Summaries(self.rows(model), self.row_weights, self)
+
+
+@dataclass(frozen=True)
+class TableCheck:
+    """Numbers of a table in the report, and the R code that should give them."""
+
+    table: str
+    values: ArrayLike
+    code: str
+    variables: dict[str, Any] = field(default_factory=dict)
+    label: str | None = None
+    part: str = "table"
+    scale: float = 1.0
+
+
+@dataclass(frozen=True)
+class RCalls:
+    """For one model in one cell.
+
+    R code sees `truth`, the model's outputs and facts by name, the row weights `w`, `level`, and
+    whatever the task's `bind` adds. Classes go by position, so users' text never enters R code.
+    """
+
+    packages: ClassVar[dict[str, str]] = {}  # by function: the package that it is taken from
+    r_files: ClassVar[tuple[str, ...]] = ()  # in this folder, with the definitions that it needs
+    coded: ClassVar[tuple[str, ...]] = ()  # the columns that hold one of the task's levels
+
+    sample: Sample
+    name: str
+
+    @classmethod
+    @cache
+    def source(cls) -> str:
+        """Definitions in R, one to a paragraph; a later one replaces an earlier of its name."""
+        return "\n\n".join(files(__package__).joinpath(f).read_text("utf-8") for f in cls.r_files)
+
+    @property
+    def model(self) -> Predictions:
+        return self.sample.models[self.name]
+
+    @property
+    def is_expanded(self) -> bool:
+        """Whether R repeats rows by their counts, which is how its packages take them."""
+        return self.sample.counts is not None and self.sample.n <= MOST_EXPANDED_ROWS
+
+    @property
+    def weighted(self) -> bool:
+        sample = self.sample
+        return sample.weights is not None or (sample.counts is not None and not self.is_expanded)
+
+    def labels(self) -> dict[str, tuple[str, ...]]:
+        """Of each column that R has as codes."""
+        return dict.fromkeys(self.coded, self.sample.task.levels)
+
+    def inputs(self) -> dict[str, Any]:
+        """The outputs that R is given; `bind` derives any others."""
+        return {k: v for k, v in self.model.outputs.items() if isinstance(v, np.ndarray)}
+
+    def facts(self, from_file: bool) -> dict[str, Any]:
+        """What `bind` and the definitions need besides: for `inputs`, or for the file's columns."""
+        return {}
+
+    def terms(self, k: str) -> dict[str, str]:
+        """The placeholders of templates. `k` is the R expression for the class in question."""
+        return {}
+
+    def figure(self, template: str, measure: Measure, slot: ClassOrAverage) -> str:
+        return template.format(**self.terms(""))
+
+    def package_takes(self, measure: Measure, slot: ClassOrAverage) -> bool:
+        """Whether the measure's `call` suits these rows; if not, its definition is used."""
+        return not self.weighted and self.sample.n <= measure.r.most_rows
+
+    def split_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
+        """Of `Task.split_tables`. `table` gives this model's rows of one."""
+        yield from ()
+
+    def chart_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
+        """Of `Task.chart_data`."""
+        yield from ()
+
+
+class Task(ABC):
+    """The class is a kind of outcome. An instance is that of some rows, with their classes."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    measures: ClassVar[dict[str, Measure]]
+    arguments: ClassVar[tuple[str, ...]] = ()  # those of TASK_ARGUMENTS that it takes
+    tables: ClassVar[dict[str, str]] = {}  # the columns of each; those of text end in $
+    charts: ClassVar[dict[str, Chart]] = {}
+    sections: ClassVar[tuple[str, ...]] = ()  # its files in templates/sections
+    r_calls: ClassVar[type[RCalls]] = RCalls
+    by_engine: ClassVar[ByEngine | None] = None  # how an engine can summarise its rows
+
+    levels: tuple[str, ...] = ()
+    positive: int | None = None  # a place in `levels`
+
+    @classmethod
+    def claims(cls, request: Spec, columns: Roles[Column]) -> bool:
+        """Whether these are its kind of rows, when the user has not said."""
+        return False
+
+    @classmethod
+    @abstractmethod
+    def parse(cls, request: Spec, columns: Roles[Column], notes: list[Note]) -> Sample:
+        """The truth and each model's predictions, from complete rows. Cautions join `notes`."""
+
+    @property
+    def event(self) -> int:
+        """`positive`, for code that serves only tasks which have one."""
+        assert self.positive is not None
+        return self.positive
+
+    @property
+    def positive_label(self) -> str | None:
+        return None if self.positive is None else self.levels[self.positive]
+
+    def with_baseline(self, sample: Sample, splits: Splits) -> Sample:
+        """Add what is settled on the rows of the baseline, or else on all."""
+        return sample
+
+    def events(self, sample: Sample) -> float | None:
+        """The number of rows with the event, if there is such a thing."""
+        if self.positive is None:
+            return None
+        is_event = sample.truth == self.positive
+        return float(is_event.sum() if sample.counts is None else sample.counts[is_event].sum())
+
+    def describe(self, models: Mapping[str, Predictions]) -> dict[str, Any]:
+        """Its part of the record of what was evaluated."""
+        return {}
+
+    def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:
+        """Measures by the place where a report shows them, in order of preference.
+
+        `lead` decides which model is best, `headlines` are on page one, `folds` join those in
+        the table of folds, `groups` those in the tables of groups and splits, and `classes` are
+        shown for each class. An optional measure that is named in any place is computed too,
+        but one of `extras` only where that is cheap. One of `held_out` needs no outcomes, and is
+        given for each whole split after the baseline.
+        """
+        return {}
+
+    def strata(self, models: list[Rows]) -> Iterator[Codes]:
+        """Traits of rows, whose rare values a subsample for the bootstrap must keep."""
+        yield from ()
+
+    def misses(self, rows: Rows) -> Floats | None:
+        """How badly each row was predicted, if that can be said."""
+        return None
+
+    def caveat(self, measure: Measure, summaries: Summaries) -> str:
+        """A note on a measure's figures that comes from how the rows were given."""
+        return ""
+
+    def event_classes(self, rows: Rows) -> Codes | None:
+        """Without levels, if `score` is for an event: 1 with it, 0 without it, -1 if unknown."""
+        return None
+
+    def split_tables(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Table]:
+        """Tables of each split, and of all rows."""
+        yield from ()
+
+    def split_data(self, sample: Sample, summaries: Summaries, level: float) -> Iterator[Table]:
+        """The same, for tables that only a report needs."""
+        yield from ()
+
+    def chart_data(
+        self, sample: Sample, summaries: Summaries, level: float, seed: int
+    ) -> Iterator[Table]:
+        """The data behind the report, of a size that does not grow with the rows."""
+        yield from ()
+
+    def facts(self, summaries: Summaries) -> list[tuple[str, str]]:
+        """What page one says of the rows that the report leads with: labels and sentences."""
+        return []
+
+    def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
+        """Findings about one model that need its rows."""
+        yield from ()
+
+    def about_figures(self, figures: list[Estimate], level: float) -> Iterator[Note]:
+        """Findings about one model's figures."""
+        yield from ()

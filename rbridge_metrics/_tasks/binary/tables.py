@@ -1,0 +1,147 @@
+"""The curves and tables of one score."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from rbridge_metrics._core.arrays import Floats, quantile_places, sum_by
+from rbridge_metrics._core.confusion import Counts
+from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._core.summary import Predictions, Summaries
+from rbridge_metrics._tasks.bands import TENTHS
+from rbridge_metrics._tasks.base import Sample, Table, Task
+from rbridge_metrics._tasks.binary import decisions
+from rbridge_metrics._tasks.binary.at_threshold import logits, youden
+from rbridge_metrics._tasks.binary.at_threshold import ranking as by_score
+from rbridge_metrics._tasks.binary.decisions import (
+    CalibrationCurve,
+    logit_quantiles,
+    operating_figures,
+    steps_up_to,
+    telling_steps,
+)
+from rbridge_metrics._tasks.binary.thresholds import (
+    Merit,
+    as_given,
+    best_cutoff,
+    cost_per_row,
+    reaching,
+)
+from rbridge_metrics._tasks.classes import per_class
+from rbridge_metrics._tasks.classes.summaries import events
+
+CURVE_POINTS = 400
+_BINS = 20
+_BELOW_ONE = np.nextafter(1.0, 0.0)
+
+
+def score_tables(
+    task: Task, targets: dict[str, float], sample: Sample, summaries: Summaries, level: float
+) -> Iterator[Table]:
+    model, ranking = summaries.rows.model, summaries[by_score]
+    if "thresholds" in model:
+        for figure in decisions.at_thresholds(sample, summaries, level):
+            yield "at_thresholds", figure
+    if ranking.positives and ranking.negatives:
+        for name, columns in (
+            *_at_cutoffs(task, ranking),
+            *_best_thresholds(task, targets, ranking, model),
+        ):
+            yield name, columns | {"threshold": as_given(columns.get("threshold", np.nan), model)}
+        yield from _distributions(task, ranking, model)
+        if "is_probability" in model:
+            yield "decision_curve", decisions.decision_curve(ranking, model)
+            yield from _calibration(sample, summaries, level)
+
+
+def _at_steps(ranking: Ranking, steps: Any) -> dict[str, Any]:
+    return {"threshold": ranking.scores[steps], **operating_figures(ranking.counts(steps))}
+
+
+def curve(ranking: Ranking, label: str, points: int) -> Iterator[Table]:
+    if ranking.positives and ranking.negatives:
+        yield (
+            "curves",
+            {"label": label, **_at_steps(ranking, telling_steps(ranking, points))},
+        )
+
+
+def _at_cutoffs(task: Task, ranking: Ranking) -> Iterator[Table]:
+    yield from curve(ranking, task.levels[task.event], CURVE_POINTS)
+    tenths = quantile_places(ranking.positive + ranking.negative, TENTHS)
+    yield "operating_points", _at_steps(ranking, np.unique(tenths))
+
+
+def _distributions(task: Task, ranking: Ranking, model: Predictions) -> Iterator[Table]:
+    edges = np.linspace(ranking.scores[-1], ranking.scores[0], _BINS + 1)
+    if "is_probability" in model:
+        edges = steps_up_to(edges[-1], _BINS)
+    above = ranking.counts_at(np.append(edges[:-1], np.inf))
+    rising = slice(None, None, -1 if "low_is_positive" in model else 1)
+    edges = as_given(edges, model)[rising]
+    for code, reached in ((task.event, above.tp), (1 - task.event, above.fp)):
+        shares = -np.diff(reached) / reached[0] + 0.0
+        bins = {"start": edges[:-1], "end": edges[1:], "share": shares[rising]}
+        yield "score_distribution", {"label": task.levels[code], **bins}
+
+
+def _best_thresholds(
+    task: Task, targets: dict[str, float], ranking: Ranking, model: Predictions
+) -> Iterator[Table]:
+    def cost(counts: Counts) -> Floats:
+        return cost_per_row(counts, model["costs"], task.event)
+
+    merits: dict[str, Merit] = {
+        f"{name}>={least:g}": reaching(task.measures[name], least)
+        for name, least in targets.items()
+    }
+    merits |= {"youden": youden, "f1": per_class.f1}
+    if "costs" in model:
+        merits["cost"] = lambda counts: -cost(counts)
+    for rule, merit in merits.items():
+        cutoff, note = best_cutoff(ranking, merit), None
+        if np.isnan(cutoff):
+            yield "thresholds", {"rule": [rule], "note": "No threshold reaches this."}
+            continue
+        if rule == "cost" and np.argmin(cost(ranking.counts_at(np.array([np.inf, cutoff])))) == 0:
+            cutoff, note = np.inf, "Calling no row positive is cheapest."
+        counts = ranking.counts_at(np.array([cutoff]))
+        priced = {"cost": cost(counts)} if "costs" in model else {}
+        point = {"threshold": cutoff, **operating_figures(counts), **priced}
+        yield "thresholds", {"rule": rule, **point, "note": note}
+
+
+def _calibration(sample: Sample, summaries: Summaries, level: float) -> Iterator[Table]:
+    fitted = CalibrationCurve.of(summaries[logits])
+    if fitted is None:
+        return
+    ends = logit_quantiles(summaries[logits], (0.005, 0.995))
+    first, last = np.minimum(special.expit(ends), _BELOW_ONE)
+    grid = np.linspace(first, last, 60)
+    covariance = fitted.fit.covariance
+    if not sample.is_independent:
+        covariance = covariance @ _score_variance(sample, summaries, fitted) @ covariance
+    low, high = fitted.band(grid, covariance, level)
+    points = {"probability": grid, "observed": fitted.observed(grid), "low": low, "high": high}
+    yield "calibration", points
+    yield "calibration_knots", {"logit": fitted.knots}
+
+
+def _score_variance(sample: Sample, summaries: Summaries, fitted: CalibrationCurve) -> Floats:
+    """The middle of the sandwich estimator, which allows for weights and repeated subjects."""
+    score = summaries.rows.model["score"]
+    rows = np.flatnonzero((score > 0) & (score < 1))
+    residual = events(summaries.rows)[rows] - fitted.observed(score[rows])
+    gradients = fitted.design(score[rows]).T * residual * _or_one(sample.weights, rows)
+    counts = _or_one(sample.counts, rows)
+    if sample.subjects is None:
+        return np.asarray((gradients * counts) @ gradients.T)
+    subjects = sample.subjects[rows]
+    totals = sum_by(subjects, gradients * counts, int(subjects.max()) + 1)
+    return totals @ totals.T
+
+
+def _or_one(values: Floats | None, rows: Any) -> Floats | float:
+    return 1.0 if values is None else values[rows]

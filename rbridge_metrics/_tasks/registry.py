@@ -1,0 +1,55 @@
+"""The kinds of outcome, which of them some rows are, and their measures by name."""
+
+from collections.abc import Iterator
+
+from rbridge_metrics._core.measure import Measure, to_compute
+from rbridge_metrics._data.columns import Column
+from rbridge_metrics._data.spec import TASK_ARGUMENTS, Roles, Spec, require_choice
+from rbridge_metrics._errors import InputError, Note, option, quoted, suggestion
+from rbridge_metrics._tasks.base import Sample, Task
+from rbridge_metrics._tasks.binary.task import Binary
+from rbridge_metrics._tasks.multiclass.task import Multiclass
+from rbridge_metrics._tasks.regression.task import Regression
+from rbridge_metrics._tasks.survival.task import Survival
+
+# Later tasks are more particular, so they are asked first whether they claim the rows.
+TASKS: dict[str, type[Task]] = {t.name: t for t in (Binary, Multiclass, Regression, Survival)}
+
+
+def task_of(request: Spec, columns: Roles[Column]) -> type[Task]:
+    require_choice("task", request.task, tuple(TASKS))
+    if request.task is not None:
+        return TASKS[request.task]
+    return next(task for task in reversed(TASKS.values()) if task.claims(request, columns))
+
+
+def parse(request: Spec, columns: Roles[Column], notes: list[Note]) -> Sample:
+    sample = task_of(request, columns).parse(request, columns, notes)
+    for name in TASK_ARGUMENTS:
+        if getattr(request, name) is not None and name not in sample.task.arguments:
+            raise InputError(
+                f"{option(name)} does not apply to a {sample.task.name} task. Leave it out, or "
+                f"name another {option('task')}."
+            )
+    return sample
+
+
+def every_measure() -> Iterator[Measure]:
+    """Where tasks share a name, the first task's measure stands for them."""
+    seen: set[str] = set()
+    for task in TASKS.values():
+        yield from (measure for name, measure in task.measures.items() if name not in seen)
+        seen |= task.measures.keys()
+
+
+def find(name: str, task: str | None = None) -> Measure:
+    """The measure with this name, ours or another program's; that of `task` if it has one."""
+    own = TASKS[task].measures if task in TASKS else {}
+    for measures in (own, *(each.measures for each in TASKS.values() if not own)):
+        if isinstance(name, str) and name in measures:
+            return measures[name]
+    if found := to_compute(name, own.values()) or to_compute(name, every_measure()):
+        return found
+    known = [alias for each in every_measure() for alias in (each.name, *each.aliases)]
+    advice = suggestion(name, known, most=len(known))
+    raise InputError(f"There is no measure {quoted(name)}. {advice}")

@@ -1,1 +1,0 @@
-"""Judge the figures of a script or a table against ours."""
