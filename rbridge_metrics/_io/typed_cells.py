@@ -97,6 +97,8 @@ def read_xlsx(
     content: FileContent, wanted: Collection[str], chosen: str | None
 ) -> dict[str, Sheet]:
     """The visible worksheets that are not empty, and the chosen one even if it is hidden."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
     try:
         _check_size(content)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content.data))
