@@ -13,9 +13,9 @@ from docstring_parser import DocstringStyle, parse
 import rbridge_metrics as rm
 from rbridge_metrics._compare.explain import Explanation
 from rbridge_metrics._core.measure import Measure, NoInterval
+from rbridge_metrics._findings import Finding, registry
 from rbridge_metrics._results.parity import Parity
 from rbridge_metrics._results.reconciliation import Reconciliation
-from rbridge_metrics._results.records import Finding
 from rbridge_metrics._results.verification import Verification
 from rbridge_metrics._tasks.base import Task
 from rbridge_metrics._tasks.registry import TASKS
@@ -130,6 +130,11 @@ def api() -> Iterator[str]:
     yield "## Other results"
     for kind in RETURNED:
         yield from entry(kind.__name__, kind)
+    yield "## Finding codes"
+    codes: dict[str, list[str]] = {}
+    for code, declared in registry().items():
+        codes.setdefault(declared["about"], []).append(f"`{code}`")
+    yield table(["about", "codes"], [[about, ", ".join(each)] for about, each in codes.items()])
 
 
 def measure_row(measure: Measure) -> list[str]:

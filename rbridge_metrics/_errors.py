@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from difflib import get_close_matches
 
-Note = tuple[str, str]  # a finding's code and message
-
 ON_COMMAND_LINE: ContextVar[bool] = ContextVar("on_command_line", default=False)
 
 LISTENER: ContextVar[Callable[[str], None] | None] = ContextVar("progress", default=None)

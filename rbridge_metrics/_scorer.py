@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._core.summary import CLASSES
 from rbridge_metrics._data.columns import Finder, text_of
 from rbridge_metrics._errors import InputError, listed, quoted, suggestion
 from rbridge_metrics._evaluate.api import evaluate
@@ -105,7 +106,7 @@ class Scorer:
         measure = TASKS[task].measures.get(find(self._measure, task).name)
         event = self._event(measure, labels) if is_binary else 0
         given: dict[str, Any] = {"levels": labels, "positive": labels[event] if is_binary else None}
-        takes_classes = measure is None or "predicted" in measure.summary.need.names
+        takes_classes = measure is None or measure.summary.need is CLASSES
         if takes_classes and "threshold" not in self._settings:
             if not is_binary:  # a fold's test rows may have a class that its training rows lacked
                 given["levels"] = list(dict.fromkeys([*labels, *map(text_of, np.unique(y))]))

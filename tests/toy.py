@@ -11,10 +11,10 @@ from rbridge_metrics._core.summary import Need, Predictions, summary
 from rbridge_metrics._tasks.base import RCalls, Sample, Task
 
 
-@summary(Need(("predicted",), "{predicted} bearings"))
+@summary(Need(lambda model: model.predicted is not None, "{predicted} bearings"))
 def turns(of):
     """The total turn from truth to prediction, and the total weight."""
-    sizes = np.abs((of.rows.model["predicted"] - of.rows.truth + 180) % 360 - 180)
+    sizes = np.abs((of.rows.predicted - of.rows.truth + 180) % 360 - 180)
     weights = np.ones(len(sizes)) if of.weights is None else of.weights
     return dot(weights, sizes), total(weights)
 
@@ -46,9 +46,9 @@ class Bearings(Task):
     r_calls = BearingCalls
 
     @classmethod
-    def parse(cls, request, columns, notes):
+    def parse(cls, spec, columns, notes):
         models = {
-            name: Predictions({"predicted": model.predicted.numbers()})
+            name: Predictions(predicted=model.predicted.numbers())
             for name, model in columns.models.items()
         }
         return Sample(cls(), columns.truth.numbers(), models, columns.truth.places)

@@ -104,7 +104,9 @@ def _run(arguments: Sequence[str] | None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: terminal.warn(str(message))
             app, typed = _app(), list(sys.argv[1:] if arguments is None else arguments)
-            status = app(options.expanded(app, typed), exit_on_error=False, print_error=False) or 0
+            status = (
+                app(options.with_config(app, typed), exit_on_error=False, print_error=False) or 0
+            )
             sys.stdout.flush()
             sys.stderr.flush()
             return int(status)

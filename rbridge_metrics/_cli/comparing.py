@@ -1,12 +1,12 @@
 """`rbridge explain`, `verify`, `reconcile` and `predict`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
 from rbridge_metrics._cli import options, terminal
-from rbridge_metrics._cli.options import Columns, DocumentFlags, File, Reading, Task, items
+from rbridge_metrics._cli.options import Columns, DocumentFlags, File, Reading, items
 from rbridge_metrics._errors import InputError, counted, in_words, listed, option
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def explain(
     with terminal.progress():
         from rbridge_metrics._compare.explain import explain
 
-        arguments = columns.arguments() | options.given(reading)
+        arguments = options.arguments(reading, columns)
         result = explain(value, file, measure=measure, prevalence=prevalence, **arguments)
     headline, *lines = result._lines()
     colour = {"explained": "green", "too_few_digits": "yellow", "nothing_fits": "red"}
@@ -98,10 +98,13 @@ def verify(
         from rbridge_metrics._report.writing import check_outputs, write_report
 
         check_outputs(output or [], [expected, Path(file)])
-        figures = options.Figures(costs=costs, prevalence=prevalence).arguments()
+        figures: dict[str, Any] = {
+            "costs": costs and options.costs_in(costs),
+            "prevalence": prevalence,
+        }
         codes = [code for text in accept or () for code in options.items(text)]
         figures |= {"accept": codes, "ignore": ignore, "tolerance": tolerance}
-        result = verify(expected, file, **columns.arguments(), **figures, **options.given(reading))
+        result = verify(expected, file, **options.arguments(reading, columns), **figures)
         if output:
             write_report(result, output, **options.given(document))
     _show_verification(result)
@@ -141,7 +144,7 @@ def reconcile(
     truth: str | None = None,
     positive: str | None = None,
     levels: str | None = None,
-    task: Task | None = None,
+    task: str | None = None,
     threshold: float | None = None,
     output: Annotated[list[Path] | None, Parameter(name=("--output", "-o"))] = None,
     document: DocumentFlags = options.NO_DOCUMENT,
@@ -203,7 +206,7 @@ def reconcile(
             levels=None if levels is None else items(levels),
             task=task,
             threshold=threshold,
-            **options.given(reading),
+            **options.arguments(reading),
         )
         if output:
             write_report(result, output, **options.given(document))
@@ -263,7 +266,7 @@ def predict(
         from rbridge_metrics._report.writing import replace_all
 
         output = _checked(output.expanduser(), [model.expanduser(), file.expanduser()])
-        rows = predict_in_r(model, file, **options.given(reading))
+        rows = predict_in_r(model, file, **options.arguments(reading))
         replace_all({output: rows.to_csv(index=False, lineterminator="\n").encode()})
     added = [name for name in rows if str(name).startswith(".pred")]
     terminal.say(f"Wrote {counted(len(rows), 'row')} to {output}, with {listed(added)}.")

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from rbridge_metrics._cli import options, terminal
 from rbridge_metrics._cli.options import Columns, DocumentFlags, Figures, File, Outputs, Reading
 from rbridge_metrics._errors import InputError, RFailedError, RUnavailableError, option
+from rbridge_metrics._spec import Spec
 
 if TYPE_CHECKING:
     from rbridge_metrics._intake.dataset import Dataset
@@ -39,9 +40,10 @@ def report(
     no_r
         Do not check against R.
     """
-    is_saved = file.lower().endswith(".json") and columns.truth is None
+    arguments = options.arguments(reading, columns, figures)
+    is_saved = file.lower().endswith(".json") and "truth" not in arguments
     if not (no_r or is_saved):
-        _start_r(columns)
+        _start_r(arguments)
     with terminal.progress():
         from rbridge_metrics._cli import showing
         from rbridge_metrics._evaluate.api import read_and_evaluate
@@ -49,11 +51,10 @@ def report(
         from rbridge_metrics._report.writing import check_outputs, write_report
 
         check_outputs(output, [Path(file)])
-        arguments = _arguments(columns, figures, reading)
         if is_saved:
             evaluation = _saved(file, arguments)
         else:
-            dataset, evaluation = read_and_evaluate({"data": file, **arguments})
+            dataset, evaluation = read_and_evaluate(Spec(file, **arguments))
             if not no_r:
                 prepare([path.suffix.lower() for path in output])
                 evaluation = _checked_if_r_is_there(dataset, evaluation)
@@ -86,7 +87,9 @@ def metrics(
         from rbridge_metrics._cli import showing
         from rbridge_metrics._evaluate.api import read_and_evaluate
 
-        _, evaluation = read_and_evaluate({"data": file, **_arguments(columns, figures, reading)})
+        _, evaluation = read_and_evaluate(
+            Spec(file, **options.arguments(reading, columns, figures))
+        )
     if format == "table":
         showing.figures(evaluation)
     elif format == "markdown":
@@ -119,13 +122,12 @@ def check(
     format
         table has a line per measure, csv every check, json the evaluation, and markdown the report.
     """
-    _start_r(columns)
+    _start_r(arguments := options.arguments(reading, columns, figures))
     with terminal.progress():
         from rbridge_metrics._cli import showing
-        from rbridge_metrics._evaluate.api import evaluate
+        from rbridge_metrics._evaluate.api import checked, read_and_evaluate
 
-        arguments = _arguments(columns, figures, reading)
-        evaluation = evaluate(file, check_r="all" if all else True, **arguments)
+        evaluation = checked(*read_and_evaluate(Spec(file, **arguments)), everything=all)
     assert evaluation.parity is not None
     if format == "table":
         showing.parity(evaluation)
@@ -158,16 +160,12 @@ def _write_markdown(evaluation: "Evaluation") -> None:
     terminal.write(Rendering(evaluation).markdown)
 
 
-def _start_r(columns: Columns) -> None:
+def _start_r(arguments: dict[str, Any]) -> None:
     """R loads its packages on one core while Python imports, reads and computes on another."""
     from rbridge_metrics import _r
 
-    is_scored = columns.score or columns.probabilities
+    is_scored = "score" in arguments or "probabilities" in arguments
     _r.start_early(["caret", "ROCR", "pROC"] if is_scored else ["caret"])
-
-
-def _arguments(columns: Columns, figures: Figures, reading: Reading) -> dict[str, Any]:
-    return columns.arguments() | figures.arguments() | options.given(reading)
 
 
 def _checked_if_r_is_there(dataset: "Dataset", evaluation: "Evaluation") -> "Evaluation":

@@ -1,25 +1,26 @@
 """Flags that several commands share, and a TOML file that takes their place."""
 
 import csv
+import inspect
 import io
 import tomllib
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from cyclopts import App, Group, Parameter
 
 from rbridge_metrics._errors import InputError, quoted, suggestion
+from rbridge_metrics._spec import ARGUMENTS, Form
 
 File = Annotated[str, Parameter(allow_leading_hyphen=True)]
 Outputs = Annotated[list[Path], Parameter(name=("--output", "-o"))]
-Task = str
+Flags = TypeVar("Flags")
 
-_FLAG = "--config"
+_CONFIG = "--config"
 _PATHS = ("output", "logo", "templates")  # relative to the file that names them
-_ONE_LIST = ("levels", "probabilities")  # their flag takes a,b,c and is not repeated for it
-_BY_MODEL = ("predicted", "score")
 
 
 def items(text: str) -> list[str]:
@@ -27,9 +28,13 @@ def items(text: str) -> list[str]:
     return [item.strip() for item in next(csv.reader([text], skipinitialspace=True), [])]
 
 
-def _assignments(flag: str, texts: list[str], example: str) -> dict[str, float]:
+def _all_items(texts: list[str]) -> list[str]:
+    return [item for text in texts for item in items(text)]
+
+
+def _assignments(flag: str, example: str, texts: list[str]) -> dict[str, float]:
     assigned = {}
-    for item in (item for text in texts for item in items(text)):
+    for item in _all_items(texts):
         name, _, value = item.rpartition("=")
         try:
             assigned[name.strip()] = float(value if name else "")
@@ -38,6 +43,13 @@ def _assignments(flag: str, texts: list[str], example: str) -> dict[str, float]:
                 f"{flag} cannot read {quoted(item)}. Write it like {example}."
             ) from None
     return assigned
+
+
+def costs_in(texts: list[str]) -> dict[tuple[str, ...], float]:
+    costs = _assignments("--costs", "yes:no=5", texts)
+    if any(pair.count(":") != 1 for pair in costs):
+        raise InputError("--costs takes TRUTH:PREDICTED=COST, such as yes:no=5,no:yes=1.")
+    return {tuple(pair.split(":")): cost for pair, cost in costs.items()}
 
 
 def _one_or_all(values: list[Any]) -> Any:
@@ -68,155 +80,70 @@ def _grades(texts: list[str]) -> Any:
     return by_model or texts[0]
 
 
-def given(options: Any) -> dict[str, Any]:
-    return {name: value for name, value in asdict(options).items() if value is not None}
+def _probabilities(texts: list[str]) -> Any:
+    if len(texts) == 1:
+        return items(texts[0])
+    named = {name: items(rest) for name, _, rest in (each.partition("=") for each in texts)}
+    if len(named) < len(texts) or not all(named.values()):
+        raise InputError(
+            "Give --probabilities one list of columns, a,b,c, or repeat it as NAME=a,b,c with "
+            "another name for each model."
+        )
+    return named
 
 
-@Parameter(name="*", group=Group("Columns and classes", sort_key=1))
-@dataclass(frozen=True, kw_only=True)
+# What the parser makes of a flag of each form, and what turns that into the argument.
+_FORMS: dict[Form, tuple[Any, Callable[[Any], Any]]] = {
+    "text": (str, str),
+    "number": (float, float),
+    "whole": (int, int),
+    "switch": (bool, bool),
+    "repeated": (list[str], list),
+    "one or repeated": (list[str], _one_or_all),
+    "a,b,c": (str, items),
+    "repeated a,b,c": (list[str], _all_items),
+    "name=text": (list[str], lambda texts: dict(t.partition("=")[::2] for t in _all_items(texts))),
+    "name=number": (list[str], partial(_assignments, "--threshold-for", "precision=0.8")),
+    "model=a,b,c": (list[str], _probabilities),
+    "model=column": (list[str], _grades),
+    "model=number": (list[str], _thresholds),
+    "pair=number": (list[str], costs_in),
+}
+
+
+def _with_flags(title: str, place: int) -> Callable[[type[Flags]], type[Flags]]:
+    """Give a class a flag for each argument of this group, ahead of its own."""
+
+    def completed(flags: type[Flags]) -> type[Flags]:
+        added = {}
+        for name, each in ARGUMENTS.items():
+            if each.group == title:
+                kind: Any = Literal[each.choices] if each.choices else _FORMS[each.form][0]
+                said = f"{each.meaning} {each.as_flag}".replace("`", "").strip()
+                added[name] = Annotated[kind | None, Parameter(help=said)]
+                setattr(flags, name, None)
+        flags.__annotations__ = added | flags.__annotations__
+        return Parameter(name="*", group=Group(title, sort_key=place))(dataclass(flags))
+
+    return completed
+
+
+@_with_flags("Columns and classes", 1)
 class Columns:
-    truth: str | None = None
-    "Column of observed values or classes."
-    predicted: list[str] | None = None
-    "Column of predicted values or classes. Repeat it for several models."
-    score: list[str] | None = None
-    "Column of probabilities or scores of the positive class. Repeat it for several models."
-    probabilities: list[str] | None = None
-    "Columns of probabilities named after the classes: a,b,c. For several models, use NAME=a,b,c."
-    positive: str | None = None
-    "The event class."
-    levels: str | None = None
-    "All the classes in order, as a,b,c."
-    task: Task | None = None
-    "regression, binary, multiclass or survival. Needed only if the data leaves it unclear."
-    threshold: list[str] | None = None
-    (
-        "A score at or above the threshold is predicted positive. The default is 0.5 for "
-        "probabilities. If you repeat the flag, the first decides the classes. MODEL=0.2 sets one "
-        "model's threshold."
-    )
-    low_is_positive: bool | None = None
-    "A low score means the event, as with scorecard points."
-    grade: list[str] | None = None
-    "Column of risk grades, for the calibration table and the PSI. MODEL=COLUMN sets one model's."
-    time: str | None = None
-    "Column of follow-up times. The truth is then the status, and the score a risk."
-    horizon: float | None = None
-    "The time by which the score predicts the event."
-    split: str | None = None
-    "Column that marks train and test rows, or periods."
-    development: list[str] | None = None
-    "A split that the model was built on, which gates skip. Repeat it for several."
-    no_development: bool | None = None
-    "All splits are held out."
-    main_split: str | None = None
-    "The split of the headline figures and charts. The default is the test split, or the latest."
-    by: list[str] | None = None
-    "Column of subgroups. Repeat it for the subgroups of several columns in turn."
-    fold: list[str] | None = None
-    "Column of cross-validation folds. Repeat it if several columns together name a fold."
-    model: str | None = None
-    "Column of model names, for data in long format."
-    id: str | None = None
-    "Column of case or subject ids. Rows that share an id are resampled together."
-    weights: str | None = None
-    "Column of sampling weights."
-    counts: str | None = None
-    "Column of frequency weights: how many times each row occurs."
-    missing: Literal["raise", "drop"] | None = None
-    "Whether a row with a missing value is an error (the default) or is dropped and counted."
-    truth_in: Literal["rows", "columns"] | None = None
-    "Read FILE as a confusion matrix, with the truth in its rows or its columns."
-
-    def arguments(self) -> dict[str, Any]:
-        arguments = given(self)
-        for flag in {"by", "fold"} & arguments.keys():
-            arguments[flag] = _one_or_all(arguments[flag])
-        if arguments.pop("no_development", False):
-            if self.development:
-                raise InputError("Pass either --development or --no-development, not both.")
-            arguments["development"] = False
-        if self.grade:
-            arguments["grade"] = _grades(self.grade)
-        if self.threshold:
-            arguments["threshold"] = _thresholds(self.threshold)
-        if self.levels is not None:
-            arguments["levels"] = items(self.levels)
-        if self.probabilities and len(self.probabilities) == 1:
-            arguments["probabilities"] = items(self.probabilities[0])
-        elif self.probabilities:
-            named = {
-                name: items(rest)
-                for name, _, rest in (p.partition("=") for p in self.probabilities)
-            }
-            if len(named) < len(self.probabilities) or not all(named.values()):
-                raise InputError(
-                    "Give --probabilities one list of columns, a,b,c, or repeat it as NAME=a,b,c "
-                    "with another name for each model."
-                )
-            arguments["probabilities"] = named
-        return arguments
+    no_development: Annotated[bool | None, Parameter(help="All splits are held out.")] = None
 
 
-@Parameter(name="*", group=Group("Figures", sort_key=2))
-@dataclass(frozen=True, kw_only=True)
+@_with_flags("Figures", 2)
 class Figures:
-    measures: list[str] | None = None
-    "Compute only these measures, as auc,brier, or all of them. `rbridge measures` lists them."
-    costs: list[str] | None = None
-    "Cost of each error as TRUTH:PREDICTED=COST, such as yes:no=5,no:yes=1."
-    prevalence: float | None = None
-    "Also give PPV, NPV and net benefit at this prevalence."
-    threshold_for: list[str] | None = None
-    "Find the threshold that reaches precision=0.8, recall=0.9 or specificity=0.95."
-    require: list[str] | None = None
-    'A condition such as "auc>=0.8" or "auc.low>=0.75". The exit status is 1 if a model fails it.'
-    warn: list[str] | None = None
-    "A condition like --require, but failing it only shows amber and leaves the exit status at 0."
-    headline: list[str] | None = None
-    "The measures on page one, as gini,ks. The first decides which model is best."
-    intervals: list[str] | None = None
-    "An interval method to use in place of the default, such as proportion=wilson or auc=delong."
-    conf_level: float | None = None
-    "The confidence level of all intervals. The default is 0.95."
-    bootstrap: int | None = None
-    "The number of bootstrap replicates, or 0 for none. The default is up to 2,000."
-    seed: int | None = None
-    "The seed of the bootstrap. The same seed gives the same output."
-    engine: Literal["duckdb"] | None = None
-    "Have DuckDB summarise a Parquet or CSV file, or a glob, that is larger than memory."
-
-    def arguments(self) -> dict[str, Any]:
-        arguments = given(self)
-        for flag in {"measures", "headline", "intervals"} & arguments.keys():
-            arguments[flag] = [name for text in arguments[flag] for name in items(text)]
-        if self.intervals:
-            arguments["intervals"] = dict(
-                each.partition("=")[::2] for each in arguments["intervals"]
-            )
-        if self.threshold_for:
-            arguments["threshold_for"] = _assignments(
-                "--threshold-for", self.threshold_for, "precision=0.8"
-            )
-        if self.costs:
-            costs = _assignments("--costs", self.costs, "yes:no=5")
-            if any(pair.count(":") != 1 for pair in costs):
-                raise InputError("--costs takes TRUTH:PREDICTED=COST, such as yes:no=5,no:yes=1.")
-            arguments["costs"] = {tuple(pair.split(":")): cost for pair, cost in costs.items()}
-        return arguments
+    pass
 
 
-@Parameter(name="*", group=Group("Reading a file", sort_key=4))
-@dataclass(frozen=True, kw_only=True)
+@_with_flags("Reading a file", 4)
 class Reading:
-    sheet: str | None = None
-    "The worksheet of an Excel file, or the object of an .RData file, to read."
-    delimiter: str | None = None
-    "The delimiter of a text file, if it cannot be detected."
-    decimal: str | None = None
-    "The decimal mark of a text file, if it cannot be detected."
-    config: Path | None = None  # read before the flags are parsed, so it stays None
-    "A TOML file whose keys are the arguments of evaluate and write_report. Flags override it."
+    config: Annotated[
+        Path | None,
+        Parameter(help="A TOML file of arguments of evaluate and write_report. Flags override it."),
+    ] = None
 
 
 @Parameter(name="*", group=Group("The document", sort_key=3))
@@ -240,23 +167,43 @@ class DocumentFlags:
     "Print ids, and the names and figures of groups under five rows."
 
 
-NO_COLUMNS, NO_FIGURES, NO_READING = Columns(), Figures(), Reading()
-NO_DOCUMENT = DocumentFlags()
+NO_COLUMNS, NO_FIGURES, NO_READING, NO_DOCUMENT = Columns(), Figures(), Reading(), DocumentFlags()
 
 
-def expanded(app: App, tokens: list[str]) -> list[str]:
-    """One file serves every command: a key that only other commands take is passed over."""
+def given(flags: object) -> dict[str, Any]:
+    return {name: value for name, value in vars(flags).items() if value is not None}
+
+
+def arguments(reading: Reading, *others: Columns | Figures) -> dict[str, Any]:
+    """Those of a `Spec`, from these flags and else from the TOML file."""
+    flags = {name: value for each in (*others, reading) for name, value in vars(each).items()}
+    settings = _settings(reading.config) if reading.config else {}
+    found = {name: settings[name] for name in ARGUMENTS if name in flags and name in settings}
+    for name, each in ARGUMENTS.items():
+        if flags.get(name) is not None:
+            found[name] = _FORMS[each.form][1](flags[name])
+    if flags.get("no_development"):
+        if flags["development"]:
+            raise InputError("Pass either --development or --no-development, not both.")
+        found["development"] = False
+    return found
+
+
+def with_config(app: App, tokens: list[str]) -> list[str]:
+    """Add the TOML file's keys that are a command's own flags; `arguments` reads the others.
+
+    One file serves every command, so a key that only other commands take is passed over.
+    """
     tokens = [
-        part for t in tokens for part in (t.split("=", 1) if t.startswith(f"{_FLAG}=") else [t])
+        part for t in tokens for part in (t.split("=", 1) if t.startswith(f"{_CONFIG}=") else [t])
     ]
-    if _FLAG not in tokens[1:-1] or tokens[0] not in app:
+    if _CONFIG not in tokens[1:-1] or tokens[0] not in app:
         return tokens
-    at = tokens.index(_FLAG)
-    path, tokens = Path(tokens[at + 1]).expanduser(), tokens[:at] + tokens[at + 2 :]
-    if _FLAG in tokens:
-        raise InputError(f"{_FLAG} takes one file.")
-    flags = {name: _flags(app, name) for name in app if not name.startswith("-")}
-    known = {flag[2:].replace("-", "_") for each in flags.values() for flag in each} - {"config"}
+    if tokens.count(_CONFIG) > 1:
+        raise InputError(f"{_CONFIG} takes one file.")
+    path = Path(tokens[tokens.index(_CONFIG) + 1]).expanduser()
+    own = {name: _own_flags(app, name) for name in app if not name.startswith("-")}
+    known = {*ARGUMENTS}.union(*own.values())
     typed = {"--output" if t == "-o" else t.partition("=")[0] for t in tokens}
     for key, value in _settings(path).items():
         if key not in known:
@@ -265,60 +212,49 @@ def expanded(app: App, tokens: list[str]) -> list[str]:
             )
             raise InputError(f"{path} has the key {quoted(key)}, which is not an argument. {fix}")
         flag = "--" + key.replace("_", "-")
-        if flag in flags[tokens[0]] - typed and value is not False:
-            texts = _texts(key, value, path)
-            tokens += (
-                [flag] if value is True and key != "positive" else [f"{flag}={t}" for t in texts]
-            )
-        elif flag in flags[tokens[0]] - typed and key == "positive":
-            tokens.append(f"{flag}=false")
+        if key in own[tokens[0]] and flag not in typed:
+            tokens += [f"{flag}={text}" for text in _texts(key, value, path)]
     return tokens
 
 
-def _flags(app: App, command: str) -> set[str]:
-    arguments = app[command].assemble_argument_collection(default_parameter=app.default_parameter)
-    names = (name for each in arguments if not each.children for name in each.names)
-    return {name for name in names if name.startswith("--")}
+def _own_flags(app: App, command: str) -> set[str]:
+    """By their keys in TOML. Those that are made from the `Spec` are left out."""
+    parameters = inspect.signature(app[command].default_command or print).parameters
+    names = {name for name, each in parameters.items() if each.kind == each.KEYWORD_ONLY}
+    names |= set(vars(NO_DOCUMENT)) if "document" in names else set()
+    return names - {"columns", "figures", "reading", "document"}
 
 
 def _settings(path: Path) -> dict[str, Any]:
     """By the names of the flags, where Python's arguments have others."""
     try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        content = tomllib.loads(path.expanduser().read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except ValueError as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}.") from None
+    settings = {key.replace("-", "_"): value for key, value in content.items()}
     if "path" in settings:
         settings["output"] = settings.pop("path")
-    if settings.get("development") is False:
-        settings["no_development"] = True
     if "check_r" in settings:
         check = settings.pop("check_r")
         settings |= {"no_r": check is False, "all": check == "all"}
-    return {key.replace("-", "_"): value for key, value in settings.items()}
+    return settings
 
 
-def _texts(key: str, value: Any, path: Path) -> Iterator[str]:
-    """What follows the flag, each time that it is given."""
-    if isinstance(value, dict) and key in _BY_MODEL:
-        raise InputError(
-            f"In {path}, {key} takes a column or a list of them, which name the models."
-        )
-    if isinstance(value, dict):
-        for name, each in value.items():
-            if isinstance(each, dict):  # costs, by truth and then by prediction
-                yield _joined(f"{name}:{called}={cost}" for called, cost in each.items())
-            else:
-                yield f"{name}={_joined(each if isinstance(each, list) else [each])}"
-    elif isinstance(value, list) and key in _ONE_LIST:
-        yield _joined(value)
-    else:
-        for each in value if isinstance(value, list) else [value]:
-            yield str(path.parent / Path(str(each)).expanduser()) if key in _PATHS else str(each)
+def _texts(key: str, value: Any, path: Path) -> list[str]:
+    """What follows a command's own flag, each time that it is given."""
+    if isinstance(value, dict) and key == "costs":
+        pairs = ((t, p, cost) for t, row in value.items() for p, cost in dict(row).items())
+        return [_joined(f"{truth}:{called}={cost}" for truth, called, cost in pairs)]
+    if isinstance(value, list) and key in ("levels", "probabilities"):
+        return [_joined(value)]
+    texts = list(map(str, value if isinstance(value, list) else [value]))
+    return (
+        [str(path.parent / Path(each).expanduser()) for each in texts] if key in _PATHS else texts
+    )
 
 
 def _joined(items: Iterable[object]) -> str:
-    line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow(items)
+    csv.writer(line := io.StringIO(), lineterminator="").writerow(items)
     return line.getvalue()

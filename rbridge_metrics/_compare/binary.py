@@ -30,11 +30,12 @@ from rbridge_metrics._compare.scores import (
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.closed_forms import mcnemar_p_value
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._data.spec import Spec
+from rbridge_metrics._core.summary import SCORES
 from rbridge_metrics._errors import InputError, option, quoted
 from rbridge_metrics._intake.dataset import assemble
 from rbridge_metrics._intake.gather import Gathered, complete_rows
-from rbridge_metrics._tasks.binary.at_threshold import SCORES, ranking, youden
+from rbridge_metrics._spec import Spec
+from rbridge_metrics._tasks.binary.at_threshold import ranking, youden
 from rbridge_metrics._tasks.binary.ranking import auc
 from rbridge_metrics._tasks.binary.task import Binary
 from rbridge_metrics._tasks.binary.thresholds import DEFAULT_THRESHOLD, as_given
@@ -73,7 +74,7 @@ class BinaryConventions(ClassConventions):
 
     @classmethod
     def as_given(cls, seen: Variant) -> Variant:
-        if "low_is_positive" not in seen.model:
+        if not seen.model.low_is_positive:
             return seen
         return seen.with_model(seen.model, score=Code(*map("-{}".format, seen.variables["score"])))
 
@@ -87,14 +88,14 @@ class BinaryConventions(ClassConventions):
 
     def changes_of_scores(self) -> Iterator[Change]:
         model, other = self.seen.model, 1 - (self.task.positive or 0)
-        if "score" in model and "predicted" in model:
+        if model.score is not None and model.predicted is not None:
             yield from self._cuts()
             words = "predicted classes are passed in place of scores"
             yield Change(("classes_as_scores",), words, "scores", _classes_as_scores, _of_scores)
         habit = "last level, as in ROCR" if other else "first level, as in caret and yardstick"
         words = f"the other class, {quoted(self.task.levels[other])}, is positive (the {habit})"
         yield Change(_OTHER_CLASS, words, "event", _other_event, lambda m: m.family == "per class")
-        if "score" in model:
+        if model.score is not None:
             yield Change(
                 _FLIPPED, "the score's direction is flipped", "event", _flipped, _of_scores
             )
@@ -114,9 +115,9 @@ class BinaryConventions(ClassConventions):
             return Change((code,), words, "classes", partial(_cut, sign, threshold), of_classes)
 
         model = self.seen.model
-        threshold = model.facts.get("threshold")
-        was_cut = model.facts.get("classes_from") == "threshold"
-        if threshold is not None and "classes_from" in model:
+        threshold = model.threshold
+        was_cut = model.classes_from == "threshold"
+        if threshold is not None and model.classes_from != "predicted":
             yield cut(*_FLIPPED, "the score's direction is flipped", "<", threshold)
         if threshold is not None and was_cut:
             yield cut(
@@ -125,7 +126,7 @@ class BinaryConventions(ClassConventions):
                 ">",
                 threshold,
             )
-        if "is_probability" in model and not (was_cut and threshold == DEFAULT_THRESHOLD):
+        if model.is_probability and not (was_cut and threshold == DEFAULT_THRESHOLD):
             yield cut(
                 "cut_at_half", f"the score is cut at {DEFAULT_THRESHOLD}", ">=", DEFAULT_THRESHOLD
             )
@@ -204,34 +205,34 @@ class BinaryConventions(ClassConventions):
             )
 
 
-def assume_positive(request: Spec, gathered: Gathered) -> tuple[Spec, str] | None:
+def assume_positive(spec: Spec, gathered: Gathered) -> tuple[Spec, str] | None:
     """The search tries both classes; this settles only which one our own figures are for."""
-    if not (levels := _unsettled_classes(request, gathered)):
+    if not (levels := _unsettled_classes(spec, gathered)):
         return None
     positive, reason = levels[1], "the last level"
-    if request.score is not None:
-        samples = assemble(replace(request, positive=positive), gathered).samples
+    if spec.score is not None:
+        samples = assemble(replace(spec, positive=positive), gathered).samples
         found = [auc(each.summaries(name)[ranking]) for each in samples for name in each.models]
         positive = levels[0] if np.nansum(np.subtract(found, 0.5)) < 0 else levels[1]
-        reason = f"with which the score {'falls' if request.low_is_positive else 'rises'}"
+        reason = f"with which the score {'falls' if spec.low_is_positive else 'rises'}"
     note = (
         f"No positive class was given, so both were tried. Our figures are for "
         f"{quoted(positive)}, {reason}; pass {option('positive')} to change that."
     )
-    return replace(request, positive=positive), note
+    return replace(spec, positive=positive), note
 
 
-def _unsettled_classes(request: Spec, gathered: Gathered) -> tuple[str, ...]:
+def _unsettled_classes(spec: Spec, gathered: Gathered) -> tuple[str, ...]:
     """The two classes, if nothing says which of them is positive."""
-    if request.positive is not None:
+    if spec.positive is not None:
         return ()
     columns = gathered.columns
-    keep, _ = complete_rows(columns, request.missing)
+    keep, _ = complete_rows(columns, spec.missing)
     if keep is not None:
         columns = columns.map(lambda _, column: column.take(keep))
-    if task_of(request, columns) not in (Binary, Multiclass):
+    if task_of(spec, columns) not in (Binary, Multiclass):
         return ()
-    levels = settle_classes(request, columns).levels
+    levels = settle_classes(spec, columns).levels
     scores = [model.score for model in columns.models.values() if model.score is not None]
     try:
         settle_positive(None, levels, scores)
@@ -255,30 +256,30 @@ def _other_event(seen: Variant) -> Variant:
 
 
 def _flipped(seen: Variant) -> Variant:
-    score = seen.model["score"]
-    turned, form = (1 - score, "(1 - {})") if "is_probability" in seen.model else (-score, "-{}")
+    score = seen.rows.score
+    turned, form = (1 - score, "(1 - {})") if seen.model.is_probability else (-score, "-{}")
     name = Code(*map(form.format, seen.variables["score"]))
-    return seen.with_model(seen.model.with_outputs(score=turned), score=name)
+    return seen.with_model(replace(seen.model, score=turned), score=name)
 
 
 def _classes_as_scores(seen: Variant) -> Variant:
-    score = np.asarray(seen.model["predicted"] == seen.task.positive, dtype=np.float64)
+    score = np.asarray(seen.rows.predicted == seen.task.positive, dtype=np.float64)
     name = Code(
         seen.spell("as.numeric({predicted} == {positive})", "r"),
         seen.spell("({predicted} == {positive}).astype(float)", "python"),
     )
-    model = seen.model.with_outputs(score=score).with_facts(is_probability=True)
+    model = replace(seen.model, score=score, is_probability=True)
     return seen.with_model(model, score=name)
 
 
 def _cut(sign: str, threshold: float, seen: Variant) -> Variant:
     compare = {"<": np.less, ">": np.greater, ">=": np.greater_equal}[sign]
     positive, levels = (seen.task.positive or 0), seen.task.levels
-    called = compare(seen.model["score"], threshold)
+    called = compare(seen.rows.score, threshold)
     yes, no, score = text(levels[positive]), text(levels[1 - positive]), seen.variables["score"]
     name = Code(
         f"factor(ifelse({score.r} {sign} {threshold!r}, {yes.r}, {no.r}), levels(truth))",
         f"np.where({score.python} {sign} {threshold!r}, {yes.python}, {no.python})",
     )
-    model = seen.model.with_outputs(predicted=(called == positive).view(np.int8))
+    model = replace(seen.model, predicted=(called == positive).view(np.int8))
     return seen.with_model(model, predicted=name)

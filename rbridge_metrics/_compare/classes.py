@@ -24,10 +24,11 @@ from rbridge_metrics._core.confusion import Confusion, Counts
 from rbridge_metrics._core.estimates import ClassOrAverage
 from rbridge_metrics._core.measure import ClosedForm, Measure
 from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._core.summary import CLASSES
 from rbridge_metrics._tasks.binary.at_threshold import youden
 from rbridge_metrics._tasks.binary.decisions import trapezoid_pr_area
 from rbridge_metrics._tasks.classes import per_class, whole_table
-from rbridge_metrics._tasks.classes.summaries import CLASSES, confusion_table
+from rbridge_metrics._tasks.classes.summaries import confusion_table
 from rbridge_metrics._tasks.multiclass.measures import rankings
 from rbridge_metrics._tasks.multiclass.task import Multiclass
 
@@ -101,7 +102,7 @@ class ClassConventions(Conventions):
     def changes(self) -> Iterator[Change]:
         yield from super().changes()
         yield from self.changes_of_scores()
-        if "predicted" in self.seen.model:
+        if self.seen.model.predicted is not None:
             yield replace(EXCHANGED, moves=of_classes)
 
     def changes_of_scores(self) -> Iterator[Change]:
@@ -140,7 +141,7 @@ class ClassConventions(Conventions):
 
     def _clipped_log_losses(self) -> Iterator[Definition]:
         of_truth = "{probabilities}[cbind(seq_along({truth}), {truth})]"
-        if "score" in self.seen.model:
+        if self.seen.model.score is not None:
             of_truth = "abs({score} - ({truth} != {positive}))"
             yield Definition(
                 "score_clipped",
@@ -191,11 +192,11 @@ def _wald(measure: Measure, summary: Any, level: float) -> Bounds:
 def _clipped_log_loss(margin: float, seen: Variant) -> float:
     """With a margin the score is clipped, and without one the true class's probability."""
     truth = seen.sample.truth
-    if "score" in seen.model:
-        score = np.clip(seen.model["score"], margin, 1 - margin)
+    if seen.model.score is not None:
+        score = np.clip(seen.rows.score, margin, 1 - margin)
         of_truth = np.abs(score - (truth != seen.task.positive))
     else:
-        of_truth = seen.model["probabilities"][np.arange(len(truth)), truth]
+        of_truth = seen.rows.probabilities[np.arange(len(truth)), truth]
     clipped = of_truth if margin else np.maximum(of_truth, 1e-15)
     return float(-np.average(np.log(clipped), weights=seen.sample.counts))
 

@@ -18,9 +18,9 @@ from rbridge_metrics._core.estimates import (
     values_of,
 )
 from rbridge_metrics._core.measure import ClosedForm, Measure, words_of
-from rbridge_metrics._core.summary import Predictions, Summaries
-from rbridge_metrics._data.spec import TASK_ARGUMENTS
+from rbridge_metrics._core.summary import Predictions, Rows, Summaries
 from rbridge_metrics._r.wire import literal
+from rbridge_metrics._spec import TASK_ARGUMENTS
 from rbridge_metrics._tasks.base import Sample, Task
 
 Language = Literal["r", "python"]
@@ -85,6 +85,10 @@ class Variant:
         return self.sample.models[self.name]
 
     @property
+    def rows(self) -> Rows:
+        return self.summaries.rows
+
+    @property
     def is_weighted(self) -> bool:
         return self.sample.weights is not None
 
@@ -113,7 +117,7 @@ class Variant:
     def spell(self, template: str, language: Language, label: int | None = None) -> str:
         """Fill in a call. `label` is the class that it is about, if not the positive one."""
         levels = self.task.levels
-        parts: dict[str, Any] = dict(self.model.facts)
+        parts: dict[str, Any] = dict(vars(self.model))
         parts |= {name: getattr(code, language) for name, code in self.variables.items()}
         keyword = ", case_weights = " if language == "r" else ", sample_weight="
         parts["w"] = keyword + parts["weights"] if self.is_weighted else ""
@@ -134,7 +138,7 @@ def r_template(code: str | None, measure: Measure, slot: ClassOrAverage, seen: V
     if not code or slot.average == "micro":  # no package is asked for that
         return ""
     calls = seen.task.r_calls(replace(seen.sample, weights=None, counts=None), seen.name)
-    facts = [name for name, fact in seen.model.facts.items() if type(fact) in (int, float)]
+    facts = [name for name, fact in vars(seen.model).items() if type(fact) in (int, float)]
     variables = _BOUND | {name: f"{{{name}}}" for name in (*seen.variables, *facts)}
     unweighted = re.sub(r"\bweighted\.(?=mean)|, w(?=\))|\bw \* ", "", code)
     filled = calls.figure(unweighted, measure, slot).replace("{", "{{").replace("}", "}}")
@@ -387,8 +391,8 @@ class Conventions:
 def exchanged(seen: Variant) -> Variant:
     """The truth as the prediction, and the reverse."""
     names = {"truth": seen.variables["predicted"], "predicted": seen.variables["truth"]}
-    turned = seen.with_model(seen.model.with_outputs(predicted=seen.sample.truth), **names)
-    return turned.with_sample(truth=seen.model["predicted"])
+    turned = seen.with_model(replace(seen.model, predicted=seen.sample.truth), **names)
+    return turned.with_sample(truth=seen.rows.predicted)
 
 
 EXCHANGED = Change(("exchanged",), "truth and prediction are exchanged", "order", exchanged)

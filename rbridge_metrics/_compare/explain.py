@@ -21,10 +21,10 @@ from rbridge_metrics._compare.search import (
 )
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.measure import Measure, meant_by
-from rbridge_metrics._data.spec import Spec
 from rbridge_metrics._errors import InputError, announce, counted, option, quoted
 from rbridge_metrics._results import display
 from rbridge_metrics._results.records import named_rows
+from rbridge_metrics._spec import Spec, documented
 from rbridge_metrics._tasks.registry import every_measure, find
 
 COLUMNS = ["model", "measure", "label", "average", "conventions", "value", "ours", "r", "python"]
@@ -137,6 +137,7 @@ def _details(row: Any) -> list[str]:
     return [*_conventions(row), *ours, *_calls(row)]
 
 
+@documented(in_full=False)
 def explain(
     value: float | str,
     data: Any = None,
@@ -181,10 +182,7 @@ def explain(
         positive: The event class. You may leave it out, since both classes are tried in any case.
         missing: Rows with a missing value or an infinite score are always left out. Unless this is
             `"drop"`, that is reported as one of the conventions.
-        truth, predicted, score, probabilities, levels, task, threshold: As for `evaluate`.
-        split, by, fold, model, id, weights, counts, grade, time, horizon: As for `evaluate`.
-        development, main_split: As for `evaluate`.
-        low_is_positive, prevalence, truth_in, sheet, delimiter, decimal: As for `evaluate`.
+        ...
 
     Returns:
         An `Explanation`.
@@ -198,11 +196,10 @@ def explain(
         >>> print(result.matches["conventions"][0][0])
         R² is the squared correlation, as in caret and yardstick
     """
-    arguments = dict(locals())
-    printed, name = parse(arguments.pop("value")), arguments.pop("measure")
+    spec, printed = Spec.of(locals()), parse(value)
     announce("Reading the predictions")
-    models, notes = read_models(Spec(**arguments))
-    named = None if name is None else _measure(name, models)
+    models, notes = read_models(spec)
+    named = None if measure is None else _measure(measure, models)
     announce("Trying conventions")
     outcome = search_for(printed, [Search(rows, named) for rows in models])
     really = ""

@@ -23,10 +23,10 @@ from rbridge_metrics._compare.search import (
 )
 from rbridge_metrics._compare.targets import RESAMPLED, NotComparable, Target, Targets
 from rbridge_metrics._core import digits
-from rbridge_metrics._data.spec import Spec
 from rbridge_metrics._errors import InputError, option, quoted, suggestion
 from rbridge_metrics._evaluate.subset import closed_form_intervals
 from rbridge_metrics._results.verification import FigureVerdict
+from rbridge_metrics._spec import Spec
 
 # Two programs' iterative fits agree to about this share of a figure, or of its scale near zero.
 _RELATIVE, _NEAR_ZERO = 1e-7, 1e-9
@@ -46,7 +46,7 @@ class Claim(NamedTuple):
 
 @dataclass
 class Judge:
-    request: Spec
+    spec: Spec
     models: list[ModelRows]
     accepted: list[str]
     tolerance: float
@@ -54,7 +54,7 @@ class Judge:
     _unnamed: list[Search] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._targets = Targets(self.request, self.models)
+        self._targets = Targets(self.spec, self.models)
 
     def verdicts(self, figures: list[Claim | FigureVerdict]) -> list[FigureVerdict]:
         """Of the accepted changes to the rows, the fewest under which the most figures pass."""
@@ -138,7 +138,7 @@ class Judge:
         return self._fitted(figure, ours if ours and printed.fits(ours.value) else fitting, target)
 
     def _fitted(self, figure: FigureVerdict, attempt: Attempt, target: Target) -> FigureVerdict:
-        conventions, codes = attempt.told(self.request.missing), attempt.codes
+        conventions, codes = attempt.told(self.spec.missing), attempt.codes
         codes += (_ROWS_DROPPED,) * (len(conventions) > len(attempt.conventions))
         ours = _ours(target)
         if target.at_our_threshold is not None:

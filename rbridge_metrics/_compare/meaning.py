@@ -16,19 +16,29 @@ from rbridge_metrics._compare.reading import ModelRows, parse
 from rbridge_metrics._core.arrays import dot, ratio, sum_by
 from rbridge_metrics._core.confusion import Confusion, Counts
 from rbridge_metrics._core.measure import InR, Measure, vocabulary, words_of
-from rbridge_metrics._core.summary import SOLE_MODEL, ByClass, Need, Summaries, Summary, summary
+from rbridge_metrics._core.summary import (
+    HORIZON,
+    PROBABILITIES,
+    SCORES,
+    SOLE_MODEL,
+    ByClass,
+    Need,
+    Summaries,
+    Summary,
+    summary,
+)
 from rbridge_metrics._data.columns import Finder, is_logical, text_of
 from rbridge_metrics._data.splits import stage_of
 from rbridge_metrics._errors import InputError, quoted
 from rbridge_metrics._tasks.base import Sample, Task
-from rbridge_metrics._tasks.binary.at_threshold import SCORES, logits, ranking
+from rbridge_metrics._tasks.binary.at_threshold import logits, ranking
 from rbridge_metrics._tasks.binary.ranking import auc
 from rbridge_metrics._tasks.binary.thresholds import as_given
-from rbridge_metrics._tasks.classes.summaries import PROBABILITIES, class_counts, confusion_table
+from rbridge_metrics._tasks.classes.summaries import class_counts, confusion_table
 from rbridge_metrics.caret._confusion import symmetry_p_value
 
 COUNT = "count"  # a family, which no convention about scores can move
-_ROWS = Summary(lambda of: of, Need(("predicted", "score", "probabilities"), "predictions"))
+_ROWS = Summary(lambda of: of, Need(lambda model: bool(model.arrays), "predictions"))
 
 Said = tuple[str, str]  # a kind of detail, such as "split", and which
 _DETAILS: dict[str, Said] = {
@@ -110,13 +120,15 @@ _non_events = _figure(
 _threshold = _figure(
     "Threshold",
     "threshold, cutoff, prob threshold",
-    Summary(lambda of: of.rows.model, Need(("threshold",), "a {threshold}")),
-    lambda model: as_given(model["threshold"], model),
+    Summary(
+        lambda of: of.rows.model, Need(lambda model: model.threshold is not None, "a {threshold}")
+    ),
+    lambda model: as_given(model.threshold, model),
 )
 _horizon = _figure(
     "Horizon",
     "horizon",
-    Summary(lambda of: of.rows.model["horizon"], Need(("horizon",), "a {horizon}")),
+    Summary(lambda of: of.rows.horizon, HORIZON),
     float,
 )
 
@@ -273,7 +285,7 @@ class Interpreter:
             keys = (key for rows in self.models for key in rows.sample.keys_of(kind).values())
             said += [(kind, label) for key in keys for label in key.labels]
         said += [("model", rows.name) for rows in self.models if rows.name != SOLE_MODEL]
-        if horizon := sample.models[self.models[0].name].facts.get("horizon"):
+        if horizon := sample.models[self.models[0].name].horizon:
             said += [("time", text_of(horizon))]
         self._labels = {}
         for kind, label in said:

@@ -14,13 +14,15 @@ from rbridge_metrics._compare.classes import MulticlassConventions
 from rbridge_metrics._compare.convention import Conventions
 from rbridge_metrics._compare.regression import RegressionConventions
 from rbridge_metrics._compare.survival import SurvivalConventions
+from rbridge_metrics._core.estimates import where
 from rbridge_metrics._data.columns import Column
-from rbridge_metrics._data.spec import ModelParts, Spec, assign_roles
+from rbridge_metrics._data.roles import ModelParts, assign_roles
 from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._errors import InputError, counted, option, quoted
 from rbridge_metrics._intake.dataset import Dataset, assemble
 from rbridge_metrics._intake.gather import Gathered, Origin, gather
 from rbridge_metrics._intake.reading import from_matrix, is_lazy, read
+from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.base import Sample, Task
 
 NOISE = 1e-10  # relative; two programs that sum in another order differ by less
@@ -107,28 +109,28 @@ def conventions_of(task: Task) -> type[Conventions]:
     return next((each for each in known if isinstance(task, each.of_task)), Conventions)
 
 
-def read_models(request: Spec, may_assume: bool = True) -> tuple[list[ModelRows], list[str]]:
+def read_models(spec: Spec, may_assume: bool = True) -> tuple[list[ModelRows], list[str]]:
     """The models, and notes on what had to be assumed."""
-    if is_lazy(request.data):
+    if is_lazy(spec.data):
         raise InputError(
             "The rows are needed in memory here. Collect the columns into a frame first."
         )
-    if request.truth_in is not None:
-        request, _ = from_matrix(request)
-    request = replace(request, missing="drop", low_is_positive=request.low_is_positive or None)
-    if request.truth is None:
-        return _models(read(request)), []
-    gathered = gather(request, assign_roles(request))
+    if spec.truth_in is not None:
+        spec, _ = from_matrix(spec)
+    spec = replace(spec, missing="drop")
+    if spec.truth is None:
+        return _models(read(spec)), []
+    gathered = gather(spec, assign_roles(spec))
     gathered = replace(gathered, columns=gathered.columns.map(_infinite_as_missing))
     notes = []
-    if may_assume and (assumed := assume_positive(request, gathered)):
-        request, note = assumed
+    if may_assume and (assumed := assume_positive(spec, gathered)):
+        spec, note = assumed
         notes.append(note)
-    dataset = assemble(request, gathered)
-    notes += [message for code, message in dataset.notes if code != "rows_dropped"]
+    dataset = assemble(spec, gathered)
+    notes += dict.fromkeys(str(note) for note in dataset.notes if note.code != "rows_dropped")
     found = _models(dataset)
     if found[0].dropped:
-        alone = list(_each_output_alone(request, gathered, dataset))
+        alone = list(_each_output_alone(spec, gathered, dataset))
         found = [
             replace(each, fuller=tuple(other for other in alone if _is_fuller(other, each)))
             for each in found
@@ -141,7 +143,7 @@ def read_models(request: Spec, may_assume: bool = True) -> tuple[list[ModelRows]
 
 
 def _models(dataset: Dataset) -> list[ModelRows]:
-    dropped = dataset.rows_dropped if "rows_dropped" in dict(dataset.notes) else 0
+    dropped = dataset.rows_dropped if where(dataset.notes, code="rows_dropped") else 0
     scored = {each.name: each for each in _models(dataset.scored)} if dataset.scored else {}
     return [
         ModelRows(name, sample, dataset.origin, dataset.splits.main, dropped, (), scored.get(name))
@@ -153,9 +155,10 @@ def _models(dataset: Dataset) -> list[ModelRows]:
 def _with_baseline_scores(sample: Sample, splits: Splits) -> Sample:
     """Other programs make other bins of them."""
     models = {
-        name: model.with_facts(baseline_scores=model["score"][sample.is_in(splits.baseline)])
+        name: replace(model, baseline=model.baseline._replace(scores=scores))
         for name, model in sample.models.items()
-        if "baseline" in model
+        if model.baseline
+        for scores in [sample.rows(name).score[sample.is_in(splits.baseline)]]
     }
     return replace(sample, models=sample.models | models)
 
@@ -171,11 +174,11 @@ def _infinite_as_missing(argument: str, column: Column) -> Column:
     return replace(column, values=column.values.replace([np.inf, -np.inf], np.nan))
 
 
-def _each_output_alone(request: Spec, gathered: Gathered, whole: Dataset) -> Iterator[ModelRows]:
+def _each_output_alone(spec: Spec, gathered: Gathered, whole: Dataset) -> Iterator[ModelRows]:
     """A call in R sees one model's classes or scores, and drops only the rows that those lack."""
     task = whole.task
-    request = replace(
-        request,
+    spec = replace(
+        spec,
         task=task.name,
         levels=task.levels or None,
         positive=task.positive_label,
@@ -185,10 +188,10 @@ def _each_output_alone(request: Spec, gathered: Gathered, whole: Dataset) -> Ite
         if model.predicted is not None:
             outputs.append((ModelParts(model.predicted), None))
         if model.score is not None or model.probabilities:
-            outputs.append((replace(model, predicted=None), request.threshold))
+            outputs.append((replace(model, predicted=None), spec.threshold))
         for parts, threshold in outputs:
             columns = replace(gathered.columns, models={name: parts})
-            own = replace(request, threshold=threshold, grade=parts.grade and request.grade)
+            own = replace(spec, threshold=threshold, grade=parts.grade and spec.grade)
             yield from _models(
                 assemble(own, replace(gathered, columns=columns, splits=whole.splits))
             )

@@ -1,6 +1,7 @@
 """Other definitions of the measures of one score: areas, calibration and bins."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import product
 
@@ -11,14 +12,20 @@ from rbridge_metrics._compare.convention import ANOTHER_MEASURE, Definition, Var
 from rbridge_metrics._core.arrays import Floats, ratio, sum_by
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.ranking import Ranking
-from rbridge_metrics._core.summary import Predictions, Summaries, summary
+from rbridge_metrics._core.summary import (
+    PROBABILITIES,
+    SCORES,
+    Baseline,
+    Summaries,
+    present,
+    summary,
+)
 from rbridge_metrics._tasks.bands import TENTHS
-from rbridge_metrics._tasks.binary.at_threshold import SCORES, logits, ranking
+from rbridge_metrics._tasks.binary.at_threshold import logits, ranking
 from rbridge_metrics._tasks.binary.calibration import band_counts
 from rbridge_metrics._tasks.binary.decisions import trapezoid_pr_area
-from rbridge_metrics._tasks.binary.grades import Shares
 from rbridge_metrics._tasks.binary.ranking import auc, band_shift
-from rbridge_metrics._tasks.classes.summaries import PROBABILITIES, events
+from rbridge_metrics._tasks.classes.summaries import events
 from rbridge_metrics.rocr._formulas import Run, break_even, pr_area, roc_area
 
 ROCR = "ROCR::performance(ROCR::prediction({score}, as.numeric({event})), %s)@y.values[[1]]"
@@ -59,7 +66,7 @@ area_definition = partial(Definition, holds=lambda seen: seen.has_every_class)
 
 @summary(SCORES)
 def _in_rocr(of: Summaries) -> Run:
-    return Run(of.rows.model["score"], events(of.rows), ("0", "1"), tabulated=of[ranking])
+    return Run(of.rows.score, events(of.rows), ("0", "1"), tabulated=of[ranking])
 
 
 def roc_areas(is_named: bool) -> Iterator[Definition]:
@@ -121,7 +128,7 @@ def _suits_rocr(seen: Variant) -> bool:
 def break_even_point() -> Definition:
     def holds(seen: Variant) -> bool:
         return (
-            "score" in seen.model
+            seen.model.score is not None
             and seen.has_every_class
             and len(seen.summaries[ranking].scores) > 1
             and len(break_even(seen.summaries[_in_rocr])[1]) > 0
@@ -190,13 +197,13 @@ def _on_fewer_degrees(seen: Variant) -> float:
 
 
 def _can_smooth(seen: Variant) -> bool:
-    return seen.sample.n <= _MOST_ROWS and bool(np.ptp(seen.model["score"]) > 0)
+    return seen.sample.n <= _MOST_ROWS and bool(np.ptp(seen.rows.score) > 0)
 
 
 @summary(PROBABILITIES)
 def _gaps(of: Summaries) -> Floats:
     repeats = 1 if of.weights is None else of.weights.astype(np.int64)
-    risk, event = (np.repeat(each, repeats) for each in (of.rows.model["score"], events(of.rows)))
+    risk, event = np.repeat([of.rows.score, events(of.rows)], repeats, axis=1)
     order = np.argsort(risk)
     return np.asarray(np.abs(risk[order] - lowess(risk[order], event[order])))
 
@@ -249,15 +256,14 @@ def binned_definitions(ours: Definition, measure: Measure) -> Iterator[Definitio
 def _on_bins(
     ours: Definition, rule: Rule, is_lower: bool, against_baseline: bool, seen: Variant
 ) -> float:
-    model, score = seen.model, seen.model["score"]
-    reference = model["baseline_scores"] if against_baseline else score
+    model, score = seen.model, seen.rows.score
+    reference = present(present(model.baseline).scores) if against_baseline else score
     edges = np.unique(rule(reference))
     edges = edges if is_lower else np.nextafter(edges, -np.inf)
     size, codes = len(edges) + 1, np.searchsorted(edges, score)
-    before = Shares(sum_by(np.searchsorted(edges, reference), None, size), len(reference))
+    before = Baseline(sum_by(np.searchsorted(edges, reference), None, size), len(reference))
     if not against_baseline:
         means = ratio(sum_by(codes, score, size), sum_by(codes, None, size))
-        model = model.with_outputs(score=means[codes])
-    outputs = {name: each for name, each in model.outputs.items() if name != "grade"}
-    facts = {**model.facts, "grades": None, "edges": edges, "baseline": before}
-    return ours.compute(seen.with_model(Predictions(outputs, facts)))
+        model = replace(model, score=means[codes])
+    model = replace(model, grade=None, grades=None, edges=edges, baseline=before)
+    return ours.compute(seen.with_model(model))

@@ -26,7 +26,6 @@ from rbridge_metrics._tasks.survival.summaries import (
     at_horizon,
     equal_pairs,
     follow_up,
-    horizon_of,
     timeline,
 )
 from rbridge_metrics._tasks.survival.task import Survival
@@ -59,23 +58,22 @@ class SurvivalConventions(Conventions):
 
     @classmethod
     def as_given(cls, seen: Variant) -> Variant:
-        if "low_is_positive" in seen.model:
+        if seen.model.low_is_positive:
             seen = seen.with_model(
                 seen.model, score=Code(*map("-{}".format, seen.variables["score"]))
             )
-        return _with_statuses(seen, seen.model["statuses"])
+        return _with_statuses(seen, seen.model.statuses)
 
     def arguments(self, measure: Measure) -> list[str]:
-        given = [
-            f"{name}={{{name}}}" for name in ("horizon", "threshold") if name in self.seen.model
-        ]
+        values = {"horizon": self.seen.model.horizon, "threshold": self.seen.model.threshold}
+        given = [f"{name}={{{name}}}" for name, each in values.items() if each is not None]
         return ["time={time}", "score={score}", "levels={listed}", "positive={the_event}", *given]
 
     def library_calls(self, measure: Measure, slot: ClassOrAverage | None) -> Code:
-        competes = len(self.seen.model["statuses"]) > 2 and measure is not c_index_cause_specific
+        competes = len(self.seen.model.statuses) > 2 and measure is not c_index_cause_specific
         if measure.name not in _TIMEWT or competes:
             return Code()
-        until = ", ymax = {horizon}" if "horizon" in self.seen.model else ""
+        until = ", ymax = {horizon}" if self.seen.model.horizon is not None else ""
         return Code(_IN_R.format(_TIMEWT[measure.name] + until))
 
     def changes(self) -> Iterator[Change]:
@@ -87,7 +85,7 @@ class SurvivalConventions(Conventions):
             "score",
             _as_survival,
         )
-        if "horizon" in self.seen.model:
+        if self.seen.model.horizon is not None:
             words = "censoring is ignored, so that censored rows count as free of the event"
             yield Change(
                 ("censoring_ignored",), words, "censoring", _censoring_ignored, _is_at_horizon
@@ -101,7 +99,7 @@ class SurvivalConventions(Conventions):
 
     def definitions(self, measure: Measure) -> Iterator[Definition]:
         yield from super().definitions(measure)
-        has_horizon = "horizon" in self.seen.model
+        has_horizon = self.seen.model.horizon is not None
         if measure is dxy and self.named:
             for each in self.definitions(c_index):
                 yield each.then(each.code, each.words, lambda c: 2 * c - 1)
@@ -128,9 +126,9 @@ class SurvivalConventions(Conventions):
                 lambda seen: _value(c_index, _without_censoring(_without_horizon(seen))),
                 python=lifelines + ")",
             )
-        if measure in (c_index, c_index_uno) and len(self.seen.model["statuses"]) == 2:
+        if measure in (c_index, c_index_uno) and len(self.seen.model.statuses) == 2:
             yield from _unos(has_horizon)
-        if measure.name in ("auc", "brier") and len(self.seen.model["statuses"]) == 2:
+        if measure.name in ("auc", "brier") and len(self.seen.model.statuses) == 2:
             yield from _with_other_weights(measure.name)
 
 
@@ -187,7 +185,7 @@ def _inverse_g(seen: Variant, times: Floats, side: Side) -> Floats:
 def _reweighted(name: str, side: Side, seen: Variant) -> float:
     """These weights no longer add up to the rows, which the Brier score is still divided by."""
     at, counts = seen.summaries[at_horizon], seen.summaries[follow_up].weights
-    times = np.minimum(seen.model["time"], seen.model["horizon"])
+    times = np.minimum(seen.rows.time, seen.rows.horizon)
     weights = (counts * _inverse_g(seen, times, side))[at.known]
     figure = values_of(Binary.measures[name], Summaries(at.binary.rows, weights))[0]
     return float(figure * (weights.sum() / counts.sum() if name == "brier" else 1))
@@ -195,9 +193,9 @@ def _reweighted(name: str, side: Side, seen: Variant) -> float:
 
 def _sksurv_uno(seen: Variant) -> float:
     rows = seen.summaries.rows
-    lineup = Lineup.of(timeline(rows), seen.model["score"], np.nextafter(horizon_of(rows), 0))
+    lineup = Lineup.of(timeline(rows), seen.rows.score, np.nextafter(rows.horizon, 0))
     pairs = Pairs.of(lineup, seen.summaries[follow_up].weights[lineup.rows])
-    emphasis = _inverse_g(seen, seen.model["time"][lineup.rows], "right") ** 2 * lineup.is_case
+    emphasis = _inverse_g(seen, seen.rows.time[lineup.rows], "right") ** 2 * lineup.is_case
     return float(replace(pairs, emphasis=emphasis).concordance)
 
 
@@ -216,8 +214,8 @@ def _within_strata(seen: Variant) -> float:
 
 
 def _benefit_by_kaplan_meier(seen: Variant) -> float:
-    threshold, horizon = seen.model["threshold"], seen.model["horizon"]
-    called = seen.sample.take(np.flatnonzero(seen.model["score"] >= threshold))
+    threshold, horizon = seen.rows.threshold, seen.rows.horizon
+    called = seen.sample.take(np.flatnonzero(seen.rows.score >= threshold))
     if not len(called):
         return 0.0
     risk = called.summaries(seen.name)[follow_up].risk_by(np.array([horizon]))[0]
@@ -247,7 +245,7 @@ def _with_statuses(seen: Variant, statuses: tuple[str, ...]) -> Variant:
 
 
 def _without_horizon(seen: Variant) -> Variant:
-    return seen.with_model(seen.model.with_facts(horizon=None))
+    return seen.with_model(replace(seen.model, horizon=None))
 
 
 def _without_censoring(seen: Variant) -> Variant:
@@ -255,34 +253,34 @@ def _without_censoring(seen: Variant) -> Variant:
 
 
 def _as_survival(seen: Variant) -> Variant:
-    top = int("is_probability" in seen.model)
+    top = int(seen.model.is_probability)
     turned = Code(*(f"({top} - ({code}))" for code in seen.variables["score"]))
-    return seen.with_model(seen.model.with_outputs(score=top - seen.model["score"]), score=turned)
+    return seen.with_model(replace(seen.model, score=top - seen.rows.score), score=turned)
 
 
 def _censoring_ignored(seen: Variant) -> Variant:
-    beyond = 2 * seen.model["horizon"]
+    beyond = 2 * seen.rows.horizon
     time, censored = seen.variables["time"], seen.variables["is_censored"]
     spelled = Code(
         *map("{}({}, {}, {})".format, ("ifelse", "np.where"), censored, [beyond] * 2, time)
     )
-    times = np.where(seen.sample.truth == CENSORED, beyond, seen.model["time"])
-    return seen.with_model(seen.model.with_outputs(time=times), time=spelled)
+    times = np.where(seen.sample.truth == CENSORED, beyond, seen.rows.time)
+    return seen.with_model(replace(seen.model, time=times), time=spelled)
 
 
 def _times_ignored(seen: Variant) -> Variant:
-    within, beyond = seen.model["horizon"] / 2, 2 * seen.model["horizon"]
+    within, beyond = seen.rows.horizon / 2, 2 * seen.rows.horizon
     calls = zip(("ifelse", "np.where"), seen.variables["is_event"], strict=True)
     spelled = Code(*(f"{choose}({is_event}, {within}, {beyond})" for choose, is_event in calls))
     times = np.where(seen.sample.truth == EVENT, within, beyond)
-    return seen.with_model(seen.model.with_outputs(time=times), time=spelled)
+    return seen.with_model(replace(seen.model, time=times), time=spelled)
 
 
 def _censored_left_out(seen: Variant) -> Variant:
     time, censored, horizon = (
         seen.variables["time"],
         seen.variables["is_censored"],
-        seen.model["horizon"],
+        seen.rows.horizon,
     )
     kept = [
         f"{no}(({c}) & ({t} <= {horizon}))" for no, c, t in zip("!~", censored, time, strict=True)
@@ -291,4 +289,4 @@ def _censored_left_out(seen: Variant) -> Variant:
         name: Code(*map("({})[{}]".format, seen.variables[name], kept)) for name in _VECTORS
     }
     some = replace(seen, sample=seen.sample.take(seen.summaries[at_horizon].known))
-    return _with_statuses(some.with_model(some.model, **variables), seen.model["statuses"])
+    return _with_statuses(some.with_model(some.model, **variables), seen.model.statuses)

@@ -24,8 +24,8 @@ from rbridge_metrics._compare.reading import ModelRows, parse, read_models
 from rbridge_metrics._compare.search import Search
 from rbridge_metrics._core.estimates import ClassOrAverage, classes_and_averages
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._data.spec import Spec
 from rbridge_metrics._errors import InputError, listed, option, quoted
+from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.classes.summaries import class_weights
 
 RESAMPLED = "Its interval comes from resampling, which no two programs do alike."
@@ -70,7 +70,7 @@ class Target:
 
 @dataclass
 class Targets:
-    request: Spec
+    spec: Spec
     models: list[ModelRows]
     _searches: dict[object, Search] = field(default_factory=dict)
     _at_threshold: dict[float, list[ModelRows]] = field(default_factory=dict)
@@ -150,7 +150,7 @@ class Targets:
         key, main = self.models[0].sample.keys.get("split"), self.models[0].main_split
         if key is None or main is None or meaning["split"]:
             return places
-        if len(key.labels) > 1 and self.request.main_split is None:
+        if len(key.labels) > 1 and self.spec.main_split is None:
             raise NotComparable(
                 f"Its name must say which of the splits {listed(key.labels)} it is about, unless "
                 f"{option('main_split')} does."
@@ -159,7 +159,7 @@ class Targets:
 
     @property
     def _truth(self) -> str | None:
-        return self.request.truth if isinstance(self.request.truth, str) else None
+        return self.spec.truth if isinstance(self.spec.truth, str) else None
 
     def _cell(
         self, figure: ExpectedFigure, table: CountTable, rows: ModelRows
@@ -190,8 +190,8 @@ class Targets:
         if threshold not in self._at_threshold:
             self._at_threshold[threshold] = self.models
             with suppress(InputError):  # there is no score to cut
-                request = replace(self.request, threshold=threshold, predicted=None)
-                self._at_threshold[threshold] = read_models(request)[0]
+                spec = replace(self.spec, threshold=threshold, predicted=None)
+                self._at_threshold[threshold] = read_models(spec)[0]
         return self._at_threshold[threshold]
 
 

@@ -31,7 +31,7 @@ from rbridge_metrics._compare.meaning import Interpreter, NotUnderstood, class_o
 from rbridge_metrics._compare.reading import Printed, parse, read_models
 from rbridge_metrics._core import digits
 from rbridge_metrics._data.columns import Finder, text_of
-from rbridge_metrics._data.spec import KEY_NAMES, KEYS, Spec, assign_roles, require_number
+from rbridge_metrics._data.roles import KEY_NAMES, assign_roles
 from rbridge_metrics._errors import InputError, announce, counted, option, quoted
 from rbridge_metrics._intake.gather import Frame, gather, is_path, read_options, wanted_columns
 from rbridge_metrics._intake.reading import from_r_objects
@@ -41,6 +41,7 @@ from rbridge_metrics._io.frames import as_series
 from rbridge_metrics._io.r_objects import is_r_file
 from rbridge_metrics._results.records import library_versions, time_stamp
 from rbridge_metrics._results.verification import FigureVerdict, Verification, VerificationSetup
+from rbridge_metrics._spec import ARGUMENTS, KEYS, Spec, documented, require_number
 
 _MOST_WARNINGS = 5
 _RUN = """
@@ -50,7 +51,6 @@ ours$evaluate_script(text, name, list2DF(columns))
 """
 
 MOST_FIGURES = 5000
-_UNSET = {"missing": ("raise",), "tolerance": (0,), "accept": ([],)}
 _ROUNDS = re.compile(r"\b(round|signif) *[(,]")
 
 
@@ -61,9 +61,9 @@ class ScriptRun(NamedTuple):
     read_the_rows: bool = False
 
 
-def run_script(text: str, name: str, request: Spec, levels: tuple[str, ...]) -> ScriptRun:
+def run_script(text: str, name: str, spec: Spec, levels: tuple[str, ...]) -> ScriptRun:
     harness = (files(__package__) / "script.R").read_text(encoding="utf-8")
-    columns = _columns(request, levels)
+    columns = _columns(spec, levels)
     with _r.separate_worker() as run:
         try:
             found = run(_RUN, {"harness": harness, "text": text, "name": name, "columns": columns})
@@ -105,38 +105,38 @@ def _from_r(node: dict[str, Any] | None) -> Any:
     return pd.DataFrame(dict(enumerate(cells)), dtype=object).set_axis(names, axis=1)
 
 
-def _columns(request: Spec, levels: tuple[str, ...]) -> dict[str, Any]:
+def _columns(spec: Spec, levels: tuple[str, ...]) -> dict[str, Any]:
     """All of them. Those of observed and predicted classes, if text, become factors."""
-    if request.truth is None and is_r_file(request.data):
-        saved = from_r_objects(request)
-        request = request if saved is None else saved.request
-    if request.truth_in is not None or (is_path(request.data) and str(request.data) == "-"):
+    if spec.truth is None and is_r_file(spec.data):
+        saved = from_r_objects(spec)
+        spec = spec if saved is None else saved.spec
+    if spec.truth_in is not None or (is_path(spec.data) and str(spec.data) == "-"):
         raise InputError(
             f"A script needs the rows in a file or frame, not on standard input or with "
             f"{option('truth_in')}."
         )
-    roles = assign_roles(request)
-    if request.data is None:
-        columns = list(gather(request, roles).columns)
+    roles = assign_roles(spec)
+    if spec.data is None:
+        columns = list(gather(spec, roles).columns)
         named = [(role, each.name or role) for role, each in columns]
         found = {each.name or role: each.values for role, each in columns}
         if len(found) < len(columns):
             raise InputError("A script needs a name for each column. Pass the rows as a frame.")
     else:
-        named, found = list(roles), _all_columns(request, wanted_columns(request, roles))
+        named, found = list(roles), _all_columns(spec, wanted_columns(spec, roles))
     outcomes = {str(name) for role, name in named if role in ("truth", "predicted")}
     return {name: _for_r(each, levels if name in outcomes else ()) for name, each in found.items()}
 
 
-def _all_columns(request: Spec, wanted: dict[str, Role]) -> "dict[str, pd.Series[Any]]":
-    if not is_path(request.data):
-        frame = Frame(request.data)
+def _all_columns(spec: Spec, wanted: dict[str, Role]) -> "dict[str, pd.Series[Any]]":
+    if not is_path(spec.data):
+        frame = Frame(spec.data)
         return {str(name): as_series(str(name), frame.column("data", name)) for name in frame.names}
-    options = read_options(request)
-    names = read_table(request.data, wanted, options).names
+    options = read_options(spec)
+    names = read_table(spec.data, wanted, options).names
     every: dict[str, Role] = {name: "either" for name in names if names.count(name) == 1}
     numbers = {name: role for name, role in wanted.items() if role == "number"}
-    table = read_table(request.data, every | numbers, options).frame
+    table = read_table(spec.data, every | numbers, options).frame
     return {str(name): column for name, column in table.items()}
 
 
@@ -157,6 +157,7 @@ def _for_r(column: "pd.Series[Any]", levels: tuple[str, ...]) -> Any:
     return pd.Categorical.from_codes(codes.astype(float).fillna(-1).astype(int), pd.Index(levels))
 
 
+@documented(in_full=False)
 def verify(
     expected: Any,
     data: Any = None,
@@ -208,13 +209,9 @@ def verify(
         tolerance: The absolute difference that is allowed beyond the digits given, as for
             predictions that were rounded.
         main_split: The split of the figures that name none.
-        positive: The event class, as for `evaluate`.
-        development: As for `evaluate`.
         missing: Rows with a missing value or an infinite score are always left out. Unless this is
             `"drop"`, that is reported as one of the conventions.
-        truth, predicted, score, probabilities, levels, task, threshold: As for `evaluate`.
-        split, by, fold, model, id, weights, counts, grade, time, horizon: As for `evaluate`.
-        costs, low_is_positive, prevalence, truth_in, sheet, delimiter, decimal: As for `evaluate`.
+        ...
 
     Returns:
         A `Verification`.
@@ -228,23 +225,23 @@ def verify(
         >>> result.ok, result.table["status"].tolist()
         (True, ['match'])
     """
-    arguments = dict(locals())
-    del arguments["expected"]
-    named = _settings(arguments)
-    accepted, ignored = (_texts(name, arguments.pop(name)) for name in ("accept", "ignore"))
-    if (tolerance := arguments.pop("tolerance")) not in (None, 0):
+    spec = Spec.of(locals())
+    accepted, ignored = _texts("accept", accept), _texts("ignore", ignore)
+    named = _settings(
+        spec, accept=accepted or None, ignore=ignored or None, tolerance=tolerance or None
+    )
+    if tolerance not in (None, 0):
         require_number("tolerance", tolerance, 0, math.inf)
     content = _load(expected)
     announce("Reading the predictions")
-    request = Spec(**arguments)
     # The class with which a score rises would make a reversed score look right.
-    models, notes = read_models(request, may_assume=score is None and probabilities is None)
+    models, notes = read_models(spec, may_assume=score is None and probabilities is None)
     first = models[0]
     script, run = None, ScriptRun(expected, [], {})
     if content is not None and content.name.lower().endswith(".r"):
         announce(f"Running {content.name}")
         script = content.text()[0]
-        run = run_script(script, content.name, request, first.sample.task.levels)
+        run = run_script(script, content.name, spec, first.sample.task.levels)
     elif content is not None:
         run = run._replace(value=read_expected(content))
     announce("Judging the figures")
@@ -259,7 +256,7 @@ def verify(
     if len(figures) > MOST_FIGURES:
         raise InputError(f"There are more than {MOST_FIGURES:,} numbers. Give only the figures.")
     read = (_read(each, script, interpreter, ignored) for each in figures)
-    verdicts = Judge(request, models, accepted, tolerance or 0.0).verdicts([*filter(None, read)])
+    verdicts = Judge(spec, models, accepted, tolerance or 0.0).verdicts([*filter(None, read)])
     setup = VerificationSetup(
         source=content.name if content else None,
         source_sha256=content.sha256 if content else None,
@@ -291,17 +288,15 @@ def _load(expected: Any) -> FileContent | None:
     return load(expected)
 
 
-def _settings(arguments: dict[str, Any]) -> dict[str, Any]:
+def _settings(spec: Spec, **own: Any) -> dict[str, Any]:
     """The columns' names and the choices that were made, as text for a report. No array is one."""
-    has_names = arguments["data"] is not None
-    columns = ("truth", "predicted", "score", "probabilities", "grade", *KEYS)
+    arrays = ("truth", "predicted", "score", "probabilities", "grade", *KEYS) * (spec.data is None)
+    chosen = {name: getattr(spec, name) for name in ARGUMENTS if name not in arrays} | own
+    defaults = vars(Spec())
     return {
         name: [str(each) for each in value] if isinstance(value, list | tuple) else str(value)
-        for name, value in arguments.items()
-        if name != "data" and (has_names or name not in columns)
-        if value is not None
-        and value is not False
-        and not (name in _UNSET and value in _UNSET[name])
+        for name, value in chosen.items()
+        if value is not False and repr(value) != repr(defaults.get(name))
     }
 
 

@@ -1,10 +1,12 @@
 """A measure gives one figure, or one per class and their averages."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from rbridge_metrics._core import digits
 from rbridge_metrics._core.arrays import Bounds, Floats, dot, ratio, total
 from rbridge_metrics._core.measure import ClosedForm, Measure, MeasureInfo
 from rbridge_metrics._core.summary import Classes, Summaries
@@ -17,6 +19,27 @@ class ClassOrAverage(NamedTuple):
 
     label: int | None = None
     average: str | None = None
+
+
+class Key(NamedTuple):
+    """Which figure. None stands for all rows, or for a measure without classes."""
+
+    measure: str
+    model: str | None = None
+    split: str | None = None
+    group: str | None = None
+    fold: str | None = None
+    scope: str | None = "pooled"
+    label: str | None = None
+    average: str | None = None
+
+    @classmethod
+    def of(cls, row: object) -> "Key":
+        """Of an estimate, or of R's check of one."""
+        return cls(*_KEY_FIELDS(row))
+
+
+_KEY_FIELDS = attrgetter(*Key._fields)
 
 
 class Estimate(NamedTuple):
@@ -42,6 +65,13 @@ class Estimate(NamedTuple):
     @property
     def title(self) -> str:
         return self.about.title + (f" ({self.average})" if self.average else "")
+
+    @property
+    def text(self) -> str:
+        """The estimate, with as many digits as its interval warrants."""
+        if self.about.is_p_value:
+            return digits.p_value(self.estimate)
+        return digits.within(self.estimate, self.low, self.high)
 
     @property
     def with_ends(self) -> tuple[float, float, float]:
@@ -90,7 +120,7 @@ def values_of(measure: Measure, summaries: Summaries) -> Floats:
     """The figures, with slots along the last axis."""
     made = summaries[measure.summary]
     if not measure.summary.averages:
-        parameter = [summaries.rows.model[measure.parameter]] if measure.parameter else []
+        parameter = [getattr(summaries.rows.model, measure.parameter)] if measure.parameter else []
         return np.asarray(measure(made, *parameter))[..., None]
     each: Floats = made.map(measure)
     if not measure.averaged:

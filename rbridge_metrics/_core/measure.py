@@ -18,6 +18,8 @@ _SPELLED_EXACTLY = {"rsquared": "r2_correlation", "rsq": "r2_correlation"}
 
 Formula = Callable[..., Floats]
 Better = Literal["higher", "lower"] | None
+Parameter = Literal["threshold", "prevalence", "costs", "class_steps"]  # of `Predictions`
+DEFINITION = "definition"  # the source of a figure that no R package computes for us
 UNIT = (0.0, 1.0)
 SIGNED_UNIT = (-1.0, 1.0)
 NON_NEGATIVE = (0.0, np.inf)
@@ -37,6 +39,7 @@ class ClosedForm:
     bounds: Callable[[Any, float], Bounds]
     r: str  # the same in R, written as `InR`'s expressions are
     _: KW_ONLY
+    source: str = DEFINITION  # the package that computes it in R
     holds: Callable[[Any], Any] | None = None  # None: always
     otherwise: "ClosedForm | None" = None
     is_last_resort: bool = True  # without the bootstrap it is used anyway, with a caution
@@ -67,6 +70,7 @@ class PairedTest:
     run: Callable[[Summaries, Summaries, float, float], tuple[float, float, float]]
     r_interval: str
     r_p_value: str
+    sources: tuple[str, str] = (DEFINITION, DEFINITION)  # the packages behind those two
     holds: Callable[[Summaries], bool] | None = None  # for each model, or else it is the bootstrap
 
 
@@ -77,6 +81,7 @@ class InR:
     call: str | None  # what a user of R's packages would run
     plain: str  # the definition in base R; it also takes weights
     _: KW_ONLY
+    source: str = DEFINITION  # the package behind `call` or, if there is none, behind `plain`
     most_rows: float = np.inf  # beyond, `call` takes too long
 
 
@@ -110,7 +115,7 @@ class Measure:
     also_called: str = ""  # its names in other programs, with ", " between them
     interval: ClosedForm | NoInterval | None = None  # None: the bootstrap
     paired: PairedTest | None = None  # None: the paired bootstrap
-    parameter: str | None = None  # a fact of the model, which the formula takes after the summary
+    parameter: Parameter | None = None  # which the formula takes after the summary
     default: bool = True  # if not, it is computed only when named
     averaged: bool = True  # whether averages over classes mean anything
     in_outcome_units: bool = False  # so that R's rounding errors scale with the outcome
@@ -144,7 +149,7 @@ class Measure:
 
     def lacks(self, model: Predictions) -> str | None:
         """What it needs and the model does not have, in words."""
-        if self.parameter is None or self.parameter in model:
+        if self.parameter is None or getattr(model, self.parameter) is not None:
             return self.summary.lacks(model)
         return self.summary.lacks(model) or option(self.parameter)
 

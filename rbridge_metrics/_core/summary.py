@@ -1,14 +1,16 @@
 """One model's rows, and the summaries of them that measures are computed from."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import wraps
-from typing import Any, Generic, Literal, Protocol, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rbridge_metrics._core.arrays import Codes, Floats
+from rbridge_metrics._core.moments import Moments
+from rbridge_metrics._core.probabilities import RowLosses
 from rbridge_metrics._errors import with_options
 
 SOLE_MODEL = "model"
@@ -32,43 +34,115 @@ class Classes(Protocol):
 
 
 @dataclass(frozen=True)
+class Grades:
+    """The user's risk grades."""
+
+    labels: tuple[str, ...]
+    column: str
+    is_factor: bool
+    order: tuple[int, ...]  # in which a table lists them
+    owners: tuple[str, ...]  # the models that these grades are made from
+
+
+class Baseline(NamedTuple):
+    """How the baseline's rows spread over the bands of a score, for the PSI."""
+
+    weight: Floats
+    effective_size: float
+    scores: Floats | None = None  # kept only to try other programs' bands
+
+
+@dataclass(frozen=True)
 class Predictions:
-    """What is known of a model, by name. A summary asks for the names that it needs.
+    """One model's predictions, and how they are to be judged. What was not given is None."""
 
-    `outputs` have a value for each row, as `predicted`, `score` and `probabilities` do. `facts`
-    hold for all rows, as `threshold` does; one that is false or None counts as absent.
-    """
+    # These have a value for each row.
+    predicted: Outcomes | None = None
+    probabilities: Floats | None = None  # a column for each class
+    score: Floats | None = None  # it always rises with the event
+    grade: Codes | None = None
+    time: Floats | None = None  # of follow-up
+    observations: Floats | None = None  # the counts, which summaries get only with the weights
+    losses: RowLosses | None = None  # as an engine summed them
+    moments: Moments | None = None  # likewise
 
-    outputs: Mapping[str, Any]
-    facts: Mapping[str, Any] = field(default_factory=dict)
+    # How the user's columns became those.
+    is_probability: bool = False
+    low_is_positive: bool = False  # the score's sign was changed
+    score_of_predicted: bool = False  # it was the probability of the predicted class
+    classes_from: Literal["predicted", "threshold", "highest"] = "predicted"
+    probability_columns: tuple[str | None, ...] = ()
+    summarised: Literal["counts", "bins", "blocks"] | None = None  # what an engine made of the rows
+    is_subsample: bool = False
 
-    def __contains__(self, name: str) -> bool:
-        fact = self.facts.get(name)
-        return name in self.outputs or not (fact is None or fact is False)
+    # Of a score.
+    threshold: float | None = None  # the first of `thresholds`, or else the default
+    thresholds: tuple[float, ...] = ()  # those that the user chose
+    grades: Grades | None = None
+    edges: Floats | None = None  # of the baseline's tenths
+    baseline_splits: tuple[str, ...] = ()
+    baseline: Baseline | None = None
 
-    def __getitem__(self, name: str) -> Any:
-        return self.outputs[name] if name in self.outputs else self.facts[name]
+    # Of the outcome, and so the same for all models.
+    costs: Floats | None = None  # with the truth in rows
+    prevalence: float | None = None
+    class_steps: Floats | None = None  # each class's place on an ordinal scale
+    is_ordered: bool = False
+    horizon: float | None = None
+    statuses: tuple[str, ...] = ()  # censoring, the event, and any competing ones
+    lowest: tuple[tuple[float, str], ...] = ()  # observed and predicted amount, with their columns
 
-    def with_outputs(self, **outputs: Any) -> "Predictions":
-        return Predictions({**self.outputs, **outputs}, self.facts)
-
-    def with_facts(self, **facts: Any) -> "Predictions":
-        return Predictions(self.outputs, {**self.facts, **facts})
+    @property
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        names = ("predicted", "probabilities", "score", "grade", "time", "observations")
+        return {name: each for name in names if (each := getattr(self, name)) is not None}
 
     def take(self, rows: Codes | slice) -> "Predictions":
-        def some(values: Any) -> Any:
-            is_array = isinstance(values, np.ndarray)
-            return np.ascontiguousarray(values[rows]) if is_array else values.take(rows)
+        some: dict[str, Any] = {k: np.ascontiguousarray(v[rows]) for k, v in self.arrays.items()}
+        losses = self.losses and self.losses.take(rows)
+        return replace(
+            self, **some, losses=losses, moments=self.moments and self.moments.take(rows)
+        )
 
-        return Predictions({name: some(each) for name, each in self.outputs.items()}, self.facts)
+
+def present(value: Value | None) -> Value:
+    """For a part of the predictions that a `Need`, or the task, has made sure of."""
+    assert value is not None
+    return value
 
 
 @dataclass(frozen=True)
 class Rows:
+    """One model's rows. A summary reads only the parts that its `Need` asks for."""
+
     task: Classes
     truth: Outcomes
     model: Predictions
     _made: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def predicted(self) -> Outcomes:
+        return present(self.model.predicted)
+
+    @property
+    def probabilities(self) -> Floats:
+        return present(self.model.probabilities)
+
+    @property
+    def score(self) -> Floats:
+        return present(self.model.score)
+
+    @property
+    def threshold(self) -> float:
+        return present(self.model.threshold)
+
+    @property
+    def time(self) -> Floats:
+        return present(self.model.time)
+
+    @property
+    def horizon(self) -> float:
+        return self.model.horizon or np.inf
 
     def take(self, rows: Codes | slice) -> "Rows":
         return Rows(self.task, self.truth[rows], self.model.take(rows))
@@ -88,10 +162,20 @@ def once_for_rows(make: Callable[[Rows], Value]) -> Callable[[Rows], Value]:
 
 @dataclass(frozen=True)
 class Need:
-    """Any one of these outputs or facts of a model. In `words`, {score} is spelled as an option."""
+    """What a summary needs of a model. In `words`, {score} is spelled as an option."""
 
-    names: tuple[str, ...]
+    is_met: Callable[[Predictions], bool]
     words: str
+
+
+CLASSES = Need(lambda m: m.predicted is not None, "{predicted} classes or a {threshold}")
+SCORES = Need(lambda m: m.score is not None, "a {score}, or {probabilities}")
+PROBABILITIES = Need(
+    lambda m: m.is_probability or m.probabilities is not None or m.losses is not None,
+    "a {score} from 0 to 1, or {probabilities}",
+)
+HORIZON = Need(lambda m: m.horizon is not None, "a {horizon}")
+HORIZON_AND_THRESHOLD = Need(lambda m: m.threshold is not None, "a {horizon} and a {threshold}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,9 +188,9 @@ class Summary(Generic[Value]):
 
     def lacks(self, model: Predictions) -> str | None:
         """What it needs and the model does not have, in words."""
-        if not any(name in model for name in self.need.names):
+        if not self.need.is_met(model):
             return with_options(self.need.words)
-        return "the rows themselves" if "engine" in model and not self.by_engine else None
+        return "the rows themselves" if model.summarised and not self.by_engine else None
 
 
 def summary(

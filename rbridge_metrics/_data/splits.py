@@ -18,8 +18,8 @@ from rbridge_metrics._data.columns import (
     is_number,
     naturally,
 )
-from rbridge_metrics._data.spec import Spec
 from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
+from rbridge_metrics._spec import Spec
 
 _MONTHS = parserinfo()
 _TOKEN = re.compile(r"(?<![a-z])[qhm]\d\d?(?!\d)|\d[qh](?![a-z])|[^\W\d_]+|\d+")
@@ -138,21 +138,17 @@ class Splits:
 
 
 def settle(
-    request: Spec, column: Column, with_rows: Sequence[str], left_out: dict[Place, bool]
+    spec: Spec, column: Column, with_rows: Sequence[str], left_out: dict[Place, bool]
 ) -> Splits:
     """`left_out` says of each place that lost rows whether any of them had an outcome."""
     labels = in_order(dict.fromkeys([*with_rows, *(split for split, _ in left_out if split)]))
     chosen = _chosen_order(column, labels)
-    development = _development(request.development, chosen or naturally(labels))
+    development = _development(spec.development, chosen or naturally(labels))
     others = [label for label in chosen or labels if label not in development]
     held_out, in_time = (others, others) if chosen else _in_order_of_use(others)
     is_dated = len(held_out) > 1 and in_time == held_out
     is_named = any(stage_of(label) in (_VALIDATION, _TEST) for label in held_out)
-    if (
-        request.development is None
-        and len(labels) > 1
-        and not (development or is_dated or is_named)
-    ):
+    if spec.development is None and len(labels) > 1 and not (development or is_dated or is_named):
         raise InputError(
             f"{column} has the labels {listed(labels, 6)}, which say neither which rows the model "
             f"was built on nor in what order they come. Name those rows in "
@@ -165,7 +161,7 @@ def settle(
         labels=chosen or [*development, *held_out],
         development=development,
         baseline=development or held_out[:is_dated],
-        main=_main(request.main_split, [each for each in held_out if each in with_rows], with_rows),
+        main=_main(spec.main_split, [each for each in held_out if each in with_rows], with_rows),
         latest=held_out[-1] if held_out and (in_time is not None or len(held_out) == 1) else None,
         pending=[
             label

@@ -1,4 +1,4 @@
-"""Cautions in plain words. A code, once released, keeps its meaning."""
+"""The findings that hold for any task, and the tests of splits and groups behind some."""
 
 import re
 from collections import defaultdict
@@ -7,30 +7,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rbridge_metrics._core import closed_forms
 from rbridge_metrics._core.arrays import Floats, sum_by
 from rbridge_metrics._core.closed_forms import has_no_width
-from rbridge_metrics._core.digits import WORTH_SAYING, figure, p_clause
+from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate, distinct, where
-from rbridge_metrics._errors import (
-    Note,
-    counted,
-    in_words,
-    listed,
-    mid_sentence,
-    option,
-    quoted,
-    some_of,
-)
+from rbridge_metrics._findings import Finding, Note, rank
 from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._results.evaluation import Evaluation
-from rbridge_metrics._results.records import Finding, Setup, about_model
+from rbridge_metrics._results.records import Setup
 from rbridge_metrics._results.selecting import (
     all_rows,
     compared_across,
-    estimate_text,
     groups_compared,
     main_figures,
 )
@@ -41,17 +30,6 @@ FEW_IN_CLASS = 10
 RARE_CLASS = 0.1
 
 _MISCALIBRATED = 0.2  # the least gap worth saying between two groups' ratios or slopes
-
-# Findings that the figures may not be what they seem come first, and notes on the reading last.
-_FIRST = (
-    *("score_of_predicted_class", "score_names_other_class", "auc_below_half"),
-    *("repeats_without_id", "single_class", "training_rows_only", "classes_as_scores"),
-    *("ids_in_development", "outcomes_pending"),
-)
-_LAST = (
-    *("earliest_is_baseline", "rows_dropped", "zero_weights", "labels_merged"),
-    *("rounded_probabilities", "file_note"),
-)
 
 
 @dataclass(frozen=True)
@@ -79,60 +57,33 @@ class Size:
         return bool((self.subjects or self.rows) < FEW or (self.in_class < FEW_IN_CLASS).any())
 
 
-def size_cautions(sizes: list[Size], task: Task) -> Iterator[Note]:
+def about_sizes(sizes: list[Size], task: Task) -> Iterator[Note]:
     """Models that were not evaluated on the same rows each have their own sizes."""
-    levels = task.levels
-    for size in sizes:
-        if size.group is None:
-            yield from _about_all_rows(size)
-            yield from _about_classes(size, np.array(levels, dtype=object), task.positive)
-    if small := [size.group for size in sizes if size.group is not None and size.is_small]:
-        units = "subjects" if any(size.subjects for size in sizes) else "rows"
-        in_class = f", or {FEW_IN_CLASS} in some class," if levels else ""
-        yield (
-            "small_groups",
-            f"Groups with fewer than {FEW} {units}{in_class} have unreliable figures: "
-            f"{listed(list(dict.fromkeys(small)), 4)}.",
-        )
+    for size in where(sizes, group=None):
+        if size.rows < FEW:
+            yield Note("few_rows", rows=size.rows)
+        if size.subjects is not None and size.subjects < FEW:
+            yield Note("few_subjects", subjects=size.subjects)
+        yield from _about_classes(size, task)
+    if small := distinct((size for size in sizes if size.is_small), "group"):
+        unit = "subject" if any(size.subjects for size in sizes) else "row"
+        in_class = FEW_IN_CLASS if task.levels else None
+        yield Note("small_groups", groups=small, unit=unit, fewest=FEW, in_class=in_class)
 
 
-def _about_all_rows(size: Size) -> Iterator[Note]:
-    if size.rows < FEW:
-        yield "few_rows", f"With only {counted(size.rows, 'row')}, the figures are very uncertain."
-    if size.subjects is not None and size.subjects < FEW:
-        subjects = counted(size.subjects, "subject")
-        yield "few_subjects", f"With only {subjects}, the figures are very uncertain."
-
-
-def _about_classes(size: Size, labels: NDArray[np.object_], event: int | None) -> Iterator[Note]:
-    observed, units = size.in_class > 0, "subjects" if (size.subjects or 0) >= FEW else "rows"
-    if observed.sum() == 1:
-        yield (
-            "single_class",
-            f"Only the class {listed(list(labels[observed]))} is observed, so every measure that "
-            "contrasts classes is undefined.",
-        )
-    elif event is not None and (fewest := int(size.in_class.min())) < FEW:
-        label = quoted(labels[size.in_class.argmin()])
-        kind = "event" if size.in_class[event] == fewest else "non-event"
-        yield (
-            "small_classes" if fewest < FEW_IN_CLASS else "few_events",
-            f"With only {counted(fewest, kind)} ({label}), the figures are very uncertain, however "
-            "many rows there are. Judge by the intervals, and confirm on more data.",
-        )
-    elif len(small := np.flatnonzero(observed & (size.in_class < FEW_IN_CLASS))):
-        named = [f"{quoted(labels[code])} ({size.in_class[code]:.0f})" for code in small[:4]]
-        yield (
-            "small_classes",
-            f"Classes with fewer than {FEW_IN_CLASS} {units} have very uncertain figures: "
-            f"{in_words(named + [f'{len(small) - 4:,} more'] * (len(small) > 4))}.",
-        )
-    if len(labels) == 2 and 0 < (share := size.in_class.min() / size.in_class.sum()) < RARE_CLASS:
-        yield (
-            "rare_class",
-            f"Only {100 * share:.2g}% of the {units} are {quoted(labels[size.in_class.argmin()])}, "
-            "so a high accuracy says little.",
-        )
+def _about_classes(size: Size, task: Task) -> Iterator[Note]:
+    counts, unit = size.in_class, "subject" if (size.subjects or 0) >= FEW else "row"
+    observed = [(label, count) for label, count in zip(task.levels, counts, strict=True) if count]
+    if len(observed) == 1:
+        yield Note("single_class", label=observed[0][0])
+    elif task.positive is not None and (fewest := int(counts.min())) < FEW:
+        code = "small_classes" if fewest < FEW_IN_CLASS else "few_events"
+        is_event = counts[task.positive] == fewest
+        yield Note(code, count=fewest, label=task.levels[counts.argmin()], is_event=is_event)
+    elif small := [each for each in observed if each[1] < FEW_IN_CLASS]:
+        yield Note("small_classes", "of_several", sizes=small, unit=unit, fewest=FEW_IN_CLASS)
+    if len(counts) == 2 and 0 < (share := counts.min() / counts.sum()) < RARE_CLASS:
+        yield Note("rare_class", share=share, label=task.levels[counts.argmin()], unit=unit)
 
 
 def split_differences(figures: list[Estimate], setup: Setup) -> Iterator[dict[str, Any]]:
@@ -159,34 +110,27 @@ def group_tests(figures: list[Estimate], setup: Setup, task: Task) -> Iterator[d
         yield keys | {"p_value": p_value, "method": "Cochran's Q"}
 
 
-def about_groups(evaluation: Evaluation) -> Iterator[Finding]:
-    """One sentence for each model, column and kind, on the measure that shows it best."""
-    setup, tests, said = evaluation._setup, _significant(evaluation, "group_tests"), set()
-    compared = groups_compared(evaluation._figures, setup) if tests else {}
+def about_groups(evaluation: Evaluation) -> Iterator[tuple[str, Note]]:
+    """One for each model, column and kind, on the measure that shows it best."""
+    tests, said = _significant(evaluation, "group_tests"), set()
+    compared = groups_compared(evaluation._figures, evaluation._setup) if tests else {}
     for test in tests:
-        model, by = test["model"], test["by"]
-        rows = sorted(compared[model, by, test["measure"]], key=lambda row: row.estimate)
-        better = rows[0].about.better
-        worst, best = (rows[-1], rows[0]) if better == "lower" else (rows[0], rows[-1])
-        code = "subgroup_served_worse" if better else "subgroup_miscalibrated"
-        if _are_far_apart(worst, best) and (code, model, by) not in said:
-            said.add((code, model, by))
-            evidence = _evidence(worst, best, test)
-            message = (
-                f"The model serves {quoted(worst.group)} clearly worse {evidence}. Judge whether "
-                "it is fit for that group."
-                if better
-                else f"Calibration differs by {quoted(by)} {evidence}, which the figures for all "
-                "rows hide. Recalibrate within groups."
-            )
-            yield about_model(code, message, model, setup)
+        model, by, p = test["model"], test["by"], test["p_value"]
+        low, *_, high = sorted(compared[model, by, test["measure"]], key=lambda row: row.estimate)
+        note = Note("subgroup_miscalibrated", by=by, lowest=low, highest=high, p_value=p)
+        if better := low.about.better:
+            worst, best = (high, low) if better == "lower" else (low, high)
+            note = Note("subgroup_served_worse", worst=worst, best=best, p_value=p)
+        if _are_far_apart(low, high) and (note.code, model, by) not in said:
+            said.add((note.code, model, by))
+            yield model, note
 
 
-def about_later_splits(evaluation: Evaluation) -> Iterator[Finding]:
+def about_later_splits(evaluation: Evaluation) -> Iterator[tuple[str, Note]]:
     """One for each model. The finding on overfitting covers the main split."""
     setup, tests = evaluation._setup, _significant(evaluation, "split_differences")
     totals = where(compared_across(evaluation._figures, setup), group=None) if tests else []
-    changes: dict[str, dict[str, str]] = defaultdict(dict)
+    changes: dict[str, dict[str, tuple[Estimate, Estimate]]] = defaultdict(dict)
     covered = setup.splits.main if setup.splits.development else None
     for test in (each for each in tests if each["split"] != covered):
         own = where(totals, model=test["model"], measure=test["measure"])
@@ -194,13 +138,9 @@ def about_later_splits(evaluation: Evaluation) -> Iterator[Finding]:
         better = later.about.better
         is_a_gain = better is not None and (test["difference"] > 0) == (better == "higher")
         if _are_far_apart(later, first) and not is_a_gain:
-            values = " against ".join(map(estimate_text, (later, first)))
-            both = f"{mid_sentence(later.about.title)} {values}"
-            changes[later.model].setdefault(test["split"], f"{quoted(later.split)} ({both})")
+            changes[later.model].setdefault(test["split"], (later, first))
     for model, by_split in changes.items():
-        named = [*by_split.values()][:3] + [f"{len(by_split) - 3} more"] * (len(by_split) > 3)
-        message = f"Performance has changed in {in_words(named)}. Find out why."
-        yield about_model("split_differs", message, model, setup)
+        yield model, Note("split_differs", changes=list(by_split.values()))
 
 
 def _significant(evaluation: Evaluation, table: str) -> list[dict[str, Any]]:
@@ -215,17 +155,6 @@ def _significant(evaluation: Evaluation, table: str) -> list[dict[str, Any]]:
 def _are_far_apart(one: Estimate, other: Estimate) -> bool:
     share = WORTH_SAYING if one.about.better else _MISCALIBRATED
     return abs(one.estimate - other.estimate) > share * max(abs(one.estimate), abs(other.estimate))
-
-
-def _evidence(one: Estimate, other: Estimate, test: dict[str, Any]) -> str:
-    both = (f"{estimate_text(row)} in {quoted(row.group)}" for row in (one, other))
-    return (
-        f"({mid_sentence(one.about.title)} {' against '.join(both)}, {p_clause(test['p_value'])})"
-    )
-
-
-def _rank(finding: Finding) -> int:
-    return (finding.code in _LAST) - (finding.code in _FIRST)
 
 
 @dataclass(frozen=True)
@@ -247,8 +176,9 @@ class Evidence:
         main = main_figures(evaluation._figures, setup)
         whole = all_rows(evaluation._figures, setup)
         unchosen = setup.about_task.get("at_threshold", ()) if setup.threshold_is_default else ()
-        found = [Finding(*note) for note in self.about_input]
-        found += _overfitting(main, setup)
+        found = [note.finding() for note in self.about_input]
+        found += [note.finding(model) for model, note in _overfitting(main, setup)]
+        are_several = len(setup.models) > 1
         for model in setup.models:
             own = where(whole, model=model)
             cautions = [
@@ -259,17 +189,17 @@ class Evidence:
                 ),
                 *self._about_folds(where(main, fold=None, group=None, model=model), setup),
             ]
-            found += [about_model(code, text, model, setup) for code, text in cautions]
+            found += [note.finding(model, are_several) for note in cautions]
         about_rows = [
-            *size_cautions(self.sizes, self.task),
+            *about_sizes(self.sizes, self.task),
             *self._about_design(main, setup),
         ]
         # At a threshold that nobody chose, the accuracy is not shown, so it misleads nobody.
         said = {finding.code for finding in found} | ({"rare_class"} if unchosen else set())
-        found += [Finding(*note) for note in dict.fromkeys(about_rows) if note[0] not in said]
-        return sorted(
-            [*found, *about_later_splits(evaluation), *about_groups(evaluation)], key=_rank
-        )
+        found += [note.finding() for note in about_rows if note.code not in said]
+        across = [*about_later_splits(evaluation), *about_groups(evaluation)]
+        found += [note.finding(model, are_several) for model, note in across]
+        return sorted(found, key=rank)
 
     def _about_folds(self, main: list[Estimate], setup: Setup) -> Iterator[Note]:
         names = filter(None, [setup.lead_measure, *setup.shown.get("folds", ())])
@@ -278,94 +208,50 @@ class Evidence:
         if len(found) == 2:
             mean, pooled = found["fold_mean"], found["pooled"]
             if abs(mean.estimate - pooled.estimate) > WORTH_SAYING:
-                yield (
-                    "fold_mean_differs",
-                    f"{mean.about.title} is {figure(mean.estimate)} as the mean of folds, which "
-                    f"caret prints, but {figure(pooled.estimate)} with the folds pooled.",
-                )
+                yield Note("fold_mean_differs", mean=mean, pooled=pooled)
 
     def _about_design(self, main: list[Estimate], setup: Setup) -> Iterator[Note]:
         folds = distinct(main, "fold")
         if not self.has_ids and any(re.search(r"(?i)rep|boot|resample", fold) for fold in folds):
-            yield (
-                "repeats_without_id",
-                "The folds look like repeated resampling. If a case occurs in several, pass "
-                f"{option('id')}: otherwise the pooled intervals are too narrow. Until then they "
-                "meet no gate.",
-            )
+            yield Note("repeats_without_id")
         if setup.splits.main in setup.splits.development:
-            yield (
-                "training_rows_only",
-                "The figures are those of training rows, so they are optimistic.",
-            )
+            yield Note("training_rows_only")
         if setup.targets:
-            yield (
-                "tuned_threshold",
-                "The threshold that reaches the target was tuned on these rows, so it looks "
-                "better than it will be.",
-            )
+            yield Note("tuned_threshold")
 
 
-def _overfitting(main: list[Estimate], setup: Setup) -> Iterator[Finding]:
+def _overfitting(main: list[Estimate], setup: Setup) -> Iterator[tuple[str, Note]]:
     splits = setup.splits
     if setup.lead_measure is None or not splits.development or splits.main in splits.development:
         return
-    measure = setup.measures[setup.lead_measure]
     rows = where(main, measure=setup.lead_measure, group=None, scope="pooled")
     training, test = (
         {row.model: row for row in where(rows, split=split)}
         for split in (splits.reference, splits.main)
     )
-    sign, models = 1 if measure.better == "higher" else -1, [m for m in training if m in test]
+    sign = 1 if setup.measures[setup.lead_measure].better == "higher" else -1
 
-    def beats(split: dict[str, Estimate], model: str, rival: str) -> bool:
-        return bool(sign * (split[model].estimate - split[rival].estimate) > 0)
+    def beats(one: Estimate, other: Estimate) -> bool:
+        return sign * (one.estimate - other.estimate) > 0
 
-    def against(*pair: Estimate) -> str:
-        return " against ".join(figure(row.estimate) for row in pair)
-
-    for model in models:
-        fitted, held_out = training[model], test[model]
-        rivals = [
-            each for each in models if beats(training, model, each) and beats(test, each, model)
-        ]
-        if rivals:
-            rival = max(rivals, key=lambda each: sign * test[each].estimate)
-            is_close = held_out.low <= test[rival].estimate <= held_out.high
-            doubt = ", though so small a gap may be chance" if is_close else ""
-            message = (
-                f"{quoted(model)} beats {quoted(rival)} in training ({measure.title} "
-                f"{against(fitted, training[rival])}) but loses to it on test "
-                f"({against(held_out, test[rival])}), a sign of overfitting"
-                f"{doubt}."
-            )
-            yield Finding("overfitting", message, model)
-        elif sign * (fitted.estimate - held_out.estimate) > 0 and _differ_clearly(fitted, held_out):
-            message = (
-                f"{quoted(model)} does clearly better in training than on test ({measure.title} "
-                f"{against(fitted, held_out)}): it has overfitted, or the test rows differ in kind."
-            )
-            yield Finding("overfitting", message, model)
+    pairs = [(row, test[model]) for model, row in training.items() if model in test]
+    for trained, tested in pairs:
+        own = {"trained": trained, "tested": tested}
+        if rivals := [each for each in pairs if beats(trained, each[0]) and beats(each[1], tested)]:
+            first, later = max(rivals, key=lambda each: sign * each[1].estimate)
+            note = Note("overfitting", "overtaken", **own, rival_trained=first, rival_tested=later)
+            yield trained.model, note
+        elif beats(trained, tested) and _differ_clearly(trained, tested):
+            yield trained.model, Note("overfitting", **own)
 
 
 def _differ_clearly(one: Estimate, other: Estimate) -> bool:
-    size = max(abs(one.estimate), abs(other.estimate))
-    is_clear = one.low > other.high or other.low > one.high
-    return bool(is_clear and abs(one.estimate - other.estimate) > WORTH_SAYING * size)
+    return (one.low > other.high or other.low > one.high) and _are_far_apart(one, other)
 
 
 def _about_intervals(main: list[Estimate]) -> Iterator[Note]:
     for caution in distinct(main, "caution"):
         titles = [row.title for row in where(main, caution=caution)]
-        which = (
-            f"interval of {some_of(titles)} is"
-            if len(titles) == 1
-            else f"intervals of {some_of(titles)} are"
-        )
-        yield "unreliable_interval", f"The {which} in doubt, and will meet no gate. {caution}"
+        yield Note("unreliable_interval", titles=titles, caution=caution)
     if flat := [row.title for row in main if has_no_width(row.low, row.high)]:
-        yield (
-            "interval_without_width",
-            f"These rows show no variation in {listed(flat, 3)}, so those intervals have no "
-            "width. They are too narrow, and meet no requirement.",
-        )
+        yield Note("interval_without_width", titles=flat)

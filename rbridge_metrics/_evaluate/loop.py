@@ -10,14 +10,16 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._core import digits
-from rbridge_metrics._core.estimates import Estimate, where
+from rbridge_metrics._core.estimates import Estimate, Key, where
 from rbridge_metrics._core.measure import Measure, to_compute
+from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._data.splits import Place
-from rbridge_metrics._errors import Note, announce
+from rbridge_metrics._errors import announce
 from rbridge_metrics._evaluate.comparisons import compare, conclude
 from rbridge_metrics._evaluate.findings import Evidence, Size, group_tests, split_differences
 from rbridge_metrics._evaluate.settings import Settings, named_methods
 from rbridge_metrics._evaluate.subset import SubsetEstimates
+from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._intervals.bootstrap import replicates_of
 from rbridge_metrics._results.evaluation import Evaluation, Parts
@@ -29,7 +31,7 @@ from rbridge_metrics._results.records import (
     library_versions,
     time_stamp,
 )
-from rbridge_metrics._tasks.base import Subset, Table
+from rbridge_metrics._tasks.base import Subset, Table, Tabulated
 
 MOST_DRAWN = 12  # splits, or groups, whose charts can be asked for
 
@@ -46,7 +48,7 @@ class Details:
     # Of the rows that the report leads with, and the tables that have a column for the place.
     main: Parts = field(default_factory=dict)
     elsewhere: dict[Place, Parts] = field(default_factory=lambda: defaultdict(dict))
-    facts: list[list[str]] = field(default_factory=list)
+    lead: Summaries | None = None  # of the first model in those rows, if all models share them
 
     def add(self, name: str, rows: Iterable[dict[str, Any]], to: Parts | None = None) -> None:
         for row in rows:
@@ -57,24 +59,19 @@ class Details:
         if self.dataset.samples[0].models.keys() == sample.models.keys():
             size = {"n": sample.n, "events": task.events(sample)}
             self.add("sizes", [{"split": cell.split, "group": cell.group, **size}])
-        is_lead, is_for_report = (
-            cell == Subset(self.dataset.splits.main),
-            self.settings.only is None,
-        )
+        is_lead, settings = cell == Subset(self.dataset.splits.main), self.settings
+        is_for_report = settings.only is None
         for model, summaries in figures.summaries.items():
-            tables = (
-                [*task.split_tables(summaries, figures.measures[model])] if cell.is_total else []
-            )
-            if cell.is_total and is_for_report:
-                tables += task.split_data(sample, summaries, self.settings.conf_level)
-            for name, columns in tables:
+            how = settings.conf_level, settings.seed, is_for_report
+            of = Tabulated(sample, summaries, figures.measures[model], *how)
+            for name, columns in task.split_tables(of) if cell.is_total else ():
                 self.add(name, [{"model": model, "split": cell.split, **columns}])
             if is_for_report and (is_lead or self._is_drawn(cell)):
                 to = None if is_lead else self.elsewhere[cell.split, cell.group]
-                for name, columns in self._chart_data(figures, model):
+                for name, columns in self._chart_tables(of, cell, model):
                     self.add(name, [{"model": model, **columns}], to)
         if is_for_report and is_lead and len(self.dataset.samples) == 1:
-            self.facts = list(map(list, task.facts(next(iter(figures.summaries.values())))))
+            self.lead = next(iter(figures.summaries.values()))
 
     def _is_drawn(self, cell: Subset) -> bool:
         """Each split, and each group within the leading one, unless they are many."""
@@ -82,23 +79,18 @@ class Details:
         is_named = cell.split == self.dataset.splits.main if cell.group else cell.split is not None
         return is_named and sum(len(key.labels) for key in keys.values()) <= MOST_DRAWN
 
-    def _chart_data(self, figures: SubsetEstimates, model: str) -> Iterator[Table]:
-        shown = [(figures.sample, figures.summaries[model])]
-        if self.dataset.reduction and figures.sample.is_in_blocks:  # blocks cannot be drawn
-            shown = [
-                (rows, rows.summaries(model))
-                for sample in self.dataset.reduction.raw_sample().samples
-                for cell, rows in sample.cells()
-                if cell == figures.cell and model in rows.models
-            ]
-        for rows, summaries in shown:
-            level, seed = self.settings.conf_level, self.settings.seed
-            yield from rows.task.chart_data(rows, summaries, level, seed)
+    def _chart_tables(self, of: Tabulated, subset: Subset, model: str) -> Iterator[Table]:
+        if not (self.dataset.reduction and of.sample.is_in_blocks):
+            yield from of.sample.task.chart_tables(of)
+            return
+        for sample in self.dataset.reduction.raw_sample().samples:  # blocks cannot be drawn
+            if (rows := dict(sample.cells()).get(subset)) and model in rows.models:
+                drawn = of._replace(sample=rows, summaries=rows.summaries(model))
+                yield from rows.task.chart_tables(drawn)
 
 
-def describe(
-    dataset: Dataset, settings: Settings, measures: dict[str, list[Measure]], replicates: int
-) -> Setup:
+def describe(loop: "_Loop") -> Setup:
+    dataset, settings, measures = loop.dataset, loop.settings, loop.measures
     task, sample, models = dataset.task, dataset.samples[0], dataset.models
     is_cheap = settings.only is None or dataset.rows_used <= _ALWAYS_HASHED
     can_hash = is_cheap and dataset.reduction is None
@@ -131,7 +123,7 @@ def describe(
         rows_dropped=dataset.rows_dropped,
         conf_level=settings.conf_level,
         seed=settings.seed,
-        replicates=replicates,
+        replicates=loop.replicates,
         bootstrap=settings.bootstrap,
         lead_measure=next(comparable, None),
         created=time_stamp(),
@@ -140,6 +132,7 @@ def describe(
         positive=task.positive_label,
         splits=dataset.splits,
         left_out=list(map(list, dataset.left_out)),
+        few_subjects=loop.few_subjects,
         weighted=sample.weights is not None,
         engine=None if dataset.reduction is None else dataset.reduction.engine,
         subjects=sample.subject_count,
@@ -150,7 +143,7 @@ def describe(
             name or "group": list(key.labels)
             for name, key in zip(by, sample.keys_of("group").values(), strict=False)
         },
-        **task.describe(models) | because,
+        **task.describe(models, loop.details.lead) | because,
     )
 
 
@@ -162,9 +155,9 @@ def _hash(dataset: Dataset) -> str:
         arrays = [sample.truth, sample.weights, sample.counts, sample.subjects]
         arrays += [key.codes for key in sample.keys.values()]
         for model in sample.models.values():
-            arrays += [model.outputs[name] for name in sorted(model.outputs)]
+            arrays += [array for _, array in sorted(model.arrays.items())]
         for array in arrays:
-            if isinstance(array, np.ndarray):
+            if array is not None:
                 kind = "<f8" if array.dtype.kind == "f" else "<i4"
                 digest.update(np.ascontiguousarray(array, dtype=kind).data)
     return digest.hexdigest()
@@ -174,15 +167,13 @@ def fold_means(figures: list[Estimate]) -> Iterator[Estimate]:
     folds = defaultdict(list)
     for each in figures:
         if each.scope == "fold" and not each.about.is_p_value:
-            folds[
-                each.model, each.split, each.group, each.measure, each.label, each.average
-            ].append(each)
-    for alike in folds.values():
+            folds[Key.of(each)._replace(fold=None, scope="fold_mean")].append(each)
+    for key, alike in folds.items():
         estimates = np.array([each.estimate for each in alike])
         defined = estimates[~np.isnan(estimates)]
         mean = float(defined.mean()) if len(defined) else np.nan
-        figure = Estimate(*alike[0][:9], sum(each.n for each in alike), mean)
-        yield figure._replace(fold=None, scope="fold_mean", note=_note(defined, len(alike)))
+        n, note = sum(each.n for each in alike), _note(defined, len(alike))
+        yield Estimate(**key._asdict(), about=alike[0].about, n=n, estimate=mean, note=note)
 
 
 def _note(defined: np.ndarray, folds: int) -> str:
@@ -202,10 +193,7 @@ def evaluate_dataset(dataset: Dataset, settings: Settings) -> Evaluation:
         figures = [*figures, *fold_means(figures)]
     if dataset.splits.development and dataset.splits.held_out:
         figures = [each if each.split is not None else _mixed(each) for each in figures]
-    setup = describe(dataset, settings, loop.measures, loop.replicates)
-    details, setup = loop.details, replace(setup, few_subjects=loop.few_subjects)
-    if details.facts:
-        setup = replace(setup, about_task=setup.about_task | {"facts": details.facts})
+    setup, details = describe(loop), loop.details
     if pairs := where(loop.comparisons, split=dataset.splits.main, group=None):
         setup = replace(setup, conclusion=conclude(pairs, figures, setup, dataset.task))
     if dataset.splits.baseline:

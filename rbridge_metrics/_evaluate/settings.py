@@ -1,4 +1,4 @@
-"""The arguments that say what to compute."""
+"""The arguments that say what to compute, checked and with our own names for the measures."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -6,11 +6,11 @@ from numbers import Real
 from typing import Any
 
 from rbridge_metrics._core.measure import Measure, NoInterval
-from rbridge_metrics._data.spec import require_number
 from rbridge_metrics._errors import InputError, in_words, option, quoted, suggestion
 from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._results import gates
 from rbridge_metrics._results.gates import Requirement
+from rbridge_metrics._spec import Spec, require_number
 from rbridge_metrics._tasks.registry import TASKS, find
 
 BOOTSTRAP = "bootstrap"  # the name of the method that every measure has
@@ -33,32 +33,31 @@ class Settings:
     requirements: list[Requirement] = field(default_factory=list)
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any]) -> "Settings":
-        """From the arguments of `evaluate`."""
-        require_number("conf_level", given["conf_level"], 0, 1, optional=False)
-        bootstrap, measures = given["bootstrap"], _listed("measures", given["measures"])
+    def parse(cls, spec: Spec) -> "Settings":
+        require_number("conf_level", spec.conf_level, 0, 1, optional=False)
+        bootstrap, measures = spec.bootstrap, _listed("measures", spec.measures)
         if bootstrap is not None and bootstrap != 0:
             _require_whole("bootstrap", bootstrap, FEWEST_REPLICATES, MOST_REPLICATES, "0, or ")
-        _require_whole("seed", given["seed"], 0, 2**63 - 1)
+        _require_whole("seed", spec.seed, 0, 2**63 - 1)
         only = measures if measures not in ([], [ALL]) else None
-        if only and given["threshold_for"]:
+        if only and spec.threshold_for:
             raise InputError(
                 f"{option('measures')} leaves out the threshold tables that "
                 f"{option('threshold_for')} needs. Pass one or the other."
             )
-        headline = _listed("headline", given["headline"])
+        headline = _listed("headline", spec.headline)
         for name in (*(only or ()), *headline):
             find(name)  # a misspelt one is refused before the rows are read
-        required = gates.parse("require", given["require"]) + gates.parse("warn", given["warn"])
+        required = gates.parse("require", spec.require) + gates.parse("warn", spec.warn)
         return cls(
             only=only,
             also=headline + [each.measure for each in required],
             with_optional=measures == [ALL],
             headline=headline,
-            conf_level=float(given["conf_level"]),
+            conf_level=float(spec.conf_level),
             bootstrap=None if bootstrap is None else int(bootstrap),
-            intervals=given["intervals"],
-            seed=int(given["seed"]),
+            intervals=spec.intervals,
+            seed=int(spec.seed),
             requirements=required,
         )
 

@@ -33,7 +33,6 @@ from rbridge_metrics._tasks.base import Sample, Subset
 FEWEST_UNITS = 7
 # On average, for a mean over classes. In a difference of scores, two models' biases do not cancel.
 FEWEST_IN_A_CLASS, FEWEST_IN_A_CLASS_TO_COMPARE = 4, 8
-Key = tuple[str, str]  # model, measure
 
 
 class Interval(NamedTuple):
@@ -156,7 +155,8 @@ class SubsetEstimates:
         return {name: self.sample.summaries(name) for name in self.sample.models}
 
     @cached_property
-    def estimates(self) -> dict[Key, Floats]:
+    def estimates(self) -> dict[tuple[str, str], Floats]:
+        """By model and measure."""
         return {
             (name, measure.name): self._estimate(name, measure)
             for name in self.sample.models
@@ -210,7 +210,7 @@ class SubsetEstimates:
     def _caveat(self, model: str, measure: Measure) -> str:
         summaries = self.summaries[model]
         own = measure.caveat(summaries) if measure.caveat else ""
-        return f"{own} {self.sample.task.caveat(measure, summaries)}".strip()
+        return f"{own} {self.sample.task.estimate_note(measure, summaries)}".strip()
 
     def _why_undefined(self, measure: Measure, slot: ClassOrAverage, estimates: Floats) -> str:
         levels = self.sample.task.levels

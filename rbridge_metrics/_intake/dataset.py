@@ -13,7 +13,6 @@ import pandas as pd
 from scipy import special
 
 from rbridge_metrics._core.arrays import Codes, Flags, Floats, ratio
-from rbridge_metrics._core.digits import figure
 from rbridge_metrics._core.summary import Predictions
 from rbridge_metrics._data.columns import (
     Coded,
@@ -26,7 +25,7 @@ from rbridge_metrics._data.columns import (
     naturally,
     text_of,
 )
-from rbridge_metrics._data.spec import KEY_NAMES, MOST_MODELS, Roles, Spec
+from rbridge_metrics._data.roles import KEY_NAMES, MOST_MODELS, Roles
 from rbridge_metrics._data.splits import (
     AmbiguousOrder,
     Place,
@@ -35,7 +34,8 @@ from rbridge_metrics._data.splits import (
     label_words,
     settle,
 )
-from rbridge_metrics._errors import InputError, Note, counted, listed, option, quoted
+from rbridge_metrics._errors import InputError, counted, option, quoted
+from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.gather import (
     Gathered,
     Origin,
@@ -45,6 +45,7 @@ from rbridge_metrics._intake.gather import (
     with_pycarets_labels,
     with_repeats_known,
 )
+from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.base import Sample, Task
 from rbridge_metrics._tasks.registry import parse
 
@@ -178,10 +179,10 @@ def unstack(stacked: Sample, model: Coded) -> tuple[list[Sample], list[Note]]:
         return samples, []
     ids = [sample.ids for sample in samples if sample.ids is not None]
     if not ids:
-        return samples, [_unpaired("no id says which rows belong together")]
+        return samples, [Note("models_not_paired", "without_id")]
     first, *others = aligned = [sample.take(_canonical_order(sample)) for sample in samples]
     if not all(np.array_equal(_identity(first), _identity(other)) for other in others):
-        return samples, [_unpaired("they were not evaluated on the same ids, folds and weights")]
+        return samples, [Note("models_not_paired")]
     for other in others:
         differs = first.truth != other.truth
         if differs.any():
@@ -193,10 +194,6 @@ def unstack(stacked: Sample, model: Coded) -> tuple[list[Sample], list[Note]]:
                 "An id must mean the same case for every model."
             )
     return [replace(first, models={n: m for s in aligned for n, m in s.models.items()})], []
-
-
-def _unpaired(reason: str) -> Note:
-    return "models_not_paired", f"The models are not tested against each other, because {reason}."
 
 
 def _identity(sample: Sample) -> list[np.typing.NDArray[np.generic]]:
@@ -224,17 +221,13 @@ def about_dropped(truth: Column, keep: Flags, kept: Sample) -> Iterator[Note]:
         code = min(tests, key=lambda each: tests[each][2])
         theirs, ours, p_value = tests[code]
         p_value *= len(tests)
-        gap = f"{theirs:.0%} of them are {quoted(task.levels[code])}, against {ours:.0%}"
+        label = task.levels[code]
     else:
         left = np.array([as_number(value) for value in distinct.tolist()])[codes]
         theirs, ours, p_value = _means(left, kept.truth)
-        gap = f"their mean outcome is {figure(theirs)}, against {figure(ours)}"
+        label = None
     if p_value < _CHANCE:
-        yield (
-            "dropped_rows_differ",
-            f"The rows left out differ from those kept: {gap}. The figures may not hold for cases "
-            "with missing values; find out why they are missing.",
-        )
+        yield Note("dropped_rows_differ", label=label, dropped=theirs, kept=ours)
 
 
 @np.errstate(all="ignore")
@@ -245,33 +238,32 @@ def _means(one: Floats | Flags, other: Floats | Flags) -> tuple[float, float, fl
     return float(one.mean()), float(other.mean()), float(2 * special.ndtr(-score))
 
 
-def assemble(request: Spec, gathered: Gathered) -> Dataset:
+def assemble(spec: Spec, gathered: Gathered) -> Dataset:
     """Validate and code the gathered columns."""
-    gathered = replace(gathered, columns=with_pycarets_labels(request, gathered))
-    refuse_start_and_stop_rows(request, gathered)
-    gathered = with_repeats_known(request, gathered)
-    dataset = _of_complete_rows(request, gathered)
+    gathered = replace(gathered, columns=with_pycarets_labels(spec, gathered))
+    refuse_start_and_stop_rows(spec, gathered)
+    gathered = with_repeats_known(spec, gathered)
+    dataset = _of_complete_rows(spec, gathered)
     truth, gaps = gathered.columns.truth, gathered.columns.truth.missing()
     if gaps is None or not (dataset.splits.baseline and dataset.stability_measures):
         return dataset
     filled = replace(truth, values=truth.values.where(~gaps, truth.values.iloc[int(gaps.argmin())]))
     columns = replace(gathered.columns, truth=filled)
-    scored = _of_complete_rows(request, replace(gathered, columns=columns, splits=dataset.splits))
+    scored = _of_complete_rows(spec, replace(gathered, columns=columns, splits=dataset.splits))
     return replace(dataset, scored=scored)
 
 
-def _of_complete_rows(request: Spec, gathered: Gathered) -> Dataset:
+def _of_complete_rows(spec: Spec, gathered: Gathered) -> Dataset:
     columns, dropped, left_out = gathered.columns, 0, gathered.left_out
     notes, truth = [*gathered.notes], columns.truth
-    keep, causes = complete_rows(columns, request.missing)
+    keep, causes = complete_rows(columns, spec.missing)
     if keep is not None:
         dropped = _observations(columns.keys.get("counts"), ~keep)
         left_out = subsets_with_gaps(columns.map(lambda _, column: column.take(~keep)))
         columns = columns.map(lambda _, column: column.take(keep))
-        message = f"{counted(dropped, 'row')} left out for missing values ({causes})."
-        notes.append(("rows_dropped", message))
+        notes.append(Note("rows_dropped", rows=dropped, causes=causes))
     sample = replace(
-        parse(request, columns, notes),
+        parse(spec, columns, notes),
         keys=code_keys(columns),
         ids=_ids(columns.keys.get("id")),
         weights=_amounts(columns.keys.get("weights")),
@@ -290,14 +282,12 @@ def _of_complete_rows(request: Spec, gathered: Gathered) -> Dataset:
         weightless = sample.n - sample.take(rows).n
         if weightless:
             dropped += weightless
-            notes.append(
-                ("zero_weights", f"{counted(weightless, 'row')} left out for zero weight.")
-            )
+            notes.append(Note("zero_weights", rows=weightless))
         sample, model = sample.take(rows), None if model is None else model.take(rows)
     splits = Splits()
     if key := sample.keys.get("split"):
         with_rows = [key.labels[code] for code in np.flatnonzero(np.bincount(key.codes))]
-        splits = gathered.splits or settle(request, columns.keys["split"], with_rows, left_out)
+        splits = gathered.splits or settle(spec, columns.keys["split"], with_rows, left_out)
         sample = replace(sample, keys=sample.keys | {"split": in_order_of(splits, key)})
         notes += _about_splits(splits, sample)
     samples, unpaired = ([sample], []) if model is None else unstack(sample, model)
@@ -305,8 +295,8 @@ def _of_complete_rows(request: Spec, gathered: Gathered) -> Dataset:
     samples = [each.task.with_baseline(each, splits) for each in samples]
     return Dataset(
         samples,
-        replace(gathered.origin, path=Path(request.data).expanduser().absolute())
-        if is_path(request.data)
+        replace(gathered.origin, path=Path(spec.data).expanduser().absolute())
+        if is_path(spec.data)
         else gathered.origin,
         names,
         sum(each.n for each in samples),
@@ -319,27 +309,14 @@ def _of_complete_rows(request: Spec, gathered: Gathered) -> Dataset:
 
 def _about_splits(splits: Splits, sample: Sample) -> Iterator[Note]:
     if splits.pending:
-        yield (
-            "outcomes_pending",
-            f"There are no outcomes yet for {listed(splits.pending, 4)}, so only what needs none, "
-            "such as the PSI, is computed and judged there.",
-        )
+        yield Note("outcomes_pending", splits=splits.pending)
     if splits.baseline and not splits.development:
-        yield (
-            "earliest_is_baseline",
-            f"The other splits are set against the earliest, {quoted(splits.reference)}, which is "
-            "judged as they are. If the model was built on it, name it in "
-            f"{option('development')}.",
-        )
+        yield Note("earliest_is_baseline", split=splits.reference)
     if sample.ids is not None and splits.development:
         is_development = sample.is_in(splits.development)
         ids = sample.ids.codes
         if shared := len(np.intersect1d(ids[is_development], ids[~is_development])):
-            yield (
-                "ids_in_development",
-                f"The development rows and the held-out rows have {counted(shared, 'id')} in "
-                "common. The model has seen those cases, so the held-out figures may flatter it.",
-            )
+            yield Note("ids_in_development", ids=shared)
 
 
 def _observations(counts: Column | None, flags: Any) -> int:
@@ -401,7 +378,7 @@ def _column_names(columns: Roles[Column], sample: Sample) -> dict[str, Any]:
         parts = {"predicted": model.predicted, "score": model.score, "grade": model.grade}
         models[name] = {key: column.name for key, column in parts.items() if column is not None}
         if model.probabilities:
-            models[name]["probabilities"] = list(sample.models[name]["probability_columns"])
+            models[name]["probabilities"] = list(sample.models[name].probability_columns)
     keys: dict[str, Any] = {argument: column.name for argument, column in columns.keys.items()}
     keys |= {argument: [each.name for each in parts] for argument, parts in columns.several.items()}
     return {"truth": columns.truth.name, **keys, "models": models}

@@ -18,10 +18,11 @@ import pandas as pd
 
 from rbridge_metrics._core.moments import Moments, Sums
 from rbridge_metrics._core.probabilities import EPSILON, RowLosses
-from rbridge_metrics._core.summary import Predictions
+from rbridge_metrics._core.summary import Predictions, present
 from rbridge_metrics._data.columns import Finder
-from rbridge_metrics._data.spec import PYCARET_SCORE, Spec, assign_roles
-from rbridge_metrics._errors import InputError, Note, announce, counted, option, quoted
+from rbridge_metrics._data.roles import PYCARET_SCORE, assign_roles
+from rbridge_metrics._errors import InputError, announce, option, quoted
+from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.backends import RANDOM_KEY, LazyFrame, collect, with_random_keys
 from rbridge_metrics._intake.dataset import Dataset, Reduction, assemble
 from rbridge_metrics._intake.gather import gather, is_path
@@ -35,6 +36,7 @@ from rbridge_metrics._intake.lazy_rows import (
     task_of_rows,
     with_outcomes_filled,
 )
+from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.base import Sample, Task
 from rbridge_metrics._tasks.binary.at_threshold import ranking
 from rbridge_metrics._tasks.binary.thresholds import thresholds_of
@@ -105,15 +107,15 @@ def by_counts(source: Source) -> tuple[Source, Callable[[Source], Dataset]]:
         )
     source = screened(source, numeric_outcomes=False)
     outline = Outline.of(source)
-    return replace(source, request=replace(source.request, **outline.settled())), outline.summarise
+    return replace(source, spec=replace(source.spec, **outline.settled())), outline.summarise
 
 
 def _by_labels(
     source: Source, predicted: list[Any], keys: dict[str, nw.Expr], **aggregates: nw.Expr
 ) -> pd.DataFrame:
-    if source.request.weights is not None:
+    if source.spec.weights is not None:
         # Rows are merged only with rows of much the same weight, which keeps intervals honest.
-        keys = keys | {"band": (source.column(source.request.weights).log(2) * 4).floor()}
+        keys = keys | {"band": (source.column(source.spec.weights).log(2) * 4).floor()}
     labels = [source.plain[name] for name in (source.roles.truth, *predicted) if name is not None]
     return source.adding(**keys).grouped([*source.keys, *labels, *keys], **aggregates)
 
@@ -156,9 +158,9 @@ class Outline:
         models = source.roles.models
         if all(model.score is None and not model.probabilities for model in models.values()):
             samples = source.load_summaries(_label_counts(source)).samples
-            return replace(self.dataset, samples=samples)
+            return _marked(replace(self.dataset, samples=samples), summarised="counts")
         samples = [each for name in models for each in _Model(self, source, name).samples()]
-        notes = [note for note in self.dataset.notes if note[0] != "models_not_paired"]
+        notes = [note for note in self.dataset.notes if note.code != "models_not_paired"]
         return replace(self.dataset, samples=samples, notes=(*notes, *_notes(source, samples)))
 
 
@@ -178,7 +180,7 @@ class _Model:
     def outlined(self) -> dict[str, Predictions]:
         """This model or, in a long layout, all those stacked in its column."""
         models = self.outline.dataset.models
-        return models if self.source.request.model else {self.name: models[self.name]}
+        return models if self.source.spec.model else {self.name: models[self.name]}
 
     @property
     def thresholds(self) -> list[float]:
@@ -207,7 +209,7 @@ class _Model:
         low, high = self.source.spans[self.score_column]
         event = self._is_class(self.task.positive or 0)
         losses = binary_losses(self.source.column(self.score_column), event)
-        is_probability = low >= 0 and high <= 1 and not self.source.request.low_is_positive
+        is_probability = low >= 0 and high <= 1 and not self.source.spec.low_is_positive
         return losses if is_probability else {}
 
     def _is_class(self, code: int) -> nw.Expr:
@@ -228,7 +230,7 @@ class _Model:
         if "score" in table:
             columns[_SCORE], arguments["score"] = table["score"], {self.name: _SCORE}
             arguments["grade"] = self.columns.get("grade")
-            if isinstance(given := self.source.request.threshold, Mapping):
+            if isinstance(given := self.source.spec.threshold, Mapping):
                 arguments["threshold"] = {k: v for k, v in given.items() if str(k) in self.outlined}
         else:
             arguments |= dict.fromkeys(["threshold", "threshold_for", "low_is_positive", "grade"])
@@ -239,13 +241,14 @@ class _Model:
             yield self.task.with_baseline(finished, self.outline.dataset.splits)
 
     def _finished(self, model: Predictions, table: pd.DataFrame) -> Predictions:
-        if "grades" in model:  # alone, each model would take the grades for its own
-            owners = next(iter(self.outlined.values()))["grades"].owners
-            model = model.with_facts(grades=replace(model["grades"], owners=owners))
+        if model.grades:  # alone, each model would take the grades for its own
+            owners = present(next(iter(self.outlined.values())).grades).owners
+            model = replace(model, grades=replace(model.grades, owners=owners))
         means = {name: (table[name] / table[WEIGHT]).to_numpy() for name in self.losses}
-        model = model.with_outputs(losses=RowLosses(**means)) if means else model
-        is_probability = bool(means) and "score" in model
-        return model.with_facts(binned="bin" in table, is_probability=is_probability)
+        model = replace(model, losses=RowLosses(**means)) if means else model
+        is_probability = bool(means) and model.score is not None
+        summarised: Any = "bins" if "bin" in table else "counts"
+        return replace(model, summarised=summarised, is_probability=is_probability)
 
     def _table(self) -> pd.DataFrame:
         if self.score_column is not None:
@@ -258,10 +261,10 @@ class _Model:
         first = self.source.frame.head(2 * MOST_DISTINCT_SCORES).select(score.n_unique())
         if collect(first).to_numpy().item() <= MOST_DISTINCT_SCORES:
             with suppress(TooManySummaries):
-                if (table := self._by({"score": score}))["score"].nunique() <= MOST_DISTINCT_SCORES:
+                if (table := self._by({"score": score})).score.nunique() <= MOST_DISTINCT_SCORES:
                     return table
         bins = min(BINS, MOST_SUMMARY_ROWS // len(self.outline.table) // 2)
-        sign = -1 if self.source.request.low_is_positive else 1
+        sign = -1 if self.source.spec.low_is_positive else 1
         keys = {
             "bin": bin_of(score, self.source.spans[self.score_column], bins),
             "side": side_of(sign * score, [sign * each for each in self.thresholds]),
@@ -277,7 +280,7 @@ class _Model:
     ) -> pd.DataFrame:
         """Grouped by the labels and `keys`, with weighted sums of the losses and of `summed`."""
         predicted = self.columns.get("predicted")
-        if self.probabilities and predicted is None and self.source.request.threshold is None:
+        if self.probabilities and predicted is None and self.source.spec.threshold is None:
             keys = keys | {"called": highest(self.probabilities)}
         terms = {name: x * nw.col(WEIGHT) for name, x in (self.losses | (summed or {})).items()}
         sums = {name: nw.col(name).sum() for name in terms}
@@ -287,25 +290,18 @@ class _Model:
 def _notes(source: Source, samples: list[Sample]) -> Iterator[Note]:
     models = [(sample, name, model) for sample in samples for name, model in sample.models.items()]
     for sample, name, model in models:
-        if "binned" in model:
-            message = (
-                f"The scores of {quoted(name)} were too many to count one by one, so "
-                f"{source.engine} binned them. The AUC of all rows is off by at most "
-                f"{sample.summaries(name)[ranking].tie_margin():.2g}; the curves and calibration "
-                "use the bins. Class measures and losses are exact."
-            )
-            yield "scores_binned", message
-    if any("losses" in model and "score" not in model for *_, model in models):
-        message = "Multiclass AUCs and curves are unavailable, as they need the rows in memory."
-        yield "summarised_by_engine", message
+        if model.summarised == "bins":
+            margin = sample.summaries(name)[ranking].tie_margin()
+            yield Note("scores_binned", model=name, engine=source.engine, margin=margin)
+    if any(model.losses and model.score is None for *_, model in models):
+        yield Note("summarised_by_engine")
     if len(samples) > 1:
-        message = "The models are not tested against each other, as that needs the rows in memory."
-        yield "models_not_paired", message
+        yield Note("models_not_paired", "in_engine")
 
 
 def by_sums(source: Source) -> tuple[Source, Callable[[Source], Dataset]]:
     source = screened(source, numeric_outcomes=True)
-    return replace(source, request=replace(source.request, task="regression")), _summarise
+    return replace(source, spec=replace(source.spec, task="regression")), _summarise
 
 
 def _summarise(source: Source) -> Dataset:
@@ -325,7 +321,9 @@ def _summarise(source: Source) -> Dataset:
     means = {name: each.mean_predicted for name, each in zip(models, moments, strict=True)}
     dataset = source.load_summaries(table, means | {truth: moments[0].mean_truth})
     samples = [_with_moments(sample, moments, table["block"]) for sample in dataset.samples]
-    return replace(dataset, samples=samples, notes=(*dataset.notes, _note(source)))
+    has_counts = source.spec.counts is not None
+    note = Note("summarised_by_engine", "as_sums", engine=source.engine, has_counts=has_counts)
+    return replace(dataset, samples=samples, notes=(*dataset.notes, note))
 
 
 def _centred(source: Source, outcomes: list[str]) -> LazyFrame:
@@ -355,52 +353,41 @@ def _moments(table: pd.DataFrame, place: int, truth: str, predicted: str) -> Mom
 def _with_moments(sample: Sample, moments: list[Moments], block: "pd.Series[int]") -> Sample:
     rows = sample.places.to_numpy() - 1
     models = {
-        name: model.with_outputs(moments=each.take(rows)).with_facts(in_blocks=True)
+        name: replace(model, moments=each.take(rows), summarised="blocks")
         for (name, model), each in zip(sample.models.items(), moments, strict=True)
     }
     return replace(sample, models=models, ids=pd.Categorical(block.to_numpy()[rows]))
 
 
-def _note(source: Source) -> Note:
-    message = (
-        f"{source.engine} summarised the rows. The figures are exact and the charts show a sample. "
-        "The median error, the table by tenths and the list of largest errors are unavailable, "
-        "as they need the rows."
-    )
-    if source.request.counts is not None:
-        message += " A row's repeats are resampled together, so the intervals are too wide."
-    return "summarised_by_engine", message
-
-
-def reduce(request: Spec) -> Dataset:
+def reduce(spec: Spec) -> Dataset:
     for name in ("id", "truth_in", "sheet"):
-        if getattr(request, name) is not None:
+        if getattr(spec, name) is not None:
             raise InputError(
                 f"{option(name)} needs the rows in memory, so an engine cannot take it. Leave it "
                 "out, or pass the data without an engine."
             )
     with engine_errors():
-        opened = Source.open(request)
+        opened = Source.open(spec)
         announce(f"{opened.engine} is checking the rows")
         source, summarise = _prepared(task_of_rows(opened), opened)
         announce(f"{source.engine} is summarising {source.rows:,} rows")
-        dataset = _marked(summarise(source), engine=True)
+        dataset = summarise(source)
         if source.lacks_outcomes and dataset.splits.baseline and dataset.stability_measures:
             filled = with_outcomes_filled(replace(opened, splits=dataset.splits))
             filled, summarise_all = _prepared(type(dataset.task), filled)
-            dataset = replace(dataset, scored=_marked(summarise_all(filled), engine=True))
+            dataset = replace(dataset, scored=summarise_all(filled))
     sample = replace(source, splits=dataset.splits).sample(SAMPLE_ROWS)
-    dropped = f"{counted(source.dropped, 'row')} left out for missing values or zero weight."
+    dropped = Note("rows_dropped", "in_engine", rows=source.dropped)
     return replace(
         dataset,
         origin=source.origin,
         rows_dropped=source.dropped,
-        notes=(*([("rows_dropped", dropped)] if source.dropped else []), *dataset.notes),
+        notes=(*([dropped] if source.dropped else []), *dataset.notes),
         reduction=Reduction(
             source.engine,
-            cache(lambda: _marked(sample.load_rows(), sampled=True)),
-            lambda: _marked(summarise(sample), engine=True),
-            lambda: _in_memory(replace(request, engine=None)),
+            cache(lambda: _marked(sample.load_rows(), is_subsample=True)),
+            lambda: summarise(sample),
+            lambda: _in_memory(replace(spec, engine=None)),
         ),
     )
 
@@ -414,16 +401,16 @@ def _prepared(task: type[Task], source: Source) -> tuple[Source, Callable[[Sourc
     return {"counts": by_counts, "sums": by_sums}[task.by_engine](source)
 
 
-def _marked(dataset: Dataset, **facts: bool) -> Dataset:
+def _marked(dataset: Dataset, **fields: Any) -> Dataset:
     samples = [
-        replace(each, models={name: m.with_facts(**facts) for name, m in each.models.items()})
+        replace(each, models={name: replace(m, **fields) for name, m in each.models.items()})
         for each in dataset.samples
     ]
     return replace(dataset, samples=samples)
 
 
-def _in_memory(request: Spec) -> Dataset | None:
+def _in_memory(spec: Spec) -> Dataset | None:
     with suppress(InputError):
-        if is_path(request.data):
-            return assemble(request, gather(request, assign_roles(request)))
+        if is_path(spec.data):
+            return assemble(spec, gather(spec, assign_roles(spec)))
     return None

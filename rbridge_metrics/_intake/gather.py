@@ -13,12 +13,14 @@ import pandas as pd
 
 from rbridge_metrics._core.arrays import Flags
 from rbridge_metrics._data.columns import Column, row_numbers
-from rbridge_metrics._data.spec import PYCARET_LABEL, PYCARET_SCORE, Roles, Spec, not_a_column_name
+from rbridge_metrics._data.roles import PYCARET_LABEL, PYCARET_SCORE, Roles, not_a_column_name
 from rbridge_metrics._data.splits import Place, Splits
-from rbridge_metrics._errors import InputError, Note, counted, option, quoted, suggestion
+from rbridge_metrics._errors import InputError, counted, option, quoted, suggestion
+from rbridge_metrics._findings import Note
 from rbridge_metrics._io import files
 from rbridge_metrics._io.content import ReadOptions, Role
 from rbridge_metrics._io.frames import as_pandas, as_series, as_vector, is_hosted_by_r, is_lazy
+from rbridge_metrics._spec import Spec
 
 _NUMBERS = ("score", "probabilities", "weights", "counts", "time")
 _OUTCOMES = ("truth", "predicted")
@@ -58,22 +60,22 @@ def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
-def read_options(request: Spec) -> ReadOptions:
-    return ReadOptions(request.sheet, request.delimiter, request.decimal)
+def read_options(spec: Spec) -> ReadOptions:
+    return ReadOptions(spec.sheet, spec.delimiter, spec.decimal)
 
 
-def gather(request: Spec, roles: Roles[Any]) -> Gathered:
+def gather(spec: Spec, roles: Roles[Any]) -> Gathered:
     """Turn every role into a Column; all have the same rows."""
-    if is_path(request.data):
-        gathered = _from_file(request, roles)
+    if is_path(spec.data):
+        gathered = _from_file(spec, roles)
     else:
         for name in ("sheet", "delimiter", "decimal"):
-            if getattr(request, name) is not None:
+            if getattr(spec, name) is not None:
                 raise InputError(f"{option(name)} applies only when data is the path of a file.")
-        frame = None if request.data is None else Frame(request.data)
+        frame = None if spec.data is None else Frame(spec.data)
         arrays = roles if frame is None else roles.map(frame.column)
-        if request.data is None or isinstance(request.data, Mapping):
-            require_one_index(_indexed_parts(request.data, roles))
+        if spec.data is None or isinstance(spec.data, Mapping):
+            require_one_index(_indexed_parts(spec.data, roles))
         columns = _from_arrays(arrays)
         gathered = Gathered(
             columns, Origin(), _lost_gaps(columns), tuple(frame.names if frame else ())
@@ -87,26 +89,22 @@ def _lost_gaps(columns: Roles[Column]) -> tuple[Note, ...]:
     if not is_hosted_by_r():
         return ()
     logical = [str(column) for _, column in columns if column.dtype == np.bool_]
-    message = (
-        f"reticulate turns a logical NA into TRUE or FALSE, so any in {', '.join(logical)} went "
-        "unseen. Pass a data frame after options(reticulate.pandas_use_nullable_dtypes = TRUE)."
-    )
-    return (("logical_from_r", message),) if logical else ()
+    return (Note("logical_from_r", columns=logical),) if logical else ()
 
 
-def _from_file(request: Spec, roles: Roles[Any]) -> Gathered:
-    table = files.read_table(request.data, wanted_columns(request, roles), read_options(request))
+def _from_file(spec: Spec, roles: Roles[Any]) -> Gathered:
+    table = files.read_table(spec.data, wanted_columns(spec, roles), read_options(spec))
     reader = None if table.r_reader.format == "folder" else asdict(table.r_reader)
     return Gathered(
         roles.map(lambda argument, name: Column(argument, str(name), table.frame[str(name)])),
         Origin(table.name, table.sha256, reader),
-        tuple(("file_note", note) for note in table.notes),
+        tuple(Note("file_note", text=note) for note in table.notes),
         table.names,
     )
 
 
-def wanted_columns(request: Spec, roles: Roles[Any]) -> dict[str, Role]:
-    return {column_name(argument, name): _role(argument, request) for argument, name in roles}
+def wanted_columns(spec: Spec, roles: Roles[Any]) -> dict[str, Role]:
+    return {column_name(argument, name): _role(argument, spec) for argument, name in roles}
 
 
 def column_name(argument: str, name: Any) -> str:
@@ -115,8 +113,8 @@ def column_name(argument: str, name: Any) -> str:
     return str(name)
 
 
-def _role(argument: str, request: Spec) -> Role:
-    if argument in _NUMBERS or (argument in _OUTCOMES and request.task == "regression"):
+def _role(argument: str, spec: Spec) -> Role:
+    if argument in _NUMBERS or (argument in _OUTCOMES and spec.task == "regression"):
         return "number"
     return "either" if argument in _OUTCOMES else "label"
 
@@ -216,13 +214,13 @@ def complete_rows(columns: Roles[Column], missing: str) -> tuple[Flags | None, s
     return keep, causes
 
 
-def with_pycarets_labels(request: Spec, gathered: Gathered) -> Roles[Column]:
+def with_pycarets_labels(spec: Spec, gathered: Gathered) -> Roles[Column]:
     """PyCaret's score is that of the predicted class, so it means nothing without that class."""
     columns = gathered.columns
     for name, model in columns.models.items():
         is_alone = model.score is not None and model.predicted is None
         if is_alone and model.score.name == PYCARET_SCORE and PYCARET_LABEL in gathered.names:  # type: ignore[union-attr]
-            labels = _unnamed(request, PYCARET_LABEL)
+            labels = _unnamed(spec, PYCARET_LABEL)
             if labels is None or len(labels) != len(columns.truth):
                 raise InputError(
                     f"PyCaret's {quoted(PYCARET_SCORE)} is the probability of the predicted "
@@ -233,7 +231,7 @@ def with_pycarets_labels(request: Spec, gathered: Gathered) -> Roles[Column]:
     return columns
 
 
-def refuse_start_and_stop_rows(request: Spec, gathered: Gathered) -> None:
+def refuse_start_and_stop_rows(spec: Spec, gathered: Gathered) -> None:
     """Each of a subject's intervals would count as a follow-up of its own, from time 0."""
     keys = gathered.columns.keys
     if "time" not in keys or not keys["time"].is_numeric:
@@ -246,7 +244,7 @@ def refuse_start_and_stop_rows(request: Spec, gathered: Gathered) -> None:
     used = {column.name for _, column in gathered.columns}
     for name in (each for each in gathered.names if each not in used):
         may_be_start = "id" in keys or _START.fullmatch(str(name))
-        if may_be_start and (column := _unnamed(request, name)) is not None:
+        if may_be_start and (column := _unnamed(spec, name)) is not None:
             start = pd.to_numeric(column.values, errors="coerce").to_numpy(float, na_value=np.nan)
             starts = pd.DataFrame({"id": subject, "stop": start})[start < stop].drop_duplicates()
             later = len(ends) - ends["id"].nunique() if "id" in keys else (starts["stop"] > 0).sum()
@@ -258,14 +256,14 @@ def refuse_start_and_stop_rows(request: Spec, gathered: Gathered) -> None:
                 )
 
 
-def with_repeats_known(request: Spec, gathered: Gathered) -> Gathered:
+def with_repeats_known(spec: Spec, gathered: Gathered) -> Gathered:
     """Rows of several tuning candidates are refused, and a case's repeats become one subject."""
     row = next((name for name in _ROW_NUMBERS if name in gathered.names), None)
     if row is None and _CANDIDATE not in gathered.names:
         return gathered
     columns, used = gathered.columns, {column.name for _, column in gathered.columns}
     there = [name for name in (row, _CANDIDATE, _RESAMPLE) if name in gathered.names]
-    found = {name: _unnamed(request, str(name)) for name in there}
+    found = {name: _unnamed(spec, str(name)) for name in there}
     found |= {key: columns.keys.get(key) for key in ("model", "split", "by")}
     table = pd.DataFrame({k: each.values.array for k, each in found.items() if each is not None})
 
@@ -284,7 +282,7 @@ def with_repeats_known(request: Spec, gathered: Gathered) -> Gathered:
             f"A {row} occurs several times in one {_RESAMPLE}, as when caret saves all tuning "
             "candidates, whose rows together are those of no model. Keep only those of bestTune."
         )
-    if request.id is None and (cases := found.get(row)) is not None and repeats(row):
+    if spec.id is None and (cases := found.get(row)) is not None and repeats(row):
         ids = Column("id", row, cases.values)
         return replace(gathered, columns=replace(columns, keys=columns.keys | {"id": ids}))
     return gathered
@@ -298,10 +296,10 @@ def _has_candidates(table: pd.DataFrame) -> bool:
     return bool(pd.Series(by_model[_CANDIDATE].nunique()).max() > 1)
 
 
-def _unnamed(request: Spec, name: str) -> Column | None:
+def _unnamed(spec: Spec, name: str) -> Column | None:
     """Another column of the same data, if that can be read again."""
-    if is_path(request.data) and not Path(request.data).expanduser().is_file():
+    if is_path(spec.data) and not Path(spec.data).expanduser().is_file():
         return None
     with suppress(InputError):
-        return gather(replace(request, task=None), Roles(name, {}, {})).columns.truth
+        return gather(replace(spec, task=None), Roles(name, {}, {})).columns.truth
     return None

@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._data.columns import LARGEST_VALUE, Column
-from rbridge_metrics._data.spec import ROUNDED_SUM, Roles, Spec, assign_roles
+from rbridge_metrics._data.roles import ROUNDED_SUM, Roles, assign_roles
 from rbridge_metrics._data.splits import Place, Splits
-from rbridge_metrics._errors import InputError, Note, counted, option, quoted
+from rbridge_metrics._errors import InputError, counted, option, quoted
+from rbridge_metrics._findings import Note
 from rbridge_metrics._intake import backends
 from rbridge_metrics._intake.backends import (
     RANDOM_KEY,
@@ -39,6 +40,7 @@ from rbridge_metrics._intake.gather import (
     wanted_columns,
 )
 from rbridge_metrics._io.content import Sheet
+from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.base import Task
 from rbridge_metrics._tasks.registry import TASKS, task_of
 
@@ -83,7 +85,7 @@ def engine_errors() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Source:
-    request: Spec
+    spec: Spec
     frame: LazyFrame
     roles: Roles[Any]  # of the user's column names
     plain: dict[Any, str]  # from those to the frame's
@@ -102,43 +104,43 @@ class Source:
     splits: Splits | None = None  # once all rows have settled them, for a sample to follow
 
     @classmethod
-    def open(cls, request: Spec) -> "Source":
-        roles = assign_roles(request)
-        wanted = wanted_columns(request, roles)
+    def open(cls, spec: Spec) -> "Source":
+        roles = assign_roles(spec)
+        wanted = wanted_columns(spec, roles)
         plain = {name: f"c{list(wanted).index(str(name))}" for _, name in roles}
-        if request.engine is None:
-            source, head = cls._of_frame(request, roles, plain), None
-        elif not is_path(request.data):
+        if spec.engine is None:
+            source, head = cls._of_frame(spec, roles, plain), None
+        elif not is_path(spec.data):
             raise InputError(f"{option('engine')} reads files. A lazy frame brings its own engine.")
         else:
-            files = open_files(request.data, list(wanted), read_options(request))
+            files = open_files(spec.data, list(wanted), read_options(spec))
             known = files.names, files.origin, files.connection, files.factors
-            source, head = cls(request, files.frame, roles, plain, *known), files.head
+            source, head = cls(spec, files.frame, roles, plain, *known), files.head
         source = replace(source, frame=backends.with_floats_widened(source.frame)).adding(
             **{plain[name]: as_in_memory(plain[name], source.dtype(name), name) for name in plain}
         )
         # A frame's text is labels, as in memory, unless a decimal mark says that it is a file's.
-        return source._with_text_read(head) if request.engine or request.decimal else source
+        return source._with_text_read(head) if spec.engine or spec.decimal else source
 
     @classmethod
-    def _of_frame(cls, request: Spec, roles: Roles[Any], plain: dict[Any, str]) -> "Source":
-        frame = nw.from_native(request.data)
+    def _of_frame(cls, spec: Spec, roles: Roles[Any], plain: dict[Any, str]) -> "Source":
+        frame = nw.from_native(spec.data)
         names = frame.collect_schema().names()
         for argument, name in roles:
             require_column(argument, name, names)
         chosen = {plain[name]: nw.col(f"c{names.index(name)}") for name in plain}
         return cls(
-            request, backends.with_plain_names(frame).select(**chosen), roles, plain, tuple(names)
+            spec, backends.with_plain_names(frame).select(**chosen), roles, plain, tuple(names)
         )
 
     def _with_text_read(self, head: Sheet | None) -> "Source":
-        wanted, columns, notes = wanted_columns(self.request, self.roles), {}, []
-        reader = TextReader(self.frame, self.origin.name or "The data", head, self.request.decimal)
+        wanted, columns, notes = wanted_columns(self.spec, self.roles), {}, []
+        reader = TextReader(self.frame, self.origin.name or "The data", head, self.spec.decimal)
         for name, plain in self.plain.items():
             role = wanted[str(name)]
             if self.dtype(name) == nw.String and (role == "number" or plain not in self.factors):
                 columns[plain], remarks = reader.read(plain, role, str(name))
-                notes += [("file_note", remark) for remark in remarks]
+                notes += [Note("file_note", text=remark) for remark in remarks]
         factors = {plain: each for plain, each in self.factors.items() if plain not in columns}
         return replace(self.adding(**columns), notes=tuple(notes), factors=factors)
 
@@ -167,8 +169,8 @@ class Source:
         drawn = backends.with_random_keys(self.frame).filter(
             nw.col(RANDOM_KEY) < RANDOM_KEYS * size // self.rows
         )
-        request = replace(self.request, grade=None)  # its development rows may lack a rare one
-        return replace(self, request=request, frame=drawn.drop(RANDOM_KEY), rows=size)
+        spec = replace(self.spec, grade=None)  # its development rows may lack a rare one
+        return replace(self, spec=spec, frame=drawn.drop(RANDOM_KEY), rows=size)
 
     def grouped(self, by: Sequence[str], **aggregates: nw.Expr) -> pd.DataFrame:
         """One row per combination, in a fixed order, with its count and weight."""
@@ -181,12 +183,10 @@ class Source:
         return doubles.sort_values(by, ignore_index=True)
 
     def in_memory(self, table: pd.DataFrame, **changes: Any) -> Spec:
-        """The request, for rows that have come back from the engine."""
+        """The spec, for rows that have come back from the engine."""
         factors = {k: _as_factor(table[k], each) for k, each in self.factors.items() if k in table}
         named = table.assign(**factors).rename(columns={v: k for k, v in self.plain.items()})
-        return replace(
-            self.request, data=named, engine=None, delimiter=None, decimal=None, **changes
-        )
+        return replace(self.spec, data=named, engine=None, delimiter=None, decimal=None, **changes)
 
     def load_rows(self) -> Dataset:
         return self._load(self.in_memory(collect(self.frame.drop(COUNT, WEIGHT))))
@@ -197,23 +197,21 @@ class Source:
         """Each row of `grouped` as one with a count; a Sample's places count them from 1."""
         amounts = {_TOTAL_COUNT: table[COUNT], _MEAN_WEIGHT: table[WEIGHT] / table[COUNT]}
         rows = table.filter(list(self.plain.values())).assign(**amounts, **columns or {})
-        if self.weightless is not None and self.request.levels is None:
+        if self.weightless is not None and self.spec.levels is None:
             # As in memory, a class is one even if all its rows have no weight.
             empty = rows.iloc[[0] * len(self.weightless)].reset_index(drop=True)
             empty = empty.assign(**dict(self.weightless), **{_TOTAL_COUNT: 0.0})
             rows = pd.concat([rows, empty], ignore_index=True)
-        weights = None if self.request.weights is None else _MEAN_WEIGHT
+        weights = None if self.spec.weights is None else _MEAN_WEIGHT
         return self._load(self.in_memory(rows, counts=_TOTAL_COUNT, weights=weights, **changes))
 
-    def _load(self, request: Spec) -> Dataset:
-        gathered = gather(request, assign_roles(request))
+    def _load(self, spec: Spec) -> Dataset:
+        gathered = gather(spec, assign_roles(spec))
         columns = gathered.columns.map(
             lambda _, column: replace(column, values=column.values.rename_axis("summary row"))
         )
         known: dict[str, Any] = {"notes": self.notes, "names": self.names, "splits": self.splits}
-        return assemble(
-            request, replace(gathered, columns=columns, left_out=self.left_out, **known)
-        )
+        return assemble(spec, replace(gathered, columns=columns, left_out=self.left_out, **known))
 
 
 def _as_factor(values: "pd.Series[Any]", declared: pd.CategoricalDtype) -> "pd.Series[Any]":
@@ -232,8 +230,8 @@ def task_of_rows(source: Source) -> type[Task]:
         outcomes = {name: None for argument, name in source.roles if argument in _OUTCOMES}
         numbers = [name for name in outcomes if source.dtype(name).is_numeric()]
         table = table.assign(**_telling_values(source, complete, numbers))
-    request = source.in_memory(table)
-    return task_of(request, gather(request, assign_roles(request)).columns)
+    spec = source.in_memory(table)
+    return task_of(spec, gather(spec, assign_roles(spec)).columns)
 
 
 def _telling_values(source: Source, rows: LazyFrame, names: list[Any]) -> dict[str, list[float]]:
@@ -365,7 +363,7 @@ def _survey(source: Source, is_used: nw.Expr, numbers: list[Any]) -> "pd.Series[
 
 def _refuse_gaps(source: Source, found: "pd.Series[float]") -> None:
     for name, plain in source.plain.items():
-        if (gaps := found[f"gaps_{plain}"]) > 0 and source.request.missing == "raise":
+        if (gaps := found[f"gaps_{plain}"]) > 0 and source.spec.missing == "raise":
             raise InputError(
                 f"The column {quoted(name)} has {counted(int(gaps), 'missing value')}. "
                 f"Pass {option('missing', 'drop')} to leave those rows out."

@@ -1,6 +1,7 @@
 """The one way in, also for a confusion matrix and for saved R models."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,9 @@ import pandas as pd
 
 from rbridge_metrics._core.summary import SOLE_MODEL
 from rbridge_metrics._data.columns import Finder, text_of
-from rbridge_metrics._data.spec import KEYS, Spec, assign_roles
-from rbridge_metrics._errors import InputError, Note, RUnavailableError, listed, option, quoted
+from rbridge_metrics._data.roles import assign_roles
+from rbridge_metrics._errors import InputError, RUnavailableError, listed, option, quoted
+from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.dataset import Dataset, assemble
 from rbridge_metrics._intake.gather import Origin, gather, is_path, read_options
 from rbridge_metrics._io import files
@@ -19,6 +21,7 @@ from rbridge_metrics._io.content import load
 from rbridge_metrics._io.frames import LOST_LABELS, as_table, is_hosted_by_r
 from rbridge_metrics._io.r_models import SAVE_PREDICTIONS, SavedModel, probability_column
 from rbridge_metrics._io.r_objects import HoldsRowsError, is_r_file, read_models
+from rbridge_metrics._spec import KEYS, Spec
 
 _OWNERS = {"caret": "caret's", "tidymodels": "tidymodels'"}
 
@@ -30,13 +33,13 @@ _LAZY_FRAMES = ("DuckDBPyRelation", "LazyFrame")
 
 @dataclass(frozen=True)
 class SavedRows:
-    request: Spec
+    spec: Spec
     origin: Origin
     notes: tuple[Note, ...]
     positive_because: str | None
 
 
-def lay_out(request: Spec, models: list[SavedModel]) -> SavedRows:
+def lay_out(spec: Spec, models: list[SavedModel]) -> SavedRows:
     """Stack the models' rows, in the columns that all of them have."""
     first = models[0]
     for model in models:
@@ -49,7 +52,7 @@ def lay_out(request: Spec, models: list[SavedModel]) -> SavedRows:
     frame = _stacked(models)
     scored = {level: probability_column(level) for level in first.levels}
     is_scored = bool(scored) and set(scored.values()) <= set(frame)
-    cuts_anew = request.threshold is not None and is_scored
+    cuts_anew = spec.threshold is not None and is_scored
     settings: dict[str, Any] = {
         "data": frame,
         "sheet": None,
@@ -63,7 +66,7 @@ def lay_out(request: Spec, models: list[SavedModel]) -> SavedRows:
     }
     settings |= {"levels": list(first.levels)} if first.levels else {"task": "regression"}
     because = None
-    if len(first.levels) == 2 and request.positive is None:
+    if len(first.levels) == 2 and spec.positive is None:
         if first.event is None or any(model.event != first.event for model in models):
             raise InputError(
                 f"The saved metrics do not show one event class. Pass {option('positive')}, as one "
@@ -72,9 +75,9 @@ def lay_out(request: Spec, models: list[SavedModel]) -> SavedRows:
         settings["positive"] = first.event
         place = "first" if first.event == first.levels[0] else "second"
         because = f"{_OWNERS[first.package]} event, the {place} level"
-    notes = [note for model in models for note in model.notes] + _without_predictions(models)
-    origin = _origin(Path(request.data).expanduser(), models, "id" in frame)
-    return SavedRows(replace(request, **settings), origin, tuple(notes), because)
+    notes = [*(note for model in models for note in model.notes), *_without_predictions(models)]
+    origin = _origin(Path(spec.data).expanduser(), models, "id" in frame)
+    return SavedRows(replace(spec, **settings), origin, tuple(notes), because)
 
 
 def _stacked(models: list[SavedModel]) -> pd.DataFrame:
@@ -107,23 +110,13 @@ def _own_figures(model: SavedModel) -> str:
     )
 
 
-def _without_predictions(models: list[SavedModel]) -> list[Note]:
-    bare = [model for model in models if "id" not in model.rows]
-    if not bare:
-        return []
-    message = (
-        f"No predictions were saved for {listed([model.name for model in bare])}, only the "
-        "confusion table of each resample. So there are no curves and no measures of scores. "
-        + "".join(map(_own_figures, bare))
-        + SAVE_PREDICTIONS["caret"]
-    )
-    held_out = ([row for fold in model.held_out for row in fold] for model in models)
-    repeats = (
-        "Rows were held out more than once, and the tables count each time as a new row. So the "
-        "intervals are too narrow and meet no gate, and the p-values are too small."
-    )
-    has_repeats = any(len(set(rows)) < len(rows) for rows in held_out)
-    return [("no_saved_predictions", message), *[("repeats_without_id", repeats)] * has_repeats]
+def _without_predictions(models: list[SavedModel]) -> Iterator[Note]:
+    if bare := [model for model in models if "id" not in model.rows]:
+        advice = "".join(map(_own_figures, bare)) + SAVE_PREDICTIONS["caret"]
+        yield Note("no_saved_predictions", models=[model.name for model in bare], advice=advice)
+        held_out = ([row for fold in model.held_out for row in fold] for model in models)
+        if any(len(set(rows)) < len(rows) for rows in held_out):
+            yield Note("repeats_without_id", "in_tables")
 
 
 def _origin(path: Path, models: list[SavedModel], has_predictions: bool) -> Origin:
@@ -141,22 +134,22 @@ def _origin(path: Path, models: list[SavedModel], has_predictions: bool) -> Orig
     )
 
 
-def _refuse_columns(request: Spec, what: str) -> None:
+def _refuse_columns(spec: Spec, what: str) -> None:
     for name in _COLUMN_ARGUMENTS:
-        if getattr(request, name) is not None:
+        if getattr(spec, name) is not None:
             raise InputError(f"{option(name)} does not apply to {what}. Leave it out.")
 
 
-def from_matrix(request: Spec) -> tuple[Spec, Origin]:
+def from_matrix(spec: Spec) -> tuple[Spec, Origin]:
     """The same table in long form, with counts."""
-    _refuse_columns(request, f"a confusion matrix given with {option('truth_in')}")
+    _refuse_columns(spec, f"a confusion matrix given with {option('truth_in')}")
     origin = Origin()
-    if is_path(request.data):
-        table = files.read_matrix(request.data, read_options(request))
+    if is_path(spec.data):
+        table = files.read_matrix(spec.data, read_options(spec))
         matrix, origin = table.frame, Origin(table.name, table.sha256)
     else:
-        matrix = _labelled(as_table(request.data), request.levels)
-    if request.truth_in == "columns":
+        matrix = _labelled(as_table(spec.data), spec.levels)
+    if spec.truth_in == "columns":
         matrix = matrix.T
     observed, called = ([text_of(label) for label in axis] for axis in matrix.axes)
     if len(observed) == len(called) and None in map(Finder(observed), called):
@@ -174,7 +167,7 @@ def from_matrix(request: Spec) -> tuple[Spec, Origin]:
         }
     )
     long = replace(
-        request, data=rows, truth="truth", predicted={SOLE_MODEL: "predicted"}, counts="count"
+        spec, data=rows, truth="truth", predicted={SOLE_MODEL: "predicted"}, counts="count"
     )
     return replace(long, **_IN_MEMORY), origin
 
@@ -190,29 +183,29 @@ def _labelled(matrix: Any, levels: Any) -> pd.DataFrame:
     return pd.DataFrame(matrix, list(levels), list(levels))
 
 
-def from_r_objects(request: Spec) -> SavedRows | None:
+def from_r_objects(spec: Spec) -> SavedRows | None:
     """The held-out rows of the models in an R file, or None if the fault lies elsewhere.
 
-    To be tried when the file could not be read as the request says, since it takes R.
+    To be tried when the file could not be read as the spec says, since it takes R.
     """
-    if request.truth is not None:
-        load(request.data)  # R has no limit on a file's size
-        if _holds_rows(request):
+    if spec.truth is not None:
+        load(spec.data)  # R has no limit on a file's size
+        if _holds_rows(spec):
             return None
     try:
-        models = read_models(request.data, request.sheet)
+        models = read_models(spec.data, spec.sheet)
     except (HoldsRowsError, RUnavailableError):
-        if request.truth is not None or _holds_rows(request):
+        if spec.truth is not None or _holds_rows(spec):
             return None
         raise
-    _refuse_columns(request, f"the resampled models in {Path(request.data).name}")
-    return lay_out(request, models)
+    _refuse_columns(spec, f"the resampled models in {Path(spec.data).name}")
+    return lay_out(spec, models)
 
 
-def _holds_rows(request: Spec) -> bool:
+def _holds_rows(spec: Spec) -> bool:
     """Whether the file has a data frame that Python can read. A tidymodels result is one too."""
     try:
-        return ".metrics" not in files.read_table(request.data, {}, read_options(request)).names
+        return ".metrics" not in files.read_table(spec.data, {}, read_options(spec)).names
     except InputError:
         return False
 
@@ -221,28 +214,28 @@ def is_lazy(data: object) -> bool:
     return type(data).__name__ in _LAZY_FRAMES or type(data).__module__.startswith("pyspark.")
 
 
-def read(request: Spec) -> Dataset:
-    if request.engine or is_lazy(request.data):
+def read(spec: Spec) -> Dataset:
+    if spec.engine or is_lazy(spec.data):
         from rbridge_metrics._intake.engines import reduce
 
-        return reduce(request)
-    if request.truth_in is not None:
-        request, origin = from_matrix(request)
-        return replace(read(request), origin=origin)
-    if request.truth is None and is_path(request.data) and str(request.data).endswith(".json"):
+        return reduce(spec)
+    if spec.truth_in is not None:
+        spec, origin = from_matrix(spec)
+        return replace(read(spec), origin=origin)
+    if spec.truth is None and is_path(spec.data) and str(spec.data).endswith(".json"):
         raise InputError(
             f"For predictions, name the {option('truth')}. A saved evaluation is opened by "
             "`rbridge report`, or by load in Python."
         )
     try:
-        gathered = gather(request, assign_roles(request))
+        gathered = gather(spec, assign_roles(spec))
     except InputError:
-        saved = from_r_objects(request) if is_r_file(request.data) else None
+        saved = from_r_objects(spec) if is_r_file(spec.data) else None
         if saved is None:
             raise
     else:
-        return assemble(request, replace(gathered, notes=gathered.notes + lost_names(request)))
-    dataset = read(saved.request)
+        return assemble(spec, replace(gathered, notes=(*gathered.notes, *lost_names(spec))))
+    dataset = read(saved.spec)
     return replace(
         dataset,
         origin=saved.origin,
@@ -251,18 +244,10 @@ def read(request: Spec) -> Dataset:
     )
 
 
-def lost_names(request: Spec) -> tuple[Note, ...]:
+def lost_names(spec: Spec) -> Iterator[Note]:
     """About each argument that would have meant something else with names."""
-    if not is_hosted_by_r():
-        return ()
-    fixes = {
-        "probabilities": "go by their place in levels unless their columns are named for the "
-        "classes. To name them, pass list(a = ..., b = ...) or a data frame",
-        "threshold": "values apply to every model. For one each, pass list(old = ..., new = ...)",
-    }
-    return tuple(
-        ("names_from_r", f"reticulate drops the names of a vector or matrix, so {name} {fix}.")
-        for name, fix in fixes.items()
-        if isinstance(getattr(request, name), list | np.ndarray)
-        and (name == "threshold" or request.levels is not None)
-    )
+    unnamed = (list, np.ndarray) if is_hosted_by_r() else ()
+    if isinstance(spec.probabilities, unnamed) and spec.levels is not None:
+        yield Note("names_from_r")
+    if isinstance(spec.threshold, unnamed):
+        yield Note("names_from_r", "of_thresholds")

@@ -109,7 +109,7 @@ def is_resampled(method: str | None) -> bool:
 
 
 def _row_cost(sample: Sample) -> int:
-    has_columns = any("probabilities" in model for model in sample.models.values())
+    has_columns = any(model.probabilities is not None for model in sample.models.values())
     return len(sample.task.levels) if has_columns else 1
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,13 @@ import pandas as pd
 from rbridge_metrics._core.arrays import Codes, Flags, Floats, blocks, magnitude, ratio, sum_by
 from rbridge_metrics._core.estimates import ClassOrAverage
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.summary import Outcomes, Predictions
+from rbridge_metrics._core.summary import (
+    CLASSES,
+    HORIZON_AND_THRESHOLD,
+    Outcomes,
+    Predictions,
+    present,
+)
 from rbridge_metrics._tasks.base import Sample
 
 STAND_IN_ROWS = 2000
@@ -125,7 +131,7 @@ def row_units(sample: Sample, seed: int, bounded: bool) -> Units:
 
 def table_units(sample: Sample, seed: int, bounded: bool) -> Units:
     """Only the classes. Rows that agree in all of them are drawn as one, which is exact."""
-    predicted = {name: m["predicted"] for name, m in sample.models.items() if "predicted" in m}
+    predicted = {name: m.predicted for name, m in sample.models.items() if m.predicted is not None}
     shape = (len(sample.task.levels),) * (1 + len(predicted))
     if not sample.is_independent or shape[0] ** len(shape) > _MOST_CELLS:
         return row_units(_of_classes(sample, predicted), seed, bounded)
@@ -143,13 +149,12 @@ def table_units(sample: Sample, seed: int, bounded: bool) -> Units:
 
 
 def _of_classes(sample: Sample, predicted: dict[str, Codes]) -> Sample:
-    def facts(name: str) -> dict[str, object]:
-        given = sample.models[name].facts
-        return {**given, "classes_from": "predicted", "is_probability": False}
+    def classes_alone(model: Predictions, classes: Codes) -> Predictions:
+        no_rows: dict[str, Any] = dict.fromkeys([*model.arrays, "losses"])
+        model = replace(model, **no_rows, classes_from="predicted", is_probability=False)
+        return replace(model, predicted=classes)
 
-    models = {
-        name: Predictions({"predicted": each}, facts(name)) for name, each in predicted.items()
-    }
+    models = {name: classes_alone(sample.models[name], each) for name, each in predicted.items()}
     return replace(sample, models=models)
 
 
@@ -160,7 +165,7 @@ def _traits(sample: Sample) -> Iterator[Codes]:
     yield from sample.task.strata(rows)
     found = [sample.task.misses(each) for each in rows]
     misses = [each for each in found if each is not None]
-    scores = (r.model.outputs.get("score") for r, m in zip(rows, found, strict=True) if m is None)
+    scores = (r.model.score for r, m in zip(rows, found, strict=True) if m is None)
     outputs = [*misses, *(score for score in scores if score is not None)]
     if misses:
         worst = reduce(np.maximum, misses)
@@ -227,15 +232,15 @@ def classes_of(sample: Sample) -> Codes | None:
 
 
 def kind_of(measure: Measure, slot: ClassOrAverage, sample: Sample) -> Kind:
-    levels, needs = sample.task.levels, measure.summary.need.names
+    levels, need = sample.task.levels, measure.summary.need
     each_class = len(levels) <= 2 or slot.label is not None
-    if levels and needs == ("predicted",):
+    if need is CLASSES:
         return Kind(True, each_class)
-    if measure.parameter is None and "threshold" not in needs:
+    if measure.parameter is None and need is not HORIZON_AND_THRESHOLD:
         return Kind(False, each_class)
     # A model alone, with scores on both sides, does as well without draws of its own.
-    cut = [each for each in sample.models.values() if "score" in each and "threshold" in each]
-    is_crossed = all(each["score"].min() < each["threshold"] <= each["score"].max() for each in cut)
+    cut = [sample.rows(name) for name, each in sample.models.items() if each.threshold is not None]
+    is_crossed = all(each.score.min() < each.threshold <= each.score.max() for each in cut)
     return Kind(False, each_class, len(cut) > 1 or not is_crossed)
 
 
@@ -244,7 +249,7 @@ def extended(sample: Sample, design: Design, kind: Kind) -> Extended:
         return _with_classes(sample, design, kind, codes)
     nothing, found = Additions(np.zeros((1, 0)), np.ones(1)), {}
     for name, model in sample.models.items():
-        has_amounts = "predicted" in model and not sample.is_in_blocks
+        has_amounts = model.predicted is not None and not sample.is_in_blocks
         if has_amounts and sample.task.misses(sample.rows(name)) is not None:
             found[name] = _with_amounts(sample, design, name)
         else:
@@ -261,16 +266,16 @@ def _appended(sample: Sample, name: str, truth: Outcomes, model: Predictions) ->
 def _with_amounts(sample: Sample, design: Design, name: str) -> tuple[Sample, Additions]:
     """No row, an exact hit at either end of the range, or a larger miss than the worst."""
     truth, model = sample.truth, sample.models[name]
-    errors = model["predicted"] - truth
+    errors = present(model.predicted) - truth
     worst = int(np.argmax(np.abs(errors)))
     rmse = float(np.sqrt(np.average(errors**2, weights=design.expected)))
     size = max(_LARGE_ERROR * rmse, 2 * abs(errors[worst]) - _LARGE_ERROR / 2 * rmse)
     # Values only rise, so that positive amounts stay positive.
-    seen, said = truth[worst], model["predicted"][worst]
+    seen, said = truth[worst], present(model.predicted)[worst]
     added_truth = np.array([seen, truth.min(), truth.max(), seen, said + size])
     added = np.array([said, truth.min(), truth.max(), seen + size, said])
     model = model.take(np.r_[: len(truth), [worst] * len(added)])
-    model["predicted"][len(truth) :] = added
+    present(model.predicted)[len(truth) :] = added
     one_class = np.zeros(len(truth), dtype=np.intp)
     weight = _worth(sample, design, one_class, 1, errors / (rmse or 1.0))
     weights = weight * np.array([[0.0], [1], [1], [1], [1]])
@@ -295,15 +300,15 @@ def _with_classes(sample: Sample, design: Design, kind: Kind, known: Codes) -> E
         if kind.of_table:
             shifts = np.r_[0, np.linspace(1, classes - 1, ways).round().astype(np.intp)]
             predicted = (added + shifts[:, None]) % classes
-            misses = (model["predicted"] != codes).astype(np.float64)
-            model = model.with_outputs(predicted=np.r_[model["predicted"], predicted.ravel()])
+            misses = (present(model.predicted) != codes).astype(np.float64)
+            model = replace(model, predicted=np.r_[model.predicted, predicted.ravel()])
         elif name in scores:
             misses = scores[name][np.arange(n), codes]
             model = _scored_anew(model, np.r_[:n, scores[name].argmax(axis=0), np.ravel(others)])
-            if kind.across_threshold and "threshold" in model:
+            if kind.across_threshold and model.threshold is not None:
                 _cross_threshold(model, n, added == _positive(sample))
-        elif "losses" in model:  # all that an engine kept, so the best and the worst are added
-            misses = model["losses"].squared
+        elif model.losses:  # all that an engine kept, so the best and the worst are added
+            misses = model.losses.squared
             ends = np.repeat([misses.argmin(), misses.argmax()], [classes, ways * classes])
             model = model.take(np.r_[:n, ends])
         else:
@@ -312,7 +317,7 @@ def _with_classes(sample: Sample, design: Design, kind: Kind, known: Codes) -> E
         if not sample.task.levels:  # the outcome is then copied from a row of the class
             like = np.array([np.argmax(known == code) for code in range(classes)])[added]
             outcome = sample.models[name].take(np.r_[:n, like.ravel()])
-            model = outcome.with_outputs(score=model["score"])
+            model = replace(outcome, score=model.score)
             truth, weights = sample.truth[like], weights * (known[like] == added)
         additions = Additions(weights.reshape(len(chances), -1), chances)
         found[name] = _appended(sample, name, truth, model), additions
@@ -325,19 +330,18 @@ def _positive(sample: Sample) -> int:
 
 def _scored_anew(model: Predictions, rows: Codes) -> Predictions:
     """An engine's losses are for a row's own class, so they go where the scores can give them."""
-    kept = {name: each for name, each in model.outputs.items() if name != "losses"}
-    return (model if "binned" in model else Predictions(kept, model.facts)).take(rows)
+    return (model if model.summarised == "bins" else replace(model, losses=None)).take(rows)
 
 
 def _class_scores(sample: Sample) -> dict[str, Floats]:
     """By model, how strongly each row speaks for each class, from 0 to 1."""
     found = {}
     for name, model in sample.models.items():
-        if "score" in model:
-            share = np.searchsorted(np.sort(model["score"]), model["score"]) / len(sample)
+        if model.score is not None:
+            share = np.searchsorted(np.sort(model.score), model.score) / len(sample)
             found[name] = np.c_[1 - share, share][:, :: 1 if _positive(sample) else -1]
-        elif "probabilities" in model:
-            found[name] = model["probabilities"]
+        elif model.probabilities is not None:
+            found[name] = model.probabilities
     return found
 
 
@@ -359,7 +363,7 @@ def _rows_of_other_classes(codes: Codes, design: Design, scores: list[Floats], w
 def _cross_threshold(model: Predictions, n: int, is_event: Flags) -> None:
     """Move the added rows' scores, in place, to the side that makes them right or wrong."""
     is_called = is_event == (np.arange(len(is_event)) == 0)[:, None]
-    added, threshold = model["score"][n:], model["threshold"]
+    added, threshold = present(model.score)[n:], present(model.threshold)
     below = np.minimum(added, np.nextafter(threshold, -np.inf))
     added[:] = np.where(is_called.ravel(), np.maximum(added, threshold), below)
 

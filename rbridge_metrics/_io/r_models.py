@@ -13,7 +13,8 @@ from rbridge_metrics._core.arrays import ratio, sum_by
 from rbridge_metrics._core.confusion import Counts
 from rbridge_metrics._core.ranking import SortedScores
 from rbridge_metrics._core.summary import SOLE_MODEL
-from rbridge_metrics._errors import InputError, Note, counted, listed, quoted
+from rbridge_metrics._errors import InputError, listed, quoted
+from rbridge_metrics._findings import Note
 
 Train = dict[str, Any]  # the fields that extract.R takes from one train object
 Tuning = dict[str, Any]
@@ -127,10 +128,6 @@ def _model(train: Train, name: str, tuning: Tuning) -> SavedModel:
     by_fold = _at(train["resample"], tuning)
     results = _at(train["results"], tuning)
     blended = train["resampling"][0] in _NOT_A_MEAN_OF_FOLDS
-    message = (
-        f"For {quoted(name)}, caret's resampling method uses the training rows too, so its "
-        "$results are not a mean over held-out folds and are not reproduced here."
-    )
     return SavedModel(
         name,
         "caret",
@@ -141,7 +138,7 @@ def _model(train: Train, name: str, tuning: Tuning) -> SavedModel:
         by_fold.set_index("Resample").sort_index() if "Resample" in by_fold else pd.DataFrame(),
         {} if blended or results.empty else {str(k): v for k, v in results.iloc[0].items()},
         not train["caretSummary"][0],
-        (("caret_results_blended", message),) if blended else (),
+        (Note("caret_results_blended", model=name),) if blended else (),
         tuple(tuple(sorted(held.tolist())) for held in train["indexOut"] or ()),
     )
 
@@ -230,10 +227,7 @@ def tidymodels_candidates(results: Results, name: str) -> list[SavedModel]:
         by_fold = figures.pivot_table(".estimate", "fold", ".metric", dropna=False)
         called = "_".join(filter(None, [name, str(config) if len(candidates) > 1 else ""]))
         lost = sorted(set(folds) - {"Apparent", *by_fold.index})
-        message = (
-            f"Model {quoted(called or SOLE_MODEL)} has no result for "
-            f"{counted(len(lost), 'resample')} ({listed(lost)}): the fit failed or was not tried."
-        )
+        note = Note("resamples_missing", model=called or SOLE_MODEL, resamples=lost)
         found.append(
             SavedModel(
                 called or SOLE_MODEL,
@@ -245,7 +239,7 @@ def tidymodels_candidates(results: Results, name: str) -> list[SavedModel]:
                 by_fold.rename_axis(index="Resample", columns=None),
                 {str(metric): mean for metric, mean in by_fold.mean().items()},
                 known_differences=_known_differences(event, levels, own, by_fold),
-                notes=(("resamples_missing", message),) if lost else (),
+                notes=(note,) if lost else (),
                 held_out=tuple(tuple(sorted(ids)) for _, ids in own.groupby("fold")["id"])
                 if len(own)
                 else (),

@@ -11,10 +11,11 @@ import pandas as pd
 
 from rbridge_metrics import _r
 from rbridge_metrics._core.arrays import blocks
-from rbridge_metrics._core.estimates import Estimate, distinct, where
+from rbridge_metrics._core.estimates import Estimate, Key, distinct, where
+from rbridge_metrics._core.measure import DEFINITION
 from rbridge_metrics._errors import announce
 from rbridge_metrics._intake.dataset import Dataset
-from rbridge_metrics._parity.claims import Claim, Keys, Step, ask, judge
+from rbridge_metrics._parity.claims import Claim, Step, ask, judge
 from rbridge_metrics._parity.estimates import (
     BY_DEFINITION,
     DropIns,
@@ -32,7 +33,7 @@ from rbridge_metrics._parity.intervals import (
 )
 from rbridge_metrics._parity.script import reading_checks
 from rbridge_metrics._results.evaluation import Evaluation
-from rbridge_metrics._results.parity import DEFINITION, NO_COUNTERPART, REPLICATES, Check, Parity
+from rbridge_metrics._results.parity import NO_COUNTERPART, REPLICATES, Check, Parity
 from rbridge_metrics._results.records import from_parts, rows_with
 from rbridge_metrics._tasks.base import RCalls, Sample, Subset, TableCheck
 
@@ -52,9 +53,7 @@ def check(dataset: Dataset, evaluation: Evaluation, everything: bool = False) ->
     of_more_rows = dataset.stability_measures if dataset.scored else set()
     for figure in evaluation._figures:
         if figure.scope != "fold_mean" and figure.measure not in of_more_rows:
-            run.printed[figure.model, Subset(figure.split, figure.group, figure.fold)].append(
-                figure
-            )
+            run.printed[figure.model, Subset.of(figure)].append(figure)
     for sample in dataset.samples:
         run.check_sample(sample)
     for sample in dataset.scored.samples if dataset.scored else ():
@@ -88,7 +87,7 @@ class _Run:
         default_factory=lambda: defaultdict(list)
     )
     checks: list[Check] = field(default_factory=list)
-    in_r: dict[Keys, float] = field(default_factory=dict)  # R's estimates under our definitions
+    in_r: dict[Key, float] = field(default_factory=dict)  # R's estimates under our definitions
 
     def check_sample(self, sample: Sample) -> None:
         count = len({cell for model, cell in self.printed if model in sample.models})
@@ -96,7 +95,7 @@ class _Run:
         cells = enumerate(sample.cells())
         for batch in blocks(count, _CELLS_AT_ONCE):
             announce(f"R is recomputing tables {batch.start + 1:,} to {batch.stop:,} of {count:,}")
-            steps, drop_ins = [], dict[Keys, DropIns]()
+            steps, drop_ins = [], dict[tuple[str | None, Subset], DropIns]()
             for _, (place, (cell, rows)) in zip(range(_CELLS_AT_ONCE), cells, strict=False):
                 by_packages = cell.is_total or place % stride == 0
                 for name in rows.models:
@@ -104,18 +103,20 @@ class _Run:
                     claims = list(self._claims(calls, cell, by_packages))
                     steps.append(Step(name, cell, calls.is_expanded, claims))
                     if by_packages:
-                        drop_ins[name, *cell] = DropIns(rows, name)
+                        drop_ins[name, cell] = DropIns(rows, name)
                     if self.with_drop_ins and cell == Subset(self.evaluation._setup.splits.main):
                         from rbridge_metrics._parity.drop_ins import drop_in_checks
 
                         self.checks += drop_in_checks(calls, cell)
             for each in self.settle(sample, steps):
+                key = Key.of(each)
                 if each.part == BY_DEFINITION:
-                    self.checks[-1] = excused(self.checks[-1], each, drop_ins[each[:4]])
+                    own = drop_ins[key.model, Subset.of(key)]
+                    self.checks[-1] = excused(self.checks[-1], each, own)
                 else:
                     self.checks.append(each)
                 if each.part in ("estimate", BY_DEFINITION) and each.status != NO_COUNTERPART:
-                    self.in_r[each[:8]] = each.r
+                    self.in_r[key] = each.r
 
     def check_figures(self, sample: Sample, printed: list[Estimate]) -> None:
         """Those of whole splits, with closed-form intervals, and nothing else of these rows."""
@@ -130,7 +131,7 @@ class _Run:
 
     def settle(self, sample: Sample, steps: list[Step]) -> Iterator[Check]:
         answers = ask(sample, steps, self.evaluation._setup.conf_level)
-        return judge([claim for step in steps for claim in step.claims], answers, sample.task.name)
+        return judge([claim for step in steps for claim in step.claims], answers)
 
     def _claims(self, calls: RCalls, cell: Subset, by_packages: bool) -> Iterator[Claim]:
         own = self.printed[calls.name, cell]
@@ -148,8 +149,16 @@ class _Run:
         pairs = where(evaluation._comparisons, model=calls.name, split=cell.split, group=cell.group)
         yield from paired_claims(calls, pairs, redraw)
         for each in tables:
-            keys = (calls.name, *cell, "pooled", each.table, each.label, None)
-            yield Claim(keys, each.part, each.values, each.code, each.variables, each.scale)
+            key = Key(each.table, calls.name, *cell, label=each.label)
+            yield Claim(
+                key,
+                each.part,
+                each.values,
+                each.code,
+                each.variables,
+                each.scale,
+                source=each.source,
+            )
 
 
 def _tables(details: dict[str, Any], model: str, **keys: Any) -> Callable[[str], pd.DataFrame]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -11,39 +11,36 @@ from numpy.typing import ArrayLike
 
 from rbridge_metrics import _r
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._core.estimates import ClassOrAverage, Estimate
-from rbridge_metrics._results.parity import MATCH, MISMATCH, NO_COUNTERPART, Check, source_of
+from rbridge_metrics._core.estimates import ClassOrAverage, Estimate, Key
+from rbridge_metrics._core.measure import DEFINITION
+from rbridge_metrics._results.parity import MATCH, MISMATCH, NO_COUNTERPART, Check
 from rbridge_metrics._tasks.base import RCalls, Sample, Subset
 
 RELATIVE = 1e-9
 ABSOLUTE = 1e-12  # times a figure's natural scale, for figures that cancel to about zero
 _UNDERFLOW = 1e-300
 Answer = Floats | str  # numbers, or R's error message
-Keys = tuple[Any, ...]  # model, split, group, fold, scope, measure, label and average
 
 _SHARED = ("definitions.R", "intervals.R")
-
-
-_source_of = lru_cache(maxsize=4096)(source_of)
 
 
 @dataclass(slots=True)
 class Claim:
     """Numbers that the report prints, and the R code that should give them, if there is any."""
 
-    keys: Keys
+    key: Key
     part: str
     values: ArrayLike
     code: str | None = None
     variables: dict[str, Any] | None = None  # `baseline`, a model's place from 1, becomes its rows
     scale: float = 1.0
     is_p_value: bool = False
-    source: str | None = None  # by default, it is read off the code
+    source: str = DEFINITION  # the package that computes it
     note: str | None = None  # without code, why there is none
     reason: str | None = None
 
 
-def judge(claims: Sequence[Claim], answers: Iterable[Answer | None], task: str) -> Iterator[Check]:
+def judge(claims: Sequence[Claim], answers: Iterable[Answer | None]) -> Iterator[Check]:
     """Of several numbers, the row shows the one that differs most."""
     ours = [np.asarray(claim.values, dtype=np.float64).ravel("F") for claim in claims]
     theirs = list(answers)
@@ -58,7 +55,7 @@ def judge(claims: Sequence[Claim], answers: Iterable[Answer | None], task: str) 
             only = float(one[0]) if len(one) == 1 else np.nan
             yield _row(claim, NO_COUNTERPART, python=only, note=claim.note)
             continue
-        asked = {"r_call": claim.code, "source": claim.source or _source_of(claim.code, task)}
+        asked = {"r_call": claim.code, "source": claim.source}
         if not isinstance(other, np.ndarray) or not _fits(one, other):
             fault = f"it gave {len(other):,} values" if isinstance(other, np.ndarray) else other
             first = float(one[0]) if len(one) else np.nan
@@ -80,11 +77,11 @@ def judge(claims: Sequence[Claim], answers: Iterable[Answer | None], task: str) 
 
 
 def agree(ours: float, theirs: float) -> bool:
-    return bool(_excess([(Claim((), "", ours), np.array([ours]), np.array([theirs]))])[0] <= 1)
+    return bool(_excess([(Claim(Key(""), "", ours), np.array([ours]), np.array([theirs]))])[0] <= 1)
 
 
 def _row(claim: Claim, status: str, **more: Any) -> Check:
-    return Check(*claim.keys, part=claim.part, status=status, reason=claim.reason, **more)  # type: ignore[misc]
+    return Check(**claim.key._asdict(), part=claim.part, status=status, reason=claim.reason, **more)
 
 
 def _fits(ours: Floats, theirs: Answer | None) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics import _r, caret, rocr
+from rbridge_metrics._core.estimates import Key
 from rbridge_metrics._core.summary import Rows
 from rbridge_metrics._errors import InputError, RQuirkWarning, announce
 from rbridge_metrics._io.frames import as_character
@@ -255,34 +256,34 @@ def drop_in_checks(calls: RCalls, cell: Subset) -> Iterator[Check]:
     packages, pairs = calls.packages.values(), list[tuple[str, str, Any, Any, str]]()
     if len(sample.task.levels) > MOST_CARET_CLASSES:
         pairs.append(("caret", "confusionMatrix", [], [], "R is too slow for this many classes."))
-    elif "caret" in packages and "predicted" in rows.model:
+    elif "caret" in packages and rows.model.predicted is not None:
         announce("Comparing every caret statistic with R")
         pairs += [("caret", *pair, "") for pair in _caret_pairs(rows)]
-    if "ROCR" in packages and "score" in rows.model and np.ptp(rows.truth):
+    if "ROCR" in packages and rows.model.score is not None and np.ptp(rows.truth):
         announce("Comparing every ROCR measure with R")
         event = rows.truth == sample.task.positive
-        pairs += [("ROCR", *pair) for pair in rocr_pairs(rows.model["score"], event)]
+        pairs += [("ROCR", *pair) for pair in rocr_pairs(rows.score, event)]
     for package, call, ours, theirs, note in pairs:
-        keys = (calls.name, *cell, "pooled", package.lower(), None, None)
+        key = Key(package.lower(), calls.name, *cell)
         notes = f"{note} {'Without the weights.' * calls.weighted}".strip()
         code = call if np.size(ours) or np.size(theirs) else None
-        claim = Claim(keys, "drop_in", np.ravel(ours), code, source=package, note=notes)
+        claim = Claim(key, "drop_in", np.ravel(ours), code, source=package, note=notes)
         claim.is_p_value = "PValue" in call
-        (check,) = judge([claim], [np.ravel(theirs).astype(np.float64)], sample.task.name)
+        (check,) = judge([claim], [np.ravel(theirs).astype(np.float64)])
         yield check._replace(r_call=call)
 
 
 def _caret_pairs(rows: Rows) -> Iterator[tuple[str, Any, Any]]:
     task, model = rows.task, rows.model
-    outcomes: list[Any] = [rows.truth, model["predicted"]]
+    outcomes: list[Any] = [rows.truth, model.predicted]
     positive = probabilities = None
     if task.levels:
         names = pd.Index([f"c{code + 1}" for code in range(len(task.levels))])
         outcomes = [pd.Categorical.from_codes(codes, names) for codes in outcomes]
         positive = None if task.positive is None else names[task.positive]
-        if "probabilities" in model:
-            probabilities = pd.DataFrame(model["probabilities"], columns=names)
-        elif "is_probability" in model:
-            score = model["score"]
+        if model.probabilities is not None:
+            probabilities = pd.DataFrame(model.probabilities, columns=names)
+        elif model.is_probability:
+            score = rows.score
             probabilities = pd.DataFrame({k: score if k == positive else 1 - score for k in names})
     return caret_pairs(outcomes[0], outcomes[1], positive=positive, probabilities=probabilities)

@@ -12,11 +12,12 @@ import pandas as pd
 
 from rbridge_metrics import caret, rocr
 from rbridge_metrics._core.arrays import sum_by
-from rbridge_metrics._core.estimates import ClassOrAverage, Estimate, where
-from rbridge_metrics._core.measure import NON_NEGATIVE, Measure
+from rbridge_metrics._core.estimates import ClassOrAverage, Estimate, Key, where
+from rbridge_metrics._core.measure import DEFINITION, NON_NEGATIVE, Measure
+from rbridge_metrics._core.summary import present
 from rbridge_metrics._errors import RQuirkWarning
 from rbridge_metrics._intake.dataset import Dataset
-from rbridge_metrics._parity.claims import Claim, Keys, agree, class_or_average_of, judge
+from rbridge_metrics._parity.claims import Claim, agree, class_or_average_of, judge
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.parity import KNOWN_DIFFERENCE, MATCH, MISMATCH, ON_A_SAMPLE, Check
 from rbridge_metrics._results.selecting import compared_across, groups_compared
@@ -36,6 +37,7 @@ _CARET_RESULTS = {
     "MAE": "mae",
 }
 _YARDSTICK = {"accuracy": "accuracy", "kap": "kappa", "rmse": "rmse", "mae": "mae"}
+_YARDSTICK |= {"rsq": "r2_correlation", "rsq_trad": "r2"}
 _YARDSTICK_OF_TWO = {"roc_auc": "auc", "brier_class": "brier"}  # it defines them otherwise for more
 
 
@@ -57,7 +59,7 @@ class DropIns:
 
     def rocr_value(self, measure: str, code: int) -> float:
         model, counts = self.sample.models[self.name], self.sample.counts
-        score = model["score"] if "score" in model else model["probabilities"][:, code]
+        score = model.score if model.score is not None else present(model.probabilities)[:, code]
         rows = np.repeat(np.arange(len(score)), 1 if counts is None else counts.astype(np.intp))
         prediction = rocr.prediction(score[rows], (self.sample.truth[rows] == code).astype(int))
         return float(rocr.performance(prediction, measure).y_values[0][0])
@@ -129,12 +131,12 @@ def estimate_claim(figure: Estimate, task: Task, errors: float) -> Claim:
     if measure.range == NON_NEGATIVE and _has_units(task):
         scale = 0.0
     is_p_value = measure.about.is_p_value
-    return Claim(figure[:8], "estimate", figure.estimate, scale=scale, is_p_value=is_p_value)
+    return Claim(Key.of(figure), "estimate", figure.estimate, scale=scale, is_p_value=is_p_value)
 
 
 def why_not_asked(measure: Measure, calls: RCalls) -> tuple[str, str | None] | None:
     """A note, and a reason."""
-    if "engine" in calls.model and measure.summary.by_engine == "sums":
+    if calls.model.summarised and measure.summary.by_engine == "sums":
         return "It needs the rows; R checks it on a sample.", ON_A_SAMPLE
     if measure.independent_rows_only and not calls.sample.is_independent:
         return "R's test would ignore the weights or the repeated subjects.", None
@@ -156,10 +158,11 @@ def estimate_claims(calls: RCalls, figures: list[Estimate], by_packages: bool) -
         call = measure.r.call if by_packages else None
         call = call if call and calls.package_takes(measure, slot) else None
         claim.code = calls.figure(call or measure.r.plain, measure, slot)
+        claim.source = measure.r.source if call or not measure.r.call else DEFINITION
         yield claim
         if call and measure.name in QUIRKS:
             code = calls.figure(measure.r.plain, measure, slot)
-            yield replace(claim, part=BY_DEFINITION, code=code)
+            yield replace(claim, part=BY_DEFINITION, code=code, source=DEFINITION)
 
 
 def excused(check: Check, by_definition: Check, drop_ins: DropIns) -> Check:
@@ -174,19 +177,16 @@ def excused(check: Check, by_definition: Check, drop_ins: DropIns) -> Check:
     return check._replace(status=KNOWN_DIFFERENCE, note=QUIRKS[check.measure].reason)
 
 
-_YARDSTICK |= {"rsq": "r2_correlation", "rsq_trad": "r2"}
-
-
 def fold_mean_claims(
-    dataset: Dataset, evaluation: Evaluation, in_r: dict[Keys, float]
+    dataset: Dataset, evaluation: Evaluation, in_r: dict[Key, float]
 ) -> Iterator[Claim]:
     by_figure = defaultdict(list)
-    for (model, split, group, _, scope, *which), value in in_r.items():
-        if scope == "fold":
-            by_figure[model, split, group, None, "fold_mean", *which].append(value)
+    for key, value in in_r.items():
+        if key.scope == "fold":
+            by_figure[key._replace(fold=None, scope="fold_mean")].append(value)
     errors = error_scale(dataset.samples[0]) if by_figure else 1.0
     for figure in where(evaluation._figures, scope="fold_mean"):
-        folds = np.array(by_figure[figure[:8]])
+        folds = np.array(by_figure[Key.of(figure)])
         claim = estimate_claim(figure, dataset.task, errors)
         if claim.scale and len(defined := folds[np.isfinite(folds)]):
             claim.scale = max(claim.scale, float(np.abs(defined).max()))
@@ -218,7 +218,7 @@ def caret_results(dataset: Dataset, evaluation: Evaluation) -> Iterator[Check]:
                     claim.note = f"The model's own summaryFunction gave {theirs:.7g}."
                 else:
                     claim.code = f"fit$results${column}" if by_caret else "collect_metrics(fit)"
-                (check,) = judge([claim], [np.array([theirs])], setup.task)
+                (check,) = judge([claim], [np.array([theirs])])
                 why = check.status == MISMATCH and origin.known_differences[model].get(column)
                 yield check._replace(status=KNOWN_DIFFERENCE, note=why) if why else check
 
@@ -230,17 +230,17 @@ def claims_across(evaluation: Evaluation, task: Task) -> Iterator[Claim]:
         own = where(totals, model=row["model"], measure=row["measure"])
         one, other = (where(own, split=s)[0] for s in (row["split"], setup.splits.reference))
         ends = {"a": np.array(one.with_ends), "b": np.array(other.with_ends)}
-        keys = (*one[:5], "split_differences", row["measure"], None)
+        key = Key("split_differences", one.model, one.split, label=one.measure)
         scale = float(np.nan_to_num(abs(one.estimate), posinf=0)) or 1.0
         values = [row[name] for name in ("difference", "low", "high")]
-        yield Claim(keys, "table", values, "unpaired_difference(a, b)[1:3]", ends, scale)
+        yield Claim(key, "table", values, "unpaired_difference(a, b)[1:3]", ends, scale)
         code = "unpaired_difference(a, b)[4]"
-        yield Claim(keys, "table", row["p_value"], code, ends, is_p_value=True)
+        yield Claim(key, "table", row["p_value"], code, ends, is_p_value=True)
     groups = groups_compared(figures, setup)
     for row in evaluation._details.get("group_tests", ()):
         rows = groups[row["model"], row["by"], row["measure"]]
         given = {"x": np.array([each.with_ends for each in rows])}
         given["ends"] = np.array(task.measures[row["measure"]].range)
         which = f"{row['measure']} by {row['by']}"
-        keys = (row["model"], setup.splits.main, None, None, "pooled", "group_tests", which, None)
-        yield Claim(keys, "table", row["p_value"], "cochran_q(x, ends)", given, is_p_value=True)
+        key = Key("group_tests", row["model"], setup.splits.main, label=which)
+        yield Claim(key, "table", row["p_value"], "cochran_q(x, ends)", given, is_p_value=True)

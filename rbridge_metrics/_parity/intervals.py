@@ -9,7 +9,13 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._core.estimates import Estimate, classes_and_averages, main_position
+from rbridge_metrics._core.estimates import (
+    Estimate,
+    Key,
+    classes_and_averages,
+    main_position,
+    where,
+)
 from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._intervals.bootstrap import (
     Bootstrap,
@@ -19,15 +25,7 @@ from rbridge_metrics._intervals.bootstrap import (
     replicates_of,
 )
 from rbridge_metrics._intervals.replicates import Kind
-from rbridge_metrics._parity.claims import (
-    Answer,
-    Claim,
-    Keys,
-    Step,
-    ask,
-    class_or_average_of,
-    judge,
-)
+from rbridge_metrics._parity.claims import Answer, Claim, Step, ask, class_or_average_of, judge
 from rbridge_metrics._parity.estimates import error_scale, why_not_asked
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.parity import MATCH, RANDOM_DRAWS, REPLICATES
@@ -75,13 +73,13 @@ class Redraw:
             together[self.bootstrap.kind(each), each.model].append(each)
         for (kind, name), group in together.items():
             pool = self.bootstrap.pool(kind)
-            answer, sample = self._ask(pool, name, group), self.bootstrap.sample
+            answer = self._ask(pool, name, group)
             claims = [self._first_replicates(each) for each in group]
             answers: list[Answer | None] = [answer] * len(group)
             if isinstance(answer, np.ndarray):
                 found = zip(group, answer.reshape(-1, len(group)).T, strict=True)
                 answers = [self.bootstrap.for_all_rows(pool, *each)[1:] for each in found]
-            checks = judge(claims, answers, sample.task.name)
+            checks = judge(claims, answers)
             for each, claim, check, theirs in zip(group, claims, checks, answers, strict=True):
                 claim.code = "stop(recomputed)" if isinstance(theirs, str) else "recomputed"
                 claim.variables = {"recomputed": theirs}
@@ -91,7 +89,7 @@ class Redraw:
         """A claim about the replicates of these figures stands only if R gave the same ones."""
         self.recompute(wanted)
         for fault in filter(None, (self._faults[each] for each in wanted)):
-            return replace(fault, keys=claim.keys, part=claim.part)
+            return replace(fault, key=claim.key, part=claim.part)
         return replace(claim, source=REPLICATES, note=_AGREED)
 
     def scale(self, figure: EstimateKey) -> float:
@@ -106,9 +104,7 @@ class Redraw:
         (drawn,) = self.bootstrap.of([figure])
         values = np.r_[drawn.centre, drawn.values[:RECOMPUTED]]
         scale = self.scale(figure)
-        return Claim(
-            (None,) * 8, "", values, _REPLICATED, None, scale, False, REPLICATES, _DISAGREED
-        )
+        return Claim(Key(""), "", values, _REPLICATED, None, scale, False, REPLICATES, _DISAGREED)
 
     def _ask(self, pool: Pool, name: str, wanted: list[EstimateKey]) -> Answer | None:
         (rows, additions), design = pool.models[name], pool.design
@@ -133,7 +129,7 @@ class Redraw:
             "weights": 1.0 if design.row_weights is None else design.row_weights,
             "estimates": np.array([self.bootstrap.estimate(each) for each in wanted]),
         }
-        claim = Claim((), "", np.nan, _REPLICATED, variables)
+        claim = Claim(Key(""), "", np.nan, _REPLICATED, variables)
         return next(ask(rows, [Step(name, claims=[claim])], self.level))
 
 
@@ -144,9 +140,7 @@ class Redraws:
         self._setup = evaluation._setup
         self._replicates = replicates_of(dataset, self._setup.bootstrap)
         cells = dict.fromkeys(
-            Subset(each.split, each.group, each.fold)
-            for each in evaluation._figures
-            if is_resampled(each.method)
+            Subset.of(each) for each in evaluation._figures if is_resampled(each.method)
         )
         parts = [cell for cell in cells if not cell.is_total]
         self._parts = parts if len(parts) <= MOST_REDRAWN else parts[:: -(-len(parts) // SPACED)]
@@ -172,14 +166,15 @@ def interval_claims(
         measure = task.measures[figure.measure]
         if figure.method is None or why_not_asked(measure, calls):
             continue
-        claim = Claim(figure[:8], "interval", [figure.low, figure.high])
+        claim = Claim(Key.of(figure), "interval", [figure.low, figure.high])
         slot = class_or_average_of(figure, calls.sample)
         if not is_resampled(figure.method):
-            (code,) = (form.r for form in measure.closed_forms if form.method == figure.method)
-            if calls.weighted and not any(each in code for each in _TAKE_WEIGHTS):
+            (form,) = where(measure.closed_forms, method=figure.method)
+            if calls.weighted and not any(each in form.r for each in _TAKE_WEIGHTS):
                 claim.note = "R's interval needs the rows, and there are too many."
             else:
-                claim.code = calls.figure(code, measure, slot)
+                claim.code = calls.figure(form.r, measure, slot)
+                claim.source = calls.source_of(form)
         elif redraw is None:
             claim.note, claim.reason = NOT_REDRAWN, RANDOM_DRAWS
         else:
@@ -222,10 +217,10 @@ def paired_claims(calls: RCalls, pairs: list[Comparison], redraw: Redraw | None)
     if redraw is not None:
         redraw.recompute(figure for both in sides.values() for figure in both)
     for pair in pairs:
-        keys, test = pair.keys, sample.task.measures[pair.measure].paired
-        claims = [Claim(keys, "p_value", pair.p_value, is_p_value=True)]
+        key, test = pair.key, sample.task.measures[pair.measure].paired
+        claims = [Claim(key, "p_value", pair.p_value, is_p_value=True)]
         if not np.isnan(pair.low):
-            claims.insert(0, Claim(keys, "interval", [pair.low, pair.high]))
+            claims.insert(0, Claim(key, "interval", [pair.low, pair.high]))
         for claim in claims:
             if redraw is not None and pair in sides:
                 yield _resampled(claim, pair, redraw, *sides[pair])
@@ -236,7 +231,8 @@ def paired_claims(calls: RCalls, pairs: list[Comparison], redraw: Redraw | None)
             else:
                 template = test.r_p_value if claim.is_p_value else test.r_interval
                 baseline = {"baseline": list(sample.models).index(pair.baseline) + 1}
-                yield replace(claim, code=template.format(**calls.terms("")), variables=baseline)
+                code, source = template.format(**calls.terms("")), test.sources[claim.is_p_value]
+                yield replace(claim, code=code, variables=baseline, source=source)
 
 
 def _sides(pair: Comparison, sample: Sample) -> tuple[EstimateKey, EstimateKey]:
@@ -262,27 +258,30 @@ def _resampled(
     return redraw.settled(claim, ours, theirs)
 
 
-def derived_claims(evaluation: Evaluation, in_r: dict[Keys, float]) -> Iterator[Claim]:
+def derived_claims(evaluation: Evaluation, in_r: dict[Key, float]) -> Iterator[Claim]:
     """Differences of R's own estimates, and the adjusted p-values."""
     setup = evaluation._setup
-    estimates: dict[Keys, float | None] = {
-        each[:6]: in_r.get(each[:8]) for each in main_figures(evaluation._figures, setup)
+    estimates = {
+        (each.model, each.measure, each.split, each.group): in_r.get(Key.of(each))
+        for each in where(main_figures(evaluation._figures, setup), scope="pooled")
     }
     families = defaultdict(list)
     for pair in evaluation._comparisons:
-        families[pair.keys[1:6]].append(pair)
+        families[pair.measure, pair.split, pair.group].append(pair)
     for pair in evaluation._comparisons:
-        keys = pair.keys
-        ours, theirs = (estimates[name, *keys[1:6]] for name in (pair.model, pair.baseline))
+        key, which = pair.key, (pair.measure, pair.split, pair.group)
+        ours, theirs = (estimates[name, *which] for name in (pair.model, pair.baseline))
         if ours is None or theirs is None:
-            yield Claim(keys, "difference", pair.difference, note="R was not given these rows.")
+            yield Claim(key, "difference", pair.difference, note="R was not given these rows.")
             continue
         # Each term may be off by its own tolerance.
         scale = 1e3 * float(np.nan_to_num(np.abs([ours, theirs]), posinf=0).sum()) + 1e-3
         both = {"ours": ours, "theirs": theirs}
-        yield Claim(keys, "difference", pair.difference, "ours - theirs", both, scale)
+        yield Claim(key, "difference", pair.difference, "ours - theirs", both, scale)
         if pair.method is not None:
-            family = families[keys[1:6]]
+            family = families[which]
             code = f'p.adjust(p, "holm")[{[each is pair for each in family].index(True) + 1}]'
             p_values = {"p": np.array([each.p_value for each in family])}
-            yield Claim(keys, "p_adjusted", pair.p_adjusted, code, p_values, is_p_value=True)
+            yield Claim(
+                key, "p_adjusted", pair.p_adjusted, code, p_values, is_p_value=True, source="stats"
+            )

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics import _r
-from rbridge_metrics._core.estimates import where
-from rbridge_metrics._data.spec import KEY_NAMES
+from rbridge_metrics._core.estimates import Key, where
+from rbridge_metrics._data.roles import KEY_NAMES
 from rbridge_metrics._errors import announce
 from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._io.content import MISSING_WORDS
@@ -229,7 +229,7 @@ def _needed(source: str, code: str) -> str:
 def reading_checks(dataset: Dataset, evaluation: Evaluation) -> Iterator[Check]:
     """Nothing, where R cannot read the input unaided."""
     is_small = dataset.rows_used + dataset.rows_dropped <= MOST_ROWS_FOR_FIGURES
-    is_exact = not any("binned" in model for model in dataset.models.values())
+    is_exact = not any(model.summarised == "bins" for model in dataset.models.values())
     # Of an engine's rows there are only the counts and figures, which R's are held against.
     read = (
         dataset
@@ -266,7 +266,7 @@ def _checks(dataset: Dataset, evaluation: Evaluation, with_figures: bool) -> Ite
     except _r.RError as error:
         claims = [_claim(None, "rows_used", dataset.rows_used, None)]
         claims[0].note = f"R could not read the file: {error}"
-        yield from judge(claims, [None], dataset.task.name)
+        yield from judge(claims, [None])
         return
     counts = {"rows_used": setup.rows_used, "rows_dropped": setup.rows_dropped}
     claims = [_claim(None, name, count, name) for name, count in counts.items()]
@@ -274,7 +274,7 @@ def _checks(dataset: Dataset, evaluation: Evaluation, with_figures: bool) -> Ite
     for (model, own), theirs in zip(ours.items(), found["models"], strict=True):
         claims += [_claim(model, name, values, f"rows${name}") for name, values in own.items()]
         answers += [np.ravel(np.asarray(values, float), "F") for values in (theirs or {}).values()]
-    checks = list(judge(claims, [np.asarray(each, float) for each in answers], dataset.task.name))
+    checks = list(judge(claims, [np.asarray(each, float) for each in answers]))
     yield from checks
     # R's parser can miss the last bit of a long number, which may move a tie or a logit near 1.
     is_exact = all(c.difference == 0 for c in checks if c.model and c.measure != "w")
@@ -282,12 +282,11 @@ def _checks(dataset: Dataset, evaluation: Evaluation, with_figures: bool) -> Ite
         agreed = found["results"]["agrees"]
         claim = _claim(None, "script", len(agreed), "sum(results$agrees)")
         claim.note = "The number of figures that the report's R script reproduces from the file."
-        yield from judge([claim], [np.array([float(agreed.sum())])], dataset.task.name)
+        yield from judge([claim], [np.array([float(agreed.sum())])])
 
 
 def _claim(model: str | None, name: str, values: Any, code: str | None) -> Claim:
-    keys = (model, None, None, None, "pooled", name, None, None)
-    return Claim(keys, READING, values, code, scale=0, source="utils")
+    return Claim(Key(name, model), READING, values, code, scale=0, source="utils")
 
 
 def _ours(dataset: Dataset, sample: Sample, model: str) -> dict[str, Any]:

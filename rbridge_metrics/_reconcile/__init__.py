@@ -1,6 +1,6 @@
 """`reconcile`."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from numbers import Real
 from typing import Any
 
@@ -9,9 +9,9 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._data.spec import require_choice, require_number
-from rbridge_metrics._errors import InputError, counted, listed, option
+from rbridge_metrics._errors import InputError, counted, option
 from rbridge_metrics._evaluate.api import evaluate
+from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.gather import is_path, require_one_index
 from rbridge_metrics._io.content import ReadOptions
 from rbridge_metrics._reconcile import differences
@@ -28,21 +28,17 @@ from rbridge_metrics._reconcile.sides import (
     texts,
 )
 from rbridge_metrics._results.reconciliation import Kind, Reconciliation, ReconciliationSetup
-from rbridge_metrics._results.records import Finding, library_versions, time_stamp
+from rbridge_metrics._results.records import library_versions, time_stamp
 from rbridge_metrics._results.selecting import all_rows, main_figures
+from rbridge_metrics._spec import documented, require_choice, require_levels, require_number
 from rbridge_metrics._tasks.binary.thresholds import DEFAULT_THRESHOLD
 
-_PROBLEM_CODES = {
-    "duplicated in A": "duplicated_ids",
-    "duplicated in B": "duplicated_ids",
-    "missing from A": "missing_ids",
-    "missing from B": "missing_ids",
-}
 _ARGUMENTS = {"scores": "score", "values": "predicted", "classes": "predicted"}
 
 _ROUNDING = 1e-6  # the default tolerance
 
 
+@documented(in_full=False)
 def reconcile(
     a: Any,
     b: Any,
@@ -83,9 +79,7 @@ def reconcile(
             spelling, such as its case, is read as that class.
         task: `"regression"`, `"binary"` or `"multiclass"`, if the data leaves it unclear.
         threshold: The score at which a row changes class. The default is 0.5 for probabilities.
-        sheet: The worksheet of an Excel file, or the object of an .RData file, to read.
-        delimiter: The delimiter of a text file, if it cannot be detected.
-        decimal: The decimal mark of a text file, `"."` or `","`, if it cannot be detected.
+        ...
 
     Returns:
         A `Reconciliation`, whose `ok` is the verdict.
@@ -97,9 +91,8 @@ def reconcile(
     """
     _require_tolerance("tolerance", tolerance)
     _require_tolerance("relative_tolerance", relative_tolerance)
-    if levels is not None and (isinstance(levels, str) or not isinstance(levels, Collection)):
-        raise InputError(f"{option('levels')} must list the classes in order.")
-    require_number("threshold", threshold, -np.inf, np.inf)
+    require_levels(levels)
+    require_number("threshold", threshold)
     require_choice("task", task, ("regression", "binary", "multiclass"))
     given = {"score": score, "predicted": predicted, "probabilities": probabilities}
     named = {argument: names for argument, names in given.items() if names is not None}
@@ -143,7 +136,7 @@ def reconcile(
         except InputError as error:
             if not (found.summary["rows_differing"] and found.findings):
                 raise
-            findings.append(Finding("no_metrics", f"The metrics cannot be compared: {error}"))
+            findings.append(Note("no_metrics", cause=str(error)))
     counts = {"rows_a": len(first), "rows_b": len(second)}
     setup = ReconciliationSetup(
         kind,
@@ -161,7 +154,7 @@ def reconcile(
     inputs = tuple(side.path for side in (first, second) if side.path)
     return Reconciliation(
         counts | found.summary,
-        findings,
+        [note.finding() for note in findings],
         found.worst,
         pairing.unmatched,
         metrics,
@@ -247,13 +240,13 @@ def _paired_numbers(a: Side, b: Side, pairing: Pairing) -> tuple[Floats, Floats,
     return ours, theirs, theirs - ours + lost
 
 
-def _unpaired(pairing: Pairing) -> Iterator[Finding]:
+def _unpaired(pairing: Pairing) -> Iterator[Note]:
     for problem, ids in pairing.unmatched.groupby("problem", sort=False)["id"]:
-        message = f"{counted(len(ids), 'id')} {problem}, and not compared: {listed(list(ids), 5)}."
-        yield Finding(_PROBLEM_CODES[str(problem)], message)
+        code = "missing_ids" if str(problem).startswith("missing") else "duplicated_ids"
+        yield Note(code, ids=list(ids), problem=problem)
 
 
-def _truth(a: Side, b: Side, pairing: Pairing, levels: Any, findings: list[Finding]) -> Any:
+def _truth(a: Side, b: Side, pairing: Pairing, levels: Any, findings: list[Note]) -> Any:
     held = [
         (s.truth, rows) for s, rows in ((a, pairing.in_a), (b, pairing.in_b)) if s.truth is not None
     ]
@@ -262,8 +255,7 @@ def _truth(a: Side, b: Side, pairing: Pairing, levels: Any, findings: list[Findi
     if len(held) == 2:
         ours, theirs = (texts(column)[rows] for column, rows in held)
         if unlike := int(np.not_equal(*spelled_alike(ours, theirs, levels)).sum()):
-            message = f"The truth itself differs in {counted(unlike, 'row')}; A's is used."
-            findings.append(Finding("truth_differs", message))
+            findings.append(Note("truth_differs", rows=unlike))
     return held[0][0].values.array[held[0][1]]
 
 

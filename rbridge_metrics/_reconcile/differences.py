@@ -11,14 +11,13 @@ from scipy import special
 from rbridge_metrics._core.arrays import Flags, Floats
 from rbridge_metrics._core.digits import figure
 from rbridge_metrics._data.columns import Finder, is_logical, likeness, text_of
-from rbridge_metrics._errors import InputError, counted, listed, option, quoted
-from rbridge_metrics._results.records import Finding
+from rbridge_metrics._errors import InputError, listed, option, quoted
+from rbridge_metrics._findings import Note
 
 Undo = Callable[[Floats, Floats], tuple[Floats, Floats]]
 _MOSTLY = 0.1  # a cause counts when undoing it leaves less than this share of the difference
 _MOST_DECIMALS = 8
 _LEAST_SHRINKAGE = 0.005
-_SHUFFLED = "Both sides hold the same values in another order."
 
 LISTED = 20
 POINTS = 1000
@@ -59,15 +58,10 @@ def _as_levels(texts: Any, given: Sequence[Any]) -> list[str]:
     return ["" if (place := places.get(text)) is None else levels[place] for text in texts]
 
 
-def similar_labels(a: Any, b: Any) -> Iterator[Finding]:
+def similar_labels(a: Any, b: Any) -> Iterator[Note]:
     pairs = pd.DataFrame({"a": a, "b": b})[a != b].drop_duplicates().to_numpy()
-    alike = [f"{quoted(x)} and {quoted(y)}" for x, y in pairs if likeness(x) == likeness(y)]
-    if alike:
-        yield Finding(
-            "similar_labels",
-            f"Labels that differ only in spelling count as different: {', '.join(alike[:4])}. If "
-            f"they are one class, list the classes in {option('levels')}, with one spelling each.",
-        )
+    if alike := [(x, y) for x, y in pairs if likeness(x) == likeness(y)]:
+        yield Note("similar_labels", "between_sides", pairs=alike)
 
 
 def _probabilities(logits: Floats) -> Floats:
@@ -78,23 +72,19 @@ def _unless_unit(values: Floats, change: Callable[[Floats], Floats]) -> Floats:
     return values if values.min() >= 0 and values.max() <= 1 else change(values)
 
 
-_UNDOINGS: list[tuple[str, str, Undo]] = [
-    (
-        "complement",
-        "B is 1 − A: they are probabilities of opposite classes",
-        lambda a, b: (a, 1 - b),
-    ),
-    ("sign", "B is −A", lambda a, b: (a, -b)),
-    ("percent", "B is in percent", lambda a, b: (a, b / 100)),
-    ("percent", "A is in percent", lambda a, b: (a / 100, b)),
-    ("logit", "B holds logits, A probabilities", lambda a, b: (a, _unless_unit(b, _probabilities))),
-    ("logit", "A holds logits, B probabilities", lambda a, b: (_unless_unit(a, _probabilities), b)),
-    ("logarithm", "B is the logarithm of A", lambda a, b: (a, np.exp(b))),
-    ("logarithm", "A is the logarithm of B", lambda a, b: (np.exp(a), b)),
+_UNDOINGS: list[tuple[str, str, Undo]] = [  # a finding's code, and the side that it names first
+    ("complement", "B", lambda a, b: (a, 1 - b)),
+    ("sign", "B", lambda a, b: (a, -b)),
+    ("percent", "B", lambda a, b: (a, b / 100)),
+    ("percent", "A", lambda a, b: (a / 100, b)),
+    ("logit", "B", lambda a, b: (a, _unless_unit(b, _probabilities))),
+    ("logit", "A", lambda a, b: (_unless_unit(a, _probabilities), b)),
+    ("logarithm", "B", lambda a, b: (a, np.exp(b))),
+    ("logarithm", "A", lambda a, b: (np.exp(a), b)),
 ]
 
 
-def numeric_causes(a: Floats, b: Floats, allowed: Floats, are_scores: bool) -> Iterator[Finding]:
+def numeric_causes(a: Floats, b: Floats, allowed: Floats, are_scores: bool) -> Iterator[Note]:
     """`a` and `b` have a column per class and no missing value, and differ."""
     if np.array_equal(a, b):  # only in digits that a double lacks
         return
@@ -102,20 +92,23 @@ def numeric_causes(a: Floats, b: Floats, allowed: Floats, are_scores: bool) -> I
     if rounding:
         yield rounding[0]
         return
-    undoings = _UNDOINGS + (
-        [("column_order", "B's columns are in another order", _reorder)] if a.shape[1] > 1 else []
-    )
+    undoings = _UNDOINGS + ([("column_order", "B", _reorder)] if a.shape[1] > 1 else [])
     left = [_relative_gap(*undo(a, b)) for *_, undo in undoings]
     best = int(np.argmin(np.nan_to_num(left, nan=np.inf)))
     if left[best] < _MOSTLY * _relative_gap(a, b) and left[best] < 2 * _MOSTLY:
-        code, what, undo = undoings[best]
+        code, side, undo = undoings[best]
         rest = np.abs(np.subtract(*undo(a, b)))
         after = (
             "agree" if (rest <= allowed).all() else f"still differ by up to {figure(rest.max())}"
         )
-        yield Finding(code, f"{what}. With that undone, they {after}.")
+        yield Note(
+            code,
+            side=side,
+            other="A" if side == "B" else "B",
+            undone=f"With that undone, they {after}.",
+        )
     elif np.abs(np.sort(a, axis=0) - np.sort(b, axis=0)).max() <= _slack(a, b, allowed.min()):
-        yield Finding("shuffled", f"{_SHUFFLED} Pair the rows by the right {option('id')}.")
+        yield Note("shuffled")
     elif (a.shape[1] == 1 and are_scores) or a.shape[1] == 2:
         yield from _recalibration(a[:, -1], b[:, -1])
 
@@ -148,21 +141,17 @@ def _keeps_detail(unit: float, values: Floats) -> bool:
     return bool(unit < np.ptp(values) / 2)
 
 
-def _rounding(a: Floats, b: Floats) -> Iterator[Finding]:
+def _rounding(a: Floats, b: Floats) -> Iterator[Note]:
     for name, rounded, exact in (("B", b, a), ("A", a, b)):
         places = _decimals(rounded)
         unit = np.nan if places is None else 10.0**-places
         if np.abs(rounded - exact).max() <= 0.500001 * unit and _keeps_detail(unit, exact):
-            yield Finding(
-                "rounded",
-                f"{name} is the other side rounded to {places} decimals. Export all digits, or "
-                f"pass {option('tolerance', unit)}.",
-            )
+            yield Note("rounded", side=name, decimals=places, unit=unit)
         elif np.array_equal(rounded, exact.astype(np.float32)):
-            yield Finding("rounded", f"{name} is the other side in single precision.")
+            yield Note("rounded", "single", side=name)
 
 
-def _recalibration(a: Floats, b: Floats) -> Iterator[Finding]:
+def _recalibration(a: Floats, b: Floats) -> Iterator[Note]:
     """Where B's logits are a straight line in A's: is it raised, or tilted, or both?"""
     inside = (np.minimum(a, b) > 0) & (np.maximum(a, b) < 1)
     if inside.sum() < max(10, 0.9 * len(a)):
@@ -177,39 +166,26 @@ def _recalibration(a: Floats, b: Floats) -> Iterator[Finding]:
     offsets = y.mean() + slope * (pivots - x.mean()) - pivots
     shift, tilt = abs(np.median([0, *offsets])), abs(slope - 1) * x.std()
     if shift > (y - x).std() / 2:
-        change = (y - x).mean()
-        yield Finding(
-            "shifted",
-            f"B's logits follow A's but are {figure(abs(change))} "
-            f"{'higher' if change > 0 else 'lower'} on average. Class weights, down-sampling or "
-            "another intercept make such a shift.",
-        )
+        yield Note("shifted", change=(y - x).mean())
     if abs(slope - 1) > _LEAST_SHRINKAGE and tilt > shift / 4:
         name, factor = ("B", slope) if slope < 1 else ("A", 1 / slope)
-        yield Finding(
-            "shrunk",
-            f"{name}'s logits follow the other side's but spread {1 - factor:.1%} less, as a "
-            "penalty makes them. scikit-learn's LogisticRegression has one by default; R's glm "
-            "has none.",
-        )
+        yield Note("shrunk", side=name, less=1 - factor)
 
 
-def class_causes(a: Any, b: Any) -> Iterator[Finding]:
+def class_causes(a: Any, b: Any) -> Iterator[Note]:
     """`a` and `b` are labels that differ somewhere."""
     pairs = pd.DataFrame({"a": a, "b": b}).drop_duplicates()
     if pairs["a"].is_unique and pairs["b"].is_unique and len(pairs) < len(a):
-        changed = pairs[pairs["a"] != pairs["b"]].to_numpy()[:4]
-        mapping = ", ".join(f"{quoted(old)} is {quoted(new)}" for old, new in changed)
-        yield Finding("relabelled", f"B has the same classes under other names: {mapping}.")
+        yield Note("relabelled", pairs=pairs[pairs["a"] != pairs["b"]].to_numpy().tolist())
     elif sorted(a) == sorted(b) and np.mean(a != b) > 0.2:
-        yield Finding("shuffled", f"{_SHUFFLED} Pair the rows by the right {option('id')}.")
+        yield Note("shuffled")
 
 
 @dataclass(frozen=True)
 class Differences:
     summary: dict[str, float]
     worst: pd.DataFrame
-    findings: list[Finding]
+    findings: list[Note]
     complete: Flags  # rows with a prediction on both sides
     points: pd.DataFrame = field(default_factory=pd.DataFrame)
 
@@ -264,23 +240,14 @@ def of_classes(a: Any, b: Any, names: Any) -> Differences:
     return Differences(summary, table, findings, complete)
 
 
-def _tally(
-    differs: Flags, on_neither: Flags, on_one: Flags
-) -> tuple[dict[str, float], list[Finding]]:
+def _tally(differs: Flags, on_neither: Flags, on_one: Flags) -> tuple[dict[str, float], list[Note]]:
     """A row that neither side predicts is no evidence that they agree."""
     if on_neither.all():
         raise InputError(
             "Nothing was compared: every prediction is missing on both sides. Check the column, "
             "and the step that made the predictions."
         )
-    gaps = (
-        ("missing_on_one_side", on_one, "A prediction is missing on one side only in {}."),
-        ("missing_on_both_sides", on_neither, "Left out, with no prediction on either side: {}."),
-    )
-    findings = [
-        Finding(code, message.format(counted(int(flags.sum()), "row")))
-        for code, flags, message in gaps
-        if flags.any()
-    ]
+    gaps = {"missing_on_one_side": on_one, "missing_on_both_sides": on_neither}
+    findings = [Note(code, rows=int(flags.sum())) for code, flags in gaps.items() if flags.any()]
     counts = {"rows_compared": int((~on_neither).sum()), "rows_differing": int(differs.sum())}
     return dict(counts), findings

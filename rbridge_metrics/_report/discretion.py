@@ -21,6 +21,7 @@ from rbridge_metrics._results.records import (
     from_parts,
     named_rows,
 )
+from rbridge_metrics._tasks.base import Subset
 
 Record = TypeVar("Record", Estimate, Comparison, Gate, Check)
 
@@ -50,7 +51,7 @@ def for_pages(evaluation: Evaluation) -> Evaluation:
         return (_withheld(record) if is_small else record)._replace(**renamed)
 
     sizes, groups = evaluation._whole_table("sizes"), names["group"]
-    is_small = np.array([(*row[:2], None) in small for row in named_rows(sizes)], bool)
+    is_small = np.array([Subset(row.split, row.group) in small for row in named_rows(sizes)], bool)
     sizes = sizes.assign(
         events=sizes["events"].mask(is_small), group=sizes["group"].replace(groups)
     )
@@ -101,7 +102,7 @@ def for_attachment(shown: Evaluation) -> Evaluation:
 def _small_places(evaluation: Evaluation) -> tuple[set[Any], dict[str, dict[Any, str]]]:
     """Those by split, group and fold, and new names for what is small in all splits together."""
     figures = evaluation._figures
-    small: set[Any] = {f[1:4] for f in figures if f.n < FEWEST_SHOWN and (f.group or f.fold)}
+    small: set[Any] = {Subset.of(f) for f in figures if f.n < FEWEST_SHOWN and (f.group or f.fold)}
     small |= set(map(tuple, evaluation._setup.few_subjects))
     groups, folds = distinct(figures, "group"), distinct(figures, "fold")
     emptied = [group for group in distinct(evaluation._gates, "group") if group not in groups]

@@ -15,7 +15,7 @@ from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.estimates import Estimate, distinct
 from rbridge_metrics._drawing import Series, short_numbers
 from rbridge_metrics._errors import counted
-from rbridge_metrics._results.selecting import estimate_text, title_of
+from rbridge_metrics._results.selecting import title_of
 
 _MARKS, _LAST_MARK = "†‡§", "¶"
 _TOLD = "This interval is in doubt: see the findings."
@@ -54,7 +54,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "counted": counted,
     "cutoff": digits.cutoff,
     "data_url": _data_url,
-    "estimate": estimate_text,
+    "estimate": lambda row: row.text,
     "exact": digits.exact,
     "figure": digits.figure,
     "headings": _headings,
@@ -199,7 +199,7 @@ def with_interval(value: float, row: Any) -> Entry:
 def of_figure(row: Estimate | None) -> Entry:
     if row is None:
         return Entry()
-    return with_interval(row.estimate, row)._replace(text=estimate_text(row))
+    return with_interval(row.estimate, row)._replace(text=row.text)
 
 
 def number(value: float, show: Any = digits.figure) -> str:

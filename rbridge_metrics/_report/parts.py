@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._core import digits
-from rbridge_metrics._core.estimates import Estimate, distinct, where
+from rbridge_metrics._core.estimates import Estimate, Key, distinct, where
 from rbridge_metrics._errors import counted, in_words, listed
 from rbridge_metrics._report.grid import (
     Entry,
@@ -61,9 +61,8 @@ def _absent(view: Selection, model: str, measure: str, split: str) -> Estimate |
     if (like := view.figure(model, measure)) is None:
         return None
     n = next((row.n for row in where(view.main, model=model, split=split)), 0)
-    return Estimate(
-        model, split, *like[2:8], like.about, n, np.nan, np.nan, np.nan, None, None, None
-    )
+    key = Key.of(like)._replace(split=split)
+    return Estimate(**key._asdict(), about=like.about, n=n, estimate=np.nan)
 
 
 def forest(

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Literal
 from xml.etree import ElementTree
 
-from rbridge_metrics._data.spec import require_choice
 from rbridge_metrics._errors import InputError, announce, listed, option, quoted
 from rbridge_metrics._report.rendering import Rendering, Result
+from rbridge_metrics._spec import require_choice
 
 _LARGEST = 500_000
 

@@ -12,13 +12,13 @@ import pandas as pd
 from rbridge_metrics._core.estimates import Estimate, distinct
 from rbridge_metrics._data.splits import Place
 from rbridge_metrics._errors import InputError, quoted, suggestion
+from rbridge_metrics._findings import Finding
 from rbridge_metrics._results.display import describe_gate, framed, listing, lit, table
 from rbridge_metrics._results.parity import Parity
 from rbridge_metrics._results.records import (
     OF_ANY_TASK,
     Comparison,
     Document,
-    Finding,
     Gate,
     Setup,
     detail_tables,

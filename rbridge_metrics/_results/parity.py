@@ -1,6 +1,5 @@
 """R's verdict on an evaluation."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,18 +9,17 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.estimates import distinct, where
+from rbridge_metrics._core.measure import DEFINITION
 from rbridge_metrics._errors import counted, in_words, some_of
 from rbridge_metrics._results.records import from_records
-from rbridge_metrics._tasks.registry import TASKS
 
 MATCH = "match"
 KNOWN_DIFFERENCE = "known_difference"
 NO_COUNTERPART = "no_counterpart"
 MISMATCH = "mismatch"
-DEFINITION, REPLICATES = "definition", "replicates"  # the sources that are not packages
+REPLICATES = "replicates"  # as a source, beside DEFINITION and the names of packages
 READING = "reading"  # the part of the checks on the rows themselves
 ON_A_SAMPLE, RANDOM_DRAWS = "sample", "draws"  # reasons
-_FROM_STATS = ("binom.test", "mcnemar", "mcnemar.test", "median", "p.adjust")
 
 
 class Check(NamedTuple):
@@ -51,14 +49,6 @@ class Check(NamedTuple):
         keys = (self.model, self.split, self.group, self.fold, self.label, self.average)
         mean = "mean of folds" if self.scope == "fold_mean" else None
         return ", ".join(filter(None, [*keys, mean, self.part]))
-
-
-def source_of(code: str, task: str) -> str:
-    """The package of the first function in R code that has one. Ours in between make it ours."""
-    packages = dict.fromkeys(_FROM_STATS, "stats") | {"step_area": DEFINITION}
-    packages |= TASKS[task].r_calls.packages
-    called = re.findall(r"(?:(\w+)::)?([\w.]+)\(", code)
-    return next(filter(None, (own or packages.get(name) for own, name in called)), DEFINITION)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,8 +10,9 @@ import pandas as pd
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.digits import figure
 from rbridge_metrics._errors import counted
+from rbridge_metrics._findings import Finding
 from rbridge_metrics._results.display import framed, listing, lit, table
-from rbridge_metrics._results.records import Document, Finding, named_rows
+from rbridge_metrics._results.records import Document, named_rows
 from rbridge_metrics._results.selecting import title_of
 
 Kind = Literal["scores", "values", "classes", "probabilities"]

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
+from rbridge_metrics._core.estimates import Key
 from rbridge_metrics._core.measure import MeasureInfo
 from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._errors import InputError, quoted
@@ -129,10 +130,10 @@ class Comparison(NamedTuple):
     group: str | None = None
 
     @property
-    def keys(self) -> tuple[str | None, ...]:
-        """Those of R's checks of it."""
+    def key(self) -> Key:
+        """That of R's checks of it."""
         against = f"against {self.baseline}"
-        return self.model, self.split, self.group, None, "pooled", self.measure, against, None
+        return Key(self.measure, self.model, self.split, self.group, label=against)
 
 
 class Gate(NamedTuple):
@@ -147,29 +148,6 @@ class Gate(NamedTuple):
     group: str | None = None
     baseline: str | None = None
     note: str | None = None
-
-
-@dataclass(frozen=True)
-class Finding:
-    """Something to know about a result, in plain words.
-
-    Attributes:
-        code: A name for programs, which stays the same between releases.
-        message: The text for people, which may be reworded.
-        model: The model that it concerns, or None if it concerns them all.
-    """
-
-    code: str
-    message: str
-    model: str | None = None
-
-    def __str__(self) -> str:
-        return self.message
-
-
-def about_model(code: str, message: str, model: str, setup: Setup) -> Finding:
-    """Among several models, it begins with the name of its own."""
-    return Finding(code, f"{quoted(model)}: " * (len(setup.models) > 1) + message, model)
 
 
 @dataclass(frozen=True)

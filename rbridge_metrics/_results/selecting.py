@@ -109,12 +109,6 @@ def title_of(row: Any) -> str:
     return find(row.measure).title + (f" ({row.average})" if row.average else "")
 
 
-def estimate_text(row: Estimate) -> str:
-    if row.about.is_p_value:
-        return digits.p_value(row.estimate)
-    return digits.within(row.estimate, row.low, row.high)
-
-
 def cutoff_text(value: float, setup: Setup) -> str:
     return digits.cutoff(value, setup.about_task.get("low_is_positive", False))
 
@@ -135,7 +129,7 @@ def overview(figures: list[Estimate], setup: Setup) -> pd.DataFrame:
     table: dict[str, dict[str, str]] = {}
     for row in main_figures(all_rows(figures, setup), setup):
         interval = digits.span(row.low, row.high)
-        table.setdefault(row.title, {})[row.model] = estimate_text(row) + (
+        table.setdefault(row.title, {})[row.model] = row.text + (
             f" ({interval})" if interval else ""
         )
     return pd.DataFrame.from_dict(table, orient="index", columns=setup.models).fillna("")

@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import os
+import re
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
@@ -13,8 +14,10 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.estimates import Estimate, Record
+from rbridge_metrics._core.estimates import Estimate, Key, Record
+from rbridge_metrics._core.measure import DEFINITION
 from rbridge_metrics._errors import InputError
+from rbridge_metrics._findings import Finding
 from rbridge_metrics._results import gates
 from rbridge_metrics._results.evaluation import Evaluation, Parts
 from rbridge_metrics._results.parity import (
@@ -24,7 +27,6 @@ from rbridge_metrics._results.parity import (
     RANDOM_DRAWS,
     Check,
     Parity,
-    source_of,
 )
 from rbridge_metrics._results.reconciliation import Reconciliation
 from rbridge_metrics._results.records import (
@@ -35,7 +37,6 @@ from rbridge_metrics._results.records import (
     WITHHELD,
     Comparison,
     Document,
-    Finding,
     Gate,
     Setup,
     column_types,
@@ -53,6 +54,13 @@ _REASONS_IN_1 = {
     "A bootstrap": RANDOM_DRAWS,
     "On a sample of": ON_A_SAMPLE,
     "It needs the rows": ON_A_SAMPLE,
+}
+_SOURCES_IN_1 = {  # by the first function of its R code that has one
+    **dict.fromkeys(("confusionMatrix", "postResample", "R2"), "caret"),
+    **dict.fromkeys(("prediction", "performance"), "ROCR"),
+    **dict.fromkeys(("ci.auc", "roc.test", "multiclass.roc", "roc"), "pROC"),
+    **dict.fromkeys(("binom.test", "mcnemar", "mcnemar.test", "median", "p.adjust"), "stats"),
+    "step_area": DEFINITION,
 }
 _DROP_INS_IN_1 = {"caret": "caret", "rocr": "ROCR"}
 
@@ -120,7 +128,7 @@ def _from_version_1(content: dict[str, Any]) -> None:
         content["parity"]["fingerprint"] = None
         table = content["parity"]["table"]
         rows = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
-        table["source"] = [_source_in_1(row, setup["task"]) for row in rows]
+        table["source"] = [_source_in_1(row) for row in rows]
         table["reason"] = [
             next((code for start, code in _REASONS_IN_1.items() if note.startswith(start)), None)
             for note in (row["note"] or "" for row in rows)
@@ -144,12 +152,13 @@ def _from_version_2(content: dict[str, Any]) -> None:
             model["grade"] = setup["columns"]["grade"]
 
 
-def _source_in_1(row: dict[str, Any], task: str) -> str | None:
+def _source_in_1(row: dict[str, Any]) -> str | None:
     if row["status"] == NO_COUNTERPART:
         return None
     if row["part"] == "train_results":
         return "caret"
-    return _DROP_INS_IN_1.get(row["measure"]) or source_of(row["r_call"], task)
+    called = (_SOURCES_IN_1.get(name) for name in re.findall(r"([\w.]+)\(", row["r_call"]))
+    return _DROP_INS_IN_1.get(row["measure"]) or next(filter(None, called), DEFINITION)
 
 
 def fingerprint(evaluation: Evaluation) -> str:
@@ -175,14 +184,14 @@ def verify(evaluation: Evaluation, stored_fingerprint: str | None) -> None:
     _verify_gates(evaluation)
     if evaluation.parity is None:
         return
-    printed: dict[tuple[object, ...], object] = {each[:8]: each for each in evaluation._figures}
-    printed |= {pair.keys: pair for pair in evaluation._comparisons}
+    printed: dict[Key, object] = {Key.of(each): each for each in evaluation._figures}
+    printed |= {pair.key: pair for pair in evaluation._comparisons}
     unchecked = set(printed)
     for check in evaluation.parity._checks:
         is_of_sample = check.reason == ON_A_SAMPLE and check.status != NO_COUNTERPART
         if check.part in _FIELDS and not is_of_sample:
-            unchecked.discard(check[:8])
-            _verify_check(check, printed.get(check[:8]))
+            unchecked.discard(Key.of(check))
+            _verify_check(check, printed.get(Key.of(check)))
     if unchecked or stored_fingerprint not in (None, fingerprint(evaluation)):
         raise ValueError("its figures are not those that R checked")
 

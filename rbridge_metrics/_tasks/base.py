@@ -12,14 +12,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rbridge_metrics._core.arrays import Codes, Flags, Floats
-from rbridge_metrics._core.estimates import ClassOrAverage, Estimate
-from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._core.estimates import ClassOrAverage, Estimate, Key
+from rbridge_metrics._core.measure import DEFINITION, ClosedForm, Measure
 from rbridge_metrics._core.summary import ByEngine, Outcomes, Predictions, Rows, Summaries
 from rbridge_metrics._data.columns import Coded, Column
-from rbridge_metrics._data.spec import Roles, Spec
+from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._drawing import Chart
-from rbridge_metrics._errors import Note
+from rbridge_metrics._findings import Note
+from rbridge_metrics._spec import Spec
 
 MOST_EXPANDED_ROWS = 2_000_000  # beyond it R gets counts as weights
 
@@ -32,6 +33,10 @@ class Subset(NamedTuple):
     split: str | None = None
     group: str | None = None
     fold: str | None = None
+
+    @classmethod
+    def of(cls, row: Estimate | Key) -> "Subset":
+        return cls(row.split, row.group, row.fold)
 
     @property
     def is_total(self) -> bool:
@@ -86,7 +91,7 @@ class Sample:
     @property
     def is_in_blocks(self) -> bool:
         """Whether each row is an engine's summary of a random block; `ids` numbers the blocks."""
-        return any("in_blocks" in model for model in self.models.values())
+        return any(model.summarised == "blocks" for model in self.models.values())
 
     def take(self, rows: Codes) -> "Sample":
         return replace(
@@ -137,6 +142,17 @@ class Sample:
         return Summaries(self.rows(model), self.row_weights, self)
 
 
+class Tabulated(NamedTuple):
+    """One model in one subset, whose tables are wanted."""
+
+    sample: Sample
+    summaries: Summaries
+    measures: list[Measure]
+    level: float
+    seed: int
+    is_for_report: bool
+
+
 @dataclass(frozen=True)
 class TableCheck:
     """Numbers of a table in the report, and the R code that should give them."""
@@ -148,6 +164,7 @@ class TableCheck:
     label: str | None = None
     part: str = "table"
     scale: float = 1.0
+    source: str = DEFINITION
 
 
 @dataclass(frozen=True)
@@ -191,7 +208,7 @@ class RCalls:
 
     def inputs(self) -> dict[str, Any]:
         """The outputs that R is given; `bind` derives any others."""
-        return {k: v for k, v in self.model.outputs.items() if isinstance(v, np.ndarray)}
+        return self.model.arrays
 
     def facts(self, from_file: bool) -> dict[str, Any]:
         """What `bind` and the definitions need besides: for `inputs`, or for the file's columns."""
@@ -204,6 +221,10 @@ class RCalls:
     def figure(self, template: str, measure: Measure, slot: ClassOrAverage) -> str:
         return template.format(**self.terms(""))
 
+    def source_of(self, form: ClosedForm) -> str:
+        """The package that computes this interval for these rows."""
+        return form.source
+
     def package_takes(self, measure: Measure, slot: ClassOrAverage) -> bool:
         """Whether the measure's `call` suits these rows; if not, its definition is used."""
         return not self.weighted and self.sample.n <= measure.r.most_rows
@@ -213,7 +234,7 @@ class RCalls:
         yield from ()
 
     def chart_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
-        """Of `Task.chart_data`."""
+        """Of `Task.chart_tables`."""
         yield from ()
 
 
@@ -234,13 +255,13 @@ class Task(ABC):
     positive: int | None = None  # a place in `levels`
 
     @classmethod
-    def claims(cls, request: Spec, columns: Roles[Column]) -> bool:
+    def claims(cls, spec: Spec, columns: Roles[Column]) -> bool:
         """Whether these are its kind of rows, when the user has not said."""
         return False
 
     @classmethod
     @abstractmethod
-    def parse(cls, request: Spec, columns: Roles[Column], notes: list[Note]) -> Sample:
+    def parse(cls, spec: Spec, columns: Roles[Column], notes: list[Note]) -> Sample:
         """The truth and each model's predictions, from complete rows. Cautions join `notes`."""
 
     @property
@@ -264,8 +285,8 @@ class Task(ABC):
         is_event = sample.truth == self.positive
         return float(is_event.sum() if sample.counts is None else sample.counts[is_event].sum())
 
-    def describe(self, models: Mapping[str, Predictions]) -> dict[str, Any]:
-        """Its part of the record of what was evaluated."""
+    def describe(self, models: Mapping[str, Predictions], main: Summaries | None) -> dict[str, Any]:
+        """Its fields of the `Setup`. `main` has the rows that a report will lead with, if any."""
         return {}
 
     def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:
@@ -287,7 +308,7 @@ class Task(ABC):
         """How badly each row was predicted, if that can be said."""
         return None
 
-    def caveat(self, measure: Measure, summaries: Summaries) -> str:
+    def estimate_note(self, measure: Measure, summaries: Summaries) -> str:
         """A note on a measure's figures that comes from how the rows were given."""
         return ""
 
@@ -295,23 +316,13 @@ class Task(ABC):
         """Without levels, if `score` is for an event: 1 with it, 0 without it, -1 if unknown."""
         return None
 
-    def split_tables(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Table]:
+    def split_tables(self, of: "Tabulated") -> Iterator[Table]:
         """Tables of each split, and of all rows."""
         yield from ()
 
-    def split_data(self, sample: Sample, summaries: Summaries, level: float) -> Iterator[Table]:
-        """The same, for tables that only a report needs."""
+    def chart_tables(self, of: "Tabulated") -> Iterator[Table]:
+        """The data behind a report's charts, of a size that does not grow with the rows."""
         yield from ()
-
-    def chart_data(
-        self, sample: Sample, summaries: Summaries, level: float, seed: int
-    ) -> Iterator[Table]:
-        """The data behind the report, of a size that does not grow with the rows."""
-        yield from ()
-
-    def facts(self, summaries: Summaries) -> list[tuple[str, str]]:
-        """What page one says of the rows that the report leads with: labels and sentences."""
-        return []
 
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
         """Findings about one model that need its rows."""

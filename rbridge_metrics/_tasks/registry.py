@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from rbridge_metrics._core.measure import Measure, to_compute
 from rbridge_metrics._data.columns import Column
-from rbridge_metrics._data.spec import TASK_ARGUMENTS, Roles, Spec, require_choice
-from rbridge_metrics._errors import InputError, Note, option, quoted, suggestion
+from rbridge_metrics._data.roles import Roles
+from rbridge_metrics._errors import InputError, option, quoted, suggestion
+from rbridge_metrics._findings import Note
+from rbridge_metrics._spec import TASK_ARGUMENTS, Spec, require_choice
 from rbridge_metrics._tasks.base import Sample, Task
 from rbridge_metrics._tasks.binary.task import Binary
 from rbridge_metrics._tasks.multiclass.task import Multiclass
@@ -16,17 +18,17 @@ from rbridge_metrics._tasks.survival.task import Survival
 TASKS: dict[str, type[Task]] = {t.name: t for t in (Binary, Multiclass, Regression, Survival)}
 
 
-def task_of(request: Spec, columns: Roles[Column]) -> type[Task]:
-    require_choice("task", request.task, tuple(TASKS))
-    if request.task is not None:
-        return TASKS[request.task]
-    return next(task for task in reversed(TASKS.values()) if task.claims(request, columns))
+def task_of(spec: Spec, columns: Roles[Column]) -> type[Task]:
+    require_choice("task", spec.task, tuple(TASKS))
+    if spec.task is not None:
+        return TASKS[spec.task]
+    return next(task for task in reversed(TASKS.values()) if task.claims(spec, columns))
 
 
-def parse(request: Spec, columns: Roles[Column], notes: list[Note]) -> Sample:
-    sample = task_of(request, columns).parse(request, columns, notes)
+def parse(spec: Spec, columns: Roles[Column], notes: list[Note]) -> Sample:
+    sample = task_of(spec, columns).parse(spec, columns, notes)
     for name in TASK_ARGUMENTS:
-        if getattr(request, name) is not None and name not in sample.task.arguments:
+        if getattr(spec, name) is not None and name not in sample.task.arguments:
             raise InputError(
                 f"{option(name)} does not apply to a {sample.task.name} task. Leave it out, or "
                 f"name another {option('task')}."

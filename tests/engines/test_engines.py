@@ -90,7 +90,7 @@ def test_r_notices_a_wrong_sum_in_the_engine(monkeypatch):
 @each_engine
 def test_a_summary_that_does_not_declare_itself_for_engines_is_refused(lazy, monkeypatch):
     """On the engine's means of blocks, this would be a wrong number marked as exact."""
-    cubes = summary(AMOUNTS)(lambda of: np.abs(of.rows.model["predicted"] - of.rows.truth) ** 3)
+    cubes = summary(AMOUNTS)(lambda of: np.abs(of.rows.predicted - of.rows.truth) ** 3)
     new = replace(find("mae"), name="cubed", summary=cubes, compute=np.mean)
     monkeypatch.setitem(TASKS["regression"].measures, "cubed", new)
     arguments = CASES["regression"] | {"bootstrap": 0}

@@ -14,7 +14,7 @@ import rbridge_metrics as rm
 from rbridge_metrics import _r
 from rbridge_metrics._compare.reading import read_models
 from rbridge_metrics._compare.search import Search
-from rbridge_metrics._data.spec import Spec
+from rbridge_metrics._spec import Spec
 
 AWKWARD = ['a "{x}" \\', "é'); stop('b"]
 R_VALUES = """vapply(calls, function(call) tryCatch(
@@ -86,7 +86,7 @@ def case(name):
     vectors = ("truth", "predicted", "score", "probabilities", "weights", "fold")
     variables = {name: given[name] for name in vectors if name in given}
     if levels:
-        variables["predicted"] = np.take(levels, rows.sample.models["model"]["predicted"])
+        variables["predicted"] = np.take(levels, rows.sample.models["model"].predicted)
     return simple + [pairs[k] for k in random.permutation(len(pairs))[:30]], variables, levels
 
 

@@ -4,11 +4,11 @@ import openpyxl
 import pandas as pd
 
 from rbridge_metrics._data.columns import text_of
-from rbridge_metrics._data.spec import Spec
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._intake.backends import collect_arrow
 from rbridge_metrics._intake.lazy_rows import Source, engine_errors
 from rbridge_metrics._io import content, files
+from rbridge_metrics._spec import Spec
 
 WANTED = {"truth": "either", "score": "number"}
 

@@ -1,6 +1,5 @@
 """The examples in the README and the docs run, and print what they show."""
 
-import ast
 import re
 import shlex
 import shutil
@@ -55,27 +54,3 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
             assert anchor in map(anchor_of, headings)
-
-
-def codes_in(source):
-    """A finding is written as its code and then a sentence, in a tuple or a call."""
-    for node in ast.walk(ast.parse(source)):
-        match getattr(node, "elts", None) or getattr(node, "args", None):
-            case [ast.Constant(str(code)), message, *_] if re.fullmatch(r"\w+_\w+", code):
-                if re.search(r"^message$|\.['\"]$", ast.unparse(message)):
-                    yield code
-
-
-def test_the_documented_finding_codes_are_those_in_the_source():
-    folders = ("_io", "_intake", "_evaluate", "_results", "_tasks")
-    sources = [
-        path.read_text()
-        for name in folders
-        for path in ROOT.glob(f"rbridge_metrics/{name}/**/*.py")
-    ]
-    section = (ROOT / "docs/evaluate.md").read_text().split("## Findings")[1].split("\n## ")[0]
-    documented = set(re.findall(r"`(\w+)`", section))
-    found = {code for source in sources for code in codes_in(source)}
-    assert len(found) > 30
-    assert found - documented == set()
-    assert [code for code in documented if f'"{code}"' not in "".join(sources)] == []

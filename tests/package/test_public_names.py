@@ -6,10 +6,11 @@ from pathlib import Path
 import rbridge_metrics as rm
 from rbridge_metrics._cli import _app
 from rbridge_metrics._compare.explain import COLUMNS, Explanation
+from rbridge_metrics._findings import Finding
 from rbridge_metrics._report.view import RECONCILIATION_CHARTS
 from rbridge_metrics._results.parity import Parity
 from rbridge_metrics._results.reconciliation import Reconciliation
-from rbridge_metrics._results.records import MAIN_TABLES, Finding, column_types, detail_tables
+from rbridge_metrics._results.records import MAIN_TABLES, column_types, detail_tables
 from rbridge_metrics._results.verification import Verification
 from rbridge_metrics._scorer import Scorer
 from rbridge_metrics._tasks.registry import TASKS, every_measure

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from rbridge_metrics import _r
-from rbridge_metrics._data.spec import Spec
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._intake.reading import lay_out
 from rbridge_metrics._io.r_objects import read_models
+from rbridge_metrics._spec import Spec
 
 FIT = """
 flowers <- data.frame(iris[1:2], Species = factor(iris$Species, rev(levels(iris$Species))))

@@ -11,7 +11,7 @@ import rbridge_metrics as rm
 from rbridge_metrics import _r
 from rbridge_metrics._compare.reading import read_models
 from rbridge_metrics._compare.search import Search
-from rbridge_metrics._data.spec import Spec
+from rbridge_metrics._spec import Spec
 from tests.survival.cohorts import GBSG, cohort
 
 _DEMO = pd.read_csv(GBSG)

@@ -10,25 +10,25 @@ from rbridge_metrics._core.confusion import Counts
 from rbridge_metrics._core.measure import NON_NEGATIVE, SIGNED_UNIT, UNIT, ClosedForm, InR, measure
 from rbridge_metrics._core.probabilities import Calibration
 from rbridge_metrics._core.ranking import Ranking, SortedScores
-from rbridge_metrics._core.summary import Need, Rows, Summaries, once_for_rows, summary
-from rbridge_metrics._tasks.classes import per_class
-from rbridge_metrics._tasks.classes.per_class import by_class
-from rbridge_metrics._tasks.classes.summaries import (
+from rbridge_metrics._core.summary import (
     CLASSES,
     PROBABILITIES,
-    confusion_table,
-    events,
-    losses,
+    SCORES,
+    Rows,
+    Summaries,
+    once_for_rows,
+    summary,
 )
-
-SCORES = Need(("score",), "a {score}, or {probabilities}")
+from rbridge_metrics._tasks.classes import per_class
+from rbridge_metrics._tasks.classes.per_class import by_class
+from rbridge_metrics._tasks.classes.summaries import confusion_table, events, losses
 
 _FEWEST_FOR_LOG_METHOD = 5  # in each of the four cells
 
 
 @once_for_rows
 def sorted_scores(rows: Rows) -> SortedScores:
-    return SortedScores.of(rows.model["score"])
+    return SortedScores.of(rows.score)
 
 
 @summary(CLASSES, by_engine="counts", of_event=True)
@@ -39,7 +39,7 @@ def event_counts(of: Summaries) -> Counts:
 @summary(SCORES, by_engine="counts", of_event=True)
 def ranking(of: Summaries) -> Ranking:
     if of.weights is None:
-        return Ranking.of(of.rows.model["score"], events(of.rows))
+        return Ranking.of(of.rows.score, events(of.rows))
     return sorted_scores(of.rows).ranking(events(of.rows), of.weights)
 
 
@@ -65,6 +65,7 @@ event_losses = replace(losses, make=lambda of: of[losses], of_event=True)
     r=InR(
         'sum({cm}$byClass[c("Sensitivity", "Specificity")]) - 1',
         "with({tally}, tp / (tp + fn) - fp / (fp + tn))",
+        source="caret",
     ),
 )
 def youden(c: Counts) -> Floats:
@@ -148,6 +149,7 @@ def at_prevalence(c: Counts, stated: float | Floats) -> Counts:
     r=InR(
         by_class("Pos Pred Value", "{cm_at_prevalence}"),
         "with(at_prevalence({tally}), tp / (tp + fp))",
+        source="caret",
     ),
 )
 def ppv_at_prevalence(c: Counts, stated: float) -> Floats:
@@ -167,6 +169,7 @@ def ppv_at_prevalence(c: Counts, stated: float) -> Floats:
     r=InR(
         by_class("Neg Pred Value", "{cm_at_prevalence}"),
         "with(at_prevalence({tally}), tn / (tn + fn))",
+        source="caret",
     ),
 )
 def npv_at_prevalence(c: Counts, stated: float) -> Floats:

@@ -19,12 +19,12 @@ from rbridge_metrics._core.measure import (
     measure,
 )
 from rbridge_metrics._core.probabilities import Calibration
-from rbridge_metrics._core.summary import Summaries, summary
+from rbridge_metrics._core.summary import PROBABILITIES, Summaries, summary
 from rbridge_metrics._errors import counted
 from rbridge_metrics._tasks.binary import decisions, probability
 from rbridge_metrics._tasks.binary.at_threshold import logits
 from rbridge_metrics._tasks.binary.grades import grading
-from rbridge_metrics._tasks.classes.summaries import PROBABILITIES, events
+from rbridge_metrics._tasks.classes.summaries import events
 
 _FEWEST_EXPECTED = 5  # in a cell, for the chi-squared approximation
 
@@ -164,7 +164,7 @@ class BandCounts(NamedTuple):
 
 @summary(PROBABILITIES, by_engine="counts", of_event=True)
 def band_counts(of: Summaries) -> BandCounts:
-    codes, size, score = of[grading].codes, of[grading].size, of.rows.model["score"]
+    codes, size, score = of[grading].codes, of[grading].size, of.rows.score
     weights = 1.0 if of.weights is None else of.weights
     observed = sum_by(codes + size * ~events(of.rows), of.weights, 2 * size).reshape(2, size)
     expected = [sum_by(codes, weights * risk, size) for risk in (score, 1 - score)]

@@ -15,14 +15,14 @@ from rbridge_metrics._core.confusion import Counts
 from rbridge_metrics._core.measure import UP_TO_ONE, InR, measure
 from rbridge_metrics._core.probabilities import Calibration, Fit
 from rbridge_metrics._core.ranking import Ranking
-from rbridge_metrics._core.summary import Predictions, Summaries, summary
+from rbridge_metrics._core.summary import PROBABILITIES, Predictions, Summaries, summary
 from rbridge_metrics._tasks.bands import Bands, share_method
 from rbridge_metrics._tasks.base import Sample
 from rbridge_metrics._tasks.binary import probability
 from rbridge_metrics._tasks.binary.at_threshold import at_prevalence, ranking
 from rbridge_metrics._tasks.binary.thresholds import as_given
 from rbridge_metrics._tasks.classes import per_class
-from rbridge_metrics._tasks.classes.summaries import PROBABILITIES, events
+from rbridge_metrics._tasks.classes.summaries import events
 
 _CANDIDATES = 50_000
 # Harrell's knot quantiles for a restricted cubic spline, and the events that each set needs.
@@ -186,7 +186,7 @@ class Decision(NamedTuple):
 
 @summary(PROBABILITIES, by_engine="counts", of_event=True)
 def decision(of: Summaries) -> Decision:
-    threshold = of.rows.model["threshold"]
+    threshold = of.rows.threshold
     counts = of[ranking].counts_at(np.array([threshold]))
     return Decision(counts.map(lambda cell: cell[..., 0]), threshold)
 
@@ -212,15 +212,15 @@ def decision_curve(ranked: Ranking, model: Predictions) -> dict[str, Any]:
     """Over the range of the risks, and of any thresholds that were chosen."""
     rising = np.stack([ranked.positive + ranked.negative, ranked.positive])[:, ::-1]
     risks = ranked.scores[::-1][places_reached(rising, [_MOST_ROWS_BELOW])]
-    chosen = [each * 1.01 for each in model.facts.get("thresholds") or ()]
+    chosen = [each * 1.01 for each in model.thresholds]
     grid = steps_up_to(max([risks.max(), *chosen]), 100)[1:-1]
     treated = {"net_benefit": grid, "treat_all": np.array([-np.inf])}
     columns = {"threshold": grid}
     for name, cutoffs in treated.items():
         counts = ranked.counts_at(cutoffs)
         columns[name] = probability.benefit(counts, grid)
-        if "prevalence" in model:
-            counts = at_prevalence(counts, model["prevalence"])
+        if model.prevalence is not None:
+            counts = at_prevalence(counts, model.prevalence)
             columns[f"{name}_at_prevalence"] = probability.benefit(counts, grid)
     return columns
 
@@ -233,8 +233,8 @@ class _Limits(NamedTuple):
 
 def at_thresholds(sample: Sample, summaries: Summaries, level: float) -> Iterator[dict[str, Any]]:
     model = summaries.rows.model
-    for threshold in model["thresholds"]:
-        cells = 2 * events(summaries.rows).view(np.int8) + (model["score"] >= threshold)
+    for threshold in model.thresholds:
+        cells = 2 * events(summaries.rows).view(np.int8) + (summaries.rows.score >= threshold)
         for name, limits, method in _figures(sample, model, cells, threshold, level):
             place = {"threshold": as_given(threshold, model), "measure": [name]}
             yield place | limits._asdict() | {"method": method}
@@ -256,15 +256,15 @@ def _figures(
         return _Limits(estimate, *map(float, exact_binomial(estimate * trials, trials, level)))
 
     yield from ((name, share(*parts), method) for name, parts in _SHARES.items())
-    if "is_probability" not in model or not 0 <= threshold < 1:
+    if not model.is_probability or not 0 <= threshold < 1:
         return
     odds, method = threshold / (1 - threshold), f"MOVER, from {method}"
     gain, loss = share(_TP, _EVERY_ROW), share(_FP, _EVERY_ROW)
     both = gain.estimate * loss.estimate
     opposed = np.sqrt(both / (1 - gain.estimate) / (1 - loss.estimate)) if both else 0.0
     yield "net_benefit", _difference(gain, 1.0, loss, odds, -opposed), method
-    if "prevalence" in model:
-        stated = model["prevalence"]
+    if model.prevalence is not None:
+        stated = model.prevalence
         gain, loss = share(_TP, (_TP, _FN)), share(_FP, (_FP, _TN))
         limits = _difference(gain, stated, loss, odds * (1 - stated), 0.0)
         yield net_benefit_at_prevalence.name, limits, method

@@ -26,7 +26,9 @@ _R_BRIER = "weighted.mean((score - event)^2, w)"
     range=(0.0, 2.0),
     better="lower",
     beats="gives more accurate probabilities",
-    r=InR('performance(prediction({score}, {event}), "rmse")@y.values[[1]]^2', _R_BRIER),
+    r=InR(
+        'performance(prediction({score}, {event}), "rmse")@y.values[[1]]^2', _R_BRIER, source="ROCR"
+    ),
 )
 def brier(sums: Losses) -> Floats:
     return ratio(sums.squared, sums.weight)
@@ -74,6 +76,7 @@ def _clipping(summaries: Summaries) -> str:
     r=InR(
         'performance(prediction({score}, {event}), "mxe")@y.values[[1]]',
         "weighted.mean(-log(pmax(ifelse(event == 1, score, 1 - score), .Machine$double.eps)), w)",
+        source="ROCR",
     ),
 )
 def log_loss(sums: Losses) -> Floats:
@@ -109,6 +112,7 @@ def _is_binomial(sums: Losses) -> bool:
         "exact binomial",
         _exact_oe,
         "{binom}(sum(w * event), sum(w), conf.level = level)$conf.int / weighted.mean(score, w)",
+        source="stats",
         holds=_is_binomial,
         is_last_resort=False,
         short_name="exact",

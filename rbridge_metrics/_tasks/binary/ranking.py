@@ -21,7 +21,7 @@ from rbridge_metrics._core.measure import (
     measure,
 )
 from rbridge_metrics._core.ranking import Ranking
-from rbridge_metrics._core.summary import Need, Summaries, summary
+from rbridge_metrics._core.summary import Need, Summaries, present, summary
 from rbridge_metrics._tasks.bands import Bands
 from rbridge_metrics._tasks.binary.at_threshold import ranking, sorted_scores
 from rbridge_metrics._tasks.binary.at_threshold import ranking as by_score
@@ -59,6 +59,7 @@ _AUC_INTERVAL = ClosedForm(
     "DeLong",
     _delong,
     "ci.auc({roc}, conf.level = level)[c(1, 3)]",
+    source="pROC",
     holds=_delong_holds,
     kind="auc",
     otherwise=ClosedForm(
@@ -105,11 +106,13 @@ def _paired_delong(model: Summaries, baseline: Summaries, difference: float, lev
         _paired_delong,
         _ROC_TEST + "$conf.int",
         _ROC_TEST + "$p.value",
+        sources=("pROC", "pROC"),
         holds=lambda of: _delong_holds(of[ranking]),
     ),
     r=InR(
         'performance(prediction({score}, {event}), "auc")@y.values[[1]]',
         "with(steps({score}, {event}), sum(neg * (tp - pos / 2)) / sum(pos) / sum(neg))",
+        source="ROCR",
     ),
 )
 def auc(r: Ranking) -> Floats:
@@ -154,6 +157,7 @@ def average_precision(r: Ranking) -> Floats:
     r=InR(
         'performance(prediction({score}, {event}), "aucpr")@y.values[[1]]',
         "davis_goadrich(steps({score}, {event}))",
+        source="ROCR",
         most_rows=50_000,
     ),
 )
@@ -200,7 +204,7 @@ def somers_d(concordance: Measure, **record: Any) -> Measure:
         default=False,
         interval=_stretched(concordance.interval),
         paired=_doubled(concordance.paired),
-        r=InR(call and f"2 * {call} - 1", f"2 * {plain} - 1"),
+        r=replace(concordance.r, call=call and f"2 * {call} - 1", plain=f"2 * {plain} - 1"),
         **record,
     )
 
@@ -231,6 +235,7 @@ gini = somers_d(
     r=InR(
         'largest_gap(performance(prediction({score}, {event}), "tpr", "fpr"))',
         "with(steps({score}, {event}), max(abs(tp / sum(pos) - fp / sum(neg))))",
+        source="ROCR",
     ),
 )
 def ks(r: Ranking) -> Floats:
@@ -256,14 +261,19 @@ class Shift(NamedTuple):
 
 
 @summary(
-    Need(("baseline",), "a {score}, and a {split} with development rows or periods"),
+    Need(
+        lambda m: m.baseline is not None,
+        "a {score}, and a {split} with development rows or periods",
+    ),
     by_engine="counts",
     of_event=True,
 )
 def band_shift(of: Summaries) -> Shift:
     """The bands are the baseline's tenths, unless the model has grades of its own."""
-    model, baseline = of.rows.model, of.rows.model["baseline"]
-    codes = np.searchsorted(model["edges"], model["score"]) if "edges" in model else model["grade"]
+    model, baseline = of.rows.model, present(of.rows.model.baseline)
+    codes = (
+        present(model.grade) if model.edges is None else np.searchsorted(model.edges, of.rows.score)
+    )
     size = Bands(of.design, codes, len(baseline.weight)).effective_size if of.design else np.nan
     now = sum_by(codes, of.weights, len(baseline.weight))
     return Shift(now, baseline.weight, (size, baseline.effective_size))

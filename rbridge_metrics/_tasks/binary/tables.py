@@ -9,7 +9,7 @@ from scipy import special
 from rbridge_metrics._core.arrays import Floats, quantile_places, sum_by
 from rbridge_metrics._core.confusion import Counts
 from rbridge_metrics._core.ranking import Ranking
-from rbridge_metrics._core.summary import Predictions, Summaries
+from rbridge_metrics._core.summary import Predictions, Summaries, present
 from rbridge_metrics._tasks.bands import TENTHS
 from rbridge_metrics._tasks.base import Sample, Table, Task
 from rbridge_metrics._tasks.binary import decisions
@@ -41,7 +41,7 @@ def score_tables(
     task: Task, targets: dict[str, float], sample: Sample, summaries: Summaries, level: float
 ) -> Iterator[Table]:
     model, ranking = summaries.rows.model, summaries[by_score]
-    if "thresholds" in model:
+    if model.thresholds:
         for figure in decisions.at_thresholds(sample, summaries, level):
             yield "at_thresholds", figure
     if ranking.positives and ranking.negatives:
@@ -51,7 +51,7 @@ def score_tables(
         ):
             yield name, columns | {"threshold": as_given(columns.get("threshold", np.nan), model)}
         yield from _distributions(task, ranking, model)
-        if "is_probability" in model:
+        if model.is_probability:
             yield "decision_curve", decisions.decision_curve(ranking, model)
             yield from _calibration(sample, summaries, level)
 
@@ -76,10 +76,10 @@ def _at_cutoffs(task: Task, ranking: Ranking) -> Iterator[Table]:
 
 def _distributions(task: Task, ranking: Ranking, model: Predictions) -> Iterator[Table]:
     edges = np.linspace(ranking.scores[-1], ranking.scores[0], _BINS + 1)
-    if "is_probability" in model:
+    if model.is_probability:
         edges = steps_up_to(edges[-1], _BINS)
     above = ranking.counts_at(np.append(edges[:-1], np.inf))
-    rising = slice(None, None, -1 if "low_is_positive" in model else 1)
+    rising = slice(None, None, -1 if model.low_is_positive else 1)
     edges = as_given(edges, model)[rising]
     for code, reached in ((task.event, above.tp), (1 - task.event, above.fp)):
         shares = -np.diff(reached) / reached[0] + 0.0
@@ -91,14 +91,14 @@ def _best_thresholds(
     task: Task, targets: dict[str, float], ranking: Ranking, model: Predictions
 ) -> Iterator[Table]:
     def cost(counts: Counts) -> Floats:
-        return cost_per_row(counts, model["costs"], task.event)
+        return cost_per_row(counts, present(model.costs), task.event)
 
     merits: dict[str, Merit] = {
         f"{name}>={least:g}": reaching(task.measures[name], least)
         for name, least in targets.items()
     }
     merits |= {"youden": youden, "f1": per_class.f1}
-    if "costs" in model:
+    if model.costs is not None:
         merits["cost"] = lambda counts: -cost(counts)
     for rule, merit in merits.items():
         cutoff, note = best_cutoff(ranking, merit), None
@@ -108,7 +108,7 @@ def _best_thresholds(
         if rule == "cost" and np.argmin(cost(ranking.counts_at(np.array([np.inf, cutoff])))) == 0:
             cutoff, note = np.inf, "Calling no row positive is cheapest."
         counts = ranking.counts_at(np.array([cutoff]))
-        priced = {"cost": cost(counts)} if "costs" in model else {}
+        priced = {"cost": cost(counts)} if model.costs is not None else {}
         point = {"threshold": cutoff, **operating_figures(counts), **priced}
         yield "thresholds", {"rule": rule, **point, "note": note}
 
@@ -131,7 +131,7 @@ def _calibration(sample: Sample, summaries: Summaries, level: float) -> Iterator
 
 def _score_variance(sample: Sample, summaries: Summaries, fitted: CalibrationCurve) -> Floats:
     """The middle of the sandwich estimator, which allows for weights and repeated subjects."""
-    score = summaries.rows.model["score"]
+    score = summaries.rows.score
     rows = np.flatnonzero((score > 0) & (score < 1))
     residual = events(summaries.rows)[rows] - fitted.observed(score[rows])
     gradients = fitted.design(score[rows]).T * residual * _or_one(sample.weights, rows)

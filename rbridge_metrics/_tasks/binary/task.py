@@ -3,21 +3,22 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.digits import figure, span
 from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._core.measure import Measure, declared_in
-from rbridge_metrics._core.summary import Predictions, Summaries
+from rbridge_metrics._core.summary import CLASSES, Predictions, Rows, Summaries
 from rbridge_metrics._data.columns import Column, code_key
-from rbridge_metrics._data.spec import MOST_MODELS, Roles, Spec
+from rbridge_metrics._data.roles import MOST_MODELS, Roles
 from rbridge_metrics._data.splits import Splits
-from rbridge_metrics._errors import InputError, Note, listed, option
+from rbridge_metrics._errors import InputError, listed, option
+from rbridge_metrics._findings import Note
+from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.bands import BandCalls
-from rbridge_metrics._tasks.base import Sample, Table, TableCheck
+from rbridge_metrics._tasks.base import Sample, Table, TableCheck, Tabulated
 from rbridge_metrics._tasks.binary import (
     at_threshold,
     calibration,
@@ -39,13 +40,11 @@ from rbridge_metrics._tasks.binary.thresholds import (
     thresholds_of,
     with_classes_cut,
     with_falling_score,
-    with_own_threshold,
     with_score,
 )
 from rbridge_metrics._tasks.classes import per_class, whole_table
 from rbridge_metrics._tasks.classes.check import ClassCalls, scored
 from rbridge_metrics._tasks.classes.levels import CodedClasses, settle_positive
-from rbridge_metrics._tasks.classes.summaries import CLASSES
 from rbridge_metrics._tasks.classes.task import (
     OPERATING_POINT,
     Classification,
@@ -68,32 +67,33 @@ class BinaryCalls(ClassCalls, BandCalls):
     r_files = ("bands.R", "classes/check.R", "binary/check.R")
 
     def labels(self) -> dict[str, tuple[str, ...]]:
-        grades = {"grade": self.model["grades"].labels} if "grades" in self.model else {}
+        grades = {"grade": self.model.grades.labels} if self.model.grades else {}
         return super().labels() | grades
 
     def inputs(self) -> dict[str, Any]:
-        grade = {"grade": self.model["grade"].astype(np.int32) + 1} if "grade" in self.model else {}
+        grade = (
+            {"grade": self.model.grade.astype(np.int32) + 1} if self.model.grade is not None else {}
+        )
         return super().inputs() | grade
 
     def facts(self, from_file: bool) -> dict[str, Any]:
-        facts = self.model.facts
         return super().facts(from_file) | {
             "positive": (self.sample.task.positive or 0) + 1,
-            "threshold": facts.get("threshold"),
-            "prevalence": facts.get("prevalence"),
-            "score_of_predicted": from_file and "score_of_predicted" in self.model,
-            "turned_over": from_file and "low_is_positive" in self.model,
+            "threshold": self.model.threshold,
+            "prevalence": self.model.prevalence,
+            "score_of_predicted": from_file and self.model.score_of_predicted,
+            "turned_over": from_file and self.model.low_is_positive,
             "grade_count": len(self.labels().get("grade", ())),
             "baseline_splits": self._baseline_splits(),
-            "psi_by_grade": "edges" not in self.model,
+            "psi_by_grade": self.model.edges is None,
         }
 
     def _baseline_splits(self) -> Any:
         """The codes of those that R takes the bands from."""
         splits = self.sample.keys.get("split")
-        if splits is None or "baseline_splits" not in self.model:
+        if splits is None or not self.model.baseline_splits:
             return None
-        return np.flatnonzero(np.isin(splits.labels, self.model["baseline_splits"])) + 1
+        return np.flatnonzero(np.isin(splits.labels, self.model.baseline_splits)) + 1
 
     def terms(self, k: str) -> dict[str, str]:
         arguments = self.carets_table + (f", positive = classes[{k}]" if k else "")
@@ -106,7 +106,7 @@ class BinaryCalls(ClassCalls, BandCalls):
     def split_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
         yield from super().split_checks(table)
         if len(grades := table("grades")):
-            columns = _OF_A_GRADE[: None if "is_probability" in self.model else -2]
+            columns = _OF_A_GRADE[: None if self.model.is_probability else -2]
             code = f"grade_table(band(), design)[listed, 1:{len(columns)}]"
             listed = {"listed": np.array(order_of(self.model, len(grades))) + 1}
             yield TableCheck("grades", grades[columns], code, self.design | listed)
@@ -120,12 +120,12 @@ class BinaryCalls(ClassCalls, BandCalls):
             values, variables = figures[["estimate", "low", "high"]], {"cutoff": threshold}
             yield TableCheck("at_thresholds", values, code, self.design | variables)
         for name in ("operating_points", "thresholds"):
-            if len(points := table(name)[np.isfinite(table(name)["threshold"])]):
+            if len(points := table(name)[np.isfinite(table(name).threshold)]):
                 yield self.at_cutoffs(name, points)
         yield from map(self._best_threshold, table("thresholds").itertuples())
         for label, bins in table("score_distribution").groupby("label", sort=False):
             k = self.sample.task.levels.index(str(label)) + 1
-            if "low_is_positive" in self.model:
+            if self.model.low_is_positive:
                 bins = bins[::-1].assign(start=0.0 - bins["end"])
             code, starts = f"histogram(truth == classes[{k}], starts)", bins["start"].to_numpy()
             yield TableCheck(
@@ -134,7 +134,7 @@ class BinaryCalls(ClassCalls, BandCalls):
         if len(curve := table("decision_curve")):
             grid = {"grid": curve["threshold"].to_numpy()}
             benefits = curve.loc[
-                :, "net_benefit" : None if "prevalence" in self.model else "treat_all"
+                :, "net_benefit" : None if self.model.prevalence is not None else "treat_all"
             ]
             yield TableCheck("decision_curve", benefits, "decision_curve(grid)", grid)
         if len(curve := table("calibration")):
@@ -146,9 +146,9 @@ class BinaryCalls(ClassCalls, BandCalls):
 
     def _on_our_scale(self, table: Callable[[str], pd.DataFrame], name: str) -> pd.DataFrame:
         shown = table(name)
-        if "threshold" not in shown or "low_is_positive" not in self.model:
+        if "threshold" not in shown or not self.model.low_is_positive:
             return shown
-        return shown.assign(threshold=as_given(shown["threshold"], self.model))
+        return shown.assign(threshold=as_given(shown.threshold, self.model))
 
     def _best_threshold(self, best: Any) -> TableCheck:
         if best.rule == "cost":
@@ -156,61 +156,36 @@ class BinaryCalls(ClassCalls, BandCalls):
             return TableCheck("thresholds", values, "cheapest(positive)", part=best.rule)
         name = best.rule.partition(">=")[0]
         goal = "specificity" if name == "sensitivity" else "sensitivity"
-        least = self.sample.task.describe({self.name: self.model})["targets"].get(name)
+        least = cast(Binary, self.sample.task).targets.get(name)
         merit = _MERITS.get(name) or f"ifelse({name} >= {least!r} - 1e-12, {goal}, NA)"
         code = f"with(operating(steps(score, event)), best(cutoff, {merit}))"
         return TableCheck("thresholds", best.threshold, code, part=best.rule, scale=0)
 
 
-def about_scores(model: Predictions) -> Iterator[Note]:
-    score = model["score"]
-    if "is_probability" not in model:
-        reason = f"run from {figure(score.min())} to {figure(score.max())}"
-        if "low_is_positive" in model:
-            reason = "fall as the risk rises"
-        classes = "" if "predicted" in model else f" Pass {option('threshold')} to get classes."
-        yield (
+def about_scores(rows: Rows) -> Iterator[Note]:
+    model, score = rows.model, rows.score
+    classes_were_given = model.predicted is not None and model.classes_from == "predicted"
+    if not model.is_probability:
+        yield Note(
             "scores_not_probabilities",
-            f"The scores {reason}, so they are not probabilities of the event, and there is no "
-            f"Brier score, log loss, calibration or net benefit.{classes}",
+            lowest=score.min(),
+            highest=score.max(),
+            low_is_positive=model.low_is_positive,
+            has_classes=model.predicted is not None,
         )
     elif all(((part == 0) | (part == 1)).all() for part in (score[:100], score)):
-        yield (
-            "classes_as_scores",
-            "The scores are all 0 or 1, like predicted classes, so the AUC is only the balanced "
-            "accuracy. Pass the model's probabilities if it has any.",
-        )
-    elif _is_of_predicted_class(model):
-        yield (
-            "score_of_predicted_class",
-            "No score is below 0.5, yet both classes are predicted. The score may be the "
-            "probability of the predicted class, and then every figure that uses it is wrong. "
-            "Pass that of the positive class: 1 − score where the other class is predicted.",
-        )
-
-
-def _is_of_predicted_class(model: Predictions) -> bool:
-    if "predicted" not in model or "classes_from" in model or model["score"].min() < 0.5:
-        return False
-    return bool(np.ptp(model["predicted"]) > 0)
+        yield Note("classes_as_scores")
+    elif classes_were_given and score.min() >= 0.5 and np.ptp(rows.predicted) > 0:
+        yield Note("score_of_predicted_class")
 
 
 def about_calibration(main: dict[str, Estimate]) -> Iterator[Note]:
     if "auc" in main and main["auc"].high < 0.5:
         return  # the score points the wrong way, which has a finding of its own
-    faults = []
-    if intercept := _clearly_off(main.get("calibration_intercept"), 0):
-        side = "low" if intercept.estimate > 0 else "high"
-        faults.append(f"too {side} on average ({_with_interval('intercept', intercept)})")
-    if slope := _clearly_off(main.get("calibration_slope"), 1):
-        spread = "too close to their average" if slope.estimate > 1 else "too extreme"
-        faults.append(f"{spread} ({_with_interval('slope', slope)})")
-    if faults:
-        yield (
-            "miscalibrated",
-            f"The predicted risks are {' and '.join(faults)}. If these rows are like those that "
-            "the model is meant for, recalibrate it before its risks are used.",
-        )
+    intercept = _clearly_off(main.get("calibration_intercept"), 0)
+    slope = _clearly_off(main.get("calibration_slope"), 1)
+    if intercept or slope:
+        yield Note("miscalibrated", intercept=intercept, slope=slope)
 
 
 def _clearly_off(row: Estimate | None, ideal: float) -> Estimate | None:
@@ -218,10 +193,6 @@ def _clearly_off(row: Estimate | None, ideal: float) -> Estimate | None:
     if row is None or not abs(row.estimate - ideal) > 0.1:
         return None
     return row if row.low > ideal or row.high < ideal else None
-
-
-def _with_interval(name: str, row: Estimate) -> str:
-    return f"calibration {name} {figure(row.estimate)}, {span(row.low, row.high)}"
 
 
 @dataclass(frozen=True)
@@ -257,63 +228,66 @@ class Binary(Classification):
     positive_because: str = ""
     targets: dict[str, float] = field(default_factory=dict)
     without_decision: tuple[str, ...] = ()  # the models with neither classes nor a chosen threshold
+    # Of models stacked in one column, which are cut once they have been parted and have names.
+    own_thresholds: dict[str, list[float]] = field(default_factory=dict)
 
     @classmethod
     def with_classes(
-        cls, request: Spec, columns: Roles[Column], classes: CodedClasses, notes: list[Note]
+        cls, spec: Spec, columns: Roles[Column], classes: CodedClasses, notes: list[Note]
     ) -> "tuple[Binary, dict[str, Predictions]]":
-        if request.task not in (None, cls.name):
+        if spec.task not in (None, cls.name):
             raise InputError(
                 f"Only the classes {listed(classes.levels)} occur. List the others in "
                 f"{option('levels')}, or pass {option('task', cls.name)}."
             )
         scores = {name: m.score for name, m in columns.models.items() if m.score is not None}
         positive, because, cautions = settle_positive(
-            request.positive,
+            spec.positive,
             classes.levels,
-            [] if request.low_is_positive else list(scores.values()),
+            [] if spec.low_is_positive else list(scores.values()),
         )
         notes += cautions
         scores |= {name: each[positive] for name, each in classes.probabilities.items()}
-        _require_scores(request, bool(scores))
-        chosen = chosen_thresholds(request, _names(columns, list(scores)))
+        _require_scores(spec, bool(scores))
+        chosen = chosen_thresholds(spec, _names(columns, list(scores)))
+        stacked = chosen if "model" in columns.keys and isinstance(spec.threshold, Mapping) else {}
         models = {}
         for name in columns.models:
             model = with_probabilities(name, classes, notes)
-            if request.threshold is None:
+            if spec.threshold is None:
                 model = highest_wins(model)
-            if name in scores and request.low_is_positive:
+            if name in scores and spec.low_is_positive:
                 model = with_falling_score(model, scores[name])
             elif name in scores:
                 model = with_score(model, scores[name], positive, notes)
-            if "model" in columns.keys and isinstance(request.threshold, Mapping):
-                model = model.with_facts(by_model=chosen)
-            elif name in scores:
+            if name in scores and not stacked:
                 model = with_classes_cut(model, positive, chosen.get(_names(columns, [name])[0]))
-            models[name] = model.with_facts(prevalence=request.prevalence)
+            models[name] = replace(model, prevalence=spec.prevalence)
             if (grade := columns.models[name].grade) is not None:
-                owners = grades.owners(request.grade, _names(columns, list(scores)))
+                owners = grades.owners(spec.grade, _names(columns, list(scores)))
                 models[name] = grades.with_grades(models[name], grade, owners)
         undecided = [] if chosen else [name for name in scores if name not in classes.predicted]
-        targets = threshold_targets(request.threshold_for)
-        return cls(classes.levels, positive, because, targets, _names(columns, undecided)), models
+        targets = threshold_targets(spec.threshold_for)
+        task = cls(classes.levels, positive, because, targets, _names(columns, undecided), stacked)
+        return task, models
 
     def with_baseline(self, sample: Sample, splits: Splits) -> Sample:
-        banded = {name: grades.with_baseline(sample, name, splits) for name in sample.models}
-        models = {
-            name: with_own_threshold(model, name, self.positive) for name, model in banded.items()
-        }
+        models = {name: grades.with_baseline(sample, name, splits) for name in sample.models}
+        for name in models.keys() & self.own_thresholds:
+            models[name] = with_classes_cut(models[name], self.positive, self.own_thresholds[name])
         return replace(sample, models=models)
 
-    def describe(self, models: Mapping[str, Predictions]) -> dict[str, Any]:
+    def describe(self, models: Mapping[str, Predictions], main: Summaries | None) -> dict[str, Any]:
         cuts = {
-            name: thresholds_of(model) for name, model in models.items() if "threshold" in model
+            name: thresholds_of(model)
+            for name, model in models.items()
+            if model.threshold is not None
         }
         deciding = {each[0] for each in cuts.values()}
-        stated = next(iter(models.values())).facts.get("prevalence")
+        stated = next(iter(models.values())).prevalence
         of_classes = [name for name, each in self.measures.items() if each.summary.need is CLASSES]
         at_threshold = [name for name in (*of_classes, *_BENEFITS) if name not in _OF_THE_TRUTH]
-        return super().describe(models) | {
+        return super().describe(models, main) | {
             "positive_because": self.positive_because,
             "threshold": deciding.pop() if len(deciding) == 1 else None,
             "threshold_is_default": bool(cuts) and not self._decides(models),
@@ -321,7 +295,7 @@ class Binary(Classification):
             "targets": self.targets,
             "about_task": {
                 "thresholds": cuts,
-                "low_is_positive": _any_has(models, "low_is_positive"),
+                "low_is_positive": any(model.low_is_positive for model in models.values()),
                 "at_threshold": at_threshold,
             },
         }
@@ -329,17 +303,19 @@ class Binary(Classification):
     def _decides(self, models: Mapping[str, Predictions]) -> bool:
         """Whether anyone chose the classes of any model."""
         return any(
-            "thresholds" in model or ("predicted" in model and "classes_from" not in model)
+            model.thresholds or (model.predicted is not None and model.classes_from == "predicted")
             for name, model in models.items()
             if name not in self.without_decision
         )
 
     def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:
-        is_scorecard = _any_has(models, "low_is_positive") or _any_has(models, "grades")
+        is_scorecard = any(model.low_is_positive or model.grades for model in models.values())
         of_scorecards = ("gini", "ks") if is_scorecard else ()
         headlines = ("auc", *_OF_RISKS, *of_scorecards, "average_precision")
         if self._decides(models):
-            precision = "ppv_at_prevalence" if _any_has(models, "prevalence") else "precision"
+            precision = (
+                "ppv_at_prevalence" if any(m.prevalence for m in models.values()) else "precision"
+            )
             headlines = ("sensitivity", "specificity", precision, "auc", "accuracy")
         return {
             "lead": ("auc", "accuracy"),
@@ -353,31 +329,30 @@ class Binary(Classification):
             "classes": ("sensitivity", "precision", "specificity", "npv", "f1"),
         }
 
-    def caveat(self, measure: Measure, summaries: Summaries) -> str:
+    def estimate_note(self, measure: Measure, summaries: Summaries) -> str:
         model, notes = summaries.rows.model, []
-        if measure.name in _BENEFITS and "classes_from" not in model:
-            notes += [f"For a score of {model['threshold']:g} or more, not for the classes given."]
-        if measure.name in _OF_THE_LEVEL and "prevalence" in model:
+        if measure.name in _BENEFITS and model.classes_from == "predicted":
+            notes += [f"For a score of {model.threshold:g} or more, not for the classes given."]
+        if measure.name in _OF_THE_LEVEL and model.prevalence is not None:
             notes += ["At the prevalence of these rows, not at the stated one."]
-        if "binned" in model and measure.summary in _OF_BINS:
+        if model.summarised == "bins" and measure.summary in _OF_BINS:
             bound = f"; off by at most {summaries[by_score].tie_margin():.2g}"
             notes += [f"From binned scores{bound if measure.name == 'auc' else ''}."]
         return " ".join(notes)
 
-    def split_data(self, sample: Sample, summaries: Summaries, level: float) -> Iterator[Table]:
-        if "score" in summaries.rows.model:
-            yield "grades", grades.table(sample, summaries, level)
+    def split_tables(self, of: Tabulated) -> Iterator[Table]:
+        yield from super().split_tables(of)
+        if of.is_for_report and of.summaries.rows.model.score is not None:
+            yield "grades", grades.table(of.sample, of.summaries, of.level)
 
-    def chart_data(
-        self, sample: Sample, summaries: Summaries, level: float, seed: int
-    ) -> Iterator[Table]:
-        yield from super().chart_data(sample, summaries, level, seed)
-        if "score" in summaries.rows.model:
-            yield from score_tables(self, self.targets, sample, summaries, level)
+    def chart_tables(self, of: Tabulated) -> Iterator[Table]:
+        yield from super().chart_tables(of)
+        if of.summaries.rows.model.score is not None:
+            yield from score_tables(self, self.targets, of.sample, of.summaries, of.level)
 
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
-        if "score" in summaries.rows.model:
-            yield from about_scores(summaries.rows.model)
+        if summaries.rows.model.score is not None:
+            yield from about_scores(summaries.rows)
         yield from super().about_rows(summaries, measures)
 
     def about_figures(self, figures: list[Estimate], level: float) -> Iterator[Note]:
@@ -392,14 +367,14 @@ class Binary(Classification):
         yield from about_calibration(main)
 
 
-def _require_scores(request: Spec, has_scores: bool) -> None:
-    if request.low_is_positive and request.probabilities is not None:
+def _require_scores(spec: Spec, has_scores: bool) -> None:
+    if spec.low_is_positive and spec.probabilities is not None:
         raise InputError(
             f"{option('low_is_positive')} is for a {option('score')}. Each column of "
             f"{option('probabilities')} rises with its own class, so leave it out."
         )
     for name in ("threshold", "threshold_for", "low_is_positive", "grade"):
-        given = getattr(request, name)
+        given = getattr(spec, name)
         if not (has_scores or given is None or (name == "threshold_for" and given == {})):
             purpose = " to cut" if name.startswith("threshold") else ""
             raise InputError(f"{option(name)} needs a {option('score')}{purpose}.")
@@ -410,7 +385,3 @@ def _names(columns: Roles[Column], models: list[str]) -> tuple[str, ...]:
     if not models or "model" not in columns.keys:
         return tuple(models)
     return code_key(columns.keys["model"], MOST_MODELS).labels
-
-
-def _any_has(models: Mapping[str, Predictions], name: str) -> bool:
-    return any(name in model for model in models.values())

@@ -1,6 +1,7 @@
 """A model's score, the classes that it gives at a threshold, and the best threshold."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -10,15 +11,18 @@ from rbridge_metrics._core.arrays import Floats, blocks, ratio
 from rbridge_metrics._core.confusion import Counts
 from rbridge_metrics._core.measure import Measure, meant_by
 from rbridge_metrics._core.ranking import Ranking
-from rbridge_metrics._core.summary import Predictions
+from rbridge_metrics._core.summary import Predictions, present
 from rbridge_metrics._data.columns import Column
-from rbridge_metrics._data.spec import PYCARET_SCORE, Spec, thresholds_in
-from rbridge_metrics._errors import InputError, Note, listed, option, quoted, suggestion
+from rbridge_metrics._data.roles import PYCARET_SCORE
+from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
+from rbridge_metrics._findings import Note
 from rbridge_metrics._io.frames import as_threshold
+from rbridge_metrics._spec import Spec, require_number
 from rbridge_metrics._tasks.classes import per_class
 from rbridge_metrics._tasks.classes.task import lost_names_advice
 
 DEFAULT_THRESHOLD = 0.5
+MOST_THRESHOLDS = 100
 _TARGETS = (per_class.precision, per_class.sensitivity, per_class.specificity)
 
 Merit = Callable[[Counts], Floats]  # higher is better; NaN rules a cutoff out
@@ -27,43 +31,36 @@ _SLACK = 1e-12  # so that rounding neither breaks a tie nor misses a target met 
 
 def with_score(model: Predictions, score: Column, positive: int, notes: list[Note]) -> Predictions:
     """The score takes the place of any two columns of probabilities."""
-    outputs = {name: each for name, each in model.outputs.items() if name != "probabilities"}
     is_probability = score.span[0] >= 0 and score.span[1] <= 1
-    model = Predictions(outputs | {"score": score.numbers()}, model.facts)
-    model = model.with_facts(is_probability=is_probability)
-    if score.name != PYCARET_SCORE or not is_probability or "predicted" not in model:
+    model = replace(model, probabilities=None, score=score.numbers(), is_probability=is_probability)
+    if score.name != PYCARET_SCORE or not is_probability or model.predicted is None:
         return model
-    values, called = model["score"], model["predicted"] == positive
+    values, called = score.numbers(), model.predicted == positive
     others = values[~called]
     if not len(others) or (others.min() < 0.5 and others.max() <= values[called].min(initial=1)):
         return model  # it rises with the positive class already
-    message = (
-        f"{quoted(score.name)} is the probability of the predicted class, as PyCaret writes it. "
-        "It was converted to the probability of the positive class."
-    )
-    notes.append(("score_converted", message))
-    converted = model.with_outputs(score=np.where(called, values, 1 - values))
-    return converted.with_facts(score_of_predicted=True)
+    notes.append(Note("score_converted", column=score.name))
+    return replace(model, score=np.where(called, values, 1 - values), score_of_predicted=True)
 
 
 def with_falling_score(model: Predictions, score: Column) -> Predictions:
     """From here on every score rises with the event. `as_given` turns it back for the reader."""
-    return model.with_outputs(score=0.0 - score.numbers()).with_facts(low_is_positive=True)
+    return replace(model, score=0.0 - score.numbers(), low_is_positive=True)
 
 
 def as_given(scores: Any, model: Predictions) -> Any:
     """From our scale to the user's, or back."""
-    return 0.0 - scores if "low_is_positive" in model else scores
+    return 0.0 - scores if model.low_is_positive else scores
 
 
-def chosen_thresholds(request: Spec, names: tuple[str, ...]) -> dict[str, list[float]]:
+def chosen_thresholds(spec: Spec, names: tuple[str, ...]) -> dict[str, list[float]]:
     """The chosen thresholds of each model with a score, on the user's scale."""
-    given = request.threshold
-    if given is None:
+    stated = spec.threshold
+    if stated is None:
         return {}
-    by_model = dict.fromkeys(names, given)
-    if isinstance(given, Mapping):
-        by_model = {str(name): each for name, each in given.items()}
+    by_model = dict.fromkeys(names, stated)
+    if isinstance(stated, Mapping):
+        by_model = {str(name): each for name, each in stated.items()}
     if unknown := [name for name in by_model if name not in names]:
         raise InputError(
             f"{option('threshold')} names {quoted(unknown[0])}, which is not a model with a "
@@ -75,7 +72,7 @@ def chosen_thresholds(request: Spec, names: tuple[str, ...]) -> dict[str, list[f
         )
 
     def met_by_its_score(value: Any) -> float:
-        return 0.0 - as_threshold(-value) if request.low_is_positive else as_threshold(value)
+        return 0.0 - as_threshold(-value) if spec.low_is_positive else as_threshold(value)
 
     return {
         name: list(dict.fromkeys(map(met_by_its_score, thresholds_in(by_model[name]))))
@@ -83,32 +80,37 @@ def chosen_thresholds(request: Spec, names: tuple[str, ...]) -> dict[str, list[f
     }
 
 
+def thresholds_in(given: Any) -> list[Any]:
+    """One model's thresholds, of which the first decides the classes."""
+    values = list(given) if isinstance(given, list | tuple | range) else [given]
+    if getattr(given, "shape", ()):
+        values = list(np.asarray(given))
+    if not 1 <= len(values) <= MOST_THRESHOLDS:
+        raise InputError(
+            f"{option('threshold')} takes 1 to {MOST_THRESHOLDS} numbers, not {len(values):,}."
+        )
+    for value in values:
+        require_number("threshold", value, optional=False)
+    return values
+
+
 def with_classes_cut(model: Predictions, positive: int, chosen: list[float] | None) -> Predictions:
     if chosen:
-        model = model.with_facts(thresholds=[as_given(each, model) for each in chosen])
-    elif "is_probability" not in model:
+        model = replace(model, thresholds=tuple(as_given(each, model) for each in chosen))
+    elif not model.is_probability:
         return model
-    threshold = model["thresholds"][0] if chosen else DEFAULT_THRESHOLD
-    model = model.with_facts(threshold=threshold)
-    if "predicted" in model:
+    threshold = model.thresholds[0] if chosen else DEFAULT_THRESHOLD
+    model = replace(model, threshold=threshold)
+    if model.predicted is not None:
         return model
-    is_second = model["score"] >= threshold if positive else model["score"] < threshold
-    return model.with_outputs(predicted=is_second.view(np.int8)).with_facts(
-        classes_from="threshold"
-    )
+    is_second = (present(model.score) >= threshold) == bool(positive)
+    return replace(model, predicted=is_second.view(np.int8), classes_from="threshold")
 
 
 def thresholds_of(model: Predictions) -> list[float]:
     """On the user's scale, whether they were chosen or not."""
-    default = [model["threshold"]] if "threshold" in model else []
-    return [as_given(each, model) for each in model.facts.get("thresholds", default)]
-
-
-def with_own_threshold(model: Predictions, name: str, positive: int) -> Predictions:
-    """Stacked models with a threshold each are cut once they have been parted, and have names."""
-    return (
-        with_classes_cut(model, positive, model["by_model"][name]) if "by_model" in model else model
-    )
+    default = [] if model.threshold is None else [model.threshold]
+    return [as_given(each, model) for each in model.thresholds or default]
 
 
 def threshold_targets(given: Any) -> dict[str, float]:

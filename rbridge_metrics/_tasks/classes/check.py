@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.estimates import ClassOrAverage
-from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._core.measure import DEFINITION, ClosedForm, Measure
+from rbridge_metrics._core.summary import CLASSES
 from rbridge_metrics._tasks.base import RCalls, TableCheck
-from rbridge_metrics._tasks.classes.summaries import CLASSES, class_weights, confusion_table
+from rbridge_metrics._tasks.classes.summaries import class_weights, confusion_table
 from rbridge_metrics._tasks.classes.task import OPERATING_POINT
 
 MOST_CARET_CLASSES = 150  # confusionMatrix takes a second here, and minutes at 1,000
@@ -44,24 +45,29 @@ class ClassCalls(RCalls):
     @property
     def _classes_from(self) -> str:
         """R derives the classes itself where it has what they came from."""
-        rule = self.model.facts.get("classes_from", "predicted")
-        return "predicted" if rule == "highest" and "probabilities" not in self.model else rule
+        rule = self.model.classes_from
+        return "predicted" if rule == "highest" and self.model.probabilities is None else rule
 
     def facts(self, from_file: bool) -> dict[str, Any]:
-        facts = self.model.facts
         return {
             "classes": np.array([f"c{k + 1}" for k in range(len(self.sample.task.levels))]),
-            "classes_from": facts.get("classes_from") if from_file else self._classes_from,
-            "costs": facts.get("costs"),
+            "classes_from": self.model.classes_from if from_file else self._classes_from,
+            "costs": self.model.costs,
         }
 
     def terms(self, k: str) -> dict[str, str]:
-        few_trials = self.sample.n * len(self.sample.task.levels) <= MOST_TRIALS
         return {
             "cm": f"confusionMatrix({self.carets_table})",
             "tally": f"tally({k})",
-            "binom": "binom.test" if few_trials else "binom_by_tails",
+            "binom": "binom.test" if self._has_few_trials else "binom_by_tails",
         }
+
+    @property
+    def _has_few_trials(self) -> bool:
+        return self.sample.n * len(self.sample.task.levels) <= MOST_TRIALS
+
+    def source_of(self, form: ClosedForm) -> str:
+        return form.source if self._has_few_trials or "{binom}" not in form.r else DEFINITION
 
     @property
     def _table(self) -> str:
@@ -111,7 +117,8 @@ class ClassCalls(RCalls):
             at = np.column_stack([place(pd.Index(cells[axis])) for axis in ("predicted", "truth")])
             by_caret = self._caret_takes_classes and self.sample.n <= MOST_TRIALS
             whole = self.terms("")["cm"] + "$table" if by_caret else self._table
-            yield TableCheck("confusion", cells["count"], f"{whole}[cells]", {"cells": at + 1})
+            code, source = f"{whole}[cells]", "caret" if by_caret else DEFINITION
+            yield TableCheck("confusion", cells["count"], code, {"cells": at + 1}, source=source)
 
     def chart_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
         for label, curve in table("curves").groupby("label", sort=False):
@@ -122,7 +129,8 @@ class ClassCalls(RCalls):
         call = "figures_at(steps" if self.weighted else "at_cutoffs(prediction"
         code = (call + "({score}, {event}), cutoffs)").format(**self.terms(k))
         cutoffs = {"cutoffs": points["threshold"].to_numpy()}
-        return TableCheck(name, points[_AT_A_CUTOFF], code, cutoffs, label)
+        source = DEFINITION if self.weighted else "ROCR"
+        return TableCheck(name, points[_AT_A_CUTOFF], code, cutoffs, label, source=source)
 
 
 def scored(score: str, event: str) -> dict[str, str]:

@@ -24,8 +24,10 @@ from rbridge_metrics._data.columns import (
     lookalikes,
     text_of,
 )
-from rbridge_metrics._data.spec import Roles, Spec
-from rbridge_metrics._errors import InputError, Note, listed, option, quoted, suggestion
+from rbridge_metrics._data.roles import Roles
+from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
+from rbridge_metrics._findings import Note
+from rbridge_metrics._spec import Spec
 
 MOST_CLASSES = 2000
 _TOO_MANY = "Is it an id or a measurement rather than a class?"
@@ -43,13 +45,13 @@ class CodedClasses:
     notes: tuple[Note, ...]
 
 
-def settle_classes(request: Spec, columns: Roles[Column]) -> CodedClasses:
+def settle_classes(spec: Spec, columns: Roles[Column]) -> CodedClasses:
     given = {n: m.predicted for n, m in columns.models.items() if m.predicted is not None}
     for column in given.values():
         _refuse_scores_as_classes(column, columns.truth)
     truth = code_labels(columns.truth, MOST_CLASSES, _TOO_MANY)
     predicted = {n: code_labels(column, MOST_CLASSES, _TOO_MANY) for n, column in given.items()}
-    stated = None if request.levels is None else _stated_levels(request.levels)
+    stated = None if spec.levels is None else _stated_levels(spec.levels)
     tables = {
         name: _name_columns(model.probabilities, truth.labels, stated)
         for name, model in columns.models.items()
@@ -62,7 +64,7 @@ def settle_classes(request: Spec, columns: Roles[Column]) -> CodedClasses:
             *(c.labels for c in predicted.values()),
             *map(tuple, tables.values()),
         ]
-        levels = _observed_levels(request, columns.truth, spelled, notes)
+        levels = _observed_levels(spec, columns.truth, spelled, notes)
     else:
         levels = stated
     find = Finder(levels)
@@ -72,7 +74,7 @@ def settle_classes(request: Spec, columns: Roles[Column]) -> CodedClasses:
         for name, coded in predicted.items():
             _compare_labels(columns.truth, truth, given[name], coded, find, notes)
     ordered = {name: _in_level_order(table, levels, find) for name, table in tables.items()}
-    return CodedClasses(tuple(levels), truth_codes, codes, ordered, tuple(dict.fromkeys(notes)))
+    return CodedClasses(tuple(levels), truth_codes, codes, ordered, tuple(notes))
 
 
 def _refuse_scores_as_classes(predicted: Column, truth: Column) -> None:
@@ -98,7 +100,7 @@ def _stated_levels(given: Sequence[Any]) -> list[str]:
 
 
 def _observed_levels(
-    request: Spec, truth: Column, spelled: list[tuple[str, ...]], notes: list[Note]
+    spec: Spec, truth: Column, spelled: list[tuple[str, ...]], notes: list[Note]
 ) -> list[str]:
     found = dict.fromkeys(text for column in spelled for text in column)
     for spellings in lookalikes(found):
@@ -106,7 +108,7 @@ def _observed_levels(
             del found[text]
     declared = declared_order(truth) or []
     if len(found) == 1:
-        found |= dict.fromkeys(_second_class(next(iter(found)), declared, request.positive))
+        found |= dict.fromkeys(_second_class(next(iter(found)), declared, spec.positive))
     if len(found) > MOST_CLASSES:
         raise InputError(f"There are {len(found):,} classes, and the limit is {MOST_CLASSES:,}.")
     return [text for text in declared if text in found] + in_order(found.keys() - declared)
@@ -124,7 +126,7 @@ def _spare_spellings(
             f"{option('levels')}: one spelling makes them one class, both keep them apart."
         )
     if any(len(set(spellings) & set(column)) > 1 for column in spelled):
-        notes.append(("similar_labels", f"{listed(spellings)} are treated as different classes."))
+        notes.append(Note("similar_labels", labels=spellings))
         return []
     return spellings[1:]
 
@@ -155,7 +157,7 @@ def _recode(
                 f"{listed(levels)}. Mend the label, or add it to {option('levels')}."
             )
         if levels[level] != text and not (is_logical(text) and is_logical(levels[level])):
-            notes.append(("labels_merged", f"{quoted(text)} was read as {quoted(levels[level])}."))
+            notes.append(Note("labels_merged", label=text, level=levels[level]))
         new_codes.append(level)
     return coded.recoded(new_codes)
 
@@ -172,8 +174,7 @@ def _compare_labels(
             f"classes in {option('levels')}."
         )
     if strangers:
-        message = f"Predicted but never observed: {listed(strangers)}. Check the spelling."
-        notes.append(("unobserved_class", message))
+        notes.append(Note("unobserved_class", labels=strangers))
 
 
 def _name_columns(
@@ -239,15 +240,9 @@ def settle_positive(
     if stated is not None:
         positive = find_class("positive", stated, levels, find)
         other = 1 - positive
-        caution = (
-            f"The score {quoted(named.get(other))} is named for {quoted(levels[other])}, but the "
-            f"positive class is {quoted(levels[positive])}. A score must rise with it."
-        )
-        return (
-            positive,
-            "as given",
-            ([("score_names_other_class", caution)] if other in named else []),
-        )
+        labels = {"other": levels[other], "positive": levels[positive]}
+        caution = Note("score_names_other_class", column=named.get(other), **labels)
+        return positive, "as given", [caution] if other in named else []
     if len(named) == 1:
         return next(iter(named)), "the score column is named for it", []
     if not named and sorted(map(likeness, levels)) == ["0", "1"]:

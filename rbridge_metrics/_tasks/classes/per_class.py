@@ -90,7 +90,7 @@ def npv(c: Counts) -> Bounds:
     range=UNIT,
     better="higher",
     undefined="the class is neither observed nor predicted",
-    r=InR(by_class("F1"), "with({tally}, 2 * tp / (2 * tp + fp + fn))"),
+    r=InR(by_class("F1"), "with({tally}, 2 * tp / (2 * tp + fp + fn))", source="caret"),
 )
 def f1(c: Counts) -> Floats:
     return ratio(2 * c.tp, c.positives + c.called_positive)

@@ -10,13 +10,16 @@ from rbridge_metrics._core import closed_forms
 from rbridge_metrics._core.arrays import Bounds, Flags, Floats, blocks, ratio, sum_by, total
 from rbridge_metrics._core.closed_forms import Discordance, Test, exact_mcnemar, mcnemar
 from rbridge_metrics._core.confusion import Confusion, Counts
-from rbridge_metrics._core.measure import UNIT, ClosedForm, InR, Measure, PairedTest
+from rbridge_metrics._core.measure import DEFINITION, UNIT, ClosedForm, InR, Measure, PairedTest
 from rbridge_metrics._core.probabilities import Losses, RowLosses
-from rbridge_metrics._core.summary import ByClass, Need, Rows, Summaries, once_for_rows, summary
-
-CLASSES = Need(("predicted",), "{predicted} classes or a {threshold}")
-PROBABILITIES = Need(
-    ("is_probability", "probabilities", "losses"), "a {score} from 0 to 1, or {probabilities}"
+from rbridge_metrics._core.summary import (
+    CLASSES,
+    PROBABILITIES,
+    ByClass,
+    Rows,
+    Summaries,
+    once_for_rows,
+    summary,
 )
 
 
@@ -32,7 +35,7 @@ def class_weights(of: Summaries) -> Floats:
 @summary(CLASSES, by_engine="counts")
 def confusion_table(of: Summaries) -> Confusion:
     rows = of.rows
-    return Confusion.of(rows.truth, rows.model["predicted"], len(rows.task.levels), of.weights)
+    return Confusion.of(rows.truth, rows.predicted, len(rows.task.levels), of.weights)
 
 
 @summary(CLASSES, by_engine="counts", averages=("macro", "weighted", "micro"))
@@ -43,11 +46,11 @@ def class_counts(of: Summaries) -> ByClass[Counts]:
 
 @once_for_rows
 def row_losses(rows: Rows) -> RowLosses:
-    if "losses" in rows.model:
-        return rows.model["losses"]  # type: ignore[no-any-return]
-    if "score" in rows.model:
-        return RowLosses.binary(rows.model["score"], events(rows))
-    return RowLosses.multiclass(rows.model["probabilities"], rows.truth)
+    if rows.model.losses:
+        return rows.model.losses
+    if rows.model.score is not None:
+        return RowLosses.binary(rows.score, events(rows))
+    return RowLosses.multiclass(rows.probabilities, rows.truth)
 
 
 @summary(PROBABILITIES, by_engine="sums")
@@ -59,7 +62,9 @@ def losses(of: Summaries) -> Losses:
             Summaries(rows.take(part), None if weights is None else weights[part])[losses]
             for part in parts
         )
-    return Losses.of(row_losses(rows), weights, events(rows) if "score" in rows.model else None)
+    return Losses.of(
+        row_losses(rows), weights, events(rows) if rows.model.score is not None else None
+    )
 
 
 def proportion(
@@ -88,6 +93,7 @@ def proportion(
             "exact binomial",
             lambda of, level: closed_forms.exact_binomial(*parts(of), level),
             f"with({{tally}}, {{binom}}({by_r}))$conf.int",
+            source="stats",
             otherwise=wilson,
             kind="proportion",
             short_name="exact",
@@ -97,7 +103,11 @@ def proportion(
             compute=lambda of: ratio(*parts(of)),
             range=UNIT,
             interval=amend(exact),
-            r=InR(r_call, f"with({{tally}}, {hits} / ({trials}))"),
+            r=InR(
+                r_call,
+                f"with({{tally}}, {hits} / ({trials}))",
+                source="caret" if r_call else DEFINITION,
+            ),
             **record,
         )
 
@@ -107,7 +117,7 @@ def proportion(
 def _discordance(model: Summaries, baseline: Summaries, among: Flags) -> Discordance:
     """Of some rows, those that only one of the models gets right."""
     truth = model.rows.truth
-    ours, theirs = (of.rows.model["predicted"] == truth for of in (model, baseline))
+    ours, theirs = (of.rows.predicted == truth for of in (model, baseline))
     kinds = among & ours & ~theirs, among & theirs & ~ours, among
     weights = model.weights
     return Discordance(
@@ -125,7 +135,9 @@ def by_mcnemar(counts_errors: bool) -> PairedTest:
 
     hit = "!=" if counts_errors else "=="
     sides = f"predicted {hit} truth, baseline$predicted {hit} truth"
-    return PairedTest("McNemar", run, f"paired_wald({sides})", f"mcnemar({sides})")
+    return PairedTest(
+        "McNemar", run, f"paired_wald({sides})", f"mcnemar({sides})", (DEFINITION, "stats")
+    )
 
 
 def within_class(is_event: bool) -> PairedTest:

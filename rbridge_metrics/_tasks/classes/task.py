@@ -2,24 +2,25 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Codes, Floats, ratio
-from rbridge_metrics._core.digits import figure, p_clause
 from rbridge_metrics._core.estimates import Estimate, where
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.summary import Predictions, Rows, Summaries
+from rbridge_metrics._core.summary import CLASSES, Predictions, Rows, Summaries
 from rbridge_metrics._data.columns import Column, Finder, as_number
-from rbridge_metrics._data.spec import ROUNDED_SUM, Roles, Spec
-from rbridge_metrics._errors import InputError, Note, listed, option, quoted
+from rbridge_metrics._data.roles import ROUNDED_SUM, Roles
+from rbridge_metrics._errors import InputError, option, quoted
+from rbridge_metrics._findings import Note
 from rbridge_metrics._io.frames import is_hosted_by_r
-from rbridge_metrics._tasks.base import Sample, Table, Task
+from rbridge_metrics._spec import Spec
+from rbridge_metrics._tasks.base import Sample, Table, Tabulated, Task
 from rbridge_metrics._tasks.classes.levels import CodedClasses, find_class, settle_classes
-from rbridge_metrics._tasks.classes.summaries import CLASSES, confusion_table, losses, row_losses
+from rbridge_metrics._tasks.classes.summaries import confusion_table, losses, row_losses
 
 _EXACT_SUM = 1e-4
 
@@ -65,19 +66,19 @@ def _pairs(given: Any, levels: tuple[str, ...], levels_were_stated: bool) -> Map
 
 def with_probabilities(name: str, classes: CodedClasses, notes: list[Note]) -> Predictions:
     """The model's predicted classes and probabilities, as far as it has them."""
-    model = Predictions({"predicted": classes.predicted[name]} if name in classes.predicted else {})
+    model = Predictions(classes.predicted.get(name))
     if name not in classes.probabilities:
         return model
     columns = classes.probabilities[name]
-    model = model.with_facts(probability_columns=[column.name for column in columns])
-    return model.with_outputs(probabilities=_probability_matrix(name, columns, notes))
+    matrix, names = _probability_matrix(name, columns, notes), (each.name for each in columns)
+    return replace(model, probabilities=matrix, probability_columns=tuple(names))
 
 
 def highest_wins(model: Predictions) -> Predictions:
-    if "predicted" in model or "probabilities" not in model:
+    if model.predicted is not None or model.probabilities is None:
         return model
-    predicted = model["probabilities"].argmax(axis=1)
-    return model.with_outputs(predicted=predicted).with_facts(classes_from="highest")
+    predicted = model.probabilities.argmax(axis=1)
+    return replace(model, predicted=predicted, classes_from="highest")
 
 
 def _probability_matrix(model: str, columns: list[Column], notes: list[Note]) -> Floats:
@@ -100,27 +101,8 @@ def _probability_matrix(model: str, columns: list[Column], notes: list[Note]) ->
             "rows). Is a class's column left out? Otherwise divide each row by its sum."
         )
     if off.max() > _EXACT_SUM:
-        message = (
-            f"The probabilities of {quoted(model)} miss a sum of 1 by up to {off.max():.2g}, as "
-            "rounded ones do. They are used as given."
-        )
-        notes.append(("rounded_probabilities", message))
+        notes.append(Note("rounded_probabilities", model=model, gap=off.max()))
     return matrix
-
-
-def about_ranking(main: dict[str, Estimate], positive: str | None) -> Iterator[Note]:
-    auc = main.get("auc")
-    if auc is None or not auc.estimate < 0.5:
-        return
-    verdict = "worse than chance" if auc.high < 0.5 else "no better than chance (0.5)"
-    advice = "Check that each column of probabilities is named for its own class."
-    if positive is not None:
-        advice = (
-            f"Check that {quoted(positive)} is the event, and the score's direction: one that "
-            f"falls with the event needs {option('low_is_positive')}, and one that rises must not "
-            "have it."
-        )
-    yield "auc_below_half", f"The AUC is {figure(auc.estimate)}, {verdict}. {advice}"
 
 
 def about_classes(
@@ -131,34 +113,23 @@ def about_classes(
         p = main["accuracy_p_value"].estimate
         unproven = accuracy.low <= guessing if np.isnan(p) else p >= 1 - level
         if unproven or accuracy.estimate <= guessing:
-            verdict = "no higher" if accuracy.estimate <= guessing else "not clearly higher"
-            yield (
+            # A test that finds a rare class at the price of false alarms still has a use.
+            # Predictions that ignore the truth have sensitivities that add up to 1.
+            recalls = where(figures, measure="sensitivity", average=None)
+            agrees = "kappa" in main and main["kappa"].low > 0
+            rates = ("sensitivity", "specificity") if len(recalls) == 2 else ()
+            yield Note(
                 "no_better_than_guessing",
-                f"Accuracy ({figure(accuracy.estimate)}) is {verdict} than that of always "
-                f"predicting the commonest class ({figure(guessing)}"
-                f"{'' if np.isnan(p) else ', ' + p_clause(p)}). {_beyond_accuracy(main, figures)}",
+                accuracy=accuracy.estimate,
+                guessing=guessing,
+                p_value=None if np.isnan(p) else p,
+                is_informative=agrees or np.nansum([each.low for each in recalls]) > 1,
+                rates=[main[name].estimate for name in rates if "specificity" in main],
             )
     precisions = where(figures, measure="precision", average=None)
     if never := [each.label for each in precisions if np.isnan(each.estimate)]:
-        their = "its precision is" if len(never) == 1 else "their precisions are"
-        message = f"No row was predicted as {listed(never, 4)}, so {their} undefined."
-        if len(precisions) == 2 and "auc" in main:
-            message += f" Choose a {option('threshold')} within the range of the scores."
-        yield "class_never_predicted", message
-
-
-def _beyond_accuracy(main: dict[str, Estimate], figures: list[Estimate]) -> str:
-    """A test that finds a rare class at the price of false alarms has a low accuracy, and a use."""
-    recalls = where(figures, measure="sensitivity", average=None)
-    # Predictions that ignore the truth have sensitivities that add up to 1.
-    is_informative = np.nansum([each.low for each in recalls]) > 1
-    if not (is_informative or ("kappa" in main and main["kappa"].low > 0)):
-        return "Judge the model by how it does in each class."
-    how = "the sensitivity and precision of each class"
-    if len(recalls) == 2 and "specificity" in main:
-        found, spared = (figure(main[name].estimate) for name in ("sensitivity", "specificity"))
-        how = f"its sensitivity ({found}) and specificity ({spared})"
-    return f"The model does tell the classes apart, so judge it by {how}, and not by accuracy."
+        has_score = len(precisions) == 2 and "auc" in main
+        yield Note("class_never_predicted", labels=never, has_score=has_score)
 
 
 @dataclass(frozen=True)
@@ -175,59 +146,57 @@ class Classification(Task):
     levels: tuple[str, ...] = ()
 
     @classmethod
-    def claims(cls, request: Spec, columns: Roles[Column]) -> bool:
+    def claims(cls, spec: Spec, columns: Roles[Column]) -> bool:
         return True
 
     @classmethod
-    def parse(cls, request: Spec, columns: Roles[Column], notes: list[Note]) -> Sample:
+    def parse(cls, spec: Spec, columns: Roles[Column], notes: list[Note]) -> Sample:
         """Which of the two it is shows only once the classes are known."""
-        classes = settle_classes(request, columns)
+        classes = settle_classes(spec, columns)
         notes += classes.notes
         is_two = len(classes.levels) <= 2
         (kind,) = (each for each in Classification.__subclasses__() if each.is_for_two == is_two)
-        task, models = kind.with_classes(request, columns, classes, notes)
-        if request.costs is not None:
-            costs = cost_matrix(request.costs, classes.levels, request.levels is not None)
-            models = {name: model.with_facts(costs=costs) for name, model in models.items()}
+        task, models = kind.with_classes(spec, columns, classes, notes)
+        if spec.costs is not None:
+            costs = cost_matrix(spec.costs, classes.levels, spec.levels is not None)
+            models = {name: replace(model, costs=costs) for name, model in models.items()}
         return Sample(task, classes.truth, models, columns.truth.places)
 
     @classmethod
     @abstractmethod
     def with_classes(
-        cls, request: Spec, columns: Roles[Column], classes: CodedClasses, notes: list[Note]
+        cls, spec: Spec, columns: Roles[Column], classes: CodedClasses, notes: list[Note]
     ) -> "tuple[Classification, dict[str, Predictions]]": ...
 
-    def describe(self, models: Mapping[str, Predictions]) -> dict[str, Any]:
-        costs = next(iter(models.values())).facts.get("costs")
+    def describe(self, models: Mapping[str, Predictions], main: Summaries | None) -> dict[str, Any]:
+        costs = next(iter(models.values())).costs
         return {
             "costs": None if costs is None else costs.tolist(),
             "classes_from": {
-                name: model.facts.get("classes_from", "predicted")
+                name: model.classes_from
                 for name, model in models.items()
-                if "predicted" in model
+                if model.predicted is not None
             },
         }
 
     def strata(self, models: list[Rows]) -> Iterator[Codes]:
         yield models[0].truth
-        yield from (rows.model["predicted"] for rows in models if "predicted" in rows.model)
+        yield from (rows.predicted for rows in models if rows.model.predicted is not None)
 
     def misses(self, rows: Rows) -> Floats | None:
         return None if losses.lacks(rows.model) else row_losses(rows).logarithmic
 
-    def split_tables(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Table]:
-        if any(measure.summary.need is CLASSES for measure in measures):
-            yield "confusion", self._cells(summaries)
+    def split_tables(self, of: Tabulated) -> Iterator[Table]:
+        if any(measure.summary.need is CLASSES for measure in of.measures):
+            yield "confusion", self._cells(of.summaries)
 
-    def chart_data(
-        self, sample: Sample, summaries: Summaries, level: float, seed: int
-    ) -> Iterator[Table]:
-        if "predicted" in summaries.rows.model:
-            table = summaries[confusion_table]
+    def chart_tables(self, of: Tabulated) -> Iterator[Table]:
+        if of.summaries.rows.model.predicted is not None:
+            table = of.summaries[confusion_table]
             errors = np.flatnonzero(table.truth != table.predicted)
             worst = errors[np.argsort(-table.weight[errors], kind="stable")[:_CONFUSED_PAIRS]]
             share = ratio(table.weight, table.counts.positives[table.truth])
-            columns = self._cells(summaries) | {"share_of_class": share}
+            columns = self._cells(of.summaries) | {"share_of_class": share}
             yield "confused_pairs", {name: values[worst] for name, values in columns.items()}
 
     def _cells(self, summaries: Summaries) -> dict[str, Any]:
@@ -240,13 +209,10 @@ class Classification(Task):
 
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
         if any(each.name == "log_loss" for each in measures) and summaries[losses].clipped:
-            message = (
-                "The true class of some rows has a probability below 2.2e-16, so the log loss "
-                "depends on that arbitrary limit. Use the Brier score, or unrounded probabilities."
-            )
-            yield "certain_and_wrong", message
+            yield Note("certain_and_wrong")
 
     def about_figures(self, figures: list[Estimate], level: float) -> Iterator[Note]:
         main = {each.measure: each for each in figures if each.is_main(self.positive_label)}
-        yield from about_ranking(main, self.positive_label)
+        if "auc" in main and main["auc"].estimate < 0.5:
+            yield Note("auc_below_half", auc=main["auc"], positive=self.positive_label)
         yield from about_classes(main, figures, level)

@@ -68,6 +68,7 @@ def error_rate(confusion: Confusion) -> Bounds:
     r=InR(
         "sum(t(prop.table({cm}$table)) * costs)",
         "weighted.mean(costs[cbind(truth, predicted)], w)",
+        source="caret",
     ),
 )
 def cost(confusion: Confusion, costs: Floats) -> Floats:
@@ -93,6 +94,7 @@ def _agreement_beyond_chance(c: Counts) -> Floats:
     r=InR(
         '{cm}$overall["Kappa"]',
         "with({tally}, 1 - n * sum(fn) / sum((tp + fn) * (fn + tn)))",
+        source="caret",
     ),
 )
 def kappa(confusion: Confusion) -> Floats:
@@ -142,6 +144,7 @@ def _absent_classes(summaries: Summaries) -> str:
     r=InR(
         'mean({cm}$byClass[{rows}"Balanced Accuracy"])',
         "with({tally}, if (sum(tp + fn > 0) > 1) mean(tp / (tp + fn), na.rm = TRUE) else NA)",
+        source="caret",
     ),
 )
 def balanced_accuracy(confusion: Confusion) -> Floats:
@@ -201,6 +204,7 @@ def no_information_rate(confusion: Confusion) -> Bounds:
     r=InR(
         '{cm}$overall["AccuracyPValue"]',
         "with({tally}, pbinom(sum(tp) - 1, n, max(tp + fn) / n, lower.tail = FALSE))",
+        source="caret",
     ),
 )
 def accuracy_p_value(confusion: Confusion) -> Floats:

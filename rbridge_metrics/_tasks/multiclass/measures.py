@@ -16,21 +16,22 @@ from rbridge_metrics._tasks.binary import probability, ranking
 from rbridge_metrics._tasks.classes import whole_table
 from rbridge_metrics._tasks.classes.summaries import class_weights, confusion_table
 
-EACH_PROBABILITY = Need(("probabilities",), "{probabilities} of three or more classes")
+EACH_PROBABILITY = Need(
+    lambda model: model.probabilities is not None, "{probabilities} of three or more classes"
+)
 _ONE_HOT = "outer(truth, classes, `==`)"
 
 
-def class_steps(truth: Column, levels: tuple[str, ...]) -> dict[str, Any]:
-    """The facts of each class's step on the scale. An ordered factor's unused levels are steps."""
+def class_steps(truth: Column, levels: tuple[str, ...]) -> Floats | None:
+    """Each class's step on the scale of an ordered factor, whose unused levels are steps too."""
     declared = declared_order(truth) if getattr(truth.dtype, "ordered", False) else None
     steps = [step for step, text in enumerate(declared or ()) if text in levels]
-    if declared and [declared[step] for step in steps] == list(levels):
-        return {"class_steps": np.array(steps, dtype=np.float64), "is_ordered": True}
-    return {"class_steps": np.arange(len(levels), dtype=np.float64)}
+    is_ordered = declared and [declared[step] for step in steps] == list(levels)
+    return np.array(steps, dtype=np.float64) if is_ordered else None
 
 
 def _order_taken(of: Summaries) -> str:
-    if "is_ordered" in of.rows.model:
+    if of.rows.model.is_ordered:
         return ""
     return (
         f"Takes {listed(of.rows.task.levels)} as equal steps, in that order. If that is not the "
@@ -83,7 +84,7 @@ def kappa_quadratic(confusion: Confusion, steps: Floats) -> Floats:
 
 @once_for_rows
 def _sorted_columns(rows: Rows) -> list[SortedScores]:
-    return [SortedScores.of(column) for column in rows.model["probabilities"].T]
+    return [SortedScores.of(column) for column in rows.probabilities.T]
 
 
 @summary(EACH_PROBABILITY)
@@ -129,7 +130,11 @@ pr_auc = replace(ranking.pr_auc, summary=class_rankings)
     undefined="only one class is observed",
     weighs_classes_alike=True,
     beats="discriminates better",
-    r=InR('multiclass.roc(droplevels(truth), probs, direction = ">")$auc', "hand_till()"),
+    r=InR(
+        'multiclass.roc(droplevels(truth), probs, direction = ">")$auc',
+        "hand_till()",
+        source="pROC",
+    ),
 )
 def auc_hand_till(pairs: Floats) -> Floats:
     return ratio(total(np.nansum(pairs, axis=-1)), np.isfinite(pairs).sum(axis=(-2, -1)))

@@ -8,11 +8,13 @@ import numpy as np
 
 from rbridge_metrics._core.estimates import ClassOrAverage
 from rbridge_metrics._core.measure import Measure, declared_in
-from rbridge_metrics._core.summary import Predictions, Summaries
+from rbridge_metrics._core.summary import Predictions
 from rbridge_metrics._data.columns import Column
-from rbridge_metrics._data.spec import TASK_ARGUMENTS, Roles, Spec
-from rbridge_metrics._errors import InputError, Note, listed, option
-from rbridge_metrics._tasks.base import Sample, Table
+from rbridge_metrics._data.roles import Roles
+from rbridge_metrics._errors import InputError, listed, option
+from rbridge_metrics._findings import Note
+from rbridge_metrics._spec import TASK_ARGUMENTS, Spec
+from rbridge_metrics._tasks.base import Table, Tabulated
 from rbridge_metrics._tasks.binary.charts import CURVES
 from rbridge_metrics._tasks.binary.tables import CURVE_POINTS, curve
 from rbridge_metrics._tasks.classes import per_class, whole_table
@@ -38,7 +40,7 @@ class MulticlassCalls(ClassCalls):
     r_files = ("classes/check.R", "multiclass/check.R")
 
     def facts(self, from_file: bool) -> dict[str, Any]:
-        return super().facts(from_file) | {"class_steps": self.model["class_steps"]}
+        return super().facts(from_file) | {"class_steps": self.model.class_steps}
 
     def terms(self, k: str) -> dict[str, str]:
         of_class = scored(f"probs[, {k}]", f"as.numeric(truth == classes[{k}])")
@@ -62,11 +64,11 @@ class Multiclass(Classification):
 
     @classmethod
     def with_classes(
-        cls, request: Spec, columns: Roles[Column], classes: CodedClasses, notes: list[Note]
+        cls, spec: Spec, columns: Roles[Column], classes: CodedClasses, notes: list[Note]
     ) -> "tuple[Multiclass, dict[str, Predictions]]":
         others = (name for name in TASK_ARGUMENTS if name not in cls.arguments)
-        refused = [option(name) for name in others if getattr(request, name) is not None]
-        refused += [] if request.task in (None, cls.name) else [option("task", request.task)]
+        refused = [option(name) for name in others if getattr(spec, name) is not None]
+        refused += [] if spec.task in (None, cls.name) else [option("task", spec.task)]
         if refused:
             raise InputError(
                 f"{refused[0]} is for two classes, but there are {len(classes.levels):,}: "
@@ -74,14 +76,16 @@ class Multiclass(Classification):
                 f"{option('predicted')} or {option('probabilities')} alone."
             )
         scale = class_steps(columns.truth, classes.levels)
+        steps = np.arange(float(len(classes.levels))) if scale is None else scale
         models = {name: with_probabilities(name, classes, notes) for name in columns.models}
         return cls(classes.levels), {
-            name: highest_wins(model).with_facts(**scale) for name, model in models.items()
+            name: replace(highest_wins(model), class_steps=steps, is_ordered=scale is not None)
+            for name, model in models.items()
         }
 
     def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:
         headlines = ("accuracy", "kappa", "auc_hand_till", "log_loss", "balanced_accuracy", "f1")
-        if any("is_ordered" in model for model in models.values()):
+        if any(model.is_ordered for model in models.values()):
             return self.shown({}) | {
                 "headlines": ("accuracy", "kappa_quadratic", "kappa_linear", *headlines[2:])
             }
@@ -92,11 +96,9 @@ class Multiclass(Classification):
             "classes": ("sensitivity", "precision", "specificity", "npv", "f1", "auc"),
         }
 
-    def chart_data(
-        self, sample: Sample, summaries: Summaries, level: float, seed: int
-    ) -> Iterator[Table]:
-        yield from super().chart_data(sample, summaries, level, seed)
-        if "probabilities" in summaries.rows.model:
-            commonest = np.argsort(-class_weights(summaries), kind="stable")[:CLASS_CURVES]
+    def chart_tables(self, of: Tabulated) -> Iterator[Table]:
+        yield from super().chart_tables(of)
+        if of.summaries.rows.model.probabilities is not None:
+            commonest = np.argsort(-class_weights(of.summaries), kind="stable")[:CLASS_CURVES]
             for code in np.sort(commonest):
-                yield from curve(summaries[rankings][code], self.levels[code], CURVE_POINTS // 2)
+                yield from curve(of.summaries[rankings][code], self.levels[code], CURVE_POINTS // 2)

@@ -36,14 +36,14 @@ _FROM_ZERO, _ABOVE_ZERO = "of 0 or more", "above 0"
 
 @dataclass(frozen=True, eq=False)
 class _MeanLoss(Summary[Floats]):
-    """The mean of a loss that exists only for some amounts. The fact `lowest` has theirs."""
+    """The mean of a loss that exists only for some amounts."""
 
     domains: tuple[str, ...] = ()  # of the observed and the predicted values
 
     def lacks(self, model: Predictions) -> str | None:
         if lacking := super().lacks(model):
             return lacking
-        sides = zip(("observed", "predicted"), self.domains, model["lowest"], strict=False)
+        sides = zip(("observed", "predicted"), self.domains, model.lowest, strict=False)
         for side, domain, (lowest, column) in sides:
             if lowest < 0 or (lowest == 0 and domain == _ABOVE_ZERO):
                 return f"{side} values {domain}, but {column} goes down to {figure(lowest)}"
@@ -53,7 +53,7 @@ class _MeanLoss(Summary[Floats]):
 def _mean_loss(loss: Callable[[Floats, Floats], Floats], *domains: str) -> Summary[Floats]:
     @once_for_rows
     def of_rows(rows: Rows) -> Floats:
-        return loss(rows.truth, rows.model["predicted"])
+        return loss(rows.truth, rows.predicted)
 
     def mean(of: Summaries) -> Floats:
         if of.weights is None:
@@ -180,7 +180,7 @@ def oe_ratio(m: Moments) -> Floats:
 
 @once_for_rows
 def _orders(rows: Rows) -> list[SortedScores]:
-    return [SortedScores.of(values) for values in (rows.model["predicted"], rows.truth)]
+    return [SortedScores.of(values) for values in (rows.predicted, rows.truth)]
 
 
 @summary(AMOUNTS)

@@ -16,9 +16,17 @@ from rbridge_metrics._core.measure import (
     measure,
 )
 from rbridge_metrics._core.moments import AbsoluteErrors, Moments
-from rbridge_metrics._core.summary import Need, Rows, Summaries, once_for_rows, summary
+from rbridge_metrics._core.summary import (
+    CLASSES,
+    Need,
+    Rows,
+    Summaries,
+    once_for_rows,
+    present,
+    summary,
+)
 
-AMOUNTS = Need(("predicted",), "{predicted} amounts")
+AMOUNTS = Need(CLASSES.is_met, "{predicted} amounts")
 
 _FAR_OUT = 16  # times the mean term: an error of four RMSEs
 _SHARE = 0.05  # of the sum of all terms
@@ -28,7 +36,7 @@ _R_MSE = "weighted.mean((predicted - truth)^2, w)"
 
 @once_for_rows
 def error_sizes(rows: Rows) -> Floats:
-    return np.asarray(np.abs(rows.model["predicted"] - rows.truth))
+    return np.asarray(np.abs(rows.predicted - rows.truth))
 
 
 @once_for_rows
@@ -38,11 +46,9 @@ def _error_order(rows: Rows) -> Codes:
 
 @summary(AMOUNTS, by_engine="sums")
 def moments(of: Summaries) -> Moments:
-    model = of.rows.model
-    if "moments" not in model:
-        return Moments.of(of.rows.truth, model["predicted"], of.weights)
-    merged: Moments = model["moments"].merged(of.weights)
-    return merged
+    if summed := of.rows.model.moments:
+        return summed.merged(present(of.weights))
+    return Moments.of(of.rows.truth, of.rows.predicted, of.weights)
 
 
 @summary(AMOUNTS)
@@ -70,10 +76,10 @@ def long_tailed_errors(of: Summaries) -> str:
 
 
 def long_tailed_shares(of: Summaries) -> str:
-    if "moments" in of.rows.model:  # an engine keeps no single rows
+    if of.rows.model.moments:  # an engine keeps no single rows
         return ""
     sums, truth = of[moments], of.rows.truth
-    largest = float(abs(ratio(of.rows.model["predicted"] - truth, truth)).max())
+    largest = float(abs(ratio(of.rows.predicted - truth, truth)).max())
     return _caution(largest, float(sums.relative_error), float(sums.weight), "relative error")
 
 
@@ -87,7 +93,7 @@ def long_tailed_shares(of: Summaries) -> str:
     range=NON_NEGATIVE,
     better="lower",
     caution=long_tailed_errors,
-    r=InR('postResample(predicted, truth)["RMSE"]^2', _R_MSE),
+    r=InR('postResample(predicted, truth)["RMSE"]^2', _R_MSE, source="caret"),
 )
 def mse(m: Moments) -> Floats:
     return ratio(m.squared_error, m.weight)
@@ -104,7 +110,7 @@ def mse(m: Moments) -> Floats:
     better="lower",
     caution=long_tailed_errors,
     beats="has smaller errors",
-    r=InR('postResample(predicted, truth)["RMSE"]', f"sqrt({_R_MSE})"),
+    r=InR('postResample(predicted, truth)["RMSE"]', f"sqrt({_R_MSE})", source="caret"),
 )
 def rmse(m: Moments) -> Floats:
     return np.sqrt(mse(m))
@@ -122,6 +128,7 @@ def rmse(m: Moments) -> Floats:
     r=InR(
         'postResample(predicted, truth)["RMSE"]^2 * length(truth)',
         "sum(w * (predicted - truth)^2)",
+        source="caret",
     ),
 )
 def sse(m: Moments) -> Floats:
@@ -137,7 +144,11 @@ def sse(m: Moments) -> Floats:
     meaning="The average size of an error, in units of the outcome.",
     range=NON_NEGATIVE,
     better="lower",
-    r=InR('postResample(predicted, truth)["MAE"]', "weighted.mean(abs(predicted - truth), w)"),
+    r=InR(
+        'postResample(predicted, truth)["MAE"]',
+        "weighted.mean(abs(predicted - truth), w)",
+        source="caret",
+    ),
 )
 def mae(m: Moments) -> Floats:
     return ratio(m.absolute_error, m.weight)
@@ -157,6 +168,7 @@ def mae(m: Moments) -> Floats:
     r=InR(
         'R2(predicted, truth, formula = "traditional")',
         f"1 - {_R_MSE} / spread(truth, truth)",
+        source="caret",
     ),
 )
 def r2(m: Moments) -> Floats:
@@ -176,6 +188,7 @@ def r2(m: Moments) -> Floats:
     r=InR(
         'postResample(predicted, truth)["Rsquared"]',
         "spread(predicted, truth)^2 / spread(predicted, predicted) / spread(truth, truth)",
+        source="caret",
     ),
 )
 def r2_correlation(m: Moments) -> Floats:
@@ -212,6 +225,7 @@ def _order_statistics(errors: AbsoluteErrors, level: float) -> Bounds:
     r=InR(
         "median(abs(predicted - truth))",
         "weighted_median(abs(predicted - truth))",
+        source="stats",
     ),
 )
 def median_absolute_error(errors: AbsoluteErrors) -> Floats:

@@ -22,7 +22,7 @@ LISTED = 10
 
 
 def error_tables(sample: Sample, summaries: Summaries, seed: int) -> Iterator[Table]:
-    truth, predicted = sample.truth, summaries.rows.model["predicted"]
+    truth, predicted = sample.truth, summaries.rows.predicted
     error, sizes = predicted - truth, error_sizes(summaries.rows)
 
     def at(rows: Any) -> dict[str, Any]:
@@ -32,7 +32,7 @@ def error_tables(sample: Sample, summaries: Summaries, seed: int) -> Iterator[Ta
     worst = worst[np.lexsort([worst, -sizes[worst]])]
     places = [f"{sample.places.name} {place}" for place in sample.places[worst]]
     names = places if sample.ids is None else [str(each) for each in sample.ids[worst]]
-    if "sampled" not in summaries.rows.model:  # those of a sample are not the largest
+    if not summaries.rows.model.is_subsample:  # those of a sample are not the largest
         yield "largest_errors", {"row": names, **at(worst)}
     if sample.ids is not None:
         yield "largest_error_rows", {"row": places}

@@ -7,22 +7,24 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Codes, Floats, magnitude
-from rbridge_metrics._core.digits import WORTH_SAYING, figure
+from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._core.measure import declared_in
-from rbridge_metrics._core.summary import Predictions, Rows, Summaries
+from rbridge_metrics._core.summary import Predictions, Rows
 from rbridge_metrics._data.columns import Column, has_fractions
-from rbridge_metrics._data.spec import TASK_ARGUMENTS, Roles, Spec
-from rbridge_metrics._errors import InputError, Note, option
+from rbridge_metrics._data.roles import Roles
+from rbridge_metrics._errors import InputError, option
+from rbridge_metrics._findings import Note
+from rbridge_metrics._spec import TASK_ARGUMENTS, Spec
 from rbridge_metrics._tasks.bands import BandCalls
-from rbridge_metrics._tasks.base import Sample, Table, TableCheck, Task
+from rbridge_metrics._tasks.base import Sample, Table, TableCheck, Tabulated, Task
 from rbridge_metrics._tasks.regression import amounts, measures
 from rbridge_metrics._tasks.regression.measures import error_sizes
 from rbridge_metrics._tasks.regression.tables import CHARTS, error_tables, tenths_table
 
 
-def are_amounts(request: Spec, columns: Roles[Column]) -> bool:
-    for_classes = any(getattr(request, name) is not None for name in TASK_ARGUMENTS)
+def are_amounts(spec: Spec, columns: Roles[Column]) -> bool:
+    for_classes = any(getattr(spec, name) is not None for name in TASK_ARGUMENTS)
     truth = columns.truth
     predicted = [m.predicted for m in columns.models.values() if m.predicted is not None]
     must_be_classes = for_classes or not truth.is_numeric
@@ -77,11 +79,11 @@ class Regression(Task):
     r_calls = RegressionCalls
 
     @classmethod
-    def claims(cls, request: Spec, columns: Roles[Column]) -> bool:
-        return are_amounts(request, columns)
+    def claims(cls, spec: Spec, columns: Roles[Column]) -> bool:
+        return are_amounts(spec, columns)
 
     @classmethod
-    def parse(cls, request: Spec, columns: Roles[Column], notes: list[Note]) -> Sample:
+    def parse(cls, spec: Spec, columns: Roles[Column], notes: list[Note]) -> Sample:
         predicted = {}
         for name, model in columns.models.items():
             if model.predicted is None:
@@ -93,10 +95,9 @@ class Regression(Task):
             predicted[name] = model.predicted
         # One model's negative prediction denies a loss to all, since they could not be compared.
         ends = columns.truth, min(predicted.values(), key=lambda column: column.span[0])
-        facts = {"lowest": [(column.span[0], str(column)) for column in ends]}
+        lowest = tuple((column.span[0], str(column)) for column in ends)
         models = {
-            name: Predictions({"predicted": column.numbers()}, facts)
-            for name, column in predicted.items()
+            name: Predictions(column.numbers(), lowest=lowest) for name, column in predicted.items()
         }
         return Sample(cls(), columns.truth.numbers(), models, columns.truth.places)
 
@@ -113,29 +114,17 @@ class Regression(Task):
     def misses(self, rows: Rows) -> Floats:
         return error_sizes(rows)
 
-    def split_data(self, sample: Sample, summaries: Summaries, level: float) -> Iterator[Table]:
-        if not sample.is_in_blocks:
-            yield "tenths", tenths_table(sample, summaries.rows.model["predicted"], level)
+    def split_tables(self, of: Tabulated) -> Iterator[Table]:
+        if of.is_for_report and not of.sample.is_in_blocks:
+            yield "tenths", tenths_table(of.sample, of.summaries.rows.predicted, of.level)
 
-    def chart_data(
-        self, sample: Sample, summaries: Summaries, level: float, seed: int
-    ) -> Iterator[Table]:
-        return error_tables(sample, summaries, seed)
+    def chart_tables(self, of: Tabulated) -> Iterator[Table]:
+        return error_tables(of.sample, of.summaries, of.seed)
 
     def about_figures(self, figures: list[Estimate], level: float) -> Iterator[Note]:
         found = {each.measure: each.estimate for each in figures}
         explained, correlation = found.get("r2", np.nan), found.get("r2_correlation", np.nan)
         if explained < 0:
-            message = (
-                f"R² is {figure(explained)}, so predicting the mean of these rows for every row "
-                "would have smaller squared errors. Check that the predictions are in the units "
-                "of the outcome and belong to these rows."
-            )
-            yield "worse_than_mean", message
+            yield Note("worse_than_mean", r2=explained)
         if correlation - explained > WORTH_SAYING:
-            message = (
-                f"The squared correlation, which caret calls Rsquared, is {figure(correlation)}, "
-                f"but R² is {figure(explained)}: the predictions are shifted or wrongly scaled, "
-                "which a correlation ignores. Report R², and consider recalibrating the model."
-            )
-            yield "r2_definitions_differ", message
+            yield Note("r2_definitions_differ", r2=explained, correlation=correlation)

@@ -10,7 +10,14 @@ from rbridge_metrics._core.arrays import Bounds, Floats, dot
 from rbridge_metrics._core.closed_forms import Test, normal_interval, student_test
 from rbridge_metrics._core.measure import UNIT, ClosedForm, InR, Measure, PairedTest, measure
 from rbridge_metrics._core.probabilities import Losses
-from rbridge_metrics._core.summary import Need, Summaries, Summary, summary
+from rbridge_metrics._core.summary import (
+    HORIZON,
+    HORIZON_AND_THRESHOLD,
+    Need,
+    Summaries,
+    Summary,
+    summary,
+)
 from rbridge_metrics._tasks.binary.at_threshold import event_counts, ranking
 from rbridge_metrics._tasks.binary.ranking import somers_d
 from rbridge_metrics._tasks.binary.task import Binary
@@ -18,7 +25,6 @@ from rbridge_metrics._tasks.classes.summaries import losses
 from rbridge_metrics._tasks.survival.censoring import Pairs
 from rbridge_metrics._tasks.survival.summaries import (
     AT_A_THRESHOLD,
-    HORIZON,
     SHARE_METHOD,
     AtHorizon,
     at_horizon,
@@ -34,8 +40,7 @@ from rbridge_metrics._tasks.survival.tables import thin_follow_up
 
 _JACKKNIFE = "infinitesimal jackknife"
 
-RISKS = Need(("is_probability",), "a {horizon}, and a {score} from 0 to 1")
-CLASSES = Need(("threshold",), "a {horizon} and a {threshold}")
+RISKS = Need(lambda model: model.is_probability, "a {horizon}, and a {score} from 0 to 1")
 _UNFOLLOWED = "no row is followed beyond the horizon"
 
 
@@ -71,7 +76,14 @@ def _as_in_survival(pairs: Summary[Pairs], outcome: str, timewt: str = "n") -> d
 
     fit = f'once("{outcome} {timewt}", {in_r("score")})'
     contrast = f"contrast({in_r('score + baseline$score', ', influence = 1')})"
-    wald = ClosedForm(_JACKKNIFE, _wald, f"wald_limits({fit})", holds=_varies, short_name="wald")
+    wald = ClosedForm(
+        _JACKKNIFE,
+        _wald,
+        f"wald_limits({fit})",
+        source="survival",
+        holds=_varies,
+        short_name="wald",
+    )
     return {
         "family": "ranking",
         "summary": pairs,
@@ -83,12 +95,19 @@ def _as_in_survival(pairs: Summary[Pairs], outcome: str, timewt: str = "n") -> d
             f"{_JACKKNIFE}, logit",
             _logit,
             f"logit_limits({fit})",
+            source="survival",
             holds=_varies,
             otherwise=wald,
             short_name="logit",
         ),
-        "paired": PairedTest(_JACKKNIFE, test, f"{contrast}$conf.int", f"{contrast}$p.value"),
-        "r": InR(None, f"{fit}$concordance"),
+        "paired": PairedTest(
+            _JACKKNIFE,
+            test,
+            f"{contrast}$conf.int",
+            f"{contrast}$p.value",
+            ("survival", "survival"),
+        ),
+        "r": InR(None, f"{fit}$concordance", source="survival"),
     }
 
 
@@ -158,14 +177,14 @@ def _share(name: str) -> Measure:
     binary = Binary.measures[name]
 
     def limits(at: AtHorizon, level: float) -> Bounds:
-        is_hit = binary(each_row(at, at.rows.model["threshold"]))
+        is_hit = binary(each_row(at, at.rows.threshold))
         return share_with_limits(at, is_hit, level)[1]
 
     in_r = f"share({binary.r.plain.format(tally='each_row(threshold)')})[-1]"
     return _lifted(
         name,
-        CLASSES,
-        summary=Summary(lambda of: of[at_horizon], CLASSES),
+        HORIZON_AND_THRESHOLD,
+        summary=Summary(lambda of: of[at_horizon], HORIZON_AND_THRESHOLD),
         compute=lambda at: binary(at.binary[event_counts]),
         interval=ClosedForm(SHARE_METHOD, limits, in_r, short_name="exact"),
     )
@@ -174,7 +193,7 @@ def _share(name: str) -> Measure:
 @summary(RISKS)
 def _against_all_risks(of: Summaries) -> Losses:
     """Censoring hides outcomes but no risks, so the expected events are those of all rows."""
-    expected = dot(of[follow_up].weights, of.rows.model["score"])
+    expected = dot(of[follow_up].weights, of.rows.score)
     sums = of[at_horizon].binary[losses]
     return replace(sums, expected_events=np.where(sums.weight > 0, expected, np.nan))
 
@@ -201,6 +220,7 @@ prevalence = _lifted(
     r=InR(
         "risk_by(survival::survfit(states() ~ 1, weights = w, se.fit = FALSE, timefix = FALSE))",
         "at_horizon(weighted.mean(event, w))",
+        source="survival",
     ),
 )
 auc = _lifted(
@@ -233,5 +253,5 @@ ici = _lifted("ici", RISKS)
 net_benefit = _lifted("net_benefit", RISKS)
 standardised_net_benefit = _lifted("standardised_net_benefit", RISKS)
 sensitivity, specificity, precision, npv = map(_share, AT_A_THRESHOLD)
-f1 = _lifted("f1", CLASSES, event_counts)
-youden = _lifted("youden", CLASSES)
+f1 = _lifted("f1", HORIZON_AND_THRESHOLD, event_counts)
+youden = _lifted("youden", HORIZON_AND_THRESHOLD)

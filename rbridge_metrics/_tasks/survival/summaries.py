@@ -7,15 +7,21 @@ import numpy as np
 from rbridge_metrics._core.arrays import Bounds, Codes, Floats, dot, ratio, sum_by
 from rbridge_metrics._core.closed_forms import exact_binomial
 from rbridge_metrics._core.confusion import Counts
-from rbridge_metrics._core.summary import Need, Predictions, Rows, Summaries, once_for_rows, summary
+from rbridge_metrics._core.summary import (
+    HORIZON,
+    Need,
+    Rows,
+    Summaries,
+    once_for_rows,
+    summary,
+)
 from rbridge_metrics._tasks.base import Sample
 from rbridge_metrics._tasks.binary.task import Binary
 from rbridge_metrics._tasks.survival.censoring import FollowUp, Lineup, Pairs, Timeline
 
 CENSORED, EVENT = 0, 1  # the truth's first codes; any others are competing events
 BY_THE_HORIZON = Binary(("no event", "event"), 1)
-TIMES = Need(("time",), "a {time}")
-HORIZON = Need(("horizon",), "a {horizon}")
+TIMES = Need(lambda model: model.time is not None, "a {time}")
 
 SHARE_METHOD = "exact binomial on the effective size"
 AT_A_THRESHOLD = ("sensitivity", "specificity", "precision", "npv")
@@ -23,11 +29,7 @@ AT_A_THRESHOLD = ("sensitivity", "specificity", "precision", "npv")
 
 @once_for_rows
 def timeline(rows: Rows) -> Timeline:
-    return Timeline.of(rows.model["time"], rows.truth == EVENT, rows.truth == CENSORED)
-
-
-def horizon_of(rows: Rows) -> float:
-    return float(rows.model.facts.get("horizon") or np.inf)
+    return Timeline.of(rows.time, rows.truth == EVENT, rows.truth == CENSORED)
 
 
 @summary(TIMES)
@@ -43,7 +45,7 @@ def has_competing(rows: Rows) -> bool:
 @once_for_rows
 def _lineup(rows: Rows) -> Lineup:
     """A row leaves at its own time, whatever its status."""
-    return Lineup.of(timeline(rows), rows.model["score"], horizon_of(rows))
+    return Lineup.of(timeline(rows), rows.score, rows.horizon)
 
 
 @once_for_rows
@@ -51,16 +53,16 @@ def _lineup_with_controls(rows: Rows) -> Lineup:
     """A row with a competing event will never have the event, so it outlasts every case."""
     line = timeline(rows)
     step = np.where(rows.truth > EVENT, len(line.times) - 1, line.step)
-    return Lineup.of(replace(line, step=step), rows.model["score"], horizon_of(rows))
+    return Lineup.of(replace(line, step=step), rows.score, rows.horizon)
 
 
 @once_for_rows
 def _lineup_backwards(rows: Rows) -> Lineup:
     """With time turned round, a case is paired with the rows that left strictly before it."""
     line = timeline(rows)
-    is_case = line.is_case(horizon_of(rows))
+    is_case = line.is_case(rows.horizon)
     turned = Timeline.of(-1.0 * line.step - ~is_case, is_case, ~is_case)
-    return Lineup.of(turned, rows.model["score"], np.inf)
+    return Lineup.of(turned, rows.score, np.inf)
 
 
 def _pairs(of: Summaries, lineup: Lineup) -> Pairs:
@@ -115,21 +117,22 @@ class AtHorizon:
 
 @once_for_rows
 def _known(rows: Rows) -> tuple[Codes, Rows]:
-    line, horizon = timeline(rows), horizon_of(rows)
+    line, horizon = timeline(rows), rows.horizon
     # If none is known, one row without weight makes every figure undefined.
     known = np.flatnonzero(line.is_known(horizon)).astype(np.int32)
     known = known if len(known) else np.zeros(1, dtype=np.int32)
-    facts = {**rows.model.facts, "thresholds": None}  # they have a table of their own here
-    model = Predictions({"score": rows.model["score"][known]}, facts)
-    if "threshold" in model:
-        model = model.with_outputs(predicted=(model["score"] >= model["threshold"]).view(np.int8))
+    score, threshold = rows.score[known], rows.model.threshold
+    predicted = None if threshold is None else (score >= threshold).view(np.int8)
+    model = replace(rows.model, grade=None, time=None, observations=None)
+    # The chosen thresholds have a table of their own here.
+    model = replace(model, score=score, predicted=predicted, thresholds=())
     return known, Rows(BY_THE_HORIZON, line.is_case(horizon)[known].view(np.int8), model)
 
 
 @summary(HORIZON)
 def at_horizon(of: Summaries) -> AtHorizon:
     known, rows = _known(of.rows)
-    weights: Floats = of[follow_up].weights * of[follow_up].inflation(horizon_of(of.rows))
+    weights: Floats = of[follow_up].weights * of[follow_up].inflation(of.rows.horizon)
     return AtHorizon(of.rows, of[follow_up], known, Summaries(rows, weights[..., known]))
 
 
@@ -137,19 +140,19 @@ def as_binary(sample: Sample, of: Summaries) -> Sample:
     """The known rows as a binary task would have them, with the inflation as sampling weights."""
     known, rows = _known(of.rows)
     some = replace(sample, models={}).take(known)
-    inflation = of[follow_up].inflation(horizon_of(of.rows))[known]
+    inflation = of[follow_up].inflation(of.rows.horizon)[known]
     weights = inflation if some.weights is None else inflation * some.weights
     models = dict.fromkeys(sample.models, rows.model)
     return replace(some, task=BY_THE_HORIZON, truth=rows.truth, models=models, weights=weights)
 
 
 def cases(at: AtHorizon) -> Floats:
-    return at.follow_up.timeline.is_case(horizon_of(at.rows)).astype(np.float64)
+    return at.follow_up.timeline.is_case(at.rows.horizon).astype(np.float64)
 
 
 def each_row(at: AtHorizon, threshold: float) -> Counts:
     """A table for each row. Of that, a proportion is 1 for a hit, 0 for a miss and else NaN."""
-    case, called = cases(at), at.rows.model["score"] >= threshold
+    case, called = cases(at), at.rows.score >= threshold
     return Counts(case * called, (1 - case) * called, case * ~called, (1 - case) * ~called)
 
 
@@ -160,7 +163,7 @@ def share_with_limits(
 
     Without the `sample`, the rows are independent and their weights are counts.
     """
-    rows, horizon, is_trial = at.follow_up, horizon_of(at.rows), ~np.isnan(is_hit)
+    rows, horizon, is_trial = at.follow_up, at.rows.horizon, ~np.isnan(is_hit)
     weights = rows.weights * rows.inflation(horizon) * is_trial
     if not (whole := weights.sum()):
         return np.nan, (np.asarray(np.nan), np.asarray(np.nan))

@@ -7,10 +7,10 @@ import numpy as np
 
 from rbridge_metrics._core.arrays import Codes, Floats, quantile_places, sum_by
 from rbridge_metrics._core.digits import figure
-from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._core.summary import Rows, Summaries, summary
 from rbridge_metrics._drawing import INK, Chart, ChartData, Series
-from rbridge_metrics._errors import Note, counted, in_words, option
+from rbridge_metrics._errors import in_words
+from rbridge_metrics._findings import Note
 from rbridge_metrics._tasks.base import Sample, Table
 from rbridge_metrics._tasks.binary import grades
 from rbridge_metrics._tasks.binary.at_threshold import ranking
@@ -27,7 +27,6 @@ from rbridge_metrics._tasks.survival.summaries import (
     cases,
     each_row,
     follow_up,
-    horizon_of,
     share_with_limits,
     timeline,
 )
@@ -50,7 +49,7 @@ CHARTS = {name: Binary.charts[name] for name in ("roc", "calibration", "decision
 
 def observed(of: Summaries) -> FollowUp:
     """The rows as they were seen, without their sampling weights."""
-    counts = of.rows.model.outputs.get("observations")
+    counts = of.rows.model.observations
     return of[follow_up] if counts is None else FollowUp(timeline(of.rows), counts)
 
 
@@ -82,9 +81,7 @@ def units_by_horizon(of: Summaries) -> tuple[Fates, str]:
 
 def fate_codes(rows: Rows) -> Codes:
     """The status, with all competing events as one, and then a code for those still at risk."""
-    return np.where(
-        rows.model["time"] > horizon_of(rows), EVENT + 2, rows.truth.clip(max=EVENT + 1)
-    )
+    return np.where(rows.time > rows.horizon, EVENT + 2, rows.truth.clip(max=EVENT + 1))
 
 
 def follow_up_table(of: Summaries) -> Table:
@@ -95,11 +92,11 @@ def follow_up_table(of: Summaries) -> Table:
 
 def risk_curves(of: Summaries) -> Iterator[Table]:
     """Of each quarter of the scores. Ties are kept together, so there may be fewer."""
-    score, weights = of.rows.model["score"], of[follow_up].weights
+    score, weights = of.rows.score, of[follow_up].weights
     order = np.argsort(score)
     cuts = score[order[quantile_places(weights[order], _QUARTERS)]]
     quarter = np.searchsorted(cuts, score)
-    end = min(horizon_of(of.rows), timeline(of.rows).times[-1])
+    end = min(of.rows.horizon, timeline(of.rows).times[-1])
     times: Floats = end * np.arange(STEPS + 1) / STEPS
     times[-1] = end
     for rows in (np.flatnonzero(quarter == each) for each in np.unique(quarter)):
@@ -114,7 +111,7 @@ def risk_curves(of: Summaries) -> Iterator[Table]:
 
 def grade_table(sample: Sample, of: Summaries, level: float) -> Table:
     """The binary task's, but each band's observed risk comes from its own Kaplan-Meier curve."""
-    is_case = timeline(of.rows).is_case(horizon_of(of.rows)).view(np.int8)
+    is_case = timeline(of.rows).is_case(of.rows.horizon).view(np.int8)
     plain = Summaries(Rows(BY_THE_HORIZON, is_case, of.rows.model), of.weights)
     columns, graded = grades.table(sample, plain, level), plain[grades.grading]
     found = np.full((3, graded.size), np.nan)
@@ -129,68 +126,39 @@ def grade_table(sample: Sample, of: Summaries, level: float) -> Table:
 
 def threshold_table(sample: Sample, of: Summaries, level: float) -> Iterator[Table]:
     model = of.rows.model
-    for threshold in model.facts.get("thresholds", ()):
+    for threshold in model.thresholds:
         at = {"threshold": as_given(threshold, model)}
         for name in AT_A_THRESHOLD:
             is_hit = Binary.measures[name](each_row(of[at_horizon], threshold))
             found, (low, high) = share_with_limits(of[at_horizon], is_hit, level, sample)
             figures = {"estimate": found, "low": float(low), "high": float(high)}
             yield "at_thresholds", {**at, "measure": [name], **figures, "method": SHARE_METHOD}
-        if "is_probability" in model:
+        if model.is_probability:
             benefit = Binary.measures["net_benefit"](of[at_horizon].binary[ranking], threshold)
             yield "at_thresholds", {**at, "measure": ["net_benefit"], "estimate": float(benefit)}
 
 
 def about_follow_up(of: Summaries) -> Iterator[Note]:
-    (fates, unit), has_horizon = units_by_horizon(of), "horizon" in of.rows.model
+    (fates, unit), has_horizon = units_by_horizon(of), of.rows.model.horizon is not None
+    if not has_horizon:
+        yield Note("no_horizon")
+    elif not of.rows.model.is_probability:
+        yield Note("scores_not_probabilities", "in_time")
     if fates.events < FEW_EVENTS:
-        events = counted(int(fates.events), "event") + " by the horizon" * has_horizon
-        yield "few_events", f"With {events}, figures are very uncertain."
+        yield Note("few_events", "in_time", count=int(fates.events), has_horizon=has_horizon)
     if thin_follow_up(of):
-        left = counted(int(fates.at_risk), f"{unit} is", f"{unit}s are")
-        yield (
-            "few_at_risk",
-            f"At the horizon {left} still at risk, too few for the figures there. Pass an earlier "
-            f"{option('horizon')}, or read the concordance alone.",
-        )
+        yield Note("few_at_risk", count=int(fates.at_risk), unit=unit)
 
 
 def thin_follow_up(of: Summaries) -> str:
     """Why the intervals at the horizon cannot be trusted, or nothing."""
     fates, unit = units_by_horizon(of)
-    if "horizon" not in of.rows.model or not fates.censored or fates.at_risk >= FEW_AT_RISK:
+    if of.rows.model.horizon is None or not fates.censored or fates.at_risk >= FEW_AT_RISK:
         return ""
     return (
         f"Fewer than {FEW_AT_RISK} {unit}s outlast the horizon and stand for the censored ones, so "
         "the interval may be too narrow."
     )
-
-
-def about_score(of: Summaries) -> Iterator[Note]:
-    model = of.rows.model
-    if "horizon" not in model:
-        yield (
-            "no_horizon",
-            f"Without a {option('horizon')} only the concordance can be given. Pass the time that "
-            "the risks are for, to get the AUC, Brier score, calibration and net benefit.",
-        )
-    elif "is_probability" not in model:
-        yield (
-            "scores_not_probabilities",
-            "The scores are not risks from 0 to 1, so Brier score, calibration and net benefit are "
-            "skipped. To get them, pass each row's predicted risk of the event by the horizon.",
-        )
-
-
-def about_direction(main: dict[str, Estimate]) -> Iterator[Note]:
-    row = next((main[name] for name in ("c_index", "c_index_uno", "auc") if name in main), None)
-    if row is not None and row.estimate < 0.5:
-        yield (
-            "score_looks_like_survival",
-            f"{row.title} is {figure(row.estimate)}, worse than chance. The score must rise with "
-            "the risk: if it is the chance of surviving, pass 1 minus it, and if it is a "
-            f"predicted time, pass {option('low_is_positive')}.",
-        )
 
 
 def facts(of: Summaries) -> Iterator[tuple[str, str]]:
@@ -203,9 +171,9 @@ def facts(of: Summaries) -> Iterator[tuple[str, str]]:
         *([f"{fates.competing:,.0f} a competing event"] if fates.competing else []),
         f"{fates.censored:,.0f} {'was' if fates.censored == 1 else 'were'} censored",
     ]
-    if "horizon" in of.rows.model:
+    if of.rows.model.horizon is not None:
         ends.append(f"{fates.at_risk:,.0f} were at risk beyond it")
-        yield "Horizon", f"{_length(horizon_of(of.rows))}. By then {in_words(ends)}."
+        yield "Horizon", f"{_length(of.rows.horizon)}. By then {in_words(ends)}."
     else:
         yield "Outcomes", in_words(ends)
     yield "Assumption", ASSUMPTION

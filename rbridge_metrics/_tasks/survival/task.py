@@ -13,13 +13,15 @@ import pandas as pd
 from rbridge_metrics._core.arrays import Codes, Floats
 from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._core.measure import Measure, declared_in
-from rbridge_metrics._core.summary import Predictions, Rows, Summaries
+from rbridge_metrics._core.summary import Predictions, Rows, Summaries, present
 from rbridge_metrics._data.columns import Column, Finder, code_labels, in_order, likeness, text_of
-from rbridge_metrics._data.spec import Roles, Spec, require_number
+from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._data.splits import Splits
-from rbridge_metrics._errors import InputError, Note, listed, option, quoted
+from rbridge_metrics._errors import InputError, listed, option, quoted
+from rbridge_metrics._findings import Note
+from rbridge_metrics._spec import Spec, require_number
 from rbridge_metrics._tasks.bands import BandCalls
-from rbridge_metrics._tasks.base import Sample, Table, TableCheck, Task
+from rbridge_metrics._tasks.base import Sample, Table, TableCheck, Tabulated, Task
 from rbridge_metrics._tasks.binary.grades import order_of
 from rbridge_metrics._tasks.binary.task import Binary, BinaryCalls, about_calibration
 from rbridge_metrics._tasks.binary.thresholds import as_given
@@ -29,7 +31,6 @@ from rbridge_metrics._tasks.survival.summaries import (
     BY_THE_HORIZON,
     as_binary,
     at_horizon,
-    horizon_of,
     timeline,
 )
 from rbridge_metrics._tasks.survival.tables import (
@@ -37,9 +38,7 @@ from rbridge_metrics._tasks.survival.tables import (
     BINARY_CHART_TABLES,
     CHARTS,
     Fates,
-    about_direction,
     about_follow_up,
-    about_score,
     facts,
     fate_codes,
     fates_by_horizon,
@@ -74,14 +73,16 @@ class SurvivalCalls(BandCalls):
         return BinaryCalls(replace(self.sample, task=BY_THE_HORIZON), self.name)
 
     def labels(self) -> dict[str, tuple[str, ...]]:
-        return self._binary.labels() | {"truth": self.model["statuses"]}
+        return self._binary.labels() | {"truth": self.model.statuses}
 
     def inputs(self) -> dict[str, Any]:
-        grade = {"grade": self.model["grade"].astype(np.int32) + 1} if "grade" in self.model else {}
-        return {name: self.model[name] for name in ("time", "score")} | grade
+        grade = (
+            {"grade": self.model.grade.astype(np.int32) + 1} if self.model.grade is not None else {}
+        )
+        return {"time": self.model.time, "score": self.model.score} | grade
 
     def facts(self, from_file: bool) -> dict[str, Any]:
-        own = {"horizon": self.model.facts.get("horizon"), "with_near_ties": from_file}
+        own = {"horizon": self.model.horizon, "with_near_ties": from_file}
         return self._binary.facts(from_file) | own
 
     def terms(self, k: str) -> dict[str, str]:
@@ -92,7 +93,7 @@ class SurvivalCalls(BandCalls):
             columns = ["n", *Fates._fields, "median", "longest"]
             yield TableCheck("follow_up", row[columns], "describe_follow_up()")
         if len(bands := table("grades")):
-            columns = _OF_A_GRADE[: None if "is_probability" in self.model else -1]
+            columns = _OF_A_GRADE[: None if self.model.is_probability else -1]
             code = f"risk_by_band(band(), design)[listed, 1:{len(columns)}]"
             listed = {"listed": np.array(order_of(self.model, len(bands))) + 1}
             yield TableCheck("grades", bands[columns], code, self.design | listed)
@@ -117,12 +118,12 @@ class SurvivalCalls(BandCalls):
             yield replace(check, code=f"at_horizon({check.code})")
 
 
-def settle_statuses(request: Spec, truth: Column) -> tuple[tuple[str, ...], Codes]:
+def settle_statuses(spec: Spec, truth: Column) -> tuple[tuple[str, ...], Codes]:
     """The labels, with censoring first and the event second, and each row's place among them."""
     advice = f"It must hold the status; the times go in {option('time')}."
     coded = code_labels(truth, MOST_STATUSES, advice)
-    known = _with_zero(truth, coded.labels) if request.levels is None else _stated(request.levels)
-    event = _event(request.positive, known, truth)
+    known = _with_zero(truth, coded.labels) if spec.levels is None else _stated(spec.levels)
+    event = _event(spec.positive, known, truth)
     statuses = (known[0], event, *(label for label in known[1:] if label != event))
     places = list(map(Finder(statuses), coded.labels))
     if None in places:
@@ -188,7 +189,7 @@ def follow_up_times(column: Column, horizon: float | None) -> Floats:
     times = column.numbers()
     if column.span[0] < 0:
         raise column.fault(times < 0, "below zero", "Follow-up cannot end before it starts.")
-    require_number("horizon", horizon, -np.inf, np.inf)
+    require_number("horizon", horizon)
     if horizon is not None and (horizon <= 0 or isinstance(horizon, bool)):
         raise InputError(f"{option('horizon')} must be a time above 0, not {horizon!r}.")
     times = _without_near_ties(times, horizon)
@@ -236,62 +237,69 @@ class Survival(Task):
     sections = ("follow_up", "calibration", "thresholds")
     r_calls = SurvivalCalls
 
-    @classmethod
-    def claims(cls, request: Spec, columns: Roles[Column]) -> bool:
-        return request.time is not None or request.horizon is not None
+    binary: Binary = BY_THE_HORIZON  # the same models, by the horizon
 
     @classmethod
-    def parse(cls, request: Spec, columns: Roles[Column], notes: list[Note]) -> Sample:
-        _require_arguments(request, columns)
-        statuses, truth = settle_statuses(request, columns.truth)
-        shared = {"time": follow_up_times(columns.keys["time"], request.horizon)}
-        if "weights" in columns.keys:  # summaries get weights and counts as one
+    def claims(cls, spec: Spec, columns: Roles[Column]) -> bool:
+        return spec.time is not None or spec.horizon is not None
+
+    @classmethod
+    def parse(cls, spec: Spec, columns: Roles[Column], notes: list[Note]) -> Sample:
+        _require_arguments(spec, columns)
+        statuses, truth = settle_statuses(spec, columns.truth)
+        time, observations = follow_up_times(columns.keys["time"], spec.horizon), None
+        if "weights" in columns.keys:
             counts = columns.keys.get("counts")
-            shared["observations"] = np.ones(len(truth)) if counts is None else counts.numbers()
+            observations = np.ones(len(truth)) if counts is None else counts.numbers()
         classes = CodedClasses(BY_THE_HORIZON.levels, truth, {}, {}, ())
-        as_two = replace(request, task=None, positive=BY_THE_HORIZON.positive_label)
-        models = Binary.with_classes(as_two, columns, classes, [])[1]
+        as_two = replace(spec, task=None, positive=BY_THE_HORIZON.positive_label)
+        binary, models = Binary.with_classes(as_two, columns, classes, [])
         for name, model in models.items():
-            facts = {"statuses": statuses, "horizon": request.horizon and float(request.horizon)}
-            if request.threshold is None:  # nothing makes 0.5 a likely choice for a risk
-                facts |= {"threshold": None, "classes_from": None}
-            if request.horizon is None:
-                facts["is_probability"] = False
-            models[name] = _without_classes(model).with_outputs(**shared).with_facts(**facts)
-        return Sample(cls(), truth, models, columns.truth.places)
+            if spec.threshold is None:  # nothing makes 0.5 a likely choice for a risk
+                model = replace(model, threshold=None, classes_from="predicted")
+            models[name] = replace(
+                model,
+                predicted=None,  # they are made from the score at the horizon
+                time=time,
+                observations=observations,
+                statuses=statuses,
+                horizon=spec.horizon and float(spec.horizon),
+                is_probability=model.is_probability and spec.horizon is not None,
+            )
+        return Sample(cls(binary), truth, models, columns.truth.places)
 
     def with_baseline(self, sample: Sample, splits: Splits) -> Sample:
         """Stacked models are paired by now, and a case must have one time in all of them."""
         (first, model), *others = sample.models.items()
         for name, other in others if sample.subjects is None else ():
-            if (differs := model["time"] != other["time"]).any():
+            if (differs := present(model.time) != other.time).any():
                 raise InputError(
                     f"The case at {sample.places.name} {sample.places[int(differs.argmax())]} has "
                     f"one {option('time')} for {quoted(first)} and another for {quoted(name)}. "
                     "An id must mean the same case for every model."
                 )
-        models = BY_THE_HORIZON.with_baseline(sample, splits).models
-        return replace(sample, models={name: _without_classes(m) for name, m in models.items()})
+        models = self.binary.with_baseline(sample, splits).models
+        return replace(
+            sample, models={name: replace(m, predicted=None) for name, m in models.items()}
+        )
 
     def events(self, sample: Sample) -> float:
         return sample.summaries(next(iter(sample.models)))[fates_by_horizon].events
 
-    def describe(self, models: Mapping[str, Predictions]) -> dict[str, Any]:
-        binary, model = BY_THE_HORIZON.describe(models), next(iter(models.values()))
-        censored, event, *competing = model["statuses"]
-        about = {
-            "horizon": model.facts.get("horizon"),
+    def describe(self, models: Mapping[str, Predictions], main: Summaries | None) -> dict[str, Any]:
+        binary, model = BY_THE_HORIZON.describe(models, main), next(iter(models.values()))
+        censored, event, *competing = model.statuses
+        about: dict[str, Any] = {
+            "horizon": model.horizon,
             "statuses": {"censored": censored, "event": event, "competing": competing},
             "assumption": ASSUMPTION,
             "pictures": ["calibration", "decision_curve", "roc", "risk_curves"],
         }
+        about |= {"facts": list(map(list, facts(main)))} if main else {}
         return {"threshold": binary["threshold"], "about_task": binary["about_task"] | about}
 
-    def facts(self, summaries: Summaries) -> list[tuple[str, str]]:
-        return list(facts(summaries))
-
     def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:
-        has_competing = len(next(iter(models.values()))["statuses"]) > 2
+        has_competing = len(next(iter(models.values())).statuses) > 2
         ranking = ("auc", "c_index") if has_competing else ("c_index", "auc")
         return {
             "lead": ranking,
@@ -303,39 +311,39 @@ class Survival(Task):
     def strata(self, models: list[Rows]) -> Iterator[Codes]:
         """Each fate by the horizon; the few rows that outlast it may carry most of the weight."""
         yield fate_codes(models[0])
-        for model in (each.model for each in models if "threshold" in each.model):
-            yield (model["score"] >= model["threshold"]).view(np.int8)
+        for rows in (each for each in models if each.model.threshold is not None):
+            yield (rows.score >= rows.threshold).view(np.int8)
 
     def event_classes(self, rows: Rows) -> Codes:
-        line, until = timeline(rows), horizon_of(rows)
+        line, until = timeline(rows), rows.horizon
         return np.where(line.is_known(until), line.is_case(until), np.int8(-1))
 
-    def split_data(self, sample: Sample, summaries: Summaries, level: float) -> Iterator[Table]:
-        yield follow_up_table(summaries)
-        if "horizon" in summaries.rows.model:
-            yield grade_table(sample, summaries, level)
+    def split_tables(self, of: Tabulated) -> Iterator[Table]:
+        if of.is_for_report:
+            yield follow_up_table(of.summaries)
+        if of.is_for_report and of.summaries.rows.model.horizon is not None:
+            yield grade_table(of.sample, of.summaries, of.level)
 
-    def chart_data(
-        self, sample: Sample, summaries: Summaries, level: float, seed: int
-    ) -> Iterator[Table]:
-        yield from risk_curves(summaries)
-        if "horizon" in summaries.rows.model:
-            rows, binary = as_binary(sample, summaries), summaries[at_horizon].binary
-            found = BY_THE_HORIZON.chart_data(rows, binary, level, seed)
+    def chart_tables(self, of: Tabulated) -> Iterator[Table]:
+        yield from risk_curves(of.summaries)
+        if of.summaries.rows.model.horizon is not None:
+            rows, binary = as_binary(of.sample, of.summaries), of.summaries[at_horizon].binary
+            found = BY_THE_HORIZON.chart_tables(of._replace(sample=rows, summaries=binary))
             yield from (each for each in found if each[0] in BINARY_CHART_TABLES)
-            yield from threshold_table(sample, summaries, level)
+            yield from threshold_table(of.sample, of.summaries, of.level)
 
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
-        yield from about_score(summaries)
-        yield from about_follow_up(summaries)
+        return about_follow_up(summaries)
 
     def about_figures(self, figures: list[Estimate], level: float) -> Iterator[Note]:
         main = {each.measure: each for each in figures}
-        yield from about_direction(main)
+        ranked = [main[name] for name in ("c_index", "c_index_uno", "auc") if name in main]
+        if ranked and ranked[0].estimate < 0.5:
+            yield Note("score_looks_like_survival", ranking=ranked[0])
         yield from about_calibration(main)
 
 
-def _require_arguments(request: Spec, columns: Roles[Column]) -> None:
+def _require_arguments(spec: Spec, columns: Roles[Column]) -> None:
     if "time" not in columns.keys:
         raise InputError(
             f"A time-to-event outcome needs the follow-up times: pass {option('time')}, with the "
@@ -346,11 +354,6 @@ def _require_arguments(request: Spec, columns: Roles[Column]) -> None:
             f"With {option('time')}, pass each model as a {option('score')} alone: the risk of the "
             f"event by the {option('horizon')}, or any number that rises with it."
         )
-    for name in ("threshold", "grade") if request.horizon is None else ():
-        if getattr(request, name) is not None:
+    for name in ("threshold", "grade") if spec.horizon is None else ():
+        if getattr(spec, name) is not None:
             raise InputError(f"{option(name)} needs a {option('horizon')} to judge it at.")
-
-
-def _without_classes(model: Predictions) -> Predictions:
-    """They are made from the score at the horizon, also for the rows that a replicate adds."""
-    return Predictions({k: v for k, v in model.outputs.items() if k != "predicted"}, model.facts)

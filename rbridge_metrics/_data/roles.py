@@ -1,8 +1,7 @@
-"""The arguments that say where the rows are, and which column plays which part."""
+"""Which column plays which part: the truth, each model's predictions, and the keys."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -11,123 +10,17 @@ import pandas as pd
 from rbridge_metrics._core.summary import SOLE_MODEL
 from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
 from rbridge_metrics._io.frames import as_pandas
+from rbridge_metrics._spec import KEYS, Spec
 
 MOST_MODELS = 100
 
 PYCARET_SCORE, PYCARET_LABEL = "prediction_score", "prediction_label"
 
-KEYS = ("split", "by", "fold", "model", "id", "weights", "counts", "time")
 KEY_NAMES: dict[str, Any] = {"split": "split", "by": "group", "fold": "fold"}  # in results
 ROUNDED_SUM = 0.020001  # probabilities printed to two decimals miss 1 by about this much
-MOST_THRESHOLDS = 100
-# Those that only some tasks take.
-TASK_ARGUMENTS: tuple[str, ...] = (
-    "score",
-    "probabilities",
-    "positive",
-    "levels",
-    "threshold",
-    "costs",
-)
 
 Part = TypeVar("Part")
 Other = TypeVar("Other")
-
-
-TASK_ARGUMENTS += ("prevalence", "threshold_for", "low_is_positive", "grade", "time", "horizon")
-
-
-@dataclass(frozen=True)
-class Spec:
-    """The data arguments of `evaluate`, as given."""
-
-    data: Any = None
-    truth: Any = None
-    predicted: Any = None
-    score: Any = None
-    probabilities: Any = None
-    positive: Any = None
-    levels: Any = None
-    task: str | None = None
-    threshold: Any = None  # a number, several, or a mapping from each model to either
-    costs: Any = None
-    prevalence: float | None = None
-    threshold_for: Any = None
-    split: Any = None
-    by: Any = None
-    fold: Any = None
-    model: Any = None
-    id: Any = None
-    weights: Any = None
-    counts: Any = None
-    missing: str = "raise"
-    truth_in: str | None = None
-    sheet: str | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    engine: str | None = None
-    low_is_positive: bool | None = None
-    grade: Any = None
-    time: Any = None
-    horizon: float | None = None
-    development: Any = None  # a label, several, or False for none
-    main_split: Any = None
-
-    def __post_init__(self) -> None:
-        require_choice("missing", self.missing, ("raise", "drop"), optional=False)
-        require_choice("truth_in", self.truth_in, ("rows", "columns"))
-        require_choice("engine", self.engine, ("duckdb",))
-        if isinstance(self.threshold, pd.Series) and self.threshold.index.inferred_type == "string":
-            object.__setattr__(self, "threshold", self.threshold.to_dict())  # a Series, by model
-        if self.threshold is not None:
-            by_model = isinstance(self.threshold, Mapping)
-            for each in self.threshold.values() if by_model else [self.threshold]:
-                thresholds_in(each)
-        if self.low_is_positive not in (None, False, True):
-            raise InputError(
-                f"{option('low_is_positive')} must be true or false, not {self.low_is_positive!r}."
-            )
-        for name in ("development", "main_split") if self.split is None else ():
-            if getattr(self, name) is not None and getattr(self, name) is not False:
-                raise InputError(f"{option(name)} names a split, so pass {option('split')} too.")
-        require_number("prevalence", self.prevalence, 0, 1)
-        if self.levels is not None and (
-            isinstance(self.levels, str | set | Mapping) or not hasattr(self.levels, "__len__")
-        ):
-            raise InputError(f"{option('levels')} must list the classes in order.")
-
-
-def thresholds_in(given: Any) -> list[Any]:
-    """One model's thresholds, of which the first decides the classes."""
-    is_list = isinstance(given, list | tuple | range) or bool(getattr(given, "shape", ()))
-    values = (
-        list(given if isinstance(given, list | tuple) else np.asarray(given))
-        if is_list
-        else [given]
-    )
-    if not 1 <= len(values) <= MOST_THRESHOLDS:
-        raise InputError(
-            f"{option('threshold')} takes 1 to {MOST_THRESHOLDS} numbers, not {len(values):,}."
-        )
-    for value in values:
-        require_number("threshold", value, -np.inf, np.inf, optional=False)
-    return values
-
-
-def require_choice(
-    name: str, value: object, choices: tuple[str, ...], optional: bool = True
-) -> None:
-    if not (value is None and optional) and not (isinstance(value, str) and value in choices):
-        raise InputError(f"{option(name)} must be one of {listed(choices)}, not {quoted(value)}.")
-
-
-def require_number(
-    name: str, value: Any, above: float, below: float, optional: bool = True
-) -> None:
-    if (value is None and optional) or (isinstance(value, Real) and above < float(value) < below):
-        return
-    wanted = "a finite number" if below == float("inf") else f"between {above} and {below}"
-    raise InputError(f"{option(name)} must be {wanted}, not {value!r}.")
 
 
 @dataclass(frozen=True)
@@ -172,55 +65,55 @@ class Roles(Generic[Part]):
         return iter(parts)
 
 
-def assign_roles(request: Spec) -> Roles[Any]:
+def assign_roles(spec: Spec) -> Roles[Any]:
     """Sort the arguments into the truth, the models and the keys."""
-    if request.truth is None:
+    if spec.truth is None:
         raise InputError(
             f"Say what was observed with {option('truth')}. For a ready-made confusion matrix, "
             f"say where its truth is: {option('truth_in', 'rows')} or "
             f"{option('truth_in', 'columns')}."
         )
-    if request.score is not None and request.probabilities is not None:
+    if spec.score is not None and spec.probabilities is not None:
         raise InputError(f"Pass either {option('score')} or {option('probabilities')}, not both.")
-    named = request.data is not None
-    predicted = _models("predicted", request.predicted, named)
-    scores = _models("score", request.score, named)
-    tables = _probability_tables(request.probabilities, named)
+    named = spec.data is not None
+    predicted = _models("predicted", spec.predicted, named)
+    scores = _models("score", spec.score, named)
+    tables = _probability_tables(spec.probabilities, named)
     if not (predicted or scores or tables):
         raise InputError(
             f"There is nothing to evaluate. Pass {option('predicted')}, {option('score')} or "
             f"{option('probabilities')}."
         )
-    if isinstance(request.predicted, Mapping) and not _names_models(request):
+    if isinstance(spec.predicted, Mapping) and not _names_models(spec):
         scores, tables = _renamed(scores, list(predicted)), _renamed(tables, list(predicted))
-    elif not isinstance(request.predicted, Mapping):
+    elif not isinstance(spec.predicted, Mapping):
         predicted = _renamed(predicted, list(scores or tables))
     names = list({**predicted, **scores, **tables})
-    grades = _grades(request, names)
+    grades = _grades(spec, names)
     models = {
         name: ModelParts(predicted.get(name), scores.get(name), tables.get(name, {}), grades[name])
         for name in names
     }
-    if request.model is not None and len(models) > 1:
+    if spec.model is not None and len(models) > 1:
         raise InputError(
             f"With {option('model')}, the models are stacked in one column of predictions, "
             f"but several were given: {listed(list(models))}."
         )
-    keys = {key: getattr(request, key) for key in KEYS if getattr(request, key) is not None}
+    keys = {key: getattr(spec, key) for key in KEYS if getattr(spec, key) is not None}
     several: dict[str, list[Any]] = {}
     for key in ("by", "fold") if named else ():
         if _is_list(keys.get(key)) and all(isinstance(name, str) for name in keys[key]):
             names = list(dict.fromkeys(keys.pop(key)))
             keys |= {key: names[0]} if len(names) == 1 else {}
             several |= {key: names} if len(names) > 1 else {}
-    return Roles(request.truth, models, keys, several)
+    return Roles(spec.truth, models, keys, several)
 
 
-def _grades(request: Spec, models: list[str]) -> dict[str, Any]:
-    if not isinstance(request.grade, Mapping):
-        return dict.fromkeys(models, request.grade)
-    given = {str(name): part for name, part in request.grade.items()}
-    if request.model is not None:  # the names are those of the models stacked in one column
+def _grades(spec: Spec, models: list[str]) -> dict[str, Any]:
+    if not isinstance(spec.grade, Mapping):
+        return dict.fromkeys(models, spec.grade)
+    given = {str(name): part for name, part in spec.grade.items()}
+    if spec.model is not None:  # the names are those of the models stacked in one column
         if not all(isinstance(part, str) for part in given.values()) or len({*given.values()}) != 1:
             raise InputError(
                 f"With {option('model')}, the grades are stacked as the predictions are, so "
@@ -235,9 +128,9 @@ def _grades(request: Spec, models: list[str]) -> dict[str, Any]:
     return dict.fromkeys(models) | given
 
 
-def _names_models(request: Spec) -> bool:
-    tables = request.probabilities
-    return isinstance(request.score, Mapping) or (
+def _names_models(spec: Spec) -> bool:
+    tables = spec.probabilities
+    return isinstance(spec.score, Mapping) or (
         isinstance(tables, Mapping) and any(map(_is_table, tables.values()))
     )
 
