@@ -31,11 +31,11 @@ def outcomes(arguments: dict[str, Any], kind: str, **more: Any) -> Iterator[Outc
     (given,) = {"score", "predicted", "probabilities"} & arguments.keys()
     models = {name: arguments[given][name] for name in ("first", RIVALS.get(kind)) if name}
     ev = rm.evaluate(**arguments | {given: models}, **more)
-    for each in ev._figures:
+    for each in record_of(ev).figures:
         if each.model == "first" and each.label in (None, "True", "1"):  # one class is like another
             name = " ".join(filter(None, [each.measure, each.average]))
             yield "estimate", name, *each.with_ends, np.nan, bool(each.caution)
-    for pair in ev._comparisons:
+    for pair in record_of(ev).comparisons:
         ends = pair.low, pair.high, pair.p_value
         yield kind, pair.measure, pair.difference, *ends, bool(pair.caution)
 

@@ -6,6 +6,7 @@ from rbridge_metrics._errors import InputError as _InputError
 from rbridge_metrics._evaluate.api import evaluate as _evaluate
 from rbridge_metrics._results.evaluation import Evaluation as _Evaluation
 from rbridge_metrics._results.parity import describe_mismatches as _describe_mismatches
+from rbridge_metrics._results.records import record_of as _record_of
 
 __all__ = ["assert_matches_r"]
 
@@ -40,5 +41,6 @@ def assert_matches_r(data: _Any = None, **arguments: _Any) -> _Evaluation:
     if evaluation.parity is None:
         raise _InputError("R has not checked this evaluation. Make it with check_r=True.")
     if not evaluation.parity.ok:
-        raise AssertionError(f"{evaluation.parity}\n{_describe_mismatches(evaluation.parity)}")
+        mismatches = _describe_mismatches(_record_of(evaluation.parity))
+        raise AssertionError(f"{evaluation.parity}\n{mismatches}")
     return evaluation

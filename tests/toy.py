@@ -51,7 +51,7 @@ class Bearings(Task):
             name: Predictions(predicted=model.predicted.numbers())
             for name, model in columns.models.items()
         }
-        return Sample(cls(), columns.truth.numbers(), models, columns.truth.places)
+        return Sample(cls(), columns.truth.numbers(), models, columns.truth.row_numbers)
 
 
 ARGUMENTS = {"truth": "amount", "predicted": ["fit", "rough"], "task": "bearings"}

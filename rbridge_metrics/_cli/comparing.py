@@ -10,8 +10,8 @@ from rbridge_metrics._cli.options import Columns, DocumentFlags, File, Reading, 
 from rbridge_metrics._errors import InputError, counted, in_words, listed, option
 
 if TYPE_CHECKING:
-    from rbridge_metrics._results.reconciliation import Reconciliation
-    from rbridge_metrics._results.verification import Verification
+    from rbridge_metrics._results.reconciliation import ReconciliationRecord
+    from rbridge_metrics._results.verification import VerificationRecord
 
 
 _MOST_LISTED = 12
@@ -45,7 +45,7 @@ def explain(
 
         arguments = options.arguments(reading, columns)
         result = explain(value, file, measure=measure, prevalence=prevalence, **arguments)
-    headline, *lines = result._lines()
+    headline, *lines = repr(result).split("\n")
     colour = {"explained": "green", "too_few_digits": "yellow", "nothing_fits": "red"}
     terminal.say(headline, f"bold {colour[result.status]}")
     for line in lines:
@@ -96,6 +96,7 @@ def verify(
     with terminal.progress():
         from rbridge_metrics._compare.verify import verify
         from rbridge_metrics._report.writing import check_outputs, write_report
+        from rbridge_metrics._results.records import record_of
 
         check_outputs(output or [], [expected, Path(file)])
         figures: dict[str, Any] = {
@@ -107,18 +108,18 @@ def verify(
         result = verify(expected, file, **options.arguments(reading, columns), **figures)
         if output:
             write_report(result, output, **options.given(document))
-    _show_verification(result)
+    _show_verification(record_of(result))
     if output:
         terminal.say(f"Wrote {', '.join(map(str, output))}.")
     return int(not result.ok)
 
 
-def _show_verification(result: "Verification") -> None:
-    if compared := result._having("match", "explained", "unexplained"):
+def _show_verification(result: "VerificationRecord") -> None:
+    if compared := result.having("match", "explained", "unexplained"):
         rows = [[each.name, each.printed, each.shown_ours, each.outcome] for each in compared]
         terminal.table(["Figure", "Theirs", "Ours", "Status"], rows, left=(0, 3))
     reasons: dict[str, list[str]] = {}
-    for each in result._having("not_compared", "explained", "unexplained"):
+    for each in result.having("not_compared", "explained", "unexplained"):
         lead = f"{each.outcome.capitalize()}. " if each.status == "not_compared" else ""
         reasons.setdefault(lead + each.reason, []).append(each.name)
     for reason, names in reasons.items():
@@ -127,7 +128,7 @@ def _show_verification(result: "Verification") -> None:
         terminal.say(f"  {reason}", "dim")
     for note in result.notes:
         terminal.say(note)
-    terminal.say(" ".join(result._verdict()), f"bold {result._light}")
+    terminal.say(" ".join(result.verdict), f"bold {result.light}")
 
 
 def reconcile(
@@ -190,6 +191,7 @@ def reconcile(
     with terminal.progress():
         from rbridge_metrics import _reconcile
         from rbridge_metrics._report.writing import check_outputs, write_report
+        from rbridge_metrics._results.records import record_of
 
         check_outputs(output or [], [Path(a), Path(b)])
         result = _reconcile.reconcile(
@@ -210,14 +212,13 @@ def reconcile(
         )
         if output:
             write_report(result, output, **options.given(document))
-    _show_reconciliation(result)
+    _show_reconciliation(record_of(result))
     return int(not result.ok)
 
 
-def _show_reconciliation(result: "Reconciliation") -> None:
+def _show_reconciliation(result: "ReconciliationRecord") -> None:
     from rbridge_metrics._core import digits
     from rbridge_metrics._results.records import named_rows
-    from rbridge_metrics._results.selecting import title_of
 
     def cell(value: object) -> str:
         return digits.exact(value) if isinstance(value, float) else str(value)
@@ -225,11 +226,7 @@ def _show_reconciliation(result: "Reconciliation") -> None:
     if len(result.worst) and not result.ok:
         header = [str(name).replace("_", " ").capitalize() for name in result.worst]
         terminal.table(header, [list(map(cell, row)) for row in named_rows(result.worst[:10])])
-    if len(result.metrics):
-        rows = [
-            [title_of(row), *map(digits.figure, (row.a, row.b, row.difference))]
-            for row in named_rows(result.metrics)
-        ]
+    if rows := result.metrics_in_words():
         terminal.table(["Measure", "A", "B", "Difference"], rows)
     for finding in result.findings:
         terminal.say(finding.message)
@@ -237,7 +234,7 @@ def _show_reconciliation(result: "Reconciliation") -> None:
         terminal.say(
             f"The median difference is {digits.figure(result.summary['median_difference'])}."
         )
-    terminal.say(" ".join(result._verdict()), "bold green" if result.ok else "bold red")
+    terminal.say(" ".join(result.verdict), "bold green" if result.ok else "bold red")
 
 
 def predict(

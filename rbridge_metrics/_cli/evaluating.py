@@ -12,7 +12,7 @@ from rbridge_metrics._spec import Spec
 
 if TYPE_CHECKING:
     from rbridge_metrics._intake.dataset import Dataset
-    from rbridge_metrics._results.evaluation import Evaluation
+    from rbridge_metrics._results.evaluation import EvaluationRecord
 
 
 Format = Literal["table", "csv", "json", "markdown"]
@@ -49,6 +49,7 @@ def report(
         from rbridge_metrics._evaluate.api import read_and_evaluate
         from rbridge_metrics._report.rendering import prepare
         from rbridge_metrics._report.writing import check_outputs, write_report
+        from rbridge_metrics._results.evaluation import Evaluation
 
         check_outputs(output, [Path(file)])
         if is_saved:
@@ -58,7 +59,7 @@ def report(
             if not no_r:
                 prepare([path.suffix.lower() for path in output])
                 evaluation = _checked_if_r_is_there(dataset, evaluation)
-        write_report(evaluation, output, **options.given(document))
+        write_report(Evaluation(evaluation), output, **options.given(document))
     showing.cautions(evaluation)
     showing.verdicts(evaluation)
     terminal.say(f"Wrote {', '.join(map(str, output))}.")
@@ -95,7 +96,7 @@ def metrics(
     elif format == "markdown":
         _write_markdown(evaluation)
     else:
-        showing.for_programs(evaluation, evaluation.metrics, format)
+        showing.for_programs(evaluation, "metrics", format)
     showing.cautions(evaluation)
     showing.verdicts(evaluation, aside=format != "table")
     return exit_status(evaluation)
@@ -128,13 +129,12 @@ def check(
         from rbridge_metrics._evaluate.api import checked, read_and_evaluate
 
         evaluation = checked(*read_and_evaluate(Spec(file, **arguments)), everything=all)
-    assert evaluation.parity is not None
     if format == "table":
         showing.parity(evaluation)
     elif format == "markdown":
         _write_markdown(evaluation)
     else:
-        showing.for_programs(evaluation, evaluation.parity.table, format)
+        showing.for_programs(evaluation, "parity", format)
     showing.cautions(evaluation)
     showing.verdicts(evaluation, aside=format != "table")
     return exit_status(evaluation)
@@ -149,12 +149,12 @@ def measures() -> int:
     return 0
 
 
-def exit_status(evaluation: "Evaluation") -> int:
+def exit_status(evaluation: "EvaluationRecord") -> int:
     r_disagrees = evaluation.parity is not None and not evaluation.parity.ok
-    return int(r_disagrees or any(gate.light == "red" for gate in evaluation._gates))
+    return int(r_disagrees or any(gate.light == "red" for gate in evaluation.gates))
 
 
-def _write_markdown(evaluation: "Evaluation") -> None:
+def _write_markdown(evaluation: "EvaluationRecord") -> None:
     from rbridge_metrics._report.rendering import Rendering
 
     terminal.write(Rendering(evaluation).markdown)
@@ -168,7 +168,9 @@ def _start_r(arguments: dict[str, Any]) -> None:
     _r.start_early(["caret", "ROCR", "pROC"] if is_scored else ["caret"])
 
 
-def _checked_if_r_is_there(dataset: "Dataset", evaluation: "Evaluation") -> "Evaluation":
+def _checked_if_r_is_there(
+    dataset: "Dataset", evaluation: "EvaluationRecord"
+) -> "EvaluationRecord":
     from rbridge_metrics._evaluate.api import checked
 
     try:
@@ -180,8 +182,8 @@ def _checked_if_r_is_there(dataset: "Dataset", evaluation: "Evaluation") -> "Eva
         return evaluation
 
 
-def _saved(file: str, arguments: dict[str, Any]) -> "Evaluation":
-    from rbridge_metrics._results import gates, storage
+def _saved(file: str, arguments: dict[str, Any]) -> "EvaluationRecord":
+    from rbridge_metrics._results import gates, records, storage
 
     required = [
         each
@@ -193,4 +195,4 @@ def _saved(file: str, arguments: dict[str, Any]) -> "Evaluation":
             f"{option(next(iter(arguments)))} cannot change a saved evaluation. Leave it out, or "
             f"start from the predictions and name {option('truth')}."
         )
-    return gates.with_gates(storage.load(file), required)
+    return gates.with_gates(records.record_of(storage.load(file)), required)

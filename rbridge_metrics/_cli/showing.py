@@ -2,16 +2,16 @@
 
 from typing import Any
 
-import pandas as pd
-
 from rbridge_metrics._cli import terminal
+from rbridge_metrics._core.summary import present
 from rbridge_metrics._data.columns import is_number
 from rbridge_metrics._report.grid import Entry, Grid
 from rbridge_metrics._report.parts import drop_ins
 from rbridge_metrics._report.view import EvaluationView
 from rbridge_metrics._results import display, storage
-from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.parity import describe_mismatches
+from rbridge_metrics._results.records import from_records
 from rbridge_metrics._results.selecting import headline
 
 _STYLES = {"green": "bold green", "amber": "bold yellow", "red": "bold red"}
@@ -32,7 +32,7 @@ def _show(*grids: Grid | None, asides: bool = True) -> None:
         terminal.table(
             [text(Entry(each.title, each.aside)) for each in kept.values()],
             ([text(row.entries[at]) for at in kept] for row in grid.rows),
-            [at for at, each in enumerate(kept.values()) if at == 0 or "text" in each.look],
+            [at for at, each in enumerate(kept.values()) if at == 0 or "text" in each.css_class],
         )
         for note in grid.notes if asides else grid.remarks:
             terminal.say(note)
@@ -40,9 +40,9 @@ def _show(*grids: Grid | None, asides: bool = True) -> None:
             terminal.say()
 
 
-def figures(evaluation: Evaluation) -> None:
+def figures(evaluation: EvaluationRecord) -> None:
     view, is_wide = EvaluationView(evaluation), terminal.is_wide()
-    terminal.say(headline(evaluation._figures, view.setup) + "\n", "bold")
+    terminal.say(headline(evaluation.figures, view.setup) + "\n", "bold")
     _show(*view.all_figures(view.setup.models))
     for model in view.detailed_models:
         _show(matrix.grid(model) if (matrix := view.matrix(model)) else None)
@@ -53,20 +53,22 @@ def figures(evaluation: Evaluation) -> None:
     if view.labels("fold"):
         terminal.say("caret prints the mean of folds; the other tables pool the folds' rows.\n")
     _show(*view.comparisons()[:1])
-    if evaluation.conclusion:
-        terminal.say(evaluation.conclusion)
+    if view.setup.conclusion:
+        terminal.say(view.setup.conclusion)
 
 
-def parity(evaluation: Evaluation) -> None:
+def parity(evaluation: EvaluationRecord) -> None:
     view = EvaluationView(evaluation)
     _show(view.checks(), drop_ins(view))
 
 
-def for_programs(evaluation: Evaluation, table: pd.DataFrame, format: str) -> None:
+def for_programs(evaluation: EvaluationRecord, table: str, format: str) -> None:
+    """As CSV, its `metrics` or its `parity`."""
     if format == "json":
         text = storage.to_json(evaluation)
     else:
-        text = table.map(_inert).to_csv(index=False, lineterminator="\n")
+        rows = evaluation.figures if table == "metrics" else present(evaluation.parity).checks
+        text = from_records(table, rows).map(_inert).to_csv(index=False, lineterminator="\n")
     terminal.write(text)
 
 
@@ -76,15 +78,15 @@ def _inert(value: Any) -> Any:
     return f"'{value}" if is_formula and not is_number(value) else value
 
 
-def cautions(evaluation: Evaluation) -> None:
+def cautions(evaluation: EvaluationRecord) -> None:
     for finding in evaluation.findings:
         terminal.warn(finding.message, "Finding")
 
 
-def verdicts(evaluation: Evaluation, aside: bool = False) -> None:
+def verdicts(evaluation: EvaluationRecord, aside: bool = False) -> None:
     """With `aside`, standard output is for a program, and only failures are told."""
     lines = [
-        (gate.light, display.describe_gate(gate, evaluation._setup)) for gate in evaluation._gates
+        (gate.light, display.describe_gate(gate, evaluation.setup)) for gate in evaluation.gates
     ]
     if (result := evaluation.parity) is not None:
         told = f"{describe_mismatches(result)}\n{result}".strip()

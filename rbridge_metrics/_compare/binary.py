@@ -73,10 +73,12 @@ class BinaryConventions(ClassConventions):
     }
 
     @classmethod
-    def as_given(cls, seen: Variant) -> Variant:
-        if not seen.model.low_is_positive:
-            return seen
-        return seen.with_model(seen.model, score=Code(*map("-{}".format, seen.variables["score"])))
+    def as_given(cls, variant: Variant) -> Variant:
+        if not variant.model.low_is_positive:
+            return variant
+        return variant.with_model(
+            variant.model, score=Code(*map("-{}".format, variant.variables["score"]))
+        )
 
     def arguments(self, measure: Measure) -> list[str]:
         output = "predicted" if of_classes(measure) else "score"
@@ -87,7 +89,7 @@ class BinaryConventions(ClassConventions):
         return measure.name != "log_loss" and super().declared_call_is_ours(measure)
 
     def changes_of_scores(self) -> Iterator[Change]:
-        model, other = self.seen.model, 1 - (self.task.positive or 0)
+        model, other = self.variant.model, 1 - (self.task.positive or 0)
         if model.score is not None and model.predicted is not None:
             yield from self._cuts()
             words = "predicted classes are passed in place of scores"
@@ -106,7 +108,7 @@ class BinaryConventions(ClassConventions):
                 _OTHER_CLASS,
                 f"{words}, with its own score",
                 "event",
-                lambda seen: _flipped(_other_event(seen)),
+                lambda variant: _flipped(_other_event(variant)),
                 lambda m: m.summary.need is SCORES or (self.named and _of_scores(m)),
             )
 
@@ -114,7 +116,7 @@ class BinaryConventions(ClassConventions):
         def cut(code: str, words: str, sign: str, threshold: float) -> Change:
             return Change((code,), words, "classes", partial(_cut, sign, threshold), of_classes)
 
-        model = self.seen.model
+        model = self.variant.model
         threshold = model.threshold
         was_cut = model.classes_from == "threshold"
         if threshold is not None and model.classes_from != "predicted":
@@ -130,8 +132,8 @@ class BinaryConventions(ClassConventions):
             yield cut(
                 "cut_at_half", f"the score is cut at {DEFAULT_THRESHOLD}", ">=", DEFAULT_THRESHOLD
             )
-        if self.named and self.seen.has_every_class:
-            ranked = self.seen.summaries[ranking]
+        if self.named and self.variant.has_every_class:
+            ranked = self.variant.summaries[ranking]
             for words, merit in _BEST_CUTS.items():
                 step = int(np.argmax(merit(ranked.counts())))
                 best = float(ranked.scores[step : step + 2].mean())  # between two, as in pROC
@@ -171,7 +173,7 @@ class BinaryConventions(ClassConventions):
                 math.sqrt,
                 ROCR % '"rmse"',
             )
-            yield replace(root, holds=lambda seen: seen.has_every_class)
+            yield replace(root, holds=lambda variant: variant.has_every_class)
         if name == "youden":
             words = "it is sensitivity + specificity, as in pROC's coords"
             ours = self.own(measure)
@@ -192,7 +194,7 @@ class BinaryConventions(ClassConventions):
             call = 'caret::confusionMatrix({predicted}, {truth}, {positive})$byClass[["F1"]]'
             yield Definition(
                 *classes.NO_HIT,
-                lambda seen: float(classes.caret_f1(seen)[seen.task.positive]),
+                lambda variant: float(classes.caret_f1(variant)[variant.task.positive]),
                 call,
             )
         for filler, words in enumerate(
@@ -245,41 +247,41 @@ def _of_scores(measure: Measure) -> bool:
     return measure.family in ("ranking", "probability")
 
 
-def _mcnemar(seen: Variant) -> float:
-    first, second = classes.counts(seen).fp.tolist()
+def _mcnemar(variant: Variant) -> float:
+    first, second = classes.counts(variant).fp.tolist()
     return mcnemar_p_value(first, second) if first + second else math.nan
 
 
-def _other_event(seen: Variant) -> Variant:
-    task: Any = seen.task
-    return seen.with_sample(task=replace(task, positive=1 - task.positive))
+def _other_event(variant: Variant) -> Variant:
+    task: Any = variant.task
+    return variant.with_sample(task=replace(task, positive=1 - task.positive))
 
 
-def _flipped(seen: Variant) -> Variant:
-    score = seen.rows.score
-    turned, form = (1 - score, "(1 - {})") if seen.model.is_probability else (-score, "-{}")
-    name = Code(*map(form.format, seen.variables["score"]))
-    return seen.with_model(replace(seen.model, score=turned), score=name)
+def _flipped(variant: Variant) -> Variant:
+    score = variant.rows.score
+    turned, form = (1 - score, "(1 - {})") if variant.model.is_probability else (-score, "-{}")
+    name = Code(*map(form.format, variant.variables["score"]))
+    return variant.with_model(replace(variant.model, score=turned), score=name)
 
 
-def _classes_as_scores(seen: Variant) -> Variant:
-    score = np.asarray(seen.rows.predicted == seen.task.positive, dtype=np.float64)
+def _classes_as_scores(variant: Variant) -> Variant:
+    score = np.asarray(variant.rows.predicted == variant.task.positive, dtype=np.float64)
     name = Code(
-        seen.spell("as.numeric({predicted} == {positive})", "r"),
-        seen.spell("({predicted} == {positive}).astype(float)", "python"),
+        variant.spell("as.numeric({predicted} == {positive})", "r"),
+        variant.spell("({predicted} == {positive}).astype(float)", "python"),
     )
-    model = replace(seen.model, score=score, is_probability=True)
-    return seen.with_model(model, score=name)
+    model = replace(variant.model, score=score, is_probability=True)
+    return variant.with_model(model, score=name)
 
 
-def _cut(sign: str, threshold: float, seen: Variant) -> Variant:
+def _cut(sign: str, threshold: float, variant: Variant) -> Variant:
     compare = {"<": np.less, ">": np.greater, ">=": np.greater_equal}[sign]
-    positive, levels = (seen.task.positive or 0), seen.task.levels
-    called = compare(seen.rows.score, threshold)
-    yes, no, score = text(levels[positive]), text(levels[1 - positive]), seen.variables["score"]
+    positive, levels = (variant.task.positive or 0), variant.task.levels
+    called = compare(variant.rows.score, threshold)
+    yes, no, score = text(levels[positive]), text(levels[1 - positive]), variant.variables["score"]
     name = Code(
         f"factor(ifelse({score.r} {sign} {threshold!r}, {yes.r}, {no.r}), levels(truth))",
         f"np.where({score.python} {sign} {threshold!r}, {yes.python}, {no.python})",
     )
-    model = replace(seen.model, predicted=(called == positive).view(np.int8))
-    return seen.with_model(model, predicted=name)
+    model = replace(variant.model, predicted=(called == positive).view(np.int8))
+    return variant.with_model(model, predicted=name)

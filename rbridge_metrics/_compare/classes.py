@@ -20,10 +20,9 @@ from rbridge_metrics._compare.convention import (
 from rbridge_metrics._compare.scores import LEFT_OUT, STRAIGHT, area_definition, from_full_precision
 from rbridge_metrics._core.arrays import Bounds, Floats, mean_of_defined, ratio
 from rbridge_metrics._core.closed_forms import normal_interval
-from rbridge_metrics._core.confusion import Confusion, Counts
+from rbridge_metrics._core.counts import Confusion, Counts, Ranking
 from rbridge_metrics._core.estimates import ClassOrAverage
 from rbridge_metrics._core.measure import ClosedForm, Measure
-from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._core.summary import CLASSES
 from rbridge_metrics._tasks.binary.at_threshold import youden
 from rbridge_metrics._tasks.binary.decisions import trapezoid_pr_area
@@ -69,8 +68,8 @@ def of_classes(measure: Measure) -> bool:
     return measure.summary.need is CLASSES
 
 
-def counts(seen: Variant) -> Counts:
-    return seen.summaries[confusion_table].counts
+def counts(variant: Variant) -> Counts:
+    return variant.summaries[confusion_table].counts
 
 
 def yardstick_call(name: str, estimator: str) -> str:
@@ -102,30 +101,30 @@ class ClassConventions(Conventions):
     def changes(self) -> Iterator[Change]:
         yield from super().changes()
         yield from self.changes_of_scores()
-        if self.seen.model.predicted is not None:
+        if self.variant.model.predicted is not None:
             yield replace(EXCHANGED, moves=of_classes)
 
     def changes_of_scores(self) -> Iterator[Change]:
         yield from ()
 
-    def library_calls(self, measure: Measure, slot: ClassOrAverage | None) -> Code:
+    def library_calls(self, measure: Measure, which: ClassOrAverage | None) -> Code:
         name = measure.name
         if name not in _IN_YARDSTICK:
-            return super().library_calls(measure, slot)
-        if slot is None:
+            return super().library_calls(measure, which)
+        if which is None:
             return Code(python=sklearn_call(name, "pos_label={positive}"))
-        if slot.average is None:
+        if which.average is None:
             return Code(python=sklearn_call(name, "labels=[{positive}], average='macro'"))
-        r = yardstick_call(name, ESTIMATORS[slot.average])
-        return Code(r, sklearn_call(name, f"average={slot.average!r}"))
+        r = yardstick_call(name, ESTIMATORS[which.average])
+        return Code(r, sklearn_call(name, f"average={which.average!r}"))
 
     def declared_call_is_ours(self, measure: Measure) -> bool:
         return measure.name != "pr_auc"
 
-    def libraries_agree(self, measure: Measure, seen: Variant) -> bool:
+    def libraries_agree(self, measure: Measure, variant: Variant) -> bool:
         if of_classes(measure) and measure not in (whole_table.accuracy, whole_table.kappa):
-            return bool(counts(seen).tp.all())
-        return super().libraries_agree(measure, seen)
+            return bool(counts(variant).tp.all())
+        return super().libraries_agree(measure, variant)
 
     def definitions(self, measure: Measure) -> Iterator[Definition]:
         yield from super().definitions(measure)
@@ -141,7 +140,7 @@ class ClassConventions(Conventions):
 
     def _clipped_log_losses(self) -> Iterator[Definition]:
         of_truth = "{probabilities}[cbind(seq_along({truth}), {truth})]"
-        if self.seen.model.score is not None:
+        if self.variant.model.score is not None:
             of_truth = "abs({score} - ({truth} != {positive}))"
             yield Definition(
                 "score_clipped",
@@ -178,9 +177,11 @@ class ClassConventions(Conventions):
             return forms
         return [*forms, ClosedForm("Wald", partial(_wald, measure), "")]
 
-    def interval_call(self, measure: Measure, form: ClosedForm, slot: ClassOrAverage | None) -> str:
+    def interval_call(
+        self, measure: Measure, form: ClosedForm, which: ClassOrAverage | None
+    ) -> str:
         if measure.name not in _TRIALS:
-            return super().interval_call(measure, form, slot)
+            return super().interval_call(measure, form, which)
         return f"with(list(x = {_TRIALS[measure.name][1]}), {_R_INTERVALS[form.method]})"
 
 
@@ -189,32 +190,32 @@ def _wald(measure: Measure, summary: Any, level: float) -> Bounds:
     return normal_interval(share, np.sqrt(ratio(share * (1 - share), trials)), level)
 
 
-def _clipped_log_loss(margin: float, seen: Variant) -> float:
+def _clipped_log_loss(margin: float, variant: Variant) -> float:
     """With a margin the score is clipped, and without one the true class's probability."""
-    truth = seen.sample.truth
-    if seen.model.score is not None:
-        score = np.clip(seen.rows.score, margin, 1 - margin)
-        of_truth = np.abs(score - (truth != seen.task.positive))
+    truth = variant.sample.truth
+    if variant.model.score is not None:
+        score = np.clip(variant.rows.score, margin, 1 - margin)
+        of_truth = np.abs(score - (truth != variant.task.positive))
     else:
-        of_truth = seen.rows.probabilities[np.arange(len(truth)), truth]
+        of_truth = variant.rows.probabilities[np.arange(len(truth)), truth]
     clipped = of_truth if margin else np.maximum(of_truth, 1e-15)
-    return float(-np.average(np.log(clipped), weights=seen.sample.counts))
+    return float(-np.average(np.log(clipped), weights=variant.sample.counts))
 
 
-def _f1_of_means(seen: Variant) -> float:
+def _f1_of_means(variant: Variant) -> float:
     precision, recall = (
-        zero_filled_mean(m, seen) for m in (per_class.precision, per_class.sensitivity)
+        zero_filled_mean(m, variant) for m in (per_class.precision, per_class.sensitivity)
     )
     return float(np.nan_to_num(ratio(2 * precision * recall, precision + recall)))
 
 
-def zero_filled_mean(measure: Measure, seen: Variant) -> float:
-    c = counts(seen)
+def zero_filled_mean(measure: Measure, variant: Variant) -> float:
+    c = counts(variant)
     return float(np.nan_to_num(measure(c))[c.positives + c.called_positive > 0].mean())
 
 
-def caret_f1(seen: Variant) -> Floats:
-    return np.where(counts(seen).tp > 0, per_class.f1(counts(seen)), np.nan)
+def caret_f1(variant: Variant) -> Floats:
+    return np.where(counts(variant).tp > 0, per_class.f1(counts(variant)), np.nan)
 
 
 def _of_whole_tables(measure: Measure) -> Iterator[Definition]:
@@ -222,7 +223,7 @@ def _of_whole_tables(measure: Measure) -> Iterator[Definition]:
         yield Definition(
             "unobserved_classes_dropped",
             "rows predicted as a class that is never observed are dropped silently, as in caret",
-            lambda seen: float(measure(_without_strangers(seen))),
+            lambda variant: float(measure(_without_strangers(variant))),
             f'caret::postResample({{predicted}}, droplevels({{truth}}))[["{measure.title}"]]',
         )
     if measure is whole_table.kappa:
@@ -238,12 +239,12 @@ def _of_whole_tables(measure: Measure) -> Iterator[Definition]:
             "it is adjusted so that chance scores 0",
             _adjusted_balanced_accuracy,
             python="metrics.balanced_accuracy_score({truth}, {predicted}, adjusted=True{w})",
-            holds=lambda seen: int(np.count_nonzero(counts(seen).positives)) > 1,
+            holds=lambda variant: int(np.count_nonzero(counts(variant).positives)) > 1,
         )
 
 
-def _without_strangers(seen: Variant) -> Confusion:
-    table = seen.summaries[confusion_table]
+def _without_strangers(variant: Variant) -> Confusion:
+    table = variant.summaries[confusion_table]
     kept = table.counts.positives[table.predicted] > 0
     return Confusion(table.classes, table.truth, table.predicted, table.weight * kept)
 
@@ -253,14 +254,14 @@ def _beyond(chance: float | Floats, figure: Floats) -> float:
     return float((figure - chance) / (1 - chance))
 
 
-def _kappa_against_commonest(seen: Variant) -> float:
-    table = seen.summaries[confusion_table]
+def _kappa_against_commonest(variant: Variant) -> float:
+    table = variant.summaries[confusion_table]
     return _beyond(whole_table.no_information_rate(table), whole_table.accuracy(table))
 
 
-def _adjusted_balanced_accuracy(seen: Variant) -> float:
-    chance = 1 / int(np.count_nonzero(counts(seen).positives))
-    return _beyond(chance, whole_table.balanced_accuracy(seen.summaries[confusion_table]))
+def _adjusted_balanced_accuracy(variant: Variant) -> float:
+    chance = 1 / int(np.count_nonzero(counts(variant).positives))
+    return _beyond(chance, whole_table.balanced_accuracy(variant.summaries[confusion_table]))
 
 
 class MulticlassConventions(ClassConventions):
@@ -288,12 +289,12 @@ class MulticlassConventions(ClassConventions):
         output = "predicted" if of_classes(measure) else "probabilities"
         return [f"{output}={{{output}}}", "levels={levels}"]
 
-    def library_calls(self, measure: Measure, slot: ClassOrAverage | None) -> Code:
-        if measure.name in _AREAS and slot is not None and slot.average:
-            estimator = ESTIMATORS[slot.average]
+    def library_calls(self, measure: Measure, which: ClassOrAverage | None) -> Code:
+        if measure.name in _AREAS and which is not None and which.average:
+            estimator = ESTIMATORS[which.average]
             arguments = f'{{truth}}, {{probabilities}}, estimator = "{estimator}"{{w}}'
             return Code(f"yardstick::{_AREAS[measure.name]}_vec({arguments})")
-        return super().library_calls(measure, slot)
+        return super().library_calls(measure, which)
 
     def declared_call_is_ours(self, measure: Measure) -> bool:
         return measure.name != "balanced_accuracy" and super().declared_call_is_ours(measure)
@@ -326,16 +327,18 @@ class MulticlassConventions(ClassConventions):
         self, column: str, code: str, words: str, each: Callable[[Variant], Floats]
     ) -> Iterator[Definition]:
         call = f'{CARET}$byClass[%s, "{column}"]'
-        yield Definition(code, words, lambda seen: float(each(seen).mean()), f"mean({call % ''})")
+        yield Definition(
+            code, words, lambda variant: float(each(variant).mean()), f"mean({call % ''})"
+        )
         for k in range(len(self.task.levels) * self.named):
-            one = partial(lambda k, seen: float(each(seen)[k]), k)
+            one = partial(lambda k, variant: float(each(variant)[k]), k)
             yield Definition(
                 code, words.replace("the mean of ", ""), one, call % "{column}", label=k
             )
 
 
-def _balanced_by_class(seen: Variant) -> Floats:
-    return (youden(counts(seen)) + 1) / 2
+def _balanced_by_class(variant: Variant) -> Floats:
+    return (youden(counts(variant)) + 1) / 2
 
 
 def _of_empty_cells(measure: Measure) -> Iterator[Definition]:
@@ -354,8 +357,8 @@ def _of_empty_cells(measure: Measure) -> Iterator[Definition]:
     )
 
 
-def _mean_without_undefined(measure: Measure, seen: Variant) -> float:
-    c = counts(seen)
+def _mean_without_undefined(measure: Measure, variant: Variant) -> float:
+    c = counts(variant)
     each = measure(c)
     if measure is per_class.f1:
         each = np.where(c.positives * c.called_positive > 0, each, np.nan)
@@ -372,5 +375,5 @@ def _pr_areas() -> Iterator[Definition]:
     yield area_definition(*LEFT_OUT, partial(_mean_area, trapezoid_pr_area), call)
 
 
-def _mean_area(area: Callable[[Ranking], float | Floats], seen: Variant) -> float:
-    return float(np.mean([float(area(scores)) for scores in seen.summaries[rankings]]))
+def _mean_area(area: Callable[[Ranking], float | Floats], variant: Variant) -> float:
+    return float(np.mean([float(area(scores)) for scores in variant.summaries[rankings]]))

@@ -109,7 +109,7 @@ class Variant:
         return replace(changed, variables=self.variables | variables)
 
     def figures(self, measure: Measure) -> Floats:
-        """Our own figures, by slot."""
+        """Our own figures, for each class and average."""
         if measure.name not in self._figures:
             self._figures[measure.name] = values_of(measure, self.summaries)
         return self._figures[measure.name]
@@ -133,15 +133,15 @@ class Variant:
         return template.format(**parts)
 
 
-def r_template(code: str | None, measure: Measure, slot: ClassOrAverage, seen: Variant) -> str:
+def r_template(code: str | None, measure: Measure, which: ClassOrAverage, variant: Variant) -> str:
     """A template without weights, or "" if the code needs the R check's own definitions."""
-    if not code or slot.average == "micro":  # no package is asked for that
+    if not code or which.average == "micro":  # no package is asked for that
         return ""
-    calls = seen.task.r_calls(replace(seen.sample, weights=None, counts=None), seen.name)
-    facts = [name for name, fact in vars(seen.model).items() if type(fact) in (int, float)]
-    variables = _BOUND | {name: f"{{{name}}}" for name in (*seen.variables, *facts)}
+    calls = variant.task.r_calls(replace(variant.sample, weights=None, counts=None), variant.name)
+    facts = [name for name, fact in vars(variant.model).items() if type(fact) in (int, float)]
+    variables = _BOUND | {name: f"{{{name}}}" for name in (*variant.variables, *facts)}
     unweighted = re.sub(r"\bweighted\.(?=mean)|, w(?=\))|\bw \* ", "", code)
-    filled = calls.figure(unweighted, measure, slot).replace("{", "{{").replace("}", "}}")
+    filled = calls.figure(unweighted, measure, which).replace("{", "{{").replace("}", "}}")
     try:
         spelled = _TOKEN.sub(lambda at: _respell(at, calls.packages, variables), filled)
     except LookupError:
@@ -159,7 +159,7 @@ def _respell(token: re.Match[str], packages: Mapping[str, str], variables: dict[
 
 @dataclass(frozen=True)
 class Definition:
-    """Calls are templates for `SeenRows.spell`. One without `{w}` or `{weights}` has no weights."""
+    """Calls are templates for `Variant.spell`. One without `{w}` or `{weights}` has no weights."""
 
     code: str  # by which `verify` accepts it; empty for ours
     words: str  # how it departs from ours
@@ -182,13 +182,13 @@ class Definition:
 
     def calls(self, parts: list[Variant]) -> Code:
         """The calls that give `compute` on each of these parts."""
-        seen, agree = parts[0], all(map(self.libraries_agree, parts))
+        variant, agree = parts[0], all(map(self.libraries_agree, parts))
         r, python = (
-            call if agree and (_takes_weights(call) or not seen.is_weighted) else ""
+            call if agree and (_takes_weights(call) or not variant.is_weighted) else ""
             for call in (self.r, self.python)
         )
-        python = seen.spell(python or self.by_evaluate, "python", self.label)
-        return Code(seen.spell(r, "r", self.label), python.replace(", weights=None", ""))
+        python = variant.spell(python or self.by_evaluate, "python", self.label)
+        return Code(variant.spell(r, "r", self.label), python.replace(", weights=None", ""))
 
     def then(
         self, code: str, words: str, change: Callable[[float], float], r: str = "", python: str = ""
@@ -197,7 +197,7 @@ class Definition:
         return Definition(
             code,
             words,
-            lambda seen: float(change(self.compute(seen))),
+            lambda variant: float(change(self.compute(variant))),
             r,
             python,
             label=self.label,
@@ -232,21 +232,21 @@ class Conventions:
     named_namesakes: ClassVar[dict[str, dict[str, str]]] = {}
     mistaken_for: ClassVar[dict[str, dict[str, str]]] = {}
 
-    seen: Variant  # as we see them
+    variant: Variant  # as we see them
     named: bool
 
     @classmethod
-    def as_given(cls, seen: Variant) -> Variant:
+    def as_given(cls, variant: Variant) -> Variant:
         """Spell the variables that reading has changed in terms of the user's own."""
-        return seen
+        return variant
 
     @property
     def task(self) -> Task:
-        return self.seen.task
+        return self.variant.task
 
     def changes(self) -> Iterator[Change]:
         """Those that can happen to these rows, in the order in which they are applied."""
-        if self.seen.is_weighted:
+        if self.variant.is_weighted:
             yield Change(
                 ("weights_ignored",),
                 "the weights are ignored",
@@ -269,66 +269,69 @@ class Conventions:
     def _others(self, table: dict[str, dict[str, str]], measure: Measure) -> Iterator[Definition]:
         for name, words in table.get(measure.name, {}).items():
             other = self.task.measures.get(name)
-            if other and not other.lacks(self.seen.model):
+            if other and not other.lacks(self.variant.model):
                 yield self.own(other, code=f"{measure.name}_is_{name}", words=words)
 
     def with_gaps_left_in(self, measure: Measure) -> Iterator[Definition]:
         """What comes of rows with missing values that are not dropped."""
         yield from ()
 
-    def library_calls(self, measure: Measure, slot: ClassOrAverage | None) -> Code:
+    def library_calls(self, measure: Measure, which: ClassOrAverage | None) -> Code:
         return self.calls.get(measure.name, Code())
 
     def declared_call_is_ours(self, measure: Measure) -> bool:
         """False where the package that the measure names has another definition."""
         return True
 
-    def libraries_agree(self, measure: Measure, seen: Variant) -> bool:
+    def libraries_agree(self, measure: Measure, variant: Variant) -> bool:
         """They part from us, each in its own way, where a denominator is zero."""
-        return seen.has_every_class and bool(np.isfinite(seen.figures(measure)).all())
+        return variant.has_every_class and bool(np.isfinite(variant.figures(measure)).all())
 
     def arguments(self, measure: Measure) -> list[str]:
         """Those with which `evaluate` reads these rows, besides the truth and the weights."""
         return ["predicted={predicted}", f"task={self.task.name!r}"]
 
     def own(
-        self, measure: Measure, slot: ClassOrAverage | None = None, code: str = "", words: str = ""
+        self, measure: Measure, which: ClassOrAverage | None = None, code: str = "", words: str = ""
     ) -> Definition:
         """One of our figures; by default its main one, which follows the positive class."""
         every = classes_and_averages(measure, self.task)
-        if slot is None and self.task.positive is None and measure.summary.averages:
-            slot = every[main_position(measure, self.task) or 0]
-        known = self.library_calls(measure, slot)
+        if which is None and self.task.positive is None and measure.summary.averages:
+            which = every[main_position(measure, self.task) or 0]
+        known = self.library_calls(measure, which)
         spelled = partial(
-            r_template, measure=measure, slot=every[self.place(measure, slot)], seen=self.seen
+            r_template,
+            measure=measure,
+            which=every[self.place(measure, which)],
+            variant=self.variant,
         )
         declared = spelled(measure.r.call) if self.declared_call_is_ours(measure) else ""
         declared = declared or known.r or spelled(measure.r.plain)
         return Definition(
             code,
             words,
-            lambda seen: float(seen.figures(measure)[self.place(measure, slot, seen)]),
-            (self.seen.is_weighted and known.r) or declared,
+            lambda variant: float(variant.figures(measure)[self.place(measure, which, variant)]),
+            (self.variant.is_weighted and known.r) or declared,
             known.python,
-            label=None if slot is None else slot.label,
+            label=None if which is None else which.label,
             ours=measure,
-            by_evaluate=self._by_evaluate(measure, slot, "value", "weights={weights}"),
+            by_evaluate=self._by_evaluate(measure, which, "value", "weights={weights}"),
             libraries_agree=partial(self.libraries_agree, measure),
         )
 
     def place(
-        self, measure: Measure, slot: ClassOrAverage | None, seen: Variant | None = None
+        self, measure: Measure, which: ClassOrAverage | None, variant: Variant | None = None
     ) -> int:
         """Among the measure's figures."""
-        task = (seen or self.seen).task
+        task = (variant or self.variant).task
         return (
             (main_position(measure, task) or 0)
-            if slot is None
-            else classes_and_averages(measure, task).index(slot)
+            if which is None
+            else classes_and_averages(measure, task).index(which)
         )
 
     def _by_evaluate(
-        self, measure: Measure, slot: ClassOrAverage | None, method: str, *more: str
+        self, measure: Measure, which: ClassOrAverage | None, method: str, *more: str
     ) -> str:
         arguments = ["truth={truth}", *self.arguments(measure), *more]
         given = {each.partition("=")[0] for each in arguments}
@@ -336,63 +339,67 @@ class Conventions:
             arguments.append(f"{measure.parameter}={{{measure.parameter}}}")
         if not measure.default:
             arguments.append(f"measures=[{measure.name!r}]")
-        which = ""
-        if slot is not None:
-            which = ", label={positive}" if slot.average is None else f", average={slot.average!r}"
-        return f"rm.evaluate({', '.join(arguments)}).{method}({measure.name!r}{which})"
+        keys = ""
+        if which is not None:
+            keys = ", label={positive}" if which.average is None else f", average={which.average!r}"
+        return f"rm.evaluate({', '.join(arguments)}).{method}({measure.name!r}{keys})"
 
     def interval_ends(
-        self, measure: Measure, slot: ClassOrAverage | None, level: float
+        self, measure: Measure, which: ClassOrAverage | None, level: float
     ) -> Iterator[Definition]:
         """Of each closed form. Averages over classes have none."""
-        if classes_and_averages(measure, self.task)[self.place(measure, slot)].average:
+        if classes_and_averages(measure, self.task)[self.place(measure, which)].average:
             return
         for form in self.interval_forms(measure):
-            r, how = self.interval_call(measure, form, slot), [f"conf_level={level}"]
+            r, how = self.interval_call(measure, form, which), [f"conf_level={level}"]
             how.append(f"intervals={{{{{measure.name!r}: {form.name!r}}}}}")
             for end, aspect in enumerate(ENDS):
                 yield Definition(
                     "_".join([*words_of(form.name), "interval"]),
                     f"it is the {ENDS[aspect]} end of the {level:.0%} {form.method} interval, "
                     "which takes all rows as independent",
-                    partial(self._end, measure, form, slot, level, end),
+                    partial(self._end, measure, form, which, level, end),
                     r and f"({r})[[{end + 1}]]".replace("0.95", repr(level)),
-                    "" if r else f"{self._by_evaluate(measure, slot, 'interval', *how)}[{end}]",
-                    label=None if slot is None else slot.label,
+                    "" if r else f"{self._by_evaluate(measure, which, 'interval', *how)}[{end}]",
+                    label=None if which is None else which.label,
                     aspect=aspect,
-                    holds=partial(self._has_interval, measure, slot),
+                    holds=partial(self._has_interval, measure, which),
                 )
 
     def interval_forms(self, measure: Measure) -> list[ClosedForm]:
         return measure.closed_forms
 
-    def interval_call(self, measure: Measure, form: ClosedForm, slot: ClassOrAverage | None) -> str:
+    def interval_call(
+        self, measure: Measure, form: ClosedForm, which: ClassOrAverage | None
+    ) -> str:
         """R code for both ends at a level of 0.95."""
-        at = classes_and_averages(measure, self.task)[self.place(measure, slot)]
-        return r_template(form.r, measure, at, self.seen)
+        at = classes_and_averages(measure, self.task)[self.place(measure, which)]
+        return r_template(form.r, measure, at, self.variant)
 
-    def _has_interval(self, measure: Measure, slot: ClassOrAverage | None, seen: Variant) -> bool:
-        estimate = seen.figures(measure)[self.place(measure, slot, seen)]
-        return seen.has_every_class and not np.isnan(estimate)
+    def _has_interval(
+        self, measure: Measure, which: ClassOrAverage | None, variant: Variant
+    ) -> bool:
+        estimate = variant.figures(measure)[self.place(measure, which, variant)]
+        return variant.has_every_class and not np.isnan(estimate)
 
     def _end(
         self,
         measure: Measure,
         form: ClosedForm,
-        slot: ClassOrAverage | None,
+        which: ClassOrAverage | None,
         level: float,
         end: int,
-        seen: Variant,
+        variant: Variant,
     ) -> float:
-        ends = closed_form(measure, form, seen.summaries, level)
-        return float(ends[end][self.place(measure, slot, seen)])
+        ends = closed_form(measure, form, variant.summaries, level)
+        return float(ends[end][self.place(measure, which, variant)])
 
 
-def exchanged(seen: Variant) -> Variant:
+def exchanged(variant: Variant) -> Variant:
     """The truth as the prediction, and the reverse."""
-    names = {"truth": seen.variables["predicted"], "predicted": seen.variables["truth"]}
-    turned = seen.with_model(replace(seen.model, predicted=seen.sample.truth), **names)
-    return turned.with_sample(truth=seen.rows.predicted)
+    names = {"truth": variant.variables["predicted"], "predicted": variant.variables["truth"]}
+    turned = variant.with_model(replace(variant.model, predicted=variant.sample.truth), **names)
+    return turned.with_sample(truth=variant.rows.predicted)
 
 
 EXCHANGED = Change(("exchanged",), "truth and prediction are exchanged", "order", exchanged)

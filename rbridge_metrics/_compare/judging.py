@@ -110,7 +110,7 @@ class Judge:
         is_fine = printed.unit <= _FINE and not measure.in_outcome_units
         # pandas writes an exact 1 as 1.0, which says nothing of the first decimal.
         count = printed.digits - (printed.text.endswith(".0") and printed.digits == _FEWEST_DIGITS)
-        is_enough = is_fine or (measure.about.is_p_value and printed.text.strip().startswith("<"))
+        is_enough = is_fine or (measure.info.is_p_value and printed.text.strip().startswith("<"))
         unit = max(printed.unit, 2 * noise) + 2 * self.tolerance
         return replace(printed, unit=unit, digits=max(count, _FEWEST_DIGITS * is_enough))
 
@@ -218,17 +218,17 @@ def _suits(attempt: Attempt, target: Target) -> bool:
 
 def _ours(target: Target) -> Attempt | None:
     """Our figure by that name: the estimate, or an end of the interval that `evaluate` gives."""
-    search, seen = target.search, target.search.known.seen
+    search, variant = target.search, target.search.known.variant
     own = (each for each in search.attempts(0, 0) if not each.conventions)
     estimate = next((each for each in own if each.quantity.label == target.label), None)
     if estimate is None or not target.aspect:
         return estimate
-    if target.aspect not in ENDS or not seen.sample.is_independent:
+    if target.aspect not in ENDS or not variant.sample.is_independent:
         return None
     found = closed_form_intervals(
-        search.measure, seen.summaries, search.level, None, must_hold=True
+        search.measure, variant.summaries, search.level, None, must_hold=True
     )
-    interval = found.get(search.known.place(search.measure, search.slot))
+    interval = found.get(search.known.place(search.measure, search.which))
     return interval and replace(estimate, value=getattr(interval, target.aspect))
 
 

@@ -14,7 +14,7 @@ from scipy import special
 from rbridge_metrics._compare.expected import THRESHOLDS, ExpectedFigure, key_of
 from rbridge_metrics._compare.reading import ModelRows, parse
 from rbridge_metrics._core.arrays import dot, ratio, sum_by
-from rbridge_metrics._core.confusion import Confusion, Counts
+from rbridge_metrics._core.counts import Confusion, Counts
 from rbridge_metrics._core.measure import InR, Measure, vocabulary, words_of
 from rbridge_metrics._core.summary import (
     HORIZON,

@@ -73,7 +73,7 @@ class RegressionConventions(Conventions):
             yield Definition(
                 "deviance_summed",
                 "it is the sum over the rows and not the mean, as in R's deviance",
-                lambda seen: ours.compute(seen) * seen.sample.n,
+                lambda variant: ours.compute(variant) * variant.sample.n,
                 python="len({truth}) * " + ours.python.replace("{w}", ""),
                 holds=ours.libraries_agree,
             )
@@ -95,15 +95,15 @@ class RegressionConventions(Conventions):
             yield Definition("missing_left_in", words, lambda _: math.nan, call)
 
 
-def _r2_about_zero(seen: Variant) -> float:
-    m = seen.summaries[moments]
+def _r2_about_zero(variant: Variant) -> float:
+    m = variant.summaries[moments]
     return float(1 - ratio(m.squared_error, m.squares_truth + m.weight * m.mean_truth**2))
 
 
 def _adjusted_r2(predictors: int) -> Definition:
-    def compute(seen: Variant) -> float:
-        n = seen.sample.n
-        return 1 - (1 - float(seen.figures(r2)[0])) * (n - 1) / (n - 1 - predictors)
+    def compute(variant: Variant) -> float:
+        n = variant.sample.n
+        return 1 - (1 - float(variant.figures(r2)[0])) * (n - 1) / (n - 1 - predictors)
 
     error = f"sum(({{truth}} - {{predicted}})^2) / (length({{truth}}) - {predictors + 1})"
     return Definition(
@@ -112,11 +112,11 @@ def _adjusted_r2(predictors: int) -> Definition:
         compute,
         f"1 - {error} / var({{truth}})",
         aspect="adjusted",
-        holds=lambda seen: seen.sample.n > predictors + 1,
+        holds=lambda variant: variant.sample.n > predictors + 1,
     )
 
 
-def _sample_ccc(seen: Variant) -> float:
-    m = seen.summaries[moments]
+def _sample_ccc(variant: Variant) -> float:
+    m = variant.summaries[moments]
     shift = (m.weight - 1) * (m.mean_predicted - m.mean_truth) ** 2
     return float(ratio(2 * m.cross_product, m.squares_truth + m.squares_predicted + shift))

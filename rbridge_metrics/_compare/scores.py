@@ -10,8 +10,8 @@ from scipy import special
 
 from rbridge_metrics._compare.convention import ANOTHER_MEASURE, Definition, Variant
 from rbridge_metrics._core.arrays import Floats, ratio, sum_by
+from rbridge_metrics._core.counts import Ranking
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._core.summary import (
     PROBABILITIES,
     SCORES,
@@ -61,7 +61,7 @@ _RULES: list[tuple[str, str, Rule, str]] = [  # each with its code, its words an
 _MEANS = "(lambda x: (lambda k: np.bincount(k, x)[k] / np.bincount(k)[k])(%s))({score})"
 
 
-area_definition = partial(Definition, holds=lambda seen: seen.has_every_class)
+area_definition = partial(Definition, holds=lambda variant: variant.has_every_class)
 
 
 @summary(SCORES)
@@ -97,19 +97,19 @@ def precision_recall_areas() -> Iterator[Definition]:
     yield area_definition(
         "pr_area_rocr",
         "the PR area is ROCR's aucpr, which keeps the best precision at each recall",
-        lambda seen: pr_area(seen.summaries[_in_rocr]),
+        lambda variant: pr_area(variant.summaries[_in_rocr]),
         ROCR % '"aucpr"',
         holds=_suits_rocr,
     )
     yield area_definition(
         *STRAIGHT,
-        lambda seen: from_full_precision(seen.summaries[ranking]),
+        lambda variant: from_full_precision(variant.summaries[ranking]),
         "yardstick::pr_auc_vec({truth}, {score}, event_level = {level}{w})",
         "metrics.auc(*metrics.precision_recall_curve({event}, {score}{w})[1::-1])",
     )
     yield area_definition(
         *LEFT_OUT,
-        lambda seen: float(trapezoid_pr_area(seen.summaries[ranking])),
+        lambda variant: float(trapezoid_pr_area(variant.summaries[ranking])),
         "MLmetrics::PRAUC({score}, as.numeric({event}))",
     )
 
@@ -121,47 +121,47 @@ def from_full_precision(scores: Ranking) -> float:
     return float(first + trapezoid_pr_area(scores))
 
 
-def _suits_rocr(seen: Variant) -> bool:
-    return seen.has_every_class and bool(seen.summaries[ranking].positives <= _MOST_VISITS)
+def _suits_rocr(variant: Variant) -> bool:
+    return variant.has_every_class and bool(variant.summaries[ranking].positives <= _MOST_VISITS)
 
 
 def break_even_point() -> Definition:
-    def holds(seen: Variant) -> bool:
+    def holds(variant: Variant) -> bool:
         return (
-            seen.model.score is not None
-            and seen.has_every_class
-            and len(seen.summaries[ranking].scores) > 1
-            and len(break_even(seen.summaries[_in_rocr])[1]) > 0
+            variant.model.score is not None
+            and variant.has_every_class
+            and len(variant.summaries[ranking].scores) > 1
+            and len(break_even(variant.summaries[_in_rocr])[1]) > 0
         )
 
     return Definition(
         "break_even_point",
         "it is ROCR's prbe: where precision meets recall or, between cutoffs, their gap",
-        lambda seen: float(break_even(seen.summaries[_in_rocr])[1][-1]),
+        lambda variant: float(break_even(variant.summaries[_in_rocr])[1][-1]),
         "tail(" + ROCR % '"prbe"' + ", 1)",
         aspect=ANOTHER_MEASURE,
         holds=holds,
     )
 
 
-def _auc_by_medians(seen: Variant) -> float:
+def _auc_by_medians(variant: Variant) -> float:
     """pROC turns the curve over when the controls' median is above the cases'."""
-    scores = seen.summaries[ranking]
+    scores = variant.summaries[ranking]
     cases, controls = (
         sum(scores.scores[np.searchsorted(sums, sums[-1] / 2, side)] for side in ("left", "right"))
         for sums in (scores.tp, scores.fp)
     )
-    as_given = float(seen.figures(auc)[0])
+    as_given = float(variant.figures(auc)[0])
     return 1 - as_given if controls > cases else as_given
 
 
-def _partial_area(stop: float, seen: Variant) -> float:
-    return roc_area(seen.summaries[_in_rocr], stop)
+def _partial_area(stop: float, variant: Variant) -> float:
+    return roc_area(variant.summaries[_in_rocr], stop)
 
 
-def _mcclish(stop: float, seen: Variant) -> float:
+def _mcclish(stop: float, variant: Variant) -> float:
     chance = stop**2 / 2
-    return (1 + (_partial_area(stop, seen) - chance) / (stop - chance)) / 2
+    return (1 + (_partial_area(stop, variant) - chance) / (stop - chance)) / 2
 
 
 def calibration_definitions(measure: Measure) -> Iterator[Definition]:
@@ -169,9 +169,9 @@ def calibration_definitions(measure: Measure) -> Iterator[Definition]:
         yield Definition(
             "intercept_with_slope",
             "the intercept is fitted together with the slope, as in rms::val.prob",
-            lambda seen: float(seen.summaries[logits].slope.coefficients[0]),
+            lambda variant: float(variant.summaries[logits].slope.coefficients[0]),
             "coef(glm(({event}) ~ qlogis({score}), binomial, epsilon = 1e-14))[[1]]",
-            holds=lambda seen: bool(seen.summaries[logits].classes_overlap),
+            holds=lambda variant: bool(variant.summaries[logits].classes_overlap),
         )
     yield from of_bands(measure)
     if measure.name in _OF_GAPS:
@@ -179,7 +179,7 @@ def calibration_definitions(measure: Measure) -> Iterator[Definition]:
         yield Definition(
             "lowess_curve",
             "the calibration curve is a lowess smooth, as in rms::val.prob",
-            lambda seen: float(statistic(seen.summaries[_gaps])),
+            lambda variant: float(statistic(variant.summaries[_gaps])),
             call % _R_GAPS,
             holds=_can_smooth,
         )
@@ -191,13 +191,13 @@ def of_bands(measure: Measure) -> Iterator[Definition]:
         yield Definition("two_fewer_degrees", words, _on_fewer_degrees)
 
 
-def _on_fewer_degrees(seen: Variant) -> float:
-    counts = seen.summaries[band_counts]
+def _on_fewer_degrees(variant: Variant) -> float:
+    counts = variant.summaries[band_counts]
     return float(special.chdtrc(counts.degrees - 2, counts.statistic))
 
 
-def _can_smooth(seen: Variant) -> bool:
-    return seen.sample.n <= _MOST_ROWS and bool(np.ptp(seen.rows.score) > 0)
+def _can_smooth(variant: Variant) -> bool:
+    return variant.sample.n <= _MOST_ROWS and bool(np.ptp(variant.rows.score) > 0)
 
 
 @summary(PROBABILITIES)
@@ -249,14 +249,14 @@ def binned_definitions(ours: Definition, measure: Measure) -> Iterator[Definitio
             partial(_on_bins, ours, rule, is_lower, measure.summary is band_shift),
             python="" if makes_own_bands else call,
             is_far_fetched=True,
-            holds=lambda seen: seen.sample.counts is None and seen.has_every_class,
+            holds=lambda variant: variant.sample.counts is None and variant.has_every_class,
         )
 
 
 def _on_bins(
-    ours: Definition, rule: Rule, is_lower: bool, against_baseline: bool, seen: Variant
+    ours: Definition, rule: Rule, is_lower: bool, against_baseline: bool, variant: Variant
 ) -> float:
-    model, score = seen.model, seen.rows.score
+    model, score = variant.model, variant.rows.score
     reference = present(present(model.baseline).scores) if against_baseline else score
     edges = np.unique(rule(reference))
     edges = edges if is_lower else np.nextafter(edges, -np.inf)
@@ -266,4 +266,4 @@ def _on_bins(
         means = ratio(sum_by(codes, score, size), sum_by(codes, None, size))
         model = replace(model, score=means[codes])
     model = replace(model, grade=None, grades=None, edges=edges, baseline=before)
-    return ours.compute(seen.with_model(model))
+    return ours.compute(variant.with_model(model))

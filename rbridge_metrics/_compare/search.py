@@ -74,7 +74,7 @@ class Search:
 
     rows: ModelRows
     named: Measure | None
-    slot: ClassOrAverage | None = None  # only this figure of it
+    which: ClassOrAverage | None = None  # only this figure of it
     level: float = 0.95  # of the intervals whose ends are tried
     over_folds: Callable[[list[float]], Any] | None = (
         None  # ours is then this of the folds' figures
@@ -111,16 +111,18 @@ class Search:
         task, known = self.known.task, self.known
         own: list[ClassOrAverage | None] = [] if main_position(measure, task) is None else [None]
         if task.positive is None:
-            own += [slot for slot in classes_and_averages(measure, task) if slot.label is not None]
+            own += [
+                which for which in classes_and_averages(measure, task) if which.label is not None
+            ]
         others = list(known.definitions(measure))
-        if self.slot is not None:
-            own = [self.slot] if self.slot in classes_and_averages(measure, task) else []
-            others = [each for each in others if ClassOrAverage(each.label) == self.slot]
-        yield from (known.own(measure, slot) for slot in own)
+        if self.which is not None:
+            own = [self.which] if self.which in classes_and_averages(measure, task) else []
+            others = [each for each in others if ClassOrAverage(each.label) == self.which]
+        yield from (known.own(measure, which) for which in own)
         yield from others
         if self.named:
             yield from (
-                end for slot in own for end in known.interval_ends(measure, slot, self.level)
+                end for which in own for end in known.interval_ends(measure, which, self.level)
             )
 
     def attempts(self, changes: int, most: int) -> list[Attempt]:
@@ -165,7 +167,7 @@ class Search:
             if not _can_compute(measure, definition, parts):
                 continue
             with np.errstate(all="ignore"):  # changed rows need not suit the formula
-                values = [definition.compute(seen) for seen in parts]
+                values = [definition.compute(variant) for variant in parts]
                 defined = [value for value in values if not math.isnan(value)]
                 value = float((self.over_folds or np.mean)(defined)) if defined else math.nan
             calls = definition.calls(parts)
@@ -184,7 +186,7 @@ class Search:
     def _with_gaps(self) -> Iterator[Attempt]:
         for measure in dict.fromkeys(measure for measure, _ in self.definitions):
             for each in self.known.with_gaps_left_in(measure):
-                calls = Code(self.known.seen.spell(each.r, "r"))
+                calls = Code(self.known.variant.spell(each.r, "r"))
                 quantity = self._quantity(measure, each)
                 yield Attempt(quantity, (each.words,), math.nan, calls, 0, codes=(each.code,))
 
@@ -193,8 +195,8 @@ class Search:
         return Quantity(self.rows.name, measure, None if label is None else levels[label])
 
 
-def _changed(seen: Variant, change: Change) -> Variant:
-    return change.apply(seen)
+def _changed(variant: Variant, change: Change) -> Variant:
+    return change.apply(variant)
 
 
 def _can_compute(measure: Measure, definition: Definition, parts: list[Variant]) -> bool:

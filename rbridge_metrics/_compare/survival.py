@@ -57,23 +57,23 @@ class SurvivalConventions(Conventions):
     }
 
     @classmethod
-    def as_given(cls, seen: Variant) -> Variant:
-        if seen.model.low_is_positive:
-            seen = seen.with_model(
-                seen.model, score=Code(*map("-{}".format, seen.variables["score"]))
+    def as_given(cls, variant: Variant) -> Variant:
+        if variant.model.low_is_positive:
+            variant = variant.with_model(
+                variant.model, score=Code(*map("-{}".format, variant.variables["score"]))
             )
-        return _with_statuses(seen, seen.model.statuses)
+        return _with_statuses(variant, variant.model.statuses)
 
     def arguments(self, measure: Measure) -> list[str]:
-        values = {"horizon": self.seen.model.horizon, "threshold": self.seen.model.threshold}
+        values = {"horizon": self.variant.model.horizon, "threshold": self.variant.model.threshold}
         given = [f"{name}={{{name}}}" for name, each in values.items() if each is not None]
         return ["time={time}", "score={score}", "levels={listed}", "positive={the_event}", *given]
 
-    def library_calls(self, measure: Measure, slot: ClassOrAverage | None) -> Code:
-        competes = len(self.seen.model.statuses) > 2 and measure is not c_index_cause_specific
+    def library_calls(self, measure: Measure, which: ClassOrAverage | None) -> Code:
+        competes = len(self.variant.model.statuses) > 2 and measure is not c_index_cause_specific
         if measure.name not in _TIMEWT or competes:
             return Code()
-        until = ", ymax = {horizon}" if self.seen.model.horizon is not None else ""
+        until = ", ymax = {horizon}" if self.variant.model.horizon is not None else ""
         return Code(_IN_R.format(_TIMEWT[measure.name] + until))
 
     def changes(self) -> Iterator[Change]:
@@ -85,7 +85,7 @@ class SurvivalConventions(Conventions):
             "score",
             _as_survival,
         )
-        if self.seen.model.horizon is not None:
+        if self.variant.model.horizon is not None:
             words = "censoring is ignored, so that censored rows count as free of the event"
             yield Change(
                 ("censoring_ignored",), words, "censoring", _censoring_ignored, _is_at_horizon
@@ -99,7 +99,7 @@ class SurvivalConventions(Conventions):
 
     def definitions(self, measure: Measure) -> Iterator[Definition]:
         yield from super().definitions(measure)
-        has_horizon = self.seen.model.horizon is not None
+        has_horizon = self.variant.model.horizon is not None
         if measure is dxy and self.named:
             for each in self.definitions(c_index):
                 yield each.then(each.code, each.words, lambda c: 2 * c - 1)
@@ -108,14 +108,14 @@ class SurvivalConventions(Conventions):
             yield Definition("kaplan_meier_net_benefit", words, _benefit_by_kaplan_meier)
         if measure is c_index:
             yield Definition("tied_scores_dropped", "pairs with tied scores are left out", _untied)
-            if self.seen.sample.keys_of("group"):
+            if self.variant.sample.keys_of("group"):
                 words = "only pairs within a group count, as in a stratified Cox model"
                 yield Definition("within_strata", words, _within_strata)
             lifelines = "lifelines.utils.concordance_index({time}, -({score})"
             yield Definition(
                 "all_follow_up",
                 "it takes all follow-up, as lifelines, scikit-survival and yardstick do",
-                lambda seen: _value(c_index_cause_specific, _without_horizon(seen)),
+                lambda variant: _value(c_index_cause_specific, _without_horizon(variant)),
                 _IN_R.format(""),
                 lifelines + ", {is_event})",
                 holds=lambda _: has_horizon,
@@ -123,12 +123,12 @@ class SurvivalConventions(Conventions):
             yield Definition(
                 "every_row_an_event",
                 "every row counts as an event, as in lifelines without event_observed",
-                lambda seen: _value(c_index, _without_censoring(_without_horizon(seen))),
+                lambda variant: _value(c_index, _without_censoring(_without_horizon(variant))),
                 python=lifelines + ")",
             )
-        if measure in (c_index, c_index_uno) and len(self.seen.model.statuses) == 2:
+        if measure in (c_index, c_index_uno) and len(self.variant.model.statuses) == 2:
             yield from _unos(has_horizon)
-        if measure.name in ("auc", "brier") and len(self.seen.model.statuses) == 2:
+        if measure.name in ("auc", "brier") and len(self.variant.model.statuses) == 2:
             yield from _with_other_weights(measure.name)
 
 
@@ -137,7 +137,7 @@ def _unos(has_horizon: bool) -> Iterator[Definition]:
     yield Definition(
         "uno_sksurv_all_follow_up",
         f"it is Uno's C of all follow-up, and {_AFTER}, as in scikit-survival",
-        lambda seen: _sksurv_uno(_without_horizon(seen)),
+        lambda variant: _sksurv_uno(_without_horizon(variant)),
         python=call + ")[0]",
     )
     if has_horizon:
@@ -150,7 +150,7 @@ def _unos(has_horizon: bool) -> Iterator[Definition]:
         yield Definition(
             "uno_all_follow_up",
             "it is Uno's C of all follow-up",
-            lambda seen: _value(c_index_uno, _without_horizon(seen)),
+            lambda variant: _value(c_index_uno, _without_horizon(variant)),
             _IN_R.format(_TIMEWT[c_index_uno.name]),
         )
 
@@ -175,118 +175,122 @@ def _with_other_weights(name: str) -> Iterator[Definition]:
         )
 
 
-def _inverse_g(seen: Variant, times: Floats, side: Side) -> Floats:
+def _inverse_g(variant: Variant, times: Floats, side: Side) -> Floats:
     """Just before each time (left), or after the censoring at it (right)."""
-    rows = seen.summaries[follow_up]
+    rows = variant.summaries[follow_up]
     steps = np.searchsorted(rows.timeline.times, times, side)
     return np.nan_to_num(ratio(1, rows.uncensored[steps]))
 
 
-def _reweighted(name: str, side: Side, seen: Variant) -> float:
+def _reweighted(name: str, side: Side, variant: Variant) -> float:
     """These weights no longer add up to the rows, which the Brier score is still divided by."""
-    at, counts = seen.summaries[at_horizon], seen.summaries[follow_up].weights
-    times = np.minimum(seen.rows.time, seen.rows.horizon)
-    weights = (counts * _inverse_g(seen, times, side))[at.known]
+    at, counts = variant.summaries[at_horizon], variant.summaries[follow_up].weights
+    times = np.minimum(variant.rows.time, variant.rows.horizon)
+    weights = (counts * _inverse_g(variant, times, side))[at.known]
     figure = values_of(Binary.measures[name], Summaries(at.binary.rows, weights))[0]
     return float(figure * (weights.sum() / counts.sum() if name == "brier" else 1))
 
 
-def _sksurv_uno(seen: Variant) -> float:
-    rows = seen.summaries.rows
-    lineup = Lineup.of(timeline(rows), seen.rows.score, np.nextafter(rows.horizon, 0))
-    pairs = Pairs.of(lineup, seen.summaries[follow_up].weights[lineup.rows])
-    emphasis = _inverse_g(seen, seen.rows.time[lineup.rows], "right") ** 2 * lineup.is_case
+def _sksurv_uno(variant: Variant) -> float:
+    rows = variant.summaries.rows
+    lineup = Lineup.of(timeline(rows), variant.rows.score, np.nextafter(rows.horizon, 0))
+    pairs = Pairs.of(lineup, variant.summaries[follow_up].weights[lineup.rows])
+    emphasis = _inverse_g(variant, variant.rows.time[lineup.rows], "right") ** 2 * lineup.is_case
     return float(replace(pairs, emphasis=emphasis).concordance)
 
 
-def _untied(seen: Variant) -> float:
+def _untied(variant: Variant) -> float:
     """Told apart as they are lined up, rows with one score are never concordant."""
-    pairs = seen.summaries[equal_pairs]
+    pairs = variant.summaries[equal_pairs]
     apart = replace(pairs.lineup, starts_score=np.ones_like(pairs.lineup.starts_score))
     concordant = Pairs.of(apart, pairs.weights).concordance
     return float(ratio(concordant, 1 - 2 * (pairs.concordance - concordant)))
 
 
-def _within_strata(seen: Variant) -> float:
-    _, *strata = (rows.summaries(seen.name)[equal_pairs] for _, rows in seen.sample.parts("group"))
+def _within_strata(variant: Variant) -> float:
+    _, *strata = (
+        rows.summaries(variant.name)[equal_pairs] for _, rows in variant.sample.parts("group")
+    )
     concordant = np.nansum([each.concordance * each.compared for each in strata])
     return float(ratio(concordant, np.sum([each.compared for each in strata])))
 
 
-def _benefit_by_kaplan_meier(seen: Variant) -> float:
-    threshold, horizon = seen.rows.threshold, seen.rows.horizon
-    called = seen.sample.take(np.flatnonzero(seen.rows.score >= threshold))
+def _benefit_by_kaplan_meier(variant: Variant) -> float:
+    threshold, horizon = variant.rows.threshold, variant.rows.horizon
+    called = variant.sample.take(np.flatnonzero(variant.rows.score >= threshold))
     if not len(called):
         return 0.0
-    risk = called.summaries(seen.name)[follow_up].risk_by(np.array([horizon]))[0]
-    return float(called.n / seen.sample.n * (risk - (1 - risk) * ratio(threshold, 1 - threshold)))
+    risk = called.summaries(variant.name)[follow_up].risk_by(np.array([horizon]))[0]
+    return float(
+        called.n / variant.sample.n * (risk - (1 - risk) * ratio(threshold, 1 - threshold))
+    )
 
 
-def _value(measure: Measure, seen: Variant) -> float:
-    return float(seen.figures(measure)[0])
+def _value(measure: Measure, variant: Variant) -> float:
+    return float(variant.figures(measure)[0])
 
 
 def _is_at_horizon(measure: Measure) -> bool:
     return measure.name not in (*_TIMEWT, dxy.name) and measure.family != "count"
 
 
-def _with_statuses(seen: Variant, statuses: tuple[str, ...]) -> Variant:
+def _with_statuses(variant: Variant, statuses: tuple[str, ...]) -> Variant:
     """Calls compare the status with its labels, which are numbers where they can be."""
     codes = [Code(each, each) if each.isdecimal() else text(each) for each in statuses]
     if [each.casefold() for each in statuses] == ["false", "true"]:
         codes = [Code("0", "0"), Code("1", "1")]
 
     def is_status(place: int) -> Code:
-        return Code(*map("{} == {}".format, seen.variables["truth"], codes[place]))
+        return Code(*map("{} == {}".format, variant.variables["truth"], codes[place]))
 
     listed = Code("", f"[{', '.join(each.python for each in codes)}]")
     flags = {"is_event": is_status(EVENT), "is_censored": is_status(CENSORED)}
-    return seen.with_model(seen.model, listed=listed, the_event=codes[EVENT], **flags)
+    return variant.with_model(variant.model, listed=listed, the_event=codes[EVENT], **flags)
 
 
-def _without_horizon(seen: Variant) -> Variant:
-    return seen.with_model(replace(seen.model, horizon=None))
+def _without_horizon(variant: Variant) -> Variant:
+    return variant.with_model(replace(variant.model, horizon=None))
 
 
-def _without_censoring(seen: Variant) -> Variant:
-    return seen.with_sample(truth=np.full_like(seen.sample.truth, EVENT))
+def _without_censoring(variant: Variant) -> Variant:
+    return variant.with_sample(truth=np.full_like(variant.sample.truth, EVENT))
 
 
-def _as_survival(seen: Variant) -> Variant:
-    top = int(seen.model.is_probability)
-    turned = Code(*(f"({top} - ({code}))" for code in seen.variables["score"]))
-    return seen.with_model(replace(seen.model, score=top - seen.rows.score), score=turned)
+def _as_survival(variant: Variant) -> Variant:
+    top = int(variant.model.is_probability)
+    turned = Code(*(f"({top} - ({code}))" for code in variant.variables["score"]))
+    return variant.with_model(replace(variant.model, score=top - variant.rows.score), score=turned)
 
 
-def _censoring_ignored(seen: Variant) -> Variant:
-    beyond = 2 * seen.rows.horizon
-    time, censored = seen.variables["time"], seen.variables["is_censored"]
+def _censoring_ignored(variant: Variant) -> Variant:
+    beyond = 2 * variant.rows.horizon
+    time, censored = variant.variables["time"], variant.variables["is_censored"]
     spelled = Code(
         *map("{}({}, {}, {})".format, ("ifelse", "np.where"), censored, [beyond] * 2, time)
     )
-    times = np.where(seen.sample.truth == CENSORED, beyond, seen.rows.time)
-    return seen.with_model(replace(seen.model, time=times), time=spelled)
+    times = np.where(variant.sample.truth == CENSORED, beyond, variant.rows.time)
+    return variant.with_model(replace(variant.model, time=times), time=spelled)
 
 
-def _times_ignored(seen: Variant) -> Variant:
-    within, beyond = seen.rows.horizon / 2, 2 * seen.rows.horizon
-    calls = zip(("ifelse", "np.where"), seen.variables["is_event"], strict=True)
+def _times_ignored(variant: Variant) -> Variant:
+    within, beyond = variant.rows.horizon / 2, 2 * variant.rows.horizon
+    calls = zip(("ifelse", "np.where"), variant.variables["is_event"], strict=True)
     spelled = Code(*(f"{choose}({is_event}, {within}, {beyond})" for choose, is_event in calls))
-    times = np.where(seen.sample.truth == EVENT, within, beyond)
-    return seen.with_model(replace(seen.model, time=times), time=spelled)
+    times = np.where(variant.sample.truth == EVENT, within, beyond)
+    return variant.with_model(replace(variant.model, time=times), time=spelled)
 
 
-def _censored_left_out(seen: Variant) -> Variant:
+def _censored_left_out(variant: Variant) -> Variant:
     time, censored, horizon = (
-        seen.variables["time"],
-        seen.variables["is_censored"],
-        seen.rows.horizon,
+        variant.variables["time"],
+        variant.variables["is_censored"],
+        variant.rows.horizon,
     )
     kept = [
         f"{no}(({c}) & ({t} <= {horizon}))" for no, c, t in zip("!~", censored, time, strict=True)
     ]
     variables = {
-        name: Code(*map("({})[{}]".format, seen.variables[name], kept)) for name in _VECTORS
+        name: Code(*map("({})[{}]".format, variant.variables[name], kept)) for name in _VECTORS
     }
-    some = replace(seen, sample=seen.sample.take(seen.summaries[at_horizon].known))
-    return _with_statuses(some.with_model(some.model, **variables), seen.model.statuses)
+    some = replace(variant, sample=variant.sample.take(variant.summaries[at_horizon].known))
+    return _with_statuses(some.with_model(some.model, **variables), variant.model.statuses)

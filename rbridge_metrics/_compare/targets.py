@@ -64,7 +64,7 @@ class Target:
 
     @property
     def label(self) -> str | None:
-        place = self.search.slot and self.search.slot.label
+        place = self.search.which and self.search.which.label
         return None if place is None else self.search.rows.sample.task.levels[place]
 
 
@@ -105,15 +105,15 @@ class Targets:
             about.append(words)
         elif measure is row_count and meaning["class"]:
             measure = class_count
-        slot, aspect = _slot(measure, meaning, rows), meaning["aspect"] or ""
-        about += [f"class {quoted(meaning['class'])}"] if slot and slot.label is not None else []
-        about += [slot.average] if slot and slot.average else []
+        which, aspect = _slot(measure, meaning, rows), meaning["aspect"] or ""
+        about += [f"class {quoted(meaning['class'])}"] if which and which.label is not None else []
+        about += [which.average] if which and which.average else []
         about += [f"{ENDS[aspect]} end"] if aspect in ENDS else []
         subjects = (*names, *(label for kind, label in places if kind == "split"))
         for over in _over_folds(meaning, measure, rows):
             own = fold_count if over == "count" else measure
             words, statistic = _OVER_FOLDS.get(over, ("", None))
-            how = own, slot, int(meaning["level"] or 95) / 100, statistic
+            how = own, which, int(meaning["level"] or 95) / 100, statistic
             search = usual = self._search((names, places), rows, *how)
             if meaning.threshold is not None:
                 cut = _narrowed(self._cut_at(meaning.threshold), names, places, measure)
@@ -253,8 +253,8 @@ def _over_folds(meaning: Meaning, measure: Measure, rows: ModelRows) -> list[str
 
 
 def _require_figure(target: Target, meaning: Meaning) -> None:
-    search, label = target.search, target.search.slot and target.search.slot.label
-    if need := search.measure.lacks(search.known.seen.model):
+    search, label = target.search, target.search.which and target.search.which.label
+    if need := search.measure.lacks(search.known.variant.model):
         raise NotComparable(f"It needs {need}.")
     is_there = any(d.aspect == target.aspect and d.label == label for _, d in search.definitions)
     if target.aspect in ENDS and (meaning["method"] or not is_there):

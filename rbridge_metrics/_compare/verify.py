@@ -40,7 +40,12 @@ from rbridge_metrics._io.files import read_table
 from rbridge_metrics._io.frames import as_series
 from rbridge_metrics._io.r_objects import is_r_file
 from rbridge_metrics._results.records import library_versions, time_stamp
-from rbridge_metrics._results.verification import FigureVerdict, Verification, VerificationSetup
+from rbridge_metrics._results.verification import (
+    FigureVerdict,
+    Verification,
+    VerificationRecord,
+    VerificationSetup,
+)
 from rbridge_metrics._spec import ARGUMENTS, KEYS, Spec, documented, require_number
 
 _MOST_WARNINGS = 5
@@ -275,7 +280,7 @@ def verify(
         splits=list(first.sample.keys["split"].labels) if "split" in first.sample.keys else [],
     )
     inputs = tuple(Path(each).resolve() for each in (expected, data) if is_path(each))
-    return Verification((*notes, *run.notes), verdicts, setup, inputs)
+    return Verification(VerificationRecord((*notes, *run.notes), verdicts, setup, inputs))
 
 
 def _load(expected: Any) -> FileContent | None:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from rbridge_metrics._core.arrays import Bounds, Floats, blocks, dot, ratio
-from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._core.counts import Ranking
 
 Test = tuple[float, float, float]  # the ends of the interval, and the p-value
 

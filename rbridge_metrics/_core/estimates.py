@@ -53,7 +53,7 @@ class Estimate(NamedTuple):
     measure: str
     label: str | None
     average: str | None
-    about: MeasureInfo
+    info: MeasureInfo
     n: int
     estimate: float
     low: float = np.nan
@@ -64,12 +64,12 @@ class Estimate(NamedTuple):
 
     @property
     def title(self) -> str:
-        return self.about.title + (f" ({self.average})" if self.average else "")
+        return self.info.title + (f" ({self.average})" if self.average else "")
 
     @property
     def text(self) -> str:
         """The estimate, with as many digits as its interval warrants."""
-        if self.about.is_p_value:
+        if self.info.is_p_value:
             return digits.p_value(self.estimate)
         return digits.within(self.estimate, self.low, self.high)
 
@@ -117,7 +117,7 @@ def main_position(measure: Measure, task: Classes) -> int | None:
 
 
 def values_of(measure: Measure, summaries: Summaries) -> Floats:
-    """The figures, with slots along the last axis."""
+    """The figures, with classes and averages along the last axis."""
     made = summaries[measure.summary]
     if not measure.summary.averages:
         parameter = [getattr(summaries.rows.model, measure.parameter)] if measure.parameter else []
@@ -133,7 +133,7 @@ def values_of(measure: Measure, summaries: Summaries) -> Floats:
 def closed_form(
     measure: Measure, interval: ClosedForm, summaries: Summaries, level: float
 ) -> Bounds:
-    """The intervals of the slots that are not averages."""
+    """The intervals of each class, or of the only figure."""
     made = summaries[measure.summary]
     if measure.summary.averages:
         low, high = made.map(lambda part: interval.bounds(part, level))

@@ -120,15 +120,15 @@ class Measure:
     averaged: bool = True  # whether averages over classes mean anything
     in_outcome_units: bool = False  # so that R's rounding errors scale with the outcome
     independent_rows_only: bool = False
-    caveat: Callable[[Summaries], str] | None = None  # a note for these rows, or ""
-    caution: Callable[[Summaries], str] | None = None  # why its interval may be too narrow, or ""
+    estimate_note: Callable[[Summaries], str] | None = None  # for these rows, or ""
+    interval_warning: Callable[[Summaries], str] | None = None  # why it may be too narrow, or ""
     is_inflated: bool = False  # noise only ever adds to it, so replicates give no lower limit
     weighs_classes_alike: bool = False  # it is a mean over classes, as a macro average is
     median_of: str = ""  # in R, the sizes in its summary, of which it is the median
     beats: str = ""  # what a better model does, as in "discriminates better"
 
     @cached_property
-    def about(self) -> MeasureInfo:
+    def info(self) -> MeasureInfo:
         is_p_value = self.name.endswith("_p_value")
         return MeasureInfo(
             self.title, self.formula, self.meaning, self.better, is_p_value, self.aliases

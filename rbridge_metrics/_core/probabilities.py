@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from rbridge_metrics._core.arrays import Codes, Flags, Floats, blocks, dot, in_threads, ratio, total
-from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._core.counts import Ranking
 
 EPSILON = float(np.finfo(np.float64).eps)
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from pandas.api import types
 
 from rbridge_metrics._core.arrays import Codes, Flags, Floats, blocks
 from rbridge_metrics._errors import InputError, counted, listed, option, quoted
+from rbridge_metrics._io.content import numbered_rows
 from rbridge_metrics._io.frames import Vector, collate
 
 # Squares of anything larger overflow once they are summed.
@@ -60,11 +61,11 @@ class Column:
     def values(self) -> "pd.Series[Any]":
         if isinstance(self._held, pd.Series):
             return self._held
-        return pd.Series(self._held, self.places, copy=False)
+        return pd.Series(self._held, self.row_numbers, copy=False)
 
     @property
-    def places(self) -> "pd.Index[int]":
-        return self._held.index if isinstance(self._held, pd.Series) else row_numbers(len(self))
+    def row_numbers(self) -> "pd.Index[int]":
+        return self._held.index if isinstance(self._held, pd.Series) else numbered_rows(len(self))
 
     def __len__(self) -> int:
         return len(self._held)
@@ -74,7 +75,7 @@ class Column:
 
     def where(self, flags: Flags) -> str:
         """The place of the first flagged row: `line 17`."""
-        return f"{self.places.name} {self.places[int(np.argmax(flags))]}"
+        return f"{self.row_numbers.name} {self.row_numbers[int(np.argmax(flags))]}"
 
     def fault(self, flags: Flags, what: str, fix: str) -> InputError:
         """An error that counts the flagged values and shows the first."""
@@ -155,11 +156,6 @@ class Column:
                 fix = f"Predicted classes go in {option('predicted')}."
             raise self.fault(np.isnan(parsed), "where a number is needed", fix)
         return np.asarray(parsed)
-
-
-@lru_cache(maxsize=16)
-def row_numbers(count: int) -> "pd.Index[int]":
-    return pd.RangeIndex(1, count + 1, name="row")
 
 
 def as_number(value: Any) -> float:

@@ -14,7 +14,7 @@ from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._intake.gather import is_path
 from rbridge_metrics._intake.reading import read
 from rbridge_metrics._parity.script import script_for
-from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._results.evaluation import Evaluation, EvaluationRecord
 from rbridge_metrics._results.parity import ON_A_SAMPLE
 from rbridge_metrics._spec import Spec, documented
 
@@ -45,22 +45,24 @@ def with_hints(evaluate: Callable[Arguments, Result]) -> Callable[Arguments, Res
     return hinted
 
 
-def checked(dataset: Dataset, evaluation: Evaluation, everything: bool = False) -> Evaluation:
+def checked(
+    dataset: Dataset, evaluation: EvaluationRecord, everything: bool = False
+) -> EvaluationRecord:
     """What an engine summed cannot go to R, so the engine sums a sample that can."""
     from rbridge_metrics._parity.checking import check  # loads the drop-ins
 
     parity = check(dataset, evaluation, everything)
-    left = list(dict.fromkeys(c.measure for c in parity._checks if c.reason == ON_A_SAMPLE))
+    left = list(dict.fromkeys(c.measure for c in parity.checks if c.reason == ON_A_SAMPLE))
     if dataset.reduction is not None and (left or everything):
         raw = dataset.reduction.raw_sample()
-        settings = Settings(left or list(evaluation._setup.measures), bootstrap=0)
+        settings = Settings(left or list(evaluation.setup.measures), bootstrap=0)
         summed = evaluate_dataset(dataset.reduction.reduced_sample(), settings)
         sample = f"On a sample of {raw.rows_used:,} rows."
         more = [
             each._replace(note=f"{sample} {each.note or ''}".strip(), reason=ON_A_SAMPLE)
-            for each in check(raw, summed, everything)._checks
+            for each in check(raw, summed, everything).checks
         ]
-        parity = replace(parity, _checks=parity._checks + more)
+        parity = replace(parity, checks=parity.checks + more)
     return replace(evaluation, parity=parity)
 
 
@@ -136,14 +138,14 @@ def evaluate(
     if check_r:
         _r.start_early()
     dataset, evaluation = read_and_evaluate(spec)
-    return checked(dataset, evaluation, check_r == "all") if check_r else evaluation
+    return Evaluation(checked(dataset, evaluation, check_r == "all") if check_r else evaluation)
 
 
-def read_and_evaluate(spec: Spec) -> tuple[Dataset, Evaluation]:
+def read_and_evaluate(spec: Spec) -> tuple[Dataset, EvaluationRecord]:
     """All of `evaluate` but the check."""
     settings = Settings.parse(spec)
     announce("Reading the predictions")
     dataset = read(spec)
     evaluation = evaluate_dataset(dataset, settings)
     inputs = (Path(spec.data).resolve(),) if is_path(spec.data) else ()
-    return dataset, replace(evaluation, _script=script_for(dataset), _inputs=inputs)
+    return dataset, replace(evaluation, script=script_for(dataset), inputs=inputs)

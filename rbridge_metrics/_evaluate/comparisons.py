@@ -23,45 +23,45 @@ Pair = tuple[EstimateKey, EstimateKey]  # the model's figure, and the baseline's
 _NAMED = 4  # models in a sentence
 
 
-def compare(cell: SubsetEstimates, measures: set[str]) -> Iterator[Comparison]:
+def compare(subset: SubsetEstimates, measures: set[str]) -> Iterator[Comparison]:
     """Every later model minus every earlier one, Holm-adjusted within each measure."""
-    found = {pair: _by_closed_form(cell, pair) for pair in _pairs(cell, measures)}
-    left = [pair for pair, each in found.items() if _needs_replicates(cell, each)]
+    found = {pair: _by_closed_form(subset, pair) for pair in _pairs(subset, measures)}
+    left = [pair for pair, each in found.items() if _needs_replicates(subset, each)]
     if left:
-        cell.bootstrap.of(figure for pair in left for figure in pair)
-        found |= {pair: _by_replicates(cell, pair, found[pair]) for pair in left}
+        subset.bootstrap.of(figure for pair in left for figure in pair)
+        found |= {pair: _by_replicates(subset, pair, found[pair]) for pair in left}
     for _, group in groupby(found.items(), key=lambda item: item[1].measure):
-        tests = [_with_cautions(cell, pair, each) for pair, each in group]
+        tests = [_with_cautions(subset, pair, each) for pair, each in group]
         adjusted = holm(np.array([each.p_value for each in tests])).tolist()
         yield from (each._replace(p_adjusted=p) for each, p in zip(tests, adjusted, strict=True))
 
 
-def _pairs(cell: SubsetEstimates, measures: set[str]) -> Iterator[Pair]:
-    task = cell.sample.task
+def _pairs(subset: SubsetEstimates, measures: set[str]) -> Iterator[Pair]:
+    task = subset.sample.task
     for measure in (each for name, each in task.measures.items() if name in measures):
         place = main_position(measure, task)
         if measure.better and place is not None and not isinstance(measure.interval, NoInterval):
-            models = [name for name in cell.sample.models if measure in cell.measures[name]]
+            models = [name for name in subset.sample.models if measure in subset.measures[name]]
             for baseline, model in combinations(models, 2):
                 yield EstimateKey(model, measure, place), EstimateKey(baseline, measure, place)
 
 
-def _by_closed_form(cell: SubsetEstimates, pair: Pair) -> Comparison:
+def _by_closed_form(subset: SubsetEstimates, pair: Pair) -> Comparison:
     """Without a method where it has none, and with a caution where that does not hold."""
     measure, names = pair[0].measure, [each.model for each in pair]
-    ours, theirs = (cell.estimates[name, measure.name][pair[0].place] for name in names)
-    place: dict[str, Any] = {"split": cell.cell.split, "group": cell.cell.group}
+    ours, theirs = (subset.estimates[name, measure.name][pair[0].place] for name in names)
+    place: dict[str, Any] = {"split": subset.subset.split, "group": subset.subset.group}
     bare = Comparison(names[0], names[1], measure.name, float(ours - theirs), **place)
-    test, slot = (
+    test, which = (
         measure.paired,
-        classes_and_averages(measure, cell.sample.task)[pair[0].place],
+        classes_and_averages(measure, subset.sample.task)[pair[0].place],
     )
-    if not test or slot.average or not cell.sample.is_independent or np.isnan(bare.difference):
+    if not test or which.average or not subset.sample.is_independent or np.isnan(bare.difference):
         return bare
-    if cell.methods.get(measure.name) == BOOTSTRAP:
+    if subset.methods.get(measure.name) == BOOTSTRAP:
         return bare
-    model, baseline = (cell.summaries[name] for name in names)
-    low, high, p_value = test.run(model, baseline, bare.difference, cell.settings.conf_level)
+    model, baseline = (subset.summaries[name] for name in names)
+    low, high, p_value = test.run(model, baseline, bare.difference, subset.settings.conf_level)
     if np.isnan(p_value):
         return bare
     holds = test.holds is None or (test.holds(model) and test.holds(baseline))
@@ -69,23 +69,23 @@ def _by_closed_form(cell: SubsetEstimates, pair: Pair) -> Comparison:
     return bare._replace(low=low, high=high, p_value=p_value, method=test.method, caution=caution)
 
 
-def _needs_replicates(cell: SubsetEstimates, found: Comparison) -> bool:
-    if np.isnan(found.difference) or cell.why_not_resampled:
+def _needs_replicates(subset: SubsetEstimates, found: Comparison) -> bool:
+    if np.isnan(found.difference) or subset.why_not_resampled:
         return False
-    test = cell.sample.task.measures[found.measure].paired
-    was_asked_for = test is not None and cell.methods.get(found.measure) == test.method.casefold()
+    test = subset.sample.task.measures[found.measure].paired
+    was_asked_for = test is not None and subset.methods.get(found.measure) == test.method.casefold()
     return found.method is None or (found.caution is not None and not was_asked_for)
 
 
-def _by_replicates(cell: SubsetEstimates, pair: Pair, found: Comparison) -> Comparison:
-    bootstrap, figure = cell.bootstrap, pair[0]
+def _by_replicates(subset: SubsetEstimates, pair: Pair, found: Comparison) -> Comparison:
+    bootstrap, figure = subset.bootstrap, pair[0]
     ours, theirs = bootstrap.of(pair)
     drawn = ours.values - theirs.values
     drawn = drawn[~np.isnan(drawn)]
     if len(drawn) < bootstrap.replicates / 2:
         return found
     sizes = bootstrap.paired_sizes(figure)
-    low, high, p_value = paired_test(found.difference, drawn, cell.settings.conf_level, sizes)
+    low, high, p_value = paired_test(found.difference, drawn, subset.settings.conf_level, sizes)
     if np.isnan(p_value):
         return found
     widest = figure.measure.range[1] - figure.measure.range[0]
@@ -98,9 +98,9 @@ def _by_replicates(cell: SubsetEstimates, pair: Pair, found: Comparison) -> Comp
     )
 
 
-def _with_cautions(cell: SubsetEstimates, pair: Pair, found: Comparison) -> Comparison:
+def _with_cautions(subset: SubsetEstimates, pair: Pair, found: Comparison) -> Comparison:
     """What casts doubt on the figure of either model casts it on their difference."""
-    own = (cell.caution(each.model, each.measure) for each in pair if found.method)
+    own = (subset.caution(each.model, each.measure) for each in pair if found.method)
     return found._replace(caution=next(filter(None, own), found.caution))
 
 

@@ -15,7 +15,7 @@ from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._findings import Finding, Note, rank
 from rbridge_metrics._intake.dataset import Dataset
-from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.records import Setup
 from rbridge_metrics._results.selecting import (
     all_rows,
@@ -110,15 +110,15 @@ def group_tests(figures: list[Estimate], setup: Setup, task: Task) -> Iterator[d
         yield keys | {"p_value": p_value, "method": "Cochran's Q"}
 
 
-def about_groups(evaluation: Evaluation) -> Iterator[tuple[str, Note]]:
+def about_groups(evaluation: EvaluationRecord) -> Iterator[tuple[str, Note]]:
     """One for each model, column and kind, on the measure that shows it best."""
     tests, said = _significant(evaluation, "group_tests"), set()
-    compared = groups_compared(evaluation._figures, evaluation._setup) if tests else {}
+    compared = groups_compared(evaluation.figures, evaluation.setup) if tests else {}
     for test in tests:
         model, by, p = test["model"], test["by"], test["p_value"]
         low, *_, high = sorted(compared[model, by, test["measure"]], key=lambda row: row.estimate)
         note = Note("subgroup_miscalibrated", by=by, lowest=low, highest=high, p_value=p)
-        if better := low.about.better:
+        if better := low.info.better:
             worst, best = (high, low) if better == "lower" else (low, high)
             note = Note("subgroup_served_worse", worst=worst, best=best, p_value=p)
         if _are_far_apart(low, high) and (note.code, model, by) not in said:
@@ -126,16 +126,16 @@ def about_groups(evaluation: Evaluation) -> Iterator[tuple[str, Note]]:
             yield model, note
 
 
-def about_later_splits(evaluation: Evaluation) -> Iterator[tuple[str, Note]]:
+def about_later_splits(evaluation: EvaluationRecord) -> Iterator[tuple[str, Note]]:
     """One for each model. The finding on overfitting covers the main split."""
-    setup, tests = evaluation._setup, _significant(evaluation, "split_differences")
-    totals = where(compared_across(evaluation._figures, setup), group=None) if tests else []
+    setup, tests = evaluation.setup, _significant(evaluation, "split_differences")
+    totals = where(compared_across(evaluation.figures, setup), group=None) if tests else []
     changes: dict[str, dict[str, tuple[Estimate, Estimate]]] = defaultdict(dict)
     covered = setup.splits.main if setup.splits.development else None
     for test in (each for each in tests if each["split"] != covered):
         own = where(totals, model=test["model"], measure=test["measure"])
         later, first = (where(own, split=s)[0] for s in (test["split"], setup.splits.reference))
-        better = later.about.better
+        better = later.info.better
         is_a_gain = better is not None and (test["difference"] > 0) == (better == "higher")
         if _are_far_apart(later, first) and not is_a_gain:
             changes[later.model].setdefault(test["split"], (later, first))
@@ -143,17 +143,17 @@ def about_later_splits(evaluation: Evaluation) -> Iterator[tuple[str, Note]]:
         yield model, Note("split_differs", changes=list(by_split.values()))
 
 
-def _significant(evaluation: Evaluation, table: str) -> list[dict[str, Any]]:
+def _significant(evaluation: EvaluationRecord, table: str) -> list[dict[str, Any]]:
     """The surest first. One model's tests share the chance of a false alarm."""
-    setup = evaluation._setup
+    setup = evaluation.setup
     judged = {setup.lead_measure, *setup.shown.get("groups", ())}
-    tests = [test for test in evaluation._details.get(table, ()) if test["measure"] in judged]
+    tests = [test for test in evaluation.details.get(table, ()) if test["measure"] in judged]
     chance = (1 - setup.conf_level) * len(setup.models) / max(len(tests), 1)
     return sorted((t for t in tests if t["p_value"] < chance), key=lambda test: test["p_value"])
 
 
 def _are_far_apart(one: Estimate, other: Estimate) -> bool:
-    share = WORTH_SAYING if one.about.better else _MISCALIBRATED
+    share = WORTH_SAYING if one.info.better else _MISCALIBRATED
     return abs(one.estimate - other.estimate) > share * max(abs(one.estimate), abs(other.estimate))
 
 
@@ -171,10 +171,10 @@ class Evidence:
     def of(cls, dataset: Dataset, sizes: list[Size], notes: dict[str, list[Note]]) -> "Evidence":
         return cls(dataset.task, dataset.notes, notes, sizes, dataset.samples[0].ids is not None)
 
-    def findings(self, evaluation: Evaluation) -> list[Finding]:
-        setup = evaluation._setup
-        main = main_figures(evaluation._figures, setup)
-        whole = all_rows(evaluation._figures, setup)
+    def findings(self, evaluation: EvaluationRecord) -> list[Finding]:
+        setup = evaluation.setup
+        main = main_figures(evaluation.figures, setup)
+        whole = all_rows(evaluation.figures, setup)
         unchosen = setup.about_task.get("at_threshold", ()) if setup.threshold_is_default else ()
         found = [note.finding() for note in self.about_input]
         found += [note.finding(model) for model, note in _overfitting(main, setup)]

@@ -22,7 +22,7 @@ from rbridge_metrics._evaluate.subset import SubsetEstimates
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._intervals.bootstrap import replicates_of
-from rbridge_metrics._results.evaluation import Evaluation, Parts
+from rbridge_metrics._results.evaluation import EvaluationRecord, Parts
 from rbridge_metrics._results.gates import with_gates
 from rbridge_metrics._results.records import (
     FEWEST_SHOWN,
@@ -55,28 +55,30 @@ class Details:
             (self.main if to is None else to).setdefault(name, []).append(row)
 
     def record(self, figures: SubsetEstimates) -> None:
-        cell, sample, task = figures.cell, figures.sample, self.dataset.task
+        subset, sample, task = figures.subset, figures.sample, self.dataset.task
         if self.dataset.samples[0].models.keys() == sample.models.keys():
             size = {"n": sample.n, "events": task.events(sample)}
-            self.add("sizes", [{"split": cell.split, "group": cell.group, **size}])
-        is_lead, settings = cell == Subset(self.dataset.splits.main), self.settings
+            self.add("sizes", [{"split": subset.split, "group": subset.group, **size}])
+        is_lead, settings = subset == Subset(self.dataset.splits.main), self.settings
         is_for_report = settings.only is None
         for model, summaries in figures.summaries.items():
             how = settings.conf_level, settings.seed, is_for_report
             of = Tabulated(sample, summaries, figures.measures[model], *how)
-            for name, columns in task.split_tables(of) if cell.is_total else ():
-                self.add(name, [{"model": model, "split": cell.split, **columns}])
-            if is_for_report and (is_lead or self._is_drawn(cell)):
-                to = None if is_lead else self.elsewhere[cell.split, cell.group]
-                for name, columns in self._chart_tables(of, cell, model):
+            for name, columns in task.split_tables(of) if subset.is_total else ():
+                self.add(name, [{"model": model, "split": subset.split, **columns}])
+            if is_for_report and (is_lead or self._is_drawn(subset)):
+                to = None if is_lead else self.elsewhere[subset.split, subset.group]
+                for name, columns in self._chart_tables(of, subset, model):
                     self.add(name, [{"model": model, **columns}], to)
         if is_for_report and is_lead and len(self.dataset.samples) == 1:
             self.lead = next(iter(figures.summaries.values()))
 
-    def _is_drawn(self, cell: Subset) -> bool:
+    def _is_drawn(self, subset: Subset) -> bool:
         """Each split, and each group within the leading one, unless they are many."""
-        keys = self.dataset.samples[0].keys_of("group" if cell.group else "split")
-        is_named = cell.split == self.dataset.splits.main if cell.group else cell.split is not None
+        keys = self.dataset.samples[0].keys_of("group" if subset.group else "split")
+        is_named = (
+            subset.split == self.dataset.splits.main if subset.group else subset.split is not None
+        )
         return is_named and sum(len(key.labels) for key in keys.values()) <= MOST_DRAWN
 
     def _chart_tables(self, of: Tabulated, subset: Subset, model: str) -> Iterator[Table]:
@@ -84,7 +86,7 @@ class Details:
             yield from of.sample.task.chart_tables(of)
             return
         for sample in self.dataset.reduction.raw_sample().samples:  # blocks cannot be drawn
-            if (rows := dict(sample.cells()).get(subset)) and model in rows.models:
+            if (rows := dict(sample.subsets()).get(subset)) and model in rows.models:
                 drawn = of._replace(sample=rows, summaries=rows.summaries(model))
                 yield from rows.task.chart_tables(drawn)
 
@@ -95,7 +97,7 @@ def describe(loop: "_Loop") -> Setup:
     is_cheap = settings.only is None or dataset.rows_used <= _ALWAYS_HASHED
     can_hash = is_cheap and dataset.reduction is None
     used = {measure for each in measures.values() for measure in each}
-    about = {name: measure.about for name, measure in task.measures.items() if measure in used}
+    about = {name: measure.info for name, measure in task.measures.items() if measure in used}
     shown = {
         place: [name for name in names if name in about]
         for place, names in task.shown(models).items()
@@ -166,14 +168,14 @@ def _hash(dataset: Dataset) -> str:
 def fold_means(figures: list[Estimate]) -> Iterator[Estimate]:
     folds = defaultdict(list)
     for each in figures:
-        if each.scope == "fold" and not each.about.is_p_value:
+        if each.scope == "fold" and not each.info.is_p_value:
             folds[Key.of(each)._replace(fold=None, scope="fold_mean")].append(each)
     for key, alike in folds.items():
         estimates = np.array([each.estimate for each in alike])
         defined = estimates[~np.isnan(estimates)]
         mean = float(defined.mean()) if len(defined) else np.nan
         n, note = sum(each.n for each in alike), _note(defined, len(alike))
-        yield Estimate(**key._asdict(), about=alike[0].about, n=n, estimate=mean, note=note)
+        yield Estimate(**key._asdict(), info=alike[0].info, n=n, estimate=mean, note=note)
 
 
 def _note(defined: np.ndarray, folds: int) -> str:
@@ -184,7 +186,7 @@ def _note(defined: np.ndarray, folds: int) -> str:
     return f"Mean of {which if len(defined) < folds else f'{folds} folds'}{spread}. {_NO_INTERVAL}"
 
 
-def evaluate_dataset(dataset: Dataset, settings: Settings) -> Evaluation:
+def evaluate_dataset(dataset: Dataset, settings: Settings) -> EvaluationRecord:
     settings = settings.in_task(dataset.task.name)
     loop = _Loop(dataset, settings, settings.measures_by_model(dataset), Details(dataset, settings))
     loop.run()
@@ -201,13 +203,13 @@ def evaluate_dataset(dataset: Dataset, settings: Settings) -> Evaluation:
     if setup.groups:
         details.add("group_tests", group_tests(figures, setup, dataset.task))
     findings = Evidence.of(dataset, loop.sizes, loop.notes).findings
-    evaluation = Evaluation(
+    evaluation = EvaluationRecord(
         figures,
         setup,
         loop.comparisons,
         details.main,
         findings,
-        _details_at=dict(details.elsewhere),
+        details_at=dict(details.elsewhere),
     )
     return with_gates(evaluation, settings.requirements)
 
@@ -232,13 +234,13 @@ class _Loop:
     def run(self) -> None:
         methods = named_methods(self.settings.intervals, self.dataset, self._own_name)
         replicates = replicates_of(self.dataset, self.settings.bootstrap)
-        cells = (each for sample in self.dataset.samples for each in sample.cells())
-        for done, (cell, rows) in enumerate(cells, start=1):
+        subsets = (each for sample in self.dataset.samples for each in sample.subsets())
+        for done, (subset, rows) in enumerate(subsets, start=1):
             announce(f"Computing figures and intervals, table {done:,}")
-            count, measures = replicates[cell.is_total], self._measures_in(cell)
-            figures = SubsetEstimates(cell, rows, measures, self.settings, methods, count)
+            count, measures = replicates[subset.is_total], self._measures_in(subset)
+            figures = SubsetEstimates(subset, rows, measures, self.settings, methods, count)
             self._record(figures)
-            if self._is_lead(cell) and count and figures.bootstrap.was_used:
+            if self._is_lead(subset) and count and figures.bootstrap.was_used:
                 self.replicates = count
         self.figures += self._stability(methods)
 
@@ -246,8 +248,8 @@ class _Loop:
         found = to_compute(name, self.dataset.task.measures.values())
         return found.name if found else name
 
-    def _measures_in(self, cell: Subset) -> dict[str, list[Measure]]:
-        left_out = self.dataset.stability_measures | (set() if cell.is_total else self._extras)
+    def _measures_in(self, subset: Subset) -> dict[str, list[Measure]]:
+        left_out = self.dataset.stability_measures | (set() if subset.is_total else self._extras)
         return {k: [m for m in each if m.name not in left_out] for k, each in self.measures.items()}
 
     def _stability(self, methods: dict[str, str]) -> Iterator[Estimate]:
@@ -264,12 +266,12 @@ class _Loop:
                         Subset(split), rows, measures, self.settings, methods, replicates=0
                     ).figures()
 
-    def _compared_in(self, cell: Subset) -> set[str]:
+    def _compared_in(self, subset: Subset) -> set[str]:
         """Measures by which models are compared; in a group, only those that a gate may need."""
         splits, gates = self.dataset.splits, self.settings.requirements
-        if cell.split != splits.main and cell.split not in splits.held_out:
+        if subset.split != splits.main and subset.split not in splits.held_out:
             return set()
-        if cell.group is None:
+        if subset.group is None:
             return self.dataset.task.measures.keys() - self._extras
         return {each.measure for each in gates if each.is_difference and each.place}
 
@@ -277,21 +279,21 @@ class _Loop:
     def _extras(self) -> set[str]:
         return self.settings.extras(self.dataset)
 
-    def _is_lead(self, cell: Subset) -> bool:
-        return cell == Subset(self.dataset.splits.main)
+    def _is_lead(self, subset: Subset) -> bool:
+        return subset == Subset(self.dataset.splits.main)
 
     def _record(self, figures: SubsetEstimates) -> None:
-        cell, task = figures.cell, self.dataset.task
+        subset, task = figures.subset, self.dataset.task
         self.figures += figures.figures()
-        if not cell.is_total and (figures.sample.subject_count or FEWEST_SHOWN) < FEWEST_SHOWN:
-            self.few_subjects.append(list(cell))
-        if cell.fold is not None:
+        if not subset.is_total and (figures.sample.subject_count or FEWEST_SHOWN) < FEWEST_SHOWN:
+            self.few_subjects.append(list(subset))
+        if subset.fold is not None:
             return
         self.details.record(figures)
-        if len(figures.sample.models) > 1 and (compared := self._compared_in(cell)):
+        if len(figures.sample.models) > 1 and (compared := self._compared_in(subset)):
             self.comparisons += compare(figures, compared)
-        if cell.split == self.dataset.splits.main:
-            self.sizes.append(Size.of(cell.group, figures.sample))
-        if self._is_lead(cell):
+        if subset.split == self.dataset.splits.main:
+            self.sizes.append(Size.of(subset.group, figures.sample))
+        if self._is_lead(subset):
             for model, summaries in figures.summaries.items():
                 self.notes[model] = list(task.about_rows(summaries, figures.measures[model]))

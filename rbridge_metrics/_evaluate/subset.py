@@ -1,4 +1,4 @@
-"""The figures of one cell: estimates, intervals and the notes that explain their gaps."""
+"""The figures of one subset: estimates, intervals and the notes that explain their gaps."""
 
 import math
 from collections.abc import Iterator
@@ -53,7 +53,7 @@ def doubt(method: str) -> str:
 def closed_form_intervals(
     measure: Measure, summaries: Summaries, level: float, name: str | None, must_hold: bool
 ) -> dict[int, Interval]:
-    """By place among the slots. Unless it must hold, the first may stand with a caution."""
+    """By the figure's place. Unless it must hold, the first may stand with a caution."""
     sound: dict[int, Interval] = {}
     doubtful: dict[int, Interval] = {}
     for form in (each for each in measure.closed_forms if name in (None, each.name)):
@@ -143,7 +143,7 @@ def _interval(
 
 @dataclass
 class SubsetEstimates:
-    cell: Subset
+    subset: Subset
     sample: Sample
     measures: dict[str, list[Measure]]
     settings: Settings
@@ -181,40 +181,42 @@ class SubsetEstimates:
 
     def figures(self) -> Iterator[Estimate]:
         task, n, intervals = self.sample.task, self.sample.n, self._intervals()
-        where = (*self.cell, "pooled" if self.cell.fold is None else "fold")
+        where = (*self.subset, "pooled" if self.subset.fold is None else "fold")
         for model in self.sample.models:
             for measure in self.measures[model]:
-                estimates, caveat = (
+                estimates, estimate_note = (
                     self.estimates[model, measure.name],
-                    self._caveat(model, measure),
+                    self._estimate_note(model, measure),
                 )
-                slots = classes_and_averages(measure, task)
-                for place, (slot, estimate) in enumerate(
-                    zip(slots, estimates.tolist(), strict=True)
+                figures = classes_and_averages(measure, task)
+                for place, (which, estimate) in enumerate(
+                    zip(figures, estimates.tolist(), strict=True)
                 ):
                     each = intervals.get(EstimateKey(model, measure, place)) or Interval(
-                        note=self._why_undefined(measure, slot, estimates)
+                        note=self._why_undefined(measure, which, estimates)
                     )
                     caution = each.method and (self.caution(model, measure) or each.caution)
-                    label = None if slot.label is None else task.levels[slot.label]
-                    note = " ".join(filter(None, [caution, each.note, caveat])) or None
+                    label = None if which.label is None else task.levels[which.label]
+                    note = " ".join(filter(None, [caution, each.note, estimate_note])) or None
                     yield Estimate(
-                        *(model, *where, measure.name, label, slot.average, measure.about, n),
+                        *(model, *where, measure.name, label, which.average, measure.info, n),
                         *(estimate, each.low, each.high, each.method, note, caution),
                     )
 
     def caution(self, model: str, measure: Measure) -> str | None:
         """Why no interval of this measure can be trusted on these rows."""
-        return (measure.caution and measure.caution(self.summaries[model])) or None
+        return (
+            measure.interval_warning and measure.interval_warning(self.summaries[model])
+        ) or None
 
-    def _caveat(self, model: str, measure: Measure) -> str:
+    def _estimate_note(self, model: str, measure: Measure) -> str:
         summaries = self.summaries[model]
-        own = measure.caveat(summaries) if measure.caveat else ""
+        own = measure.estimate_note(summaries) if measure.estimate_note else ""
         return f"{own} {self.sample.task.estimate_note(measure, summaries)}".strip()
 
-    def _why_undefined(self, measure: Measure, slot: ClassOrAverage, estimates: Floats) -> str:
+    def _why_undefined(self, measure: Measure, which: ClassOrAverage, estimates: Floats) -> str:
         levels = self.sample.task.levels
-        if slot.average in ("macro", "weighted"):
+        if which.average in ("macro", "weighted"):
             gaps = [levels[code] for code in np.flatnonzero(np.isnan(estimates[: len(levels)]))]
             return f"Undefined for {listed(gaps, most=3)}: {measure.undefined}."
         return f"Undefined: {measure.undefined}."

@@ -24,7 +24,7 @@ from rbridge_metrics._io.content import (
 )
 
 LazyFrame = nw.LazyFrame[Any]
-RANDOM_KEY = "lot"
+RANDOM_KEY = "random_key"
 RANDOM_KEYS = 2**31 - 1
 SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))  # all that Python and Arrow strip
 # Where the shortest digits of a float32 are a close call, DuckDB prints them all.
@@ -61,7 +61,7 @@ def with_plain_names(frame: LazyFrame) -> LazyFrame:
 
 
 def with_floats_widened(frame: LazyFrame) -> LazyFrame:
-    """Each float32 as the double that it prints as, as `short_floats.widened` has it."""
+    """Each float32 as the double that it prints as, as `frames.widened` has it."""
     schema = frame.collect_schema()
     singles = [name for name, dtype in schema.items() if dtype == nw.Float32]
     if not singles:
@@ -83,7 +83,7 @@ def trimmed(text: nw.Expr) -> nw.Expr:
 
 
 def with_random_keys(frame: LazyFrame) -> LazyFrame:
-    """Give each row a number below LOTS that is as good as random, and the same on every run."""
+    """Give each row a key that is as good as random, and the same on every run."""
     native = frame.to_native()
     if frame.implementation.is_duckdb():
         drawn = native.project(

@@ -189,9 +189,8 @@ def unstack(stacked: Sample, model: Coded) -> tuple[list[Sample], list[Note]]:
             row = int(np.argmax(differs))
             case = ids[0][_canonical_order(samples[0])[row]]
             raise InputError(
-                f"The id {quoted(case)} has one truth at {first.places.name} "
-                f"{first.places[row]} and another at {other.places.name} {other.places[row]}. "
-                "An id must mean the same case for every model."
+                f"The id {quoted(case)} has one truth at {first.where(row)} and another at "
+                f"{other.where(row)}. An id must mean the same case for every model."
             )
     return [replace(first, models={n: m for s in aligned for n, m in s.models.items()})], []
 

@@ -235,7 +235,7 @@ class _Model:
         else:
             arguments |= dict.fromkeys(["threshold", "threshold_for", "low_is_positive", "grade"])
         for sample in self.source.load_summaries(table, columns, **arguments).samples:
-            own = table.iloc[sample.places.to_numpy() - 1]
+            own = table.iloc[sample.row_numbers.to_numpy() - 1]
             models = {name: self._finished(model, own) for name, model in sample.models.items()}
             finished = replace(sample, task=self.task, models=models)
             yield self.task.with_baseline(finished, self.outline.dataset.splits)
@@ -351,7 +351,7 @@ def _moments(table: pd.DataFrame, place: int, truth: str, predicted: str) -> Mom
 
 
 def _with_moments(sample: Sample, moments: list[Moments], block: "pd.Series[int]") -> Sample:
-    rows = sample.places.to_numpy() - 1
+    rows = sample.row_numbers.to_numpy() - 1
     models = {
         name: replace(model, moments=each.take(rows), summarised="blocks")
         for (name, model), each in zip(sample.models.items(), moments, strict=True)

@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Flags
-from rbridge_metrics._data.columns import Column, row_numbers
+from rbridge_metrics._data.columns import Column
 from rbridge_metrics._data.roles import PYCARET_LABEL, PYCARET_SCORE, Roles, not_a_column_name
 from rbridge_metrics._data.splits import Place, Splits
 from rbridge_metrics._errors import InputError, counted, option, quoted, suggestion
 from rbridge_metrics._findings import Note
 from rbridge_metrics._io import files
-from rbridge_metrics._io.content import ReadOptions, Role
+from rbridge_metrics._io.content import ReadOptions, Role, numbered_rows
 from rbridge_metrics._io.frames import as_pandas, as_series, as_vector, is_hosted_by_r, is_lazy
 from rbridge_metrics._spec import Spec
 
@@ -172,7 +172,9 @@ def _from_arrays(roles: Roles[Any]) -> Roles[Column]:
         if not isinstance(values, pd.Series):
             return Column(argument, None, values)
         name = values.name if isinstance(values.name, str) and values.name else None
-        return Column(argument, name, pd.Series(values.array, row_numbers(len(values)), copy=False))
+        return Column(
+            argument, name, pd.Series(values.array, numbered_rows(len(values)), copy=False)
+        )
 
     return roles.map(column)
 

@@ -1,4 +1,4 @@
-"""The bootstrap of one cell, shared by all measures and models, with its default work bounded."""
+"""The bootstrap of one subset, shared by all measures and models, with its default work bounded."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -114,13 +114,13 @@ def _row_cost(sample: Sample) -> int:
 
 
 def replicates_of(dataset: Dataset, asked: int | None) -> dict[bool, int]:
-    """By `Cell.is_total`: groups and folds have their own budget, and so change no total."""
+    """By `Subset.is_total`: groups and folds have their own budget, and so change no total."""
     if asked is not None:
         return {True: asked, False: asked}
     work = {True: 0, False: 0}
-    for cell, rows in (each for sample in dataset.samples for each in sample.cells()):
+    for subset, rows in (each for sample in dataset.samples for each in sample.subsets()):
         drawn = rows_resampled(rows) + _ADDED_ROWS + 3 * len(rows.task.levels)
-        work[cell.is_total] += drawn * _row_cost(rows) * len(rows.models)
+        work[subset.is_total] += drawn * _row_cost(rows) * len(rows.models)
     return {is_total: _affordable(max(each, 1)) for is_total, each in work.items()}
 
 
@@ -135,7 +135,7 @@ class EstimateKey(NamedTuple):
 
     model: str
     measure: Measure
-    place: int  # among the measure's slots
+    place: int  # among the measure's figures
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ class Pool:
     kind: Kind
     design: Design
     models: Extended
-    stand_in: bool
+    is_subsample: bool
     batches: list[slice]
     seed: int
 
@@ -219,19 +219,19 @@ class Bootstrap:
             return float(self.units)
         return float(min(self.units, max(2 * sizes.min(), _FEWEST_WEIGHTED)))
 
-    def slot(self, figure: EstimateKey) -> ClassOrAverage:
+    def which(self, figure: EstimateKey) -> ClassOrAverage:
         if figure.measure not in self._slots:
             self._slots[figure.measure] = classes_and_averages(figure.measure, self.sample.task)
         return self._slots[figure.measure][figure.place]
 
     def kind(self, figure: EstimateKey) -> Kind:
         if (key := figure[1:]) not in self._kinds:
-            self._kinds[key] = kind_of(figure.measure, self.slot(figure), self.sample)
+            self._kinds[key] = kind_of(figure.measure, self.which(figure), self.sample)
         return self._kinds[key]
 
     def means(self, figure: EstimateKey) -> int:
         """How many means it is made of; the rows added to two classes make up for the second."""
-        by_class = figure.measure.weighs_classes_alike or self.slot(figure).average in _OF_CLASSES
+        by_class = figure.measure.weighs_classes_alike or self.which(figure).average in _OF_CLASSES
         return len(self._class_sizes) if by_class and len(self.sample.task.levels) > 2 else 1
 
     def paired_sizes(self, figure: EstimateKey) -> Sizes:
@@ -248,11 +248,11 @@ class Bootstrap:
     def pool(self, kind: Kind) -> Pool:
         if kind not in self._pools:
             chosen = table_units if kind.of_table else row_units
-            sample, design, stand_in = chosen(self.sample, self.seed, self.bounded)
+            sample, design, is_subsample = chosen(self.sample, self.seed, self.bounded)
             models = extended(sample, design, kind)
             cells = max(len(rows) for rows, _ in models.values()) * _row_cost(sample)
             batches = blocks(self.replicates, max(1, _BATCH_CELLS // cells))
-            self._pools[kind] = Pool(kind, design, models, stand_in, batches, self.seed)
+            self._pools[kind] = Pool(kind, design, models, is_subsample, batches, self.seed)
         return self._pools[kind]
 
     def of(self, wanted: Iterable[EstimateKey]) -> list[Replicates]:
@@ -286,12 +286,12 @@ class Bootstrap:
         found = zip(first, *in_threads(statistics, pool.batches[1:]), strict=True)
         for (name, measure), parts in zip(wanted, found, strict=True):
             values = np.concatenate(parts).T
-            for place, each in enumerate(values if pool.stand_in else ()):
+            for place, each in enumerate(values if pool.is_subsample else ()):
                 each[:] = self.for_all_rows(pool, EstimateKey(name, measure, place), each)
             self._drawn[pool.kind, name, measure.name] = Replicates(values[:, 2:], values[:, 1])
 
     def _statistic(self, pool: Pool, name: str, measure: Measure, of: Summaries) -> Floats:
-        if not (pool.stand_in and measure.median_of):
+        if not (pool.is_subsample and measure.median_of):
             return values_of(measure, of)
         # Few stand-ins lie near a median, so it is the share below it that is resampled, and then
         # looked up among all rows: Woodruff's method.
@@ -301,7 +301,7 @@ class Bootstrap:
 
     def for_all_rows(self, pool: Pool, figure: EstimateKey, values: Floats) -> Floats:
         """Stand-ins give how far a replicate lies from their own figure, which comes first."""
-        if not pool.stand_in:
+        if not pool.is_subsample:
             return values
         measure, shifts = figure.measure, values - values[0]
         if measure.median_of:

@@ -86,7 +86,7 @@ class Additions:
 class Units(NamedTuple):
     sample: Sample
     design: Design
-    stand_in: bool = False
+    is_subsample: bool = False
 
 
 def _affordable(sample: Sample) -> tuple[int, int]:
@@ -231,9 +231,9 @@ def classes_of(sample: Sample) -> Codes | None:
     return sample.task.event_classes(sample.rows(next(iter(sample.models))))
 
 
-def kind_of(measure: Measure, slot: ClassOrAverage, sample: Sample) -> Kind:
+def kind_of(measure: Measure, which: ClassOrAverage, sample: Sample) -> Kind:
     levels, need = sample.task.levels, measure.summary.need
-    each_class = len(levels) <= 2 or slot.label is not None
+    each_class = len(levels) <= 2 or which.label is not None
     if need is CLASSES:
         return Kind(True, each_class)
     if measure.parameter is None and need is not HORIZON_AND_THRESHOLD:
@@ -253,14 +253,17 @@ def extended(sample: Sample, design: Design, kind: Kind) -> Extended:
         if has_amounts and sample.task.misses(sample.rows(name)) is not None:
             found[name] = _with_amounts(sample, design, name)
         else:
-            found[name] = Sample(sample.task, sample.truth, {name: model}, sample.places), nothing
+            found[name] = (
+                Sample(sample.task, sample.truth, {name: model}, sample.row_numbers),
+                nothing,
+            )
     return found
 
 
 def _appended(sample: Sample, name: str, truth: Outcomes, model: Predictions) -> Sample:
     """`model` has the observed rows and the added ones; `truth` only the added."""
     whole = np.concatenate([sample.truth, truth.ravel()])
-    return Sample(sample.task, whole, {name: model}, sample.places)
+    return Sample(sample.task, whole, {name: model}, sample.row_numbers)
 
 
 def _with_amounts(sample: Sample, design: Design, name: str) -> tuple[Sample, Additions]:

@@ -12,6 +12,7 @@ import sys
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -135,8 +136,9 @@ class Sheet:
         return f"{self.rows.name} {self.rows[position]}"
 
 
-def numbered_rows(count: int) -> pd.Index:
-    """Row numbers for a format that has no header row."""
+@lru_cache(maxsize=16)
+def numbered_rows(count: int) -> "pd.Index[int]":
+    """For rows that have no line numbers."""
     return pd.RangeIndex(1, count + 1, name="row")
 
 

@@ -15,14 +15,11 @@ import pyarrow as pa
 import pyuca
 from numpy.typing import NDArray
 
-from rbridge_metrics._core.arrays import Floats, blocks
+from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._errors import InputError, quoted
 
 _NA_INTEGER = np.iinfo(np.int32).min
 
-_MOST_DECIMALS = 22  # higher powers of ten are not exact as doubles
-_UP = np.array([float(10 ** max(k, 0)) for k in range(-_MOST_DECIMALS, _MOST_DECIMALS + 1)])
-_DOWN = _UP[::-1].copy()
 LOST_LABELS = (
     "reticulate drops the labels of a table or matrix. "
     "Pass as.data.frame(as.table(x)), which keeps them."
@@ -188,11 +185,7 @@ def widened(values: NDArray[np.floating[Any]]) -> Floats:
     if values.itemsize == 2:
         distinct, places = np.unique(values, return_inverse=True)
         return distinct.astype(str).astype(np.float64)[places]
-    wide = np.empty(len(values))
-    with np.errstate(all="ignore"):
-        for rows in blocks(len(values), 1 << 13):
-            wide[rows] = _by_rounding(values[rows].astype(np.float32, copy=False))
-    return wide
+    return np.array(pa.array(values.astype(np.float32)).cast(pa.string()).cast(pa.float64()))
 
 
 def as_threshold(threshold: Any) -> float:
@@ -207,22 +200,6 @@ def as_threshold(threshold: Any) -> float:
         single = np.float32(number)
     is_cast = float(single) == number and float(f"{number:.12g}") != number
     return min(number, float(str(single))) if is_cast else number
-
-
-def _by_rounding(single: NDArray[np.float32]) -> Floats:
-    """Try 6 to 9 digits, which is several times as fast as printing and parsing."""
-    exact = single.astype(np.float64)
-    decimals = 5 - np.floor(np.log10(np.abs(exact)))
-    in_reach = np.abs(decimals) <= _MOST_DECIMALS - 3
-    places = np.where(in_reach, decimals, 0).astype(np.intp) + _MOST_DECIMALS
-    wide = exact
-    for more in (3, 2, 1, 0):
-        up, down = _UP[more:].take(places), _DOWN[more:].take(places)
-        rounded = np.rint(exact * up / down) * down / up
-        wide = np.where(rounded.astype(np.float32) == single, rounded, wide)
-    if (rest := ~in_reach & np.isfinite(decimals)).any():
-        wide[rest] = pa.array(single[rest]).cast(pa.string()).cast(pa.float64())
-    return wide
 
 
 def as_table(values: Any) -> Any:

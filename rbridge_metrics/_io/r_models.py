@@ -10,8 +10,7 @@ import pandas as pd
 from scipy import special
 
 from rbridge_metrics._core.arrays import ratio, sum_by
-from rbridge_metrics._core.confusion import Counts
-from rbridge_metrics._core.ranking import SortedScores
+from rbridge_metrics._core.counts import Counts, SortedScores
 from rbridge_metrics._core.summary import SOLE_MODEL
 from rbridge_metrics._errors import InputError, listed, quoted
 from rbridge_metrics._findings import Note

@@ -1,4 +1,4 @@
-"""Have R recompute an evaluation, cell by cell."""
+"""Have R recompute an evaluation, subset by subset."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -32,32 +32,32 @@ from rbridge_metrics._parity.intervals import (
     paired_claims,
 )
 from rbridge_metrics._parity.script import reading_checks
-from rbridge_metrics._results.evaluation import Evaluation
-from rbridge_metrics._results.parity import NO_COUNTERPART, REPLICATES, Check, Parity
+from rbridge_metrics._results.evaluation import EvaluationRecord
+from rbridge_metrics._results.parity import NO_COUNTERPART, REPLICATES, Check, ParityRecord
 from rbridge_metrics._results.records import from_parts, rows_with
 from rbridge_metrics._tasks.base import RCalls, Sample, Subset, TableCheck
 
 # R's packages take ten times as long as the definitions. Beyond so many tables, they are asked
 # about the totals and a few groups or folds, evenly spaced.
 MOST_BY_PACKAGES, SPACED_BY_PACKAGES = 60, 4
-_CELLS_AT_ONCE = 250  # so that the time limit of a request is not the limit of a check
+_SUBSETS_AT_ONCE = 250  # so that the time limit of a request is not the limit of a check
 _VERSION = 'utils::packageDescription(package, fields = "Version")'
 
 
-def check(dataset: Dataset, evaluation: Evaluation, everything: bool = False) -> Parity:
+def check(dataset: Dataset, evaluation: EvaluationRecord, everything: bool = False) -> ParityRecord:
     """What is compared is what the evaluation holds, and so what a report prints."""
     announce("Starting R")
     versions = _r.versions()
     run = _Run(evaluation, everything and dataset.reduction is None, Redraws(dataset, evaluation))
     run.checks += reading_checks(dataset, evaluation)
     of_more_rows = dataset.stability_measures if dataset.scored else set()
-    for figure in evaluation._figures:
+    for figure in evaluation.figures:
         if figure.scope != "fold_mean" and figure.measure not in of_more_rows:
             run.printed[figure.model, Subset.of(figure)].append(figure)
     for sample in dataset.samples:
         run.check_sample(sample)
     for sample in dataset.scored.samples if dataset.scored else ():
-        run.check_figures(sample, [f for f in evaluation._figures if f.measure in of_more_rows])
+        run.check_figures(sample, [f for f in evaluation.figures if f.measure in of_more_rows])
     derived = [
         *derived_claims(evaluation, run.in_r),
         *claims_across(evaluation, dataset.task),
@@ -75,12 +75,12 @@ def check(dataset: Dataset, evaluation: Evaluation, everything: bool = False) ->
     }
     versions |= {name: _r.run(_VERSION, {"package": name})[0] for name in sorted(others)}
     run.checks += caret_results(dataset, evaluation)  # from the file, and not from this R
-    return Parity(run.checks, versions, *evaluation._setup.for_verdict())
+    return ParityRecord(run.checks, versions, *evaluation.setup.for_verdict())
 
 
 @dataclass
 class _Run:
-    evaluation: Evaluation
+    evaluation: EvaluationRecord
     with_drop_ins: bool
     redraws: Redraws
     printed: dict[tuple[str, Subset], list[Estimate]] = field(
@@ -90,24 +90,24 @@ class _Run:
     in_r: dict[Key, float] = field(default_factory=dict)  # R's estimates under our definitions
 
     def check_sample(self, sample: Sample) -> None:
-        count = len({cell for model, cell in self.printed if model in sample.models})
+        count = len({subset for model, subset in self.printed if model in sample.models})
         stride = 1 if len(self.printed) <= MOST_BY_PACKAGES else -(-count // SPACED_BY_PACKAGES)
-        cells = enumerate(sample.cells())
-        for batch in blocks(count, _CELLS_AT_ONCE):
+        subsets = enumerate(sample.subsets())
+        for batch in blocks(count, _SUBSETS_AT_ONCE):
             announce(f"R is recomputing tables {batch.start + 1:,} to {batch.stop:,} of {count:,}")
             steps, drop_ins = [], dict[tuple[str | None, Subset], DropIns]()
-            for _, (place, (cell, rows)) in zip(range(_CELLS_AT_ONCE), cells, strict=False):
-                by_packages = cell.is_total or place % stride == 0
+            for _, (place, (subset, rows)) in zip(range(_SUBSETS_AT_ONCE), subsets, strict=False):
+                by_packages = subset.is_total or place % stride == 0
                 for name in rows.models:
                     calls = rows.task.r_calls(rows, name)
-                    claims = list(self._claims(calls, cell, by_packages))
-                    steps.append(Step(name, cell, calls.is_expanded, claims))
+                    claims = list(self._claims(calls, subset, by_packages))
+                    steps.append(Step(name, subset, calls.is_expanded, claims))
                     if by_packages:
-                        drop_ins[name, cell] = DropIns(rows, name)
-                    if self.with_drop_ins and cell == Subset(self.evaluation._setup.splits.main):
+                        drop_ins[name, subset] = DropIns(rows, name)
+                    if self.with_drop_ins and subset == Subset(self.evaluation.setup.splits.main):
                         from rbridge_metrics._parity.drop_ins import drop_in_checks
 
-                        self.checks += drop_in_checks(calls, cell)
+                        self.checks += drop_in_checks(calls, subset)
             for each in self.settle(sample, steps):
                 key = Key.of(each)
                 if each.part == BY_DEFINITION:
@@ -130,26 +130,30 @@ class _Run:
         self.checks += self.settle(sample, steps)
 
     def settle(self, sample: Sample, steps: list[Step]) -> Iterator[Check]:
-        answers = ask(sample, steps, self.evaluation._setup.conf_level)
+        answers = ask(sample, steps, self.evaluation.setup.conf_level)
         return judge([claim for step in steps for claim in step.claims], answers)
 
-    def _claims(self, calls: RCalls, cell: Subset, by_packages: bool) -> Iterator[Claim]:
-        own = self.printed[calls.name, cell]
+    def _claims(self, calls: RCalls, subset: Subset, by_packages: bool) -> Iterator[Claim]:
+        own = self.printed[calls.name, subset]
         yield from estimate_claims(calls, own, by_packages)
-        redraw = self.redraws.of(cell, calls.sample)
+        redraw = self.redraws.of(subset, calls.sample)
         yield from interval_claims(calls, own, redraw)
-        if cell.fold is not None or calls.sample.is_in_blocks:
+        if subset.fold is not None or calls.sample.is_in_blocks:
             return
         evaluation, tables = self.evaluation, list[TableCheck]()
-        is_lead = cell == Subset(evaluation._setup.splits.main)
-        if cell.is_total:
-            tables += calls.split_checks(_tables(evaluation._details, calls.name, split=cell.split))
-        if details := evaluation._details if is_lead else evaluation._details_at.get(cell[:2]):
+        is_lead = subset == Subset(evaluation.setup.splits.main)
+        if subset.is_total:
+            tables += calls.split_checks(
+                _tables(evaluation.details, calls.name, split=subset.split)
+            )
+        if details := evaluation.details if is_lead else evaluation.details_at.get(subset[:2]):
             tables += calls.chart_checks(_tables(details, calls.name))
-        pairs = where(evaluation._comparisons, model=calls.name, split=cell.split, group=cell.group)
+        pairs = where(
+            evaluation.comparisons, model=calls.name, split=subset.split, group=subset.group
+        )
         yield from paired_claims(calls, pairs, redraw)
         for each in tables:
-            key = Key(each.table, calls.name, *cell, label=each.label)
+            key = Key(each.table, calls.name, *subset, label=each.label)
             yield Claim(
                 key,
                 each.part,

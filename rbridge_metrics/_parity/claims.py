@@ -106,10 +106,10 @@ def _excess(pairs: Sequence[tuple[Claim, Floats, Any]]) -> Floats:
 
 @dataclass(frozen=True)
 class Step:
-    """Claims about one model in one cell. Those with code are put to R."""
+    """Claims about one model in one subset. Those with code are put to R."""
 
     model: str
-    cell: Subset = field(default_factory=Subset)
+    subset: Subset = field(default_factory=Subset)
     expand: bool = False
     claims: list[Claim] = field(default_factory=list)
 
@@ -139,10 +139,10 @@ def columns(sample: Sample) -> dict[str, Any]:
     return {"shared": shared, "models": models}
 
 
-def cell_codes(sample: Sample, cell: Subset) -> dict[str, int]:
+def subset_codes(sample: Sample, subset: Subset) -> dict[str, int]:
     return {
         name: key.labels.index(label) + 1
-        for kind, label in cell._asdict().items()
+        for kind, label in subset._asdict().items()
         for name, key in sample.keys_of(kind).items()
         if label in key.labels
     }
@@ -158,7 +158,7 @@ def ask(sample: Sample, steps: Sequence[Step], level: float) -> Iterator[Answer 
         places = [codes.setdefault(claim.code or "", len(codes) + 1) for claim in asked]
         return {
             "model": models.index(step.model) + 1,
-            "cell": cell_codes(sample, step.cell),
+            "cell": subset_codes(sample, step.subset),
             "expand": step.expand,
             "codes": np.array(places, dtype=np.int32),
             "variables": {str(at): c.variables for at, c in enumerate(asked, 1) if c.variables},

@@ -15,7 +15,7 @@ from rbridge_metrics._io.frames import as_character
 from rbridge_metrics._parity.claims import Claim, judge
 from rbridge_metrics._results.parity import Check
 from rbridge_metrics._tasks.base import RCalls, Subset
-from rbridge_metrics._tasks.classes.check import MOST_CARET_CLASSES
+from rbridge_metrics._tasks.classes.task import MOST_CARET_CLASSES
 from rbridge_metrics.rocr._measures import MEASURES
 
 CaretPair = tuple[str, np.ndarray, np.ndarray]
@@ -248,7 +248,7 @@ def _flat(name: str, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.concatenate(corners(x, y) if name in ("rch", "ecost") else (x, y))
 
 
-def drop_in_checks(calls: RCalls, cell: Subset) -> Iterator[Check]:
+def drop_in_checks(calls: RCalls, subset: Subset) -> Iterator[Check]:
     """The drop-ins take no weights, so neither side is given any."""
     sample, rows = calls.sample, calls.sample.rows(calls.name)
     if sample.counts is not None and calls.is_expanded:
@@ -264,7 +264,7 @@ def drop_in_checks(calls: RCalls, cell: Subset) -> Iterator[Check]:
         event = rows.truth == sample.task.positive
         pairs += [("ROCR", *pair) for pair in rocr_pairs(rows.score, event)]
     for package, call, ours, theirs, note in pairs:
-        key = Key(package.lower(), calls.name, *cell)
+        key = Key(package.lower(), calls.name, *subset)
         notes = f"{note} {'Without the weights.' * calls.weighted}".strip()
         code = call if np.size(ours) or np.size(theirs) else None
         claim = Claim(key, "drop_in", np.ravel(ours), code, source=package, note=notes)

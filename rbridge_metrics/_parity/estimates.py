@@ -18,7 +18,7 @@ from rbridge_metrics._core.summary import present
 from rbridge_metrics._errors import RQuirkWarning
 from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._parity.claims import Claim, agree, class_or_average_of, judge
-from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.parity import KNOWN_DIFFERENCE, MATCH, MISMATCH, ON_A_SAMPLE, Check
 from rbridge_metrics._results.selecting import compared_across, groups_compared
 from rbridge_metrics._tasks.base import RCalls, Sample, Task
@@ -64,16 +64,16 @@ class DropIns:
         prediction = rocr.prediction(score[rows], (self.sample.truth[rows] == code).astype(int))
         return float(rocr.performance(prediction, measure).y_values[0][0])
 
-    def reproduce(self, measure: str, slot: ClassOrAverage) -> float:
+    def reproduce(self, measure: str, which: ClassOrAverage) -> float:
         of_class, sample = QUIRKS[measure].of_class, self.sample
         with warnings.catch_warnings(action="ignore", category=RQuirkWarning):
-            if slot.average is None:
+            if which.average is None:
                 return float(
-                    of_class(self, sample.task.positive if slot.label is None else slot.label)
+                    of_class(self, sample.task.positive if which.label is None else which.label)
                 )
             classes = len(sample.task.levels)
             support = sum_by(sample.truth, sample.row_weights, classes)
-            weights = support if slot.average == "weighted" else np.ones(classes)
+            weights = support if which.average == "weighted" else np.ones(classes)
             each = [of_class(self, int(code)) for code in np.flatnonzero(weights)]
             return float(np.average(each, weights=weights[weights > 0]))
 
@@ -130,7 +130,7 @@ def estimate_claim(figure: Estimate, task: Task, errors: float) -> Claim:
     scale = errors if measure.in_outcome_units else 1.0
     if measure.range == NON_NEGATIVE and _has_units(task):
         scale = 0.0
-    is_p_value = measure.about.is_p_value
+    is_p_value = measure.info.is_p_value
     return Claim(Key.of(figure), "estimate", figure.estimate, scale=scale, is_p_value=is_p_value)
 
 
@@ -146,7 +146,7 @@ def why_not_asked(measure: Measure, calls: RCalls) -> tuple[str, str | None] | N
 def estimate_claims(calls: RCalls, figures: list[Estimate], by_packages: bool) -> Iterator[Claim]:
     errors = error_scale(calls.sample)
     for figure in figures:
-        measure, slot = (
+        measure, which = (
             calls.sample.task.measures[figure.measure],
             class_or_average_of(figure, calls.sample),
         )
@@ -156,12 +156,12 @@ def estimate_claims(calls: RCalls, figures: list[Estimate], by_packages: bool) -
             yield claim
             continue
         call = measure.r.call if by_packages else None
-        call = call if call and calls.package_takes(measure, slot) else None
-        claim.code = calls.figure(call or measure.r.plain, measure, slot)
+        call = call if call and calls.package_takes(measure, which) else None
+        claim.code = calls.figure(call or measure.r.plain, measure, which)
         claim.source = measure.r.source if call or not measure.r.call else DEFINITION
         yield claim
         if call and measure.name in QUIRKS:
-            code = calls.figure(measure.r.plain, measure, slot)
+            code = calls.figure(measure.r.plain, measure, which)
             yield replace(claim, part=BY_DEFINITION, code=code, source=DEFINITION)
 
 
@@ -178,14 +178,14 @@ def excused(check: Check, by_definition: Check, drop_ins: DropIns) -> Check:
 
 
 def fold_mean_claims(
-    dataset: Dataset, evaluation: Evaluation, in_r: dict[Key, float]
+    dataset: Dataset, evaluation: EvaluationRecord, in_r: dict[Key, float]
 ) -> Iterator[Claim]:
     by_figure = defaultdict(list)
     for key, value in in_r.items():
         if key.scope == "fold":
             by_figure[key._replace(fold=None, scope="fold_mean")].append(value)
     errors = error_scale(dataset.samples[0]) if by_figure else 1.0
-    for figure in where(evaluation._figures, scope="fold_mean"):
+    for figure in where(evaluation.figures, scope="fold_mean"):
         folds = np.array(by_figure[Key.of(figure)])
         claim = estimate_claim(figure, dataset.task, errors)
         if claim.scale and len(defined := folds[np.isfinite(folds)]):
@@ -197,16 +197,16 @@ def fold_mean_claims(
         yield claim
 
 
-def caret_results(dataset: Dataset, evaluation: Evaluation) -> Iterator[Check]:
+def caret_results(dataset: Dataset, evaluation: EvaluationRecord) -> Iterator[Check]:
     """What `train` or `collect_metrics` printed, against our mean of folds."""
-    setup, origin = evaluation._setup, dataset.origin
+    setup, origin = evaluation.setup, dataset.origin
     scope = "fold_mean" if "fold" in dataset.samples[0].keys else "pooled"
     names = _CARET_RESULTS | _YARDSTICK | (_YARDSTICK_OF_TWO if setup.positive else {})
     for model, printed in (origin.caret_results or {}).items():
         cut_anew = setup.classes_from.get(model) == "threshold"
         for column in [name for name in names if name in printed and not cut_anew]:
             name, theirs = names[column], float(printed[column])
-            figures = where(evaluation._figures, measure=name, scope=scope, model=model)
+            figures = where(evaluation.figures, measure=name, scope=scope, model=model)
             if column in ("Sens", "Spec"):
                 figures = where(figures, label=setup.levels[0])
             for figure in figures[:1]:
@@ -223,10 +223,10 @@ def caret_results(dataset: Dataset, evaluation: Evaluation) -> Iterator[Check]:
                 yield check._replace(status=KNOWN_DIFFERENCE, note=why) if why else check
 
 
-def claims_across(evaluation: Evaluation, task: Task) -> Iterator[Claim]:
-    setup, figures = evaluation._setup, evaluation._figures
+def claims_across(evaluation: EvaluationRecord, task: Task) -> Iterator[Claim]:
+    setup, figures = evaluation.setup, evaluation.figures
     totals = where(compared_across(figures, setup), group=None)
-    for row in evaluation._details.get("split_differences", ()):
+    for row in evaluation.details.get("split_differences", ()):
         own = where(totals, model=row["model"], measure=row["measure"])
         one, other = (where(own, split=s)[0] for s in (row["split"], setup.splits.reference))
         ends = {"a": np.array(one.with_ends), "b": np.array(other.with_ends)}
@@ -237,7 +237,7 @@ def claims_across(evaluation: Evaluation, task: Task) -> Iterator[Claim]:
         code = "unpaired_difference(a, b)[4]"
         yield Claim(key, "table", row["p_value"], code, ends, is_p_value=True)
     groups = groups_compared(figures, setup)
-    for row in evaluation._details.get("group_tests", ()):
+    for row in evaluation.details.get("group_tests", ()):
         rows = groups[row["model"], row["by"], row["measure"]]
         given = {"x": np.array([each.with_ends for each in rows])}
         given["ends"] = np.array(task.measures[row["measure"]].range)

@@ -27,7 +27,7 @@ from rbridge_metrics._intervals.bootstrap import (
 from rbridge_metrics._intervals.replicates import Kind
 from rbridge_metrics._parity.claims import Answer, Claim, Step, ask, class_or_average_of, judge
 from rbridge_metrics._parity.estimates import error_scale, why_not_asked
-from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.parity import MATCH, RANDOM_DRAWS, REPLICATES
 from rbridge_metrics._results.records import Comparison
 from rbridge_metrics._results.selecting import main_figures
@@ -58,7 +58,7 @@ _TEST = "bootstrap_test(model - other, difference, range, units, means, degrees)
 
 @dataclass
 class Redraw:
-    """The bootstrap of one cell, drawn again from its seed."""
+    """The bootstrap of one subset, drawn again from its seed."""
 
     bootstrap: Bootstrap
     level: float
@@ -111,9 +111,9 @@ class Redraw:
         calls, codes = rows.task.r_calls(rows, name), []
         for each in wanted:
             code = each.measure.r.plain
-            if pool.stand_in and each.measure.median_of:
+            if pool.is_subsample and each.measure.median_of:
                 code = f"weighted.mean({each.measure.median_of} <= estimate, w)"
-            codes.append(calls.figure(code, each.measure, self.bootstrap.slot(each)))
+            codes.append(calls.figure(code, each.measure, self.bootstrap.which(each)))
         draws: list[Floats] = [design.multiplicity] * 2
         added: list[Floats] = [0 * additions.expected, additions.expected]
         for batch in (each for each in pool.batches if each.start < RECOMPUTED):
@@ -134,25 +134,25 @@ class Redraw:
 
 
 class Redraws:
-    """Which cells' bootstraps R repeats: those of all totals, and of some groups and folds."""
+    """Which subsets' bootstraps R repeats: those of all totals, and of some groups and folds."""
 
-    def __init__(self, dataset: Dataset, evaluation: Evaluation) -> None:
-        self._setup = evaluation._setup
+    def __init__(self, dataset: Dataset, evaluation: EvaluationRecord) -> None:
+        self._setup = evaluation.setup
         self._replicates = replicates_of(dataset, self._setup.bootstrap)
-        cells = dict.fromkeys(
-            Subset.of(each) for each in evaluation._figures if is_resampled(each.method)
+        subsets = dict.fromkeys(
+            Subset.of(each) for each in evaluation.figures if is_resampled(each.method)
         )
-        parts = [cell for cell in cells if not cell.is_total]
+        parts = [subset for subset in subsets if not subset.is_total]
         self._parts = parts if len(parts) <= MOST_REDRAWN else parts[:: -(-len(parts) // SPACED)]
         self._last: tuple[Sample, Redraw] | None = None
 
-    def of(self, cell: Subset, sample: Sample) -> Redraw | None:
-        """The models of a cell come in turn, and share it."""
-        if not cell.is_total and cell not in self._parts:
+    def of(self, subset: Subset, sample: Sample) -> Redraw | None:
+        """The models of a subset come in turn, and share it."""
+        if not subset.is_total and subset not in self._parts:
             return None
         if self._last is None or self._last[0] is not sample:
             setup, summaries = self._setup, {name: sample.summaries(name) for name in sample.models}
-            count, is_bounded = self._replicates[cell.is_total], setup.bootstrap is None
+            count, is_bounded = self._replicates[subset.is_total], setup.bootstrap is None
             bootstrap = Bootstrap(sample, summaries, count, setup.seed, is_bounded)
             self._last = sample, Redraw(bootstrap, setup.conf_level)
         return self._last[1]
@@ -167,19 +167,19 @@ def interval_claims(
         if figure.method is None or why_not_asked(measure, calls):
             continue
         claim = Claim(Key.of(figure), "interval", [figure.low, figure.high])
-        slot = class_or_average_of(figure, calls.sample)
+        which = class_or_average_of(figure, calls.sample)
         if not is_resampled(figure.method):
             (form,) = where(measure.closed_forms, method=figure.method)
             if calls.weighted and not any(each in form.r for each in _TAKE_WEIGHTS):
                 claim.note = "R's interval needs the rows, and there are too many."
             else:
-                claim.code = calls.figure(form.r, measure, slot)
+                claim.code = calls.figure(form.r, measure, which)
                 claim.source = calls.source_of(form)
         elif redraw is None:
             claim.note, claim.reason = NOT_REDRAWN, RANDOM_DRAWS
         else:
             wanted = EstimateKey(
-                calls.name, measure, classes_and_averages(measure, task).index(slot)
+                calls.name, measure, classes_and_averages(measure, task).index(which)
             )
             resampled[wanted] = claim, figure.estimate
             continue
@@ -258,17 +258,17 @@ def _resampled(
     return redraw.settled(claim, ours, theirs)
 
 
-def derived_claims(evaluation: Evaluation, in_r: dict[Key, float]) -> Iterator[Claim]:
+def derived_claims(evaluation: EvaluationRecord, in_r: dict[Key, float]) -> Iterator[Claim]:
     """Differences of R's own estimates, and the adjusted p-values."""
-    setup = evaluation._setup
+    setup = evaluation.setup
     estimates = {
         (each.model, each.measure, each.split, each.group): in_r.get(Key.of(each))
-        for each in where(main_figures(evaluation._figures, setup), scope="pooled")
+        for each in where(main_figures(evaluation.figures, setup), scope="pooled")
     }
     families = defaultdict(list)
-    for pair in evaluation._comparisons:
+    for pair in evaluation.comparisons:
         families[pair.measure, pair.split, pair.group].append(pair)
-    for pair in evaluation._comparisons:
+    for pair in evaluation.comparisons:
         key, which = pair.key, (pair.measure, pair.split, pair.group)
         ours, theirs = (estimates[name, *which] for name in (pair.model, pair.baseline))
         if ours is None or theirs is None:

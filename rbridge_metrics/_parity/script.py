@@ -17,15 +17,15 @@ from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._io.content import MISSING_WORDS
 from rbridge_metrics._parity.claims import (
     Claim,
-    cell_codes,
     class_or_average_of,
     columns,
     definitions,
     judge,
     r_source,
+    subset_codes,
 )
 from rbridge_metrics._r.wire import literal
-from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.parity import READING, Check
 from rbridge_metrics._results.selecting import all_rows, main_figures
 from rbridge_metrics._tasks.base import Sample, Subset
@@ -84,7 +84,7 @@ def fits(dataset: Dataset) -> bool:
     return (dataset.origin.reader or {}).get("format") in _READERS
 
 
-def script_for(dataset: Dataset) -> Callable[[Evaluation], str] | None:
+def script_for(dataset: Dataset) -> Callable[[EvaluationRecord], str] | None:
     """It is written when it is asked for, so it keeps only a row to tell what the rows are like."""
     if not fits(dataset):
         return None
@@ -93,14 +93,17 @@ def script_for(dataset: Dataset) -> Callable[[Evaluation], str] | None:
     return partial(_whole, replace(dataset, samples=outlines, scored=scored, reduction=None))
 
 
-def _whole(dataset: Dataset, evaluation: Evaluation) -> str:
+def _whole(dataset: Dataset, evaluation: EvaluationRecord) -> str:
     name = dataset.origin.name
     path = literal(name if name and name.isprintable() else "predictions.csv")
     return _BEGINNING.format(path=path) + body(dataset, evaluation, names_groups=False) + _ENDING
 
 
 def body(
-    dataset: Dataset, evaluation: Evaluation, with_figures: bool = True, names_groups: bool = True
+    dataset: Dataset,
+    evaluation: EvaluationRecord,
+    with_figures: bool = True,
+    names_groups: bool = True,
 ) -> str:
     """From `path` to `results`. The live check runs this too, with the groups and folds."""
     samples = {name: sample for sample in dataset.samples for name in sample.models}
@@ -120,7 +123,7 @@ def body(
     ]
     of_more_rows = dataset.stability_measures if dataset.scored else set()  # than the script keeps
     for place, (name, sample) in enumerate(samples.items() if with_figures else (), start=1):
-        split = _r_list(cell_codes(sample, Subset(dataset.splits.main)))
+        split = _r_list(subset_codes(sample, Subset(dataset.splits.main)))
         lines += [f"\nuse_rows(rows_of({place}, c(cells[[{place}]], {split})))"]
         lines += [f"model <- models[{place}]"]
         lines += _comparisons(sample, name, evaluation, of_more_rows)
@@ -195,10 +198,10 @@ def _r_list(value: Any) -> str:
 
 
 def _comparisons(
-    sample: Sample, name: str, evaluation: Evaluation, left_out: set[str]
+    sample: Sample, name: str, evaluation: EvaluationRecord, left_out: set[str]
 ) -> Iterator[str]:
-    setup, calls = evaluation._setup, sample.task.r_calls(sample, name)
-    for row in where(main_figures(all_rows(evaluation._figures, setup), setup), model=name):
+    setup, calls = evaluation.setup, sample.task.r_calls(sample, name)
+    for row in where(main_figures(all_rows(evaluation.figures, setup), setup), model=name):
         measure = sample.task.measures[row.measure]
         if not (
             row.measure in left_out or (measure.independent_rows_only and np.isnan(row.estimate))
@@ -226,7 +229,7 @@ def _needed(source: str, code: str) -> str:
     return "\n\n".join(text for name, text in paragraphs.items() if name in needed)
 
 
-def reading_checks(dataset: Dataset, evaluation: Evaluation) -> Iterator[Check]:
+def reading_checks(dataset: Dataset, evaluation: EvaluationRecord) -> Iterator[Check]:
     """Nothing, where R cannot read the input unaided."""
     is_small = dataset.rows_used + dataset.rows_dropped <= MOST_ROWS_FOR_FIGURES
     is_exact = not any(model.summarised == "bins" for model in dataset.models.values())
@@ -255,10 +258,10 @@ def _is_safe(dataset: Dataset) -> bool:
     return is_text or bool(_r.run('getRversion() >= "4.4"')[0])
 
 
-def _checks(dataset: Dataset, evaluation: Evaluation, with_figures: bool) -> Iterator[Check]:
+def _checks(dataset: Dataset, evaluation: EvaluationRecord, with_figures: bool) -> Iterator[Check]:
     announce("R is reading the file")
     ours = {name: _ours(dataset, s, name) for s in dataset.samples for name in s.models}
-    path, setup = dataset.origin.path, evaluation._setup
+    path, setup = dataset.origin.path, evaluation.setup
     code = body(dataset, evaluation, with_figures) + _FINDINGS
     compared = [np.array(list(each), dtype=object) for each in ours.values()]
     try:
@@ -298,5 +301,5 @@ def _ours(dataset: Dataset, sample: Sample, model: str) -> dict[str, Any]:
     named.pop("subject", None)  # the script has no use for the ids
     if named.pop("weights", None) is not None:
         named["w"] = sample.row_weights
-    order = np.argsort(sample.places.to_numpy(), kind="stable")
+    order = np.argsort(sample.row_numbers.to_numpy(), kind="stable")
     return {name: values[order] for name, values in named.items()}

@@ -17,7 +17,7 @@ from rbridge_metrics._io.content import ReadOptions
 from rbridge_metrics._reconcile import differences
 from rbridge_metrics._reconcile.differences import spelled_alike
 from rbridge_metrics._reconcile.sides import (
-    Key,
+    IdColumns,
     Pairing,
     Side,
     array_side,
@@ -27,8 +27,13 @@ from rbridge_metrics._reconcile.sides import (
     read_side,
     texts,
 )
-from rbridge_metrics._results.reconciliation import Kind, Reconciliation, ReconciliationSetup
-from rbridge_metrics._results.records import library_versions, time_stamp
+from rbridge_metrics._results.reconciliation import (
+    Kind,
+    Reconciliation,
+    ReconciliationRecord,
+    ReconciliationSetup,
+)
+from rbridge_metrics._results.records import library_versions, record_of, time_stamp
 from rbridge_metrics._results.selecting import all_rows, main_figures
 from rbridge_metrics._spec import documented, require_choice, require_levels, require_number
 from rbridge_metrics._tasks.binary.thresholds import DEFAULT_THRESHOLD
@@ -152,7 +157,7 @@ def reconcile(
         threshold is not None or max(tolerance, relative_tolerance) <= _ROUNDING,
     )
     inputs = tuple(side.path for side in (first, second) if side.path)
-    return Reconciliation(
+    record = ReconciliationRecord(
         counts | found.summary,
         [note.finding() for note in findings],
         found.worst,
@@ -162,6 +167,7 @@ def reconcile(
         found.points,
         inputs,
     )
+    return Reconciliation(record)
 
 
 def _require_tolerance(name: str, value: Any) -> None:
@@ -173,7 +179,7 @@ def _sides(
     a: Any,
     b: Any,
     named: dict[str, Any],
-    keys: list[tuple[Key, Key]],
+    keys: list[tuple[IdColumns, IdColumns]],
     truth: Any,
     how: ReadOptions,
 ) -> tuple[Side, Side]:
@@ -275,10 +281,10 @@ def _side_by_side(
 ) -> tuple[pd.DataFrame, str | None]:
     """The main figures, and the positive class that they are for."""
     settings[argument] = models
-    evaluation = evaluate(truth=truth, missing="drop", bootstrap=0, **settings)
-    setup = evaluation._setup
+    evaluation = record_of(evaluate(truth=truth, missing="drop", bootstrap=0, **settings))
+    setup = evaluation.setup
     rows: dict[str, dict[str, Any]] = {}
-    for row in main_figures(all_rows(evaluation._figures, setup), setup):
+    for row in main_figures(all_rows(evaluation.figures, setup), setup):
         rows.setdefault(row.measure, {"measure": row.measure, "average": row.average})
         rows[row.measure][row.model] = row.estimate
     table = pd.DataFrame(

@@ -15,7 +15,7 @@ from rbridge_metrics._data.columns import Column, text_of
 from rbridge_metrics._errors import InputError, counted, listed, option
 from rbridge_metrics._intake.gather import Frame, column_name, is_path
 from rbridge_metrics._io import files
-from rbridge_metrics._io.content import ReadOptions, Role
+from rbridge_metrics._io.content import ReadOptions, Role, numbered_rows
 from rbridge_metrics._io.frames import as_pandas, as_series
 
 _ROLES: dict[str, Role] = {
@@ -27,7 +27,7 @@ _ROLES: dict[str, Role] = {
 }
 _LARGEST_EXACT = 2**53  # beyond it, a double skips whole numbers
 
-Key = list[Any]  # the columns that together identify a row
+IdColumns = list[Any]  # the columns that together identify a row
 
 
 @dataclass(frozen=True)
@@ -163,8 +163,9 @@ def _require_one_length(letter: str, columns: list[Column]) -> None:
 def _column(argument: str, name: str | None, values: "pd.Series[Any]", rows: Any = None) -> Column:
     if values.empty:
         raise InputError("There are no rows to compare. Check the step that made the predictions.")
-    places = pd.RangeIndex(1, len(values) + 1, name="row") if rows is None else rows
-    return Column(argument, name, values.set_axis(places))
+    return Column(
+        argument, name, values.set_axis(numbered_rows(len(values)) if rows is None else rows)
+    )
 
 
 @dataclass(frozen=True)
@@ -176,7 +177,7 @@ class Pairing:
     key: str | None = None
 
 
-def possible_keys(id: Any) -> list[tuple[Key, Key]]:
+def possible_keys(id: Any) -> list[tuple[IdColumns, IdColumns]]:
     """What `id` may mean for A and for B, the most literal meaning first.
 
     Two names are one for each side, and a name may hold a comma. Only where that pairs no row
@@ -191,19 +192,19 @@ def possible_keys(id: Any) -> list[tuple[Key, Key]]:
     return [*keys, (given, given)] if is_flat and a != b else keys
 
 
-def _key(names: Any) -> Key:
+def _key(names: Any) -> IdColumns:
     key = list(names) if isinstance(names, list | tuple) else [names]
     if not [column_name("id", name) for name in key]:
         raise InputError(f"{option('id')} must name at least one column.")
     return key
 
 
-def _split(key: Key) -> Key:
+def _split(key: IdColumns) -> IdColumns:
     has_parts = len(key) == 1 and "," in str(key[0])
     return [part.strip() for part in key[0].split(",")] if has_parts else key
 
 
-def pair(a: Side, b: Side, keys: list[tuple[Key, Key]]) -> Pairing:
+def pair(a: Side, b: Side, keys: list[tuple[IdColumns, IdColumns]]) -> Pairing:
     """By the first of the keys that pairs any row."""
     if not keys:
         return _by_position(a, b)
@@ -246,7 +247,7 @@ def _by_id(ids_a: "pd.Index[Any]", ids_b: "pd.Index[Any]", key: str) -> Pairing:
     return Pairing(in_a, in_b, ids_a[in_a].to_numpy(), unmatched, key)
 
 
-def _ids(side: Side, key: Key) -> "pd.Index[Any]":
+def _ids(side: Side, key: IdColumns) -> "pd.Index[Any]":
     parts = [_labels(side, side.ids[name]) for name in key]
     joined = parts[0] if len(parts) == 1 else list(map(_joined, *parts))
     ids: pd.Index[Any] = pd.Index(joined, dtype=object)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rbridge_metrics._core.estimates import Estimate, distinct
 from rbridge_metrics._errors import quoted
-from rbridge_metrics._results.evaluation import Evaluation, Parts
+from rbridge_metrics._results.evaluation import EvaluationRecord, Parts
 from rbridge_metrics._results.parity import READING, Check
 from rbridge_metrics._results.records import (
     FEWEST_SHOWN,
@@ -37,9 +37,9 @@ _OF_MANY_ROWS = (
 _OF_FIGURES = ("estimate", "interval", "difference", "p_value", "p_adjusted", "train_results")
 
 
-def for_pages(evaluation: Evaluation) -> Evaluation:
+def for_pages(evaluation: EvaluationRecord) -> EvaluationRecord:
     """With row numbers for ids, and of a group or fold with too few cases only its size."""
-    setup, figures = evaluation._setup, evaluation._figures
+    setup, figures = evaluation.setup, evaluation.figures
     small, names = _small_places(evaluation)
 
     def hidden(record: Record) -> Record:
@@ -50,7 +50,7 @@ def for_pages(evaluation: Evaluation) -> Evaluation:
         is_small = (record.split, record.group, keys.get("fold")) in small
         return (_withheld(record) if is_small else record)._replace(**renamed)
 
-    sizes, groups = evaluation._whole_table("sizes"), names["group"]
+    sizes, groups = evaluation.whole_table("sizes"), names["group"]
     is_small = np.array([Subset(row.split, row.group) in small for row in named_rows(sizes)], bool)
     sizes = sizes.assign(
         events=sizes["events"].mask(is_small), group=sizes["group"].replace(groups)
@@ -62,50 +62,50 @@ def for_pages(evaluation: Evaluation) -> Evaluation:
         for each in evaluation.findings
         if not (each.code.startswith("subgroup") and any(g in each.message for g in in_main))
     ]
-    script, parity = evaluation._r_script, evaluation.parity
+    script, parity = evaluation.r_script, evaluation.parity
     lists_labels = re.search(r"(group\w*|fold) = label_code", script or "")  # an earlier release's
     return replace(
         evaluation,
-        _figures=list(map(hidden, figures)),
-        _comparisons=list(map(hidden, evaluation._comparisons)),
-        _gates=list(map(hidden, evaluation._gates)),
-        _setup=replace(
+        figures=list(map(hidden, figures)),
+        comparisons=list(map(hidden, evaluation.comparisons)),
+        gates=list(map(hidden, evaluation.gates)),
+        setup=replace(
             setup,
             groups={by: [groups.get(g, g) for g in labels] for by, labels in setup.groups.items()},
             columns={name: each for name, each in setup.columns.items() if name != "id"},
             left_out=[place for place in setup.left_out if place[1] is None],
             few_subjects=[],
         ),
-        _details=_with_row_numbers(evaluation._details, has_ids) | {"sizes": _as_parts(sizes)},
-        _details_at={
+        details=_with_row_numbers(evaluation.details, has_ids) | {"sizes": _as_parts(sizes)},
+        details_at={
             place: _with_row_numbers(parts, has_ids)
-            for place, parts in evaluation._details_at.items()
+            for place, parts in evaluation.details_at.items()
             if (*place, None) not in small
         },
-        _findings=findings,
-        _script=None if lists_labels and any(names.values()) else script,
-        parity=parity and replace(parity, _checks=[hidden(_bare(c)) for c in parity._checks]),
+        found=findings,
+        script=None if lists_labels and any(names.values()) else script,
+        parity=parity and replace(parity, checks=[hidden(_bare(c)) for c in parity.checks]),
     )
 
 
-def for_attachment(shown: Evaluation) -> Evaluation:
+def for_attachment(shown: EvaluationRecord) -> EvaluationRecord:
     """The result of `for_pages`, without the values behind its charts."""
 
     def has_small_bands(name: str) -> bool:
-        sizes = shown._whole_table(name).get("n", ())
+        sizes = shown.whole_table(name).get("n", ())
         return name != "sizes" and any(0 < n < FEWEST_SHOWN for n in sizes)
 
-    names = (name for name in shown._details if name in _OF_MANY_ROWS and not has_small_bands(name))
-    return replace(shown, _details={name: shown._details[name] for name in names}, _details_at={})
+    names = (name for name in shown.details if name in _OF_MANY_ROWS and not has_small_bands(name))
+    return replace(shown, details={name: shown.details[name] for name in names}, details_at={})
 
 
-def _small_places(evaluation: Evaluation) -> tuple[set[Any], dict[str, dict[Any, str]]]:
+def _small_places(evaluation: EvaluationRecord) -> tuple[set[Any], dict[str, dict[Any, str]]]:
     """Those by split, group and fold, and new names for what is small in all splits together."""
-    figures = evaluation._figures
+    figures = evaluation.figures
     small: set[Any] = {Subset.of(f) for f in figures if f.n < FEWEST_SHOWN and (f.group or f.fold)}
-    small |= set(map(tuple, evaluation._setup.few_subjects))
+    small |= set(map(tuple, evaluation.setup.few_subjects))
     groups, folds = distinct(figures, "group"), distinct(figures, "fold")
-    emptied = [group for group in distinct(evaluation._gates, "group") if group not in groups]
+    emptied = [group for group in distinct(evaluation.gates, "group") if group not in groups]
     nameless = {
         "group": [group for group in groups if (None, group, None) in small] + emptied,
         "fold": [fold for fold in folds if (None, None, fold) in small],

@@ -108,7 +108,7 @@ class Forest:
 
 class Heading(NamedTuple):
     title: str
-    look: str = ""  # the column's CSS classes; `text` aligns it left
+    css_class: str = ""  # the column's CSS classes; `text` aligns it left
     aside: str = ""
     is_minor: bool = False  # left out where there is little room
     forest: Forest | None = None  # the scale of a column of whiskers
@@ -117,14 +117,14 @@ class Heading(NamedTuple):
 class Entry(NamedTuple):
     text: str = ""
     aside: str = ""  # qualifies the text, as an interval does
-    look: str = ""
+    css_class: str = ""
     caution: str | None = None
     whisker: Line | None = None
 
 
 class GridRow(NamedTuple):
     entries: list[Entry]
-    look: str = ""
+    css_class: str = ""
 
 
 class Marks:
@@ -149,22 +149,22 @@ class Marks:
 class Grid:
     """A column in which every entry is empty is left out, so optional ones need no question."""
 
-    def __init__(self, *headings: Heading | str, look: str = "") -> None:
+    def __init__(self, *headings: Heading | str, css_class: str = "") -> None:
         self._headings = [Heading(each) if isinstance(each, str) else each for each in headings]
         self._rows: list[GridRow] = []
-        self.look = look
+        self.css_class = css_class
         self.remarks: list[str] = []
         self.findings = ""  # those on the same page
 
-    def add(self, *entries: Entry | str, look: str = "") -> None:
+    def add(self, *entries: Entry | str, css_class: str = "") -> None:
         row = [Entry(each) if isinstance(each, str) else each for each in entries]
-        self._rows.append(GridRow(row + [Entry()] * (len(self._headings) - len(row)), look))
+        self._rows.append(GridRow(row + [Entry()] * (len(self._headings) - len(row)), css_class))
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def first(self, count: int) -> "Grid":
-        short = Grid(*self._headings, look=self.look)
+        short = Grid(*self._headings, css_class=self.css_class)
         short._rows, short.remarks = self._rows[:count], list(self.remarks)
         return short
 
@@ -182,7 +182,9 @@ class Grid:
     @property
     def rows(self) -> list[GridRow]:
         filled, mark = self._filled(), self._marks().on
-        return [GridRow([mark(row.entries[at]) for at in filled], row.look) for row in self._rows]
+        return [
+            GridRow([mark(row.entries[at]) for at in filled], row.css_class) for row in self._rows
+        ]
 
     @property
     def notes(self) -> list[str]:

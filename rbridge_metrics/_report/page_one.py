@@ -113,7 +113,7 @@ def _around(drawing: Drawing) -> float:
 
 def _meaning(row: Estimate) -> str:
     """The glossary has the rest."""
-    return re.split(r"(?<=\.) ", row.about.meaning)[0]
+    return re.split(r"(?<=\.) ", row.info.meaning)[0]
 
 
 class Tile(NamedTuple):
@@ -149,7 +149,7 @@ class _Filling:
 
     def __init__(self, view: Selection) -> None:
         self.view, self.page = view, PageOne(more_findings=_messages(view))
-        document = view.evaluation._document
+        document = view.evaluation.document
         title = document.title or f"{view.setup.title} of {view.outcome}"
         header = 43 + _text(title, 19, _WIDTH - 130 * bool(document.logo)) * 0.83
         self.room = _PAGE[document.paper] - _SPARE - header
@@ -163,7 +163,7 @@ class _Filling:
         page, parity = self.page, self.view.evaluation.parity
         of_r = _UNCHECKED
         if parity is not None:
-            words, grounds = parity._verdict
+            words, grounds = parity.verdict
             of_r = "pass" if parity.ok else "fail", f"{words}.", grounds
         page.verdicts = list(filter(None, [parts.verdict(self.view), of_r]))
         self.room -= sum(18 + _text(" ".join(each[1:]), 9, 470) for each in page.verdicts)
@@ -177,7 +177,7 @@ class _Filling:
         self.room -= 23 * bool(every) + _notes(page.lights.notes)
 
     def facts(self) -> None:
-        page, notes = self.page, self.view.evaluation._document.notes
+        page, notes = self.page, self.view.evaluation.document.notes
         page.facts = list(facts(self.view))
         if notes and _text(notes, 9, 410) <= _LONGEST_NOTES:
             page.has_notes = self.takes(4.5 + _text(notes, 9, 410))
@@ -208,7 +208,7 @@ class _Filling:
             page.captions = [" ".join(f"{row.title}: {_meaning(row)}" for row in shown)]
             self.room -= 22 + sum(map(_row, page.table.rows)) + _notes(page.table.notes)
         self.room -= _HEADING + _notes(page.captions)
-        if conclusion := view.evaluation.conclusion:
+        if conclusion := view.setup.conclusion:
             self.room -= 18 + _text(conclusion, 9.5, 480)
 
     def _by_split(self) -> Grid | None:

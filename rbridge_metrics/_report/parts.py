@@ -62,7 +62,7 @@ def _absent(view: Selection, model: str, measure: str, split: str) -> Estimate |
         return None
     n = next((row.n for row in where(view.main, model=model, split=split)), 0)
     key = Key.of(like)._replace(split=split)
-    return Estimate(**key._asdict(), about=like.about, n=n, estimate=np.nan)
+    return Estimate(**key._asdict(), info=like.info, n=n, estimate=np.nan)
 
 
 def forest(
@@ -99,7 +99,7 @@ def _by_place(
         found.title,
         Heading("", forest=found),
         *(row.title for row in others),
-        look="forest places" if drawn else "stack places",
+        css_class="forest places" if drawn else "stack places",
     )
     several, previous = len({line.row.model for line in found.lines}) > 1, None
     for line in found.lines:
@@ -111,7 +111,7 @@ def _by_place(
             *([name, *_sizes(view, row)] if is_first else ["", "", ""]),
             *(row.model if several else "", figure, Entry(whisker=line if drawn else None)),
             *(of_figure(view.figure(row.model, o.measure, **{key: line.name})) for o in others),
-            look="total" if key == "split" and line.name in view.setup.splits.baseline else "",
+            css_class="total" if key == "split" and line.name in view.setup.splits.baseline else "",
         )
         previous = line.name
     if not several and view.named(found.lines[0].row.model):
@@ -139,7 +139,9 @@ def trend(view: Selection) -> Grid | None:
 def split_differences(view: Selection) -> Grid:
     rows = {(r.model, r.split, r.measure): r for r in view.rows("split_differences")}
     names = [row.measure for row in view.shown("headlines", "groups")]
-    grid = Grid("Difference", Heading("Model", "text wrap"), *map(view.title, names), look="stack")
+    grid = Grid(
+        "Difference", Heading("Model", "text wrap"), *map(view.title, names), css_class="stack"
+    )
     for split in view.held_out:
         for model in view.detailed_models:
             found = [rows.get((model, split, name)) for name in names]
@@ -154,7 +156,7 @@ def groups(view: Selection) -> Iterator[Grid]:
     """For each `by` column. The last rows test whether its groups differ."""
     lead = view.setup.lead_measure or view.headlines[0].measure
     usual = view.shown("groups") or view.headlines
-    others = [row for row in usual if row.measure != lead and not row.about.is_p_value][:3]
+    others = [row for row in usual if row.measure != lead and not row.info.is_p_value][:3]
     for column, labels in view.setup.groups.items():
         if not (found := forest(view, "group", labels, view.detailed_models, lead)):
             continue
@@ -168,7 +170,7 @@ def groups(view: Selection) -> Iterator[Grid]:
             )
             if first or any(rest):
                 name = model if len(models) > 1 else ""
-                grid.add("Do they differ?", "", "", name, first, "", *rest, look="total")
+                grid.add("Do they differ?", "", "", name, first, "", *rest, css_class="total")
         if len(labels) > MOST_LINES:
             half = MOST_LINES // 2
             grid.remarks.append(
@@ -179,11 +181,17 @@ def groups(view: Selection) -> Iterator[Grid]:
 
 def folds(view: Selection, model: str) -> Grid:
     labels, measures = view.labels("fold"), view.shown("headlines", "folds") or view.headlines
-    grid = Grid(view.named(model) or "Fold", *(row.title for row in measures), look="even compact")
+    grid = Grid(
+        view.named(model) or "Fold", *(row.title for row in measures), css_class="even compact"
+    )
 
-    def add(title: str, look: str = "", **place: Any) -> None:
+    def add(title: str, css_class: str = "", **place: Any) -> None:
         found = (view.figure(model, row.measure, **place) for row in measures)
-        grid.add(title, *(digits.figure(row.estimate) if row else "" for row in found), look=look)
+        grid.add(
+            title,
+            *(digits.figure(row.estimate) if row else "" for row in found),
+            css_class=css_class,
+        )
 
     for label in labels if len(labels) <= MOST_FOLDS else ():
         add(label, fold=label, scope="fold")
@@ -215,12 +223,12 @@ def lights(view: Selection) -> Grid:
     grid = Grid(
         *("Light", Heading("Requirement", "text wrap"), Heading("Model", "text wrap")),
         *(Heading("Judged on", "text wrap"), Heading("Value", "wrap")),
-        look="lights",
+        css_class="lights",
     )
     everywhere = "nothing" if view.setup.splits.labels else "all rows"
     for light, word in _LIGHTS.items():
         alike: dict[tuple[str, str], list[Gate]] = {}
-        for gate in where(view.evaluation._gates, light=light):
+        for gate in where(view.evaluation.gates, light=light):
             alike.setdefault((gate.requirement, gate.model), []).append(gate)
         for (requirement, model), gates in alike.items():
             places = [gate_place(gate, view.setup) or everywhere for gate in gates]
@@ -232,7 +240,7 @@ def lights(view: Selection) -> Grid:
                 values = " to ".join(dict.fromkeys(map(gate_value, ends)))
             notes = " ".join(distinct(gates, "note"))
             grid.add(
-                Entry(f"{light.capitalize()}: {word}", look=f"light {light}"),
+                Entry(f"{light.capitalize()}: {word}", css_class=f"light {light}"),
                 Entry(_in_words(view, gates[0]), requirement),
                 *(view.named(model), in_words(places)),
                 Entry(values, caution=notes or None),
@@ -242,7 +250,7 @@ def lights(view: Selection) -> Grid:
 
 def verdict(view: Selection) -> tuple[str, str, str] | None:
     """Its look, its few words, and the tally."""
-    gates = view.evaluation._gates
+    gates = view.evaluation.gates
     found = {light: len(where(gates, light=light)) for light in _LIGHTS}
     tally = in_words([f"{count:,} {light}" for light, count in found.items() if count])
     grounds = f"Of {len(gates):,} checks: {tally}." if len(gates) > 1 else ""
@@ -256,7 +264,7 @@ def verdict(view: Selection) -> tuple[str, str, str] | None:
 
 
 def _checks(view: Selection) -> list[Check]:
-    return view.evaluation.parity._checks if view.evaluation.parity else []
+    return view.evaluation.parity.checks if view.evaluation.parity else []
 
 
 def has_replicates(view: Selection) -> bool:
@@ -272,7 +280,7 @@ def _grid(title: str) -> Grid:
         *(title, Heading("Python", "digits"), Heading("R", "digits"), Heading("Checks", "count")),
         *(Heading("Status", "text status"), Heading("Source", "text source")),
         Heading("R call", "text call", is_minor=True),
-        look="parity checks",
+        css_class="parity checks",
     )
 
 
@@ -281,7 +289,7 @@ def _add(grid: Grid, title: str, example: Check, checks: list[Check]) -> None:
     grid.add(
         *(title, show(example.python, digits.exact), show(example.r, digits.exact)),
         f"{len(checks):,}",
-        Entry(example.status.replace("_", " "), look=example.status),
+        Entry(example.status.replace("_", " "), css_class=example.status),
         ", ".join(distinct([example, *checks], "source")),
         example.r_call or "",
     )
@@ -320,7 +328,7 @@ def drop_ins(view: Selection) -> Grid:
 
 
 def mismatches(view: Selection) -> Grid:
-    grid = Grid("Mismatch", Heading("Where", "text"), "Python", "R", look="parity")
+    grid = Grid("Mismatch", Heading("Where", "text"), "Python", "R", css_class="parity")
     wrong = where(_checks(view), status=MISMATCH)
     for check in wrong[:MOST_MISMATCHES]:
         values = map(digits.exact, (check.python, check.r))

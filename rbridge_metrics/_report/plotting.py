@@ -14,6 +14,7 @@ from rbridge_metrics._report.selection import Selection, charts_of, drawing_of
 from rbridge_metrics._report.view import RECONCILIATION_CHARTS
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.reconciliation import Reconciliation
+from rbridge_metrics._results.records import record_of
 from rbridge_metrics._results.selecting import choose, computed
 from rbridge_metrics._tasks.registry import TASKS
 
@@ -71,14 +72,14 @@ def plot(
         if value is not None and key not in takes:
             raise InputError(f"The chart {quoted(chart)} is not about one {key}. Leave {key} out.")
     if isinstance(result, Reconciliation):
-        RECONCILIATION_CHARTS[chart](ax := ax or _new_axes(), result)
+        RECONCILIATION_CHARTS[chart](ax := ax or _new_axes(), record_of(result))
         return ax
     at = {
-        key: choose(key, given[key], distinct(result._figures, key))
+        key: choose(key, given[key], distinct(record_of(result).figures, key))
         for key in ("split", "group")
         if given[key] is not None
     }
-    view = Selection(result, at)
+    view = Selection(record_of(result), at)
     models = _models(view, chart, model)
     if chart == "confusion" and (matrix := view.matrix(models[0])):
         return _heat_map(ax or _new_axes(), matrix)

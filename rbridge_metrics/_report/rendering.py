@@ -18,9 +18,10 @@ from rbridge_metrics._report.pdf import to_pdf
 from rbridge_metrics._report.selection import recording, to_png, to_svg
 from rbridge_metrics._report.view import EvaluationView, ReconciliationView, VerificationView
 from rbridge_metrics._results import storage
-from rbridge_metrics._results.evaluation import Evaluation
-from rbridge_metrics._results.reconciliation import Reconciliation
-from rbridge_metrics._results.verification import Verification
+from rbridge_metrics._results.evaluation import Evaluation, EvaluationRecord
+from rbridge_metrics._results.reconciliation import Reconciliation, ReconciliationRecord
+from rbridge_metrics._results.storage import AnyRecord
+from rbridge_metrics._results.verification import Verification, VerificationRecord
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,11 +33,15 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds them inside the package. A clone holds them beside it.
 TEMPLATES = (_PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent) / "templates"
 
-Result = Evaluation | Reconciliation | Verification
+_FACES: dict[type, Any] = {
+    EvaluationRecord: Evaluation,
+    ReconciliationRecord: Reconciliation,
+    VerificationRecord: Verification,
+}
 _VIEWS: dict[type, Callable[[Any], EvaluationView | ReconciliationView | VerificationView]] = {
-    Evaluation: EvaluationView,
-    Reconciliation: ReconciliationView,
-    Verification: VerificationView,
+    EvaluationRecord: EvaluationView,
+    ReconciliationRecord: ReconciliationView,
+    VerificationRecord: VerificationView,
 }
 
 
@@ -45,18 +50,18 @@ def _encodable(text: str) -> str:
     return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
-def _json(result: Result) -> str:
+def _json(result: AnyRecord) -> str:
     return _encodable(storage.to_json(result))
 
 
-def _script(result: Result) -> str | None:
-    script = result._r_script if isinstance(result, Evaluation) else None
+def _script(result: AnyRecord) -> str | None:
+    script = result.r_script if isinstance(result, EvaluationRecord) else None
     return script and _encodable(script)
 
 
 @dataclass(frozen=True)
 class Rendering:
-    result: Result
+    result: AnyRecord
     templates: Path | None = None
     identify: bool = False
     _figures: dict[str, "Figure"] = field(default_factory=dict, init=False)
@@ -64,26 +69,26 @@ class Rendering:
     def content(self, suffix: str) -> bytes:
         if suffix == ".pdf":
             data = self.shown
-            if isinstance(data, Evaluation) and not self.identify:
+            if isinstance(data, EvaluationRecord) and not self.identify:
                 data = discretion.for_attachment(data)
             attachments = {f"{self.name}.json": _json(data), "recompute.R": _script(data)}
-            if isinstance(self.result, Verification):
-                attachments["verified.R"] = self.result._setup.script
+            if isinstance(self.result, VerificationRecord):
+                attachments["verified.R"] = self.result.setup.script
             present = {name: text for name, text in attachments.items() if text is not None}
             return to_pdf(self.html, present, self.view.created)
         if suffix == ".docx":
             from rbridge_metrics._report.word import to_word
 
-            return to_word(self._page, self.result._document.paper, self.view.created, self._bitmap)
+            return to_word(self._page, self.result.document.paper, self.view.created, self._bitmap)
         text = getattr(self, {".md": "markdown", ".r": "script"}.get(suffix, suffix[1:]))
         if text is None:
             raise InputError("The R script needs an evaluation of a file's or frame's columns.")
         return str(text).encode()
 
     @cached_property
-    def shown(self) -> Result:
+    def shown(self) -> AnyRecord:
         """What every document is made from. A .json path gets the result itself."""
-        if isinstance(self.result, Evaluation) and not self.identify:
+        if isinstance(self.result, EvaluationRecord) and not self.identify:
             return discretion.for_pages(self.result)
         return self.result
 
@@ -109,7 +114,7 @@ class Rendering:
 
     @property
     def name(self) -> str:
-        return type(self.result).__name__.lower()
+        return storage.kind_of(self.result)
 
     @property
     def script(self) -> str | None:
@@ -125,7 +130,8 @@ class Rendering:
 
     @cached_property
     def html(self) -> str:
-        context = {self.name: self.shown, "document": self.result._document, "view": self.view}
+        face = _FACES[type(self.shown)](self.shown)
+        context = {self.name: face, "document": self.result.document, "view": self.view}
         try:
             template = self._environment().get_template(f"{self.name}.html")
             with recording(self._figures):

@@ -15,7 +15,7 @@ import pandas as pd
 from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._drawing import INK, Chart, ChartData, Series
 from rbridge_metrics._report.grid import Matrix
-from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._results.evaluation import Evaluation, EvaluationRecord
 from rbridge_metrics._results.records import Setup, named_rows, rows_with
 from rbridge_metrics._results.selecting import all_rows, cutoff_text, main_figures
 from rbridge_metrics._tasks.base import Task
@@ -110,12 +110,12 @@ def to_png(figure: "Figure") -> bytes:
 class Selection:
     """Of the rows that the report leads with, unless `at` names another split or a group."""
 
-    evaluation: Evaluation
+    evaluation: EvaluationRecord
     at: dict[str, str] = field(default_factory=dict)
 
     @property
     def setup(self) -> Setup:
-        return self.evaluation._setup
+        return self.evaluation.setup
 
     @property
     def task(self) -> type[Task] | None:
@@ -134,12 +134,12 @@ class Selection:
 
     @cached_property
     def main(self) -> list[Estimate]:
-        return main_figures(self.evaluation._figures, self.setup)
+        return main_figures(self.evaluation.figures, self.setup)
 
     @cached_property
     def whole(self) -> list[Estimate]:
         """Also those of each class."""
-        return all_rows(self.evaluation._figures, self.setup)
+        return all_rows(self.evaluation.figures, self.setup)
 
     @cached_property
     def _index(self) -> dict[tuple[Any, ...], Estimate]:
@@ -218,15 +218,17 @@ class Selection:
     def _table(self, name: str) -> pd.DataFrame:
         """Empty if the evaluation has no such table."""
         if name not in self._tables:
-            is_there = name in self.evaluation._details
-            self._tables[name] = self.evaluation._whole_table(name) if is_there else pd.DataFrame()
+            is_there = name in self.evaluation.details
+            self._tables[name] = self.evaluation.whole_table(name) if is_there else pd.DataFrame()
         return self._tables[name]
 
     def table(self, name: str) -> pd.DataFrame:
         """What a chart is drawn from."""
         if "split" in (found := self._table(name)):  # such tables know no groups
             return found[:0] if "group" in self.at else rows_with(found, split=self.split)
-        return self.evaluation.table(name, **self.at) if self.at and len(found) else found
+        return (
+            Evaluation(self.evaluation).table(name, **self.at) if self.at and len(found) else found
+        )
 
     def rows(self, table: str, model: str | None = None, **keys: str | None) -> list[Any]:
         """Of every split, unless `keys` name one."""
@@ -245,7 +247,7 @@ class Selection:
         cells = self.table("confusion")
         if cells.empty or model not in set(cells["model"]):
             return None
-        table = self.evaluation.confusion(model=model, split=self.split)
+        table = Evaluation(self.evaluation).confusion(model=model, split=self.split)
         return Matrix.of(table, self.setup.positive)
 
 

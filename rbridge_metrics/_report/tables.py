@@ -32,7 +32,7 @@ _NO_FIGURES = ("model", "rule", "threshold", "called_positive", "note")
 
 
 def headlines(view: Selection, models: list[str]) -> Grid:
-    grid = Grid("Model", *(row.title for row in view.headlines), look="headline stack")
+    grid = Grid("Model", *(row.title for row in view.headlines), css_class="headline stack")
     for model in models:
         grid.add(model, *(of_figure(view.figure(model, row.measure)) for row in view.headlines))
     return grid
@@ -54,15 +54,15 @@ def of_topic(view: Selection, place: str) -> list[Grid]:
 
 def _topic(view: Selection, measures: list[Estimate]) -> Grid:
     title = "Model" if len(view.setup.models) > 1 else "Figure"
-    grid = Grid(title, *(row.title for row in measures), look="stack tight")
+    grid = Grid(title, *(row.title for row in measures), css_class="stack tight")
     for model in view.listed_models:
         rows = (view.figure(model, each.measure) for each in measures)
         grid.add(view.named(model) or "Estimate", *map(of_figure, rows))
     best = view.best(1)[0]
     for test in filter(None, (view.figure(best, each.measure) for each in measures)):
-        if test.about.is_p_value and (caveat := _NO_INTERVAL.sub("", test.note or "")):
+        if test.info.is_p_value and (estimate_note := _NO_INTERVAL.sub("", test.note or "")):
             whose = f' of "{best}"' if view.named(best) else ""
-            grid.remarks.append(f"{test.title}{whose}: {caveat}")
+            grid.remarks.append(f"{test.title}{whose}: {estimate_note}")
     return grid
 
 
@@ -77,8 +77,8 @@ def figures(view: Selection, models: list[str], names: list[str], title: str) ->
     interval = Heading(f"{digits.percent(view.setup.conf_level)} interval", "text interval")
     pairs = [(Heading(view.named(model) or "Estimate", "model"), interval) for model in models]
     method = Heading("Interval by", "text method", is_minor=True)
-    look = "figures compact" + " roomy" * (len(models) < 3)
-    grid = Grid(title, *(each for pair in pairs for each in pair), method, look=look)
+    css_class = "figures compact" + " roomy" * (len(models) < 3)
+    grid = Grid(title, *(each for pair in pairs for each in pair), method, css_class=css_class)
     for name in names:
         rows = [view.figure(model, name) for model in models]
         entries = [
@@ -111,10 +111,10 @@ def notes(view: Selection) -> list[tuple[str, list[str]]]:
     about: dict[str, dict[str, None]] = {}
     for row in view.whole:
         note = (row.note or "").replace(row.caution or "", "").strip()  # the table has cautions
-        if note and row.model in view.listed_models and not row.about.is_p_value:
+        if note and row.model in view.listed_models and not row.info.is_p_value:
             which = row.average or (row.label if row.label != view.setup.positive else None)
             keys = ", ".join(filter(None, [view.named(row.model), which]))
-            about.setdefault(note, {})[row.about.title + (f" ({keys})" if keys else "")] = None
+            about.setdefault(note, {})[row.info.title + (f" ({keys})" if keys else "")] = None
     return [(note, list(titles)) for note, titles in about.items()]
 
 
@@ -128,14 +128,14 @@ def classes(view: Selection, model: str) -> Grid:
     first = next((column for column in columns if column), {})
     labelled = [key for key in first if key[1] is None]
     weakest = sorted(labelled, key=lambda key: np.nan_to_num(first[key].estimate, nan=2))
-    grid = Grid(view.named(model) or "Class", *map(view.title, names), look="stack")
+    grid = Grid(view.named(model) or "Class", *map(view.title, names), css_class="stack")
     for key in first:
         label, average = key
         entries = [of_figure(column.get(key)) for column in columns]
         if key in weakest[:MOST_CLASS_ROWS]:
             grid.add(label or "", *entries)
         elif average and (view.setup.positive is None or average == "macro"):
-            grid.add(f"{average.capitalize()} average", *entries, look="total")
+            grid.add(f"{average.capitalize()} average", *entries, css_class="total")
     if len(labelled) > MOST_CLASS_ROWS:
         lowest = f"{MOST_CLASS_ROWS} with the lowest {first[weakest[0]].title.lower()}"
         grid.remarks.append(f"Of {len(labelled):,} classes, the {lowest} are listed.")
@@ -143,7 +143,7 @@ def classes(view: Selection, model: str) -> Grid:
 
 
 def comparison_forest(view: Selection, measure: str) -> Forest | None:
-    pairs = where(view.evaluation._comparisons, measure=measure, split=view.split, group=None)
+    pairs = where(view.evaluation.comparisons, measure=measure, split=view.split, group=None)
     if len(pairs) > MOST_PAIRS:
         pairs = [pair for pair in pairs if view.best(1)[0] in (pair.model, pair.baseline)]
     lines = [
@@ -164,7 +164,7 @@ def comparisons(view: Selection) -> list[Grid]:
                 Heading(forest.title, "wide", forest.lines[0].row.method or "no test"),
                 *("Difference", Heading("", forest=forest)),
                 *(Heading("p", "narrow"), Heading("Adjusted", "narrow")),
-                look="forest",
+                css_class="forest",
             )
             for line in forest.lines:
                 p_values = map(digits.p_value, (line.row.p_value, line.row.p_adjusted))
@@ -186,7 +186,7 @@ def at_thresholds(view: Selection) -> Grid:
     for row in rows:
         entry = with_interval(row.estimate, row)
         points.setdefault((row.model, row.threshold), {})[row.measure] = entry
-    grid = Grid("Model", "Threshold", *map(view.title, names), look="stack")
+    grid = Grid("Model", "Threshold", *map(view.title, names), css_class="stack")
     for (model, threshold), found in points.items():
         grid.add(view.named(model), view.cutoff(threshold), *(found.get(n, "") for n in names))
     return grid
@@ -197,7 +197,7 @@ def tuned_thresholds(view: Selection, model: str) -> Grid:
     names = [name for name in view.table("thresholds").columns if name not in _NO_FIGURES]
     title = _of(view, model, "Tuned for")
     note = Heading("Note", "text wrap")
-    grid = Grid(title, "Threshold", *map(view.title, names), note, look="compact")
+    grid = Grid(title, "Threshold", *map(view.title, names), note, css_class="compact")
 
     def figures(row: Any) -> list[str]:
         values = (getattr(row, name, float("nan")) for name in names)
@@ -208,7 +208,9 @@ def tuned_thresholds(view: Selection, model: str) -> Grid:
         grid.add(rule, *figures(row), row.note or "")
     shares = [] if view.named(model) else view.rows("operating_points", model)
     for row in shares[:: 1 if len(shares) < 6 else 2]:
-        grid.add(f"Top {digits.share(row.called_positive)} of rows", *figures(row), look="total")
+        grid.add(
+            f"Top {digits.share(row.called_positive)} of rows", *figures(row), css_class="total"
+        )
     return grid
 
 
@@ -235,7 +237,7 @@ def grades(view: Selection, model: str) -> Grid:
     grid = Grid(
         _of(view, model, title),
         *("Rows", "Events", "Predicted", *_observed(view), "p"),
-        look="compact bands",
+        css_class="compact bands",
     )
     for row in view.rows("grades", model, split=view.split):
         sizes = map(digits.amount, (row.n, row.events))
@@ -257,8 +259,8 @@ def grades_by_split(view: Selection, model: str) -> Grid:
             ("*" if is_off else "") + number(row.observed), counts, "marked" if is_off else ""
         )
         found.setdefault(row.grade, {})[row.split] = entry
-    grid = Grid(_of(view, model, "Observed rate"), *splits, look="compact rates")
-    if any(entry.look for entries in found.values() for entry in entries.values()):
+    grid = Grid(_of(view, model, "Observed rate"), *splits, css_class="compact rates")
+    if any(entry.css_class for entries in found.values() for entry in entries.values()):
         grid.remarks.append("* The rate differs clearly from the predicted one.")
     for grade, entries in found.items():
         grid.add(grade, *(entries.get(split, "") for split in splits))
@@ -272,7 +274,7 @@ def tenths(view: Selection, model: str) -> Grid:
         "Weight",
         "Predicted",
         *_observed(view),
-        look="compact bands",
+        css_class="compact bands",
     )
     for row in view.rows("tenths", model, split=view.split):
         weight = digits.share(row.weight) if view.setup.weighted else ""
@@ -283,7 +285,7 @@ def tenths(view: Selection, model: str) -> Grid:
 def largest_errors(view: Selection, model: str) -> Grid:
     by = view.setup.columns.get("id")
     title = _of(view, model, "Largest errors" + (f", by {by}" if by else ""))
-    grid = Grid(title, "Observed", "Predicted", "Error", look="even compact")
+    grid = Grid(title, "Observed", "Predicted", "Error", css_class="even compact")
     for row in view.rows("largest_errors", model)[: 5 if view.named(model) else 10]:
         grid.add(row.row, *map(digits.figure, (row.truth, row.predicted, row.error)))
     return grid

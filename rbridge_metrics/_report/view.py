@@ -18,9 +18,13 @@ from rbridge_metrics._report.selection import (
     drawing_of,
     to_svg,
 )
-from rbridge_metrics._results.reconciliation import Reconciliation, ReconciliationSetup
+from rbridge_metrics._results.reconciliation import ReconciliationRecord, ReconciliationSetup
 from rbridge_metrics._results.records import named_rows
-from rbridge_metrics._results.verification import FigureVerdict, Verification, VerificationSetup
+from rbridge_metrics._results.verification import (
+    FigureVerdict,
+    VerificationRecord,
+    VerificationSetup,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,11 +35,11 @@ _THRESHOLD: dict[str, Any] = GUIDE | {"linestyle": "dotted", "linewidth": 1}
 
 @dataclass(frozen=True)
 class VerificationView:
-    result: Verification
+    result: VerificationRecord
 
     @property
     def setup(self) -> VerificationSetup:
-        return self.result._setup
+        return self.result.setup
 
     @property
     def created(self) -> str:
@@ -43,10 +47,10 @@ class VerificationView:
 
     @property
     def verdict(self) -> tuple[str, str]:
-        return self.result._verdict()
+        return self.result.verdict
 
     def with_outcome(self, *outcomes: str) -> list[FigureVerdict]:
-        return [each for each in self.result._verdicts if each.outcome in outcomes]
+        return [each for each in self.result.verdicts if each.outcome in outcomes]
 
     def by_reason(self, outcome: str) -> dict[str, list[str]]:
         """The names of the figures, so that a reason which many share is given once."""
@@ -56,24 +60,24 @@ class VerificationView:
         return names
 
 
-def _scatter(ax: "Axes", result: Reconciliation, column: str, label: str) -> None:
-    if len(points := result._points):
+def _scatter(ax: "Axes", result: ReconciliationRecord, column: str, label: str) -> None:
+    if len(points := result.points):
         ax.plot(points["a"], points[column], **Series("", 0).dots)
-    if result._setup.threshold is not None:
+    if result.setup.threshold is not None:
         key_lines(
             ax,
             "lower left" if column == "difference" else "upper left",
-            {"Threshold": ax.axvline(result._setup.threshold, **_THRESHOLD)},
+            {"Threshold": ax.axvline(result.setup.threshold, **_THRESHOLD)},
         )
     ax.set(xlabel="A", ylabel=label)
 
 
-def agreement(ax: "Axes", result: Reconciliation) -> None:
+def agreement(ax: "Axes", result: ReconciliationRecord) -> None:
     _scatter(ax, result, "b", "B")
     ax.plot(ends := ax.get_xlim(), ends, **GUIDE)
 
 
-def differences(ax: "Axes", result: Reconciliation) -> None:
+def differences(ax: "Axes", result: ReconciliationRecord) -> None:
     ax.axhline(0, **GUIDE)
     _scatter(ax, result, "difference", "B − A")
 
@@ -83,11 +87,11 @@ RECONCILIATION_CHARTS = {draw.__name__: draw for draw in (agreement, differences
 
 @dataclass(frozen=True)
 class ReconciliationView:
-    result: Reconciliation
+    result: ReconciliationRecord
 
     @property
     def setup(self) -> ReconciliationSetup:
-        return self.result._setup
+        return self.result.setup
 
     @property
     def created(self) -> str:
@@ -95,13 +99,13 @@ class ReconciliationView:
 
     @property
     def verdict(self) -> tuple[str, str]:
-        return self.result._verdict()
+        return self.result.verdict
 
     def rows(self, table: str) -> list[Any]:
         return named_rows(getattr(self.result, table))
 
     def picture(self, name: str, width: float, height: float) -> Picture | None:
-        if self.result._points.empty:
+        if self.result.points.empty:
             return None
         return Picture(
             to_svg(lambda ax: RECONCILIATION_CHARTS[name](ax, self.result), width, height), []
@@ -141,7 +145,7 @@ class EvaluationView(Selection):
     @property
     def bootstraps(self) -> dict[str, bool]:
         """The methods that resampled, and whether each is today's: saved files may be older."""
-        methods = distinct([*self.evaluation._figures, *self.evaluation._comparisons], "method")
+        methods = distinct([*self.evaluation.figures, *self.evaluation.comparisons], "method")
         return {each: is_resampled(each) for each in methods if "bootstrap" in each}
 
     @property

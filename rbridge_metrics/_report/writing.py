@@ -11,11 +11,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, cast
 from xml.etree import ElementTree
 
 from rbridge_metrics._errors import InputError, announce, listed, option, quoted
-from rbridge_metrics._report.rendering import Rendering, Result
+from rbridge_metrics._report.rendering import Rendering
+from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._results.reconciliation import Reconciliation
+from rbridge_metrics._results.records import Result, record_of
+from rbridge_metrics._results.storage import AnyRecord
+from rbridge_metrics._results.verification import Verification
 from rbridge_metrics._spec import require_choice
 
 _LARGEST = 500_000
@@ -119,7 +124,7 @@ def _stops_postponed() -> Iterator[None]:
 
 
 def write_report(
-    result: Result,
+    result: Evaluation | Reconciliation | Verification,
     path: PathLike | Sequence[PathLike],
     *,
     title: str | None = None,
@@ -156,17 +161,18 @@ def write_report(
         >>> rm.load("report.json").task
         'binary'
     """
-    if not isinstance(result, Result):
+    if not isinstance(result, Evaluation | Reconciliation | Verification):
         raise InputError(
             "write_report takes the result of evaluate, load, reconcile or verify first."
         )
+    record: AnyRecord = record_of(cast(Result[Any], result))
     size = None if paper is None else str(paper).lower()
     require_choice("paper", size, ("a4", "letter"))
     several = list(path) if isinstance(path, Iterable) and not isinstance(path, str) else [path]
-    paths = check_outputs(several, result._inputs)
+    paths = check_outputs(several, record.inputs)
     texts = {"title": title, "author": author, "notes": notes, "paper": size}
     given = {name: str(text) for name, text in texts.items() if text is not None}
-    document = replace(result._document, **given)  # type: ignore[arg-type]
+    document = replace(record.document, **given)  # type: ignore[arg-type]
     if logo is not None:
         document = replace(document, logo=logo_url(_path(logo)))
     if sign_off is not None:
@@ -174,7 +180,7 @@ def write_report(
     if identify not in (True, False):
         raise InputError(f"{option('identify')} must be true or false, not {quoted(identify)}.")
     folder = None if templates is None else _path(templates)
-    rendering = Rendering(replace(result, _document=document), folder, identify)
+    rendering = Rendering(replace(record, document=document), folder, identify)
     contents = {}
     for each in paths:
         announce(f"Writing {each.name}")

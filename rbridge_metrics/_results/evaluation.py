@@ -14,12 +14,13 @@ from rbridge_metrics._data.splits import Place
 from rbridge_metrics._errors import InputError, quoted, suggestion
 from rbridge_metrics._findings import Finding
 from rbridge_metrics._results.display import describe_gate, framed, listing, lit, table
-from rbridge_metrics._results.parity import Parity
+from rbridge_metrics._results.parity import Parity, ParityRecord
 from rbridge_metrics._results.records import (
     OF_ANY_TASK,
     Comparison,
     Document,
     Gate,
+    Result,
     Setup,
     detail_tables,
     from_parts,
@@ -42,8 +43,37 @@ _MOST_LIGHTS = 12
 Parts = dict[str, list[dict[str, Any]]]  # tables by name, each as parts that are stacked
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
+@dataclass(frozen=True, eq=False)
+class EvaluationRecord:
+    """All that was computed, as plain data."""
+
+    figures: list[Estimate]
+    setup: Setup
+    comparisons: list[Comparison]
+    details: Parts
+    # These two are made when first asked for, from nothing that the caller can change.
+    found: "list[Finding] | Callable[[EvaluationRecord], list[Finding]]"
+    script: "str | Callable[[EvaluationRecord], str] | None" = None
+    details_at: dict[Place, Parts] = field(default_factory=dict)  # of other splits and of groups
+    gates: list[Gate] = field(default_factory=list)
+    parity: ParityRecord | None = None
+    document: Document = field(default_factory=Document)
+    inputs: tuple[Path, ...] = ()  # the files that a report must not replace; not stored
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return list(dict.fromkeys(self.found(self) if callable(self.found) else self.found))
+
+    @cached_property
+    def r_script(self) -> str | None:
+        return self.script(self) if callable(self.script) else self.script
+
+    def whole_table(self, name: str) -> pd.DataFrame:
+        """With the rows of every split, if it has a column for them."""
+        return from_parts(name, self.details.get(name, []))
+
+
+class Evaluation(Result[EvaluationRecord]):
     """The result of `evaluate` or `load`: every figure with its interval, as plain data.
 
     Attributes:
@@ -58,54 +88,40 @@ class Evaluation:
         positive: The event class of a binary task.
     """
 
-    _figures: list[Estimate]
-    _setup: Setup
-    _comparisons: list[Comparison]
-    _details: Parts
-    # These two are made when first asked for, from nothing that the caller can change.
-    _findings: "list[Finding] | Callable[[Evaluation], list[Finding]]"
-    _script: "str | Callable[[Evaluation], str] | None" = None
-    _details_at: dict[Place, Parts] = field(default_factory=dict)  # of other splits and of groups
-    _gates: list[Gate] = field(default_factory=list)
-    parity: Parity | None = None
-    _document: Document = field(default_factory=Document)
-    _inputs: tuple[Path, ...] = ()  # the files that a report must not replace; not stored
-
     @cached_property
     def metrics(self) -> pd.DataFrame:
-        return from_records("metrics", self._figures)
+        return from_records("metrics", self._record.figures)
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
-        return from_records("comparisons", self._comparisons)
+        return from_records("comparisons", self._record.comparisons)
 
     @cached_property
     def requirements(self) -> pd.DataFrame:
-        return from_records("requirements", self._gates)
+        return from_records("requirements", self._record.gates)
 
-    @cached_property
+    @property
     def findings(self) -> list[Finding]:
-        found = self._findings(self) if callable(self._findings) else self._findings
-        return list(dict.fromkeys(found))
+        return self._record.findings
 
     @cached_property
-    def _r_script(self) -> str | None:
-        return self._script(self) if callable(self._script) else self._script
+    def parity(self) -> Parity | None:
+        return Parity(self._record.parity) if self._record.parity else None
 
     @property
     def task(self) -> str:
         """The kind of outcome, such as `regression`, `binary` or `multiclass`."""
-        return self._setup.task
+        return self._record.setup.task
 
     @property
     def positive(self) -> str | None:
         """The event class of a binary task."""
-        return self._setup.positive
+        return self._record.setup.positive
 
     @property
     def conclusion(self) -> str | None:
         """One sentence on whether any model is really better; None without comparisons."""
-        return self._setup.conclusion
+        return self._record.setup.conclusion
 
     def value(
         self,
@@ -138,7 +154,9 @@ class Evaluation:
             0.5
         """
         keys = {"model": model, "split": split, "group": group, "fold": fold, "scope": scope}
-        row = look_up(self._figures, self._setup, measure, label=label, average=average, **keys)
+        row = look_up(
+            self._record.figures, self._record.setup, measure, label=label, average=average, **keys
+        )
         return float(row.estimate)
 
     def interval(
@@ -164,7 +182,9 @@ class Evaluation:
             (0.0125..., 0.9874...)
         """
         keys = {"model": model, "split": split, "group": group, "fold": fold, "scope": scope}
-        row = look_up(self._figures, self._setup, measure, label=label, average=average, **keys)
+        row = look_up(
+            self._record.figures, self._record.setup, measure, label=label, average=average, **keys
+        )
         return float(row.low), float(row.high)
 
     def confusion(self, *, model: str | None = None, split: Any = None) -> pd.DataFrame:
@@ -179,16 +199,18 @@ class Evaluation:
             >>> print(ev.confusion().loc["0", "1"])  # predicted 0, truly 1
             1
         """
-        cells = self._whole_table("confusion")
+        cells = self._record.whole_table("confusion")
         if cells.empty:
             raise InputError("There is no confusion matrix: no class measure was computed.")
         own = narrow(named_rows(cells), "model", model)
-        cells = pd.DataFrame(narrow(own, "split", split_meant(self._setup, split)))
-        levels = pd.Index(self._setup.levels, dtype=object)  # reticulate keeps these as row names
+        cells = pd.DataFrame(narrow(own, "split", split_meant(self._record.setup, split)))
+        levels = pd.Index(
+            self._record.setup.levels, dtype=object
+        )  # reticulate keeps these as row names
         matrix = cells.pivot(index="predicted", columns="truth", values="count")
         matrix = matrix.reindex(index=levels, columns=levels).fillna(0.0)
         matrix.index, matrix.columns = levels.rename("predicted"), levels.rename("truth")
-        return matrix if self._setup.weighted else matrix.astype("int64")
+        return matrix if self._record.setup.weighted else matrix.astype("int64")
 
     def table(self, name: str, *, split: Any = None, group: Any = None) -> pd.DataFrame:
         """The data behind a chart or table of the report, as a data frame.
@@ -204,30 +226,26 @@ class Evaluation:
             >>> ev.table("thresholds")["rule"].tolist()
             ['youden', 'f1']
         """
-        if name not in self._details and name not in (known := detail_tables()):
+        if name not in self._record.details and name not in (known := detail_tables()):
             raise InputError(f"There is no table {quoted(name)}. {suggestion(name, known)}")
-        table, main = self._whole_table(name), self._setup.splits.main
+        table, main = self._record.whole_table(name), self._record.setup.splits.main
         if name in OF_ANY_TASK and split is None and group is None:
             return table
         split, group = (
-            label if label is None else choose(key, label, distinct(self._figures, key))
-            for key, label in (("split", split_meant(self._setup, split)), ("group", group))
+            label if label is None else choose(key, label, distinct(self._record.figures, key))
+            for key, label in (("split", split_meant(self._record.setup, split)), ("group", group))
         )
         if "split" in table and (group is None or "group" in table):
             own = {"split": split} | ({"group": group} if "group" in table else {})
             return rows_with(table, **own).reset_index(drop=True)
         if (split, group) == (main, None):
             return table
-        details = self._details_at.get((split, group))
+        details = self._record.details_at.get((split, group))
         if details is None or "split" in table:
             raise InputError(
                 f"The table {quoted(name)} is not kept for those rows. Evaluate them by themselves."
             )
         return from_parts(name, details.get(name, []))
-
-    def _whole_table(self, name: str) -> pd.DataFrame:
-        """With the rows of every split, if it has a column for them."""
-        return from_parts(name, self._details.get(name, []))
 
     def to_dict(self) -> dict[str, float]:
         """The figures of the main split as one flat dictionary, as `mlflow.log_metrics` takes.
@@ -241,38 +259,30 @@ class Evaluation:
             >>> ev.to_dict()["auc"]
             0.75
         """
-        return flattened(self._figures, self._setup)
-
-    def _remarks(self) -> list[str]:
-        return [str(each) for each in (self.conclusion, *self.findings, self.parity) if each]
+        return flattened(self._record.figures, self._record.setup)
 
     def __repr__(self) -> str:
-        table = overview(self._figures, self._setup).to_string()
-        return "\n".join([headline(self._figures, self._setup), table, *self._remarks()])
+        figures, setup = self._record.figures, self._record.setup
+        remarks = [str(each) for each in (self.conclusion, *self.findings, self.parity) if each]
+        return "\n".join([headline(figures, setup), overview(figures, setup).to_string(), *remarks])
 
     def _repr_html_(self) -> str:
-
-        return of_evaluation(self)
-
-
-def of_evaluation(evaluation: "Evaluation") -> str:
-    setup, parity = evaluation._setup, evaluation.parity
-    gates = sorted(evaluation._gates, key=lambda gate: (gate.met, gate.light != "red"))
-    lights = [
-        lit(gate.light, f"{gate.light.capitalize()}:", describe_gate(gate, setup))
-        for gate in gates[:_MOST_LIGHTS]
-    ]
-    if len(gates) > _MOST_LIGHTS:
-        lights.append(f"<p><code>requirements</code> has all {len(gates):,}.</p>")
-    if parity is not None:
-        words, grounds = parity._verdict
-        lights.append(lit("green" if parity.ok else "red", f"{words}.", grounds))
-    headlines = setup.shown.get("headlines", ())
-    ordered = sorted(evaluation._figures, key=lambda row: row.measure not in headlines)
-    figures = overview(ordered, setup)
-    return framed(
-        f"<p><strong>{escape(headline(evaluation._figures, setup))}</strong></p>",
-        *lights,
-        listing([evaluation.conclusion, *evaluation.findings]),
-        table(["Measure", *figures.columns], figures.itertuples()),
-    )
+        figures, setup, parity = self._record.figures, self._record.setup, self._record.parity
+        gates = sorted(self._record.gates, key=lambda gate: (gate.met, gate.light != "red"))
+        lights = [
+            lit(gate.light, f"{gate.light.capitalize()}:", describe_gate(gate, setup))
+            for gate in gates[:_MOST_LIGHTS]
+        ]
+        if len(gates) > _MOST_LIGHTS:
+            lights.append(f"<p><code>requirements</code> has all {len(gates):,}.</p>")
+        if parity is not None:
+            words, grounds = parity.verdict
+            lights.append(lit("green" if parity.ok else "red", f"{words}.", grounds))
+        headlines = setup.shown.get("headlines", ())
+        shown = overview(sorted(figures, key=lambda row: row.measure not in headlines), setup)
+        return framed(
+            f"<p><strong>{escape(headline(figures, setup))}</strong></p>",
+            *lights,
+            listing([self.conclusion, *self.findings]),
+            table(["Measure", *shown.columns], shown.itertuples()),
+        )

@@ -11,7 +11,7 @@ from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.estimates import Estimate, where
 from rbridge_metrics._data.splits import Place
 from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
-from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.records import SYNTAX, Comparison, Gate, Setup
 from rbridge_metrics._results.selecting import choose, computed, of_class, safe_names
 from rbridge_metrics._tasks.registry import find
@@ -78,10 +78,10 @@ def parse(argument: str, given: Any) -> list[Requirement]:
     return parsed
 
 
-def with_gates(evaluation: Evaluation, requirements: list[Requirement]) -> Evaluation:
+def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) -> EvaluationRecord:
     if not requirements:
         return evaluation
-    gates = list(evaluation._gates)
+    gates = list(evaluation.gates)
     for each in requirements:
         try:
             gates += _judged(evaluation, each)
@@ -90,12 +90,12 @@ def with_gates(evaluation: Evaluation, requirements: list[Requirement]) -> Evalu
                 f"{option(each.argument, each.text)} cannot be judged. {error}"
             ) from None
     distinct_gates = {gate._replace(value=0.0): gate for gate in gates}
-    return replace(evaluation, _gates=list(distinct_gates.values()))
+    return replace(evaluation, gates=list(distinct_gates.values()))
 
 
-def _judged(evaluation: Evaluation, each: Requirement) -> Iterator[Gate]:
+def _judged(evaluation: EvaluationRecord, each: Requirement) -> Iterator[Gate]:
     """Every model in every place. Where there is no figure, or no place, the gate is not met."""
-    setup = evaluation._setup
+    setup = evaluation.setup
     name = computed(setup, each.measure)
     rows = _differences(evaluation, name) if each.is_difference else _figures(evaluation, each)
     places = _places(evaluation, each, name)
@@ -133,9 +133,9 @@ def _models(setup: Setup, each: Requirement) -> list[str]:
     return [choose("model", wanted, models)]
 
 
-def _figures(evaluation: Evaluation, each: Requirement) -> dict[tuple[Any, ...], Estimate]:
-    setup, found = evaluation._setup, defaultdict(list)
-    for row in where(evaluation._figures, measure=computed(setup, each.measure), scope="pooled"):
+def _figures(evaluation: EvaluationRecord, each: Requirement) -> dict[tuple[Any, ...], Estimate]:
+    setup, found = evaluation.setup, defaultdict(list)
+    for row in where(evaluation.figures, measure=computed(setup, each.measure), scope="pooled"):
         found[row.model, row.split, row.group].append(row)
     try:
         return {k: of_class(rows, setup, each.label, each.average) for k, rows in found.items()}
@@ -144,8 +144,8 @@ def _figures(evaluation: Evaluation, each: Requirement) -> dict[tuple[Any, ...],
         raise InputError(f"{error} {how}") from None
 
 
-def _differences(evaluation: Evaluation, measure: str) -> dict[tuple[Any, ...], Comparison]:
-    pairs = where(evaluation._comparisons, measure=measure, baseline=evaluation._setup.models[0])
+def _differences(evaluation: EvaluationRecord, measure: str) -> dict[tuple[Any, ...], Comparison]:
+    pairs = where(evaluation.comparisons, measure=measure, baseline=evaluation.setup.models[0])
     if not pairs:
         raise InputError(
             "A difference needs two or more models on the same rows, and a measure that is better "
@@ -154,16 +154,16 @@ def _differences(evaluation: Evaluation, measure: str) -> dict[tuple[Any, ...], 
     return {(pair.model, pair.split, pair.group): pair for pair in pairs}
 
 
-def _places(evaluation: Evaluation, each: Requirement, measure: str) -> list[Place]:
+def _places(evaluation: EvaluationRecord, each: Requirement, measure: str) -> list[Place]:
     """Without a place, every held-out split that could have the figure by now."""
-    setup, splits = evaluation._setup, evaluation._setup.splits
+    setup, splits = evaluation.setup, evaluation.setup.splits
     is_stability = measure in setup.shown.get("held_out", ())
     exempt = splits.baseline if is_stability else splits.pending
     judged = [s for s in splits.held_out if s not in exempt] if splits.labels else [None]
     wholes: list[Place] = [(split, None) for split in judged]
     if each.place is None:
         return wholes
-    known = [(row.split, row.group) for row in evaluation._figures]
+    known = [(row.split, row.group) for row in evaluation.figures]
     known += [(split, group) for split, group in setup.left_out]
     parts = [(s, g) for s, g in dict.fromkeys(known) if g and s in judged and not is_stability]
     if not (splits.labels or setup.groups):

@@ -11,7 +11,7 @@ import pandas as pd
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._core.measure import DEFINITION
 from rbridge_metrics._errors import counted, in_words, some_of
-from rbridge_metrics._results.records import from_records
+from rbridge_metrics._results.records import Result, from_records
 
 MATCH = "match"
 KNOWN_DIFFERENCE = "known_difference"
@@ -51,58 +51,45 @@ class Check(NamedTuple):
         return ", ".join(filter(None, [*keys, mean, self.part]))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Parity:
-    """The result of the check against R, in `Evaluation.parity`.
-
-    Attributes:
-        ok: Whether R agrees.
-        table: A data frame with one row for each check: the R call, both values, the status, and
-            the `source` of R's value.
-        versions: The versions of R and its packages.
-    """
-
-    _checks: list[Check]
+@dataclass(frozen=True, eq=False)
+class ParityRecord:
+    checks: list[Check]
     versions: dict[str, str]
-    _titles: dict[str, str]  # of the measures, the most prominent first
-    _engine: str | None = None
-
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        return from_records("parity", self._checks)
+    titles: dict[str, str]  # of the measures, the most prominent first
+    engine: str | None = None
 
     @property
     def ok(self) -> bool:
         """R confirmed some figure, and contradicted nothing."""
-        confirmed = (c for c in self._checks if c.status != NO_COUNTERPART and c.part != READING)
-        return not where(self._checks, status=MISMATCH) and next(confirmed, None) is not None
+        confirmed = (c for c in self.checks if c.status != NO_COUNTERPART and c.part != READING)
+        return not where(self.checks, status=MISMATCH) and next(confirmed, None) is not None
 
     @property
-    def _verdict(self) -> tuple[str, str]:
+    def verdict(self) -> tuple[str, str]:
         """Two words, and what they rest on."""
-        if wrong := where(self._checks, status=MISMATCH):
+        if wrong := where(self.checks, status=MISMATCH):
             figures = [each for each in wrong if each.part != READING]
             other = f" It gives other values for {self._named(figures)}." if figures else ""
             tally = counted(len(wrong), "mismatch", "mismatches")
-            return "R disagrees", f"{self._reading()}{other} The check found {tally}."
+            return "R disagrees", f"{self.reading()}{other} The check found {tally}."
         if not self.ok:
             return "Unchecked", "R has no counterpart for any of these figures."
-        return "R agrees", " ".join([self._reading(), *self._confirmed(), *self._limits()])
+        return "R agrees", " ".join([self.reading(), *self._confirmed(), *self._limits()])
 
-    def _reading(self) -> str:
-        read = [each for each in where(self._checks, part=READING) if each.status != NO_COUNTERPART]
+    def reading(self) -> str:
+        read = [each for each in where(self.checks, part=READING) if each.status != NO_COUNTERPART]
         if where(read, status=MISMATCH):
             return "R read the file itself, and did not find the rows that we did."
         if read:
             rows = counted(int(sum(each.r for each in where(read, measure="rows_used"))), "row")
             return f"R read the file itself and found the same {rows}."
-        if self._engine:
-            sample = ", and a sample of them" if where(self._checks, reason=ON_A_SAMPLE) else ""
-            return f"R checked the rows as {self._engine} read and counted them{sample}."
+        if self.engine:
+            sample = ", and a sample of them" if where(self.checks, reason=ON_A_SAMPLE) else ""
+            return f"R checked the rows as {self.engine} read and counted them{sample}."
         return "R checked the rows as we read them."
 
     def _confirmed(self) -> Iterator[str]:
-        estimates = [c for c in where(self._checks, part="estimate") if c.status != NO_COUNTERPART]
+        estimates = [c for c in where(self.checks, part="estimate") if c.status != NO_COUNTERPART]
         known = where(estimates, status=KNOWN_DIFFERENCE)
         by_package = [c for c in where(estimates, status=MATCH) if c.source != DEFINITION]
         theirs = set(distinct(by_package, "measure"))
@@ -116,34 +103,60 @@ class Parity:
             yield f"Some of the packages' figures differ by definition ({self._named(known)})."
 
     def _limits(self) -> Iterator[str]:
-        if where(self._checks, source=REPLICATES):
+        if where(self.checks, source=REPLICATES):
             yield "For resampled intervals, R repeated some of our draws and took the limits again."
-        left = [c for c in where(self._checks, status=NO_COUNTERPART) if c.reason != ON_A_SAMPLE]
+        left = [c for c in where(self.checks, status=NO_COUNTERPART) if c.reason != ON_A_SAMPLE]
         in_parts = [c for c in where(left, reason=RANDOM_DRAWS) if c.group or c.fold]
-        if in_parts and where(self._checks, source=REPLICATES):
+        if in_parts and where(self.checks, source=REPLICATES):
             yield "Of the groups and folds, it did so for a few only."
             left = [c for c in left if not (c.reason == RANDOM_DRAWS and (c.group or c.fold))]
         if left:
             example = ", such as bootstrap intervals" if where(left, reason=RANDOM_DRAWS) else ""
-            share = len(left) / len(self._checks)
+            share = len(left) / len(self.checks)
             part = "under 1%" if share < 0.01 else f"{share:.0%}"
             yield f"R could not repeat {part} of the results{example}."
 
     def _named(self, checks: list[Check]) -> str:
         names = dict.fromkeys(each.measure for each in checks)
-        titles = [title for name, title in self._titles.items() if name in names]
-        titles += [name.replace("_", " ") for name in names if name not in self._titles]
+        titles = [title for name, title in self.titles.items() if name in names]
+        titles += [name.replace("_", " ") for name in names if name not in self.titles]
         return some_of(titles)
 
     def __str__(self) -> str:
-        return ": ".join(self._verdict)
+        return ": ".join(self.verdict)
+
+
+class Parity(Result[ParityRecord]):
+    """The result of the check against R, in `Evaluation.parity`.
+
+    Attributes:
+        ok: Whether R agrees.
+        table: A data frame with one row for each check: the R call, both values, the status, and
+            the `source` of R's value.
+        versions: The versions of R and its packages.
+    """
+
+    @property
+    def ok(self) -> bool:
+        return self._record.ok
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return from_records("parity", self._record.checks)
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return self._record.versions
+
+    def __str__(self) -> str:
+        return str(self._record)
 
     def __repr__(self) -> str:
         return f"<Parity: {self}>"
 
 
-def describe_mismatches(parity: Parity, most: int = 10) -> str:
-    rows = where(parity._checks, status=MISMATCH)
+def describe_mismatches(parity: ParityRecord, most: int = 10) -> str:
+    rows = where(parity.checks, status=MISMATCH)
     lines = [
         f"{row.measure} ({row.place}): Python {row.python!r}, R {row.r!r}. {row.note or ''}\n"
         f"    {row.r_call}"

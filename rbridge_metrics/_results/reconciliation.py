@@ -12,7 +12,7 @@ from rbridge_metrics._core.digits import figure
 from rbridge_metrics._errors import counted
 from rbridge_metrics._findings import Finding
 from rbridge_metrics._results.display import framed, listing, lit, table
-from rbridge_metrics._results.records import Document, named_rows
+from rbridge_metrics._results.records import Document, Result, named_rows
 from rbridge_metrics._results.selecting import title_of
 
 Kind = Literal["scores", "values", "classes", "probabilities"]
@@ -33,42 +33,31 @@ class ReconciliationSetup:
     classes_must_agree: bool = True  # not if the user widened the tolerance and named no threshold
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Reconciliation:
-    """The result of `reconcile`: predictions A and B, compared row by row.
-
-    Attributes:
-        ok: Whether every row has one partner, and no pair differs by more than the tolerance or
-            in its class.
-        summary: Counts of rows, and the largest, median and mean absolute difference.
-        findings: Rows without a partner, and causes that would explain the differences.
-        worst: The rows that differ most. A difference is B minus A.
-        unmatched: Every id that is missing or duplicated on either side.
-        metrics: With `truth`, each side's figures on the rows that were compared.
-    """
-
+@dataclass(frozen=True, eq=False)
+class ReconciliationRecord:
     summary: dict[str, float]
     findings: list[Finding]
     worst: pd.DataFrame
     unmatched: pd.DataFrame
     metrics: pd.DataFrame
-    _setup: ReconciliationSetup
-    _points: pd.DataFrame
-    _inputs: tuple[Path, ...]
-    _document: Document = field(default_factory=Document)
+    setup: ReconciliationSetup
+    points: pd.DataFrame
+    inputs: tuple[Path, ...]
+    document: Document = field(default_factory=Document)
 
     @property
     def ok(self) -> bool:
         """Every row has one partner, and no pair differs beyond the tolerance or in its class."""
-        changes = self._setup.classes_must_agree and self.summary.get("rows_changing_class")
+        changes = self.setup.classes_must_agree and self.summary.get("rows_changing_class")
         return self.unmatched.empty and not (self.summary["rows_differing"] or changes)
 
-    def _verdict(self) -> tuple[str, str]:
-        summary, numeric = self.summary, self._setup.kind != "classes"
+    @property
+    def verdict(self) -> tuple[str, str]:
+        summary, numeric = self.summary, self.setup.kind != "classes"
         compared = counted(int(summary["rows_compared"]), "row")
-        limit = f" by more than {self._setup.tolerance:g}" if numeric else ""
-        if numeric and self._setup.relative_tolerance:
-            limit += f" and by more than {self._setup.relative_tolerance:g} of A's value"
+        limit = f" by more than {self.setup.tolerance:g}" if numeric else ""
+        if numeric and self.setup.relative_tolerance:
+            limit += f" and by more than {self.setup.relative_tolerance:g} of A's value"
         detail = f"{int(summary['rows_differing']):,} of {compared} differ{limit}"
         if not math.isnan(summary.get("largest_difference", math.nan)):
             detail += f"; the largest difference is {figure(summary['largest_difference'])}"
@@ -83,20 +72,56 @@ class Reconciliation:
             words = "agree within the tolerance, but not in every class"
         return f"The predictions {words}.", detail + "."
 
+    def metrics_in_words(self) -> list[list[str]]:
+        return [
+            [title_of(row), *map(digits.figure, (row.a, row.b, row.difference))]
+            for row in named_rows(self.metrics)
+        ]
+
+
+class Reconciliation(Result[ReconciliationRecord]):
+    """The result of `reconcile`: predictions A and B, compared row by row.
+
+    Attributes:
+        ok: Whether every row has one partner, and no pair differs by more than the tolerance or
+            in its class.
+        summary: Counts of rows, and the largest, median and mean absolute difference.
+        findings: Rows without a partner, and causes that would explain the differences.
+        worst: The rows that differ most. A difference is B minus A.
+        unmatched: Every id that is missing or duplicated on either side.
+        metrics: With `truth`, each side's figures on the rows that were compared.
+    """
+
+    @property
+    def ok(self) -> bool:
+        return self._record.ok
+
+    @property
+    def summary(self) -> dict[str, float]:
+        return self._record.summary
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self._record.findings
+
+    @property
+    def worst(self) -> pd.DataFrame:
+        return self._record.worst
+
+    @property
+    def unmatched(self) -> pd.DataFrame:
+        return self._record.unmatched
+
+    @property
+    def metrics(self) -> pd.DataFrame:
+        return self._record.metrics
+
     def __repr__(self) -> str:
-        return "\n".join([" ".join(self._verdict()), *map(str, self.findings)])
+        return "\n".join([" ".join(self._record.verdict), *map(str, self.findings)])
 
     def _repr_html_(self) -> str:
-        return of_reconciliation(self)
-
-
-def of_reconciliation(result: "Reconciliation") -> str:
-    metrics = [
-        [title_of(row), *map(digits.figure, (row.a, row.b, row.difference))]
-        for row in named_rows(result.metrics)
-    ]
-    return framed(
-        lit("green" if result.ok else "red", *result._verdict()),
-        listing(result.findings),
-        table(["Measure", "A", "B", "B − A"], metrics),
-    )
+        return framed(
+            lit("green" if self.ok else "red", *self._record.verdict),
+            listing(self.findings),
+            table(["Measure", "A", "B", "B − A"], self._record.metrics_in_words()),
+        )

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
-from typing import Any, Literal, NamedTuple
+from typing import Any, Generic, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
-from rbridge_metrics._core.estimates import Key
+from rbridge_metrics._core.estimates import Key, Record
 from rbridge_metrics._core.measure import MeasureInfo
 from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._errors import InputError, quoted
@@ -160,6 +160,17 @@ class Document:
     logo: str | None = None  # a data: URL
     sign_off: bool = False
     paper: str = "a4"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Generic[Record]):
+    """What a user gets is a thin face on a record. The package itself works with the record."""
+
+    _record: Record
+
+
+def record_of(result: Result[Record]) -> Record:
+    return result._record
 
 
 def detail_tables() -> dict[str, str]:

@@ -95,7 +95,7 @@ def of_class(rows: list[Estimate], setup: Setup, label: Any, average: str | None
 
 
 def main_figures(figures: list[Estimate], setup: Setup) -> list[Estimate]:
-    """One for each model, cell and measure."""
+    """One for each model, subset and measure."""
     return [figure for figure in figures if figure.is_main(setup.positive)]
 
 
@@ -157,7 +157,7 @@ def compared_across(figures: list[Estimate], setup: Setup) -> list[Estimate]:
         row
         for row in figures
         if row.measure in names and row.scope == "pooled" and row.is_main(setup.positive)
-        if not row.about.is_p_value
+        if not row.info.is_p_value
     ]
 
 

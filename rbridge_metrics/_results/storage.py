@@ -19,16 +19,16 @@ from rbridge_metrics._core.measure import DEFINITION
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Finding
 from rbridge_metrics._results import gates
-from rbridge_metrics._results.evaluation import Evaluation, Parts
+from rbridge_metrics._results.evaluation import Evaluation, EvaluationRecord, Parts
 from rbridge_metrics._results.parity import (
     MATCH,
     NO_COUNTERPART,
     ON_A_SAMPLE,
     RANDOM_DRAWS,
     Check,
-    Parity,
+    ParityRecord,
 )
-from rbridge_metrics._results.reconciliation import Reconciliation
+from rbridge_metrics._results.reconciliation import ReconciliationRecord
 from rbridge_metrics._results.records import (
     NUMBER,
     SYNTAX,
@@ -44,7 +44,7 @@ from rbridge_metrics._results.records import (
     from_parts,
     from_records,
 )
-from rbridge_metrics._results.verification import FigureVerdict, Verification
+from rbridge_metrics._results.verification import FigureVerdict, VerificationRecord
 from rbridge_metrics._tasks.registry import TASKS
 
 _NOT_FINITE = {None: math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
@@ -69,6 +69,8 @@ _FIELDS = {  # of a figure or comparison, by the part of a check that is about t
     "interval": ("low", "high"),
     **{name: (name,) for name in ("difference", "p_value", "p_adjusted")},
 }
+
+AnyRecord = EvaluationRecord | ReconciliationRecord | VerificationRecord
 
 FORMAT = "rbridge_metrics.evaluation"
 FORMAT_VERSION = 3
@@ -110,7 +112,7 @@ def migrated(content: dict[str, Any]) -> dict[str, Any]:
 def _from_version_1(content: dict[str, Any]) -> None:
     setup, gates = content["setup"], content["requirements"]
     task, computed = TASKS[setup["task"]], set(content["metrics"]["measure"])
-    measures = {name: each.about for name, each in task.measures.items() if name in computed}
+    measures = {name: each.info for name, each in task.measures.items() if name in computed}
     setup["measures"] = {
         name: about._asdict() | {"aliases": list(about.aliases)} for name, about in measures.items()
     }
@@ -161,17 +163,17 @@ def _source_in_1(row: dict[str, Any]) -> str | None:
     return _DROP_INS_IN_1.get(row["measure"]) or next(filter(None, called), DEFINITION)
 
 
-def fingerprint(evaluation: Evaluation) -> str:
+def fingerprint(evaluation: EvaluationRecord) -> str:
     """Of all the numbers, since the parity table shows only one of each interval or curve.
 
     In single precision, so that a program that writes the JSON again with 15 digits keeps it.
     """
     columns = [
-        [(each.estimate, each.low, each.high) for each in evaluation._figures],
-        [(c.difference, c.low, c.high, c.p_value, c.p_adjusted) for c in evaluation._comparisons],
+        [(each.estimate, each.low, each.high) for each in evaluation.figures],
+        [(c.difference, c.low, c.high, c.p_value, c.p_adjusted) for c in evaluation.comparisons],
         *(
-            evaluation._whole_table(name).select_dtypes("number")
-            for name in sorted(evaluation._details)
+            evaluation.whole_table(name).select_dtypes("number")
+            for name in sorted(evaluation.details)
         ),
     ]
     with np.errstate(over="ignore"):
@@ -179,15 +181,15 @@ def fingerprint(evaluation: Evaluation) -> str:
     return hashlib.sha256((np.nan_to_num(numbers, nan=-1e-30) + 0).astype("<f4").data).hexdigest()
 
 
-def verify(evaluation: Evaluation, stored_fingerprint: str | None) -> None:
+def verify(evaluation: EvaluationRecord, stored_fingerprint: str | None) -> None:
     """Raises ValueError."""
     _verify_gates(evaluation)
     if evaluation.parity is None:
         return
-    printed: dict[Key, object] = {Key.of(each): each for each in evaluation._figures}
-    printed |= {pair.key: pair for pair in evaluation._comparisons}
+    printed: dict[Key, object] = {Key.of(each): each for each in evaluation.figures}
+    printed |= {pair.key: pair for pair in evaluation.comparisons}
     unchecked = set(printed)
-    for check in evaluation.parity._checks:
+    for check in evaluation.parity.checks:
         is_of_sample = check.reason == ON_A_SAMPLE and check.status != NO_COUNTERPART
         if check.part in _FIELDS and not is_of_sample:
             unchecked.discard(Key.of(check))
@@ -205,8 +207,8 @@ def _verify_check(check: Check, printed: object) -> None:
         raise ValueError(f"its {check.measure} ({check.place}) is not the one that R checked")
 
 
-def _verify_gates(evaluation: Evaluation) -> None:
-    for gate in evaluation._gates:
+def _verify_gates(evaluation: EvaluationRecord) -> None:
+    for gate in evaluation.gates:
         parts = SYNTAX.fullmatch(gate.requirement)
         met = parts and gates.meets(gate.value, parts["operator"], float(parts["limit"]))
         if (met != gate.met and gate.note != WITHHELD) or gate.met != (gate.light == "green"):
@@ -218,62 +220,67 @@ def _same(one: float, other: float) -> bool:
     return neither_finite or math.isclose(one, other, rel_tol=1e-12, abs_tol=1e-15)
 
 
-def to_json(result: Evaluation | Reconciliation | Verification) -> str:
-    if isinstance(result, Evaluation):
+def kind_of(result: AnyRecord) -> str:
+    """As in the name of its format and of its template."""
+    return type(result).__name__.removesuffix("Record").lower()
+
+
+def to_json(result: AnyRecord) -> str:
+    if isinstance(result, EvaluationRecord):
         version, content = FORMAT_VERSION, _of_evaluation(result)
-    elif isinstance(result, Verification):
+    elif isinstance(result, VerificationRecord):
         version, content = _VERIFICATION_VERSION, _of_verification(result)
     else:
         version, content = _RECONCILIATION_VERSION, _of_reconciliation(result)
-    header: dict[str, Any] = {"format": f"rbridge_metrics.{type(result).__name__.lower()}"}
-    header |= {"format_version": version, "document": asdict(result._document)}
+    header: dict[str, Any] = {"format": f"rbridge_metrics.{kind_of(result)}"}
+    header |= {"format_version": version, "document": asdict(result.document)}
     return (
         json.dumps(header | content, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
         + "\n"
     )
 
 
-def _of_evaluation(evaluation: Evaluation) -> dict[str, Any]:
-    setup, parity = evaluation._setup, evaluation.parity
+def _of_evaluation(evaluation: EvaluationRecord) -> dict[str, Any]:
+    setup, parity = evaluation.setup, evaluation.parity
     measures = {name: about._asdict() for name, about in setup.measures.items()}
     splits = {"training_split": setup.splits.reference, "test_split": setup.splits.main}
     return {
-        "setup": asdict(setup) | splits | {"measures": measures, "r_script": evaluation._r_script},
+        "setup": asdict(setup) | splits | {"measures": measures, "r_script": evaluation.r_script},
         "findings": [asdict(finding) for finding in evaluation.findings],
-        "metrics": _columns(from_records("metrics", evaluation._figures)),
-        "comparisons": _columns(from_records("comparisons", evaluation._comparisons)),
-        "requirements": _columns(from_records("requirements", evaluation._gates)),
+        "metrics": _columns(from_records("metrics", evaluation.figures)),
+        "comparisons": _columns(from_records("comparisons", evaluation.comparisons)),
+        "requirements": _columns(from_records("requirements", evaluation.gates)),
         "parity": parity
         and {
             "versions": parity.versions,
-            "table": _columns(from_records("parity", parity._checks))
-            | {"reason": [check.reason for check in parity._checks]},
+            "table": _columns(from_records("parity", parity.checks))
+            | {"reason": [check.reason for check in parity.checks]},
             "fingerprint": fingerprint(evaluation),
         },
-        "tables": {name: _columns(evaluation._whole_table(name)) for name in evaluation._details},
+        "tables": {name: _columns(evaluation.whole_table(name)) for name in evaluation.details},
         "tables_at": [
             {"split": split, "group": group}
             | {"tables": {k: _columns(from_parts(k, v)) for k, v in details.items()}}
-            for (split, group), details in evaluation._details_at.items()
+            for (split, group), details in evaluation.details_at.items()
         ],
     }
 
 
-def _of_reconciliation(result: Reconciliation) -> dict[str, Any]:
+def _of_reconciliation(result: ReconciliationRecord) -> dict[str, Any]:
     return {
         "ok": result.ok,
-        "setup": asdict(result._setup),
+        "setup": asdict(result.setup),
         "summary": {name: _plain(value) for name, value in result.summary.items()},
         "findings": [asdict(finding) for finding in result.findings],
         **{name: _columns(getattr(result, name)) for name in ("worst", "unmatched", "metrics")},
     }
 
 
-def _of_verification(result: Verification) -> dict[str, Any]:
-    figures = _columns(pd.DataFrame(result._verdicts, columns=list(FigureVerdict._fields)))
+def _of_verification(result: VerificationRecord) -> dict[str, Any]:
+    figures = _columns(pd.DataFrame(result.verdicts, columns=list(FigureVerdict._fields)))
     return {
         "ok": result.ok,
-        "setup": asdict(result._setup),
+        "setup": asdict(result.setup),
         "notes": result.notes,
         "figures": figures,
     }
@@ -318,7 +325,7 @@ def load(path: str | os.PathLike[str]) -> Evaluation:
                 f"{path} has format version {content['format_version']}, but this release reads "
                 f"up to version {FORMAT_VERSION}. Upgrade rbridge_metrics to open it."
             )
-        return replace(_evaluation(migrated(content)), _inputs=(Path(path).resolve(),))
+        return Evaluation(replace(_evaluation(migrated(content)), inputs=(Path(path).resolve(),)))
     except InputError:
         raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -326,7 +333,7 @@ def load(path: str | os.PathLike[str]) -> Evaluation:
         raise InputError(f"{path} is damaged: {cause}. Write it again from the data.") from None
 
 
-def _evaluation(content: dict[str, Any]) -> Evaluation:
+def _evaluation(content: dict[str, Any]) -> EvaluationRecord:
     setup = typed(Setup, content["setup"], "setup")
 
     def rows(record: type[Record], columns: dict[str, Any], name: str) -> list[Record]:
@@ -336,20 +343,22 @@ def _evaluation(content: dict[str, Any]) -> Evaluation:
 
     metrics = content["metrics"]
     about = [content["setup"]["measures"][name] for name in metrics["measure"]]
-    evaluation = Evaluation(
-        rows(Estimate, metrics | {"about": about}, "metrics"),
+    evaluation = EvaluationRecord(
+        rows(Estimate, metrics | {"info": about}, "metrics"),
         setup,
         rows(Comparison, content["comparisons"], "comparisons"),
         _details(content["tables"]),
         typed(list[Finding], content["findings"], "findings"),
         typed(str | None, content["setup"]["r_script"], "r_script"),
         {(at["split"], at["group"]): _details(at["tables"]) for at in content["tables_at"]},
-        _gates=rows(Gate, content["requirements"], "requirements"),
-        _document=typed(Document, content["document"], "document"),
+        gates=rows(Gate, content["requirements"], "requirements"),
+        document=typed(Document, content["document"], "document"),
     )
     if (stored := content["parity"]) is not None:
         versions = typed(dict[str, str], stored["versions"], "versions")
-        parity = Parity(rows(Check, stored["table"], "parity"), versions, *setup.for_verdict())
+        parity = ParityRecord(
+            rows(Check, stored["table"], "parity"), versions, *setup.for_verdict()
+        )
         evaluation = replace(evaluation, parity=parity)
     verify(evaluation, stored and stored["fingerprint"])
     return evaluation

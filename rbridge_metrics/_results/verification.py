@@ -13,7 +13,7 @@ import pandas as pd
 from rbridge_metrics._core import digits
 from rbridge_metrics._errors import counted, in_words, listed, option
 from rbridge_metrics._results import display
-from rbridge_metrics._results.records import Document
+from rbridge_metrics._results.records import Document, Result
 
 Status = Literal["match", "explained", "unexplained", "not_compared"]
 
@@ -85,51 +85,37 @@ class VerificationSetup:
     splits: list[str]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Verification:
-    """The result of `verify`: the figures of a script or table, each compared with ours.
-
-    Attributes:
-        ok: Whether some figure was compared, and every one that can be compared equals ours.
-        table: A data frame with `name`, `theirs`, `measure`, `ours`, `status`, `conventions`,
-            `ok`, `accept` (the codes of the conventions) and `reason`.
-        notes: What had to be assumed about the rows, and R's warnings.
-    """
-
+@dataclass(frozen=True, eq=False)
+class VerificationRecord:
     notes: tuple[str, ...]
-    _verdicts: list[FigureVerdict]
-    _setup: VerificationSetup
-    _inputs: tuple[Path, ...]
-    _document: Document = field(default_factory=Document)
+    verdicts: list[FigureVerdict]
+    setup: VerificationSetup
+    inputs: tuple[Path, ...]
+    document: Document = field(default_factory=Document)
 
     @property
     def ok(self) -> bool:
         """Some figure was compared, and every one that can be compared equals ours."""
-        return bool(self._having("match", "explained")) and all(each.ok for each in self._verdicts)
-
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        """A row for each figure, with its status and the reason for it."""
-        rows = [[getattr(each, column) for column in COLUMNS] for each in self._verdicts]
-        return pd.DataFrame(rows, columns=COLUMNS).astype({"theirs": float, "ours": float})
+        return bool(self.having("match", "explained")) and all(each.ok for each in self.verdicts)
 
     @property
-    def _light(self) -> str:
+    def light(self) -> str:
         return "green" if self.ok else "red"
 
-    def _having(self, *statuses: Status) -> list[FigureVerdict]:
+    def having(self, *statuses: Status) -> list[FigureVerdict]:
         """Within each status, those that fail come first."""
-        ordered = sorted(self._verdicts, key=lambda each: each.ok)
+        ordered = sorted(self.verdicts, key=lambda each: each.ok)
         return [each for status in statuses for each in ordered if each.status == status]
 
-    def _verdict(self) -> tuple[str, str]:
+    @property
+    def verdict(self) -> tuple[str, str]:
         """A few words, and what they rest on."""
-        counts = Counter(each.outcome for each in self._verdicts)
+        counts = Counter(each.outcome for each in self.verdicts)
         tally = [counted(counts[each], *words) for each, words in _TALLY.items() if counts[each]]
-        detail = f"Of {counted(len(self._verdicts), 'figure')}, {in_words(tally)}."
-        if not self._having("match", "explained", "unexplained"):
+        detail = f"Of {counted(len(self.verdicts), 'figure')}, {in_words(tally)}."
+        if not self.having("match", "explained", "unexplained"):
             fix = "Name the figures, as in c(auc = ..., brier = ...)."
-            return "Nothing was compared.", detail if self._verdicts else fix
+            return "Nothing was compared.", detail if self.verdicts else fix
         if not self.ok:
             worst = next(each for each in _TALLY if counts[each] and each not in _PASSING)
             one, several = _TALLY[worst]
@@ -139,8 +125,8 @@ class Verification:
         return f"The figures match{words}.", " ".join([detail, *self._limits()])
 
     def _advice(self) -> Iterator[str]:
-        failed = [each for each in self._verdicts if not each.ok]
-        explained = self._having("explained")
+        failed = [each for each in self.verdicts if not each.ok]
+        explained = self.having("explained")
         if any(not each.ok for each in explained):
             codes = list(dict.fromkeys(code for each in explained for code in each.accept))
             yield f"If those conventions are intended, pass {option('accept', codes)}."
@@ -149,8 +135,8 @@ class Verification:
 
     def _limits(self) -> Iterator[str]:
         """What a pass does not show."""
-        setup = self._setup
-        seen = {model for each in self._having("match", "explained") for model in each.about}
+        setup = self.setup
+        seen = {model for each in self.having("match", "explained") for model in each.about}
         if unseen := [each for each in (*setup.models, *setup.splits) if each not in seen]:
             yield f"No figure is about {listed(unseen)}."
         if setup.script_read_the_rows:
@@ -161,23 +147,48 @@ class Verification:
         else:
             yield "The figures were compared, and not the predictions row by row."
 
+
+class Verification(Result[VerificationRecord]):
+    """The result of `verify`: the figures of a script or table, each compared with ours.
+
+    Attributes:
+        ok: Whether some figure was compared, and every one that can be compared equals ours.
+        table: A data frame with `name`, `theirs`, `measure`, `ours`, `status`, `conventions`,
+            `ok`, `accept` (the codes of the conventions) and `reason`.
+        notes: What had to be assumed about the rows, and R's warnings.
+    """
+
+    @property
+    def ok(self) -> bool:
+        return self._record.ok
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self._record.notes
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each figure, with its status and the reason for it."""
+        rows = [[getattr(each, column) for column in COLUMNS] for each in self._record.verdicts]
+        return pd.DataFrame(rows, columns=COLUMNS).astype({"theirs": float, "ours": float})
+
     def __repr__(self) -> str:
         lines = [
             f"{each.name}: {f'{each.printed} is' if each.printed else 'It is'} "
             + each.status.replace("_", " ")
             + (f" (ours {each.shown_ours})" if each.shown_ours else "")
             + f". {each.reason}"
-            for each in self._having(*STATUSES[:-1])
+            for each in self._record.having(*STATUSES[:-1])
         ]
-        return "\n".join([" ".join(self._verdict()), *lines, *self.notes])
+        return "\n".join([" ".join(self._record.verdict), *lines, *self.notes])
 
     def _repr_html_(self) -> str:
         rows = [
             [each.name, each.printed, each.shown_ours, each.outcome, each.reason]
-            for each in self._having(*STATUSES)
+            for each in self._record.having(*STATUSES)
         ]
         return display.framed(
-            display.lit(self._light, *self._verdict()),
+            display.lit(self._record.light, *self._record.verdict),
             display.table(["Figure", "Theirs", "Ours", "Status", "Reason"], rows),
             display.listing(self.notes),
         )

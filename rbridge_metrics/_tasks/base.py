@@ -50,7 +50,7 @@ class Sample:
     task: "Task"
     truth: Outcomes
     models: dict[str, Predictions]
-    places: "pd.Index[int]"  # line or row numbers, as the user sees them
+    row_numbers: "pd.Index[int]"  # or those of lines, as the user sees them
     keys: dict[str, Coded] = field(default_factory=dict)  # split, fold, and group or group_1, ...
     ids: "pd.Categorical[Any] | None" = None
     weights: Floats | None = None  # sampling weights, scaled to a mean of 1
@@ -93,12 +93,16 @@ class Sample:
         """Whether each row is an engine's summary of a random block; `ids` numbers the blocks."""
         return any(model.summarised == "blocks" for model in self.models.values())
 
+    def where(self, row: int) -> str:
+        """`line 17`."""
+        return f"{self.row_numbers.name} {self.row_numbers[row]}"
+
     def take(self, rows: Codes) -> "Sample":
         return replace(
             self,
             truth=self.truth[rows],
             models={name: model.take(rows) for name, model in self.models.items()},
-            places=self.places[rows],
+            row_numbers=self.row_numbers[rows],
             keys={name: key.take(rows) for name, key in self.keys.items()},
             ids=None if self.ids is None else self.ids[rows],
             weights=None if self.weights is None else self.weights[rows],
@@ -111,7 +115,7 @@ class Sample:
             return self
         return replace(self, weights=self.weights / np.average(self.weights, None, self.counts))
 
-    def cells(self) -> "Iterator[tuple[Subset, Sample]]":
+    def subsets(self) -> "Iterator[tuple[Subset, Sample]]":
         """Every combination of split, group and fold that has rows, totals included."""
         for split, in_split in self.parts("split"):
             for group, in_group in in_split.parts("group"):
@@ -169,7 +173,7 @@ class TableCheck:
 
 @dataclass(frozen=True)
 class RCalls:
-    """For one model in one cell.
+    """For one model in one subset.
 
     R code sees `truth`, the model's outputs and facts by name, the row weights `w`, `level`, and
     whatever the task's `bind` adds. Classes go by position, so users' text never enters R code.
@@ -218,14 +222,14 @@ class RCalls:
         """The placeholders of templates. `k` is the R expression for the class in question."""
         return {}
 
-    def figure(self, template: str, measure: Measure, slot: ClassOrAverage) -> str:
+    def figure(self, template: str, measure: Measure, which: ClassOrAverage) -> str:
         return template.format(**self.terms(""))
 
     def source_of(self, form: ClosedForm) -> str:
         """The package that computes this interval for these rows."""
         return form.source
 
-    def package_takes(self, measure: Measure, slot: ClassOrAverage) -> bool:
+    def package_takes(self, measure: Measure, which: ClassOrAverage) -> bool:
         """Whether the measure's `call` suits these rows; if not, its definition is used."""
         return not self.weighted and self.sample.n <= measure.r.most_rows
 

@@ -11,7 +11,7 @@ from scipy import special
 
 from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.closed_forms import exact_binomial, mcnemar_p_value
-from rbridge_metrics._core.confusion import Confusion, Counts
+from rbridge_metrics._core.counts import Confusion, Counts
 from rbridge_metrics._errors import InputError, counted, listed, quoted, suggestion
 from rbridge_metrics._io.drop_ins import drop_in, labels, warn
 from rbridge_metrics._io.frames import is_hosted_by_r

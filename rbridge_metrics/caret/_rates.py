@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats, ratio
-from rbridge_metrics._core.confusion import Counts
+from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._errors import InputError, listed
 from rbridge_metrics._io.drop_ins import drop_in
 from rbridge_metrics._tasks.binary.at_threshold import ppv_at_prevalence

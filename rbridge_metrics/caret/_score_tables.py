@@ -9,7 +9,7 @@ import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.closed_forms import exact_binomial
-from rbridge_metrics._core.confusion import Confusion, Counts
+from rbridge_metrics._core.counts import Confusion, Counts
 from rbridge_metrics._errors import InputError, listed, quoted
 from rbridge_metrics._io.drop_ins import drop_in, labels, numbers, warn
 from rbridge_metrics._io.r_models import probability_column

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats, mean_of_defined
+from rbridge_metrics._core.counts import Ranking
 from rbridge_metrics._core.probabilities import Losses, RowLosses
-from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._errors import InputError, listed, quoted
 from rbridge_metrics._io.drop_ins import drop_in, labels, warn
 from rbridge_metrics._tasks.binary import probability, ranking

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._core.confusion import Counts
-from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._core.counts import Counts, Ranking
 from rbridge_metrics._errors import counted, quoted
 from rbridge_metrics._io.frames import as_factor
 from rbridge_metrics._tasks.binary.ranking import auc, pr_auc

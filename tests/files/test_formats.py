@@ -79,7 +79,7 @@ def test_bad_worksheet_cell(save):
 
 
 def test_the_only_sheet_with_the_columns_is_read(save):
-    table = read_table(save(workbook(about=[["Read me"]], blank=[], test=ROWS)), WANTED)
+    table = read_table(save(workbook(info=[["Read me"]], blank=[], test=ROWS)), WANTED)
     assert values(table) == EXPECTED
     assert table.notes == ('The sheet "test" was read.',)
 

@@ -8,7 +8,7 @@ import rbridge_metrics as rm
 from rbridge_metrics._cli import main
 from rbridge_metrics._core import closed_forms
 from rbridge_metrics._core import closed_forms as inference
-from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._core.counts import Ranking
 from rbridge_metrics._parity import estimates
 from rbridge_metrics._tasks.registry import TASKS as DECLARED
 from rbridge_metrics._tasks.registry import find

@@ -62,9 +62,9 @@ def assert_as_in_r(scores, labels, calls, **options):
             theirs["x"], theirs["y"] = zip(*lines, strict=True)
         if call[0] == "prbe" and not theirs["x"]:  # with no such point, R's x has no runs at all
             theirs["x"] = theirs["y"]
-        for slot in ("x", "y", "alpha"):
-            for run, expected in zip(getattr(ours, f"{slot}_values"), theirs[slot], strict=True):
-                close(run, expected, (call, slot))
+        for which in ("x", "y", "alpha"):
+            for run, expected in zip(getattr(ours, f"{which}_values"), theirs[which], strict=True):
+                close(run, expected, (call, which))
 
 
 SCORE_KINDS = [

@@ -90,9 +90,9 @@ def assert_prediction_as_in_r(scores, labels, ordering=None):
     assert (ours is None) == (theirs is None)
     if ours is None:
         return
-    for slot, expected in zip(SLOTS, theirs[:-1], strict=True):
-        for run, expected_run in zip(getattr(ours, slot), expected, strict=True):
-            close(np.atleast_1d(run), expected_run, slot)
+    for which, expected in zip(SLOTS, theirs[:-1], strict=True):
+        for run, expected_run in zip(getattr(ours, which), expected, strict=True):
+            close(np.atleast_1d(run), expected_run, which)
     for run, expected_run in zip(ours.labels, theirs[-1], strict=True):
         assert run.ordered
         assert list(run) == list(expected_run)

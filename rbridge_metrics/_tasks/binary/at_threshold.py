@@ -6,10 +6,9 @@ import numpy as np
 
 from rbridge_metrics._core.arrays import Bounds, Floats, ratio
 from rbridge_metrics._core.closed_forms import normal_interval
-from rbridge_metrics._core.confusion import Counts
+from rbridge_metrics._core.counts import Counts, Ranking, SortedScores
 from rbridge_metrics._core.measure import NON_NEGATIVE, SIGNED_UNIT, UNIT, ClosedForm, InR, measure
 from rbridge_metrics._core.probabilities import Calibration
-from rbridge_metrics._core.ranking import Ranking, SortedScores
 from rbridge_metrics._core.summary import (
     CLASSES,
     PROBABILITIES,

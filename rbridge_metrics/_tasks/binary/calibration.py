@@ -71,7 +71,7 @@ def curve_gaps(of: Summaries) -> Gaps:
 
 
 def _never_zero(of: Summaries) -> str:
-    left_out = probability.calibration_slope.caveat
+    left_out = probability.calibration_slope.estimate_note
     return f"Chance alone keeps the estimate above 0. {left_out(of) if left_out else ''}"
 
 
@@ -91,7 +91,7 @@ def _of_the_curve(in_r: str, **record: Any) -> Callable[[Formula], Measure]:
             better="lower",
             undefined=probability.calibration_slope.undefined,
             default=False,
-            caveat=_never_zero,
+            estimate_note=_never_zero,
             beats="is better calibrated",
             is_inflated=True,
             interval=ClosedForm("Scheffé band", bounds, r_bounds, short_name="scheffe"),
@@ -196,7 +196,7 @@ def _weak_test(of: Summaries) -> str:
     undefined="it needs independent rows without sampling weights, and risks between 0 and 1",
     interval=NoInterval("a p-value is not an estimate"),
     independent_rows_only=True,
-    caveat=_weak_test,
+    estimate_note=_weak_test,
     r=InR(None, "hosmer_lemeshow(band())"),
 )
 def hosmer_lemeshow_p_value(counts: BandCounts) -> Floats:

@@ -11,10 +11,9 @@ from scipy import special
 
 from rbridge_metrics._core.arrays import Codes, Flags, Floats, dot, ratio, sum_by, total, trapezoid
 from rbridge_metrics._core.closed_forms import exact_binomial
-from rbridge_metrics._core.confusion import Counts
+from rbridge_metrics._core.counts import Counts, Ranking
 from rbridge_metrics._core.measure import UP_TO_ONE, InR, measure
 from rbridge_metrics._core.probabilities import Calibration, Fit
-from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._core.summary import PROBABILITIES, Predictions, Summaries, summary
 from rbridge_metrics._tasks.bands import Bands, share_method
 from rbridge_metrics._tasks.base import Sample

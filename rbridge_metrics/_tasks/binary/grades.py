@@ -70,7 +70,7 @@ def _refuse_unknown_grades(
         row = int(is_unknown.argmax())
         raise InputError(
             f"{grades.column} has the label {quoted(grades.labels[codes[row]])} (first "
-            f"at {sample.places.name} {sample.places[row]}), which no row of the baseline, "
+            f"at {sample.where(row)}), which no row of the baseline, "
             f"{listed(baseline)}, has. Mend the label, or merge it with a neighbouring grade."
         )
 

@@ -4,10 +4,9 @@ import numpy as np
 
 from rbridge_metrics._core.arrays import Bounds, Floats, ratio
 from rbridge_metrics._core.closed_forms import exact_binomial, normal_interval
-from rbridge_metrics._core.confusion import Counts
+from rbridge_metrics._core.counts import Counts, Ranking
 from rbridge_metrics._core.measure import ANY, NON_NEGATIVE, UP_TO_ONE, ClosedForm, InR, measure
 from rbridge_metrics._core.probabilities import Calibration, Fit, Losses
-from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._tasks.binary.at_threshold import event_losses, logits, risk_ranking
 from rbridge_metrics._tasks.classes.summaries import losses
@@ -72,7 +71,7 @@ def _clipping(summaries: Summaries) -> str:
     meaning="It punishes confident mistakes hardest.",
     range=NON_NEGATIVE,
     better="lower",
-    caveat=_clipping,
+    estimate_note=_clipping,
     r=InR(
         'performance(prediction({score}, {event}), "mxe")@y.values[[1]]',
         "weighted.mean(-log(pmax(ifelse(event == 1, score, 1 - score), .Machine$double.eps)), w)",
@@ -153,7 +152,7 @@ _R_INTERCEPT, _R_SLOPE = (
     interval=ClosedForm(
         "Wald", lambda of, level: _wald(of.intercept, level), f"wald({_R_INTERCEPT}, 1)"
     ),
-    caveat=_certain_rows,
+    estimate_note=_certain_rows,
     r=InR(None, f"coef({_R_INTERCEPT})[1]"),
 )
 def calibration_intercept(calibration: Calibration) -> Floats:
@@ -170,7 +169,7 @@ def calibration_intercept(calibration: Calibration) -> Floats:
     better=None,
     undefined="the probabilities of the two classes do not overlap",
     interval=ClosedForm("Wald", lambda of, level: _wald(of.slope, level), f"wald({_R_SLOPE}, 2)"),
-    caveat=_certain_rows,
+    estimate_note=_certain_rows,
     r=InR(None, f"coef({_R_SLOPE})[2]"),
 )
 def calibration_slope(calibration: Calibration) -> Floats:

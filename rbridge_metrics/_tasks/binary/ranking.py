@@ -9,6 +9,7 @@ from scipy import special
 from rbridge_metrics._core import closed_forms
 from rbridge_metrics._core.arrays import Bounds, Floats, dot, ratio, sum_by, total
 from rbridge_metrics._core.closed_forms import Test, student_test
+from rbridge_metrics._core.counts import Ranking
 from rbridge_metrics._core.digits import figure
 from rbridge_metrics._core.measure import (
     NON_NEGATIVE,
@@ -20,7 +21,6 @@ from rbridge_metrics._core.measure import (
     PairedTest,
     measure,
 )
-from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._core.summary import Need, Summaries, present, summary
 from rbridge_metrics._tasks.bands import Bands
 from rbridge_metrics._tasks.binary.at_threshold import ranking, sorted_scores
@@ -314,7 +314,7 @@ def _noncentral(shift: Shift, level: float) -> Bounds:
     range=NON_NEGATIVE,
     better=None,
     default=False,
-    caveat=_by_chance,
+    estimate_note=_by_chance,
     interval=ClosedForm(
         "noncentral chi-squared",
         _noncentral,

@@ -7,8 +7,7 @@ import numpy as np
 from scipy import special
 
 from rbridge_metrics._core.arrays import Floats, quantile_places, sum_by
-from rbridge_metrics._core.confusion import Counts
-from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._core.counts import Counts, Ranking
 from rbridge_metrics._core.summary import Predictions, Summaries, present
 from rbridge_metrics._tasks.bands import TENTHS
 from rbridge_metrics._tasks.base import Sample, Table, Task

@@ -43,12 +43,13 @@ from rbridge_metrics._tasks.binary.thresholds import (
     with_score,
 )
 from rbridge_metrics._tasks.classes import per_class, whole_table
-from rbridge_metrics._tasks.classes.check import ClassCalls, scored
 from rbridge_metrics._tasks.classes.levels import CodedClasses, settle_positive
 from rbridge_metrics._tasks.classes.task import (
     OPERATING_POINT,
+    ClassCalls,
     Classification,
     highest_wins,
+    scored,
     with_probabilities,
 )
 

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._core.arrays import Floats, blocks, ratio
-from rbridge_metrics._core.confusion import Counts
+from rbridge_metrics._core.counts import Counts, Ranking
 from rbridge_metrics._core.measure import Measure, meant_by
-from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._core.summary import Predictions, present
 from rbridge_metrics._data.columns import Column
 from rbridge_metrics._data.roles import PYCARET_SCORE

@@ -1,7 +1,7 @@
 """Measures of one class against the rest."""
 
 from rbridge_metrics._core.arrays import Bounds, Floats, ratio
-from rbridge_metrics._core.confusion import Counts
+from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.measure import UNIT, InR, measure
 from rbridge_metrics._tasks.classes.summaries import class_counts, proportion, within_class
 

@@ -9,7 +9,7 @@ import numpy as np
 from rbridge_metrics._core import closed_forms
 from rbridge_metrics._core.arrays import Bounds, Flags, Floats, blocks, ratio, sum_by, total
 from rbridge_metrics._core.closed_forms import Discordance, Test, exact_mcnemar, mcnemar
-from rbridge_metrics._core.confusion import Confusion, Counts
+from rbridge_metrics._core.counts import Confusion, Counts
 from rbridge_metrics._core.measure import DEFINITION, UNIT, ClosedForm, InR, Measure, PairedTest
 from rbridge_metrics._core.probabilities import Losses, RowLosses
 from rbridge_metrics._core.summary import (

@@ -1,16 +1,17 @@
 """What the two classification tasks share."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Codes, Floats, ratio
-from rbridge_metrics._core.estimates import Estimate, where
-from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._core.estimates import ClassOrAverage, Estimate, where
+from rbridge_metrics._core.measure import DEFINITION, ClosedForm, Measure
 from rbridge_metrics._core.summary import CLASSES, Predictions, Rows, Summaries
 from rbridge_metrics._data.columns import Column, Finder, as_number
 from rbridge_metrics._data.roles import ROUNDED_SUM, Roles
@@ -18,9 +19,14 @@ from rbridge_metrics._errors import InputError, option, quoted
 from rbridge_metrics._findings import Note
 from rbridge_metrics._io.frames import is_hosted_by_r
 from rbridge_metrics._spec import Spec
-from rbridge_metrics._tasks.base import Sample, Table, Tabulated, Task
+from rbridge_metrics._tasks.base import RCalls, Sample, Table, TableCheck, Tabulated, Task
 from rbridge_metrics._tasks.classes.levels import CodedClasses, find_class, settle_classes
-from rbridge_metrics._tasks.classes.summaries import confusion_table, losses, row_losses
+from rbridge_metrics._tasks.classes.summaries import (
+    class_weights,
+    confusion_table,
+    losses,
+    row_losses,
+)
 
 _EXACT_SUM = 1e-4
 
@@ -160,7 +166,7 @@ class Classification(Task):
         if spec.costs is not None:
             costs = cost_matrix(spec.costs, classes.levels, spec.levels is not None)
             models = {name: replace(model, costs=costs) for name, model in models.items()}
-        return Sample(task, classes.truth, models, columns.truth.places)
+        return Sample(task, classes.truth, models, columns.truth.row_numbers)
 
     @classmethod
     @abstractmethod
@@ -216,3 +222,130 @@ class Classification(Task):
         if "auc" in main and main["auc"].estimate < 0.5:
             yield Note("auc_below_half", auc=main["auc"], positive=self.positive_label)
         yield from about_classes(main, figures, level)
+
+
+MOST_CARET_CLASSES = 150  # confusionMatrix takes a second here, and minutes at 1,000
+MOST_TRIALS = 5_000_000  # binom.test, which confusionMatrix calls, takes 10 bytes a trial
+# caret subtracts shares from 1, which leaves too few digits of a class that is rarer than this.
+_RAREST_FOR_CARET = 2e-4
+_FROM_BINOM_TEST = ("no_information_rate", "accuracy_p_value")  # caret has them for whole counts
+_AT_A_CUTOFF = OPERATING_POINT.split()[1:]
+
+
+@dataclass(frozen=True)
+class ClassCalls(RCalls):
+    """In R, `truth` and `predicted` are factors with the levels `classes`."""
+
+    packages: ClassVar[dict[str, str]] = {
+        "confusionMatrix": "caret",
+        "prediction": "ROCR",
+        "performance": "ROCR",
+        "ci.auc": "pROC",
+        "roc.test": "pROC",
+        "multiclass.roc": "pROC",
+        "roc": "pROC",
+    }
+    coded = ("truth", "predicted")
+
+    def inputs(self) -> dict[str, Any]:
+        inputs = super().inputs()
+        if self._classes_from != "predicted":
+            del inputs["predicted"]
+        return inputs
+
+    @property
+    def _classes_from(self) -> str:
+        """R derives the classes itself where it has what they came from."""
+        rule = self.model.classes_from
+        return "predicted" if rule == "highest" and self.model.probabilities is None else rule
+
+    def facts(self, from_file: bool) -> dict[str, Any]:
+        return {
+            "classes": np.array([f"c{k + 1}" for k in range(len(self.sample.task.levels))]),
+            "classes_from": self.model.classes_from if from_file else self._classes_from,
+            "costs": self.model.costs,
+        }
+
+    def terms(self, k: str) -> dict[str, str]:
+        return {
+            "cm": f"confusionMatrix({self.carets_table})",
+            "tally": f"tally({k})",
+            "binom": "binom.test" if self._has_few_trials else "binom_by_tails",
+        }
+
+    @property
+    def _has_few_trials(self) -> bool:
+        return self.sample.n * len(self.sample.task.levels) <= MOST_TRIALS
+
+    def source_of(self, form: ClosedForm) -> str:
+        return form.source if self._has_few_trials or "{binom}" not in form.r else DEFINITION
+
+    @property
+    def _table(self) -> str:
+        return "xtabs(w ~ predicted + truth)" if self.weighted else "table(predicted, truth)"
+
+    @property
+    def carets_table(self) -> str:
+        if self.sample.n > MOST_TRIALS:
+            return f"prop.table({self._table})"
+        return self._table if self.weighted else "predicted, truth"
+
+    def figure(self, template: str, measure: Measure, which: ClassOrAverage) -> str:
+        if which.average == "micro":
+            return template.format(**self.terms("") | {"tally": "pooled_tally()"})
+        if which.average is None:
+            about_class = which.label is not None and measure.summary.need is CLASSES
+            k = str((which.label or 0) + 1) if about_class or measure.summary.averages else ""
+            return template.format(**self.terms(k))
+        each = f"sapply(seq_along(classes), function(k) {template.format(**self.terms('k'))})"
+        if which.average == "macro":
+            return f"mean({each})"
+        return f"weighted.mean({each}, by_class(w, truth))"
+
+    def package_takes(self, measure: Measure, which: ClassOrAverage) -> bool:
+        if measure.summary.need is CLASSES:
+            is_whole = self.sample.n <= MOST_TRIALS and self.sample.weights is None
+            takes_table = is_whole or measure.name not in _FROM_BINOM_TEST
+            return takes_table and self._caret_takes_classes and which.average != "micro"
+        # ROCR and pROC refuse a class without rows.
+        needed = self._observed if which.label is None else self._observed[which.label]
+        return super().package_takes(measure, which) and self._observed.sum() > 1 and needed.all()
+
+    @cached_property
+    def _observed(self) -> Any:
+        return class_weights(self.sample.summaries(self.name)) > 0
+
+    @cached_property
+    def _caret_takes_classes(self) -> bool:
+        counts = self.sample.summaries(self.name)[confusion_table].counts
+        shares = np.concatenate([counts.positives, counts.called_positive]) / counts.n[0]
+        is_precise = bool(shares[shares > 0].min() >= _RAREST_FOR_CARET)
+        return is_precise and len(self.sample.task.levels) <= MOST_CARET_CLASSES
+
+    def split_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
+        if len(cells := table("confusion")):
+            place = pd.Index(self.sample.task.levels).get_indexer
+            at = np.column_stack([place(pd.Index(cells[axis])) for axis in ("predicted", "truth")])
+            by_caret = self._caret_takes_classes and self.sample.n <= MOST_TRIALS
+            whole = self.terms("")["cm"] + "$table" if by_caret else self._table
+            code, source = f"{whole}[cells]", "caret" if by_caret else DEFINITION
+            yield TableCheck("confusion", cells["count"], code, {"cells": at + 1}, source=source)
+
+    def chart_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
+        for label, curve in table("curves").groupby("label", sort=False):
+            yield self.at_cutoffs("curves", curve, str(label))
+
+    def at_cutoffs(self, name: str, points: pd.DataFrame, label: str | None = None) -> TableCheck:
+        k = "" if label is None else str(self.sample.task.levels.index(label) + 1)
+        call = "figures_at(steps" if self.weighted else "at_cutoffs(prediction"
+        code = (call + "({score}, {event}), cutoffs)").format(**self.terms(k))
+        cutoffs = {"cutoffs": points["threshold"].to_numpy()}
+        source = DEFINITION if self.weighted else "ROCR"
+        return TableCheck(name, points[_AT_A_CUTOFF], code, cutoffs, label, source=source)
+
+
+def scored(score: str, event: str) -> dict[str, str]:
+    """The placeholders of one score."""
+    # Left to itself, pROC picks the direction that makes the AUC look best.
+    roc = f'roc({event}, {score}, levels = 0:1, direction = "<")'
+    return {"score": score, "event": event, "roc": roc}

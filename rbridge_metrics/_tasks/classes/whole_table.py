@@ -6,7 +6,7 @@ import numpy as np
 
 from rbridge_metrics._core.arrays import Bounds, Floats, dot, ratio, total
 from rbridge_metrics._core.closed_forms import binomial_upper_tail
-from rbridge_metrics._core.confusion import Confusion, Counts
+from rbridge_metrics._core.counts import Confusion, Counts
 from rbridge_metrics._core.measure import (
     ANY,
     SIGNED_UNIT,
@@ -139,7 +139,7 @@ def _absent_classes(summaries: Summaries) -> str:
     range=UNIT,
     better="higher",
     undefined="only one class is observed",
-    caveat=_absent_classes,
+    estimate_note=_absent_classes,
     weighs_classes_alike=True,
     r=InR(
         'mean({cm}$byClass[{rows}"Balanced Accuracy"])',

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._core.arrays import Floats, dot, ratio, sum_by, total
-from rbridge_metrics._core.confusion import Confusion
+from rbridge_metrics._core.counts import Confusion, Ranking, SortedScores
 from rbridge_metrics._core.measure import SIGNED_UNIT, UNIT, InR, measure
-from rbridge_metrics._core.ranking import Ranking, SortedScores
 from rbridge_metrics._core.summary import ByClass, Need, Rows, Summaries, once_for_rows, summary
 from rbridge_metrics._data.columns import Column, declared_order
 from rbridge_metrics._errors import listed, option
@@ -54,7 +53,7 @@ _WEIGHTED: dict[str, Any] = {
     "better": "higher",
     "undefined": whole_table.kappa.undefined,
     "default": False,
-    "caveat": _order_taken,
+    "estimate_note": _order_taken,
 }
 
 

@@ -18,10 +18,15 @@ from rbridge_metrics._tasks.base import Table, Tabulated
 from rbridge_metrics._tasks.binary.charts import CURVES
 from rbridge_metrics._tasks.binary.tables import CURVE_POINTS, curve
 from rbridge_metrics._tasks.classes import per_class, whole_table
-from rbridge_metrics._tasks.classes.check import ClassCalls, scored
 from rbridge_metrics._tasks.classes.levels import CodedClasses
 from rbridge_metrics._tasks.classes.summaries import class_weights
-from rbridge_metrics._tasks.classes.task import Classification, highest_wins, with_probabilities
+from rbridge_metrics._tasks.classes.task import (
+    ClassCalls,
+    Classification,
+    highest_wins,
+    scored,
+    with_probabilities,
+)
 from rbridge_metrics._tasks.multiclass import measures
 from rbridge_metrics._tasks.multiclass.measures import (
     class_steps,
@@ -46,9 +51,9 @@ class MulticlassCalls(ClassCalls):
         of_class = scored(f"probs[, {k}]", f"as.numeric(truth == classes[{k}])")
         return super().terms(k) | of_class | {"row": f"{k}, ", "rows": ", "}
 
-    def package_takes(self, measure: Measure, slot: ClassOrAverage) -> bool:
+    def package_takes(self, measure: Measure, which: ClassOrAverage) -> bool:
         is_slow = len(self.sample.task.levels) > _MOST_PROC_CLASSES
-        return super().package_takes(measure, slot) and not (
+        return super().package_takes(measure, which) and not (
             is_slow and measure.summary is pairwise_aucs
         )
 

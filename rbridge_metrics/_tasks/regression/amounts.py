@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._core.arrays import Floats, dot, ratio, sum_by, total
+from rbridge_metrics._core.counts import SortedScores
 from rbridge_metrics._core.digits import figure
 from rbridge_metrics._core.measure import (
     ANY,
@@ -18,7 +19,6 @@ from rbridge_metrics._core.measure import (
     measure,
 )
 from rbridge_metrics._core.moments import Moments
-from rbridge_metrics._core.ranking import SortedScores
 from rbridge_metrics._core.summary import (
     Predictions,
     Rows,

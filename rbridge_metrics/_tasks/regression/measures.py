@@ -92,7 +92,7 @@ def long_tailed_shares(of: Summaries) -> str:
     meaning="The mean squared error, in squared units of the outcome.",
     range=NON_NEGATIVE,
     better="lower",
-    caution=long_tailed_errors,
+    interval_warning=long_tailed_errors,
     r=InR('postResample(predicted, truth)["RMSE"]^2', _R_MSE, source="caret"),
 )
 def mse(m: Moments) -> Floats:
@@ -108,7 +108,7 @@ def mse(m: Moments) -> Floats:
     meaning="The typical size of an error, in units of the outcome; large errors weigh more.",
     range=NON_NEGATIVE,
     better="lower",
-    caution=long_tailed_errors,
+    interval_warning=long_tailed_errors,
     beats="has smaller errors",
     r=InR('postResample(predicted, truth)["RMSE"]', f"sqrt({_R_MSE})", source="caret"),
 )
@@ -124,7 +124,7 @@ def rmse(m: Moments) -> Floats:
     meaning="The sum of squared errors; it grows with the number of rows.",
     range=NON_NEGATIVE,
     better="lower",
-    caution=long_tailed_errors,
+    interval_warning=long_tailed_errors,
     r=InR(
         'postResample(predicted, truth)["RMSE"]^2 * length(truth)',
         "sum(w * (predicted - truth)^2)",
@@ -164,7 +164,7 @@ def mae(m: Moments) -> Floats:
     range=UP_TO_ONE,
     better="higher",
     undefined="the observed values are all equal",
-    caution=long_tailed_errors,
+    interval_warning=long_tailed_errors,
     r=InR(
         'R2(predicted, truth, formula = "traditional")',
         f"1 - {_R_MSE} / spread(truth, truth)",
@@ -184,7 +184,7 @@ def r2(m: Moments) -> Floats:
     range=UNIT,
     better="higher",
     undefined="the observed or the predicted values are all equal",
-    caution=long_tailed_errors,
+    interval_warning=long_tailed_errors,
     r=InR(
         'postResample(predicted, truth)["Rsquared"]',
         "spread(predicted, truth)^2 / spread(predicted, predicted) / spread(truth, truth)",
@@ -281,7 +281,7 @@ def bias(m: Moments) -> Floats:
     range=NON_NEGATIVE,
     better="lower",
     undefined="an observed value is zero",
-    caution=long_tailed_shares,
+    interval_warning=long_tailed_shares,
     r=InR(None, "weighted.mean(abs((predicted - truth) / truth), w)"),
 )
 def mape(m: Moments) -> Floats:
@@ -297,7 +297,7 @@ def mape(m: Moments) -> Floats:
     range=SIGNED_UNIT,
     better="higher",
     undefined="all observed and predicted values are one and the same",
-    caution=long_tailed_errors,
+    interval_warning=long_tailed_errors,
     r=InR(
         None,
         "2 * spread(predicted, truth) / (spread(predicted, predicted) + spread(truth, truth)"

@@ -30,7 +30,7 @@ def error_tables(sample: Sample, summaries: Summaries, seed: int) -> Iterator[Ta
 
     worst = np.argpartition(sizes, max(len(sizes) - LISTED, 0))[-LISTED:]
     worst = worst[np.lexsort([worst, -sizes[worst]])]
-    places = [f"{sample.places.name} {place}" for place in sample.places[worst]]
+    places = list(map(sample.where, worst))
     names = places if sample.ids is None else [str(each) for each in sample.ids[worst]]
     if not summaries.rows.model.is_subsample:  # those of a sample are not the largest
         yield "largest_errors", {"row": names, **at(worst)}

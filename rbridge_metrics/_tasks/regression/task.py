@@ -99,7 +99,7 @@ class Regression(Task):
         models = {
             name: Predictions(column.numbers(), lowest=lowest) for name, column in predicted.items()
         }
-        return Sample(cls(), columns.truth.numbers(), models, columns.truth.places)
+        return Sample(cls(), columns.truth.numbers(), models, columns.truth.row_numbers)
 
     def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:
         headlines = ("rmse", "mae", "r2", "bias")

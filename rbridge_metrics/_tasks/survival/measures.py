@@ -160,15 +160,15 @@ dxy = somers_d(
 def _lifted(name: str, need: Need, inner: Summary[Any] | None = None, **changes: Any) -> Measure:
     """Its closed forms take the weights as known, so the bootstrap replaces them."""
     binary = Binary.measures[name]
-    made, caveat = inner or binary.summary, binary.caveat
+    made, estimate_note = inner or binary.summary, binary.estimate_note
     record: dict[str, Any] = {
         "summary": Summary(lambda of: of[at_horizon].binary[made], need),
         "undefined": ", or ".join(filter(None, [binary.undefined, _UNFOLLOWED])),
-        "caveat": caveat and (lambda of: caveat(of[at_horizon].binary)),
+        "estimate_note": estimate_note and (lambda of: estimate_note(of[at_horizon].binary)),
         "r": InR(None, f"at_horizon({binary.r.plain})"),
         "interval": None,
         "paired": None,
-        "caution": thin_follow_up,
+        "interval_warning": thin_follow_up,
     }
     return replace(binary, **record | changes)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from rbridge_metrics._core.arrays import Bounds, Codes, Floats, dot, ratio, sum_by
 from rbridge_metrics._core.closed_forms import exact_binomial
-from rbridge_metrics._core.confusion import Counts
+from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.summary import (
     HORIZON,
     Need,

@@ -266,7 +266,7 @@ class Survival(Task):
                 horizon=spec.horizon and float(spec.horizon),
                 is_probability=model.is_probability and spec.horizon is not None,
             )
-        return Sample(cls(binary), truth, models, columns.truth.places)
+        return Sample(cls(binary), truth, models, columns.truth.row_numbers)
 
     def with_baseline(self, sample: Sample, splits: Splits) -> Sample:
         """Stacked models are paired by now, and a case must have one time in all of them."""
@@ -274,7 +274,7 @@ class Survival(Task):
         for name, other in others if sample.subjects is None else ():
             if (differs := present(model.time) != other.time).any():
                 raise InputError(
-                    f"The case at {sample.places.name} {sample.places[int(differs.argmax())]} has "
+                    f"The case at {sample.where(int(differs.argmax()))} has "
                     f"one {option('time')} for {quoted(first)} and another for {quoted(name)}. "
                     "An id must mean the same case for every model."
                 )
