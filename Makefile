@@ -21,7 +21,7 @@ test-slow: .venv/.dev
 
 test-spark: .venv/.spark
 	$(BIN)/rbridge setup-r
-	$(BIN)/pytest -m spark tests/engines
+	$(BIN)/pytest -m spark tests/intake
 
 campaign: .venv/.dev
 	$(BIN)/rbridge setup-r $(TEST_R)

@@ -15,6 +15,7 @@ import pandas as pd
 
 import rbridge_metrics as rm
 from benchmarks.populations import GRID, Setting
+from rbridge_metrics._results.records import record_of
 
 POPULATION = 200_000
 REPLICATES = 300  # the default's 2,000 would take three times as long

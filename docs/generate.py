@@ -12,7 +12,7 @@ from docstring_parser import DocstringStyle, parse
 
 import rbridge_metrics as rm
 from rbridge_metrics._compare.explain import Explanation
-from rbridge_metrics._core.measure import Measure, NoInterval
+from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._findings import Finding, registry
 from rbridge_metrics._results.parity import Parity
 from rbridge_metrics._results.reconciliation import Reconciliation
@@ -27,14 +27,7 @@ RETURNED = (Explanation, Finding, Parity, Reconciliation, Verification)
 API = """\
 # API reference
 
-This page lists every public function and class. The tests run its examples, which assume these
-imports:
-
-```py
-import rbridge_metrics as rm
-from rbridge_metrics import caret, rocr
-```
-
+This page lists every public function and class. `help(rm.evaluate)` and the like add an example.
 For the command line, run `rbridge --help` or `rbridge COMMAND --help`."""
 
 MEASURES = """\
@@ -48,9 +41,7 @@ held-out splits.
 - TP, FP, FN and TN count the true positives, false positives, false negatives and true negatives.
 - An undefined figure is NaN, never 0, and its `note` gives the reason. A macro average is undefined
   when the figure of any class is.
-- The column *interval* lists the methods for independent rows without sampling weights. The first
-  that suits the rows is used, and [`intervals`](methods.md#intervals) chooses another by the name
-  in brackets. Other rows, and averages over classes, get the bootstrap."""
+- [Methods](methods.md#intervals) says which interval each figure gets."""
 
 FAMILIES = {
     "classes": "These measures of the whole confusion matrix need predicted classes, or a score "
@@ -97,26 +88,28 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join([line(header), "|---" * len(header) + "|", *map(line, rows)])
 
 
-def entry(name: str, thing: Any) -> Iterator[str]:
+def entry(name: str, thing: Any, said: dict[tuple[str, str], str]) -> Iterator[str]:
+    """`said` has, for each argument with its meaning, the function that explained it first."""
     text = parse(thing.__doc__, DocstringStyle.GOOGLE)
     yield f"### `{name}`"
     if inspect.isfunction(thing):
         yield f"`{thing.__name__}{signature(thing)}`"
     yield text.description.strip()
-    if text.params:
-        rows = [
-            [f"`{each.arg_name.replace(', ', '`, `')}`", each.description] for each in text.params
-        ]
-        yield table(["argument" if inspect.isfunction(thing) else "attribute", "meaning"], rows)
+    by_meaning: dict[str, list[str]] = {}
+    for each in text.params:
+        meaning = " ".join(each.description.split())
+        first = said.setdefault((each.arg_name, meaning), thing.__name__)
+        is_new = first == thing.__name__ or meaning.startswith("As for")
+        by_meaning.setdefault(meaning if is_new else f"As for `{first}`.", []).append(each.arg_name)
+    yield "\n".join(f"- `{', '.join(names)}`: {meaning}" for meaning, names in by_meaning.items())
     if text.returns:
         yield f"**Returns:** {text.returns.description}"
     yield from (f"**Raises `{each.type_name}`:** {each.description}" for each in text.raises)
-    yield from (f"```pycon\n{each.description}\n```" for each in text.examples)
 
 
 def api() -> Iterator[str]:
     yield API
-    entries = dict(public())
+    entries, said = dict(public()), {}
     by_module: dict[str, list[str]] = {prefix: [] for prefix in MODULES}
     for name in entries:
         by_module[max((p for p in MODULES if name.startswith(f"{p}.")), key=len)].append(name)
@@ -126,10 +119,10 @@ def api() -> Iterator[str]:
         links = (f"[`{n.removeprefix(prefix)[1:]}`](#{n.replace('.', '').lower()})" for n in names)
         yield ", ".join(links)
         for name in names:
-            yield from entry(name, entries[name])
+            yield from entry(name, entries[name], said)
     yield "## Other results"
     for kind in RETURNED:
-        yield from entry(kind.__name__, kind)
+        yield from entry(kind.__name__, kind, {})
     yield "## Finding codes"
     codes: dict[str, list[str]] = {}
     for code, declared in registry().items():
@@ -138,19 +131,17 @@ def api() -> Iterator[str]:
 
 
 def measure_row(measure: Measure) -> list[str]:
-    methods = [f"{form.method} (`{form.name}`)" for form in measure.closed_forms]
-    if all(form.holds for form in measure.closed_forms):
-        methods.append("none" if isinstance(measure.interval, NoInterval) else "bootstrap")
     is_argument = measure.parameter in signature(rm.evaluate).parameters
     averages = measure.summary.averages if measure.averaged else ()
     notes = [
+        f"**{measure.title}**: {measure.formula}.",
+        f"Undefined when {measure.undefined}." if measure.undefined else "",
         "" if measure.default else "Optional.",
         f"Uses `{measure.parameter}`." if is_argument else "",
         f"Averages: {', '.join(averages)}." if averages else "",
     ]
     names = ", ".join(f"`{name}`" for name in (measure.name, *measure.aliases))
-    definition = f"**{measure.title}**: {measure.formula}"
-    return [names, definition, "; ".join(methods), measure.undefined, " ".join(notes)]
+    return [names, " ".join(notes).replace("Undefined when it needs", "It needs")]
 
 
 def task_section(task: type[Task], shown: dict[Measure, type[Task]]) -> Iterator[str]:
@@ -163,7 +154,7 @@ def task_section(task: type[Task], shown: dict[Measure, type[Task]]) -> Iterator
     for family in dict.fromkeys(each.family for each in own):
         yield FAMILIES.get(family, "")
         rows = [measure_row(each) for each in own if each.family == family]
-        yield table(["name", "definition", "interval", "undefined when", "notes"], rows)
+        yield table(["name", "definition"], rows)
     shown |= dict.fromkeys(own, task)
 
 

@@ -4,8 +4,8 @@ import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 
-from rbridge_metrics._tasks.registry import TASKS
-from tests.toy import Bearings
+from tests.support.private import TASKS
+from tests.support.toy import Bearings
 
 matplotlib.use("Agg")
 

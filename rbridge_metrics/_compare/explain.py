@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from rbridge_metrics._compare.reading import ModelRows, Printed, parse, read_models
+from rbridge_metrics._compare.reading import ModelRows, Printed, parse, read_model_rows
 from rbridge_metrics._compare.search import (
     Attempt,
     Outcome,
@@ -29,11 +29,7 @@ from rbridge_metrics._tasks.registry import every_measure, find
 
 COLUMNS = ["model", "measure", "label", "average", "conventions", "value", "ours", "r", "python"]
 _SHOWN = 5
-_LIGHTS = {
-    "explained": "green",
-    "too_few_digits": "amber",
-    "nothing_fits": "red",
-}
+_LIGHTS = {"explained": "green", "too_few_digits": "amber", "nothing_fits": "red"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -198,7 +194,7 @@ def explain(
     """
     spec, printed = Spec.of(locals()), parse(value)
     announce("Reading the predictions")
-    models, notes = read_models(spec)
+    models, notes = read_model_rows(spec)
     named = None if measure is None else _measure(measure, models)
     announce("Trying conventions")
     outcome = search_for(printed, [Search(rows, named) for rows in models])

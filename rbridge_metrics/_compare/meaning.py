@@ -125,12 +125,7 @@ _threshold = _figure(
     ),
     lambda model: as_given(model.threshold, model),
 )
-_horizon = _figure(
-    "Horizon",
-    "horizon",
-    Summary(lambda of: of.rows.horizon, HORIZON),
-    float,
-)
+_horizon = _figure("Horizon", "horizon", Summary(lambda of: of.rows.horizon, HORIZON), float)
 
 
 def _by_class(of: Summaries) -> ByClass[Any]:

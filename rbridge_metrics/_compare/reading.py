@@ -109,7 +109,7 @@ def conventions_of(task: Task) -> type[Conventions]:
     return next((each for each in known if isinstance(task, each.of_task)), Conventions)
 
 
-def read_models(spec: Spec, may_assume: bool = True) -> tuple[list[ModelRows], list[str]]:
+def read_model_rows(spec: Spec, may_assume: bool = True) -> tuple[list[ModelRows], list[str]]:
     """The models, and notes on what had to be assumed."""
     if is_lazy(spec.data):
         raise InputError(
@@ -177,12 +177,7 @@ def _infinite_as_missing(argument: str, column: Column) -> Column:
 def _each_output_alone(spec: Spec, gathered: Gathered, whole: Dataset) -> Iterator[ModelRows]:
     """A call in R sees one model's classes or scores, and drops only the rows that those lack."""
     task = whole.task
-    spec = replace(
-        spec,
-        task=task.name,
-        levels=task.levels or None,
-        positive=task.positive_label,
-    )
+    spec = replace(spec, task=task.name, levels=task.levels or None, positive=task.positive_label)
     for name, model in gathered.columns.models.items():
         outputs: list[tuple[ModelParts[Column], float | None]] = []
         if model.predicted is not None:

@@ -20,7 +20,7 @@ from rbridge_metrics._compare.meaning import (
     fold_count,
     row_count,
 )
-from rbridge_metrics._compare.reading import ModelRows, parse, read_models
+from rbridge_metrics._compare.reading import ModelRows, parse, read_model_rows
 from rbridge_metrics._compare.search import Search
 from rbridge_metrics._core.estimates import ClassOrAverage, classes_and_averages
 from rbridge_metrics._core.measure import Measure
@@ -132,10 +132,7 @@ class Targets:
         self, meaning: Meaning, measure: Measure, figure: ExpectedFigure
     ) -> tuple[str, ...]:
         every = [rows.name for rows in self.models]
-        names, wanted = (
-            meaning.every("model") or every,
-            1 + (measure in OF_TWO_MODELS),
-        )
+        names, wanted = (meaning.every("model") or every, 1 + (measure in OF_TWO_MODELS))
         are_paired = self.models[0].sample.models.keys() >= set(names)
         if measure.name in _OF_THE_TRUTH and figure.cell is None and are_paired:
             names = names[:1]
@@ -191,7 +188,7 @@ class Targets:
             self._at_threshold[threshold] = self.models
             with suppress(InputError):  # there is no score to cut
                 spec = replace(self.spec, threshold=threshold, predicted=None)
-                self._at_threshold[threshold] = read_models(spec)[0]
+                self._at_threshold[threshold] = read_model_rows(spec)[0]
         return self._at_threshold[threshold]
 
 

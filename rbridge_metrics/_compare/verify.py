@@ -28,7 +28,7 @@ from rbridge_metrics._compare.expected import (
 )
 from rbridge_metrics._compare.judging import Claim, Judge
 from rbridge_metrics._compare.meaning import Interpreter, NotUnderstood, class_of
-from rbridge_metrics._compare.reading import Printed, parse, read_models
+from rbridge_metrics._compare.reading import Printed, parse, read_model_rows
 from rbridge_metrics._core import digits
 from rbridge_metrics._data.columns import Finder, text_of
 from rbridge_metrics._data.roles import KEY_NAMES, assign_roles
@@ -240,7 +240,7 @@ def verify(
     content = _load(expected)
     announce("Reading the predictions")
     # The class with which a score rises would make a reversed score look right.
-    models, notes = read_models(spec, may_assume=score is None and probabilities is None)
+    models, notes = read_model_rows(spec, may_assume=score is None and probabilities is None)
     first = models[0]
     script, run = None, ScriptRun(expected, [], {})
     if content is not None and content.name.lower().endswith(".r"):

@@ -52,10 +52,7 @@ def _by_closed_form(subset: SubsetEstimates, pair: Pair) -> Comparison:
     ours, theirs = (subset.estimates[name, measure.name][pair[0].place] for name in names)
     place: dict[str, Any] = {"split": subset.subset.split, "group": subset.subset.group}
     bare = Comparison(names[0], names[1], measure.name, float(ours - theirs), **place)
-    test, which = (
-        measure.paired,
-        classes_and_averages(measure, subset.sample.task)[pair[0].place],
-    )
+    test, which = (measure.paired, classes_and_averages(measure, subset.sample.task)[pair[0].place])
     if not test or which.average or not subset.sample.is_independent or np.isnan(bare.difference):
         return bare
     if subset.methods.get(measure.name) == BOOTSTRAP:

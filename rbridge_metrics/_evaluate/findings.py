@@ -190,10 +190,7 @@ class Evidence:
                 *self._about_folds(where(main, fold=None, group=None, model=model), setup),
             ]
             found += [note.finding(model, are_several) for note in cautions]
-        about_rows = [
-            *about_sizes(self.sizes, self.task),
-            *self._about_design(main, setup),
-        ]
+        about_rows = [*about_sizes(self.sizes, self.task), *self._about_design(main, setup)]
         # At a threshold that nobody chose, the accuracy is not shown, so it misleads nobody.
         said = {finding.code for finding in found} | ({"rare_class"} if unchosen else set())
         found += [note.finding() for note in about_rows if note.code not in said]

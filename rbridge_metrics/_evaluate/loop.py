@@ -204,12 +204,7 @@ def evaluate_dataset(dataset: Dataset, settings: Settings) -> EvaluationRecord:
         details.add("group_tests", group_tests(figures, setup, dataset.task))
     findings = Evidence.of(dataset, loop.sizes, loop.notes).findings
     evaluation = EvaluationRecord(
-        figures,
-        setup,
-        loop.comparisons,
-        details.main,
-        findings,
-        details_at=dict(details.elsewhere),
+        figures, setup, loop.comparisons, details.main, findings, details_at=dict(details.elsewhere)
     )
     return with_gates(evaluation, settings.requirements)
 

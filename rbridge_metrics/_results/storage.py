@@ -372,11 +372,7 @@ def _detail(name: str, columns: dict[str, Any]) -> dict[str, Any]:
     if len(set(map(len, columns.values()))) > 1:
         raise ValueError(f"the columns of {name} differ in length")
     kinds = column_types(name) if name in detail_tables() else {}
-    expected = {
-        TEXT: list[str | None],
-        NUMBER: list[float],
-        WHOLE: list[int],
-    }
+    expected = {TEXT: list[str | None], NUMBER: list[float], WHOLE: list[int]}
     return {
         key: typed(expected.get(kinds.get(key, ""), list[Any]), values, name)
         for key, values in columns.items()

@@ -168,9 +168,7 @@ MEASURES = {
     "rch": _curve("ROC convex hull", _formulas.roc_hull),
     "auc": _number("Area under the ROC curve", lambda run, o: _formulas.roc_area(run, o.fpr_stop)),
     "aucpr": _number(
-        "Area under the Precision/Recall curve",
-        lambda run, _: _formulas.pr_area(run),
-        pr_area,
+        "Area under the Precision/Recall curve", lambda run, _: _formulas.pr_area(run), pr_area
     ),
     "prbe": _curve("Precision/recall break-even point", _formulas.break_even, break_even),
     "cal": RocrMeasure(
@@ -180,9 +178,7 @@ MEASURES = {
     ),
     "mxe": _number("Mean cross-entropy", lambda run, _: _formulas.cross_entropy(run)),
     "rmse": _number(
-        "Root-mean-square error",
-        lambda run, _: _formulas.root_mean_square_error(run),
-        label_values,
+        "Root-mean-square error", lambda run, _: _formulas.root_mean_square_error(run), label_values
     ),
     "sar": RocrMeasure("SAR", lambda run, _: (run.cutoffs, _formulas.sar(run)), quirk=label_values),
     "ecost": _curve("Expected cost", _formulas.cost_curve),

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from rbridge_metrics import caret
-from rbridge_metrics._parity.drop_ins import caret_pairs
-from tests.caret.live import OF_RESAMPLES, assert_close
+from tests.support.live_caret import OF_RESAMPLES, assert_close
+from tests.support.private import caret_pairs
 
 CLASS_FUNCTIONS = set(caret.__all__) - {"RMSE", "MAE", "R2"} - OF_RESAMPLES
 

@@ -10,7 +10,7 @@ from sklearn.metrics import make_scorer
 
 import rbridge_metrics as rm
 from rbridge_metrics import caret, rocr
-from tests.caret.live import r
+from tests.support.live_caret import r
 
 AB = list("aab"), list("abb")
 

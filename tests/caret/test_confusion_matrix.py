@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rbridge_metrics import caret
-from rbridge_metrics._errors import InputError
-from tests.caret.live import (
+from rbridge_metrics import InputError, caret
+from tests.support.live_caret import (
     LABELS,
     TABLE,
     assert_close,

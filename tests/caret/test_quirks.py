@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rbridge_metrics import caret
-from rbridge_metrics._errors import RQuirkWarning
-from tests.caret.live import OF_RESAMPLES, factor, quietly
+from rbridge_metrics import RQuirkWarning, caret
+from tests.support.live_caret import OF_RESAMPLES, factor, quietly
 
 NA = np.nan
 OBS = [1, 2, 3, 4]

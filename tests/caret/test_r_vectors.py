@@ -10,9 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rbridge_metrics._io.frames import as_factor, format_numbers, from_r
-from rbridge_metrics._r.locate import selected
-from tests.caret.live import LABELS, r
+from tests.support.live_caret import LABELS, r
+from tests.support.private import as_factor, format_numbers, from_r, selected
 
 TEXTS = st.sampled_from(["", *LABELS]) | st.text("aAbBzZéÉèöÖßñçøÅ 019_-.+<(/αΩяЖ日本", max_size=4)
 DECIMALS = st.builds(lambda m, e: float(f"{m}e{e}"), st.integers(-9999, 9999), st.integers(-9, 9))

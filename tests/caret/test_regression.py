@@ -4,9 +4,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from rbridge_metrics import caret
-from rbridge_metrics._errors import InputError
-from tests.caret.live import assert_close, assert_same_series, both, factor, quietly
+from rbridge_metrics import InputError, caret
+from tests.support.live_caret import assert_close, assert_same_series, both, factor, quietly
 
 
 @st.composite

@@ -6,10 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rbridge_metrics import caret
-from rbridge_metrics._errors import InputError, RQuirkWarning
-from tests.caret.live import assert_close, quietly
-from tests.r.saved import caret_models, tidymodels_results, worker
+from rbridge_metrics import InputError, RQuirkWarning, caret
+from tests.support.live_caret import assert_close, quietly
+from tests.support.saved_models import caret_models, tidymodels_results, worker
 
 THREE = "x <- caret::resamples(readRDS(path));"
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.caret.live import assert_close, quietly
-from tests.r.saved import worker
+from tests.support.live_caret import assert_close, quietly
+from tests.support.saved_models import worker
 
 PAGE = (Path(__file__).parents[2] / "docs" / "caret.md").read_text()
 TWINS = re.findall(r"^\| `((?:pROC|yardstick)::.*?)` \| `(.*)` \|$", PAGE, re.MULTILINE)

@@ -14,8 +14,8 @@ import pandas as pd
 import pytest
 
 import rbridge_metrics as rm
-from rbridge_metrics._cli import main
-from tests.samples import DEMO
+from tests.support.private import main
+from tests.support.samples import DEMO
 
 PIMA = "pima.csv --truth diabetes --score glm --positive Yes --bootstrap 0"
 COMMAND = [sys.executable, "-m", "rbridge_metrics"]

@@ -9,8 +9,8 @@ import sys
 import pytest
 
 import rbridge_metrics as rm
-from rbridge_metrics._cli import main
-from tests.samples import DEMO
+from tests.support.private import main
+from tests.support.samples import DEMO
 
 PIMA = "--truth diabetes --score glm --positive Yes --bootstrap 0"
 LATIN_1 = os.fsdecode(b"r\xe9sultats")

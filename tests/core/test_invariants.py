@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rbridge_metrics as rm
-from rbridge_metrics._core.measure import NoInterval
-from rbridge_metrics._tasks.registry import TASKS as DECLARED
-from tests.samples import WITH_TOY as TASKS
-from tests.samples import assert_same_figures, rows
+from tests.support.private import TASKS as DECLARED
+from tests.support.private import NoInterval
+from tests.support.samples import WITH_TOY as TASKS
+from tests.support.samples import assert_same_figures, rows
 
 each_task = pytest.mark.parametrize("task", TASKS)
 any_rows = st.builds(rows, st.integers(12, 60), st.integers(0, 1000))

@@ -10,9 +10,8 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 import rbridge_metrics as rm
-from rbridge_metrics import _r
-from rbridge_metrics._core.closed_forms import binomial_upper_tail, median_rank
-from tests.samples import rows
+from tests.support.private import _r, binomial_upper_tail, median_rank
+from tests.support.samples import rows
 
 weightings = pytest.mark.parametrize("weights", [None, "w"])
 

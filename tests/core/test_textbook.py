@@ -6,8 +6,8 @@ import pytest
 from pytest import approx  # noqa: PT013
 
 import rbridge_metrics as rm
-from rbridge_metrics import _r
-from tests.samples import DEMO, TIED, codes
+from tests.support.private import _r
+from tests.support.samples import DEMO, TIED, codes
 
 SPECIES = ["setosa", "versicolor", "virginica"]
 

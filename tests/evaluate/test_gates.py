@@ -9,9 +9,9 @@ from scipy import special
 from sklearn.metrics import roc_auc_score
 
 import rbridge_metrics as rm
-from rbridge_metrics._cli import main
 from rbridge_metrics.testing import assert_matches_r
-from tests.samples import codes
+from tests.support.private import main
+from tests.support.samples import codes
 
 MONTHS = ["Jan-25", "Feb-25", "Mar-25", "Apr-25", "May-25", "Jun-25"]
 QUICK = {"truth": "y", "score": "p", "split": "set", "bootstrap": 0}

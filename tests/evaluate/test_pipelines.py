@@ -21,8 +21,8 @@ from sklearn.linear_model import (
 from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV, cross_validate
 
 import rbridge_metrics as rm
-from rbridge_metrics._cli import main
-from tests.samples import TASKS, rows
+from tests.support.private import main, record_of
+from tests.support.samples import TASKS, rows
 
 X, CODES = datasets.make_classification(200, n_classes=3, n_informative=4, random_state=0)
 THREE, TWO = np.array([*"abc"])[CODES], pd.Series(np.where(CODES == 0, "case", "control"))
@@ -119,12 +119,12 @@ def test_a_result_pickles_and_outlives_changes_to_its_arrays():
     truth, score = (frame["event"] == "yes").to_numpy().copy(), frame["p"].to_numpy().copy()
     expected, lazy = (rm.evaluate({"y": truth, "p": score}, truth="y", score="p") for _ in "ab")
     tables = expected.metrics, expected.table("curves")
-    findings, script = expected.findings, expected._r_script
+    findings, script = expected.findings, record_of(expected).r_script
     truth[:], score[:] = True, 7
     for ev in (pickle.loads(pickle.dumps(lazy)), lazy):
         assert ev.metrics.equals(tables[0])
         assert ev.table("curves").equals(tables[1])
-        assert (ev.findings, ev._r_script) == (findings, script)
+        assert (ev.findings, record_of(ev).r_script) == (findings, script)
 
 
 SETTINGS = """
@@ -162,7 +162,7 @@ def test_a_config_file_gives_what_the_same_arguments_give(run, tmp_path):
     expected = rm.evaluate(rows(), **TASKS["binary"], threshold_for={"precision": 0.8}, bootstrap=0)
     pd.testing.assert_frame_equal(saved.metrics, expected.metrics)
     pd.testing.assert_frame_equal(saved.table("thresholds"), expected.table("thresholds"))
-    assert (saved._document.title, saved._document.sign_off, saved.parity) == (
+    assert (record_of(saved).document.title, record_of(saved).document.sign_off, saved.parity) == (
         "From the file",
         True,
         None,
@@ -185,7 +185,7 @@ def test_the_report_prints_as_markdown(run, capsys):
         ("treshold = 0.3", 'Did you mean "threshold"'),
         ("truth = event", "not TOML in UTF-8: Invalid value (at line 1"),
         ('data = "in.csv"', "Name it on the command line"),
-        ('score = { a = "p" }', "a column or a list"),
+        ('truth = "event"\nscore = { a = ["p"] }', "score names a column"),
         ('seed = "x"', "--seed"),
     ],
 )

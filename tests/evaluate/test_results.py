@@ -7,7 +7,8 @@ from pytest import approx  # noqa: PT013
 from scipy import sparse
 
 import rbridge_metrics as rm
-from tests.samples import DEMO, TASKS, TIED, assert_same_figures, codes, rows
+from tests.support.private import record_of
+from tests.support.samples import DEMO, TASKS, TIED, assert_same_figures, codes, rows
 
 
 @pytest.fixture(scope="module")
@@ -208,7 +209,7 @@ def test_one_model_can_be_overfitted():
 )
 def test_the_splits_are_told_by_their_names(labels, training, test):
     frame = rows().assign(set=np.resize(labels, 120))
-    setup = rm.evaluate(frame, **TASKS["regression"], split="set", bootstrap=0)._setup
+    setup = record_of(rm.evaluate(frame, **TASKS["regression"], split="set", bootstrap=0)).setup
     assert (setup.splits.development, setup.splits.main) == ([training], test)
 
 

@@ -6,7 +6,7 @@ from pytest import approx  # noqa: PT013
 from scipy import optimize, special, stats
 
 import rbridge_metrics as rm
-from tests.samples import DEMO, codes, rows
+from tests.support.samples import DEMO, codes, rows
 
 
 def table(tn, fp, fn, tp, **more):

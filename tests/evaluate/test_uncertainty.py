@@ -7,9 +7,8 @@ from pytest import approx  # noqa: PT013
 from scipy import stats
 
 import rbridge_metrics as rm
-from rbridge_metrics._core import arrays
-from rbridge_metrics._intervals import bootstrap
-from tests.samples import TASKS, codes, rows
+from tests.support.private import arrays, bootstrap, record_of
+from tests.support.samples import TASKS, codes, rows
 
 
 def width(interval):
@@ -72,7 +71,7 @@ def test_default_work_is_bounded(monkeypatch):
     def evaluate(n):
         return rm.evaluate(rows(n), truth="amount", predicted="fit", measures=["mae"])
 
-    assert [evaluate(n)._setup.replicates for n in (120, 20_000)] == [2000, 1000]
+    assert [record_of(evaluate(n)).setup.replicates for n in (120, 20_000)] == [2000, 1000]
     monkeypatch.setattr(bootstrap, "MOST_WORK", 1000)
     assert "would take too long" in evaluate(20_000).metrics["note"][0]
 

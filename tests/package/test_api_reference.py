@@ -9,7 +9,7 @@ from matplotlib import pyplot
 
 import rbridge_metrics as rm
 from docs import generate
-from rbridge_metrics import _r
+from tests.support.private import _r
 
 FUNCTIONS = {name: thing for name, thing in generate.public() if inspect.isfunction(thing)}
 

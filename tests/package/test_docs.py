@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from rbridge_metrics._cli import main
-from tests.samples import DEMO
+from tests.support.private import main
+from tests.support.samples import DEMO
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -8,7 +8,7 @@ import pytest
 from jinja2 import meta
 
 import rbridge_metrics as rm
-from rbridge_metrics._findings import Note, environment, registry
+from tests.support.private import Note, environment, registry
 
 SOURCES = [path.read_text() for path in Path(rm.__file__).parent.rglob("*.py")]
 CALLS = [

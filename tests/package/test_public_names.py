@@ -4,24 +4,30 @@ import inspect
 from pathlib import Path
 
 import rbridge_metrics as rm
-from rbridge_metrics._cli import _app
-from rbridge_metrics._compare.explain import COLUMNS, Explanation
-from rbridge_metrics._findings import Finding
-from rbridge_metrics._report.view import RECONCILIATION_CHARTS
-from rbridge_metrics._results.parity import Parity
-from rbridge_metrics._results.reconciliation import Reconciliation
-from rbridge_metrics._results.records import MAIN_TABLES, column_types, detail_tables
-from rbridge_metrics._results.verification import Verification
-from rbridge_metrics._scorer import Scorer
-from rbridge_metrics._tasks.registry import TASKS, every_measure
-from rbridge_metrics.caret._resamples import (
+from tests.support.private import (
+    COLUMNS,
+    MAIN_TABLES,
+    RECONCILIATION_CHARTS,
+    TASKS,
+    CalibrationTable,
     DifferencesSummary,
+    Explanation,
+    Finding,
+    LiftTable,
     PairedDifferences,
+    Parity,
+    Reconciliation,
     Resamples,
     ResamplesSummary,
+    Result,
+    Scorer,
     TTest,
+    Verification,
+    _app,
+    column_types,
+    detail_tables,
+    every_measure,
 )
-from rbridge_metrics.caret._score_tables import CalibrationTable, LiftTable
 
 MODULES = (rm, rm.caret, rm.rocr, rm.testing)
 RETURNED = (
@@ -35,6 +41,7 @@ RETURNED = (
     *(CalibrationTable, LiftTable),
     type(rm.caret.confusionMatrix([*"ab"], [*"ab"])),
 )
+PINNED = Path(__file__).with_name("public_names.txt")
 
 
 def public(names):
@@ -47,7 +54,8 @@ def described(name, thing):
         bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
         yield f"{name}{inspect.Signature(bare)}"
     elif inspect.isclass(thing):
-        yield f"{name}: {thing.__base__.__name__}"
+        base = object if issubclass(thing, Result) else thing.__base__
+        yield f"{name}: {base.__name__}"
         for member in public({*vars(thing), *inspect.get_annotations(thing)}):
             yield from described(f"{name}.{member}", vars(thing).get(member))
     else:
@@ -78,7 +86,7 @@ def surface():
 
 
 def test_the_public_surface_is_the_pinned_one():
-    assert list(surface()) == Path(__file__).with_name("public_names.txt").read_text().splitlines()
+    assert list(surface()) == PINNED.read_text().splitlines()
 
 
 def test_every_other_module_is_private():
@@ -87,3 +95,7 @@ def test_every_other_module_is_private():
     assert [str(each) for each in modules if public(each.parts) == sorted(each.parts)] == [
         "testing"
     ]
+
+
+if __name__ == "__main__":
+    PINNED.write_text("\n".join(surface()) + "\n")

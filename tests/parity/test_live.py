@@ -8,9 +8,9 @@ from hypothesis.extra.numpy import arrays
 from scipy import special
 
 import rbridge_metrics as rm
-from rbridge_metrics._tasks import base
 from rbridge_metrics.testing import assert_matches_r
-from tests.samples import TASKS, TIED, rows
+from tests.support.private import base
+from tests.support.samples import TASKS, TIED, rows
 
 each_task = pytest.mark.parametrize("task", TASKS)
 # Shrinking would take minutes of R's time, and the cases are small already.
@@ -188,3 +188,18 @@ def test_any_small_regression_input(columns, weighted):
     assert_matches_r(
         truth=truth, predicted=predicted, weights=weights if weighted else None, task="regression"
     )
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_package_is_named_as_the_source_only_of_code_that_calls_it(task):
+    table = rm.evaluate(rows(200), **TASKS[task], bootstrap=0, check_r=True).parity.table
+    calls = {
+        "caret": r"confusionMatrix\(|postResample\(|R2\(",
+        "ROCR": r"prediction\(",
+        "pROC": r"roc\(",
+        "survival": "survival::",
+        "stats": r"binom\.test\(|mcnemar\(|median\(|p\.adjust\(",
+    }
+    assert set(table["source"].dropna()) <= {*calls, "definition"}
+    for package, pattern in calls.items():
+        assert table.loc[table["source"] == package, "r_call"].str.contains(pattern).all()

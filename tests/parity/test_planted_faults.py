@@ -5,15 +5,11 @@ from dataclasses import replace
 import pytest
 
 import rbridge_metrics as rm
-from rbridge_metrics._cli import main
-from rbridge_metrics._core import closed_forms
-from rbridge_metrics._core import closed_forms as inference
-from rbridge_metrics._core.counts import Ranking
-from rbridge_metrics._parity import estimates
-from rbridge_metrics._tasks.registry import TASKS as DECLARED
-from rbridge_metrics._tasks.registry import find
 from rbridge_metrics.testing import assert_matches_r
-from tests.samples import DEMO, TASKS, TIED, WITH_TOY, rows
+from tests.support.private import TASKS as DECLARED
+from tests.support.private import Ranking, closed_forms, estimates, find, main
+from tests.support.private import closed_forms as inference
+from tests.support.samples import DEMO, TASKS, TIED, WITH_TOY, rows
 
 
 def plant(monkeypatch, name, formula=None):

@@ -10,12 +10,9 @@ import pandas as pd
 import pytest
 
 import rbridge_metrics as rm
-from rbridge_metrics import _r
-from rbridge_metrics._intake.lazy_rows import Source
-from rbridge_metrics._io import files
-from rbridge_metrics._parity import script
 from rbridge_metrics.testing import assert_matches_r
-from tests.samples import TASKS, rows
+from tests.support.private import Source, _r, files, script
+from tests.support.samples import TASKS, rows
 
 each_task = pytest.mark.parametrize("task", TASKS)
 BINARY = {"truth": "event", "score": "p", "positive": "yes", "bootstrap": 0}

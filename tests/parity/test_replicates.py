@@ -4,12 +4,9 @@ import numpy as np
 import pytest
 
 import rbridge_metrics as rm
-from rbridge_metrics._core import closed_forms
-from rbridge_metrics._evaluate import subset
-from rbridge_metrics._intervals import bootstrap, replicates
-from rbridge_metrics._intervals.replicates import Design
 from rbridge_metrics.testing import assert_matches_r
-from tests.samples import TASKS, rows
+from tests.support.private import Design, bootstrap, closed_forms, replicates, subset
+from tests.support.samples import TASKS, rows
 
 FRAME = rows(40).assign(subject=np.arange(40) // 3)
 
@@ -23,7 +20,7 @@ def mismatches(**more):
 @pytest.mark.parametrize("task", TASKS)
 def test_a_plain_report_leaves_nothing_without_a_counterpart(task):
     table = assert_matches_r(FRAME, **TASKS[task], bootstrap=100).parity.table
-    assert (table["status"] == "no_counterpart").mean() <= 0.02
+    assert table.query("status == 'no_counterpart'")["measure"].tolist() == []
     assert "interval" in set(table.query("source == 'replicates'")["part"])
 
 

@@ -3,10 +3,9 @@
 import pytest
 
 import rbridge_metrics as rm
-from rbridge_metrics import _r
-from rbridge_metrics._cli import main
 from tests.parity.test_reading import run_script
-from tests.r.saved import caret_models, tidymodels_results
+from tests.support.private import _r, main, record_of
+from tests.support.saved_models import caret_models, tidymodels_results
 
 TRAIN = """
 set.seed(1)
@@ -34,7 +33,7 @@ def train(folder, code):
 def test_a_list_of_classifiers_reproduces_carets_results(tmp_path):
     path, results = train(tmp_path, PIMA)
     ev = rm.evaluate(path, measures=["auc", "sensitivity", "accuracy"], bootstrap=50, check_r=True)
-    assert (ev.positive, ev._setup.subjects) == ("No", 200)
+    assert (ev.positive, record_of(ev).setup.subjects) == ("No", 200)
     for model, printed in zip(("glm", "knn"), results, strict=True):
         assert ev.value("auc", model=model, scope="fold_mean") == pytest.approx(printed["ROC"][0])
         assert ev.value("recall", model=model, scope="fold_mean") == pytest.approx(

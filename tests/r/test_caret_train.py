@@ -3,11 +3,8 @@
 import numpy as np
 import pytest
 
-from rbridge_metrics import _r
-from rbridge_metrics._errors import InputError
-from rbridge_metrics._intake.reading import lay_out
-from rbridge_metrics._io.r_objects import read_models
-from rbridge_metrics._spec import Spec
+from rbridge_metrics import InputError
+from tests.support.private import Spec, _r, lay_out, read_models
 
 FIT = """
 flowers <- data.frame(iris[1:2], Species = factor(iris$Species, rev(levels(iris$Species))))
@@ -39,7 +36,7 @@ def saved(tmp_path):
 def read_train(path):
     """The stacked rows, and the models by name."""
     models = read_models(path)
-    return lay_out(Spec(path), models).request.data, {model.name: model for model in models}
+    return lay_out(Spec(path), models).spec.data, {model.name: model for model in models}
 
 
 def mean_of_folds(frame, per_row):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import rbridge_metrics
-from rbridge_metrics import _r
+from tests.support.private import _r
 
 pytestmark = pytest.mark.slow
 

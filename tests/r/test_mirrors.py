@@ -12,10 +12,9 @@ import pytest
 import rattler
 import trustme
 
-from rbridge_metrics._cli.r_commands import setup_r
-from rbridge_metrics._errors import InputError, RUnavailableError
-from rbridge_metrics._r import install, locate
-from tests.r.channels import PACKAGES, become_new_user, contents, publish
+from rbridge_metrics import InputError, RUnavailableError
+from tests.support.channels import PACKAGES, become_new_user, contents, publish
+from tests.support.private import install, locate, setup_r
 
 CARET = "r-caret-7.0_1-0"
 

@@ -10,11 +10,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rbridge_metrics import _r
-from rbridge_metrics._cli import main
-from rbridge_metrics._errors import InputError, RUnavailableError
-from tests.r.processes import BUSY, PATIENCE_SECONDS, finish, has_ended, start, wait_until
-from tests.samples import DEMO
+from rbridge_metrics import InputError, RUnavailableError
+from tests.support.private import _r, main
+from tests.support.processes import BUSY, PATIENCE_SECONDS, finish, has_ended, start, wait_until
+from tests.support.samples import DEMO
 
 
 def worker_pid():

@@ -9,10 +9,9 @@ import pandas as pd
 import pytest
 
 import rbridge_metrics as rm
-from rbridge_metrics import _r
-from rbridge_metrics._cli import main
-from rbridge_metrics._predict import predict_in_r
-from tests.r.saved import ROWS, worker
+from rbridge_metrics import predict_in_r
+from tests.support.private import _r, main
+from tests.support.saved_models import ROWS, worker
 
 ALL = "glu + site + stage + ward + old"
 NONE = 'trControl = caret::trainControl("none")'

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from pypdf import PdfReader
 
-from rbridge_metrics import _r
+from tests.support.private import _r
 
 PAGE = Path(__file__).parents[2] / "docs" / "from-r.md"
 EXAMPLES = re.findall(r"```r\n(.*?)```", PAGE.read_text(), re.DOTALL)

@@ -8,9 +8,8 @@ import pandas as pd
 import pytest
 
 import rbridge_metrics as rm
-from rbridge_metrics import _r
-from rbridge_metrics._io.r_objects import export_advice, read_models
-from tests.r.saved import caret_models, tidymodels_results, worker
+from tests.support.private import _r, export_advice, read_models, record_of
+from tests.support.saved_models import caret_models, tidymodels_results, worker
 
 OURS = {
     "roc_auc": "auc",
@@ -42,7 +41,11 @@ def test_repeats_are_crossed_with_folds_and_a_row_is_one_subject():
     ev = rm.evaluate(tidymodels_results() / "tidy.RData", measures=["auc"], bootstrap=0)
     folds = [f"Repeat{r}.Fold{f}" for r in "12" for f in "12"]
     assert list(ev.metrics["fold"].dropna()) == folds
-    assert (set(ev.metrics["model"]), ev.positive, ev._setup.subjects) == ({"repeats"}, "Yes", 90)
+    assert (set(ev.metrics["model"]), ev.positive, record_of(ev).setup.subjects) == (
+        {"repeats"},
+        "Yes",
+        90,
+    )
 
 
 @pytest.mark.slow

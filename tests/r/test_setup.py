@@ -5,13 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rbridge_metrics import _r
-from rbridge_metrics._cli.r_commands import doctor, setup_r
-from rbridge_metrics._errors import InputError, RUnavailableError
-from rbridge_metrics._r import install, locate
-from rbridge_metrics._r.locate import managed_installation
-from rbridge_metrics._report import pdf as pango
-from tests.r.channels import PACKAGES, become_new_user, contents, publish
+from rbridge_metrics import InputError, RUnavailableError
+from tests.support.channels import PACKAGES, become_new_user, contents, publish
+from tests.support.private import _r, doctor, install, locate, managed_installation, setup_r
+from tests.support.private import pdf as pango
 
 
 @pytest.fixture

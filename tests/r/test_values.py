@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rbridge_metrics import _r
-from rbridge_metrics._errors import InputError, RUnavailableError
+from rbridge_metrics import InputError, RUnavailableError
+from tests.support.private import _r
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from scipy.special import logit
 from sklearn.metrics import roc_auc_score
 
 import rbridge_metrics as rm
-from tests.report.reading import html_of, pdf_of, text_of
-from tests.samples import DEMO, codes, rows
+from tests.support.reports import html_of, pdf_of, text_of
+from tests.support.samples import DEMO, codes, rows
 
 A = rows().assign(id=lambda frame: frame.index + 100)
 P = A["p"].to_numpy()

@@ -13,8 +13,8 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 import rbridge_metrics as rm
-from rbridge_metrics._cli import main
-from tests.samples import codes
+from tests.support.private import main
+from tests.support.samples import codes
 
 LONG = 2**60
 P = expit(np.random.default_rng(1).normal(-1.5, 1.3, 400))

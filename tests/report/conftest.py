@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import rbridge_metrics as rm
-from tests.report.reading import Report
-from tests.samples import DEMO, TASKS, rows
+from tests.support.reports import Report
+from tests.support.samples import DEMO, TASKS, rows
 
 _EXTRA = {"regression": {"split": "set"}, "binary": {"score": ["$x^2$", "q"]}}
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import rbridge_metrics as rm
-from tests.report.reading import Report, html_of, layout_of, pdf_of, sections, text_of
-from tests.samples import TASKS, WITH_TOY, rows
+from tests.support.reports import Report, html_of, layout_of, pdf_of, sections, text_of
+from tests.support.samples import TASKS, WITH_TOY, rows
 
 ALWAYS = {"summary", "figures", "glossary", "provenance"}
 NASTY = ["<script>alert(1)</script>", "{{ 7*7 }}", "$x^2$", "[bold]", "=1+1", '"); quit()']

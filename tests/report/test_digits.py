@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rbridge_metrics._core import digits
+from tests.support.private import digits
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from PIL import Image
 from pypdf import PdfReader
 
 import rbridge_metrics as rm
-from tests.report.reading import pdf_of
-from tests.samples import TASKS, WITH_TOY, rows
+from tests.support.reports import pdf_of
+from tests.support.samples import TASKS, WITH_TOY, rows
 
 FRAME = rows(300).assign(patient=lambda f: "PAT" + f.index.astype(str), doctor="Dr Many")
 FRAME.loc[7, ["doctor", "set"]] = "Dr Single", "test"

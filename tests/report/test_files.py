@@ -14,8 +14,8 @@ from PIL import Image
 from pypdf import PdfReader
 
 import rbridge_metrics as rm
-from tests.report.reading import pdf_of, text_of
-from tests.samples import TASKS, rows
+from tests.support.reports import pdf_of, text_of
+from tests.support.samples import TASKS, rows
 
 
 @pytest.fixture(scope="module")

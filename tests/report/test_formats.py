@@ -11,10 +11,9 @@ from markupsafe import escape
 from PIL import Image
 
 import rbridge_metrics as rm
-from rbridge_metrics._report import blocks
-from rbridge_metrics._report.markdown import to_markdown
-from tests.report.reading import Report, parsed
-from tests.samples import TASKS
+from tests.support.private import blocks, to_markdown
+from tests.support.reports import Report, parsed
+from tests.support.samples import TASKS
 
 FIGURE = re.compile(r"−?\d+\.\d+")
 AWKWARD = ["a|b", "**x**", "<b>y</b>", "@team", "#12", "$1$", "`z`\\", "[l](u)", "\x1b[2J", "_u_"]

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import rbridge_metrics as rm
-from tests.report.reading import html_of, layout_of, table, text_of
-from tests.samples import DEMO, TIED, rows
+from tests.support.reports import html_of, layout_of, table, text_of
+from tests.support.samples import DEMO, TIED, rows
 
 
 def test_it_answers_the_readers_questions(checked):

@@ -10,7 +10,7 @@ from scipy.stats import ks_2samp
 from sklearn.metrics import roc_auc_score
 
 import rbridge_metrics as rm
-from tests.samples import DEMO, TASKS, TIED, rows
+from tests.support.samples import DEMO, TASKS, TIED, rows
 
 CHARTS = {
     "binary": "roc precision_recall gains lift calibration decision_curve score_distribution "

@@ -7,10 +7,9 @@ import pandas as pd
 import pytest
 
 import rbridge_metrics as rm
-from rbridge_metrics._results.records import detail_tables
-from rbridge_metrics._results.storage import to_json
-from tests.report.reading import html_of
-from tests.samples import TASKS, rows
+from tests.support.private import detail_tables, record_of, to_json
+from tests.support.reports import html_of
+from tests.support.samples import TASKS, rows
 
 STORED = sorted(Path(__file__).with_name("stored").glob("*.json"))
 
@@ -18,7 +17,7 @@ STORED = sorted(Path(__file__).with_name("stored").glob("*.json"))
 @pytest.fixture(scope="module")
 def checked():
     arguments = {"require": ["auc>=0.99"], "bootstrap": 0, "check_r": True}
-    return to_json(rm.evaluate(rows(), **TASKS["binary"], **arguments))
+    return to_json(record_of(rm.evaluate(rows(), **TASKS["binary"], **arguments)))
 
 
 def refuse(constant):

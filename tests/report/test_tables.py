@@ -6,8 +6,8 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 import rbridge_metrics as rm
-from tests.report.reading import table
-from tests.samples import DEMO, TIED, rows
+from tests.support.reports import table
+from tests.support.samples import DEMO, TIED, rows
 
 LOANS = pd.read_csv(DEMO / "credit.csv").assign(bad=lambda loans: loans["status"] == "bad")
 LATEST = LOANS[LOANS["period"] == "period 3"]

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rbridge_metrics import _r, rocr
-from tests.rocr.live import MEASURES, TIED, assert_as_in_r, close, quietly, runs, tied_run
+from rbridge_metrics import rocr
+from tests.support.live_rocr import MEASURES, TIED, assert_as_in_r, close, quietly, runs, tied_run
+from tests.support.private import _r
 
 ALONE = [[measure] for measure in MEASURES]
 OPTIONS = st.fixed_dictionaries(

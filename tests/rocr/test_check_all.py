@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from rbridge_metrics._parity.drop_ins import corners, rocr_pairs
-from tests.rocr.live import MEASURES, close
+from tests.support.live_rocr import MEASURES, close
+from tests.support.private import corners, rocr_pairs
 
 
 def compared(score, event):

@@ -8,9 +8,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from rbridge_metrics import rocr
-from rbridge_metrics._errors import InputError
-from tests.rocr.live import MEASURES, quietly
+from rbridge_metrics import InputError, rocr
+from tests.support.live_rocr import MEASURES, quietly
 
 SCORES, LABELS = [0.9, 0.8, 0.3, 0.1], [1, 0, 1, 0]
 WORDS = ["yes", "no", "yes", "no"]

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
-from rbridge_metrics import _r, rocr
-from rbridge_metrics._errors import InputError
-from tests.rocr.live import close, dotted
+from rbridge_metrics import InputError, rocr
+from tests.support.live_rocr import close, dotted
+from tests.support.private import _r
 
 DRAWN = """
 perf <- do.call(ROCR::performance, c(list(ROCR::prediction(scores, labels)), call))

@@ -6,11 +6,11 @@ import pytest
 from scipy.integrate import quad
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from rbridge_metrics import _r, rocr
-from rbridge_metrics._errors import InputError, RQuirkWarning
-from tests.rocr.live import TIED
+from rbridge_metrics import InputError, RQuirkWarning, rocr
+from tests.support.live_rocr import TIED
+from tests.support.private import _r
 
-pytestmark = pytest.mark.filterwarnings("error::rbridge_metrics._errors.RQuirkWarning")
+pytestmark = pytest.mark.filterwarnings("error::rbridge_metrics.RQuirkWarning")
 
 FALLING = [0.9, 0.8, 0.2, 0.1]
 

@@ -47,9 +47,7 @@ def brier(sums: Losses) -> Floats:
 )
 def scaled_brier(sums: Losses) -> Floats:
     others = np.where(
-        np.isclose(sums.events, sums.weight, rtol=1e-13, atol=0),
-        0.0,
-        sums.weight - sums.events,
+        np.isclose(sums.events, sums.weight, rtol=1e-13, atol=0), 0.0, sums.weight - sums.events
     )
     return 1 - ratio(sums.squared * sums.weight, sums.events * others)
 

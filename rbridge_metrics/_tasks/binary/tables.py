@@ -61,10 +61,7 @@ def _at_steps(ranking: Ranking, steps: Any) -> dict[str, Any]:
 
 def curve(ranking: Ranking, label: str, points: int) -> Iterator[Table]:
     if ranking.positives and ranking.negatives:
-        yield (
-            "curves",
-            {"label": label, **_at_steps(ranking, telling_steps(ranking, points))},
-        )
+        yield ("curves", {"label": label, **_at_steps(ranking, telling_steps(ranking, points))})
 
 
 def _at_cutoffs(task: Task, ranking: Ranking) -> Iterator[Table]:

@@ -202,8 +202,7 @@ class Binary(Classification):
     title = "Binary classification"
     is_for_two = True
     measures = declared_in(
-        *(whole_table, per_class, at_threshold),
-        *(ranking, probability, decisions, calibration),
+        *(whole_table, per_class, at_threshold), *(ranking, probability, decisions, calibration)
     )
     arguments = (
         *Classification.arguments,
@@ -243,9 +242,7 @@ class Binary(Classification):
             )
         scores = {name: m.score for name, m in columns.models.items() if m.score is not None}
         positive, because, cautions = settle_positive(
-            spec.positive,
-            classes.levels,
-            [] if spec.low_is_positive else list(scores.values()),
+            spec.positive, classes.levels, [] if spec.low_is_positive else list(scores.values())
         )
         notes += cautions
         scores |= {name: each[positive] for name, each in classes.probabilities.items()}

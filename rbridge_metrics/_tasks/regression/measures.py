@@ -223,9 +223,7 @@ def _order_statistics(errors: AbsoluteErrors, level: float) -> Bounds:
     ),
     median_of="abs(predicted - truth)",
     r=InR(
-        "median(abs(predicted - truth))",
-        "weighted_median(abs(predicted - truth))",
-        source="stats",
+        "median(abs(predicted - truth))", "weighted_median(abs(predicted - truth))", source="stats"
     ),
 )
 def median_absolute_error(errors: AbsoluteErrors) -> Floats:

@@ -7,14 +7,7 @@ import numpy as np
 from rbridge_metrics._core.arrays import Bounds, Codes, Floats, dot, ratio, sum_by
 from rbridge_metrics._core.closed_forms import exact_binomial
 from rbridge_metrics._core.counts import Counts
-from rbridge_metrics._core.summary import (
-    HORIZON,
-    Need,
-    Rows,
-    Summaries,
-    once_for_rows,
-    summary,
-)
+from rbridge_metrics._core.summary import HORIZON, Need, Rows, Summaries, once_for_rows, summary
 from rbridge_metrics._tasks.base import Sample
 from rbridge_metrics._tasks.binary.task import Binary
 from rbridge_metrics._tasks.survival.censoring import FollowUp, Lineup, Pairs, Timeline
