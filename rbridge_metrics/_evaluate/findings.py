@@ -14,7 +14,6 @@ from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._findings import Finding, Note, rank
-from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.records import Setup
 from rbridge_metrics._results.selecting import (
@@ -23,6 +22,7 @@ from rbridge_metrics._results.selecting import (
     groups_compared,
     main_figures,
 )
+from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.base import Sample, Task
 
 FEW = 30  # rows, or subjects
@@ -79,7 +79,8 @@ def _about_classes(size: Size, task: Task) -> Iterator[Note]:
     elif task.positive is not None and (fewest := int(counts.min())) < FEW:
         code = "small_classes" if fewest < FEW_IN_CLASS else "few_events"
         is_event = counts[task.positive] == fewest
-        yield Note(code, count=fewest, label=task.levels[counts.argmin()], is_event=is_event)
+        label = task.levels[task.positive if is_event else 1 - task.positive]
+        yield Note(code, count=fewest, label=label, is_event=is_event)
     elif small := [each for each in observed if each[1] < FEW_IN_CLASS]:
         yield Note("small_classes", "of_several", sizes=small, unit=unit, fewest=FEW_IN_CLASS)
     if len(counts) == 2 and 0 < (share := counts.min() / counts.sum()) < RARE_CLASS:
@@ -158,7 +159,7 @@ def _are_far_apart(one: Estimate, other: Estimate) -> bool:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class PendingFindings:
     """What findings need of the rows, kept so that they can be worded when first asked for."""
 
     task: Task
@@ -166,10 +167,7 @@ class Evidence:
     about_models: dict[str, list[Note]]
     sizes: list[Size]
     has_ids: bool
-
-    @classmethod
-    def of(cls, dataset: Dataset, sizes: list[Size], notes: dict[str, list[Note]]) -> "Evidence":
-        return cls(dataset.task, dataset.notes, notes, sizes, dataset.samples[0].ids is not None)
+    spec: Spec  # without the rows
 
     def findings(self, evaluation: EvaluationRecord) -> list[Finding]:
         setup = evaluation.setup
@@ -213,7 +211,7 @@ class Evidence:
             yield Note("repeats_without_id")
         if setup.splits.main in setup.splits.development:
             yield Note("training_rows_only")
-        if setup.targets:
+        if self.spec.threshold_for:
             yield Note("tuned_threshold")
 
 

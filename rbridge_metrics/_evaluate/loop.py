@@ -16,7 +16,7 @@ from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._data.splits import Place
 from rbridge_metrics._errors import announce
 from rbridge_metrics._evaluate.comparisons import compare, conclude
-from rbridge_metrics._evaluate.findings import Evidence, Size, group_tests, split_differences
+from rbridge_metrics._evaluate.findings import PendingFindings, Size, group_tests, split_differences
 from rbridge_metrics._evaluate.settings import Settings, named_methods
 from rbridge_metrics._evaluate.subset import SubsetEstimates
 from rbridge_metrics._findings import Note
@@ -202,9 +202,17 @@ def evaluate_dataset(dataset: Dataset, settings: Settings) -> EvaluationRecord:
         details.add("split_differences", split_differences(figures, setup))
     if setup.groups:
         details.add("group_tests", group_tests(figures, setup, dataset.task))
-    findings = Evidence.of(dataset, loop.sizes, loop.notes).findings
+    has_ids = dataset.samples[0].ids is not None
+    pending = PendingFindings(
+        dataset.task, dataset.notes, loop.notes, loop.sizes, has_ids, settings.spec
+    )
     evaluation = EvaluationRecord(
-        figures, setup, loop.comparisons, details.main, findings, details_at=dict(details.elsewhere)
+        figures,
+        setup,
+        loop.comparisons,
+        details.main,
+        pending.findings,
+        details_at=dict(details.elsewhere),
     )
     return with_gates(evaluation, settings.requirements)
 
@@ -227,7 +235,7 @@ class _Loop:
     replicates: int = 0
 
     def run(self) -> None:
-        methods = named_methods(self.settings.intervals, self.dataset, self._own_name)
+        methods = named_methods(self.settings.spec.intervals, self.dataset, self._own_name)
         replicates = replicates_of(self.dataset, self.settings.bootstrap)
         subsets = (each for sample in self.dataset.samples for each in sample.subsets())
         for done, (subset, rows) in enumerate(subsets, start=1):

@@ -1,6 +1,7 @@
 """The arguments that say what to compute, checked and with our own names for the measures."""
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
@@ -10,13 +11,14 @@ from rbridge_metrics._errors import InputError, in_words, option, quoted, sugges
 from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._results import gates
 from rbridge_metrics._results.gates import Requirement
-from rbridge_metrics._spec import Spec, require_number
+from rbridge_metrics._spec import ARGUMENTS, Spec, require_number
 from rbridge_metrics._tasks.registry import TASKS, find
 
 BOOTSTRAP = "bootstrap"  # the name of the method that every measure has
 
 FEWEST_REPLICATES, MOST_REPLICATES = 20, 100_000
 ALL = "all"
+_OF_FIGURES = [name for name, each in ARGUMENTS.items() if each.group == "Figures"]
 MOST_ROWS_FOR_EXTRAS, MOST_MODELS_FOR_EXTRAS = 100_000, 3
 
 
@@ -28,9 +30,9 @@ class Settings:
     headline: list[str] = field(default_factory=list)
     conf_level: float = 0.95
     bootstrap: int | None = None
-    intervals: Any = None
     seed: int = 0
     requirements: list[Requirement] = field(default_factory=list)
+    spec: Spec = field(default_factory=Spec)  # the arguments of the group "Figures", as given
 
     @classmethod
     def parse(cls, spec: Spec) -> "Settings":
@@ -56,9 +58,9 @@ class Settings:
             headline=headline,
             conf_level=float(spec.conf_level),
             bootstrap=None if bootstrap is None else int(bootstrap),
-            intervals=spec.intervals,
             seed=int(spec.seed),
             requirements=required,
+            spec=Spec.of({name: copy(getattr(spec, name)) for name in _OF_FIGURES}),
         )
 
     def in_task(self, task: str) -> "Settings":

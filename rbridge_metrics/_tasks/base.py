@@ -329,7 +329,10 @@ class Task(ABC):
         yield from ()
 
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
-        """Findings about one model that need its rows."""
+        """Findings about one model that need the rows of its main split.
+
+        From an engine these are summaries, as `Predictions.summarised` says.
+        """
         yield from ()
 
     def about_figures(self, figures: list[Estimate], level: float) -> Iterator[Note]:

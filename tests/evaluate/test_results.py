@@ -282,3 +282,8 @@ def test_an_unknown_container_is_refused_by_every_function(container):
             call([0.2, 0.7], container)
     with pytest.raises(rm.InputError):
         rm.evaluate(truth=container, score=[0.2, 0.7])
+
+
+def test_with_equally_few_of_both_classes_the_finding_names_the_event():
+    ev = rm.evaluate(truth=[0, 1] * 4, predicted=[0, 1, 1, 1] * 2, bootstrap=0)
+    assert any('only 4 events ("1")' in each.message for each in ev.findings)

@@ -1,9 +1,14 @@
 """Measures of one class against the rest."""
 
-from rbridge_metrics._core.arrays import Bounds, Floats, ratio
+from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.measure import UNIT, InR, measure
-from rbridge_metrics._tasks.classes.summaries import class_counts, proportion, within_class
+from rbridge_metrics._tasks.classes.summaries import (
+    Fraction,
+    class_counts,
+    proportion,
+    within_class,
+)
 
 
 def by_class(statistic: str, confusion_matrix: str = "{cm}") -> str:
@@ -24,7 +29,7 @@ def by_class(statistic: str, confusion_matrix: str = "{cm}") -> str:
     r_call=by_class("Sensitivity"),
     r_parts=("tp", "tp + fn"),
 )
-def sensitivity(c: Counts) -> Bounds:
+def sensitivity(c: Counts) -> Fraction:
     return c.tp, c.positives
 
 
@@ -42,7 +47,7 @@ def sensitivity(c: Counts) -> Bounds:
     r_call=by_class("Specificity"),
     r_parts=("tn", "tn + fp"),
 )
-def specificity(c: Counts) -> Bounds:
+def specificity(c: Counts) -> Fraction:
     return c.tn, c.negatives
 
 
@@ -60,7 +65,7 @@ def specificity(c: Counts) -> Bounds:
     r_call=by_class("Precision"),
     r_parts=("tp", "tp + fp"),
 )
-def precision(c: Counts) -> Bounds:
+def precision(c: Counts) -> Fraction:
     return c.tp, c.called_positive
 
 
@@ -76,7 +81,7 @@ def precision(c: Counts) -> Bounds:
     r_call=by_class("Neg Pred Value"),
     r_parts=("tn", "tn + fn"),
 )
-def npv(c: Counts) -> Bounds:
+def npv(c: Counts) -> Fraction:
     return c.tn, c.called_negative
 
 
@@ -107,7 +112,7 @@ def f1(c: Counts) -> Floats:
     r_call=by_class("Prevalence"),
     r_parts=("(tp + fn)", "n"),
 )
-def prevalence(c: Counts) -> Bounds:
+def prevalence(c: Counts) -> Fraction:
     return c.positives, c.n
 
 
@@ -156,7 +161,7 @@ def jaccard(c: Counts) -> Floats:
     r_call=None,
     r_parts=("fp", "tn + fp"),
 )
-def fpr(c: Counts) -> Bounds:
+def fpr(c: Counts) -> Fraction:
     return c.fp, c.negatives
 
 
@@ -173,5 +178,5 @@ def fpr(c: Counts) -> Bounds:
     r_call=None,
     r_parts=("fn", "tp + fn"),
 )
-def fnr(c: Counts) -> Bounds:
+def fnr(c: Counts) -> Fraction:
     return c.fn, c.positives

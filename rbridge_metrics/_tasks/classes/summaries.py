@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._core import closed_forms
-from rbridge_metrics._core.arrays import Bounds, Flags, Floats, blocks, ratio, sum_by, total
+from rbridge_metrics._core.arrays import Flags, Floats, blocks, ratio, sum_by, total
 from rbridge_metrics._core.closed_forms import Discordance, Test, exact_mcnemar, mcnemar
 from rbridge_metrics._core.counts import Confusion, Counts
 from rbridge_metrics._core.measure import DEFINITION, UNIT, ClosedForm, InR, Measure, PairedTest
@@ -21,6 +21,8 @@ from rbridge_metrics._core.summary import (
     once_for_rows,
     summary,
 )
+
+Fraction = tuple[Floats, Floats]  # a numerator and a denominator
 
 
 @once_for_rows
@@ -73,16 +75,16 @@ def proportion(
     r_parts: tuple[str, str],
     amend: Callable[[ClosedForm], ClosedForm] = replace,
     **record: Any,
-) -> Callable[[Callable[[Any], Bounds]], Measure]:
+) -> Callable[[Callable[[Any], Fraction]], Measure]:
     """Declare a measure from its numerator and denominator, which also give its intervals.
 
-    `r_parts` are the same two in R, written in `tp`, `fp`, `fn`, `tn` and `n`. `amend` is for
-    a count that is not always binomial.
+    `r_parts` are the same two in R, written in `tp`, `fp`, `fn`, `tn` and `n`. `amend` changes
+    the interval, as the no-information rate needs, whose class is picked from the data.
     """
     hits, trials = r_parts
     by_r = f"{hits}, {trials}, conf.level = level"
 
-    def declared(parts: Callable[[Any], Bounds]) -> Measure:
+    def declared(parts: Callable[[Any], Fraction]) -> Measure:
         wilson = ClosedForm(
             "Wilson",
             lambda of, level: closed_forms.wilson(*parts(of), level),

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Bounds, Floats, dot, ratio, total
+from rbridge_metrics._core.arrays import Floats, dot, ratio, total
 from rbridge_metrics._core.closed_forms import binomial_upper_tail
 from rbridge_metrics._core.counts import Confusion, Counts
 from rbridge_metrics._core.measure import (
@@ -17,7 +17,12 @@ from rbridge_metrics._core.measure import (
     measure,
 )
 from rbridge_metrics._core.summary import Summaries
-from rbridge_metrics._tasks.classes.summaries import by_mcnemar, confusion_table, proportion
+from rbridge_metrics._tasks.classes.summaries import (
+    Fraction,
+    by_mcnemar,
+    confusion_table,
+    proportion,
+)
 
 
 @proportion(
@@ -33,7 +38,7 @@ from rbridge_metrics._tasks.classes.summaries import by_mcnemar, confusion_table
     r_call='{cm}$overall["Accuracy"]',
     r_parts=("sum(tp)", "n"),
 )
-def accuracy(confusion: Confusion) -> Bounds:
+def accuracy(confusion: Confusion) -> Fraction:
     right = total(confusion.counts.tp)
     return right, right + total(confusion.counts.fn)
 
@@ -51,7 +56,7 @@ def accuracy(confusion: Confusion) -> Bounds:
     r_call='1 - {cm}$overall["Accuracy"]',
     r_parts=("sum(fn)", "n"),
 )
-def error_rate(confusion: Confusion) -> Bounds:
+def error_rate(confusion: Confusion) -> Fraction:
     wrong = total(confusion.counts.fn)
     return wrong, wrong + total(confusion.counts.tp)
 
@@ -184,7 +189,7 @@ def _of_any_class(exact: ClosedForm) -> ClosedForm:
     r_parts=("max(tp + fn)", "n"),
     amend=_of_any_class,
 )
-def no_information_rate(confusion: Confusion) -> Bounds:
+def no_information_rate(confusion: Confusion) -> Fraction:
     observed = confusion.counts.positives
     return observed.max(axis=-1), total(observed)
 

@@ -93,7 +93,7 @@ class Regression(Task):
                     f"Predicted values go in {option('predicted')}."
                 )
             predicted[name] = model.predicted
-        # One model's negative prediction denies a loss to all, since they could not be compared.
+        # A loss that one model's negative predictions rule out is left out for every model.
         ends = columns.truth, min(predicted.values(), key=lambda column: column.span[0])
         lowest = tuple((column.span[0], str(column)) for column in ends)
         models = {
