@@ -116,8 +116,7 @@ def regression(_: Path) -> Iterator[Line]:
 
 def bootstrap(_: Path) -> Iterator[Line]:
     rows = scored(10**4)
-    # With sampling weights, the AUC's interval is the bootstrap's and not DeLong's.
-    ours = only(rows, ["auc"], bootstrap=2000, weights=np.ones(10**4))
+    ours = only(rows, ["auc"], bootstrap=2000, intervals={"auc": "bootstrap"})
     peer = rapidstats.Bootstrap(2000, seed=1)
     theirs = call(lambda: peer.roc_auc(*rows.values()))
     # Two runs of 2,000 replicates differ at an end by about 0.0004 here.

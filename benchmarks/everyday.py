@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from numpy.testing import assert_allclose
 from sklearn import metrics
@@ -10,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 import rbridge_metrics as rm
 from benchmarks.cases import COLUMNS, RBRIDGE, Line, numeric, scored
-from benchmarks.measuring import command, each_call
+from benchmarks.measuring import call, command, each_call
 from rbridge_metrics import _r
 
 
@@ -36,14 +37,29 @@ def small_calls(_: Path) -> Iterator[Line]:
 
 
 def checked_report(folder: Path) -> Iterator[Line]:
-    pd.DataFrame(scored(500)).to_csv(path := folder / "rows.csv", index=False)
+    pd.DataFrame(scored(500)).to_csv(small := folder / "small.csv", index=False)
+    rows = pd.DataFrame(scored(10_000)).assign(year=2020 + np.arange(10_000) // 2000)
+    rows["rival"] = 0.8 * rows["score"] + 0.2 * scored(10_000, seed=1)["score"]
+    rows.to_csv(periods := folder / "periods.csv", index=False)
     rscript, environment = _r.rscript()
     theirs = command([*rscript, "-e", "library(caret); library(ROCR)"], environment)
-    for kind in ("pdf", "html"):
-        ours = command([*RBRIDGE, "report", path, *COLUMNS, "-o", folder / f"out.{kind}"])
+    for kind, size, *given in (
+        ("PDF", "500", small),
+        ("HTML", "500", small),
+        ("PDF", "two models, 5 × 2,000", periods, "--score", "rival", "--split", "year"),
+    ):
+        ours = command([*RBRIDGE, "report", *COLUMNS, *given, "-o", folder / f"out.{kind.lower()}"])
         assert "R agrees" in ours.answer
-        work = f"`rbridge report`, R-checked {kind.upper()}, 500"
+        work = f"`rbridge report`, R-checked {kind}, {size}"
         yield Line(work, ours, "Rscript loading caret and ROCR", theirs, True)
 
 
-CASES = (small_calls, checked_report)
+def many_groups(_: Path) -> Iterator[Line]:
+    rows = scored(20_000)
+    ours, whole = (
+        call(lambda b=b: rm.evaluate(**rows, by=b)) for b in (np.arange(20_000) % 200, None)
+    )
+    yield Line("Default `evaluate`, binary, 200 groups of 100", ours, "no groups", whole, True)
+
+
+CASES = (small_calls, checked_report, many_groups)

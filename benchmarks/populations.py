@@ -1,14 +1,18 @@
-"""The grid of `benchmarks.coverage`. Each setting draws the arguments of `evaluate`.
+"""The populations that intervals are simulated on. Each draws the arguments of `evaluate`.
 
 There are three models: "first", its "twin", which is exactly as good, and a "worse" one.
+The methods were developed on `GRID`, and then run once on `FRESH`.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib.resources import files
 from itertools import product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.random import Generator
 from scipy.special import expit, logit, ndtr, ndtri, softmax
 
@@ -21,6 +25,8 @@ ERRORS: dict[str, Callable[[Generator, int], Any]] = {
     "skewed": lambda random, n: random.exponential(size=n) - 1,
     "t5": lambda random, n: random.standard_t(5, n) * 0.6**0.5,
     "t3": lambda random, n: random.standard_t(3, n) / 3**0.5,
+    "Laplace": lambda random, n: random.laplace(size=n) / 2**0.5,
+    "gamma": lambda random, n: random.gamma(4, 0.5, n) - 2,
 }
 # The lead of the true class's logit that gives each accuracy.
 LEAD = {(3, 0.7): 1.24, (3, 0.97): 3.03, (10, 0.7): 2.08, (10, 0.97): 3.68}
@@ -94,6 +100,46 @@ def regression(random: Generator, n: int, noise: Any, errors: str) -> Arguments:
     return {"truth": signal + 1.5 * missed, "predicted": models}
 
 
+def survival(
+    random: Generator, n: int, noise: Any, log_rate: float, spread: float, ends: tuple[float, float]
+) -> Arguments:
+    """Exponential times, with a horizon of 1. `ends` are the rates of censoring and competition."""
+    rate = np.exp(log_rate + spread * noise())
+    times = random.exponential(1 / np.array(np.broadcast_arrays(ends[0], rate, ends[1] or 1e-9)))
+    # A little too high, as a model is on new rows.
+    risks = {
+        name: -np.expm1(-1.1 * rate * np.exp((1.5 - 1.2 * skill) * noise())).clip(-0.999)
+        for name, skill in SKILL.items()
+    }
+    given = {"levels": [0, 1, 2][: 2 + bool(ends[1])], "positive": 1, "horizon": 1}
+    given |= {"threshold": round(1 - np.exp(-np.exp(log_rate)), 1), "score": risks}
+    return {"truth": times.argmin(axis=0), "time": times.min(axis=0), **given}
+
+
+@cache
+def _demo(name: str) -> pd.DataFrame:
+    return pd.read_csv(files("rbridge_metrics") / "_demo" / f"{name}.csv")
+
+
+def real(
+    random: Generator, n: int, _: Any, file: str, models: list[str], **given: Any
+) -> Arguments:
+    """Rows drawn from a file of the demo. Twins are made by swapping its two models at random."""
+    rows = _demo(file).sample(n, replace=True, random_state=random)
+    first, worse = (rows[name].to_numpy() for name in models)
+    swapped = random.random(n) < 0.5
+    mixed, twin = np.where(swapped, [first, worse], [worse, first])
+    found = {"first": first, "worse": worse, "mixed": mixed, "twin": twin}
+    columns = {role: rows[given[role]].to_numpy() for role in {"truth", "time"} & given.keys()}
+    return given | columns | {"predicted" if file == "cars" else "score": found}
+
+
+def _followed(rows: int, log_rate: float, spread: float, *ends: float, **design: Any) -> Setting:
+    name = f"{rows} rows, log rate {log_rate} ± {spread}, other rates {ends} {' '.join(design)}"
+    parameters = {"log_rate": log_rate, "spread": spread, "ends": ends}
+    return Setting("Survival", name, rows, survival, parameters, **design)
+
+
 def _binary(family: str, rows: int, events: int, auc: float, turn: int, **design: Any) -> Setting:
     """The turn alternates the design, and a threshold of 0.3 with one at the share of events."""
     fixed, threshold = turn % 2 == 1, events / rows if turn // 2 % 2 else 0.3
@@ -117,6 +163,7 @@ def _amounts(family: str, rows: int, errors: str, **design: Any) -> Setting:
 _SIZES = [(30, 5), (30, 10), (50, 5), (50, 10), (50, 20), (200, 5), (200, 10), (200, 20)]
 GRID = [
     _binary("Ordinary", 200, 67, 0.8, 0),
+    _binary("Ordinary", 1000, 60, 0.85, 2),
     _classes("Ordinary", 200, 3, 0.7),
     _amounts("Ordinary", 200, "normal"),
     *(
@@ -134,6 +181,14 @@ GRID = [
         if (errors, rows) != ("normal", 200)
     ),
     _amounts("t3 errors", 200, "t3"),
+    _followed(60, -0.6, 0.8, 0.3, 0),
+    _followed(140, -0.6, 0.8, 0.3, 0),
+    _followed(250, -0.8, 0.8, 1.2, 0),
+    _followed(900, -2.6, 0.8, 1.0, 0),
+    _followed(300, -1.9, 2.0, 1.2, 0),
+    _followed(300, -1.0, 0.8, 1.2, 0.5),
+    _followed(200, -0.6, 0.8, 0.3, 0, weighted=True),
+    _followed(200, -0.6, 0.8, 0.3, 0, subject_rows=2),
     _binary("Weights", 50, 10, 0.9, 0, weighted=True),
     _binary("Weights", 200, 20, 0.8, 2, weighted=True),
     _classes("Weights", 50, 3, 0.97, weighted=True),
@@ -146,6 +201,35 @@ GRID = [
             _binary(family, rows, 20, 0.8, 0, subject_rows=5),
             _binary(family, rows, 20, 0.99, 2, subject_rows=5),
             _amounts(family, rows, "normal", subject_rows=5),
+        )
+    ),
+]
+
+
+_PIMA = {"truth": "diabetes", "positive": "Yes", "levels": ["No", "Yes"], "threshold": 0.3}
+_GBSG = {"truth": "status", "time": "days", "horizon": 1461, "threshold": 0.5}
+_REAL = [
+    ("pima", ["glm", "knn"], _PIMA, (40, 100, 300)),
+    ("cars", ["linear", "deep_tree"], {"truth": "price"}, (60, 150, 400)),
+    ("gbsg", ["full", "size_nodes"], _GBSG, (80, 200, 500)),
+]
+FRESH = [
+    *(
+        Setting(f"Real: {file}", f"{rows} rows", rows, real, {"file": file, "models": two, **given})
+        for file, two, given, sizes in _REAL
+        for rows in sizes
+    ),
+    *(
+        replace(each, family="Simulated")
+        for each in (
+            _binary("", 120, 15, 0.85, 0),
+            _binary("", 500, 35, 0.75, 2),
+            _binary("", 150, 60, 0.95, 0),
+            _classes("", 100, 3, 0.7, weighted=True),
+            _amounts("", 80, "Laplace"),
+            _amounts("", 500, "gamma"),
+            _followed(120, -1.2, 1.2, 0.6, 0),
+            _followed(400, -1.2, 1.2, 0.6, 0.3),
         )
     ),
 ]

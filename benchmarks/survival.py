@@ -15,6 +15,10 @@ _CONCORDANCE = (
     "with(survival::concordance(survival::Surv(time, truth) ~ score, reverse = TRUE), "
     "concordance + c(0, qnorm(0.975) * sqrt(var)))"
 )
+_SCORE = (
+    "riskRegression::Score(list(first, second), Hist(time, truth) ~ 1, data.frame(time, truth), "
+    'times = 1, summary = "ipa")$AUC$contrasts[, c(lower, upper)]'
+)
 
 
 def followed(n: int) -> dict[str, Any]:
@@ -40,10 +44,23 @@ def concordance(_: Path) -> Iterator[Line]:
         yield Line(work, ours, "lifelines, estimate alone", theirs, input_bytes=size(rows))
 
 
+def two_survival_models(_: Path) -> Iterator[Line]:
+    rows = followed(2000)
+    models = {"first": rows["score"], "second": (rows["score"] + np.roll(rows["score"], 1)) / 2}
+    theirs = in_r(
+        f"Hist <- prodlim::Hist; {_SCORE}", time=rows["time"], truth=1.0 * rows["truth"], **models
+    )
+    for work, names in (("default call", None), ("AUC, Brier and IPA", ["auc", "brier", "ipa"])):
+        ours = call(lambda n=names: rm.evaluate(**rows | {"score": models}, horizon=1, measures=n))
+        found = ours.answer.comparisons.query("measure == 'auc'")[["low", "high"]]
+        assert_allclose(found.iloc[0], theirs.answer, rtol=1e-9)
+        yield Line(f"Two survival models, {work}, 2,000", ours, "riskRegression::Score", theirs)
+
+
 def survival_growth(_: Path) -> Iterator[Line]:
-    small, large = followed(10**5), followed(10**6)
+    small, large = followed(10**6), followed(10**7)
     few, many = (call(lambda r=r: rm.evaluate(**r, horizon=1)) for r in (small, large))
-    yield Line("Default `evaluate`, time to event, 1e6", many, "1e5 rows", few, True, size(large))
+    yield Line("Default `evaluate`, time to event, 1e7", many, "1e6 rows", few, True, size(large))
 
 
-CASES = (concordance, survival_growth)
+CASES = (two_survival_models, concordance, survival_growth)

@@ -210,15 +210,15 @@ class Spec:
         group="Figures",
     ).default(0.95)
     intervals: Any = Argument(
-        "Methods to use in place of the defaults.",
-        in_python='Pass `{"proportion": "wilson"}`.',
-        as_flag="Write proportion=wilson.",
+        "Methods in place of the defaults. `standard` gives those for large samples at any size.",
+        in_python='For single methods, pass `{"proportion": "wilson"}`.',
+        as_flag="For single methods, write proportion=wilson.",
         form="name=text",
         group="Figures",
     ).default()
     bootstrap: int | None = Argument(
-        "The number of bootstrap replicates, or 0 for none. The default is up to 2,000, with a "
-        "limit on the work for large inputs.",
+        "The number of bootstrap replicates, or 0 for none. The default is 2,000 to 10,000, "
+        "with a limit on the work for large inputs.",
         form="whole",
         group="Figures",
     ).default()

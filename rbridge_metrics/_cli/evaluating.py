@@ -165,7 +165,10 @@ def _start_r(arguments: dict[str, Any]) -> None:
     from rbridge_metrics import _r
 
     is_scored = "score" in arguments or "probabilities" in arguments
-    _r.start_early(["caret", "ROCR", "pROC"] if is_scored else ["caret"])
+    if "time" in arguments:
+        _r.start_early(["survival", "riskRegression"])
+    else:
+        _r.start_early(["caret", "ROCR", "pROC"] if is_scored else ["caret"])
 
 
 def _checked_if_r_is_there(

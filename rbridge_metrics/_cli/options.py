@@ -80,6 +80,11 @@ def _grades(texts: list[str]) -> Any:
     return by_model or texts[0]
 
 
+def _methods(texts: list[str]) -> Any:
+    named = dict(item.partition("=")[::2] for item in _all_items(texts))
+    return texts[0] if list(named.values()) == [""] else named
+
+
 def _probabilities(texts: list[str]) -> Any:
     if len(texts) == 1:
         return items(texts[0])
@@ -102,7 +107,7 @@ _FORMS: dict[Form, tuple[Any, Callable[[Any], Any]]] = {
     "one or repeated": (list[str], _one_or_all),
     "a,b,c": (str, items),
     "repeated a,b,c": (list[str], _all_items),
-    "name=text": (list[str], lambda texts: dict(t.partition("=")[::2] for t in _all_items(texts))),
+    "name=text": (list[str], _methods),
     "name=number": (list[str], partial(_assignments, "--threshold-for", "precision=0.8")),
     "model=a,b,c": (list[str], _probabilities),
     "model=column": (list[str], _grades),

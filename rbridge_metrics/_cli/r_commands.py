@@ -17,6 +17,7 @@ from rbridge_metrics._errors import InputError, RUnavailableError, UnavailableEr
 
 Diagnosis = tuple[bool, str, str]  # whether it works, what was tried, what was found
 R_PACKAGES = ("caret", "e1071", "ROCR", "pROC")
+OPTIONAL_PACKAGES = ("boot", "survey", "riskRegression")
 LOAD_PACKAGE = """
 loadNamespace(package)
 utils::packageDescription(package, fields = "Version")
@@ -65,7 +66,7 @@ def setup_r(
     mirror: str | None = None,
     download: Path | None = None,
 ) -> int:
-    """Install a private R with caret, ROCR and pROC.
+    """Install a private R with caret, ROCR, pROC and the packages that check intervals.
 
     It comes from conda-forge, needs no root, and takes about 750 MB.
 
@@ -132,11 +133,12 @@ def _try_r() -> Iterator[Diagnosis]:
         return
     yield True, "R", f"{version}, {'managed' if r.managed else 'your own'}, in {r.home}"
     yield True, "rpy2", client.rpy2_version()
-    for package in R_PACKAGES:
+    for package in (*R_PACKAGES, *OPTIONAL_PACKAGES):
         try:
             yield True, package, client.run(LOAD_PACKAGE, {"package": package})[0]
         except RUnavailableError as error:
-            yield False, package, str(error)
+            is_spared = package in OPTIONAL_PACKAGES
+            yield is_spared, package, "Our definitions are used instead. " * is_spared + str(error)
         except client.RError as error:
             cause = " ".join(str(error).split()).rstrip(".")
             yield False, package, f"It does not load: {cause}. {r.how_to_add(package)}"

@@ -23,8 +23,10 @@ from rbridge_metrics._compare.search import (
 )
 from rbridge_metrics._compare.targets import RESAMPLED, NotComparable, Target, Targets
 from rbridge_metrics._core import digits
+from rbridge_metrics._core.estimates import where
 from rbridge_metrics._errors import InputError, option, quoted, suggestion
-from rbridge_metrics._evaluate.subset import closed_form_intervals
+from rbridge_metrics._intervals.methods import Intervals
+from rbridge_metrics._intervals.resampling import Resampling
 from rbridge_metrics._results.verification import FigureVerdict
 from rbridge_metrics._spec import Spec
 
@@ -225,11 +227,14 @@ def _ours(target: Target) -> Attempt | None:
         return estimate
     if target.aspect not in ENDS or not variant.sample.is_independent:
         return None
-    found = closed_form_intervals(
-        search.measure, variant.summaries, search.level, None, must_hold=True
-    )
-    interval = found.get(search.known.place(search.measure, search.which))
-    return interval and replace(estimate, value=getattr(interval, target.aspect))
+    measure, name = search.measure, variant.name
+    draws = Resampling(variant.sample, seed=0, asked=0, is_total=True)
+    methods = Intervals(variant.sample, {name: variant.summaries}, search.level, {}, draws, False)
+    found = methods.of(name, {measure: variant.figures(measure)})[measure]
+    interval = found[search.known.place(measure, search.which)]
+    if interval is None or not where(measure.closed_forms, method=interval.method):
+        return None
+    return replace(estimate, value=getattr(interval, target.aspect))
 
 
 def _is_exact(attempt: Attempt, printed: Printed) -> bool:

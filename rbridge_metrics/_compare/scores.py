@@ -13,7 +13,6 @@ from rbridge_metrics._core.arrays import Floats, ratio, sum_by
 from rbridge_metrics._core.counts import Ranking
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.summary import (
-    PROBABILITIES,
     SCORES,
     Baseline,
     Summaries,
@@ -22,7 +21,7 @@ from rbridge_metrics._core.summary import (
 )
 from rbridge_metrics._tasks.bands import TENTHS
 from rbridge_metrics._tasks.binary.at_threshold import logits, ranking
-from rbridge_metrics._tasks.binary.calibration import band_counts
+from rbridge_metrics._tasks.binary.calibration import band_counts, lowess_gaps
 from rbridge_metrics._tasks.binary.decisions import trapezoid_pr_area
 from rbridge_metrics._tasks.binary.ranking import auc, band_shift
 from rbridge_metrics._tasks.classes.summaries import events
@@ -37,8 +36,8 @@ STRAIGHT = "pr_area_yardstick", "the PR area joins its points by straight lines,
 _USUAL_STOPS, _ROUND_STOPS = (0.1, 0.2), (0.01, 0.02, 0.025, *(k / 20 for k in range(1, 20)))
 _MOST_VISITS = 10**7  # ROCR's area visits every positive, and counts can stand for 1e15
 
-_MOST_ROWS = 100_000  # the smoother passes over them up to 200 times
-_SPAN, _STRIDE = 2 / 3, 0.01  # R's defaults: a share of the rows, and one of the range
+_MOST_ROWS = 100_000  # for lowess, which every search would try
+
 _R_GAPS = "abs({score} - approx(lowess({score}, {event}, iter = 0), xout = {score}, ties = mean)$y)"
 _OF_GAPS: dict[str, tuple[Callable[[Floats], np.floating], str]] = {
     "ici": (np.mean, "mean(%s)"),
@@ -179,7 +178,7 @@ def calibration_definitions(measure: Measure) -> Iterator[Definition]:
         yield Definition(
             "lowess_curve",
             "the calibration curve is a lowess smooth, as in rms::val.prob",
-            lambda variant: float(statistic(variant.summaries[_gaps])),
+            lambda variant: float(statistic(variant.summaries[lowess_gaps])),
             call % _R_GAPS,
             holds=_can_smooth,
         )
@@ -198,41 +197,6 @@ def _on_fewer_degrees(variant: Variant) -> float:
 
 def _can_smooth(variant: Variant) -> bool:
     return variant.sample.n <= _MOST_ROWS and bool(np.ptp(variant.rows.score) > 0)
-
-
-@summary(PROBABILITIES)
-def _gaps(of: Summaries) -> Floats:
-    repeats = 1 if of.weights is None else of.weights.astype(np.int64)
-    risk, event = np.repeat([of.rows.score, events(of.rows)], repeats, axis=1)
-    order = np.argsort(risk)
-    return np.asarray(np.abs(risk[order] - lowess(risk[order], event[order])))
-
-
-def lowess(x: Floats, y: Floats) -> Floats:
-    """Cleveland's (1979) smoother of sorted `x`, without its robustness steps.
-
-    Lines are fitted at points about a stride apart, and the values between are interpolated.
-    """
-    distinct, stride = np.unique(x), _STRIDE * (x[-1] - x[0])
-    places = [0]
-    while places[-1] < len(distinct) - 1:
-        within = int(np.searchsorted(distinct, distinct[places[-1]] + stride, "right")) - 1
-        places.append(max(within, places[-1] + 1))
-    anchors = distinct[places]
-    return np.interp(x, anchors, [_local_line(x, y, at) for at in anchors])
-
-
-def _local_line(x: Floats, y: Floats, at: float) -> float:
-    distance, neighbours = np.abs(x - at), max(2, int(_SPAN * len(x) + 1e-7))
-    reach = np.partition(distance, neighbours - 1)[neighbours - 1]
-    scaled = distance / reach if reach else np.sign(distance)
-    weight = np.select([scaled <= 0.001, scaled <= 0.999], [1.0, (1 - scaled**3) ** 3])
-    weight /= weight.sum()
-    offset = x - weight @ x
-    spread = weight @ offset**2
-    is_spread = np.sqrt(spread) > 0.001 * (x[-1] - x[0])
-    slope = (weight * offset) @ y / spread if is_spread else 0.0
-    return float(weight @ y + slope * (at - weight @ x))
 
 
 def binned_definitions(ours: Definition, measure: Measure) -> Iterator[Definition]:

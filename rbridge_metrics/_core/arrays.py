@@ -85,12 +85,6 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
         pool.shutdown(cancel_futures=True)  # Ctrl-C must not wait for the queue
 
 
-def magnitude(values: Floats | Codes) -> Codes:
-    """How many times each value must be doubled to be as large as the largest, up to 40."""
-    exponent = np.frexp(values)[1]
-    return np.asarray(np.minimum(exponent.max() - exponent, 40))
-
-
 def trapezoid(y: Floats, x: Floats) -> Floats:
     """The area under straight lines through the points, along the last axis."""
     return total(np.diff(x) * (y[..., 1:] + y[..., :-1]) / 2)

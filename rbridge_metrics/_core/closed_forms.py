@@ -13,7 +13,7 @@ from rbridge_metrics._core.counts import Ranking
 
 Test = tuple[float, float, float]  # the ends of the interval, and the p-value
 
-Estimate = tuple[float, float, float]  # the value, and the ends of its interval
+WithEnds = tuple[float, float, float]  # the value, and the ends of its interval
 
 
 def exact_binomial(successes: ArrayLike, trials: ArrayLike, level: float) -> Bounds:
@@ -184,7 +184,7 @@ def holm(p_values: Floats) -> Floats:
 
 
 def unpaired_difference(
-    one: Estimate, other: Estimate, level: float
+    one: WithEnds, other: WithEnds, level: float
 ) -> tuple[float, float, float, float]:
     """`one` minus `other`, Zou and Donner's interval, and the p-value that goes with it."""
     gap = one[0] - other[0]

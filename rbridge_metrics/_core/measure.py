@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Bounds, Floats
-from rbridge_metrics._core.summary import Predictions, Summaries, Summary
+from rbridge_metrics._core.arrays import Bounds, Codes, Floats
+from rbridge_metrics._core.summary import Predictions, Rows, Summaries, Summary
 from rbridge_metrics._errors import option
 
 # caret and yardstick mean the squared correlation. `explain` tells that as a convention of R².
@@ -32,7 +32,7 @@ class ClosedForm:
     """A closed-form interval, for independent rows without sampling weights.
 
     `bounds` and `holds` take the measure's summary. Where it does not hold or has no bounds, the
-    figure gets `otherwise`, and failing that the bootstrap.
+    figure gets `otherwise`, and failing that a general method.
     """
 
     method: str
@@ -40,10 +40,12 @@ class ClosedForm:
     r: str  # the same in R, written as `InR`'s expressions are
     _: KW_ONLY
     source: str = DEFINITION  # the package that computes it in R
+    usual_r: str = ""  # for the attached script: what an R user would type for ordinary rows
     holds: Callable[[Any], Any] | None = None  # None: always
     otherwise: "ClosedForm | None" = None
-    is_last_resort: bool = True  # without the bootstrap it is used anyway, with a caution
-    is_for_any_design: bool = False  # it allows for weights and subjects, and is the only method
+    exists: Callable[[Rows], bool] = lambda _: True  # elsewhere it cannot even be asked for
+    is_for_small_samples: bool = False  # an ordinary sample gets the next method
+    is_for_any_design: bool = False  # it allows for weights and subjects
     kind: str = ""  # in `intervals`, a key for all measures that share it
     short_name: str = ""
 
@@ -53,9 +55,36 @@ class ClosedForm:
         return self.short_name or self.method.casefold()
 
 
+class Influence(NamedTuple):
+    """How each of a measure's figures moves with the weight of each row, or of each kind of row."""
+
+    values: Floats  # figures by rows or kinds
+    weight: Floats | None = None  # of each kind
+    kinds: Callable[[], Codes] | None = None  # of each row
+
+    def of_rows(self, figure: int | None = None) -> Floats:
+        values = self.values if figure is None else self.values[figure, None]
+        return values if self.kinds is None else values[:, self.kinds()]
+
+
 @dataclass(frozen=True)
-class NoInterval:
-    reason: str
+class DeltaMethod:
+    """A measure's influence function, which gives its standard errors under any design.
+
+    `r` gives the figure with its influence. In it, `{figure}` is the measure's definition.
+    """
+
+    influence: Callable[["Measure", Summaries], Influence]
+    r: str
+    _: KW_ONLY
+    scale: str = "identity"  # one of SCALES
+    source: str = DEFINITION
+    usual_r: str = ""  # as in `ClosedForm`
+    basis: object = None  # its `Means` or its `Table`, which can be resampled in a small sample
+    holds: Callable[[Summaries], bool] | None = None  # or else even a large sample is not ordinary
+    exists: Callable[[Rows], bool] = lambda _: True
+    fewest_to_compare: int = 0  # in the rarest class, or else a difference gets a caution
+    is_corrected: bool = True  # the variance is multiplied by n / (n − 1)
 
 
 @dataclass(frozen=True)
@@ -83,6 +112,12 @@ class InR:
     _: KW_ONLY
     source: str = DEFINITION  # the package behind `call` or, if there is none, behind `plain`
     most_rows: float = np.inf  # beyond, `call` takes too long
+    takes_counts: bool = True  # if not, R can only repeat the rows
+    most_replicates: float = np.inf  # likewise for a bootstrap of `plain`
+
+
+# In the note of a figure that only chance may keep above 0. A gate takes its lower limit as 0.
+BY_CHANCE = "Chance can explain much of it here, so the true value may be near 0."
 
 
 class MeasureInfo(NamedTuple):
@@ -113,8 +148,13 @@ class Measure:
     undefined: str = ""
     aliases: tuple[str, ...] = ()  # other names of ours, which the manual lists
     also_called: str = ""  # its names in other programs, with ", " between them
-    interval: ClosedForm | NoInterval | None = None  # None: the bootstrap
-    paired: PairedTest | None = None  # None: the paired bootstrap
+    # An interval or test is by a closed form, or else by the delta method, or else resampled.
+    interval: ClosedForm | None = None
+    paired: PairedTest | None = None
+    delta: DeltaMethod | None = None
+    tested_as: "Measure | None" = None  # two models differ in it just when they differ in this one
+    is_resampled: bool = True
+    why_no_interval: str = ""
     parameter: Parameter | None = None  # which the formula takes after the summary
     default: bool = True  # if not, it is computed only when named
     averaged: bool = True  # whether averages over classes mean anything
@@ -122,9 +162,6 @@ class Measure:
     independent_rows_only: bool = False
     estimate_note: Callable[[Summaries], str] | None = None  # for these rows, or ""
     interval_warning: Callable[[Summaries], str] | None = None  # why it may be too narrow, or ""
-    is_inflated: bool = False  # noise only ever adds to it, so replicates give no lower limit
-    weighs_classes_alike: bool = False  # it is a mean over classes, as a macro average is
-    median_of: str = ""  # in R, the sizes in its summary, of which it is the median
     beats: str = ""  # what a better model does, as in "discriminates better"
 
     @cached_property
@@ -138,14 +175,14 @@ class Measure:
     def closed_forms(self) -> list[ClosedForm]:
         """In order of preference."""
         found, form = [], self.interval
-        while isinstance(form, ClosedForm):
+        while form:
             found.append(form)
             form = form.otherwise
         return found
 
     @property
-    def has_interval_for_any_design(self) -> bool:
-        return any(form.is_for_any_design for form in self.closed_forms)
+    def can_be_resampled(self) -> bool:
+        return self.is_resampled and not self.why_no_interval
 
     def lacks(self, model: Predictions) -> str | None:
         """What it needs and the model does not have, in words."""

@@ -12,7 +12,6 @@ from rbridge_metrics._core.arrays import (
     blocks,
     dot,
     in_threads,
-    quantile_places,
     ratio,
     total,
 )
@@ -116,11 +115,6 @@ class AbsoluteErrors:
 
     sizes: Floats
     weights: Floats | None
-
-    def quantiles(self, shares: Floats) -> Floats:
-        rising = np.sort(self.sizes) if self.weights is None else self.sizes
-        weights = np.ones(len(rising)) if self.weights is None else self.weights
-        return rising[quantile_places(weights, shares.clip(0, 1))]
 
 
 def _centre(values: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -111,7 +111,7 @@ def present(value: Value | None) -> Value:
     return value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rows:
     """One model's rows. A summary reads only the parts that its `Need` asks for."""
 
@@ -175,7 +175,6 @@ PROBABILITIES = Need(
     "a {score} from 0 to 1, or {probabilities}",
 )
 HORIZON = Need(lambda m: m.horizon is not None, "a {horizon}")
-HORIZON_AND_THRESHOLD = Need(lambda m: m.threshold is not None, "a {horizon} and a {threshold}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -217,6 +216,9 @@ class Design(Protocol):
 
     @property
     def subjects(self) -> Codes | None: ...
+
+    @property
+    def units(self) -> int: ...
 
     @property
     def is_independent(self) -> bool: ...

@@ -57,6 +57,13 @@ def checked(
         raw = dataset.reduction.raw_sample()
         settings = Settings(left or list(evaluation.setup.measures), bootstrap=0)
         summed = evaluate_dataset(dataset.reduction.reduced_sample(), settings)
+        # Its intervals rest on the engine's blocks or bands, and not on these rows.
+        figures = [each._replace(method=None) for each in summed.figures]
+        summed = replace(
+            summed,
+            figures=figures,
+            comparisons=[c._replace(method=None) for c in summed.comparisons],
+        )
         sample = f"On a sample of {raw.rows_used:,} rows."
         more = [
             each._replace(note=f"{sample} {each.note or ''}".strip(), reason=ON_A_SAMPLE)

@@ -1,104 +1,58 @@
 """Paired differences between models on the same rows, and the conclusion from them."""
 
 from collections.abc import Iterator
-from itertools import combinations, groupby
-from typing import Any
+from itertools import combinations
 
 import numpy as np
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.closed_forms import holm
-from rbridge_metrics._core.estimates import Estimate, classes_and_averages, main_position, where
-from rbridge_metrics._core.measure import Measure, NoInterval
+from rbridge_metrics._core.estimates import Estimate, main_position, where
+from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._errors import in_words, listed, mid_sentence, quoted
-from rbridge_metrics._evaluate.settings import BOOTSTRAP
-from rbridge_metrics._evaluate.subset import SubsetEstimates, doubt, replicates_warning
-from rbridge_metrics._intervals.bootstrap import EstimateKey, paired_test
+from rbridge_metrics._evaluate.subset import SubsetEstimates
 from rbridge_metrics._results.records import Comparison, Setup
 from rbridge_metrics._results.selecting import all_rows, main_figures
 from rbridge_metrics._tasks.base import Task
-
-Pair = tuple[EstimateKey, EstimateKey]  # the model's figure, and the baseline's
 
 _NAMED = 4  # models in a sentence
 
 
 def compare(subset: SubsetEstimates, measures: set[str]) -> Iterator[Comparison]:
     """Every later model minus every earlier one, Holm-adjusted within each measure."""
-    found = {pair: _by_closed_form(subset, pair) for pair in _pairs(subset, measures)}
-    left = [pair for pair, each in found.items() if _needs_replicates(subset, each)]
-    if left:
-        subset.bootstrap.of(figure for pair in left for figure in pair)
-        found |= {pair: _by_replicates(subset, pair, found[pair]) for pair in left}
-    for _, group in groupby(found.items(), key=lambda item: item[1].measure):
-        tests = [_with_cautions(subset, pair, each) for pair, each in group]
-        adjusted = holm(np.array([each.p_value for each in tests])).tolist()
-        yield from (each._replace(p_adjusted=p) for each, p in zip(tests, adjusted, strict=True))
-
-
-def _pairs(subset: SubsetEstimates, measures: set[str]) -> Iterator[Pair]:
     task = subset.sample.task
     for measure in (each for name, each in task.measures.items() if name in measures):
         place = main_position(measure, task)
-        if measure.better and place is not None and not isinstance(measure.interval, NoInterval):
+        if measure.better and place is not None and not measure.why_no_interval:
             models = [name for name in subset.sample.models if measure in subset.measures[name]]
-            for baseline, model in combinations(models, 2):
-                yield EstimateKey(model, measure, place), EstimateKey(baseline, measure, place)
+            tests = [_test(subset, (b, a), measure, place) for a, b in combinations(models, 2)]
+            adjusted = holm(np.array([each.p_value for each in tests])).tolist()
+            yield from (
+                each._replace(p_adjusted=p) for each, p in zip(tests, adjusted, strict=True)
+            )
 
 
-def _by_closed_form(subset: SubsetEstimates, pair: Pair) -> Comparison:
-    """Without a method where it has none, and with a caution where that does not hold."""
-    measure, names = pair[0].measure, [each.model for each in pair]
-    ours, theirs = (subset.estimates[name, measure.name][pair[0].place] for name in names)
-    place: dict[str, Any] = {"split": subset.subset.split, "group": subset.subset.group}
-    bare = Comparison(names[0], names[1], measure.name, float(ours - theirs), **place)
-    test, which = (measure.paired, classes_and_averages(measure, subset.sample.task)[pair[0].place])
-    if not test or which.average or not subset.sample.is_independent or np.isnan(bare.difference):
-        return bare
-    if subset.methods.get(measure.name) == BOOTSTRAP:
-        return bare
-    model, baseline = (subset.summaries[name] for name in names)
-    low, high, p_value = test.run(model, baseline, bare.difference, subset.settings.conf_level)
-    if np.isnan(p_value):
-        return bare
-    holds = test.holds is None or (test.holds(model) and test.holds(baseline))
-    caution = None if holds else doubt(test.method)
-    return bare._replace(low=low, high=high, p_value=p_value, method=test.method, caution=caution)
-
-
-def _needs_replicates(subset: SubsetEstimates, found: Comparison) -> bool:
-    if np.isnan(found.difference) or subset.why_not_resampled:
-        return False
-    test = subset.sample.task.measures[found.measure].paired
-    was_asked_for = test is not None and subset.methods.get(found.measure) == test.method.casefold()
-    return found.method is None or (found.caution is not None and not was_asked_for)
-
-
-def _by_replicates(subset: SubsetEstimates, pair: Pair, found: Comparison) -> Comparison:
-    bootstrap, figure = subset.bootstrap, pair[0]
-    ours, theirs = bootstrap.of(pair)
-    drawn = ours.values - theirs.values
-    drawn = drawn[~np.isnan(drawn)]
-    if len(drawn) < bootstrap.replicates / 2:
-        return found
-    sizes = bootstrap.paired_sizes(figure)
-    low, high, p_value = paired_test(found.difference, drawn, subset.settings.conf_level, sizes)
-    if np.isnan(p_value):
-        return found
-    widest = figure.measure.range[1] - figure.measure.range[0]
-    return found._replace(
-        low=max(low, -widest),
-        high=min(high, widest),
-        p_value=p_value,
-        method=f"paired {bootstrap.method}",
-        caution=replicates_warning(bootstrap, figure, is_paired=True),
+def _test(
+    subset: SubsetEstimates, names: tuple[str, str], measure: Measure, place: int
+) -> Comparison:
+    ours, theirs = (float(subset.estimates[name][measure][place]) for name in names)
+    bare = Comparison(
+        *names, measure.name, ours - theirs, split=subset.subset.split, group=subset.subset.group
     )
-
-
-def _with_cautions(subset: SubsetEstimates, pair: Pair, found: Comparison) -> Comparison:
-    """What casts doubt on the figure of either model casts it on their difference."""
-    own = (subset.caution(each.model, each.measure) for each in pair if found.method)
-    return found._replace(caution=next(filter(None, own), found.caution))
+    if np.isnan(bare.difference):
+        return bare
+    (low, high, p_value), method, caution = subset.intervals.paired(
+        names, measure, place, bare.difference
+    )
+    if np.isnan(p_value):
+        return bare
+    # What casts doubt on the figure of either model casts it on their difference.
+    caution = next(
+        filter(None, (subset.intervals.warning(name, measure) for name in names)), caution
+    )
+    widest = measure.range[1] - measure.range[0]
+    low, high = np.clip([low, high], -widest, widest).tolist()
+    return bare._replace(low=low, high=high, p_value=p_value, method=method, caution=caution)
 
 
 def conclude(

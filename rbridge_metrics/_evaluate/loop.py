@@ -21,7 +21,7 @@ from rbridge_metrics._evaluate.settings import Settings, named_methods
 from rbridge_metrics._evaluate.subset import SubsetEstimates
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.dataset import Dataset
-from rbridge_metrics._intervals.bootstrap import replicates_of
+from rbridge_metrics._intervals.methods import MOST_PARTS
 from rbridge_metrics._results.evaluation import EvaluationRecord, Parts
 from rbridge_metrics._results.gates import with_gates
 from rbridge_metrics._results.records import (
@@ -68,6 +68,7 @@ class Details:
                 self.add(name, [{"model": model, "split": subset.split, **columns}])
             if is_for_report and (is_lead or self._is_drawn(subset)):
                 to = None if is_lead else self.elsewhere[subset.split, subset.group]
+                self.add("at_thresholds", figures.at_thresholds(model), to)
                 for name, columns in self._chart_tables(of, subset, model):
                     self.add(name, [{"model": model, **columns}], to)
         if is_for_report and is_lead and len(self.dataset.samples) == 1:
@@ -165,6 +166,13 @@ def _hash(dataset: Dataset) -> str:
     return digest.hexdigest()
 
 
+def count_parts(dataset: Dataset) -> int:
+    """At most so many groups and folds, of all splits and models."""
+    keys = (dataset.samples[0].keys_of(kind).values() for kind in Subset._fields)
+    splits, groups, folds = (1 + sum(len(key.labels) for key in each) for each in keys)
+    return len(dataset.models) * splits * (groups * folds - 1)
+
+
 def fold_means(figures: list[Estimate]) -> Iterator[Estimate]:
     folds = defaultdict(list)
     for each in figures:
@@ -236,15 +244,14 @@ class _Loop:
 
     def run(self) -> None:
         methods = named_methods(self.settings.spec.intervals, self.dataset, self._own_name)
-        replicates = replicates_of(self.dataset, self.settings.bootstrap)
         subsets = (each for sample in self.dataset.samples for each in sample.subsets())
+        may_draw = count_parts(self.dataset) <= MOST_PARTS
         for done, (subset, rows) in enumerate(subsets, start=1):
             announce(f"Computing figures and intervals, table {done:,}")
-            count, measures = replicates[subset.is_total], self._measures_in(subset)
-            figures = SubsetEstimates(subset, rows, measures, self.settings, methods, count)
-            self._record(figures)
-            if self._is_lead(subset) and count and figures.bootstrap.was_used:
-                self.replicates = count
+            how = self.settings, methods, may_draw or subset.is_total
+            self._record(figures := SubsetEstimates(subset, rows, self._measures_in(subset), *how))
+            if self._is_lead(subset):
+                self.replicates = figures.intervals.resampling.most_used
         self.figures += self._stability(methods)
 
     def _own_name(self, name: str) -> str:
@@ -266,7 +273,7 @@ class _Loop:
             for split, rows in sample.parts("split"):
                 if dataset.splits.is_after_baseline(split):
                     yield from SubsetEstimates(
-                        Subset(split), rows, measures, self.settings, methods, replicates=0
+                        Subset(split), rows, measures, self.settings, methods, may_draw=False
                     ).figures()
 
     def _compared_in(self, subset: Subset) -> set[str]:

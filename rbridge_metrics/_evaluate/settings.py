@@ -1,20 +1,19 @@
 """The arguments that say what to compute, checked and with our own names for the measures."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
-from rbridge_metrics._core.measure import Measure, NoInterval
+from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._errors import InputError, in_words, option, quoted, suggestion
 from rbridge_metrics._intake.dataset import Dataset
+from rbridge_metrics._intervals.methods import STANDARD, offered
 from rbridge_metrics._results import gates
 from rbridge_metrics._results.gates import Requirement
 from rbridge_metrics._spec import ARGUMENTS, Spec, require_number
 from rbridge_metrics._tasks.registry import TASKS, find
-
-BOOTSTRAP = "bootstrap"  # the name of the method that every measure has
 
 FEWEST_REPLICATES, MOST_REPLICATES = 20, 100_000
 ALL = "all"
@@ -132,7 +131,7 @@ def _require_whole(name: str, value: Any, least: int, most: int, also: str = "")
 
 def _affords_extras(dataset: Dataset) -> bool:
     return len(dataset.models) <= MOST_MODELS_FOR_EXTRAS and all(
-        each.is_independent and len(each) <= MOST_ROWS_FOR_EXTRAS for each in dataset.samples
+        len(each) <= MOST_ROWS_FOR_EXTRAS for each in dataset.samples
     )
 
 
@@ -140,17 +139,14 @@ def named_methods(asked: Any, dataset: Dataset, own_name: Callable[[Any], Any]) 
     """From `intervals`, whose keys are measures or kinds of them, the method of each measure."""
     if asked is None:
         return {}
+    if isinstance(asked, str) and asked.casefold() == STANDARD:
+        return dict.fromkeys(dataset.task.measures, STANDARD)
     if not isinstance(asked, Mapping):
         raise InputError(
-            f"{option('intervals')} must map a measure to a method, as in "
+            f'{option("intervals")} must be "standard", or map a measure to a method, as in '
             f'{{"proportion": "wilson", "auc": "delong"}}, not {quoted(asked)}.'
         )
-    named: dict[str, list[Measure]] = {}
-    for each in dataset.task.measures.values():
-        if not isinstance(each.interval, NoInterval):
-            kinds = (form.kind for form in each.closed_forms if form.kind)
-            for key in dict.fromkeys([each.name, *kinds]):
-                named.setdefault(key, []).append(each)
+    named = _by_name_or_kind(dataset.task.measures.values())
     asked = {key if key in named else own_name(key): method for key, method in asked.items()}
     for key in asked:
         if key not in named:
@@ -165,16 +161,25 @@ def named_methods(asked: Any, dataset: Dataset, own_name: Callable[[Any], Any]) 
     return chosen
 
 
+def _by_name_or_kind(measures: Iterable[Measure]) -> dict[str, list[Measure]]:
+    named: dict[str, list[Measure]] = {}
+    for each in measures:
+        if not each.why_no_interval:
+            kinds = (form.kind for form in each.closed_forms if form.kind)
+            for key in dict.fromkeys([each.name, *kinds]):
+                named.setdefault(key, []).append(each)
+    return named
+
+
 def _method(key: str, method: Any, measure: Measure, dataset: Dataset) -> str:
-    is_the_only = measure.has_interval_for_any_design
-    known = [form.name for form in measure.closed_forms] + [BOOTSTRAP] * (not is_the_only)
-    name = str(method).casefold()
+    known, name = [*dict.fromkeys(offered(measure)), STANDARD], str(method).casefold()
     if name not in known:
         raise InputError(
             f"{option('intervals')} has no method {quoted(method)} for {quoted(key)}. "
             f"{suggestion(method, known)}"
         )
-    if not (name == BOOTSTRAP or is_the_only or all(s.is_independent for s in dataset.samples)):
+    is_restricted = any(f.name == name and not f.is_for_any_design for f in measure.closed_forms)
+    if is_restricted and not all(each.is_independent for each in dataset.samples):
         raise InputError(
             f"{option('intervals')} asks for {quoted(method)}, which needs independent rows "
             f"without {option('weights')} or repeats of an {option('id')}. Leave it out."

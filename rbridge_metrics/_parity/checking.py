@@ -1,9 +1,9 @@
 """Have R recompute an evaluation, subset by subset."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from rbridge_metrics._core.estimates import Estimate, Key, distinct, where
 from rbridge_metrics._core.measure import DEFINITION
 from rbridge_metrics._errors import announce
 from rbridge_metrics._intake.dataset import Dataset
+from rbridge_metrics._intervals.methods import RESAMPLED
+from rbridge_metrics._intervals.resampling import Resampling
 from rbridge_metrics._parity.claims import Claim, Step, ask, judge
 from rbridge_metrics._parity.estimates import (
     BY_DEFINITION,
@@ -25,21 +27,18 @@ from rbridge_metrics._parity.estimates import (
     excused,
     fold_mean_claims,
 )
-from rbridge_metrics._parity.intervals import (
-    Redraws,
-    derived_claims,
-    interval_claims,
-    paired_claims,
-)
+from rbridge_metrics._parity.intervals import IntervalClaims, derived_claims
 from rbridge_metrics._parity.script import reading_checks
 from rbridge_metrics._results.evaluation import EvaluationRecord
-from rbridge_metrics._results.parity import NO_COUNTERPART, REPLICATES, Check, ParityRecord
-from rbridge_metrics._results.records import from_parts, rows_with
-from rbridge_metrics._tasks.base import RCalls, Sample, Subset, TableCheck
+from rbridge_metrics._results.parity import NO_COUNTERPART, Check, ParityRecord
+from rbridge_metrics._results.records import Comparison, from_parts, rows_with
+from rbridge_metrics._tasks.base import RCalls, Sample, Subset
+from rbridge_metrics._tasks.binary.thresholds import as_given, at_each_threshold
 
 # R's packages take ten times as long as the definitions. Beyond so many tables, they are asked
 # about the totals and a few groups or folds, evenly spaced.
 MOST_BY_PACKAGES, SPACED_BY_PACKAGES = 60, 4
+MOST_REDRAWN = 12  # of more groups and folds with resampled intervals, R repeats that few too
 _SUBSETS_AT_ONCE = 250  # so that the time limit of a request is not the limit of a check
 _VERSION = 'utils::packageDescription(package, fields = "Version")'
 
@@ -48,7 +47,7 @@ def check(dataset: Dataset, evaluation: EvaluationRecord, everything: bool = Fal
     """What is compared is what the evaluation holds, and so what a report prints."""
     announce("Starting R")
     versions = _r.versions()
-    run = _Run(evaluation, everything and dataset.reduction is None, Redraws(dataset, evaluation))
+    run = _Run(evaluation, everything and dataset.reduction is None)
     run.checks += reading_checks(dataset, evaluation)
     of_more_rows = dataset.stability_measures if dataset.scored else set()
     for figure in evaluation.figures:
@@ -66,13 +65,7 @@ def check(dataset: Dataset, evaluation: EvaluationRecord, everything: bool = Fal
     if derived:
         first = dataset.samples[0].take(np.arange(1))
         run.checks += run.settle(first, [Step(next(iter(first.models)), claims=derived)])
-    others = set(distinct(run.checks, "source")) - {
-        DEFINITION,
-        REPLICATES,
-        "stats",
-        "utils",
-        *versions,
-    }
+    others = set(distinct(run.checks, "source")) - {DEFINITION, "stats", "utils", *versions}
     versions |= {name: _r.run(_VERSION, {"package": name})[0] for name in sorted(others)}
     run.checks += caret_results(dataset, evaluation)  # from the file, and not from this R
     return ParityRecord(run.checks, versions, *evaluation.setup.for_verdict())
@@ -82,7 +75,6 @@ def check(dataset: Dataset, evaluation: EvaluationRecord, everything: bool = Fal
 class _Run:
     evaluation: EvaluationRecord
     with_drop_ins: bool
-    redraws: Redraws
     printed: dict[tuple[str, Subset], list[Estimate]] = field(
         default_factory=lambda: defaultdict(list)
     )
@@ -100,8 +92,7 @@ class _Run:
                 by_packages = subset.is_total or place % stride == 0
                 for name in rows.models:
                     calls = rows.task.r_calls(rows, name)
-                    claims = list(self._claims(calls, subset, by_packages))
-                    steps.append(Step(name, subset, calls.is_expanded, claims))
+                    steps += self._steps(calls, subset, by_packages)
                     if by_packages:
                         drop_ins[name, subset] = DropIns(rows, name)
                     if self.with_drop_ins and subset == Subset(self.evaluation.setup.splits.main):
@@ -124,45 +115,80 @@ class _Run:
         for split, rows in sample.parts("split"):
             for name in rows.models:
                 calls, own = rows.task.r_calls(rows, name), where(printed, model=name, split=split)
-                claims = [*estimate_claims(calls, own, by_packages=False)]
-                claims += interval_claims(calls, own, None)
-                steps.append(Step(name, Subset(split), calls.is_expanded, claims))
+                steps += self._of_figures(calls, Subset(split), own, by_packages=False)
         self.checks += self.settle(sample, steps)
 
     def settle(self, sample: Sample, steps: list[Step]) -> Iterator[Check]:
         answers = ask(sample, steps, self.evaluation.setup.conf_level)
         return judge([claim for step in steps for claim in step.claims], answers)
 
-    def _claims(self, calls: RCalls, subset: Subset, by_packages: bool) -> Iterator[Claim]:
-        own = self.printed[calls.name, subset]
-        yield from estimate_claims(calls, own, by_packages)
-        redraw = self.redraws.of(subset, calls.sample)
-        yield from interval_claims(calls, own, redraw)
+    @cached_property
+    def _redrawn(self) -> list[Subset]:
+        """The groups and folds whose draws R repeats."""
+        drawn = (each for each in self.evaluation.figures if each.method in RESAMPLED)
+        parts = [each for each in dict.fromkeys(map(Subset.of, drawn)) if not each.is_total]
+        stride = 1 if len(parts) <= MOST_REDRAWN else -(-len(parts) // SPACED_BY_PACKAGES)
+        return parts[::stride]
+
+    def _of_figures(
+        self,
+        calls: RCalls,
+        subset: Subset,
+        figures: list[Estimate],
+        by_packages: bool,
+        pairs: Sequence[Comparison] = (),
+    ) -> list[Step]:
+        """Draws are of the rows as they are, so R does not repeat those by their counts."""
+        setup, facts = self.evaluation.setup, {"by_packages": by_packages}
+        draws = Resampling(calls.sample, setup.seed, setup.bootstrap, subset.is_total)
+        is_redrawn = subset.is_total or subset in self._redrawn
+        claims = IntervalClaims(calls, draws if is_redrawn else None)
+        claims.add_intervals(figures)
+        claims.add_tests(pairs)
+        closed = [*estimate_claims(calls, figures, by_packages), *claims.closed]
+        steps = [Step(calls.name, subset, calls.is_expanded, closed, facts)]
+        if claims.resampled:
+            steps.append(Step(calls.name, subset, False, claims.resampled, facts | claims.draws))
+        return steps
+
+    def _steps(self, calls: RCalls, subset: Subset, by_packages: bool) -> list[Step]:
+        evaluation, name, figures = self.evaluation, calls.name, self.printed[calls.name, subset]
         if subset.fold is not None or calls.sample.is_in_blocks:
-            return
-        evaluation, tables = self.evaluation, list[TableCheck]()
+            return self._of_figures(calls, subset, figures, by_packages)
+        pairs = where(evaluation.comparisons, model=name, split=subset.split, group=subset.group)
+        steps = self._of_figures(calls, subset, figures, by_packages, pairs)
         is_lead = subset == Subset(evaluation.setup.splits.main)
+        details = evaluation.details if is_lead else evaluation.details_at.get(subset[:2], {})
+        tables = list(calls.chart_checks(_tables(details, name))) if details else []
         if subset.is_total:
-            tables += calls.split_checks(
-                _tables(evaluation.details, calls.name, split=subset.split)
-            )
-        if details := evaluation.details if is_lead else evaluation.details_at.get(subset[:2]):
-            tables += calls.chart_checks(_tables(details, calls.name))
-        pairs = where(
-            evaluation.comparisons, model=calls.name, split=subset.split, group=subset.group
-        )
-        yield from paired_claims(calls, pairs, redraw)
+            tables += calls.split_checks(_tables(evaluation.details, name, split=subset.split))
         for each in tables:
-            key = Key(each.table, calls.name, *subset, label=each.label)
-            yield Claim(
-                key,
-                each.part,
-                each.values,
-                each.code,
-                each.variables,
-                each.scale,
-                source=each.source,
-            )
+            key = Key(each.table, name, *subset, label=each.label)
+            asked = each.values, each.code, each.variables, each.scale
+            steps[0].claims.append(Claim(key, each.part, *asked, source=each.source))
+        return [*steps, *self._at_thresholds(calls, subset, details.get("at_thresholds", []))]
+
+    def _at_thresholds(
+        self, calls: RCalls, subset: Subset, table: list[dict[str, Any]]
+    ) -> Iterator[Step]:
+        """Each row of that table is a figure of the model as it would be with that threshold."""
+        task, name = calls.sample.task, calls.name
+
+        def figure(row: dict[str, Any]) -> Estimate:
+            key = Key(row["measure"], name, *subset, label=task.positive_label)
+            values = {column: row[column] for column in ("estimate", "low", "high", "method")}
+            return Estimate(**key._asdict(), **values, info=task.measures[key.measure].info, n=0)
+
+        own = [row for row in table if row["model"] == name]
+        for sample, _ in at_each_threshold(calls.sample, name) if own else ():
+            model, cut = sample.models[name], replace(calls, sample=sample)
+            rows = [row for row in own if as_given(row["threshold"], model) == model.threshold]
+            facts = {"threshold": model.threshold, "classes_from": "threshold", "by_packages": True}
+            for step in self._of_figures(cut, subset, [*map(figure, rows)], by_packages=False):
+                for claim in step.claims:
+                    claim.key = Key("at_thresholds", name, *subset, label=claim.key.measure)
+                    claim.part = "table"
+                yield replace(step, facts=step.facts | facts)
 
 
 def _tables(details: dict[str, Any], model: str, **keys: Any) -> Callable[[str], pd.DataFrame]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,15 +13,19 @@ from rbridge_metrics import _r
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._core.estimates import ClassOrAverage, Estimate, Key
 from rbridge_metrics._core.measure import DEFINITION
-from rbridge_metrics._results.parity import MATCH, MISMATCH, NO_COUNTERPART, Check
+from rbridge_metrics._results.parity import MATCH, MISMATCH, NO_COUNTERPART, NOT_INSTALLED, Check
 from rbridge_metrics._tasks.base import RCalls, Sample, Subset
 
 RELATIVE = 1e-9
 ABSOLUTE = 1e-12  # times a figure's natural scale, for figures that cancel to about zero
 _UNDERFLOW = 1e-300
-Answer = Floats | str  # numbers, or R's error message
 
 _SHARED = ("definitions.R", "intervals.R")
+
+
+class Answer(NamedTuple):
+    values: Floats | str  # or R's error message
+    instead: str | None = None  # if R took our definition: the package that it lacks, or ""
 
 
 @dataclass(slots=True)
@@ -40,22 +44,23 @@ class Claim:
     reason: str | None = None
 
 
-def judge(claims: Sequence[Claim], answers: Iterable[Answer | None]) -> Iterator[Check]:
+def judge(claims: Sequence[Claim], answers: Iterable[Any]) -> Iterator[Check]:
     """Of several numbers, the row shows the one that differs most."""
     ours = [np.asarray(claim.values, dtype=np.float64).ravel("F") for claim in claims]
-    theirs = list(answers)
+    given = [each if isinstance(each, Answer) else Answer(each) for each in answers]
+    theirs = [each.values for each in given]
     fitting = [
         (claim, one, other)
         for claim, one, other in zip(claims, ours, theirs, strict=True)
         if _fits(one, other)
     ]
     excess, end = _excess(fitting) if fitting else np.empty(0), 0
-    for claim, one, other in zip(claims, ours, theirs, strict=True):
+    for claim, one, (other, instead) in zip(claims, ours, given, strict=True):
         if claim.code is None:
             only = float(one[0]) if len(one) == 1 else np.nan
             yield _row(claim, NO_COUNTERPART, python=only, note=claim.note)
             continue
-        asked = {"r_call": claim.code, "source": claim.source}
+        asked = {"r_call": claim.code, "source": claim.source if instead is None else DEFINITION}
         if not isinstance(other, np.ndarray) or not _fits(one, other):
             fault = f"it gave {len(other):,} values" if isinstance(other, np.ndarray) else other
             first = float(one[0]) if len(one) else np.nan
@@ -65,13 +70,14 @@ def judge(claims: Sequence[Claim], answers: Iterable[Answer | None]) -> Iterator
         worst = int(excess[start:end].argmax()) if len(one) > 1 else 0
         python, r = float(one[worst]), float(other[worst])
         several = f"The furthest apart of {len(one):,} values." if len(one) > 1 else None
+        lacking = instead and f"{instead} {NOT_INSTALLED}"
         yield _row(
             claim,
             MATCH if excess[start + worst] <= 1 else MISMATCH,
             python=python,
             r=r,
             difference=0.0 if python == r else python - r,
-            note=" ".join(filter(None, [claim.note, several])) or None,
+            note=" ".join(filter(None, [claim.note, lacking, several])) or None,
             **asked,
         )
 
@@ -84,7 +90,7 @@ def _row(claim: Claim, status: str, **more: Any) -> Check:
     return Check(**claim.key._asdict(), part=claim.part, status=status, reason=claim.reason, **more)
 
 
-def _fits(ours: Floats, theirs: Answer | None) -> bool:
+def _fits(ours: Floats, theirs: object) -> bool:
     return isinstance(theirs, np.ndarray) and len(theirs) == len(ours) > 0
 
 
@@ -112,6 +118,7 @@ class Step:
     subset: Subset = field(default_factory=Subset)
     expand: bool = False
     claims: list[Claim] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)  # beside the model's own, or in their place
 
 
 @cache
@@ -160,6 +167,7 @@ def ask(sample: Sample, steps: Sequence[Step], level: float) -> Iterator[Answer 
             "model": models.index(step.model) + 1,
             "cell": subset_codes(sample, step.subset),
             "expand": step.expand,
+            "facts": step.facts,
             "codes": np.array(places, dtype=np.int32),
             "variables": {str(at): c.variables for at, c in enumerate(asked, 1) if c.variables},
         }
@@ -175,10 +183,13 @@ def ask(sample: Sample, steps: Sequence[Step], level: float) -> Iterator[Answer 
     found = _r.run(f"{definitions(calls)}\n{r_source('session.R')}", variables)
     for step, of_step in zip(steps, found, strict=True):
         values, ends = of_step["values"], np.cumsum(of_step["sizes"]).tolist()
-        answers = zip([0, *ends], ends, of_step["errors"], strict=False)
+        answers = zip([0, *ends], ends, of_step["errors"], of_step["instead"], strict=False)
         for claim in step.claims:
-            start, end, error = (0, 0, None) if claim.code is None else next(answers)
-            yield None if claim.code is None else error or values[start:end]
+            if claim.code is None:
+                yield None
+                continue
+            start, end, error, instead = next(answers)
+            yield Answer(error or values[start:end], instead)
 
 
 def class_or_average_of(figure: Estimate | Check, sample: Sample) -> ClassOrAverage:

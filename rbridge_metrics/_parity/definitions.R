@@ -3,7 +3,7 @@
 
 # A model's rows in one cell, as a list. `columns` holds the shared columns and each model's own;
 # `cell` has the code of its split, group or fold; `facts` is what holds for all of a model's rows.
-rows_of <- function(model, cell = list(), expand = FALSE) {
+rows_of <- function(model, cell = list(), expand = FALSE, more = list()) {
   rows <- c(columns$shared, columns$models[[model]])
   kept <- rep(TRUE, length(rows$truth))
   for (key in names(cell)) kept <- kept & rows[[key]] %in% cell[[key]]
@@ -17,21 +17,46 @@ rows_of <- function(model, cell = list(), expand = FALSE) {
   weights <- rows$weights
   rows$w <- if (is.null(weights)) counts else counts * weights / weighted.mean(weights, counts)
   rows$repeated <- duplicated(kept)
-  rows$asked <- list(model = model, cell = cell)
-  bind(c(rows, facts[[model]]))
+  rows$times <- counts
+  rows$is_weighted <- rep(!is.null(weights), length(kept))
+  rows$unit <- if (is.null(rows$subject)) 0 * kept else match(rows$subject, unique(rows$subject))
+  known <- modifyList(c(facts[[model]], by_packages = TRUE), more)
+  bind(c(rows, known, list(asked = list(model = model, cell = cell, facts = names(known)))))
 }
 
 bind <- function(rows) rows
 
 # The definitions read truth, w and the rest from where they themselves are defined.
-use_rows <- function(rows) {
-  invisible(list2env(c(rows, memory = new.env()), environment(use_rows)))
+use_rows <- function(rows, memory = new.env()) {
+  invisible(list2env(c(rows, list(in_hand = rows, memory = memory)), environment(use_rows)))
 }
+
+# Evaluates `figure` on other rows, and then puts these back.
+with_rows <- function(rows, figure, results = new.env()) {
+  before <- list(in_hand, memory)
+  force(results)
+  on.exit(do.call(use_rows, before))
+  use_rows(rows, results)
+  figure
+}
+
+# A package's result or, if it is not installed or does not suit these rows, our definition's.
+either <- function(by_package, by_definition) {
+  instead <- function(why) {
+    options(rbridge.instead = c(why$package, "")[1])
+    by_definition
+  }
+  tryCatch(by_package, packageNotFoundError = instead, unsuited = instead)
+}
+
+suits <- function(...) if (!isTRUE(all(...))) stop(errorCondition("unsuited", class = "unsuited"))
 
 # Many figures come from one result, which is kept until other rows are used.
 once <- function(key, value) {
-  if (is.null(memory[[key]])) memory[[key]] <- value
-  memory[[key]]
+  kept <- memory
+  if (is.null(kept[[key]])) kept[[key]] <- list(value = value, instead = getOption("rbridge.instead"))
+  if (!is.null(kept[[key]]$instead)) options(rbridge.instead = kept[[key]]$instead)
+  kept[[key]]$value
 }
 
 spread <- function(x, y) {

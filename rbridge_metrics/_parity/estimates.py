@@ -120,8 +120,8 @@ def error_scale(sample: Sample) -> float:
     """The typical miss, which is the scale of rounding errors in the outcome's units."""
     if not _has_units(sample.task):
         return 1.0
-    misses = (sample.task.misses(sample.rows(name)) for name in sample.models)
-    return max(1.0 if each is None else float(each.mean()) for each in misses)
+    rows = map(sample.rows, sample.models)
+    return max(float(np.abs(each.predicted - each.truth).mean()) for each in rows)
 
 
 def estimate_claim(figure: Estimate, task: Task, errors: float) -> Claim:
@@ -140,6 +140,8 @@ def why_not_asked(measure: Measure, calls: RCalls) -> tuple[str, str | None] | N
         return "It needs the rows; R checks it on a sample.", ON_A_SAMPLE
     if measure.independent_rows_only and not calls.sample.is_independent:
         return "R's test would ignore the weights or the repeated subjects.", None
+    if not (measure.r.takes_counts or calls.is_expanded or calls.sample.counts is None):
+        return "R needs the rows, and there are too many.", None
     return None
 
 

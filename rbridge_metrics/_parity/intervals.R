@@ -1,4 +1,5 @@
-# Intervals and paired tests that R's packages lack, and the limits of resampled ones.
+# Intervals and paired tests. For the delta method, a figure is a list of its `estimate` and of `z`,
+# how it moves with each row's weight. It may have a package's standard error as `error()`.
 
 # The values between `ends` from which the estimate is not too far, by their own variance.
 score_limits <- function(estimate, variance, ends) {
@@ -38,43 +39,155 @@ exact_mcnemar <- function(ours, theirs) {
   if (all(ours == theirs)) 1 else binom.test(sum(ours & !theirs), sum(ours != theirs))$p.value
 }
 
-# Each expression under each line of `draws`, which are the random weights of the units, and of
-# `added`, which are those of the rows after theirs. The first two lines are not drawn: they are the
-# mean weights without the added rows, and with them.
-replicated <- function(codes, draws, added, unit, weights, estimates) {
-  drawn <- pgamma(t(draws[-(1:2), , drop = FALSE]), draws[1, ])
-  if (suppressWarnings(ks.test(drawn, "punif", exact = FALSE))$p.value < 1e-9) {
-    stop("the draws do not follow their gamma distribution")
+by_subject <- function() unit[1] > 0 && max(unit) < sum(times)
+
+independent <- function() !is_weighted[1] && !by_subject()
+
+# The weighted sum in each subject or row, scaled so that its square counts a row's repeats.
+unit_totals <- function(x) if (by_subject()) rowsum(w * x, unit) else w * x / sqrt(times)
+
+# Kish's number of rows or subjects, among those with weight in `part`.
+effective_size <- function(part) max(sum(part)^2 / sum(unit_totals(part / w)^2), 2)
+
+survey_design <- function() once("design", {
+  suits(by_packages, times == 1, length(w) <= 20000)
+  survey::svydesign(if (by_subject()) ~unit else ~1, weights = ~w, data = data.frame(unit, w))
+})
+
+standard_error <- function(figure) {
+  units <- if (by_subject()) max(unit) else sum(times)
+  own <- function() sqrt(sum(unit_totals(figure$z)^2) * if (isFALSE(figure$corrected)) 1 else units / (units - 1))
+  if (is.null(figure$error)) own() else either(figure$error(), own())
+}
+
+# `formula` is a function of the means of the named terms, and of the total weight n.
+of_means <- function(formula, ...) {
+  formula <- do.call(substitute, list(substitute(formula), list(n = sum(w))))
+  terms <- cbind(...)
+  of <- deriv(formula, colnames(terms), function.arg = TRUE)
+  means <- colSums(w * terms) / sum(w)
+  estimate <- do.call(of, as.list(means))
+  parts <- sweep(sweep(terms, 2, means), 2, attr(estimate, "gradient") / sum(w), "*")
+  error <- function() {
+    suits(sum(rowSums(parts)^2) > 1e-4 * sum(parts^2)) # or survey's variance would lose its digits
+    found <- survey::svymean(terms, survey_design())
+    survey::SE(if (is.name(formula)) found else survey::svycontrast(found, formula))[[1]]
   }
-  expressions <- lapply(codes, str2lang)
-  sapply(seq_len(nrow(draws)), function(line) {
-    w <- c(draws[line, unit] * weights, added[line, ])
-    w <- w * sum(draws[1, unit] * weights) / sum(w)
-    columns$shared[c("counts", "is_drawn")] <<- list(w, w > 0)
-    use_rows(rows_of(1, list(is_drawn = TRUE)))
-    value <- function(code, estimate) as.numeric(eval(code, list(estimate = estimate), environment(use_rows)))
-    mapply(value, expressions, estimates)
-  })
+  list(estimate = c(estimate), z = rowSums(parts), error = error, terms = terms, of = of)
 }
 
-widening <- function(units, means) sqrt((units + means) / max(units - means, units / 4))
+stretched <- function(figure) modifyList(figure, list(estimate = 2 * figure$estimate - 1, z = 2 * figure$z))
 
-bootstrap_limits <- function(replicates, estimate, centre, range, units, means) {
-  tail <- pnorm(qt((1 - level) / 2, max(units - 1, 1)) * widening(units, means))
-  limits <- quantile(replicates, c(tail, 1 - tail), na.rm = TRUE, type = 6)
-  bias <- mean(replicates, na.rm = TRUE) - centre
-  if (all(is.finite(c(range, bias)))) limits <- range(limits, limits - 2 * bias)
-  range(pmin(pmax(limits, range[1]), range[2]), estimate)
-}
-
-bootstrap_test <- function(differences, difference, range, units, means, degrees) {
-  offsets <- na.omit(differences) - difference
-  sides <- 2 * c(mean(pmin(offsets, 0)^2), mean(pmax(offsets, 0)^2))
-  errors <- sqrt(pmax(sides, var(offsets))) * widening(units, means)
-  if (min(errors) < 1e-15) return(list(p.value = if (abs(difference) < 1e-15) 1 else NA))
-  limits <- difference + c(-1, 1) * qt((1 + level) / 2, degrees) * errors
-  list(
-    conf.int = pmin(pmax(limits, -diff(range)), diff(range)),
-    p.value = 2 * pt(-abs(difference) / errors[if (difference > 0) 1 else 2], degrees)
+# A function onto a scale, its derivative, and its inverse.
+on_scale <- function(name) {
+  switch(name,
+    identity = c(identity, function(x) 1, identity),
+    log = c(log, function(x) 1 / x, exp),
+    logit = c(qlogis, function(x) 1 / x / (1 - x), plogis),
+    square = c(function(x) x^2, function(x) 2 * x, function(y) sqrt(pmax(y, 0))),
+    Fisher = c(atanh, function(x) 1 / (1 - x^2), tanh),
+    "Fisher of root" = c(function(x) atanh(sqrt(x)), function(x) 0.5 / sqrt(x) / (1 - x), function(y) tanh(pmax(y, 0))^2),
+    "log complement" = c(function(x) -log1p(-x), function(x) 1 / (1 - x), function(y) -expm1(-y))
   )
+}
+
+enclosing <- function(limits, estimate, ends) range(pmin(pmax(limits, ends[1]), ends[2]), estimate)
+
+wald <- function(figure, scale = "identity", ends = c(-Inf, Inf)) {
+  if (is.function(figure$by_package)) figure <- either(figure$by_package(), figure$by_definition())
+  h <- on_scale(scale)
+  estimate <- figure$estimate
+  margin <- qnorm((1 + level) / 2) * standard_error(figure) * h[[2]](estimate)
+  enclosing(h[[3]](h[[1]](estimate) + c(-1, 1) * margin), estimate, ends)
+}
+
+# This model's figure minus the baseline's. With infinite degrees of freedom it is a z test.
+paired <- function(figure, baseline, degrees, ends) {
+  code <- substitute(figure)
+  own <- function() {
+    found <- eval(code, environment(use_rows))
+    if (is.function(found$by_package)) found$by_definition() else found
+  }
+  difference <- function() {
+    ours <- own()
+    theirs <- with_rows(baseline, own(), once(paste("model", baseline$asked$model), new.env()))
+    gap <- list(estimate = ours$estimate - theirs$estimate, z = ours$z - theirs$z, corrected = ours$corrected)
+    if (!is.null(ours$error)) gap$error <- function() survey::SE(survey::svytotal(gap$z, survey_design()))[[1]]
+    gap
+  }
+  gap <- if (is.function(figure$by_package)) either(figure$by_package(baseline), difference()) else difference()
+  error <- standard_error(gap)
+  if (error < 1e-15) return(list(p.value = if (abs(gap$estimate) < 1e-15) 1 else NA))
+  limits <- gap$estimate + qt((1 + c(-1, 1) * level) / 2, degrees) * error
+  list(conf.int = enclosing(limits, gap$estimate, ends), p.value = 2 * pt(-abs(gap$estimate) / error, degrees))
+}
+
+# boot.ci's limits from the estimate and the replicates, each with its variance for the bootstrap-t.
+boot_limits <- function(t0, t, type = "perc") {
+  t <- cbind(t)[is.finite(rowSums(cbind(t))), , drop = FALSE]
+  quantiles <- function(x) {
+    approx(qnorm(seq_along(x) / (length(x) + 1)), sort(x), qnorm((1 + c(-1, 1) * level) / 2), rule = 2)$y
+  }
+  either(
+    {
+      suits(sd(t[, 1]) > 1e-8, is.finite(t0))
+      resampled <- list(t0 = t0, t = t, R = nrow(t))
+      suppressWarnings(boot::boot.ci(resampled, level, type, index = seq_along(t0)))[[4]][4:5]
+    },
+    if (type == "perc") quantiles(t[, 1]) else t0[1] - sqrt(t0[2]) * rev(quantiles((t[, 1] - t0[1]) / sqrt(t[, 2])))
+  )
+}
+
+# How often each of some replicates draws each row or subject.
+draw_units <- function() {
+  repeats <- if (by_subject()) rep(1, max(unit)) else times
+  rmultinom(2000, sum(repeats), repeats)
+}
+
+bootstrap_t <- function(figure, scale, ends, drawn = draw_units()) {
+  h <- on_scale(scale)
+  totals <- cbind(figure$terms, 1) * w
+  totals <- if (by_subject()) rowsum(totals, unit) else totals / times
+  with_variance <- function(drawn) {
+    sums <- crossprod(drawn, totals)
+    means <- sums[, -ncol(sums), drop = FALSE] / sums[, ncol(sums)]
+    found <- suppressWarnings(do.call(figure$of, as.data.frame(means)))
+    slopes <- attr(found, "gradient")
+    moves <- tcrossprod(totals, cbind(slopes, -rowSums(slopes * means)) / sums[, ncol(sums)])
+    cbind(c(found), colSums(drawn * moves^2))
+  }
+  scaled <- function(t) suppressWarnings(cbind(h[[1]](t[, 1]), t[, 2] * h[[2]](t[, 1])^2))
+  t0 <- with_variance(cbind(if (by_subject()) rep(1, max(unit)) else times))
+  t <- with_variance(drawn)
+  limits <- boot_limits(c(scaled(t0)), scaled(t[which(t[, 2] > 1e-10 * t0[2]), ]), "stud")
+  enclosing(h[[3]](limits), figure$estimate, ends)
+}
+
+# The value of `code` on the rows of each replicate.
+replicated <- function(code, drawn) once(deparse1(code), {
+  rows <- in_hand
+  of_rows <- setdiff(names(rows), c("asked", rows$asked$facts))
+  rows[c("drawn", "uniform")] <- NULL
+  share <- if (by_subject()) drawn[unit, ] else drawn / times
+  with_rows(rows, apply(share, 2, function(share) {
+    rows$w <- rows$w * share * sum(rows$w) / sum(rows$w * share)
+    kept <- share > 0
+    rows[of_rows] <- lapply(rows[of_rows], function(x) if (is.matrix(x)) x[kept, , drop = FALSE] else x[kept])
+    use_rows(rows)
+    as.numeric(eval(code, environment(use_rows)))
+  }))
+})
+
+percentile <- function(figure, ends, drawn = draw_units()) {
+  code <- substitute(figure)
+  enclosing(boot_limits(figure, replicated(code, drawn)), figure, ends)
+}
+
+paired_percentile <- function(figure, baseline, drawn) {
+  code <- substitute(figure)
+  ours <- replicated(code, drawn)
+  gaps <- ours - with_rows(baseline, replicated(code, drawn), once(paste("model", baseline$asked$model), new.env()))
+  gaps <- (gaps * (abs(gaps) > 1e-10 * abs(ours)))[is.finite(gaps)]
+  tail <- (1 + min(sum(gaps <= 0), sum(gaps >= 0))) / (length(gaps) + 1)
+  list(conf.int = boot_limits(0, gaps), p.value = min(2 * tail, 1))
 }

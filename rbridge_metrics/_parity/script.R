@@ -61,6 +61,13 @@ keep_complete <- function() {
 }
 
 compare <- function(figure, report, r, floor = 1e-12) {
-  agrees <- if (is.na(report)) !is.finite(r) else isTRUE(abs(r - report) <= 1e-9 * abs(report) + floor)
-  results <<- rbind(results, data.frame(model, figure, report, r = unname(r), agrees = unname(agrees)))
+  r <- tryCatch(r, packageNotFoundError = function(error) message("Install ", error$package, " for ", figure[1], "."))
+  if (is.null(r)) return(invisible())
+  agrees <- ifelse(is.na(report), !is.finite(r), (abs(r - report) <= 1e-9 * abs(report) + floor) %in% TRUE)
+  results <<- rbind(results, data.frame(model, figure, report, r = as.numeric(r), agrees = c(unname(agrees))))
+}
+
+# R has its own random numbers here, so its limits are near the report's, and are not judged.
+resample <- function(figure, report, r) {
+  message(sprintf("%s of %s: %.3g to %.3g in the report, and %.3g to %.3g from R's own draws.", figure, model, report[1], report[2], r[1], r[2]))
 }

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics import _r
-from rbridge_metrics._core.estimates import Key, where
+from rbridge_metrics._core.estimates import Estimate, Key, where
 from rbridge_metrics._data.roles import KEY_NAMES
 from rbridge_metrics._errors import announce
 from rbridge_metrics._intake.dataset import Dataset
+from rbridge_metrics._intervals.methods import DELTA, RESAMPLED
 from rbridge_metrics._io.content import MISSING_WORDS
 from rbridge_metrics._parity.claims import (
     Claim,
@@ -24,11 +25,12 @@ from rbridge_metrics._parity.claims import (
     r_source,
     subset_codes,
 )
+from rbridge_metrics._parity.intervals import interval_code
 from rbridge_metrics._r.wire import literal
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.parity import READING, Check
 from rbridge_metrics._results.selecting import all_rows, main_figures
-from rbridge_metrics._tasks.base import Sample, Subset
+from rbridge_metrics._tasks.base import RCalls, Sample, Subset
 
 _PLAIN_CSV = {"format": "text", "delimiter": ",", "decimal": ".", "skip": 0, "plain": True}
 _BEGINNING = """\
@@ -119,6 +121,8 @@ def body(
         f"models <- {literal(list(samples))}",
         f"cells <- {_r_list(cells)}",
         f"facts <- {_r_list(facts)}",
+        f"level <- {literal(evaluation.setup.conf_level)}",
+        'ends <- c("low", "high")',
         "results <- NULL",
     ]
     of_more_rows = dataset.stability_measures if dataset.scored else set()  # than the script keeps
@@ -126,7 +130,7 @@ def body(
         split = _r_list(subset_codes(sample, Subset(dataset.splits.main)))
         lines += [f"\nuse_rows(rows_of({place}, c(cells[[{place}]], {split})))"]
         lines += [f"model <- models[{place}]"]
-        lines += _comparisons(sample, name, evaluation, of_more_rows)
+        lines += _comparisons(sample, name, evaluation, of_more_rows, not names_groups)
     code = "\n".join(lines)
     source = f"{definitions(dataset.task.r_calls)}\n\n{r_source('script.R')}"
     return f"\n{_needed(source, code + ' rows_of()')}\n\n{code}\n"
@@ -160,6 +164,8 @@ def _columns(dataset: Dataset, spelled: dict[str, str], names_groups: bool) -> s
         if isinstance(name, list):
             return f"cbind({', '.join(read(role, each, labels) for each in name)})"
         column = f"column({literal(spelled.get(name, name))})"
+        if role == "subject":
+            return f"match({column}, {column})"
         if role not in labels:
             return (
                 f"{'is_given' if role.startswith(('id', 'fold', 'group')) else 'number'}({column})"
@@ -172,6 +178,7 @@ def _columns(dataset: Dataset, spelled: dict[str, str], names_groups: bool) -> s
 
     def listing(named: dict[str, Any], labels: Mapping[str, Sequence[str]]) -> str:
         roles = {KEY_NAMES.get(key, key): name for key, name in named.items() if key != "models"}
+        roles |= {"subject": roles["id"]} if "id" in roles else {}
         for key in ("group", "fold"):
             if isinstance(roles.get(key), list):
                 roles |= {f"{key}_{k}": name for k, name in enumerate(roles.pop(key), start=1)}
@@ -198,7 +205,7 @@ def _r_list(value: Any) -> str:
 
 
 def _comparisons(
-    sample: Sample, name: str, evaluation: EvaluationRecord, left_out: set[str]
+    sample: Sample, name: str, evaluation: EvaluationRecord, left_out: set[str], is_attached: bool
 ) -> Iterator[str]:
     setup, calls = evaluation.setup, sample.task.r_calls(sample, name)
     for row in where(main_figures(all_rows(evaluation.figures, setup), setup), model=name):
@@ -210,6 +217,32 @@ def _comparisons(
             title = literal(" ".join(filter(None, [row.measure, row.average])))
             floor = ", 1e-12 * mean(abs(predicted - truth))" if measure.in_outcome_units else ""
             yield f"compare({title}, {literal(row.estimate)}, {code}{floor})"
+            if row.measure in setup.shown["headlines"] and row.method:
+                yield from _interval(calls, row, floor, is_attached)
+
+
+def _interval(calls: RCalls, row: Estimate, floor: str, is_attached: bool) -> Iterator[str]:
+    """The script has neither our random numbers nor the repeats of a row with counts."""
+    code, limits = interval_code(calls, row)[0], literal([row.low, row.high])
+    if is_attached and (usual := _usual_call(calls.sample, row)):
+        code, floor = usual, ", 1e-6"  # glm and coxph stop about that near their optimum
+    for name, package in calls.packages.items():
+        code = re.sub(rf"(?<![\w.:]){re.escape(name)}\(", f"{package}::{name}(", code)
+    if row.method in RESAMPLED:
+        yield from [f"resample({literal(row.measure)}, {limits}, {code})"] * is_attached
+    elif row.method == DELTA or calls.sample.counts is None:
+        yield f"compare(paste({literal(row.measure)}, ends), {limits},\n  {code}{floor})"
+
+
+def _usual_call(sample: Sample, row: Estimate) -> str:
+    """Packages' own calls suit independent rows of which nothing is noted, left out or cut off."""
+    measure = sample.task.measures[row.measure]
+    is_plain = sample.is_independent and sample.counts is None and not row.note
+    methods = (
+        [measure.delta] if row.method == DELTA else where(measure.closed_forms, method=row.method)
+    )
+    is_whole = measure.range[0] < row.low and row.high < measure.range[1]
+    return "".join(each.usual_r for each in methods if each and is_plain and is_whole)
 
 
 def _needed(source: str, code: str) -> str:
@@ -298,7 +331,7 @@ def _ours(dataset: Dataset, sample: Sample, model: str) -> dict[str, Any]:
     named = sent["shared"] | sent["models"][list(sample.models).index(model)]
     if isinstance(dataset.columns.get("fold"), list):  # we cross these columns
         del named["fold"]
-    named.pop("subject", None)  # the script has no use for the ids
+    named.pop("subject", None)  # the script numbers them in its own way
     if named.pop("weights", None) is not None:
         named["w"] = sample.row_weights
     order = np.argsort(sample.row_numbers.to_numpy(), kind="stable")

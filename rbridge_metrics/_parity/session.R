@@ -20,8 +20,8 @@ for (name in names(packages)) assign(name, from_package(name, packages[[name]]))
 session <- environment()
 expressions <- lapply(codes, str2lang)
 lapply(steps_asked, function(step) {
-  use_rows(rows_of(step$model, step$cell, step$expand))
-  errors <- rep(NA_character_, length(step$codes))
+  use_rows(rows_of(step$model, step$cell, step$expand, as.list(step$facts)))
+  errors <- instead <- rep(NA_character_, length(step$codes))
   answers <- lapply(seq_along(step$codes), function(at) {
     tryCatch(
       {
@@ -29,7 +29,10 @@ lapply(steps_asked, function(step) {
         if (!is.null(variables$baseline)) {
           variables$baseline <- rows_of(variables$baseline, step$cell, step$expand)
         }
-        as.numeric(unlist(eval(expressions[[step$codes[at]]], variables, session)))
+        options(rbridge.instead = NULL)
+        answer <- eval(expressions[[step$codes[at]]], variables, session)
+        instead[at] <<- getOption("rbridge.instead", NA)
+        as.numeric(unlist(answer))
       },
       error = function(error) {
         if (inherits(error, "packageNotFoundError")) stop(error)
@@ -38,5 +41,5 @@ lapply(steps_asked, function(step) {
       }
     )
   })
-  list(values = as.numeric(unlist(answers)), sizes = lengths(answers), errors = errors)
+  list(values = as.numeric(unlist(answers)), sizes = lengths(answers), errors = errors, instead = instead)
 })

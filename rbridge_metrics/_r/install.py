@@ -55,7 +55,12 @@ def install(
             "Set RBRIDGE_HOME to a folder whose path has no such character."
         )
     current = managed_installation()
-    if current and not reinstall and not pins and current.requested.keys() >= set(extras):
+    if (
+        current
+        and not reinstall
+        and not pins
+        and current.requested.keys() >= {*ESSENTIALS, *extras}
+    ):
         return current  # without the lock, so that a read-only RBRIDGE_HOME will do
     try:
         with _exclusively(say):

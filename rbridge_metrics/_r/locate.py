@@ -16,7 +16,18 @@ from platformdirs.unix import Unix
 
 from rbridge_metrics._errors import RUnavailableError, quoted
 
-ESSENTIALS = ("python", "rpy2", "r-base", "r-caret", "r-e1071", "r-proc", "r-rocr")
+ESSENTIALS = (
+    "python",
+    "rpy2",
+    "r-base",
+    "r-caret",
+    "r-e1071",
+    "r-proc",
+    "r-rocr",
+    "r-boot",
+    "r-riskregression",
+    "r-survey",
+)
 UNPINNED = "*"
 
 ON_WINDOWS = (

@@ -103,6 +103,10 @@ def _row(row: GridRow) -> float:
     return max(_ROW, 4 + max(_text(each.text[:85], 9, 95) for each in row.entries))
 
 
+def _matrix_row(label: str) -> float:
+    return max(30, _text(label[:85], 9, 75))
+
+
 def _around(drawing: Drawing) -> float:
     """A chart's title and legend."""
     names = [series.name[:50] for series in drawing.data.legend]
@@ -239,7 +243,7 @@ class _Filling:
         if drawings:
             if not self.takes(_PICTURE[0] + max(map(_around, drawings))):
                 return
-        elif not (matrices and self.takes(60 + 30 * len(view.setup.levels))):
+        elif not (matrices and self.takes(60 + sum(map(_matrix_row, view.setup.levels)))):
             return
         page.drawings, page.matrices = drawings, matrices
 

@@ -26,7 +26,6 @@ from rbridge_metrics._results.parity import (
     MISMATCH,
     NO_COUNTERPART,
     READING,
-    REPLICATES,
     Check,
 )
 from rbridge_metrics._results.records import SYNTAX, Gate
@@ -265,10 +264,6 @@ def verdict(view: Selection) -> tuple[str, str, str] | None:
 
 def _checks(view: Selection) -> list[Check]:
     return view.evaluation.parity.checks if view.evaluation.parity else []
-
-
-def has_replicates(view: Selection) -> bool:
-    return any(check.source == REPLICATES for check in _checks(view))
 
 
 def _title(view: Selection, measure: str) -> str:

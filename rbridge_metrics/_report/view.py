@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from rbridge_metrics._core.estimates import distinct
 from rbridge_metrics._core.measure import MeasureInfo
 from rbridge_metrics._drawing import GUIDE, Series, key_lines
-from rbridge_metrics._intervals.bootstrap import is_resampled
+from rbridge_metrics._intervals.methods import DIRICHLET
 from rbridge_metrics._report import parts, tables
 from rbridge_metrics._report.page_one import page_one
 from rbridge_metrics._report.selection import (
@@ -136,17 +136,15 @@ class EvaluationView(Selection):
 
     checks = parts.by_measure
     mismatches = parts.mismatches
-    was_resampled_in_r = cached_property(parts.has_replicates)
 
     @property
     def created(self) -> str:
         return self.setup.created
 
     @property
-    def bootstraps(self) -> dict[str, bool]:
-        """The methods that resampled, and whether each is today's: saved files may be older."""
+    def resampled_by(self) -> list[str]:
         methods = distinct([*self.evaluation.figures, *self.evaluation.comparisons], "method")
-        return {each: is_resampled(each) for each in methods if "bootstrap" in each}
+        return [each for each in methods if "bootstrap" in each or each == DIRICHLET]
 
     @property
     def measures(self) -> list[MeasureInfo]:

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from rbridge_metrics._core import digits
 from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.estimates import Estimate, where
+from rbridge_metrics._core.measure import BY_CHANCE
 from rbridge_metrics._data.splits import Place
 from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
 from rbridge_metrics._results.evaluation import EvaluationRecord
@@ -18,6 +20,8 @@ from rbridge_metrics._tasks.registry import find
 
 _OPERATORS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _ROUNDING = 1e-12  # 0.7999999999999999 computed for four fifths meets >=0.8
+_MARGIN = 2  # a limit with a caution must meet its gate at so many times its distance
+STRICTER = "The limit is in doubt, so it is judged twice as far from the estimate, at"
 _EACH, _LATEST = "each", "latest"
 
 
@@ -35,18 +39,27 @@ class Requirement:
     operator: str
     limit: float
 
-    def value_in(self, row: Estimate | Comparison) -> tuple[float, str | None]:
-        """NaN, and why, for the end of an interval that cannot be trusted."""
-        if not self.end:
-            return row.estimate if isinstance(row, Estimate) else row.difference, None
-        flat = "The interval has no width." if has_no_width(row.low, row.high) else None
-        note = row.caution or flat
-        return math.nan if note else getattr(row, self.end), note
-
-    def judge(self, model: str, value: float, note: str | None, **keys: Any) -> Gate:
-        met = meets(value, self.operator, self.limit)
+    def judge(self, model: str, row: Estimate | Comparison | str, **keys: Any) -> Gate:
+        """`row` is the figure, or the reason why there is none."""
+        values, note = ([math.nan], row) if isinstance(row, str) else self._values_in(row)
+        met = all(meets(value, self.operator, self.limit) for value in values)
         light: Any = "green" if met else "amber" if self.argument == "warn" else "red"
-        return Gate(self.text, model, value, met, light, note=note, **keys)
+        return Gate(self.text, model, values[0], met, light, note=note, **keys)
+
+    def _values_in(self, row: Estimate | Comparison) -> tuple[list[float], str | None]:
+        """The value that is shown, any other that must meet the gate too, and a note on them."""
+        estimate = row.estimate if isinstance(row, Estimate) else row.difference
+        if not self.end:
+            return [estimate], None
+        if has_no_width(row.low, row.high):
+            return [math.nan], "The interval has no width."
+        if self.end == "low" and BY_CHANCE in (getattr(row, "note", None) or ""):
+            return [0.0], BY_CHANCE
+        limit = getattr(row, self.end)
+        if not row.caution:
+            return [limit], None
+        farther = estimate + _MARGIN * (limit - estimate)
+        return [limit, farther], f"{STRICTER} {digits.figure(farther)}. {row.caution}"
 
 
 def meets(value: float, sign: str, limit: float) -> bool:
@@ -109,13 +122,11 @@ def _judged(evaluation: EvaluationRecord, each: Requirement) -> Iterator[Gate]:
                 f"put its name first, as in {next(iter(rows))[0]}/{each.text.rpartition('/')[2]}."
             )
         if not places:
-            yield each.judge(model, math.nan, "No held-out rows could be judged.", **keys)
+            yield each.judge(model, "No held-out rows could be judged.", **keys)
         for split, group in places:
-            row = rows.get((model, split, group))
-            value, note = each.value_in(row) if row else (math.nan, _why_absent(setup, split))
-            if is_too_narrow:
-                value, note = math.nan, "Cases may occur several times without an id."
-            yield each.judge(model, value, note, split=split, group=group, **keys)
+            row = rows.get((model, split, group)) or _why_absent(setup, split)
+            row = "Cases may occur several times without an id." if is_too_narrow else row
+            yield each.judge(model, row, split=split, group=group, **keys)
 
 
 def _why_absent(setup: Setup, split: str | None) -> str:

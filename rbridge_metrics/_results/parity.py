@@ -17,7 +17,7 @@ MATCH = "match"
 KNOWN_DIFFERENCE = "known_difference"
 NO_COUNTERPART = "no_counterpart"
 MISMATCH = "mismatch"
-REPLICATES = "replicates"  # as a source, beside DEFINITION and the names of packages
+NOT_INSTALLED = "is not installed, so R took our definition."
 READING = "reading"  # the part of the checks on the rows themselves
 ON_A_SAMPLE, RANDOM_DRAWS = "sample", "draws"  # reasons
 
@@ -103,15 +103,14 @@ class ParityRecord:
             yield f"Some of the packages' figures differ by definition ({self._named(known)})."
 
     def _limits(self) -> Iterator[str]:
-        if where(self.checks, source=REPLICATES):
-            yield "For resampled intervals, R repeated some of our draws and took the limits again."
+        notes = (each.note or "" for each in self.checks)
+        if lacking := dict.fromkeys(
+            n.partition(f" {NOT_INSTALLED}")[0].split()[-1] for n in notes if NOT_INSTALLED in n
+        ):
+            yield f"This R lacks {in_words(list(lacking))}, so it took our definitions instead."
         left = [c for c in where(self.checks, status=NO_COUNTERPART) if c.reason != ON_A_SAMPLE]
-        in_parts = [c for c in where(left, reason=RANDOM_DRAWS) if c.group or c.fold]
-        if in_parts and where(self.checks, source=REPLICATES):
-            yield "Of the groups and folds, it did so for a few only."
-            left = [c for c in left if not (c.reason == RANDOM_DRAWS and (c.group or c.fold))]
         if left:
-            example = ", such as bootstrap intervals" if where(left, reason=RANDOM_DRAWS) else ""
+            example = ", such as resampled intervals" if where(left, reason=RANDOM_DRAWS) else ""
             share = len(left) / len(self.checks)
             part = "under 1%" if share < 0.01 else f"{share:.0%}"
             yield f"R could not repeat {part} of the results{example}."

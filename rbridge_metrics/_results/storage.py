@@ -211,7 +211,10 @@ def _verify_gates(evaluation: EvaluationRecord) -> None:
     for gate in evaluation.gates:
         parts = SYNTAX.fullmatch(gate.requirement)
         met = parts and gates.meets(gate.value, parts["operator"], float(parts["limit"]))
-        if (met != gate.met and gate.note != WITHHELD) or gate.met != (gate.light == "green"):
+        is_stricter = (gate.note or "").startswith(gates.STRICTER) and not gate.met
+        if (met != gate.met and gate.note != WITHHELD and not is_stricter) or gate.met != (
+            gate.light == "green"
+        ):
             raise ValueError(f"its verdict on {gate.requirement} does not follow from the figure")
 
 

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from rbridge_metrics._core.arrays import Codes, Flags, Floats
 from rbridge_metrics._core.estimates import ClassOrAverage, Estimate, Key
 from rbridge_metrics._core.measure import DEFINITION, ClosedForm, Measure
-from rbridge_metrics._core.summary import ByEngine, Outcomes, Predictions, Rows, Summaries
+from rbridge_metrics._core.summary import ByEngine, Outcomes, Predictions, Rows, Summaries, present
 from rbridge_metrics._data.columns import Coded, Column
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._data.splits import Splits
@@ -79,9 +79,14 @@ class Sample:
         codes, distinct = pd.factorize(self.ids.codes)
         return None if len(distinct) == self.n and not self.is_in_blocks else codes
 
+    @cached_property
+    def units(self) -> int:
+        """The number of subjects, or else of observations."""
+        return self.n if self.subjects is None else int(self.subjects.max()) + 1
+
     @property
     def subject_count(self) -> int | None:
-        return None if self.subjects is None or self.is_in_blocks else int(self.subjects.max()) + 1
+        return None if self.subjects is None or self.is_in_blocks else self.units
 
     @property
     def is_independent(self) -> bool:
@@ -225,6 +230,11 @@ class RCalls:
     def figure(self, template: str, measure: Measure, which: ClassOrAverage) -> str:
         return template.format(**self.terms(""))
 
+    def influence(self, measure: Measure, which: ClassOrAverage) -> str:
+        """The code of one figure with its influence."""
+        figure = self.figure(measure.r.plain, measure, which)
+        return present(measure.delta).r.format(**self.terms("") | {"figure": figure})
+
     def source_of(self, form: ClosedForm) -> str:
         """The package that computes this interval for these rows."""
         return form.source
@@ -304,21 +314,13 @@ class Task(ABC):
         """
         return {}
 
-    def strata(self, models: list[Rows]) -> Iterator[Codes]:
-        """Traits of rows, whose rare values a subsample for the bootstrap must keep."""
-        yield from ()
-
-    def misses(self, rows: Rows) -> Floats | None:
-        """How badly each row was predicted, if that can be said."""
-        return None
-
     def estimate_note(self, measure: Measure, summaries: Summaries) -> str:
         """A note on a measure's figures that comes from how the rows were given."""
         return ""
 
-    def event_classes(self, rows: Rows) -> Codes | None:
-        """Without levels, if `score` is for an event: 1 with it, 0 without it, -1 if unknown."""
-        return None
+    def classes_of(self, sample: Sample) -> Codes | None:
+        """Each row's class, by whose sizes a sample is ordinary or small. None for amounts."""
+        return sample.truth if self.levels else None
 
     def split_tables(self, of: "Tabulated") -> Iterator[Table]:
         """Tables of each split, and of all rows."""

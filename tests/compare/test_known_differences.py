@@ -110,19 +110,13 @@ def test_mcnemars_p_value_is_told_from_the_one_above_it():
     assert "McNemar" in result.matches.conventions[0][0]
 
 
-@pytest.mark.parametrize(
-    ("value", "measure"),
-    [
-        ("-0.040067", "calibration_intercept"),
-        ("0.018469", "ici"),
-        ("0.040753", "e90"),
-        ("0.049658", "emax"),
-    ],
-)
-def test_what_val_prob_prints(value, measure):
-    best = rm.explain(value, DEMO / "pima.csv", truth="diabetes", score="glm").matches.iloc[0]
-    assert best.measure == measure
+def test_what_val_prob_prints():
+    given = {"data": DEMO / "pima.csv", "truth": "diabetes", "score": "glm"}
+    best = rm.explain("-0.040067", **given).matches.iloc[0]
+    assert best.measure == "calibration_intercept"
     assert "val.prob" in best.conventions[0]
+    for name, value in {"ici": "0.018469", "e90": "0.040753", "emax": "0.049658"}.items():
+        assert rm.explain(value, **given).matches["measure"][0] == f"{name}_lowess"
 
 
 @pytest.mark.parametrize("n", [3, 7, 60, 900])

@@ -260,10 +260,7 @@ def test_models_of_several_classes_are_compared_on_macro_averages():
     for name in ("f1", "auc"):
         (pair,) = ev.comparisons.query("measure == @name").itertuples()
         ours, theirs = (ev.value(name, model=m, average="macro") for m in ("muddled", "right"))
-        assert (pair.difference, pair.method) == (
-            approx(ours - theirs),
-            "paired Bayesian bootstrap",
-        )
+        assert (pair.difference, pair.method) == (approx(ours - theirs), "paired t")
     assert "accuracy difference" in ev.conclusion
     assert ev.parity.ok
 

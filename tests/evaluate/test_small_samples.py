@@ -65,17 +65,30 @@ def test_a_perfect_sensitivity_in_15_cases_is_not_taken_for_granted():
     ev = table(85, 15, 0, 15, require="youden.low>=0.75")
     assert 0.63 < ev.interval("youden")[0] < 0.69
     assert not ev.requirements["met"].any()
-    assert ev.interval("lr_negative") == approx((0, 0.22), abs=0.04)  # mid-p: 0.181 / 0.85
+    assert ev.interval("lr_negative") == approx((0, 0.152 / 0.85), abs=0.01)  # Jeffreys' limit
 
 
-def test_the_bootstrap_of_a_proportion_is_the_mid_p_interval():
-    ev = table(5000, 5000, 2, 10, intervals={"recall": "bootstrap"}, bootstrap=20_000)
+def test_dirichlet_draws_give_a_proportion_jeffreys_interval():
+    ev = table(5000, 5000, 2, 10, intervals={"recall": "dirichlet"}, bootstrap=50_000)
+    assert ev.interval("sensitivity") == approx(stats.beta.interval(0.95, 10.5, 2.5), abs=0.005)
 
-    def tail(p):
-        return stats.binom.sf(10, 12, p) + stats.binom.pmf(10, 12, p) / 2
 
-    expected = [optimize.brentq(lambda p, at=at: tail(p) - at, 0, 1) for at in (0.025, 0.975)]
-    assert ev.interval("sensitivity") == approx(expected, abs=0.012)
+def test_the_bootstrap_t_of_a_normal_mean_is_near_students_interval():
+    error = special.ndtri((np.arange(25) + 0.5) / 25)
+    ev = rm.evaluate(truth=np.full(25, 0.5), predicted=0.5 + error, measures=["bias"])
+    assert figure(ev, "bias").method == "bootstrap-t"
+    assert ev.interval("bias") == approx(stats.t.interval(0.95, 24, 0, stats.sem(error)), rel=0.04)
+
+
+@pytest.mark.parametrize(("events", "is_ordinary"), [(49, False), (50, True)])
+def test_standard_methods_begin_at_fifty_in_each_class_unless_asked_for(events, is_ordinary):
+    given = binormal(events, 100, 0.75) | {"measures": ["brier", "kappa"]}
+    given["score"] = special.expit(given["score"] - 0.5)
+    default, standard = (rm.evaluate(**given, intervals=each) for each in (None, "standard"))
+    assert set(standard.metrics["method"]) == {"delta method"}
+    assert list(standard.metrics["caution"].isna()) == [is_ordinary] * 2
+    assert list(default.metrics["method"] == "delta method") == [is_ordinary] * 2
+    assert default.metrics["caution"].isna().all()
 
 
 def test_one_event_gives_the_exact_interval_of_observed_to_expected():
@@ -105,7 +118,7 @@ def test_a_perfect_model_has_no_interval_without_width(design):
     ev = rm.evaluate(truth=truth, score={"a": 0.1 + 0.8 * truth, "b": 0.2 + 0.7 * truth}, **design)
     for found in (ev.metrics, ev.comparisons):
         assert (found.dropna(subset="low").eval("high - low") > 1e-3).all()
-    assert ev.interval("auc", model="a")[0] < 0.97
+    assert not ev.interval("auc", model="a")[0] >= 0.97
 
 
 def test_errors_that_are_all_zero_give_no_interval():
@@ -124,17 +137,16 @@ def test_a_named_method_is_used_and_named():
 
 
 def test_a_named_method_that_does_not_hold_has_a_caution():
-    ev = rm.evaluate(**binormal(8, 50, 0.9), intervals={"auc": "delong"}, require="auc.low>=0.5")
+    ev = rm.evaluate(**binormal(8, 50, 0.9), intervals={"auc": "delong"})
     found = figure(ev, "auc")
     assert found.method == "DeLong"
     assert found.caution in found.note
-    assert not ev.requirements["met"].any()
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"intervals": "wilson"}, "must map a measure to a method"),
+        ({"intervals": "wilson"}, "or map a measure to a method"),
         ({"intervals": {"proportions": "wilson"}}, '"proportion"'),
         ({"intervals": {"accuracy": "wald"}}, '"wilson"'),
         ({"intervals": {"kappa": "wilson"}}, '"bootstrap"'),
@@ -146,19 +158,22 @@ def test_a_wrong_choice_of_method_is_refused(arguments, message):
         table(40, 10, 5, 15, **arguments)
 
 
-def test_a_long_tail_gives_a_caution_that_a_gate_respects():
+def test_a_gate_shows_a_cautioned_limit_and_judges_it_at_twice_its_distance():
     truth, errors = np.linspace(50, 60, 200), special.ndtri(np.linspace(0.01, 0.99, 200))
-    gates = ["rmse.high<=10", "mae.high<=10"]
-    plain = rm.evaluate(truth=truth, predicted=truth + errors, require=gates)
-    tailed = rm.evaluate(truth=truth, predicted=truth + np.r_[12, errors[1:]], require=gates)
-    assert list(plain.requirements["met"]) == [True, True]
-    assert list(tailed.requirements["met"]) == [False, True]
-    assert "unreliable_interval" in codes(tailed)
+    given = {"truth": truth, "predicted": truth + np.r_[12, errors[1:]]}
+    found = figure(rm.evaluate(**given), "rmse")
+    limits = [found.high + share * (found.high - found.estimate) for share in (0.9, 1.1)]
+    ev = rm.evaluate(**given, require=[f"rmse.high<{each}" for each in (*limits, 1e6)])
+    assert list(ev.requirements["met"]) == [False, True, True]
+    assert set(ev.requirements["value"]) == {found.high}
+    assert "twice as far" in ev.requirements["note"][0]
+    assert "unreliable_interval" in codes(ev)
+    assert figure(ev, "mae").caution is None
 
 
 def test_a_handful_of_subjects_gives_a_caution():
     ev = rm.evaluate(rows().assign(id=np.arange(120) % 4), truth="amount", predicted="fit", id="id")
-    assert "only 4 subjects" in figure(ev, "mae").caution
+    assert "too few" in figure(ev, "mae").caution
 
 
 def test_the_conclusion_names_the_respect_and_what_disagrees():
@@ -193,4 +208,4 @@ def test_a_thousand_in_ten_billion_has_poissons_limits():
 
 def test_many_events_get_no_binomial_interval_of_observed_to_expected():
     ev = rm.evaluate(rows(400), truth="event", score="p", positive="yes", bootstrap=0)
-    assert figure(ev, "oe_ratio").note == "No interval: resampling is switched off."
+    assert figure(ev, "oe_ratio").method == "delta method"

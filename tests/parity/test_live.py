@@ -76,10 +76,9 @@ def test_classes_too_many_for_caret_are_checked_in_base_r():
 def test_the_verdict_names_only_the_packages_that_ran():
     arguments = {"truth": "amount", "predicted": "fit"}
     plain, weighted = (assert_matches_r(rows(), **arguments, weights=w).parity for w in (None, "w"))
-    assert "R checked the rows as we read them. Its packages caret and stats gave" in str(plain)
-    assert set(weighted.table["source"]) == {"definition"}
-    assert "package" not in str(weighted)
-    assert "Our own definitions, run in R, gave the same RMSE" in str(weighted)
+    assert "as we read them. Its packages caret and stats gave" in str(plain)
+    assert set(weighted.table["source"]) == {"definition", "survey"}
+    assert "caret" not in str(weighted)
 
 
 def test_of_many_groups_a_few_go_to_the_packages_and_all_to_r():
@@ -197,8 +196,8 @@ def test_a_package_is_named_as_the_source_only_of_code_that_calls_it(task):
         "caret": r"confusionMatrix\(|postResample\(|R2\(",
         "ROCR": r"prediction\(",
         "pROC": r"roc\(",
-        "survival": "survival::",
-        "stats": r"binom\.test\(|mcnemar\(|median\(|p\.adjust\(",
+        "survey": r"of_means\(|of_table\(",
+        "stats": r"binom\.test\(|mcnemar\(|median\(|p\.adjust\(|logistic\(|curve|calibration\(",
     }
     assert set(table["source"].dropna()) <= {*calls, "definition"}
     for package, pattern in calls.items():

@@ -6,6 +6,7 @@ import pytest
 
 import rbridge_metrics as rm
 from rbridge_metrics.testing import assert_matches_r
+from tests.support.cohorts import FIVE_YEARS, GBSG
 from tests.support.private import TASKS as DECLARED
 from tests.support.private import Ranking, closed_forms, estimates, find, main
 from tests.support.private import closed_forms as inference
@@ -26,7 +27,7 @@ def mismatched(evaluation, column="measure"):
 @pytest.mark.parametrize("task", WITH_TOY)
 def test_a_millionth_too_much_in_any_measure_is_a_mismatch(task, monkeypatch):
     """Each half is planted in turn, so the other half shows that faults do not spread."""
-    names = list(DECLARED[task].measures)
+    names = [name for name in DECLARED[task].measures if name != "cox_slope"]  # events compete
     for planted in filter(None, (names[::2], names[1::2])):
         with monkeypatch.context() as patch:
             for name in planted:
@@ -35,6 +36,11 @@ def test_a_millionth_too_much_in_any_measure_is_a_mismatch(task, monkeypatch):
             ev = rm.evaluate(rows(90), **WITH_TOY[task], **arguments)
         assert mismatched(ev) == set(planted)
         assert not ev.parity.ok
+
+
+def test_a_millionth_too_much_in_the_cox_slope_is_a_mismatch(monkeypatch):
+    plant(monkeypatch, "cox_slope")
+    assert mismatched(rm.evaluate(GBSG, **FIVE_YEARS, check_r=True)) == {"cox_slope"}
 
 
 @pytest.mark.parametrize(
@@ -86,6 +92,6 @@ def test_wrong_intervals_tests_and_curves_are_mismatches(monkeypatch):
 def test_a_failing_assertion_is_readable(monkeypatch):
     plant(monkeypatch, "rmse", find("mae").compute)
     with pytest.raises(
-        AssertionError, match=r"1 mismatch.*\nrmse \(fit, estimate\): Python 1.*\n.*postResample"
+        AssertionError, match=r"2 mismatches.*\nrmse \(fit, estimate\): Python 1.*\n.*postResample"
     ):
         assert_matches_r(rows(), truth="amount", predicted="fit")

@@ -39,7 +39,7 @@ def test_a_list_of_classifiers_reproduces_carets_results(tmp_path):
         assert ev.value("recall", model=model, scope="fold_mean") == pytest.approx(
             printed["Sens"][0]
         )
-    assert set(ev.comparisons["method"]) == {"paired Bayesian bootstrap by subject"}
+    assert set(ev.comparisons["method"]) == {"paired z"}
     assert list(ev.parity.table.query("part == 'train_results'")["status"]) == ["match"] * 4
     assert ev.parity.ok
     rm.write_report(ev, [tmp_path / "recompute.R", tmp_path / "out.html"])

@@ -79,10 +79,10 @@ def test_tenths_add_up_to_the_test_rows(reports):
 def test_the_appendix_comes_last_and_names_the_source_of_each_check(checked):
     appendix = checked.html("section")[-1]
     sources = {row["Figure"]: row["Source"] for row in table(appendix, "Figure")}
-    assert sources["Kappa"] == "caret, replicates"
-    assert sources["Calibration slope"] == "definition"
+    assert sources["Kappa"] == "caret, survey"
+    assert sources["Calibration slope"] == "stats"
     assert "R checked the rows as we read them" in appendix.text  # they came in a frame
-    assert "Bayesian bootstrap" in checked.html.find(id="provenance").text
+    assert "Resampling" in checked.html.find(id="provenance").text
 
 
 def test_a_notebook_gets_the_verdicts_in_the_themes_own_text_colour():

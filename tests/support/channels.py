@@ -20,6 +20,9 @@ PACKAGES = [
     ("r-e1071", "1.7"),
     ("r-proc", "1.19"),
     ("r-rocr", "1.0_12"),
+    ("r-boot", "1.3"),
+    ("r-survey", "4.4"),
+    ("r-riskregression", "2026.3"),
     ("r-mlmetrics", "1.1.3"),
 ]
 

@@ -6,14 +6,13 @@ from rbridge_metrics._cli import _app, main
 from rbridge_metrics._cli.r_commands import doctor, setup_r
 from rbridge_metrics._compare.explain import COLUMNS, Explanation
 from rbridge_metrics._compare.reading import read_model_rows
-from rbridge_metrics._compare.scores import lowess
 from rbridge_metrics._compare.search import Search
-from rbridge_metrics._core import arrays, closed_forms, digits
+from rbridge_metrics._core import arrays, closed_forms, digits, influence
 from rbridge_metrics._core.arrays import dot, ratio, total
 from rbridge_metrics._core.closed_forms import binomial_upper_tail, median_rank
 from rbridge_metrics._core.counts import Ranking
-from rbridge_metrics._core.measure import InR, NoInterval, declared_in, measure
-from rbridge_metrics._core.summary import Need, Predictions, summary
+from rbridge_metrics._core.measure import InR, declared_in, measure
+from rbridge_metrics._core.summary import Design, Need, Predictions, summary
 from rbridge_metrics._data.columns import Column, naturally, text_of
 from rbridge_metrics._errors import ON_COMMAND_LINE
 from rbridge_metrics._evaluate import subset
@@ -23,14 +22,13 @@ from rbridge_metrics._intake.backends import collect_arrow
 from rbridge_metrics._intake.engines import _terms
 from rbridge_metrics._intake.lazy_rows import Source, engine_errors
 from rbridge_metrics._intake.reading import lay_out
-from rbridge_metrics._intervals import bootstrap, replicates
-from rbridge_metrics._intervals.replicates import Design
+from rbridge_metrics._intervals import methods, resampling
 from rbridge_metrics._io import arrow, content, files
 from rbridge_metrics._io.content import ReadOptions
 from rbridge_metrics._io.files import read_matrix, read_table
 from rbridge_metrics._io.frames import as_factor, as_threshold, format_numbers, from_r, widened
 from rbridge_metrics._io.r_objects import export_advice, read_models
-from rbridge_metrics._parity import estimates, script
+from rbridge_metrics._parity import claims, estimates, script
 from rbridge_metrics._parity.drop_ins import caret_pairs, corners, rocr_pairs
 from rbridge_metrics._r import conda, install, locate
 from rbridge_metrics._r.locate import managed_installation, selected
@@ -53,9 +51,11 @@ from rbridge_metrics._scorer import Scorer
 from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks import bands, base
 from rbridge_metrics._tasks.base import RCalls, Sample, Task
-from rbridge_metrics._tasks.binary import decisions
+from rbridge_metrics._tasks.binary import calibration, decisions
+from rbridge_metrics._tasks.binary.calibration import lowess
 from rbridge_metrics._tasks.registry import TASKS, every_measure, find
 from rbridge_metrics._tasks.regression.measures import AMOUNTS
+from rbridge_metrics._tasks.survival import summaries as survival_summaries
 from rbridge_metrics._tasks.survival.censoring import FollowUp, Lineup, Pairs, Timeline
 from rbridge_metrics.caret._resamples import (
     DifferencesSummary,

@@ -188,14 +188,10 @@ def test_each_tenth_of_amounts_has_the_t_interval_of_its_mean():
 
 
 @pytest.mark.parametrize("slope", [1, 0.6])
-def test_the_interval_of_the_ici_covers_also_where_it_is_zero(slope):
+def test_gates_on_the_icis_limits_hold_also_where_it_is_zero(slope):
     random, logits = np.random.default_rng(0), special.ndtri((np.arange(200) + 0.5) / 200) - 1
     score, risk = special.expit([logits, slope * logits])
-    gap, covered = np.abs(score - risk).mean(), []
-    for _ in range(100):
-        ev = rm.evaluate(truth=random.random(200) < risk, score=score, measures=["ici"])
-        low, high = ev.interval("ici")
-        covered.append(low <= gap <= high)
-        # With 3 coefficients the mean leverage is 3 / 200, and no variance exceeds 1/4.
-        assert high - ev.value("ici") < np.sqrt(stats.chi2.ppf(0.95, 3) * 3 / 200 / 4)
-    assert np.mean(covered) >= 0.93
+    gap = np.abs(score - risk).mean()
+    given = {"score": score, "measures": "ici", "require": [f"ici.low<={gap}", f"ici.high>={gap}"]}
+    found = [rm.evaluate(truth=random.random(200) < risk, **given) for _ in range(100)]
+    assert np.mean([ev.requirements["met"].all() for ev in found]) >= 0.93

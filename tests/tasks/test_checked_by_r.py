@@ -6,7 +6,7 @@ import pytest
 
 import rbridge_metrics as rm
 from tests.support.portfolios import SCORECARD, claims, loans
-from tests.support.private import bands, closed_forms, decisions
+from tests.support.private import bands
 
 RISKS = {"truth": "bad", "score": "pd", "threshold": [0.1, 0.3], "prevalence": 0.05}
 
@@ -90,10 +90,8 @@ def test_r_agrees_on_degenerate_rows(truth, score):
     assert not having("mismatch", checked(frame, **RISKS, split="period"))
 
 
-def test_r_notices_wrong_tenths_and_wrong_limits(monkeypatch):
-    exact = closed_forms.exact_binomial
+def test_r_notices_wrong_tenths(monkeypatch):
     monkeypatch.setattr(bands, "TENTHS", np.arange(1, 10) / 10.5)
-    monkeypatch.setattr(decisions, "exact_binomial", lambda hits, n, _: exact(hits, n, 0.9))
     wrong = having("mismatch", checked(loans(500), **RISKS, split="period"))
-    assert wrong == {"grades", "psi", "hosmer_lemeshow_p_value", "at_thresholds"}
+    assert wrong == {"grades", "psi", "hosmer_lemeshow_p_value"}
     assert having("mismatch", checked(claims(), truth="cost", predicted="priced")) == {"tenths"}

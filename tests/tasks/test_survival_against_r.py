@@ -51,19 +51,18 @@ def test_the_figures_at_the_horizon_are_riskregressions(whole_times, competing):
 
 
 @each_cohort
-def test_the_observed_risk_and_its_precision_are_survfits(whole_times, competing):
+def test_the_observed_risk_and_its_limits_are_survfits(whole_times, competing):
     frame = cohort(whole_times=whole_times, competing=competing)
-    risk, error = in_r(
+    risk, *limits = in_r(
         """
-        fit <- survival::survfit(survival::Surv(time + 1, factor(status, 0:2)) ~ 1, d)
-        with(summary(fit, times = 6), c(pstate[2], std.err[2]))
+        status <- if (max(d$status) > 1) factor(d$status) else d$status
+        fit <- summary(survival::survfit(survival::Surv(d$time + 1, status) ~ 1), times = 6)
+        if (is.factor(status)) with(fit, c(pstate[2], lower[2], upper[2])) else
+          with(fit, 1 - c(surv, upper, lower))
         """,
         frame,
     )
-    ev, size = evaluate(frame, positive=1), risk * (1 - risk) / error**2
-    limits = stats.beta.ppf(
-        [0.025, 0.975], size * risk + np.r_[0, 1], size * (1 - risk) + np.r_[1, 0]
-    )
+    ev = evaluate(frame, positive=1, intervals="standard")
     assert ev.value("prevalence") == pytest.approx(risk, rel=1e-10)
     assert ev.interval("prevalence") == pytest.approx(limits, rel=1e-9)
     assert ev.value("oe_ratio") == pytest.approx(risk / frame["new"].mean(), rel=1e-10)
@@ -185,4 +184,5 @@ def test_the_attached_script_reproduces_the_demo(tmp_path):
     (script := tmp_path / "recompute.R").write_text(record_of(ev).r_script, encoding="utf-8")
     command, environment = _r.rscript()
     run = subprocess.run([*command, script, GBSG], env=environment, capture_output=True, text=True)
-    assert f"R reproduces all {len(ev.metrics)} figures" in run.stdout, run.stderr
+    limits = 2 * len(record_of(ev).setup.shown["headlines"])
+    assert f"R reproduces all {len(ev.metrics) + limits} figures" in run.stdout, run.stderr

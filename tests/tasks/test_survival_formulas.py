@@ -35,4 +35,5 @@ def test_the_influence_is_the_derivative_with_the_censoring_estimated_again(whol
         return (moved.weights * moved.inflation(5)) @ values
 
     expected = (sums(1e-5) - sums(-1e-5)) / 2e-5
-    np.testing.assert_allclose(FollowUp(line, weights).influence(values, 5), expected, atol=1e-7)
+    rows = FollowUp(line, weights)
+    np.testing.assert_allclose(rows.influence(values * rows.inflation(5), 5), expected, atol=1e-7)

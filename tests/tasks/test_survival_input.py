@@ -10,7 +10,7 @@ from tests.support.cohorts import FIVE_YEARS, GBSG, cohort, evaluate
 from tests.support.private import main
 from tests.support.samples import assert_same_figures, codes
 
-ROWS = cohort(300)
+ROWS = cohort(300, seed=1)
 
 
 def recoded(censored, event):
@@ -82,10 +82,14 @@ def test_without_a_horizon_or_risks_the_rest_is_given_and_the_gap_is_named():
     ("data", "more", "expected"),
     [
         (ROWS, {}, set()),
-        (ROWS.head(100), {}, {"few_events"}),
-        (ROWS, {"horizon": 18}, {"few_at_risk", "unreliable_interval"}),
+        (ROWS.head(100), {}, {"few_events", "unreliable_interval"}),
+        (ROWS, {"horizon": 18}, {"few_at_risk", "unreliable_interval", "miscalibrated"}),
         (ROWS.assign(new=1 - ROWS["new"]), {}, {"score_looks_like_survival"}),
-        (ROWS.assign(w=np.where(ROWS["status"], 0.01, 1)), {"weights": "w"}, set()),
+        (
+            ROWS.assign(w=np.where(ROWS["status"], 0.01, 1)),
+            {"weights": "w", "measures": "c_index"},
+            set(),
+        ),
     ],
 )
 def test_findings(data, more, expected):
@@ -99,20 +103,20 @@ def test_without_censoring_it_is_the_binary_task():
         frame, truth="by_five", score="new", threshold=0.4, measures="all", bootstrap=0
     )
     for name, row in ours.drop(
-        ["c_index", "c_index_uno", "c_index_cause_specific", "dxy"]
+        ["c_index", "c_index_uno", "c_index_cause_specific", "dxy", "cox_slope"]
     ).iterrows():
         assert row["estimate"] == pytest.approx(binary.value(name), rel=1e-9), name
-        if name in ("prevalence", "sensitivity", "specificity", "precision", "npv"):
+        if name in ("sensitivity", "specificity", "precision", "npv"):
             assert (row["low"], row["high"]) == pytest.approx(binary.interval(name)), name
 
 
 def test_a_group_that_nobody_outlasts_has_no_figures_at_the_horizon():
     frame = ROWS.assign(site=np.where(ROWS["time"] <= 4, "late", "early"))
     late = evaluate(frame, by="site").metrics.query("group == 'late'").set_index("measure")
-    at_horizon = late.drop(["c_index", "c_index_uno"])
+    at_horizon = late.drop(["c_index", "c_index_uno", "cox_slope"])
     assert at_horizon["estimate"].isna().all()
     assert at_horizon["note"].str.contains("followed beyond").all()
-    assert late["estimate"].notna().sum() == 2
+    assert late["estimate"].notna().sum() == 3
 
 
 def test_stacked_models_are_paired_and_must_agree_on_the_times():

@@ -20,9 +20,9 @@ from rbridge_metrics._core.summary import (
 )
 from rbridge_metrics._tasks.classes import per_class
 from rbridge_metrics._tasks.classes.per_class import by_class
-from rbridge_metrics._tasks.classes.summaries import confusion_table, events, losses
+from rbridge_metrics._tasks.classes.summaries import OF_TABLE, confusion_table, events, losses
 
-_FEWEST_FOR_LOG_METHOD = 5  # in each of the four cells
+_FEWEST_FOR_LOG_METHOD = 10  # in each of the four cells
 
 
 @once_for_rows
@@ -47,7 +47,6 @@ def logits(of: Summaries) -> Calibration:
     return Calibration.of(of[ranking])
 
 
-risk_ranking = replace(ranking, make=lambda of: of[ranking], need=PROBABILITIES)
 event_losses = replace(losses, make=lambda of: of[losses], of_event=True)
 
 
@@ -66,6 +65,7 @@ event_losses = replace(losses, make=lambda of: of[losses], of_event=True)
         "with({tally}, tp / (tp + fn) - fp / (fp + tn))",
         source="caret",
     ),
+    delta=OF_TABLE,
 )
 def youden(c: Counts) -> Floats:
     return per_class.sensitivity(c) + per_class.specificity(c) - 1
@@ -105,6 +105,7 @@ def _by_log_method(hits: str, false_hits: str) -> ClosedForm:
     undefined="there is no false positive, or only one class is observed",
     interval=_by_log_method("tp", "fp"),
     r=InR(None, "with({tally}, tp / (tp + fn) / (fp / (fp + tn)))"),
+    delta=replace(OF_TABLE, scale="log"),
 )
 def lr_positive(c: Counts) -> Floats:
     return _likelihood_ratio(c.tp, c.fp, c)
@@ -122,6 +123,7 @@ def lr_positive(c: Counts) -> Floats:
     undefined="there is no true negative, or only one class is observed",
     interval=_by_log_method("fn", "tn"),
     r=InR(None, "with({tally}, fn / (tp + fn) / (tn / (fp + tn)))"),
+    delta=replace(OF_TABLE, scale="log"),
 )
 def lr_negative(c: Counts) -> Floats:
     return _likelihood_ratio(c.fn, c.tn, c)
@@ -150,6 +152,7 @@ def at_prevalence(c: Counts, stated: float | Floats) -> Counts:
         "with(at_prevalence({tally}), tp / (tp + fp))",
         source="caret",
     ),
+    delta=OF_TABLE,
 )
 def ppv_at_prevalence(c: Counts, stated: float) -> Floats:
     return per_class.precision(at_prevalence(c, stated))
@@ -170,6 +173,7 @@ def ppv_at_prevalence(c: Counts, stated: float) -> Floats:
         "with(at_prevalence({tally}), tn / (tn + fn))",
         source="caret",
     ),
+    delta=OF_TABLE,
 )
 def npv_at_prevalence(c: Counts, stated: float) -> Floats:
     return per_class.npv(at_prevalence(c, stated))

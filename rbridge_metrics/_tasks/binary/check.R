@@ -37,12 +37,24 @@ logistic <- function(formula) once(deparse(formula), {
   }
 })
 
+# `moves` has how each coefficient moves with each row's weight.
 maximum_likelihood <- function(x, y, w, offset) {
+  by_glm <- function(...) suppressWarnings(glm.fit(x, y, w, ..., offset = offset, family = quasibinomial(), control = list(epsilon = 1e-12)))
   # With large weights, glm's own starting values lie so near 0 and 1 that it diverges.
-  start <- suppressWarnings(glm.fit(x, y, w, mustart = (y + 0.5) / 2, offset = offset, family = binomial()))
-  # glm stops at about eight digits, and on extreme scores it runs away. Damped Newton steps give
-  # the rest of the digits, and the variances that go with them.
-  beta <- if (isTRUE(max(abs(coef(start))) < 1e6)) coef(start) else rep(0, ncol(x))
+  start <- by_glm(mustart = (y + 0.5) / 2)
+  fit <- either(
+    {
+      suits(start$converged, abs(start$linear.predictors) < 15, is.finite(coef(start)))
+      again <- by_glm(start = coef(start)) # its variances are those of the step before the last
+      list(coefficients = coef(again), root = qr.R(again$qr))
+    },
+    by_newton(x, y, w, offset, if (isTRUE(max(abs(coef(start))) < 1e6)) coef(start) else rep(0, ncol(x)))
+  )
+  c(fit, moves = function() (x * (y - plogis(drop(x %*% fit$coefficients) + offset))) %*% chol2inv(fit$root))
+}
+
+# On extreme scores glm runs away, and damped Newton steps do not.
+by_newton <- function(x, y, w, offset, beta) {
   for (step in 1:200) {
     eta <- drop(x %*% beta) + offset
     root <- qr.R(qr(x * sqrt(w * dlogis(eta)), tol = 0))
@@ -54,9 +66,20 @@ maximum_likelihood <- function(x, y, w, offset) {
   list(coefficients = beta, root = root)
 }
 
-wald <- function(fit, place) {
+wald_of_fit <- function(fit, place) {
   fit$coefficients[place] + c(-1, 1) * qnorm((1 + level) / 2) * sqrt(chol2inv(fit$root)[place, place])
 }
+
+# Rows with a risk of 0 or 1 have no say in a fit.
+moves_of <- function(fit) {
+  moves <- matrix(0, length(w), length(fit$coefficients))
+  moves[score > 0 & score < 1, ] <- fit$moves()
+  moves
+}
+
+last_coefficient <- function(fit) list(estimate = tail(fit$coefficients, 1), z = moves_of(fit)[, length(fit$coefficients)])
+
+acted_on <- function() ifelse(score >= threshold, positive, 3 - positive)
 
 net_benefit <- function(t) weighted.mean((score >= t) * (event - (1 - event) * t / (1 - t)), w)
 
@@ -92,6 +115,15 @@ smooth_calibration <- function(knots, grid) {
 
 largest_gap <- function(curve) max(abs(curve@y.values[[1]] - curve@x.values[[1]]))
 
+of_largest_gap <- function(score, event) {
+  curve <- steps(score, event)
+  gaps <- with(curve, tp / sum(pos) - fp / sum(neg))
+  best <- which(abs(gaps) >= max(abs(gaps)) - 1e-12)[1]
+  called <- score >= curve$cutoff[best]
+  rate <- function(rows) rows * (called - weighted.mean(called, w * rows)) / sum(w * rows)
+  list(estimate = abs(gaps[best]), z = sign(gaps[best]) * (rate(event) - rate(1 - event)))
+}
+
 benefit_at_prevalence <- function(t) {
   called <- function(class) weighted.mean(score >= t, w * (event == class))
   prevalence * called(1) - (1 - prevalence) * called(0) * t / (1 - t)
@@ -101,30 +133,6 @@ decision_curve <- function(grid) {
   everyone <- function(share) (share - grid) / (1 - grid)
   stated <- if (!is.null(prevalence)) c(sapply(grid, benefit_at_prevalence), everyone(prevalence))
   c(sapply(grid, net_benefit), everyone(weighted.mean(event, w)), stated)
-}
-
-# A row for each figure, with its estimate and limits. Those of net benefit are Zou and Donner's.
-at_threshold <- function(t, with_benefit, design) {
-  called <- score >= t
-  yes <- event == 1
-  share <- function(hit, among = TRUE) {
-    found <- band_shares(hit, factor(rep_len(among, length(w)), c(TRUE, FALSE)), design)
-    c(found$share[1], found$low[1], found$high[1])
-  }
-  benefit <- function(gain, loss, r) {
-    a <- abs(gain[2:3] - gain[1])
-    b <- abs(loss[3:2] - loss[1]) * t / (1 - t)
-    gain[1] - loss[1] * t / (1 - t) + c(0, c(-1, 1) * sqrt(a^2 + b^2 - 2 * r * a * b))
-  }
-  found <- rbind(share(called, yes), share(!called, !yes), share(yes, called), share(!yes, !called))
-  if (!with_benefit) return(found)
-  gain <- share(called & yes)
-  loss <- share(called & !yes)
-  r <- if (gain[1] * loss[1] > 0) -sqrt(gain[1] * loss[1] / (1 - gain[1]) / (1 - loss[1])) else 0
-  stated <- if (!is.null(prevalence)) {
-    benefit(prevalence * share(called, yes), (1 - prevalence) * share(called, !yes), 0)
-  }
-  rbind(found, benefit(gain, loss, r), stated)
 }
 
 # The rows that the tenths are taken from, with their edges. Without a baseline, those in hand.
@@ -216,15 +224,28 @@ curve_gaps <- function() once("gaps", {
     fit <- tryCatch(maximum_likelihood(x, y, weight, 0 * y), error = function(error) NULL)
     v <- tryCatch(chol2inv(fit$root), error = function(error) matrix(NA))
     if (!isTRUE(all(diag(v) > 0 & diag(v) < 1e6)) || kappa(cov2cor(v), exact = TRUE) >= 1e6) next
-    eta <- drop(x %*% fit$coefficients)
-    within_band <- function(level) {
-      margin <- sqrt(qchisq(level, ncol(x)) * colSums(backsolve(fit$root, t(x), transpose = TRUE)^2))
-      low <- plogis(eta - margin) - p
-      high <- plogis(eta + margin) - p
-      list(pmax(low, -high, 0), pmax(-low, high))
-    }
-    gaps <- list(size = abs(plogis(eta) - p), weight = weight, within_band = within_band)
+    gaps <- list(size = abs(plogis(drop(x %*% fit$coefficients)) - p), weight = weight, fit = fit, knots = knots, logit = qlogis(p))
     break
   }
   gaps
 })
+
+# The spread of a figure over curves whose coefficients are normal about the fitted ones. They come
+# from a lattice, and each is compared with the diagonal at the percentiles of risk.
+by_simulated_curves <- function(estimate, figure) with(curve_gaps(), {
+  sizes <- once("curves", {
+    covariance <- if (independent()) chol2inv(fit$root) else crossprod(unit_totals(moves_of(fit)))
+    normal <- rbind(0, qnorm(outer(1:1000, sqrt(c(2, 3, 5, 7))) %% 1))[, seq_len(ncol(covariance))]
+    at <- reached_at(logit, weight, 0:100 / 100)
+    abs(plogis(restricted_spline(at, knots) %*% (fit$coefficients + t(normal %*% chol(covariance)))) - plogis(at))
+  })
+  found <- figure(sizes)
+  enclosing(estimate + quantile(found[-1], (1 + c(-1, 1) * level) / 2) - found[1], estimate, 0:1)
+})
+
+ranked <- function(sizes, place) matrix(sizes[order(col(sizes), sizes)], nrow(sizes))[place, ]
+
+lowess_gaps <- function() {
+  if (sum(w) > 1e6 || min(score) == max(score)) return(NA)
+  abs(score - approx(lowess(score, event, iter = 0), xout = score, ties = mean)$y)
+}

@@ -3,37 +3,25 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from rbridge_metrics._core.arrays import Codes, Flags, Floats, dot, ratio, sum_by, total, trapezoid
-from rbridge_metrics._core.closed_forms import exact_binomial
+from rbridge_metrics._core.arrays import Codes, Flags, Floats, dot, ratio, total, trapezoid
 from rbridge_metrics._core.counts import Counts, Ranking
-from rbridge_metrics._core.measure import UP_TO_ONE, InR, measure
+from rbridge_metrics._core.influence import normal_quantiles, unit_totals
 from rbridge_metrics._core.probabilities import Calibration, Fit
-from rbridge_metrics._core.summary import PROBABILITIES, Predictions, Summaries, summary
-from rbridge_metrics._tasks.bands import Bands, share_method
-from rbridge_metrics._tasks.base import Sample
+from rbridge_metrics._core.summary import Predictions, Summaries
 from rbridge_metrics._tasks.binary import probability
-from rbridge_metrics._tasks.binary.at_threshold import at_prevalence, ranking
-from rbridge_metrics._tasks.binary.thresholds import as_given
+from rbridge_metrics._tasks.binary.at_threshold import at_prevalence
 from rbridge_metrics._tasks.classes import per_class
-from rbridge_metrics._tasks.classes.summaries import events
 
 _CANDIDATES = 50_000
 # Harrell's knot quantiles for a restricted cubic spline, and the events that each set needs.
 _KNOT_QUANTILES = ((100, (0.05, 0.35, 0.65, 0.95)), (10, (0.1, 0.5, 0.9)), (0, ()))
 
-_TN, _FP, _FN, _TP = _EVERY_ROW = range(4)
-_SHARES = {  # the cell that counts, and the cells that it is a share of
-    "sensitivity": (_TP, (_TP, _FN)),
-    "specificity": (_TN, (_TN, _FP)),
-    "precision": (_TP, (_TP, _FP)),
-    "npv": (_TN, (_TN, _FN)),
-}
 _MOST_ROWS_BELOW = 0.99  # of all rows and of the events, below the end of the decision curve
 
 
@@ -104,28 +92,22 @@ class CalibrationCurve:
     def of(cls, calibration: Calibration) -> "CalibrationCurve | None":
         return next((curve for _, curve in _most_flexible(calibration)), None)
 
-    def design(self, probability: Floats) -> Floats:
-        return self._design(special.logit(probability))
-
-    def _design(self, logit: Floats) -> Floats:
+    def design(self, logit: Floats) -> Floats:
         return np.column_stack([np.ones(len(logit)), *_spline(logit, self.knots)])
 
-    def observed(self, probability: Floats) -> Floats:
-        return np.asarray(special.expit(dot(self.design(probability), self.fit.coefficients)))
+    def covariance(self, of: Summaries) -> Floats:
+        """With weights or subjects, the sandwich estimator's."""
+        if of.design is None or of.design.is_independent:
+            return self.fit.covariance
+        moves = probability.scores_of_fit(of, self.fit, partial(_spline, knots=self.knots))
+        return (totals := unit_totals(moves, of.design)) @ totals.T
 
-    def band(self, probability: Floats, covariance: Floats, level: float) -> list[Floats]:
-        """Pointwise limits."""
-        return self._limits(self.design(probability), covariance, special.ndtri((1 + level) / 2))
-
-    def simultaneous_band(self, logit: Floats, level: float) -> list[Floats]:
-        """Scheffé's limits, which hold at all risks at once."""
-        errors = np.sqrt(special.chdtri(len(self.fit.coefficients), 1 - level))
-        return self._limits(self._design(logit), self.fit.covariance, errors)
-
-    def _limits(self, design: Floats, covariance: Floats, errors: float) -> list[Floats]:
-        margin = errors * np.sqrt(np.maximum(dot(design @ covariance, design), 0.0))
+    def band(self, risks: Floats, covariance: Floats, level: float) -> list[Floats]:
+        """The curve, and its pointwise limits."""
+        design = self.design(special.logit(risks))
+        error = np.sqrt(np.maximum(dot(design @ covariance, design), 0.0))
         linear = dot(design, self.fit.coefficients)
-        return [special.expit(linear - margin), special.expit(linear + margin)]
+        return [special.expit(linear + q * error) for q in (0, *normal_quantiles(level))]
 
 
 def _most_flexible(calibration: Calibration) -> Iterator[tuple[Flags, CalibrationCurve]]:
@@ -178,35 +160,6 @@ def _spline(x: Floats, knots: Floats) -> list[Floats]:
     return [line, *(bend - bends[-1] for bend in bends[:-1])]
 
 
-class Decision(NamedTuple):
-    counts: Counts
-    threshold: float
-
-
-@summary(PROBABILITIES, by_engine="counts", of_event=True)
-def decision(of: Summaries) -> Decision:
-    threshold = of.rows.threshold
-    counts = of[ranking].counts_at(np.array([threshold]))
-    return Decision(counts.map(lambda cell: cell[..., 0]), threshold)
-
-
-@measure(
-    title="Net benefit at stated prevalence",
-    family="probability",
-    summary=decision,
-    parameter="prevalence",
-    formula="sens × prev − (1 − spec) × (1 − prev) × t / (1 − t), at threshold t",
-    meaning="The net benefit where the event has the stated prevalence, as when cases and "
-    "controls were sampled apart.",
-    range=UP_TO_ONE,
-    better="higher",
-    undefined="the threshold is 1, or only one class is observed",
-    r=InR(None, "benefit_at_prevalence(threshold)"),
-)
-def net_benefit_at_prevalence(at: Decision, stated: float) -> Floats:
-    return probability.benefit(at_prevalence(at.counts, stated), at.threshold)
-
-
 def decision_curve(ranked: Ranking, model: Predictions) -> dict[str, Any]:
     """Over the range of the risks, and of any thresholds that were chosen."""
     rising = np.stack([ranked.positive + ranked.negative, ranked.positive])[:, ::-1]
@@ -222,59 +175,3 @@ def decision_curve(ranked: Ranking, model: Predictions) -> dict[str, Any]:
             counts = at_prevalence(counts, model.prevalence)
             columns[f"{name}_at_prevalence"] = probability.benefit(counts, grid)
     return columns
-
-
-class _Limits(NamedTuple):
-    estimate: float
-    low: float
-    high: float
-
-
-def at_thresholds(sample: Sample, summaries: Summaries, level: float) -> Iterator[dict[str, Any]]:
-    model = summaries.rows.model
-    for threshold in model.thresholds:
-        cells = 2 * events(summaries.rows).view(np.int8) + (summaries.rows.score >= threshold)
-        for name, limits, method in _figures(sample, model, cells, threshold, level):
-            place = {"threshold": as_given(threshold, model), "measure": [name]}
-            yield place | limits._asdict() | {"method": method}
-
-
-def _figures(
-    sample: Sample, model: Predictions, cells: Codes, threshold: float, level: float
-) -> Iterator[tuple[str, _Limits, str]]:
-    weight, method = sum_by(cells, sample.row_weights, 4), share_method(sample)
-
-    def share(cell: int, among: Any) -> _Limits:
-        trials = weight[list(among)].sum()
-        estimate = float(ratio(weight[cell], trials))
-        if not sample.is_independent:
-            inside = Bands(sample, np.isin(cells, among).astype(np.intp), 2)
-            trials = inside.trials(cells == cell, level)[1]
-        if np.isnan(estimate * trials):
-            return _Limits(estimate, np.nan, np.nan)
-        return _Limits(estimate, *map(float, exact_binomial(estimate * trials, trials, level)))
-
-    yield from ((name, share(*parts), method) for name, parts in _SHARES.items())
-    if not model.is_probability or not 0 <= threshold < 1:
-        return
-    odds, method = threshold / (1 - threshold), f"MOVER, from {method}"
-    gain, loss = share(_TP, _EVERY_ROW), share(_FP, _EVERY_ROW)
-    both = gain.estimate * loss.estimate
-    opposed = np.sqrt(both / (1 - gain.estimate) / (1 - loss.estimate)) if both else 0.0
-    yield "net_benefit", _difference(gain, 1.0, loss, odds, -opposed), method
-    if model.prevalence is not None:
-        stated = model.prevalence
-        gain, loss = share(_TP, (_TP, _FN)), share(_FP, (_FP, _TN))
-        limits = _difference(gain, stated, loss, odds * (1 - stated), 0.0)
-        yield net_benefit_at_prevalence.name, limits, method
-
-
-def _difference(gain: _Limits, worth: float, loss: _Limits, cost: float, r: float) -> _Limits:
-    """worth × gain − cost × loss, with limits recovered from theirs (Zou and Donner)."""
-
-    def reach(gained: float, lost: float) -> float:
-        a, b = worth * abs(gained - gain.estimate), cost * abs(lost - loss.estimate)
-        return float(np.sqrt(a * a + b * b - 2 * r * a * b))
-
-    net = worth * gain.estimate - cost * loss.estimate
-    return _Limits(net, net - reach(gain.low, loss.high), net + reach(gain.high, loss.low))

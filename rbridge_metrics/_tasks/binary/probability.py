@@ -1,18 +1,51 @@
 """Measures of predicted probabilities: overall loss, calibration and usefulness."""
 
-import numpy as np
+from collections.abc import Callable
+from typing import NamedTuple
 
-from rbridge_metrics._core.arrays import Bounds, Floats, ratio
+import numpy as np
+from scipy import special
+
+from rbridge_metrics._core.arrays import Bounds, Codes, Floats, ratio
 from rbridge_metrics._core.closed_forms import exact_binomial, normal_interval
-from rbridge_metrics._core.counts import Counts, Ranking
-from rbridge_metrics._core.measure import ANY, NON_NEGATIVE, UP_TO_ONE, ClosedForm, InR, measure
-from rbridge_metrics._core.probabilities import Calibration, Fit, Losses
-from rbridge_metrics._core.summary import Summaries
-from rbridge_metrics._tasks.binary.at_threshold import event_losses, logits, risk_ranking
-from rbridge_metrics._tasks.classes.summaries import losses
+from rbridge_metrics._core.counts import Confusion, Counts
+from rbridge_metrics._core.influence import Table, Term, of_means
+from rbridge_metrics._core.measure import (
+    ANY,
+    NON_NEGATIVE,
+    UP_TO_ONE,
+    ClosedForm,
+    DeltaMethod,
+    Influence,
+    InR,
+    measure,
+)
+from rbridge_metrics._core.probabilities import Calibration, Fit, Losses, Terms
+from rbridge_metrics._core.summary import PROBABILITIES, Rows, Summaries, summary
+from rbridge_metrics._tasks.binary.at_threshold import at_prevalence, event_losses, logits
+from rbridge_metrics._tasks.classes.summaries import events, losses, row_losses
 
 _FEW_EVENTS = 10
+_FEWEST_MISSES = 5  # the squared errors of so many rows that are wholly wrong
+_R_LOG_LOSS = "-log(pmax(ifelse(event == 1, score, 1 - score), .Machine$double.eps))"
 _R_BRIER = "weighted.mean((score - event)^2, w)"
+
+
+def _loss(name: str, r: str) -> Term:
+    return Term(lambda rows: getattr(row_losses(rows), name), r)
+
+
+_SQUARED = _loss("squared", "(score - event)^2")
+_EVENT, _SCORE = Term(events, "event"), Term(lambda rows: row_losses(rows).expected, "score")
+
+
+def few_misses(of: Summaries) -> str:
+    """With more classes, a row that is wholly wrong is so in two columns."""
+    misses = of[losses].squared / (1 if len(of.rows.task.levels) == 2 else 2)
+    return (
+        "The probabilities are wrong so seldom that these rows cannot show how wrong they can be, "
+        "so the interval may be too narrow."
+    ) * bool(misses < _FEWEST_MISSES)
 
 
 @measure(
@@ -28,6 +61,8 @@ _R_BRIER = "weighted.mean((score - event)^2, w)"
     r=InR(
         'performance(prediction({score}, {event}), "rmse")@y.values[[1]]^2', _R_BRIER, source="ROCR"
     ),
+    delta=of_means("loss", loss=_SQUARED),
+    interval_warning=few_misses,
 )
 def brier(sums: Losses) -> Floats:
     return ratio(sums.squared, sums.weight)
@@ -44,6 +79,9 @@ def brier(sums: Losses) -> Floats:
     better="higher",
     undefined="only one class is observed",
     r=InR(None, f"1 - {_R_BRIER} / spread(event, event)"),
+    delta=of_means("1 - loss / (share * (1 - share))", loss=_SQUARED, share=_EVENT),
+    tested_as=brier,
+    interval_warning=few_misses,
 )
 def scaled_brier(sums: Losses) -> Floats:
     others = np.where(
@@ -70,11 +108,13 @@ def _clipping(summaries: Summaries) -> str:
     range=NON_NEGATIVE,
     better="lower",
     estimate_note=_clipping,
+    interval_warning=few_misses,
     r=InR(
         'performance(prediction({score}, {event}), "mxe")@y.values[[1]]',
-        "weighted.mean(-log(pmax(ifelse(event == 1, score, 1 - score), .Machine$double.eps)), w)",
+        f"weighted.mean({_R_LOG_LOSS}, w)",
         source="ROCR",
     ),
+    delta=of_means("loss", loss=_loss("logarithmic", _R_LOG_LOSS)),
 )
 def log_loss(sums: Losses) -> Floats:
     return ratio(sums.logarithmic, sums.weight)
@@ -111,10 +151,12 @@ def _is_binomial(sums: Losses) -> bool:
         "{binom}(sum(w * event), sum(w), conf.level = level)$conf.int / weighted.mean(score, w)",
         source="stats",
         holds=_is_binomial,
-        is_last_resort=False,
+        is_for_small_samples=True,
         short_name="exact",
     ),
     r=InR(None, "sum(w * event) / sum(w * score)"),
+    delta=of_means("observed / expected", "log", observed=_EVENT, expected=_SCORE),
+    interval_warning=lambda of: "" if _is_binomial(of[event_losses]) else few_misses(of),
 )
 def oe_ratio(sums: Losses) -> Floats:
     return ratio(sums.events, sums.expected_events)
@@ -122,6 +164,25 @@ def oe_ratio(sums: Losses) -> Floats:
 
 def _wald(fit: Fit, level: float) -> Bounds:
     return normal_interval(fit.coefficients[-1], np.sqrt(fit.covariance[-1, -1]), level)
+
+
+def scores_of_fit(of: Summaries, fit: Fit, terms: Terms) -> Floats:
+    """How each coefficient of a logistic regression on the logits moves with each row's weight."""
+    score = of.rows.score
+    inside = (score > 0) & (score < 1)
+    logit = special.logit(np.where(inside, score, 0.5))
+    columns = np.array([np.ones(len(score)), *terms(logit)])
+    linear = fit.coefficients @ columns + (logit if len(columns) == 1 else 0.0)
+    return np.asarray(
+        fit.covariance @ (columns * inside * (events(of.rows) - special.expit(linear)))
+    )
+
+
+def _by_sandwich(fit: Callable[[Calibration], Fit], terms: Terms, r: str) -> DeltaMethod:
+    return DeltaMethod(
+        lambda _, of: Influence(scores_of_fit(of, fit(of[logits]), terms)[-1:]),
+        f"last_coefficient({r})",
+    )
 
 
 def _certain_rows(summaries: Summaries) -> str:
@@ -132,10 +193,9 @@ def _certain_rows(summaries: Summaries) -> str:
     ) * bool(left_out)
 
 
-_R_INTERCEPT, _R_SLOPE = (
-    "logistic(event ~ offset(qlogis(score)))",
-    "logistic(event ~ qlogis(score))",
-)
+_R_INTERCEPT = "logistic(event ~ offset(qlogis(score)))"
+_R_SLOPE = "logistic(event ~ qlogis(score))"
+_R_GLM = "confint.default(glm(event ~ %s, binomial, epsilon = 1e-14), level = level)[%d, ]"
 
 
 @measure(
@@ -148,10 +208,16 @@ _R_INTERCEPT, _R_SLOPE = (
     better=None,
     undefined="it needs both classes among the rows with a probability between 0 and 1",
     interval=ClosedForm(
-        "Wald", lambda of, level: _wald(of.intercept, level), f"wald({_R_INTERCEPT}, 1)"
+        "Wald",
+        lambda of, level: _wald(of.intercept, level),
+        f"wald_of_fit({_R_INTERCEPT}, 1)",
+        usual_r=_R_GLM % ("offset(qlogis(score))", 1),
+        source="stats",
     ),
     estimate_note=_certain_rows,
-    r=InR(None, f"coef({_R_INTERCEPT})[1]"),
+    interval_warning=few_misses,
+    r=InR(None, f"coef({_R_INTERCEPT})[1]", source="stats"),
+    delta=_by_sandwich(lambda of: of.intercept, lambda _: [], _R_INTERCEPT),
 )
 def calibration_intercept(calibration: Calibration) -> Floats:
     return calibration.intercept.coefficients[..., 0]
@@ -166,9 +232,17 @@ def calibration_intercept(calibration: Calibration) -> Floats:
     range=ANY,
     better=None,
     undefined="the probabilities of the two classes do not overlap",
-    interval=ClosedForm("Wald", lambda of, level: _wald(of.slope, level), f"wald({_R_SLOPE}, 2)"),
+    interval=ClosedForm(
+        "Wald",
+        lambda of, level: _wald(of.slope, level),
+        f"wald_of_fit({_R_SLOPE}, 2)",
+        usual_r=_R_GLM % ("qlogis(score)", 2),
+        source="stats",
+    ),
     estimate_note=_certain_rows,
-    r=InR(None, f"coef({_R_SLOPE})[2]"),
+    interval_warning=few_misses,
+    r=InR(None, f"coef({_R_SLOPE})[2]", source="stats"),
+    delta=_by_sandwich(lambda of: of.slope, lambda logit: [logit], _R_SLOPE),
 )
 def calibration_slope(calibration: Calibration) -> Floats:
     return calibration.slope.coefficients[..., 1]
@@ -179,10 +253,37 @@ def benefit(c: Counts, threshold: float | Floats) -> Floats:
     return ratio(c.tp - c.fp * ratio(threshold, 1 - threshold), c.n)
 
 
+class Decision(NamedTuple):
+    """What acting on scores at or above the threshold gives, whatever classes were predicted."""
+
+    table: Confusion
+    counts: Counts
+    threshold: float
+
+
+def _calls(rows: Rows) -> Codes:
+    return np.asarray((rows.score >= rows.threshold) == bool(rows.task.positive)).view(np.int8)
+
+
+@summary(PROBABILITIES, by_engine="counts", of_event=True)
+def decision(of: Summaries) -> Decision:
+    table = Confusion.of(of.rows.truth, _calls(of.rows), 2, of.weights)
+    counts = table.counts.map(lambda cell: cell[..., of.rows.task.positive])
+    return Decision(table, counts, of.rows.threshold)
+
+
+def _of_decisions(counts: str, divisor: str = "n") -> DeltaMethod:
+    benefit = f"with({counts}, (tp - fp * threshold / (1 - threshold)) / {divisor})"
+    return _ACTED_ON.delta(f"of_table({benefit}, acted_on())")
+
+
+_ACTED_ON = Table(lambda of: of[decision].table.table().ravel(), _calls)
+
+
 @measure(
     title="Net benefit",
     family="probability",
-    summary=risk_ranking,
+    summary=decision,
     parameter="threshold",
     formula="(TP − FP × t / (1 − t)) / all rows, at threshold t",
     meaning="True positives per row after paying for the false ones; acting on nobody gives 0.",
@@ -190,16 +291,17 @@ def benefit(c: Counts, threshold: float | Floats) -> Floats:
     better="higher",
     undefined="the threshold is 1",
     r=InR(None, "net_benefit(threshold)"),
+    delta=_of_decisions("tally(positive)"),
 )
-def net_benefit(ranking: Ranking, threshold: float) -> Floats:
-    return benefit(ranking.counts_at(np.array([threshold])), threshold)[..., 0]
+def net_benefit(at: Decision, threshold: float) -> Floats:
+    return benefit(at.counts, threshold)
 
 
 @measure(
     title="Standardised net benefit",
     also_called="standardized net benefit, snb",
     family="probability",
-    summary=risk_ranking,
+    summary=decision,
     parameter="threshold",
     formula="net benefit / prevalence",
     meaning="The net benefit as a share of that of a perfect model.",
@@ -208,7 +310,26 @@ def net_benefit(ranking: Ranking, threshold: float) -> Floats:
     undefined="the threshold is 1, or there is no event",
     default=False,
     r=InR(None, "net_benefit(threshold) / weighted.mean(event, w)"),
+    delta=_of_decisions("tally(positive)", "(tp + fn)"),
+    tested_as=net_benefit,
 )
-def standardised_net_benefit(ranking: Ranking, threshold: float) -> Floats:
-    counts = ranking.counts_at(np.array([threshold]))
-    return ratio(benefit(counts, threshold) * counts.n, counts.positives)[..., 0]
+def standardised_net_benefit(at: Decision, threshold: float) -> Floats:
+    return ratio(benefit(at.counts, threshold) * at.counts.n, at.counts.positives)
+
+
+@measure(
+    title="Net benefit at stated prevalence",
+    family="probability",
+    summary=decision,
+    parameter="prevalence",
+    formula="sens × prev − (1 − spec) × (1 − prev) × t / (1 − t), at threshold t",
+    meaning="The net benefit where the event has the stated prevalence, as when cases and "
+    "controls were sampled apart.",
+    range=UP_TO_ONE,
+    better="higher",
+    undefined="the threshold is 1, or only one class is observed",
+    r=InR(None, "benefit_at_prevalence(threshold)"),
+    delta=_of_decisions("at_prevalence(tally(positive))", "1"),
+)
+def net_benefit_at_prevalence(at: Decision, stated: float) -> Floats:
+    return benefit(at_prevalence(at.counts, stated), at.threshold)

@@ -1,5 +1,6 @@
 """Measures of how well a score ranks the rows, and of how far the scores have moved."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from rbridge_metrics._core import closed_forms
-from rbridge_metrics._core.arrays import Bounds, Floats, dot, ratio, sum_by, total
+from rbridge_metrics._core.arrays import Bounds, Codes, Floats, blocks, dot, ratio, sum_by, total
 from rbridge_metrics._core.closed_forms import Test, student_test
 from rbridge_metrics._core.counts import Ranking
 from rbridge_metrics._core.digits import figure
@@ -16,6 +17,8 @@ from rbridge_metrics._core.measure import (
     SIGNED_UNIT,
     UNIT,
     ClosedForm,
+    DeltaMethod,
+    Influence,
     InR,
     Measure,
     PairedTest,
@@ -67,6 +70,7 @@ _AUC_INTERVAL = ClosedForm(
         _with_few_events,
         "few_events_auc(steps({score}, {event}))",
         kind="auc",
+        is_for_small_samples=True,
         short_name="newcombe",
     ),
 )
@@ -84,6 +88,82 @@ def _paired_delong(model: Summaries, baseline: Summaries, difference: float, lev
     classes = ([(gap[of], counts[of])] for of in (event, ~event))
     variance = sum(closed_forms.variance_of_mean(each, difference) for each in classes)
     return student_test(difference, float(np.sqrt(variance)), np.inf, level)
+
+
+def _by_steps(
+    influence: Callable[[Ranking], tuple[Codes, Floats, Floats]], r: str, **how: Any
+) -> DeltaMethod:
+    """`influence` gives some steps, in order, and that of a positive and of a negative at each.
+
+    The rows of any other step have the influence of those of the next one that is given.
+    """
+
+    def of_steps(_: Measure, of: Summaries) -> Influence:
+        ranked = of[ranking]
+        steps, positive, negative = influence(ranked)
+        weight = np.diff([ranked.fp[steps], ranked.tp[steps]], prepend=0.0).ravel()
+
+        def kinds() -> Codes:
+            return np.searchsorted(steps, sorted_scores(of.rows).step) + len(steps) * events(
+                of.rows
+            )
+
+        return Influence(np.r_[negative, positive][None], weight, kinds)
+
+    return DeltaMethod(of_steps, r, **how)
+
+
+def _of_auc(r: Ranking) -> tuple[Codes, Floats, Floats]:
+    steps, area = np.arange(len(r.scores)), auc(r)
+    return (
+        steps,
+        (r.share_below(steps) - area) / r.positives,
+        (r.share_above(steps) - area) / r.negatives,
+    )
+
+
+def _of_precision(
+    area: Callable[[Ranking], Floats],
+    slopes: Callable[[Floats, Floats, Floats, Floats], list[Floats]],
+    r: str,
+) -> DeltaMethod:
+    """For a sum over the steps with positives, per positive.
+
+    `slopes` takes the positives and negatives above a step and at it, and gives the derivatives of
+    the step's part by each.
+    """
+
+    def influence(ranked: Ranking) -> tuple[Codes, Floats, Floats]:
+        has_positives = np.r_[False, ranked.positive > 0, True]
+        steps = np.flatnonzero(has_positives[1:-1] | has_positives[2:])
+        positive, negative = np.zeros((2, len(steps)))
+        later_positive = later_negative = 0.0
+        for part in reversed(blocks(len(steps))):
+            at = steps[part]
+            gained, lost = ranked.positive[at], ranked.negative[at]
+            found = slopes(ranked.tp[at] - gained, ranked.fp[at] - lost, gained, lost + _TINY)
+            by_tp, by_fp = (np.cumsum(each[::-1])[::-1] for each in found[:2])
+            positive[part] = found[2] + later_positive + by_tp - found[0]
+            negative[part] = found[3] + later_negative + by_fp - found[1]
+            later_positive, later_negative = later_positive + by_tp[0], later_negative + by_fp[0]
+        return steps, (positive - area(ranked)) / ranked.positives, negative / ranked.positives
+
+    def holds(of: Summaries) -> bool:
+        return bool(of[ranking].positives * (1 - area(of[ranking])) >= _FEWEST_OUT_OF_ORDER)
+
+    found = _by_steps(influence, f"of_steps({r}, {{score}}, {{event}})", scale="logit", holds=holds)
+    return replace(found, fewest_to_compare=100)  # a few rows at the top decide a difference
+
+
+def _as_binomial(area: Callable[[Ranking], Floats], r: str) -> ClosedForm:
+    """Boyd, Eng and Page (2013) take a precision-recall area for a share of the positives."""
+    return ClosedForm(
+        "binomial, over the events",
+        lambda of, level: closed_forms.exact_binomial(area(of) * of.positives, of.positives, level),
+        f"as_binomial({r}, sum(w * {{event}}))",
+        is_for_small_samples=True,
+        short_name="binomial",
+    )
 
 
 @measure(
@@ -114,6 +194,11 @@ def _paired_delong(model: Summaries, baseline: Summaries, difference: float, lev
         "with(steps({score}, {event}), sum(neg * (tp - pos / 2)) / sum(pos) / sum(neg))",
         source="ROCR",
     ),
+    delta=_by_steps(
+        _of_auc,
+        "of_steps(neg * (tp + pos / 2), {score}, {event}, per_pair = TRUE)",
+        holds=lambda of: _delong_holds(of[ranking]),
+    ),
 )
 def auc(r: Ranking) -> Floats:
     ordered_pairs = dot(r.negative, r.tp) - dot(r.negative, r.positive) / 2
@@ -122,6 +207,49 @@ def auc(r: Ranking) -> Floats:
 
 def _per_positive(area: Floats, r: Ranking) -> Floats:
     return np.minimum(ratio(area, np.where(r.negatives > 0, r.positives, 0.0)), 1.0)
+
+
+_R_STEP_AREA = "with(steps({score}, {event}), per_positive(sum(pos * tp / (tp + fp)), pos, neg))"
+_R_INTERPOLATED = "davis_goadrich(steps({score}, {event}))"
+
+
+def _step_area(r: Ranking) -> Floats:
+    parts = (
+        dot(r.positive[..., at], r.tp[..., at] / (r.tp[..., at] + r.fp[..., at] + _TINY))
+        for at in blocks(len(r.scores))
+    )
+    return _per_positive(np.sum([*parts], axis=0), r)
+
+
+def _step_slopes(tp: Floats, fp: Floats, gained: Floats, lost: Floats) -> list[Floats]:
+    precision = (tp + gained) / (called := tp + fp + gained + lost)
+    by_tp, by_fp = gained * (1 - precision) / called, -gained * precision / called
+    return [by_tp, by_fp, precision + by_tp, by_fp]
+
+
+def _interpolated_area(r: Ranking) -> Floats:
+    """Across one step precision is (tp + gained u) / (called + width u) for u from 0 to 1."""
+    area, gaining = np.zeros(r.positives.shape), np.asarray(np.atleast_2d(r.positive).any(axis=0))
+    for part in blocks(len(r.scores)):
+        at = part.start + np.flatnonzero(gaining[part])
+        gained, lost = r.positive[..., at], r.negative[..., at]
+        tp = r.tp[..., at] - gained
+        called = tp + (r.fp[..., at] - lost)
+        share = gained / (gained + lost + _TINY)
+        growth = np.log1p((gained + lost) / np.where(called > 0, called, np.inf))
+        area += dot(share, gained + (tp - called * share) * growth)
+    return _per_positive(area, r)
+
+
+def _interpolated_slopes(tp: Floats, fp: Floats, gained: Floats, lost: Floats) -> list[Floats]:
+    called, width = np.where(tp + fp > 0, tp + fp, np.inf), gained + lost
+    share, growth = gained / width, np.log1p(width / called)
+    excess = tp - (tp + fp) * share
+    by_width = share * excess / (tp + fp + width)
+    by_called = -share * share * growth - by_width * width / called
+    by_share = (gained + (excess - (tp + fp) * share) * growth) / width
+    by_lost = by_width - by_share * share
+    return [share * growth + by_called, by_called, share + by_share + by_lost, by_lost]
 
 
 @measure(
@@ -135,13 +263,14 @@ def _per_positive(area: Floats, r: Ranking) -> Floats:
     undefined="it needs rows both in and outside the class",
     r=InR(
         'step_area(performance(prediction({score}, {event}), "prec", "rec"))',
-        "with(steps({score}, {event}), per_positive(sum(pos * tp / (tp + fp)), pos, neg))",
+        _R_STEP_AREA,
+        source="ROCR",
     ),
+    interval=_as_binomial(_step_area, _R_STEP_AREA),
+    delta=_of_precision(_step_area, _step_slopes, "pos * (tp + pos) / (tp + fp + pos + neg)"),
 )
 def average_precision(r: Ranking) -> Floats:
-    called = r.tp + r.fp
-    called += _TINY
-    return _per_positive(dot(r.positive, np.divide(r.tp, called, out=called)), r)
+    return _step_area(r)
 
 
 @measure(
@@ -156,20 +285,20 @@ def average_precision(r: Ranking) -> Floats:
     undefined="it needs rows both in and outside the class",
     r=InR(
         'performance(prediction({score}, {event}), "aucpr")@y.values[[1]]',
-        "davis_goadrich(steps({score}, {event}))",
+        _R_INTERPOLATED,
         source="ROCR",
         most_rows=50_000,
     ),
+    interval=_as_binomial(_interpolated_area, _R_INTERPOLATED),
+    delta=_of_precision(
+        _interpolated_area,
+        _interpolated_slopes,
+        "pos / (pos + neg) * "
+        "(pos + (tp - (tp + fp) * pos / (pos + neg)) * log1p((pos + neg) / (tp + fp)))",
+    ),
 )
 def pr_auc(r: Ranking) -> Floats:
-    # Across one step precision is (tp + gained u) / (called + width u) for u from 0 to 1.
-    gaining = np.flatnonzero(r.positive.reshape(-1, len(r.scores)).any(axis=0))
-    gained, lost = r.positive[..., gaining], r.negative[..., gaining]
-    tp = r.tp[..., gaining] - gained
-    called = tp + (r.fp[..., gaining] - lost)
-    share = gained / (gained + lost + _TINY)
-    growth = np.log1p((gained + lost) / np.where(called > 0, called, np.inf))
-    return _per_positive(dot(share, gained + (tp - called * share) * growth), r)
+    return _interpolated_area(r)
 
 
 def _stretched(form: ClosedForm) -> ClosedForm:
@@ -193,8 +322,12 @@ def _doubled(test: PairedTest) -> PairedTest:
 
 def somers_d(concordance: Measure, **record: Any) -> Measure:
     """The optional measure 2 C − 1, with the intervals and the test of C."""
-    assert isinstance(concordance.interval, ClosedForm)
-    assert concordance.paired is not None
+    delta = present(concordance.delta)
+
+    def doubled(_: Measure, of: Summaries) -> Influence:
+        found = delta.influence(concordance, of)
+        return found._replace(values=2 * found.values)
+
     call, plain = concordance.r.call, concordance.r.plain
     return replace(
         concordance,
@@ -202,8 +335,9 @@ def somers_d(concordance: Measure, **record: Any) -> Measure:
         range=SIGNED_UNIT,
         aliases=(),
         default=False,
-        interval=_stretched(concordance.interval),
-        paired=_doubled(concordance.paired),
+        interval=_stretched(present(concordance.interval)),
+        delta=replace(delta, influence=doubled, r=f"stretched({delta.r})"),
+        paired=concordance.paired and _doubled(concordance.paired),
         r=replace(concordance.r, call=call and f"2 * {call} - 1", plain=f"2 * {plain} - 1"),
         **record,
     )
@@ -217,6 +351,16 @@ gini = somers_d(
     formula="2 AUC − 1",
     meaning="Also called the accuracy ratio or Somers' D; 0 is chance and 1 a perfect order.",
 )
+
+
+def _of_ks(r: Ranking) -> tuple[Codes, Floats, Floats]:
+    """That of sensitivity + specificity at the first cutoff that reaches it."""
+    gaps = r.tp / r.positives - r.fp / r.negatives
+    best = int(np.argmax(np.abs(gaps) >= np.abs(gaps).max() - 1e-12))
+    is_called, sign = np.array([1.0, 0.0]), np.sign(gaps[best])
+    positive = sign * (is_called - r.tp[best] / r.positives) / r.positives
+    steps = np.array([best, len(gaps) - 1])
+    return steps, positive, sign * (r.fp[best] / r.negatives - is_called) / r.negatives
 
 
 @measure(
@@ -237,6 +381,7 @@ gini = somers_d(
         "with(steps({score}, {event}), max(abs(tp / sum(pos) - fp / sum(neg))))",
         source="ROCR",
     ),
+    delta=_by_steps(_of_ks, "of_largest_gap({score}, {event})"),
 )
 def ks(r: Ranking) -> Floats:
     gaps = ratio(r.tp, r.tp[..., -1:]) - ratio(r.fp, r.fp[..., -1:])
@@ -319,10 +464,11 @@ def _noncentral(shift: Shift, level: float) -> Bounds:
         "noncentral chi-squared",
         _noncentral,
         "psi_limits(in_psi_bands(), in_psi_bands(baseline()))",
-        is_for_any_design=True,  # resampling adds noise, and noise only ever raises a PSI
+        is_for_any_design=True,
         short_name="noncentral",
     ),
     r=InR(None, "psi(in_psi_bands()$weight, in_psi_bands(baseline())$weight)"),
+    is_resampled=False,  # that adds noise, and noise only ever raises a PSI
 )
 def psi(shift: Shift) -> Floats:
     is_used = shift.now + shift.baseline > 0

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from rbridge_metrics._core.arrays import Floats, quantile_places, sum_by
+from rbridge_metrics._core.arrays import Floats, quantile_places
 from rbridge_metrics._core.counts import Counts, Ranking
 from rbridge_metrics._core.summary import Predictions, Summaries, present
 from rbridge_metrics._tasks.bands import TENTHS
-from rbridge_metrics._tasks.base import Sample, Table, Task
+from rbridge_metrics._tasks.base import Table, Task
 from rbridge_metrics._tasks.binary import decisions
 from rbridge_metrics._tasks.binary.at_threshold import logits, youden
 from rbridge_metrics._tasks.binary.at_threshold import ranking as by_score
@@ -29,7 +29,6 @@ from rbridge_metrics._tasks.binary.thresholds import (
     reaching,
 )
 from rbridge_metrics._tasks.classes import per_class
-from rbridge_metrics._tasks.classes.summaries import events
 
 CURVE_POINTS = 400
 _BINS = 20
@@ -37,12 +36,9 @@ _BELOW_ONE = np.nextafter(1.0, 0.0)
 
 
 def score_tables(
-    task: Task, targets: dict[str, float], sample: Sample, summaries: Summaries, level: float
+    task: Task, targets: dict[str, float], summaries: Summaries, level: float
 ) -> Iterator[Table]:
     model, ranking = summaries.rows.model, summaries[by_score]
-    if model.thresholds:
-        for figure in decisions.at_thresholds(sample, summaries, level):
-            yield "at_thresholds", figure
     if ranking.positives and ranking.negatives:
         for name, columns in (
             *_at_cutoffs(task, ranking),
@@ -52,7 +48,7 @@ def score_tables(
         yield from _distributions(task, ranking, model)
         if model.is_probability:
             yield "decision_curve", decisions.decision_curve(ranking, model)
-            yield from _calibration(sample, summaries, level)
+            yield from _calibration(summaries, level)
 
 
 def _at_steps(ranking: Ranking, steps: Any) -> dict[str, Any]:
@@ -109,35 +105,14 @@ def _best_thresholds(
         yield "thresholds", {"rule": rule, **point, "note": note}
 
 
-def _calibration(sample: Sample, summaries: Summaries, level: float) -> Iterator[Table]:
+def _calibration(summaries: Summaries, level: float) -> Iterator[Table]:
     fitted = CalibrationCurve.of(summaries[logits])
     if fitted is None:
         return
     ends = logit_quantiles(summaries[logits], (0.005, 0.995))
     first, last = np.minimum(special.expit(ends), _BELOW_ONE)
     grid = np.linspace(first, last, 60)
-    covariance = fitted.fit.covariance
-    if not sample.is_independent:
-        covariance = covariance @ _score_variance(sample, summaries, fitted) @ covariance
-    low, high = fitted.band(grid, covariance, level)
-    points = {"probability": grid, "observed": fitted.observed(grid), "low": low, "high": high}
+    observed, low, high = fitted.band(grid, fitted.covariance(summaries), level)
+    points = {"probability": grid, "observed": observed, "low": low, "high": high}
     yield "calibration", points
     yield "calibration_knots", {"logit": fitted.knots}
-
-
-def _score_variance(sample: Sample, summaries: Summaries, fitted: CalibrationCurve) -> Floats:
-    """The middle of the sandwich estimator, which allows for weights and repeated subjects."""
-    score = summaries.rows.score
-    rows = np.flatnonzero((score > 0) & (score < 1))
-    residual = events(summaries.rows)[rows] - fitted.observed(score[rows])
-    gradients = fitted.design(score[rows]).T * residual * _or_one(sample.weights, rows)
-    counts = _or_one(sample.counts, rows)
-    if sample.subjects is None:
-        return np.asarray((gradients * counts) @ gradients.T)
-    subjects = sample.subjects[rows]
-    totals = sum_by(subjects, gradients * counts, int(subjects.max()) + 1)
-    return totals @ totals.T
-
-
-def _or_one(values: Floats | None, rows: Any) -> Floats | float:
-    return 1.0 if values is None else values[rows]

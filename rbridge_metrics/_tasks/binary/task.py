@@ -115,11 +115,6 @@ class BinaryCalls(ClassCalls, BandCalls):
     def chart_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
         table = partial(self._on_our_scale, table)
         yield from super().chart_checks(table)
-        for threshold, figures in table("at_thresholds").groupby("threshold", sort=False):
-            with_benefit = str("net_benefit" in set(figures["measure"])).upper()
-            code = f"at_threshold(cutoff, {with_benefit}, design)"
-            values, variables = figures[["estimate", "low", "high"]], {"cutoff": threshold}
-            yield TableCheck("at_thresholds", values, code, self.design | variables)
         for name in ("operating_points", "thresholds"):
             if len(points := table(name)[np.isfinite(table(name).threshold)]):
                 yield self.at_cutoffs(name, points)
@@ -143,7 +138,7 @@ class BinaryCalls(ClassCalls, BandCalls):
             code = f"smooth_calibration(knots, grid)[, 1:{len(columns)}]"
             places = {"knots": table("calibration_knots")["logit"], "grid": curve["probability"]}
             arrays = {name: each.to_numpy() for name, each in places.items()}
-            yield TableCheck("calibration", curve[columns], code, arrays)
+            yield TableCheck("calibration", curve[columns], code, arrays, source="stats")
 
     def _on_our_scale(self, table: Callable[[str], pd.DataFrame], name: str) -> pd.DataFrame:
         shown = table(name)
@@ -217,7 +212,7 @@ class Binary(Classification):
         "score_distribution": "label$ start end share",
         "decision_curve": "threshold net_benefit treat_all net_benefit_at_prevalence "
         "treat_all_at_prevalence",
-        "at_thresholds": "threshold measure$ estimate low high method$",
+        "at_thresholds": "threshold measure$ estimate low high method$ caution$",
         "grades": "split$ grade$ n# events# predicted observed low high p_value method$",
     }
     charts = CHARTS
@@ -346,7 +341,7 @@ class Binary(Classification):
     def chart_tables(self, of: Tabulated) -> Iterator[Table]:
         yield from super().chart_tables(of)
         if of.summaries.rows.model.score is not None:
-            yield from score_tables(self, self.targets, of.sample, of.summaries, of.level)
+            yield from score_tables(self, self.targets, of.summaries, of.level)
 
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
         if summaries.rows.model.score is not None:

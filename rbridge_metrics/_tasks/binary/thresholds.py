@@ -1,6 +1,6 @@
 """A model's score, the classes that it gives at a threshold, and the best threshold."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -17,11 +17,20 @@ from rbridge_metrics._errors import InputError, listed, option, quoted, suggesti
 from rbridge_metrics._findings import Note
 from rbridge_metrics._io.frames import as_threshold
 from rbridge_metrics._spec import Spec, require_number
+from rbridge_metrics._tasks.base import Sample
 from rbridge_metrics._tasks.classes import per_class
 from rbridge_metrics._tasks.classes.task import lost_names_advice
 
 DEFAULT_THRESHOLD = 0.5
 MOST_THRESHOLDS = 100
+_AT_THRESHOLDS = (
+    "sensitivity",
+    "specificity",
+    "precision",
+    "npv",
+    "net_benefit",
+    "net_benefit_at_prevalence",
+)
 _TARGETS = (per_class.precision, per_class.sensitivity, per_class.specificity)
 
 Merit = Callable[[Counts], Floats]  # higher is better; NaN rules a cutoff out
@@ -104,6 +113,20 @@ def with_classes_cut(model: Predictions, positive: int, chosen: list[float] | No
         return model
     is_second = (present(model.score) >= threshold) == bool(positive)
     return replace(model, predicted=is_second.view(np.int8), classes_from="threshold")
+
+
+def at_each_threshold(sample: Sample, name: str) -> Iterator[tuple[Sample, list[Measure]]]:
+    """The model as it would be with each chosen threshold alone, and the measures that it has."""
+    model, task = sample.models[name], sample.task
+    for threshold in model.thresholds:
+        cut = replace(model, threshold=threshold, classes_from="threshold")
+        if task.positive is not None:
+            cut = with_classes_cut(
+                replace(model, predicted=None), task.positive, [as_given(threshold, model)]
+            )
+        names = [each for each in _AT_THRESHOLDS if "benefit" not in each or 0 <= threshold < 1]
+        measures = [task.measures[each] for each in names if each in task.measures]
+        yield replace(sample, models={name: cut}), [m for m in measures if not m.lacks(cut)]
 
 
 def thresholds_of(model: Predictions) -> list[float]:

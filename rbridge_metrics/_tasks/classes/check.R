@@ -86,3 +86,80 @@ mcnemar <- function(ours, theirs) {
   if (all(ours == theirs)) return(1)
   mcnemar.test(factor(ours, c(TRUE, FALSE)), factor(theirs, c(TRUE, FALSE)))$p.value
 }
+
+rarest_class <- function() {
+  parts <- lapply(unique(as.integer(truth)), function(k) w * (as.integer(truth) == k))
+  parts[[which.min(sapply(parts, effective_size))]]
+}
+
+# Where the definitions work on many tables at once. Each is a column of its cells, row by row.
+many_tables <- function(w) {
+  truth <- rep(seq_along(classes), each = length(classes))
+  predicted <- rep(seq_along(classes), length(classes))
+  right <- truth == predicted
+  counts <- list(
+    tp = rowsum(w * right, truth), fp = rowsum(w * !right, predicted), fn = rowsum(w * !right, truth),
+    tn = crossprod(outer(truth, seq_along(classes), "!=") & outer(predicted, seq_along(classes), "!="), w)
+  )
+  tally <- function(k = seq_along(classes)) c(lapply(counts, function(x) x[k, , drop = FALSE]), n = list(colSums(w)))
+  pooled_tally <- function() lapply(counts, colSums)
+  sum <- colSums
+  mean <- colMeans
+  max <- function(x) apply(x, 2, base::max)
+  by_class <- rowsum
+  sapply <- function(each, f) do.call(rbind, lapply(each, f))
+  weighted.mean <- function(x, w) colSums(replace(x * w, w == 0, 0)) / colSums(w)
+  environment()
+}
+
+# A figure of the table of truth against `calls`, differentiated numerically by each cell.
+of_table <- function(figure, calls = predicted) {
+  code <- substitute(figure)
+  table <- once(paste("table of", deparse1(substitute(calls))), {
+    cell <- factor((as.integer(truth) - 1) * length(classes) + as.integer(calls), seq_len(length(classes)^2))
+    cells <- by_class(w, cell)
+    steps <- diag(cells / 1000)[, cells > 0, drop = FALSE]
+    nudged <- many_tables(cells + cbind(0, 2 * steps, steps, -steps, -2 * steps))
+    list(cell = cell, cells = cells, nudged = nudged, results = new.env())
+  })
+  found <- c(eval(code, table$nudged))
+  slopes <- with(table, replace(cells, cells > 0, matrix(found[-1], ncol = 4) %*% c(-1, 8, -8, 1) / 0.012 / cells[cells > 0]))
+  error <- function() {
+    suits(length(classes) <= 10)
+    shares <- once(format(table$results), survey::svymean(model.matrix(~ 0 + table$cell), survey_design()))
+    survey::SE(survey::svycontrast(shares, setNames(slopes * sum(w), names(shares))))[[1]]
+  }
+  list(estimate = found[1], z = slopes[table$cell], error = error, code = code, table = table)
+}
+
+# Tables are drawn with a prior worth two rows, of which one is right: for two classes, Jeffreys'.
+dirichlet <- function(figure, ends, uniform = matrix(runif(2000 * length(classes)^2), ncol = 2000)) {
+  tables <- once(paste("draws", format(figure$table$results)), {
+    k <- length(classes)
+    size <- by_class(w, truth)
+    squares <- sapply(seq_len(k), function(class) sum(unit_totals(as.integer(truth) == class)^2))
+    worth <- rep(ifelse(size > 0, squares / size, 1), each = k)
+    prior <- c(ifelse(diag(k) == 1, 1, 1 / (k - 1))) / k * rep(size > 0, each = k)
+    many_tables(matrix(qgamma(uniform, figure$table$cells / worth + prior), k^2) * worth)
+  })
+  enclosing(boot_limits(figure$estimate, c(eval(figure$code, tables))), figure$estimate, ends)
+}
+
+# A sum over the steps of a curve, per positive or per pair. In `part`, pos and neg are the weights
+# at a step, and tp and fp those above it.
+of_steps <- function(part, score, event, per_pair = FALSE, weights = w) {
+  step <- match(score, sort(unique(score), decreasing = TRUE))
+  pos <- c(rowsum(weights * event, step))
+  neg <- c(rowsum(weights * !event, step))
+  above <- function(x) c(1e-100, cumsum(x))[seq_along(x)]
+  found <- deriv(substitute(part), c("pos", "neg", "tp", "fp"), function.arg = TRUE)(pos, neg, above(pos), above(neg))
+  slopes <- attr(found, "gradient")
+  below <- function(x) c(rev(cumsum(rev(x[-1]))), 0)
+  size <- sum(pos) * if (per_pair) sum(neg) else 1
+  estimate <- sum(found) / size
+  of_positive <- (slopes[, "pos"] + below(slopes[, "tp"])) / size - estimate / sum(pos)
+  of_negative <- (slopes[, "neg"] + below(slopes[, "fp"])) / size - if (per_pair) estimate / sum(neg) else 0
+  list(estimate = estimate, z = ifelse(event == 1, of_positive[step], of_negative[step]))
+}
+
+as_binomial <- function(share, n) qbeta((1 + c(-1, 1) * level) / 2, share * n + 0:1, (1 - share) * n + 1:0)

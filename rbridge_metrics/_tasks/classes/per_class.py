@@ -4,6 +4,7 @@ from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.measure import UNIT, InR, measure
 from rbridge_metrics._tasks.classes.summaries import (
+    OF_TABLE,
     Fraction,
     class_counts,
     proportion,
@@ -96,6 +97,7 @@ def npv(c: Counts) -> Fraction:
     better="higher",
     undefined="the class is neither observed nor predicted",
     r=InR(by_class("F1"), "with({tally}, 2 * tp / (2 * tp + fp + fn))", source="caret"),
+    delta=OF_TABLE,
 )
 def f1(c: Counts) -> Floats:
     return ratio(2 * c.tp, c.positives + c.called_positive)
@@ -127,6 +129,7 @@ def prevalence(c: Counts) -> Fraction:
     undefined=f1.undefined,
     default=False,
     r=InR(None, "with({tally}, 5 * tp / (5 * tp + 4 * fn + fp))"),
+    delta=OF_TABLE,
 )
 def f2(c: Counts) -> Floats:
     return ratio(5 * c.tp, 5 * c.tp + 4 * c.fn + c.fp)
@@ -143,6 +146,8 @@ def f2(c: Counts) -> Floats:
     undefined=f1.undefined,
     default=False,
     r=InR(None, "with({tally}, tp / (tp + fp + fn))"),
+    delta=OF_TABLE,
+    tested_as=f1,
 )
 def jaccard(c: Counts) -> Floats:
     return ratio(c.tp, c.positives + c.fp)
@@ -160,6 +165,7 @@ def jaccard(c: Counts) -> Floats:
     default=False,
     r_call=None,
     r_parts=("fp", "tn + fp"),
+    paired=within_class(is_event=False, counts_errors=True),
 )
 def fpr(c: Counts) -> Fraction:
     return c.fp, c.negatives
@@ -177,6 +183,7 @@ def fpr(c: Counts) -> Fraction:
     default=False,
     r_call=None,
     r_parts=("fn", "tp + fn"),
+    paired=within_class(is_event=True, counts_errors=True),
 )
 def fnr(c: Counts) -> Fraction:
     return c.fn, c.positives

@@ -10,6 +10,7 @@ from rbridge_metrics._core import closed_forms
 from rbridge_metrics._core.arrays import Flags, Floats, blocks, ratio, sum_by, total
 from rbridge_metrics._core.closed_forms import Discordance, Test, exact_mcnemar, mcnemar
 from rbridge_metrics._core.counts import Confusion, Counts
+from rbridge_metrics._core.influence import Table
 from rbridge_metrics._core.measure import DEFINITION, UNIT, ClosedForm, InR, Measure, PairedTest
 from rbridge_metrics._core.probabilities import Losses, RowLosses
 from rbridge_metrics._core.summary import (
@@ -44,6 +45,10 @@ def confusion_table(of: Summaries) -> Confusion:
 def class_counts(of: Summaries) -> ByClass[Counts]:
     counts = of[confusion_table].counts
     return ByClass(counts, counts.positives, counts.map(total))
+
+
+PREDICTED = Table(lambda of: of[confusion_table].table().ravel(), lambda rows: rows.predicted)
+OF_TABLE = PREDICTED.delta("of_table({figure})")
 
 
 @once_for_rows
@@ -105,6 +110,7 @@ def proportion(
             compute=lambda of: ratio(*parts(of)),
             range=UNIT,
             interval=amend(exact),
+            delta=OF_TABLE,
             r=InR(
                 r_call,
                 f"with({{tally}}, {hits} / ({trials}))",
@@ -142,12 +148,19 @@ def by_mcnemar(counts_errors: bool) -> PairedTest:
     )
 
 
-def within_class(is_event: bool) -> PairedTest:
-    """For the share that is right among the events, or among the other rows."""
+def within_class(is_event: bool, counts_errors: bool = False) -> PairedTest:
+    """For the share that is right, or wrong, among the events or among the other rows."""
 
     def run(model: Summaries, baseline: Summaries, _: float, level: float) -> Test:
-        return exact_mcnemar(_discordance(model, baseline, events(model.rows) == is_event), level)
+        first, second = (baseline, model) if counts_errors else (model, baseline)
+        return exact_mcnemar(_discordance(first, second, events(model.rows) == is_event), level)
 
-    among = f"[event == {is_event:d}]"
-    sides = f"(predicted == truth){among}, (baseline$predicted == truth){among}"
-    return PairedTest("exact McNemar, Tango", run, f"tango({sides})", f"exact_mcnemar({sides})")
+    among, hit = f"[event == {is_event:d}]", "!=" if counts_errors else "=="
+    sides = f"(predicted {hit} truth){among}, (baseline$predicted {hit} truth){among}"
+    return PairedTest(
+        "exact McNemar, Tango",
+        run,
+        f"tango({sides})",
+        f"exact_mcnemar({sides})",
+        (DEFINITION, "stats"),
+    )

@@ -9,10 +9,10 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.arrays import Codes, Floats, ratio
+from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.estimates import ClassOrAverage, Estimate, where
 from rbridge_metrics._core.measure import DEFINITION, ClosedForm, Measure
-from rbridge_metrics._core.summary import CLASSES, Predictions, Rows, Summaries
+from rbridge_metrics._core.summary import CLASSES, Predictions, Summaries, present
 from rbridge_metrics._data.columns import Column, Finder, as_number
 from rbridge_metrics._data.roles import ROUNDED_SUM, Roles
 from rbridge_metrics._errors import InputError, option, quoted
@@ -25,7 +25,6 @@ from rbridge_metrics._tasks.classes.summaries import (
     class_weights,
     confusion_table,
     losses,
-    row_losses,
 )
 
 _EXACT_SUM = 1e-4
@@ -185,13 +184,6 @@ class Classification(Task):
             },
         }
 
-    def strata(self, models: list[Rows]) -> Iterator[Codes]:
-        yield models[0].truth
-        yield from (rows.predicted for rows in models if rows.model.predicted is not None)
-
-    def misses(self, rows: Rows) -> Floats | None:
-        return None if losses.lacks(rows.model) else row_losses(rows).logarithmic
-
     def split_tables(self, of: Tabulated) -> Iterator[Table]:
         if any(measure.summary.need is CLASSES for measure in of.measures):
             yield "confusion", self._cells(of.summaries)
@@ -301,6 +293,14 @@ class ClassCalls(RCalls):
         if which.average == "macro":
             return f"mean({each})"
         return f"weighted.mean({each}, by_class(w, truth))"
+
+    def influence(self, measure: Measure, which: ClassOrAverage) -> str:
+        template = present(measure.delta).r
+        if "{figure}" in template or not measure.summary.averages:
+            return super().influence(measure, which)
+        if which.label is not None:
+            return template.format(**self.terms(str(which.label + 1)))
+        return f"{which.average}_average(function(k) {template.format(**self.terms('k'))})"
 
     def package_takes(self, measure: Measure, which: ClassOrAverage) -> bool:
         if measure.summary.need is CLASSES:

@@ -7,17 +7,10 @@ import numpy as np
 from rbridge_metrics._core.arrays import Floats, dot, ratio, total
 from rbridge_metrics._core.closed_forms import binomial_upper_tail
 from rbridge_metrics._core.counts import Confusion, Counts
-from rbridge_metrics._core.measure import (
-    ANY,
-    SIGNED_UNIT,
-    UNIT,
-    ClosedForm,
-    InR,
-    NoInterval,
-    measure,
-)
+from rbridge_metrics._core.measure import ANY, SIGNED_UNIT, UNIT, ClosedForm, InR, measure
 from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._tasks.classes.summaries import (
+    OF_TABLE,
     Fraction,
     by_mcnemar,
     confusion_table,
@@ -75,6 +68,7 @@ def error_rate(confusion: Confusion) -> Fraction:
         "weighted.mean(costs[cbind(truth, predicted)], w)",
         source="caret",
     ),
+    delta=OF_TABLE,
 )
 def cost(confusion: Confusion, costs: Floats) -> Floats:
     incurred = dot(confusion.weight, costs[confusion.truth, confusion.predicted])
@@ -101,6 +95,7 @@ def _agreement_beyond_chance(c: Counts) -> Floats:
         "with({tally}, 1 - n * sum(fn) / sum((tp + fn) * (fn + tn)))",
         source="caret",
     ),
+    delta=OF_TABLE,
 )
 def kappa(confusion: Confusion) -> Floats:
     c = confusion.counts
@@ -122,6 +117,7 @@ def kappa(confusion: Confusion) -> Floats:
         "with({tally}, sum(tp * tn - fp * fn) / sqrt(sum((tp + fn) * (fp + tn)))"
         " / sqrt(sum((tp + fp) * (fn + tn))))",
     ),
+    delta=OF_TABLE,
 )
 def mcc(confusion: Confusion) -> Floats:
     c = confusion.counts
@@ -145,12 +141,12 @@ def _absent_classes(summaries: Summaries) -> str:
     better="higher",
     undefined="only one class is observed",
     estimate_note=_absent_classes,
-    weighs_classes_alike=True,
     r=InR(
         'mean({cm}$byClass[{rows}"Balanced Accuracy"])',
-        "with({tally}, if (sum(tp + fn > 0) > 1) mean(tp / (tp + fn), na.rm = TRUE) else NA)",
+        "with({tally}, ifelse(sum(tp + fn > 0) > 1, mean(tp / (tp + fn), na.rm = TRUE), NA))",
         source="caret",
     ),
+    delta=OF_TABLE,
 )
 def balanced_accuracy(confusion: Confusion) -> Floats:
     c = confusion.counts
@@ -177,6 +173,13 @@ def _of_any_class(exact: ClosedForm) -> ClosedForm:
     return replace(exact, holds=_has_clear_majority, otherwise=shared)
 
 
+def _is_overrated(of: Summaries) -> str:
+    is_exact = of.design is None or of.design.is_independent
+    return "No class is clearly the commonest, so chance alone raises it and its limits." * (
+        not (is_exact or _has_clear_majority(of[confusion_table]))
+    )
+
+
 @proportion(
     title="No-information rate",
     also_called="AccuracyNull, nir",
@@ -188,6 +191,7 @@ def _of_any_class(exact: ClosedForm) -> ClosedForm:
     r_call='{cm}$overall["AccuracyNull"]',
     r_parts=("max(tp + fn)", "n"),
     amend=_of_any_class,
+    interval_warning=_is_overrated,
 )
 def no_information_rate(confusion: Confusion) -> Fraction:
     observed = confusion.counts.positives
@@ -204,7 +208,7 @@ def no_information_rate(confusion: Confusion) -> Fraction:
     range=UNIT,
     better=None,
     undefined="the exact test needs independent rows without sampling weights",
-    interval=NoInterval("a p-value is not an estimate"),
+    why_no_interval="a p-value is not an estimate",
     independent_rows_only=True,
     r=InR(
         '{cm}$overall["AccuracyPValue"]',

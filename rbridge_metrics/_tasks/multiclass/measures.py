@@ -1,5 +1,6 @@
 """Measures of three or more classes: of their order, and of their probabilities."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -7,16 +8,45 @@ import numpy as np
 
 from rbridge_metrics._core.arrays import Floats, dot, ratio, sum_by, total
 from rbridge_metrics._core.counts import Confusion, Ranking, SortedScores
-from rbridge_metrics._core.measure import SIGNED_UNIT, UNIT, InR, measure
-from rbridge_metrics._core.summary import ByClass, Need, Rows, Summaries, once_for_rows, summary
+from rbridge_metrics._core.estimates import values_of
+from rbridge_metrics._core.influence import Term, of_means, with_averages
+from rbridge_metrics._core.measure import (
+    SIGNED_UNIT,
+    UNIT,
+    DeltaMethod,
+    Influence,
+    InR,
+    Measure,
+    measure,
+)
+from rbridge_metrics._core.summary import (
+    ByClass,
+    Need,
+    Predictions,
+    Rows,
+    Summaries,
+    once_for_rows,
+    present,
+    summary,
+)
 from rbridge_metrics._data.columns import Column, declared_order
 from rbridge_metrics._errors import listed, option
 from rbridge_metrics._tasks.binary import probability, ranking
+from rbridge_metrics._tasks.binary.task import Binary
 from rbridge_metrics._tasks.classes import whole_table
-from rbridge_metrics._tasks.classes.summaries import class_weights, confusion_table
+from rbridge_metrics._tasks.classes.summaries import (
+    OF_TABLE,
+    class_weights,
+    confusion_table,
+    row_losses,
+)
 
 EACH_PROBABILITY = Need(
     lambda model: model.probabilities is not None, "{probabilities} of three or more classes"
+)
+_R_KAPPA = (
+    "with(c({tally}, list(d = abs(outer(class_steps, class_steps, `-`))^%d)), 1 - n^2 * "
+    "weighted.mean(d[cbind(truth, predicted)], w) / sum((tp + fn) * d %%*%% (tp + fp)))"
 )
 _ONE_HOT = "outer(truth, classes, `==`)"
 
@@ -53,6 +83,7 @@ _WEIGHTED: dict[str, Any] = {
     "better": "higher",
     "undefined": whole_table.kappa.undefined,
     "default": False,
+    "delta": OF_TABLE,
     "estimate_note": _order_taken,
 }
 
@@ -62,7 +93,7 @@ _WEIGHTED: dict[str, Any] = {
     also_called="linear weighted kappa, weighted kappa",
     formula="1 − mean |steps between truth and prediction| / the same by chance",
     meaning="Cohen's weighted kappa for ordered classes: a miss by two steps counts twice.",
-    r=InR(None, "weighted_kappa(1)"),
+    r=InR(None, _R_KAPPA % 1),
     **_WEIGHTED,
 )
 def kappa_linear(confusion: Confusion, steps: Floats) -> Floats:
@@ -74,7 +105,7 @@ def kappa_linear(confusion: Confusion, steps: Floats) -> Floats:
     also_called="quadratic weighted kappa, qwk, weighted kappa",
     formula="1 − mean (steps between truth and prediction)² / the same by chance",
     meaning="Cohen's weighted kappa for ordered classes: a miss by two steps counts four times.",
-    r=InR(None, "weighted_kappa(2)"),
+    r=InR(None, _R_KAPPA % 2),
     **_WEIGHTED,
 )
 def kappa_quadratic(confusion: Confusion, steps: Floats) -> Floats:
@@ -112,9 +143,51 @@ def pairwise_aucs(of: Summaries) -> Floats:
     return pairs
 
 
-auc = replace(ranking.auc, summary=class_rankings, paired=None)
-average_precision = replace(ranking.average_precision, summary=class_rankings)
-pr_auc = replace(ranking.pr_auc, summary=class_rankings)
+_BINARY = Binary(("other", "this"), 1)
+
+
+def _against_the_rest(of: Summaries, weights: Floats | None) -> Iterator[Summaries]:
+    for code, score in enumerate(of.rows.probabilities.T):
+        is_class = (of.rows.truth == code).view(np.int8)
+        rows = Rows(_BINARY, is_class, Predictions(score=np.ascontiguousarray(score)))
+        yield Summaries(rows, weights)
+
+
+@summary(EACH_PROBABILITY)
+def _binary(of: Summaries) -> list[Summaries]:
+    return list(_against_the_rest(of, of.weights))
+
+
+def _of_each_class(binary: Measure) -> Measure:
+    delta = present(binary.delta)
+
+    @np.errstate(all="ignore")  # a class that is not observed has no figure
+    def influence(measure: Measure, of: Summaries) -> Influence:
+        each = [delta.influence(binary, one) for one in of[_binary]]
+        return with_averages(each, values_of(measure, of), of)
+
+    def holds(of: Summaries) -> bool:
+        return all(present(delta.holds)(one) for one in of[_binary] if one.rows.truth.any())
+
+    own = replace(delta, influence=influence, holds=holds)
+    return replace(binary, summary=class_rankings, paired=None, delta=own)
+
+
+auc, average_precision, pr_auc = map(
+    _of_each_class, (ranking.auc, ranking.average_precision, ranking.pr_auc)
+)
+
+
+def _of_hand_till(_: Measure, of: Summaries) -> Influence:
+    """It is the mean AUC of the classes once each has been given the same weight."""
+    truth, sizes = of.rows.truth, class_weights(of)
+    even = (1.0 if of.weights is None else of.weights) / sizes[truth]
+    seen = [each for each in _against_the_rest(of, even) if each.rows.truth.any()]
+    influence = present(ranking.auc.delta).influence
+    moves = sum(influence(ranking.auc, each).of_rows()[0] for each in seen) / len(seen)
+    return Influence(
+        ((moves - sum_by(truth, even * moves, len(sizes))[truth]) / sizes[truth])[None]
+    )
 
 
 @measure(
@@ -127,22 +200,26 @@ pr_auc = replace(ranking.pr_auc, summary=class_rankings)
     range=UNIT,
     better="higher",
     undefined="only one class is observed",
-    weighs_classes_alike=True,
     beats="discriminates better",
     r=InR(
         'multiclass.roc(droplevels(truth), probs, direction = ">")$auc',
         "hand_till()",
         source="pROC",
     ),
+    delta=DeltaMethod(_of_hand_till, "of_hand_till()", holds=present(auc.delta).holds),
 )
 def auc_hand_till(pairs: Floats) -> Floats:
     return ratio(total(np.nansum(pairs, axis=-1)), np.isfinite(pairs).sum(axis=(-2, -1)))
 
 
-brier = replace(
-    probability.brier, r=InR(None, f"weighted.mean(rowSums((probs - {_ONE_HOT})^2), w)")
-)
-log_loss = replace(
+def _mean_loss(binary: Measure, loss: str, r: str) -> Measure:
+    term = Term(lambda rows: getattr(row_losses(rows), loss), r)
+    return replace(binary, r=InR(None, f"weighted.mean({r}, w)"), delta=of_means("loss", loss=term))
+
+
+brier = _mean_loss(probability.brier, "squared", f"rowSums((probs - {_ONE_HOT})^2)")
+log_loss = _mean_loss(
     probability.log_loss,
-    r=InR(None, f"weighted.mean(-log(pmax(rowSums(probs * {_ONE_HOT}), .Machine$double.eps)), w)"),
+    "logarithmic",
+    f"-log(pmax(rowSums(probs * {_ONE_HOT}), .Machine$double.eps))",
 )

@@ -9,6 +9,7 @@ import numpy as np
 from rbridge_metrics._core.arrays import Floats, dot, ratio, sum_by, total
 from rbridge_metrics._core.counts import SortedScores
 from rbridge_metrics._core.digits import figure
+from rbridge_metrics._core.influence import Term, of_means
 from rbridge_metrics._core.measure import (
     ANY,
     NON_NEGATIVE,
@@ -27,7 +28,7 @@ from rbridge_metrics._core.summary import (
     once_for_rows,
     summary,
 )
-from rbridge_metrics._tasks.regression.measures import AMOUNTS, moments
+from rbridge_metrics._tasks.regression.measures import AMOUNTS, moments, of_terms
 
 _OPTIONAL: dict[str, Any] = {"family": "regression", "default": False}
 _NEAR = 0.01
@@ -63,8 +64,26 @@ def _mean_loss(loss: Callable[[Floats, Floats], Floats], *domains: str) -> Summa
     return _MeanLoss(mean, AMOUNTS, domains=domains)
 
 
-def _loss(**record: Any) -> Callable[[Callable[..., Floats]], Measure]:
-    return measure(**{"range": NON_NEGATIVE, "better": "lower", **_OPTIONAL, **record})
+def _loss(
+    loss: Callable[[Floats, Floats], Floats],
+    in_r: str,
+    domains: tuple[str, ...] = (),
+    is_rooted: bool = False,
+    **record: Any,
+) -> Callable[[Callable[..., Floats]], Measure]:
+    """`loss` is each row's, for amounts in these `domains`."""
+    plain, term = (
+        f"weighted.mean({in_r}, w)",
+        Term(lambda rows: loss(rows.truth, rows.predicted), in_r),
+    )
+    return measure(
+        **{"range": NON_NEGATIVE, "better": "lower", **_OPTIONAL, **record},
+        summary=_mean_loss(loss, *domains),
+        r=InR(None, f"sqrt({plain})" if is_rooted else plain),
+        delta=of_means("sqrt(loss)", "square", loss=term)
+        if is_rooted
+        else of_means("loss", loss=term),
+    )
 
 
 @measure(
@@ -76,6 +95,7 @@ def _loss(**record: Any) -> Callable[[Callable[..., Floats]], Measure]:
     better="higher",
     undefined="the observed values are all equal",
     r=InR(None, "1 - spread(predicted - truth, predicted - truth) / spread(truth, truth)"),
+    delta=of_terms("1 - (squared - error**2) / (xx - x**2)", "log complement"),
     **_OPTIONAL,
 )
 def explained_variance(m: Moments) -> Floats:
@@ -90,13 +110,12 @@ def _squared_log_error(y: Floats, mu: Floats) -> Floats:
 @_loss(
     title="RMSLE",
     also_called="root_mean_squared_log_error",
-    summary=_mean_loss(_squared_log_error, _FROM_ZERO, _FROM_ZERO),
+    loss=_squared_log_error,
+    in_r="log1p(abs(predicted - truth) / (1 + pmin(predicted, truth)))^2",
+    is_rooted=True,
+    domains=(_FROM_ZERO, _FROM_ZERO),
     formula="√ mean of (ln(1 + predicted) − ln(1 + observed))²",
     meaning="The typical error on a logarithmic scale, so it judges ratios and not differences.",
-    r=InR(
-        None,
-        "sqrt(weighted.mean(log1p(abs(predicted - truth) / (1 + pmin(predicted, truth)))^2, w))",
-    ),
 )
 def rmsle(mean: Floats) -> Floats:
     return np.sqrt(mean)
@@ -108,15 +127,12 @@ def _symmetric_error(y: Floats, mu: Floats) -> Floats:
 
 @_loss(
     title="SMAPE",
-    summary=_mean_loss(_symmetric_error),
+    loss=_symmetric_error,
+    in_r="ifelse(predicted == truth, 0, "
+    "2 * abs(predicted - truth) / (abs(predicted) + abs(truth)))",
     formula="mean of 2 |predicted − observed| / (|predicted| + |observed|), with 0 / 0 as 0",
     meaning="The average error relative to the mean of the two values, as a fraction: 0.1 is 10%.",
     range=(0.0, 2.0),
-    r=InR(
-        None,
-        "weighted.mean(ifelse(predicted == truth, 0, "
-        "2 * abs(predicted - truth) / (abs(predicted) + abs(truth))), w)",
-    ),
 )
 def smape(mean: Floats) -> Floats:
     return np.minimum(mean, 2.0)
@@ -130,7 +146,6 @@ def _gamma_loss(y: Floats, mu: Floats) -> Floats:
     return 2 * np.where(np.abs(gap) < _NEAR, series, gap - np.log(y / mu))
 
 
-@np.errstate(invalid="ignore")  # the bootstrap may add a row with 0 for both
 def _poisson_loss(y: Floats, mu: Floats) -> Floats:
     return np.where(y > 0, y * _gamma_loss(mu, np.where(y > 0, y, mu)), 2 * mu)
 
@@ -138,13 +153,11 @@ def _poisson_loss(y: Floats, mu: Floats) -> Floats:
 @_loss(
     title="Poisson deviance",
     also_called="mean_poisson_deviance",
-    summary=_mean_loss(_poisson_loss, _FROM_ZERO, _ABOVE_ZERO),
+    loss=_poisson_loss,
+    in_r="ifelse(truth > 0, truth * gamma_loss(predicted, truth), 2 * predicted)",
+    domains=(_FROM_ZERO, _ABOVE_ZERO),
     formula="mean of 2 (observed × ln(observed / predicted) − observed + predicted)",
     meaning="The loss of a model of counts or rates. For rates, pass the exposure as weights.",
-    r=InR(
-        None,
-        "weighted.mean(ifelse(truth > 0, truth * gamma_loss(predicted, truth), 2 * predicted), w)",
-    ),
 )
 def poisson_deviance(mean: Floats) -> Floats:
     return mean
@@ -153,10 +166,11 @@ def poisson_deviance(mean: Floats) -> Floats:
 @_loss(
     title="Gamma deviance",
     also_called="mean_gamma_deviance",
-    summary=_mean_loss(_gamma_loss, _ABOVE_ZERO, _ABOVE_ZERO),
+    loss=_gamma_loss,
+    in_r="gamma_loss(truth, predicted)",
+    domains=(_ABOVE_ZERO, _ABOVE_ZERO),
     formula="mean of 2 (ln(predicted / observed) + observed / predicted − 1)",
     meaning="The loss of a model of positive amounts, such as costs; it judges relative errors.",
-    r=InR(None, "weighted.mean(gamma_loss(truth, predicted), w)"),
 )
 def gamma_deviance(mean: Floats) -> Floats:
     return mean
@@ -172,6 +186,7 @@ def gamma_deviance(mean: Floats) -> Floats:
     better=None,
     undefined="the predictions do not add up to more than 0",
     r=InR(None, "sum(w * truth) / max(sum(w * predicted), 0)"),
+    delta=of_terms("observed / expected"),
     **_OPTIONAL,
 )
 def oe_ratio(m: Moments) -> Floats:

@@ -1,9 +1,15 @@
 """Measures of numeric predictions, and their summaries."""
 
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
 from rbridge_metrics._core.arrays import Bounds, Codes, Floats, ratio
 from rbridge_metrics._core.closed_forms import median_rank
+from rbridge_metrics._core.influence import Term, of_means
 from rbridge_metrics._core.measure import (
     ANY,
     NON_NEGATIVE,
@@ -11,8 +17,8 @@ from rbridge_metrics._core.measure import (
     UNIT,
     UP_TO_ONE,
     ClosedForm,
+    DeltaMethod,
     InR,
-    NoInterval,
     measure,
 )
 from rbridge_metrics._core.moments import AbsoluteErrors, Moments
@@ -30,6 +36,14 @@ AMOUNTS = Need(CLASSES.is_met, "{predicted} amounts")
 
 _FAR_OUT = 16  # times the mean term: an error of four RMSEs
 _SHARE = 0.05  # of the sum of all terms
+# Rows that a mean of squares needs: for any interval; for one of errors that are not normal; and
+# for the delta method with such errors.
+_ROWS_FOR_ANY, _ROWS_FOR_ANY_SHAPE, _ROWS_FOR_DELTA = 50, 300, 2000
+_JARQUE_BERA = 6  # its 5% point
+_TAIL_UNSEEN = (
+    "Squared errors depend on the rare large ones, and these rows are too few to show those, so "
+    "the interval may be too narrow."
+)
 
 _R_MSE = "weighted.mean((predicted - truth)^2, w)"
 
@@ -59,6 +73,79 @@ def absolute_errors(of: Summaries) -> AbsoluteErrors:
     return AbsoluteErrors(error_sizes(of.rows)[order], of.weights[..., order])
 
 
+def _term(
+    of_rows: Callable[[Rows], Floats], of_blocks: Callable[[Moments], Floats], r: str
+) -> Term:
+    """A row from an engine stands for a block of them, and has the block's mean."""
+    return Term(
+        lambda rows: of_blocks(m) / m.weight if (m := rows.model.moments) else of_rows(rows), r
+    )
+
+
+def _centred(side: str) -> Term:
+    """Raw squares would lose their digits."""
+    return Term(lambda rows: (x := getattr(rows, side)) - x.mean(), f"{side} - mean({side})")
+
+
+def _product(one: Term, other: Term, within: Callable[[Moments], Floats]) -> Term:
+    def of(rows: Rows) -> Floats:
+        m = rows.model.moments
+        return np.asarray(one.of(rows) * other.of(rows) + (within(m) / m.weight if m else 0.0))
+
+    return Term(of, f"({one.r}) * ({other.r})")
+
+
+_X, _Y = _centred("truth"), _centred("predicted")
+TERMS = {
+    "error": Term(lambda rows: rows.predicted - rows.truth, "predicted - truth"),
+    "squared": _term(
+        lambda rows: (rows.predicted - rows.truth) ** 2,
+        lambda m: m.squared_error,
+        "(predicted - truth)^2",
+    ),
+    "absolute": _term(
+        lambda rows: np.abs(rows.predicted - rows.truth),
+        lambda m: m.absolute_error,
+        "abs(predicted - truth)",
+    ),
+    "relative": _term(
+        lambda rows: np.abs((rows.predicted - rows.truth) / rows.truth),
+        lambda m: m.relative_error,
+        "abs((predicted - truth) / truth)",
+    ),
+    "observed": Term(lambda rows: rows.truth, "truth"),
+    "expected": Term(lambda rows: rows.predicted, "predicted"),
+    "x": _X,
+    "y": _Y,
+    "xx": _product(_X, _X, lambda m: m.squares_truth),
+    "yy": _product(_Y, _Y, lambda m: m.squares_predicted),
+    "xy": _product(_X, _Y, lambda m: m.cross_product),
+}
+
+
+def of_terms(formula: str, scale: str = "identity") -> DeltaMethod:
+    used = re.findall(r"\w+", formula)
+    found = of_means(formula, scale, **{name: term for name, term in TERMS.items() if name in used})
+    is_of_squares = "squared" in used or "xy" in used
+    return replace(found, holds=partial(_suffice, _ROWS_FOR_DELTA) if is_of_squares else None)
+
+
+@summary(AMOUNTS)
+def _looks_normal(of: Summaries) -> bool:
+    """By Jarque and Bera's test of the errors, which here passes a light tail."""
+    if of.rows.model.moments:  # an engine keeps no single rows
+        return True
+    mean, errors = partial(np.average, weights=of.weights), TERMS["error"].of(of.rows)
+    errors = errors - mean(errors)
+    errors = ratio(errors, np.sqrt(mean(errors**2)))
+    shape = mean(errors**3) ** 2 + max(mean(errors**4) - 3, 0) ** 2 / 4
+    return not of[moments].weight * shape / 6 > _JARQUE_BERA
+
+
+def _suffice(rows: int, of: Summaries) -> bool:
+    return bool(of[moments].weight >= rows) or of[_looks_normal]
+
+
 def _caution(largest: float, total: float, rows: float, terms: str) -> str:
     share = float(ratio(largest, total))
     if not share > max(_SHARE, _FAR_OUT / rows):
@@ -72,7 +159,9 @@ def _caution(largest: float, total: float, rows: float, terms: str) -> str:
 def long_tailed_errors(of: Summaries) -> str:
     sums = of[moments]
     largest = float(sums.largest_error) ** 2
-    return _caution(largest, float(sums.squared_error), float(sums.weight), "squared error")
+    found = _caution(largest, float(sums.squared_error), float(sums.weight), "squared error")
+    is_seen = round(float(sums.weight)) >= _ROWS_FOR_ANY and _suffice(_ROWS_FOR_ANY_SHAPE, of)
+    return found or _TAIL_UNSEEN * (not is_seen)
 
 
 def long_tailed_shares(of: Summaries) -> str:
@@ -94,6 +183,7 @@ def long_tailed_shares(of: Summaries) -> str:
     better="lower",
     interval_warning=long_tailed_errors,
     r=InR('postResample(predicted, truth)["RMSE"]^2', _R_MSE, source="caret"),
+    delta=of_terms("squared"),
 )
 def mse(m: Moments) -> Floats:
     return ratio(m.squared_error, m.weight)
@@ -111,6 +201,8 @@ def mse(m: Moments) -> Floats:
     interval_warning=long_tailed_errors,
     beats="has smaller errors",
     r=InR('postResample(predicted, truth)["RMSE"]', f"sqrt({_R_MSE})", source="caret"),
+    delta=of_terms("sqrt(squared)", "square"),
+    tested_as=mse,
 )
 def rmse(m: Moments) -> Floats:
     return np.sqrt(mse(m))
@@ -130,6 +222,8 @@ def rmse(m: Moments) -> Floats:
         "sum(w * (predicted - truth)^2)",
         source="caret",
     ),
+    delta=of_terms("n * squared"),
+    tested_as=mse,
 )
 def sse(m: Moments) -> Floats:
     return m.squared_error
@@ -149,6 +243,7 @@ def sse(m: Moments) -> Floats:
         "weighted.mean(abs(predicted - truth), w)",
         source="caret",
     ),
+    delta=of_terms("absolute"),
 )
 def mae(m: Moments) -> Floats:
     return ratio(m.absolute_error, m.weight)
@@ -170,6 +265,8 @@ def mae(m: Moments) -> Floats:
         f"1 - {_R_MSE} / spread(truth, truth)",
         source="caret",
     ),
+    delta=of_terms("1 - squared / (xx - x**2)", "log complement"),
+    tested_as=mse,
 )
 def r2(m: Moments) -> Floats:
     return 1 - ratio(m.squared_error, m.squares_truth)
@@ -190,6 +287,7 @@ def r2(m: Moments) -> Floats:
         "spread(predicted, truth)^2 / spread(predicted, predicted) / spread(truth, truth)",
         source="caret",
     ),
+    delta=of_terms("(xy - x * y)**2 / (xx - x**2) / (yy - y**2)", "Fisher of root"),
 )
 def r2_correlation(m: Moments) -> Floats:
     slopes = ratio(m.cross_product, m.squares_truth) * ratio(m.cross_product, m.squares_predicted)
@@ -221,7 +319,6 @@ def _order_statistics(errors: AbsoluteErrors, level: float) -> Bounds:
     interval=ClosedForm(
         "order statistics", _order_statistics, "median_interval(abs(predicted - truth))"
     ),
-    median_of="abs(predicted - truth)",
     r=InR(
         "median(abs(predicted - truth))", "weighted_median(abs(predicted - truth))", source="stats"
     ),
@@ -246,7 +343,7 @@ def median_absolute_error(errors: AbsoluteErrors) -> Floats:
     meaning="The worst single error among these rows.",
     range=NON_NEGATIVE,
     better="lower",
-    interval=NoInterval("a sample cannot bound the largest error of new rows"),
+    why_no_interval="a sample cannot bound the largest error of new rows",
     r=InR(None, "max(abs(predicted - truth))"),
 )
 def max_error(m: Moments) -> Floats:
@@ -264,6 +361,7 @@ def max_error(m: Moments) -> Floats:
     in_outcome_units=True,
     better=None,
     r=InR(None, "weighted.mean(predicted - truth, w)"),
+    delta=of_terms("error"),
 )
 def bias(m: Moments) -> Floats:
     return ratio(m.error, m.weight)
@@ -281,6 +379,7 @@ def bias(m: Moments) -> Floats:
     undefined="an observed value is zero",
     interval_warning=long_tailed_shares,
     r=InR(None, "weighted.mean(abs((predicted - truth) / truth), w)"),
+    delta=of_terms("relative"),
 )
 def mape(m: Moments) -> Floats:
     return np.where(np.isfinite(m.relative_error), ratio(m.relative_error, m.weight), np.nan)
@@ -301,6 +400,7 @@ def mape(m: Moments) -> Floats:
         "2 * spread(predicted, truth) / (spread(predicted, predicted) + spread(truth, truth)"
         " + weighted.mean(predicted - truth, w)^2)",
     ),
+    delta=of_terms("1 - squared / (squared + 2 * (xy - x * y))", "Fisher"),
 )
 def ccc(m: Moments) -> Floats:
     apart = m.squares_truth + m.squares_predicted + m.weight * bias(m) ** 2

@@ -6,11 +6,10 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.arrays import Codes, Floats, magnitude
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._core.measure import declared_in
-from rbridge_metrics._core.summary import Predictions, Rows
+from rbridge_metrics._core.summary import Predictions
 from rbridge_metrics._data.columns import Column, has_fractions
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._errors import InputError, option
@@ -19,7 +18,6 @@ from rbridge_metrics._spec import TASK_ARGUMENTS, Spec
 from rbridge_metrics._tasks.bands import BandCalls
 from rbridge_metrics._tasks.base import Sample, Table, TableCheck, Tabulated, Task
 from rbridge_metrics._tasks.regression import amounts, measures
-from rbridge_metrics._tasks.regression.measures import error_sizes
 from rbridge_metrics._tasks.regression.tables import CHARTS, error_tables, tenths_table
 
 
@@ -104,15 +102,6 @@ class Regression(Task):
     def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:
         headlines = ("rmse", "mae", "r2", "bias")
         return {"lead": ("rmse",), "headlines": headlines, "folds": ("r2_correlation",)}
-
-    def strata(self, models: list[Rows]) -> Iterator[Codes]:
-        # Values near zero drive MAPE, and values far from the mean drive R².
-        truth = models[0].truth
-        yield magnitude(np.abs(truth)) // 2
-        yield magnitude(np.maximum(np.abs(truth - truth.mean()), truth.std()))
-
-    def misses(self, rows: Rows) -> Floats:
-        return error_sizes(rows)
 
     def split_tables(self, of: Tabulated) -> Iterator[Table]:
         if of.is_for_report and not of.sample.is_in_blocks:

@@ -1,12 +1,14 @@
 """Follow-up, the weights that make up for censoring, and the pairs whose order is seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rbridge_metrics._core.arrays import Codes, Flags, Floats, dot, ratio, sum_by
+
+_MOST_STEPS, _MOST_SHARES = 50, 5_000_000
 
 
 @dataclass(frozen=True)
@@ -66,17 +68,20 @@ class FollowUp:
         inverse = _or_zero(self.uncensored[..., last, None] > 0, self.uncensored)
         return inverse[..., np.minimum(line.step, last)] * line.is_known(horizon)
 
-    def influence(self, values: Floats, horizon: float) -> Floats:
-        """How the inflated sum of `values` moves with each row's weight, through G as well."""
-        line, last = self.timeline, self.timeline.steps_until(horizon)
-        found = values * self.inflation(horizon)
-        gain = _or_zero(onwards(self.at_each_time(found))[1:], self.at_risk[1:])
-        gain[last:] = 0.0
+    def influence(self, direct: Floats, horizon: float, as_in_score: bool = False) -> Floats:
+        """To a figure's influence under fixed inflation, add that which goes through G.
+
+        `riskRegression::Score` takes G's from the Nelson-Aalen curve, which differs at tied times.
+        """
+        line, lost = self.timeline, self.at_each_time(self.timeline.is_censored)
+        stayed = self.at_risk[1:]
+        at_risk = self.at_risk[:-1] if as_in_score else stayed + lost
+        gain = _or_zero(onwards(self.at_each_time(direct))[1:], at_risk)
+        gain[line.steps_until(horizon) :] = 0.0
         # A censored row hands its weight to those that stay, and each that stays dilutes it.
-        found += gain[line.step] * line.is_censored
-        lost = self.at_each_time(line.is_censored)
-        gain *= _or_zero(lost, self.at_risk[1:] + lost)
-        found -= np.append(0.0, np.cumsum(gain))[line.step + line.is_censored]
+        found = direct + gain[line.step] * line.is_censored
+        gain *= _or_zero(lost, at_risk if as_in_score else stayed)
+        found -= np.append(0.0, np.cumsum(gain))[line.step + as_in_score]
         return found
 
     def risk_by(self, times: Floats) -> Floats:
@@ -107,6 +112,76 @@ def onwards(values: Floats) -> Floats:
     sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
     np.cumsum(values[..., ::-1], axis=-1, out=sums[..., -2::-1])
     return sums
+
+
+@dataclass(frozen=True)
+class CoxFit:
+    """Cox's model with one covariate `x`. Tied events leave a share at a time, as Efron has it."""
+
+    rows: FollowUp
+    x: Floats
+    step: Codes  # the time of each such share,
+    gone: Floats  # the share of that time's events that has left before it,
+    weight: Floats  # and its weight
+    slope: float = 0.0
+
+    @classmethod
+    @np.errstate(all="ignore")
+    def of(cls, rows: FollowUp, x: Floats, repeats: Floats) -> "CoxFit | None":
+        """None where the likelihood has no maximum."""
+        line = rows.timeline
+        events = sum_by(line.step, repeats * line.is_event, len(line.times))
+        tied = np.ceil(events * min(1, _MOST_SHARES / max(events.sum(), 1))).astype(np.intp)
+        step = np.repeat(np.arange(len(tied)), tied)
+        gone = (np.arange(len(step)) - (tied.cumsum() - tied)[step]) / tied[step]
+        fit = cls(rows, x, step, gone, rows.at_each_time(line.is_event)[step] / tied[step])
+        if any(_is_highest_at_risk(line, sign * x)[line.is_event].all() for sign in (1, -1)):
+            return None
+        longest = 3 / np.ptp(x)
+        for _ in range(_MOST_STEPS):
+            gradient = dot(rows.weights * line.is_event, x) - dot(fit.weight, fit._risk_sets[1])
+            change = float(ratio(gradient, fit.information))
+            fit = replace(fit, slope=fit.slope + float(np.clip(change, -4 * longest, 4 * longest)))
+            if abs(change) < 1e-8 * longest:
+                return fit
+        return None
+
+    @cached_property
+    def _risk_sets(self) -> tuple[Floats, Floats, Floats]:
+        """At each share: the total hazard ratio, and the mean and mean square of x under it."""
+        rows, found = self.rows, []
+        terms = np.exp(self.slope * self.x)
+        for _ in range(3):
+            leaving = rows.at_each_time(terms * rows.timeline.is_event)[self.step]
+            found.append(onwards(rows.at_each_time(terms))[self.step] - self.gone * leaving)
+            terms = terms * self.x
+        return found[0], found[1] / found[0], found[2] / found[0]
+
+    @cached_property
+    def information(self) -> float:
+        _, mean, square = self._risk_sets
+        return float(dot(self.weight, square - mean**2))
+
+    def residuals(self) -> Floats:
+        """Each row's part of the gradient."""
+        (at_risk, mean, _), line = self._risk_sets, self.rows.timeline
+
+        def by_time(values: Floats) -> Floats:
+            return sum_by(self.step, values * self.weight, len(line.times))
+
+        def exposed(values: Floats) -> Floats:
+            spared = by_time(values / at_risk * self.gone)[line.step] * line.is_event
+            return np.asarray(by_time(values / at_risk).cumsum()[line.step] - spared)
+
+        expected = _or_zero(by_time(mean), by_time(np.ones(1)))[line.step]
+        hazard = np.exp(self.slope * self.x) * (self.x * exposed(np.ones(1)) - exposed(mean))
+        return np.asarray(line.is_event * (self.x - expected) - hazard)
+
+
+def _is_highest_at_risk(line: Timeline, x: Floats) -> Flags:
+    highest = np.full(len(line.times), -np.inf)
+    np.maximum.at(highest, line.step, x)
+    return np.asarray(x == np.maximum.accumulate(highest[::-1])[::-1][line.step])
 
 
 @dataclass(frozen=True)
@@ -143,39 +218,50 @@ class Pairs:
     emphasis: Floats | Flags
     lower: Floats  # the weight that outlasts each row with a lower score; a tie counts half
     outlasting: Floats
-    is_symmetric: bool = True  # if a row weighs more in some pairs, the influence is not known
+    as_control: Floats | float = 1.0  # and times this of the row that outlasts
+    more: "Pairs | None" = None  # of the same rows, in another lineup
 
     @classmethod
-    def of(cls, lineup: Lineup, weights: Floats) -> "Pairs":
-        found = _of_greater_reach(lineup.reach, lineup.starts_score, weights)
-        return cls(lineup, weights, lineup.is_case, *found)
+    def of(cls, lineup: Lineup, weights: Floats, as_control: Floats | None = None) -> "Pairs":
+        controls = weights if as_control is None else weights * as_control
+        found = _of_greater_reach(lineup.reach, lineup.starts_score, controls)
+        return cls(
+            lineup, weights, lineup.is_case, *found, 1.0 if as_control is None else as_control
+        )
 
     @cached_property
     def compared(self) -> Floats:
-        return dot(self.weights * self.emphasis, self.outlasting)
+        own = dot(self.weights * self.emphasis, self.outlasting)
+        return own + self.more.compared if self.more else own
+
+    @cached_property
+    def concordant(self) -> Floats:
+        own = dot(self.weights * self.emphasis, self.lower)
+        return own + self.more.concordant if self.more else own
 
     @cached_property
     def concordance(self) -> Floats:
-        concordant = dot(self.weights * self.emphasis, self.lower)
-        return np.clip(ratio(concordant, self.compared), 0.0, 1.0)
+        return np.clip(ratio(self.concordant, self.compared), 0.0, 1.0)
 
     @cached_property
     def influence(self) -> Floats:
         """How the concordance moves with each row's weight, in the order of the rows as given."""
+        return ratio(self._excess(self.concordance), self.compared)
+
+    def _excess(self, concordance: Floats) -> Floats:
+        """Of each row's concordant pairs, over that share of all its pairs."""
         lineup = self.lineup
-        if not self.is_symmetric:
-            return np.full(len(lineup.rows), np.nan)
         # Seen from the row that outlasts, the lineup is the same problem turned round.
         concordant, compared = _of_greater_reach(
             lineup.reach.max() - lineup.reach[::-1],
             np.roll(lineup.starts_score, -1)[::-1],
             (self.weights * self.emphasis)[::-1],
         )
-        excess = (concordant - self.concordance * compared)[::-1]
-        excess += self.emphasis * (self.lower - self.concordance * self.outlasting)
+        excess = (concordant - concordance * compared)[::-1] * self.as_control
+        excess += self.emphasis * (self.lower - concordance * self.outlasting)
         found = np.empty(len(excess))
-        found[lineup.rows] = ratio(excess, self.compared)
-        return found
+        found[lineup.rows] = excess
+        return found + self.more._excess(concordance) if self.more else found
 
     def error(self, influence: Floats) -> float:
         """The infinitesimal jackknife's standard error, where the weights are counts."""

@@ -7,16 +7,23 @@ import numpy as np
 from rbridge_metrics._core.arrays import Bounds, Codes, Floats, dot, ratio, sum_by
 from rbridge_metrics._core.closed_forms import exact_binomial
 from rbridge_metrics._core.counts import Counts
+from rbridge_metrics._core.influence import standard_errors
+from rbridge_metrics._core.measure import Influence
 from rbridge_metrics._core.summary import HORIZON, Need, Rows, Summaries, once_for_rows, summary
 from rbridge_metrics._tasks.base import Sample
 from rbridge_metrics._tasks.binary.task import Binary
-from rbridge_metrics._tasks.survival.censoring import FollowUp, Lineup, Pairs, Timeline
+from rbridge_metrics._tasks.survival.censoring import CoxFit, FollowUp, Lineup, Pairs, Timeline
 
 CENSORED, EVENT = 0, 1  # the truth's first codes; any others are competing events
 BY_THE_HORIZON = Binary(("no event", "event"), 1)
 TIMES = Need(lambda model: model.time is not None, "a {time}")
 
+SOLE_EVENT = Need(
+    lambda model: model.is_probability and len(model.statuses) == 2,
+    "a {horizon}, a {score} from 0 to 1, and no competing events",
+)
 SHARE_METHOD = "exact binomial on the effective size"
+AT_THRESHOLD = Need(lambda model: model.threshold is not None, "a {horizon} and a {threshold}")
 AT_A_THRESHOLD = ("sensitivity", "specificity", "precision", "npv")
 
 
@@ -87,15 +94,10 @@ def inflated_pairs(of: Summaries) -> Pairs:
     pairs = replace(pairs, emphasis=own**2 * pairs.emphasis)
     if not has_competing(of.rows):
         return pairs
-    lineup, controls = _lineup_backwards(of.rows), of[follow_up].weights * (of.rows.truth > EVENT)
-    earlier = Pairs.of(lineup, (controls * inflation)[..., lineup.rows])
-    order, share = np.argsort(lineup.rows)[pairs.lineup.rows], np.nan_to_num(ratio(1, own))
-    return replace(
-        pairs,
-        lower=pairs.lower + share * earlier.lower[..., order],
-        outlasting=pairs.outlasting + share * earlier.outlasting[..., order],
-        is_symmetric=False,
-    )
+    lineup = _lineup_backwards(of.rows)
+    weights, own = of[follow_up].weights[..., lineup.rows], inflation[..., lineup.rows]
+    earlier = Pairs.of(lineup, weights, own * (of.rows.truth[lineup.rows] > EVENT))
+    return replace(pairs, more=replace(earlier, emphasis=own * earlier.emphasis))
 
 
 @dataclass(frozen=True)
@@ -126,10 +128,11 @@ def _known(rows: Rows) -> tuple[Codes, Rows]:
 def at_horizon(of: Summaries) -> AtHorizon:
     known, rows = _known(of.rows)
     weights: Floats = of[follow_up].weights * of[follow_up].inflation(of.rows.horizon)
-    return AtHorizon(of.rows, of[follow_up], known, Summaries(rows, weights[..., known]))
+    design = _as_binary(of.design, of) if isinstance(of.design, Sample) else None
+    return AtHorizon(of.rows, of[follow_up], known, Summaries(rows, weights[..., known], design))
 
 
-def as_binary(sample: Sample, of: Summaries) -> Sample:
+def _as_binary(sample: Sample, of: Summaries) -> Sample:
     """The known rows as a binary task would have them, with the inflation as sampling weights."""
     known, rows = _known(of.rows)
     some = replace(sample, models={}).take(known)
@@ -137,6 +140,14 @@ def as_binary(sample: Sample, of: Summaries) -> Sample:
     weights = inflation if some.weights is None else inflation * some.weights
     models = dict.fromkeys(sample.models, rows.model)
     return replace(some, task=BY_THE_HORIZON, truth=rows.truth, models=models, weights=weights)
+
+
+def with_censoring(at: AtHorizon, of_known: Floats, as_in_score: bool = False) -> Influence:
+    """From a figure's influence among the known rows, under their weights, to that among all."""
+    direct = np.zeros(len(at.rows.truth))
+    direct[at.known] = of_known
+    direct *= at.follow_up.inflation(at.rows.horizon)
+    return Influence(at.follow_up.influence(direct, at.rows.horizon, as_in_score)[None])
 
 
 def cases(at: AtHorizon) -> Floats:
@@ -162,7 +173,10 @@ def share_with_limits(
         return np.nan, (np.asarray(np.nan), np.asarray(np.nan))
     found, rest = (float(weights.sum(where=is_hit == each) / whole) for each in (1, 0))
     if found > 0 and rest > 0:
-        spread, influence = found * rest, rows.influence(np.nan_to_num(is_hit - found), horizon)
+        spread, influence = (
+            found * rest,
+            rows.influence(np.nan_to_num(is_hit - found) * rows.inflation(horizon), horizon),
+        )
     else:  # nothing varies, so the weights alone say how many rows these are worth
         spread, influence = 1.0, rows.inflation(horizon) * is_trial
     size = ratio(spread * whole**2, _variance(rows.weights, influence, sample))
@@ -175,3 +189,25 @@ def _variance(weights: Floats, influence: Floats, sample: Sample | None) -> Floa
         return dot(totals, totals)
     sampled = 1.0 if sample is None or sample.weights is None else sample.weights
     return dot(weights * sampled, influence**2)
+
+
+@once_for_rows
+def _log_hazards(rows: Rows) -> tuple[Codes, Floats, Timeline]:
+    """The rows whose risk is neither 0 nor 1, its complementary log-log, and their follow-up."""
+    kept = np.flatnonzero((rows.score > 0) & (rows.score < 1))
+    x, is_case = np.log(-np.log1p(-rows.score[kept])), timeline(rows).is_case(rows.horizon)[kept]
+    line = Timeline.of(np.minimum(rows.time[kept], rows.horizon), is_case, ~is_case)
+    return kept, x - x[:1].sum(), line
+
+
+@summary(SOLE_EVENT)
+def cox_fit(of: Summaries) -> tuple[float, float]:
+    """The slope and its standard error, which with weights or subjects is the robust one."""
+    kept, x, line = _log_hazards(of.rows)
+    weights, repeats = of[follow_up].weights[kept], of.rows.model.observations
+    fit = CoxFit.of(FollowUp(line, weights), x, weights if repeats is None else repeats[kept])
+    if fit is None or of.design is None or of.design.is_independent:
+        return (np.nan, np.nan) if fit is None else (fit.slope, fit.information**-0.5)
+    moves = np.zeros((1, len(of.rows.truth)))
+    moves[0, kept] = fit.residuals() / fit.information
+    return fit.slope, standard_errors(Influence(moves), of.design, is_corrected=False)[0]

@@ -13,19 +13,16 @@ from rbridge_metrics._errors import in_words
 from rbridge_metrics._findings import Note
 from rbridge_metrics._tasks.base import Sample, Table
 from rbridge_metrics._tasks.binary import grades
-from rbridge_metrics._tasks.binary.at_threshold import ranking
 from rbridge_metrics._tasks.binary.task import Binary
 from rbridge_metrics._tasks.binary.thresholds import as_given
 from rbridge_metrics._tasks.survival.censoring import FollowUp
 from rbridge_metrics._tasks.survival.summaries import (
-    AT_A_THRESHOLD,
     BY_THE_HORIZON,
     EVENT,
     SHARE_METHOD,
     TIMES,
     at_horizon,
     cases,
-    each_row,
     follow_up,
     share_with_limits,
     timeline,
@@ -122,20 +119,6 @@ def grade_table(sample: Sample, of: Summaries, level: float) -> Table:
             found[:, place] = risk, *limits
     own = dict(zip(("observed", "low", "high"), found, strict=True))
     return "grades", columns | own | {"p_value": np.nan, "method": SHARE_METHOD}
-
-
-def threshold_table(sample: Sample, of: Summaries, level: float) -> Iterator[Table]:
-    model = of.rows.model
-    for threshold in model.thresholds:
-        at = {"threshold": as_given(threshold, model)}
-        for name in AT_A_THRESHOLD:
-            is_hit = Binary.measures[name](each_row(of[at_horizon], threshold))
-            found, (low, high) = share_with_limits(of[at_horizon], is_hit, level, sample)
-            figures = {"estimate": found, "low": float(low), "high": float(high)}
-            yield "at_thresholds", {**at, "measure": [name], **figures, "method": SHARE_METHOD}
-        if model.is_probability:
-            benefit = Binary.measures["net_benefit"](of[at_horizon].binary[ranking], threshold)
-            yield "at_thresholds", {**at, "measure": ["net_benefit"], "estimate": float(benefit)}
 
 
 def about_follow_up(of: Summaries) -> Iterator[Note]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib.resources import files
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ import pandas as pd
 from rbridge_metrics._core.arrays import Codes, Floats
 from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._core.measure import Measure, declared_in
-from rbridge_metrics._core.summary import Predictions, Rows, Summaries, present
+from rbridge_metrics._core.summary import Predictions, Summaries, present
 from rbridge_metrics._data.columns import Column, Finder, code_labels, in_order, likeness, text_of
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._data.splits import Splits
@@ -27,12 +27,7 @@ from rbridge_metrics._tasks.binary.task import Binary, BinaryCalls, about_calibr
 from rbridge_metrics._tasks.binary.thresholds import as_given
 from rbridge_metrics._tasks.classes.levels import CodedClasses
 from rbridge_metrics._tasks.survival import measures
-from rbridge_metrics._tasks.survival.summaries import (
-    BY_THE_HORIZON,
-    as_binary,
-    at_horizon,
-    timeline,
-)
+from rbridge_metrics._tasks.survival.summaries import BY_THE_HORIZON, EVENT, at_horizon
 from rbridge_metrics._tasks.survival.tables import (
     ASSUMPTION,
     BINARY_CHART_TABLES,
@@ -40,12 +35,10 @@ from rbridge_metrics._tasks.survival.tables import (
     Fates,
     about_follow_up,
     facts,
-    fate_codes,
     fates_by_horizon,
     follow_up_table,
     grade_table,
     risk_curves,
-    threshold_table,
 )
 
 _OF_A_GRADE = ["n", "events", "observed", "low", "high", "predicted"]
@@ -91,7 +84,7 @@ class SurvivalCalls(BandCalls):
     def split_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
         if len(row := table("follow_up")):
             columns = ["n", *Fates._fields, "median", "longest"]
-            yield TableCheck("follow_up", row[columns], "describe_follow_up()")
+            yield TableCheck("follow_up", row[columns], "describe_follow_up()", source="prodlim")
         if len(bands := table("grades")):
             columns = _OF_A_GRADE[: None if self.model.is_probability else -1]
             code = f"risk_by_band(band(), design)[listed, 1:{len(columns)}]"
@@ -104,16 +97,14 @@ class SurvivalCalls(BandCalls):
             code = "among(score >= min(ends) & score <= max(ends), risk_curve(grid))"
             variables = {"ends": ends, "grid": curve["time"].to_numpy()}
             label = curve["label"].iloc[0]
-            yield TableCheck("risk_curves", curve[["risk", "at_risk"]], code, variables, label)
-        for threshold, figures in table("at_thresholds").groupby("threshold", sort=False):
-            code = f"shares_at(cutoff, design)[1:{len(figures)}, ]"
-            variables = self.design | {"cutoff": as_given(threshold, self.model)}
-            yield TableCheck("at_thresholds", figures[["estimate", "low", "high"]], code, variables)
+            yield TableCheck(
+                "risk_curves", curve[["risk", "at_risk"]], code, variables, label, source="survival"
+            )
 
         def of_binary(name: str) -> pd.DataFrame:
             return table(name)[: None if name in BINARY_CHART_TABLES else 0]
 
-        known = as_binary(self.sample, self.sample.summaries(self.name))
+        known = cast(Sample, self.sample.summaries(self.name)[at_horizon].binary.design)
         for check in BinaryCalls(known, self.name).chart_checks(of_binary):
             yield replace(check, code=f"at_horizon({check.code})")
 
@@ -301,22 +292,20 @@ class Survival(Task):
     def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:
         has_competing = len(next(iter(models.values())).statuses) > 2
         ranking = ("auc", "c_index") if has_competing else ("c_index", "auc")
+        calibration = ("oe_ratio", "calibration_intercept", "calibration_slope", "cox_slope", "ici")
+        spare = ("scaled_brier", "c_index_uno", "prevalence")
         return {
             "lead": ranking,
-            "headlines": (*ranking, "oe_ratio", "scaled_brier", "c_index_uno", "prevalence"),
+            "headlines": (*ranking, "oe_ratio", "cox_slope", *spare),
             "groups": (*ranking, "oe_ratio"),
-            "calibration": ("oe_ratio", "calibration_intercept", "calibration_slope", "ici"),
+            "calibration": calibration,
+            "extras": ("ici",),
         }
 
-    def strata(self, models: list[Rows]) -> Iterator[Codes]:
-        """Each fate by the horizon; the few rows that outlast it may carry most of the weight."""
-        yield fate_codes(models[0])
-        for rows in (each for each in models if each.model.threshold is not None):
-            yield (rows.score >= rows.threshold).view(np.int8)
-
-    def event_classes(self, rows: Rows) -> Codes:
-        line, until = timeline(rows), rows.horizon
-        return np.where(line.is_known(until), line.is_case(until), np.int8(-1))
+    def classes_of(self, sample: Sample) -> Codes:
+        """Only the events by the horizon count, and they have the code 0."""
+        rows = sample.rows(next(iter(sample.models)))
+        return np.asarray((rows.truth != EVENT) | (rows.time > rows.horizon)).view(np.int8)
 
     def split_tables(self, of: Tabulated) -> Iterator[Table]:
         if of.is_for_report:
@@ -327,10 +316,9 @@ class Survival(Task):
     def chart_tables(self, of: Tabulated) -> Iterator[Table]:
         yield from risk_curves(of.summaries)
         if of.summaries.rows.model.horizon is not None:
-            rows, binary = as_binary(of.sample, of.summaries), of.summaries[at_horizon].binary
+            rows = cast(Sample, (binary := of.summaries[at_horizon].binary).design)
             found = BY_THE_HORIZON.chart_tables(of._replace(sample=rows, summaries=binary))
             yield from (each for each in found if each[0] in BINARY_CHART_TABLES)
-            yield from threshold_table(of.sample, of.summaries, of.level)
 
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
         return about_follow_up(summaries)
