@@ -48,7 +48,10 @@ def two_survival_models(_: Path) -> Iterator[Line]:
     rows = followed(2000)
     models = {"first": rows["score"], "second": (rows["score"] + np.roll(rows["score"], 1)) / 2}
     theirs = in_r(
-        f"Hist <- prodlim::Hist; {_SCORE}", time=rows["time"], truth=1.0 * rows["truth"], **models
+        f"library(prodlim); library(survival); {_SCORE}",
+        time=rows["time"],
+        truth=1.0 * rows["truth"],
+        **models,
     )
     for work, names in (("default call", None), ("AUC, Brier and IPA", ["auc", "brier", "ipa"])):
         ours = call(lambda n=names: rm.evaluate(**rows | {"score": models}, horizon=1, measures=n))

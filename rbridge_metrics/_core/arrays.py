@@ -35,7 +35,7 @@ def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
 
 def total(values: Floats) -> Floats:
     """Sum along the last axis."""
-    return np.asarray(values.sum(axis=-1))
+    return np.asarray(np.add.reduce(values, axis=-1))
 
 
 def mean_of_defined(values: ArrayLike) -> float:

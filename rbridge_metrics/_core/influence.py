@@ -6,7 +6,7 @@ One mechanism serves independent rows, sampling weights, subjects and paired dif
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,6 +61,7 @@ _IN_R = {  # onto a scale, and back
 }
 
 
+@cache
 def normal_quantiles(level: float) -> Bounds:
     return normal_interval(0.0, 1.0, level)
 
@@ -139,7 +140,8 @@ class Means:
     def influence(self, _: Measure, of: Summaries) -> Influence:
         n = len(of.rows.truth) if of.weights is None else float(of.weights.sum())
         values, terms = np.zeros(len(of.rows.truth)), self.terms.values()
-        means = np.array([np.average(term.of(of.rows), weights=of.weights) for term in terms])
+        sums = total if of.weights is None else partial(dot, of.weights)
+        means = np.array([sums(term.of(of.rows)) for term in terms]) / n
         # Each term is made again, since keeping them all would take more memory than the rows do.
         for term, mean, slope in zip(terms, means, self.with_gradient(means, n)[1], strict=True):
             part = term.of(of.rows) - mean

@@ -208,6 +208,8 @@ def _inverse(information: Floats) -> Floats:
     roots = np.sqrt(np.diagonal(information, axis1=-2, axis2=-1))
     units = roots[..., None] * roots[..., None, :]
     correlations = information / units
+    if information.shape == (2, 2) and abs(r := correlations[0, 1]) < 0.999:
+        return np.asarray(np.array([[1, -r], [-r, 1]]) / (1 - r * r) / units)
     sizes, axes = np.linalg.eigh(np.where(np.isfinite(correlations), correlations, 0.0))
     scaled = axes / np.where(sizes > 1e-15 * sizes[..., -1:], sizes, np.inf)[..., None, :]
     return np.asarray(scaled @ axes.swapaxes(-1, -2) / np.where(units > 0, units, np.inf))

@@ -189,7 +189,7 @@ class Intervals:
         if delta is None or asked == "bootstrap":
             return
         by_delta = partial(self._by_delta, name, measure, estimates)
-        if asked not in GENERAL and not self.warning(name, measure):
+        if asked not in GENERAL and any(self.is_ordinary(name, measure)):
             yield partial(by_delta, must_hold=True)
         if asked not in (STANDARD, "delta"):
             asks = self.resampling.asked
@@ -230,8 +230,6 @@ class Intervals:
         self, name: str, measure: Measure, estimates: Floats, must_hold: bool
     ) -> list[Interval | None]:
         delta, holds = present(measure.delta), self.is_ordinary(name, measure)
-        if must_hold and not any(holds):
-            return []
         influence = delta.influence(measure, self.summaries[name])
         errors = standard_errors(influence, self.sample, delta.is_corrected)
         limits = SCALES[delta.scale].limits(estimates, errors, normal_quantiles(self.level))
@@ -352,13 +350,11 @@ def _within_range(
     measure: Measure, estimates: Floats, limits: Bounds, method: str
 ) -> list[Interval | None]:
     """Limits that are possible and enclose the estimate. Those without width are no interval."""
-    lows, highs = (np.clip(each, *measure.range) for each in limits)
-    ends = zip(
-        np.minimum(lows, estimates).tolist(), np.maximum(highs, estimates).tolist(), strict=True
-    )
-    is_wide = (
-        low < high and not has_no_width(low, high) for low, high in zip(lows, highs, strict=True)
-    )
-    return [
-        Interval(*each, method) if wide else None for each, wide in zip(ends, is_wide, strict=True)
-    ]
+    (least, most), found = measure.range, list[Interval | None]()
+    for estimate, *ends in zip(
+        estimates.tolist(), *(each.tolist() for each in limits), strict=True
+    ):
+        low, high = (min(max(end, least), most) for end in ends)
+        is_wide = low < high and not has_no_width(low, high)
+        found.append(Interval(min(low, estimate), max(high, estimate), method) if is_wide else None)
+    return found

@@ -139,7 +139,8 @@ class _Run:
         pairs: Sequence[Comparison] = (),
     ) -> list[Step]:
         """Draws are of the rows as they are, so R does not repeat those by their counts."""
-        setup, facts = self.evaluation.setup, {"by_packages": by_packages}
+        setup = self.evaluation.setup
+        facts = {"by_packages": by_packages, "is_main": subset == Subset(setup.splits.main)}
         draws = Resampling(calls.sample, setup.seed, setup.bootstrap, subset.is_total)
         is_redrawn = subset.is_total or subset in self._redrawn
         claims = IntervalClaims(calls, draws if is_redrawn else None)

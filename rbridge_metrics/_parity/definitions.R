@@ -20,7 +20,7 @@ rows_of <- function(model, cell = list(), expand = FALSE, more = list()) {
   rows$times <- counts
   rows$is_weighted <- rep(!is.null(weights), length(kept))
   rows$unit <- if (is.null(rows$subject)) 0 * kept else match(rows$subject, unique(rows$subject))
-  known <- modifyList(c(facts[[model]], by_packages = TRUE), more)
+  known <- modifyList(c(facts[[model]], by_packages = TRUE, is_main = TRUE), more)
   bind(c(rows, known, list(asked = list(model = model, cell = cell, facts = names(known)))))
 }
 

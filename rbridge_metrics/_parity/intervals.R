@@ -50,7 +50,7 @@ unit_totals <- function(x) if (by_subject()) rowsum(w * x, unit) else w * x / sq
 effective_size <- function(part) max(sum(part)^2 / sum(unit_totals(part / w)^2), 2)
 
 survey_design <- function() once("design", {
-  suits(by_packages, times == 1, length(w) <= 20000)
+  suits(by_packages, is_main, times == 1, length(w) <= 20000)
   survey::svydesign(if (by_subject()) ~unit else ~1, weights = ~w, data = data.frame(unit, w))
 })
 

@@ -295,7 +295,7 @@ def _checks(dataset: Dataset, evaluation: EvaluationRecord, with_figures: bool) 
     announce("R is reading the file")
     ours = {name: _ours(dataset, s, name) for s in dataset.samples for name in s.models}
     path, setup = dataset.origin.path, evaluation.setup
-    code = body(dataset, evaluation, with_figures) + _FINDINGS
+    code = f"compiler::enableJIT(0)\n{body(dataset, evaluation, with_figures)}{_FINDINGS}"
     compared = [np.array(list(each), dtype=object) for each in ours.values()]
     try:
         found = _r.run(code, {"path": str(path), "compared": compared})

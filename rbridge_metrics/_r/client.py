@@ -22,8 +22,8 @@ from rbridge_metrics._errors import InputError, RFailedError, RUnavailableError,
 from rbridge_metrics._r.locate import RInstallation, selected
 
 START_SECONDS = 120
-
 DEFAULT_TIMEOUT_SECONDS = 600
+_FIRST_HEAP = {"R_NSIZE": "3M", "R_VSIZE": "128M"}  # or loading caret collects garbage all along
 VERSIONS = """
 packages <- c("caret", "ROCR", "pROC")
 c(list(R = as.character(getRversion())), sapply(packages, simplify = FALSE, function(package) {
@@ -56,7 +56,7 @@ class Worker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
-                env=r.environment | {"TMPDIR": self._scratch},
+                env=_FIRST_HEAP | r.environment | {"TMPDIR": self._scratch},
                 **APART,
             )
         except OSError as error:

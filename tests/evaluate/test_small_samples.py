@@ -209,3 +209,31 @@ def test_a_thousand_in_ten_billion_has_poissons_limits():
 def test_many_events_get_no_binomial_interval_of_observed_to_expected():
     ev = rm.evaluate(rows(400), truth="event", score="p", positive="yes", bootstrap=0)
     assert figure(ev, "oe_ratio").method == "delta method"
+
+
+@pytest.mark.parametrize(
+    ("n", "errors", "method", "is_cautioned"),
+    [
+        (99, stats.norm, "bootstrap-t", True),
+        (100, stats.norm, "bootstrap-t", False),
+        (200, stats.norm, "delta method", False),
+        (200, stats.gamma(9, -3, 1 / 3), "bootstrap-t", True),
+        (300, stats.gamma(9, -3, 1 / 3), "bootstrap-t", False),
+        (2000, stats.gamma(9, -3, 1 / 3), "delta method", False),
+    ],
+)
+def test_squared_errors_need_more_rows_unless_they_look_normal(n, errors, method, is_cautioned):
+    missed = errors.ppf((np.arange(n) + 0.5) / n).clip(-3.5, 3.5)
+    found = figure(rm.evaluate(truth=np.full(n, 0.5), predicted=0.5 + missed), "rmse")
+    assert (found.method, found.caution is not None) == (method, is_cautioned)
+
+
+def test_probabilities_that_are_seldom_wrong_or_ever_certain_give_a_caution():
+    def cautioned(truth, score):
+        found = rm.evaluate(truth=truth, score=score, measures=["brier", "log_loss"]).metrics
+        return set(found.dropna(subset="caution")["measure"])
+
+    truth, score = np.arange(200) % 2, np.linspace(0.3, 0.7, 200)
+    assert cautioned(truth, score) == set()
+    assert cautioned(truth, np.r_[0, score[1:]]) == {"log_loss"}
+    assert cautioned(truth, 0.9 * truth + 0.1 * score) == {"brier", "log_loss"}

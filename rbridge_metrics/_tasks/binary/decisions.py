@@ -9,7 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from rbridge_metrics._core.arrays import Codes, Flags, Floats, dot, ratio, total, trapezoid
+from rbridge_metrics._core.arrays import (
+    Codes,
+    Flags,
+    Floats,
+    dot,
+    quantile_places,
+    ratio,
+    total,
+    trapezoid,
+)
 from rbridge_metrics._core.counts import Counts, Ranking
 from rbridge_metrics._core.influence import normal_quantiles, unit_totals
 from rbridge_metrics._core.probabilities import Calibration, Fit
@@ -162,8 +171,9 @@ def _spline(x: Floats, knots: Floats) -> list[Floats]:
 
 def decision_curve(ranked: Ranking, model: Predictions) -> dict[str, Any]:
     """Over the range of the risks, and of any thresholds that were chosen."""
-    rising = np.stack([ranked.positive + ranked.negative, ranked.positive])[:, ::-1]
-    risks = ranked.scores[::-1][places_reached(rising, [_MOST_ROWS_BELOW])]
+    weights = ranked.positive + ranked.negative, ranked.positive
+    places = [quantile_places(each[::-1], _MOST_ROWS_BELOW) for each in weights]
+    risks = ranked.scores[::-1][places]
     chosen = [each * 1.01 for each in model.thresholds]
     grid = steps_up_to(max([risks.max(), *chosen]), 100)[1:-1]
     treated = {"net_benefit": grid, "treat_all": np.array([-np.inf])}

@@ -100,7 +100,7 @@ def grading(of: Summaries) -> Grading:
     if (edges := model.edges) is None:
         ranked = of[ranking]
         edges = tenth_edges(ranked.scores[::-1], (ranked.positive + ranked.negative)[::-1])
-    return Grading(np.searchsorted(edges, of.rows.score), len(edges) + 1, edges)
+    return Grading(np.searchsorted(edges, of.rows.score).astype(np.int8), len(edges) + 1, edges)
 
 
 def order_of(model: Predictions, size: int) -> list[int]:

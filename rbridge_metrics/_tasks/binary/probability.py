@@ -23,7 +23,7 @@ from rbridge_metrics._core.measure import (
 from rbridge_metrics._core.probabilities import Calibration, Fit, Losses, Terms
 from rbridge_metrics._core.summary import PROBABILITIES, Rows, Summaries, summary
 from rbridge_metrics._tasks.binary.at_threshold import at_prevalence, event_losses, logits
-from rbridge_metrics._tasks.classes.summaries import events, losses, row_losses
+from rbridge_metrics._tasks.classes.summaries import events, in_parts, losses, row_losses
 
 _FEW_EVENTS = 10
 _FEWEST_MISSES = 5  # the squared errors of so many rows that are wholly wrong
@@ -32,11 +32,14 @@ _R_BRIER = "weighted.mean((score - event)^2, w)"
 
 
 def _loss(name: str, r: str) -> Term:
-    return Term(lambda rows: getattr(row_losses(rows), name), r)
+    def of(rows: Rows) -> Floats:
+        return np.concatenate([getattr(row_losses(part), name) for part, _ in in_parts(rows)])
+
+    return Term(of, r)
 
 
-_SQUARED = _loss("squared", "(score - event)^2")
-_EVENT, _SCORE = Term(events, "event"), Term(lambda rows: row_losses(rows).expected, "score")
+SQUARED = _loss("squared", "(score - event)^2")
+_EVENT, _SCORE = Term(events, "event"), _loss("expected", "score")
 
 
 def few_misses(of: Summaries) -> str:
@@ -61,7 +64,7 @@ def few_misses(of: Summaries) -> str:
     r=InR(
         'performance(prediction({score}, {event}), "rmse")@y.values[[1]]^2', _R_BRIER, source="ROCR"
     ),
-    delta=of_means("loss", loss=_SQUARED),
+    delta=of_means("loss", loss=SQUARED),
     interval_warning=few_misses,
 )
 def brier(sums: Losses) -> Floats:
@@ -79,7 +82,7 @@ def brier(sums: Losses) -> Floats:
     better="higher",
     undefined="only one class is observed",
     r=InR(None, f"1 - {_R_BRIER} / spread(event, event)"),
-    delta=of_means("1 - loss / (share * (1 - share))", loss=_SQUARED, share=_EVENT),
+    delta=of_means("1 - loss / (share * (1 - share))", loss=SQUARED, share=_EVENT),
     tested_as=brier,
     interval_warning=few_misses,
 )
@@ -98,6 +101,16 @@ def _clipping(summaries: Summaries) -> str:
     ) * bool(clipped)
 
 
+def _may_be_certain_and_wrong(of: Summaries) -> str:
+    model = of.rows.model
+    given = (each for each in (model.score, model.probabilities) if each is not None)
+    is_certain = any(each.min() == 0 or each.max() == 1 for each in given)
+    return few_misses(of) or (
+        "Some probabilities are exactly 0 or 1, and one such row that is wrong would outweigh "
+        "many others, so the interval may be too narrow."
+    ) * (is_certain and bool(of[losses].clipped < _FEWEST_MISSES))
+
+
 @measure(
     title="Log loss",
     also_called="mn_log_loss, mxe, mean cross-entropy, cross entropy",
@@ -108,7 +121,7 @@ def _clipping(summaries: Summaries) -> str:
     range=NON_NEGATIVE,
     better="lower",
     estimate_note=_clipping,
-    interval_warning=few_misses,
+    interval_warning=_may_be_certain_and_wrong,
     r=InR(
         'performance(prediction({score}, {event}), "mxe")@y.values[[1]]',
         f"weighted.mean({_R_LOG_LOSS}, w)",

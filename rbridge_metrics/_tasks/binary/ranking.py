@@ -91,35 +91,33 @@ def _paired_delong(model: Summaries, baseline: Summaries, difference: float, lev
 
 
 def _by_steps(
-    influence: Callable[[Ranking], tuple[Codes, Floats, Floats]], r: str, **how: Any
+    influence: Callable[[Ranking], tuple[Codes, Floats]], r: str, **how: Any
 ) -> DeltaMethod:
-    """`influence` gives some steps, in order, and that of a positive and of a negative at each.
+    """`influence` gives some steps, in order, and that of a negative and of a positive at each.
 
     The rows of any other step have the influence of those of the next one that is given.
     """
 
     def of_steps(_: Measure, of: Summaries) -> Influence:
         ranked = of[ranking]
-        steps, positive, negative = influence(ranked)
-        weight = np.diff([ranked.fp[steps], ranked.tp[steps]], prepend=0.0).ravel()
+        steps, values = influence(ranked)
+        weight = np.empty_like(values)
+        for line, reached in zip(weight, (ranked.fp, ranked.tp), strict=True):
+            line[:] = reached[steps]
+            line[1:] -= line[:-1]
 
         def kinds() -> Codes:
-            return np.searchsorted(steps, sorted_scores(of.rows).step) + len(steps) * events(
-                of.rows
-            )
+            places = np.searchsorted(steps, sorted_scores(of.rows).step)
+            return places + len(steps) * events(of.rows)
 
-        return Influence(np.r_[negative, positive][None], weight, kinds)
+        return Influence(values.reshape(1, -1), weight.ravel(), kinds)
 
     return DeltaMethod(of_steps, r, **how)
 
 
-def _of_auc(r: Ranking) -> tuple[Codes, Floats, Floats]:
-    steps, area = np.arange(len(r.scores)), auc(r)
-    return (
-        steps,
-        (r.share_below(steps) - area) / r.positives,
-        (r.share_above(steps) - area) / r.negatives,
-    )
+def _of_auc(r: Ranking) -> tuple[Codes, Floats]:
+    placements = np.array([r.share_above(slice(None)), r.share_below(slice(None))])
+    return np.arange(len(r.scores)), (placements - auc(r)) / [[r.negatives], [r.positives]]
 
 
 def _of_precision(
@@ -133,10 +131,10 @@ def _of_precision(
     the step's part by each.
     """
 
-    def influence(ranked: Ranking) -> tuple[Codes, Floats, Floats]:
+    def influence(ranked: Ranking) -> tuple[Codes, Floats]:
         has_positives = np.r_[False, ranked.positive > 0, True]
-        steps = np.flatnonzero(has_positives[1:-1] | has_positives[2:])
-        positive, negative = np.zeros((2, len(steps)))
+        steps = np.flatnonzero(has_positives[1:-1] | has_positives[2:]).astype(np.int32)
+        negative, positive = values = np.zeros((2, len(steps)))
         later_positive = later_negative = 0.0
         for part in reversed(blocks(len(steps))):
             at = steps[part]
@@ -146,7 +144,9 @@ def _of_precision(
             positive[part] = found[2] + later_positive + by_tp - found[0]
             negative[part] = found[3] + later_negative + by_fp - found[1]
             later_positive, later_negative = later_positive + by_tp[0], later_negative + by_fp[0]
-        return steps, (positive - area(ranked)) / ranked.positives, negative / ranked.positives
+        positive -= area(ranked)
+        values /= ranked.positives
+        return steps, values
 
     def holds(of: Summaries) -> bool:
         return bool(of[ranking].positives * (1 - area(of[ranking])) >= _FEWEST_OUT_OF_ORDER)
@@ -353,14 +353,14 @@ gini = somers_d(
 )
 
 
-def _of_ks(r: Ranking) -> tuple[Codes, Floats, Floats]:
+def _of_ks(r: Ranking) -> tuple[Codes, Floats]:
     """That of sensitivity + specificity at the first cutoff that reaches it."""
     gaps = r.tp / r.positives - r.fp / r.negatives
     best = int(np.argmax(np.abs(gaps) >= np.abs(gaps).max() - 1e-12))
     is_called, sign = np.array([1.0, 0.0]), np.sign(gaps[best])
     positive = sign * (is_called - r.tp[best] / r.positives) / r.positives
-    steps = np.array([best, len(gaps) - 1])
-    return steps, positive, sign * (r.fp[best] / r.negatives - is_called) / r.negatives
+    negative = sign * (r.fp[best] / r.negatives - is_called) / r.negatives
+    return np.array([best, len(gaps) - 1]), np.array([negative, positive])
 
 
 @measure(

@@ -1,6 +1,6 @@
 """The summaries of predicted classes, and how a proportion of them is declared."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -47,6 +47,7 @@ def class_counts(of: Summaries) -> ByClass[Counts]:
     return ByClass(counts, counts.positives, counts.map(total))
 
 
+_MOST_LOSSES = 1 << 17
 PREDICTED = Table(lambda of: of[confusion_table].table().ravel(), lambda rows: rows.predicted)
 OF_TABLE = PREDICTED.delta("of_table({figure})")
 
@@ -60,14 +61,19 @@ def row_losses(rows: Rows) -> RowLosses:
     return RowLosses.multiclass(rows.probabilities, rows.truth)
 
 
+def in_parts(rows: Rows) -> Iterator[tuple[Rows, slice]]:
+    """So that no loss need be kept for every one of many rows."""
+    parts = blocks(len(rows.truth), _MOST_LOSSES)
+    return ((rows.take(part) if len(parts) > 1 else rows, part) for part in parts)
+
+
 @summary(PROBABILITIES, by_engine="sums")
 def losses(of: Summaries) -> Losses:
     rows, weights = of.rows, of.weights
-    parts = blocks(len(rows.truth), 1 << 17)
-    if len(parts) > 1 and (weights is None or weights.ndim == 1):  # to keep no loss for every row
+    if len(rows.truth) > _MOST_LOSSES and (weights is None or weights.ndim == 1):
         return Losses.total(
-            Summaries(rows.take(part), None if weights is None else weights[part])[losses]
-            for part in parts
+            Summaries(some, None if weights is None else weights[part])[losses]
+            for some, part in in_parts(rows)
         )
     return Losses.of(
         row_losses(rows), weights, events(rows) if rows.model.score is not None else None

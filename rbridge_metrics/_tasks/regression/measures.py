@@ -38,7 +38,7 @@ _FAR_OUT = 16  # times the mean term: an error of four RMSEs
 _SHARE = 0.05  # of the sum of all terms
 # Rows that a mean of squares needs: for any interval; for one of errors that are not normal; and
 # for the delta method with such errors.
-_ROWS_FOR_ANY, _ROWS_FOR_ANY_SHAPE, _ROWS_FOR_DELTA = 50, 300, 2000
+_ROWS_FOR_ANY, _ROWS_FOR_ANY_SHAPE, _ROWS_FOR_DELTA = 100, 300, 2000
 _JARQUE_BERA = 6  # its 5% point
 _TAIL_UNSEEN = (
     "Squared errors depend on the rare large ones, and these rows are too few to show those, so "

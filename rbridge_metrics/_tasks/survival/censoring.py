@@ -137,6 +137,7 @@ class CoxFit:
         fit = cls(rows, x, step, gone, rows.at_each_time(line.is_event)[step] / tied[step])
         if any(_is_highest_at_risk(line, sign * x)[line.is_event].all() for sign in (1, -1)):
             return None
+        del events, tied  # they are as long as the rows
         longest = 3 / np.ptp(x)
         for _ in range(_MOST_STEPS):
             gradient = dot(rows.weights * line.is_event, x) - dot(fit.weight, fit._risk_sets[1])

@@ -24,9 +24,10 @@ from rbridge_metrics._core.measure import (
 from rbridge_metrics._core.probabilities import Losses
 from rbridge_metrics._core.summary import HORIZON, Need, Summaries, Summary, present, summary
 from rbridge_metrics._tasks.binary.at_threshold import event_counts, ranking
+from rbridge_metrics._tasks.binary.probability import SQUARED
 from rbridge_metrics._tasks.binary.ranking import somers_d
 from rbridge_metrics._tasks.binary.task import Binary
-from rbridge_metrics._tasks.classes.summaries import losses, row_losses
+from rbridge_metrics._tasks.classes.summaries import losses
 from rbridge_metrics._tasks.survival.censoring import Pairs
 from rbridge_metrics._tasks.survival.summaries import (
     AT_A_THRESHOLD,
@@ -215,7 +216,7 @@ def _by_score(metric: str, delta: DeltaMethod, plain: str) -> dict[str, Any]:
 def _of_brier(_: Measure, of: Summaries) -> Influence:
     """As in `Score`, the weighted losses are summed, and divided by the rows and not by weights."""
     at, n = of[at_horizon], of[follow_up].weights.sum()
-    moves = with_censoring(at, row_losses(at.binary.rows).squared / n, as_in_score=True).values
+    moves = with_censoring(at, SQUARED.of(at.binary.rows) / n, as_in_score=True).values
     return Influence(moves - Binary.measures["brier"](at.binary[losses]) / n)
 
 

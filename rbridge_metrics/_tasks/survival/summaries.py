@@ -191,10 +191,10 @@ def _variance(weights: Floats, influence: Floats, sample: Sample | None) -> Floa
     return dot(weights * sampled, influence**2)
 
 
-@once_for_rows
 def _log_hazards(rows: Rows) -> tuple[Codes, Floats, Timeline]:
     """The rows whose risk is neither 0 nor 1, its complementary log-log, and their follow-up."""
     kept = np.flatnonzero((rows.score > 0) & (rows.score < 1))
+    kept = kept[np.argsort(timeline(rows).step[kept])].astype(np.int32)  # by time, for speed
     x, is_case = np.log(-np.log1p(-rows.score[kept])), timeline(rows).is_case(rows.horizon)[kept]
     line = Timeline.of(np.minimum(rows.time[kept], rows.horizon), is_case, ~is_case)
     return kept, x - x[:1].sum(), line
