@@ -111,7 +111,13 @@ def regression(_: Path) -> Iterator[Line]:
     ours = only(rows, list(peers))
     theirs = call(lambda: [peer(*rows.values()) for peer in peers.values()])
     assert_allclose([ours.answer.value(name) for name in peers], theirs.answer, rtol=1e-9)
-    yield Line("RMSE, MAE and R², 1e7", ours, "scikit-learn", theirs, input_bytes=size(rows))
+    yield Line(
+        "RMSE, MAE and R² with intervals, 1e7",
+        ours,
+        "scikit-learn, estimates alone",
+        theirs,
+        input_bytes=size(rows),
+    )
 
 
 def bootstrap(_: Path) -> Iterator[Line]:

@@ -1,7 +1,7 @@
 """The populations that intervals are simulated on. Each draws the arguments of `evaluate`.
 
 There are three models: "first", its "twin", which is exactly as good, and a "worse" one.
-The methods were developed on `GRID`, and then run once on `FRESH`.
+The methods were developed on `GRID`, and are confirmed on `FRESH`.
 """
 
 from collections.abc import Callable

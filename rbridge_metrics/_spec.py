@@ -154,7 +154,8 @@ class Spec:
         is_key=True,
     ).default()
     id: Any = Argument(
-        "Each row's case or subject. Rows that share an id are resampled together.", is_key=True
+        "Each row's case or subject. Rows that share an id count as one unit in the intervals.",
+        is_key=True,
     ).default()
     weights: Any = Argument("Sampling weights.", is_key=True).default()
     counts: Any = Argument(

@@ -245,7 +245,7 @@ class Intervals:
         drawn = values_of(measure, self.resampling.tables(table, self.summaries[name])).T
         found = _within_range(measure, estimates, quantiles(drawn, self.level), DIRICHLET)
         sizes = self.class_sizes[self.class_sizes > 0]
-        if len(sizes) > 2 and sizes.mean() < _FEWEST_IN_A_CLASS * (len(sizes) > 3):
+        if len(sizes) > 3 and sizes.mean() < ORDINARY_CLASS / 2:
             return [each and each._replace(caution=TOO_FEW) for each in found]
         return found
 

@@ -90,7 +90,7 @@ def _threshold(view: Selection, cuts: dict[str, float]) -> str:
 
 
 def _text(text: str, size: float = 9.5, width: float = _WIDTH) -> float:
-    lines = sum(math.ceil((len(each) + 1) * 0.45 * size / width) for each in text.splitlines())
+    lines = sum(math.ceil((len(each) + 1) * 0.48 * size / width) for each in text.splitlines())
     return lines * size * 1.4
 
 

@@ -16,7 +16,6 @@ from tests.support.private import (
     _r,
     calibration,
     claims,
-    influence,
     methods,
     resampling,
     survival_summaries,
@@ -146,7 +145,7 @@ FAULTS = {
     "level": (
         PIMA,
         "log_loss",
-        changed(influence, "normal_interval", lambda _: special.ndtri([0.0251, 0.9749])),
+        changed(methods, "normal_quantiles", lambda _: special.ndtri([0.0251, 0.9749])),
     ),
 }
 

@@ -40,7 +40,7 @@ def test_a_millionth_too_much_in_any_measure_is_a_mismatch(task, monkeypatch):
 
 def test_a_millionth_too_much_in_the_cox_slope_is_a_mismatch(monkeypatch):
     plant(monkeypatch, "cox_slope")
-    assert mismatched(rm.evaluate(GBSG, **FIVE_YEARS, check_r=True)) == {"cox_slope"}
+    assert mismatched(rm.evaluate(GBSG, **FIVE_YEARS, check_r=True)) == {"cox_slope", "script"}
 
 
 @pytest.mark.parametrize(

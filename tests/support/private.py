@@ -7,7 +7,7 @@ from rbridge_metrics._cli.r_commands import doctor, setup_r
 from rbridge_metrics._compare.explain import COLUMNS, Explanation
 from rbridge_metrics._compare.reading import read_model_rows
 from rbridge_metrics._compare.search import Search
-from rbridge_metrics._core import arrays, closed_forms, digits, influence
+from rbridge_metrics._core import arrays, closed_forms, digits
 from rbridge_metrics._core.arrays import dot, ratio, total
 from rbridge_metrics._core.closed_forms import binomial_upper_tail, median_rank
 from rbridge_metrics._core.counts import Ranking

@@ -40,10 +40,7 @@ _SHARE = 0.05  # of the sum of all terms
 # for the delta method with such errors.
 _ROWS_FOR_ANY, _ROWS_FOR_ANY_SHAPE, _ROWS_FOR_DELTA = 100, 300, 2000
 _JARQUE_BERA = 6  # its 5% point
-_TAIL_UNSEEN = (
-    "Squared errors depend on the rare large ones, and these rows are too few to show those, so "
-    "the interval may be too narrow."
-)
+_TAIL_UNSEEN = "So few rows may miss the rare large errors that would widen the interval."
 
 _R_MSE = "weighted.mean((predicted - truth)^2, w)"
 
