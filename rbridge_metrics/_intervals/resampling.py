@@ -133,11 +133,13 @@ class Resampling:
             sums = totals @ drawn.T
             figure, slopes = means.with_gradient(found := sums[:-1] / sums[-1], self.sample.n)
             moves = (np.vstack([slopes, -total((slopes * found).T)]) / sums[-1]).T @ totals
-            return figure, np.sqrt(dot(drawn, np.square(moves, out=moves)))
+            error = np.sqrt(dot(drawn, np.square(moves, out=moves)))
+            return figure, error * (np.count_nonzero(drawn, axis=-1) > 1)
 
         (estimate,), (error,) = with_error(self._repeats[None])
         found, errors = np.hstack([with_error(self.drawn(batch)) for batch in self.batches])
-        errors = np.where(errors > _NEGLIGIBLE**0.5 * error, errors, np.nan) * scale.slope(found)
+        is_sound = np.abs(np.log10(errors / error)) < 5  # or else rounding errors made it
+        errors = np.where(is_sound, errors, np.nan) * scale.slope(found)
         return error, (scale.onto(found) - scale.onto(estimate)) / errors
 
     def gamma_draws(self, table: Table, of: Summaries) -> tuple[Floats, Floats, Floats]:

@@ -159,7 +159,8 @@ bootstrap_t <- function(figure, scale, ends, drawn = draw_units()) {
   scaled <- function(t) suppressWarnings(cbind(h[[1]](t[, 1]), t[, 2] * h[[2]](t[, 1])^2))
   t0 <- with_variance(cbind(if (by_subject()) rep(1, max(unit)) else times))
   t <- with_variance(drawn)
-  limits <- boot_limits(c(scaled(t0)), scaled(t[which(t[, 2] > 1e-10 * t0[2]), ]), "stud")
+  sound <- which(abs(log10(t[, 2] / t0[2])) < 10 & colSums(drawn > 0) > 1)
+  limits <- boot_limits(c(scaled(t0)), scaled(t[sound, , drop = FALSE]), "stud")
   enclosing(h[[3]](limits), figure$estimate, ends)
 }
 

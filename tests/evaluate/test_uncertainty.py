@@ -205,3 +205,10 @@ def test_the_conclusion_names_who_is_beaten():
 def test_the_interval_of_a_sum_is_that_of_the_mean_times_the_rows(design):
     ev = rm.evaluate(rows(50), truth="amount", predicted="fit", **design)
     assert ev.interval("sse") == approx(50 * np.array(ev.interval("mse")))
+
+
+def test_the_no_information_rate_of_two_equal_classes_is_still_uncertain():
+    truth = np.arange(400) // 2 % 2
+    ev = rm.evaluate(truth=truth, predicted=np.roll(truth, 1), id=np.arange(400) // 2, check_r=True)
+    assert width(ev.interval("no_information_rate")) == approx(2 * 1.959964 * 0.5 / 199**0.5)
+    assert ev.parity.ok

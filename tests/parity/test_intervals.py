@@ -44,6 +44,11 @@ def test_r_recomputes_the_standard_methods_in_a_small_sample(task):
     assert_matches_r(FEW, **WITH_TOY[task], intervals="standard", bootstrap=100)
 
 
+def test_r_agrees_on_replicates_that_drew_a_single_row():
+    given = {"counts": "times", "fold": "fold", "measures": "all", "bootstrap": 40}
+    assert_matches_r(rows(8, seed=1), **TASKS["regression"], **given)
+
+
 @pytest.mark.parametrize("arguments", [PIMA, COX], ids=["binary", "survival"])
 def test_three_in_four_checks_are_by_third_parties(arguments):
     sources = assert_matches_r(**arguments).parity.table.query("part != 'reading'")["source"]

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import rbridge_metrics as rm
+from tests.support import samples
 from tests.support.cohorts import FIVE_YEARS, GBSG, cohort, evaluate
 from tests.support.private import _r, record_of
 
@@ -186,3 +187,9 @@ def test_the_attached_script_reproduces_the_demo(tmp_path):
     run = subprocess.run([*command, script, GBSG], env=environment, capture_output=True, text=True)
     limits = 2 * len(record_of(ev).setup.shown["headlines"])
     assert f"R reproduces all {len(ev.metrics) + limits} figures" in run.stdout, run.stderr
+
+
+@pytest.mark.parametrize(("n", "seed"), [(8, 1), (7, 7)], ids=["a lone subject", "no event"])
+def test_r_agrees_on_a_handful_of_rows(n, seed):
+    given = {"id": np.arange(n) // 2, "check_r": True, **samples.WITH_TOY["survival"]}
+    assert rm.evaluate(samples.rows(n, seed), **given).parity.ok

@@ -11,7 +11,15 @@ from rbridge_metrics._core.arrays import Flags, Floats, blocks, ratio, sum_by, t
 from rbridge_metrics._core.closed_forms import Discordance, Test, exact_mcnemar, mcnemar
 from rbridge_metrics._core.counts import Confusion, Counts
 from rbridge_metrics._core.influence import Table
-from rbridge_metrics._core.measure import DEFINITION, UNIT, ClosedForm, InR, Measure, PairedTest
+from rbridge_metrics._core.measure import (
+    DEFINITION,
+    UNIT,
+    ClosedForm,
+    DeltaMethod,
+    InR,
+    Measure,
+    PairedTest,
+)
 from rbridge_metrics._core.probabilities import Losses, RowLosses
 from rbridge_metrics._core.summary import (
     CLASSES,
@@ -85,6 +93,7 @@ def proportion(
     r_call: str | None,
     r_parts: tuple[str, str],
     amend: Callable[[ClosedForm], ClosedForm] = replace,
+    delta: DeltaMethod = OF_TABLE,
     **record: Any,
 ) -> Callable[[Callable[[Any], Fraction]], Measure]:
     """Declare a measure from its numerator and denominator, which also give its intervals.
@@ -116,12 +125,12 @@ def proportion(
             compute=lambda of: ratio(*parts(of)),
             range=UNIT,
             interval=amend(exact),
-            delta=OF_TABLE,
             r=InR(
                 r_call,
                 f"with({{tally}}, {hits} / ({trials}))",
                 source="caret" if r_call else DEFINITION,
             ),
+            delta=delta,
             **record,
         )
 

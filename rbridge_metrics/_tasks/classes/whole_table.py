@@ -7,7 +7,16 @@ import numpy as np
 from rbridge_metrics._core.arrays import Floats, dot, ratio, total
 from rbridge_metrics._core.closed_forms import binomial_upper_tail
 from rbridge_metrics._core.counts import Confusion, Counts
-from rbridge_metrics._core.measure import ANY, SIGNED_UNIT, UNIT, ClosedForm, InR, measure
+from rbridge_metrics._core.measure import (
+    ANY,
+    SIGNED_UNIT,
+    UNIT,
+    ClosedForm,
+    Influence,
+    InR,
+    Measure,
+    measure,
+)
 from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._tasks.classes.summaries import (
     OF_TABLE,
@@ -173,6 +182,17 @@ def _of_any_class(exact: ClosedForm) -> ClosedForm:
     return replace(exact, holds=_has_clear_majority, otherwise=shared)
 
 
+def _of_commonest(_: Measure, of: Summaries) -> Influence:
+    """That of one class's share, since at a tie the largest has no derivative."""
+    sizes = of[confusion_table].counts.positives
+    return Influence(
+        ((of.rows.truth == sizes.argmax()) - sizes.max() / sizes.sum())[None] / sizes.sum()
+    )
+
+
+_R_COMMONEST = "of_means(share, share = 1 * (as.integer(truth) == which.max(by_class(w, truth))))"
+
+
 def _is_overrated(of: Summaries) -> str:
     is_exact = of.design is None or of.design.is_independent
     return "No class is clearly the commonest, so chance alone raises it and its limits." * (
@@ -192,6 +212,11 @@ def _is_overrated(of: Summaries) -> str:
     r_parts=("max(tp + fn)", "n"),
     amend=_of_any_class,
     interval_warning=_is_overrated,
+    delta=replace(
+        OF_TABLE,
+        influence=_of_commonest,
+        r=f'modifyList({OF_TABLE.r}, {_R_COMMONEST}[c("z", "error")])',
+    ),
 )
 def no_information_rate(confusion: Confusion) -> Fraction:
     observed = confusion.counts.positives

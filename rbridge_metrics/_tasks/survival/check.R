@@ -128,7 +128,7 @@ survfit_limits <- function() {
   with(summary(fit, times = horizon, extend = TRUE), if (competes) c(lower[2], upper[2]) else 1 - c(upper, lower))
 }
 
-rarest_class <- function() w * event
+rarest_class <- function() if (any(event == 1)) w * event else w
 
 # The likelihood has no maximum if every event has the highest risk of those still followed, or the lowest.
 cox <- function() once("cox", {
@@ -160,6 +160,7 @@ share <- function(is_hit, subject = NULL) {
   rest <- sum(w * part * !is_hit)
   direct <- part * (is_hit - share)
   size <- if (share * rest > 0) share * rest / variance(through_censoring(direct)) else 1 / variance(part)
+  if (size > 1e20) size <- 1
   c(share, qbeta((1 + c(-1, 1) * level) / 2, size * share + 0:1, size * rest + 1:0))
 }
 

@@ -180,6 +180,7 @@ def share_with_limits(
     else:  # nothing varies, so the weights alone say how many rows these are worth
         spread, influence = 1.0, rows.inflation(horizon) * is_trial
     size = ratio(spread * whole**2, _variance(rows.weights, influence, sample))
+    size = np.where(size <= 1e20, size, 1.0)  # no subject differs from another, as when it is alone
     return found, exact_binomial(size * found / (found + rest), size, level)
 
 
