@@ -68,7 +68,7 @@ def setup_r(
 ) -> int:
     """Install a private R with caret, ROCR, pROC and the packages that check intervals.
 
-    It comes from conda-forge, needs no root, and takes about 750 MB.
+    It comes from conda-forge, needs no root, and takes about 1.1 GB.
 
     It goes in your data folder, or in RBRIDGE_HOME if that is set.
 

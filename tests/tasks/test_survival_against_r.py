@@ -191,5 +191,5 @@ def test_the_attached_script_reproduces_the_demo(tmp_path):
 
 @pytest.mark.parametrize(("n", "seed"), [(8, 1), (7, 7)], ids=["a lone subject", "no event"])
 def test_r_agrees_on_a_handful_of_rows(n, seed):
-    given = {"id": np.arange(n) // 2, "check_r": True, **samples.WITH_TOY["survival"]}
-    assert rm.evaluate(samples.rows(n, seed), **given).parity.ok
+    rows = samples.rows(n, seed).assign(pair=np.arange(n) // 2)
+    assert rm.evaluate(rows, id="pair", check_r=True, **samples.WITH_TOY["survival"]).parity.ok
