@@ -153,7 +153,7 @@ def test_crowded_input_is_summarised_and_never_clipped(case, tmp_path):
     html = html_of(rm.evaluate(**crowded(case), bootstrap=0), tmp_path)
     html.find(id="glossary").decompose()  # a page that is always the same, and slow to lay out
     layout = layout_of(html)
-    assert layout.pages <= 11
+    assert layout.pages <= 13  # twelve models, with an interval for every figure
     assert layout.clipped == []
     assert layout.last_page_of_summary == 1
 
