@@ -4,7 +4,7 @@ import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.private import TASKS
+from tests.support.private import TASKS, locate
 from tests.support.toy import Bearings
 
 matplotlib.use("Agg")
@@ -29,3 +29,10 @@ def toy_task(request, monkeypatch):
         and request.node.callspec.params.get("task") == Bearings.name
     ):
         monkeypatch.setitem(TASKS, Bearings.name, Bearings)
+
+
+@pytest.fixture(params=["as selected", "Rscript"])
+def either_transport(request, monkeypatch):
+    """The private R is embedded by rpy2. Named by its Rscript, it runs as one that lacks rpy2."""
+    if request.param == "Rscript":
+        monkeypatch.setenv("RBRIDGE_R", str(locate.selected().rscript))

@@ -132,7 +132,7 @@ def _try_r() -> Iterator[Diagnosis]:
         yield False, "R", str(error)
         return
     yield True, "R", f"{version}, {'managed' if r.managed else 'your own'}, in {r.home}"
-    yield True, "rpy2", client.rpy2_version()
+    yield True, "rpy2", client.bridge().get("rpy2", f"is not used: R runs as {r.rscript}")
     for package in (*R_PACKAGES, *OPTIONAL_PACKAGES):
         try:
             yield True, package, client.run(LOAD_PACKAGE, {"package": package})[0]

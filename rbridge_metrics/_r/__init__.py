@@ -1,4 +1,4 @@
-"""The bridge to a real R, which runs under rpy2 in a worker process of its own."""
+"""The bridge to a real R, which a worker process embeds with rpy2 or runs as Rscript."""
 
 from rbridge_metrics._r.client import RError, run, separate_worker, start_early, versions
 from rbridge_metrics._r.locate import rscript

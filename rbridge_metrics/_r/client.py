@@ -6,20 +6,19 @@ import math
 import os
 import pickle
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
 from rbridge_metrics._errors import InputError, RFailedError, RUnavailableError, quoted
 from rbridge_metrics._r.locate import RInstallation, selected
+from rbridge_metrics._r.worker import kill_with_children
 
 START_SECONDS = 120
 DEFAULT_TIMEOUT_SECONDS = 600
@@ -47,12 +46,14 @@ class Worker:
 
     def __init__(self, r: RInstallation, packages: Sequence[str] = ()) -> None:
         self.r = r
-        self._rpy2_version: str | None = None  # the worker's first words
+        self._bridge: dict[str, str] | None = None  # the worker's first words
         self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (closed by stop)
         self._scratch = tempfile.mkdtemp(prefix="rbridge-")
+        program, rscript = Path(__file__).with_name("worker.py"), "" if r.has_rpy2 else r.rscript
         try:
             self._process: Any = subprocess.Popen(
-                [*r.python, str(Path(__file__).with_name("worker.py")), self._scratch, *packages],
+                [*r.python, program, self._scratch, rscript, *packages],
+                cwd=r.folder,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
@@ -68,11 +69,11 @@ class Worker:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def wait_until_ready(self) -> str:
-        """Returns the version of rpy2."""
-        if self._rpy2_version is None:
-            self._rpy2_version = self._reply_to(None, START_SECONDS)
-        return self._rpy2_version
+    def wait_until_ready(self) -> dict[str, str]:
+        """Returns the version of rpy2, if it is in use."""
+        if self._bridge is None:
+            self._bridge = self._reply_to(None, START_SECONDS)
+        return self._bridge
 
     def exchange(self, request: object, timeout: float) -> Any:
         self.wait_until_ready()
@@ -93,10 +94,10 @@ class Worker:
                 self._send(request)
             return pickle.load(self._process.stdout)
         except (EOFError, pickle.UnpicklingError):
+            self._kill()
             message = self._failure(timeout if expired.is_set() else None)
             self.stop()
-            is_set_up = self.r.managed or find_spec("rpy2")
-            raise (RFailedError if is_set_up else RUnavailableError)(message) from None
+            raise RFailedError(message) from None
         except BaseException:
             # After a Ctrl-C, the late reply would be taken for the answer to the next request.
             self.stop()
@@ -127,23 +128,19 @@ class Worker:
         self._process.poll()
 
     def _kill(self) -> None:
-        """End what R has forked as well, which would go on working and hold our pipe open."""
-        if sys.platform != "win32" and self._process.returncode is None:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+        if self._process.returncode is None:  # or its number may be another's by now
+            kill_with_children(self._process.pid)
         self._process.kill()
 
     def _failure(self, exceeded: float | None) -> str:
-        if self._rpy2_version is None:
+        if self._bridge is None:
             return self._start_failure(self._last_words() or "it did not answer")
         if exceeded is not None:
             return (
                 f"R did not answer within {exceeded:g} seconds and was stopped. "
                 "To allow longer, set RBRIDGE_R_TIMEOUT to a number of seconds."
             )
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(5)
-        status = self._process.returncode
+        status = self._process.wait()
         how = f"killed by signal {-status}" if status and status < 0 else f"exit status {status}"
         return (
             f"R stopped before it answered ({how}). It may have run out of memory. "
@@ -151,11 +148,10 @@ class Worker:
         )
 
     def _last_words(self) -> str:
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(5)
         self._log.seek(max(0, os.fstat(self._log.fileno()).st_size - 4096))
-        lines = self._log.read().decode(errors="replace").strip().splitlines()
-        return lines[-1] if lines else ""
+        said = self._log.read().decode(errors="replace").replace("Execution halted", "").strip()
+        start = max(said.rfind("Error in "), said.rfind("Error: "))  # R's may take several lines
+        return " ".join(said[said.rfind("\n", 0, start) + 1 :].split())
 
     def _start_failure(self, cause: str) -> str:
         return f"The R in {self.r.home} did not start: {cause.rstrip('.')}. {self.r.how_to_mend()}"
@@ -168,7 +164,8 @@ class RError(RuntimeError):
 class Connection:
     """A worker that starts when needed, is replaced when it dies, and takes one call at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, r: RInstallation | None = None) -> None:
+        self._r = r  # by default, whichever is selected at each start
         self._lock = threading.Lock()
         self._worker: Worker | None = None
         self._settings: object = None  # what selected the worker's R
@@ -211,7 +208,7 @@ class Connection:
             with self._lock, suppress(Exception):
                 self._running_worker(packages)
 
-    def rpy2_version(self) -> str:
+    def bridge(self) -> dict[str, str]:
         with self._lock:
             return self._running_worker().wait_until_ready()
 
@@ -230,7 +227,7 @@ class Connection:
     def _running_worker(self, packages: Sequence[str] = ()) -> Worker:
         settings = os.environ.get("RBRIDGE_R"), os.environ.get("RBRIDGE_HOME")
         if self._worker is None or not self._worker.alive or settings != self._settings:
-            r = selected()
+            r = self._r or selected()
             self.stop()
             self._worker, self._settings = Worker(r, packages), settings
         return self._worker
@@ -240,14 +237,14 @@ _connections: WeakSet[Connection] = WeakSet()
 _shared = Connection()
 run = _shared.run
 start_early = _shared.start_early
-rpy2_version = _shared.rpy2_version
+bridge = _shared.bridge
 stop = _shared.stop
 
 
 @contextmanager
-def separate_worker() -> Iterator[Callable[..., Any]]:
+def separate_worker(r: RInstallation | None = None) -> Iterator[Callable[..., Any]]:
     """A `run` with an R of its own, for users' code, which may leave R in any state."""
-    connection = Connection()
+    connection = Connection(r)
     try:
         yield connection.run
     finally:
@@ -255,9 +252,9 @@ def separate_worker() -> Iterator[Callable[..., Any]]:
 
 
 def versions() -> dict[str, str]:
-    """The versions of R, caret, ROCR, pROC and rpy2 in the worker."""
+    """The versions of R, caret, ROCR and pROC in the worker, and of rpy2 if it is in use."""
     found = {name: value[0] for name, value in run(VERSIONS).items()}
-    return found | {"rpy2": rpy2_version()}
+    return found | bridge()
 
 
 def time_limit() -> float:

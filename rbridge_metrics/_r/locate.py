@@ -9,12 +9,13 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 
 from platformdirs.unix import Unix
 
-from rbridge_metrics._errors import RUnavailableError, quoted
+from rbridge_metrics._errors import RUnavailableError, option, quoted
 
 ESSENTIALS = (
     "python",
@@ -32,8 +33,8 @@ UNPINNED = "*"
 
 ON_WINDOWS = (
     "There is no private R for Windows, because conda-forge has no rpy2 for it. To use your own R, "
-    'run install.packages(c("caret", "e1071", "ROCR", "pROC")) in it, run `pip install rpy2`, and '
-    "set RBRIDGE_R to the folder that R.home() prints. Or work in WSL, as on Linux."
+    'run install.packages(c("caret", "e1071", "ROCR", "pROC")) in it, and set RBRIDGE_R to the '
+    "path of its Rscript.exe. Or work in WSL, as on Linux."
 )
 # What another R or Python leaves in the environment, as it does when reticulate hosts us.
 FOREIGN_VARIABLES = ("R_", "RPY2_", "RETICULATE_", "PYTHON", "LD_LIBRARY_PATH", "DYLD_")
@@ -48,6 +49,8 @@ LIBRARY_PATHS = {
 # In the C locale R sorts labels by their bytes, which can change ROCR's positive class.
 # Windows has no name for a neutral one; there, no name gives the user's own, in UTF-8 from R 4.2.
 UTF8_LOCALES = {"linux": "C.UTF-8", "darwin": "en_US.UTF-8", "win32": ""}
+# -P keeps the worker's folder, with its plainly named modules, off the import path.
+_PYTHON = [sys.executable, "-P"]
 
 
 @dataclass(frozen=True)
@@ -94,8 +97,22 @@ def adopt(installation: Installation) -> None:
 class RInstallation:
     managed: bool
     home: Path
-    python: list[str]  # the command of a Python whose rpy2 fits this R
+    rscript: Path
+    python: list[str]  # the command of the worker's Python
+    has_rpy2: bool  # if not, the worker runs `rscript`
     environment: dict[str, str]
+    folder: Path | None = None  # in which it starts
+
+    def in_project(self, folder: Path) -> "RInstallation":
+        """As a script's owners start it: with their .Rprofile and, if it is UTF-8, their locale."""
+        theirs = {"R_PROFILE_USER"}
+        if "utf" in (os.environ.get("LC_ALL") or os.environ.get("LANG", "")).lower():
+            theirs.add("LC_ALL")
+        environment = {name: each for name, each in self.environment.items() if name not in theirs}
+        environment |= {name: os.environ[name] for name in theirs & os.environ.keys()}
+        if self.managed:  # the one in the home folder may name another R's library
+            environment["R_ENVIRON_USER"] = str(folder / ".Renviron")
+        return replace(self, environment=environment, folder=folder)
 
     def how_to_add(self, package: str) -> str:
         if not self.managed:
@@ -105,22 +122,28 @@ class RInstallation:
         return f"Run `rbridge setup-r --with {package}`."
 
     def how_to_mend(self) -> str:
+        if self.folder:
+            return (
+                f"See that {self.rscript} starts in {self.folder}, where it runs the .Rprofile, "
+                f"or name another R with {option('rscript')}."
+            )
         if self.managed:
             return "Run `rbridge setup-r --reinstall`."
-        advice = (
-            "Run `pip install rpy2` (for an R before 4.5, `pip install rpy2 "
-            "rpy2-rinterface==3.6.5`)"
-        )
+        advice = f"See that {self.rscript} runs"
+        if self.has_rpy2:
+            advice = f"If rpy2 does not suit this R, set RBRIDGE_R to {self.rscript}"
         if sys.platform == "win32":
             return f"{advice}."
         return f"{advice}, or unset RBRIDGE_R and run `rbridge setup-r` for a private R."
 
 
-def selected() -> RInstallation:
-    """The R that RBRIDGE_R names. Unset: the managed R if installed, else the system's."""
+def selected(rscript: str | os.PathLike[str] | None = None) -> RInstallation:
+    """The R that `rscript` or RBRIDGE_R names; else the managed R, if any, or the system's."""
+    if rscript is not None:
+        return _named(str(rscript), option("rscript"))
     choice = os.environ.get("RBRIDGE_R", "")
     if choice not in ("", "managed", "system"):
-        return _own(_named_home(choice))
+        return _named(choice, "RBRIDGE_R")
     if choice != "system" and (installation := managed_installation()):
         return in_prefix(installation.prefix)
     if choice != "managed" and (home := _system_home()):
@@ -135,8 +158,7 @@ def selected() -> RInstallation:
     if choice == "system":
         raise RUnavailableError(
             "RBRIDGE_R is system, but neither R_HOME nor PATH leads to an R. "
-            "Set RBRIDGE_R to the folder that `R RHOME` prints, or unset it and run "
-            "`rbridge setup-r`."
+            "Set RBRIDGE_R to the path of an Rscript, or unset it and run `rbridge setup-r`."
         )
     raise RUnavailableError("R was not found. Run `rbridge setup-r` to install a private copy.")
 
@@ -144,36 +166,37 @@ def selected() -> RInstallation:
 def rscript() -> tuple[list[str], dict[str, str]]:
     """The command and the environment that run the selected R's Rscript."""
     r = selected()
-    return [str(r.home / "bin" / "Rscript")], r.environment
+    return [str(r.rscript)], r.environment
 
 
 def in_prefix(prefix: Path) -> RInstallation:
     """The R of a managed installation, shut off from every other R and Python on the machine."""
     home = prefix / "lib" / "R"
-    environment = _environment(home, without=FOREIGN_VARIABLES) | {
+    environment = _environment(without=FOREIGN_VARIABLES) | {
+        "R_HOME": str(home),
         "PATH": os.pathsep.join([str(prefix / "bin"), *os.get_exec_path()]),
         "R_LIBS_USER": str(home / "library"),
         "R_ENVIRON_USER": os.devnull,
     }
-    return RInstallation(True, home, [str(prefix / "bin" / "python"), "-I"], environment)
+    python = [str(prefix / "bin" / "python"), "-I"]
+    return RInstallation(True, home, home / "bin" / "Rscript", python, True, environment)
 
 
 def _own(home: Path) -> RInstallation:
-    environment = _environment(home, without=HOST_VARIABLES)
+    environment = _environment(without=HOST_VARIABLES) | {"R_HOME": str(home)}
     # rpy2's other mode is tied to the R that it was compiled against.
     environment.setdefault("RPY2_CFFI_MODE", "ABI")
     # R's launcher, which rpy2 bypasses, would put R's own libraries on this path.
     variable, folder = LIBRARY_PATHS.get(sys.platform, LIBRARY_PATHS["linux"])
     libraries = [str(home / folder), environment.get(variable)]
     environment[variable] = os.pathsep.join(filter(None, libraries))
-    # -P keeps the worker's folder, with its plainly named modules, off the import path.
-    return RInstallation(False, home, [sys.executable, "-P"], environment)
+    has_rpy2 = find_spec("rpy2") is not None
+    return RInstallation(False, home, home / "bin" / "Rscript", _PYTHON, has_rpy2, environment)
 
 
-def _environment(home: Path, without: tuple[str, ...]) -> dict[str, str]:
+def _environment(without: tuple[str, ...]) -> dict[str, str]:
     kept = {name: value for name, value in os.environ.items() if not name.startswith(without)}
     return kept | {
-        "R_HOME": str(home),
         "R_PROFILE_USER": os.devnull,
         "LC_ALL": UTF8_LOCALES.get(sys.platform, UTF8_LOCALES["linux"]),
         "LANGUAGE": "en",
@@ -184,14 +207,18 @@ def _is_home(folder: Path) -> bool:
     return (folder / "library" / "base").is_dir()
 
 
-def _named_home(choice: str) -> Path:
-    home = Path(choice).expanduser().absolute()
-    if not _is_home(home):
+def _named(choice: str, setting: str) -> RInstallation:
+    """An R home, or an Rscript. That is run as it is, so a wrapper that sets up R will do."""
+    path = Path(choice).expanduser()
+    if _is_home(path):
+        return _own(path.absolute())
+    if path.stem == "R" or not (found := shutil.which(path)):
         raise RUnavailableError(
-            f"RBRIDGE_R is {quoted(choice, 200)}, which is not an R home. "
-            "Set it to managed, system or the folder that `R RHOME` prints."
+            f"{setting} is {quoted(choice, 200)}, which is not an R home or an Rscript. "
+            'Give the path that file.path(R.home("bin"), "Rscript") prints in your R.'
         )
-    return home
+    program, environment = Path(found).absolute(), _environment((*HOST_VARIABLES, "R_HOME"))
+    return RInstallation(False, program.parent, program, _PYTHON, False, environment)
 
 
 def _system_home() -> Path | None:

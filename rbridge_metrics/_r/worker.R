@@ -10,7 +10,7 @@ flatten <- function(x) {
   attributes(x) <- NULL
   elements <- switch(type,
     list = lapply(x, flatten),
-    character = enc2utf8(x),
+    character = iconv(enc2utf8(x), "UTF-8", "UTF-8", sub = "byte"),
     logical = as.integer(x),
     x
   )

@@ -1,21 +1,31 @@
-"""The process in which R lives: pickled requests on standard input, replies on standard output.
+"""The worker process: pickled requests on standard input, replies on standard output.
 
 It runs as a script, possibly under another Python, so it imports nothing of the package. Values
 are the nodes that `wire.py` describes. Its arguments are a scratch folder, which it removes when it
-ends, and the R packages to load at once.
+ends; an Rscript to run, or "" to embed R with rpy2; and the R packages to load at once.
 """
 
 import os
 import pickle
 import shutil
+import signal
+import subprocess
 import sys
 import threading
+import time
+from array import array
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 PROTOCOL = 5
+RESPOND = Path(__file__).with_suffix(".R")
+NO_VARIABLES: Any = "list", [], {}
+# A package that does not load is reported by the request that needs it.
+PRELOAD = "requireNamespace('%s', quietly = TRUE)"
+SILENT: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
 class EmbeddedR:
@@ -23,19 +33,15 @@ class EmbeddedR:
         from rpy2 import rinterface
         from rpy2.rinterface_lib import callbacks, embedded
 
-        callbacks.consolewrite_print = callbacks.consolewrite_warnerror = lambda text: None
-        embedded.set_initoptions(
-            ("rbridge", "--quiet", "--no-save", "--no-restore", "--no-init-file")
-        )
+        callbacks.consolewrite_print = lambda text: None
+        callbacks.consolewrite_warnerror = sys.stderr.write  # why a .Rprofile fails, if it does
+        embedded.set_initoptions(("rbridge", "--quiet", "--no-save", "--no-restore"))
         rinterface.initr(interactive=False)
+        callbacks.consolewrite_warnerror = lambda text: None
         self.rpy2 = rinterface
         self.base = rinterface.baseenv
-        source = Path(__file__).with_suffix(".R").read_text(encoding="utf-8")
+        source = RESPOND.read_text(encoding="utf-8")
         self.respond = rinterface.evalr(f"local({{{source}}}, new.env(parent = baseenv()))")
-
-    def preload(self, package: str) -> None:
-        """A package that does not load is reported by the request that needs it."""
-        self.base["requireNamespace"](package, quietly=True)
 
     def answer(self, code: str, variables: Any) -> tuple[str, Any]:
         status, value = self.respond(code, self.to_r(variables))
@@ -72,6 +78,79 @@ class EmbeddedR:
         return kind, elements, dict(zip(names, map(self.from_r, values), strict=True))
 
 
+class Rscript:
+    """R as a child process. Values pass through files, as `rscript.R` lays them out.
+
+    Users' code may print anything and close any connection, and Windows cannot hand a child a
+    private pipe. So a line on R's standard input announces a request, and a reply is renamed into
+    place when it is whole.
+    """
+
+    TYPES = ("NULL", "logical", "integer", "double", "character", "list")
+
+    def __init__(self, program: str, scratch: str) -> None:
+        self.request, self.reply = Path(scratch, "request"), Path(scratch, "reply")
+        self.process: Any = subprocess.Popen(
+            [program, RESPOND.with_name("rscript.R"), RESPOND, self.request, self.reply],
+            stdin=subprocess.PIPE,
+            bufsize=0,
+        )
+        threading.Thread(target=self.end_as_r_does, daemon=True).start()
+        self.answer("NULL", NO_VARIABLES)
+
+    def end_as_r_does(self) -> None:
+        if (status := self.process.wait()) < 0:
+            signal.raise_signal(-status)
+        os._exit(status)
+
+    def answer(self, code: str, variables: Any) -> tuple[str, Any]:
+        with self.request.open("wb") as file:
+            self.write(("list", [("character", [code], {}), variables], {}), file)
+        with suppress(OSError):  # R has ended, and this process is about to
+            self.process.stdin.write(b"\n")
+        began = time.monotonic()
+        while not self.reply.exists():
+            time.sleep(min(0.02, 0.001 + (time.monotonic() - began) / 100))
+        with self.reply.open("rb") as file:
+            (status,), value = self.read(file)[1], self.read(file)
+        self.reply.unlink()
+        return status, value
+
+    def write(self, node: Any, file: BinaryIO) -> None:
+        kind, elements, attributes = node
+        if kind == "character":
+            texts = (b"\0" if each is None else b"+%s\0" % each.encode() for each in elements)
+            elements = b"".join(texts)
+        file.write(array("d", [self.TYPES.index(kind), len(elements or ()), len(attributes)]))
+        if kind == "list":
+            for item in elements:
+                self.write(item, file)
+        else:
+            file.write(elements or b"")
+        for name, value in attributes.items():
+            self.write(("character", [name], {}), file)
+            self.write(value, file)
+
+    def read(self, file: BinaryIO) -> Any:
+        place, size, attributes = map(int, array("d", file.read(24)))
+        kind = self.TYPES[place]
+        elements: Any = (
+            [self.read(file) for _ in range(size)] if kind == "list" else file.read(size)
+        )
+        if kind == "character":
+            elements = [each[1:].decode() if each else None for each in elements.split(b"\0")[:-1]]
+        return kind, elements, {self.read(file)[1][0]: self.read(file) for _ in range(attributes)}
+
+
+def kill_with_children(pid: int) -> None:
+    """What R has started would go on working. The process must lead a group of its own."""
+    with suppress(OSError):  # it has ended already
+        if sys.platform == "win32":
+            subprocess.call(["taskkill", "/F", "/T", "/PID", str(pid)], **SILENT)
+        else:
+            os.killpg(pid, signal.SIGKILL)
+
+
 def claim_standard_streams() -> tuple[BinaryIO, BinaryIO]:
     """Move the conversation to private descriptors, out of reach of whatever R reads or prints."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -88,17 +167,18 @@ def listen(requests: BinaryIO, inbox: SimpleQueue[Any], scratch: str) -> None:
             inbox.put(pickle.load(requests))
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+        kill_with_children(os.getpid())
         os._exit(1)
 
 
-def main(scratch: str, *packages: str) -> None:
+def main(scratch: str, rscript: str, *packages: str) -> None:
     requests, replies = claim_standard_streams()
     inbox: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=listen, args=(requests, inbox, scratch), daemon=True).start()
-    r = EmbeddedR()
+    r = Rscript(rscript, scratch) if rscript else EmbeddedR()
     for package in packages:
-        r.preload(package)
-    reply: object = version("rpy2")
+        r.answer(PRELOAD % package, NO_VARIABLES)
+    reply: object = {} if rscript else {"rpy2": version("rpy2")}
     while True:
         pickle.dump(reply, replies, PROTOCOL)
         replies.flush()

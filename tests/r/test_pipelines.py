@@ -8,12 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 from rbridge_metrics import InputError, RUnavailableError
-from tests.support.private import _r, main
+from tests.support.private import _r, locate, main
 from tests.support.processes import BUSY, PATIENCE_SECONDS, finish, has_ended, start, wait_until
 from tests.support.samples import DEMO
+
+pytestmark = pytest.mark.usefixtures("either_transport")
 
 
 def worker_pid():
@@ -73,21 +76,21 @@ def test_a_fork_while_r_is_busy_disturbs_neither_side(tmp_path):
 def test_a_script_without_a_main_guard_runs_once_and_leaves_nothing(tmp_path):
     source = "print(*_r.run('c(Sys.getpid(), tempdir())'), sep='\\n')"
     pid, scratch = finish(start(tmp_path, source)).splitlines()
-    assert has_ended(int(pid))
+    wait_until(lambda: has_ended(int(pid)))
     assert not Path(scratch).exists()
 
 
 def test_a_busy_worker_ends_when_its_parent_is_killed(tmp_path):
     source = f"""
-        print(_r.run("Sys.getpid()")[0], flush=True)
+        print(*_r.run("c(Sys.getpid(), parallel::mcparallel(Sys.sleep(3600))$pid)"), flush=True)
         _r.run({BUSY!r}, dict(flag="busy"))
     """
     with start(tmp_path, source) as program:
-        pid = int(program.stdout.readline())
+        pids = list(map(int, program.stdout.readline().split()))
         wait_until((tmp_path / "busy").exists)
-        assert not has_ended(pid)
+        assert [has_ended(pid) for pid in pids] == [False, False]
         program.kill()
-    wait_until(lambda: has_ended(pid))
+    wait_until(lambda: all(map(has_ended, pids)))
 
 
 def test_ctrl_c_interrupts_r_and_the_next_call_works(tmp_path):
@@ -106,7 +109,7 @@ def test_ctrl_c_interrupts_r_and_the_next_call_works(tmp_path):
     os.killpg(program.pid, signal.SIGINT)  # as a terminal does
     pid, answer = finish(program).split()
     assert answer == "42.0"
-    assert has_ended(int(pid))
+    wait_until(lambda: has_ended(int(pid)))
 
 
 def test_a_worker_killed_in_mid_call_is_reported_and_replaced(tmp_path):
@@ -121,9 +124,10 @@ def test_a_worker_killed_in_mid_call_is_reported_and_replaced(tmp_path):
 
 
 def test_a_worker_killed_between_calls_is_replaced_without_a_word():
-    pid = worker_pid()
-    os.kill(pid, signal.SIGKILL)
-    os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+    r = psutil.Process(pid := worker_pid())
+    worker = next(each for each in (r, r.parent()) if each.ppid() == os.getpid())
+    r.kill()
+    os.waitid(os.P_PID, worker.pid, os.WEXITED | os.WNOWAIT)
     assert worker_pid() != pid
 
 
@@ -134,7 +138,7 @@ def test_past_the_time_limit_r_is_stopped_and_the_next_call_works(monkeypatch):
     with pytest.raises(RUnavailableError, match=r"within 0\.2 seconds.*RBRIDGE_R_TIMEOUT"):
         _r.run("repeat {}")
     monkeypatch.delenv("RBRIDGE_R_TIMEOUT")
-    assert has_ended(pid)
+    wait_until(lambda: has_ended(pid))
     assert worker_pid() != pid
 
 
@@ -186,7 +190,8 @@ def test_under_reticulate_the_worker_is_apart_from_the_host(tmp_path):
         text=True,
         timeout=PATIENCE_SECONDS,
     )
-    assert hosted.stdout == "FALSE FALSE 0.75 TRUE FALSE", hosted.stderr
+    has_our_library = str(not locate.selected().managed).upper()
+    assert hosted.stdout == f"FALSE FALSE 0.75 TRUE {has_our_library}", hosted.stderr
 
 
 def test_a_separate_worker_shares_nothing_and_ends_with_its_block():
@@ -196,7 +201,7 @@ def test_a_separate_worker_shares_nothing_and_ends_with_its_block():
         assert _r.run("format(0.5)")[0] == "0.5"
         with pytest.raises(_r.RError, match="no good"):
             run("stop('no good')")
-    assert has_ended(pid)
+    wait_until(lambda: has_ended(pid))
 
 
 def test_an_early_start_loads_packages_and_leaves_faults_to_the_first_call(tmp_path):

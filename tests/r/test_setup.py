@@ -198,7 +198,7 @@ def test_doctor_gives_the_command_for_each_fault(own_r, monkeypatch, capsys, pla
     assert doctor() == 3
     r, pdf = capsys.readouterr().out.splitlines()
     assert r.startswith("FAULT")
-    assert "pip install rpy2" in r
+    assert str(own_r / "bin" / "Rscript") in r
     assert ("setup-r" in r) == (platform != "win32")
     assert pdf.startswith("FAULT")
     assert advice in pdf

@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rbridge_metrics import InputError, RUnavailableError
-from tests.support.private import _r
+from tests.support.private import _r, locate
+
+pytestmark = pytest.mark.usefixtures("either_transport")
 
 
 @pytest.mark.parametrize(
@@ -44,6 +46,9 @@ def test_python_values_arrive_as_r_would_write_them(value, in_r):
         ("c(TRUE, FALSE)", np.array([True, False])),
         ("NA", np.array([np.nan])),
         ('c("NA", NA, iconv("\\u00e9", "UTF-8", "latin1"))', np.array(["NA", None, "é"])),
+        ('strrep("ab", 1e6)', np.array(["ab" * 10**6], object)),
+        ("character(0)", np.array([], object)),
+        ("rawToChar(as.raw(c(97, 255)))", np.array(["a<ff>"], object)),
         ("integer(0)", np.array([], np.int64)),
         ("table(c(1, 1, 2), c(1, 2, 2))", np.array([[1, 1], [0, 1]])),
     ],
@@ -93,6 +98,11 @@ def test_printing_and_warnings_are_discarded(capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def test_code_that_diverts_or_closes_every_connection_still_answers():
+    assert _r.run("sink(tempfile()); 1")[0] == 1
+    assert _r.run("closeAllConnections(); nchar(x)", {"x": "a" * 2_000_000})[0] == 2_000_000
+
+
 def test_an_r_error_has_rs_message_and_spares_the_worker():
     before = _r.run("Sys.getpid()")
     with pytest.raises(_r.RError, match=r"^no é$"):
@@ -107,6 +117,6 @@ def test_a_missing_package_names_the_fix():
 
 def test_versions_are_those_of_the_loaded_packages():
     versions = _r.versions()
-    assert list(versions) == ["R", "caret", "ROCR", "pROC", "rpy2"]
+    assert list(versions) == ["R", "caret", "ROCR", "pROC", *["rpy2"] * locate.selected().has_rpy2]
     assert versions["ROCR"] == _r.run('getNamespaceVersion("ROCR")')[0]
     assert versions["R"] in _r.run("R.version.string")[0]
