@@ -12,7 +12,12 @@ from rbridge_metrics._errors import counted, in_words, listed, mid_sentence, opt
 if TYPE_CHECKING:
     import jinja2
 
-_FILTERS = (counted, figure, in_words, listed, mid_sentence, p_clause, quoted, some_of)
+
+def at_lines(lines: list[int]) -> str:
+    return f"Line{'s' * (len(lines) > 1)} {in_words([str(each) for each in lines])}"
+
+
+_FILTERS = (at_lines, counted, figure, in_words, listed, mid_sentence, p_clause, quoted, some_of)
 _RANKS = {"first": -1, "last": 1}
 
 

@@ -55,29 +55,41 @@ def explain(
 
 def verify(
     expected: Path,
-    file: File,
+    file: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     /,
     *,
+    against: list[str] | None = None,
+    rscript: Path | None = None,
+    folder: Path | None = None,
     prevalence: float | None = None,
     costs: list[str] | None = None,
     accept: list[str] | None = None,
     ignore: list[str] | None = None,
     tolerance: float = 0.0,
     output: Annotated[list[Path] | None, Parameter(name=("--output", "-o"))] = None,
+    save_predictions: Path | None = None,
+    save_folds: Path | None = None,
     columns: Columns = options.NO_COLUMNS,
     document: DocumentFlags = options.NO_DOCUMENT,
     reading: Reading = options.NO_READING,
 ) -> int:
-    """Compare every figure of an R script or a table with ours.
+    """Run an R script as it is, recompute its figures, and compare a port's predictions with R's.
 
-    Exits with status 1 unless all are equal. The script is run, so it must be one you trust.
+    Exits with status 1 unless all agree. This runs the script's code, so it must be one you trust.
 
     Parameters
     ----------
     expected
-        An .R script that reads `data` and ends with its figures, or a CSV, Excel or JSON table.
+        An .R, .Rmd or .qmd file, or a CSV, Excel or JSON table of figures.
     file
-        The file of predictions.
+        The file of the port's predictions. A script can be verified without one.
+    against
+        Which of the script's predictions the port must equal, by the model's name in R or by the
+        line. Repeat it for each of several models.
+    rscript
+        The Rscript of the R that runs the script. The default is as RBRIDGE_R says.
+    folder
+        The folder in which the script runs. The default is its own.
     prevalence
         Also try PPV and NPV at this prevalence.
     costs
@@ -90,42 +102,78 @@ def verify(
         The absolute difference that is allowed beyond the digits given.
     output
         Write a report to this .pdf, .html, .docx, .md or .json file. Repeat the flag for more.
+    save_predictions
+        Write what R predicted, and for which rows, to this .csv file.
+    save_folds
+        Write the training and test rows of each of the script's folds to this .csv file.
     """
     if not output and (unused := options.given(document)):
         raise InputError(f"{option(next(iter(unused)))} is for a report. Name one with -o.")
     with terminal.progress():
         from rbridge_metrics._compare.verify import verify
-        from rbridge_metrics._report.writing import check_outputs, write_report
+        from rbridge_metrics._report.writing import check_outputs, replace_all, write_report
         from rbridge_metrics._results.records import record_of
 
-        check_outputs(output or [], [expected, Path(file)])
+        inputs = [each.expanduser() for each in (expected, *([Path(file)] if file else []))]
+        check_outputs(output or [], inputs)
+        asked = {"predictions": save_predictions, "folds": save_folds}
+        paths = {_checked(path.expanduser(), inputs): name for name, path in asked.items() if path}
+        if len(paths) < len([*filter(None, asked.values())]):
+            raise InputError("Save the predictions and the folds in different files.")
         figures: dict[str, Any] = {
             "costs": costs and options.costs_in(costs),
             "prevalence": prevalence,
+            "accept": [code for text in accept or () for code in options.items(text)],
         }
-        codes = [code for text in accept or () for code in options.items(text)]
-        figures |= {"accept": codes, "ignore": ignore, "tolerance": tolerance}
+        figures |= {"ignore": ignore, "tolerance": tolerance}
+        figures |= {"against": against, "rscript": rscript, "folder": folder}
         result = verify(expected, file, **options.arguments(reading, columns), **figures)
+        tables = {path: _as_csv(record_of(result), name) for path, name in paths.items()}
         if output:
             write_report(result, output, **options.given(document))
+        replace_all(tables)
     _show_verification(record_of(result))
-    if output:
-        terminal.say(f"Wrote {', '.join(map(str, output))}.")
+    if written := [*(output or []), *paths]:
+        terminal.say(f"Wrote {', '.join(map(str, written))}.")
     return int(not result.ok)
 
 
+def _as_csv(result: "VerificationRecord", name: str) -> bytes:
+    table = result.predictions() if name == "predictions" else result.folds_table()
+    if table.empty:
+        raise InputError(f"No {name} were recorded, so leave out {option('save_' + name)}.")
+    return table.to_csv(index=False, lineterminator="\n").encode()
+
+
 def _show_verification(result: "VerificationRecord") -> None:
-    if compared := result.having("match", "explained", "unexplained"):
-        rows = [[each.name, each.printed, each.shown_ours, each.outcome] for each in compared]
-        terminal.table(["Figure", "Theirs", "Ours", "Status"], rows, left=(0, 3))
+    shown, hidden = result.abridged()
+    if compared := [each for each in shown if each.status != "not_compared"]:
+        columns = {
+            "Line": [str(each.line or "") for each in compared],
+            "Figure": [each.name for each in compared],
+            "R" if result.setup.is_recorded else "Theirs": [each.printed for each in compared],
+            "Ours": [each.shown_ours for each in compared],
+            "Port": [each.shown_port for each in compared],
+            "Status": [each.outcome for each in compared],
+        }
+        kept = {name: cells for name, cells in columns.items() if any(cells)}
+        left = tuple(at for at, name in enumerate(kept) if name in ("Figure", "Status"))
+        terminal.table(list(kept), list(map(list, zip(*kept.values(), strict=True))), left=left)
+    for (line, call), count in hidden.items():
+        terminal.say(f"Line {line}: {counted(count, 'more figure')} of {call} match.", "dim")
     reasons: dict[str, list[str]] = {}
     for each in result.having("not_compared", "explained", "unexplained"):
         lead = f"{each.outcome.capitalize()}. " if each.status == "not_compared" else ""
-        reasons.setdefault(lead + each.reason, []).append(each.name)
+        if not each.port_differs:
+            reasons.setdefault(lead + each.reason, []).append(each.located)
     for reason, names in reasons.items():
         more = [f"{len(names) - _MOST_LISTED:,} more"] * (len(names) > _MOST_LISTED)
         terminal.say(f"{in_words([*names[:_MOST_LISTED], *more])}:")
         terminal.say(f"  {reason}", "dim")
+    for finding in result.findings:
+        terminal.say(finding.message, "yellow")
+    for port in (each for each in result.ports if each.findings):
+        terminal.say(" ".join(["A is R, and B is the port.", *map(str, port.findings)]), "yellow")
     for note in result.notes:
         terminal.say(note)
     terminal.say(" ".join(result.verdict), f"bold {result.light}")

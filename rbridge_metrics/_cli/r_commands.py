@@ -43,16 +43,12 @@ _REPORTS = {
     "--horizon 1826 --threshold 0.4 --by hormone_therapy "
     "--title 'Recurrence or death within five years of breast cancer surgery' "
     "--notes 'Data: German Breast Cancer Study Group, from the R package survival.'",
+    "port": "verify evaluate_glm.R pima_glm_python.csv --truth diabetes --positive Yes --score p "
+    "--id id --title 'A caret glm and its first scikit-learn port'",
+    "verified": "verify evaluate_glm.R pima_mended.csv --truth diabetes --positive Yes --score p "
+    "--id id --title 'A caret glm and its mended port'",
 }
 _MEANT_TO_FAIL = ("credit", "port")
-_PREDICT = "predict pima_glm.rds pima_test.csv -o from_r.csv"
-_MIGRATION = {
-    "port": "reconcile from_r.csv pima_glm_python.csv --score .pred_Yes --score p --id id "
-    "--truth diabetes --positive Yes --title 'A caret glm and its scikit-learn port'",
-    "verified": "verify evaluate_glm.R from_r.csv --truth diabetes --positive Yes "
-    "--score .pred_Yes --accept pr_area_rocr --title 'The R evaluation of the diabetes model'",
-}
-_SCRIPTS = ("save_model.R", "evaluate_glm.R")
 
 
 def setup_r(
@@ -173,22 +169,11 @@ def demo(
     _copy_data(output)
     with chdir(output):
         statuses = [_report(*each) for each in _REPORTS.items()]
-        _save_model()
-        statuses += [_run(_PREDICT), *(_report(*each) for each in _MIGRATION.items())]
     terminal.say(
         f"The reports are in {output}. Two are meant to fail: the scorecard misses a requirement, "
-        "and the port has a penalty."
+        "and the first port has a penalty."
     )
     return max(statuses)
-
-
-def _save_model() -> None:
-    """A saved model holds caret's code, so it is made here and not shipped."""
-    from rbridge_metrics import _r
-
-    terminal.say("$ Rscript save_model.R", "dim")
-    code = "source(script, local = TRUE, chdir = TRUE); NULL"
-    _r.run(code, {"script": str(Path("save_model.R").absolute())})
 
 
 def _report(name: str, line: str) -> int:
@@ -210,7 +195,7 @@ def _copy_data(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with as_file(files("rbridge_metrics") / "_demo") as shipped:
-            others = (shipped / name for name in (*_SCRIPTS, "CREDITS.md"))
+            others = (shipped / name for name in ("evaluate_glm.R", "CREDITS.md"))
             for source in (*shipped.glob("*.csv"), *others):
                 copy = folder / source.name
                 if copy.exists() and copy.read_bytes() != source.read_bytes():

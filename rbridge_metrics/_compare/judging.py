@@ -1,6 +1,8 @@
 """Give each of their figures a verdict."""
 
 import math
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -10,8 +12,8 @@ import numpy as np
 from rbridge_metrics._compare.convention import ENDS
 from rbridge_metrics._compare.expected import ExpectedFigure
 from rbridge_metrics._compare.explain import search_for
-from rbridge_metrics._compare.meaning import Meaning
-from rbridge_metrics._compare.reading import ModelRows, Printed, same
+from rbridge_metrics._compare.meaning import Meaning, row_count
+from rbridge_metrics._compare.reading import ModelRows, Printed, read_model_rows, same
 from rbridge_metrics._compare.search import (
     GAPS_KEPT,
     MEAN_OF_FOLDS,
@@ -31,7 +33,7 @@ from rbridge_metrics._results.verification import FigureVerdict
 from rbridge_metrics._spec import Spec
 
 # Two programs' iterative fits agree to about this share of a figure, or of its scale near zero.
-_RELATIVE, _NEAR_ZERO = 1e-7, 1e-9
+RELATIVE, NEAR_ZERO = 1e-7, 1e-9
 _FEWEST_DIGITS = 2  # significant ones, for a match; to suggest a convention takes one more for each
 _FINE = 1e-3  # so many decimals tell a figure without a unit, however small it is
 _LUCK = 0.04  # the highest chance of a fit by accident that still explains a figure
@@ -52,44 +54,63 @@ class Judge:
     models: list[ModelRows]
     accepted: list[str]
     tolerance: float
-    _targets: Targets = field(init=False)
+    targets: Targets
     _unnamed: list[Search] = field(default_factory=list)
 
-    def __post_init__(self) -> None:
-        self._targets = Targets(self.spec, self.models)
+    @classmethod
+    def of(cls, spec: Spec, tolerance: float, models: list[ModelRows] | None = None) -> "Judge":
+        models = models or read_model_rows(spec, may_assume=False)[0]
+        return cls(spec, models, [], tolerance, Targets(spec, models))
 
-    def verdicts(self, figures: list[Claim | FigureVerdict]) -> list[FigureVerdict]:
+    def accepting(self, codes: list[str]) -> "Judge":
+        return replace(self, accepted=codes)
+
+    def verdicts(
+        self, figures: Sequence[Claim | FigureVerdict], diagnose: bool = True
+    ) -> list[FigureVerdict]:
         """Of the accepted changes to the rows, the fewest under which the most figures pass."""
         claims = [each for each in figures if isinstance(each, Claim)]
-        changes = self._accepted_changes()
+        known = self._changes() if self.accepted else ()
+        changes = [code for code in self.accepted if code in known]
         choices = (c for n in range(MOST_CONVENTIONS) for c in combinations(changes, n))
         held = max(
             map(frozenset, choices),
             key=lambda held: sum(self._best(c, held, diagnose=False).ok for c in claims if changes),
         )
-        return [self._best(f, held, diagnose=True) if isinstance(f, Claim) else f for f in figures]
+        return [self._best(f, held, diagnose) if isinstance(f, Claim) else f for f in figures]
 
-    def _accepted_changes(self) -> list[str]:
-        """Those of the accepted codes that change the rows. A code that cannot apply is refused."""
-        changes, known = set[str](), {_OWN_THRESHOLD, _ROWS_DROPPED, MEAN_OF_FOLDS, GAPS_KEPT}
+    def ours(self, claim: Claim, title: str) -> float:
+        """Our figure for the reading of a claim that has this title."""
+        with suppress(NotComparable):
+            for target in self.targets.of(claim.figure, claim.meaning):
+                if target.title == title and (found := _ours(target)):
+                    return found.value
+        return math.nan
+
+    def _changes(self) -> set[str]:
+        """The codes of the conventions that change the rows."""
+        searches = (Search(rows, row_count) for rows in self.models)
+        return {code for search in searches for each in search.changes for code in each.codes}
+
+    def require_known_codes(self) -> None:
+        known = {_OWN_THRESHOLD, _ROWS_DROPPED, MEAN_OF_FOLDS, GAPS_KEPT}
         for rows in self.models if self.accepted else ():
             for search in (Search(rows, each) for each in rows.sample.task.measures.values()):
-                changes |= {code for each in search.changes for code in each.codes}
+                known |= {code for each in search.changes for code in each.codes}
                 known |= {each.code for _, each in search.definitions}
                 known |= {each.code for each in search.known.with_gaps_left_in(search.measure)}
-        for code in (each for each in self.accepted if each not in known | changes or not each):
+        for code in (each for each in self.accepted if each not in known or not each):
             raise InputError(
                 f"{option('accept')} names {quoted(code)}, which is no convention for these rows. "
-                + suggestion(code, sorted(filter(None, known | changes)))
+                + suggestion(code, sorted(filter(None, known)))
             )
-        return [code for code in self.accepted if code in changes]
 
     def _best(self, claim: Claim, held: Codes, diagnose: bool) -> FigureVerdict:
         """The best that any reading of the name earns."""
         printed = claim.printed
         figure = FigureVerdict(claim.figure.name, printed.value, printed.text, "not_compared")
         try:
-            targets = self._targets.of(claim.figure, claim.meaning)
+            targets = self.targets.of(claim.figure, claim.meaning)
         except NotComparable as why:
             return figure._replace(note=why.reason, ok=why.is_never)
         found = [self._passed(figure, self._blurred(printed, t), t, held) for t in targets]
@@ -108,7 +129,7 @@ class Judge:
         if printed.may_be_percentage and measure.range[1] == 1:
             printed = printed.as_percentage()
         scale: Any = np.abs(truth).mean() if measure.in_outcome_units else 1.0
-        noise = max(_RELATIVE * abs(printed.value), _NEAR_ZERO * scale * (measure.range[0] < 0))
+        noise = max(RELATIVE * abs(printed.value), NEAR_ZERO * scale * (measure.range[0] < 0))
         is_fine = printed.unit <= _FINE and not measure.in_outcome_units
         # pandas writes an exact 1 as 1.0, which says nothing of the first decimal.
         count = printed.digits - (printed.text.endswith(".0") and printed.digits == _FEWEST_DIGITS)
@@ -123,7 +144,8 @@ class Judge:
         search, ours = target.search, _ours(target)
         required = held & _codes_that_move(search)
         attempts = [ours] if ours and not required else []
-        for changes in range(MOST_CONVENTIONS) if self.accepted else ():
+        is_open = self.accepted and not any(printed.fits(each.value) for each in attempts)
+        for changes in range(MOST_CONVENTIONS) if is_open else ():
             attempts += (
                 each
                 for each in search.attempts(changes, changes + 1)
@@ -190,7 +212,7 @@ class Judge:
             gap = 10 ** math.ceil(math.log10(abs(ours.value - printed.value)))
             return f"It is close. If the predictions were rounded, pass {option('tolerance', gap)}."
         self._unnamed = self._unnamed or [Search(rows, None) for rows in self.models]
-        for searches in (self._targets.anywhere(target.search.measure), self._unnamed):
+        for searches in (self.targets.anywhere(target.search.measure), self._unnamed):
             other = search_for(printed, searches) if searches else None
             if other and other.status == "explained" and _is_convincing(other.matches[0], printed):
                 return f"It is not what its name says, but it fits {self._told(other.matches[0])}."

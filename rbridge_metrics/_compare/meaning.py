@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from operator import attrgetter
 from typing import Any, NamedTuple, cast
 
@@ -35,6 +35,7 @@ from rbridge_metrics._tasks.binary.at_threshold import logits, ranking
 from rbridge_metrics._tasks.binary.ranking import auc
 from rbridge_metrics._tasks.binary.thresholds import as_given
 from rbridge_metrics._tasks.classes.summaries import class_counts, confusion_table
+from rbridge_metrics._tasks.registry import TASKS
 from rbridge_metrics.caret._confusion import symmetry_p_value
 
 COUNT = "count"  # a family, which no convention about scores can move
@@ -235,6 +236,21 @@ def other_figures(task: Task, sample: Sample) -> list[Measure]:
     ]
 
 
+@cache
+def _of_every_task() -> dict[str, list[Measure]]:
+    ours = (each for task in TASKS.values() for each in task.measures.values())
+    return vocabulary([*ours, row_count, _events, _non_events, _threshold, *_OF_CLASSES])
+
+
+@lru_cache(10_000)
+def measures_in(name: str) -> tuple[frozenset[str], tuple[str, ...]]:
+    """The measures of any task that some words of a name may mean, and its other words."""
+    words, known = words_of(name), _of_every_task()
+    run = _longest(words, known) or slice(0, 0)
+    meant = frozenset(each.name for each in known.get("".join(words[run]), ()))
+    return meant, (*words[: run.start], *words[run.stop :])
+
+
 def class_of(label: str, task: Task) -> int | None:
     """Of a row or column of a table. TRUE is the event, as in `table(risk > 0.5, truth)`."""
     place = Finder(task.levels)(label)
@@ -266,6 +282,7 @@ class Interpreter:
 
     models: list[ModelRows]
     columns: Mapping[str, object]  # by kind of detail, the name of the column that holds it
+    is_lenient: bool = False  # a name may have words that say nothing to us, as variables do
     _measures: dict[str, list[Measure]] = field(init=False)
     _labels: dict[str, Said] = field(init=False)
 
@@ -346,7 +363,9 @@ class Interpreter:
             _take(words, again | _FILLERS | dict.fromkeys(words_of([*self.columns.values()])))
             if _INDEX.fullmatch(name):
                 words = [name] if is_own and place else []
-            if unknown := [word for word in words if is_own or word in _DERIVED]:
+            if unknown := [
+                word for word in words if (is_own and not self.is_lenient) or word in _DERIVED
+            ]:
                 raise NotUnderstood(
                     f"{quoted(' '.join(unknown))} in its name is no model, split, group, class or "
                     "time of these rows, and nothing else that we know."

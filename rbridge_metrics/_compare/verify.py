@@ -1,26 +1,20 @@
-"""`verify`, and the running of a user's R script in an R of its own."""
+"""`verify`."""
 
 import math
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
-from importlib.resources import files
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-import numpy as np
-import pandas as pd
-
-from rbridge_metrics import _r
 from rbridge_metrics._compare.expected import (
     Context,
-    CountTable,
-    Entries,
     ExpectedFigure,
     Opaque,
     figures_in,
@@ -28,138 +22,29 @@ from rbridge_metrics._compare.expected import (
 )
 from rbridge_metrics._compare.judging import Claim, Judge
 from rbridge_metrics._compare.meaning import Interpreter, NotUnderstood, class_of
-from rbridge_metrics._compare.reading import Printed, parse, read_model_rows
-from rbridge_metrics._core import digits
-from rbridge_metrics._data.columns import Finder, text_of
-from rbridge_metrics._data.roles import KEY_NAMES, assign_roles
-from rbridge_metrics._errors import InputError, announce, counted, option, quoted
-from rbridge_metrics._intake.gather import Frame, gather, is_path, read_options, wanted_columns
-from rbridge_metrics._intake.reading import from_r_objects
-from rbridge_metrics._io.content import FileContent, Role, load
-from rbridge_metrics._io.files import read_table
-from rbridge_metrics._io.frames import as_series
-from rbridge_metrics._io.r_objects import is_r_file
+from rbridge_metrics._compare.reading import ModelRows, Printed, from_script, parse, read_model_rows
+from rbridge_metrics._compare.script import audit
+from rbridge_metrics._compare.script.by_hand import ByHand
+from rbridge_metrics._compare.script.data import columns_for_r
+from rbridge_metrics._compare.script.port import compare_port
+from rbridge_metrics._compare.script.predictions import Trail
+from rbridge_metrics._compare.script.recording import SUFFIXES, run_script
+from rbridge_metrics._data.roles import KEY_NAMES
+from rbridge_metrics._errors import InputError, announce, counted, in_words, option, quoted
+from rbridge_metrics._intake.gather import is_path
+from rbridge_metrics._io.content import FileContent, load
 from rbridge_metrics._results.records import library_versions, time_stamp
 from rbridge_metrics._results.verification import (
     FigureVerdict,
+    PortVerdict,
     Verification,
     VerificationRecord,
     VerificationSetup,
 )
 from rbridge_metrics._spec import ARGUMENTS, KEYS, Spec, documented, require_number
 
-_MOST_WARNINGS = 5
-_RUN = """
-ours <- new.env(parent = baseenv())
-eval(parse(text = harness), ours)
-ours$evaluate_script(text, name, list2DF(columns))
-"""
-
 MOST_FIGURES = 5000
-_ROUNDS = re.compile(r"\b(round|signif) *[(,]")
-
-
-class ScriptRun(NamedTuple):
-    value: Any
-    notes: list[str]
-    versions: dict[str, str]
-    read_the_rows: bool = False
-
-
-def run_script(text: str, name: str, spec: Spec, levels: tuple[str, ...]) -> ScriptRun:
-    harness = (files(__package__) / "script.R").read_text(encoding="utf-8")
-    columns = _columns(spec, levels)
-    with _r.separate_worker() as run:
-        try:
-            found = run(_RUN, {"harness": harness, "text": text, "name": name, "columns": columns})
-        except _r.RError as error:
-            found = {"error": [error], "line": [np.nan]}
-    if "error" in found:
-        line, said = found["line"][0], _one_line(found["error"][0])
-        place = "" if np.isnan(line) else f" at line {line}"
-        said = re.sub(rf"^{re.escape(name)}:(\d+):\d+: (.*?) \d+: .*", r"line \1 has an \2", said)
-        raise InputError(f"{name} stopped{place}: {said.rstrip('.')}.")
-    notes = [f"R warned at {_one_line(each)}" for each in found["warnings"][:_MOST_WARNINGS]]
-    if (more := len(found["warnings"]) - _MOST_WARNINGS) > 0:
-        notes.append(f"R gave {counted(more, 'more warning')}.")
-    versions = {package: str(each[0]) for package, each in found["versions"].items()}
-    return ScriptRun(_from_r(found["value"]), notes, versions, bool(found["read"][0]))
-
-
-def _one_line(message: object) -> str:
-    return " ".join(re.sub(r"\x1b\[[\d;]*m", "", str(message)).split())
-
-
-def _from_r(node: dict[str, Any] | None) -> Any:
-    if node is None:
-        return None
-    if "opaque" in node:
-        return Opaque(node["opaque"][0], bool(node["is_figure"][0]))
-    if "counts" in node:
-        rows, columns, sides = (node[part].tolist() for part in ("rows", "columns", "sides"))
-        return CountTable(
-            rows, columns, node["counts"].reshape(len(rows), -1).tolist(), tuple(sides)
-        )
-    if "vector" in node:
-        values = node["vector"].tolist()
-        return values[0] if len(values) == 1 else values
-    names = [name[0] or "" for name in node["names"]]
-    if "values" in node:
-        return Entries(names, list(map(_from_r, node["values"])))
-    cells = [["NA" if cell != cell else cell for cell in each.tolist()] for each in node["columns"]]
-    return pd.DataFrame(dict(enumerate(cells)), dtype=object).set_axis(names, axis=1)
-
-
-def _columns(spec: Spec, levels: tuple[str, ...]) -> dict[str, Any]:
-    """All of them. Those of observed and predicted classes, if text, become factors."""
-    if spec.truth is None and is_r_file(spec.data):
-        saved = from_r_objects(spec)
-        spec = spec if saved is None else saved.spec
-    if spec.truth_in is not None or (is_path(spec.data) and str(spec.data) == "-"):
-        raise InputError(
-            f"A script needs the rows in a file or frame, not on standard input or with "
-            f"{option('truth_in')}."
-        )
-    roles = assign_roles(spec)
-    if spec.data is None:
-        columns = list(gather(spec, roles).columns)
-        named = [(role, each.name or role) for role, each in columns]
-        found = {each.name or role: each.values for role, each in columns}
-        if len(found) < len(columns):
-            raise InputError("A script needs a name for each column. Pass the rows as a frame.")
-    else:
-        named, found = list(roles), _all_columns(spec, wanted_columns(spec, roles))
-    outcomes = {str(name) for role, name in named if role in ("truth", "predicted")}
-    return {name: _for_r(each, levels if name in outcomes else ()) for name, each in found.items()}
-
-
-def _all_columns(spec: Spec, wanted: dict[str, Role]) -> "dict[str, pd.Series[Any]]":
-    if not is_path(spec.data):
-        frame = Frame(spec.data)
-        return {str(name): as_series(str(name), frame.column("data", name)) for name in frame.names}
-    options = read_options(spec)
-    names = read_table(spec.data, wanted, options).names
-    every: dict[str, Role] = {name: "either" for name in names if names.count(name) == 1}
-    numbers = {name: role for name, role in wanted.items() if role == "number"}
-    table = read_table(spec.data, every | numbers, options).frame
-    return {str(name): column for name, column in table.items()}
-
-
-def _for_r(column: "pd.Series[Any]", levels: tuple[str, ...]) -> Any:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.array
-    if pd.api.types.is_bool_dtype(column) and not column.hasnans:
-        return column.to_numpy(bool)
-    if pd.api.types.is_numeric_dtype(column):
-        return column.to_numpy(float, na_value=np.nan)
-    text = column.astype(object).map(text_of, na_action="ignore")
-    if not text.hasnans and {each.lower() for each in text.unique()} <= {"true", "false"}:
-        return (text.str.lower() == "true").to_numpy()
-    if not levels:
-        return text.to_numpy(object)
-    find = Finder(levels)
-    codes = text.map({label: find(label) for label in text.dropna().unique()})
-    return pd.Categorical.from_codes(codes.astype(float).fillna(-1).astype(int), pd.Index(levels))
+_MOST_LINES = 10  # that a message lists
 
 
 @documented(in_full=False)
@@ -198,16 +83,25 @@ def verify(
     accept: Sequence[str] | None = None,
     ignore: Sequence[str] | None = None,
     tolerance: float = 0.0,
+    against: str | int | Sequence[str | int] | None = None,
+    rscript: str | os.PathLike[str] | None = None,
+    folder: str | os.PathLike[str] | None = None,
 ) -> Verification:
-    """Compare every figure of an R script, or of a table, with ours for the same predictions.
+    """Run an R script as it is, recompute its figures, and compare a port's predictions with R's.
 
-    A script is run with your permissions, in a separate R process. Use only scripts that you trust.
+    The script is run with your permissions, in a separate R process, and may write files as it
+    always does. Use only scripts that you trust.
 
     Args:
-        expected: The path of an .R script, which finds the rows in `data` and ends with its
-            figures. Or the figures themselves, by name, as a mapping, a frame, or the path of a
-            CSV file, workbook or JSON file. These are compared to the digits given, and need no R.
-        data: The predictions that the figures came from, as for `evaluate`.
+        expected: The path of an .R, .Rmd or .qmd file. Or the figures themselves, by name, as a
+            mapping, a frame, or the path of a CSV file, workbook or JSON file. These are compared
+            to the digits given, and need no R.
+        data: The port's predictions, as for `evaluate`. A script can be verified without them.
+        against: Which of the script's predictions the port must equal, by the model's name in R
+            or by the line, with one for each of the port's models. It is needed only if several
+            models predicted the same rows.
+        rscript: The Rscript of the R that runs the script. The default is as `RBRIDGE_R` says.
+        folder: The folder in which the script runs. The default is its own.
         accept: The codes of the conventions that may explain a difference. A failure names them.
             One that changes the rows, such as the positive class, must hold for every figure.
         ignore: The names of figures to leave out, in which `*` stands for any text.
@@ -232,55 +126,198 @@ def verify(
     """
     spec = Spec.of(locals())
     accepted, ignored = _texts("accept", accept), _texts("ignore", ignore)
-    named = _settings(
-        spec, accept=accepted or None, ignore=ignored or None, tolerance=tolerance or None
-    )
+    chosen = [str(each) for each in (against if isinstance(against, list | tuple) else [against])]
+    chosen *= against is not None
+    own = {"accept": accepted, "ignore": ignored, "tolerance": tolerance, "against": chosen}
+    named = _settings(spec, **{name: each or None for name, each in own.items()})
     if tolerance not in (None, 0):
         require_number("tolerance", tolerance, 0, math.inf)
     content = _load(expected)
-    announce("Reading the predictions")
-    # The class with which a score rises would make a reversed score look right.
-    models, notes = read_model_rows(spec, may_assume=score is None and probabilities is None)
-    first = models[0]
-    script, run = None, ScriptRun(expected, [], {})
-    if content is not None and content.name.lower().endswith(".r"):
-        announce(f"Running {content.name}")
-        script = content.text()[0]
-        run = run_script(script, content.name, spec, first.sample.task.levels)
-    elif content is not None:
-        run = run._replace(value=read_expected(content))
-    announce("Judging the figures")
-    columns = {kind: named[argument] for argument, kind in KEY_NAMES.items() if argument in named}
-    keys = [
-        name for each in columns.values() for name in ([each] if isinstance(each, str) else each)
-    ]
-    interpreter = Interpreter(models, columns)
-    classes = partial(class_of, task=first.sample.task)
-    context = Context(keys, first.origin.tunings, interpreter.understands, classes)
-    figures = list(islice(figures_in(run.value, context), MOST_FIGURES + 1))
-    if len(figures) > MOST_FIGURES:
-        raise InputError(f"There are more than {MOST_FIGURES:,} numbers. Give only the figures.")
-    read = (_read(each, script, interpreter, ignored) for each in figures)
-    verdicts = Judge(spec, models, accepted, tolerance or 0.0).verdicts([*filter(None, read)])
-    setup = VerificationSetup(
-        source=content.name if content else None,
-        source_sha256=content.sha256 if content else None,
-        script=script,
-        data=first.origin.name,
-        data_sha256=first.origin.sha256,
-        rows=max(each.sample.n for each in models),
-        task=first.sample.task.title,
-        models=[each.name for each in models],
-        positive=first.sample.task.positive_label,
-        arguments=named,
-        created=time_stamp(),
-        versions=library_versions(),
-        r_packages=run.versions,
-        script_read_the_rows=run.read_the_rows,
-        splits=list(first.sample.keys["split"].labels) if "split" in first.sample.keys else [],
+    is_script = content is not None and content.name.lower().endswith(SUFFIXES)
+    has_port = not is_script or data is not None or bool(_settings(spec)) or truth is not None
+    for name, given in {"against": against, "rscript": rscript, "folder": folder}.items():
+        if given is not None and not (is_script and (has_port or name != "against")):
+            raise InputError(f"{option(name)} is for a script{' and its port' * is_script}.")
+    models, notes = list[ModelRows](), list[str]()
+    if has_port:
+        announce("Reading the predictions")
+        # The class with which a score rises would make a reversed score look right.
+        models, notes = read_model_rows(spec, may_assume=score is None and probabilities is None)
+    job = _Job(spec, models, named, accepted, ignored, tolerance or 0.0, chosen)
+    inputs = tuple(Path(each).expanduser().resolve() for each in (expected, data) if is_path(each))
+    record = VerificationRecord(tuple(notes), [], job.setup(content), inputs)
+    if content is not None and is_script:
+        path = Path(expected).expanduser().absolute()
+        return Verification(job.of_script(record, content.text()[0], path, folder, rscript))
+    figures = expected if content is None else read_expected(content)
+    return Verification(replace(record, verdicts=job.by_name(figures, None)))
+
+
+@dataclass(frozen=True)
+class _Job:
+    spec: Spec
+    models: list[ModelRows]  # of the port, if there is one
+    named: dict[str, Any]
+    accepted: list[str]
+    ignored: list[str]
+    tolerance: float
+    against: list[str]
+
+    def setup(self, content: FileContent | None) -> VerificationSetup:
+        source, sha256 = (content.name, content.sha256) if content else (None, None)
+        setup = VerificationSetup(source, sha256, self.named, time_stamp(), library_versions())
+        if not self.models:
+            return setup
+        origin, sample = self.models[0].origin, self.models[0].sample
+        return replace(
+            setup,
+            data=origin.name,
+            data_sha256=origin.sha256,
+            rows=max(each.sample.n for each in self.models),
+            task=sample.task.title,
+            models=[each.name for each in self.models],
+            positive=sample.task.positive_label,
+            splits=list(sample.keys["split"].labels) if "split" in sample.keys else [],
+        )
+
+    def of_script(
+        self, record: VerificationRecord, script: str, path: Path, folder: Any, rscript: Any
+    ) -> VerificationRecord:
+        announce(f"Running {path.name}")
+        rows = columns_for_r(self.spec, self.models[0].sample.task.levels) if self.models else None
+        recording = run_script(script, path, folder, rscript, rows, self.spec.id)
+        trail = Trail(recording)
+        if recording.error:
+            error = recording.error
+            if not self.models and "'closure'" in error and re.search(r"\bdata[$[]", script):
+                error += " A script finds `data` only if a file of predictions is given."
+            raise InputError(_stopped(error, trail, self._recorded(trail, script, {})))
+        # A script that takes the port's own rows has no predictions of its own to compare.
+        has_own = any(not each.is_held_by_model for each in trail.predictions)
+        is_by_name = bool(self.models) and (recording.read_the_rows or not has_own)
+        ports: list[PortVerdict] = []
+        if is_by_name:
+            verdicts = self.by_name(recording.value, script)
+        else:
+            announce("Recomputing the figures")
+            ports, ported = compare_port(self.models, trail, self.against, self.tolerance)
+            verdicts = self._recorded(trail, script, ported)
+        used = {label for each in verdicts for label in each.about} | {p.against for p in ports}
+        predictions = [p for p in trail.predictions if not p.is_held_by_model or p.label in used]
+        findings = [each.finding() for each in audit.pitfalls(trail, verdicts)]
+        folds, of_folds = audit.resampling(trail, ports)
+        setup = replace(
+            record.setup,
+            script=script,
+            r_packages=recording.versions,
+            script_read_the_rows=recording.read_the_rows,
+            is_recorded=not is_by_name,
+            seeds=audit.seeds(trail),
+            generator=recording.generator,
+            predictions=[audit.summary_of(each) for each in predictions],
+            unrecorded=0 if is_by_name else sum(recording.unrecorded.values()),
+        )
+        return replace(
+            record,
+            notes=(*record.notes, *audit.gaps(recording), *of_folds, *recording.notes),
+            verdicts=verdicts,
+            setup=setup,
+            ports=ports,
+            findings=findings,
+            predictions=partial(audit.predictions_table, predictions),
+            folds=folds,
+        )
+
+    def _recorded(self, trail: Trail, script: str, ported: Any) -> list[FigureVerdict]:
+        of_calls = [
+            (call.record.statement, each)
+            for call in trail.calls
+            for each in audit.of_call(call, ported, self.tolerance)
+        ]
+        by_hand = ByHand(trail, script, of_calls, ported, self.accepted, self.tolerance).verdicts()
+        verdicts = sorted(
+            [*audit.summed_up([each for _, each in of_calls]), *by_hand], key=lambda v: v.line or 0
+        )
+        return [
+            self._if_ignored(each, [*each.name.split(" / "), f"line {each.line}"]) or each
+            for each in verdicts
+        ]
+
+    def _if_ignored(self, figure: FigureVerdict, parts: Sequence[str]) -> FigureVerdict | None:
+        names = [name.casefold() for name in (figure.name, *parts)]
+        for pattern in self.ignored:
+            if any(fnmatchcase(name, pattern.casefold().replace("[", "[[]")) for name in names):
+                note = f"It is ignored, as {quoted(pattern)} asks."
+                place = {"line": figure.line, "call": figure.call}
+                return FigureVerdict(*figure[:3], "not_compared", note=note, ok=True)._replace(
+                    **place
+                )
+        return None
+
+    def by_name(self, value: Any, script: str | None) -> list[FigureVerdict]:
+        """Each figure is compared with ours of that name, for the port's predictions."""
+        announce("Judging the figures")
+        judge = Judge.of(self.spec, self.tolerance, self.models).accepting(self.accepted)
+        judge.require_known_codes()
+        first, named = self.models[0], self.named
+        columns = {
+            kind: named[argument] for argument, kind in KEY_NAMES.items() if argument in named
+        }
+        keys = [k for each in columns.values() for k in ([each] if isinstance(each, str) else each)]
+        interpreter = Interpreter(self.models, columns)
+        classes = partial(class_of, task=first.sample.task)
+        context = Context(keys, first.origin.tunings, interpreter.understands, classes)
+        figures = list(islice(figures_in(value, context), MOST_FIGURES + 1))
+        if len(figures) > MOST_FIGURES:
+            raise InputError(
+                f"There are more than {MOST_FIGURES:,} numbers. Give only the figures."
+            )
+        return judge.verdicts(
+            [*filter(None, (self._read(f, script, interpreter) for f in figures))]
+        )
+
+    def _read(
+        self, figure: ExpectedFigure, script: str | None, interpreter: Interpreter
+    ) -> Claim | FigureVerdict | None:
+        """A verdict where there is nothing to compare, and None for text that is no figure."""
+        value, printed = figure.value, None
+        with suppress(InputError):
+            printed = _printed(value, script)
+        shown = (printed.value, printed.text) if printed else (math.nan, "")
+        not_compared = FigureVerdict(figure.name, *shown, "not_compared")
+        if ignored := self._if_ignored(not_compared, figure.path):
+            return ignored
+        if isinstance(value, Opaque):
+            return not_compared._replace(note=f"It is {value.what}.", ok=not value.is_figure)
+        try:
+            meaning = interpreter.meaning(figure)
+        except NotUnderstood as why:
+            is_number = printed or re.match(r"\W*\d", str(value))
+            return not_compared._replace(note=str(why)) if is_number else None
+        try:
+            return Claim(figure, _printed(value, script), meaning) if str(value).strip() else None
+        except InputError as error:
+            cause = str(error) if "comma" in str(error) else "Write it as a number, such as 0.85."
+            if script is not None:
+                return not_compared._replace(note=f"It is {quoted(value)}. {cause}")
+            raise InputError(
+                f"The figure {quoted(figure.name)} is {quoted(value)}. {cause}"
+            ) from None
+
+
+def _stopped(error: str, trail: Trail, verdicts: list[FigureVerdict]) -> str:
+    """With what was recorded before it."""
+    made = [each.label for each in trail.predictions if not each.is_held_by_model]
+    calls = Counter(
+        (each.line, each.call, each.ok) for each in verdicts if each.status != "not_compared"
     )
-    inputs = tuple(Path(each).resolve() for each in (expected, data) if is_path(each))
-    return Verification(VerificationRecord((*notes, *run.notes), verdicts, setup, inputs))
+    said = [
+        f"line {line}, {call}: {counted(count, 'figure')} {'equal to ours' if ok else 'unlike ours'}"
+        for (line, call, ok), count in islice(calls.items(), _MOST_LINES)
+    ]
+    if made:
+        error += f" Before that it made the predictions of {in_words(made[:_MOST_LINES])}."
+    return error + f" It had computed these: {'; '.join(said)}." * bool(said)
 
 
 def _load(expected: Any) -> FileContent | None:
@@ -288,8 +325,6 @@ def _load(expected: Any) -> FileContent | None:
         if expected is None or isinstance(expected, int | float):
             raise InputError('Give the figures first, by name: verify({"auc": "0.85"}, data, ...).')
         return None
-    if str(expected).lower().endswith((".rmd", ".qmd")):
-        raise InputError(f"Take the code out of {expected} first: knitr::purl({quoted(expected)}).")
     return load(expected)
 
 
@@ -312,55 +347,9 @@ def _texts(name: str, given: Any) -> list[str]:
     return list(dict.fromkeys(texts))
 
 
-def _read(
-    figure: ExpectedFigure, script: str | None, interpreter: Interpreter, ignored: list[str]
-) -> Claim | FigureVerdict | None:
-    """A verdict where there is nothing to compare, and None for text that is no figure."""
-    value, printed = figure.value, None
-    with suppress(InputError):
-        printed = _printed(value, script)
-
-    def not_compared(note: str, ok: bool = False) -> FigureVerdict:
-        shown = (printed.value, printed.text) if printed else (math.nan, "")
-        return FigureVerdict(figure.name, *shown, "not_compared", note=note, ok=ok)
-
-    names = [name.casefold() for name in (figure.name, *figure.path)]
-    for pattern in ignored:
-        if any(fnmatchcase(name, pattern.casefold().replace("[", "[[]")) for name in names):
-            return not_compared(f"It is ignored, as {quoted(pattern)} asks.", ok=True)
-    if isinstance(value, Opaque):
-        return not_compared(f"It is {value.what}.", ok=not value.is_figure)
-    try:
-        meaning = interpreter.meaning(figure)
-    except NotUnderstood as why:
-        is_number = printed or re.match(r"\W*\d", str(value))
-        return not_compared(str(why)) if is_number else None
-    try:
-        return Claim(figure, _printed(value, script), meaning) if str(value).strip() else None
-    except InputError as error:
-        cause = str(error) if "comma" in str(error) else "Write it as a number, such as 0.85."
-        if script is not None:
-            return not_compared(f"It is {quoted(value)}. {cause}")
-        raise InputError(f"The figure {quoted(figure.name)} is {quoted(value)}. {cause}") from None
-
-
 def _printed(value: Any, script: str | None) -> Printed:
     """`<0.001` is any number from 0 up to it."""
     if isinstance(value, str) and value.strip().startswith("<"):
         bound = parse(value.strip().lstrip("<="))
         return Printed(value, bound.value / 2, bound.value, digits=0)
-    return parse(value) if script is None else _from_script(value, script)
-
-
-def _from_script(value: Any, script: str) -> Printed:
-    """A double does not say how it was rounded. 0.5 is taken as 0.500, or 0.50 after `round`."""
-    if isinstance(value, float) and math.isinf(value):  # R's x / 0, which we call undefined
-        return replace(parse("NA"), text="Inf")
-    printed = parse("NA" if value != value else value)
-    if isinstance(value, str) or math.isnan(value):
-        return printed
-    if abs(value) > 1:
-        printed = parse(repr(value).removesuffix(".0"))
-    elif printed.unit > 10.0 ** -(decimals := 2 if _ROUNDS.search(script) else 3):
-        printed = parse(f"{value:.{decimals}f}")
-    return replace(printed, text=digits.exact(value)) if printed.digits > 10 else printed
+    return parse(value) if script is None else from_script(value, script)

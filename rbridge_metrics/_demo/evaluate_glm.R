@@ -1,21 +1,22 @@
-# The evaluation of the diabetes model, as a team might have it in R.
-# `data` holds the test rows with the model's predictions.
+# Diabetes risk in Pima women: fit the model, and evaluate it on the second cohort.
 
 library(caret)
 library(pROC)
 
-observed <- factor(data$diabetes, levels = c("No", "Yes"))
-risk <- data$.pred_Yes
-called <- factor(ifelse(risk >= 0.5, "Yes", "No"), levels = levels(observed))
+development <- MASS::Pima.tr
+validation <- MASS::Pima.te
 
-confusion <- confusionMatrix(called, observed, positive = "Yes")
-curve <- roc(observed, risk, levels = c("No", "Yes"), direction = "<")
-areas <- ROCR::prediction(risk, observed)
+set.seed(2024)
+fit <- train(type ~ ., development, method = "glm", trControl = trainControl("cv", 5))
 
-list(
-  overall = confusion$overall[c("Accuracy", "Kappa", "AccuracyLower", "AccuracyUpper")],
-  classes = confusion$byClass[c("Sensitivity", "Specificity", "Detection Rate")],
-  delong = ci.auc(curve),
-  aucpr = ROCR::performance(areas, "aucpr")@y.values[[1]],
-  brier = round(mean((risk - (observed == "Yes"))^2), 4)
-)
+risk <- predict(fit, validation, type = "prob")$Yes
+called <- predict(fit, validation)
+
+confusionMatrix(called, validation$type, positive = "Yes")
+
+curve <- roc(validation$type, risk)
+ci.auc(curve)
+plot(curve)
+
+brier <- mean((risk - (validation$type == "Yes"))^2)
+cat("Brier score:", round(brier, 4), "\n")

@@ -68,10 +68,6 @@ write_rows(data.frame(
   diabetes = MASS::Pima.te$type,
   p = predict(original, MASS::Pima.te, type = "prob")$Yes
 ), "pima_glm_r.csv")
-write_rows(
-  data.frame(id = seq_len(nrow(MASS::Pima.te)), diabetes = MASS::Pima.te$type, MASS::Pima.te[1:7]),
-  "pima_test.csv"
-)
 
 # Used cars: a linear model of the price against a tree grown until it overfits.
 set.seed(1)

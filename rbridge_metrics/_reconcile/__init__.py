@@ -40,7 +40,7 @@ from rbridge_metrics._tasks.binary.thresholds import DEFAULT_THRESHOLD
 
 _ARGUMENTS = {"scores": "score", "values": "predicted", "classes": "predicted"}
 
-_ROUNDING = 1e-6  # the default tolerance
+ROUNDING = 1e-6  # the default tolerance
 
 
 @documented(in_full=False)
@@ -52,7 +52,7 @@ def reconcile(
     predicted: str | Sequence[str] | None = None,
     probabilities: Sequence[str] | Sequence[Sequence[str]] | None = None,
     id: str | Sequence[str] | Sequence[Sequence[str]] | None = None,
-    tolerance: float = _ROUNDING,
+    tolerance: float = ROUNDING,
     truth: Any = None,
     positive: Any = None,
     levels: Sequence[Any] | None = None,
@@ -154,7 +154,7 @@ def reconcile(
         time_stamp(),
         dict(library_versions()),
         float(relative_tolerance),
-        threshold is not None or max(tolerance, relative_tolerance) <= _ROUNDING,
+        threshold is not None or max(tolerance, relative_tolerance) <= ROUNDING,
     )
     inputs = tuple(side.path for side in (first, second) if side.path)
     record = ReconciliationRecord(

@@ -22,6 +22,7 @@ from rbridge_metrics._results.reconciliation import ReconciliationRecord, Reconc
 from rbridge_metrics._results.records import named_rows
 from rbridge_metrics._results.verification import (
     FigureVerdict,
+    PortVerdict,
     VerificationRecord,
     VerificationSetup,
 )
@@ -49,6 +50,21 @@ class VerificationView:
     def verdict(self) -> tuple[str, str]:
         return self.result.verdict
 
+    @property
+    def ports(self) -> list[tuple[PortVerdict, "ReconciliationView | None"]]:
+        """Each with the comparison that says most about it."""
+        return [(p, p.telling and ReconciliationView(p.telling)) for p in self.result.ports]
+
+    @cached_property
+    def abridged(self) -> tuple[list[FigureVerdict], dict[tuple[int, str], int]]:
+        shown, hidden = self.result.abridged()
+        return [each for each in shown if each.status != "not_compared"], hidden
+
+    def marks(self) -> dict[int | None, bool]:
+        """By line of the script, whether all its figures pass."""
+        judged = (each for each in self.result.verdicts if each.outcome != "not judged")
+        return {each.line: each.ok for each in sorted(judged, key=lambda each: not each.ok)}
+
     def with_outcome(self, *outcomes: str) -> list[FigureVerdict]:
         return [each for each in self.result.verdicts if each.outcome in outcomes]
 
@@ -56,7 +72,7 @@ class VerificationView:
         """The names of the figures, so that a reason which many share is given once."""
         names: dict[str, list[str]] = {}
         for each in self.with_outcome(outcome):
-            names.setdefault(each.reason, []).append(each.name)
+            names.setdefault(each.reason, []).append(each.located)
         return names
 
 

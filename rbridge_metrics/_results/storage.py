@@ -280,12 +280,18 @@ def _of_reconciliation(result: ReconciliationRecord) -> dict[str, Any]:
 
 
 def _of_verification(result: VerificationRecord) -> dict[str, Any]:
-    figures = _columns(pd.DataFrame(result.verdicts, columns=list(FigureVerdict._fields)))
+    figures = pd.DataFrame(result.verdicts, columns=list(FigureVerdict._fields), dtype=object)
+    predictions = [each._asdict() for each in result.setup.predictions]
     return {
         "ok": result.ok,
-        "setup": asdict(result.setup),
+        "setup": asdict(result.setup) | {"predictions": predictions},
         "notes": result.notes,
-        "figures": figures,
+        "findings": [asdict(finding) for finding in result.findings],
+        "ports": [
+            vars(port) | {"ok": port.ok, "compared": list(map(_of_reconciliation, port.compared))}
+            for port in result.ports
+        ],
+        "figures": _columns(figures),
     }
 
 

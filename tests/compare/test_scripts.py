@@ -1,10 +1,9 @@
-"""Users' scripts in live R."""
+"""Scripts that take the port's rows from `data`, and end with their figures."""
 
 import hashlib
 import re
 import shlex
 import shutil
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -25,33 +24,6 @@ IRIS = {
     "truth": "Species",
     "probabilities": ["setosa", "versicolor", "virginica"],
 }
-
-
-@pytest.fixture(scope="module")
-def one_worker():
-    with _r.separate_worker() as run:
-        yield run
-
-
-@pytest.fixture
-def one_r(one_worker, monkeypatch):
-    """Scripts share an R of their own, so that caret and tidymodels load once."""
-
-    @contextmanager
-    def reused():
-        yield one_worker
-        one_worker("rm(list = ls(globalenv()), envir = globalenv()); detach('rbridge'); 0")
-
-    monkeypatch.setattr(_r, "separate_worker", reused)
-
-
-@pytest.fixture
-def verify(tmp_path):
-    def run(code, arguments):
-        (tmp_path / "ours.R").write_text(code, encoding="utf-8")
-        return rm.verify(tmp_path / "ours.R", **arguments)
-
-    return run
 
 
 def names(result, status):
@@ -167,7 +139,7 @@ class TestInOneR:
             control <- caret::trainControl("cv", 3, savePredictions = "final")
             saveRDS(fit <- caret::train(Species ~ ., iris, "knn", trControl = control), path)
             write.csv(fit$results, paste0(path, ".csv"))
-            attach(NULL, name = "rbridge"); 0"""
+            0"""
         one_worker(code, {"path": str(path := tmp_path / "fit.rds")})
         script = verify(f"readRDS({literal(str(path))})$results", {"data": path})
         for result in (script, rm.verify(f"{path}.csv", path)):
@@ -180,7 +152,7 @@ class TestInOneR:
             set.seed(1)
             control <- caret::trainControl("cv", 3, savePredictions = "final")
             saveRDS(caret::train(mpg ~ wt, mtcars, "lm", trControl = control), path)
-            attach(NULL, name = "rbridge"); 0"""
+            0"""
         one_worker(code, {"path": str(tmp_path / "fit.rds")})
         path = literal(str(tmp_path / "fit.rds"))
         script = f"list(readRDS({path}), mae = mean(abs(data$obs - data$pred)))"
@@ -258,7 +230,7 @@ class TestInOneR:
             ("x <- 1\n\nlog(nothing)", "stopped at line 3: object 'nothing' not found"),
             ("f <- function() {\n  1\n  stop('no rows')\n}\nf()", "stopped at line 3: no rows"),
             ("x <- 1\ny <- (2 3)\n", "line 2 has an unexpected numeric constant"),
-            ("x <- 1\nquit(status = 0)", "line 2: the script quits R"),
+            ("x <- 1\nquit(status = 2)", "line 2: it quits with status 2"),
         ],
     )
     def test_errors_come_with_their_line(self, verify, code, message):
@@ -279,22 +251,6 @@ class TestInOneR:
         result = verify("x <- 1\nc(auc = as.numeric('high'))", GLM)
         assert result.notes == ("R warned at line 2: NAs introduced by coercion",)
         assert not result.ok
-
-    def test_the_walkthrough_tells_the_migration(self, tmp_path, monkeypatch, capsys, one_worker):
-        page = (HERE.parents[1] / "docs/walkthrough.md").read_text()
-        shutil.copytree(DEMO, tmp_path, dirs_exist_ok=True)
-        monkeypatch.chdir(tmp_path)
-        saving = "old <- setwd(folder); source('save_model.R', TRUE); setwd(old)"
-        one_worker(saving + "; attach(NULL, name = 'rbridge'); 0", {"folder": str(tmp_path)})
-        statuses = []
-        for example in re.findall(r"```shell-session\n(.*?)```", page, re.DOTALL):
-            command, *shown = example.replace("\\\n", "").splitlines()
-            statuses.append(main(shlex.split(command.removeprefix("$ rbridge"))))
-            printed = " ".join(capsys.readouterr().out.split())
-            assert [line for line in shown if " ".join(line.split()) not in printed] == []
-        assert statuses == [0, 1, 1, 0]
-        made, shipped = pd.read_csv("from_r.csv"), pd.read_csv("pima_glm_r.csv")
-        assert made[".pred_Yes"].to_numpy() == pytest.approx(shipped.p.to_numpy(), rel=1e-9)
 
 
 @pytest.mark.parametrize("code", ["library(absentpkg)", "require(absentpkg)\nits_function()"])

@@ -1,5 +1,4 @@
-# Runs a user's script, and reduces its value to names, numbers and tables.
-# It is evaluated apart from the global environment, where the script may redefine anything.
+# Reduces what a script gives, names or prints to names, numbers and tables.
 
 entries <- function(x) list(names = as.list(names(x)), values = unname(lapply(x, plain)))
 
@@ -61,6 +60,7 @@ plain <- function(x) {
   if (length(known)) return(plain(FIGURES_OF[[known[1]]](x)))
   if (is.data.frame(x)) return(table_of(x))
   if (inherits(x, c("curve", "random test"))) return(opaque("a ", class(x), is_figure = FALSE))
+  if (is.table(x) && !is.numeric(x)) return(NULL)
   if (is.table(x) && length(dim(x)) == 1) return(plain(lapply(as.list(x), function(n) c(n = n))))
   if (is.table(x) && length(dim(x)) == 2) {
     sides <- c(names(dimnames(x)), "", "")[1:2]
@@ -81,51 +81,51 @@ table_of <- function(x) {
   list(names = as.list(names(cells)), columns = unname(cells))
 }
 
-evaluate_script <- function(text, name, rows) {
-  quits <- function(...) stop("the script quits R before it gives its value. Take that call out")
-  # Attached, so that rm(list = ls()) leaves it.
-  ours <- attach(list(q = quits, quit = quits), name = "rbridge", warn.conflicts = FALSE)
-  read <- FALSE
-  delayedAssign("data", {read <- TRUE; rows}, assign.env = ours)
-  options(device = function(...) grDevices::pdf(NULL))
-  file <- srcfilecopy(name, strsplit(text, "\n")[[1]])
-  line <- NA
-  warnings <- character()
-  note_line <- function(error) {
-    places <- lapply(sys.calls(), attr, "srcref")
-    places <- Filter(function(place) identical(attr(place, "srcfile"), file), places)
-    if (length(places)) line <<- places[[length(places)]][1]
-  }
-  note_warning <- function(warning) {
-    warnings <<- c(warnings, paste0("line ", line, ": ", conditionMessage(warning)))
-    tryInvokeRestart("muffleWarning")
-  }
-  value <- NULL
-  outcome <- tryCatch(
-    {
-      code <- parse(text = file$lines, srcfile = file, keep.source = TRUE, encoding = "UTF-8")
-      for (at in seq_along(code)) {
-        line <- attr(code, "srcref")[[at]][1]
-        value <- withCallingHandlers(
-          eval(code[[at]], globalenv()),
-          error = note_line, warning = note_warning
-        )
-      }
-      line <- NA
-      list(value = plain(value))
-    },
-    error = function(error) {
-      absent <- error$package
-      if (!inherits(error, "packageNotFoundError")) {
-        # require() only warns, and the error comes with the first use of the package.
-        said <- grep("there is no package called", warnings, value = TRUE)
-        absent <- sub(".*called .([[:alnum:].]+).*", "\\1", said)
-      }
-      if (length(absent)) loadNamespace(absent[1])
-      list(error = conditionMessage(error), line = line)
-    }
+SHOWS_NO_FIGURE <- c("ggplot", "trellis", "factor", "logical", "function", "validate", "Score")
+
+# The part of a value that may be figures computed by hand, and is small enough to be.
+by_hand <- function(x, depth = 3) {
+  if (inherits(x, "conf_mat")) return(x$table)
+  if (inherits(x, "auc")) return(as.numeric(x))
+  if (inherits(x, c(names(FIGURES_OF), "rset"))) return(NULL)
+  if (is.data.frame(x) || length(dim(x)) == 2) return(if (NROW(x) <= 100 && NCOL(x) <= 30) x)
+  if (is.object(x) && !is.table(x) || length(x) > 30) return(NULL)
+  if (!is.list(x)) return(if (is.numeric(x)) x)
+  if (depth) Filter(length, lapply(x, by_hand, depth - 1))
+}
+
+# What the script calls a value: its variable, its field, or the function that made it.
+name_in <- function(code) {
+  if (is.call(code)) code <- if (identical(code[[1]], quote(`$`))) code[[3]] else code[[1]]
+  if (is.call(code) && identical(code[[1]], quote(`::`))) code <- code[[3]]
+  if (is.symbol(code)) as.character(code) else ""
+}
+
+printed <- function(x, code) {
+  if (identical(x, state$result)) return(NULL) # the call that gave it has the record
+  if (is.character(x) && is.null(dim(x))) return(said(x, "\n"))
+  figures <- by_hand(x)
+  # Other records have those, or they show no number.
+  is_known <- is.null(x) || inherits(x, c(names(FIGURES_OF), SHOWS_NO_FIGURE))
+  is_known <- is_known || ":=" %in% all.names(code) # data.table prints nothing then
+  if (!length(figures) && is_known) return(NULL)
+  list(
+    name = name_in(code), code = substr(deparse(code, 60, nlines = 1), 1, 60),
+    value = if (length(figures)) plain(figures) else opaque("an object of class ", class(x)[1])
   )
-  loaded <- setdiff(loadedNamespaces(), rownames(utils::installed.packages(.Library, "base")))
-  versions <- sapply(sort(loaded), function(each) getNamespaceVersion(each)[[1]], simplify = FALSE)
-  c(outcome, list(read = read, warnings = unique(warnings), versions = c(R = format(getRversion()), versions)))
+}
+
+said <- function(pieces, sep) {
+  as_text <- function(x) {
+    x <- utils::head(x, 100)
+    if (is.numeric(x)) as.character(signif(as.vector(x), getOption("digits"))) else as.character(x)
+  }
+  text <- paste(unlist(lapply(utils::head(pieces, 100), as_text)), collapse = sep[1])
+  if (grepl("[0-9]", text, useBytes = TRUE)) list(text = substr(text, 1, 5000))
+}
+
+# A call's result is of interest again only as one number, to which the name may not do justice.
+named <- function(x, name) {
+  figures <- if (length(x) == 1 || !identical(x, state$result)) by_hand(x)
+  if (length(figures)) list(name = name, value = plain(figures))
 }

@@ -1,0 +1,101 @@
+# What the records of evaluation functions in calls.py share. Each gives the columns that `Rows` names.
+
+# Predictions and outcomes, or a table with the predictions in its rows.
+as_pair <- function(predicted, truth = NULL) {
+  if (is.null(truth)) return(list(counts = unclass(predicted), classes = rownames(predicted)))
+  if (is.numeric(predicted)) return(list(truth = as.numeric(truth), value = as.numeric(predicted)))
+  list(truth = as.factor(truth), predicted = as.factor(predicted))
+}
+
+cells <- function(table, rows = rownames(table)) {
+  if (is.null(dim(table))) return(as.list(table))
+  names <- t(outer(rows, colnames(table), paste, sep = " / "))
+  stats::setNames(as.list(t(as.matrix(table))), names)
+}
+
+of_summary <- function(rows, classes, value) {
+  scored <- if (length(classes) && all(classes %in% names(rows))) list(probabilities = rows[classes])
+  pair <- if (is.null(rows[["pred"]])) list(truth = rows$obs) else as_pair(rows[["pred"]], rows$obs)
+  c(pair, scored, list(figures = as.list(value), event = classes[1], is_event_by_default = TRUE))
+}
+
+of_roc <- function(roc, ...) {
+  classes <- as.character(roc$levels)
+  list(
+    truth = factor(as.character(roc$response), classes), value = as.numeric(roc$predictor),
+    event = classes[2], falls = roc$direction == ">", scale = if (roc$percent) 100 else 1, ...
+  )
+}
+
+of_auc <- function(roc, area, interval = NULL) {
+  ends <- attr(area, "partial.auc")
+  how <- attributes(area)[c("partial.auc.focus", "partial.auc.correct")]
+  limits <- if (inherits(interval, "ci.auc")) list("auc / lower" = interval[1], "auc / upper" = interval[3])
+  of_roc(
+    roc, figures = c(list(auc = as.numeric(area)), limits),
+    part = if (is.numeric(ends)) list(ends = ends, how = unname(how)),
+    level = if (identical(attr(interval, "method"), "delong")) attr(interval, "conf.level")
+  )
+}
+
+of_yardstick <- function(truth, estimate, weights, event_level, name, value, ...) {
+  if (inherits(estimate, "class_pred")) estimate <- factor(as.character(estimate), levels(truth))
+  output <- if (is.matrix(estimate)) {
+    list(probabilities = stats::setNames(as.data.frame(estimate), levels(truth)))
+  } else {
+    as_output(estimate)
+  }
+  event <- if (nlevels(truth) == 2) levels(truth)[if (identical(event_level, "second")) 2 else 1]
+  figures <- stats::setNames(list(value), name)
+  c(as_observed(truth), output, list(weights = if (!is.null(weights)) as.numeric(weights), event = event, is_event_by_default = TRUE, figures = figures, ...))
+}
+
+of_performance <- function(prediction, value, measure, settings) {
+  lapply(seq_along(prediction@labels), function(run) {
+    labels <- prediction@labels[[run]]
+    figures <- stats::setNames(value@y.values[run], measure)
+    if (length(value@x.values) && !is.null(settings$x_measure)) figures[[settings$x_measure]] <- value@x.values[[run]]
+    c(settings, list(
+      truth = factor(as.character(labels), levels(labels)), value = as.numeric(prediction@predictions[[run]]),
+      event = levels(labels)[2], measure = measure, figures = figures
+    ))
+  })
+}
+
+# Not so the concordance that coxph and other packages' models compute as they are fitted.
+is_asked_for <- function(caller) {
+  package <- if (is.null(caller)) "R_GlobalEnv" else environmentName(topenv(environment(caller)))
+  package %in% c("R_GlobalEnv", "survival") && !identical(caller, survival::coxph)
+}
+
+of_concordance <- function(y, x, value, ...) {
+  observed <- if (inherits(y, "Surv")) as_observed(y) else list(truth = rep(1, length(y)), time = rank(y))
+  lapply(seq_len(NCOL(x)), function(at) {
+    c(observed, list(value = as.matrix(x)[, at], figures = list(concordance = value$concordance[[at]]), ...))
+  })
+}
+
+# `risks` is the long table that Score computes from, and `order` the order in which it has the rows.
+of_score <- function(value, risks, order, ...) {
+  risks <- as.data.frame(risks)
+  names(risks) <- sub("^riskRegression_", "", names(risks))
+  scores <- lapply(value[intersect(c("AUC", "Brier"), names(value))], function(x) as.data.frame(x$score))
+  keys <- intersect(c("model", "times"), names(risks))
+  lapply(unname(split(risks, risks[keys], drop = TRUE)), function(rows) {
+    figures <- do.call(c, unname(Map(scores, names(scores), f = function(table, measure) {
+      row <- as.list(merge(rows[1, keys, drop = FALSE], table)[setdiff(names(table), keys)])
+      stats::setNames(row, ifelse(names(row) %in% c(measure, "IPA"), names(row), paste(measure, "/", names(row))))
+    })))
+    rows$row <- if (length(order)) order[rows$ID] else rows$ID
+    rows <- rows[order(rows$row), ]
+    observed <- if (is.null(rows[["time"]])) {
+      list(truth = factor(rows$event, 0:1), event = "1")
+    } else {
+      cause <- if (is.null(rows[["event"]])) 1 else ifelse(rows$event == match(value$cause, value$states), 1, 2)
+      list(truth = cause * (rows$status != 0), time = rows$time, horizon = rows$times[1])
+    }
+    name <- paste(c(as.character(rows$model[1]), rows$times[1]), collapse = " at ")
+    is_null <- rows$model[1] == "Null model"
+    c(observed, list(value = rows$risk, row = rows$row, name = name, is_null = is_null, figures = Filter(length, figures), ...))
+  })
+}

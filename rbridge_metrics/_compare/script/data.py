@@ -1,0 +1,69 @@
+"""The rows that a script finds in `data`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._data.columns import Finder, text_of
+from rbridge_metrics._data.roles import assign_roles
+from rbridge_metrics._errors import InputError, option
+from rbridge_metrics._intake.gather import Frame, gather, is_path, read_options, wanted_columns
+from rbridge_metrics._intake.reading import from_r_objects
+from rbridge_metrics._io.content import Role
+from rbridge_metrics._io.files import read_table
+from rbridge_metrics._io.frames import as_series
+from rbridge_metrics._io.r_objects import is_r_file
+from rbridge_metrics._spec import Spec
+
+
+def columns_for_r(spec: Spec, levels: tuple[str, ...]) -> dict[str, Any]:
+    """All of them. Those of observed and predicted classes, if text, become factors."""
+    if spec.truth is None and is_r_file(spec.data):
+        saved = from_r_objects(spec)
+        spec = spec if saved is None else saved.spec
+    if spec.truth_in is not None or (is_path(spec.data) and str(spec.data) == "-"):
+        raise InputError(
+            f"A script needs the rows in a file or frame, not on standard input or with "
+            f"{option('truth_in')}."
+        )
+    roles = assign_roles(spec)
+    if spec.data is None:
+        columns = list(gather(spec, roles).columns)
+        named = [(role, each.name or role) for role, each in columns]
+        found = {each.name or role: each.values for role, each in columns}
+        if len(found) < len(columns):
+            raise InputError("A script needs a name for each column. Pass the rows as a frame.")
+    else:
+        named, found = list(roles), _all_columns(spec, wanted_columns(spec, roles))
+    outcomes = {str(name) for role, name in named if role in ("truth", "predicted")}
+    return {name: _for_r(each, levels if name in outcomes else ()) for name, each in found.items()}
+
+
+def _all_columns(spec: Spec, wanted: dict[str, Role]) -> "dict[str, pd.Series[Any]]":
+    if not is_path(spec.data):
+        frame = Frame(spec.data)
+        return {str(name): as_series(str(name), frame.column("data", name)) for name in frame.names}
+    options = read_options(spec)
+    names = read_table(spec.data, wanted, options).names
+    every: dict[str, Role] = {name: "either" for name in names if names.count(name) == 1}
+    numbers = {name: role for name, role in wanted.items() if role == "number"}
+    table = read_table(spec.data, every | numbers, options).frame
+    return {str(name): column for name, column in table.items()}
+
+
+def _for_r(column: "pd.Series[Any]", levels: tuple[str, ...]) -> Any:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.array
+    if pd.api.types.is_bool_dtype(column) and not column.hasnans:
+        return column.to_numpy(bool)
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(float, na_value=np.nan)
+    text = column.astype(object).map(text_of, na_action="ignore")
+    if not text.hasnans and {each.lower() for each in text.unique()} <= {"true", "false"}:
+        return (text.str.lower() == "true").to_numpy()
+    if not levels:
+        return text.to_numpy(object)
+    find = Finder(levels)
+    codes = text.map({label: find(label) for label in text.dropna().unique()})
+    return pd.Categorical.from_codes(codes.astype(float).fillna(-1).astype(int), pd.Index(levels))

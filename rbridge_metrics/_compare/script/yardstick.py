@@ -1,0 +1,148 @@
+"""yardstick's metrics, recorded in the `_vec` functions through which all its others pass."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rbridge_metrics._compare.classes import counts
+from rbridge_metrics._compare.script.calls import RECORDED, Figures, NotJudged, Recorded, figure
+from rbridge_metrics._compare.script.rows import Rows
+from rbridge_metrics._core.arrays import ratio
+from rbridge_metrics._core.counts import Counts
+from rbridge_metrics._tasks.binary.at_threshold import at_prevalence, youden
+from rbridge_metrics._tasks.classes import per_class
+from rbridge_metrics.caret._confusion import f_measure
+
+_TAKES = """ours$of_yardstick(truth, estimate, case_weights, get0("event_level", frame, inherits = FALSE), "%s", value,
+  settings = mget(intersect(c("estimator", "beta", "prevalence", "weighting", "bias", "sum", "na_rm"), ls(frame)), frame))"""
+_AVERAGES = {"macro": "macro", "macro_weighted": "weighted"}
+
+Metric = Callable[..., Any]  # of the rows and the settings
+
+
+def _by_class(formula: Callable[..., Any], skips_undefined: bool = True) -> Metric:
+    """Most averages leave out the classes for which the formula is undefined."""
+
+    def metric(rows: Rows, estimator: str, prevalence: Any = None, **settings: Any) -> Any:
+        c = counts(rows.variant)
+        if estimator == "micro":
+            c = c.map(lambda cell: cell.sum(keepdims=True))
+        each = formula(c if prevalence is None else at_prevalence(c, prevalence), **settings)
+        if estimator == "binary":
+            return each[rows.levels.index(rows.event or "")]
+        if np.isnan(each).any() and not skips_undefined:
+            return np.nan
+        weights = ~np.isnan(each) * (c.positives if estimator == "macro_weighted" else 1)
+        return ratio(np.nansum(each * weights), weights.sum())
+
+    return metric
+
+
+def _f_meas(c: Counts, beta: float) -> Any:
+    is_defined = c.positives * c.called_positive > 0
+    return np.where(is_defined, np.nan_to_num(f_measure(c, beta)), np.nan)
+
+
+def _ours(name: str, convention: str = "") -> Metric:
+    def metric(rows: Rows, estimator: str = "") -> float:
+        if estimator == "hand_till":
+            return figure(rows, "auc_hand_till")
+        if convention and estimator == "macro_weighted":
+            raise NotJudged("Its weighted average is not recomputed.")
+        return figure(rows, name, convention, _AVERAGES.get(estimator))
+
+    return metric
+
+
+def _kap(rows: Rows, weighting: str, **_: Any) -> float:
+    is_plain = weighting == "none" or len(rows.levels) == 2
+    if not is_plain:
+        rows = rows.with_columns(truth=rows["truth"].as_ordered())
+    return figure(rows, "kappa" if is_plain else f"kappa_{weighting}")
+
+
+def _brier_class(rows: Rows, **_: Any) -> float:
+    """Of two classes, it takes the score for the first level's unless it is told the event."""
+    if "weights" in rows:
+        raise NotJudged("yardstick's case weights do not give a weighted mean of it.")
+    return figure(rows, "brier") / (1 if len(rows.levels) == 2 else 2)
+
+
+def _mn_log_loss(rows: Rows, sum: bool, **_: Any) -> float:
+    total = np.nansum(rows["weights"]) if "weights" in rows else len(rows.variant.sample)
+    return float(figure(rows, "log_loss") * (total if sum else 1))
+
+
+METRICS: dict[str, Metric | None] = {
+    "accuracy": lambda rows, **_: figure(rows, "accuracy"),
+    "mcc": lambda rows, **_: figure(rows, "mcc"),
+    "kap": _kap,
+    **dict.fromkeys(("sens", "sensitivity", "recall"), _by_class(per_class.sensitivity)),
+    **dict.fromkeys(("spec", "specificity"), _by_class(per_class.specificity)),
+    "precision": _by_class(per_class.precision),
+    "ppv": _by_class(per_class.precision, skips_undefined=False),
+    "npv": _by_class(per_class.npv, skips_undefined=False),
+    "f_meas": _by_class(_f_meas),
+    "j_index": _by_class(youden),
+    "bal_accuracy": _by_class(lambda c: (youden(c) + 1) / 2),
+    "detection_prevalence": _by_class(lambda c: ratio(c.called_positive, c.n)),
+    **dict.fromkeys(("roc_auc", "roc_aunu", "roc_aunp"), _ours("auc")),
+    "average_precision": _ours("average_precision"),
+    "pr_auc": _ours("pr_auc", "pr_area_yardstick"),
+    "gain_capture": lambda rows, estimator: 2 * _ours("auc")(rows, estimator) - 1,
+    "brier_class": _brier_class,
+    "mn_log_loss": _mn_log_loss,
+    "rmse": _ours("rmse"),
+    "mae": _ours("mae"),
+    "rsq": _ours("r2_correlation"),
+    "rsq_trad": _ours("r2"),
+    "mape": _ours("mape", "percentage"),
+    "smape": _ours("smape", "percentage"),
+    "msd": _ours("bias", "observed_minus_predicted"),
+    "ccc": lambda rows, bias: figure(rows, "ccc", "" if bias else "sample_variances"),
+    "concordance_survival": lambda rows: 1 - figure(rows, "c_index"),
+    **dict.fromkeys(("huber_loss", "huber_loss_pseudo", "iic", "mase", "mpe", "rpd", "rpiq")),
+    **dict.fromkeys(("poisson_log_loss", "classification_cost")),
+    **dict.fromkeys(("brier_survival", "brier_survival_integrated", "roc_auc_survival")),
+}
+
+
+def _computed(name: str, metric: Metric, rows: Rows, settings: Any) -> Figures:
+    settings = {key: value for key, value in dict(settings).items() if value is not None}
+    if not settings.pop("na_rm") and rows.frame.isna().any(axis=None):
+        return {name: np.nan}
+    if name.startswith("roc_aun"):
+        settings["estimator"] = "macro" if name == "roc_aunu" else "macro_weighted"
+    return {name: metric(rows, **settings)}
+
+
+for _name, _metric in METRICS.items():
+    RECORDED[f"yardstick::{_name}_vec"] = Recorded(
+        ["truth", "estimate", "case_weights"],
+        _TAKES % _name,
+        _metric and partial(_computed, _name, _metric),
+    )
+
+
+def _means_of_folds(_: Rows, estimates: dict[str, Any]) -> Figures:
+    found = {}
+    for name, each in estimates.items():
+        values = (values := np.atleast_1d(each))[~np.isnan(values)]
+        error = values.std(ddof=1) / np.sqrt(len(values)) if len(values) > 1 else np.nan
+        found |= {name: ratio(values.sum(), len(values)), f"{name} / std_err": error}
+    return found
+
+
+# What collect_metrics() and show_best() print. Each fold's figure has its own record.
+RECORDED["tune::estimate_tune_results"] = Recorded(
+    ["x"],
+    """{
+      folds <- do.call(rbind, x$.metrics[x$id != "Apparent"])
+      named <- function(rows) paste0(if (length(unique(value$.config)) > 1) paste(rows$.config, "/ "), rows$.metric)
+      figures <- stats::setNames(c(value$mean, value$std_err), c(named(value), paste(named(value), "/ std_err")))
+      if (!anyDuplicated(names(figures))) list(figures = as.list(figures), estimates = split(folds$.estimate, named(folds)))
+    }""",
+    _means_of_folds,
+)

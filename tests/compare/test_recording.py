@@ -1,0 +1,282 @@
+"""An unchanged script: what is recorded of it, and that the recording leaves it alone."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rbridge_metrics as rm
+from tests.support.private import RECORDED, _r, locate, verifying
+from tests.support.scripts import GLM, codes, failures
+
+HERE = Path(__file__).parent
+
+
+def lines_of(result, call):
+    return sorted(set(result.table.line[result.table.call == call]))
+
+
+@pytest.mark.slow
+def test_every_recorded_function_is_recomputed_and_a_wrong_result_would_show(monkeypatch):
+    run, recordings = verifying.run_script, []
+    monkeypatch.setattr(
+        verifying, "run_script", lambda *a: recordings.append(run(*a)) or recordings[0]
+    )
+    result = rm.verify(HERE / "every_function.R")
+    assert result.ok, result
+    left = result.table.reason[result.table.status != "match"]
+    assert set(left) == {
+        "It is of another tuning setting.",
+        "Python does not recompute this figure.",
+    }
+    calls = recordings[0].of_kind("call")
+    defined = {name for name, each in RECORDED.items() if each.compute}
+    assert defined - {each.name for each in calls} == {"tune::estimate_tune_results"}
+
+    for record in calls:
+        for taken in [record.taken] if isinstance(record.taken, dict) else record.taken:
+            for name, values in taken["figures"].items():
+                taken["figures"][name] = np.where(np.isfinite(values), values, 7) * 1.00001 + 1.7e-6
+    monkeypatch.setattr(verifying, "run_script", lambda *_: recordings[0])
+    assert "match" not in set(rm.verify(HERE / "every_function.R").table.status)
+
+
+def test_recording_changes_neither_results_nor_random_numbers_nor_saved_models(tmp_path):
+    (script := tmp_path / "ours.R").write_text("""
+        library(caret)
+        set.seed(1)
+        pick <- function() factor(sample(c("a", "b"), 40, TRUE))
+        control <- function() trainControl(
+          index = createFolds(MASS::Pima.tr$type, 3, returnTrain = TRUE), classProbs = TRUE,
+          summaryFunction = twoClassSummary
+        )
+        fit <- train(type ~ glu, MASS::Pima.tr, "knn", metric = "ROC", trControl = control())
+        found <- list(
+          confusionMatrix(pick(), pick()), postResample(runif(9), runif(9)), R2(runif(9), runif(9)),
+          sensitivity(pick(), pick()), precision(pick(), pick()),
+          pROC::roc(pick(), runif(40))[c("auc", "call")], yardstick::kap_vec(pick(), pick()),
+          predict(fit, MASS::Pima.te[sample(300, 9), ]), fit[c("results", "pred", "control")],
+          withVisible(print(1)), 2:4 > runif(1), runif(1)
+        )
+        print(ggplot(iris, aes(Species, Sepal.Width)) + geom_jitter())
+        writeLines(c(deparse(found, control = "digits17"), runif(1)), "found.txt")
+    """)
+    command, environment = _r.rscript()
+    subprocess.run(
+        [*command, script], cwd=tmp_path, env=environment, check=True, capture_output=True
+    )
+    plain = (tmp_path / "found.txt").read_text()
+    (tmp_path / "found.txt").unlink()
+    assert rm.verify(script).ok
+    assert (tmp_path / "found.txt").read_text() == plain
+
+
+@pytest.mark.usefixtures("either_transport")
+def test_it_runs_in_its_folder_with_its_profile_and_library(tmp_path, verify):
+    (tmp_path / "library").mkdir()
+    (tmp_path / ".Rprofile").write_text('cat("Welcome\\n"); .libPaths("library"); cutoff <- 0.3\n')
+    (tmp_path / ".Renviron").write_text("TEAM=risk\n")
+    result = verify(f"""
+        stopifnot(basename(.libPaths()[1]) == "library", Sys.getenv("TEAM") == "risk")
+        {GLM}
+        accuracy <- mean((p > cutoff) == y)
+        sink("out.txt"); closeAllConnections(); plot(1)
+        quit()
+    """)
+    assert result.ok, result
+    assert not (tmp_path / "Rplots.pdf").exists()
+
+
+@pytest.mark.usefixtures("either_transport")
+def test_a_profile_that_fails_is_named(tmp_path, verify):
+    (tmp_path / ".Rprofile").write_text('stop("renv is not installed")\n')
+    with pytest.raises(rm.RUnavailableError, match=r"renv is not installed.*\.Rprofile"):
+        verify("1")
+
+
+def test_the_folder_and_the_rscript_can_be_chosen(tmp_path, verify, monkeypatch):
+    (elsewhere := tmp_path / "a folder").mkdir()
+    (wrapper := tmp_path / "team-Rscript").write_text(
+        f'#!/bin/sh\nTEAM=risk exec "{locate.selected().rscript}" "$@"\n'
+    )
+    wrapper.chmod(0o755)
+    monkeypatch.setenv("PATH", _r.rscript()[1].get("PATH", os.defpath))
+    code = f'{GLM}\nwriteLines(Sys.getenv("TEAM"), "ran.txt")\nbrier <- mean((p - y)^2)'
+    assert verify(code, {"folder": elsewhere, "rscript": wrapper}).ok
+    assert (elsewhere / "ran.txt").read_text() == "risk\n"
+    with pytest.raises(rm.RUnavailableError, match="rscript is .* not an R home or an Rscript"):
+        verify(code, {"rscript": tmp_path / "absent"})
+    with pytest.raises(rm.InputError, match="no folder"):
+        verify(code, {"folder": wrapper})
+
+
+@pytest.mark.usefixtures("one_r")
+class TestInOneR:
+    def test_each_call_has_its_line_however_it_is_reached(self, verify, tmp_path):
+        (tmp_path / "helpers.R").write_text("area <- function() pROC::auc(y, p)\n")
+        result = verify(f"""{GLM}
+            source("helpers.R")
+            f <- function(shift) {{
+              x <- 1
+              caret::RMSE(p + shift, y)
+            }}
+            for (k in 1:2) {{
+              f(k)
+            }}
+            found <- list(
+              area(),
+              caret::MAE(p, y)
+            )
+            rm(list = ls())
+        """)
+        assert result.ok
+        assert lines_of(result, "caret::RMSE") == [5]
+        assert lines_of(result, "pROC::auc") == [10]
+        assert lines_of(result, "caret::MAE") == [12]
+
+    @pytest.mark.parametrize(
+        ("code", "found"),
+        [
+            ("caret::confusionMatrix(called, test$type, 'Yes')", set()),
+            ("caret::confusionMatrix(test$type, called, 'Yes')", {"arguments_swapped"}),
+            ("caret::confusionMatrix(table(test$type, called), 'Yes')", {"arguments_swapped"}),
+            ("caret::RMSE(y, p)", set()),
+            ("yardstick::rsq_trad_vec(p, as.numeric(y))", {"arguments_swapped"}),
+            ("caret::confusionMatrix(called, test$type)", {"first_level_event"}),
+            ("yardstick::accuracy_vec(test$type, called)", set()),
+            ("yardstick::roc_auc_vec(test$type, 1 - p)", set()),
+            ("yardstick::roc_auc_vec(test$type, p)", {"first_level_event"}),
+            ("pROC::auc(y, p)", {"direction_chosen"}),
+            ("pROC::auc(y, p, direction = '<')", set()),
+            ("pROC::auc(fit$y, fitted(fit), direction = '<')", {"training_rows"}),
+            ("brier <- mean((fit$fitted.values - fit$y)^2)", {"training_rows"}),
+            (
+                "r <- predict(fit, MASS::Pima.tr, type = 'response'); brier <- mean((r - fit$y)^2)",
+                {"training_rows"},
+            ),
+            ("i <- sample(332); caret::RMSE(p[i], y[i])", {"no_seed"}),
+            ("i <- sample(332); set.seed(1); caret::RMSE(p[i], y[i])", {"no_seed"}),
+            ("set.seed(1); i <- sample(332); caret::RMSE(p[i], y[i])", set()),
+            ("plot(jitter(p)); caret::RMSE(p, y)", set()),
+        ],
+    )
+    def test_where_a_script_misleads_stands_beside_the_verdict(self, verify, code, found):
+        result = verify(f"{GLM}; called <- factor(ifelse(p > 0.5, 'Yes', 'No'))\n{code}")
+        assert (result.ok, codes(result)) == (True, found), result
+        assert all(each.message.startswith("Line 2: ") for each in result.findings)
+
+    @pytest.mark.parametrize(
+        ("code", "failing"),
+        [
+            ("test_acc <- mean((p > 0.3) == y)", set()),
+            ("test_acc <- mean((p > 0.3) != y)", {"test_acc"}),
+            ("cat('Accuracy at a cutoff of', 0.3, 'is', mean((p > 0.3) == y))", set()),
+            ("cat('Accuracy at a cutoff of', 0.3, 'is', 0.93)", {"Accuracy at a cutoff of"}),
+            ("print(paste0('Accuracy: ', round(100 * mean((p > 0.5) == y)), '%'))", set()),
+            ("auc <- mean(outer(p[y], p[!y], '>'))", set()),
+            ("auc <- mean(outer(p[y], p[!y], '<'))", {"auc"}),
+            ("rmse <- sqrt(mean((p - y)^2))", set()),
+            ("sens <- mean(p[!y] < 0.5)", {"sens"}),
+            ("auc <- function(p) mean(p[y]); auc(p)", {"auc"}),
+            ("s <- sapply(c(0.2, 0.4), function(t) c(recall = mean(p[y] >= t)))", set()),
+            ("acc <- tapply((p > 0.5) == y, test$npreg > 3, mean)", {"acc / FALSE", "acc / TRUE"}),
+            ("cm <- table(pred = p > 0.5, obs = y)", set()),
+            ("cm <- table(pred = rev(p > 0.5), obs = y)", {"cm"}),
+            ("by_age <- table(p > 0.5, test$age > 30)", set()),
+            ("min_accuracy <- 0.8; cost <- 10 * nrow(test); auc_diff <- p[1] - p[2]", set()),
+            ("print(summary(fit)$coefficients); head(test)", set()),
+        ],
+    )
+    def test_a_number_named_as_a_measure_must_be_that_measure(self, verify, code, failing):
+        result = verify(f"{GLM}\nbrier <- mean((p - y)^2)\n{code}")
+        assert (failures(result), result.ok) == (failing, not failing), result
+
+    def test_one_event_holds_for_all_figures_of_classes_without_an_evident_one(self, verify):
+        code = """
+            rows <- droplevels(iris[51:150, ])
+            called <- predict(MASS::lda(Species ~ Sepal.Length, rows[c(1:20, 51:90), ]), rows)$class
+            cm <- table(called, rows$Species)
+            sens <- cm[1, 1] / sum(cm[, 1])
+            precision <- cm[%d, %d] / sum(cm[%d, ])"""
+        result = verify(code % (1, 1, 1))
+        assert (result.ok, "first_level_event" in codes(result)) == (True, True)
+        assert not verify(code % (2, 2, 2)).ok
+
+    def test_a_measure_without_any_predictions_fails_until_it_is_ignored(self, verify):
+        code = "caret::RMSE(1:3, c(1, 2, 4))\nx <- 1:10\naccuracy <- mean(x > 3)"
+        assert failures(verify(code)) == {"accuracy"}
+        assert verify(code, {"ignore": ["acc*"]}).ok
+        assert verify(code, {"ignore": ["line 3"]}).ok
+
+    @pytest.mark.parametrize("code", ["summary(cars)", GLM, f"{GLM}; mean(p)", "auc <- 0.9"])
+    def test_nothing_compared_is_never_ok(self, verify, code):
+        result = verify(code)
+        assert (result.ok, str(result).startswith("Nothing was compared.")) == (False, True)
+
+    def test_an_error_gives_its_line_and_what_was_recorded_before_it(self, verify):
+        said = r"stopped at line 4: no rows.*fit \(line 1\).*line 2, caret::postResample: 3 figures"
+        with pytest.raises(rm.InputError, match=said):
+            verify(
+                f"{GLM}\ncaret::postResample(p, y + 0)\nf <- function() {{\nstop('no rows')\n}}\nf()"
+            )
+
+    def test_a_script_that_wants_rows_is_told_where_they_come_from(self, verify):
+        with pytest.raises(rm.InputError, match="finds `data` only if"):
+            verify("c(auc = mean(data$risk))")
+
+    def test_a_hundred_thousand_calls_leave_a_bounded_record(self, verify):
+        result = verify("for (k in 1:1e5) x <- caret::MAE(c(k, 1), c(2, 3))")
+        assert (result.ok, len(result.table)) == (True, 50)
+        assert "99,950 further calls went unrecorded" in str(result)
+
+    @pytest.mark.slow
+    def test_a_million_predictions(self, verify):
+        result = verify("""
+            set.seed(1)
+            rows <- data.frame(x = rnorm(1e6)); rows$y <- rows$x + rnorm(1e6)
+            p <- predict(lm(y ~ x, rows[1:100, ] + 1), rows)
+            caret::postResample(p, rows$y)
+            mae <- mean(abs(p - rows$y))""")
+        assert (result.ok, len(result.predictions)) == (True, 1_000_000)
+
+    def test_leaving_one_row_out_by_hand(self, verify):
+        result = verify("""
+            p <- sapply(1:32, function(k) predict(lm(mpg ~ wt, mtcars[-k, ]), mtcars[k, ]))
+            loocv_mse <- mean((p - mtcars$mpg)^2)""")
+        assert result.ok, result
+        assert list(result.predictions.row[:2]) == ["Mazda RX4", "Mazda RX4 Wag"]
+
+    def test_the_predictions_are_ready_for_evaluate_and_the_folds_are_rs(self, verify, tmp_path):
+        result = verify("""
+            set.seed(1)
+            control <- caret::trainControl("cv", 4, classProbs = TRUE)
+            fit <- caret::train(type ~ glu, MASS::Pima.tr, "glm", trControl = control)
+            write.csv(data.frame(row = fit$control$indexOut[[2]]), "held.csv")
+            write.csv(fit$resample, "resample.csv")""")
+        assert list(result.predictions)[:4] == ["line", "model", "row", "truth"]
+        names = {"truth": "truth", "predicted": "predicted", "model": "model", "fold": "fold"}
+        ev = rm.evaluate(result.predictions, positive="Yes", bootstrap=0, **names)
+        theirs = pd.read_csv(tmp_path / "resample.csv").set_index("Resample").Accuracy
+        assert ev.value("accuracy", fold="Fold3") == pytest.approx(theirs["Fold3"])
+        train, test = result.folds[1]
+        assert list(test + 1) == list(pd.read_csv(tmp_path / "held.csv").row)
+        assert sorted([*train, *test]) == list(range(200))
+
+    def test_an_outcome_that_only_an_evaluation_call_has(self, verify):
+        result = verify("""
+            fit <- randomForest::randomForest(MASS::Pima.tr[1:7], MASS::Pima.tr$type, ntree = 25)
+            p <- predict(fit, MASS::Pima.te[1:7], type = "prob")[, "Yes"]
+            pROC::auc(MASS::Pima.te$type, p, direction = "<")
+            brier <- mean((p - (MASS::Pima.te$type == "Yes"))^2)""")
+        assert (result.ok, codes(result)) == (True, {"no_seed"}), result
+        assert result.predictions.truth.value_counts().to_dict() == {"No": 223, "Yes": 109}
+
+    def test_text_in_other_encodings_and_line_ends(self, tmp_path):
+        code = f"# Évaluation\r\n{GLM}\r\ncat('Précision é, accuracy', mean((p > 0.5) == y))\r\n"
+        for encoding in ("utf-8-sig", "cp1252"):
+            (tmp_path / "é s.R").write_bytes(code.encode(encoding))
+            table = rm.verify(tmp_path / "é s.R").table
+            assert table[["line", "status"]].to_numpy().tolist() == [[3, "match"]]
