@@ -23,7 +23,7 @@ from rbridge_metrics._io.text import records
 Names = tuple[str, ...]
 THRESHOLDS = ("threshold", "cutoff", "probthreshold")
 _MOST_UNNAMED, _MOST_CUTOFFS, _MOST_ROWS = 12, 20, 1000
-_VALUE_COLUMNS = ("estimate", "value", "mean", "expected", "theirs", "figure", "x")
+VALUE_COLUMNS = ("estimate", "value", "mean", "expected", "theirs", "figure", "x")
 _KEY_COLUMNS = (
     *("id", "model", "split", "group", "fold", "repeat", "resample", "class", "label", "name"),
     *("metric", "measure", "estimator", "config", "time", "times", "evaltime"),
@@ -193,7 +193,7 @@ def _in_row(
     path: Names, label: Names, cells: list[tuple[str, Any]], context: Context
 ) -> Iterator[ExpectedFigure]:
     beside = {key_of(name): value for name, value in cells}
-    main = [name for name, _ in cells if key_of(name) in _VALUE_COLUMNS]
+    main = [name for name, _ in cells if key_of(name) in VALUE_COLUMNS]
     owner: Names = ()
     for name, value in cells:
         if key_of(name) in _PARTS:  # those of a measure in the column before

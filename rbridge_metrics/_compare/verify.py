@@ -234,7 +234,7 @@ class _Job:
             for call in trail.calls
             for each in audit.of_call(call, ported, self.tolerance)
         ]
-        by_hand = ByHand(trail, script, of_calls, ported, self.accepted, self.tolerance).verdicts()
+        by_hand = ByHand(trail, of_calls, ported, self.accepted, self.tolerance).verdicts(script)
         verdicts = sorted(
             [*audit.summed_up([each for _, each in of_calls]), *by_hand], key=lambda v: v.line or 0
         )
@@ -248,10 +248,8 @@ class _Job:
         for pattern in self.ignored:
             if any(fnmatchcase(name, pattern.casefold().replace("[", "[[]")) for name in names):
                 note = f"It is ignored, as {quoted(pattern)} asks."
-                place = {"line": figure.line, "call": figure.call}
-                return FigureVerdict(*figure[:3], "not_compared", note=note, ok=True)._replace(
-                    **place
-                )
+                ignored = FigureVerdict(*figure[:3], "not_compared", note=note, ok=True)
+                return ignored._replace(line=figure.line, call=figure.call)
         return None
 
     def by_name(self, value: Any, script: str | None) -> list[FigureVerdict]:
@@ -312,7 +310,7 @@ def _stopped(error: str, trail: Trail, verdicts: list[FigureVerdict]) -> str:
         (each.line, each.call, each.ok) for each in verdicts if each.status != "not_compared"
     )
     said = [
-        f"line {line}, {call}: {counted(count, 'figure')} {'equal to ours' if ok else 'unlike ours'}"
+        f"line {line}, {call}: {counted(count, 'figure')} {'like' if ok else 'unlike'} ours"
         for (line, call, ok), count in islice(calls.items(), _MOST_LINES)
     ]
     if made:

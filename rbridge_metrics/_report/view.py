@@ -53,7 +53,9 @@ class VerificationView:
     @property
     def ports(self) -> list[tuple[PortVerdict, "ReconciliationView | None"]]:
         """Each with the comparison that says most about it."""
-        return [(p, p.telling and ReconciliationView(p.telling)) for p in self.result.ports]
+        return [
+            (p, ReconciliationView(p.telling) if p.telling else None) for p in self.result.ports
+        ]
 
     @cached_property
     def abridged(self) -> tuple[list[FigureVerdict], dict[tuple[int, str], int]]:

@@ -133,7 +133,7 @@ class PortVerdict:
 
     @property
     def ok(self) -> bool:
-        return not self.problem and all(each.ok for each in self.compared)
+        return not self.problem and self.telling is not None and self.telling.ok
 
     @property
     def findings(self) -> list[Finding]:
@@ -148,9 +148,8 @@ class PortVerdict:
         port = f"The port's {quoted(self.name)}" if self.name else "The port"
         if self.telling is None:
             return f"{port} was not compared. {self.problem}"
-        return (
-            f"{port} against R's {self.against}: {self.telling.verdict[1]} {self.problem}".strip()
-        )
+        said = f"{port} against the {self.telling.setup.kind} of R's {self.against}:"
+        return " ".join(filter(None, [said, self.telling.verdict[1], self.problem]))
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,8 @@ COLUMNS = {"truth": "type", "score": "p", "positive": "Yes", "id": "id"}
 @pytest.fixture(scope="module")
 def port():
     found = _r.run(f"""{GLM}
-        list(type = test$type, p = p, q = predict(glm(type ~ age, binomial, MASS::Pima.tr), test, type = "response"))""")
+        rival <- glm(type ~ age, binomial, MASS::Pima.tr)
+        list(type = test$type, p = p, q = predict(rival, test, type = "response"))""")
     return pd.DataFrame(found).assign(id=np.arange(1, 333))
 
 
@@ -146,7 +147,7 @@ def test_the_report_is_the_evidence(verify, port, tmp_path):
 def test_the_command_saves_rs_predictions_and_folds(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "cv.R").write_text(
-        'set.seed(1); caret::train(mpg ~ wt, mtcars, "lm", trControl = caret::trainControl("cv", 4))'
+        'library(caret); train(mpg ~ wt, mtcars, "lm", trControl = trainControl("cv", 4))'
     )
     assert main(["verify", "cv.R", "--save-predictions", "p.csv", "--save-folds", "f.csv"]) == 0
     assert pd.read_csv("f.csv").groupby("part").size().to_dict() == {"test": 32, "train": 96}

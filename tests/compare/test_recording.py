@@ -107,7 +107,7 @@ def test_the_folder_and_the_rscript_can_be_chosen(tmp_path, verify, monkeypatch)
     code = f'{GLM}\nwriteLines(Sys.getenv("TEAM"), "ran.txt")\nbrier <- mean((p - y)^2)'
     assert verify(code, {"folder": elsewhere, "rscript": wrapper}).ok
     assert (elsewhere / "ran.txt").read_text() == "risk\n"
-    with pytest.raises(rm.RUnavailableError, match="rscript is .* not an R home or an Rscript"):
+    with pytest.raises(rm.RUnavailableError, match=r"rscript is .* not an R home or an Rscript"):
         verify(code, {"rscript": tmp_path / "absent"})
     with pytest.raises(rm.InputError, match="no folder"):
         verify(code, {"folder": wrapper})
@@ -220,7 +220,7 @@ class TestInOneR:
         said = r"stopped at line 4: no rows.*fit \(line 1\).*line 2, caret::postResample: 3 figures"
         with pytest.raises(rm.InputError, match=said):
             verify(
-                f"{GLM}\ncaret::postResample(p, y + 0)\nf <- function() {{\nstop('no rows')\n}}\nf()"
+                f"{GLM}\ncaret::postResample(p, +y)\nf <- function() {{\nstop('no rows')\n}}\nf()"
             )
 
     def test_a_script_that_wants_rows_is_told_where_they_come_from(self, verify):
@@ -273,6 +273,29 @@ class TestInOneR:
             brier <- mean((p - (MASS::Pima.te$type == "Yes"))^2)""")
         assert (result.ok, codes(result)) == (True, {"no_seed"}), result
         assert result.predictions.truth.value_counts().to_dict() == {"No": 223, "Yes": 109}
+
+    @pytest.mark.parametrize(
+        ("predicts", "measure"),
+        [
+            ("p <- class::knn(train[1:7], test[1:7], train$type)", "acc <- mean(p == test$type)"),
+            ("p <- class::knn(train[1:7], test[1:7], train$type)", "cm <- table(test$type, p)"),
+            (
+                "net <- nnet::nnet(train[1], train$bmi, size = 1, linout = TRUE, maxit = 1)\n"
+                "p <- predict(net, test[1])",
+                "mse <- mean((p - test$bmi)^2)",
+            ),
+        ],
+    )
+    def test_an_outcome_that_only_the_arithmetic_has(self, verify, predicts, measure):
+        code = f"set.seed(1); train <- MASS::Pima.tr; test <- MASS::Pima.te\n{predicts}\n{measure}"
+        assert verify(code).ok
+
+    def test_an_s4_generic_before_rs_own_function(self, verify):
+        generics = (
+            "stats4 <- attach(NULL); for (f in c('print', 'predict')) setGeneric(f, where = stats4)"
+        )
+        result = verify(f"{generics}\n{GLM}\nprint(paste('Brier', mean((p - y)^2)))")
+        assert (result.ok, list(result.table.line)) == (True, [3])
 
     def test_text_in_other_encodings_and_line_ends(self, tmp_path):
         code = f"# Évaluation\r\n{GLM}\r\ncat('Précision é, accuracy', mean((p > 0.5) == y))\r\n"

@@ -1,9 +1,6 @@
 """Scripts that take the port's rows from `data`, and end with their figures."""
 
 import hashlib
-import re
-import shlex
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +9,7 @@ import pytest
 from pypdf import PdfReader
 
 import rbridge_metrics as rm
-from tests.support.private import _r, literal, main
+from tests.support.private import _r, literal
 from tests.support.samples import DEMO
 
 HERE = Path(__file__).parent

@@ -45,6 +45,9 @@ def test_the_table():
         "ok",
         "accept",
         "reason",
+        "line",
+        "call",
+        "port",
     ]
     assert list(table.status) == ["match", "explained", "match"]
     assert list(table.theirs) == [0.8476, 0.8845, 532]
@@ -173,7 +176,6 @@ def test_frames_and_workbooks(tmp_path):
         (pd.DataFrame({"name": ["auc", "f1"], "value": ["O.85", "0.6375"]}), 'is "O.85"'),
         (0.85, "Give the figures first"),
         ("absent.R", "There is no file"),
-        ("analysis.Rmd", "knitr::purl"),
         ({f"x{k}": k for k in range(5001)}, "more than 5,000"),
     ],
 )

@@ -11,7 +11,6 @@ import pandas as pd
 
 from rbridge_metrics._compare.judging import NEAR_ZERO, RELATIVE
 from rbridge_metrics._compare.meaning import measures_in
-from rbridge_metrics._compare.script.by_hand import evident_event
 from rbridge_metrics._compare.script.calls import Figures, NotJudged, figure
 from rbridge_metrics._compare.script.predictions import Call, Prediction, Trail
 from rbridge_metrics._compare.script.recording import Record, Recording
@@ -26,6 +25,7 @@ from rbridge_metrics._results.verification import (
     PredictionSummary,
 )
 
+_Pitfall = tuple[str, int, dict[str, Any]]  # a finding's code, its line and its values
 _OF_THE_EVENT = {
     *("sensitivity", "specificity", "precision", "npv", "f1", "pr_auc", "average_precision"),
 }
@@ -112,34 +112,43 @@ def _are_equal(one: Any, other: Any, near_zero: float = NEAR_ZERO) -> Any:
 def pitfalls(trail: Trail, verdicts: list[FigureVerdict]) -> Iterator[Note]:
     """What is said of several lines is said once."""
     lines = defaultdict[tuple[str, tuple[tuple[str, Any], ...]], set[int]](set)
-
-    def note(code: str, line: int, **values: Any) -> None:
+    for code, line, values in (*_of_calls(trail), *_of_figures(trail, verdicts), *_unseeded(trail)):
         lines[code, tuple(values.items())].add(line)
+    for (code, said), found_at in sorted(lines.items(), key=lambda each: min(each[1])):
+        yield Note(code, lines=sorted(found_at), **dict(said))
 
+
+def _of_calls(trail: Trail) -> Iterator[_Pitfall]:
     for call in trail.calls:
-        line, function, rows = call.record.line, call.record.function, call.rows
+        line, rows = call.record.line, call.rows
         if call.source and call.source.is_swapped and _changes_when_exchanged(call):
-            note("arguments_swapped", line, call=function)
+            yield "arguments_swapped", line, {"call": call.record.function}
         if call.flag("is_direction_chosen"):
-            note("direction_chosen", line, event=rows.event, falls=call.flag("falls"))
+            yield "direction_chosen", line, {"event": rows.event, "falls": call.flag("falls")}
         if _takes_first_level(call):
-            note("first_level_event", line, levels=tuple(rows.levels))
-    training = {each.label: each.model for each in trail.predictions if each.is_training}
+            yield "first_level_event", line, {"levels": tuple(rows.levels)}
+
+
+def _of_figures(trail: Trail, verdicts: list[FigureVerdict]) -> Iterator[_Pitfall]:
+    by_label = {each.label: each for each in trail.predictions}
     for each in verdicts:
-        for label in training.keys() & each.about:
-            note("training_rows", each.line or 0, model=training[label])
-        if "other_class_positive" in each.accept:
-            for rows in (p.rows for p in trail.predictions if p.label in each.about):
-                if rows.levels[0] not in (rows.event, evident_event(rows.levels)):
-                    note("first_level_event", each.line or 0, levels=tuple(rows.levels))
+        for prediction in filter(None, map(by_label.get, each.about)):
+            line, rows = each.line or 0, prediction.rows
+            if prediction.is_training:
+                yield "training_rows", line, {"model": prediction.model}
+            is_other_event = "other_class_positive" in each.accept
+            if is_other_event and rows.levels[0] not in (rows.event, rows.evident_event):
+                yield "first_level_event", line, {"levels": tuple(rows.levels)}
+
+
+def _unseeded(trail: Trail) -> Iterator[_Pitfall]:
+    """Only the draws that a prediction or an evaluation depends on."""
     recording = trail.recording
     seeded = min((each.statement for each in recording.of_kind("seed")), default=math.inf)
-    used = recording.of_kind("call", "predictions", "fit")
-    for at in frozenset[int]().union(*(recording.sources(each.statement) for each in used)):
-        if at < seeded and at in recording.statements and recording.statements[at].draws:
-            note("no_seed", recording.statements[at].line)
-    for (code, values), found_at in sorted(lines.items(), key=lambda each: min(each[1])):
-        yield Note(code, lines=sorted(found_at), **dict(values))
+    used = {each.statement for each in recording.of_kind("call", "predictions", "fit")}
+    for at in frozenset[int]().union(*map(recording.sources, used)) & recording.statements.keys():
+        if at < seeded and recording.statements[at].draws:
+            yield "no_seed", recording.statements[at].line, {}
 
 
 def _changes_when_exchanged(call: Call) -> bool:
@@ -156,7 +165,7 @@ def _takes_first_level(call: Call) -> bool:
     rows = call.rows
     if not call.flag("is_event_by_default") or len(levels := rows.levels) != 2:
         return False
-    if (rows.event or levels[0]) != levels[0] or evident_event(levels) == levels[0]:
+    if (rows.event or levels[0]) != levels[0] or rows.evident_event == levels[0]:
         return False
     with suppress(InputError, NotJudged):
         if "value" in rows and figure(rows, "auc") < 0.5:  # the score is the other level's
@@ -197,7 +206,7 @@ def summary_of(prediction: Prediction) -> PredictionSummary:
 
 
 def resampling(trail: Trail, ports: list[PortVerdict]) -> tuple[Folds, list[str]]:
-    """The folds of the model that the port is of, or else the first; and a note if there are more."""
+    """Those of the model that the port is of, or else the first; and a note if there are more."""
     records = [(each.line, each.taken) for each in trail.recording.of_kind("folds")]
     records += [(each.record.line, each.taken) for each in trail.calls if "train" in each.taken]
     ported = {each.line for each in trail.predictions if each.label in {p.against for p in ports}}
@@ -209,7 +218,7 @@ def resampling(trail: Trail, ports: list[PortVerdict]) -> tuple[Folds, list[str]
             folds = [(a.astype(int) - 1, b.astype(int) - 1) for a, b in zip(*sides, strict=True)]
             found.setdefault(tuple(np.sort(test).tobytes() for _, test in folds), (line, folds))
     line, folds = next(iter(found.values()), (0, []))
-    note = f"The script resamples in {len(found)} ways. The folds that are given are those of line {line}."
+    note = f"The script resamples in {len(found)} ways. The folds given are those of line {line}."
     return folds, [note] * (len(found) > 1)
 
 
@@ -218,11 +227,15 @@ def _values(items: Any) -> list[Any]:
 
 
 def seeds(trail: Trail) -> list[str]:
-    first_at_each_line = {each.line: each for each in trail.recording.of_kind("seed")[::-1]}
-    return [
-        f"set.seed({'NULL' if (seed := first(each.taken.get('seed'))) is None else int(seed)}) at line {line}"
-        for line, each in sorted(first_at_each_line.items())
-    ]
+    """The first at each line."""
+    found = {
+        each.line: first(each.taken.get("seed")) for each in trail.recording.of_kind("seed")[::-1]
+    }
+    texts = {
+        line: "NULL" if seed is None else str(seed).removesuffix(".0")
+        for line, seed in found.items()
+    }
+    return [f"set.seed({text}) at line {line}" for line, text in sorted(texts.items())]
 
 
 def gaps(recording: Recording) -> Iterator[str]:

@@ -38,16 +38,30 @@ of_auc <- function(roc, area, interval = NULL) {
   )
 }
 
-of_yardstick <- function(truth, estimate, weights, event_level, name, value, ...) {
+of_yardstick <- function(name, frame, truth, estimate, weights, value) {
   if (inherits(estimate, "class_pred")) estimate <- factor(as.character(estimate), levels(truth))
   output <- if (is.matrix(estimate)) {
     list(probabilities = stats::setNames(as.data.frame(estimate), levels(truth)))
   } else {
     as_output(estimate)
   }
-  event <- if (nlevels(truth) == 2) levels(truth)[if (identical(event_level, "second")) 2 else 1]
-  figures <- stats::setNames(list(value), name)
-  c(as_observed(truth), output, list(weights = if (!is.null(weights)) as.numeric(weights), event = event, is_event_by_default = TRUE, figures = figures, ...))
+  settings <- c("estimator", "beta", "prevalence", "weighting", "bias", "sum", "na_rm")
+  c(as_observed(truth), output, list(
+    weights = if (!is.null(weights)) as.numeric(weights),
+    event = if (nlevels(truth) == 2) levels(truth)[1 + identical(frame$event_level, "second")],
+    is_event_by_default = TRUE,
+    figures = stats::setNames(list(value), name),
+    settings = mget(intersect(settings, ls(frame)), frame)
+  ))
+}
+
+of_means <- function(results, means) {
+  folds <- do.call(rbind, results$.metrics[results$id != "Apparent"])
+  has_several <- length(unique(means$.config)) > 1
+  named <- function(rows) paste0(if (has_several) paste(rows$.config, "/ "), rows$.metric)
+  names <- c(named(means), paste(named(means), "/ std_err"))
+  figures <- stats::setNames(as.list(c(means$mean, means$std_err)), names)
+  if (!anyDuplicated(names)) list(figures = figures, estimates = split(folds$.estimate, named(folds)))
 }
 
 of_performance <- function(prediction, value, measure, settings) {

@@ -106,7 +106,7 @@ def _post_resample(rows: Rows) -> Figures:
 def _one_figure(name: str, rows: Rows, **given: Any) -> Figures:
     inputs = [_output(rows), rows["truth"]]
     if len(rows.levels) > 2:  # which caret takes only as a table
-        inputs = [pd.crosstab(*inputs, dropna=False)]
+        inputs = [pd.crosstab(inputs[0], inputs[1], dropna=False)]
     return {name: getattr(caret, name)(*inputs, **given)}
 
 
@@ -351,7 +351,8 @@ for _name in ("validate", "calibrate"):
     "survival::concordancefit",
     "y x strata weights ymin ymax",
     """if (ours$is_asked_for(caller)) ours$of_concordance(y, x, value, horizon = ymax,
-      weights = if (length(unique(weights)) > 1) weights, rises_with_risk = reverse, timewt = timewt[1],
+      weights = if (length(unique(weights)) > 1) weights, rises_with_risk = reverse,
+      timewt = timewt[1],
       is_plain = length(unique(strata)) < 2 && is.null(ymin) && NCOL(y) < 3)""",
 )
 def _concordance(rows: Rows, rises_with_risk: bool, timewt: str, is_plain: bool) -> Figures:
@@ -365,8 +366,10 @@ def _concordance(rows: Rows, rises_with_risk: bool, timewt: str, is_plain: bool)
     "riskRegression::Score.list",
     "object formula data",
     """ours$of_score(value, DT, neworder, level = 1 - value$alpha,
-      has_usual_errors = !conservative && (value$response.type != "competing.risks" || value$cause == value$states[1]),
-      is_plain = value$split.method$internal.name == "noplan" && !length(all.vars(formula[[3]])))""",
+      has_usual_errors = !conservative &&
+        (value$response.type != "competing.risks" || value$cause == value$states[1]),
+      is_plain = value$split.method$internal.name == "noplan" &&
+        !length(all.vars(formula[[3]])))""",
 )
 def _score(rows: Rows, level: float, has_usual_errors: bool, is_plain: bool) -> Figures:
     """For any cause but the first, Score's standard errors change with the causes' numbering."""

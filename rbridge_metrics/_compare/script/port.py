@@ -160,7 +160,7 @@ def _keys(in_r: "pd.Series[Any]", in_port: "pd.Series[Any]") -> tuple[Any, Any]:
 
 
 def _with_labels_of(r: Rows, port: Rows, places: Codes) -> Rows | None:
-    """Classes that are spelled otherwise, such as 1 for Yes, are told by the rows that have them."""
+    """Classes that are spelled otherwise, such as 1 for Yes, are told by their rows."""
     if not (r.levels and port.levels):
         return port
     find = Finder(r.levels)
@@ -203,7 +203,7 @@ def _only(matches: list[Match], port: Port, model: str) -> Match:
         found = [each.prediction for each in distinct.values()][::-1]
         example = option("against", found[0].model)
         raise InputError(
-            f"Which predictions is {quoted(port.name) if port.name else 'the port'} meant to equal? "
+            f"Which predictions must {quoted(port.name) if port.name else 'the port'} equal? "
             f"R made those of {_choices(found)}. Name the model or its line, as in {example}."
         )
     return alike[0]
@@ -239,13 +239,8 @@ def _compared(port: Port, match: Match, trail: Trail, tolerance: float) -> PortV
     if "predicted" in ours or ("predicted" in r and not found):
         # Of the thresholds that the script used, the port may have chosen any.
         nearest = min(cuts, key=lambda cut: abs(cut - (port.threshold or 0.5)), default=None)
+        r = r if r.levels else replace(r.with_classes(ours.levels), event=ours.event)
         classes = r.classes(nearest if port.threshold or "predicted" not in r else None)
-        if not r.levels:
-            classes = (
-                replace(r, event=ours.event)
-                .with_columns(truth=ours["truth"][:0].take([-1] * len(r), allow_fill=True))
-                .classes(nearest)
-            )
         compare({"class": classes}, {"class": ours.classes()}, predicted="class", task="multiclass")
     problem = f"The observed outcome differs in {counted(match.other_outcomes, 'row')}."
     return PortVerdict(port.name, prediction.label, found, problem * bool(match.other_outcomes))
@@ -257,7 +252,7 @@ def _cuts_of(prediction: Prediction, statement: int, trail: Trail) -> list[float
 
 
 def _in_place(match: Match) -> Rows:
-    """R's rows with the port's predictions. Classes that R took from its scores follow the port's."""
+    """R's rows with the port's predictions, and with its classes if R's follow from its scores."""
     r, port = match.prediction.rows, match.port
     places = np.full(len(r), -1)
     places[match.complete] = match.places

@@ -7,7 +7,7 @@ INVERSES <- list(log = exp, log1p = expm1, log10 = function(x) 10^x, sqrt = func
 HELD_BY <- list(
   lm = function(model) model[["fitted.values"]],
   coxph = function(model) model[["linear.predictors"]],
-  randomForest = function(model) if (is.null(model[["votes"]])) model$predicted else model$votes
+  randomForest = function(model) list(predictions = model$predicted, posterior = model[["votes"]])
 )
 
 part <- function(model, name) if (is.list(model)) .subset2(model, name)
@@ -129,6 +129,7 @@ predictions_of <- function(model, code, value, arguments = list()) {
   if (is.null(y)) y <- observed_in(rows, response, model)
   fitted_to <- observed_in(training, response, model)
   if (!is.null(y) && is.factor(fitted_to) && all(y %in% c(levels(fitted_to), NA))) y <- factor(y, levels(fitted_to))
+  if (is.null(y)) look_for_outcome(n)
   about <- c(identity_of(model, code), list(
     row = if (is.data.frame(rows)) row_names(rows) else rownames(rows),
     id = if (is.data.frame(rows) && isTRUE(state$id %in% names(rows))) rows[[state$id]],
@@ -140,6 +141,11 @@ predictions_of <- function(model, code, value, arguments = list()) {
   if (is.null(inverse) || is.null(output$value)) return(found)
   about[c("name", "fit")] <- list(paste(about$name, "(back-transformed)"), -about$fit)
   c(found, list(c(about, list(value = inverse(output$value), truth = if (!is.null(y)) inverse(y)))))
+}
+
+look_for_outcome <- function(n) {
+  state$unobserved <- union(state$unobserved, n)
+  watch_operators()
 }
 
 groups_in <- function(rows, outcome) {
@@ -224,6 +230,11 @@ watch_predictions <- function() {
   predicts("generics::augment", quote(ours$predictions_of(x, substitute(x, frame), value, ours$arguments_in(frame))), "x")
   predicts("riskRegression::predictRisk", quote(ours$risks_of(object, substitute(object, frame), value, newdata, ours$arguments_in(frame)$times)), "object")
   predicts("tune::collect_predictions", quote(ours$collected(x, substitute(x, frame), value)), "x")
+  predicts("class::knn", quote({
+    ours$look_for_outcome(length(value))
+    list(c(ours$identity_of(list(train, k), quote(knn)), list(predicted = value, row = rownames(test))))
+  }))
+  watch("base::table", "rows", quote(if (...length() == 2) ours$notice_pair(..1, ..2)), hides_its_calls = FALSE, script_only = TRUE)
   watch("rsample::as.data.frame.rsplit", "rows", quote(ours$remember_rows(value, as.integer(x, data = data))), hides_its_calls = FALSE, most = Inf)
   watch("rsample::new_rset", "folds", quote(if (!inherits(value, "tune_results") && nrow(value) > 1) list(
     train = lapply(value$splits, as.integer, "analysis"), test = lapply(value$splits, as.integer, "assessment")

@@ -14,6 +14,7 @@ from rbridge_metrics._compare.script.calls import RECORDED, Figures, NotJudged
 from rbridge_metrics._compare.script.recording import Record, Recording
 from rbridge_metrics._compare.script.rows import COLUMNS, Remake, Rows, derivation, first
 from rbridge_metrics._core.arrays import Codes
+from rbridge_metrics._data.columns import text_of
 
 _MOST_FOLDS = 100  # that are also taken one by one
 _MOST_POINTS = 12
@@ -105,7 +106,7 @@ class Call:
 
 def _one_by_one(figures: Figures) -> dict[str, Any]:
     """A few values under one name are figures of their own. More are a curve."""
-    found = {}
+    found: dict[str, Any] = {}
     for name, values in ((name, np.ravel(each)) for name, each in figures.items()):
         is_few = 1 < len(values) <= _MOST_POINTS
         found |= (
@@ -144,6 +145,7 @@ class Trail:
     def __post_init__(self) -> None:
         self.predictions = _in_folds(_predicted(self.recording))
         self.calls = [_call(r, each) for r in self.recording.of_kind("call") for each in _items(r)]
+        self._find_outcomes()
         predicted, taking = len(self.predictions), [c for c in self.calls if c.rows.outputs]
         # Scores first, since classes may be cut from them.
         for call in sorted(taking, key=lambda each: not each.rows.numeric_outputs):
@@ -154,7 +156,8 @@ class Trail:
         for call in taking:
             if call.source is None or call.source.part.whole not in self.predictions:
                 call.source = self.source_of(call.rows, call.record.statement)
-            self._learn_from(call)
+            if call.source:
+                call.source.part.whole.statements.add(call.record.statement)
         self.predictions.sort(key=lambda each: min(each.statements))
         repeats, seen = Counter(each.label for each in self.predictions), Counter[str]()
         for each in (each for each in self.predictions if repeats[each.label] > 1):
@@ -164,8 +167,8 @@ class Trail:
     def behind(self, statement: int) -> list[Prediction]:
         """The predictions that a statement may have used, the likeliest first."""
         sources = self.recording.sources(statement)
-        found = [each for each in self.predictions if each.statements & sources]
-        return sorted(found[::-1], key=lambda p: (p.is_held_by_model, -max(p.statements & sources)))
+        found = [each for each in self.predictions[::-1] if each.statements & sources]
+        return sorted(found, key=lambda p: (p.is_held_by_model, -max(p.statements & sources)))
 
     def cuts(self, statement: int, rows: Rows) -> list[float]:
         """The thresholds behind a statement that divide these scores, the latest first."""
@@ -206,23 +209,38 @@ class Trail:
             name = f"{variable}, resampled"
         return Prediction(name, record.line, {record.statement}, rows)
 
-    def _learn_from(self, call: Call) -> None:
-        """A call may have the outcomes that the model's new data lacked."""
-        if call.source is None:
-            return
-        prediction = call.source.part.whole
-        prediction.statements.add(call.record.statement)
-        given = call.rows.exchanged() if call.source.is_swapped else call.rows
-        assert given is not None
-        if prediction.rows.has_truth or not given.has_truth or "counts" in call.taken:
-            return
-        if derivation(
-            given, prediction.rows, self.cuts(call.record.statement, prediction.rows), False
-        ):
-            observed = {name: given[name] for name in ("truth", "time") if name in given}
-            known = prediction.rows.levels
-            if not known or not given.levels or set(known) == set(given.levels):
-                prediction.rows = prediction.rows.with_columns(**observed).tidied()
+    def _find_outcomes(self) -> None:
+        """Where a model's new data lack the outcome, the script sets the predictions against it."""
+        pairs = [
+            (c.record, c.rows) for c in self.calls if c.rows.outputs and "counts" not in c.taken
+        ]
+        pairs += [(each, rows) for each in self.recording.of_kind("pair") for rows in _paired(each)]
+        for record, given in pairs:
+            for each in self.behind(record.statement):
+                if each.rows.has_truth or len(each.rows) != len(given) or not given.has_truth:
+                    continue
+                cuts, known = self.cuts(record.statement, each.rows), set(each.rows.levels)
+                observed = Rows(given.frame[[name for name in ("truth", "time") if name in given]])
+                is_alike = not known or set(observed.tidied().levels) <= known
+                if is_alike and derivation(given, each.rows, cuts, in_part=False):
+                    each.rows = each.rows.with_columns(**dict(observed.frame.items())).tidied()  # type: ignore[arg-type]
+
+
+def _paired(record: Record) -> Iterator[Rows]:
+    """Either of two vectors may be the predictions, and 0 and 1 may be classes or numbers."""
+    sides = [record.taken.get(name) for name in ("one", "other")]
+    for output, truth in (sides, sides[::-1]) if all(np.ndim(each) == 1 for each in sides) else ():
+        is_amount = isinstance(truth, np.ndarray) and truth.dtype.kind in "fi"
+        if isinstance(output, np.ndarray) and output.dtype.kind == "f":
+            yield Rows(
+                pd.DataFrame({"truth": truth if is_amount else _classes(truth), "value": output})
+            )
+        if len(pd.unique(output)) <= _MOST_FOLDS:
+            yield Rows(pd.DataFrame({"truth": _classes(truth), "predicted": _classes(output)}))
+
+
+def _classes(values: Any) -> Any:
+    return pd.Categorical(values).rename_categories(text_of)
 
 
 def _source(part: Part, remake: Remake, is_swapped: bool) -> Source:
@@ -245,13 +263,11 @@ def _predicted(recording: Recording) -> list[Prediction]:
     by_fit = defaultdict[float, list[Prediction]](list)
     for record in recording.of_kind("predictions", "fit"):
         for new in _predictions_in(record):
-            same = next(
-                (each for each in by_fit[new.fit or 0][-9:] if _agree(each.rows, new.rows)), None
-            )
+            same = next((each for each in by_fit[new.fit or 0][-9:] if _agree(each, new)), None)
             if same is None:
                 by_fit[new.fit or 0].append(new)
                 continue
-            added = {name: new.rows[name] for name in new.rows.frame if name not in same.rows}  # type: ignore[index, operator]
+            added = {name: new.rows[name] for name in new.rows.outputs if name not in same.rows}
             same.rows = same.rows.with_columns(**added)
             same.statements |= new.statements
             if same.is_held_by_model and not new.is_held_by_model:
@@ -275,10 +291,12 @@ def _predictions_in(record: Record) -> Iterator[Prediction]:
             )
 
 
-def _agree(one: Rows, other: Rows) -> bool:
-    shared = [name for name in one.frame if name in other.frame]
-    is_alike = len(one) == len(other) and one.horizon == other.horizon
-    return is_alike and one.frame[shared].equals(other.frame[shared])
+def _agree(one: Prediction, other: Prediction) -> bool:
+    """A forest's out-of-bag predictions are not those that it gives for its training rows."""
+    a, b = one.rows, other.rows
+    shared = [name for name in a.frame if name in b.frame]
+    is_alike = (len(a), a.horizon, one.is_training) == (len(b), b.horizon, other.is_training)
+    return is_alike and a.frame[shared].equals(b.frame[shared])
 
 
 def _in_folds(predictions: list[Prediction]) -> list[Prediction]:

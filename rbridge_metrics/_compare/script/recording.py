@@ -28,13 +28,14 @@ eval(parse(text = harness, encoding = "UTF-8"), ours)
 ours$run_script(lines, path, calls, rows, id, tolerant)
 """
 _MOST_WARNINGS = 5
+_OF_NO_FIGURE = ("cut", "pair", "base::table", "base::set.seed", "rsample::as.data.frame.rsplit")
 _FENCE = re.compile(r"[\s>]*```+\s*(?:\{\s*(?P<engine>\w+)(?P<options>.*)\})?\s*")
 _OPTION = r"(?:\b{0}\s*=|^#\|\s*{0}\s*[:=](?:\s*!expr)?)\s*((?:\([^)]*\)|[^,\n])+)"
 _PARAMETERS = 'params <- lapply(knitr::knit_params(readLines(%s)), `[[`, "value")'
 
 
 class Record(NamedTuple):
-    kind: str  # call, predictions, fit, named, shown, cut, folds or seed
+    kind: str  # call, predictions, fit, named, shown, cut, pair, folds or seed
     name: str  # of the function or the variable
     line: int
     statement: int  # the number of the script's top-level statement
@@ -116,7 +117,7 @@ def run_script(
     skipped = Counter[tuple[int, int, str]]()
     for key, count in dict(found["skipped"]).items():
         statement, line, name = key.split(" ", 2)
-        if name not in ("cut", "base::set.seed", "rsample::as.data.frame.rsplit"):
+        if name not in _OF_NO_FIGURE:
             skipped[int(statement), int(line), name] = int(count[0])
     return Recording(
         [_record(each, lines) for each in found["records"]],

@@ -16,6 +16,7 @@ from rbridge_metrics._data.columns import Finder, text_of
 from rbridge_metrics._io.r_models import probability_column
 from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.binary.thresholds import DEFAULT_THRESHOLD
+from rbridge_metrics.caret._inputs import NEGATIVE_BEFORE_POSITIVE
 
 COLUMNS = ("row", "id", "fold", "truth", "time", "weights", "predicted", "value")
 PREFIX = probability_column("")
@@ -71,13 +72,16 @@ class Rows:
         column = self.frame[name]
         return column.array if column.dtype == "category" else column.to_numpy()
 
+    def get(self, name: str) -> Any:
+        return self[name] if name in self.frame else None
+
     def with_columns(self, **columns: Any) -> "Rows":
         """None takes a column away."""
         frame = self.frame.assign(**{k: v for k, v in columns.items() if v is not None})
         gone = [name for name, values in columns.items() if values is None]
         return replace(self, frame=frame.drop(columns=gone, errors="ignore"))
 
-    def take(self, positions: Codes | None) -> "Rows":
+    def take(self, positions: Any) -> "Rows":
         if positions is None:
             return self
         return replace(self, frame=self.frame.iloc[positions].reset_index(drop=True))
@@ -104,27 +108,35 @@ class Rows:
         labels += [name.removeprefix(PREFIX) for name in self.probabilities]
         return list(dict.fromkeys(labels))
 
+    @property
+    def evident_event(self) -> str | None:
+        """Such as 1, TRUE or Yes, of two classes."""
+        for levels in (self.levels, self.levels[::-1]):
+            if tuple(each.casefold() for each in levels) in NEGATIVE_BEFORE_POSITIVE:
+                return levels[1]
+        return None
+
     def tidied(self) -> "Rows":
         """With one set of classes for all columns and, of two, one score."""
-        rows, truth = self, self["truth"] if "truth" in self else None
+        rows, truth = self, self.get("truth")
         is_number = isinstance(truth, np.ndarray) and "time" not in self
-        if is_number and (self.levels or set(truth[truth == truth]) == {0, 1}):  # type: ignore[index]
+        if is_number and (self.levels or set(truth[truth == truth]) == {0, 1}):
             rows = rows.with_columns(truth=pd.Categorical(truth).rename_categories(text_of))
         elif isinstance(truth, pd.Categorical) and len(self.levels) > 2 and "value" in self:
             rows = rows.with_columns(truth=truth.remove_unused_categories())
         if len(rows.probabilities) == 2 == len(rows.levels):
             score, gone = rows.probabilities[1], dict.fromkeys(rows.probabilities)
             rows = replace(rows, event=score.removeprefix(PREFIX))
-            blank = {} if {"truth", "predicted"} & set(rows.frame) else rows._no_classes()
-            rows = rows.with_columns(value=rows[score], **gone, **blank)
+            rows = rows if "truth" in rows else rows.with_classes(rows.levels)
+            rows = rows.with_columns(value=rows[score], **gone)
         levels = rows.levels
         classes = [name for name in ("truth", "predicted") if name in rows and levels]
         rows = rows.with_columns(**{name: rows[name].set_categories(levels) for name in classes})
         return replace(rows, event=rows.event or levels[1]) if len(levels) == 2 else rows
 
-    def _no_classes(self) -> dict[str, Any]:
-        """A column without values, which only keeps the classes' names."""
-        return {"truth": pd.Categorical([None] * len(self), self.levels)}
+    def with_classes(self, levels: list[str]) -> "Rows":
+        """For rows without an outcome: a column of gaps, which keeps the classes' names."""
+        return self.with_columns(truth=pd.Categorical([None] * len(self), levels))
 
     @property
     def has_truth(self) -> bool:
@@ -138,7 +150,7 @@ class Rows:
         if cut is None and self.probabilities:
             matrix = self.frame[self.probabilities].to_numpy()
             labels = np.array([name.removeprefix(PREFIX) for name in self.probabilities], object)
-            likeliest = np.where(np.isnan(matrix[:, 0]), None, labels[matrix.argmax(axis=1)])  # type: ignore[call-overload]
+            likeliest = pd.Series(labels[matrix.argmax(axis=1)]).mask(np.isnan(matrix[:, 0]))
             return pd.Categorical(likeliest, levels)
         is_amount = self.has_truth and not self.levels
         if "value" not in self or len(levels) != 2 or is_amount:
@@ -196,7 +208,7 @@ def first(values: Any) -> Any:
     return None if values is None or not len(values) else np.asarray(values).tolist()[0]
 
 
-# Makes a call's inputs anew from other predictions for the same rows. None if they lack what it takes.
+# Makes a call's inputs anew from other predictions for the same rows, unless they lack a column.
 Remake = Callable[[Rows], "Rows | None"]
 _Part = Callable[[Rows], Any]
 
@@ -239,7 +251,7 @@ def _numbers_from(values: Floats, source: Rows, in_part: bool) -> _Part | None:
     return None
 
 
-def _margin(values: Floats) -> Floats:
+def _margin(values: Floats) -> Any:
     return 1e-12 * np.nan_to_num(np.abs(values), posinf=0) + 1e-15
 
 
@@ -265,25 +277,22 @@ def _classes_from(given: Rows, source: Rows, cuts: Sequence[float]) -> Iterator[
             called = taken(cut, slice(None), labels, source).codes
             if np.array_equal(called, given["predicted"].codes):
                 yield partial(taken, cut, slice(None), labels)
-            elif source.has_truth and source.levels and isinstance(given["truth"], pd.Categorical):
-                for observed in _relabellings(given["truth"], source.levels):
-                    truth = source["truth"].map(observed, None)
-                    truth = pd.Categorical(truth, given["truth"].categories).codes
-                    if (at := _reordering(given, truth, called)) is not None:
-                        yield partial(taken, cut, at, labels)
+            elif (at := next(_reorderings(given, source, called), None)) is not None:
+                yield partial(taken, cut, at, labels)
 
 
-def _reordering(given: Rows, truth: Codes, called: Codes) -> Codes | None:
-    """For each row of `given`, one with the same pair of classes. Incomplete ones do not count."""
+def _reorderings(given: Rows, source: Rows, called: Codes) -> Iterator[Codes]:
+    """For each row of `given`, a complete one of `source` with the same pair of classes."""
+    if not (source.has_truth and source.levels and isinstance(given.get("truth"), pd.Categorical)):
+        return
     width = len(given["predicted"].categories)
-    cells = given["truth"].codes.astype(int) * width + given["predicted"].codes
-    complete = np.flatnonzero((truth >= 0) & (called >= 0))
-    theirs = truth[complete].astype(int) * width + called[complete]
-    if len(theirs) != len(cells) or not np.array_equal(*map(np.bincount, (abs(cells), theirs))):
-        return None
-    at = np.empty(len(cells), int)
-    at[np.argsort(cells, kind="stable")] = complete[np.argsort(theirs, kind="stable")]
-    return at
+    wanted = given["truth"].codes.astype(int) * width + given["predicted"].codes
+    for labels in _relabellings(given["truth"], source.levels):
+        truth = pd.Categorical(source["truth"].map(labels, None), given["truth"].categories).codes
+        complete = np.flatnonzero((truth >= 0) & (called >= 0))
+        cells = truth[complete].astype(int) * width + called[complete]
+        if np.array_equal(np.sort(wanted), np.sort(cells)):
+            yield complete[np.argsort(cells)][np.argsort(np.argsort(wanted))]
 
 
 def _relabellings(given: "pd.Categorical[Any]", levels: list[str]) -> Iterator[dict[str, str]]:

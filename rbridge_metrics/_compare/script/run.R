@@ -76,7 +76,7 @@ run_script <- function(lines, path, calls, rows, id, tolerant) {
   if (is.null(globalenv()$.Random.seed)) set.seed(NULL) # so that any draw shows as a change
   list2env(list(file = srcfilecopy(basename(path), lines), id = id, variables = as.list(globalenv())), state)
   was_read <- if (is.null(rows)) function() FALSE else offer_rows(list2DF(rows))
-  operators <- attach(NULL, name = "rbridge:cuts")
+  state$operators <- attach(NULL, name = "rbridge:operators")
   stand_in_for_rscript(path)
   watch_output()
   watch_predictions()
@@ -97,7 +97,8 @@ run_script <- function(lines, path, calls, rows, id, tolerant) {
     code <- parse(text = lines, srcfile = state$file, keep.source = TRUE, encoding = "UTF-8")
     for (at in seq_along(code)) {
       list2env(list(statement = at, line = attr(code, "srcref")[[at]][c(1, 3)]), state)
-      watch_cuts(operators)
+      watch_operators()
+      watch_s4_generics()
       attempt <- if (state$line[1] %in% tolerant) function(x) try(x, silent = TRUE) else identity
       value <<- attempt(withCallingHandlers(run_statement(code[[at]]), error = note_error, warning = note_warning))
     }

@@ -18,14 +18,35 @@ state <- list2env(list(
 watch <- function(name, kind, takes, forces = NULL, hides_its_calls = TRUE, script_only = FALSE,
                   most = MOST_AT_A_LINE) {
   state$watched[[name]] <- as.list(environment())
-  on_load(name, function(original) {
-    changed <- original
-    first <- bquote(base::getOption("rbridge.enter", base::invisible)(.(name)))
-    body(changed) <- call("{", first, body(original))
-    attributes(changed) <- attributes(original)
-    state$originals[[name]] <- list(changed, original)
-    changed
-  })
+  on_load(name, function(original) with_first_line(original, name))
+}
+
+with_first_line <- function(original, name) {
+  changed <- original
+  first <- bquote(base::getOption("rbridge.enter", base::invisible)(.(name)))
+  body(changed) <- call("{", first, body(original))
+  attributes(changed) <- attributes(original)
+  if (isS4(original)) changed <- asS4(changed)
+  state$originals[[name]] <- list(changed, original)
+  changed
+}
+
+# Packages such as Matrix and kernlab put an S4 generic of their own before R's function.
+watch_s4_generics <- function() {
+  for (name in c("base::print", "base::table", "stats::predict", "stats::fitted")) {
+    bare <- sub(".*::", "", name)
+    place <- Find(function(each) exists(bare, each, inherits = FALSE), lapply(search()[-1], as.environment))
+    if (isS4(generic <- place[[bare]]) && !identical(generic, state$originals[[name]][[1]])) {
+      rebind(bare, with_first_line(generic, name), place)
+    }
+  }
+}
+
+rebind <- function(name, value, place) {
+  is_locked <- bindingIsLocked(name, place)
+  unlockBinding(name, place)
+  assign(name, value, place)
+  if (is_locked) lockBinding(name, place)
 }
 
 # Replaces package::name by what `change` makes of it, now or when the script loads the package.
@@ -44,12 +65,7 @@ on_load <- function(name, change) {
       lapply(lapply(setdiff(loadedNamespaces(), "base"), asNamespace), parent.env)
     )
     for (place in places) {
-      if (exists(name, place, inherits = FALSE) && identical(place[[name]], original)) {
-        is_locked <- bindingIsLocked(name, place)
-        unlockBinding(name, place)
-        assign(name, changed, place)
-        if (is_locked) lockBinding(name, place)
-      }
+      if (identical(get0(name, place, inherits = FALSE), original)) rebind(name, changed, place)
     }
   }
   if (isNamespaceLoaded(package)) replace_now() else setHook(packageEvent(package, "onLoad"), replace_now)
@@ -111,8 +127,9 @@ has_room <- function(name, lines, most = MOST_AT_A_LINE) {
 
 # Nothing that goes wrong in taking a record reaches the script.
 keep <- function(kind, name, lines, taken) {
+  was_ours <- state$is_ours
   state$is_ours <- TRUE
-  on.exit(state$is_ours <- FALSE)
+  on.exit(state$is_ours <- was_ours)
   taken <- tryCatch(
     suppressWarnings(suppressMessages(sendable(taken))),
     error = function(error) list(failed = conditionMessage(error))
@@ -129,21 +146,38 @@ sendable <- function(x) {
   if (is.factor(x) || is.matrix(x)) x else if (is.atomic(x)) as.vector(unclass(x))
 }
 
-# The thresholds at which the script cuts a vector. R's own operators cannot be watched, so these
-# stand before them. They step aside in a long loop of other comparisons, which they would slow.
-watch_cuts <- function(place) {
-  compared <- 0
-  for (sign in c(">", ">=", "<", "<=")) local({
-    compare <- get(sign, baseenv())
-    is_strict <- sign %in% c(">", "<=") # whether the threshold itself is below the cut
+# R's own operators cannot be watched, so others stand before them on the search path. They step
+# aside in a long loop, which they would slow.
+watch_operators <- function() {
+  place <- state$operators
+  uses <- 0
+  stand_before <- function(sign, notice) {
+    operator <- get(sign, baseenv())
     place[[sign]] <- function(e1, e2) {
-      result <- compare(e1, e2)
-      if ((compared <<- compared + 1) > 1e4) rm(list = names(place), envir = place)
-      if (is.double(e1) && is.numeric(e2) && xor(length(e1) == 1, length(e2) == 1)) {
-        cut <- if (length(e2) == 1) c(e2, is_strict) else c(e1, !is_strict)
-        if (has_room("cut", state$line, 200)) keep("cut", "cut", state$line, list(cut = cut))
-      }
+      if ((uses <<- uses + 1) > 1e4) rm(list = names(place), envir = place)
+      if (missing(e2)) return(operator(e1))
+      result <- operator(e1, e2)
+      notice(e1, e2, sign)
       result
     }
-  })
+  }
+  lapply(c(">", ">=", "<", "<="), stand_before, notice_cut)
+  if (length(state$unobserved)) lapply(c("-", "==", "!="), stand_before, notice_pair)
+}
+
+# A threshold at which the script cuts a vector, and whether the threshold itself is below the cut.
+notice_cut <- function(e1, e2, sign) {
+  if (!is.double(e1) || !is.numeric(e2) || (length(e1) == 1) == (length(e2) == 1)) return()
+  is_strict <- sign %in% c(">", "<=")
+  cut <- if (length(e2) == 1) c(e2, is_strict) else c(e1, !is_strict)
+  if (has_room("cut", state$line, 200)) keep("cut", "cut", state$line, list(cut = cut))
+}
+
+# Predictions whose outcome their model did not tell may be set against it here.
+notice_pair <- function(e1, e2, ...) {
+  is_pair <- is.atomic(e1) && is.atomic(e2) && length(e1) == length(e2)
+  if (is_pair && length(e1) %in% state$unobserved && has_room("pair", state$line, 10)) {
+    keep("pair", "pair", state$line, list(one = drop(e1), other = drop(e2)))
+  }
+  NULL
 }

@@ -15,8 +15,6 @@ from rbridge_metrics._tasks.binary.at_threshold import at_prevalence, youden
 from rbridge_metrics._tasks.classes import per_class
 from rbridge_metrics.caret._confusion import f_measure
 
-_TAKES = """ours$of_yardstick(truth, estimate, case_weights, get0("event_level", frame, inherits = FALSE), "%s", value,
-  settings = mget(intersect(c("estimator", "beta", "prevalence", "weighting", "bias", "sum", "na_rm"), ls(frame)), frame))"""
 _AVERAGES = {"macro": "macro", "macro_weighted": "weighted"}
 
 Metric = Callable[..., Any]  # of the rows and the settings
@@ -121,13 +119,13 @@ def _computed(name: str, metric: Metric, rows: Rows, settings: Any) -> Figures:
 for _name, _metric in METRICS.items():
     RECORDED[f"yardstick::{_name}_vec"] = Recorded(
         ["truth", "estimate", "case_weights"],
-        _TAKES % _name,
+        f'ours$of_yardstick("{_name}", frame, truth, estimate, case_weights, value)',
         _metric and partial(_computed, _name, _metric),
     )
 
 
 def _means_of_folds(_: Rows, estimates: dict[str, Any]) -> Figures:
-    found = {}
+    found: dict[str, Any] = {}
     for name, each in estimates.items():
         values = (values := np.atleast_1d(each))[~np.isnan(values)]
         error = values.std(ddof=1) / np.sqrt(len(values)) if len(values) > 1 else np.nan
@@ -138,11 +136,6 @@ def _means_of_folds(_: Rows, estimates: dict[str, Any]) -> Figures:
 # What collect_metrics() and show_best() print. Each fold's figure has its own record.
 RECORDED["tune::estimate_tune_results"] = Recorded(
     ["x"],
-    """{
-      folds <- do.call(rbind, x$.metrics[x$id != "Apparent"])
-      named <- function(rows) paste0(if (length(unique(value$.config)) > 1) paste(rows$.config, "/ "), rows$.metric)
-      figures <- stats::setNames(c(value$mean, value$std_err), c(named(value), paste(named(value), "/ std_err")))
-      if (!anyDuplicated(names(figures))) list(figures = as.list(figures), estimates = split(folds$.estimate, named(folds)))
-    }""",
+    "ours$of_means(x, value)",
     _means_of_folds,
 )
