@@ -1,6 +1,7 @@
 """Small calls and whole jobs: what people run most."""
 
 from collections.abc import Iterator
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -62,4 +63,28 @@ def many_groups(_: Path) -> Iterator[Line]:
     yield Line("Default `evaluate`, binary, 200 groups of 100", ours, "no groups", whole, True)
 
 
-CASES = (small_calls, checked_report, many_groups)
+_FIT = "fit <- glm(type ~ ., binomial, MASS::Pima.tr); test <- MASS::Pima.te"
+_LARGE_SCRIPTS = {
+    "100,000 calls": f"""{_FIT}; p <- predict(fit, test, type = "response"); y <- test$type == "Yes"
+        for (i in 1:1e5) caret::RMSE(p, y)""",
+    "1e6 predictions": f"""{_FIT}; test <- test[rep_len(1:332, 1e6), ]
+        pROC::auc(test$type, predict(fit, test, type = "response"), direction = "<")""",
+}
+
+
+def recorded_scripts(folder: Path) -> Iterator[Line]:
+    teams = Path(__file__).parents[1] / "tests/compare/teams"
+    scripts = {name: teams / name for name in ("caret_train.R", "tidymodels.R", "base_glm.R")}
+    for name, code in _LARGE_SCRIPTS.items():
+        scripts[name] = folder / f"{len(scripts)}.R"
+        scripts[name].write_text(code)
+    rscript, environment = _r.rscript()
+    for name, path in scripts.items():
+        with chdir(folder):  # where its plots go
+            theirs = command([*rscript, path], environment)
+        ours = call(lambda path=path: rm.verify(path))._replace(peak_bytes=None)
+        assert ours.answer.ok
+        yield Line(f"`verify`, {name}", ours, "Rscript", theirs._replace(peak_bytes=None), True)
+
+
+CASES = (small_calls, checked_report, many_groups, recorded_scripts)

@@ -104,7 +104,7 @@ class RInstallation:
     folder: Path | None = None  # in which it starts
 
     def in_project(self, folder: Path) -> "RInstallation":
-        """As a script's owners start it: with their .Rprofile and, if it is UTF-8, their locale."""
+        """As a script's owners start it: by Rscript, with their .Rprofile and any UTF-8 locale."""
         theirs = {"R_PROFILE_USER"}
         if "utf" in (os.environ.get("LC_ALL") or os.environ.get("LANG", "")).lower():
             theirs.add("LC_ALL")
@@ -112,7 +112,7 @@ class RInstallation:
         environment |= {name: os.environ[name] for name in theirs & os.environ.keys()}
         if self.managed:  # the one in the home folder may name another R's library
             environment["R_ENVIRON_USER"] = str(folder / ".Renviron")
-        return replace(self, environment=environment, folder=folder)
+        return replace(self, has_rpy2=False, environment=environment, folder=folder)
 
     def how_to_add(self, package: str) -> str:
         if not self.managed:

@@ -33,11 +33,11 @@ class EmbeddedR:
         from rpy2 import rinterface
         from rpy2.rinterface_lib import callbacks, embedded
 
-        callbacks.consolewrite_print = lambda text: None
-        callbacks.consolewrite_warnerror = sys.stderr.write  # why a .Rprofile fails, if it does
-        embedded.set_initoptions(("rbridge", "--quiet", "--no-save", "--no-restore"))
+        callbacks.consolewrite_print = callbacks.consolewrite_warnerror = lambda text: None
+        embedded.set_initoptions(
+            ("rbridge", "--quiet", "--no-save", "--no-restore", "--no-init-file")
+        )
         rinterface.initr(interactive=False)
-        callbacks.consolewrite_warnerror = lambda text: None
         self.rpy2 = rinterface
         self.base = rinterface.baseenv
         source = RESPOND.read_text(encoding="utf-8")

@@ -14,7 +14,7 @@ if (inherits(found, "try-error")) stop(attr(found, "condition")) else found
 @pytest.fixture(scope="session")
 def one_worker():
     with _r.separate_worker() as run:
-        run('for (each in c("caret", "pROC", "ROCR", "yardstick")) loadNamespace(each)')
+        run('for (each in c("caret", "pROC", "ROCR", "yardstick")) requireNamespace(each)')
         yield run
 
 

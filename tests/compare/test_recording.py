@@ -74,7 +74,6 @@ def test_recording_changes_neither_results_nor_random_numbers_nor_saved_models(t
     assert (tmp_path / "found.txt").read_text() == plain
 
 
-@pytest.mark.usefixtures("either_transport")
 def test_it_runs_in_its_folder_with_its_profile_and_library(tmp_path, verify):
     (tmp_path / "library").mkdir()
     (tmp_path / ".Rprofile").write_text('cat("Welcome\\n"); .libPaths("library"); cutoff <- 0.3\n')
@@ -90,7 +89,6 @@ def test_it_runs_in_its_folder_with_its_profile_and_library(tmp_path, verify):
     assert not (tmp_path / "Rplots.pdf").exists()
 
 
-@pytest.mark.usefixtures("either_transport")
 def test_a_profile_that_fails_is_named(tmp_path, verify):
     (tmp_path / ".Rprofile").write_text('stop("renv is not installed")\n')
     with pytest.raises(rm.RUnavailableError, match=r"renv is not installed.*\.Rprofile"):

@@ -51,8 +51,8 @@ def of_call(
             in_port = {} if remade is None else call.computed(remade)
     except NotJudged as reason:
         why = str(reason)
-        if not call.theirs:
-            yield here._replace(name="its result", note=why, ok=True)
+    if not call.theirs:
+        yield here._replace(name="its result", note=why, ok=True)
     for name, theirs in call.theirs.items():
         verdict = _compared(here._replace(name=lead + name), theirs, ours.get(name), why)
         if name in in_port and np.size(in_port[name]) == theirs.size == 1:

@@ -93,6 +93,7 @@ of_concordance <- function(y, x, value, ...) {
 of_score <- function(value, risks, order, ...) {
   risks <- as.data.frame(risks)
   names(risks) <- sub("^riskRegression_", "", names(risks))
+  if (is.numeric(risks$model)) risks$model <- names(value$models)[match(risks$model, value$models)]
   scores <- lapply(value[intersect(c("AUC", "Brier"), names(value))], function(x) as.data.frame(x$score))
   keys <- intersect(c("model", "times"), names(risks))
   lapply(unname(split(risks, risks[keys], drop = TRUE)), function(rows) {

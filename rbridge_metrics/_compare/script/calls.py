@@ -331,11 +331,14 @@ _IN_VAL_PROB = {
     "rms::val.prob",
     "p y logit",
     """if (is.numeric(value)) list(truth = factor(as.numeric(y), 0:1), event = "1",
-      value = if (is.null(p)) stats::plogis(logit) else p, figures = as.list(value))""",
+      value = if (is.null(p)) stats::plogis(logit) else p, figures = as.list(value),
+      is_binned = utils::packageVersion("rms") < "6.9")""",
 )
-def _val_prob(rows: Rows) -> Figures:
+def _val_prob(rows: Rows, is_binned: bool) -> Figures:
+    """Before 6.9, rms ranks binned probabilities, and leaves out a p-value."""
     ours = {name: figure(rows, *how) for name, how in _IN_VAL_PROB.items()}
-    return ours | {each.name: values_of(each, rows.variant.summaries)[0] for each in OF_VAL_PROB}
+    ours |= {each.name: values_of(each, rows.variant.summaries)[0] for each in OF_VAL_PROB}
+    return {k: v for k, v in ours.items() if not (is_binned and k in ("Dxy", "C (ROC)", "D:p"))}
 
 
 for _name in ("validate", "calibrate"):

@@ -172,15 +172,11 @@ class Trail:
 
     def cuts(self, statement: int, rows: Rows) -> list[float]:
         """The thresholds behind a statement that divide these scores, the latest first."""
-        if "value" not in rows or "time" in rows or rows.classes(0.0) is None:
+        sources, records = self.recording.sources(statement), self.recording.of_kind("cut")
+        made = [each.taken["cut"] for each in records[::-1] if each.statement in sources]
+        if not made or rows.score_range is None:
             return []
-        sources, (low, high) = (
-            self.recording.sources(statement),
-            rows.frame["value"].agg(["min", "max"]),
-        )
-        made = (
-            r.taken["cut"] for r in self.recording.of_kind("cut")[::-1] if r.statement in sources
-        )
+        low, high = rows.score_range
         cuts = (float(np.nextafter(cut, np.inf) if is_strict else cut) for cut, is_strict in made)
         return [cut for cut in dict.fromkeys(cuts) if min(low, 0) < cut <= max(high, 1)]
 

@@ -60,9 +60,7 @@ class Statement(NamedTuple):
 class Recording:
     records: list[Record]
     statements: dict[int, Statement]
-    unrecorded: dict[
-        tuple[int, int, str], int
-    ]  # calls past the limits: by statement, line and name
+    unrecorded: dict[tuple[int, int, str], int]  # calls, by statement, line and name
     value: Any  # of the last statement, if the script was offered rows
     read_the_rows: bool
     error: str | None
@@ -117,7 +115,7 @@ def run_script(
     skipped = Counter[tuple[int, int, str]]()
     for key, count in dict(found["skipped"]).items():
         statement, line, name = key.split(" ", 2)
-        if name not in _OF_NO_FIGURE:
+        if count[0] and name not in _OF_NO_FIGURE:
             skipped[int(statement), int(line), name] = int(count[0])
     return Recording(
         [_record(each, lines) for each in found["records"]],

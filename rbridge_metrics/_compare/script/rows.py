@@ -138,9 +138,16 @@ class Rows:
         """For rows without an outcome: a column of gaps, which keeps the classes' names."""
         return self.with_columns(truth=pd.Categorical([None] * len(self), levels))
 
-    @property
+    @cached_property
     def has_truth(self) -> bool:
         return "truth" in self and bool(self.frame["truth"].notna().any())
+
+    @cached_property
+    def score_range(self) -> tuple[float, float] | None:
+        """None unless a threshold would turn the scores into classes."""
+        if "time" in self or self.classes(0.0) is None:
+            return None
+        return self.frame["value"].min(), self.frame["value"].max()
 
     def classes(self, cut: float | None = None) -> "pd.Categorical[Any] | None":
         """Those from a threshold. Without one: as predicted, or else the most probable."""

@@ -24,7 +24,10 @@ watch <- function(name, kind, takes, forces = NULL, hides_its_calls = TRUE, scri
 with_first_line <- function(original, name) {
   changed <- original
   first <- bquote(base::getOption("rbridge.enter", base::invisible)(.(name)))
-  body(changed) <- call("{", first, body(original))
+  # Compiled code is kept, or R would compile it again. S7 tells a generic by reading its code.
+  is_generic <- any(c("UseMethod", "standardGeneric") %in% all.names(body(original)))
+  rest <- if (is_generic) body(original) else .Internal(bodyCode(original))
+  body(changed) <- call("{", first, rest)
   attributes(changed) <- attributes(original)
   if (isS4(original)) changed <- asS4(changed)
   state$originals[[name]] <- list(changed, original)
@@ -92,7 +95,9 @@ enter <- function(name) {
   lines <- lines_running(depth)
   if (!has_room(name, lines, watched$most)) return()
   given["caller"] <- list(if (parent <- sys.parents()[depth]) sys.function(parent))
+  count_skipped(name, lines, 1) # until it is kept, since a function may replace its on.exit
   leave <- function(value) {
+    count_skipped(name, lines, -1)
     if (identical(value, state)) return() # it ends with an error
     if (watched$kind == "call") state$result <- value
     scope <- c(given, list(value = value, ours = environment(enter), frame = frame))
@@ -121,15 +126,24 @@ has_room <- function(name, lines, most = MOST_AT_A_LINE) {
   key <- paste(state$statement, lines[1], name)
   state$made[[key]] <- made <- sum(state$made[[key]], 1)
   if (made <= most && length(state$records) < MOST_RECORDS && state$bytes < MOST_BYTES) return(TRUE)
-  state$skipped[[key]] <- sum(state$skipped[[key]], 1)
+  count_skipped(name, lines, 1)
   FALSE
+}
+
+count_skipped <- function(name, lines, more) {
+  key <- paste(state$statement, lines[1], name)
+  state$skipped[[key]] <- sum(state$skipped[[key]], more)
 }
 
 # Nothing that goes wrong in taking a record reaches the script.
 keep <- function(kind, name, lines, taken) {
   was_ours <- state$is_ours
   state$is_ours <- TRUE
-  on.exit(state$is_ours <- was_ours)
+  jit <- compiler::enableJIT(0) # compiling our code would take longer than running it
+  on.exit({
+    state$is_ours <- was_ours
+    compiler::enableJIT(jit)
+  })
   taken <- tryCatch(
     suppressWarnings(suppressMessages(sendable(taken))),
     error = function(error) list(failed = conditionMessage(error))
