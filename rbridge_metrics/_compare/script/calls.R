@@ -68,7 +68,7 @@ of_performance <- function(prediction, value, measure, settings) {
   lapply(seq_along(prediction@labels), function(run) {
     labels <- prediction@labels[[run]]
     figures <- stats::setNames(value@y.values[run], measure)
-    if (length(value@x.values) && !is.null(settings$x_measure)) figures[[settings$x_measure]] <- value@x.values[[run]]
+    if (length(value@x.values)) figures[settings$x_measure] <- value@x.values[run]
     c(settings, list(
       truth = factor(as.character(labels), levels(labels)), value = as.numeric(prediction@predictions[[run]]),
       event = levels(labels)[2], measure = measure, figures = figures
@@ -99,18 +99,21 @@ of_score <- function(value, risks, order, ...) {
   lapply(unname(split(risks, risks[keys], drop = TRUE)), function(rows) {
     figures <- do.call(c, unname(Map(scores, names(scores), f = function(table, measure) {
       row <- as.list(merge(rows[1, keys, drop = FALSE], table)[setdiff(names(table), keys)])
-      stats::setNames(row, ifelse(names(row) %in% c(measure, "IPA"), names(row), paste(measure, "/", names(row))))
+      is_estimate <- names(row) %in% c(measure, "IPA")
+      stats::setNames(row, ifelse(is_estimate, names(row), paste(measure, "/", names(row))))
     })))
     rows$row <- if (length(order)) order[rows$ID] else rows$ID
     rows <- rows[order(rows$row), ]
     observed <- if (is.null(rows[["time"]])) {
       list(truth = factor(rows$event, 0:1), event = "1")
     } else {
-      cause <- if (is.null(rows[["event"]])) 1 else ifelse(rows$event == match(value$cause, value$states), 1, 2)
+      is_competing <- rows[["event"]] != match(value$cause, value$states)
+      cause <- if (length(is_competing)) 1 + is_competing else 1
       list(truth = cause * (rows$status != 0), time = rows$time, horizon = rows$times[1])
     }
     name <- paste(c(as.character(rows$model[1]), rows$times[1]), collapse = " at ")
     is_null <- rows$model[1] == "Null model"
-    c(observed, list(value = rows$risk, row = rows$row, name = name, is_null = is_null, figures = Filter(length, figures), ...))
+    about <- list(name = name, is_null = is_null, figures = Filter(length, figures), ...)
+    c(observed, list(value = rows$risk, row = rows$row), about)
   })
 }

@@ -36,7 +36,6 @@ class Recorded(NamedTuple):
     forces: list[str]
     takes: str
     compute: Definition | None
-    hides_its_calls: bool = True
 
 
 RECORDED: dict[str, Recorded] = {}

@@ -45,7 +45,9 @@ FIGURES_OF <- list(
   irrlist = function(x) stats::setNames(list(x$value), x$irr.name),
   htest = function(x) {
     ends <- x$conf.int
-    if (startsWith(x$method, "DeLong")) return(list(delong_z = abs(x$statistic[[1]]), delong_p_value = x$p.value))
+    if (startsWith(x$method, "DeLong")) {
+      return(list(delong_z = abs(x$statistic[[1]]), delong_p_value = x$p.value))
+    }
     if (startsWith(x$method, "McNemar")) return(list(mcnemar_p_value = x$p.value))
     if (startsWith(x$method, "Bootstrap")) return(structure(list(), class = "random test"))
     # A test of a difference has an interval too, which is that of no measure.
@@ -69,7 +71,8 @@ plain <- function(x) {
   if (is.object(x) && !(is.numeric(x) && !is.table(x))) return(opaque("an object of class ", class(x)[1]))
   if (length(dim(x)) == 2) return(table_of(as.data.frame(unclass(x))))
   if (is.list(x) && is.null(names(x))) names(x) <- character(length(x))
-  if (!is.list(x) && !is.numeric(x) && !is.character(x)) return(if (identical(unname(x), NA)) list(vector = NaN))
+  if (identical(unname(x), NA)) return(list(vector = NaN))
+  if (!is.list(x) && !is.numeric(x) && !is.character(x)) return(NULL)
   if (length(x) > 1000) return(opaque(format(length(x), big.mark = ","), " values"))
   if (is.null(names(x))) list(vector = as.vector(unclass(x))) else entries(as.list(unclass(x)))
 }

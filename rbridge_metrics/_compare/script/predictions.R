@@ -98,12 +98,14 @@ identity_of <- function(model, code) {
   if (!is.null(seen)) return(seen[-1])
   lists <- Filter(function(x) is.list(x) && !is.object(x) && length(x) <= 100, state$variables)
   within <- Map(function(x, name) {
-    stats::setNames(x, if (is.null(names(x))) sprintf("%s[[%d]]", name, seq_along(x)) else paste0(name, "$", names(x), recycle0 = TRUE))
+    places <- if (is.null(names(x))) sprintf("[[%d]]", seq_along(x)) else sprintf("$%s", names(x))
+    stats::setNames(x, paste0(name, places, recycle0 = TRUE))
   }, lists, names(lists))
   among <- c(state$variables, do.call(c, unname(within)))
   name <- as.character(names(among))[vapply(among, identical, NA, model)][1]
   state$fits <- sum(state$fits, 1)
-  seen <- list(model = model, name = if (is.na(name)) deparse(code, 40, nlines = 1) else name, fit = state$fits)
+  if (is.na(name)) name <- deparse(code, 40, nlines = 1)
+  seen <- list(model = model, name = name, fit = state$fits)
   state$models <- c(list(seen), utils::head(state$models, 7))
   seen[-1]
 }
@@ -112,10 +114,13 @@ identity_of <- function(model, code) {
 predictions_of <- function(model, code, value, arguments = list()) {
   if (inherits(model, NOT_OF_AN_OUTCOME) || is.null(output <- as_output(value))) return(NULL)
   names(arguments) <- c(names(arguments), character(length(arguments)))[seq_along(arguments)]
-  new <- Find(function(x) length(dim(x)) == 2, arguments[names(arguments) != "data" | inherits(model, "ranger")])
-  type <- c(unlist(arguments[startsWith(names(arguments), "type")]), unlist(Filter(is.character, arguments)), "")[[1]]
+  may_be_rows <- names(arguments) != "data" | inherits(model, "ranger")
+  new <- Find(function(x) length(dim(x)) == 2, arguments[may_be_rows])
+  types <- c(arguments[startsWith(names(arguments), "type")], Filter(is.character, arguments))
+  type <- c(unlist(types), "")[[1]]
   if (inherits(model, "glm") && (!nzchar(type) || type %in% c("link", "lp"))) {
-    output$value <- if (inherits(model, "lrm")) stats::plogis(output$value) else model$family$linkinv(output$value)
+    to_response <- if (inherits(model, "lrm")) stats::plogis else model$family$linkinv
+    output$value <- to_response(output$value)
   }
   training <- training_rows(model)
   rows <- if (is.null(new)) training else new
@@ -128,13 +133,15 @@ predictions_of <- function(model, code, value, arguments = list()) {
   y <- if (is.null(new) && NROW(part(model, "y")) == n && (is.null(rows) || inherits(model, "coxph"))) model$y
   if (is.null(y)) y <- observed_in(rows, response, model)
   fitted_to <- observed_in(training, response, model)
-  if (!is.null(y) && is.factor(fitted_to) && all(y %in% c(levels(fitted_to), NA))) y <- factor(y, levels(fitted_to))
+  classes <- levels(fitted_to)
+  if (length(y) && length(classes) && all(y %in% c(classes, NA))) y <- factor(y, classes)
+  is_out_of_bag <- inherits(model, "randomForest")
   if (is.null(y)) look_for_outcome(n)
   about <- c(identity_of(model, code), list(
     row = if (is.data.frame(rows)) row_names(rows) else rownames(rows),
     id = if (is.data.frame(rows) && isTRUE(state$id %in% names(rows))) rows[[state$id]],
     groups = if (is.data.frame(new) && n <= 1e5) groups_in(rows, all.vars(response)),
-    is_training = if (is.null(new)) !inherits(model, "randomForest") else includes_training_rows(new, training)
+    is_training = if (is.null(new)) !is_out_of_bag else includes_training_rows(new, training)
   ))
   found <- list(c(about, output, as_observed(y)))
   inverse <- if (is.call(response) && length(response) == 2) INVERSES[[deparse1(response[[1]])]]
@@ -209,8 +216,9 @@ of_train <- function(fit) {
   resamples <- if (all(tuning %in% names(fit$resample))) at_best(fit$resample) else fit$resample
   summaries <- c("defaultSummary", "twoClassSummary", "prSummary", "mnLogLoss", "multiClassSummary")
   is_used <- function(name) identical(control$summaryFunction, unwatched(asNamespace("caret")[[name]]))
+  by_resample <- if (!is.null(resamples)) cells(measured(resamples), resamples$Resample)
   taken <- list(
-    figures = c(as.list(measured(at_best(fit$results))), if (!is.null(resamples)) cells(measured(resamples), resamples$Resample)),
+    figures = c(as.list(measured(at_best(fit$results))), by_resample),
     others = if (nrow(others)) cells(measured(others), settings),
     method = control$method, summary = Find(is_used, summaries), name = paste0("train(", fit$method, ")"),
     train = control$index, test = control$indexOut
@@ -220,31 +228,45 @@ of_train <- function(fit) {
   saved <- saved[order(saved$rowIndex), ]
   rows <- if (is.data.frame(fit$trainingData)) row_names(fit$trainingData)[saved$rowIndex] else saved$rowIndex
   scored <- if (isTRUE(control$classProbs)) list(probabilities = saved[levels(saved$obs)])
-  list(c(taken, as_pair(saved$pred, saved$obs), scored, list(row = rows, fold = saved$Resample, event = levels(saved$obs)[1], is_event_by_default = TRUE)))
+  event <- list(event = levels(saved$obs)[1], is_event_by_default = TRUE)
+  list(c(taken, as_pair(saved$pred, saved$obs), scored, list(row = rows, fold = saved$Resample), event))
 }
 
 watch_predictions <- function() {
-  predicts <- function(name, takes, ...) watch(name, "predictions", takes, script_only = TRUE, most = 1000, ...)
-  predicts("stats::predict", quote(ours$predictions_of(object, substitute(object, frame), value, ours$arguments_in(frame))), "object")
-  predicts("stats::fitted", quote(ours$predictions_of(object, substitute(object, frame), value, list(type = "response"))), "object")
-  predicts("generics::augment", quote(ours$predictions_of(x, substitute(x, frame), value, ours$arguments_in(frame))), "x")
-  predicts("riskRegression::predictRisk", quote(ours$risks_of(object, substitute(object, frame), value, newdata, ours$arguments_in(frame)$times)), "object")
+  predicts <- function(name, takes, ...) {
+    watch(name, "predictions", takes, script_only = TRUE, most = 1000, ...)
+  }
+  by_generic <- function(name, model, how = quote(ours$arguments_in(frame))) {
+    code <- call("substitute", as.symbol(model), quote(frame))
+    predicts(name, bquote(ours$predictions_of(.(as.symbol(model)), .(code), value, .(how))), model)
+  }
+  by_generic("stats::predict", "object")
+  by_generic("stats::fitted", "object", list(type = "response"))
+  by_generic("generics::augment", "x")
+  predicts("riskRegression::predictRisk", quote(
+    ours$risks_of(object, substitute(object, frame), value, newdata, ours$arguments_in(frame)$times)
+  ), "object")
   predicts("tune::collect_predictions", quote(ours$collected(x, substitute(x, frame), value)), "x")
   predicts("class::knn", quote({
     ours$look_for_outcome(length(value))
     list(c(ours$identity_of(list(train, k), quote(knn)), list(predicted = value, row = rownames(test))))
   }))
-  watch("base::table", "rows", quote(if (...length() == 2) ours$notice_pair(..1, ..2)), hides_its_calls = FALSE, script_only = TRUE)
-  watch("rsample::as.data.frame.rsplit", "rows", quote(ours$remember_rows(value, as.integer(x, data = data))), hides_its_calls = FALSE, most = Inf)
+  has_rows <- function(name, takes, ...) watch(name, "rows", takes, hides_its_calls = FALSE, ...)
+  has_rows("base::table", quote(if (...length() == 2) ours$notice_pair(..1, ..2)), script_only = TRUE)
+  has_rows("rsample::as.data.frame.rsplit", most = Inf, quote(
+    ours$remember_rows(value, as.integer(x, data = data))
+  ))
   watch("rsample::new_rset", "folds", quote(if (!inherits(value, "tune_results") && nrow(value) > 1) list(
-    train = lapply(value$splits, as.integer, "analysis"), test = lapply(value$splits, as.integer, "assessment")
+    train = lapply(value$splits, as.integer, "analysis"),
+    test = lapply(value$splits, as.integer, "assessment")
   )))
   watch("caret::createFolds", "folds", quote({
     test <- if (!is.list(value)) split(seq_along(value), value) else value
     rest <- lapply(test, function(rows) seq_len(NROW(y))[-rows])
-    if (is.list(value) && returnTrain) base::list(train = test, test = rest) else base::list(train = rest, test = test)
+    sides <- if (is.list(value) && returnTrain) c("test", "train") else c("train", "test")
+    stats::setNames(base::list(rest, test), sides)
   }), "y", script_only = TRUE)
-  for (workflow in c("caret::nominalTrainWorkflow", "caret::train_rec")) on_load(workflow, keeping_predictions)
+  lapply(c("caret::nominalTrainWorkflow", "caret::train_rec"), on_load, keeping_predictions)
   on_load("caret::trainControl", function(original) function(...) {
     control <- original(...)
     control$summaryFunction <- unwatched(control$summaryFunction)

@@ -14,7 +14,9 @@ offer_rows <- function(rows) {
 }
 
 watch_output <- function() {
-  shows <- function(name, takes, ...) watch(name, "shown", takes, hides_its_calls = FALSE, script_only = TRUE, ...)
+  shows <- function(name, takes, ...) {
+    watch(name, "shown", takes, hides_its_calls = FALSE, script_only = TRUE, ...)
+  }
   shows("base::print", quote(ours$printed(x, substitute(x, frame))), "x")
   shows("base::cat", quote(ours$said(list(...), sep)))
   shows("base::message", quote(ours$said(list(...), "")))
@@ -63,11 +65,14 @@ run_statement <- function(code) {
   is_typed_in <- all(used %in% c("c", "list", "data.frame", "-", ":", "seq", "rep"))
   for (name in if (!is_typed_in) changed) {
     value <- state$variables[[name]]
-    if (inherits(value, names(HELD_BY)) && has_room("fit", state$line)) keep("fit", name, state$line, held_by(value, name))
+    if (inherits(value, names(HELD_BY)) && has_room("fit", state$line)) {
+      keep("fit", name, state$line, held_by(value, name))
+    }
     keep("named", name, state$line, named(value, name))
   }
   draws <- !identical(seed, globalenv()$.Random.seed)
-  state$statements[[state$statement]] <- list(line = state$line[1], uses = used, changes = changed, draws = draws)
+  statement <- list(line = state$line[1], uses = used, changes = changed, draws = draws)
+  state$statements[[state$statement]] <- statement
   result$value
 }
 
@@ -80,7 +85,7 @@ run_script <- function(lines, path, calls, rows, id, tolerant) {
   stand_in_for_rscript(path)
   watch_output()
   watch_predictions()
-  for (each in calls) watch(each$name, "call", str2lang(each$takes), unlist(each$forces), each$hides_its_calls)
+  for (each in calls) watch(each$name, "call", str2lang(each$takes), unlist(each$forces))
   options(rbridge.enter = enter)
 
   line <- NA
@@ -100,7 +105,9 @@ run_script <- function(lines, path, calls, rows, id, tolerant) {
       watch_operators()
       watch_s4_generics()
       attempt <- if (state$line[1] %in% tolerant) function(x) try(x, silent = TRUE) else identity
-      value <<- attempt(withCallingHandlers(run_statement(code[[at]]), error = note_error, warning = note_warning))
+      value <<- attempt(
+        withCallingHandlers(run_statement(code[[at]]), error = note_error, warning = note_warning)
+      )
     }
   }
   quit_with <- function(status) {
@@ -116,7 +123,8 @@ run_script <- function(lines, path, calls, rows, id, tolerant) {
       absent <- error$package
       if (!inherits(error, "packageNotFoundError")) {
         # require() only warns, and the error comes with the first use of the package.
-        absent <- sub(".*called .([[:alnum:].]+).*", "\\1", grep("there is no package called", warnings, value = TRUE))
+        said <- grep("there is no package called", warnings, value = TRUE)
+        absent <- sub(".*called .([[:alnum:].]+).*", "\\1", said)
       }
       if (length(absent)) loadNamespace(absent[1])
       conditionMessage(error)
