@@ -237,9 +237,7 @@ class VerificationRecord:
         if not self.having("match", "explained", "unexplained") and not self.ports:
             fix = "Name the figures, as in c(auc = ..., brier = ...)."
             if self.setup.is_recorded:
-                fix = (
-                    "The script made no evaluation call, and showed no measure of its predictions."
-                )
+                fix = "No figure of the script could be recomputed from its predictions."
             return "Nothing was compared.", " ".join(
                 detail + [fix] * (self.setup.is_recorded or not detail)
             )

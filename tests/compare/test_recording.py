@@ -288,6 +288,16 @@ class TestInOneR:
         code = f"set.seed(1); train <- MASS::Pima.tr; test <- MASS::Pima.te\n{predicts}\n{measure}"
         assert verify(code).ok
 
+    def test_the_concordance_of_several_models_at_once(self, verify):
+        fits = "a <- coxph(Surv(time, status) ~ age, lung); b <- update(a, . ~ . + sex)"
+        result = verify(f"library(survival); {fits}\nconcordance(a, b)")
+        assert list(result.table.status) == ["match", "match"]
+
+    def test_test_rows_that_are_among_the_training_rows(self, verify):
+        code = "p <- predict(lm(mpg ~ wt, mtcars), mtcars[1:9, ]); caret::RMSE(p, mtcars$mpg[1:9])"
+        assert codes(verify(code)) == {"training_rows"}
+        assert codes(verify(code.replace("wt, mtcars", "wt, mtcars[10:32, ]"))) == set()
+
     def test_an_s4_generic_before_rs_own_function(self, verify):
         generics = (
             "stats4 <- attach(NULL); for (f in c('print', 'predict')) setGeneric(f, where = stats4)"

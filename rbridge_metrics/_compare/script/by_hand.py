@@ -249,7 +249,10 @@ class ByHand:
         if isinstance(number.figure.value, Opaque):
             return f"It is {number.figure.value.what}."
         if not number.is_claim:
-            return "Its name is not that of a measure."
+            was_tried = not number.is_in_table and self.trail.behind(statement)
+            return "Its name is not that of a measure" + (
+                ", and it equals none of the usual ones." if was_tried else "."
+            )
         may_be_anything = number.is_in_table or number.is_blank or _is_everyday(number)
         if may_be_anything and all(each.is_held_by_model for each in self.trail.behind(statement)):
             return "It is not made from recorded predictions."

@@ -79,7 +79,7 @@ of_performance <- function(prediction, value, measure, settings) {
 # Not so the concordance that coxph and other packages' models compute as they are fitted.
 is_asked_for <- function(caller) {
   package <- if (is.null(caller)) "R_GlobalEnv" else environmentName(topenv(environment(caller)))
-  package %in% c("R_GlobalEnv", "survival") && !identical(caller, survival::coxph)
+  package %in% c("R_GlobalEnv", "base", "survival") && !identical(caller, survival::coxph)
 }
 
 of_concordance <- function(y, x, value, ...) {

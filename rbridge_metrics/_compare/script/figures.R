@@ -109,12 +109,14 @@ printed <- function(x, code) {
   if (is.character(x) && is.null(dim(x))) return(said(x, "\n"))
   figures <- by_hand(x)
   # Other records have those, or they show no number.
-  is_known <- is.null(x) || inherits(x, c(names(FIGURES_OF), SHOWS_NO_FIGURE))
+  recorded <- setdiff(names(FIGURES_OF), c("summary.lm", "irrlist", "htest"))
+  is_known <- is.null(x) || inherits(x, c(recorded, SHOWS_NO_FIGURE))
   is_known <- is_known || ":=" %in% all.names(code) # data.table prints nothing then
   if (!length(figures) && is_known) return(NULL)
+  what <- if (is.vector(x, "numeric")) paste(length(x), "numbers") else paste("an object of class", class(x)[1])
   list(
     name = name_in(code), code = substr(deparse(code, 60, nlines = 1), 1, 60),
-    value = if (length(figures)) plain(figures) else opaque("an object of class ", class(x)[1])
+    value = if (length(figures)) plain(figures) else opaque(what)
   )
 }
 

@@ -69,12 +69,13 @@ training_rows <- function(model) {
   Find(is.data.frame, list(part(model, "trainingData"), part(model, "model"), named))
 }
 
+# Rows are the same if they have the same names and the same values.
 includes_training_rows <- function(rows, training) {
   shared <- intersect(names(rows), names(training))
-  if (!length(shared) || nrow(rows) < nrow(training)) return(FALSE)
   at <- match(attr(training, "row.names"), attr(rows, "row.names"))
-  is_same <- function(name) identical(as.vector(rows[[name]][at]), as.vector(training[[name]]))
-  !anyNA(at) && all(vapply(shared, is_same, NA))
+  both <- which(!is.na(at))
+  is_same <- function(name) identical(as.vector(rows[[name]][at[both]]), as.vector(training[[name]][both]))
+  length(shared) && length(both) > 1 && all(vapply(shared, is_same, NA))
 }
 
 # A tibble has no row names, so those of rsample's last few splits are kept beside them.
