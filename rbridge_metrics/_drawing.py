@@ -1,6 +1,7 @@
 """What a task declares its charts with. matplotlib is imported only when one is drawn."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -69,6 +70,7 @@ class ChartData:
     estimate: Callable[[str, str], float]  # of a model and a measure; NaN if there is none
     cutoff: Callable[[float], str]  # a threshold as text
     targets: dict[str, float]
+    unit: str = ""  # of time
 
     def series(self) -> Iterator[tuple[Series, pd.DataFrame]]:
         """A line for each model, or for each class of one model."""
@@ -90,7 +92,6 @@ class Chart:
     by_class: bool = False  # so it shows one model at a time
     title: str = ""
     caption: str | Callable[[ChartData], str] = ""
-    prominence: int = 0  # page one has the two highest above 0 that have data
     apart: bool = False  # the report draws each model on its own, as points would hide each other
 
     @property
@@ -127,3 +128,8 @@ def short_numbers(value: float, _position: object = None) -> str:
         (1, ""),
     )
     return f"{value / unit:.10g}{suffix}".replace("-", "−")
+
+
+def is_drawable(text: str) -> bool:
+    """Other users' text is left to the page, since only HTML shapes every script rightly."""
+    return bool(re.fullmatch(r"[\w ./:+-]+", text, re.ASCII))

@@ -71,7 +71,8 @@ def in_words(items: Sequence[str]) -> str:
 def mid_sentence(title: str) -> str:
     """A measure's title, in which only abbreviations and people keep their capitals."""
     word = title.split()[0]
-    is_name = not word[1:].islower() or word.endswith("'s") or word in ("Brier", "Gini", "Poisson")
+    people = ("Brier", "Cox", "Gini", "Jaccard", "Poisson", "Somers'")
+    is_name = not word[1:].islower() or word.endswith("'s") or word in people
     return title if is_name else title[0].lower() + title[1:]
 
 

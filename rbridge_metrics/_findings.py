@@ -17,8 +17,14 @@ def at_lines(lines: list[int]) -> str:
     return f"Line{'s' * (len(lines) > 1)} {in_words([str(each) for each in lines])}"
 
 
-_FILTERS = (at_lines, counted, figure, in_words, listed, mid_sentence, p_clause, quoted, some_of)
-_RANKS = {"first": -1, "last": 1}
+def in_places(labels: list[str]) -> str:
+    """`"a", "b" and "c"`, or the first two and a count."""
+    named = [quoted(each) for each in labels]
+    return in_words(named if len(named) <= 4 else [*named[:2], f"{len(named) - 2:,} more"])
+
+
+_FILTERS = (at_lines, counted, figure, in_places, listed, mid_sentence, p_clause, quoted, some_of)
+_RANKS = {"first": -2, "early": -1, "last": 1}
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 from rbridge_metrics._cli import options, terminal
-from rbridge_metrics._cli.options import Columns, DocumentFlags, Figures, File, Outputs, Reading
+from rbridge_metrics._cli.options import (
+    Columns,
+    DocumentFlags,
+    Figures,
+    File,
+    Outputs,
+    ReaderFlags,
+    Reading,
+)
 from rbridge_metrics._errors import InputError, RFailedError, RUnavailableError, option
 from rbridge_metrics._spec import Spec
 
@@ -27,6 +35,7 @@ def report(
     columns: Columns = options.NO_COLUMNS,
     figures: Figures = options.NO_FIGURES,
     document: DocumentFlags = options.NO_DOCUMENT,
+    readers: ReaderFlags = options.NO_READERS,
     reading: Reading = options.NO_READING,
 ) -> int:
     """Evaluate predictions, have R check the figures, and write a report.
@@ -59,7 +68,7 @@ def report(
             if not no_r:
                 prepare([path.suffix.lower() for path in output])
                 evaluation = _checked_if_r_is_there(dataset, evaluation)
-        write_report(Evaluation(evaluation), output, **options.given(document))
+        write_report(Evaluation(evaluation), output, **options.given(document), **readers.arguments)
     showing.cautions(evaluation)
     showing.verdicts(evaluation)
     terminal.say(f"Wrote {', '.join(map(str, output))}.")

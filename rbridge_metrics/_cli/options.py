@@ -172,6 +172,22 @@ class DocumentFlags:
     "Print ids, and the names and figures of groups under five rows."
 
 
+@Parameter(name="*", group=Group("The readers", sort_key=4))
+@dataclass(frozen=True, kw_only=True)
+class ReaderFlags:
+    audience: str | None = None
+    "Whose words, headline figures and sections: neutral (the default), clinical or credit."
+    sections: list[str] | None = None
+    "The sections to include, as a,b. summary alone is one page, and all is everything."
+    time_unit: str | None = None
+    "The unit of follow-up times, such as days."
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return given(self) | ({"sections": _all_items(self.sections)} if self.sections else {})
+
+
+NO_READERS = ReaderFlags()
 NO_COLUMNS, NO_FIGURES, NO_READING, NO_DOCUMENT = Columns(), Figures(), Reading(), DocumentFlags()
 
 
@@ -227,7 +243,8 @@ def _own_flags(app: App, command: str) -> set[str]:
     parameters = inspect.signature(app[command].default_command or print).parameters
     names = {name for name, each in parameters.items() if each.kind == each.KEYWORD_ONLY}
     names |= set(vars(NO_DOCUMENT)) if "document" in names else set()
-    return names - {"columns", "figures", "reading", "document"}
+    names |= set(vars(NO_READERS)) if "readers" in names else set()
+    return names - {"columns", "figures", "reading", "document", "readers"}
 
 
 def _settings(path: Path) -> dict[str, Any]:

@@ -36,11 +36,11 @@ _REPORTS = {
     "caret.'",
     "credit": "report credit.csv --truth status --positive bad --score pd --split period "
     "--grade grade --headline gini,ks,oe_ratio --require 'gini>=0.5' "
-    "--require 'oe_ratio<=1.25' --warn 'psi<=0.1' "
+    "--require 'oe_ratio<=1.25' --warn 'psi<=0.1' --audience credit "
     "--title 'A credit scorecard over three periods' --notes 'Data: credit_data from the R package "
     "modeldata, in periods constructed to show drift.'",
     "breast_cancer": "report gbsg.csv --truth status --time days --score size_nodes --score full "
-    "--horizon 1826 --threshold 0.4 --by hormone_therapy "
+    "--horizon 1826 --threshold 0.4 --by hormone_therapy --audience clinical --time-unit days "
     "--title 'Recurrence or death within five years of breast cancer surgery' "
     "--notes 'Data: German Breast Cancer Study Group, from the R package survival.'",
     "port": "verify evaluate_glm.R pima_glm_python.csv --truth diabetes --positive Yes --score p "

@@ -17,7 +17,7 @@ def _decimals(size: float) -> int:
     return 1 - math.floor(math.log10(size)) if 0 < size < 0.01 else 3
 
 
-def _fixed(value: float, decimals: int) -> str:
+def fixed(value: float, decimals: int) -> str:
     return f"{round(value, decimals) + 0.0:,.{decimals}f}".replace("-", "−")
 
 
@@ -27,7 +27,7 @@ def figure(value: float) -> str:
         return UNDEFINED
     if not _is_plain(size := abs(value)):
         return ("−" if value < 0 else "") + ("∞" if math.isinf(size) else f"{size:.2e}")
-    return _fixed(value, _decimals(1 - size if 1e-9 < 1 - size < 0.0005 else size))
+    return fixed(value, _decimals(1 - size if 1e-9 < 1 - size < 0.0005 else size))
 
 
 def against(value: float, limit: float) -> str:
@@ -35,7 +35,7 @@ def against(value: float, limit: float) -> str:
     if not (_is_plain(abs(value)) and abs(value - limit) > 1e-12 * abs(limit)):
         return figure(value)
     needed = math.ceil(-math.log10(abs(value - limit)))
-    return _fixed(value, needed) if needed > _decimals(abs(value)) else figure(value)
+    return fixed(value, needed) if needed > _decimals(abs(value)) else figure(value)
 
 
 def exact(value: float) -> str:
@@ -57,7 +57,7 @@ def span(low: float, high: float) -> str:
     if math.isnan(low) or math.isnan(high):
         return ""
     if (decimals := _shared_decimals(low, high)) is not None:
-        return f"{_fixed(low, decimals)} to {_fixed(high, decimals)}"
+        return f"{fixed(low, decimals)} to {fixed(high, decimals)}"
     ends = [figure(low), figure(high)]
     if ends[0] == ends[1] and high - low > 1e-9 * abs(high):
         digits = 2 + math.ceil(math.log10(max(abs(low), abs(high)) / (high - low)))
@@ -72,7 +72,7 @@ def within(value: float, low: float, high: float) -> str:
         return figure(value)
     shown = round(value, decimals)
     hides = shown in (0, 1) and not round(low, decimals) < shown < round(high, decimals)
-    return figure(value) if hides and abs(value - shown) > 1e-12 else _fixed(value, decimals)
+    return figure(value) if hides and abs(value - shown) > 1e-12 else fixed(value, decimals)
 
 
 def p_value(value: float) -> str:
@@ -111,3 +111,7 @@ def share(part: float) -> str:
     if 0.995 <= part < 1:
         return "over 99%"
     return f"{part:.0%}" if part >= 0.095 or part == 0 else f"{100 * part:.2g}%"
+
+
+def length(time: float) -> str:
+    return f"{time:,.0f}" if time >= 1000 else f"{time:.4g}"

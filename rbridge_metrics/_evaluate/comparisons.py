@@ -11,11 +11,10 @@ from rbridge_metrics._core.estimates import Estimate, main_position, where
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._errors import in_words, listed, mid_sentence, quoted
 from rbridge_metrics._evaluate.subset import SubsetEstimates
+from rbridge_metrics._findings import in_places
 from rbridge_metrics._results.records import Comparison, Setup
 from rbridge_metrics._results.selecting import all_rows, main_figures
 from rbridge_metrics._tasks.base import Task
-
-_NAMED = 4  # models in a sentence
 
 
 def compare(subset: SubsetEstimates, measures: set[str]) -> Iterator[Comparison]:
@@ -71,22 +70,23 @@ def conclude(
     beaten = [name for name, pair in against.items() if pair.p_adjusted < chance]
     level_with = [name for name in against if name not in beaten]
     title = mid_sentence(measure.title)
-    beats = f"{measure.beats or f'has a better {title}'} than {listed(beaten, _NAMED)}"
+    place = "" if setup.splits.main is None else f" in {quoted(setup.splits.main)}"
+    beats = f"{measure.beats or f'has a better {title}'} than {in_places(beaten)}"
     if len(pairs) == 1:
         evidence = f"{title} difference {_evidence(pairs[0], best, setup.conf_level)}"
         verdict = beats if beaten else f"and {listed(level_with)} are not distinguishable"
-        first = f"{quoted(best)} {verdict} ({evidence})."
+        first = f"{quoted(best)} {verdict}{place} ({evidence})."
     elif all(pair.p_adjusted >= chance for pair in pairs):
         least = digits.p_clause(min(pair.p_adjusted for pair in pairs))
         first = (
-            f"The {len(tested)} models are not distinguishable by {title} on these rows "
+            f"The {len(tested)} models are not distinguishable by {title}{place} "
             f"(smallest adjusted {least})."
         )
     else:
         claims = [beats] if beaten else []
-        claims += [f"is not distinguishable from {listed(level_with, _NAMED)}"] * bool(level_with)
+        claims += [f"is not distinguishable from {in_places(level_with)}"] * bool(level_with)
         first = (
-            f"{quoted(best)} has the best {title}; it {', but '.join(claims)} "
+            f"{quoted(best)} has the best {title}{place}; it {', but '.join(claims)} "
             "(Holm-adjusted tests)."
         )
     others = [task.measures[each] for each in setup.shown["headlines"] if each != name]

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -127,21 +127,25 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[tuple[str, Note]]:
             yield model, note
 
 
-def about_later_splits(evaluation: EvaluationRecord) -> Iterator[tuple[str, Note]]:
-    """One for each model. The finding on overfitting covers the main split."""
+def about_later_splits(
+    evaluation: EvaluationRecord, overfitted: Collection[str]
+) -> Iterator[tuple[str, Note]]:
+    """One for each model, by the lead measure if that has changed."""
     setup, tests = evaluation.setup, _significant(evaluation, "split_differences")
     totals = where(compared_across(evaluation.figures, setup), group=None) if tests else []
-    changes: dict[str, dict[str, tuple[Estimate, Estimate]]] = defaultdict(dict)
-    covered = setup.splits.main if setup.splits.development else None
-    for test in (each for each in tests if each["split"] != covered):
+    changes: dict[str, dict[str, list[tuple[Estimate, Estimate]]]] = defaultdict(dict)
+    for test in tests:
         own = where(totals, model=test["model"], measure=test["measure"])
         later, first = (where(own, split=s)[0] for s in (test["split"], setup.splits.reference))
         better = later.info.better
         is_a_gain = better is not None and (test["difference"] > 0) == (better == "higher")
-        if _are_far_apart(later, first) and not is_a_gain:
-            changes[later.model].setdefault(test["split"], (later, first))
-    for model, by_split in changes.items():
-        yield model, Note("split_differs", changes=list(by_split.values()))
+        is_told = later.model in overfitted and later.split == setup.splits.main
+        if _are_far_apart(later, first) and not (is_a_gain or is_told):
+            changes[later.model].setdefault(later.measure, []).append((later, first))
+    for model, by_measure in ((each, changes[each]) for each in setup.models if each in changes):
+        found = by_measure.get(setup.lead_measure or "") or next(iter(by_measure.values()))
+        found.sort(key=lambda pair: setup.splits.labels.index(pair[0].split or ""))
+        yield model, Note("split_differs", changes=found, splits=[pair[0].split for pair in found])
 
 
 def _significant(evaluation: EvaluationRecord, table: str) -> list[dict[str, Any]]:
@@ -175,8 +179,8 @@ class PendingFindings:
         whole = all_rows(evaluation.figures, setup)
         unchosen = setup.about_task.get("at_threshold", ()) if setup.threshold_is_default else ()
         found = [note.finding() for note in self.about_input]
-        found += [note.finding(model) for model, note in _overfitting(main, setup)]
-        are_several = len(setup.models) > 1
+        are_several, overfitted = len(setup.models) > 1, dict(_overfitting(main, setup))
+        found += [note.finding(model, are_several) for model, note in overfitted.items()]
         for model in setup.models:
             own = where(whole, model=model)
             cautions = [
@@ -192,7 +196,7 @@ class PendingFindings:
         # At a threshold that nobody chose, the accuracy is not shown, so it misleads nobody.
         said = {finding.code for finding in found} | ({"rare_class"} if unchosen else set())
         found += [note.finding() for note in about_rows if note.code not in said]
-        across = [*about_later_splits(evaluation), *about_groups(evaluation)]
+        across = [*about_later_splits(evaluation, overfitted), *about_groups(evaluation)]
         found += [note.finding(model, are_several) for model, note in across]
         return sorted(found, key=rank)
 
@@ -232,6 +236,10 @@ def _overfitting(main: list[Estimate], setup: Setup) -> Iterator[tuple[str, Note
     pairs = [(row, test[model]) for model, row in training.items() if model in test]
     for trained, tested in pairs:
         own = {"trained": trained, "tested": tested}
+        # A model that held up in an earlier period has aged, and not overfitted.
+        earliest = where(rows, model=trained.model, split=splits.held_out[0])[:1]
+        if splits.held_out[2:] and not all(_differ_clearly(trained, each) for each in earliest):
+            continue
         if rivals := [each for each in pairs if beats(trained, each[0]) and beats(each[1], tested)]:
             first, later = max(rivals, key=lambda each: sign * each[1].estimate)
             note = Note("overfitting", "overtaken", **own, rival_trained=first, rival_tested=later)

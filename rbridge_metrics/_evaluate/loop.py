@@ -12,7 +12,6 @@ import numpy as np
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, Key, where
 from rbridge_metrics._core.measure import Measure, to_compute
-from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._data.splits import Place
 from rbridge_metrics._errors import announce
 from rbridge_metrics._evaluate.comparisons import compare, conclude
@@ -48,7 +47,6 @@ class Details:
     # Of the rows that the report leads with, and the tables that have a column for the place.
     main: Parts = field(default_factory=dict)
     elsewhere: dict[Place, Parts] = field(default_factory=lambda: defaultdict(dict))
-    lead: Summaries | None = None  # of the first model in those rows, if all models share them
 
     def add(self, name: str, rows: Iterable[dict[str, Any]], to: Parts | None = None) -> None:
         for row in rows:
@@ -71,8 +69,6 @@ class Details:
                 self.add("at_thresholds", figures.at_thresholds(model), to)
                 for name, columns in self._chart_tables(of, subset, model):
                     self.add(name, [{"model": model, **columns}], to)
-        if is_for_report and is_lead and len(self.dataset.samples) == 1:
-            self.lead = next(iter(figures.summaries.values()))
 
     def _is_drawn(self, subset: Subset) -> bool:
         """Each split, and each group within the leading one, unless they are many."""
@@ -103,13 +99,16 @@ def describe(loop: "_Loop") -> Setup:
         place: [name for name in names if name in about]
         for place, names in task.shown(models).items()
     }
-    usual = list(dict.fromkeys([*shown.get("headlines", ()), *about]))[:HEADLINES]
-    shown["headlines"] = settings.headline or usual
-    comparable = (
-        name
+    comparable = [
+        task.measures[name]
         for name in (*settings.headline, *shown.pop("lead", ()), *about)
         if about[name].better and all(task.measures[name] in each for each in measures.values())
-    )
+    ]
+    usual = list(dict.fromkeys([*shown.get("headlines", ()), *about]))[:HEADLINES]
+    lead = _lead(comparable, settings)
+    if lead and lead not in usual:
+        usual = [lead if name == comparable[0].name else name for name in usual]
+    shown |= {"headlines": settings.headline or usual, "asked": settings.headline}
     by = dataset.columns.get("by")
     by = by if isinstance(by, list) else [by]
     because: dict[str, Any] = (
@@ -128,7 +127,7 @@ def describe(loop: "_Loop") -> Setup:
         seed=settings.seed,
         replicates=loop.replicates,
         bootstrap=settings.bootstrap,
-        lead_measure=next(comparable, None),
+        lead_measure=lead,
         created=time_stamp(),
         versions=dict(library_versions()),
         levels=list(task.levels),
@@ -146,8 +145,15 @@ def describe(loop: "_Loop") -> Setup:
             name or "group": list(key.labels)
             for name, key in zip(by, sample.keys_of("group").values(), strict=False)
         },
-        **task.describe(models, loop.details.lead) | because,
+        **task.describe(models) | because,
     )
+
+
+def _lead(comparable: list[Measure], settings: Settings) -> str | None:
+    """The first, unless a gate prefers one that says the same, as the Gini does beside the AUC."""
+    gated = {each.measure for each in settings.requirements} if not settings.headline else ()
+    alike = (m for m in comparable if m.beats and m.beats == comparable[0].beats)
+    return next((m.name for m in (*(m for m in alike if m.name in gated), *comparable)), None)
 
 
 def _hash(dataset: Dataset) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count, groupby, product
-from typing import Any
+from typing import Any, NamedTuple
 
 import cssselect2
 import tinycss2
@@ -42,6 +42,15 @@ class Look:
     align: str = "left"
 
 
+class Mark(NamedTuple):
+    """Something that is placed along a line, as in a forest plot. Lengths are shares of that."""
+
+    left: float
+    width: float  # 0 for a dot, a rule or a label
+    colour: str | None  # None for a rule or a label
+    label: str
+
+
 @dataclass(frozen=True)
 class TextRun:
     """Text, in which a newline breaks the line. For an image it is the description."""
@@ -50,6 +59,7 @@ class TextRun:
     look: Look
     image: str | None = None  # its URL
     is_key: bool = False  # a sample of a chart's line
+    marks: tuple[Mark, ...] = ()  # a small drawing in place of text
 
 
 @dataclass(frozen=True)
@@ -120,8 +130,7 @@ class Style:
 
     @property
     def is_hidden(self) -> bool:
-        """What is placed by coordinates is a drawing, such as a forest plot's whiskers."""
-        return self["display"] == "none" or self["position"] == "absolute"
+        return self["display"] == "none"
 
     @property
     def is_block(self) -> bool:
@@ -251,6 +260,8 @@ def _styled(element: Any, sheet: Stylesheet, parent: Style) -> _Node:
 
 
 def _blocks(node: _Node, depth: int = 0) -> Iterator[Block]:
+    if node.style["break-before"] == "page":
+        yield PageBreak()
     if node.tag == "table":
         for caption in node.children("caption"):
             yield from _flow(caption, depth)
@@ -310,7 +321,7 @@ def _line(node: _Node) -> list[TextRun]:
             r"([^ \n](?:.*[^ \n])?|\Z)", run.text, maxsplit=1, flags=re.S
         )
         gap += before
-        if text or run.image:
+        if text or run.image or run.marks:
             if runs and gap:
                 runs.append(TextRun("\n" if "\n" in gap else " ", node.style.look))
             runs.append(replace(run, text=text))
@@ -324,6 +335,8 @@ def _runs(node: _Node) -> Iterator[TextRun]:
         if isinstance(each, str):
             spaces = "[ \t]+" if style["white-space"].startswith("pre") else "[ \t\n]+"
             yield TextRun(re.sub(spaces, " ", each), look)
+        elif each.style["position"] == "relative" and (marks := _marks(each)):
+            yield from (TextRun("\n", look), TextRun("", look, marks=marks))
         elif each.tag == "img":
             yield TextRun(each.attributes.get("alt", ""), look, image=each.attributes.get("src"))
         elif not any(each.content) and (colour := each.style.border("top")):
@@ -336,6 +349,20 @@ def _runs(node: _Node) -> Iterator[TextRun]:
             yield from (*edge, *_runs(each), *edge)
             if (address := each.attributes.get("href", "")).startswith("http"):
                 yield TextRun("" if address in each.content else f" ({address})", look)
+
+
+def _marks(node: _Node) -> tuple[Mark, ...]:
+    def share(length: str) -> float:
+        return float(length[:-1]) / 100 if re.fullmatch(r"-?[\d.]+%", length) else 0.0
+
+    return tuple(
+        Mark(
+            *(share(each.style["left"]), share(each.style["width"])),
+            *(_colour(each.style["background-color"]), text_of(_line(each))),
+        )
+        for each in node.children()
+        if each.style["position"] == "absolute"
+    )
 
 
 def _table(node: _Node) -> Iterator[TableBlock]:

@@ -4,10 +4,13 @@ import base64
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from jinja2 import pass_context
+from jinja2.runtime import Context
 from markupsafe import Markup
 
 from rbridge_metrics._core import digits
@@ -18,7 +21,8 @@ from rbridge_metrics._errors import counted
 from rbridge_metrics._results.selecting import title_of
 
 _MARKS, _LAST_MARK = "†‡§", "¶"
-_TOLD = "This interval is in doubt: see the findings."
+_LONGEST_WORD = 20
+_PIECE = re.compile(r"[^_(\[$]{1,20}[_(\[$]?|.", re.DOTALL)
 
 MOST_CLASSES = 15
 _ROLES = (("TP", "FP"), ("FN", "TN"))
@@ -34,18 +38,19 @@ def shortened(text: str, most: int = 90) -> str:
 
 
 def _breakable(text: str) -> Markup:
-    """A name in a narrow column breaks after an underscore, sooner than within a word."""
-    return Markup("_<wbr>").join(text.split("_"))
+    """No word is broken, unless it is so long that it would push its table off the page."""
+    words = re.findall(r"\S+\s*|\s+", text)
+    parts = ([word] if len(word) <= _LONGEST_WORD else _PIECE.findall(word) for word in words)
+    return Markup("").join(Markup("<wbr>").join(each) for each in parts)
 
 
-def _prose(text: str) -> str:
-    return re.sub(r'"((?:[^"\\]|\\.)*)"', r"“\1”", text)
-
-
-def _headings(html: str) -> list[tuple[str, Markup]]:
-    """The sections that were rendered. Users' text in a heading is escaped already."""
-    found = re.findall(r'<section id="([\w-]+)"[^>]*>\s*<h2>([^<]*)</h2>', html)
-    return [(anchor, Markup(heading)) for anchor, heading in found]
+@pass_context
+def _prose(context: Context, text: str) -> str:
+    """In the reader's words, with typographic quotes."""
+    said = getattr(context.get("view"), "say", str)(text)
+    return (
+        Markup(said) if isinstance(text, Markup) else re.sub(r'"((?:[^"\\]|\\.)*)"', r"“\1”", said)
+    )
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
@@ -54,15 +59,14 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "counted": counted,
     "cutoff": digits.cutoff,
     "data_url": _data_url,
-    "estimate": lambda row: row.text,
     "exact": digits.exact,
     "figure": digits.figure,
-    "headings": _headings,
     "prose": _prose,
-    "interval": lambda row: digits.span(row.low, row.high),
     "label": shortened,
+    "duration": digits.length,
     "p_value": digits.p_value,
     "percent": digits.percent,
+    "runs": lambda values: [(each, len([*run])) for each, run in groupby(values)],
     "share": digits.share,
     "measure_title": title_of,
 }
@@ -81,6 +85,7 @@ class Forest:
     title: str
     lines: list[Line]
     reference: float  # NaN for none
+    axis: str = ""  # what its scale measures, if that is not the title
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -112,6 +117,7 @@ class Heading(NamedTuple):
     aside: str = ""
     is_minor: bool = False  # left out where there is little room
     forest: Forest | None = None  # the scale of a column of whiskers
+    over: str = ""  # a heading that it shares with its neighbours
 
 
 class Entry(NamedTuple):
@@ -120,6 +126,11 @@ class Entry(NamedTuple):
     css_class: str = ""
     caution: str | None = None
     whisker: Line | None = None
+    flag: str = ""  # a light in words
+    shows: str = ""  # for the glossary and the methods: its kind, its measure and its method
+
+    def without_interval(self) -> "Entry":
+        return self._replace(aside="", caution=None, shows=re.sub(r"[^|]+$", "", self.shows))
 
 
 class GridRow(NamedTuple):
@@ -128,15 +139,15 @@ class GridRow(NamedTuple):
 
 
 class Marks:
-    """Footnotes for the first few cautions among some entries, unless the findings tell them."""
+    """Footnotes for the first few cautions among some entries."""
 
-    def __init__(self, entries: Iterable[Entry], findings: str = "") -> None:
-        texts = {c: _TOLD if c in findings else c for c in distinct(entries, "caution")}
-        marks = dict(zip(dict.fromkeys(texts.values()), _MARKS, strict=False))
-        self._marks = {caution: marks.get(text, _LAST_MARK) for caution, text in texts.items()}
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        cautions = distinct(entries, "caution")
+        marks = dict(zip(cautions, _MARKS, strict=False))
+        self._marks = {caution: marks.get(caution, _LAST_MARK) for caution in cautions}
         self.notes = [f"{mark} {text}" for text, mark in marks.items()]
         if _LAST_MARK in self._marks.values():
-            self.notes.append(f"{_LAST_MARK} This interval is unreliable too. The JSON says why.")
+            self.notes.append(f"{_LAST_MARK} This interval is in doubt too, for another reason.")
 
     def on(self, entry: Entry) -> Entry:
         if entry.caution is None:
@@ -154,7 +165,7 @@ class Grid:
         self._rows: list[GridRow] = []
         self.css_class = css_class
         self.remarks: list[str] = []
-        self.findings = ""  # those on the same page
+        self.shows: list[str] = []  # as an entry's, for the table as a whole
 
     def add(self, *entries: Entry | str, css_class: str = "") -> None:
         row = [Entry(each) if isinstance(each, str) else each for each in entries]
@@ -165,7 +176,7 @@ class Grid:
 
     def first(self, count: int) -> "Grid":
         short = Grid(*self._headings, css_class=self.css_class)
-        short._rows, short.remarks = self._rows[:count], list(self.remarks)
+        short._rows, short.remarks, short.shows = self._rows[:count], self.remarks, self.shows
         return short
 
     def _filled(self) -> list[int]:
@@ -173,7 +184,7 @@ class Grid:
         return [at for at in places if any(row.entries[at] != Entry() for row in self._rows)]
 
     def _marks(self) -> Marks:
-        return Marks((entry for row in self._rows for entry in row.entries), self.findings)
+        return Marks(entry for row in self._rows for entry in row.entries)
 
     @property
     def headings(self) -> list[Heading]:
@@ -191,11 +202,12 @@ class Grid:
         return [*self.remarks, *self._marks().notes]
 
 
-def with_interval(value: float, row: Any) -> Entry:
-    """Of any row that has `low` and `high`."""
+def with_interval(value: float, row: Any, kind: str = "figure") -> Entry:
+    """Of any row that has a `measure`, `low`, `high` and their `method`."""
     interval = digits.span(row.low, row.high)
     caution = getattr(row, "caution", None) if interval else None
-    return Entry(digits.within(value, row.low, row.high), interval, caution=caution)
+    shows = f"{kind}|{row.measure}|{row.method if interval else ''}"
+    return Entry(digits.within(value, row.low, row.high), interval, caution=caution, shows=shows)
 
 
 def of_figure(row: Estimate | None) -> Entry:

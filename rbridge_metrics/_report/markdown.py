@@ -1,14 +1,13 @@
-"""A report as GitHub's Markdown: one file of text, so charts are named and not drawn."""
+"""A report as GitHub's Markdown: page one, with the rest folded away. It has no charts."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import groupby
 
 from rbridge_metrics._report.blocks import (
     Block,
-    FigureBlock,
     Page,
+    PageBreak,
     Paragraph,
     SideBySide,
     TableBlock,
@@ -24,7 +23,11 @@ _RULES = {"right": "--:", "center": ":-:"}
 
 
 def to_markdown(page: Page) -> str:
-    return "\n\n".join(_blocks(page.blocks)) + "\n"
+    ends = (at for at, block in enumerate(page.blocks) if isinstance(block, PageBreak))
+    end = next(ends, len(page.blocks))
+    first, rest = (list(_blocks(each)) for each in (page.blocks[:end], page.blocks[end:]))
+    folded = ["<details><summary>The full report</summary>", *rest, "</details>"] if rest else []
+    return "\n\n".join(first + folded) + "\n"
 
 
 def _blocks(blocks: list[Block]) -> Iterator[str]:
@@ -39,10 +42,6 @@ def _block(block: Block) -> Iterator[str]:
             yield _paragraph(block)
         case TableBlock():
             yield _table(block)
-        case FigureBlock(blocks):
-            runs = [run for each in blocks if isinstance(each, Paragraph) for run in each.runs]
-            names = [replace(run, image=None) for run in runs if run.image]
-            yield f"Chart, in the HTML, PDF and Word reports: {_inline(names, ' ')}."
         case SideBySide(columns):
             yield from _blocks([each for column in columns for each in _as_item(column)])
 
@@ -72,7 +71,10 @@ def _paragraph(paragraph: Paragraph) -> str:
 def _table(table: TableBlock) -> str:
     """Markdown has one header row and no spans, so a column's headings are joined."""
     head, body = table.rows[: table.header_rows], table.rows[table.header_rows :]
-    columns = range(len(table.rows[0]))
+    cells = zip(*(body or head), strict=True)
+    columns = [
+        at for at, each in enumerate(cells) if not any(r.marks for c in each for r in c.runs)
+    ]
     header = [
         ": ".join(
             _inline(cell.runs, " ", bold=False, in_table=True)
@@ -81,7 +83,7 @@ def _table(table: TableBlock) -> str:
         )
         for column in columns
     ]
-    lines = [header, [_RULES.get(cell.look.align, "---") for cell in (body or head)[0]]]
+    lines = [header, [_RULES.get((body or head)[0][at].look.align, "---") for at in columns]]
     lines += [
         [
             "" if at and row[at] is row[at - 1] else _inline(row[at].runs, " ", in_table=True)

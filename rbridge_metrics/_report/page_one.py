@@ -1,288 +1,273 @@
-"""What fits on page one. Heights are in points, estimated from the sizes in `report.css`."""
+"""Page one: what was evaluated, the headline figures with their lights, and the charts."""
 
-import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, distinct, where
-from rbridge_metrics._errors import counted, in_words
-from rbridge_metrics._report import parts, tables
-from rbridge_metrics._report.grid import Entry, Grid, GridRow, Marks, Matrix, of_figure, shortened
+from rbridge_metrics._errors import counted, in_words, quoted
+from rbridge_metrics._findings import in_places
+from rbridge_metrics._report import parts, trend, verdict
+from rbridge_metrics._report.grid import Entry, Grid, Heading, Matrix, of_figure
 from rbridge_metrics._report.selection import Drawing, Selection, charts_of, drawing_of
+from rbridge_metrics._report.verdict import Condition, condition_of
+from rbridge_metrics._results.display import gate_value
+from rbridge_metrics._results.records import Gate
 from rbridge_metrics._results.selecting import thresholds_by_model
 
-_MOST_NAMED = 4
-_RULES = {"highest": "the highest probability wins", "predicted": "as the model gave it"}
-
-_PAGE = {"a4": 740, "letter": 690}
-_WIDTH, _SPARE = 499, 12
-_HEADING, _CONTENTS, _ROW = 23, 115, 23
-_PICTURE = (100, 225)  # the least and most height
-_MOST_LIGHTS, _MOST_ROWS, _MOST_TILES, _MOST_CLASSES = 6, 7, 5, 5
-_LONGEST_NOTES = 80
-_FIRST_FINDINGS = 3  # these matter more than the pictures
-_UNCHECKED = "unchecked", "Not checked against R.", "These figures were computed in Python alone."
+_MOST_COLUMNS, _MOST_ROWS, _MOST_MODELS, _MOST_TILES, _MOST_CLASSES = 10, 14, 7, 5, 5
+_MOST_FINDINGS, _LONGEST_NOTES = 4, 400
+_LIGHTS = {"red": "not met", "amber": "warning", "green": ""}  # the gravest first
 
 
-def facts(view: Selection) -> Iterator[tuple[str, str]]:
-    setup = view.setup
-    yield "Evaluated", _evaluated(view)
-    yield "Rows", _rows(view)
-    if setup.positive is not None:
-        yield "Positive class", f"{shortened(setup.positive)} ({setup.positive_because})"
-    cuts = thresholds_by_model(setup)
-    if cuts and not setup.threshold_is_default:
-        yield "Threshold", _threshold(view, cuts)
-    elif setup.about_task.get("low_is_positive"):
-        yield "Score", "A lower score means a higher risk"
-    if rules := [_RULES[rule] for rule in _RULES if rule in setup.classes_from.values()]:
-        others = "for the other models, " if cuts else ""
-        yield "Predicted class", others + ", or ".join(rules)
-    yield from map(tuple, setup.about_task.get("facts", ()))
-
-
-def _evaluated(view: Selection) -> str:
-    setup = view.setup
-    text = counted(len(setup.models), "model")
-    if setup.models != ["model"] and len(setup.models) <= _MOST_NAMED:
-        text += f" ({', '.join(shortened(model, 40) for model in setup.models)})"
-    text += f" predicting {shortened(view.outcome or 'the outcome')}"
-    text += f", {len(setup.levels):,} classes" if len(setup.levels) > 2 else ""
-    return text + (f", from {shortened(setup.source)}" if setup.source else "")
-
-
-def _events(view: Selection, split: str | None, rows: int) -> str:
-    events = view.events(split)
-    if events != events:
-        return ""
-    return f", with {counted(round(events), 'event')} ({digits.share(events / max(rows, 1))})"
-
-
-def _rows(view: Selection) -> str:
-    setup, folds = view.setup, view.labels("fold")
-    parts = [
-        f"{setup.rows_used:,} used{_events(view, None, setup.rows_used)}",
-        f"{setup.rows_dropped:,} dropped" if setup.rows_dropped else "none dropped",
-        setup.subjects and counted(setup.subjects, "subject"),
-        setup.weighted and "with sampling weights",
-        folds and f"{counted(len(folds), 'fold')}, pooled unless marked otherwise",
-    ]
-    text = "; ".join(part for part in parts if isinstance(part, str))
-    if view.split is None or not view.headlines:
-        return text
-    rows = view.headlines[0].n
-    return (
-        f"{text}. Unless a split is named, figures and charts are for the {rows:,} marked "
-        f'"{shortened(view.split, 40)}"{_events(view, view.split, rows)}.'
-    )
-
-
-def _threshold(view: Selection, cuts: dict[str, float]) -> str:
-    side = "less" if view.setup.about_task.get("low_is_positive") else "more"
-    rules = {model: f"{view.cutoff(cut)} or {side}" for model, cut in cuts.items()}
-    if len(set(rules.values())) > 1:
-        named = [f"{rule} for {shortened(model, 40)}" for model, rule in rules.items()]
-        return f"A score counts as positive at {in_words(named)}"
-    return f"A score of {next(iter(rules.values()))} counts as positive"
-
-
-def _text(text: str, size: float = 9.5, width: float = _WIDTH) -> float:
-    lines = sum(math.ceil((len(each) + 1) * 0.48 * size / width) for each in text.splitlines())
-    return lines * size * 1.4
-
-
-def _notes(notes: list[str]) -> float:
-    return sum(_text(note, 7.8) for note in notes)
-
-
-def _row(row: GridRow) -> float:
-    """Of a table of headlines, where a long name wraps."""
-    return max(_ROW, 4 + max(_text(each.text[:85], 9, 95) for each in row.entries))
-
-
-def _matrix_row(label: str) -> float:
-    return max(30, _text(label[:85], 9, 75))
-
-
-def _around(drawing: Drawing) -> float:
-    """A chart's title and legend."""
-    names = [series.name[:50] for series in drawing.data.legend]
-    across = max(240 // (30 + 4 * max(map(len, names))), 1)
-    legend = 5 + 11 * math.ceil(len(names) / across) if len(names) > 1 else 0
-    return 13 + _text(f"{drawing.title}: {drawing.model[:30]}", 9.5, 230) + legend
-
-
-def _meaning(row: Estimate) -> str:
-    """The glossary has the rest."""
-    return re.split(r"(?<=\.) ", row.info.meaning)[0]
-
-
-class Tile(NamedTuple):
-    title: str
-    figure: Entry
-    meaning: str
-
-
-@dataclass
+@dataclass(frozen=True)
 class PageOne:
-    """The `more_` fields hold what did not fit, for the next page."""
+    """Its parts are bounded, and `pdf.py` sets smaller type if they still overrun the page."""
 
-    verdicts: list[tuple[str, str, str]] = field(default_factory=list)  # look, words, grounds
-    lights: Grid = field(default_factory=Grid)
-    facts: list[tuple[str, str]] = field(default_factory=list)
-    tiles: list[Tile] = field(default_factory=list)
-    table: Grid = field(default_factory=Grid)  # in place of tiles
-    captions: list[str] = field(default_factory=list)
-    has_every_split: bool = False
-    findings: list[str] = field(default_factory=list)
-    drawings: list[Drawing] = field(default_factory=list)
-    matrices: dict[str, Matrix] = field(default_factory=dict)  # by model
-    picture_height: float = 0  # in inches
-    has_captions: bool = False
-    has_notes: bool = False
-    has_contents: bool = False
-    more_lights: Grid = field(default_factory=Grid)
-    more_findings: list[str] = field(default_factory=list)
+    view: Selection
 
+    @cached_property
+    def _findings(self) -> list[verdict.Told]:
+        return verdict.findings(self.view)
 
-class _Filling:
-    """Takes the parts in order of importance, while there is room."""
+    @property
+    def findings(self) -> list[verdict.Told]:
+        return self._findings[:_MOST_FINDINGS]
 
-    def __init__(self, view: Selection) -> None:
-        self.view, self.page = view, PageOne(more_findings=_messages(view))
-        document = view.evaluation.document
-        title = document.title or f"{view.setup.title} of {view.outcome}"
-        header = 43 + _text(title, 19, _WIDTH - 130 * bool(document.logo)) * 0.83
-        self.room = _PAGE[document.paper] - _SPARE - header
+    @property
+    def more_findings(self) -> list[verdict.Told]:
+        return self._findings[_MOST_FINDINGS:]
 
-    def takes(self, height: float) -> bool:
-        fits = height <= self.room
-        self.room -= height if fits else 0
-        return fits
+    @property
+    def has_notes(self) -> bool:
+        notes = self.view.evaluation.document.notes
+        return bool(notes and len(notes) + 100 * notes.count("\n") <= _LONGEST_NOTES)
 
-    def verdicts(self) -> None:
-        page, parity = self.page, self.view.evaluation.parity
-        of_r = _UNCHECKED
-        if parity is not None:
-            words, grounds = parity.verdict
-            of_r = "pass" if parity.ok else "fail", f"{words}.", grounds
-        page.verdicts = list(filter(None, [parts.verdict(self.view), of_r]))
-        self.room -= sum(18 + _text(" ".join(each[1:]), 9, 470) for each in page.verdicts)
-        every = parts.lights(self.view)
-        page.lights = every.first(_MOST_LIGHTS)
-        if len(every) > _MOST_LIGHTS:
-            page.more_lights = every
-            page.lights.remarks.append("These are the gravest. The whole table follows this page.")
-        for row in page.lights.rows:
-            self.room -= 4 + max(_text(f"{e.text} {e.aside}", 8.4, 130) for e in row.entries)
-        self.room -= 23 * bool(every) + _notes(page.lights.notes)
+    @property
+    def facts(self) -> str:
+        return " ".join(_facts(self.view))
 
-    def facts(self) -> None:
-        page, notes = self.page, self.view.evaluation.document.notes
-        page.facts = list(facts(self.view))
-        if notes and _text(notes, 9, 410) <= _LONGEST_NOTES:
-            page.has_notes = self.takes(4.5 + _text(notes, 9, 410))
-        self.room -= _HEADING + sum(4.5 + _text(text, 9, 410) for _, text in page.facts)
+    @cached_property
+    def _gates(self) -> list[tuple[Gate, Condition]]:
+        """Those that are about a cell of the table."""
+        wholes = where(self.view.evaluation.gates, group=None)
+        pairs = ((gate, condition_of(self.view, gate)) for gate in wholes)
+        return [(gate, condition) for gate, condition in pairs if condition.is_of_main]
 
-    def headlines(self) -> None:
-        view, page = self.view, self.page
-        if len(view.held_out) > 1 and (by_split := self._by_split()):
-            page.table = by_split
-        elif len(view.setup.models) > 1 or len(view.headlines) > _MOST_TILES:
-            page.table = tables.headlines(view, view.best(_MOST_ROWS))
-            if len(view.setup.models) > _MOST_ROWS:
-                best = f"These are the best {_MOST_ROWS} of {len(view.setup.models):,} models."
-                page.table.remarks.append(best)
-        else:
-            entries = [of_figure(row) for row in view.headlines]
-            marks = Marks(entries, " ".join(page.more_findings))
-            pairs = zip(view.headlines, map(marks.on, entries), strict=True)
-            page.tiles = [Tile(row.title, entry, _meaning(row)) for row, entry in pairs]
-            page.captions = marks.notes
-        page.table.findings = " ".join(page.more_findings)
-        if page.tiles:
-            width = _WIDTH / len(page.tiles) - 22
-            self.room -= 42 + max(_text(each.title, 9, width - 12) for each in page.tiles)
-            self.room -= max(_text(each.meaning, 7, width - 6) for each in page.tiles)
-        else:
-            shown = view.shown("headlines", "held_out") if view.held_out[1:] else view.headlines
-            page.captions = [" ".join(f"{row.title}: {_meaning(row)}" for row in shown)]
-            self.room -= 22 + sum(map(_row, page.table.rows)) + _notes(page.table.notes)
-        self.room -= _HEADING + _notes(page.captions)
-        if conclusion := view.setup.conclusion:
-            self.room -= 18 + _text(conclusion, 9.5, 480)
+    @cached_property
+    def _cells(self) -> dict[tuple[str, str | None, str], list[tuple[Gate, Condition]]]:
+        cells = defaultdict(list)
+        for gate, condition in self._gates:
+            cells[gate.model, gate.split, condition.measure].append((gate, condition))
+        return dict(cells)
 
-    def _by_split(self) -> Grid | None:
-        """Every model if that fits, else the best one; of very many splits, the latest."""
-        view, labels = self.view, self.view.labels("split")
-        most = max(int((self.room - 200) // _ROW), 3)
-        is_short = len(labels) * len(view.setup.models) <= min(most, 8)
-        shown = labels if len(labels) <= most else [labels[0], *labels[1 - most :]]
-        grid = parts.splits(view, view.setup.models if is_short else view.best(1), shown)
-        if grid and shown != labels:
-            grid.remarks.append(f"The section on splits has all {len(labels):,} of them.")
-        self.page.has_every_split = shown == labels and (is_short or len(view.setup.models) == 1)
+    @cached_property
+    def measures(self) -> list[Estimate]:
+        view = self.view
+        names = [*distinct(view.headlines, "measure"), *(c.measure for _, c in self._gates)]
+        names += distinct(view.shown("held_out"), "measure") if view.has_periods else []
+        below = set(distinct(view.shown("decision"), "measure")) if not view.has_periods else set()
+        below -= set(distinct(view.headlines, "measure"))
+        return [view.examples[n] for n in dict.fromkeys(names) if n in view.examples.keys() - below]
+
+    @cached_property
+    def splits(self) -> list[str | None]:
+        """The latest and every one with a light that is not green; then the most recent."""
+        view, splits = self.view, self.view.setup.splits
+        wanted = {view.split, *distinct(where(view.evaluation.gates, met=False), "split")}
+        if view.has_periods:
+            wanted |= {splits.reference, splits.labels[-1], splits.latest}
+            room = _MOST_ROWS if self._is_wide else _MOST_ROWS // len(self.models)
+            others = [each for each in splits.labels[::-1] if each not in wanted]
+            wanted |= set(others[: max(room - len(wanted - {None}), 0)])
+        return [each for each in splits.labels if each in wanted] or [None]
+
+    @cached_property
+    def models(self) -> list[str]:
+        return self.view.concerned(_MOST_MODELS)
+
+    @property
+    def _is_wide(self) -> bool:
+        return self.view.has_periods and len(self.models) * len(self.measures) <= _MOST_COLUMNS
+
+    def _entry(self, model: str, split: str | None, measure: str, is_brief: bool) -> Entry:
+        """One light, the gravest of the gates on this figure."""
+        entry = of_figure(row := self.view.figure(model, measure, split=split))
+        judged = self._cells.get((model, split, measure), [])
+        if is_brief and not any(condition.of_an_end for _, condition in judged):
+            entry = entry.without_interval()
+            if row and abs(row.estimate) < 10 and not row.info.is_p_value:  # so a column lines up
+                entry = entry._replace(text=digits.fixed(row.estimate, 3))
+        for gate in (g for g, condition in judged if not (g.met or condition.of_an_end)):
+            entry = entry._replace(text=gate_value(gate))  # a near miss shows as one
+        if split in self.view.setup.splits.pending and not entry.text:
+            entry = Entry("pending")
+        for light, word in _LIGHTS.items():
+            if any(gate.light == light for gate, _ in judged):
+                return entry._replace(
+                    text=entry.text or "none", css_class=f"light {light}", flag=word
+                )
+        return entry
+
+    @cached_property
+    def table(self) -> Grid:
+        view = self.view
+        grid = self._grid(self.measures, self.splits, self._is_wide)
+        if len(self.models) < len(view.setup.models):
+            grid.remarks.append(
+                f"{len(self.models)} of the {len(view.setup.models):,} models are shown."
+            )
+        if view.has_periods and len(self.splits) < len(view.labels("split")):
+            count = f"{len(self.splits)} of the {len(view.labels('split')):,} splits are shown"
+            grid.remarks.append(f"{count}{', with all that fail' * bool(self._gates)}.")
         return grid
 
-    def findings(self, most: int | None = None) -> None:
-        waiting = self.page.more_findings
-        for message in waiting[:most]:
-            if not self.takes(3 + _text(message, 9.5, 485)):
-                break
-            self.page.findings.append(waiting.pop(0))
+    @cached_property
+    def at_threshold(self) -> Grid:
+        """It stands below the other figures, and so pushes none of them off."""
+        taken = distinct(self.measures, "measure")
+        others = [row for row in self.view.shown("decision") if row.measure not in taken]
+        return self._grid(others, [self.view.split], False) if others else Grid()
 
-    def pictures(self) -> None:
-        view, page = self.view, self.page
-        drawings, matrices = _drawings(view), {}
-        if len(drawings) < 2 and len(view.setup.levels) <= _MOST_CLASSES:
-            models = view.best(1 if drawings else 2 + (len(view.setup.levels) < 4))
-            matrices = {model: found for model in models if (found := view.matrix(model))}
-        if drawings:
-            if not self.takes(_PICTURE[0] + max(map(_around, drawings))):
-                return
-        elif not (matrices and self.takes(60 + sum(map(_matrix_row, view.setup.levels)))):
-            return
-        page.drawings, page.matrices = drawings, matrices
+    def _grid(self, measures: list[Estimate], splits: list[str | None], is_wide: bool) -> Grid:
+        """Models side by side if there is room, and otherwise one below the other."""
+        view, has_splits = self.view, len(splits) > 1
+        across = [self.models] if is_wide else [[model] for model in self.models]
+        columns = [
+            Heading(view.heading(row), over=view.named(model) if is_wide else "")
+            for model in across[0]
+            for row in measures
+        ]
+        sizes = parts.size_headings(view)
+        grid = Grid(
+            view.say("Split"),
+            *(*sizes, Heading("Model", "text wrap"), *columns),
+            css_class="overview " + ("periods" if has_splits else "stack"),
+        )
+        for split in splits:
+            for models in across:
+                is_first = has_splits and models is across[0]
+                grid.add(
+                    *([split or "", *parts.sizes(view, split)] if is_first else [""] * 3),
+                    "" if is_wide else view.named(models[0]),
+                    *(
+                        self._entry(m, split, r.measure, has_splits)
+                        for m in models
+                        for r in measures
+                    ),
+                    css_class="total"
+                    if has_splits and split in view.setup.splits.development
+                    else "",
+                )
+        return grid
 
-    def the_rest(self) -> None:
-        self.findings()
-        page = self.page
-        captions = max((_text(each.caption, 7.8, 240) for each in page.drawings), default=0)
-        page.has_captions = self.room >= 2 * captions and self.takes(captions)
-        to_be_large = (_PICTURE[1] - _PICTURE[0]) / 2 * bool(page.drawings)
-        page.has_contents = self.room >= _CONTENTS + to_be_large and self.takes(_CONTENTS)
-        page.picture_height = round(min(_PICTURE[0] + max(self.room, 0), _PICTURE[1]) / 72, 2)
+    def tiles(self, grid: Grid) -> list[tuple[str, Entry]]:
+        """A table of one short row is shown as these."""
+        if len(grid) != 1 or len(grid.headings) > _MOST_TILES:
+            return []
+        return list(zip((each.title for each in grid.headings), grid.rows[0].entries, strict=True))
+
+    @property
+    def required(self) -> str:
+        """What the lights stand for."""
+        said = [f"{condition.subject} {condition.bound}" for _, condition in self._gates]
+        return in_words(list(dict.fromkeys(said)))
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        """The glossary has the rest."""
+        first = {row: re.split(r"(?<=\.) ", row.info.meaning)[0] for row in self.measures}
+        return {self.view.heading(row): meaning for row, meaning in first.items()}
+
+    @property
+    def threshold(self) -> str:
+        view = self.view
+        side = "less" if view.setup.about_task.get("low_is_positive") else "more"
+        cuts = {} if view.setup.threshold_is_default else thresholds_by_model(view.setup)
+        rules = {model: f"{view.cutoff(cut)} or {side}" for model, cut in cuts.items()}
+        named = [f"{rule} for {quoted(model, 40)}" for model, rule in rules.items()]
+        if not rules:
+            return ""
+        rule = in_words(named) if len(set(rules.values())) > 1 else next(iter(rules.values()))
+        score = "predicted risk" if view.rows("decision_curve") else "score"
+        return f"A {score} of {rule} counts as positive."
+
+    @cached_property
+    def matrices(self) -> dict[str, Matrix]:
+        """For classes that have no score of one event behind them."""
+        view = self.view
+        has_score = view.setup.positive is not None and view.rows("curves")
+        if view.has_periods or has_score or len(view.setup.levels) > _MOST_CLASSES:
+            return {}
+        models = view.concerned(2 + (len(view.setup.levels) < 4))
+        return {model: found for model in models if (found := view.matrix(model))}
+
+    @cached_property
+    def drawings(self) -> list[Drawing]:
+        """Of all the models that the verdict is about and, of several periods, of all those."""
+        view, models = self.view, self.models
+        if view.has_periods:
+            failing = [condition.measure for gate, condition in self._gates if not gate.met]
+            shown = distinct(self.measures, "measure")
+            undirected = [name for name in shown if not view.setup.measures[name].better]
+            names = dict.fromkeys([*failing[:2], *shown[:1], *undirected, *shown])
+            return [*filter(None, (trend.drawing(view, name, models) for name in [*names][:2]))]
+        if len(self.matrices) > 1:
+            return []
+        charts, found = charts_of(view), list[Drawing]()
+        for name in (n for n in (*view.audience.charts, *charts) if n in charts and view.wants(n)):
+            if charts[name].is_of_one and len(models) > 1:
+                each = [drawing_of(view, name, [model]) for model in view.detailed_models]
+                if not found and any(each):
+                    return [*filter(None, each)]
+            elif name not in distinct(found, "name") and (one := drawing_of(view, name, models)):
+                found.append(one)
+        by_calibration = sorted(found, key=lambda each: each.name != "calibration")
+        return by_calibration[:1] if self.matrices else found[:2]
 
 
-def _messages(view: Selection) -> list[str]:
-    """In their order of importance. Many findings of one kind are told once."""
-    findings, messages = view.evaluation.findings, []
-    for code in distinct(findings, "code"):
-        first, *others = (each.message for each in where(findings, code=code))
-        many = [f"{first} The JSON has {len(others)} more like this."]
-        messages += many if len(others) > 2 else [first, *others]
-    return messages
+def _facts(view: Selection) -> Iterator[str]:
+    setup, events = view.setup, view.events(view.split)
+    said = "The predictions" + f" of {in_places(setup.models)}" * (setup.models != ["model"])
+    if view.outcome and "horizon" not in setup.about_task:
+        said += f" for {quoted(view.outcome)}"
+    if view.has_periods:
+        first, *_, last = splits = setup.splits.held_out
+        span = f", from {quoted(first)} to {quoted(last)}" * bool(setup.splits.latest)
+        yield f"{said} were evaluated in {len(splits):,} splits{span}."
+    else:
+        rows = view.headlines[0].n if view.headlines else setup.rows_used
+        place = "" if view.split is None else f" in {quoted(view.split)}"
+        place += f" of {counted(setup.subjects, 'subject')}" if setup.subjects and not place else ""
+        if setup.positive is not None and events == events:
+            share = digits.share(events / max(rows, 1))
+            place += f", with {counted(round(events), 'event')} ({share})"
+        yield f"{said} were evaluated on {counted(rows, 'row')}{place}."
+    if setup.positive is not None and setup.positive.casefold() not in ("1", "true"):
+        yield f"Events are marked {quoted(setup.positive)}."
+    elif len(setup.levels) > 2:
+        yield f"There are {len(setup.levels):,} classes."
+    yield from _follow_up(view)
+    if setup.about_task.get("low_is_positive"):
+        yield "A lower score means a higher risk."
+    if folds := view.labels("fold"):
+        yield f"The figures pool the predictions of {counted(len(folds), 'fold')}."
+    if setup.weighted:
+        yield "The figures use sampling weights."
 
 
-def _drawings(view: Selection) -> list[Drawing]:
-    charts = charts_of(view)
-    ranked = sorted(charts, key=lambda name: -charts[name].prominence)
-    names = view.setup.about_task.get("pictures") or [n for n in ranked if charts[n].prominence]
-    models = {True: view.best(1), False: view.listed_models}
-    found = (drawing_of(view, n, models[charts[n].is_of_one]) for n in names if n in charts)
-    return list(filter(None, found))[:2]
-
-
-def page_one(view: Selection) -> PageOne:
-    filling = _Filling(view)
-    filling.verdicts()
-    filling.facts()
-    filling.headlines()
-    filling.room -= _HEADING if filling.page.more_findings else 18
-    filling.findings(_FIRST_FINDINGS)
-    filling.pictures()
-    filling.the_rest()
-    return filling.page
+def _follow_up(view: Selection) -> Iterator[str]:
+    horizon = view.setup.about_task.get("horizon")
+    if horizon:
+        yield f"All figures are for the first {view.duration(horizon)} of follow-up."
+    for row in view.rows("follow_up", split=view.split)[: not view.has_periods]:
+        ends = [f"{row.events:,.0f} had the event"]
+        ends += [f"{row.competing:,.0f} had a competing event"] * bool(row.competing)
+        ends += [f"{row.censored:,.0f} {'was' if row.censored == 1 else 'were'} censored"]
+        ends += [f"{row.at_risk:,.0f} remained at risk"] * bool(horizon)
+        yield f"{'By then' if horizon else 'Of those,'} {in_words(ends)}."
+        if row.median == row.median:
+            yield f"The median follow-up was {view.duration(row.median)}."

@@ -1,14 +1,14 @@
 """The tables of splits, groups and folds side by side, of gates, and of R's check."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, Key, distinct, where
-from rbridge_metrics._errors import counted, in_words, listed
+from rbridge_metrics._errors import counted, in_words
 from rbridge_metrics._report.grid import (
     Entry,
     Forest,
@@ -20,6 +20,7 @@ from rbridge_metrics._report.grid import (
     with_interval,
 )
 from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._report.verdict import capitalised, condition_of, value_range
 from rbridge_metrics._results.display import gate_place, gate_value
 from rbridge_metrics._results.parity import (
     KNOWN_DIFFERENCE,
@@ -28,16 +29,12 @@ from rbridge_metrics._results.parity import (
     READING,
     Check,
 )
-from rbridge_metrics._results.records import SYNTAX, Gate
-from rbridge_metrics._results.selecting import computed
+from rbridge_metrics._results.records import Gate
 
 MOST_LINES = 50
 MOST_FOLDS = 10
-_SIZES = Heading("Rows", "count"), Heading("Events", "count")
 
-_LIGHTS = {"red": "not met", "amber": "warning", "green": "met"}  # the gravest first
-_SIGNS = {">=": "at least", "<=": "at most", ">": "above", "<": "below"}
-_ENDS = {"low": "lower limit", "high": "upper limit"}
+_LIGHTS = {"red": "Not met", "amber": "Warning", "green": "Met"}  # the gravest first
 _MOST_PLACES = 4
 
 MOST_MISMATCHES = 25
@@ -47,12 +44,19 @@ _TITLES = {
     "rocr": "ROCR drop-in",
     "confusion": "Confusion matrix",
     "calibration": "Calibration curve",
+    "curves": "ROC and other curves",
     READING: "The file",
 }
 
 
-def _sizes(view: Selection, row: Estimate) -> list[str]:
-    return [digits.amount(row.n), number(view.events(row.split, row.group), digits.amount)]
+def size_headings(view: Selection) -> list[Heading]:
+    return [Heading(view.say(title), "count") for title in ("Rows", "Events")]
+
+
+def sizes(view: Selection, split: str | None, group: str | None = None) -> list[str]:
+    """A split without outcomes has its size only in its figures."""
+    rows = (row.n for row in where(view.main, split=split, group=group, scope="pooled"))
+    return [digits.amount(next(rows, 0)), number(view.events(split, group), digits.amount)]
 
 
 def _absent(view: Selection, model: str, measure: str, split: str) -> Estimate | None:
@@ -84,7 +88,7 @@ def forest(
         return None
     base = {"split": view.setup.splits.reference} if key == "split" else {}
     overall = view.figure(models[0], measure or "", **base) if len(models) == 1 else None
-    return Forest(lines[0].row.title, lines, overall.estimate if overall else np.nan)
+    return Forest(view.heading(lines[0].row), lines, overall.estimate if overall else np.nan)
 
 
 def _by_place(
@@ -93,12 +97,12 @@ def _by_place(
     """A forest's lines with their sizes, and other figures beside them."""
     grid = Grid(
         title,
-        *_SIZES,
+        *size_headings(view),
         Heading("Model", "text wrap"),
         found.title,
         Heading("", forest=found),
-        *(row.title for row in others),
-        css_class="forest places" if drawn else "stack places",
+        *map(view.heading, others),
+        css_class="forest places" if drawn else "stack places slim",
     )
     several, previous = len({line.row.model for line in found.lines}) > 1, None
     for line in found.lines:
@@ -107,45 +111,43 @@ def _by_place(
         is_pending = key == "split" and name in view.setup.splits.pending
         figure = Entry("pending", "no outcomes yet") if is_pending else of_figure(row)
         grid.add(
-            *([name, *_sizes(view, row)] if is_first else ["", "", ""]),
+            *([name, *sizes(view, row.split, row.group)] if is_first else ["", "", ""]),
             *(row.model if several else "", figure, Entry(whisker=line if drawn else None)),
             *(of_figure(view.figure(row.model, o.measure, **{key: line.name})) for o in others),
             css_class="total" if key == "split" and line.name in view.setup.splits.baseline else "",
         )
         previous = line.name
-    if not several and view.named(found.lines[0].row.model):
+    if not several and view.named(found.lines[0].row.model) and key != "split":
         grid.remarks.append(f'These figures are for "{found.lines[0].row.model}".')
     return grid
 
 
-def splits(view: Selection, models: list[str], labels: list[str] | None = None) -> Grid | None:
+def splits(view: Selection, models: list[str]) -> Grid | None:
     """The headlines in each split, and what sets a split against the development rows."""
-    labels = view.labels("split") if labels is None else labels
-    first, *others = view.shown("headlines", "held_out") or view.headlines
+    labels, (first, *others) = view.labels("split"), view.headlines
+    others += [row for row in view.shown("held_out") if row not in view.headlines]
     found = forest(view, "split", labels, models, first.measure) if len(labels) > 1 else None
-    return _by_place(view, "Split", "split", found, others, drawn=False) if found else None
-
-
-def trend(view: Selection) -> Grid | None:
-    """The figure that decides in each split, beside its difference from the development rows."""
-    lead = view.setup.lead_measure
-    found = forest(view, "split", view.labels("split"), view.detailed_models, lead)
-    if found is None or len(view.held_out) < 2:
-        return None
-    return _by_place(view, "Trend", "split", found, view.shown("held_out"))
+    return (
+        _by_place(view, view.say("Split"), "split", found, others, drawn=False) if found else None
+    )
 
 
 def split_differences(view: Selection) -> Grid:
     rows = {(r.model, r.split, r.measure): r for r in view.rows("split_differences")}
-    names = [row.measure for row in view.shown("headlines", "groups")]
+    names = distinct(view.headlines, "measure")
     grid = Grid(
         "Difference", Heading("Model", "text wrap"), *map(view.title, names), css_class="stack"
     )
-    for split in view.held_out:
+    grid.shows.append("exhibit|split_differences|")
+    failing = distinct(where(view.evaluation.gates, met=False), "split")
+    is_brief = len(view.held_out) > _MOST_PLACES and not view.is_in_full
+    for split in (s for s in view.held_out if not is_brief or s in (view.split, *failing[-3:])):
         for model in view.detailed_models:
             found = [rows.get((model, split, name)) for name in names]
             if any(found):
-                entries = [with_interval(r.difference, r) if r else Entry() for r in found]
+                entries = [
+                    with_interval(r.difference, r, "change") if r else Entry() for r in found
+                ]
                 label = f"{split} − {view.setup.splits.reference}"
                 grid.add(label, view.named(model), *entries)
     return grid
@@ -153,9 +155,7 @@ def split_differences(view: Selection) -> Grid:
 
 def groups(view: Selection) -> Iterator[Grid]:
     """For each `by` column. The last rows test whether its groups differ."""
-    lead = view.setup.lead_measure or view.headlines[0].measure
-    usual = view.shown("groups") or view.headlines
-    others = [row for row in usual if row.measure != lead and not row.info.is_p_value][:3]
+    lead, others = view.group_measures[0].measure, view.group_measures[1:]
     for column, labels in view.setup.groups.items():
         if not (found := forest(view, "group", labels, view.detailed_models, lead)):
             continue
@@ -170,6 +170,7 @@ def groups(view: Selection) -> Iterator[Grid]:
             if first or any(rest):
                 name = model if len(models) > 1 else ""
                 grid.add("Do they differ?", "", "", name, first, "", *rest, css_class="total")
+                grid.shows.append("exhibit|group_tests|")
         if len(labels) > MOST_LINES:
             half = MOST_LINES // 2
             grid.remarks.append(
@@ -179,16 +180,20 @@ def groups(view: Selection) -> Iterator[Grid]:
 
 
 def folds(view: Selection, model: str) -> Grid:
-    labels, measures = view.labels("fold"), view.shown("headlines", "folds") or view.headlines
-    grid = Grid(
-        view.named(model) or "Fold", *(row.title for row in measures), css_class="even compact"
+    labels, measures = (
+        view.labels("fold"),
+        list(dict.fromkeys([*view.headlines, *view.shown("folds")])),
     )
+    grid = Grid(view.named(model) or "Fold", *map(view.heading, measures), css_class="compact")
 
     def add(title: str, css_class: str = "", **place: Any) -> None:
         found = (view.figure(model, row.measure, **place) for row in measures)
         grid.add(
             title,
-            *(digits.figure(row.estimate) if row else "" for row in found),
+            *(
+                Entry(digits.figure(r.estimate), shows=f"figure|{r.measure}|") if r else ""
+                for r in found
+            ),
             css_class=css_class,
         )
 
@@ -198,68 +203,38 @@ def folds(view: Selection, model: str) -> Grid:
         add("Mean of folds", "total", scope="fold_mean")
         add("Pooled", "total")
     if len(labels) > MOST_FOLDS:
-        grid.remarks.append(f"The JSON has each of the {len(labels):,} folds.")
+        grid.remarks.append(f"The {len(labels):,} folds are too many to list.")
     return grid
 
 
-def _in_words(view: Selection, gate: Gate) -> str:
-    """`AUC, lower limit at least 0.7`."""
-    if (parts := SYNTAX.fullmatch(gate.requirement)) is None:
-        return gate.requirement
-    name = computed(view.setup, parts["measure"])
-    which = parts["label"] or parts["average"]
-    subject = [
-        view.title(name) + (f" ({which})" if which else ""),
-        gate.baseline and f"difference from {gate.baseline}",
-        _ENDS.get((parts["end"] or "").lower()),
-    ]
-    limit = parts["limit"].replace("-", "−")
-    return f"{', '.join(filter(None, subject))} {_SIGNS[parts['operator']]} {limit}"
-
-
-def lights(view: Selection) -> Grid:
+def requirements(view: Selection) -> Grid:
     """The places where a requirement shows the same light share a row."""
     grid = Grid(
-        *("Light", Heading("Requirement", "text wrap"), Heading("Model", "text wrap")),
+        *("Outcome", Heading("Requirement", "text wrap"), Heading("Model", "text wrap")),
         *(Heading("Judged on", "text wrap"), Heading("Value", "wrap")),
         css_class="lights",
     )
-    everywhere = "nothing" if view.setup.splits.labels else "all rows"
+    everywhere = "nothing" if view.setup.splits.labels else view.say("all rows")
     for light, word in _LIGHTS.items():
         alike: dict[tuple[str, str], list[Gate]] = {}
         for gate in where(view.evaluation.gates, light=light):
             alike.setdefault((gate.requirement, gate.model), []).append(gate)
-        for (requirement, model), gates in alike.items():
+        for (_, model), gates in alike.items():
             places = [gate_place(gate, view.setup) or everywhere for gate in gates]
-            values = "; ".join(map(gate_value, gates))
-            if len(gates) > _MOST_PLACES:
-                places = [*places[:2], f"{len(gates) - 2:,} more"]
-                defined = [gate for gate in gates if gate.value == gate.value] or gates
-                ends = (end(defined, key=lambda gate: gate.value) for end in (min, max))
-                values = " to ".join(dict.fromkeys(map(gate_value, ends)))
-            notes = " ".join(distinct(gates, "note"))
+            is_many = len(gates) > (_MOST_PLACES if light == "green" else MOST_LINES)
+            condition = condition_of(view, gates[0])
             grid.add(
-                Entry(f"{light.capitalize()}: {word}", css_class=f"light {light}"),
-                Entry(_in_words(view, gates[0]), requirement),
-                *(view.named(model), in_words(places)),
-                Entry(values, caution=notes or None),
+                Entry(word, css_class=f"light {light}"),
+                capitalised(f"{condition.subject.removeprefix('the ')} {condition.bound}"),
+                view.named(model),
+                in_words([*places[:2], f"{len(gates) - 2:,} more"] if is_many else places),
+                Entry(
+                    value_range(gates) if is_many else "; ".join(map(gate_value, gates)),
+                    caution=" ".join(distinct(gates, "note")) or None,
+                    shows=f"figure|{condition.measure}|",
+                ),
             )
     return grid
-
-
-def verdict(view: Selection) -> tuple[str, str, str] | None:
-    """Its look, its few words, and the tally."""
-    gates = view.evaluation.gates
-    found = {light: len(where(gates, light=light)) for light in _LIGHTS}
-    tally = in_words([f"{count:,} {light}" for light, count in found.items() if count])
-    grounds = f"Of {len(gates):,} checks: {tally}." if len(gates) > 1 else ""
-    if pending := view.setup.splits.pending:
-        grounds = f"{grounds} There are no outcomes yet for {listed(pending, 3)}.".strip()
-    if found["red"]:
-        return "fail", "Requirements not met.", grounds
-    if found["amber"]:
-        return "unchecked", "No requirement failed, but there are warnings.", grounds
-    return ("pass", "Requirements met.", grounds) if gates else None
 
 
 def _checks(view: Selection) -> list[Check]:
@@ -280,7 +255,8 @@ def _grid(title: str) -> Grid:
 
 
 def _add(grid: Grid, title: str, example: Check, checks: list[Check]) -> None:
-    show = number if example.status == NO_COUNTERPART else lambda value, how: how(value)
+    is_single = example.status != NO_COUNTERPART and example.part != "table"
+    show = (lambda value, how: how(value)) if is_single else number
     grid.add(
         *(title, show(example.python, digits.exact), show(example.r, digits.exact)),
         f"{len(checks):,}",
@@ -290,7 +266,7 @@ def _add(grid: Grid, title: str, example: Check, checks: list[Check]) -> None:
     )
 
 
-def by_measure(view: Selection) -> Grid:
+def by_measure(view: Selection, left_out: Collection[str] = ()) -> Grid:
     """Each line shows a mismatch if there is one, and else the most prominent figure."""
 
     def obscurity(check: Check) -> tuple[bool, ...]:
@@ -306,6 +282,11 @@ def by_measure(view: Selection) -> Grid:
     for check in _checks(view):
         if check.status != NO_COUNTERPART:
             found[READING if check.part == READING else check.measure].append(check)
+    unlisted = [k for k in found if k in left_out and not where(found[k], status=MISMATCH)]
+    if count := sum(len(found.pop(measure)) for measure in unlisted):
+        grid.remarks.append(
+            f"{count:,} more checks, of figures that are not shown, found no mismatch."
+        )
     for measure, checks in found.items():
         _add(grid, title := _title(view, measure), min(checks, key=obscurity), checks)
         if known := where(checks, status=KNOWN_DIFFERENCE):
@@ -329,5 +310,5 @@ def mismatches(view: Selection) -> Grid:
         values = map(digits.exact, (check.python, check.r))
         grid.add(_title(view, check.measure), Entry(check.place, check.note or ""), *values)
     if len(wrong) > MOST_MISMATCHES:
-        grid.remarks.append(f"The JSON has the other {len(wrong) - MOST_MISMATCHES:,}.")
+        grid.remarks.append(f"There are {len(wrong) - MOST_MISMATCHES:,} more.")
     return grid

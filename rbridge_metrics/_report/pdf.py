@@ -21,7 +21,7 @@ from datetime import datetime
 from functools import cache
 from html import escape
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from rbridge_metrics._errors import UnavailableError
 from rbridge_metrics._r import locate
@@ -48,6 +48,8 @@ ADVICE = {
     "win32": "Install Pango with MSYS2, as WeasyPrint's installation guide describes, and set "
     "WEASYPRINT_DLL_DIRECTORIES to the folder of its DLLs.",
 }
+_END_OF_PAGE_ONE = "arithmetic"  # the id of its last line
+_SMALLER = (8.9, 8.3, 7.6, 6.8)  # points
 _ONE_AT_A_TIME = threading.Lock()  # WeasyPrint crashes natively when threads share it
 
 
@@ -158,7 +160,26 @@ def _typeset(html: str, attachments: dict[str, str], date: datetime) -> tuple[by
     logger, missing = logging.getLogger("weasyprint"), _MissingGlyphs()
     logger.addHandler(missing)
     try:
-        page = weasyprint.HTML(string=html, url_fetcher=fetcher)
-        return page.write_pdf(pdf_variant="pdf/a-3a", attachments=files), list(missing.characters)
+        options = {"pdf_variant": "pdf/a-3a", "attachments": files}
+        document = laid_out(weasyprint.HTML(string=html, url_fetcher=fetcher), **options)
+        return document.write_pdf(**options), list(missing.characters)
     finally:
         logger.removeHandler(missing)
+
+
+def laid_out(page: Any, **options: Any) -> Any:
+    """In smaller type if page one would otherwise overrun, as it may with many failing periods."""
+    import weasyprint
+
+    def overruns(document: Any) -> bool:
+        return any(_END_OF_PAGE_ONE in each.anchors for each in document.pages[1:])
+
+    def in_size(size: float, more: str = "") -> Any:
+        css = weasyprint.CSS(string=f"html {{ font-size: {size}pt !important }} {more}")
+        return page.render(stylesheets=[css], **options)
+
+    if not overruns(document := page.render(**options)):
+        return document
+    alone = "#summary ~ * { display: none !important }"
+    size = next((each for each in _SMALLER if not overruns(in_size(each, alone))), None)
+    return document if size is None else in_size(size)

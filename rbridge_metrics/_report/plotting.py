@@ -8,11 +8,11 @@ from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct
 from rbridge_metrics._drawing import GUIDE, Series
 from rbridge_metrics._errors import InputError, listed, quoted, suggestion
-from rbridge_metrics._report import parts, tables
+from rbridge_metrics._report import parts, tables, trend
 from rbridge_metrics._report.grid import Forest, Matrix
 from rbridge_metrics._report.selection import Selection, charts_of, drawing_of
 from rbridge_metrics._report.view import RECONCILIATION_CHARTS
-from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._results.evaluation import Evaluation, EvaluationRecord
 from rbridge_metrics._results.reconciliation import Reconciliation
 from rbridge_metrics._results.records import record_of
 from rbridge_metrics._results.selecting import choose, computed
@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 
 
 # The arguments that each takes.
-_FORESTS = {
+_BY_MEASURE = {
+    "trend": ("model", "group", "measure"),
     "comparisons": ("measure",),
     "splits": ("model", "group", "measure"),
     "groups": ("model", "split", "measure"),
@@ -33,7 +34,7 @@ _FORESTS = {
 
 def plot(
     result: Evaluation | Reconciliation,
-    chart: str,
+    chart: str | None = None,
     *,
     model: str | None = None,
     split: Any = None,
@@ -48,12 +49,13 @@ def plot(
         chart: For an evaluation, any of these that its input allows: `roc`, `precision_recall`,
             `gains`, `lift`, `calibration`, `decision_curve`, `score_distribution`, `confusion`,
             `predicted_observed`, `residuals`, `qq`, `tenths`, `risk_curves`, `comparisons`,
-            `splits`, `groups` or `folds`. For a reconciliation, `agreement` or `differences`.
+            `splits`, `trend`, `groups` or `folds`. For a reconciliation, `agreement` or
+            `differences`. The default is the first chart on the report's page one.
         model: The one model to draw. By default all are drawn.
         split: The split to draw. The default is the report's main split.
         group: A subgroup within that split.
-        measure: What `comparisons`, `splits`, `groups` and `folds` show. By default it is the
-            measure that decides which model is best.
+        measure: What `comparisons`, `splits`, `trend`, `groups` and `folds` show. By default it is
+            the measure that decides which model is best.
         ax: The Axes to draw on. By default a new figure is made.
 
     Example:
@@ -62,11 +64,17 @@ def plot(
         'Sensitivity'
     """
     is_evaluation = isinstance(result, Evaluation)
+    if chart is None:
+        chart = (
+            _main_chart(record_of(result), model, split)
+            if isinstance(result, Evaluation)
+            else "agreement"
+        )
     declared = dict.fromkeys(name for task in TASKS.values() for name in task.charts)
-    names = [*declared, "confusion", *_FORESTS] if is_evaluation else list(RECONCILIATION_CHARTS)
+    names = [*declared, "confusion", *_BY_MEASURE] if is_evaluation else list(RECONCILIATION_CHARTS)
     if chart not in names:
         raise InputError(f"There is no chart {quoted(chart)}. {suggestion(chart, names)}")
-    takes = _FORESTS.get(chart, ("model", "split", "group")) if is_evaluation else ()
+    takes = _BY_MEASURE.get(chart, ("model", "split", "group")) if is_evaluation else ()
     given = {"model": model, "split": split, "group": group, "measure": measure}
     for key, value in given.items():
         if value is not None and key not in takes:
@@ -83,9 +91,13 @@ def plot(
     models = _models(view, chart, model)
     if chart == "confusion" and (matrix := view.matrix(models[0])):
         return _heat_map(ax or _new_axes(), matrix)
-    if chart in _FORESTS and (forest := _forest_of(view, chart, models, measure)):
+    name = (view.setup.lead_measure if measure is None else computed(view.setup, measure)) or ""
+    if chart in _BY_MEASURE and (forest := _forest_of(view, chart, models, name)):
         return _forest(ax or _new_axes(), forest)
-    if found := drawing_of(view, chart, models):
+    found = (
+        trend.drawing(view, name, models) if chart == "trend" else drawing_of(view, chart, models)
+    )
+    if found:
         ax = ax or _new_axes()
         return _with_legend(ax, found.draw(ax))
     extra = "".join(f" for the {key} {quoted(v)}" for key, v in given.items() if v is not None)
@@ -101,12 +113,25 @@ def _models(view: Selection, chart: str, model: str | None) -> list[str]:
     return view.setup.models
 
 
-def _forest_of(
-    view: Selection, chart: str, models: list[str], measure: str | None
-) -> Forest | None:
-    name = view.setup.lead_measure if measure is None else computed(view.setup, measure)
+def _main_chart(evaluation: EvaluationRecord, model: str | None, split: Any) -> str:
+    """Of several models, one that shows them all."""
+    view = Selection(evaluation)
+    if view.has_periods and split is None:
+        return "trend"
+    is_one, charts = model is not None or len(view.setup.models) == 1, charts_of(view)
+    if is_one and view.setup.positive is None and view.matrix(view.setup.models[0]):
+        return "confusion"
+    for name in (each for each in (*view.audience.charts, *charts) if each in charts):
+        if (is_one or not charts[name].by_class) and drawing_of(view, name, view.setup.models):
+            return name
+    return "confusion" if is_one else "comparisons"
+
+
+def _forest_of(view: Selection, chart: str, models: list[str], name: str) -> Forest | None:
+    if chart == "trend":
+        return None
     if chart == "comparisons":
-        return tables.comparison_forest(view, name or "")
+        return tables.comparison_forest(view, name)
     key = chart.removesuffix("s")
     return parts.forest(view, key, view.labels(key), models, name)
 
@@ -148,5 +173,5 @@ def _forest(ax: "Axes", forest: Forest) -> "Axes":
         ax.axvline(forest.reference, **GUIDE)
     names = [line.name for line in forest.lines]
     ax.set_yticks(range(len(names)), names, parse_math=False)
-    ax.set(xlabel=forest.title, ylim=(len(names) - 0.5, -0.5))
+    ax.set(xlabel=forest.axis or forest.title, ylim=(len(names) - 0.5, -0.5))
     return _with_legend(ax, list(dict.fromkeys(line.series for line in forest.lines)))

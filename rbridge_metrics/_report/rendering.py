@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 
-from rbridge_metrics._errors import InputError, listed, option
+from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
 from rbridge_metrics._report import discretion, pdf
+from rbridge_metrics._report.audience import TEMPLATES, audience_named, in_folders
 from rbridge_metrics._report.grid import FILTERS
 from rbridge_metrics._report.markdown import to_markdown
 from rbridge_metrics._report.pdf import to_pdf
@@ -29,19 +30,17 @@ if TYPE_CHECKING:
     from rbridge_metrics._report.blocks import Page
 
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel holds them inside the package. A clone holds them beside it.
-TEMPLATES = (_PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent) / "templates"
+_ALL = "all"
+_ADDED = ("audiences/", "sections/")  # a user's folder may add files to these
+_OF_OTHERS = (
+    *("agreement", "differences", "sign_off"),
+    *("verified_summary", "verified_port", "verified_figures", "verified_source"),
+)
 
 _FACES: dict[type, Any] = {
     EvaluationRecord: Evaluation,
     ReconciliationRecord: Reconciliation,
     VerificationRecord: Verification,
-}
-_VIEWS: dict[type, Callable[[Any], EvaluationView | ReconciliationView | VerificationView]] = {
-    EvaluationRecord: EvaluationView,
-    ReconciliationRecord: ReconciliationView,
-    VerificationRecord: VerificationView,
 }
 
 
@@ -122,7 +121,43 @@ class Rendering:
 
     @cached_property
     def view(self) -> EvaluationView | ReconciliationView | VerificationView:
-        return _VIEWS[type(self.result)](self.shown)
+        if isinstance(shown := self.shown, ReconciliationRecord):
+            return ReconciliationView(shown)
+        if isinstance(shown, VerificationRecord):
+            return VerificationView(shown)
+        audience = audience_named(shown.document.audience, self.templates)
+        return EvaluationView(shown, {}, audience, is_in_full=shown.document.sections is not None)
+
+    @cached_property
+    def sections(self) -> dict[str, list[str]]:
+        """Those of an evaluation's body and of its appendix."""
+        if not isinstance(view := self.view, EvaluationView):
+            return {}
+        audience, asked = view.audience, view.evaluation.document.sections
+        known = [
+            name for name in in_folders("sections/*.html", self.templates) if name not in _OF_OTHERS
+        ]
+        for name in asked or ():
+            if name not in (_ALL, *known):
+                advice = suggestion(name, [_ALL, *known], most=30)
+                raise InputError(
+                    f"{option('sections')} names {quoted(name)}, which is no section. {advice}"
+                )
+        usual = audience_named()
+        if asked is None:
+            # A section that its user has rewritten is wanted, whoever the readers are.
+            rewritten = (
+                {each.stem for each in self.templates.glob("sections/*.html")}
+                if self.templates
+                else set()
+            )
+            asked = [*audience.sections, *audience.appendix]
+            asked += [name for name in (*usual.sections, *usual.appendix) if name in rewritten]
+        elif _ALL in asked:
+            asked = [*audience.sections, *usual.sections, *usual.appendix, *asked]
+        names = [name for name in dict.fromkeys(asked) if name in known]
+        appendix = [name for name in names if name in (*audience.appendix, *usual.appendix)]
+        return {"body": [name for name in names if name not in appendix], "appendix": appendix}
 
     @cached_property
     def json(self) -> str:
@@ -131,7 +166,12 @@ class Rendering:
     @cached_property
     def html(self) -> str:
         face = _FACES[type(self.shown)](self.shown)
-        context = {self.name: face, "document": self.result.document, "view": self.view}
+        context: dict[str, Any] = {
+            self.name: face,
+            "document": self.result.document,
+            "view": self.view,
+        }
+        context |= self.sections
         try:
             template = self._environment().get_template(f"{self.name}.html")
             with recording(self._figures):
@@ -147,7 +187,8 @@ class Rendering:
         if self.templates is None:
             return _built_in()
         own, ours = jinja2.FileSystemLoader(self.templates), jinja2.FileSystemLoader(TEMPLATES)
-        if not set(own.list_templates()) & set(names := ours.list_templates()):
+        names = ours.list_templates()
+        if not any(each in names or each.startswith(_ADDED) for each in own.list_templates()):
             raise InputError(
                 f"{option('templates', str(self.templates))} holds no file that replaces a "
                 f"template. They are {listed(names, most=40)}."
@@ -159,7 +200,7 @@ def prepare(suffixes: Collection[str]) -> None:
     """Load what rendering will need, in time that would be spent waiting for R."""
     if set(suffixes) - {".json", ".r"}:
         to_svg(lambda ax: ax.plot([0, 1]), 1, 1)
-        for name in _built_in().list_templates():
+        for name in _built_in().list_templates(["html", "css"]):
             _built_in().get_template(name)
     if ".pdf" in suffixes:
         pdf.system_suffices()

@@ -12,8 +12,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, distinct, where
-from rbridge_metrics._drawing import INK, Chart, ChartData, Series
+from rbridge_metrics._data.splits import stage_of
+from rbridge_metrics._drawing import INK, Chart, ChartData, Series, is_drawable
+from rbridge_metrics._report.audience import Audience, audience_named, reworded
 from rbridge_metrics._report.grid import Matrix
 from rbridge_metrics._results.evaluation import Evaluation, EvaluationRecord
 from rbridge_metrics._results.records import Setup, named_rows, rows_with
@@ -50,6 +53,8 @@ _ONE_AT_A_TIME = threading.Lock()  # matplotlib's style is global
 _DOTS_PER_INCH = 300
 _DRAWN: ContextVar[dict[str, "Figure"]] = ContextVar("drawn")
 
+_UNITS = ("hours", "days", "weeks", "months", "years")
+
 MOST_LISTED_MODELS = 12
 MOST_DETAILED_MODELS = 3
 
@@ -79,17 +84,18 @@ def _styled() -> Iterator[None]:
 
 
 def to_svg(draw: Callable[["Axes"], object], width: float, height: float) -> str:
-    """A chart of this size in inches. It holds no user's text, which only HTML shapes rightly."""
+    """A chart of this size in inches."""
     from matplotlib.figure import Figure
 
     with _styled():
         figure = Figure(figsize=(width, height))
         left, bottom, margin = 0.56 / width, 0.4 / height, 0.1
-        axes = figure.add_axes(
-            (left, bottom, 1 - left - margin / width, 1 - bottom - margin / height)
-        )
+        figure.subplots_adjust(left, bottom, 1 - margin / width, 1 - margin / height)
+        axes = figure.add_subplot()
         axes.locator_params(nbins=6 if width > 3 else 4, steps=[1, 2, 5, 10])
         draw(axes)
+        if any(each.get_rotation() for each in axes.get_xticklabels()):
+            figure.subplots_adjust(bottom=0.62 / height)
         svg = io.StringIO()
         figure.savefig(
             svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
@@ -112,6 +118,39 @@ class Selection:
 
     evaluation: EvaluationRecord
     at: dict[str, str] = field(default_factory=dict)
+    audience: Audience = field(default_factory=audience_named)
+    is_in_full: bool = True  # with what the audience finds optional
+
+    def wants(self, name: str) -> bool:
+        """Of a chart, a table or a measure."""
+        unwanted = self.audience.leave_out + self.audience.optional * (not self.is_in_full)
+        return name not in unwanted
+
+    @cached_property
+    def _words(self) -> dict[str, str]:
+        words, splits = dict(self.audience.words), self.setup.splits
+        if self.setup.subjects:  # then a row is not a patient
+            words.pop("row", None)
+        if self.has_periods and splits.latest and not any(map(stage_of, splits.held_out)):
+            words["split"] = "period"
+        return words
+
+    def say(self, text: str) -> str:
+        """Our own text in the reader's words."""
+        return reworded(text, self._words)
+
+    @property
+    def has_periods(self) -> bool:
+        return len(self.setup.splits.held_out) > 1
+
+    @cached_property
+    def time_unit(self) -> str | None:
+        """As it was given, or else the name of the column if that is one."""
+        column = str(self.setup.columns.get("time")).casefold()
+        return self.evaluation.document.time_unit or (column if column in _UNITS else None)
+
+    def duration(self, time: float) -> str:
+        return f"{digits.length(time)} {self.time_unit or 'time units'}"
 
     @property
     def setup(self) -> Setup:
@@ -161,16 +200,36 @@ class Selection:
     def shown(self, *places: str) -> list[Estimate]:
         """An example of each measure that the task shows in these places."""
         names = dict.fromkeys(name for place in places for name in self.setup.shown.get(place, ()))
-        return [self.examples[name] for name in names if name in self.examples]
+        return [self.examples[n] for n in names if n in self.examples and self.wants(n)]
 
     @cached_property
     def headlines(self) -> list[Estimate]:
-        return self.shown("headlines") or list(self.examples.values())[:4]
+        """Those that were asked for, or else the audience's, or else the task's."""
+        if asked := [n for n in self.setup.shown.get("asked", ()) if n in self.examples]:
+            return [self.examples[name] for name in asked]
+        firsts = (next(filter(self.examples.get, each), None) for each in self.audience.headlines)
+        if len(names := list(filter(None, firsts))) < 2:
+            return self.shown("headlines") or list(self.examples.values())[:4]
+        lead = self.setup.lead_measure  # what is said of models and splits rests on it
+        if lead and lead not in names and (self.setup.conclusion or self.setup.splits.baseline):
+            names.insert(1, lead)
+        return [self.examples[name] for name in names]
+
+    @cached_property
+    def group_measures(self) -> list[Estimate]:
+        """The one that decides, and a few others."""
+        lead = self.examples.get(self.setup.lead_measure or "") or self.headlines[0]
+        usual = self.shown("groups") or self.headlines
+        others = [row for row in usual if row.measure != lead.measure and not row.info.is_p_value]
+        return [lead, *others[:3]]
 
     def title(self, name: str) -> str:
         """Of a measure, or of a table's column."""
         found = self.setup.measures.get(name) or (self.task and self.task.measures.get(name))
-        return found.title if found else name.replace("_", " ").capitalize()
+        return self.say(found.title if found else name.replace("_", " ").capitalize())
+
+    def heading(self, row: Estimate) -> str:
+        return self.say(row.title)
 
     def cutoff(self, threshold: float) -> str:
         return cutoff_text(threshold, self.setup)
@@ -186,13 +245,20 @@ class Selection:
         best = sorted(self.setup.models, key=rank)[:most]
         return [model for model in self.setup.models if model in best]
 
+    def concerned(self, most: int) -> list[str]:
+        """Those that miss a requirement, and then the best."""
+        failing = distinct(where(self.evaluation.gates, met=False), "model")
+        ranked = (model for count in range(1, most + 1) for model in self.best(count))
+        chosen = list(dict.fromkeys([*failing, *ranked]))[:most]
+        return [model for model in self.setup.models if model in chosen]
+
     @cached_property
     def listed_models(self) -> list[str]:
-        return self.best(MOST_LISTED_MODELS)
+        return self.concerned(MOST_LISTED_MODELS)
 
     @cached_property
     def detailed_models(self) -> list[str]:
-        return self.best(MOST_DETAILED_MODELS)
+        return self.concerned(MOST_DETAILED_MODELS)
 
     def named(self, model: str) -> str:
         """An only model needs no name."""
@@ -243,6 +309,14 @@ class Selection:
     def events(self, split: str | None, group: str | None = None) -> float:
         return self._events.get((split, group), np.nan)
 
+    def chart_data(self, table: pd.DataFrame, chart: Chart) -> ChartData:
+        def other_table(name: str, model: str) -> list[object]:
+            return [row for row in named_rows(self.table(name)) if row.model == model]
+
+        setup, unit = self.setup, self.time_unit or ""
+        looked_up = other_table, self.estimate, self.cutoff, setup.targets
+        return ChartData(table, setup.models, chart.by_class, *looked_up, unit * is_drawable(unit))
+
     def matrix(self, model: str) -> Matrix | None:
         cells = self.table("confusion")
         if cells.empty or model not in set(cells["model"]):
@@ -257,10 +331,11 @@ class Drawing:
     models: list[str]
     chart: Chart
     data: ChartData
+    say: Callable[[str], str]
 
     @property
     def title(self) -> str:
-        return self.chart.title or self.name.replace("_", " ").capitalize()
+        return self.say(self.chart.title or self.name.replace("_", " ").capitalize())
 
     @property
     def model(self) -> str:
@@ -270,11 +345,17 @@ class Drawing:
     @property
     def caption(self) -> str:
         caption = self.chart.caption
-        return caption if isinstance(caption, str) else caption(self.data)
+        return self.say(caption if isinstance(caption, str) else caption(self.data))
 
     def draw(self, ax: "Axes") -> list[Series]:
         """Returns the legend."""
-        return self.chart.draw(ax, self.data) or self.data.legend
+        from matplotlib.legend import Legend
+
+        legend = self.chart.draw(ax, self.data) or self.data.legend
+        keys = (text for each in ax.artists if isinstance(each, Legend) for text in each.texts)
+        for text in (ax.xaxis.label, ax.yaxis.label, *keys):
+            text.set_text(self.say(text.get_text()))
+        return legend
 
     def picture(self, width: float, height: float) -> Picture:
         legend: list[Series] = []
@@ -290,12 +371,9 @@ def drawing_of(view: Selection, name: str, models: list[str]) -> Drawing | None:
     chart = charts_of(view).get(name)
     if chart is None or (table := view.table(chart.table)).empty:
         return None
-
-    def other_table(name: str, model: str) -> list[object]:
-        return [row for row in named_rows(view.table(name)) if row.model == model]
-
-    setup, shown = view.setup, table[table["model"].isin(models)]
-    data = ChartData(
-        shown, setup.models, chart.by_class, other_table, view.estimate, view.cutoff, setup.targets
+    shown = table[table["model"].isin(models)]
+    return (
+        None
+        if shown.empty
+        else Drawing(name, models, chart, view.chart_data(shown, chart), view.say)
     )
-    return None if shown.empty else Drawing(name, models, chart, data)

@@ -8,6 +8,7 @@ import numpy as np
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._drawing import Series
+from rbridge_metrics._errors import mid_sentence
 from rbridge_metrics._report.grid import (
     Entry,
     Forest,
@@ -19,6 +20,7 @@ from rbridge_metrics._report.grid import (
     with_interval,
 )
 from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._results.records import Comparison
 
 MOST_CLASS_ROWS = 20
 MOST_PAIRS = 10
@@ -28,14 +30,8 @@ _NO_INTERVAL = re.compile(r"^No interval: [^.]*\. ?")  # beside a p-value, it go
 MOST_BANDS = 30
 MOST_SPLITS_ACROSS = 6
 _RULES = {"youden": "Youden's index", "f1": "Highest F1", "cost": "Lowest cost"}
+_UNASKED = ("youden", "f1")
 _NO_FIGURES = ("model", "rule", "threshold", "called_positive", "note")
-
-
-def headlines(view: Selection, models: list[str]) -> Grid:
-    grid = Grid("Model", *(row.title for row in view.headlines), css_class="headline stack")
-    for model in models:
-        grid.add(model, *(of_figure(view.figure(model, row.measure)) for row in view.headlines))
-    return grid
 
 
 def of_topic(view: Selection, place: str) -> list[Grid]:
@@ -46,15 +42,16 @@ def of_topic(view: Selection, place: str) -> list[Grid]:
         row
         for name, row in view.examples.items()
         if name in declared and not declared[name].default and declared[name].family in families
-        if name not in view.setup.shown[place]
+        if not any(name in view.setup.shown.get(each, ()) for each in (place, "held_out"))
+        if view.wants(name) or name not in view.setup.shown.get("extras", ())
     ]
     parts = [shown, optional] if len(shown + optional) > MOST_ACROSS else [shown + optional]
     return [_topic(view, each) for each in parts if each]
 
 
 def _topic(view: Selection, measures: list[Estimate]) -> Grid:
-    title = "Model" if len(view.setup.models) > 1 else "Figure"
-    grid = Grid(title, *(row.title for row in measures), css_class="stack tight")
+    title = "Model" if len(view.setup.models) > 1 else ""
+    grid = Grid(title, *map(view.heading, measures), css_class="stack tight")
     for model in view.listed_models:
         rows = (view.figure(model, each.measure) for each in measures)
         grid.add(view.named(model) or "Estimate", *map(of_figure, rows))
@@ -84,10 +81,13 @@ def figures(view: Selection, models: list[str], names: list[str], title: str) ->
         entries = [
             part
             for entry in map(of_figure, rows)
-            for part in (Entry(entry.text or "n/a"), Entry(entry.aside, caution=entry.caution))
+            for part in (
+                Entry(entry.text or "n/a", shows=entry.shows),
+                Entry(entry.aside, caution=entry.caution),
+            )
         ]
         methods = ", ".join(distinct(filter(None, rows), "method"))
-        grid.add(view.examples[name].title, *entries, methods)
+        grid.add(view.heading(view.examples[name]), *entries, methods)
     return grid
 
 
@@ -95,8 +95,10 @@ def all_figures(view: Selection, models: list[str]) -> list[Grid]:
     """A few models at a time. Figures at a threshold that nobody chose come last."""
     last, across = unchosen(view), 2 if len(models) == 4 or not view.setup.levels else 3
     parts = {
-        "Measure": [name for name in view.examples if name not in last],
-        "At the default threshold": last,
+        "Measure": [
+            name for name in view.examples if name not in (*last, *view.audience.leave_out)
+        ],
+        "At the default threshold": last if view.wants("default_threshold") else [],
     }
     return [
         figures(view, models[start : start + across], names, title)
@@ -111,7 +113,8 @@ def notes(view: Selection) -> list[tuple[str, list[str]]]:
     about: dict[str, dict[str, None]] = {}
     for row in view.whole:
         note = (row.note or "").replace(row.caution or "", "").strip()  # the table has cautions
-        if note and row.model in view.listed_models and not row.info.is_p_value:
+        is_shown = row.measure not in unchosen(view) or view.wants("default_threshold")
+        if note and is_shown and row.model in view.listed_models and not row.info.is_p_value:
             which = row.average or (row.label if row.label != view.setup.positive else None)
             keys = ", ".join(filter(None, [view.named(row.model), which]))
             about.setdefault(note, {})[row.info.title + (f" ({keys})" if keys else "")] = None
@@ -142,71 +145,96 @@ def classes(view: Selection, model: str) -> Grid:
     return grid
 
 
-def comparison_forest(view: Selection, measure: str) -> Forest | None:
-    pairs = where(view.evaluation.comparisons, measure=measure, split=view.split, group=None)
-    if len(pairs) > MOST_PAIRS:
+def comparison_forest(view: Selection, measure: str, by_split: bool = False) -> Forest | None:
+    pairs = where(view.evaluation.comparisons, measure=measure, group=None)
+    pairs = pairs if by_split else where(pairs, split=view.split)
+    if len(pairs) > MOST_PAIRS and not by_split:
         pairs = [pair for pair in pairs if view.best(1)[0] in (pair.model, pair.baseline)]
     lines = [
-        Line(f"{pair.model} − {pair.baseline}", pair.difference, pair, Series("", 0))
-        for pair in pairs
-        if pair.model in view.listed_models and pair.baseline in view.listed_models
+        Line(p.split if by_split and p.split else _minus(p), p.difference, p, Series("", 0))
+        for p in pairs
+        if p.model in view.listed_models and p.baseline in view.listed_models
     ]
-    return Forest(view.title(measure), lines, 0.0) if lines else None
+    title = view.title(measure)
+    return Forest(title, lines, 0.0, f"Difference in {mid_sentence(title)}") if lines else None
+
+
+def _minus(pair: Comparison) -> str:
+    return f"{pair.model} − {pair.baseline}"
 
 
 def comparisons(view: Selection) -> list[Grid]:
-    """By the measure that decides and, unless the models are many, by the other headlines."""
-    others = [row.measure for row in view.headlines] if len(view.setup.models) < 5 else []
+    """By the measure that decides and, unless the models are many, by the other headlines.
+
+    Two models are compared in each of several splits.
+    """
+    count, by_split = len(view.setup.models), view.has_periods and len(view.setup.models) == 2
+    others = distinct(view.headlines, "measure") if count < 5 and not by_split else []
     grids = []
     for name in dict.fromkeys([view.setup.lead_measure or "", *others]):
-        if forest := comparison_forest(view, name):
+        if forest := comparison_forest(view, name, by_split):
+            better = view.setup.measures[name].better
             grid = Grid(
-                Heading(forest.title, "wide", forest.lines[0].row.method or "no test"),
-                *("Difference", Heading("", forest=forest)),
-                *(Heading("p", "narrow"), Heading("Adjusted", "narrow")),
-                css_class="forest",
+                Heading(forest.title, "wide", _minus(forest.lines[0].row) if by_split else ""),
+                Heading(
+                    "Difference",
+                    aside=f"{'above' if better == 'higher' else 'below'} 0 favours the first",
+                ),
+                *(
+                    Heading("", forest=forest),
+                    Heading("p", "narrow"),
+                    Heading("Adjusted p", "narrow"),
+                ),
+                css_class="forest slim",
             )
             for line in forest.lines:
-                p_values = map(digits.p_value, (line.row.p_value, line.row.p_adjusted))
-                difference = with_interval(line.estimate, line.row)
-                grid.add(line.name, difference, Entry(whisker=line), *p_values)
+                p_values = [line.row.p_value, *[line.row.p_adjusted] * (count > 2)]
+                difference = with_interval(line.estimate, line.row, "test")
+                grid.add(line.name, difference, Entry(whisker=line), *map(digits.p_value, p_values))
             grids.append(grid)
     return grids
 
 
 def _of(view: Selection, model: str, title: str) -> str:
-    return f"{title} ({model})" if view.named(model) else title
+    return f"{title}: {model}" if view.named(model) else title
 
 
 def at_thresholds(view: Selection) -> Grid:
     """At the thresholds that were chosen."""
     rows = [row for row in view.rows("at_thresholds") if row.model in view.listed_models]
-    names = distinct(rows, "measure")
+    names = list(filter(view.wants, distinct(rows, "measure")))
     points: dict[tuple[str, float], dict[str, Entry]] = {}
     for row in rows:
         entry = with_interval(row.estimate, row)
         points.setdefault((row.model, row.threshold), {})[row.measure] = entry
-    grid = Grid("Model", "Threshold", *map(view.title, names), css_class="stack")
+    grid = Grid("Model", view.say("Threshold"), *map(view.title, names), css_class="stack")
     for (model, threshold), found in points.items():
         grid.add(view.named(model), view.cutoff(threshold), *(found.get(n, "") for n in names))
     return grid
 
 
 def tuned_thresholds(view: Selection, model: str) -> Grid:
-    """The best by each rule and, for an only model, those that call a share of the rows."""
+    """The best by each rule and, for an only model, those that call a share of the rows.
+
+    A rule that the user gave is always there.
+    """
     names = [name for name in view.table("thresholds").columns if name not in _NO_FIGURES]
+    names = [name for name in names if name not in view.audience.leave_out]
     title = _of(view, model, "Tuned for")
     note = Heading("Note", "text wrap")
-    grid = Grid(title, "Threshold", *map(view.title, names), note, css_class="compact")
+    grid = Grid(title, view.say("Threshold"), *map(view.title, names), note, css_class="compact")
 
     def figures(row: Any) -> list[str]:
         values = (getattr(row, name, float("nan")) for name in names)
         return [number(row.threshold, view.cutoff), *map(number, values)]
 
+    is_wanted = view.wants("tuned_thresholds")
     for row in view.rows("thresholds", model):
+        if row.rule in _UNASKED and not is_wanted:
+            continue
         rule = _RULES.get(row.rule) or row.rule.replace(">=", " ≥ ").capitalize()
         grid.add(rule, *figures(row), row.note or "")
-    shares = [] if view.named(model) else view.rows("operating_points", model)
+    shares = [] if view.named(model) or not is_wanted else view.rows("operating_points", model)
     for row in shares[:: 1 if len(shares) < 6 else 2]:
         grid.add(
             f"Top {digits.share(row.called_positive)} of rows", *figures(row), css_class="total"
@@ -227,23 +255,30 @@ def _band(row: Any) -> list[str]:
 
 def _at_most(grid: Grid) -> Grid:
     if len(grid) > MOST_BANDS:
-        grid.remarks.append(f"The JSON has the other {len(grid) - MOST_BANDS:,} grades.")
+        grid.remarks.append(f"{len(grid) - MOST_BANDS:,} more grades are not shown.")
     return grid.first(MOST_BANDS)
 
 
-def grades(view: Selection, model: str) -> Grid:
+def _grade_column(view: Selection, model: str) -> str | None:
     columns = view.setup.columns.get("models") or {model: {}}  # stacked models share one entry
-    title = columns.get(model, next(iter(columns.values()))).get("grade") or "Band of the score"
+    name: str | None = columns.get(model, next(iter(columns.values()))).get("grade")
+    return name
+
+
+def grades(view: Selection, model: str) -> Grid:
+    """Tenths are optional, since the calibration curve has them as its points."""
+    column = _grade_column(view, model)
+    if not (column or view.wants("tenths_table")):
+        return Grid()
     grid = Grid(
-        _of(view, model, title),
-        *("Rows", "Events", "Predicted", *_observed(view), "p"),
+        _of(view, model, column or view.say("Band of the score")),
+        *(view.say("Rows"), view.say("Events"), "Predicted", *_observed(view), "p"),
         css_class="compact bands",
     )
     for row in view.rows("grades", model, split=view.split):
         sizes = map(digits.amount, (row.n, row.events))
         grid.add(row.grade, *sizes, *_band(row), number(row.p_value, digits.p_value))
-    tests = distinct(view.rows("grades", model, split=view.split), "method")
-    grid.remarks += [f"Method: {', '.join(tests)}."] if tests else []
+        grid.shows.append(f"figure|grades|{row.method}")
     return _at_most(grid)
 
 
@@ -252,14 +287,15 @@ def grades_by_split(view: Selection, model: str) -> Grid:
     latest = view.held_out[1 - MOST_SPLITS_ACROSS :] if len(view.held_out) > 1 else []
     splits = [each for each in view.labels("split") if each in latest or each not in view.held_out]
     found: dict[str, dict[str, Entry]] = {}
-    for row in view.rows("grades", model) if latest else ():
+    is_wanted = latest and view.wants("grades_by_split")
+    for row in view.rows("grades", model) if is_wanted else ():
         is_off = row.p_value < 1 - view.setup.conf_level
         counts = f"{digits.amount(row.events)} of {digits.amount(row.n)}"
         entry = Entry(
             ("*" if is_off else "") + number(row.observed), counts, "marked" if is_off else ""
         )
         found.setdefault(row.grade, {})[row.split] = entry
-    grid = Grid(_of(view, model, "Observed rate"), *splits, css_class="compact rates")
+    grid = Grid(_of(view, model, view.say("Observed rate")), *splits, css_class="compact stack")
     if any(entry.css_class for entries in found.values() for entry in entries.values()):
         grid.remarks.append("* The rate differs clearly from the predicted one.")
     for grade, entries in found.items():
@@ -270,13 +306,13 @@ def grades_by_split(view: Selection, model: str) -> Grid:
 def tenths(view: Selection, model: str) -> Grid:
     grid = Grid(
         _of(view, model, "Tenth of the prediction"),
-        "Rows",
+        view.say("Rows"),
         "Weight",
         "Predicted",
         *_observed(view),
         css_class="compact bands",
     )
-    for row in view.rows("tenths", model, split=view.split):
+    for row in view.rows("tenths", model, split=view.split) if view.wants("tenths_table") else ():
         weight = digits.share(row.weight) if view.setup.weighted else ""
         grid.add(digits.amount(row.tenth), digits.amount(row.n), weight, *_band(row))
     return grid
@@ -285,7 +321,7 @@ def tenths(view: Selection, model: str) -> Grid:
 def largest_errors(view: Selection, model: str) -> Grid:
     by = view.setup.columns.get("id")
     title = _of(view, model, "Largest errors" + (f", by {by}" if by else ""))
-    grid = Grid(title, "Observed", "Predicted", "Error", css_class="even compact")
+    grid = Grid(title, "Observed", "Predicted", "Error", css_class="compact")
     for row in view.rows("largest_errors", model)[: 5 if view.named(model) else 10]:
         grid.add(row.row, *map(digits.figure, (row.truth, row.predicted, row.error)))
     return grid

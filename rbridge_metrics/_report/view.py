@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 from rbridge_metrics._core.estimates import distinct
 from rbridge_metrics._core.measure import MeasureInfo
 from rbridge_metrics._drawing import GUIDE, Series, key_lines
-from rbridge_metrics._intervals.methods import DIRICHLET
 from rbridge_metrics._report import parts, tables
-from rbridge_metrics._report.page_one import page_one
+from rbridge_metrics._report.grid import Grid
+from rbridge_metrics._report.methods import Methods, Part, parts_in
+from rbridge_metrics._report.page_one import PageOne
 from rbridge_metrics._report.selection import (
     Drawing,
     Picture,
@@ -18,6 +19,7 @@ from rbridge_metrics._report.selection import (
     drawing_of,
     to_svg,
 )
+from rbridge_metrics._report.verdict import conclusion, verdict
 from rbridge_metrics._results.reconciliation import ReconciliationRecord, ReconciliationSetup
 from rbridge_metrics._results.records import named_rows
 from rbridge_metrics._results.verification import (
@@ -131,7 +133,9 @@ class ReconciliationView:
 
 
 class EvaluationView(Selection):
-    page_one = cached_property(page_one)
+    page_one = cached_property(PageOne)
+    verdict = cached_property(verdict)
+    conclusion = conclusion
 
     all_figures = tables.all_figures
     notes = cached_property(tables.notes)
@@ -140,10 +144,10 @@ class EvaluationView(Selection):
     comparisons = tables.comparisons
 
     splits = parts.splits
-    trend = parts.trend
     split_differences = parts.split_differences
     groups = parts.groups
     folds = parts.folds
+    requirements = parts.requirements
 
     at_thresholds = tables.at_thresholds
     tuned_thresholds = tables.tuned_thresholds
@@ -152,25 +156,32 @@ class EvaluationView(Selection):
     tenths = tables.tenths
     largest_errors = tables.largest_errors
 
-    checks = parts.by_measure
     mismatches = parts.mismatches
 
     @property
     def created(self) -> str:
         return self.setup.created
 
-    @property
-    def resampled_by(self) -> list[str]:
-        methods = distinct([*self.evaluation.figures, *self.evaluation.comparisons], "method")
-        return [each for each in methods if "bootstrap" in each or each == DIRICHLET]
+    def _parts_in(self, page: str | None) -> list[Part]:
+        """Without a page, as in a user's own frame, all the figures."""
+        if page is None:
+            return [Part("figure", name, row.method or "") for name, row in self.examples.items()]
+        return parts_in(page)
 
-    @property
-    def measures(self) -> list[MeasureInfo]:
-        return list(self.setup.measures.values())
+    def measures(self, page: str | None) -> list[MeasureInfo]:
+        """Those that a page shows."""
+        shown = distinct(self._parts_in(page), "name")
+        return [self.setup.measures[name] for name in shown if name in self.setup.measures]
 
-    def picture(self, name: str, models: list[str], width: float, height: float) -> Picture | None:
-        found = drawing_of(self, name, models)
-        return found.picture(width, height) if found else None
+    def methods(self, page: str | None) -> tuple[str, list[str]]:
+        return Methods(self, self._parts_in(page)).written()
+
+    def checks(self, page: str | None = None) -> Grid:
+        shown = distinct(self._parts_in(page), "name")
+        charts = charts_of(self)
+        shown += [charts[name].table for name in shown if name in charts]
+        every = {*self.setup.measures, *self.evaluation.details}
+        return parts.by_measure(self, () if page is None else every.difference(shown))
 
     def drawings(self, names: list[str], models: list[str]) -> list[Drawing]:
         """Those that have data and are not on page one. Some take a chart for each model."""
@@ -179,8 +190,9 @@ class EvaluationView(Selection):
         wanted = [
             (name, some)
             for name in names
-            if name in charts
+            if name in charts and self.wants(name)
             for some in ([[each] for each in models] if charts[name].is_of_one else [models])
         ]
-        found = (drawing_of(self, *each) for each in wanted if each not in shown)
+        is_new = "summary" not in (self.evaluation.document.sections or ["summary"])
+        found = (drawing_of(self, *each) for each in wanted if is_new or each not in shown)
         return list(filter(None, found))

@@ -21,6 +21,7 @@ from rbridge_metrics._report.blocks import (
     Block,
     FigureBlock,
     Look,
+    Mark,
     Page,
     PageBreak,
     Paragraph,
@@ -39,6 +40,7 @@ _PAPER = {"a4": (Mm(210), Mm(297)), "letter": (Mm(215.9), Mm(279.4))}
 _MARGIN, _LOGO_HEIGHT, _PADDING = Mm(17), Mm(14), 7  # the last in points, across a cell
 _ALIGN = {"right": WD_ALIGN_PARAGRAPH.RIGHT, "center": WD_ALIGN_PARAGRAPH.CENTER}
 _LONGEST_PROPERTY = 255
+_FOREST_WIDTH = 125
 _SHORT_TABLE = 16  # rows that are kept on one page
 
 
@@ -211,7 +213,11 @@ class _Writer:
         in_figure: bool = False,
     ) -> None:
         for run in runs:
-            if run.image is None:
+            if run.marks:
+                drawn = io.BytesIO(_sketch(run.marks, width))
+                picture = paragraph.add_run().add_picture(drawn, Pt(width))
+                picture._inline.docPr.set("descr", "Forest plot of the figures beside it")
+            elif run.image is None:
                 _set_look(paragraph.add_run(run.text).font, run.look, usual)
             elif bitmap := self._bitmaps(run.image):
                 picture = paragraph.add_run().add_picture(io.BytesIO(bitmap))
@@ -272,6 +278,33 @@ class _Writer:
             shade(target._tc.get_or_add_tcPr(), cell.look.fill)
 
 
+def _sketch(marks: tuple[Mark, ...], width: float) -> bytes:
+    """One line of a forest plot as PNG."""
+    from matplotlib import font_manager
+    from PIL import Image, ImageDraw, ImageFont
+
+    dots, middle, edge = 5, 7, 10  # to a point; then points
+    image = Image.new("RGB", (round(dots * width), dots * 2 * middle), "white")
+    draw = ImageDraw.Draw(image)
+    font = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), 6 * dots)
+
+    def box(left: float, right: float, reach: float) -> list[float]:
+        return [dots * each for each in (left, middle - reach, right, middle + reach)]
+
+    for mark in marks:
+        left, right = (edge + (width - 2 * edge) * x for x in (mark.left, mark.left + mark.width))
+        if mark.label:
+            draw.text((dots * left, dots * middle), mark.label, "#5a6570", font, "mm")
+        elif mark.colour is None:
+            draw.rectangle(box(left - 0.3, left + 0.3, middle), "#8a939c")
+        elif mark.width:
+            draw.rectangle(box(left, right, 0.6), f"#{mark.colour}")
+        else:
+            draw.ellipse(box(left - 2.5, left + 2.5, 2.5), f"#{mark.colour}")
+    image.save(png := io.BytesIO(), "PNG")
+    return png.getvalue()
+
+
 def _style_name(block: Paragraph) -> str:
     if block.heading:
         return "Title" if block.heading == 1 else f"Heading {block.heading - 1}"
@@ -316,6 +349,9 @@ def _widths(table: TableBlock, total: float) -> list[float]:
     needs = np.zeros((2, len(table.rows[0])))
     for row in table.rows:
         for column, cell in enumerate(row):
+            if any(run.marks for run in cell.runs):
+                needs[:, column] = _FOREST_WIDTH
+                continue
             text = text_of(cell.runs)
             letter = 0.58 * max((run.look.size for run in cell.runs), default=0) / row.count(cell)
             word = min(14, max(map(len, text.split()), default=0))

@@ -135,6 +135,9 @@ def write_report(
     paper: Literal["a4", "letter"] | None = None,
     templates: PathLike | None = None,
     identify: bool = False,
+    audience: str | None = None,
+    sections: str | Sequence[str] | None = None,
+    time_unit: str | None = None,
 ) -> None:
     """Write a report, in the format given by the path's suffix.
 
@@ -154,6 +157,11 @@ def write_report(
         identify: Whether documents of an evaluation give ids, the names and figures of groups
             under five rows, and in a PDF's attachment the values behind the charts. A .json path
             always holds everything.
+        audience: The readers of an evaluation, whose words, headline figures and sections it gets:
+            `"neutral"` (the default), `"clinical"`, `"credit"`, or one in your `templates`.
+        sections: The sections of an evaluation, in order, by their names in `templates/sections`.
+            `"summary"` alone is one page, and `"all"` is everything.
+        time_unit: The unit of follow-up times, such as `"days"`.
 
     Example:
         >>> ev = rm.evaluate(truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1], bootstrap=0)
@@ -172,7 +180,8 @@ def write_report(
     paths = check_outputs(several, record.inputs)
     texts = {"title": title, "author": author, "notes": notes, "paper": size}
     given = {name: str(text) for name, text in texts.items() if text is not None}
-    document = replace(record.document, **given)  # type: ignore[arg-type]
+    for_readers = _for_readers(result, audience=audience, sections=sections, time_unit=time_unit)
+    document = replace(record.document, **given, **for_readers)  # type: ignore[arg-type]
     if logo is not None:
         document = replace(document, logo=logo_url(_path(logo)))
     if sign_off is not None:
@@ -181,11 +190,25 @@ def write_report(
         raise InputError(f"{option('identify')} must be true or false, not {quoted(identify)}.")
     folder = None if templates is None else _path(templates)
     rendering = Rendering(replace(record, document=document), folder, identify)
+    if for_readers:
+        rendering.sections  # noqa: B018 (not even a .json file may store a name that is unknown)
     contents = {}
     for each in paths:
         announce(f"Writing {each.name}")
         contents[each] = rendering.content(each.suffix.lower())
     replace_all(contents)
+
+
+def _for_readers(result: object, **options: Any) -> dict[str, Any]:
+    given: dict[str, Any] = {name: str(each) for name, each in options.items() if each is not None}
+    if given and not isinstance(result, Evaluation):
+        raise InputError(f"{option(min(given))} is for the report of an evaluation. Leave it out.")
+    if (sections := options["sections"]) is not None:
+        is_list = isinstance(sections, Iterable) and not isinstance(sections, str)
+        given["sections"] = [str(each) for each in (sections if is_list else [sections])]
+        if not given["sections"]:
+            raise InputError(f'{option("sections")} must name at least one, such as "summary".')
+    return given
 
 
 def check_outputs(paths: Sequence[object], inputs: Sequence[Path]) -> list[Path]:

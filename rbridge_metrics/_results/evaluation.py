@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -37,6 +38,9 @@ from rbridge_metrics._results.selecting import (
     overview,
     split_meant,
 )
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_LIGHTS = 12
 
@@ -260,6 +264,22 @@ class Evaluation(Result[EvaluationRecord]):
             0.75
         """
         return flattened(self._record.figures, self._record.setup)
+
+    def plot(self, chart: str | None = None, **options: Any) -> "Axes":
+        """Draw a chart, as `rm.plot` does. The default is the first on the report's page one.
+
+        Args:
+            chart: The name of the chart.
+            options: `model`, `split`, `group`, `measure` or `ax`.
+
+        Example:
+            >>> ev = rm.evaluate(truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1], bootstrap=0)
+            >>> ev.plot().get_ylabel()
+            'Sensitivity'
+        """
+        # Charts are made from results, so they are reached through the public face.
+        axes: Axes = import_module("rbridge_metrics").plot(self, chart, **options)
+        return axes
 
     def __repr__(self) -> str:
         figures, setup = self._record.figures, self._record.setup

@@ -160,6 +160,10 @@ class Document:
     logo: str | None = None  # a data: URL
     sign_off: bool = False
     paper: str = "a4"
+    # Of an evaluation.
+    audience: str = "neutral"
+    sections: list[str] | None = None
+    time_unit: str | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -299,18 +299,18 @@ class Task(ABC):
         is_event = sample.truth == self.positive
         return float(is_event.sum() if sample.counts is None else sample.counts[is_event].sum())
 
-    def describe(self, models: Mapping[str, Predictions], main: Summaries | None) -> dict[str, Any]:
-        """Its fields of the `Setup`. `main` has the rows that a report will lead with, if any."""
+    def describe(self, models: Mapping[str, Predictions]) -> dict[str, Any]:
+        """Its fields of the `Setup`."""
         return {}
 
     def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:
         """Measures by the place where a report shows them, in order of preference.
 
-        `lead` decides which model is best, `headlines` are on page one, `folds` join those in
-        the table of folds, `groups` those in the tables of groups and splits, and `classes` are
-        shown for each class. An optional measure that is named in any place is computed too,
-        but one of `extras` only where that is cheap. One of `held_out` needs no outcomes, and is
-        given for each whole split after the baseline.
+        `lead` decides which model is best, and `headlines` are on page one, with `decision` below
+        them. `folds` join those in the table of folds, `groups` those in the tables of groups and
+        splits, and `classes` are shown for each class. An optional measure that is named in any
+        place is computed too, but one of `extras` only where that is cheap. One of `held_out`
+        needs no outcomes, and is given for each whole split after the baseline.
         """
         return {}
 

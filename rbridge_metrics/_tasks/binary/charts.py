@@ -137,9 +137,9 @@ def calibration(ax: "Axes", of: ChartData) -> None:
 
 
 def _about_calibration(of: ChartData) -> str:
-    band = " with its band" if len(of.legend) <= _MOST_BANDS else ""
-    points = ", and groups of rows with their intervals" if _grouped(of) else ""
-    return f"A smooth fit{band}{points}. Below the diagonal, risks are predicted too high."
+    band = ", with its confidence band" if len(of.legend) <= _MOST_BANDS else ""
+    points = " The points are groups of rows, with their intervals." if _grouped(of) else ""
+    return f"The line is a smooth fit{band}.{points} Below the diagonal, risks are too high."
 
 
 def _is_at_prevalence(of: ChartData) -> bool:
@@ -162,7 +162,7 @@ def decision_curve(ax: "Axes", of: ChartData) -> None:
 
 def _about_decisions(of: ChartData) -> str:
     stated = "At the stated prevalence. " if _is_at_prevalence(of) else ""
-    return f"{stated}A model is useful where it lies above both lines."
+    return f"{stated}A model is useful where its curve lies above both reference lines."
 
 
 def score_distribution(ax: "Axes", of: ChartData) -> list[Series]:
@@ -183,7 +183,6 @@ CURVES = {
         roc,
         title="ROC curve",
         caption="The nearer to the top left, the better the scores order the rows.",
-        prominence=3,
     ),
     "precision_recall": Chart(
         "curves", precision_recall, title="Precision-recall curve", caption=_about_precision
@@ -197,12 +196,14 @@ CHARTS = CURVES | {
         calibration,
         title="Calibration curve",
         caption=_about_calibration,
-        prominence=2,
     ),
     "decision_curve": Chart(
         "decision_curve", decision_curve, title="Decision curve", caption=_about_decisions
     ),
     "score_distribution": Chart(
-        "score_distribution", score_distribution, True, title="Scores by outcome", prominence=1
+        "score_distribution",
+        score_distribution,
+        True,
+        title="Scores by outcome",
     ),
 }

@@ -175,7 +175,7 @@ def _as_binomial(area: Callable[[Ranking], Floats], r: str) -> ClosedForm:
     family="ranking",
     summary=ranking,
     formula="P(a positive scores above a negative), ties counting half",
-    meaning="The area under the ROC curve; 0.5 is chance.",
+    meaning="The area under the ROC curve; 0.5 is chance and 1 perfect.",
     range=UNIT,
     better="higher",
     undefined="it needs rows both in and outside the class",
@@ -349,7 +349,8 @@ gini = somers_d(
     title="Gini",
     also_called="Dxy, Somers' D, gain_capture, accuracy ratio, Gini coefficient, Gini index",
     formula="2 AUC − 1",
-    meaning="Also called the accuracy ratio or Somers' D; 0 is chance and 1 a perfect order.",
+    meaning="How well the scores rank the risks; 0 is chance and 1 perfect. It is also called the "
+    "accuracy ratio or Somers' D.",
 )
 
 
@@ -454,7 +455,7 @@ def _noncentral(shift: Shift, level: float) -> Bounds:
     family="stability",
     summary=band_shift,
     formula="Σ (share − baseline share) × ln(share / baseline share) over the bands",
-    meaning="The population stability index: how far the scores have moved from those of the "
+    meaning="The population stability index, or how far the scores have moved from those of the "
     "baseline. By convention, below 0.1 is stable and above 0.25 a large shift.",
     range=NON_NEGATIVE,
     better=None,

@@ -56,6 +56,11 @@ from rbridge_metrics._tasks.classes.task import (
 _MERITS = {"youden": "sensitivity + specificity - 1", "f1": "f1"}
 _OF_A_GRADE = ["n", "events", "observed", "low", "high", "predicted", "p_value"]
 
+AT_A_DECISION: tuple[str, ...] = ("sensitivity", "specificity", "precision", "npv", "net_benefit")
+_AT_PREVALENCE = (
+    *AT_A_DECISION[:2],
+    *(f"{k}_at_prevalence" for k in ("ppv", "npv", "net_benefit")),
+)
 _BENEFITS = ("net_benefit", "standardised_net_benefit", "net_benefit_at_prevalence")
 _OF_THE_LEVEL = ("scaled_brier", "oe_ratio", "calibration_intercept", *_BENEFITS[:2])
 _OF_THE_TRUTH = ("prevalence", "no_information_rate")
@@ -179,9 +184,11 @@ def about_calibration(main: dict[str, Estimate]) -> Iterator[Note]:
     if "auc" in main and main["auc"].high < 0.5:
         return  # the score points the wrong way, which has a finding of its own
     intercept = _clearly_off(main.get("calibration_intercept"), 0)
-    slope = _clearly_off(main.get("calibration_slope"), 1)
+    slope = _clearly_off(main.get("cox_slope") or main.get("calibration_slope"), 1)
     if intercept or slope:
-        yield Note("miscalibrated", intercept=intercept, slope=slope)
+        mean = intercept and (_clearly_off(main.get("oe_ratio"), 1) or intercept)
+        are_low = intercept and intercept.estimate > 0
+        yield Note("miscalibrated", mean=mean, are_low=are_low, slope=slope)
 
 
 def _clearly_off(row: Estimate | None, ideal: float) -> Estimate | None:
@@ -270,7 +277,7 @@ class Binary(Classification):
             models[name] = with_classes_cut(models[name], self.positive, self.own_thresholds[name])
         return replace(sample, models=models)
 
-    def describe(self, models: Mapping[str, Predictions], main: Summaries | None) -> dict[str, Any]:
+    def describe(self, models: Mapping[str, Predictions]) -> dict[str, Any]:
         cuts = {
             name: thresholds_of(model)
             for name, model in models.items()
@@ -280,7 +287,7 @@ class Binary(Classification):
         stated = next(iter(models.values())).prevalence
         of_classes = [name for name, each in self.measures.items() if each.summary.need is CLASSES]
         at_threshold = [name for name in (*of_classes, *_BENEFITS) if name not in _OF_THE_TRUTH]
-        return super().describe(models, main) | {
+        return super().describe(models) | {
             "positive_because": self.positive_because,
             "threshold": deciding.pop() if len(deciding) == 1 else None,
             "threshold_is_default": bool(cuts) and not self._decides(models),
@@ -305,12 +312,14 @@ class Binary(Classification):
         is_scorecard = any(model.low_is_positive or model.grades for model in models.values())
         of_scorecards = ("gini", "ks") if is_scorecard else ()
         headlines = ("auc", *_OF_RISKS, *of_scorecards, "average_precision")
-        if self._decides(models):
-            precision = (
-                "ppv_at_prevalence" if any(m.prevalence for m in models.values()) else "precision"
-            )
-            headlines = ("sensitivity", "specificity", precision, "auc", "accuracy")
+        stated = any(model.prevalence for model in models.values())
+        decision = _AT_PREVALENCE if stated else AT_A_DECISION
+        if not self._decides(models):
+            decision = ()
+        elif not all(model.score is not None and model.is_probability for model in models.values()):
+            headlines, decision = (*decision[:3], "auc", "accuracy"), ()
         return {
+            "decision": decision,
             "lead": ("auc", "accuracy"),
             "headlines": headlines,
             "groups": ("auc", "oe_ratio", "calibration_slope"),

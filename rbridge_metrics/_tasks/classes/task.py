@@ -173,7 +173,7 @@ class Classification(Task):
         cls, spec: Spec, columns: Roles[Column], classes: CodedClasses, notes: list[Note]
     ) -> "tuple[Classification, dict[str, Predictions]]": ...
 
-    def describe(self, models: Mapping[str, Predictions], main: Summaries | None) -> dict[str, Any]:
+    def describe(self, models: Mapping[str, Predictions]) -> dict[str, Any]:
         costs = next(iter(models.values())).costs
         return {
             "costs": None if costs is None else costs.tolist(),

@@ -33,7 +33,7 @@ from rbridge_metrics._tasks.classes.summaries import (
     family="classes",
     summary=confusion_table,
     formula="correct rows / all rows",
-    meaning="The share of rows classified correctly; read it against the no-information rate.",
+    meaning="The share of rows classified correctly. Read it against the no-information rate.",
     better="higher",
     paired=by_mcnemar(counts_errors=False),
     beats="classifies more rows correctly",
@@ -94,7 +94,7 @@ def _agreement_beyond_chance(c: Counts) -> Floats:
     family="classes",
     summary=confusion_table,
     formula="(accuracy − chance) / (1 − chance)",
-    meaning="Cohen's agreement beyond chance, where chance comes from the product of the margins "
+    meaning="Cohen's agreement beyond chance. Chance comes from the product of the margins, "
     "and is not the no-information rate.",
     range=SIGNED_UNIT,
     better="higher",

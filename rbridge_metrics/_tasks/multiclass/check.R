@@ -27,3 +27,8 @@ weighted_average <- function(of_class) {
   figure <- macro_average(of_class, by_class(w, truth) / sum(w))
   modifyList(figure, list(z = figure$z + (figure$each[truth] - figure$estimate) / sum(w)))
 }
+
+class_calibration <- function(k, starts) {
+  sums <- rowsum(w * cbind(probs[, k], truth == classes[k], 1), findInterval(probs[, k], starts))
+  sums[, 1:2, drop = FALSE] / sums[, 3]
+}

@@ -1,10 +1,11 @@
 """The multiclass task."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from rbridge_metrics._core.estimates import ClassOrAverage
 from rbridge_metrics._core.measure import Measure, declared_in
@@ -14,7 +15,7 @@ from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._errors import InputError, listed, option
 from rbridge_metrics._findings import Note
 from rbridge_metrics._spec import TASK_ARGUMENTS, Spec
-from rbridge_metrics._tasks.base import Table, Tabulated
+from rbridge_metrics._tasks.base import Table, TableCheck, Tabulated
 from rbridge_metrics._tasks.binary.charts import CURVES
 from rbridge_metrics._tasks.binary.tables import CURVE_POINTS, curve
 from rbridge_metrics._tasks.classes import per_class, whole_table
@@ -27,7 +28,7 @@ from rbridge_metrics._tasks.classes.task import (
     scored,
     with_probabilities,
 )
-from rbridge_metrics._tasks.multiclass import measures
+from rbridge_metrics._tasks.multiclass import calibration, measures
 from rbridge_metrics._tasks.multiclass.measures import (
     class_steps,
     kappa_linear,
@@ -51,6 +52,13 @@ class MulticlassCalls(ClassCalls):
         of_class = scored(f"probs[, {k}]", f"as.numeric(truth == classes[{k}])")
         return super().terms(k) | of_class | {"row": f"{k}, ", "rows": ", "}
 
+    def chart_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
+        yield from super().chart_checks(table)
+        for label, bands in table("class_calibration").groupby("label", sort=False):
+            code = f"class_calibration({self.sample.task.levels.index(str(label)) + 1}, starts)"
+            values, starts = bands[["predicted", "observed"]], {"starts": bands["start"].to_numpy()}
+            yield TableCheck("class_calibration", values, code, starts, str(label))
+
     def package_takes(self, measure: Measure, which: ClassOrAverage) -> bool:
         is_slow = len(self.sample.task.levels) > _MOST_PROC_CLASSES
         return super().package_takes(measure, which) and not (
@@ -63,8 +71,13 @@ class Multiclass(Classification):
     name = "multiclass"
     title = "Multiclass classification"
     measures = declared_in(whole_table, kappa_linear, kappa_quadratic, per_class, measures)
-    charts: ClassVar = {name: replace(chart, by_class=True) for name, chart in CURVES.items()}
-    sections = ("confusion", "classes", "discrimination")
+    tables: ClassVar = Classification.tables | {
+        "class_calibration": "label$ start n# predicted observed low high"
+    }
+    charts: ClassVar = {name: replace(chart, by_class=True) for name, chart in CURVES.items()} | {
+        "calibration": calibration.CHART
+    }
+    sections = ("confusion", "classes", "discrimination", "calibration")
     r_calls = MulticlassCalls
 
     @classmethod
@@ -107,3 +120,4 @@ class Multiclass(Classification):
             commonest = np.argsort(-class_weights(of.summaries), kind="stable")[:CLASS_CURVES]
             for code in np.sort(commonest):
                 yield from curve(of.summaries[rankings][code], self.levels[code], CURVE_POINTS // 2)
+                yield calibration.table(of, int(code))

@@ -147,10 +147,7 @@ def _caution(largest: float, total: float, rows: float, terms: str) -> str:
     share = float(ratio(largest, total))
     if not share > max(_SHARE, _FAR_OUT / rows):
         return ""
-    return (
-        f"One row holds {min(share, 1):.0%} of the {terms}. With so long a tail, new rows may well "
-        "fall outside the interval. Read the median error beside it."
-    )
+    return f"One row holds much of the {terms}, so the interval may be too narrow."
 
 
 def long_tailed_errors(of: Summaries) -> str:

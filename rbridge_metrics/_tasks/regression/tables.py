@@ -129,7 +129,7 @@ def draw_tenths(ax: "Axes", of: ChartData) -> None:
 
 CHARTS = {
     "predicted_observed": Chart(
-        "points", predicted_observed, title="Predicted against observed", prominence=3, apart=True
+        "points", predicted_observed, title="Predicted against observed", apart=True
     ),
     "tenths": Chart(
         "tenths",
@@ -137,8 +137,7 @@ CHARTS = {
         title="Actual against expected",
         caption="By tenth of the prediction, with intervals. Points below the line are predicted "
         "too high.",
-        prominence=2,
     ),
-    "residuals": Chart("points", residuals, title="Residuals", prominence=1, apart=True),
+    "residuals": Chart("points", residuals, title="Residuals", apart=True),
     "qq": Chart("qq", qq, title="Normal Q-Q plot", apart=True),
 }

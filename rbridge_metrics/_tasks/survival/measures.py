@@ -119,7 +119,8 @@ def _as_in_survival(pairs: Summary[Pairs], fit: str, usual: str = "") -> dict[st
     aliases=("concordance",),
     formula="P(the row with the earlier event scores higher), ties counting half, over the pairs "
     "whose order is seen by the horizon; a row with a competing event never has the event",
-    meaning="How well the scores order the times; 0.5 is chance.",
+    meaning="The chance that the row with the earlier event has the higher predicted risk; 0.5 is "
+    "chance and 1 perfect.",
     **_as_in_survival(
         equal_pairs, "concordance_of(with_controls())", "ifelse(truth > 2, max(time), time)"
     ),
@@ -335,8 +336,8 @@ scaled_brier = _lifted(
     "scaled_brier",
     RISKS,
     formula="1 − Brier / (observed risk × (1 − observed risk))",
-    meaning="The gain over giving every row the observed risk, also called the index of "
-    "prediction accuracy (IPA); below 0 the model does worse.",
+    meaning="The share of squared error that is saved over giving every row the same risk. It is "
+    "also called the index of prediction accuracy (IPA).",
     tested_as=brier,
     r=InR(
         f'either(score_of("Brier", "IPA"), {_R_IPA})',
@@ -371,8 +372,8 @@ ici = _lifted("ici", RISKS, interval=replace(_SIMULATED, r=f"at_horizon({_SIMULA
     family="probability",
     summary=cox_fit,
     formula="b in a Cox model of follow-up to the horizon on ln(−ln(1 − risk))",
-    meaning="The calibration slope that papers on Cox models report. Ideally 1; below 1 the "
-    "predicted risks are too extreme.",
+    meaning="The calibration slope, ideally 1; below 1 the predicted risks are too extreme. It is "
+    "the one that papers on Cox models report.",
     range=ANY,
     better=None,
     undefined="the risks do not vary, or order the events perfectly",

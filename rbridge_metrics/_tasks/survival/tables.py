@@ -9,7 +9,6 @@ from rbridge_metrics._core.arrays import Codes, Floats, quantile_places, sum_by
 from rbridge_metrics._core.digits import figure
 from rbridge_metrics._core.summary import Rows, Summaries, summary
 from rbridge_metrics._drawing import INK, Chart, ChartData, Series
-from rbridge_metrics._errors import in_words
 from rbridge_metrics._findings import Note
 from rbridge_metrics._tasks.base import Sample, Table
 from rbridge_metrics._tasks.binary import grades
@@ -37,7 +36,6 @@ STEPS = 240  # of a curve; 3, 4, 5 and 6 divide it, so any of their ticks is a p
 _QUARTERS = (0.25, 0.5, 0.75)
 
 FEW_EVENTS, FEW_AT_RISK = 50, 20
-ASSUMPTION = "Censoring is taken to be independent of the outcome and of the score."
 
 _LINE = 0.085  # the height of a line of numbers, as a share of that of the curves
 _COLOURS = (5, 2, 4, 3)  # unlike the first models'
@@ -144,28 +142,6 @@ def thin_follow_up(of: Summaries) -> str:
     )
 
 
-def facts(of: Summaries) -> Iterator[tuple[str, str]]:
-    fates, median = of[fates_by_horizon], observed(of).median()
-    longest = _length(timeline(of.rows).times[-1])
-    middle = "not reached" if np.isnan(median) else _length(median)
-    yield "Follow-up", f"Median {middle} (reverse Kaplan-Meier); longest {longest}"
-    ends = [
-        f"{fates.events:,.0f} had the event",
-        *([f"{fates.competing:,.0f} a competing event"] if fates.competing else []),
-        f"{fates.censored:,.0f} {'was' if fates.censored == 1 else 'were'} censored",
-    ]
-    if of.rows.model.horizon is not None:
-        ends.append(f"{fates.at_risk:,.0f} were at risk beyond it")
-        yield "Horizon", f"{_length(of.rows.horizon)}. By then {in_words(ends)}."
-    else:
-        yield "Outcomes", in_words(ends)
-    yield "Assumption", ASSUMPTION
-
-
-def _length(time: float) -> str:
-    return f"{time:,.0f}" if time >= 1000 else f"{time:.4g}"
-
-
 def draw_risk_curves(ax: "Axes", of: ChartData) -> list[Series]:
     """With the numbers at risk below them."""
     end = of.table["time"].max()
@@ -184,7 +160,7 @@ def draw_risk_curves(ax: "Axes", of: ChartData) -> list[Series]:
     ax.text(-0.05 * end, -_LINE * top, "Number at risk", color=INK, va="center", size=7)
     ax.set_xticks(times, [f"{time:,.0f}" if end >= 100 else f"{time:.3g}" for time in times])
     ax.set(yticks=marks, ylim=(-(len(groups) + 1.7) * _LINE * top, 1.02 * top))
-    ax.set(xlabel="Time", ylabel="Observed risk")
+    ax.set(xlabel=f"Time ({of.unit})" if of.unit else "Time", ylabel="Observed risk")
     ax.grid(False, axis="x")
     return legend
 
@@ -194,6 +170,5 @@ CHARTS["risk_curves"] = Chart(
     draw_risk_curves,
     by_class=True,
     title="Observed risk by score",
-    caption="For each quarter of the scores: one minus the Kaplan-Meier curve or, with competing "
-    "events, the Aalen-Johansen curve.",
+    caption="The rows are divided into four groups by their scores, whose ranges are given.",
 )

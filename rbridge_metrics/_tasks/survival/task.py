@@ -23,18 +23,16 @@ from rbridge_metrics._spec import Spec, require_number
 from rbridge_metrics._tasks.bands import BandCalls
 from rbridge_metrics._tasks.base import Sample, Table, TableCheck, Tabulated, Task
 from rbridge_metrics._tasks.binary.grades import order_of
-from rbridge_metrics._tasks.binary.task import Binary, BinaryCalls, about_calibration
+from rbridge_metrics._tasks.binary.task import AT_A_DECISION, Binary, BinaryCalls, about_calibration
 from rbridge_metrics._tasks.binary.thresholds import as_given
 from rbridge_metrics._tasks.classes.levels import CodedClasses
 from rbridge_metrics._tasks.survival import measures
 from rbridge_metrics._tasks.survival.summaries import BY_THE_HORIZON, EVENT, at_horizon
 from rbridge_metrics._tasks.survival.tables import (
-    ASSUMPTION,
     BINARY_CHART_TABLES,
     CHARTS,
     Fates,
     about_follow_up,
-    facts,
     fates_by_horizon,
     follow_up_table,
     grade_table,
@@ -278,27 +276,27 @@ class Survival(Task):
     def events(self, sample: Sample) -> float:
         return sample.summaries(next(iter(sample.models)))[fates_by_horizon].events
 
-    def describe(self, models: Mapping[str, Predictions], main: Summaries | None) -> dict[str, Any]:
-        binary, model = BY_THE_HORIZON.describe(models, main), next(iter(models.values()))
+    def describe(self, models: Mapping[str, Predictions]) -> dict[str, Any]:
+        binary, model = BY_THE_HORIZON.describe(models), next(iter(models.values()))
         censored, event, *competing = model.statuses
         about: dict[str, Any] = {
             "horizon": model.horizon,
             "statuses": {"censored": censored, "event": event, "competing": competing},
-            "assumption": ASSUMPTION,
-            "pictures": ["calibration", "decision_curve", "roc", "risk_curves"],
         }
-        about |= {"facts": list(map(list, facts(main)))} if main else {}
         return {"threshold": binary["threshold"], "about_task": binary["about_task"] | about}
 
     def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:
         has_competing = len(next(iter(models.values())).statuses) > 2
         ranking = ("auc", "c_index") if has_competing else ("c_index", "auc")
-        calibration = ("oe_ratio", "calibration_intercept", "calibration_slope", "cox_slope", "ici")
+        slope = "calibration_slope" if has_competing else "cox_slope"
+        calibration = ("oe_ratio", slope, "ici", "brier", "scaled_brier")
         spare = ("scaled_brier", "c_index_uno", "prevalence")
         return {
             "lead": ranking,
             "headlines": (*ranking, "oe_ratio", "cox_slope", *spare),
+            "decision": AT_A_DECISION,
             "groups": (*ranking, "oe_ratio"),
+            "discrimination": (*ranking, "c_index_uno"),
             "calibration": calibration,
             "extras": ("ici",),
         }

@@ -1,0 +1,120 @@
+"""The Methods paragraph, from what the other pages show. Its sentences are in `methods.toml`."""
+
+import html
+import re
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+from rbridge_metrics._core import digits
+from rbridge_metrics._errors import counted, in_words, mid_sentence
+from rbridge_metrics._report.selection import Selection
+
+_CITED = re.compile(r"@(\w+)")
+
+
+class Part(NamedTuple):
+    """Something that a page shows."""
+
+    kind: str  # figure, test or exhibit
+    name: str  # of a measure, a chart or a table
+    method: str
+
+
+def parts_in(page: str) -> list[Part]:
+    """From the marks that `layout.html` leaves. Users' text cannot hold one, as it is escaped."""
+    marks = dict.fromkeys(re.findall(r'data-shows="([^"]+)"', page))
+    return [Part(*html.unescape(each).split("|", 2)) for each in marks]
+
+
+@cache
+def _texts() -> dict[str, dict[str, str]]:
+    return tomllib.loads(files("rbridge_metrics").joinpath("methods.toml").read_text("utf-8"))
+
+
+@dataclass(frozen=True)
+class Methods:
+    view: Selection
+    parts: list[Part]
+
+    def written(self) -> tuple[str, list[str]]:
+        """The paragraph, and the references that it cites."""
+        sentences = (*self._rows(), *self._estimates(), *self._intervals(), *self._software())
+        known, text = _texts()["references"], " ".join(dict.fromkeys(sentences))
+        cited = [key for key in dict.fromkeys(_CITED.findall(text)) if key in known]
+        numbers = {f"@{key}": str(place) for place, key in enumerate(cited, start=1)}
+        return _CITED.sub(lambda key: numbers.get(key[0], key[0]), text), [known[k] for k in cited]
+
+    def _rows(self) -> Iterator[str]:
+        setup = self.view.setup
+        yield "The predictions were evaluated as given, without refitting or recalibration."
+        if setup.rows_dropped:
+            total = setup.rows_used + setup.rows_dropped
+            yield (
+                f"Of {total:,} rows, {setup.rows_dropped:,} with a missing value or no weight were "
+                "left out (complete-case analysis)."
+            )
+        else:
+            yield "No row had a missing outcome or prediction."
+        if setup.weighted:
+            yield "Sampling weights were scaled to a mean of 1."
+        if setup.subjects:
+            yield "Intervals treat subjects, and not rows, as independent."
+        if self.view.labels("fold"):
+            yield "The held-out predictions of all folds were pooled."
+
+    def _estimates(self) -> Iterator[str]:
+        setup, texts = self.view.setup, _texts()["estimates"]
+        is_competing = setup.about_task.get("statuses", {}).get("competing")
+        prefixes = [*["competing."] * bool(is_competing), f"{setup.task}.", ""]
+        horizon = setup.about_task.get("horizon")
+        values = {"horizon": self.view.duration(horizon) if horizon else "the end of follow-up"}
+        values["knots"] = self._knots()
+        shown = {"outcome", *(each.name for each in self.parts if each.kind != "test")}
+        for name in filter(shown.__contains__, (key.rpartition(".")[2] for key in texts)):
+            found = (texts[each + name] for each in prefixes if each + name in texts)
+            if text := next(found, ""):
+                yield text.format(**values)
+
+    def _knots(self) -> str:
+        knots = self.view.rows("calibration_knots")
+        counts = sorted({sum(k.model == m for k in knots) for m in self.view.listed_models} - {0})
+        if not counts or counts[-1] < 3:
+            return "the logit of the predicted risk"
+        spline = " or ".join(str(count) for count in counts if count >= 3)
+        return f"a restricted cubic spline, with {spline} knots, of the logit of the predicted risk"
+
+    def _by_method(self, kind: str, texts: dict[str, str]) -> str:
+        """`DeLong's method for the AUC; the delta method for ...`."""
+        view, titles = self.view, defaultdict[str, dict[str, None]](dict)
+        for part in (each for each in self.parts if each.kind == kind and each.method):
+            said = texts.get(f"{view.setup.task}.{part.method}") or texts.get(part.method)
+            title = _texts()["tables"].get(part.name) or mid_sentence(view.title(part.name))
+            titles[said or f"the {part.method}"][title] = None
+        return "; ".join(f"{how} for {in_words(list(names))}" for how, names in titles.items())
+
+    def _intervals(self) -> Iterator[str]:
+        setup, texts = self.view.setup, _texts()
+        if said := self._by_method("figure", texts["intervals"]):
+            yield f"The {digits.percent(setup.conf_level)} confidence intervals come from {said}."
+        methods = " ".join(part.method for part in self.parts)
+        if re.search("bootstrap|Dirichlet|simulated", methods):
+            most = f"up to {counted(setup.replicates, 'replicate')} and " * bool(setup.replicates)
+            yield f"Random draws used {most}the seed {setup.seed}."
+        if said := self._by_method("test", texts["tests"]):
+            yield f"Models were compared on the same rows, by {said}."
+            if len(setup.models) > 2:
+                yield "P-values were adjusted for the number of pairs by Holm's method [@holm]."
+
+    def _software(self) -> Iterator[str]:
+        ours, parity = self.view.setup.versions, self.view.evaluation.parity
+        first, *others = (f"{name} {version}" for name, version in ours.items())
+        yield f"The analysis used {first}" + (f" ({', '.join(others)})." if others else ".")
+        if parity is not None and parity.ok:
+            r, *packages = (f"{k} {v}" for k, v in parity.versions.items() if k != "rpy2")
+            with_packages = f" ({', '.join(packages)})" * bool(packages)
+            yield f"The figures were recomputed in {r}{with_packages}, which agreed."

@@ -1,0 +1,284 @@
+"""What a report concludes, in sentences: from the gates, the findings and the comparisons."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from rbridge_metrics._core import digits
+from rbridge_metrics._core.estimates import distinct, where
+from rbridge_metrics._errors import counted, in_words, mid_sentence, quoted
+from rbridge_metrics._findings import Finding, in_places, registry
+from rbridge_metrics._report.audience import QUOTED
+from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._results.display import gate_place, gate_value
+from rbridge_metrics._results.records import SYNTAX, Gate
+from rbridge_metrics._results.selecting import computed, thresholds_by_model
+
+_SIGNS = {">=": "at least", "<=": "at most", ">": "above", "<": "below"}
+_MOST_NAMED, _MOST_SENTENCES = 4, 4
+_BRACKETS = re.compile(rf'{QUOTED}| \(((?:{QUOTED}|[^()"]|\([^()]*\))*)\)')
+_ADVICE = re.compile(rf'({QUOTED})|(?:^|(?<=\.) )Pass (?:{QUOTED}|[^"])*?\.(?= [A-Z]|$)')
+# The footnotes of a table give these, for just the figures that it shows.
+_IN_FOOTNOTES = ("unreliable_interval",)
+_OF_THE_MODEL = "The model"
+_OF_THE_MAIN_ROWS = (_OF_THE_MODEL, "A figure that may mislead", "The rows", "Time to event")
+
+
+class Verdict(NamedTuple):
+    css_class: str
+    words: str
+    grounds: list[str]
+
+
+class Told(NamedTuple):
+    """A finding, once for all the models that have it."""
+
+    scope: str  # its rows and its models
+    text: str
+    is_of_the_model: bool = False
+
+
+class Condition(NamedTuple):
+    """A gate's text, in its parts."""
+
+    measure: str
+    subject: str  # `the lower limit of the AUC`
+    sign: str
+    limit: float
+    of_an_end: bool
+    is_of_main: bool  # and not of a difference, or of another class
+
+    @property
+    def bound(self) -> str:
+        return f"{self.sign} {self.limit:,.10g}".replace("-", "−")
+
+
+def condition_of(view: Selection, gate: Gate) -> Condition:
+    parts = SYNTAX.fullmatch(gate.requirement)
+    assert parts is not None
+    name, label, average = computed(view.setup, parts["measure"]), parts["label"], parts["average"]
+    subject = f"the {f'{average} ' if average else ''}{mid_sentence(view.title(name))}"
+    subject += f" of {quoted(label)}" if label else ""
+    subject += f" minus that of {quoted(gate.baseline)}" if gate.baseline else ""
+    if end := (parts["end"] or "").lower():
+        subject = f"the {'lower' if end == 'low' else 'upper'} confidence limit of {subject}"
+    main_average = None if view.setup.positive else "macro"
+    is_of_main = not gate.baseline and label in (None, view.setup.positive)
+    is_of_main = is_of_main and average in (None, main_average)
+    return Condition(
+        name, subject, _SIGNS[parts["operator"]], float(parts["limit"]), bool(end), is_of_main
+    )
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def verdict(view: Selection) -> Verdict:
+    gates = view.evaluation.gates
+    if not gates:
+        return _without_requirements(view)
+    red, amber = (where(gates, light=light) for light in ("red", "amber"))
+    said = [_about(view, alike) for alike in _by_requirement(red + amber or gates)]
+    if (more := len(said) - _MOST_SENTENCES) > 1:
+        said[_MOST_SENTENCES:] = [f"The appendix has {more:,} more requirements."]
+    said += _where_all_is_met(view) if red or amber else ()
+    if pending := view.setup.splits.pending:
+        said.append(f"There are no outcomes yet for {in_places(pending)}.")
+    if red:
+        return Verdict("fail", f"Requirements not met{_in(view, red)}.", said)
+    if amber:
+        words = f"No requirement failed, but there are warnings{_in(view, amber)}."
+        return Verdict("unchecked", words, said)
+    return Verdict("pass", "Requirements met.", said)
+
+
+def _by_requirement(gates: list[Gate]) -> list[list[Gate]]:
+    alike = defaultdict[object, list[Gate]](list)
+    for gate in gates:
+        alike[gate.requirement, gate.light].append(gate)
+    return list(alike.values())
+
+
+def _in(view: Selection, gates: list[Gate]) -> str:
+    places = list(filter(None, dict.fromkeys(gate_place(each, view.setup) for each in gates)))
+    if len(places) > _MOST_NAMED and not distinct(gates, "group"):
+        every = "all " if len(places) == len(view.setup.splits.held_out) else ""
+        return f" in {every}{len(places):,} splits"
+    return f" in {in_places(places)}" if places else ""
+
+
+def _for(view: Selection, models: list[str]) -> str:
+    if len(view.setup.models) == 1:
+        return ""
+    if len(models) == len(view.setup.models):
+        return "both models" if len(models) == 2 else f"all {len(models):,} models"
+    return in_places(models)
+
+
+def _about(view: Selection, gates: list[Gate]) -> str:
+    """One requirement, in the places where it has one light."""
+    condition, light = condition_of(view, gates[0]), gates[0].light
+    whose = f" for {models}" if (models := _for(view, distinct(gates, "model"))) else ""
+    subject, place = capitalised(condition.subject), _in(view, gates)
+    if light == "green":
+        return f"{subject} is {condition.bound}{whose}{place} ({value_range(gates)})."
+    must = f"{subject} {'must' if light == 'red' else 'should'} be {condition.bound}"
+    notes = "".join(f" {note}" for note in distinct(gates, "note")[:2])
+    if len(gates) > _MOST_NAMED:
+        return f"{must}, and is not{whose}{place} ({value_range(gates)}).{notes}"
+    values = defaultdict[str, list[str]](list)
+    for gate in gates:
+        model = f" for {quoted(gate.model)}" if view.named(gate.model) else ""
+        values[_in(view, [gate])].append(gate_value(gate) + model)
+    return f"{must}, but is {'; '.join(in_words(v) + at for at, v in values.items())}.{notes}"
+
+
+def value_range(gates: list[Gate]) -> str:
+    defined = [gate for gate in gates if gate.value == gate.value] or gates
+    ends = (end(defined, key=lambda gate: gate.value) for end in (min, max))
+    return " to ".join(dict.fromkeys(map(gate_value, ends)))
+
+
+def _where_all_is_met(view: Selection) -> Iterator[str]:
+    gates = view.evaluation.gates
+    unmet = where(gates, met=False)
+    if models := [each for each in distinct(gates, "model") if not where(unmet, model=each)]:
+        yield f"Every requirement on {in_places(models)} is met."
+    pending = view.setup.splits.pending
+    splits = [s for s in distinct(gates, "split") if not where(unmet, split=s) and s not in pending]
+    if splits:
+        named = in_places(splits) if len(splits) < 3 else f"the other {len(splits):,} splits"
+        yield f"Every requirement is met in {named}."
+
+
+def _without_requirements(view: Selection) -> Verdict:
+    """Never green: it says what was looked at, and leaves the rest to the reader."""
+    unjudged = "No pass mark was set, so the reader must judge whether that is good enough."
+    if view.setup.conclusion:
+        return Verdict("plain", "Which model is best?", [*conclusion(view), unjudged])
+    faults = [each for each in findings(view) if each.is_of_the_model]
+    place = "" if view.split is None else f" in {quoted(view.split)}"
+    if faults:
+        first = re.split(r"(?<=\.) ", _apart(faults[0].text)[0].replace("\0", ""))[0]
+        scope = f"{faults[0].scope} " if faults[0].scope else ""
+        return Verdict("unchecked", scope + first, list(_reading(view)))
+    if said := list(_reading(view)):
+        return Verdict("plain", f"No clear fault was found{place}.", [*said, unjudged])
+    return Verdict("plain", "", [])
+
+
+def _reading(view: Selection) -> Iterator[str]:
+    """What the headline figures of an only model show."""
+    model, *others = view.setup.models
+    found = {
+        row.measure: row for each in view.headlines if (row := view.figure(model, each.measure))
+    }
+    if others:
+        return
+    chance = {"auc": 0.5, "c_index": 0.5, "gini": 0.0, "r2": 0.0, "kappa": 0.0}
+    for row in [row for name, row in found.items() if row.low > chance.get(name, np.inf)][:1]:
+        figure = f"{mid_sentence(view.heading(row))} {row.text}"
+        by_chance = f"{chance[row.measure]:g}"
+        yield f"The model does better than chance ({figure}, where chance is {by_chance})."
+    ratios = [
+        found[name] for name in ("oe_ratio", "calibration_slope", "cox_slope") if name in found
+    ]
+    if len(ratios) > 1 and all(row.low < 1 < row.high for row in ratios):
+        names = in_words([f"the {mid_sentence(view.heading(row))}" for row in ratios])
+        yield f"It shows no clear miscalibration: the intervals of {names} include 1."
+    yield from _usefulness(view, model)
+    yield from _subgroups(view)
+
+
+def _subgroups(view: Selection) -> Iterator[str]:
+    """A difference that is clear has a finding."""
+    if any(each.code.startswith("subgroup") for each in view.evaluation.findings):
+        return
+    shown = distinct(view.group_measures, "measure")
+    tests = [row for row in view.rows("group_tests") if row.measure in shown and row.p_value >= 0]
+    for column in distinct(tests, "by"):
+        least = min(where(tests, by=column), key=lambda row: row.p_value)
+        if least.p_value > 1 - view.setup.conf_level:
+            yield f"The subgroups by {quoted(column)} show no clear difference."
+        else:
+            figure = f"The {mid_sentence(view.title(least.measure))}"
+            yield f"{figure} may differ by {quoted(column)} ({digits.p_clause(least.p_value)})."
+
+
+def _usefulness(view: Selection, model: str) -> Iterator[str]:
+    benefit, cut = view.figure(model, "net_benefit"), thresholds_by_model(view.setup).get(model)
+    if benefit and "net_benefit" in distinct(view.shown("decision"), "measure"):
+        for point in view.rows("decision_curve", model):
+            if np.isclose(point.threshold, cut or np.nan):
+                yield (
+                    f"At the threshold of {view.cutoff(point.threshold)} its net benefit is "
+                    f"{benefit.text}, against {digits.figure(point.treat_all)} for acting on all "
+                    "and 0 for acting on none."
+                )
+
+
+def conclusion(view: Selection) -> Iterator[str]:
+    """That of the main split and, of several, how often each model is ahead."""
+    said = view.setup.conclusion or ""
+    for caution in distinct(view.evaluation.comparisons, "caution"):
+        said = said.removesuffix(f" {caution}")  # the table of differences has it
+    yield said
+    lead = view.setup.lead_measure or ""
+    pairs = where(view.evaluation.comparisons, measure=lead, group=None)
+    if len(view.setup.models) == 2 and len(pairs) > 1:
+        sign = 1 if view.setup.measures[lead].better == "higher" else -1
+        clear = [each for each in pairs if each.p_adjusted < 1 - view.setup.conf_level]
+        winners = [each.model if sign * each.difference > 0 else each.baseline for each in clear]
+        counts = [f"{quoted(m)} in {winners.count(m) or 'none'}" for m in view.setup.models]
+        counts.sort(key=lambda each: each.endswith("none"))
+        title = mid_sentence(view.title(lead))
+        tally = " and for ".join(counts)
+        yield f"Of the {len(pairs):,} splits, the {title} is clearly better for {tally}."
+
+
+def findings(view: Selection) -> list[Told]:
+    """In their order of importance, and without advice on our arguments."""
+    alike = defaultdict[tuple[str, str], list[tuple[Finding, list[str]]]](list)
+    for each in view.evaluation.findings:
+        text = each.message.removeprefix(f"{quoted(each.model)}: ")
+        text = _ADVICE.sub(lambda found: found[1] or "", text)
+        if text and each.code not in _IN_FOOTNOTES:
+            frame, figures = _apart(text)
+            alike[each.code, frame if each.model else text].append((each, figures))
+    return [_told(view, code, frame, found) for (code, frame), found in alike.items()]
+
+
+def _apart(text: str) -> tuple[str, list[str]]:
+    """A sentence with a NUL for each pair of brackets, and what they held."""
+    held = [found[1] for found in _BRACKETS.finditer(text) if found[1] is not None]
+    return _BRACKETS.sub(lambda found: found[0] if found[1] is None else "\0", text), held
+
+
+def _told(view: Selection, code: str, frame: str, found: list[tuple[Finding, list[str]]]) -> Told:
+    models, text = [each.model for each, _ in found if each.model], frame
+    for figures in zip(*(figures for _, figures in found), strict=True):
+        text = text.replace("\0", f" ({_side_by_side(figures, models)})", 1)
+    about = registry().get(code, {}).get("about")
+    is_unplaced = about in _OF_THE_MAIN_ROWS and not any(
+        quoted(split) in text for split in view.labels("split")
+    )
+    place = f"in {quoted(view.split)}" if view.split and is_unplaced else ""
+    whose = _for(view, list(dict.fromkeys(models))) if models else ""
+    scope = " ".join(filter(None, [whose, place]))
+    return Told(capitalised(scope) + ":" * bool(scope), text, about == _OF_THE_MODEL)
+
+
+def _side_by_side(figures: tuple[str, ...], models: list[str]) -> str:
+    """The measure is named once."""
+    if len(set(figures)) == 1:
+        return figures[0]
+    measure = re.split(r"(?<= )[−\d]", figures[0])[0]
+    measure = measure if all(each.startswith(measure) for each in figures) else ""
+    pairs = zip(figures[:_MOST_NAMED], models, strict=False)
+    said = [f"{each.removeprefix(measure)} for {quoted(model)}" for each, model in pairs]
+    more = len(figures) - len(said)
+    return measure + "; ".join(said + [f"and {counted(more, 'more model')}"] * bool(more))
