@@ -260,8 +260,7 @@ def _styled(element: Any, sheet: Stylesheet, parent: Style) -> _Node:
 
 
 def _blocks(node: _Node, depth: int = 0) -> Iterator[Block]:
-    if node.style["break-before"] == "page":
-        yield PageBreak()
+    yield from [PageBreak()] * (node.style["break-before"] == "page")
     if node.tag == "table":
         for caption in node.children("caption"):
             yield from _flow(caption, depth)
@@ -279,8 +278,7 @@ def _blocks(node: _Node, depth: int = 0) -> Iterator[Block]:
             yield SideBySide(columns)
     else:
         yield from _flow(node, depth)
-    if node.style["break-after"] == "page":
-        yield PageBreak()
+    yield from [PageBreak()] * (node.style["break-after"] == "page")
 
 
 def _is_row(node: _Node) -> bool:

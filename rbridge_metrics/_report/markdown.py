@@ -11,6 +11,7 @@ from rbridge_metrics._report.blocks import (
     Paragraph,
     SideBySide,
     TableBlock,
+    TableCell,
     TextRun,
     text_of,
 )
@@ -42,17 +43,23 @@ def _block(block: Block) -> Iterator[str]:
             yield _paragraph(block)
         case TableBlock():
             yield _table(block)
+        case SideBySide(columns) if all(map(_is_tile, columns)):
+            yield _table(
+                TableBlock([list(row) for row in zip(*map(_as_cells, columns), strict=True)], 1)
+            )
         case SideBySide(columns):
-            yield from _blocks([each for column in columns for each in _as_item(column)])
+            yield from _blocks([each for column in columns for each in column])
 
 
-def _as_item(column: list[Block]) -> list[Block]:
-    """A tile's few short lines read best as one item of a list."""
-    lines = [each for each in column if isinstance(each, Paragraph) and not each.heading]
-    if len(lines) < len(column):
-        return column
+def _is_tile(column: list[Block]) -> bool:
+    return len(column) > 1 and all(isinstance(b, Paragraph) and not b.heading for b in column)
+
+
+def _as_cells(tile: list[Block]) -> tuple[TableCell, TableCell]:
+    """Its name, and the rest."""
+    name, *lines = (each for each in tile if isinstance(each, Paragraph))
     runs = [run for line in lines for run in (TextRun(" ", line.look), *line.runs)]
-    return [Paragraph(runs[1:], lines[0].look, depth=1)]
+    return TableCell(name.runs, name.look), TableCell(runs[1:], name.look)
 
 
 def _paragraph(paragraph: Paragraph) -> str:

@@ -173,7 +173,10 @@ class PageOne:
     @property
     def required(self) -> str:
         """What the lights stand for."""
-        said = [f"{condition.subject} {condition.bound}" for _, condition in self._gates]
+        said = [
+            f"{condition.subject.removeprefix('the ')} {condition.bound}"
+            for _, condition in self._gates
+        ]
         return in_words(list(dict.fromkeys(said)))
 
     @property

@@ -55,9 +55,7 @@ def _draw(title: str, labels: list[str], limits: list[float], ax: "Axes", of: Ch
     places = np.arange(len(labels))[:: -math.ceil(len(labels) / _MOST_TICKS)][::-1]  # with the last
     is_named = all(is_drawable(each) and len(each) <= _LONGEST_TICK for each in labels)
     ticks = [labels[at] if is_named else str(at + 1) for at in places]
-    slant: dict[str, Any] = (
-        {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_named else {}
-    )
+    slant = _SLANTED if is_named else {}
     ax.set_xticks(places, ticks, parse_math=False, size=7, **slant)
     ax.set(
         ylabel=title, xlim=(-0.5, len(labels) - 0.5), xlabel="" if is_named else "Split, in order"
