@@ -6,7 +6,7 @@ from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
-from rbridge_metrics._core.digits import figure, p_clause, span
+from rbridge_metrics._core.digits import figure, p_clause
 from rbridge_metrics._errors import counted, in_words, listed, mid_sentence, option, quoted, some_of
 
 if TYPE_CHECKING:
@@ -79,5 +79,5 @@ def environment() -> "jinja2.Environment":
 
     made = jinja2.Environment(undefined=jinja2.StrictUndefined)
     made.filters |= {each.__name__: each for each in _FILTERS} | {"formatted": format}
-    made.globals |= {"option": option, "span": span}
+    made.globals |= {"option": option}
     return made

@@ -86,8 +86,9 @@ def conclude(
         claims = [beats] if beaten else []
         claims += [f"is not distinguishable from {in_places(level_with)}"] * bool(level_with)
         first = (
-            f"{quoted(best)} has the best {title}{place}; it {', but '.join(claims)} "
-            "(Holm-adjusted tests)."
+            f"{quoted(best)} has the best {title}{place} ({digits.figure(tested[best])}); "
+            f"it {', but '.join(claims)} "
+            "(by tests adjusted for the number of pairs)."
         )
     others = [task.measures[each] for each in setup.shown["headlines"] if each != name]
     dissent = _dissent(comparisons, others, best, beaten, chance)

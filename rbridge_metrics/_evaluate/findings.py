@@ -24,6 +24,7 @@ from rbridge_metrics._results.selecting import (
 )
 from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.base import Sample, Task
+from rbridge_metrics._tasks.registry import find
 
 FEW = 30  # rows, or subjects
 FEW_IN_CLASS = 10
@@ -145,7 +146,10 @@ def about_later_splits(
     for model, by_measure in ((each, changes[each]) for each in setup.models if each in changes):
         found = by_measure.get(setup.lead_measure or "") or next(iter(by_measure.values()))
         found.sort(key=lambda pair: setup.splits.labels.index(pair[0].split or ""))
-        yield model, Note("split_differs", changes=found, splits=[pair[0].split for pair in found])
+        measure, splits = find(found[0][0].measure, setup.task), [pair[0].split for pair in found]
+        aspect = "Discrimination" if measure.family == "ranking" else "Performance"
+        aspect = aspect if measure.better else "Calibration"
+        yield model, Note("split_differs", changes=found, splits=splits, aspect=aspect)
 
 
 def _significant(evaluation: EvaluationRecord, table: str) -> list[dict[str, Any]]:

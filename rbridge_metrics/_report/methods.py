@@ -11,9 +11,12 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from rbridge_metrics._core import digits
+from rbridge_metrics._core.estimates import where
 from rbridge_metrics._errors import counted, in_words, mid_sentence
 from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._results.selecting import thresholds_by_model
 
+_INFERRED = ("figure", "test")
 _CITED = re.compile(r"@(\w+)")
 
 
@@ -41,13 +44,15 @@ class Methods:
     view: Selection
     parts: list[Part]
 
-    def written(self) -> tuple[str, list[str]]:
-        """The paragraph, and the references that it cites."""
-        sentences = (*self._rows(), *self._estimates(), *self._intervals(), *self._software())
-        known, text = _texts()["references"], " ".join(dict.fromkeys(sentences))
+    def written(self) -> tuple[list[str], list[str]]:
+        """The paragraphs, and the references that they cite."""
+        parts = [*self._rows(), *self._estimates()], self._intervals(), self._software()
+        known = _texts()["references"]
+        text = "\n".join(filter(None, (" ".join(dict.fromkeys(each)) for each in parts)))
         cited = [key for key in dict.fromkeys(_CITED.findall(text)) if key in known]
         numbers = {f"@{key}": str(place) for place, key in enumerate(cited, start=1)}
-        return _CITED.sub(lambda key: numbers.get(key[0], key[0]), text), [known[k] for k in cited]
+        numbered = _CITED.sub(lambda key: numbers.get(key[0], key[0]), text)
+        return numbered.splitlines(), [known[key] for key in cited]
 
     def _rows(self) -> Iterator[str]:
         setup = self.view.setup
@@ -63,7 +68,10 @@ class Methods:
         if setup.weighted:
             yield "Sampling weights were scaled to a mean of 1."
         if setup.subjects:
-            yield "Intervals treat subjects, and not rows, as independent."
+            yield "Intervals treated subjects, and not rows, as independent."
+        cuts = () if setup.threshold_is_default else thresholds_by_model(setup).values()
+        if said := in_words(list(dict.fromkeys(map(self.view.cutoff, cuts)))):
+            yield f"Rows were classified at a threshold of {said}."
         if self.view.labels("fold"):
             yield "The held-out predictions of all folds were pooled."
 
@@ -88,10 +96,10 @@ class Methods:
         spline = " or ".join(str(count) for count in counts if count >= 3)
         return f"a restricted cubic spline, with {spline} knots, of the logit of the predicted risk"
 
-    def _by_method(self, kind: str, texts: dict[str, str]) -> str:
+    def _by_method(self, parts: list[Part], texts: dict[str, str]) -> str:
         """`DeLong's method for the AUC; the delta method for ...`."""
         view, titles = self.view, defaultdict[str, dict[str, None]](dict)
-        for part in (each for each in self.parts if each.kind == kind and each.method):
+        for part in parts:
             said = texts.get(f"{view.setup.task}.{part.method}") or texts.get(part.method)
             title = _texts()["tables"].get(part.name) or mid_sentence(view.title(part.name))
             titles[said or f"the {part.method}"][title] = None
@@ -99,16 +107,22 @@ class Methods:
 
     def _intervals(self) -> Iterator[str]:
         setup, texts = self.view.setup, _texts()
-        if said := self._by_method("figure", texts["intervals"]):
-            yield f"The {digits.percent(setup.conf_level)} confidence intervals come from {said}."
+        figures, tests = ([p for p in self.parts if p.method and p.kind == k] for k in _INFERRED)
+        usual = [each for each in figures if each == where(figures, name=each.name)[0]]
+        if said := self._by_method(usual, texts["intervals"]):
+            yield f"The {digits.percent(setup.conf_level)} confidence intervals came from {said}."
+        if said := self._by_method([p for p in figures if p not in usual], texts["intervals"]):
+            yield f"In subsets that called for another method, they came from {said}."
         methods = " ".join(part.method for part in self.parts)
         if re.search("bootstrap|Dirichlet|simulated", methods):
             most = f"up to {counted(setup.replicates, 'replicate')} and " * bool(setup.replicates)
             yield f"Random draws used {most}the seed {setup.seed}."
-        if said := self._by_method("test", texts["tests"]):
+        if said := self._by_method(tests, texts["tests"]):
             yield f"Models were compared on the same rows, by {said}."
+            if any(each.name in ("rmse", "r2") for each in tests):
+                yield "The p-values of RMSE and R² are those of the mean squared error."
             if len(setup.models) > 2:
-                yield "P-values were adjusted for the number of pairs by Holm's method [@holm]."
+                yield texts["tests"]["adjusted"]
 
     def _software(self) -> Iterator[str]:
         ours, parity = self.view.setup.versions, self.view.evaluation.parity

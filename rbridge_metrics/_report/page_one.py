@@ -101,7 +101,7 @@ class PageOne:
             entry = entry.without_interval()
             if row and abs(row.estimate) < 10 and not row.info.is_p_value:  # so a column lines up
                 entry = entry._replace(text=digits.fixed(row.estimate, 3))
-        for gate in (g for g, condition in judged if not (g.met or condition.of_an_end)):
+        for gate in (g for g, condition in judged if row and not (g.met or condition.of_an_end)):
             entry = entry._replace(text=gate_value(gate))  # a near miss shows as one
         if split in self.view.setup.splits.pending and not entry.text:
             entry = Entry("pending")
@@ -145,9 +145,11 @@ class PageOne:
         grid = Grid(
             view.say("Split"),
             *(*sizes, Heading("Model", "text wrap"), *columns),
-            css_class="overview " + ("periods" if has_splits else "stack"),
+            css_class=f"overview {'periods' if has_splits else 'stack'}{' few' * (len(columns) < 6)}",
         )
+        best = view.best(1) if view.setup.conclusion and not has_splits else []
         for split in splits:
+            is_development = has_splits and split in view.setup.splits.development
             for models in across:
                 is_first = has_splits and models is across[0]
                 grid.add(
@@ -158,9 +160,7 @@ class PageOne:
                         for m in models
                         for r in measures
                     ),
-                    css_class="total"
-                    if has_splits and split in view.setup.splits.development
-                    else "",
+                    css_class="total" if is_development else "best" * (models == best),
                 )
         return grid
 
@@ -173,10 +173,7 @@ class PageOne:
     @property
     def required(self) -> str:
         """What the lights stand for."""
-        said = [
-            f"{condition.subject.removeprefix('the ')} {condition.bound}"
-            for _, condition in self._gates
-        ]
+        said = [condition.text for _, condition in self._gates]
         return in_words(list(dict.fromkeys(said)))
 
     @property
@@ -234,13 +231,17 @@ class PageOne:
 
 def _facts(view: Selection) -> Iterator[str]:
     setup, events = view.setup, view.events(view.split)
-    said = "The predictions" + f" of {in_places(setup.models)}" * (setup.models != ["model"])
+    are_several = len(setup.models) > 1
+    said = "The model" + f"{'s' * are_several} {in_places(setup.models)}" * (
+        setup.models != ["model"]
+    )
     if view.outcome and "horizon" not in setup.about_task:
-        said += f" for {quoted(view.outcome)}"
+        said += f", which predict{'s' * (not are_several)} {quoted(view.outcome)},"
+    said += " were" if are_several else " was"
     if view.has_periods:
         first, *_, last = splits = setup.splits.held_out
         span = f", from {quoted(first)} to {quoted(last)}" * bool(setup.splits.latest)
-        yield f"{said} were evaluated in {len(splits):,} splits{span}."
+        yield f"{said} evaluated in {len(splits):,} splits{span}."
     else:
         rows = view.headlines[0].n if view.headlines else setup.rows_used
         place = "" if view.split is None else f" in {quoted(view.split)}"
@@ -248,7 +249,7 @@ def _facts(view: Selection) -> Iterator[str]:
         if setup.positive is not None and events == events:
             share = digits.share(events / max(rows, 1))
             place += f", with {counted(round(events), 'event')} ({share})"
-        yield f"{said} were evaluated on {counted(rows, 'row')}{place}."
+        yield f"{said} evaluated on {counted(rows, 'row')}{place}."
     if setup.positive is not None and setup.positive.casefold() not in ("1", "true"):
         yield f"Events are marked {quoted(setup.positive)}."
     elif len(setup.levels) > 2:
@@ -272,5 +273,9 @@ def _follow_up(view: Selection) -> Iterator[str]:
         ends += [f"{row.censored:,.0f} {'was' if row.censored == 1 else 'were'} censored"]
         ends += [f"{row.at_risk:,.0f} remained at risk"] * bool(horizon)
         yield f"{'By then' if horizon else 'Of those,'} {in_words(ends)}."
+        if horizon and (risk := view.estimate(row.model, "prevalence")) >= 0:
+            said = f"Allowing for censoring, the observed risk was {risk:.1%}"
+            ratio = view.estimate(row.model, "oe_ratio") if not view.named(row.model) else 0
+            yield said + (f", against a mean predicted {risk / ratio:.1%}." if ratio > 0 else ".")
         if row.median == row.median:
             yield f"The median follow-up was {view.duration(row.median)}."

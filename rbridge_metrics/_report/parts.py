@@ -211,7 +211,7 @@ def requirements(view: Selection) -> Grid:
     """The places where a requirement shows the same light share a row."""
     grid = Grid(
         *("Outcome", Heading("Requirement", "text wrap"), Heading("Model", "text wrap")),
-        *(Heading("Judged on", "text wrap"), Heading("Value", "wrap")),
+        *(Heading("Judged on", "text wrap"), Heading("Values", "wrap")),
         css_class="lights",
     )
     everywhere = "nothing" if view.setup.splits.labels else view.say("all rows")
@@ -225,7 +225,7 @@ def requirements(view: Selection) -> Grid:
             condition = condition_of(view, gates[0])
             grid.add(
                 Entry(word, css_class=f"light {light}"),
-                capitalised(f"{condition.subject.removeprefix('the ')} {condition.bound}"),
+                capitalised(condition.text),
                 view.named(model),
                 in_words([*places[:2], f"{len(gates) - 2:,} more"] if is_many else places),
                 Entry(

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 
-from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
+from rbridge_metrics._errors import InputError, listed, option
 from rbridge_metrics._report import discretion, pdf
-from rbridge_metrics._report.audience import TEMPLATES, audience_named, in_folders
+from rbridge_metrics._report.audience import TEMPLATES, audience_named, sections_for
 from rbridge_metrics._report.grid import FILTERS
 from rbridge_metrics._report.markdown import to_markdown
 from rbridge_metrics._report.pdf import to_pdf
@@ -30,12 +30,7 @@ if TYPE_CHECKING:
     from rbridge_metrics._report.blocks import Page
 
 
-_ALL = "all"
 _ADDED = ("audiences/", "sections/")  # a user's folder may add files to these
-_OF_OTHERS = (
-    *("agreement", "differences", "sign_off"),
-    *("verified_summary", "verified_port", "verified_figures", "verified_source"),
-)
 
 _FACES: dict[type, Any] = {
     EvaluationRecord: Evaluation,
@@ -130,34 +125,9 @@ class Rendering:
 
     @cached_property
     def sections(self) -> dict[str, list[str]]:
-        """Those of an evaluation's body and of its appendix."""
         if not isinstance(view := self.view, EvaluationView):
             return {}
-        audience, asked = view.audience, view.evaluation.document.sections
-        known = [
-            name for name in in_folders("sections/*.html", self.templates) if name not in _OF_OTHERS
-        ]
-        for name in asked or ():
-            if name not in (_ALL, *known):
-                advice = suggestion(name, [_ALL, *known], most=30)
-                raise InputError(
-                    f"{option('sections')} names {quoted(name)}, which is no section. {advice}"
-                )
-        usual = audience_named()
-        if asked is None:
-            # A section that its user has rewritten is wanted, whoever the readers are.
-            rewritten = (
-                {each.stem for each in self.templates.glob("sections/*.html")}
-                if self.templates
-                else set()
-            )
-            asked = [*audience.sections, *audience.appendix]
-            asked += [name for name in (*usual.sections, *usual.appendix) if name in rewritten]
-        elif _ALL in asked:
-            asked = [*audience.sections, *usual.sections, *usual.appendix, *asked]
-        names = [name for name in dict.fromkeys(asked) if name in known]
-        appendix = [name for name in names if name in (*audience.appendix, *usual.appendix)]
-        return {"body": [name for name in names if name not in appendix], "appendix": appendix}
+        return sections_for(view.audience, view.evaluation.document.sections, self.templates)
 
     @cached_property
     def json(self) -> str:

@@ -46,7 +46,8 @@ def of_topic(view: Selection, place: str) -> list[Grid]:
         if view.wants(name) or name not in view.setup.shown.get("extras", ())
     ]
     parts = [shown, optional] if len(shown + optional) > MOST_ACROSS else [shown + optional]
-    return [_topic(view, each) for each in parts if each]
+    is_said = not view.is_in_full and set(shown + optional) <= set(view.headlines)
+    return [_topic(view, each) for each in parts if each and (view.has_periods or not is_said)]
 
 
 def _topic(view: Selection, measures: list[Estimate]) -> Grid:
@@ -58,7 +59,7 @@ def _topic(view: Selection, measures: list[Estimate]) -> Grid:
     best = view.best(1)[0]
     for test in filter(None, (view.figure(best, each.measure) for each in measures)):
         if test.info.is_p_value and (estimate_note := _NO_INTERVAL.sub("", test.note or "")):
-            whose = f' of "{best}"' if view.named(best) else ""
+            whose = f', for "{best}"' if view.named(best) else ""
             grid.remarks.append(f"{test.title}{whose}: {estimate_note}")
     return grid
 
@@ -173,13 +174,13 @@ def comparisons(view: Selection) -> list[Grid]:
     grids = []
     for name in dict.fromkeys([view.setup.lead_measure or "", *others]):
         if forest := comparison_forest(view, name, by_split):
-            better = view.setup.measures[name].better
+            side = "above" if view.setup.measures[name].better == "higher" else "below"
+            favoured = (
+                f"{side} 0 favours {forest.lines[0].row.model if count == 2 else 'the first'}"
+            )
             grid = Grid(
                 Heading(forest.title, "wide", _minus(forest.lines[0].row) if by_split else ""),
-                Heading(
-                    "Difference",
-                    aside=f"{'above' if better == 'higher' else 'below'} 0 favours the first",
-                ),
+                Heading("Difference", aside=favoured),
                 *(
                     Heading("", forest=forest),
                     Heading("p", "narrow"),
@@ -276,8 +277,12 @@ def grades(view: Selection, model: str) -> Grid:
         css_class="compact bands",
     )
     for row in view.rows("grades", model, split=view.split):
-        sizes = map(digits.amount, (row.n, row.events))
-        grid.add(row.grade, *sizes, *_band(row), number(row.p_value, digits.p_value))
+        sizes, p_value = (
+            map(digits.amount, (row.n, row.events)),
+            number(row.p_value, digits.p_value),
+        )
+        is_off = bool(row.p_value < 1 - view.setup.conf_level)
+        grid.add(row.grade, *sizes, *_band(row), Entry(p_value, css_class="marked" * is_off))
         grid.shows.append(f"figure|grades|{row.method}")
     return _at_most(grid)
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import where
-from rbridge_metrics._drawing import GUIDE, Chart, ChartData, is_drawable, name_line
+from rbridge_metrics._drawing import GUIDE, Chart, ChartData, is_drawable
 from rbridge_metrics._report.selection import Drawing, Selection
 from rbridge_metrics._report.verdict import condition_of
 
@@ -51,7 +51,8 @@ def _draw(title: str, labels: list[str], limits: list[float], ax: "Axes", of: Ch
     for limit in limits:
         ax.axhline(limit, **GUIDE).set_color(_RED)
         side = "top" if limit < of.table["estimate"].median() else "bottom"  # away from the lines
-        name_line(ax, f"Limit {limit:g}", (-0.4, limit), ha="left", va=side, color=_RED)
+        spot = (-0.4, limit), (0, -2 if side == "top" else 2), "data", "offset points"
+        ax.annotate(f"Limit {limit:g}", *spot, va=side, color=_RED, size=7)
     places = np.arange(len(labels))[:: -math.ceil(len(labels) / _MOST_TICKS)][::-1]  # with the last
     is_named = all(is_drawable(each) and len(each) <= _LONGEST_TICK for each in labels)
     ticks = [labels[at] if is_named else str(at + 1) for at in places]

@@ -18,6 +18,8 @@ from rbridge_metrics._results.records import SYNTAX, Gate
 from rbridge_metrics._results.selecting import computed, thresholds_by_model
 
 _SIGNS = {">=": "at least", "<=": "at most", ">": "above", "<": "below"}
+_BY_CHANCE = {"auc": 0.5, "c_index": 0.5, "gini": 0.0, "r2": 0.0, "kappa": 0.0}
+_IDEALLY_ONE = ("oe_ratio", "calibration_slope", "cox_slope")
 _MOST_NAMED, _MOST_SENTENCES = 4, 4
 _BRACKETS = re.compile(rf'{QUOTED}| \(((?:{QUOTED}|[^()"]|\([^()]*\))*)\)')
 _ADVICE = re.compile(rf'({QUOTED})|(?:^|(?<=\.) )Pass (?:{QUOTED}|[^"])*?\.(?= [A-Z]|$)')
@@ -54,6 +56,10 @@ class Condition(NamedTuple):
     @property
     def bound(self) -> str:
         return f"{self.sign} {self.limit:,.10g}".replace("-", "−")
+
+    @property
+    def text(self) -> str:
+        return f"{self.subject.removeprefix('the ')} {self.bound}"
 
 
 def condition_of(view: Selection, gate: Gate) -> Condition:
@@ -156,42 +162,47 @@ def _where_all_is_met(view: Selection) -> Iterator[str]:
 
 
 def _without_requirements(view: Selection) -> Verdict:
-    """Never green: it says what was looked at, and leaves the rest to the reader."""
-    unjudged = "No pass mark was set, so the reader must judge whether that is good enough."
+    """Never green: it says what the figures show, and leaves the rest to the reader."""
+    unjudged = "No targets were set, so this report gives no pass or fail."
     if view.setup.conclusion:
         return Verdict("plain", "Which model is best?", [*conclusion(view), unjudged])
-    faults = [each for each in findings(view) if each.is_of_the_model]
-    place = "" if view.split is None else f" in {quoted(view.split)}"
-    if faults:
+    is_one = len(view.setup.models) == 1
+    grounds = [*_usefulness(view), *_subgroups(view)] * is_one
+    if faults := [each for each in findings(view) if each.is_of_the_model]:
         first = re.split(r"(?<=\.) ", _apart(faults[0].text)[0].replace("\0", ""))[0]
-        scope = f"{faults[0].scope} " if faults[0].scope else ""
-        return Verdict("unchecked", scope + first, list(_reading(view)))
-    if said := list(_reading(view)):
-        return Verdict("plain", f"No clear fault was found{place}.", [*said, unjudged])
-    return Verdict("plain", "", [])
+        return Verdict("unchecked", f"{faults[0].scope} {first}".strip(), [*grounds, unjudged])
+    if not (is_one and (said := list(_reading(view)))):
+        return Verdict("plain", "", [])
+    place = "The" if view.split is None else f"In {quoted(view.split)}, the"
+    return Verdict("plain", f"{place} model {' and '.join(said)}.", [*grounds, unjudged])
 
 
 def _reading(view: Selection) -> Iterator[str]:
-    """What the headline figures of an only model show."""
-    model, *others = view.setup.models
-    found = {
-        row.measure: row for each in view.headlines if (row := view.figure(model, each.measure))
-    }
-    if others:
-        return
-    chance = {"auc": 0.5, "c_index": 0.5, "gini": 0.0, "r2": 0.0, "kappa": 0.0}
-    for row in [row for name, row in found.items() if row.low > chance.get(name, np.inf)][:1]:
-        figure = f"{mid_sentence(view.heading(row))} {row.text}"
-        by_chance = f"{chance[row.measure]:g}"
-        yield f"The model does better than chance ({figure}, where chance is {by_chance})."
-    ratios = [
-        found[name] for name in ("oe_ratio", "calibration_slope", "cox_slope") if name in found
-    ]
+    """What the intervals of an only model's headline figures show."""
+    rows = (view.figure(view.setup.models[0], each.measure) for each in view.headlines)
+    found = {row.measure: row for row in rows if row}
+    if any(row.low > _BY_CHANCE.get(name, np.inf) for name, row in found.items()):
+        yield "does better than chance"
+    ratios = [row for name, row in found.items() if name in _IDEALLY_ONE]
     if len(ratios) > 1 and all(row.low < 1 < row.high for row in ratios):
-        names = in_words([f"the {mid_sentence(view.heading(row))}" for row in ratios])
-        yield f"It shows no clear miscalibration: the intervals of {names} include 1."
-    yield from _usefulness(view, model)
-    yield from _subgroups(view)
+        yield "shows no clear miscalibration overall"
+
+
+def _usefulness(view: Selection) -> Iterator[str]:
+    model = view.setup.models[0]
+    benefit, cut = view.figure(model, "net_benefit"), thresholds_by_model(view.setup).get(model)
+    if not benefit or benefit.measure not in distinct(view.shown("decision"), "measure"):
+        return
+    for point in view.rows("decision_curve", model):
+        if np.isclose(point.threshold, cut or np.nan):
+            gain = 100 * (benefit.estimate - max(point.treat_all, 0))
+            yield (
+                f"At a threshold of {view.cutoff(point.threshold)}, using it is worth "
+                f"{abs(gain):.1f} {'more' if gain >= 0 else 'fewer'} true positives per 100 rows "
+                f"than acting on {'all' if point.treat_all > 0 else 'none'} (net benefit "
+                f"{benefit.text} against {digits.figure(max(point.treat_all, 0))}; the difference "
+                "was not tested)."
+            )
 
 
 def _subgroups(view: Selection) -> Iterator[str]:
@@ -203,22 +214,16 @@ def _subgroups(view: Selection) -> Iterator[str]:
     for column in distinct(tests, "by"):
         least = min(where(tests, by=column), key=lambda row: row.p_value)
         if least.p_value > 1 - view.setup.conf_level:
-            yield f"The subgroups by {quoted(column)} show no clear difference."
-        else:
-            figure = f"The {mid_sentence(view.title(least.measure))}"
-            yield f"{figure} may differ by {quoted(column)} ({digits.p_clause(least.p_value)})."
-
-
-def _usefulness(view: Selection, model: str) -> Iterator[str]:
-    benefit, cut = view.figure(model, "net_benefit"), thresholds_by_model(view.setup).get(model)
-    if benefit and "net_benefit" in distinct(view.shown("decision"), "measure"):
-        for point in view.rows("decision_curve", model):
-            if np.isclose(point.threshold, cut or np.nan):
-                yield (
-                    f"At the threshold of {view.cutoff(point.threshold)} its net benefit is "
-                    f"{benefit.text}, against {digits.figure(point.treat_all)} for acting on all "
-                    "and 0 for acting on none."
-                )
+            yield f"Performance does not differ clearly by {quoted(column)}."
+            continue
+        rows = (view.figure(least.model, least.measure, group=g) for g in view.setup.groups[column])
+        defined = [row for row in rows if row and row.estimate == row.estimate]
+        ends = (end(defined, key=lambda row: row.estimate) for end in (min, max))
+        span = " to ".join(f"{row.text} in {quoted(row.group)}" for row in ends)
+        yield (
+            f"The {mid_sentence(view.title(least.measure))} may differ by {quoted(column)}, from "
+            f"{span} (unadjusted {digits.p_clause(least.p_value)})."
+        )
 
 
 def conclusion(view: Selection) -> Iterator[str]:

@@ -173,7 +173,7 @@ class EvaluationView(Selection):
         shown = distinct(self._parts_in(page), "name")
         return [self.setup.measures[name] for name in shown if name in self.setup.measures]
 
-    def methods(self, page: str | None) -> tuple[str, list[str]]:
+    def methods(self, page: str | None) -> tuple[list[str], list[str]]:
         return Methods(self, self._parts_in(page)).written()
 
     def checks(self, page: str | None = None) -> Grid:

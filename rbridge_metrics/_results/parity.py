@@ -74,7 +74,7 @@ class ParityRecord:
             return "R disagrees", f"{self.reading()}{other} The check found {tally}."
         if not self.ok:
             return "Unchecked", "R has no counterpart for any of these figures."
-        return "R agrees", " ".join([self.reading(), *self._confirmed(), *self._limits()])
+        return "R agrees", " ".join([self.reading(), *self._confirmed(), *self.limits()])
 
     def reading(self) -> str:
         read = [each for each in where(self.checks, part=READING) if each.status != NO_COUNTERPART]
@@ -102,7 +102,7 @@ class ParityRecord:
         if known:
             yield f"Some of the packages' figures differ by definition ({self._named(known)})."
 
-    def _limits(self) -> Iterator[str]:
+    def limits(self) -> Iterator[str]:
         notes = (each.note or "" for each in self.checks)
         if lacking := dict.fromkeys(
             n.partition(f" {NOT_INSTALLED}")[0].split()[-1] for n in notes if NOT_INSTALLED in n

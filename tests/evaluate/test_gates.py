@@ -241,7 +241,7 @@ def test_a_month_without_outcomes_is_judged_on_its_psi(engine, tmp_path):
     assert "Jun-25" in set(ev.parity.table.query("measure == 'psi' and status == 'match'")["split"])
     assert "outcomes_pending" in codes(ev)
     rm.write_report(ev, [tmp_path / "report.md", tmp_path / "saved.json"])
-    assert "no outcomes yet" in next(
+    assert "pending" in next(
         line
         for line in (tmp_path / "report.md").read_text().splitlines()
         if "| Jun-25" in line[:12]

@@ -146,12 +146,12 @@ def test_only_the_column_whose_groups_differ_gets_a_finding(checked):
 
 def test_a_later_split_in_which_the_model_fails_is_named():
     (found,) = [each.message for each in gates().findings if each.code == "split_differs"]
-    assert f'changed in "2024" (AUC {AUCS["2024"]:.3f} against {AUCS["dev"]:.3f}).' in found
+    assert f'in "2024" than in "dev" (AUC {AUCS["2024"]:.3f} against {AUCS["dev"]:.3f})' in found
 
 
 def test_a_group_that_is_served_worse_is_named():
     ev = rm.evaluate(FRAME, **SCORED, by="year", measures=["auc"], bootstrap=0)
-    assert 'serves "2024" clearly worse' in " ".join(map(str, ev.findings))
+    assert 'serve "2024" clearly worse' in " ".join(map(str, ev.findings))
     assert "subgroup_served_worse" not in codes(gates(by="site"))
 
 

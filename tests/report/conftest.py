@@ -8,7 +8,7 @@ import pytest
 
 import rbridge_metrics as rm
 from tests.support.reports import Report
-from tests.support.samples import DEMO, TASKS, rows
+from tests.support.samples import DEMO, TASKS, months, rows
 
 _EXTRA = {"regression": {"split": "set"}, "binary": {"score": ["$x^2$", "q"]}}
 
@@ -63,4 +63,22 @@ def scorecard(tmp_path_factory):
         warn=["psi@each<=0.1", "ici<=0.5"],
         bootstrap=20,
     )
-    return Report(result, tmp_path_factory.mktemp("scorecard"), [])
+    return Report(result, tmp_path_factory.mktemp("scorecard"), [], sections="all")
+
+
+@pytest.fixture(scope="session")
+def monitoring(tmp_path_factory):
+    """A champion and a challenger in twelve months, of which only the last fails."""
+    gates = {
+        "require": ["gini>=0.4", "gini>=0.1", "oe_ratio<=1.4"],
+        "warn": ["psi<=0.1", "gini>=0.41"],
+    }
+    result = rm.evaluate(
+        months(),
+        truth="bad",
+        score=["champion", "boosting"],
+        split="month",
+        grade="rating",
+        **gates,
+    )
+    return Report(result, tmp_path_factory.mktemp("monitoring"), audience="credit")

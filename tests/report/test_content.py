@@ -11,14 +11,14 @@ import rbridge_metrics as rm
 from tests.support.reports import Report, html_of, layout_of, pdf_of, sections, text_of
 from tests.support.samples import TASKS, WITH_TOY, rows
 
-ALWAYS = {"summary", "figures", "glossary", "provenance"}
+ALWAYS = {"summary", "methods", "figures", "glossary", "provenance"}
 NASTY = ["<script>alert(1)</script>", "{{ 7*7 }}", "$x^2$", "[bold]", "=1+1", '"); quit()']
 
 
 EXPECTED = {
     "regression": {"comparison", "splits", "errors"},
-    "binary": {"comparison", "confusion", "classes", "discrimination", "thresholds", "calibration"},
-    "multiclass": {"confusion", "classes", "discrimination"},
+    "binary": {"comparison", "discrimination", "thresholds", "calibration"},
+    "multiclass": {"classes", "discrimination"},
 }
 
 
@@ -41,11 +41,11 @@ def test_each_task_has_its_sections_and_draws_no_chart_twice(kind, reports):
     [
         (
             {"truth": "kind", "predicted": "guess", "by": "region"},
-            {"confusion", "classes", "groups"},
+            {"classes", "groups"},
         ),
         (
             {"truth": "event", "score": "fit", "positive": "no"},
-            {"discrimination", "thresholds", "calibration"},
+            {"discrimination"},
         ),
         (TASKS["binary"] | {"measures": ["auc"], "fold": "fold"}, {"comparison", "folds"}),
     ],
@@ -117,7 +117,7 @@ def test_users_text_stays_text(tmp_path):
 def test_charts_are_vectors_without_users_text(reports):
     html = reports("binary").html
     charts = [base64.b64decode(image["src"].partition(",")[2]).decode() for image in html("img")]
-    assert len(charts) >= 5
+    assert len(charts) >= 4
     assert all("<svg" in svg and "<image" not in svg and "x^2" not in svg for svg in charts)
     assert "$x^2$" in html.select_one(".legend").text
 
@@ -151,9 +151,9 @@ def crowded(case):
 )
 def test_crowded_input_is_summarised_and_never_clipped(case, tmp_path):
     html = html_of(rm.evaluate(**crowded(case), bootstrap=0), tmp_path)
-    html.find(id="glossary").decompose()  # a page that is always the same, and slow to lay out
+    html.find(id="glossary").decompose()  # it is slow to lay out
     layout = layout_of(html)
-    assert layout.pages <= 13  # twelve models, with an interval for every figure
+    assert layout.body <= (6 if case.startswith("12 models") else 4)
     assert layout.clipped == []
     assert layout.last_page_of_summary == 1
 

@@ -1,8 +1,10 @@
 """Word and Markdown, read back by other parsers and held against the HTML."""
 
+import io
 import re
 import zipfile
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import example, given, settings
@@ -44,15 +46,40 @@ def test_every_section_and_every_figure_in_a_table_is_there(kind, reports):
     in_word = " ".join(each.text for each in word.element.xpath("//w:tc/w:p"))
     assert figures <= set(FIGURE.findall(in_word))
     assert figures <= set(FIGURE.findall(" ".join(cell.text for cell in markdown("td"))))
-    assert len(markdown("table")) == len(html("table"))
+    assert len(markdown("table")) == len(html.select("table, .tiles"))
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_word_has_each_chart_as_a_described_picture_and_repeats_header_rows(kind, reports):
     html, word, _ = reports(kind).editable
-    assert word.element.xpath("//wp:docPr/@descr") == [each["alt"] for each in html("img")]
+    described = word.element.xpath("//wp:docPr/@descr")
+    forests = [each for each in described if each.startswith("Forest plot")]
+    assert [each for each in described if each not in forests] == [i["alt"] for i in html("img")]
+    assert len(forests) == len(html.select(".plot"))
     assert {part.content_type for part in word.part.package.image_parts} == {"image/png"}
     assert len(word.element.xpath("//w:tblHeader")) == len(html.select("thead tr"))
+
+
+def test_markdown_has_page_one_in_thirty_lines_and_folds_the_rest(monitoring):
+    text = monitoring.text("md")
+    shown, folded = text.split("<details>")
+    assert len([line for line in shown.splitlines() if line]) <= 30
+    assert "Requirements not met in “Dec-25”" in shown
+    assert re.search(r"\| Dec-25 \|.*\(not met\)", shown)
+    assert "## Methods" in folded
+    assert not re.search("(?i)chart|Difference in", text)
+
+
+def test_a_forest_plot_in_word_has_its_whisker_where_the_page_has_it(monitoring):
+    html, word, _ = monitoring.editable
+    bar = re.findall(r"([\d.]+)%", html.select_one(".plot .bar")["style"])
+    left, width = (float(each) / 100 for each in bar)
+    ids = word.element.xpath("//wp:inline[starts-with(wp:docPr/@descr, 'Forest')]//a:blip/@r:embed")
+    image = np.asarray(Image.open(io.BytesIO(word.part.related_parts[ids[1]].blob)))
+    blue = np.flatnonzero((image == (0, 114, 178)).all(axis=2).any(axis=0))
+    margin = 50  # pixels on either side of the scale
+    ends = (blue[[0, -1]] - margin) / (image.shape[1] - 2 * margin)
+    assert ends == pytest.approx([left, left + width], abs=0.01)
 
 
 def test_the_options_reach_word(small, tmp_path):

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from scipy.integrate import trapezoid
 from scipy.stats import ks_2samp
+from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_auc_score
 
 import rbridge_metrics as rm
@@ -141,3 +142,29 @@ def test_axes_follow_small_risks(chart):
 def test_an_argument_that_does_not_apply_is_refused(chart, given, message, scorecard):
     with pytest.raises(rm.InputError, match=message):
         rm.plot(scorecard.result, chart, **given)
+
+
+@pytest.mark.parametrize(
+    ("kind", "label"),
+    [("binary", "Sensitivity"), ("regression", "Predicted"), ("multiclass", "Predicted")],
+)
+def test_the_main_chart(kind, label, reports):
+    assert reports(kind).result.plot().get_ylabel() == label
+
+
+def test_the_trend_is_the_main_chart_of_periods_and_a_difference_says_so(monitoring):
+    ev, ax = monitoring.result, monitoring.result.plot()
+    months = [each.get_text() for each in ax.get_xticklabels()]
+    assert (months[0], months[-1], ax.get_ylabel()) == ("Development", "Dec-25", "Gini")
+    assert list(ax.lines[0].get_ydata()) == [
+        ev.value("gini", model="champion", split=m) for m in months
+    ]
+    assert ev.plot("comparisons", measure="auc").get_xlabel() == "Difference in AUC"
+
+
+def test_each_class_has_its_calibration():
+    iris = pd.read_csv(DEMO / "iris_probabilities.csv")
+    ev = rm.evaluate(iris, truth="Species", probabilities=list(iris)[1:], bootstrap=0, check_r=True)
+    observed, predicted = calibration_curve(iris["Species"] == "virginica", iris["virginica"])
+    np.testing.assert_allclose(ev.plot("calibration").lines[-1].get_data(), [predicted, observed])
+    assert list(ev.parity.table.query("measure == 'class_calibration'").status) == ["match"] * 3

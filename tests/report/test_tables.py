@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 import rbridge_metrics as rm
-from tests.support.reports import table
+from tests.support.reports import html_of, table
 from tests.support.samples import DEMO, TIED, rows
 
 LOANS = pd.read_csv(DEMO / "credit.csv").assign(bad=lambda loans: loans["status"] == "bad")
@@ -58,7 +58,7 @@ def test_splits_are_set_against_the_development_rows(scorecard):
     assert len(shown) == 3
     for row in shown:
         later, base = row["Difference"].split(" − ")
-        assert number(row["AUC"]) == near(auc[later] - auc[base])
+        assert number(row["Gini"]) == near(2 * (auc[later] - auc[base]))
 
 
 def test_each_column_of_groups_has_events_calibration_and_a_test(scorecard):
@@ -70,8 +70,9 @@ def test_each_column_of_groups_has_events_calibration_and_a_test(scorecard):
     assert table(section, "site")[-1]["Calibration slope"].startswith("p ")
 
 
-def test_tenths_add_up_to_the_test_rows(reports):
-    shown, test = table(reports("regression").html, "Tenth"), rows().query("set == 'test'")
+def test_tenths_add_up_to_the_test_rows(reports, tmp_path):
+    html = html_of(reports("regression").result, tmp_path, sections="errors")
+    shown, test = table(html, "Tenth"), rows().query("set == 'test'")
     total = sum(number(row["Rows"]) * number(row["Observed"]) for row in shown)
     assert total == pytest.approx(test["amount"].sum(), rel=1e-3)
 
@@ -79,10 +80,10 @@ def test_tenths_add_up_to_the_test_rows(reports):
 def test_the_appendix_comes_last_and_names_the_source_of_each_check(checked):
     appendix = checked.html("section")[-1]
     sources = {row["Figure"]: row["Source"] for row in table(appendix, "Figure")}
-    assert sources["Kappa"] == "caret, survey"
+    assert sources["AUC"] == "ROCR, pROC"
+    assert "Kappa" not in sources  # it is at a threshold that nobody chose
     assert sources["Calibration slope"] == "stats"
     assert "R checked the rows as we read them" in appendix.text  # they came in a frame
-    assert "Resampling" in checked.html.find(id="provenance").text
 
 
 def test_a_notebook_gets_the_verdicts_in_the_themes_own_text_colour():

@@ -37,6 +37,7 @@ from rbridge_metrics._r.locate import managed_installation, selected
 from rbridge_metrics._r.wire import literal
 from rbridge_metrics._report import blocks, pdf
 from rbridge_metrics._report.markdown import to_markdown
+from rbridge_metrics._report.methods import _texts as methods_texts
 from rbridge_metrics._report.view import RECONCILIATION_CHARTS
 from rbridge_metrics._results.parity import Parity
 from rbridge_metrics._results.reconciliation import Reconciliation

@@ -36,6 +36,9 @@ class Report:
         rm.write_report(result, list(self._files.values()), **document)
         self.html = BeautifulSoup(self._files["html"].read_text(encoding="utf-8"), "html.parser")
 
+    def text(self, suffix):
+        return self._files[suffix].read_text(encoding="utf-8")
+
     @cached_property
     def pdf(self):
         return PdfReader(self._files["pdf"])
@@ -58,17 +61,32 @@ def sections(html):
 def table(element, title):
     """The table whose first heading begins so, as each row's cells by their heading."""
     found = next(
-        each for each in element.select("table:has(thead)") if each.th.text.startswith(title)
+        each
+        for each in element.select("table:has(thead)")
+        if each.select_one("thead tr:last-child > *").text.startswith(title)
     )
-    header, *body = ([" ".join(c.text.split()) for c in row(["th", "td"])] for row in found("tr"))
+    header, *body = (_cells(row) for row in found("tr"))
+    if found.select(".over"):  # models above their measures
+        header = [f"{over} {each}".strip() for over, each in zip(header, body.pop(0), strict=True)]
     return [dict(zip(header, row, strict=True)) for row in body]
+
+
+def _cells(row):
+    cells = row(["th", "td"])
+    return [
+        " ".join(each.text.split()) for each in cells for _ in range(int(each.get("colspan", 1)))
+    ]
+
+
+def words_of(element):
+    return " ".join(element.text.split())
 
 
 class Layout(NamedTuple):
     pages: int
+    body: int  # the pages before the appendix
     clipped: list[str]
     last_page_of_summary: int  # without what it hands on to the next page
-    filled: float  # the share of page one
 
 
 def layout_of(html):
@@ -78,16 +96,15 @@ def layout_of(html):
 def _layout(html):
     import weasyprint
 
-    pages = [page._page_box for page in weasyprint.HTML(string=html).render().pages]
-    clipped, last = [], 0
-    for number, page in enumerate(pages, 1):
-        edge, boxes = page.content_box_x() + page.width + 1, list(page.children[0].descendants())
-        texts = [box for box in boxes if hasattr(box, "text")]
+    pages, clipped = pdf.laid_out(weasyprint.HTML(string=html)).pages, []
+    for page in (each._page_box for each in pages):
+        edge = page.content_box_x() + page.width + 1
+        texts = [box for box in page.children[0].descendants() if hasattr(box, "text")]
         clipped += [box.text for box in texts if box.position_x + box.width > edge]
-        if any(box.element is not None and box.element.get("id") == "page-one" for box in boxes):
-            last = number
-        if number == 1:
-            feet = [box.position_y + box.height for box in boxes if hasattr(box, "replacement")]
-            lowest = max([*feet, *(box.position_y for box in texts)])
-            filled = (lowest - page.content_box_y()) / page.height
-    return Layout(len(pages), clipped, last, filled)
+
+    def page_of(anchor):
+        return next(
+            (at for at, each in enumerate(pages, 1) if anchor in each.anchors), len(pages) + 1
+        )
+
+    return Layout(len(pages), page_of("appendix") - 1, clipped, page_of("arithmetic"))

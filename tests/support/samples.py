@@ -76,3 +76,17 @@ def assert_same_figures(left, right, columns=("estimate", "low", "high"), rtol=1
         for each in (left, right)
     ]
     pd.testing.assert_frame_equal(*tables, rtol=rtol, atol=1e-12, check_index_type=False)
+
+
+def months(n=1500):
+    """Loans of a development sample and of twelve months. In the last, the scores rank poorly."""
+    random = np.random.default_rng(3)
+    labels = ["Development", *pd.date_range("2025-01", periods=12, freq="MS").strftime("%b-%y")]
+    month, (x, z) = np.repeat(labels, n), random.normal(size=(2, 13 * n))
+    logit = -2.5 + 1.3 * x + 0.5 * z
+    true = np.where(month == labels[-1], -2 + 0.5 * x + 0.2 * z, logit)
+    frame = pd.DataFrame({"month": month, "bad": random.logistic(size=len(x)) < true})
+    frame["champion"], frame["boosting"] = 1 / (1 + np.exp([2.4 - 1.27 * x, -logit]))
+    return frame.assign(
+        rating=pd.cut(frame["champion"], [0, 0.02, 0.05, 0.15, 1], labels=[*"ABCD"])
+    )

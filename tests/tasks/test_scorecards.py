@@ -42,7 +42,7 @@ def test_a_sound_risk_model_is_not_judged_at_a_threshold_that_nobody_chose():
     assert ev.value("sensitivity") == 0
     assert codes(ev) <= {"rare_class"}
     chosen = evaluate(**rare_risks(), threshold=0.5)
-    assert setup_of(chosen).shown["headlines"][:2] == ["sensitivity", "specificity"]
+    assert setup_of(chosen).shown["decision"][:2] == ["sensitivity", "specificity"]
     assert {"no_better_than_guessing", "class_never_predicted"} <= codes(chosen)
 
 

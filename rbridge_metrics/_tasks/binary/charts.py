@@ -139,7 +139,8 @@ def calibration(ax: "Axes", of: ChartData) -> None:
 def _about_calibration(of: ChartData) -> str:
     band = ", with its confidence band" if len(of.legend) <= _MOST_BANDS else ""
     points = " The points are groups of rows, with their intervals." if _grouped(of) else ""
-    return f"The line is a smooth fit{band}.{points} Below the diagonal, risks are too high."
+    reading = "Below the diagonal, the predictions overstate the risk."
+    return f"The line is a smooth fit{band}.{points} {reading}"
 
 
 def _is_at_prevalence(of: ChartData) -> bool:
@@ -153,9 +154,13 @@ def decision_curve(ax: "Axes", of: ChartData) -> None:
     everybody = of.table.sort_values("threshold")
     (on_all,) = ax.plot(everybody["threshold"], everybody[of_all], **GUIDE)
     on_none = ax.axhline(0, color=INK, linewidth=0.8)
-    key_lines(ax, "upper right", {"Act on all": on_all, "Act on none": on_none})
+    keys = {"Act on all": on_all, "Act on none": on_none}
     for series, c in of.series():
-        ax.plot(c["threshold"], c[benefit], **series.line)
+        (line,) = ax.plot(c["threshold"], c[benefit], **series.line)
+        keys = {"Use the model": line, **keys} if _only(of) else keys
+        for cut in {row.threshold for row in of.other_table("at_thresholds", series.name)}:
+            keys["Chosen threshold"] = ax.axvline(cut, color=INK, linewidth=0.8, linestyle=":")
+    key_lines(ax, "upper right", keys)
     ax.set(xlabel="Threshold probability", ylabel="Net benefit")
     ax.set(xlim=(-0.02 * end, 1.02 * end), ylim=(-0.2 * top, 1.15 * top))
 

@@ -241,7 +241,7 @@ def calibration_intercept(calibration: Calibration) -> Floats:
     family="probability",
     summary=logits,
     formula="b in logit P(event) = a + b × logit(probability)",
-    meaning="Ideally 1; below 1 the predicted risks are too extreme.",
+    meaning="Ideally 1; below 1 the predicted risks are too extreme, and above 1 too alike.",
     range=ANY,
     better=None,
     undefined="the probabilities of the two classes do not overlap",

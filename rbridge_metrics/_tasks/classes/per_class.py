@@ -23,7 +23,7 @@ def by_class(statistic: str, confusion_matrix: str = "{cm}") -> str:
     family="per class",
     summary=class_counts,
     formula="TP / (TP + FN)",
-    meaning="The share of the positive rows that are found. It is also called recall.",
+    meaning="The share of the positive rows that are called positive. It is also called recall.",
     better="higher",
     undefined="the class is never observed",
     paired=within_class(is_event=True),
@@ -40,8 +40,7 @@ def sensitivity(c: Counts) -> Fraction:
     family="per class",
     summary=class_counts,
     formula="TN / (TN + FP)",
-    meaning="The share of the negative rows that are cleared. Dividing by the predicted negatives "
-    "instead gives the NPV.",
+    meaning="The share of the negative rows that are called negative.",
     better="higher",
     undefined="no other class is observed",
     paired=within_class(is_event=False),
@@ -59,8 +58,7 @@ def specificity(c: Counts) -> Fraction:
     family="per class",
     summary=class_counts,
     formula="TP / (TP + FP)",
-    meaning="The share of positive calls that are right. With no positive call it is 0/0, "
-    "not 100%.",
+    meaning="The share of positive calls that are right.",
     better="higher",
     undefined="the class is never predicted",
     r_call=by_class("Precision"),

@@ -44,5 +44,5 @@ CHART = Chart(
     by_class=True,
     title="Calibration",
     caption="Each class against the rest, in bands of its probability, with intervals. Below the "
-    "diagonal, probabilities are too high.",
+    "diagonal, the predictions are too high.",
 )

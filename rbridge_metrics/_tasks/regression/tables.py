@@ -8,7 +8,7 @@ from scipy import special
 
 from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.summary import Summaries
-from rbridge_metrics._drawing import GUIDE, Chart, ChartData, name_line, short_numbers
+from rbridge_metrics._drawing import GUIDE, Chart, ChartData, key_lines, short_numbers
 from rbridge_metrics._tasks.bands import Bands, edges_of
 from rbridge_metrics._tasks.base import Sample, Table
 from rbridge_metrics._tasks.regression.measures import error_sizes
@@ -81,6 +81,9 @@ def _normal_quantiles(values: Floats, weights: Floats | None, most: int) -> tupl
 def _scatter(ax: "Axes", of: ChartData, x: str, y: str) -> None:
     for series, rows in of.series():
         ax.plot(rows[x], rows[y], **series.dots)
+    for model in of.models if x != "normal" else ():  # so that models are drawn to one scale
+        ax.update_datalim([(getattr(r, x), getattr(r, y)) for r in of.other_table("points", model)])
+    ax.autoscale_view()
     _shorten_ticks(ax, of, x, y)
 
 
@@ -95,8 +98,7 @@ def _shorten_ticks(ax: "Axes", of: ChartData, x: str, y: str) -> None:
 def _diagonal(ax: "Axes", of: ChartData, *columns: str) -> None:
     values = of.table[list(columns)]
     ends = [values.min().min(), values.max().max()]
-    ax.plot(ends, ends, **GUIDE)
-    name_line(ax, "Equal", (ends[1], ends[1]), 1, ha="right", va="bottom")
+    key_lines(ax, "upper left", {"Equal": ax.plot(ends, ends, **GUIDE)[0]})
 
 
 def predicted_observed(ax: "Axes", of: ChartData) -> None:

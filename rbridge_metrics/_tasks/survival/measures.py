@@ -372,8 +372,8 @@ ici = _lifted("ici", RISKS, interval=replace(_SIMULATED, r=f"at_horizon({_SIMULA
     family="probability",
     summary=cox_fit,
     formula="b in a Cox model of follow-up to the horizon on ln(−ln(1 − risk))",
-    meaning="The calibration slope, ideally 1; below 1 the predicted risks are too extreme. It is "
-    "the one that papers on Cox models report.",
+    meaning="Ideally 1; below 1 the predicted risks are too extreme, and above 1 too alike. It is "
+    "the calibration slope that papers on Cox models report.",
     range=ANY,
     better=None,
     undefined="the risks do not vary, or order the events perfectly",
