@@ -240,9 +240,9 @@ def _overfitting(main: list[Estimate], setup: Setup) -> Iterator[tuple[str, Note
     pairs = [(row, test[model]) for model, row in training.items() if model in test]
     for trained, tested in pairs:
         own = {"trained": trained, "tested": tested}
-        # A model that held up in an earlier period has aged, and not overfitted.
-        earliest = where(rows, model=trained.model, split=splits.held_out[0])[:1]
-        if splits.held_out[2:] and not all(_differ_clearly(trained, each) for each in earliest):
+        # A model that held up in some period has aged, and not overfitted.
+        held_out = [row for row in where(rows, model=trained.model) if row.split in splits.held_out]
+        if held_out[2:] and not all(_differ_clearly(trained, each) for each in held_out):
             continue
         if rivals := [each for each in pairs if beats(trained, each[0]) and beats(each[1], tested)]:
             first, later = max(rivals, key=lambda each: sign * each[1].estimate)

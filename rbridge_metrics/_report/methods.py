@@ -13,6 +13,7 @@ from typing import NamedTuple
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import where
 from rbridge_metrics._errors import counted, in_words, mid_sentence
+from rbridge_metrics._findings import in_places
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.selecting import thresholds_by_model
 
@@ -81,12 +82,25 @@ class Methods:
         prefixes = [*["competing."] * bool(is_competing), f"{setup.task}.", ""]
         horizon = setup.about_task.get("horizon")
         values = {"horizon": self.view.duration(horizon) if horizon else "the end of follow-up"}
-        values["knots"] = self._knots()
+        values |= {"knots": self._knots(), "bands": self._bands()}
         shown = {"outcome", *(each.name for each in self.parts if each.kind != "test")}
         for name in filter(shown.__contains__, (key.rpartition(".")[2] for key in texts)):
             found = (texts[each + name] for each in prefixes if each + name in texts)
             if text := next(found, ""):
                 yield text.format(**values)
+
+    def _bands(self) -> str:
+        """Of the PSI. An earlier release did not save which they were."""
+        if (graded := self.view.setup.about_task.get("graded")) is None:
+            return ""
+        others = [each for each in self.view.setup.models if each not in graded]
+        ways = {"the given grades": graded, "tenths of the baseline's scores": others}
+        said = (
+            f"in {way}" + f" for {in_places(models)}" * bool(graded and others)
+            for way, models in ways.items()
+            if models
+        )
+        return f", {' and '.join(said)}"
 
     def _knots(self) -> str:
         knots = self.view.rows("calibration_knots")
@@ -112,7 +126,11 @@ class Methods:
         if said := self._by_method(usual, texts["intervals"]):
             yield f"The {digits.percent(setup.conf_level)} confidence intervals came from {said}."
         if said := self._by_method([p for p in figures if p not in usual], texts["intervals"]):
-            yield f"In subsets that called for another method, they came from {said}."
+            parts = {"subgroups": setup.groups, "splits": setup.splits.labels}
+            parts |= {"classes": setup.levels[2:], "models": setup.models[1:]}
+            some = " or ".join(name for name, are_there in parts.items() if are_there) or "cases"
+            why = texts["small"].get(setup.task, texts["small"]["any"])
+            yield f"For {some} with {why}, they came from {said}."
         methods = " ".join(part.method for part in self.parts)
         if re.search("bootstrap|Dirichlet|simulated", methods):
             most = f"up to {counted(setup.replicates, 'replicate')} and " * bool(setup.replicates)

@@ -35,11 +35,14 @@ class PageOne:
 
     @property
     def findings(self) -> list[verdict.Told]:
-        return self._findings[:_MOST_FINDINGS]
+        return [each for each in self._findings if each.is_for_page_one][:_MOST_FINDINGS]
 
     @property
     def more_findings(self) -> list[verdict.Told]:
-        return self._findings[_MOST_FINDINGS:]
+        """One about a figure that is not on page one needs the table of all figures."""
+        has_all = self.view.is_in_full or "figures" in self.view.audience.appendix
+        rest = (each for each in self._findings if each not in self.findings)
+        return [each for each in rest if has_all or each.is_for_page_one]
 
     @property
     def has_notes(self) -> bool:
@@ -66,12 +69,17 @@ class PageOne:
 
     @cached_property
     def measures(self) -> list[Estimate]:
-        view = self.view
-        names = [*distinct(view.headlines, "measure"), *(c.measure for _, c in self._gates)]
-        names += distinct(view.shown("held_out"), "measure") if view.has_periods else []
-        below = set(distinct(view.shown("decision"), "measure")) if not view.has_periods else set()
-        below -= set(distinct(view.headlines, "measure"))
-        return [view.examples[n] for n in dict.fromkeys(names) if n in view.examples.keys() - below]
+        """Of several periods, as many as let the models stand side by side, and all with gates."""
+        view, gated = self.view, [condition.measure for _, condition in self._gates]
+        headlines = distinct(view.headlines, "measure")
+        if view.has_periods:
+            names = [*headlines, *gated, *distinct(view.shown("held_out"), "measure")]
+            room = max(_MOST_COLUMNS // len(self.models), len(set(gated)))
+            kept = [*dict.fromkeys([*gated, *names])][:room]
+        else:
+            below = set(distinct(view.shown("decision"), "measure")).difference(headlines)
+            kept = names = [name for name in (*headlines, *gated) if name not in below]
+        return [view.examples[n] for n in dict.fromkeys(names) if n in kept and n in view.examples]
 
     @cached_property
     def splits(self) -> list[str | None]:
@@ -91,18 +99,22 @@ class PageOne:
 
     @property
     def _is_wide(self) -> bool:
-        return self.view.has_periods and len(self.models) * len(self.measures) <= _MOST_COLUMNS
+        columns = len(self.models) * len(self.measures)
+        return self.view.has_periods and columns <= _MOST_COLUMNS + 2
 
     def _entry(self, model: str, split: str | None, measure: str, is_brief: bool) -> Entry:
         """One light, the gravest of the gates on this figure."""
         entry = of_figure(row := self.view.figure(model, measure, split=split))
         judged = self._cells.get((model, split, measure), [])
-        if is_brief and not any(condition.of_an_end for _, condition in judged):
+        if is_brief and row:
             entry = entry.without_interval()
-            if row and abs(row.estimate) < 10 and not row.info.is_p_value:  # so a column lines up
+            if abs(row.estimate) < 10 and not row.info.is_p_value:  # so that a column lines up
                 entry = entry._replace(text=digits.fixed(row.estimate, 3))
-        for gate in (g for g, condition in judged if row and not (g.met or condition.of_an_end)):
-            entry = entry._replace(text=gate_value(gate))  # a near miss shows as one
+        for gate, condition in judged if row else ():
+            if condition.of_an_end and is_brief:
+                entry = entry._replace(aside=f"limit {gate_value(gate)}")
+            elif not (gate.met or condition.of_an_end):
+                entry = entry._replace(text=gate_value(gate))  # a near miss shows as one
         if split in self.view.setup.splits.pending and not entry.text:
             entry = Entry("pending")
         for light, word in _LIGHTS.items():
@@ -141,13 +153,13 @@ class PageOne:
             for model in across[0]
             for row in measures
         ]
-        sizes = parts.size_headings(view)
+        sizes, is_narrow = parts.size_headings(view), len(columns) <= _MOST_TILES
         grid = Grid(
             view.say("Split"),
             *(*sizes, Heading("Model", "text wrap"), *columns),
-            css_class=f"overview {'periods' if has_splits else 'stack'}{' few' * (len(columns) < 6)}",
+            css_class="overview " + ("periods" if has_splits else "stack") + " few" * is_narrow,
         )
-        best = view.best(1) if view.setup.conclusion and not has_splits else []
+        best = [] if has_splits else verdict.clearly_best(view)
         for split in splits:
             is_development = has_splits and split in view.setup.splits.development
             for models in across:
@@ -213,7 +225,7 @@ class PageOne:
             failing = [condition.measure for gate, condition in self._gates if not gate.met]
             shown = distinct(self.measures, "measure")
             undirected = [name for name in shown if not view.setup.measures[name].better]
-            names = dict.fromkeys([*failing[:2], *shown[:1], *undirected, *shown])
+            names = dict.fromkeys([*(failing or shown[:1]), *undirected, *shown])
             return [*filter(None, (trend.drawing(view, name, models) for name in [*names][:2]))]
         if len(self.matrices) > 1:
             return []
@@ -271,7 +283,7 @@ def _follow_up(view: Selection) -> Iterator[str]:
         ends = [f"{row.events:,.0f} had the event"]
         ends += [f"{row.competing:,.0f} had a competing event"] * bool(row.competing)
         ends += [f"{row.censored:,.0f} {'was' if row.censored == 1 else 'were'} censored"]
-        ends += [f"{row.at_risk:,.0f} remained at risk"] * bool(horizon)
+        ends += [f"{row.at_risk:,.0f} were followed beyond it"] * bool(horizon)
         yield f"{'By then' if horizon else 'Of those,'} {in_words(ends)}."
         if horizon and (risk := view.estimate(row.model, "prevalence")) >= 0:
             said = f"Allowing for censoring, the observed risk was {risk:.1%}"

@@ -46,8 +46,7 @@ def of_topic(view: Selection, place: str) -> list[Grid]:
         if view.wants(name) or name not in view.setup.shown.get("extras", ())
     ]
     parts = [shown, optional] if len(shown + optional) > MOST_ACROSS else [shown + optional]
-    is_said = not view.is_in_full and set(shown + optional) <= set(view.headlines)
-    return [_topic(view, each) for each in parts if each and (view.has_periods or not is_said)]
+    return [_topic(view, each) for each in parts if each]
 
 
 def _topic(view: Selection, measures: list[Estimate]) -> Grid:
@@ -272,7 +271,7 @@ def grades(view: Selection, model: str) -> Grid:
     if not (column or view.wants("tenths_table")):
         return Grid()
     grid = Grid(
-        _of(view, model, column or view.say("Band of the score")),
+        " by ".join(filter(None, [view.named(model), column or view.say("Band of the score")])),
         *(view.say("Rows"), view.say("Events"), "Predicted", *_observed(view), "p"),
         css_class="compact bands",
     )

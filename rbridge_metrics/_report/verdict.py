@@ -33,6 +33,7 @@ class Verdict(NamedTuple):
     css_class: str
     words: str
     grounds: list[str]
+    compares: bool = False  # it has the conclusion on the models
 
 
 class Told(NamedTuple):
@@ -40,7 +41,8 @@ class Told(NamedTuple):
 
     scope: str  # its rows and its models
     text: str
-    is_of_the_model: bool = False
+    is_of_the_model: bool
+    is_for_page_one: bool  # it speaks of no figure that page one lacks
 
 
 class Condition(NamedTuple):
@@ -110,11 +112,19 @@ def _by_requirement(gates: list[Gate]) -> list[list[Gate]]:
 
 
 def _in(view: Selection, gates: list[Gate]) -> str:
-    places = list(filter(None, dict.fromkeys(gate_place(each, view.setup) for each in gates)))
-    if len(places) > _MOST_NAMED and not distinct(gates, "group"):
-        every = "all " if len(places) == len(view.setup.splits.held_out) else ""
-        return f" in {every}{len(places):,} splits"
-    return f" in {in_places(places)}" if places else ""
+    """` in "north" in "2024"`, or nothing for all the rows."""
+    keys = ((gate_place(each._replace(split=None), view.setup), each.split) for each in gates)
+    named = (" in ".join(map(quoted, filter(None, each))) for each in keys)
+    places = list(filter(None, dict.fromkeys(named)))
+    if len(places) <= _MOST_NAMED:
+        return f" in {in_words(places)}" if places else ""
+    if parts := [each for each in gates if each.group]:
+        groups = dict.fromkeys(gate_place(each._replace(split=None), view.setup) for each in parts)
+        splits = _in(view, [each._replace(group=None) for each in parts])
+        said = f" for the subgroup{'s' * (len(groups) > 1)} {in_places(list(groups))}{splits}"
+        return " and".join(filter(None, [_in(view, where(gates, group=None)), said]))
+    every = "all " if len(places) == len(view.setup.splits.held_out) else ""
+    return f" in {every}{len(places):,} splits"
 
 
 def _for(view: Selection, models: list[str]) -> str:
@@ -135,7 +145,7 @@ def _about(view: Selection, gates: list[Gate]) -> str:
     must = f"{subject} {'must' if light == 'red' else 'should'} be {condition.bound}"
     notes = "".join(f" {note}" for note in distinct(gates, "note")[:2])
     if len(gates) > _MOST_NAMED:
-        return f"{must}, and is not{whose}{place} ({value_range(gates)}).{notes}"
+        return f"{must}, which fails{whose}{place} ({value_range(gates)}).{notes}"
     values = defaultdict[str, list[str]](list)
     for gate in gates:
         model = f" for {quoted(gate.model)}" if view.named(gate.model) else ""
@@ -157,22 +167,25 @@ def _where_all_is_met(view: Selection) -> Iterator[str]:
     pending = view.setup.splits.pending
     splits = [s for s in distinct(gates, "split") if not where(unmet, split=s) and s not in pending]
     if splits:
-        named = in_places(splits) if len(splits) < 3 else f"the other {len(splits):,} splits"
-        yield f"Every requirement is met in {named}."
+        named = in_places(splits) if len(splits) < 3 else f"{len(splits):,} other splits"
+        counts = {len(distinct(where(gates, split=each), "requirement")) for each in splits}
+        are_all = counts == {len(distinct(gates, "requirement"))}
+        yield f"Every requirement{'' if are_all else ' that applies there'} is met in {named}."
 
 
 def _without_requirements(view: Selection) -> Verdict:
     """Never green: it says what the figures show, and leaves the rest to the reader."""
     unjudged = "No targets were set, so this report gives no pass or fail."
-    if view.setup.conclusion:
-        return Verdict("plain", "Which model is best?", [*conclusion(view), unjudged])
+    faults = [each for each in findings(view) if each.is_of_the_model and each.is_for_page_one]
+    if view.setup.conclusion and not (faults and view.has_periods):
+        return Verdict("plain", "Which model is best?", [*conclusion(view), unjudged], True)
     is_one = len(view.setup.models) == 1
-    grounds = [*_usefulness(view), *_subgroups(view)] * is_one
-    if faults := [each for each in findings(view) if each.is_of_the_model]:
+    grounds = [*_usefulness(view), *_subgroups(view)] if is_one else []
+    if faults:
         first = re.split(r"(?<=\.) ", _apart(faults[0].text)[0].replace("\0", ""))[0]
         return Verdict("unchecked", f"{faults[0].scope} {first}".strip(), [*grounds, unjudged])
     if not (is_one and (said := list(_reading(view)))):
-        return Verdict("plain", "", [])
+        return Verdict("plain", "", [*grounds, unjudged])
     place = "The" if view.split is None else f"In {quoted(view.split)}, the"
     return Verdict("plain", f"{place} model {' and '.join(said)}.", [*grounds, unjudged])
 
@@ -231,7 +244,8 @@ def conclusion(view: Selection) -> Iterator[str]:
     said = view.setup.conclusion or ""
     for caution in distinct(view.evaluation.comparisons, "caution"):
         said = said.removesuffix(f" {caution}")  # the table of differences has it
-    yield said
+    is_placed = view.split is None or quoted(view.split) in said  # an earlier release's is not
+    yield said if is_placed else f"In {quoted(view.split)}: {said}"
     lead = view.setup.lead_measure or ""
     pairs = where(view.evaluation.comparisons, measure=lead, group=None)
     if len(view.setup.models) == 2 and len(pairs) > 1:
@@ -242,7 +256,16 @@ def conclusion(view: Selection) -> Iterator[str]:
         counts.sort(key=lambda each: each.endswith("none"))
         title = mid_sentence(view.title(lead))
         tally = " and for ".join(counts)
-        yield f"Of the {len(pairs):,} splits, the {title} is clearly better for {tally}."
+        said = f"the {title} is clearly better for {tally}" if clear else "none sets them apart"
+        yield f"Of the {len(pairs):,} splits, {said}."
+
+
+def clearly_best(view: Selection) -> list[str]:
+    """The model that beats every other in the main split, if there is one."""
+    (best,), chance = view.best(1), 1 - view.setup.conf_level
+    pairs = where(view.evaluation.comparisons, measure=view.setup.lead_measure, split=view.split)
+    own = [each for each in where(pairs, group=None) if best in (each.model, each.baseline)]
+    return [best] if own and all(each.p_adjusted < chance for each in own) else []
 
 
 def findings(view: Selection) -> list[Told]:
@@ -251,7 +274,8 @@ def findings(view: Selection) -> list[Told]:
     for each in view.evaluation.findings:
         text = each.message.removeprefix(f"{quoted(each.model)}: ")
         text = _ADVICE.sub(lambda found: found[1] or "", text)
-        if text and each.code not in _IN_FOOTNOTES:
+        is_in_verdict = each.code == "outcomes_pending" and view.evaluation.gates
+        if text and each.code not in _IN_FOOTNOTES and not is_in_verdict:
             frame, figures = _apart(text)
             alike[each.code, frame if each.model else text].append((each, figures))
     return [_told(view, code, frame, found) for (code, frame), found in alike.items()]
@@ -274,7 +298,11 @@ def _told(view: Selection, code: str, frame: str, found: list[tuple[Finding, lis
     place = f"in {quoted(view.split)}" if view.split and is_unplaced else ""
     whose = _for(view, list(dict.fromkeys(models))) if models else ""
     scope = " ".join(filter(None, [whose, place]))
-    return Told(capitalised(scope) + ":" * bool(scope), text, about == _OF_THE_MODEL)
+    shown = [None, *distinct([*view.headlines, *view.shown("decision")], "measure")]
+    is_for_page_one = registry().get(code, {}).get("measure") in shown
+    return Told(
+        capitalised(scope) + ":" * bool(scope), text, about == _OF_THE_MODEL, is_for_page_one
+    )
 
 
 def _side_by_side(figures: tuple[str, ...], models: list[str]) -> str:

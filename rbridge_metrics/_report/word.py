@@ -354,7 +354,7 @@ def _widths(table: TableBlock, total: float) -> list[float]:
                 continue
             text = text_of(cell.runs)
             letter = 0.58 * max((run.look.size for run in cell.runs), default=0) / row.count(cell)
-            word = min(14, max(map(len, text.split()), default=0))
+            word = min(20, max(map(len, text.split()), default=0)) + 0.7  # a short one is wider
             line = max(map(len, text.split("\n")))
             unbroken = line if line <= 18 and row not in table.rows[: table.header_rows] else word
             needs[:, column] = np.maximum(needs[:, column], [unbroken * letter, line * letter])

@@ -297,6 +297,7 @@ class Binary(Classification):
                 "thresholds": cuts,
                 "low_is_positive": any(model.low_is_positive for model in models.values()),
                 "at_threshold": at_threshold,
+                "graded": [k for k, m in models.items() if m.grades and k in m.grades.owners],
             },
         }
 

@@ -147,7 +147,7 @@ def _caution(largest: float, total: float, rows: float, terms: str) -> str:
     share = float(ratio(largest, total))
     if not share > max(_SHARE, _FAR_OUT / rows):
         return ""
-    return f"One row holds much of the {terms}, so the interval may be too narrow."
+    return f"A few rows hold much of the {terms}, so the interval may be too narrow."
 
 
 def long_tailed_errors(of: Summaries) -> str:

@@ -118,7 +118,7 @@ def _as_in_survival(pairs: Summary[Pairs], fit: str, usual: str = "") -> dict[st
     also_called="concordance, concordance index, concordance_survival, Harrell's C, c statistic",
     aliases=("concordance",),
     formula="P(the row with the earlier event scores higher), ties counting half, over the pairs "
-    "whose order is seen by the horizon; a row with a competing event never has the event",
+    "whose order is seen by the horizon; any competing events count as never having the event",
     meaning="The chance that the row with the earlier event has the higher predicted risk; 0.5 is "
     "chance and 1 perfect.",
     **_as_in_survival(
