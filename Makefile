@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # R packages that only the tests use: independent references, and the way in from R.
 TEST_R := $(addprefix --with ,DescTools irr MLmetrics precrec randomForest ranger reticulate \
-	riskRegression rms scorecard tidymodels yardstick)
+	remotes riskRegression rmarkdown rms scorecard testthat tidymodels yardstick)
 
 .PHONY: demo test test-slow lint test-spark campaign bench simulate
 

@@ -1,5 +1,7 @@
 """Model evaluation, cross-checked against R's caret and ROCR, written up as HTML and PDF."""
 
+import sys as _sys
+import warnings as _warnings
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
@@ -38,6 +40,14 @@ _HOMES = {
     "verify": "_compare.verify",
     "write_report": "_report.writing",
 }
+
+if "rpycall" in _sys.modules:  # this Python runs inside R
+    _warnings.warn(
+        "reticulate drops names, a bare factor's order and a logical NA on their way to Python. "
+        "Use the R package rbridgemetrics, or pass only data frames and lists, after "
+        "options(reticulate.pandas_use_nullable_dtypes = TRUE).",
+        stacklevel=2,
+    )
 
 if _TYPE_CHECKING:
     from rbridge_metrics import caret, rocr, testing

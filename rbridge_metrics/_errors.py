@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from difflib import get_close_matches
 
 ON_COMMAND_LINE: ContextVar[bool] = ContextVar("on_command_line", default=False)
+IN_R: ContextVar[bool] = ContextVar("in_r", default=False)
 
 LISTENER: ContextVar[Callable[[str], None] | None] = ContextVar("progress", default=None)
 
@@ -33,7 +34,7 @@ class RQuirkWarning(UserWarning):
 
 
 def option(name: str, value: object = None) -> str:
-    """Spell an argument as its reader would type it: `missing="drop"` or `--missing drop`."""
+    """Spell an argument as its reader would type it: `missing="drop"`, or `--missing drop`."""
     if ON_COMMAND_LINE.get():
         flag = "--" + name.replace("_", "-")
         if value is None:
@@ -42,6 +43,13 @@ def option(name: str, value: object = None) -> str:
             return flag if value else f"--no-{flag[2:]}"
         text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
         return f"{flag} {shlex.quote(text)}"
+    if IN_R.get() and value is not None:
+        texts = [
+            json.dumps(each, ensure_ascii=False)
+            for each in (value if isinstance(value, list) else [value])
+        ]
+        texts = [each.upper() if each in ("true", "false") else each for each in texts]
+        return f"{name} = " + (texts[0] if len(texts) == 1 else f"c({', '.join(texts)})")
     text = str(value) if isinstance(value, bool) else json.dumps(value, ensure_ascii=False)
     return name if value is None else f"{name}={text}"
 
@@ -94,7 +102,13 @@ def suggestion(wrong: object, choices: Iterable[object], most: int = 16) -> str:
     folded = {name.casefold(): name for name in names}
     text = str(wrong).casefold()
     if "," in text and all(part.strip() in folded for part in text.split(",")):
-        how = "repeat the flag for each" if ON_COMMAND_LINE.get() else "pass a list"
+        how = (
+            "repeat the flag for each"
+            if ON_COMMAND_LINE.get()
+            else "pass a vector"
+            if IN_R.get()
+            else "pass a list"
+        )
         return f"To name several, {how}."
     words = [word for word in re.split(r"[\W_]", text) if word in folded]
     near = get_close_matches(text, folded, n=1) or words

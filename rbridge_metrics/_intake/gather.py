@@ -19,7 +19,7 @@ from rbridge_metrics._errors import InputError, counted, option, quoted, suggest
 from rbridge_metrics._findings import Note
 from rbridge_metrics._io import files
 from rbridge_metrics._io.content import ReadOptions, Role, numbered_rows
-from rbridge_metrics._io.frames import as_pandas, as_series, as_vector, is_hosted_by_r, is_lazy
+from rbridge_metrics._io.frames import as_pandas, as_series, as_vector, is_lazy
 from rbridge_metrics._spec import Spec
 
 _NUMBERS = ("score", "probabilities", "weights", "counts", "time")
@@ -77,19 +77,10 @@ def gather(spec: Spec, roles: Roles[Any]) -> Gathered:
         if spec.data is None or isinstance(spec.data, Mapping):
             require_one_index(_indexed_parts(spec.data, roles))
         columns = _from_arrays(arrays)
-        gathered = Gathered(
-            columns, Origin(), _lost_gaps(columns), tuple(frame.names if frame else ())
-        )
+        gathered = Gathered(columns, Origin(), (), tuple(frame.names if frame else ()))
     if not len(gathered.columns.truth):
         raise InputError("There are no rows to evaluate. Check the step that made the predictions.")
     return gathered
-
-
-def _lost_gaps(columns: Roles[Column]) -> tuple[Note, ...]:
-    if not is_hosted_by_r():
-        return ()
-    logical = [str(column) for _, column in columns if column.dtype == np.bool_]
-    return (Note("logical_from_r", columns=logical),) if logical else ()
 
 
 def _from_file(spec: Spec, roles: Roles[Any]) -> Gathered:

@@ -18,7 +18,7 @@ from rbridge_metrics._intake.dataset import Dataset, assemble
 from rbridge_metrics._intake.gather import Origin, gather, is_path, read_options
 from rbridge_metrics._io import files
 from rbridge_metrics._io.content import load
-from rbridge_metrics._io.frames import LOST_LABELS, as_table, is_hosted_by_r
+from rbridge_metrics._io.frames import as_table
 from rbridge_metrics._io.r_models import SAVE_PREDICTIONS, SavedModel, probability_column
 from rbridge_metrics._io.r_objects import HoldsRowsError, is_r_file, read_models
 from rbridge_metrics._spec import KEYS, Spec
@@ -178,7 +178,7 @@ def _labelled(matrix: Any, levels: Any) -> pd.DataFrame:
     if levels is None or np.array(matrix, dtype=object).shape != (len(levels),) * 2:
         raise InputError(
             "A confusion matrix must be a frame labelled with the classes, or a square array "
-            "with its classes in levels." + (f" {LOST_LABELS}" if is_hosted_by_r() else "")
+            "with its classes in levels."
         )
     return pd.DataFrame(matrix, list(levels), list(levels))
 
@@ -234,7 +234,7 @@ def read(spec: Spec) -> Dataset:
         if saved is None:
             raise
     else:
-        return assemble(spec, replace(gathered, notes=(*gathered.notes, *lost_names(spec))))
+        return assemble(spec, gathered)
     dataset = read(saved.spec)
     return replace(
         dataset,
@@ -242,12 +242,3 @@ def read(spec: Spec) -> Dataset:
         notes=(*dataset.notes, *saved.notes),
         positive_because=saved.positive_because or dataset.positive_because,
     )
-
-
-def lost_names(spec: Spec) -> Iterator[Note]:
-    """About each argument that would have meant something else with names."""
-    unnamed = (list, np.ndarray) if is_hosted_by_r() else ()
-    if isinstance(spec.probabilities, unnamed) and spec.levels is not None:
-        yield Note("names_from_r")
-    if isinstance(spec.threshold, unnamed):
-        yield Note("names_from_r", "of_thresholds")

@@ -13,7 +13,7 @@ import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._errors import InputError, RQuirkWarning, counted, listed
-from rbridge_metrics._io.frames import as_character, as_pandas, as_series, from_r, is_hosted_by_r
+from rbridge_metrics._io.frames import as_character, as_pandas, as_series, from_r
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -97,8 +97,6 @@ def vector(values: Any, name: str) -> "pd.Series[Any]":
     values = as_pandas(values)
     if values is None:
         raise InputError(f"{name} is missing.")
-    if isinstance(values, list) and is_hosted_by_r():
-        _warn_of_lost_gaps(values, name)
     if isinstance(values, list | tuple) or np.isscalar(values) or _shape(values) == ():
         # As objects, so that a missing value neither becomes "nan" nor makes floats of integers.
         values = np.array(values, dtype=object, ndmin=1)
@@ -113,22 +111,6 @@ def vector(values: Any, name: str) -> "pd.Series[Any]":
 
 def _shape(values: Any) -> tuple[int, ...] | None:
     return getattr(values, "shape", None)
-
-
-def _warn_of_lost_gaps(values: list[Any], name: str) -> None:
-    kinds = set(map(type, values))
-    if kinds == {bool} or (kinds == {str} and "NA" in values):
-        became = "TRUE" if bool in kinds else 'the label "NA"'
-        warn(
-            f"reticulate turns any NA in {name} into {became}. To keep it missing, pass a factor "
-            "in a data frame of one column: data.frame(factor(x)).",
-            UserWarning,
-        )
-
-
-def has_lost_order(values: Any) -> bool:
-    """Whether this may have been a factor, which reticulate hands over as a list of text."""
-    return is_hosted_by_r() and isinstance(values, list) and set(map(type, values)) == {str}
 
 
 def is_factor(values: Any) -> bool:

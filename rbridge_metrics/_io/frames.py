@@ -20,10 +20,6 @@ from rbridge_metrics._errors import InputError, quoted
 
 _NA_INTEGER = np.iinfo(np.int32).min
 
-LOST_LABELS = (
-    "reticulate drops the labels of a table or matrix. "
-    "Pass as.data.frame(as.table(x)), which keeps them."
-)
 Vector: TypeAlias = "NDArray[Any] | pd.Series[Any]"
 LARGEST_EXACT_INTEGER = 2**53
 _LAZY_FRAMES = ("DuckDBPyRelation", "LazyFrame")
@@ -39,14 +35,9 @@ def _collator() -> pyuca.Collator:
     return pyuca.Collator()
 
 
-def is_hosted_by_r() -> bool:
-    """Whether this Python runs inside R, by reticulate."""
-    return "rpycall" in sys.modules
-
-
 def may_hold_integer_gaps(dtype: Any) -> bool:
     """reticulate and rpy2's pandas2ri hand over an integer NA as the lowest 32-bit integer."""
-    return bool(dtype == np.int32 or (is_hosted_by_r() and dtype == np.int64))
+    return bool(dtype == np.int32 or ("rpycall" in sys.modules and dtype == np.int64))
 
 
 def with_integer_gaps(values: "pd.Series[Any]") -> "pd.Series[Any]":

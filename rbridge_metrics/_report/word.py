@@ -358,7 +358,7 @@ def _widths(table: TableBlock, total: float) -> list[float]:
             line = max(map(len, text.split("\n")))
             unbroken = line if line <= 18 and row not in table.rows[: table.header_rows] else word
             needs[:, column] = np.maximum(needs[:, column], [unbroken * letter, line * letter])
-    least, most = needs[0] + _PADDING, needs[1] + _PADDING
+    least, most = needs[0] + _PADDING, needs.max(axis=0) + _PADDING
     wanted = (most - least) ** 0.75  # a long text can wrap, and must not squeeze the short ones
     spare = total - least.sum()
     widths = most if most.sum() <= total else least + max(spare, 0) * wanted / (wanted.sum() or 1)

@@ -14,7 +14,6 @@ from rbridge_metrics._core.closed_forms import exact_binomial, mcnemar_p_value
 from rbridge_metrics._core.counts import Confusion, Counts
 from rbridge_metrics._errors import InputError, counted, listed, quoted, suggestion
 from rbridge_metrics._io.drop_ins import drop_in, labels, warn
-from rbridge_metrics._io.frames import is_hosted_by_r
 from rbridge_metrics._tasks.binary.at_threshold import at_prevalence
 from rbridge_metrics._tasks.classes import per_class
 from rbridge_metrics._tasks.classes import whole_table as classes
@@ -23,7 +22,6 @@ from rbridge_metrics.caret._inputs import (
     Factor,
     warn_if_event_looks_negative,
     warn_of_dropped_rows,
-    warn_of_lost_order,
 )
 from rbridge_metrics.caret._printing import HIDDEN_IN_MODE, print_out
 
@@ -176,7 +174,6 @@ def confusionMatrix(
         return ConfusionMatrix(label, table, overall, figures, mode)
     if positive is None:
         positive = levels[0]
-        warn_of_lost_order(reference, levels, "positive")
         first, second = figures["Sensitivity"]
         warn_if_event_looks_negative(
             "Sensitivity", levels, first, of_second=second, measure="sensitivity"
@@ -240,7 +237,6 @@ def _prevalences(prevalence: Any, levels: list[str]) -> np.ndarray:
         raise InputError(
             f"With {counted(len(levels), 'class', 'classes')}, prevalence must map each class "
             f"to its share: {listed(levels)}."
-            + (" reticulate drops a vector's names: pass as.list(x)." if is_hosted_by_r() else "")
         )
     shares = dict(zip(names, prevalence, strict=True))
     return np.array([_inputs.one_share(shares[level], "prevalence") for level in levels])

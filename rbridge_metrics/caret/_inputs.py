@@ -9,7 +9,6 @@ import pandas as pd
 
 from rbridge_metrics._errors import InputError, counted, listed, option, quoted, suggestion
 from rbridge_metrics._io.drop_ins import (
-    has_lost_order,
     is_factor,
     labels,
     numbers,
@@ -17,7 +16,7 @@ from rbridge_metrics._io.drop_ins import (
     vector,
     warn,
 )
-from rbridge_metrics._io.frames import LOST_LABELS, as_factor, as_table, is_hosted_by_r
+from rbridge_metrics._io.frames import as_factor, as_table
 
 Factor: TypeAlias = "pd.Categorical[Any]"
 MOST_CLASSES = 5_000  # the table has the square of this many cells
@@ -155,8 +154,6 @@ def _table(data: Any) -> pd.DataFrame:
                 f"are {listed(levels)} and its columns {listed(labels(table.columns))}."
             )
     else:
-        if is_hosted_by_r():
-            warn(f"The classes are called A, B and so on: {LOST_LABELS}", UserWarning)
         levels = [f"{ascii_uppercase[i % 26]}{i // 26 or ''}" for i in range(len(table))]
     counts = numbers(table.to_numpy().ravel(), "The table").reshape(table.shape)
     if not (np.isfinite(counts) & (counts >= 0)).all():
@@ -206,17 +203,6 @@ def warn_if_event_looks_negative(
             f"the first level, {quoted(levels[0])}, is the event",
             right=of_second,
             measure=f"{measure} with {option('positive', levels[1])}",
-        )
-
-
-def warn_of_lost_order(reference: Any, levels: list[str], argument: str) -> None:
-    """For a call that leaves the choice of the event to the order of the levels."""
-    if has_lost_order(reference):
-        warn(
-            "reticulate drops the order of a factor's levels, so they were sorted and "
-            f"{quoted(levels[0])} is taken as the event. Name a class with {argument}=, or pass "
-            'each factor as a data frame of one column, such as rows["obs"], which keeps it.',
-            UserWarning,
         )
 
 

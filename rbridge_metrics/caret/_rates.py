@@ -23,7 +23,6 @@ from rbridge_metrics.caret._inputs import (
     Factor,
     warn_if_event_looks_negative,
     warn_if_misleading,
-    warn_of_lost_order,
 )
 
 # Given a larger table and no class, caret looks for a class with one of these names.
@@ -226,8 +225,6 @@ class _Call:
         if table is None:
             factors = _inputs.factor_pair(data, reference)
             table = _inputs.cross_table(*factors, _two_levels(*factors, argument))
-            if named is None:
-                warn_of_lost_order(reference, list(table.index), argument)
         if named is not None:
             named = _inputs.class_names(named, argument, list(table.index))
             if len(named) not in range(1, max(2, len(table))):

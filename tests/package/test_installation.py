@@ -1,6 +1,7 @@
 """The package as a user gets it."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from pathlib import Path
 
 import pytest
 from pypdf import PdfReader
+
+from tests.support.private import _r
 
 ROOT = Path(__file__).parents[2]
 IRIS = [ROOT / "rbridge_metrics/_demo/iris.csv", "--truth", "Species", "--predicted", "raw"]
@@ -64,7 +67,7 @@ def installed(folder, *source, dependencies=False):
 @pytest.fixture
 def repository(tmp_path):
     """The working tree's package, committed to a repository of its own."""
-    for name in ("rbridge_metrics", "templates"):
+    for name in ("rbridge_metrics", "templates", "r"):
         shutil.copytree(ROOT / name, tmp_path / "repo" / name)
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, tmp_path / "repo")
@@ -99,3 +102,51 @@ def test_an_editable_install_needs_no_symbolic_links_and_follows_edits(tmp_path,
     (tmp_path / "clone/templates/extra.css").write_text("h1 { color: rebeccapurple; }")
     rbridge("report", *IRIS, "-o", "out.html")
     assert "rebeccapurple" in (tmp_path / "out.html").read_text(encoding="utf-8")
+
+
+def in_r(folder, code, **variables):
+    """With a library of its own, and none of this user's settings."""
+    (rscript,), environment = _r.rscript()
+    (folder / "library").mkdir(exist_ok=True)
+    own = {"R_LIBS": str(folder / "library"), "R_USER_CONFIG_DIR": str(folder), "PYTHONPATH": ""}
+    return run(rscript, "-e", code, cwd=folder, env=environment | own | variables)
+
+
+@pytest.mark.slow
+def test_the_r_package_passes_its_tests_and_r_cmd_check(tmp_path):
+    check = f"""
+        tools::Rcmd(c("build", "{ROOT / "r"}"))
+        tools::Rcmd(c("check", "--no-manual", Sys.glob("*.tar.gz")))
+    """
+    said = in_r(tmp_path, " ; ".join(check.strip().splitlines()), RETICULATE_PYTHON=sys.executable)
+    complaints = re.findall(r"(?m)^\* (.*) \.\.\.\s+(?:NOTE|WARNING|ERROR)\n(.*)", said)
+    licence = "checking DESCRIPTION meta-information", "Non-standard license specification:"
+    assert (complaints, re.findall("Status: .*", said)) == ([licence], ["Status: 1 WARNING"]), said
+    assert "FAIL 0 | WARN 0 | SKIP 0" in next(tmp_path.glob("*/tests/testthat.Rout")).read_text()
+
+
+@pytest.mark.slow
+def test_from_a_git_url_the_r_package_sets_up_and_knits_the_manuals_examples(tmp_path, repository):
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    site = next(tmp_path.glob("venv/lib/*/site-packages"))
+    borrowed = tmp_path / "borrowed"  # our dependencies, without the package itself
+    borrowed.mkdir()
+    for each in Path(sysconfig.get_path("purelib")).iterdir():
+        if "rbridge" not in each.name:
+            (borrowed / each.name).symlink_to(each)
+    (site / "borrowed.pth").write_text(str(borrowed))
+    manual = (ROOT / "docs/from-r.md").read_text("utf-8").partition("## Saved R models")[0]
+    chunks = re.findall(r"(?s)```r\n(.*?)```", manual)
+    (tmp_path / "a.Rmd").write_text("".join(f"```{{r}}\n{each}```\n\n" for each in chunks))
+    steps = (
+        f'remotes::install_git("{repository.as_uri()}", subdir = "r", git = "external", '
+        "dependencies = FALSE)",
+        "stopifnot(rbridgemetrics::setup())",
+        'rmarkdown::render("a.Rmd")',
+    )
+    in_r(tmp_path, "; ".join(steps), RETICULATE_PYTHON=str(tmp_path / "venv/bin/python"))
+    assert (site / "rbridge_metrics").is_dir()
+    knitted = (tmp_path / "a.html").read_text("utf-8")
+    assert knitted.count('<img src="data:image/png') + knitted.count('<img role="img"') == 1
+    assert all(each in knitted for each in ("c_index", "is met", "figures match", "3 decimals"))
+    assert "R agrees" in first_page(tmp_path / "pima.pdf")

@@ -152,7 +152,7 @@ def test_it_has_none_of_our_own_syntax(scorecard, monitoring, tmp_path):
 
 def test_every_finding_has_its_advice_on_arguments_in_a_sentence_that_a_report_leaves_out():
     for code, entry in registry().items():
-        if not entry["about"].startswith("Why two sides") and not code.endswith("_from_r"):
+        if not entry["about"].startswith("Why two sides"):
             sentences = re.split(r"(?<=\.)\s", " ".join(entry.values()))
             assert all("Pass " in " ".join(s.split()) for s in sentences if "option(" in s), code
 

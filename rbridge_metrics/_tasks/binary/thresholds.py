@@ -19,7 +19,6 @@ from rbridge_metrics._io.frames import as_threshold
 from rbridge_metrics._spec import Spec, require_number
 from rbridge_metrics._tasks.base import Sample
 from rbridge_metrics._tasks.classes import per_class
-from rbridge_metrics._tasks.classes.task import lost_names_advice
 
 DEFAULT_THRESHOLD = 0.5
 MOST_THRESHOLDS = 100
@@ -140,7 +139,6 @@ def threshold_targets(given: Any) -> dict[str, float]:
     if not isinstance(given, Mapping | None):
         raise InputError(
             'threshold_for must map a measure to its least value, as in {"precision": 0.8}.'
-            + lost_names_advice()
         )
     found = {}
     for written, least in (given or {}).items():

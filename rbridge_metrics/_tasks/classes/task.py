@@ -17,7 +17,6 @@ from rbridge_metrics._data.columns import Column, Finder, as_number
 from rbridge_metrics._data.roles import ROUNDED_SUM, Roles
 from rbridge_metrics._errors import InputError, option, quoted
 from rbridge_metrics._findings import Note
-from rbridge_metrics._io.frames import is_hosted_by_r
 from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.base import RCalls, Sample, Table, TableCheck, Tabulated, Task
 from rbridge_metrics._tasks.classes.levels import CodedClasses, find_class, settle_classes
@@ -31,10 +30,6 @@ _EXACT_SUM = 1e-4
 
 OPERATING_POINT = "threshold sensitivity specificity precision npv f1 called_positive lift"
 _CONFUSED_PAIRS = 10
-
-
-def lost_names_advice() -> str:
-    return " reticulate drops a vector's names: pass as.list(x)." * is_hosted_by_r()
 
 
 def cost_matrix(given: Any, levels: tuple[str, ...], levels_were_stated: bool) -> Floats:
@@ -65,7 +60,7 @@ def _pairs(given: Any, levels: tuple[str, ...], levels_were_stated: bool) -> Map
         return _pairs(pd.DataFrame(given, list(levels), list(levels)), levels, True)
     raise InputError(
         "costs must map (truth, predicted) pairs to numbers, or be a frame with the truth in its "
-        "index, or a square array with the truth in rows, given with levels." + lost_names_advice()
+        "index, or a square array with the truth in rows, given with levels."
     )
 
 

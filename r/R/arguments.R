@@ -1,0 +1,112 @@
+# From R's way of giving arguments to Python's: columns by name, and all else as plain values.
+
+# `used` collects the columns that a call needs. Only those cross to Python.
+new_rows <- function(data = NULL) {
+  list2env(list(data = data, size = nrow(data), used = list(), implied = list()))
+}
+
+add_column <- function(rows, name, values) {
+  taken <- c(names(rows$data), names(rows$used))
+  is_itself <- identical(rows$data[[name]], values) || identical(rows$used[[name]], values)
+  if (!is_itself) name <- make.unique(c(taken, name), "_")[length(taken) + 1]
+  if (inherits(values, "POSIXlt")) values <- as.POSIXct(values)
+  rows$used[[name]] <- unname(if (is.array(values)) as.vector(values) else values)
+  name
+}
+
+# Such as p, c(glm, knn) or c(old = p, new = "q"), where a column's name stands for itself.
+is_selection <- function(code, columns) {
+  if (is.symbol(code)) return(as.character(code) %in% columns)
+  if (!is.call(code)) return(TRUE)
+  is_list <- deparse1(code[[1]]) %in% c("c", "list")
+  is_list && all(vapply(as.list(code)[-1], is_selection, NA, columns))
+}
+
+# What to call a column that was computed: `risk` for test$risk, or else the argument's name.
+name_for <- function(code, otherwise) {
+  if (is.call(code) && identical(code[[1]], quote(`$`))) code <- code[[3]]
+  if (is.symbol(code) && !startsWith(deparse1(code), "..")) as.character(code) else otherwise
+}
+
+# A value with an element for each row becomes a column, and is passed by that column's name.
+passed <- function(value, name, rows, is_selected = FALSE) {
+  if (is.null(value)) return(NULL)
+  if (inherits(value, "Surv")) return(as_outcome(value, rows))
+  is_per_row <- !is_selected && isTRUE(NROW(value) == rows$size && rows$size > 1)
+  if (length(dim(value)) == 2) return(passed_table(value, name, rows, is_per_row))
+  if (is.list(value) && !inherits(value, "POSIXlt")) {
+    names <- if (is.null(names(value))) rep(name, length(value)) else names(value)
+    return(Map(passed, value, names, list(rows), is_selected))
+  }
+  if (is_per_row) return(add_column(rows, name, value))
+  for (column in if (is.character(value)) intersect(value, names(rows$data))) {
+    if (inherits(rows$data[[column]], "Surv")) return(as_outcome(rows$data[[column]], rows))
+    add_column(rows, column, rows$data[[column]])
+  }
+  plain <- if (is.object(value) && !is.numeric(value)) as.character(value) else as.vector(value)
+  if (is.null(names(value))) plain else stats::setNames(as.list(plain), names(value))
+}
+
+# Probabilities go by the names of their classes, and costs by the names of their rows.
+passed_table <- function(value, name, rows, is_per_row) {
+  table <- if (is.data.frame(value)) as.data.frame(value) else as.data.frame.matrix(value)
+  if (!is_per_row) {
+    return(sapply(rownames(table), function(row) as.list(table[row, , drop = FALSE]), simplify = FALSE))
+  }
+  if (ncol(table) == 1) return(add_column(rows, name, table[[1]]))
+  classes <- sub("^\\.pred_", "", names(table))
+  stats::setNames(Map(add_column, list(rows), paste(name, classes), table), classes)
+}
+
+# A Surv object is two columns: the status, and the time that goes with it.
+as_outcome <- function(outcome, rows) {
+  if (!attr(outcome, "type") %in% c("right", "mright")) {
+    fail("The outcome must be right-censored, as from Surv(time, status), with a row for each subject.")
+  }
+  status <- unclass(outcome)[, 2]
+  if (length(states <- attr(outcome, "states"))) {
+    rows$implied$levels <- c(make.unique(c(states, "censored"))[length(states) + 1], states)
+    status <- rows$implied$levels[status + 1]
+  }
+  rows$implied$time <- add_column(rows, c(rows$time_name, "time")[1], unclass(outcome)[, 1])
+  add_column(rows, "status", status)
+}
+
+# The arguments in `...` as Python takes them. Any of `columns` may be named without quotes.
+translated <- function(rows, caller, ..., columns = names(rows$data), defaults = list()) {
+  code <- as.list(substitute(list(...)))[-1]
+  if (length(code) && (is.null(names(code)) || !all(nzchar(names(code))))) {
+    fail("Name each argument, as in truth = y, predicted = guess, so that no swap goes unseen.")
+  }
+  is_selected <- length(columns) & vapply(code, is_selection, NA, columns)
+  value_at <- function(at) {
+    if (is_selected[at]) return(eval(code[[at]], as.list(stats::setNames(nm = columns)), baseenv()))
+    if (any(all.vars(code[[at]]) %in% columns)) eval(code[[at]], rows$data, caller) else ...elt(at)
+  }
+  values <- lapply(stats::setNames(seq_along(code), names(code)), function(at) {
+    tryCatch(value_at(at), error = function(error) fail(names(code)[at], ": ", conditionMessage(error)))
+  })
+  if (is.null(rows$size)) rows$size <- NROW(values[["truth"]])
+  # The name of a column of times may be their unit.
+  if (is.call(outcome <- code[["truth"]]) && length(outcome) > 2) rows$time_name <- name_for(outcome[[2]], "time")
+  arguments <- Map(passed, values, Map(name_for, code, names(code)), list(rows), is_selected)
+  defaults <- defaults[setdiff(names(defaults), names(code))]
+  arguments <- c(arguments, Map(passed, defaults, names(defaults), list(rows)))
+  c(arguments, rows$implied[setdiff(names(rows$implied), names(arguments))])
+}
+
+# A request's argument that crosses as a file, under the name by which the user knows it.
+as_file <- function(value, code, is_vector = FALSE) {
+  if (is.character(value) && length(value) == 1 && !is_vector) return(value)
+  name <- if (grepl("^[[:alpha:]][[:alnum:]_.]{0,40}$", deparse1(code))) deparse1(code) else "data"
+  structure(list(value = value, name = name, is_vector = is_vector), class = "crossing")
+}
+
+# The argument as Python gets it, once its file is written.
+written <- function(argument, folder) {
+  if (!inherits(argument, "crossing")) return(argument)
+  dir.create(own <- tempfile("", folder))
+  path <- file.path(own, paste0(argument$name, ".rds"))
+  saveRDS(if (argument$is_vector) list2DF(list(x = unname(argument$value))) else argument$value, path, compress = FALSE)
+  if (argument$is_vector) list("$vector" = path) else path
+}

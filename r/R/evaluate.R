@@ -1,0 +1,92 @@
+# evaluate(), reconcile() and verify().
+
+has_rows <- function(data, arguments) {
+  is.data.frame(data) && !inherits(data, "tune_results") && !"truth_in" %in% arguments
+}
+
+# The request's `data`: the columns that are used, or else the whole of a path or a saved model.
+data_for <- function(data, rows, code) {
+  if (!is.null(rows$data) || is.null(data)) data <- if (length(rows$used)) list2DF(rows$used)
+  if (!is.null(data)) as_file(if (length(dim(data)) == 2 && !is.list(data)) as.data.frame.matrix(data) else data, code)
+}
+
+# Python sees only the columns that are used, so for a misspelt one it is shown the others' names.
+asked <- function(request, rows) {
+  withCallingHandlers(ask(request), rbridge_input_error = function(error) {
+    if (!is.null(rows$data) && grepl("no column", conditionMessage(error))) {
+      columns <- union(names(rows$used), names(rows$data))
+      request$arguments$data$value <- list2DF(sapply(columns, function(name) NA, simplify = FALSE))
+      ask(request)
+    }
+  })
+}
+
+evaluate <- function(data = NULL, ..., newdata = NULL) {
+  code <- substitute(data)
+  defaults <- list()
+  if (!is.null(newdata)) {
+    horizon <- if ("horizon" %in% ...names()) ...elt(match("horizon", ...names()))
+    defaults <- arguments_from(data, name_for(code, "model"), newdata, horizon)
+    code <- substitute(newdata)
+    data <- newdata
+  } else if (is_fitted(data) && !inherits(data, "train")) {
+    fail("Give the rows on which to evaluate this model, as in evaluate(fit, newdata = test).")
+  }
+  rows <- new_rows(if (has_rows(data, ...names())) data)
+  arguments <- translated(rows, parent.frame(), ..., defaults = defaults)
+  arguments$data <- data_for(data, rows, code)
+  reply <- asked(list(task = "evaluate", arguments = arguments), rows)
+  result <- as_result(reply, "evaluation", list(task = "load", json = reply$json), function(stored) {
+    checks <- if (length(stored$parity)) as_frame(stored$parity$table)
+    c(lapply(stored[c("metrics", "comparisons", "requirements")], as_frame), list(
+      conclusion = stored$setup$conclusion,
+      parity = if (length(checks)) list(ok = reply$ok, table = checks, versions = unlist(stored$parity$versions)),
+      tables = lapply(stored$tables, as_frame)
+    ))
+  })
+  structure(result, main = unlist(reply$main) + 1)
+}
+
+reconcile <- function(a, b, ...) {
+  is_vector <- function(x) is.atomic(x) && NCOL(x) == 1 && !(is.character(x) && length(x) == 1)
+  sides <- lapply(list(a = a, b = b), function(x) if (is.matrix(x) && NCOL(x) > 1) as.data.frame(x) else x)
+  rows <- new_rows(if (is.data.frame(sides$a)) sides$a)
+  if (is_vector(a)) rows$size <- NROW(a)
+  columns <- unlist(lapply(Filter(is.data.frame, sides), names))
+  arguments <- translated(rows, parent.frame(), ..., columns = unname(columns))
+  if (is.null(rows$data)) { # there is no frame to hold what was given for each row
+    for (name in names(arguments)[arguments %in% names(rows$used)]) {
+      arguments[[name]] <- as_file(rows$used[[arguments[[name]]]], NULL, TRUE)
+    }
+  }
+  if (length(rows$used) && is.data.frame(sides$a)) sides$a <- list2DF(rows$used)
+  named <- intersect(names(sides$b), unlist(arguments))
+  if (length(named) && is.data.frame(sides$b)) sides$b <- as.data.frame(sides$b)[named]
+  arguments[names(sides)] <- Map(as_file, sides, c(substitute(a), substitute(b)), lapply(sides, is_vector))
+  request <- list(task = "reconcile", arguments = arguments)
+  as_result(ask(request), "reconciliation", request, function(stored) {
+    tables <- lapply(stored[c("worst", "unmatched", "metrics")], as_frame)
+    c(tables, list(ok = stored$ok, summary = unlist(stored$summary)))
+  })
+}
+
+verify <- function(expected, data = NULL, ...) {
+  rows <- new_rows(if (has_rows(data, ...names())) data)
+  arguments <- translated(rows, parent.frame(), ...)
+  is_script <- is.character(expected) && is.null(names(expected)) && length(expected) == 1
+  if (is_script && !is.null(rows$data)) { # it may read any column
+    is_plain <- vapply(data, function(x) is.atomic(x) && is.null(dim(x)), NA)
+    rows$used <- utils::modifyList(as.list(data)[is_plain], rows$used)
+  }
+  arguments$data <- data_for(data, rows, substitute(data))
+  if (inherits(expected, "confusionMatrix")) expected <- expected[c("overall", "byClass")]
+  arguments$expected <- if (is.data.frame(expected)) {
+    list("$table" = lapply(expected, function(column) as.list(as.vector(column))))
+  } else {
+    passed(expected, "", new_rows())
+  }
+  request <- list(task = "verify", arguments = arguments)
+  as_result(asked(request, rows), "verification", request, function(stored) {
+    list(table = as_frame(stored$figures), ok = stored$ok, notes = as.character(stored$notes))
+  })
+}

@@ -1,0 +1,88 @@
+# What a fitted model predicts for new rows, as arguments of evaluate().
+
+is_fitted <- function(x) inherits(x, c("lm", "coxph", "train", "workflow", "model_fit"))
+
+observed_by <- function(formula, newdata) {
+  if (length(formula) == 3 && all(all.vars(formula[[2]]) %in% names(newdata))) {
+    eval(formula[[2]], newdata, environment(formula))
+  }
+}
+
+of_glm <- function(fit, newdata) {
+  truth <- observed_by(stats::formula(fit), newdata)
+  values <- stats::predict(fit, newdata, type = "response")
+  if (!grepl("binomial", stats::family(fit)$family)) return(list(truth = truth, predicted = values, task = "regression"))
+  classes <- levels(droplevels(as.factor(stats::model.response(stats::model.frame(fit)))))
+  if (NCOL(truth) > 1 || length(classes) != 2) fail("The outcome of a binomial glm must be one column with two classes.")
+  probabilities <- stats::setNames(data.frame(1 - values, values), classes)
+  list(truth = truth, probabilities = probabilities, positive = classes[2]) # as glm has it
+}
+
+of_coxph <- function(fit, newdata, horizon) {
+  if (inherits(fit, "coxphms")) fail("Pass the risks of a multi-state model as score, with truth = Surv(time, event).")
+  score <- stats::predict(fit, newdata, type = "lp", reference = "sample")
+  if (!is.null(horizon)) {
+    curves <- survival::survfit(fit, newdata = newdata[!is.na(score), , drop = FALSE], se.fit = FALSE)
+    score[!is.na(score)] <- 1 - as.vector(summary(curves, times = horizon, extend = TRUE)$surv)
+  }
+  list(truth = observed_by(stats::formula(fit), newdata), score = score)
+}
+
+# As in caret and tidymodels, the first of two classes is the event.
+of_learner <- function(truth, predicted, probabilities) {
+  if (is.numeric(predicted)) return(list(truth = truth, predicted = predicted, task = "regression"))
+  event <- if (nlevels(predicted) == 2) list(positive = levels(predicted)[1])
+  output <- if (is.null(probabilities)) list(predicted = predicted) else list(probabilities = probabilities)
+  c(list(truth = truth), output, event)
+}
+
+of_train <- function(fit, newdata) {
+  roles <- fit$recipe$var_info
+  outcome <- c(roles$variable[roles$role %in% "outcome"], ".outcome")[1]
+  truth <- if (is.null(fit$terms)) newdata[[outcome]] else observed_by(fit$terms, newdata)
+  predicted <- function(type) {
+    kept <- rep(TRUE, nrow(newdata)) # caret drops incomplete rows without a trace
+    if (!is.null(fit$terms)) {
+      frame <- stats::model.frame(stats::delete.response(fit$terms), newdata, na.action = stats::na.pass)
+      kept <- stats::complete.cases(frame)
+    }
+    found <- stats::predict(fit, newdata[kept, , drop = FALSE], type = type)
+    at <- replace(cumsum(kept), !kept, NA)
+    if (is.data.frame(found)) found[at, ] else found[at]
+  }
+  has_probabilities <- fit$modelType == "Classification" && !is.null(fit$modelInfo$prob)
+  of_learner(truth, predicted("raw"), if (has_probabilities) predicted("prob"))
+}
+
+of_workflow <- function(fit, newdata) {
+  outcome <- if (inherits(fit, "workflow")) names(workflows::extract_mold(fit)$outcomes) else fit$preproc$y_var
+  predicted <- stats::predict(fit, newdata)[[1]]
+  probabilities <- if (is.factor(predicted)) tryCatch(stats::predict(fit, newdata, type = "prob"), error = function(e) NULL)
+  of_learner(if (length(outcome) == 1) newdata[[outcome]], predicted, probabilities)
+}
+
+predictions_of <- function(fit, newdata, horizon) {
+  if (!is_fitted(fit) || inherits(fit, "rms")) {
+    fail(
+      "With newdata, give an lm, glm, coxph, train or fitted workflow, or a named list of them, not ",
+      class(fit)[1], ". For any other, add its predictions to the data and name that column."
+    )
+  }
+  if (inherits(fit, "coxph")) return(of_coxph(fit, newdata, horizon))
+  if (inherits(fit, "lm")) of_glm(fit, newdata) else if (inherits(fit, "train")) of_train(fit, newdata) else of_workflow(fit, newdata)
+}
+
+# Of one model, or of a named list of them.
+arguments_from <- function(fits, name, newdata, horizon) {
+  if (!is.data.frame(newdata)) fail("newdata must be a data frame.")
+  if (is.object(fits) || !is.list(fits)) fits <- stats::setNames(list(fits), name)
+  if (is.null(names(fits)) || anyDuplicated(c("", names(fits)))) fail("Give each model in the list its own name.")
+  found <- lapply(fits, predictions_of, newdata, horizon)
+  outputs <- c("predicted", "score", "probabilities")
+  shared <- lapply(found, function(each) lapply(each[setdiff(names(each), outputs)], unname))
+  if (!all(vapply(shared, identical, NA, shared[[1]]))) {
+    fail("The models differ in their outcome or their event. Add their predictions to the data, and name those columns.")
+  }
+  by_model <- sapply(outputs, function(output) Filter(length, lapply(found, `[[`, output)), simplify = FALSE)
+  Filter(length, c(shared[[1]], by_model))
+}

@@ -1,0 +1,108 @@
+# Finding Python, and asking it for something in a process of its own.
+
+session <- new.env()
+CHECKING_PACKAGES <- c("caret", "e1071", "pROC", "ROCR", "boot", "survey")
+
+fail <- function(..., class = "rbridge_input_error") {
+  stop(errorCondition(paste0(...), class = c(class, "rbridge_error")))
+}
+
+unavailable <- function(...) fail(..., class = "rbridge_unavailable_error")
+
+source_file <- function() file.path(tools::R_user_dir("rbridgemetrics", "config"), "source")
+
+# The Python package lies beside this one, so it comes from where this one was installed.
+python_source <- function(about = utils::packageDescription("rbridgemetrics")) {
+  if (file.exists(source_file())) return(readLines(source_file(), 1))
+  if (identical(about$RemoteType, "local") && !is.null(about$RemoteUrl)) return(dirname(about$RemoteUrl))
+  url <- about$RemoteUrl
+  if (is.null(url) && !is.null(about$RemoteRepo)) {
+    host <- sub("^api\\.|/.*", "", about$RemoteHost)
+    url <- paste0("https://", host, "/", about$RemoteUsername, "/", about$RemoteRepo)
+  }
+  if (!is.null(url)) as_requirement(paste(c(url, about$RemoteSha), collapse = "@"))
+}
+
+as_requirement <- function(source) {
+  if (file.exists(source)) return(normalizePath(source, "/"))
+  url <- sub("^git@([^:/]+):", "ssh://git@\\1/", sub("^git\\+", "", source))
+  paste0("git+", if (!grepl("://", url, fixed = TRUE)) "file://", url)
+}
+
+python <- function() {
+  if (nzchar(chosen <- Sys.getenv("RETICULATE_PYTHON"))) return(path.expand(chosen))
+  if (is.null(session$python)) {
+    if (is.null(source <- python_source())) {
+      unavailable('Say where the project is, once: setup("its git URL, or the path of a clone").')
+    }
+    reticulate::py_require(paste("rbridge-metrics @", as_url(source)), python_version = ">=3.11")
+    session$python <- reticulate::py_exe()
+  }
+  session$python
+}
+
+as_url <- function(source) {
+  if (startsWith(source, "git+")) source else paste0("file://", sub("^/?", "/", utils::URLencode(source)))
+}
+
+# The check runs in this R, with this session's libraries, unless RBRIDGE_R names another.
+run_python <- function(...) {
+  own <- c(
+    RBRIDGE_R = Sys.getenv("RBRIDGE_R", file.path(R.home("bin"), "Rscript")),
+    R_LIBS = paste(.libPaths(), collapse = .Platform$path.sep)
+  )
+  before <- Sys.getenv(names(own), NA)
+  on.exit({
+    Sys.unsetenv(names(own))
+    if (any(!is.na(before))) do.call(Sys.setenv, as.list(before[!is.na(before)]))
+  })
+  do.call(Sys.setenv, as.list(own))
+  program <- python()
+  said <- tryCatch(
+    suppressWarnings(system2(program, shQuote(c("-P", ...)), stdout = TRUE, stderr = TRUE)),
+    error = function(error) structure(paste("It cannot be started:", program), status = 127)
+  )
+  list(ok = is.null(attr(said, "status")), said = as.vector(said))
+}
+
+ask <- function(request) {
+  dir.create(folder <- tempfile("rbridge"), mode = "0700")
+  on.exit(unlink(folder, recursive = TRUE))
+  files <- file.path(folder, c("request.json", "reply.json"))
+  request$arguments <- lapply(request$arguments, written, folder)
+  jsonlite::write_json(request, files[1], auto_unbox = TRUE, digits = I(17), null = "null", na = "string")
+  ended <- run_python("-m", "rbridge_metrics._for_r", files)
+  if (!file.exists(files[2])) {
+    unavailable("Python did not answer. If setup() has not been run, run it. ", utils::tail(ended$said, 1))
+  }
+  reply <- jsonlite::read_json(files[2])
+  for (each in reply$warnings) warning(each, call. = FALSE)
+  if (!is.null(reply$error)) fail(reply$error, class = reply$class)
+  reply
+}
+
+setup <- function(source = NULL) {
+  if (!is.null(source)) {
+    dir.create(dirname(source_file()), showWarnings = FALSE, recursive = TRUE)
+    writeLines(as_requirement(source), source_file())
+    session$python <- NULL
+  }
+  if (!run_python("-c", "import rbridge_metrics._for_r")$ok) {
+    if (is.null(source <- python_source())) {
+      unavailable(python(), ' lacks rbridge_metrics. Run setup("its git URL, or the path of a clone").')
+    }
+    message("Installing ", source, " in ", python(), ".")
+    installed <- run_python("-m", "pip", "install", source)
+    if (!installed$ok) unavailable(paste(utils::tail(installed$said, 5), collapse = "\n"))
+  }
+  is_there <- vapply(CHECKING_PACKAGES, function(each) nzchar(system.file(package = each)), NA)
+  if (!all(is_there)) utils::install.packages(CHECKING_PACKAGES[!is_there])
+  found <- run_python("-m", "rbridge_metrics", "doctor")
+  if (any(grepl("^FAULT +PDF", found$said)) && .Platform$OS.type == "unix") {
+    message("PDFs need the Pango library, which comes with a private copy of R (1.1 GB).")
+    run_python("-m", "rbridge_metrics", "setup-r")
+    found <- run_python("-m", "rbridge_metrics", "doctor")
+  }
+  message(paste(found$said, collapse = "\n"))
+  invisible(found$ok)
+}

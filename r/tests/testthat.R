@@ -1,0 +1,4 @@
+library(testthat)
+library(rbridgemetrics)
+
+test_check("rbridgemetrics")

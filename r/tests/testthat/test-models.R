@@ -1,0 +1,48 @@
+test_that("a glm predicts its second class, whichever is called the event", {
+  ev <- evaluate(fit, newdata = test, bootstrap = 0)
+  expect_equal(estimate(ev, "oe_ratio"), sum(test$type == "Yes") / sum(test$risk))
+  ev <- evaluate(fit, newdata = test, positive = "No", measures = c("auc", "oe_ratio"))
+  expect_equal(summary(ev)$estimate, c(AUC, sum(test$type == "No") / sum(1 - test$risk)))
+})
+
+test_that("several models are compared, on the scale of their formula", {
+  fits <- list(small = lm(log(mpg) ~ wt, mtcars), large = lm(log(mpg) ~ wt + hp, mtcars))
+  ev <- evaluate(fits, newdata = mtcars, measures = "r2", by = am)
+  expect_equal(estimate(ev, "r2"), unname(sapply(fits, function(each) summary(each)$r.squared)))
+  expect_equal(ev$comparisons$model, "large")
+  ev <- evaluate(list(a = fit, b = update(fit, . ~ glu)), newdata = test, measures = "auc")
+  expect_equal(estimate(ev, "auc"), c(AUC, auc_of(test$glu, test$type == "Yes")))
+})
+
+test_that("a Cox model gives its risks at the horizon, and incomplete rows keep their place", {
+  lung <- survival::lung
+  strata <- survival::strata
+  cox <- survival::coxph(survival::Surv(time, status) ~ age + ph.ecog + strata(sex), lung)
+  ev <- evaluate(cox, newdata = lung, horizon = 365, missing = "drop", bootstrap = 0)
+  kept <- lung[!is.na(lung$ph.ecog), ]
+  risk <- 1 - predict(cox, transform(kept, time = 365), type = "survival")
+  observed <- 1 - summary(survival::survfit(survival::Surv(time, status) ~ 1, kept), 365)$surv
+  expect_equal(estimate(ev, "oe_ratio"), observed / mean(risk))
+})
+
+test_that("a train object gives its resamples, or its predictions of new rows", {
+  set.seed(1)
+  control <- caret::trainControl("cv", 3, savePredictions = "final", classProbs = TRUE)
+  trained <- caret::train(type ~ glu + bmi + age, MASS::Pima.tr, method = "glm", trControl = control)
+  means <- subset(evaluate(trained, measures = "accuracy")$metrics, scope == "fold_mean")
+  expect_equal(means$estimate, trained$results$Accuracy)
+  gaps <- transform(test, bmi = replace(bmi, 1:5, NA))
+  ev <- evaluate(trained, newdata = gaps, missing = "drop", measures = "auc")
+  expect_equal(estimate(ev, "auc"), auc_of(test$risk[-(1:5)], test$type[-(1:5)] == "Yes"))
+})
+
+test_that("so do a tidymodels result and a workflow", {
+  set.seed(1)
+  flow <- workflows::workflow(type ~ glu + bmi + age, parsnip::logistic_reg())
+  control <- tune::control_resamples(save_pred = TRUE)
+  results <- tune::fit_resamples(flow, rsample::vfold_cv(MASS::Pima.tr, 3), control = control)
+  means <- subset(evaluate(results, positive = "Yes", measures = "auc")$metrics, scope == "fold_mean")
+  expect_equal(means$estimate, subset(tune::collect_metrics(results), .metric == "roc_auc")$mean)
+  ev <- evaluate(parsnip::fit(flow, MASS::Pima.tr), newdata = test, measures = "auc")
+  expect_equal(estimate(ev, "auc"), AUC)
+})

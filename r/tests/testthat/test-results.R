@@ -1,0 +1,66 @@
+test_that("a checked result is a plain object that prints, plots and reports after it was saved", {
+  ev <- evaluate(test, truth = type, score = risk, positive = "Yes", require = "auc>=0.9", check_r = TRUE)
+  saveRDS(ev, saved <- tempfile())
+  expect_identical(again <- readRDS(saved), ev)
+  expect_true(ev$parity$ok)
+  expect_equal(ev$parity$versions[["R"]], format(getRversion()))
+  expect_output(print(again), "AUC .*R agrees.*auc>=0.9 is NOT met")
+  expect_identical(as.data.frame(again), ev$metrics)
+  expect_identical(ev$requirements$met, FALSE)
+  write_report(again, page <- tempfile(fileext = ".md"), audience = "clinical", sections = "summary")
+  expect_match(readLines(page, encoding = "UTF-8"), "332 patients", all = FALSE)
+
+  grDevices::png(picture <- tempfile(), 500, 400)
+  plot(again, "calibration")
+  grDevices::dev.off()
+  pixels <- png::readPNG(picture)
+  expect_gt(sum(pixels[, , 3] - pixels[, , 1] > 0.4), 200) # the blue curve
+  expect_error(plot(ev, "rock"), 'Did you mean "roc"', class = "rbridge_input_error")
+})
+
+test_that("missing and infinite numbers come back as R has them", {
+  frame <- as_frame(list(x = list(1, NULL, "-Infinity"), label = list("NA", NULL, "Infinity")))
+  expect_identical(frame, data.frame(x = c(1, NA, -Inf), label = c("NA", NA, "Infinity")))
+})
+
+test_that("reconcile takes vectors and frames", {
+  found <- reconcile(test$risk, 1 - test$risk, truth = test$type, positive = "Yes")
+  expect_false(found$ok)
+  expect_contains(found$findings$code, "complement")
+  expect_equal(subset(found$metrics, measure == "auc")$a, AUC)
+  ours <- cbind(test, id = seq_along(test$risk))
+  port <- data.frame(id = rev(ours$id), p = rev(ours$risk))
+  found <- reconcile(ours, port, score = c(risk, p), id = id)
+  expect_equal(summary(found)[c("rows_compared", "rows_differing")], c(rows_compared = 332, rows_differing = 0))
+  write_report(found, page <- tempfile(fileext = ".md"))
+  expect_match(readLines(page), "The predictions agree", all = FALSE)
+})
+
+test_that("verify takes R's own figures", {
+  test$guess <- factor(ifelse(test$risk > 0.5, "Yes", "No"))
+  cm <- caret::confusionMatrix(test$guess, test$type, "Yes")
+  found <- verify(cm$overall, test, truth = type, predicted = guess)
+  expect_true(found$ok)
+  expect_equal(as.data.frame(found)$ours, unname(cm$overall))
+  expect_true(verify(cm, test, truth = type, predicted = guess, positive = "Yes")$ok)
+  wrong <- data.frame(.metric = c("accuracy", "kap"), .estimate = cm$overall[1:2] + c(0, 0.01))
+  expect_equal(verify(wrong, test, truth = type, predicted = guess)$table$ok, c(TRUE, FALSE))
+})
+
+test_that("a script is verified, and is not reported if it then gives other figures", {
+  writeLines("cars$p <- predict(lm(dist ~ speed, cars), cars); rmse <- sqrt(mean((cars$p - cars$dist)^2))", script <- tempfile(fileext = ".R"))
+  found <- verify(script, transform(cars, port = fitted(lm(dist ~ speed))), truth = dist, predicted = port)
+  expect_output(print(found), "The port agrees with the script")
+  writeLines("rmse <- 1", script)
+  expect_error(write_report(found, page <- tempfile(fileext = ".md")), "gave another result")
+  expect_false(file.exists(page))
+})
+
+test_that("the Python package comes from where this one came", {
+  expect_equal(
+    python_source(list(RemoteUrl = "git@example.org:team/metrics.git", RemoteSha = "abc")),
+    "git+ssh://git@example.org/team/metrics.git@abc"
+  )
+  hosted <- list(RemoteHost = "api.example.org", RemoteUsername = "team", RemoteRepo = "metrics", RemoteSha = "abc")
+  expect_equal(python_source(hosted), "git+https://example.org/team/metrics@abc")
+})

@@ -1,0 +1,95 @@
+"""What the R package runs: `python -m rbridge_metrics._for_r REQUEST REPLY`, both JSON files."""
+
+import inspect
+import json
+import sys
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import rbridge_metrics as rm
+from rbridge_metrics._errors import IN_R, InputError, UnavailableError, quoted, suggestion
+from rbridge_metrics._io.content import ReadOptions
+from rbridge_metrics._io.files import read_table
+from rbridge_metrics._results import storage
+from rbridge_metrics._results.display import describe_gate
+from rbridge_metrics._results.evaluation import EvaluationRecord
+from rbridge_metrics._results.reconciliation import ReconciliationRecord
+from rbridge_metrics._results.records import record_of
+from rbridge_metrics._results.selecting import all_rows, main_figures
+
+_DOTS_PER_INCH = 200
+
+
+def _restored(value: Any) -> Any:
+    """A vector crosses as the one column of an .rds file, and a small table as its columns."""
+    if isinstance(value, dict) and "$vector" in value:
+        return read_table(value["$vector"], {"x": "either"}, ReadOptions()).frame["x"]
+    return pd.DataFrame(value["$table"]) if isinstance(value, dict) and "$table" in value else value
+
+
+def _called(function: Callable[..., Any], arguments: Any, *first: Any) -> Any:
+    known, given = inspect.signature(function).parameters, dict(arguments or {})
+    for name in given.keys() - known.keys():
+        raise InputError(f"There is no argument {quoted(name)}. {suggestion(name, known)}")
+    return function(*first, **{name: _restored(value) for name, value in given.items()})
+
+
+def _plot(result: Any, file: str, inches: list[float], **options: Any) -> None:
+    from matplotlib.figure import Figure
+
+    if not isinstance(record_of(result), EvaluationRecord | ReconciliationRecord):
+        raise InputError("A verification has no chart. Its report shows the port's predictions.")
+    figure = Figure((inches[0], inches[1]), layout="constrained")
+    _called(rm.plot, options | {"ax": figure.add_subplot()}, result)
+    figure.savefig(file, dpi=_DOTS_PER_INCH)
+
+
+def _described(result: Any) -> dict[str, Any]:
+    record = record_of(result)
+    reply: dict[str, Any] = {"json": storage.to_json(record), "text": repr(result)}
+    if isinstance(result, rm.Evaluation):
+        main = set(map(id, main_figures(all_rows(record.figures, record.setup), record.setup)))
+        reply["main"] = [at for at, each in enumerate(record.figures) if id(each) in main]
+        reply["text"] += "".join(f"\n{describe_gate(each, record.setup)}" for each in record.gates)
+        reply["ok"] = record.parity and record.parity.ok
+    return reply
+
+
+def _answer(request: dict[str, Any], folder: Path) -> dict[str, Any]:
+    if request["task"] == "load":
+        (folder / "saved.json").write_text(request["json"], encoding="utf-8")
+        result = rm.load(folder / "saved.json")
+    else:
+        result = _called(getattr(rm, request["task"]), request["arguments"])
+        if "action" not in request:
+            return _described(result)
+        if repr(result) != request["text"]:
+            raise InputError(
+                f"{request['task']}() was run again for this, and gave another result. Keep its "
+                "files as they were, and give a script a set.seed()."
+            )
+    if request["action"] == "plot":
+        _plot(result, **request["options"])
+    else:
+        _called(rm.write_report, request["options"], result)
+    return {}
+
+
+def main(request: Path, reply: Path) -> None:
+    IN_R.set(True)
+    with warnings.catch_warnings(record=True) as caught:
+        try:
+            answer = _answer(json.loads(request.read_bytes()), request.parent)
+        except (InputError, UnavailableError) as error:
+            kind = "input" if isinstance(error, InputError) else "unavailable"
+            answer = {"error": str(error), "class": f"rbridge_{kind}_error"}
+    said = [str(each.message) for each in caught if issubclass(each.category, UserWarning)]
+    reply.write_text(json.dumps(answer | {"warnings": said}), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
