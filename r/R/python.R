@@ -30,13 +30,14 @@ as_requirement <- function(source) {
 }
 
 python <- function() {
-  if (nzchar(chosen <- Sys.getenv("RETICULATE_PYTHON"))) return(path.expand(chosen))
+  chosen <- Sys.getenv("RETICULATE_PYTHON")
+  if (!chosen %in% c("", "managed")) return(path.expand(chosen))
   if (is.null(session$python)) {
     if (is.null(source <- python_source())) {
       unavailable('Say where the project is, once: setup("its git URL, or the path of a clone").')
     }
     reticulate::py_require(paste("rbridge-metrics @", as_url(source)), python_version = ">=3.11")
-    session$python <- reticulate::py_exe()
+    session$python <- reticulate::py_config()$python
   }
   session$python
 }
