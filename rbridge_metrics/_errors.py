@@ -41,17 +41,21 @@ def option(name: str, value: object = None) -> str:
             return flag
         if isinstance(value, bool):
             return flag if value else f"--no-{flag[2:]}"
+        value = [f"{k}={v}" for k, v in value.items()] if isinstance(value, dict) else value
         text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
         return f"{flag} {shlex.quote(text)}"
     if IN_R.get() and value is not None:
-        texts = [
-            json.dumps(each, ensure_ascii=False)
-            for each in (value if isinstance(value, list) else [value])
-        ]
-        texts = [each.upper() if each in ("true", "false") else each for each in texts]
-        return f"{name} = " + (texts[0] if len(texts) == 1 else f"c({', '.join(texts)})")
+        return f"{name} = {_in_r(value)}"
     text = str(value) if isinstance(value, bool) else json.dumps(value, ensure_ascii=False)
     return name if value is None else f"{name}={text}"
+
+
+def _in_r(value: object) -> str:
+    if isinstance(value, dict):
+        return f"c({', '.join(f'{key} = {_in_r(each)}' for key, each in value.items())})"
+    if isinstance(value, list):
+        return f"c({', '.join(map(_in_r, value))})"
+    return str(value).upper() if isinstance(value, bool) else json.dumps(value, ensure_ascii=False)
 
 
 def with_options(text: str) -> str:

@@ -10,6 +10,7 @@ add_column <- function(rows, name, values) {
   is_itself <- identical(rows$data[[name]], values) || identical(rows$used[[name]], values)
   if (!is_itself) name <- make.unique(c(taken, name), "_")[length(taken) + 1]
   if (inherits(values, "POSIXlt")) values <- as.POSIXct(values)
+  if (is.logical(values)) values <- factor(values, c(FALSE, TRUE)) # so its labels are R's
   rows$used[[name]] <- unname(if (is.array(values)) as.vector(values) else values)
   name
 }
@@ -22,10 +23,11 @@ is_selection <- function(code, columns) {
   is_list && all(vapply(as.list(code)[-1], is_selection, NA, columns))
 }
 
-# What to call a column that was computed: `risk` for test$risk, or else the argument's name.
+# What to call a column that was computed: `risk` for test$risk, and short code as it is.
 name_for <- function(code, otherwise) {
   if (is.call(code) && identical(code[[1]], quote(`$`))) code <- code[[3]]
-  if (is.symbol(code) && !startsWith(deparse1(code), "..")) as.character(code) else otherwise
+  text <- if (is.symbol(code)) as.character(code) else deparse1(code)
+  if (is.symbol(code) || nchar(text) <= 15 && !grepl("(", text, fixed = TRUE)) text else otherwise
 }
 
 # A value with an element for each row becomes a column, and is passed by that column's name.
@@ -88,7 +90,8 @@ translated <- function(rows, caller, ..., columns = names(rows$data), defaults =
   })
   if (is.null(rows$size)) rows$size <- NROW(values[["truth"]])
   # The name of a column of times may be their unit.
-  if (is.call(outcome <- code[["truth"]]) && length(outcome) > 2) rows$time_name <- name_for(outcome[[2]], "time")
+  outcome <- code[["truth"]]
+  if (is.call(outcome) && length(outcome) > 2) rows$time_name <- name_for(outcome[[2]], "time")
   arguments <- Map(passed, values, Map(name_for, code, names(code)), list(rows), is_selected)
   defaults <- defaults[setdiff(names(defaults), names(code))]
   arguments <- c(arguments, Map(passed, defaults, names(defaults), list(rows)))
@@ -107,6 +110,7 @@ written <- function(argument, folder) {
   if (!inherits(argument, "crossing")) return(argument)
   dir.create(own <- tempfile("", folder))
   path <- file.path(own, paste0(argument$name, ".rds"))
-  saveRDS(if (argument$is_vector) list2DF(list(x = unname(argument$value))) else argument$value, path, compress = FALSE)
+  value <- if (argument$is_vector) list2DF(list(x = unname(argument$value))) else argument$value
+  saveRDS(value, path, compress = FALSE)
   if (argument$is_vector) list("$vector" = path) else path
 }

@@ -7,7 +7,8 @@ has_rows <- function(data, arguments) {
 # The request's `data`: the columns that are used, or else the whole of a path or a saved model.
 data_for <- function(data, rows, code) {
   if (!is.null(rows$data) || is.null(data)) data <- if (length(rows$used)) list2DF(rows$used)
-  if (!is.null(data)) as_file(if (length(dim(data)) == 2 && !is.list(data)) as.data.frame.matrix(data) else data, code)
+  if (is.matrix(data)) data <- as.data.frame.matrix(data)
+  if (!is.null(data)) as_file(data, code)
 }
 
 # Python sees only the columns that are used, so for a misspelt one it is shown the others' names.
@@ -38,9 +39,10 @@ evaluate <- function(data = NULL, ..., newdata = NULL) {
   reply <- asked(list(task = "evaluate", arguments = arguments), rows)
   result <- as_result(reply, "evaluation", list(task = "load", json = reply$json), function(stored) {
     checks <- if (length(stored$parity)) as_frame(stored$parity$table)
+    versions <- unlist(stored$parity$versions)
     c(lapply(stored[c("metrics", "comparisons", "requirements")], as_frame), list(
       conclusion = stored$setup$conclusion,
-      parity = if (length(checks)) list(ok = reply$ok, table = checks, versions = unlist(stored$parity$versions)),
+      parity = if (length(checks)) list(ok = reply$ok, table = checks, versions = versions),
       tables = lapply(stored$tables, as_frame)
     ))
   })

@@ -1,6 +1,6 @@
 # What a fitted model predicts for new rows, as arguments of evaluate().
 
-is_fitted <- function(x) inherits(x, c("lm", "coxph", "train", "workflow", "model_fit"))
+is_fitted <- function(x) inherits(x, c("lm", "coxph", "train", "workflow"))
 
 observed_by <- function(formula, newdata) {
   if (length(formula) == 3 && all(all.vars(formula[[2]]) %in% names(newdata))) {
@@ -11,15 +11,17 @@ observed_by <- function(formula, newdata) {
 of_glm <- function(fit, newdata) {
   truth <- observed_by(stats::formula(fit), newdata)
   values <- stats::predict(fit, newdata, type = "response")
-  if (!grepl("binomial", stats::family(fit)$family)) return(list(truth = truth, predicted = values, task = "regression"))
+  if (!grepl("^(quasi)?binomial", stats::family(fit)$family)) return(of_learner(truth, values))
   classes <- levels(droplevels(as.factor(stats::model.response(stats::model.frame(fit)))))
-  if (NCOL(truth) > 1 || length(classes) != 2) fail("The outcome of a binomial glm must be one column with two classes.")
+  if (NCOL(truth) > 1 || length(classes) != 2) {
+    fail("The outcome of a binomial glm must be one column with two classes.")
+  }
   probabilities <- stats::setNames(data.frame(1 - values, values), classes)
   list(truth = truth, probabilities = probabilities, positive = classes[2]) # as glm has it
 }
 
 of_coxph <- function(fit, newdata, horizon) {
-  if (inherits(fit, "coxphms")) fail("Pass the risks of a multi-state model as score, with truth = Surv(time, event).")
+  if (inherits(fit, "coxphms")) fail("Pass a multi-state model's risks as score, with a Surv as truth.")
   score <- stats::predict(fit, newdata, type = "lp", reference = "sample")
   if (!is.null(horizon)) {
     curves <- survival::survfit(fit, newdata = newdata[!is.na(score), , drop = FALSE], se.fit = FALSE)
@@ -40,6 +42,7 @@ of_train <- function(fit, newdata) {
   roles <- fit$recipe$var_info
   outcome <- c(roles$variable[roles$role %in% "outcome"], ".outcome")[1]
   truth <- if (is.null(fit$terms)) newdata[[outcome]] else observed_by(fit$terms, newdata)
+  if (is.numeric(truth) && !is.null(fit$recipe)) truth <- recipes::bake(fit$recipe, newdata)[[outcome]]
   predicted <- function(type) {
     kept <- rep(TRUE, nrow(newdata)) # caret drops incomplete rows without a trace
     if (!is.null(fit$terms)) {
@@ -54,11 +57,20 @@ of_train <- function(fit, newdata) {
   of_learner(truth, predicted("raw"), if (has_probabilities) predicted("prob"))
 }
 
+# A recipe or a formula may transform the outcome, and the predictions are then on that scale.
+observed_for <- function(flow, newdata) {
+  blueprint <- workflows::extract_mold(flow)$blueprint
+  if (all(names(blueprint$ptypes$outcomes) %in% names(newdata))) {
+    hardhat::forge(newdata, blueprint, outcomes = TRUE)$outcomes[[1]]
+  }
+}
+
 of_workflow <- function(fit, newdata) {
-  outcome <- if (inherits(fit, "workflow")) names(workflows::extract_mold(fit)$outcomes) else fit$preproc$y_var
   predicted <- stats::predict(fit, newdata)[[1]]
-  probabilities <- if (is.factor(predicted)) tryCatch(stats::predict(fit, newdata, type = "prob"), error = function(e) NULL)
-  of_learner(if (length(outcome) == 1) newdata[[outcome]], predicted, probabilities)
+  probabilities <- if (is.factor(predicted)) {
+    tryCatch(stats::predict(fit, newdata, type = "prob"), error = function(error) NULL) # it has none
+  }
+  of_learner(observed_for(fit, newdata), predicted, probabilities)
 }
 
 predictions_of <- function(fit, newdata, horizon) {
@@ -69,20 +81,21 @@ predictions_of <- function(fit, newdata, horizon) {
     )
   }
   if (inherits(fit, "coxph")) return(of_coxph(fit, newdata, horizon))
-  if (inherits(fit, "lm")) of_glm(fit, newdata) else if (inherits(fit, "train")) of_train(fit, newdata) else of_workflow(fit, newdata)
+  if (inherits(fit, "lm")) return(of_glm(fit, newdata))
+  if (inherits(fit, "train")) of_train(fit, newdata) else of_workflow(fit, newdata)
 }
 
 # Of one model, or of a named list of them.
 arguments_from <- function(fits, name, newdata, horizon) {
   if (!is.data.frame(newdata)) fail("newdata must be a data frame.")
   if (is.object(fits) || !is.list(fits)) fits <- stats::setNames(list(fits), name)
-  if (is.null(names(fits)) || anyDuplicated(c("", names(fits)))) fail("Give each model in the list its own name.")
+  if (is.null(names(fits)) || anyDuplicated(c("", names(fits)))) fail("Give each model its own name.")
   found <- lapply(fits, predictions_of, newdata, horizon)
   outputs <- c("predicted", "score", "probabilities")
   shared <- lapply(found, function(each) lapply(each[setdiff(names(each), outputs)], unname))
   if (!all(vapply(shared, identical, NA, shared[[1]]))) {
-    fail("The models differ in their outcome or their event. Add their predictions to the data, and name those columns.")
+    fail("The models differ in their outcome or their event. Pass their predictions as columns.")
   }
-  by_model <- sapply(outputs, function(output) Filter(length, lapply(found, `[[`, output)), simplify = FALSE)
+  by_model <- lapply(stats::setNames(nm = outputs), function(at) Filter(length, lapply(found, `[[`, at)))
   Filter(length, c(shared[[1]], by_model))
 }

@@ -46,19 +46,24 @@ as_url <- function(source) {
   if (startsWith(source, "git+")) source else paste0("file://", sub("^/?", "/", utils::URLencode(source)))
 }
 
-# The check runs in this R, with this session's libraries, unless RBRIDGE_R names another.
+# The check runs in this R with this session's libraries, unless RBRIDGE_R names another R, which
+# must then have nothing of this one's. NA unsets a variable.
 run_python <- function(...) {
-  own <- c(
-    RBRIDGE_R = Sys.getenv("RBRIDGE_R", file.path(R.home("bin"), "Rscript")),
+  wanted <- c(
+    RBRIDGE_R = file.path(R.home("bin"), "Rscript"),
     R_LIBS = paste(.libPaths(), collapse = .Platform$path.sep)
   )
-  before <- Sys.getenv(names(own), NA)
-  on.exit({
-    Sys.unsetenv(names(own))
-    if (any(!is.na(before))) do.call(Sys.setenv, as.list(before[!is.na(before)]))
-  })
-  do.call(Sys.setenv, as.list(own))
+  if (nzchar(Sys.getenv("RBRIDGE_R"))) {
+    wanted <- c(R_HOME = NA, R_LIBS = NA, R_LIBS_USER = NA, R_LIBS_SITE = NA, LD_LIBRARY_PATH = NA)
+  }
+  set <- function(values) {
+    Sys.unsetenv(names(values))
+    if (!all(is.na(values))) do.call(Sys.setenv, as.list(values[!is.na(values)]))
+  }
   program <- python()
+  before <- Sys.getenv(names(wanted), NA)
+  on.exit(set(before))
+  set(wanted)
   said <- tryCatch(
     suppressWarnings(system2(program, shQuote(c("-P", ...)), stdout = TRUE, stderr = TRUE)),
     error = function(error) structure(paste("It cannot be started:", program), status = 127)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.summary import SOLE_MODEL
-from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
+from rbridge_metrics._errors import IN_R, InputError, listed, option, quoted, suggestion
 from rbridge_metrics._io.frames import as_pandas
 from rbridge_metrics._spec import KEYS, Spec
 
@@ -172,6 +172,8 @@ def _models(argument: str, given: Any, named: bool) -> dict[str, Any]:
 
 
 def not_a_column_name(argument: str) -> InputError:
+    if IN_R.get():
+        return InputError(f"{argument} must name a column, or have a value for each row.")
     return InputError(
         f"When data is given, {argument} names a column of it. To pass values, leave data out."
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, ParamSpec, TypeVar
 
 from rbridge_metrics import _r
-from rbridge_metrics._errors import InputError, announce
+from rbridge_metrics._errors import InputError, announce, quoted
 from rbridge_metrics._evaluate.loop import evaluate_dataset
 from rbridge_metrics._evaluate.settings import Settings
 from rbridge_metrics._intake.dataset import Dataset
@@ -141,7 +141,7 @@ def evaluate(
     """
     spec = Spec.of(locals())
     if check_r not in (True, False, "all"):
-        raise InputError(f'check_r must be True, False or "all", not {check_r!r}.')
+        raise InputError(f'check_r must be true, false or "all", not {quoted(check_r)}.')
     if check_r:
         _r.start_early()
     dataset, evaluation = read_and_evaluate(spec)

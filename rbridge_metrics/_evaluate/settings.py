@@ -144,7 +144,7 @@ def named_methods(asked: Any, dataset: Dataset, own_name: Callable[[Any], Any]) 
     if not isinstance(asked, Mapping):
         raise InputError(
             f'{option("intervals")} must be "standard", or map a measure to a method, as in '
-            f'{{"proportion": "wilson", "auc": "delong"}}, not {quoted(asked)}.'
+            f"{option('intervals', {'proportion': 'wilson'})}, not {quoted(asked)}."
         )
     named = _by_name_or_kind(dataset.task.measures.values())
     asked = {key if key in named else own_name(key): method for key, method in asked.items()}

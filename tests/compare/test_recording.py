@@ -225,6 +225,7 @@ class TestInOneR:
         with pytest.raises(rm.InputError, match="finds `data` only if"):
             verify("c(auc = mean(data$risk))")
 
+    @pytest.mark.slow
     def test_a_hundred_thousand_calls_leave_a_bounded_record(self, verify):
         result = verify("for (k in 1:1e5) x <- caret::MAE(c(k, 1), c(2, 3))")
         assert (result.ok, len(result.table)) == (True, 50)

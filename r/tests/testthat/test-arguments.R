@@ -19,7 +19,7 @@ test_that("factors, NA, dates and names survive, and unused columns stay behind"
     rows, truth = sick, score = c(old = risk, new = risk), by = size, split = day, missing = "drop",
     threshold = c(new = 0.2, old = 0.7), measures = "sensitivity"
   )
-  found <- subset(ev$metrics, is.na(split) & is.na(group) & label == "true")
+  found <- subset(ev$metrics, is.na(split) & is.na(group) & label == "TRUE")
   risks <- rows$risk[which(rows$sick)]
   expect_equal(found$estimate, c(mean(risks >= 0.7), mean(risks >= 0.2)))
   expect_equal(found$n, c(329, 329))
@@ -57,5 +57,7 @@ test_that("errors are conditions in R's spelling", {
   refused(evaluate(test, truth = type, scores = risk), 'Did you mean "score"')
   refused(evaluate(test, truth = tpye, score = risk), "truth: .*tpye")
   refused(evaluate(test, type, risk), "Name each argument")
+  refused(evaluate(test, truth = type, score = risk[1:5]), "a value for each row")
+  refused(evaluate(test, truth = bmi > 30, score = risk, threshold_for = 0.8), "c\\(precision = 0.8\\)")
   refused(evaluate(fit), "newdata = test")
 })

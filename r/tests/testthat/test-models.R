@@ -46,3 +46,11 @@ test_that("so do a tidymodels result and a workflow", {
   ev <- evaluate(parsnip::fit(flow, MASS::Pima.tr), newdata = test, measures = "auc")
   expect_equal(estimate(ev, "auc"), AUC)
 })
+
+test_that("an outcome that a recipe transforms is judged on that scale", {
+  logged <- recipes::step_log(recipes::recipe(mpg ~ wt, mtcars), mpg, skip = FALSE)
+  trained <- caret::train(logged, mtcars, method = "lm", trControl = caret::trainControl("none"))
+  flow <- parsnip::fit(workflows::workflow(log(mpg) ~ wt, parsnip::linear_reg()), mtcars)
+  ev <- evaluate(list(train = trained, flow = flow), newdata = mtcars, measures = "r2")
+  expect_equal(estimate(ev, "r2"), rep(summary(lm(log(mpg) ~ wt, mtcars))$r.squared, 2))
+})

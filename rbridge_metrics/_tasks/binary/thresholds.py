@@ -138,7 +138,8 @@ def threshold_targets(given: Any) -> dict[str, float]:
     """`threshold_for`, by the measures' own names."""
     if not isinstance(given, Mapping | None):
         raise InputError(
-            'threshold_for must map a measure to its least value, as in {"precision": 0.8}.'
+            f"{option('threshold_for')} must map a measure to its least value, as in "
+            f"{option('threshold_for', {'precision': 0.8})}."
         )
     found = {}
     for written, least in (given or {}).items():
