@@ -5,6 +5,7 @@ import json
 import sys
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +60,17 @@ def _described(result: Any) -> dict[str, Any]:
     return reply
 
 
+def _without_our_file(result: Any, folder: Path) -> Any:
+    """The rows crossed in a file that will be gone, so no script or hash may refer to it."""
+    record = record_of(result)
+    if not isinstance(record, EvaluationRecord):
+        return result
+    if not any(folder.resolve() in each.parents for each in record.inputs):
+        return result
+    setup = replace(record.setup, source=f"{record.inputs[0].stem}, in an R session", sha256=None)
+    return rm.Evaluation(replace(record, setup=setup, script=None))
+
+
 def _answer(request: dict[str, Any], folder: Path) -> dict[str, Any]:
     if request["task"] == "load":
         (folder / "saved.json").write_text(request["json"], encoding="utf-8")
@@ -66,7 +78,7 @@ def _answer(request: dict[str, Any], folder: Path) -> dict[str, Any]:
     else:
         result = _called(getattr(rm, request["task"]), request["arguments"])
         if "action" not in request:
-            return _described(result)
+            return _described(_without_our_file(result, folder))
         if repr(result) != request["text"]:
             raise InputError(
                 f"{request['task']}() was run again for this, and gave another result. Keep its "

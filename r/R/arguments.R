@@ -75,15 +75,19 @@ as_outcome <- function(outcome, rows) {
 }
 
 # The arguments in `...` as Python takes them. Any of `columns` may be named without quotes.
-translated <- function(rows, caller, ..., columns = names(rows$data), defaults = list()) {
-  code <- as.list(substitute(list(...)))[-1]
+translated <- function(rows, ..., columns = names(rows$data), defaults = list()) {
+  given <- rlang::enquos(...)
+  code <- lapply(given, rlang::quo_get_expr)
   if (length(code) && (is.null(names(code)) || !all(nzchar(names(code))))) {
     fail("Name each argument, as in truth = y, predicted = guess, so that no swap goes unseen.")
   }
   is_selected <- length(columns) & vapply(code, is_selection, NA, columns)
   value_at <- function(at) {
     if (is_selected[at]) return(eval(code[[at]], as.list(stats::setNames(nm = columns)), baseenv()))
-    if (any(all.vars(code[[at]]) %in% columns)) eval(code[[at]], rows$data, caller) else ...elt(at)
+    if (rlang::is_call(code[[at]], "c") && any(all.vars(code[[at]]) %in% columns)) {
+      code[[at]][[1]] <- quote(list) # several columns, and not one long one
+    }
+    rlang::eval_tidy(rlang::quo_set_expr(given[[at]], code[[at]]), rows$data)
   }
   values <- lapply(stats::setNames(seq_along(code), names(code)), function(at) {
     tryCatch(value_at(at), error = function(error) fail(names(code)[at], ": ", conditionMessage(error)))

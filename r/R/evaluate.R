@@ -26,15 +26,15 @@ evaluate <- function(data = NULL, ..., newdata = NULL) {
   code <- substitute(data)
   defaults <- list()
   if (!is.null(newdata)) {
-    horizon <- if ("horizon" %in% ...names()) ...elt(match("horizon", ...names()))
-    defaults <- arguments_from(data, name_for(code, "model"), newdata, horizon)
+    horizon <- rlang::eval_tidy(rlang::enquos(...)[["horizon"]])
+    defaults <- arguments_from(data, name_for(code, "model"), newdata, horizon, ...names())
     code <- substitute(newdata)
     data <- newdata
   } else if (is_fitted(data) && !inherits(data, "train")) {
     fail("Give the rows on which to evaluate this model, as in evaluate(fit, newdata = test).")
   }
   rows <- new_rows(if (has_rows(data, ...names())) data)
-  arguments <- translated(rows, parent.frame(), ..., defaults = defaults)
+  arguments <- translated(rows, ..., defaults = defaults)
   arguments$data <- data_for(data, rows, code)
   reply <- asked(list(task = "evaluate", arguments = arguments), rows)
   result <- as_result(reply, "evaluation", list(task = "load", json = reply$json), function(stored) {
@@ -55,7 +55,7 @@ reconcile <- function(a, b, ...) {
   rows <- new_rows(if (is.data.frame(sides$a)) sides$a)
   if (is_vector(a)) rows$size <- NROW(a)
   columns <- unlist(lapply(Filter(is.data.frame, sides), names))
-  arguments <- translated(rows, parent.frame(), ..., columns = unname(columns))
+  arguments <- translated(rows, ..., columns = unname(columns))
   if (is.null(rows$data)) { # there is no frame to hold what was given for each row
     for (name in names(arguments)[arguments %in% names(rows$used)]) {
       arguments[[name]] <- as_file(rows$used[[arguments[[name]]]], NULL, TRUE)
@@ -74,7 +74,7 @@ reconcile <- function(a, b, ...) {
 
 verify <- function(expected, data = NULL, ...) {
   rows <- new_rows(if (has_rows(data, ...names())) data)
-  arguments <- translated(rows, parent.frame(), ...)
+  arguments <- translated(rows, ...)
   is_script <- is.character(expected) && is.null(names(expected)) && length(expected) == 1
   if (is_script && !is.null(rows$data)) { # it may read any column
     is_plain <- vapply(data, function(x) is.atomic(x) && is.null(dim(x)), NA)

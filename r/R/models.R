@@ -2,14 +2,22 @@
 
 is_fitted <- function(x) inherits(x, c("lm", "coxph", "train", "workflow"))
 
-observed_by <- function(formula, newdata) {
-  if (length(formula) == 3 && all(all.vars(formula[[2]]) %in% names(newdata))) {
-    eval(formula[[2]], newdata, environment(formula))
+# As the model transformed it: scale(y), say, keeps the training rows' mean.
+observed_by <- function(terms, newdata) {
+  if (all(all.vars(terms[[2]]) %in% names(newdata))) {
+    outcome <- c(as.list(attr(terms, "predvars"))[-1], terms[[2]])[[1]]
+    eval(outcome, newdata, environment(terms))
   }
 }
 
+# A step that new rows skip leaves their outcome on another scale, so the user must give it.
+skips_outcome <- function(recipe, outcome) {
+  touches <- function(step) isTRUE(step$skip) && any(outcome %in% recipes::tidy(step)$terms)
+  any(vapply(recipe$steps, touches, NA))
+}
+
 of_glm <- function(fit, newdata) {
-  truth <- observed_by(stats::formula(fit), newdata)
+  truth <- observed_by(stats::terms(fit), newdata)
   values <- stats::predict(fit, newdata, type = "response")
   if (!grepl("^(quasi)?binomial", stats::family(fit)$family)) return(of_learner(truth, values))
   classes <- levels(droplevels(as.factor(stats::model.response(stats::model.frame(fit)))))
@@ -27,7 +35,7 @@ of_coxph <- function(fit, newdata, horizon) {
     curves <- survival::survfit(fit, newdata = newdata[!is.na(score), , drop = FALSE], se.fit = FALSE)
     score[!is.na(score)] <- 1 - as.vector(summary(curves, times = horizon, extend = TRUE)$surv)
   }
-  list(truth = observed_by(stats::formula(fit), newdata), score = score)
+  list(truth = observed_by(stats::terms(fit), newdata), score = score)
 }
 
 # As in caret and tidymodels, the first of two classes is the event.
@@ -42,7 +50,9 @@ of_train <- function(fit, newdata) {
   roles <- fit$recipe$var_info
   outcome <- c(roles$variable[roles$role %in% "outcome"], ".outcome")[1]
   truth <- if (is.null(fit$terms)) newdata[[outcome]] else observed_by(fit$terms, newdata)
-  if (is.numeric(truth) && !is.null(fit$recipe)) truth <- recipes::bake(fit$recipe, newdata)[[outcome]]
+  if (is.numeric(truth) && !is.null(fit$recipe)) {
+    truth <- if (!skips_outcome(fit$recipe, outcome)) recipes::bake(fit$recipe, newdata)[[outcome]]
+  }
   predicted <- function(type) {
     kept <- rep(TRUE, nrow(newdata)) # caret drops incomplete rows without a trace
     if (!is.null(fit$terms)) {
@@ -60,7 +70,9 @@ of_train <- function(fit, newdata) {
 # A recipe or a formula may transform the outcome, and the predictions are then on that scale.
 observed_for <- function(flow, newdata) {
   blueprint <- workflows::extract_mold(flow)$blueprint
-  if (all(names(blueprint$ptypes$outcomes) %in% names(newdata))) {
+  outcome <- blueprint$ptypes$outcomes
+  is_lost <- is.numeric(outcome[[1]]) && skips_outcome(blueprint$recipe, names(outcome))
+  if (!is_lost && all(names(outcome) %in% names(newdata))) {
     hardhat::forge(newdata, blueprint, outcomes = TRUE)$outcomes[[1]]
   }
 }
@@ -85,16 +97,16 @@ predictions_of <- function(fit, newdata, horizon) {
   if (inherits(fit, "train")) of_train(fit, newdata) else of_workflow(fit, newdata)
 }
 
-# Of one model, or of a named list of them.
-arguments_from <- function(fits, name, newdata, horizon) {
+# Of one model, or of a named list of them. `given` names the arguments that the user has.
+arguments_from <- function(fits, name, newdata, horizon, given) {
   if (!is.data.frame(newdata)) fail("newdata must be a data frame.")
   if (is.object(fits) || !is.list(fits)) fits <- stats::setNames(list(fits), name)
   if (is.null(names(fits)) || anyDuplicated(c("", names(fits)))) fail("Give each model its own name.")
   found <- lapply(fits, predictions_of, newdata, horizon)
   outputs <- c("predicted", "score", "probabilities")
-  shared <- lapply(found, function(each) lapply(each[setdiff(names(each), outputs)], unname))
+  shared <- lapply(found, function(each) lapply(each[setdiff(names(each), c(outputs, given))], unname))
   if (!all(vapply(shared, identical, NA, shared[[1]]))) {
-    fail("The models differ in their outcome or their event. Pass their predictions as columns.")
+    fail("The models differ in their outcome or their event. Give truth and positive.")
   }
   by_model <- lapply(stats::setNames(nm = outputs), function(at) Filter(length, lapply(found, `[[`, at)))
   Filter(length, c(shared[[1]], by_model))

@@ -11,11 +11,10 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from rbridge_metrics._core import digits
-from rbridge_metrics._core.estimates import where
+from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._errors import counted, in_words, mid_sentence
 from rbridge_metrics._findings import in_places
 from rbridge_metrics._report.selection import Selection
-from rbridge_metrics._results.selecting import thresholds_by_model
 
 _INFERRED = ("figure", "test")
 _CITED = re.compile(r"@(\w+)")
@@ -70,7 +69,7 @@ class Methods:
             yield "Sampling weights were scaled to a mean of 1."
         if setup.subjects:
             yield "Intervals treated subjects, and not rows, as independent."
-        cuts = () if setup.threshold_is_default else thresholds_by_model(setup).values()
+        cuts = self.view.thresholds_behind(distinct(self.parts, "name")).values()
         if said := in_words(list(dict.fromkeys(map(self.view.cutoff, cuts)))):
             yield f"Rows were classified at a threshold of {said}."
         if self.view.labels("fold"):

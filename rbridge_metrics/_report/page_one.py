@@ -16,7 +16,6 @@ from rbridge_metrics._report.selection import Drawing, Selection, charts_of, dra
 from rbridge_metrics._report.verdict import Condition, condition_of
 from rbridge_metrics._results.display import gate_value
 from rbridge_metrics._results.records import Gate
-from rbridge_metrics._results.selecting import thresholds_by_model
 
 _MOST_COLUMNS, _MOST_ROWS, _MOST_MODELS, _MOST_TILES, _MOST_CLASSES = 10, 14, 7, 5, 5
 _MOST_FINDINGS, _LONGEST_NOTES = 4, 400
@@ -198,7 +197,8 @@ class PageOne:
     def threshold(self) -> str:
         view = self.view
         side = "less" if view.setup.about_task.get("low_is_positive") else "more"
-        cuts = {} if view.setup.threshold_is_default else thresholds_by_model(view.setup)
+        gated = (condition_of(view, gate).measure for gate in view.evaluation.gates)
+        cuts = view.thresholds_behind([*distinct(self.measures, "measure"), *gated])
         rules = {model: f"{view.cutoff(cut)} or {side}" for model, cut in cuts.items()}
         named = [f"{rule} for {quoted(model, 40)}" for model, rule in rules.items()]
         if not rules:

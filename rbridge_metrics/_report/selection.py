@@ -20,7 +20,12 @@ from rbridge_metrics._report.audience import Audience, audience_named, reworded
 from rbridge_metrics._report.grid import Matrix
 from rbridge_metrics._results.evaluation import Evaluation, EvaluationRecord
 from rbridge_metrics._results.records import Setup, named_rows, rows_with
-from rbridge_metrics._results.selecting import all_rows, cutoff_text, main_figures
+from rbridge_metrics._results.selecting import (
+    all_rows,
+    cutoff_text,
+    main_figures,
+    thresholds_by_model,
+)
 from rbridge_metrics._tasks.base import Task
 from rbridge_metrics._tasks.registry import TASKS
 
@@ -233,6 +238,12 @@ class Selection:
 
     def cutoff(self, threshold: float) -> str:
         return cutoff_text(threshold, self.setup)
+
+    def thresholds_behind(self, measures: list[str]) -> dict[str, float]:
+        """By model. One that nobody chose matters only if one of these measures rests on it."""
+        rests_on_it = {*measures} & {*self.setup.about_task.get("at_threshold", ())}
+        is_idle = self.setup.threshold_is_default and not rests_on_it
+        return {} if is_idle else thresholds_by_model(self.setup)
 
     def best(self, most: int) -> list[str]:
         """The models with the best lead figure, in their given order."""

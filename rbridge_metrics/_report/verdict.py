@@ -18,6 +18,7 @@ from rbridge_metrics._results.records import SYNTAX, Gate
 from rbridge_metrics._results.selecting import computed, thresholds_by_model
 
 _SIGNS = {">=": "at least", "<=": "at most", ">": "above", "<": "below"}
+_OUTCOMES = {"red": "not met", "amber": "not met, as warnings", "green": "met"}
 _BY_CHANCE = {"auc": 0.5, "c_index": 0.5, "gini": 0.0, "r2": 0.0, "kappa": 0.0}
 _IDEALLY_ONE = ("oe_ratio", "calibration_slope", "cox_slope")
 _MOST_NAMED, _MOST_SENTENCES = 4, 4
@@ -90,9 +91,12 @@ def verdict(view: Selection) -> Verdict:
     if not gates:
         return _without_requirements(view)
     red, amber = (where(gates, light=light) for light in ("red", "amber"))
-    said = [_about(view, alike) for alike in _by_requirement(red + amber or gates)]
-    if (more := len(said) - _MOST_SENTENCES) > 1:
-        said[_MOST_SENTENCES:] = [f"The appendix has {more:,} more requirements."]
+    told = _by_requirement(red + amber or gates)
+    said = [_about(view, alike) for alike in told[:_MOST_SENTENCES]]
+    for light, outcome in _OUTCOMES.items():
+        rest = where((gate for alike in told[_MOST_SENTENCES:] for gate in alike), light=light)
+        if names := list(dict.fromkeys(_in_brief(view, each) for each in rest)):
+            said.append(f"Also {outcome}: {'; '.join(names)}.")
     said += _where_all_is_met(view) if red or amber else ()
     if pending := view.setup.splits.pending:
         said.append(f"There are no outcomes yet for {in_places(pending)}.")
@@ -108,14 +112,33 @@ def _by_requirement(gates: list[Gate]) -> list[list[Gate]]:
     alike = defaultdict[object, list[Gate]](list)
     for gate in gates:
         alike[gate.requirement, gate.light].append(gate)
+    return [some for each in alike.values() for some in _by_places(each)]
+
+
+def _by_places(gates: list[Gate]) -> list[list[Gate]]:
+    """Too many to be listed, they share a sentence only if their models fare alike."""
+    if len(gates) <= _MOST_NAMED:
+        return [gates]
+    alike = defaultdict[object, list[Gate]](list)
+    for model in distinct(gates, "model"):
+        own = where(gates, model=model)
+        alike[frozenset((each.split, each.group) for each in own)] += own
     return list(alike.values())
+
+
+def _in_brief(view: Selection, gate: Gate) -> str:
+    group = f" in {quoted(gate.group)}" if gate.group and not gate.met else ""
+    return condition_of(view, gate).text + group
 
 
 def _in(view: Selection, gates: list[Gate]) -> str:
     """` in "north" in "2024"`, or nothing for all the rows."""
     keys = ((gate_place(each._replace(split=None), view.setup), each.split) for each in gates)
     named = (" in ".join(map(quoted, filter(None, each))) for each in keys)
-    places = list(filter(None, dict.fromkeys(named)))
+    places = list(dict.fromkeys(named))
+    if "" in places:
+        others = _in(view, [each for each in gates if each.split or each.group])
+        return others and f" overall and{others}"
     if len(places) <= _MOST_NAMED:
         return f" in {in_words(places)}" if places else ""
     if parts := [each for each in gates if each.group]:
@@ -149,7 +172,8 @@ def _about(view: Selection, gates: list[Gate]) -> str:
     values = defaultdict[str, list[str]](list)
     for gate in gates:
         model = f" for {quoted(gate.model)}" if view.named(gate.model) else ""
-        values[_in(view, [gate])].append(gate_value(gate) + model)
+        place = _in(view, [gate]) or " overall" * bool(distinct(gates, "group"))
+        values[place].append(gate_value(gate) + model)
     return f"{must}, but is {'; '.join(in_words(v) + at for at, v in values.items())}.{notes}"
 
 
@@ -190,6 +214,10 @@ def _without_requirements(view: Selection) -> Verdict:
     return Verdict("plain", f"{place} model {' and '.join(said)}.", [*grounds, unjudged])
 
 
+def _main_place(view: Selection) -> str:
+    return "" if view.split is None else f" in {quoted(view.split)}"
+
+
 def _reading(view: Selection) -> Iterator[str]:
     """What the intervals of an only model's headline figures show."""
     rows = (view.figure(view.setup.models[0], each.measure) for each in view.headlines)
@@ -210,9 +238,9 @@ def _usefulness(view: Selection) -> Iterator[str]:
         if np.isclose(point.threshold, cut or np.nan):
             gain = 100 * (benefit.estimate - max(point.treat_all, 0))
             yield (
-                f"At a threshold of {view.cutoff(point.threshold)}, using it is worth "
-                f"{abs(gain):.1f} {'more' if gain >= 0 else 'fewer'} true positives per 100 rows "
-                f"than acting on {'all' if point.treat_all > 0 else 'none'} (net benefit "
+                f"At a threshold of {view.cutoff(point.threshold)}{_main_place(view)}, using it "
+                f"is worth {abs(gain):.1f} {'more' if gain >= 0 else 'fewer'} true positives per "
+                f"100 rows than acting on {'all' if point.treat_all > 0 else 'none'} (net benefit "
                 f"{benefit.text} against {digits.figure(max(point.treat_all, 0))}; the difference "
                 "was not tested)."
             )
@@ -227,15 +255,15 @@ def _subgroups(view: Selection) -> Iterator[str]:
     for column in distinct(tests, "by"):
         least = min(where(tests, by=column), key=lambda row: row.p_value)
         if least.p_value > 1 - view.setup.conf_level:
-            yield f"Performance does not differ clearly by {quoted(column)}."
+            yield f"Performance does not differ clearly by {quoted(column)}{_main_place(view)}."
             continue
         rows = (view.figure(least.model, least.measure, group=g) for g in view.setup.groups[column])
         defined = [row for row in rows if row and row.estimate == row.estimate]
         ends = (end(defined, key=lambda row: row.estimate) for end in (min, max))
         span = " to ".join(f"{row.text} in {quoted(row.group)}" for row in ends)
         yield (
-            f"The {mid_sentence(view.title(least.measure))} may differ by {quoted(column)}, from "
-            f"{span} (unadjusted {digits.p_clause(least.p_value)})."
+            f"The {mid_sentence(view.title(least.measure))} may differ by {quoted(column)}"
+            f"{_main_place(view)}, from {span} (unadjusted {digits.p_clause(least.p_value)})."
         )
 
 

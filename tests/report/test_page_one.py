@@ -112,6 +112,31 @@ def test_a_gate_on_a_group_or_a_difference_is_in_the_verdict_and_lights_no_cell(
     assert not page.select(".light")
 
 
+def test_no_failure_is_hidden_behind_another(tmp_path):
+    def said(*gates):
+        ev = rm.evaluate(**PIMA, score="glm", by="age_group", require=gates)
+        return words_of(page_one(ev, tmp_path))
+
+    assert "not met overall and in “21-24”, “25-34” and “35+”." in said("auc@each>=0.99")
+    many = said(*(f"auc>=0.9{k}" for k in range(5)), "sensitivity@35+>=0.99")
+    assert "Also not met: AUC at least 0.94; sensitivity at least 0.99 in “35+”." in many
+    assert "0.5 or more counts as positive" in many
+
+
+def test_a_model_is_not_said_to_fail_where_it_passes(tmp_path):
+    loans = months().assign(poor=lambda f: np.resize(f["champion"][:99], len(f)))
+    given = {"truth": "bad", "score": ["boosting", "poor"], "split": "month"}
+    page = page_one(rm.evaluate(loans, **given, measures=["auc"], require="auc>=0.7"), tmp_path)
+    assert "for “boosting” in “Dec-25”" in page.text
+    assert "fails for “poor” in all 12 periods" in page.text
+
+
+def test_what_is_said_of_subgroups_names_its_period(tmp_path):
+    loans = months().assign(half=lambda f: f.index % 2)
+    ev = rm.evaluate(loans, truth="bad", score="boosting", split="month", by="half", bootstrap=0)
+    assert "by “half” in “Dec-25”" in page_one(ev, tmp_path).select_one(".verdict").text
+
+
 def test_without_gates_nothing_is_green(tmp_path):
     page = page_one(rm.evaluate(**PIMA, score="glm"), tmp_path)
     assert not page.select(".pass, .green")

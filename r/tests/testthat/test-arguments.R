@@ -10,6 +10,12 @@ test_that("columns may be bare, quoted, computed or held in a variable", {
   expect_equal(estimate(ev, "auc"), AUC)
 })
 
+test_that("an argument that was passed on is found where it was written", {
+  passing <- function(...) evaluate(test, ..., measures = "auc")
+  signed <- function(sign) passing(truth = type, score = c(a = risk, b = sign * risk), positive = "Yes")
+  expect_equal(estimate(signed(-1), "auc"), c(AUC, 1 - AUC))
+})
+
 test_that("factors, NA, dates and names survive, and unused columns stay behind", {
   rows <- transform(test, sick = replace(type == "Yes", 1:3, NA), day = as.Date("2025-01-31") + age %% 2)
   rows$size <- factor(ifelse(rows$bmi < 30, "small", "large"), c("small", "large"))
@@ -26,7 +32,7 @@ test_that("factors, NA, dates and names survive, and unused columns stay behind"
   expect_equal(unique(ev$metrics$group), c(NA, "small", "large"))
   expect_equal(unique(ev$metrics$split), c(NA, "2025-01-31", "2025-02-01"))
   used <- new_rows(rows)
-  translated(used, environment(), truth = sick, score = "risk", positive = "Yes")
+  translated(used, truth = sick, score = "risk", positive = "Yes")
   expect_named(used$used, c("sick", "risk"))
 })
 

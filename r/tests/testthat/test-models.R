@@ -31,6 +31,8 @@ test_that("a train object gives its resamples, or its predictions of new rows", 
   trained <- caret::train(type ~ glu + bmi + age, MASS::Pima.tr, method = "glm", trControl = control)
   means <- subset(evaluate(trained, measures = "accuracy")$metrics, scope == "fold_mean")
   expect_equal(means$estimate, trained$results$Accuracy)
+  both <- evaluate(list(a = fit, b = trained), newdata = test, positive = "Yes", measures = "auc")
+  expect_equal(estimate(both, "auc"), c(AUC, AUC))
   gaps <- transform(test, bmi = replace(bmi, 1:5, NA))
   ev <- evaluate(trained, newdata = gaps, missing = "drop", measures = "auc")
   expect_equal(estimate(ev, "auc"), auc_of(test$risk[-(1:5)], test$type[-(1:5)] == "Yes"))
@@ -53,4 +55,11 @@ test_that("an outcome that a recipe transforms is judged on that scale", {
   flow <- parsnip::fit(workflows::workflow(log(mpg) ~ wt, parsnip::linear_reg()), mtcars)
   ev <- evaluate(list(train = trained, flow = flow), newdata = mtcars, measures = "r2")
   expect_equal(estimate(ev, "r2"), rep(summary(lm(log(mpg) ~ wt, mtcars))$r.squared, 2))
+  skipped <- recipes::step_log(recipes::recipe(mpg ~ wt, mtcars), mpg, skip = TRUE)
+  flow <- parsnip::fit(workflows::workflow(skipped, parsnip::linear_reg()), mtcars)
+  expect_error(evaluate(flow, newdata = mtcars), "truth", class = "rbridge_input_error")
+  new <- mtcars[21:32, ]
+  ev <- evaluate(lm(scale(mpg) ~ wt, mtcars[1:20, ]), newdata = new, measures = "mae")
+  errors <- predict(lm(mpg ~ wt, mtcars[1:20, ]), new) - new$mpg
+  expect_equal(estimate(ev, "mae"), mean(abs(errors)) / sd(mtcars$mpg[1:20]))
 })

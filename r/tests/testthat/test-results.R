@@ -7,15 +7,16 @@ test_that("a checked result is a plain object that prints, plots and reports aft
   expect_output(print(again), "AUC .*R agrees.*auc>=0.9 is NOT met")
   expect_identical(as.data.frame(again), ev$metrics)
   expect_identical(ev$requirements$met, FALSE)
+  expect_error(write_report(ev, tempfile(fileext = ".R")), "R script") # its file is gone
   write_report(again, page <- tempfile(fileext = ".md"), audience = "clinical", sections = "summary")
   expect_match(readLines(page, encoding = "UTF-8"), "332 patients", all = FALSE)
 
   grDevices::png(picture <- tempfile(), 500, 400)
+  expect_error(plot(ev, "rock"), 'Did you mean "roc"', class = "rbridge_input_error")
   plot(again, "calibration")
   grDevices::dev.off()
   pixels <- png::readPNG(picture)
   expect_gt(sum(pixels[, , 3] - pixels[, , 1] > 0.4), 200) # the blue curve
-  expect_error(plot(ev, "rock"), 'Did you mean "roc"', class = "rbridge_input_error")
 })
 
 test_that("missing and infinite numbers come back as R has them", {
