@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # R packages that only the tests use: independent references, and the way in from R.
-TEST_R := $(addprefix --with ,DescTools irr MLmetrics precrec randomForest ranger reticulate \
+TEST_R := $(addprefix --with ,DescTools haven irr MLmetrics precrec randomForest ranger reticulate \
 	remotes riskRegression rmarkdown rms scorecard testthat tidymodels yardstick)
 
 .PHONY: demo test test-slow lint test-spark campaign bench simulate
@@ -34,6 +34,7 @@ bench: .venv-bench/.installed
 
 simulate: .venv/.dev
 	$(BIN)/python -m benchmarks.coverage
+	$(BIN)/python -m benchmarks.limits
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -19,7 +19,6 @@ from scipy.special import expit, logit, ndtr, ndtri, softmax
 Arguments = dict[str, Any]
 SKILL = {"first": 1.0, "twin": 1.0, "worse": 0.75}
 SHARED = 0.6  # of the variance of a model's noise, with the other models
-WITHIN_SUBJECT = 0.4  # the correlation of a subject's rows
 ERRORS: dict[str, Callable[[Generator, int], Any]] = {
     "normal": lambda random, n: random.normal(size=n),
     "skewed": lambda random, n: random.exponential(size=n) - 1,
@@ -40,6 +39,7 @@ class Setting:
     population: Callable[..., Arguments]
     parameters: Arguments = field(default_factory=dict)
     subject_rows: int = 1
+    correlation: float = 0.4  # of a subject's rows
     weighted: bool = False
     effort: int = 1  # times the usual samples
 
@@ -49,7 +49,7 @@ class Setting:
             if self.subject_rows == 1:
                 return own
             shared = random.normal(size=own.shape)[subject]
-            return WITHIN_SUBJECT**0.5 * shared + (1 - WITHIN_SUBJECT) ** 0.5 * own
+            return self.correlation**0.5 * shared + (1 - self.correlation) ** 0.5 * own
 
         subject = np.arange(rows) // self.subject_rows
         arguments = self.population(random, rows, noise, **self.parameters)
@@ -203,6 +203,18 @@ GRID = [
             _amounts(family, rows, "normal", subject_rows=5),
         )
     ),
+]
+
+# For gates alone: subjects of ten rows each, which are somewhat alike or nearly the same.
+CLUSTERED = [
+    replace(
+        setting, subject_rows=10, correlation=correlation, name=f"{setting.name}, r {correlation}"
+    )
+    for subjects, correlation in product((6, 10, 20, 30, 100), (0.4, 0.9))
+    for setting in (
+        _binary(f"{subjects} subjects", 10 * subjects, 3 * subjects, 0.8, 0),
+        _amounts(f"{subjects} subjects", 10 * subjects, "normal"),
+    )
 ]
 
 

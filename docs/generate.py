@@ -134,7 +134,7 @@ def measure_row(measure: Measure) -> list[str]:
     is_argument = measure.parameter in signature(rm.evaluate).parameters
     averages = measure.summary.averages if measure.averaged else ()
     notes = [
-        f"**{measure.title}**: {measure.formula}.",
+        f"**{measure.title}**: {measure.info.formula}.",
         f"Undefined when {measure.undefined}." if measure.undefined else "",
         "" if measure.default else "Optional.",
         f"Uses `{measure.parameter}`." if is_argument else "",

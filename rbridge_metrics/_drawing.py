@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from rbridge_metrics._words import OUR_WORDS, Words
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -68,9 +70,10 @@ class ChartData:
     by_class: bool
     other_table: Callable[[str, str], list[Any]]  # the rows of a table, for a model
     estimate: Callable[[str, str], float]  # of a model and a measure; NaN if there is none
-    cutoff: Callable[[float], str]  # a threshold as text
+    cutoff: Callable[[float, str], str]  # a model's threshold as text
     targets: dict[str, float]
     unit: str = ""  # of time
+    words: Words = OUR_WORDS
 
     def series(self) -> Iterator[tuple[Series, pd.DataFrame]]:
         """A line for each model, or for each class of one model."""
@@ -91,7 +94,8 @@ class Chart:
     draw: Callable[["Axes", ChartData], list[Series] | None]
     by_class: bool = False  # so it shows one model at a time
     title: str = ""
-    caption: str | Callable[[ChartData], str] = ""
+    caption: str | Callable[[ChartData], str] = ""  # with the reader's terms in braces
+    rests_as: str = ""  # a measure that can use only the rows that it can
     apart: bool = False  # the report draws each model on its own, as points would hide each other
 
     @property

@@ -88,6 +88,10 @@ def mid_sentence(title: str) -> str:
     return title if is_name else title[0].lower() + title[1:]
 
 
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def some_of(titles: Sequence[str], most: int = 3) -> str:
     """`AUC, Brier score and 12 other measures`."""
     named = [mid_sentence(title) for title in titles]

@@ -1,16 +1,174 @@
-"""Findings: a code with values, from which `findings.toml` makes a sentence when it is shown."""
+"""Findings. Each is a `Note`, a code with its values, until `findings.toml` words it."""
 
 import tomllib
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rbridge_metrics._core.digits import figure, p_clause
+import numpy as np
+
+from rbridge_metrics._core import digits
+from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._errors import counted, in_words, listed, mid_sentence, option, quoted, some_of
+from rbridge_metrics._words import OUR_WORDS, Words
 
 if TYPE_CHECKING:
     import jinja2
+
+USUAL = "usual"  # the case of a finding that has no other
+AS_SAVED = "as saved"  # the case of one that was saved as a finished message alone
+_RANKS = ("first", "worst", "great", "plain", "uncertain", "", "slight", "last")
+_ADVERBS = {"slight": "slightly ", "great": "far "}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something to know about a result, in plain words.
+
+    Attributes:
+        code: A name for programs, which stays the same between releases.
+        message: The text for people, with any advice. It may be reworded.
+        model: The model that it concerns, or None if it concerns them all.
+        split: The split that it concerns, or None if it concerns all rows.
+        measure: The measure that it concerns, if there is one.
+        advice: The part of the message that says which argument to pass, if there is one.
+    """
+
+    code: str
+    message: str
+    model: str | None = None
+    split: str | None = None
+    measure: str | None = None
+    advice: str | None = None
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class Wording(NamedTuple):
+    """The parts of a finding's text. `findings.toml` says what each is."""
+
+    says: str
+    of: str = ""
+    evidence: str = ""
+    then: str = ""
+    advice: str = ""
+
+    @property
+    def headline(self) -> str:
+        return f"{self.says}." if self.evidence else self.says
+
+    @property
+    def text(self) -> str:
+        """All but the advice, on which the reader of a report cannot act."""
+        evidence = f"{self.of} {self.evidence}".strip()
+        first = f"{self.says} ({evidence})." if evidence else self.says
+        return f"{first} {self.then}".strip()
+
+
+class Note:
+    """A finding that is not yet worded. `case` chooses among the sentences of its code.
+
+    Labels of splits and groups go in `splits` and `groups`, where a document can withhold them.
+    """
+
+    def __init__(
+        self,
+        code: str,
+        case: str = USUAL,
+        /,
+        *,
+        splits: Sequence[str] = (),
+        groups: Sequence[str] = (),
+        **values: Any,
+    ) -> None:
+        self.code, self.case = code, case
+        self.splits, self.groups = list(splits), list(groups)
+        self.values: dict[str, Any] = {name: _plain(value) for name, value in values.items()}
+        self.model: str | None = None
+        self.split: str | None = None
+        self.saved: Finding | None = None  # as the release that saved it worded it
+
+    def replacing(self, **fields: Any) -> "Note":
+        """Return a copy with another `model`, `split`, `splits`, `groups`, `values` or `saved`."""
+        note = copy(self)
+        vars(note).update(fields)
+        return note
+
+    @property
+    def declared(self) -> Mapping[str, Any]:
+        """Its entry in `findings.toml`. That of a code which no longer exists is empty."""
+        return registry().get(self.code, {})
+
+    @property
+    def measure(self) -> str | None:
+        figure = self.values.get("figure", {})
+        return self.declared.get("measure") or figure.get("measure")  # type: ignore[no-any-return]
+
+    @property
+    def rank(self) -> int:
+        """The worst news has the lowest."""
+        return _RANKS.index(self.values.get("strength") or self.declared.get("rank", ""))
+
+    def worded(self, words: Words = OUR_WORDS) -> Wording:
+        import jinja2
+
+        values = {"words": words, "splits": self.splits, "groups": self.groups, **self.values}
+        try:
+            parts = templates(self.code, self.case)
+            return Wording(**{name: part.render(values).strip() for name, part in parts.items()})
+        except (KeyError, TypeError, ValueError, jinja2.UndefinedError):
+            if self.saved is None:
+                raise
+            return Wording(self.saved.message)  # this release words it from other values
+
+    def __str__(self) -> str:
+        wording = self.worded()
+        return f"{wording.text} {wording.advice}".strip()
+
+    def finding(self, name_model: bool = False) -> Finding:
+        if self.saved is not None:
+            return self.saved
+        wording = self.worded()
+        message = f"{wording.text} {wording.advice}".strip()
+        return Finding(
+            code=self.code,
+            message=f"{quoted(self.model)}: {message}" if name_model and self.model else message,
+            model=self.model,
+            split=self.split,
+            measure=self.measure,
+            advice=wording.advice or None,
+        )
+
+
+def _plain(value: Any) -> Any:
+    """Return the value as JSON can hold it."""
+    if isinstance(value, Estimate):
+        shown = {"measure": value.measure, "title": value.title, "text": value.text}
+        return shown | {"estimate": value.estimate, "low": value.low, "high": value.high}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_plain(item) for item in value]
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if isinstance(value, str | float | int | dict | None) else str(value)
+
+
+@cache
+def registry() -> dict[str, dict[str, Any]]:
+    return tomllib.loads(files(__package__).joinpath("findings.toml").read_text("utf-8"))
+
+
+def sentences(code: str, case: str) -> dict[str, str]:
+    """Return the source of each part of a finding's text."""
+    entry = registry()[code] if case == USUAL else registry()[code][case]
+    return {name: " ".join(entry[name].split()) for name in Wording._fields if name in entry}
+
+
+@cache
+def templates(code: str, case: str) -> dict[str, "jinja2.Template"]:
+    return {name: environment().from_string(text) for name, text in sentences(code, case).items()}
 
 
 def at_lines(lines: list[int]) -> str:
@@ -23,53 +181,13 @@ def in_places(labels: list[str]) -> str:
     return in_words(named if len(named) <= 4 else [*named[:2], f"{len(named) - 2:,} more"])
 
 
-_FILTERS = (at_lines, counted, figure, in_places, listed, mid_sentence, p_clause, quoted, some_of)
-_RANKS = {"first": -2, "early": -1, "last": 1}
+def figure(value: float | str | None) -> str:
+    """In a saved note, an undefined number is None and an infinite one is text."""
+    return digits.figure(np.nan if value is None else float(value))
 
 
-@dataclass(frozen=True)
-class Finding:
-    """Something to know about a result, in plain words.
-
-    Attributes:
-        code: A name for programs, which stays the same between releases.
-        message: The text for people, which may be reworded.
-        model: The model that it concerns, or None if it concerns them all.
-    """
-
-    code: str
-    message: str
-    model: str | None = None
-
-    def __str__(self) -> str:
-        return self.message
-
-
-class Note:
-    """A finding that is not yet worded. `case` chooses among the sentences of its code."""
-
-    def __init__(self, code: str, case: str = "says", /, **values: Any) -> None:
-        self.code, self.case, self.values = code, case, values
-
-    def __str__(self) -> str:
-        return template(self.code, self.case).render(self.values).strip()
-
-    def finding(self, model: str | None = None, name_model: bool = False) -> Finding:
-        return Finding(self.code, f"{quoted(model)}: " * name_model + str(self), model)
-
-
-@cache
-def registry() -> dict[str, dict[str, str]]:
-    return tomllib.loads(files(__package__).joinpath("findings.toml").read_text("utf-8"))
-
-
-def rank(finding: Finding) -> int:
-    return _RANKS.get(registry()[finding.code].get("rank", ""), 0)
-
-
-@cache
-def template(code: str, case: str) -> "jinja2.Template":
-    return environment().from_string(" ".join(registry()[code][case].split()))
+def adverb(strength: str) -> str:
+    return _ADVERBS.get(strength, "")
 
 
 @cache
@@ -77,7 +195,9 @@ def environment() -> "jinja2.Environment":
     """Users' text comes as values, and so is never read as a template."""
     import jinja2
 
+    filters = (adverb, at_lines, counted, figure, in_places, listed, mid_sentence, quoted, some_of)
     made = jinja2.Environment(undefined=jinja2.StrictUndefined)
-    made.filters |= {each.__name__: each for each in _FILTERS} | {"formatted": format}
+    made.filters |= {function.__name__: function for function in filters}
+    made.filters |= {"formatted": format, "p_clause": digits.p_clause}
     made.globals |= {"option": option}
     return made

@@ -1,5 +1,6 @@
 """Our measures as scorers for scikit-learn, which is imported only by its own calls."""
 
+import traceback
 from dataclasses import dataclass
 from inspect import signature
 from typing import Any
@@ -10,7 +11,9 @@ from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.summary import CLASSES
 from rbridge_metrics._data.columns import Finder, text_of
 from rbridge_metrics._errors import InputError, listed, quoted, suggestion
-from rbridge_metrics._evaluate.api import evaluate
+from rbridge_metrics._evaluate.api import read_and_evaluate
+from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.registry import TASKS, find
 
 _SETTINGS = ("threshold", "costs", "prevalence", "levels")
@@ -57,6 +60,36 @@ def scorer(
     return Scorer(measure, positive, {"label": label, "average": average}, settings)
 
 
+@dataclass(frozen=True)
+class _Margins:
+    """A classifier whose input is its own decision function."""
+
+    classes_: Any
+
+    def decision_function(self, margins: Any) -> Any:
+        return np.ravel(margins) if len(self.classes_) == 2 else margins
+
+    def predict(self, margins: Any) -> Any:
+        if len(self.classes_) == 2:
+            return self.classes_[(np.ravel(margins) > 0).astype(int)]
+        return self.classes_[np.argmax(margins, axis=1)]
+
+
+def _left_one_out(size: int) -> tuple[_Margins, Any]:
+    """Return the classifier and the outcomes behind RidgeClassifierCV's leave-one-out margins.
+
+    It gives a scorer the positions of the classes in place of their labels and, of two classes, a 0
+    in every row. The true ones are only in its `fit`, which is calling us.
+    """
+    for frame, _ in traceback.walk_stack(None):
+        classes = getattr(frame.f_locals.get("self"), "classes_", None)
+        if frame.f_code.co_name == "fit" and classes is not None:
+            outcomes = np.ravel(frame.f_locals.get("y", ()))
+            if len(outcomes) == size and np.isin(outcomes, classes).all():
+                return _Margins(np.asarray(classes)), outcomes
+    raise InputError("RidgeClassifierCV gives a scorer the outcomes only with cv. Pass it cv=5.")
+
+
 @dataclass(eq=False)
 class Scorer:
     """Holds only names and settings, so that it pickles for `n_jobs`."""
@@ -69,6 +102,9 @@ class Scorer:
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         classes = getattr(estimator, "classes_", None)
+        if type(estimator).__name__ == "_IdentityClassifier":
+            estimator, y = _left_one_out(len(X))
+            classes = estimator.classes_
         if classes is None:
             given = {"predicted": estimator.predict(X), "task": "regression"}
         else:
@@ -79,7 +115,11 @@ class Scorer:
         # By position, as scikit-learn pairs them, whatever the index of a Series says.
         weights = None if sample_weight is None else np.asarray(sample_weight)
         arguments = {"truth": y, "weights": weights, **given, **self._settings}
-        result = evaluate(**arguments, measures=[self._measure], bootstrap=0)
+        # An estimator lists its classes in the order of the alphabet.
+        arguments["levels_are_sorted"] = "levels" not in self._settings
+        result = Evaluation(
+            read_and_evaluate(Spec(**arguments, measures=[self._measure], bootstrap=0))[1]
+        )
         value = result.value(self._measure, **self._which)
         if np.isnan(value):
             return -np.inf

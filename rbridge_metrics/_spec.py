@@ -19,8 +19,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Group = Literal["Columns and classes", "Figures", "Reading a file"]
 # How a flag is written. `_cli/options.py` reads each form.
 Form = Literal[
-    "text", "number", "whole", "switch", "repeated", "one or repeated", "a,b,c", "repeated a,b,c",
+    "text", "number", "whole", "repeated", "one or repeated", "a,b,c", "repeated a,b,c",
     "name=text", "name=number", "model=a,b,c", "model=column", "model=number", "pair=number",
+    "repeated or a,b,c", "switch or repeated",
 ]  # fmt: skip
 
 
@@ -112,8 +113,12 @@ class Spec:
         group="Figures",
         of_some_tasks=True,
     ).default()
-    low_is_positive: bool | None = Argument(
-        "A low score means the event, as with scorecard points.", form="switch", of_some_tasks=True
+    low_is_positive: Any = Argument(
+        "A low score means the event, as with scorecard points.",
+        in_python="`True` says so of every model, and a list of names of those alone.",
+        as_flag="To say so of one model alone, put its name after the flag, and repeat that.",
+        form="switch or repeated",
+        of_some_tasks=True,
     ).default()
     grade: Any = Argument(
         "Each row's risk grade, for the calibration table and the first model's `psi`. The default "
@@ -134,9 +139,15 @@ class Spec:
         as_flag="Repeat it for several.",
         form="repeated",
     ).default()
+    split_order: Any = Argument(
+        "The splits in order of time, where their labels do not show it as dates with a year do. "
+        "Without an order there is no latest split, and no baseline but the development rows.",
+        as_flag="Repeat it for each, the earliest first, or write a,b,c.",
+        form="repeated or a,b,c",
+    ).default()
     main_split: Any = Argument(
         "The split of the headline figures and single charts. The default is the one named as "
-        "test rows, or else the last held-out one.",
+        "test rows, or else the latest, or else `held_out`: all held-out rows together.",
         in_python="`value` and `to_dict` mean it too.",
     ).default()
     by: Any = Argument(
@@ -244,6 +255,9 @@ class Spec:
         "The decimal mark of a text file, if it cannot be detected.", group="Reading a file"
     ).default()
 
+    # The rest are no arguments: they say what the package itself knows of the ones above.
+    levels_are_sorted: bool = False  # we or an estimator listed them, so their order means nothing
+
     @classmethod
     def of(cls, parameters: Mapping[str, Any]) -> "Spec":
         """From those of a public function, which may lack some and have others."""
@@ -254,16 +268,35 @@ class Spec:
             require_choice(name, getattr(self, name), choices, optional=name != "missing")
         if getattr(getattr(self.threshold, "index", None), "inferred_type", None) == "string":
             object.__setattr__(self, "threshold", self.threshold.to_dict())  # a Series, by model
-        if self.low_is_positive not in (None, False, True):
-            raise InputError(
-                f"{option('low_is_positive')} must be true or false, not {self.low_is_positive!r}."
-            )
-        object.__setattr__(self, "low_is_positive", self.low_is_positive or None)
-        for name in ("development", "main_split") if self.split is None else ():
+        object.__setattr__(self, "low_is_positive", _true_or_names(self.low_is_positive))
+        for name in ("development", "main_split", "split_order") if self.split is None else ():
             if getattr(self, name) is not None and getattr(self, name) is not False:
                 raise InputError(f"{option(name)} names a split, so pass {option('split')} too.")
         require_number("prevalence", self.prevalence, 0, 1)
         require_levels(self.levels)
+
+    def is_low_positive(self, model: str) -> bool:
+        """Return whether a low score of this model means the event."""
+        return self.low_is_positive is True or model in (self.low_is_positive or ())
+
+
+def as_list(given: Any) -> list[Any]:
+    """Return the values of an argument that takes one or several."""
+    is_several = hasattr(given, "__iter__") and not isinstance(given, str | bytes)
+    return list(given) if is_several else [given]
+
+
+def _true_or_names(given: Any) -> Literal[True] | tuple[str, ...] | None:
+    if given is None:
+        return None
+    values = as_list(given)
+    if all(isinstance(value, str) for value in values) and not isinstance(given, Mapping):
+        return tuple(values) or None
+    if len(values) == 1 and values[0] in (True, False):
+        return True if values[0] else None
+    raise InputError(
+        f"{option('low_is_positive')} must be true or false, or name models, not {given!r}."
+    )
 
 
 ARGUMENTS: dict[str, Argument] = {

@@ -22,6 +22,19 @@ asked <- function(request, rows) {
   })
 }
 
+# No argument names these, yet they may show that the rows are repeats or copies of fewer subjects,
+# or that each is one interval of a subject's follow-up.
+MARKERS <- c(".imp", ".id", "_mi_m", "_mi_id", "_Imputation_", "Imputation_", ".row", "rowIndex", "row_ids", ".config", "Resample")
+
+add_telling_columns <- function(rows, time) {
+  stops <- if (is.character(time) && length(time) == 1) rows$used[[time]]
+  for (name in setdiff(names(rows$data), names(rows$used))) {
+    x <- rows$data[[name]]
+    may_be_start <- is.numeric(stops) && is.numeric(x) && is.null(dim(x)) && all(x < stops, na.rm = TRUE)
+    if (name %in% MARKERS || may_be_start) add_column(rows, name, x)
+  }
+}
+
 evaluate <- function(data = NULL, ..., newdata = NULL) {
   code <- substitute(data)
   defaults <- list()
@@ -34,7 +47,9 @@ evaluate <- function(data = NULL, ..., newdata = NULL) {
     fail("Give the rows on which to evaluate this model, as in evaluate(fit, newdata = test).")
   }
   rows <- new_rows(if (has_rows(data, ...names())) data)
+  rows$time_name <- attr(defaults, "time")
   arguments <- translated(rows, ..., defaults = defaults)
+  add_telling_columns(rows, arguments$time)
   arguments$data <- data_for(data, rows, code)
   reply <- asked(list(task = "evaluate", arguments = arguments), rows)
   result <- as_result(reply, "evaluation", list(task = "load", json = reply$json), function(stored) {

@@ -30,12 +30,35 @@ of_glm <- function(fit, newdata) {
 
 of_coxph <- function(fit, newdata, horizon) {
   if (inherits(fit, "coxphms")) fail("Pass a multi-state model's risks as score, with a Surv as truth.")
+  has_no_terms <- inherits(fit, "coxph.null")
+  if (has_no_terms && (length(attr(stats::terms(fit), "specials")$strata) || !is.null(fit$weights))) {
+    fail("survival cannot predict from a Cox model of only an offset, with strata or weights. Pass its risks as score.")
+  }
   score <- stats::predict(fit, newdata, type = "lp", reference = "sample")
   if (!is.null(horizon)) {
-    curves <- survival::survfit(fit, newdata = newdata[!is.na(score), , drop = FALSE], se.fit = FALSE)
-    score[!is.na(score)] <- 1 - as.vector(summary(curves, times = horizon, extend = TRUE)$surv)
+    is_known <- !is.na(score)
+    surviving <- if (has_no_terms) {
+      # survfit gives such a model one curve, that of the mean offset, whatever newdata holds.
+      summary(survival::survfit(fit), times = horizon)$surv^exp(score[is_known] - mean(fit$linear.predictors))
+    } else {
+      curves <- survival::survfit(fit, newdata = newdata[is_known, , drop = FALSE], se.fit = FALSE)
+      as.vector(summary(curves, times = horizon)$surv)
+    }
+    if (length(surviving) != sum(is_known)) {
+      fail(
+        "The model was fitted to rows that were not followed until the horizon of ", horizon,
+        ", in some stratum at least, so it has no risks for that time. Pass an earlier horizon."
+      )
+    }
+    score[is_known] <- 1 - surviving
   }
   list(truth = observed_by(stats::terms(fit), newdata), score = score)
+}
+
+# The code of the times in a Cox model's Surv(), whose name may be their unit.
+time_of <- function(fit) {
+  outcome <- if (inherits(fit, "coxph")) stats::terms(fit)[[2]]
+  if (is.call(outcome) && length(outcome) > 2) name_for(outcome[[2]], "time")
 }
 
 # As in caret and tidymodels, the first of two classes is the event.
@@ -97,6 +120,38 @@ predictions_of <- function(fit, newdata, horizon) {
   if (inherits(fit, "train")) of_train(fit, newdata) else of_workflow(fit, newdata)
 }
 
+# The rows that a model was fitted to and the new ones, in the same columns. NULL if it keeps none.
+own_and_new <- function(fit, newdata, truth) {
+  if (inherits(fit, "workflow")) {
+    mold <- workflows::extract_mold(fit)
+    new <- hardhat::forge(newdata, mold$blueprint)$predictors
+    return(list(c(mold$predictors, mold$outcomes), c(new, list(truth))))
+  }
+  if (inherits(fit, "train")) {
+    columns <- intersect(names(fit$trainingData), names(newdata))
+    return(list(fit$trainingData[columns], newdata[columns]))
+  }
+  new <- stats::model.frame(stats::terms(fit), newdata, na.action = stats::na.pass)
+  list(stats::model.frame(fit)[names(new)], new)
+}
+
+# Which of the new rows the model was fitted to. Rows with few distinct values may be equal by chance,
+# so they count only if all the rows are the same. Those that lack a value have no say.
+were_fitted <- function(fit, newdata, truth) {
+  keys_of <- function(columns) {
+    flat <- unlist(lapply(unname(columns), function(x) if (is.matrix(x)) asplit(unclass(x), 2) else list(x)), FALSE)
+    keys <- do.call(paste, lapply(flat, function(x) if (is.numeric(x)) signif(x, 10) else x))
+    replace(keys, Reduce(`|`, lapply(flat, is.na)), NA)
+  }
+  keys <- tryCatch(lapply(own_and_new(fit, newdata, truth), keys_of), error = function(error) NULL)
+  own <- sort(keys[[1]])
+  new <- sort(keys[[2]])
+  if (!length(own) || length(keys[[2]]) != nrow(newdata)) return(logical(nrow(newdata)))
+  are_distinct <- mean(duplicated(own) | duplicated(own, fromLast = TRUE)) < 0.5
+  if (identical(own, new) || are_distinct && all(new %in% own)) return(!logical(nrow(newdata)))
+  are_distinct & all(own %in% new) & keys[[2]] %in% own
+}
+
 # Of one model, or of a named list of them. `given` names the arguments that the user has.
 arguments_from <- function(fits, name, newdata, horizon, given) {
   if (!is.data.frame(newdata)) fail("newdata must be a data frame.")
@@ -109,5 +164,7 @@ arguments_from <- function(fits, name, newdata, horizon, given) {
     fail("The models differ in their outcome or their event. Give truth and positive.")
   }
   by_model <- lapply(stats::setNames(nm = outputs), function(at) Filter(length, lapply(found, `[[`, at)))
-  Filter(length, c(shared[[1]], by_model))
+  is_own <- Reduce(`|`, Map(were_fitted, fits, list(newdata), lapply(found, `[[`, "truth")))
+  split <- if (any(is_own)) ifelse(is_own, "training", "new")
+  structure(Filter(length, c(shared[[1]], by_model, list(split = split))), time = time_of(fits[[1]]))
 }

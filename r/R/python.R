@@ -29,17 +29,37 @@ as_requirement <- function(source) {
   paste0("git+", if (!grepl("://", url, fixed = TRUE)) "file://", url)
 }
 
+is_chosen <- function() !Sys.getenv("RETICULATE_PYTHON") %in% c("", "managed")
+
 python <- function() {
-  chosen <- Sys.getenv("RETICULATE_PYTHON")
-  if (!chosen %in% c("", "managed")) return(path.expand(chosen))
+  if (is_chosen()) return(path.expand(Sys.getenv("RETICULATE_PYTHON")))
   if (is.null(session$python)) {
     if (is.null(source <- python_source())) {
       unavailable('Say where the project is, once: setup("its git URL, or the path of a clone").')
     }
-    reticulate::py_require(paste("rbridge-metrics @", as_url(source)), python_version = ">=3.11")
-    session$python <- reticulate::py_config()$python
+    session$python <- own_python(paste("rbridge-metrics @", as_url(source)))
   }
   session$python
+}
+
+# Left to itself, reticulate takes any environment that it finds, such as a .venv in the working
+# folder or the Python that this session already runs. So another R asks it for one of its own.
+own_python <- function(requirement) {
+  files <- tempfile(fileext = c(".R", ".txt"))
+  on.exit(unlink(files))
+  asking <- bquote({
+    Sys.unsetenv("PYTHON_SESSION_INITIALIZED")
+    Sys.setenv(RETICULATE_PYTHON = "managed")
+    .libPaths(.(.libPaths()))
+    reticulate::py_require(.(requirement), python_version = ">=3.11")
+    writeLines(reticulate::py_config()$python, .(files[2]))
+  })
+  writeLines(deparse(asking), files[1])
+  system2(file.path(R.home("bin"), "Rscript"), c("--vanilla", shQuote(files[1])))
+  if (!file.exists(files[2])) {
+    unavailable("reticulate could not set up Python. Mend what it reports, or name a Python in RETICULATE_PYTHON.")
+  }
+  readLines(files[2], 1)
 }
 
 as_url <- function(source) {
@@ -93,7 +113,7 @@ setup <- function(source = NULL) {
     writeLines(as_requirement(source), source_file())
     session$python <- NULL
   }
-  if (!run_python("-c", "import rbridge_metrics._for_r")$ok) {
+  if (is_chosen() && !run_python("-c", "import rbridge_metrics._for_r")$ok) {
     if (is.null(source <- python_source())) {
       unavailable(python(), ' lacks rbridge_metrics. Run setup("its git URL, or the path of a clone").')
     }

@@ -103,7 +103,8 @@ def _run(arguments: Sequence[str] | None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: terminal.warn(str(message))
-            app, typed = _app(), list(sys.argv[1:] if arguments is None else arguments)
+            app = _app()
+            typed = options.with_switches(list(sys.argv[1:] if arguments is None else arguments))
             status = (
                 app(options.with_config(app, typed), exit_on_error=False, print_error=False) or 0
             )

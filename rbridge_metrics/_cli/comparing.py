@@ -174,7 +174,7 @@ def _show_verification(result: "VerificationRecord") -> None:
         terminal.say(finding.message, "yellow")
     for port in (each for each in result.ports if each.findings):
         terminal.say(" ".join(["A is R, and B is the port.", *map(str, port.findings)]), "yellow")
-    for note in result.notes:
+    for note in result.all_notes:
         terminal.say(note)
     terminal.say(" ".join(result.verdict), f"bold {result.light}")
 

@@ -153,7 +153,7 @@ def measures() -> int:
     """List the measures, with their formulas."""
     from rbridge_metrics._tasks.registry import every_measure
 
-    rows = [(", ".join((m.name, *m.aliases)), m.family, m.formula) for m in every_measure()]
+    rows = [(", ".join((m.name, *m.aliases)), m.family, m.info.formula) for m in every_measure()]
     terminal.table(("Name", "Family", "Formula"), rows, left=(0, 1, 2))
     return 0
 

@@ -3,6 +3,7 @@
 import csv
 import inspect
 import io
+import os
 import tomllib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ Outputs = Annotated[list[Path], Parameter(name=("--output", "-o"))]
 Flags = TypeVar("Flags")
 
 _CONFIG = "--config"
+_EVERY_MODEL = "*"
 _PATHS = ("output", "logo", "templates")  # relative to the file that names them
 
 
@@ -102,11 +104,12 @@ _FORMS: dict[Form, tuple[Any, Callable[[Any], Any]]] = {
     "text": (str, str),
     "number": (float, float),
     "whole": (int, int),
-    "switch": (bool, bool),
     "repeated": (list[str], list),
     "one or repeated": (list[str], _one_or_all),
     "a,b,c": (str, items),
     "repeated a,b,c": (list[str], _all_items),
+    "repeated or a,b,c": (list[str], lambda texts: texts if texts[1:] else items(texts[0])),
+    "switch or repeated": (list[str], lambda names: _EVERY_MODEL in names or names),
     "name=text": (list[str], _methods),
     "name=number": (list[str], partial(_assignments, "--threshold-for", "precision=0.8")),
     "model=a,b,c": (list[str], _probabilities),
@@ -169,7 +172,7 @@ class DocumentFlags:
     templates: Path | None = None
     "A folder of files that replace the templates of the same name."
     identify: bool | None = None
-    "Print ids, and the names and figures of groups under five rows."
+    "Print ids, a verified script in full, and the names and figures of parts under five persons."
 
 
 @Parameter(name="*", group=Group("The readers", sort_key=4))
@@ -208,6 +211,18 @@ def arguments(reading: Reading, *others: Columns | Figures) -> dict[str, Any]:
             raise InputError("Pass either --development or --no-development, not both.")
         found["development"] = False
     return found
+
+
+def with_switches(tokens: list[str]) -> list[str]:
+    """Give a value to each flag that may stand alone and does. The input's path is no value."""
+    forms = {"--" + name.replace("_", "-"): argument.form for name, argument in ARGUMENTS.items()}
+    completed = []
+    for token, following in zip(tokens, [*tokens[1:], "-"], strict=False):
+        is_switch = forms.get(token) == "switch or repeated"
+        if is_switch and (following.startswith("-") or os.path.isfile(following)):  # noqa: PTH113
+            token = f"{token}={_EVERY_MODEL}"
+        completed.append(token)
+    return completed
 
 
 def with_config(app: App, tokens: list[str]) -> list[str]:

@@ -14,7 +14,7 @@ from rbridge_metrics._results.parity import describe_mismatches
 from rbridge_metrics._results.records import from_records
 from rbridge_metrics._results.selecting import headline
 
-_STYLES = {"green": "bold green", "amber": "bold yellow", "red": "bold red"}
+_STYLES = {"pending": "bold", "green": "bold green", "amber": "bold yellow", "red": "bold red"}
 
 
 def _show(*grids: Grid | None, asides: bool = True) -> None:
@@ -94,5 +94,5 @@ def verdicts(evaluation: EvaluationRecord, aside: bool = False) -> None:
     for light, line in lines:
         if not aside:
             terminal.say(line, _STYLES[light])
-        elif light != "green":
+        elif light in ("red", "amber"):
             terminal.warn(line)

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from rbridge_metrics._compare.reading import ModelRows, Printed, parse, read_model_rows
@@ -21,12 +22,13 @@ from rbridge_metrics._compare.search import (
 )
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.measure import Measure, meant_by
-from rbridge_metrics._errors import InputError, announce, counted, option, quoted
+from rbridge_metrics._errors import InputError, announce, counted, listed, option, quoted
 from rbridge_metrics._results import display
 from rbridge_metrics._results.records import named_rows
 from rbridge_metrics._spec import Spec, documented
 from rbridge_metrics._tasks.registry import every_measure, find
 
+_KAPPAS = ("kappa", "kappa_linear", "kappa_quadratic")
 COLUMNS = ["model", "measure", "label", "average", "conventions", "value", "ours", "r", "python"]
 _SHOWN = 5
 _LIGHTS = {"explained": "green", "too_few_digits": "amber", "nothing_fits": "red"}
@@ -160,12 +162,13 @@ def explain(
     sheet: str | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
-    low_is_positive: bool = False,
+    low_is_positive: bool | Sequence[str] = False,
     grade: Any = None,
     time: Any = None,
     horizon: float | None = None,
     development: Any = None,
     main_split: Any = None,
+    split_order: Sequence[Any] | None = None,
 ) -> Explanation:
     """Find out which conventions turn these predictions into a number that you got elsewhere.
 
@@ -194,7 +197,9 @@ def explain(
     """
     spec, printed = Spec.of(locals()), parse(value)
     announce("Reading the predictions")
-    models, notes = read_model_rows(spec)
+    as_given, assumed = read_model_rows(spec)
+    models = list(map(_with_classes_in_order, as_given))
+    notes = [*assumed, *dict.fromkeys(map(str, models[0].notes))]
     named = None if measure is None else _measure(measure, models)
     announce("Trying conventions")
     outcome = search_for(printed, [Search(rows, named) for rows in models])
@@ -205,6 +210,13 @@ def explain(
             outcome, really = other, named.title
     if outcome.printed.unit != printed.unit:
         notes.append(f"{printed.text} was read as a percentage.")
+    is_of_kappa = any(hit.quantity.measure.name in _KAPPAS for hit in outcome.matches)
+    if models[0] is not as_given[0] and is_of_kappa:
+        classes = listed(models[0].sample.task.levels)
+        notes.append(
+            f"A weighted kappa takes the classes in the order {classes}. "
+            f"Pass {option('levels')} if that is not their order."
+        )
     ours = {each.quantity: each.value for each in outcome.attempts if not each.conventions}
     misses = [] if outcome.matches else nearest_misses(outcome.attempts, outcome.printed)
     matches, nearest = (
@@ -216,6 +228,15 @@ def explain(
         *(printed.text, outcome.status, matches, nearest, tuple(notes)),
         *(titles, len(models) > 1, named is not None, really),
     )
+
+
+def _with_classes_in_order(rows: ModelRows) -> ModelRows:
+    """Other programs weight a kappa by the order in which the classes happen to be listed."""
+    sample, model = rows.sample, rows.sample.models[rows.name]
+    if len(sample.task.levels) < 3 or model.class_steps is not None:
+        return rows
+    ordered = replace(model, class_steps=np.arange(float(len(sample.task.levels))))
+    return replace(rows, sample=replace(sample, models=sample.models | {rows.name: ordered}))
 
 
 def _measure(name: str, models: list[ModelRows]) -> Measure:

@@ -108,7 +108,7 @@ _events = _figure(
     "Events",
     "events, n events, nevent, n cases, positives, n pos, n positive, bads, defaults",
     _ROWS,
-    lambda of: _sample(of).task.events(_sample(of)),
+    lambda of: _sample(of).events,
     family="per class",
 )
 _non_events = _figure(
@@ -228,7 +228,7 @@ _OF_CLASSES = tuple(_of_classes())
 
 
 def other_figures(task: Task, sample: Sample) -> list[Measure]:
-    with_events = [_events, _non_events, _threshold, _horizon] * (task.events(sample) is not None)
+    with_events = [_events, _non_events, _threshold, _horizon] * (sample.events is not None)
     return [
         *(row_count, *with_events),
         *(_OF_CLASSES if task.levels else ()),

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -19,14 +19,17 @@ from rbridge_metrics._core.digits import exact
 from rbridge_metrics._core.estimates import where
 from rbridge_metrics._data.columns import Column
 from rbridge_metrics._data.roles import ModelParts, assign_roles
+from rbridge_metrics._data.roster import Roster
 from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._errors import InputError, counted, option, quoted
+from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.dataset import Dataset, assemble
 from rbridge_metrics._intake.gather import Gathered, Origin, gather
 from rbridge_metrics._intake.reading import from_matrix, is_lazy, read
 from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.base import Sample, Task
 
+_NOT_FOR_COMPARING = ("rows_dropped", "order_unknown", "models_lack_different_rows")
 NOISE = 1e-10  # relative; two programs that sum in another order differ by less
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.ASCII)
 _ROUNDS = re.compile(r"\b(round|signif) *[(,]")
@@ -117,6 +120,8 @@ class ModelRows:
     # The same model on the rows that its own columns leave, where those are more.
     fuller: "tuple[ModelRows, ...]" = ()
     scored: "ModelRows | None" = None  # with the rows that lack only an outcome
+    roster: Roster = field(default_factory=Roster)
+    notes: tuple[Note, ...] = ()  # from reading the rows
     is_settled: bool = False  # no other split or group is to be tried
 
 
@@ -144,7 +149,6 @@ def read_model_rows(spec: Spec, may_assume: bool = True) -> tuple[list[ModelRows
         spec, note = assumed
         notes.append(note)
     dataset = assemble(spec, gathered)
-    notes += dict.fromkeys(str(note) for note in dataset.notes if note.code != "rows_dropped")
     found = _models(dataset)
     if found[0].dropped:
         alone = list(_each_output_alone(spec, gathered, dataset))
@@ -163,7 +167,16 @@ def _models(dataset: Dataset) -> list[ModelRows]:
     dropped = dataset.rows_dropped if where(dataset.notes, code="rows_dropped") else 0
     scored = {each.name: each for each in _models(dataset.scored)} if dataset.scored else {}
     return [
-        ModelRows(name, sample, dataset.origin, dataset.splits.main, dropped, (), scored.get(name))
+        ModelRows(
+            name=name,
+            sample=sample,
+            origin=dataset.origin,
+            main_split=dataset.splits.main,
+            dropped=dropped,
+            scored=scored.get(name),
+            roster=dataset.listing.roster,
+            notes=tuple(note for note in dataset.notes if note.code not in _NOT_FOR_COMPARING),
+        )
         for sample in (_with_baseline_scores(each, dataset.splits) for each in dataset.samples)
         for name in sample.models
     ]
@@ -194,6 +207,7 @@ def _infinite_as_missing(argument: str, column: Column) -> Column:
 def _each_output_alone(spec: Spec, gathered: Gathered, whole: Dataset) -> Iterator[ModelRows]:
     """A call in R sees one model's classes or scores, and drops only the rows that those lack."""
     task = whole.task
+    spec = replace(spec, levels_are_sorted=spec.levels is None or spec.levels_are_sorted)
     spec = replace(spec, task=task.name, levels=task.levels or None, positive=task.positive_label)
     for name, model in gathered.columns.models.items():
         outputs: list[tuple[ModelParts[Column], float | None]] = []
@@ -205,5 +219,5 @@ def _each_output_alone(spec: Spec, gathered: Gathered, whole: Dataset) -> Iterat
             columns = replace(gathered.columns, models={name: parts})
             own = replace(spec, threshold=threshold, grade=parts.grade and spec.grade)
             yield from _models(
-                assemble(own, replace(gathered, columns=columns, splits=whole.splits))
+                assemble(own, replace(gathered, columns=columns, listing=whole.listing))
             )

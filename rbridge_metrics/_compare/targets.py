@@ -109,7 +109,7 @@ class Targets:
         about += [f"class {quoted(meaning['class'])}"] if which and which.label is not None else []
         about += [which.average] if which and which.average else []
         about += [f"{ENDS[aspect]} end"] if aspect in ENDS else []
-        subjects = (*names, *(label for kind, label in places if kind == "split"))
+        subjects = (*names, *(label for kind, label in places if kind in ("split", "group")))
         for over in _over_folds(meaning, measure, rows):
             own = fold_count if over == "count" else measure
             words, statistic = _OVER_FOLDS.get(over, ("", None))

@@ -33,7 +33,7 @@ from rbridge_metrics._data.roles import KEY_NAMES
 from rbridge_metrics._errors import InputError, announce, counted, in_words, option, quoted
 from rbridge_metrics._intake.gather import is_path
 from rbridge_metrics._io.content import FileContent, load
-from rbridge_metrics._results.records import library_versions, time_stamp
+from rbridge_metrics._results.records import FEWEST_SHOWN, library_versions, time_stamp
 from rbridge_metrics._results.verification import (
     FigureVerdict,
     PortVerdict,
@@ -74,7 +74,7 @@ def verify(
     sheet: str | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
-    low_is_positive: bool = False,
+    low_is_positive: bool | Sequence[str] = False,
     grade: Any = None,
     time: Any = None,
     horizon: float | None = None,
@@ -86,6 +86,7 @@ def verify(
     against: str | int | Sequence[str | int] | None = None,
     rscript: str | os.PathLike[str] | None = None,
     folder: str | os.PathLike[str] | None = None,
+    split_order: Sequence[Any] | None = None,
 ) -> Verification:
     """Run an R script as it is, recompute its figures, and compare a port's predictions with R's.
 
@@ -145,7 +146,14 @@ def verify(
         models, notes = read_model_rows(spec, may_assume=score is None and probabilities is None)
     job = _Job(spec, models, named, accepted, ignored, tolerance or 0.0, chosen)
     inputs = tuple(Path(each).expanduser().resolve() for each in (expected, data) if is_path(each))
-    record = VerificationRecord(tuple(notes), [], job.setup(content), inputs)
+    record = VerificationRecord(
+        notes=tuple(notes),
+        verdicts=[],
+        setup=job.setup(content),
+        inputs=inputs,
+        ports=job.lost_parts(),
+        about_rows=models[0].notes if models else (),
+    )
     if content is not None and is_script:
         path = Path(expected).expanduser().absolute()
         return Verification(job.of_script(record, content.text()[0], path, folder, rscript))
@@ -178,7 +186,28 @@ class _Job:
             models=[each.name for each in self.models],
             positive=sample.task.positive_label,
             splits=list(sample.keys["split"].labels) if "split" in sample.keys else [],
+            small=self._small_parts(),
         )
+
+    def _small_parts(self) -> list[str]:
+        samples = {id(model.sample): model.sample for model in self.models}.values()
+        parts = [part for s in samples for kind in ("split", "group") for part in s.parts(kind)]
+        small = [label for label, rows in parts if label and rows.persons < FEWEST_SHOWN]
+        unused = [e for e in self.models[0].roster.entries if e.status != "evaluated"]
+        small += [e.group or e.split or "" for e in unused if e.persons < FEWEST_SHOWN]
+        return list(dict.fromkeys(small))
+
+    def lost_parts(self) -> list[PortVerdict]:
+        """Return a failure for each model or split of the port that has no row to compare."""
+        if not self.models:
+            return []
+        roster, there = self.models[0].roster, [model.name for model in self.models]
+        problem = "Each of its rows has a missing value or no weight."
+        lost = [PortVerdict(name, problem=problem) for name in roster.models if name not in there]
+        for entry in roster.entries:
+            if entry.split and not entry.group and not entry.has_scores:
+                lost.append(PortVerdict("", entry.split, problem=problem))
+        return lost
 
     def of_script(
         self, record: VerificationRecord, script: str, path: Path, folder: Any, rscript: Any
@@ -206,9 +235,15 @@ class _Job:
         predictions = [p for p in trail.predictions if not p.is_held_by_model or p.label in used]
         findings = [each.finding() for each in audit.pitfalls(trail, verdicts)]
         folds, of_folds = audit.resampling(trail, ports)
+        lines = [each.line for each in verdicts if each.line and each.measure]
+        lines += [each.line for each in verdicts if each.line and not each.is_by_hand]
+        lines += [prediction.line for prediction in predictions]
+        if is_by_name:
+            lines += [statement.line for statement in recording.statements.values()][-1:]
         setup = replace(
             record.setup,
             script=script,
+            statements=recording.statements_at(lines),
             r_packages=recording.versions,
             script_read_the_rows=recording.read_the_rows,
             is_recorded=not is_by_name,
@@ -219,10 +254,11 @@ class _Job:
         )
         return replace(
             record,
-            notes=(*record.notes, *audit.gaps(recording), *of_folds, *recording.notes),
+            notes=(*record.notes, *audit.gaps(recording), *of_folds),
+            warnings=tuple(recording.notes),
             verdicts=verdicts,
             setup=setup,
-            ports=ports,
+            ports=[*record.ports, *ports],
             findings=findings,
             predictions=partial(audit.predictions_table, predictions),
             folds=folds,
@@ -234,7 +270,8 @@ class _Job:
             for call in trail.calls
             for each in audit.of_call(call, ported, self.tolerance)
         ]
-        by_hand = ByHand(trail, of_calls, ported, self.accepted, self.tolerance).verdicts(script)
+        finder = ByHand(trail, of_calls, ported, self.accepted, self.tolerance)
+        by_hand = [verdict._replace(is_by_hand=True) for verdict in finder.verdicts(script)]
         verdicts = sorted(
             [*audit.summed_up([each for _, each in of_calls]), *by_hand], key=lambda v: v.line or 0
         )
@@ -249,7 +286,9 @@ class _Job:
             if any(fnmatchcase(name, pattern.casefold().replace("[", "[[]")) for name in names):
                 note = f"It is ignored, as {quoted(pattern)} asks."
                 ignored = FigureVerdict(*figure[:3], "not_compared", note=note, ok=True)
-                return ignored._replace(line=figure.line, call=figure.call)
+                return ignored._replace(
+                    line=figure.line, call=figure.call, is_by_hand=figure.is_by_hand
+                )
         return None
 
     def by_name(self, value: Any, script: str | None) -> list[FigureVerdict]:

@@ -174,6 +174,27 @@ def exact_mcnemar(rows: Discordance, level: float) -> Test:
     return *score_interval((first - second) / n, variance, (-1.0, 1.0), level), min(2 * tail, 1.0)
 
 
+def in_agreement(difference: float, test: Test, level: float) -> Test:
+    """Return the test with an interval that excludes 0 just when its p-value is significant.
+
+    Where they come from two methods and disagree, the more cautious one holds. The other is
+    derived from it by the normal approximation (Altman and Bland 2011, BMJ 343:d2090 and d2304).
+    """
+    low, high, p_value = test
+    if math.isnan(low) or not difference:
+        return test
+    quantile = float(special.ndtri((1 + level) / 2))
+    excludes_zero, is_significant = low > 0 or high < 0, p_value < 1 - level
+    if excludes_zero and not is_significant:
+        score = max(float(special.ndtri(1 - p_value / 2)), 1e-9)
+        limit = difference * (1 - quantile / score)
+        return min(low, limit), max(high, limit), p_value
+    if is_significant and not excludes_zero:
+        arm = difference - low if difference > 0 else high - difference
+        return low, high, float(2 * special.ndtr(-quantile * abs(difference) / arm))
+    return test
+
+
 def holm(p_values: Floats) -> Floats:
     """Holm's step-down adjustment. Undefined tests stay undefined and are not counted."""
     order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
@@ -200,10 +221,13 @@ def heterogeneity(estimates: Floats, level: float, ends: tuple[float, float]) ->
     """The p-value of Cochran's Q, from a row of estimate, low and high for each group.
 
     A figure from 0 up is taken on the scale of its root, where an interval's width says little
-    about the figure itself, and one from 0 to 1 on that of the angle.
+    about the figure itself. One that is bounded on both sides is taken on that of the angle, which
+    is the same for the AUC and for the Gini.
     """
-    if ends[0] == 0:
-        estimates = np.arcsin(np.sqrt(estimates)) if ends[1] == 1 else np.sqrt(estimates)
+    if ends[1] == 1 and np.isfinite(ends[0]):
+        estimates = np.arcsin(np.sqrt((estimates - ends[0]) / (1 - ends[0])))
+    elif ends[0] == 0:
+        estimates = np.sqrt(estimates)
     value, low, high = estimates.T
     # An interval that an end of the range cuts short is as uncertain as its longer arm.
     weight = (special.ndtri((1 + level) / 2) / np.maximum(value - low, high - value)) ** 2

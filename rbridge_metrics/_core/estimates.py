@@ -61,6 +61,7 @@ class Estimate(NamedTuple):
     method: str | None = None
     note: str | None = None
     caution: str | None = None  # why the interval cannot be trusted; the note repeats it
+    unused: int = 0  # rows of its subset that it cannot use, and that `n` does not count
 
     @property
     def title(self) -> str:

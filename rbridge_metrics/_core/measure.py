@@ -9,9 +9,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Bounds, Codes, Floats
+from rbridge_metrics._core.arrays import Bounds, Codes, Flags, Floats
 from rbridge_metrics._core.summary import Predictions, Rows, Summaries, Summary
-from rbridge_metrics._errors import option
+from rbridge_metrics._errors import with_options
+from rbridge_metrics._words import OUR_WORDS
 
 # caret and yardstick mean the squared correlation. `explain` tells that as a convention of R².
 _SPELLED_EXACTLY = {"rsquared": "r2_correlation", "rsq": "r2_correlation"}
@@ -19,6 +20,12 @@ _SPELLED_EXACTLY = {"rsquared": "r2_correlation", "rsq": "r2_correlation"}
 Formula = Callable[..., Floats]
 Better = Literal["higher", "lower"] | None
 Parameter = Literal["threshold", "prevalence", "costs", "class_steps"]  # of `Predictions`
+_GIVEN_BY = {
+    "threshold": "{threshold}",
+    "prevalence": "{prevalence}",
+    "costs": "{costs}",
+    "class_steps": "classes that have an order, which {levels} or an ordered factor gives",
+}
 DEFINITION = "definition"  # the source of a figure that no R package computes for us
 UNIT = (0.0, 1.0)
 SIGNED_UNIT = (-1.0, 1.0)
@@ -141,7 +148,7 @@ class Measure:
     family: str
     summary: Summary[Any]
     formula: str
-    meaning: str
+    meaning: str  # in both, braces hold the terms that a reader may have others for, as in {rows}
     range: tuple[float, float]
     better: Better
     r: InR
@@ -162,14 +169,16 @@ class Measure:
     independent_rows_only: bool = False
     estimate_note: Callable[[Summaries], str] | None = None  # for these rows, or ""
     interval_warning: Callable[[Summaries], str] | None = None  # why it may be too narrow, or ""
+    rests_on: Callable[[Rows], Flags] | None = None  # the rows that it can use, if not all
+    by_chance: float | None = None  # its value for predictions that know nothing
+    is_a_square: bool = False  # of another measure, as which groups are tested, for one p-value
     beats: str = ""  # what a better model does, as in "discriminates better"
 
     @cached_property
     def info(self) -> MeasureInfo:
         is_p_value = self.name.endswith("_p_value")
-        return MeasureInfo(
-            self.title, self.formula, self.meaning, self.better, is_p_value, self.aliases
-        )
+        formula, meaning = map(OUR_WORDS.fill, (self.formula, self.meaning))
+        return MeasureInfo(self.title, formula, meaning, self.better, is_p_value, self.aliases)
 
     @cached_property
     def closed_forms(self) -> list[ClosedForm]:
@@ -188,7 +197,7 @@ class Measure:
         """What it needs and the model does not have, in words."""
         if self.parameter is None or getattr(model, self.parameter) is not None:
             return self.summary.lacks(model)
-        return self.summary.lacks(model) or option(self.parameter)
+        return self.summary.lacks(model) or with_options(_GIVEN_BY[self.parameter])
 
     def __call__(self, summary: Any, *parameter: Any) -> Floats:
         return self.compute(summary, *parameter)

@@ -24,6 +24,7 @@ from rbridge_metrics._io.frames import Vector, collate
 # Squares of anything larger overflow once they are summed.
 LARGEST_VALUE = 1e150
 _CACHED_ROWS = 1 << 17
+BLANK = "(blank)"  # the label of the rows that have none
 GLANCE = 1000  # rows that usually settle the question
 
 _NUMBER = re.compile(
@@ -180,8 +181,18 @@ class Coded:
     codes: Codes
     labels: tuple[str, ...]
 
-    def take(self, rows: Codes | slice) -> "Coded":
+    def take(self, rows: Codes | Flags | slice) -> "Coded":
         return Coded(self.codes[rows], self.labels)
+
+    def is_in(self, labels: Sequence[str]) -> Flags:
+        """Return which rows have one of these labels."""
+        is_wanted = np.array([label in labels for label in self.labels], dtype=np.bool_)
+        return is_wanted[self.codes]
+
+    def in_order_of(self, labels: Sequence[str]) -> "Coded":
+        """Return the same rows, with these labels first and then any others."""
+        order = {label: code for code, label in enumerate(dict.fromkeys([*labels, *self.labels]))}
+        return Coded(self.recoded([order[label] for label in self.labels]), tuple(order))
 
     def recoded(self, new_codes: Sequence[int]) -> Codes:
         """The codes after `labels[i]` is given the code `new_codes[i]`."""
@@ -277,6 +288,10 @@ def declared_order(column: Column) -> list[str] | None:
     return list(dict.fromkeys(text_of(level) for level in dtype.categories))
 
 
+def is_ordered_factor(column: Column) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype) and bool(column.dtype.ordered)
+
+
 def code_labels(column: Column, most: int, advice: str) -> Coded:
     """Code a column without missing values. A label may be listed twice, once per raw spelling."""
     codes, distinct = _small_integers(column) or column.factorized
@@ -288,7 +303,23 @@ def code_labels(column: Column, most: int, advice: str) -> Coded:
 
 
 def code_key(column: Column, most: int) -> Coded:
-    """Code a column of splits, groups, folds or model names, with its labels in order."""
+    """Code a column of splits, groups, folds or model names, with its labels in order.
+
+    Rows without a label get the last code, and the label BLANK.
+    """
+    gaps = column.missing()
+    if gaps is None:
+        return _code_complete_key(column, most)
+    if gaps.all():
+        return Coded(np.zeros(len(column), dtype=np.int16), (BLANK,))
+    labelled = _code_complete_key(column.take(~gaps), most)
+    labels = tuple(dict.fromkeys([*labelled.labels, BLANK]))
+    codes = np.full(len(column), labels.index(BLANK), dtype=np.int16)
+    codes[~gaps] = labelled.codes
+    return Coded(codes, labels)
+
+
+def _code_complete_key(column: Column, most: int) -> Coded:
     raw = code_labels(
         column, most, "Is it the right column? Cut a measurement into bands to group by it."
     )

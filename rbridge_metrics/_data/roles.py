@@ -31,6 +31,12 @@ class ModelParts(Generic[Part]):
     probabilities: dict[str | int, Part] = field(default_factory=dict)
     grade: Part | None = None
 
+    @property
+    def outputs(self) -> list[Part]:
+        """The columns that the model itself gave."""
+        given = [self.predicted, self.score, *self.probabilities.values()]
+        return [part for part in given if part is not None]
+
 
 @dataclass(frozen=True)
 class Roles(Generic[Part]):

@@ -111,12 +111,13 @@ def evaluate(
     headline: Sequence[str] | None = None,
     warn: Sequence[str] | None = None,
     intervals: Mapping[str, str] | None = None,
-    low_is_positive: bool = False,
+    low_is_positive: bool | Sequence[str] = False,
     grade: Any = None,
     time: Any = None,
     horizon: float | None = None,
     development: Any = None,
     main_split: Any = None,
+    split_order: Sequence[Any] | None = None,
 ) -> Evaluation:
     """Evaluate the predictions of one or more models.
 
@@ -153,6 +154,8 @@ def read_and_evaluate(spec: Spec) -> tuple[Dataset, EvaluationRecord]:
     settings = Settings.parse(spec)
     announce("Reading the predictions")
     dataset = read(spec)
+    if any(requirement.is_on_held_out for requirement in settings.requirements):
+        dataset = dataset.with_held_out()
     evaluation = evaluate_dataset(dataset, settings)
     inputs = (Path(spec.data).resolve(),) if is_path(spec.data) else ()
     return dataset, replace(evaluation, script=script_for(dataset), inputs=inputs)

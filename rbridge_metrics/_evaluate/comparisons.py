@@ -6,15 +6,19 @@ from itertools import combinations
 import numpy as np
 
 from rbridge_metrics._core import digits
-from rbridge_metrics._core.closed_forms import holm
+from rbridge_metrics._core.closed_forms import holm, in_agreement
 from rbridge_metrics._core.estimates import Estimate, main_position, where
 from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._core.strength import NEGLIGIBLE
+from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._errors import in_words, listed, mid_sentence, quoted
 from rbridge_metrics._evaluate.subset import SubsetEstimates
 from rbridge_metrics._findings import in_places
 from rbridge_metrics._results.records import Comparison, Setup
 from rbridge_metrics._results.selecting import all_rows, main_figures
 from rbridge_metrics._tasks.base import Task
+
+_BELOW_CHANCE = "A model that ranks worse than chance is not compared: its score may be reversed."
 
 
 def compare(subset: SubsetEstimates, measures: set[str]) -> Iterator[Comparison]:
@@ -40,11 +44,14 @@ def _test(
     )
     if np.isnan(bare.difference):
         return bare
-    (low, high, p_value), method, caution = subset.intervals.paired(
-        names, measure, place, bare.difference
-    )
-    if np.isnan(p_value):
+    if any(_is_below_chance(subset, name) for name in names):
+        return bare._replace(caution=_BELOW_CHANCE)
+    test, method, caution = subset.intervals.paired(names, measure, place, bare.difference)
+    if np.isnan(test[2]):
         return bare
+    agreed = in_agreement(bare.difference, test, subset.settings.conf_level)
+    low, high, p_value = agreed
+    bare = bare._replace(was_reconciled=agreed is not test)
     # What casts doubt on the figure of either model casts it on their difference.
     caution = next(
         filter(None, (subset.intervals.warning(name, measure) for name in names)), caution
@@ -54,14 +61,35 @@ def _test(
     return bare._replace(low=low, high=high, p_value=p_value, method=method, caution=caution)
 
 
+def _is_below_chance(subset: SubsetEstimates, model: str) -> bool:
+    """Such a score may only point the wrong way, so it wins and loses nothing.
+
+    One that knows nothing falls a little below chance half of the time, and is compared.
+    """
+    if subset.sample.models[model].score is None:
+        return False
+    for measure, estimates in subset.estimates[model].items():
+        chance = measure.by_chance
+        if measure.family == "ranking" and chance is not None:
+            if not estimates[0] < chance:
+                return False
+            (interval,) = subset.intervals.of(model, {measure: estimates})[measure]
+            is_near = (1 - estimates[0]) / (1 - chance) < NEGLIGIBLE
+            return not (is_near and interval is not None and interval.high >= chance)
+    return False
+
+
 def conclude(
     comparisons: list[Comparison], figures: list[Estimate], setup: Setup, task: Task
 ) -> str | None:
     """By the lead measure, followed by the other headline measures that say otherwise."""
     name, chance = setup.lead_measure, 1 - setup.conf_level
     pairs = [pair for pair in where(comparisons, measure=name) if not np.isnan(pair.p_adjusted)]
+    untested = any(pair.method is None and pair.caution for pair in comparisons)
     if name is None or not pairs:
-        return None
+        return _BELOW_CHANCE if untested else None
+    if setup.rows_are == "apparent":
+        return "The rows that the models were fitted to cannot show which of them is better."
     measure, rows = task.measures[name], main_figures(all_rows(figures, setup), setup)
     estimates = {row.model: row.estimate for row in where(rows, measure=name)}
     tested = {name: estimates[name] for pair in pairs for name in (pair.baseline, pair.model)}
@@ -71,6 +99,8 @@ def conclude(
     level_with = [name for name in against if name not in beaten]
     title = mid_sentence(measure.title)
     place = "" if setup.splits.main is None else f" in {quoted(setup.splits.main)}"
+    if setup.splits.main == HELD_OUT and setup.splits.pooled:
+        place = " in all held-out rows together"
     beats = f"{measure.beats or f'has a better {title}'} than {in_places(beaten)}"
     if len(pairs) == 1:
         evidence = f"{title} difference {_evidence(pairs[0], best, setup.conf_level)}"
@@ -93,7 +123,7 @@ def conclude(
     others = [task.measures[each] for each in setup.shown["headlines"] if each != name]
     dissent = _dissent(comparisons, others, best, beaten, chance)
     caution = next((pair.caution for pair in against.values() if pair.caution), None)
-    return " ".join(filter(None, [first, *dissent, caution]))
+    return " ".join(filter(None, [first, *dissent, caution, _BELOW_CHANCE if untested else None]))
 
 
 def _other(pair: Comparison, model: str) -> str:

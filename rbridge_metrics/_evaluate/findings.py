@@ -1,36 +1,25 @@
-"""The findings that hold for any task, and the tests of splits and groups behind some."""
+"""The findings that hold for any task, and the order in which all findings are given."""
 
-import re
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from rbridge_metrics._core import closed_forms
 from rbridge_metrics._core.arrays import Floats, sum_by
 from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate, distinct, where
-from rbridge_metrics._findings import Finding, Note, rank
+from rbridge_metrics._evaluate.differences import about_groups, about_splits
+from rbridge_metrics._findings import Note
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.records import Setup
-from rbridge_metrics._results.selecting import (
-    all_rows,
-    compared_across,
-    groups_compared,
-    main_figures,
-)
+from rbridge_metrics._results.selecting import all_rows, main_figures
 from rbridge_metrics._spec import Spec
-from rbridge_metrics._tasks.base import Sample, Task
-from rbridge_metrics._tasks.registry import find
+from rbridge_metrics._tasks.base import ModelFigures, Sample, Task
 
 FEW = 30  # rows, or subjects
 FEW_IN_CLASS = 10
 RARE_CLASS = 0.1
-
-_MISCALIBRATED = 0.2  # the least gap worth saying between two groups' ratios or slopes
 
 
 @dataclass(frozen=True)
@@ -46,9 +35,7 @@ class Size:
     def of(cls, group: str | None, sample: Sample) -> "Size":
         classes = len(sample.task.levels)
         in_class = sum_by(sample.truth, sample.counts, classes) if classes else np.empty(0)
-        if (
-            classes and (sample.subject_count or 0) >= FEW
-        ):  # a subject's rows tell little more than one
+        if classes and sample.subject_count:  # a subject's rows tell little more than one
             pairs = np.unique(np.asarray(sample.subjects, dtype=np.int64) * classes + sample.truth)
             in_class = sum_by(pairs % classes, None, classes)
         return cls(group, sample.n, sample.subject_count, in_class)
@@ -73,7 +60,7 @@ def about_sizes(sizes: list[Size], task: Task) -> Iterator[Note]:
 
 
 def _about_classes(size: Size, task: Task) -> Iterator[Note]:
-    counts, unit = size.in_class, "subject" if (size.subjects or 0) >= FEW else "row"
+    counts, unit = size.in_class, "subject" if size.subjects else "row"
     observed = [(label, count) for label, count in zip(task.levels, counts, strict=True) if count]
     if len(observed) == 1:
         yield Note("single_class", label=observed[0][0])
@@ -88,172 +75,62 @@ def _about_classes(size: Size, task: Task) -> Iterator[Note]:
         yield Note("rare_class", share=share, label=task.levels[counts.argmin()], unit=unit)
 
 
-def split_differences(figures: list[Estimate], setup: Setup) -> Iterator[dict[str, Any]]:
-    """Each later split minus the baseline."""
-    rows = where(compared_across(figures, setup), group=None)
-    development = {(r.model, r.measure): r for r in where(rows, split=setup.splits.reference)}
-    for row in rows:
-        base = development.get((row.model, row.measure))
-        if base and setup.splits.is_after_baseline(row.split):
-            found = closed_forms.unpaired_difference(
-                row.with_ends, base.with_ends, setup.conf_level
-            )
-            columns: dict[str, Any] = {"model": row.model, "split": row.split}
-            columns |= dict(zip(("difference", "low", "high", "p_value"), found, strict=True))
-            method = None if np.isnan(found[1]) else "MOVER"
-            yield columns | {"measure": row.measure, "method": method}
-
-
-def group_tests(figures: list[Estimate], setup: Setup, task: Task) -> Iterator[dict[str, Any]]:
-    for (model, by, name), rows in groups_compared(figures, setup).items():
-        estimates = np.array([row.with_ends for row in rows])
-        p_value = closed_forms.heterogeneity(estimates, setup.conf_level, task.measures[name].range)
-        keys = {"model": model, "by": by, "measure": name}
-        yield keys | {"p_value": p_value, "method": "Cochran's Q"}
-
-
-def about_groups(evaluation: EvaluationRecord) -> Iterator[tuple[str, Note]]:
-    """One for each model, column and kind, on the measure that shows it best."""
-    tests, said = _significant(evaluation, "group_tests"), set()
-    compared = groups_compared(evaluation.figures, evaluation.setup) if tests else {}
-    for test in tests:
-        model, by, p = test["model"], test["by"], test["p_value"]
-        low, *_, high = sorted(compared[model, by, test["measure"]], key=lambda row: row.estimate)
-        note = Note("subgroup_miscalibrated", by=by, lowest=low, highest=high, p_value=p)
-        if better := low.info.better:
-            worst, best = (high, low) if better == "lower" else (low, high)
-            note = Note("subgroup_served_worse", worst=worst, best=best, p_value=p)
-        if _are_far_apart(low, high) and (note.code, model, by) not in said:
-            said.add((note.code, model, by))
-            yield model, note
-
-
-def about_later_splits(
-    evaluation: EvaluationRecord, overfitted: Collection[str]
-) -> Iterator[tuple[str, Note]]:
-    """One for each model, by the lead measure if that has changed."""
-    setup, tests = evaluation.setup, _significant(evaluation, "split_differences")
-    totals = where(compared_across(evaluation.figures, setup), group=None) if tests else []
-    changes: dict[str, dict[str, list[tuple[Estimate, Estimate]]]] = defaultdict(dict)
-    for test in tests:
-        own = where(totals, model=test["model"], measure=test["measure"])
-        later, first = (where(own, split=s)[0] for s in (test["split"], setup.splits.reference))
-        better = later.info.better
-        is_a_gain = better is not None and (test["difference"] > 0) == (better == "higher")
-        is_told = later.model in overfitted and later.split == setup.splits.main
-        if _are_far_apart(later, first) and not (is_a_gain or is_told):
-            changes[later.model].setdefault(later.measure, []).append((later, first))
-    for model, by_measure in ((each, changes[each]) for each in setup.models if each in changes):
-        found = by_measure.get(setup.lead_measure or "") or next(iter(by_measure.values()))
-        found.sort(key=lambda pair: setup.splits.labels.index(pair[0].split or ""))
-        measure, splits = find(found[0][0].measure, setup.task), [pair[0].split for pair in found]
-        aspect = "Discrimination" if measure.family == "ranking" else "Performance"
-        aspect = aspect if measure.better else "Calibration"
-        yield model, Note("split_differs", changes=found, splits=splits, aspect=aspect)
-
-
-def _significant(evaluation: EvaluationRecord, table: str) -> list[dict[str, Any]]:
-    """The surest first. One model's tests share the chance of a false alarm."""
-    setup = evaluation.setup
-    judged = {setup.lead_measure, *setup.shown.get("groups", ())}
-    tests = [test for test in evaluation.details.get(table, ()) if test["measure"] in judged]
-    chance = (1 - setup.conf_level) * len(setup.models) / max(len(tests), 1)
-    return sorted((t for t in tests if t["p_value"] < chance), key=lambda test: test["p_value"])
-
-
-def _are_far_apart(one: Estimate, other: Estimate) -> bool:
-    share = WORTH_SAYING if one.info.better else _MISCALIBRATED
-    return abs(one.estimate - other.estimate) > share * max(abs(one.estimate), abs(other.estimate))
-
-
 @dataclass(frozen=True)
 class PendingFindings:
-    """What findings need of the rows, kept so that they can be worded when first asked for."""
+    """What findings need of the rows, kept so that they can be made when first asked for."""
 
     task: Task
     about_input: tuple[Note, ...]
+    about_design: list[Note]
     about_models: dict[str, list[Note]]
+    facts: dict[str, dict[str, float]]  # by model
     sizes: list[Size]
-    has_ids: bool
     spec: Spec  # without the rows
 
-    def findings(self, evaluation: EvaluationRecord) -> list[Finding]:
+    def notes(self, evaluation: EvaluationRecord) -> list[Note]:
+        """Return every finding, with the worst news first."""
         setup = evaluation.setup
-        main = main_figures(evaluation.figures, setup)
-        whole = all_rows(evaluation.figures, setup)
-        unchosen = setup.about_task.get("at_threshold", ()) if setup.threshold_is_default else ()
-        found = [note.finding() for note in self.about_input]
-        are_several, overfitted = len(setup.models) > 1, dict(_overfitting(main, setup))
-        found += [note.finding(model, are_several) for model, note in overfitted.items()]
+        of_main = [*about_splits(evaluation), *about_groups(evaluation)]
         for model in setup.models:
-            own = where(whole, model=model)
-            cautions = [
-                *self.about_models.get(model, ()),
-                *self.task.about_figures(own, setup.conf_level),
-                *_about_intervals(
-                    [r for r in main_figures(own, setup) if r.measure not in unchosen]
-                ),
-                *self._about_folds(where(main, fold=None, group=None, model=model), setup),
-            ]
-            found += [note.finding(model, are_several) for note in cautions]
-        about_rows = [*about_sizes(self.sizes, self.task), *self._about_design(main, setup)]
-        # At a threshold that nobody chose, the accuracy is not shown, so it misleads nobody.
-        said = {finding.code for finding in found} | ({"rare_class"} if unchosen else set())
-        found += [note.finding() for note in about_rows if note.code not in said]
-        across = [*about_later_splits(evaluation, overfitted), *about_groups(evaluation)]
-        found += [note.finding(model, are_several) for model, note in across]
-        return sorted(found, key=rank)
+            of_main += [note.replacing(model=model) for note in self._of_model(evaluation, model)]
+        said = {note.code for note in (*self.about_input, *of_main)}
+        if setup.threshold_is_default:  # then the accuracy is not shown, and misleads nobody
+            said.add("rare_class")
+        about_rows = [*about_sizes(self.sizes, self.task), *self.about_design]
+        if self.spec.threshold_for:
+            about_rows.append(Note("tuned_threshold"))
+        of_main += [note for note in about_rows if note.code not in said]
+        placed = [note.replacing(split=note.split or setup.splits.main) for note in of_main]
+        return sorted([*self.about_input, *placed], key=lambda note: note.rank)
+
+    def _of_model(self, evaluation: EvaluationRecord, model: str) -> Iterator[Note]:
+        setup = evaluation.setup
+        figures = where(all_rows(evaluation.figures, setup), model=model)
+        main = main_figures(figures, setup)
+        yield from self.about_models.get(model, ())
+        yield from self.task.about_figures(
+            ModelFigures(
+                figures=figures,
+                main={row.measure: row for row in main},
+                level=setup.conf_level,
+                facts=self.facts.get(model, {}),
+                shows_spread=setup.shows_spread,
+                has_own_prevalence=setup.prevalence is None,
+            )
+        )
+        unchosen = setup.about_task.get("at_threshold", ()) if setup.threshold_is_default else ()
+        yield from _about_intervals([row for row in main if row.measure not in unchosen])
+        totals = where(evaluation.figures, model=model, split=setup.splits.main, group=None)
+        yield from self._about_folds(main_figures(where(totals, fold=None), setup), setup)
 
     def _about_folds(self, main: list[Estimate], setup: Setup) -> Iterator[Note]:
         names = filter(None, [setup.lead_measure, *setup.shown.get("folds", ())])
         name = next((each for each in names if self.task.measures[each].range[1] == 1), None)
-        found = {row.scope: row for row in where(main, measure=name, split=setup.splits.main)}
-        if len(found) == 2:
-            mean, pooled = found["fold_mean"], found["pooled"]
+        by_scope = {row.scope: row for row in where(main, measure=name)}
+        if len(by_scope) == 2:
+            mean, pooled = by_scope["fold_mean"], by_scope["pooled"]
             if abs(mean.estimate - pooled.estimate) > WORTH_SAYING:
-                yield Note("fold_mean_differs", mean=mean, pooled=pooled)
-
-    def _about_design(self, main: list[Estimate], setup: Setup) -> Iterator[Note]:
-        folds = distinct(main, "fold")
-        if not self.has_ids and any(re.search(r"(?i)rep|boot|resample", fold) for fold in folds):
-            yield Note("repeats_without_id")
-        if setup.splits.main in setup.splits.development:
-            yield Note("training_rows_only")
-        if self.spec.threshold_for:
-            yield Note("tuned_threshold")
-
-
-def _overfitting(main: list[Estimate], setup: Setup) -> Iterator[tuple[str, Note]]:
-    splits = setup.splits
-    if setup.lead_measure is None or not splits.development or splits.main in splits.development:
-        return
-    rows = where(main, measure=setup.lead_measure, group=None, scope="pooled")
-    training, test = (
-        {row.model: row for row in where(rows, split=split)}
-        for split in (splits.reference, splits.main)
-    )
-    sign = 1 if setup.measures[setup.lead_measure].better == "higher" else -1
-
-    def beats(one: Estimate, other: Estimate) -> bool:
-        return sign * (one.estimate - other.estimate) > 0
-
-    pairs = [(row, test[model]) for model, row in training.items() if model in test]
-    for trained, tested in pairs:
-        own = {"trained": trained, "tested": tested}
-        # A model that held up in some period has aged, and not overfitted.
-        held_out = [row for row in where(rows, model=trained.model) if row.split in splits.held_out]
-        if held_out[2:] and not all(_differ_clearly(trained, each) for each in held_out):
-            continue
-        if rivals := [each for each in pairs if beats(trained, each[0]) and beats(each[1], tested)]:
-            first, later = max(rivals, key=lambda each: sign * each[1].estimate)
-            note = Note("overfitting", "overtaken", **own, rival_trained=first, rival_tested=later)
-            yield trained.model, note
-        elif beats(trained, tested) and _differ_clearly(trained, tested):
-            yield trained.model, Note("overfitting", **own)
-
-
-def _differ_clearly(one: Estimate, other: Estimate) -> bool:
-    return (one.low > other.high or other.low > one.high) and _are_far_apart(one, other)
+                yield Note("fold_mean_differs", mean=mean, figure=pooled)
 
 
 def _about_intervals(main: list[Estimate]) -> Iterator[Note]:

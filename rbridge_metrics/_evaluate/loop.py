@@ -12,10 +12,12 @@ import numpy as np
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, Key, where
 from rbridge_metrics._core.measure import Measure, to_compute
-from rbridge_metrics._data.splits import Place
+from rbridge_metrics._data.splits import HELD_OUT, Place
 from rbridge_metrics._errors import announce
 from rbridge_metrics._evaluate.comparisons import compare, conclude
-from rbridge_metrics._evaluate.findings import PendingFindings, Size, group_tests, split_differences
+from rbridge_metrics._evaluate.design import about_design, kind_of_rows, why_too_narrow
+from rbridge_metrics._evaluate.differences import group_tests, split_differences
+from rbridge_metrics._evaluate.findings import PendingFindings, Size
 from rbridge_metrics._evaluate.settings import Settings, named_methods
 from rbridge_metrics._evaluate.subset import SubsetEstimates
 from rbridge_metrics._findings import Note
@@ -26,11 +28,12 @@ from rbridge_metrics._results.gates import with_gates
 from rbridge_metrics._results.records import (
     FEWEST_SHOWN,
     Comparison,
+    RowKind,
     Setup,
     library_versions,
     time_stamp,
 )
-from rbridge_metrics._tasks.base import Subset, Table, Tabulated
+from rbridge_metrics._tasks.base import Sample, Subset, Table, Tabulated
 
 MOST_DRAWN = 12  # splits, or groups, whose charts can be asked for
 
@@ -55,8 +58,7 @@ class Details:
     def record(self, figures: SubsetEstimates) -> None:
         subset, sample, task = figures.subset, figures.sample, self.dataset.task
         if self.dataset.samples[0].models.keys() == sample.models.keys():
-            size = {"n": sample.n, "events": task.events(sample)}
-            self.add("sizes", [{"split": subset.split, "group": subset.group, **size}])
+            self.add("sizes", [{"split": subset.split, "group": subset.group, **_size(sample)}])
         is_lead, settings = subset == Subset(self.dataset.splits.main), self.settings
         is_for_report = settings.only is None
         for model, summaries in figures.summaries.items():
@@ -88,6 +90,19 @@ class Details:
                 yield from rows.task.chart_tables(drawn)
 
 
+def _size(sample: Sample) -> dict[str, int | None]:
+    """Return the rows and their events and, where there are ids, the subjects and theirs."""
+    is_event = sample.task.is_event(sample)
+    size = {"n": sample.n, "events": None if is_event is None else sample.count(is_event)}
+    if sample.ids is not None and not sample.is_in_blocks:
+        size["subjects"] = sample.persons
+        if is_event is not None and sample.subjects is not None:
+            size["subjects_with_event"] = len(np.unique(sample.subjects[is_event]))
+        else:
+            size["subjects_with_event"] = size["events"]
+    return size
+
+
 def describe(loop: "_Loop") -> Setup:
     dataset, settings, measures = loop.dataset, loop.settings, loop.measures
     task, sample, models = dataset.task, dataset.samples[0], dataset.models
@@ -109,8 +124,6 @@ def describe(loop: "_Loop") -> Setup:
     if lead and lead not in usual:
         usual = [lead if name == comparable[0].name else name for name in usual]
     shown |= {"headlines": settings.headline or usual, "asked": settings.headline}
-    by = dataset.columns.get("by")
-    by = by if isinstance(by, list) else [by]
     because: dict[str, Any] = (
         {"positive_because": dataset.positive_because} if dataset.positive_because else {}
     )
@@ -133,18 +146,18 @@ def describe(loop: "_Loop") -> Setup:
         levels=list(task.levels),
         positive=task.positive_label,
         splits=dataset.splits,
-        left_out=list(map(list, dataset.left_out)),
-        few_subjects=loop.few_subjects,
+        roster=dataset.listing.roster,
+        small=[list(subset) for subset in loop.small],
+        without_limits=[list(place) for place in loop.without_limits],
+        rows_are=loop.rows_are,
+        why_too_narrow=why_too_narrow([*dataset.notes, *loop.about_design]),
         weighted=sample.weights is not None,
         engine=None if dataset.reduction is None else dataset.reduction.engine,
         subjects=sample.subject_count,
         source=dataset.origin.name,
         sha256=dataset.origin.sha256 or (_hash(dataset) if can_hash else None),
         columns=dataset.columns,
-        groups={
-            name or "group": list(key.labels)
-            for name, key in zip(by, sample.keys_of("group").values(), strict=False)
-        },
+        groups=dataset.listing.groups,
         **task.describe(models) | because,
     )
 
@@ -188,7 +201,8 @@ def fold_means(figures: list[Estimate]) -> Iterator[Estimate]:
         estimates = np.array([each.estimate for each in alike])
         defined = estimates[~np.isnan(estimates)]
         mean = float(defined.mean()) if len(defined) else np.nan
-        n, note = sum(each.n for each in alike), _note(defined, len(alike))
+        n = sum(each.n for each in alike if not (len(defined) and np.isnan(each.estimate)))
+        note = _note(defined, len(alike))
         yield Estimate(**key._asdict(), info=alike[0].info, n=n, estimate=mean, note=note)
 
 
@@ -212,20 +226,25 @@ def evaluate_dataset(dataset: Dataset, settings: Settings) -> EvaluationRecord:
     setup, details = describe(loop), loop.details
     if pairs := where(loop.comparisons, split=dataset.splits.main, group=None):
         setup = replace(setup, conclusion=conclude(pairs, figures, setup, dataset.task))
-    if dataset.splits.baseline:
+    if dataset.splits.reference:
         details.add("split_differences", split_differences(figures, setup))
     if setup.groups:
         details.add("group_tests", group_tests(figures, setup, dataset.task))
-    has_ids = dataset.samples[0].ids is not None
     pending = PendingFindings(
-        dataset.task, dataset.notes, loop.notes, loop.sizes, has_ids, settings.spec
+        task=dataset.task,
+        about_input=dataset.notes,
+        about_design=loop.about_design,
+        about_models=loop.notes,
+        facts=loop.facts,
+        sizes=loop.sizes,
+        spec=settings.spec,
     )
     evaluation = EvaluationRecord(
         figures,
         setup,
         loop.comparisons,
         details.main,
-        pending.findings,
+        pending.notes,
         details_at=dict(details.elsewhere),
     )
     return with_gates(evaluation, settings.requirements)
@@ -245,7 +264,11 @@ class _Loop:
     comparisons: list[Comparison] = field(default_factory=list)
     notes: dict[str, list[Note]] = field(default_factory=dict)  # by model
     sizes: list[Size] = field(default_factory=list)
-    few_subjects: list[list[str | None]] = field(default_factory=list)
+    facts: dict[str, dict[str, float]] = field(default_factory=dict)  # by model
+    small: dict[Subset, None] = field(default_factory=dict)  # those with too few persons to show
+    without_limits: dict[Place, None] = field(default_factory=dict)
+    rows_are: RowKind | None = None
+    about_design: list[Note] = field(default_factory=list)
     replicates: int = 0
 
     def run(self) -> None:
@@ -275,17 +298,23 @@ class _Loop:
             name: [each for each in self.measures.get(name, ()) if each.name in wanted]
             for name in dataset.models
         }
+        gates = [gate for gate in self.settings.requirements if gate.measure in wanted]
+        with_groups = any(gate.place for gate in gates)
         for sample in dataset.samples if any(measures.values()) else ():
-            for split, rows in sample.parts("split"):
-                if dataset.splits.is_after_baseline(split):
-                    yield from SubsetEstimates(
-                        Subset(split), rows, measures, self.settings, methods, may_draw=False
-                    ).figures()
+            for subset, rows in sample.after_baseline(dataset.splits, with_groups):
+                own = {
+                    name: [measure for measure in measures[name] if not measure.lacks(model)]
+                    for name, model in rows.models.items()
+                }
+                if rows.persons < FEWEST_SHOWN and self.dataset.scored is not None:
+                    self.small[subset] = None
+                estimates = SubsetEstimates(subset, rows, own, self.settings, methods, False)
+                yield from estimates.figures()
 
     def _compared_in(self, subset: Subset) -> set[str]:
         """Measures by which models are compared; in a group, only those that a gate may need."""
         splits, gates = self.dataset.splits, self.settings.requirements
-        if subset.split != splits.main and subset.split not in splits.held_out:
+        if subset.split not in (splits.main, HELD_OUT, *splits.held_out):
             return set()
         if subset.group is None:
             return self.dataset.task.measures.keys() - self._extras
@@ -301,15 +330,20 @@ class _Loop:
     def _record(self, figures: SubsetEstimates) -> None:
         subset, task = figures.subset, self.dataset.task
         self.figures += figures.figures()
-        if not subset.is_total and (figures.sample.subject_count or FEWEST_SHOWN) < FEWEST_SHOWN:
-            self.few_subjects.append(list(subset))
+        if subset != Subset() and figures.sample.persons < FEWEST_SHOWN:
+            self.small[subset] = None
         if subset.fold is not None:
             return
+        if figures.intervals.has_too_few_subjects:
+            self.without_limits[subset.split, subset.group] = None
         self.details.record(figures)
         if len(figures.sample.models) > 1 and (compared := self._compared_in(subset)):
             self.comparisons += compare(figures, compared)
         if subset.split == self.dataset.splits.main:
             self.sizes.append(Size.of(subset.group, figures.sample))
         if self._is_lead(subset):
+            self.rows_are = kind_of_rows(figures.sample, self.dataset.splits)
+            self.about_design = list(about_design(figures.sample, self.rows_are))
             for model, summaries in figures.summaries.items():
                 self.notes[model] = list(task.about_rows(summaries, figures.measures[model]))
+                self.facts[model] = task.facts(summaries, figures.measures[model])

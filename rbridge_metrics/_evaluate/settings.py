@@ -81,6 +81,9 @@ class Settings:
 
     def measures_by_model(self, dataset: Dataset) -> dict[str, list[Measure]]:
         named, scored = [*(self.only or ()), *self.also], (dataset.scored or dataset).models
+        if next(iter(scored.values())).prevalence is not None:
+            meant = dataset.task.at_prevalence
+            named += [meant[gate.measure] for gate in self.requirements if gate.measure in meant]
         models = {name: scored[name] for name in dataset.models}
         shown = dataset.task.shown(models).values() if self.only is None else ()
         chosen_too = {*named, *(name for names in shown for name in names)}
@@ -105,6 +108,10 @@ class Settings:
                 )
             if not any(measure in each for each in chosen.values()):
                 need = measure.lacks(next(iter(models.values())))
+                if name in dataset.stability_measures and not dataset.splits.baseline:
+                    need = (
+                        f"{need}. Of periods whose order is not known, pass {option('split_order')}"
+                    )
                 where = "" if dataset.reduction is None else ", in memory"
                 raise InputError(f"{quoted(name)} needs {need}{where}.")
         return chosen

@@ -66,6 +66,9 @@ class SubsetEstimates:
             for measure, intervals in self.intervals.of(model, by_measure).items():
                 estimates, remark = by_measure[measure], self._estimate_note(model, measure)
                 warning = self.intervals.warning(model, measure)
+                used = n
+                if measure.rests_on is not None:
+                    used = self.sample.count(measure.rests_on(self.summaries[model].rows))
                 figures = classes_and_averages(measure, task)
                 for which, estimate, found in zip(
                     figures, estimates.tolist(), intervals, strict=True
@@ -75,8 +78,8 @@ class SubsetEstimates:
                     label = None if which.label is None else task.levels[which.label]
                     note = " ".join(filter(None, [caution, each.note, remark])) or None
                     yield Estimate(
-                        *(model, *where, measure.name, label, which.average, measure.info, n),
-                        *(estimate, each.low, each.high, each.method, note, caution),
+                        *(model, *where, measure.name, label, which.average, measure.info, used),
+                        *(estimate, each.low, each.high, each.method, note, caution, n - used),
                     )
 
     def at_thresholds(self, model: str) -> Iterator[dict[str, Any]]:

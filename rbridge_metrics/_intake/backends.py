@@ -24,7 +24,7 @@ from rbridge_metrics._io.content import (
 )
 
 LazyFrame = nw.LazyFrame[Any]
-RANDOM_KEY = "random_key"
+POSITION, RANDOM_KEY = "row_position", "random_key"
 RANDOM_KEYS = 2**31 - 1
 SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))  # all that Python and Arrow strip
 # Where the shortest digits of a float32 are a close call, DuckDB prints them all.
@@ -82,23 +82,31 @@ def trimmed(text: nw.Expr) -> nw.Expr:
     return text.str.replace_all(f"^[{SPACES}]+|[{SPACES}]+$", "")
 
 
-def with_random_keys(frame: LazyFrame) -> LazyFrame:
-    """Give each row a key that is as good as random, and the same on every run."""
+def with_positions(frame: LazyFrame) -> LazyFrame:
+    """Give each row a number that rises with its position in the file."""
     native = frame.to_native()
     if frame.implementation.is_duckdb():
-        drawn = native.project(
-            f"*, (hash(row_number() OVER ()) % {RANDOM_KEYS})::BIGINT AS {RANDOM_KEY}"
-        )
+        numbered = native.project(f"*, row_number() OVER () AS {POSITION}")
+    elif frame.implementation.is_polars():
+        numbered = native.with_row_index(POSITION)
+    else:
+        numbered = native.selectExpr("*", f"monotonically_increasing_id() AS {POSITION}")
+    return nw.from_native(numbered)  # type: ignore[no-any-return]
+
+
+def with_random_keys(frame: LazyFrame) -> LazyFrame:
+    """Give each row a key that is as good as random, and the same on every run."""
+    native = with_positions(frame).to_native()
+    if frame.implementation.is_duckdb():
+        drawn = native.project(f"*, (hash({POSITION}) % {RANDOM_KEYS})::BIGINT AS {RANDOM_KEY}")
     elif frame.implementation.is_polars():
         import polars
 
-        lot = (polars.col(RANDOM_KEY).hash(0) % RANDOM_KEYS).cast(polars.Int64)
-        drawn = native.with_row_index(RANDOM_KEY).with_columns(lot)
+        lot = (polars.col(POSITION).hash(0) % RANDOM_KEYS).cast(polars.Int64)
+        drawn = native.with_columns(lot.alias(RANDOM_KEY))
     else:
-        drawn = native.selectExpr(
-            "*", f"pmod(xxhash64(monotonically_increasing_id()), {RANDOM_KEYS}) AS {RANDOM_KEY}"
-        )
-    return nw.from_native(drawn)  # type: ignore[no-any-return]
+        drawn = native.selectExpr("*", f"pmod(xxhash64({POSITION}), {RANDOM_KEYS}) AS {RANDOM_KEY}")
+    return nw.from_native(drawn).drop(POSITION)  # type: ignore[no-any-return]
 
 
 def collect_arrow(frame: LazyFrame) -> pa.Table:

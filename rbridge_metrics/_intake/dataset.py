@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,26 +13,11 @@ from scipy import special
 
 from rbridge_metrics._core.arrays import Codes, Flags, Floats, ratio
 from rbridge_metrics._core.summary import Predictions
-from rbridge_metrics._data.columns import (
-    Coded,
-    Column,
-    Finder,
-    as_number,
-    code_key,
-    declared_order,
-    is_number,
-    naturally,
-    text_of,
-)
+from rbridge_metrics._data.columns import Coded, Column, Finder, as_number
+from rbridge_metrics._data.keys import MOST_TABLES, code_folds
 from rbridge_metrics._data.roles import KEY_NAMES, MOST_MODELS, Roles
-from rbridge_metrics._data.splits import (
-    AmbiguousOrder,
-    Place,
-    Splits,
-    in_order_of_time,
-    label_words,
-    settle,
-)
+from rbridge_metrics._data.roster import GivenRows, Listing, take_roll
+from rbridge_metrics._data.splits import HELD_OUT, Splits
 from rbridge_metrics._errors import InputError, counted, option, quoted
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.gather import (
@@ -42,14 +26,13 @@ from rbridge_metrics._intake.gather import (
     complete_rows,
     is_path,
     refuse_start_and_stop_rows,
+    with_copies_known,
     with_pycarets_labels,
     with_repeats_known,
 )
 from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.base import Sample, Task
 from rbridge_metrics._tasks.registry import parse
-
-MOST_TABLES = 10_000  # models x splits x groups x folds
 
 _CHANCE = 0.05
 _FEWEST = 5
@@ -75,12 +58,11 @@ class Dataset:
     samples: list[Sample]
     origin: Origin
     columns: dict[str, Any]  # the names of the columns, by argument
+    listing: Listing
     rows_used: int
     rows_dropped: int = 0
     notes: tuple[Note, ...] = ()
     positive_because: str | None = None  # where the input's kind says it, and not the task
-    splits: Splits = field(default_factory=Splits)
-    left_out: tuple[Place, ...] = ()  # the splits and groups that lost rows, and perhaps all
     # The same with the rows that lack only an outcome, which have a placeholder for it.
     scored: "Dataset | None" = None
     reduction: Reduction | None = None
@@ -88,6 +70,10 @@ class Dataset:
     @property
     def task(self) -> Task:
         return self.samples[0].task
+
+    @property
+    def splits(self) -> Splits:
+        return self.listing.splits
 
     @property
     def models(self) -> dict[str, Predictions]:
@@ -98,74 +84,36 @@ class Dataset:
         """Those that set a split's scores against the baseline's, and need no outcomes."""
         return set(self.task.shown(self.models).get("held_out", ()))
 
-
-def code_keys(columns: Roles[Column]) -> dict[str, Coded]:
-    """The keys of a Sample. The groups of several columns are keys of their own: `sex=F`."""
-    keys = {
-        name: _coded(columns.keys[argument])
-        for argument, name in KEY_NAMES.items()
-        if argument in columns.keys
-    }
-    if folds := columns.several.get("fold"):
-        keys["fold"] = reduce(_crossed, map(_coded, folds))
-    for place, column in enumerate(columns.several.get("by", ()), start=1):
-        coded = _coded(column)
-        labels = tuple(f"{column.name}={label}" for label in coded.labels)
-        keys[f"group_{place}"] = Coded(coded.codes, labels)
-    return keys
-
-
-def _coded(column: Column) -> Coded:
-    coded = code_key(column, MOST_TABLES)
-    if declared_order(column) or all(map(is_number, coded.labels)):
-        return coded
-    labels = naturally(coded.labels)
-    with suppress(AmbiguousOrder):  # no figure depends on the order of groups
-        said = {label: label_words(label) for label in labels if column.argument == "by"}
-        labels = in_order_of_time(said) or labels
-    order = {label: place for place, label in enumerate(labels)}
-    return Coded(coded.recoded([order[label] for label in coded.labels]), tuple(order))
-
-
-def _crossed(outer: Coded, inner: Coded) -> Coded:
-    pairs, codes = np.unique(
-        outer.codes.astype(np.intp) * len(inner.labels) + inner.codes, return_inverse=True
-    )
-    if len(pairs) > MOST_TABLES:
-        raise InputError(
-            f"The columns of {option('fold')} make {len(pairs):,} folds, and the limit is "
-            f"{MOST_TABLES:,}. Is one of them an id?"
+    def with_held_out(self) -> "Dataset":
+        """Return the dataset with all its held-out rows together as one more split."""
+        roster = self.listing.roster
+        pooled = [
+            entry.split
+            for entry in roster.entries
+            if entry.group is None and entry.status == "evaluated"
+            if entry.split is not None and entry.split in self.splits.held_out
+        ]
+        if len(pooled) < 2 or HELD_OUT in self.splits.labels:
+            return self
+        return replace(
+            self,
+            samples=[replace(sample, pooled=tuple(pooled)) for sample in self.samples],
+            listing=replace(self.listing, splits=replace(self.splits, pooled=pooled)),
+            scored=self.scored and self.scored.with_held_out(),
         )
-    both = zip(*np.divmod(pairs, len(inner.labels)), strict=True)
-    return Coded(codes, tuple(f"{outer.labels[i]} / {inner.labels[j]}" for i, j in both))
 
 
-def in_order_of(splits: Splits, key: Coded) -> Coded:
-    """A label that the splits lack has no rows left, so any code will do for it."""
-    place = {label: code for code, label in enumerate(splits.labels)}
-    return Coded(key.recoded([place.get(label, 0) for label in key.labels]), tuple(place))
-
-
-def subsets_with_gaps(columns: Roles[Column]) -> dict[Place, bool]:
-    """The splits and groups of rows with gaps, and whether any row of each has an outcome."""
-
-    def labels(column: Column, prefix: str = "") -> list[str | None]:
-        (codes, distinct), gaps = column.factorized, column.missing()
-        texts = np.array([*(prefix + text_of(each) for each in distinct.tolist()), None])
-        return list(texts[codes if gaps is None else np.where(gaps, -1, codes)])
-
-    everywhere: list[str | None] = [None] * len(columns.truth)
-    splits = labels(columns.keys["split"]) if "split" in columns.keys else everywhere
-    by = [labels(column, f"{column.name}=") for column in columns.several.get("by", ())]
-    by += [labels(columns.keys["by"])] if "by" in columns.keys else []
-    gaps = columns.truth.missing()
-    has_outcome = np.ones(len(splits), dtype=bool) if gaps is None else ~gaps
-    found: dict[Place, bool] = {}
-    for groups in (everywhere, *by):
-        for split, group, has in dict.fromkeys(zip(splits, groups, has_outcome, strict=True)):
-            if split is not None or "split" not in columns.keys:
-                found[split, group] = found.get((split, group), False) or bool(has)
-    return found
+def _keys(rows: GivenRows, splits: Splits) -> dict[str, Coded]:
+    """Return the splits and groups of a Sample. Several columns of groups are several keys."""
+    keys = {}
+    if rows.split is not None:
+        # Rows without a split are left out, so any code will do for them.
+        code_of = {label: code for code, label in enumerate(splits.labels)}
+        codes = rows.split.recoded([code_of.get(label, 0) for label in rows.split.labels])
+        keys["split"] = Coded(codes, tuple(splits.labels))
+    for place, key in enumerate(rows.groups.values(), start=1):
+        keys["group" if "by" in rows.columns.keys else f"group_{place}"] = key
+    return keys
 
 
 def unstack(stacked: Sample, model: Coded) -> tuple[list[Sample], list[Note]]:
@@ -241,36 +189,42 @@ def assemble(spec: Spec, gathered: Gathered) -> Dataset:
     """Validate and code the gathered columns."""
     gathered = replace(gathered, columns=with_pycarets_labels(spec, gathered))
     refuse_start_and_stop_rows(spec, gathered)
-    gathered = with_repeats_known(spec, gathered)
-    dataset = _of_complete_rows(spec, gathered)
+    gathered = with_repeats_known(spec, with_copies_known(spec, gathered))
+    rows = GivenRows(gathered.columns)
+    listing = gathered.listing or take_roll(spec, rows)
     truth, gaps = gathered.columns.truth, gathered.columns.truth.missing()
+    is_pending = None if gaps is None else rows.pending(listing)
+    dataset = _of_complete_rows(spec, gathered, rows, listing, is_pending)
     if gaps is None or not (dataset.splits.baseline and dataset.stability_measures):
         return dataset
     filled = replace(truth, values=truth.values.where(~gaps, truth.values.iloc[int(gaps.argmin())]))
-    columns = replace(gathered.columns, truth=filled)
-    scored = _of_complete_rows(spec, replace(gathered, columns=columns, splits=dataset.splits))
-    return replace(dataset, scored=scored)
+    gathered = replace(gathered, columns=replace(gathered.columns, truth=filled))
+    return replace(dataset, scored=_of_complete_rows(spec, gathered, rows, listing, None))
 
 
-def _of_complete_rows(spec: Spec, gathered: Gathered) -> Dataset:
-    columns, dropped, left_out = gathered.columns, 0, gathered.left_out
+def _of_complete_rows(
+    spec: Spec, gathered: Gathered, given: GivenRows, listing: Listing, is_pending: Flags | None
+) -> Dataset:
+    columns, splits = gathered.columns, listing.splits
     notes, truth = [*gathered.notes], columns.truth
-    keep, causes = complete_rows(columns, spec.missing)
+    keys, model = _keys(given, splits), given.model
+    keep, dropped = _rows_to_keep(spec, columns, is_pending, notes)
     if keep is not None:
-        dropped = _observations(columns.keys.get("counts"), ~keep)
-        left_out = subsets_with_gaps(columns.map(lambda _, column: column.take(~keep)))
         columns = columns.map(lambda _, column: column.take(keep))
-        notes.append(Note("rows_dropped", rows=dropped, causes=causes))
+        keys = {name: key.take(keep) for name, key in keys.items()}
+        model = model and model.take(keep)
+    if folds := code_folds(columns):
+        keys["fold"] = folds
     sample = replace(
         parse(spec, columns, notes),
-        keys=code_keys(columns),
+        keys=keys,
         ids=_ids(columns.keys.get("id")),
         weights=_amounts(columns.keys.get("weights")),
         counts=_counts(columns.keys.get("counts")),
+        pooled=tuple(splits.pooled),
     )
     notes += () if keep is None else about_dropped(truth, keep, sample)
     names = _column_names(columns, sample)
-    model = code_key(columns.keys["model"], MOST_MODELS) if "model" in columns.keys else None
     _check_size(sample, len(sample.models) if model is None else len(model.labels))
     if sample.row_weights is not None and not sample.row_weights.all():
         rows = np.flatnonzero(sample.row_weights)
@@ -283,34 +237,66 @@ def _of_complete_rows(spec: Spec, gathered: Gathered) -> Dataset:
             dropped += weightless
             notes.append(Note("zero_weights", rows=weightless))
         sample, model = sample.take(rows), None if model is None else model.take(rows)
-    splits = Splits()
-    if key := sample.keys.get("split"):
-        with_rows = [key.labels[code] for code in np.flatnonzero(np.bincount(key.codes))]
-        splits = gathered.splits or settle(spec, columns.keys["split"], with_rows, left_out)
-        sample = replace(sample, keys=sample.keys | {"split": in_order_of(splits, key)})
-        notes += _about_splits(splits, sample)
     samples, unpaired = ([sample], []) if model is None else unstack(sample, model)
     samples = [each.with_unit_weights() for each in samples]
     samples = [each.task.with_baseline(each, splits) for each in samples]
+    evaluated = [name for each in samples for name in each.models]
+    notes += [*_about_roster(listing, evaluated), *_about_splits(spec, splits, sample), *unpaired]
+    origin = gathered.origin
+    if is_path(spec.data):
+        origin = replace(origin, path=Path(spec.data).expanduser().absolute())
     return Dataset(
-        samples,
-        replace(gathered.origin, path=Path(spec.data).expanduser().absolute())
-        if is_path(spec.data)
-        else gathered.origin,
-        names,
-        sum(each.n for each in samples),
-        dropped,
-        (*notes, *unpaired),
-        splits=splits,
-        left_out=tuple(left_out),
+        samples=samples,
+        origin=origin,
+        columns=names,
+        listing=listing,
+        rows_used=sum(each.n for each in samples),
+        rows_dropped=dropped,
+        notes=tuple(notes),
     )
 
 
-def _about_splits(splits: Splits, sample: Sample) -> Iterator[Note]:
-    if splits.pending:
-        yield Note("outcomes_pending", splits=splits.pending)
+def _rows_to_keep(
+    spec: Spec, columns: Roles[Column], is_pending: Flags | None, notes: list[Note]
+) -> tuple[Flags | None, int]:
+    """Return them, or None for all, and how many observations were dropped for missing values."""
+    keep, causes = complete_rows(columns, spec.missing, is_pending)
+    dropped = 0
+    if keep is not None:
+        is_dropped = ~keep if is_pending is None else ~keep & ~is_pending
+        dropped = _observations(columns.keys.get("counts"), is_dropped)
+    if dropped:
+        notes.append(Note("rows_dropped", rows=dropped, causes=causes))
+    if is_pending is not None:
+        keep = ~is_pending if keep is None else keep & ~is_pending
+        if not keep.any():
+            raise InputError("No row has both an outcome and a prediction. Check the periods.")
+    return keep, dropped
+
+
+def _about_roster(listing: Listing, evaluated_models: list[str]) -> Iterator[Note]:
+    roster = listing.roster
+    if roster.doubt == "models_differ":
+        lost = [name for name in roster.models if name not in evaluated_models]
+        yield Note("models_lack_different_rows", lost=lost)
+    elif roster.doubt == "models_unpaired":
+        yield Note("models_lack_different_rows", "perhaps")
+    elif roster.doubt == "unlabelled_rows":
+        yield Note("unlabelled_rows")
+    lost_entries = [entry for entry in roster.entries if entry.status == "lost"]
+    splits = [entry.split for entry in lost_entries if entry.split and not entry.group]
+    groups = [entry.group for entry in lost_entries if entry.group and not entry.split]
+    if splits or groups:
+        yield Note("all_rows_lost", splits=splits, groups=groups)
+    if listing.splits.pending or listing.pending_groups:
+        yield Note("outcomes_pending", splits=listing.splits.pending, groups=listing.pending_groups)
+
+
+def _about_splits(spec: Spec, splits: Splits, sample: Sample) -> Iterator[Note]:
+    if splits.pooled and splits.latest is None and spec.main_split is None:
+        yield Note("order_unknown", splits=splits.pooled)
     if splits.baseline and not splits.development:
-        yield Note("earliest_is_baseline", split=splits.reference)
+        yield Note("earliest_is_baseline", splits=splits.baseline)
     if sample.ids is not None and splits.development:
         is_development = sample.is_in(splits.development)
         ids = sample.ids.codes

@@ -31,7 +31,13 @@ from rbridge_metrics._io.content import (
     is_utf8,
 )
 from rbridge_metrics._io.files import open_sheet
-from rbridge_metrics._io.header import header_cells, locate, repeated_header, summary_words
+from rbridge_metrics._io.header import (
+    header_cells,
+    locate,
+    oranges_header_rows,
+    repeated_header,
+    summary_words,
+)
 from rbridge_metrics._io.text import is_all_quoted
 
 FILE = "rbridge_file_of_row"
@@ -149,6 +155,8 @@ class TextScan:
         head = open_sheet(content, wanted, options)
         if head.reader.format != "text":
             raise _only_in_memory(file, "is JSON Lines")
+        if oranges_header_rows(head):
+            raise _only_in_memory(file, "has Orange's rows of types and roles")
         if not len(head.rows):
             return None
         body = text.split("\n", head.rows[0] - 1)[-1]

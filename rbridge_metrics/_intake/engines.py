@@ -107,7 +107,9 @@ def by_counts(source: Source) -> tuple[Source, Callable[[Source], Dataset]]:
         )
     source = screened(source, numeric_outcomes=False)
     outline = Outline.of(source)
-    return replace(source, spec=replace(source.spec, **outline.settled())), outline.summarise
+    return replace(
+        source, spec=replace(source.spec, **outline.settled(source.spec))
+    ), outline.summarise
 
 
 def _by_labels(
@@ -142,10 +144,11 @@ class Outline:
                 numbers[source.plain[name]] = 1 / len(model.probabilities)
         return cls(source.load_summaries(table, numbers), table)
 
-    def settled(self) -> dict[str, Any]:
+    def settled(self, spec: Spec) -> dict[str, Any]:
         """Arguments that leave nothing for a sample, or one model alone, to settle otherwise."""
         task, models = self.dataset.task, self.dataset.columns["models"]
         settled: dict[str, Any] = {"levels": list(task.levels), "positive": task.positive_label}
+        settled["levels_are_sorted"] = spec.levels is None or spec.levels_are_sorted
         tables = {
             name: each["probabilities"] for name, each in models.items() if "probabilities" in each
         }
@@ -183,6 +186,10 @@ class _Model:
         return models if self.source.spec.model else {self.name: models[self.name]}
 
     @property
+    def _are_low_positive(self) -> list[bool]:
+        return [model.low_is_positive for model in self.outlined.values()]
+
+    @property
     def thresholds(self) -> list[float]:
         return sorted({each for model in self.outlined.values() for each in thresholds_of(model)})
 
@@ -209,7 +216,7 @@ class _Model:
         low, high = self.source.spans[self.score_column]
         event = self._is_class(self.task.positive or 0)
         losses = binary_losses(self.source.column(self.score_column), event)
-        is_probability = low >= 0 and high <= 1 and not self.source.spec.low_is_positive
+        is_probability = low >= 0 and high <= 1 and not all(self._are_low_positive)
         return losses if is_probability else {}
 
     def _is_class(self, code: int) -> nw.Expr:
@@ -230,6 +237,8 @@ class _Model:
         if "score" in table:
             columns[_SCORE], arguments["score"] = table["score"], {self.name: _SCORE}
             arguments["grade"] = self.columns.get("grade")
+            falling = [name for name, model in self.outlined.items() if model.low_is_positive]
+            arguments["low_is_positive"] = falling
             if isinstance(given := self.source.spec.threshold, Mapping):
                 arguments["threshold"] = {k: v for k, v in given.items() if str(k) in self.outlined}
         else:
@@ -264,7 +273,7 @@ class _Model:
                 if (table := self._by({"score": score})).score.nunique() <= MOST_DISTINCT_SCORES:
                     return table
         bins = min(BINS, MOST_SUMMARY_ROWS // len(self.outline.table) // 2)
-        sign = -1 if self.source.spec.low_is_positive else 1
+        sign = -1 if all(self._are_low_positive) else 1
         keys = {
             "bin": bin_of(score, self.source.spans[self.score_column], bins),
             "side": side_of(sign * score, [sign * each for each in self.thresholds]),
@@ -328,7 +337,9 @@ def _summarise(source: Source) -> Dataset:
 
 def _centred(source: Source, outcomes: list[str]) -> LazyFrame:
     """With each column's mean in its group beside it, since raw squares lose their digits."""
-    by, frame = ["everything", *source.keys], source.frame.with_columns(everything=nw.lit(0))
+    # A blank group is null, which a join would match with nothing.
+    keys = {f"text_{key}": nw.col(key).cast(nw.String).fill_null("") for key in source.keys}
+    by, frame = ["everything", *keys], source.frame.with_columns(everything=nw.lit(0), **keys)
     centres = {f"centre_{name}": nw.col(name).mean() for name in outcomes}
     return frame.join(frame.group_by(*by).agg(**centres), on=by, how="left")
 
@@ -373,10 +384,10 @@ def reduce(spec: Spec) -> Dataset:
         announce(f"{source.engine} is summarising {source.rows:,} rows")
         dataset = summarise(source)
         if source.lacks_outcomes and dataset.splits.baseline and dataset.stability_measures:
-            filled = with_outcomes_filled(replace(opened, splits=dataset.splits))
+            filled = with_outcomes_filled(replace(opened, listing=dataset.listing))
             filled, summarise_all = _prepared(type(dataset.task), filled)
             dataset = replace(dataset, scored=summarise_all(filled))
-    sample = replace(source, splits=dataset.splits).sample(SAMPLE_ROWS)
+    sample = replace(source, listing=dataset.listing).sample(SAMPLE_ROWS)
     dropped = Note("rows_dropped", "in_engine", rows=source.dropped)
     return replace(
         dataset,

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.arrays import Flags
-from rbridge_metrics._data.columns import Column
+from rbridge_metrics._core.arrays import Flags, Floats
+from rbridge_metrics._data.columns import GLANCE, Column
 from rbridge_metrics._data.roles import PYCARET_LABEL, PYCARET_SCORE, Roles, not_a_column_name
-from rbridge_metrics._data.splits import Place, Splits
+from rbridge_metrics._data.roster import MAY_BE_BLANK, OUTCOME_COLUMNS, Listing
 from rbridge_metrics._errors import InputError, counted, option, quoted, suggestion
 from rbridge_metrics._findings import Note
 from rbridge_metrics._io import files
@@ -25,8 +25,16 @@ from rbridge_metrics._spec import Spec
 _NUMBERS = ("score", "probabilities", "weights", "counts", "time")
 _OUTCOMES = ("truth", "predicted")
 
+_IF_PENDING = " If they are the last periods, whose outcomes are not in yet, pass {}."
 _CANDIDATE = ".config"  # tidymodels
 _ROW_NUMBERS = (".row", "rowIndex", "row_ids")  # tidymodels, caret and mlr3
+# The column that numbers the imputations, and the one that names the subjects.
+_IMPUTATIONS = {
+    ".imp": ".id",  # mice
+    "_mi_m": "_mi_id",  # Stata
+    "_Imputation_": "",  # SAS
+    "Imputation_": "",  # SPSS
+}
 _RESAMPLE = "Resample"  # caret
 _START = re.compile(r"t?[._]?start([._]?time)?|t0|time0", re.IGNORECASE)  # survival, lifelines
 
@@ -51,9 +59,7 @@ class Gathered:
     origin: Origin
     notes: tuple[Note, ...] = ()
     names: tuple[Any, ...] = ()  # of all the columns of the file or frame, used or not
-    # An engine has left the rows with gaps out already, and may have settled the splits on more.
-    left_out: dict[Place, bool] = field(default_factory=dict)
-    splits: Splits | None = None
+    listing: Listing | None = None  # where it was made from more rows than these, as by an engine
 
 
 def is_path(data: Any) -> bool:
@@ -186,9 +192,20 @@ def require_one_index(parts: list[tuple[str, Any]]) -> None:
             )
 
 
-def complete_rows(columns: Roles[Column], missing: str) -> tuple[Flags | None, str]:
-    """The rows to keep, or None for all, and which columns had how many gaps."""
-    gaps = [(column, flags) for _, column in columns if (flags := column.missing()) is not None]
+def complete_rows(
+    columns: Roles[Column], missing: str, is_pending: Flags | None = None
+) -> tuple[Flags | None, str]:
+    """Return the rows without gaps, or None for all, and which columns had how many gaps.
+
+    An outcome that is not in yet is no gap, and neither is a blank group or grade.
+    """
+    gaps = []
+    for argument, column in columns:
+        flags = None if argument in MAY_BE_BLANK else column.missing()
+        if flags is not None and is_pending is not None and argument in OUTCOME_COLUMNS:
+            flags = flags & ~is_pending
+        if flags is not None and flags.any():
+            gaps.append((column, flags))
     if not gaps:
         return None, ""
     if missing == "raise":
@@ -196,6 +213,11 @@ def complete_rows(columns: Roles[Column], missing: str) -> tuple[Flags | None, s
         raise InputError(
             f"{column} has {counted(int(flags.sum()), 'missing value')} (first at "
             f"{column.where(flags)}). Pass {option('missing', 'drop')} to leave those rows out."
+            + (
+                _IF_PENDING.format(option("split_order"))
+                if _is_a_whole_split(columns, column)
+                else ""
+            )
         )
     keep = ~np.logical_or.reduce([flags for _, flags in gaps])
     causes = ", ".join(
@@ -205,6 +227,14 @@ def complete_rows(columns: Roles[Column], missing: str) -> tuple[Flags | None, s
     if not keep.any():
         raise InputError(f"Every row has a missing value ({causes}), so none is left to evaluate.")
     return keep, causes
+
+
+def _is_a_whole_split(columns: Roles[Column], column: Column) -> bool:
+    """Return whether this is the truth, and some split has none of it."""
+    if column is not columns.truth or "split" not in columns.keys:
+        return False
+    is_missing = pd.Series(column.missing())
+    return bool(is_missing.groupby(columns.keys["split"].factorized[0]).all().any())
 
 
 def with_pycarets_labels(spec: Spec, gathered: Gathered) -> Roles[Column]:
@@ -229,24 +259,61 @@ def refuse_start_and_stop_rows(spec: Spec, gathered: Gathered) -> None:
     keys = gathered.columns.keys
     if "time" not in keys or not keys["time"].is_numeric:
         return
-    stop = pd.Series(keys["time"].values.to_numpy(float, na_value=np.nan))
-    subject = keys["id"].factorized[0] if "id" in keys else np.zeros(len(stop))
-    ends = pd.DataFrame({"id": subject, "stop": stop}).drop_duplicates()
-    if not ends["id"].duplicated().any():
+    if "id" in keys and len(keys["id"].factorized[1]) == len(keys["id"]):
         return
+    stop = keys["time"].values.to_numpy(float, na_value=np.nan)
     used = {column.name for _, column in gathered.columns}
-    for name in (each for each in gathered.names if each not in used):
-        may_be_start = "id" in keys or _START.fullmatch(str(name))
-        if may_be_start and (column := _unnamed(spec, name)) is not None:
-            start = pd.to_numeric(column.values, errors="coerce").to_numpy(float, na_value=np.nan)
-            starts = pd.DataFrame({"id": subject, "stop": start})[start < stop].drop_duplicates()
-            later = len(ends) - ends["id"].nunique() if "id" in keys else (starts["stop"] > 0).sum()
-            if not (start >= stop).any() and 0 < later <= len(starts.merge(ends)):
-                raise InputError(
-                    f"{quoted(name)} holds the time at which a subject's previous row ended, so "
-                    "these are start and stop rows. Pass one row for each subject, with its last "
-                    "time and status and the risk that was predicted at its start."
-                )
+    for name, values in _other_columns(spec, [n for n in gathered.names if n not in used]).items():
+        if (_as_times(values[:GLANCE]) >= stop[:GLANCE]).any():
+            continue
+        start = _as_times(values)
+        if not (start >= stop).any() and _continues_rows(name, start, stop, keys.get("id")):
+            raise InputError(
+                f"{quoted(name)} holds the time at which a subject's previous row ended, so "
+                "these are start and stop rows. Pass one row for each subject, with its last "
+                "time and status and the risk that was predicted at its start."
+            )
+
+
+def _as_times(values: "pd.Series[Any]") -> Floats:
+    return np.asarray(pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan))
+
+
+def _continues_rows(name: Any, start: Floats, stop: Floats, ids: Column | None) -> bool:
+    """Return whether the rows that start late each start where another one stopped."""
+    if ids is not None:
+        ends = pd.DataFrame({"id": ids.factorized[0], "time": stop}).drop_duplicates()
+        starts = pd.DataFrame({"id": ids.factorized[0], "time": start}).drop_duplicates()
+        later_rows = len(ends) - ends["id"].nunique()
+        return bool(0 < later_rows <= len(starts.dropna().merge(ends)))
+    late = pd.Series(start[start > 0]).value_counts()
+    stopped = pd.Series(stop).value_counts().reindex(late.index, fill_value=0)
+    if _START.fullmatch(str(name)):  # then some may also have entered late
+        return bool(stopped.any())
+    has_first_rows = bool((start == 0).any())
+    # A yes/no covariate is also 0 or else a time at which many rows stop, if that is 1.
+    is_a_flag = list(late.index) == [1]
+    return has_first_rows and not late.empty and not is_a_flag and bool((late <= stopped).all())
+
+
+def with_copies_known(spec: Spec, gathered: Gathered) -> Gathered:
+    """The copies that multiple imputation makes of a subject become that one subject."""
+    marker = next((name for name in _IMPUTATIONS if name in gathered.names), None)
+    if marker is None:
+        return gathered
+    columns, copies = gathered.columns, _unnamed(spec, marker)
+    if copies is not None and len(copies.factorized[1]) < 2:
+        return gathered
+    if "id" not in columns.keys:
+        name = _IMPUTATIONS[marker]
+        subjects = _unnamed(spec, name) if name in gathered.names else None
+        if subjects is None:
+            raise InputError(
+                f"The column {quoted(marker)} numbers imputed copies of the same subjects. Pass "
+                f"the column that names each subject as {option('id')}, with the rows in memory."
+            )
+        columns = replace(columns, keys=columns.keys | {"id": Column("id", name, subjects.values)})
+    return replace(gathered, columns=columns, notes=(*gathered.notes, Note("imputed_copies")))
 
 
 def with_repeats_known(spec: Spec, gathered: Gathered) -> Gathered:
@@ -275,7 +342,7 @@ def with_repeats_known(spec: Spec, gathered: Gathered) -> Gathered:
             f"A {row} occurs several times in one {_RESAMPLE}, as when caret saves all tuning "
             "candidates, whose rows together are those of no model. Keep only those of bestTune."
         )
-    if spec.id is None and (cases := found.get(row)) is not None and repeats(row):
+    if "id" not in columns.keys and (cases := found.get(row)) is not None and repeats(row):
         ids = Column("id", row, cases.values)
         return replace(gathered, columns=replace(columns, keys=columns.keys | {"id": ids}))
     return gathered
@@ -296,3 +363,16 @@ def _unnamed(spec: Spec, name: str) -> Column | None:
     with suppress(InputError):
         return gather(replace(spec, task=None), Roles(name, {}, {})).columns.truth
     return None
+
+
+def _other_columns(spec: Spec, names: list[Any]) -> "dict[Any, pd.Series[Any]]":
+    """Return those of these columns of the same data that can be read, as they are."""
+    if not names:
+        return {}
+    if is_path(spec.data) and Path(spec.data).expanduser().is_file():
+        with suppress(InputError):  # then some column cannot be read, so each is tried alone
+            roles: dict[str, Role] = dict.fromkeys(names, "either")
+            frame = files.read_table(spec.data, roles, read_options(spec)).frame
+            return {name: frame[name] for name in names}
+    columns = {name: _unnamed(spec, name) for name in names}
+    return {name: column.values for name, column in columns.items() if column is not None}

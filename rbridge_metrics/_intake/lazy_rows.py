@@ -14,7 +14,7 @@ import pandas as pd
 
 from rbridge_metrics._data.columns import LARGEST_VALUE, Column
 from rbridge_metrics._data.roles import ROUNDED_SUM, Roles, assign_roles
-from rbridge_metrics._data.splits import Place, Splits
+from rbridge_metrics._data.roster import MAY_BE_BLANK, GivenRows, Listing, take_roll
 from rbridge_metrics._errors import InputError, counted, option, quoted
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake import backends
@@ -29,7 +29,7 @@ from rbridge_metrics._intake.backends import (
     collect,
     trimmed,
 )
-from rbridge_metrics._intake.dataset import Dataset, assemble, subsets_with_gaps
+from rbridge_metrics._intake.dataset import Dataset, assemble
 from rbridge_metrics._intake.duckdb_files import open_files
 from rbridge_metrics._intake.gather import (
     Origin,
@@ -48,6 +48,7 @@ MOST_SUMMARY_ROWS = 1_000_000
 COUNT, WEIGHT = "count", "weight"  # a row's repeats, and its weight times those
 _TOTAL_COUNT, _MEAN_WEIGHT = "count (sum)", "weight (mean)"
 _LABEL_KEYS = ("split", "by", "fold", "model", "grade")
+_LISTED_KEYS = ("split", "by", "model")
 _ENGINES = ("duckdb", "_duckdb", "polars", "pyspark", "py4j", "narwhals")
 
 _OUTCOMES = ("truth", "predicted")
@@ -99,9 +100,8 @@ class Source:
     dropped: int = 0
     weightless: pd.DataFrame | None = None  # the outcomes of rows without weight, each once
     spans: dict[Any, tuple[float, float]] = field(default_factory=dict)
-    left_out: dict[Place, bool] = field(default_factory=dict)
     lacks_outcomes: bool = False
-    splits: Splits | None = None  # once all rows have settled them, for a sample to follow
+    listing: Listing | None = None  # of all the rows as given, which a sample of them follows
 
     @classmethod
     def open(cls, spec: Spec) -> "Source":
@@ -153,6 +153,11 @@ class Source:
         """The frame's columns of splits, groups, folds, model names and grades."""
         return [self.plain[name] for key, name in self.roles if key in _LABEL_KEYS]
 
+    @property
+    def required(self) -> list[Any]:
+        """The user's columns in which a blank is a missing value."""
+        return list({name: None for key, name in self.roles if key not in MAY_BE_BLANK})
+
     def column(self, name: Any) -> nw.Expr:
         return nw.col(self.plain[name])
 
@@ -169,7 +174,7 @@ class Source:
         drawn = backends.with_random_keys(self.frame).filter(
             nw.col(RANDOM_KEY) < RANDOM_KEYS * size // self.rows
         )
-        spec = replace(self.spec, grade=None)  # its development rows may lack a rare one
+        spec = replace(self.spec, grade=None)  # it may lack a rare one
         return replace(self, spec=spec, frame=drawn.drop(RANDOM_KEY), rows=size)
 
     def grouped(self, by: Sequence[str], **aggregates: nw.Expr) -> pd.DataFrame:
@@ -210,8 +215,8 @@ class Source:
         columns = gathered.columns.map(
             lambda _, column: replace(column, values=column.values.rename_axis("summary row"))
         )
-        known: dict[str, Any] = {"notes": self.notes, "names": self.names, "splits": self.splits}
-        return assemble(spec, replace(gathered, columns=columns, left_out=self.left_out, **known))
+        known: dict[str, Any] = {"notes": self.notes, "names": self.names, "listing": self.listing}
+        return assemble(spec, replace(gathered, columns=columns, **known))
 
 
 def _as_factor(values: "pd.Series[Any]", declared: pd.CategoricalDtype) -> "pd.Series[Any]":
@@ -268,6 +273,11 @@ def screened(source: Source, numeric_outcomes: bool) -> Source:
     source = source.adding(**{COUNT: count, WEIGHT: count * weight})
     is_used = _is_complete(source) & (nw.col(WEIGHT) != 0)
     found = _survey(source, is_used, list(numbers))
+    lacks_outcomes, rows_pending = bool(found[f"gaps_{source.plain[source.roles.truth]}"]), 0
+    if source.listing is None and found["rows"] > 0 and (source.keys or found["dropped_rows"]):
+        listing, lines_pending = _take_roll(source)
+        source, rows_pending = replace(source, listing=listing), listing.roster.rows_pending
+        found[f"gaps_{source.plain[source.roles.truth]}"] -= lines_pending
     _refuse_gaps(source, found)
     spans = {
         name: (found[f"low_{source.plain[name]}"], found[f"high_{source.plain[name]}"])
@@ -283,30 +293,53 @@ def screened(source: Source, numeric_outcomes: bool) -> Source:
             f"{worst:.3g}. Is a class's column left out?"
         )
     frame = source.frame.filter(is_used) if found["dropped_rows"] else source.frame
-    rows, dropped = int(found["rows"]), int(found["dropped"])
+    rows, dropped = int(found["rows"]), int(found["dropped"]) - rows_pending
     if found["weightless"] > 0 and not numeric_outcomes:
         labels = {source.plain[name] for argument, name in source.roles if argument in _OUTCOMES}
         unused = source.frame.filter(_is_complete(source) & ~is_used).select(*labels).unique()
         source = replace(source, weightless=collect(unused.head(MOST_SUMMARY_ROWS)))
-    if found.filter(like="gaps_").any():
-        lacks_outcomes = bool(found[f"gaps_{source.plain[source.roles.truth]}"])
-        source = replace(source, left_out=_left_out(source), lacks_outcomes=lacks_outcomes)
+    source = replace(source, lacks_outcomes=lacks_outcomes)
     return replace(source, frame=frame, rows=rows, dropped=dropped, spans=spans)
 
 
-def _left_out(source: Source) -> dict[Place, bool]:
-    truth = source.roles.truth
-    keys = {
-        source.plain[name]: nw.col(source.plain[name])
-        for key, name in source.roles
-        if key in ("split", "by")
-    }
-    wanted = keys | {source.plain[truth]: nw.when(~_is_missing(source, truth)).then(1.0)}
-    rows = source.frame.filter(~_is_complete(source)).with_columns(**wanted).select(*wanted)
-    table = collect(rows.unique().head(MOST_SUMMARY_ROWS)).reindex(columns=[*source.plain.values()])
-    return subsets_with_gaps(
-        source.roles.map(lambda key, name: Column(key, name, table[source.plain[name]]))
-    )
+def _take_roll(source: Source) -> tuple[Listing, int]:
+    """Return the listing, and how many of the engine's rows are in pending periods.
+
+    The rows are merged by their keys and by what they lack, so a 1 stands in for any other value.
+    """
+    stand_ins = {}
+    for argument, name in source.roles:
+        column, is_there = source.column(name), ~_is_missing(source, name)
+        if argument in _LISTED_KEYS:
+            stand_ins[f"{argument}_{source.plain[name]}"] = column
+        elif argument in ("weights", "counts"):
+            has_weight = nw.when(is_there).then((column != 0).cast(nw.Float64))
+            stand_ins[f"{argument}_{source.plain[name]}"] = has_weight
+        else:
+            stand_ins[f"{argument}_{source.plain[name]}"] = nw.when(is_there).then(1.0)
+
+    def merged(frame: LazyFrame, **aggregates: nw.Expr) -> pd.DataFrame:
+        rows = replace(source, frame=frame).adding(**stand_ins, **{COUNT: _known_count()})
+        return rows.grouped(list(stand_ins), **aggregates)
+
+    def positions() -> tuple[Any, Any]:
+        numbered, position = backends.with_positions(source.frame), nw.col(backends.POSITION)
+        extents = merged(numbered, first=position.min(), last=position.max())
+        return extents["first"].to_numpy(), extents["last"].to_numpy()
+
+    table = merged(source.frame, lines=nw.len())
+
+    def column_of(argument: str, name: Any) -> Column:
+        plain = source.plain[name]
+        values = table[f"{argument}_{plain}"].rename_axis("summary row")
+        if argument in _LISTED_KEYS and plain in source.factors:
+            values = _as_factor(values, source.factors[plain])
+        return Column(argument, str(name), values)
+
+    rows = GivenRows(source.roles.map(column_of), positions, table[COUNT].to_numpy())
+    listing = take_roll(source.spec, rows)
+    is_pending = rows.pending(listing)
+    return listing, 0 if is_pending is None else int(table["lines"][is_pending].sum())
 
 
 def with_outcomes_filled(source: Source) -> Source:
@@ -336,16 +369,20 @@ def _is_missing(source: Source, name: Any) -> nw.Expr:
 
 
 def _is_complete(source: Source) -> nw.Expr:
-    return ~reduce(operator.or_, (_is_missing(source, name) for name in source.plain))
+    return ~reduce(operator.or_, (_is_missing(source, name) for name in source.required))
+
+
+def _known_count() -> nw.Expr:
+    """A row whose count is missing counts once."""
+    return nw.when(nw.col(COUNT).is_nan()).then(1.0).otherwise(nw.col(COUNT)).fill_null(1.0)
 
 
 def _survey(source: Source, is_used: nw.Expr, numbers: list[Any]) -> "pd.Series[float]":
     used, count = nw.col("used"), nw.col(COUNT)
-    known_count = nw.when(count.is_nan()).then(1.0).otherwise(count).fill_null(1.0)
     checks = {
         "rows": used.cast(nw.Int64).sum(),
         "dropped_rows": (~used).cast(nw.Int64).sum(),
-        "dropped": nw.when(used).then(0.0).otherwise(known_count).sum(),
+        "dropped": nw.when(used).then(0.0).otherwise(_known_count()).sum(),
         "weightless": (nw.col(WEIGHT) == 0).cast(nw.Int64).sum(),
         "fraction": nw.when(used).then(count - count.floor()).max(),
     }
@@ -362,8 +399,8 @@ def _survey(source: Source, is_used: nw.Expr, numbers: list[Any]) -> "pd.Series[
 
 
 def _refuse_gaps(source: Source, found: "pd.Series[float]") -> None:
-    for name, plain in source.plain.items():
-        if (gaps := found[f"gaps_{plain}"]) > 0 and source.spec.missing == "raise":
+    for name in source.required:
+        if (gaps := found[f"gaps_{source.plain[name]}"]) > 0 and source.spec.missing == "raise":
             raise InputError(
                 f"The column {quoted(name)} has {counted(int(gaps), 'missing value')}. "
                 f"Pass {option('missing', 'drop')} to leave those rows out."

@@ -64,7 +64,10 @@ def lay_out(spec: Spec, models: list[SavedModel]) -> SavedRows:
         "counts": "count" if "count" in frame else None,
         "fold": "fold" if frame["fold"].nunique() > 1 else None,
     }
-    settings |= {"levels": list(first.levels)} if first.levels else {"task": "regression"}
+    if first.levels:
+        settings |= {"levels": list(first.levels), "levels_are_sorted": spec.levels is None}
+    else:
+        settings["task"] = "regression"
     because = None
     if len(first.levels) == 2 and spec.positive is None:
         if first.event is None or any(model.event != first.event for model in models):
@@ -112,8 +115,12 @@ def _own_figures(model: SavedModel) -> str:
 
 def _without_predictions(models: list[SavedModel]) -> Iterator[Note]:
     if bare := [model for model in models if "id" not in model.rows]:
-        advice = "".join(map(_own_figures, bare)) + SAVE_PREDICTIONS["caret"]
-        yield Note("no_saved_predictions", models=[model.name for model in bare], advice=advice)
+        yield Note(
+            "no_saved_predictions",
+            models=[model.name for model in bare],
+            own_figures="".join(map(_own_figures, bare)),
+            how_to_save=SAVE_PREDICTIONS["caret"],
+        )
         held_out = ([row for fold in model.held_out for row in fold] for model in models)
         if any(len(set(rows)) < len(rows) for rows in held_out):
             yield Note("repeats_without_id", "in_tables")

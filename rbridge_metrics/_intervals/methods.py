@@ -40,11 +40,13 @@ PAIRED_Z, PAIRED_T, PAIRED_PERCENTILE = "paired z", "paired t", "paired bootstra
 ORDINARY_CLASS, ORDINARY_ROWS = 50, 200
 MOST_ROWS = 50_000  # of all models together; beyond, the default does not resample rows
 MOST_PARTS = 50  # groups and folds, of all models together; beyond, it draws nothing for them
-_FEWEST_RESAMPLED, _FEWEST_IN_A_CLASS, _FEWEST_DIFFERING = 20, 10, 6
+FEWEST_UNITS, FEWEST_IN_A_CLASS = 20, 10  # rows or subjects, for a variance to be trusted
+_FEWEST_DIFFERING = 6
 _ROUNDING = 1e-9
 
-TOO_FEW = "These rows are too few, or too one-sided, for this method, so it may be too narrow."
-_FEW_DIFFER = "The models differ in so few rows that the interval may be too narrow."
+TOO_FEW = "The cases are too few, or too one-sided, for this method, so it may be too narrow."
+_FEW_DIFFER = "A few cases account for most of the difference, so the interval may be too narrow."
+_FEW_EVENTS = "The difference rests on few events or non-events, so the interval may be too narrow."
 
 
 class Interval(NamedTuple):
@@ -110,6 +112,16 @@ class Intervals:
         classes = len(sample.task.levels) or 1
         weights = sum_by(codes, sample.row_weights, classes + 1)
         return np.asarray(weights / unit_weights(sample, codes, classes + 1))[:classes]
+
+    @property
+    def has_too_few_subjects(self) -> bool:
+        """Whether no method keeps its level, as the rows are those of a few subjects."""
+        if self.sample.subject_count is None:
+            return False
+        has_few_events = len(self.class_sizes) in (1, 2) and (
+            self.class_sizes.min() < FEWEST_IN_A_CLASS - _ROUNDING
+        )
+        return bool(self.size < FEWEST_UNITS - _ROUNDING or has_few_events)
 
     def sizes(self, measure: Measure) -> list[float]:
         """What each figure rests on: the rarest class that it treats apart, or else all rows."""
@@ -257,9 +269,9 @@ class Intervals:
         low, high = quantiles(pivots[None], self.level)
         limits = scale.limits(estimates, error, (-high, -low))
         (found,) = _within_range(measure, estimates, limits, STUDENTISED)
-        is_sound = self.size >= _FEWEST_RESAMPLED and np.isfinite(pivots).mean() > self.level
+        is_sound = self.size >= FEWEST_UNITS and np.isfinite(pivots).mean() > self.level
         if len(self.class_sizes) == 2:
-            is_sound &= self.class_sizes.min() >= _FEWEST_IN_A_CLASS
+            is_sound &= self.class_sizes.min() >= FEWEST_IN_A_CLASS
         return [found and found._replace(caution=None if is_sound else TOO_FEW)]
 
     def _last_resort(
@@ -307,9 +319,14 @@ class Intervals:
             found, differing = self._paired_delta(names, measure, place, difference, degrees)
             if base := measure.tested_as:
                 gap = values_of(base, model)[place] - values_of(base, baseline)[place]
-                (*_, p_value), differing = self._paired_delta(names, base, place, gap, degrees)
-                found = *found[:2], p_value
-            caution = _FEW_DIFFER if differing < _FEWEST_DIFFERING else None
+                (*limits, p_value), differing = self._paired_delta(names, base, place, gap, degrees)
+                # This difference is a multiple of that one, and so are its limits.
+                low, high = np.sort(np.multiply(limits, difference / gap)) if gap else found[:2]
+                found = low, high, p_value
+            caution = None
+            if differing < _FEWEST_DIFFERING:
+                has_few_events = len(self.class_sizes) in (1, 2) and not is_ordinary
+                caution = _FEW_EVENTS if has_few_events else _FEW_DIFFER
             if (is_normal and not is_ordinary) or not self._can_compare(names, measure, place):
                 caution = TOO_FEW
             return found, PAIRED_Z if is_normal else PAIRED_T, caution

@@ -24,7 +24,10 @@ from numpy.typing import NDArray
 from rbridge_metrics._errors import InputError, option, quoted, suggestion
 
 Role = Literal["number", "label", "either"]
-Format = Literal["text", "xlsx", "parquet", "feather", "jsonl", "rds", "rdata", "folder"]
+Format = Literal[
+    "text", "xlsx", "parquet", "feather", "jsonl", "rds", "rdata", "folder",
+    "stata", "spss", "sas", "xport",
+]  # fmt: skip
 HAND_EDITED = ("text", "xlsx")  # the formats that may have titles, gaps and totals
 SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "#NV")
 MISSING_WORDS = frozenset(
@@ -42,6 +45,10 @@ _SIGNATURES: dict[Format, bytes] = {
     "parquet": rb"PAR1[\x00-\x1f]",
     "feather": rb"ARROW1\x00|FEA1[\x00-\x08]|\xff{4}",
     "xlsx": rb"PK\x03\x04",
+    "stata": rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\x00",
+    "spss": rb"\$FL[23]",
+    "sas": rb"\x00{12}\xc2\xea\x81\x60",
+    "xport": rb"HEADER RECORD\*{7}LIB",
     "rdata": rb"RD[XAB][23]\r?\n",
     "rds": rb"X\n\x00|B\n[\x00-\x03]|A\r?\n[23]\r?\n\d{6}\r?\n",
 }

@@ -30,6 +30,7 @@ from rbridge_metrics._io.header import (
     locate,
     refuse_repeated_header,
     without_empty_rows,
+    without_oranges_header_rows,
     without_total_row,
 )
 from rbridge_metrics._io.text import read
@@ -64,6 +65,10 @@ def _sheet_of(content: FileContent, wanted: Collection[str], options: ReadOption
         case "xlsx":
             sheets = read_xlsx(content, wanted, chosen)
             return _choose(sheets, "sheet", content.name, wanted, chosen)
+        case "stata" | "spss" | "sas" | "xport" as program:
+            from rbridge_metrics._io import labelled
+
+            return labelled.read(content, program)
         case "rds" | "rdata" as kind:
             from rbridge_metrics._io import rdata  # its library is slow to load
 
@@ -179,6 +184,7 @@ def read_table(
     positions = locate(wanted, optional, sheet.names, file)
     _require_rows(sheet, file)
     if sheet.reader.format in HAND_EDITED:
+        sheet = without_oranges_header_rows(sheet)
         refuse_repeated_header(sheet, positions.values(), file)
         sheet = without_total_row(sheet, positions.values())
 

@@ -1,5 +1,6 @@
 """Finding the header and the wanted columns, and leaving out rows that are not data."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -20,6 +21,8 @@ HEAD_ROWS = 200
 ROW_NAMES = "rownames"
 
 TOTAL_WORDS = frozenset(["total", "totals", "grand total", "sum"])
+_ORANGES_TYPES = ("continuous", "discrete", "string", "time")
+_ORANGES_ROLES = ("class", "meta", "weight", "ignore")
 _MEAN_WORDS = frozenset(["mean", "average"])
 
 
@@ -107,6 +110,37 @@ def without_empty_rows(sheet: Sheet) -> Sheet:
     """Leave out the rows that are empty in every column."""
     empty = _rows_equal_to(sheet, dict.fromkeys(range(len(sheet.names)), ""))
     return _without(sheet, empty) if empty.any() else sheet
+
+
+def oranges_header_rows(sheet: Sheet) -> int:
+    """Return how many rows below the names give each column's type and role, as Orange writes them.
+
+    The row of roles is empty, and so is gone already, where no column has one.
+    """
+    if len(sheet.rows) < 3:
+        return 0
+    roles = []
+    for at in range(len(sheet.names)):
+        kind, role = (str(cell).strip() for cell in sheet.cells(at).values[:2].to_pylist())
+        is_a_list_of_classes = " " in kind and str(sheet.cells(at).values[2]) in _classes_in(kind)
+        if not (kind in _ORANGES_TYPES or is_a_list_of_classes):
+            return 0
+        roles.append(role)
+    are_roles = all(role == "" or role.split()[0] in _ORANGES_ROLES for role in roles)
+    return 2 if are_roles else 1
+
+
+def _classes_in(listing: str) -> list[str]:
+    """A space within a class has a backslash before it. A missing value is empty, or `?`."""
+    return [*(name.replace("\\ ", " ") for name in re.split(r"(?<!\\) ", listing)), "", "?"]
+
+
+def without_oranges_header_rows(sheet: Sheet) -> Sheet:
+    count = oranges_header_rows(sheet)
+    if not count:
+        return sheet
+    note = "The rows in which Orange gives each column's type and role were left out."
+    return replace(_without(sheet, np.arange(len(sheet.rows)) < count), notes=(*sheet.notes, note))
 
 
 def refuse_repeated_header(sheet: Sheet, wanted: Collection[int], file: str) -> None:

@@ -49,14 +49,17 @@ def check(dataset: Dataset, evaluation: EvaluationRecord, everything: bool = Fal
     versions = _r.versions()
     run = _Run(evaluation, everything and dataset.reduction is None)
     run.checks += reading_checks(dataset, evaluation)
-    of_more_rows = dataset.stability_measures if dataset.scored else set()
+    shifts = []  # figures that set a split's scores against the baseline's
     for figure in evaluation.figures:
-        if figure.scope != "fold_mean" and figure.measure not in of_more_rows:
+        is_shift = figure.measure in dataset.stability_measures
+        if is_shift and (dataset.scored or figure.group is not None):
+            shifts.append(figure)
+        elif figure.scope != "fold_mean":
             run.printed[figure.model, Subset.of(figure)].append(figure)
     for sample in dataset.samples:
         run.check_sample(sample)
-    for sample in dataset.scored.samples if dataset.scored else ():
-        run.check_figures(sample, [f for f in evaluation.figures if f.measure in of_more_rows])
+    for sample in (dataset.scored or dataset).samples if shifts else ():
+        run.check_shifts(sample, shifts)
     derived = [
         *derived_claims(evaluation, run.in_r),
         *claims_across(evaluation, dataset.task),
@@ -109,13 +112,16 @@ class _Run:
                 if each.part in ("estimate", BY_DEFINITION) and each.status != NO_COUNTERPART:
                     self.in_r[key] = each.r
 
-    def check_figures(self, sample: Sample, printed: list[Estimate]) -> None:
-        """Those of whole splits, with closed-form intervals, and nothing else of these rows."""
-        steps = []
-        for split, rows in sample.parts("split"):
+    def check_shifts(self, sample: Sample, printed: list[Estimate]) -> None:
+        """Check these figures, which have closed-form intervals, and nothing else of the rows."""
+        steps, splits = [], self.evaluation.setup.splits
+        with_groups = any(figure.group is not None for figure in printed)
+        for subset, rows in sample.after_baseline(splits, with_groups):
             for name in rows.models:
-                calls, own = rows.task.r_calls(rows, name), where(printed, model=name, split=split)
-                steps += self._of_figures(calls, Subset(split), own, by_packages=False)
+                own = where(printed, model=name, split=subset.split, group=subset.group)
+                calls = rows.task.r_calls(rows, name)
+                for step in self._of_figures(calls, subset, own, by_packages=False):
+                    steps.append(replace(step, facts=step.facts | {"psi_within_group": True}))
         self.checks += self.settle(sample, steps)
 
     def settle(self, sample: Sample, steps: list[Step]) -> Iterator[Check]:

@@ -13,6 +13,7 @@ from rbridge_metrics import _r
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._core.estimates import ClassOrAverage, Estimate, Key
 from rbridge_metrics._core.measure import DEFINITION
+from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._results.parity import MATCH, MISMATCH, NO_COUNTERPART, NOT_INSTALLED, Check
 from rbridge_metrics._tasks.base import RCalls, Sample, Subset
 
@@ -146,13 +147,16 @@ def columns(sample: Sample) -> dict[str, Any]:
     return {"shared": shared, "models": models}
 
 
-def subset_codes(sample: Sample, subset: Subset) -> dict[str, int]:
-    return {
+def subset_codes(sample: Sample, subset: Subset) -> dict[str, Any]:
+    codes: dict[str, Any] = {
         name: key.labels.index(label) + 1
         for kind, label in subset._asdict().items()
         for name, key in sample.keys_of(kind).items()
         if label in key.labels
     }
+    if sample.pooled and subset.split == HELD_OUT:
+        codes["split"] = np.flatnonzero(np.isin(sample.keys["split"].labels, sample.pooled)) + 1
+    return codes
 
 
 def ask(sample: Sample, steps: Sequence[Step], level: float) -> Iterator[Answer | None]:

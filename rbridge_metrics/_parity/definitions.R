@@ -72,7 +72,8 @@ unpaired_difference <- function(a, b) {
 }
 
 cochran_q <- function(x, ends) {
-  if (ends[1] == 0) x <- if (ends[2] == 1) asin(sqrt(x)) else sqrt(x)
+  is_bounded <- is.finite(ends[1]) && ends[2] == 1
+  if (is_bounded) x <- asin(sqrt((x - ends[1]) / diff(ends))) else if (ends[1] == 0) x <- sqrt(x)
   error <- pmax(x[, 1] - x[, 2], x[, 3] - x[, 1]) / qnorm((1 + level) / 2)
   fit <- lm.wfit(matrix(1, nrow(x)), x[, 1], 1 / error^2)
   pchisq(sum((fit$residuals / error)^2), nrow(x) - 1, lower.tail = FALSE)

@@ -242,7 +242,9 @@ def claims_across(evaluation: EvaluationRecord, task: Task) -> Iterator[Claim]:
     for row in evaluation.details.get("group_tests", ()):
         rows = groups[row["model"], row["by"], row["measure"]]
         given = {"x": np.array([each.with_ends for each in rows])}
-        given["ends"] = np.array(task.measures[row["measure"]].range)
+        measure = task.measures[row["measure"]]
+        given["ends"] = np.array(measure.range)
         which = f"{row['measure']} by {row['by']}"
         key = Key("group_tests", row["model"], setup.splits.main, label=which)
-        yield Claim(key, "table", row["p_value"], "cochran_q(x, ends)", given, is_p_value=True)
+        code = "cochran_q(sqrt(x), ends)" if measure.is_a_square else "cochran_q(x, ends)"
+        yield Claim(key, "table", row["p_value"], code, given, is_p_value=True)

@@ -102,7 +102,7 @@ wald <- function(figure, scale = "identity", ends = c(-Inf, Inf)) {
 }
 
 # This model's figure minus the baseline's. With infinite degrees of freedom it is a z test.
-paired <- function(figure, baseline, degrees, ends) {
+paired <- function(figure, baseline, degrees, ends = c(-Inf, Inf)) {
   code <- substitute(figure)
   own <- function() {
     found <- eval(code, environment(use_rows))
@@ -117,9 +117,24 @@ paired <- function(figure, baseline, degrees, ends) {
   }
   gap <- if (is.function(figure$by_package)) either(figure$by_package(baseline), difference()) else difference()
   error <- standard_error(gap)
-  if (error < 1e-15) return(list(p.value = if (abs(gap$estimate) < 1e-15) 1 else NA))
+  if (error < 1e-15) return(list(estimate = gap$estimate, p.value = if (abs(gap$estimate) < 1e-15) 1 else NA))
   limits <- gap$estimate + qt((1 + c(-1, 1) * level) / 2, degrees) * error
-  list(conf.int = enclosing(limits, gap$estimate, ends), p.value = 2 * pt(-abs(gap$estimate) / error, degrees))
+  p_value <- 2 * pt(-abs(gap$estimate) / error, degrees)
+  list(estimate = gap$estimate, conf.int = enclosing(limits, gap$estimate, ends), p.value = p_value)
+}
+
+# The test of a difference that is a multiple of another, as that of the RMSEs is of the MSEs'.
+scaled_test <- function(own, other, ends) {
+  if (other$estimate == 0) return(list(conf.int = own$conf.int, p.value = other$p.value))
+  limits <- sort(other$conf.int * own$estimate / other$estimate)
+  list(conf.int = enclosing(limits, own$estimate, ends), p.value = other$p.value)
+}
+
+# Where an interval and a test disagree about 0, the more cautious one holds.
+in_agreement <- function(gap, limits, p, ends) {
+  z <- qnorm((1 + level) / 2)
+  if (p >= 1 - level) return(list(conf.int = enclosing(range(limits, gap * (1 - z / max(qnorm(1 - p / 2), 1e-9))), gap, ends), p.value = p))
+  list(conf.int = limits, p.value = 2 * pnorm(-z * abs(gap / (gap - limits[if (gap > 0) 1 else 2]))))
 }
 
 # boot.ci's limits from the estimate and the replicates, each with its variance for the bootstrap-t.

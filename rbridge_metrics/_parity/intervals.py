@@ -110,28 +110,37 @@ class IntervalClaims:
     def _add_test(self, claim: Claim, pair: Comparison, measure: Measure) -> None:
         calls, task = self.calls, self.calls.sample.task
         which = classes_and_averages(measure, task)[main_position(measure, task) or 0]
-        part, widest = "$p.value" if claim.is_p_value else "$conf.int", np.ptp(measure.range)
+        ends = _ends(-np.ptp(measure.range), np.ptp(measure.range))
         if pair.method == PAIRED_PERCENTILE:
-            if draws := self._draws_for(claim, measure, PERCENTILE):
-                figure = calls.figure(measure.r.plain, measure, which)
-                claim.code = f"paired_percentile({figure}, baseline, {draws}){part}"
-                claim.source = "boot"
-            return
-        if pair.method in (PAIRED_Z, PAIRED_T):
-            tested = (claim.is_p_value and measure.tested_as) or measure
+            draws = self._draws_for(claim, measure, PERCENTILE)
+            if draws is None:
+                return
+            figure = calls.figure(measure.r.plain, measure, which)
+            test, claim.source = f"paired_percentile({figure}, baseline, {draws})", "boot"
+            limits, p_value = f"{test}$conf.int", f"{test}$p.value"
+        elif pair.method in (PAIRED_Z, PAIRED_T):
+            self.closed.append(claim)
             units = "w" if isinstance(present(measure.delta).basis, Means) else "rarest_class()"
             degrees = "Inf" if pair.method == PAIRED_Z else f"effective_size({units}) - 1"
-            figure, ends = calls.influence(tested, which), _ends(-widest, widest)
-            claim.code = f"paired({figure}, baseline, {degrees}, {ends}){part}"
-            claim.source = present(tested.delta).source
-        elif calls.weighted or np.isnan(pair.low):
-            claim.note = "R's test cannot take these rows."
+            test = f"paired({calls.influence(measure, which)}, baseline, {degrees}, {ends})"
+            if base := measure.tested_as:
+                other = f"paired({calls.influence(base, which)}, baseline, {degrees})"
+                test = other if claim.is_p_value else f"scaled_test({test}, {other}, {ends})"
+            claim.source = present((base or measure).delta).source
+            limits, p_value = f"{test}$conf.int", f"{test}$p.value"
         else:
-            test = present(measure.paired)
-            template = test.r_p_value if claim.is_p_value else test.r_interval
-            claim.code = template.format(**calls.terms(""))
-            claim.source = test.sources[claim.is_p_value]
-        self.closed.append(claim)
+            self.closed.append(claim)
+            if calls.weighted or np.isnan(pair.low):
+                claim.note = "R's test cannot take these rows."
+                return
+            closed = present(measure.paired)
+            limits = closed.r_interval.format(**calls.terms(""))
+            p_value = closed.r_p_value.format(**calls.terms(""))
+            claim.source = closed.sources[claim.is_p_value]
+        claim.code = p_value if claim.is_p_value else limits
+        if pair.was_reconciled:
+            part = "p.value" if claim.is_p_value else "conf.int"
+            claim.code = f"in_agreement({pair.difference!r}, {limits}, {p_value}, {ends})${part}"
 
     def _of_limits(self, key: Key, row: Estimate | Comparison, measure: Measure) -> Claim:
         """A limit is a difference, whose digits can cancel, so its rounding errors are larger."""

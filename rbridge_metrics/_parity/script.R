@@ -15,6 +15,11 @@ read_text <- function(path, sep, skip, encoding, missing) {
   )
 }
 
+# A column is a factor if all its values have labels.
+with_labels <- function(data) lapply(data, function(x) {
+  if (length(attr(x, "labels")) && all(is.na(x) | x %in% attr(x, "labels"))) haven::as_factor(x) else x
+})
+
 # SPSS files name the codes that mean missing.
 column <- function(name) {
   x <- if (name %in% names(data)) data[[match(name, names(data))]] else rownames(data)
@@ -46,6 +51,11 @@ label_code <- function(x, labels, decomposed = labels) {
   place <- match(text, spellings)
   place[is.na(place)] <- match(likeness(text[is.na(place)]), likeness(spellings))
   replace((place - 1) %% length(labels) + 1, is.na(seen), NA)[match(x, seen)]
+}
+
+or_blank <- function(x, label) {
+  text <- if (is.numeric(x)) sprintf("%.17g", x) else as.character(x)
+  replace(text, is.na(x) | !nzchar(trimws(text, whitespace = "[\\h\\v]")), label)
 }
 
 is_given <- function(x) ifelse(is.na(x) | !nzchar(trimws(x)), NA, 1)

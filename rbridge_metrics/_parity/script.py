@@ -11,6 +11,7 @@ import numpy as np
 
 from rbridge_metrics import _r
 from rbridge_metrics._core.estimates import Estimate, Key, where
+from rbridge_metrics._data.columns import BLANK
 from rbridge_metrics._data.roles import KEY_NAMES
 from rbridge_metrics._errors import announce
 from rbridge_metrics._intake.dataset import Dataset
@@ -63,6 +64,10 @@ _READERS = {
     "parquet": "arrow::read_parquet(path)",
     "feather": "arrow::read_feather(path)",
     "jsonl": "jsonlite::stream_in(file(path), verbose = FALSE)",
+    "stata": "with_labels(haven::read_dta(path))",
+    "spss": "with_labels(haven::read_sav(path))",
+    "sas": "haven::read_sas(path)",
+    "xport": "haven::read_xpt(path)",
     "rds": "readRDS(path)",
     "rdata": "local(Filter(is.data.frame, mget(load(path)))[[c({sheet}, list(1))[[1]]]])",
     "xlsx": "readxl::read_excel(path, {sheet}, skip = {skip})",
@@ -167,9 +172,9 @@ def _columns(dataset: Dataset, spelled: dict[str, str], names_groups: bool) -> s
         if role == "subject":
             return f"match({column}, {column})"
         if role not in labels:
-            return (
-                f"{'is_given' if role.startswith(('id', 'fold', 'group')) else 'number'}({column})"
-            )
+            return f"{'is_given' if role.startswith(('id', 'fold')) else 'number'}({column})"
+        if role.startswith(("group", "grade")) and any(map(_is_blank, labels[role])):
+            column = f"or_blank({column}, {literal(BLANK)})"
         prefix = f"{name}=" if role.startswith("group_") else ""
         known = [label.removeprefix(prefix) for label in labels[role]]
         decomposed = [unicodedata.normalize("NFD", label) for label in known]
@@ -182,6 +187,8 @@ def _columns(dataset: Dataset, spelled: dict[str, str], names_groups: bool) -> s
         for key in ("group", "fold"):
             if isinstance(roles.get(key), list):
                 roles |= {f"{key}_{k}": name for k, name in enumerate(roles.pop(key), start=1)}
+        # Groups decide nothing about which rows are used, so a script without them is the same.
+        roles = {k: v for k, v in roles.items() if names_groups or not k.startswith("group")}
         parts = ",\n".join(
             f"    {role} = {read(role, each, labels)}" for role, each in roles.items()
         )
@@ -191,6 +198,10 @@ def _columns(dataset: Dataset, spelled: dict[str, str], names_groups: bool) -> s
     own = (given.get(name) or next(iter(given.values())) for name in dataset.models)
     shared, models = listing(dataset.columns, of_models[0] | of_keys), map(listing, own, of_models)
     return f"list(\n  shared = {shared},\n  models = list({', '.join(models)})\n)"
+
+
+def _is_blank(label: str) -> bool:
+    return label == BLANK or label.endswith(f"={BLANK}")
 
 
 def _r_list(value: Any) -> str:
@@ -304,7 +315,8 @@ def _checks(dataset: Dataset, evaluation: EvaluationRecord, with_figures: bool) 
         claims[0].note = f"R could not read the file: {error}"
         yield from judge(claims, [None])
         return
-    counts = {"rows_used": setup.rows_used, "rows_dropped": setup.rows_dropped}
+    unused = setup.rows_dropped + setup.roster.rows_pending
+    counts = {"rows_used": setup.rows_used, "rows_dropped": unused}
     claims = [_claim(None, name, count, name) for name, count in counts.items()]
     answers = [found[name] for name in counts]
     for (model, own), theirs in zip(ours.items(), found["models"], strict=True):

@@ -40,6 +40,7 @@ from rbridge_metrics._tasks.binary.thresholds import DEFAULT_THRESHOLD
 
 _ARGUMENTS = {"scores": "score", "values": "predicted", "classes": "predicted"}
 
+_MOST_NAMED = 5
 ROUNDING = 1e-6  # the default tolerance
 
 
@@ -124,7 +125,7 @@ def reconcile(
         default = DEFAULT_THRESHOLD if kind == "scores" and is_probability else None
         cut = default if threshold is None else float(threshold)
         found = differences.of_numbers(ours, theirs, change, allowed, pairing.names, cut)
-    findings = [*_unpaired(pairing), *found.findings]
+    findings = [*_unpaired(first, second, pairing), *found.findings]
     metrics, event = pd.DataFrame(columns=["measure", "average", "a", "b", "difference"]), None
     if truth is not None:
         observed = _truth(first, second, pairing, levels, findings)
@@ -157,15 +158,19 @@ def reconcile(
         threshold is not None or max(tolerance, relative_tolerance) <= ROUNDING,
     )
     inputs = tuple(side.path for side in (first, second) if side.path)
+    is_listed = pd.Index(pairing.names).isin(found.worst["id"])
+    rows_in_a = first.columns[0].row_numbers[pairing.in_a[is_listed]]
+    row_of = dict(zip(pairing.names[is_listed], rows_in_a, strict=True))
     record = ReconciliationRecord(
-        counts | found.summary,
-        [note.finding() for note in findings],
-        found.worst,
-        pairing.unmatched,
-        metrics,
-        setup,
-        found.points,
-        inputs,
+        summary=counts | found.summary,
+        notes=findings,
+        worst=found.worst,
+        worst_rows=[int(row_of[name]) for name in found.worst["id"]],
+        unmatched=pairing.unmatched,
+        metrics=metrics,
+        setup=setup,
+        points=found.points,
+        inputs=inputs,
     )
     return Reconciliation(record)
 
@@ -246,10 +251,13 @@ def _paired_numbers(a: Side, b: Side, pairing: Pairing) -> tuple[Floats, Floats,
     return ours, theirs, theirs - ours + lost
 
 
-def _unpaired(pairing: Pairing) -> Iterator[Note]:
+def _unpaired(first: Side, second: Side, pairing: Pairing) -> Iterator[Note]:
     for problem, ids in pairing.unmatched.groupby("problem", sort=False)["id"]:
         code = "missing_ids" if str(problem).startswith("missing") else "duplicated_ids"
-        yield Note(code, ids=list(ids), problem=problem)
+        side = second if problem in ("missing from A", "duplicated in B") else first
+        rows = side.columns[0].row_numbers[pairing.first_rows[ids.index[:_MOST_NAMED]]]
+        named, unit = list(ids[:_MOST_NAMED]), rows.name or "row"
+        yield Note(code, count=len(ids), problem=problem, ids=named, rows=list(rows), unit=unit)
 
 
 def _truth(a: Side, b: Side, pairing: Pairing, levels: Any, findings: list[Note]) -> Any:

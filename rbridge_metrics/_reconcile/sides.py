@@ -174,6 +174,7 @@ class Pairing:
     in_b: Codes
     names: "np.ndarray[Any, Any]"  # of the paired rows: ids, or places in A
     unmatched: pd.DataFrame
+    first_rows: Codes  # the position of each of those ids, on the side that has it
     key: str | None = None
 
 
@@ -230,7 +231,7 @@ def _by_position(a: Side, b: Side) -> Pairing:
             f"cannot be paired by position. Name a row's identifier with {option('id')}."
         )
     rows, nothing = np.arange(len(a)), pd.DataFrame({"id": [], "problem": []}, dtype=object)
-    return Pairing(rows, rows, a.columns[0].values.index.to_numpy(), nothing)
+    return Pairing(rows, rows, a.columns[0].values.index.to_numpy(), nothing, rows[:0])
 
 
 def _by_id(ids_a: "pd.Index[Any]", ids_b: "pd.Index[Any]", key: str) -> Pairing:
@@ -244,7 +245,12 @@ def _by_id(ids_a: "pd.Index[Any]", ids_b: "pd.Index[Any]", key: str) -> Pairing:
     unmatched = pd.DataFrame(listing, columns=["id", "problem"], dtype=object)
     in_a, usable = (np.flatnonzero(~ids.isin(unmatched["id"])) for ids in (ids_a, ids_b))
     in_b = usable[ids_b[usable].get_indexer(ids_a[in_a])]
-    return Pairing(in_a, in_b, ids_a[in_a].to_numpy(), unmatched, key)
+    first_rows = []
+    for ids, found in zip((ids_a, ids_b, ids_a, ids_b), problems.values(), strict=True):
+        firsts = np.flatnonzero(~ids.duplicated()) if len(found) else in_a[:0]
+        first_rows.append(firsts[ids[firsts].get_indexer(found)])
+    names = ids_a[in_a].to_numpy()
+    return Pairing(in_a, in_b, names, unmatched, np.concatenate(first_rows), key)
 
 
 def _ids(side: Side, key: IdColumns) -> "pd.Index[Any]":

@@ -1,10 +1,8 @@
 """A report's readers: their words, figures and sections, from `templates/audiences`."""
 
 import os
-import re
 import tomllib
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 
 from rbridge_metrics._errors import InputError, option, quoted, suggestion
@@ -14,7 +12,6 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds them inside the package. A clone holds them beside it.
 TEMPLATES = (_PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent) / "templates"
 NEUTRAL, _ALL = "neutral", "all"
-QUOTED = r'"(?:[^"\\]|\\.)*"|“[^”]*”'  # users' text within ours
 
 
 @dataclass(frozen=True)
@@ -75,25 +72,3 @@ def sections_for(
         "body": [name for name in names if name not in in_appendix],
         "appendix": [name for name in names if name in in_appendix],
     }
-
-
-def reworded(text: str, words: dict[str, str]) -> str:
-    """What is in quotes stays as it is."""
-
-    def replacement(found: re.Match[str]) -> str:
-        if found["word"] is None:
-            return found[0]
-        said = words[found["word"].lower()] + found["plural"]
-        said = (("an " if said[0] in "aeiou" else "a ") if found["article"] else "") + said
-        return said[0].upper() + said[1:] if found[0][0].isupper() else said
-
-    return _pattern(tuple(words)).sub(replacement, text) if words else text
-
-
-@cache
-def _pattern(words: tuple[str, ...]) -> re.Pattern[str]:
-    longest_first = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
-    return re.compile(
-        rf"{QUOTED}|(?<![\w.-])(?P<article>an? )?(?P<word>{longest_first})(?P<plural>s?)(?![\w-])",
-        re.IGNORECASE,
-    )

@@ -9,8 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from jinja2 import pass_context
-from jinja2.runtime import Context
 from markupsafe import Markup
 
 from rbridge_metrics._core import digits
@@ -44,13 +42,9 @@ def _breakable(text: str) -> Markup:
     return Markup("").join(Markup("<wbr>").join(each) for each in parts)
 
 
-@pass_context
-def _prose(context: Context, text: str) -> str:
-    """In the reader's words, with typographic quotes."""
-    said = getattr(context.get("view"), "say", str)(text)
-    return (
-        Markup(said) if isinstance(text, Markup) else re.sub(r'"((?:[^"\\]|\\.)*)"', r"“\1”", said)
-    )
+def _prose(text: str) -> str:
+    """With typographic quotes."""
+    return text if isinstance(text, Markup) else re.sub(r'"((?:[^"\\]|\\.)*)"', r"“\1”", text)
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
@@ -128,9 +122,13 @@ class Entry(NamedTuple):
     whisker: Line | None = None
     flag: str = ""  # a light in words
     shows: str = ""  # for the glossary and the methods: its kind, its measure and its method
+    size: str = (
+        ""  # of a figure that rests on fewer rows than those beside it; the aside has it too
+    )
 
     def without_interval(self) -> "Entry":
-        return self._replace(aside="", caution=None, shows=re.sub(r"[^|]+$", "", self.shows))
+        shows = re.sub(r"[^|]+$", "", self.shows)
+        return self._replace(aside=self.size, caution=None, shows=shows)
 
 
 class GridRow(NamedTuple):
@@ -213,7 +211,11 @@ def with_interval(value: float, row: Any, kind: str = "figure") -> Entry:
 def of_figure(row: Estimate | None) -> Entry:
     if row is None:
         return Entry()
-    return with_interval(row.estimate, row)._replace(text=row.text)
+    entry = with_interval(row.estimate, row)._replace(text=row.text)
+    if row.unused and not np.isnan(row.estimate):
+        size = f"n\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{row.n:,}"
+        return entry._replace(aside=", ".join(filter(None, [entry.aside, size])), size=size)
+    return entry
 
 
 def number(value: float, show: Any = digits.figure) -> str:

@@ -55,24 +55,30 @@ class Methods:
         return numbered.splitlines(), [known[key] for key in cited]
 
     def _rows(self) -> Iterator[str]:
-        setup = self.view.setup
+        setup, fill = self.view.setup, self.view.words.fill
         yield "The predictions were evaluated as given, without refitting or recalibration."
+        pending = setup.roster.rows_pending
         if setup.rows_dropped:
-            total = setup.rows_used + setup.rows_dropped
-            yield (
-                f"Of {total:,} rows, {setup.rows_dropped:,} with a missing value or no weight were "
-                "left out (complete-case analysis)."
+            total = setup.rows_used + setup.rows_dropped + pending
+            yield fill(
+                f"Of {total:,} {{rows}}, {setup.rows_dropped:,} with a missing value or no weight "
+                "were left out (complete-case analysis)."
             )
-        else:
-            yield "No row had a missing outcome or prediction."
+        elif not pending:
+            yield fill("No {row} had a missing outcome or prediction.")
+        if pending:
+            yield f"The outcomes of {counted(pending, fill('{row}'))} were not yet known."
         if setup.weighted:
             yield "Sampling weights were scaled to a mean of 1."
         if setup.subjects:
-            yield "Intervals treated subjects, and not rows, as independent."
-        cuts = self.view.thresholds_behind(distinct(self.parts, "name")).values()
-        if said := in_words(list(dict.fromkeys(map(self.view.cutoff, cuts)))):
-            yield f"Rows were classified at a threshold of {said}."
-        if self.view.labels("fold"):
+            yield fill("Intervals treated {subjects}, and not rows, as independent.")
+        cuts = self.view.thresholds_behind(distinct(self.parts, "name"))
+        texts = dict.fromkeys(self.view.cutoff(cut, model) for model, cut in cuts.items())
+        if texts:
+            yield fill("{Rows} were classified at a {threshold} of ") + f"{in_words(list(texts))}."
+        if setup.rows_are == "out-of-bag":
+            yield "The out-of-bag predictions of all bootstrap samples were pooled."
+        elif self.view.labels("fold"):
             yield "The held-out predictions of all folds were pooled."
 
     def _estimates(self) -> Iterator[str]:
@@ -86,7 +92,7 @@ class Methods:
         for name in filter(shown.__contains__, (key.rpartition(".")[2] for key in texts)):
             found = (texts[each + name] for each in prefixes if each + name in texts)
             if text := next(found, ""):
-                yield text.format(**values)
+                yield self.view.words.fill(text, **values)
 
     def _bands(self) -> str:
         """Of the PSI. An earlier release did not save which they were."""
@@ -103,11 +109,12 @@ class Methods:
 
     def _knots(self) -> str:
         knots = self.view.rows("calibration_knots")
+        logit = self.view.words.fill("the logit of the {predicted risk}")
         counts = sorted({sum(k.model == m for k in knots) for m in self.view.listed_models} - {0})
         if not counts or counts[-1] < 3:
-            return "the logit of the predicted risk"
+            return logit
         spline = " or ".join(str(count) for count in counts if count >= 3)
-        return f"a restricted cubic spline, with {spline} knots, of the logit of the predicted risk"
+        return f"a restricted cubic spline, with {spline} knots, of {logit}"
 
     def _by_method(self, parts: list[Part], texts: dict[str, str]) -> str:
         """`DeLong's method for the AUC; the delta method for ...`."""
@@ -116,7 +123,9 @@ class Methods:
             said = texts.get(f"{view.setup.task}.{part.method}") or texts.get(part.method)
             title = _texts()["tables"].get(part.name) or mid_sentence(view.title(part.name))
             titles[said or f"the {part.method}"][title] = None
-        return "; ".join(f"{how} for {in_words(list(names))}" for how, names in titles.items())
+        return "; ".join(
+            f"{view.words.fill(how)} for {in_words(list(names))}" for how, names in titles.items()
+        )
 
     def _intervals(self) -> Iterator[str]:
         setup, texts = self.view.setup, _texts()
@@ -127,17 +136,20 @@ class Methods:
         if said := self._by_method([p for p in figures if p not in usual], texts["intervals"]):
             parts = {"subgroups": setup.groups, "splits": setup.splits.labels}
             parts |= {"classes": setup.levels[2:], "models": setup.models[1:]}
-            some = " or ".join(name for name, are_there in parts.items() if are_there) or "cases"
-            why = texts["small"].get(setup.task, texts["small"]["any"])
+            words = self.view.words
+            some = " or ".join(words(name) for name, exist in parts.items() if exist) or "cases"
+            why = words.fill(texts["small"].get(setup.task, texts["small"]["any"]))
             yield f"For {some} with {why}, they came from {said}."
         methods = " ".join(part.method for part in self.parts)
         if re.search("bootstrap|Dirichlet|simulated", methods):
             most = f"up to {counted(setup.replicates, 'replicate')} and " * bool(setup.replicates)
             yield f"Random draws used {most}the seed {setup.seed}."
         if said := self._by_method(tests, texts["tests"]):
-            yield f"Models were compared on the same rows, by {said}."
+            yield f"Models were compared on the same {self.view.words('rows')}, by {said}."
             if any(each.name in ("rmse", "r2") for each in tests):
-                yield "The p-values of RMSE and R² are those of the mean squared error."
+                yield "Differences in RMSE and R² were tested as those in the mean squared error."
+            if any(pair.was_reconciled for pair in self.view.evaluation.comparisons):
+                yield texts["tests"]["reconciled"]
             if len(setup.models) > 2:
                 yield texts["tests"]["adjusted"]
 
@@ -148,4 +160,5 @@ class Methods:
         if parity is not None and parity.ok:
             r, *packages = (f"{k} {v}" for k, v in parity.versions.items() if k != "rpy2")
             with_packages = f" ({', '.join(packages)})" * bool(packages)
-            yield f"The figures were recomputed in {r}{with_packages}, which agreed."
+            figures = self.view.words("figures")
+            yield f"The {figures} were recomputed in {r}{with_packages}, which agreed."

@@ -6,12 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, distinct, where
+from rbridge_metrics._core.summary import SOLE_MODEL
+from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._errors import counted, in_words, quoted
 from rbridge_metrics._findings import in_places
-from rbridge_metrics._report import parts, trend, verdict
-from rbridge_metrics._report.grid import Entry, Grid, Heading, Matrix, of_figure
+from rbridge_metrics._report import parts, told, trend, verdict
+from rbridge_metrics._report.grid import Entry, Grid, Heading, Matrix
 from rbridge_metrics._report.selection import Drawing, Selection, charts_of, drawing_of
 from rbridge_metrics._report.verdict import Condition, condition_of
 from rbridge_metrics._results.display import gate_value
@@ -19,7 +23,15 @@ from rbridge_metrics._results.records import Gate
 
 _MOST_COLUMNS, _MOST_ROWS, _MOST_MODELS, _MOST_TILES, _MOST_CLASSES = 10, 14, 7, 5, 5
 _MOST_FINDINGS, _LONGEST_NOTES = 4, 400
-_LIGHTS = {"red": "not met", "amber": "warning", "green": ""}  # the gravest first
+_LIGHTS = {"red": "not met", "amber": "warning", "pending": "", "green": ""}  # the gravest first
+_KINDS = {
+    None: "That is a validation only if no model was fitted to these {rows}.",
+    "apparent": "These are the {rows} that were used in development.",
+    "held out": "These {rows} were held out.",
+    "cross-validated": "The {figures} pool the cross-validated predictions of {count} folds.",
+    "out-of-bag": "The {figures} pool the out-of-bag predictions of {count} bootstrap samples.",
+    "resampled": "The {figures} pool the held-out predictions of {count} resamples.",
+}
 
 
 @dataclass(frozen=True)
@@ -29,15 +41,15 @@ class PageOne:
     view: Selection
 
     @cached_property
-    def _findings(self) -> list[verdict.Told]:
-        return verdict.findings(self.view)
+    def _findings(self) -> list[told.Told]:
+        return told.findings(self.view)
 
     @property
-    def findings(self) -> list[verdict.Told]:
+    def findings(self) -> list[told.Told]:
         return [each for each in self._findings if each.is_for_page_one][:_MOST_FINDINGS]
 
     @property
-    def more_findings(self) -> list[verdict.Told]:
+    def more_findings(self) -> list[told.Told]:
         """One about a figure that is not on page one needs the table of all figures."""
         has_all = self.view.is_in_full or "figures" in self.view.audience.appendix
         rest = (each for each in self._findings if each not in self.findings)
@@ -85,12 +97,14 @@ class PageOne:
         """The latest and every one with a light that is not green; then the most recent."""
         view, splits = self.view, self.view.setup.splits
         wanted = {view.split, *distinct(where(view.evaluation.gates, met=False), "split")}
+        wanted |= {HELD_OUT} if splits.pooled else set()
         if view.has_periods:
             wanted |= {splits.reference, splits.labels[-1], splits.latest}
             room = _MOST_ROWS if self._is_wide else _MOST_ROWS // len(self.models)
             others = [each for each in splits.labels[::-1] if each not in wanted]
             wanted |= set(others[: max(room - len(wanted - {None}), 0)])
-        return [each for each in splits.labels if each in wanted] or [None]
+        together = [HELD_OUT] if splits.pooled else []
+        return [each for each in (*splits.labels, *together) if each in wanted] or [None]
 
     @cached_property
     def models(self) -> list[str]:
@@ -103,15 +117,18 @@ class PageOne:
 
     def _entry(self, model: str, split: str | None, measure: str, is_brief: bool) -> Entry:
         """One light, the gravest of the gates on this figure."""
-        entry = of_figure(row := self.view.figure(model, measure, split=split))
+        entry = self.view.entry(row := self.view.figure(model, measure, split=split))
         judged = self._cells.get((model, split, measure), [])
         if is_brief and row:
             entry = entry.without_interval()
             if abs(row.estimate) < 10 and not row.info.is_p_value:  # so that a column lines up
                 entry = entry._replace(text=digits.fixed(row.estimate, 3))
         for gate, condition in judged if row else ():
+            if np.isnan(gate.value):
+                continue
             if condition.of_an_end and is_brief:
-                entry = entry._replace(aside=f"limit {gate_value(gate)}")
+                aside = ", ".join(filter(None, [f"limit {gate_value(gate)}", entry.size]))
+                entry = entry._replace(aside=aside)
             elif not (gate.met or condition.of_an_end):
                 entry = entry._replace(text=gate_value(gate))  # a near miss shows as one
         if split in self.view.setup.splits.pending and not entry.text:
@@ -131,8 +148,9 @@ class PageOne:
             grid.remarks.append(
                 f"{len(self.models)} of the {len(view.setup.models):,} models are shown."
             )
-        if view.has_periods and len(self.splits) < len(view.labels("split")):
-            count = f"{len(self.splits)} of the {len(view.labels('split')):,} splits are shown"
+        shown, every = set(self.splits).intersection(view.labels("split")), view.labels("split")
+        if view.has_periods and len(shown) < len(every):
+            count = f"{len(shown)} of the {len(every):,} {view.words('splits')} are shown"
             grid.remarks.append(f"{count}{', with all that fail' * bool(self._gates)}.")
         return grid
 
@@ -154,24 +172,26 @@ class PageOne:
         ]
         sizes, is_narrow = parts.size_headings(view), len(columns) <= _MOST_TILES
         grid = Grid(
-            view.say("Split"),
+            view.words("Split"),
             *(*sizes, Heading("Model", "text wrap"), *columns),
             css_class="overview " + ("periods" if has_splits else "stack") + " few" * is_narrow,
         )
         best = [] if has_splits else verdict.clearly_best(view)
         for split in splits:
-            is_development = has_splits and split in view.setup.splits.development
+            is_together = split == HELD_OUT and bool(view.setup.splits.pooled)
+            is_set_off = has_splits and (is_together or split in view.setup.splits.development)
+            name = "All held out" if is_together else split or ""
             for models in across:
                 is_first = has_splits and models is across[0]
                 grid.add(
-                    *([split or "", *parts.sizes(view, split)] if is_first else [""] * 3),
+                    *([name, *parts.sizes(view, split)] if is_first else [""] * 3),
                     "" if is_wide else view.named(models[0]),
                     *(
                         self._entry(m, split, r.measure, has_splits)
                         for m in models
                         for r in measures
                     ),
-                    css_class="total" if is_development else "best" * (models == best),
+                    css_class="total" if is_set_off else "best" * (models == best),
                 )
         return grid
 
@@ -190,21 +210,25 @@ class PageOne:
     @property
     def meanings(self) -> dict[str, str]:
         """The glossary has the rest."""
-        first = {row: re.split(r"(?<=\.) ", row.info.meaning)[0] for row in self.measures}
+        whole = {row: self.view.describes(row.measure).meaning for row in self.measures}
+        first = {row: re.split(r"(?<=\.) ", meaning)[0] for row, meaning in whole.items()}
         return {self.view.heading(row): meaning for row, meaning in first.items()}
 
     @property
     def threshold(self) -> str:
         view = self.view
-        side = "less" if view.setup.about_task.get("low_is_positive") else "more"
         gated = (condition_of(view, gate).measure for gate in view.evaluation.gates)
         cuts = view.thresholds_behind([*distinct(self.measures, "measure"), *gated])
-        rules = {model: f"{view.cutoff(cut)} or {side}" for model, cut in cuts.items()}
+        sides = dict.fromkeys(cuts, "more") | dict.fromkeys(view.setup.low_is_positive, "less")
+        rules = {
+            model: f"{view.cutoff(cut, model)} or {sides[model]}" for model, cut in cuts.items()
+        }
         named = [f"{rule} for {quoted(model, 40)}" for model, rule in rules.items()]
         if not rules:
             return ""
         rule = in_words(named) if len(set(rules.values())) > 1 else next(iter(rules.values()))
-        score = "predicted risk" if view.rows("decision_curve") else "score"
+        are_risks = view.rows("decision_curve") and not view.setup.low_is_positive
+        score = view.words("predicted risk") if are_risks else "score"
         return f"A {score} of {rule} counts as positive."
 
     @cached_property
@@ -242,49 +266,71 @@ class PageOne:
 
 
 def _facts(view: Selection) -> Iterator[str]:
-    setup, events = view.setup, view.events(view.split)
+    setup, words = view.setup, view.words
     are_several = len(setup.models) > 1
-    said = "The model" + f"{'s' * are_several} {in_places(setup.models)}" * (
-        setup.models != ["model"]
-    )
+    said = "The models" if are_several else "The model"
+    if setup.models != [SOLE_MODEL]:
+        said += f" {in_places(setup.models)}"
     if view.outcome and "horizon" not in setup.about_task:
-        said += f", which predict{'s' * (not are_several)} {quoted(view.outcome)},"
+        said += f", which {'predict' if are_several else 'predicts'} {quoted(view.outcome)},"
     said += " were" if are_several else " was"
     if view.has_periods:
         first, *_, last = splits = setup.splits.held_out
-        span = f", from {quoted(first)} to {quoted(last)}" * bool(setup.splits.latest)
-        yield f"{said} evaluated in {len(splits):,} splits{span}."
+        span = f", from {quoted(first)} to {quoted(last)}" if setup.splits.latest else ""
+        yield f"{said} evaluated in {len(splits):,} {words('splits')}{span}."
     else:
-        rows = view.headlines[0].n if view.headlines else setup.rows_used
-        place = "" if view.split is None else f" in {quoted(view.split)}"
-        place += f" of {counted(setup.subjects, 'subject')}" if setup.subjects and not place else ""
-        if setup.positive is not None and events == events:
-            share = digits.share(events / max(rows, 1))
-            place += f", with {counted(round(events), 'event')} ({share})"
-        yield f"{said} evaluated on {counted(rows, 'row')}{place}."
+        yield f"{said} evaluated on {_sample(view)}."
+    yield from _kind_of_rows(view)
     if setup.positive is not None and setup.positive.casefold() not in ("1", "true"):
-        yield f"Events are marked {quoted(setup.positive)}."
+        yield f"{words('Events')} are marked {quoted(setup.positive)}."
     elif len(setup.levels) > 2:
         yield f"There are {len(setup.levels):,} classes."
     yield from _follow_up(view)
-    if setup.about_task.get("low_is_positive"):
-        yield "A lower score means a higher risk."
-    if folds := view.labels("fold"):
-        yield f"The figures pool the predictions of {counted(len(folds), 'fold')}."
+    if falling := setup.low_is_positive:
+        whose = "" if falling == setup.models else f" of {in_places(falling)}"
+        yield f"A lower score{whose} means a higher risk."
     if setup.weighted:
-        yield "The figures use sampling weights."
+        yield words.fill("The {figures} use sampling weights.")
+
+
+def _sample(view: Selection) -> str:
+    """Return the size of the main split. Its events are counted in the same unit as it is."""
+    size, words = view.size(view.split), view.words
+    said = counted(size.units, words(view.unit))
+    if view.split is not None:
+        said += f" in {view.place(view.split)}"
+    if view.setup.positive is not None and not np.isnan(size.events):
+        share = digits.share(size.events / max(size.units, 1))
+        said += f", with {counted(round(size.events), words('event'))} ({share})"
+    if size.rows != size.units:
+        said += f", from {counted(size.rows, 'row')} of predictions"
+    return said
+
+
+def _kind_of_rows(view: Selection) -> Iterator[str]:
+    kind, folds = view.setup.rows_are, view.labels("fold")
+    if kind is None and folds:  # an earlier release did not save the kind
+        kind = "resampled"
+    is_said_by_the_splits = (kind == "held out" and view.has_periods) or (not kind and view.split)
+    if not is_said_by_the_splits:
+        yield view.words.fill(_KINDS[kind], count=f"{len(folds):,}")
 
 
 def _follow_up(view: Selection) -> Iterator[str]:
-    horizon = view.setup.about_task.get("horizon")
+    horizon, words = view.setup.about_task.get("horizon"), view.words
     if horizon:
-        yield f"All figures are for the first {view.duration(horizon)} of follow-up."
-    for row in view.rows("follow_up", split=view.split)[: not view.has_periods]:
-        ends = [f"{row.events:,.0f} had the event"]
-        ends += [f"{row.competing:,.0f} had a competing event"] * bool(row.competing)
-        ends += [f"{row.censored:,.0f} {'was' if row.censored == 1 else 'were'} censored"]
-        ends += [f"{row.at_risk:,.0f} were followed beyond it"] * bool(horizon)
-        yield f"{'By then' if horizon else 'Of those,'} {in_words(ends)}."
+        yield f"All {words('figures')} are for the first {view.duration(horizon)} of follow-up."
+    for row in [] if view.has_periods else view.rows("follow_up", split=view.split)[:1]:
+        ends = [f"{row.events:,.0f} had the {words('event')}"]
+        if row.competing:
+            ends.append(f"{row.competing:,.0f} had a competing event")
+        ends.append(f"{row.censored:,.0f} {'was' if row.censored == 1 else 'were'} censored")
+        if horizon:
+            ends.append(f"{row.at_risk:,.0f} were followed beyond it")
+        opening = "By then" if horizon else "Of those,"
+        if row.n != view.size(view.split).units:
+            opening = f"Of the {counted(round(row.n), 'row')}{', by then' if horizon else ','}"
+        yield f"{opening} {in_words(ends)}."
         if horizon and (risk := view.estimate(row.model, "prevalence")) >= 0:
             said = f"Allowing for censoring, the observed risk was {risk:.1%}"
             ratio = view.estimate(row.model, "oe_ratio") if not view.named(row.model) else 0

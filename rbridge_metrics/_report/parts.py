@@ -8,7 +8,7 @@ import numpy as np
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, Key, distinct, where
-from rbridge_metrics._errors import counted, in_words
+from rbridge_metrics._errors import capitalised, counted, in_words
 from rbridge_metrics._report.grid import (
     Entry,
     Forest,
@@ -20,7 +20,7 @@ from rbridge_metrics._report.grid import (
     with_interval,
 )
 from rbridge_metrics._report.selection import Selection
-from rbridge_metrics._report.verdict import capitalised, condition_of, value_range
+from rbridge_metrics._report.verdict import condition_of, value_range
 from rbridge_metrics._results.display import gate_place, gate_value
 from rbridge_metrics._results.parity import (
     KNOWN_DIFFERENCE,
@@ -34,7 +34,12 @@ from rbridge_metrics._results.records import Gate
 MOST_LINES = 50
 MOST_FOLDS = 10
 
-_LIGHTS = {"red": "Not met", "amber": "Warning", "green": "Met"}  # the gravest first
+_LIGHTS = {
+    "red": "Not met",
+    "amber": "Warning",
+    "pending": "Pending",
+    "green": "Met",
+}  # the gravest first
 _MOST_PLACES = 4
 
 MOST_MISMATCHES = 25
@@ -50,22 +55,23 @@ _TITLES = {
 
 
 def size_headings(view: Selection) -> list[Heading]:
-    return [Heading(view.say(title), "count") for title in ("Rows", "Events")]
+    units = capitalised(view.unit) + "s"
+    return [Heading(view.words(title), "count") for title in (units, "Events")]
 
 
 def sizes(view: Selection, split: str | None, group: str | None = None) -> list[str]:
-    """A split without outcomes has its size only in its figures."""
-    rows = (row.n for row in where(view.main, split=split, group=group, scope="pooled"))
-    return [digits.amount(next(rows, 0)), number(view.events(split, group), digits.amount)]
+    size = view.size(split, group)
+    return [digits.amount(size.units), number(size.events, digits.amount)]
 
 
-def _absent(view: Selection, model: str, measure: str, split: str) -> Estimate | None:
-    """A split keeps its line when it has no outcomes, and so no such figure."""
+def _absent(view: Selection, model: str, measure: str, **place: str) -> Estimate | None:
+    """A split or group keeps its line when it has no outcomes, and so no such figure."""
     if (like := view.figure(model, measure)) is None:
         return None
-    n = next((row.n for row in where(view.main, model=model, split=split)), 0)
-    key = Key.of(like)._replace(split=split)
-    return Estimate(**key._asdict(), info=like.info, n=n, estimate=np.nan)
+    key = Key.of(like)._replace(**place)
+    if key.group is not None and view.setup.roster.entry(key.split, key.group) is None:
+        return None
+    return Estimate(**key._asdict(), info=like.info, n=0, estimate=np.nan)
 
 
 def forest(
@@ -79,7 +85,7 @@ def forest(
         for label in labels
         for model in models
         if (row := view.figure(model, measure or "", scope=scope, **{key: label}))
-        or (key == "split" and (row := _absent(view, model, measure or "", label)))
+        or (key != "fold" and (row := _absent(view, model, measure or "", **{key: label})))
     ]
     if len(lines) > MOST_LINES and key != "split":
         lines.sort(key=lambda line: np.nan_to_num(line.estimate))
@@ -108,12 +114,11 @@ def _by_place(
     for line in found.lines:
         row, is_first = line.row, line.name != previous
         name = line.name.removeprefix(f"{title}=") if len(view.setup.groups) > 1 else line.name
-        is_pending = key == "split" and name in view.setup.splits.pending
-        figure = Entry("pending", "no outcomes yet") if is_pending else of_figure(row)
+        figure = view.entry(row)
         grid.add(
             *([name, *sizes(view, row.split, row.group)] if is_first else ["", "", ""]),
             *(row.model if several else "", figure, Entry(whisker=line if drawn else None)),
-            *(of_figure(view.figure(row.model, o.measure, **{key: line.name})) for o in others),
+            *(view.entry(view.figure(row.model, o.measure, **{key: line.name})) for o in others),
             css_class="total" if key == "split" and line.name in view.setup.splits.baseline else "",
         )
         previous = line.name
@@ -128,7 +133,7 @@ def splits(view: Selection, models: list[str]) -> Grid | None:
     others += [row for row in view.shown("held_out") if row not in view.headlines]
     found = forest(view, "split", labels, models, first.measure) if len(labels) > 1 else None
     return (
-        _by_place(view, view.say("Split"), "split", found, others, drawn=False) if found else None
+        _by_place(view, view.words("Split"), "split", found, others, drawn=False) if found else None
     )
 
 
@@ -191,7 +196,9 @@ def folds(view: Selection, model: str) -> Grid:
         grid.add(
             title,
             *(
-                Entry(digits.figure(r.estimate), shows=f"figure|{r.measure}|") if r else ""
+                Entry(digits.figure(r.estimate), of_figure(r).size, shows=f"figure|{r.measure}|")
+                if r
+                else ""
                 for r in found
             ),
             css_class=css_class,
@@ -214,14 +221,14 @@ def requirements(view: Selection) -> Grid:
         *(Heading("Judged on", "text wrap"), Heading("Values", "wrap")),
         css_class="lights",
     )
-    everywhere = "nothing" if view.setup.splits.labels else view.say("all rows")
+    everywhere = "nothing" if view.setup.splits.labels else view.words.fill("all {rows}")
     for light, word in _LIGHTS.items():
         alike: dict[tuple[str, str], list[Gate]] = {}
         for gate in where(view.evaluation.gates, light=light):
             alike.setdefault((gate.requirement, gate.model), []).append(gate)
         for (_, model), gates in alike.items():
             places = [gate_place(gate, view.setup) or everywhere for gate in gates]
-            is_many = len(gates) > (_MOST_PLACES if light == "green" else MOST_LINES)
+            is_many = len(gates) > (_MOST_PLACES if light in ("green", "pending") else MOST_LINES)
             condition = condition_of(view, gates[0])
             grid.add(
                 Entry(word, css_class=f"light {light}"),

@@ -23,6 +23,7 @@ from rbridge_metrics._results.evaluation import Evaluation, EvaluationRecord
 from rbridge_metrics._results.reconciliation import Reconciliation, ReconciliationRecord
 from rbridge_metrics._results.storage import AnyRecord
 from rbridge_metrics._results.verification import Verification, VerificationRecord
+from rbridge_metrics._words import OUR_WORDS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -62,12 +63,10 @@ class Rendering:
 
     def content(self, suffix: str) -> bytes:
         if suffix == ".pdf":
-            data = self.shown
-            if isinstance(data, EvaluationRecord) and not self.identify:
-                data = discretion.for_attachment(data)
+            data = self.shown if self.identify else discretion.for_attachment(self.shown)
             attachments = {f"{self.name}.json": _json(data), "recompute.R": _script(data)}
-            if isinstance(self.result, VerificationRecord):
-                attachments["verified.R"] = self.result.setup.script
+            if isinstance(data, VerificationRecord):
+                attachments["verified.R"] = data.setup.script
             present = {name: text for name, text in attachments.items() if text is not None}
             return to_pdf(self.html, present, self.view.created)
         if suffix == ".docx":
@@ -82,9 +81,7 @@ class Rendering:
     @cached_property
     def shown(self) -> AnyRecord:
         """What every document is made from. A .json path gets the result itself."""
-        if isinstance(self.result, EvaluationRecord) and not self.identify:
-            return discretion.for_pages(self.result)
-        return self.result
+        return self.result if self.identify else discretion.for_pages(self.result)
 
     @property
     def markdown(self) -> str:
@@ -140,6 +137,7 @@ class Rendering:
             self.name: face,
             "document": self.result.document,
             "view": self.view,
+            "words": self.view.words if isinstance(self.view, EvaluationView) else OUR_WORDS,
         }
         context |= self.sections
         try:

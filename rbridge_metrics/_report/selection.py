@@ -7,17 +7,20 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, distinct, where
-from rbridge_metrics._data.splits import stage_of
+from rbridge_metrics._core.measure import MeasureInfo
+from rbridge_metrics._data.splits import HELD_OUT, stage_of
 from rbridge_metrics._drawing import INK, Chart, ChartData, Series, is_drawable
-from rbridge_metrics._report.audience import Audience, audience_named, reworded
-from rbridge_metrics._report.grid import Matrix
+from rbridge_metrics._errors import counted, in_words, quoted
+from rbridge_metrics._findings import in_places
+from rbridge_metrics._report.audience import Audience, audience_named
+from rbridge_metrics._report.grid import Entry, Matrix, of_figure
 from rbridge_metrics._results.evaluation import Evaluation, EvaluationRecord
 from rbridge_metrics._results.records import Setup, named_rows, rows_with
 from rbridge_metrics._results.selecting import (
@@ -28,6 +31,7 @@ from rbridge_metrics._results.selecting import (
 )
 from rbridge_metrics._tasks.base import Task
 from rbridge_metrics._tasks.registry import TASKS
+from rbridge_metrics._words import Words
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -68,6 +72,12 @@ MOST_DETAILED_MODELS = 3
 class Picture:
     svg: str
     legend: list[Series]
+
+
+class Size(NamedTuple):
+    rows: int
+    units: int
+    events: float  # among those units; NaN if there is no such thing
 
 
 @contextmanager
@@ -132,17 +142,37 @@ class Selection:
         return name not in unwanted
 
     @cached_property
-    def _words(self) -> dict[str, str]:
-        words, splits = dict(self.audience.words), self.setup.splits
+    def words(self) -> Words:
+        terms, splits = dict(self.audience.words), self.setup.splits
         if self.setup.subjects:  # then a row is not a patient
-            words.pop("row", None)
+            terms = {ours: theirs for ours, theirs in terms.items() if "row" not in ours}
         if self.has_periods and splits.latest and not any(map(stage_of, splits.held_out)):
-            words["split"] = "period"
-        return words
+            terms["split"] = "period"
+        return Words(terms)
 
-    def say(self, text: str) -> str:
-        """Our own text in the reader's words."""
-        return reworded(text, self._words)
+    def place(self, split: str | None) -> str:
+        """Return the name of a split as a sentence has it."""
+        if split == HELD_OUT and self.setup.splits.pooled:
+            return self.words.fill("all held-out {rows} together")
+        return quoted(split)
+
+    def whose(self, models: list[str]) -> str:
+        """Return the names of these models. An only model needs none."""
+        count = len(self.setup.all_models)
+        if count == 1:
+            return ""
+        if len(models) == count:
+            return "both models" if count == 2 else f"all {count:,} models"
+        return in_places(models)
+
+    def describes(self, measure: str) -> MeasureInfo:
+        """Return what was saved of a measure, in the reader's terms if it is as we declare it."""
+        saved = self.setup.measures[measure]
+        declared = self.task.measures.get(measure) if self.task else None
+        if declared and declared.info == saved:
+            formula, meaning = map(self.words.fill, (declared.formula, declared.meaning))
+            saved = saved._replace(formula=formula, meaning=meaning)
+        return saved._replace(title=self.words(saved.title))
 
     @property
     def has_periods(self) -> bool:
@@ -231,13 +261,13 @@ class Selection:
     def title(self, name: str) -> str:
         """Of a measure, or of a table's column."""
         found = self.setup.measures.get(name) or (self.task and self.task.measures.get(name))
-        return self.say(found.title if found else name.replace("_", " ").capitalize())
+        return self.words(found.title if found else name.replace("_", " ").capitalize())
 
     def heading(self, row: Estimate) -> str:
-        return self.say(row.title)
+        return self.title(row.measure) + (f" ({row.average})" if row.average else "")
 
-    def cutoff(self, threshold: float) -> str:
-        return cutoff_text(threshold, self.setup)
+    def cutoff(self, threshold: float, model: str) -> str:
+        return cutoff_text(threshold, self.setup, model)
 
     def thresholds_behind(self, measures: list[str]) -> dict[str, float]:
         """By model. One that nobody chose matters only if one of these measures rests on it."""
@@ -259,6 +289,7 @@ class Selection:
     def concerned(self, most: int) -> list[str]:
         """Those that miss a requirement, and then the best."""
         failing = distinct(where(self.evaluation.gates, met=False), "model")
+        failing = [model for model in failing if model in self.setup.models]
         ranked = (model for count in range(1, most + 1) for model in self.best(count))
         chosen = list(dict.fromkeys([*failing, *ranked]))[:most]
         return [model for model in self.setup.models if model in chosen]
@@ -273,7 +304,7 @@ class Selection:
 
     def named(self, model: str) -> str:
         """An only model needs no name."""
-        return model if len(self.setup.models) > 1 else ""
+        return model if len(self.setup.all_models) > 1 else ""
 
     def series(self, model: str) -> Series:
         return Series(model, self.setup.models.index(model))
@@ -314,19 +345,61 @@ class Selection:
         return named_rows(rows_with(found, **keys)) if len(found) else []
 
     @cached_property
-    def _events(self) -> dict[tuple[str | None, str | None], float]:
-        return {(row.split, row.group): row.events for row in self.rows("sizes")}
+    def _sizes(self) -> dict[tuple[str | None, str | None], Any]:
+        return {(row.split, row.group): row for row in self.rows("sizes")}
 
-    def events(self, split: str | None, group: str | None = None) -> float:
-        return self._events.get((split, group), np.nan)
+    def size(self, split: str | None, group: str | None = None) -> Size:
+        """Return the subjects and their events where subjects repeat, and otherwise the rows'."""
+        row = self._sizes.get((split, group))
+        if row is None:
+            return self._size_without_table(split, group)
+        if self.setup.subjects and row.subjects > 0:
+            return Size(row.n, int(row.subjects), row.subjects_with_event)
+        return Size(row.n, row.n, row.events)
+
+    def _size_without_table(self, split: str | None, group: str | None) -> Size:
+        """The outcomes are not in, or an early release saved the evaluation."""
+        entry = self.setup.roster.entry(split, group)
+        if entry and entry.status == "pending" and entry.n:
+            return Size(entry.n, entry.persons if self.setup.subjects else entry.n, np.nan)
+        figures = where(self.main, split=split, group=group, scope="pooled")
+        n = figures[0].n + figures[0].unused if figures else 0
+        return Size(n, n, np.nan)
+
+    @cached_property
+    def unit(self) -> str:
+        """What `size` counts."""
+        return (
+            "subject"
+            if any(row.subjects > 0 for row in self._sizes.values()) and self.setup.subjects
+            else "row"
+        )
 
     def chart_data(self, table: pd.DataFrame, chart: Chart) -> ChartData:
         def other_table(name: str, model: str) -> list[object]:
             return [row for row in named_rows(self.table(name)) if row.model == model]
 
         setup, unit = self.setup, self.time_unit or ""
-        looked_up = other_table, self.estimate, self.cutoff, setup.targets
-        return ChartData(table, setup.models, chart.by_class, *looked_up, unit * is_drawable(unit))
+        return ChartData(
+            table=table,
+            models=setup.models,
+            by_class=chart.by_class,
+            other_table=other_table,
+            estimate=self.estimate,
+            cutoff=self.cutoff,
+            targets=setup.targets,
+            unit=unit if is_drawable(unit) else "",
+            words=self.words,
+        )
+
+    def entry(self, row: Estimate | None) -> Entry:
+        """Return a figure as a cell of a table, or else why it has no value."""
+        if row is not None and np.isnan(row.estimate):
+            if self.setup.is_small(row.split, row.group):
+                return Entry("withheld")
+            if self.setup.roster.is_pending(row.split, row.group):
+                return Entry("pending", "no outcomes yet")
+        return of_figure(row)
 
     def matrix(self, model: str) -> Matrix | None:
         cells = self.table("confusion")
@@ -342,11 +415,11 @@ class Drawing:
     models: list[str]
     chart: Chart
     data: ChartData
-    say: Callable[[str], str]
+    remark: str = ""  # follows the chart's own caption
 
     @property
     def title(self) -> str:
-        return self.say(self.chart.title or self.name.replace("_", " ").capitalize())
+        return self.data.words(self.chart.title or self.name.replace("_", " ").capitalize())
 
     @property
     def model(self) -> str:
@@ -356,17 +429,12 @@ class Drawing:
     @property
     def caption(self) -> str:
         caption = self.chart.caption
-        return self.say(caption if isinstance(caption, str) else caption(self.data))
+        own = self.data.words.fill(caption if isinstance(caption, str) else caption(self.data))
+        return f"{own} {self.remark}".strip()
 
     def draw(self, ax: "Axes") -> list[Series]:
         """Returns the legend."""
-        from matplotlib.legend import Legend
-
-        legend = self.chart.draw(ax, self.data) or self.data.legend
-        keys = (text for each in ax.artists if isinstance(each, Legend) for text in each.texts)
-        for text in (ax.xaxis.label, ax.yaxis.label, *keys):
-            text.set_text(self.say(text.get_text()))
-        return legend
+        return self.chart.draw(ax, self.data) or self.data.legend
 
     def picture(self, width: float, height: float) -> Picture:
         legend: list[Series] = []
@@ -383,8 +451,19 @@ def drawing_of(view: Selection, name: str, models: list[str]) -> Drawing | None:
     if chart is None or (table := view.table(chart.table)).empty:
         return None
     shown = table[table["model"].isin(models)]
-    return (
-        None
-        if shown.empty
-        else Drawing(name, models, chart, view.chart_data(shown, chart), view.say)
-    )
+    if shown.empty:
+        return None
+    remark = _rows_behind(view, chart.rests_as, models) if chart.rests_as else ""
+    return Drawing(name, models, chart, view.chart_data(shown, chart), remark)
+
+
+def _rows_behind(view: Selection, measure: str, models: list[str]) -> str:
+    """Return a sentence on the curves that rest on fewer rows than the report does."""
+    figures = (view.figure(model, measure) for model in models)
+    sizes = [
+        f"{row.n:,} of the {counted(row.n + row.unused, view.words('row'))}"
+        + (f" for {quoted(row.model, 30)}" if len(models) > 1 else "")
+        for row in figures
+        if row and row.unused
+    ]
+    return f"Without the risks of exactly 0 or 1, it rests on {in_words(sizes)}." if sizes else ""

@@ -207,9 +207,11 @@ def at_thresholds(view: Selection) -> Grid:
     for row in rows:
         entry = with_interval(row.estimate, row)
         points.setdefault((row.model, row.threshold), {})[row.measure] = entry
-    grid = Grid("Model", view.say("Threshold"), *map(view.title, names), css_class="stack")
+    grid = Grid("Model", view.words("Threshold"), *map(view.title, names), css_class="stack")
     for (model, threshold), found in points.items():
-        grid.add(view.named(model), view.cutoff(threshold), *(found.get(n, "") for n in names))
+        grid.add(
+            view.named(model), view.cutoff(threshold, model), *(found.get(n, "") for n in names)
+        )
     return grid
 
 
@@ -222,11 +224,11 @@ def tuned_thresholds(view: Selection, model: str) -> Grid:
     names = [name for name in names if name not in view.audience.leave_out]
     title = _of(view, model, "Tuned for")
     note = Heading("Note", "text wrap")
-    grid = Grid(title, view.say("Threshold"), *map(view.title, names), note, css_class="compact")
+    grid = Grid(title, view.words("Threshold"), *map(view.title, names), note, css_class="compact")
 
     def figures(row: Any) -> list[str]:
         values = (getattr(row, name, float("nan")) for name in names)
-        return [number(row.threshold, view.cutoff), *map(number, values)]
+        return [number(row.threshold, lambda cut: view.cutoff(cut, model)), *map(number, values)]
 
     is_wanted = view.wants("tuned_thresholds")
     for row in view.rows("thresholds", model):
@@ -237,7 +239,9 @@ def tuned_thresholds(view: Selection, model: str) -> Grid:
     shares = [] if view.named(model) or not is_wanted else view.rows("operating_points", model)
     for row in shares[:: 1 if len(shares) < 6 else 2]:
         grid.add(
-            f"Top {digits.share(row.called_positive)} of rows", *figures(row), css_class="total"
+            f"Top {digits.share(row.called_positive)} of {view.words('rows')}",
+            *figures(row),
+            css_class="total",
         )
     return grid
 
@@ -259,27 +263,26 @@ def _at_most(grid: Grid) -> Grid:
     return grid.first(MOST_BANDS)
 
 
-def _grade_column(view: Selection, model: str) -> str | None:
-    columns = view.setup.columns.get("models") or {model: {}}  # stacked models share one entry
-    name: str | None = columns.get(model, next(iter(columns.values()))).get("grade")
-    return name
+def _events_in_rows(view: Selection) -> str:
+    """A subject may be in several grades, so these tables count its rows."""
+    return view.words.fill("Rows with the {event}" if view.setup.subjects else "{Events}")
 
 
 def grades(view: Selection, model: str) -> Grid:
     """Tenths are optional, since the calibration curve has them as its points."""
-    column = _grade_column(view, model)
+    column = view.setup.columns_of(model).get("grade")
     if not (column or view.wants("tenths_table")):
         return Grid()
     grid = Grid(
-        " by ".join(filter(None, [view.named(model), column or view.say("Band of the score")])),
-        *(view.say("Rows"), view.say("Events"), "Predicted", *_observed(view), "p"),
+        " by ".join(
+            filter(None, [view.named(model), column or view.words.fill("{Band} of the score")])
+        ),
+        *(view.words("Rows"), _events_in_rows(view), "Predicted", *_observed(view), "p"),
         css_class="compact bands",
     )
     for row in view.rows("grades", model, split=view.split):
-        sizes, p_value = (
-            map(digits.amount, (row.n, row.events)),
-            number(row.p_value, digits.p_value),
-        )
+        sizes = [digits.amount(row.n), number(row.events, digits.amount) or "withheld"]
+        p_value = number(row.p_value, digits.p_value)
         is_off = bool(row.p_value < 1 - view.setup.conf_level)
         grid.add(row.grade, *sizes, *_band(row), Entry(p_value, css_class="marked" * is_off))
         grid.shows.append(f"figure|grades|{row.method}")
@@ -294,12 +297,12 @@ def grades_by_split(view: Selection, model: str) -> Grid:
     is_wanted = latest and view.wants("grades_by_split")
     for row in view.rows("grades", model) if is_wanted else ():
         is_off = row.p_value < 1 - view.setup.conf_level
-        counts = f"{digits.amount(row.events)} of {digits.amount(row.n)}"
+        counts = f"{number(row.events, digits.amount) or 'withheld,'} of {digits.amount(row.n)}"
         entry = Entry(
             ("*" if is_off else "") + number(row.observed), counts, "marked" if is_off else ""
         )
         found.setdefault(row.grade, {})[row.split] = entry
-    grid = Grid(_of(view, model, view.say("Observed rate")), *splits, css_class="compact stack")
+    grid = Grid(_of(view, model, view.words("Observed rate")), *splits, css_class="compact stack")
     if any(entry.css_class for entries in found.values() for entry in entries.values()):
         grid.remarks.append("* The rate differs clearly from the predicted one.")
     for grade, entries in found.items():
@@ -310,7 +313,7 @@ def grades_by_split(view: Selection, model: str) -> Grid:
 def tenths(view: Selection, model: str) -> Grid:
     grid = Grid(
         _of(view, model, "Tenth of the prediction"),
-        view.say("Rows"),
+        view.words("Rows"),
         "Weight",
         "Predicted",
         *_observed(view),

@@ -35,17 +35,20 @@ def drawing(view: Selection, measure: str, models: list[str]) -> Drawing | None:
     limits = {each.limit for each in conditions if each.measure == measure and each.is_of_main}
     title, level = view.title(measure), digits.percent(view.setup.conf_level)
     caption = f"The bars are {level} confidence intervals." * (len(models) <= _MOST_WITH_WHISKERS)
-    draw = partial(_draw, title, labels, sorted(limits))
+    draw = partial(_draw, title, labels, sorted(limits), is_in_order=bool(view.setup.splits.latest))
     table = pd.DataFrame(points, columns=["model", "place", "estimate", "low", "high"])
-    chart = Chart("", draw, title=f"{title} by split", caption=caption)
-    return Drawing("trend", models, chart, view.chart_data(table, chart), view.say)
+    chart = Chart("", draw, title=f"{title} by {view.words('split')}", caption=caption)
+    return Drawing("trend", models, chart, view.chart_data(table, chart))
 
 
-def _draw(title: str, labels: list[str], limits: list[float], ax: "Axes", of: ChartData) -> None:
+def _draw(
+    title: str, labels: list[str], limits: list[float], ax: "Axes", of: ChartData, is_in_order: bool
+) -> None:
     count = len(of.legend)
     for at, (series, points) in enumerate(of.series()):
         x = points["place"] + 0.2 * (at - (count - 1) / 2) * (count <= _MOST_WITH_WHISKERS)
-        ax.plot(x, points["estimate"], marker="o", markersize=3, linewidth=1.2, **series.line)
+        look = series.line if is_in_order else series.line | {"linestyle": "none"}  # no trend
+        ax.plot(x, points["estimate"], marker="o", markersize=3, linewidth=1.2, **look)
         if count <= _MOST_WITH_WHISKERS:
             ax.vlines(x, points["low"], points["high"], series.colour, linewidth=0.7, alpha=0.6)
     for limit in limits:
@@ -58,8 +61,7 @@ def _draw(title: str, labels: list[str], limits: list[float], ax: "Axes", of: Ch
     ticks = [labels[at] if is_named else str(at + 1) for at in places]
     slant = _SLANTED if is_named else {}
     ax.set_xticks(places, ticks, parse_math=False, size=7, **slant)
-    ax.set(
-        ylabel=title, xlim=(-0.5, len(labels) - 0.5), xlabel="" if is_named else "Split, in order"
-    )
+    unnamed = of.words.fill("{Split}, as in the table")
+    ax.set(ylabel=title, xlim=(-0.5, len(labels) - 0.5), xlabel="" if is_named else unnamed)
     ax.margins(y=0.1)
     ax.grid(False, axis="x")

@@ -1,6 +1,5 @@
 """What a report concludes, in sentences: from the gates, the findings and the comparisons."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,25 +8,20 @@ import numpy as np
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct, where
-from rbridge_metrics._errors import counted, in_words, mid_sentence, quoted
-from rbridge_metrics._findings import Finding, in_places, registry
-from rbridge_metrics._report.audience import QUOTED
+from rbridge_metrics._core.strength import rules_out_a_fault
+from rbridge_metrics._errors import capitalised, in_words, mid_sentence, quoted
+from rbridge_metrics._findings import in_places
+from rbridge_metrics._report import told
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_place, gate_value
 from rbridge_metrics._results.records import SYNTAX, Gate
-from rbridge_metrics._results.selecting import computed, thresholds_by_model
+from rbridge_metrics._results.selecting import groups_compared, thresholds_by_model
 
 _SIGNS = {">=": "at least", "<=": "at most", ">": "above", "<": "below"}
 _OUTCOMES = {"red": "not met", "amber": "not met, as warnings", "green": "met"}
-_BY_CHANCE = {"auc": 0.5, "c_index": 0.5, "gini": 0.0, "r2": 0.0, "kappa": 0.0}
-_IDEALLY_ONE = ("oe_ratio", "calibration_slope", "cox_slope")
+_AMONG_THE_TESTED = ", among the {groups} that are large enough to be tested"
+_SLOPES = ("cox_slope", "calibration_slope")
 _MOST_NAMED, _MOST_SENTENCES = 4, 4
-_BRACKETS = re.compile(rf'{QUOTED}| \(((?:{QUOTED}|[^()"]|\([^()]*\))*)\)')
-_ADVICE = re.compile(rf'({QUOTED})|(?:^|(?<=\.) )Pass (?:{QUOTED}|[^"])*?\.(?= [A-Z]|$)')
-# The footnotes of a table give these, for just the figures that it shows.
-_IN_FOOTNOTES = ("unreliable_interval",)
-_OF_THE_MODEL = "The model"
-_OF_THE_MAIN_ROWS = (_OF_THE_MODEL, "A figure that may mislead", "The rows", "Time to event")
 
 
 class Verdict(NamedTuple):
@@ -35,15 +29,6 @@ class Verdict(NamedTuple):
     words: str
     grounds: list[str]
     compares: bool = False  # it has the conclusion on the models
-
-
-class Told(NamedTuple):
-    """A finding, once for all the models that have it."""
-
-    scope: str  # its rows and its models
-    text: str
-    is_of_the_model: bool
-    is_for_page_one: bool  # it speaks of no figure that page one lacks
 
 
 class Condition(NamedTuple):
@@ -68,7 +53,7 @@ class Condition(NamedTuple):
 def condition_of(view: Selection, gate: Gate) -> Condition:
     parts = SYNTAX.fullmatch(gate.requirement)
     assert parts is not None
-    name, label, average = computed(view.setup, parts["measure"]), parts["label"], parts["average"]
+    name, label, average = gate.measure or "", parts["label"], parts["average"]
     subject = f"the {f'{average} ' if average else ''}{mid_sentence(view.title(name))}"
     subject += f" of {quoted(label)}" if label else ""
     subject += f" minus that of {quoted(gate.baseline)}" if gate.baseline else ""
@@ -82,36 +67,42 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
     )
 
 
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def verdict(view: Selection) -> Verdict:
     gates = view.evaluation.gates
     if not gates:
         return _without_requirements(view)
     red, amber = (where(gates, light=light) for light in ("red", "amber"))
-    told = _by_requirement(red + amber or gates)
-    said = [_about(view, alike) for alike in told[:_MOST_SENTENCES]]
+    alike_gates = _by_requirement(red + amber or where(gates, light="green"))
+    said = [_about(view, alike) for alike in alike_gates[:_MOST_SENTENCES]]
     for light, outcome in _OUTCOMES.items():
-        rest = where((gate for alike in told[_MOST_SENTENCES:] for gate in alike), light=light)
+        rest = [g for alike in alike_gates[_MOST_SENTENCES:] for g in alike if g.light == light]
         if names := list(dict.fromkeys(_in_brief(view, each) for each in rest)):
             said.append(f"Also {outcome}: {'; '.join(names)}.")
     said += _where_all_is_met(view) if red or amber else ()
-    if pending := view.setup.splits.pending:
+    if pending := _pending(view):
         said.append(f"There are no outcomes yet for {in_places(pending)}.")
     if red:
         return Verdict("fail", f"Requirements not met{_in(view, red)}.", said)
     if amber:
         words = f"No requirement failed, but there are warnings{_in(view, amber)}."
         return Verdict("unchecked", words, said)
+    if where(gates, light="pending"):
+        return Verdict("pass", "Requirements met, where the outcomes are in.", said)
     return Verdict("pass", "Requirements met.", said)
+
+
+def _pending(view: Selection) -> list[str]:
+    entries = where(view.setup.roster.entries, status="pending")
+    return distinct(where(entries, group=None), "split") + distinct(
+        where(entries, split=None), "group"
+    )
 
 
 def _by_requirement(gates: list[Gate]) -> list[list[Gate]]:
     alike = defaultdict[object, list[Gate]](list)
     for gate in gates:
-        alike[gate.requirement, gate.light].append(gate)
+        why_unjudged = gate.note if np.isnan(gate.value) else None
+        alike[gate.requirement, gate.light, why_unjudged].append(gate)
     return [some for each in alike.values() for some in _by_places(each)]
 
 
@@ -134,39 +125,36 @@ def _in_brief(view: Selection, gate: Gate) -> str:
 def _in(view: Selection, gates: list[Gate]) -> str:
     """` in "north" in "2024"`, or nothing for all the rows."""
     keys = ((gate_place(each._replace(split=None), view.setup), each.split) for each in gates)
-    named = (" in ".join(map(quoted, filter(None, each))) for each in keys)
+    parts = ([group and quoted(group), split and view.place(split)] for group, split in keys)
+    named = (" in ".join(filter(None, each)) for each in parts)
     places = list(dict.fromkeys(named))
     if "" in places:
         others = _in(view, [each for each in gates if each.split or each.group])
         return others and f" overall and{others}"
     if len(places) <= _MOST_NAMED:
         return f" in {in_words(places)}" if places else ""
-    if parts := [each for each in gates if each.group]:
-        groups = dict.fromkeys(gate_place(each._replace(split=None), view.setup) for each in parts)
-        splits = _in(view, [each._replace(group=None) for each in parts])
-        said = f" for the subgroup{'s' * (len(groups) > 1)} {in_places(list(groups))}{splits}"
+    if grouped := [each for each in gates if each.group]:
+        groups = dict.fromkeys(gate_place(g._replace(split=None), view.setup) for g in grouped)
+        splits = _in(view, [each._replace(group=None) for each in grouped])
+        kind = view.words("subgroups" if len(groups) > 1 else "subgroup")
+        said = f" for the {kind} {in_places(list(groups))}{splits}"
         return " and".join(filter(None, [_in(view, where(gates, group=None)), said]))
     every = "all " if len(places) == len(view.setup.splits.held_out) else ""
-    return f" in {every}{len(places):,} splits"
-
-
-def _for(view: Selection, models: list[str]) -> str:
-    if len(view.setup.models) == 1:
-        return ""
-    if len(models) == len(view.setup.models):
-        return "both models" if len(models) == 2 else f"all {len(models):,} models"
-    return in_places(models)
+    return f" in {every}{len(places):,} {view.words('splits')}"
 
 
 def _about(view: Selection, gates: list[Gate]) -> str:
     """One requirement, in the places where it has one light."""
     condition, light = condition_of(view, gates[0]), gates[0].light
-    whose = f" for {models}" if (models := _for(view, distinct(gates, "model"))) else ""
+    whose = f" for {models}" if (models := view.whose(distinct(gates, "model"))) else ""
     subject, place = capitalised(condition.subject), _in(view, gates)
-    if light == "green":
-        return f"{subject} is {condition.bound}{whose}{place} ({value_range(gates)})."
-    must = f"{subject} {'must' if light == 'red' else 'should'} be {condition.bound}"
     notes = "".join(f" {note}" for note in distinct(gates, "note")[:2])
+    if light == "green":
+        values_met = "" if np.isnan(gates[0].value) else f" ({value_range(gates)})"
+        return f"{subject} is {condition.bound}{whose}{place}{values_met}.{notes}"
+    must = f"{subject} {'must' if light == 'red' else 'should'} be {condition.bound}"
+    if notes and all(np.isnan(gate.value) for gate in gates):
+        return f"{must}, which is not shown{whose}{place}.{notes}"
     if len(gates) > _MOST_NAMED:
         return f"{must}, which fails{whose}{place} ({value_range(gates)}).{notes}"
     values = defaultdict[str, list[str]](list)
@@ -187,11 +175,16 @@ def _where_all_is_met(view: Selection) -> Iterator[str]:
     gates = view.evaluation.gates
     unmet = where(gates, met=False)
     if models := [each for each in distinct(gates, "model") if not where(unmet, model=each)]:
-        yield f"Every requirement on {in_places(models)} is met."
-    pending = view.setup.splits.pending
-    splits = [s for s in distinct(gates, "split") if not where(unmet, split=s) and s not in pending]
+        so_far = " so far" if where(gates, light="pending") else ""
+        yield f"Every requirement on {in_places(models)} is met{so_far}."
+    unsettled = [gate for gate in gates if not gate.met]  # with those that are pending
+    splits = [split for split in distinct(gates, "split") if not where(unsettled, split=split)]
     if splits:
-        named = in_places(splits) if len(splits) < 3 else f"{len(splits):,} other splits"
+        named = (
+            in_words(list(map(view.place, splits)))
+            if len(splits) < 3
+            else f"{len(splits):,} other {view.words('splits')}"
+        )
         counts = {len(distinct(where(gates, split=each), "requirement")) for each in splits}
         are_all = counts == {len(distinct(gates, "requirement"))}
         yield f"Every requirement{'' if are_all else ' that applies there'} is met in {named}."
@@ -200,33 +193,46 @@ def _where_all_is_met(view: Selection) -> Iterator[str]:
 def _without_requirements(view: Selection) -> Verdict:
     """Never green: it says what the figures show, and leaves the rest to the reader."""
     unjudged = "No targets were set, so this report gives no pass or fail."
-    faults = [each for each in findings(view) if each.is_of_the_model and each.is_for_page_one]
-    if view.setup.conclusion and not (faults and view.has_periods):
+    faults = [f for f in told.findings(view) if f.is_of_the_model and f.is_for_page_one]
+    is_grave = any(not fault.is_slight for fault in faults)
+    if view.setup.conclusion and not is_grave:
         return Verdict("plain", "Which model is best?", [*conclusion(view), unjudged], True)
-    is_one = len(view.setup.models) == 1
-    grounds = [*_usefulness(view), *_subgroups(view)] if is_one else []
+    can_conclude = len(view.setup.all_models) == 1 and view.setup.rows_are != "apparent"
+    grounds = [*_usefulness(view), *_subgroups(view)] if can_conclude else []
     if faults:
-        first = re.split(r"(?<=\.) ", _apart(faults[0].text)[0].replace("\0", ""))[0]
-        return Verdict("unchecked", f"{faults[0].scope} {first}".strip(), [*grounds, unjudged])
-    if not (is_one and (said := list(_reading(view)))):
+        words = f"{faults[0].scope} {faults[0].headline}".strip()
+        return Verdict("unchecked" if is_grave else "plain", words, [*grounds, unjudged])
+    if view.setup.rows_are == "apparent":
+        return Verdict("unchecked", "This is apparent performance, and no validation.", [unjudged])
+    if not (can_conclude and (said := list(_reading(view)))):
         return Verdict("plain", "", [*grounds, unjudged])
-    place = "The" if view.split is None else f"In {quoted(view.split)}, the"
+    place = "The" if view.split is None else f"In {view.place(view.split)}, the"
     return Verdict("plain", f"{place} model {' and '.join(said)}.", [*grounds, unjudged])
 
 
 def _main_place(view: Selection) -> str:
-    return "" if view.split is None else f" in {quoted(view.split)}"
+    return "" if view.split is None else f" in {view.place(view.split)}"
 
 
 def _reading(view: Selection) -> Iterator[str]:
-    """What the intervals of an only model's headline figures show."""
-    rows = (view.figure(view.setup.models[0], each.measure) for each in view.headlines)
-    found = {row.measure: row for row in rows if row}
-    if any(row.low > _BY_CHANCE.get(name, np.inf) for name, row in found.items()):
+    """Yield what the intervals of an only model's headline figures show."""
+    setup = view.setup
+    if setup.why_too_narrow or view.task is None:
+        return
+    rows = (view.figure(setup.models[0], each.measure) for each in view.headlines)
+    trusted = {row.measure: row for row in rows if row and not row.caution}
+    chance = {name: view.task.measures[name].by_chance for name in trusted}
+    if any(value is not None and trusted[name].low > value for name, value in chance.items()):
         yield "does better than chance"
-    ratios = [row for name, row in found.items() if name in _IDEALLY_ONE]
-    if len(ratios) > 1 and all(row.low < 1 < row.high for row in ratios):
-        yield "shows no clear miscalibration overall"
+    ratio, slope = trusted.get("oe_ratio"), next(filter(None, map(trusted.get, _SLOPES)), None)
+    if ratio is None or slope is None or slope.unused:
+        return
+    if not setup.shows_spread or setup.prevalence is not None:
+        return
+    if all(rules_out_a_fault(row.low, row.high) for row in (ratio, slope)):
+        yield "has at most slight miscalibration in the mean and the slope"
+    elif all(row.low < 1 < row.high for row in (ratio, slope)):
+        yield "shows no clear miscalibration overall, though the intervals leave room for it"
 
 
 def _usefulness(view: Selection) -> Iterator[str]:
@@ -237,25 +243,28 @@ def _usefulness(view: Selection) -> Iterator[str]:
     for point in view.rows("decision_curve", model):
         if np.isclose(point.threshold, cut or np.nan):
             gain = 100 * (benefit.estimate - max(point.treat_all, 0))
+            words, alternative = view.words, "all" if point.treat_all > 0 else "none"
             yield (
-                f"At a threshold of {view.cutoff(point.threshold)}{_main_place(view)}, using it "
-                f"is worth {abs(gain):.1f} {'more' if gain >= 0 else 'fewer'} true positives per "
-                f"100 rows than acting on {'all' if point.treat_all > 0 else 'none'} (net benefit "
-                f"{benefit.text} against {digits.figure(max(point.treat_all, 0))}; the difference "
-                "was not tested)."
+                f"At a {words('threshold')} of {view.cutoff(point.threshold, model)}"
+                f"{_main_place(view)}, using it is worth {abs(gain):.1f} "
+                f"{'more' if gain >= 0 else 'fewer'} true positives per 100 {words('rows')} than "
+                f"{words('acting on')} {alternative} (net benefit {benefit.text} against "
+                f"{digits.figure(max(point.treat_all, 0))}; the difference was not tested)."
             )
 
 
 def _subgroups(view: Selection) -> Iterator[str]:
     """A difference that is clear has a finding."""
-    if any(each.code.startswith("subgroup") for each in view.evaluation.findings):
+    if any(note.code.startswith("subgroup") for note in view.evaluation.notes):
         return
     shown = distinct(view.group_measures, "measure")
     tests = [row for row in view.rows("group_tests") if row.measure in shown and row.p_value >= 0]
     for column in distinct(tests, "by"):
         least = min(where(tests, by=column), key=lambda row: row.p_value)
         if least.p_value > 1 - view.setup.conf_level:
-            yield f"Performance does not differ clearly by {quoted(column)}{_main_place(view)}."
+            which = "" if _are_all_tested(view, column) else view.words.fill(_AMONG_THE_TESTED)
+            by = f"{quoted(column)}{_main_place(view)}{which}"
+            yield f"Performance does not differ clearly by {by}."
             continue
         rows = (view.figure(least.model, least.measure, group=g) for g in view.setup.groups[column])
         defined = [row for row in rows if row and row.estimate == row.estimate]
@@ -267,25 +276,31 @@ def _subgroups(view: Selection) -> Iterator[str]:
         )
 
 
+def _are_all_tested(view: Selection, column: str) -> bool:
+    compared = groups_compared(view.evaluation.figures, view.setup)
+    tested = compared.get((view.setup.models[0], column, view.group_measures[0].measure), [])
+    there = [group for group in view.setup.groups[column] if view.size(view.split, group).rows]
+    return len(tested) == len(there)
+
+
 def conclusion(view: Selection) -> Iterator[str]:
     """That of the main split and, of several, how often each model is ahead."""
-    said = view.setup.conclusion or ""
-    for caution in distinct(view.evaluation.comparisons, "caution"):
-        said = said.removesuffix(f" {caution}")  # the table of differences has it
-    is_placed = view.split is None or quoted(view.split) in said  # an earlier release's is not
-    yield said if is_placed else f"In {quoted(view.split)}: {said}"
+    yield view.setup.conclusion or ""
     lead = view.setup.lead_measure or ""
     pairs = where(view.evaluation.comparisons, measure=lead, group=None)
+    pairs = [
+        pair for pair in pairs if pair.split in view.setup.splits.held_out and pair.p_value >= 0
+    ]
     if len(view.setup.models) == 2 and len(pairs) > 1:
         sign = 1 if view.setup.measures[lead].better == "higher" else -1
         clear = [each for each in pairs if each.p_adjusted < 1 - view.setup.conf_level]
         winners = [each.model if sign * each.difference > 0 else each.baseline for each in clear]
-        counts = [f"{quoted(m)} in {winners.count(m) or 'none'}" for m in view.setup.models]
-        counts.sort(key=lambda each: each.endswith("none"))
+        models = sorted(view.setup.models, key=lambda model: model not in winners)
+        counts = [f"{quoted(model)} in {winners.count(model) or 'none'}" for model in models]
         title = mid_sentence(view.title(lead))
         tally = " and for ".join(counts)
         said = f"the {title} is clearly better for {tally}" if clear else "none sets them apart"
-        yield f"Of the {len(pairs):,} splits, {said}."
+        yield f"Of the {len(pairs):,} {view.words('splits')}, {said}."
 
 
 def clearly_best(view: Selection) -> list[str]:
@@ -293,53 +308,6 @@ def clearly_best(view: Selection) -> list[str]:
     (best,), chance = view.best(1), 1 - view.setup.conf_level
     pairs = where(view.evaluation.comparisons, measure=view.setup.lead_measure, split=view.split)
     own = [each for each in where(pairs, group=None) if best in (each.model, each.baseline)]
+    if view.setup.rows_are == "apparent":
+        return []
     return [best] if own and all(each.p_adjusted < chance for each in own) else []
-
-
-def findings(view: Selection) -> list[Told]:
-    """In their order of importance, and without advice on our arguments."""
-    alike = defaultdict[tuple[str, str], list[tuple[Finding, list[str]]]](list)
-    for each in view.evaluation.findings:
-        text = each.message.removeprefix(f"{quoted(each.model)}: ")
-        text = _ADVICE.sub(lambda found: found[1] or "", text)
-        is_in_verdict = each.code == "outcomes_pending" and view.evaluation.gates
-        if text and each.code not in _IN_FOOTNOTES and not is_in_verdict:
-            frame, figures = _apart(text)
-            alike[each.code, frame if each.model else text].append((each, figures))
-    return [_told(view, code, frame, found) for (code, frame), found in alike.items()]
-
-
-def _apart(text: str) -> tuple[str, list[str]]:
-    """A sentence with a NUL for each pair of brackets, and what they held."""
-    held = [found[1] for found in _BRACKETS.finditer(text) if found[1] is not None]
-    return _BRACKETS.sub(lambda found: found[0] if found[1] is None else "\0", text), held
-
-
-def _told(view: Selection, code: str, frame: str, found: list[tuple[Finding, list[str]]]) -> Told:
-    models, text = [each.model for each, _ in found if each.model], frame
-    for figures in zip(*(figures for _, figures in found), strict=True):
-        text = text.replace("\0", f" ({_side_by_side(figures, models)})", 1)
-    about = registry().get(code, {}).get("about")
-    is_unplaced = about in _OF_THE_MAIN_ROWS and not any(
-        quoted(split) in text for split in view.labels("split")
-    )
-    place = f"in {quoted(view.split)}" if view.split and is_unplaced else ""
-    whose = _for(view, list(dict.fromkeys(models))) if models else ""
-    scope = " ".join(filter(None, [whose, place]))
-    shown = [None, *distinct([*view.headlines, *view.shown("decision")], "measure")]
-    is_for_page_one = registry().get(code, {}).get("measure") in shown
-    return Told(
-        capitalised(scope) + ":" * bool(scope), text, about == _OF_THE_MODEL, is_for_page_one
-    )
-
-
-def _side_by_side(figures: tuple[str, ...], models: list[str]) -> str:
-    """The measure is named once."""
-    if len(set(figures)) == 1:
-        return figures[0]
-    measure = re.split(r"(?<= )[−\d]", figures[0])[0]
-    measure = measure if all(each.startswith(measure) for each in figures) else ""
-    pairs = zip(figures[:_MOST_NAMED], models, strict=False)
-    said = [f"{each.removeprefix(measure)} for {quoted(model)}" for each, model in pairs]
-    more = len(figures) - len(said)
-    return measure + "; ".join(said + [f"and {counted(more, 'more model')}"] * bool(more))

@@ -25,6 +25,7 @@ from rbridge_metrics._results.records import named_rows
 from rbridge_metrics._results.verification import (
     FigureVerdict,
     PortVerdict,
+    ShownStatement,
     VerificationRecord,
     VerificationSetup,
 )
@@ -68,6 +69,15 @@ class VerificationView:
         """By line of the script, whether all its figures pass."""
         judged = (each for each in self.result.verdicts if each.outcome != "not judged")
         return {each.line: each.ok for each in sorted(judged, key=lambda each: not each.ok)}
+
+    def statements(self) -> list[tuple[ShownStatement, bool | None]]:
+        """Each with whether all its figures pass, or None if it has none."""
+        marks, marked = self.marks(), []
+        for statement in self.setup.statements:
+            lines = range(statement.line, statement.last_line + 1)
+            own = [marks[line] for line in lines if line in marks]
+            marked.append((statement, all(own) if own else None))
+        return marked
 
     def with_outcome(self, *outcomes: str) -> list[FigureVerdict]:
         return [each for each in self.result.verdicts if each.outcome in outcomes]
@@ -171,7 +181,7 @@ class EvaluationView(Selection):
     def measures(self, page: str | None) -> list[MeasureInfo]:
         """Those that a page shows."""
         shown = distinct(self._parts_in(page), "name")
-        return [self.setup.measures[name] for name in shown if name in self.setup.measures]
+        return [self.describes(name) for name in shown if name in self.setup.measures]
 
     def methods(self, page: str | None) -> tuple[list[str], list[str]]:
         return Methods(self, self._parts_in(page)).written()

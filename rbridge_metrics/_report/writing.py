@@ -154,9 +154,9 @@ def write_report(
         sign_off: Whether to end the report with lines for signatures.
         paper: The page size of the PDF and the Word file: `"a4"` (the default) or `"letter"`.
         templates: A folder of files that replace the built-in templates of the same name.
-        identify: Whether documents of an evaluation give ids, the names and figures of groups
-            under five rows, and in a PDF's attachment the values behind the charts. A .json path
-            always holds everything.
+        identify: Whether documents give ids, a verified script in full, the names and figures of
+            splits, groups and grades of under five persons, and in a PDF's attachment the values
+            behind the charts. A .json path always holds everything.
         audience: The readers of an evaluation, whose words, headline figures and sections it gets:
             `"neutral"` (the default), `"clinical"`, `"credit"`, or one in your `templates`.
         sections: The sections of an evaluation, in order, by their names in `templates/sections`.

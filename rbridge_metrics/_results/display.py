@@ -1,17 +1,25 @@
 """Gates in words, and results in a notebook, whose colours suit any theme."""
 
+import math
 from collections.abc import Iterable, Sequence
 from html import escape
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._results.records import SYNTAX, Gate, Setup
 
-_SAID = {"green": "is met", "amber": "is NOT met (a warning)", "red": "is NOT met"}
-
-_COLOURS = {"green": "#009e73", "amber": "#e69f00", "red": "#d55e00"}
+LIGHTS = ("red", "amber", "pending", "green")  # the gravest first
+_SAID = {
+    "red": "is NOT met",
+    "amber": "is NOT met (a warning)",
+    "pending": "is pending",
+    "green": "is met",
+}
+_COLOURS = {"red": "#d55e00", "amber": "#e69f00", "pending": "#8a939c", "green": "#009e73"}
 
 
 def gate_value(gate: Gate) -> str:
+    if gate.light == "pending":
+        return "pending"
     parts = SYNTAX.fullmatch(gate.requirement)
     return digits.against(gate.value, float(parts["limit"])) if parts else digits.figure(gate.value)
 
@@ -26,9 +34,10 @@ def gate_place(gate: Gate, setup: Setup) -> str:
 
 
 def describe_gate(gate: Gate, setup: Setup) -> str:
-    by = f" by {gate.model}" if len(setup.models) > 1 else ""
+    by = f" by {gate.model}" if len(setup.all_models) > 1 else ""
     on = f" on {judged}" if (judged := gate_place(gate, setup)) else ""
-    sentence = f"{gate.requirement} {_SAID[gate.light]}{by}{on} ({gate_value(gate)})."
+    value = "" if gate.note and math.isnan(gate.value) else f" ({gate_value(gate)})"
+    sentence = f"{gate.requirement} {_SAID[gate.light]}{by}{on}{value}."
     return f"{sentence} {gate.note or ''}".strip()
 
 

@@ -13,8 +13,8 @@ import pandas as pd
 from rbridge_metrics._core.estimates import Estimate, distinct
 from rbridge_metrics._data.splits import Place
 from rbridge_metrics._errors import InputError, quoted, suggestion
-from rbridge_metrics._findings import Finding
-from rbridge_metrics._results.display import describe_gate, framed, listing, lit, table
+from rbridge_metrics._findings import Finding, Note
+from rbridge_metrics._results.display import LIGHTS, describe_gate, framed, listing, lit, table
 from rbridge_metrics._results.parity import Parity, ParityRecord
 from rbridge_metrics._results.records import (
     OF_ANY_TASK,
@@ -56,7 +56,7 @@ class EvaluationRecord:
     comparisons: list[Comparison]
     details: Parts
     # These two are made when first asked for, from nothing that the caller can change.
-    found: "list[Finding] | Callable[[EvaluationRecord], list[Finding]]"
+    found: "list[Note] | Callable[[EvaluationRecord], list[Note]]"
     script: "str | Callable[[EvaluationRecord], str] | None" = None
     details_at: dict[Place, Parts] = field(default_factory=dict)  # of other splits and of groups
     gates: list[Gate] = field(default_factory=list)
@@ -65,8 +65,13 @@ class EvaluationRecord:
     inputs: tuple[Path, ...] = ()  # the files that a report must not replace; not stored
 
     @cached_property
+    def notes(self) -> list[Note]:
+        return self.found(self) if callable(self.found) else self.found
+
+    @cached_property
     def findings(self) -> list[Finding]:
-        return list(dict.fromkeys(self.found(self) if callable(self.found) else self.found))
+        name_models = len(self.setup.all_models) > 1
+        return list(dict.fromkeys(note.finding(name_models) for note in self.notes))
 
     @cached_property
     def r_script(self) -> str | None:
@@ -144,7 +149,7 @@ class Evaluation(Result[EvaluationRecord]):
         Args:
             measure: The name of the measure, such as `"auc"`.
             model: The model. It is needed only when there are several.
-            split: One split, or `"all"` for all rows together.
+            split: One split, `"held_out"` for all held-out rows together, or `"all"` for all rows.
             group: One subgroup.
             fold: One fold.
             scope: `"pooled"` for all rows together, `"fold"` for one fold, or `"fold_mean"` for
@@ -288,7 +293,7 @@ class Evaluation(Result[EvaluationRecord]):
 
     def _repr_html_(self) -> str:
         figures, setup, parity = self._record.figures, self._record.setup, self._record.parity
-        gates = sorted(self._record.gates, key=lambda gate: (gate.met, gate.light != "red"))
+        gates = sorted(self._record.gates, key=lambda gate: LIGHTS.index(gate.light))
         lights = [
             lit(gate.light, f"{gate.light.capitalize()}:", describe_gate(gate, setup))
             for gate in gates[:_MOST_LIGHTS]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +11,7 @@ import pandas as pd
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.digits import figure
 from rbridge_metrics._errors import counted
-from rbridge_metrics._findings import Finding
+from rbridge_metrics._findings import Finding, Note
 from rbridge_metrics._results.display import framed, listing, lit, table
 from rbridge_metrics._results.records import Document, Result, named_rows
 from rbridge_metrics._results.selecting import title_of
@@ -36,14 +37,20 @@ class ReconciliationSetup:
 @dataclass(frozen=True, eq=False)
 class ReconciliationRecord:
     summary: dict[str, float]
-    findings: list[Finding]
+    notes: list[Note]
     worst: pd.DataFrame
+    worst_rows: list[int]  # the numbers of those rows in A
     unmatched: pd.DataFrame
     metrics: pd.DataFrame
     setup: ReconciliationSetup
     points: pd.DataFrame
     inputs: tuple[Path, ...]
     document: Document = field(default_factory=Document)
+    names_rows: bool = True  # by their ids, if there are any
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return [note.finding() for note in self.notes]
 
     @property
     def ok(self) -> bool:

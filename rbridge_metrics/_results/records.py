@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, cached_property
 from importlib.metadata import version
 from typing import Any, Generic, Literal, NamedTuple
 
@@ -16,6 +16,7 @@ from pandas.api.types import is_list_like
 
 from rbridge_metrics._core.estimates import Key, Record
 from rbridge_metrics._core.measure import MeasureInfo
+from rbridge_metrics._data.roster import Roster
 from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._errors import InputError, quoted
 from rbridge_metrics._tasks.registry import TASKS
@@ -28,7 +29,11 @@ SYNTAX = re.compile(
     re.IGNORECASE,
 )
 
-FEWEST_SHOWN = 5  # rows or subjects of a group or fold, for a document to give more than its size
+# "resampled" rows are cross-validated or out-of-bag, and nothing says which.
+RowKind = Literal["apparent", "cross-validated", "out-of-bag", "resampled", "held out"]
+Light = Literal["green", "amber", "red", "pending"]
+FEWEST_SHOWN = 5  # persons in a part of the rows, for a document to give more than its size
+REPEATS_WITHOUT_ID = "Cases may occur several times without an id."
 WITHHELD = f"Figures of fewer than {FEWEST_SHOWN} cases are withheld."
 
 TEXT, NUMBER, WHOLE, FLAG = "object", "float64", "int64", "bool"
@@ -38,11 +43,11 @@ MAIN_TABLES = {
     "metrics": f"{_KEYS} estimate low high method$ n# note$ caution$",
     "comparisons": "model$ baseline$ measure$ difference low high p_value p_adjusted method$ "
     "caution$ split$ group$",
-    "requirements": "requirement$ model$ value met? split$ group$ baseline$ light$ note$",
+    "requirements": "requirement$ model$ value met? split$ group$ baseline$ light$ note$ measure$",
     "parity": f"{_KEYS} part$ r_call$ python r difference status$ note$ source$",
 }
 OF_ANY_TASK = {
-    "sizes": "split$ group$ n# events",
+    "sizes": "split$ group$ n# events subjects subjects_with_event",
     "split_differences": "model$ split$ measure$ difference low high p_value method$",
     "group_tests": "model$ by$ measure$ p_value method$",
 }
@@ -93,8 +98,13 @@ class Setup:
     prevalence: float | None = None
     targets: dict[str, float] = field(default_factory=dict)
     splits: Splits = field(default_factory=Splits)
-    left_out: list[list[str | None]] = field(default_factory=list)  # splits and groups with gaps
-    few_subjects: list[list[str | None]] = field(default_factory=list)  # splits, groups and folds
+    roster: Roster = field(default_factory=Roster)
+    # Each split, group and fold that has fewer than FEWEST_SHOWN persons.
+    small: list[list[str | None]] = field(default_factory=list)
+    # Each split and group with so few subjects that no limit of an interval can meet a gate.
+    without_limits: list[list[str | None]] = field(default_factory=list)
+    rows_are: RowKind | None = None  # those of the main split; None if nothing says
+    why_too_narrow: str | None = None  # why no limit of an interval can meet a gate
     weighted: bool = False
     subjects: int | None = None  # set when some subject has several rows
     engine: str | None = None  # set when an engine summarised the rows
@@ -106,6 +116,38 @@ class Setup:
     source: str | None = None
     sha256: str | None = None
     columns: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def low_is_positive(self) -> list[str]:
+        """The models whose scores fall as the risk rises."""
+        return list(self.about_task.get("falling", ()))
+
+    @property
+    def all_models(self) -> list[str]:
+        """With those that lost every row."""
+        return self.roster.models or self.models
+
+    @property
+    def shows_spread(self) -> bool:
+        """Whether these rows can show that the final model's predictions are too extreme."""
+        return self.rows_are not in ("apparent", "out-of-bag", "resampled")
+
+    def has_grades(self, model: str) -> bool:
+        """Return whether the user gave this model grades."""
+        return "grade" in self.columns_of(model)
+
+    def columns_of(self, model: str) -> dict[str, Any]:
+        by_model = self.columns.get("models") or {model: {}}  # stacked models share one entry
+        return dict(by_model.get(model, next(iter(by_model.values()))))
+
+    def is_small(
+        self, split: str | None, group: str | None = None, fold: str | None = None
+    ) -> bool:
+        return (split, group, fold) in self._small
+
+    @cached_property
+    def _small(self) -> set[tuple[str | None, ...]]:
+        return set(map(tuple, self.small))
 
     def for_verdict(self) -> tuple[dict[str, str], str | None]:
         """What `Parity` needs besides its checks."""
@@ -128,6 +170,7 @@ class Comparison(NamedTuple):
     p_adjusted: float = np.nan
     split: str | None = None
     group: str | None = None
+    was_reconciled: bool = False  # its interval and its test disagreed, and one gave way
 
     @property
     def key(self) -> Key:
@@ -142,12 +185,13 @@ class Gate(NamedTuple):
     requirement: str
     model: str
     value: float
-    met: bool
-    light: Literal["green", "amber", "red"]
+    met: bool | None  # None while the outcomes are not in
+    light: Light
     split: str | None = None
     group: str | None = None
     baseline: str | None = None
     note: str | None = None
+    measure: str | None = None  # the one that was judged
 
 
 @dataclass(frozen=True)
@@ -198,6 +242,10 @@ def from_parts(name: str, parts: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
     sizes = [max((len(v) for v in part.values() if is_list_like(v)), default=1) for part in parts]
 
     def column(key: str, kind: str) -> "pd.Series[Any]":
+        if kind == FLAG and any(flag is None for part in parts for flag in part[key]):
+            return pd.Series([flag for part in parts for flag in part[key]], dtype="boolean")
+        if kind == WHOLE and any(np.any(pd.isna(part.get(key))) for part in parts):
+            kind = NUMBER  # some are withheld
         values = np.empty(sum(sizes), dtype=kind)
         for part, size, end in zip(parts, sizes, np.cumsum(sizes, dtype=int), strict=True):
             values[end - size : end] = np.asarray(part.get(key), dtype=kind)

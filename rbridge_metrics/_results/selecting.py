@@ -12,7 +12,8 @@ import pandas as pd
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, Record, distinct, where
 from rbridge_metrics._data.columns import Finder, text_of
-from rbridge_metrics._errors import InputError, listed, quoted, suggestion
+from rbridge_metrics._data.splits import HELD_OUT
+from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
 from rbridge_metrics._results.records import Setup
 from rbridge_metrics._tasks.registry import find
 
@@ -59,14 +60,29 @@ def computed(setup: Setup, measure: str) -> str:
 
 def split_meant(setup: Setup, wanted: Any) -> Any:
     """By default the main one. All rows together are in no split."""
-    is_all = isinstance(wanted, str) and wanted == ALL and ALL not in setup.splits.labels
-    return None if is_all else setup.splits.main if wanted is None else wanted
+    splits = setup.splits
+    if wanted is None:
+        return splits.main
+    if not isinstance(wanted, str) or wanted in splits.labels:
+        return wanted
+    if wanted == HELD_OUT and not splits.pooled and splits.labels:
+        due = [label for label in splits.held_out if label not in splits.pending]
+        if len(due) > 1:
+            raise InputError(
+                f"The held-out rows were not evaluated together. Pass "
+                f"{option('main_split', HELD_OUT)} to evaluate, or a gate on {HELD_OUT}."
+            )
+        return due[0] if due else wanted
+    return None if wanted == ALL else wanted
 
 
 def look_up(figures: list[Estimate], setup: Setup, measure: str, **keys: Any) -> Estimate:
     """The one figure that the keys select."""
     rows = where(figures, measure=computed(setup, measure))
-    rows = narrow(rows, "model", choose("model", keys["model"], setup.models))
+    model = choose("model", keys["model"], setup.all_models)
+    if model not in setup.models:
+        raise InputError(f"No row of {quoted(model)} could be evaluated, so it has no figures.")
+    rows = narrow(rows, "model", model)
     rows = narrow(rows, "scope", keys["scope"] or ("pooled" if keys["fold"] is None else "fold"))
     split = split_meant(setup, keys["split"])
     if split is None and not where(rows, split=None):
@@ -109,8 +125,8 @@ def title_of(row: Any) -> str:
     return find(row.measure).title + (f" ({row.average})" if row.average else "")
 
 
-def cutoff_text(value: float, setup: Setup) -> str:
-    return digits.cutoff(value, setup.about_task.get("low_is_positive", False))
+def cutoff_text(value: float, setup: Setup, model: str) -> str:
+    return digits.cutoff(value, model in setup.low_is_positive)
 
 
 def thresholds_by_model(setup: Setup) -> dict[str, float]:
@@ -139,13 +155,14 @@ def headline(figures: list[Estimate], setup: Setup) -> str:
     """What was evaluated, in one line."""
     parts = [f"{setup.task.capitalize()}, {setup.rows_used:,} rows"]
     if setup.splits.main is not None:
-        n = max(row.n for row in all_rows(figures, setup))
-        parts.append(f'figures for the {n:,} marked "{setup.splits.main}"')
+        n = min((row.n + row.unused for row in all_rows(figures, setup)), default=0)
+        is_pooled = setup.splits.main == HELD_OUT and setup.splits.pooled
+        which = "that were held out" if is_pooled else f'marked "{setup.splits.main}"'
+        parts.append(f"figures for the {n:,} {which}")
     if setup.positive is not None:
         parts.append(f'positive class "{setup.positive}"')
-    if cuts := dict.fromkeys(
-        cutoff_text(each, setup) for each in thresholds_by_model(setup).values()
-    ):
+    thresholds = thresholds_by_model(setup).items()
+    if cuts := dict.fromkeys(cutoff_text(cut, setup, model) for model, cut in thresholds):
         parts.append("default " * setup.threshold_is_default + f"threshold {' / '.join(cuts)}")
     return ", ".join([*parts, f"{digits.percent(setup.conf_level)} intervals"])
 
@@ -172,7 +189,7 @@ def groups_compared(figures: list[Estimate], setup: Setup) -> dict[tuple[str, ..
 
 
 def flattened(figures: list[Estimate], setup: Setup) -> dict[str, float]:
-    models, classes, flat = safe_names(setup.models), safe_names(setup.levels), {}
+    models, classes, flat = safe_names(setup.all_models), safe_names(setup.levels), {}
     for row in all_rows(figures, setup):
         key = f"{models[row.model]}/{row.measure}" if len(models) > 1 else row.measure
         if row.average or row.label not in (None, setup.positive):

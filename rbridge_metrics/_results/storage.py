@@ -17,7 +17,7 @@ import pandas as pd
 from rbridge_metrics._core.estimates import Estimate, Key, Record
 from rbridge_metrics._core.measure import DEFINITION
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._findings import Finding
+from rbridge_metrics._findings import AS_SAVED, Finding, Note
 from rbridge_metrics._results import gates
 from rbridge_metrics._results.evaluation import Evaluation, EvaluationRecord, Parts
 from rbridge_metrics._results.parity import (
@@ -30,7 +30,9 @@ from rbridge_metrics._results.parity import (
 )
 from rbridge_metrics._results.reconciliation import ReconciliationRecord
 from rbridge_metrics._results.records import (
+    FEWEST_SHOWN,
     NUMBER,
+    REPEATS_WITHOUT_ID,
     SYNTAX,
     TEXT,
     WHOLE,
@@ -45,7 +47,7 @@ from rbridge_metrics._results.records import (
     from_records,
 )
 from rbridge_metrics._results.verification import FigureVerdict, VerificationRecord
-from rbridge_metrics._tasks.registry import TASKS
+from rbridge_metrics._tasks.registry import TASKS, find
 
 _NOT_FINITE = {None: math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 
@@ -70,10 +72,13 @@ _FIELDS = {  # of a figure or comparison, by the part of a check that is about t
     **{name: (name,) for name in ("difference", "p_value", "p_adjusted")},
 }
 
+# R checks none of these, and the fingerprints of versions 2 and 3 were made without them.
+_COUNTS_OF_PERSONS = ["persons", "subjects", "subjects_with_event"]
+
 AnyRecord = EvaluationRecord | ReconciliationRecord | VerificationRecord
 
 FORMAT = "rbridge_metrics.evaluation"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _RECONCILIATION_VERSION, _VERIFICATION_VERSION = 1, 2
 
 
@@ -106,6 +111,8 @@ def migrated(content: dict[str, Any]) -> dict[str, Any]:
         _from_version_1(content)
     if content["format_version"] <= 2:
         _from_version_2(content)
+    if content["format_version"] <= 3:
+        _from_version_3(content)
     return content
 
 
@@ -154,6 +161,48 @@ def _from_version_2(content: dict[str, Any]) -> None:
             model["grade"] = setup["columns"]["grade"]
 
 
+def _from_version_3(content: dict[str, Any]) -> None:
+    """It had no roster, and did not say which measure a gate had judged."""
+    setup, metrics, gates = content["setup"], content["metrics"], content["requirements"]
+    splits, codes = setup["splits"], {finding["code"] for finding in content["findings"]}
+    splits["reference"] = splits["baseline"][-1] if splits["baseline"] else None
+    subsets = list(zip(metrics["split"], metrics["group"], metrics["fold"], strict=True))
+    small = [s for s, n in zip(subsets, metrics["n"], strict=True) if n < FEWEST_SHOWN and any(s)]
+    setup["small"] = [*map(list, dict.fromkeys(small)), *setup.get("few_subjects", ())]
+    setup["roster"] = {"models": setup["models"], "entries": _entries_in_3(setup, metrics)}
+    if "repeats_without_id" in codes:
+        setup["why_too_narrow"] = REPEATS_WITHOUT_ID
+    if "training_rows_only" in codes:
+        setup["rows_are"] = "apparent"
+    about_task = setup.setdefault("about_task", {})
+    about_task["falling"] = setup["models"] if about_task.get("low_is_positive") else []
+    written = (SYNTAX.fullmatch(text) for text in gates["requirement"])
+    gates["measure"] = [parts and find(parts["measure"], setup["task"]).name for parts in written]
+
+
+def _entries_in_3(setup: dict[str, Any], metrics: dict[str, Any]) -> list[dict[str, Any]]:
+    """`left_out` listed the places that lost rows. Those without figures had lost them all."""
+    shifts, pending = setup["shown"].get("held_out", ()), setup["splits"].get("pending", ())
+    rows = list(zip(metrics["split"], metrics["group"], metrics["measure"], strict=True))
+    scored = dict.fromkeys((split, group) for split, group, _ in rows)
+    evaluated = {(split, group) for split, group, measure in rows if measure not in shifts}
+    places = [*scored, *map(tuple, setup.get("left_out", ()))]
+    places += [(None, group) for _, group in places]
+    entries = []
+    for split, group in dict.fromkeys(place for place in places if any(place)):
+        status = "pending" if split in pending else "lost"
+        entries.append(
+            {
+                "split": split,
+                "group": group,
+                "status": "evaluated" if (split, group) in evaluated else status,
+                "persons": 0 if group else FEWEST_SHOWN,  # it did not count them
+                "has_scores": (split, group) in scored,
+            }
+        )
+    return entries
+
+
 def _source_in_1(row: dict[str, Any]) -> str | None:
     if row["status"] == NO_COUNTERPART:
         return None
@@ -172,7 +221,9 @@ def fingerprint(evaluation: EvaluationRecord) -> str:
         [(each.estimate, each.low, each.high) for each in evaluation.figures],
         [(c.difference, c.low, c.high, c.p_value, c.p_adjusted) for c in evaluation.comparisons],
         *(
-            evaluation.whole_table(name).select_dtypes("number")
+            evaluation.whole_table(name)
+            .drop(columns=_COUNTS_OF_PERSONS, errors="ignore")
+            .select_dtypes("number")
             for name in sorted(evaluation.details)
         ),
     ]
@@ -211,10 +262,9 @@ def _verify_gates(evaluation: EvaluationRecord) -> None:
     for gate in evaluation.gates:
         parts = SYNTAX.fullmatch(gate.requirement)
         met = parts and gates.meets(gate.value, parts["operator"], float(parts["limit"]))
-        is_stricter = (gate.note or "").startswith(gates.STRICTER) and not gate.met
-        if (met != gate.met and gate.note != WITHHELD and not is_stricter) or gate.met != (
-            gate.light == "green"
-        ):
+        # A note may give a reason to fail beside the value, but only withholding hides a pass.
+        follows = bool(met) == bool(gate.met) or (gate.note == WITHHELD if gate.met else gate.note)
+        if not follows or bool(gate.met) != (gate.light == "green"):
             raise ValueError(f"its verdict on {gate.requirement} does not follow from the figure")
 
 
@@ -249,9 +299,11 @@ def _of_evaluation(evaluation: EvaluationRecord) -> dict[str, Any]:
     splits = {"training_split": setup.splits.reference, "test_split": setup.splits.main}
     return {
         "setup": asdict(setup) | splits | {"measures": measures, "r_script": evaluation.r_script},
-        "findings": [asdict(finding) for finding in evaluation.findings],
-        "metrics": _columns(from_records("metrics", evaluation.figures)),
-        "comparisons": _columns(from_records("comparisons", evaluation.comparisons)),
+        "findings": _of_notes(evaluation),
+        "metrics": _columns(from_records("metrics", evaluation.figures))
+        | {"unused": [figure.unused for figure in evaluation.figures]},
+        "comparisons": _columns(from_records("comparisons", evaluation.comparisons))
+        | {"was_reconciled": [pair.was_reconciled for pair in evaluation.comparisons]},
         "requirements": _columns(from_records("requirements", evaluation.gates)),
         "parity": parity
         and {
@@ -269,6 +321,32 @@ def _of_evaluation(evaluation: EvaluationRecord) -> dict[str, Any]:
     }
 
 
+def _of_notes(evaluation: EvaluationRecord) -> list[dict[str, Any]]:
+    """Each is saved as it is worded now, and with what a later release needs to word it anew."""
+    name_models, saved = len(evaluation.setup.all_models) > 1, {}
+    for note in evaluation.notes:
+        parts = {"case": note.case, "splits": note.splits, "groups": note.groups}
+        finding = note.finding(name_models)
+        saved[finding] = asdict(finding) | parts | {"values": _plain(note.values)}
+        if note.case == AS_SAVED:
+            saved[finding] = {key: getattr(finding, key) for key in ("code", "message", "model")}
+    return list(saved.values())
+
+
+def _note(stored: dict[str, Any]) -> Note:
+    finding = typed(Finding, stored, "findings")
+    if "case" not in stored:  # up to version 3, a finding was finished text
+        return Note(finding.code, AS_SAVED).replacing(model=finding.model, saved=finding)
+    return Note(finding.code, typed(str, stored["case"], "findings")).replacing(
+        splits=typed(list[str], stored["splits"], "findings"),
+        groups=typed(list[str], stored["groups"], "findings"),
+        values=typed(dict[str, Any], stored["values"], "findings"),
+        model=finding.model,
+        split=finding.split,
+        saved=finding,
+    )
+
+
 def _of_reconciliation(result: ReconciliationRecord) -> dict[str, Any]:
     return {
         "ok": result.ok,
@@ -282,13 +360,19 @@ def _of_reconciliation(result: ReconciliationRecord) -> dict[str, Any]:
 def _of_verification(result: VerificationRecord) -> dict[str, Any]:
     figures = pd.DataFrame(result.verdicts, columns=list(FigureVerdict._fields), dtype=object)
     predictions = [each._asdict() for each in result.setup.predictions]
+    figures = figures.drop(columns="is_by_hand")
     return {
         "ok": result.ok,
         "setup": asdict(result.setup) | {"predictions": predictions},
-        "notes": result.notes,
+        "notes": result.all_notes,
         "findings": [asdict(finding) for finding in result.findings],
         "ports": [
-            vars(port) | {"ok": port.ok, "compared": list(map(_of_reconciliation, port.compared))}
+            vars(port)
+            | {
+                "name": port.name,
+                "ok": port.ok,
+                "compared": list(map(_of_reconciliation, port.compared)),
+            }
             for port in result.ports
         ],
         "figures": _columns(figures),
@@ -300,6 +384,12 @@ def _columns(table: pd.DataFrame) -> dict[str, list[Any]]:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    if value is pd.NA:
+        return None
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
     return value
@@ -357,7 +447,7 @@ def _evaluation(content: dict[str, Any]) -> EvaluationRecord:
         setup,
         rows(Comparison, content["comparisons"], "comparisons"),
         _details(content["tables"]),
-        typed(list[Finding], content["findings"], "findings"),
+        list(map(_note, content["findings"])),
         typed(str | None, content["setup"]["r_script"], "r_script"),
         {(at["split"], at["group"]): _details(at["tables"]) for at in content["tables_at"]},
         gates=rows(Gate, content["requirements"], "requirements"),
@@ -381,7 +471,7 @@ def _detail(name: str, columns: dict[str, Any]) -> dict[str, Any]:
     if len(set(map(len, columns.values()))) > 1:
         raise ValueError(f"the columns of {name} differ in length")
     kinds = column_types(name) if name in detail_tables() else {}
-    expected = {TEXT: list[str | None], NUMBER: list[float], WHOLE: list[int]}
+    expected = {TEXT: list[str | None], NUMBER: list[float], WHOLE: list[int | None]}
     return {
         key: typed(expected.get(kinds.get(key, ""), list[Any]), values, name)
         for key, values in columns.items()

@@ -14,7 +14,7 @@ import pandas as pd
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.arrays import Codes
 from rbridge_metrics._errors import counted, in_words, listed, option, quoted
-from rbridge_metrics._findings import Finding
+from rbridge_metrics._findings import Finding, Note
 from rbridge_metrics._results import display
 from rbridge_metrics._results.reconciliation import ReconciliationRecord
 from rbridge_metrics._results.records import Document, Result
@@ -59,11 +59,12 @@ class FigureVerdict(NamedTuple):
     note: str = ""
     ok: bool = False  # it matches, its conventions are accepted, or it is rightly not compared
     accept: tuple[str, ...] = ()  # the codes of its conventions
-    about: tuple[str, ...] = ()  # its models and its split
+    about: tuple[str, ...] = ()  # its models, its split and its group
     line: int | None = None  # in a script that was recorded
     call: str = ""  # the function that gave it
     port: float = math.nan  # ours again, from the port's predictions in place of R's
     port_differs: bool = False
+    is_by_hand: bool = False  # it was found in what the script printed or kept
 
     def with_port(self, port: float, tolerance: float) -> "FigureVerdict":
         allowed = tolerance + _OF_A_PORT * max(1, abs(self.ours))
@@ -126,10 +127,15 @@ class PredictionSummary(NamedTuple):
 class PortVerdict:
     """One model of a port, against R's predictions for the same rows."""
 
-    name: str  # empty for a port's only model
+    model: str  # empty for a port's only model
+    split: str = ""
     against: str = ""
     compared: list[ReconciliationRecord] = field(default_factory=list)  # its numbers, its classes
     problem: str = ""
+
+    @property
+    def name(self) -> str:
+        return ", ".join(filter(None, [self.model, self.split]))
 
     @property
     def ok(self) -> bool:
@@ -153,6 +159,15 @@ class PortVerdict:
 
 
 @dataclass(frozen=True)
+class ShownStatement:
+    """A statement of the script that gave a figure or a prediction, without its comments."""
+
+    line: int
+    last_line: int
+    code: str
+
+
+@dataclass(frozen=True)
 class VerificationSetup:
     source: str | None  # the name of the script or table
     source_sha256: str | None
@@ -167,8 +182,10 @@ class VerificationSetup:
     models: list[str] = field(default_factory=list)
     positive: str | None = None
     splits: list[str] = field(default_factory=list)
+    small: list[str] = field(default_factory=list)  # splits and groups with too few persons to show
     # Of a script.
     script: str | None = None
+    statements: list[ShownStatement] = field(default_factory=list)
     r_packages: dict[str, str] = field(default_factory=dict)  # R itself, then all that it loaded
     script_read_the_rows: bool = False
     is_recorded: bool = False  # if not, the figures are those of its last statement, by name
@@ -189,6 +206,12 @@ class VerificationRecord:
     predictions: Callable[[], pd.DataFrame] = pd.DataFrame
     folds: Folds = field(default_factory=list)
     document: Document = field(default_factory=Document)
+    about_rows: tuple[Note, ...] = ()  # from reading the port
+    warnings: tuple[str, ...] = ()  # R's
+
+    @property
+    def all_notes(self) -> tuple[str, ...]:
+        return (*dict.fromkeys(map(str, self.about_rows)), *self.notes, *self.warnings)
 
     @property
     def ok(self) -> bool:
@@ -233,6 +256,8 @@ class VerificationRecord:
         if failed := [each for each in self.ports if not each.ok]:
             is_paired = any(each.compared for each in failed)
             words = "differs from the script" if is_paired else "has other rows than the script"
+            if not (is_paired or self.setup.is_recorded):
+                words = "lacks predictions"
             return f"The port {words}.", " ".join(detail)
         if not self.having("match", "explained", "unexplained") and not self.ports:
             fix = "Name the figures, as in c(auc = ..., brier = ...)."
@@ -310,7 +335,7 @@ class Verification(Result[VerificationRecord]):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return self._record.notes
+        return self._record.all_notes
 
     @property
     def findings(self) -> list[Finding]:

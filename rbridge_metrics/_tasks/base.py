@@ -1,7 +1,7 @@
 """Validated rows, and what a task declares about them. Nothing outside asks which task it is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from importlib.resources import files
@@ -17,7 +17,7 @@ from rbridge_metrics._core.measure import DEFINITION, ClosedForm, Measure
 from rbridge_metrics._core.summary import ByEngine, Outcomes, Predictions, Rows, Summaries, present
 from rbridge_metrics._data.columns import Coded, Column
 from rbridge_metrics._data.roles import Roles
-from rbridge_metrics._data.splits import Splits
+from rbridge_metrics._data.splits import HELD_OUT, Splits
 from rbridge_metrics._drawing import Chart
 from rbridge_metrics._findings import Note
 from rbridge_metrics._spec import Spec
@@ -55,6 +55,7 @@ class Sample:
     ids: "pd.Categorical[Any] | None" = None
     weights: Floats | None = None  # sampling weights, scaled to a mean of 1
     counts: Floats | None = None
+    pooled: tuple[str, ...] = ()  # the splits whose rows together are one more, called HELD_OUT
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -87,6 +88,20 @@ class Sample:
     @property
     def subject_count(self) -> int | None:
         return None if self.subjects is None or self.is_in_blocks else self.units
+
+    @property
+    def persons(self) -> int:
+        return self.subject_count or self.n
+
+    @property
+    def events(self) -> int | None:
+        """The number of observations with the event, if there is such a thing."""
+        is_event = self.task.is_event(self)
+        return None if is_event is None else self.count(is_event)
+
+    def count(self, rows: Flags) -> int:
+        """Return the number of observations in these rows."""
+        return int(np.count_nonzero(rows) if self.counts is None else self.counts[rows].sum())
 
     @property
     def is_independent(self) -> bool:
@@ -127,9 +142,22 @@ class Sample:
                 for fold, in_fold in in_group.parts("fold"):
                     yield Subset(split, group, fold), in_fold
 
-    def is_in(self, splits: list[str]) -> Flags:
-        key = self.keys["split"]
-        return np.asarray(np.isin(key.labels, splits)[key.codes])
+    def after_baseline(
+        self, splits: Splits, with_groups: bool
+    ) -> "Iterator[tuple[Subset, Sample]]":
+        """Yield each split after the baseline, and perhaps each group within each.
+
+        A group's baseline is its own rows there, as if it had been evaluated by itself.
+        """
+        for group, in_group in self.parts("group") if with_groups else [(None, self)]:
+            if group is not None:
+                in_group = self.task.with_baseline(in_group, splits)
+            for split, rows in in_group.parts("split"):
+                if splits.is_after_baseline(split):
+                    yield Subset(split, group), rows
+
+    def is_in(self, splits: Sequence[str]) -> Flags:
+        return self.keys["split"].is_in(splits)
 
     def keys_of(self, kind: str) -> dict[str, Coded]:
         return {name: key for name, key in self.keys.items() if name.startswith(kind)}
@@ -143,6 +171,8 @@ class Sample:
             for label, rows in zip(key.labels, parts, strict=True):
                 if len(rows):
                     yield label, self.take(rows).with_unit_weights()
+        if kind == "split" and self.pooled and len(rows := np.flatnonzero(self.is_in(self.pooled))):
+            yield HELD_OUT, self.take(rows).with_unit_weights()
 
     def rows(self, model: str) -> Rows:
         return Rows(self.task, self.truth, self.models[model])
@@ -160,6 +190,18 @@ class Tabulated(NamedTuple):
     level: float
     seed: int
     is_for_report: bool
+
+
+@dataclass(frozen=True)
+class ModelFigures:
+    """One model's figures in the main split, with what says how far they can be trusted."""
+
+    figures: list[Estimate]  # also those of each class
+    main: dict[str, Estimate]  # by measure
+    level: float
+    facts: dict[str, float]
+    shows_spread: bool  # whether rows of this kind can show that predictions are too extreme
+    has_own_prevalence: bool  # and not one that the user says is not the population's
 
 
 @dataclass(frozen=True)
@@ -252,6 +294,12 @@ class RCalls:
         yield from ()
 
 
+def about_equal_predictions(predictions: Floats) -> Iterator[Note]:
+    glance = predictions[:100]  # which nearly always settles it
+    if len(glance) > 1 and not np.ptp(glance) and not np.ptp(predictions):
+        yield Note("equal_predictions", value=predictions[0])
+
+
 class Task(ABC):
     """The class is a kind of outcome. An instance is that of some rows, with their classes."""
 
@@ -264,6 +312,11 @@ class Task(ABC):
     sections: ClassVar[tuple[str, ...]] = ()  # its files in templates/sections
     r_calls: ClassVar[type[RCalls]] = RCalls
     by_engine: ClassVar[ByEngine | None] = None  # how an engine can summarise its rows
+
+    # With a stated prevalence, a gate must be on a measure at it, or on one that is free of it.
+    at_prevalence: ClassVar[dict[str, str]] = {}
+    free_of_prevalence: ClassVar[tuple[str, ...]] = ()
+    of_these_rows: ClassVar[tuple[str, ...]] = ()  # these say how the risks fit the rows in hand
 
     levels: tuple[str, ...] = ()
     positive: int | None = None  # a place in `levels`
@@ -292,12 +345,9 @@ class Task(ABC):
         """Add what is settled on the rows of the baseline, or else on all."""
         return sample
 
-    def events(self, sample: Sample) -> float | None:
-        """The number of rows with the event, if there is such a thing."""
-        if self.positive is None:
-            return None
-        is_event = sample.truth == self.positive
-        return float(is_event.sum() if sample.counts is None else sample.counts[is_event].sum())
+    def is_event(self, sample: Sample) -> Flags | None:
+        """Which rows have the event, if there is such a thing."""
+        return None if self.positive is None else np.asarray(sample.truth == self.positive)
 
     def describe(self, models: Mapping[str, Predictions]) -> dict[str, Any]:
         """Its fields of the `Setup`."""
@@ -337,6 +387,10 @@ class Task(ABC):
         """
         yield from ()
 
-    def about_figures(self, figures: list[Estimate], level: float) -> Iterator[Note]:
+    def about_figures(self, model: "ModelFigures") -> Iterator[Note]:
         """Findings about one model's figures."""
         yield from ()
+
+    def facts(self, summaries: Summaries, measures: list[Measure]) -> dict[str, float]:
+        """What `about_figures` needs of the rows besides their figures."""
+        return {}

@@ -133,6 +133,7 @@ def test_weighted_kappa_of_irrs_vision():
     rows = _r.run("data(vision, package = 'irr', envir = environment()); as.list(vision)")
     result = rm.explain("0.7023343", rows, truth="r.eye", predicted="l.eye", measure="kap")
     assert "squared distance" in result.matches.conventions[0][0]
+    assert any("Pass levels if that is not their order" in note for note in result.notes)
 
 
 def test_adjusted_r2():

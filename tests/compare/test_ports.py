@@ -124,9 +124,8 @@ def test_the_report_is_the_evidence(verify, port, tmp_path):
     code = f"set.seed(7) # <b>\n{SCRIPT}mean(p)\nlift <- c(accuracy = 2 * p[[1]])\n"
     rows = port.assign(p=special.expit(0.9 * special.logit(port.p)), id=port.id)
     result = verify(code, COLUMNS | {"data": rows, "ignore": ["lift*"]})
-    rm.write_report(
-        result, [tmp_path / f"r.{each}" for each in ("html", "pdf", "json", "md", "docx")]
-    )
+    paths = [tmp_path / f"r.{each}" for each in ("html", "pdf", "json", "md", "docx")]
+    rm.write_report(result, paths, identify=True)
     page = BeautifulSoup((tmp_path / "r.html").read_text(), "html.parser")
     text = " ".join(page.get_text(" ").split())
     for said in (

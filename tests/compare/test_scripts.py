@@ -236,7 +236,8 @@ class TestInOneR:
 
     def test_the_report_holds_the_script_and_the_versions(self, verify, tmp_path):
         code = "# <b>ours</b>\nc(auc = as.numeric(pROC::auc(data$diabetes, data$glm)))\n"
-        rm.write_report(verify(code, GLM), [tmp_path / "out.pdf", tmp_path / "out.md"])
+        paths = [tmp_path / "out.pdf", tmp_path / "out.md"]
+        rm.write_report(verify(code, GLM), paths, identify=True)
         markdown, versions = (tmp_path / "out.md").read_text(), _r.versions()
         assert hashlib.sha256(code.encode()).hexdigest() in markdown
         assert f"R {versions['R']}" in markdown

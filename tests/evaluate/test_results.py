@@ -203,7 +203,7 @@ def test_one_model_can_be_overfitted():
     [
         (["dev", "train"], "train", "dev"),
         (["dev", "test", "train"], "train", "test"),
-        (["calibration", "train", "validation"], "train", "validation"),
+        (["calibration", "train", "validation"], "train", "held_out"),
         (["Development", "External"], "Development", "External"),
     ],
 )
@@ -219,7 +219,10 @@ def test_sizes_are_those_of_the_test_rows_whatever_their_weights():
     found = codes(
         rm.evaluate(frame, **TASKS["binary"], split="set", id="id", weights="w", bootstrap=0)
     )
-    assert found & {"few_subjects", "small_classes", "rare_class"} == {"few_subjects"}
+    assert found & {"few_subjects", "small_classes", "rare_class"} == {
+        "few_subjects",
+        "small_classes",  # of three subjects
+    }
 
 
 def test_a_model_with_few_rows_of_its_own_is_cautioned():

@@ -158,11 +158,11 @@ def test_a_wrong_choice_of_method_is_refused(arguments, message):
         table(40, 10, 5, 15, **arguments)
 
 
-def test_a_gate_shows_a_cautioned_limit_and_judges_it_at_twice_its_distance():
+def test_a_gate_shows_a_cautioned_limit_and_judges_it_twice_as_far_on_the_log_scale():
     truth, errors = np.linspace(50, 60, 200), special.ndtri(np.linspace(0.01, 0.99, 200))
     given = {"truth": truth, "predicted": truth + np.r_[12, errors[1:]]}
     found = figure(rm.evaluate(**given), "rmse")
-    limits = [found.high + share * (found.high - found.estimate) for share in (0.9, 1.1)]
+    limits = [share * found.high**2 / found.estimate for share in (0.999, 1.001)]
     ev = rm.evaluate(**given, require=[f"rmse.high<{each}" for each in (*limits, 1e6)])
     assert list(ev.requirements["met"]) == [False, True, True]
     assert set(ev.requirements["value"]) == {found.high}

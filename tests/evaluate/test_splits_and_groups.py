@@ -128,7 +128,7 @@ def test_the_difference_of_two_proportions_is_newcombes():
 def test_several_columns_give_groups_of_each_in_turn(checked):
     sizes = checked.table("sizes", split="2023", group="F")
     women = FRAME.query("year == '2023' and sex == 'F'")
-    assert list(sizes.iloc[0]) == ["2023", "sex=F", len(women), women["y"].sum()]
+    assert list(sizes.iloc[0, :4]) == ["2023", "sex=F", len(women), women["y"].sum()]
     assert list(checked.metrics["group"].dropna().unique()) == [
         "sex=F",
         "sex=M",
@@ -151,7 +151,7 @@ def test_a_later_split_in_which_the_model_fails_is_named():
 
 def test_a_group_that_is_served_worse_is_named():
     ev = rm.evaluate(FRAME, **SCORED, by="year", measures=["auc"], bootstrap=0)
-    assert 'serve "2024" clearly worse' in " ".join(map(str, ev.findings))
+    assert 'serve "2024" far worse' in " ".join(map(str, ev.findings))
     assert "subgroup_served_worse" not in codes(gates(by="site"))
 
 

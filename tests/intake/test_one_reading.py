@@ -96,7 +96,7 @@ def assert_alike(found, expected, way=""):
 )
 def test_every_way_gives_the_same_figures(seed, tmp_path):
     table, arguments = generated(seed)
-    rows = table.drop_columns("note").to_pylist()
+    rows = table.drop_columns(["note", "g"]).to_pylist()
     complete = sum(all(cell is not None and cell == cell for cell in row.values()) for row in rows)
     expected = None
     for way, data, options in ways(table, tmp_path, seed):

@@ -32,10 +32,10 @@ def test_partitions_are_columns_and_the_records_of_spark_are_passed_over(tmp_pat
         assert errors(path, engine, by="site") == pytest.approx(expected)
 
 
-def test_a_partition_without_a_value_is_missing(tmp_path, engine):
+def test_a_partition_without_a_value_is_a_group_of_its_own(tmp_path, engine):
     ROWS.replace("01", None).to_parquet(tmp_path, partition_cols=["site"])
-    with pytest.raises(rm.InputError, match='"site" has 2 missing values'):
-        errors(tmp_path, engine, by="site")
+    expected = {"all": 2, "a/b": 1, "St James'": 2, "(blank)": 3}
+    assert errors(tmp_path, engine, by="site") == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("folder", ["p=0.5", "site=a"])

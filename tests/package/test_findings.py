@@ -8,7 +8,7 @@ import pytest
 from jinja2 import meta
 
 import rbridge_metrics as rm
-from tests.support.private import Note, environment, registry
+from tests.support.private import Note, environment, registry, sentences
 
 SOURCES = [path.read_text() for path in Path(rm.__file__).parent.rglob("*.py")]
 CALLS = [
@@ -25,11 +25,19 @@ CALLS = [
     ids=lambda call: call.args[0].value,
 )
 def test_a_sentence_is_given_the_values_that_it_uses(call):
-    code, case, *_ = [*(each.value for each in call.args), "says"]
-    used = meta.find_undeclared_variables(environment().parse(registry()[code][case]))
+    code, case, *_ = [*(each.value for each in call.args), "usual"]
+    parsed = environment().parse(" ".join(sentences(code, case).values()))
+    used = meta.find_undeclared_variables(parsed) - {"words"}
     given = {keyword.arg for keyword in call.keywords}
-    assert given - {None} <= used
+    assert given - {None, "strength"} <= used  # the strength ranks a finding, too
     assert None in given or used <= given  # None stands for **more
+
+
+def test_only_advice_names_an_argument():
+    for code, entry in registry().items():
+        for case in ("usual", *(key for key, value in entry.items() if isinstance(value, dict))):
+            parts = sentences(code, case)
+            assert "option(" not in " ".join(v for k, v in parts.items() if k != "advice"), code
 
 
 def test_every_code_is_raised_somewhere():

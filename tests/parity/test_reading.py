@@ -142,7 +142,7 @@ def test_r_reads_its_own_files_with_the_codes_that_mean_missing(tmp_path):
     )), path)"""
     _r.run(code, {"path": str(tmp_path / "in.rds")})
     ev = assert_matches_r(tmp_path / "in.rds", truth="y", predicted="p", by="g", missing="drop")
-    assert ev.value("mae") == pytest.approx(2 / 3)
+    assert ev.value("mae") == pytest.approx((0.5 + 0.5 + 1 + 1) / 4)
     rm.write_report(ev, tmp_path / "recompute.R")
     assert "R reproduces all" in run_script(tmp_path).stdout
 

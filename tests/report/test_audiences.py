@@ -58,7 +58,7 @@ def test_rows_are_not_called_patients_when_a_patient_has_several(tmp_path):
     html = html_of(
         rm.evaluate(frame, **PIMA, id="id"), tmp_path, audience="clinical", sections="summary"
     )
-    assert "1,064 rows of 532 patients" in html.text
+    assert "532 patients, with 177 events (33%), from 1,064 rows" in words_of(html.body)
 
 
 def test_a_house_adds_an_audience_and_a_section(risks, tmp_path):

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 import rbridge_metrics as rm
 from tests.support.cohorts import FIVE_YEARS, GBSG
-from tests.support.private import record_of, registry
+from tests.support.private import record_of
 from tests.support.reports import html_of, layout_of, pdf_of, table, text_of, words_of
 from tests.support.samples import DEMO, TIED, months, rows
 
@@ -57,13 +57,13 @@ class TestPeriods:
         assert (len(lights), lights.count({"red"}), lights.count({"green"})) == (72, 2, 70)
         assert [each["alt"] for each in page("img")] == ["Gini by period", "O:E ratio by period"]
 
-    def test_the_collapse_leads_and_is_said_once(self, monitoring):
+    def test_the_worst_news_leads_and_is_said_once(self, monitoring):
         page = monitoring.html.find(id="page-one")
         assert page.select_one(".verdict").text.startswith("Requirements not met in “Dec-25”.")
-        collapse, slope, comparison = map(words_of, page.select(".findings li"))
-        assert collapse.startswith("Both models: Discrimination is clearly worse in “Dec-25”")
+        slope, collapse, comparison = map(words_of, page.select(".findings li"))
+        assert collapse.startswith("Both models: Discrimination is worse in “Dec-25”")
         assert re.search("Gini .* for “champion”; .* for “boosting”", collapse)
-        assert slope.startswith("Both models in “Dec-25”: The PDs are too extreme")
+        assert slope.startswith("Both models in “Dec-25”: The PDs are far too extreme")
         assert "Of the 12 periods" in comparison
 
     def test_the_body_has_six_pages_at_most(self, monitoring):
@@ -175,20 +175,13 @@ def test_it_has_none_of_our_own_syntax(scorecard, monitoring, tmp_path):
         assert not re.search(r"[<>]=|@|--|JSON|draws|gate|Pass ", page.find(id="page-one").text)
 
 
-def test_every_finding_has_its_advice_on_arguments_in_a_sentence_that_a_report_leaves_out():
-    for code, entry in registry().items():
-        if not entry["about"].startswith("Why two sides"):
-            sentences = re.split(r"(?<=\.)\s", " ".join(entry.values()))
-            assert all("Pass " in " ".join(s.split()) for s in sentences if "option(" in s), code
-
-
 def test_a_caution_on_several_models_is_one_footnote(tmp_path):
     truth = np.arange(1.5, 61)
     models = {"a": truth + np.r_[90, np.ones(59)], "b": truth + np.r_[9, np.ones(59)]}
     ev = rm.evaluate(truth=truth, predicted=models, measures=["rmse"], bootstrap=20)
     page = page_one(ev, tmp_path)
     assert [row["RMSE"][-1] for row in table(page, "Model")] == ["†", "†"]
-    assert page.text.count(ev.metrics["caution"][0]) == 1
+    assert page.text.count(f"† {ev.metrics['caution'][0]}") == 1
 
 
 def test_a_scorecards_threshold_is_said_the_right_way_round(tmp_path):

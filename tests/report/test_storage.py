@@ -29,7 +29,7 @@ def test_json_is_strict_and_gives_the_same_evaluation_and_report(task, tmp_path)
     ev = rm.evaluate(rows(), **TASKS[task], fold="fold", bootstrap=20, check_r=task != "binary")
     rm.write_report(ev, tmp_path / "saved.json", title="Kept")
     content = json.loads((tmp_path / "saved.json").read_text(), parse_constant=refuse)
-    assert content["format_version"] == 3
+    assert content["format_version"] == 4
     again = rm.load(tmp_path / "saved.json")
     for name in ("metrics", "comparisons", "requirements"):
         pd.testing.assert_frame_equal(getattr(again, name), getattr(ev, name), check_exact=True)
@@ -57,7 +57,8 @@ def test_what_a_release_stored_opens_whole(path, tmp_path):
 
 def assert_contains(new, old):
     if isinstance(old, dict):
-        for key in old.keys() - {"format_version"}:
+        # Version 4 has the two lists of `setup` in its roster and its small parts.
+        for key in old.keys() - {"format_version", "left_out", "few_subjects"}:
             assert_contains(new[key], old[key])
     else:
         assert new == old
@@ -71,8 +72,8 @@ def test_there_are_stored_files_for_each_task():
     ("change", "message"),
     [
         (
-            lambda text: text.replace('"format_version":3', '"format_version":4'),
-            "version 4.*Upgrade",
+            lambda text: text.replace('"format_version":4', '"format_version":5'),
+            "version 5.*Upgrade",
         ),
         (lambda text: text[:200], "not one whole JSON document"),
         (lambda text: text.replace('"metrics":', '"other":'), "is damaged"),

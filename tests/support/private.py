@@ -18,7 +18,7 @@ from rbridge_metrics._core.summary import Design, Need, Predictions, summary
 from rbridge_metrics._data.columns import Column, naturally, text_of
 from rbridge_metrics._errors import ON_COMMAND_LINE
 from rbridge_metrics._evaluate import subset
-from rbridge_metrics._findings import Finding, Note, environment, registry
+from rbridge_metrics._findings import Finding, Note, environment, registry, sentences
 from rbridge_metrics._intake import duckdb_files, engines
 from rbridge_metrics._intake.backends import collect_arrow
 from rbridge_metrics._intake.engines import _terms

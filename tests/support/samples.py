@@ -61,7 +61,7 @@ WITH_TOY = TASKS | {
         **{"truth": "status", "time": "months", "score": ["p", "q"], "horizon": 6},
         **{"levels": [0, 1, 2], "positive": 1, "threshold": 0.4},
     },
-    "multiclass": TASKS["multiclass"] | {"costs": _COSTS},
+    "multiclass": TASKS["multiclass"] | {"costs": _COSTS, "levels": [*"abc"]},
 }
 
 

@@ -124,7 +124,8 @@ def test_weighted_kappa_is_irrs_on_its_vision_data():
     c(setNames(lapply(vision, as.character), c("right", "left")), list(kappas = unname(kappas)))"""
     found = _r.run(code, {})
     frame = pd.DataFrame({eye: found[eye] for eye in ("right", "left")})
-    ours = values(frame, ["kappa_linear", "kappa_quadratic"], truth="right", predicted="left")
+    given = {"truth": "right", "predicted": "left", "levels": sorted(set(frame["right"]))}
+    ours = values(frame, ["kappa_linear", "kappa_quadratic"], **given)
     assert list(ours.values()) == approx(found["kappas"], rel=1e-9)
 
 

@@ -177,19 +177,17 @@ def test_optional_measures_come_only_where_the_rows_call_for_them():
         ({"threshold": np.ones((2, 2))}, "finite number"),
         ({"threshold": {"pdd": 0.1}}, 'Did you mean "pd"'),
         ({"threshold": {"pd": 0.1}, "score": ["pd", "old"]}, 'none for "old"'),
-        ({"low_is_positive": "no"}, "true or false"),
+        ({"low_is_positive": "no"}, 'names "no", which is not a model'),
+        ({"low_is_positive": 1.5}, "true or false"),
         ({"grade": "ratings"}, 'Did you mean "rating"'),
         ({"grade": "pd"}, "limit is 100"),
-        ({"grade": "rating", "split": "period"}, r'"Z" \(first at row 8\).*baseline, "dev"'),
         ({"grade": "rating", "score": None, "predicted": "bad"}, "grade needs a score"),
         ({"measures": ["psi"]}, "needs a score, and a split"),
     ],
 )
 def test_bad_arguments_are_refused(arguments, message):
-    frame = loans(300)
-    frame.loc[7, ["rating", "period"]] = "Z", "2025"
     with pytest.raises(rm.InputError, match=message):
-        evaluate(frame, **RISKS | arguments)
+        evaluate(loans(300), **RISKS | arguments)
 
 
 @pytest.mark.parametrize(

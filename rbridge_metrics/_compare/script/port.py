@@ -27,9 +27,14 @@ _MOST_LISTED = 8
 class Port:
     """One model of the port, in one split."""
 
-    name: str
+    model: str  # empty for a port's only model
+    split: str
     rows: Rows
     threshold: float | None  # if its classes come from one that the user gave
+
+    @property
+    def name(self) -> str:
+        return PortVerdict(self.model, self.split).name
 
 
 class Match(NamedTuple):
@@ -67,7 +72,8 @@ def compare_port(
         for port in _ports(model):
             matches = [found for each in among if (found := _match(port.rows, each, tolerance))]
             if not matches:
-                verdicts.append(PortVerdict(port.name, problem=_no_partner(port.rows, among)))
+                problem = _no_partner(port.rows, among)
+                verdicts.append(PortVerdict(port.model, port.split, problem=problem))
                 continue
             match = _only(matches, port, model.name)
             verdicts.append(_compared(port, match, trail, tolerance))
@@ -97,12 +103,14 @@ def _choices(predictions: list[Prediction]) -> str:
 
 
 def _ports(model: ModelRows) -> Iterator[Port]:
-    splits = {name: part for name, part in model.sample.parts("split") if name is not None}
+    parts = replace(model.sample, pooled=()).parts("split")
+    splits = {name: part for name, part in parts if name is not None}
     for split, sample in (splits or {"": model.sample}).items():
-        name = ", ".join(filter(None, ["" if model.name == SOLE_MODEL else model.name, split]))
+        name = "" if model.name == SOLE_MODEL else model.name
         outputs = sample.models[model.name]
         is_cut = bool(outputs.thresholds) and outputs.classes_from == "threshold"
-        yield Port(name, _rows(sample, model.name, is_cut), outputs.threshold if is_cut else None)
+        threshold = outputs.threshold if is_cut else None
+        yield Port(name, split, _rows(sample, model.name, is_cut), threshold)
 
 
 def _rows(sample: Sample, name: str, is_cut: bool) -> Rows:
@@ -243,7 +251,8 @@ def _compared(port: Port, match: Match, trail: Trail, tolerance: float) -> PortV
         classes = r.classes(nearest if port.threshold or "predicted" not in r else None)
         compare({"class": classes}, {"class": ours.classes()}, predicted="class", task="multiclass")
     problem = f"The observed outcome differs in {counted(match.other_outcomes, 'row')}."
-    return PortVerdict(port.name, prediction.label, found, problem * bool(match.other_outcomes))
+    problem = problem if match.other_outcomes else ""
+    return PortVerdict(port.model, port.split, prediction.label, found, problem)
 
 
 def _cuts_of(prediction: Prediction, statement: int, trail: Trail) -> list[float]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -19,6 +20,7 @@ from rbridge_metrics._compare.script.rows import first
 from rbridge_metrics._errors import InputError, counted, option
 from rbridge_metrics._r.locate import selected
 from rbridge_metrics._r.wire import literal
+from rbridge_metrics._results.verification import ShownStatement
 
 SUFFIXES = (".r", ".rmd", ".qmd")
 _HARNESS = ("watch.R", "figures.R", "predictions.R", "calls.R", "run.R")
@@ -67,9 +69,19 @@ class Recording:
     notes: list[str]
     versions: dict[str, str]
     generator: str
+    source: list[ShownStatement]  # every statement, also those within braces
 
     def of_kind(self, *kinds: str) -> list[Record]:
         return [each for each in self.records if each.kind in kinds]
+
+    def statements_at(self, lines: Iterable[int]) -> list[ShownStatement]:
+        """Return the innermost statements on these lines."""
+        chosen = set()
+        for line in set(lines):
+            around = [each for each in self.source if each.line <= line <= each.last_line]
+            shortest = min((each.last_line - each.line for each in around), default=0)
+            chosen |= {each for each in around if each.last_line - each.line == shortest}
+        return [statement for statement in self.source if statement in chosen]
 
     def variable(self, statement: int) -> str | None:
         """The one that a statement sets, if it sets just one."""
@@ -129,6 +141,10 @@ def run_script(
         notes,
         {package: str(each[0]) for package, each in found["versions"].items()},
         ", ".join(found["generator"]),
+        [
+            ShownStatement(int(each["lines"][0]), int(each["lines"][1]), each["code"][0])
+            for each in found["source"] or []
+        ],
     )
 
 

@@ -76,6 +76,28 @@ run_statement <- function(code) {
   result$value
 }
 
+# Every statement, also those within braces, with its lines. Its text has no comments, and only a
+# mark for each block within it. One that just sets a constant gives no figure, and is left out.
+statements_in <- function(code, places = attr(code, "srcref")) {
+  is_block <- function(x) is.call(x) && identical(x[[1]], quote(`{`))
+  blocks <- list()
+  without_blocks <- function(x) {
+    if (is_block(x)) {
+      blocks[[length(blocks) + 1]] <<- x
+      return(call("{", quote(...)))
+    }
+    for (at in seq_along(x)) if (is.call(x[[at]])) x[[at]] <- without_blocks(x[[at]])
+    x
+  }
+  own <- Map(function(x, place) {
+    is_constant <- is.call(x) && deparse1(x[[1]]) %in% c("<-", "=", "<<-") && !length(all.vars(x[[3]]))
+    text <- deparse1(if (is.call(x)) without_blocks(x) else x)
+    if (!is_constant) list(lines = place[c(1, 3)], code = gsub(" +", " ", text))
+  }, as.list(code), places)
+  within <- lapply(blocks, function(block) statements_in(as.list(block)[-1], attr(block, "srcref")[-1]))
+  c(Filter(length, own), unlist(within, recursive = FALSE))
+}
+
 # `tolerant` are the lines whose errors do not end the script.
 run_script <- function(lines, path, calls, rows, id, tolerant) {
   if (is.null(globalenv()$.Random.seed)) set.seed(NULL) # so that any draw shows as a change
@@ -97,9 +119,9 @@ run_script <- function(lines, path, calls, rows, id, tolerant) {
     tryInvokeRestart("muffleWarning")
   }
   note_error <- function(error) line <<- lines_running(sys.nframe())[1]
-  value <- NULL
+  value <- code <- NULL
   run_all <- function() {
-    code <- parse(text = lines, srcfile = state$file, keep.source = TRUE, encoding = "UTF-8")
+    code <<- parse(text = lines, srcfile = state$file, keep.source = TRUE, encoding = "UTF-8")
     for (at in seq_along(code)) {
       list2env(list(statement = at, line = attr(code, "srcref")[[at]][c(1, 3)]), state)
       watch_operators()
@@ -138,6 +160,7 @@ run_script <- function(lines, path, calls, rows, id, tolerant) {
     error = error, line = line, warnings = warnings, versions = c(R = format(getRversion()), versions),
     value = if (!is.null(rows)) tryCatch(plain(value), error = function(error) opaque("not understood")),
     read = was_read(), records = state$records, statements = state$statements,
-    skipped = as.list(state$skipped), generator = RNGkind()
+    skipped = as.list(state$skipped), generator = RNGkind(),
+    source = tryCatch(unname(statements_in(code)), error = function(error) list()) # nested too deeply
   )
 }

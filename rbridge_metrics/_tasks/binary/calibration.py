@@ -130,6 +130,7 @@ def _of_the_curve(in_r: str, of_columns: str, **record: Any) -> Callable[[Formul
             undefined=probability.calibration_slope.undefined,
             default=False,
             estimate_note=_never_zero,
+            rests_on=probability.has_logit,
             interval_warning=probability.few_misses,
             beats="is better calibrated",
             interval=ClosedForm(
@@ -148,7 +149,7 @@ def _of_the_curve(in_r: str, of_columns: str, **record: Any) -> Callable[[Formul
     title="ICI",
     also_called="Eavg",
     formula="mean of |calibration curve − probability|",
-    meaning="The integrated calibration index: how far a predicted risk lies from the observed "
+    meaning="The integrated calibration index: how far a {predicted risk} lies from the observed "
     "one, on average.",
 )
 def ici(gaps: Gaps) -> Floats:
@@ -160,7 +161,7 @@ def ici(gaps: Gaps) -> Floats:
     "ranked(x, 51)",
     title="E50",
     formula="median of |calibration curve − probability|",
-    meaning="Half of the predicted risks lie within this distance of the observed ones.",
+    meaning="Half of the {predicted risks} lie within this distance of the observed ones.",
 )
 def e50(gaps: Gaps) -> Floats:
     return gaps.quantile(0.5)
@@ -171,7 +172,7 @@ def e50(gaps: Gaps) -> Floats:
     "ranked(x, 91)",
     title="E90",
     formula="90th percentile of |calibration curve − probability|",
-    meaning="Nine in ten predicted risks lie within this distance of the observed ones.",
+    meaning="Nine in ten {predicted risks} lie within this distance of the observed ones.",
 )
 def e90(gaps: Gaps) -> Floats:
     return gaps.quantile(0.9)
@@ -182,8 +183,8 @@ def e90(gaps: Gaps) -> Floats:
     "ranked(x, 101)",
     title="Emax",
     formula="maximum of |calibration curve − probability|",
-    meaning="The worst distance of a predicted risk from the observed one. It is often at an end "
-    "of the curve, where rows are few.",
+    meaning="The worst distance of a {predicted risk} from the observed one. It is often at an end "
+    "of the curve, where {rows} are few.",
 )
 def emax(gaps: Gaps) -> Floats:
     return np.asarray((gaps.sizes * (gaps.weights > 0)).max(axis=-1))
@@ -240,6 +241,7 @@ def _by_lowess(of: Measure, statistic: Callable[[Floats], Any], r: str) -> Measu
         undefined="it needs up to a million independent rows without weights, whose risks vary",
         independent_rows_only=True,
         estimate_note=None,
+        rests_on=None,
         interval=None,
         why_no_interval=f"val.prob gives none; read that of the {of.title}",
         r=InR(None, r % "lowess_gaps()", source="stats"),
@@ -295,7 +297,7 @@ def _weak_test(of: Summaries) -> str:
     family="probability",
     summary=band_counts,
     formula="P(χ² ≥ Σ (observed − expected)² / expected), over both classes in each band",
-    meaning="A small value says that observed and predicted risks differ by more than chance. A "
+    meaning="A small value says that observed and {predicted risks} differ by more than chance. A "
     "large one does not show that they agree.",
     range=UNIT,
     better=None,

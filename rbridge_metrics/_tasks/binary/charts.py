@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+_SHARE_OF_ROWS = "Share of {rows}, riskiest first"
 _MOST_BANDS = 3  # models with a band around their curve
 _MOST_GROUPED = 2  # and with grouped points
 
@@ -75,7 +76,8 @@ def precision_recall(ax: "Axes", of: ChartData) -> None:
     if (required := of.targets.get("precision")) is not None:
         ax.axhline(required, color=INK, linewidth=0.8)
         name_line(ax, "Required", (1, required - 0.02), ha="right", color=INK)
-    ax.set(xlabel="Sensitivity (recall)", ylabel="Precision", xlim=UNIT_AXIS, ylim=UNIT_AXIS)
+    ax.set(xlabel="Sensitivity (recall)", ylabel=of.words("Precision"))
+    ax.set(xlim=UNIT_AXIS, ylim=UNIT_AXIS)
 
 
 def _mark_required_precision(ax: "Axes", of: ChartData, series: Series) -> None:
@@ -83,14 +85,14 @@ def _mark_required_precision(ax: "Axes", of: ChartData, series: Series) -> None:
         spot = (point.sensitivity, point.precision)
         ax.plot(*spot, "o", color=series.colour, markeredgecolor="white", markersize=6)
         if _only(of):
-            text = f"threshold {of.cutoff(point.threshold)}"
+            text = f"{of.words('threshold')} {of.cutoff(point.threshold, series.name)}"
             side = "right" if spot[0] > 0.6 else "left"
             ax.annotate(text, spot, (0, 6), textcoords="offset points", color=INK, ha=side)
 
 
 def _about_precision(of: ChartData) -> str:
     marked = "precision" in of.targets
-    return "A dot marks the threshold that reaches the required precision." if marked else ""
+    return "A dot marks the {threshold} that reaches the required {precision}." if marked else ""
 
 
 def gains(ax: "Axes", of: ChartData) -> None:
@@ -103,7 +105,7 @@ def gains(ax: "Axes", of: ChartData) -> None:
         ax.set(ylim=(UNIT_AXIS[0], 1.08))
     for series, c in of.series():
         ax.plot([0, *c["called_positive"]], [0, *c["sensitivity"]], **series.line)
-    ax.set(xlabel="Share of rows, riskiest first", ylabel="Share of positives found")
+    ax.set(xlabel=of.words.fill(_SHARE_OF_ROWS), ylabel=of.words.fill("Share of {positives found}"))
 
 
 def lift(ax: "Axes", of: ChartData) -> None:
@@ -111,12 +113,13 @@ def lift(ax: "Axes", of: ChartData) -> None:
     name_line(ax, "Chance", (0.01, 1), ha="left", va="bottom")
     for series, c in of.series():
         ax.plot(c["called_positive"], c["lift"], **series.line)
-    ax.set(xlabel="Share of rows, riskiest first", ylabel="Lift", xlim=UNIT_AXIS, ylim=(0, None))
+    ax.set(xlabel=of.words.fill(_SHARE_OF_ROWS), ylabel="Lift", xlim=UNIT_AXIS, ylim=(0, None))
 
 
 def _grouped(of: ChartData) -> dict[Series, list[Any]]:
     drawn = of.legend if len(of.legend) <= _MOST_GROUPED else []
-    found = {each: [r for r in of.other_table("grades", each.name) if r.n] for each in drawn}
+    tables = {series: of.other_table("grades", series.name) for series in drawn}
+    found = {series: [row for row in rows if row.observed >= 0] for series, rows in tables.items()}
     return {series: bands for series, bands in found.items() if bands}
 
 
@@ -133,12 +136,13 @@ def calibration(ax: "Axes", of: ChartData) -> None:
         reach += [max(band.predicted, band.observed) for band in bands]
     top = min(1.0, 1.15 * np.nanmax(reach))  # rare events would otherwise huddle in a corner
     limits = (-0.02 * top, 1.02 * top)
-    ax.set(xlabel="Predicted probability", ylabel="Observed proportion", xlim=limits, ylim=limits)
+    ax.set(xlabel=of.words("Predicted probability"), ylabel=of.words("Observed proportion"))
+    ax.set(xlim=limits, ylim=limits)
 
 
 def _about_calibration(of: ChartData) -> str:
     band = ", with its confidence band" if len(of.legend) <= _MOST_BANDS else ""
-    points = " The points are groups of rows, with their intervals." if _grouped(of) else ""
+    points = " The points are {groups of rows}, with their intervals." if _grouped(of) else ""
     reading = "Below the diagonal, the predictions overstate the risk."
     return f"The line is a smooth fit{band}.{points} {reading}"
 
@@ -154,14 +158,15 @@ def decision_curve(ax: "Axes", of: ChartData) -> None:
     everybody = of.table.sort_values("threshold")
     (on_all,) = ax.plot(everybody["threshold"], everybody[of_all], **GUIDE)
     on_none = ax.axhline(0, color=INK, linewidth=0.8)
-    keys = {"Act on all": on_all, "Act on none": on_none}
+    keys = {of.words.fill("{Act on} all"): on_all, of.words.fill("{Act on} none"): on_none}
     for series, c in of.series():
         (line,) = ax.plot(c["threshold"], c[benefit], **series.line)
         keys = {"Use the model": line, **keys} if _only(of) else keys
         for cut in {row.threshold for row in of.other_table("at_thresholds", series.name)}:
-            keys["Chosen threshold"] = ax.axvline(cut, color=INK, linewidth=0.8, linestyle=":")
+            chosen = ax.axvline(cut, color=INK, linewidth=0.8, linestyle=":")
+            keys[of.words.fill("Chosen {threshold}")] = chosen
     key_lines(ax, "upper right", keys)
-    ax.set(xlabel="Threshold probability", ylabel="Net benefit")
+    ax.set(xlabel=of.words.fill("{Threshold} probability"), ylabel="Net benefit")
     ax.set(xlim=(-0.02 * end, 1.02 * end), ylim=(-0.2 * top, 1.15 * top))
 
 
@@ -187,7 +192,7 @@ CURVES = {
         "curves",
         roc,
         title="ROC curve",
-        caption="The nearer to the top left, the better the scores order the rows.",
+        caption="The nearer to the top left, the better the scores order the {rows}.",
     ),
     "precision_recall": Chart(
         "curves", precision_recall, title="Precision-recall curve", caption=_about_precision
@@ -201,6 +206,7 @@ CHARTS = CURVES | {
         calibration,
         title="Calibration curve",
         caption=_about_calibration,
+        rests_as="calibration_slope",
     ),
     "decision_curve": Chart(
         "decision_curve", decision_curve, title="Decision curve", caption=_about_decisions

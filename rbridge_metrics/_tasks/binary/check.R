@@ -137,7 +137,8 @@ decision_curve <- function(grid) {
 
 # The rows that the tenths are taken from, with their edges. Without a baseline, those in hand.
 baseline <- function() once("baseline", {
-  cell <- c(asked$cell[names(asked$cell) == "model"], list(split = baseline_splits))
+  own <- names(asked$cell) == "model" | isTRUE(psi_within_group) & startsWith(as.character(names(asked$cell)), "group")
+  cell <- c(asked$cell[own], list(split = baseline_splits))
   rows <- if (is.null(baseline_splits)) list(score = score, w = w) else rows_of(asked$model, cell)
   c(rows, list(edges = tenth_edges(rows[["score"]], rows[["w"]])))
 })

@@ -18,9 +18,8 @@ from rbridge_metrics._core.summary import (
     present,
     summary,
 )
-from rbridge_metrics._data.columns import Column, code_key, declared_order, is_number
+from rbridge_metrics._data.columns import BLANK, Column, code_key, declared_order, is_number
 from rbridge_metrics._data.splits import Splits
-from rbridge_metrics._errors import InputError, listed, quoted
 from rbridge_metrics._tasks.bands import Bands, edges_of, share_method, tenth_edges
 from rbridge_metrics._tasks.base import Sample
 from rbridge_metrics._tasks.binary.at_threshold import ranking
@@ -46,12 +45,14 @@ def with_baseline(sample: Sample, name: str, splits: Splits) -> Predictions:
     if splits.baseline:
         rows = sample.take(np.flatnonzero(sample.is_in(splits.baseline))).with_unit_weights()
     if model.score is None or not len(rows):
-        return model
+        return replace(model, baseline=None)
     score, grade, grades = rows.rows(name).score, rows.models[name].grade, model.grades
     if grades:
         bands = Bands(rows, present(grade), len(grades.labels))
-        _refuse_unknown_grades(sample, model, bands.n, splits.baseline)
-        model = replace(model, grades=_by_risk(grades, bands, score))
+        # A grade that the baseline lacks is placed by its scores in all rows.
+        overall = Bands(sample, present(model.grade), len(grades.labels)).mean(model.score)
+        risk = np.where(bands.n > 0, bands.mean(score), overall)
+        model = replace(model, grades=_by_risk(grades, risk))
     if not splits.baseline:
         return model
     edges = None if grades and name in grades.owners else edges_of(score, rows.row_weights)
@@ -62,24 +63,13 @@ def with_baseline(sample: Sample, name: str, splits: Splits) -> Predictions:
     return replace(model, edges=edges, baseline_splits=tuple(splits.baseline), baseline=shares)
 
 
-def _refuse_unknown_grades(
-    sample: Sample, model: Predictions, sizes: Floats, baseline: list[str]
-) -> None:
-    grades, codes = present(model.grades), present(model.grade)
-    if (is_unknown := (sizes == 0)[codes]).any() and not grades.is_factor:
-        row = int(is_unknown.argmax())
-        raise InputError(
-            f"{grades.column} has the label {quoted(grades.labels[codes[row]])} (first "
-            f"at {sample.where(row)}), which no row of the baseline, "
-            f"{listed(baseline)}, has. Mend the label, or merge it with a neighbouring grade."
-        )
-
-
-def _by_risk(grades: Grades, bands: Bands, score: Floats) -> Grades:
-    """The alphabet would put AAA after A, and B before BBB."""
-    if grades.is_factor or all(map(is_number, grades.labels)):
+def _by_risk(grades: Grades, risk: Floats) -> Grades:
+    """The alphabet would put AAA after A, and B before BBB. Rows without a grade come last."""
+    named = [label for label in grades.labels if label != BLANK]
+    if grades.is_factor or all(map(is_number, named)):
         return grades
-    return replace(grades, order=tuple(np.argsort(bands.mean(score), kind="stable").tolist()))
+    order = np.argsort(risk[: len(named)], kind="stable").tolist()
+    return replace(grades, order=(*order, *range(len(named), len(grades.labels))))
 
 
 @dataclass(frozen=True)
@@ -118,6 +108,7 @@ def table(sample: Sample, summaries: Summaries, level: float) -> dict[str, Any]:
     columns = {
         "grade": np.array(_names(model, graded), dtype=object),
         "n": bands.n,
+        "persons": bands.units,
         "events": sum_by(graded.codes[event], counts, graded.size),
         "observed": observed,
         "low": np.where(np.isnan(hits), np.nan, low),

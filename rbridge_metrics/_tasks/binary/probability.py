@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from rbridge_metrics._core.arrays import Bounds, Codes, Floats, ratio
+from rbridge_metrics._core.arrays import Bounds, Codes, Flags, Floats, ratio
 from rbridge_metrics._core.closed_forms import exact_binomial, normal_interval
 from rbridge_metrics._core.counts import Confusion, Counts
 from rbridge_metrics._core.influence import Table, Term, of_means
@@ -77,13 +77,14 @@ def brier(sums: Losses) -> Floats:
     family="probability",
     summary=event_losses,
     formula="1 − Brier / (prevalence × (1 − prevalence))",
-    meaning="The share of squared error that is saved over giving every row the same risk.",
+    meaning="The share of squared error that is saved over giving every {row} the same risk.",
     range=UP_TO_ONE,
     better="higher",
     undefined="only one class is observed",
     r=InR(None, f"1 - {_R_BRIER} / spread(event, event)"),
     delta=of_means("1 - loss / (share * (1 - share))", loss=SQUARED, share=_EVENT),
     tested_as=brier,
+    by_chance=0.0,
     interval_warning=few_misses,
 )
 def scaled_brier(sums: Losses) -> Floats:
@@ -153,8 +154,9 @@ def _is_binomial(sums: Losses) -> bool:
     also_called="O:E, observed/expected",
     family="probability",
     summary=event_losses,
-    formula="observed events / Σ probabilities",
-    meaning="Observed over expected events; above 1 the predicted risks are too low on average.",
+    formula="observed {events} / Σ probabilities",
+    meaning="Observed over expected {events}; above 1 the {predicted risks} are too low on "
+    "average.",
     range=NON_NEGATIVE,
     better=None,
     undefined="every probability is zero",
@@ -198,6 +200,10 @@ def _by_sandwich(fit: Callable[[Calibration], Fit], terms: Terms, r: str) -> Del
     )
 
 
+def has_logit(rows: Rows) -> Flags:
+    return (rows.score > 0) & (rows.score < 1)
+
+
 def _certain_rows(summaries: Summaries) -> str:
     left_out = float(summaries[logits].left_out)
     return (
@@ -215,8 +221,8 @@ _R_GLM = "confint.default(glm(event ~ %s, binomial, epsilon = 1e-14), level = le
     title="Calibration intercept",
     family="probability",
     summary=logits,
-    formula="a in logit P(event) = a + logit(probability)",
-    meaning="Ideally 0; above 0 the predicted risks are too low on average.",
+    formula="a in logit P({event}) = a + logit(probability)",
+    meaning="Ideally 0; above 0 the {predicted risks} are too low on average.",
     range=ANY,
     better=None,
     undefined="it needs both classes among the rows with a probability between 0 and 1",
@@ -228,6 +234,7 @@ _R_GLM = "confint.default(glm(event ~ %s, binomial, epsilon = 1e-14), level = le
         source="stats",
     ),
     estimate_note=_certain_rows,
+    rests_on=has_logit,
     interval_warning=few_misses,
     r=InR(None, f"coef({_R_INTERCEPT})[1]", source="stats"),
     delta=_by_sandwich(lambda of: of.intercept, lambda _: [], _R_INTERCEPT),
@@ -240,8 +247,8 @@ def calibration_intercept(calibration: Calibration) -> Floats:
     title="Calibration slope",
     family="probability",
     summary=logits,
-    formula="b in logit P(event) = a + b × logit(probability)",
-    meaning="Ideally 1; below 1 the predicted risks are too extreme, and above 1 too alike.",
+    formula="b in logit P({event}) = a + b × logit(probability)",
+    meaning="Ideally 1; below 1 the {predicted risks} are too extreme, and above 1 too alike.",
     range=ANY,
     better=None,
     undefined="the probabilities of the two classes do not overlap",
@@ -253,6 +260,7 @@ def calibration_intercept(calibration: Calibration) -> Floats:
         source="stats",
     ),
     estimate_note=_certain_rows,
+    rests_on=has_logit,
     interval_warning=few_misses,
     r=InR(None, f"coef({_R_SLOPE})[2]", source="stats"),
     delta=_by_sandwich(lambda of: of.slope, lambda logit: [logit], _R_SLOPE),
@@ -298,8 +306,8 @@ _ACTED_ON = Table(lambda of: of[decision].table.table().ravel(), _calls)
     family="probability",
     summary=decision,
     parameter="threshold",
-    formula="(TP − FP × t / (1 − t)) / all rows, at threshold t",
-    meaning="True positives per row, less false positives times the odds of the threshold.",
+    formula="(TP − FP × t / (1 − t)) / all {rows}, at {threshold} t",
+    meaning="True positives per {row}, less false positives times the odds of the {threshold}.",
     range=UP_TO_ONE,
     better="higher",
     undefined="the threshold is 1",
@@ -335,8 +343,8 @@ def standardised_net_benefit(at: Decision, threshold: float) -> Floats:
     family="probability",
     summary=decision,
     parameter="prevalence",
-    formula="sens × prev − (1 − spec) × (1 − prev) × t / (1 − t), at threshold t",
-    meaning="The net benefit where the event has the stated prevalence, as when cases and "
+    formula="sens × prev − (1 − spec) × (1 − prev) × t / (1 − t), at {threshold} t",
+    meaning="The net benefit where the {event} has the stated prevalence, as when cases and "
     "controls were sampled apart.",
     range=UP_TO_ONE,
     better="higher",

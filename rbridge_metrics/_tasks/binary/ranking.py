@@ -199,6 +199,7 @@ def _as_binomial(area: Callable[[Ranking], Floats], r: str) -> ClosedForm:
         "of_steps(neg * (tp + pos / 2), {score}, {event}, per_pair = TRUE)",
         holds=lambda of: _delong_holds(of[ranking]),
     ),
+    by_chance=0.5,
 )
 def auc(r: Ranking) -> Floats:
     ordered_pairs = dot(r.negative, r.tp) - dot(r.negative, r.positive) / 2
@@ -333,6 +334,7 @@ def somers_d(concordance: Measure, **record: Any) -> Measure:
         concordance,
         compute=lambda summary: 2 * concordance(summary) - 1,
         range=SIGNED_UNIT,
+        by_chance=0.0,
         aliases=(),
         default=False,
         interval=_stretched(present(concordance.interval)),

@@ -10,15 +10,15 @@ import pandas as pd
 
 from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._core.measure import Measure, declared_in
-from rbridge_metrics._core.summary import CLASSES, Predictions, Rows, Summaries
+from rbridge_metrics._core.summary import CLASSES, Predictions, Summaries
 from rbridge_metrics._data.columns import Column, code_key
 from rbridge_metrics._data.roles import MOST_MODELS, Roles
 from rbridge_metrics._data.splits import Splits
-from rbridge_metrics._errors import InputError, listed, option
+from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
 from rbridge_metrics._findings import Note
 from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.bands import BandCalls
-from rbridge_metrics._tasks.base import Sample, Table, TableCheck, Tabulated
+from rbridge_metrics._tasks.base import ModelFigures, Sample, Table, TableCheck, Tabulated
 from rbridge_metrics._tasks.binary import (
     at_threshold,
     calibration,
@@ -30,6 +30,7 @@ from rbridge_metrics._tasks.binary import (
 from rbridge_metrics._tasks.binary.at_threshold import logits
 from rbridge_metrics._tasks.binary.at_threshold import ranking as by_score
 from rbridge_metrics._tasks.binary.charts import CHARTS
+from rbridge_metrics._tasks.binary.findings import about_ranking, about_risks, about_scores
 from rbridge_metrics._tasks.binary.grades import order_of
 from rbridge_metrics._tasks.binary.ranking import band_shift
 from rbridge_metrics._tasks.binary.tables import score_tables
@@ -92,6 +93,7 @@ class BinaryCalls(ClassCalls, BandCalls):
             "grade_count": len(self.labels().get("grade", ())),
             "baseline_splits": self._baseline_splits(),
             "psi_by_grade": self.model.edges is None,
+            "psi_within_group": False,
         }
 
     def _baseline_splits(self) -> Any:
@@ -163,41 +165,6 @@ class BinaryCalls(ClassCalls, BandCalls):
         return TableCheck("thresholds", best.threshold, code, part=best.rule, scale=0)
 
 
-def about_scores(rows: Rows) -> Iterator[Note]:
-    model, score = rows.model, rows.score
-    classes_were_given = model.predicted is not None and model.classes_from == "predicted"
-    if not model.is_probability:
-        yield Note(
-            "scores_not_probabilities",
-            lowest=score.min(),
-            highest=score.max(),
-            low_is_positive=model.low_is_positive,
-            has_classes=model.predicted is not None,
-        )
-    elif all(((part == 0) | (part == 1)).all() for part in (score[:100], score)):
-        yield Note("classes_as_scores")
-    elif classes_were_given and score.min() >= 0.5 and np.ptp(rows.predicted) > 0:
-        yield Note("score_of_predicted_class")
-
-
-def about_calibration(main: dict[str, Estimate]) -> Iterator[Note]:
-    if "auc" in main and main["auc"].high < 0.5:
-        return  # the score points the wrong way, which has a finding of its own
-    intercept = _clearly_off(main.get("calibration_intercept"), 0)
-    slope = _clearly_off(main.get("cox_slope") or main.get("calibration_slope"), 1)
-    if intercept or slope:
-        mean = intercept and (_clearly_off(main.get("oe_ratio"), 1) or intercept)
-        are_low = intercept and intercept.estimate > 0
-        yield Note("miscalibrated", mean=mean, are_low=are_low, slope=slope)
-
-
-def _clearly_off(row: Estimate | None, ideal: float) -> Estimate | None:
-    """By more than chance, and by enough to matter."""
-    if row is None or not abs(row.estimate - ideal) > 0.1:
-        return None
-    return row if row.low > ideal or row.high < ideal else None
-
-
 @dataclass(frozen=True)
 class Binary(Classification):
     name = "binary"
@@ -220,11 +187,26 @@ class Binary(Classification):
         "decision_curve": "threshold net_benefit treat_all net_benefit_at_prevalence "
         "treat_all_at_prevalence",
         "at_thresholds": "threshold measure$ estimate low high method$ caution$",
-        "grades": "split$ grade$ n# events# predicted observed low high p_value method$",
+        "grades": "split$ grade$ n# events# predicted observed low high p_value method$ persons",
     }
     charts = CHARTS
     sections = ("confusion", "classes", "discrimination", "thresholds", "calibration")
     r_calls = BinaryCalls
+    at_prevalence: ClassVar = {
+        "precision": "ppv_at_prevalence",
+        "npv": "npv_at_prevalence",
+        "net_benefit": "net_benefit_at_prevalence",
+    }
+    free_of_prevalence = (
+        *("sensitivity", "specificity", "fpr", "fnr", "youden", "balanced_accuracy"),
+        *("lr_positive", "lr_negative", "auc", "gini", "ks", "calibration_slope"),
+        *("psi", *_OF_THE_TRUTH),  # these are about the rows, and say so
+    )
+    of_these_rows = tuple(
+        name
+        for name, each in measures.items()
+        if each.family == "probability" and name not in _BENEFITS
+    )
 
     positive: int = 1
     positive_because: str = ""
@@ -243,9 +225,9 @@ class Binary(Classification):
                 f"{option('levels')}, or pass {option('task', cls.name)}."
             )
         scores = {name: m.score for name, m in columns.models.items() if m.score is not None}
-        positive, because, cautions = settle_positive(
-            spec.positive, classes.levels, [] if spec.low_is_positive else list(scores.values())
-        )
+        falling = _falling_models(spec, columns, list(scores))
+        rising = [column for name, column in scores.items() if name not in falling]
+        positive, because, cautions = settle_positive(spec.positive, classes.levels, rising)
         notes += cautions
         scores |= {name: each[positive] for name, each in classes.probabilities.items()}
         _require_scores(spec, bool(scores))
@@ -256,7 +238,7 @@ class Binary(Classification):
             model = with_probabilities(name, classes, notes)
             if spec.threshold is None:
                 model = highest_wins(model)
-            if name in scores and spec.low_is_positive:
+            if name in falling:
                 model = with_falling_score(model, scores[name])
             elif name in scores:
                 model = with_score(model, scores[name], positive, notes)
@@ -295,7 +277,7 @@ class Binary(Classification):
             "targets": self.targets,
             "about_task": {
                 "thresholds": cuts,
-                "low_is_positive": any(model.low_is_positive for model in models.values()),
+                "falling": [name for name, model in models.items() if model.low_is_positive],
                 "at_threshold": at_threshold,
                 "graded": [k for k, m in models.items() if m.grades and k in m.grades.owners],
             },
@@ -355,19 +337,19 @@ class Binary(Classification):
 
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
         if summaries.rows.model.score is not None:
-            yield from about_scores(summaries.rows)
+            yield from about_scores(summaries, measures)
         yield from super().about_rows(summaries, measures)
 
-    def about_figures(self, figures: list[Estimate], level: float) -> Iterator[Note]:
-        figures = [
-            each
-            for each in figures
-            if each.model not in self.without_decision
-            or self.measures[each.measure].summary.need is not CLASSES
-        ]
-        yield from super().about_figures(figures, level)
-        main = {each.measure: each for each in figures if each.is_main(self.positive_label)}
-        yield from about_calibration(main)
+    def about_figures(self, model: ModelFigures) -> Iterator[Note]:
+        def is_chosen(row: Estimate) -> bool:
+            is_of_classes = self.measures[row.measure].summary.need is CLASSES
+            return not (is_of_classes and row.model in self.without_decision)
+
+        chosen = {name: row for name, row in model.main.items() if is_chosen(row)}
+        figures = list(filter(is_chosen, model.figures))
+        yield from super().about_figures(replace(model, figures=figures, main=chosen))
+        yield from about_ranking(model, self.measures, "auc_below_half", self.positive_label)
+        yield from about_risks(model, self.measures)
 
 
 def _require_scores(spec: Spec, has_scores: bool) -> None:
@@ -381,6 +363,27 @@ def _require_scores(spec: Spec, has_scores: bool) -> None:
         if not (has_scores or given is None or (name == "threshold_for" and given == {})):
             purpose = " to cut" if name.startswith("threshold") else ""
             raise InputError(f"{option(name)} needs a {option('score')}{purpose}.")
+
+
+def _falling_models(spec: Spec, columns: Roles[Column], scored: list[str]) -> list[str]:
+    """Return the columns of scores in which a low one means the event."""
+    if not isinstance(spec.low_is_positive, tuple):
+        return scored if spec.low_is_positive else []
+    models = _names(columns, scored)
+    for name in spec.low_is_positive:
+        if name not in models and scored:
+            raise InputError(
+                f"{option('low_is_positive')} names {quoted(name)}, which is not a model with a "
+                f"score. {suggestion(name, models)}"
+            )
+    if "model" not in columns.keys:
+        return [name for name in scored if spec.is_low_positive(name)]
+    if not all(map(spec.is_low_positive, models)):
+        raise InputError(
+            f"With {option('model')}, one column holds every model's scores, so they must all fall "
+            f"or all rise. Give each model a column of its own in {option('score')}."
+        )
+    return scored
 
 
 def _names(columns: Roles[Column], models: list[str]) -> tuple[str, ...]:

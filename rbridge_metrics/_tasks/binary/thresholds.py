@@ -78,12 +78,12 @@ def chosen_thresholds(spec: Spec, names: tuple[str, ...]) -> dict[str, list[floa
             f"{option('threshold')} has none for {listed(lacking)}. Give one for every model."
         )
 
-    def met_by_its_score(value: Any) -> float:
-        return 0.0 - as_threshold(-value) if spec.low_is_positive else as_threshold(value)
+    def met_by_its_score(model: str, value: Any) -> float:
+        return 0.0 - as_threshold(-value) if spec.is_low_positive(model) else as_threshold(value)
 
     return {
-        name: list(dict.fromkeys(map(met_by_its_score, thresholds_in(by_model[name]))))
-        for name in names
+        name: list(dict.fromkeys(met_by_its_score(name, cut) for cut in thresholds_in(given)))
+        for name, given in ((name, by_model[name]) for name in names)
     }
 
 

@@ -1,6 +1,7 @@
 """Settle the classes, their order and the positive one."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -193,9 +194,15 @@ def _name_columns(
         if all(matched) and len(set(names)) == len(names):
             return dict(zip(names, table.values(), strict=True))
         some_are_named |= any(matched)
-    if stated is not None and len(stated) == len(table) and not some_are_named:
-        return dict(zip(stated, table.values(), strict=True))
     classes = stated or in_order(set(observed))
+    # R calls the columns of any matrix V1, V2 and so on, whatever its classes are.
+    are_automatic = headings == [f"V{place}" for place in range(1, len(headings) + 1)]
+    held = [None if are_automatic else _class_in(heading, classes) for heading in headings]
+    if headings and None not in held and sorted(map(str, held)) == sorted(classes):
+        return dict(zip(map(str, held), table.values(), strict=True))
+    are_in_place = all(label in (None, level) for label, level in zip(held, classes, strict=False))
+    if stated is not None and len(stated) == len(table) and are_in_place and not some_are_named:
+        return dict(zip(stated, table.values(), strict=True))
     found = f"its columns are {listed(headings)}" if headings else f"it has {len(table)} unnamed"
     raise InputError(
         f"{option('probabilities')} needs a column for each of the classes {listed(classes)}, but "
@@ -203,6 +210,19 @@ def _name_columns(
         f"order, in {option('levels')}"
         + ("." if headings else ": for predict_proba, that is the model's classes_.")
     )
+
+
+def _class_in(heading: str, classes: Sequence[str]) -> str | None:
+    """Return the one class whose label a heading holds, as `P (y=yes)` and `prob1` do."""
+
+    def words(text: str) -> str:
+        found = re.findall(r"[^\W\d_]+|(?<![^\W_])-\d+|\d+(?:\.\d+)?", text)
+        return f" {' '.join(map(likeness, found))} "
+
+    held = [label for label in classes if words(label).strip() and words(label) in words(heading)]
+    # `very high` holds `high` too.
+    longest = [a for a in held if not any(a != b and words(a) in words(b) for b in held)]
+    return longest[0] if len(longest) == 1 else None
 
 
 def _in_level_order(table: dict[str, Column], levels: list[str], find: Finder) -> list[Column]:
@@ -238,6 +258,11 @@ def settle_positive(
         if (level := find(column.name.removeprefix(prefix))) is not None
     }
     if stated is not None:
+        # A word in a longer name is enough for a caution, though not to choose the event by.
+        words = [level for level in levels if not is_number(level)]
+        for column in scores:
+            if label := _class_in(column.name or "", words):
+                named.setdefault(levels.index(label), column.name or "")
         positive = find_class("positive", stated, levels, find)
         other = 1 - positive
         labels = {"other": levels[other], "positive": levels[positive]}

@@ -18,7 +18,15 @@ from rbridge_metrics._data.roles import ROUNDED_SUM, Roles
 from rbridge_metrics._errors import InputError, option, quoted
 from rbridge_metrics._findings import Note
 from rbridge_metrics._spec import Spec
-from rbridge_metrics._tasks.base import RCalls, Sample, Table, TableCheck, Tabulated, Task
+from rbridge_metrics._tasks.base import (
+    ModelFigures,
+    RCalls,
+    Sample,
+    Table,
+    TableCheck,
+    Tabulated,
+    Task,
+)
 from rbridge_metrics._tasks.classes.levels import CodedClasses, find_class, settle_classes
 from rbridge_metrics._tasks.classes.summaries import (
     class_weights,
@@ -204,11 +212,8 @@ class Classification(Task):
         if any(each.name == "log_loss" for each in measures) and summaries[losses].clipped:
             yield Note("certain_and_wrong")
 
-    def about_figures(self, figures: list[Estimate], level: float) -> Iterator[Note]:
-        main = {each.measure: each for each in figures if each.is_main(self.positive_label)}
-        if "auc" in main and main["auc"].estimate < 0.5:
-            yield Note("auc_below_half", auc=main["auc"], positive=self.positive_label)
-        yield from about_classes(main, figures, level)
+    def about_figures(self, model: ModelFigures) -> Iterator[Note]:
+        return about_classes(model.main, model.figures, model.level)
 
 
 MOST_CARET_CLASSES = 150  # confusionMatrix takes a second here, and minutes at 1,000

@@ -32,8 +32,8 @@ from rbridge_metrics._tasks.classes.summaries import (
     also_called="acc",
     family="classes",
     summary=confusion_table,
-    formula="correct rows / all rows",
-    meaning="The share of rows classified correctly. Read it against the no-information rate.",
+    formula="correct {rows} / all {rows}",
+    meaning="The share of {rows} classified correctly. Read it against the no-information rate.",
     better="higher",
     paired=by_mcnemar(counts_errors=False),
     beats="classifies more rows correctly",
@@ -52,7 +52,7 @@ def accuracy(confusion: Confusion) -> Fraction:
     family="classes",
     summary=confusion_table,
     formula="1 − accuracy",
-    meaning="The share of rows classified wrongly.",
+    meaning="The share of {rows} classified wrongly.",
     better="lower",
     paired=by_mcnemar(counts_errors=True),
     r_call='1 - {cm}$overall["Accuracy"]',
@@ -68,8 +68,8 @@ def error_rate(confusion: Confusion) -> Fraction:
     family="classes",
     summary=confusion_table,
     parameter="costs",
-    formula="Σ cost(truth, predicted) / all rows",
-    meaning="The average cost of a row under the given cost matrix.",
+    formula="Σ cost(truth, predicted) / all {rows}",
+    meaning="The average cost of a {row} under the given cost matrix.",
     range=ANY,
     better="lower",
     r=InR(
@@ -105,6 +105,7 @@ def _agreement_beyond_chance(c: Counts) -> Floats:
         source="caret",
     ),
     delta=OF_TABLE,
+    by_chance=0.0,
 )
 def kappa(confusion: Confusion) -> Floats:
     c = confusion.counts
@@ -205,7 +206,7 @@ def _is_overrated(of: Summaries) -> str:
     also_called="AccuracyNull, nir",
     family="classes",
     summary=confusion_table,
-    formula="rows of the commonest class / all rows",
+    formula="{rows} of the commonest class / all {rows}",
     meaning="The accuracy of always guessing the commonest class.",
     better=None,
     r_call='{cm}$overall["AccuracyNull"]',

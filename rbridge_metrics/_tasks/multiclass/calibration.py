@@ -34,7 +34,7 @@ def draw(ax: "Axes", of: ChartData) -> None:
     for series, bands in of.series():
         series.whiskers(ax, list(bands.itertuples()))
         ax.plot(bands["predicted"], bands["observed"], linewidth=0.9, **series.line)
-    ax.set(xlabel="Predicted probability", ylabel="Observed proportion")
+    ax.set(xlabel=of.words("Predicted probability"), ylabel=of.words("Observed proportion"))
     ax.set(xlim=UNIT_AXIS, ylim=UNIT_AXIS)
 
 

@@ -207,6 +207,7 @@ def _of_hand_till(_: Measure, of: Summaries) -> Influence:
         source="pROC",
     ),
     delta=DeltaMethod(_of_hand_till, "of_hand_till()", holds=present(auc.delta).holds),
+    by_chance=0.5,
 )
 def auc_hand_till(pairs: Floats) -> Floats:
     return ratio(total(np.nansum(pairs, axis=-1)), np.isfinite(pairs).sum(axis=(-2, -1)))

@@ -10,13 +10,14 @@ import pandas as pd
 from rbridge_metrics._core.estimates import ClassOrAverage
 from rbridge_metrics._core.measure import Measure, declared_in
 from rbridge_metrics._core.summary import Predictions
-from rbridge_metrics._data.columns import Column
+from rbridge_metrics._data.columns import Column, is_number
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._errors import InputError, listed, option
 from rbridge_metrics._findings import Note
 from rbridge_metrics._spec import TASK_ARGUMENTS, Spec
-from rbridge_metrics._tasks.base import Table, TableCheck, Tabulated
+from rbridge_metrics._tasks.base import ModelFigures, Table, TableCheck, Tabulated
 from rbridge_metrics._tasks.binary.charts import CURVES
+from rbridge_metrics._tasks.binary.findings import about_ranking
 from rbridge_metrics._tasks.binary.tables import CURVE_POINTS, curve
 from rbridge_metrics._tasks.classes import per_class, whole_table
 from rbridge_metrics._tasks.classes.levels import CodedClasses
@@ -94,7 +95,12 @@ class Multiclass(Classification):
                 f"{option('predicted')} or {option('probabilities')} alone."
             )
         scale = class_steps(columns.truth, classes.levels)
-        steps = np.arange(float(len(classes.levels))) if scale is None else scale
+        steps = scale
+        is_listed = spec.levels is not None and not spec.levels_are_sorted
+        if scale is None and is_listed:
+            steps = np.arange(float(len(classes.levels)))
+        elif scale is None and all(map(is_number, classes.levels)):  # whatever a factor's order
+            steps = np.argsort(np.argsort([float(level) for level in classes.levels])).astype(float)
         models = {name: with_probabilities(name, classes, notes) for name in columns.models}
         return cls(classes.levels), {
             name: replace(highest_wins(model), class_steps=steps, is_ordered=scale is not None)
@@ -113,6 +119,10 @@ class Multiclass(Classification):
             "folds": ("accuracy", "kappa"),
             "classes": ("sensitivity", "precision", "specificity", "npv", "f1", "auc"),
         }
+
+    def about_figures(self, model: ModelFigures) -> Iterator[Note]:
+        yield from about_ranking(model, self.measures, "auc_below_half", None)
+        yield from super().about_figures(model)
 
     def chart_tables(self, of: Tabulated) -> Iterator[Table]:
         yield from super().chart_tables(of)

@@ -218,7 +218,7 @@ def concentrations(of: Summaries) -> list[Floats]:
     also_called="Dxy, Somers' D, gain_capture, accuracy ratio, Gini coefficient, Gini index",
     summary=concentrations,
     formula="cov(observed, rank of predicted) / cov(observed, rank of observed)",
-    meaning="The normalised Gini of the Lorenz curve: 1 if the predictions put the rows in the "
+    meaning="The normalised Gini of the Lorenz curve: 1 if the predictions put the {rows} in the "
     "right order, and 0 for a random one.",
     range=SIGNED_UNIT,
     better="higher",

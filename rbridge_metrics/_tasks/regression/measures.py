@@ -178,6 +178,7 @@ def long_tailed_shares(of: Summaries) -> str:
     interval_warning=long_tailed_errors,
     r=InR('postResample(predicted, truth)["RMSE"]^2', _R_MSE, source="caret"),
     delta=of_terms("squared"),
+    is_a_square=True,
 )
 def mse(m: Moments) -> Floats:
     return ratio(m.squared_error, m.weight)
@@ -207,7 +208,7 @@ def rmse(m: Moments) -> Floats:
     family="regression",
     summary=moments,
     formula="Σ (predicted − observed)²",
-    meaning="The sum of squared errors; it grows with the number of rows.",
+    meaning="The sum of squared errors; it grows with the number of {rows}.",
     range=NON_NEGATIVE,
     better="lower",
     interval_warning=long_tailed_errors,
@@ -261,6 +262,7 @@ def mae(m: Moments) -> Floats:
     ),
     delta=of_terms("1 - squared / (xx - x**2)", "log complement"),
     tested_as=mse,
+    by_chance=0.0,
 )
 def r2(m: Moments) -> Floats:
     return 1 - ratio(m.squared_error, m.squares_truth)
@@ -334,7 +336,7 @@ def median_absolute_error(errors: AbsoluteErrors) -> Floats:
     family="regression",
     summary=moments,
     formula="maximum of |predicted − observed|",
-    meaning="The worst single error among these rows.",
+    meaning="The worst single error among these {rows}.",
     range=NON_NEGATIVE,
     better="lower",
     why_no_interval="a sample cannot bound the largest error of new rows",

@@ -8,16 +8,26 @@ import pandas as pd
 
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate
-from rbridge_metrics._core.measure import declared_in
-from rbridge_metrics._core.summary import Predictions
+from rbridge_metrics._core.measure import Measure, declared_in
+from rbridge_metrics._core.strength import size_of, strength_of
+from rbridge_metrics._core.summary import Predictions, Summaries
 from rbridge_metrics._data.columns import Column, has_fractions
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._errors import InputError, option
 from rbridge_metrics._findings import Note
 from rbridge_metrics._spec import TASK_ARGUMENTS, Spec
 from rbridge_metrics._tasks.bands import BandCalls
-from rbridge_metrics._tasks.base import Sample, Table, TableCheck, Tabulated, Task
+from rbridge_metrics._tasks.base import (
+    ModelFigures,
+    Sample,
+    Table,
+    TableCheck,
+    Tabulated,
+    Task,
+    about_equal_predictions,
+)
 from rbridge_metrics._tasks.regression import amounts, measures
+from rbridge_metrics._tasks.regression.measures import moments
 from rbridge_metrics._tasks.regression.tables import CHARTS, error_tables, tenths_table
 
 
@@ -43,6 +53,26 @@ def are_amounts(spec: Spec, columns: Roles[Column]) -> bool:
 def _at_most_two_values(columns: list[Column]) -> bool:
     low, high = min(c.span[0] for c in columns), max(c.span[1] for c in columns)
     return all(bool(((c.numbers() == low) | (c.numbers() == high)).all()) for c in columns)
+
+
+def _about_bias(bias: Estimate, mean: float, spread: float, lowest: float) -> Iterator[Note]:
+    """The factor is the O:E ratio, of amounts that cannot be negative.
+
+    Where that is smaller, or means nothing, it is 1 plus the bias in standard deviations.
+    """
+    if not (bias.low > 0 or bias.high < 0):
+        return
+    readings = []
+    if lowest >= 0 and mean > 0:
+        readings.append([1 + value / mean for value in bias.with_ends])
+    if spread > 0:
+        readings.append([1 + abs(value) / spread for value in bias.with_ends])
+    factors = max(readings, key=lambda factors: size_of(factors[0]), default=None)
+    if strength := factors and strength_of(*factors):
+        predicted = mean + bias.estimate
+        yield Note(
+            "miscalibrated", "amounts", observed=mean, predicted=predicted, strength=strength
+        )
 
 
 class RegressionCalls(BandCalls):
@@ -110,8 +140,24 @@ class Regression(Task):
     def chart_tables(self, of: Tabulated) -> Iterator[Table]:
         return error_tables(of.sample, of.summaries, of.seed)
 
-    def about_figures(self, figures: list[Estimate], level: float) -> Iterator[Note]:
-        found = {each.measure: each.estimate for each in figures}
+    def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
+        if not summaries.rows.model.summarised:
+            yield from about_equal_predictions(summaries.rows.predicted)
+
+    def facts(self, summaries: Summaries, measures: list[Measure]) -> dict[str, float]:
+        if not any(measure.name == "bias" for measure in measures):
+            return {}
+        sums = summaries[moments]
+        return {
+            "mean": float(sums.mean_truth),
+            "spread": float(np.sqrt(sums.squares_truth / sums.weight)),
+            "lowest": summaries.rows.model.lowest[0][0],
+        }
+
+    def about_figures(self, model: ModelFigures) -> Iterator[Note]:
+        if model.facts and "bias" in model.main:
+            yield from _about_bias(model.main["bias"], **model.facts)
+        found = {name: row.estimate for name, row in model.main.items()}
         explained, correlation = found.get("r2", np.nan), found.get("r2_correlation", np.nan)
         if explained < 0:
             yield Note("worse_than_mean", r2=explained)

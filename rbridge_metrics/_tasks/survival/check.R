@@ -225,7 +225,10 @@ risk_curve <- function(grid) {
 
 describe_follow_up <- function() {
   ended <- time <= horizon
-  fates <- colSums(times * cbind(TRUE, ended & truth == 2, ended & truth > 2, ended & truth == 1, !ended))
+  met <- cbind(TRUE, ended & truth == 2, ended & truth > 2, ended & truth == 1, !ended)
+  by_subject <- unique(cbind(unit, met))
+  has_one_end_each <- any(unit > 0) && !anyDuplicated(by_subject[, 1])
+  fates <- if (has_one_end_each) colSums(by_subject[, -1, drop = FALSE]) else colSums(times * met)
   followed <- either(
     {
       suits(times == 1, any(truth == 1), any(truth > 1))

@@ -24,7 +24,7 @@ from rbridge_metrics._core.measure import (
 from rbridge_metrics._core.probabilities import Losses
 from rbridge_metrics._core.summary import HORIZON, Need, Summaries, Summary, present, summary
 from rbridge_metrics._tasks.binary.at_threshold import event_counts, ranking
-from rbridge_metrics._tasks.binary.probability import SQUARED
+from rbridge_metrics._tasks.binary.probability import SQUARED, has_logit
 from rbridge_metrics._tasks.binary.ranking import somers_d
 from rbridge_metrics._tasks.binary.task import Binary
 from rbridge_metrics._tasks.classes.summaries import losses
@@ -93,6 +93,7 @@ def _as_in_survival(pairs: Summary[Pairs], fit: str, usual: str = "") -> dict[st
         "range": UNIT,
         "better": "higher",
         "beats": "discriminates better",
+        "by_chance": 0.5,
         "undefined": "no row has the event while another is still followed",
         "interval": ClosedForm(
             f"{_JACKKNIFE}, logit",
@@ -117,10 +118,10 @@ def _as_in_survival(pairs: Summary[Pairs], fit: str, usual: str = "") -> dict[st
     title="Harrell's C",
     also_called="concordance, concordance index, concordance_survival, Harrell's C, c statistic",
     aliases=("concordance",),
-    formula="P(the row with the earlier event scores higher), ties counting half, over the pairs "
+    formula="P(the {row} with the earlier event scores higher), ties counting half, over the pairs "
     "whose order is seen by the horizon; any competing events count as never having the event",
-    meaning="The chance that the row with the earlier event has the higher predicted risk; 0.5 is "
-    "chance and 1 perfect.",
+    meaning="The chance that the {row} with the earlier event has the higher {predicted risk}; "
+    "0.5 is chance and 1 perfect.",
     **_as_in_survival(
         equal_pairs, "concordance_of(with_controls())", "ifelse(truth > 2, max(time), time)"
     ),
@@ -134,7 +135,7 @@ def c_index(pairs: Pairs) -> Floats:
     also_called="Uno's C",
     formula="Harrell's C with each pair weighted by 1 / G², where G is the chance of being "
     "uncensored just before its event",
-    meaning="What Harrell's C would be if no row were censored.",
+    meaning="What Harrell's C would be if no {row} were censored.",
     **_as_in_survival(inflated_pairs, "uno_c()"),
 )
 def c_index_uno(pairs: Pairs) -> Floats:
@@ -144,7 +145,7 @@ def c_index_uno(pairs: Pairs) -> Floats:
 @measure(
     title="Cause-specific C",
     formula="Harrell's C with competing events counted as censoring",
-    meaning="How well the scores order the hazard of the event among the rows still at risk.",
+    meaning="How well the scores order the hazard of the event among the {rows} still at risk.",
     default=False,
     **_as_in_survival(cause_specific_pairs, "concordance_of(outcome())"),
 )
@@ -287,7 +288,7 @@ prevalence = _lifted(
     title="Observed risk",
     formula="1 − the Kaplan-Meier curve at the horizon; with competing events, Aalen and "
     "Johansen's cumulative incidence",
-    meaning="The share of rows that have the event by the horizon, allowing for censoring.",
+    meaning="The share of {rows} that have the event by the horizon, allowing for censoring.",
     summary=at_horizon,
     compute=_observed_risk,
     interval=ClosedForm(
@@ -316,8 +317,8 @@ prevalence = _lifted(
 auc = _lifted(
     "auc",
     HORIZON,
-    formula="P(a row with the event by the horizon scores above one without), ties counting half, "
-    "under censoring weights",
+    formula="P(a {row} with the event by the horizon scores above one without), ties counting "
+    "half, under censoring weights",
     undefined="it needs rows with the event by the horizon, and rows followed beyond it",
     **_by_score(
         "AUC", _censored(Binary.measures["auc"], as_in_score=True), _lifted("auc", HORIZON).r.plain
@@ -336,7 +337,7 @@ scaled_brier = _lifted(
     "scaled_brier",
     RISKS,
     formula="1 − Brier / (observed risk × (1 − observed risk))",
-    meaning="The share of squared error that is saved over giving every row the same risk. It is "
+    meaning="The share of squared error that is saved over giving every {row} the same risk. It is "
     "also called the index of prediction accuracy (IPA).",
     tested_as=brier,
     r=InR(
@@ -350,7 +351,7 @@ oe_ratio = _lifted(
     "oe_ratio",
     RISKS,
     summary=_against_all_risks,
-    formula="observed risk / mean predicted risk",
+    formula="observed risk / mean {predicted risk}",
     delta=DeltaMethod(
         _of_oe_ratio, "over_expected(observed_risk())", scale="log", source="survival"
     ),
@@ -372,8 +373,8 @@ ici = _lifted("ici", RISKS, interval=replace(_SIMULATED, r=f"at_horizon({_SIMULA
     family="probability",
     summary=cox_fit,
     formula="b in a Cox model of follow-up to the horizon on ln(−ln(1 − risk))",
-    meaning="Ideally 1; below 1 the predicted risks are too extreme, and above 1 too alike. It is "
-    "the calibration slope that papers on Cox models report.",
+    meaning="Ideally 1; below 1 the {predicted risks} are too extreme, and above 1 too alike. "
+    "It is the calibration slope that papers on Cox models report.",
     range=ANY,
     better=None,
     undefined="the risks do not vary, or order the events perfectly",
@@ -387,6 +388,7 @@ ici = _lifted("ici", RISKS, interval=replace(_SIMULATED, r=f"at_horizon({_SIMULA
         is_for_any_design=True,
     ),
     is_resampled=False,
+    rests_on=has_logit,
     r=InR(None, "coef(cox())", source="survival", takes_counts=False),
 )
 def cox_slope(fit: tuple[float, float]) -> Floats:

@@ -80,7 +80,11 @@ def fate_codes(rows: Rows) -> Codes:
 
 
 def follow_up_table(of: Summaries) -> Table:
-    fates, lengths = of[fates_by_horizon], {"longest": timeline(of.rows).times[-1]}
+    """It counts subjects if each met one end, as copies of a row do, and otherwise rows."""
+    fates, _ = units_by_horizon(of)
+    if of.design is not None and sum(fates) != of.design.units:
+        fates = of[fates_by_horizon]
+    lengths = {"longest": timeline(of.rows).times[-1]}
     lengths["median"] = observed(of).median()
     return "follow_up", {"n": [sum(fates)], **fates._asdict(), **lengths}
 
@@ -170,5 +174,5 @@ CHARTS["risk_curves"] = Chart(
     draw_risk_curves,
     by_class=True,
     title="Observed risk by score",
-    caption="The rows are divided into four groups by their scores, whose ranges are given.",
+    caption="Each curve is that of a quarter of the {rows}, whose range of scores is given.",
 )

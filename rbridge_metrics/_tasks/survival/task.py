@@ -10,8 +10,7 @@ from typing import Any, ClassVar, cast
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.arrays import Codes, Floats
-from rbridge_metrics._core.estimates import Estimate
+from rbridge_metrics._core.arrays import Codes, Flags, Floats
 from rbridge_metrics._core.measure import Measure, declared_in
 from rbridge_metrics._core.summary import Predictions, Summaries, present
 from rbridge_metrics._data.columns import Column, Finder, code_labels, in_order, likeness, text_of
@@ -21,9 +20,18 @@ from rbridge_metrics._errors import InputError, listed, option, quoted
 from rbridge_metrics._findings import Note
 from rbridge_metrics._spec import Spec, require_number
 from rbridge_metrics._tasks.bands import BandCalls
-from rbridge_metrics._tasks.base import Sample, Table, TableCheck, Tabulated, Task
+from rbridge_metrics._tasks.base import (
+    ModelFigures,
+    Sample,
+    Table,
+    TableCheck,
+    Tabulated,
+    Task,
+    about_equal_predictions,
+)
+from rbridge_metrics._tasks.binary.findings import about_certain_risks, about_ranking, about_risks
 from rbridge_metrics._tasks.binary.grades import order_of
-from rbridge_metrics._tasks.binary.task import AT_A_DECISION, Binary, BinaryCalls, about_calibration
+from rbridge_metrics._tasks.binary.task import AT_A_DECISION, Binary, BinaryCalls
 from rbridge_metrics._tasks.binary.thresholds import as_given
 from rbridge_metrics._tasks.classes.levels import CodedClasses
 from rbridge_metrics._tasks.survival import measures
@@ -33,7 +41,7 @@ from rbridge_metrics._tasks.survival.tables import (
     CHARTS,
     Fates,
     about_follow_up,
-    fates_by_horizon,
+    fate_codes,
     follow_up_table,
     grade_table,
     risk_curves,
@@ -273,8 +281,8 @@ class Survival(Task):
             sample, models={name: replace(m, predicted=None) for name, m in models.items()}
         )
 
-    def events(self, sample: Sample) -> float:
-        return sample.summaries(next(iter(sample.models)))[fates_by_horizon].events
+    def is_event(self, sample: Sample) -> Flags:
+        return np.asarray(self.classes_of(sample) == 0)
 
     def describe(self, models: Mapping[str, Predictions]) -> dict[str, Any]:
         binary, model = BY_THE_HORIZON.describe(models), next(iter(models.values()))
@@ -320,14 +328,16 @@ class Survival(Task):
             yield from (each for each in found if each[0] in BINARY_CHART_TABLES)
 
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
-        return about_follow_up(summaries)
+        yield from about_equal_predictions(summaries.rows.score)
+        if summaries.rows.model.is_probability and summaries.design is not None:
+            fate = fate_codes(summaries.rows)
+            is_spared = fate > EVENT  # by a competing event, or until the horizon
+            yield from about_certain_risks(summaries, measures, fate == EVENT, is_spared)
+        yield from about_follow_up(summaries)
 
-    def about_figures(self, figures: list[Estimate], level: float) -> Iterator[Note]:
-        main = {each.measure: each for each in figures}
-        ranked = [main[name] for name in ("c_index", "c_index_uno", "auc") if name in main]
-        if ranked and ranked[0].estimate < 0.5:
-            yield Note("score_looks_like_survival", ranking=ranked[0])
-        yield from about_calibration(main)
+    def about_figures(self, model: ModelFigures) -> Iterator[Note]:
+        yield from about_ranking(model, self.measures, "score_looks_like_survival", None)
+        yield from about_risks(model, self.measures)
 
 
 def _require_arguments(spec: Spec, columns: Roles[Column]) -> None:

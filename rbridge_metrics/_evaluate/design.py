@@ -1,0 +1,71 @@
+"""What kind of rows the main split has, and so what its figures can show."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from rbridge_metrics._data.splits import Splits
+from rbridge_metrics._findings import Note
+from rbridge_metrics._results.records import REPEATS_WITHOUT_ID, RowKind
+from rbridge_metrics._tasks.base import Sample
+
+# Without ids only the labels can tell of repeats, as those of caret and tidymodels do.
+_OF_REPEATS = re.compile(r"rep|boot|resample", re.IGNORECASE)
+_OF_A_BOOTSTRAP = re.compile(r"boot", re.IGNORECASE)
+_OF_ANY_RESAMPLE = re.compile(r"resample", re.IGNORECASE)
+# A bootstrap sample leaves out 1/e of the cases, and four-fold cross-validation a quarter.
+_LEAST_OUT_OF_BAG = 0.3
+_TOO_NARROW = {
+    "repeats_without_id": REPEATS_WITHOUT_ID,
+    "imputed_copies": "The interval lacks the variance between imputations.",
+}
+
+
+def kind_of_rows(sample: Sample, splits: Splits) -> RowKind | None:
+    """Return None if nothing says whether the model was fitted to these rows."""
+    folds = _folds_of(sample)
+    if len(folds) > 1:
+        return _kind_of_resampling(sample, folds)
+    if splits.main is None:
+        return None
+    return "apparent" if splits.main in splits.development else "held out"
+
+
+def _folds_of(sample: Sample) -> list[str]:
+    if "fold" not in sample.keys:
+        return []
+    key = sample.keys["fold"]
+    return [key.labels[code] for code in np.flatnonzero(np.bincount(key.codes))]
+
+
+def _kind_of_resampling(sample: Sample, folds: list[str]) -> RowKind:
+    """Cross-validation holds each case out equally often, or else equally many cases each time."""
+    if all(map(_OF_A_BOOTSTRAP.search, folds)):
+        return "out-of-bag"
+    if sample.ids is None or sample.is_in_blocks:
+        return "resampled" if all(map(_OF_ANY_RESAMPLE.search, folds)) else "cross-validated"
+    if sample.subjects is None:
+        return "cross-validated"
+    subjects, fold_codes = np.unique([sample.subjects, sample.keys["fold"].codes], axis=1)
+    times_held_out = np.bincount(subjects)
+    sizes = np.unique(fold_codes, return_counts=True)[1]
+    is_uneven = np.ptp(times_held_out) > 0 and np.ptp(sizes) > 1
+    if is_uneven and sizes.mean() / sample.units > _LEAST_OUT_OF_BAG:
+        return "out-of-bag"
+    return "cross-validated"
+
+
+def about_design(sample: Sample, kind: RowKind | None) -> Iterator[Note]:
+    has_ids = sample.ids is not None and not sample.is_in_blocks
+    if not has_ids and any(map(_OF_REPEATS.search, _folds_of(sample))):
+        yield Note("repeats_without_id")
+    if kind == "apparent":
+        yield Note("training_rows_only")
+    if kind in ("out-of-bag", "resampled"):
+        yield Note("out_of_bag", is_certain=kind == "out-of-bag")
+
+
+def why_too_narrow(notes: Iterable[Note]) -> str | None:
+    """Return why no limit of an interval can be trusted to meet a gate, if there is a reason."""
+    return next((_TOO_NARROW[note.code] for note in notes if note.code in _TOO_NARROW), None)

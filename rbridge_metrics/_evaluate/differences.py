@@ -1,0 +1,194 @@
+"""Differences between splits and between groups: their tests, and the findings that follow."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rbridge_metrics._core import closed_forms
+from rbridge_metrics._core.arrays import ratio
+from rbridge_metrics._core.estimates import Estimate, where
+from rbridge_metrics._core.strength import NEGLIGIBLE, Strength, size_of, strength_of
+from rbridge_metrics._findings import Note
+from rbridge_metrics._results.evaluation import EvaluationRecord
+from rbridge_metrics._results.records import Setup
+from rbridge_metrics._results.selecting import compared_across, groups_compared
+from rbridge_metrics._tasks.base import Task
+from rbridge_metrics._tasks.registry import find
+
+
+def split_differences(figures: list[Estimate], setup: Setup) -> Iterator[dict[str, Any]]:
+    """Yield each later split minus the baseline."""
+    rows = where(compared_across(figures, setup), group=None)
+    development = {(r.model, r.measure): r for r in where(rows, split=setup.splits.reference)}
+    for row in rows:
+        base = development.get((row.model, row.measure))
+        if base and setup.splits.is_after_baseline(row.split):
+            difference, low, high, p_value = closed_forms.unpaired_difference(
+                row.with_ends, base.with_ends, setup.conf_level
+            )
+            yield {
+                "model": row.model,
+                "split": row.split,
+                "measure": row.measure,
+                "difference": difference,
+                "low": low,
+                "high": high,
+                "p_value": p_value,
+                "method": None if np.isnan(low) else "MOVER",
+            }
+
+
+def group_tests(figures: list[Estimate], setup: Setup, task: Task) -> Iterator[dict[str, Any]]:
+    for (model, by, name), rows in groups_compared(figures, setup).items():
+        measure, estimates = task.measures[name], np.array([row.with_ends for row in rows])
+        if measure.is_a_square:
+            estimates = np.sqrt(estimates)
+        p_value = closed_forms.heterogeneity(estimates, setup.conf_level, measure.range)
+        keys = {"model": model, "by": by, "measure": name}
+        yield keys | {"p_value": p_value, "method": "Cochran's Q"}
+
+
+class Gap(NamedTuple):
+    """A figure against that of other rows."""
+
+    figure: Estimate
+    other: Estimate
+    factor: float  # above 1, the figure is the worse of the two, or else the higher
+    strength: Strength | None
+
+    @property
+    def is_a_fault(self) -> bool:
+        return self.strength is not None and (self.factor > 1 or self.figure.info.better is None)
+
+
+def _gap(figure: Estimate, other: Estimate, setup: Setup) -> Gap:
+    """The factor is that of their distances from a perfect figure, alike for the AUC and Gini."""
+    difference, low, high, _ = closed_forms.unpaired_difference(
+        figure.with_ends, other.with_ends, setup.conf_level
+    )
+    values = other.estimate + np.array([0, difference, low, high])
+    distances = 1 - values if figure.info.better == "higher" else values
+    # From a perfect figure, any loss is by an infinite factor.
+    factor, *limits = ratio(distances[1:], max(distances[0], 1e-12)).tolist()
+    return Gap(figure, other, factor, strength_of(factor, *limits))
+
+
+def _significant(evaluation: EvaluationRecord, table: str) -> list[dict[str, Any]]:
+    """Return the surest first. One model's tests share the chance of a false alarm."""
+    setup = evaluation.setup
+    judged = {setup.lead_measure, *setup.shown.get("groups", ())}
+    tests = [test for test in evaluation.details.get(table, ()) if test["measure"] in judged]
+    chance = (1 - setup.conf_level) * len(setup.models) / max(len(tests), 1)
+    return sorted((t for t in tests if t["p_value"] < chance), key=lambda test: test["p_value"])
+
+
+def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
+    """Yield one finding for each model, column and kind, on the measure that shows it best."""
+    setup, tests, said = evaluation.setup, _significant(evaluation, "group_tests"), set()
+    compared = groups_compared(evaluation.figures, setup) if tests else {}
+    for test in tests:
+        model, by, p_value = test["model"], test["by"], test["p_value"]
+        rows = [
+            r for r in compared[model, by, test["measure"]] if not setup.is_small(r.split, r.group)
+        ]
+        if len(rows) < 2:
+            continue
+        rows.sort(key=lambda row: row.estimate, reverse=rows[0].info.better == "lower")
+        gap = _gap(rows[0], rows[-1], setup)
+        values: dict[str, Any] = {"figure": gap.figure, "other": gap.other, "p_value": p_value}
+        values |= {"groups": [gap.figure.group, gap.other.group], "strength": gap.strength}
+        if gap.figure.info.better:
+            note = Note("subgroup_served_worse", **values)
+        else:
+            note = Note("subgroup_miscalibrated", by=by, **values)
+        if gap.is_a_fault and (note.code, model, by) not in said:
+            said.add((note.code, model, by))
+            yield note.replacing(model=model)
+
+
+def about_splits(evaluation: EvaluationRecord) -> Iterator[Note]:
+    """Yield one finding for each model whose figures have changed since the baseline."""
+    setup = evaluation.setup
+    if setup.splits.reference is None or setup.is_small(setup.splits.reference):
+        return
+    totals = where(compared_across(evaluation.figures, setup), group=None)
+    by_split: dict[tuple[str, str], dict[str | None, Estimate]] = defaultdict(dict)
+    for row in totals:
+        if not setup.is_small(row.split):
+            by_split[row.model, row.measure][row.split] = row
+    significant = _significant(evaluation, "split_differences")
+    for model in setup.models:
+        tests = [test for test in significant if test["model"] == model]
+        note = _overfitting(by_split, setup, model) or _change(by_split, setup, tests)
+        if note is not None:
+            yield note.replacing(model=model)
+
+
+BySplit = dict[tuple[str, str], dict[str | None, Estimate]]  # by model and measure
+
+
+def _gaps(by_split: dict[str | None, Estimate], setup: Setup) -> list[Gap]:
+    """Return each later split against the baseline, in the order of the splits."""
+    splits = setup.splits
+    if splits.reference not in by_split:
+        return []
+    later = [split for split in splits.labels if split in by_split and split not in splits.baseline]
+    return [_gap(by_split[split], by_split[splits.reference], setup) for split in later]
+
+
+def _overfitting(by_split: BySplit, setup: Setup, model: str) -> Note | None:
+    """A model that held up in some held-out split has not overfitted, whatever came later."""
+    splits, lead = setup.splits, setup.lead_measure or ""
+    own, gaps = by_split[model, lead], _gaps(by_split[model, lead], setup)
+    if not splits.development or splits.main in splits.development:
+        return None
+    if not gaps or splits.main not in own:
+        return None
+    gap = _gap(own[splits.main], own[splits.reference], setup)
+    has_fallen = gap.is_a_fault and all(each.is_a_fault for each in gaps)
+    values: dict[str, Any] = {"splits": [splits.reference, splits.main]}
+    values |= {"figure": gap.figure, "trained": gap.other}
+    sign = 1 if setup.measures[lead].better == "higher" else -1
+    overtaking = [
+        theirs[splits.main]
+        for theirs in (by_split[rival, lead] for rival in setup.models)
+        if splits.main in theirs and splits.reference in theirs
+        if sign * theirs[splits.reference].estimate < sign * gap.other.estimate
+        if sign * theirs[splits.main].estimate > sign * gap.figure.estimate
+    ]
+    if overtaking and (has_fallen or len(gaps) == 1) and gap.factor > 1:
+        rival = max(overtaking, key=lambda row: sign * row.estimate)
+        values |= {"rival": rival.model, "rival_tested": rival, "has_fallen": has_fallen}
+        return Note("overfitting", "overtaken", strength=gap.strength or "uncertain", **values)
+    return Note("overfitting", strength=gap.strength, **values) if has_fallen else None
+
+
+def _change(by_split: BySplit, setup: Setup, tests: list[dict[str, Any]]) -> Note | None:
+    """Quote the split that is farthest off, by the lead measure if that has changed."""
+    measures = dict.fromkeys(test["measure"] for test in tests)
+    for name in sorted(measures, key=lambda name: name != setup.lead_measure):
+        changed = {test["split"] for test in tests if test["measure"] == name}
+        gaps = _gaps(by_split[tests[0]["model"], name], setup)
+        faults = [gap for gap in gaps if gap.is_a_fault and gap.figure.split in changed]
+        if not faults:
+            continue
+        worst = max(faults, key=lambda gap: size_of(gap.factor))
+        before = gaps[: gaps.index(faults[0])] if setup.splits.latest else []
+        has_held = all(gap.factor < NEGLIGIBLE for gap in before)
+        measure = find(name, setup.task)
+        aspect = "Discrimination" if measure.family == "ranking" else "Performance"
+        others = [gap.figure.split for gap in faults if gap is not worst]
+        note = Note(
+            "split_differs",
+            splits=[split or "" for split in (setup.splits.reference, worst.figure.split, *others)],
+            figure=worst.figure,
+            first=worst.other,
+            aspect=aspect if measure.better else "Calibration",
+            is_worse=measure.better is not None,
+            strength=worst.strength,
+            held=len(before) if has_held and measure.better else 0,
+        )
+        return note.replacing(split=worst.figure.split)
+    return None

@@ -1,0 +1,265 @@
+"""An evaluation without ids, and with only the size of each part that has too few persons.
+
+A part that is small in all the rows together loses its name too. Its gates keep their lights.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._core.estimates import Estimate
+from rbridge_metrics._findings import AS_SAVED, Note
+from rbridge_metrics._results.evaluation import EvaluationRecord, Parts
+from rbridge_metrics._results.parity import READING, Check
+from rbridge_metrics._results.records import (
+    FEWEST_SHOWN,
+    OF_ANY_TASK,
+    SYNTAX,
+    WITHHELD,
+    Comparison,
+    Gate,
+    Setup,
+    from_parts,
+)
+
+Record = TypeVar("Record", Estimate, Comparison, Gate, Check)
+_NUMBERS = (
+    "estimate",
+    "low",
+    "high",
+    "difference",
+    "p_value",
+    "p_adjusted",
+    "value",
+    "python",
+    "r",
+)
+_OF_A_GRADE = ["events", "predicted", "observed", "low", "high", "p_value"]
+# The other tables have the values of single rows, if only as the ends of a range.
+_OF_MANY_ROWS = (
+    *OF_ANY_TASK,
+    *("confusion", "confused_pairs", "at_thresholds", "decision_curve", "grades", "tenths"),
+)
+_OF_FIGURES = ("estimate", "interval", "difference", "p_value", "p_adjusted", "train_results")
+# Saved as text by an earlier release, these findings may name any split or group.
+_NAMING_PARTS = (
+    *("small_groups", "subgroup_served_worse", "subgroup_miscalibrated"),
+    *("overfitting", "split_differs", "outcomes_pending", "earliest_is_baseline"),
+)
+
+
+def withheld(evaluation: EvaluationRecord) -> EvaluationRecord:
+    hiding, parity = _Hiding(evaluation), evaluation.parity
+    return replace(
+        evaluation,
+        figures=list(map(hiding.record, evaluation.figures)),
+        comparisons=list(map(hiding.record, evaluation.comparisons)),
+        gates=list(map(hiding.gate, evaluation.gates)),
+        setup=hiding.setup(),
+        details=hiding.tables(evaluation.details),
+        details_at={
+            place: hiding.tables(tables)
+            for place, tables in evaluation.details_at.items()
+            if not evaluation.setup.is_small(*place)
+        },
+        found=hiding.notes(),
+        script=hiding.script(),
+        parity=parity and replace(parity, checks=[hiding.record(_bare(c)) for c in parity.checks]),
+    )
+
+
+def without_single_rows(shown: EvaluationRecord) -> EvaluationRecord:
+    """Return the result of `withheld` without the tables that hold the values of single rows."""
+
+    def has_small_bands(name: str) -> bool:
+        table = shown.whole_table(name)
+        is_shown = table["observed"].notna() if "observed" in table else False
+        return "n" in table and bool((table["n"].between(1, FEWEST_SHOWN - 1) & is_shown).any())
+
+    names = (name for name in shown.details if name in _OF_MANY_ROWS and not has_small_bands(name))
+    return replace(shown, details={name: shown.details[name] for name in names}, details_at={})
+
+
+def renamed_in(note: Note, splits: Mapping[Any, str], groups: Mapping[Any, str]) -> Note:
+    if not (splits.keys() & {note.split, *note.splits} or groups.keys() & note.groups):
+        return note
+    return note.replacing(
+        split=splits.get(note.split, note.split),
+        splits=[splits.get(label, label) for label in note.splits],
+        groups=[groups.get(label, label) for label in note.groups],
+        saved=None,
+    )
+
+
+def _numbered(kind: str, labels: Iterable[Any]) -> dict[Any, str]:
+    return {label: f"small {kind} {at}" for at, label in enumerate(dict.fromkeys(labels), start=1)}
+
+
+@dataclass(frozen=True)
+class _Hiding:
+    evaluation: EvaluationRecord
+
+    @cached_property
+    def names(self) -> dict[str, dict[Any, str]]:
+        """The new names, by the kind of part."""
+        setup = self.evaluation.setup
+        unused = [entry for entry in setup.roster.entries if entry.status != "evaluated"]
+        parts = [*setup.small]
+        parts += [[e.split, e.group, None] for e in unused if e.persons < FEWEST_SHOWN]
+        return {
+            "split": _numbered("split", (s for s, g, f in parts if s and not (g or f))),
+            "group": _numbered("group", (g for s, g, f in parts if g and not (s or f))),
+            "fold": _numbered("fold", (f for s, g, f in parts if f and not (s or g))),
+        }
+
+    @cached_property
+    def _graded_models(self) -> list[str]:
+        setup = self.evaluation.setup
+        return [model for model in setup.models if setup.has_grades(model)]
+
+    def _is_a_small_grade(self, grades: pd.DataFrame) -> "pd.Series[bool]":
+        persons = grades["persons"].fillna(grades["n"])  # an earlier release counted only rows
+        return grades["model"].isin(self._graded_models) & (persons < FEWEST_SHOWN)
+
+    @cached_property
+    def grade_names(self) -> dict[Any, str]:
+        if "grades" not in self.evaluation.details:
+            return {}
+        grades = self.evaluation.whole_table("grades")
+        in_all = grades[grades["split"].isna()]
+        return _numbered("grade", in_all["grade"][self._is_a_small_grade(in_all)])
+
+    @property
+    def _is_main_small(self) -> bool:
+        setup = self.evaluation.setup
+        return setup.is_small(setup.splits.main)
+
+    def _renamed(self, kind: str, label: str | None) -> Any:
+        return self.names[kind].get(label, label)
+
+    def record(self, record: Record) -> Record:
+        if not self.evaluation.setup.small and not any(self.names.values()):
+            return record
+        keys = {kind: getattr(record, kind) for kind in self.names if kind in record._fields}
+        changes: dict[str, Any] = {kind: self._renamed(kind, label) for kind, label in keys.items()}
+        if self.evaluation.setup.is_small(**keys) or self._is_against_small(record):
+            changes |= dict.fromkeys(_NUMBERS, np.nan) | {"note": WITHHELD, "caution": None}
+        return record._replace(**{k: value for k, value in changes.items() if k in record._fields})
+
+    def _is_against_small(self, record: Record) -> bool:
+        setup = self.evaluation.setup
+        return record.measure == "split_differences" and setup.is_small(setup.splits.reference)
+
+    def gate(self, gate: Gate) -> Gate:
+        """`auc@Dr X>0.7` would give the name away."""
+        hidden, parts = self.record(gate), SYNTAX.fullmatch(gate.requirement)
+        place = parts["place"] if parts else None
+        name = self.names["group"].get(gate.group) or self.names["split"].get(gate.split)
+        is_named = place and place.casefold() not in ("each", "latest", "held_out")
+        is_named_for_its_group = gate.group is not None and gate.group not in self.names["group"]
+        if parts and name and is_named and not is_named_for_its_group:
+            start, end = parts.span("place")
+            text = gate.requirement[:start] + name + gate.requirement[end:]
+            hidden = hidden._replace(requirement=text)
+        return hidden
+
+    def setup(self) -> Setup:
+        setup = self.evaluation.setup
+        splits: dict[str, Any] = {
+            field: [self._renamed("split", label) for label in value]
+            if isinstance(value, list)
+            else self._renamed("split", value)
+            for field, value in vars(setup.splits).items()
+        }
+        entries = [
+            replace(e, split=self._renamed("split", e.split), group=self._renamed("group", e.group))
+            for e in setup.roster.entries
+        ]
+        return replace(
+            setup,
+            splits=replace(setup.splits, **splits),
+            roster=replace(setup.roster, entries=entries),
+            groups={
+                column: [self._renamed("group", label) for label in labels]
+                for column, labels in setup.groups.items()
+            },
+            small=[list(map(self._renamed, self.names, place)) for place in setup.small],
+            columns={name: column for name, column in setup.columns.items() if name != "id"},
+            conclusion=None if self._is_main_small else setup.conclusion,
+        )
+
+    def notes(self) -> list[Note]:
+        setup, kept = self.evaluation.setup, []
+        for note in self.evaluation.notes:
+            may_name = note.case == AS_SAVED and (note.code in _NAMING_PARTS or self._is_main_small)
+            if may_name and (setup.small or any(self.names.values())):
+                continue
+            if note.split is None or not setup.is_small(note.split):
+                kept.append(renamed_in(note, self.names["split"], self.names["group"]))
+        return kept
+
+    def script(self) -> str | None:
+        """It lists every split and grade, and the main split's figures."""
+        script = self.evaluation.r_script
+        lists_groups = re.search(r"(group\w*|fold) = label_code", script or "")  # in format 2
+        if self.names["split"] or self.grade_names or (lists_groups and any(self.names.values())):
+            return None
+        return script
+
+    def tables(self, tables: Parts) -> Parts:
+        hidden = {}
+        for name, parts in tables.items():
+            if self.evaluation.setup.small or self.names["split"] or name == "grades":
+                table = self._table(name, from_parts(name, parts))
+                parts = [{str(heading): column for heading, column in table.items()}]
+            hidden[name] = parts
+        return _with_row_numbers(hidden) if "id" in self.evaluation.setup.columns else hidden
+
+    def _table(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
+        setup = self.evaluation.setup
+        if "split" not in table:  # it is of the main split, or of one that is not small
+            return table[:0] if self._is_main_small else table
+        groups = table["group"] if "group" in table else [None] * len(table)
+        is_small = np.array(list(map(setup.is_small, table["split"], groups)), dtype=np.bool_)
+        if name == "sizes":
+            table = table.copy()
+            table.loc[is_small, ["events", "subjects_with_event"]] = np.nan
+            for kind in ("split", "group"):
+                table[kind] = _as_labels(self._renamed(kind, label) for label in table[kind])
+            return table
+        if name == "split_differences" and setup.is_small(setup.splits.reference):
+            return table[:0]
+        table = table[~is_small].reset_index(drop=True)
+        if name == "grades":
+            is_withheld = self._is_a_small_grade(table) & (table["n"] > 0)
+            table[_OF_A_GRADE] = table[_OF_A_GRADE].mask(is_withheld, axis=0)
+            is_graded = table["model"].isin(self._graded_models)
+            renamed = _as_labels(self.grade_names.get(label, label) for label in table["grade"])
+            table["grade"] = renamed.where(is_graded, table["grade"])
+        return table
+
+
+def _as_labels(labels: Iterable[Any]) -> "pd.Series[Any]":
+    return pd.Series(list(labels), dtype=object)
+
+
+def _bare(check: Check) -> Check:
+    """The check of a column or a curve shows one of its values, which may be a single row's."""
+    if check.part in _OF_FIGURES or (check.part == READING and check.model is None):
+        return check
+    return check._replace(python=np.nan, r=np.nan)
+
+
+def _with_row_numbers(tables: Parts) -> Parts:
+    """An evaluation that an earlier release saved has the ids alone."""
+    if "largest_errors" not in tables:
+        return tables
+    errors = from_parts("largest_errors", tables["largest_errors"])
+    numbers = from_parts("largest_error_rows", tables.get("largest_error_rows", []))["row"]
+    errors = errors.assign(row=numbers).fillna({"row": "withheld"})
+    return tables | {"largest_errors": [{str(name): column for name, column in errors.items()}]}

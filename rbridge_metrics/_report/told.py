@@ -1,0 +1,62 @@
+"""Findings as a report tells them: once for all the models that have one, and without advice."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from rbridge_metrics._core.estimates import distinct
+from rbridge_metrics._errors import capitalised, counted, quoted
+from rbridge_metrics._findings import AS_SAVED, Note, Wording
+from rbridge_metrics._report.selection import Selection
+
+_MOST_NAMED = 4
+# The footnotes of a table give this, for just the figures that it shows.
+_IN_FOOTNOTES = "unreliable_interval"
+_OF_THE_MODEL = "The model"
+
+
+class Told(NamedTuple):
+    scope: str  # its rows and its models
+    text: str
+    headline: str  # its first sentence, without the figures
+    is_of_the_model: bool
+    is_for_page_one: bool  # it speaks of no figure that page one lacks
+    is_slight: bool
+
+
+def findings(view: Selection) -> list[Told]:
+    """Return the findings in their order of importance."""
+    alike = defaultdict[object, list[tuple[Note, Wording]]](list)
+    for note in view.evaluation.notes:
+        is_in_verdict = note.code == "outcomes_pending" and view.evaluation.gates
+        if note.code != _IN_FOOTNOTES and not is_in_verdict:
+            wording = note.worded(view.words)
+            shared = wording._replace(evidence="") if note.model else wording
+            alike[note.code, note.split, shared].append((note, wording))
+    return [_told(view, of_models) for of_models in alike.values()]
+
+
+def _told(view: Selection, of_models: list[tuple[Note, Wording]]) -> Told:
+    note, wording = of_models[0]
+    evidence = {each.model: its.evidence for each, its in of_models if each.model}
+    if len(set(evidence.values())) > 1:
+        wording = wording._replace(evidence=_side_by_side(evidence))
+    # A message that was saved as text begins with its model.
+    whose = view.whose(list(evidence)) if evidence and note.case != AS_SAVED else ""
+    is_unplaced = note.split is not None and not note.declared.get("placed")
+    scope = " ".join(filter(None, [whose, f"in {view.place(note.split)}" if is_unplaced else ""]))
+    shown = [None, *distinct([*view.headlines, *view.shown("decision")], "measure")]
+    return Told(
+        scope=f"{capitalised(scope)}:" if scope else "",
+        text=wording.text,
+        headline=wording.headline,
+        is_of_the_model=note.declared.get("about") == _OF_THE_MODEL,
+        is_for_page_one=note.declared.get("measure") in shown,
+        is_slight=note.values.get("strength") == "slight",
+    )
+
+
+def _side_by_side(evidence: dict[str, str]) -> str:
+    said = [f"{figures} for {quoted(model)}" for model, figures in evidence.items()]
+    if len(said) > _MOST_NAMED:
+        said[_MOST_NAMED:] = [f"and {counted(len(said) - _MOST_NAMED, 'more model')}"]
+    return "; ".join(said)
