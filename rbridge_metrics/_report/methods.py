@@ -135,11 +135,14 @@ class Methods:
             yield f"The {digits.percent(setup.conf_level)} confidence intervals came from {said}."
         if said := self._by_method([p for p in figures if p not in usual], texts["intervals"]):
             parts = {"subgroups": setup.groups, "splits": setup.splits.labels}
-            parts |= {"classes": setup.levels[2:], "models": setup.models[1:]}
+            parts |= {"models": setup.models[1:]}
             words = self.view.words
             some = " or ".join(words(name) for name, exist in parts.items() if exist) or "cases"
             why = words.fill(texts["small"].get(setup.task, texts["small"]["any"]))
-            yield f"For {some} with {why}, they came from {said}."
+            if setup.task == "multiclass":
+                yield f"Where {why}, they came from {said}."
+            else:
+                yield f"For {some} with {why}, they came from {said}."
         methods = " ".join(part.method for part in self.parts)
         if re.search("bootstrap|Dirichlet|simulated", methods):
             most = f"up to {counted(setup.replicates, 'replicate')} and " * bool(setup.replicates)

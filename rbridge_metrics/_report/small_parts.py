@@ -189,6 +189,10 @@ class _Hiding:
                 for column, labels in setup.groups.items()
             },
             small=[list(map(self._renamed, self.names, place)) for place in setup.small],
+            without_limits=[
+                [self._renamed("split", split), self._renamed("group", group)]
+                for split, group in setup.without_limits
+            ],
             columns={name: column for name, column in setup.columns.items() if name != "id"},
             conclusion=None if self._is_main_small else setup.conclusion,
         )

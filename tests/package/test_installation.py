@@ -150,3 +150,17 @@ def test_from_a_git_url_the_r_package_sets_up_and_knits_the_manuals_examples(tmp
     assert knitted.count('<img src="data:image/png') + knitted.count('<img role="img"') == 1
     assert all(each in knitted for each in ("c_index", "is met", "figures match", "3 decimals"))
     assert "R agrees" in first_page(tmp_path / "pima.pdf")
+
+
+@pytest.mark.slow
+def test_the_r_package_leaves_alone_an_environment_that_it_only_finds(tmp_path):
+    run(sys.executable, "-m", "venv", tmp_path / ".venv")
+    before = set((tmp_path / ".venv").rglob("*"))
+    steps = (
+        f'install.packages("{ROOT / "r"}", repos = NULL)',
+        f'rbridgemetrics::setup("{ROOT}")',
+        'cat("Python:", rbridgemetrics:::python())',
+    )
+    said = in_r(tmp_path, "; ".join(steps), VIRTUAL_ENV=str(tmp_path / ".venv"))
+    assert ".venv" not in said.rpartition("Python:")[2]
+    assert set((tmp_path / ".venv").rglob("*")) == before

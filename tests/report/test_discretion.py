@@ -1,5 +1,6 @@
 """Documents carry no more about a person than they must."""
 
+import hashlib
 import json
 import re
 import zipfile
@@ -11,8 +12,10 @@ from PIL import Image
 from pypdf import PdfReader
 
 import rbridge_metrics as rm
-from tests.support.reports import pdf_of
+from tests.support.private import _r
+from tests.support.reports import html_of, pdf_of, words_of
 from tests.support.samples import TASKS, WITH_TOY, rows
+from tests.support.scripts import GLM
 
 FRAME = rows(300).assign(patient=lambda f: "PAT" + f.index.astype(str), doctor="Dr Many")
 FRAME.loc[7, ["doctor", "set"]] = "Dr Single", "test"
@@ -59,6 +62,49 @@ def test_the_attachment_has_no_value_of_a_single_row_and_still_opens(task, tmp_p
     assert (again.to_dict(), again.parity.ok) == (pytest.approx(ev.to_dict(), nan_ok=True), True)
     assert pd.isna(again.table("sizes", group="small group 1")["events"][0])
     rm.write_report(again, tmp_path / "again.html")
+
+
+@pytest.mark.parametrize("argument", ["split", "grade"])
+def test_a_split_or_a_grade_of_one_person_is_withheld_as_a_group_is(argument, tmp_path):
+    frame = FRAME.assign(part=np.where(FRAME.index == 7, "Dr Single", FRAME["region"]))
+    frame.loc[7, "p"] = 0.01371
+    given = {"truth": "event", "score": "p", "positive": "yes", argument: "part", "bootstrap": 0}
+    given |= {"development": False} if argument == "split" else {}
+    ev = rm.evaluate(frame, **given, require="brier<0.3", check_r=True)
+    for suffix, text in everything_in(ev, tmp_path, sections="all").items():
+        assert ("Single" in text) == (suffix == ".json"), suffix
+        assert suffix == ".json" or not re.search(r"0\.0137|0\.014\b|\b1\.4%", text), suffix
+    assert "Single" in everything_in(ev, tmp_path, sections="all", identify=True)[".md"]
+
+
+def test_a_reconciliation_gives_row_numbers_for_ids(tmp_path):
+    ours = FRAME[["patient", "event", "p"]]
+    theirs = ours[5:].assign(p=ours["p"][5:] ** 1.1)
+    result = rm.reconcile(ours, theirs, id="patient", truth="event", score="p", positive="yes")
+    for identify in (False, True):
+        for suffix, text in everything_in(result, tmp_path, identify=identify).items():
+            assert bool(re.search(r"PAT\d", text)) == (identify or suffix == ".json"), suffix
+    attached = json.loads(next(iter(pdf_of(result, tmp_path).attachments.values()))[0])
+    assert len(attached["worst"]["id"]) <= 10
+
+
+def test_a_verification_shows_the_hash_and_the_statements_that_matter(tmp_path):
+    code = f"""password <- "hunter2"  # ask Jane Roe
+        {GLM}
+        brier <- mean((p - y)^2)  # as Jane Roe wanted it
+        print(brier)"""
+    (tmp_path / "a.R").write_text(code)
+    port = pd.DataFrame(_r.run(f"{GLM}; list(y = y, p = p, id = seq_along(p))"))
+    port["id"] = port["id"].mask(port.index > 328, port["id"] + 987000)
+    result = rm.verify(tmp_path / "a.R", port, truth="y", score="p", id="id")
+    assert "98733" in str(result)
+    for suffix, text in everything_in(result, tmp_path).items():
+        told = re.findall("hunter2|Jane Roe|98733", text)
+        assert bool(told) == (suffix == ".json"), (suffix, told)
+    page = words_of(html_of(result, tmp_path).body)
+    assert hashlib.sha256(code.encode()).hexdigest() in page
+    assert "brier <- mean((p - y)^2)" in page
+    assert "hunter2" in everything_in(result, tmp_path, identify=True)[".pdf"]
 
 
 def test_a_logo_leaves_the_pdf_valid(tmp_path):

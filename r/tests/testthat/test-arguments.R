@@ -67,3 +67,12 @@ test_that("errors are conditions in R's spelling", {
   refused(evaluate(test, truth = bmi > 30, score = risk, threshold_for = 0.8), "c\\(precision = 0.8\\)")
   refused(evaluate(fit), "newdata = test")
 })
+
+test_that("columns that no argument names still show copies, and rows that start late", {
+  copies <- cbind(test[rep(seq_len(nrow(test)), 3), ], .imp = rep(1:3, each = nrow(test)), .id = seq_len(nrow(test)))
+  ev <- evaluate(copies, truth = type, score = risk, positive = "Yes", measures = "auc")
+  expect_true("imputed_copies" %in% ev$findings$code)
+  Surv <- survival::Surv
+  rows <- survival::survSplit(Surv(time, status) ~ age, survival::veteran, cut = 60, start = "time1")
+  expect_error(evaluate(rows, truth = status, time = time, score = age), "time1", class = "rbridge_input_error")
+})

@@ -63,3 +63,42 @@ test_that("an outcome that a recipe transforms is judged on that scale", {
   errors <- predict(lm(mpg ~ wt, mtcars[1:20, ]), new) - new$mpg
   expect_equal(estimate(ev, "mae"), mean(abs(errors)) / sd(mtcars$mpg[1:20]))
 })
+
+test_that("a model's own rows give apparent performance, and say so", {
+  set.seed(1)
+  noise <- data.frame(y = rbinom(100, 1, 0.5), matrix(rnorm(2500), 100))
+  overfitted <- glm(y ~ ., binomial, noise)
+  for (rows in list(noise, noise[100:1, ], noise[1:60, ])) {
+    ev <- evaluate(overfitted, newdata = rows, measures = "auc", require = "auc>0.5")
+    expect_true("training_rows_only" %in% ev$findings$code)
+    expect_false(ev$requirements$met)
+  }
+  expect_false("training_rows_only" %in% evaluate(fit, newdata = test, measures = "auc")$findings$code)
+  both <- evaluate(fit, newdata = rbind(MASS::Pima.tr, MASS::Pima.te), measures = "auc")
+  expect_equal(estimate(both, "auc"), AUC)
+})
+
+colon <- transform(subset(survival::colon, etype == 2 & !is.na(nodes)), years = time / 365.25)
+
+test_that("a Cox model of only an offset gives each row its own risk", {
+  colon$pi <- 0.09 * colon$nodes + 0.5 * colon$extent
+  cox <- survival::coxph(survival::Surv(time, status) ~ offset(pi), colon[1:400, ])
+  new <- colon[-(1:400), ]
+  ev <- evaluate(cox, newdata = new, horizon = 1826, measures = c("c_index", "oe_ratio"))
+  expected <- survival::concordance(survival::Surv(time, status) ~ pi, new, reverse = TRUE, ymax = 1826)
+  expect_equal(estimate(ev, "c_index"), expected$concordance, tolerance = 1e-6)
+  fixed <- survival::coxph(survival::Surv(time, status) ~ pi, colon[1:400, ], init = 1, iter.max = 0)
+  risk <- 1 - predict(fixed, transform(new, time = 1826), type = "survival")
+  observed <- 1 - summary(survival::survfit(survival::Surv(time, status) ~ 1, new), 1826)$surv
+  expect_equal(estimate(ev, "oe_ratio"), observed / mean(risk), tolerance = 1e-6)
+})
+
+test_that("a Cox model has no risks beyond its own follow-up, and its times keep their name", {
+  early <- transform(colon[1:400, ], status = status * (years <= 2), years = pmin(years, 2))
+  cox <- survival::coxph(survival::Surv(years, status) ~ nodes, early)
+  new <- colon[-(1:400), ]
+  expect_error(evaluate(cox, newdata = new, horizon = 5), "earlier horizon", class = "rbridge_input_error")
+  path <- tempfile(fileext = ".md")
+  write_report(evaluate(cox, newdata = new, horizon = 2, bootstrap = 0), path)
+  expect_match(paste(readLines(path), collapse = " "), "2 years")
+})
