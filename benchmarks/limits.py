@@ -18,7 +18,7 @@ from benchmarks.populations import CLUSTERED, GRID, Setting
 POPULATION = 400_000
 REPLICATES = 499  # fewer than the default, to finish sooner
 HIGHER = {
-    "binary": ["auc", "average_precision", "accuracy", "sensitivity", "f1", "net_benefit"],
+    "binary": ["auc", "ks", "average_precision", "accuracy", "sensitivity", "f1", "net_benefit"],
     "multiclass": ["accuracy", "kappa"],
     "regression": ["r2"],
     "survival": ["c_index", "auc"],

@@ -117,13 +117,11 @@ class Scorer:
         arguments = {"truth": y, "weights": weights, **given, **self._settings}
         # An estimator lists its classes in the order of the alphabet.
         arguments["levels_are_sorted"] = "levels" not in self._settings
-        result = Evaluation(
-            read_and_evaluate(Spec(**arguments, measures=[self._measure], bootstrap=0))[1]
-        )
-        value = result.value(self._measure, **self._which)
+        _, record = read_and_evaluate(Spec(**arguments, measures=[self._measure], bootstrap=0))
+        value = Evaluation(record).value(self._measure, **self._which)
         if np.isnan(value):
             return -np.inf
-        return -value if find(self._measure, result.task).better == "lower" else value
+        return -value if find(self._measure, record.setup.task).better == "lower" else value
 
     def _of_classes(self, y: Any, called: Any, sample_weight: Any = None, **_: Any) -> float:
         labels = list(map(text_of, np.unique(y)))

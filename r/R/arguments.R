@@ -9,7 +9,8 @@ add_column <- function(rows, name, values) {
   taken <- c(names(rows$data), names(rows$used))
   own <- rows$data[[name]]
   if (is.numeric(own) && is.double(values)) own <- as.double(own) # as Surv() has made it
-  is_itself <- identical(own, unname(values)) || identical(rows$data[[name]], values) || identical(rows$used[[name]], values)
+  is_itself <- identical(own, unname(values)) ||
+    identical(rows$data[[name]], values) || identical(rows$used[[name]], values)
   if (!is_itself) name <- make.unique(c(taken, name), "_")[length(taken) + 1]
   if (inherits(values, "POSIXlt")) values <- as.POSIXct(values)
   if (is.logical(values)) values <- factor(values, c(FALSE, TRUE)) # so its labels are R's

@@ -219,7 +219,7 @@ def with_switches(tokens: list[str]) -> list[str]:
     completed = []
     for token, following in zip(tokens, [*tokens[1:], "-"], strict=False):
         is_switch = forms.get(token) == "switch or repeated"
-        if is_switch and (following.startswith("-") or os.path.isfile(following)):  # noqa: PTH113
+        if is_switch and (following.startswith("-") or os.path.exists(following)):  # noqa: PTH110
             token = f"{token}={_EVERY_MODEL}"
         completed.append(token)
     return completed

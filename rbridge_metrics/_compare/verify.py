@@ -243,7 +243,7 @@ class _Job:
         setup = replace(
             record.setup,
             script=script,
-            statements=recording.statements_at(lines),
+            statements=recording.statements_at(lines, with_last=is_by_name),
             r_packages=recording.versions,
             script_read_the_rows=recording.read_the_rows,
             is_recorded=not is_by_name,

@@ -62,6 +62,7 @@ class Estimate(NamedTuple):
     note: str | None = None
     caution: str | None = None  # why the interval cannot be trusted; the note repeats it
     unused: int = 0  # rows of its subset that it cannot use, and that `n` does not count
+    why_unfit: str | None = None  # why it cannot stand for its name, and so can meet no gate
 
     @property
     def title(self) -> str:

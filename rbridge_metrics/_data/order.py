@@ -27,6 +27,9 @@ _PART_OF_A_YEAR = re.compile(r"(?<![a-z])(?:k?w|wk|week|m|q|h) ?(\d\d?)(?!\d)|(?
 _THREE_NUMBERS = re.compile(r"(\d+)([-/. ])\d+\2\d+")
 # The hyphen of `M-1` may be a minus, so such a label is no count.
 _COUNT = re.compile(r"(\D*?)(?<![-−])(\d{1,9})")
+# These count within a year, which may begin with any of them, or else they count backwards.
+_NOT_A_COUNT = re.compile(r"(q(tr|uarter)?|m(onth)?|k?w(k|eek)?|h|lag)\W*", re.IGNORECASE)
+_TWO_YEARS = re.compile(r"(?<!\d)(\d\d|\d{4})[-/–](\d\d|\d{4})(?!\d)")
 _FEWEST_IN_A_CYCLE = 4  # the quarters of a year
 
 
@@ -44,6 +47,8 @@ def by_date(dates: Mapping[str, str]) -> list[str] | None:
     """
     texts = list(dates.values())
     if not all(len(text) <= _LONGEST_DATE and re.search(r"\d", text) for text in texts):
+        return None
+    if any(map(_is_in_a_fiscal_year, texts)):
         return None
     known = _iso_times(texts) or _numbered_periods(texts)
     readings = [known] if known else _readings_by_dateparser(texts)
@@ -66,7 +71,7 @@ def by_count(
     numbers, stems = {}, set()
     for label in labels:
         parts = _COUNT.fullmatch(label)
-        if parts is None:
+        if parts is None or _NOT_A_COUNT.fullmatch(parts[1]):
             return None
         stems.add(parts[1])
         numbers[label] = int(parts[2])
@@ -101,6 +106,15 @@ def month_named(label: str) -> int | None:
         return None
     time = _parsed(f"15 {label} 2000", "DMY")
     return time.month if time and time.day == 15 else None
+
+
+def _is_in_a_fiscal_year(text: str) -> bool:
+    """Return whether it is like `Jan 2024/25`, which may be in either of the two years."""
+    span = _TWO_YEARS.search(text)
+    if span is None or (int(span[1]) + 1 - int(span[2])) % 100:
+        return False
+    rest = text[: span.start()] + text[span.end() :]
+    return not re.search(r"\d", rest) and any(map(month_named, re.findall(r"[^\W\d_]+", rest)))
 
 
 def _iso_times(texts: list[str]) -> list[Any] | None:

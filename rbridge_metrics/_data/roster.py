@@ -273,23 +273,23 @@ def _doubt(rows: GivenRows) -> Doubt | None:
 
 
 def _doubt_of_stacked_models(rows: GivenRows, model: Coded) -> Doubt | None:
-    """Models may be given separate cases, as those of a bank's segments are, but not lose any."""
+    """Models may be given separate cases, as those of a bank's segments are, but not lose any.
+
+    Only ids can tell the two apart. Without them, each model must have as many rows as the others.
+    """
     if len(model.labels) < 2:
         return None
     has_lost_rows = not rows.is_usable.all()
     if "id" in rows.columns.keys:
         cases = rows.columns.keys["id"].factorized[0]
         return _doubt_by_id(rows, model, cases, has_lost_rows)
-    if not has_lost_rows:
-        return None
     keys = [key for key in (rows.split, *rows.groups.values()) if key is not None]
-    repeats = 1.0 if rows.counts is None else rows.counts
-    table = pd.DataFrame({place: key.codes for place, key in enumerate(keys)}, range(len(rows)))
-    table = table.assign(everything=0, kept=rows.is_usable * repeats)
-    places = [table[name] for name in table.columns.drop("kept")]
-    kept = pd.crosstab(places, model.codes, table["kept"], aggfunc="sum").fillna(0)
-    if (kept.nunique(axis=1) > 1).any():
-        return "models_differ"
+    repeats = np.where(rows.is_usable, 1.0 if rows.counts is None else rows.counts, 0.0)
+    for key in keys or [Coded(np.zeros(len(rows), dtype=np.int16), ("",))]:
+        cell = key.codes.astype(np.intp) * len(model.labels) + model.codes
+        kept = sum_by(cell, repeats, len(key.labels) * len(model.labels))
+        if np.ptp(kept.reshape(len(key.labels), -1), axis=1).any():
+            return "models_differ" if has_lost_rows else "models_unpaired"
     (stacked,) = rows.columns.models.values()
     return "models_unpaired" if rows.gaps(*stacked.outputs).any() else None
 

@@ -173,10 +173,10 @@ def _in_order_of_time(
     dated = by_date(_dates_of(labels))
     if is_ordered_factor(given.column):
         declared = [label for label in declared_order(given.column) or () if label in labels]
-        if dated not in (None, declared):
+        if dated not in (None, declared) or _are_months_by_the_alphabet(declared):
             raise InputError(
                 f"{given.column} is an ordered factor, but its levels ({listed(declared, 4)}) are "
-                f"not in the order of their dates. Pass {option('split_order')}, or plain text."
+                f"not in the order of time. Pass {option('split_order')}, or plain text."
             )
         return declared
     if dated is not None:
@@ -184,6 +184,14 @@ def _in_order_of_time(
     # A development split may be one of the count, and must not leave a gap in it.
     counted = by_count(labels, given.extents) or by_count(given.labels, given.extents)
     return counted and [label for label in counted if label in labels]
+
+
+def _are_months_by_the_alphabet(levels: list[str]) -> bool:
+    """`ordered = TRUE` without `levels` gives April, February, January."""
+    if levels != sorted(levels) or not all(map(month_named, levels)):
+        return False
+    months = [month_named(level) or 0 for level in levels]
+    return any((later - earlier) % 12 > 6 for earlier, later in pairwise(months))
 
 
 def _stated_order(stated: Any, labels: list[str]) -> list[str]:

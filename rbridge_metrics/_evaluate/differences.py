@@ -1,5 +1,6 @@
 """Differences between splits and between groups: their tests, and the findings that follow."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -16,6 +17,8 @@ from rbridge_metrics._results.records import Setup
 from rbridge_metrics._results.selecting import compared_across, groups_compared
 from rbridge_metrics._tasks.base import Task
 from rbridge_metrics._tasks.registry import find
+
+_LARGE_PSI = 0.25  # by the usual rule of thumb in credit scoring
 
 
 def split_differences(figures: list[Estimate], setup: Setup) -> Iterator[dict[str, Any]]:
@@ -111,13 +114,17 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
 def about_splits(evaluation: EvaluationRecord) -> Iterator[Note]:
     """Yield one finding for each model whose figures have changed since the baseline."""
     setup = evaluation.setup
-    if setup.splits.reference is None or setup.is_small(setup.splits.reference):
+    if len(setup.splits.labels) < 2:
         return
     totals = where(compared_across(evaluation.figures, setup), group=None)
     by_split: dict[tuple[str, str], dict[str | None, Estimate]] = defaultdict(dict)
     for row in totals:
         if not setup.is_small(row.split):
             by_split[row.model, row.measure][row.split] = row
+    if setup.splits.reference is None or setup.is_small(setup.splits.reference):
+        yield from _among_held_out(by_split, setup)
+        return
+    yield from _shifts(evaluation)
     significant = _significant(evaluation, "split_differences")
     for model in setup.models:
         tests = [test for test in significant if test["model"] == model]
@@ -127,6 +134,54 @@ def about_splits(evaluation: EvaluationRecord) -> Iterator[Note]:
 
 
 BySplit = dict[tuple[str, str], dict[str | None, Estimate]]  # by model and measure
+
+
+def _among_held_out(by_split: BySplit, setup: Setup) -> Iterator[Note]:
+    """Without a baseline, the worst split is set against the best, allowing for that choice."""
+    for model in setup.models:
+        own = by_split[model, setup.lead_measure or ""]
+        rows = [own[split] for split in setup.splits.held_out if split in own]
+        rows = [row for row in rows if not np.isnan(row.low)]
+        if len(rows) < 2:
+            continue
+        rows.sort(key=lambda row: row.estimate, reverse=rows[0].info.better == "lower")
+        worst, best = rows[0], rows[-1]
+        *_, p_value = closed_forms.unpaired_difference(
+            worst.with_ends, best.with_ends, setup.conf_level
+        )
+        pairs, gap = math.comb(len(rows), 2), _gap(worst, best, setup)
+        if gap.is_a_fault and p_value * pairs < 1 - setup.conf_level:
+            note = _differs(gap, setup, [best.split, worst.split], held=0)
+            yield note.replacing(model=model)
+
+
+def _shifts(evaluation: EvaluationRecord) -> Iterator[Note]:
+    """Yield each model's largest PSI, if all of its interval is what is usually called large."""
+    setup = evaluation.setup
+    for model in setup.models:
+        rows = where(evaluation.figures, model=model, measure="psi", group=None)
+        large = [row for row in rows if row.low > _LARGE_PSI and not setup.is_small(row.split)]
+        if large:
+            worst = max(large, key=lambda row: row.estimate)
+            note = Note("scores_shifted", splits=[worst.split or ""], figure=worst)
+            yield note.replacing(model=model, split=worst.split)
+
+
+def _differs(gap: Gap, setup: Setup, splits: list[str | None], held: int) -> Note:
+    """`splits` are the one that is set against, the one that is quoted, and any others."""
+    measure = find(gap.figure.measure, setup.task)
+    aspect = "Discrimination" if measure.family == "ranking" else "Performance"
+    note = Note(
+        "split_differs",
+        splits=[split or "" for split in splits],
+        figure=gap.figure,
+        first=gap.other,
+        aspect=aspect if measure.better else "Calibration",
+        is_worse=measure.better is not None,
+        strength=gap.strength,
+        held=held if measure.better else 0,
+    )
+    return note.replacing(split=gap.figure.split)
 
 
 def _gaps(by_split: dict[str | None, Estimate], setup: Setup) -> list[Gap]:
@@ -177,18 +232,7 @@ def _change(by_split: BySplit, setup: Setup, tests: list[dict[str, Any]]) -> Not
         worst = max(faults, key=lambda gap: size_of(gap.factor))
         before = gaps[: gaps.index(faults[0])] if setup.splits.latest else []
         has_held = all(gap.factor < NEGLIGIBLE for gap in before)
-        measure = find(name, setup.task)
-        aspect = "Discrimination" if measure.family == "ranking" else "Performance"
         others = [gap.figure.split for gap in faults if gap is not worst]
-        note = Note(
-            "split_differs",
-            splits=[split or "" for split in (setup.splits.reference, worst.figure.split, *others)],
-            figure=worst.figure,
-            first=worst.other,
-            aspect=aspect if measure.better else "Calibration",
-            is_worse=measure.better is not None,
-            strength=worst.strength,
-            held=len(before) if has_held and measure.better else 0,
-        )
-        return note.replacing(split=worst.figure.split)
+        splits = [setup.splits.reference, worst.figure.split, *others]
+        return _differs(worst, setup, splits, held=len(before) if has_held else 0)
     return None

@@ -30,6 +30,7 @@ class Size:
     rows: int
     subjects: int | None
     in_class: Floats  # rows, or else subjects; empty in regression
+    model: str  # the first that has these rows
 
     @classmethod
     def of(cls, group: str | None, sample: Sample) -> "Size":
@@ -38,21 +39,23 @@ class Size:
         if classes and sample.subject_count:  # a subject's rows tell little more than one
             pairs = np.unique(np.asarray(sample.subjects, dtype=np.int64) * classes + sample.truth)
             in_class = sum_by(pairs % classes, None, classes)
-        return cls(group, sample.n, sample.subject_count, in_class)
+        return cls(group, sample.n, sample.subject_count, in_class, next(iter(sample.models)))
 
     @property
     def is_small(self) -> bool:
         return bool((self.subjects or self.rows) < FEW or (self.in_class < FEW_IN_CLASS).any())
 
 
-def about_sizes(sizes: list[Size], task: Task) -> Iterator[Note]:
+def about_sizes(sizes: list[Size], task: Task, by_model: bool) -> Iterator[Note]:
     """Models that were not evaluated on the same rows each have their own sizes."""
     for size in where(sizes, group=None):
-        if size.rows < FEW:
-            yield Note("few_rows", rows=size.rows)
+        notes = list(_about_classes(size, task))
         if size.subjects is not None and size.subjects < FEW:
-            yield Note("few_subjects", subjects=size.subjects)
-        yield from _about_classes(size, task)
+            notes.insert(0, Note("few_subjects", subjects=size.subjects))
+        if size.rows < FEW:
+            notes.insert(0, Note("few_rows", rows=size.rows))
+        for note in notes:
+            yield note.replacing(model=size.model) if by_model else note
     if small := distinct((size for size in sizes if size.is_small), "group"):
         unit = "subject" if any(size.subjects for size in sizes) else "row"
         in_class = FEW_IN_CLASS if task.levels else None
@@ -96,7 +99,7 @@ class PendingFindings:
         said = {note.code for note in (*self.about_input, *of_main)}
         if setup.threshold_is_default:  # then the accuracy is not shown, and misleads nobody
             said.add("rare_class")
-        about_rows = [*about_sizes(self.sizes, self.task), *self.about_design]
+        about_rows = [*about_sizes(self.sizes, self.task, setup.sizes_differ), *self.about_design]
         if self.spec.threshold_for:
             about_rows.append(Note("tuned_threshold"))
         of_main += [note for note in about_rows if note.code not in said]

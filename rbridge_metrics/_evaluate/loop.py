@@ -50,6 +50,13 @@ class Details:
     # Of the rows that the report leads with, and the tables that have a column for the place.
     main: Parts = field(default_factory=dict)
     elsewhere: dict[Place, Parts] = field(default_factory=lambda: defaultdict(dict))
+    # By the first model of each sample. The table of that name has those of the first sample.
+    sizes: dict[str, list[dict[str, Any]]] = field(default_factory=lambda: defaultdict(list))
+
+    @property
+    def sizes_differ(self) -> bool:
+        first, *others = self.sizes.values()
+        return any(sizes != first for sizes in others)
 
     def add(self, name: str, rows: Iterable[dict[str, Any]], to: Parts | None = None) -> None:
         for row in rows:
@@ -57,8 +64,10 @@ class Details:
 
     def record(self, figures: SubsetEstimates) -> None:
         subset, sample, task = figures.subset, figures.sample, self.dataset.task
+        size = {"split": subset.split, "group": subset.group, **_size(sample)}
+        self.sizes[next(iter(sample.models))].append(size)
         if self.dataset.samples[0].models.keys() == sample.models.keys():
-            self.add("sizes", [{"split": subset.split, "group": subset.group, **_size(sample)}])
+            self.add("sizes", [size])
         is_lead, settings = subset == Subset(self.dataset.splits.main), self.settings
         is_for_report = settings.only is None
         for model, summaries in figures.summaries.items():
@@ -101,6 +110,14 @@ def _size(sample: Sample) -> dict[str, int | None]:
         else:
             size["subjects_with_event"] = size["events"]
     return size
+
+
+def _outcomes_vary(sample: Sample) -> bool:
+    """Return whether some subject has rows with the event and rows without."""
+    is_event = sample.task.is_event(sample) if sample.subject_count else None
+    if is_event is None or sample.subjects is None:
+        return False
+    return bool(np.isin(sample.subjects[is_event], sample.subjects[~is_event]).any())
 
 
 def describe(loop: "_Loop") -> Setup:
@@ -154,6 +171,8 @@ def describe(loop: "_Loop") -> Setup:
         weighted=sample.weights is not None,
         engine=None if dataset.reduction is None else dataset.reduction.engine,
         subjects=sample.subject_count,
+        outcomes_vary=_outcomes_vary(sample),
+        sizes_differ=loop.details.sizes_differ,
         source=dataset.origin.name,
         sha256=dataset.origin.sha256 or (_hash(dataset) if can_hash else None),
         columns=dataset.columns,

@@ -61,11 +61,13 @@ class SubsetEstimates:
 
     def figures(self) -> Iterator[Estimate]:
         task, n = self.sample.task, self.sample.n
-        where = (*self.subset, "pooled" if self.subset.fold is None else "fold")
+        split, group, fold = self.subset
+        scope = "pooled" if fold is None else "fold"
         for model, by_measure in self.estimates.items():
             for measure, intervals in self.intervals.of(model, by_measure).items():
                 estimates, remark = by_measure[measure], self._estimate_note(model, measure)
                 warning = self.intervals.warning(model, measure)
+                why_unfit = task.why_unfit(measure, self.summaries[model])
                 used = n
                 if measure.rests_on is not None:
                     used = self.sample.count(measure.rests_on(self.summaries[model].rows))
@@ -76,10 +78,26 @@ class SubsetEstimates:
                     each = found or Interval(note=self._why_undefined(measure, which, estimates))
                     caution = each.method and (warning or each.caution)
                     label = None if which.label is None else task.levels[which.label]
-                    note = " ".join(filter(None, [caution, each.note, remark])) or None
+                    note = " ".join(filter(None, [caution, each.note, remark, why_unfit])) or None
                     yield Estimate(
-                        *(model, *where, measure.name, label, which.average, measure.info, used),
-                        *(estimate, each.low, each.high, each.method, note, caution, n - used),
+                        model=model,
+                        split=split,
+                        group=group,
+                        fold=fold,
+                        scope=scope,
+                        measure=measure.name,
+                        label=label,
+                        average=which.average,
+                        info=measure.info,
+                        n=used,
+                        estimate=estimate,
+                        low=each.low,
+                        high=each.high,
+                        method=each.method,
+                        note=note,
+                        caution=caution,
+                        unused=n - used,
+                        why_unfit=why_unfit,
                     )
 
     def at_thresholds(self, model: str) -> Iterator[dict[str, Any]]:

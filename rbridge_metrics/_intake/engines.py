@@ -25,7 +25,7 @@ from rbridge_metrics._errors import InputError, announce, option, quoted
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.backends import RANDOM_KEY, LazyFrame, collect, with_random_keys
 from rbridge_metrics._intake.dataset import Dataset, Reduction, assemble
-from rbridge_metrics._intake.gather import gather, is_path
+from rbridge_metrics._intake.gather import ROW_NUMBERS, gather, is_path
 from rbridge_metrics._intake.lazy_rows import (
     MOST_SUMMARY_ROWS,
     WEIGHT,
@@ -107,9 +107,8 @@ def by_counts(source: Source) -> tuple[Source, Callable[[Source], Dataset]]:
         )
     source = screened(source, numeric_outcomes=False)
     outline = Outline.of(source)
-    return replace(
-        source, spec=replace(source.spec, **outline.settled(source.spec))
-    ), outline.summarise
+    spec = replace(source.spec, **outline.settled(source.spec))
+    return replace(source, spec=spec), outline.summarise
 
 
 def _by_labels(
@@ -370,6 +369,22 @@ def _with_moments(sample: Sample, moments: list[Moments], block: "pd.Series[int]
     return replace(sample, models=models, ids=pd.Categorical(block.to_numpy()[rows]))
 
 
+def _refuse_repeated_cases(spec: Spec, names: tuple[Any, ...]) -> None:
+    """In memory, a column of row numbers that shows repeats is the id. An engine takes none."""
+    row = next((name for name in ROW_NUMBERS if name in names), None)
+    if row is None:
+        return
+    source = Source.open(replace(spec, id=row))
+    within = ("id", "model", "split", "by")
+    keys = {source.plain[name] for argument, name in source.roles if argument in within}
+    times = source.frame.group_by(*keys).agg(times=nw.len())
+    if collect(times.select(nw.col("times").max()))["times"].iloc[0] > 1:
+        raise InputError(
+            f"The column {quoted(row)} shows that cases occur several times, and an engine would "
+            "count each time as a new case. Evaluate these rows in memory."
+        )
+
+
 def reduce(spec: Spec) -> Dataset:
     for name in ("id", "truth_in", "sheet"):
         if getattr(spec, name) is not None:
@@ -380,6 +395,7 @@ def reduce(spec: Spec) -> Dataset:
     with engine_errors():
         opened = Source.open(spec)
         announce(f"{opened.engine} is checking the rows")
+        _refuse_repeated_cases(spec, opened.names)
         source, summarise = _prepared(task_of_rows(opened), opened)
         announce(f"{source.engine} is summarising {source.rows:,} rows")
         dataset = summarise(source)

@@ -27,7 +27,7 @@ _OUTCOMES = ("truth", "predicted")
 
 _IF_PENDING = " If they are the last periods, whose outcomes are not in yet, pass {}."
 _CANDIDATE = ".config"  # tidymodels
-_ROW_NUMBERS = (".row", "rowIndex", "row_ids")  # tidymodels, caret and mlr3
+ROW_NUMBERS = (".row", "rowIndex", "row_ids")  # tidymodels, caret and mlr3
 # The column that numbers the imputations, and the one that names the subjects.
 _IMPUTATIONS = {
     ".imp": ".id",  # mice
@@ -318,7 +318,7 @@ def with_copies_known(spec: Spec, gathered: Gathered) -> Gathered:
 
 def with_repeats_known(spec: Spec, gathered: Gathered) -> Gathered:
     """Rows of several tuning candidates are refused, and a case's repeats become one subject."""
-    row = next((name for name in _ROW_NUMBERS if name in gathered.names), None)
+    row = next((name for name in ROW_NUMBERS if name in gathered.names), None)
     if row is None and _CANDIDATE not in gathered.names:
         return gathered
     columns, used = gathered.columns, {column.name for _, column in gathered.columns}

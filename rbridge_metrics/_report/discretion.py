@@ -11,6 +11,7 @@ from rbridge_metrics._errors import counted
 from rbridge_metrics._report import small_parts
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.reconciliation import ReconciliationRecord
+from rbridge_metrics._results.records import FEWEST_SHOWN
 from rbridge_metrics._results.storage import AnyRecord
 from rbridge_metrics._results.verification import FigureVerdict, PortVerdict, VerificationRecord
 
@@ -50,6 +51,7 @@ def _without_the_script(result: VerificationRecord) -> VerificationRecord:
     """A script's comments, constants, printed text and warnings may hold anything."""
     setup = result.setup
     names = {label: f"small part {at}" for at, label in enumerate(setup.small, start=1)}
+    code = None if setup.script is None else " ".join(shown.code for shown in setup.statements)
     warned = counted(len(result.warnings), "warning")
     return replace(
         result,
@@ -61,7 +63,7 @@ def _without_the_script(result: VerificationRecord) -> VerificationRecord:
             small=[],
         ),
         ports=[_port(port, names) for port in result.ports],
-        verdicts=[_figure(figure, names) for figure in result.verdicts],
+        verdicts=[_figure(figure, names, code) for figure in result.verdicts],
         warnings=(f"R gave {warned}, whose text is withheld.",) if result.warnings else (),
         about_rows=tuple(small_parts.renamed_in(note, names, names) for note in result.about_rows),
     )
@@ -80,19 +82,29 @@ def _port(port: PortVerdict, names: dict[str, str]) -> PortVerdict:
     return replace(port, split=names[port.split], compared=compared)
 
 
-def _figure(figure: FigureVerdict, names: dict[str, str]) -> FigureVerdict:
-    """Keep the verdict, but not the name or the values of what may be a single person's number."""
+def _figure(figure: FigureVerdict, names: dict[str, str], code: str | None) -> FigureVerdict:
+    """Keep the verdict, but not the name or the values of what may be a single person's number.
+
+    `code` has the statements that are shown, if the figures are a script's.
+    """
     small = [names[label] for label in figure.about if label in names]
-    is_unknown_output = figure.line is not None and figure.is_by_hand and figure.measure is None
-    if not (small or is_unknown_output):
-        return figure
-    return figure._replace(
-        name=f"A figure of {small[0]}" if small else "A number",
-        title="",
-        printed="withheld",
-        theirs=math.nan,
-        ours=math.nan,
-        port=math.nan,
-        about=tuple(names.get(label, label) for label in figure.about),
-        note="" if small else figure.note,
-    )
+    if figure.rows is not None and figure.rows < FEWEST_SHOWN:
+        small.append(f"fewer than {FEWEST_SHOWN} rows")
+    is_of_a_script = code is not None and (figure.is_by_hand or figure.line is None)
+    is_unknown = is_of_a_script and figure.measure is None and figure.call != "table"
+    if small or (is_unknown and figure.is_by_hand):
+        return figure._replace(
+            name=f"A figure of {small[0]}" if small else "A number",
+            title="",
+            printed="withheld",
+            theirs=math.nan,
+            ours=math.nan,
+            port=math.nan,
+            about=tuple(names.get(label, label) for label in figure.about),
+            note="" if small else figure.note,
+        )
+    # A name that is not in the code came from the data, or from a variable's value.
+    may_be_private = is_unknown or (figure.is_by_hand and figure.call != "table")
+    if may_be_private and not all(part in (code or "") for part in figure.name.split(" / ")):
+        return figure._replace(name=figure.measure or "A number")
+    return figure

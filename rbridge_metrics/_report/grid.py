@@ -16,6 +16,7 @@ from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.estimates import Estimate, distinct
 from rbridge_metrics._drawing import Series, short_numbers
 from rbridge_metrics._errors import counted
+from rbridge_metrics._results.records import WITHHELD
 from rbridge_metrics._results.selecting import title_of
 
 _MARKS, _LAST_MARK = "†‡§", "¶"
@@ -122,9 +123,7 @@ class Entry(NamedTuple):
     whisker: Line | None = None
     flag: str = ""  # a light in words
     shows: str = ""  # for the glossary and the methods: its kind, its measure and its method
-    size: str = (
-        ""  # of a figure that rests on fewer rows than those beside it; the aside has it too
-    )
+    size: str = ""  # of a figure that rests on fewer rows than the others; the aside has it too
 
     def without_interval(self) -> "Entry":
         shows = re.sub(r"[^|]+$", "", self.shows)
@@ -208,11 +207,13 @@ def with_interval(value: float, row: Any, kind: str = "figure") -> Entry:
     return Entry(digits.within(value, row.low, row.high), interval, caution=caution, shows=shows)
 
 
-def of_figure(row: Estimate | None) -> Entry:
+def of_figure(row: Estimate | None, with_size: bool = False) -> Entry:
     if row is None:
         return Entry()
+    if row.note == WITHHELD:
+        return Entry("withheld")
     entry = with_interval(row.estimate, row)._replace(text=row.text)
-    if row.unused and not np.isnan(row.estimate):
+    if (row.unused or with_size) and not np.isnan(row.estimate):
         size = f"n\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{row.n:,}"
         return entry._replace(aside=", ".join(filter(None, [entry.aside, size])), size=size)
     return entry

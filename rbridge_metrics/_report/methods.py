@@ -68,6 +68,9 @@ class Methods:
             yield fill("No {row} had a missing outcome or prediction.")
         if pending:
             yield f"The outcomes of {counted(pending, fill('{row}'))} were not yet known."
+        if setup.prevalence is not None:
+            stated = digits.percent(setup.prevalence)
+            yield fill(f"{{Figures}} at the stated prevalence took it as {stated}.")
         if setup.weighted:
             yield "Sampling weights were scaled to a mean of 1."
         if setup.subjects:

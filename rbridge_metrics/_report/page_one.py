@@ -204,7 +204,7 @@ class PageOne:
     @property
     def required(self) -> str:
         """What the lights stand for."""
-        said = [condition.text for _, condition in self._gates]
+        said = [condition.text for gate, condition in self._gates if gate.split in self.splits]
         return in_words(list(dict.fromkeys(said)))
 
     @property
@@ -289,6 +289,8 @@ def _facts(view: Selection) -> Iterator[str]:
     if falling := setup.low_is_positive:
         whose = "" if falling == setup.models else f" of {in_places(falling)}"
         yield f"A lower score{whose} means a higher risk."
+    if setup.prevalence is not None:
+        yield f"The stated prevalence is {digits.percent(setup.prevalence)}."
     if setup.weighted:
         yield words.fill("The {figures} use sampling weights.")
 
@@ -296,12 +298,18 @@ def _facts(view: Selection) -> Iterator[str]:
 def _sample(view: Selection) -> str:
     """Return the size of the main split. Its events are counted in the same unit as it is."""
     size, words = view.size(view.split), view.words
+    if view.setup.sizes_differ:
+        place = "" if view.split is None else f" in {view.place(view.split)}"
+        return f"different {words('rows')}{place}, whose number is given with each figure"
     said = counted(size.units, words(view.unit))
     if view.split is not None:
         said += f" in {view.place(view.split)}"
     if view.setup.positive is not None and not np.isnan(size.events):
         share = digits.share(size.events / max(size.units, 1))
-        said += f", with {counted(round(size.events), words('event'))} ({share})"
+        if view.setup.outcomes_vary:
+            said += f", {round(size.events):,} of whom ({share}) had at least one {words('event')}"
+        else:
+            said += f", with {counted(round(size.events), words('event'))} ({share})"
     if size.rows != size.units:
         said += f", from {counted(size.rows, 'row')} of predictions"
     return said

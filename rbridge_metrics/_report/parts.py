@@ -34,12 +34,8 @@ from rbridge_metrics._results.records import Gate
 MOST_LINES = 50
 MOST_FOLDS = 10
 
-_LIGHTS = {
-    "red": "Not met",
-    "amber": "Warning",
-    "pending": "Pending",
-    "green": "Met",
-}  # the gravest first
+# The gravest comes first.
+_LIGHTS = {"red": "Not met", "amber": "Warning", "pending": "Pending", "green": "Met"}
 _MOST_PLACES = 4
 
 MOST_MISMATCHES = 25
@@ -56,10 +52,13 @@ _TITLES = {
 
 def size_headings(view: Selection) -> list[Heading]:
     units = capitalised(view.unit) + "s"
-    return [Heading(view.words(title), "count") for title in (units, "Events")]
+    events = view.words.fill("With any {event}" if view.setup.outcomes_vary else "{Events}")
+    return [Heading(title, "count") for title in (view.words(units), events)]
 
 
 def sizes(view: Selection, split: str | None, group: str | None = None) -> list[str]:
+    if view.setup.sizes_differ:  # then each figure gives its own
+        return ["", ""]
     size = view.size(split, group)
     return [digits.amount(size.units), number(size.events, digits.amount)]
 

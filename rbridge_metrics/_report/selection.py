@@ -369,11 +369,8 @@ class Selection:
     @cached_property
     def unit(self) -> str:
         """What `size` counts."""
-        return (
-            "subject"
-            if any(row.subjects > 0 for row in self._sizes.values()) and self.setup.subjects
-            else "row"
-        )
+        has_counts_of_subjects = any(row.subjects > 0 for row in self._sizes.values())
+        return "subject" if self.setup.subjects and has_counts_of_subjects else "row"
 
     def chart_data(self, table: pd.DataFrame, chart: Chart) -> ChartData:
         def other_table(name: str, model: str) -> list[object]:
@@ -399,7 +396,7 @@ class Selection:
                 return Entry("withheld")
             if self.setup.roster.is_pending(row.split, row.group):
                 return Entry("pending", "no outcomes yet")
-        return of_figure(row)
+        return of_figure(row, with_size=self.setup.sizes_differ)
 
     def matrix(self, model: str) -> Matrix | None:
         cells = self.table("confusion")

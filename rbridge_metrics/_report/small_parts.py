@@ -148,7 +148,8 @@ class _Hiding:
         keys = {kind: getattr(record, kind) for kind in self.names if kind in record._fields}
         changes: dict[str, Any] = {kind: self._renamed(kind, label) for kind, label in keys.items()}
         if self.evaluation.setup.is_small(**keys) or self._is_against_small(record):
-            changes |= dict.fromkeys(_NUMBERS, np.nan) | {"note": WITHHELD, "caution": None}
+            changes |= dict.fromkeys(_NUMBERS, np.nan) | {"note": WITHHELD}
+            changes |= {"caution": None, "why_unfit": None}
         return record._replace(**{k: value for k, value in changes.items() if k in record._fields})
 
     def _is_against_small(self, record: Record) -> bool:

@@ -54,7 +54,8 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
     parts = SYNTAX.fullmatch(gate.requirement)
     assert parts is not None
     name, label, average = gate.measure or "", parts["label"], parts["average"]
-    subject = f"the {f'{average} ' if average else ''}{mid_sentence(view.title(name))}"
+    title = " ".join(filter(None, [average, mid_sentence(view.title(name))]))
+    subject = title if title.split()[0].endswith("'s") else f"the {title}"  # Harrell's C
     subject += f" of {quoted(label)}" if label else ""
     subject += f" minus that of {quoted(gate.baseline)}" if gate.baseline else ""
     if end := (parts["end"] or "").lower():

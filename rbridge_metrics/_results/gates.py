@@ -222,11 +222,21 @@ class _Judging:
             return self._why_absent(place)
         if self._lacks_a_part(place):
             return "The figure lacks a split or a group, of which no row could be evaluated."
+        judged = [model, setup.all_models[0]] if self.requirement.is_difference else [model]
+        for name in judged:
+            if (name, *place) in self._unfit:
+                return self._unfit[name, *place]
         if self.requirement.end and setup.why_too_narrow:
             return setup.why_too_narrow
         if self.requirement.end and list(place) in setup.without_limits:
             return _TOO_FEW_SUBJECTS
         return self._figures[model, *place]
+
+    @cached_property
+    def _unfit(self) -> dict[tuple[str | None, ...], str]:
+        """Why a figure can meet no gate, by model, split and group."""
+        figures = where(self.evaluation.figures, measure=self.requirement.measure, scope="pooled")
+        return {(f.model, f.split, f.group): f.why_unfit for f in figures if f.why_unfit}
 
     def _why_absent(self, place: Place) -> str:
         if place in self._lost:

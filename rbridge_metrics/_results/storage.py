@@ -301,7 +301,8 @@ def _of_evaluation(evaluation: EvaluationRecord) -> dict[str, Any]:
         "setup": asdict(setup) | splits | {"measures": measures, "r_script": evaluation.r_script},
         "findings": _of_notes(evaluation),
         "metrics": _columns(from_records("metrics", evaluation.figures))
-        | {"unused": [figure.unused for figure in evaluation.figures]},
+        | {"unused": [figure.unused for figure in evaluation.figures]}
+        | {"why_unfit": [figure.why_unfit for figure in evaluation.figures]},
         "comparisons": _columns(from_records("comparisons", evaluation.comparisons))
         | {"was_reconciled": [pair.was_reconciled for pair in evaluation.comparisons]},
         "requirements": _columns(from_records("requirements", evaluation.gates)),
@@ -360,7 +361,7 @@ def _of_reconciliation(result: ReconciliationRecord) -> dict[str, Any]:
 def _of_verification(result: VerificationRecord) -> dict[str, Any]:
     figures = pd.DataFrame(result.verdicts, columns=list(FigureVerdict._fields), dtype=object)
     predictions = [each._asdict() for each in result.setup.predictions]
-    figures = figures.drop(columns="is_by_hand")
+    figures = figures.drop(columns=["is_by_hand", "rows"])
     return {
         "ok": result.ok,
         "setup": asdict(result.setup) | {"predictions": predictions},

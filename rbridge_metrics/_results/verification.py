@@ -65,6 +65,7 @@ class FigureVerdict(NamedTuple):
     port: float = math.nan  # ours again, from the port's predictions in place of R's
     port_differs: bool = False
     is_by_hand: bool = False  # it was found in what the script printed or kept
+    rows: int | None = None  # behind it, where a script's figure is of known predictions
 
     def with_port(self, port: float, tolerance: float) -> "FigureVerdict":
         allowed = tolerance + _OF_A_PORT * max(1, abs(self.ours))

@@ -368,6 +368,10 @@ class Task(ABC):
         """A note on a measure's figures that comes from how the rows were given."""
         return ""
 
+    def why_unfit(self, measure: Measure, summaries: Summaries) -> str | None:
+        """Why a measure's figures in these rows are not what its name says, and meet no gate."""
+        return None
+
     def classes_of(self, sample: Sample) -> Codes | None:
         """Each row's class, by whose sizes a sample is ordinary or small. None for amounts."""
         return sample.truth if self.levels else None

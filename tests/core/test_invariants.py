@@ -82,9 +82,8 @@ def test_the_names_and_order_of_classes_are_immaterial():
     renamed = frame.replace({"kind": names}).rename(columns=names)
     original = evaluate(frame, "multiclass", costs=None)
     original.metrics["label"] = original.metrics["label"].map(names)
-    assert_same_figures(
-        original, evaluate(renamed, "multiclass", probabilities=["x", "y", "z"], costs=None)
-    )
+    reversed_ = {"levels": ["x", "y", "z"], "probabilities": ["x", "y", "z"]}
+    assert_same_figures(original, evaluate(renamed, "multiclass", **reversed_, costs=None))
 
 
 @each_task

@@ -306,10 +306,11 @@ def test_no_renaming_or_reordering_turns_a_red_gate_green(data):
     assert set(failed(ev, "model", "split")) == {(models[1], splits[0])}
 
 
-def test_a_stacked_model_that_lacks_a_split_fails_there(tmp_path):
+def test_without_ids_a_stacked_model_that_lacks_a_split_lets_no_model_pass(tmp_path):
     parts = scored(["train", "test"]).assign(m="a"), scored(["train"]).assign(m="b")
     ev = rm.evaluate(pd.concat(parts), **QUICK, model="m", require="auc>0.5")
-    assert failed(ev, "model", "split") == [("b", "test")]
+    assert failed(ev, "model", "split") == [("a", "test"), ("b", "test")]
+    assert np.isnan(ev.requirements["value"][1])
     rm.write_report(ev, tmp_path / "report.html")
 
 

@@ -27,6 +27,8 @@ UNKNOWN = [
     ["Jan 30", "Jan 31", "Feb 01"],
     ["3", "2", "1"],
     ["Q2", "Q3", "Q4", "Q1"],
+    ["Nov 2024/25", "Dec 2024/25", "Jan 2024/25"],
+    ["lag 2", "lag 1", "lag 0"],
 ]
 KNOWN = [
     ["Okt 2024", "Nov 2024", "Dez 2024", "Jan 2025"],
@@ -103,8 +105,33 @@ def test_dates_beat_an_unordered_factor_and_are_set_against_an_ordered_one():
     frame = scored(MONTHS).astype({"set": pd.CategoricalDtype(MONTHS[::-1])})
     assert list(rm.evaluate(frame, **QUICK, require="auc>0").requirements["split"]) == MONTHS
     frame["set"] = frame["set"].cat.as_ordered()
-    with pytest.raises(rm.InputError, match="not in the order of their dates"):
+    with pytest.raises(rm.InputError, match="not in the order of time"):
         rm.evaluate(frame, **QUICK)
+
+
+@pytest.mark.parametrize("labels", [["Q4", "Q1", "Q2", "Q3"], ["lag 2", "lag 1", "lag 0"]])
+def test_parts_of_a_year_and_lags_are_no_count_even_in_shuffled_rows(labels):
+    with pytest.raises(rm.InputError, match="split_order"):
+        rm.evaluate(scored(labels).sample(frac=1, random_state=0), **QUICK, require=LATEST)
+
+
+def test_an_ordered_factor_of_months_in_the_alphabets_order_is_refused():
+    frame = scored(["Jan", "Feb", "Mar", "Apr"])
+    frame["set"] = pd.Categorical(frame["set"], ordered=True)
+    with pytest.raises(rm.InputError, match="not in the order of time"):
+        rm.evaluate(frame, **QUICK)
+
+
+def test_without_a_baseline_the_worst_split_is_still_named():
+    ev = rm.evaluate(scored([*"ABC"], broken=["B"]), **QUICK, development=False)
+    (message,) = [finding.message for finding in ev.findings if finding.code == "split_differs"]
+    assert 'worse in "B" than in' in message
+    assert "split_differs" not in codes(rm.evaluate(scored([*"ABC"]), **QUICK, development=False))
+
+
+def test_scores_that_have_moved_far_are_a_finding():
+    assert "scores_shifted" in codes(rm.evaluate(scored(MONTHS, broken=["Jun-25"]), **QUICK))
+    assert "scores_shifted" not in codes(rm.evaluate(scored(MONTHS), **QUICK))
 
 
 def test_split_order_must_list_each_held_out_split_once():

@@ -9,6 +9,7 @@ from sklearn.metrics import precision_score, recall_score, roc_auc_score
 
 import rbridge_metrics as rm
 from rbridge_metrics.testing import assert_matches_r
+from tests.support import cohorts
 from tests.support.periods import ENGINES, MONTHS, QUICK, failed, psi_by_tenths, scored, through
 from tests.support.private import main
 from tests.support.reports import html_of, words_of
@@ -173,6 +174,74 @@ def test_with_few_subjects_a_gate_on_a_limit_is_seldom_wrongly_met(subjects, mos
     samples = (of_few_subjects(random, subjects) for _ in range(300))
     met = [rm.evaluate(**rows, **given).requirements["met"][0] for rows in samples]
     assert np.mean(met) <= most_met
+
+
+@pytest.mark.parametrize("events", [3, 50, 200])
+def test_the_lower_limit_of_the_ks_allows_for_the_choice_of_the_best_cutoff(events):
+    random, truth = np.random.default_rng(0), np.arange(events + 400) < events
+    gate = f"ks.low>={2 * special.ndtr(0.5) - 1}"  # of two normals that are 1 apart
+    scores = (truth + random.normal(size=len(truth)) for _ in range(200))
+    judged = (rm.evaluate(truth=truth, score=s, measures=["ks"], require=gate) for s in scores)
+    assert np.mean([ev.requirements["met"][0] for ev in judged]) <= 0.03
+
+
+def test_that_limit_is_above_0_just_where_the_kolmogorov_smirnov_test_rejects():
+    frame = scored(["test"])
+    ev = assert_matches_r(frame, **UNSPLIT, measures=["ks"])
+    events, others = frame["y"].sum(), (1 - frame["y"]).sum()
+    critical = special.kolmogi(0.05) * (1 / events + 1 / others) ** 0.5
+    assert ev.value("ks") - ev.interval("ks")[0] == pytest.approx(critical, rel=1e-4)
+
+
+def test_a_period_that_was_not_followed_to_the_horizon_meets_no_gate():
+    full = cohorts.cohort(400)
+    short = full.assign(
+        status=full["status"] * (full["time"] <= 1), time=full["time"].clip(upper=1)
+    )
+    frame = pd.concat([full.assign(year=2019), short.assign(year=2024)])
+    ev = cohorts.evaluate(frame, split="year", require="c_index>=0.5")
+    assert failed(ev) == ["2024"]
+    assert "followed beyond the horizon" in ev.requirements["note"][1]
+
+
+@pytest.mark.parametrize("outcome", [0, 1])
+def test_a_figure_cannot_pass_by_leaving_out_certain_risks_that_were_wrong(outcome):
+    frame = pd.concat([scored(["test"]), pd.DataFrame({"y": [outcome] * 20, "p": 0.0})])
+    ev = rm.evaluate(frame, **UNSPLIT, require=["emax<0.5", "calibration_slope>=0.5"])
+    assert list(ev.requirements["met"]) == [outcome == 0] * 2
+
+
+@ENGINES
+def test_without_ids_a_model_that_has_fewer_rows_meets_no_gate(engine, tmp_path):
+    frame = scored(["test"])
+    easy = frame[(frame["y"] - frame["p"]).abs() < 0.5]
+    stacked = pd.concat([frame.assign(model="a"), easy.assign(model="b")])
+    ev = through(engine, stacked, tmp_path, split=None, model="model", require="auc>=0.5")
+    assert failed(ev, "model") == ["a", "b"]
+    page = words_of(html_of(ev, tmp_path).find(id="page-one"))
+    assert "on different rows" in page
+    assert all(f"n = {len(rows)}" in page for rows in (frame, easy))
+
+
+def test_with_ids_models_may_have_cases_of_their_own():
+    frame = scored(["test"]).reset_index(names="id")
+    frame["model"] = np.where(frame["id"] < 150, "retail", "corporate")
+    ev = rm.evaluate(frame, **UNSPLIT, model="model", id="id", require=GATE)
+    assert ev.requirements["met"].all()
+
+
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_an_engine_refuses_row_numbers_that_show_repeats(is_lazy, tmp_path):
+    once = scored(["test"]).reset_index(names="rowIndex")
+
+    def evaluated(frame):
+        if is_lazy:
+            return rm.evaluate(pl.from_pandas(frame).lazy(), **UNSPLIT)
+        return through("duckdb", frame, tmp_path, split=None)
+
+    assert evaluated(once).value("auc") == pytest.approx(roc_auc_score(once["y"], once["p"]))
+    with pytest.raises(rm.InputError, match='"rowIndex" shows that cases occur several times'):
+        evaluated(pd.concat([once] * 2))
 
 
 def test_with_too_few_subjects_it_cannot_be_met_and_says_why():

@@ -107,6 +107,31 @@ def test_a_verification_shows_the_hash_and_the_statements_that_matter(tmp_path):
     assert "hunter2" in everything_in(result, tmp_path, identify=True)[".pdf"]
 
 
+def test_what_a_script_prints_gives_away_no_id_secret_or_small_group(tmp_path):
+    code = """test <- MASS::Pima.te
+        rownames(test) <- sprintf("PAT%04d", 1:332)
+        test$site <- rep(c("Smalltown", "Bigtown"), c(3, 329))
+        p <- predict(glm(type ~ glu + bmi, binomial, MASS::Pima.tr), test, type = "response")
+        y <- test$type == "Yes"
+        token <- "hunter2"
+        cat("With", token, "AUC:", pROC::auc(y, p, quiet = TRUE), "\\n")
+        cat("Worst patient", names(which.max(abs(p - y))), "error", max(abs(p - y)), "\\n")
+        accuracy <- tapply((p > 0.5) == y, test$site, mean)
+        warning("hunter3"); brier <- mean((p - y)^2)"""
+    (tmp_path / "a.R").write_text(code)
+    for suffix, text in everything_in(rm.verify(tmp_path / "a.R"), tmp_path).items():
+        told = set(re.findall("hunter|PAT0|Smalltown", text))
+        assert len(told) == (3 if suffix == ".json" else 0), (suffix, told)
+
+
+def test_a_figure_that_is_withheld_is_not_called_undefined(tmp_path):
+    frame = pd.DataFrame({"y": [0, 1] * 20 + [1, 1, 0], "set": ["train"] * 40 + ["test"] * 3})
+    ev = rm.evaluate(frame.assign(p=np.linspace(0.1, 0.9, 43)), truth="y", score="p", split="set")
+    classes = html_of(ev, tmp_path, sections="all").find(id="classes").text
+    assert "withheld" in classes
+    assert "undefined" not in classes
+
+
 def test_a_logo_leaves_the_pdf_valid(tmp_path):
     ev = rm.evaluate(truth=[1.5, 2], predicted=[1, 2], measures=["mae"], bootstrap=0)
     for mode, name in (("CMYK", "logo.jpg"), ("RGBA", "logo.png")):

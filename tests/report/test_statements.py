@@ -40,7 +40,8 @@ class TestRisksOfZeroAndOne:
         found = _r.run("""fit <- caret::knn3(type ~ ., MASS::Pima.tr, k = 5)
             p <- predict(fit, MASS::Pima.te)[, "Yes"]
             y <- as.numeric(MASS::Pima.te$type == "Yes")
-            list(y = y, p = p, slope = coef(glm(y ~ qlogis(p), binomial, subset = p %% 1 > 0))[[2]])""")
+            slope <- coef(glm(y ~ qlogis(p), binomial, subset = p > 0 & p < 1))[[2]]
+            list(y = y, p = p, slope = slope)""")
         frame = pd.DataFrame({"y": found["y"], "p": found["p"]})
         return assert_matches_r(frame, **RISKS), frame, found["slope"][0]
 
@@ -264,3 +265,22 @@ def test_a_scorer_serves_ridge_classifier_cv():
     others = (np.arange(len(y)) != row for row in range(len(y)))
     left_out = [RidgeClassifier().fit(features[o], y[o]).predict(features[~o])[0] for o in others]
     assert fitted.best_score_ == pytest.approx(np.mean(left_out == y))
+
+
+def test_subjects_who_may_have_several_events_are_not_counted_as_events(tmp_path):
+    frame = cohort(600).assign(patient=np.arange(600) // 4)
+    ev = rm.evaluate(frame, **RISKS, id="patient")
+    with_any = frame.groupby("patient")["y"].max().sum()
+    assert f"150 patients, {with_any} of whom" in said(ev, tmp_path, audience="clinical")
+
+
+def test_a_stated_prevalence_is_on_page_one(tmp_path):
+    ev = rm.evaluate(cohort(300), **RISKS, threshold=0.3, prevalence=0.0123)
+    assert "prevalence is 1.23%" in said(ev, tmp_path, audience="clinical", sections="summary")
+
+
+def test_cells_are_said_to_be_judged_only_by_gates_on_their_rows(tmp_path):
+    frame = cohort(400).assign(set=["train", "test"] * 200)
+    for gate, is_judged in [("auc@train>0.7", False), ("auc>0.7", True)]:
+        ev = rm.evaluate(frame, **RISKS, split="set", require=gate)
+        assert ("The cells are judged" in said(ev, tmp_path)) == is_judged

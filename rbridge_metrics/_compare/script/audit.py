@@ -36,6 +36,7 @@ def of_call(
 ) -> Iterator[FigureVerdict]:
     record, source = call.record, call.source
     here = FigureVerdict("", math.nan, "", "not_compared", line=record.line, call=record.function)
+    here = here._replace(rows=len(source.part) if source else None)
     if source:
         here = here._replace(title=f"of {source.part.label}", about=(source.part.whole.label,))
     lead = (

@@ -221,6 +221,7 @@ class ByHand:
         """With the predictions that it is about, and the port's figure."""
         prediction, title = view.part.whole, f"{verdict.title} of {view.label}"
         found = number.located(verdict)._replace(title=title, about=(prediction.label,))
+        found = found._replace(rows=len(view.part))
         judge = view.judge_of(self.ported[prediction]) if prediction in self.ported else None
         port = judge.ours(claim, verdict.title) if judge else math.nan
         return found if math.isnan(port) else found.with_port(port, self.tolerance)
@@ -279,6 +280,7 @@ class ByHand:
             return
         prediction, title = source.part.whole, f"of {source.part.label}"
         here = here._replace(status="match", ok=True, title=title, about=(prediction.label,))
+        here = here._replace(rows=len(source.part))
         port = source.remake(self.ported[prediction]) if prediction in self.ported else None
         for (row, column), count in zip(product(labels, headings), np.ravel(counts), strict=True):
             cell, text = f"{name} / {row} / {column}", digits.exact(count)

@@ -69,19 +69,23 @@ class Recording:
     notes: list[str]
     versions: dict[str, str]
     generator: str
-    source: list[ShownStatement]  # every statement, also those within braces
+    source: dict[int, list[ShownStatement]]  # each statement, with those within its braces
 
     def of_kind(self, *kinds: str) -> list[Record]:
         return [each for each in self.records if each.kind in kinds]
 
-    def statements_at(self, lines: Iterable[int]) -> list[ShownStatement]:
-        """Return the innermost statements on these lines."""
+    def statements_at(self, lines: Iterable[int], with_last: bool) -> list[ShownStatement]:
+        """Return the innermost statements on these lines, but none that only shares a line."""
+        active = {record.statement for record in self.records}
+        if with_last:
+            active.add(len(self.source))
+        source = [each for number in sorted(active) for each in self.source.get(number, ())]
         chosen = set()
         for line in set(lines):
-            around = [each for each in self.source if each.line <= line <= each.last_line]
+            around = [each for each in source if each.line <= line <= each.last_line]
             shortest = min((each.last_line - each.line for each in around), default=0)
             chosen |= {each for each in around if each.last_line - each.line == shortest}
-        return [statement for statement in self.source if statement in chosen]
+        return [statement for statement in source if statement in chosen]
 
     def variable(self, statement: int) -> str | None:
         """The one that a statement sets, if it sets just one."""
@@ -141,11 +145,16 @@ def run_script(
         notes,
         {package: str(each[0]) for package, each in found["versions"].items()},
         ", ".join(found["generator"]),
-        [
-            ShownStatement(int(each["lines"][0]), int(each["lines"][1]), each["code"][0])
-            for each in found["source"] or []
-        ],
+        {
+            number: [_shown(statement) for statement in statements or []]
+            for number, statements in enumerate(found["source"] or [], start=1)
+        },
     )
+
+
+def _shown(statement: dict[str, Any]) -> ShownStatement:
+    first_line, last_line = map(int, statement["lines"])
+    return ShownStatement(first_line, last_line, statement["code"][0])
 
 
 def _chunks(lines: list[str], path: Path) -> tuple[list[str], list[int]]:

@@ -161,6 +161,7 @@ run_script <- function(lines, path, calls, rows, id, tolerant) {
     value = if (!is.null(rows)) tryCatch(plain(value), error = function(error) opaque("not understood")),
     read = was_read(), records = state$records, statements = state$statements,
     skipped = as.list(state$skipped), generator = RNGkind(),
-    source = tryCatch(unname(statements_in(code)), error = function(error) list()) # nested too deeply
+    # This fails where they are nested too deeply.
+    source = tryCatch(lapply(seq_along(code), function(at) unname(statements_in(code[at]))), error = function(error) list())
   )
 }

@@ -135,6 +135,12 @@ decision_curve <- function(grid) {
   c(sapply(grid, net_benefit), everyone(weighted.mean(event, w)), stated)
 }
 
+kolmogorov_band <- function(at) with(at, {
+  gap <- max(abs(tp / sum(pos) - fp / sum(neg)))
+  reach <- c(-sqrt(log(2 / (1 - level)) / 2), qnorm((1 + level) / 2) / 2)
+  pmin(pmax(gap + reach * sqrt(1 / sum(pos) + 1 / sum(neg)), 0), 1)
+})
+
 # The rows that the tenths are taken from, with their edges. Without a baseline, those in hand.
 baseline <- function() once("baseline", {
   own <- names(asked$cell) == "model" | isTRUE(psi_within_group) & startsWith(as.character(names(asked$cell)), "group")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Flags
+from rbridge_metrics._core.arrays import Flags, Floats
 from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.strength import size_of, strength_of
@@ -57,6 +57,15 @@ def about_certain_risks(
     if any(measure.rests_on for measure in measures):
         size = count(np.ones(len(is_zero), dtype=np.bool_))
         yield Note("risks_without_logit", used=size - certain, rows=size)
+
+
+def why_unfit_for_certain_risks(
+    measure: Measure, score: Floats, had_event: Flags, had_none: Flags
+) -> str | None:
+    """A figure that leaves out risks of 0 and 1 must not pass by leaving out those that failed."""
+    if measure.rests_on is None or not ((score == 0) & had_event | (score == 1) & had_none).any():
+        return None
+    return "It leaves out risks of exactly 0 or 1 that were wrong, so it flatters the model."
 
 
 def _ranking(model: ModelFigures, measures: Mapping[str, Measure]) -> tuple[Estimate, float] | None:

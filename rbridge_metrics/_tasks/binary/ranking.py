@@ -366,6 +366,26 @@ def _of_ks(r: Ranking) -> tuple[Codes, Floats]:
     return np.array([best, len(gaps) - 1]), np.array([negative, positive])
 
 
+def _by_kolmogorovs_band(ranking: Ranking, level: float) -> Bounds:
+    """The KS is the largest of many gaps, so it flatters the score, and the delta method with it.
+
+    No gap's standard error exceeds √(1/m + 1/n) / 2, which gives the upper limit. The lower one
+    allows for the largest error at any cutoff: √(ln(2 / alpha) / 2) × √(1/m + 1/n), as in the
+    two-sample Kolmogorov-Smirnov test.
+    """
+    gap, alpha = ks(ranking), 1 - level
+    scale = np.sqrt(ratio(1.0, ranking.positives) + ratio(1.0, ranking.negatives))
+    _, high = closed_forms.normal_interval(gap, scale / 2, level)
+    low = gap - np.sqrt(np.log(2 / alpha) / 2) * scale
+    return np.maximum(low, 0.0), np.minimum(high, 1.0)
+
+
+def _is_flattered(of: Summaries) -> str:
+    if of.design is None or of.design.is_independent:
+        return ""
+    return "The KS is the largest of many gaps, so its lower limit may be too high."
+
+
 @measure(
     title="KS",
     also_called="Kolmogorov-Smirnov, KS statistic",
@@ -384,7 +404,14 @@ def _of_ks(r: Ranking) -> tuple[Codes, Floats]:
         "with(steps({score}, {event}), max(abs(tp / sum(pos) - fp / sum(neg))))",
         source="ROCR",
     ),
+    interval=ClosedForm(
+        "Kolmogorov band",
+        _by_kolmogorovs_band,
+        "kolmogorov_band(steps({score}, {event}))",
+        short_name="kolmogorov",
+    ),
     delta=_by_steps(_of_ks, "of_largest_gap({score}, {event})"),
+    interval_warning=_is_flattered,
 )
 def ks(r: Ranking) -> Floats:
     gaps = ratio(r.tp, r.tp[..., -1:]) - ratio(r.fp, r.fp[..., -1:])

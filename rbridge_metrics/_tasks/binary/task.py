@@ -30,7 +30,12 @@ from rbridge_metrics._tasks.binary import (
 from rbridge_metrics._tasks.binary.at_threshold import logits
 from rbridge_metrics._tasks.binary.at_threshold import ranking as by_score
 from rbridge_metrics._tasks.binary.charts import CHARTS
-from rbridge_metrics._tasks.binary.findings import about_ranking, about_risks, about_scores
+from rbridge_metrics._tasks.binary.findings import (
+    about_ranking,
+    about_risks,
+    about_scores,
+    why_unfit_for_certain_risks,
+)
 from rbridge_metrics._tasks.binary.grades import order_of
 from rbridge_metrics._tasks.binary.ranking import band_shift
 from rbridge_metrics._tasks.binary.tables import score_tables
@@ -45,6 +50,7 @@ from rbridge_metrics._tasks.binary.thresholds import (
 )
 from rbridge_metrics._tasks.classes import per_class, whole_table
 from rbridge_metrics._tasks.classes.levels import CodedClasses, settle_positive
+from rbridge_metrics._tasks.classes.summaries import events
 from rbridge_metrics._tasks.classes.task import (
     OPERATING_POINT,
     ClassCalls,
@@ -324,6 +330,12 @@ class Binary(Classification):
             bound = f"; off by at most {summaries[by_score].tie_margin():.2g}"
             notes += [f"From binned scores{bound if measure.name == 'auc' else ''}."]
         return " ".join(notes)
+
+    def why_unfit(self, measure: Measure, summaries: Summaries) -> str | None:
+        if measure.rests_on is None:
+            return None
+        had_event = events(summaries.rows)
+        return why_unfit_for_certain_risks(measure, summaries.rows.score, had_event, ~had_event)
 
     def split_tables(self, of: Tabulated) -> Iterator[Table]:
         yield from super().split_tables(of)

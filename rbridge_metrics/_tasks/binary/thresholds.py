@@ -81,10 +81,11 @@ def chosen_thresholds(spec: Spec, names: tuple[str, ...]) -> dict[str, list[floa
     def met_by_its_score(model: str, value: Any) -> float:
         return 0.0 - as_threshold(-value) if spec.is_low_positive(model) else as_threshold(value)
 
-    return {
-        name: list(dict.fromkeys(met_by_its_score(name, cut) for cut in thresholds_in(given)))
-        for name, given in ((name, by_model[name]) for name in names)
-    }
+    chosen = {}
+    for name in names:
+        cuts = (met_by_its_score(name, cut) for cut in thresholds_in(by_model[name]))
+        chosen[name] = list(dict.fromkeys(cuts))
+    return chosen
 
 
 def thresholds_in(given: Any) -> list[Any]:

@@ -154,7 +154,10 @@ def long_tailed_errors(of: Summaries) -> str:
     sums = of[moments]
     largest = float(sums.largest_error) ** 2
     found = _caution(largest, float(sums.squared_error), float(sums.weight), "squared error")
-    is_seen = round(float(sums.weight)) >= _ROWS_FOR_ANY and _suffice(_ROWS_FOR_ANY_SHAPE, of)
+    units = round(float(sums.weight))
+    if of.design is not None and of.design.subjects is not None:
+        units = min(units, of.design.units)
+    is_seen = units >= _ROWS_FOR_ANY and _suffice(_ROWS_FOR_ANY_SHAPE, of)
     return found or _TAIL_UNSEEN * (not is_seen)
 
 

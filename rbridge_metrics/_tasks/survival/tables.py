@@ -174,5 +174,5 @@ CHARTS["risk_curves"] = Chart(
     draw_risk_curves,
     by_class=True,
     title="Observed risk by score",
-    caption="Each curve is that of a quarter of the {rows}, whose range of scores is given.",
+    caption="The {rows} are divided at the quartiles of their scores, whose ranges are given.",
 )

@@ -29,7 +29,12 @@ from rbridge_metrics._tasks.base import (
     Task,
     about_equal_predictions,
 )
-from rbridge_metrics._tasks.binary.findings import about_certain_risks, about_ranking, about_risks
+from rbridge_metrics._tasks.binary.findings import (
+    about_certain_risks,
+    about_ranking,
+    about_risks,
+    why_unfit_for_certain_risks,
+)
 from rbridge_metrics._tasks.binary.grades import order_of
 from rbridge_metrics._tasks.binary.task import AT_A_DECISION, Binary, BinaryCalls
 from rbridge_metrics._tasks.binary.thresholds import as_given
@@ -42,6 +47,7 @@ from rbridge_metrics._tasks.survival.tables import (
     Fates,
     about_follow_up,
     fate_codes,
+    fates_by_horizon,
     follow_up_table,
     grade_table,
     risk_curves,
@@ -326,6 +332,18 @@ class Survival(Task):
             rows = cast(Sample, (binary := of.summaries[at_horizon].binary).design)
             found = BY_THE_HORIZON.chart_tables(of._replace(sample=rows, summaries=binary))
             yield from (each for each in found if each[0] in BINARY_CHART_TABLES)
+
+    def why_unfit(self, measure: Measure, summaries: Summaries) -> str | None:
+        rows = summaries.rows
+        if rows.model.horizon is None or measure.name == "psi":
+            return None
+        fates = summaries[fates_by_horizon]
+        if fates.censored and not fates.at_risk:
+            return "No row here is followed beyond the horizon, so it is for a shorter time."
+        if measure.rests_on is None:
+            return None
+        fate = fate_codes(rows)
+        return why_unfit_for_certain_risks(measure, rows.score, fate == EVENT, fate > EVENT)
 
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
         yield from about_equal_predictions(summaries.rows.score)
