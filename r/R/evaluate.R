@@ -49,6 +49,11 @@ evaluate <- function(data = NULL, ..., newdata = NULL) {
   rows <- new_rows(if (has_rows(data, ...names())) data)
   rows$time_name <- attr(defaults, "time")
   arguments <- translated(rows, ..., defaults = defaults)
+  is_own <- attr(defaults, "is_own")
+  if (any(is_own) && "split" %in% ...names() && is.character(arguments$split)) {
+    own <- development_among(rows$used[[arguments$split]], is_own)
+    arguments$development <- union(own, setdiff(as.list(arguments$development), FALSE))
+  }
   add_telling_columns(rows, arguments$time)
   arguments$data <- data_for(data, rows, code)
   reply <- asked(list(task = "evaluate", arguments = arguments), rows)

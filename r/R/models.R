@@ -166,5 +166,17 @@ arguments_from <- function(fits, name, newdata, horizon, given) {
   by_model <- lapply(stats::setNames(nm = outputs), function(at) Filter(length, lapply(found, `[[`, at)))
   is_own <- Reduce(`|`, Map(were_fitted, fits, list(newdata), lapply(found, `[[`, "truth")))
   split <- if (any(is_own)) ifelse(is_own, "training", "new")
-  structure(Filter(length, c(shared[[1]], by_model, list(split = split))), time = time_of(fits[[1]]))
+  structure(Filter(length, c(shared[[1]], by_model, list(split = split))), time = time_of(fits[[1]]), is_own = is_own)
+}
+
+# The splits, among those that the user gave, that hold the rows which a model was fitted to.
+development_among <- function(labels, is_own) {
+  own <- unique(as.character(labels[is_own]))
+  if (any(as.character(labels[!is_own]) %in% own)) {
+    fail(
+      "A split of newdata has both rows that the model was fitted to and new ones. ",
+      "Leave the former out, or give them a split of their own."
+    )
+  }
+  as.list(own)
 }

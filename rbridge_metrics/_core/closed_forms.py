@@ -217,6 +217,19 @@ def unpaired_difference(
 
 
 @np.errstate(all="ignore")
+def lower_limit_of_ratio(one: WithEnds, other: WithEnds) -> float:
+    """Return the lower limit of `one` / `other`, two independent figures that cannot be negative.
+
+    It is the R at which the lower limit of one − R × other, by `unpaired_difference`, is 0
+    (Donner and Zou 2012). So it is above 1 just where that of the plain difference is above 0.
+    """
+    (a, low, _), (b, _, high) = one, other
+    # R solves (a − R b)² = (a − low)² + R² (high − b)².
+    constant, quadratic = low * (2 * a - low), high * (2 * b - high)
+    return float(constant / (a * b + np.sqrt(max((a * b) ** 2 - constant * quadratic, 0.0))))
+
+
+@np.errstate(all="ignore")
 def heterogeneity(estimates: Floats, level: float, ends: tuple[float, float]) -> float:
     """The p-value of Cochran's Q, from a row of estimate, low and high for each group.
 

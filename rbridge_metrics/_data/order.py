@@ -25,10 +25,8 @@ _YEAR_AND_MONTH = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])")
 # A week, month, quarter or half year by its number, as in W51, M03, 4Q and H2.
 _PART_OF_A_YEAR = re.compile(r"(?<![a-z])(?:k?w|wk|week|m|q|h) ?(\d\d?)(?!\d)|(?<!\d)(\d)[qh]")
 _THREE_NUMBERS = re.compile(r"(\d+)([-/. ])\d+\2\d+")
-# The hyphen of `M-1` may be a minus, so such a label is no count.
-_COUNT = re.compile(r"(\D*?)(?<![-−])(\d{1,9})")
-# These count within a year, which may begin with any of them, or else they count backwards.
-_NOT_A_COUNT = re.compile(r"(q(tr|uarter)?|m(onth)?|k?w(k|eek)?|h|lag)\W*", re.IGNORECASE)
+# Sites are numbered too, months and quarters begin anew, and the hyphen of `t-1` may be a minus.
+_COUNT = re.compile(r"(|(?:wave|period|round|year|visit|time|t)[ _]?)(\d{1,9})", re.IGNORECASE)
 _TWO_YEARS = re.compile(r"(?<!\d)(\d\d|\d{4})[-/–](\d\d|\d{4})(?!\d)")
 _FEWEST_IN_A_CYCLE = 4  # the quarters of a year
 
@@ -71,7 +69,7 @@ def by_count(
     numbers, stems = {}, set()
     for label in labels:
         parts = _COUNT.fullmatch(label)
-        if parts is None or _NOT_A_COUNT.fullmatch(parts[1]):
+        if parts is None:
             return None
         stems.add(parts[1])
         numbers[label] = int(parts[2])
@@ -154,7 +152,7 @@ def _readings_by_dateparser(texts: list[str]) -> list[list[Any]]:
     has_full_years = all(_YEAR.search(text) for text in texts)
     if all(_YEAR.match(text) for text in texts):
         orders = ["YMD"]
-    elif has_full_years or not all("-" in text for text in texts):
+    elif has_full_years:
         orders = ["DMY", "MDY"]
     else:
         orders = ["DMY", "MDY", "YMD"]
@@ -163,8 +161,12 @@ def _readings_by_dateparser(texts: list[str]) -> list[list[Any]]:
     if are_in_two_parts and not has_full_years:
         # dateparser takes the 25 of `Jan-25` for the day, unless the text has a day besides.
         readings.append(_read_all([f"1 {text}" for text in texts], "DMY"))
-        readings = [times for times in readings if _are_months_in_a_row(times)]
-    return [times for times in readings if times]
+        return [times for times in readings if times and _are_months_in_a_row(times)]
+    readings = [times for times in readings if times]
+    if has_full_years:
+        return readings
+    # Either end of 24/12/31 may be the year, unless only one reading gives a run of periods.
+    return list(filter(_are_months_in_a_row, readings)) or readings
 
 
 def _read_all(texts: list[str], order: str) -> list[datetime]:

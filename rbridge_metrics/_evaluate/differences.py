@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rbridge_metrics._core import closed_forms
-from rbridge_metrics._core.arrays import ratio
 from rbridge_metrics._core.estimates import Estimate, where
 from rbridge_metrics._core.strength import NEGLIGIBLE, Strength, size_of, strength_of
 from rbridge_metrics._findings import Note
@@ -18,6 +17,7 @@ from rbridge_metrics._results.selecting import compared_across, groups_compared
 from rbridge_metrics._tasks.base import Task
 from rbridge_metrics._tasks.registry import find
 
+_NEXT_TO_NOTHING = 1e-12
 _LARGE_PSI = 0.25  # by the usual rule of thumb in credit scoring
 
 
@@ -66,16 +66,22 @@ class Gap(NamedTuple):
         return self.strength is not None and (self.factor > 1 or self.figure.info.better is None)
 
 
-def _gap(figure: Estimate, other: Estimate, setup: Setup) -> Gap:
+def _gap(figure: Estimate, other: Estimate) -> Gap:
     """The factor is that of their distances from a perfect figure, alike for the AUC and Gini."""
-    difference, low, high, _ = closed_forms.unpaired_difference(
-        figure.with_ends, other.with_ends, setup.conf_level
-    )
-    values = other.estimate + np.array([0, difference, low, high])
-    distances = 1 - values if figure.info.better == "higher" else values
-    # From a perfect figure, any loss is by an infinite factor.
-    factor, *limits = ratio(distances[1:], max(distances[0], 1e-12)).tolist()
-    return Gap(figure, other, factor, strength_of(factor, *limits))
+    own, theirs = _distance(figure), _distance(other)
+    low = closed_forms.lower_limit_of_ratio(own, theirs)
+    high = 1 / max(closed_forms.lower_limit_of_ratio(theirs, own), _NEXT_TO_NOTHING)
+    factor = own[0] / theirs[0]
+    return Gap(figure, other, factor, strength_of(factor, low, high))
+
+
+def _distance(figure: Estimate) -> closed_forms.WithEnds:
+    """Return it with its limits. From a perfect figure, any loss is by a huge factor."""
+    estimate, low, high = figure.with_ends
+    if figure.info.better == "higher":
+        estimate, low, high = 1 - estimate, 1 - high, 1 - low
+    estimate, low, high = np.maximum([estimate, low, high], _NEXT_TO_NOTHING).tolist()
+    return estimate, low, high
 
 
 def _significant(evaluation: EvaluationRecord, table: str) -> list[dict[str, Any]]:
@@ -99,7 +105,7 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
         if len(rows) < 2:
             continue
         rows.sort(key=lambda row: row.estimate, reverse=rows[0].info.better == "lower")
-        gap = _gap(rows[0], rows[-1], setup)
+        gap = _gap(rows[0], rows[-1])
         values: dict[str, Any] = {"figure": gap.figure, "other": gap.other, "p_value": p_value}
         values |= {"groups": [gap.figure.group, gap.other.group], "strength": gap.strength}
         if gap.figure.info.better:
@@ -121,14 +127,17 @@ def about_splits(evaluation: EvaluationRecord) -> Iterator[Note]:
     for row in totals:
         if not setup.is_small(row.split):
             by_split[row.model, row.measure][row.split] = row
+    among_held_out = {note.model: note for note in _among_held_out(by_split, setup)}
     if setup.splits.reference is None or setup.is_small(setup.splits.reference):
-        yield from _among_held_out(by_split, setup)
+        yield from among_held_out.values()
         return
     yield from _shifts(evaluation)
     significant = _significant(evaluation, "split_differences")
     for model in setup.models:
         tests = [test for test in significant if test["model"] == model]
         note = _overfitting(by_split, setup, model) or _change(by_split, setup, tests)
+        if note is None or note.measure != setup.lead_measure:
+            note = among_held_out.get(model, note)  # the baseline may itself be the worst
         if note is not None:
             yield note.replacing(model=model)
 
@@ -137,7 +146,7 @@ BySplit = dict[tuple[str, str], dict[str | None, Estimate]]  # by model and meas
 
 
 def _among_held_out(by_split: BySplit, setup: Setup) -> Iterator[Note]:
-    """Without a baseline, the worst split is set against the best, allowing for that choice."""
+    """Yield each model's worst split against its best, allowing for that choice."""
     for model in setup.models:
         own = by_split[model, setup.lead_measure or ""]
         rows = [own[split] for split in setup.splits.held_out if split in own]
@@ -149,7 +158,7 @@ def _among_held_out(by_split: BySplit, setup: Setup) -> Iterator[Note]:
         *_, p_value = closed_forms.unpaired_difference(
             worst.with_ends, best.with_ends, setup.conf_level
         )
-        pairs, gap = math.comb(len(rows), 2), _gap(worst, best, setup)
+        pairs, gap = math.comb(len(rows), 2), _gap(worst, best)
         if gap.is_a_fault and p_value * pairs < 1 - setup.conf_level:
             note = _differs(gap, setup, [best.split, worst.split], held=0)
             yield note.replacing(model=model)
@@ -190,7 +199,7 @@ def _gaps(by_split: dict[str | None, Estimate], setup: Setup) -> list[Gap]:
     if splits.reference not in by_split:
         return []
     later = [split for split in splits.labels if split in by_split and split not in splits.baseline]
-    return [_gap(by_split[split], by_split[splits.reference], setup) for split in later]
+    return [_gap(by_split[split], by_split[splits.reference]) for split in later]
 
 
 def _overfitting(by_split: BySplit, setup: Setup, model: str) -> Note | None:
@@ -201,7 +210,7 @@ def _overfitting(by_split: BySplit, setup: Setup, model: str) -> Note | None:
         return None
     if not gaps or splits.main not in own:
         return None
-    gap = _gap(own[splits.main], own[splits.reference], setup)
+    gap = _gap(own[splits.main], own[splits.reference])
     has_fallen = gap.is_a_fault and all(each.is_a_fault for each in gaps)
     values: dict[str, Any] = {"splits": [splits.reference, splits.main]}
     values |= {"figure": gap.figure, "trained": gap.other}

@@ -264,7 +264,8 @@ def refuse_start_and_stop_rows(spec: Spec, gathered: Gathered) -> None:
     stop = keys["time"].values.to_numpy(float, na_value=np.nan)
     used = {column.name for _, column in gathered.columns}
     for name, values in _other_columns(spec, [n for n in gathered.names if n not in used]).items():
-        if (_as_times(values[:GLANCE]) >= stop[:GLANCE]).any():
+        first = _as_times(values[:GLANCE])
+        if np.isnan(first).all() or (first >= stop[:GLANCE]).any():
             continue
         start = _as_times(values)
         if not (start >= stop).any() and _continues_rows(name, start, stop, keys.get("id")):

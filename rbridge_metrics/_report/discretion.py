@@ -92,7 +92,8 @@ def _figure(figure: FigureVerdict, names: dict[str, str], code: str | None) -> F
         small.append(f"fewer than {FEWEST_SHOWN} rows")
     is_of_a_script = code is not None and (figure.is_by_hand or figure.line is None)
     is_unknown = is_of_a_script and figure.measure is None and figure.call != "table"
-    if small or (is_unknown and figure.is_by_hand):
+    # One that was not reproduced may be of any rows, however few.
+    if small or (figure.is_by_hand and figure.status not in ("match", "explained")):
         return figure._replace(
             name=f"A figure of {small[0]}" if small else "A number",
             title="",
@@ -106,5 +107,5 @@ def _figure(figure: FigureVerdict, names: dict[str, str], code: str | None) -> F
     # A name that is not in the code came from the data, or from a variable's value.
     may_be_private = is_unknown or (figure.is_by_hand and figure.call != "table")
     if may_be_private and not all(part in (code or "") for part in figure.name.split(" / ")):
-        return figure._replace(name=figure.measure or "A number")
+        return figure._replace(name=figure.measure or "A number", title="")
     return figure

@@ -144,7 +144,7 @@ class Selection:
     @cached_property
     def words(self) -> Words:
         terms, splits = dict(self.audience.words), self.setup.splits
-        if self.setup.subjects:  # then a row is not a patient
+        if self.setup.subjects or self.setup.why_too_narrow:  # then a row is not a patient
             terms = {ours: theirs for ours, theirs in terms.items() if "row" not in ours}
         if self.has_periods and splits.latest and not any(map(stage_of, splits.held_out)):
             terms["split"] = "period"

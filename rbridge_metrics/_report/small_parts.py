@@ -15,7 +15,7 @@ import pandas as pd
 from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._findings import AS_SAVED, Note
 from rbridge_metrics._results.evaluation import EvaluationRecord, Parts
-from rbridge_metrics._results.parity import READING, Check
+from rbridge_metrics._results.parity import MISMATCH, READING, Check
 from rbridge_metrics._results.records import (
     FEWEST_SHOWN,
     OF_ANY_TASK,
@@ -69,7 +69,7 @@ def withheld(evaluation: EvaluationRecord) -> EvaluationRecord:
         },
         found=hiding.notes(),
         script=hiding.script(),
-        parity=parity and replace(parity, checks=[hiding.record(_bare(c)) for c in parity.checks]),
+        parity=parity and replace(parity, checks=hiding.checks(parity.checks)),
     )
 
 
@@ -149,8 +149,22 @@ class _Hiding:
         changes: dict[str, Any] = {kind: self._renamed(kind, label) for kind, label in keys.items()}
         if self.evaluation.setup.is_small(**keys) or self._is_against_small(record):
             changes |= dict.fromkeys(_NUMBERS, np.nan) | {"note": WITHHELD}
-            changes |= {"caution": None, "why_unfit": None}
+            # Which method was used, or how many rows it could use, tells of the outcomes too.
+            changes |= dict.fromkeys(
+                ("caution", "why_unfit", "method", "r_call", "source", "reason")
+            )
+            if isinstance(record, Estimate):
+                changes |= {"n": record.n + record.unused, "unused": 0}
         return record._replace(**{k: value for k, value in changes.items() if k in record._fields})
+
+    def checks(self, checks: list[Check]) -> list[Check]:
+        """R checks only the intervals that exist, which would tell of a small part's outcomes."""
+        hidden = (self.record(_bare(check)) for check in checks)
+        return [
+            check
+            for check in hidden
+            if check.note != WITHHELD or check.part != "interval" or check.status == MISMATCH
+        ]
 
     def _is_against_small(self, record: Record) -> bool:
         setup = self.evaluation.setup
@@ -245,7 +259,10 @@ class _Hiding:
             table[_OF_A_GRADE] = table[_OF_A_GRADE].mask(is_withheld, axis=0)
             is_graded = table["model"].isin(self._graded_models)
             renamed = _as_labels(self.grade_names.get(label, label) for label in table["grade"])
+            is_renamed = is_graded & table["grade"].isin(self.grade_names)
             table["grade"] = renamed.where(is_graded, table["grade"])
+            # Grades are listed by their risk, so a small one's place would give its risk away.
+            table = pd.concat([table[~is_renamed], table[is_renamed]], ignore_index=True)
         return table
 
 

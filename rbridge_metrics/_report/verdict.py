@@ -137,6 +137,9 @@ def _in(view: Selection, gates: list[Gate]) -> str:
     if grouped := [each for each in gates if each.group]:
         groups = dict.fromkeys(gate_place(g._replace(split=None), view.setup) for g in grouped)
         splits = _in(view, [each._replace(group=None) for each in grouped])
+        cells = {(each.split, each.group) for each in grouped}
+        if len(cells) < len(groups) * len(distinct(grouped, "split")):
+            splits = view.words.fill(", each in at least one {split}")
         kind = view.words("subgroups" if len(groups) > 1 else "subgroup")
         said = f" for the {kind} {in_places(list(groups))}{splits}"
         return " and".join(filter(None, [_in(view, where(gates, group=None)), said]))

@@ -16,7 +16,7 @@ from rbridge_metrics._core import digits
 from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.estimates import Estimate, where
 from rbridge_metrics._core.measure import BY_CHANCE
-from rbridge_metrics._data.columns import Finder
+from rbridge_metrics._data.columns import BLANK, Finder
 from rbridge_metrics._data.splits import HELD_OUT, Place
 from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
 from rbridge_metrics._intervals.methods import FEWEST_IN_A_CLASS, FEWEST_UNITS
@@ -241,6 +241,8 @@ class _Judging:
     def _why_absent(self, place: Place) -> str:
         if place in self._lost:
             return "None of these rows could be evaluated: each has a missing value or no weight."
+        if place[1] is not None and self.setup.roster.entry(*place) is None:
+            return "No row here is known to be of this group, and some have a blank for it."
         if not self.needs_outcomes:
             return "There is no figure for these rows, or no baseline to set them against."
         return "There is no such figure for these rows."
@@ -330,7 +332,7 @@ class _Judging:
         if named.casefold() == _LATEST:
             return self._latest()
         if named == HELD_OUT and HELD_OUT not in splits.labels and splits.labels:
-            return self._held_out()
+            return self._held_out(wholes)
         names = [*splits.labels, *(label for labels in setup.groups.values() for label in labels)]
         try:
             name = choose("group", named, list(dict.fromkeys(names)))
@@ -338,7 +340,17 @@ class _Judging:
             advice = suggestion(named, names)
             raise InputError(f"There is no split or group {quoted(named)}. {advice}") from None
         whole: list[Place] = [(name, None)] if name in splits.labels else []
-        return whole + [(split, group) for split, group in groups if group == name]
+        # Where the group has no rows, they may be among those whose label is blank.
+        blank = self._blank_beside(name)
+        held = dict.fromkeys(split for split, group in groups if group in (name, blank))
+        return whole + [(split, name) for split in held]
+
+    def _blank_beside(self, group: str) -> str | None:
+        """Return the label of the rows that are blank in this group's column."""
+        for column, labels in self.setup.groups.items():
+            if group in labels:
+                return BLANK if len(self.setup.groups) == 1 else f"{column}={BLANK}"
+        return None
 
     def _latest(self) -> list[Place]:
         splits = self.setup.splits
@@ -354,8 +366,10 @@ class _Judging:
         meant = (splits.latest, self.requirement.place)  # a split may itself be called latest
         return [(split, None) for split in splits.held_out if split in meant]
 
-    def _held_out(self) -> list[Place]:
+    def _held_out(self, each_split: list[Place]) -> list[Place]:
         splits = self.setup.splits
+        if splits.pending and not self.needs_outcomes:  # the rows together would lack those
+            return each_split
         lost = [split for split in splits.held_out if (split, None) in self._lost]
         if lost and not splits.pooled:  # at most one is left, which cannot stand for them all
             return [(split, None) for split in splits.held_out]

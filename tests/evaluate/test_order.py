@@ -29,6 +29,7 @@ UNKNOWN = [
     ["Q2", "Q3", "Q4", "Q1"],
     ["Nov 2024/25", "Dec 2024/25", "Jan 2024/25"],
     ["lag 2", "lag 1", "lag 0"],
+    ["site 1", "site 2", "site 3"],
 ]
 KNOWN = [
     ["Okt 2024", "Nov 2024", "Dez 2024", "Jan 2025"],
@@ -40,6 +41,8 @@ KNOWN = [
     ["11/30/2024 12:00:00 AM", "12/31/2024 12:00:00 AM", "1/31/2025 12:00:00 AM"],
     ["2024-12-31T00:00:00+01:00", "2025-01-31T00:00:00Z", "2025-02-28T00:00:00-05:00"],
     ["wave 1", "wave 2", "wave 3"],
+    ["24/11/30", "24/12/31", "25/01/31"],
+    ["30.11.24", "31.12.24", "31.01.25"],
 ]
 
 
@@ -187,3 +190,9 @@ def test_words_have_no_order_until_levels_gives_one(engine, tmp_path):
     ev = through(engine, frame, tmp_path, **given, levels=levels)
     expected = cohen_kappa_score(truth, predicted, weights="quadratic")
     assert ev.value("kappa_quadratic") == pytest.approx(expected)
+
+
+def test_the_worst_period_is_named_even_if_it_is_the_baseline():
+    ev = rm.evaluate(scored(MONTHS, broken=MONTHS[:1]), **QUICK)
+    (message,) = [finding.message for finding in ev.findings if finding.code == "split_differs"]
+    assert message.startswith('Discrimination is far worse in "Jan-25"')

@@ -339,3 +339,21 @@ def test_no_format_order_spelling_or_loss_of_rows_turns_a_red_gate_green(seed, t
             given,
         )
     assert judged >= 10
+
+
+def test_a_gate_on_a_group_is_not_met_where_its_labels_are_blank():
+    frame = scored(MONTHS)
+    frame.loc[frame["set"] == "Jun-25", "sex"] = None
+    assert failed(rm.evaluate(frame, **QUICK, by="sex", require="auc@F>=0.7")) == ["Jun-25"]
+
+
+def test_the_psi_of_the_held_out_rows_does_not_pass_over_a_pending_period():
+    frame = scored(["train", *MONTHS], broken=["Jun-25"])
+    frame.loc[frame["set"] == "Jun-25", "y"] = np.nan
+    assert failed(rm.evaluate(frame, **QUICK, require="psi@held_out<0.1")) == ["Jun-25"]
+
+
+def test_the_psi_of_one_band_is_undefined():
+    frame = scored(MONTHS[:2], broken=MONTHS[1:2]).assign(grade=None)
+    ev = assert_matches_r(frame, **QUICK, grade="grade", require="psi<0.1")
+    assert (failed(ev), np.isnan(ev.value("psi"))) == (["Feb-25"], True)

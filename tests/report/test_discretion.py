@@ -12,6 +12,7 @@ from PIL import Image
 from pypdf import PdfReader
 
 import rbridge_metrics as rm
+from tests.support.periods import scored
 from tests.support.private import _r
 from tests.support.reports import html_of, pdf_of, words_of
 from tests.support.samples import TASKS, WITH_TOY, rows
@@ -157,3 +158,23 @@ def test_no_fold_repeat_or_gate_gives_a_name_away(frame, more, tmp_path):
     ev = rm.evaluate(frame, truth="amount", predicted="fit", **quick, **more)
     texts = everything_in(ev, tmp_path)
     assert [k for k, text in texts.items() if re.search(r"PAT\d|Single", text)] == [".json"]
+
+
+def test_nothing_about_a_withheld_figure_depends_on_the_outcomes(tmp_path):
+    def attached(outcomes):
+        few = pd.DataFrame({"y": outcomes, "p": 0.5, "sex": "X"})
+        frame = pd.concat([scored(["test"]), few])
+        ev = rm.evaluate(frame, truth="y", score="p", by="sex", bootstrap=0)
+        (content,) = pdf_of(ev, tmp_path).attachments["evaluation.json"]
+        figures = pd.DataFrame(json.loads(content)["metrics"])
+        return figures[figures["group"] == "small group 1"]
+
+    assert len(attached([0, 0])) > 0
+    pd.testing.assert_frame_equal(attached([0, 0]), attached([0, 1]))
+
+
+def test_a_small_grade_is_not_listed_by_its_risk(tmp_path):
+    frame = scored(["test"]).sort_values("p").assign(grade=["A"] * 199 + ["B"] * 2 + ["C"] * 199)
+    ev = rm.evaluate(frame, truth="y", score="p", grade="grade", bootstrap=0)
+    (content,) = pdf_of(ev, tmp_path).attachments["evaluation.json"]
+    assert json.loads(content)["tables"]["grades"]["grade"] == ["A", "C", "small grade 1"]

@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 import rbridge_metrics as rm
 from rbridge_metrics.testing import assert_matches_r
 from tests.support import cohorts
+from tests.support.periods import QUICK, scored
 from tests.support.private import _r
 from tests.support.reports import html_of, words_of
 from tests.support.samples import DEMO, codes
@@ -284,3 +285,32 @@ def test_cells_are_said_to_be_judged_only_by_gates_on_their_rows(tmp_path):
     for gate, is_judged in [("auc@train>0.7", False), ("auc>0.7", True)]:
         ev = rm.evaluate(frame, **RISKS, split="set", require=gate)
         assert ("The cells are judged" in said(ev, tmp_path)) == is_judged
+
+
+def test_the_strength_of_a_gap_allows_for_the_uncertainty_of_the_better_group():
+    def group(name, events, others, area):
+        shift = 2**0.5 * special.ndtri(area)
+        quantiles = (special.ndtri((np.arange(n) + 0.5) / n) for n in (events, others))
+        y = np.arange(events + others) < events
+        return pd.DataFrame({"g": name, "y": y, "s": np.concatenate([*quantiles]) + shift * y})
+
+    def said(size):
+        frame = pd.concat([group("A", size, size, 0.88), group("B", 3000, 3000, 0.76)])
+        ev = rm.evaluate(frame, truth="y", score="s", by="g", bootstrap=0)
+        return next(f.message for f in ev.findings if f.code == "subgroup_served_worse")
+
+    # The factor is 2. With 100 of each class in A, its lower limit is 0.24 / 0.166, or 1.45.
+    assert ("far worse" in said(100), "far worse" in said(3000)) == (False, True)
+
+
+def test_rows_that_may_repeat_are_not_called_patients(tmp_path):
+    frame = scored(["Bootstrap01", "Bootstrap02"])
+    ev = rm.evaluate(frame, truth="y", score="p", fold="set", bootstrap=0)
+    assert "on 800 rows" in words_of(html_of(ev, tmp_path, audience="clinical"))
+
+
+def test_the_verdict_does_not_cross_groups_and_periods_that_did_not_all_fail(tmp_path):
+    frame = scored(["2024", "2025"], broken=["2025"]).assign(region=[*"ABCD"] * 200)
+    frame.loc[(frame["set"] == "2024") & (frame["region"] == "A"), "p"] = 0.5
+    ev = rm.evaluate(frame, **QUICK, by="region", require="auc@each>=0.7")
+    assert ", each in at least one period" in words_of(html_of(ev, tmp_path))

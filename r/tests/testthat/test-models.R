@@ -102,3 +102,13 @@ test_that("a Cox model has no risks beyond its own follow-up, and its times keep
   write_report(evaluate(cox, newdata = new, horizon = 2, bootstrap = 0), path)
   expect_match(paste(readLines(path), collapse = " "), "2 years")
 })
+
+test_that("a model's own rows stay development rows when the user gives the splits", {
+  own <- transform(MASS::Pima.tr, year = rep(2020:2021, 100))
+  ev <- evaluate(fit, newdata = own, split = year, require = "auc>=0.7")
+  expect_false(any(ev$requirements$met))
+  both <- rbind(own, transform(MASS::Pima.te, year = 2022))
+  ev <- evaluate(fit, newdata = both, split = year, require = "auc>=0.7")
+  expect_equal(ev$requirements$split, "2022")
+  expect_error(evaluate(fit, newdata = both, split = age > 30), "both rows", class = "rbridge_input_error")
+})

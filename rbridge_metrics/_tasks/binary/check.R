@@ -170,6 +170,7 @@ in_psi_bands <- function(rows = rows_of(asked$model, asked$cell)) {
 
 psi <- function(now, before) {
   used <- now + before > 0
+  if (sum(used) < 2) return(NaN)
   shares <- function(x) prop.table(replace(x, x == 0, 0.5)[used])
   sum((shares(now) - shares(before)) * log(shares(now) / shares(before)))
 }

@@ -489,6 +489,7 @@ def _noncentral(shift: Shift, level: float) -> Bounds:
     range=NON_NEGATIVE,
     better=None,
     default=False,
+    undefined="all the rows are in one band",
     estimate_note=_by_chance,
     interval=ClosedForm(
         "noncentral chi-squared",
@@ -504,4 +505,5 @@ def psi(shift: Shift) -> Floats:
     is_used = shift.now + shift.baseline > 0
     filled = (np.where(is_used & (each == 0), _IN_AN_EMPTY_BAND, each) for each in shift[:2])
     now, before = (each / total(each)[..., None] for each in filled)
-    return total(np.where(is_used, (now - before) * np.log(ratio(now, before)), 0.0))
+    index = total(np.where(is_used, (now - before) * np.log(ratio(now, before)), 0.0))
+    return np.where(is_used.sum(axis=-1) > 1, index, np.nan)
