@@ -186,6 +186,10 @@ def figure(value: float | str | None) -> str:
     return digits.figure(np.nan if value is None else float(value))
 
 
+def added(constant: float) -> str:
+    return f"{'minus' if constant < 0 else 'plus'} {abs(constant):.6g}"
+
+
 def adverb(strength: str) -> str:
     return _ADVERBS.get(strength, "")
 
@@ -198,6 +202,6 @@ def environment() -> "jinja2.Environment":
     filters = (adverb, at_lines, counted, figure, in_places, listed, mid_sentence, quoted, some_of)
     made = jinja2.Environment(undefined=jinja2.StrictUndefined)
     made.filters |= {function.__name__: function for function in filters}
-    made.filters |= {"formatted": format, "p_clause": digits.p_clause}
+    made.filters |= {"added": added, "formatted": format, "p_clause": digits.p_clause}
     made.globals |= {"option": option}
     return made

@@ -188,8 +188,9 @@ def reconcile(
     predicted: list[str] | None = None,
     probabilities: list[str] | None = None,
     id: list[str] | None = None,
-    tolerance: float = 1e-6,
+    tolerance: float | None = None,
     relative_tolerance: float = 0.0,
+    within: list[str] | None = None,
     truth: str | None = None,
     positive: str | None = None,
     levels: str | None = None,
@@ -218,9 +219,12 @@ def reconcile(
     id
         The column that pairs the rows, or several, as loan,month. The default is their position.
     tolerance
-        The largest absolute difference that counts as equal.
+        The largest absolute difference that counts as equal. The default is 1e-6, or less for tiny
+        numbers.
     relative_tolerance
         A difference of up to this share of A's value also counts as equal.
+    within
+        The margin of equivalence of a measure, as auc=0.01. Repeat it for several.
     truth
         The column of observed outcomes, in either file. With it, the metrics are compared too.
     positive
@@ -251,6 +255,7 @@ def reconcile(
             id=id,
             tolerance=tolerance,
             relative_tolerance=relative_tolerance,
+            within=_margins(within),
             truth=truth,
             positive=positive,
             levels=None if levels is None else items(levels),
@@ -262,6 +267,19 @@ def reconcile(
             write_report(result, output, **options.given(document))
     _show_reconciliation(record_of(result))
     return int(not result.ok)
+
+
+def _margins(flags: list[str] | None) -> dict[str, float] | None:
+    if not flags:
+        return None
+    margins = {}
+    for text in (item for flag in flags for item in items(flag)):
+        name, _, size = text.partition("=")
+        try:
+            margins[name.strip()] = float(size)
+        except ValueError:
+            raise InputError(f"Write {option('within')} like auc=0.01, not {text}.") from None
+    return margins
 
 
 def _show_reconciliation(result: "ReconciliationRecord") -> None:

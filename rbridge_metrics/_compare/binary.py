@@ -168,7 +168,10 @@ class BinaryConventions(ClassConventions):
                 "2 * " + ours.python,
             )
             root = ours.then(
-                "brier_root", "the root is taken, as in ROCR's rmse", math.sqrt, ROCR % '"rmse"'
+                "brier_root",
+                "the root is taken, as in ROCR's and Weka's RMSE",
+                math.sqrt,
+                ROCR % '"rmse"',
             )
             yield replace(root, holds=lambda variant: variant.has_every_class)
         if name == "youden":

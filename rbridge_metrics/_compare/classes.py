@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rbridge_metrics._compare.convention import (
+    ANOTHER_MEASURE,
     EXCHANGED,
     PAIR,
     Change,
@@ -170,6 +171,15 @@ class ClassConventions(Conventions):
             )
             words = "it is the harmonic mean of macro precision and macro recall"
             yield Definition("f1_of_means", words, _f1_of_means, python=of_means)
+        if measure is per_class.f1 and self.named:
+            yield Definition(
+                "f1_of_label_sets",
+                "it compares the two sets of labels and not the rows, as Metrics::f1 does",
+                _f1_of_label_sets,
+                python="2 * len(set({truth}) & set({predicted})) "
+                "/ (len(set({truth})) + len(set({predicted})))",
+                aspect=ANOTHER_MEASURE,
+            )
 
     def interval_forms(self, measure: Measure) -> list[ClosedForm]:
         forms = super().interval_forms(measure)
@@ -209,6 +219,12 @@ def _f1_of_means(variant: Variant) -> float:
     return float(np.nan_to_num(ratio(2 * precision * recall, precision + recall)))
 
 
+def _f1_of_label_sets(variant: Variant) -> float:
+    c = counts(variant)
+    observed, called = c.positives > 0, c.called_positive > 0
+    return float(2 * (observed & called).sum() / (observed.sum() + called.sum()))
+
+
 def zero_filled_mean(measure: Measure, variant: Variant) -> float:
     c = counts(variant)
     return float(np.nan_to_num(measure(c))[c.positives + c.called_positive > 0].mean())
@@ -234,6 +250,13 @@ def _of_whole_tables(measure: Measure) -> Iterator[Definition]:
             f"with(as.list({CARET}$overall), (Accuracy - AccuracyNull) / (1 - AccuracyNull))",
         )
     if measure is whole_table.balanced_accuracy:
+        yield Definition(
+            "mean_per_class_error",
+            "it is 1 − the mean recall, as H2O's mean_per_class_error is",
+            lambda variant: float(1 - variant.figures(measure)[0]),
+            python="1 - metrics.balanced_accuracy_score" + PAIR,
+            holds=lambda variant: variant.has_every_class,
+        )
         yield Definition(
             "adjusted_for_chance",
             "it is adjusted so that chance scores 0",
@@ -317,6 +340,13 @@ class MulticlassConventions(ClassConventions):
             yield self.own(measure).then(
                 "brier_halved", "it is halved, as in yardstick", lambda x: x / 2, call
             )
+            classes = len(self.task.levels)
+            yield self.own(measure).then(
+                "brier_root",
+                "it is the root of its mean over the classes, as Weka's root mean squared error is",
+                lambda x: math.sqrt(x / classes),
+                f"sqrt(2 * {call} / {classes})",
+            )
         if name in (*_AREAS, "pr_auc"):
             words = "classes are averaged by their size (weighted average)"
             yield self.own(measure, ClassOrAverage(average="weighted"), "weighted_average", words)
@@ -348,6 +378,13 @@ def _of_empty_cells(measure: Measure) -> Iterator[Definition]:
         "the macro average counts an undefined class as 0, as in scikit-learn",
         partial(zero_filled_mean, measure),
         python=sklearn_call(measure.name, "average='macro'"),
+    )
+    yield Definition(
+        "absent_class_is_0",
+        "a declared class that is absent counts as 0 in the macro average",
+        lambda variant: float(np.nan_to_num(measure(counts(variant))).mean()),
+        python=sklearn_call(measure.name, "labels={levels}, average='macro'"),
+        holds=lambda variant: not variant.has_every_class,
     )
     yield Definition(
         "undefined_left_out",

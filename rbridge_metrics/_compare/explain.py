@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from rbridge_metrics._compare.meaning import MADE_FROM
 from rbridge_metrics._compare.reading import ModelRows, Printed, parse, read_model_rows
 from rbridge_metrics._compare.search import (
     Attempt,
@@ -242,6 +243,9 @@ def _with_classes_in_order(rows: ModelRows) -> ModelRows:
 def _measure(name: str, models: list[ModelRows]) -> Measure:
     task = models[0].sample.task
     measure = meant_by(name, task.measures.values())
+    if measure is None and task.levels:
+        foreign = meant_by(name, MADE_FROM)
+        measure = task.measures[MADE_FROM[foreign]] if foreign else None
     if measure is None:
         elsewhere = meant_by(name, every_measure()) or find(name)
         raise InputError(f"{elsewhere.name} is not a measure of a {task.name} task.")

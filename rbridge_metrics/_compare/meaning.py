@@ -32,9 +32,11 @@ from rbridge_metrics._data.splits import stage_of
 from rbridge_metrics._errors import InputError, quoted
 from rbridge_metrics._tasks.base import Sample, Task
 from rbridge_metrics._tasks.binary.at_threshold import logits, ranking
+from rbridge_metrics._tasks.binary.probability import brier
 from rbridge_metrics._tasks.binary.ranking import auc
 from rbridge_metrics._tasks.binary.thresholds import as_given
-from rbridge_metrics._tasks.classes.summaries import class_counts, confusion_table
+from rbridge_metrics._tasks.classes.summaries import class_counts, confusion_table, losses
+from rbridge_metrics._tasks.classes.whole_table import balanced_accuracy
 from rbridge_metrics._tasks.registry import TASKS
 from rbridge_metrics.caret._confusion import symmetry_p_value
 
@@ -223,8 +225,31 @@ def _of_val_prob() -> Iterator[Measure]:
     return (statistic(f"val.prob's {k}", k, compute=each) for k, each in formulas.items())
 
 
+def _root_of_brier(of: Summaries) -> Any:
+    """The Brier score of three or more classes is a sum over them, and Weka takes their mean."""
+    classes = len(of.rows.task.levels)
+    return np.sqrt(brier(of[losses]) / (1 if classes == 2 else classes))
+
+
+# Other programs' figures of classes, each with the measure of ours from which it is made.
+MADE_FROM = {
+    _figure(
+        "Root of the Brier score",
+        "brier_root, rmse, root mean squared error, root mean square error",
+        Summary(_root_of_brier, losses.need),
+        float,
+        family="probability",
+    ): "brier",
+    _figure(
+        "Mean per-class error",
+        "mean_per_class_error, balanced error rate",
+        confusion_table,
+        lambda table: 1 - balanced_accuracy(table),
+        family="classes",
+    ): "balanced_accuracy",
+}
 OF_VAL_PROB = tuple(_of_val_prob())
-_OF_CLASSES = tuple(_of_classes())
+_OF_CLASSES = (*_of_classes(), *MADE_FROM)
 
 
 def other_figures(task: Task, sample: Sample) -> list[Measure]:
@@ -289,8 +314,6 @@ class Interpreter:
     def __post_init__(self) -> None:
         sample, task = self.models[0].sample, self.models[0].sample.task
         known = vocabulary([*task.measures.values(), *other_figures(task, sample)])
-        if task.positive is not None:  # ROCR's name for the root of the Brier score
-            known["rootmeansquareerror"] = known["brier"]
         self._measures = {f"{key}score": each for key, each in known.items()} | known
         said = [("class", level) for level in task.levels]
         for kind in ("fold", "group", "split"):

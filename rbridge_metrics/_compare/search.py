@@ -145,6 +145,8 @@ class Search:
 
     def _is_printed_by_libraries(self, measure: Measure) -> bool:
         """Unless one is named, only such measures are tried on other rows than ours."""
+        if measure.info.is_p_value:  # on rows that are turned about, any is 0 or 1
+            return False
         return bool(measure.r.call or any(self.known.library_calls(measure, None)))
 
     def _under(

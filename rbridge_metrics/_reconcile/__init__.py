@@ -1,6 +1,7 @@
 """`reconcile`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -10,12 +11,12 @@ from pandas.api.types import is_list_like
 
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._errors import InputError, counted, option
-from rbridge_metrics._evaluate.api import evaluate
+from rbridge_metrics._evaluate.api import read_and_evaluate
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.gather import is_path, require_one_index
 from rbridge_metrics._io.content import ReadOptions
-from rbridge_metrics._reconcile import differences
-from rbridge_metrics._reconcile.differences import spelled_alike
+from rbridge_metrics._reconcile import differences, margins
+from rbridge_metrics._reconcile.differences import ROUNDING, default_tolerance, spelled_alike
 from rbridge_metrics._reconcile.sides import (
     IdColumns,
     Pairing,
@@ -33,15 +34,14 @@ from rbridge_metrics._results.reconciliation import (
     ReconciliationRecord,
     ReconciliationSetup,
 )
-from rbridge_metrics._results.records import library_versions, record_of, time_stamp
+from rbridge_metrics._results.records import library_versions, time_stamp
 from rbridge_metrics._results.selecting import all_rows, main_figures
-from rbridge_metrics._spec import documented, require_choice, require_levels, require_number
+from rbridge_metrics._spec import Spec, documented, require_choice, require_levels, require_number
 from rbridge_metrics._tasks.binary.thresholds import DEFAULT_THRESHOLD
 
 _ARGUMENTS = {"scores": "score", "values": "predicted", "classes": "predicted"}
 
 _MOST_NAMED = 5
-ROUNDING = 1e-6  # the default tolerance
 
 
 @documented(in_full=False)
@@ -53,7 +53,7 @@ def reconcile(
     predicted: str | Sequence[str] | None = None,
     probabilities: Sequence[str] | Sequence[Sequence[str]] | None = None,
     id: str | Sequence[str] | Sequence[Sequence[str]] | None = None,
-    tolerance: float = ROUNDING,
+    tolerance: float | None = None,
     truth: Any = None,
     positive: Any = None,
     levels: Sequence[Any] | None = None,
@@ -63,6 +63,7 @@ def reconcile(
     delimiter: str | None = None,
     decimal: str | None = None,
     relative_tolerance: float = 0.0,
+    within: Mapping[str, float] | None = None,
 ) -> Reconciliation:
     """Compare two sets of predictions row by row, to show that a port is the same model.
 
@@ -75,9 +76,12 @@ def reconcile(
         probabilities: The columns of class probabilities to compare, or a pair of such lists.
         id: The column by which rows are paired, or a pair of names. Without it, rows are paired
             by position. A key of several columns is a list within a list: `[["loan", "month"]]`.
-        tolerance: The largest absolute difference that counts as equal.
+        tolerance: The largest absolute difference that counts as equal. The default is 1e-6, or
+            a ten-thousandth of the median size of A's values if that is less.
         relative_tolerance: A difference of up to this share of A's value also counts as equal.
-            For very small values, set `tolerance` to 0 as well.
+        within: For predictions that cannot be equal, the margin of each measure, as in
+            `{"auc": 0.01}`. They are equivalent if the whole paired interval of each difference
+            lies inside its margin. It needs `truth`.
         truth: The observed outcome, as a column of either side or an array. With it, the result
             also has the metrics of both sides.
         positive: The event class, for those metrics.
@@ -95,8 +99,10 @@ def reconcile(
         >>> result.ok, result.findings[0].code
         (False, 'complement')
     """
-    _require_tolerance("tolerance", tolerance)
-    _require_tolerance("relative_tolerance", relative_tolerance)
+    if tolerance is not None:
+        require_tolerance("tolerance", tolerance)
+    require_tolerance("relative_tolerance", relative_tolerance)
+    sizes = margins.checked(within)
     require_levels(levels)
     require_number("threshold", threshold)
     require_choice("task", task, ("regression", "binary", "multiclass"))
@@ -104,58 +110,71 @@ def reconcile(
     named = {argument: names for argument, names in given.items() if names is not None}
     keys = possible_keys(id)
     first, second = _sides(a, b, named, keys, truth, ReadOptions(sheet, delimiter, decimal))
-    kind = _kind(first, second, task, spans_units=tolerance >= 1 or relative_tolerance > 0)
+    kind = _kind(first, second, task, spans_units=(tolerance or 0) >= 1 or relative_tolerance > 0)
     if truth is None and (positive is not None or (levels is not None and kind != "classes")):
         unused = option("levels" if positive is None else "positive")
         raise InputError(f"{unused} is for the metrics, which need {option('truth')}.")
+    if truth is None and sizes:
+        raise InputError(f"{option('within')} is for the metrics, which need {option('truth')}.")
     if kind == "probabilities" and threshold is not None:
         raise InputError(
             f"{option('threshold')} applies to one column. Pass the positive class's column as "
             f"{option('score')}."
         )
-    pairing = pair(first, second, keys)
+    pairing, absolute = pair(first, second, keys), float(tolerance or 0)
     if kind == "classes":
         ours, theirs = texts(first.columns[0])[pairing.in_a], texts(second.columns[0])[pairing.in_b]
         ours, theirs = spelled_alike(ours, theirs, levels)
         found, cut = differences.of_classes(ours, theirs, pairing.names), None
     else:
         ours, theirs, change = _paired_numbers(first, second, pairing)
-        allowed = np.fmax(float(tolerance), float(relative_tolerance) * np.abs(ours))
+        absolute = default_tolerance(ours) if tolerance is None else absolute
+        allowed = np.fmax(absolute, float(relative_tolerance) * np.abs(ours))
         is_probability = not ((ours < 0) | (ours > 1) | (theirs < 0) | (theirs > 1)).any()
         default = DEFAULT_THRESHOLD if kind == "scores" and is_probability else None
         cut = default if threshold is None else float(threshold)
         found = differences.of_numbers(ours, theirs, change, allowed, pairing.names, cut)
     findings = [*_unpaired(first, second, pairing), *found.findings]
     metrics, event = pd.DataFrame(columns=["measure", "average", "a", "b", "difference"]), None
+    judged = []
     if truth is not None:
         observed = _truth(first, second, pairing, levels, findings)
         models = {
             "a": _model(first, ours, found.complete),
             "b": _model(second, theirs, found.complete, first),
         }
-        settings = {"positive": positive, "levels": levels, "threshold": threshold}
-        settings |= {"task": "regression" if kind == "values" else task}
+        outputs: dict[str, Any] = {_ARGUMENTS.get(kind, kind): models}
+        both = Spec(
+            truth=observed[found.complete],
+            positive=positive,
+            levels=levels,
+            threshold=threshold,
+            task="regression" if kind == "values" else task,
+            missing="drop",
+            **outputs,
+        )
         try:
-            metrics, event = _side_by_side(
-                observed[found.complete], _ARGUMENTS.get(kind, kind), models, settings
-            )
+            metrics, event = _side_by_side(both)
         except InputError as error:
             if not (found.summary["rows_differing"] and found.findings):
                 raise
             findings.append(Note("no_metrics", cause=str(error)))
+        else:
+            judged = margins.judged(both, sizes) if sizes else []
     counts = {"rows_a": len(first), "rows_b": len(second)}
     setup = ReconciliationSetup(
-        kind,
-        (first.name, second.name),
-        (first.sha256, second.sha256),
-        pairing.key,
-        float(tolerance),
-        cut,
-        event,
-        time_stamp(),
-        dict(library_versions()),
-        float(relative_tolerance),
-        threshold is not None or max(tolerance, relative_tolerance) <= ROUNDING,
+        kind=kind,
+        names=(first.name, second.name),
+        sha256=(first.sha256, second.sha256),
+        id=pairing.key,
+        tolerance=absolute,
+        threshold=cut,
+        positive=event,
+        created=time_stamp(),
+        versions=dict(library_versions()),
+        relative_tolerance=float(relative_tolerance),
+        classes_must_agree=threshold is not None
+        or max(tolerance or 0, relative_tolerance) <= ROUNDING,
     )
     inputs = tuple(side.path for side in (first, second) if side.path)
     is_listed = pd.Index(pairing.names).isin(found.worst["id"])
@@ -171,11 +190,12 @@ def reconcile(
         setup=setup,
         points=found.points,
         inputs=inputs,
+        margins=judged,
     )
     return Reconciliation(record)
 
 
-def _require_tolerance(name: str, value: Any) -> None:
+def require_tolerance(name: str, value: Any) -> None:
     if not (isinstance(value, Real) and 0 <= float(value) < np.inf):
         raise InputError(f"{option(name)} must be a number of 0 or more, not {value!r}.")
 
@@ -284,12 +304,9 @@ def _model(side: Side, values: Any, complete: Any, named_like: Side | None = Non
     )
 
 
-def _side_by_side(
-    truth: Any, argument: str, models: dict[str, Any], settings: dict[str, Any]
-) -> tuple[pd.DataFrame, str | None]:
-    """The main figures, and the positive class that they are for."""
-    settings[argument] = models
-    evaluation = record_of(evaluate(truth=truth, missing="drop", bootstrap=0, **settings))
+def _side_by_side(both: Spec) -> tuple[pd.DataFrame, str | None]:
+    """Return the main figures, and the positive class that they are for."""
+    _, evaluation = read_and_evaluate(replace(both, bootstrap=0))
     setup = evaluation.setup
     rows: dict[str, dict[str, Any]] = {}
     for row in main_figures(all_rows(evaluation.figures, setup), setup):

@@ -1,24 +1,19 @@
-"""How paired predictions differ, and the causes that would explain it."""
+"""How paired predictions differ."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from rbridge_metrics._core.arrays import Flags, Floats
-from rbridge_metrics._core.digits import figure
 from rbridge_metrics._data.columns import Finder, is_logical, likeness, text_of
 from rbridge_metrics._errors import InputError, listed, option, quoted
 from rbridge_metrics._findings import Note
+from rbridge_metrics._reconcile import causes
 
-Undo = Callable[[Floats, Floats], tuple[Floats, Floats]]
-_MOSTLY = 0.1  # a cause counts when undoing it leaves less than this share of the difference
-_MOST_DECIMALS = 8
-_LEAST_SHRINKAGE = 0.005
-
+ROUNDING = 1e-6  # the default tolerance, for numbers that are as large as probabilities
 LISTED = 20
 POINTS = 1000
 
@@ -64,121 +59,12 @@ def similar_labels(a: Any, b: Any) -> Iterator[Note]:
         yield Note("similar_labels", "between_sides", pairs=alike)
 
 
-def _probabilities(logits: Floats) -> Floats:
-    return special.expit(logits) if logits.shape[1] == 1 else special.softmax(logits, axis=1)
-
-
-def _unless_unit(values: Floats, change: Callable[[Floats], Floats]) -> Floats:
-    return values if values.min() >= 0 and values.max() <= 1 else change(values)
-
-
-_UNDOINGS: list[tuple[str, str, Undo]] = [  # a finding's code, and the side that it names first
-    ("complement", "B", lambda a, b: (a, 1 - b)),
-    ("sign", "B", lambda a, b: (a, -b)),
-    ("percent", "B", lambda a, b: (a, b / 100)),
-    ("percent", "A", lambda a, b: (a / 100, b)),
-    ("logit", "B", lambda a, b: (a, _unless_unit(b, _probabilities))),
-    ("logit", "A", lambda a, b: (_unless_unit(a, _probabilities), b)),
-    ("logarithm", "B", lambda a, b: (a, np.exp(b))),
-    ("logarithm", "A", lambda a, b: (np.exp(a), b)),
-]
-
-
-def numeric_causes(a: Floats, b: Floats, allowed: Floats, are_scores: bool) -> Iterator[Note]:
-    """`a` and `b` have a column per class and no missing value, and differ."""
-    if np.array_equal(a, b):  # only in digits that a double lacks
-        return
-    rounding = list(_rounding(a, b))
-    if rounding:
-        yield rounding[0]
-        return
-    undoings = _UNDOINGS + ([("column_order", "B", _reorder)] if a.shape[1] > 1 else [])
-    left = [_relative_gap(*undo(a, b)) for *_, undo in undoings]
-    best = int(np.argmin(np.nan_to_num(left, nan=np.inf)))
-    if left[best] < _MOSTLY * _relative_gap(a, b) and left[best] < 2 * _MOSTLY:
-        code, side, undo = undoings[best]
-        rest = np.abs(np.subtract(*undo(a, b)))
-        after = (
-            "agree" if (rest <= allowed).all() else f"still differ by up to {figure(rest.max())}"
-        )
-        yield Note(
-            code,
-            side=side,
-            other="A" if side == "B" else "B",
-            undone=f"With that undone, they {after}.",
-        )
-    elif np.abs(np.sort(a, axis=0) - np.sort(b, axis=0)).max() <= _slack(a, b, allowed.min()):
-        yield Note("shuffled")
-    elif (a.shape[1] == 1 and are_scores) or a.shape[1] == 2:
-        yield from _recalibration(a[:, -1], b[:, -1])
-
-
-def _relative_gap(a: Floats, b: Floats) -> float:
-    """Against the spread of the values, so that a change of scale alone gains nothing."""
-    return float(np.abs(a - b).mean() / min(a.std() or 1.0, b.std() or 1.0))
-
-
-def _reorder(a: Floats, b: Floats) -> tuple[Floats, Floats]:
-    nearest = [np.abs(b - column[:, None]).sum(axis=0).argmin() for column in a.T]
-    return a, b[:, nearest] if len(set(nearest)) == len(nearest) else b
-
-
-def _decimals(values: Floats) -> int | None:
-    for places in range(_MOST_DECIMALS + 1):
-        if np.allclose(values, values.round(places), rtol=1e-15, atol=0):
-            return places
-    return None
-
-
-def _slack(a: Floats, b: Floats, tolerance: float) -> float:
-    places = [each for each in (_decimals(a), _decimals(b)) if each is not None]
-    unit = 10.0 ** -min(places) if places else 0.0
-    return max(tolerance, unit / 2 if _keeps_detail(unit, a) else 0.0)
-
-
-def _keeps_detail(unit: float, values: Floats) -> bool:
-    """Rounding that leaves hardly any distinct values explains nothing."""
-    return bool(unit < np.ptp(values) / 2)
-
-
-def _rounding(a: Floats, b: Floats) -> Iterator[Note]:
-    for name, rounded, exact in (("B", b, a), ("A", a, b)):
-        places = _decimals(rounded)
-        unit = np.nan if places is None else 10.0**-places
-        if np.abs(rounded - exact).max() <= 0.500001 * unit and _keeps_detail(unit, exact):
-            yield Note("rounded", side=name, decimals=places, unit=unit)
-        elif np.array_equal(rounded, exact.astype(np.float32)):
-            yield Note("rounded", "single", side=name)
-
-
-def _recalibration(a: Floats, b: Floats) -> Iterator[Note]:
-    """Where B's logits are a straight line in A's: is it raised, or tilted, or both?"""
-    inside = (np.minimum(a, b) > 0) & (np.maximum(a, b) < 1)
-    if inside.sum() < max(10, 0.9 * len(a)):
-        return
-    x, y = special.logit(a[inside]), special.logit(b[inside])
-    if not np.corrcoef(x, y)[0, 1] > 0.98:
-        return
-    slope = y.std() / x.std()
-    # Shrinking pivots on 0 or, if the intercept is spared, near the mean risk. A shift is what
-    # no pivot between the two accounts for.
-    pivots = np.array([0, special.logit(a[inside].mean())])
-    offsets = y.mean() + slope * (pivots - x.mean()) - pivots
-    shift, tilt = abs(np.median([0, *offsets])), abs(slope - 1) * x.std()
-    if shift > (y - x).std() / 2:
-        yield Note("shifted", change=(y - x).mean())
-    if abs(slope - 1) > _LEAST_SHRINKAGE and tilt > shift / 4:
-        name, factor = ("B", slope) if slope < 1 else ("A", 1 / slope)
-        yield Note("shrunk", side=name, less=1 - factor)
-
-
-def class_causes(a: Any, b: Any) -> Iterator[Note]:
-    """`a` and `b` are labels that differ somewhere."""
-    pairs = pd.DataFrame({"a": a, "b": b}).drop_duplicates()
-    if pairs["a"].is_unique and pairs["b"].is_unique and len(pairs) < len(a):
-        yield Note("relabelled", pairs=pairs[pairs["a"] != pairs["b"]].to_numpy().tolist())
-    elif sorted(a) == sorted(b) and np.mean(a != b) > 0.2:
-        yield Note("shuffled")
+def default_tolerance(a: Floats) -> float:
+    """Return `ROUNDING`, or a ten-thousandth of the median size of the values if that is less."""
+    sizes = np.abs(a[np.isfinite(a) & (a != 0)])
+    if not sizes.size:
+        return 0.0
+    return float(f"{min(ROUNDING, 1e-4 * np.median(sizes)):.1g}")
 
 
 @dataclass(frozen=True)
@@ -217,10 +103,8 @@ def of_numbers(
     worst = np.lexsort((-gaps[rows, column], ~fails))[: min(LISTED, np.count_nonzero(size))]
     shown = np.union1d(np.random.default_rng(0).choice(len(a), min(len(a), POINTS), False), worst)
     if differs[complete].any():
-        with np.errstate(all="ignore"):
-            findings += numeric_causes(
-                a[complete], b[complete], allowed[complete], threshold is not None
-            )
+        sides = causes.Sides(a[complete], b[complete], allowed[complete])
+        findings += filter(None, [causes.numeric_cause(sides)])
     worst_rows = table.iloc[worst].reset_index(drop=True)
     return Differences(summary, worst_rows, findings, complete, table.iloc[shown].dropna())
 
@@ -235,7 +119,8 @@ def of_classes(a: Any, b: Any, names: Any) -> Differences:
     table = pd.DataFrame({"id": names, "a": a, "b": b})[differs][:LISTED].reset_index(drop=True)
     summary, findings = _tally(differs, ~differs & ~complete, differs & ~complete)
     if differs[complete].any():
-        findings += [*class_causes(a[complete], b[complete]), *similar_labels(a, b)]
+        findings += filter(None, [causes.class_cause(a[complete], b[complete])])
+        findings += similar_labels(a, b)
     summary["rows_changing_class"] = summary["rows_differing"]
     return Differences(summary, table, findings, complete)
 

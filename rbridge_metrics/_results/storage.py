@@ -28,7 +28,7 @@ from rbridge_metrics._results.parity import (
     Check,
     ParityRecord,
 )
-from rbridge_metrics._results.reconciliation import ReconciliationRecord
+from rbridge_metrics._results.reconciliation import ReconciliationRecord, margins_table
 from rbridge_metrics._results.records import (
     FEWEST_SHOWN,
     NUMBER,
@@ -351,6 +351,8 @@ def _note(stored: dict[str, Any]) -> Note:
 def _of_reconciliation(result: ReconciliationRecord) -> dict[str, Any]:
     return {
         "ok": result.ok,
+        "status": result.status,
+        "margins": _columns(margins_table(result.margins)),
         "setup": asdict(result.setup),
         "summary": {name: _plain(value) for name, value in result.summary.items()},
         "findings": [asdict(finding) for finding in result.findings],

@@ -166,7 +166,7 @@ def test_reconcile_exits_1_beyond_the_tolerance(run):
     line = "reconcile pima_glm_r.csv pima_glm_python.csv --score p --id id"
     status, out, _ = run(f"{line} --truth diabetes --positive Yes -o out.html")
     assert status == 1
-    assert "penalty" in out
+    assert "332 of 332 rows differ" in out
     assert run(f"{line} --tolerance 0.2")[0] == 0
 
 

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from scipy import stats
 from sklearn import metrics
+from sklearn.calibration import calibration_curve
 
 import rbridge_metrics as rm
 from tests.support.private import main
@@ -198,3 +199,35 @@ def test_binned_scores_fewer_degrees_and_any_partial_area():
         ("hosmer_lemeshow_p_value", stats.chi2.sf(statistic, 8), "two fewer degrees"),
     ):
         assert words in str(rm.explain(value, **rows, measure=name).matches["conventions"][0])
+
+
+def test_an_f1_of_1_is_that_of_the_sets_of_labels_and_of_no_p_value():
+    assert "sets of labels" in first(1, PIMA, **GLM, measure="f1").conventions[0]
+    assert rm.explain("1.0000000", PIMA, **GLM).status == "nothing_fits"
+
+
+def test_a_declared_class_that_is_absent_counts_as_0():
+    rows = {"truth": [*"aaaaabbbbbbccccccc"], "predicted": [*"aaaabbbbbcacccccab"]}
+    value = metrics.f1_score(*rows.values(), labels=[*"abcd"], average="macro", zero_division=0)
+    assert "absent counts as 0" in first(value, **rows, levels=[*"abcd"]).conventions[0]
+
+
+def test_wekas_and_h2os_figures_are_known_by_their_names():
+    iris, classes = (
+        pd.read_csv(DEMO / "iris_probabilities.csv"),
+        ["setosa", "versicolor", "virginica"],
+    )
+    errors = iris[classes].to_numpy() - pd.get_dummies(iris.Species)[classes].to_numpy()
+    recall = metrics.recall_score(iris.Species, iris[classes].idxmax(axis=1), average="macro")
+    figures = {"Root mean squared error": np.mean(errors**2) ** 0.5}
+    figures["mean_per_class_error"] = 1 - recall
+    rows = {"data": iris, "truth": "Species", "probabilities": classes}
+    found = [first(value, **rows, measure=name).measure for name, value in figures.items()]
+    assert found == ["brier", "balanced_accuracy"]
+    assert rm.verify(figures, **rows).ok
+
+
+def test_the_expected_calibration_error_is_that_of_ten_equal_bins():
+    observed, predicted = calibration_curve(PIMA.diabetes == "Yes", PIMA.glm, n_bins=10)
+    value = np.average(np.abs(observed - predicted), weights=np.histogram(PIMA.glm, 10, (0, 1))[0])
+    assert first(value, PIMA, **GLM).measure == "ece"

@@ -86,7 +86,7 @@ def test_the_table():
         ("sensitivity at 90% specificity", 0.55, "not_compared"),
         ("sensitivity at 0.3", metrics.recall_score(EVENT, PIMA.glm >= 0.3), "explained"),
         ("sensitivity at 0.3", metrics.recall_score(EVENT, PIMA.glm >= 0.4), "unexplained"),
-        ("rmse", 0.38, "not_compared"),
+        ("mae", 0.38, "not_compared"),
         ("cost", 0.38, "not_compared"),
         ("accuracy_p_value", "<0.001", "match"),
         ("neg_log_loss", -metrics.log_loss(EVENT, PIMA.glm), "explained"),

@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 import rbridge_metrics as rm
-from tests.support.private import main
+from tests.support.private import _r, main
 from tests.support.samples import codes
 
 LONG = 2**60
@@ -67,33 +67,88 @@ def test_long_integers_keep_their_digits(other, arguments):
 
 
 @pytest.mark.parametrize(
-    ("intercept", "slope", "expected"),
+    ("intercept", "slope", "said"),
     [
-        (0.85, 0.989, {"shifted"}),
-        (0.85, 1, {"shifted"}),
-        (-0.01, 1, {"shifted"}),
-        (0, 0.8, {"shrunk"}),
-        (-0.25, 0.8, {"shrunk"}),
-        (1.2, 0.7, {"shifted", "shrunk"}),
+        (0.85, 1, "B's logits are A's plus 0.85."),
+        (-0.01, 1, "B's logits are A's minus 0.01."),
+        (0, 0.8, "B's logits are 0.8 times A's."),
+        (1.2, 0.7, "B's logits are 0.7 times A's, plus 1.2."),
     ],
 )
-def test_a_shifted_logit_is_told_from_a_shrunk_one(intercept, slope, expected):
+def test_a_straight_line_in_the_logits_is_given_with_its_constants(intercept, slope, said):
     port = expit(intercept + slope * logit(P))
-    assert codes(rm.reconcile(P, port)) == expected
-    assert codes(rm.reconcile(np.c_[1 - P, P], np.c_[1 - port, port])) == expected
+    for sides in ((P, port), (np.c_[1 - P, P], np.c_[1 - port, port])):
+        assert [each.message for each in rm.reconcile(*sides).findings] == [said]
+    assert len(rm.reconcile(P, port.round(6)).findings) == 1
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_real_class_weights_shift_and_a_real_penalty_shrinks(seed):
+@pytest.mark.parametrize(
+    ("port", "said"),
+    [
+        (P + 1.72, "B is A plus 1.72."),
+        (5.58 * P, "B is 5.58 times A."),
+        (600 - 20 * P, "B is -20 times A, plus 600."),
+        (P.clip(0.2), "B is A with a floor of 0.2."),
+        (P.clip(0.2, 0.7), "B is A with a floor of 0.2 and a cap of 0.7."),
+    ],
+    ids=["constant", "factor", "line", "floor", "floor and cap"],
+)
+def test_a_constant_a_factor_and_a_floor_are_named(port, said):
+    assert [each.message for each in rm.reconcile(P, port).findings] == [said]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_cause_that_does_not_reproduce_the_difference_is_not_named(seed):
     random = np.random.default_rng(seed)
-    x = random.normal(size=(1500, 3))
-    y = random.random(1500) < expit(x @ [1, 0.7, -0.5] - 2.5)
-    plain, weighted, penalised = (
-        LogisticRegression(**{"C": 1e9} | settings).fit(x, y).predict_proba(x)[:, 1]
-        for settings in ({}, {"class_weight": "balanced"}, {"C": 0.05})
+    x = np.c_[random.normal(size=(400, 3)), random.random(400) < 0.1]
+    y = random.random(400) < expit(x @ [1, 0.7, -0.5, 1] - 1)
+
+    def risks(x, **settings):
+        return LogisticRegression(**{"C": 1e9} | settings).fit(x, y).predict_proba(x)[:, 1]
+
+    nearly = np.where(np.arange(400) < 40, risks(x) * 0.9, risks(x))
+    for port in (risks(x, class_weight="balanced"), risks(x, C=0.05), risks(x[:, :3]), nearly):
+        result = rm.reconcile(risks(x), port)
+        assert (result.status, result.findings) == ("differs", [])
+
+
+def test_the_default_tolerance_follows_tiny_numbers():
+    tiny = P * 4e-7
+    assert not rm.reconcile(tiny, tiny * 0).ok
+    assert not rm.reconcile(tiny, tiny[::-1]).ok
+    assert rm.reconcile(tiny, tiny.astype(np.float32)).ok
+
+
+def test_predictions_are_equivalent_if_each_whole_interval_is_within_its_margin():
+    random = np.random.default_rng(0)
+    a = expit(random.normal(size=800))
+    y, b = random.random(800) < a, expit(logit(a) + random.normal(0, 0.1, 800))
+    low, high = _r.run(
+        "pROC::roc.test(pROC::roc(y, b), pROC::roc(y, a))$conf.int", {"y": y * 1, "a": a, "b": b}
     )
-    assert codes(rm.reconcile(plain, weighted)) == {"shifted"}
-    assert codes(rm.reconcile(plain, penalised)) == {"shrunk"}
+    widest = max(-low, high)
+    result = rm.reconcile(a, b, truth=y, within={"auc": widest * 1.01})
+    assert (result.status, result.ok) == ("equivalent", True)
+    assert list(result.margins.loc[0, ["low", "high"]]) == pytest.approx([low, high])
+    assert f"the class changes in {((a >= 0.5) != (b >= 0.5)).sum()} rows" in str(result)
+    for within in ({"auc": widest * 0.99}, {"auc": 0.1, "brier": 1e-5}):
+        assert rm.reconcile(a, b, truth=y, within=within).status == "differs"
+    assert not rm.reconcile(a, np.r_[np.nan, b[1:]], truth=y, within={"auc": 0.1}).ok
+    assert rm.reconcile(a, a, truth=y, within={"auc": 0.1}).status == "agrees"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ({"within": {"auc": 0.01}}, "need truth"),
+        ({"within": 0.01, "truth": P > 0.5}, "a margin above 0"),
+        ({"within": {"auc": 0}, "truth": P > 0.5}, "a margin above 0"),
+        ({"within": {"oe_ratio": 0.1}, "truth": P > 0.5}, "no paired comparison"),
+    ],
+)
+def test_margins_that_cannot_be_judged_are_refused(arguments, said):
+    with pytest.raises(rm.InputError, match=said):
+        rm.reconcile(P, P**2, **arguments)
 
 
 def test_a_relative_tolerance(tmp_path):

@@ -14,7 +14,8 @@ from rbridge_metrics._core.arrays import Codes
 from rbridge_metrics._core.summary import SOLE_MODEL
 from rbridge_metrics._data.columns import Finder, text_of
 from rbridge_metrics._errors import InputError, counted, in_words, listed, option, quoted
-from rbridge_metrics._reconcile import ROUNDING, reconcile
+from rbridge_metrics._reconcile import reconcile
+from rbridge_metrics._reconcile.differences import ROUNDING
 from rbridge_metrics._results.reconciliation import ReconciliationRecord
 from rbridge_metrics._results.records import record_of
 from rbridge_metrics._results.verification import PortVerdict

@@ -8,7 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from rbridge_metrics._core.arrays import Bounds, Floats, dot, quantile_places, ratio, sum_by, total
+from rbridge_metrics._core.arrays import (
+    Bounds,
+    Flags,
+    Floats,
+    dot,
+    quantile_places,
+    ratio,
+    sum_by,
+    total,
+)
 from rbridge_metrics._core.measure import (
     BY_CHANCE,
     UNIT,
@@ -20,6 +29,7 @@ from rbridge_metrics._core.measure import (
 )
 from rbridge_metrics._core.summary import PROBABILITIES, Summaries, present, summary
 from rbridge_metrics._errors import counted
+from rbridge_metrics._tasks.bands import TENTHS
 from rbridge_metrics._tasks.binary import decisions, probability
 from rbridge_metrics._tasks.binary.at_threshold import logits
 from rbridge_metrics._tasks.binary.grades import grading
@@ -251,6 +261,46 @@ def _by_lowess(of: Measure, statistic: Callable[[Floats], Any], r: str) -> Measu
 ici_lowess = _by_lowess(ici, np.mean, "mean(%s)")
 e90_lowess = _by_lowess(e90, partial(np.quantile, q=0.9), "quantile(%s, 0.9, na.rm = TRUE)")
 emax_lowess = _by_lowess(emax, np.max, "max(%s)")
+
+
+R_BINNED_GAP = (
+    "sum(abs(rowsum(w * ({came_true} - {risk}), findInterval({risk}, 1:9 / 10, left.open = TRUE))))"
+    " / sum(w)"
+)
+
+
+def binned_gap(risk: Floats, came_true: Flags, weights: Floats | None) -> Floats:
+    """Return the expected calibration error of Naeini and others (2015).
+
+    ECE = Σ (n_b / n) × |observed − predicted| over the bins (0, 0.1], ..., (0.9, 1].
+    """
+    weights = np.ones(len(risk)) if weights is None else weights
+    gaps = sum_by(np.searchsorted(TENTHS, risk), weights * (came_true - risk), len(TENTHS) + 1)
+    return ratio(total(np.abs(gaps)), total(weights))
+
+
+@summary(PROBABILITIES, of_event=True)
+def _gap_in_bins(of: Summaries) -> Floats:
+    return binned_gap(of.rows.score, events(of.rows), of.weights)
+
+
+@measure(
+    title="ECE",
+    also_called="expected calibration error",
+    family="probability",
+    summary=_gap_in_bins,
+    formula="mean of |observed − predicted| in ten bins of equal width, weighted by their {rows}; "
+    "with three or more classes, of the accuracy and the highest probability",
+    meaning="The expected calibration error: how far the probabilities lie from the observed "
+    "shares, on average.",
+    range=UNIT,
+    better="lower",
+    default=False,
+    why_no_interval="chance alone keeps it above 0, by more in a smaller sample",
+    r=InR(None, R_BINNED_GAP.format(risk="score", came_true="event")),
+)
+def ece(gap: Floats) -> Floats:
+    return gap
 
 
 class BandCounts(NamedTuple):

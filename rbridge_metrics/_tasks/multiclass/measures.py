@@ -31,7 +31,7 @@ from rbridge_metrics._core.summary import (
 )
 from rbridge_metrics._data.columns import Column, declared_order
 from rbridge_metrics._errors import listed, option
-from rbridge_metrics._tasks.binary import probability, ranking
+from rbridge_metrics._tasks.binary import calibration, probability, ranking
 from rbridge_metrics._tasks.binary.task import Binary
 from rbridge_metrics._tasks.classes import whole_table
 from rbridge_metrics._tasks.classes.summaries import (
@@ -223,4 +223,24 @@ log_loss = _mean_loss(
     probability.log_loss,
     "logarithmic",
     f"-log(pmax(rowSums(probs * {_ONE_HOT}), .Machine$double.eps))",
+)
+
+
+@summary(EACH_PROBABILITY)
+def _gap_in_confidence(of: Summaries) -> Floats:
+    """The highest probability is set against whether its class is right (Guo and others 2017)."""
+    probabilities = of.rows.probabilities
+    is_right = probabilities.argmax(axis=1) == of.rows.truth
+    return calibration.binned_gap(probabilities.max(axis=1), is_right, of.weights)
+
+
+ece = replace(
+    calibration.ece,
+    summary=_gap_in_confidence,
+    r=InR(
+        None,
+        calibration.R_BINNED_GAP.format(
+            risk="apply(probs, 1, max)", came_true='(classes[max.col(probs, "first")] == truth)'
+        ),
+    ),
 )
