@@ -174,7 +174,7 @@ def predict_in_r(
 def _call(run: Callable[..., Any], file: Path, call: str, /, **variables: Any) -> Any:
     code = Path(__file__).with_suffix(".R").read_text(encoding="utf-8")
     try:
-        return run(f"{code}\n{call}", variables)
+        return run(f"{_r.adapters()}\n{code}\n{call}", variables)
     except _r.RError as error:
         reason = " ".join(str(error).split()).rstrip(".")
         raise InputError(f"R cannot predict with {quoted(file.name)}: {reason}.") from None

@@ -3,10 +3,6 @@
 session <- new.env()
 CHECKING_PACKAGES <- c("caret", "e1071", "pROC", "ROCR", "boot", "survey")
 
-fail <- function(..., class = "rbridge_input_error") {
-  stop(errorCondition(paste0(...), class = c(class, "rbridge_error")))
-}
-
 unavailable <- function(...) fail(..., class = "rbridge_unavailable_error")
 
 source_file <- function() file.path(tools::R_user_dir("rbridgemetrics", "config"), "source")

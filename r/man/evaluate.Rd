@@ -12,7 +12,7 @@ evaluate(data = NULL, ..., newdata = NULL)
 \item{data}{A data frame or the path of a file; a result of caret's \code{train} or of tidymodels'
 \code{fit_resamples}, \code{tune_grid} or \code{last_fit}, or a list of those; or a table, with
 \code{truth_in}. With \code{newdata}, it is a fitted \code{lm}, \code{glm}, \code{coxph},
-\code{train} or workflow, or a named list of them. Leave it out to pass vectors.}
+\code{train}, \code{randomForest}, \code{ranger} or workflow, or a named list of them. Leave it out to pass vectors.}
 \item{...}{Any argument of the Python function, by name. The usual ones are \code{truth};
 \code{predicted}, \code{score} or \code{probabilities}; \code{positive}, \code{threshold},
 \code{split}, \code{by}, \code{horizon}, \code{require} and \code{check_r}. A column is given by its

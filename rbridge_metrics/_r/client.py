@@ -251,6 +251,13 @@ def separate_worker(r: RInstallation | None = None) -> Iterator[Callable[..., An
         connection.stop()
 
 
+def adapters() -> str:
+    """Return the R code that knows each class of model. A clone has it in the R package alone."""
+    in_wheel = Path(__file__).with_name("adapters.R")
+    path = in_wheel if in_wheel.exists() else Path(__file__).parents[2] / "r" / "R" / "adapters.R"
+    return path.read_text("utf-8")
+
+
 def versions() -> dict[str, str]:
     """The versions of R, caret, ROCR and pROC in the worker, and of rpy2 if it is in use."""
     found = {name: value[0] for name, value in run(VERSIONS).items()}

@@ -1,0 +1,471 @@
+# All that is known about particular classes of R model. This one file serves the R package, and in
+# Python `predict_in_r` and the recorder of `verify`, so it may use nothing but base R's packages
+# and, by their full names, those of the model in hand.
+#
+# An adapter is a list of jobs. A class does without those that DEFAULT_ADAPTER does well enough.
+#
+#   packages(model)              those that must be loaded before it can predict
+#   columns(model)               the columns that it needs, each as list(kind, levels, zone)
+#   predict(model, rows)         list(value), or list(class, probabilities) with either or both
+#   risks(model, rows, horizon)  of an event by that time
+#   event(classes)               which of two classes it takes as the event
+#   response(model)              the code of its outcome, such as log(price)
+#   observed(model, rows)        that outcome in some rows, on the model's own scale
+#   training(model, scope)       the rows that it was fitted to; `scope` is where it was fitted
+#   as_fitted(model, rows)       its own rows and these, in columns that can be compared
+#   held(model)                  the predictions that it holds for its own rows
+#   parameters(model)            named vectors: coefficients, tuning, centres and scales
+
+fail <- function(..., class = "rbridge_input_error") {
+  stop(errorCondition(paste0(...), class = c(class, "rbridge_error")))
+}
+
+# Some classes give `$` and `[[` meanings of their own.
+part <- function(model, name) if (is.list(model)) .subset2(model, name)
+
+# The columns that a model needs ---------------------------------------------------------------
+
+column <- function(kind, levels = NULL, zone = NULL) list(kind = kind, levels = levels, zone = zone)
+
+column_like <- function(x) {
+  kinds <- c("ordered", "factor", "character", "logical", "Date", "POSIXct")
+  column(c(intersect(class(x), kinds), "numeric")[1], levels(x), attr(x, "tzone")[1])
+}
+
+# Terms record no kind for a date, or for the x of log(x). Then any `rows` kept from training tell.
+columns_of_terms <- function(terms, levels, rows = NULL, also = NULL) {
+  kinds <- attr(terms, "dataClasses")
+  right <- stats::delete.response(terms)
+  # As in model.frame, a column wins over a constant. T is one only as in poly(x, 2, raw = T).
+  may_be_constant <- function(name) {
+    value <- get0(name, environment(terms))
+    is_argument <- grepl(sprintf(" = \\Q%s\\E[,)]", name), deparse1(right), perl = TRUE)
+    is_known <- name %in% c(names(kinds), names(rows)) || (name %in% c("T", "F") && !is_argument)
+    !is_known && is.atomic(value) && length(value) == 1
+  }
+  used <- all.vars(attr(right, if (is.null(attr(right, "predvars"))) "variables" else "predvars"))
+  sapply(union(used, also), simplify = FALSE, function(name) {
+    if (may_be_constant(name)) return(column("optional"))
+    kind <- if (name %in% names(kinds) && kinds[[name]] != "other") kinds[[name]] else "any"
+    if (kind == "any" && name %in% names(rows)) return(column_like(rows[[name]]))
+    column(kind, if (is.character(levels[[name]])) levels[[name]])
+  })
+}
+
+columns_of_recipe <- function(recipe, prototype) {
+  takes_new <- any(vapply(recipe$steps, inherits, NA, c("step_novel", "step_other")))
+  predictors <- recipe$var_info$variable[recipe$var_info$role %in% "predictor"]
+  Map(function(x, name) {
+    like <- column_like(x)
+    if (!is.character(x) && !is.factor(x)) return(like)
+    if (takes_new || !name %in% predictors) return(column("character"))
+    if (is.factor(x)) like else column("character", recipe$orig_lvls[[name]]$values)
+  }, prototype, names(prototype))
+}
+
+# These forests turn labels into their codes, so labels without saved levels cannot be restored.
+coded <- function(columns) {
+  lapply(columns, function(x) {
+    if (x$kind %in% c("character", "factor", "ordered") && is.null(x$levels)) column("codes") else x
+  })
+}
+
+# Its outcome, and the rows that it was fitted to ----------------------------------------------
+
+terms_of <- function(model) {
+  is_formula <- function(x) is.call(x) && identical(x[[1]], quote(`~`)) && length(x) == 3
+  Find(is_formula, c(list(part(model, "terms"), part(model, "Terms")), as.list(call_of(model))[-1]))
+}
+
+call_of <- function(model) {
+  call <- if (isS4(model) && methods::.hasSlot(model, "call")) model@call else part(model, "call")
+  if (is.call(call)) call
+}
+
+# As the model transformed it: scale(y), say, keeps the training rows' mean.
+observed_by_formula <- function(model, rows) {
+  response <- ask_adapter("response", model)
+  if (is.null(response) || !all(all.vars(response) %in% names(rows))) return(NULL)
+  terms <- terms_of(model)
+  outcome <- c(as.list(attr(terms, "predvars"))[-1], response)[[1]]
+  eval(outcome, rows, if (is.null(environment(terms))) globalenv() else environment(terms))
+}
+
+# A step that new rows skip leaves their outcome on another scale, so the user must give it.
+skips_outcome <- function(recipe, outcome) {
+  touches <- function(step) isTRUE(step$skip) && any(outcome %in% recipes::tidy(step)$terms)
+  any(vapply(recipe$steps, touches, NA))
+}
+
+# An argument is evaluated again only if that can neither draw a random number nor take long.
+argument_of <- function(model, name, scope, rows = NULL) {
+  code <- call_of(model)[[name]]
+  selecting <- c(
+    "[", "[[", "$", "::", "(", "-", "!", ":", "==", "!=", "<", ">", "<=", ">=", "&", "|", "%in%",
+    "c", "as.matrix", "as.data.frame", "factor", "as.factor"
+  )
+  if (!all(setdiff(all.names(code), all.vars(code)) %in% selecting)) return(NULL)
+  tryCatch(eval(code, rows, scope), error = function(error) NULL)
+}
+
+training_by_call <- function(model, scope) {
+  rows <- argument_of(model, "data", scope)
+  if (!is.data.frame(rows)) {
+    x <- argument_of(model, "x", scope)
+    if (length(dim(x)) != 2) return(NULL)
+    rows <- as.data.frame(if (is.data.frame(x)) x else as.matrix(x))
+    y <- argument_of(model, "y", scope)
+    if (is.atomic(y) && length(y) == nrow(rows)) rows$.outcome <- drop(y)
+  }
+  if (!is.null(call_of(model)$subset)) {
+    chosen <- argument_of(model, "subset", scope, rows)
+    rows <- if (!is.null(chosen)) rows[if (is.logical(chosen)) which(chosen) else chosen, , drop = FALSE]
+  }
+  dropped <- as.integer(part(model, "na.action"))
+  if (length(dropped)) rows[-dropped, , drop = FALSE] else rows
+}
+
+in_shared_columns <- function(own, rows) {
+  columns <- intersect(names(own), names(rows))
+  list(own[columns], rows[columns])
+}
+
+# The adapters ----------------------------------------------------------------------------------
+
+DEFAULT_ADAPTER <- list(
+  packages = function(model) NULL,
+  event = function(classes) classes[1], # as in caret and tidymodels
+  response = function(model) terms_of(model)[[2]],
+  observed = observed_by_formula,
+  training = training_by_call,
+  as_fitted = function(model, rows, own = ask_adapter("training", model, globalenv())) {
+    in_shared_columns(own, rows)
+  },
+  held = function(model) NULL,
+  parameters = function(model) list(coefficients = coefficients_of(model))
+)
+
+coefficients_of <- function(model, ...) {
+  found <- tryCatch(stats::coef(model, ...), error = function(error) NULL)
+  if (is.list(found) || is.null(dim(found))) return(if (is.numeric(found)) found)
+  found <- as.matrix(found)
+  if (ncol(found) == 1) return(found[, 1])
+  stats::setNames(c(found), outer(rownames(found), colnames(found), paste, sep = ": "))
+}
+
+as_prediction <- function(x) if (is.numeric(x)) list(value = x) else list(class = x)
+
+in_model_frames <- function(model, rows, own = NULL) {
+  new <- stats::model.frame(stats::terms(model), rows, na.action = stats::na.pass)
+  list(stats::model.frame(model)[names(new)], new)
+}
+
+LINEAR <- list(
+  columns = function(model) {
+    rows <- if (is.data.frame(model[["data"]])) model$data else model$model
+    columns_of_terms(model$terms, model$xlevels, rows, all.vars(model$call$offset))
+  },
+  predict = function(model, rows) {
+    value <- stats::predict(model, rows, type = "response")
+    if (!any(model$family$family %in% c("binomial", "quasibinomial"))) return(list(value = value))
+    y <- if (is.null(model$model)) eval(model$terms[[2]], model$data) else model$model[[1]]
+    classes <- if (is.null(dim(y))) as.character(sort(unique(y)))
+    if (length(classes) != 2 || (is.numeric(y) && !all(y %in% 0:1))) return(list(value = value))
+    list(
+      class = factor(classes[1 + (value >= 0.5)], classes),
+      probabilities = `colnames<-`(cbind(1 - value, value), classes)
+    )
+  },
+  event = function(classes) classes[2],
+  training = function(model, scope) {
+    rows <- if (is.data.frame(part(model, "data"))) model$data else training_by_call(model, scope)
+    used <- rownames(part(model, "model"))
+    if (is.null(rows) || !all(used %in% rownames(rows))) return(part(model, "model"))
+    if (length(used) %in% c(0, nrow(rows))) rows else as.data.frame(rows)[used, , drop = FALSE]
+  },
+  as_fitted = in_model_frames,
+  held = function(model) part(model, "fitted.values")
+)
+
+cox_risks <- function(model, rows, horizon) {
+  if (inherits(model, "coxphms")) fail("Pass a multi-state model's risks as score, with a Surv as truth.")
+  has_no_terms <- inherits(model, "coxph.null")
+  if (has_no_terms && (length(attr(stats::terms(model), "specials")$strata) || !is.null(model$weights))) {
+    fail("survival cannot predict from a Cox model of only an offset, with strata or weights. Pass its risks as score.")
+  }
+  score <- stats::predict(model, rows, type = "lp", reference = "sample")
+  if (!is.null(horizon)) {
+    is_known <- !is.na(score)
+    surviving <- if (has_no_terms) {
+      # survfit gives such a model one curve, that of the mean offset, whatever newdata holds.
+      summary(survival::survfit(model), times = horizon)$surv^exp(score[is_known] - mean(model$linear.predictors))
+    } else {
+      curves <- survival::survfit(model, newdata = rows[is_known, , drop = FALSE], se.fit = FALSE)
+      as.vector(summary(curves, times = horizon)$surv)
+    }
+    if (length(surviving) != sum(is_known)) {
+      fail(
+        "The model was fitted to rows that were not followed until the horizon of ", horizon,
+        ", in some stratum at least, so it has no risks for that time. Pass an earlier horizon."
+      )
+    }
+    score[is_known] <- 1 - surviving
+  }
+  score
+}
+
+COX <- list(
+  risks = cox_risks,
+  as_fitted = in_model_frames,
+  held = function(model) part(model, "linear.predictors"),
+  parameters = function(model) {
+    coefficients <- coefficients_of(model)
+    list(coefficients = coefficients, centres = stats::setNames(model$means, names(coefficients)))
+  }
+)
+
+outcome_of_train <- function(model) {
+  roles <- model$recipe$var_info
+  c(roles$variable[roles$role %in% "outcome"], ".outcome")[1]
+}
+
+scaling_of_recipe <- function(recipe) {
+  list(
+    centres = unlist(lapply(recipe$steps, part, "means")),
+    scales = unlist(lapply(recipe$steps, part, "sds"))
+  )
+}
+
+TRAIN <- list(
+  packages = function(model) c("caret", model$modelInfo$library),
+  columns = function(model) {
+    if (!is.null(model$terms)) return(columns_of_terms(model$terms, model$xlevels, model$ptype))
+    if (!is.null(model$recipe)) {
+      roles <- model$recipe$var_info
+      prototype <- if (is.null(model$recipe$ptype)) model$trainingData else model$recipe$ptype
+      needed <- unique(roles$variable[!roles$role %in% "outcome"])
+      return(columns_of_recipe(model$recipe, prototype[needed]))
+    }
+    prototype <- as.data.frame(if (is.null(model$ptype)) model$trainingData else model$ptype)
+    lapply(prototype[setdiff(names(prototype), ".outcome")], column_like)
+  },
+  predict = function(model, rows) {
+    of_type <- function(type) stats::predict(model, rows, type = type, na.action = stats::na.pass)
+    if (model$modelType == "Regression") return(list(value = of_type("raw")))
+    # Some methods give probabilities only when they were trained to.
+    attempt <- function() tryCatch(suppressWarnings(of_type("prob")), error = function(e) NULL)
+    probabilities <- if (isTRUE(model$control$classProbs)) of_type("prob") else attempt()
+    list(class = of_type("raw"), probabilities = if (!all(is.na(probabilities))) probabilities)
+  },
+  response = function(model) {
+    if (is.null(model$terms)) as.symbol(outcome_of_train(model)) else model$terms[[2]]
+  },
+  observed = function(model, rows) {
+    truth <- observed_by_formula(model, rows)
+    if (!is.numeric(truth) || is.null(model$recipe)) return(truth)
+    outcome <- outcome_of_train(model)
+    if (!skips_outcome(model$recipe, outcome)) recipes::bake(model$recipe, rows)[[outcome]]
+  },
+  training = function(model, scope) {
+    rows <- model$trainingData
+    if (!is.null(model$terms)) names(rows)[names(rows) == ".outcome"] <- deparse1(model$terms[[2]])
+    if (!is.null(rows)) as.data.frame(rows)
+  },
+  parameters = function(model) {
+    final <- model$finalModel
+    is_a_path <- inherits(final, "glmnet")
+    found <- list(
+      coefficients = if (is_a_path) coefficients_of(final, s = model$bestTune$lambda) else coefficients_of(final),
+      tuning = as.list(model$bestTune[names(model$bestTune) != "parameter"]),
+      centres = model$preProcess$mean,
+      scales = model$preProcess$std
+    )
+    if (is.null(model$recipe)) found else utils::modifyList(found, scaling_of_recipe(model$recipe))
+  }
+)
+
+RANDOM_FOREST <- list(
+  packages = function(model) "randomForest",
+  columns = function(model) {
+    levels <- model$forest$xlevels
+    if (!is.null(model$terms)) return(coded(columns_of_terms(model$terms, levels)))
+    columns <- Map(function(x, categories) {
+      if (!is.character(x)) return(column("numeric"))
+      column(if (categories > 1) "factor" else "ordered", x)
+    }, levels, model$forest$ncat)
+    stats::setNames(columns, rownames(model$importance))
+  },
+  predict = function(model, rows) {
+    votes <- if (model$type == "classification") unclass(stats::predict(model, rows, "prob"))
+    c(as_prediction(stats::predict(model, rows)), list(probabilities = votes))
+  },
+  held = function(model) list(predictions = model$predicted, posterior = part(model, "votes")),
+  parameters = function(model) list(tuning = unclass(model)[c("ntree", "mtry")])
+)
+
+RANGER <- list(
+  packages = function(model) "ranger",
+  columns = function(model) {
+    sapply(model$forest$independent.variable.names, simplify = FALSE, function(name) {
+      levels <- model$forest$covariate.levels[[name]]
+      if (is.null(levels)) column("codes or numeric") else column("factor", levels)
+    })
+  },
+  predict = function(model, rows) {
+    if (model$treetype == "Survival") stop("a survival forest has no single prediction for a row")
+    found <- stats::predict(model, rows)$predictions
+    if (model$treetype == "Classification") return(list(class = found))
+    if (model$treetype != "Probability estimation") return(list(value = found))
+    if (is.null(model$forest$levels)) {
+      values <- model$forest$class.values
+      found <- `colnames<-`(found, values)[, order(values), drop = FALSE]
+    }
+    classes <- colnames(found)
+    list(class = factor(classes[max.col(found, "first")], classes), probabilities = found)
+  },
+  response = function(model) {
+    name <- part(model, "dependent.variable.name")
+    if (length(name) == 1) as.symbol(name) else terms_of(model)[[2]]
+  },
+  held = function(model) part(model, "predictions"),
+  parameters = function(model) list(tuning = unclass(model)[c("num.trees", "mtry", "min.node.size")])
+)
+
+# A path has coefficients only at a penalty, so `s` is that which predict() was given.
+GLMNET <- list(
+  parameters = function(model, s = if (inherits(model, "cv.glmnet")) "lambda.1se" else model$lambda) {
+    lambda <- if (is.character(s)) model[[s]] else s
+    alpha <- call_of(model)$alpha
+    tuning <- list(lambda = lambda, alpha = if (is.null(alpha)) 1 else if (is.numeric(alpha)) alpha)
+    if (length(lambda) == 1) list(coefficients = coefficients_of(model, s = lambda), tuning = tuning)
+  }
+)
+
+PARSNIP <- list(
+  response = function(model) {
+    name <- model$preproc$y_var
+    if (length(name) == 1) as.symbol(name) else ask_adapter("response", model$fit)
+  },
+  training = function(model, scope) part(model$fit, "model"),
+  parameters = function(model) {
+    settings <- Filter(is.numeric, lapply(model$spec$args, rlang::quo_get_expr))
+    is_a_path <- inherits(model$fit, "glmnet")
+    coefficients <- if (is_a_path) coefficients_of(model$fit, s = settings$penalty) else coefficients_of(model$fit)
+    list(coefficients = coefficients, tuning = settings)
+  }
+)
+
+WORKFLOW <- list(
+  packages = function(model) {
+    lapply(c("workflows", "parsnip"), loadNamespace)
+    if (!isTRUE(model$trained)) stop("the workflow is not fitted, so save the result of fit()")
+    generics::required_pkgs(model, infra = FALSE)
+  },
+  columns = function(model) {
+    blueprint <- workflows::extract_mold(model)$blueprint
+    roles <- c(list(blueprint$ptypes$predictors), blueprint$extra_role_ptypes)
+    prototype <- do.call(c, unname(roles))
+    if (!is.null(blueprint$recipe)) return(columns_of_recipe(blueprint$recipe, prototype))
+    Map(function(x, name) {
+      if (is.character(x)) column("character", blueprint$levels[[name]]) else column_like(x)
+    }, prototype, names(prototype))
+  },
+  predict = function(model, rows) {
+    fit <- workflows::extract_fit_parsnip(model)
+    if (fit$spec$mode == "regression") return(list(value = stats::predict(model, rows)$.pred))
+    if (fit$spec$mode != "classification") stop("it predicts neither classes nor numbers")
+    probabilities <- if (!is.null(fit$spec$method$pred$prob)) {
+      found <- stats::predict(model, rows, type = "prob")
+      stats::setNames(found, sub("^.pred_", "", names(found)))
+    }
+    list(class = stats::predict(model, rows)$.pred_class, probabilities = probabilities)
+  },
+  response = function(model) as.symbol(names(workflows::extract_mold(model)$blueprint$ptypes$outcomes)[1]),
+  # A recipe or a formula may transform the outcome, and the predictions are then on that scale.
+  observed = function(model, rows) {
+    blueprint <- workflows::extract_mold(model)$blueprint
+    outcome <- blueprint$ptypes$outcomes
+    is_lost <- is.numeric(outcome[[1]]) && skips_outcome(blueprint$recipe, names(outcome))
+    if (!is_lost && all(names(outcome) %in% names(rows))) {
+      hardhat::forge(rows, blueprint, outcomes = TRUE)$outcomes[[1]]
+    }
+  },
+  training = function(model, scope) {
+    mold <- workflows::extract_mold(model)
+    cbind(as.data.frame(mold$predictors), mold$outcomes)
+  },
+  as_fitted = function(model, rows, own = NULL) {
+    mold <- workflows::extract_mold(model)
+    list(mold$predictors, hardhat::forge(rows, mold$blueprint)$predictors)
+  },
+  parameters = function(model) {
+    recipe <- workflows::extract_mold(model)$blueprint$recipe
+    c(ask_adapter("parameters", workflows::extract_fit_parsnip(model)), scaling_of_recipe(recipe))
+  }
+)
+
+ADAPTERS <- list(
+  lm = LINEAR, glm = LINEAR, aov = LINEAR, negbin = LINEAR, coxph = COX, train = TRAIN,
+  randomForest = RANDOM_FOREST, ranger = RANGER, glmnet = GLMNET, cv.glmnet = GLMNET,
+  model_fit = PARSNIP, workflow = WORKFLOW
+)
+
+# Using them ------------------------------------------------------------------------------------
+
+# The function that does a job for a model, or NULL if it has none.
+job_for <- function(job, model) {
+  adapters <- c(ADAPTERS[intersect(class(model), names(ADAPTERS))], list(DEFAULT_ADAPTER))
+  Find(Negate(is.null), lapply(adapters, `[[`, job))
+}
+
+ask_adapter <- function(job, model, ...) job_for(job, model)(model, ...)
+
+# Some models refuse rows with a missing value, and some drop them. Those rows then get NA.
+predicted_for <- function(model, rows) {
+  predicted <- function(kept) {
+    found <- Filter(Negate(is.null), ask_adapter("predict", model, rows[kept, , drop = FALSE]))
+    if (NCOL(found$value) > 1) stop("the model has several outcomes")
+    if (!identical(unique(sapply(found, NROW)), length(kept))) stop("it did not predict every row")
+    at <- match(seq_len(nrow(rows)), kept)
+    list(
+      value = if (!is.null(found$value)) as.double(found$value)[at],
+      class = if (!is.null(found$class)) as.factor(found$class)[at],
+      probabilities = lapply(as.data.frame(found$probabilities), function(x) as.double(x)[at])
+    )
+  }
+  tryCatch(predicted(seq_len(nrow(rows))), error = function(error) {
+    needed <- as.data.frame(rows)[intersect(names(ask_adapter("columns", model)), names(rows))]
+    complete <- if (length(needed)) which(stats::complete.cases(needed))
+    if (length(complete) %in% c(0, nrow(rows))) stop(error)
+    predicted(complete)
+  })
+}
+
+# Which of the rows the model was fitted to. Rows with few distinct values may be equal by chance,
+# so they count only if all the rows are the same. Those that lack a value have no say.
+were_fitted <- function(model, rows, ...) {
+  none <- logical(nrow(rows))
+  sides <- tryCatch(lapply(ask_adapter("as_fitted", model, rows, ...), flat_columns), error = function(error) NULL)
+  if (!length(sides[[1]]) || length(sides[[2]][[1]]) != nrow(rows)) return(none)
+  if (!may_hold(sides[[1]], sides[[2]]) && !may_hold(sides[[2]], sides[[1]])) return(none)
+  keys <- lapply(sides, function(columns) {
+    replace(do.call(paste, columns), Reduce(`|`, lapply(columns, is.na)), NA)
+  })
+  own <- sort(keys[[1]])
+  new <- sort(keys[[2]])
+  if (!length(own)) return(none)
+  are_distinct <- mean(duplicated(own) | duplicated(own, fromLast = TRUE)) < 0.5
+  if (identical(own, new) || are_distinct && all(new %in% own)) return(!none)
+  are_distinct & all(own %in% new) & keys[[2]] %in% own
+}
+
+flat_columns <- function(rows) {
+  columns <- lapply(unname(as.list(rows)), function(x) if (is.matrix(x)) asplit(unclass(x), 2) else list(x))
+  lapply(unlist(columns, FALSE), function(x) if (is.numeric(x)) signif(as.vector(x), 10) else x)
+}
+
+# A quick look at a few rows, which spares most new rows the making of their keys.
+may_hold <- function(whole, some) {
+  at <- utils::head(which(!Reduce(`|`, lapply(some, is.na))), 20)
+  all(unlist(Map(function(all_values, values) values[at] %in% all_values, whole, some)))
+}
