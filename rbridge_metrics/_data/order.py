@@ -90,6 +90,11 @@ def _file_contradicts(ordered: list[str], extents: Mapping[str, Extent]) -> bool
     for earlier, later in pairwise(ordered):
         if extents[later].last < extents[earlier].first:
             return True
+    return begins_midway(ordered, extents)
+
+
+def begins_midway(ordered: list[str], extents: Mapping[str, Extent]) -> bool:
+    """Return whether the rows go round the labels from a later one, as from October to January."""
     by_first_row = sorted(ordered, key=lambda label: extents[label].first)
     by_last_row = sorted(ordered, key=lambda label: extents[label].last)
     if by_first_row != by_last_row or len(ordered) < _FEWEST_IN_A_CYCLE:

@@ -10,7 +10,7 @@ from typing import Any
 from dateutil.parser import parserinfo
 
 from rbridge_metrics._data.columns import Column, Finder, declared_order, is_ordered_factor
-from rbridge_metrics._data.order import Extent, by_count, by_date, month_named
+from rbridge_metrics._data.order import Extent, begins_midway, by_count, by_date, month_named
 from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
 from rbridge_metrics._spec import Spec, as_list
 
@@ -173,10 +173,13 @@ def _in_order_of_time(
     dated = by_date(_dates_of(labels))
     if is_ordered_factor(given.column):
         declared = [label for label in declared_order(given.column) or () if label in labels]
-        if dated not in (None, declared) or _are_months_by_the_alphabet(declared):
+        is_of_a_calendar = dated is None and (
+            _skips_half_a_year(declared) or begins_midway(declared, given.extents())
+        )
+        if dated not in (None, declared) or is_of_a_calendar:
             raise InputError(
                 f"{given.column} is an ordered factor, but its levels ({listed(declared, 4)}) are "
-                f"not in the order of time. Pass {option('split_order')}, or plain text."
+                f"not in the order of time, or the rows have another. Pass {option('split_order')}."
             )
         return declared
     if dated is not None:
@@ -186,9 +189,9 @@ def _in_order_of_time(
     return counted and [label for label in counted if label in labels]
 
 
-def _are_months_by_the_alphabet(levels: list[str]) -> bool:
-    """`ordered = TRUE` without `levels` gives April, February, January."""
-    if levels != sorted(levels) or not all(map(month_named, levels)):
+def _skips_half_a_year(levels: list[str]) -> bool:
+    """Return whether they are months such as Jan, Nov, Dec, or as Apr, Feb, Jan."""
+    if not all(map(month_named, levels)):
         return False
     months = [month_named(level) or 0 for level in levels]
     return any((later - earlier) % 12 > 6 for earlier, later in pairwise(months))

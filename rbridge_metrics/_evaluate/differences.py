@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rbridge_metrics._core import closed_forms
+from rbridge_metrics._core.arrays import ratio
 from rbridge_metrics._core.estimates import Estimate, where
 from rbridge_metrics._core.strength import NEGLIGIBLE, Strength, size_of, strength_of
 from rbridge_metrics._findings import Note
@@ -18,6 +19,7 @@ from rbridge_metrics._tasks.base import Task
 from rbridge_metrics._tasks.registry import find
 
 _NEXT_TO_NOTHING = 1e-12
+_OF_CALIBRATION = ("oe_ratio", "bias")
 _LARGE_PSI = 0.25  # by the usual rule of thumb in credit scoring
 
 
@@ -118,7 +120,7 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
 
 
 def about_splits(evaluation: EvaluationRecord) -> Iterator[Note]:
-    """Yield one finding for each model whose figures have changed since the baseline."""
+    """Yield the findings on models whose figures differ between the splits."""
     setup = evaluation.setup
     if len(setup.splits.labels) < 2:
         return
@@ -127,41 +129,47 @@ def about_splits(evaluation: EvaluationRecord) -> Iterator[Note]:
     for row in totals:
         if not setup.is_small(row.split):
             by_split[row.model, row.measure][row.split] = row
-    among_held_out = {note.model: note for note in _among_held_out(by_split, setup)}
-    if setup.splits.reference is None or setup.is_small(setup.splits.reference):
-        yield from among_held_out.values()
-        return
-    yield from _shifts(evaluation)
+    has_baseline = setup.splits.reference is not None and not setup.is_small(setup.splits.reference)
+    if has_baseline:
+        yield from _shifts(evaluation)
     significant = _significant(evaluation, "split_differences")
     for model in setup.models:
+        notes = list(_among_held_out(by_split, setup, model))
         tests = [test for test in significant if test["model"] == model]
-        note = _overfitting(by_split, setup, model) or _change(by_split, setup, tests)
-        if note is None or note.measure != setup.lead_measure:
-            note = among_held_out.get(model, note)  # the baseline may itself be the worst
-        if note is not None:
+        if has_baseline:
+            note = _overfitting(by_split, setup, model) or _change(by_split, setup, tests)
+            notes = notes if note is None else [note, *notes]
+        # One on how well it predicts, and one on its calibration, are enough.
+        first_of_kind: dict[bool, Note] = {}
+        for note in notes:
+            first_of_kind.setdefault(note.values.get("is_worse", True), note)
+        for _, note in sorted(first_of_kind.items(), reverse=True):
             yield note.replacing(model=model)
 
 
 BySplit = dict[tuple[str, str], dict[str | None, Estimate]]  # by model and measure
 
 
-def _among_held_out(by_split: BySplit, setup: Setup) -> Iterator[Note]:
-    """Yield each model's worst split against its best, allowing for that choice."""
-    for model in setup.models:
-        own = by_split[model, setup.lead_measure or ""]
+def _among_held_out(by_split: BySplit, setup: Setup, model: str) -> Iterator[Note]:
+    """Yield the two held-out splits that are farthest apart, allowing for that choice."""
+    for name in (setup.lead_measure or "", *_OF_CALIBRATION):
+        own = by_split[model, name]
         rows = [own[split] for split in setup.splits.held_out if split in own]
         rows = [row for row in rows if not np.isnan(row.low)]
         if len(rows) < 2:
             continue
         rows.sort(key=lambda row: row.estimate, reverse=rows[0].info.better == "lower")
         worst, best = rows[0], rows[-1]
-        *_, p_value = closed_forms.unpaired_difference(
-            worst.with_ends, best.with_ends, setup.conf_level
+        *difference, p_value = closed_forms.unpaired_difference(
+            best.with_ends, worst.with_ends, setup.conf_level
         )
-        pairs, gap = math.comb(len(rows), 2), _gap(worst, best)
-        if gap.is_a_fault and p_value * pairs < 1 - setup.conf_level:
-            note = _differs(gap, setup, [best.split, worst.split], held=0)
-            yield note.replacing(model=model)
+        gap = _gap(worst, best)
+        if name == "bias":  # it has a sign, so it is set against the size of the errors
+            errors = [row.estimate for row in by_split[model, "rmse"].values()]
+            factor, *limits = (1 + ratio(np.array(difference), max(errors, default=0))).tolist()
+            gap = Gap(worst, best, factor, strength_of(factor, *limits))
+        if gap.is_a_fault and p_value * math.comb(len(rows), 2) < 1 - setup.conf_level:
+            yield _differs(gap, setup, [best.split, worst.split], held=0)
 
 
 def _shifts(evaluation: EvaluationRecord) -> Iterator[Note]:

@@ -289,6 +289,11 @@ def _facts(view: Selection) -> Iterator[str]:
     if falling := setup.low_is_positive:
         whose = "" if falling == setup.models else f" of {in_places(falling)}"
         yield f"A lower score{whose} means a higher risk."
+    if "predicted" in setup.classes_from.values() and view.shown("decision"):
+        yield words.fill(
+            "The classes are those that were given, but the net benefit is that of the score at "
+            "the {threshold}."
+        )
     if setup.prevalence is not None:
         yield f"The stated prevalence is {digits.percent(setup.prevalence)}."
     if setup.weighted:

@@ -96,6 +96,15 @@ def renamed_in(note: Note, splits: Mapping[Any, str], groups: Mapping[Any, str])
     )
 
 
+def _without_few_outcomes(note: Note) -> Note:
+    """`1 of 4 at a risk of 1` gives the risks and the outcomes of those four."""
+    counts = [note.values[name] for name in ("at_zero", "at_one") if name in note.values]
+    if not any(wrong and size < FEWEST_SHOWN for wrong, size in counts):
+        return note
+    values = {"strength": note.values["strength"]}
+    return note.replacing(case="certain_in_few", values=values, saved=None)
+
+
 def _numbered(kind: str, labels: Iterable[Any]) -> dict[Any, str]:
     return {label: f"small {kind} {at}" for at, label in enumerate(dict.fromkeys(labels), start=1)}
 
@@ -219,7 +228,8 @@ class _Hiding:
             if may_name and (setup.small or any(self.names.values())):
                 continue
             if note.split is None or not setup.is_small(note.split):
-                kept.append(renamed_in(note, self.names["split"], self.names["group"]))
+                note = renamed_in(note, self.names["split"], self.names["group"])
+                kept.append(_without_few_outcomes(note))
         return kept
 
     def script(self) -> str | None:

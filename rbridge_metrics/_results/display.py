@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from rbridge_metrics._core import digits
-from rbridge_metrics._results.records import SYNTAX, Gate, Setup
+from rbridge_metrics._results.records import SYNTAX, WITHHELD, Gate, Setup
 
 LIGHTS = ("red", "amber", "pending", "green")  # the gravest first
 _SAID = {
@@ -20,6 +20,8 @@ _COLOURS = {"red": "#d55e00", "amber": "#e69f00", "pending": "#8a939c", "green":
 def gate_value(gate: Gate) -> str:
     if gate.light == "pending":
         return "pending"
+    if gate.note == WITHHELD:
+        return "withheld"
     parts = SYNTAX.fullmatch(gate.requirement)
     return digits.against(gate.value, float(parts["limit"])) if parts else digits.figure(gate.value)
 

@@ -475,6 +475,11 @@ def _detail(name: str, columns: dict[str, Any]) -> dict[str, Any]:
         raise ValueError(f"the columns of {name} differ in length")
     kinds = column_types(name) if name in detail_tables() else {}
     expected = {TEXT: list[str | None], NUMBER: list[float], WHOLE: list[int | None]}
+    # In a column that has withheld cells, the other whole numbers are written like 1.0.
+    kinds = {
+        key: NUMBER if kind == WHOLE and None in columns.get(key, ()) else kind
+        for key, kind in kinds.items()
+    }
     return {
         key: typed(expected.get(kinds.get(key, ""), list[Any]), values, name)
         for key, values in columns.items()

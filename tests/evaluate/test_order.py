@@ -127,7 +127,7 @@ def test_an_ordered_factor_of_months_in_the_alphabets_order_is_refused():
 
 def test_without_a_baseline_the_worst_split_is_still_named():
     ev = rm.evaluate(scored([*"ABC"], broken=["B"]), **QUICK, development=False)
-    (message,) = [finding.message for finding in ev.findings if finding.code == "split_differs"]
+    message = next(finding.message for finding in ev.findings if finding.code == "split_differs")
     assert 'worse in "B" than in' in message
     assert "split_differs" not in codes(rm.evaluate(scored([*"ABC"]), **QUICK, development=False))
 
@@ -194,5 +194,26 @@ def test_words_have_no_order_until_levels_gives_one(engine, tmp_path):
 
 def test_the_worst_period_is_named_even_if_it_is_the_baseline():
     ev = rm.evaluate(scored(MONTHS, broken=MONTHS[:1]), **QUICK)
-    (message,) = [finding.message for finding in ev.findings if finding.code == "split_differs"]
-    assert message.startswith('Discrimination is far worse in "Jan-25"')
+    assert 'Discrimination is far worse in "Jan-25"' in " ".join(map(str, ev.findings))
+
+
+@pytest.mark.parametrize(("months", "is_shuffled"), [(3, False), (3, True), (11, False)])
+def test_the_calendars_order_of_months_is_not_that_of_time_across_a_new_year(months, is_shuffled):
+    year = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
+    frame = scored([*year[-months:], "Jan"], broken=["Jan"])
+    frame["set"] = pd.Categorical(frame["set"], year, ordered=True)
+    if is_shuffled:
+        frame = frame.sample(frac=1, random_state=0)
+    with pytest.raises(rm.InputError, match="split_order"):
+        rm.evaluate(frame, **QUICK, require=LATEST)
+
+
+def test_calibration_that_differs_between_held_out_splits_is_named():
+    frame = scored(["test", "external"], n=4000)
+    frame.loc[frame["set"] == "external", "p"] /= 2
+    assert "Calibration is far different" in " ".join(
+        map(str, rm.evaluate(frame, **QUICK).findings)
+    )
+    amounts = frame.assign(y=frame["y"] + np.where(frame["set"] == "test", 1, -1))
+    ev = rm.evaluate(amounts, truth="y", predicted="p", split="set", task="regression")
+    assert "Calibration is far different" in " ".join(map(str, ev.findings))

@@ -178,3 +178,14 @@ def test_a_small_grade_is_not_listed_by_its_risk(tmp_path):
     ev = rm.evaluate(frame, truth="y", score="p", grade="grade", bootstrap=0)
     (content,) = pdf_of(ev, tmp_path).attachments["evaluation.json"]
     assert json.loads(content)["tables"]["grades"]["grade"] == ["A", "C", "small grade 1"]
+
+
+def test_a_small_grade_of_certain_risks_is_not_told_of_and_its_attachment_opens(tmp_path):
+    few = pd.DataFrame({"y": [1, 1, 1, 0], "p": 1.0, "grade": "D"})
+    frame = pd.concat([scored(["test"]).assign(grade="A"), few])
+    ev = rm.evaluate(frame, truth="y", score="p", grade="grade", bootstrap=0)
+    assert "1 of 4 rows" in " ".join(map(str, ev.findings))
+    assert not any("1 of 4" in text for text in [*everything_in(ev, tmp_path).values()][:-1])
+    (content,) = pdf_of(ev, tmp_path).attachments["evaluation.json"]
+    (tmp_path / "attached.json").write_bytes(content)
+    assert "withheld" in words_of(html_of(rm.load(tmp_path / "attached.json"), tmp_path))

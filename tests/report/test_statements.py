@@ -314,3 +314,11 @@ def test_the_verdict_does_not_cross_groups_and_periods_that_did_not_all_fail(tmp
     frame.loc[(frame["set"] == "2024") & (frame["region"] == "A"), "p"] = 0.5
     ev = rm.evaluate(frame, **QUICK, by="region", require="auc@each>=0.7")
     assert ", each in at least one period" in words_of(html_of(ev, tmp_path))
+
+
+def test_page_one_says_when_the_classes_and_the_net_benefit_follow_different_rules(tmp_path):
+    frame = scored(["test"]).assign(called=lambda rows: 1.0 * (rows["p"] > 0.8))
+    for classes, is_said in (("called", True), (None, False)):
+        ev = rm.evaluate(frame, **RISKS, predicted=classes, threshold=0.1, bootstrap=0)
+        page = words_of(html_of(ev, tmp_path, audience="clinical"))
+        assert ("The classes are those that were given" in page) == is_said

@@ -279,7 +279,7 @@ def binned_gap(risk: Floats, came_true: Flags, weights: Floats | None) -> Floats
     return ratio(total(np.abs(gaps)), total(weights))
 
 
-@summary(PROBABILITIES, of_event=True)
+@summary(PROBABILITIES, by_engine="counts", of_event=True)
 def _gap_in_bins(of: Summaries) -> Floats:
     return binned_gap(of.rows.score, events(of.rows), of.weights)
 
