@@ -184,7 +184,9 @@ LINEAR <- list(
     if (length(used) %in% c(0, nrow(rows))) rows else as.data.frame(rows)[used, , drop = FALSE]
   },
   as_fitted = in_model_frames,
-  held = function(model) part(model, "fitted.values")
+  held = function(model) {
+    if (inherits(model, "lrm")) stats::plogis(model$linear.predictors) else part(model, "fitted.values")
+  }
 )
 
 cox_risks <- function(model, rows, horizon) {

@@ -87,8 +87,8 @@ reconcile <- function(a, b, ...) {
   arguments[names(sides)] <- Map(as_file, sides, c(substitute(a), substitute(b)), lapply(sides, is_vector))
   request <- list(task = "reconcile", arguments = arguments)
   as_result(ask(request), "reconciliation", request, function(stored) {
-    tables <- lapply(stored[c("worst", "unmatched", "metrics")], as_frame)
-    c(tables, list(ok = stored$ok, summary = unlist(stored$summary)))
+    tables <- lapply(stored[c("worst", "unmatched", "metrics", "margins")], as_frame)
+    c(tables, list(ok = stored$ok, status = stored$status, summary = unlist(stored$summary)))
   })
 }
 
@@ -109,6 +109,6 @@ verify <- function(expected, data = NULL, ...) {
   }
   request <- list(task = "verify", arguments = arguments)
   as_result(asked(request, rows), "verification", request, function(stored) {
-    list(table = as_frame(stored$figures), ok = stored$ok, notes = as.character(stored$notes))
+    list(table = as_frame(stored$figures), ok = stored$ok, status = stored$status, notes = as.character(stored$notes))
   })
 }

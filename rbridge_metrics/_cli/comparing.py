@@ -7,14 +7,11 @@ from cyclopts import Parameter
 
 from rbridge_metrics._cli import options, terminal
 from rbridge_metrics._cli.options import Columns, DocumentFlags, File, Reading, items
-from rbridge_metrics._errors import InputError, counted, in_words, listed, option
+from rbridge_metrics._errors import InputError, counted, listed, option
 
 if TYPE_CHECKING:
     from rbridge_metrics._results.reconciliation import ReconciliationRecord
     from rbridge_metrics._results.verification import VerificationRecord
-
-
-_MOST_LISTED = 12
 
 
 def explain(
@@ -59,6 +56,8 @@ def verify(
     /,
     *,
     against: list[str] | None = None,
+    within: list[str] | None = None,
+    args: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)] = None,
     rscript: Path | None = None,
     folder: Path | None = None,
     prevalence: float | None = None,
@@ -69,13 +68,17 @@ def verify(
     output: Annotated[list[Path] | None, Parameter(name=("--output", "-o"))] = None,
     save_predictions: Path | None = None,
     save_folds: Path | None = None,
+    save_training_rows: Path | None = None,
+    save_new_rows: Path | None = None,
+    save_parameters: Path | None = None,
     columns: Columns = options.NO_COLUMNS,
     document: DocumentFlags = options.NO_DOCUMENT,
     reading: Reading = options.NO_READING,
 ) -> int:
     """Run an R script as it is, recompute its figures, and compare a port's predictions with R's.
 
-    Exits with status 1 unless all agree. This runs the script's code, so it must be one you trust.
+    Exits with status 1 if they differ, or if something was not covered. This runs the script's
+    code, so it must be one you trust.
 
     Parameters
     ----------
@@ -84,8 +87,13 @@ def verify(
     file
         The file of the port's predictions. A script can be verified without one.
     against
-        Which of the script's predictions the port must equal, by the model's name in R or by the
-        line. Repeat it for each of several models.
+        Which of the script's predictions the port must equal: an R variable or expression, a
+        model's name, or a line. Repeat it for each of several models.
+    within
+        For a port that cannot be equal row by row, a measure's margin, as auc=0.01. Repeat it for
+        several.
+    args
+        An argument for the script's commandArgs. Repeat it for each, as --args=--year --args 2024.
     rscript
         The Rscript of the R that runs the script. The default is as RBRIDGE_R says.
     folder
@@ -99,13 +107,19 @@ def verify(
     ignore
         The name of a figure to leave out, in which * stands for any text. Repeat it for several.
     tolerance
-        The absolute difference that is allowed beyond the digits given.
+        The absolute difference that is allowed because the port's predictions were rounded.
     output
         Write a report to this .pdf, .html, .docx, .md or .json file. Repeat the flag for more.
     save_predictions
         Write what R predicted, and for which rows, to this .csv file.
     save_folds
         Write the training and test rows of each of the script's folds to this .csv file.
+    save_training_rows
+        Write the rows that R's model was fitted to, to this .csv file.
+    save_new_rows
+        Write the rows that it predicted to this .csv file.
+    save_parameters
+        Write its coefficients, tuning values, centres and scales to this .csv file.
     """
     if not output and (unused := options.given(document)):
         raise InputError(f"{option(next(iter(unused)))} is for a report. Name one with -o.")
@@ -116,10 +130,16 @@ def verify(
 
         inputs = [each.expanduser() for each in (expected, *([Path(file)] if file else []))]
         check_outputs(output or [], inputs)
-        asked = {"predictions": save_predictions, "folds": save_folds}
+        asked = {
+            "predictions": save_predictions,
+            "folds": save_folds,
+            "training_rows": save_training_rows,
+            "new_rows": save_new_rows,
+            "parameters": save_parameters,
+        }
         paths = {_checked(path.expanduser(), inputs): name for name, path in asked.items() if path}
         if len(paths) < len([*filter(None, asked.values())]):
-            raise InputError("Save the predictions and the folds in different files.")
+            raise InputError("Save each table in a file of its own.")
         figures: dict[str, Any] = {
             "costs": costs and options.costs_in(costs),
             "prevalence": prevalence,
@@ -127,21 +147,36 @@ def verify(
         }
         figures |= {"ignore": ignore, "tolerance": tolerance}
         figures |= {"against": against, "rscript": rscript, "folder": folder}
+        figures |= {"within": _margins(within), "args": args}
         result = verify(expected, file, **options.arguments(reading, columns), **figures)
-        tables = {path: _as_csv(record_of(result), name) for path, name in paths.items()}
+        tables, unsaved = {}, []
+        for path, name in paths.items():
+            try:
+                tables[path] = _as_csv(record_of(result), name)
+            except InputError as error:  # which must not cost the user the verdict
+                unsaved.append(f"{path} was not written. {error}")
         if output:
             write_report(result, output, **options.given(document))
         replace_all(tables)
+    for message in unsaved:
+        terminal.say(message, "yellow")
     _show_verification(record_of(result))
-    if written := [*(output or []), *paths]:
+    if written := [*(output or []), *tables]:
         terminal.say(f"Wrote {', '.join(map(str, written))}.")
     return int(not result.ok)
 
 
 def _as_csv(result: "VerificationRecord", name: str) -> bytes:
-    table = result.predictions() if name == "predictions" else result.folds_table()
+    tables = {
+        "predictions": result.predictions,
+        "folds": result.folds_table,
+        "training_rows": lambda: result.rows("training").reset_index(),
+        "new_rows": lambda: result.rows("new").reset_index(),
+        "parameters": result.parameters_table,
+    }
+    table = tables[name]()
     if table.empty:
-        raise InputError(f"No {name} were recorded, so leave out {option('save_' + name)}.")
+        raise InputError(f"No {name.replace('_', ' ')} were recorded.")
     return table.to_csv(index=False, lineterminator="\n").encode()
 
 
@@ -161,14 +196,8 @@ def _show_verification(result: "VerificationRecord") -> None:
         terminal.table(list(kept), list(map(list, zip(*kept.values(), strict=True))), left=left)
     for (line, call), count in hidden.items():
         terminal.say(f"Line {line}: {counted(count, 'more figure')} of {call} match.", "dim")
-    reasons: dict[str, list[str]] = {}
-    for each in result.having("not_compared", "explained", "unexplained"):
-        lead = f"{each.outcome.capitalize()}. " if each.status == "not_compared" else ""
-        if not each.port_differs:
-            reasons.setdefault(lead + each.reason, []).append(each.located)
-    for reason, names in reasons.items():
-        more = [f"{len(names) - _MOST_LISTED:,} more"] * (len(names) > _MOST_LISTED)
-        terminal.say(f"{in_words([*names[:_MOST_LISTED], *more])}:")
+    for names, reason in result.by_reason("not_compared", "explained", "unexplained"):
+        terminal.say(f"{names}:")
         terminal.say(f"  {reason}", "dim")
     for finding in result.findings:
         terminal.say(finding.message, "yellow")
@@ -176,7 +205,9 @@ def _show_verification(result: "VerificationRecord") -> None:
         terminal.say(" ".join(["A is R, and B is the port.", *map(str, port.findings)]), "yellow")
     for note in result.all_notes:
         terminal.say(note)
-    terminal.say(" ".join(result.verdict), f"bold {result.light}")
+    terminal.say(
+        " ".join(result.verdict), f"bold {'yellow' if result.light == 'amber' else result.light}"
+    )
 
 
 def reconcile(

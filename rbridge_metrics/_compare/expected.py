@@ -41,13 +41,6 @@ _WITH_INTERVAL = re.compile(
 Grid = list[list[str]]
 
 
-class Entries(NamedTuple):
-    """As R's lists and vectors: names may repeat, or be empty."""
-
-    names: list[str]
-    values: list[Any]
-
-
 class Opaque(NamedTuple):
     """Something with numbers that we do not take apart, such as a curve or a fitted model."""
 
@@ -93,16 +86,7 @@ def key_of(name: object) -> str:
 
 def figures_in(value: Any, context: Context, path: Names = ()) -> Iterator[ExpectedFigure]:
     if isinstance(value, Mapping | pd.Series):
-        value = Entries([_name(name) for name, _ in value.items()], [v for _, v in value.items()])
-    if isinstance(value, CountTable):
-        yield from _cells(value, context, path)
-    elif isinstance(value, Entries):
-        beside = dict(zip(map(key_of, value.names), value.values, strict=True))
-        for place, (name, item) in enumerate(zip(*value, strict=True), start=1):
-            if _is_single(item):
-                yield from _single(ExpectedFigure((*path, name or f"[{place}]"), item, 1, beside))
-            else:
-                yield from figures_in(item, context, (*path, name) if name else path)
+        yield from _named([(_name(name), item) for name, item in value.items()], context, path)
     elif _is_single(value):
         yield from _single(ExpectedFigure(path, value))
     elif isinstance(value, list | tuple | np.ndarray):
@@ -113,12 +97,24 @@ def figures_in(value: Any, context: Context, path: Names = ()) -> Iterator[Expec
         yield ExpectedFigure(path, Opaque(f"an object of class {type(value).__name__}"))
 
 
+def _named(
+    entries: list[tuple[str, Any]], context: Context, path: Names
+) -> Iterator[ExpectedFigure]:
+    """Names may repeat, or be empty."""
+    beside = {key_of(name): item for name, item in entries}
+    for place, (name, item) in enumerate(entries, start=1):
+        if _is_single(item):
+            yield from _single(ExpectedFigure((*path, name or f"[{place}]"), item, 1, beside))
+        else:
+            yield from figures_in(item, context, (*path, name) if name else path)
+
+
 def _name(key: object) -> str:
     return " ".join(map(str, key)) if isinstance(key, tuple) else str(key)
 
 
 def _is_single(value: Any) -> bool:
-    return value is None or isinstance(value, str | Real | Decimal | Opaque | np.bool_)
+    return value is None or isinstance(value, str | Real | Decimal | np.bool_)
 
 
 def _single(figure: ExpectedFigure) -> Iterator[ExpectedFigure]:
@@ -156,7 +152,7 @@ def _unnamed(items: list[Any], context: Context, path: Names) -> Iterator[Expect
         yield ExpectedFigure(path, Opaque(f"{len(items):,} values without names"))
     else:
         names = list(_ENDS[len(items)]) if is_interval else [""] * len(items)
-        yield from figures_in(Entries(names, items), context, path)
+        yield from _named(list(zip(names, items, strict=True)), context, path)
 
 
 def _in_table(frame: pd.DataFrame, context: Context, path: Names) -> Iterator[ExpectedFigure]:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ from rbridge_metrics._compare.convention import ENDS
 from rbridge_metrics._compare.expected import ExpectedFigure
 from rbridge_metrics._compare.explain import search_for
 from rbridge_metrics._compare.meaning import Meaning, row_count
-from rbridge_metrics._compare.reading import ModelRows, Printed, read_model_rows, same
+from rbridge_metrics._compare.reading import ModelRows, Printed, same
 from rbridge_metrics._compare.search import (
     GAPS_KEPT,
     MEAN_OF_FOLDS,
@@ -57,17 +56,7 @@ class Judge:
     targets: Targets
     _unnamed: list[Search] = field(default_factory=list)
 
-    @classmethod
-    def of(cls, spec: Spec, tolerance: float, models: list[ModelRows] | None = None) -> "Judge":
-        models = models or read_model_rows(spec, may_assume=False)[0]
-        return cls(spec, models, [], tolerance, Targets(spec, models))
-
-    def accepting(self, codes: list[str]) -> "Judge":
-        return replace(self, accepted=codes)
-
-    def verdicts(
-        self, figures: Sequence[Claim | FigureVerdict], diagnose: bool = True
-    ) -> list[FigureVerdict]:
+    def verdicts(self, figures: Sequence[Claim | FigureVerdict]) -> list[FigureVerdict]:
         """Of the accepted changes to the rows, the fewest under which the most figures pass."""
         claims = [each for each in figures if isinstance(each, Claim)]
         known = self._changes() if self.accepted else ()
@@ -77,15 +66,7 @@ class Judge:
             map(frozenset, choices),
             key=lambda held: sum(self._best(c, held, diagnose=False).ok for c in claims if changes),
         )
-        return [self._best(f, held, diagnose) if isinstance(f, Claim) else f for f in figures]
-
-    def ours(self, claim: Claim, title: str) -> float:
-        """Our figure for the reading of a claim that has this title."""
-        with suppress(NotComparable):
-            for target in self.targets.of(claim.figure, claim.meaning):
-                if target.title == title and (found := _ours(target)):
-                    return found.value
-        return math.nan
+        return [self._best(f, held, True) if isinstance(f, Claim) else f for f in figures]
 
     def _changes(self) -> set[str]:
         """The codes of the conventions that change the rows."""

@@ -271,9 +271,17 @@ def _of_every_task() -> dict[str, list[Measure]]:
 def measures_in(name: str) -> tuple[frozenset[str], tuple[str, ...]]:
     """The measures of any task that some words of a name may mean, and its other words."""
     words, known = words_of(name), _of_every_task()
+    if not _longest(words, known):  # as in rmse1
+        words = [part for word in words for part in re.findall(r"\d+$|.+?(?=\d*$)", word)]
     run = _longest(words, known) or slice(0, 0)
     meant = frozenset(each.name for each in known.get("".join(words[run]), ()))
     return meant, (*words[: run.start], *words[run.stop :])
+
+
+def words_of_measure(names: frozenset[str]) -> set[str]:
+    """Return the words in which some measures' own names and titles are written."""
+    measures = {each for meant in _of_every_task().values() for each in meant if each.name in names}
+    return {word for each in measures for word in words_of([each.name, each.title, each.aliases])}
 
 
 def class_of(label: str, task: Task) -> int | None:
@@ -307,7 +315,6 @@ class Interpreter:
 
     models: list[ModelRows]
     columns: Mapping[str, object]  # by kind of detail, the name of the column that holds it
-    is_lenient: bool = False  # a name may have words that say nothing to us, as variables do
     _measures: dict[str, list[Measure]] = field(init=False)
     _labels: dict[str, Said] = field(init=False)
 
@@ -386,9 +393,7 @@ class Interpreter:
             _take(words, again | _FILLERS | dict.fromkeys(words_of([*self.columns.values()])))
             if _INDEX.fullmatch(name):
                 words = [name] if is_own and place else []
-            if unknown := [
-                word for word in words if (is_own and not self.is_lenient) or word in _DERIVED
-            ]:
+            if unknown := [word for word in words if is_own or word in _DERIVED]:
                 raise NotUnderstood(
                     f"{quoted(' '.join(unknown))} in its name is no model, split, group, class or "
                     "time of these rows, and nothing else that we know."

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from rbridge_metrics._compare.classes import MulticlassConventions
 from rbridge_metrics._compare.convention import Conventions
 from rbridge_metrics._compare.regression import RegressionConventions
 from rbridge_metrics._compare.survival import SurvivalConventions
-from rbridge_metrics._core.digits import exact
 from rbridge_metrics._core.estimates import where
 from rbridge_metrics._data.columns import Column
 from rbridge_metrics._data.roles import ModelParts, assign_roles
@@ -32,7 +30,6 @@ from rbridge_metrics._tasks.base import Sample, Task
 _NOT_FOR_COMPARING = ("rows_dropped", "order_unknown", "models_lack_different_rows")
 NOISE = 1e-10  # relative; two programs that sum in another order differ by less
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.ASCII)
-_ROUNDS = re.compile(r"\b(round|signif) *[(,]")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
 
@@ -81,20 +78,6 @@ def parse(value: object) -> Printed:
     _, digits, exponent = Decimal(written).as_tuple()
     printed = Printed(text, float(written), float(f"1e{exponent}"), len(digits))
     return printed.as_percentage() if text.endswith("%") else printed
-
-
-def from_script(value: Any, script: str) -> Printed:
-    """A double does not say how it was rounded. 0.5 is taken as 0.500, or 0.50 after `round`."""
-    if isinstance(value, float) and math.isinf(value):  # R's x / 0, which we call undefined
-        return replace(parse("NA"), text="Inf")
-    printed = parse("NA" if value != value else value)
-    if isinstance(value, str) or math.isnan(value):
-        return printed
-    if abs(value) > 1:
-        printed = parse(repr(value).removesuffix(".0"))
-    elif printed.unit > 10.0 ** -(decimals := 2 if _ROUNDS.search(script) else 3):
-        printed = parse(f"{value:.{decimals}f}")
-    return replace(printed, text=exact(value)) if printed.digits > 10 else printed
 
 
 def _with_decimal_point(text: str) -> str:

@@ -5,6 +5,7 @@ No id is left, and a split, group, fold or grade of fewer than five persons keep
 """
 
 import math
+import re
 from dataclasses import replace
 
 from rbridge_metrics._errors import counted
@@ -52,6 +53,7 @@ def _without_the_script(result: VerificationRecord) -> VerificationRecord:
     setup = result.setup
     names = {label: f"small part {at}" for at, label in enumerate(setup.small, start=1)}
     code = None if setup.script is None else " ".join(shown.code for shown in setup.statements)
+    arguments = setup.arguments | ({"args": "withheld"} if "args" in setup.arguments else {})
     warned = counted(len(result.warnings), "warning")
     return replace(
         result,
@@ -59,7 +61,7 @@ def _without_the_script(result: VerificationRecord) -> VerificationRecord:
             setup,
             script=None,
             splits=[names.get(label, label) for label in setup.splits],
-            arguments=_without_labels(setup.arguments) if names else setup.arguments,
+            arguments=_without_labels(arguments) if names else arguments,
             small=[],
         ),
         ports=[_port(port, names) for port in result.ports],
@@ -75,11 +77,17 @@ def _without_labels(arguments: dict[str, object]) -> dict[str, object]:
 
 
 def _port(port: PortVerdict, names: dict[str, str]) -> PortVerdict:
-    compared = [_without_ids(each, most_rows=0) for each in port.compared]
+    compared = [_without_ids(_without_few(each), most_rows=0) for each in port.compared]
     if port.split not in names:
         return replace(port, compared=compared)
     compared = [replace(each, points=each.points[:0]) for each in compared]
     return replace(port, split=names[port.split], compared=compared)
+
+
+def _without_few(result: ReconciliationRecord) -> ReconciliationRecord:
+    """What a few rows have in common would tell of those persons."""
+    notes = [n for n in result.notes if n.code != "rows_share" or n.values["rows"] >= FEWEST_SHOWN]
+    return replace(result, notes=notes)
 
 
 def _figure(figure: FigureVerdict, names: dict[str, str], code: str | None) -> FigureVerdict:
@@ -90,12 +98,10 @@ def _figure(figure: FigureVerdict, names: dict[str, str], code: str | None) -> F
     small = [names[label] for label in figure.about if label in names]
     if figure.rows is not None and figure.rows < FEWEST_SHOWN:
         small.append(f"fewer than {FEWEST_SHOWN} rows")
-    is_of_a_script = code is not None and (figure.is_by_hand or figure.line is None)
-    is_unknown = is_of_a_script and figure.measure is None and figure.call != "table"
     # One that was not reproduced may be of any rows, however few.
-    if small or (figure.is_by_hand and figure.status not in ("match", "explained")):
+    if small or (figure.is_by_hand and figure.rows is None):
         return figure._replace(
-            name=f"A figure of {small[0]}" if small else "A number",
+            name=f"A figure of {small[0]}" if small else _name_if_in(code, figure),
             title="",
             printed="withheld",
             theirs=math.nan,
@@ -104,8 +110,11 @@ def _figure(figure: FigureVerdict, names: dict[str, str], code: str | None) -> F
             about=tuple(names.get(label, label) for label in figure.about),
             note="" if small else figure.note,
         )
-    # A name that is not in the code came from the data, or from a variable's value.
-    may_be_private = is_unknown or (figure.is_by_hand and figure.call != "table")
-    if may_be_private and not all(part in (code or "") for part in figure.name.split(" / ")):
-        return figure._replace(name=figure.measure or "A number", title="")
-    return figure
+    return figure._replace(name=_name_if_in(code, figure)) if figure.is_by_hand else figure
+
+
+def _name_if_in(code: str | None, figure: FigureVerdict) -> str:
+    """A name that is not in the statements came from the data, or from a variable's value."""
+    parts = figure.name.split(" / ")
+    kept = [part for part in parts if part in (code or "") or re.fullmatch(r"\[\d+\]", part)]
+    return " / ".join(kept) or figure.measure or "A number"

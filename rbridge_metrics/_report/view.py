@@ -67,8 +67,9 @@ class VerificationView:
 
     def marks(self) -> dict[int | None, bool]:
         """By line of the script, whether all its figures pass."""
-        judged = (each for each in self.result.verdicts if each.outcome != "not judged")
-        return {each.line: each.ok for each in sorted(judged, key=lambda each: not each.ok)}
+        judged = (each for each in self.result.verdicts if each.status != "not_compared")
+        passing = [(each.line, self.result.passes(each)) for each in judged]
+        return dict(sorted(passing, key=lambda mark: not mark[1]))
 
     def statements(self) -> list[tuple[ShownStatement, bool | None]]:
         """Each with whether all its figures pass, or None if it has none."""

@@ -79,7 +79,7 @@ AnyRecord = EvaluationRecord | ReconciliationRecord | VerificationRecord
 
 FORMAT = "rbridge_metrics.evaluation"
 FORMAT_VERSION = 4
-_RECONCILIATION_VERSION, _VERIFICATION_VERSION = 1, 2
+_RECONCILIATION_VERSION, _VERIFICATION_VERSION = 1, 3
 
 
 _fields = cache(get_type_hints)
@@ -363,9 +363,13 @@ def _of_reconciliation(result: ReconciliationRecord) -> dict[str, Any]:
 def _of_verification(result: VerificationRecord) -> dict[str, Any]:
     figures = pd.DataFrame(result.verdicts, columns=list(FigureVerdict._fields), dtype=object)
     predictions = [each._asdict() for each in result.setup.predictions]
-    figures = figures.drop(columns=["is_by_hand", "rows"])
+    figures = figures.drop(columns=["is_by_hand", "rows", "step"])
+    figures["ok"] = list(map(result.passes, result.verdicts))
     return {
         "ok": result.ok,
+        "status": result.status,
+        "lacking": result.lacking,
+        "narrowing": result.narrowing,
         "setup": asdict(result.setup) | {"predictions": predictions},
         "notes": result.all_notes,
         "findings": [asdict(finding) for finding in result.findings],
@@ -374,6 +378,7 @@ def _of_verification(result: VerificationRecord) -> dict[str, Any]:
             | {
                 "name": port.name,
                 "ok": port.ok,
+                "status": port.status,
                 "compared": list(map(_of_reconciliation, port.compared)),
             }
             for port in result.ports

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,19 +16,21 @@ from rbridge_metrics._core.arrays import Codes
 from rbridge_metrics._errors import counted, in_words, listed, option, quoted
 from rbridge_metrics._findings import Finding, Note
 from rbridge_metrics._results import display
-from rbridge_metrics._results.reconciliation import ReconciliationRecord
+from rbridge_metrics._results.reconciliation import ReconciliationRecord, Status, margins_table
 from rbridge_metrics._results.records import Document, Result
 
-Status = Literal["match", "explained", "unexplained", "not_compared"]
+FigureStatus = Literal["match", "explained", "unexplained", "not_compared"]
 Folds = list[tuple[Codes, Codes]]
 
 COLUMNS = [
     *("name", "theirs", "measure", "ours", "status", "conventions", "ok", "accept", "reason"),
     *("line", "call", "port"),
 ]
-STATUSES: tuple[Status, ...] = ("unexplained", "explained", "not_compared", "match")
-_PASSING = ("match", "accepted", "not judged")
+STATUSES: tuple[FigureStatus, ...] = ("unexplained", "explained", "not_compared", "match")
+_GRAVEST_FIRST: tuple[Status, ...] = ("differs", "incomplete", "equivalent", "agrees")
+_FAILURES = ("unexplained", "port differs", "not accepted")
 _MOST_AT_A_LINE = 20
+_MOST_LISTED = 12
 _OF_A_P_VALUE = 1e-2
 _OF_A_PORT = 1e-5  # predictions that agree to 1e-6 move a figure by less, or by less of its size
 _TALLY = {  # by outcome, what is said of one figure and of several
@@ -41,7 +43,9 @@ _TALLY = {  # by outcome, what is said of one figure and of several
         "differ by conventions that are not accepted",
     ),
     "not compared": ("could not be compared", "could not be compared"),
+    "not recomputed": ("was not recomputed", "were not recomputed"),
     "not judged": ("is not judged", "are not judged"),
+    "ignored": ("is ignored", "are ignored"),
 }
 
 
@@ -51,7 +55,7 @@ class FigureVerdict(NamedTuple):
     name: str
     theirs: float
     printed: str  # with the digits to which it was judged
-    status: Status
+    status: FigureStatus
     measure: str | None = None
     title: str = ""  # of our figure, with its model, class and rows
     ours: float = math.nan
@@ -66,6 +70,8 @@ class FigureVerdict(NamedTuple):
     port_differs: bool = False
     is_by_hand: bool = False  # it was found in what the script printed or kept
     rows: int | None = None  # behind it, where a script's figure is of known predictions
+    step: int | None = None  # of the recording
+    is_ignored: bool = False
 
     def with_port(self, port: float, tolerance: float) -> "FigureVerdict":
         allowed = tolerance + _OF_A_PORT * max(1, abs(self.ours))
@@ -108,6 +114,10 @@ class FigureVerdict(NamedTuple):
             return "port differs"
         if self.status == "explained":
             return "accepted" if self.ok else "not accepted"
+        if self.is_ignored:
+            return "ignored"
+        if self.status == "not_compared" and self.line is not None:
+            return "not recomputed"
         return "not judged" if self.ok and self.status != "match" else self.status.replace("_", " ")
 
 
@@ -132,15 +142,33 @@ class PortVerdict:
     split: str = ""
     against: str = ""
     compared: list[ReconciliationRecord] = field(default_factory=list)  # its numbers, its classes
-    problem: str = ""
+    problem: str = ""  # why it differs, beyond its predictions
+    lacks: str = ""  # why it was not compared, or not wholly
+    described: str = ""  # `against`, with where the script put those predictions
 
     @property
     def name(self) -> str:
         return ", ".join(filter(None, [self.model, self.split]))
 
     @property
+    def rows_lacking(self) -> int:
+        """How many of R's rows the port does not have."""
+        problems = (each.unmatched["problem"] for each in self.compared)
+        return max((int((each == "missing from B").sum()) for each in problems), default=0)
+
+    @property
+    def status(self) -> Status:
+        has_other_rows = any(len(each.unmatched) > self.rows_lacking for each in self.compared)
+        unequal = [each for each in self.compared if not each.pairs_are_equal]
+        if self.problem or has_other_rows or not all(each.pairs_are_equivalent for each in unequal):
+            return "differs"
+        if self.lacks or self.rows_lacking or not self.compared:
+            return "incomplete"
+        return "equivalent" if unequal else "agrees"
+
+    @property
     def ok(self) -> bool:
-        return not self.problem and self.telling is not None and self.telling.ok
+        return self.status in ("agrees", "equivalent")
 
     @property
     def findings(self) -> list[Finding]:
@@ -148,15 +176,15 @@ class PortVerdict:
 
     @property
     def telling(self) -> ReconciliationRecord | None:
-        return min(self.compared, key=lambda each: each.ok, default=None)
+        return min(self.compared, key=lambda each: each.pairs_are_equal, default=None)
 
     @property
     def verdict(self) -> str:
         port = f"The port's {quoted(self.name)}" if self.name else "The port"
         if self.telling is None:
-            return f"{port} was not compared. {self.problem}"
-        said = f"{port} against the {self.telling.setup.kind} of R's {self.against}:"
-        return " ".join(filter(None, [said, self.telling.verdict[1], self.problem]))
+            return f"{port} was not compared. {self.lacks}"
+        said = f"{port} against the {self.telling.setup.kind} of R's {self.described}:"
+        return " ".join(filter(None, [said, self.telling.verdict[1], self.problem, self.lacks]))
 
 
 @dataclass(frozen=True)
@@ -188,12 +216,12 @@ class VerificationSetup:
     script: str | None = None
     statements: list[ShownStatement] = field(default_factory=list)
     r_packages: dict[str, str] = field(default_factory=dict)  # R itself, then all that it loaded
-    script_read_the_rows: bool = False
-    is_recorded: bool = False  # if not, the figures are those of its last statement, by name
+    files: dict[str, str] = field(default_factory=dict)  # the SHA-256 of each that it read
+    script_read_the_rows: bool = False  # and made no predictions of its own for them
+    is_recorded: bool = False  # if not, the figures were given by name
     seeds: list[str] = field(default_factory=list)
     generator: str | None = None
     predictions: list[PredictionSummary] = field(default_factory=list)
-    unrecorded: int = 0  # calls past the limits
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,8 +231,13 @@ class VerificationRecord:
     setup: VerificationSetup
     inputs: tuple[Path, ...]
     ports: list[PortVerdict] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)  # of the script
+    lacking: list[str] = field(default_factory=list)  # R's predictions that the port lacks
+    narrowing: str | None = None  # what `against` has left, as in "1 of 2 models"
+    has_gaps: bool = False  # some value of the script could not be recorded
+    pitfalls: list[Note] = field(default_factory=list)  # where the script misleads
     predictions: Callable[[], pd.DataFrame] = pd.DataFrame
+    rows: Callable[[str], pd.DataFrame] = lambda _: pd.DataFrame()  # "training" or "new"
+    parameters: Callable[[], dict[str, dict[str, Any]]] = dict
     folds: Folds = field(default_factory=list)
     document: Document = field(default_factory=Document)
     about_rows: tuple[Note, ...] = ()  # from reading the port
@@ -214,17 +247,44 @@ class VerificationRecord:
     def all_notes(self) -> tuple[str, ...]:
         return (*dict.fromkeys(map(str, self.about_rows)), *self.notes, *self.warnings)
 
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return [note.finding() for note in self.pitfalls]
+
+    @property
+    def has_port(self) -> bool:
+        """Whether a port was set against predictions that the script made itself."""
+        return self.setup.is_recorded and bool(self.ports) and not self.setup.script_read_the_rows
+
+    def passes(self, figure: FigureVerdict) -> bool:
+        """Return whether it lets the result be ok.
+
+        A figure that was not recomputed is made from predictions that were compared, if any were.
+        An equivalent port cannot give the very same figures.
+        """
+        if figure.port_differs:
+            return any(port.status == "equivalent" for port in self.ports)
+        return figure.ok or (self.has_port and figure.outcome == "not recomputed")
+
+    @cached_property
+    def status(self) -> Status:
+        statuses = [port.status for port in self.ports]
+        for figure in (each for each in self.verdicts if not self.passes(each)):
+            statuses.append("incomplete" if figure.status == "not_compared" else "differs")
+        is_compared = self.has_port or self.having("match", "explained")
+        if self.lacking or self.has_gaps or not is_compared:
+            statuses.append("incomplete")
+        return min(statuses, key=_GRAVEST_FIRST.index, default="agrees")
+
     @property
     def ok(self) -> bool:
-        """Something was compared, and everything that can be compared agrees."""
-        is_compared = bool(self.having("match", "explained") or self.ports)
-        return is_compared and all(v.ok for v in self.verdicts) and all(p.ok for p in self.ports)
+        return self.status in ("agrees", "equivalent")
 
     @property
     def light(self) -> str:
-        return "green" if self.ok else "red"
+        return "green" if self.ok else "amber" if self.status == "incomplete" else "red"
 
-    def having(self, *statuses: Status) -> list[FigureVerdict]:
+    def having(self, *statuses: FigureStatus) -> list[FigureVerdict]:
         """Within each status, those that fail come first."""
         ordered = sorted(self.verdicts, key=lambda each: each.ok)
         return [each for status in statuses for each in ordered if each.status == status]
@@ -239,6 +299,23 @@ class VerificationRecord:
                 shown.append(each)
         return shown, {k: n - _MOST_AT_A_LINE for k, n in matches.items() if n > _MOST_AT_A_LINE}
 
+    def by_reason(self, *statuses: FigureStatus) -> Iterator[tuple[str, str]]:
+        """Yield the names of some figures, and the reason that they have in common."""
+        alike = defaultdict[str, list[str]](list)
+        for each in self.having(*statuses):
+            lead = f"{each.outcome.capitalize()}. " if each.status == "not_compared" else ""
+            if not each.port_differs:
+                alike[lead + each.reason].append(each.located)
+        for reason, names in alike.items():
+            if len(names) > _MOST_LISTED:
+                names[_MOST_LISTED:] = [f"{len(names) - _MOST_LISTED:,} more"]
+            yield in_words(names), reason
+
+    def parameters_table(self) -> pd.DataFrame:
+        kinds = self.parameters().items()
+        rows = [(kind, name, value) for kind, values in kinds for name, value in values.items()]
+        return pd.DataFrame(rows, columns=["kind", "name", "value"])
+
     def folds_table(self) -> pd.DataFrame:
         parts = [
             pd.DataFrame({"fold": fold, "part": part, "position": rows})
@@ -252,64 +329,81 @@ class VerificationRecord:
         """A few words, and what they rest on."""
         counts = Counter(each.outcome for each in self.verdicts)
         tally = [counted(counts[each], *words) for each, words in _TALLY.items() if counts[each]]
-        detail = [f"Of {counted(len(self.verdicts), 'figure')}, {in_words(tally)}."] * bool(tally)
-        detail = [*(each.verdict for each in self.ports), *detail]
-        if failed := [each for each in self.ports if not each.ok]:
-            is_paired = any(each.compared for each in failed)
-            words = "differs from the script" if is_paired else "has other rows than the script"
-            if not (is_paired or self.setup.is_recorded):
-                words = "lacks predictions"
-            return f"The port {words}.", " ".join(detail)
-        if not self.having("match", "explained", "unexplained") and not self.ports:
-            fix = "Name the figures, as in c(auc = ..., brier = ...)."
-            if self.setup.is_recorded:
-                fix = "No figure of the script could be recomputed from its predictions."
-            return "Nothing was compared.", " ".join(
-                detail + [fix] * (self.setup.is_recorded or not detail)
-            )
-        if not self.ok:
-            worst = next(each for each in _TALLY if counts[each] and each not in _PASSING)
+        grounds = [port.verdict for port in self.ports if not self.setup.script_read_the_rows]
+        if tally:
+            grounds.append(f"Of {counted(len(self.verdicts), 'figure')}, {in_words(tally)}.")
+        grounds += self._limits() if self.ok else self._advice()
+        narrowings = [self.narrowing] if self.narrowing else []
+        if counts["ignored"]:
+            narrowings.append(f"{counted(counts['ignored'], 'figure')} ignored")
+        claim = f" ({'; '.join(narrowings)})" if narrowings else ""
+        return f"{self._headline(counts)}{claim}.", " ".join(grounds)
+
+    def _headline(self, counts: Counter[str]) -> str:
+        if self.status == "equivalent":
+            port = next(port.telling for port in self.ports if port.status == "equivalent")
+            return f"The port is equivalent to the script, within {port.within if port else ''}"
+        if self.status == "agrees":
+            words = "The port agrees with the script" if self.has_port else "The figures match"
+            return f"{words}, under the accepted conventions" if counts["accepted"] else words
+        if any(port.status == "differs" for port in self.ports):
+            return "The port differs from the script"
+        if self.status == "differs":
+            failing = Counter(each.outcome for each in self.verdicts if not self.passes(each))
+            worst = next(outcome for outcome in _FAILURES if failing[outcome])
             one, several = _TALLY[worst]
-            words = counted(counts[worst], f"figure {one}", f"figures {several}")
-            return f"{words}.", " ".join([*detail, *self._advice()])
-        words = "The port agrees with the script" if self.ports else "The figures match"
-        words += ", under the accepted conventions" * bool(counts["accepted"])
-        return f"{words}.", " ".join([*detail, *self._limits()])
+            return counted(failing[worst], f"figure {one}", f"figures {several}")
+        return f"Incomplete: {self._what_is_not_covered()}"
+
+    def _what_is_not_covered(self) -> str:
+        if any(not port.compared for port in self.ports):
+            return (
+                "the port was not compared"
+                if self.setup.is_recorded
+                else "the port lacks predictions"
+            )
+        if self.lacking or any(port.lacks for port in self.ports):
+            return "the port lacks some of the script's predictions"
+        if rows := sum(port.rows_lacking for port in self.ports):
+            return f"the port lacks {counted(rows, 'row')}"
+        if self.has_gaps:
+            return "part of the script could not be recorded"
+        if not self.having("match", "explained"):
+            return "nothing was compared"
+        left = sum(not self.passes(each) for each in self.verdicts)
+        how = "recomputed" if self.setup.is_recorded else "compared"
+        return counted(left, f"figure was not {how}", f"figures were not {how}")
 
     def _advice(self) -> Iterator[str]:
-        failed = [each for each in self.verdicts if not each.ok]
         explained = self.having("explained")
         if any(not each.ok for each in explained):
             codes = list(dict.fromkeys(code for each in explained for code in each.accept))
             yield f"If those conventions are intended, pass {option('accept', codes)}."
-        if any(each.status == "not_compared" for each in failed):
-            yield f"Mend what could not be compared, or name it in {option('ignore')}."
+        if self.lacking:
+            yield f"The port has nothing for R's {in_words(self.lacking[:_MOST_LISTED])}."
+            yield f"Add them, or name in {option('against')} just what it is to equal."
+        if any(each.status == "not_compared" and not self.passes(each) for each in self.verdicts):
+            yield f"Check the figures that were left, and then name them in {option('ignore')}."
+        if not (self.verdicts or self.has_port):
+            if self.setup.is_recorded:
+                yield "The script shows no figure of any predictions that it was seen to make."
+                yield f"If it reads them from a file, name their column in {option('against')}."
+            else:
+                yield 'Name the figures, as in {"auc": 0.85}.'
 
     def _limits(self) -> Iterator[str]:
-        """What a pass does not show."""
-        setup = self.setup
-        if setup.is_recorded:
-            yield from self._limits_of_recording()
-            return
-        seen = {model for each in self.having("match", "explained") for model in each.about}
-        if unseen := [each for each in (*setup.models, *setup.splits) if each not in seen]:
-            yield f"No figure is about {listed(unseen)}."
-        if setup.script_read_the_rows:
-            yield (
-                "R computed its figures from these same predictions, so the model itself was not "
-                "compared."
-            )
-        else:
+        """Yield what a pass does not show."""
+        setup, compared = self.setup, self.having("match", "explained")
+        if not setup.is_recorded:
+            seen = {model for each in compared for model in each.about}
+            if unseen := [each for each in (*setup.models, *setup.splits) if each not in seen]:
+                yield f"No figure is about {listed(unseen)}."
             yield "The figures were compared, and not the predictions row by row."
-
-    def _limits_of_recording(self) -> Iterator[str]:
-        if self.setup.unrecorded:
-            yield f"{counted(self.setup.unrecorded, 'further call')} went unrecorded."
-        if not self.ports:
+        elif setup.script_read_the_rows:
+            yield "R took the port's own predictions, so the model itself was not compared."
+        elif not self.ports:
             yield "They were recomputed from R's own predictions; no port was compared."
-            return
-        compared = self.having("match", "explained")
-        if others := sum(not each.shown_port and not math.isnan(each.ours) for each in compared):
+        elif others := sum(not each.shown_port and not math.isnan(each.ours) for each in compared):
             yield f"{counted(others, 'of them is', 'of them are')} not from the port's predictions."
 
 
@@ -317,7 +411,8 @@ class Verification(Result[VerificationRecord]):
     """The result of `verify`: the figures of a script or table, each compared with ours.
 
     Attributes:
-        ok: Whether something was compared, and everything that can be compared agrees.
+        status: `"agrees"`, `"equivalent"`, `"incomplete"` or `"differs"`.
+        ok: Whether it agrees or is equivalent.
         table: A data frame with `name`, `theirs`, `measure`, `ours`, `status`, `conventions`,
             `ok`, `accept` (the codes of the conventions), `reason`, the script's `line` and
             `call`, and `port` (the figure from the port's predictions).
@@ -327,8 +422,36 @@ class Verification(Result[VerificationRecord]):
             each of three or more classes, `fold`, `id`, `time` and `horizon`.
         folds: The (train, test) row positions of the script's resampling, counted from 0, for
             scikit-learn's `cv`.
+        training_rows: The rows that R's model was fitted to, with R's row names as the index. It
+            is empty if the model does not tell.
+        new_rows: The rows that it was given to predict, likewise.
+        parameters: Its `coefficients`, `tuning` values, `centres` and `scales`, each by name, as
+            far as the model gives them.
+        margins: For each measure of `within`, as for `reconcile`, with the port's `model`.
         notes: What had to be assumed about the rows, and R's warnings.
     """
+
+    @property
+    def status(self) -> Status:
+        return self._record.status
+
+    @cached_property
+    def training_rows(self) -> pd.DataFrame:
+        return self._record.rows("training")
+
+    @cached_property
+    def new_rows(self) -> pd.DataFrame:
+        return self._record.rows("new")
+
+    @cached_property
+    def parameters(self) -> dict[str, dict[str, Any]]:
+        return self._record.parameters()
+
+    @property
+    def margins(self) -> pd.DataFrame:
+        judged = [(port.name, port.telling.margins) for port in self._record.ports if port.telling]
+        table = margins_table([margin for _, margins in judged for margin in margins])
+        return table.assign(model=[name for name, margins in judged for _ in margins])
 
     @property
     def ok(self) -> bool:
@@ -354,18 +477,22 @@ class Verification(Result[VerificationRecord]):
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each figure, with its status and the reason for it."""
-        rows = [[getattr(each, column) for column in COLUMNS] for each in self._record.verdicts]
+        verdicts = (each._replace(ok=self._record.passes(each)) for each in self._record.verdicts)
+        rows = [[getattr(each, column) for column in COLUMNS] for each in verdicts]
         kinds = {"theirs": "float64", "ours": "float64", "port": "float64", "line": "Int64"}
         return pd.DataFrame(rows, columns=COLUMNS).astype(kinds)
 
     def __repr__(self) -> str:
         lines = [
-            f"{each.located}: {f'{each.printed} is' if each.printed else 'It is'} "
-            + (each.outcome if each.status == "not_compared" else each.status)
-            + (f" (ours {each.shown_port or each.shown_ours})" if each.shown_ours else "")
+            f"{each.located}: {each.printed} is {each.status}"
+            + (f" (ours {each.shown_ours})" if each.shown_ours else "")
             + f". {each.reason}"
-            for each in self._record.having(*STATUSES[:-1])
+            for each in self._record.having("unexplained", "explained")
+            if not each.port_differs
         ]
+        lines += [f"{names}: {reason}" for names, reason in self._record.by_reason("not_compared")]
+        if any(port.findings for port in self._record.ports):
+            lines.append("A is R, and B is the port.")
         said = [*map(str, self.findings), *self.notes]
         return "\n".join([" ".join(self._record.verdict), *lines, *said])
 

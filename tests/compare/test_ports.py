@@ -95,8 +95,9 @@ def test_the_ports_figures_are_computed_from_its_predictions(verify, port):
 
 def test_it_asks_which_model_is_meant_rather_than_take_the_one_that_fits(verify, port):
     given = COLUMNS | {"data": port}
-    with pytest.raises(rm.InputError, match=r'fit \(line 1\).*rival \(line 7\).*against="fit"'):
-        verify(TWO_MODELS, given)
+    with pytest.raises(rm.InputError, match=r"fit \(line 1\).*rival \(line 7\).*against="):
+        verify(TWO_MODELS, given | {"score": {"ours": "p"}})
+    assert verify(TWO_MODELS, given).status == "incomplete"  # the script has a p of its own
     assert [verify(TWO_MODELS, given | {"against": x}).ok for x in ("fit", 1, "rival")] == [1, 1, 0]
     assert "1 of them is not from the port's predictions" in str(
         verify(TWO_MODELS, given | {"against": "fit"})
@@ -131,13 +132,13 @@ def test_the_report_is_the_evidence(verify, port, tmp_path):
     for said in (
         "The port differs",
         "set.seed(7) at line 1",
-        "penalty",
+        "logits",
         "# <b>",
         "mean(p)",
         "lift*",
     ):
         assert said in text
-    assert page.select("#figures .first strong")[-1].text == "Line 5, by hand"
+    assert page.select("#figures .first strong")[-1].text == "Line 6, by hand"
     assert PdfReader(tmp_path / "r.pdf").attachments["verified.R"] == [code.encode()]
     saved = json.loads((tmp_path / "r.json").read_text())
     assert (saved["ok"], saved["ports"][0]["against"]) == (False, "fit (line 2)")
@@ -146,7 +147,8 @@ def test_the_report_is_the_evidence(verify, port, tmp_path):
 def test_the_command_saves_rs_predictions_and_folds(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "cv.R").write_text(
-        'library(caret); train(mpg ~ wt, mtcars, "lm", trControl = trainControl("cv", 4))'
+        "library(caret); set.seed(1); "
+        'train(mpg ~ wt, mtcars, "lm", trControl = trainControl("cv", 4))'
     )
     assert main(["verify", "cv.R", "--save-predictions", "p.csv", "--save-folds", "f.csv"]) == 0
     assert pd.read_csv("f.csv").groupby("part").size().to_dict() == {"test": 32, "train": 96}
@@ -155,7 +157,7 @@ def test_the_command_saves_rs_predictions_and_folds(tmp_path, monkeypatch, capsy
     assert "The port agrees with the script." in capsys.readouterr().out
     assert main(["verify", "cv.R", "p.csv", *columns, "--save-predictions", "p.csv"]) == 2
     (tmp_path / "plain.R").write_text(SCRIPT)
-    assert main(["verify", "plain.R", "--save-folds", "none.csv"]) == 2
+    assert main(["verify", "plain.R", "--save-folds", "none.csv"]) == 0
     assert not (tmp_path / "none.csv").exists()
 
 

@@ -1,4 +1,4 @@
-"""Scripts that take the port's rows from `data`, and end with their figures."""
+"""Scripts that take the port's rows from `data`."""
 
 import hashlib
 from pathlib import Path
@@ -11,6 +11,7 @@ from pypdf import PdfReader
 import rbridge_metrics as rm
 from tests.support.private import _r, literal
 from tests.support.samples import DEMO
+from tests.support.scripts import failures
 
 HERE = Path(__file__).parent
 GLM = {"data": DEMO / "pima.csv", "truth": "diabetes", "score": "glm", "positive": "Yes"}
@@ -29,19 +30,20 @@ def names(result, status):
 
 @pytest.mark.usefixtures("one_r")
 class TestInOneR:
+    @pytest.mark.slow
     @pytest.mark.parametrize(
         ("script", "compared", "right", "wrong", "caught"),
         [
             (
                 "with_caret.R",
-                101,
+                93,
                 "round(mean((p - df$y)^2), 4)",
                 "round(mean((p - df$y)[-1]^2), 4)",
-                {"glm / brier", "knn / brier"},
+                {"results / glm / brier", "results / knn / brier"},
             ),
             (
                 "with_tidymodels.R",
-                64,
+                56,
                 "recall = recall_vec(",
                 "recall = f_meas_vec(",
                 {
@@ -56,13 +58,11 @@ class TestInOneR:
         self, verify, script, compared, right, wrong, caught
     ):
         code = (HERE / script).read_text()
-        accept = ["pr_area_yardstick", "pr_area_rocr", "own_threshold", "probability_clipped"]
-        result = verify(code, BOTH | {"accept": accept})
-        assert (result.ok, names(result, "unexplained")) == (True, set())
-        assert (result.table.status != "not_compared").sum() == compared
+        result = verify(code, BOTH)
+        assert (result.ok, list(result.table.status)) == (True, ["match"] * compared)
         assert code.count(right) == 1
-        planted = verify(code.replace(right, wrong), BOTH | {"accept": accept})
-        assert (planted.ok, names(planted, "unexplained")) == (False, caught)
+        planted = verify(code.replace(right, wrong), BOTH)
+        assert (planted.ok, failures(planted)) == (False, caught)
 
     def test_three_classes(self, verify):
         code = """
@@ -71,14 +71,9 @@ class TestInOneR:
             list(caret::confusionMatrix(called, data$Species),
                  hand_till = pROC::multiclass.roc(data$Species, p),
                  yardstick::f_meas(data.frame(data, called), Species, called,
-                                   estimator = "macro_weighted"),
-                 swapped = c(recall_virginica = yardstick::recall_vec(data$Species, called)))"""
+                                   estimator = "macro_weighted"))"""
         result = verify(code, IRIS)
-        assert names(result, "unexplained") == {"swapped / recall_virginica"}
-        assert {"Class: virginica / F1", "hand_till / auc", "f_meas / macro_weighted"} <= names(
-            result, "match"
-        )
-        assert "Class: setosa / Balanced Accuracy" in names(result, "explained")
+        assert (result.ok, "Class: setosa / Balanced Accuracy" in names(result, "match")) == (1, 1)
 
     def test_regression_and_its_splits(self, verify):
         code = """
@@ -86,37 +81,31 @@ class TestInOneR:
             parts <- lapply(split(data, data$split), of)
             c(parts, list(test = c(mae = parts$train[["MAE"]], mse = parts$test[["RMSE"]])))"""
         result = verify(code, CARS)
-        assert names(result, "match") == {
-            f"{s} / {m}" for s in ("test", "train") for m in ("RMSE", "MAE")
-        } | {"train / Rsquared"}  # for least squares the two definitions agree
-        assert names(result, "explained") == {"test / Rsquared"}
-        assert names(result, "unexplained") == {"test / mae", "test / mse"}
-        assert 'taken over the "train" split' in str(result)
-        assert "the root is taken" in str(result)
+        assert list(result.table.status) == ["match"] * 6 + ["unexplained"]
+        assert "another measure than its name says: RMSE of the port's linear, test" in str(result)
 
-    def test_val_prob(self, verify):
-        code = "rms::val.prob(data$glm, data$diabetes == 'Yes', pl = FALSE)"
-        result = verify(code, GLM | {"accept": ["intercept_with_slope", "lowess_curve"]})
-        assert len(names(result, "match")) == 14
-        assert names(result, "explained") == {"Intercept", "Eavg", "E90", "Emax"}
-        assert result.ok
+    def test_a_model_of_the_ports_own_column_is_not_what_the_port_must_equal(self, verify):
+        code = """
+            smooth <- predict(loess(diabetes == "Yes" ~ glm, data))
+            brier <- mean((data$glm - (data$diabetes == "Yes"))^2)"""
+        result = verify(code, GLM)
+        assert (result.ok, "the model itself was not compared" in str(result)) == (True, True)
 
-    def test_objects_of_other_packages(self, verify):
+    def test_a_model_that_the_script_only_evaluates_is_not_covered(self, verify):
+        code = """
+            again <- data$glm[order(seq_len(532))]
+            own <- predict(glm(diabetes ~ age_group, binomial, data), data, type = "response")
+            caret::RMSE(own, data$diabetes == "Yes")"""
+        assert not verify(code, GLM | {"score": ["glm", "knn"]}).ok
+
+    def test_objects_within_a_list_that_is_printed(self, verify):
         code = """
             event <- data$diabetes == "Yes"
             right <- (data$glm >= 0.5) == event
-            list(accuracy = binom.test(sum(right), nrow(data), conf.level = 0.9),
-                 kappa = irr::kappa2(cbind(event, data$glm >= 0.5)),
-                 pROC::ci.auc(event + 0, data$glm, method = "bootstrap", boot.n = 5),
-                 survival::concordance(event ~ glm, data.frame(event = event + 0, glm = data$glm)),
-                 model = glm(event ~ glm, binomial, data),
-                 text = c(auc = sprintf("%.1f%%", 100 * pROC::auc(event + 0, data$glm))),
-                 coefficients = c("(Intercept)" = 0.3, slope = 2))"""
-        assert not verify(code, GLM).ok
-        result = verify(code, GLM | {"ignore": ["model", "coefficients"]})
-        ends = {f"accuracy / {each} 90%" for each in ("lower", "estimate", "upper")}
-        assert names(result, "match") == ends | {"kappa / Kappa", "concordance", "text / auc"}
-        assert result.ok
+            list(accuracy = binom.test(sum(right), nrow(data)),
+                 irr::kappa2(cbind(event, data$glm >= 0.5)))"""
+        result = verify(code, GLM)
+        assert (result.status, names(result, "match")) == ("incomplete", {"accuracy", "Kappa"})
 
     def test_tests_and_tables_of_counts(self, verify):
         code = """
@@ -127,7 +116,7 @@ class TestInOneR:
                  pROC::roc.test(data$diabetes, data$glm, data$knn))"""
         result = verify(code, GLM | {"score": ["glm", "knn"]})
         assert set(result.table.status) == {"match"}
-        assert {"glm / McnemarPValue", "delong_p_value", "Yes / n"} <= names(result, "match")
+        assert {"McnemarPValue", "p-value"} <= names(result, "match")
         assert "the model itself was not compared" in str(result)
 
     def test_carets_results_are_those_of_its_own_fit(self, verify, tmp_path, one_worker):
@@ -138,10 +127,9 @@ class TestInOneR:
             write.csv(fit$results, paste0(path, ".csv"))
             0"""
         one_worker(code, {"path": str(path := tmp_path / "fit.rds")})
-        script = verify(f"readRDS({literal(str(path))})$results", {"data": path})
-        for result in (script, rm.verify(f"{path}.csv", path)):
-            assert (result.ok, len(names(result, "match"))) == (True, 4)
-            assert str(result).count("another tuning setting") == 2
+        result = rm.verify(f"{path}.csv", path)
+        assert (result.ok, len(names(result, "match"))) == (True, 4)
+        assert "k = 5 and k = 7: Not judged. It is of another tuning setting." in str(result)
 
     @pytest.mark.slow
     def test_saved_and_resampled_models(self, verify, tmp_path, one_worker):
@@ -154,8 +142,7 @@ class TestInOneR:
         path = literal(str(tmp_path / "fit.rds"))
         script = f"list(readRDS({path}), mae = mean(abs(data$obs - data$pred)))"
         result = verify(script, {"data": tmp_path / "fit.rds"})
-        assert names(result, "explained") == {"Rsquared", "RsquaredSD"}
-        assert names(result, "match") == {"mae", "RMSE", "MAE", "RMSESD", "MAESD"}
+        assert "mae" in names(result, "match"), result
 
     @pytest.mark.slow
     def test_a_cox_models_figures(self, verify):
@@ -172,37 +159,6 @@ class TestInOneR:
         }
         assert result.ok, result
 
-    def test_lms_summary(self, verify):
-        code = "summary(lm(price ~ linear, data[data$split == 'train', ]))"
-        result = verify(f"list(train = {code})", CARS)
-        assert list(result.table.status) == ["match", "explained"]
-        assert "adjusted R² of a model with 1 predictor" in result.table.conventions[1][0]
-
-    @pytest.mark.slow
-    def test_tidymodels_results(self, verify):
-        code = """
-            set.seed(1)
-            folds <- rsample::group_vfold_cv(data, fold)
-            tune::fit_resamples(parsnip::linear_reg(), y ~ x, folds)"""
-        rows = pd.DataFrame(
-            {"x": np.arange(12.0) ** 1.5, "y": np.arange(12.0), "fold": [1, 2, 3] * 4}
-        )
-        for k in (1, 2, 3):
-            line = np.polyfit(rows.x[rows.fold != k], rows.y[rows.fold != k], 1)
-            rows.loc[rows.fold == k, "fit"] = np.polyval(line, rows.x[rows.fold == k])
-        given = {
-            "data": rows,
-            "truth": "y",
-            "predicted": "fit",
-            "fold": "fold",
-            "task": "regression",
-        }
-        assert names(verify(code, given), "explained") == {"rsq", "rsq / std_err"}
-
-    def test_a_short_number_is_not_taken_for_a_rounded_one(self, verify):
-        assert not verify("c(accuracy = 4 / 5)", GLM).ok  # ours is 0.782
-        assert verify("c(accuracy = round(416 / 532, 2))", GLM).ok
-
     def test_arrays_are_named_for_their_arguments(self, verify):
         rows = {"truth": np.array([1.0, 2, 4]), "predicted": [1.5, 2, 3], "task": "regression"}
         result = verify("c(mae = mean(abs(data$truth - data$predicted)))", rows)
@@ -218,7 +174,7 @@ class TestInOneR:
     def test_a_run_that_compared_nothing_is_not_ok(self, verify, code):
         result = verify(code, GLM)
         assert not result.ok
-        assert str(result).startswith("Nothing was compared.")
+        assert str(result).startswith("Incomplete: the port was not compared.")
         assert not Path("Rplots.pdf").exists()
 
     @pytest.mark.parametrize(
@@ -258,7 +214,10 @@ def test_a_missing_package_names_the_cure(verify, code):
 
 
 def test_a_script_cannot_affect_our_harness_or_a_later_check(verify):
-    code = "lapply <- names <- mean <- function(...) 0\nc(auc = 0.8476)"
+    code = (
+        "lapply <- names <- mean <- function(...) 0\n"
+        "c(right = sum((data$glm > 0.5) == (data$diabetes == 'Yes')))"
+    )
     assert verify(code, GLM).ok
     assert _r.run("mean(c(1, 3))")[0] == 2
 

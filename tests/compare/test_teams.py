@@ -119,7 +119,7 @@ EVERY = [
     Team(
         "base_glm.R",
         on_a_split,
-        "accuracy; f1; Accuracy; cm / Yes / No",
+        "accuracy; f1; cm / Yes / No",
         'cm["No", "No"] / sum(cm[, "No"])',
         'cm["No", "No"] / sum(cm["No", ])',
         {"specificity"},
@@ -127,7 +127,7 @@ EVERY = [
     Team(
         "caret_train.R",
         on_a_split,
-        "ROCSD; Fold5 / Sens; Kappa; logLoss",
+        "ROC; Fold5 / Sens; Kappa; logLoss",
         "confusionMatrix(classes, testing$type)",
         "confusionMatrix(testing$type, classes)",
         {"arguments_swapped"},
@@ -144,7 +144,7 @@ EVERY = [
     Team(
         "rocr_scorecard.R",
         with_zeros_and_ones,
-        "tpr (333 points); AUROC; Gini; KS",
+        "AUROC; Gini; KS",
         "2 * AUROC - 1",
         "AUROC - 0.5",
         {"Gini"},
@@ -162,7 +162,7 @@ EVERY = [
         in_rs_folds,
         "R2; rmse / [5]; Mean RMSE",
         "mean(rmse),",
-        "median(rmse),",
+        "sum(rmse),",
         {"Mean RMSE"},
     ),
     Team(
@@ -211,10 +211,10 @@ EVERY = [
     Team(
         "notebook.Rmd",
         on_the_second_cohort,
-        "McnemarPValue; Specificity",
+        "Accuracy; Specificity",
         'cm$byClass[["Specificity"]]',
         'cm$byClass[["Neg Pred Value"]]',
-        {"summary_table / Specificity", "Specificity"},
+        {"summary_table / Specificity"},
     ),
     Team(
         "prices.qmd",
@@ -264,7 +264,7 @@ def test_a_script_and_its_port_verify_and_a_wrong_port_does_not(team, monkeypatc
     for wrong in (with_one_wrong_row(rows, arguments), rows.iloc[1:]):
         result = rm.verify(script, wrong, **arguments)
         assert not result.ok
-        assert str(result).startswith(("The port differs", "The port has other rows"))
+        assert str(result).startswith(("The port differs", "Incomplete: the port"))
 
 
 @every_team

@@ -150,7 +150,7 @@ def test_what_is_ignored_is_listed_and_counted():
         {"auc": AUC, "Our index [1]": 3, "our index 2": 4}, **SEVEN, ignore="Our index*"
     )
     assert result.ok
-    assert "2 are not judged" in str(result)
+    assert "(2 figures ignored)" in str(result)
     assert "our index 2: 4 is not judged. It is ignored" in str(result)
     assert not rm.verify({"auc": AUC}, **SEVEN, ignore=["*"]).ok
 

@@ -4,10 +4,10 @@
 from rbridge_metrics import _r
 from rbridge_metrics._cli import _app, main
 from rbridge_metrics._cli.r_commands import doctor, setup_r
-from rbridge_metrics._compare import verify as verifying
 from rbridge_metrics._compare.explain import COLUMNS, Explanation
 from rbridge_metrics._compare.reading import read_model_rows
-from rbridge_metrics._compare.script.calls import RECORDED
+from rbridge_metrics._compare.script import verifying
+from rbridge_metrics._compare.script.calls import DEFINITIONS
 from rbridge_metrics._compare.search import Search
 from rbridge_metrics._core import arrays, closed_forms, digits
 from rbridge_metrics._core.arrays import dot, ratio, total

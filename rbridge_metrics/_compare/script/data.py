@@ -1,10 +1,14 @@
 """The rows that a script finds in `data`."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rbridge_metrics._compare.reading import ModelRows
+from rbridge_metrics._compare.script.port import ports_of
+from rbridge_metrics._compare.script.recording import Job
 from rbridge_metrics._data.columns import Finder, text_of
 from rbridge_metrics._data.roles import assign_roles
 from rbridge_metrics._errors import InputError, option
@@ -17,8 +21,11 @@ from rbridge_metrics._io.r_objects import is_r_file
 from rbridge_metrics._spec import Spec
 
 
-def columns_for_r(spec: Spec, levels: tuple[str, ...]) -> dict[str, Any]:
-    """All of them. Those of observed and predicted classes, if text, become factors."""
+def job_for(job: Job, spec: Spec, models: list[ModelRows]) -> Job:
+    """Return the job with all the port's columns. Classes that are text become factors."""
+    if not models:
+        return job
+    levels = models[0].sample.task.levels
     if spec.truth is None and is_r_file(spec.data):
         saved = from_r_objects(spec)
         spec = spec if saved is None else saved.spec
@@ -29,15 +36,25 @@ def columns_for_r(spec: Spec, levels: tuple[str, ...]) -> dict[str, Any]:
         )
     roles = assign_roles(spec)
     if spec.data is None:
-        columns = list(gather(spec, roles).columns)
-        named = [(role, each.name or role) for role, each in columns]
-        found = {each.name or role: each.values for role, each in columns}
-        if len(found) < len(columns):
-            raise InputError("A script needs a name for each column. Pass the rows as a frame.")
+        columns = gather(spec, roles).columns
+        named, found = [], dict[str, Any]()
+        for role, column in columns:
+            name = column.name or role
+            if name in found:  # as for the columns of a matrix
+                name = f"{name}{len(found) + 1}"
+            named.append((role, name))
+            found[name] = column.values
     else:
         named, found = list(roles), _all_columns(spec, wanted_columns(spec, roles))
     outcomes = {str(name) for role, name in named if role in ("truth", "predicted")}
-    return {name: _for_r(each, levels if name in outcomes else ()) for name, each in found.items()}
+    outputs = ("predicted", "score", "probabilities")
+    return replace(
+        job,
+        rows={name: _for_r(v, levels if name in outcomes else ()) for name, v in found.items()},
+        columns=[str(name) for role, name in named if role in outputs],
+        row_counts=[len(port.rows) for model in models for port in ports_of(model)],
+        id=spec.id if isinstance(spec.id, str) else None,
+    )
 
 
 def _all_columns(spec: Spec, wanted: dict[str, Role]) -> "dict[str, pd.Series[Any]]":

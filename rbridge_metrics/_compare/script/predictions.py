@@ -1,319 +1,498 @@
-"""The sets of predictions that a script made, and the evaluation calls that took them."""
+"""The sets of predictions that a script made, and where it put them.
 
-import warnings
+A *root* is what a model returned. Other sets are made from roots, as by a floor or a blend. Each
+set of values is one `Prediction`, however many variables, files and calls it was put in.
+"""
+
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from rbridge_metrics._compare.script.calls import RECORDED, Figures, NotJudged
-from rbridge_metrics._compare.script.recording import Record, Recording
-from rbridge_metrics._compare.script.rows import COLUMNS, Remake, Rows, derivation, first
+from rbridge_metrics._compare.script import relations
+from rbridge_metrics._compare.script.calls import Call, as_far_as_it_goes, rows_in
+from rbridge_metrics._compare.script.packages.definition import NotRecomputed
+from rbridge_metrics._compare.script.recording import PORT_STEP, Level, Record, Recording
+from rbridge_metrics._compare.script.rows import Rows, as_classes, derivation
 from rbridge_metrics._core.arrays import Codes
-from rbridge_metrics._data.columns import text_of
 
-_MOST_FOLDS = 100  # that are also taken one by one
-_MOST_POINTS = 12
-_NO_SETTINGS = {
-    *(*COLUMNS, "probabilities", "counts", "classes", "event", "horizon", "figures", "others"),
-    *("name", "train", "test", "is_null", "is_event_by_default", "is_direction_chosen"),
-}
+# `held` is what a model holds for its own rows, and `given` a column of the port's.
+Origin = Literal["predicted", "held", "resampled", "given", "derived"]
+How = Literal["written", "evaluated", "kept", "paired", "asked"]
+_MOST_BEHIND = 40
+_OF_THE_ROWS = ("row", "id", "fold", "truth", "time")
+
+
+class Place(NamedTuple):
+    """Where a script put some predictions. `paired` is in arithmetic with their outcome."""
+
+    how: How
+    name: str
+    record: Record
+
+    @property
+    def depth(self) -> int:
+        """How many functions deep its variable is."""
+        return int(self.record.one("depth") or 0)
 
 
 @dataclass(eq=False)
 class Prediction:
-    """What one model predicted for some rows or, with a `fold` column, one model in each fold."""
-
-    model: str
-    line: int
-    statements: set[int]
+    name: str  # of the model, or else of the variable
+    record: Record | None  # the first that has it
     rows: Rows
-    fit: float | None = None  # tells one fitted model from another
-    is_training: bool = False
-    is_held_by_model: bool = False  # such as fitted values, which the script may never look at
-    groups: dict[str, Any] = field(default_factory=dict)  # the new data's columns of few values
+    origin: Origin
+    places: list[Place] = field(default_factory=list)
+    parents: "list[Prediction]" = field(default_factory=list)
+    origins: "list[Prediction]" = field(default_factory=list)  # its forebears that have no parents
+    other_outcomes: list[Any] = field(default_factory=list)  # the same one, on another scale
+    is_a_prediction: bool = True  # not so a residual or a rank
+    is_made_of_the_port: bool = False  # as a calibration curve of the port's own column is
+    pool: "Prediction | None" = None  # of all the folds, if this is one of them
+
+    @property
+    def line(self) -> int:
+        return self.record.line if self.record else 0
 
     @property
     def label(self) -> str:
-        return f"{self.model}{', as fitted' * self.is_held_by_model} (line {self.line})"
-
-    @cached_property
-    def parts(self) -> "list[Part]":
-        folds = self.rows.frame.groupby("fold").indices if "fold" in self.rows else {}
-        few = folds if 1 < len(folds) <= _MOST_FOLDS else {}
-        return [Part(self), *(Part(self, str(fold), np.asarray(at)) for fold, at in few.items())]
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    """All the rows of a prediction, or those of a fold or a group."""
-
-    whole: Prediction
-    name: str = ""
-    positions: Codes | None = None
-
-    def of(self, rows: Rows) -> Rows:
-        return rows.take(self.positions).with_columns(fold=None) if self.name else rows
-
-    def __len__(self) -> int:
-        return len(self.whole.rows if self.positions is None else self.positions)
+        if self.origin == "given":
+            return f"the port's {self.name or 'predictions'}"
+        how = {"held": ", as fitted", "resampled": ", resampled"}.get(self.origin, "")
+        return f"{self.name}{how} (line {self.line})"
 
     @property
-    def label(self) -> str:
-        return ", ".join(filter(None, [self.whole.label, self.name]))
-
-
-class Source(NamedTuple):
-    part: Part
-    remake: Remake  # from the rows of the whole prediction
-    is_swapped: bool  # the call took the predictions as the truth
-
-
-@dataclass(eq=False)
-class Call:
-    record: Record
-    taken: dict[str, Any]
-    rows: Rows
-    source: Source | None = None
+    def roots(self) -> "list[Prediction]":
+        return list(dict.fromkeys(root.pool or root for root in self.origins)) or [self]
 
     @property
-    def theirs(self) -> dict[str, Any]:
-        figures = dict(self.taken.get("figures") or {})
-        return _one_by_one({name: each for name, each in figures.items() if _is_numeric(each)})
+    def is_training(self) -> bool:
+        return all(root.record and root.record.one("is_training") for root in self.roots)
 
-    def flag(self, name: str) -> bool:
-        return bool(first(self.taken.get(name)))
+    @property
+    def outcomes(self) -> list[Any]:
+        return [self.rows["truth"], *self.other_outcomes] if self.rows.has_truth else []
 
-    def computed(self, rows: Rows) -> Figures:
-        """By the function's own definition. Raises NotJudged."""
-        if "failed" in self.taken:
-            raise NotJudged(f"Its inputs could not be recorded: {first(self.taken['failed'])}.")
-        if (compute := RECORDED[self.record.name].compute) is None:
-            raise NotJudged(f"Python has no definition of {self.record.function}.")
-        given = {k: _plain(v) for k, v in self.taken.items() if k not in _NO_SETTINGS}
-        try:
-            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-                return _one_by_one(
-                    compute(rows, **{k: v for k, v in given.items() if v is not None})
-                )
-        except (TypeError, ValueError, LookupError) as error:  # R takes almost anything
-            raise NotJudged(f"Python does not take its inputs: {error}") from None
-
-
-def _one_by_one(figures: Figures) -> dict[str, Any]:
-    """A few values under one name are figures of their own. More are a curve."""
-    found: dict[str, Any] = {}
-    for name, values in ((name, np.ravel(each)) for name, each in figures.items()):
-        is_few = 1 < len(values) <= _MOST_POINTS
-        found |= (
-            {f"[{k}] / {name}": v for k, v in enumerate(values[:, None], 1)}
-            if is_few
-            else {name: values}
-        )
-    return found
-
-
-def _is_numeric(values: Any) -> bool:
-    return isinstance(values, np.ndarray) and values.dtype.kind in "fi" and values.size > 0
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _plain(each) for name, each in value.items()}
-    if isinstance(value, list):
-        return list(map(_plain, value))
-    return value if value is None else first(value) if len(value) == 1 else list(value)
-
-
-def _items(record: Record) -> list[dict[str, Any]]:
-    """One call may evaluate several models, runs or times."""
-    return [record.taken] if isinstance(record.taken, dict) else [*filter(None, record.taken)]
+    def put(self, *hows: How) -> list[Place]:
+        return [place for place in self.places if place.how in hows]
 
 
 @dataclass
 class Trail:
-    """Follows each evaluation call back to the predictions that it took."""
+    """Follows the predictions through a recording. `given` are the port's own."""
 
     recording: Recording
-    predictions: list[Prediction] = field(init=False)
-    calls: list[Call] = field(init=False)
+    given: list[Prediction]
+    given_columns: list[str]  # that hold them in the script's `data`
+    predictions: list[Prediction] = field(default_factory=list)
+    calls: dict[int, Call] = field(default_factory=dict)  # by the number of the record
+    swapped: list[Call] = field(default_factory=list)  # these took the predictions as the truth
+    pairs: dict[int, list[Rows]] = field(default_factory=dict)  # evaluated by hand, likewise
+    of_record: dict[int, Prediction] = field(default_factory=dict)
+    # Predictions that no model made, with the names of the columns that hold them.
+    _held_by_name: list[tuple[set[str], Prediction]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.predictions = _in_folds(_predicted(self.recording))
-        self.calls = [_call(r, each) for r in self.recording.of_kind("call") for each in _items(r)]
-        self._find_outcomes()
-        predicted, taking = len(self.predictions), [c for c in self.calls if c.rows.outputs]
-        # Scores first, since classes may be cut from them.
-        for call in sorted(taking, key=lambda each: not each.rows.numeric_outputs):
-            call.source = self.source_of(call.rows, call.record.statement)
-            if call.source is None and not call.flag("is_null"):
-                self.predictions.append(self._of_inputs(call))
-        self.predictions[predicted:] = _in_folds(self.predictions[predicted:])
-        for call in taking:
-            if call.source is None or call.source.part.whole not in self.predictions:
-                call.source = self.source_of(call.rows, call.record.statement)
-            if call.source:
-                call.source.part.whole.statements.add(call.record.statement)
-        self.predictions.sort(key=lambda each: min(each.statements))
-        repeats, seen = Counter(each.label for each in self.predictions), Counter[str]()
-        for each in (each for each in self.predictions if repeats[each.label] > 1):
-            seen[each.label] += 1
-            each.model += f" #{seen[each.label]}"
+        self.predictions += self.given
+        self._read("predictions")
+        self._pool(self.predictions)
+        roots = len(self.predictions)
+        self._read("column", "result", "call", "pair")
+        self._pool(self.predictions[roots:])
+        self.predictions.sort(key=lambda each: each.record.number if each.record else 0)
+        listed = [each for each in self.predictions if each.pool is None]
+        repeats, seen = Counter(each.label for each in listed), Counter[str]()
+        for prediction in (each for each in listed if repeats[each.label] > 1):
+            seen[prediction.label] += 1
+            prediction.name += f" #{seen[prediction.label]}"
 
-    def behind(self, statement: int) -> list[Prediction]:
-        """The predictions that a statement may have used, the likeliest first."""
-        sources = self.recording.sources(statement)
-        found = [each for each in self.predictions[::-1] if each.statements & sources]
-        return sorted(found, key=lambda p: (p.is_held_by_model, -max(p.statements & sources)))
+    def _read(self, *kinds: str) -> None:
+        for record in self.recording.of_kind(*kinds):
+            try:
+                with as_far_as_it_goes():
+                    getattr(self, f"_read_{record.kind}")(record)
+            except NotRecomputed:
+                if record.kind in ("predictions", "column"):
+                    self.recording.lost_lines.append(record.line)
 
-    def cuts(self, statement: int, rows: Rows) -> list[float]:
-        """The thresholds behind a statement that divide these scores, the latest first."""
-        sources, records = self.recording.sources(statement), self.recording.of_kind("cut")
-        made = [each.taken["cut"] for each in records[::-1] if each.statement in sources]
-        if not made or rows.score_range is None:
+    def behind(self, record: Record) -> list[Prediction]:
+        """Return the predictions that a record may be made from, the latest first."""
+        records = self.recording.behind(record, "predictions", "column", "result", "call", "pair")
+        found = [self.of_record[r.number] for r in records if r.number in self.of_record]
+        found = [each for one in found for each in (one, one.pool) if each]
+        if PORT_STEP in self.recording.ancestors(record.step):
+            found += self.given
+        found += self.named_by(record)
+        distinct = [each for each in dict.fromkeys(found) if each.is_a_prediction]
+        distinct.sort(key=lambda each: each.origin == "held")
+        return distinct[:_MOST_BEHIND]
+
+    def named_by(self, record: Record) -> list[Prediction]:
+        """Return those from no model whose columns are named on the way to a record."""
+        if not self._held_by_name:
             return []
-        low, high = rows.score_range
-        cuts = (float(np.nextafter(cut, np.inf) if is_strict else cut) for cut, is_strict in made)
-        return [cut for cut in dict.fromkeys(cuts) if min(low, 0) < cut <= max(high, 1)]
+        words = self._words_behind(record)
+        return [prediction for names, prediction in self._held_by_name if names & words]
 
-    def source_of(self, given: Rows, statement: int) -> Source | None:
-        behind, turned = self.behind(statement), given.exchanged()
-        others = [each for each in self.predictions if each not in behind]
+    def _words_behind(self, record: Record) -> set[str]:
+        steps = (self.recording.steps.get(step) for step in self.recording.ancestors(record.step))
+        return {word for step in steps if step for word in step.site.words}
+
+    def cuts(self, record: Record, rows: Rows) -> list[float]:
+        """Return the thresholds behind a record that divide these scores, the latest first."""
+        return cuts_among(self.recording.behind(record, "cut"), rows)
+
+    def _add(self, prediction: Prediction, record: Record) -> None:
+        if PORT_STEP in self.recording.ancestors(record.step):
+            prediction.is_made_of_the_port = bool(
+                self._words_behind(record) & {*self.given_columns}
+            )
+        self.predictions.append(prediction)
+        self.of_record[record.number] = prediction
+
+    def _read_predictions(self, record: Record) -> None:
+        """A model's classes and its probabilities for the same rows are one prediction."""
+        rows = rows_in(record.taken).tidied()
+        if not (rows.outputs and len(rows)):
+            return
+        origin: Origin = "held" if record.one("is_held") else "predicted"
+        new = Prediction(record.one("name"), record, rows, origin)
+        new.other_outcomes = [record.taken["plain_truth"]] if "plain_truth" in record.taken else []
+        same = next((each for each in self.predictions[-20:] if _are_of_one_fit(each, new)), None)
+        if same is None:
+            self._add(new, record)
+            return
+        self.of_record[record.number] = same
+        added = {name: rows[name] for name in rows.outputs if name not in same.rows}
+        same.rows = replace(same.rows.with_columns(**added), event=same.rows.event or rows.event)
+        if same.origin == "held":
+            same.record, same.origin = record, origin
+
+    def _read_result(self, record: Record) -> None:
+        for number in record.several("records"):
+            if number in self.of_record and number not in self.calls:
+                self._put(self.of_record[number], record)
+
+    def _read_column(self, record: Record) -> None:
+        rows = rows_in(record.taken)
+        if rows.outputs:
+            self._put(self._as_known(rows, record) or self._derived(rows, record), record)
+
+    def _put(self, prediction: Prediction, record: Record) -> None:
+        self.of_record[record.number] = prediction
+        if not record.is_replaced and record.one("how") != "shown":
+            prediction.places.append(Place(record.one("how"), _name_in(record), record))
+        if record.one("how") == "asked":
+            prediction.is_a_prediction = True
+            self._note_holders(prediction, record)
+
+    def _note_holders(self, prediction: Prediction, record: Record) -> None:
+        if not prediction.parents and prediction.origin == "derived":
+            self._held_by_name.append((set(record.several("holders")), prediction))
+
+    def _read_call(self, record: Record) -> None:
+        call = self.calls[record.number] = Call(record)
+        given = call.rows.with_columns(weights=None)
+        if not given.outputs or record.one("is_no_model"):
+            return
+        source = None if record.one("is_resampled") else self._source_of(call)
+        if source is None:
+            source = self._derived(given, record)
+            if record.one("falls") and len(source.rows.levels) == 2 and not source.parents:
+                source.rows = replace(source.rows, event=source.rows.levels[0])
+            self._note_holders(source, record)
+        self.of_record[record.number] = source
+        if source.origin != "resampled" or "fold" in given:
+            source.places.append(Place("evaluated", call.function, record))
+
+    def _source_of(self, call: Call) -> Prediction | None:
+        """Return the predictions that a call was given, or cut at a threshold to be given."""
+        given, turned = call.rows, call.rows.exchanged()
+        behind = self.behind(call.record)
+        others = [each for each in self.predictions[-_MOST_BEHIND:] if each not in behind]
         # First all the rows of any prediction, and only then a selection of a likely one's.
         for in_part, among in ((False, behind + others), (True, behind)):
-            for part in (part for each in among for part in each.parts[: 1 if in_part else None]):
-                if not (in_part or len(given) <= len(part) <= 2 * len(given)):
-                    continue
-                rows = part.of(part.whole.rows)
-                cuts = self.cuts(statement, rows) if "predicted" in given else []
-                if remake := derivation(given, rows, cuts, in_part):
-                    return _source(part, remake, is_swapped=False)
-                if turned and (remake := derivation(turned, rows, cuts, in_part)):
-                    return _source(part, remake, is_swapped=True)
+            for source in among:
+                cuts = self.cuts(call.record, source.rows) if "predicted" in given else []
+                if derivation(given, source.rows, cuts, in_part):
+                    if "counts" not in call.record.taken:
+                        _learn_outcome(source, given)
+                    return source
+                if turned and derivation(turned, source.rows, cuts, in_part):
+                    self.swapped.append(call)
+                    return source
         return None
 
-    def _of_inputs(self, call: Call) -> Prediction:
-        record, rows = call.record, call.rows.with_columns(weights=None).tidied()
-        if call.flag("falls") and len(rows.levels) == 2:
-            rows = replace(rows, event=rows.levels[0])
-        name = first(call.taken.get("name")) or f"input of {record.function.partition('::')[2]}"
-        if "train" in call.taken and (variable := self.recording.variable(record.statement)):
-            name = f"{variable}, resampled"
-        return Prediction(name, record.line, {record.statement}, rows)
+    def _read_pair(self, record: Record) -> None:
+        """Either side may be the predictions. The other must be their outcome, if that is known."""
+        one, other = record.taken["one"], record.taken["other"]
+        behind, readings = self.behind(record)[:8], []
+        for output, truth in ((one, other), (other, one)):
+            is_an_amount = not isinstance(truth, pd.Categorical) and len(pd.unique(truth)) > 2
+            if not (is_an_amount and any(each.rows.has_values(truth) for each in behind)):
+                readings.append((output, truth))
+        level_of_one, level_of_other = record.several("levels") or (0, 0)
+        if (level_of_one == Level.FROM_PREDICTIONS) != (level_of_other == Level.FROM_PREDICTIONS):
+            predicted = one if level_of_one > level_of_other else other
+            readings = [(output, truth) for output, truth in readings if output is predicted]
+        if not any(self._pair_whole(behind, *reading, record) for reading in readings):
+            for output, truth in readings:
+                self._pair_anew(behind, output, truth, record)
 
-    def _find_outcomes(self) -> None:
-        """Where a model's new data lack the outcome, the script sets the predictions against it."""
-        pairs = [
-            (c.record, c.rows) for c in self.calls if c.rows.outputs and "counts" not in c.taken
-        ]
-        pairs += [(each, rows) for each in self.recording.of_kind("pair") for rows in _paired(each)]
-        for record, given in pairs:
-            for each in self.behind(record.statement):
-                if each.rows.has_truth or len(each.rows) != len(given) or not given.has_truth:
-                    continue
-                cuts, known = self.cuts(record.statement, each.rows), set(each.rows.levels)
-                observed = Rows(given.frame[[name for name in ("truth", "time") if name in given]])
-                is_alike = not known or set(observed.tidied().levels) <= known
-                if is_alike and derivation(given, each.rows, cuts, in_part=False):
-                    each.rows = each.rows.with_columns(**dict(observed.frame.items())).tidied()  # type: ignore[arg-type]
+    def _pair_whole(self, behind: list[Prediction], output: Any, truth: Any, at: Record) -> bool:
+        """Return whether the output is one of the known predictions, with all its rows."""
+        rows = _as_rows(output, truth)
+        for source in behind:
+            cuts = self.cuts(at, source.rows)
+            if len(rows) == len(source.rows) and derivation(rows, source.rows, cuts, False):
+                _learn_outcome(source, rows)
+                source.places.append(Place("paired", "", at))
+                return True
+        return False
+
+    def _pair_anew(self, behind: list[Prediction], output: Any, truth: Any, at: Record) -> None:
+        """They are new predictions for known rows, or those of some of the rows."""
+        rows = _as_rows(output, truth)
+        sources = [p for p in behind if any(_is_among(truth, each) for each in p.outcomes)]
+        is_whole = any(len(source.rows) == len(rows) for source in sources)
+        if is_whole and "value" in rows and len(np.unique(output)) > 2:
+            self._derived(rows, at).places.append(Place("paired", "", at))
+        elif not is_whole and any(len(source.rows) > len(rows) for source in sources):
+            self.pairs.setdefault(at.number, []).append(rows)
+
+    def _as_known(self, rows: Rows, record: Record) -> Prediction | None:
+        """Return the prediction that has these very values, if there is one."""
+        for known in self.behind(record):
+            if all(known.rows.has_values(rows[name]) for name in rows.outputs):
+                if "id" in rows and "id" not in known.rows:
+                    known.rows = known.rows.with_columns(id=rows["id"])
+                if "id" not in rows or relations.are_relabelled(rows["id"], known.rows["id"]):
+                    return known
+            if "value" in rows and "id" not in rows and record.one("how") != "asked":
+                sources = (known.rows[name] for name in known.rows.numeric_outputs)
+                if any(relations.is_a_selection(rows["value"], source) for source in sources):
+                    return known
+        return None
+
+    def _derived(self, rows: Rows, record: Record) -> Prediction:
+        """Return new predictions, with what the nearest of their parents knows of their rows."""
+        is_resampled = bool(record.one("is_resampled"))
+        made = Prediction(
+            _name_in(record), record, rows, "resampled" if is_resampled else "derived"
+        )
+        if is_resampled:
+            made.name = self._variable_of(record) or record.one("called").partition("::")[2]
+        behind = [] if is_resampled else self.behind(record)
+        aligned = {p: at for p in behind if (at := _positions(rows, p.rows)) is not None}
+        sources = {parent: parent.rows.take(at) for parent, at in aligned.items()}
+        if _are_decisions(rows, list(sources.values())):
+            rows = rows.with_columns(predicted=as_classes(rows["value"]), value=None)
+        made.parents = _parents_among(sources, rows)
+        if made.parents:
+            parent = made.parents[0]
+            made.rows = _inheriting(rows, sources[parent])
+            made.other_outcomes = [truth[aligned[parent]] for truth in parent.outcomes]
+            is_a_column = record.kind == "column"
+            made.is_a_prediction = not (is_a_column and _is_no_prediction(rows, sources, record))
+        else:
+            made.parents = [each for each in behind if each.origin != "held"][:1]
+            near = dict(record.taken.get("near") or {})
+            made.rows = rows.with_columns(**{k: v for k, v in near.items() if k not in rows})
+            made.rows = made.rows.tidied()
+        origins = (origin for parent in made.parents for origin in parent.origins or [parent])
+        made.origins = list(dict.fromkeys(origins))
+        self._add(made, record)
+        return made
+
+    def _variable_of(self, call: Record) -> str | None:
+        results = (r for r in self.recording.of_kind("result") if r.one("how") == "kept")
+        return next((_name_in(r) for r in results if call.number in r.several("records")), None)
+
+    def _pool(self, predictions: list[Prediction]) -> None:
+        """A statement that is run for other fits and other rows each time resamples by hand."""
+        alike = defaultdict[object, list[Prediction]](list)
+        for each in predictions:
+            if each.record and each.origin != "held" and "fold" not in each.rows:
+                site = id(self.recording.steps[each.record.step].site)
+                kind = tuple(each.rows.frame), tuple(each.rows.levels), each.rows.horizon
+                alike[site, each.record.kind, kind, each.is_a_prediction].append(each)
+        for folds in alike.values():
+            with suppress(NotRecomputed), as_far_as_it_goes():
+                if pool := _pooled(folds):
+                    self.predictions.append(pool)
+                    for fold in folds:
+                        fold.pool = pool
+
+    def every(self) -> Iterator[Prediction]:
+        """Yield the predictions that stand by themselves, each with the places of its folds."""
+        for prediction in self.predictions:
+            if prediction.pool is not None:
+                pool = prediction.pool
+                pool.places += [place for place in prediction.places if place not in pool.places]
+        yield from (p for p in self.predictions if p.pool is None and p.is_a_prediction)
+
+    def level_of(self, record: Record) -> Level:
+        if self.named_by(record):
+            return Level.FROM_PREDICTIONS
+        return self.recording.steps[record.step].level
 
 
-def _paired(record: Record) -> Iterator[Rows]:
-    """Either of two vectors may be the predictions, and 0 and 1 may be classes or numbers."""
-    sides = [record.taken.get(name) for name in ("one", "other")]
-    for output, truth in (sides, sides[::-1]) if all(np.ndim(each) == 1 for each in sides) else ():
-        is_amount = isinstance(truth, np.ndarray) and truth.dtype.kind in "fi"
-        if isinstance(output, np.ndarray) and output.dtype.kind == "f":
-            yield Rows(
-                pd.DataFrame({"truth": truth if is_amount else _classes(truth), "value": output})
-            )
-        if len(pd.unique(output)) <= _MOST_FOLDS:
-            yield Rows(pd.DataFrame({"truth": _classes(truth), "predicted": _classes(output)}))
+def cuts_among(records: list[Record], rows: Rows) -> list[float]:
+    """Return the thresholds of these records on the scale of the rows' scores."""
+    if not records or rows.score_range is None:
+        return []
+    low, high = rows.score_range
+    cuts = []
+    for record in records:
+        (cut, is_strict), ends = record.taken["cut"], record.taken["ends"]
+        cut = np.nextafter(cut, np.inf) if is_strict else cut
+        if relations.are_alike(special.expit(ends), np.array([low, high])):
+            cuts.append(float(special.expit(cut)))
+        elif relations.are_alike(1 - ends[::-1], np.array([low, high])):
+            cuts.append(float(1 - cut))
+        elif low <= ends[0] and ends[1] <= high:
+            cuts.append(float(cut))
+    return list(dict.fromkeys(cuts))
 
 
-def _classes(values: Any) -> Any:
-    return pd.Categorical(values).rename_categories(text_of)
+def _name_in(record: Record) -> str:
+    if record.kind == "pair":
+        return "the values set against the outcome"
+    if record.kind == "call":
+        return record.one("name") or f"input of {record.one('called').partition('::')[2]}"
+    return "$".join(record.several("path")).replace("$[", "[") or "the values"
 
 
-def _source(part: Part, remake: Remake, is_swapped: bool) -> Source:
-    def from_whole(rows: Rows) -> Rows | None:
-        made = remake(part.of(rows))
-        return made.exchanged() if made is not None and is_swapped else made
-
-    return Source(part, from_whole, is_swapped)
-
-
-def _call(record: Record, taken: dict[str, Any]) -> Call:
-    try:
-        return Call(record, taken, Rows.of(taken))
-    except ValueError as error:  # R recycles columns of unequal length
-        return Call(record, taken | {"failed": [str(error)]}, Rows(pd.DataFrame()))
-
-
-def _predicted(recording: Recording) -> list[Prediction]:
-    """A model's classes and probabilities for the same rows are one prediction."""
-    by_fit = defaultdict[float, list[Prediction]](list)
-    for record in recording.of_kind("predictions", "fit"):
-        for new in _predictions_in(record):
-            same = next((each for each in by_fit[new.fit or 0][-9:] if _agree(each, new)), None)
-            if same is None:
-                by_fit[new.fit or 0].append(new)
-                continue
-            added = {name: new.rows[name] for name in new.rows.outputs if name not in same.rows}
-            same.rows = same.rows.with_columns(**added)
-            same.statements |= new.statements
-            if same.is_held_by_model and not new.is_held_by_model:
-                same.line, same.is_held_by_model = new.line, False
-    return [replace(each, rows=each.rows.tidied()) for found in by_fit.values() for each in found]
-
-
-def _predictions_in(record: Record) -> Iterator[Prediction]:
-    for taken in (each for each in _items(record) if "failed" not in each):
-        rows = _call(record, taken).rows
-        if rows.outputs and len(rows):
-            yield Prediction(
-                first(taken["name"]),
-                record.line,
-                {record.statement},
-                rows,
-                first(taken["fit"]),
-                bool(first(taken.get("is_training"))),
-                record.kind == "fit",
-                dict(taken.get("groups") or {}),
-            )
-
-
-def _agree(one: Prediction, other: Prediction) -> bool:
+def _are_of_one_fit(one: Prediction, other: Prediction) -> bool:
     """A forest's out-of-bag predictions are not those that it gives for its training rows."""
-    a, b = one.rows, other.rows
-    shared = [name for name in a.frame if name in b.frame]
-    is_alike = (len(a), a.horizon, one.is_training) == (len(b), b.horizon, other.is_training)
-    return is_alike and a.frame[shared].equals(b.frame[shared])
+
+    def kind(of: Prediction) -> tuple[object, ...]:
+        return of.record and of.record.one("fit"), len(of.rows), of.rows.horizon, of.is_training
+
+    shared = [name for name in one.rows.frame if name in other.rows.frame]
+    return kind(one) == kind(other) and one.rows.frame[shared].equals(other.rows.frame[shared])
 
 
-def _in_folds(predictions: list[Prediction]) -> list[Prediction]:
-    """A line that is run for other fits and other rows each time is a resampling by hand."""
-    by_line = defaultdict[object, list[Prediction]](list)
-    for each in predictions:
-        kind = tuple(each.rows.frame), tuple(each.rows.levels), each.rows.horizon
-        by_line[min(each.statements), each.line, kind, (each.fit or 0) < 0].append(each)
-    return [each for found in by_line.values() for each in _pooled(found)]
+def _positions(rows: Rows, source: Rows) -> Codes | None:
+    """Return each row's position in the source: by its id, its name, or else its position."""
+    for key in ("id", "row"):
+        if key in rows and key in source and source.frame[key].is_unique:
+            positions = source.keys(key).get_indexer(rows.keys(key))
+            if (positions >= 0).all():
+                return positions
+    return np.arange(len(rows)) if len(rows) == len(source) else None
 
 
-def _pooled(folds: list[Prediction]) -> list[Prediction]:
+def _are_decisions(rows: Rows, sources: list[Rows]) -> bool:
+    """Return whether they are the zeros and ones into which some scores were cut."""
+    if "value" not in rows or not set(rows.frame["value"].dropna().unique()) <= {0, 1}:
+        return False
+    return any(source.score_range or source.levels for source in sources)
+
+
+def _parents_among(sources: dict[Prediction, Rows], rows: Rows) -> list[Prediction]:
+    """Return the one that alone decides these values, if there is one, and else all of them."""
+    values = relations.as_numbers(rows[rows.outputs[-1]])
+    for parent, source in sources.items():
+        if "value" in source and relations.direction(values, source["value"]):
+            return [parent]
+    return [parent for parent in sources if parent.origin != "held"] or list(sources)
+
+
+def _inheriting(rows: Rows, source: Rows) -> Rows:
+    columns = {name: source[name] for name in _OF_THE_ROWS if name in source and name not in rows}
+    has_own_truth = "truth" in rows and "time" not in source
+    if source.has_truth and not (has_own_truth and _have_as_many_values(rows, source)):
+        columns |= {name: source[name] for name in ("truth", "time") if name in source}
+    made = replace(rows.with_columns(**columns), horizon=rows.horizon or source.horizon)
+    if "predicted" in made and "value" not in made and made.has_truth and "time" not in made:
+        made = made.with_columns(predicted=as_classes(made["predicted"], made["truth"]))
+    made = made.tidied()
+    if "value" in rows and "value" in source and set(made.levels) == set(source.levels) != set():
+        rises = not pd.Series(rows["value"]).corr(pd.Series(source["value"])) < 0
+        others = [level for level in source.levels if level != source.event]
+        return replace(made, event=source.event if rises else others[0])
+    return made
+
+
+def _have_as_many_values(rows: Rows, source: Rows) -> bool:
+    return not source.levels or rows.frame["truth"].nunique() == source.frame["truth"].nunique()
+
+
+def _is_no_prediction(rows: Rows, sources: dict[Prediction, Rows], record: Record) -> bool:
+    if rows.probabilities:
+        return False
+    values = rows[rows.outputs[0]]
+    for source in sources.values():
+        if relations.is_an_error_of(values, source):
+            return True
+        may_be_a_tally = "value" in rows and "value" in source and record.one("how") == "kept"
+        if may_be_a_tally and relations.is_a_tally(values, source["value"]):
+            return True
+    return False
+
+
+def _as_rows(output: Any, truth: Any) -> Rows:
+    def is_amount(values: Any) -> bool:
+        return isinstance(values, np.ndarray) and values.dtype.kind in "fi"
+
+    if is_amount(output) and (len(np.unique(output)) > 2 or not len(np.unique(truth)) <= 2):
+        observed = truth if is_amount(truth) else as_classes(truth)
+        return Rows(pd.DataFrame({"truth": observed, "value": output.astype(float)}))
+    observed = as_classes(truth)
+    return Rows(pd.DataFrame({"truth": observed, "predicted": as_classes(output, observed)}))
+
+
+def _is_among(truth: Any, outcome: Any) -> bool:
+    """Return whether it is the outcome of all the rows, or may be that of some."""
+    if len(truth) == len(outcome):
+        return relations.are_relabelled(truth, outcome)
+    if isinstance(outcome, pd.Categorical):
+        return len(pd.unique(truth)) <= len(outcome.categories)
+    return isinstance(truth, np.ndarray) and bool(np.isin(truth, outcome).all())
+
+
+def _learn_outcome(prediction: Prediction, given: Rows) -> None:
+    """Where a model's new rows lack the outcome, the script sets the predictions against it."""
+    rows = prediction.rows
+    if len(given) != len(rows) or not given.has_truth:
+        return
+    if rows.has_truth:
+        if not rows.levels and relations.are_relabelled(given["truth"], rows["truth"]):
+            prediction.other_outcomes.append(given["truth"])
+        return
+    observed = {name: given[name] for name in ("truth", "time") if name in given}
+    if rows.levels:
+        observed["truth"] = as_classes(given["truth"], pd.Categorical([], rows.levels))
+    prediction.rows = replace(rows, horizon=rows.horizon or given.horizon)
+    prediction.rows = prediction.rows.with_columns(**observed).tidied()
+    for parent in prediction.parents:
+        if not parent.rows.has_truth:
+            _learn_outcome(parent, given)
+
+
+def _pooled(folds: list[Prediction]) -> Prediction | None:
     key = [name for name in ("row", "id", "truth") if name in folds[0].rows]
-    if len(folds) < 2 or not key or "fold" in folds[0].rows:
-        return folds
-    rows = {pd.util.hash_pandas_object(each.rows.frame[key]).sum() for each in folds}
-    if min(len(rows), len({each.fit or id(each) for each in folds})) < len(folds):
-        return folds
-    frame = pd.concat(each.rows.frame.assign(fold=f"Fold{k}") for k, each in enumerate(folds, 1))
+    if len(folds) < 2 or not key:
+        return None
+    rows = {pd.util.hash_pandas_object(fold.rows.frame[key]).sum() for fold in folds}
+    fits = {_fit_behind(fold) for fold in folds}
+    if min(len(rows), len(fits)) < len(folds):
+        return None
+    frames = (fold.rows.frame.assign(fold=f"Fold{at}") for at, fold in enumerate(folds, start=1))
+    frame = pd.concat(frames)
     if "row" in frame and frame["row"].is_unique and frame["row"].dtype.kind == "i":
         frame = frame.sort_values("row")
     pooled = replace(folds[0].rows, frame=frame.reset_index(drop=True))
-    statements = set().union(*(each.statements for each in folds))
-    return [replace(folds[0], rows=pooled, statements=statements, groups={})]
+    return replace(folds[0], rows=pooled, places=[], other_outcomes=[])
+
+
+def _fit_behind(prediction: Prediction) -> object:
+    while prediction.parents:
+        prediction = prediction.parents[0]
+    return (prediction.record and prediction.record.one("fit")) or id(prediction)

@@ -1,10 +1,16 @@
-"""Running a script in an R of its own, and what was recorded of it."""
+"""Running a script in an R of its own, and what was recorded of it.
 
+The files in `recorder/` do the recording. `steps.R` there says what steps and their levels are.
+"""
+
+import hashlib
 import re
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
-from importlib.resources import files
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
 from pathlib import Path
 from textwrap import shorten
 from typing import Any, NamedTuple
@@ -13,223 +19,243 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics import _r
-from rbridge_metrics._compare.expected import CountTable, Entries, Opaque
-from rbridge_metrics._compare.script import yardstick  # noqa: F401 (it adds its records)
-from rbridge_metrics._compare.script.calls import RECORDED
 from rbridge_metrics._compare.script.rows import first
 from rbridge_metrics._errors import InputError, counted, option
 from rbridge_metrics._r.locate import selected
-from rbridge_metrics._r.wire import literal
-from rbridge_metrics._results.verification import ShownStatement
 
 SUFFIXES = (".r", ".rmd", ".qmd")
-_HARNESS = ("watch.R", "figures.R", "predictions.R", "calls.R", "run.R")
+PORT_STEP = 0  # stands for the port's rows, which a script may read as `data`
+_RECORDER = ("watch", "steps", "values", "shown", "predictions", "calls", "document", "run")
 _RUN = """
 ours <- new.env(parent = .BaseNamespaceEnv)
-eval(parse(text = harness, encoding = "UTF-8"), ours)
-ours$run_script(lines, path, calls, rows, id, tolerant)
+eval(parse(text = recorder, encoding = "UTF-8"), ours)
+ours$run_script(job)
 """
 _MOST_WARNINGS = 5
-_OF_NO_FIGURE = ("cut", "pair", "base::table", "base::set.seed", "rsample::as.data.frame.rsplit")
-_FENCE = re.compile(r"[\s>]*```+\s*(?:\{\s*(?P<engine>\w+)(?P<options>.*)\})?\s*")
-_OPTION = r"(?:\b{0}\s*=|^#\|\s*{0}\s*[:=](?:\s*!expr)?)\s*((?:\([^)]*\)|[^,\n])+)"
-_PARAMETERS = 'params <- lapply(knitr::knit_params(readLines(%s)), `[[`, "value")'
+_MOST_ANCESTORS = 400  # so that the time grows only in line with a script's length
 
 
-class Record(NamedTuple):
-    kind: str  # call, predictions, fit, named, shown, cut, pair, folds or seed
-    name: str  # of the function or the variable
+class Level(IntEnum):
+    PLAIN = 0
+    FROM_A_MODEL = 1
+    FROM_PREDICTIONS = 2
+
+
+class Site(NamedTuple):
+    """A statement in the script's text."""
+
     line: int
-    statement: int  # the number of the script's top-level statement
-    taken: Any
-
-    @property
-    def function(self) -> str:
-        """As the script's authors know it: without the suffix of a method."""
-        name = re.sub(r"(\.(default|table|recipe|list)|_vec|(?<=concordance)fit)$", "", self.name)
-        name = name.replace("estimate_tune_results", "collect_metrics")
-        return name if name.endswith("multiclass.roc") else name.removesuffix(".roc")
+    last_line: int
+    code: str  # without comments; empty if nothing was recorded of it
+    words: list[str]  # its variables, columns and texts
 
 
-class Statement(NamedTuple):
+class Step(NamedTuple):
+    """One run of a statement."""
+
+    site: Site
+    level: Level
+    parents: list[int]
+    draws_unseeded: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    number: int
+    # One of predictions, column, call, result, numbers, text, rounding, pair, cut, folds and seed.
+    kind: str
+    step: int
     line: int
-    draws: bool  # random numbers
-    changes: list[str]  # the variables that it sets
-    sources: frozenset[int]  # itself, and the statements that made the variables that it uses
+    taken: dict[str, Any]
+    is_replaced: bool  # its variable was later given another value
+
+    def one(self, name: str) -> Any:
+        """Return one of its single values, or None."""
+        return first(self.taken.get(name))
+
+    def several(self, name: str) -> list[Any]:
+        values = self.taken.get(name)
+        return [] if values is None else list(values)
+
+
+@dataclass(frozen=True)
+class Job:
+    """What is to be run, and with what."""
+
+    text: str
+    path: Path
+    args: list[str]
+    against: list[str]
+    folder: Any
+    rscript: Any
+    # Of the port, if there is one.
+    rows: dict[str, Any] | None = None  # which the script finds as `data`
+    columns: list[str] = field(default_factory=list)  # those of its predictions
+    row_counts: list[int] = field(default_factory=list)  # of its models and splits
+    id: str | None = None
 
 
 @dataclass(frozen=True)
 class Recording:
     records: list[Record]
-    statements: dict[int, Statement]
-    unrecorded: dict[tuple[int, int, str], int]  # calls, by statement, line and name
-    value: Any  # of the last statement, if the script was offered rows
+    steps: dict[int, Step]
+    tables: list[pd.DataFrame | None]  # training rows and new rows
+    files: dict[str, str]  # the SHA-256 of each that the script read
     read_the_rows: bool
     error: str | None
-    notes: list[str]
+    refusals: list[str]  # for each text of `against`, why R could not evaluate it
+    warnings: list[str]
+    lost_lines: list[int]  # at which something could not be recorded
+    unrun_chunks: list[str]
     versions: dict[str, str]
     generator: str
-    source: dict[int, list[ShownStatement]]  # each statement, with those within its braces
+    _ancestors: dict[int, list[int]] = field(default_factory=dict)
 
     def of_kind(self, *kinds: str) -> list[Record]:
-        return [each for each in self.records if each.kind in kinds]
+        return [record for record in self.records if record.kind in kinds]
 
-    def statements_at(self, lines: Iterable[int], with_last: bool) -> list[ShownStatement]:
-        """Return the innermost statements on these lines, but none that only shares a line."""
-        active = {record.statement for record in self.records}
-        if with_last:
-            active.add(len(self.source))
-        source = [each for number in sorted(active) for each in self.source.get(number, ())]
-        chosen = set()
-        for line in set(lines):
-            around = [each for each in source if each.line <= line <= each.last_line]
-            shortest = min((each.last_line - each.line for each in around), default=0)
-            chosen |= {each for each in around if each.last_line - each.line == shortest}
-        return [statement for statement in source if statement in chosen]
+    @cached_property
+    def _by_step(self) -> dict[int, list[Record]]:
+        by_step = defaultdict(list)
+        for record in self.records:
+            by_step[record.step].append(record)
+        return dict(by_step)
 
-    def variable(self, statement: int) -> str | None:
-        """The one that a statement sets, if it sets just one."""
-        known = self.statements.get(statement)
-        return known.changes[0] if known and len(known.changes) == 1 else None
+    def ancestors(self, step: int) -> list[int]:
+        """Return a step and the nearest of those that it was made from."""
+        if step not in self._ancestors:
+            self._ancestors[step] = self.lineage([step], _MOST_ANCESTORS)
+        return self._ancestors[step]
 
-    def sources(self, statement: int) -> frozenset[int]:
-        """Of a statement that did not end, any earlier one may be."""
-        known = self.statements.get(statement)
-        return known.sources if known else frozenset(range(statement + 1))
+    def lineage(self, steps: Iterable[int], most: float = np.inf) -> list[int]:
+        found, waiting = dict[int, None](), deque(steps)
+        while waiting and len(found) < most:
+            step = waiting.popleft()
+            if step not in found:
+                found[step] = None
+                waiting += self.steps[step].parents if step in self.steps else ()
+        return list(found)
+
+    def behind(self, record: Record, *kinds: str) -> list[Record]:
+        """Return the earlier records that this one may be made from, the latest first."""
+        records = (r for step in self.ancestors(record.step) for r in self._by_step.get(step, ()))
+        earlier = [r for r in records if r.kind in kinds and r.number < record.number]
+        return sorted(earlier, key=lambda r: -r.number)
 
 
-def run_script(
-    text: str, path: Path, folder: Any, rscript: Any, rows: dict[str, Any] | None, id: Any
-) -> Recording:
-    """`rows` become the script's `data`, and `id` names the column that identifies a row."""
-    folder = path.parent if folder is None else Path(folder).expanduser().absolute()
+def run_script(job: Job) -> Recording:
+    folder = job.path.parent if job.folder is None else Path(job.folder).expanduser().absolute()
     if not folder.is_dir():
         raise InputError(f"{option('folder')} is {folder}, which is no folder.")
-    lines, tolerant = re.split(r"\r\n?|\n", text), list[int]()
-    if path.suffix.lower() != ".r":
-        lines, tolerant = _chunks(lines, path)
-    variables = {
-        "harness": "\n".join(files(__package__).joinpath(f).read_text("utf-8") for f in _HARNESS),
+    lines = re.split(r"\r\n?|\n", job.text)
+    for_r = {
         "lines": np.array(lines, object),
-        "path": str(path),
-        "calls": [r._asdict() | {"name": k, "compute": None} for k, r in RECORDED.items()],
-        "rows": rows,
-        "id": id if isinstance(id, str) else None,
-        "tolerant": np.array(tolerant, int),
+        "path": str(job.path),
+        "is_document": job.path.suffix.lower() != ".r",
+        "args": np.array(job.args, object),
+        "against": np.array(job.against, object),
+        "rows": job.rows,
+        "columns": np.array(job.columns, object),
+        "row_counts": np.array(job.row_counts, int),
+        "id": job.id,
     }
-    with _r.separate_worker(selected(rscript).in_project(folder)) as run:
+    started = time.time()
+    with _r.separate_worker(selected(job.rscript).in_project(folder)) as run:
         try:
-            found = run(_RUN, variables)
+            found = run(_RUN, {"recorder": _recorder(), "job": for_r})
         except _r.RError as error:
-            raise InputError(f"{path.name} stopped: {_one_line(error).rstrip('.')}.") from None
-    notes = [
-        f"R warned at {shorten(_one_line(each), 200)}"
-        for each in found["warnings"][:_MOST_WARNINGS]
-    ]
-    if (more := len(found["warnings"]) - _MOST_WARNINGS) > 0:
-        notes.append(f"R gave {counted(more, 'more warning')}.")
-    skipped = Counter[tuple[int, int, str]]()
-    for key, count in dict(found["skipped"]).items():
-        statement, line, name = key.split(" ", 2)
-        if count[0] and name not in _OF_NO_FIGURE:
-            skipped[int(statement), int(line), name] = int(count[0])
+            raise InputError(f"{job.path.name} stopped: {_one_line(error).rstrip('.')}.") from None
+    steps = _steps(found["steps"], found["sites"])
+    replaced = set(found["replaced"].tolist())
+    records = []
+    for number, record in enumerate(found["records"], start=1):
+        step, taken = first(record["step"]), dict(record["taken"])
+        line = _line_of(first(taken.get("called")), steps[step].site, lines)
+        records.append(Record(number, record["kind"][0], step, line, taken, number in replaced))
+    stopped = None
+    if found["error"] is not None:
+        stopped = _stopped(job.path.name, found["line"][0], found["error"][0])
     return Recording(
-        [_record(each, lines) for each in found["records"]],
-        _statements(found["statements"] or []),
-        skipped,
-        from_r(found["value"]),
-        first(found["read"]),
-        None
-        if found["error"] is None
-        else _stopped(path.name, found["line"][0], found["error"][0]),
-        notes,
-        {package: str(each[0]) for package, each in found["versions"].items()},
-        ", ".join(found["generator"]),
-        {
-            number: [_shown(statement) for statement in statements or []]
-            for number, statements in enumerate(found["source"] or [], start=1)
-        },
+        records=records,
+        steps=steps,
+        tables=[_table(table) for table in found["tables"]],
+        files=dict(_hashed(found["files"], folder, job.path, started)),
+        read_the_rows=first(found["read"]),
+        error=stopped,
+        refusals=[] if found["refusals"] is None else list(map(_one_line, found["refusals"])),
+        warnings=_warnings(found["warnings"]),
+        lost_lines=sorted(int(line) for line in found["lost"] if not np.isnan(line)),
+        unrun_chunks=list(found["unrun"]),
+        versions={package: str(version[0]) for package, version in found["versions"].items()},
+        generator=", ".join(found["generator"]),
     )
 
 
-def _shown(statement: dict[str, Any]) -> ShownStatement:
-    first_line, last_line = map(int, statement["lines"])
-    return ShownStatement(first_line, last_line, statement["code"][0])
+def _recorder() -> str:
+    here = Path(__file__).parent
+    paths = [here / "recorder" / f"{name}.R" for name in _RECORDER]
+    paths += sorted((here / "packages").glob("*.R"))
+    return "\n".join([_r.adapters(), *(path.read_text("utf-8") for path in paths)])
 
 
-def _chunks(lines: list[str], path: Path) -> tuple[list[str], list[int]]:
-    """The R code of a document, each line in its place, and the lines that may raise errors."""
-    code, tolerant = [""] * len(lines), list[int]()
-    fences = [(at, found) for at, line in enumerate(lines) if (found := _FENCE.fullmatch(line))]
-    for (start, fence), (end, _) in zip(fences, [*fences[1:], (len(lines), None)], strict=False):
-        if (fence["engine"] or "").lower() != "r":
-            continue
-        body = lines[start + 1 : end]
-        options = "\n".join([fence["options"], *(each for each in body if each.startswith("#|"))])
-        runs, goes_on = (re.search(_OPTION.format(k), options, re.M) for k in ("eval", "error"))
-        condition = runs[1].strip() if runs else "true"
-        if condition.lower() in ("false", "f"):
-            continue
-        code[start + 1 : end] = body
-        if condition.lower() not in ("true", "t"):
-            code[start], code[min(end, len(code) - 1)] = f"if ({condition}) {{", "}"
-        if goes_on and goes_on[1].strip().lower() in ("true", "t"):
-            tolerant += range(start + 1, end + 1)
-    if lines[0].strip() == "---" and any(each.startswith("params:") for each in lines):
-        code[0] = _PARAMETERS % literal(str(path))
-    return code, tolerant
+def _steps(steps: dict[str, Any], sites: dict[str, Any]) -> dict[int, Step]:
+    lines, last_lines = (np.nan_to_num(sites[name]).astype(int) for name in ("line", "last_line"))
+    every_site = [
+        Site(int(line), int(last_line), code, words.split("\n"))
+        for line, last_line, code, words in zip(
+            lines, last_lines, sites["code"], sites["words"], strict=True
+        )
+    ]
+    parents = np.split(steps["parents"], np.cumsum(steps["parent_counts"]))
+    return {
+        at + 1: Step(every_site[site - 1], Level(level), parents[at].tolist(), steps["draws"][at])
+        for at, (site, level) in enumerate(zip(steps["site"], steps["level"], strict=True))
+    }
+
+
+def _line_of(function: str | None, site: Site, lines: list[str]) -> int:
+    """R knows the lines of a statement. Of those, a call is on the only one that names it."""
+    if function is None or not 0 < site.last_line - site.line < 200:
+        return site.line
+    call = re.compile(rf"\b{re.escape(function.rpartition(':')[2])}(_vec)?\(")
+    naming = [at for at in range(site.line, site.last_line + 1) if call.search(lines[at - 1])]
+    return naming[0] if len(naming) == 1 else site.line
+
+
+def _table(table: dict[str, Any] | None) -> pd.DataFrame | None:
+    if table is None:
+        return None
+    frame = pd.DataFrame(dict(table["columns"]))
+    names = table.get("row", np.arange(1, len(frame) + 1))
+    return frame.set_axis(pd.Index(names, name="row")) if len(names) == len(frame) else frame
+
+
+def _hashed(
+    paths: Iterable[str], folder: Path, script: Path, started: float
+) -> Iterator[tuple[str, str]]:
+    """A file that the script wrote is no input, and what it held before cannot be hashed now."""
+    for path in map(Path, paths):
+        if path.is_file() and not started <= path.stat().st_mtime <= time.time():
+            if path.samefile(script):
+                continue
+            with path.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            is_near = path.is_relative_to(folder.resolve())
+            yield (path.relative_to(folder.resolve()) if is_near else path).as_posix(), digest
+
+
+def _warnings(said: Any) -> list[str]:
+    shown = [f"R warned at {shorten(_one_line(text), 200)}" for text in said[:_MOST_WARNINGS]]
+    if len(said) > _MOST_WARNINGS:
+        shown.append(f"R gave {counted(len(said) - _MOST_WARNINGS, 'more warning')}.")
+    return shown
 
 
 def _stopped(name: str, line: Any, message: str) -> str:
-    place, said = "" if np.isnan(line) else f" at line {line}", _one_line(message)
+    place, said = "" if np.isnan(line) else f" at line {int(line)}", _one_line(message)
     said = re.sub(rf"^{re.escape(name)}:(\d+):\d+: (.*?) \d+: .*", r"line \1 has an \2", said)
     return f"{name} stopped{place}: {said.rstrip('.')}."
 
 
 def _one_line(message: object) -> str:
     return " ".join(re.sub(r"\x1b\[[\d;]*m", "", str(message)).split())
-
-
-def _record(found: dict[str, Any], lines: list[str]) -> Record:
-    """R knows the lines of a statement. Of those, the call is on the only one that names it."""
-    start, end = found["lines"].tolist()
-    record = Record(
-        found["kind"][0], found["name"][0], start, found["statement"][0], found["taken"]
-    )
-    call = re.compile(rf"\b{re.escape(record.function.rpartition(':')[2])}(_vec)?\(")
-    naming = [at for at in range(start, min(end, start + 200) + 1) if call.search(lines[at - 1])]
-    return record._replace(line=naming[0]) if len(naming) == 1 else record
-
-
-def _statements(found: list[dict[str, Any] | None]) -> dict[int, Statement]:
-    statements, made_by = {}, dict[str, frozenset[int]]()
-    for number, each in enumerate(found, start=1):
-        if each:
-            changes = [] if each["changes"] is None else list(each["changes"])
-            sources = frozenset({number}).union(*(made_by.get(k, ()) for k in each["uses"]))
-            statements[number] = Statement(
-                first(each["line"]), first(each["draws"]), changes, sources
-            )
-            made_by |= dict.fromkeys(changes, sources)
-    return statements
-
-
-def from_r(node: dict[str, Any] | None) -> Any:
-    """What `plain` in figures.R made of a value."""
-    if node is None:
-        return None
-    if "opaque" in node:
-        return Opaque(node["opaque"][0], bool(node["is_figure"][0]))
-    if "counts" in node:
-        rows, columns, sides = (node[part].tolist() for part in ("rows", "columns", "sides"))
-        return CountTable(
-            rows, columns, node["counts"].reshape(len(rows), -1).tolist(), tuple(sides)
-        )
-    if "vector" in node:
-        values = node["vector"].tolist()
-        return values[0] if len(values) == 1 else values
-    names = [name[0] or "" for name in node["names"]]
-    if "values" in node:
-        return Entries(names, list(map(from_r, node["values"])))
-    cells = [["NA" if cell != cell else cell for cell in each.tolist()] for each in node["columns"]]
-    return pd.DataFrame(dict(enumerate(cells)), dtype=object).set_axis(names, axis=1)

@@ -20,8 +20,9 @@ from rbridge_metrics.caret._inputs import NEGATIVE_BEFORE_POSITIVE
 
 COLUMNS = ("row", "id", "fold", "truth", "time", "weights", "predicted", "value")
 PREFIX = probability_column("")
+_AS_TEXT = 1e-14
 _MOST_COUNTED = 5_000_000  # rows that a table stands for
-# What scripts do to a prediction before they evaluate it.
+# What scripts do to a prediction as they hand it to a call. The first three keep its scale.
 _TRANSFORMS: tuple[Callable[[Floats], Floats], ...] = (
     lambda x: x,
     lambda x: 1 - x,
@@ -29,6 +30,7 @@ _TRANSFORMS: tuple[Callable[[Floats], Floats], ...] = (
     special.logit,
     special.expit,
     np.exp,
+    np.log,
 )
 
 
@@ -42,6 +44,7 @@ class Rows:
     frame: pd.DataFrame
     event: str | None = None
     horizon: float | None = None
+    cut: float | None = None  # at which its measures are taken
 
     @classmethod
     def of(cls, taken: Mapping[str, Any]) -> "Rows":
@@ -74,6 +77,27 @@ class Rows:
 
     def get(self, name: str) -> Any:
         return self[name] if name in self.frame else None
+
+    def keys(self, name: str) -> "pd.Index[str]":
+        """Return a column of ids or row names as text, in which 7 and 7.0 are the same."""
+        codes, distinct = pd.factorize(self.frame[name], use_na_sentinel=False)
+        keys: pd.Index[str] = pd.Index(np.array([*map(text_of, distinct)], dtype=object)[codes])
+        return keys
+
+    def has_values(self, values: Any) -> bool:
+        """Return whether one of its outputs is just these, but for the digits that text loses."""
+        if len(values) != len(self):
+            return False
+        if isinstance(values, pd.Categorical) or values.dtype.kind not in "fi":
+            own = self.get("predicted")
+            return own is not None and bool(
+                (own.astype(str) == np.asarray(values).astype(str)).all()
+            )
+        return any(
+            np.allclose(self[name][:9], values[:9], rtol=_AS_TEXT, atol=0, equal_nan=True)
+            and np.allclose(self[name], values, rtol=_AS_TEXT, atol=0, equal_nan=True)
+            for name in self.numeric_outputs
+        )
 
     def with_columns(self, **columns: Any) -> "Rows":
         """None takes a column away."""
@@ -201,13 +225,37 @@ class Rows:
             given |= {"predicted": "predicted" if has_classes else None, "levels": self.levels}
         return Spec(self.frame, "truth", threshold=cut, missing="drop", **given)
 
+    def cut_at(self, cut: float | None) -> "Rows":
+        return self if cut is None else replace(self.with_columns(predicted=None), cut=cut)
+
     @cached_property
     def model(self) -> ModelRows:
-        return read_model_rows(self.spec(), may_assume=False)[0][0]
+        return read_model_rows(self.spec(self.cut), may_assume=False)[0][0]
 
     @cached_property
     def variant(self) -> Variant:
         return Variant(self.model.sample, self.model.name, {})
+
+
+def as_classes(values: Any, like: Any = None) -> "pd.Categorical[Any]":
+    """Return them as classes. Codes such as 0, 1 or TRUE get the labels of `like`."""
+    classes = pd.Categorical(values).rename_categories(text_of)
+    if like is None:
+        return classes
+    labels, own = list(as_classes(like).categories), list(classes.categories)
+    places = list(map(Finder(labels), own))
+    if None in places:
+        codings = [("false", "true"), ("0", "1"), [str(n + 1) for n in range(len(labels))]]
+        folded = [label.casefold() for label in own]
+        coding = next((c for c in codings if len(c) == len(labels) and {*folded} <= {*c}), None)
+        if coding is None:
+            return classes
+        places = [coding.index(label) for label in folded]
+    if len(set(places)) < len(places):
+        return classes
+    return classes.rename_categories(
+        {k: labels[at or 0] for k, at in zip(own, places, strict=True)}
+    )
 
 
 def first(values: Any) -> Any:
@@ -220,11 +268,13 @@ Remake = Callable[[Rows], "Rows | None"]
 _Part = Callable[[Rows], Any]
 
 
-def derivation(given: Rows, source: Rows, cuts: Sequence[float], in_part: bool) -> Remake | None:
-    """How `given` comes from `source`, if it does. `in_part` allows a selection of its rows."""
+def derivation(
+    given: Rows, source: Rows, cuts: Sequence[float], in_part: bool, on_any_scale: bool = False
+) -> Remake | None:
+    """Return how `given` comes from `source`, if it does. `in_part` allows some of its rows."""
     parts: dict[str, _Part | None] = {}
     for name in given.numeric_outputs:
-        parts[name] = _numbers_from(given[name], source, in_part)
+        parts[name] = _numbers_from(given[name], source, in_part, on_any_scale)
     if "predicted" in given and None not in parts.values():
         parts["predicted"] = next(_classes_from(given, source, cuts), None)
     if not parts or None in parts.values():
@@ -238,12 +288,13 @@ def derivation(given: Rows, source: Rows, cuts: Sequence[float], in_part: bool) 
     return remake
 
 
-def _numbers_from(values: Floats, source: Rows, in_part: bool) -> _Part | None:
+def _numbers_from(values: Floats, source: Rows, in_part: bool, on_any_scale: bool) -> _Part | None:
     def taken(name: str, transform: Callable[[Floats], Floats], at: Any, rows: Rows) -> Any:
         with np.errstate(all="ignore"):
             return transform(rows[name][at].astype(float)) if name in rows else None
 
-    ways = [(name, each) for each in _TRANSFORMS for name in source.numeric_outputs]
+    transforms = _TRANSFORMS if on_any_scale else _TRANSFORMS[:3]
+    ways = [(name, each) for each in transforms for name in source.numeric_outputs]
     for way in ways if len(values) == len(source) else ():
         if _are_equal(values[:9], taken(*way, slice(9), source)) and _are_equal(
             values, taken(*way, slice(None), source)
@@ -253,7 +304,8 @@ def _numbers_from(values: Floats, source: Rows, in_part: bool) -> _Part | None:
         order = np.argsort(known := taken(*way, slice(None), source))
         nearest = np.searchsorted(known, values - _margin(values), sorter=order)
         at = order[nearest.clip(max=len(order) - 1)]
-        if _are_equal(values, known[at]):
+        is_changed = len(values) == len(known) and 0.5 <= np.mean(values == known) < 1
+        if _are_equal(values, known[at]) and not is_changed:  # as by a floor at one of its values
             return partial(taken, *way, at)
     return None
 

@@ -1,179 +1,156 @@
-"""The numbers and tables that a script names or prints, and what their names claim."""
+"""The numbers that a script shows or keeps, with all their digits where those are known."""
 
 import math
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
 
-import pandas as pd
+import numpy as np
 
-from rbridge_metrics._compare.expected import (
-    VALUE_COLUMNS,
-    Context,
-    CountTable,
-    Entries,
-    ExpectedFigure,
-    Opaque,
-    figures_in,
-    key_of,
-)
+from rbridge_metrics._compare.expected import VALUE_COLUMNS, key_of
 from rbridge_metrics._compare.meaning import measures_in
-from rbridge_metrics._compare.reading import Printed, from_script, parse
-from rbridge_metrics._compare.script.recording import Record, Recording, from_r
-from rbridge_metrics._compare.script.rows import first
-from rbridge_metrics._core.measure import words_of
-from rbridge_metrics._errors import InputError
-from rbridge_metrics._results.verification import FigureVerdict
+from rbridge_metrics._compare.reading import Printed, parse
+from rbridge_metrics._compare.script.recording import Record, Recording
+from rbridge_metrics._core import digits
+from rbridge_metrics._core.arrays import Floats
 
-_OF_NO_PREDICTION = {"n", "events", "non_events", "threshold", "horizon", "cost", "prevalence"}
-# Beside a measure's name, these say that the number is something else.
-_DERIVED = set(
-    words_of(
-        "diff difference delta change gain drop gap improvement ratio relative decrease increase "
-        "var variance sd se std standard p pvalue boot bootstrap optimism corrected null baseline "
-        "naive pseudo mcfadden nagelkerke partial target required expected idx index which rank"
-    )
-)
-_OF_A_CUT = {"threshold", "thresholds", "thresh", "cutoff", "cut", "k"}  # as the last word
+# Not part of a word, a date, a time or a version, and not the level of an interval.
 _NUMBER = re.compile(
-    r"(?<![\w.])-?(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?(?: ?%)?(?!\w|\.\d|%| CI| conf)", re.I
+    r"(?<![\w.])(?<!\d[-/:])-?(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?(?: ?%)?"
+    r"(?!\w|[-./:]\d|%| CI| conf)",
+    re.IGNORECASE,
 )
-_CONTEXT = Context([], (), lambda text: bool(measures_in(text)[0]), lambda _: None)
-
-
-class Table(NamedTuple):
-    record: Record
-    name: str
-    counts: CountTable
+_MOST_SOURCES = 30
 
 
 @dataclass(frozen=True, eq=False)
 class Number:
     record: Record
-    name: str  # or else the code that printed it
-    figure: ExpectedFigure
-    readings: list[Printed]  # text may have several numbers after a measure's name
-    is_in_table: bool = False
+    name: str  # as a report shows it
+    claims: tuple[str, ...]  # the names that may say which measure it is, the nearest first
+    printed: Printed
+    exact: tuple[float, ...]  # the script's own numbers, of which it is one or a rounding
+    is_typed_in: bool  # it equals a constant of its statement, such as a threshold
+
+    @property
+    def value(self) -> float:
+        return self.exact[0] if self.exact else self.printed.value
+
+    @property
+    def is_whole(self) -> bool:
+        return self.value % 1 == 0
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads the numbers in one record."""
+
+    recording: Recording
+    record: Record
+
+    def numbers(self) -> list[Number]:
+        return list(self._in_text() if self.record.kind == "text" else self._in_vector())
 
     @cached_property
-    def _named(self) -> tuple[frozenset[str], tuple[str, ...]]:
-        names = self.figure.path[-self.figure.own :] if self.is_in_table else self.figure.path
-        found = (measures_in(name) for name in names[::-1])
-        return next((each for each in found if each[0]), (frozenset(), ()))
+    def _constants(self) -> set[float]:
+        texts = (text for text in self.record.several("constants") if text)
+        constants = {parse(n.replace(" ", "")).value for t in texts for n in _NUMBER.findall(t)}
+        cuts = self.recording.behind(self.record, "cut")
+        return constants | {float(record.taken["cut"][0]) for record in cuts}
 
-    @property
-    def measures(self) -> frozenset[str]:
-        """Those that its name may mean."""
-        return self._named[0]
+    def _is_typed_in(self, printed: Printed) -> bool:
+        return any(math.isclose(printed.value, n, rel_tol=1e-6) for n in self._constants)
 
-    @property
-    def mentions_a_measure(self) -> bool:
-        return bool(self.measures - _OF_NO_PREDICTION)
+    @cached_property
+    def _roundings(self) -> list[Record]:
+        return self.recording.behind(self.record, "rounding")
 
-    @property
-    def is_claim(self) -> bool:
-        """Whether its name says that it is a measure of some predictions, and nothing else."""
-        others = self._named[1]
-        words = {*others, *measures_in(" ".join(self.figure.path[-1:]))[1]}
-        is_count = self.is_text and not any(map(_has_decimals, self.readings))
-        # Beside a column of estimates, others hold such things as tuning parameters.
-        column, beside = key_of(self.figure.path[-1:]), self.figure.beside.keys()
-        is_setting = self.is_in_table and column in beside and beside & {*VALUE_COLUMNS}
-        is_another = (
-            is_count
-            or (is_setting and not measures_in(column)[0])
-            or words & _DERIVED
-            or _OF_A_CUT & {*others[-1:]}
-        )
-        return self.mentions_a_measure and not is_another
-
-    @property
-    def is_mean(self) -> bool:
-        return bool({"mean", "avg", "average"} & {*self._named[1]})
-
-    @property
-    def is_text(self) -> bool:
-        return "text" in self.record.taken
-
-    @property
-    def is_blank(self) -> bool:
-        """As is a vector that a loop will fill."""
-        return not any(each.value and not math.isnan(each.value) for each in self.readings)
-
-    def located(self, verdict: FigureVerdict) -> FigureVerdict:
-        return verdict._replace(name=self.name, line=self.record.line, call="by hand")
-
-    def not_compared(self, note: str, ok: bool = True) -> FigureVerdict:
-        value, text = next(((each.value, each.text) for each in self.readings), (math.nan, ""))
-        return self.located(FigureVerdict("", value, text, "not_compared", note=note, ok=ok))
-
-
-def shown_by(recording: Recording, script: str) -> tuple[list[Number], list[Table]]:
-    """Each where it first appears."""
-    numbers, tables = dict[object, Number](), dict[object, Table]()
-    for record in recording.of_kind("named", "shown"):
-        for each in _in_record(record, script):
-            if isinstance(each, Table):
-                tables.setdefault((each.name, repr(each.counts)), each)
-            else:
-                numbers.setdefault((each.name, *(one.text for one in each.readings)), each)
-    return list(numbers.values()), list(tables.values())
-
-
-def _in_record(record: Record, script: str) -> Iterator[Number | Table]:
-    for line in (first(record.taken.get("text")) or "").splitlines():
-        yield from _in_text(line, record)
-    if "value" not in record.taken:
-        return
-    name, code = first(record.taken["name"]), first(record.taken.get("code"))
-    is_measure, tables = bool(measures_in(name)[0]), list[tuple[str, CountTable]]()
-    path = (name,) if is_measure or code in (None, name) else ()
-    value = _without_tables(from_r(record.taken["value"]), code or name, tables)
-    yield from (Table(record, *each) for each in tables)
-    figures = list(figures_in(value, _CONTEXT, path))
-    if len(figures) == 1 and is_measure:  # in sens <- byClass["Specificity"], the claim is sens
-        figures = [replace(figures[0], path=path, own=1)]
-    for figure in figures:
-        readings = []
-        with suppress(InputError):
-            readings = [from_script(figure.value, script)]
-        if readings or isinstance(figure.value, Opaque):
-            called = figure.name if figure.path else code
-            yield Number(record, called, figure, readings, isinstance(value, pd.DataFrame))
-
-
-def _without_tables(value: Any, name: str, tables: list[tuple[str, CountTable]]) -> Any:
-    if isinstance(value, CountTable):
-        tables.append((name, value))
-        return None
-    if not isinstance(value, Entries):
+    def _before_rounding(self, value: float) -> float:
+        for record in self._roundings:
+            rounded = record.taken.get("rounded", np.empty(0))
+            for factor in (1, 100):  # it may have been made a percentage afterwards
+                places = np.flatnonzero(np.isclose(factor * rounded, value, rtol=1e-13, atol=0))
+                if len(places):
+                    return float(factor * record.taken["exact"][places[0]])
         return value
-    inner = zip(*value, strict=True)
-    return Entries(value.names, [_without_tables(v, f"{name} / {k}", tables) for k, v in inner])
 
+    def _in_vector(self) -> Iterator[Number]:
+        record, values = self.record, self.record.taken["values"]
+        steps = np.diff(values)
+        is_a_grid = len(values) > 2 and steps[0] != 0 and np.allclose(steps, steps[0], 1e-9, 0)
+        if is_a_grid and record.one("is_column"):  # such as the thresholds beside their figures
+            return
+        labels = record.several("labels") or [""] * len(values)
+        for at, (value, label) in enumerate(zip(values.tolist(), labels, strict=True), start=1):
+            position = f"[{at}]" if len(values) > 1 and not label else ""
+            parts, claims = self._names(label or position, is_alone=len(values) == 1)
+            printed = Printed(digits.exact(value), value, unit=0.0, digits=17)
+            yield Number(
+                record=record,
+                name=" / ".join(filter(None, parts)),
+                claims=tuple(filter(None, claims)),
+                printed=printed,
+                exact=(self._before_rounding(value),),
+                is_typed_in=self._is_typed_in(printed),
+            )
 
-def _in_text(line: str, record: Record) -> list[Number]:
-    """A measure's name stands for one of the numbers after it, as in `F1 at cutoff 0.3: 0.71`."""
-    numbers, start, claim = list[Number](), 0, None
-    for found in _NUMBER.finditer(line):
-        label = line[start : found.start()].lstrip(" \t:=,;|-)]").rstrip(" \t:=|-([")
-        printed, start = parse(found[0].replace(" ", "")), found.end()
-        if abs(printed.value) <= 1 and printed.unit > 0.01:  # round() leaves no zero at the end
-            printed = replace(parse(f"{printed.value:.2f}"), text=printed.text)
-        figure = ExpectedFigure((label,) * bool(label), printed.text)
-        number = Number(record, label[-60:] or line[:60].strip(), figure, [printed])
-        if number.mentions_a_measure:
-            claim = number
-        elif claim:
-            claim.readings.append(printed)
-            claim.readings.sort(key=lambda each: not _has_decimals(each))
-        if number is claim or _has_decimals(printed):
-            numbers.append(number)
-    return numbers
+    def _names(self, label: str, is_alone: bool) -> tuple[list[str], list[str]]:
+        """Return the parts of a number's name, and those that may say which measure it is."""
+        path, function = self.record.several("path"), []
+        if self.record.one("is_code"):  # of which only the outermost function is a name
+            function = re.findall(r"^(?:\w+::)?([\w.]+)\(", path[0])
+            path = path[1:] if path[1:] or label[:1] not in "[" else path
+        own = (
+            function
+            if self.record.one("is_code") and not self.record.several("path")[1:]
+            else path[-1:]
+        )
+        if self.record.one("is_column"):
+            *holders, column = path
+            if key_of(column) in VALUE_COLUMNS and label[:1] not in "[":
+                return [*holders, label], [label]
+            return [*holders, label, column], [column, label]
+        if is_alone and not self.record.one("is_code"):
+            # sens <- byClass["Specificity"] says that it is the sensitivity.
+            return path, own if measures_in(" ".join(own))[0] else [label]
+        return [*path, label], [label, *own]
 
+    @cached_property
+    def _sources(self) -> Floats:
+        """The numbers that the text may have been made from, the nearest first."""
+        sources = [self.record.taken["exact"]]
+        for record in self.recording.behind(self.record, "rounding", "numbers", "call"):
+            if record.kind == "call":
+                figures = dict(record.taken.get("figures") or {}).values()
+                sources += [v for v in figures if np.size(v) == 1 and v.dtype.kind in "fi"]
+            else:
+                sources.append(record.taken["exact" if record.kind == "rounding" else "values"])
+        return np.concatenate([np.ravel(each) for each in sources]).astype(float)
 
-def _has_decimals(printed: Printed) -> bool:
-    return bool(re.search(r"[.%]", printed.text))
+    def _exact_for(self, printed: Printed) -> tuple[float, ...]:
+        found: list[float] = []
+        for factor in (1, 100, 0.01) if printed.text.endswith("%") else (1, 100):
+            sources = factor * self._sources
+            fitting = sources[np.abs(sources - printed.value) <= printed.unit / 2 * (1 + 1e-9)]
+            found += map(self._before_rounding, fitting[:_MOST_SOURCES].tolist())
+        return tuple(dict.fromkeys(found))
+
+    def _in_text(self) -> Iterator[Number]:
+        """A name holds until the first number that is no constant, as in `F1 at 0.3: 0.71`."""
+        for line in self.record.one("text").splitlines():
+            start = 0
+            for found in _NUMBER.finditer(line):
+                printed = parse(found[0].replace(" ", ""))
+                label = line[start : found.start()].lstrip(" \t:=,;|-)]").rstrip(" \t:=|-([")
+                exact, is_typed_in = self._exact_for(printed), self._is_typed_in(printed)
+                if not is_typed_in:
+                    start = found.end()
+                # Text is full of whole numbers that are positions, labels and sizes.
+                is_bare = not re.search(r"[.%e]", printed.text)
+                is_computed = exact and not self.record.several("of")
+                # A print method has constants of its own, as in its legend of significance.
+                is_a_legend = self.record.several("of") and not exact and printed.digits < 2
+                if (is_computed or not is_bare) and not is_a_legend:
+                    name = " ".join(label.split())[-60:] or " / ".join(self.record.several("of"))
+                    yield Number(self.record, name, (label,), printed, exact, is_typed_in)

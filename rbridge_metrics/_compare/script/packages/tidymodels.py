@@ -1,4 +1,4 @@
-"""yardstick's metrics, recorded in the `_vec` functions through which all its others pass."""
+"""yardstick's metrics, and tune's means of them over the folds."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,7 +7,12 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._compare.classes import counts
-from rbridge_metrics._compare.script.calls import RECORDED, Figures, NotJudged, Recorded, figure
+from rbridge_metrics._compare.script.packages.definition import (
+    Definition,
+    Figures,
+    NotRecomputed,
+    figure,
+)
 from rbridge_metrics._compare.script.rows import Rows
 from rbridge_metrics._core.arrays import ratio
 from rbridge_metrics._core.counts import Counts
@@ -20,7 +25,7 @@ _AVERAGES = {"macro": "macro", "macro_weighted": "weighted"}
 Metric = Callable[..., Any]  # of the rows and the settings
 
 
-def _by_class(formula: Callable[..., Any], skips_undefined: bool = True) -> Metric:
+def _by_class(formula: Callable[..., Any], needs_every_class: bool = False) -> Metric:
     """Most averages leave out the classes for which the formula is undefined."""
 
     def metric(rows: Rows, estimator: str, prevalence: Any = None, **settings: Any) -> Any:
@@ -30,12 +35,18 @@ def _by_class(formula: Callable[..., Any], skips_undefined: bool = True) -> Metr
         each = formula(c if prevalence is None else at_prevalence(c, prevalence), **settings)
         if estimator == "binary":
             return each[rows.levels.index(rows.event or "")]
-        if np.isnan(each).any() and not skips_undefined:
+        weights = c.positives if estimator == "macro_weighted" else np.ones(len(each))
+        if needs_every_class and np.isnan(each[weights > 0]).any():
             return np.nan
-        weights = ~np.isnan(each) * (c.positives if estimator == "macro_weighted" else 1)
+        weights = np.where(np.isnan(each), 0, weights)
         return ratio(np.nansum(each * weights), weights.sum())
 
     return metric
+
+
+def _by_bayes(value: Callable[[Counts], Any]) -> Callable[[Counts], Any]:
+    """A predictive value that is made from the sensitivity and specificity needs them both."""
+    return lambda c: np.where(c.positives * c.negatives > 0, value(c), np.nan)
 
 
 def _f_meas(c: Counts, beta: float) -> Any:
@@ -48,7 +59,7 @@ def _ours(name: str, convention: str = "") -> Metric:
         if estimator == "hand_till":
             return figure(rows, "auc_hand_till")
         if convention and estimator == "macro_weighted":
-            raise NotJudged("Its weighted average is not recomputed.")
+            raise NotRecomputed("Its weighted average is not recomputed.")
         return figure(rows, name, convention, _AVERAGES.get(estimator))
 
     return metric
@@ -64,7 +75,7 @@ def _kap(rows: Rows, weighting: str, **_: Any) -> float:
 def _brier_class(rows: Rows, **_: Any) -> float:
     """Of two classes, it takes the score for the first level's unless it is told the event."""
     if "weights" in rows:
-        raise NotJudged("yardstick's case weights do not give a weighted mean of it.")
+        raise NotRecomputed("yardstick's case weights do not give a weighted mean of it.")
     return figure(rows, "brier") / (1 if len(rows.levels) == 2 else 2)
 
 
@@ -73,15 +84,15 @@ def _mn_log_loss(rows: Rows, sum: bool, **_: Any) -> float:
     return float(figure(rows, "log_loss") * (total if sum else 1))
 
 
-METRICS: dict[str, Metric | None] = {
+_METRICS: dict[str, Metric] = {
     "accuracy": lambda rows, **_: figure(rows, "accuracy"),
     "mcc": lambda rows, **_: figure(rows, "mcc"),
     "kap": _kap,
     **dict.fromkeys(("sens", "sensitivity", "recall"), _by_class(per_class.sensitivity)),
     **dict.fromkeys(("spec", "specificity"), _by_class(per_class.specificity)),
     "precision": _by_class(per_class.precision),
-    "ppv": _by_class(per_class.precision, skips_undefined=False),
-    "npv": _by_class(per_class.npv, skips_undefined=False),
+    "ppv": _by_class(_by_bayes(per_class.precision), needs_every_class=True),
+    "npv": _by_class(_by_bayes(per_class.npv), needs_every_class=True),
     "f_meas": _by_class(_f_meas),
     "j_index": _by_class(youden),
     "bal_accuracy": _by_class(lambda c: (youden(c) + 1) / 2),
@@ -101,27 +112,15 @@ METRICS: dict[str, Metric | None] = {
     "msd": _ours("bias", "observed_minus_predicted"),
     "ccc": lambda rows, bias: figure(rows, "ccc", "" if bias else "sample_variances"),
     "concordance_survival": lambda rows: 1 - figure(rows, "c_index"),
-    **dict.fromkeys(("huber_loss", "huber_loss_pseudo", "iic", "mase", "mpe", "rpd", "rpiq")),
-    **dict.fromkeys(("poisson_log_loss", "classification_cost")),
-    **dict.fromkeys(("brier_survival", "brier_survival_integrated", "roc_auc_survival")),
 }
 
 
-def _computed(name: str, metric: Metric, rows: Rows, settings: Any) -> Figures:
-    settings = {key: value for key, value in dict(settings).items() if value is not None}
+def _computed(name: str, metric: Metric, rows: Rows, **settings: Any) -> Figures:
     if not settings.pop("na_rm") and rows.frame.isna().any(axis=None):
         return {name: np.nan}
     if name.startswith("roc_aun"):
         settings["estimator"] = "macro" if name == "roc_aunu" else "macro_weighted"
     return {name: metric(rows, **settings)}
-
-
-for _name, _metric in METRICS.items():
-    RECORDED[f"yardstick::{_name}_vec"] = Recorded(
-        ["truth", "estimate", "case_weights"],
-        f'ours$of_yardstick("{_name}", frame, truth, estimate, case_weights, value)',
-        _metric and partial(_computed, _name, _metric),
-    )
 
 
 def _means_of_folds(_: Rows, estimates: dict[str, Any]) -> Figures:
@@ -133,9 +132,7 @@ def _means_of_folds(_: Rows, estimates: dict[str, Any]) -> Figures:
     return found
 
 
-# What collect_metrics() and show_best() print. Each fold's figure has its own record.
-RECORDED["tune::estimate_tune_results"] = Recorded(
-    ["x"],
-    "ours$of_means(x, value)",
-    _means_of_folds,
-)
+DEFINITIONS: dict[str, Definition] = {
+    **{f"yardstick::{name}": partial(_computed, name, metric) for name, metric in _METRICS.items()},
+    "tune::collect_metrics": _means_of_folds,
+}

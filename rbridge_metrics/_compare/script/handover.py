@@ -1,0 +1,132 @@
+"""What a porter needs from R: its predictions, its folds, its rows and its model's parameters."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._compare.script.predictions import Prediction, Trail
+from rbridge_metrics._compare.script.rows import Rows, first
+from rbridge_metrics._errors import InputError, in_words, option
+from rbridge_metrics._results.verification import Folds, PredictionSummary
+
+
+def predictions_table(predictions: list[Prediction]) -> pd.DataFrame:
+    """Return them in long form. A name that several sets share has its line added."""
+    names, parts = [prediction.name for prediction in predictions], []
+    for prediction in predictions:
+        rows = prediction.rows
+        is_score = bool(rows.levels) or "time" in rows
+        frame = rows.frame.rename(columns={"value": "score" if is_score else "predicted"})
+        if "row" not in frame:
+            frame["row"] = np.arange(1, len(frame) + 1)
+        frame["line"] = prediction.line
+        is_shared = names.count(prediction.name) > 1
+        frame["model"] = prediction.label if is_shared else prediction.name
+        if "score" in frame and rows.event is not None:
+            frame["event"] = rows.event
+        if rows.horizon is not None:
+            frame["horizon"] = rows.horizon
+        parts.append(frame)
+    leading = ["line", "model", "row", "truth"]
+    table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+    return table.reindex(columns=leading + [name for name in table if name not in leading])
+
+
+def summary_of(prediction: Prediction) -> PredictionSummary:
+    rows = prediction.rows
+    kinds = {
+        "predicted": "classes",
+        "value": "scores" if rows.levels or "time" in rows else "values",
+    }
+    return PredictionSummary(
+        model=prediction.label.partition(" (line")[0],
+        line=prediction.line,
+        rows=len(rows),
+        outputs=in_words(list(dict.fromkeys(kinds.get(n, "probabilities") for n in rows.outputs))),
+        folds=rows.frame["fold"].nunique() if "fold" in rows else 0,
+        has_truth=rows.has_truth,
+        is_training=prediction.is_training,
+        label=prediction.label,
+    )
+
+
+def folds_of(trail: Trail, compared: list[Prediction]) -> tuple[Folds, list[str]]:
+    """Return those behind the compared predictions, or else the first; and a note on any others."""
+    records = [root.record for each in compared for root in each.roots if root.record]
+    near = trail.recording.lineage(record.step for record in records)
+    found: dict[object, tuple[int, Folds]] = {}
+    for record in sorted(trail.recording.of_kind("folds"), key=lambda r: r.step not in near):
+        sides = zip(record.several("train"), record.several("test"), strict=False)
+        # R counts rows from 1, and Python from 0.
+        folds = [(train.astype(int) - 1, test.astype(int) - 1) for train, test in sides]
+        found.setdefault(tuple(np.sort(test).tobytes() for _, test in folds), (record.line, folds))
+    line, folds = next(iter(found.values()), (0, []))
+    note = f"The script resamples in {len(found)} ways. The folds given are those of line {line}."
+    return folds, [note] if len(found) > 1 else []
+
+
+def _facts_of(root: Prediction) -> dict[str, Any]:
+    return dict(root.record.taken.get("facts") or {}) if root.record else {}
+
+
+def _table_of(root: Prediction, name: str, trail: Trail) -> pd.DataFrame | None:
+    number = first(_facts_of(root).get(name))
+    return None if number is None else trail.recording.tables[number - 1]
+
+
+def predictors_of(prediction: Prediction, rows: Rows, trail: Trail) -> pd.DataFrame | None:
+    """Return the predictors that R's model had for some of a prediction's rows."""
+    root = prediction.roots[0]
+    table = _table_of(root, "new", trail)
+    table = _table_of(root, "training", trail) if table is None else table
+    if table is None or "fold" in rows:
+        return None
+    table = table.drop(columns=[*_facts_of(root).get("outcomes", ())], errors="ignore")
+    if "row" not in rows or not table.index.is_unique:
+        return table.reset_index(drop=True) if len(table) == len(rows) else None
+    positions = table.index.astype(str).get_indexer(rows.keys("row"))
+    return table.iloc[positions].reset_index(drop=True) if (positions >= 0).all() else None
+
+
+@dataclass(frozen=True)
+class Handover:
+    """Of the model that the port is of, or that `against` names, or else of the only one."""
+
+    trail: Trail
+    chosen: list[Prediction]
+
+    def _roots(self) -> list[Prediction]:
+        predictions = self.chosen or list(self.trail.every())
+        roots = dict.fromkeys(root for each in predictions for root in each.roots)
+        known = [root for root in roots if _facts_of(root)]
+        # Models that were only fitted, and sets of training rows, matter if nothing else is there.
+        known = [root for root in known if not root.is_training] or known
+        known = [root for root in known if root.origin != "held"] or known
+        if len({root.record.one("fit") for root in known if root.record}) > 1:
+            raise self._which(known)
+        return known
+
+    def _which(self, roots: list[Prediction]) -> InputError:
+        return InputError(
+            f"The script has the predictions of {in_words([root.label for root in roots[:8]])}. "
+            f"Name the model or its line in {option('against')}."
+        )
+
+    def rows(self, name: str) -> pd.DataFrame:
+        """Return the `training` or the `new` rows. There are none if the model does not tell."""
+        tables = {root: _table_of(root, name, self.trail) for root in self._roots()}
+        distinct = {id(table): table for table in tables.values() if table is not None}
+        if len(distinct) > 1:
+            raise self._which(list(tables))
+        return next(iter(distinct.values()), pd.DataFrame()).copy()
+
+    def parameters(self) -> dict[str, dict[str, Any]]:
+        roots = self._roots()
+        kinds = dict(_facts_of(roots[0]).get("parameters") or {}) if roots else {}
+        return {
+            kind: {name: first(value) for name, value in values.items()}
+            for kind, values in kinds.items()
+            if isinstance(values, dict)
+        }

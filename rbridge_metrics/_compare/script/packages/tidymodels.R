@@ -1,0 +1,70 @@
+# yardstick's metrics, in the `_vec` functions through which the others pass, and tune's means.
+
+YARDSTICK_SETTINGS <- c("estimator", "beta", "prevalence", "weighting", "bias", "sum", "na_rm")
+
+when_loaded("yardstick", function() {
+  for (name in grep("_vec$", getNamespaceExports("yardstick"), value = TRUE)) {
+    if (!all(c("truth", "estimate", "case_weights") %in% names(formals(asNamespace("yardstick")[[name]])))) next
+    metric <- sub("_vec$", "", name)
+    record(
+      paste0("yardstick::", name), c("truth", "estimate", "case_weights"), c(YARDSTICK_SETTINGS, "event_level", "options"),
+      bquote(ours$of_yardstick(.(metric), frame, truth, estimate, case_weights, value)),
+      called = paste0("yardstick::", metric), most = 1000
+    )
+  }
+})
+
+of_yardstick <- function(name, frame, truth, estimate, weights, value) {
+  if (inherits(estimate, "class_pred")) estimate <- factor(as.character(estimate), levels(truth))
+  output <- if (is.matrix(estimate)) {
+    list(probabilities = stats::setNames(as.data.frame(estimate), levels(truth)))
+  } else {
+    as_output(estimate)
+  }
+  c(as_observed(truth), output, list(
+    weights = if (!is.null(weights)) as.numeric(weights),
+    event = if (nlevels(truth) == 2) levels(truth)[1 + identical(frame$event_level, "second")],
+    is_event_by_default = TRUE, is_no_model = isTRUE(state$is_resampling),
+    figures = stats::setNames(list(value), name),
+    settings = mget(intersect(YARDSTICK_SETTINGS, ls(frame)), frame)
+  ))
+}
+
+# The predictions within tune's resampling are not the script's to deliver.
+for (name in c("tune::fit_resamples", "tune::tune_grid", "tune::tune_bayes")) {
+  watch(name, hides_its_calls = FALSE, before = quote({
+    ours$state$is_resampling <- TRUE
+    function() ours$state$is_resampling <- FALSE
+  }))
+}
+
+# What collect_metrics() and show_best() print. Each fold's figure has its own record.
+record("tune::estimate_tune_results", "x", NA, quote(ours$of_means(x, value)), called = "tune::collect_metrics")
+
+of_means <- function(results, means) {
+  folds <- do.call(rbind, results$.metrics[results$id != "Apparent"])
+  has_several <- length(unique(means$.config)) > 1
+  named <- function(rows) paste0(if (has_several) paste(rows$.config, "/ "), rows$.metric)
+  names <- c(named(means), paste(named(means), "/ std_err"))
+  figures <- stats::setNames(as.list(c(means$mean, means$std_err)), names)
+  estimates <- split(folds$.estimate, named(folds))
+  if (!anyDuplicated(names)) list(figures = figures, sizes = means$n, settings = list(estimates = estimates))
+}
+
+watch_predicting("tune::collect_predictions", quote(ours$keep_collected(x, deparse1(substitute(x, frame)), value)), "x")
+
+keep_collected <- function(results, name, rows) {
+  if (length(unique(rows[[".config"]])) > 1) return(NULL)
+  folds <- do.call(paste, as.list(rows[grepl("^id[0-9]?$", names(rows))]))
+  about <- c(identity_of(known_model(results, name)), list(row = rows$.row, fold = if (length(unique(folds)) > 1) folds))
+  outcome <- rows[[attr(results, "outcomes")]]
+  state$new_rows <- list(list(level = PLAIN, value = rows[!startsWith(names(rows), ".pred")]))
+  keep_as_predictions(c(about, as_output(rows), as_observed(outcome)))
+}
+
+watch("rsample::as.data.frame.rsplit", quote(ours$remember_rows(value, as.integer(x, data = data))),
+  hides_its_calls = FALSE, is_never_hidden = TRUE, most = Inf
+)
+watch("rsample::new_rset", quote(if (!inherits(value, "tune_results") && nrow(value) > 1) {
+  ours$keep_folds(lapply(value$splits, as.integer, "analysis"), lapply(value$splits, as.integer, "assessment"))
+}))

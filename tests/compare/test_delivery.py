@@ -1,0 +1,362 @@
+"""The port is compared with what the script delivers, and a cause is true or absent."""
+
+import hashlib
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression
+
+import rbridge_metrics as rm
+from tests.support.private import _r, main
+from tests.support.reports import html_of, words_of
+from tests.support.scripts import GLM, LM, RIVAL, codes, in_r, port
+
+pytestmark = pytest.mark.usefixtures("one_r")
+
+BIRTHS = """rows <- transform(MASS::birthwt, race = factor(race)); train <- rows[c(TRUE, FALSE), ]
+test <- rows[c(FALSE, TRUE), ]; fit <- glm(low ~ lwt + race + smoke, binomial, train)
+p <- predict(fit, test, type = "response"); y <- test$low == 1"""
+
+
+def causes(result):
+    return [each.message for each in result.findings if not each.message.startswith("Line")]
+
+
+WRITE = 'write.csv(data.frame(id = rownames(test), p), "out.csv")'
+CHANGES = {
+    "a floor": (GLM, "pmax(p, 0.1)", "A is B with a floor of 0.1."),
+    "a floor and a cap": (
+        LM,
+        "pmin(pmax(p, 10), 35)",
+        "A is B with a floor of 10 and a cap of 35.",
+    ),
+    "a floor at a quantile": (GLM, "pmax(p, quantile(p, 0.2, type = 1))", "A is B with a floor"),
+    "a recalibration": (GLM, "plogis(qlogis(p) - 1.2)", "B's logits are A's plus 1.2."),
+    "one to the mean outcome": (LM, "p * mean(y) / mean(p)", "times A."),
+    "a level": (LM, "p + 2", "B is A minus 2."),
+    "a scaling": (LM, "1000 * p", "B is 0.001 times A."),
+    "points": (GLM, "round(600 - 20 * qlogis(p))", "B equals R's fit"),
+    "a blend": (f"{GLM}; {RIVAL}", "(p + q) / 2", "B equals R's fit"),
+    "an override": (GLM, "ifelse(test$age > 50, max(p), p)", "B equals R's fit"),
+}
+WAYS = {
+    "in its variable": "p <- {}",
+    "in a new variable": "final <- {}",
+    "in a column": "test$final <- {}",
+    "in a sorted frame": (
+        "out <- data.frame(final = {}); out <- out[order(out$final), , drop = FALSE]"
+    ),
+    "on its way to a file": 'write.csv(data.frame(age = test$age, final = {}), "out.csv")',
+    "as lines of text": 'writeLines(paste(seq_along(p), {}, sep = ","), "out.txt")',
+    "on its way to a call": "caret::RMSE({}, as.numeric(y))",
+    "within a function": (
+        'main <- function() {{\nfinal <- {}\nsaveRDS(final, "out.rds")\n}}\nmain()'
+    ),
+    "in a loop": "final <- {}; for (i in seq_along(p)) {{\np[i] <- final[i]\n}}; rm(final)",
+    "by reference": "library(data.table); dt <- data.table(p); final <- {}; dt[, p := final]",
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_lost_step_never_passes_and_gets_its_true_cause(verify, change):
+    start, step, cause = CHANGES[change]
+    code = f"{start}\np <- {step}\nrm(list = intersect(ls(), 'q'))\n{WRITE}"
+    chosen = {"against": "p"} if change == "a blend" else {}
+    lost = verify(code, port(start) | chosen)
+    assert (lost.status, cause in " ".join(causes(lost))) == ("differs", True), lost
+    assert "R's p (line 2), written at line 4" in str(lost)
+    falls = {"low_is_positive": change == "points"}
+    assert verify(code, port(start, step) | chosen | falls).status == "agrees"
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("change", ["a floor", "a level", "an override"])
+def test_however_the_step_is_delivered_the_port_without_it_is_not_ok(verify, change, way):
+    start, step, _ = CHANGES[change]
+    try:
+        result = verify(f"{start}\n{WAYS[way].format(step)}", port(start))
+    except rm.InputError as question:
+        assert str(question).startswith("Which predictions must the port")  # noqa: PT017
+    else:
+        assert result.status == "differs", result
+
+
+def test_where_the_candidates_differ_it_asks_and_never_takes_the_one_that_fits(verify):
+    step = "plogis(qlogis(p) - 1.2)"
+    code = f"{GLM}\npROC::auc(y, p, direction = '<')\np <- {step}\n{WRITE}"
+    listed = r'fit \(line 1\), evaluated at line 2.*p \(line 3\), written at line 4.*against="p"'
+    for given in (port(GLM), port(GLM, step)):
+        with pytest.raises(rm.InputError, match=listed):
+            verify(code, given)
+    assert verify(code, port(GLM, step) | {"against": "p"}).status == "agrees"
+    assert verify(code, port(GLM) | {"against": "p"}).status == "differs"
+    narrowed = verify(code, port(GLM) | {"against": 2})
+    assert str(narrowed).startswith("The port agrees with the script (1 of 2 sets of predictions).")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "lp <- qlogis(p); p_no <- 1 - p; called <- ifelse(p > 0.3, 'Yes', 'No')",
+        "called <- ifelse(p > 0.3, 1, 0); mean(called == y); Metrics::accuracy(y, round(p))",
+        "out <- data.frame(y, p, error = y - p, squared = (y - p)^2, right = (p > 0.5) == y)",
+        "loss <- -ifelse(y, log(p), log(1 - p)); r <- rank(p); o <- order(p); sorted <- sort(p)",
+        "test$p <- p; test$band <- cut(p, 0:10 / 10); test$age2 <- test$age^2; cases <- p[y]",
+        "tpr <- cumsum(y[order(-p)]) / sum(y); tenth <- ceiling(10 * rank(p) / length(p))",
+        "set.seed(1); for (b in 1:60) {\ni <- sample(332, replace = TRUE)\nagain <- p[i]\n}",
+        "grid <- data.frame(glu = 60:200, bmi = 30); "
+        "grid$p <- predict(fit, grid, type = 'response')",
+        "own <- fitted(fit); left <- residuals(fit); influence <- hatvalues(fit)",
+        "loss <- function(p) {\np <- pmax(p, 0.05)\nmean(log(p))\n}\nloss(p)",
+    ],
+)
+def test_what_says_the_same_or_is_no_prediction_raises_no_question(verify, code):
+    result = verify(f"{GLM}\n{code}", port(GLM))
+    assert result.status == "agrees", result
+    assert verify(f"{GLM}\n{code}", port(GLM, "qlogis(p)")).status == "differs"
+
+
+PIMA = "train <- MASS::Pima.tr; test <- MASS::Pima.te; y <- test$type == 'Yes'; set.seed(1)\n"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        PIMA
+        + "fit <- glmnet::glmnet(as.matrix(train[1:7]), train$type, 'binomial', lambda = 0.02)\n"
+        "p <- plogis(predict(fit, as.matrix(test[1:7]))); brier <- mean((p - y)^2)",
+        PIMA
+        + "fit <- glm(type ~ glu, binomial, train); p <- plogis(predict(fit, test, type = 'l'))",
+        PIMA + "fit <- glm(type ~ glu + bmi, binomial, train)\n"
+        "x <- model.matrix(~ glu + bmi, test); p <- plogis(x %*% coef(fit)); "
+        "brier <- mean((p - y)^2)",
+        PIMA + "p <- stats::predict.glm(glm(type ~ glu, binomial, train), test, type = 'response')",
+        f"{LM}\nfit <- lm(log2(medv) ~ lstat, MASS::Boston[seq(1, 506, 2), ])\n"
+        "logs <- predict(fit, test); p <- 2^logs; rmse <- sqrt(mean((p - y)^2))",
+        f"{LM}\nz <- scale(MASS::Boston); "
+        f"fit <- lm(medv ~ lstat, data.frame(z[seq(1, 506, 2), ]))\n"
+        "p <- predict(fit, data.frame(z[seq(2, 506, 2), ])) * sd(y) + 22; mae <- mean(abs(p - y))",
+    ],
+    ids=["glmnet", "a partial type", "matrix algebra", "a method", "log2", "scaled"],
+)
+def test_a_right_port_passes_whatever_the_scale_of_predict(verify, code):
+    result = verify(code, port(code))
+    assert (result.status, set(result.table.status) <= {"match"}) == ("agrees", True), result
+    assert verify(code, port(code, "p^1.01")).status == "differs"
+
+
+def test_against_takes_any_variable_or_expression(verify):
+    code = f"{PIMA}final <- data.frame(pd = plogis(-8 + 0.035 * test$glu + 0.09 * test$bmi))\n"
+    code += "brier <- mean((final$pd - y)^2)"
+    given = port(code, "final$pd")
+    unnamed = verify(code, given)
+    assert (unnamed.status, "Name them in against" in str(unnamed)) == ("incomplete", True)
+    for against in ("final$pd", "final", "final[['pd']]", "1 - (1 - final$pd)"):
+        assert verify(code, given | {"against": against}).status == "agrees"
+    assert list(verify(code, given | {"against": "final$pd"}).table.status) == ["match"]
+    assert verify(code, given | {"against": "final$pd^3"}).status == "differs"
+    with pytest.raises(rm.InputError, match="object 'finale' not found"):
+        verify(code, given | {"against": "finale$pd"})
+
+
+def test_mlr3s_predictions_and_scores(verify):
+    code = f"""{PIMA}library(mlr3); lgr::get_logger("mlr3")$set_threshold("warn")
+        task <- as_task_classif(train, "type", positive = "Yes")
+        learner <- lrn("classif.rpart", predict_type = "prob")$train(task)
+        made <- learner$predict_newdata(test)
+        made$score(msrs(c("classif.auc", "classif.ce", "classif.bbrier")))
+        resample(task, learner, rsmp("cv", folds = 3))$aggregate(msr("classif.acc"))"""
+    alone = verify(code)
+    assert (alone.status, list(alone.table.status)) == ("agrees", ["match"] * 4), alone
+    chosen = {"against": "made"}
+    assert verify(code, port(code, "made$prob[, 'Yes']") | chosen).status == "agrees"
+    assert not verify(code, port(code, "made$prob[, 'Yes']^3")).ok
+
+
+def test_what_the_port_lacks_makes_it_incomplete_unless_the_claim_is_narrowed(verify):
+    code = f"{GLM}\npROC::auc(y, p, direction = '<')"
+    own_rows = verify(code, port(GLM, "fitted(fit)", "fit$y == 1"))
+    assert (own_rows.status, own_rows.ok) == ("incomplete", False)
+    assert "The port has nothing for R's fit (line 1)" in str(own_rows)
+
+    given = port(GLM)
+    given |= {"data": given["data"].assign(id=np.arange(1, 333))[:300], "id": "id"}
+    assert str(verify(code, given)).startswith("Incomplete: the port lacks 32 rows.")
+
+    two = f"{GLM}\n{RIVAL}\nc(mean((p - y)^2), mean((q - y)^2))"
+    assert verify(two, port(GLM) | {"score": {"fit": "p"}}).status == "incomplete"
+    narrowed = verify(two, port(GLM) | {"against": "fit"})
+    assert str(narrowed).startswith("The port agrees with the script (1 of 2 models).")
+
+
+def test_the_tolerance_is_for_the_port_alone_and_follows_the_size_of_the_numbers(verify):
+    wrong_n = f"{GLM}\naccuracy <- sum((p > 0.5) == y) / 300"
+    assert list(verify(wrong_n, port(GLM) | {"tolerance": 0.1}).table.status) == ["not_compared"]
+    assert not verify(wrong_n, {"tolerance": 0.1}).ok
+
+    tiny = f"{GLM}\np <- p * 1e-6"
+    assert verify(tiny, port(tiny)).ok
+    assert not verify(tiny, port(tiny, "rev(p)")).ok
+
+    single = port(LM)
+    single["data"]["p"] = single["data"]["p"].astype(np.float32).astype(float)
+    assert verify(LM, single).ok
+    offset = f"{LM}\np <- p + 1e9"
+    assert not verify(offset, port(offset, "p + 0.01")).ok
+
+
+def test_rs_predictors_tell_which_rows_differ_and_in_what_the_difference_is_linear(
+    verify, tmp_path
+):
+    lost_dummy = "plogis(qlogis(p) - coef(fit)[['race3']] * (test$race == 3))"
+    result = verify(BIRTHS, port(BIRTHS, lost_dummy))
+    count = in_r(BIRTHS, "sum(test$race == 3)")[0]
+    assert causes(result)[0] == f'The {count} rows that differ are those in which "race" is 3.'
+    assert 'linear in "race"' in causes(result)[1]
+    assert '"race" is 3' in words_of(html_of(result, tmp_path)).replace("“", '"').replace("”", '"')
+
+    alone = verify(BIRTHS)
+    train, new = (
+        pd.get_dummies(r[["lwt", "race", "smoke"]]) for r in (alone.training_rows, alone.new_rows)
+    )
+    given = port(BIRTHS)
+    given["data"]["p"] = (
+        LogisticRegression(max_iter=999)
+        .fit(train, alone.training_rows.low)
+        .predict_proba(new)[:, 1]
+    )
+    (cause,) = causes(verify(BIRTHS, given))
+    assert cause.startswith(
+        'On the logit scale, the difference is linear in "lwt", "race", "smoke"'
+    )
+
+    probit = "predict(update(fit, family = binomial('probit')), test, type = 'response')"
+    assert causes(verify(BIRTHS, port(BIRTHS, probit))) == []
+
+
+def test_a_forest_is_equivalent_only_within_margins_that_its_intervals_meet(verify):
+    code = f"""{PIMA}fit <- randomForest::randomForest(type ~ ., train)
+        p <- predict(fit, test, type = "prob")[, "Yes"]
+        table(p > 0.3, y)"""
+    alone = verify(code)
+    x = [name for name in alone.training_rows if name != "type"]
+    forest = RandomForestClassifier(500, random_state=0)
+    forest.fit(alone.training_rows[x], alone.training_rows.type)
+    rows = alone.new_rows.assign(p=forest.predict_proba(alone.new_rows[x])[:, 1])
+    given = {"data": rows, "truth": "type", "score": "p", "positive": "Yes"}
+    plain = verify(code, given)
+    assert (plain.status, causes(plain)) == ("differs", [])
+
+    result = verify(code, given | {"within": {"auc": 0.02, "brier": 0.01}})
+    theirs = alone.predictions.score.to_numpy()
+    low, high = _r.run(
+        "pROC::roc.test(pROC::roc(y, b), pROC::roc(y, a))$conf.int",
+        {"y": rows.type.array, "a": theirs, "b": rows.p.to_numpy()},
+    )
+    assert (result.status, result.ok) == ("equivalent", True)
+    assert list(result.margins.loc[0, ["low", "high"]]) == pytest.approx([low, high])
+    changed = ((theirs > 0.3) != (rows.p > 0.3)).sum()
+    assert f"at a cut-off of 0.3 the class changes in {changed} rows" in str(result)
+    assert verify(code, given | {"within": {"auc": 0.9 * max(-low, high)}}).status == "differs"
+
+
+@pytest.mark.parametrize("kind", ["amounts", "classes", "probabilities", "times"])
+def test_margins_hold_for_every_kind_of_prediction(verify, kind):
+    noise = np.random.default_rng(0).normal(0, 0.02, 999)
+    if kind == "amounts":
+        code, given, measure = LM, port(LM), "rmse"
+        given["data"]["p"] += noise[:253]
+    elif kind == "times":
+        code = "test <- survival::gbsg; library(survival)\n"
+        code += "p <- predict(coxph(Surv(rfstime, status) ~ nodes + size, test[1:300, ]), test)"
+        given, measure = port(code, truth="test$status == 1") | {"time": "t"}, "c_index"
+        given["data"] = (
+            given["data"].assign(t=in_r(code, "test$rfstime")).eval("p = p + @noise[:686]")
+        )
+    else:
+        code = "made <- predict(MASS::lda(Species ~ Sepal.Length, iris[c(TRUE, FALSE), ]), iris)"
+        shares = special.softmax(
+            np.log(in_r(code, "made$posterior")) + 5 * noise[:450].reshape(-1, 3), 1
+        )
+        classes = in_r(code, "iris$Species")
+        given = {"truth": classes, "probabilities": shares, "levels": list(classes.categories)}
+        measure = "accuracy"
+        if kind == "classes":
+            given = {"truth": classes, "predicted": classes.categories[shares.argmax(1)]}
+    assert verify(code, given | {"within": {measure: 0.2}}).status == "equivalent"
+    assert verify(code, given | {"within": {measure: 1e-6}}).status == "differs"
+
+
+def test_the_porter_gets_rs_rows_and_parameters(verify):
+    result = verify(LM)
+    assert (len(result.training_rows), list(result.new_rows.index[:2])) == (253, [2, 4])
+    fit = LinearRegression().fit(result.training_rows[["lstat", "rm"]], result.training_rows.medv)
+    assert list(result.parameters["coefficients"].values()) == pytest.approx(
+        [fit.intercept_, *fit.coef_]
+    )
+
+    code = f"""{PIMA}fit <- caret::train(type ~ glu + bmi, train, "knn",
+        preProcess = c("center", "scale"), tuneGrid = data.frame(k = 7),
+        trControl = caret::trainControl("cv", 2)); predict(fit, test)"""
+    result = verify(code)
+    rows = result.training_rows[["glu", "bmi"]]
+    assert result.parameters == {
+        "tuning": {"k": 7},
+        "centres": pytest.approx(rows.mean().to_dict()),
+        "scales": pytest.approx(rows.std().to_dict()),
+    }
+
+    code = (
+        f"{PIMA}fit <- glmnet::glmnet(as.matrix(train[1:7]), train$type, 'binomial', alpha = 0.5)\n"
+    )
+    result = verify(code + "p <- predict(fit, as.matrix(test[1:7]), s = 0.02, type = 'response')")
+    intercept, *slopes = result.parameters["coefficients"].values()
+    assert result.parameters["tuning"] == {"lambda": 0.02, "alpha": 0.5}
+    risks = special.expit(intercept + result.new_rows @ slopes)
+    assert list(risks) == pytest.approx(list(result.predictions.score))
+
+    two = f"{GLM}\n{RIVAL}"
+    with pytest.raises(rm.InputError, match="Name the model"):
+        _ = verify(two).parameters
+    assert "ped" in verify(two, {"against": "rival"}).parameters["coefficients"]
+
+
+def test_the_files_that_the_script_read_are_hashed(verify, tmp_path):
+    files = {
+        "rows.csv": "x,y\n1,2\n2,3\n3,7\n4,8\n5,8\n",
+        "helpers.R": "twice <- function(x) 2 * x\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    result = verify("""source("helpers.R"); rows <- read.csv("rows.csv"); saveRDS(rows, "own.rds")
+        caret::RMSE(fitted(lm(y ~ x, readRDS("own.rds"))), rows$y)""")
+    text = words_of(html_of(result, tmp_path))
+    for name, content in files.items():
+        assert f"{hashlib.sha256(content.encode()).hexdigest()} of {name}" in text
+    assert "own.rds, which" not in text
+
+
+def test_the_command_gives_all_of_it_and_keeps_its_verdict(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "ours.R").write_text(f"{GLM}\np <- p * as.numeric(commandArgs(TRUE)[2])")
+    port(GLM, "0.9 * p^1.001")["data"].to_csv("port.csv")
+    command = ["verify", "ours.R", "port.csv", "--truth", "y", "--score", "p"]
+    command += ["--args=--factor", "--args", "0.9", "--save-folds", "folds.csv"]
+    assert main(command) == 1
+    assert "No folds were recorded" in capsys.readouterr().out
+    saves = ["--save-new-rows", "new.csv", "--save-parameters", "parameters.csv"]
+    assert main([*command, "--within", "brier=0.001", *saves]) == 0
+    assert "The port is equivalent to the script" in capsys.readouterr().out
+    assert list(pd.read_csv("parameters.csv").name) == ["(Intercept)", "glu", "bmi"]
+    assert (len(pd.read_csv("new.csv")), (tmp_path / "folds.csv").exists()) == (332, False)
+
+
+def test_a_model_that_predicts_other_rows_is_not_said_to_be_fitted_to_them(verify):
+    code = """set.seed(1); rows <- MASS::Boston; train <- sample(506, 253)
+        fit <- randomForest::randomForest(medv ~ ., rows, subset = train, ntree = 20)
+        mean((predict(fit, rows[%strain, ]) - rows$medv[%strain])^2)"""
+    assert codes(verify(code % ("-", "-"))) == set()
+    assert codes(verify(code % ("", ""))) == {"training_rows"}
