@@ -14,11 +14,12 @@ verify(expected, data = NULL, ...)
 the path of a table of them, or of an .R, .Rmd or .qmd file.}
 \item{data}{The predictions, as for \code{\link{evaluate}}. A script needs none.}
 \item{...}{Any argument of the Python function, by name, such as \code{truth}, \code{predicted},
-\code{accept} or \code{ignore}.}
+\code{against}, \code{within}, \code{accept} or \code{ignore}.}
 }
 \value{
-A list of class \code{rbridge_verification}, with \code{ok}, a \code{table} that has a row for each
-figure, \code{findings} and \code{notes}.
+A list of class \code{rbridge_verification}, with \code{status} (\code{"agrees"},
+\code{"equivalent"}, \code{"incomplete"} or \code{"differs"}), \code{ok}, a \code{table} that has a
+row for each figure, \code{findings} and \code{notes}.
 }
 \examples{
 rows <- transform(mtcars, guess = fitted(lm(mpg ~ wt)))
