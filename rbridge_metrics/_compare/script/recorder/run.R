@@ -79,7 +79,7 @@ all_that_was_recorded <- function() {
   of_steps <- function(name) lapply(state$steps, `[[`, name)
   loaded <- setdiff(loadedNamespaces(), rownames(utils::installed.packages(.Library, "base")))
   versions <- sapply(sort(loaded), function(each) getNamespaceVersion(each)[[1]], simplify = FALSE)
-  not_data <- normalizePath(c(R.home(), .libPaths(), tempdir()), "/", mustWork = FALSE)
+  not_data <- normalizePath(c(R.home(), .libPaths(), tempdir(), "/etc", "/proc", "/sys"), "/", mustWork = FALSE)
   list(
     sites = list(
       line = of_sites(function(site) as.double(site$line), 1),
