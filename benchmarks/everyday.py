@@ -66,7 +66,7 @@ def many_groups(_: Path) -> Iterator[Line]:
 _FIT = "fit <- glm(type ~ ., binomial, MASS::Pima.tr); test <- MASS::Pima.te"
 _LARGE_SCRIPTS = {
     "100,000 calls": f"""{_FIT}; p <- predict(fit, test, type = "response"); y <- test$type == "Yes"
-        for (i in 1:1e5) caret::RMSE(p, y)""",
+        for (i in 1:1e5) error <- caret::RMSE(p, y)""",
     "1e6 predictions": f"""{_FIT}; test <- test[rep_len(1:332, 1e6), ]
         pROC::auc(test$type, predict(fit, test, type = "response"), direction = "<")""",
 }

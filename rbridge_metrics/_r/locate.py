@@ -26,6 +26,7 @@ ESSENTIALS = (
     "r-proc",
     "r-rocr",
     "r-boot",
+    "r-knitr",
     "r-riskregression",
     "r-survey",
 )

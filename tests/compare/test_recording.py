@@ -174,9 +174,10 @@ class TestInOneR:
 
     @pytest.mark.slow
     def test_a_hundred_thousand_calls_leave_a_bounded_record(self, verify):
-        result = verify("for (k in 1:1e5) x <- caret::MAE(c(k, 1), c(2, 3))")
-        assert (result.ok, len(result.table)) == (True, 50)
-        assert "99,950 further calls went unrecorded" in str(result)
+        loop = "for (k in 1:1e5) x <- caret::MAE(p + k, y)"
+        assert list(verify(f"{GLM}\n{loop}").table.status) == ["not_compared"]
+        printing = verify(f"{GLM}\nfor (k in 1:1001) cat(mean((p - y)^2))")
+        assert "part of the script could not be recorded" in str(printing)
 
     @pytest.mark.slow
     def test_a_million_predictions(self, verify):

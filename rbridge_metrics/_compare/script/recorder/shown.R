@@ -30,7 +30,8 @@ READERS <- list(
 )
 
 watch_output <- function() {
-  shows <- function(name, ...) watch(name, ..., script_only = TRUE, hides_its_calls = FALSE, most = 1000)
+  puts_out <- function(name, ...) watch(name, ..., script_only = TRUE, is_output = TRUE, most = 1000)
+  shows <- function(name, ...) puts_out(name, ..., hides_its_calls = FALSE)
   shows("base::print", quote(ours$printed(x, substitute(x, frame), begun)), "x", quote(ours$listen_to(x)))
   shows("base::cat", inputs = "...", before = quote(ours$said(dots, sep)))
   shows("base::message", inputs = "...", before = quote(ours$said(dots, "")))
@@ -41,13 +42,13 @@ watch_output <- function() {
   shows("graphics::text.default", quote(ours$said(list(labels), "\n")))
   shows("graphics::mtext", quote(ours$said(list(text), "\n")))
   shows("graphics::title", quote(ours$said(list(main, sub), "\n")))
-  shows("base::table", inputs = "...", before = quote(
+  watch("base::table", script_only = TRUE, hides_its_calls = FALSE, most = 1000, inputs = "...", before = quote(
     if (length(dots) == 2) ours$notice_pair(dots[[1]], dots[[2]], code = eval(quote(substitute(...())), frame))
   ))
   watch("base::set.seed", quote(ours$seeded(seed)), "seed", script_only = TRUE)
   for (argument in names(WRITERS)) {
     note <- bquote(ours$written(.(as.symbol(argument)), substitute(.(as.symbol(argument)), frame)))
-    for (name in WRITERS[[argument]]) watch(name, inputs = argument, before = note, script_only = TRUE)
+    for (name in WRITERS[[argument]]) puts_out(name, inputs = argument, before = note)
   }
   reads <- function(name, arguments) {
     note <- bquote(ours$opened(c(..(lapply(arguments, as.symbol)))), splice = TRUE)

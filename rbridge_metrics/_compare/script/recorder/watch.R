@@ -35,7 +35,7 @@ privately <- function(work) {
 # A function's own on.exit() may displace `note`, so what needs no value is best done in `before`.
 watch <- function(name, note = NULL, inputs = NULL, before = NULL, hides_its_calls = TRUE,
                   script_only = FALSE, also_if = NULL, is_never_hidden = FALSE,
-                  most = MOST_AT_A_STATEMENT) {
+                  is_output = FALSE, most = MOST_AT_A_STATEMENT) {
   state$watched[[name]] <- as.list(environment())
   on_load(name, function(original) with_first_line(original, name))
 }
@@ -124,7 +124,10 @@ enter <- function(name) {
   }
   if ("..." %in% watched$inputs) given$dots <- eval(quote(list(...)), frame)
   if (watched$hides_its_calls) state$hiding <- list(depth = depth, frame = frame)
-  if (!has_room(name, watched$most)) return()
+  if (!has_room(name, watched$most)) {
+    is_missed <- watched$is_output && state$step$level == FROM_PREDICTIONS
+    return(if (is_missed) state$lost <- union(state$lost, state$step$site$line))
+  }
   given[c("ours", "frame")] <- list(environment(enter), frame)
   given["caller"] <- list(if (parent <- sys.parents()[depth]) sys.function(parent))
   given["supplied"] <- list(privately(supplied_to(sys.function(depth), frame)))
