@@ -26,8 +26,7 @@ ESSENTIALS = (
     "r-proc",
     "r-rocr",
     "r-boot",
-    "r-knitr",
-    "r-riskregression",
+    "r-riskregression",  # which brings knitr, by which documents are run
     "r-survey",
 )
 UNPINNED = "*"

@@ -151,7 +151,7 @@ def test_what_is_ignored_is_listed_and_counted():
     )
     assert result.ok
     assert "(2 figures ignored)" in str(result)
-    assert "our index 2: 4 is not judged. It is ignored" in str(result)
+    assert "our index 2: Ignored. It fits" in str(result)
     assert not rm.verify({"auc": AUC}, **SEVEN, ignore=["*"]).ok
 
 
