@@ -87,7 +87,9 @@ class Sides:
         solution = np.linalg.lstsq(weighted, rest[usable] * weights, rcond=None)[0]
         coefficients = np.asarray(solution, dtype=np.float64)
         made = link.back(start + terms @ coefficients)
-        return coefficients if (np.abs(made - b) <= self.slack[:, -1]).all() else None
+        # What is allowed between numbers of A's size would hide much among smaller ones.
+        slack = self.slack[:, -1] * min(1.0, np.abs(b).max() / np.abs(a).max())
+        return coefficients if (np.abs(made - b) <= slack).all() else None
 
 
 @np.errstate(all="ignore")

@@ -10,6 +10,9 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
+import numpy as np
+from scipy import stats
+
 from rbridge_metrics._core.estimates import where
 from rbridge_metrics._errors import InputError, option, quoted
 from rbridge_metrics._evaluate.api import read_and_evaluate
@@ -50,6 +53,9 @@ def judged(both: Spec, within: dict[str, float]) -> list[Margin]:
                 "measure that is better when it is higher or lower, such as the AUC or the RMSE."
             )
         estimates = {row.model: row.estimate for row in where(figures, measure=measure.name)}
+        low, high = pairs[0].low, pairs[0].high
+        if math.isnan(low) and estimates["a"] == estimates["b"] and _rank_alike(both):
+            low = high = 0.0  # the difference is 0 in any sample of these rows
         margins.append(
             Margin(
                 measure=measure.name,
@@ -57,9 +63,16 @@ def judged(both: Spec, within: dict[str, float]) -> list[Margin]:
                 margin=size,
                 a=estimates["a"],
                 b=estimates["b"],
-                low=pairs[0].low,
-                high=pairs[0].high,
+                low=low,
+                high=high,
                 caution=pairs[0].caution,
             )
         )
     return margins
+
+
+def _rank_alike(both: Spec) -> bool:
+    if not isinstance(both.score, dict):
+        return False
+    a, b = (both.data[s] if isinstance(s, str) else s for s in both.score.values())
+    return bool(np.array_equal(stats.rankdata(a), stats.rankdata(b)))

@@ -42,7 +42,8 @@ class Margin(NamedTuple):
     def sentence(self) -> str:
         subject, margin = f"The difference in {mid_sentence(self.title)}", f"±{self.margin:g}"
         if math.isnan(self.low + self.high):
-            return f"{subject} has no interval, so it is not shown to be within {margin}."
+            both = f"{figure(self.b)} against {figure(self.a)}"
+            return f"{subject}, {both}, has no interval, so it is not shown to be within {margin}."
         evidence = f"{figure(self.b - self.a)} ({figure(self.low)} to {figure(self.high)})"
         place = "within" if self.is_met else "not wholly within"
         return f"{subject} is {evidence}, {place} {margin}. {self.caution or ''}".strip()
@@ -110,7 +111,7 @@ class ReconciliationRecord:
 
     @property
     def verdict(self) -> tuple[str, str]:
-        grounds = [self._about_rows()]
+        grounds = [self.about_rows]
         if not self.pairs_are_equal:
             grounds += [margin.sentence for margin in self.margins]
         words = "agree" if self.ok else "differ"
@@ -120,12 +121,13 @@ class ReconciliationRecord:
             words = "agree within the tolerance, but not in every class"
         return f"The predictions {words}.", " ".join(grounds)
 
-    def _about_rows(self) -> str:
+    @property
+    def about_rows(self) -> str:
         summary, setup, limit = self.summary, self.setup, ""
         if setup.kind != "classes":
             limit = f" by more than {setup.tolerance:g}"
             if setup.relative_tolerance:
-                limit += f" and by more than {setup.relative_tolerance:g} of A's value"
+                limit += f" and by more than {setup.relative_tolerance:g} of their size"
         compared = counted(int(summary["rows_compared"]), "row")
         parts = [f"{int(summary['rows_differing']):,} of {compared} differ{limit}"]
         if not math.isnan(summary.get("largest_difference", math.nan)):

@@ -145,6 +145,7 @@ class PortVerdict:
     problem: str = ""  # why it differs, beyond its predictions
     lacks: str = ""  # why it was not compared, or not wholly
     described: str = ""  # `against`, with where the script put those predictions
+    described_classes: str = ""  # likewise, of those with which the port's own classes are compared
 
     @property
     def name(self) -> str:
@@ -183,8 +184,16 @@ class PortVerdict:
         port = f"The port's {quoted(self.name)}" if self.name else "The port"
         if self.telling is None:
             return f"{port} was not compared. {self.lacks}"
-        said = f"{port} against the {self.telling.setup.kind} of R's {self.described}:"
-        return " ".join(filter(None, [said, self.telling.verdict[1], self.problem, self.lacks]))
+        said = [self._against(each, port) for each in self.compared]
+        if not self.telling.pairs_are_equal:
+            said += [margin.sentence for margin in self.telling.margins]
+        return " ".join(filter(None, [*said, self.problem, self.lacks]))
+
+    def _against(self, compared: ReconciliationRecord, port: str) -> str:
+        kind = compared.setup.kind
+        subject = port if compared is self.compared[0] else "Its classes"
+        theirs = self.described_classes if kind == "classes" else self.described
+        return f"{subject} against the {kind} of R's {theirs}: {compared.about_rows}"
 
 
 @dataclass(frozen=True)
@@ -380,8 +389,9 @@ class VerificationRecord:
             codes = list(dict.fromkeys(code for each in explained for code in each.accept))
             yield f"If those conventions are intended, pass {option('accept', codes)}."
         if self.lacking:
-            yield f"The port has nothing for R's {in_words(self.lacking[:_MOST_LISTED])}."
-            yield f"Add them, or name in {option('against')} just what it is to equal."
+            lacking = "; nor with ".join(self.lacking[:_MOST_LISTED])
+            yield f"Nothing in the port was compared with R's {lacking}."
+            yield f"Add them to the port, or name in {option('against')} just what it is to equal."
         if any(each.status == "not_compared" and not self.passes(each) for each in self.verdicts):
             yield f"Check the figures that were left, and then name them in {option('ignore')}."
         if not (self.verdicts or self.has_port):
@@ -404,7 +414,8 @@ class VerificationRecord:
         elif not self.ports:
             yield "They were recomputed from R's own predictions; no port was compared."
         elif others := sum(not each.shown_port and not math.isnan(each.ours) for each in compared):
-            yield f"{counted(others, 'of them is', 'of them are')} not from the port's predictions."
+            figures = counted(others, "figure was", "figures were")
+            yield f"{figures} recomputed from R's predictions alone."
 
 
 class Verification(Result[VerificationRecord]):

@@ -180,7 +180,7 @@ def test_what_the_port_lacks_makes_it_incomplete_unless_the_claim_is_narrowed(ve
     code = f"{GLM}\npROC::auc(y, p, direction = '<')"
     own_rows = verify(code, port(GLM, "fitted(fit)", "fit$y == 1"))
     assert (own_rows.status, own_rows.ok) == ("incomplete", False)
-    assert "The port has nothing for R's fit (line 1)" in str(own_rows)
+    assert "Nothing in the port was compared with R's fit (line 1)" in str(own_rows)
 
     given = port(GLM)
     given |= {"data": given["data"].assign(id=np.arange(1, 333))[:300], "id": "id"}

@@ -99,7 +99,7 @@ def test_it_asks_which_model_is_meant_rather_than_take_the_one_that_fits(verify,
         verify(TWO_MODELS, given | {"score": {"ours": "p"}})
     assert verify(TWO_MODELS, given).status == "incomplete"  # the script has a p of its own
     assert [verify(TWO_MODELS, given | {"against": x}).ok for x in ("fit", 1, "rival")] == [1, 1, 0]
-    assert "1 of them is not from the port's predictions" in str(
+    assert "1 figure was recomputed from R's predictions alone" in str(
         verify(TWO_MODELS, given | {"against": "fit"})
     )
     assert verify(TWO_MODELS, given | {"score": {"fit": "p", "rival": "q"}}).ok

@@ -1,7 +1,8 @@
 """The verdict on each of the port's models: row by row, and else within the user's margins."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,8 @@ import pandas as pd
 from rbridge_metrics._compare.reading import ModelRows
 from rbridge_metrics._compare.script import relations
 from rbridge_metrics._compare.script.calls import as_far_as_it_goes
+from rbridge_metrics._compare.script.coverage import Coverage
 from rbridge_metrics._compare.script.delivery import (
-    Coverage,
     Delivery,
     Scope,
     delivered,
@@ -47,19 +48,26 @@ class Comparison:
     _in_scope: list[Prediction] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        if self.against and self.models and len(self.against) != len(self.models):
+        if self.against and len(self.models) not in (0, 1, len(self.against)):
             raise InputError(
                 f"Give {option('against')} once for each of the port's models, in their order: "
                 f"{listed([model.name for model in self.models])}."
             )
         for at, model in enumerate(self.models):
-            scope = Scope(list(self.trail.every()))
-            if self.against:
-                scope = scope_of(self.trail, self.against[at], at + 1)
+            scope = self._scope(at)
             self._in_scope += [] if scope.is_exact else scope.predictions
             self.verdicts += [self._of_port(port, scope) for port in ports_of(model)]
         if not self.is_with_itself:
             self._uncover_those_with_itself()
+
+    def _scope(self, model: int) -> Scope:
+        """A port's only model may have one `against` for its numbers, and one for its classes."""
+        if not self.against:
+            return Scope(list(self.trail.every()))
+        places = range(len(self.against)) if len(self.models) == 1 else [model]
+        scopes = [scope_of(self.trail, self.against[at], at + 1) for at in places]
+        predictions = [prediction for scope in scopes for prediction in scope.predictions]
+        return Scope(predictions, is_exact=all(scope.is_exact for scope in scopes))
 
     def _uncover_those_with_itself(self) -> None:
         lacks = "The script only evaluates it, and has no predictions of its own for it."
@@ -72,31 +80,31 @@ class Comparison:
     @property
     def ported(self) -> dict[Prediction, Rows]:
         """R's rows with the port's predictions, for each prediction that has just its rows."""
-        leads = [each.lead for each in self.deliveries if each.lead.has_same_rows]
-        return {lead.prediction: in_place(lead) for lead in leads}
+        compared = [match for each in self.deliveries for match in (each.decisions, each.numbers)]
+        return {m.prediction: in_place(m) for m in compared if m and m.has_same_rows}
 
     @property
     def is_with_itself(self) -> bool:
         """Whether the script has only the port's own predictions for these rows."""
         return bool(self.deliveries) and all(map(_is_with_itself, self.deliveries))
 
+    @cached_property
+    def _uncovered(self) -> list[Prediction]:
+        return Coverage(self.trail, self.deliveries).uncovered()
+
     def lacking(self) -> list[str]:
-        """Return the labels of held-out predictions that the port should have covered."""
-        uncovered = Coverage(self.trail, self.deliveries).uncovered() if self.deliveries else ()
-        return [root.label for root in uncovered if root in self._in_scope]
+        """Return what the script delivers, and the port should have covered."""
+        return [described(each) for each in self._uncovered if each in self._in_scope]
 
     def narrowing(self) -> str | None:
         """Return how much of the script `against` has left, as in `1 of 2 models`."""
-        if not (self.against and self.deliveries):
-            return None
-        coverage = Coverage(self.trail, self.deliveries)
-        others = [root for root in coverage.uncovered() if root not in self._in_scope]
-        names = {root.name for root in coverage.covered}
-        if other_names := {root.name for root in others} - names:
-            return f"{len(names):,} of {len(names) + len(other_names):,} models"
-        others += coverage.later_forms()
+        others = [each for each in self._uncovered if each not in self._in_scope]
         if not others:
             return None
+        models = Coverage(self.trail, self.deliveries).models
+        roots = (root for each in others for root in each.roots if root.origin != "derived")
+        if other_models := {root.name for root in roots} - models:
+            return f"{len(models):,} of {len(models) + len(other_models):,} models"
         count = len(self.deliveries)
         return f"{count:,} of {count + len(others):,} sets of predictions"
 
@@ -113,38 +121,40 @@ class Comparison:
         return [match for match in matches if match is not None]
 
     def _of_port(self, port: Port, scope: Scope) -> PortVerdict:
-        matches = self._matches(port, scope.predictions)
-        if not matches:
+        matches = self._matches(port, list(self.trail.every()))
+        delivery = delivered(matches, port, scope, is_one_of_several=len(self.models) > 1)
+        if delivery is None:
             return PortVerdict(port.model, port.split, lacks=_no_partner(port.rows, scope))
-        delivery = delivered(matches, port, scope)
         self.deliveries.append(delivery)
         lead = delivery.lead
         if not lead.prediction.rows.has_truth and lead.has_same_rows:
             _take_outcome_from_port(lead)
-        compared, cut = [], self._cut_of(delivery, port)
-        has_numbers = bool(lead.port.numeric_outputs) and len(lead.port.numeric_outputs) == len(
-            lead.prediction.rows.numeric_outputs
+        cut, outputs = self._cut_of(delivery, port), lead.port.numeric_outputs
+        has_numbers = bool(outputs) and len(outputs) == len(lead.prediction.rows.numeric_outputs)
+        classes = (
+            _classes_of(delivery, cut) if "predicted" in lead.port or not has_numbers else None
         )
+        compared = []
         if has_numbers:
-            compared.append(self._with_cause(self._of_numbers(lead, cut), lead, port))
-        if "predicted" in lead.port or (lead.port.levels and not has_numbers):
-            compared += self._of_classes(delivery, port, cut)
+            numbers = self._of_numbers(lead, cut, shows_classes=classes is None)
+            compared.append(self._with_cause(numbers, lead, matches))
+        if classes is not None:
+            theirs, ours = {"class": classes.theirs}, {"class": classes.match.port.classes()}
+            how = {"predicted": "class", "task": "multiclass"}
+            compared.append(self._reconciled(classes.match, theirs, ours, **how))
         if compared and self.within and not all(each.pairs_are_equal for each in compared):
-            judged = self._margins(lead, port, cut, has_numbers)
+            judged = self._margins(lead, port, cut, has_numbers, classes)
             compared = [replace(each, margins=judged) for each in compared]
-        lacks = ""
-        lacks_numbers = bool(lead.prediction.rows.numeric_outputs) and not has_numbers
-        if lacks_numbers and (lead.prediction.put("written") or not compared):
-            lacks = "The script delivers numbers that the port does not have."
         problem = f"The observed outcome differs in {counted(lead.other_outcomes, 'row')}."
         return PortVerdict(
             model=port.model,
             split=port.split,
             against=lead.prediction.label,
             described=described(lead.prediction),
+            described_classes=classes.described if classes else "",
             compared=compared,
             problem=problem if lead.other_outcomes else "",
-            lacks=lacks,
+            lacks="" if compared else "The script delivers numbers that the port does not have.",
         )
 
     def _cut_of(self, delivery: Delivery, port: Port) -> float | None:
@@ -164,7 +174,10 @@ class Comparison:
             a["id"], b["id"] = match.ids
         return record_of(reconcile(a, b, id=None if match.ids is None else "id", **how))
 
-    def _of_numbers(self, lead: Match, cut: float | None) -> ReconciliationRecord:
+    def _of_numbers(
+        self, lead: Match, cut: float | None, shows_classes: bool
+    ) -> ReconciliationRecord:
+        """`shows_classes` counts the decisions that change, where the port has none of its own."""
         r, port = lead.prediction.rows.take(lead.complete), lead.port
         names = r.numeric_outputs
         how: dict[str, Any] = {"score": "value", "threshold": cut}
@@ -182,13 +195,14 @@ class Comparison:
             **how,
         )
         summary = dict(record.summary)
-        if len(names) == 1 and cut is None and "predicted" not in r:  # the script decides nothing
+        decides_nothing = len(names) == 1 and cut is None and "predicted" not in r
+        if decides_nothing or not shows_classes:
             summary.pop("rows_changing_class", None)
         setup = replace(record.setup, classes_must_agree=not self.tolerance)
         return replace(record, summary=summary, setup=setup)
 
     def _with_cause(
-        self, record: ReconciliationRecord, lead: Match, port: Port
+        self, record: ReconciliationRecord, lead: Match, matches: list[Match]
     ) -> ReconciliationRecord:
         """Add what R's other predictions and its predictors show of the difference."""
         if not record.summary["rows_differing"]:
@@ -201,7 +215,7 @@ class Comparison:
                 a, b, np.fmax(setup.tolerance, setup.relative_tolerance * np.abs(a))
             )
 
-        for match in self._matches(port, list(self.trail.every())):
+        for match in matches:
             is_of_kind = match.prediction.rows.numeric_outputs == match.port.numeric_outputs
             if is_of_kind and match.has_same_rows and match.prediction.origin != "given":
                 sides = sides_of(match)
@@ -209,55 +223,74 @@ class Comparison:
                     note = Note("equals_other", label=match.prediction.label)
                     return replace(record, notes=[note, *notes])
         sides = sides_of(lead)
-        predictors = predictors_of(lead.prediction, lead.paired[0], self.trail)
+        rows = lead.paired[0]
+        predictors = predictors_of(lead.prediction, rows, self.trail)
         if predictors is not None and not causes.numeric_cause(sides):
             differs = np.asarray((np.abs(sides.a - sides.b) > sides.allowed).any(axis=1))
             notes += filter(None, [causes.shared_by(differs, predictors)])
-            notes += filter(None, [causes.linear_in(sides, predictors)])
+            linear = causes.linear_in(sides, predictors)
+            terms = predictors_of(lead.prediction, rows, self.trail, as_terms=True)
+            if linear is None and terms is not None:
+                linear = causes.linear_in(sides, terms)
+            notes += filter(None, [linear])
         return replace(record, notes=notes)
 
-    def _of_classes(
-        self, delivery: Delivery, port: Port, cut: float | None
-    ) -> list[ReconciliationRecord]:
-        """The script's own classes are compared, or else those of its scores at its cut-off."""
-        lead = delivery.lead
-        called = [m for m in delivery.matches if "predicted" in m.prediction.rows]
-        called.sort(key=lambda m: (bool(m.prediction.put("written")), m.prediction.line))
-        is_at_the_cut = cut is not None and (port.threshold is not None or not called)
-        match = lead if is_at_the_cut or not called else called[-1]
-        r = match.prediction.rows.take(match.complete)
-        r = r if r.levels else replace(r.with_classes(match.port.levels), event=match.port.event)
-        is_cut_by_hand = cut is not None and match is lead and "value" in r
-        theirs, ours = r.classes(cut if is_cut_by_hand else None), match.port.classes()
-        if theirs is None or ours is None:
-            return []
-        how = {"predicted": "class", "task": "multiclass"}
-        return [self._reconciled(match, {"class": theirs}, {"class": ours}, **how)]
-
     def _margins(
-        self, lead: Match, port: Port, cut: float | None, has_numbers: bool
+        self,
+        lead: Match,
+        port: Port,
+        cut: float | None,
+        has_numbers: bool,
+        classes: "Classes | None",
     ) -> list[Margin]:
+        """Both are evaluated as the port is: with its outcome, its event and its horizon."""
         theirs, ours = lead.paired
-        # Both are evaluated as the port is: with its outcome, its event and its horizon.
-        if has_numbers:
-            ours = ours.with_columns(predicted=None)
-            a = {own: theirs[name] for own, name in _column_pairs(ours, theirs)}
-        else:
-            a = {"predicted": theirs.classes(cut if "predicted" not in theirs else None)}
+        in_r = (
+            {own: theirs[name] for own, name in _column_pairs(ours, theirs)} if has_numbers else {}
+        )
+        if not has_numbers:
             ours = ours.with_columns(
                 predicted=ours.classes(), **dict.fromkeys(ours.numeric_outputs)
             )
-        ours = replace(ours, horizon=port.rows.horizon)
-        spec = ours.spec(cut if has_numbers else None)
+        if classes is not None:
+            by_place = pd.Series(classes.theirs, classes.match.places).drop(-1, errors="ignore")
+            in_r["predicted"] = by_place.reindex(lead.places[lead.places >= 0]).array
+        else:
+            ours = ours.with_columns(predicted=None)
+        spec = replace(ours, horizon=port.rows.horizon).spec(cut if classes is None else None)
         spec = replace(spec, low_is_positive=port.low_is_positive and "time" in ours)
-        changes: dict[str, Any] = {"data": spec.data.assign(**{f"R{k}": v for k, v in a.items()})}
+        changes: dict[str, Any] = {
+            "data": spec.data.assign(**{f"R{k}": v for k, v in in_r.items()})
+        }
         for argument in ("score", "predicted", "probabilities"):
             if (own := getattr(spec, argument)) is not None:
-                in_r = f"R{own}" if isinstance(own, str) else [f"R{name}" for name in own]
-                changes[argument] = {"a": in_r, "b": own}
+                a = f"R{own}" if isinstance(own, str) else [f"R{name}" for name in own]
+                changes[argument] = {"a": a, "b": own}
         if "id" in ours and not ours.frame["id"].is_unique:
             changes["id"] = "id"
         return margins.judged(replace(spec, **changes), self.within)
+
+
+class Classes(NamedTuple):
+    """R's classes, with which the port's own are compared."""
+
+    match: Match
+    theirs: Any
+    described: str
+
+
+def _classes_of(delivery: Delivery, cut: float | None) -> Classes | None:
+    """Return the script's own classes, or those that its scores give at its cut-off."""
+    match = delivery.decisions or delivery.lead
+    if not match.port.levels or match.port.classes() is None:
+        return None
+    r, said = match.prediction.rows.take(match.complete), described(match.prediction)
+    r = r if r.levels else replace(r.with_classes(match.port.levels), event=match.port.event)
+    if "predicted" in r or r.probabilities:
+        return Classes(match, r.classes(), said)
+    if cut is None or r.classes(cut) is None:
+        return None
+    return Classes(match, r.classes(cut), f"{said}, cut at {cut:.6g}")
 
 
 def _is_with_itself(delivery: Delivery) -> bool:
@@ -306,5 +339,7 @@ def _no_partner(port: Rows, scope: Scope) -> str:
     if all(each.origin in ("given", "held") for each in scope.predictions):
         return f"{said} Name them in {option('against')}, by any R variable or expression."
     if "id" in port:
-        return f"{said} {option('id')} must be a column of R's new data, or hold its row names."
+        return (
+            f"{said} {option('id')} must be a column beside R's predictions, or hold its row names."
+        )
     return f"{said} Rows are paired by position unless {option('id')} names them."

@@ -1,13 +1,9 @@
-"""Which of a script's predictions the port must equal, and which of them it leaves uncovered.
+"""Which of a script's predictions the port must equal.
 
 The choice never looks at the port's predictions. Where the script's own do not settle it, we ask.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
-
-import numpy as np
 
 from rbridge_metrics._compare.script import relations
 from rbridge_metrics._compare.script.port import Match, Port
@@ -26,11 +22,18 @@ class Scope(NamedTuple):
 
 
 class Delivery(NamedTuple):
-    """Predictions that all say the same of the port's rows."""
+    """What a script delivers for the port's rows. It has numbers, decisions, or both."""
 
-    lead: Match  # the one that is compared
-    matches: list[Match]
-    of_other_models: list[Prediction]  # what else the script delivers for these rows
+    numbers: Match | None
+    decisions: Match | None  # only if the port has classes
+    covered: list[Match]  # all that say the same as those
+    others: list[Prediction]  # one for each other thing that the script says of these rows
+
+    @property
+    def lead(self) -> Match:
+        lead = self.numbers or self.decisions
+        assert lead is not None
+        return lead
 
 
 def scope_of(trail: Trail, against: str, number: int) -> Scope:
@@ -41,10 +44,9 @@ def scope_of(trail: Trail, against: str, number: int) -> Scope:
         names = in_words([place.name for p in asked[:_MOST_LISTED] for place in p.put("asked")])
         raise InputError(f"{option('against', against)} holds {names}. Name one of them.")
     lines = {p: {str(p.line), *(str(at.record.line) for at in p.places)} for p in every}
-    at_line = [p for p in every if against == str(p.line)]
-    at_line = at_line or [p for p in every if against in lines[p]]
+    at_line = [p for p in every if against in lines[p]]
     labelled = [p for p in every if against in (p.label, p.label.partition(" (line")[0])]
-    of_model = [p for p in every if {root.name for root in p.roots} == {against}]
+    of_model = [p for p in every if p.models == {against}]
     if exact := asked or at_line:
         return Scope(exact, is_exact=True)
     if of_model or labelled:
@@ -62,9 +64,13 @@ def what_r_made(predictions: list[Prediction]) -> str:
     if not own:
         return "No predictions of a model were found in it."
     shown = [f"{described(p)}, with {counted(len(p.rows), 'row')}" for p in own]
-    if len(shown) > _MOST_LISTED:
-        shown[_MOST_LISTED:] = [f"{len(shown) - _MOST_LISTED:,} more"]
-    return f"It has {'; '.join(shown)}."
+    return f"It has {_listed(shown)}."
+
+
+def _listed(items: list[str]) -> str:
+    if len(items) > _MOST_LISTED:
+        items = [*items[:_MOST_LISTED], f"{len(items) - _MOST_LISTED:,} more"]
+    return "; ".join(items)
 
 
 def described(prediction: Prediction) -> str:
@@ -83,35 +89,93 @@ def _variable_of(prediction: Prediction) -> str | None:
     return places[0].name if places else None
 
 
-def delivered(matches: list[Match], port: Port, scope: Scope) -> Delivery:
-    """Return what the script delivers for the port's rows. Raises InputError if it is unclear."""
-    matches = _of_the_ports_rows(matches)
-    of_the_model = _of_the_model(matches, port.model)
-    candidates = matches if scope.is_exact else _candidates(of_the_model)
-    lead = _lead_of(candidates, matches, port.rows)
-    if not all(_say_the_same(lead, other, port.rows) for other in candidates):
-        raise InputError(_which_is_meant(port, _one_of_each(candidates, matches, port.rows)))
-    named = [match.prediction for match in of_the_model]
-    others = [m.prediction for m in _candidates(matches) if m.prediction not in named]
-    return Delivery(lead, [m for m in matches if _say_the_same(lead, m, port.rows)], others)
+def delivered(
+    matches: list[Match], port: Port, scope: Scope, is_one_of_several: bool
+) -> Delivery | None:
+    """Return None if the script has nothing for the port's rows. Raises InputError if unclear."""
+    chosen = _of_the_ports_rows([m for m in matches if m.prediction in scope.predictions])
+    if not chosen:
+        return None
+    matches = list(dict.fromkeys([*chosen, *_of_the_ports_rows(matches)]))
+    candidates = _candidates(matches)
+    if not scope.is_exact:
+        chosen = _candidates(_of_the_model(chosen, port.model, is_one_of_several))
+    # `against` may name just the numbers, or just the decisions, of a port that has both.
+    models = {name for match in chosen for name in match.prediction.models}
+    related = [match for match in candidates if match.prediction.models & models]
+    deciding = _with_classes(chosen) or _with_classes(related)
+    numbers = decisions = None
+    if port.rows.numeric_outputs or not deciding:
+        numeric = _with_numbers(chosen) or _with_numbers(related)
+        numbers = _the_one(numeric, matches, port) if numeric else None
+    if deciding and ("predicted" in port.rows or numbers is None):
+        decisions = _the_decisions(deciding, port)
+    covered = [match for match in matches if _is_covered(match, numbers, decisions, port.rows)]
+    left = [match for match in candidates if match not in covered]
+    others = [group[0].prediction for group in _groups(left, matches, port.rows)]
+    return Delivery(numbers, decisions, covered, others)
 
 
-def _lead_of(candidates: list[Match], matches: list[Match], port: Rows) -> Match:
-    """A model's own answer stands in for its logits, where only those were kept."""
-    roots = [m for m in matches if any(m.prediction in c.prediction.roots for c in candidates)]
-    roots = [m for m in roots if all(_say_the_same(m, c, port) for c in candidates)]
-    return max([*candidates, *roots], key=lambda match: _rank(match, candidates, port))
+def _is_covered(match: Match, numbers: Match | None, decisions: Match | None, port: Rows) -> bool:
+    prediction = match.prediction
+    if not prediction.rows.numeric_outputs:
+        is_decided_alike = decisions is not None and _decide_alike(decisions, match)
+        return is_decided_alike or (numbers is not None and _say_the_same(numbers, match, port))
+    if numbers is not None:
+        return _say_the_same(numbers, match, port)
+    # Classes do not prove the numbers from which they were cut, if those are written too.
+    assert decisions is not None
+    return not prediction.put("written") and _say_the_same(decisions, match, port)
 
 
-def _one_of_each(candidates: list[Match], matches: list[Match], port: Rows) -> list[Prediction]:
-    """Return one prediction for each group of candidates that say the same."""
-    leads = []
+def _with_numbers(matches: list[Match]) -> list[Match]:
+    return [match for match in matches if match.prediction.rows.numeric_outputs]
+
+
+def _with_classes(matches: list[Match]) -> list[Match]:
+    return [match for match in matches if "predicted" in match.prediction.rows]
+
+
+def _the_one(candidates: list[Match], matches: list[Match], port: Port) -> Match:
+    leads = [group[0] for group in _groups(candidates, matches, port.rows)]
+    if len(leads) > 1:
+        raise InputError(_which_is_meant(port, leads))
+    return leads[0]
+
+
+def _the_decisions(deciding: list[Match], port: Port) -> Match:
+    """Of classes at several cut-offs, those that are written, or those at the port's threshold."""
+    deciding = [match for match in deciding if match.prediction.put("written")] or deciding
+    if port.threshold is not None:
+        at_it = [match for match in deciding if match.prediction.is_cut_at(port.threshold)]
+        deciding = at_it or deciding
+    distinct: list[Match] = []
+    for match in sorted(deciding, key=lambda m: (m.has_same_rows, m.prediction.line), reverse=True):
+        if not any(_decide_alike(match, other) for other in distinct):
+            distinct.append(match)
+    if len(distinct) > 1:
+        raise InputError(_which_is_meant(port, distinct))
+    return distinct[0]
+
+
+def _decide_alike(one: Match, other: Match) -> bool:
+    first, second = one.shared_with(other)
+    return bool(len(first)) and relations.are_relabelled(first["predicted"], second["predicted"])
+
+
+def _groups(candidates: list[Match], matches: list[Match], port: Rows) -> list[list[Match]]:
+    """Return those that say the same, each group with its lead first."""
+    groups = []
     while candidates:
-        first = _lead_of(candidates, [], port)
-        same = [match for match in candidates if _say_the_same(first, match, port)]
-        leads.append(_lead_of(same, matches, port).prediction)
+        best = max(candidates, key=lambda match: _rank(match, candidates, port))
+        same = [match for match in candidates if _say_the_same(best, match, port)]
+        # A model's own answer stands in for its logits, where only those were kept.
+        roots = [m for m in matches if any(m.prediction in s.prediction.roots for s in same)]
+        roots = [root for root in roots if all(_say_the_same(root, s, port) for s in same)]
+        lead = max([*same, *roots], key=lambda match: _rank(match, same, port))
+        groups.append([lead, *same])
         candidates = [match for match in candidates if match not in same]
-    return sorted(leads, key=lambda prediction: prediction.line)
+    return groups
 
 
 def _of_the_ports_rows(matches: list[Match]) -> list[Match]:
@@ -126,14 +190,13 @@ def _of_the_ports_rows(matches: list[Match]) -> list[Match]:
     ]
 
 
-def _of_the_model(matches: list[Match], name: str) -> list[Match]:
+def _of_the_model(matches: list[Match], name: str, is_one_of_several: bool) -> list[Match]:
     """The port's name may tell which model it is of, but never which form of its predictions."""
-    named = [
-        m.prediction for m in matches if name in (m.prediction.name, _variable_of(m.prediction))
-    ]
-    roots = {root for prediction in named for root in prediction.roots}
-    roots |= {root for match in matches for root in match.prediction.roots if root.name == name}
-    return [match for match in matches if roots & {*match.prediction.roots}] or matches
+    models = {name}
+    for match in matches if is_one_of_several else ():
+        if name == _variable_of(match.prediction):
+            models |= match.prediction.models
+    return [match for match in matches if match.prediction.models & models] or matches
 
 
 def _candidates(matches: list[Match]) -> list[Match]:
@@ -182,6 +245,9 @@ def _say_the_same(lead: Match, other: Match, port: Rows) -> bool:
     one, two = lead.shared_with(other)
     if lead is other or not len(one):
         return lead is other
+    has_as_many_rows = len(lead.prediction.rows) == len(other.prediction.rows)
+    if has_as_many_rows and len(lead.complete) != len(other.complete):  # one withholds some
+        return False
     if one.numeric_outputs and two.numeric_outputs:
         is_of_amounts = not port.levels and "time" not in port
         changes = relations.TO_AMOUNT if is_of_amounts else relations.TO_PROBABILITY
@@ -194,6 +260,8 @@ def _say_the_same(lead: Match, other: Match, port: Rows) -> bool:
         a, b = one["value"], two["value"]
         is_on_a_scale = relations.becomes(a, b, changes) or relations.becomes(b, a, changes)
         return relations.are_alike(a, b) or is_on_a_scale
+    if not (one.numeric_outputs or two.numeric_outputs):
+        return _decide_alike(lead, other)
     scored, called = (one, two) if one.numeric_outputs else (two, one)
     if "predicted" in scored and relations.are_relabelled(scored["predicted"], called["predicted"]):
         return True
@@ -203,55 +271,22 @@ def _say_the_same(lead: Match, other: Match, port: Rows) -> bool:
     return likeliest is not None and relations.follows(called["predicted"], likeliest)
 
 
-def _which_is_meant(port: Port, candidates: list[Prediction]) -> str:
-    last = max(candidates, key=lambda p: (bool(p.put("written")), p.line))
-    example = option("against", _variable_of(last) or last.line)
+def _which_is_meant(port: Port, leads: list[Match]) -> str:
     whose = f"the port's {quoted(port.name)}" if port.name else "the port"
-    return (
+    choices = [
+        f"{option('against', _variable_of(each) or _last_line_of(each))} for {described(each)}"
+        for each in sorted((lead.prediction for lead in leads), key=lambda each: each.line)
+    ]
+    question = (
         f"Which predictions must {whose} equal? The script has several for its rows that differ. "
-        f"{what_r_made(candidates)} Name a variable, an R expression, a model or a line, as in "
-        f"{example}."
+        f"Pass {_listed(choices)}; or any other R expression."
     )
+    if not len(leads[0].shared_with(leads[1])[0]):
+        question += (
+            f" If the port has several sets of rows, name their column in {option('split')}."
+        )
+    return question
 
 
-@dataclass(frozen=True)
-class Coverage:
-    """The script's held-out predictions, against those that the port was compared with."""
-
-    trail: Trail
-    deliveries: list[Delivery]
-
-    @property
-    def covered(self) -> list[Prediction]:
-        predictions = (m.prediction for delivery in self.deliveries for m in delivery.matches)
-        return list(dict.fromkeys(root for each in predictions for root in each.roots))
-
-    def uncovered(self) -> Iterator[Prediction]:
-        """Yield the roots that were evaluated or written, and that nothing was compared with."""
-        covered, roots = self.covered, dict[Prediction, None]()
-        passed_over = [each for delivery in self.deliveries for each in delivery.of_other_models]
-        for prediction in self.trail.every():
-            has_an_outcome = bool(prediction.places) and prediction.rows.has_truth
-            if prediction.put("written") or has_an_outcome or prediction in passed_over:
-                roots |= dict.fromkeys(prediction.roots)
-        for root in roots:
-            is_held_out = root.origin in ("predicted", "derived") and not root.is_training
-            if is_held_out and not any(_is_part_of(root.rows, known.rows) for known in covered):
-                yield root
-
-    def later_forms(self) -> list[Prediction]:
-        """Return what the script goes on to make of the compared predictions, and delivers."""
-        same = [m.prediction for delivery in self.deliveries for m in delivery.matches]
-        return [
-            each
-            for each in self.trail.every()
-            if each.put("written", "evaluated") and each not in same and "value" in each.rows
-            if any(parent in same for parent in each.parents)
-        ]
-
-
-def _is_part_of(rows: Rows, whole: Rows) -> bool:
-    if rows is whole:
-        return True
-    shared = [name for name in rows.numeric_outputs if name in whole]
-    return bool(shared) and all(np.isin(rows[name], whole[name]).all() for name in shared)
+def _last_line_of(prediction: Prediction) -> int:
+    return max((place.record.line for place in prediction.places), default=prediction.line)

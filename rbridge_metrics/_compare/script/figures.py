@@ -201,7 +201,7 @@ class Figures:
         values = [number.value for number in numbers if not number.is_typed_in]
         if not (columns and values):
             return False
-        gaps = _gaps_to_nearest(np.array(values), np.concatenate(columns))
+        gaps = relations.gaps_to_nearest(np.array(values), np.concatenate(columns))
         return bool(np.mean((gaps <= 1e-12 * np.abs(values)) | np.isnan(values)) > 0.5)
 
     def _named(self, number: Number) -> tuple[frozenset[str], str]:
@@ -225,7 +225,11 @@ class Figures:
         if agreeing:
             if number.is_typed_in and among > 1 and not (named or is_a_cell):
                 return None
-            self._about_its_class(number, agreeing, named)
+            if named and self._is_of_the_other_class(number, agreeing):
+                levels = self._evaluated_for(number.record)[0].view.rows.levels
+                self.notes.append(
+                    Note("first_level_event", lines=[number.record.line], levels=levels)
+                )
             return _as_shown(agreeing, number)
         is_a_size = number.record.kind == "text" and number.printed.text.isdigit() and not named
         is_of_a_call = other is not None and other.verdict.call != "by hand"
@@ -242,10 +246,10 @@ class Figures:
     def _fits_by_name(
         self, number: Number, named: frozenset[str], among: int, taken: set[object]
     ) -> tuple[Fit | None, Fit | None]:
-        """Return a figure with its value that its name allows, and one that its name does not."""
+        """Return a figure with its value that its name allows, and one that it does not."""
         is_of_counts = bool(number.record.one("is_table")) and not named
         is_of_counts &= all(each.is_whole for each in self._numbers_in(number.record))
-        repeated, other = list[Fit](), None
+        repeated, other, of_other_class = list[Fit](), None, None
         for fit in self._fits(number):
             # A lone 0 or 1 is some count or other in any sample, and a cell is nothing else.
             is_trivial = number.value in (0, 1) and among == 1 and not fit.measures
@@ -254,13 +258,19 @@ class Figures:
             if named and not named & fit.measures:
                 if other is None or (fit.measures and not other.measures):
                     other = fit
+            elif named and self._is_of_the_other_class(number, fit):
+                of_other_class = of_other_class or fit
             elif fit.key not in taken:
                 return fit, other
             elif len(repeated) < among:
                 repeated.append(fit)
             else:
                 break
-        return next(iter(repeated), None), other
+        if repeated:
+            return repeated[0], other
+        # One class's sensitivity is the other's specificity, which is then the plainer reading.
+        is_another_measure = other is not None and bool(other.measures) and other.verdict.ok
+        return None if is_another_measure else of_other_class, other
 
     def _sizes(self, record: Record) -> set[float]:
         """Return the numbers of rows, of folds and of each class, which no prediction changes."""
@@ -320,14 +330,12 @@ class Figures:
                             return ours._replace(title=_title(ours, view, prediction))
         return None
 
-    def _about_its_class(self, number: Number, fit: Fit, named: frozenset[str]) -> None:
-        for view, _ in self._evaluated_for(number.record)[:1] if named else ():
-            levels = view.rows.levels
-            is_of_the_other = view.rows.evident_event not in (None, fit.label)
-            says_so = fit.label is not None and fit.label in number.name
-            if is_of_the_other and fit.label == levels[0] and not says_so:
-                lines = [number.record.line]
-                self.notes.append(Note("first_level_event", lines=lines, levels=levels))
+    def _is_of_the_other_class(self, number: Number, fit: Fit) -> bool:
+        """Return whether it is of 0, FALSE or No, although its name does not say so."""
+        if fit.label is None or fit.label in number.name:
+            return False
+        rows = self._evaluated_for(number.record)[0].view.rows
+        return rows.evident_event not in (None, fit.label)
 
     def _fits(self, number: Number, is_plain: bool = False) -> Iterator[Fit]:
         """Yield all that a number may be, the likeliest first."""
@@ -590,12 +598,6 @@ def _is_reading(value: float, reading: Printed, relative: float = RELATIVE) -> b
 
 def _has_digits(value: float, count: int) -> bool:
     return math.isfinite(value) and not math.isclose(value, float(f"{value:.{count - 1}g}"))
-
-
-def _gaps_to_nearest(values: Floats, among: Floats) -> Floats:
-    among = np.sort(among[np.isfinite(among)])
-    above = np.searchsorted(among, values).clip(0, len(among) - 1)
-    return np.asarray(np.minimum(np.abs(among[above] - values), np.abs(among[above - 1] - values)))
 
 
 def are_equal(one: Floats, other: Floats, near_zero: float = NEAR_ZERO) -> Floats:

@@ -76,11 +76,14 @@ def _table_of(root: Prediction, name: str, trail: Trail) -> pd.DataFrame | None:
     return None if number is None else trail.recording.tables[number - 1]
 
 
-def predictors_of(prediction: Prediction, rows: Rows, trail: Trail) -> pd.DataFrame | None:
-    """Return the predictors that R's model had for some of a prediction's rows."""
+def predictors_of(
+    prediction: Prediction, rows: Rows, trail: Trail, as_terms: bool = False
+) -> pd.DataFrame | None:
+    """Return the predictors that R's model had for some rows, or the columns of its design."""
     root = prediction.roots[0]
-    table = _table_of(root, "new", trail)
-    table = _table_of(root, "training", trail) if table is None else table
+    table = _table_of(root, "design" if as_terms else "new", trail)
+    if table is None and not as_terms:
+        table = _table_of(root, "training", trail)
     if table is None or "fold" in rows:
         return None
     table = table.drop(columns=[*_facts_of(root).get("outcomes", ())], errors="ignore")

@@ -37,6 +37,8 @@ def _of_calls(trail: Trail) -> Iterator[Note]:
         record, lines = call.record, [call.record.line]
         if call in trail.swapped and _changes_when_exchanged(call):
             yield Note("arguments_swapped", lines=lines, call=call.function)
+        if call in trail.misaligned:
+            yield Note("outcomes_misaligned", lines=lines, call=call.function)
         if record.one("is_direction_chosen"):
             falls = record.one("falls")
             yield Note("direction_chosen", lines=lines, event=call.rows.event, falls=falls)

@@ -53,6 +53,7 @@ class Prediction:
     other_outcomes: list[Any] = field(default_factory=list)  # the same one, on another scale
     is_a_prediction: bool = True  # not so a residual or a rank
     is_made_of_the_port: bool = False  # as a calibration curve of the port's own column is
+    ordinal: int = 0  # among those of one name and line
     pool: "Prediction | None" = None  # of all the folds, if this is one of them
 
     @property
@@ -64,11 +65,31 @@ class Prediction:
         if self.origin == "given":
             return f"the port's {self.name or 'predictions'}"
         how = {"held": ", as fitted", "resampled": ", resampled"}.get(self.origin, "")
-        return f"{self.name}{how} (line {self.line})"
+        name = f"{self.name} #{self.ordinal}" if self.ordinal else self.name
+        return f"{name}{how} (line {self.line})" if self.line else name
 
     @property
     def roots(self) -> "list[Prediction]":
         return list(dict.fromkeys(root.pool or root for root in self.origins)) or [self]
+
+    @property
+    def models(self) -> set[str]:
+        return {root.name for root in self.roots}
+
+    def forebears(self) -> "set[Prediction]":
+        found, waiting = set[Prediction](), list(self.parents)
+        while waiting:
+            if (parent := waiting.pop()) not in found:
+                found.add(parent)
+                waiting += parent.parents
+        return found
+
+    def is_cut_at(self, threshold: float) -> bool:
+        """Return whether its classes are those of its own scores, or its parent's, at a cut-off."""
+        scored = [p.rows for p in (self, *self.parents) if len(p.rows) == len(self.rows)]
+        classes = (rows.classes(threshold) for rows in scored if "value" in rows)
+        own = self.rows["predicted"]
+        return any(c is not None and relations.are_relabelled(c, own) for c in classes)
 
     @property
     def is_training(self) -> bool:
@@ -91,6 +112,7 @@ class Trail:
     given_columns: list[str]  # that hold them in the script's `data`
     predictions: list[Prediction] = field(default_factory=list)
     calls: dict[int, Call] = field(default_factory=dict)  # by the number of the record
+    misaligned: list[Call] = field(default_factory=list)  # these took the outcomes in another order
     swapped: list[Call] = field(default_factory=list)  # these took the predictions as the truth
     pairs: dict[int, list[Rows]] = field(default_factory=dict)  # evaluated by hand, likewise
     of_record: dict[int, Prediction] = field(default_factory=dict)
@@ -108,8 +130,9 @@ class Trail:
         listed = [each for each in self.predictions if each.pool is None]
         repeats, seen = Counter(each.label for each in listed), Counter[str]()
         for prediction in (each for each in listed if repeats[each.label] > 1):
-            seen[prediction.label] += 1
-            prediction.name += f" #{seen[prediction.label]}"
+            label = prediction.label
+            seen[label] += 1
+            prediction.ordinal = seen[label]
 
     def _read(self, *kinds: str) -> None:
         for record in self.recording.of_kind(*kinds):
@@ -220,7 +243,9 @@ class Trail:
             for source in among:
                 cuts = self.cuts(call.record, source.rows) if "predicted" in given else []
                 if derivation(given, source.rows, cuts, in_part):
-                    if "counts" not in call.record.taken:
+                    if _is_misaligned(given, source.rows):
+                        self.misaligned.append(call)
+                    elif "counts" not in call.record.taken:
                         _learn_outcome(source, given)
                     return source
                 if turned and derivation(turned, source.rows, cuts, in_part):
@@ -288,7 +313,7 @@ class Trail:
         if is_resampled:
             made.name = self._variable_of(record) or record.one("called").partition("::")[2]
         behind = [] if is_resampled else self.behind(record)
-        aligned = {p: at for p in behind if (at := _positions(rows, p.rows)) is not None}
+        aligned = {p: at for p in behind if (at := _positions(rows, p)) is not None}
         sources = {parent: parent.rows.take(at) for parent, at in aligned.items()}
         if _are_decisions(rows, list(sources.values())):
             rows = rows.with_columns(predicted=as_classes(rows["value"]), value=None)
@@ -300,7 +325,7 @@ class Trail:
             is_a_column = record.kind == "column"
             made.is_a_prediction = not (is_a_column and _is_no_prediction(rows, sources, record))
         else:
-            made.parents = [each for each in behind if each.origin != "held"][:1]
+            made.parents = _sharing_values(rows, [p for p in behind if p.origin != "held"])
             near = dict(record.taken.get("near") or {})
             made.rows = rows.with_columns(**{k: v for k, v in near.items() if k not in rows})
             made.rows = made.rows.tidied()
@@ -378,14 +403,18 @@ def _are_of_one_fit(one: Prediction, other: Prediction) -> bool:
     return kind(one) == kind(other) and one.rows.frame[shared].equals(other.rows.frame[shared])
 
 
-def _positions(rows: Rows, source: Rows) -> Codes | None:
-    """Return each row's position in the source: by its id, its name, or else its position."""
-    for key in ("id", "row"):
+def _positions(rows: Rows, parent: Prediction) -> Codes | None:
+    """Return each row's position in the parent: by its id, its name, or else its position.
+
+    Any two tables have the row names 1, 2, 3, so those do not show that rows are training rows.
+    """
+    source, is_as_long = parent.rows, len(rows) == len(parent.rows)
+    for key in ("id", "row") if is_as_long or not parent.is_training else ("id",):
         if key in rows and key in source and source.frame[key].is_unique:
             positions = source.keys(key).get_indexer(rows.keys(key))
-            if (positions >= 0).all():
+            if (positions >= 0).all() and (key == "id" or rows.frame[key].is_unique):
                 return positions
-    return np.arange(len(rows)) if len(rows) == len(source) else None
+    return np.arange(len(rows)) if is_as_long else None
 
 
 def _are_decisions(rows: Rows, sources: list[Rows]) -> bool:
@@ -404,20 +433,44 @@ def _parents_among(sources: dict[Prediction, Rows], rows: Rows) -> list[Predicti
     return [parent for parent in sources if parent.origin != "held"] or list(sources)
 
 
+def _sharing_values(rows: Rows, behind: list[Prediction]) -> list[Prediction]:
+    """Return those that have some of these very values, as when they are stacked, or the latest."""
+    if "value" not in rows:
+        return behind[:1]
+    scored = (each for each in behind if "value" in each.rows)
+    return [p for p in scored if np.isin(rows["value"], p.rows["value"]).any()] or behind[:1]
+
+
 def _inheriting(rows: Rows, source: Rows) -> Rows:
     columns = {name: source[name] for name in _OF_THE_ROWS if name in source and name not in rows}
     has_own_truth = "truth" in rows and "time" not in source
+    if has_own_truth and source.has_truth and not relations.follows(rows["truth"], source["truth"]):
+        columns = {}  # its rows are in another order, as after a merge
     if source.has_truth and not (has_own_truth and _have_as_many_values(rows, source)):
         columns |= {name: source[name] for name in ("truth", "time") if name in source}
     made = replace(rows.with_columns(**columns), horizon=rows.horizon or source.horizon)
     if "predicted" in made and "value" not in made and made.has_truth and "time" not in made:
-        made = made.with_columns(predicted=as_classes(made["predicted"], made["truth"]))
+        made = made.with_columns(predicted=_as_outcomes(made["predicted"], made["truth"], source))
     made = made.tidied()
     if "value" in rows and "value" in source and set(made.levels) == set(source.levels) != set():
-        rises = not pd.Series(rows["value"]).corr(pd.Series(source["value"])) < 0
+        rises = not pd.Series(rows["value"]).corr(pd.Series(source["value"])) < -0.5
         others = [level for level in source.levels if level != source.event]
         return replace(made, event=source.event if rises else others[0])
     return made
+
+
+def _as_outcomes(decisions: Any, truth: Any, source: Rows) -> Any:
+    """Of two words such as accept and reject, that of the higher scores is the event."""
+    classes = as_classes(decisions, truth)
+    labels = list(classes.categories)
+    if len(labels) != 2 or source.event is None or "value" not in source:
+        return classes
+    if set(labels) & set(source.levels):
+        return classes
+    first, second = (np.nanmean(source["value"][classes.codes == code]) for code in (0, 1))
+    other = next(level for level in source.levels if level != source.event)
+    outcomes = (source.event, other) if first > second else (other, source.event)
+    return classes.rename_categories(dict(zip(labels, outcomes, strict=True)))
 
 
 def _have_as_many_values(rows: Rows, source: Rows) -> bool:
@@ -455,6 +508,18 @@ def _is_among(truth: Any, outcome: Any) -> bool:
     if isinstance(outcome, pd.Categorical):
         return len(pd.unique(truth)) <= len(outcome.categories)
     return isinstance(truth, np.ndarray) and bool(np.isin(truth, outcome).all())
+
+
+def _is_misaligned(given: Rows, source: Rows) -> bool:
+    """Return whether the source's own numbers are given, with its outcomes in another order."""
+    if not ("value" in given and given.has_truth and source.has_truth):
+        return False
+    if not source.has_values(given["value"]):
+        return False
+    tallies = (sorted(rows.frame["truth"].value_counts()) for rows in (given, source))
+    return next(tallies) == next(tallies) and not relations.are_relabelled(
+        given["truth"], source["truth"]
+    )
 
 
 def _learn_outcome(prediction: Prediction, given: Rows) -> None:

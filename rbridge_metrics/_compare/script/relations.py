@@ -14,6 +14,7 @@ Change = Callable[[Floats], Floats]
 # Each makes a probability of a number that says just the same.
 TO_PROBABILITY: tuple[Change, ...] = (
     lambda x: 1 - x,
+    lambda x: x / 100,
     np.negative,
     special.expit,
     lambda x: special.expit(-x),
@@ -32,6 +33,25 @@ def are_alike(one: Floats, other: Floats) -> bool:
 @np.errstate(all="ignore")
 def becomes(one: Floats, other: Floats, changes: tuple[Change, ...]) -> bool:
     return any(are_alike(change(one), other) for change in changes)
+
+
+def gaps_to_nearest(values: Floats, among: Floats) -> Floats:
+    among = np.sort(among[np.isfinite(among)])
+    above = np.searchsorted(among, values).clip(0, len(among) - 1)
+    return np.asarray(np.minimum(np.abs(among[above] - values), np.abs(among[above - 1] - values)))
+
+
+@np.errstate(all="ignore")
+def are_among(values: Floats, known: Floats) -> bool:
+    """Return whether each is one of the known numbers, all of them on one scale."""
+    values = values[np.isfinite(values)]
+    changes: tuple[Change, ...] = (np.positive, *TO_PROBABILITY, *TO_AMOUNT)
+    pairs = [(change(values), known) for change in changes]
+    pairs += [(values, change(known)) for change in changes[1:]]
+    return any(
+        np.isfinite(among).any() and (gaps_to_nearest(each, among) <= 1e-9 * np.abs(each)).all()
+        for each, among in pairs
+    )
 
 
 def is_probability(values: Floats) -> bool:
@@ -101,6 +121,9 @@ def is_an_error_of(values: Any, source: Rows) -> bool:
     if direction(numbers, predicted):
         return False
     if len(source.levels) == 2:
+        is_kept = [are_alike(numbers[truth == c], predicted[truth == c]) for c in (0, 1)]
+        if any(is_kept) and not are_alike(numbers, np.abs(truth - predicted)):
+            return False  # as when accounts in default get a probability of 1
         return all(direction(numbers[truth == code], predicted[truth == code]) for code in (0, 1))
     error = predicted - truth
     keys = (error, np.abs(error), error / truth, np.abs(error / truth), np.abs(error / predicted))

@@ -100,6 +100,7 @@ def _statements(
     """Return those that gave a figure or a prediction, but none that only shares their line."""
     steps = {verdict.step for verdict in verdicts}
     steps |= {prediction.record.step for prediction in listed if prediction.record}
+    steps |= {place.record.step for each in listed for place in each.put("written")}
     sites = (recording.steps[step].site for step in sorted(filter(None, steps)))
     shown = (ShownStatement(site.line, site.last_line, site.code) for site in sites if site.line)
     return sorted(dict.fromkeys(shown), key=lambda statement: statement.line)

@@ -97,12 +97,21 @@ sendable_table <- function(rows) {
   sendable(list(row = names, columns = lapply(columns, as_column)))
 }
 
+# The columns that a model's formula makes of some rows, such as logarithms and interactions.
+design_of <- function(model, rows) {
+  tryCatch(error = function(error) NULL, {
+    terms <- stats::delete.response(stats::terms(model))
+    stats::model.matrix(terms, rows, xlev = part(model, "xlevels"))[, -1, drop = FALSE]
+  })
+}
+
 # What a porter needs of a model. `s` is the penalty at which it predicted, if it has several.
 facts_of <- function(known, new, s = NULL) {
   if (!has_room("facts", 20)) return(NULL)
   parameters <- tryCatch(do.call(ask_adapter, c(list("parameters", known$model), s)), error = function(error) NULL)
   list(
     training = table_number(known$training), new = table_number(new),
+    design = if (length(state$offered)) table_number(design_of(known$model, new)),
     outcomes = c(all.vars(known$response), ".outcome"),
     parameters = lapply(Filter(length, parameters), function(x) lapply(as.list(x), as.vector))
   )

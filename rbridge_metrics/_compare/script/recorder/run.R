@@ -35,6 +35,7 @@ follow_sourced_files <- function() {
 # Unlike eval(), do.call() leaves sys.nframe() at 0, by which a script knows that it is the program.
 run_statement <- function(site, is_program = TRUE) {
   watch_s4_generics()
+  if (is.null(state$sinks)) state$sinks <- sink.number() # any more are the script's own
   run_step(site, globalenv(), {
     code <- if (is_program) site$code else call("eval", call("quote", site$code), globalenv())
     result <- do.call(withVisible, list(code), envir = globalenv())
@@ -107,6 +108,7 @@ run_script <- function(job) {
   list2env(list(id = job$id, sites = list(), steps = list(), blocks = new.env(), replaced = logical(), uses = 0), state)
   state$scopes <- list(new_scope(globalenv()))
   state$row_counts <- job$row_counts
+  state$started <- Sys.time()
   was_read <- if (is.null(job$rows)) function() FALSE else offer_rows(list2DF(job$rows), job$columns)
   state$operators <- attach(NULL, name = "rbridge:operators")
   stand_in_for_rscript(job$path, job$args)

@@ -67,7 +67,19 @@ seeded <- function(seed) {
 
 opened <- function(paths) {
   if (is.character(paths) && length(paths) <= MOST_ITEMS) {
-    state$files <- union(state$files, normalizePath(paths[utils::file_test("-f", paths)], "/"))
+    paths <- normalizePath(paths[utils::file_test("-f", paths)], "/")
+    state$files <- union(state$files, paths)
+    if (any(file.mtime(paths) > state$started) && !is_hidden(sys.nframe())) read_back()
+  }
+}
+
+# A file that the script has written may hold any of the predictions that it wrote.
+read_back <- function() {
+  step <- state$step
+  for (writer in state$writers) {
+    step$parents <- c(step$parents, writer$number)
+    step$inputs$holds <- c(step$inputs$holds, writer$inputs$holds)
+    raise_level(writer$level)
   }
 }
 
@@ -80,6 +92,7 @@ path_in <- function(code) {
 
 written <- function(value, code) {
   settle_step(state$step)
+  if (state$step$level > PLAIN) state$writers <- c(state$step, utils::head(state$writers, 9))
   keep_value(value, path_in(code), "written")
 }
 
@@ -104,7 +117,8 @@ printed <- function(x, code, text) {
   } else if (is.character(x) && is.null(dim(x))) {
     said(list(paste(names(x), x)), "\n")
   } else if (!":=" %in% all.names(code)) { # data.table prints nothing then
-    keep_value(x, path_in(code), "shown", is_code = is.call(code) && !identical(code[[1]], quote(`$`)))
+    how <- if (sink.number() > state$sinks) "written" else "shown"
+    keep_value(x, path_in(code), how, is_code = is.call(code) && !identical(code[[1]], quote(`$`)))
   }
 }
 

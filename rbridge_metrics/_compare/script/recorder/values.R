@@ -37,6 +37,8 @@ leaves_of <- function(x, path = character(), depth = 4) {
   if (inherits(x, "conf_mat")) x <- x$table
   if (is.data.frame(x)) return(leaves_of_frame(x, path))
   if (is.atomic(x) && !inherits(x, c("Surv", "Date", "POSIXt", "difftime"))) return(leaves_of_array(x, path))
+  is_a_bag <- is.environment(x) && !is.object(x) && !nzchar(environmentName(x))
+  if (is_a_bag && depth) x <- as.list(x)
   if (is.object(x) && !is.atomic(x)) return(list(list(path = path, object = x)))
   if (!is.list(x) || !depth) return(list())
   items <- utils::head(x, MOST_ITEMS)
@@ -86,15 +88,21 @@ are_the_same <- function(one, other) {
   is_equal(as.vector(one[first]), as.vector(other[first])) && is_equal(as.vector(one), as.vector(other))
 }
 
-# It is one of the columns of `data`, or has its name and some of its values, as after a filter.
+# It is one of the columns of `data` in some order. Or it has their name and some of their values, as
+# after a filter or an rbind().
 is_data <- function(leaf, data) {
   if (is.null(leaf$values) || isTRUE(leaf$is_table)) return(FALSE)
   if (any(vapply(state$step$predicted, are_the_same, NA, leaf$values))) return(FALSE)
-  is_taken_from <- function(column) {
+  in_order <- function(x) sort(as.vector(x), method = "radix", na.last = TRUE)
+  is_it <- function(column) {
     if (are_the_same(column$values, leaf$values)) return(TRUE)
-    !is.null(leaf$frame) && name_of(column) == name_of(leaf) && all(leaf$values %in% c(as.vector(column$values), NA))
+    may_be_sorted <- length(column$values) == length(leaf$values) && all(utils::head(leaf$values) %in% column$values)
+    may_be_sorted && are_the_same(in_order(column$values), in_order(leaf$values))
   }
-  !is.null(Find(is_taken_from, data))
+  if (!is.null(Find(is_it, data))) return(TRUE)
+  namesakes <- Filter(function(column) name_of(column) == name_of(leaf), data)
+  their_values <- unlist(lapply(namesakes, function(column) as.vector(column$values)))
+  !is.null(leaf$frame) && length(namesakes) && all(leaf$values %in% c(their_values, NA))
 }
 
 has_a_value_for_each_row <- function(leaf) {
@@ -149,7 +157,7 @@ keep_as_printed <- function(leaf, is_code) {
 }
 
 column_of <- function(leaf, data) {
-  values <- leaf$values
+  values <- if (is.character(leaf$values)) as_numbers_if_so(leaf$values) else leaf$values
   output <- if (!is.null(leaf$probabilities)) {
     list(probabilities = stats::setNames(leaf$probabilities, sub("^\\.pred_", "", names(leaf$probabilities))))
   } else if (is.numeric(values)) {
@@ -168,6 +176,13 @@ column_of <- function(leaf, data) {
     truth = outcome_in(as.list(frame))$truth,
     near = list(id = if (!is.null(state$id)) near[[state$id]], truth = outcome_in(near)$truth)
   ))
+}
+
+# Numbers may have been made into text, with a decimal comma or as percentages.
+as_numbers_if_so <- function(text) {
+  numbers <- as.numeric(sub("%", "", sub(",", ".", text, fixed = TRUE), fixed = TRUE))
+  has_fractions <- any(grepl("[.,%]", text))
+  if (has_fractions && all(!is.na(numbers) | trimws(text) %in% c(NA, "NA", ""))) numbers else text
 }
 
 keep_numbers <- function(leaf, about) {

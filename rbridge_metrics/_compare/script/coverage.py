@@ -1,0 +1,86 @@
+"""What a script delivers beyond the predictions that the port was compared with."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rbridge_metrics._compare.script import relations
+from rbridge_metrics._compare.script.delivery import Delivery
+from rbridge_metrics._compare.script.predictions import Prediction, Trail
+from rbridge_metrics._compare.script.rows import Rows
+
+
+@dataclass(frozen=True)
+class Coverage:
+    trail: Trail
+    deliveries: list[Delivery]
+
+    @cached_property
+    def covered(self) -> list[Prediction]:
+        matches = (match for delivery in self.deliveries for match in delivery.covered)
+        return list(dict.fromkeys(match.prediction for match in matches))
+
+    @cached_property
+    def roots(self) -> list[Prediction]:
+        return list(dict.fromkeys(root for each in self.covered for root in each.roots))
+
+    @property
+    def models(self) -> set[str]:
+        return {root.name for root in self.roots}
+
+    def uncovered(self) -> list[Prediction]:
+        """Return one prediction for each thing that the script delivers, and the port does not."""
+        if not self.deliveries:
+            return []
+        roots = list(self._other_roots())
+        of_the_same_rows = (each for delivery in self.deliveries for each in delivery.others)
+        forms = [
+            each
+            for each in (*of_the_same_rows, *self._changed_for_other_rows())
+            if each not in self.covered and not set(each.roots) <= set(roots)
+        ]
+        return list(dict.fromkeys([*roots, *forms]))
+
+    def _other_roots(self) -> Iterator[Prediction]:
+        """Yield the held-out predictions of other models, and those of other rows."""
+        roots = dict[Prediction, None]()
+        for prediction in self.trail.every():
+            if prediction.put("written") or (prediction.places and prediction.rows.has_truth):
+                roots |= dict.fromkeys(prediction.roots)
+        for root in roots:
+            is_held_out = root.origin in ("predicted", "derived") and not root.is_training
+            is_known = any(_is_part_of(root.rows, known.rows) for known in self.roots)
+            if is_held_out and not is_known and not root.is_made_of_the_port:
+                yield root
+
+    def _changed_for_other_rows(self) -> Iterator[Prediction]:
+        """Yield new values that are made of the covered ones, after a filter, a merge or the like.
+
+        Their rows cannot be paired with the port's, so nothing shows that the port has them.
+        """
+        earlier = {forebear for each in self.covered for forebear in each.forebears()}
+        for each in self.trail.every():
+            is_of_rows = any(name in each.rows for name in ("row", "id", "truth"))
+            is_kept = is_of_rows and any(not place.depth for place in each.put("kept"))
+            if not (each.rows.numeric_outputs and (is_kept or each.put("written", "evaluated"))):
+                continue
+            own_roots = [root for root in each.roots if not root.is_made_of_the_port]
+            is_related = bool(each.parents) and bool({*own_roots} & {*self.roots})
+            if is_related and each not in (*earlier, *self.covered) and self._has_new_values(each):
+                yield each
+
+    def _has_new_values(self, prediction: Prediction) -> bool:
+        known = [*self.covered, *(each for each in self.trail.every() if each.is_training)]
+        known = [each for each in known if each in self.covered or not each.parents]
+        values = np.concatenate([each.rows[n] for each in known for n in each.rows.numeric_outputs])
+        rows = prediction.rows
+        return not all(relations.are_among(rows[name], values) for name in rows.numeric_outputs)
+
+
+def _is_part_of(rows: Rows, whole: Rows) -> bool:
+    if rows is whole:
+        return True
+    shared = [name for name in rows.numeric_outputs if name in whole]
+    return bool(shared) and all(np.isin(rows[name], whole[name]).all() for name in shared)
