@@ -25,6 +25,15 @@ def causes(result):
     return [each.message for each in result.findings if not each.message.startswith("Line")]
 
 
+def passes(verify, code, arguments):
+    try:
+        return verify(code, arguments).ok
+    except rm.InputError as error:
+        if str(error).startswith("Which predictions must the port"):
+            return False
+        raise
+
+
 WRITE = 'write.csv(data.frame(id = rownames(test), p), "out.csv")'
 CHANGES = {
     "a floor": (GLM, "pmax(p, 0.1)", "A is B with a floor of 0.1."),
@@ -56,6 +65,14 @@ WAYS = {
         'main <- function() {{\nfinal <- {}\nsaveRDS(final, "out.rds")\n}}\nmain()'
     ),
     "in a loop": "final <- {}; for (i in seq_along(p)) {{\np[i] <- final[i]\n}}; rm(final)",
+    "in an environment": "e <- new.env(); e$final <- {}",
+    "as percentages": 'write.csv2(data.frame(final = sprintf("%.6f%%", 100 * ({}))), "out.csv")',
+    "through a file": 'write.csv(data.frame(p), "a.csv"); p <- read.csv("a.csv")$p; p <- {}',
+    "through a sink": 'sink("out.txt"); print({}); sink()',
+    "in a document's table": "knitr::kable(data.frame(final = {}))",
+    "a row at a time": 'for (each in {}) cat(each + 0.01, "\\n", file = "out.txt", append = TRUE)',
+    "for some rows": 'write.csv(data.frame(final = {})[test[[1]] < 3, , drop = FALSE], "out.csv")',
+    "for two scenarios": 'write.csv(rbind(data.frame(p), data.frame(p = unname({}))), "out.csv")',
     "by reference": "library(data.table); dt <- data.table(p); final <- {}; dt[, p := final]",
 }
 
@@ -73,21 +90,83 @@ def test_a_lost_step_never_passes_and_gets_its_true_cause(verify, change):
 
 
 @pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize("change", ["a floor", "a level", "an override"])
+@pytest.mark.parametrize(
+    "change",
+    ["a floor", *(pytest.param(c, marks=pytest.mark.slow) for c in ("a level", "a recalibration"))],
+)
 def test_however_the_step_is_delivered_the_port_without_it_is_not_ok(verify, change, way):
     start, step, _ = CHANGES[change]
-    try:
-        result = verify(f"{start}\n{WAYS[way].format(step)}", port(start))
-    except rm.InputError as question:
-        assert str(question).startswith("Which predictions must the port")  # noqa: PT017
-    else:
-        assert result.status == "differs", result
+    assert not passes(verify, f"{start}\n{WAYS[way].format(step)}", port(start))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "p[test$age > 50] <- 1",
+        "test$pd <- p; test$pd[test$age > 50] <- 1",
+        "final <- ifelse(y, 1, p)",
+        "write.csv(ifelse(test$age > 50, NA, p), 'out.csv')",
+        "final <- plogis(drop(model.matrix(~ glu + bmi, test) %*% round(coef(fit), 2)))",
+        "all <- rbind(MASS::Pima.tr, test); all$pd <- pmax(predict(fit, all, 'response'), 0.1)",
+        "decision <- ifelse(p > 0.3 | test$age > 60, 'reject', 'accept')",
+    ],
+)
+def test_nor_is_it_with_an_override_or_other_rows(verify, code):
+    assert not passes(verify, f"{GLM}\n{code}", port(GLM))
+
+
+def test_rows_that_a_second_model_fills_in_are_not_covered(verify):
+    code = f"{GLM}; {RIVAL}; rm(p, q)\ntest$glu[1:60] <- NA; p <- predict(fit, test, 'response')\n"
+    code += f"p[1:60] <- predict(rival, test[1:60, ], 'response'); {WRITE}"
+    given = port(GLM)
+    assert verify(code, given | {"data": given["data"][60:]}).status == "incomplete"
+
+
+def test_numbers_and_decisions_are_both_compared(verify):
+    rule = "p > ifelse(test$age > 50, 0.2, 0.4)"
+    code = f"{GLM}\ndecision <- ifelse({rule}, 'reject', 'accept')\n"
+    code += "write.csv(data.frame(p, decision), 'out.csv')"
+    rows = port(GLM)["data"].assign(flag=in_r(GLM, rule))
+    given = port(GLM) | {"predicted": "flag"}
+    for against in (None, "p", "decision", 3, ["p", "decision"]):
+        right = verify(code, given | {"data": rows, "against": against})
+        assert str(right).startswith("The port agrees with the script."), right
+    for wrong in (rows.assign(p=rows.p / 2), rows.assign(flag=rows.p > 0.5)):
+        for against in ("p", "decision"):
+            assert verify(code, given | {"data": wrong, "against": against}).status == "differs"
+    assert verify(code, port(GLM)).status == "incomplete"
+    assert "(1 of 2 sets of predictions)" in str(verify(code, port(GLM) | {"against": "p"}))
+    assert verify(GLM, port(GLM) | {"threshold": 0.3}).ok  # the script decides nothing
+
+
+def test_margins_judge_the_ports_own_decisions(verify):
+    code = f"{GLM}\ntable(p > 0.3, y)"
+    given = port(GLM, "p^1.001") | {"within": {"sensitivity": 0.05}}
+    assert verify(code, given | {"threshold": 0.3}).status == "equivalent"
+    result = verify(code, given | {"threshold": 0.9})
+    changed = in_r(GLM, "sum((p > 0.3) != (p^1.001 >= 0.9))")[0]
+    assert (result.status, f"cut at 0.3: {changed} of 332" in str(result)) == ("differs", True)
+    assert verify(code, given | {"within": {"auc": 1e-9}}).status == "equivalent"
+
+
+def test_an_expression_narrows_the_claim_too(verify):
+    code = f"{GLM}\nlp <- qlogis(p); p <- plogis(lp - 1); {WRITE}"
+    assert "(1 of 2 sets" in str(verify(code, port(GLM) | {"against": "plogis(lp)"}))
+
+
+def test_new_rows_are_not_training_rows_because_of_their_names(verify):
+    code = """library(survival); test <- gbsg[401:686, ]; rownames(test) <- NULL
+        fit <- coxph(Surv(rfstime, status) ~ nodes + size, gbsg[1:400, ])
+        p <- 1 - summary(survfit(fit, test), times = c(500, 1000))$surv[2, ]"""
+    given = port(code, truth="test$status == 1") | {"time": "t", "horizon": 1000}
+    given["data"]["t"] = in_r(code, "test$rfstime")
+    assert verify(code, given).status == "agrees"
 
 
 def test_where_the_candidates_differ_it_asks_and_never_takes_the_one_that_fits(verify):
     step = "plogis(qlogis(p) - 1.2)"
     code = f"{GLM}\npROC::auc(y, p, direction = '<')\np <- {step}\n{WRITE}"
-    listed = r'fit \(line 1\), evaluated at line 2.*p \(line 3\), written at line 4.*against="p"'
+    listed = r'fit \(line 1\), evaluated at line 2.*against="p" for p \(line 3\), written at line 4'
     for given in (port(GLM), port(GLM, step)):
         with pytest.raises(rm.InputError, match=listed):
             verify(code, given)
@@ -109,6 +188,9 @@ def test_where_the_candidates_differ_it_asks_and_never_takes_the_one_that_fits(v
         "set.seed(1); for (b in 1:60) {\ni <- sample(332, replace = TRUE)\nagain <- p[i]\n}",
         "grid <- data.frame(glu = 60:200, bmi = 30); "
         "grid$p <- predict(fit, grid, type = 'response')",
+        "ys <- y[order(-p)]; out <- merge(cbind(test, p), data.frame(type = 'No', loss = 0.4))",
+        "out <- transform(test, p = p, old = ifelse(age > 40, 'a', 'b'), ratio = glu / bmi)",
+        "write.csv(data.frame(p = 100 * p)[1:99, , drop = FALSE], 'some.csv')",
         "own <- fitted(fit); left <- residuals(fit); influence <- hatvalues(fit)",
         "loss <- function(p) {\np <- pmax(p, 0.05)\nmean(log(p))\n}\nloss(p)",
     ],
@@ -232,6 +314,10 @@ def test_rs_predictors_tell_which_rows_differ_and_in_what_the_difference_is_line
     assert cause.startswith(
         'On the logit scale, the difference is linear in "lwt", "race", "smoke"'
     )
+
+    logged = BIRTHS.replace("lwt + race", "log(lwt) * smoke + race")
+    (cause,) = causes(verify(logged, port(logged, "plogis(qlogis(p) + log(test$lwt) / 9)")))
+    assert 'linear in "log(lwt)",' in cause
 
     probit = "predict(update(fit, family = binomial('probit')), test, type = 'response')"
     assert causes(verify(BIRTHS, port(BIRTHS, probit))) == []

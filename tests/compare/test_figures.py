@@ -54,6 +54,7 @@ def test_each_of_these_shows_one_figure_and_it_matches(verify, code):
         (GLM, "specificity <- mean(!y[p < 0.5])", "specificity"),
         (GLM, "cm <- table(p > 0.5, y); recall <- cm[2, 2] / sum(cm[2, ])", "recall"),
         (GLM, "cm <- table(p[1:150] > 0.5, y[1:150]); recall <- cm[2, 2] / sum(cm[2, ])", "recall"),
+        (GLM, "sens <- mean(p[!y] < 0.5)", "sens"),
         (LM, "mae <- abs(mean(y - p))", "mae"),
         (GLM, f"{CALLED}; sens <- caret::precision(called, test$type, 'Yes')", "sens"),
     ],
@@ -151,6 +152,9 @@ def test_an_option_that_we_lack_is_never_judged_by_another_definition(verify, co
         "summary(p); tapply(p, y, mean); prop.table(table(p > 0.5, y), 2); "
         "addmargins(table(p > 0.5, y))",
         "coef(glm(y ~ qlogis(p), binomial))",
+        "tenth <- dplyr::ntile(p, 10); cbind(tapply(p, tenth, mean), tapply(y, tenth, mean))",
+        "test$p <- p; out <- merge(test, data.frame(type = c('Yes', 'No'), m = 1:2 / 2))\n"
+        "out$p <- out$p * 0.9^out$npreg; mean((out$p - (out$type == 'Yes'))^2)",
         "test$p <- p; yardstick::roc_curve(test, type, p, event_level = 'second')",
         "test$p <- 1 - p; print(yardstick::pr_curve(test, type, p))",
         "recall <- sapply(1:99 / 100, function(cut) mean(p[y] > cut)); recall",

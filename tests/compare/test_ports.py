@@ -95,9 +95,9 @@ def test_the_ports_figures_are_computed_from_its_predictions(verify, port):
 
 def test_it_asks_which_model_is_meant_rather_than_take_the_one_that_fits(verify, port):
     given = COLUMNS | {"data": port}
-    with pytest.raises(rm.InputError, match=r"fit \(line 1\).*rival \(line 7\).*against="):
-        verify(TWO_MODELS, given | {"score": {"ours": "p"}})
-    assert verify(TWO_MODELS, given).status == "incomplete"  # the script has a p of its own
+    with pytest.raises(rm.InputError, match=r"fit \(line 1\).*rival \(line 7\)"):
+        verify(TWO_MODELS, given | {"score": {"p": "p"}})
+    assert verify(TWO_MODELS, given | {"score": {"fit": "p"}}).status == "incomplete"
     assert [verify(TWO_MODELS, given | {"against": x}).ok for x in ("fit", 1, "rival")] == [1, 1, 0]
     assert "1 figure was recomputed from R's predictions alone" in str(
         verify(TWO_MODELS, given | {"against": "fit"})
@@ -107,7 +107,7 @@ def test_it_asks_which_model_is_meant_rather_than_take_the_one_that_fits(verify,
     with pytest.raises(rm.InputError, match="neither the name nor the line"):
         verify(TWO_MODELS, given | {"against": "forest"})
     with pytest.raises(rm.InputError, match="once for each"):
-        verify(TWO_MODELS, given | {"against": ["fit", "rival"]})
+        verify(TWO_MODELS, given | {"score": ["p", "q"], "against": "fit"})
 
 
 def test_a_script_with_a_data_of_its_own_is_not_taken_to_use_the_ports(verify, port):

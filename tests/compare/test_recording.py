@@ -137,6 +137,7 @@ class TestInOneR:
             ("caret::confusionMatrix(test$type, called, 'Yes')", {"arguments_swapped"}),
             ("caret::confusionMatrix(table(test$type, called), 'Yes')", {"arguments_swapped"}),
             ("caret::RMSE(y, p)", set()),
+            ("pROC::auc(sort(y), p, direction = '<')", {"outcomes_misaligned"}),
             ("yardstick::rsq_trad_vec(p, as.numeric(y))", {"arguments_swapped"}),
             ("caret::confusionMatrix(called, test$type)", {"first_level_event"}),
             ("yardstick::accuracy_vec(test$type, called)", set()),

@@ -60,15 +60,14 @@ class Coverage:
 
         Their rows cannot be paired with the port's, so nothing shows that the port has them.
         """
-        earlier = {forebear for each in self.covered for forebear in each.forebears()}
+        earlier = {one for each in self.covered for one in (each, *each.forebears())}
         for each in self.trail.every():
             is_of_rows = any(name in each.rows for name in ("row", "id", "truth"))
             is_kept = is_of_rows and any(not place.depth for place in each.put("kept"))
             if not (each.rows.numeric_outputs and (is_kept or each.put("written", "evaluated"))):
                 continue
-            own_roots = [root for root in each.roots if not root.is_made_of_the_port]
-            is_related = bool(each.parents) and bool({*own_roots} & {*self.roots})
-            if is_related and each not in (*earlier, *self.covered) and self._has_new_values(each):
+            is_related = not each.is_made_of_the_port and bool({*each.behind} & earlier)
+            if is_related and each not in earlier and self._has_new_values(each):
                 yield each
 
     def _has_new_values(self, prediction: Prediction) -> bool:
@@ -76,6 +75,9 @@ class Coverage:
         known = [each for each in known if each in self.covered or not each.parents]
         values = np.concatenate([each.rows[n] for each in known for n in each.rows.numeric_outputs])
         rows = prediction.rows
+        gaps = rows.frame[rows.numeric_outputs].isna().any(axis=1).sum()
+        if gaps > np.isnan(values).sum() and len(rows) == len(self.covered[0].rows):
+            return True  # it withholds some
         return not all(relations.are_among(rows[name], values) for name in rows.numeric_outputs)
 
 

@@ -268,9 +268,11 @@ class Figures:
                 break
         if repeated:
             return repeated[0], other
-        # One class's sensitivity is the other's specificity, which is then the plainer reading.
+        # One class's sensitivity is the other's specificity. That is the plainer reading, unless
+        # a package may have taken the first level for the event.
         is_another_measure = other is not None and bool(other.measures) and other.verdict.ok
-        return None if is_another_measure else of_other_class, other
+        is_by_hand = not self.trail.recording.behind(number.record, "call", "result")
+        return None if is_another_measure and is_by_hand else of_other_class, other
 
     def _sizes(self, record: Record) -> set[float]:
         """Return the numbers of rows, of folds and of each class, which no prediction changes."""

@@ -49,6 +49,7 @@ class Prediction:
     origin: Origin
     places: list[Place] = field(default_factory=list)
     parents: "list[Prediction]" = field(default_factory=list)
+    behind: "list[Prediction]" = field(default_factory=list)  # all that its statement may have used
     origins: "list[Prediction]" = field(default_factory=list)  # its forebears that have no parents
     other_outcomes: list[Any] = field(default_factory=list)  # the same one, on another scale
     is_a_prediction: bool = True  # not so a residual or a rank
@@ -298,6 +299,9 @@ class Trail:
                     known.rows = known.rows.with_columns(id=rows["id"])
                 if "id" not in rows or relations.are_relabelled(rows["id"], known.rows["id"]):
                     return known
+            are_classes = rows.outputs == known.rows.outputs == ["predicted"] and known.parents
+            if are_classes and relations.are_relabelled(rows["predicted"], known.rows["predicted"]):
+                return known
             if "value" in rows and "id" not in rows and record.one("how") != "asked":
                 sources = (known.rows[name] for name in known.rows.numeric_outputs)
                 if any(relations.is_a_selection(rows["value"], source) for source in sources):
@@ -312,7 +316,7 @@ class Trail:
         )
         if is_resampled:
             made.name = self._variable_of(record) or record.one("called").partition("::")[2]
-        behind = [] if is_resampled else self.behind(record)
+        behind = made.behind = [] if is_resampled else self.behind(record)
         aligned = {p: at for p in behind if (at := _positions(rows, p)) is not None}
         sources = {parent: parent.rows.take(at) for parent, at in aligned.items()}
         if _are_decisions(rows, list(sources.values())):

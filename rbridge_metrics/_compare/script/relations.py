@@ -49,7 +49,9 @@ def are_among(values: Floats, known: Floats) -> bool:
     pairs = [(change(values), known) for change in changes]
     pairs += [(values, change(known)) for change in changes[1:]]
     return any(
-        np.isfinite(among).any() and (gaps_to_nearest(each, among) <= 1e-9 * np.abs(each)).all()
+        np.isfinite(among).any()
+        and np.isfinite(each).all()
+        and (gaps_to_nearest(each, among) <= 1e-9 * np.abs(each)).all()
         for each, among in pairs
     )
 

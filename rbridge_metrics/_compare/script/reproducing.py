@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -137,6 +138,8 @@ class View:
             yield partial(self._other_definitions, measure)
         for name in sorted({"auc", "c_index"} & {*self.measures}):
             yield partial(self._standard_error, self.measures[name])
+        if "value" in self.rows and "time" not in self.rows and self.cut is None:
+            yield self._of_quantile_groups
 
     def _over_folds(self) -> Iterator[Callable[[], Iterator[Ours]]]:
         if "fold" in self.rows and 1 < self.rows.frame["fold"].nunique() <= _MOST_FOLDS:
@@ -219,6 +222,21 @@ class View:
         for name, values in described.items():
             statistics = values.describe().drop("count").to_dict() | {"sum": values.sum()}
             yield from (Ours(f"The {kind} of {name}", v) for kind, v in statistics.items())
+
+    def _of_quantile_groups(self) -> Iterator[Ours]:
+        """Yield the cells of a calibration table, whose groups are those of dplyr's `ntile`."""
+        frame = self.rows.frame.dropna(subset=["value", "truth"])
+        observed = frame["truth"] == self.rows.event if self.rows.levels else frame["truth"]
+        columns = {"prediction": frame["value"].to_numpy(), "outcome": observed.to_numpy(float)}
+        for count, (end, sign) in product((10, 5, 4, 20), {"lowest": 1, "highest": -1}.items()):
+            groups = np.array_split(np.argsort(sign * columns["prediction"], kind="stable"), count)
+            for number, group in enumerate(groups, start=1):
+                place = f"in group {number} of {count}, from the {end}"
+                shown = f"A table by {count} groups"
+                yield Ours(f"Rows {place}", len(group), is_a_count=True, shown=shown)
+                for name, values in columns.items():
+                    yield Ours(f"Mean {name} {place}", values[group].mean(), shown=shown)
+                    yield Ours(f"Total {name} {place}", values[group].sum(), shown=shown)
 
     def _of_folds(self) -> Iterator[Ours]:
         folds = self.rows.frame.groupby("fold").indices

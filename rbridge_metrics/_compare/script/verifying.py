@@ -1,5 +1,6 @@
 """From a script and its port to the record of their verification."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -16,6 +17,8 @@ from rbridge_metrics._compare.script.recording import Job, Recording, run_script
 from rbridge_metrics._errors import InputError, announce, counted, in_words
 from rbridge_metrics._findings import at_lines
 from rbridge_metrics._results.verification import FigureVerdict, ShownStatement, VerificationRecord
+
+_MOST_FIGURES = 30  # that one line is taken to show, however few the rows
 
 
 def of_script(
@@ -62,7 +65,7 @@ def of_script(
         verdicts=verdicts,
         setup=setup,
         ports=[*record.ports, *comparison.verdicts],
-        lacking=comparison.lacking(),
+        lacking=[*comparison.lacking(), *([] if job.against else _for_each_row(verdicts, models))],
         narrowing=comparison.narrowing(),
         has_gaps=bool(recording.lost_lines),
         pitfalls=pitfalls(trail, verdicts, figures.notes),
@@ -81,6 +84,14 @@ def _given(models: list[ModelRows]) -> list[Prediction]:
             rows = port.rows.with_columns(fold=port.folds)
             given[port.name] = Prediction(port.name, None, rows, "given", is_made_of_the_port=True)
     return list(given.values())
+
+
+def _for_each_row(verdicts: list[FigureVerdict], models: list[ModelRows]) -> Iterator[str]:
+    """A loop may write other predictions than those compared, one number at a time."""
+    lines = Counter(verdict.line for verdict in verdicts if verdict.status == "not_compared")
+    for line, count in lines.items() if models else ():
+        if count > max(_MOST_FIGURES, models[0].sample.n / 2):
+            yield f"{count:,} numbers at line {line}, which may be predictions"
 
 
 def _is_worth_listing(prediction: Prediction) -> bool:

@@ -1,4 +1,4 @@
-# yardstick's metrics, in the `_vec` functions through which the others pass, and tune's means.
+# yardstick's metrics, of tables and in the `_vec` functions through which the others pass; tune's means.
 
 YARDSTICK_SETTINGS <- c("estimator", "beta", "prevalence", "weighting", "bias", "sum", "na_rm")
 
@@ -10,6 +10,11 @@ when_loaded("yardstick", function() {
       paste0("yardstick::", name), c("truth", "estimate", "case_weights"), c(YARDSTICK_SETTINGS, "event_level", "options"),
       bquote(ours$of_yardstick(.(metric), frame, truth, estimate, case_weights, value)),
       called = paste0("yardstick::", metric), most = 1000
+    )
+    record(
+      paste0("yardstick::", metric, ".table"), "data", c(YARDSTICK_SETTINGS, "event_level"),
+      bquote(ours$of_yardsticks_table(.(metric), frame, data, value)),
+      called = paste0("yardstick::", metric)
     )
   }
 })
@@ -27,6 +32,14 @@ of_yardstick <- function(name, frame, truth, estimate, weights, value) {
     is_event_by_default = TRUE, is_no_model = isTRUE(state$is_resampling),
     figures = stats::setNames(list(value), name),
     settings = mget(intersect(YARDSTICK_SETTINGS, ls(frame)), frame)
+  ))
+}
+
+of_yardsticks_table <- function(name, frame, table, value) {
+  c(as_pair(table), list(
+    event = if (nrow(table) == 2) rownames(table)[1 + identical(frame$event_level, "second")],
+    is_event_by_default = TRUE, figures = stats::setNames(list(value$.estimate), name),
+    settings = c(list(na_rm = TRUE), mget(intersect(YARDSTICK_SETTINGS, ls(frame)), frame))
   ))
 }
 

@@ -10,7 +10,7 @@ WRITERS <- list(
     "utils::write.table", "base::dput", "data.table::fwrite", "jsonlite::write_json", "writexl::write_xlsx",
     paste0("readr::write_", c("csv", "csv2", "tsv", "delim", "excel_csv", "excel_csv2", "rds")),
     paste0("arrow::write_", c("parquet", "feather", "csv_arrow")), "nanoparquet::write_parquet",
-    "openxlsx::write.xlsx", "openxlsx::writeData", "vroom::vroom_write", "base::write"
+    "openxlsx::write.xlsx", "openxlsx::writeData", "vroom::vroom_write", "base::write", "knitr::kable"
   ),
   object = "base::saveRDS",
   data = paste0("haven::write_", c("dta", "sav", "xpt")),
@@ -111,6 +111,7 @@ listen_to <- function(x) {
 }
 
 printed <- function(x, code, text) {
+  if (inherits(x, "knitr_kable")) return(NULL) # its table was recorded as it was made
   if (identical(code, quote(.printed))) code <- state$step$code
   if (!is.null(text)) {
     keep_text(text, numbers_within(x), of = path_in(code))
@@ -132,9 +133,8 @@ numbers_within <- function(x, depth = 3) {
 
 said <- function(pieces, sep) {
   settle_step(state$step)
-  pieces <- Filter(function(x) is.atomic(x) && length(x), pieces)
+  pieces <- Filter(function(x) is.atomic(x) && length(x) && !inherits(x, "knitr_kable"), pieces)
   is_long <- lengths(pieces) > MOST_KEPT | lengths(pieces) > 4 & lengths(pieces) %in% state$row_counts
-  is_long <- is_long & !vapply(pieces, inherits, NA, "knitr_kable")
   for (piece in if (state$step$level > PLAIN) pieces[is_long]) {
     keep_value(if (is.character(piece)) columns_in_text(piece) else piece, "the text", "written")
   }

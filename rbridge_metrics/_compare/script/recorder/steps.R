@@ -58,9 +58,10 @@ sites_in <- function(lines, name, line_of = identity) {
   sites_of(as.list(code), attr(code, "srcref"))
 }
 
-# What some code mentions. `whole` are the variables that it uses other than as in `rows$column`.
+# What some code mentions. `whole` are the variables that it uses other than as in `rows$column`, and
+# `definitions` are its named arguments.
 reading_of <- function(code) {
-  variables <- whole <- words <- functions <- targets <- changed <- literals <- NULL
+  variables <- whole <- words <- functions <- targets <- changed <- literals <- definitions <- NULL
   root_of <- function(x) if (is.call(x)) root_of(x[[2]]) else as.character(x)
   visit <- function(x, sets = TRUE) {
     if (is.symbol(x)) whole <<- c(whole, as.character(x))
@@ -87,6 +88,7 @@ reading_of <- function(code) {
     } else if (!verb %in% OF_SHAPE || !is.symbol(arguments[[1]])) {
       if (verb == "[" && sets && ":=" %in% all.names(x)) targets <<- c(targets, root_of(x))
       if (!nzchar(verb)) visit(x[[1]], sets)
+      definitions <<- c(definitions, arguments[nzchar(names(arguments))])
       for (at in seq_along(arguments)) visit(arguments[[at]], sets)
       # As in learner$predict(task).
       if (is.call(x[[1]]) && identical(x[[1]][[1]], quote(`$`))) functions <<- c(functions, as.character(x[[1]][[3]]))
@@ -96,7 +98,8 @@ reading_of <- function(code) {
   whole <- setdiff(whole, "")
   list(
     variables = union(whole, variables), whole = whole, words = union(whole, words),
-    functions = setdiff(functions, ""), targets = unique(targets), changed = changed, literals = literals
+    functions = setdiff(functions, ""), targets = unique(targets), changed = changed, literals = literals,
+    definitions = definitions
   )
 }
 

@@ -37,8 +37,7 @@ leaves_of <- function(x, path = character(), depth = 4) {
   if (inherits(x, "conf_mat")) x <- x$table
   if (is.data.frame(x)) return(leaves_of_frame(x, path))
   if (is.atomic(x) && !inherits(x, c("Surv", "Date", "POSIXt", "difftime"))) return(leaves_of_array(x, path))
-  is_a_bag <- is.environment(x) && !is.object(x) && !nzchar(environmentName(x))
-  if (is_a_bag && depth) x <- as.list(x)
+  if (is_a_bag(x) && depth) x <- as.list(x)
   if (is.object(x) && !is.atomic(x)) return(list(list(path = path, object = x)))
   if (!is.list(x) || !depth) return(list())
   items <- utils::head(x, MOST_ITEMS)
@@ -46,6 +45,8 @@ leaves_of <- function(x, path = character(), depth = 4) {
   names[!nzchar(names)] <- sprintf("[%d]", which(!nzchar(names)))
   do.call(c, unname(Map(function(item, name) leaves_of(item, c(path, name), depth - 1), items, names)))
 }
+
+is_a_bag <- function(x) is.environment(x) && !is.object(x) && !nzchar(environmentName(x))
 
 leaves_of_frame <- function(x, path) {
   columns <- Filter(function(column) is.atomic(column) && NCOL(column) == 1, as.list(x))
@@ -105,6 +106,20 @@ is_data <- function(leaf, data) {
   !is.null(leaf$frame) && length(namesakes) && all(leaf$values %in% c(their_values, NA))
 }
 
+# Whether the statement defines a column from data and constants alone, as in mutate(old = age > 60).
+is_made_of_data <- function(name, data) {
+  definitions <- state$step$reading$definitions
+  is_a_plain_name <- function(each) {
+    is_known <- each %in% vapply(data, name_of, "") || length(variable_called(each, state$step$env))
+    is_known && !each %in% names(definitions)
+  }
+  is_plain <- function(code) {
+    level_of_code(code) == PLAIN && all(vapply(reading_of(code)$variables, is_a_plain_name, NA))
+  }
+  own <- definitions[names(definitions) == name]
+  length(data) && length(own) && all(vapply(own, is_plain, NA))
+}
+
 has_a_value_for_each_row <- function(leaf) {
   size <- length(leaf$values)
   # A few named numbers are figures, even if a model has predicted just as many rows.
@@ -114,7 +129,10 @@ has_a_value_for_each_row <- function(leaf) {
 
 # The leaves that come from a model. Probabilities that add up to 1 become one leaf.
 leaves_from_model <- function(value, path, data) {
-  leaves <- Filter(function(leaf) !is_data(leaf, data), leaves_of(value, path))
+  is_new_data <- function(leaf) {
+    !is.null(leaf$frame) && length(leaf$values) > MOST_KEPT && is_made_of_data(name_of(leaf), data)
+  }
+  leaves <- Filter(function(leaf) !is_data(leaf, data) && !is_new_data(leaf), leaves_of(value, path))
   is_a_share <- function(leaf) {
     !is.null(leaf$frame) && is.double(leaf$values) && has_a_value_for_each_row(leaf) &&
       all(leaf$values >= 0 & leaf$values <= 1, na.rm = TRUE)
@@ -250,7 +268,9 @@ note_variable <- function(name, step) {
   } else if (variable$level > PLAIN || length(step$parents) || is.object(value) || is.list(value)) {
     variable <- with_its_leaves(variable, name, earlier, scope$depth)
   }
-  if (inherits(value, "data.table")) variable$value <- as.data.frame(value) # it may change in place
+  # These may change in place.
+  if (inherits(value, "data.table")) variable$value <- as.data.frame(value)
+  if (is_a_bag(value)) variable$value <- as.list(value)
   gone <- setdiff(unlist(lapply(earlier$kept, `[[`, "records")), unlist(lapply(variable$kept, `[[`, "records")))
   state$replaced[gone] <- TRUE
   scope$variables[[name]] <- variable
@@ -276,6 +296,7 @@ with_its_leaves <- function(variable, name, earlier, depth) {
     if (identical(contents, earlier$kept[[key]]$contents) && !":=" %in% step$reading$functions) {
       variable$kept[[key]] <- earlier$kept[[key]]
     } else if (is_recorded) {
+      raise_level(variable$level) # a constant may have been put into some of its rows
       if (!is.null(leaf$model)) note_model(leaf$model, leaf$path)
       variable$kept[[key]] <- list(contents = contents, records = keep_leaf(leaf, "kept", data, depth = depth))
     } else {
