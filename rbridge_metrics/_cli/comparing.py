@@ -158,9 +158,9 @@ def verify(
         if output:
             write_report(result, output, **options.given(document))
         replace_all(tables)
+    _show_verification(record_of(result))
     for message in unsaved:
         terminal.say(message, "yellow")
-    _show_verification(record_of(result))
     if written := [*(output or []), *tables]:
         terminal.say(f"Wrote {', '.join(map(str, written))}.")
     return int(not result.ok)

@@ -299,8 +299,9 @@ class Trail:
                     known.rows = known.rows.with_columns(id=rows["id"])
                 if "id" not in rows or relations.are_relabelled(rows["id"], known.rows["id"]):
                     return known
-            are_classes = rows.outputs == known.rows.outputs == ["predicted"] and known.parents
-            if are_classes and relations.are_relabelled(rows["predicted"], known.rows["predicted"]):
+            are_classes = known.rows.outputs == ["predicted"] and len(rows.outputs) == 1
+            own = rows[rows.outputs[0]]
+            if are_classes and known.parents and _are_the_classes(own, known.rows["predicted"]):
                 return known
             if "value" in rows and "id" not in rows and record.one("how") != "asked":
                 sources = (known.rows[name] for name in known.rows.numeric_outputs)
@@ -419,6 +420,11 @@ def _positions(rows: Rows, parent: Prediction) -> Codes | None:
             if (positions >= 0).all() and (key == "id" or rows.frame[key].is_unique):
                 return positions
     return np.arange(len(rows)) if is_as_long else None
+
+
+def _are_the_classes(values: Any, classes: Any) -> bool:
+    """Return whether they are those two classes, under other labels or as zeros and ones."""
+    return len(pd.unique(values)) <= 2 and relations.are_relabelled(values, classes)
 
 
 def _are_decisions(rows: Rows, sources: list[Rows]) -> bool:
@@ -541,8 +547,16 @@ def _learn_outcome(prediction: Prediction, given: Rows) -> None:
     prediction.rows = replace(rows, horizon=rows.horizon or given.horizon)
     prediction.rows = prediction.rows.with_columns(**observed).tidied()
     for parent in prediction.parents:
-        if not parent.rows.has_truth:
+        if not parent.rows.has_truth and not _is_on_another_scale(parent.rows, prediction.rows):
             _learn_outcome(parent, given)
+
+
+def _is_on_another_scale(parent: Rows, child: Rows) -> bool:
+    """An amount's outcome is not that of its logarithm."""
+    if child.levels or "time" in child or "value" not in parent or len(parent) != len(child):
+        return False
+    shift = np.nanmedian(np.abs(child["value"] - parent["value"]))
+    return bool(shift > np.nanstd(parent["value"]))
 
 
 def _pooled(folds: list[Prediction]) -> Prediction | None:
