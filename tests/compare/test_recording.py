@@ -26,7 +26,10 @@ def test_every_recorded_function_is_recomputed_and_a_wrong_result_would_show(mon
         verifying, "run_script", lambda *a: recordings.append(run(*a)) or recordings[0]
     )
     result = rm.verify(HERE / "every_function.R")
-    assert result.ok, result
+    left = result.table[result.table.status != "match"]
+    # The standard errors of a weighted concordance, and of Score for a second cause.
+    assert set(left.reason) == {"Python has no definition of it."}, result
+    assert set(left.name.str.rpartition(" / ")[2]) == {"se", "lower", "upper"}
     calls = recordings[0].of_kind("call")
     assert set(DEFINITIONS) - {each.one("called") for each in calls} == {"tune::collect_metrics"}
 
@@ -175,7 +178,7 @@ class TestInOneR:
 
     @pytest.mark.slow
     def test_a_hundred_thousand_calls_leave_a_bounded_record(self, verify):
-        loop = "for (k in 1:1e5) x <- caret::MAE(p + k, y)"
+        loop = "for (k in 1:1e5) x <- caret::MAE(p * log(k), y)"
         assert list(verify(f"{GLM}\n{loop}").table.status) == ["not_compared"]
         printing = verify(f"{GLM}\nfor (k in 1:1001) cat(mean((p - y)^2))")
         assert "part of the script could not be recorded" in str(printing)

@@ -113,6 +113,7 @@ class Team(NamedTuple):
     caught: set  # the figures that then fail, or the code of the finding
     against: str | None = None
     is_slow: bool = False
+    ignore: tuple = ()
 
 
 EVERY = [
@@ -193,10 +194,11 @@ EVERY = [
     Team(
         "rms_validation.R",
         with_zeros_and_ones,
-        "S:p; Emax; c_statistic; oe_ratio",
+        "S:p; Emax; C (ROC); oe_ratio",
         "sum(y) / sum(p)",
         "sum(p) / sum(y)",
         {"oe_ratio"},
+        ignore=("line 5",),  # validate() does not return its predictions
         is_slow=True,
     ),
     Team(
@@ -249,7 +251,7 @@ def with_one_wrong_row(rows, arguments):
 
 @every_team
 def test_a_script_and_its_port_verify_and_a_wrong_port_does_not(team, monkeypatch):
-    alone = rm.verify(script := TEAMS / team.script)
+    alone = rm.verify(script := TEAMS / team.script, ignore=team.ignore)
     assert (alone.ok, codes(alone)) == (True, set()), alone
     assert set(team.matches.split("; ")) <= set(alone.table.name[alone.table.status == "match"])
 
@@ -274,5 +276,5 @@ def test_an_error_in_the_script_is_caught(team, tmp_path):
     code = (script := tmp_path / team.script).read_text()
     assert code.count(team.right) == 1
     script.write_text(code.replace(team.right, team.wrong))
-    result = rm.verify(script)
+    result = rm.verify(script, ignore=team.ignore)
     assert (failures(result) or codes(result)) == team.caught, result

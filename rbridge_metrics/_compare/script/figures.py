@@ -348,6 +348,8 @@ class Figures:
         yield from sorted(of_calls, key=lambda fit: not fit.verdict.ok)
         if of_calls and not any(fit.verdict.ok for fit in of_calls):
             return  # it is never judged by another definition than its function's
+        if of_calls and not number.is_whole and not _has_digits(number.value, _TELLING_DIGITS):
+            return  # a value such as 0.5 is some other figure too, by chance
         for stage in STAGES:
             for view, prediction in self._evaluated_for(number.record):
                 for ours in (each for one in readings for each in view.fitting(stage, one)):

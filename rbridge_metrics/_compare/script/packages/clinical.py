@@ -53,8 +53,8 @@ def _concordance(rows: Rows, rises_with_risk: bool, timewt: str) -> Figures:
         raise NotRecomputed("Only Harrell's and Uno's weights are recomputed.")
     rows = rising(rows, not rises_with_risk)
     found = {"concordance": figure(rows, names[timewt])}
-    if timewt == "n" and "weights" not in rows:
-        (estimate,) = evaluated(rows, ["c_index"], 0.5)
+    if "weights" not in rows:
+        (estimate,) = evaluated(rows, [names[timewt]], 0.5)
         found["concordance / se"] = standard_error(estimate, 0.5)
     return found
 
