@@ -70,7 +70,9 @@ class Sides:
         return np.maximum(self.allowed, unit if is_fine else 0.0)
 
     def are_alike(self, one: Floats, other: Floats) -> bool:
-        return bool((np.abs(one - other) <= self.slack).all())
+        # The digits of one side may be far too coarse for the scale of the other.
+        spread = np.ptp(other) / 100 or np.inf
+        return bool((np.abs(one - other) <= np.minimum(self.slack, spread)).all())
 
     def refitted(self, link: Link, terms: Floats, keeps_a: bool) -> Floats | None:
         """Return the coefficients of `terms` that give B, added to A if `keeps_a`, or None."""

@@ -11,7 +11,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import pandas as pd
 
 from rbridge_metrics._core.estimates import where
 from rbridge_metrics._errors import InputError, option, quoted
@@ -75,4 +75,4 @@ def _rank_alike(both: Spec) -> bool:
     if not isinstance(both.score, dict):
         return False
     a, b = (both.data[s] if isinstance(s, str) else s for s in both.score.values())
-    return bool(np.array_equal(stats.rankdata(a), stats.rankdata(b)))
+    return bool(np.array_equal(pd.DataFrame(a).rank(), pd.DataFrame(b).rank()))

@@ -146,6 +146,7 @@ class PortVerdict:
     lacks: str = ""  # why it was not compared, or not wholly
     described: str = ""  # `against`, with where the script put those predictions
     described_classes: str = ""  # likewise, of those with which the port's own classes are compared
+    has_uncompared_classes: bool = False
 
     @property
     def name(self) -> str:
@@ -187,6 +188,8 @@ class PortVerdict:
         said = [self._against(each, port) for each in self.compared]
         if not self.telling.pairs_are_equal:
             said += [margin.sentence for margin in self.telling.margins]
+        if self.has_uncompared_classes:
+            said.append("Its classes were not compared, since none were found in the script.")
         return " ".join(filter(None, [*said, self.problem, self.lacks]))
 
     def _against(self, compared: ReconciliationRecord, port: str) -> str:
@@ -343,6 +346,10 @@ class VerificationRecord:
             grounds.append(f"Of {counted(len(self.verdicts), 'figure')}, {in_words(tally)}.")
         grounds += self._limits() if self.ok else self._advice()
         narrowings = [self.narrowing] if self.narrowing else []
+        if self.ok and any(port.has_uncompared_classes for port in self.ports):
+            narrowings.append("scores only")
+        if self.ok and counts["not recomputed"]:
+            narrowings.append(f"{counted(counts['not recomputed'], 'figure')} not recomputed")
         if counts["ignored"]:
             narrowings.append(f"{counted(counts['ignored'], 'figure')} ignored")
         claim = f" ({'; '.join(narrowings)})" if narrowings else ""

@@ -47,6 +47,7 @@ CHANGES = {
     "one to the mean outcome": (LM, "p * mean(y) / mean(p)", "times A."),
     "a level": (LM, "p + 2", "B is A minus 2."),
     "a scaling": (LM, "1000 * p", "B is 0.001 times A."),
+    "a percentage": (GLM, "100 * p", "percent"),
     "points": (GLM, "round(600 - 20 * qlogis(p))", "B equals R's fit"),
     "a blend": (f"{GLM}; {RIVAL}", "(p + q) / 2", "B equals R's fit"),
     "an override": (GLM, "ifelse(test$age > 50, max(p), p)", "B equals R's fit"),
@@ -85,6 +86,7 @@ def test_a_lost_step_never_passes_and_gets_its_true_cause(verify, change):
     lost = verify(code, port(start) | chosen)
     assert (lost.status, cause in " ".join(causes(lost))) == ("differs", True), lost
     assert "R's p (line 2), written at line 4" in str(lost)
+    assert "A holds logits" not in str(lost)
     falls = {"low_is_positive": change == "points"}
     assert verify(code, port(start, step) | chosen | falls).status == "agrees"
 
@@ -108,6 +110,7 @@ def test_however_the_step_is_delivered_the_port_without_it_is_not_ok(verify, cha
         "write.csv(ifelse(test$age > 50, NA, p), 'out.csv')",
         "final <- plogis(drop(model.matrix(~ glu + bmi, test) %*% round(coef(fit), 2)))",
         "all <- rbind(MASS::Pima.tr, test); all$pd <- pmax(predict(fit, all, 'response'), 0.1)",
+        "test$p <- p; test$id <- 1:332; few <- test[test$age > 60, ]; few$p <- few$p / 2",
         "decision <- ifelse(p > 0.3 | test$age > 60, 'reject', 'accept')",
     ],
 )
@@ -136,7 +139,32 @@ def test_numbers_and_decisions_are_both_compared(verify):
             assert verify(code, given | {"data": wrong, "against": against}).status == "differs"
     assert verify(code, port(GLM)).status == "incomplete"
     assert "(1 of 2 sets of predictions)" in str(verify(code, port(GLM) | {"against": "p"}))
-    assert verify(GLM, port(GLM) | {"threshold": 0.3}).ok  # the script decides nothing
+    undecided = verify(GLM, port(GLM) | {"threshold": 0.3})
+    assert str(undecided).startswith("The port agrees with the script (scores only).")
+
+
+@pytest.mark.parametrize(
+    ("code", "against"),
+    [
+        ("write.csv(subset(test, p > 0.3), 'out.csv')", None),
+        (
+            "out <- with(test[332:1, ], data.frame(customer = id, p = p)); out$p <- out$p + 0",
+            "out$p",
+        ),
+        ("a <- test[1:20, ]; b <- test[-(1:20), ]", "rbind(b, a)$p"),
+    ],
+)
+def test_rows_are_paired_by_their_ids_wherever_they_are_put(verify, code, against):
+    start = GLM.replace("p <- predict", "test$id <- 1000 + 1:332; test$p <- predict")
+    given = port(start, "test$p") | {"id": "id", "against": against}
+    given["data"] = given["data"].assign(id=np.arange(1001, 1333)).sample(frac=1, random_state=0)
+    assert verify(f"{start}\n{code}", given).status == "agrees"
+
+
+def test_an_amount_that_is_made_of_a_models_rate_has_its_own_outcome(verify):
+    code = f"{LM}; fit <- lm(I(medv / rm) ~ lstat, MASS::Boston[seq(1, 506, 2), ])\n"
+    code += "p <- predict(fit, test) * test$rm; mae <- mean(abs(p - y))"
+    assert (verify(code).status, verify(code, port(code)).status) == ("agrees", "agrees")
 
 
 def test_margins_judge_the_ports_own_decisions(verify):

@@ -91,7 +91,9 @@ def test_one_that_is_not_reproduced_blocks_only_without_a_port(verify, start, co
     code = f"{start}\nmae <- mean(abs(p - y))\n{code}"
     alone = verify(code)
     assert (alone.status, "not_as_named" in codes(alone)) == ("incomplete", is_named), alone
-    assert verify(code, port(start)).status == "agrees"
+    headline = str(verify(code, port(start))).partition(". ")[0]
+    assert headline.startswith("The port agrees with the script (")
+    assert headline.endswith("not recomputed)")
     ignoring = verify(code, {"ignore": ["line 3"]})
     assert (ignoring.ok, " ignored)." in str(ignoring).partition(" Of ")[0]) == (True, True)
 

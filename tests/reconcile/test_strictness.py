@@ -157,7 +157,7 @@ def test_a_relative_tolerance(tmp_path):
     assert rm.reconcile(money, money * (1 + 1e-10), relative_tolerance=1e-9).ok
     result = rm.reconcile([10**12, 5], [10**12 + 100, 6], relative_tolerance=1e-9)
     assert (result.summary["rows_differing"], list(result.worst["id"])) == (1, [2, 1])
-    assert "1e-09 of A's value" in repr(result)
+    assert "1e-09 of their size" in repr(result)
     rm.write_report(result, tmp_path / "out.json")
     assert json.loads((tmp_path / "out.json").read_text())["setup"]["relative_tolerance"] == 1e-9
     with pytest.raises(rm.InputError, match="relative_tolerance must be a number of 0 or more"):

@@ -22,8 +22,9 @@ from rbridge_metrics._compare.script.delivery import (
 from rbridge_metrics._compare.script.handover import predictors_of
 from rbridge_metrics._compare.script.packages.definition import NotRecomputed
 from rbridge_metrics._compare.script.port import Match, Port, in_place, match_of, ports_of
-from rbridge_metrics._compare.script.predictions import Prediction, Trail, cuts_among
+from rbridge_metrics._compare.script.predictions import Prediction
 from rbridge_metrics._compare.script.rows import Rows
+from rbridge_metrics._compare.script.trail import Trail, cuts_among
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._errors import InputError, counted, listed, option
 from rbridge_metrics._findings import Note
@@ -152,6 +153,7 @@ class Comparison:
             against=lead.prediction.label,
             described=described(lead.prediction),
             described_classes=classes.described if classes else "",
+            has_uncompared_classes=has_numbers and "predicted" in lead.port and classes is None,
             compared=compared,
             problem=problem if lead.other_outcomes else "",
             lacks="" if compared else "The script delivers numbers that the port does not have.",

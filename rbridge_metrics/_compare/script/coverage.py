@@ -8,8 +8,9 @@ import numpy as np
 
 from rbridge_metrics._compare.script import relations
 from rbridge_metrics._compare.script.delivery import Delivery
-from rbridge_metrics._compare.script.predictions import Prediction, Trail
+from rbridge_metrics._compare.script.predictions import Prediction
 from rbridge_metrics._compare.script.rows import Rows
+from rbridge_metrics._compare.script.trail import Trail
 
 
 @dataclass(frozen=True)

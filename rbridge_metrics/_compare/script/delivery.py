@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from rbridge_metrics._compare.script import relations
 from rbridge_metrics._compare.script.port import Match, Port
-from rbridge_metrics._compare.script.predictions import Place, Prediction, Trail
+from rbridge_metrics._compare.script.predictions import Place, Prediction
 from rbridge_metrics._compare.script.rows import Rows
+from rbridge_metrics._compare.script.trail import Trail
 from rbridge_metrics._errors import InputError, counted, in_words, option, quoted
 
 _MOST_LISTED = 8
@@ -40,7 +41,8 @@ def scope_of(trail: Trail, against: str, number: int) -> Scope:
     """`against` is a line, an R expression, or a model's name. `number` is its place, from 1."""
     every = list(trail.every())
     asked = [p for p in every if any(at.record.one("against") == number for at in p.put("asked"))]
-    if len(asked) > 1:
+    scored = [each for each in asked if each.rows.numeric_outputs]
+    if len(scored) > 1 or len(asked) - len(scored) > 1:
         names = in_words([place.name for p in asked[:_MOST_LISTED] for place in p.put("asked")])
         raise InputError(f"{option('against', against)} holds {names}. Name one of them.")
     lines = {p: {str(p.line), *(str(at.record.line) for at in p.places)} for p in every}
@@ -231,6 +233,7 @@ def _rank(match: Match, candidates: list[Match], port: Rows) -> tuple[object, ..
     return (
         len(rows.numeric_outputs) == len(port.numeric_outputs),
         bool(rows.numeric_outputs),
+        int((match.places >= 0).sum()),
         bool(prediction.put("asked")),
         bool(prediction.put("written")),
         is_on_final_scale,

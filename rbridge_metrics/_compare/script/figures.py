@@ -23,11 +23,12 @@ from rbridge_metrics._compare.reading import Printed
 from rbridge_metrics._compare.script import relations
 from rbridge_metrics._compare.script.calls import Call, as_far_as_it_goes
 from rbridge_metrics._compare.script.packages.definition import NotRecomputed
-from rbridge_metrics._compare.script.predictions import Prediction, Trail
+from rbridge_metrics._compare.script.predictions import Prediction
 from rbridge_metrics._compare.script.recording import Level, Record
 from rbridge_metrics._compare.script.reproducing import OVER_FOLDS, STAGES, Ours, View
 from rbridge_metrics._compare.script.rows import Rows, derivation
 from rbridge_metrics._compare.script.shown import Number, Reader
+from rbridge_metrics._compare.script.trail import Trail
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._core.measure import words_of
@@ -350,16 +351,20 @@ class Figures:
             return  # it is never judged by another definition than its function's
         if of_calls and not number.is_whole and not _has_digits(number.value, _TELLING_DIGITS):
             return  # a value such as 0.5 is some other figure too, by chance
-        for stage in STAGES:
-            for view, prediction in self._evaluated_for(number.record):
-                for ours in (each for one in readings for each in view.fitting(stage, one)):
-                    yield self._of_view(view, prediction, stage, ours, number.record)
+        yield from self._among_ours(number.record, readings)
         if not is_plain:
             if number.record not in self._combinations:
                 self._combinations[number.record] = list(self._made_of_figures(number.record))
             for fit in self._combinations[number.record]:
                 if any(_is_reading(fit.verdict.ours, reading) for reading in readings):
                     yield fit
+
+    def _among_ours(self, record: Record, readings: list[Printed]) -> Iterator[Fit]:
+        for stage in STAGES:
+            for view, prediction in self._evaluated_for(record):
+                for reading in readings:
+                    for ours in view.fitting(stage, reading):
+                        yield self._of_view(view, prediction, stage, ours, record)
 
     def _among_calls(self, number: Number, readings: list[Printed]) -> Iterator[Fit]:
         for record in self.trail.recording.behind(number.record, "call"):

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._compare.script.predictions import Prediction, Trail
+from rbridge_metrics._compare.script.predictions import Prediction
 from rbridge_metrics._compare.script.rows import Rows, first
+from rbridge_metrics._compare.script.trail import Trail
 from rbridge_metrics._errors import InputError, in_words, option
 from rbridge_metrics._results.verification import Folds, PredictionSummary
 

@@ -122,9 +122,13 @@ def match_of(port: Rows, prediction: Prediction, tolerance: float) -> Match | No
         _other_outcomes(theirs.with_columns(truth=outcome[complete[is_paired]]), ours, tolerance)
         for outcome in (prediction.outcomes[:1] if r.levels else prediction.outcomes)
     ]
-    # Predictions that were taken back to the outcome's own scale left the model's outcome behind.
-    is_rescaled = bool(prediction.parents) and bool(unlike) and not r.levels and "time" not in r
-    if is_rescaled and relations.direction(theirs["truth"], ours["truth"]) > 0:
+    # An amount that was rescaled, or multiplied by another, has left its model's outcome behind.
+    is_a_new_amount = bool(prediction.parents) and not r.levels and "time" not in r
+    if (
+        is_a_new_amount
+        and unlike
+        and np.isin(np.unique(ours["truth"]), theirs["truth"]).mean() < 0.5
+    ):
         unlike = []
     return Match(prediction, renamed, complete, places, ids, min(unlike, default=0))
 

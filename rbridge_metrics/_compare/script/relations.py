@@ -14,7 +14,6 @@ Change = Callable[[Floats], Floats]
 # Each makes a probability of a number that says just the same.
 TO_PROBABILITY: tuple[Change, ...] = (
     lambda x: 1 - x,
-    lambda x: x / 100,
     np.negative,
     special.expit,
     lambda x: special.expit(-x),
@@ -45,7 +44,7 @@ def gaps_to_nearest(values: Floats, among: Floats) -> Floats:
 def are_among(values: Floats, known: Floats) -> bool:
     """Return whether each is one of the known numbers, all of them on one scale."""
     values = values[np.isfinite(values)]
-    changes: tuple[Change, ...] = (np.positive, *TO_PROBABILITY, *TO_AMOUNT)
+    changes: tuple[Change, ...] = (np.positive, lambda x: x / 100, *TO_PROBABILITY, *TO_AMOUNT)
     pairs = [(change(values), known) for change in changes]
     pairs += [(values, change(known)) for change in changes[1:]]
     return any(

@@ -12,8 +12,9 @@ from rbridge_metrics._compare.script.delivery import scope_of
 from rbridge_metrics._compare.script.figures import Figures
 from rbridge_metrics._compare.script.pitfalls import pitfalls
 from rbridge_metrics._compare.script.port import ports_of
-from rbridge_metrics._compare.script.predictions import Prediction, Trail
+from rbridge_metrics._compare.script.predictions import Prediction
 from rbridge_metrics._compare.script.recording import Job, Recording, run_script
+from rbridge_metrics._compare.script.trail import Trail
 from rbridge_metrics._errors import InputError, announce, counted, in_words
 from rbridge_metrics._findings import at_lines
 from rbridge_metrics._results.verification import FigureVerdict, ShownStatement, VerificationRecord

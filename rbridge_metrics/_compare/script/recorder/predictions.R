@@ -82,6 +82,7 @@ note_model <- function(model, path) {
 # Returns the number of a frame among those that are sent to Python, if there is room for it.
 table_number <- function(rows) {
   if (length(dim(rows)) != 2) return(NULL)
+  if (inherits(rows, "data.table")) rows <- as.data.frame(rows) # a copy, since it may be sorted in place
   number <- Position(function(each) identical(each, rows), state$tables)
   if (!is.na(number)) return(number)
   if ((state$cells <- sum(state$cells, prod(dim(rows)))) > MOST_CELLS) return(NULL)

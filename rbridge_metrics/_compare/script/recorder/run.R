@@ -49,13 +49,13 @@ ask_for <- function(text, number) {
   if (is.null(code) || is.numeric(code)) return("")
   ask <- function() {
     value <- eval(code, globalenv())
-    is_a_column <- is.call(code) && identical(code[[1]], quote(`$`)) && is.symbol(code[[2]])
+    is_a_column <- is.call(code) && identical(code[[1]], quote(`$`))
     frame <- if (is_a_column) eval(code[[2]], globalenv())
     privately({
       state$row_counts <- union(state$row_counts, NROW(value))
       raise_level(FROM_PREDICTIONS)
       data <- data_in(c(state$step$inputs$holds, state$new_rows))
-      for (leaf in if (!is_model(value)) leaves_from_model(value, text, NULL)) {
+      for (leaf in if (!is_model(value)) leaves_from_model(value, text, if (NCOL(value) > 1) data)) {
         if (is.data.frame(frame) && is.null(leaf$frame)) leaf$frame <- frame
         keep_leaf(leaf, "asked", data, against = number, holders = all.vars(if (is_a_column) code[[3]] else code))
       }

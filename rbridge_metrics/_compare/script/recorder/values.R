@@ -124,7 +124,17 @@ has_a_value_for_each_row <- function(leaf) {
   size <- length(leaf$values)
   # A few named numbers are figures, even if a model has predicted just as many rows.
   are_named <- size < 5 && any(grepl("[[:alpha:]]", names(leaf$values)))
-  !isTRUE(leaf$is_table) && size > 1 && size %in% state$row_counts && !are_named
+  isTRUE(leaf$is_of_rows) || !isTRUE(leaf$is_table) && size > 1 && size %in% state$row_counts && !are_named
+}
+
+# A short frame holds single rows, and no summary, if it has a column that tells the rows apart.
+holds_single_rows <- function(frame, data) {
+  tells_apart <- function(column) {
+    own <- frame[[name_of(column)]]
+    is_long <- length(column$values) > MOST_KEPT
+    is_long && length(own) && all(own %in% column$values) && mean(duplicated(column$values)) < 0.5
+  }
+  nrow(frame) <= MOST_KEPT && !is.null(Find(tells_apart, Filter(function(x) nzchar(name_of(x)), data)))
 }
 
 # The leaves that come from a model. Probabilities that add up to 1 become one leaf.
@@ -133,6 +143,7 @@ leaves_from_model <- function(value, path, data) {
     !is.null(leaf$frame) && length(leaf$values) > MOST_KEPT && is_made_of_data(name_of(leaf), data)
   }
   leaves <- Filter(function(leaf) !is_data(leaf, data) && !is_new_data(leaf), leaves_of(value, path))
+  if (is.data.frame(value) && holds_single_rows(value, data)) leaves <- lapply(leaves, c, is_of_rows = TRUE)
   is_a_share <- function(leaf) {
     !is.null(leaf$frame) && is.double(leaf$values) && has_a_value_for_each_row(leaf) &&
       all(leaf$values >= 0 & leaf$values <= 1, na.rm = TRUE)
@@ -190,16 +201,26 @@ column_of <- function(leaf, data) {
   outcome_in <- function(columns) as_observed(columns[intersect(state$outcome_names, names(columns))][1][[1]])
   c(output, list(
     row = if (is.null(frame)) names(values) else if (.row_names_info(frame) > 0) attr(frame, "row.names"),
-    id = if (!is.null(state$id)) frame[[state$id]],
+    id = if (!is.null(state$id) && !is.null(frame)) ids_in(frame, data),
     truth = outcome_in(as.list(frame))$truth,
     near = list(id = if (!is.null(state$id)) near[[state$id]], truth = outcome_in(near)$truth)
   ))
 }
 
-# Numbers may have been made into text, with a decimal comma or as percentages.
+# The column of ids, which may have been given another name.
+ids_in <- function(frame, data) {
+  if (!is.null(frame[[state$id]])) return(frame[[state$id]])
+  known <- Filter(function(column) name_of(column) == state$id, data)
+  is_it <- function(leaf) !anyDuplicated(leaf$values) && is_data(leaf, known)
+  Find(is_it, leaves_of_frame(frame, character()))$values
+}
+
+# Numbers may have been made into text, with commas or as percentages.
 as_numbers_if_so <- function(text) {
+  marks_thousands <- grepl("^ *-?[1-9][0-9]{0,2}(,[0-9]{3})+([.][0-9]+)?$", text)
+  if (all(marks_thousands | !grepl(",", text, fixed = TRUE))) text <- gsub(",", "", text, fixed = TRUE)
   numbers <- as.numeric(sub("%", "", sub(",", ".", text, fixed = TRUE), fixed = TRUE))
-  has_fractions <- any(grepl("[.,%]", text))
+  has_fractions <- any(marks_thousands, grepl("[.,%]", text))
   if (has_fractions && all(!is.na(numbers) | trimws(text) %in% c(NA, "NA", ""))) numbers else text
 }
 
