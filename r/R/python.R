@@ -38,24 +38,20 @@ python <- function() {
   session$python
 }
 
-# Left to itself, reticulate takes any environment that it finds, such as a .venv in the working
-# folder or the Python that this session already runs. So another R asks it for one of its own.
+# reticulate's own search would take any environment that it finds, such as a .venv in the working
+# folder or the Python that this session already runs. Its uv makes one for us alone.
 own_python <- function(requirement) {
-  files <- tempfile(fileext = c(".R", ".txt"))
-  on.exit(unlink(files))
-  asking <- bquote({
-    Sys.unsetenv("PYTHON_SESSION_INITIALIZED")
-    Sys.setenv(RETICULATE_PYTHON = "managed")
-    .libPaths(.(.libPaths()))
-    reticulate::py_require(.(requirement), python_version = ">=3.11")
-    writeLines(reticulate::py_config()$python, .(files[2]))
-  })
-  writeLines(deparse(asking), files[1])
-  system2(file.path(R.home("bin"), "Rscript"), c("--vanilla", shQuote(files[1])))
-  if (!file.exists(files[2])) {
+  asking <- c("-c", shQuote("import sys; print(sys.executable)"))
+  answer <- tryCatch(
+    suppressWarnings(
+      reticulate::uv_run_tool("python", asking, with = requirement, python_version = ">=3.11", stdout = TRUE)
+    ),
+    error = function(error) message(conditionMessage(error))
+  )
+  if (length(answer) != 1 || !file.exists(answer)) {
     unavailable("reticulate could not set up Python. Mend what it reports, or name a Python in RETICULATE_PYTHON.")
   }
-  readLines(files[2], 1)
+  answer
 }
 
 as_url <- function(source) {

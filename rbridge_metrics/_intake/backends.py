@@ -115,7 +115,8 @@ def collect_arrow(frame: LazyFrame) -> pa.Table:
 
 
 def collect(frame: LazyFrame) -> pd.DataFrame:
-    return collect_arrow(frame).to_pandas()  # type: ignore[no-any-return]
+    # Integers beside a null would otherwise become doubles, which merge the long ones.
+    return collect_arrow(frame).to_pandas(integer_object_nulls=True)  # type: ignore[no-any-return]
 
 
 def as_in_memory(name: str, dtype: nw.dtypes.DType, shown: str) -> nw.Expr:

@@ -161,6 +161,14 @@ def test_the_r_package_leaves_alone_an_environment_that_it_only_finds(tmp_path):
         f'rbridgemetrics::setup("{ROOT}")',
         'cat("Python:", rbridgemetrics:::python())',
     )
-    said = in_r(tmp_path, "; ".join(steps), VIRTUAL_ENV=str(tmp_path / ".venv"))
+    said = in_r(
+        tmp_path,
+        "; ".join(steps),
+        VIRTUAL_ENV=str(tmp_path / ".venv"),
+        # With these, reticulate downloads neither uv nor a Python.
+        RETICULATE_UV=str(Path(sysconfig.get_path("scripts")) / "uv"),
+        UV_PYTHON_PREFERENCE="only-system",
+        UV_CACHE_DIR=str(tmp_path / "cache"),
+    )
     assert ".venv" not in said.rpartition("Python:")[2]
     assert set((tmp_path / ".venv").rglob("*")) == before
