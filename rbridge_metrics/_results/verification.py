@@ -23,8 +23,18 @@ FigureStatus = Literal["match", "explained", "unexplained", "not_compared"]
 Folds = list[tuple[Codes, Codes]]
 
 COLUMNS = [
-    *("name", "theirs", "measure", "ours", "status", "conventions", "ok", "accept", "reason"),
-    *("line", "call", "port"),
+    "name",
+    "theirs",
+    "measure",
+    "ours",
+    "status",
+    "conventions",
+    "ok",
+    "accept",
+    "reason",
+    "line",
+    "call",
+    "port",
 ]
 STATUSES: tuple[FigureStatus, ...] = ("unexplained", "explained", "not_compared", "match")
 _GRAVEST_FIRST: tuple[Status, ...] = ("differs", "incomplete", "equivalent", "agrees")

@@ -111,11 +111,54 @@ def test_however_the_step_is_delivered_the_port_without_it_is_not_ok(verify, cha
         "final <- plogis(drop(model.matrix(~ glu + bmi, test) %*% round(coef(fit), 2)))",
         "all <- rbind(MASS::Pima.tr, test); all$pd <- pmax(predict(fit, all, 'response'), 0.1)",
         "test$p <- p; test$id <- 1:332; few <- test[test$age > 60, ]; few$p <- few$p / 2",
+        "test$a <- predict(glm(type ~ age, binomial, MASS::Pima.tr), test)\n"
+        "test$b <- predict(fit, test, type = 'response')",
+        "test$d <- ifelse(p > 0.5, 'reject', 'accept'); test$d[test$age > 60] <- 'reject'",
+        "d <- as.character(cut(p, 0:3 / 3)); d[test$age > 60] <- 'refer'; write.csv(d, 'out.csv')",
         "decision <- ifelse(p > 0.3 | test$age > 60, 'reject', 'accept')",
     ],
 )
 def test_nor_is_it_with_an_override_or_other_rows(verify, code):
     assert not passes(verify, f"{GLM}\n{code}", port(GLM))
+
+
+BOTH = "predict(fit, {0}, type = 'response')", "predict(rival, {0}, type = 'response')"
+
+
+@pytest.mark.parametrize(
+    ("scoring", "rows"),
+    [
+        ("test$p <- {}; test$q <- {}", "test"),
+        ("library(dplyr); test <- test %>% mutate(p = {}) %>% mutate(q = {})", "."),
+        ("library(data.table); setDT(test); test[, p := {}]; test[, q := {}]", ".SD"),
+        ("test <- cbind(test, p = {}); test <- cbind(test, q = {})", "test"),
+        ("add <- function(d) {{\nd$p <- {}\nd$q <- {}\nd\n}}; test <- add(test)", "d"),
+    ],
+)
+def test_two_models_that_are_scored_into_one_frame(verify, scoring, rows):
+    start = f"{GLM}; {RIVAL}"
+    scoring = scoring.format(*(each.format(rows) for each in BOTH))
+    code = (
+        f"{start}; rm(p, q); test <- data.frame(test[1:332, ])\n{scoring}\nwrite.csv(test, 'a.csv')"
+    )
+    rows = port(start)["data"].assign(q=in_r(start, "q"))
+    both = {"data": rows, "truth": "y", "score": ["p", "q"]}
+    assert verify(code, both).status == "agrees"
+    assert not passes(verify, code, both | {"score": "q"})
+    assert not passes(verify, code, both | {"score": {"p": "q", "q": "p"}})
+
+
+def test_rounded_probabilities_and_overridden_classes_of_three(verify):
+    code = """fit <- MASS::lda(Species ~ Sepal.Length, iris[c(TRUE, FALSE), ])
+        p <- predict(fit, iris)$posterior
+        called <- colnames(p)[max.col(p, "first")]; called[p[, 3] > 0.3] <- "virginica"
+        p <- round(p, 4); write.csv(data.frame(p, called), "out.csv")"""
+    truth = in_r(code, "iris$Species")
+    rows = pd.DataFrame(in_r(code, "unname(p)"), columns=truth.categories)
+    rows = rows.assign(truth=truth, called=in_r(code, "called"))
+    given = {"data": rows, "truth": "truth", "probabilities": list(truth.categories)}
+    assert verify(code, given | {"predicted": "called"}).status == "agrees"
+    assert verify(code, given).status == "incomplete"
 
 
 def test_rows_that_a_second_model_fills_in_are_not_covered(verify):

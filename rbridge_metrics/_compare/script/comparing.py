@@ -36,7 +36,7 @@ from rbridge_metrics._results.verification import PortVerdict
 
 
 @dataclass
-class Comparison:
+class PortJudge:
     """Making one compares every model of the port."""
 
     trail: Trail
@@ -146,7 +146,6 @@ class Comparison:
         if compared and self.within and not all(each.pairs_are_equal for each in compared):
             judged = self._margins(lead, port, cut, has_numbers, classes)
             compared = [replace(each, margins=judged) for each in compared]
-        problem = f"The observed outcome differs in {counted(lead.other_outcomes, 'row')}."
         return PortVerdict(
             model=port.model,
             split=port.split,
@@ -155,7 +154,7 @@ class Comparison:
             described_classes=classes.described if classes else "",
             has_uncompared_classes=has_numbers and "predicted" in lead.port and classes is None,
             compared=compared,
-            problem=problem if lead.other_outcomes else "",
+            problem=_problem_of(lead, port),
             lacks="" if compared else "The script delivers numbers that the port does not have.",
         )
 
@@ -243,7 +242,7 @@ class Comparison:
         port: Port,
         cut: float | None,
         has_numbers: bool,
-        classes: "Classes | None",
+        classes: "TheirClasses | None",
     ) -> list[Margin]:
         """Both are evaluated as the port is: with its outcome, its event and its horizon."""
         theirs, ours = lead.paired
@@ -273,7 +272,7 @@ class Comparison:
         return margins.judged(replace(spec, **changes), self.within)
 
 
-class Classes(NamedTuple):
+class TheirClasses(NamedTuple):
     """R's classes, with which the port's own are compared."""
 
     match: Match
@@ -281,7 +280,7 @@ class Classes(NamedTuple):
     described: str
 
 
-def _classes_of(delivery: Delivery, cut: float | None) -> Classes | None:
+def _classes_of(delivery: Delivery, cut: float | None) -> TheirClasses | None:
     """Return the script's own classes, or those that its scores give at its cut-off."""
     match = delivery.decisions or delivery.lead
     if not match.port.levels or match.port.classes() is None:
@@ -289,10 +288,20 @@ def _classes_of(delivery: Delivery, cut: float | None) -> Classes | None:
     r, said = match.prediction.rows.take(match.complete), described(match.prediction)
     r = r if r.levels else replace(r.with_classes(match.port.levels), event=match.port.event)
     if "predicted" in r or r.probabilities:
-        return Classes(match, r.classes(), said)
+        return TheirClasses(match, r.classes(), said)
     if cut is None or r.classes(cut) is None:
         return None
-    return Classes(match, r.classes(cut), f"{said}, cut at {cut:.6g}")
+    return TheirClasses(match, r.classes(cut), f"{said}, cut at {cut:.6g}")
+
+
+def _problem_of(lead: Match, port: Port) -> str:
+    """Return how the two differ in what they predict, if they do."""
+    if lead.other_outcomes:
+        return f"The observed outcome differs in {counted(lead.other_outcomes, 'row')}."
+    theirs, ours = lead.prediction.rows.horizon, port.rows.horizon
+    if theirs and ours and not np.isclose(theirs, ours):
+        return f"R's risks are for a time of {theirs:g}, and the port's horizon is {ours:g}."
+    return ""
 
 
 def _is_with_itself(delivery: Delivery) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rbridge_metrics._compare.script import relations
+from rbridge_metrics._compare.script import lineage, relations
 from rbridge_metrics._compare.script.delivery import Delivery
 from rbridge_metrics._compare.script.predictions import Prediction
 from rbridge_metrics._compare.script.rows import Rows
@@ -39,7 +39,7 @@ class Coverage:
         of_the_same_rows = (each for delivery in self.deliveries for each in delivery.others)
         forms = [
             each
-            for each in (*of_the_same_rows, *self._changed_for_other_rows())
+            for each in (*of_the_same_rows, *self._changed_for_other_rows(), *self._overridden())
             if each not in self.covered and not set(each.roots) <= set(roots)
         ]
         return list(dict.fromkeys([*roots, *forms]))
@@ -48,7 +48,10 @@ class Coverage:
         """Yield the held-out predictions of other models, and those of other rows."""
         roots = dict[Prediction, None]()
         for prediction in self.trail.every():
-            if prediction.put("written") or (prediction.places and prediction.rows.has_truth):
+            # Another model counts even if we did not see where its predictions were put.
+            is_of_another_model = not prediction.models & self.models
+            is_used = bool(prediction.places) or is_of_another_model
+            if prediction.put("written") or (is_used and prediction.rows.has_truth):
                 roots |= dict.fromkeys(prediction.roots)
         for root in roots:
             is_held_out = root.origin in ("predicted", "derived") and not root.is_training
@@ -70,6 +73,20 @@ class Coverage:
             is_related = not each.is_made_of_the_port and bool({*each.behind} & earlier)
             if is_related and each not in earlier and self._has_new_values(each):
                 yield each
+
+    def _overridden(self) -> Iterator[Prediction]:
+        """Yield the grades and decisions that are written, and are not just bands of the scores."""
+        for each in self.trail.every():
+            if each.rows.outputs != ["predicted"] or not each.put("written"):
+                continue
+            for source in each.behind:
+                if source in self.covered and "value" in source.rows:
+                    positions = lineage.positions_in(each.rows, source)
+                    if positions is not None and not relations.are_bands(
+                        each.rows["predicted"], source.rows["value"][positions]
+                    ):
+                        yield each
+                    break
 
     def _has_new_values(self, prediction: Prediction) -> bool:
         known = [*self.covered, *(each for each in self.trail.every() if each.is_training)]

@@ -135,7 +135,13 @@ def _with_numbers(matches: list[Match]) -> list[Match]:
 
 
 def _with_classes(matches: list[Match]) -> list[Match]:
-    return [match for match in matches if "predicted" in match.prediction.rows]
+    """A model may return classes with its probabilities, and the script take only the latter."""
+    classed = [match for match in matches if "predicted" in match.prediction.rows]
+    return [
+        match
+        for match in classed
+        if not match.prediction.places or any(at.may_hold_classes for at in match.prediction.places)
+    ]
 
 
 def _the_one(candidates: list[Match], matches: list[Match], port: Port) -> Match:
@@ -147,7 +153,11 @@ def _the_one(candidates: list[Match], matches: list[Match], port: Port) -> Match
 
 def _the_decisions(deciding: list[Match], port: Port) -> Match:
     """Of classes at several cut-offs, those that are written, or those at the port's threshold."""
-    deciding = [match for match in deciding if match.prediction.put("written")] or deciding
+    deciding = [
+        match
+        for match in deciding
+        if any(place.may_hold_classes for place in match.prediction.put("written"))
+    ] or deciding
     if port.threshold is not None:
         at_it = [match for match in deciding if match.prediction.is_cut_at(port.threshold)]
         deciding = at_it or deciding
@@ -195,8 +205,9 @@ def _of_the_ports_rows(matches: list[Match]) -> list[Match]:
 def _of_the_model(matches: list[Match], name: str, is_one_of_several: bool) -> list[Match]:
     """The port's name may tell which model it is of, but never which form of its predictions."""
     models = {name}
-    for match in matches if is_one_of_several else ():
-        if name == _variable_of(match.prediction):
+    for match in matches:
+        variable = _variable_of(match.prediction) or ""
+        if is_one_of_several and name in (variable, variable.rpartition("$")[2]):
             models |= match.prediction.models
     return [match for match in matches if match.prediction.models & models] or matches
 
@@ -276,9 +287,12 @@ def _say_the_same(lead: Match, other: Match, port: Rows) -> bool:
 
 def _which_is_meant(port: Port, leads: list[Match]) -> str:
     whose = f"the port's {quoted(port.name)}" if port.name else "the port"
+    predictions = sorted((lead.prediction for lead in leads), key=lambda each: each.line)
+    answers = [_variable_of(each) or _last_line_of(each) for each in predictions]
     choices = [
-        f"{option('against', _variable_of(each) or _last_line_of(each))} for {described(each)}"
-        for each in sorted((lead.prediction for lead in leads), key=lambda each: each.line)
+        f"{option('against', answer if answers.count(answer) == 1 else each.label)} "
+        f"for {described(each)}"
+        for each, answer in zip(predictions, answers, strict=True)
     ]
     question = (
         f"Which predictions must {whose} equal? The script has several for its rows that differ. "

@@ -58,7 +58,8 @@ def sharing_values(rows: Rows, behind: list[Prediction]) -> list[Prediction]:
     return [p for p in scored if np.isin(rows["value"], p.rows["value"]).any()] or behind[:1]
 
 
-def inheriting(rows: Rows, source: Rows) -> Rows:
+def inheriting(rows: Rows, source: Rows, scores: Rows) -> Rows:
+    """Return the rows with what their source knows of them. `scores` tell what decisions mean."""
     columns = {name: source[name] for name in _OF_THE_ROWS if name in source and name not in rows}
     has_own_truth = "truth" in rows and "time" not in source
     if has_own_truth and source.has_truth and not relations.follows(rows["truth"], source["truth"]):
@@ -67,7 +68,7 @@ def inheriting(rows: Rows, source: Rows) -> Rows:
         columns |= {name: source[name] for name in ("truth", "time") if name in source}
     made = replace(rows.with_columns(**columns), horizon=rows.horizon or source.horizon)
     if "predicted" in made and "value" not in made and made.has_truth and "time" not in made:
-        made = made.with_columns(predicted=_as_outcomes(made["predicted"], made["truth"], source))
+        made = made.with_columns(predicted=_as_outcomes(made["predicted"], made["truth"], scores))
     made = made.tidied()
     if "value" in rows and "value" in source and set(made.levels) == set(source.levels) != set():
         rises = not pd.Series(rows["value"]).corr(pd.Series(source["value"])) < -0.5

@@ -6,14 +6,20 @@ from contextlib import suppress
 
 from rbridge_metrics._compare.meaning import measures_in
 from rbridge_metrics._compare.script.calls import Call, as_far_as_it_goes
-from rbridge_metrics._compare.script.figures import are_equal
 from rbridge_metrics._compare.script.packages.definition import NotRecomputed, figure
+from rbridge_metrics._compare.script.seeking import are_equal
 from rbridge_metrics._compare.script.trail import Trail
 from rbridge_metrics._findings import Note
 from rbridge_metrics._results.verification import FigureVerdict
 
 _OF_THE_EVENT = {
-    *("sensitivity", "specificity", "precision", "npv", "f1", "pr_auc", "average_precision"),
+    "sensitivity",
+    "specificity",
+    "precision",
+    "npv",
+    "f1",
+    "pr_auc",
+    "average_precision",
 }
 
 

@@ -28,6 +28,12 @@ class Place(NamedTuple):
         """How many functions deep its variable is."""
         return int(self.record.one("depth") or 0)
 
+    @property
+    def may_hold_classes(self) -> bool:
+        """Whether it got the model's classes, and not just its probabilities."""
+        is_of_numbers = "value" in self.record.taken or "probabilities" in self.record.taken
+        return "predicted" in self.record.taken or not is_of_numbers
+
 
 @dataclass(eq=False)
 class Prediction:

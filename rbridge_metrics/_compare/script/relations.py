@@ -83,6 +83,13 @@ def direction(values: Floats, key: Floats) -> int:
     return 0
 
 
+def are_bands(labels: Any, scores: Floats) -> bool:
+    """Return whether each label has one range of the scores to itself."""
+    ranges = pd.Series(scores).groupby(as_numbers(labels)).agg(["min", "max"]).dropna()
+    ranges = ranges.sort_values(["min", "max"])
+    return bool((ranges["max"].to_numpy()[:-1] <= ranges["min"].to_numpy()[1:]).all())
+
+
 def follows(values: Any, *keys: Any) -> bool:
     """Return whether rows that agree in all the keys agree in their values."""
     table = pd.DataFrame(dict(enumerate(map(as_numbers, (values, *keys))))).dropna()

@@ -41,8 +41,13 @@ OVER_FOLDS: dict[str, Callable[[Floats], Any]] = {
 }
 
 _RATES = (
-    *(per_class.sensitivity, per_class.specificity, per_class.fpr, per_class.fnr),
-    *(per_class.precision, per_class.npv, per_class.f1),
+    per_class.sensitivity,
+    per_class.specificity,
+    per_class.fpr,
+    per_class.fnr,
+    per_class.precision,
+    per_class.npv,
+    per_class.f1,
 )
 
 
@@ -83,9 +88,12 @@ class View:
 
     def stage(self, name: str) -> tuple[list[Ours], Floats]:
         """Return the figures of one of `STAGES`. The later ones take longer, and are rarer."""
+        if self._variant is None:
+            return [], np.empty(0)
         if name not in self._made:
+            stages = {"usual": self._usual, "over_folds": self._over_folds, "rare": self._rare}
             figures: list[Ours] = []
-            for make in getattr(self, f"_{name}")() if self._variant else ():
+            for make in stages[name]():
                 with suppress(NotRecomputed), as_far_as_it_goes():
                     figures += make()
             self._made[name] = figures, np.array([figure.value for figure in figures], float)

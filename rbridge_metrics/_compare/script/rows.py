@@ -116,11 +116,11 @@ class Rows:
 
     @cached_property
     def numeric_outputs(self) -> list[str]:
-        return ["value"] * ("value" in self) + self.probabilities
+        return ["value", *self.probabilities] if "value" in self else self.probabilities
 
     @property
     def outputs(self) -> list[str]:
-        return ["predicted"] * ("predicted" in self) + self.numeric_outputs
+        return ["predicted", *self.numeric_outputs] if "predicted" in self else self.numeric_outputs
 
     @cached_property
     def levels(self) -> list[str]:
@@ -295,12 +295,14 @@ def _numbers_from(values: Floats, source: Rows, in_part: bool, on_any_scale: boo
 
     transforms = _TRANSFORMS if on_any_scale else _TRANSFORMS[:3]
     ways = [(name, each) for each in transforms for name in source.numeric_outputs]
-    for way in ways if len(values) == len(source) else ():
-        if _are_equal(values[:9], taken(*way, slice(9), source)) and _are_equal(
-            values, taken(*way, slice(None), source)
-        ):
-            return partial(taken, *way, slice(None))
-    for way in ways[: 2 * len(source.numeric_outputs)] if in_part and len(source) else ():
+    if len(values) == len(source):
+        for way in ways:
+            starts_alike = _are_equal(values[:9], taken(*way, slice(9), source))
+            if starts_alike and _are_equal(values, taken(*way, slice(None), source)):
+                return partial(taken, *way, slice(None))
+    if not (in_part and len(source)):
+        return None
+    for way in ways[: 2 * len(source.numeric_outputs)]:  # as they are, or their complements
         order = np.argsort(known := taken(*way, slice(None), source))
         nearest = np.searchsorted(known, values - _margin(values), sorter=order)
         at = order[nearest.clip(max=len(order) - 1)]

@@ -52,10 +52,17 @@ class Trail:
             prediction.ordinal = seen[label]
 
     def _read(self, *kinds: str) -> None:
+        readers = {
+            "predictions": self._read_predictions,
+            "column": self._read_column,
+            "result": self._read_result,
+            "call": self._read_call,
+            "pair": self._read_pair,
+        }
         for record in self.recording.of_kind(*kinds):
             try:
                 with as_far_as_it_goes():
-                    getattr(self, f"_read_{record.kind}")(record)
+                    readers[record.kind](record)
             except NotRecomputed:
                 if record.kind in ("predictions", "column"):
                     self.recording.lost_lines.append(record.line)
@@ -245,7 +252,8 @@ class Trail:
         made.parents = lineage.parents_among(sources, rows)
         if made.parents:
             parent = made.parents[0]
-            made.rows = lineage.inheriting(rows, sources[parent])
+            scored = (source for source in sources.values() if "value" in source)
+            made.rows = lineage.inheriting(rows, sources[parent], next(scored, sources[parent]))
             made.other_outcomes = [truth[aligned[parent]] for truth in parent.outcomes]
             is_a_column = record.kind == "column"
             made.is_a_prediction = not (

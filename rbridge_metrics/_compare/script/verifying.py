@@ -7,13 +7,14 @@ from functools import partial
 
 from rbridge_metrics._compare.reading import ModelRows
 from rbridge_metrics._compare.script import handover
-from rbridge_metrics._compare.script.comparing import Comparison
+from rbridge_metrics._compare.script.comparing import PortJudge
 from rbridge_metrics._compare.script.delivery import scope_of
-from rbridge_metrics._compare.script.figures import Figures
+from rbridge_metrics._compare.script.figures import FigureJudge
 from rbridge_metrics._compare.script.pitfalls import pitfalls
 from rbridge_metrics._compare.script.port import ports_of
 from rbridge_metrics._compare.script.predictions import Prediction
 from rbridge_metrics._compare.script.recording import Job, Recording, run_script
+from rbridge_metrics._compare.script.seeking import Seeker
 from rbridge_metrics._compare.script.trail import Trail
 from rbridge_metrics._errors import InputError, announce, counted, in_words
 from rbridge_metrics._findings import at_lines
@@ -37,8 +38,8 @@ def of_script(
         raise InputError(_stopped(recording.error, trail, job, has_port=bool(models)))
 
     announce("Recomputing the figures")
-    comparison = Comparison(trail, models, job.against, tolerance, within)
-    figures = Figures(trail, comparison.ported, tolerance)
+    comparison = PortJudge(trail, models, job.against, tolerance, within)
+    figures = FigureJudge(trail, Seeker(trail, comparison.ported), tolerance)
     verdicts = figures.verdicts()
 
     chosen = [delivery.lead.prediction for delivery in comparison.deliveries]
@@ -47,6 +48,9 @@ def of_script(
     listed = [each for each in trail.every() if each in chosen or _is_worth_listing(each)]
     folds, of_folds = handover.folds_of(trail, chosen)
     for_porter = handover.Handover(trail, chosen)
+    lacking = comparison.lacking()
+    if models and not job.against:
+        lacking += _for_each_row(verdicts, models)
     setup = replace(
         record.setup,
         script=job.text,
@@ -66,7 +70,7 @@ def of_script(
         verdicts=verdicts,
         setup=setup,
         ports=[*record.ports, *comparison.verdicts],
-        lacking=[*comparison.lacking(), *([] if job.against else _for_each_row(verdicts, models))],
+        lacking=lacking,
         narrowing=comparison.narrowing(),
         has_gaps=bool(recording.lost_lines),
         pitfalls=pitfalls(trail, verdicts, figures.notes),
@@ -90,7 +94,7 @@ def _given(models: list[ModelRows]) -> list[Prediction]:
 def _for_each_row(verdicts: list[FigureVerdict], models: list[ModelRows]) -> Iterator[str]:
     """A loop may write other predictions than those compared, one number at a time."""
     lines = Counter(verdict.line for verdict in verdicts if verdict.status == "not_compared")
-    for line, count in lines.items() if models else ():
+    for line, count in lines.items():
         if count > max(_MOST_FIGURES, models[0].sample.n / 2):
             yield f"{count:,} numbers at line {line}, which may be predictions"
 

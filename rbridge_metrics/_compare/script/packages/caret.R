@@ -11,8 +11,13 @@ record("caret::confusionMatrix.table", c("data", "positive"), CONFUSION_OPTIONS,
 )
 
 of_confusion <- function(rows, value, positive, prevalence) {
-  figures <- c(as.list(value$overall), cells(value$byClass), cells(value$table, paste("table /", rownames(value$table))))
-  unprinted <- switch(value$mode, sens_spec = "(Precision|Recall|F1)$", prec_recall = "(Sensitivity|Specificity|Pred Value)$", "^$")
+  counts <- cells(value$table, paste("table /", rownames(value$table)))
+  figures <- c(as.list(value$overall), cells(value$byClass), counts)
+  unprinted <- switch(value$mode,
+    sens_spec = "(Precision|Recall|F1)$",
+    prec_recall = "(Sensitivity|Specificity|Pred Value)$",
+    "^$"
+  )
   c(rows, list(
     figures = figures, printed = grep(unprinted, names(figures), value = TRUE, invert = TRUE),
     event = value$positive, is_event_by_default = is.null(positive), settings = list(prevalence = as.list(prevalence))
@@ -31,7 +36,8 @@ for (name in c("RMSE", "MAE", "R2")) {
 # Each with its arguments, of which the first names the class.
 RATES <- list(
   sensitivity = "positive", specificity = "negative", posPredValue = c("positive", "prevalence"),
-  negPredValue = c("negative", "prevalence"), precision = "relevant", recall = "relevant", F_meas = c("relevant", "beta")
+  negPredValue = c("negative", "prevalence"), precision = "relevant", recall = "relevant",
+  F_meas = c("relevant", "beta")
 )
 for (name in names(RATES)) {
   for (method in c("default", "table")) {
@@ -46,7 +52,9 @@ for (name in names(RATES)) {
 }
 
 SUMMARIES <- c("defaultSummary", "twoClassSummary", "prSummary", "mnLogLoss", "multiClassSummary")
-for (name in SUMMARIES) record(paste0("caret::", name), c("data", "lev"), "model", quote(ours$of_summary(data, lev, value)))
+for (name in SUMMARIES) {
+  record(paste0("caret::", name), c("data", "lev"), "model", quote(ours$of_summary(data, lev, value)))
+}
 
 of_summary <- function(rows, classes, value) {
   scored <- if (length(classes) && all(classes %in% names(rows))) list(probabilities = rows[classes])
@@ -118,7 +126,9 @@ held_out_in <- function(fit, saved) {
 }
 
 record("caret::summary.resamples", "object", "metric", called = "caret::resamples", quote(list(
-  figures = do.call(c, unname(Map(function(table, name) ours$cells(table[, 1:6, drop = FALSE], paste(rownames(table), "/", name)), value$statistics, names(value$statistics)))),
+  figures = do.call(c, unname(Map(value$statistics, names(value$statistics), f = function(table, name) {
+    ours$cells(table[, 1:6, drop = FALSE], paste(rownames(table), "/", name))
+  }))),
   settings = list(estimates = stats::setNames(as.list(value$values), sub("~([^~]*)$", " / \\1", names(value$values))))
 )))
 

@@ -63,8 +63,16 @@ def _resamples(_: Rows, estimates: dict[str, Any]) -> Figures:
 
 
 _OF_ONE_FIGURE = (
-    *("RMSE", "MAE", "R2", "sensitivity", "specificity", "posPredValue", "negPredValue"),
-    *("precision", "recall", "F_meas"),
+    "RMSE",
+    "MAE",
+    "R2",
+    "sensitivity",
+    "specificity",
+    "posPredValue",
+    "negPredValue",
+    "precision",
+    "recall",
+    "F_meas",
 )
 _SUMMARIES = ("defaultSummary", "twoClassSummary", "prSummary", "mnLogLoss", "multiClassSummary")
 DEFINITIONS: dict[str, Definition] = {

@@ -34,7 +34,8 @@ of_concordance <- function(y, x, value, about) {
   observed <- if (inherits(y, "Surv")) as_observed(y) else list(truth = rep(1, length(y)), time = rank(y))
   lapply(seq_len(NCOL(x)), function(at) {
     error <- if (length(value$var)) sqrt(as.matrix(value$var)[at, at])
-    c(observed, list(value = as.matrix(x)[, at], figures = list(concordance = value$concordance[[at]], "concordance / se" = error)), about)
+    figures <- list(concordance = value$concordance[[at]], "concordance / se" = error)
+    c(observed, list(value = as.matrix(x)[, at], figures = figures), about)
   })
 }
 

@@ -39,7 +39,13 @@ if_partial <- function(...) {
 }
 
 record("pROC::roc.default", c("response", "predictor", "direction"), OF_A_ROC, called = "pROC::roc", key = "auc",
-  quote(if (is.null(value$auc)) NULL else if (inherits(value, "roc")) ours$of_auc(value, value$auc, value$ci, direction) else list(figures = list(auc = value$auc)))
+  quote(if (is.null(value$auc)) {
+    NULL
+  } else if (inherits(value, "roc")) {
+    ours$of_auc(value, value$auc, value$ci, direction)
+  } else {
+    list(figures = list(auc = value$auc))
+  })
 )
 record("pROC::auc.default", c("response", "predictor"), OF_A_ROC, called = "pROC::auc",
   quote(ours$of_auc(attr(value, "roc"), value, direction = list(...)$direction))
@@ -47,22 +53,26 @@ record("pROC::auc.default", c("response", "predictor"), OF_A_ROC, called = "pROC
 record("pROC::auc.roc", "roc", OF_A_ROC, quote(ours$of_auc(roc, value)), called = "pROC::auc")
 record("pROC::ci.auc.roc", "roc", OF_A_ROC, quote(ours$of_auc(roc, attr(value, "auc"), value)), called = "pROC::ci.auc")
 
-record("pROC::roc.test.roc", c("roc1", "roc2"), c(OF_A_ROC, "alternative", "paired"), called = "pROC::roc.test", key = "statistic", quote(c(
+record("pROC::roc.test.roc", c("roc1", "roc2"), c(OF_A_ROC, "alternative", "paired"),
+       called = "pROC::roc.test", key = "statistic", quote(c(
   ours$of_roc(
-    value$roc1, c(as.list(value$statistic), list("p-value" = value$p.value, lower = value$conf.int[1], upper = value$conf.int[2])),
+    value$roc1,
+    c(as.list(value$statistic), list("p-value" = value$p.value, lower = value$conf.int[1], upper = value$conf.int[2])),
     other = ours$of_roc(value$roc2, NULL)[c("value", "falls")], side = value$alternative,
     is_delongs = names(value$statistic) == "Z" && length(value$conf.int) > 0, level = attr(value$conf.int, "conf.level")
   ),
   ours$if_partial(value$roc1, value$roc2)
 )))
 
-record("pROC::coords.roc", c("roc", "x", "input"), c("ret", "best.method", "transpose", "drop"), called = "pROC::coords", quote(c(
+record("pROC::coords.roc", c("roc", "x", "input"), c("ret", "best.method", "transpose", "drop"),
+       called = "pROC::coords", quote(c(
   ours$of_roc(roc, as.list(value), at = if (is.null(x)) "all" else x, input = input[1], best = best.method[1]),
   ours$if_partial(roc)
 )))
 
 # Its direction is read from each pair's curve, or else it is the default.
-record("pROC::multiclass.roc.default", c("response", "predictor"), c("levels", "percent", "quiet"), called = "pROC::multiclass.roc", key = "auc", quote(c(
+record("pROC::multiclass.roc.default", c("response", "predictor"), c("levels", "percent", "quiet"),
+       called = "pROC::multiclass.roc", key = "auc", quote(c(
   ours$as_output(predictor),
   list(
     truth = factor(as.character(response), value$levels), figures = list(auc = as.numeric(value$auc)),

@@ -7,7 +7,8 @@ when_loaded("yardstick", function() {
     if (!all(c("truth", "estimate", "case_weights") %in% names(formals(asNamespace("yardstick")[[name]])))) next
     metric <- sub("_vec$", "", name)
     record(
-      paste0("yardstick::", name), c("truth", "estimate", "case_weights"), c(YARDSTICK_SETTINGS, "event_level", "options"),
+      paste0("yardstick::", name), c("truth", "estimate", "case_weights"),
+      c(YARDSTICK_SETTINGS, "event_level", "options"),
       bquote(ours$of_yardstick(.(metric), frame, truth, estimate, case_weights, value)),
       called = paste0("yardstick::", metric), most = 1000
     )
@@ -68,8 +69,11 @@ watch_predicting("tune::collect_predictions", quote(ours$keep_collected(x, depar
 
 keep_collected <- function(results, name, rows) {
   if (length(unique(rows[[".config"]])) > 1) return(NULL)
+  rows <- rows[order(rows$.row), ]
   folds <- do.call(paste, as.list(rows[grepl("^id[0-9]?$", names(rows))]))
-  about <- c(identity_of(known_model(results, name)), list(row = rows$.row, fold = if (length(unique(folds)) > 1) folds))
+  places <- list(row = rows$.row, fold = if (length(unique(folds)) > 1) folds)
+  places$id <- if (!is.null(state$id)) results$splits[[1]]$data[[state$id]][rows$.row]
+  about <- c(identity_of(known_model(results, name)), places)
   outcome <- rows[[attr(results, "outcomes")]]
   state$new_rows <- list(list(level = PLAIN, value = rows[!startsWith(names(rows), ".pred")]))
   keep_as_predictions(c(about, as_output(rows), as_observed(outcome)))

@@ -9,7 +9,8 @@
 # with any other is not recomputed. `key` is an element by which the result is known again, where
 # the function's caller changes the rest.
 record <- function(name, inputs, knows, takes, called = name, key = NULL, ...) {
-  note <- bquote(ours$keep_call(.(called), .(takes), value, setdiff(supplied, .(c(inputs, knows))), .(key), .(anyNA(knows))))
+  unknown <- bquote(setdiff(supplied, .(c(inputs, knows))))
+  note <- bquote(ours$keep_call(.(called), .(takes), value, .(unknown), .(key), .(anyNA(knows))))
   watch(name, note, inputs, ...)
 }
 

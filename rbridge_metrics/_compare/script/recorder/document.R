@@ -47,7 +47,8 @@ locator_of <- function(code, lines, reached, is_inline) {
   first <- which(grepl("^\\s*[^#[:space:]]", code))[1]
   if (!is.na(first) && is.null(knitr::current_input())) {
     text <- trimws(code[first])
-    start <- next_with(if (is_inline) grepl(text, lines, fixed = TRUE) else trimws(lines, whitespace = "[ \t>]") == text)
+    is_there <- if (is_inline) grepl(text, lines, fixed = TRUE) else trimws(lines, whitespace = "[ \t>]") == text
+    start <- next_with(is_there)
     if (!is.na(start)) return(function(at) pmin(at + start - first, length(lines)))
   }
   file <- basename(c(knitr::opts_current$get("file"), knitr::current_input(), "\n")[1])
@@ -61,23 +62,34 @@ as_quarto_has_it <- function(lines, path) {
   header <- if (length(ends) > 1 && ends[1] == 1) yaml::yaml.load(lines[2:(ends[2] - 1)])
   settings <- c("execute", "knitr", "engine", "jupyter", "metadata-files")
   in_formats <- if (is.list(header$format)) unlist(lapply(header$format, names))
-  others <- c(intersect(c(settings, "eval", "error"), in_formats), intersect(c("jupyter", "metadata-files"), names(header)))
-  if (length(others)) stop("only Quarto can apply its setting ", others[1], " there. Move what it needs to execute: in the header")
+  others <- c(
+    intersect(c(settings, "eval", "error"), in_formats),
+    intersect(c("jupyter", "metadata-files"), names(header))
+  )
+  if (length(others)) {
+    stop("only Quarto can apply its setting ", others[1], " there. Move what it needs to execute: in the header")
+  }
   for (file in project_files(dirname(path))) {
     project <- yaml::read_yaml(file)
-    if (!is.null(project$project[["execute-dir"]])) stop("only Quarto can apply the execute-dir of ", basename(file), ". Pass that folder, and remove the setting")
+    if (!is.null(project$project[["execute-dir"]])) {
+      stop("only Quarto can apply the execute-dir of ", basename(file), ". Pass that folder, and remove the setting")
+    }
     apply_settings(project)
   }
   apply_settings(header)
-  if (any(grepl("{{< embed", lines, fixed = TRUE))) stop("only Quarto can run what it embeds. Verify that file by itself")
+  if (any(grepl("{{< embed", lines, fixed = TRUE))) {
+    stop("only Quarto can run what it embeds. Verify that file by itself")
+  }
   # An included file is read before knitr runs, just as a child is run in its place.
-  lines <- sub("^\\s*\\{\\{< *include +\"?([^\">]*[^\" >])\"? *>\\}\\}\\s*$", "`r invisible(knitr::knit_child(\"\\1\", quiet = TRUE))`", lines)
+  include <- "^\\s*\\{\\{< *include +\"?([^\">]*[^\" >])\"? *>\\}\\}\\s*$"
+  lines <- sub(include, "`r invisible(knitr::knit_child(\"\\1\", quiet = TRUE))`", lines)
   gsub("(?<!`)`\\{r\\} ", "`r ", lines, perl = TRUE)
 }
 
 apply_settings <- function(settings) {
   execute <- as.list(if (is.list(settings$execute)) settings$execute)
-  options <- c(settings[intersect(c("eval", "error"), names(settings))], execute[intersect(c("eval", "error"), names(execute))])
+  about_running <- function(given) given[intersect(c("eval", "error"), names(given))]
+  options <- c(about_running(settings), about_running(execute))
   knitr::opts_chunk$set(c(list(), options, if (is.list(settings$knitr)) settings$knitr$opts_chunk))
   if (isFALSE(settings$execute) || isFALSE(execute$enabled)) {
     knitr::opts_hooks$set(eval = function(options) utils::modifyList(options, list(eval = FALSE)))

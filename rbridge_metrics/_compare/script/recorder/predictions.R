@@ -142,11 +142,23 @@ predictions_of <- function(model, name, value, arguments = list()) {
   is_out_of_bag <- inherits(model, c("randomForest", "ranger"))
   frame <- if (length(dim(rows)) == 2) as.data.frame(if (is.data.frame(rows)) rows else as.matrix(rows))
   is_training <- if (is.null(new)) !is_out_of_bag else length(frame) && all(were_fitted(model, frame, known$training))
-  if (!is.null(new)) state$new_rows <- c(list(list(level = PLAIN, value = new)), utils::head(state$new_rows, 1))
+  if (!is.null(new)) remember_new_rows(new)
   c(identity_of(known), output, observed_for(known, frame, n, is.null(new)), list(
     row = row_names(rows), id = if (!is.null(state$id)) frame[[state$id]], is_training = is_training,
     facts = facts_of(known, new, arguments[names(arguments) == "s"])
   ))
+}
+
+# The rows that a model is given are data, but for any columns that come from a model themselves.
+remember_new_rows <- function(rows) {
+  from_models <- lapply(state$step$inputs$holds, function(variable) {
+    if (is.null(variable$columns) && variable$level > PLAIN && is.data.frame(variable$value)) {
+      return(names(variable$value))
+    }
+    variable$columns
+  })
+  columns <- c(unlist(from_models), names(state$step$reading$definitions))
+  state$new_rows <- c(list(list(level = PLAIN, value = rows, columns = columns)), utils::head(state$new_rows, 1))
 }
 
 # `plain_truth` is the outcome before the model's formula transformed it.

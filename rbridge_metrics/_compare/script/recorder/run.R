@@ -29,7 +29,10 @@ follow_sourced_files <- function() {
     if (!is_followed) return(eval(expr, envir))
     run_step(state$step$site, envir, eval(expr, envir), expr[[1]], gives_the_value = TRUE)
   }
-  on_load("base::source", function(original) `environment<-`(original, list2env(list(eval = as_a_step), parent = .BaseNamespaceEnv)))
+  on_load("base::source", function(original) {
+    environment(original) <- list2env(list(eval = as_a_step), parent = .BaseNamespaceEnv)
+    original
+  })
 }
 
 # Unlike eval(), do.call() leaves sys.nframe() at 0, by which a script knows that it is the program.

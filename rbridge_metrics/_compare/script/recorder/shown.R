@@ -126,9 +126,14 @@ printed <- function(x, code, text) {
 # The numbers of which an object's printed ones may be roundings.
 numbers_within <- function(x, depth = 3) {
   if (is.matrix(x) && length(x) > MOST_SHOWN) x <- x[nrow(x), ]
-  if (is.numeric(x)) return(if (length(x) <= MOST_SHOWN && !NROW(x) %in% state$row_counts) as.double(x) else as.double(utils::tail(x, 1)))
+  if (is.numeric(x)) {
+    is_short <- length(x) <= MOST_SHOWN && !NROW(x) %in% state$row_counts
+    return(as.double(if (is_short) x else utils::tail(x, 1)))
+  }
   if (isS4(x)) x <- attributes(x)
-  if (is.list(x) && depth) unlist(lapply(utils::head(unclass(x), MOST_ITEMS), numbers_within, depth - 1), use.names = FALSE)
+  if (is.list(x) && depth) {
+    unlist(lapply(utils::head(unclass(x), MOST_ITEMS), numbers_within, depth - 1), use.names = FALSE)
+  }
 }
 
 said <- function(pieces, sep) {

@@ -128,7 +128,9 @@ variable_called <- function(name, env) {
   if (is.null(scope)) scope <- state$scopes[[length(state$scopes)]]
   if (is.null(scope$arguments)) return(scope$caller$inputs)
   passed <- scope$arguments[names(scope$arguments) == name | name == "..." & !names(scope$arguments) %in% ls(home)]
-  if (length(passed) == 1 && is.symbol(passed[[1]])) return(variable_called(as.character(passed[[1]]), scope$caller$env))
+  if (length(passed) == 1 && is.symbol(passed[[1]])) {
+    return(variable_called(as.character(passed[[1]]), scope$caller$env))
+  }
   inputs_of(reading_of(as.call(c(quote(list), passed))), scope$caller$env)
 }
 

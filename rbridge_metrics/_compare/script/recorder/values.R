@@ -9,7 +9,9 @@ is_model <- function(x) {
   if (!is.object(x) || is.data.frame(x) || is.atomic(x) || inherits(x, NOT_OF_AN_OUTCOME)) return(FALSE)
   methods <- paste0("predict.", .class2(x))
   registered <- asNamespace("stats")[[".__S3MethodsTable__."]]
-  has_method <- function(name) exists(name, registered, inherits = FALSE) || exists(name, globalenv(), mode = "function")
+  has_method <- function(name) {
+    exists(name, registered, inherits = FALSE) || exists(name, globalenv(), mode = "function")
+  }
   is_s4_model <- isS4(x) && isS4(generic <- get0("predict", globalenv())) && methods::hasMethod(generic, class(x))
   is_s4_model || any(vapply(methods, has_method, NA))
 }
@@ -60,7 +62,8 @@ leaves_of_frame <- function(x, path) {
 leaves_of_array <- function(x, path) {
   if (is.table(x) || length(dim(x)) > 2) return(list(list(path = path, values = x, is_table = TRUE)))
   if (NCOL(x) == 1) {
-    values <- if (is.factor(x)) x else stats::setNames(as.vector(unclass(x)), if (is.matrix(x)) rownames(x) else names(x))
+    labels <- if (is.matrix(x)) rownames(x) else names(x)
+    values <- if (is.factor(x)) x else stats::setNames(as.vector(unclass(x)), labels)
     return(list(list(path = path, values = values)))
   }
   if (ncol(x) > MOST_KEPT && !sums_to_one(x)) return(list())
@@ -68,7 +71,8 @@ leaves_of_array <- function(x, path) {
   lapply(leaves_of_frame(frame, path), c, list(is_in_matrix = TRUE))
 }
 
-sums_to_one <- function(x) is.numeric(x) && all(abs(rowSums(x) - 1) < 1e-6, na.rm = TRUE)
+# Or they did, before they were rounded to two decimals or more.
+sums_to_one <- function(x) is.numeric(x) && all(abs(rowSums(x) - 1) < 0.005 * min(ncol(x), 10), na.rm = TRUE)
 
 name_of <- function(leaf) c("", leaf$path)[length(leaf$path) + 1]
 
@@ -148,7 +152,8 @@ leaves_from_model <- function(value, path, data) {
     !is.null(leaf$frame) && is.double(leaf$values) && has_a_value_for_each_row(leaf) &&
       all(leaf$values >= 0 & leaf$values <= 1, na.rm = TRUE)
   }
-  holders <- vapply(leaves, function(leaf) if (is_a_share(leaf)) toString(utils::head(leaf$path, -1)) else NA_character_, "")
+  holder_of <- function(leaf) if (is_a_share(leaf)) toString(utils::head(leaf$path, -1)) else NA_character_
+  holders <- vapply(leaves, holder_of, "")
   for (holder in unique(holders[!is.na(holders)])) {
     at <- which(holders == holder)
     shares <- stats::setNames(lapply(leaves[at], `[[`, "values"), vapply(leaves[at], name_of, ""))
@@ -169,7 +174,8 @@ keep_leaf <- function(leaf, how, data, ...) {
   is_long <- size > MOST_KEPT && !isTRUE(leaf$is_table)
   is_per_row <- how == "asked" || has_a_value_for_each_row(leaf)
   # A design matrix is no prediction.
-  is_a_design <- isTRUE(leaf$is_in_matrix) && is.null(leaf$probabilities) && how == "kept" && state$step$level < FROM_PREDICTIONS
+  is_a_kept_matrix <- isTRUE(leaf$is_in_matrix) && is.null(leaf$probabilities) && how == "kept"
+  is_a_design <- is_a_kept_matrix && state$step$level < FROM_PREDICTIONS
   c(
     if ((is_per_row || is_long) && how != "shown" && state$step$level > PLAIN && !is_a_design) {
       keep("column", c(about, column_of(leaf, data)))
@@ -182,7 +188,8 @@ keep_leaf <- function(leaf, how, data, ...) {
 keep_as_printed <- function(leaf, is_code) {
   object <- if (is.null(leaf$model)) leaf$object else leaf$model
   if (state$step$level == PLAIN || inherits(object, SHOWS_NO_FIGURE)) return(NULL)
-  keep_text(utils::capture.output(print(object)), numbers_within(object), of = if (is_code) leaf$path[-1] else leaf$path)
+  path <- if (is_code) leaf$path[-1] else leaf$path
+  keep_text(utils::capture.output(print(object)), numbers_within(object), of = path)
 }
 
 column_of <- function(leaf, data) {
@@ -335,7 +342,8 @@ with_its_leaves <- function(variable, name, earlier, depth) {
 
 # A frame of rows may hold predictions in some columns, and data in the others.
 with_its_columns <- function(variable, leaves, holds) {
-  columns <- unlist(lapply(leaves, function(leaf) if (is.null(leaf$probabilities)) leaf$path[2] else names(leaf$probabilities)))
+  columns_of <- function(leaf) if (is.null(leaf$probabilities)) leaf$path[2] else names(leaf$probabilities)
+  columns <- unlist(lapply(leaves, columns_of))
   has_rows <- nrow(variable$value) > MOST_KEPT || any(vapply(leaves, has_a_value_for_each_row, NA))
   carriers <- Filter(function(input) any(input$columns %in% columns), holds)
   if ((has_rows || length(carriers)) && length(columns) < ncol(variable$value)) variable$columns <- columns
