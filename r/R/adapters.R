@@ -329,6 +329,10 @@ RANGER <- list(
     name <- part(model, "dependent.variable.name")
     if (length(name) == 1) as.symbol(name) else terms_of(model)[[2]]
   },
+  training = function(model, scope) {
+    model$call <- match.call(ranger::ranger, model$call) # it keeps the call as it was typed
+    training_by_call(model, scope)
+  },
   held = function(model) part(model, "predictions"),
   parameters = function(model) list(tuning = unclass(model)[c("num.trees", "mtry", "min.node.size")])
 )
@@ -392,10 +396,7 @@ WORKFLOW <- list(
       hardhat::forge(rows, blueprint, outcomes = TRUE)$outcomes[[1]]
     }
   },
-  training = function(model, scope) {
-    mold <- workflows::extract_mold(model)
-    cbind(as.data.frame(mold$predictors), mold$outcomes)
-  },
+  training = function(model, scope) NULL, # it keeps them only as its recipe left them
   as_fitted = function(model, rows, own = NULL) {
     mold <- workflows::extract_mold(model)
     list(mold$predictors, hardhat::forge(rows, mold$blueprint)$predictors)

@@ -4,6 +4,7 @@ The roster is made before any row is dropped, and every gate answers for each of
 no way of losing rows can take a model, a split or a group out of a gate's sight.
 """
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,6 +12,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from rbridge_metrics._core.arrays import Codes, Flags, Floats, sum_by
 from rbridge_metrics._data.columns import BLANK, Coded, Column, code_key
@@ -28,7 +30,10 @@ from rbridge_metrics._spec import Spec
 
 Status = Literal["evaluated", "pending", "lost"]
 # Why no gate can be met: the figures may not be those of the rows that a gate is about.
-Doubt = Literal["models_differ", "models_unpaired", "unlabelled_rows"]
+Doubt = Literal["models_differ", "models_unpaired", "unlabelled_rows", "selective_loss"]
+# The p-value below which rows were not lost at random. It is small, so that a pipeline which loses
+# a few rows by chance every night seldom fails for it.
+NOT_BY_CHANCE = 0.001
 OUTCOME_COLUMNS = ("truth", "time")  # these are blank in a pending period
 MAY_BE_BLANK = ("by", "grade")  # a blank in these is a label of its own
 # For an engine's summaries: the positions in the file of the first and last row behind each.
@@ -45,6 +50,7 @@ class Entry:
     n: int = 0  # as given
     persons: int = 0  # subjects, or else n; counted only if none of the rows is evaluated
     has_scores: bool = True  # some row is complete but for its outcome, which the PSI does not need
+    unscored: int = 0  # how many of the n are not
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,23 @@ class Roster:
     def is_pending(self, split: str | None, group: str | None = None) -> bool:
         entry = self.entry(split, group)
         return entry is not None and entry.status == "pending"
+
+    def lacks_scores_unevenly(self, place: Place, baseline: list[str]) -> bool:
+        """Return whether another share of these rows lacks a score than of the baseline's.
+
+        That is a shift in itself, which the PSI of the remaining scores cannot show. The test is
+        the z test of two proportions.
+        """
+        entry = self.entry(*place)
+        before = [earlier for split in baseline if (earlier := self.entry(split, place[1]))]
+        n_before = sum(earlier.n for earlier in before)
+        if entry is None or not entry.n or not n_before:
+            return False
+        unscored_before = sum(earlier.unscored for earlier in before)
+        share = (entry.unscored + unscored_before) / (entry.n + n_before)
+        error = math.sqrt(share * (1 - share) * (1 / entry.n + 1 / n_before))
+        gap = abs(entry.unscored / entry.n - unscored_before / n_before)
+        return bool(gap > special.ndtri(1 - NOT_BY_CHANCE / 2) * error)
 
 
 @dataclass(frozen=True)
@@ -234,6 +257,7 @@ def _crossed_entries(
     is_evaluated, has_scores = has_any(rows.is_usable), has_any(rows.is_scored)
     is_due = has_any(~is_pending)
     n = given if rows.counts is None else sum_by(cell, rows.counts, size)
+    unscored = sum_by(cell, ~rows.is_scored * (1.0 if rows.counts is None else rows.counts), size)
     persons = n
     if "id" in rows.columns.keys:
         unused = ~is_evaluated[cell]
@@ -256,6 +280,7 @@ def _crossed_entries(
                 n=int(n[code]),
                 persons=0 if is_evaluated[code] else int(persons[code]),
                 has_scores=bool(has_scores[code]),
+                unscored=int(unscored[code]),
             )
 
 

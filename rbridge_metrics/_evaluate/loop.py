@@ -328,7 +328,10 @@ class _Loop:
                 if rows.persons < FEWEST_SHOWN and self.dataset.scored is not None:
                     self.small[subset] = None
                 estimates = SubsetEstimates(subset, rows, own, self.settings, methods, False)
-                yield from estimates.figures()
+                # A pending period's size is that of its rows as given, with or without a score.
+                entry = self.dataset.listing.roster.entry(subset.split, subset.group)
+                unused = entry.unscored if entry and entry.status == "pending" else 0
+                yield from (figure._replace(unused=unused) for figure in estimates.figures())
 
     def _compared_in(self, subset: Subset) -> set[str]:
         """Measures by which models are compared; in a group, only those that a gate may need."""

@@ -16,7 +16,7 @@ from rbridge_metrics._core.summary import Predictions
 from rbridge_metrics._data.columns import Coded, Column, Finder, as_number
 from rbridge_metrics._data.keys import MOST_TABLES, code_folds
 from rbridge_metrics._data.roles import KEY_NAMES, MOST_MODELS, Roles
-from rbridge_metrics._data.roster import GivenRows, Listing, take_roll
+from rbridge_metrics._data.roster import NOT_BY_CHANCE, GivenRows, Listing, take_roll
 from rbridge_metrics._data.splits import HELD_OUT, Splits
 from rbridge_metrics._errors import InputError, counted, option, quoted
 from rbridge_metrics._findings import Note
@@ -174,7 +174,7 @@ def about_dropped(truth: Column, keep: Flags, kept: Sample) -> Iterator[Note]:
         theirs, ours, p_value = _means(left, kept.truth)
         label = None
     if p_value < _CHANCE:
-        yield Note("dropped_rows_differ", label=label, dropped=theirs, kept=ours)
+        yield Note("dropped_rows_differ", label=label, dropped=theirs, kept=ours, p_value=p_value)
 
 
 @np.errstate(all="ignore")
@@ -223,7 +223,10 @@ def _of_complete_rows(
         counts=_counts(columns.keys.get("counts")),
         pooled=tuple(splits.pooled),
     )
-    notes += () if keep is None else about_dropped(truth, keep, sample)
+    for note in () if keep is None else about_dropped(truth, keep, sample):
+        notes.append(note)
+        if note.values["p_value"] < NOT_BY_CHANCE and not listing.roster.doubt:
+            listing = replace(listing, roster=replace(listing.roster, doubt="selective_loss"))
     names = _column_names(columns, sample)
     _check_size(sample, len(sample.models) if model is None else len(model.labels))
     if sample.row_weights is not None and not sample.row_weights.all():
@@ -290,6 +293,9 @@ def _about_roster(listing: Listing, evaluated_models: list[str]) -> Iterator[Not
         yield Note("all_rows_lost", splits=splits, groups=groups)
     if listing.splits.pending or listing.pending_groups:
         yield Note("outcomes_pending", splits=listing.splits.pending, groups=listing.pending_groups)
+    for entry in roster.entries:
+        if entry.status == "pending" and entry.split and not entry.group and entry.unscored:
+            yield Note("rows_dropped", "while_pending", splits=[entry.split], rows=entry.unscored)
 
 
 def _about_splits(spec: Spec, splits: Splits, sample: Sample) -> Iterator[Note]:

@@ -40,6 +40,7 @@ _DOUBTS = {
     "models_differ": "The models lack different rows.",
     "models_unpaired": "The models may lack different rows.",
     "unlabelled_rows": "Some rows that were left out name no split or no model.",
+    "selective_loss": "The rows that were left out have other outcomes than those that were kept.",
 }
 _NO_DIFFERENCE = (
     "A difference needs two or more models on the same rows, and a measure that is better when it "
@@ -222,6 +223,8 @@ class _Judging:
             return self._why_absent(place)
         if self._lacks_a_part(place):
             return "The figure lacks a split or a group, of which no row could be evaluated."
+        if not self.needs_outcomes and self._lacks_scores_unevenly(place):
+            return "The share of rows without a score is not that of the baseline."
         judged = [model, setup.all_models[0]] if self.requirement.is_difference else [model]
         for name in judged:
             if (name, *place) in self._unfit:
@@ -254,6 +257,12 @@ class _Judging:
         if self.needs_outcomes:
             return [(entry.split, entry.group) for entry in entries if entry.status == "lost"]
         return [(entry.split, entry.group) for entry in entries if not entry.has_scores]
+
+    def _lacks_scores_unevenly(self, place: Place) -> bool:
+        (split, group), splits = place, self.setup.splits
+        parts = splits.pooled if split == HELD_OUT and splits.pooled else [split]
+        roster = self.setup.roster
+        return any(roster.lacks_scores_unevenly((part, group), splits.baseline) for part in parts)
 
     def _lacks_a_part(self, place: Place) -> bool:
         """Return whether a split or group was lost whose rows would have been in this figure."""

@@ -52,6 +52,8 @@ CHANGES = {
     "a blend": (f"{GLM}; {RIVAL}", "(p + q) / 2", "B equals R's fit"),
     "an override": (GLM, "ifelse(test$age > 50, max(p), p)", "B equals R's fit"),
 }
+GRADED = """scale <- data.frame(grade = c("A", "B"), pd = c(0.2, 0.7))
+test$grade <- as.character(cut(p, 0:2 / 2, scale$grade))"""
 WAYS = {
     "in its variable": "p <- {}",
     "in a new variable": "final <- {}",
@@ -107,6 +109,10 @@ def test_however_the_step_is_delivered_the_port_without_it_is_not_ok(verify, cha
         "p[test$age > 50] <- 1",
         "test$pd <- p; test$pd[test$age > 50] <- 1",
         "final <- ifelse(y, 1, p)",
+        f"{GRADED}\ntest$pd <- scale$pd[match(test$grade, scale$grade)]",
+        f"{GRADED}\ntest$pd <- scale$pd[match(cut(p, 0:2 / 2, c('A', 'B')), scale$grade)]",
+        f"{GRADED}\nout <- dplyr::left_join(test, scale, by = 'grade')",
+        f"{GRADED}\nwrite.csv(merge(test, scale), 'out.csv')",
         "write.csv(ifelse(test$age > 50, NA, p), 'out.csv')",
         "final <- plogis(drop(model.matrix(~ glu + bmi, test) %*% round(coef(fit), 2)))",
         "all <- rbind(MASS::Pima.tr, test); all$pd <- pmax(predict(fit, all, 'response'), 0.1)",
@@ -479,6 +485,26 @@ def test_the_porter_gets_rs_rows_and_parameters(verify):
     with pytest.raises(rm.InputError, match="Name the model"):
         _ = verify(two).parameters
     assert "ped" in verify(two, {"against": "rival"}).parameters["coefficients"]
+
+
+def test_training_rows_are_as_the_script_gave_them(verify):
+    workflow = """library(tidymodels)
+        scaled <- step_normalize(recipe(type ~ glu + bmi, train), all_predictors())
+        predict(fit(workflow(scaled, logistic_reg()), train), test, type = "prob")"""
+    forest = "predict(ranger::ranger(type ~ glu, train, num.trees = 5), test)"
+    for code in (workflow, forest):
+        assert list(verify(PIMA + code).training_rows.glu) == list(in_r(PIMA, "train$glu"))
+
+
+def test_a_figure_is_a_measure_of_its_own_kind_of_outcome(verify):
+    assert list(verify(f"{LM}\ncaret::RMSE(p, y)").table.measure) == ["rmse"]
+
+
+def test_a_table_that_is_looked_up_by_data_is_no_prediction(verify):
+    code = f"""{GLM}; test$p <- p; test$is_old <- test$age > 50
+        rates <- data.frame(is_old = c(FALSE, TRUE), rate = c(0.2, 0.7))
+        write.csv(dplyr::left_join(dplyr::mutate(test, p = p), rates), "out.csv")"""
+    assert verify(code, port(GLM)).status == "agrees"
 
 
 def test_the_files_that_the_script_read_are_hashed(verify, tmp_path):

@@ -357,3 +357,27 @@ def test_the_psi_of_one_band_is_undefined():
     frame = scored(MONTHS[:2], broken=MONTHS[1:2]).assign(grade=None)
     ev = assert_matches_r(frame, **QUICK, grade="grade", require="psi<0.1")
     assert (failed(ev), np.isnan(ev.value("psi"))) == (["Feb-25"], True)
+
+
+@ENGINES
+def test_scores_that_a_pending_period_lacks_are_counted_and_fail_its_psi(engine, tmp_path):
+    frame = scored(MONTHS[:3]).reset_index(drop=True)
+    is_newest = frame["set"] == "Mar-25"
+    frame["y"] = frame["y"].mask(is_newest)
+    is_lost = is_newest & (frame.index % 3 == 0)
+    given = {"missing": "drop", "require": "psi<1", "measures": None}
+    assert failed(through(engine, frame, tmp_path, **given)) == []
+    ev = through(engine, frame.assign(p=frame["p"].mask(is_lost)), tmp_path, **given)
+    assert failed(ev) == ["Mar-25"]
+    assert f'{is_lost.sum()} rows of "Mar-25" left out' in " ".join(map(str, ev.findings))
+
+
+def test_losing_the_events_that_a_model_missed_meets_no_gate():
+    frame = scored(["test"])
+    is_missed = (frame["y"] == 1) & (frame["p"] < frame["p"][frame["y"] == 1].median())
+    given = QUICK | {"missing": "drop", "require": "auc>=0.5"}
+    ev = rm.evaluate(frame.assign(p=frame["p"].mask(is_missed)), **given)
+    assert failed(ev) == ["test"]
+    assert ev.findings[0].code == "dropped_rows_differ"
+    at_random = frame.assign(p=frame["p"].mask(np.arange(len(frame)) % 10 == 0))
+    assert failed(rm.evaluate(at_random, **given)) == []

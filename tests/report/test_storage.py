@@ -60,6 +60,9 @@ def assert_contains(new, old):
         # Version 4 has the two lists of `setup` in its roster and its small parts.
         for key in old.keys() - {"format_version", "left_out", "few_subjects"}:
             assert_contains(new[key], old[key])
+    elif isinstance(old, list) and old and isinstance(old[0], dict):
+        for new_item, old_item in zip(new, old, strict=True):
+            assert_contains(new_item, old_item)
     else:
         assert new == old
 

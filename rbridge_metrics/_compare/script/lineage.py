@@ -30,8 +30,10 @@ def positions_in(rows: Rows, parent: Prediction) -> Codes | None:
 
 
 def are_the_classes(values: Any, classes: Any) -> bool:
-    """Return whether they are those two classes, under other labels or as zeros and ones."""
-    return len(pd.unique(values)) <= 2 and relations.are_relabelled(values, classes)
+    """Return whether they are those two classes, under other labels or as whole numbers."""
+    distinct = relations.as_numbers(pd.unique(values))
+    are_codes = len(distinct) <= 2 and np.array_equal(distinct, distinct.round(), equal_nan=True)
+    return are_codes and relations.are_relabelled(values, classes)
 
 
 def are_decisions(rows: Rows, sources: list[Rows]) -> bool:

@@ -5,6 +5,7 @@ This goes by values alone. `figures.py` decides which numbers count, and what th
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import permutations, takewhile
@@ -18,7 +19,8 @@ from rbridge_metrics._compare.judging import NEAR_ZERO, RELATIVE
 from rbridge_metrics._compare.meaning import measures_in
 from rbridge_metrics._compare.reading import Printed
 from rbridge_metrics._compare.script import relations
-from rbridge_metrics._compare.script.calls import Call
+from rbridge_metrics._compare.script.calls import Call, as_far_as_it_goes
+from rbridge_metrics._compare.script.packages.definition import NotRecomputed
 from rbridge_metrics._compare.script.predictions import Prediction
 from rbridge_metrics._compare.script.recording import Record
 from rbridge_metrics._compare.script.reproducing import OVER_FOLDS, STAGES, Ours, View
@@ -27,7 +29,7 @@ from rbridge_metrics._compare.script.shown import Number, Reader
 from rbridge_metrics._compare.script.trail import Trail
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._core.measure import words_of
+from rbridge_metrics._core.measure import meant_by, words_of
 from rbridge_metrics._results.verification import FigureVerdict
 
 _MOST_VIEWS = 250
@@ -147,7 +149,7 @@ class Seeker:
             theirs=float(theirs[point]),
             printed=digits.exact(theirs[point]),
             ours=float(ours[point]),
-            measure=min(measures, default=None),
+            measure=_measure_meant(call, name, measures),
         )
         if not is_equal[point]:
             note = f"From the same inputs, {call.function}'s definition gives another figure."
@@ -261,6 +263,18 @@ class Seeker:
             if (key, cut) not in self._views:
                 self._views[key, cut] = [View(rows, cut)] if cut else list(_ways_to_take(rows))
             yield from self._views[key, cut]
+
+
+def _measure_meant(call: Call, name: str, measures: frozenset[str]) -> str | None:
+    """Return which of these measures a call's figure is. `RMSE` is another one for classes."""
+    if len(measures) < 2:
+        return min(measures, default=None)
+    with suppress(NotRecomputed), as_far_as_it_goes():
+        of_its_task = call.rows.variant.task.measures.values()
+        for part in reversed(name.split(" / ")):
+            if (measure := meant_by(part, of_its_task)) and measure.name in measures:
+                return measure.name
+    return None
 
 
 def _ways_to_take(rows: Rows) -> Iterator[View]:

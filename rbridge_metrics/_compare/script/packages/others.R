@@ -51,7 +51,7 @@ keep_of_mlr3 <- function(learner, predictions, value) {
   keep_as_predictions(value = value, c(
     as_output(rows$response), as_observed(rows$truth),
     list(
-      name = known$name, fit = state$fits <- state$fits + 1L,
+      name = known$name, fit = state$fits <- state$fits + 1L, row = rows$row_ids,
       fold = if (length(predictions) > 1) paste0("Fold", rows$fold),
       probabilities = if (length(shares)) stats::setNames(shares, sub("^prob[.]", "", names(shares)))
     )

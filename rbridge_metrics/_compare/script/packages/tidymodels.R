@@ -79,6 +79,11 @@ keep_collected <- function(results, name, rows) {
   keep_as_predictions(c(about, as_output(rows), as_observed(outcome)))
 }
 
+# A workflow keeps its training rows only as its recipe left them.
+watch("workflows::.fit_pre", quote(ours$remember_training(value$pre$mold, data)), "data",
+  hides_its_calls = FALSE, is_never_hidden = TRUE, most = Inf
+)
+
 watch("rsample::as.data.frame.rsplit", quote(ours$remember_rows(value, as.integer(x, data = data))),
   hides_its_calls = FALSE, is_never_hidden = TRUE, most = Inf
 )

@@ -47,6 +47,18 @@ row_names <- function(rows) {
   if (.row_names_info(rows) < 0 && !is.null(split)) split$numbers else attr(rows, "row.names")
 }
 
+# Keeps the rows from which the last few workflows made their `mold`.
+remember_training <- function(mold, rows) {
+  state$molds <- c(list(list(mold = mold, rows = rows)), utils::head(state$molds, 10))
+}
+
+training_rows_of <- function(model) {
+  if (inherits(model, "workflow")) {
+    return(Find(function(known) identical(known$mold, model$pre$mold), state$molds)$rows)
+  }
+  tryCatch(ask_adapter("training", model, state$step$env), error = function(error) NULL)
+}
+
 model_like <- function(model) Find(function(known) identical(known$model, model), state$models)
 
 # A model's name, a number that tells it from other fits, and the rows that it was fitted to.
@@ -54,7 +66,7 @@ known_model <- function(model, name) {
   if (!is.null(known <- model_like(model))) return(known)
   if (name == ".") name <- state$step$reading$variables[1] # that of a pipe
   state$fits <- sum(state$fits, 1L)
-  training <- tryCatch(ask_adapter("training", model, state$step$env), error = function(error) NULL)
+  training <- training_rows_of(model)
   response <- tryCatch(ask_adapter("response", model), error = function(error) NULL)
   y <- call_of(model)$y # as in glmnet(x, train$type)
   outcome <- if (is.call(y) && identical(y[[1]], quote(`$`))) as.character(y[[3]]) else all.vars(response)

@@ -107,7 +107,20 @@ is_data <- function(leaf, data) {
   if (!is.null(Find(is_it, data))) return(TRUE)
   namesakes <- Filter(function(column) name_of(column) == name_of(leaf), data)
   their_values <- unlist(lapply(namesakes, function(column) as.vector(column$values)))
-  !is.null(leaf$frame) && length(namesakes) && all(leaf$values %in% c(their_values, NA))
+  has_their_values <- !is.null(leaf$frame) && length(namesakes) && all(leaf$values %in% c(their_values, NA))
+  has_their_values && !is_looked_up_by_a_prediction(leaf, namesakes, data)
+}
+
+# A short table, such as a master scale, gives each row a value by some key. That value comes from a
+# model if the key does.
+is_looked_up_by_a_prediction <- function(leaf, namesakes, data) {
+  rows <- length(leaf$values)
+  if (rows <= sum(lengths(lapply(namesakes, `[[`, "values")))) return(FALSE)
+  keys <- setdiff(unlist(lapply(namesakes, function(column) names(column$frame))), name_of(leaf))
+  data_of_rows <- Filter(function(column) length(column$values) >= rows, data)
+  if (any(keys %in% vapply(data_of_rows, name_of, ""))) return(FALSE)
+  from_models <- unlist(lapply(state$step$inputs$holds, `[[`, "columns"))
+  state$step$level == FROM_PREDICTIONS || any(keys %in% from_models)
 }
 
 # Whether the statement defines a column from data and constants alone, as in mutate(old = age > 60).
