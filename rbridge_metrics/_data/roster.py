@@ -257,7 +257,9 @@ def _crossed_entries(
     is_evaluated, has_scores = has_any(rows.is_usable), has_any(rows.is_scored)
     is_due = has_any(~is_pending)
     n = given if rows.counts is None else sum_by(cell, rows.counts, size)
-    unscored = sum_by(cell, ~rows.is_scored * (1.0 if rows.counts is None else rows.counts), size)
+    is_unscored = ~rows.is_scored
+    unscored_counts = None if rows.counts is None else rows.counts[is_unscored]
+    unscored = sum_by(cell[is_unscored], unscored_counts, size)
     persons = n
     if "id" in rows.columns.keys:
         unused = ~is_evaluated[cell]
