@@ -15,7 +15,6 @@ import pandas as pd
 
 import rbridge_metrics as rm
 from benchmarks.populations import FRESH, GRID, Setting
-from rbridge_metrics._core.measure import BY_CHANCE
 from rbridge_metrics._results.records import record_of
 
 POPULATION = 100_000
@@ -41,7 +40,7 @@ def outcomes(arguments: dict[str, Any], kind: str, **more: Any) -> Iterator[Outc
             and each.label in (None, "True", "1")
         ):  # one class is like another
             name = " ".join(filter(None, [each.measure, each.average]))
-            low = 0.0 if BY_CHANCE in (each.note or "") else each.low  # as a gate takes it
+            low = 0.0 if each.may_be_chance else each.low  # as a gate takes it
             yield "estimate", name, each.estimate, low, each.high, np.nan, bool(each.caution)
     for pair in (each for each in record_of(ev).comparisons if each.measure not in ALIKE):
         ends = pair.low, pair.high, pair.p_value

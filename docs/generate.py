@@ -11,7 +11,7 @@ from typing import Any
 from docstring_parser import DocstringStyle, parse
 
 import rbridge_metrics as rm
-from rbridge_metrics._compare.explain import Explanation
+from rbridge_metrics._compare.explanation import Explanation
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._findings import Finding, registry
 from rbridge_metrics._results.parity import Parity
@@ -131,13 +131,14 @@ def api() -> Iterator[str]:
 
 
 def measure_row(measure: Measure) -> list[str]:
-    is_argument = measure.parameter in signature(rm.evaluate).parameters
+    parameter = measure.parameter.name if measure.parameter else None
+    is_argument = parameter in signature(rm.evaluate).parameters
     averages = measure.summary.averages if measure.averaged else ()
     notes = [
         f"**{measure.title}**: {measure.info.formula}.",
         f"Undefined when {measure.undefined}." if measure.undefined else "",
         "" if measure.default else "Optional.",
-        f"Uses `{measure.parameter}`." if is_argument else "",
+        f"Uses `{parameter}`." if is_argument else "",
         f"Averages: {', '.join(averages)}." if averages else "",
     ]
     names = ", ".join(f"`{name}`" for name in (measure.name, *measure.aliases))

@@ -32,7 +32,7 @@ _HOMES = {
     "Evaluation": "_results.evaluation",
     "evaluate": "_evaluate.api",
     "explain": "_compare.explain",
-    "load": "_results.storage",
+    "load": "_results.loading",
     "plot": "_report.plotting",
     "predict_in_r": "_predict",
     "reconcile": "_reconcile",
@@ -59,7 +59,7 @@ if _TYPE_CHECKING:
     from rbridge_metrics._report.plotting import plot
     from rbridge_metrics._report.writing import write_report
     from rbridge_metrics._results.evaluation import Evaluation
-    from rbridge_metrics._results.storage import load
+    from rbridge_metrics._results.loading import load
     from rbridge_metrics._scorer import scorer
 else:
 

@@ -1,4 +1,7 @@
-"""What a task declares its charts with. matplotlib is imported only when one is drawn."""
+"""What a task declares its charts with, and the look that they share.
+
+matplotlib is imported only when a chart is drawn.
+"""
 
 import math
 import re
@@ -31,39 +34,43 @@ UNIT_AXIS = (-0.02, 1.02)
 
 @dataclass(frozen=True)
 class Series:
-    """A named line's look, which the page's legend repeats."""
+    """A named line's look, which the page's legend repeats. Its `position` chooses the look."""
 
     name: str
-    place: int
+    position: int
 
     @property
     def colour(self) -> str:
-        return _COLOURS[self.place % len(_COLOURS)]
+        return _COLOURS[self.position % len(_COLOURS)]
 
     @property
     def dash(self) -> str:
-        return _DASHES[self.place // len(_COLOURS) % len(_DASHES)]
+        return _DASHES[self.position // len(_COLOURS) % len(_DASHES)]
 
     @property
     def line(self) -> dict[str, Any]:
+        """The keywords of matplotlib that draw it as a line."""
         return {"color": self.colour, "linestyle": self.dash}
 
     @property
     def dots(self) -> dict[str, Any]:
+        """The keywords of matplotlib that draw it as points."""
         look = {"marker": "o", "markersize": 3, "markeredgewidth": 0, "alpha": 0.55}
         return look | {"color": self.colour, "linestyle": "none"}
 
     def whiskers(self, ax: "Axes", bands: list[Any]) -> None:
-        """Each band's observed value with its interval, at its mean prediction."""
-        x = [band.predicted for band in bands]
-        ends = [band.low for band in bands], [band.high for band in bands]
-        ax.vlines(x, *ends, color=self.colour, linewidth=0.7, alpha=0.7)
-        ax.plot(x, [band.observed for band in bands], "o", color=self.colour, markersize=3)
+        """Draw each band's observed value with its interval, at its mean prediction."""
+        predicted = [band.predicted for band in bands]
+        observed = [band.observed for band in bands]
+        lows = [band.low for band in bands]
+        highs = [band.high for band in bands]
+        ax.vlines(predicted, lows, highs, color=self.colour, linewidth=0.7, alpha=0.7)
+        ax.plot(predicted, observed, "o", color=self.colour, markersize=3)
 
 
 @dataclass(frozen=True)
 class ChartData:
-    """A table's rows for the models that are drawn."""
+    """What a chart is drawn from: its table's rows for the models that are drawn."""
 
     table: pd.DataFrame
     models: list[str]  # all of them, so that each keeps its colour
@@ -76,10 +83,11 @@ class ChartData:
     words: Words = OUR_WORDS
 
     def series(self) -> Iterator[tuple[Series, pd.DataFrame]]:
-        """A line for each model, or for each class of one model."""
+        """Yield each line with its rows: one for each model, or for each class of one model."""
         groups = self.table.groupby("label" if self.by_class else "model", sort=False)
-        for place, (key, rows) in enumerate(groups):
-            yield Series(str(key), place if self.by_class else self.models.index(str(key))), rows
+        for position, (key, rows) in enumerate(groups):
+            name = str(key)
+            yield Series(name, position if self.by_class else self.models.index(name)), rows
 
     @property
     def legend(self) -> list[Series]:
@@ -88,18 +96,19 @@ class ChartData:
 
 @dataclass(frozen=True)
 class Chart:
-    """`draw` returns its legend if that is not the usual one."""
+    """The declaration of a chart. `draw` returns its legend if that is not the usual one."""
 
     table: str
     draw: Callable[["Axes", ChartData], list[Series] | None]
     by_class: bool = False  # so it shows one model at a time
     title: str = ""
-    caption: str | Callable[[ChartData], str] = ""  # with the reader's terms in braces
+    caption: str | Callable[[ChartData], str] = ""  # a fixed one has the reader's terms in braces
     rests_as: str = ""  # a measure that can use only the rows that it can
     apart: bool = False  # the report draws each model on its own, as points would hide each other
 
     @property
     def is_of_one(self) -> bool:
+        """Whether a picture shows one model at a time."""
         return self.by_class or self.apart
 
 
@@ -126,14 +135,13 @@ def key_lines(ax: "Axes", corner: Any, lines: dict[str, Any]) -> None:
 
 
 def short_numbers(value: float, _position: object = None) -> str:
-    """A tick label that fits the margin: 25k, 1.5M."""
-    unit, suffix = next(
-        ((u, s) for u, s in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if u <= abs(value) < 1e3 * u),
-        (1, ""),
-    )
-    return f"{value / unit:.10g}{suffix}".replace("-", "−")
+    """Return a tick label that fits the margin, such as `25k` or `1.5M`."""
+    for unit, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if unit <= abs(value) < 1e3 * unit:
+            return f"{value / unit:.10g}{suffix}".replace("-", "−")
+    return f"{value:.10g}".replace("-", "−")
 
 
 def is_drawable(text: str) -> bool:
-    """Other users' text is left to the page, since only HTML shapes every script rightly."""
+    """Return whether a user's text can go in a chart. Only HTML shapes every script rightly."""
     return bool(re.fullmatch(r"[\w ./:+-]+", text, re.ASCII))

@@ -1,4 +1,8 @@
-"""Findings. Each is a `Note`, a code with its values, until `findings.toml` words it."""
+"""Findings: what a result tells its reader besides its figures.
+
+Each is a `Note`, a code with its values, until `findings.toml` words it as a `Finding`. So no
+code has to take a sentence apart to learn what it is about.
+"""
 
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -10,9 +14,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate
-from rbridge_metrics._errors import counted, in_words, listed, mid_sentence, option, quoted, some_of
+from rbridge_metrics._phrases import (
+    quoted,
+)
+from rbridge_metrics._sentences import environment
 from rbridge_metrics._words import OUR_WORDS, Words
 
 if TYPE_CHECKING:
@@ -21,7 +27,6 @@ if TYPE_CHECKING:
 USUAL = "usual"  # the case of a finding that has no other
 AS_SAVED = "as saved"  # the case of one that was saved as a finished message alone
 _RANKS = ("first", "worst", "great", "plain", "uncertain", "", "slight", "last")
-_ADVERBS = {"slight": "slightly ", "great": "far "}
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,7 @@ class Wording(NamedTuple):
 
     @property
     def headline(self) -> str:
+        """The statement alone, as a sentence."""
         return f"{self.says}." if self.evidence else self.says
 
     @property
@@ -100,20 +106,22 @@ class Note:
 
     @property
     def declared(self) -> Mapping[str, Any]:
-        """Its entry in `findings.toml`. That of a code which no longer exists is empty."""
+        """The note's entry in `findings.toml`, which is empty if its code no longer exists."""
         return registry().get(self.code, {})
 
     @property
     def measure(self) -> str | None:
+        """The name of the measure that the note is about, if there is one."""
         figure = self.values.get("figure", {})
         return self.declared.get("measure") or figure.get("measure")  # type: ignore[no-any-return]
 
     @property
     def rank(self) -> int:
-        """The worst news has the lowest."""
+        """The note's place among all findings. The worst news has the lowest."""
         return _RANKS.index(self.values.get("strength") or self.declared.get("rank", ""))
 
     def worded(self, words: Words = OUR_WORDS) -> Wording:
+        """Return the parts of the note's text, in the reader's terms."""
         import jinja2
 
         values = {"words": words, "splits": self.splits, "groups": self.groups, **self.values}
@@ -130,6 +138,7 @@ class Note:
         return f"{wording.text} {wording.advice}".strip()
 
     def finding(self, name_model: bool = False) -> Finding:
+        """Return the note as users get it. `name_model` puts the model's name before its text."""
         if self.saved is not None:
             return self.saved
         wording = self.worded()
@@ -157,6 +166,7 @@ def _plain(value: Any) -> Any:
 
 @cache
 def registry() -> dict[str, dict[str, Any]]:
+    """Return the entries of `findings.toml`, by code."""
     return tomllib.loads(files(__package__).joinpath("findings.toml").read_text("utf-8"))
 
 
@@ -168,40 +178,5 @@ def sentences(code: str, case: str) -> dict[str, str]:
 
 @cache
 def templates(code: str, case: str) -> dict[str, "jinja2.Template"]:
+    """Return the compiled template of each part of a finding's text."""
     return {name: environment().from_string(text) for name, text in sentences(code, case).items()}
-
-
-def at_lines(lines: list[int]) -> str:
-    return f"Line{'s' * (len(lines) > 1)} {in_words([str(each) for each in lines])}"
-
-
-def in_places(labels: list[str]) -> str:
-    """`"a", "b" and "c"`, or the first two and a count."""
-    named = [quoted(each) for each in labels]
-    return in_words(named if len(named) <= 4 else [*named[:2], f"{len(named) - 2:,} more"])
-
-
-def figure(value: float | str | None) -> str:
-    """In a saved note, an undefined number is None and an infinite one is text."""
-    return digits.figure(np.nan if value is None else float(value))
-
-
-def added(constant: float) -> str:
-    return f"{'minus' if constant < 0 else 'plus'} {abs(constant):.6g}"
-
-
-def adverb(strength: str) -> str:
-    return _ADVERBS.get(strength, "")
-
-
-@cache
-def environment() -> "jinja2.Environment":
-    """Users' text comes as values, and so is never read as a template."""
-    import jinja2
-
-    filters = (adverb, at_lines, counted, figure, in_places, listed, mid_sentence, quoted, some_of)
-    made = jinja2.Environment(undefined=jinja2.StrictUndefined)
-    made.filters |= {function.__name__: function for function in filters}
-    made.filters |= {"added": added, "formatted": format, "p_clause": digits.p_clause}
-    made.globals |= {"option": option}
-    return made

@@ -12,9 +12,10 @@ from typing import Any
 import pandas as pd
 
 import rbridge_metrics as rm
-from rbridge_metrics._errors import IN_R, InputError, UnavailableError, quoted, suggestion
+from rbridge_metrics._errors import InputError, UnavailableError
 from rbridge_metrics._io.content import ReadOptions
 from rbridge_metrics._io.files import read_table
+from rbridge_metrics._phrases import IN_R, quoted, suggestion
 from rbridge_metrics._results import storage
 from rbridge_metrics._results.display import describe_gate
 from rbridge_metrics._results.evaluation import EvaluationRecord

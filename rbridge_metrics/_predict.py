@@ -13,12 +13,14 @@ import pandas as pd
 
 from rbridge_metrics import _r
 from rbridge_metrics._data.columns import Finder, as_number, is_logical, text_of
-from rbridge_metrics._errors import InputError, announce, counted, listed, quoted, suggestion
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io import files
 from rbridge_metrics._io.content import ReadOptions, Role
 from rbridge_metrics._io.frames import as_pandas, as_series
 from rbridge_metrics._io.r_models import probability_column
 from rbridge_metrics._io.r_objects import export_advice
+from rbridge_metrics._phrases import counted, listed, quoted, suggestion
+from rbridge_metrics._progress import announce
 
 _SUPPORTED = "lm, glm, train, randomForest, ranger or fitted workflow"
 

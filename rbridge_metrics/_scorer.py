@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.summary import CLASSES
 from rbridge_metrics._data.columns import Finder, text_of
-from rbridge_metrics._errors import InputError, listed, quoted, suggestion
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._evaluate.api import read_and_evaluate
+from rbridge_metrics._phrases import listed, quoted, suggestion
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._spec import Spec
+from rbridge_metrics._tasks.classes.outputs import CLASSES
 from rbridge_metrics._tasks.registry import TASKS, find
 
 _SETTINGS = ("threshold", "costs", "prevalence", "levels")

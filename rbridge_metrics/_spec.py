@@ -13,7 +13,8 @@ from numbers import Real
 from textwrap import fill
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from rbridge_metrics._errors import InputError, listed, option, quoted
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._phrases import listed, option, quoted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Group = Literal["Columns and classes", "Figures", "Reading a file"]

@@ -16,7 +16,8 @@ from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 from rbridge_metrics._cli import comparing, evaluating, options, r_commands, terminal
 from rbridge_metrics._cli.r_commands import demo
 from rbridge_metrics._cli.terminal import close, reopen
-from rbridge_metrics._errors import ON_COMMAND_LINE, InputError, UnavailableError, listed
+from rbridge_metrics._errors import InputError, UnavailableError
+from rbridge_metrics._phrases import ON_COMMAND_LINE, listed
 
 # 1 is a command's own answer that a check failed, and never an error's.
 BAD_INPUT, UNAVAILABLE, STOPPED, INTERRUPTED, PIPE_CLOSED = 2, 3, 4, 130, 141

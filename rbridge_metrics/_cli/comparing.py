@@ -7,7 +7,8 @@ from cyclopts import Parameter
 
 from rbridge_metrics._cli import options, terminal
 from rbridge_metrics._cli.options import Columns, DocumentFlags, File, Reading, items
-from rbridge_metrics._errors import InputError, counted, listed, option
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._phrases import counted, listed, option
 
 if TYPE_CHECKING:
     from rbridge_metrics._results.reconciliation import ReconciliationRecord
@@ -315,7 +316,7 @@ def _margins(flags: list[str] | None) -> dict[str, float] | None:
 
 def _show_reconciliation(result: "ReconciliationRecord") -> None:
     from rbridge_metrics._core import digits
-    from rbridge_metrics._results.records import named_rows
+    from rbridge_metrics._results.frames import named_rows
 
     def cell(value: object) -> str:
         return digits.exact(value) if isinstance(value, float) else str(value)

@@ -15,7 +15,8 @@ from rbridge_metrics._cli.options import (
     ReaderFlags,
     Reading,
 )
-from rbridge_metrics._errors import InputError, RFailedError, RUnavailableError, option
+from rbridge_metrics._errors import InputError, RFailedError, RUnavailableError
+from rbridge_metrics._phrases import option
 from rbridge_metrics._spec import Spec
 
 if TYPE_CHECKING:
@@ -195,16 +196,17 @@ def _checked_if_r_is_there(
 
 
 def _saved(file: str, arguments: dict[str, Any]) -> "EvaluationRecord":
-    from rbridge_metrics._results import gates, records, storage
+    from rbridge_metrics._results import gates, loading, records
+    from rbridge_metrics._results.requirement import parse_requirements
 
     required = [
         each
         for name in ("require", "warn")
-        for each in gates.parse(name, arguments.pop(name, None))
+        for each in parse_requirements(name, arguments.pop(name, None))
     ]
     if arguments:
         raise InputError(
             f"{option(next(iter(arguments)))} cannot change a saved evaluation. Leave it out, or "
             f"start from the predictions and name {option('truth')}."
         )
-    return gates.with_gates(records.record_of(storage.load(file)), required)
+    return gates.with_gates(records.record_of(loading.load(file)), required)

@@ -13,7 +13,8 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from cyclopts import App, Group, Parameter
 
-from rbridge_metrics._errors import InputError, quoted, suggestion
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._phrases import quoted, suggestion
 from rbridge_metrics._spec import ARGUMENTS, Form
 
 File = Annotated[str, Parameter(allow_leading_hyphen=True)]

@@ -3,16 +3,16 @@
 from typing import Any
 
 from rbridge_metrics._cli import terminal
-from rbridge_metrics._core.summary import present
+from rbridge_metrics._core.predictions import present
 from rbridge_metrics._data.columns import is_number
 from rbridge_metrics._report.grid import Entry, Grid
 from rbridge_metrics._report.parts import drop_ins
 from rbridge_metrics._report.view import EvaluationView
 from rbridge_metrics._results import display, storage
 from rbridge_metrics._results.evaluation import EvaluationRecord
+from rbridge_metrics._results.frames import from_records
+from rbridge_metrics._results.overview import headline
 from rbridge_metrics._results.parity import describe_mismatches
-from rbridge_metrics._results.records import from_records
-from rbridge_metrics._results.selecting import headline
 
 _STYLES = {"pending": "bold", "green": "bold green", "amber": "bold yellow", "red": "bold red"}
 

@@ -11,7 +11,7 @@ from rich import box, console
 from rich.table import Table
 from rich.text import Text
 
-from rbridge_metrics._errors import LISTENER
+from rbridge_metrics._progress import LISTENER
 
 # What our formulas and figures use, for an encoding that lacks it. A minus must stay a minus.
 _PLAIN = {"−": "-", "×": "*", "²": "^2", "Σ": "sum", "√": "sqrt", "∫": "integral", "∞": "Inf"}

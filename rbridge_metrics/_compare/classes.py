@@ -1,10 +1,11 @@
-"""Other programs' ways with predicted classes, and with three or more of them."""
+"""Other programs' conventions for predicted classes, which both classification tasks share."""
 
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar
+from operator import attrgetter
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -13,28 +14,31 @@ from rbridge_metrics._compare.convention import (
     EXCHANGED,
     PAIR,
     Change,
-    Code,
     Conventions,
     Definition,
-    Variant,
 )
-from rbridge_metrics._compare.scores import LEFT_OUT, STRAIGHT, area_definition, from_full_precision
-from rbridge_metrics._core.arrays import Bounds, Floats, mean_of_defined, ratio
+from rbridge_metrics._compare.variant import Code, Variant, has_every_class
+from rbridge_metrics._core.arrays import Bounds, Floats, ratio
 from rbridge_metrics._core.closed_forms import normal_interval
-from rbridge_metrics._core.counts import Confusion, Counts, Ranking
+from rbridge_metrics._core.counts import Confusion, Counts
 from rbridge_metrics._core.estimates import ClassOrAverage
 from rbridge_metrics._core.measure import ClosedForm, Measure
-from rbridge_metrics._core.summary import CLASSES
-from rbridge_metrics._tasks.binary.at_threshold import youden
-from rbridge_metrics._tasks.binary.decisions import trapezoid_pr_area
+from rbridge_metrics._tasks.binary.outputs import has_score, score_of
 from rbridge_metrics._tasks.classes import per_class, whole_table
+from rbridge_metrics._tasks.classes.outputs import CLASSES, probabilities_of
 from rbridge_metrics._tasks.classes.summaries import confusion_table
-from rbridge_metrics._tasks.multiclass.measures import rankings
-from rbridge_metrics._tasks.multiclass.task import Multiclass
 
 CARET = "caret::confusionMatrix({predicted}, {truth})"
-NO_HIT = "f1_undefined_without_hits", "F1 is NA for a class without a true positive, as in caret"
-ESTIMATORS = {"macro": "macro", "weighted": "macro_weighted", "micro": "micro"}
+NO_HIT_CODE = "f1_undefined_without_hits"
+NO_HIT_WORDS = "F1 is NA for a class without a true positive, as in caret"
+AVERAGE_WORDS = {
+    "macro": "it is the mean over both classes (macro average)",
+    "weighted": "classes are averaged by their size (weighted average)",
+    "micro": "the counts of all classes are pooled (micro average)",
+}
+
+# Other programs' names for our averages and for our measures of each class.
+ESTIMATORS = {"macro": "macro", "weighted": "macro_weighted", "micro": "micro"}  # yardstick's
 IN_SCIKIT_LEARN = {"sensitivity": "recall", "precision": "precision", "f1": "f1"}
 _IN_YARDSTICK = {
     "sensitivity": "sens",
@@ -43,59 +47,94 @@ _IN_YARDSTICK = {
     "npv": "npv",
     "f1": "f_meas",
 }
-_AVERAGES = {
-    "macro": "it is the mean over both classes (macro average)",
-    "weighted": "classes are averaged by their size (weighted average)",
-    "micro": "the counts of all classes are pooled (micro average)",
+IN_CARET = {
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "precision": "Precision",
+    "npv": "Neg Pred Value",
+    "f1": "F1",
+    "prevalence": "Prevalence",
 }
-# Of the proportions that papers give intervals for: the rows that each is a share of, and in R.
-_TRIALS: dict[str, tuple[Callable[[Any], Floats], str]] = {
-    "accuracy": (lambda table: table.weight.sum(), "{truth} == {predicted}"),
-    "sensitivity": (lambda c: c.positives, "{predicted}[{event}] == {positive}"),
-    "specificity": (lambda c: c.negatives, "{predicted}[{truth} != {positive}] != {positive}"),
-    "precision": (lambda c: c.called_positive, "{truth}[{predicted} == {positive}] == {positive}"),
-    "npv": (lambda c: c.called_negative, "{truth}[{predicted} != {positive}] != {positive}"),
+_CLIP = 1e-15  # how near to 0 caret and MLmetrics let a probability come
+
+
+class _Proportion(NamedTuple):
+    """A proportion for which papers give a binomial interval."""
+
+    trials: Callable[[Any], Floats]  # from its summary, the weight of the rows that it is about
+    hits_in_r: str  # TRUE or FALSE for each of those rows
+
+
+_PROPORTIONS = {
+    "accuracy": _Proportion(lambda table: table.weight.sum(), "{truth} == {predicted}"),
+    "sensitivity": _Proportion(attrgetter("positives"), "{predicted}[{event}] == {positive}"),
+    "specificity": _Proportion(
+        attrgetter("negatives"), "{predicted}[{truth} != {positive}] != {positive}"
+    ),
+    "precision": _Proportion(
+        attrgetter("called_positive"), "{truth}[{predicted} == {positive}] == {positive}"
+    ),
+    "npv": _Proportion(
+        attrgetter("called_negative"), "{truth}[{predicted} != {positive}] != {positive}"
+    ),
 }
 _R_INTERVALS = {
-    "exact binomial": "binom.test(sum(x), length(x), conf.level = 0.95)$conf.int",
-    "Wilson": "prop.test(sum(x), length(x), conf.level = 0.95, correct = FALSE)$conf.int",
-    "Wald": "mean(x) + c(-1, 1) * qnorm((1 + 0.95) / 2) * sqrt(mean(x) * mean(!x) / length(x))",
+    "exact binomial": "binom.test(sum(x), length(x), conf.level = {level})$conf.int",
+    "Wilson": "prop.test(sum(x), length(x), conf.level = {level}, correct = FALSE)$conf.int",
+    "Wald": "mean(x) + c(-1, 1) * qnorm((1 + {level}) / 2) * sqrt(mean(x) * mean(!x) / length(x))",
 }
 
-_AREAS = {"auc": "roc_auc", "average_precision": "average_precision"}  # in yardstick
 
-
-def of_classes(measure: Measure) -> bool:
+def is_of_classes(measure: Measure) -> bool:
+    """Return whether a measure is made from predicted classes, and not from scores."""
     return measure.summary.need is CLASSES
 
 
-def counts(variant: Variant) -> Counts:
+def counts_of(variant: Variant) -> Counts:
+    """Return each class's counts against the rest."""
     return variant.summaries[confusion_table].counts
 
 
 def yardstick_call(name: str, estimator: str) -> str:
+    """Return the template of yardstick's call for an average over classes."""
     arguments = f'{{truth}}, {{predicted}}, estimator = "{estimator}"{{w}}'
     return f"yardstick::{_IN_YARDSTICK[name]}_vec({arguments})"
 
 
 def sklearn_call(name: str, options: str) -> str:
+    """Return the template of scikit-learn's call for a measure of each class, if it has one."""
     if name not in IN_SCIKIT_LEARN:
         return ""
     return f"metrics.{IN_SCIKIT_LEARN[name]}_score({{truth}}, {{predicted}}, {options}{{w}})"
 
 
+def delong_call(event: str, score: str, level: float) -> str:
+    """Return the template of pROC's call for both ends of DeLong's interval."""
+    curve = f'pROC::roc(as.numeric({event}), {score}, levels = 0:1, direction = "<")'
+    return f"pROC::ci.auc({curve}, conf.level = {level})[c(1, 3)]"
+
+
 class ClassConventions(Conventions):
+    """The conventions for any number of classes."""
+
     calls: ClassVar = {
         "accuracy": Code(python="metrics.accuracy_score" + PAIR),
         "kappa": Code(python="metrics.cohen_kappa_score" + PAIR),
         "mcc": Code("yardstick::mcc_vec" + PAIR, "metrics.matthews_corrcoef" + PAIR),
         "balanced_accuracy": Code(python="metrics.balanced_accuracy_score" + PAIR),
     }
-    named_namesakes: ClassVar = {
-        "average_precision": {"pr_auc": "the PR area is interpolated as Davis and Goadrich do"}
+    r_calls: ClassVar = {
+        "accuracy": CARET + '$overall[["Accuracy"]]',
+        "error_rate": "1 - " + CARET + '$overall[["Accuracy"]]',
+        "kappa": CARET + '$overall[["Kappa"]]',
+        "no_information_rate": CARET + '$overall[["AccuracyNull"]]',
+        "accuracy_p_value": CARET + '$overall[["AccuracyPValue"]]',
     }
     namesakes: ClassVar = {
         "pr_auc": {"average_precision": "the PR area is average precision, summed in steps"}
+    }
+    named_namesakes: ClassVar = {
+        "average_precision": {"pr_auc": "the PR area is interpolated as Davis and Goadrich do"}
     }
     mistaken_for: ClassVar = {"specificity": {"npv": "the NPV is called specificity"}}
 
@@ -103,9 +142,10 @@ class ClassConventions(Conventions):
         yield from super().changes()
         yield from self.changes_of_scores()
         if self.variant.model.predicted is not None:
-            yield replace(EXCHANGED, moves=of_classes)
+            yield replace(EXCHANGED, affects=is_of_classes)
 
     def changes_of_scores(self) -> Iterator[Change]:
+        """Yield the changes to a score and to the classes that are cut from it."""
         yield from ()
 
     def library_calls(self, measure: Measure, which: ClassOrAverage | None) -> Code:
@@ -116,62 +156,46 @@ class ClassConventions(Conventions):
             return Code(python=sklearn_call(name, "pos_label={positive}"))
         if which.average is None:
             return Code(python=sklearn_call(name, "labels=[{positive}], average='macro'"))
-        r = yardstick_call(name, ESTIMATORS[which.average])
-        return Code(r, sklearn_call(name, f"average={which.average!r}"))
-
-    def declared_call_is_ours(self, measure: Measure) -> bool:
-        return measure.name != "pr_auc"
+        return Code(
+            r=yardstick_call(name, ESTIMATORS[which.average]),
+            python=sklearn_call(name, f"average={which.average!r}"),
+        )
 
     def libraries_agree(self, measure: Measure, variant: Variant) -> bool:
-        if of_classes(measure) and measure not in (whole_table.accuracy, whole_table.kappa):
-            return bool(counts(variant).tp.all())
+        if is_of_classes(measure) and measure not in (whole_table.accuracy, whole_table.kappa):
+            return bool(counts_of(variant).tp.all())
         return super().libraries_agree(measure, variant)
 
     def definitions(self, measure: Measure) -> Iterator[Definition]:
         yield from super().definitions(measure)
         if measure.name in _IN_YARDSTICK:
             yield from self._averages(measure)
+        if measure is per_class.f1:
+            yield from self._other_f1s()
         if measure.name == "log_loss":
-            ours, in_bits = self.own(measure), self.calls["log_loss"].r + " / log(2)"
-            yield ours.then(
-                "log_loss_in_bits", "it is in bits", lambda nats: nats / math.log(2), in_bits
-            )
-            yield from self._clipped_log_losses()
+            yield from self._other_log_losses(measure)
         yield from _of_whole_tables(measure)
 
-    def _clipped_log_losses(self) -> Iterator[Definition]:
-        of_truth = "{probabilities}[cbind(seq_along({truth}), {truth})]"
-        if self.variant.model.score is not None:
-            of_truth = "abs({score} - ({truth} != {positive}))"
-            yield Definition(
-                "score_clipped",
-                "the score is clipped at 1e-15 from 0 and 1, as in MLmetrics",
-                partial(_clipped_log_loss, 1e-15),
-                "MLmetrics::LogLoss({score}, as.numeric({event}))",
-            )
-        words = "the true class's probability is clipped at 1e-15, as in caret"
-        call = f"-mean(log(pmax({of_truth}, 1e-15)))"
-        yield Definition("probability_clipped", words, partial(_clipped_log_loss, 0.0), call)
-
     def _averages(self, measure: Measure) -> Iterator[Definition]:
-        for average, words in _AVERAGES.items():
-            is_ours = average == "macro" and self.task.positive is None
-            is_accuracy = average == "micro" or (average, measure.name) == (
-                "weighted",
-                "sensitivity",
-            )
-            if not is_ours and (self.named or not is_accuracy):
-                yield self.own(
-                    measure, ClassOrAverage(average=average), f"{average}_average", words
-                )
-        if measure is per_class.f1:
-            of_means = (
-                "statistics.harmonic_mean(metrics.precision_recall_fscore_support("
-                "{truth}, {predicted}, average='macro'{w})[:2])"
-            )
-            words = "it is the harmonic mean of macro precision and macro recall"
-            yield Definition("f1_of_means", words, _f1_of_means, python=of_means)
-        if measure is per_class.f1 and self.named:
+        """Yield the averages over classes that are not our main figure."""
+        for average, words in AVERAGE_WORDS.items():
+            if average == "macro" and self.task.positive is None:
+                continue
+            is_weighted_recall = average == "weighted" and measure.name == "sensitivity"
+            equals_accuracy = average == "micro" or is_weighted_recall
+            if self.is_named or not equals_accuracy:
+                which = ClassOrAverage(average=average)
+                yield self.own(measure, which, f"{average}_average", words)
+
+    def _other_f1s(self) -> Iterator[Definition]:
+        yield Definition(
+            "f1_of_means",
+            "it is the harmonic mean of macro precision and macro recall",
+            _f1_of_means,
+            python="statistics.harmonic_mean(metrics.precision_recall_fscore_support("
+            "{truth}, {predicted}, average='macro'{w})[:2])",
+        )
+        if self.is_named:
             yield Definition(
                 "f1_of_label_sets",
                 "it compares the two sets of labels and not the rows, as Metrics::f1 does",
@@ -181,73 +205,112 @@ class ClassConventions(Conventions):
                 aspect=ANOTHER_MEASURE,
             )
 
+    def _other_log_losses(self, measure: Measure) -> Iterator[Definition]:
+        yield self.own(measure).then(
+            "log_loss_in_bits",
+            "it is in bits",
+            lambda nats: nats / math.log(2),
+            r=self.calls["log_loss"].r + " / log(2)",
+        )
+        of_truth = "{probabilities}[cbind(seq_along({truth}), {truth})]"
+        if has_score(self.variant.model):
+            of_truth = "abs({score} - ({truth} != {positive}))"
+            yield Definition(
+                "score_clipped",
+                "the score is clipped at 1e-15 from 0 and 1, as in MLmetrics",
+                _log_loss_of_clipped_score,
+                r="MLmetrics::LogLoss({score}, as.numeric({event}))",
+            )
+        yield Definition(
+            "probability_clipped",
+            "the true class's probability is clipped at 1e-15, as in caret",
+            _log_loss_of_clipped_probability,
+            r=f"-mean(log(pmax({of_truth}, 1e-15)))",
+        )
+
     def interval_forms(self, measure: Measure) -> list[ClosedForm]:
         forms = super().interval_forms(measure)
-        if measure.name not in _TRIALS:
+        if measure.name not in _PROPORTIONS:
             return forms
         return [*forms, ClosedForm("Wald", partial(_wald, measure), "")]
 
-    def interval_call(
-        self, measure: Measure, form: ClosedForm, which: ClassOrAverage | None
-    ) -> str:
-        if measure.name not in _TRIALS:
-            return super().interval_call(measure, form, which)
-        return f"with(list(x = {_TRIALS[measure.name][1]}), {_R_INTERVALS[form.method]})"
+    def interval_call(self, measure: Measure, form: ClosedForm, level: float) -> str:
+        if measure.name not in _PROPORTIONS:
+            return ""
+        interval = _R_INTERVALS[form.method].format(level=level)
+        return f"with(list(x = {_PROPORTIONS[measure.name].hits_in_r}), {interval})"
 
 
 def _wald(measure: Measure, summary: Any, level: float) -> Bounds:
-    share, trials = measure(summary), _TRIALS[measure.name][0](summary)
+    """Return p ± z √(p (1 − p) / n), which we never give but many papers do."""
+    share = measure(summary)
+    trials = _PROPORTIONS[measure.name].trials(summary)
     return normal_interval(share, np.sqrt(ratio(share * (1 - share), trials)), level)
 
 
-def _clipped_log_loss(margin: float, variant: Variant) -> float:
-    """With a margin the score is clipped, and without one the true class's probability."""
+def _log_loss_of_clipped_score(variant: Variant) -> float:
+    score = np.clip(score_of(variant.rows), _CLIP, 1 - _CLIP)
+    return _log_loss(variant, _chance_of_truth(variant, score))
+
+
+def _log_loss_of_clipped_probability(variant: Variant) -> float:
     truth = variant.sample.truth
-    if variant.model.score is not None:
-        score = np.clip(variant.rows.score, margin, 1 - margin)
-        of_truth = np.abs(score - (truth != variant.task.positive))
+    if has_score(variant.model):
+        of_truth = _chance_of_truth(variant, np.clip(score_of(variant.rows), 0.0, 1.0))
     else:
-        of_truth = variant.rows.probabilities[np.arange(len(truth)), truth]
-    clipped = of_truth if margin else np.maximum(of_truth, 1e-15)
-    return float(-np.average(np.log(clipped), weights=variant.sample.counts))
+        of_truth = probabilities_of(variant.rows)[np.arange(len(truth)), truth]
+    return _log_loss(variant, np.maximum(of_truth, _CLIP))
+
+
+def _chance_of_truth(variant: Variant, score: Floats) -> Floats:
+    """Return the score for an event, and 1 − the score for any other row."""
+    return np.asarray(np.abs(score - (variant.sample.truth != variant.task.positive)))
+
+
+def _log_loss(variant: Variant, chance_of_truth: Floats) -> float:
+    return float(-np.average(np.log(chance_of_truth), weights=variant.sample.counts))
 
 
 def _f1_of_means(variant: Variant) -> float:
-    precision, recall = (
-        zero_filled_mean(m, variant) for m in (per_class.precision, per_class.sensitivity)
-    )
+    precision = zero_filled_mean(per_class.precision, variant)
+    recall = zero_filled_mean(per_class.sensitivity, variant)
     return float(np.nan_to_num(ratio(2 * precision * recall, precision + recall)))
 
 
 def _f1_of_label_sets(variant: Variant) -> float:
-    c = counts(variant)
-    observed, called = c.positives > 0, c.called_positive > 0
+    counts = counts_of(variant)
+    observed, called = counts.positives > 0, counts.called_positive > 0
     return float(2 * (observed & called).sum() / (observed.sum() + called.sum()))
 
 
 def zero_filled_mean(measure: Measure, variant: Variant) -> float:
-    c = counts(variant)
-    return float(np.nan_to_num(measure(c))[c.positives + c.called_positive > 0].mean())
+    """Return scikit-learn's macro average: over the classes that occur, with 0 for 0/0."""
+    counts = counts_of(variant)
+    occurs = counts.positives + counts.called_positive > 0
+    return float(np.nan_to_num(measure(counts))[occurs].mean())
 
 
 def caret_f1(variant: Variant) -> Floats:
-    return np.where(counts(variant).tp > 0, per_class.f1(counts(variant)), np.nan)
+    """Return each class's F1, which caret leaves undefined without a true positive."""
+    counts = counts_of(variant)
+    return np.where(counts.tp > 0, per_class.f1(counts), np.nan)
 
 
 def _of_whole_tables(measure: Measure) -> Iterator[Definition]:
+    """Yield other definitions of accuracy, kappa and balanced accuracy."""
     if measure in (whole_table.accuracy, whole_table.kappa):
         yield Definition(
             "unobserved_classes_dropped",
             "rows predicted as a class that is never observed are dropped silently, as in caret",
-            lambda variant: float(measure(_without_strangers(variant))),
-            f'caret::postResample({{predicted}}, droplevels({{truth}}))[["{measure.title}"]]',
+            lambda variant: float(measure(_without_unobserved_classes(variant))),
+            r=f'caret::postResample({{predicted}}, droplevels({{truth}}))[["{measure.title}"]]',
         )
     if measure is whole_table.kappa:
         yield Definition(
             "kappa_against_commonest",
             "chance is the no-information rate, not the product of the margins",
             _kappa_against_commonest,
-            f"with(as.list({CARET}$overall), (Accuracy - AccuracyNull) / (1 - AccuracyNull))",
+            r=f"with(as.list({CARET}$overall), (Accuracy - AccuracyNull) / (1 - AccuracyNull))",
         )
     if measure is whole_table.balanced_accuracy:
         yield Definition(
@@ -255,162 +318,38 @@ def _of_whole_tables(measure: Measure) -> Iterator[Definition]:
             "it is 1 − the mean recall, as H2O's mean_per_class_error is",
             lambda variant: float(1 - variant.figures(measure)[0]),
             python="1 - metrics.balanced_accuracy_score" + PAIR,
-            holds=lambda variant: variant.has_every_class,
+            holds=has_every_class,
         )
         yield Definition(
             "adjusted_for_chance",
             "it is adjusted so that chance scores 0",
             _adjusted_balanced_accuracy,
             python="metrics.balanced_accuracy_score({truth}, {predicted}, adjusted=True{w})",
-            holds=lambda variant: int(np.count_nonzero(counts(variant).positives)) > 1,
+            holds=lambda variant: _observed_classes(variant) > 1,
         )
 
 
-def _without_strangers(variant: Variant) -> Confusion:
+def _without_unobserved_classes(variant: Variant) -> Confusion:
+    """Return the table without the rows that are predicted as a class that is never observed."""
     table = variant.summaries[confusion_table]
-    kept = table.counts.positives[table.predicted] > 0
-    return Confusion(table.classes, table.truth, table.predicted, table.weight * kept)
+    is_kept = table.counts.positives[table.predicted] > 0
+    return Confusion(table.classes, table.truth, table.predicted, table.weight * is_kept)
 
 
-@np.errstate(all="ignore")  # the calls divide by zero too
-def _beyond(chance: float | Floats, figure: Floats) -> float:
+def _observed_classes(variant: Variant) -> int:
+    return int(np.count_nonzero(counts_of(variant).positives))
+
+
+@np.errstate(all="ignore")  # the other programs divide by zero too
+def _beyond_chance(figure: Floats, chance: float | Floats) -> float:
     return float((figure - chance) / (1 - chance))
 
 
 def _kappa_against_commonest(variant: Variant) -> float:
     table = variant.summaries[confusion_table]
-    return _beyond(whole_table.no_information_rate(table), whole_table.accuracy(table))
+    return _beyond_chance(whole_table.accuracy(table), whole_table.no_information_rate(table))
 
 
 def _adjusted_balanced_accuracy(variant: Variant) -> float:
-    chance = 1 / int(np.count_nonzero(counts(variant).positives))
-    return _beyond(chance, whole_table.balanced_accuracy(variant.summaries[confusion_table]))
-
-
-class MulticlassConventions(ClassConventions):
-    of_task = Multiclass
-    vectors = (*ClassConventions.vectors, "probabilities")
-    calls: ClassVar = ClassConventions.calls | {
-        "auc_hand_till": Code("yardstick::roc_auc_vec({truth}, {probabilities})"),
-        "log_loss": Code("yardstick::mn_log_loss_vec({truth}, {probabilities}{w})"),
-    }
-    namesakes: ClassVar = ClassConventions.namesakes | {
-        "auc": {
-            "auc_hand_till": "it is Hand and Till's mean over pairs of classes, as in pROC and "
-            "yardstick"
-        }
-    }
-    named_namesakes: ClassVar = ClassConventions.named_namesakes | {
-        "auc_hand_till": {"auc": "it is the mean of each class against the rest"},
-        "kappa": {
-            "kappa_linear": "kappa is weighted by the distance between the classes",
-            "kappa_quadratic": "kappa is weighted by the squared distance between the classes",
-        },
-    }
-
-    def arguments(self, measure: Measure) -> list[str]:
-        output = "predicted" if of_classes(measure) else "probabilities"
-        return [f"{output}={{{output}}}", "levels={levels}"]
-
-    def library_calls(self, measure: Measure, which: ClassOrAverage | None) -> Code:
-        if measure.name in _AREAS and which is not None and which.average:
-            estimator = ESTIMATORS[which.average]
-            arguments = f'{{truth}}, {{probabilities}}, estimator = "{estimator}"{{w}}'
-            return Code(f"yardstick::{_AREAS[measure.name]}_vec({arguments})")
-        return super().library_calls(measure, which)
-
-    def declared_call_is_ours(self, measure: Measure) -> bool:
-        return measure.name != "balanced_accuracy" and super().declared_call_is_ours(measure)
-
-    def definitions(self, measure: Measure) -> Iterator[Definition]:
-        yield from super().definitions(measure)
-        name = measure.name
-        if name in IN_SCIKIT_LEARN:
-            yield from _of_empty_cells(measure)
-        if name == "f1":
-            yield from self._of_carets_column("F1", *NO_HIT, caret_f1)
-        if name == "balanced_accuracy":
-            words = "it is the mean of (sensitivity + specificity) / 2, as in caret and yardstick"
-            yield from self._of_carets_column(
-                "Balanced Accuracy", "balanced_by_class", words, _balanced_by_class
-            )
-        if name == "brier":
-            # Its case weights do not give a weighted mean.
-            call = "yardstick::brier_class_vec({truth}, {probabilities})"
-            yield self.own(measure).then(
-                "brier_halved", "it is halved, as in yardstick", lambda x: x / 2, call
-            )
-            classes = len(self.task.levels)
-            yield self.own(measure).then(
-                "brier_root",
-                "it is the root of its mean over the classes, as Weka's root mean squared error is",
-                lambda x: math.sqrt(x / classes),
-                f"sqrt(2 * {call} / {classes})",
-            )
-        if name in (*_AREAS, "pr_auc"):
-            words = "classes are averaged by their size (weighted average)"
-            yield self.own(measure, ClassOrAverage(average="weighted"), "weighted_average", words)
-        if name in ("average_precision", "pr_auc"):
-            yield from _pr_areas()
-
-    def _of_carets_column(
-        self, column: str, code: str, words: str, each: Callable[[Variant], Floats]
-    ) -> Iterator[Definition]:
-        call = f'{CARET}$byClass[%s, "{column}"]'
-        yield Definition(
-            code, words, lambda variant: float(each(variant).mean()), f"mean({call % ''})"
-        )
-        for k in range(len(self.task.levels) * self.named):
-            one = partial(lambda k, variant: float(each(variant)[k]), k)
-            yield Definition(
-                code, words.replace("the mean of ", ""), one, call % "{column}", label=k
-            )
-
-
-def _balanced_by_class(variant: Variant) -> Floats:
-    return (youden(counts(variant)) + 1) / 2
-
-
-def _of_empty_cells(measure: Measure) -> Iterator[Definition]:
-    """What programs make of 0/0."""
-    yield Definition(
-        "undefined_is_0",
-        "the macro average counts an undefined class as 0, as in scikit-learn",
-        partial(zero_filled_mean, measure),
-        python=sklearn_call(measure.name, "average='macro'"),
-    )
-    yield Definition(
-        "absent_class_is_0",
-        "a declared class that is absent counts as 0 in the macro average",
-        lambda variant: float(np.nan_to_num(measure(counts(variant))).mean()),
-        python=sklearn_call(measure.name, "labels={levels}, average='macro'"),
-        holds=lambda variant: not variant.has_every_class,
-    )
-    yield Definition(
-        "undefined_left_out",
-        "the macro average leaves out undefined classes, as in yardstick",
-        partial(_mean_without_undefined, measure),
-        yardstick_call(measure.name, "macro"),
-    )
-
-
-def _mean_without_undefined(measure: Measure, variant: Variant) -> float:
-    c = counts(variant)
-    each = measure(c)
-    if measure is per_class.f1:
-        each = np.where(c.positives * c.called_positive > 0, each, np.nan)
-    return mean_of_defined(each)
-
-
-def _pr_areas() -> Iterator[Definition]:
-    call = "yardstick::pr_auc_vec({truth}, {probabilities}{w})"
-    yield area_definition(*STRAIGHT, partial(_mean_area, from_full_precision), call)
-    call = (
-        "mean(sapply(levels(truth), function(class) "
-        "MLmetrics::PRAUC({probabilities}[, class], as.numeric({truth} == class))))"
-    )
-    yield area_definition(*LEFT_OUT, partial(_mean_area, trapezoid_pr_area), call)
-
-
-def _mean_area(area: Callable[[Ranking], float | Floats], variant: Variant) -> float:
-    return float(np.mean([float(area(scores)) for scores in variant.summaries[rankings]]))
+    balanced_accuracy = whole_table.balanced_accuracy(variant.summaries[confusion_table])
+    return _beyond_chance(balanced_accuracy, chance=1 / _observed_classes(variant))

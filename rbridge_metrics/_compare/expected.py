@@ -1,8 +1,7 @@
-"""Every number in a file, or in a nest of lists and tables, with the names that lead to it."""
+"""Finds every number in a nest of lists and tables, with the names that lead to it."""
 
-import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from numbers import Real
@@ -11,34 +10,30 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.measure import words_of
+from rbridge_metrics._core.measure_names import words_of
 from rbridge_metrics._data.columns import is_number, text_of
-from rbridge_metrics._errors import InputError
-from rbridge_metrics._io.cells import ColumnReader
-from rbridge_metrics._io.content import FileContent, ReadOptions
-from rbridge_metrics._io.files import open_sheet
 from rbridge_metrics._io.frames import as_pandas
-from rbridge_metrics._io.text import records
 
 Names = tuple[str, ...]
-THRESHOLDS = ("threshold", "cutoff", "probthreshold")
-_MOST_UNNAMED, _MOST_CUTOFFS, _MOST_ROWS = 12, 20, 1000
+THRESHOLDS = ("threshold", "cutoff", "probthreshold")  # names of columns, as `key_of` writes them
+# Beyond these, numbers are data or a curve, and not figures.
+_MOST_UNNAMED = 12
+_MOST_CUTOFFS = 20
+_MOST_ROWS = 1000
 VALUE_COLUMNS = ("estimate", "value", "mean", "expected", "theirs", "figure", "x")
-_KEY_COLUMNS = (
-    *("id", "model", "split", "group", "fold", "repeat", "resample", "class", "label", "name"),
-    *("metric", "measure", "estimator", "config", "time", "times", "evaltime"),
+_KEY_COLUMNS = words_of(
+    "id model split group fold repeat resample class label name metric measure estimator config "
+    "time times evaltime"
 )
-_PARTS = ("se", "lower", "upper", "ci", "95ci")
+_OF_COLUMN_BEFORE = ("se", "lower", "upper", "ci", "95ci")
 _REMARKS = re.compile(r"(comment|note|remark|source|description|reference|page)s?")
-_ENDS = {2: ("lower", "upper"), 3: ("lower", "estimate", "upper")}
+_ENDS = {2: ("lower", "upper"), 3: ("lower", "estimate", "upper")}  # by an interval's length
 _NUMBER = r"[-+−]?[\d.,]*\d(?:[eE][-+]?\d+)? ?%?"
 _FIGURE = re.compile(rf"[<>]? *{_NUMBER}|NA|NaN|\d+ ?/ ?\d+|\W*\d*[.,]\d+[^,;|\t]*")
 _INTERVAL = re.compile(rf"[(\[]? *({_NUMBER}) *(?:to|, |[;–-]) *({_NUMBER}) *[)\]]?")
 _WITH_INTERVAL = re.compile(
     rf"({_NUMBER}) *[(\[](?:95% CI:? *)?({_NUMBER}) *(?:to|, |[;–-]) *({_NUMBER})[)\]]"
 )
-
-Grid = list[list[str]]
 
 
 class Opaque(NamedTuple):
@@ -57,7 +52,7 @@ class CountTable(NamedTuple):
     sides: tuple[str, str] = ("", "")
 
 
-class Context(NamedTuple):
+class TableContext(NamedTuple):
     """What the rows tell about the columns of a table of figures."""
 
     keys: list[str]  # the columns that hold labels, even where those are numbers
@@ -68,6 +63,8 @@ class Context(NamedTuple):
 
 @dataclass(frozen=True)
 class ExpectedFigure:
+    """A number that the user gave, with all that says what it is."""
+
     path: Names
     value: Any  # a number, its text, or Opaque
     own: int = 1  # the last so many names are its own; the others are those of what holds it
@@ -81,10 +78,12 @@ class ExpectedFigure:
 
 
 def key_of(name: object) -> str:
+    """Return a name without its case, spaces and punctuation."""
     return "".join(words_of(name))
 
 
-def figures_in(value: Any, context: Context, path: Names = ()) -> Iterator[ExpectedFigure]:
+def figures_in(value: Any, context: TableContext, path: Names = ()) -> Iterator[ExpectedFigure]:
+    """Yield every number in a value. `path` has the names that lead to the value."""
     if isinstance(value, Mapping | pd.Series):
         yield from _named([(_name(name), item) for name, item in value.items()], context, path)
     elif _is_single(value):
@@ -98,18 +97,19 @@ def figures_in(value: Any, context: Context, path: Names = ()) -> Iterator[Expec
 
 
 def _named(
-    entries: list[tuple[str, Any]], context: Context, path: Names
+    entries: list[tuple[str, Any]], context: TableContext, path: Names
 ) -> Iterator[ExpectedFigure]:
-    """Names may repeat, or be empty."""
+    """Yield the numbers of a list whose items have names, which may repeat or be empty."""
     beside = {key_of(name): item for name, item in entries}
-    for place, (name, item) in enumerate(entries, start=1):
+    for number, (name, item) in enumerate(entries, start=1):
         if _is_single(item):
-            yield from _single(ExpectedFigure((*path, name or f"[{place}]"), item, 1, beside))
+            yield from _single(ExpectedFigure((*path, name or f"[{number}]"), item, beside=beside))
         else:
             yield from figures_in(item, context, (*path, name) if name else path)
 
 
 def _name(key: object) -> str:
+    """Return a key as text. That of a MultiIndex has several parts."""
     return " ".join(map(str, key)) if isinstance(key, tuple) else str(key)
 
 
@@ -118,45 +118,52 @@ def _is_single(value: Any) -> bool:
 
 
 def _single(figure: ExpectedFigure) -> Iterator[ExpectedFigure]:
+    """Yield the numbers in one cell, which may hold an estimate, an interval or both."""
+
+    def end(name: str, text: str) -> ExpectedFigure:
+        return replace(figure, path=(*figure.path, name), value=text, own=figure.own + 1)
+
     value = figure.value
-    if isinstance(value, str) and (found := _WITH_INTERVAL.fullmatch(value.strip())):
-        for part, text in zip(((), ("lower",), ("upper",)), found.groups(), strict=True):
-            yield replace(
-                figure, path=(*figure.path, *part), value=text, own=figure.own + len(part)
-            )
-    elif isinstance(value, str) and (found := _interval(value)):
-        for end, text in zip(_ENDS[2], found.groups(), strict=True):
-            yield replace(figure, path=(*figure.path, end), value=text, own=figure.own + 1)
+    if isinstance(value, str) and (match := _WITH_INTERVAL.fullmatch(value.strip())):
+        estimate, lower, upper = match.groups()
+        yield from (replace(figure, value=estimate), end("lower", lower), end("upper", upper))
+    elif isinstance(value, str) and (match := _interval(value)):
+        lower, upper = match.groups()
+        yield from (end("lower", lower), end("upper", upper))
     elif value is not None and not isinstance(value, bool | np.bool_):
         yield figure
 
 
-def _cells(table: CountTable, context: Context, path: Names) -> Iterator[ExpectedFigure]:
-    is_of_classes = None not in map(context.class_of, [*table.rows, *table.columns])
+def _are_classes(labels: Iterable[str], context: TableContext) -> bool:
+    return all(context.class_of(label) is not None for label in labels)
+
+
+def _cells(table: CountTable, path: Names) -> Iterator[ExpectedFigure]:
+    """Yield the counts of a confusion table."""
     for row, counts in zip(table.rows, table.counts, strict=True):
         for column, count in zip(table.columns, counts, strict=True):
-            yield ExpectedFigure(
-                (*path, row, column), count, 2, cell=table if is_of_classes else None
-            )
+            yield ExpectedFigure((*path, row, column), count, own=2, cell=table)
 
 
-def _unnamed(items: list[Any], context: Context, path: Names) -> Iterator[ExpectedFigure]:
-    is_interval = path and {"ci", "interval"} & set(words_of(path[-1])) and len(items) in _ENDS
-    if items and all(
+def _unnamed(items: list[Any], context: TableContext, path: Names) -> Iterator[ExpectedFigure]:
+    """Yield the numbers of a list without names, which may be a table's rows or an interval."""
+    are_rows = all(
         isinstance(item, Mapping) and all(map(_is_single, item.values())) for item in items
-    ):
+    )
+    if items and are_rows:
         yield from _in_table(pd.DataFrame(items, dtype=object), context, path)
     elif len(items) == 1:
         yield from figures_in(items[0], context, path)
     elif len(items) > _MOST_UNNAMED and all(map(_is_single, items)):
         yield ExpectedFigure(path, Opaque(f"{len(items):,} values without names"))
     else:
+        is_interval = path and {"ci", "interval"} & set(words_of(path[-1])) and len(items) in _ENDS
         names = list(_ENDS[len(items)]) if is_interval else [""] * len(items)
         yield from _named(list(zip(names, items, strict=True)), context, path)
 
 
-def _in_table(frame: pd.DataFrame, context: Context, path: Names) -> Iterator[ExpectedFigure]:
-    """A number is named by the labels in its row, and by its column."""
+def _in_table(frame: pd.DataFrame, context: TableContext, path: Names) -> Iterator[ExpectedFigure]:
+    """Yield the numbers of a table, each named by the labels in its row and by its column."""
     cutoffs = (column.nunique() for name, column in frame.items() if key_of(name) in THRESHOLDS)
     if max(cutoffs, default=0) > _MOST_CUTOFFS:
         yield ExpectedFigure(path, Opaque(f"a curve of {len(frame):,} rows", is_figure=False))
@@ -164,58 +171,74 @@ def _in_table(frame: pd.DataFrame, context: Context, path: Names) -> Iterator[Ex
     if len(frame) > _MOST_ROWS:
         yield ExpectedFigure(path, Opaque(f"a table of {len(frame):,} rows"))
         return
-    labels, numbers = _sorted_columns(frame, context)
-    rows = [tuple(each[row] for each in labels if each[row]) for row in range(len(frame))]
-    cells = [[column[row] for _, column in numbers] for row in range(len(frame))]
-    names = [name for name, _ in numbers]
-    names = ["value"] if names == ["0"] else names  # as pandas heads a Series
-    if len(labels) == 1 and names and None not in map(context.class_of, [*names, *labels[0]]):
+
+    label_columns, number_columns = _sorted_columns(frame, context)
+    rows = range(len(frame))
+    labels = [tuple(column[row] for column in label_columns if column[row]) for row in rows]
+    numbers = [[column[row] for _, column in number_columns] for row in rows]
+    headings = [heading for heading, _ in number_columns]
+    if headings == ["0"]:  # as pandas heads a Series
+        headings = ["value"]
+
+    if len(label_columns) == 1 and headings and _are_classes(headings + label_columns[0], context):
         sides = _name(frame.index.name or ""), _name(frame.columns.name or "")
-        yield from _cells(CountTable(labels[0], names, cells, sides), context, path)
+        table = CountTable(rows=label_columns[0], columns=headings, counts=numbers, sides=sides)
+        yield from _cells(table, path)
         return
-    settings = _other_settings(frame, context.tunings)
-    is_numbered = len(set(rows)) < len(rows) and not any(settings)
-    for row, (label, values, setting) in enumerate(zip(rows, cells, settings, strict=True), 1):
-        named = (*path, *[f"[{row}]"] * is_numbered)
-        if setting:
-            yield ExpectedFigure(
-                (*path, *label, setting), Opaque("of another tuning setting", False)
-            )
+
+    other_settings = _other_settings(frame, context.tunings)
+    needs_row_numbers = len(set(labels)) < len(labels) and not any(other_settings)
+    for row in rows:
+        if setting := other_settings[row]:
+            unsaved = Opaque("of another tuning setting", is_figure=False)
+            yield ExpectedFigure((*path, *labels[row], setting), unsaved)
         else:
-            yield from _in_row(named, label, list(zip(names, values, strict=True)), context)
+            path_of_row = (*path, f"[{row + 1}]") if needs_row_numbers else path
+            cells = list(zip(headings, numbers[row], strict=True))
+            yield from _in_row(path_of_row, labels[row], cells, context)
 
 
 def _in_row(
-    path: Names, label: Names, cells: list[tuple[str, Any]], context: Context
+    path: Names, label: Names, cells: list[tuple[str, Any]], context: TableContext
 ) -> Iterator[ExpectedFigure]:
+    """Yield the numbers of one row, from its cells with their columns' names."""
     beside = {key_of(name): value for name, value in cells}
-    main = [name for name, _ in cells if key_of(name) in VALUE_COLUMNS]
-    owner: Names = ()
+    value_columns = [name for name, _ in cells if key_of(name) in VALUE_COLUMNS]
+    measure_before: Names = ()
     for name, value in cells:
-        if key_of(name) in _PARTS:  # those of a measure in the column before
-            column = (*owner, name)
+        if key_of(name) in _OF_COLUMN_BEFORE:
+            column = (*measure_before, name)
         else:
-            column = () if main == [name] and label else (name,)
-            owner = column * (not main and context.understands(name))
+            # A sole column called "value" adds nothing to the row's label.
+            column = () if value_columns == [name] and label else (name,)
+            measure_before = column if not value_columns and context.understands(name) else ()
         # A gap, as under a heading or where only some figures have an interval, is no figure.
         if pd.isna(value) and (column or not context.understands(" ".join(label))):
             continue
-        heading = name if len(cells) == 1 and not context.understands(name) else None
-        own, given = (*label, *column), "NA" if pd.isna(value) else value
-        yield from _single(ExpectedFigure((*path, *own), given, len(own), beside, heading))
+        own_names = (*label, *column)
+        figure = ExpectedFigure(
+            path=(*path, *own_names),
+            value="NA" if pd.isna(value) else value,
+            own=len(own_names),
+            beside=beside,
+            heading=name if len(cells) == 1 and not context.understands(name) else None,
+        )
+        yield from _single(figure)
 
 
 def _sorted_columns(
-    frame: pd.DataFrame, context: Context
+    frame: pd.DataFrame, context: TableContext
 ) -> tuple[list[list[str]], list[tuple[str, list[Any]]]]:
-    """Those that name the rows, and those of numbers. Remarks and tuning settings are neither."""
-    keys, tuned = {*_KEY_COLUMNS, *map(key_of, context.keys), ""}, set().union(*context.tunings)
-    labels, numbers = [], []
-    is_of_classes = None not in map(context.class_of, map(_name, [*frame, *frame.index]))
-    if any(frame.index.names) or frame.index.dtype.kind not in "iu" or is_of_classes:
-        levels = map(frame.index.get_level_values, range(frame.index.nlevels))
-        labels = [_labels(str(each.name or ""), each.tolist(), context) for each in levels]
-    for name, cells in ((_name(name), column.tolist()) for name, column in frame.items()):
+    """Return the columns that name the rows, and those of numbers with their headings.
+
+    Remarks and tuning settings are neither.
+    """
+    keys = {*_KEY_COLUMNS, *map(key_of, context.keys), ""}
+    tuned = set().union(*context.tunings)
+    labels = _index_labels(frame, context)
+    numbers = []
+    for heading, column in frame.items():
+        name, cells = _name(heading), column.tolist()
         if name in tuned or _REMARKS.fullmatch(key_of(name)):
             continue
         texts = _labels(name, cells, context)
@@ -224,29 +247,46 @@ def _sorted_columns(
             numbers.append((name, cells))
         elif is_key or not labels or any(map(context.understands, texts)):
             labels.append(texts)
+
     if len(labels) > 1 or len(frame) == 1 or tuned:  # write.csv and to_csv number the rows
-        numbering = [[str(row + first) for row in range(len(frame))] for first in (0, 1)]
-        labels = [each for each in labels if each not in numbering]
+        numberings = [[str(row + first) for row in range(len(frame))] for first in (0, 1)]
+        labels = [texts for texts in labels if texts not in numberings]
     return labels, numbers
 
 
+def _index_labels(frame: pd.DataFrame, context: TableContext) -> list[list[str]]:
+    """Return the labels in each level of the index, unless it only counts the rows."""
+    is_of_classes = _are_classes(map(_name, [*frame, *frame.index]), context)
+    only_counts = not any(frame.index.names) and frame.index.dtype.kind in "iu"
+    if only_counts and not is_of_classes:
+        return []
+    levels = map(frame.index.get_level_values, range(frame.index.nlevels))
+    return [_labels(str(level.name or ""), level.tolist(), context) for level in levels]
+
+
 def _other_settings(frame: pd.DataFrame, tunings: tuple[dict[str, Any], ...]) -> list[str]:
-    """For each row, its tuning setting if that is of no model whose predictions were saved."""
+    """Return each row's tuning setting, or "" if it has none or a saved model has that one."""
+    columns = [name for name in frame if any(name in tuning for tuning in tunings)]
+    if not columns:
+        return [""] * len(frame)
 
     def spelled(setting: Mapping[Any, Any]) -> str:
-        texts = {name: text_of(setting[name]) for name in columns}
-        return ", ".join(
-            f"{k} = {f'{float(v):.6g}' if is_number(v) else v}" for k, v in texts.items()
-        )
+        parts = []
+        for name in columns:
+            text = text_of(setting[name])
+            parts.append(f"{name} = {float(text):.6g}" if is_number(text) else f"{name} = {text}")
+        return ", ".join(parts)
 
-    columns = [name for name in frame if any(name in each for each in tunings)]
-    ours = {spelled(each) for each in tunings if each.keys() >= set(columns)}
-    rows = map(spelled, frame[columns].to_dict("records")) if columns else [""] * len(frame)
-    return ["" if row in ours else row for row in rows]
+    saved = {spelled(tuning) for tuning in tunings if tuning.keys() >= set(columns)}
+    settings = map(spelled, frame[columns].to_dict("records"))
+    return ["" if setting in saved else setting for setting in settings]
 
 
 def is_figure(cell: Any) -> bool:
-    """Also `0.85*` and `0.85 ± 0.02`, which must be refused rather than passed over as text."""
+    """Return whether a cell holds a figure.
+
+    `0.85*` and `0.85 ± 0.02` do, so that they are refused, and not passed over as text.
+    """
     if not isinstance(cell, str):
         return isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
     text = cell.strip()
@@ -254,91 +294,38 @@ def is_figure(cell: Any) -> bool:
 
 
 def _interval(text: str) -> re.Match[str] | None:
-    """Without brackets or decimals it may be a band, such as 25-34."""
+    """Match an interval. Without brackets or decimals, the text is a band such as 25-34."""
     is_marked = re.search(r"[(\[%]|\d[.,]\d", text) and not re.fullmatch(_NUMBER, text.strip())
     return _INTERVAL.fullmatch(text.strip()) if is_marked else None
 
 
-def _are_numbers(cells: list[Any], texts: list[str], context: Context) -> bool:
-    """Any number among words that name nothing makes it so, since a remark is passed over."""
-    figures = sum(is_figure(cell) for cell, text in zip(cells, texts, strict=True) if text)
-    if 2 * figures >= len([*filter(None, texts)]):
+def _are_numbers(cells: list[Any], texts: list[str], context: TableContext) -> bool:
+    """Return whether a column holds figures.
+
+    It does if half of its cells are figures. One is enough among words that name nothing, since the
+    column would otherwise be passed over as a remark.
+    """
+    filled = [cell for cell, text in zip(cells, texts, strict=True) if text]
+    figures = sum(map(is_figure, filled))
+    if 2 * figures >= len(filled):
         return True
     return bool(figures) and not any(map(context.understands, texts))
 
 
-def _labels(column: str, cells: list[Any], context: Context) -> list[str]:
-    texts = [
-        ""
-        if cell is None or cell != cell
-        else f"{cell:g}"
-        if isinstance(cell, float)
-        else str(cell)
-        for cell in cells
-    ]
+def _labels(column: str, cells: list[Any], context: TableContext) -> list[str]:
+    """Return a column's cells as the names of rows. A bare number gets the column's name."""
+    texts = [_text(cell) for cell in cells]
     if column == ".config" and len(set(texts)) == 1:  # tidymodels' name for its only candidate
         return [""] * len(texts)
     if column == ".estimator":
         return ["" if text in ("binary", "multiclass", "standard") else text for text in texts]
     is_key = key_of(column) in (*_KEY_COLUMNS, *map(key_of, context.keys))
-    if not is_key and None not in map(context.class_of, texts):
+    if not is_key and _are_classes(texts, context):
         return texts
     return [f"{column} {text}".strip() if text.isdigit() else text for text in texts]
 
 
-def read_expected(content: FileContent) -> Any:
-    if content.name.lower().endswith(".json"):
-        try:
-            return json.loads(content.text()[0], parse_float=str, parse_constant=str)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{content.name} is not one whole JSON document: {error}.") from None
-    grid = _of_text(content.text()[0]) if content.format() == "text" else _of_sheet(content)
-    return _table([row for row in grid if "".join(row).strip("-:=")], content.name)
-
-
-def _of_text(text: str) -> Grid:
-    """Cut at the delimiter that sets the most figures apart. A comma may be a decimal mark."""
-
-    def cut(delimiter: str) -> Grid:
-        return [list(map(str.strip, row)) for _, row in records(text, delimiter, strict=False)]
-
-    def figures(grid: Grid) -> int:
-        return sum(map(is_figure, (cell for row in grid if len(row) > 1 for cell in row)))
-
-    grid = max(map(cut, "\t;|,"), key=figures)
-    return grid if figures(grid) else cut(" ")
-
-
-def _of_sheet(content: FileContent) -> Grid:
-    sheet = open_sheet(content, (), ReadOptions())
-    readers = (
-        ColumnReader(sheet, at, name, content.name, None) for at, name in enumerate(sheet.names)
-    )
-    columns = [each.read("label").astype(object).fillna("") for each in readers]
-    return [[name.strip() for name in sheet.names], *map(list, zip(*columns, strict=True))]
-
-
-def _parted(row: list[str]) -> list[str]:
-    """A line such as `AUC = 0.85` among the rows is a figure too, and no footnote."""
-    found = None if any(row[1:]) else re.fullmatch(r"(\D.*?)[ =:]+(-?\d*[.,]\d+ ?%?)", row[0])
-    return list(found.groups()) if found else row
-
-
-def _table(grid: Grid, file: str) -> pd.DataFrame:
-    """The header is the last row above the numbers that is no title. No number is passed over."""
-    first = next((at for at, row in enumerate(grid) if any(map(is_figure, row))), len(grid))
-    body = [row for row in map(_parted, grid[first:]) if len(row) > 1 or is_figure(row[0])]
-    width = max(map(len, body), default=0)
-    header = next((row for row in grid[:first][::-1] if any(row[1:]) or width == 1), None)
-    may_be_header = header is None and body and (width > 2 or not body[0][0])
-    if may_be_header and not any(re.search(r"\d[.,]\d|%", cell) for cell in body[0]):
-        header, *body = body  # years, folds, classes, or the 0 that pandas calls a Series
-    if header is None and max((len([*filter(None, row)]) for row in body), default=0) > 2:
-        raise InputError(f"{file} starts with figures. Add a header above them.")
-    if header and len(header) < min(map(len, body), default=0):
-        header = ["", *header]  # R leaves out the heading of the row names
-    table = pd.DataFrame([header or ["name", "value"], *body], dtype=object).fillna("")
-    table = table.loc[:, (table[1:] != "").any()]
-    return (
-        table[1:].replace("", None).set_axis(table.iloc[0].tolist(), axis=1).reset_index(drop=True)
-    )
+def _text(cell: Any) -> str:
+    if cell is None or cell != cell:  # NaN
+        return ""
+    return f"{cell:g}" if isinstance(cell, float) else str(cell)

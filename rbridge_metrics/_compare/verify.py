@@ -1,27 +1,33 @@
-"""`verify`."""
+"""`verify`: reads its arguments and the port, and hands them to one of two verifications.
+
+A script goes to `script/verifying.py`, and figures by name to `by_name.py`.
+"""
 
 import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from rbridge_metrics._compare import by_name
-from rbridge_metrics._compare.expected import read_expected
-from rbridge_metrics._compare.reading import ModelRows, read_model_rows
+from rbridge_metrics._compare.by_name import verdicts_by_name
+from rbridge_metrics._compare.expected_file import read_expected
+from rbridge_metrics._compare.judging import NamedFigureJudge
+from rbridge_metrics._compare.model_rows import ModelRows, read_model_rows
 from rbridge_metrics._compare.script.data import job_for
 from rbridge_metrics._compare.script.recording import SUFFIXES, Job
 from rbridge_metrics._compare.script.verifying import of_script
-from rbridge_metrics._errors import InputError, announce, option, quoted
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._intake.gather import is_path
 from rbridge_metrics._io.content import FileContent, load
+from rbridge_metrics._phrases import option, quoted
+from rbridge_metrics._progress import announce
 from rbridge_metrics._reconcile import margins
 from rbridge_metrics._results.records import FEWEST_SHOWN, library_versions, time_stamp
+from rbridge_metrics._results.verdicts import FigureVerdict, PortVerdict
 from rbridge_metrics._results.verification import (
-    FigureVerdict,
-    PortVerdict,
     Verification,
     VerificationRecord,
     VerificationSetup,
@@ -114,61 +120,87 @@ def verify(
         (True, ['match'])
     """
     spec = Spec.of(locals())
-    accepted, ignored = _texts("accept", accept), _texts("ignore", ignore)
+    accepted = _texts("accept", accept)
+    ignored = _texts("ignore", ignore)
     chosen = [] if against is None else [str(name) for name in as_list(against)]
-    sizes, arguments = margins.checked(within), _texts("args", args, are_distinct=False)
-    own = {"accept": accepted, "ignore": ignored, "tolerance": tolerance, "against": chosen}
-    own |= {"within": [f"{name}={size:g}" for name, size in sizes.items()], "args": arguments}
-    named = _settings(spec, **{name: value or None for name, value in own.items()})
+    margin_by_measure = margins.checked(within)
+    script_arguments = _texts("args", args, are_distinct=False)
+    settings = _settings(
+        spec,
+        accept=accepted or None,
+        ignore=ignored or None,
+        tolerance=tolerance or None,
+        against=chosen or None,
+        within=[f"{name}={size:g}" for name, size in margin_by_measure.items()] or None,
+        args=script_arguments or None,
+    )
     if tolerance not in (None, 0):
         require_number("tolerance", tolerance, 0, math.inf)
+    tolerance = tolerance or 0.0
 
     content = _load(expected)
     is_script = content is not None and content.name.lower().endswith(SUFFIXES)
     has_port = not is_script or data is not None or bool(_settings(spec)) or truth is not None
-    for_scripts = {"against": against, "rscript": rscript, "folder": folder, "args": args}
-    for name, given in (for_scripts | {"within": within}).items():
-        if given is not None and not is_script:
-            raise InputError(f"{option(name)} is for a script.")
+    if not is_script:
+        _refuse_without_script(
+            against=against, rscript=rscript, folder=folder, args=args, within=within
+        )
     if within is not None and not has_port:
         raise InputError(f"{option('within')} is for a script and its port.")
 
-    models, notes = list[ModelRows](), list[str]()
+    models: list[ModelRows] = []
+    notes: list[str] = []
     if has_port:
         announce("Reading the predictions")
-        # The class with which a score rises would make a reversed score look right.
+        # To assume the class with which a score rises would make a reversed score look right.
         models, notes = read_model_rows(spec, may_assume=score is None and probabilities is None)
+    paths = [given for given in (expected, data) if is_path(given)]
     record = VerificationRecord(
         notes=tuple(notes),
         verdicts=[],
-        setup=_setup(content, models, named),
-        inputs=tuple(Path(x).expanduser().resolve() for x in (expected, data) if is_path(x)),
+        setup=_setup(content, models, settings),
+        inputs=tuple(Path(path).expanduser().resolve() for path in paths),
         ports=_lost_parts(models),
         about_rows=models[0].notes if models else (),
     )
+    ignoring = partial(_unless_ignored, patterns=ignored)
+
     if content is not None and is_script:
         job = Job(
             text=content.text()[0],
             path=Path(expected).expanduser().absolute(),
-            args=arguments,
+            args=script_arguments,
             against=chosen,
             folder=folder,
             rscript=rscript,
         )
-        record = of_script(record, job_for(job, spec, models), models, tolerance or 0.0, sizes)
-        verdicts = [_unless_ignored(verdict, ignored) for verdict in record.verdicts]
-        return Verification(replace(record, verdicts=verdicts))
-    figures = expected if content is None else read_expected(content)
-    judging = by_name.Judging(spec, models, named, accepted, tolerance or 0.0)
-    verdicts = judging.verdicts(figures, lambda verdict: _unless_ignored(verdict, ignored))
+        record = of_script(record, job_for(job, spec, models), models, tolerance, margin_by_measure)
+        verdicts = [ignoring(verdict) for verdict in record.verdicts]
+    else:
+        figures = expected if content is None else read_expected(content)
+        judge = NamedFigureJudge(spec=spec, models=models, accepted=accepted, tolerance=tolerance)
+        verdicts = verdicts_by_name(figures, judge, settings, ignoring)
     return Verification(replace(record, verdicts=verdicts))
 
 
+def _refuse_without_script(**arguments: Any) -> None:
+    """Raise an error for any of these arguments that was given."""
+    for name, given in arguments.items():
+        if given is not None:
+            raise InputError(f"{option(name)} is for a script.")
+
+
 def _setup(
-    content: FileContent | None, models: list[ModelRows], named: dict[str, Any]
+    content: FileContent | None, models: list[ModelRows], settings: dict[str, Any]
 ) -> VerificationSetup:
-    source, sha256 = (content.name, content.sha256) if content else (None, None)
-    setup = VerificationSetup(source, sha256, named, time_stamp(), library_versions())
+    """Return what a report says of the inputs."""
+    setup = VerificationSetup(
+        source=content.name if content else None,
+        source_sha256=content.sha256 if content else None,
+        arguments=settings,
+        created=time_stamp(),
+        versions=library_versions(),
+    )
     if not models:
         return setup
     origin, sample = models[0].origin, models[0].sample
@@ -186,11 +218,18 @@ def _setup(
 
 
 def _small_parts(models: list[ModelRows]) -> list[str]:
+    """Return the splits and groups that have too few people for a document to show."""
     samples = {id(model.sample): model.sample for model in models}.values()
-    parts = [part for s in samples for kind in ("split", "group") for part in s.parts(kind)]
-    small = [label for label, rows in parts if label and rows.persons < FEWEST_SHOWN]
-    unused = [entry for entry in models[0].roster.entries if entry.status != "evaluated"]
-    small += [e.group or e.split or "" for e in unused if e.persons < FEWEST_SHOWN]
+    small = [
+        label
+        for sample in samples
+        for kind in ("split", "group")
+        for label, part in sample.parts(kind)
+        if label and part.persons < FEWEST_SHOWN
+    ]
+    for entry in models[0].roster.entries:
+        if entry.status != "evaluated" and entry.persons < FEWEST_SHOWN:
+            small.append(entry.group or entry.split or "")
     return list(dict.fromkeys(small))
 
 
@@ -198,9 +237,9 @@ def _lost_parts(models: list[ModelRows]) -> list[PortVerdict]:
     """Return a verdict for each model or split of the port that has no row to compare."""
     if not models:
         return []
-    roster, there = models[0].roster, [model.name for model in models]
+    roster, with_rows = models[0].roster, [model.name for model in models]
     why = "Each of its rows has a missing value or no weight."
-    lost = [PortVerdict(name, lacks=why) for name in roster.models if name not in there]
+    lost = [PortVerdict(name, lacks=why) for name in roster.models if name not in with_rows]
     for entry in roster.entries:
         if entry.split and not entry.group and not entry.has_scores:
             lost.append(PortVerdict("", entry.split, lacks=why))
@@ -208,6 +247,7 @@ def _lost_parts(models: list[ModelRows]) -> list[PortVerdict]:
 
 
 def _unless_ignored(figure: FigureVerdict, patterns: list[str]) -> FigureVerdict:
+    """Return the verdict, or one that passes unjudged if its name or line fits a pattern."""
     names = [figure.name, *figure.name.split(" / "), f"line {figure.line}"]
     for pattern in patterns:
         escaped = pattern.casefold().replace("[", "[[]")
@@ -228,6 +268,7 @@ def _unless_ignored(figure: FigureVerdict, patterns: list[str]) -> FigureVerdict
 
 
 def _load(expected: Any) -> FileContent | None:
+    """Return the file that `expected` names, or None if it is the figures themselves."""
     if not isinstance(expected, str | os.PathLike):
         if expected is None or isinstance(expected, int | float):
             raise InputError('Give the figures first, by name: verify({"auc": "0.85"}, data, ...).')
@@ -236,19 +277,24 @@ def _load(expected: Any) -> FileContent | None:
 
 
 def _settings(spec: Spec, **own: Any) -> dict[str, Any]:
-    """The columns' names and the choices that were made, as text for a report. No array is one."""
-    arrays = ("truth", "predicted", "score", "probabilities", "grade", *KEYS) * (spec.data is None)
-    chosen = {name: getattr(spec, name) for name in ARGUMENTS if name not in arrays} | own
+    """Return the columns' names and the choices that were made, as text for a report."""
+    chosen = {name: getattr(spec, name) for name in ARGUMENTS} | own
+    if spec.data is None:  # these are then arrays, and no names
+        arrays = ("truth", "predicted", "score", "probabilities", "grade", *KEYS)
+        chosen = {name: value for name, value in chosen.items() if name not in arrays}
     defaults = vars(Spec())
     return {
-        name: [str(each) for each in value] if isinstance(value, list | tuple) else str(value)
+        name: [str(item) for item in value] if isinstance(value, list | tuple) else str(value)
         for name, value in chosen.items()
         if value is not False and repr(value) != repr(defaults.get(name))
     }
 
 
 def _texts(name: str, given: Any, are_distinct: bool = True) -> list[str]:
-    texts = [] if given is None else given if isinstance(given, list | tuple | set) else [given]
-    if not all(isinstance(each, str) for each in texts):
+    """Return an argument that is some text, or a list of it, as a list."""
+    if given is None:
+        return []
+    texts = list(given) if isinstance(given, list | tuple | set) else [given]
+    if not all(isinstance(text, str) for text in texts):
         raise InputError(f"{option(name)} must be a list of text, not {quoted(given)}.")
-    return list(dict.fromkeys(texts) if are_distinct else texts)
+    return list(dict.fromkeys(texts)) if are_distinct else texts

@@ -22,6 +22,8 @@ Result = TypeVar("Result")
 
 BLOCK = 1 << 15  # temporaries of this many doubles stay in the processor's cache
 THREADS = min(4, os.cpu_count() or 1)
+_FEWEST_FOR_A_LOOP = 500  # rows, from which a call for each replicate is the faster way
+_JUST_UNDER_ONE = 1 - 1e-12  # so that a share which is reached exactly survives rounding
 
 
 @np.errstate(all="ignore")
@@ -33,43 +35,71 @@ def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
     return quotient
 
 
+def no_bounds() -> Bounds:
+    """Return the limits of an interval that does not exist."""
+    return np.asarray(np.nan), np.asarray(np.nan)
+
+
 def total(values: Floats) -> Floats:
     """Sum along the last axis."""
     return np.asarray(np.add.reduce(values, axis=-1))
 
 
 def mean_of_defined(values: ArrayLike) -> float:
-    """NaN when none is."""
+    """Return the mean of the values that are not NaN, or NaN if all are."""
     numbers = np.asarray(values, dtype=np.float64)
     return float(ratio(np.nansum(numbers), np.isfinite(numbers).sum()))
 
 
 def dot(left: Floats, right: Floats) -> Floats:
-    """Sum of products along the last axis, without a temporary or a BLAS thread pool."""
+    """Return the sum of products along the last axis, without a temporary or BLAS's threads."""
     return np.asarray(np.einsum("...i,...i->...", left, right))
 
 
 def sum_by(codes: Codes, weights: Floats | None, size: int) -> Floats:
-    """Total weight of each code in `range(size)`; without weights, the count."""
-    if weights is None and size < BLOCK < len(codes):  # bincount would widen all codes at once
-        return sum((sum_by(codes[part], None, size) for part in blocks(len(codes))), np.zeros(size))
+    """Return the total weight of each code in `range(size)`, or without weights its count.
+
+    Weights with a row for each replicate give a row of totals for each.
+    """
+    if weights is None and size < BLOCK < len(codes):
+        # In blocks, since bincount would make a 64-bit copy of all the codes at once.
+        counts = np.zeros(size)
+        for block in blocks(len(codes)):
+            counts += sum_by(codes[block], None, size)
+        return counts
     if weights is None or weights.ndim == 1:
         return np.bincount(codes, weights, size).astype(np.float64, copy=False)
-    if len(codes) > 500:  # the loop then costs less than numbering every cell
+    if len(codes) > _FEWEST_FOR_A_LOOP:
         return np.stack([np.bincount(codes, replicate, size) for replicate in weights])
+    # Each replicate gets a range of codes of its own, so that one call counts them all.
     cells = codes + size * np.arange(len(weights))[:, None]
     sums = np.bincount(cells.ravel(), weights.ravel(), size * len(weights))
     return sums.reshape(-1, size).astype(np.float64, copy=False)
 
 
-def quantile_places(weights: Floats, shares: ArrayLike) -> Codes:
-    """The first places at which the given shares of the weight are reached."""
-    reached = np.cumsum(weights)
-    return np.asarray(np.searchsorted(reached, np.asarray(shares) * reached[-1] * (1 - 1e-12)))
+def quantile_positions(weights: Floats, shares: ArrayLike) -> Codes:
+    """Return the first positions at which the given shares of the weight are reached.
+
+    Of sorted values, these are the quantiles of R's `quantile(type = 1)`, with weights. Weights
+    with a row for each replicate give a row of positions for each.
+    """
+    reached = np.cumsum(weights, axis=-1)
+    if reached.ndim == 1:
+        wanted = np.asarray(shares) * reached[-1] * _JUST_UNDER_ONE
+        return np.asarray(np.searchsorted(reached, wanted))
+    wanted = np.asarray(shares) * reached[..., -1:] * _JUST_UNDER_ONE
+    return np.asarray((reached[..., None, :] >= wanted[..., None]).argmax(axis=-1))
+
+
+def starts_run(values: Floats | Codes) -> Flags:
+    """Return which values differ from the one before them. The first always does."""
+    is_first = np.ones(len(values), dtype=np.bool_)
+    np.not_equal(values[1:], values[:-1], out=is_first[1:])
+    return is_first
 
 
 def blocks(length: int, size: int = BLOCK) -> list[slice]:
-    """Slices that cover `range(length)`."""
+    """Return consecutive slices that cover `range(length)`."""
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
@@ -86,5 +116,5 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
 
 
 def trapezoid(y: Floats, x: Floats) -> Floats:
-    """The area under straight lines through the points, along the last axis."""
+    """Return the area under straight lines through the points, along the last axis."""
     return total(np.diff(x) * (y[..., 1:] + y[..., :-1]) / 2)

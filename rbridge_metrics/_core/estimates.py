@@ -1,4 +1,8 @@
-"""A measure gives one figure, or one per class and their averages."""
+"""The figures that a measure gives, and the record that holds each with its interval.
+
+A measure gives one figure, or one for each class and their averages. They lie along the last
+axis of an array, in the order of `classes_and_averages`.
+"""
 
 from collections.abc import Iterable
 from operator import attrgetter
@@ -9,7 +13,8 @@ import numpy as np
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.arrays import Bounds, Floats, dot, ratio, total
 from rbridge_metrics._core.measure import ClosedForm, Measure, MeasureInfo
-from rbridge_metrics._core.summary import Classes, Summaries
+from rbridge_metrics._core.predictions import Classes
+from rbridge_metrics._core.summary import Summaries
 
 Record = TypeVar("Record")
 
@@ -35,7 +40,7 @@ class Key(NamedTuple):
 
     @classmethod
     def of(cls, row: object) -> "Key":
-        """Of an estimate, or of R's check of one."""
+        """Return the key of an estimate, or of R's check of one."""
         return cls(*_KEY_FIELDS(row))
 
 
@@ -43,7 +48,7 @@ _KEY_FIELDS = attrgetter(*Key._fields)
 
 
 class Estimate(NamedTuple):
-    """A row of `Evaluation.metrics`, and what its measure is."""
+    """One figure with its interval: a row of `Evaluation.metrics`."""
 
     model: str
     split: str | None
@@ -63,6 +68,8 @@ class Estimate(NamedTuple):
     caution: str | None = None  # why the interval cannot be trusted; the note repeats it
     unused: int = 0  # rows of its subset that it cannot use, and that `n` does not count
     why_unfit: str | None = None  # why it cannot stand for its name, and so can meet no gate
+    may_be_chance: bool = False  # only chance may keep it above 0, so a gate takes 0 as its limit
+    is_withheld: bool = False  # from a document, since it is of too few persons
 
     @property
     def title(self) -> str:
@@ -76,41 +83,45 @@ class Estimate(NamedTuple):
         return digits.within(self.estimate, self.low, self.high)
 
     @property
-    def with_ends(self) -> tuple[float, float, float]:
+    def with_limits(self) -> tuple[float, float, float]:
         return self.estimate, self.low, self.high
 
     def is_main(self, positive: str | None) -> bool:
-        """Whether it is its measure's only figure, the positive class's or the macro average."""
+        """Return whether it is the only figure, the positive class's or the macro average."""
         if positive is None:
             return self.label is None and self.average in (None, "macro")
         return self.average is None and self.label in (None, positive)
 
 
 def where(records: Iterable[Record], **keys: object) -> list[Record]:
-    """The records with these values."""
+    """Return the records that have these values."""
     for key, value in keys.items():
-        records = [each for each in records if getattr(each, key) == value]
+        records = [record for record in records if getattr(record, key) == value]
     return list(records)
 
 
 def distinct(records: Iterable[object], key: str) -> list[Any]:
-    """The values that the records have for a key, in order of appearance and without None."""
-    return [value for value in dict.fromkeys(getattr(r, key) for r in records) if value is not None]
+    """Return the values that the records have for a key, in order of appearance and
+    without None.
+    """
+    values = dict.fromkeys(getattr(record, key) for record in records)
+    return [value for value in values if value is not None]
 
 
 def classes_and_averages(measure: Measure, task: Classes) -> list[ClassOrAverage]:
-    """Classes first, then averages."""
+    """Return which figures a measure has: its only one, or those of the classes and
+    their averages.
+    """
     if not measure.summary.averages:
-        return [ClassOrAverage(task.positive if measure.summary.of_event else None)]
-    averages = measure.summary.averages if measure.averaged else ()
-    return [
-        *map(ClassOrAverage, range(len(task.levels))),
-        *(ClassOrAverage(average=name) for name in averages),
-    ]
+        return [ClassOrAverage(label=task.positive if measure.summary.of_event else None)]
+    figures = [ClassOrAverage(label=code) for code in range(len(task.levels))]
+    if measure.averaged:
+        figures += [ClassOrAverage(average=name) for name in measure.summary.averages]
+    return figures
 
 
 def main_position(measure: Measure, task: Classes) -> int | None:
-    """The place of the main figure: the only one, the positive class's or the macro average."""
+    """Return the position of the only figure, the positive class's or the macro average."""
     if not measure.summary.averages:
         return 0
     if task.positive is not None:
@@ -119,26 +130,33 @@ def main_position(measure: Measure, task: Classes) -> int | None:
 
 
 def values_of(measure: Measure, summaries: Summaries) -> Floats:
-    """The figures, with classes and averages along the last axis."""
-    made = summaries[measure.summary]
+    """Return a measure's figures, in the order of `classes_and_averages` along the last axis."""
+    summary = summaries[measure.summary]
     if not measure.summary.averages:
-        parameter = [getattr(summaries.rows.model, measure.parameter)] if measure.parameter else []
-        return np.asarray(measure(made, *parameter))[..., None]
-    each: Floats = made.map(measure)
+        if measure.parameter is None:
+            return np.asarray(measure(summary))[..., None]
+        return np.asarray(measure(summary, measure.parameter.of(summaries.rows.model)))[..., None]
+
+    of_classes: Floats = summary.map(measure)
     if not measure.averaged:
-        return each
-    weighted = ratio(dot(np.where(made.support > 0, each, 0.0), made.support), total(made.support))
-    micro = [] if made.pooled is None else [measure(made.pooled)]
-    return np.concatenate([each, np.stack([each.mean(axis=-1), weighted, *micro], -1)], axis=-1)
+        return of_classes
+    macro = of_classes.mean(axis=-1)
+    # A class without rows may have no figure, and has no say in the weighted average.
+    of_observed = np.where(summary.support > 0, of_classes, 0.0)
+    weighted = ratio(dot(of_observed, summary.support), total(summary.support))
+    averages = [macro, weighted]
+    if summary.pooled is not None:
+        averages.append(measure(summary.pooled))  # the micro average
+    return np.concatenate([of_classes, np.stack(averages, axis=-1)], axis=-1)
 
 
-def closed_form(
-    measure: Measure, interval: ClosedForm, summaries: Summaries, level: float
+def closed_form_limits(
+    measure: Measure, form: ClosedForm, summaries: Summaries, level: float
 ) -> Bounds:
-    """The intervals of each class, or of the only figure."""
-    made = summaries[measure.summary]
+    """Return the lower and upper limits of each class's figure, or of the only figure."""
+    summary = summaries[measure.summary]
     if measure.summary.averages:
-        low, high = made.map(lambda part: interval.bounds(part, level))
+        low, high = summary.map(lambda of_class: form.bounds(of_class, level))
     else:
-        low, high = interval.bounds(made, level)
+        low, high = form.bounds(summary, level)
     return np.ravel(low), np.ravel(high)

@@ -1,4 +1,8 @@
-"""The moments summary of observed and predicted values."""
+"""The sums from which the measures of a regression are made.
+
+Raw squares lose every digit of amounts near 1e9. So squares are taken about a centre, and parts of
+the rows are merged by their means and their squares about them (Chan, Golub and LeVeque 1983).
+"""
 
 from dataclasses import dataclass, fields
 from functools import partial
@@ -6,18 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import (
-    Codes,
-    Floats,
-    blocks,
-    dot,
-    in_threads,
-    ratio,
-    total,
-)
+from rbridge_metrics._core.arrays import Codes, Floats, blocks, dot, in_threads, ratio, total
 
 _ROUNDING = 1e-12
-_BLOCK = 1 << 17
+_BLOCK = 1 << 17  # rows that one thread sums at a time
 
 
 class Sums(NamedTuple):
@@ -40,7 +36,7 @@ class Sums(NamedTuple):
 
 @dataclass(frozen=True)
 class Moments:
-    """Weighted sums. Squares are centred, because raw ones lose every digit near 1e9.
+    """Means, and weighted sums of squares about them and of errors.
 
     An error is `predicted - truth`.
     """
@@ -59,65 +55,72 @@ class Moments:
 
     @classmethod
     def of(cls, truth: Floats, predicted: Floats, weights: Floats | None = None) -> "Moments":
-        sums = partial(_sums, truth, predicted, weights)
-        if len(truth) <= _BLOCK or (weights is not None and weights.ndim > 1):
-            return cls.from_sums(sums(slice(None)))
-        parts = cls.from_sums(Sums(*np.array(in_threads(sums, blocks(len(truth), _BLOCK))).T))
+        """Summarise rows. Many are summed in blocks, by several threads."""
+        sums_of = partial(_sums, truth, predicted, weights)
+        has_replicates = weights is not None and weights.ndim > 1
+        if len(truth) <= _BLOCK or has_replicates:
+            return cls.from_sums(sums_of(slice(None)))
+        of_blocks = in_threads(sums_of, blocks(len(truth), _BLOCK))
+        parts = cls.from_sums(Sums(*np.array(of_blocks).T))
         return parts.merged(parts.weight)
 
     @classmethod
-    def from_sums(cls, s: Sums) -> "Moments":
+    def from_sums(cls, sums: Sums) -> "Moments":
+        """Move the sums from their centre to the mean: Σ (x − mean)² = Σ x² − (Σ x)² / n."""
+
         def about_mean(offsets: Floats, squares: Floats) -> Floats:
-            centred = squares - offsets * ratio(offsets, s.weight)
+            centred = squares - offsets * ratio(offsets, sums.weight)
+            # Equal values must have no variance, and not a rounding error.
             return np.where(centred <= _ROUNDING * squares, 0.0, centred)
 
         return cls(
-            s.weight,
-            s.centre_x + ratio(s.x, s.weight),
-            s.centre_y + ratio(s.y, s.weight),
-            about_mean(s.x, s.xx),
-            about_mean(s.y, s.yy),
-            s.xy - s.x * ratio(s.y, s.weight),
-            s.error,
-            s.squared,
-            s.absolute,
-            s.relative,
-            s.largest,
+            weight=sums.weight,
+            mean_truth=sums.centre_x + ratio(sums.x, sums.weight),
+            mean_predicted=sums.centre_y + ratio(sums.y, sums.weight),
+            squares_truth=about_mean(sums.x, sums.xx),
+            squares_predicted=about_mean(sums.y, sums.yy),
+            cross_product=sums.xy - sums.x * ratio(sums.y, sums.weight),
+            error=sums.error,
+            squared_error=sums.squared,
+            absolute_error=sums.absolute,
+            relative_error=sums.relative,
+            largest_error=sums.largest,
         )
 
     def take(self, parts: Codes | slice) -> "Moments":
+        """Return some of the parts that lie along the last axis."""
         return Moments(*(getattr(self, field.name)[parts] for field in fields(self)))
 
     @np.errstate(invalid="ignore")
     def merged(self, weights: Floats) -> "Moments":
-        """Of summaries along the last axis, that of all their rows, each part given this weight."""
-        scale = weights / self.weight
-        mean_truth, truth = _centre(self.mean_truth, weights)
-        mean_predicted, predicted = _centre(self.mean_predicted, weights)
+        """Return the moments of all the parts along the last axis, when each has this weight.
+
+        A sum of squares is that within the parts plus that between their means.
+        """
+        times = weights / self.weight  # how often each part counts
+        mean_truth, truth_offsets = _mean_and_offsets(self.mean_truth, weights)
+        mean_predicted, predicted_offsets = _mean_and_offsets(self.mean_predicted, weights)
+
+        def within_and_between(within: Floats, between: Floats) -> Floats:
+            return dot(times, within) + dot(weights, between)
+
         return Moments(
-            total(weights),
-            mean_truth,
-            mean_predicted,
-            dot(scale, self.squares_truth) + dot(weights, truth**2),
-            dot(scale, self.squares_predicted) + dot(weights, predicted**2),
-            dot(scale, self.cross_product) + dot(weights, truth * predicted),
-            dot(scale, self.error),
-            dot(scale, self.squared_error),
-            dot(scale, self.absolute_error),
-            dot(scale, self.relative_error),
-            np.where(weights > 0, self.largest_error, 0.0).max(axis=-1),
+            weight=total(weights),
+            mean_truth=mean_truth,
+            mean_predicted=mean_predicted,
+            squares_truth=within_and_between(self.squares_truth, truth_offsets**2),
+            squares_predicted=within_and_between(self.squares_predicted, predicted_offsets**2),
+            cross_product=within_and_between(self.cross_product, truth_offsets * predicted_offsets),
+            error=dot(times, self.error),
+            squared_error=dot(times, self.squared_error),
+            absolute_error=dot(times, self.absolute_error),
+            relative_error=dot(times, self.relative_error),
+            largest_error=np.where(weights > 0, self.largest_error, 0.0).max(axis=-1),
         )
 
 
-@dataclass(frozen=True)
-class AbsoluteErrors:
-    """Absolute errors, in rising order when they have weights."""
-
-    sizes: Floats
-    weights: Floats | None
-
-
-def _centre(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def _mean_and_offsets(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return the weighted mean of the values, and how far each is from it."""
     # Averaging the offsets from one value keeps the mean of a constant exact.
     mean = values[0] + dot(weights, values - values[0]) / total(weights)
     return mean, values - mean[..., None]
@@ -125,20 +128,40 @@ def _centre(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 @np.errstate(all="ignore")
 def _sums(truth: Floats, predicted: Floats, weights: Floats | None, rows: slice) -> Sums:
+    """Return the sums of some rows, about their unweighted means."""
     truth, predicted = truth[rows], predicted[rows]
     weights = None if weights is None else weights[..., rows]
-    weight = np.asarray(float(len(truth))) if weights is None else total(weights)
 
-    def summed(values: Floats, times: Floats | None = None) -> Floats:
-        if weights is not None:
-            return dot(weights, values if times is None else values * times)
-        return total(values) if times is None else dot(values, times)
+    def sum_of(values: Floats) -> Floats:
+        return total(values) if weights is None else dot(weights, values)
 
-    centre_x, centre_y = np.asarray(truth.mean()), np.asarray(predicted.mean())
-    x, y, error = truth - centre_x, predicted - centre_y, predicted - truth
-    offsets = summed(x), summed(y), summed(x, x), summed(y, y), summed(x, y)
-    size = np.abs(error, out=x)
-    errors = summed(error), summed(error, error), summed(size)
-    relative = summed(np.abs(np.divide(error, truth, out=y), out=y))
-    largest = (size if weights is None else np.where(weights > 0, size, 0.0)).max(axis=-1)
-    return Sums(weight, centre_x, centre_y, *offsets, *errors, relative, largest)
+    def sum_of_products(one: Floats, other: Floats) -> Floats:
+        return dot(one, other) if weights is None else dot(weights, one * other)
+
+    centre_x = np.asarray(truth.mean())
+    centre_y = np.asarray(predicted.mean())
+    x = truth - centre_x
+    y = predicted - centre_y
+    sum_x, sum_y = sum_of(x), sum_of(y)
+    xx, yy, xy = sum_of_products(x, x), sum_of_products(y, y), sum_of_products(x, y)
+
+    # From here on, the memory of x and y is used again.
+    error = predicted - truth
+    absolute = np.abs(error, out=x)
+    relative = np.abs(np.divide(error, truth, out=y), out=y)
+    of_rows_with_weight = absolute if weights is None else np.where(weights > 0, absolute, 0.0)
+    return Sums(
+        weight=np.asarray(float(len(truth))) if weights is None else total(weights),
+        centre_x=centre_x,
+        centre_y=centre_y,
+        x=sum_x,
+        y=sum_y,
+        xx=xx,
+        yy=yy,
+        xy=xy,
+        error=sum_of(error),
+        squared=sum_of_products(error, error),
+        absolute=sum_of(absolute),
+        relative=sum_of(relative),
+        largest=of_rows_with_weight.max(axis=-1),
+    )

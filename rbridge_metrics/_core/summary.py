@@ -1,163 +1,26 @@
-"""One model's rows, and the summaries of them that measures are computed from."""
+"""Summaries: what measures need of the rows, such as a confusion matrix or sums of squares.
+
+A summary is declared with `@summary(...)` above the function that makes it. `summaries[ranking]`
+then gives the summary `ranking` of the rows in hand, which is made once for all the measures
+that use it.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import wraps
-from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rbridge_metrics._core.arrays import Codes, Floats
-from rbridge_metrics._core.moments import Moments
-from rbridge_metrics._core.probabilities import RowLosses
-from rbridge_metrics._errors import with_options
-
-SOLE_MODEL = "model"
+from rbridge_metrics._core.predictions import Predictions, Rows
+from rbridge_metrics._phrases import with_options
 
 Value = TypeVar("Value")
-Outcomes = NDArray[Any]  # class codes, or values
 
-# Whether a summary is right on what an engine returns: because it is the same on rows with
-# counts, or because the engine sums its terms itself.
+# Why a summary is right on what an engine returns: it is the same on rows with counts, or the
+# engine sums its terms itself.
 ByEngine = Literal["counts", "sums"]
-
-
-class Classes(Protocol):
-    """All that the core knows of a task. One without classes has no levels."""
-
-    @property
-    def levels(self) -> tuple[str, ...]: ...
-
-    @property
-    def positive(self) -> int | None: ...
-
-
-@dataclass(frozen=True)
-class Grades:
-    """The user's risk grades."""
-
-    labels: tuple[str, ...]
-    column: str
-    is_factor: bool
-    order: tuple[int, ...]  # in which a table lists them
-    owners: tuple[str, ...]  # the models that these grades are made from
-
-
-class Baseline(NamedTuple):
-    """How the baseline's rows spread over the bands of a score, for the PSI."""
-
-    weight: Floats
-    effective_size: float
-    scores: Floats | None = None  # kept only to try other programs' bands
-
-
-@dataclass(frozen=True)
-class Predictions:
-    """One model's predictions, and how they are to be judged. What was not given is None."""
-
-    # These have a value for each row.
-    predicted: Outcomes | None = None
-    probabilities: Floats | None = None  # a column for each class
-    score: Floats | None = None  # it always rises with the event
-    grade: Codes | None = None
-    time: Floats | None = None  # of follow-up
-    observations: Floats | None = None  # the counts, which summaries get only with the weights
-    losses: RowLosses | None = None  # as an engine summed them
-    moments: Moments | None = None  # likewise
-
-    # How the user's columns became those.
-    is_probability: bool = False
-    low_is_positive: bool = False  # the score's sign was changed
-    score_of_predicted: bool = False  # it was the probability of the predicted class
-    classes_from: Literal["predicted", "threshold", "highest"] = "predicted"
-    probability_columns: tuple[str | None, ...] = ()
-    summarised: Literal["counts", "bins", "blocks"] | None = None  # what an engine made of the rows
-    is_subsample: bool = False
-
-    # Of a score.
-    threshold: float | None = None  # the first of `thresholds`, or else the default
-    thresholds: tuple[float, ...] = ()  # those that the user chose
-    grades: Grades | None = None
-    edges: Floats | None = None  # of the baseline's tenths
-    baseline_splits: tuple[str, ...] = ()
-    baseline: Baseline | None = None
-
-    # Of the outcome, and so the same for all models.
-    costs: Floats | None = None  # with the truth in rows
-    prevalence: float | None = None
-    class_steps: Floats | None = None  # each class's place on an ordinal scale
-    is_ordered: bool = False
-    horizon: float | None = None
-    statuses: tuple[str, ...] = ()  # censoring, the event, and any competing ones
-    lowest: tuple[tuple[float, str], ...] = ()  # observed and predicted amount, with their columns
-
-    @property
-    def arrays(self) -> dict[str, NDArray[Any]]:
-        names = ("predicted", "probabilities", "score", "grade", "time", "observations")
-        return {name: each for name in names if (each := getattr(self, name)) is not None}
-
-    def take(self, rows: Codes | slice) -> "Predictions":
-        some: dict[str, Any] = {k: np.ascontiguousarray(v[rows]) for k, v in self.arrays.items()}
-        losses = self.losses and self.losses.take(rows)
-        return replace(
-            self, **some, losses=losses, moments=self.moments and self.moments.take(rows)
-        )
-
-
-def present(value: Value | None) -> Value:
-    """For a part of the predictions that a `Need`, or the task, has made sure of."""
-    assert value is not None
-    return value
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """One model's rows. A summary reads only the parts that its `Need` asks for."""
-
-    task: Classes
-    truth: Outcomes
-    model: Predictions
-    _made: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
-
-    @property
-    def predicted(self) -> Outcomes:
-        return present(self.model.predicted)
-
-    @property
-    def probabilities(self) -> Floats:
-        return present(self.model.probabilities)
-
-    @property
-    def score(self) -> Floats:
-        return present(self.model.score)
-
-    @property
-    def threshold(self) -> float:
-        return present(self.model.threshold)
-
-    @property
-    def time(self) -> Floats:
-        return present(self.model.time)
-
-    @property
-    def horizon(self) -> float:
-        return self.model.horizon or np.inf
-
-    def take(self, rows: Codes | slice) -> "Rows":
-        return Rows(self.task, self.truth[rows], self.model.take(rows))
-
-
-def once_for_rows(make: Callable[[Rows], Value]) -> Callable[[Rows], Value]:
-    """For work that does not depend on the weights, so that all replicates share it."""
-
-    @wraps(make)
-    def remembered(rows: Rows) -> Value:
-        if make not in rows._made:
-            rows._made[make] = make(rows)
-        return rows._made[make]  # type: ignore[no-any-return]
-
-    return remembered
 
 
 @dataclass(frozen=True)
@@ -168,28 +31,23 @@ class Need:
     words: str
 
 
-CLASSES = Need(lambda m: m.predicted is not None, "{predicted} classes or a {threshold}")
-SCORES = Need(lambda m: m.score is not None, "a {score}, or {probabilities}")
-PROBABILITIES = Need(
-    lambda m: m.is_probability or m.probabilities is not None or m.losses is not None,
-    "a {score} from 0 to 1, or {probabilities}",
-)
-HORIZON = Need(lambda m: m.horizon is not None, "a {horizon}")
-
-
 @dataclass(frozen=True, eq=False)
 class Summary(Generic[Value]):
+    """The declaration of a summary: how it is made, and what it needs."""
+
     make: Callable[["Summaries"], Value]
     need: Need
-    by_engine: ByEngine | None = None
+    by_engine: ByEngine | None = None  # None if it needs the rows themselves
     of_event: bool = False  # its figures are those of the positive class
     averages: tuple[str, ...] = ()  # it is a `ByClass`, whose figures have these averages
 
     def lacks(self, model: Predictions) -> str | None:
-        """What it needs and the model does not have, in words."""
+        """Return what the summary needs and the model does not have, in words."""
         if not self.need.is_met(model):
             return with_options(self.need.words)
-        return "the rows themselves" if model.summarised and not self.by_engine else None
+        if model.summarised and not self.by_engine:
+            return "the rows themselves"
+        return None
 
 
 def summary(
@@ -198,42 +56,48 @@ def summary(
     of_event: bool = False,
     averages: tuple[str, ...] = (),
 ) -> Callable[[Callable[["Summaries"], Value]], Summary[Value]]:
-    """Declare the decorated function as a summary."""
-    return lambda make: Summary(make, need, by_engine, of_event, averages)
+    """Declare the decorated function as a summary. The arguments are those of `Summary`."""
+    return partial(Summary, need=need, by_engine=by_engine, of_event=of_event, averages=averages)
 
 
-class Design(Protocol):
-    """What the precision of a figure depends on, besides the values of its rows."""
-
-    @property
-    def weights(self) -> Floats | None: ...
+class SamplingDesign(Protocol):
+    """How the rows were sampled, on which the precision of a figure depends. `Sample` is one."""
 
     @property
-    def counts(self) -> Floats | None: ...
+    def weights(self) -> Floats | None:
+        """The sampling weights, with a mean of 1."""
 
     @property
-    def row_weights(self) -> Floats | None: ...
+    def counts(self) -> Floats | None:
+        """How often each row occurs."""
 
     @property
-    def subjects(self) -> Codes | None: ...
+    def row_weights(self) -> Floats | None:
+        """The product of the weights and the counts."""
 
     @property
-    def units(self) -> int: ...
+    def subjects(self) -> Codes | None:
+        """Each row's subject, if some subject has several rows."""
 
     @property
-    def is_independent(self) -> bool: ...
+    def units(self) -> int:
+        """The number of subjects, or else of rows with their repeats."""
+
+    @property
+    def is_independent(self) -> bool:
+        """Whether there are neither sampling weights nor subjects with several rows."""
 
 
 @dataclass(frozen=True)
 class Summaries:
     """The summaries of some rows under one weighting, each made on first use.
 
-    `weights` is None, one weight per row, or a row of them per bootstrap replicate.
+    `weights` is None, one weight for each row, or a line of them for each bootstrap replicate.
     """
 
     rows: Rows
     weights: Floats | None = None
-    design: Design | None = None  # how the rows were sampled; None under a replicate's weights
+    design: SamplingDesign | None = None  # None under a replicate's weights
     _made: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __getitem__(self, wanted: Summary[Value]) -> Value:
@@ -241,17 +105,22 @@ class Summaries:
             self._made[wanted] = wanted.make(self)
         return self._made[wanted]  # type: ignore[no-any-return]
 
+    @property
+    def are_independent(self) -> bool:
+        """Whether the methods for independent rows hold."""
+        return self.design is None or self.design.is_independent
+
 
 @dataclass(frozen=True)
 class ByClass(Generic[Value]):
     """A summary of each class against the rest: a list, or one with classes along its last axis."""
 
-    each: Value | list[Value]
-    support: Floats
-    pooled: Value | None = None  # for the micro average
+    classes: Value | list[Value]
+    support: Floats  # the weight of each class's rows
+    pooled: Value | None = None  # the sum over the classes, for the micro average
 
     def map(self, formula: Callable[[Value], Any]) -> Floats:
-        """With classes along the last axis."""
-        if isinstance(self.each, list):
-            return np.stack([formula(one) for one in self.each], axis=-1)
-        return np.asarray(formula(self.each))
+        """Return the formula's value for each class, along the last axis."""
+        if isinstance(self.classes, list):
+            return np.stack([formula(of_class) for of_class in self.classes], axis=-1)
+        return np.asarray(formula(self.classes))

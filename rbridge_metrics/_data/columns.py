@@ -17,9 +17,10 @@ from numpy.typing import NDArray
 from pandas.api import types
 
 from rbridge_metrics._core.arrays import Codes, Flags, Floats, blocks
-from rbridge_metrics._errors import InputError, counted, listed, option, quoted
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.content import numbered_rows
 from rbridge_metrics._io.frames import Vector, collate
+from rbridge_metrics._phrases import counted, listed, option, quoted
 
 # Squares of anything larger overflow once they are summed.
 LARGEST_VALUE = 1e150

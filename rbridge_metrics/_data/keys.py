@@ -20,7 +20,8 @@ from rbridge_metrics._data.columns import (
 )
 from rbridge_metrics._data.order import by_date
 from rbridge_metrics._data.roles import Roles
-from rbridge_metrics._errors import InputError, option
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._phrases import option
 
 MOST_TABLES = 10_000  # models x splits x groups x folds
 _MONTHS = parserinfo()  # in English alone, since it is asked about the labels of every group

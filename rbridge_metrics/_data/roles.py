@@ -7,9 +7,10 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.summary import SOLE_MODEL
-from rbridge_metrics._errors import IN_R, InputError, listed, option, quoted, suggestion
+from rbridge_metrics._core.predictions import SOLE_MODEL
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.frames import as_pandas
+from rbridge_metrics._phrases import IN_R, listed, option, quoted, suggestion
 from rbridge_metrics._spec import KEYS, Spec
 
 MOST_MODELS = 100

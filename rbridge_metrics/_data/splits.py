@@ -11,7 +11,8 @@ from dateutil.parser import parserinfo
 
 from rbridge_metrics._data.columns import Column, Finder, declared_order, is_ordered_factor
 from rbridge_metrics._data.order import Extent, begins_midway, by_count, by_date, month_named
-from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._phrases import listed, option, quoted, suggestion
 from rbridge_metrics._spec import Spec, as_list
 
 Place = tuple[str | None, str | None]  # a split and a group

@@ -1,1 +1,4 @@
-"""The one loop over model x split x group x fold."""
+"""The function `evaluate`, from a validated `Dataset` to its `Evaluation`.
+
+`loop.py` goes over the splits, groups and folds, and `subset.py` gives the figures of each.
+"""

@@ -1,4 +1,6 @@
-"""`evaluate`."""
+"""The public function `evaluate`: it reads the rows, evaluates them, and has R check
+the figures.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -7,20 +9,24 @@ from pathlib import Path
 from typing import Any, Literal, ParamSpec, TypeVar
 
 from rbridge_metrics import _r
-from rbridge_metrics._errors import InputError, announce, quoted
-from rbridge_metrics._evaluate.loop import evaluate_dataset
+from rbridge_metrics._core.estimates import distinct, where
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._evaluate.assembling import evaluate_dataset
 from rbridge_metrics._evaluate.settings import Settings
 from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._intake.gather import is_path
 from rbridge_metrics._intake.reading import read
 from rbridge_metrics._parity.script import script_for
+from rbridge_metrics._phrases import quoted
+from rbridge_metrics._progress import announce
 from rbridge_metrics._results.evaluation import Evaluation, EvaluationRecord
 from rbridge_metrics._results.parity import ON_A_SAMPLE
+from rbridge_metrics._sentences import say, sentences_in_order
 from rbridge_metrics._spec import Spec, documented
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-_OURS = {
+_FOR_SCIKIT_LEARNS_NAMES = {
     "y_true": "truth",
     "y_pred": "predicted",
     "y_score": "score",
@@ -31,6 +37,8 @@ _OURS = {
 
 
 def with_hints(evaluate: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Decorate `evaluate`, so that a call in scikit-learn's style is told what to write."""
+
     @wraps(evaluate)
     def hinted(*positional: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         if len(positional) > 1:
@@ -38,7 +46,11 @@ def with_hints(evaluate: Callable[Arguments, Result]) -> Callable[Arguments, Res
                 "Name the arguments, as in evaluate(truth=y, predicted=y_pred): R puts the "
                 "predictions first and scikit-learn the truth, and a swap would go unseen."
             )
-        if foreign := [f"{_OURS[name]} for {name}" for name in keywords if name in _OURS]:
+        if foreign := [
+            f"{_FOR_SCIKIT_LEARNS_NAMES[name]} for {name}"
+            for name in keywords
+            if name in _FOR_SCIKIT_LEARNS_NAMES
+        ]:
             raise TypeError(f"evaluate takes {', '.join(foreign)}.")
         return evaluate(*positional, **keywords)
 
@@ -48,29 +60,32 @@ def with_hints(evaluate: Callable[Arguments, Result]) -> Callable[Arguments, Res
 def checked(
     dataset: Dataset, evaluation: EvaluationRecord, everything: bool = False
 ) -> EvaluationRecord:
-    """What an engine summed cannot go to R, so the engine sums a sample that can."""
+    """Return the evaluation with R's check of it. `everything` checks the drop-ins too.
+
+    What an engine summed cannot go to R, so the engine also sums a sample of the rows, which can.
+    """
     from rbridge_metrics._parity.checking import check  # loads the drop-ins
 
     parity = check(dataset, evaluation, everything)
-    left = list(dict.fromkeys(c.measure for c in parity.checks if c.reason == ON_A_SAMPLE))
-    if dataset.reduction is not None and (left or everything):
-        raw = dataset.reduction.raw_sample()
-        settings = Settings(left or list(evaluation.setup.measures), bootstrap=0)
-        summed = evaluate_dataset(dataset.reduction.reduced_sample(), settings)
-        # Its intervals rest on the engine's blocks or bands, and not on these rows.
-        figures = [each._replace(method=None) for each in summed.figures]
-        summed = replace(
-            summed,
-            figures=figures,
-            comparisons=[c._replace(method=None) for c in summed.comparisons],
-        )
-        sample = f"On a sample of {raw.rows_used:,} rows."
-        more = [
-            each._replace(note=f"{sample} {each.note or ''}".strip(), reason=ON_A_SAMPLE)
-            for each in check(raw, summed, everything).checks
-        ]
-        parity = replace(parity, checks=parity.checks + more)
-    return replace(evaluation, parity=parity)
+    unchecked = distinct(where(parity.checks, reason=ON_A_SAMPLE), "measure")
+    if dataset.reduction is None or not (unchecked or everything):
+        return replace(evaluation, parity=parity)
+
+    raw = dataset.reduction.raw_sample()
+    settings = Settings(only=unchecked or list(evaluation.setup.measures), bootstrap=0)
+    summed = evaluate_dataset(dataset.reduction.reduced_sample(), settings)
+    # Its intervals rest on the engine's blocks or bands, and not on these rows.
+    summed = replace(
+        summed,
+        figures=[figure._replace(method=None) for figure in summed.figures],
+        comparisons=[pair._replace(method=None) for pair in summed.comparisons],
+    )
+    on_a_sample = say("note.on_a_sample", rows=raw.rows_used)
+    of_sample = [
+        row._replace(note=sentences_in_order(on_a_sample, row.note), reason=ON_A_SAMPLE)
+        for row in check(raw, summed, everything).checks
+    ]
+    return replace(evaluation, parity=replace(parity, checks=parity.checks + of_sample))
 
 
 @with_hints
@@ -150,7 +165,7 @@ def evaluate(
 
 
 def read_and_evaluate(spec: Spec) -> tuple[Dataset, EvaluationRecord]:
-    """All of `evaluate` but the check."""
+    """Return the rows and their evaluation, which is all of `evaluate` but R's check."""
     settings = Settings.parse(spec)
     announce("Reading the predictions")
     dataset = read(spec)

@@ -7,7 +7,8 @@ import numpy as np
 
 from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._findings import Note
-from rbridge_metrics._results.records import REPEATS_WITHOUT_ID, RowKind
+from rbridge_metrics._results.records import RowKind
+from rbridge_metrics._sentences import say
 from rbridge_metrics._tasks.base import Sample
 
 # Without ids only the labels can tell of repeats, as those of caret and tidymodels do.
@@ -16,14 +17,15 @@ _OF_A_BOOTSTRAP = re.compile(r"boot", re.IGNORECASE)
 _OF_ANY_RESAMPLE = re.compile(r"resample", re.IGNORECASE)
 # A bootstrap sample leaves out 1/e of the cases, and four-fold cross-validation a quarter.
 _LEAST_OUT_OF_BAG = 0.3
+# By a finding's code, the sentence that says why no limit can then meet a gate.
 _TOO_NARROW = {
-    "repeats_without_id": REPEATS_WITHOUT_ID,
-    "imputed_copies": "The interval lacks the variance between imputations.",
+    "repeats_without_id": "unfit.repeats_without_id",
+    "imputed_copies": "unfit.imputed_copies",
 }
 
 
 def kind_of_rows(sample: Sample, splits: Splits) -> RowKind | None:
-    """Return None if nothing says whether the model was fitted to these rows."""
+    """Return how the rows relate to the model's fitting, or None if nothing says."""
     folds = _folds_of(sample)
     if len(folds) > 1:
         return _kind_of_resampling(sample, folds)
@@ -33,6 +35,7 @@ def kind_of_rows(sample: Sample, splits: Splits) -> RowKind | None:
 
 
 def _folds_of(sample: Sample) -> list[str]:
+    """Return the labels of the folds that have rows."""
     if "fold" not in sample.keys:
         return []
     key = sample.keys["fold"]
@@ -40,7 +43,11 @@ def _folds_of(sample: Sample) -> list[str]:
 
 
 def _kind_of_resampling(sample: Sample, folds: list[str]) -> RowKind:
-    """Cross-validation holds each case out equally often, or else equally many cases each time."""
+    """Return whether the folds are those of a cross-validation or of a bootstrap, if that can be
+    told.
+
+    Cross-validation holds each case out equally often, or else equally many cases each time.
+    """
     if all(map(_OF_A_BOOTSTRAP.search, folds)):
         return "out-of-bag"
     if sample.ids is None or sample.is_in_blocks:
@@ -57,6 +64,7 @@ def _kind_of_resampling(sample: Sample, folds: list[str]) -> RowKind:
 
 
 def about_design(sample: Sample, kind: RowKind | None) -> Iterator[Note]:
+    """Yield the findings on what rows of this kind cannot show."""
     has_ids = sample.ids is not None and not sample.is_in_blocks
     if not has_ids and any(map(_OF_REPEATS.search, _folds_of(sample))):
         yield Note("repeats_without_id")
@@ -68,4 +76,4 @@ def about_design(sample: Sample, kind: RowKind | None) -> Iterator[Note]:
 
 def why_too_narrow(notes: Iterable[Note]) -> str | None:
     """Return why no limit of an interval can be trusted to meet a gate, if there is a reason."""
-    return next((_TOO_NARROW[note.code] for note in notes if note.code in _TOO_NARROW), None)
+    return next((say(_TOO_NARROW[note.code]) for note in notes if note.code in _TOO_NARROW), None)

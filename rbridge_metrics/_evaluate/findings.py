@@ -9,7 +9,7 @@ from rbridge_metrics._core.arrays import Floats, sum_by
 from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate, distinct, where
-from rbridge_metrics._evaluate.differences import about_groups, about_splits
+from rbridge_metrics._evaluate.contrasts import about_groups, about_splits
 from rbridge_metrics._findings import Note
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.records import Setup
@@ -23,8 +23,8 @@ RARE_CLASS = 0.1
 
 
 @dataclass(frozen=True)
-class Size:
-    """Of the evaluated rows or one group of them, whatever their sampling weights."""
+class SubsetSize:
+    """The size of the main split or of one group in it, whatever the sampling weights."""
 
     group: str | None
     rows: int
@@ -33,7 +33,8 @@ class Size:
     model: str  # the first that has these rows
 
     @classmethod
-    def of(cls, group: str | None, sample: Sample) -> "Size":
+    def of(cls, group: str | None, sample: Sample) -> "SubsetSize":
+        """Count the rows and subjects of a sample."""
         classes = len(sample.task.levels)
         in_class = sum_by(sample.truth, sample.counts, classes) if classes else np.empty(0)
         if classes and sample.subject_count:  # a subject's rows tell little more than one
@@ -46,8 +47,11 @@ class Size:
         return bool((self.subjects or self.rows) < FEW or (self.in_class < FEW_IN_CLASS).any())
 
 
-def about_sizes(sizes: list[Size], task: Task, by_model: bool) -> Iterator[Note]:
-    """Models that were not evaluated on the same rows each have their own sizes."""
+def about_sizes(sizes: list[SubsetSize], task: Task, by_model: bool) -> Iterator[Note]:
+    """Yield the findings on few rows, subjects or events, and on small groups.
+
+    With `by_model`, the models were not evaluated on the same rows, and each has its own findings.
+    """
     for size in where(sizes, group=None):
         notes = list(_about_classes(size, task))
         if size.subjects is not None and size.subjects < FEW:
@@ -62,20 +66,25 @@ def about_sizes(sizes: list[Size], task: Task, by_model: bool) -> Iterator[Note]
         yield Note("small_groups", groups=small, unit=unit, fewest=FEW, in_class=in_class)
 
 
-def _about_classes(size: Size, task: Task) -> Iterator[Note]:
+def _about_classes(size: SubsetSize, task: Task) -> Iterator[Note]:
+    """Yield the findings on classes that are absent, small or rare."""
     counts, unit = size.in_class, "subject" if size.subjects else "row"
     observed = [(label, count) for label, count in zip(task.levels, counts, strict=True) if count]
+    small = [(label, count) for label, count in observed if count < FEW_IN_CLASS]
     if len(observed) == 1:
         yield Note("single_class", label=observed[0][0])
-    elif task.positive is not None and (fewest := int(counts.min())) < FEW:
-        code = "small_classes" if fewest < FEW_IN_CLASS else "few_events"
+    elif task.positive is not None and counts.min() < FEW:
+        fewest = int(counts.min())
         is_event = counts[task.positive] == fewest
         label = task.levels[task.positive if is_event else 1 - task.positive]
+        code = "small_classes" if fewest < FEW_IN_CLASS else "few_events"
         yield Note(code, count=fewest, label=label, is_event=is_event)
-    elif small := [each for each in observed if each[1] < FEW_IN_CLASS]:
+    elif small:
         yield Note("small_classes", "of_several", sizes=small, unit=unit, fewest=FEW_IN_CLASS)
-    if len(counts) == 2 and 0 < (share := counts.min() / counts.sum()) < RARE_CLASS:
-        yield Note("rare_class", share=share, label=task.levels[counts.argmin()], unit=unit)
+    if len(counts) == 2:
+        share = counts.min() / counts.sum()
+        if 0 < share < RARE_CLASS:
+            yield Note("rare_class", share=share, label=task.levels[counts.argmin()], unit=unit)
 
 
 @dataclass(frozen=True)
@@ -87,7 +96,7 @@ class PendingFindings:
     about_design: list[Note]
     about_models: dict[str, list[Note]]
     facts: dict[str, dict[str, float]]  # by model
-    sizes: list[Size]
+    sizes: list[SubsetSize]
     spec: Spec  # without the rows
 
     def notes(self, evaluation: EvaluationRecord) -> list[Note]:
@@ -107,6 +116,7 @@ class PendingFindings:
         return sorted([*self.about_input, *placed], key=lambda note: note.rank)
 
     def _of_model(self, evaluation: EvaluationRecord, model: str) -> Iterator[Note]:
+        """Yield the findings on one model's rows and figures in the main split."""
         setup = evaluation.setup
         figures = where(all_rows(evaluation.figures, setup), model=model)
         main = main_figures(figures, setup)
@@ -121,15 +131,20 @@ class PendingFindings:
                 has_own_prevalence=setup.prevalence is None,
             )
         )
-        unchosen = setup.about_task.get("at_threshold", ()) if setup.threshold_is_default else ()
-        yield from _about_intervals([row for row in main if row.measure not in unchosen])
+        if setup.threshold_is_default:  # the figures at a threshold that nobody chose are not shown
+            at_threshold = setup.about_task.get("at_threshold", ())
+            main = [figure for figure in main if figure.measure not in at_threshold]
+        yield from _about_intervals(main)
         totals = where(evaluation.figures, model=model, split=setup.splits.main, group=None)
         yield from self._about_folds(main_figures(where(totals, fold=None), setup), setup)
 
     def _about_folds(self, main: list[Estimate], setup: Setup) -> Iterator[Note]:
+        """Yield a finding if the mean of the folds is far from the pooled figure, on a scale up to
+        1.
+        """
         names = filter(None, [setup.lead_measure, *setup.shown.get("folds", ())])
-        name = next((each for each in names if self.task.measures[each].range[1] == 1), None)
-        by_scope = {row.scope: row for row in where(main, measure=name)}
+        name = next((name for name in names if self.task.measures[name].range[1] == 1), None)
+        by_scope = {figure.scope: figure for figure in where(main, measure=name)}
         if len(by_scope) == 2:
             mean, pooled = by_scope["fold_mean"], by_scope["pooled"]
             if abs(mean.estimate - pooled.estimate) > WORTH_SAYING:
@@ -137,8 +152,9 @@ class PendingFindings:
 
 
 def _about_intervals(main: list[Estimate]) -> Iterator[Note]:
+    """Yield a finding for each caution, and one on the intervals that have no width."""
     for caution in distinct(main, "caution"):
-        titles = [row.title for row in where(main, caution=caution)]
+        titles = [figure.title for figure in where(main, caution=caution)]
         yield Note("unreliable_interval", titles=titles, caution=caution)
-    if flat := [row.title for row in main if has_no_width(row.low, row.high)]:
+    if flat := [figure.title for figure in main if has_no_width(figure.low, figure.high)]:
         yield Note("interval_without_width", titles=flat)

@@ -1,4 +1,6 @@
-"""The figures of one subset: estimates, intervals and the notes that explain their gaps."""
+"""The figures of one subset: its estimates, their intervals, and the notes that
+explain any gaps.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -16,42 +18,51 @@ from rbridge_metrics._core.estimates import (
 )
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.summary import Summaries
-from rbridge_metrics._errors import listed
 from rbridge_metrics._evaluate.settings import Settings
 from rbridge_metrics._intervals.methods import Interval, Intervals
 from rbridge_metrics._intervals.resampling import Resampling
+from rbridge_metrics._sentences import say, sentences_in_order
 from rbridge_metrics._tasks.base import Sample, Subset
-from rbridge_metrics._tasks.binary.thresholds import as_given, at_each_threshold
+from rbridge_metrics._tasks.binary.thresholds import at_each_threshold
 
 _AT_A_THRESHOLD = ("model", "measure", "estimate", "low", "high", "method", "caution")
 
 
 @dataclass
 class SubsetEstimates:
+    """One split, group or fold, or all rows, with the measures that each model is to get."""
+
     subset: Subset
     sample: Sample
-    measures: dict[str, list[Measure]]
+    measures: dict[str, list[Measure]]  # by model
     settings: Settings
-    methods: dict[str, str]  # by measure, where one was asked for
+    methods: dict[str, str]  # of intervals, by measure, where one was asked for
     may_draw: bool
 
     @cached_property
     def summaries(self) -> dict[str, Summaries]:
-        return {name: self.sample.summaries(name) for name in self.sample.models}
+        return {model: self.sample.summaries(model) for model in self.sample.models}
 
     @cached_property
     def estimates(self) -> dict[str, dict[Measure, Floats]]:
+        """Each model's figures without their intervals."""
         return {
-            name: {measure: self._estimate(name, measure) for measure in self.measures[name]}
-            for name in self.sample.models
+            model: {measure: self._estimate(model, measure) for measure in self.measures[model]}
+            for model in self.sample.models
         }
 
     @cached_property
     def intervals(self) -> Intervals:
-        settings, sample = self.settings, self.sample
-        draws = Resampling(sample, settings.seed, settings.bootstrap, self.subset.is_total)
+        settings = self.settings
         return Intervals(
-            sample, self.summaries, settings.conf_level, self.methods, draws, self.may_draw
+            sample=self.sample,
+            summaries=self.summaries,
+            level=settings.conf_level,
+            asked=self.methods,
+            resampling=Resampling(
+                self.sample, settings.seed, settings.bootstrap, self.subset.is_total
+            ),
+            may_draw=self.may_draw,
         )
 
     def _estimate(self, model: str, measure: Measure) -> Floats:
@@ -60,63 +71,71 @@ class SubsetEstimates:
         return values_of(measure, self.summaries[model])
 
     def figures(self) -> Iterator[Estimate]:
-        task, n = self.sample.task, self.sample.n
-        split, group, fold = self.subset
-        scope = "pooled" if fold is None else "fold"
-        for model, by_measure in self.estimates.items():
-            for measure, intervals in self.intervals.of(model, by_measure).items():
-                estimates, remark = by_measure[measure], self._estimate_note(model, measure)
-                warning = self.intervals.warning(model, measure)
-                why_unfit = task.why_unfit(measure, self.summaries[model])
-                used = n
-                if measure.rests_on is not None:
-                    used = self.sample.count(measure.rests_on(self.summaries[model].rows))
-                figures = classes_and_averages(measure, task)
-                for which, estimate, found in zip(
-                    figures, estimates.tolist(), intervals, strict=True
-                ):
-                    each = found or Interval(note=self._why_undefined(measure, which, estimates))
-                    caution = each.method and (warning or each.caution)
-                    label = None if which.label is None else task.levels[which.label]
-                    note = " ".join(filter(None, [caution, each.note, remark, why_unfit])) or None
-                    yield Estimate(
-                        model=model,
-                        split=split,
-                        group=group,
-                        fold=fold,
-                        scope=scope,
-                        measure=measure.name,
-                        label=label,
-                        average=which.average,
-                        info=measure.info,
-                        n=used,
-                        estimate=estimate,
-                        low=each.low,
-                        high=each.high,
-                        method=each.method,
-                        note=note,
-                        caution=caution,
-                        unused=n - used,
-                        why_unfit=why_unfit,
-                    )
+        """Yield every figure of every model, with its interval and its notes."""
+        for model, estimates in self.estimates.items():
+            for measure, intervals in self.intervals.of(model, estimates).items():
+                yield from self._figures_of(model, measure, intervals)
+
+    def _figures_of(
+        self, model: str, measure: Measure, intervals: list[Interval | None]
+    ) -> Iterator[Estimate]:
+        """Yield one measure's figures: its only one, or those of the classes and their averages."""
+        task, summaries = self.sample.task, self.summaries[model]
+        estimates = self.estimates[model][measure]
+        remark = sentences_in_order(
+            measure.estimate_note(summaries) if measure.estimate_note else None,
+            task.estimate_note(measure, summaries),
+        )
+        warning = self.intervals.warning(model, measure)
+        why_unfit = task.why_unfit(measure, summaries)
+        may_be_chance = measure.may_be_chance is not None and measure.may_be_chance(summaries)
+        used = self.sample.n
+        if measure.rests_on is not None:
+            used = self.sample.count(measure.rests_on(summaries.rows))
+
+        for which, estimate, interval in zip(
+            classes_and_averages(measure, task), estimates.tolist(), intervals, strict=True
+        ):
+            if interval is None:
+                interval = Interval(note=self._why_undefined(measure, which, estimates))
+            caution = (warning or interval.caution) if interval.method else None
+            yield Estimate(
+                model=model,
+                split=self.subset.split,
+                group=self.subset.group,
+                fold=self.subset.fold,
+                scope="pooled" if self.subset.fold is None else "fold",
+                measure=measure.name,
+                label=None if which.label is None else task.levels[which.label],
+                average=which.average,
+                info=measure.info,
+                n=used,
+                estimate=estimate,
+                low=interval.low,
+                high=interval.high,
+                method=interval.method,
+                note=sentences_in_order(caution, interval.note, remark, why_unfit) or None,
+                caution=caution,
+                unused=self.sample.n - used,
+                why_unfit=why_unfit,
+                may_be_chance=may_be_chance,
+            )
 
     def at_thresholds(self, model: str) -> Iterator[dict[str, Any]]:
-        """The rows of that table, by the same methods and draws as the main figures."""
-        for sample, measures in at_each_threshold(self.sample, model):
-            cut, rows = replace(self, sample=sample, measures={model: measures}), sample.rows(model)
-            for each in cut.figures():
-                if each.is_main(sample.task.positive_label):
-                    row = {name: getattr(each, name) for name in _AT_A_THRESHOLD}
-                    yield row | {"threshold": as_given(rows.threshold, rows.model)}
-
-    def _estimate_note(self, model: str, measure: Measure) -> str:
-        summaries = self.summaries[model]
-        own = measure.estimate_note(summaries) if measure.estimate_note else ""
-        return f"{own} {self.sample.task.estimate_note(measure, summaries)}".strip()
+        """Yield the rows of the table `at_thresholds`, by the same methods as the main figures."""
+        for cut in at_each_threshold(self.sample, model):
+            at_this_one = replace(self, sample=cut.sample, measures={model: cut.measures})
+            for figure in at_this_one.figures():
+                if figure.is_main(self.sample.task.positive_label):
+                    row = {column: getattr(figure, column) for column in _AT_A_THRESHOLD}
+                    yield row | {"threshold": cut.as_given}
 
     def _why_undefined(self, measure: Measure, which: ClassOrAverage, estimates: Floats) -> str:
+        """Return the note of a figure that is NaN. That of an average names the
+        classes at fault.
+        """
+        if which.average not in ("macro", "weighted"):
+            return say("note.undefined", reason=measure.undefined)
         levels = self.sample.task.levels
-        if which.average in ("macro", "weighted"):
-            gaps = [levels[code] for code in np.flatnonzero(np.isnan(estimates[: len(levels)]))]
-            return f"Undefined for {listed(gaps, most=3)}: {measure.undefined}."
-        return f"Undefined: {measure.undefined}."
+        labels = [levels[code] for code in np.flatnonzero(np.isnan(estimates[: len(levels)]))]
+        return say("note.undefined_for_classes", labels=labels, reason=measure.undefined)

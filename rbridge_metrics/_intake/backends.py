@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rbridge_metrics._errors import InputError, quoted
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.cells import ColumnReader, respellings
 from rbridge_metrics._io.content import (
     MISSING_NUMBER_WORDS,
@@ -22,6 +22,7 @@ from rbridge_metrics._io.content import (
     Sheet,
     numbered_rows,
 )
+from rbridge_metrics._phrases import quoted
 
 LazyFrame = nw.LazyFrame[Any]
 POSITION, RANDOM_KEY = "row_position", "random_key"

@@ -12,13 +12,13 @@ import pandas as pd
 from scipy import special
 
 from rbridge_metrics._core.arrays import Codes, Flags, Floats, ratio
-from rbridge_metrics._core.summary import Predictions
+from rbridge_metrics._core.predictions import Predictions
 from rbridge_metrics._data.columns import Coded, Column, Finder, as_number
 from rbridge_metrics._data.keys import MOST_TABLES, code_folds
 from rbridge_metrics._data.roles import KEY_NAMES, MOST_MODELS, Roles
 from rbridge_metrics._data.roster import NOT_BY_CHANCE, GivenRows, Listing, take_roll
 from rbridge_metrics._data.splits import HELD_OUT, Splits
-from rbridge_metrics._errors import InputError, counted, option, quoted
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.gather import (
     Gathered,
@@ -30,8 +30,10 @@ from rbridge_metrics._intake.gather import (
     with_pycarets_labels,
     with_repeats_known,
 )
+from rbridge_metrics._phrases import counted, option, quoted
 from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.base import Sample, Task
+from rbridge_metrics._tasks.classes.outputs import ClassPredictions
 from rbridge_metrics._tasks.registry import parse
 
 _CHANCE = 0.05
@@ -369,7 +371,9 @@ def _column_names(columns: Roles[Column], sample: Sample) -> dict[str, Any]:
         parts = {"predicted": model.predicted, "score": model.score, "grade": model.grade}
         models[name] = {key: column.name for key, column in parts.items() if column is not None}
         if model.probabilities:
-            models[name]["probabilities"] = list(sample.models[name].probability_columns)
+            models[name]["probabilities"] = list(
+                ClassPredictions.of(sample.models[name]).probability_columns
+            )
     keys: dict[str, Any] = {argument: column.name for argument, column in columns.keys.items()}
     keys |= {argument: [each.name for each in parts] for argument, parts in columns.several.items()}
     return {"truth": columns.truth.name, **keys, "models": models}

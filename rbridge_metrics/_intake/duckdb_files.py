@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
-from rbridge_metrics._errors import InputError, UnavailableError, option, quoted
+from rbridge_metrics._errors import InputError, UnavailableError
 from rbridge_metrics._intake.backends import SPACES, LazyFrame
 from rbridge_metrics._intake.gather import Origin
 from rbridge_metrics._io import arrow
@@ -39,6 +39,7 @@ from rbridge_metrics._io.header import (
     summary_words,
 )
 from rbridge_metrics._io.text import is_all_quoted
+from rbridge_metrics._phrases import option, quoted
 
 FILE = "rbridge_file_of_row"
 HEAD_BYTES = 1 << 19

@@ -15,11 +15,12 @@ from rbridge_metrics._core.arrays import Flags, Floats
 from rbridge_metrics._data.columns import GLANCE, Column
 from rbridge_metrics._data.roles import PYCARET_LABEL, PYCARET_SCORE, Roles, not_a_column_name
 from rbridge_metrics._data.roster import MAY_BE_BLANK, OUTCOME_COLUMNS, Listing
-from rbridge_metrics._errors import InputError, counted, option, quoted, suggestion
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
 from rbridge_metrics._io import files
 from rbridge_metrics._io.content import ReadOptions, Role, numbered_rows
 from rbridge_metrics._io.frames import as_pandas, as_series, as_vector, is_lazy
+from rbridge_metrics._phrases import counted, option, quoted, suggestion
 from rbridge_metrics._spec import Spec
 
 _NUMBERS = ("score", "probabilities", "weights", "counts", "time")

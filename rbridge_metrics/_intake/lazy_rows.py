@@ -15,7 +15,7 @@ import pandas as pd
 from rbridge_metrics._data.columns import LARGEST_VALUE, Column
 from rbridge_metrics._data.roles import ROUNDED_SUM, Roles, assign_roles
 from rbridge_metrics._data.roster import MAY_BE_BLANK, GivenRows, Listing, take_roll
-from rbridge_metrics._errors import InputError, counted, option, quoted
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake import backends
 from rbridge_metrics._intake.backends import (
@@ -40,6 +40,7 @@ from rbridge_metrics._intake.gather import (
     wanted_columns,
 )
 from rbridge_metrics._io.content import Sheet
+from rbridge_metrics._phrases import counted, option, quoted
 from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.base import Task
 from rbridge_metrics._tasks.registry import TASKS, task_of

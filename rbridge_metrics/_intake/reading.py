@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.summary import SOLE_MODEL
+from rbridge_metrics._core.predictions import SOLE_MODEL
 from rbridge_metrics._data.columns import Finder, text_of
 from rbridge_metrics._data.roles import assign_roles
-from rbridge_metrics._errors import InputError, RUnavailableError, listed, option, quoted
+from rbridge_metrics._errors import InputError, RUnavailableError
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.dataset import Dataset, assemble
 from rbridge_metrics._intake.gather import Origin, gather, is_path, read_options
@@ -21,6 +21,7 @@ from rbridge_metrics._io.content import load
 from rbridge_metrics._io.frames import as_table
 from rbridge_metrics._io.r_models import SAVE_PREDICTIONS, SavedModel, probability_column
 from rbridge_metrics._io.r_objects import HoldsRowsError, is_r_file, read_models
+from rbridge_metrics._phrases import listed, option, quoted
 from rbridge_metrics._spec import KEYS, Spec
 
 _OWNERS = {"caret": "caret's", "tidymodels": "tidymodels'"}
@@ -223,9 +224,9 @@ def is_lazy(data: object) -> bool:
 
 def read(spec: Spec) -> Dataset:
     if spec.engine or is_lazy(spec.data):
-        from rbridge_metrics._intake.engines import reduce
+        from rbridge_metrics._intake.engines import summarised_by_engine
 
-        return reduce(spec)
+        return summarised_by_engine(spec)
     if spec.truth_in is not None:
         spec, origin = from_matrix(spec)
         return replace(read(spec), origin=origin)

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from rbridge_metrics._errors import InputError, listed, option, quoted
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.content import (
     MAX_DECOMPRESSED_BYTES,
     Cells,
@@ -23,6 +23,7 @@ from rbridge_metrics._io.content import (
     too_large,
 )
 from rbridge_metrics._io.header import locate
+from rbridge_metrics._phrases import listed, option, quoted
 
 MAX_PARQUET_ROWS = 100_000_000
 _MOST_EXPANSION = 20  # Feather is compressed by default, so a large file may pass the usual limit

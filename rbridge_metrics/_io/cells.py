@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rbridge_metrics._errors import InputError, listed, option, quoted
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.content import HAND_EDITED, MISSING_NUMBER_WORDS, Role, Sheet
 from rbridge_metrics._io.frames import LARGEST_EXACT_INTEGER, as_pandas, widened
+from rbridge_metrics._phrases import listed, option, quoted
 
 _SPACES = " \u00a0\u202f\u2009"
 _CURRENCIES = "$€£¥₹"

@@ -21,7 +21,8 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rbridge_metrics._errors import InputError, option, quoted, suggestion
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._phrases import option, quoted, suggestion
 
 Role = Literal["number", "label", "either"]
 Format = Literal[

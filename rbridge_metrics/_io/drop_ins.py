@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._errors import InputError, RQuirkWarning, counted, listed
+from rbridge_metrics._errors import InputError, RQuirkWarning
 from rbridge_metrics._io.frames import as_character, as_pandas, as_series, from_r
+from rbridge_metrics._phrases import counted, listed
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io import arrow
 from rbridge_metrics._io.cells import ColumnReader
 from rbridge_metrics._io.content import (
@@ -35,6 +35,7 @@ from rbridge_metrics._io.header import (
 )
 from rbridge_metrics._io.text import read
 from rbridge_metrics._io.typed_cells import JSONL_START, read_jsonl, read_xlsx
+from rbridge_metrics._phrases import listed, option, quoted, suggestion
 
 _MARGIN_WORDS = TOTAL_WORDS | {"all", "row total", "column total"}
 _SHAPE = (

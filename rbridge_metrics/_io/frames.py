@@ -16,7 +16,8 @@ import pyuca
 from numpy.typing import NDArray
 
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._errors import InputError, quoted
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._phrases import quoted
 
 _NA_INTEGER = np.iinfo(np.int32).min
 

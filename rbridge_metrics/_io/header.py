@@ -14,8 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rbridge_metrics._errors import InputError, listed, quoted, suggestion
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.content import Cells, Sheet
+from rbridge_metrics._phrases import listed, quoted, suggestion
 
 HEAD_ROWS = 200
 ROW_NAMES = "rownames"

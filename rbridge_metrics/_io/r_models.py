@@ -10,10 +10,12 @@ import pandas as pd
 from scipy import special
 
 from rbridge_metrics._core.arrays import ratio, sum_by
-from rbridge_metrics._core.counts import Counts, SortedScores
-from rbridge_metrics._core.summary import SOLE_MODEL
-from rbridge_metrics._errors import InputError, listed, quoted
+from rbridge_metrics._core.counts import Counts
+from rbridge_metrics._core.predictions import SOLE_MODEL
+from rbridge_metrics._core.ranking import SortedScores
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
+from rbridge_metrics._phrases import listed, quoted
 
 Train = dict[str, Any]  # the fields that extract.R takes from one train object
 Tuning = dict[str, Any]
@@ -283,14 +285,14 @@ def _event(levels: tuple[str, ...], rows: pd.DataFrame, by_fold: pd.DataFrame) -
     """`event_level` is not saved, but the saved figures show it. None if they fail to."""
     if len(levels) != 2:
         return None
-    telling = [str(name) for name in by_fold if name not in _FOR_EITHER_EVENT]
+    most_telling = [str(name) for name in by_fold if name not in _FOR_EITHER_EVENT]
     fitting = [
         event
-        for name in telling
+        for name in most_telling
         for event in levels
         if _is_reproduced(by_fold[name], rows, partial(_as_in_yardstick, name, event, levels[0]))
     ]
-    if fitting or (len(rows) and set(telling) - {_BRIER}):
+    if fitting or (len(rows) and set(most_telling) - {_BRIER}):
         return max(levels, key=fitting.count) if fitting else None
     return levels[0]
 

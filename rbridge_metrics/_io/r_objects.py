@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from rbridge_metrics import _r
-from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.r_models import SavedModel, caret_models, tidymodels_candidates
+from rbridge_metrics._phrases import listed, option, quoted, suggestion
 
 APPLIED = {
     "glm": 'cbind(test, score = predict(x, test, type = "response"))',

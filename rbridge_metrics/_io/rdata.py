@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from rdata.parser import DEFAULT_ALTREP_MAP, CharFlags, RData, RObject, RObjectType, parse_data
 
-from rbridge_metrics._errors import InputError, listed
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.content import (
     MAX_DECOMPRESSED_BYTES,
     Cells,
@@ -25,6 +25,7 @@ from rbridge_metrics._io.content import (
     too_large,
 )
 from rbridge_metrics._io.frames import as_character
+from rbridge_metrics._phrases import listed
 
 # An object's class is written last. Seeing caret's there saves parsing a whole fitted model.
 _ENDS_AS_CARET_MODEL = (

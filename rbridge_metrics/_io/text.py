@@ -13,9 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from rbridge_metrics._errors import InputError, counted, option, quoted
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.content import MISSING_WORDS, Cells, ReadOptions, RReader, Sheet
 from rbridge_metrics._io.header import HEAD_ROWS, folded, likeliest_header
+from rbridge_metrics._phrases import counted, option, quoted
 
 QUOTED = r'"[^"]*"'
 _DELIMITERS = (",", ";", "\t", "|", " ")

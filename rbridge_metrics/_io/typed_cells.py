@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rbridge_metrics._errors import InputError, quoted
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.content import (
     MAX_DECOMPRESSED_BYTES,
     MISSING_WORDS,
@@ -27,6 +27,7 @@ from rbridge_metrics._io.content import (
     too_large,
 )
 from rbridge_metrics._io.header import HEAD_ROWS, folded, likeliest_header
+from rbridge_metrics._phrases import quoted
 
 # An array, or a comment above the objects, is also sent here, to be told what is expected.
 JSONL_START = r'\s*((#|//|```).*\n\s*)?(\[\s*)?\{\s*["}]'

@@ -1,33 +1,28 @@
-"""Check intervals and paired tests. Of a resampled one, R is given only the random numbers."""
+"""The claims on intervals and paired tests. Of a resampled one, R is given only the
+random numbers.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy import special
 
 from rbridge_metrics._core.estimates import (
+    ClassOrAverage,
     Estimate,
     Key,
     classes_and_averages,
     main_position,
     where,
 )
-from rbridge_metrics._core.influence import Means, Table
+from rbridge_metrics._core.means import FunctionOfMeans
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.summary import present
-from rbridge_metrics._intervals.methods import (
-    DELTA,
-    DIRICHLET,
-    PAIRED_PERCENTILE,
-    PAIRED_T,
-    PAIRED_Z,
-    PERCENTILE,
-    RESAMPLED,
-    STUDENTISED,
-)
+from rbridge_metrics._core.predictions import present
+from rbridge_metrics._intervals.methods import DELTA, DIRICHLET, PERCENTILE, RESAMPLED, STUDENTISED
+from rbridge_metrics._intervals.paired import PAIRED_PERCENTILE, PAIRED_T, PAIRED_Z
 from rbridge_metrics._intervals.resampling import Resampling
 from rbridge_metrics._parity.claims import Claim, class_or_average_of
 from rbridge_metrics._parity.estimates import error_scale, why_not_asked
@@ -36,46 +31,67 @@ from rbridge_metrics._results.parity import RANDOM_DRAWS
 from rbridge_metrics._results.records import Comparison
 from rbridge_metrics._results.selecting import main_figures
 from rbridge_metrics._tasks.base import RCalls
+from rbridge_metrics._tasks.classes.table_influence import FunctionOfTable
 
 MOST_DRAWS = 5_000_000  # rows times replicates; R's qgamma takes as long for a fifth as many cells
 _TOO_SLOW = "R would take too long to repeat these draws."
-_OF_ROWS = "R's method needs the rows, and there are too many."
-# In closed forms that can take counts as weights.
-_TAKE_WEIGHTS = ("{tally}", "steps(", "logistic(", "simulated_curves(", "sum(w", "psi_")
+_NEEDS_THE_ROWS = "R's method needs the rows, and there are too many."
 
 
-def _ends(low: float, high: float) -> str:
-    return f"c({low:g}, {high:g})".replace("inf", "Inf")
+def _range_in_r(least: float, greatest: float) -> str:
+    return f"c({least:g}, {greatest:g})".replace("inf", "Inf")
 
 
 def interval_code(calls: RCalls, figure: Estimate, draws: str = "") -> tuple[str, str]:
-    """The R code of a figure's interval, and its source. Without `draws`, R makes its own."""
+    """Return the R code of a figure's interval, and the package that it rests on.
+
+    `draws` is the R variable that has our random numbers. Without it, R makes its own.
+    """
     measure = calls.sample.task.measures[figure.measure]
     which = class_or_average_of(figure, calls.sample)
-    ends = _ends(*measure.range) + (draws and f", {draws}")
-    if figure.method == PERCENTILE:
-        return f"percentile({calls.figure(measure.r.plain, measure, which)}, {ends})", "boot"
-    if figure.method not in (DELTA, STUDENTISED, DIRICHLET):
+    if figure.method not in (DELTA, *RESAMPLED):
         (form,) = where(measure.closed_forms, method=figure.method)
         return calls.figure(form.r, measure, which), calls.source_of(form)
-    delta, code = present(measure.delta), calls.influence(measure, which)
+
+    last_arguments = _range_in_r(*measure.range)
+    if draws:
+        last_arguments += f", {draws}"
+    if figure.method == PERCENTILE:
+        definition = calls.figure(measure.r.plain, measure, which)
+        return f"percentile({definition}, {last_arguments})", "boot"
+    delta, with_influence = present(measure.delta), calls.influence(measure, which)
     if figure.method == DIRICHLET:
-        return f"dirichlet({code}, {ends})", "boot"
-    function, source = ("wald", delta.source) if figure.method == DELTA else ("bootstrap_t", "boot")
-    return f'{function}({code}, "{delta.scale}", {ends})', source
+        return f"dirichlet({with_influence}, {last_arguments})", "boot"
+    if figure.method == STUDENTISED:
+        return f'bootstrap_t({with_influence}, "{delta.scale}", {last_arguments})', "boot"
+    return f'wald({with_influence}, "{delta.scale}", {last_arguments})', delta.source
+
+
+class _TestInR(NamedTuple):
+    """The R code of a paired test, and the package behind the part that is claimed."""
+
+    limits: str
+    p_value: str
+    source: str
+
+    @classmethod
+    def of(cls, call: str, source: str) -> "_TestInR":
+        """Return the parts of a call whose result is like that of R's own tests."""
+        return cls(f"{call}$conf.int", f"{call}$p.value", source)
 
 
 @dataclass
 class IntervalClaims:
-    """About one model in one subset. Those in `resampled` need the random numbers in `draws`."""
+    """Gathers the claims about one model in one subset."""
 
     calls: RCalls
     resampling: Resampling | None  # None where R is spared the draws
     closed: list[Claim] = field(default_factory=list)
-    resampled: list[Claim] = field(default_factory=list)
-    draws: dict[str, Any] = field(default_factory=dict)
+    resampled: list[Claim] = field(default_factory=list)  # these need the `draws`
+    draws: dict[str, Any] = field(default_factory=dict)  # random numbers, by their name in R
 
     def add_intervals(self, figures: list[Estimate]) -> None:
+        """Add a claim on the limits of each figure that has some."""
         calls = self.calls
         for figure in figures:
             measure = calls.sample.task.measures[figure.measure]
@@ -83,116 +99,161 @@ class IntervalClaims:
                 continue
             claim = self._of_limits(Key.of(figure), figure, measure)
             if figure.method in RESAMPLED:
-                if draws := self._draws_for(claim, measure, figure.method):
+                if draws := self._add_resampled(claim, measure, figure.method):
                     claim.code, claim.source = interval_code(calls, figure, draws)
                 continue
             claim.code, claim.source = interval_code(calls, figure)
-            for form in where(measure.closed_forms, method=figure.method):
-                takes_weights = form.is_for_any_design or any(w in form.r for w in _TAKE_WEIGHTS)
-                if calls.weighted and not takes_weights:
-                    claim.code, claim.note = None, _OF_ROWS
+            forms = where(measure.closed_forms, method=figure.method)
+            if calls.weighted and not all(form.r_takes_counts for form in forms):
+                claim.code, claim.note = None, _NEEDS_THE_ROWS
             self.closed.append(claim)
 
     def add_tests(self, pairs: Iterable[Comparison]) -> None:
-        """Those in which this model is compared with a baseline."""
+        """Add the claims on each test of this model against a baseline: its limits and
+        its p-value.
+        """
         calls = self.calls
-        for pair in (each for each in pairs if each.method):
+        for pair in pairs:
+            if not pair.method:
+                continue
             measure = calls.sample.task.measures[pair.measure]
-            baseline = {"baseline": list(calls.sample.models).index(pair.baseline) + 1}
-            test = Claim(pair.key, "p_value", pair.p_value, variables=baseline, is_p_value=True)
-            limits = replace(self._of_limits(pair.key, pair, measure), variables=baseline)
-            for claim in [test] if np.isnan(pair.low) else [limits, test]:
+            claims = [Claim(pair.key, "p_value", pair.p_value, is_p_value=True)]
+            if not np.isnan(pair.low):
+                claims.insert(0, self._of_limits(pair.key, pair, measure))
+            for claim in claims:
+                claim.variables = {"baseline": list(calls.sample.models).index(pair.baseline) + 1}
                 if excuse := why_not_asked(measure, calls):
-                    self.closed.append(replace(claim, note=excuse[0], reason=excuse[1]))
+                    self.closed.append(replace(claim, note=excuse.note, reason=excuse.reason))
                 else:
                     self._add_test(claim, pair, measure)
 
     def _add_test(self, claim: Claim, pair: Comparison, measure: Measure) -> None:
-        calls, task = self.calls, self.calls.sample.task
+        """Add one claim on a test, with the R code of its method."""
+        task = self.calls.sample.task
         which = classes_and_averages(measure, task)[main_position(measure, task) or 0]
-        ends = _ends(-np.ptp(measure.range), np.ptp(measure.range))
+        widest = np.ptp(measure.range)
+        extremes = _range_in_r(-widest, widest)
+
         if pair.method == PAIRED_PERCENTILE:
-            draws = self._draws_for(claim, measure, PERCENTILE)
+            draws = self._add_resampled(claim, measure, PERCENTILE)
             if draws is None:
                 return
-            figure = calls.figure(measure.r.plain, measure, which)
-            test, claim.source = f"paired_percentile({figure}, baseline, {draws})", "boot"
-            limits, p_value = f"{test}$conf.int", f"{test}$p.value"
+            definition = self.calls.figure(measure.r.plain, measure, which)
+            test = _TestInR.of(f"paired_percentile({definition}, baseline, {draws})", "boot")
         elif pair.method in (PAIRED_Z, PAIRED_T):
             self.closed.append(claim)
-            units = "w" if isinstance(present(measure.delta).basis, Means) else "rarest_class()"
-            degrees = "Inf" if pair.method == PAIRED_Z else f"effective_size({units}) - 1"
-            test = f"paired({calls.influence(measure, which)}, baseline, {degrees}, {ends})"
-            if base := measure.tested_as:
-                other = f"paired({calls.influence(base, which)}, baseline, {degrees})"
-                test = other if claim.is_p_value else f"scaled_test({test}, {other}, {ends})"
-            claim.source = present((base or measure).delta).source
-            limits, p_value = f"{test}$conf.int", f"{test}$p.value"
+            test = self._by_delta(claim, pair, measure, which, extremes)
         else:
             self.closed.append(claim)
-            if calls.weighted or np.isnan(pair.low):
+            if self.calls.weighted or np.isnan(pair.low):
                 claim.note = "R's test cannot take these rows."
                 return
-            closed = present(measure.paired)
-            limits = closed.r_interval.format(**calls.terms(""))
-            p_value = closed.r_p_value.format(**calls.terms(""))
-            claim.source = closed.sources[claim.is_p_value]
-        claim.code = p_value if claim.is_p_value else limits
+            own, placeholders = present(measure.paired), self.calls.placeholders()
+            test = _TestInR(
+                limits=own.r_interval.format(**placeholders),
+                p_value=own.r_p_value.format(**placeholders),
+                source=own.p_value_source if claim.is_p_value else own.interval_source,
+            )
+
         if pair.was_reconciled:
-            part = "p.value" if claim.is_p_value else "conf.int"
-            claim.code = f"in_agreement({pair.difference!r}, {limits}, {p_value}, {ends})${part}"
+            call = f"in_agreement({pair.difference!r}, {test.limits}, {test.p_value}, {extremes})"
+            test = _TestInR.of(call, test.source)
+        claim.code = test.p_value if claim.is_p_value else test.limits
+        claim.source = test.source
+
+    def _by_delta(
+        self, claim: Claim, pair: Comparison, measure: Measure, which: ClassOrAverage, extremes: str
+    ) -> _TestInR:
+        """Return the R code of a paired z or t test, as `PairedDifference` makes it."""
+        degrees = "Inf"
+        if pair.method == PAIRED_T:
+            is_of_means = isinstance(present(measure.delta).basis, FunctionOfMeans)
+            degrees = (
+                "effective_size(w) - 1" if is_of_means else "effective_size(rarest_class()) - 1"
+            )
+        call = f"paired({self.calls.influence(measure, which)}, baseline, {degrees}, {extremes})"
+        if base := measure.tested_as:
+            of_base = f"paired({self.calls.influence(base, which)}, baseline, {degrees})"
+            call = of_base if claim.is_p_value else f"scaled_test({call}, {of_base}, {extremes})"
+        return _TestInR.of(call, present((base or measure).delta).source)
 
     def _of_limits(self, key: Key, row: Estimate | Comparison, measure: Measure) -> Claim:
-        """A limit is a difference, whose digits can cancel, so its rounding errors are larger."""
+        """Return the claim on two limits. They are differences, so their rounding errors are
+        larger.
+        """
         scale = 100 * (error_scale(self.calls.sample) if measure.in_outcome_units else 1.0)
         return Claim(key, "interval", [row.low, row.high], scale=scale)
 
-    def _draws_for(self, claim: Claim, measure: Measure, method: str) -> str | None:
-        """File the claim, and name the variable with its random numbers if R is to have them."""
+    def _add_resampled(self, claim: Claim, measure: Measure, method: str) -> str | None:
+        """Add a claim, and return the R variable with its random numbers if R is to have them."""
         self.resampled.append(claim)
-        draws, of = self.resampling, self.calls.sample.summaries(self.calls.name)
-        most = measure.r.most_replicates if method == PERCENTILE else np.inf
-        if draws and method == DIRICHLET:
-            delta = present(measure.delta)
-            name = "uniform_of_calls" if "acted_on" in delta.r else "uniform"
-            if name not in self.draws:
-                gammas, shapes, _ = draws.gamma_draws(cast(Table, delta.basis), of)
-                if gammas.size <= MOST_DRAWS / 5:
-                    self.draws[name] = np.nan_to_num(special.gammainc(shapes, gammas)).T
-            if name in self.draws:
-                return name
-        elif draws and draws.replicates <= min(MOST_DRAWS / len(of.rows.truth), most):
-            if "drawn" not in self.draws:
-                self.draws["drawn"] = np.vstack([*map(draws.drawn, draws.batches)]).T
-            return "drawn"
-        claim.note, claim.reason = _TOO_SLOW, RANDOM_DRAWS
-        return None
+        name = None
+        if self.resampling and method == DIRICHLET:
+            table = cast(FunctionOfTable, present(measure.delta).basis)
+            name = self._dirichlet_draws(self.resampling, table)
+        elif self.resampling:
+            most = measure.r.most_replicates if method == PERCENTILE else np.inf
+            name = self._bootstrap_draws(self.resampling, most)
+        if name is None:
+            claim.note, claim.reason = _TOO_SLOW, RANDOM_DRAWS
+        return name
+
+    def _dirichlet_draws(self, resampling: Resampling, table: FunctionOfTable) -> str | None:
+        """Give R our draws as uniform numbers, so that it must work out the shapes for itself."""
+        if table.r_draws not in self.draws:
+            gammas = resampling.gamma_draws(table, self.calls.sample.summaries(self.calls.name))
+            if gammas.values.size > MOST_DRAWS / 5:
+                return None
+            uniform = special.gammainc(gammas.shapes, gammas.values)
+            self.draws[table.r_draws] = np.nan_to_num(uniform).T
+        return table.r_draws
+
+    def _bootstrap_draws(self, resampling: Resampling, most_replicates: float) -> str | None:
+        """Give R how often each replicate drew each row or subject."""
+        if resampling.replicates > min(MOST_DRAWS / len(self.calls.sample), most_replicates):
+            return None
+        if "drawn" not in self.draws:
+            self.draws["drawn"] = np.vstack([*map(resampling.drawn, resampling.batches)]).T
+        return "drawn"
 
 
 def derived_claims(evaluation: EvaluationRecord, in_r: dict[Key, float]) -> Iterator[Claim]:
-    """Differences of R's own estimates, and the adjusted p-values."""
+    """Yield the claims on differences, by R's own estimates, and on the adjusted p-values."""
     setup = evaluation.setup
-    estimates = {
-        (each.model, each.measure, each.split, each.group): in_r.get(Key.of(each))
-        for each in where(main_figures(evaluation.figures, setup), scope="pooled")
+    estimates_in_r = {
+        (figure.model, figure.measure, figure.split, figure.group): in_r.get(Key.of(figure))
+        for figure in where(main_figures(evaluation.figures, setup), scope="pooled")
     }
-    families = defaultdict(list)
+    families = defaultdict(list)  # the tests that are adjusted together
     for pair in evaluation.comparisons:
         families[pair.measure, pair.split, pair.group].append(pair)
+
     for pair in evaluation.comparisons:
-        key, which = pair.key, (pair.measure, pair.split, pair.group)
-        ours, theirs = (estimates[name, *which] for name in (pair.model, pair.baseline))
-        if ours is None or theirs is None:
-            yield Claim(key, "difference", pair.difference, note="R was not given these rows.")
+        which = pair.measure, pair.split, pair.group
+        of_model = estimates_in_r[pair.model, *which]
+        of_baseline = estimates_in_r[pair.baseline, *which]
+        if of_model is None or of_baseline is None:
+            yield Claim(pair.key, "difference", pair.difference, note="R was not given these rows.")
             continue
-        # Each term may be off by its own tolerance.
-        scale = 1e3 * float(np.nan_to_num(np.abs([ours, theirs]), posinf=0).sum()) + 1e-3
-        both = {"ours": ours, "theirs": theirs}
-        yield Claim(key, "difference", pair.difference, "ours - theirs", both, scale)
+        # Each of the two may be off by its own tolerance.
+        size = float(np.nan_to_num(np.abs([of_model, of_baseline]), posinf=0).sum())
+        yield Claim(
+            key=pair.key,
+            part="difference",
+            values=pair.difference,
+            code="ours - theirs",
+            variables={"ours": of_model, "theirs": of_baseline},
+            scale=1e3 * size + 1e-3,
+        )
         if pair.method is not None:
             family = families[which]
-            code = f'p.adjust(p, "holm")[{[each is pair for each in family].index(True) + 1}]'
-            p_values = {"p": np.array([each.p_value for each in family])}
+            number = next(number for number, member in enumerate(family, start=1) if member is pair)
             yield Claim(
-                key, "p_adjusted", pair.p_adjusted, code, p_values, is_p_value=True, source="stats"
+                key=pair.key,
+                part="p_adjusted",
+                values=pair.p_adjusted,
+                code=f'p.adjust(p, "holm")[{number}]',
+                variables={"p": np.array([member.p_value for member in family])},
+                is_p_value=True,
+                source="stats",
             )

@@ -1,4 +1,4 @@
-# Answers each step's questions about one model in one cell. It follows the definitions.
+# Answers each question about one model in one cell. This file is run after the definitions.
 
 # These functions are defined anew for each request; compiling them would cost more than it saves.
 compiler::enableJIT(0)
@@ -19,18 +19,18 @@ for (name in names(packages)) assign(name, from_package(name, packages[[name]]))
 
 session <- environment()
 expressions <- lapply(codes, str2lang)
-lapply(steps_asked, function(step) {
-  use_rows(rows_of(step$model, step$cell, step$expand, as.list(step$facts)))
-  errors <- instead <- rep(NA_character_, length(step$codes))
-  answers <- lapply(seq_along(step$codes), function(at) {
+lapply(questions, function(question) {
+  use_rows(rows_of(question$model, question$cell, question$expand, as.list(question$facts)))
+  errors <- instead <- rep(NA_character_, length(question$codes))
+  answers <- lapply(seq_along(question$codes), function(at) {
     tryCatch(
       {
-        variables <- step$variables[[as.character(at)]]
+        variables <- question$variables[[as.character(at)]]
         if (!is.null(variables$baseline)) {
-          variables$baseline <- rows_of(variables$baseline, step$cell, step$expand)
+          variables$baseline <- rows_of(variables$baseline, question$cell, question$expand)
         }
         options(rbridge.instead = NULL)
-        answer <- eval(expressions[[step$codes[at]]], variables, session)
+        answer <- eval(expressions[[question$codes[at]]], variables, session)
         instead[at] <<- getOption("rbridge.instead", NA)
         as.numeric(unlist(answer))
       },

@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
-from rbridge_metrics._errors import InputError, RFailedError, RUnavailableError, quoted
+from rbridge_metrics._errors import InputError, RFailedError, RUnavailableError
+from rbridge_metrics._phrases import quoted
 from rbridge_metrics._r.locate import RInstallation, selected
 from rbridge_metrics._r.worker import kill_with_children
 

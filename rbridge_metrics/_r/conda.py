@@ -18,7 +18,8 @@ import yaml
 from rattler import exceptions
 from rattler.package_streaming import download_to_path
 
-from rbridge_metrics._errors import InputError, RUnavailableError, option, quoted
+from rbridge_metrics._errors import InputError, RUnavailableError
+from rbridge_metrics._phrases import option, quoted
 
 CHANNEL = "conda-forge"
 # The settings files of conda and mamba, each of which overrides those after it.

@@ -11,7 +11,8 @@ from pathlib import Path
 import rattler
 from filelock import FileLock, Timeout
 
-from rbridge_metrics._errors import InputError, RUnavailableError, option, quoted
+from rbridge_metrics._errors import InputError, RUnavailableError
+from rbridge_metrics._phrases import option, quoted
 from rbridge_metrics._r import conda, locate, wire
 from rbridge_metrics._r.client import START_SECONDS, Worker
 from rbridge_metrics._r.conda import find_mirror

@@ -15,7 +15,8 @@ from pathlib import Path
 
 from platformdirs.unix import Unix
 
-from rbridge_metrics._errors import RUnavailableError, option, quoted
+from rbridge_metrics._errors import RUnavailableError
+from rbridge_metrics._phrases import option, quoted
 
 ESSENTIALS = (
     "python",

@@ -10,11 +10,12 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._errors import InputError, counted, option
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._evaluate.api import read_and_evaluate
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.gather import is_path, require_one_index
 from rbridge_metrics._io.content import ReadOptions
+from rbridge_metrics._phrases import counted, option
 from rbridge_metrics._reconcile import differences, margins
 from rbridge_metrics._reconcile.differences import ROUNDING, default_tolerance, spelled_alike
 from rbridge_metrics._reconcile.sides import (
@@ -29,7 +30,7 @@ from rbridge_metrics._reconcile.sides import (
     texts,
 )
 from rbridge_metrics._results.reconciliation import (
-    Kind,
+    PredictionKind,
     Reconciliation,
     ReconciliationRecord,
     ReconciliationSetup,
@@ -238,7 +239,7 @@ def _columns(argument: str, names: Any) -> list[list[Any]]:
     return [list(each) for each in columns]
 
 
-def _kind(a: Side, b: Side, task: str | None, spans_units: bool) -> Kind:
+def _kind(a: Side, b: Side, task: str | None, spans_units: bool) -> PredictionKind:
     """Whole numbers are classes, unless a tolerance that may span a unit makes them amounts."""
     if len(a.columns) != len(b.columns):
         raise InputError(

@@ -9,8 +9,9 @@ import pandas as pd
 
 from rbridge_metrics._core.arrays import Flags, Floats
 from rbridge_metrics._data.columns import Finder, is_logical, likeness, text_of
-from rbridge_metrics._errors import InputError, listed, option, quoted
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
+from rbridge_metrics._phrases import listed, option, quoted
 from rbridge_metrics._reconcile import causes
 
 ROUNDING = 1e-6  # the default tolerance, for numbers that are as large as probabilities

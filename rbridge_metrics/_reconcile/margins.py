@@ -14,8 +14,9 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.estimates import where
-from rbridge_metrics._errors import InputError, option, quoted
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._evaluate.api import read_and_evaluate
+from rbridge_metrics._phrases import option, quoted
 from rbridge_metrics._results.reconciliation import Margin
 from rbridge_metrics._results.selecting import all_rows, main_figures
 from rbridge_metrics._spec import Spec

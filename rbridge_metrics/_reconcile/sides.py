@@ -12,11 +12,12 @@ import pandas as pd
 
 from rbridge_metrics._core.arrays import Codes, Floats
 from rbridge_metrics._data.columns import Column, text_of
-from rbridge_metrics._errors import InputError, counted, listed, option
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._intake.gather import Frame, column_name, is_path
 from rbridge_metrics._io import files
 from rbridge_metrics._io.content import ReadOptions, Role, numbered_rows
 from rbridge_metrics._io.frames import as_pandas, as_series
+from rbridge_metrics._phrases import counted, listed, option
 
 _ROLES: dict[str, Role] = {
     "score": "number",

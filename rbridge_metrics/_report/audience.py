@@ -5,8 +5,9 @@ import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rbridge_metrics._errors import InputError, option, quoted, suggestion
-from rbridge_metrics._results.storage import typed
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._phrases import option, quoted, suggestion
+from rbridge_metrics._results.json_values import typed
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds them inside the package. A clone holds them beside it.

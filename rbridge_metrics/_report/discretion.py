@@ -8,13 +8,14 @@ import math
 import re
 from dataclasses import replace
 
-from rbridge_metrics._errors import counted
+from rbridge_metrics._phrases import counted
 from rbridge_metrics._report import small_parts
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.reconciliation import ReconciliationRecord
 from rbridge_metrics._results.records import FEWEST_SHOWN
 from rbridge_metrics._results.storage import AnyRecord
-from rbridge_metrics._results.verification import FigureVerdict, PortVerdict, VerificationRecord
+from rbridge_metrics._results.verdicts import FigureVerdict, PortVerdict
+from rbridge_metrics._results.verification import VerificationRecord
 
 MOST_ROWS_LISTED = 10  # of those that differ
 

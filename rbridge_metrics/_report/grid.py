@@ -15,8 +15,7 @@ from rbridge_metrics._core import digits
 from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.estimates import Estimate, distinct
 from rbridge_metrics._drawing import Series, short_numbers
-from rbridge_metrics._errors import counted
-from rbridge_metrics._results.records import WITHHELD
+from rbridge_metrics._phrases import counted
 from rbridge_metrics._results.selecting import title_of
 
 _MARKS, _LAST_MARK = "†‡§", "¶"
@@ -210,7 +209,7 @@ def with_interval(value: float, row: Any, kind: str = "figure") -> Entry:
 def of_figure(row: Estimate | None, with_size: bool = False) -> Entry:
     if row is None:
         return Entry()
-    if row.note == WITHHELD:
+    if row.is_withheld:
         return Entry("withheld")
     entry = with_interval(row.estimate, row)._replace(text=row.text)
     if (row.unused or with_size) and not np.isnan(row.estimate):

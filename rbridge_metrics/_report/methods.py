@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct, where
-from rbridge_metrics._errors import counted, in_words, mid_sentence
-from rbridge_metrics._findings import in_places
+from rbridge_metrics._phrases import counted, in_words, mid_sentence
 from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._sentences import in_places
 
 _INFERRED = ("figure", "test")
 _CITED = re.compile(r"@(\w+)")

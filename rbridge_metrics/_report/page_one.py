@@ -10,16 +10,16 @@ import numpy as np
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, distinct, where
-from rbridge_metrics._core.summary import SOLE_MODEL
+from rbridge_metrics._core.predictions import SOLE_MODEL
 from rbridge_metrics._data.splits import HELD_OUT
-from rbridge_metrics._errors import counted, in_words, quoted
-from rbridge_metrics._findings import in_places
+from rbridge_metrics._phrases import counted, in_words, quoted
 from rbridge_metrics._report import parts, told, trend, verdict
 from rbridge_metrics._report.grid import Entry, Grid, Heading, Matrix
 from rbridge_metrics._report.selection import Drawing, Selection, charts_of, drawing_of
 from rbridge_metrics._report.verdict import Condition, condition_of
 from rbridge_metrics._results.display import gate_value
 from rbridge_metrics._results.records import Gate
+from rbridge_metrics._sentences import in_places
 
 _MOST_COLUMNS, _MOST_ROWS, _MOST_MODELS, _MOST_TILES, _MOST_CLASSES = 10, 14, 7, 5, 5
 _MOST_FINDINGS, _LONGEST_NOTES = 4, 400

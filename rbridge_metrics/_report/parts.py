@@ -8,7 +8,7 @@ import numpy as np
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, Key, distinct, where
-from rbridge_metrics._errors import capitalised, counted, in_words
+from rbridge_metrics._phrases import capitalised, counted, in_words
 from rbridge_metrics._report.grid import (
     Entry,
     Forest,
@@ -314,7 +314,7 @@ def mismatches(view: Selection) -> Grid:
     wrong = where(_checks(view), status=MISMATCH)
     for check in wrong[:MOST_MISMATCHES]:
         values = map(digits.exact, (check.python, check.r))
-        grid.add(_title(view, check.measure), Entry(check.place, check.note or ""), *values)
+        grid.add(_title(view, check.measure), Entry(check.which, check.note or ""), *values)
     if len(wrong) > MOST_MISMATCHES:
         grid.remarks.append(f"There are {len(wrong) - MOST_MISMATCHES:,} more.")
     return grid

@@ -7,7 +7,8 @@ import numpy as np
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct
 from rbridge_metrics._drawing import GUIDE, Series
-from rbridge_metrics._errors import InputError, listed, quoted, suggestion
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._phrases import listed, quoted, suggestion
 from rbridge_metrics._report import parts, tables, trend
 from rbridge_metrics._report.grid import Forest, Matrix
 from rbridge_metrics._report.selection import Selection, charts_of, drawing_of

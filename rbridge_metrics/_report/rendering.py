@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 
-from rbridge_metrics._errors import InputError, listed, option
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._phrases import listed, option
 from rbridge_metrics._report import discretion, pdf
 from rbridge_metrics._report.audience import TEMPLATES, audience_named, sections_for
 from rbridge_metrics._report.grid import FILTERS

@@ -17,18 +17,15 @@ from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._core.measure import MeasureInfo
 from rbridge_metrics._data.splits import HELD_OUT, stage_of
 from rbridge_metrics._drawing import INK, Chart, ChartData, Series, is_drawable
-from rbridge_metrics._errors import counted, in_words, quoted
-from rbridge_metrics._findings import in_places
+from rbridge_metrics._phrases import counted, in_words, quoted
 from rbridge_metrics._report.audience import Audience, audience_named
 from rbridge_metrics._report.grid import Entry, Matrix, of_figure
 from rbridge_metrics._results.evaluation import Evaluation, EvaluationRecord
-from rbridge_metrics._results.records import Setup, named_rows, rows_with
-from rbridge_metrics._results.selecting import (
-    all_rows,
-    cutoff_text,
-    main_figures,
-    thresholds_by_model,
-)
+from rbridge_metrics._results.frames import named_rows, rows_with
+from rbridge_metrics._results.overview import cutoff_text, thresholds_by_model
+from rbridge_metrics._results.records import Setup
+from rbridge_metrics._results.selecting import all_rows, main_figures
+from rbridge_metrics._sentences import in_places
 from rbridge_metrics._tasks.base import Task
 from rbridge_metrics._tasks.registry import TASKS
 from rbridge_metrics._words import Words

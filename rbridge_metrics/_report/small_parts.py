@@ -15,16 +15,15 @@ import pandas as pd
 from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._findings import AS_SAVED, Note
 from rbridge_metrics._results.evaluation import EvaluationRecord, Parts
+from rbridge_metrics._results.frames import OF_ANY_TASK, from_parts
 from rbridge_metrics._results.parity import MISMATCH, READING, Check
 from rbridge_metrics._results.records import (
     FEWEST_SHOWN,
-    OF_ANY_TASK,
-    SYNTAX,
+    GATE_SYNTAX,
     WITHHELD,
     Comparison,
     Gate,
     Setup,
-    from_parts,
 )
 
 Record = TypeVar("Record", Estimate, Comparison, Gate, Check)
@@ -67,7 +66,7 @@ def withheld(evaluation: EvaluationRecord) -> EvaluationRecord:
             for place, tables in evaluation.details_at.items()
             if not evaluation.setup.is_small(*place)
         },
-        found=hiding.notes(),
+        notes_or_maker=hiding.notes(),
         script=hiding.script(),
         parity=parity and replace(parity, checks=hiding.checks(parity.checks)),
     )
@@ -157,7 +156,12 @@ class _Hiding:
         keys = {kind: getattr(record, kind) for kind in self.names if kind in record._fields}
         changes: dict[str, Any] = {kind: self._renamed(kind, label) for kind, label in keys.items()}
         if self.evaluation.setup.is_small(**keys) or self._is_against_small(record):
-            changes |= dict.fromkeys(_NUMBERS, np.nan) | {"note": WITHHELD}
+            changes |= dict.fromkeys(_NUMBERS, np.nan) | {
+                "note": WITHHELD,
+                "is_withheld": True,
+                "may_be_chance": False,
+                "absent_package": None,
+            }
             # Which method was used, or how many rows it could use, tells of the outcomes too.
             changes |= dict.fromkeys(
                 ("caution", "why_unfit", "method", "r_call", "source", "reason")
@@ -172,7 +176,7 @@ class _Hiding:
         return [
             check
             for check in hidden
-            if check.note != WITHHELD or check.part != "interval" or check.status == MISMATCH
+            if not check.is_withheld or check.part != "interval" or check.status == MISMATCH
         ]
 
     def _is_against_small(self, record: Record) -> bool:
@@ -181,7 +185,7 @@ class _Hiding:
 
     def gate(self, gate: Gate) -> Gate:
         """`auc@Dr X>0.7` would give the name away."""
-        hidden, parts = self.record(gate), SYNTAX.fullmatch(gate.requirement)
+        hidden, parts = self.record(gate), GATE_SYNTAX.fullmatch(gate.requirement)
         place = parts["place"] if parts else None
         name = self.names["group"].get(gate.group) or self.names["split"].get(gate.split)
         is_named = place and place.casefold() not in ("each", "latest", "held_out")

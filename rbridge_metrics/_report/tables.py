@@ -8,7 +8,7 @@ import numpy as np
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._drawing import Series
-from rbridge_metrics._errors import mid_sentence
+from rbridge_metrics._phrases import mid_sentence
 from rbridge_metrics._report.grid import (
     Entry,
     Forest,

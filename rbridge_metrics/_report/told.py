@@ -4,8 +4,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from rbridge_metrics._core.estimates import distinct
-from rbridge_metrics._errors import capitalised, counted, quoted
 from rbridge_metrics._findings import AS_SAVED, Note, Wording
+from rbridge_metrics._phrases import capitalised, counted, quoted
 from rbridge_metrics._report.selection import Selection
 
 _MOST_NAMED = 4

@@ -24,7 +24,7 @@ _MOST_TICKS, _MOST_WITH_WHISKERS, _LONGEST_TICK = 14, 3, 12
 def drawing(view: Selection, measure: str, models: list[str]) -> Drawing | None:
     labels = view.labels("split")
     points = [
-        (model, place, *row.with_ends)
+        (model, place, *row.with_limits)
         for model in models
         for place, split in enumerate(labels)
         if (row := view.figure(model, measure, split=split))

@@ -9,13 +9,14 @@ import numpy as np
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._core.strength import rules_out_a_fault
-from rbridge_metrics._errors import capitalised, in_words, mid_sentence, quoted
-from rbridge_metrics._findings import in_places
+from rbridge_metrics._phrases import capitalised, in_words, mid_sentence, quoted
 from rbridge_metrics._report import told
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_place, gate_value
-from rbridge_metrics._results.records import SYNTAX, Gate
-from rbridge_metrics._results.selecting import groups_compared, thresholds_by_model
+from rbridge_metrics._results.overview import thresholds_by_model
+from rbridge_metrics._results.records import GATE_SYNTAX, Gate
+from rbridge_metrics._results.selecting import groups_compared
+from rbridge_metrics._sentences import in_places
 
 _SIGNS = {">=": "at least", "<=": "at most", ">": "above", "<": "below"}
 _OUTCOMES = {"red": "not met", "amber": "not met, as warnings", "green": "met"}
@@ -51,7 +52,7 @@ class Condition(NamedTuple):
 
 
 def condition_of(view: Selection, gate: Gate) -> Condition:
-    parts = SYNTAX.fullmatch(gate.requirement)
+    parts = GATE_SYNTAX.fullmatch(gate.requirement)
     assert parts is not None
     name, label, average = gate.measure or "", parts["label"], parts["average"]
     title = " ".join(filter(None, [average, mid_sentence(view.title(name))]))

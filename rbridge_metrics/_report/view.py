@@ -20,11 +20,10 @@ from rbridge_metrics._report.selection import (
     to_svg,
 )
 from rbridge_metrics._report.verdict import conclusion, verdict
+from rbridge_metrics._results.frames import named_rows
 from rbridge_metrics._results.reconciliation import ReconciliationRecord, ReconciliationSetup
-from rbridge_metrics._results.records import named_rows
+from rbridge_metrics._results.verdicts import FigureVerdict, PortVerdict
 from rbridge_metrics._results.verification import (
-    FigureVerdict,
-    PortVerdict,
     ShownStatement,
     VerificationRecord,
     VerificationSetup,
@@ -57,7 +56,8 @@ class VerificationView:
     def ports(self) -> list[tuple[PortVerdict, "ReconciliationView | None"]]:
         """Each with the comparison that says most about it."""
         return [
-            (p, ReconciliationView(p.telling) if p.telling else None) for p in self.result.ports
+            (p, ReconciliationView(p.most_telling) if p.most_telling else None)
+            for p in self.result.ports
         ]
 
     @cached_property

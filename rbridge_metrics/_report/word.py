@@ -16,7 +16,7 @@ from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 
-from rbridge_metrics._errors import quoted
+from rbridge_metrics._phrases import quoted
 from rbridge_metrics._report.blocks import (
     Block,
     FigureBlock,

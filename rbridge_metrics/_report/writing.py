@@ -14,7 +14,9 @@ from pathlib import Path
 from typing import Any, Literal, cast
 from xml.etree import ElementTree
 
-from rbridge_metrics._errors import InputError, announce, listed, option, quoted
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._phrases import listed, option, quoted
+from rbridge_metrics._progress import announce
 from rbridge_metrics._report.rendering import Rendering
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.reconciliation import Reconciliation

@@ -5,54 +5,60 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from rbridge_metrics._core import digits
-from rbridge_metrics._results.records import SYNTAX, WITHHELD, Gate, Setup
+from rbridge_metrics._results.records import GATE_SYNTAX, Gate, Setup
+from rbridge_metrics._sentences import say, sentences_in_order
 
 LIGHTS = ("red", "amber", "pending", "green")  # the gravest first
-_SAID = {
-    "red": "is NOT met",
-    "amber": "is NOT met (a warning)",
-    "pending": "is pending",
-    "green": "is met",
-}
 _COLOURS = {"red": "#d55e00", "amber": "#e69f00", "pending": "#8a939c", "green": "#009e73"}
 
 
 def gate_value(gate: Gate) -> str:
+    """Return a gate's value, with digits enough to tell it from the limit."""
     if gate.light == "pending":
         return "pending"
-    if gate.note == WITHHELD:
+    if gate.is_withheld:
         return "withheld"
-    parts = SYNTAX.fullmatch(gate.requirement)
+    parts = GATE_SYNTAX.fullmatch(gate.requirement)
     return digits.against(gate.value, float(parts["limit"])) if parts else digits.figure(gate.value)
 
 
 def gate_place(gate: Gate, setup: Setup) -> str:
-    """Empty for all rows. A group is `age: <25`, since its label `age=<25` would be misread."""
+    """Return a gate's group and split in words, or "" for all rows."""
     group = gate.group
-    for column, labels in setup.groups.items() if len(setup.groups) > 1 else ():
-        if gate.group in labels:
-            group = f"{column}: {gate.group.removeprefix(f'{column}=')}"
+    if group is not None and len(setup.groups) > 1:
+        for column, labels in setup.groups.items():
+            if gate.group in labels:  # it becomes `age: <25`, since `age=<25` would be misread
+                group = f"{column}: {gate.group.removeprefix(f'{column}=')}"
     return " in ".join(filter(None, [group, gate.split]))
 
 
 def describe_gate(gate: Gate, setup: Setup) -> str:
-    by = f" by {gate.model}" if len(setup.all_models) > 1 else ""
-    on = f" on {judged}" if (judged := gate_place(gate, setup)) else ""
-    value = "" if gate.note and math.isnan(gate.value) else f" ({gate_value(gate)})"
-    sentence = f"{gate.requirement} {_SAID[gate.light]}{by}{on}{value}."
-    return f"{sentence} {gate.note or ''}".strip()
+    """Return a gate's verdict as a sentence, with its note."""
+    has_only_a_reason = gate.note and math.isnan(gate.value)
+    verdict = say(
+        "gate.verdict",
+        requirement=gate.requirement,
+        light=gate.light,
+        model=gate.model if len(setup.all_models) > 1 else None,
+        place=gate_place(gate, setup),
+        value=None if has_only_a_reason else gate_value(gate),
+    )
+    return sentences_in_order(verdict, gate.note)
 
 
 def lit(light: str, words: str, grounds: str = "") -> str:
+    """Return a verdict in a box of its light's colour."""
     colour = _COLOURS[light]
     look = f"margin:4px 0;padding:4px 10px;border-left:4px solid {colour};background:{colour}22"
     return f'<div style="{look}"><strong>{escape(words)}</strong> {escape(grounds)}</div>'
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Return a table in HTML, or nothing if it has no rows."""
+
     def line(tag: str, cells: Sequence[str]) -> str:
         look = "text-align:left;padding:2px 12px 2px 6px;font-variant-numeric:tabular-nums"
-        return "".join(f'<{tag} style="{look}">{escape(each)}</{tag}>' for each in cells)
+        return "".join(f'<{tag} style="{look}">{escape(cell)}</{tag}>' for cell in cells)
 
     body = "".join(f"<tr>{line('td', row)}</tr>" for row in rows)
     head = f"<thead><tr>{line('th', header)}</tr></thead>"
@@ -60,10 +66,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def listing(remarks: Iterable[object]) -> str:
-    items = "".join(f"<li>{escape(str(each))}</li>" for each in remarks if each)
-    return items and f"<ul>{items}</ul>"
+    """Return the remarks that are given as a list in HTML."""
+    items = "".join(f"<li>{escape(str(remark))}</li>" for remark in remarks if remark)
+    return f"<ul>{items}</ul>" if items else ""
 
 
 def framed(*parts: str) -> str:
-    """The classes stop a notebook from reading $...$ in a label as mathematics."""
+    """Join HTML, in classes that stop a notebook from reading $...$ in a label as mathematics."""
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,32 +11,22 @@ import pandas as pd
 
 from rbridge_metrics._core.estimates import Estimate, distinct
 from rbridge_metrics._data.splits import Place
-from rbridge_metrics._errors import InputError, quoted, suggestion
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Finding, Note
+from rbridge_metrics._phrases import quoted, suggestion
 from rbridge_metrics._results.display import LIGHTS, describe_gate, framed, listing, lit, table
-from rbridge_metrics._results.parity import Parity, ParityRecord
-from rbridge_metrics._results.records import (
+from rbridge_metrics._results.frames import (
     OF_ANY_TASK,
-    Comparison,
-    Document,
-    Gate,
-    Result,
-    Setup,
     detail_tables,
     from_parts,
     from_records,
     named_rows,
     rows_with,
 )
-from rbridge_metrics._results.selecting import (
-    choose,
-    flattened,
-    headline,
-    look_up,
-    narrow,
-    overview,
-    split_meant,
-)
+from rbridge_metrics._results.overview import flattened, headline, overview
+from rbridge_metrics._results.parity import Parity, ParityRecord
+from rbridge_metrics._results.records import Comparison, Document, Gate, Result, Setup
+from rbridge_metrics._results.selecting import choose, look_up, narrow, split_meant
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -56,7 +45,7 @@ class EvaluationRecord:
     comparisons: list[Comparison]
     details: Parts
     # These two are made when first asked for, from nothing that the caller can change.
-    found: "list[Note] | Callable[[EvaluationRecord], list[Note]]"
+    notes_or_maker: "list[Note] | Callable[[EvaluationRecord], list[Note]]"
     script: "str | Callable[[EvaluationRecord], str] | None" = None
     details_at: dict[Place, Parts] = field(default_factory=dict)  # of other splits and of groups
     gates: list[Gate] = field(default_factory=list)
@@ -66,7 +55,9 @@ class EvaluationRecord:
 
     @cached_property
     def notes(self) -> list[Note]:
-        return self.found(self) if callable(self.found) else self.found
+        if callable(self.notes_or_maker):
+            return self.notes_or_maker(self)
+        return self.notes_or_maker
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -78,7 +69,7 @@ class EvaluationRecord:
         return self.script(self) if callable(self.script) else self.script
 
     def whole_table(self, name: str) -> pd.DataFrame:
-        """With the rows of every split, if it has a column for them."""
+        """Return a table with the rows of every split, if it has a column for them."""
         return from_parts(name, self.details.get(name, []))
 
 
@@ -162,9 +153,17 @@ class Evaluation(Result[EvaluationRecord]):
             >>> ev.value("sensitivity")
             0.5
         """
-        keys = {"model": model, "split": split, "group": group, "fold": fold, "scope": scope}
         row = look_up(
-            self._record.figures, self._record.setup, measure, label=label, average=average, **keys
+            self._record.figures,
+            self._record.setup,
+            measure,
+            model=model,
+            split=split,
+            group=group,
+            fold=fold,
+            scope=scope,
+            label=label,
+            average=average,
         )
         return float(row.estimate)
 
@@ -190,9 +189,17 @@ class Evaluation(Result[EvaluationRecord]):
             >>> ev.interval("sensitivity")
             (0.0125..., 0.9874...)
         """
-        keys = {"model": model, "split": split, "group": group, "fold": fold, "scope": scope}
         row = look_up(
-            self._record.figures, self._record.setup, measure, label=label, average=average, **keys
+            self._record.figures,
+            self._record.setup,
+            measure,
+            model=model,
+            split=split,
+            group=group,
+            fold=fold,
+            scope=scope,
+            label=label,
+            average=average,
         )
         return float(row.low), float(row.high)
 
@@ -213,9 +220,8 @@ class Evaluation(Result[EvaluationRecord]):
             raise InputError("There is no confusion matrix: no class measure was computed.")
         own = narrow(named_rows(cells), "model", model)
         cells = pd.DataFrame(narrow(own, "split", split_meant(self._record.setup, split)))
-        levels = pd.Index(
-            self._record.setup.levels, dtype=object
-        )  # reticulate keeps these as row names
+        # reticulate keeps an index of objects as row names.
+        levels = pd.Index(self._record.setup.levels, dtype=object)
         matrix = cells.pivot(index="predicted", columns="truth", values="count")
         matrix = matrix.reindex(index=levels, columns=levels).fillna(0.0)
         matrix.index, matrix.columns = levels.rename("predicted"), levels.rename("truth")
@@ -237,19 +243,24 @@ class Evaluation(Result[EvaluationRecord]):
         """
         if name not in self._record.details and name not in (known := detail_tables()):
             raise InputError(f"There is no table {quoted(name)}. {suggestion(name, known)}")
-        table, main = self._record.whole_table(name), self._record.setup.splits.main
+        record = self._record
+        table = record.whole_table(name)
         if name in OF_ANY_TASK and split is None and group is None:
             return table
-        split, group = (
-            label if label is None else choose(key, label, distinct(self._record.figures, key))
-            for key, label in (("split", split_meant(self._record.setup, split)), ("group", group))
-        )
-        if "split" in table and (group is None or "group" in table):
-            own = {"split": split} | ({"group": group} if "group" in table else {})
-            return rows_with(table, **own).reset_index(drop=True)
-        if (split, group) == (main, None):
+        split = split_meant(record.setup, split)
+        if split is not None:
+            split = choose("split", split, distinct(record.figures, "split"))
+        if group is not None:
+            group = choose("group", group, distinct(record.figures, "group"))
+
+        # A table either has its own columns for these keys, or is kept apart for each place.
+        if "split" in table and "group" in table:
+            return rows_with(table, split=split, group=group).reset_index(drop=True)
+        if "split" in table and group is None:
+            return rows_with(table, split=split).reset_index(drop=True)
+        if (split, group) == (record.setup.splits.main, None):
             return table
-        details = self._record.details_at.get((split, group))
+        details = record.details_at.get((split, group))
         if details is None or "split" in table:
             raise InputError(
                 f"The table {quoted(name)} is not kept for those rows. Evaluate them by themselves."
@@ -282,13 +293,16 @@ class Evaluation(Result[EvaluationRecord]):
             >>> ev.plot().get_ylabel()
             'Sensitivity'
         """
-        # Charts are made from results, so they are reached through the public face.
-        axes: Axes = import_module("rbridge_metrics").plot(self, chart, **options)
-        return axes
+        # This is the one import that points to a later layer, as pyproject.toml declares.
+        from rbridge_metrics._report.plotting import plot
+
+        return plot(self, chart, **options)
 
     def __repr__(self) -> str:
         figures, setup = self._record.figures, self._record.setup
-        remarks = [str(each) for each in (self.conclusion, *self.findings, self.parity) if each]
+        remarks = [
+            str(remark) for remark in (self.conclusion, *self.findings, self.parity) if remark
+        ]
         return "\n".join([headline(figures, setup), overview(figures, setup).to_string(), *remarks])
 
     def _repr_html_(self) -> str:

@@ -1,168 +1,44 @@
-"""Gates such as `auc.low>=0.75`, `boost/auc@each>=0.7` and `auc.diff.low>=-0.02`.
+"""Judges an evaluation's gates, for every model in every place that the roster lists.
 
-A gate answers for each model in each place of the roster: met, not met or pending. It is met only
-by a figure that is there, and that rests on everything which the roster lists for that place.
+A *place* is a split, or a group within one. A gate answers for each with met, not met or pending.
+It is met only by a figure that is there, and that rests on everything which the roster lists for
+that place. `requirement.py` reads the gates and compares one figure with its limit.
 """
 
-import math
-import operator
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from rbridge_metrics._core import digits
-from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.estimates import Estimate, where
-from rbridge_metrics._core.measure import BY_CHANCE
-from rbridge_metrics._data.columns import BLANK, Finder
+from rbridge_metrics._data.columns import BLANK
 from rbridge_metrics._data.splits import HELD_OUT, Place
-from rbridge_metrics._errors import InputError, listed, option, quoted, suggestion
-from rbridge_metrics._intervals.methods import FEWEST_IN_A_CLASS, FEWEST_UNITS
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._intervals.sizes import FEWEST_IN_A_CLASS, FEWEST_UNITS
+from rbridge_metrics._phrases import listed, option, quoted, suggestion
 from rbridge_metrics._results.evaluation import EvaluationRecord
-from rbridge_metrics._results.records import SYNTAX, Comparison, Gate, Light, Setup
-from rbridge_metrics._results.selecting import choose, computed, of_class, safe_names, split_meant
-from rbridge_metrics._spec import as_list
-from rbridge_metrics._tasks.registry import TASKS, find
+from rbridge_metrics._results.overview import safe_names
+from rbridge_metrics._results.records import Comparison, Gate, Setup
+from rbridge_metrics._results.requirement import FigureOrReason, Requirement, at_stated_prevalence
+from rbridge_metrics._results.selecting import choose, computed, of_class, split_meant
+from rbridge_metrics._sentences import say
+from rbridge_metrics._tasks.registry import find
 
-_OPERATORS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
-_ROUNDING = 1e-12  # 0.7999999999999999 computed for four fifths meets >=0.8
-STRICTER = "The limit is in doubt, so it is judged twice as far from the estimate, at"
-_EACH, _LATEST = "each", "latest"
-NOT_IN_YET = "The outcomes are not in yet."
-_AT_OWN_PREVALENCE = "It is judged at the prevalence of these rows, and not at the stated one."
-_TOO_FEW_SUBJECTS = (
-    f"No limit can be trusted with fewer than {FEWEST_UNITS} subjects in effect, or fewer than "
-    f"{FEWEST_IN_A_CLASS} with the event or without it."
-)
-_DOUBTS = {
-    "models_differ": "The models lack different rows.",
-    "models_unpaired": "The models may lack different rows.",
-    "unlabelled_rows": "Some rows that were left out name no split or no model.",
-    "selective_loss": "The rows that were left out have other outcomes than those that were kept.",
-}
+_EACH = "each"
+_LATEST = "latest"
 _NO_DIFFERENCE = (
     "A difference needs two or more models on the same rows, and a measure that is better when it "
     "is higher or lower. It is each later model minus the first."
 )
-Judged = Estimate | Comparison | str  # a figure, or the reason why none can be judged
-
-
-@dataclass(frozen=True)
-class Requirement:
-    argument: str  # require or warn
-    text: str
-    model: str | None
-    measure: str
-    label: str | None
-    average: str | None
-    is_difference: bool
-    end: str | None
-    place: str | None
-    operator: str
-    limit: float
-    remark: str | None = None  # for each of its gates that has no other note
-
-    @property
-    def is_on_held_out(self) -> bool:
-        return self.place == HELD_OUT
-
-    def judge(self, model: str, row: Judged, **keys: Any) -> Gate:
-        values, note = ([math.nan], row) if isinstance(row, str) else self._values_in(row)
-        met = all(meets(value, self.operator, self.limit) for value in values)
-        note = note or self.remark
-        light: Light = "green" if met else "amber" if self.argument == "warn" else "red"
-        return Gate(
-            self.text, model, values[0], met, light, note=note, measure=self.measure, **keys
-        )
-
-    def _values_in(self, row: Estimate | Comparison) -> tuple[list[float], str | None]:
-        """The value that is shown, any other that must meet the gate too, and a note on them."""
-        estimate = row.estimate if isinstance(row, Estimate) else row.difference
-        if isinstance(row, Comparison) and row.caution and row.method is None:
-            return [math.nan], row.caution  # these models cannot be compared
-        if not self.end:
-            return [estimate], None
-        if has_no_width(row.low, row.high):
-            return [math.nan], "The interval has no width."
-        if self.end == "low" and BY_CHANCE in (getattr(row, "note", None) or ""):
-            return [0.0], BY_CHANCE
-        limit = getattr(row, self.end)
-        if not row.caution:
-            return [limit], None
-        if limit == estimate:
-            return [math.nan], f"The interval has no width on that side. {row.caution}"
-        farther = _twice_as_far(row, estimate, limit)
-        return [limit, farther], f"{STRICTER} {digits.figure(farther)}. {row.caution}"
-
-
-def _twice_as_far(row: Estimate | Comparison, estimate: float, limit: float) -> float:
-    """Return the value at which a limit with a caution must meet its gate.
-
-    A standard error shrinks as a figure nears perfection, so a sample that flatters the model has
-    too narrow an interval as well. On the worse side, the limit's shortfall from a perfect figure
-    is some multiple of the estimate's, and that multiple is applied once more.
-    """
-    if isinstance(row, Estimate) and row.info.better:
-        perfect = 1.0 if row.info.better == "higher" else 0.0
-        if estimate != perfect and (multiple := (limit - perfect) / (estimate - perfect)) > 1:
-            return perfect + multiple * (limit - perfect)
-    return estimate + 2 * (limit - estimate)
-
-
-def meets(value: float, sign: str, limit: float) -> bool:
-    """An undefined value meets nothing."""
-    is_equal = abs(value - limit) <= _ROUNDING * abs(limit)
-    return bool(_OPERATORS[sign](limit if is_equal else value, limit))
-
-
-def parse(argument: str, given: Any) -> list[Requirement]:
-    parsed = []
-    for text in [] if given is None else as_list(given):
-        parts = SYNTAX.fullmatch(str(text))
-        if parts is None or (parts["diff"] and (parts["label"] or parts["average"])):
-            raise InputError(
-                f"{option(argument)} cannot read {quoted(text)}. Write it like "
-                '"auc>=0.8", "auc.low>=0.75", "f1.macro>0.6", "recall[setosa]>=0.9", '
-                '"auc@each>=0.7", "glm/auc>=0.8" or "auc.diff.low>=-0.02", in quotes so that a '
-                "shell leaves the > alone."
-            )
-        find(parts["measure"])  # which one it is may depend on the task
-        parsed.append(
-            Requirement(
-                *(argument, str(text).strip(), parts["model"], parts["measure"]),
-                *(parts["label"], parts["average"], bool(parts["diff"])),
-                *(parts["end"] and parts["end"].lower(), parts["place"]),
-                *(parts["operator"], float(parts["limit"])),
-            )
-        )
-    return parsed
-
-
-def at_stated_prevalence(requirement: Requirement, task: str, positive: str | None) -> Requirement:
-    """Return the requirement on the measure that its words mean where a prevalence is stated."""
-    declared, name = TASKS[task], requirement.measure
-    if name in declared.free_of_prevalence or name in declared.at_prevalence.values():
-        return requirement
-    if name in declared.of_these_rows:
-        return replace(requirement, remark=_AT_OWN_PREVALENCE)
-    is_of_the_event = requirement.average is None and (
-        requirement.label is None or Finder([positive or ""])(requirement.label) == 0
-    )
-    if name not in declared.at_prevalence or not is_of_the_event:
-        raise InputError(
-            f"{option(requirement.argument, requirement.text)} depends on the prevalence, and its "
-            f"figure is known only at that of these rows. Leave out {option('prevalence')}, or set "
-            f"the gate on one of {listed([*declared.at_prevalence, 'sensitivity', 'auc'])}."
-        )
-    return replace(requirement, measure=declared.at_prevalence[name], label=None)
 
 
 def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) -> EvaluationRecord:
+    """Return the evaluation with a verdict on each requirement, beside any that it has."""
     if not requirements:
         return evaluation
-    setup, gates = evaluation.setup, list(evaluation.gates)
+    setup = evaluation.setup
+    gates = list(evaluation.gates)
     for requirement in requirements:
         if requirement.measure not in setup.measures:
             requirement = replace(requirement, measure=find(requirement.measure, setup.task).name)
@@ -175,6 +51,7 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
             raise InputError(
                 f"{option(requirement.argument, requirement.text)} cannot be judged. {error}"
             ) from None
+    # A gate that is asked twice is kept once. The key leaves out its value, as NaN equals nothing.
     distinct_gates = {gate._replace(value=0.0): gate for gate in gates}
     return replace(evaluation, gates=list(distinct_gates.values()))
 
@@ -192,39 +69,45 @@ class _Judging:
 
     @cached_property
     def needs_outcomes(self) -> bool:
+        """Whether the measure does. The PSI, for one, needs only scores."""
         return self.requirement.measure not in self.setup.shown.get("held_out", ())
 
     def gates(self) -> Iterator[Gate]:
-        requirement, places = self.requirement, self._places()
-        keys = {"baseline": self.setup.all_models[0]} if requirement.is_difference else {}
+        """Yield a verdict for each model in each place."""
+        requirement = self.requirement
+        places = self._places()
+        baseline = self.setup.all_models[0] if requirement.is_difference else None
         # Pending is no pass, so a gate that has nothing else to show is not met.
-        is_all_pending = all(map(self._is_pending, places))
+        is_all_pending = all(self._is_pending(place) for place in places)
         for model in self._models():
             self._require_figure(model)
             if not places:
-                yield requirement.judge(model, "No held-out rows could be judged.", **keys)
-            for split, group in places:
-                row = self._row(model, (split, group))
-                gate = requirement.judge(model, row, split=split, group=group, **keys)
-                if self._is_pending((split, group)) and not is_all_pending:
+                gate = requirement.judge(model, say("gate.nothing_held_out"))
+                yield gate._replace(baseline=baseline)
+            for place in places:
+                split, group = place
+                gate = requirement.judge(model, self._figure_or_reason(model, place))
+                gate = gate._replace(split=split, group=group, baseline=baseline)
+                if self._is_pending(place) and not is_all_pending:
                     gate = gate._replace(met=None, light="pending")
                 yield gate
 
     def _is_pending(self, place: Place) -> bool:
         return self.needs_outcomes and self.setup.roster.is_pending(*place)
 
-    def _row(self, model: str, place: Place) -> Judged:
+    def _figure_or_reason(self, model: str, place: Place) -> FigureOrReason:
+        """Return the figure to be judged, or the first reason why none can meet the gate."""
         setup = self.setup
         if self._is_pending(place):
-            return NOT_IN_YET
+            return say("gate.not_in_yet")
         if setup.roster.doubt:
-            return _DOUBTS[setup.roster.doubt]
+            return say(f"gate.{setup.roster.doubt}")
         if (model, *place) not in self._figures:
             return self._why_absent(place)
         if self._lacks_a_part(place):
-            return "The figure lacks a split or a group, of which no row could be evaluated."
+            return say("gate.lacks_a_part")
         if not self.needs_outcomes and self._lacks_scores_unevenly(place):
-            return "The share of rows without a score is not that of the baseline."
+            return say("gate.lacks_scores")
         judged = [model, setup.all_models[0]] if self.requirement.is_difference else [model]
         for name in judged:
             if (name, *place) in self._unfit:
@@ -232,23 +115,27 @@ class _Judging:
         if self.requirement.end and setup.why_too_narrow:
             return setup.why_too_narrow
         if self.requirement.end and list(place) in setup.without_limits:
-            return _TOO_FEW_SUBJECTS
+            return say(
+                "gate.too_few_subjects", fewest=FEWEST_UNITS, fewest_in_a_class=FEWEST_IN_A_CLASS
+            )
         return self._figures[model, *place]
 
     @cached_property
     def _unfit(self) -> dict[tuple[str | None, ...], str]:
         """Why a figure can meet no gate, by model, split and group."""
         figures = where(self.evaluation.figures, measure=self.requirement.measure, scope="pooled")
-        return {(f.model, f.split, f.group): f.why_unfit for f in figures if f.why_unfit}
+        return {
+            (row.model, row.split, row.group): row.why_unfit for row in figures if row.why_unfit
+        }
 
     def _why_absent(self, place: Place) -> str:
+        """Return why a place has no figure."""
+        split, group = place
         if place in self._lost:
-            return "None of these rows could be evaluated: each has a missing value or no weight."
-        if place[1] is not None and self.setup.roster.entry(*place) is None:
-            return "No row here is known to be of this group, and some have a blank for it."
-        if not self.needs_outcomes:
-            return "There is no figure for these rows, or no baseline to set them against."
-        return "There is no such figure for these rows."
+            return say("gate.all_rows_lost")
+        if group is not None and self.setup.roster.entry(split, group) is None:
+            return say("gate.group_is_blank")
+        return say("gate.no_figure" if self.needs_outcomes else "gate.no_baseline")
 
     @cached_property
     def _lost(self) -> list[Place]:
@@ -259,27 +146,30 @@ class _Judging:
         return [(entry.split, entry.group) for entry in entries if not entry.has_scores]
 
     def _lacks_scores_unevenly(self, place: Place) -> bool:
-        (split, group), splits = place, self.setup.splits
+        """Return whether the share of rows without a score differs from the baseline's."""
+        split, group = place
+        splits, roster = self.setup.splits, self.setup.roster
         parts = splits.pooled if split == HELD_OUT and splits.pooled else [split]
-        roster = self.setup.roster
         return any(roster.lacks_scores_unevenly((part, group), splits.baseline) for part in parts)
 
     def _lacks_a_part(self, place: Place) -> bool:
         """Return whether a split or group was lost whose rows would have been in this figure."""
-        (split, group), splits = place, self.setup.splits
+        split, group = place
+        splits = self.setup.splits
         rests_on: list[str | None] = [split]
         if split == HELD_OUT and splits.pooled:
             rests_on = [*splits.held_out]
         if not self.needs_outcomes:
             rests_on += splits.baseline
         # The other groups of a group's own column share no row with it.
-        siblings = next((each for each in self.setup.groups.values() if group in each), [])
+        siblings = next((labels for labels in self.setup.groups.values() if group in labels), [])
         return any(
             lost_split in rests_on and (lost_group == group or lost_group not in siblings)
             for lost_split, lost_group in self._lost
         )
 
     def _models(self) -> list[str]:
+        """Return the models that the gate is on. A difference is of each but the first."""
         every = self.setup.all_models
         models = every[1:] if self.requirement.is_difference else every
         if not models:
@@ -287,10 +177,13 @@ class _Judging:
         named = self.requirement.model
         if named is None:
             return models
-        as_keys = {key: name for name, key in safe_names(every).items()}
-        return [choose("model", named if named in every else as_keys.get(named, named), models)]
+        if named not in every:  # it may be written as in the keys of `to_dict`
+            by_key = {key: name for name, key in safe_names(every).items()}
+            named = by_key.get(named, named)
+        return [choose("model", named, models)]
 
     def _require_figure(self, model: str) -> None:
+        """Refuse a gate on a model that lacks a figure which others have."""
         having = list(dict.fromkeys(key[0] for key in self._figures))
         if having and model not in having and not self.setup.roster.doubt:
             raise InputError(
@@ -301,7 +194,7 @@ class _Judging:
 
     @cached_property
     def _figures(self) -> dict[tuple[Any, ...], Estimate | Comparison]:
-        """By model, split and group."""
+        """The figures or differences that the gate is on, by model, split and group."""
         setup, requirement = self.setup, self.requirement
         if requirement.is_difference:
             first = setup.all_models[0]
@@ -334,6 +227,7 @@ class _Judging:
             raise InputError(
                 f"There are no splits or groups. Pass {option('split')} or {option('by')}."
             )
+
         entries = [entry for entry in setup.roster.entries if entry.group and entry.split in judged]
         groups: list[Place] = [(entry.split, entry.group) for entry in entries]
         if named.casefold() == _EACH:
@@ -342,7 +236,14 @@ class _Judging:
             return self._latest()
         if named == HELD_OUT and HELD_OUT not in splits.labels and splits.labels:
             return self._held_out(wholes)
-        names = [*splits.labels, *(label for labels in setup.groups.values() for label in labels)]
+        return self._places_called(named, groups)
+
+    def _places_called(self, named: str, groups: list[Place]) -> list[Place]:
+        """Return the split of this name, and the group of this name in each judged split."""
+        splits = self.setup.splits
+        names = [*splits.labels]
+        for labels in self.setup.groups.values():
+            names += labels
         try:
             name = choose("group", named, list(dict.fromkeys(names)))
         except InputError:
@@ -351,8 +252,8 @@ class _Judging:
         whole: list[Place] = [(name, None)] if name in splits.labels else []
         # Where the group has no rows, they may be among those whose label is blank.
         blank = self._blank_beside(name)
-        held = dict.fromkeys(split for split, group in groups if group in (name, blank))
-        return whole + [(split, name) for split in held]
+        in_splits = dict.fromkeys(split for split, group in groups if group in (name, blank))
+        return whole + [(split, name) for split in in_splits]
 
     def _blank_beside(self, group: str) -> str | None:
         """Return the label of the rows that are blank in this group's column."""
@@ -362,6 +263,7 @@ class _Judging:
         return None
 
     def _latest(self) -> list[Place]:
+        """Return the latest split, or ask for the order if that is not known."""
         splits = self.setup.splits
         if not splits.labels:
             raise InputError(
@@ -376,6 +278,7 @@ class _Judging:
         return [(split, None) for split in splits.held_out if split in meant]
 
     def _held_out(self, each_split: list[Place]) -> list[Place]:
+        """Return the held-out rows together or, if that figure would lack some, each split."""
         splits = self.setup.splits
         if splits.pending and not self.needs_outcomes:  # the rows together would lack those
             return each_split

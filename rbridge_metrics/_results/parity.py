@@ -1,4 +1,4 @@
-"""R's verdict on an evaluation."""
+"""R's verdict on an evaluation: each check, and the sentences that sum them up."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,16 +10,18 @@ import pandas as pd
 
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._core.measure import DEFINITION
-from rbridge_metrics._errors import counted, in_words, some_of
-from rbridge_metrics._results.records import Result, from_records
+from rbridge_metrics._results.frames import from_records
+from rbridge_metrics._results.records import Result
+from rbridge_metrics._sentences import say, sentences_in_order
 
 MATCH = "match"
 KNOWN_DIFFERENCE = "known_difference"
 NO_COUNTERPART = "no_counterpart"
 MISMATCH = "mismatch"
-NOT_INSTALLED = "is not installed, so R took our definition."
 READING = "reading"  # the part of the checks on the rows themselves
-ON_A_SAMPLE, RANDOM_DRAWS = "sample", "draws"  # reasons
+# The codes of `Check.reason`.
+ON_A_SAMPLE = "sample"
+RANDOM_DRAWS = "draws"
 
 
 class Check(NamedTuple):
@@ -42,10 +44,12 @@ class Check(NamedTuple):
     source: str | None = None
     note: str | None = None
     reason: str | None = None
+    absent_package: str | None = None  # R lacks it, and so took our definition
+    is_withheld: bool = False  # its values are, from a document
 
     @property
-    def place(self) -> str:
-        """Which of the measure's figures it is about."""
+    def which(self) -> str:
+        """The words that say which of the measure's figures it is about."""
         keys = (self.model, self.split, self.group, self.fold, self.label, self.average)
         mean = "mean of folds" if self.scope == "fold_mean" else None
         return ", ".join(filter(None, [*keys, mean, self.part]))
@@ -53,6 +57,8 @@ class Check(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ParityRecord:
+    """All of R's checks of one evaluation."""
+
     checks: list[Check]
     versions: dict[str, str]
     titles: dict[str, str]  # of the measures, the most prominent first
@@ -60,66 +66,69 @@ class ParityRecord:
 
     @property
     def ok(self) -> bool:
-        """R confirmed some figure, and contradicted nothing."""
-        confirmed = (c for c in self.checks if c.status != NO_COUNTERPART and c.part != READING)
-        return not where(self.checks, status=MISMATCH) and next(confirmed, None) is not None
+        """Whether R confirmed some figure, and contradicted nothing."""
+        has_figure = any(check.part != READING for check in self._answered)
+        return has_figure and not where(self.checks, status=MISMATCH)
+
+    @property
+    def _answered(self) -> list[Check]:
+        """The checks for which R gave a value."""
+        return [check for check in self.checks if check.status != NO_COUNTERPART]
 
     @property
     def verdict(self) -> tuple[str, str]:
         """Two words, and what they rest on."""
-        if wrong := where(self.checks, status=MISMATCH):
-            figures = [each for each in wrong if each.part != READING]
-            other = f" It gives other values for {self._named(figures)}." if figures else ""
-            tally = counted(len(wrong), "mismatch", "mismatches")
-            return "R disagrees", f"{self.reading()}{other} The check found {tally}."
+        if mismatches := where(self.checks, status=MISMATCH):
+            titles = self._titles_of([check for check in mismatches if check.part != READING])
+            tally = say("parity.mismatches", titles=titles, mismatches=len(mismatches))
+            return "R disagrees", sentences_in_order(self.reading(), tally)
         if not self.ok:
-            return "Unchecked", "R has no counterpart for any of these figures."
-        return "R agrees", " ".join([self.reading(), *self._confirmed(), *self.limits()])
+            return "Unchecked", say("parity.unchecked")
+        return "R agrees", sentences_in_order(self.reading(), *self._confirmed(), *self.limits())
 
     def reading(self) -> str:
-        read = [each for each in where(self.checks, part=READING) if each.status != NO_COUNTERPART]
-        if where(read, status=MISMATCH):
-            return "R read the file itself, and did not find the rows that we did."
-        if read:
-            rows = counted(int(sum(each.r for each in where(read, measure="rows_used"))), "row")
-            return f"R read the file itself and found the same {rows}."
+        """Return the sentence that says where R's rows came from."""
+        of_reading = where(self._answered, part=READING)
+        if where(of_reading, status=MISMATCH):
+            return say("parity.read_other_rows")
+        if of_reading:
+            rows = sum(check.r for check in where(of_reading, measure="rows_used"))
+            return say("parity.read_same_rows", rows=int(rows))
         if self.engine:
-            sample = ", and a sample of them" if where(self.checks, reason=ON_A_SAMPLE) else ""
-            return f"R checked the rows as {self.engine} read and counted them{sample}."
-        return "R checked the rows as we read them."
+            has_sample = bool(where(self.checks, reason=ON_A_SAMPLE))
+            return say("parity.rows_from_engine", engine=self.engine, has_sample=has_sample)
+        return say("parity.rows_from_us")
 
     def _confirmed(self) -> Iterator[str]:
-        estimates = [c for c in where(self.checks, part="estimate") if c.status != NO_COUNTERPART]
-        known = where(estimates, status=KNOWN_DIFFERENCE)
-        by_package = [c for c in where(estimates, status=MATCH) if c.source != DEFINITION]
-        theirs = set(distinct(by_package, "measure"))
-        if by_package:
-            names = sorted(distinct(by_package, "source"), key=lambda name: name == "stats")
-            packages = f"package{'s' * (len(names) > 1)} {in_words(names)}"
-            yield f"Its {packages} gave the same {self._named(by_package)}."
-        if ours := [each for each in estimates if each.measure not in theirs]:
-            yield f"Our own definitions, run in R, gave the same {self._named(ours)}."
-        if known:
-            yield f"Some of the packages' figures differ by definition ({self._named(known)})."
+        """Yield what R's packages confirmed, and what only our definitions in R did."""
+        estimates = where(self._answered, part="estimate")
+        matches = where(estimates, status=MATCH)
+        by_packages = [check for check in matches if check.source != DEFINITION]
+        if by_packages:
+            packages = sorted(distinct(by_packages, "source"), key=lambda name: name == "stats")
+            yield say("parity.by_packages", packages=packages, titles=self._titles_of(by_packages))
+        of_packages = set(distinct(by_packages, "measure"))
+        if others := [check for check in estimates if check.measure not in of_packages]:
+            yield say("parity.by_definitions", titles=self._titles_of(others))
+        if differing := where(estimates, status=KNOWN_DIFFERENCE):
+            yield say("parity.known_differences", titles=self._titles_of(differing))
 
     def limits(self) -> Iterator[str]:
-        notes = (each.note or "" for each in self.checks)
-        if lacking := dict.fromkeys(
-            n.partition(f" {NOT_INSTALLED}")[0].split()[-1] for n in notes if NOT_INSTALLED in n
-        ):
-            yield f"This R lacks {in_words(list(lacking))}, so it took our definitions instead."
-        left = [c for c in where(self.checks, status=NO_COUNTERPART) if c.reason != ON_A_SAMPLE]
-        if left:
-            example = ", such as resampled intervals" if where(left, reason=RANDOM_DRAWS) else ""
-            share = len(left) / len(self.checks)
-            part = "under 1%" if share < 0.01 else f"{share:.0%}"
-            yield f"R could not repeat {part} of the results{example}."
+        """Yield what the check could not do."""
+        if packages := distinct(self.checks, "absent_package"):
+            yield say("parity.absent_packages", packages=packages)
+        unanswered = where(self.checks, status=NO_COUNTERPART)
+        if left := [check for check in unanswered if check.reason != ON_A_SAMPLE]:
+            has_draws = bool(where(left, reason=RANDOM_DRAWS))
+            yield say(
+                "parity.not_repeated", share=len(left) / len(self.checks), has_draws=has_draws
+            )
 
-    def _named(self, checks: list[Check]) -> str:
-        names = dict.fromkeys(each.measure for each in checks)
+    def _titles_of(self, checks: list[Check]) -> list[str]:
+        """Return the titles of the checks' measures, the most prominent first."""
+        names = distinct(checks, "measure")
         titles = [title for name, title in self.titles.items() if name in names]
-        titles += [name.replace("_", " ") for name in names if name not in self.titles]
-        return some_of(titles)
+        return titles + [name.replace("_", " ") for name in names if name not in self.titles]
 
     def __str__(self) -> str:
         return ": ".join(self.verdict)
@@ -155,10 +164,13 @@ class Parity(Result[ParityRecord]):
 
 
 def describe_mismatches(parity: ParityRecord, most: int = 10) -> str:
-    rows = where(parity.checks, status=MISMATCH)
-    lines = [
-        f"{row.measure} ({row.place}): Python {row.python!r}, R {row.r!r}. {row.note or ''}\n"
-        f"    {row.r_call}"
-        for row in rows[:most]
-    ]
-    return "\n".join(lines + ([f"and {len(rows) - most:,} more"] if len(rows) > most else []))
+    """Return the first few mismatches, each with both values and its R call."""
+    mismatches = where(parity.checks, status=MISMATCH)
+    lines = []
+    for check in mismatches[:most]:
+        values = f"Python {check.python!r}, R {check.r!r}"
+        lines.append(f"{check.measure} ({check.which}): {values}. {check.note or ''}")
+        lines.append(f"    {check.r_call}")
+    if len(mismatches) > most:
+        lines.append(f"and {len(mismatches) - most:,} more")
+    return "\n".join(lines)

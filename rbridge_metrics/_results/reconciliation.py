@@ -9,14 +9,15 @@ from typing import Literal, NamedTuple
 import pandas as pd
 
 from rbridge_metrics._core import digits
-from rbridge_metrics._core.digits import figure
-from rbridge_metrics._errors import counted, in_words, mid_sentence
 from rbridge_metrics._findings import Finding, Note
+from rbridge_metrics._phrases import in_words, mid_sentence
 from rbridge_metrics._results.display import framed, listing, lit, table
-from rbridge_metrics._results.records import Document, Result, named_rows
+from rbridge_metrics._results.frames import named_rows
+from rbridge_metrics._results.records import Document, Result
 from rbridge_metrics._results.selecting import title_of
+from rbridge_metrics._sentences import say, sentences_in_order
 
-Kind = Literal["scores", "values", "classes", "probabilities"]
+PredictionKind = Literal["scores", "values", "classes", "probabilities"]
 Status = Literal["agrees", "equivalent", "incomplete", "differs"]
 # With one of these, the figures of the two sides are not of the same rows.
 _OF_OTHER_ROWS = ("missing_on_one_side", "truth_differs")
@@ -40,18 +41,16 @@ class Margin(NamedTuple):
 
     @property
     def sentence(self) -> str:
-        subject, margin = f"The difference in {mid_sentence(self.title)}", f"±{self.margin:g}"
-        if math.isnan(self.low + self.high):
-            both = f"{figure(self.b)} against {figure(self.a)}"
-            return f"{subject}, {both}, has no interval, so it is not shown to be within {margin}."
-        evidence = f"{figure(self.b - self.a)} ({figure(self.low)} to {figure(self.high)})"
-        place = "within" if self.is_met else "not wholly within"
-        return f"{subject} is {evidence}, {place} {margin}. {self.caution or ''}".strip()
+        has_interval = not math.isnan(self.low + self.high)
+        key = "margin" if has_interval else "margin_without_interval"
+        return say(f"reconciliation.{key}", **self._asdict(), is_met=self.is_met)
 
 
 @dataclass(frozen=True)
 class ReconciliationSetup:
-    kind: Kind
+    """What was compared, and how closely it had to agree."""
+
+    kind: PredictionKind
     names: tuple[str, str]
     sha256: tuple[str | None, str | None]
     id: str | None
@@ -66,6 +65,8 @@ class ReconciliationSetup:
 
 @dataclass(frozen=True, eq=False)
 class ReconciliationRecord:
+    """All that a comparison of predictions A and B found, as plain data."""
+
     summary: dict[str, float]
     notes: list[Note]
     worst: pd.DataFrame
@@ -85,14 +86,16 @@ class ReconciliationRecord:
 
     @property
     def pairs_are_equal(self) -> bool:
-        """No pair differs beyond the tolerance, or in its class."""
+        """Whether no pair differs beyond the tolerance, or in its class."""
         changes = self.setup.classes_must_agree and self.summary.get("rows_changing_class")
         return not (self.summary["rows_differing"] or changes)
 
     @property
     def pairs_are_equivalent(self) -> bool:
+        """Whether there are margins, and all are met on the same rows."""
         has_other_rows = any(note.code in _OF_OTHER_ROWS for note in self.notes)
-        return bool(self.margins) and all(m.is_met for m in self.margins) and not has_other_rows
+        are_met = all(margin.is_met for margin in self.margins)
+        return bool(self.margins) and are_met and not has_other_rows
 
     @property
     def status(self) -> Status:
@@ -111,36 +114,41 @@ class ReconciliationRecord:
 
     @property
     def verdict(self) -> tuple[str, str]:
+        """One sentence, and what it rests on."""
+        if self.status == "differs":
+            headline = say("reconciliation.differ")
+        elif self.status == "equivalent":
+            headline = say("reconciliation.equivalent", margins=self.within)
+        elif self.summary.get("rows_changing_class"):
+            headline = say("reconciliation.agree_but_for_classes")
+        else:
+            headline = say("reconciliation.agree")
         grounds = [self.about_rows]
         if not self.pairs_are_equal:
             grounds += [margin.sentence for margin in self.margins]
-        words = "agree" if self.ok else "differ"
-        if self.status == "equivalent":
-            words = f"are equivalent, within {self.within}"
-        elif self.ok and self.summary.get("rows_changing_class"):
-            words = "agree within the tolerance, but not in every class"
-        return f"The predictions {words}.", " ".join(grounds)
+        return headline, sentences_in_order(*grounds)
 
     @property
     def about_rows(self) -> str:
-        summary, setup, limit = self.summary, self.setup, ""
-        if setup.kind != "classes":
-            limit = f" by more than {setup.tolerance:g}"
-            if setup.relative_tolerance:
-                limit += f" and by more than {setup.relative_tolerance:g} of their size"
-        compared = counted(int(summary["rows_compared"]), "row")
-        parts = [f"{int(summary['rows_differing']):,} of {compared} differ{limit}"]
-        if not math.isnan(summary.get("largest_difference", math.nan)):
-            parts.append(f"the largest difference is {figure(summary['largest_difference'])}")
-        if setup.kind != "classes" and "rows_changing_class" in summary:
-            cut = "" if setup.threshold is None else f"at a cut-off of {setup.threshold:.6g} "
-            changed = counted(int(summary["rows_changing_class"]), "row")
-            parts.append(f"{cut}the class changes in {changed}")
-        if len(self.unmatched):
-            parts.append(f"{counted(len(self.unmatched), 'id')} could not be paired")
-        return "; ".join(parts) + "."
+        """The sentence that counts the rows that differ."""
+        summary, setup = self.summary, self.setup
+        are_numbers = setup.kind != "classes"
+        largest = summary.get("largest_difference", math.nan)
+        changing = summary.get("rows_changing_class") if are_numbers else None
+        return say(
+            "reconciliation.rows",
+            differing=int(summary["rows_differing"]),
+            compared=int(summary["rows_compared"]),
+            tolerance=setup.tolerance if are_numbers else None,
+            relative=setup.relative_tolerance,
+            largest=None if math.isnan(largest) else largest,
+            changing=None if changing is None else int(changing),
+            threshold=setup.threshold,
+            unpaired=len(self.unmatched),
+        )
 
     def metrics_in_words(self) -> list[list[str]]:
+        """Return each measure's title, both sides' figures and their difference, as text."""
         return [
             [title_of(row), *map(digits.figure, (row.a, row.b, row.difference))]
             for row in named_rows(self.metrics)
@@ -148,7 +156,11 @@ class ReconciliationRecord:
 
 
 def margins_table(margins: list[Margin]) -> pd.DataFrame:
-    rows = [(m.measure, m.margin, m.a, m.b, m.b - m.a, m.low, m.high, m.is_met) for m in margins]
+    """Return the margins as the table `Reconciliation.margins`."""
+    rows = [
+        {**margin._asdict(), "difference": margin.b - margin.a, "met": margin.is_met}
+        for margin in margins
+    ]
     columns = ["measure", "margin", "a", "b", "difference", "low", "high", "met"]
     return pd.DataFrame(rows, columns=columns)
 

@@ -1,9 +1,8 @@
-"""What was evaluated and how, the small records of a result, and the columns of its tables."""
+"""The small records of a result: what was evaluated and how, a comparison, and a gate's verdict."""
 
 import os
 import platform
 import re
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache, cached_property
@@ -11,50 +10,37 @@ from importlib.metadata import version
 from typing import Any, Generic, Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
-from pandas.api.types import is_list_like
 
 from rbridge_metrics._core.estimates import Key, Record
 from rbridge_metrics._core.measure import MeasureInfo
 from rbridge_metrics._data.roster import Roster
 from rbridge_metrics._data.splits import Splits
-from rbridge_metrics._errors import InputError, quoted
-from rbridge_metrics._tasks.registry import TASKS
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._phrases import quoted
 
-SYNTAX = re.compile(
-    r"\s*((?P<model>.+?)/)??"
-    r"(?P<measure>\w+)(\[(?P<label>.+)\]|\.(?P<average>macro|weighted|micro))?"
-    r"(?P<diff>\.diff)?(\.(?P<end>low|high))?(@(?P<place>.+?))?"
-    r"\s*(?P<operator>[<>]=?)\s*(?P<limit>[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?)\s*",
-    re.IGNORECASE,
+# A gate, such as `glm/recall[setosa].low@each >= 0.9`.
+GATE_SYNTAX = re.compile(
+    r"""\s*
+    ((?P<model>.+?)/)??
+    (?P<measure>\w+)
+    (\[(?P<label>.+)\] | \.(?P<average>macro|weighted|micro))?
+    (?P<diff>\.diff)?
+    (\.(?P<end>low|high))?
+    (@(?P<place>.+?))?
+    \s* (?P<operator>[<>]=?)
+    \s* (?P<limit>[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?) \s*""",
+    re.IGNORECASE | re.VERBOSE,
 )
 
 # "resampled" rows are cross-validated or out-of-bag, and nothing says which.
 RowKind = Literal["apparent", "cross-validated", "out-of-bag", "resampled", "held out"]
 Light = Literal["green", "amber", "red", "pending"]
 FEWEST_SHOWN = 5  # persons in a part of the rows, for a document to give more than its size
-REPEATS_WITHOUT_ID = "Cases may occur several times without an id."
 WITHHELD = f"Figures of fewer than {FEWEST_SHOWN} cases are withheld."
-
-TEXT, NUMBER, WHOLE, FLAG = "object", "float64", "int64", "bool"
-_KINDS = {"$": TEXT, "#": WHOLE, "?": FLAG}  # by a name's last sign
-_KEYS = "model$ split$ group$ fold$ scope$ measure$ label$ average$"
-MAIN_TABLES = {
-    "metrics": f"{_KEYS} estimate low high method$ n# note$ caution$",
-    "comparisons": "model$ baseline$ measure$ difference low high p_value p_adjusted method$ "
-    "caution$ split$ group$",
-    "requirements": "requirement$ model$ value met? split$ group$ baseline$ light$ note$ measure$",
-    "parity": f"{_KEYS} part$ r_call$ python r difference status$ note$ source$",
-}
-OF_ANY_TASK = {
-    "sizes": "split$ group$ n# events subjects subjects_with_event",
-    "split_differences": "model$ split$ measure$ difference low high p_value method$",
-    "group_tests": "model$ by$ measure$ p_value method$",
-}
 
 
 def time_stamp() -> str:
-    """The time in ISO 8601; SOURCE_DATE_EPOCH fixes it, for output that repeats byte for byte."""
+    """Return the time in ISO 8601. SOURCE_DATE_EPOCH fixes it, for output that repeats exactly."""
     fixed = os.environ.get("SOURCE_DATE_EPOCH")
     try:
         moment = datetime.fromtimestamp(int(fixed), UTC) if fixed else datetime.now(UTC)
@@ -67,6 +53,7 @@ def time_stamp() -> str:
 
 @cache
 def library_versions() -> dict[str, str]:
+    """Return the versions of this package, of Python and of the libraries that compute."""
     packages = {name: version(name) for name in ("NumPy", "SciPy", "pandas")}
     own = {"rbridge_metrics": version("rbridge-metrics"), "Python": platform.python_version()}
     return own | packages
@@ -74,6 +61,8 @@ def library_versions() -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Setup:
+    """What was evaluated and how. It is saved, so its fields keep their names."""
+
     task: str
     models: list[str]
     rows_used: int
@@ -87,7 +76,7 @@ class Setup:
     # What a report needs of the task, which the release that renders it may not have.
     title: str
     measures: dict[str, MeasureInfo]
-    shown: dict[str, list[str]]  # measures, by their place in the report
+    shown: dict[str, list[str]]  # measures, by the slot of the report that shows them
     sections: list[str]
     levels: list[str] = field(default_factory=list)
     positive: str | None = None
@@ -126,7 +115,7 @@ class Setup:
 
     @property
     def all_models(self) -> list[str]:
-        """With those that lost every row."""
+        """The models, with any that lost every row."""
         return self.roster.models or self.models
 
     @property
@@ -139,22 +128,26 @@ class Setup:
         return "grade" in self.columns_of(model)
 
     def columns_of(self, model: str) -> dict[str, Any]:
-        by_model = self.columns.get("models") or {model: {}}  # stacked models share one entry
-        return dict(by_model.get(model, next(iter(by_model.values()))))
+        """Return the names of a model's columns, by argument."""
+        by_model = self.columns.get("models") or {model: {}}
+        shared = next(iter(by_model.values()))  # stacked models have one entry
+        return dict(by_model.get(model, shared))
 
     def is_small(
         self, split: str | None, group: str | None = None, fold: str | None = None
     ) -> bool:
+        """Return whether a subset has too few persons for a document to show its figures."""
         return (split, group, fold) in self._small
 
     @cached_property
     def _small(self) -> set[tuple[str | None, ...]]:
         return set(map(tuple, self.small))
 
-    def for_verdict(self) -> tuple[dict[str, str], str | None]:
-        """What `Parity` needs besides its checks."""
+    @property
+    def titles(self) -> dict[str, str]:
+        """The measures' titles, with the headline measures first."""
         names = dict.fromkeys([*self.shown.get("headlines", ()), *self.measures])
-        return {name: self.measures[name].title for name in names}, self.engine
+        return {name: self.measures[name].title for name in names}
 
 
 class Comparison(NamedTuple):
@@ -176,7 +169,7 @@ class Comparison(NamedTuple):
 
     @property
     def key(self) -> Key:
-        """That of R's checks of it."""
+        """The key under which R's checks of it are filed."""
         against = f"against {self.baseline}"
         return Key(self.measure, self.model, self.split, self.group, label=against)
 
@@ -194,6 +187,7 @@ class Gate(NamedTuple):
     baseline: str | None = None
     note: str | None = None
     measure: str | None = None  # the one that was judged
+    is_withheld: bool = False  # its value is, from a document
 
 
 @dataclass(frozen=True)
@@ -220,57 +214,5 @@ class Result(Generic[Record]):
 
 
 def record_of(result: Result[Record]) -> Record:
+    """Return the record behind a public result."""
     return result._record
-
-
-def detail_tables() -> dict[str, str]:
-    """The tables behind the report, most of which the tasks declare."""
-    declared = (each for task in TASKS.values() for each in task.tables.items())
-    return {name: f"model$ {columns}" for name, columns in declared} | OF_ANY_TASK
-
-
-def column_types(name: str) -> dict[str, str]:
-    """The type of each column."""
-    columns = (MAIN_TABLES.get(name) or detail_tables()[name]).split()
-    return {column.rstrip("$#?"): _KINDS.get(column[-1], NUMBER) for column in columns}
-
-
-def from_parts(name: str, parts: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
-    """Stack columns. Within a part, one value fills a column, and an absent one is missing."""
-    if (
-        name not in MAIN_TABLES and name not in detail_tables()
-    ):  # saved by a task that is not installed
-        return pd.concat([pd.DataFrame(dict(part)) for part in parts], ignore_index=True)
-    sizes = [max((len(v) for v in part.values() if is_list_like(v)), default=1) for part in parts]
-
-    def column(key: str, kind: str) -> "pd.Series[Any]":
-        if kind == FLAG and any(flag is None for part in parts for flag in part[key]):
-            return pd.Series([flag for part in parts for flag in part[key]], dtype="boolean")
-        if kind == WHOLE and any(np.any(pd.isna(part.get(key))) for part in parts):
-            kind = NUMBER  # some are withheld
-        values = np.empty(sum(sizes), dtype=kind)
-        for part, size, end in zip(parts, sizes, np.cumsum(sizes, dtype=int), strict=True):
-            values[end - size : end] = np.asarray(part.get(key), dtype=kind)
-        return pd.Series(values, dtype=kind, copy=False)  # objects behave alike in pandas 2 and 3
-
-    return pd.DataFrame(
-        {key: column(key, kind) for key, kind in column_types(name).items()}, copy=False
-    )
-
-
-def from_records(name: str, records: Sequence[object]) -> pd.DataFrame:
-    return from_parts(
-        name, [{key: [getattr(r, key) for r in records] for key in column_types(name)}]
-    )
-
-
-def rows_with(table: pd.DataFrame, **keys: object) -> pd.DataFrame:
-    """The rows with these values; None matches a missing value."""
-    for key, value in keys.items():
-        table = table[table[key].isna() if value is None else table[key] == value]
-    return table
-
-
-def named_rows(table: pd.DataFrame) -> list[Any]:
-    """The rows as named tuples."""
-    return list(table.itertuples(index=False))

@@ -1,25 +1,25 @@
-"""The result of `verify`."""
+"""The result of `verify`: its record, its overall status, and the sentences of its verdict."""
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from rbridge_metrics._core import digits
 from rbridge_metrics._core.arrays import Codes
-from rbridge_metrics._errors import counted, in_words, listed, option, quoted
+from rbridge_metrics._core.predictions import present
 from rbridge_metrics._findings import Finding, Note
+from rbridge_metrics._phrases import counted, in_words
 from rbridge_metrics._results import display
-from rbridge_metrics._results.reconciliation import ReconciliationRecord, Status, margins_table
+from rbridge_metrics._results.reconciliation import Status, margins_table
 from rbridge_metrics._results.records import Document, Result
+from rbridge_metrics._results.verdicts import FigureStatus, FigureVerdict, PortVerdict
+from rbridge_metrics._sentences import say, sentences_in_order
 
-FigureStatus = Literal["match", "explained", "unexplained", "not_compared"]
 Folds = list[tuple[Codes, Codes]]
 
 COLUMNS = [
@@ -38,11 +38,14 @@ COLUMNS = [
 ]
 STATUSES: tuple[FigureStatus, ...] = ("unexplained", "explained", "not_compared", "match")
 _GRAVEST_FIRST: tuple[Status, ...] = ("differs", "incomplete", "equivalent", "agrees")
-_FAILURES = ("unexplained", "port differs", "not accepted")
+# The outcomes of figures that make a result differ, the gravest first, with their headlines.
+_FAILURES = {
+    "unexplained": "verdict.unexplained",
+    "port differs": "verdict.differ_in_port",
+    "not accepted": "verdict.not_accepted",
+}
 _MOST_AT_A_LINE = 20
 _MOST_LISTED = 12
-_OF_A_P_VALUE = 1e-2
-_OF_A_PORT = 1e-5  # predictions that agree to 1e-6 move a figure by less, or by less of its size
 _TALLY = {  # by outcome, what is said of one figure and of several
     "match": ("equals ours", "equal ours"),
     "accepted": ("differs by an accepted convention", "differ by accepted conventions"),
@@ -59,80 +62,8 @@ _TALLY = {  # by outcome, what is said of one figure and of several
 }
 
 
-class FigureVerdict(NamedTuple):
-    """A row of `Verification.table`, and what a report says of it."""
-
-    name: str
-    theirs: float
-    printed: str  # with the digits to which it was judged
-    status: FigureStatus
-    measure: str | None = None
-    title: str = ""  # of our figure, with its model, class and rows
-    ours: float = math.nan
-    conventions: tuple[str, ...] = ()
-    note: str = ""
-    ok: bool = False  # it matches, its conventions are accepted, or it is rightly not compared
-    accept: tuple[str, ...] = ()  # the codes of its conventions
-    about: tuple[str, ...] = ()  # its models, its split and its group
-    line: int | None = None  # in a script that was recorded
-    call: str = ""  # the function that gave it
-    port: float = math.nan  # ours again, from the port's predictions in place of R's
-    port_differs: bool = False
-    is_by_hand: bool = False  # it was found in what the script printed or kept
-    rows: int | None = None  # behind it, where a script's figure is of known predictions
-    step: int | None = None  # of the recording
-    is_ignored: bool = False
-
-    def with_port(self, port: float, tolerance: float) -> "FigureVerdict":
-        allowed = tolerance + _OF_A_PORT * max(1, abs(self.ours))
-        if self.is_p_value and not tolerance:
-            allowed = _OF_A_P_VALUE * self.ours
-        is_undefined = math.isnan(port) and math.isnan(self.ours)
-        if not self.ok or is_undefined or port == self.ours or abs(port - self.ours) <= allowed:
-            return self._replace(port=port)
-        note = "The port's predictions give another figure."
-        return self._replace(
-            status="unexplained", ok=False, note=note, port=port, port_differs=True
-        )
-
-    @property
-    def is_p_value(self) -> bool:
-        """However small, it is compared by its own size."""
-        return bool(re.search(r"(?i)p.?value$|:p$", self.name))
-
-    @property
-    def shown_port(self) -> str:
-        return digits.exact(self.port) if self.port_differs or not math.isnan(self.port) else ""
-
-    @property
-    def located(self) -> str:
-        return self.name if self.line is None else f"{self.name} (line {self.line})"
-
-    @property
-    def shown_ours(self) -> str:
-        return "" if self.status == "not_compared" else digits.exact(self.ours)
-
-    @property
-    def reason(self) -> str:
-        when = f"It fits when {' and '.join(self.conventions)}." if self.conventions else ""
-        return f"{when} {self.note}".strip()
-
-    @property
-    def outcome(self) -> str:
-        """Its status in words, with whether that passes."""
-        if self.port_differs:
-            return "port differs"
-        if self.status == "explained":
-            return "accepted" if self.ok else "not accepted"
-        if self.is_ignored:
-            return "ignored"
-        if self.status == "not_compared" and self.line is not None:
-            return "not recomputed"
-        return "not judged" if self.ok and self.status != "match" else self.status.replace("_", " ")
-
-
 class PredictionSummary(NamedTuple):
-    """Of some predictions that a script made."""
+    """What a report says of some predictions that a script made."""
 
     model: str
     line: int
@@ -142,71 +73,6 @@ class PredictionSummary(NamedTuple):
     has_truth: bool
     is_training: bool
     label: str  # by which a port's verdict names it
-
-
-@dataclass(frozen=True)
-class PortVerdict:
-    """One model of a port, against R's predictions for the same rows."""
-
-    model: str  # empty for a port's only model
-    split: str = ""
-    against: str = ""
-    compared: list[ReconciliationRecord] = field(default_factory=list)  # its numbers, its classes
-    problem: str = ""  # why it differs, beyond its predictions
-    lacks: str = ""  # why it was not compared, or not wholly
-    described: str = ""  # `against`, with where the script put those predictions
-    described_classes: str = ""  # likewise, of those with which the port's own classes are compared
-    has_uncompared_classes: bool = False
-
-    @property
-    def name(self) -> str:
-        return ", ".join(filter(None, [self.model, self.split]))
-
-    @property
-    def rows_lacking(self) -> int:
-        """How many of R's rows the port does not have."""
-        problems = (each.unmatched["problem"] for each in self.compared)
-        return max((int((each == "missing from B").sum()) for each in problems), default=0)
-
-    @property
-    def status(self) -> Status:
-        has_other_rows = any(len(each.unmatched) > self.rows_lacking for each in self.compared)
-        unequal = [each for each in self.compared if not each.pairs_are_equal]
-        if self.problem or has_other_rows or not all(each.pairs_are_equivalent for each in unequal):
-            return "differs"
-        if self.lacks or self.rows_lacking or not self.compared:
-            return "incomplete"
-        return "equivalent" if unequal else "agrees"
-
-    @property
-    def ok(self) -> bool:
-        return self.status in ("agrees", "equivalent")
-
-    @property
-    def findings(self) -> list[Finding]:
-        return [finding for each in self.compared for finding in each.findings]
-
-    @property
-    def telling(self) -> ReconciliationRecord | None:
-        return min(self.compared, key=lambda each: each.pairs_are_equal, default=None)
-
-    @property
-    def verdict(self) -> str:
-        port = f"The port's {quoted(self.name)}" if self.name else "The port"
-        if self.telling is None:
-            return f"{port} was not compared. {self.lacks}"
-        said = [self._against(each, port) for each in self.compared]
-        if not self.telling.pairs_are_equal:
-            said += [margin.sentence for margin in self.telling.margins]
-        if self.has_uncompared_classes:
-            said.append("Its classes were not compared, since none were found in the script.")
-        return " ".join(filter(None, [*said, self.problem, self.lacks]))
-
-    def _against(self, compared: ReconciliationRecord, port: str) -> str:
-        kind = compared.setup.kind
-        subject = port if compared is self.compared[0] else "Its classes"
-        theirs = self.described_classes if kind == "classes" else self.described
-        return f"{subject} against the {kind} of R's {theirs}: {compared.about_rows}"
 
 
 @dataclass(frozen=True)
@@ -220,6 +86,8 @@ class ShownStatement:
 
 @dataclass(frozen=True)
 class VerificationSetup:
+    """What was verified, and with what."""
+
     source: str | None  # the name of the script or table
     source_sha256: str | None
     arguments: dict[str, Any]  # those that name columns or settings
@@ -248,6 +116,8 @@ class VerificationSetup:
 
 @dataclass(frozen=True, eq=False)
 class VerificationRecord:
+    """All that `verify` found, as plain data."""
+
     notes: tuple[str, ...]
     verdicts: list[FigureVerdict]
     setup: VerificationSetup
@@ -288,10 +158,15 @@ class VerificationRecord:
             return any(port.status == "equivalent" for port in self.ports)
         return figure.ok or (self.has_port and figure.outcome == "not recomputed")
 
+    @property
+    def _failing(self) -> list[FigureVerdict]:
+        return [figure for figure in self.verdicts if not self.passes(figure)]
+
     @cached_property
     def status(self) -> Status:
+        """The gravest status of any port, figure or gap."""
         statuses = [port.status for port in self.ports]
-        for figure in (each for each in self.verdicts if not self.passes(each)):
+        for figure in self._failing:
             statuses.append("incomplete" if figure.status == "not_compared" else "differs")
         is_compared = self.has_port or self.having("match", "explained")
         if self.lacking or self.has_gaps or not is_compared:
@@ -304,41 +179,51 @@ class VerificationRecord:
 
     @property
     def light(self) -> str:
-        return "green" if self.ok else "amber" if self.status == "incomplete" else "red"
+        if self.ok:
+            return "green"
+        return "amber" if self.status == "incomplete" else "red"
 
     def having(self, *statuses: FigureStatus) -> list[FigureVerdict]:
-        """Within each status, those that fail come first."""
-        ordered = sorted(self.verdicts, key=lambda each: each.ok)
-        return [each for status in statuses for each in ordered if each.status == status]
+        """Return the figures of these statuses. Within each, those that fail come first."""
+        ordered = sorted(self.verdicts, key=lambda figure: figure.ok)
+        return [figure for status in statuses for figure in ordered if figure.status == status]
 
     def abridged(self) -> tuple[list[FigureVerdict], dict[tuple[int, str], int]]:
-        """Without the later matches of a call in a loop, which are counted by line and call."""
-        shown, matches = [], Counter[tuple[int, str]]()
-        for each in self.verdicts:
-            key = each.line or 0, each.call
-            matches[key] += (is_counted := each.line is not None and each.status == "match")
-            if not is_counted or matches[key] <= _MOST_AT_A_LINE:
-                shown.append(each)
-        return shown, {k: n - _MOST_AT_A_LINE for k, n in matches.items() if n > _MOST_AT_A_LINE}
+        """Return the figures to show, and by line and call how many later matches are left out.
+
+        A call in a loop would otherwise fill the report.
+        """
+        shown = []
+        matches: Counter[tuple[int, str]] = Counter()
+        for figure in self.verdicts:
+            if figure.line is not None and figure.status == "match":
+                matches[figure.line, figure.call] += 1
+                if matches[figure.line, figure.call] > _MOST_AT_A_LINE:
+                    continue
+            shown.append(figure)
+        beyond = {key: count - _MOST_AT_A_LINE for key, count in matches.items()}
+        return shown, {key: count for key, count in beyond.items() if count > 0}
 
     def by_reason(self, *statuses: FigureStatus) -> Iterator[tuple[str, str]]:
         """Yield the names of some figures, and the reason that they have in common."""
         alike = defaultdict[str, list[str]](list)
-        for each in self.having(*statuses):
-            lead = f"{each.outcome.capitalize()}. " if each.status == "not_compared" else ""
-            if not each.port_differs:
-                alike[lead + each.reason].append(each.located)
+        for figure in self.having(*statuses):
+            lead = f"{figure.outcome.capitalize()}. " if figure.status == "not_compared" else ""
+            if not figure.port_differs:
+                alike[lead + figure.reason].append(figure.located)
         for reason, names in alike.items():
             if len(names) > _MOST_LISTED:
                 names[_MOST_LISTED:] = [f"{len(names) - _MOST_LISTED:,} more"]
             yield in_words(names), reason
 
     def parameters_table(self) -> pd.DataFrame:
+        """Return the model's parameters in long form, for R."""
         kinds = self.parameters().items()
         rows = [(kind, name, value) for kind, values in kinds for name, value in values.items()]
         return pd.DataFrame(rows, columns=["kind", "name", "value"])
 
     def folds_table(self) -> pd.DataFrame:
+        """Return the rows of each fold in long form, for R."""
         parts = [
             pd.DataFrame({"fold": fold, "part": part, "position": rows})
             for fold, pair in enumerate(self.folds, start=1)
@@ -346,93 +231,103 @@ class VerificationRecord:
         ]
         return pd.concat(parts) if parts else pd.DataFrame()
 
+    @cached_property
+    def _outcomes(self) -> Counter[str]:
+        """How many figures have each outcome."""
+        return Counter(figure.outcome for figure in self.verdicts)
+
     @property
     def verdict(self) -> tuple[str, str]:
         """A few words, and what they rest on."""
-        counts = Counter(each.outcome for each in self.verdicts)
-        tally = [counted(counts[each], *words) for each, words in _TALLY.items() if counts[each]]
-        grounds = [port.verdict for port in self.ports if not self.setup.script_read_the_rows]
-        if tally:
-            grounds.append(f"Of {counted(len(self.verdicts), 'figure')}, {in_words(tally)}.")
-        grounds += self._limits() if self.ok else self._advice()
-        narrowings = [self.narrowing] if self.narrowing else []
-        if self.ok and any(port.has_uncompared_classes for port in self.ports):
-            narrowings.append("scores only")
-        if self.ok and counts["not recomputed"]:
-            narrowings.append(f"{counted(counts['not recomputed'], 'figure')} not recomputed")
-        if counts["ignored"]:
-            narrowings.append(f"{counted(counts['ignored'], 'figure')} ignored")
-        claim = f" ({'; '.join(narrowings)})" if narrowings else ""
-        return f"{self._headline(counts)}{claim}.", " ".join(grounds)
+        headline = self._headline()
+        if narrowings := list(self._narrowings()):
+            headline += f" ({'; '.join(narrowings)})"
 
-    def _headline(self, counts: Counter[str]) -> str:
+        grounds = []
+        if not self.setup.script_read_the_rows:
+            grounds += [port.verdict for port in self.ports]
+        if self.verdicts:
+            outcomes = [
+                counted(self._outcomes[outcome], *words)
+                for outcome, words in _TALLY.items()
+                if self._outcomes[outcome]
+            ]
+            grounds.append(say("grounds.tally", figures=len(self.verdicts), outcomes=outcomes))
+        grounds += self._limits() if self.ok else self._advice()
+        return f"{headline}.", sentences_in_order(*grounds)
+
+    def _narrowings(self) -> Iterator[str]:
+        """Yield what the headline does not cover."""
+        if self.narrowing:
+            yield self.narrowing
+        if self.ok and any(port.has_uncompared_classes for port in self.ports):
+            yield "scores only"
+        if self.ok and self._outcomes["not recomputed"]:
+            yield f"{counted(self._outcomes['not recomputed'], 'figure')} not recomputed"
+        if self._outcomes["ignored"]:
+            yield f"{counted(self._outcomes['ignored'], 'figure')} ignored"
+
+    def _headline(self) -> str:
         if self.status == "equivalent":
-            port = next(port.telling for port in self.ports if port.status == "equivalent")
-            return f"The port is equivalent to the script, within {port.within if port else ''}"
+            port = next(port for port in self.ports if port.status == "equivalent")
+            return say("verdict.equivalent", margins=present(port.most_telling).within)
         if self.status == "agrees":
-            words = "The port agrees with the script" if self.has_port else "The figures match"
-            return f"{words}, under the accepted conventions" if counts["accepted"] else words
+            has_conventions = bool(self._outcomes["accepted"])
+            return say("verdict.agrees", has_port=self.has_port, has_conventions=has_conventions)
         if any(port.status == "differs" for port in self.ports):
-            return "The port differs from the script"
+            return say("verdict.port_differs")
         if self.status == "differs":
-            failing = Counter(each.outcome for each in self.verdicts if not self.passes(each))
-            worst = next(outcome for outcome in _FAILURES if failing[outcome])
-            one, several = _TALLY[worst]
-            return counted(failing[worst], f"figure {one}", f"figures {several}")
-        return f"Incomplete: {self._what_is_not_covered()}"
+            failing = Counter(figure.outcome for figure in self._failing)
+            gravest = next(outcome for outcome in _FAILURES if failing[outcome])
+            return say(_FAILURES[gravest], figures=failing[gravest])
+        return self._what_is_not_covered()
 
     def _what_is_not_covered(self) -> str:
+        """Return the headline of an incomplete result."""
+        is_recorded = self.setup.is_recorded
         if any(not port.compared for port in self.ports):
-            return (
-                "the port was not compared"
-                if self.setup.is_recorded
-                else "the port lacks predictions"
-            )
+            return say("verdict.port_not_compared" if is_recorded else "verdict.no_predictions")
         if self.lacking or any(port.lacks for port in self.ports):
-            return "the port lacks some of the script's predictions"
+            return say("verdict.lacks_predictions")
         if rows := sum(port.rows_lacking for port in self.ports):
-            return f"the port lacks {counted(rows, 'row')}"
+            return say("verdict.lacks_rows", rows=rows)
         if self.has_gaps:
-            return "part of the script could not be recorded"
+            return say("verdict.not_recorded")
         if not self.having("match", "explained"):
-            return "nothing was compared"
-        left = sum(not self.passes(each) for each in self.verdicts)
-        how = "recomputed" if self.setup.is_recorded else "compared"
-        return counted(left, f"figure was not {how}", f"figures were not {how}")
+            return say("verdict.nothing_compared")
+        return say("verdict.figures_left", figures=len(self._failing), is_recorded=is_recorded)
 
     def _advice(self) -> Iterator[str]:
+        """Yield what to do about a result that is not ok."""
         explained = self.having("explained")
-        if any(not each.ok for each in explained):
-            codes = list(dict.fromkeys(code for each in explained for code in each.accept))
-            yield f"If those conventions are intended, pass {option('accept', codes)}."
+        if any(not figure.ok for figure in explained):
+            codes = dict.fromkeys(code for figure in explained for code in figure.accept)
+            yield say("grounds.accept", codes=list(codes))
         if self.lacking:
-            lacking = "; nor with ".join(self.lacking[:_MOST_LISTED])
-            yield f"Nothing in the port was compared with R's {lacking}."
-            yield f"Add them to the port, or name in {option('against')} just what it is to equal."
-        if any(each.status == "not_compared" and not self.passes(each) for each in self.verdicts):
-            yield f"Check the figures that were left, and then name them in {option('ignore')}."
+            yield say("grounds.lacking", lacking=self.lacking[:_MOST_LISTED])
+        if any(figure.status == "not_compared" for figure in self._failing):
+            yield say("grounds.ignore")
         if not (self.verdicts or self.has_port):
-            if self.setup.is_recorded:
-                yield "The script shows no figure of any predictions that it was seen to make."
-                yield f"If it reads them from a file, name their column in {option('against')}."
-            else:
-                yield 'Name the figures, as in {"auc": 0.85}.'
+            is_recorded = self.setup.is_recorded
+            yield say("grounds.script_shows_nothing" if is_recorded else "grounds.name_the_figures")
 
     def _limits(self) -> Iterator[str]:
         """Yield what a pass does not show."""
-        setup, compared = self.setup, self.having("match", "explained")
+        setup = self.setup
+        compared = self.having("match", "explained")
         if not setup.is_recorded:
-            seen = {model for each in compared for model in each.about}
-            if unseen := [each for each in (*setup.models, *setup.splits) if each not in seen]:
-                yield f"No figure is about {listed(unseen)}."
-            yield "The figures were compared, and not the predictions row by row."
+            seen = {label for figure in compared for label in figure.about}
+            if unseen := [label for label in (*setup.models, *setup.splits) if label not in seen]:
+                yield say("grounds.no_figure_about", labels=unseen)
+            yield say("grounds.figures_only")
         elif setup.script_read_the_rows:
-            yield "R took the port's own predictions, so the model itself was not compared."
+            yield say("grounds.model_not_compared")
         elif not self.ports:
-            yield "They were recomputed from R's own predictions; no port was compared."
-        elif others := sum(not each.shown_port and not math.isnan(each.ours) for each in compared):
-            figures = counted(others, "figure was", "figures were")
-            yield f"{figures} recomputed from R's predictions alone."
+            yield say("grounds.no_port")
+        else:
+            recomputed = [figure for figure in compared if not math.isnan(figure.ours)]
+            if from_r_alone := sum(not figure.shown_port for figure in recomputed):
+                yield say("grounds.from_r_alone", figures=from_r_alone)
 
 
 class Verification(Result[VerificationRecord]):
@@ -477,7 +372,11 @@ class Verification(Result[VerificationRecord]):
 
     @property
     def margins(self) -> pd.DataFrame:
-        judged = [(port.name, port.telling.margins) for port in self._record.ports if port.telling]
+        judged = [
+            (port.name, port.most_telling.margins)
+            for port in self._record.ports
+            if port.most_telling
+        ]
         table = margins_table([margin for _, margins in judged for margin in margins])
         return table.assign(model=[name for name, margins in judged for _ in margins])
 
@@ -491,7 +390,8 @@ class Verification(Result[VerificationRecord]):
 
     @property
     def findings(self) -> list[Finding]:
-        return [*(f for port in self._record.ports for f in port.findings), *self._record.findings]
+        of_ports = [finding for port in self._record.ports for finding in port.findings]
+        return [*of_ports, *self._record.findings]
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
@@ -505,29 +405,35 @@ class Verification(Result[VerificationRecord]):
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each figure, with its status and the reason for it."""
-        verdicts = (each._replace(ok=self._record.passes(each)) for each in self._record.verdicts)
-        rows = [[getattr(each, column) for column in COLUMNS] for each in verdicts]
+        record = self._record
+        figures = [figure._replace(ok=record.passes(figure)) for figure in record.verdicts]
+        rows = [[getattr(figure, column) for column in COLUMNS] for figure in figures]
         kinds = {"theirs": "float64", "ours": "float64", "port": "float64", "line": "Int64"}
         return pd.DataFrame(rows, columns=COLUMNS).astype(kinds)
 
     def __repr__(self) -> str:
-        lines = [
-            f"{each.located}: {each.printed} is {each.status}"
-            + (f" (ours {each.shown_ours})" if each.shown_ours else "")
-            + f". {each.reason}"
-            for each in self._record.having("unexplained", "explained")
-            if not each.port_differs
-        ]
-        lines += [f"{names}: {reason}" for names, reason in self._record.by_reason("not_compared")]
-        if any(port.findings for port in self._record.ports):
+        record = self._record
+        lines = [" ".join(record.verdict)]
+        for figure in record.having("unexplained", "explained"):
+            if not figure.port_differs:
+                ours = f" (ours {figure.shown_ours})" if figure.shown_ours else ""
+                status = f"{figure.printed} is {figure.status}{ours}"
+                lines.append(f"{figure.located}: {status}. {figure.reason}")
+        lines += [f"{names}: {reason}" for names, reason in record.by_reason("not_compared")]
+        if any(port.findings for port in record.ports):
             lines.append("A is R, and B is the port.")
-        said = [*map(str, self.findings), *self.notes]
-        return "\n".join([" ".join(self._record.verdict), *lines, *said])
+        return "\n".join([*lines, *map(str, self.findings), *self.notes])
 
     def _repr_html_(self) -> str:
         rows = [
-            [v.located, v.printed, v.shown_port or v.shown_ours, v.outcome, v.reason]
-            for v in self._record.having(*STATUSES)
+            [
+                figure.located,
+                figure.printed,
+                figure.shown_port or figure.shown_ours,
+                figure.outcome,
+                figure.reason,
+            ]
+            for figure in self._record.having(*STATUSES)
         ]
         return display.framed(
             display.lit(self._record.light, *self._record.verdict),

@@ -1,1 +1,3 @@
-"""The kinds of outcome. Each folder declares a `Task`, with its measures, tables and R code."""
+"""One folder for each kind of outcome. `base.py` says what a task declares, and `registry.py` lists
+them.
+"""

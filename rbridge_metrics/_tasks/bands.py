@@ -1,4 +1,7 @@
-"""Means within bands of a score, with intervals that allow for weights and repeated subjects."""
+"""Means within bands of a score, with variances that allow for weights and repeated subjects.
+
+They give the table of grades, the tenths of a regression and the PSI. `bands.R` has the same in R.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,27 +11,29 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from rbridge_metrics._core.arrays import Codes, Flags, Floats, quantile_places, ratio, sum_by
-from rbridge_metrics._core.summary import Design
+from rbridge_metrics._core.arrays import Codes, Flags, Floats, quantile_positions, ratio, sum_by
+from rbridge_metrics._core.summary import SamplingDesign
 from rbridge_metrics._tasks.base import RCalls
 
 TENTHS = np.arange(1, 10) / 10
 
 
 def tenth_edges(rising: Floats, weights: Floats) -> Floats:
-    """The largest value of each band but the last. Equal values stay together."""
-    edges = np.unique(rising[quantile_places(weights, TENTHS)])
+    """Return the largest value of each tenth but the last. Equal values stay together."""
+    edges = np.unique(rising[quantile_positions(weights, TENTHS)])
     return np.asarray(edges[edges < rising[-1]])
 
 
 def edges_of(values: Floats, weights: Floats | None) -> Floats:
+    """Return the `tenth_edges` of values in any order."""
     if weights is None:
         return tenth_edges(np.sort(values), np.ones(len(values)))
     order = np.argsort(values)
     return tenth_edges(values[order], weights[order])
 
 
-def share_method(sample: Design) -> str:
+def share_method(sample: SamplingDesign) -> str:
+    """Return the name of the method by which a band's share gets its interval."""
     return "exact binomial" if sample.is_independent else "Korn-Graubard"
 
 
@@ -36,16 +41,18 @@ def share_method(sample: Design) -> str:
 class Bands:
     """Row i of the sample lies in band `codes[i]`, of `size` bands."""
 
-    sample: Design
+    sample: SamplingDesign
     codes: Codes
     size: int
 
     @cached_property
     def n(self) -> Floats:
+        """The number of observations in each band."""
         return sum_by(self.codes, self.sample.counts, self.size)
 
     @cached_property
     def weight(self) -> Floats:
+        """The weight of each band."""
         if self.sample.weights is None:
             return self.n
         return sum_by(self.codes, self.sample.row_weights, self.size)
@@ -55,62 +62,83 @@ class Bands:
         """How many independent rows or subjects each band has."""
         if self.sample.subjects is None:
             return self.n
-        return sum_by(self._visits[1], None, self.size)
+        _, band_of_pair = self._subjects_in_bands
+        return sum_by(band_of_pair, None, self.size)
 
     def mean(self, values: Floats | Flags) -> Floats:
+        """Return each band's weighted mean."""
         return ratio(sum_by(self.codes, self._weighted(values), self.size), self.weight)
 
     def variance_of_mean(self, values: Floats | Flags) -> Floats:
-        """By linearisation, with no correction for small samples."""
+        """Return the variance of each band's mean, by the delta method and without n / (n − 1)."""
         return self._sum_of_squares(values - self.mean(values)[self.codes])
 
     def trials(self, hits: Flags, level: float) -> Floats:
-        """How many independent rows would give each band's share as precisely (Korn-Graubard)."""
+        """Return how many independent rows would give each band's share of hits as precisely.
+
+        This is Korn and Graubard's (1998) effective size, p (1 − p) / var(p), for an exact
+        binomial interval. It is at most the number of rows, and where the subjects are fewer
+        than the rows it is multiplied by (t of the rows / t of the subjects)².
+        """
         if self.sample.is_independent:
             return self.n
         share = self.mean(hits)
         with np.errstate(all="ignore"):
-            worth = share * (1 - share) / self.variance_of_mean(hits)
+            size = share * (1 - share) / self.variance_of_mean(hits)
         # Where no row differs, a subject's rows are taken to tell no more than one.
-        worth = np.where(np.isnan(worth), ratio(1, self._sum_of_squares(np.ones(len(hits)))), worth)
-        rows, units = special.stdtrit([self.n - 1, self.units - 1], (1 + level) / 2)
-        for_few_units = np.where(self.units < self.n, rows / units, 1.0) ** 2
-        return np.asarray(np.minimum(worth, self.n) * for_few_units)
+        by_weights_alone = ratio(1, self._sum_of_squares(np.ones(len(hits))))
+        size = np.where(np.isnan(size), by_weights_alone, size)
+        t_of_rows, t_of_units = special.stdtrit([self.n - 1, self.units - 1], (1 + level) / 2)
+        for_few_units = np.where(self.units < self.n, t_of_rows / t_of_units, 1.0) ** 2
+        return np.asarray(np.minimum(size, self.n) * for_few_units)
 
     @property
     def effective_size(self) -> float:
-        """How many independent rows would give the bands' shares as precisely (Rao and Scott)."""
-        is_used, ones = self.weight > 0, np.ones(len(self.codes))
+        """How many independent rows would give the shares of the bands as precisely.
+
+        This is Rao and Scott's (1981) first-order correction. For k bands with shares p, it is
+        (k − 1) / Σ var(p) / p.
+        """
         if self.sample.is_independent:
             return float(self.n.sum())
-        of_all = Bands(self.sample, np.zeros_like(self.codes), 1)._sum_of_squares(ones)[0]
-        spread = (self.weight / self.weight.sum()) @ self._sum_of_squares(ones) - of_all
-        # Where all subjects spread alike over the bands, each is taken to tell as much as one row.
-        return float((is_used.sum() - 1) / spread if spread > 1e-9 * of_all else 1 / of_all)
+        ones = np.ones(len(self.codes))
+        as_one_band = Bands(self.sample, np.zeros_like(self.codes), 1)
+        of_all = as_one_band._sum_of_squares(ones)[0]  # 1 / Kish's effective size
+        shares = self.weight / self.weight.sum()
+        relative_variances = shares @ self._sum_of_squares(ones) - of_all
+        if relative_variances > 1e-9 * of_all:
+            return float((np.count_nonzero(self.weight) - 1) / relative_variances)
+        # All subjects spread alike over the bands, so each is taken to tell as much as one row.
+        return float(1 / of_all)
 
     def _weighted(self, values: Floats | Flags) -> Floats:
         weights = self.sample.row_weights
         return np.asarray(values if weights is None else values * weights, dtype=np.float64)
 
     @cached_property
-    def _visits(self) -> tuple[Codes, Codes]:
+    def _subjects_in_bands(self) -> tuple[Codes, Codes]:
         """Each row's pair of subject and band, and each pair's band."""
-        pair, pairs = pd.factorize(np.asarray(self.sample.subjects) * self.size + self.codes)
-        return pair, pairs % self.size
+        pair_of_row, pairs = pd.factorize(np.asarray(self.sample.subjects) * self.size + self.codes)
+        return pair_of_row, pairs % self.size
 
     def _sum_of_squares(self, terms: Floats) -> Floats:
-        """Of what each unit adds to the band's mean of these terms."""
-        added, band = self._weighted(terms) / self.weight[self.codes], self.codes
+        """Return, for each band, the sum of squares of what each unit adds to the mean of these
+        terms.
+        """
+        added = self._weighted(terms) / self.weight[self.codes]
         if self.sample.subjects is not None:
-            pair, band = self._visits
-            added = sum_by(pair, added, len(band))
-        elif self.sample.counts is not None:
-            added = added / np.sqrt(self.sample.counts)
-        return sum_by(band, added**2, self.size)
+            pair_of_row, band_of_pair = self._subjects_in_bands
+            added_by_subject = sum_by(pair_of_row, added, len(band_of_pair))
+            return sum_by(band_of_pair, added_by_subject**2, self.size)
+        if self.sample.counts is not None:
+            added = added / np.sqrt(self.sample.counts)  # as in `unit_totals`
+        return sum_by(self.codes, added**2, self.size)
 
 
 @dataclass(frozen=True)
 class BandCalls(RCalls):
+    """The R calls of a task that has tables of bands."""
+
     @cached_property
     def design(self) -> dict[str, Any]:
         """The variable that says how often each of R's rows occurs, and whose it is."""

@@ -1,8 +1,13 @@
-"""Validated rows, and what a task declares about them. Nothing outside asks which task it is."""
+"""What a task declares, and the `Sample` of validated rows that it makes and is given.
+
+A task is a kind of outcome, such as two classes or a time to an event. The loop over splits and
+groups, the intervals, the check by R and the report ask it for what they need through these
+classes.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any, ClassVar, NamedTuple
@@ -14,7 +19,9 @@ from numpy.typing import ArrayLike
 from rbridge_metrics._core.arrays import Codes, Flags, Floats
 from rbridge_metrics._core.estimates import ClassOrAverage, Estimate, Key
 from rbridge_metrics._core.measure import DEFINITION, ClosedForm, Measure
-from rbridge_metrics._core.summary import ByEngine, Outcomes, Predictions, Rows, Summaries, present
+from rbridge_metrics._core.predictions import Outcomes, Predictions, Rows, present
+from rbridge_metrics._core.summary import ByEngine, Summaries
+from rbridge_metrics._core.tables import Columns
 from rbridge_metrics._data.columns import Coded, Column
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._data.splits import HELD_OUT, Splits
@@ -24,23 +31,8 @@ from rbridge_metrics._spec import Spec
 
 MOST_EXPANDED_ROWS = 2_000_000  # beyond it R gets counts as weights
 
-Table = tuple[str, dict[str, Any]]  # a table's name, and one model's columns of it
-
-
-class Subset(NamedTuple):
-    """A subset of the rows. None stands for all of them."""
-
-    split: str | None = None
-    group: str | None = None
-    fold: str | None = None
-
-    @classmethod
-    def of(cls, row: Estimate | Key) -> "Subset":
-        return cls(row.split, row.group, row.fold)
-
-    @property
-    def is_total(self) -> bool:
-        return self.group is None and self.fold is None
+TablePart = tuple[str, dict[str, Any]]  # a table's name, and one model's columns of it
+TableLookup = Callable[[str], pd.DataFrame]  # gives one model's rows of the table with this name
 
 
 @dataclass(frozen=True)
@@ -67,7 +59,7 @@ class Sample:
 
     @cached_property
     def row_weights(self) -> Floats | None:
-        """Weights and counts as the one vector that summaries take."""
+        """The product of the weights and the counts, which is what summaries take."""
         if self.weights is None or self.counts is None:
             return self.counts if self.weights is None else self.weights
         return self.weights * self.counts
@@ -87,10 +79,12 @@ class Sample:
 
     @property
     def subject_count(self) -> int | None:
+        """The number of subjects, if some of them have several rows."""
         return None if self.subjects is None or self.is_in_blocks else self.units
 
     @property
     def persons(self) -> int:
+        """The number of subjects, or else of observations, whatever an engine made of them."""
         return self.subject_count or self.n
 
     @property
@@ -105,7 +99,7 @@ class Sample:
 
     @property
     def is_independent(self) -> bool:
-        """Whether closed-form intervals and tests hold."""
+        """Whether there are neither sampling weights nor subjects with several rows."""
         return self.weights is None and self.subjects is None
 
     @property
@@ -114,10 +108,11 @@ class Sample:
         return any(model.summarised == "blocks" for model in self.models.values())
 
     def where(self, row: int) -> str:
-        """`line 17`."""
+        """Return where a row is in the user's data, such as `line 17`."""
         return f"{self.row_numbers.name} {self.row_numbers[row]}"
 
     def take(self, rows: Codes) -> "Sample":
+        """Return some of the rows."""
         return replace(
             self,
             truth=self.truth[rows],
@@ -130,13 +125,13 @@ class Sample:
         )
 
     def with_unit_weights(self) -> "Sample":
-        """Scaled to a mean of 1, so that other rows' weights have no say in these rows' sums."""
+        """Return the rows with a mean weight of 1, so that other rows have no say in their sums."""
         if self.weights is None:
             return self
-        return replace(self, weights=self.weights / np.average(self.weights, None, self.counts))
+        return replace(self, weights=self.weights / np.average(self.weights, weights=self.counts))
 
     def subsets(self) -> "Iterator[tuple[Subset, Sample]]":
-        """Every combination of split, group and fold that has rows, totals included."""
+        """Yield every combination of split, group and fold that has rows, totals included."""
         for split, in_split in self.parts("split"):
             for group, in_group in in_split.parts("group"):
                 for fold, in_fold in in_group.parts("fold"):
@@ -157,31 +152,37 @@ class Sample:
                     yield Subset(split, group), rows
 
     def is_in(self, splits: Sequence[str]) -> Flags:
+        """Return which rows are in one of these splits."""
         return self.keys["split"].is_in(splits)
 
     def keys_of(self, kind: str) -> dict[str, Coded]:
+        """Return the keys of the splits, groups or folds. Groups have one for each column."""
         return {name: key for name, key in self.keys.items() if name.startswith(kind)}
 
     def parts(self, kind: str) -> "Iterator[tuple[str | None, Sample]]":
-        """All rows, then those of each split, group or fold."""
+        """Yield all rows with the label None, and then each split, group or fold with its label."""
         yield None, self
-        for key in self.keys_of(kind).values() if self.keys else ():
-            ends = np.cumsum(np.bincount(key.codes, minlength=len(key.labels)))
-            parts = np.split(np.argsort(key.codes, kind="stable"), ends[:-1])
-            for label, rows in zip(key.labels, parts, strict=True):
+        for key in self.keys_of(kind).values():
+            sizes = np.bincount(key.codes, minlength=len(key.labels))
+            rows_by_label = np.split(np.argsort(key.codes, kind="stable"), np.cumsum(sizes)[:-1])
+            for label, rows in zip(key.labels, rows_by_label, strict=True):
                 if len(rows):
                     yield label, self.take(rows).with_unit_weights()
-        if kind == "split" and self.pooled and len(rows := np.flatnonzero(self.is_in(self.pooled))):
-            yield HELD_OUT, self.take(rows).with_unit_weights()
+        if kind == "split" and self.pooled:
+            rows = np.flatnonzero(self.is_in(self.pooled))
+            if len(rows):
+                yield HELD_OUT, self.take(rows).with_unit_weights()
 
     def rows(self, model: str) -> Rows:
+        """Return one model's rows."""
         return Rows(self.task, self.truth, self.models[model])
 
     def summaries(self, model: str) -> Summaries:
+        """Return one model's summaries, under the rows' own weights."""
         return Summaries(self.rows(model), self.row_weights, self)
 
 
-class Tabulated(NamedTuple):
+class TableRequest(NamedTuple):
     """One model in one subset, whose tables are wanted."""
 
     sample: Sample
@@ -196,7 +197,7 @@ class Tabulated(NamedTuple):
 class ModelFigures:
     """One model's figures in the main split, with what says how far they can be trusted."""
 
-    figures: list[Estimate]  # also those of each class
+    figures: list[Estimate]  # with those of each class
     main: dict[str, Estimate]  # by measure
     level: float
     facts: dict[str, float]
@@ -211,16 +212,17 @@ class TableCheck:
     table: str
     values: ArrayLike
     code: str
-    variables: dict[str, Any] = field(default_factory=dict)
+    _: KW_ONLY
+    variables: dict[str, Any] = field(default_factory=dict)  # that the code needs besides the rows
     label: str | None = None
     part: str = "table"
-    scale: float = 1.0
+    scale: float = 1.0  # the size of the numbers, to which the tolerance near 0 is relative
     source: str = DEFINITION
 
 
 @dataclass(frozen=True)
 class RCalls:
-    """For one model in one subset.
+    """Writes the R code that checks one model's figures in one subset.
 
     R code sees `truth`, the model's outputs and facts by name, the row weights `w`, `level`, and
     whatever the task's `bind` adds. Classes go by position, so users' text never enters R code.
@@ -236,8 +238,9 @@ class RCalls:
     @classmethod
     @cache
     def source(cls) -> str:
-        """Definitions in R, one to a paragraph; a later one replaces an earlier of its name."""
-        return "\n\n".join(files(__package__).joinpath(f).read_text("utf-8") for f in cls.r_files)
+        """Return the definitions in R. A later one replaces an earlier one of its name."""
+        folder = files(__package__)
+        return "\n\n".join(folder.joinpath(name).read_text("utf-8") for name in cls.r_files)
 
     @property
     def model(self) -> Predictions:
@@ -250,53 +253,59 @@ class RCalls:
 
     @property
     def weighted(self) -> bool:
-        sample = self.sample
-        return sample.weights is not None or (sample.counts is not None and not self.is_expanded)
+        """Whether R gets weights, which most of its packages cannot take."""
+        has_counts_as_weights = self.sample.counts is not None and not self.is_expanded
+        return self.sample.weights is not None or has_counts_as_weights
 
     def labels(self) -> dict[str, tuple[str, ...]]:
-        """Of each column that R has as codes."""
+        """Return the labels of each column that R has as codes."""
         return dict.fromkeys(self.coded, self.sample.task.levels)
 
     def inputs(self) -> dict[str, Any]:
-        """The outputs that R is given; `bind` derives any others."""
+        """Return the outputs that R is given. `bind` derives any others."""
         return self.model.arrays
 
     def facts(self, from_file: bool) -> dict[str, Any]:
-        """What `bind` and the definitions need besides: for `inputs`, or for the file's columns."""
+        """Return the settings that `bind` and the definitions need, such as a threshold.
+
+        With `from_file`, R starts from the columns of the user's file, and not from `inputs`.
+        """
         return {}
 
-    def terms(self, k: str) -> dict[str, str]:
-        """The placeholders of templates. `k` is the R expression for the class in question."""
+    def placeholders(self, k: str = "") -> dict[str, str]:
+        """Return the code for each placeholder, such as {tally}. `k` is the code of a class."""
         return {}
 
     def figure(self, template: str, measure: Measure, which: ClassOrAverage) -> str:
-        return template.format(**self.terms(""))
+        """Return the code of one of a measure's figures, from an expression with placeholders."""
+        return template.format(**self.placeholders())
 
     def influence(self, measure: Measure, which: ClassOrAverage) -> str:
-        """The code of one figure with its influence."""
+        """Return the code of one figure with its influence."""
         figure = self.figure(measure.r.plain, measure, which)
-        return present(measure.delta).r.format(**self.terms("") | {"figure": figure})
+        return present(measure.delta).r.format(**self.placeholders(), figure=figure)
 
     def source_of(self, form: ClosedForm) -> str:
-        """The package that computes this interval for these rows."""
+        """Return the package that computes this interval for these rows."""
         return form.source
 
     def package_takes(self, measure: Measure, which: ClassOrAverage) -> bool:
-        """Whether the measure's `call` suits these rows; if not, its definition is used."""
+        """Return whether the measure's `call` suits these rows. If not, `plain` is used."""
         return not self.weighted and self.sample.n <= measure.r.most_rows
 
-    def split_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
-        """Of `Task.split_tables`. `table` gives this model's rows of one."""
+    def split_checks(self, table: TableLookup) -> Iterator[TableCheck]:
+        """Yield the checks of the tables that `Task.split_tables` made."""
         yield from ()
 
-    def chart_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
-        """Of `Task.chart_tables`."""
+    def chart_checks(self, table: TableLookup) -> Iterator[TableCheck]:
+        """Yield the checks of the tables that `Task.chart_tables` made."""
         yield from ()
 
 
 def about_equal_predictions(predictions: Floats) -> Iterator[Note]:
-    glance = predictions[:100]  # which nearly always settles it
-    if len(glance) > 1 and not np.ptp(glance) and not np.ptp(predictions):
+    """Yield a finding if all rows have the same prediction."""
+    first_few = predictions[:100]  # which nearly always settle it
+    if len(first_few) > 1 and not np.ptp(first_few) and not np.ptp(predictions):
         yield Note("equal_predictions", value=predictions[0])
 
 
@@ -307,7 +316,7 @@ class Task(ABC):
     title: ClassVar[str]
     measures: ClassVar[dict[str, Measure]]
     arguments: ClassVar[tuple[str, ...]] = ()  # those of TASK_ARGUMENTS that it takes
-    tables: ClassVar[dict[str, str]] = {}  # the columns of each; those of text end in $
+    tables: ClassVar[dict[str, Columns]] = {}  # each also gets a first column for the model
     charts: ClassVar[dict[str, Chart]] = {}
     sections: ClassVar[tuple[str, ...]] = ()  # its files in templates/sections
     r_calls: ClassVar[type[RCalls]] = RCalls
@@ -319,82 +328,109 @@ class Task(ABC):
     of_these_rows: ClassVar[tuple[str, ...]] = ()  # these say how the risks fit the rows in hand
 
     levels: tuple[str, ...] = ()
-    positive: int | None = None  # a place in `levels`
+    positive: int | None = None  # a position in `levels`
 
     @classmethod
     def claims(cls, spec: Spec, columns: Roles[Column]) -> bool:
-        """Whether these are its kind of rows, when the user has not said."""
+        """Return whether these are its kind of rows, when the user has not said."""
         return False
 
     @classmethod
     @abstractmethod
     def parse(cls, spec: Spec, columns: Roles[Column], notes: list[Note]) -> Sample:
-        """The truth and each model's predictions, from complete rows. Cautions join `notes`."""
+        """Return the truth and each model's predictions. Any findings are added to `notes`."""
 
     @property
     def event(self) -> int:
-        """`positive`, for code that serves only tasks which have one."""
+        """The code of the positive class, for code that serves only tasks which have one."""
         assert self.positive is not None
         return self.positive
 
     @property
     def positive_label(self) -> str | None:
+        """The label of the positive class, if there is one."""
         return None if self.positive is None else self.levels[self.positive]
 
+    @property
+    def threshold_targets(self) -> Mapping[str, float]:
+        """The least value of each measure for which the user wants a threshold."""
+        return {}
+
     def with_baseline(self, sample: Sample, splits: Splits) -> Sample:
-        """Add what is settled on the rows of the baseline, or else on all."""
+        """Return the sample with what is settled on the baseline's rows, such as bands."""
         return sample
 
     def is_event(self, sample: Sample) -> Flags | None:
-        """Which rows have the event, if there is such a thing."""
+        """Return which rows have the event, if there is such a thing."""
         return None if self.positive is None else np.asarray(sample.truth == self.positive)
 
     def describe(self, models: Mapping[str, Predictions]) -> dict[str, Any]:
-        """Its fields of the `Setup`."""
+        """Return the fields of the evaluation's `Setup` that the task fills."""
         return {}
 
     def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:
-        """Measures by the place where a report shows them, in order of preference.
+        """Return the measures for each slot of a report, in order of preference.
 
-        `lead` decides which model is best, and `headlines` are on page one, with `decision` below
-        them. `folds` join those in the table of folds, `groups` those in the tables of groups and
-        splits, and `classes` are shown for each class. An optional measure that is named in any
-        place is computed too, but one of `extras` only where that is cheap. One of `held_out`
-        needs no outcomes, and is given for each whole split after the baseline.
+        - `lead` decides which model is best.
+        - `headlines` are on page one, with `decision` below them.
+        - `folds` join those in the table of folds, and `groups` in the tables of groups and splits.
+        - `classes` are shown for each class.
+        - `held_out` need no outcomes, and are given for each whole split after the baseline.
+        - `extras` are computed only where that is cheap.
+
+        An optional measure that is named in any slot is computed too.
         """
         return {}
 
     def estimate_note(self, measure: Measure, summaries: Summaries) -> str:
-        """A note on a measure's figures that comes from how the rows were given."""
+        """Return a note on a measure's figures that comes from how the rows were given."""
         return ""
 
     def why_unfit(self, measure: Measure, summaries: Summaries) -> str | None:
-        """Why a measure's figures in these rows are not what its name says, and meet no gate."""
+        """Return why a figure of these rows is not what its name says, if it is not."""
         return None
 
     def classes_of(self, sample: Sample) -> Codes | None:
-        """Each row's class, by whose sizes a sample is ordinary or small. None for amounts."""
+        """Return each row's class, by whose sizes a sample is small. Amounts have None."""
         return sample.truth if self.levels else None
 
-    def split_tables(self, of: "Tabulated") -> Iterator[Table]:
-        """Tables of each split, and of all rows."""
+    def split_tables(self, request: TableRequest) -> Iterator[TablePart]:
+        """Yield the tables that each split has, and all rows together."""
         yield from ()
 
-    def chart_tables(self, of: "Tabulated") -> Iterator[Table]:
-        """The data behind a report's charts, of a size that does not grow with the rows."""
+    def chart_tables(self, request: TableRequest) -> Iterator[TablePart]:
+        """Yield the data behind a report's charts, of a size that does not grow with the rows."""
         yield from ()
 
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
-        """Findings about one model that need the rows of its main split.
+        """Yield the findings about one model that need the rows of its main split.
 
-        From an engine these are summaries, as `Predictions.summarised` says.
+        From an engine these rows are summaries, as `Predictions.summarised` says.
         """
         yield from ()
 
     def about_figures(self, model: "ModelFigures") -> Iterator[Note]:
-        """Findings about one model's figures."""
+        """Yield the findings about one model's figures."""
         yield from ()
 
     def facts(self, summaries: Summaries, measures: list[Measure]) -> dict[str, float]:
-        """What `about_figures` needs of the rows besides their figures."""
+        """Return what `about_figures` needs of the rows besides their figures."""
         return {}
+
+
+class Subset(NamedTuple):
+    """Which of the rows. None stands for all splits, all groups or all folds."""
+
+    split: str | None = None
+    group: str | None = None
+    fold: str | None = None
+
+    @classmethod
+    def of(cls, figure: Estimate | Key) -> "Subset":
+        """Return the subset that a figure is of."""
+        return cls(figure.split, figure.group, figure.fold)
+
+    @property
+    def is_total(self) -> bool:
+        """Whether it is a whole split, or all rows."""
+        return self.group is None and self.fold is None

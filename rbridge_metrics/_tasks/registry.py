@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-from rbridge_metrics._core.measure import Measure, to_compute
+from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._core.measure_names import to_compute
 from rbridge_metrics._data.columns import Column
 from rbridge_metrics._data.roles import Roles
-from rbridge_metrics._errors import InputError, option, quoted, suggestion
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
+from rbridge_metrics._phrases import option, quoted, suggestion
 from rbridge_metrics._spec import TASK_ARGUMENTS, Spec, require_choice
 from rbridge_metrics._tasks.base import Sample, Task
 from rbridge_metrics._tasks.binary.task import Binary
@@ -15,10 +17,13 @@ from rbridge_metrics._tasks.regression.task import Regression
 from rbridge_metrics._tasks.survival.task import Survival
 
 # Later tasks are more particular, so they are asked first whether they claim the rows.
-TASKS: dict[str, type[Task]] = {t.name: t for t in (Binary, Multiclass, Regression, Survival)}
+TASKS: dict[str, type[Task]] = {
+    task.name: task for task in (Binary, Multiclass, Regression, Survival)
+}
 
 
 def task_of(spec: Spec, columns: Roles[Column]) -> type[Task]:
+    """Return the task that the user named, or else the one that claims these columns."""
     require_choice("task", spec.task, tuple(TASKS))
     if spec.task is not None:
         return TASKS[spec.task]
@@ -26,6 +31,9 @@ def task_of(spec: Spec, columns: Roles[Column]) -> type[Task]:
 
 
 def parse(spec: Spec, columns: Roles[Column], notes: list[Note]) -> Sample:
+    """Return the columns as a sample of their task. An argument that it does not take
+    is refused.
+    """
     sample = task_of(spec, columns).parse(spec, columns, notes)
     for name in TASK_ARGUMENTS:
         if getattr(spec, name) is not None and name not in sample.task.arguments:
@@ -37,7 +45,7 @@ def parse(spec: Spec, columns: Roles[Column], notes: list[Note]) -> Sample:
 
 
 def every_measure() -> Iterator[Measure]:
-    """Where tasks share a name, the first task's measure stands for them."""
+    """Yield each measure once. Where tasks share a name, the first task's stands for them."""
     seen: set[str] = set()
     for task in TASKS.values():
         yield from (measure for name, measure in task.measures.items() if name not in seen)
@@ -45,13 +53,17 @@ def every_measure() -> Iterator[Measure]:
 
 
 def find(name: str, task: str | None = None) -> Measure:
-    """The measure with this name, ours or another program's; that of `task` if it has one."""
+    """Return the measure with this name, ours or another program's; that of `task` if
+    it has one.
+    """
     own = TASKS[task].measures if task in TASKS else {}
-    for measures in (own, *(each.measures for each in TASKS.values() if not own)):
-        if isinstance(name, str) and name in measures:
-            return measures[name]
-    if found := to_compute(name, own.values()) or to_compute(name, every_measure()):
-        return found
-    known = [alias for each in every_measure() for alias in (each.name, *each.aliases)]
+    if isinstance(name, str):
+        for measures in [own] if own else [kind.measures for kind in TASKS.values()]:
+            if name in measures:
+                return measures[name]
+    measure = to_compute(name, own.values()) or to_compute(name, every_measure())
+    if measure is not None:
+        return measure
+    known = [alias for measure in every_measure() for alias in (measure.name, *measure.aliases)]
     advice = suggestion(name, known, most=len(known))
     raise InputError(f"There is no measure {quoted(name)}. {advice}")

@@ -10,10 +10,12 @@ import pandas as pd
 from scipy import special
 
 from rbridge_metrics._core.arrays import Floats, ratio
-from rbridge_metrics._core.closed_forms import exact_binomial, mcnemar_p_value
+from rbridge_metrics._core.closed_forms import exact_binomial
 from rbridge_metrics._core.counts import Confusion, Counts
-from rbridge_metrics._errors import InputError, counted, listed, quoted, suggestion
+from rbridge_metrics._core.paired_tests import mcnemar_p_value
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.drop_ins import drop_in, labels, warn
+from rbridge_metrics._phrases import counted, listed, quoted, suggestion
 from rbridge_metrics._tasks.binary.at_threshold import at_prevalence
 from rbridge_metrics._tasks.classes import per_class
 from rbridge_metrics._tasks.classes import whole_table as classes

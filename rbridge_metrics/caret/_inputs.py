@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._errors import InputError, counted, listed, option, quoted, suggestion
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.drop_ins import (
     is_factor,
     labels,
@@ -17,6 +17,7 @@ from rbridge_metrics._io.drop_ins import (
     warn,
 )
 from rbridge_metrics._io.frames import as_factor, as_table
+from rbridge_metrics._phrases import counted, listed, option, quoted, suggestion
 
 Factor: TypeAlias = "pd.Categorical[Any]"
 MOST_CLASSES = 5_000  # the table has the square of this many cells

@@ -14,8 +14,9 @@ import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.counts import Counts
-from rbridge_metrics._errors import InputError, listed
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.drop_ins import drop_in
+from rbridge_metrics._phrases import listed
 from rbridge_metrics._tasks.binary.at_threshold import ppv_at_prevalence
 from rbridge_metrics._tasks.classes import per_class
 from rbridge_metrics.caret import _confusion, _inputs

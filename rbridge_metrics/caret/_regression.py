@@ -8,8 +8,9 @@ import pandas as pd
 
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.moments import Moments
-from rbridge_metrics._errors import InputError, quoted, suggestion
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.drop_ins import drop_in, warn
+from rbridge_metrics._phrases import quoted, suggestion
 from rbridge_metrics._tasks.regression import measures as regression
 from rbridge_metrics.caret import _inputs
 from rbridge_metrics.caret._inputs import NOTICEABLE, warn_if_misleading, warn_of_dropped_rows

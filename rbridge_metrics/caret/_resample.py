@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._errors import InputError, listed, quoted, suggestion
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.drop_ins import (
     drop_in,
     is_factor,
@@ -20,6 +20,7 @@ from rbridge_metrics._io.drop_ins import (
 from rbridge_metrics._io.frames import as_character, from_r
 from rbridge_metrics._io.r_models import SavedModel
 from rbridge_metrics._io.r_objects import is_r_file, read_models
+from rbridge_metrics._phrases import listed, quoted, suggestion
 from rbridge_metrics._tasks.classes.whole_table import accuracy
 from rbridge_metrics.caret import _inputs
 from rbridge_metrics.caret._confusion import confusion_of, kappa

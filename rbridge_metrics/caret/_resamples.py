@@ -10,10 +10,11 @@ import pandas as pd
 from scipy import special
 
 from rbridge_metrics._core.arrays import Floats, ratio
-from rbridge_metrics._errors import InputError, listed, quoted, suggestion
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.drop_ins import drop_in, labels, numbers, warn
 from rbridge_metrics._io.frames import as_pandas
 from rbridge_metrics._io.r_models import SavedModel
+from rbridge_metrics._phrases import listed, quoted, suggestion
 from rbridge_metrics.caret import _inputs, _resample
 from rbridge_metrics.caret._printing import tables_out
 from rbridge_metrics.caret._resample import ResampleFrame, postResample

@@ -10,10 +10,11 @@ import pandas as pd
 from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.closed_forms import exact_binomial
 from rbridge_metrics._core.counts import Confusion, Counts
-from rbridge_metrics._errors import InputError, listed, quoted
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.drop_ins import drop_in, labels, numbers, warn
 from rbridge_metrics._io.r_models import probability_column
 from rbridge_metrics._io.r_objects import is_r_file
+from rbridge_metrics._phrases import listed, quoted
 from rbridge_metrics._tasks.classes.whole_table import accuracy
 from rbridge_metrics.caret import _confusion, _inputs, _resample
 from rbridge_metrics.caret._inputs import Factor, warn_of_dropped_rows

@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats, mean_of_defined
-from rbridge_metrics._core.counts import Ranking
-from rbridge_metrics._core.probabilities import Losses, RowLosses
-from rbridge_metrics._errors import InputError, listed, quoted
+from rbridge_metrics._core.losses import Losses, RowLosses
+from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.drop_ins import drop_in, labels, warn
-from rbridge_metrics._tasks.binary import probability, ranking
-from rbridge_metrics._tasks.binary.decisions import trapezoid_pr_area
+from rbridge_metrics._phrases import listed, quoted
+from rbridge_metrics._tasks.binary import probability
+from rbridge_metrics._tasks.binary.auc import auc
+from rbridge_metrics._tasks.binary.precision_recall import pr_auc, trapezoid_pr_area
 from rbridge_metrics._tasks.classes import per_class
 from rbridge_metrics._tasks.classes import whole_table as classes
 from rbridge_metrics.caret import _confusion, _inputs, _rates
@@ -145,7 +147,7 @@ def multiClassSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Seri
     figures = {}
     if all(level in columns for level in levels):
         figures["logLoss"] = _log_loss(columns, truth, levels)
-        areas = [_ranked(ranking.auc, columns, truth, level, level) for level in levels]
+        areas = [_ranked(auc, columns, truth, level, level) for level in levels]
         figures["AUC"] = mean_of_defined(areas)
         figures["prAUC"] = _pr_area("prAUC", columns, truth, levels)
     cm = confusionMatrix(predicted, truth)
@@ -201,7 +203,7 @@ def _roc(columns: ResampleFrame, truth: Factor, event: str) -> float:
         return math.nan
     if len(truth.categories) < 2:
         return math.nan
-    value = _ranked(ranking.auc, columns, truth, event, truth.categories[0])
+    value = _ranked(auc, columns, truth, event, truth.categories[0])
     if truth.categories[0] != event:
         reason = "the levels of obs are not in the order of lev, so it is 1 - AUC"
         warn_if_misleading("ROC", value, reason, right=1 - value, measure="auc")
@@ -218,7 +220,7 @@ def _pr_area(name: str, columns: ResampleFrame, truth: Factor, events: list[str]
         "it leaves out the area before the first cutoff and joins the rest by straight lines"
         if whole == events
         else "a class with a missing value gets no area",
-        right=mean_of_defined([_ranked(ranking.pr_auc, columns, truth, e, e) for e in events]),
+        right=mean_of_defined([_ranked(pr_auc, columns, truth, e, e) for e in events]),
         measure="pr_auc" if len(events) == 1 else "the mean of pr_auc over the classes",
         beyond=NOTICEABLE,
     )

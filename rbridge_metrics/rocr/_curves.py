@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._errors import InputError, quoted, suggestion
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._phrases import quoted, suggestion
 from rbridge_metrics.rocr._prediction import in_run
 
 if TYPE_CHECKING:

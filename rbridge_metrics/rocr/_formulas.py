@@ -8,9 +8,11 @@ from numbers import Real
 import numpy as np
 
 from rbridge_metrics._core.arrays import Flags, Floats, ratio, trapezoid
-from rbridge_metrics._core.counts import Counts, Ranking
-from rbridge_metrics._errors import InputError, counted, listed, quoted
-from rbridge_metrics._tasks.binary.ranking import auc
+from rbridge_metrics._core.counts import Counts
+from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._phrases import counted, listed, quoted
+from rbridge_metrics._tasks.binary.auc import auc
 from rbridge_metrics._tasks.classes.per_class import precision, prevalence, sensitivity
 
 Points = tuple[Floats, Floats]

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._core.counts import Counts, Ranking
-from rbridge_metrics._errors import counted, quoted
+from rbridge_metrics._core.counts import Counts
+from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._io.frames import as_factor
-from rbridge_metrics._tasks.binary.ranking import auc, pr_auc
+from rbridge_metrics._phrases import counted, quoted
+from rbridge_metrics._tasks.binary.auc import auc
+from rbridge_metrics._tasks.binary.precision_recall import pr_auc
 from rbridge_metrics._tasks.classes.per_class import npv, precision, sensitivity, specificity
 from rbridge_metrics.rocr import _formulas
 from rbridge_metrics.rocr._formulas import Options, Run, root_mean_square_error, window_errors

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._errors import InputError, quoted, suggestion
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.drop_ins import drop_in
+from rbridge_metrics._phrases import quoted, suggestion
 from rbridge_metrics.rocr._curves import Performance, merge_ties
 from rbridge_metrics.rocr._formulas import Options, Run
 from rbridge_metrics.rocr._measures import MEASURES, RocrMeasure

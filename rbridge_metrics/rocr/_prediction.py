@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._errors import InputError, counted, listed, quoted
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.drop_ins import (
     drop_in,
     is_factor,
@@ -28,6 +28,7 @@ from rbridge_metrics._io.frames import (
     from_r,
     is_sequence,
 )
+from rbridge_metrics._phrases import counted, listed, quoted
 from rbridge_metrics.rocr import _measures
 from rbridge_metrics.rocr._formulas import Run
 

@@ -11,10 +11,10 @@ CLASS_FUNCTIONS = set(caret.__all__) - {"RMSE", "MAE", "R2"} - OF_RESAMPLES
 
 def compared(*vectors, positive=None, probabilities=None):
     found = list(caret_pairs(*vectors, positive=positive, probabilities=probabilities))
-    for _, ours, theirs in found:
+    for _, ours, theirs, *_ in found:
         assert ours.shape == theirs.shape
         assert_close(ours, theirs)
-    return {call: theirs for call, _, theirs in found}
+    return {call: theirs for call, _, theirs, *_ in found}
 
 
 def functions(calls):

@@ -7,8 +7,9 @@ from scipy import special, stats
 from sklearn.metrics import roc_auc_score
 
 import rbridge_metrics as rm
+from rbridge_metrics._core import unpaired_tests
 from rbridge_metrics.testing import assert_matches_r
-from tests.support.private import closed_forms, main, naturally
+from tests.support.private import main, naturally
 from tests.support.samples import codes, rows
 
 SCORED = {"truth": "y", "score": "p"}
@@ -120,7 +121,7 @@ def test_the_difference_of_two_proportions_is_newcombes():
         (k / n, *stats.binomtest(k, n).proportion_ci(method="wilson"))
         for k, n in ((56, 70), (48, 80))
     )
-    assert closed_forms.unpaired_difference(one, other, 0.95)[1:3] == pytest.approx(
+    assert unpaired_tests.unpaired_difference(one, other, 0.95)[1:3] == pytest.approx(
         (0.0524, 0.3339), abs=5e-5
     )
 
@@ -160,7 +161,7 @@ def test_the_test_of_groups_holds_its_level(n, groups):
     hits = np.random.default_rng(0).binomial(n, 0.9, (1000, groups))
     ends = [stats.beta.ppf(0.025, hits, n - hits + 1), stats.beta.ppf(0.975, hits + 1, n - hits)]
     tables = np.nan_to_num(np.stack([hits / n, *ends], axis=-1), nan=1)
-    rejected = np.mean([closed_forms.heterogeneity(each, 0.95, (0, 1)) < 0.05 for each in tables])
+    rejected = np.mean([unpaired_tests.heterogeneity(each, 0.95, (0, 1)) < 0.05 for each in tables])
     assert 0.01 < rejected < 0.065
 
 

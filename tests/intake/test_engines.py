@@ -9,9 +9,18 @@ import pytest
 
 import rbridge_metrics as rm
 from tests.support.engines import CASES, FRAME, assert_agrees, side_by_side
-from tests.support.private import AMOUNTS, TASKS, _terms, engines, find, main, record_of, summary
-from tests.support.private import engines as classes
-from tests.support.private import engines as regression
+from tests.support.private import (
+    AMOUNTS,
+    TASKS,
+    _terms,
+    engine_counts,
+    engine_sums,
+    engines,
+    find,
+    main,
+    record_of,
+    summary,
+)
 from tests.support.samples import WITH_TOY, codes, rows
 
 each_engine = pytest.mark.parametrize(
@@ -33,8 +42,8 @@ def test_figures_are_exact(lazy, case, design):
 @each_engine
 @pytest.mark.parametrize("case", ["binary", "margin"])
 def test_binned_scores_stay_within_the_stated_bound(lazy, case, monkeypatch):
-    monkeypatch.setattr(classes, "MOST_DISTINCT_SCORES", 100)
-    monkeypatch.setattr(classes, "BINS", 30)
+    monkeypatch.setattr(engine_counts, "MOST_DISTINCT_SCORES", 100)
+    monkeypatch.setattr(engine_counts, "BINS", 30)
     both, found = side_by_side(lazy(FRAME), case, by="region")
     binned = both["note_engine"].str.contains("binned", na=False)
     assert "scores_binned" in codes(found)
@@ -76,7 +85,7 @@ def test_r_checks_what_it_can_and_the_report_says_how(lazy, case, monkeypatch, t
 def test_r_notices_a_wrong_sum_in_the_engine(monkeypatch):
     terms = _terms
     monkeypatch.setattr(
-        regression, "_terms", lambda *n: terms(*n) | {"absolute": terms(*n)["squared"]}
+        engine_sums, "_terms", lambda *n: terms(*n) | {"absolute": terms(*n)["squared"]}
     )
     ev = rm.evaluate(duckdb.from_df(FRAME), **CASES["regression"], bootstrap=0, check_r=True)
     assert "mae" in set(ev.parity.table.query("status == 'mismatch'")["measure"])
@@ -151,7 +160,7 @@ def test_the_command_line_takes_an_engine(tmp_path, capsys):
 
 @each_engine
 def test_bins_tell_tiny_probabilities_apart(lazy, monkeypatch):
-    monkeypatch.setattr(classes, "MOST_DISTINCT_SCORES", 100)
+    monkeypatch.setattr(engine_counts, "MOST_DISTINCT_SCORES", 100)
     frame = FRAME.assign(p=FRAME["p"] ** 100)
     both, _ = side_by_side(lazy(frame), "binary", frame=frame)
     aucs = both.query("measure == 'auc'")

@@ -7,8 +7,7 @@ import pytest
 
 import rbridge_metrics as rm
 from tests.support.engines import CASES, FRAME, assert_agrees, side_by_side
-from tests.support.private import engines
-from tests.support.private import engines as classes
+from tests.support.private import engine_counts, engines
 from tests.support.samples import codes
 
 pytestmark = pytest.mark.spark
@@ -54,7 +53,7 @@ def test_figures_are_exact(rows, case):
 
 
 def test_binned_scores(rows, monkeypatch):
-    monkeypatch.setattr(classes, "MOST_DISTINCT_SCORES", 100)
+    monkeypatch.setattr(engine_counts, "MOST_DISTINCT_SCORES", 100)
     both, found = side_by_side(rows, "margin")
     assert "scores_binned" in codes(found)
     assert list(both["estimate_engine"]) == pytest.approx(list(both["estimate"]), abs=1e-3)

@@ -9,16 +9,17 @@ import pytest
 from scipy import special
 
 import rbridge_metrics as rm
+from rbridge_metrics._parity import asking
 from rbridge_metrics.testing import assert_matches_r
 from tests.support.cohorts import FIVE_YEARS, GBSG
 from tests.support.private import (
+    CoxFit,
     FollowUp,
     _r,
     calibration,
     claims,
     methods,
     resampling,
-    survival_summaries,
 )
 from tests.support.samples import DEMO, TASKS, WITH_TOY, rows
 
@@ -61,7 +62,7 @@ def test_without_a_package_r_uses_the_definition_and_says_so(monkeypatch):
         return ev.parity.table.query("measure == 'auc' and part == 'interval'").iloc[0]
 
     assert sources()["source"] == "riskRegression"
-    read = claims.definitions
+    read = asking.definitions
     monkeypatch.setattr(
         claims, "definitions", lambda calls: read(calls).replace("riskRegression::", "absent::")
     )
@@ -121,7 +122,9 @@ def with_known_censoring(monkeypatch):
 
 
 def with_fewer_curves(monkeypatch):
-    monkeypatch.setattr(calibration, "_lattice", lambda right=calibration._lattice: right()[:900])
+    monkeypatch.setattr(
+        calibration, "_lattice", lambda right=calibration._lattice: right()[:900]
+    )
 
 
 def without_weights(monkeypatch):
@@ -137,9 +140,7 @@ FAULTS = {
     "Cox's Wald": (
         COX,
         "cox_slope",
-        changed(
-            survival_summaries.CoxFit, "of", lambda fit: replace(fit, weight=1.001 * fit.weight)
-        ),
+        changed(CoxFit, "of", lambda fit: replace(fit, weight=1.001 * fit.weight)),
     ),
     "simulated curves": (PIMA, "ici", with_fewer_curves),
     "bootstrap": (AMOUNTS, "gini", of_type_7),

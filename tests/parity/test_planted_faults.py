@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 import rbridge_metrics as rm
+from rbridge_metrics._parity import quirks
 from rbridge_metrics.testing import assert_matches_r
 from tests.support.cohorts import FIVE_YEARS, GBSG
 from tests.support.private import TASKS as DECLARED
-from tests.support.private import Ranking, closed_forms, estimates, find, main
-from tests.support.private import closed_forms as inference
+from tests.support.private import Ranking, closed_forms, find, main, paired_tests
 from tests.support.samples import DEMO, TASKS, TIED, WITH_TOY, rows
 
 
@@ -75,14 +75,14 @@ def test_a_wrong_formula_in_each_family_exits_1(name, impostor, monkeypatch, cap
 
 
 def test_a_known_difference_needs_the_drop_in_to_give_rs_number(monkeypatch):
-    monkeypatch.setitem(estimates.QUIRKS, "pr_auc", estimates.Quirk("Untrue.", lambda *_: 0.5))
+    monkeypatch.setitem(quirks.QUIRKS, "pr_auc", quirks.Quirk("Untrue.", lambda *_: 0.5))
     assert mismatched(rm.evaluate(**TIED, bootstrap=0, check_r=True)) == {"pr_auc"}
 
 
 def test_wrong_intervals_tests_and_curves_are_mismatches(monkeypatch):
     counts = Ranking.counts
-    monkeypatch.setattr(inference, "variance_of_mean", lambda *_: 0.001)
-    monkeypatch.setattr(closed_forms, "mcnemar_p_value", lambda *_: 0.25)
+    monkeypatch.setattr(closed_forms, "variance_of_mean", lambda *_: 0.001)
+    monkeypatch.setattr(paired_tests, "mcnemar_p_value", lambda *_: 0.25)
     monkeypatch.setattr(Ranking, "counts", lambda *at: replace(c := counts(*at), fn=c.fn + 1))
     ev = rm.evaluate(rows(), **TASKS["binary"], bootstrap=0, check_r=True)
     assert {"auc", "accuracy", "curves"} <= mismatched(ev)

@@ -11,7 +11,7 @@ from tests.support.private import corners, rocr_pairs
 def compared(score, event):
     """Each measure's number of values and its note, once both sides are seen to agree."""
     found = {}
-    for call, ours, theirs, note in rocr_pairs(score, event):
+    for call, ours, theirs, note, _ in rocr_pairs(score, event):
         close(ours, theirs, call)
         found[re.search('"(.*)"', call)[1]] = len(ours), note
     assert sorted(found) == sorted(MEASURES)

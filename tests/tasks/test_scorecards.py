@@ -10,7 +10,7 @@ from pytest import approx  # noqa: PT013
 
 import rbridge_metrics as rm
 from tests.support.portfolios import SCORECARD, claims, loans
-from tests.support.private import engines, main, record_of
+from tests.support.private import engine_counts, main, record_of
 from tests.support.samples import assert_same_figures, codes, rows
 
 RISKS = {"truth": "bad", "score": "pd"}
@@ -233,8 +233,8 @@ def test_an_engine_gives_the_same_figures_and_tables(arguments):
     "direction", [SCORECARD | {"threshold": [560, 601]}, RISKS | {"threshold": [0.1, 0.2]}]
 )
 def test_an_engines_bins_do_not_straddle_any_threshold(direction, monkeypatch):
-    monkeypatch.setattr(engines, "MOST_DISTINCT_SCORES", 20)
-    monkeypatch.setattr(engines, "BINS", 16)
+    monkeypatch.setattr(engine_counts, "MOST_DISTINCT_SCORES", 20)
+    monkeypatch.setattr(engine_counts, "BINS", 16)
     lazy, eager = (
         evaluate(each, **direction) for each in (pl.from_pandas(loans()).lazy(), loans())
     )

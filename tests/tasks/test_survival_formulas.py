@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.cohorts import cohort
-from tests.support.private import FollowUp, Lineup, Pairs, Timeline
+from tests.support.private import ComparablePairs, FollowUp, ScoreOrder, Timeline
 
 
 @given(st.integers(2, 200), st.integers(1, 200), st.integers(1, 200), st.integers(0, 99))
@@ -17,10 +17,10 @@ def test_pairs_are_those_of_a_loop_over_all_pairs_in_each_replicate(n, times, sc
     outlasts = (time > time[:, None]) | (time == time[:, None]) & ~event
     compared = outlasts * (event & (time <= times / 2))[:, None]
     credit = compared * (np.sign(score[:, None] - score) + 1) / 2
-    lineup = Lineup.of(Timeline.of(time, event, ~event), score, times / 2)
+    lineup = ScoreOrder.of(Timeline.of(time, event, ~event), score, times / 2)
     with np.errstate(invalid="ignore"):
         expected = [(w @ credit @ w) / (w @ compared @ w) for w in weights]
-    found = Pairs.of(lineup, weights[:, lineup.rows]).concordance
+    found = ComparablePairs.of(lineup, weights[:, lineup.rows]).concordance
     np.testing.assert_allclose(found, expected, atol=1e-11)
 
 
@@ -32,8 +32,10 @@ def test_the_influence_is_the_derivative_with_the_censoring_estimated_again(whol
 
     def sums(step):
         moved = FollowUp(line, weights + step * np.eye(len(time)))
-        return (moved.weights * moved.inflation(5)) @ values
+        return (moved.weights * moved.ipcw_weights(5)) @ values
 
     expected = (sums(1e-5) - sums(-1e-5)) / 2e-5
     rows = FollowUp(line, weights)
-    np.testing.assert_allclose(rows.influence(values * rows.inflation(5), 5), expected, atol=1e-7)
+    np.testing.assert_allclose(
+        rows.influence(values * rows.ipcw_weights(5), 5), expected, atol=1e-7
+    )

@@ -15,7 +15,7 @@ from rbridge_metrics._compare.script.packages.definition import Figures, NotReco
 from rbridge_metrics._compare.script.recording import Record
 from rbridge_metrics._compare.script.rows import Rows, first
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._errors import in_words
+from rbridge_metrics._phrases import in_words
 
 DEFINITIONS = {
     name: definition

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._compare.reading import ModelRows
+from rbridge_metrics._compare.model_rows import ModelRows
 from rbridge_metrics._compare.script import relations
 from rbridge_metrics._compare.script.calls import as_far_as_it_goes
 from rbridge_metrics._compare.script.coverage import Coverage
@@ -26,13 +26,14 @@ from rbridge_metrics._compare.script.predictions import Prediction
 from rbridge_metrics._compare.script.rows import Rows
 from rbridge_metrics._compare.script.trail import Trail, cuts_among
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._errors import InputError, counted, listed, option
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
+from rbridge_metrics._phrases import counted, listed, option
 from rbridge_metrics._reconcile import causes, margins, reconcile
 from rbridge_metrics._reconcile.differences import ROUNDING
 from rbridge_metrics._results.reconciliation import Margin, ReconciliationRecord
 from rbridge_metrics._results.records import record_of
-from rbridge_metrics._results.verification import PortVerdict
+from rbridge_metrics._results.verdicts import PortVerdict
 
 
 @dataclass

@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._compare.reading import ModelRows
+from rbridge_metrics._compare.model_rows import ModelRows
 from rbridge_metrics._compare.script.port import ports_of
 from rbridge_metrics._compare.script.recording import Job
 from rbridge_metrics._data.columns import Finder, text_of
 from rbridge_metrics._data.roles import assign_roles
-from rbridge_metrics._errors import InputError, option
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._intake.gather import Frame, gather, is_path, read_options, wanted_columns
 from rbridge_metrics._intake.reading import from_r_objects
 from rbridge_metrics._io.content import Role
 from rbridge_metrics._io.files import read_table
 from rbridge_metrics._io.frames import as_series
 from rbridge_metrics._io.r_objects import is_r_file
+from rbridge_metrics._phrases import option
 from rbridge_metrics._spec import Spec
 
 

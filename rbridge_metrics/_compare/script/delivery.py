@@ -10,7 +10,8 @@ from rbridge_metrics._compare.script.port import Match, Port
 from rbridge_metrics._compare.script.predictions import Place, Prediction
 from rbridge_metrics._compare.script.rows import Rows
 from rbridge_metrics._compare.script.trail import Trail
-from rbridge_metrics._errors import InputError, counted, in_words, option, quoted
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._phrases import counted, in_words, option, quoted
 
 _MOST_LISTED = 8
 

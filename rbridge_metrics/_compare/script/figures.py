@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy import special
 
-from rbridge_metrics._compare.meaning import measures_in, words_of_measure
+from rbridge_metrics._compare.measure_words import measures_in, words_of_measure
 from rbridge_metrics._compare.script import relations
 from rbridge_metrics._compare.script.calls import Call, as_far_as_it_goes
 from rbridge_metrics._compare.script.packages.definition import NotRecomputed
@@ -28,11 +28,11 @@ from rbridge_metrics._compare.script.seeking import (
 )
 from rbridge_metrics._compare.script.shown import Number
 from rbridge_metrics._compare.script.trail import Trail
-from rbridge_metrics._core.measure import words_of
-from rbridge_metrics._errors import mid_sentence
+from rbridge_metrics._core.measure_names import words_of
 from rbridge_metrics._findings import Note
+from rbridge_metrics._phrases import mid_sentence
 from rbridge_metrics._results.records import FEWEST_SHOWN
-from rbridge_metrics._results.verification import FigureVerdict
+from rbridge_metrics._results.verdicts import FigureVerdict
 
 _MOST_POINTS = 30  # more numbers in one column count as one figure
 _OF_NO_PREDICTION = {"n", "events", "non_events", "threshold", "horizon", "cost", "prevalence"}

@@ -9,7 +9,8 @@ import pandas as pd
 from rbridge_metrics._compare.script.predictions import Prediction
 from rbridge_metrics._compare.script.rows import Rows, first
 from rbridge_metrics._compare.script.trail import Trail
-from rbridge_metrics._errors import InputError, in_words, option
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._phrases import in_words, option
 from rbridge_metrics._results.verification import Folds, PredictionSummary
 
 

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from rbridge_metrics._compare.meaning import measures_in
+from rbridge_metrics._compare.measure_words import measures_in
 from rbridge_metrics._compare.script.calls import Call, as_far_as_it_goes
 from rbridge_metrics._compare.script.packages.definition import NotRecomputed, figure
 from rbridge_metrics._compare.script.seeking import are_equal
 from rbridge_metrics._compare.script.trail import Trail
 from rbridge_metrics._findings import Note
-from rbridge_metrics._results.verification import FigureVerdict
+from rbridge_metrics._results.verdicts import FigureVerdict
 
 _OF_THE_EVENT = {
     "sensitivity",

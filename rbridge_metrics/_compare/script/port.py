@@ -7,16 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._compare.reading import ModelRows
+from rbridge_metrics._compare.model_rows import ModelRows
 from rbridge_metrics._compare.script import relations
 from rbridge_metrics._compare.script.predictions import Prediction
 from rbridge_metrics._compare.script.rows import PREFIX, Rows
-from rbridge_metrics._core.arrays import Codes
-from rbridge_metrics._core.summary import SOLE_MODEL
+from rbridge_metrics._core.arrays import Codes, Floats
+from rbridge_metrics._core.predictions import SOLE_MODEL, Predictions
 from rbridge_metrics._data.columns import Finder
 from rbridge_metrics._reconcile.differences import ROUNDING
-from rbridge_metrics._results.verification import PortVerdict
+from rbridge_metrics._results.verdicts import PortVerdict
 from rbridge_metrics._tasks.base import Sample
+from rbridge_metrics._tasks.binary.outputs import BinaryPredictions, has_score
+from rbridge_metrics._tasks.classes.outputs import ClassPredictions
+from rbridge_metrics._tasks.survival.outputs import SurvivalPredictions
 
 
 @dataclass(frozen=True)
@@ -65,37 +68,62 @@ class Match:
 
 
 def ports_of(model: ModelRows, by_split: bool = True) -> Iterator[Port]:
-    parts = replace(model.sample, pooled=()).parts("split") if by_split else ()
-    splits = {name: part for name, part in parts if name is not None}
-    for split, sample in (splits or {"": model.sample}).items():
+    """Yield one model of the port in each of its splits, or else as a whole."""
+    samples = {"": model.sample}
+    if by_split:
+        parts = replace(model.sample, pooled=()).parts("split")
+        samples = {split: part for split, part in parts if split is not None} or samples
+    for split, sample in samples.items():
         outputs = sample.models[model.name]
-        is_cut = bool(outputs.thresholds) and outputs.classes_from == "threshold"
+        threshold = None
+        is_binary = isinstance(outputs, BinaryPredictions)
+        if isinstance(outputs, BinaryPredictions) and _is_cut_by_user(outputs):
+            threshold = outputs.threshold
         yield Port(
             model="" if model.name == SOLE_MODEL else model.name,
             split=split,
-            rows=_rows(sample, model.name, is_cut),
-            threshold=outputs.threshold if is_cut else None,
-            low_is_positive=outputs.low_is_positive,
+            rows=_rows(sample, outputs),
+            threshold=threshold,
+            low_is_positive=is_binary and BinaryPredictions.of(outputs).low_is_positive,
             folds=sample.keys["fold"].codes if "fold" in sample.keys else None,
         )
 
 
-def _rows(sample: Sample, name: str, is_cut: bool) -> Rows:
-    model, levels = sample.models[name], pd.Index(sample.task.levels)
-    score = -model.score if model.score is not None and model.low_is_positive else model.score
-    columns: dict[str, Any] = {"id": sample.ids, "truth": sample.truth, "time": model.time}
-    if model.time is not None or not len(levels):
-        columns["value"] = model.predicted if score is None else score
-        return Rows(pd.DataFrame(), horizon=model.horizon).with_columns(**columns)
-    columns |= {"truth": pd.Categorical.from_codes(sample.truth, levels), "value": score}
-    if model.predicted is not None and (is_cut or model.classes_from == "predicted"):
-        columns["predicted"] = pd.Categorical.from_codes(model.predicted, levels)
-    if score is None and model.probabilities is not None:
-        columns |= dict(zip(PREFIX + levels, model.probabilities.T, strict=True))
+def _is_cut_by_user(model: BinaryPredictions) -> bool:
+    return bool(model.thresholds) and model.classes_from == "threshold"
+
+
+def _rows(sample: Sample, model: Predictions) -> Rows:
+    """Return a model's rows in the form of R's, with its score as the user gave it."""
+    nothing = Rows(pd.DataFrame())
+    if isinstance(model, SurvivalPredictions):
+        return replace(nothing, horizon=model.horizon).with_columns(
+            id=sample.ids, truth=sample.truth, time=model.time, value=_score_as_given(model)
+        )
+    if not isinstance(model, ClassPredictions):
+        return nothing.with_columns(id=sample.ids, truth=sample.truth, value=model.predicted)
+
+    levels = pd.Index(sample.task.levels)
     event = sample.task.positive_label
-    if model.low_is_positive:
-        event = next(level for level in levels if level != event)
-    return Rows(pd.DataFrame(), event).with_columns(**columns)
+    columns: dict[str, Any] = {
+        "id": sample.ids,
+        "truth": pd.Categorical.from_codes(sample.truth, levels),
+    }
+    has_own_classes = model.classes_from == "predicted"
+    if isinstance(model, BinaryPredictions):
+        columns["value"] = _score_as_given(model)
+        has_own_classes |= _is_cut_by_user(model)
+        if model.low_is_positive:
+            event = next(level for level in levels if level != event)
+    if model.predicted is not None and has_own_classes:
+        columns["predicted"] = pd.Categorical.from_codes(model.predicted, levels)
+    if not has_score(model) and model.probabilities is not None:
+        columns |= dict(zip(PREFIX + levels, model.probabilities.T, strict=True))
+    return replace(nothing, event=event).with_columns(**columns)
+
+
+def _score_as_given(model: BinaryPredictions) -> Floats | None:
+    return -model.score if model.score is not None and model.low_is_positive else model.score
 
 
 def match_of(port: Rows, prediction: Prediction, tolerance: float) -> Match | None:

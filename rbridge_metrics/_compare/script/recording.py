@@ -20,7 +20,8 @@ import pandas as pd
 
 from rbridge_metrics import _r
 from rbridge_metrics._compare.script.rows import first
-from rbridge_metrics._errors import InputError, counted, option
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._phrases import counted, option
 from rbridge_metrics._r.locate import selected
 
 SUFFIXES = (".r", ".rmd", ".qmd")

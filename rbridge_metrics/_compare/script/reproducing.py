@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._compare.convention import ANOTHER_MEASURE, Variant
+from rbridge_metrics._compare.convention import ANOTHER_MEASURE
 from rbridge_metrics._compare.judging import RELATIVE
-from rbridge_metrics._compare.meaning import OF_VAL_PROB, other_figures
-from rbridge_metrics._compare.reading import Printed, conventions_of
+from rbridge_metrics._compare.other_figures import OF_VAL_PROB, other_figures
+from rbridge_metrics._compare.printed import Printed
+from rbridge_metrics._compare.registry import conventions_of
 from rbridge_metrics._compare.script.calls import as_far_as_it_goes
 from rbridge_metrics._compare.script.packages.definition import (
     NotRecomputed,
@@ -21,13 +22,15 @@ from rbridge_metrics._compare.script.packages.definition import (
     standard_error,
 )
 from rbridge_metrics._compare.script.rows import Rows
+from rbridge_metrics._compare.variant import Variant
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._core.counts import Ranking
 from rbridge_metrics._core.estimates import classes_and_averages
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._core.summary import CLASSES
-from rbridge_metrics._errors import mid_sentence, quoted
+from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._phrases import mid_sentence, quoted
+from rbridge_metrics._tasks.binary.outputs import THRESHOLD
 from rbridge_metrics._tasks.classes import per_class
+from rbridge_metrics._tasks.classes.outputs import CLASSES
 
 _MOST_FOLDS = 100
 _MOST_PREDICTORS = 30
@@ -83,7 +86,7 @@ class View:
         ours = self._variant.task.measures.values()
         able = [measure for measure in ours if not measure.lacks(model)]
         if self.cut is not None:
-            able = [m for m in able if m.summary.need is CLASSES or m.parameter == "threshold"]
+            able = [m for m in able if m.summary.need is CLASSES or m.parameter is THRESHOLD]
         return {measure.name: measure for measure in able}
 
     def stage(self, name: str) -> tuple[list[Ours], Floats]:

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from rbridge_metrics._compare.convention import Variant
-from rbridge_metrics._compare.reading import ModelRows, read_model_rows
+from rbridge_metrics._compare.model_rows import ModelRows, read_model_rows
+from rbridge_metrics._compare.variant import Variant
 from rbridge_metrics._core.arrays import Codes, Floats
 from rbridge_metrics._data.columns import Finder, text_of
 from rbridge_metrics._io.r_models import probability_column

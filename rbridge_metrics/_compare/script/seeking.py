@@ -16,8 +16,8 @@ import pandas as pd
 from scipy import special
 
 from rbridge_metrics._compare.judging import NEAR_ZERO, RELATIVE
-from rbridge_metrics._compare.meaning import measures_in
-from rbridge_metrics._compare.reading import Printed
+from rbridge_metrics._compare.measure_words import measures_in
+from rbridge_metrics._compare.printed import Printed
 from rbridge_metrics._compare.script import relations
 from rbridge_metrics._compare.script.calls import Call, as_far_as_it_goes
 from rbridge_metrics._compare.script.packages.definition import NotRecomputed
@@ -29,8 +29,8 @@ from rbridge_metrics._compare.script.shown import Number, Reader
 from rbridge_metrics._compare.script.trail import Trail
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._core.measure import meant_by, words_of
-from rbridge_metrics._results.verification import FigureVerdict
+from rbridge_metrics._core.measure_names import meant_by, words_of
+from rbridge_metrics._results.verdicts import FigureVerdict
 
 _MOST_VIEWS = 250
 ENOUGH_DIGITS = 5  # of a printed number whose other digits are not known

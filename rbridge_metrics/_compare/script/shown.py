@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from rbridge_metrics._compare.expected import VALUE_COLUMNS, key_of
-from rbridge_metrics._compare.meaning import measures_in
-from rbridge_metrics._compare.reading import Printed, parse
+from rbridge_metrics._compare.measure_words import measures_in
+from rbridge_metrics._compare.printed import Printed, parse_printed
 from rbridge_metrics._compare.script.recording import Record, Recording
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.arrays import Floats
@@ -55,7 +55,9 @@ class Reader:
     @cached_property
     def _constants(self) -> set[float]:
         texts = (text for text in self.record.several("constants") if text)
-        constants = {parse(n.replace(" ", "")).value for t in texts for n in _NUMBER.findall(t)}
+        constants = {
+            parse_printed(n.replace(" ", "")).value for t in texts for n in _NUMBER.findall(t)
+        }
         cuts = self.recording.behind(self.record, "cut")
         return constants | {float(record.taken["cut"][0]) for record in cuts}
 
@@ -141,7 +143,7 @@ class Reader:
         for line in self.record.one("text").splitlines():
             start = 0
             for found in _NUMBER.finditer(line):
-                printed = parse(found[0].replace(" ", ""))
+                printed = parse_printed(found[0].replace(" ", ""))
                 label = line[start : found.start()].lstrip(" \t:=,;|-)]").rstrip(" \t:=|-([")
                 exact, is_typed_in = self._exact_for(printed), self._is_typed_in(printed)
                 if not is_typed_in:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from rbridge_metrics._compare.reading import ModelRows
+from rbridge_metrics._compare.model_rows import ModelRows
 from rbridge_metrics._compare.script import handover
 from rbridge_metrics._compare.script.comparing import PortJudge
 from rbridge_metrics._compare.script.delivery import scope_of
@@ -16,9 +16,12 @@ from rbridge_metrics._compare.script.predictions import Prediction
 from rbridge_metrics._compare.script.recording import Job, Recording, run_script
 from rbridge_metrics._compare.script.seeking import Seeker
 from rbridge_metrics._compare.script.trail import Trail
-from rbridge_metrics._errors import InputError, announce, counted, in_words
-from rbridge_metrics._findings import at_lines
-from rbridge_metrics._results.verification import FigureVerdict, ShownStatement, VerificationRecord
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._phrases import counted, in_words
+from rbridge_metrics._progress import announce
+from rbridge_metrics._results.verdicts import FigureVerdict
+from rbridge_metrics._results.verification import ShownStatement, VerificationRecord
+from rbridge_metrics._sentences import at_lines
 
 _MOST_FIGURES = 30  # that one line is taken to show, however few the rows
 

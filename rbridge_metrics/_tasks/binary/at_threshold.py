@@ -1,58 +1,28 @@
-"""The summaries of one score, and measures of the positive class at a threshold."""
+"""Measures of the positive class's four cells that only two classes have, such as likelihood
+ratios.
+"""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from rbridge_metrics._core.arrays import Bounds, Floats, ratio
 from rbridge_metrics._core.closed_forms import normal_interval
-from rbridge_metrics._core.counts import Counts, Ranking, SortedScores
+from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.measure import NON_NEGATIVE, SIGNED_UNIT, UNIT, ClosedForm, InR, measure
-from rbridge_metrics._core.probabilities import Calibration
-from rbridge_metrics._core.summary import (
-    CLASSES,
-    PROBABILITIES,
-    SCORES,
-    Rows,
-    Summaries,
-    once_for_rows,
-    summary,
-)
+from rbridge_metrics._tasks.binary.outputs import PREVALENCE
+from rbridge_metrics._tasks.binary.summaries import event_counts
 from rbridge_metrics._tasks.classes import per_class
 from rbridge_metrics._tasks.classes.per_class import by_class
-from rbridge_metrics._tasks.classes.summaries import OF_TABLE, confusion_table, events, losses
+from rbridge_metrics._tasks.classes.summaries import OF_TABLE
 
 _FEWEST_FOR_LOG_METHOD = 10  # in each of the four cells
 
 
-@once_for_rows
-def sorted_scores(rows: Rows) -> SortedScores:
-    return SortedScores.of(rows.score)
-
-
-@summary(CLASSES, by_engine="counts", of_event=True)
-def event_counts(of: Summaries) -> Counts:
-    return of[confusion_table].counts.map(lambda cell: cell[..., of.rows.task.positive])
-
-
-@summary(SCORES, by_engine="counts", of_event=True)
-def ranking(of: Summaries) -> Ranking:
-    if of.weights is None:
-        return Ranking.of(of.rows.score, events(of.rows))
-    return sorted_scores(of.rows).ranking(events(of.rows), of.weights)
-
-
-@summary(PROBABILITIES, by_engine="counts", of_event=True)
-def logits(of: Summaries) -> Calibration:
-    return Calibration.of(of[ranking])
-
-
-event_losses = replace(losses, make=lambda of: of[losses], of_event=True)
-
-
 @measure(
     title="Youden's index",
-    also_called="j_index, Youden's J, Youden index",
+    also_called=("j_index", "Youden's J", "Youden index"),
     family="per class",
     summary=event_counts,
     formula="sensitivity + specificity − 1",
@@ -67,35 +37,58 @@ event_losses = replace(losses, make=lambda of: of[losses], of_event=True)
     ),
     delta=OF_TABLE,
 )
-def youden(c: Counts) -> Floats:
-    return per_class.sensitivity(c) + per_class.specificity(c) - 1
+def youden(counts: Counts) -> Floats:
+    return per_class.sensitivity(counts) + per_class.specificity(counts) - 1
 
 
-def _likelihood_ratio(among_positives: Floats, among_negatives: Floats, c: Counts) -> Floats:
-    return ratio(ratio(among_positives, c.positives), ratio(among_negatives, c.negatives))
+def _likelihood_ratio(among_positives: Floats, among_negatives: Floats, counts: Counts) -> Floats:
+    """Return how much likelier a call is among the positives than among the negatives."""
+    return ratio(ratio(among_positives, counts.positives), ratio(among_negatives, counts.negatives))
 
 
 @np.errstate(all="ignore")
-def _log_method(hits: Floats, false_hits: Floats, c: Counts, level: float) -> Bounds:
-    variance = ratio(1, hits) - 1 / c.positives + ratio(1, false_hits) - 1 / c.negatives
-    log_ratio = np.log(_likelihood_ratio(hits, false_hits, c))
+def _log_method(
+    among_positives: Floats, among_negatives: Floats, counts: Counts, level: float
+) -> Bounds:
+    """Return the interval of a likelihood ratio by the log method (Simel and others 1991).
+
+    For a of m positives and b of n negatives, var(ln LR) = 1/a − 1/m + 1/b − 1/n.
+    """
+    variance = (
+        ratio(1, among_positives)
+        - 1 / counts.positives
+        + ratio(1, among_negatives)
+        - 1 / counts.negatives
+    )
+    log_ratio = np.log(_likelihood_ratio(among_positives, among_negatives, counts))
     low, high = normal_interval(log_ratio, np.sqrt(variance), level)
     return np.exp(low), np.exp(high)
 
 
-def _by_log_method(hits: str, false_hits: str) -> ClosedForm:
+def _by_log_method(of_positives: str, of_negatives: str) -> ClosedForm:
+    """Declare the log method for the ratio of two cells, such as `tp` and `fp`."""
+
+    def bounds(counts: Counts, level: float) -> Bounds:
+        return _log_method(
+            getattr(counts, of_positives), getattr(counts, of_negatives), counts, level
+        )
+
+    def holds(counts: Counts) -> Any:
+        return min(counts.tp, counts.fp, counts.fn, counts.tn) >= _FEWEST_FOR_LOG_METHOD
+
     return ClosedForm(
         "log method",
-        lambda c, level: _log_method(getattr(c, hits), getattr(c, false_hits), c, level),
-        f"with({{tally}}, risk_ratio_interval({hits}, tp + fn, {false_hits}, fp + tn))",
-        holds=lambda c: min(c.tp, c.fp, c.fn, c.tn) >= _FEWEST_FOR_LOG_METHOD,
+        bounds,
+        r=f"with({{tally}}, risk_ratio_interval({of_positives}, tp + fn, {of_negatives}, fp + tn))",
+        holds=holds,
         short_name="log",
+        r_takes_counts=True,
     )
 
 
 @measure(
     title="LR+",
-    also_called="lr_pos, plr, positive likelihood ratio",
+    also_called=("lr_pos", "plr", "positive likelihood ratio"),
     family="per class",
     summary=event_counts,
     formula="sensitivity / (1 − specificity)",
@@ -107,13 +100,13 @@ def _by_log_method(hits: str, false_hits: str) -> ClosedForm:
     r=InR(None, "with({tally}, tp / (tp + fn) / (fp / (fp + tn)))"),
     delta=replace(OF_TABLE, scale="log"),
 )
-def lr_positive(c: Counts) -> Floats:
-    return _likelihood_ratio(c.tp, c.fp, c)
+def lr_positive(counts: Counts) -> Floats:
+    return _likelihood_ratio(counts.tp, counts.fp, counts)
 
 
 @measure(
     title="LR−",
-    also_called="lr_neg, nlr, negative likelihood ratio",
+    also_called=("lr_neg", "nlr", "negative likelihood ratio"),
     family="per class",
     summary=event_counts,
     formula="(1 − sensitivity) / specificity",
@@ -125,15 +118,19 @@ def lr_positive(c: Counts) -> Floats:
     r=InR(None, "with({tally}, fn / (tp + fn) / (tn / (fp + tn)))"),
     delta=replace(OF_TABLE, scale="log"),
 )
-def lr_negative(c: Counts) -> Floats:
-    return _likelihood_ratio(c.fn, c.tn, c)
+def lr_negative(counts: Counts) -> Floats:
+    return _likelihood_ratio(counts.fn, counts.tn, counts)
 
 
-def at_prevalence(c: Counts, stated: float | Floats) -> Counts:
-    """The table, as shares, of the same test in a population with another prevalence."""
-    found, spared = per_class.sensitivity(c), per_class.specificity(c)
+def at_prevalence(counts: Counts, stated: float | Floats) -> Counts:
+    """Return the table, as shares, of the same test in a population with another prevalence."""
+    sensitivity = per_class.sensitivity(counts)
+    specificity = per_class.specificity(counts)
     return Counts(
-        found * stated, (1 - spared) * (1 - stated), (1 - found) * stated, spared * (1 - stated)
+        tp=sensitivity * stated,
+        fp=(1 - specificity) * (1 - stated),
+        fn=(1 - sensitivity) * stated,
+        tn=specificity * (1 - stated),
     )
 
 
@@ -141,7 +138,7 @@ def at_prevalence(c: Counts, stated: float | Floats) -> Counts:
     title="PPV at stated prevalence",
     family="per class",
     summary=event_counts,
-    parameter="prevalence",
+    parameter=PREVALENCE,
     formula="sens × prev / (sens × prev + (1 − spec) × (1 − prev))",
     meaning="The precision to expect where the {event} has the stated prevalence.",
     range=UNIT,
@@ -154,15 +151,15 @@ def at_prevalence(c: Counts, stated: float | Floats) -> Counts:
     ),
     delta=OF_TABLE,
 )
-def ppv_at_prevalence(c: Counts, stated: float) -> Floats:
-    return per_class.precision(at_prevalence(c, stated))
+def ppv_at_prevalence(counts: Counts, stated: float) -> Floats:
+    return per_class.precision(at_prevalence(counts, stated))
 
 
 @measure(
     title="NPV at stated prevalence",
     family="per class",
     summary=event_counts,
-    parameter="prevalence",
+    parameter=PREVALENCE,
     formula="spec × (1 − prev) / (spec × (1 − prev) + (1 − sens) × prev)",
     meaning="The NPV to expect where the {event} has the stated prevalence.",
     range=UNIT,
@@ -175,5 +172,5 @@ def ppv_at_prevalence(c: Counts, stated: float) -> Floats:
     ),
     delta=OF_TABLE,
 )
-def npv_at_prevalence(c: Counts, stated: float) -> Floats:
-    return per_class.npv(at_prevalence(c, stated))
+def npv_at_prevalence(counts: Counts, stated: float) -> Floats:
+    return per_class.npv(at_prevalence(counts, stated))

@@ -1,4 +1,4 @@
-"""The charts of scores."""
+"""Draws the charts of a score from their tables, and declares them with their captions."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,8 @@ from rbridge_metrics._drawing import (
     key_lines,
     name_line,
 )
+from rbridge_metrics._sentences import say
+from rbridge_metrics._tasks.binary.cutoffs import rule_of_target
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,161 +30,191 @@ _MOST_BANDS = 3  # models with a band around their curve
 _MOST_GROUPED = 2  # and with grouped points
 
 
-def _chance(ax: "Axes") -> None:
+def _draw_chance(ax: "Axes") -> None:
+    """Draw the diagonal, and make both axes run from 0 to 1."""
     ax.plot([0, 1], [0, 1], **GUIDE)
     name_line(ax, "Chance", (0.76, 0.74), 1)
     ax.set(xlim=UNIT_AXIS, ylim=UNIT_AXIS)
 
 
-def _only(of: ChartData) -> Series | None:
-    """The one model that is drawn, whose chart has room for marks."""
-    return of.legend[0] if len(of.legend) == 1 and not of.by_class else None
+def _only_series(chart: ChartData) -> Series | None:
+    """Return the line if just one model is drawn, whose chart has room for marks."""
+    return chart.legend[0] if len(chart.legend) == 1 and not chart.by_class else None
 
 
-def _tuned(of: ChartData, series: Series, rule: str) -> list[Any]:
-    rows = of.other_table("thresholds", series.name)
+def _best_points(chart: ChartData, series: Series, rule: str) -> list[Any]:
+    """Return a model's row of the table `thresholds` for a rule, if it has a threshold."""
+    rows = chart.other_table("thresholds", series.name)
     return [row for row in rows if row.rule == rule and not np.isnan(row.threshold)]
 
 
-def roc(ax: "Axes", of: ChartData) -> None:
-    _chance(ax)
-    for series, c in of.series():
-        ax.plot([0, *(1 - c["specificity"])], [0, *c["sensitivity"]], **series.line)
-    if only := _only(of):
-        _mark_ks(ax, of, only)
+def roc(ax: "Axes", chart: ChartData) -> None:
+    """Draw the ROC curves."""
+    _draw_chance(ax)
+    for series, points in chart.series():
+        ax.plot([0, *(1 - points["specificity"])], [0, *points["sensitivity"]], **series.line)
+    if only := _only_series(chart):
+        _mark_ks(ax, chart, only)
     ax.set(xlabel="1 − specificity", ylabel="Sensitivity")
 
 
-def _mark_ks(ax: "Axes", of: ChartData, series: Series) -> None:
-    """It is the curve's greatest height over the diagonal, which Youden's threshold reaches."""
-    ks = of.estimate(series.name, "ks")
-    for point in _tuned(of, series, "youden"):
+def _mark_ks(ax: "Axes", chart: ChartData, series: Series) -> None:
+    """Mark the KS, which is the curve's height over the diagonal at Youden's threshold."""
+    ks = chart.estimate(series.name, "ks")
+    for point in _best_points(chart, series, "youden"):
         x, y = 1 - point.specificity, point.sensitivity
         if np.isclose(y - x, ks):
             ax.plot([x, x], [x, y], color=INK, linewidth=0.8)
             name_line(ax, f" KS {digits.figure(ks)}", (x, x + 0.7 * ks), ha="left", color=INK)
 
 
-def precision_recall(ax: "Axes", of: ChartData) -> None:
-    for series, c in of.series():
-        precision = [c["precision"].iloc[0], *c["precision"]]
-        ax.step([0, *c["sensitivity"]], precision, where="pre", **series.line)
-        _mark_required_precision(ax, of, series)
-    if not of.by_class:
-        ax.axhline(prevalence := of.table["precision"].iloc[-1], **GUIDE)
-        above = prevalence < 0.15
-        at = (0.01, prevalence + (0.01 if above else -0.02))
-        name_line(ax, "Prevalence", at, ha="left", va="bottom" if above else "top")
-    if (required := of.targets.get("precision")) is not None:
+def precision_recall(ax: "Axes", chart: ChartData) -> None:
+    """Draw the precision-recall curves, with the prevalence and any precision that is required."""
+    for series, points in chart.series():
+        precision = [points["precision"].iloc[0], *points["precision"]]
+        ax.step([0, *points["sensitivity"]], precision, where="pre", **series.line)
+        _mark_required_precision(ax, chart, series)
+    if not chart.by_class:
+        prevalence = chart.table["precision"].iloc[-1]  # when every row is called positive
+        ax.axhline(prevalence, **GUIDE)
+        if prevalence < 0.15:  # there is no room below the line
+            name_line(ax, "Prevalence", (0.01, prevalence + 0.01), ha="left", va="bottom")
+        else:
+            name_line(ax, "Prevalence", (0.01, prevalence - 0.02), ha="left", va="top")
+    required = chart.targets.get("precision")
+    if required is not None:
         ax.axhline(required, color=INK, linewidth=0.8)
         name_line(ax, "Required", (1, required - 0.02), ha="right", color=INK)
-    ax.set(xlabel="Sensitivity (recall)", ylabel=of.words("Precision"))
+    ax.set(xlabel="Sensitivity (recall)", ylabel=chart.words("Precision"))
     ax.set(xlim=UNIT_AXIS, ylim=UNIT_AXIS)
 
 
-def _mark_required_precision(ax: "Axes", of: ChartData, series: Series) -> None:
-    for point in _tuned(of, series, f"precision>={of.targets.get('precision', np.nan):g}"):
+def _mark_required_precision(ax: "Axes", chart: ChartData, series: Series) -> None:
+    """Put a dot where a model reaches the required precision, with its threshold if
+    there is room.
+    """
+    rule = rule_of_target("precision", chart.targets.get("precision", np.nan))
+    for point in _best_points(chart, series, rule):
         spot = (point.sensitivity, point.precision)
         ax.plot(*spot, "o", color=series.colour, markeredgecolor="white", markersize=6)
-        if _only(of):
-            text = f"{of.words('threshold')} {of.cutoff(point.threshold, series.name)}"
+        if _only_series(chart):
+            text = f"{chart.words('threshold')} {chart.cutoff(point.threshold, series.name)}"
             side = "right" if spot[0] > 0.6 else "left"
             ax.annotate(text, spot, (0, 6), textcoords="offset points", color=INK, ha=side)
 
 
-def _about_precision(of: ChartData) -> str:
-    marked = "precision" in of.targets
-    return "A dot marks the {threshold} that reaches the required {precision}." if marked else ""
+def _about_precision(chart: ChartData) -> str:
+    return (
+        say("caption.required_precision", words=chart.words) if "precision" in chart.targets else ""
+    )
 
 
-def gains(ax: "Axes", of: ChartData) -> None:
-    _chance(ax)
-    if not of.by_class:
-        prevalence = of.table["precision"].iloc[-1]
+def gains(ax: "Axes", chart: ChartData) -> None:
+    """Draw the share of the events that is found against the share of the rows that is called."""
+    _draw_chance(ax)
+    if not chart.by_class:
+        prevalence = chart.table["precision"].iloc[-1]
         ax.plot([0, prevalence, 1], [0, 1, 1], ":", color=GUIDE["color"], linewidth=1)
         side = {"ha": "left" if prevalence < 0.6 else "right", "va": "bottom"}
         name_line(ax, "Perfect model", (prevalence, 1.01), 0, **side)
         ax.set(ylim=(UNIT_AXIS[0], 1.08))
-    for series, c in of.series():
-        ax.plot([0, *c["called_positive"]], [0, *c["sensitivity"]], **series.line)
-    ax.set(xlabel=of.words.fill(_SHARE_OF_ROWS), ylabel=of.words.fill("Share of {positives found}"))
+    for series, points in chart.series():
+        ax.plot([0, *points["called_positive"]], [0, *points["sensitivity"]], **series.line)
+    ax.set(
+        xlabel=chart.words.fill(_SHARE_OF_ROWS),
+        ylabel=chart.words.fill("Share of {positives found}"),
+    )
 
 
-def lift(ax: "Axes", of: ChartData) -> None:
+def lift(ax: "Axes", chart: ChartData) -> None:
+    """Draw the precision over the prevalence against the share of the rows that is called."""
     ax.axhline(1, **GUIDE)
     name_line(ax, "Chance", (0.01, 1), ha="left", va="bottom")
-    for series, c in of.series():
-        ax.plot(c["called_positive"], c["lift"], **series.line)
-    ax.set(xlabel=of.words.fill(_SHARE_OF_ROWS), ylabel="Lift", xlim=UNIT_AXIS, ylim=(0, None))
+    for series, points in chart.series():
+        ax.plot(points["called_positive"], points["lift"], **series.line)
+    ax.set(xlabel=chart.words.fill(_SHARE_OF_ROWS), ylabel="Lift", xlim=UNIT_AXIS, ylim=(0, None))
 
 
-def _grouped(of: ChartData) -> dict[Series, list[Any]]:
-    drawn = of.legend if len(of.legend) <= _MOST_GROUPED else []
-    tables = {series: of.other_table("grades", series.name) for series in drawn}
-    found = {series: [row for row in rows if row.observed >= 0] for series, rows in tables.items()}
-    return {series: bands for series, bands in found.items() if bands}
+def _bands_to_draw(chart: ChartData) -> dict[Series, list[Any]]:
+    """Return the filled bands of each model, unless the models are too many for points."""
+    if len(chart.legend) > _MOST_GROUPED:
+        return {}
+    drawn = {}
+    for series in chart.legend:
+        bands = [band for band in chart.other_table("grades", series.name) if band.observed >= 0]
+        if bands:
+            drawn[series] = bands
+    return drawn
 
 
-def calibration(ax: "Axes", of: ChartData) -> None:
+def calibration(ax: "Axes", chart: ChartData) -> None:
+    """Draw the calibration curves, with their bands and the grouped points."""
     key_lines(ax, "lower right", {"Ideal": ax.plot([0, 1], [0, 1], **GUIDE)[0]})
-    for series, c in of.series():
-        ax.plot(c["probability"], c["observed"], **series.line)
-        if len(of.legend) <= _MOST_BANDS:
-            band = (c["probability"], c["low"], c["high"])
+    for series, points in chart.series():
+        ax.plot(points["probability"], points["observed"], **series.line)
+        if len(chart.legend) <= _MOST_BANDS:
+            band = (points["probability"], points["low"], points["high"])
             ax.fill_between(*band, color=series.colour, alpha=0.12, linewidth=0)
-    reach = [of.table[["probability", "observed"]].to_numpy().max()]
-    for series, bands in _grouped(of).items():
+    highest = [chart.table[["probability", "observed"]].to_numpy().max()]
+    for series, bands in _bands_to_draw(chart).items():
         series.whiskers(ax, bands)
-        reach += [max(band.predicted, band.observed) for band in bands]
-    top = min(1.0, 1.15 * np.nanmax(reach))  # rare events would otherwise huddle in a corner
+        highest += [max(band.predicted, band.observed) for band in bands]
+    top = min(1.0, 1.15 * np.nanmax(highest))  # rare events would otherwise huddle in a corner
     limits = (-0.02 * top, 1.02 * top)
-    ax.set(xlabel=of.words("Predicted probability"), ylabel=of.words("Observed proportion"))
+    ax.set(xlabel=chart.words("Predicted probability"), ylabel=chart.words("Observed proportion"))
     ax.set(xlim=limits, ylim=limits)
 
 
-def _about_calibration(of: ChartData) -> str:
-    band = ", with its confidence band" if len(of.legend) <= _MOST_BANDS else ""
-    points = " The points are {groups of rows}, with their intervals." if _grouped(of) else ""
-    reading = "Below the diagonal, the predictions overstate the risk."
-    return f"The line is a smooth fit{band}.{points} {reading}"
+def _about_calibration(chart: ChartData) -> str:
+    return say(
+        "caption.calibration",
+        has_band=len(chart.legend) <= _MOST_BANDS,
+        has_points=bool(_bands_to_draw(chart)),
+        words=chart.words,
+    )
 
 
-def _is_at_prevalence(of: ChartData) -> bool:
-    return bool(of.table["net_benefit_at_prevalence"].notna().any())
+def _is_at_prevalence(chart: ChartData) -> bool:
+    return bool(chart.table["net_benefit_at_prevalence"].notna().any())
 
 
-def decision_curve(ax: "Axes", of: ChartData) -> None:
-    suffix = "_at_prevalence" if _is_at_prevalence(of) else ""
-    benefit, of_all = f"net_benefit{suffix}", f"treat_all{suffix}"
-    top, end = max(of.table[[benefit, of_all]].max().max(), 1e-6), of.table["threshold"].max()
-    everybody = of.table.sort_values("threshold")
-    (on_all,) = ax.plot(everybody["threshold"], everybody[of_all], **GUIDE)
+def decision_curve(ax: "Axes", chart: ChartData) -> None:
+    """Draw each model's net benefit, beside that of acting on all rows and on none."""
+    benefit, of_all = "net_benefit", "treat_all"
+    if _is_at_prevalence(chart):
+        benefit, of_all = "net_benefit_at_prevalence", "treat_all_at_prevalence"
+    by_threshold = chart.table.sort_values("threshold")
+    (on_all,) = ax.plot(by_threshold["threshold"], by_threshold[of_all], **GUIDE)
     on_none = ax.axhline(0, color=INK, linewidth=0.8)
-    keys = {of.words.fill("{Act on} all"): on_all, of.words.fill("{Act on} none"): on_none}
-    for series, c in of.series():
-        (line,) = ax.plot(c["threshold"], c[benefit], **series.line)
-        keys = {"Use the model": line, **keys} if _only(of) else keys
-        for cut in {row.threshold for row in of.other_table("at_thresholds", series.name)}:
-            chosen = ax.axvline(cut, color=INK, linewidth=0.8, linestyle=":")
-            keys[of.words.fill("Chosen {threshold}")] = chosen
+    keys = {chart.words.fill("{Act on} all"): on_all, chart.words.fill("{Act on} none"): on_none}
+    for series, points in chart.series():
+        (line,) = ax.plot(points["threshold"], points[benefit], **series.line)
+        if _only_series(chart):
+            keys = {"Use the model": line, **keys}
+        for threshold in {row.threshold for row in chart.other_table("at_thresholds", series.name)}:
+            chosen = ax.axvline(threshold, color=INK, linewidth=0.8, linestyle=":")
+            keys[chart.words.fill("Chosen {threshold}")] = chosen
     key_lines(ax, "upper right", keys)
-    ax.set(xlabel=of.words.fill("{Threshold} probability"), ylabel="Net benefit")
+    top = max(chart.table[[benefit, of_all]].max().max(), 1e-6)
+    end = chart.table["threshold"].max()
+    ax.set(xlabel=chart.words.fill("{Threshold} probability"), ylabel="Net benefit")
     ax.set(xlim=(-0.02 * end, 1.02 * end), ylim=(-0.2 * top, 1.15 * top))
 
 
-def _about_decisions(of: ChartData) -> str:
-    stated = "At the stated prevalence. " if _is_at_prevalence(of) else ""
-    return f"{stated}A model is useful where its curve lies above both reference lines."
+def _about_decisions(chart: ChartData) -> str:
+    return say("caption.decision_curve", is_at_prevalence=_is_at_prevalence(chart))
 
 
-def score_distribution(ax: "Axes", of: ChartData) -> list[Series]:
+def score_distribution(ax: "Axes", chart: ChartData) -> list[Series]:
+    """Draw a histogram of the scores in each class, and return their legend."""
     legend = [Series("", PURPLE), Series("", BLACK)]  # unlike the first models' colours
-    for place, (series, bins) in enumerate(of.series()):
-        series = legend[place] = replace(legend[place], name=series.name)
+    for position, (of_class, bins) in enumerate(chart.series()):
+        legend[position] = replace(legend[position], name=of_class.name)
+        colour = legend[position].colour
         bins = bins.sort_values("start")
         edges = [*bins["start"], bins["end"].iloc[-1]]
-        ax.stairs(bins["share"], edges, color=series.colour, fill=True, alpha=0.2)
-        ax.stairs(bins["share"], edges, color=series.colour)
+        ax.stairs(bins["share"], edges, color=colour, fill=True, alpha=0.2)
+        ax.stairs(bins["share"], edges, color=colour)
     ax.set(xlabel="Score", ylabel="Share of the class")
     return legend
 
@@ -214,7 +246,7 @@ CHARTS = CURVES | {
     "score_distribution": Chart(
         "score_distribution",
         score_distribution,
-        True,
+        by_class=True,
         title="Scores by outcome",
     ),
 }

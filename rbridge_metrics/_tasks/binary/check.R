@@ -1,4 +1,6 @@
-bind <- function(rows) {
+bind <- function(rows) bind_binary(rows)
+
+bind_binary <- function(rows) {
   positive <- rows$positive
   if (!is.null(rows$probabilities)) rows$score <- rows$probabilities[, positive]
   if (rows$turned_over) rows$score <- 0 - rows[["score"]]

@@ -1,24 +1,23 @@
-"""Measures of one class against the rest."""
+"""Measures of one class against the rest, from its true and false positives and negatives.
+
+Each gives a figure for every class, and their averages.
+"""
 
 from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.measure import UNIT, InR, measure
-from rbridge_metrics._tasks.classes.summaries import (
-    OF_TABLE,
-    Fraction,
-    class_counts,
-    proportion,
-    within_class,
-)
+from rbridge_metrics._tasks.classes.proportions import Fraction, proportion, within_class
+from rbridge_metrics._tasks.classes.summaries import OF_TABLE, class_counts
 
 
 def by_class(statistic: str, confusion_matrix: str = "{cm}") -> str:
+    """Return the R code that takes one class's statistic from caret's `confusionMatrix`."""
     return f'{confusion_matrix}$byClass[{{row}}"{statistic}"]'
 
 
 @proportion(
     title="Sensitivity",
-    also_called="sens, tpr, rec, true positive rate",
+    also_called=("sens", "tpr", "rec", "true positive rate"),
     aliases=("recall",),
     family="per class",
     summary=class_counts,
@@ -30,13 +29,13 @@ def by_class(statistic: str, confusion_matrix: str = "{cm}") -> str:
     r_call=by_class("Sensitivity"),
     r_parts=("tp", "tp + fn"),
 )
-def sensitivity(c: Counts) -> Fraction:
-    return c.tp, c.positives
+def sensitivity(counts: Counts) -> Fraction:
+    return counts.tp, counts.positives
 
 
 @proportion(
     title="Specificity",
-    also_called="spec, tnr, true negative rate",
+    also_called=("spec", "tnr", "true negative rate"),
     family="per class",
     summary=class_counts,
     formula="TN / (TN + FP)",
@@ -47,13 +46,13 @@ def sensitivity(c: Counts) -> Fraction:
     r_call=by_class("Specificity"),
     r_parts=("tn", "tn + fp"),
 )
-def specificity(c: Counts) -> Fraction:
-    return c.tn, c.negatives
+def specificity(counts: Counts) -> Fraction:
+    return counts.tn, counts.negatives
 
 
 @proportion(
     title="Precision",
-    also_called="Pos Pred Value, positive predictive value, prec",
+    also_called=("Pos Pred Value", "positive predictive value", "prec"),
     aliases=("ppv",),
     family="per class",
     summary=class_counts,
@@ -64,13 +63,13 @@ def specificity(c: Counts) -> Fraction:
     r_call=by_class("Precision"),
     r_parts=("tp", "tp + fp"),
 )
-def precision(c: Counts) -> Fraction:
-    return c.tp, c.called_positive
+def precision(counts: Counts) -> Fraction:
+    return counts.tp, counts.called_positive
 
 
 @proportion(
     title="NPV",
-    also_called="Neg Pred Value, negative predictive value",
+    also_called=("Neg Pred Value", "negative predictive value"),
     family="per class",
     summary=class_counts,
     formula="TN / (TN + FN)",
@@ -80,13 +79,13 @@ def precision(c: Counts) -> Fraction:
     r_call=by_class("Neg Pred Value"),
     r_parts=("tn", "tn + fn"),
 )
-def npv(c: Counts) -> Fraction:
-    return c.tn, c.called_negative
+def npv(counts: Counts) -> Fraction:
+    return counts.tn, counts.called_negative
 
 
 @measure(
     title="F1",
-    also_called="f_meas, F measure, F score, fbeta",
+    also_called=("f_meas", "F measure", "F score", "fbeta"),
     family="per class",
     summary=class_counts,
     formula="2 TP / (2 TP + FP + FN)",
@@ -97,8 +96,8 @@ def npv(c: Counts) -> Fraction:
     r=InR(by_class("F1"), "with({tally}, 2 * tp / (2 * tp + fp + fn))", source="caret"),
     delta=OF_TABLE,
 )
-def f1(c: Counts) -> Floats:
-    return ratio(2 * c.tp, c.positives + c.called_positive)
+def f1(counts: Counts) -> Floats:
+    return ratio(2 * counts.tp, counts.positives + counts.called_positive)
 
 
 @proportion(
@@ -112,8 +111,8 @@ def f1(c: Counts) -> Floats:
     r_call=by_class("Prevalence"),
     r_parts=("(tp + fn)", "n"),
 )
-def prevalence(c: Counts) -> Fraction:
-    return c.positives, c.n
+def prevalence(counts: Counts) -> Fraction:
+    return counts.positives, counts.n
 
 
 @measure(
@@ -129,8 +128,8 @@ def prevalence(c: Counts) -> Fraction:
     r=InR(None, "with({tally}, 5 * tp / (5 * tp + 4 * fn + fp))"),
     delta=OF_TABLE,
 )
-def f2(c: Counts) -> Floats:
-    return ratio(5 * c.tp, 5 * c.tp + 4 * c.fn + c.fp)
+def f2(counts: Counts) -> Floats:
+    return ratio(5 * counts.tp, 5 * counts.tp + 4 * counts.fn + counts.fp)
 
 
 @measure(
@@ -147,13 +146,13 @@ def f2(c: Counts) -> Floats:
     delta=OF_TABLE,
     tested_as=f1,
 )
-def jaccard(c: Counts) -> Floats:
-    return ratio(c.tp, c.positives + c.fp)
+def jaccard(counts: Counts) -> Floats:
+    return ratio(counts.tp, counts.positives + counts.fp)
 
 
 @proportion(
     title="False positive rate",
-    also_called="fall_out, 1-specificity",
+    also_called=("fall_out", "1-specificity"),
     family="per class",
     summary=class_counts,
     formula="FP / (TN + FP)",
@@ -165,13 +164,13 @@ def jaccard(c: Counts) -> Floats:
     r_parts=("fp", "tn + fp"),
     paired=within_class(is_event=False, counts_errors=True),
 )
-def fpr(c: Counts) -> Fraction:
-    return c.fp, c.negatives
+def fpr(counts: Counts) -> Fraction:
+    return counts.fp, counts.negatives
 
 
 @proportion(
     title="False negative rate",
-    also_called="miss_rate, 1-sensitivity, 1-recall",
+    also_called=("miss_rate", "1-sensitivity", "1-recall"),
     family="per class",
     summary=class_counts,
     formula="FN / (TP + FN)",
@@ -183,5 +182,5 @@ def fpr(c: Counts) -> Fraction:
     r_parts=("fn", "tp + fn"),
     paired=within_class(is_event=True, counts_errors=True),
 )
-def fnr(c: Counts) -> Fraction:
-    return c.fn, c.positives
+def fnr(counts: Counts) -> Fraction:
+    return counts.fn, counts.positives

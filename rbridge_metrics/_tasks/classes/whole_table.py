@@ -1,4 +1,4 @@
-"""Measures of a whole confusion matrix."""
+"""Measures of a whole confusion matrix, for any number of classes."""
 
 from dataclasses import replace
 
@@ -17,19 +17,22 @@ from rbridge_metrics._core.measure import (
     Measure,
     measure,
 )
+from rbridge_metrics._core.predictions import present
 from rbridge_metrics._core.summary import Summaries
-from rbridge_metrics._tasks.classes.summaries import (
-    OF_TABLE,
+from rbridge_metrics._sentences import say
+from rbridge_metrics._tasks.classes.outputs import COSTS
+from rbridge_metrics._tasks.classes.proportions import (
     Fraction,
     by_mcnemar,
-    confusion_table,
+    exact_binomial_in_r,
     proportion,
 )
+from rbridge_metrics._tasks.classes.summaries import OF_TABLE, confusion_table
 
 
 @proportion(
     title="Accuracy",
-    also_called="acc",
+    also_called=("acc",),
     family="classes",
     summary=confusion_table,
     formula="correct {rows} / all {rows}",
@@ -47,8 +50,18 @@ def accuracy(confusion: Confusion) -> Fraction:
 
 @proportion(
     title="Error rate",
-    also_called="ce, err, error, mmce, classification error, misclassification, "
-    "misclassification rate, misclassification error, zero_one_loss, 1-accuracy",
+    also_called=(
+        "ce",
+        "err",
+        "error",
+        "mmce",
+        "classification error",
+        "misclassification",
+        "misclassification rate",
+        "misclassification error",
+        "zero_one_loss",
+        "1-accuracy",
+    ),
     family="classes",
     summary=confusion_table,
     formula="1 − accuracy",
@@ -67,7 +80,7 @@ def error_rate(confusion: Confusion) -> Fraction:
     title="Cost",
     family="classes",
     summary=confusion_table,
-    parameter="costs",
+    parameter=COSTS,
     formula="Σ cost(truth, predicted) / all {rows}",
     meaning="The average cost of a {row} under the given cost matrix.",
     range=ANY,
@@ -84,13 +97,14 @@ def cost(confusion: Confusion, costs: Floats) -> Floats:
     return ratio(incurred, total(confusion.weight))
 
 
-def _agreement_beyond_chance(c: Counts) -> Floats:
-    return total(c.tp * c.tn - c.fp * c.fn)
+def _agreement_beyond_chance(counts: Counts) -> Floats:
+    """Return n² × (accuracy − chance), which is the sum over the classes of TP × TN − FP × FN."""
+    return total(counts.tp * counts.tn - counts.fp * counts.fn)
 
 
 @measure(
     title="Kappa",
-    also_called="kap, cohen_kappa, Cohen's kappa",
+    also_called=("kap", "cohen_kappa", "Cohen's kappa"),
     family="classes",
     summary=confusion_table,
     formula="(accuracy − chance) / (1 − chance)",
@@ -108,13 +122,15 @@ def _agreement_beyond_chance(c: Counts) -> Floats:
     by_chance=0.0,
 )
 def kappa(confusion: Confusion) -> Floats:
-    c = confusion.counts
-    return ratio(_agreement_beyond_chance(c), dot(c.positives, c.called_negative))
+    # Cohen (1960). Chance is Σ observed share × predicted share, so n² × (1 − chance) is the sum
+    # over the classes of the rows observed in each times the rows not predicted as it.
+    counts = confusion.counts
+    return ratio(_agreement_beyond_chance(counts), dot(counts.positives, counts.called_negative))
 
 
 @measure(
     title="MCC",
-    also_called="matthews_corrcoef, Matthews correlation coefficient, phi",
+    also_called=("matthews_corrcoef", "Matthews correlation coefficient", "phi"),
     family="classes",
     summary=confusion_table,
     formula="cov(truth, predicted) / √(var truth × var predicted), on class indicators",
@@ -130,19 +146,22 @@ def kappa(confusion: Confusion) -> Floats:
     delta=OF_TABLE,
 )
 def mcc(confusion: Confusion) -> Floats:
-    c = confusion.counts
-    spread = dot(c.positives, c.negatives) * dot(c.called_positive, c.called_negative)
-    return ratio(_agreement_beyond_chance(c), np.sqrt(spread))
+    # Matthews (1975), as Gorodkin (2004) extends it to any number of classes.
+    counts = confusion.counts
+    variance_of_truth = dot(counts.positives, counts.negatives)
+    variance_of_calls = dot(counts.called_positive, counts.called_negative)
+    return ratio(_agreement_beyond_chance(counts), np.sqrt(variance_of_truth * variance_of_calls))
 
 
 def _absent_classes(summaries: Summaries) -> str:
+    """Return a note if some class has no rows."""
     absent = np.count_nonzero(summaries[confusion_table].counts.positives == 0)
-    return f"Leaves out the classes never observed ({absent})." if absent else ""
+    return say("note.absent_classes", count=absent) if absent else ""
 
 
 @measure(
     title="Balanced accuracy",
-    also_called="bal_accuracy, bacc",
+    also_called=("bal_accuracy", "bacc"),
     family="classes",
     summary=confusion_table,
     formula="mean sensitivity of the observed classes",
@@ -159,74 +178,93 @@ def _absent_classes(summaries: Summaries) -> str:
     delta=OF_TABLE,
 )
 def balanced_accuracy(confusion: Confusion) -> Floats:
-    c = confusion.counts
-    observed = np.count_nonzero(c.positives, axis=-1)
-    return ratio(np.nansum(ratio(c.tp, c.positives), axis=-1), np.where(observed > 1, observed, 0))
+    counts = confusion.counts
+    sensitivities = ratio(counts.tp, counts.positives)  # NaN for a class that is not observed
+    observed = np.count_nonzero(counts.positives, axis=-1)
+    return ratio(np.nansum(sensitivities, axis=-1), np.where(observed > 1, observed, 0))
 
 
 def _has_clear_majority(confusion: Confusion) -> bool:
-    """The largest of several like counts is too large; of two, that costs no coverage."""
+    """Return whether the commonest class leads the next by two standard errors.
+
+    If it does not, its count is the largest of several like ones, and so too large. With two
+    classes, that costs the interval no coverage.
+    """
     sizes = np.sort(confusion.counts.positives)
     return len(sizes) < 3 or bool(sizes[-1] - sizes[-2] >= 2 * np.sqrt(sizes[-2:].sum()))
 
 
-def _of_any_class(exact: ClosedForm) -> ClosedForm:
-    """Where any class may be the commonest, the level is shared among them."""
-    shared = replace(
+_R_COMMONEST_PARTS = ("max(tp + fn)", "n")
+
+
+def _for_any_commonest_class(exact: ClosedForm) -> ClosedForm:
+    """Return the exact interval, with Bonferroni's correction where no class clearly leads.
+
+    Any of the k classes may then be the commonest, so the interval has a level of 1 − alpha / k.
+    """
+    corrected = replace(
         exact,
         method="exact binomial, Bonferroni",
-        bounds=lambda of, level: exact.bounds(of, 1 - (1 - level) / of.classes),
-        r=exact.r.replace("= level", "= 1 - (1 - level) / length(classes)"),
+        bounds=lambda confusion, level: exact.bounds(
+            confusion, 1 - (1 - level) / confusion.classes
+        ),
+        r=exact_binomial_in_r(*_R_COMMONEST_PARTS, level="1 - (1 - level) / length(classes)"),
         kind="",
         short_name="bonferroni",
     )
-    return replace(exact, holds=_has_clear_majority, otherwise=shared)
+    return replace(exact, holds=_has_clear_majority, otherwise=corrected)
 
 
-def _of_commonest(_: Measure, of: Summaries) -> Influence:
-    """That of one class's share, since at a tie the largest has no derivative."""
-    sizes = of[confusion_table].counts.positives
-    return Influence(
-        ((of.rows.truth == sizes.argmax()) - sizes.max() / sizes.sum())[None] / sizes.sum()
-    )
+def _influence_on_commonest(_: Measure, summaries: Summaries) -> Influence:
+    """Return the influence on one class's share, since at a tie the largest has no derivative."""
+    sizes = summaries[confusion_table].counts.positives
+    is_commonest = summaries.rows.truth == sizes.argmax()
+    share = sizes.max() / sizes.sum()
+    return Influence((is_commonest - share)[None] / sizes.sum())
 
 
 _R_COMMONEST = "of_means(share, share = 1 * (as.integer(truth) == which.max(by_class(w, truth))))"
 
 
-def _is_overrated(of: Summaries) -> str:
-    is_exact = of.design is None or of.design.is_independent
-    return "No class is clearly the commonest, so chance alone raises it and its limits." * (
-        not (is_exact or _has_clear_majority(of[confusion_table]))
-    )
+def _may_be_raised_by_chance(summaries: Summaries) -> str:
+    """Return a caution if no class clearly leads, and Bonferroni's interval cannot be used."""
+    if summaries.are_independent or _has_clear_majority(summaries[confusion_table]):
+        return ""
+    return say("caution.no_commonest_class")
 
 
 @proportion(
     title="No-information rate",
-    also_called="AccuracyNull, nir",
+    also_called=("AccuracyNull", "nir"),
     family="classes",
     summary=confusion_table,
     formula="{rows} of the commonest class / all {rows}",
     meaning="The accuracy of always guessing the commonest class.",
     better=None,
     r_call='{cm}$overall["AccuracyNull"]',
-    r_parts=("max(tp + fn)", "n"),
-    amend=_of_any_class,
-    interval_warning=_is_overrated,
-    delta=replace(
-        OF_TABLE,
-        influence=_of_commonest,
-        r=f'modifyList({OF_TABLE.r}, {_R_COMMONEST}[c("z", "error")])',
-    ),
+    r_parts=_R_COMMONEST_PARTS,
 )
 def no_information_rate(confusion: Confusion) -> Fraction:
     observed = confusion.counts.positives
     return observed.max(axis=-1), total(observed)
 
 
+# Its class is picked from the data, which the methods of a plain proportion do not allow for.
+no_information_rate = replace(
+    no_information_rate,
+    interval=_for_any_commonest_class(present(no_information_rate.interval)),
+    interval_warning=_may_be_raised_by_chance,
+    delta=replace(
+        OF_TABLE,
+        influence=_influence_on_commonest,
+        r=f'modifyList({OF_TABLE.r}, {_R_COMMONEST}[c("z", "error")])',
+    ),
+)
+
+
 @measure(
     title="p (accuracy > no-information rate)",
-    also_called="P-Value [Acc > NIR]",
+    also_called=("P-Value [Acc > NIR]",),
     family="classes",
     summary=confusion_table,
     formula="P(at least this many correct), binomial at the no-information rate",
@@ -234,6 +272,7 @@ def no_information_rate(confusion: Confusion) -> Fraction:
     range=UNIT,
     better=None,
     undefined="the exact test needs independent rows without sampling weights",
+    is_p_value=True,
     why_no_interval="a p-value is not an estimate",
     independent_rows_only=True,
     r=InR(

@@ -1,245 +1,191 @@
-"""Measures of three or more classes: of their order, and of their probabilities."""
+"""Measures of the probabilities of three or more classes.
+
+Most are a binary measure of each class against the rest, or of the whole row of probabilities.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Floats, dot, ratio, sum_by, total
-from rbridge_metrics._core.counts import Confusion, Ranking, SortedScores
+from rbridge_metrics._core.arrays import Floats, ratio, sum_by, total
 from rbridge_metrics._core.estimates import values_of
-from rbridge_metrics._core.influence import Term, of_means, with_averages
-from rbridge_metrics._core.measure import (
-    SIGNED_UNIT,
-    UNIT,
-    DeltaMethod,
-    Influence,
-    InR,
-    Measure,
-    measure,
-)
-from rbridge_metrics._core.summary import (
-    ByClass,
-    Need,
-    Predictions,
-    Rows,
-    Summaries,
-    once_for_rows,
-    present,
-    summary,
-)
-from rbridge_metrics._data.columns import Column, declared_order
-from rbridge_metrics._errors import listed, option
-from rbridge_metrics._tasks.binary import calibration, probability, ranking
+from rbridge_metrics._core.influence import with_averages
+from rbridge_metrics._core.means import Term, of_means
+from rbridge_metrics._core.measure import UNIT, DeltaMethod, Influence, InR, Measure, measure
+from rbridge_metrics._core.predictions import Rows, once_for_rows, present
+from rbridge_metrics._core.ranking import Ranking, SortedScores
+from rbridge_metrics._core.summary import ByClass, Summaries, summary
+from rbridge_metrics._tasks.binary import binned, precision_recall, probability
+from rbridge_metrics._tasks.binary.auc import auc as _binary_auc
+from rbridge_metrics._tasks.binary.outputs import BinaryPredictions
 from rbridge_metrics._tasks.binary.task import Binary
-from rbridge_metrics._tasks.classes import whole_table
-from rbridge_metrics._tasks.classes.summaries import (
-    OF_TABLE,
-    class_weights,
-    confusion_table,
-    row_losses,
-)
+from rbridge_metrics._tasks.classes.outputs import probabilities_of
+from rbridge_metrics._tasks.classes.summaries import class_weights, row_losses
+from rbridge_metrics._tasks.multiclass.outputs import EACH_PROBABILITY
 
-EACH_PROBABILITY = Need(
-    lambda model: model.probabilities is not None, "{probabilities} of three or more classes"
-)
-_R_KAPPA = (
-    "with(c({tally}, list(d = abs(outer(class_steps, class_steps, `-`))^%d)), 1 - n^2 * "
-    "weighted.mean(d[cbind(truth, predicted)], w) / sum((tp + fn) * d %%*%% (tp + fp)))"
-)
-_ONE_HOT = "outer(truth, classes, `==`)"
-
-
-def class_steps(truth: Column, levels: tuple[str, ...]) -> Floats | None:
-    """Each class's step on the scale of an ordered factor, whose unused levels are steps too."""
-    declared = declared_order(truth) if getattr(truth.dtype, "ordered", False) else None
-    steps = [step for step, text in enumerate(declared or ()) if text in levels]
-    is_ordered = declared and [declared[step] for step in steps] == list(levels)
-    return np.array(steps, dtype=np.float64) if is_ordered else None
-
-
-def _order_taken(of: Summaries) -> str:
-    if of.rows.model.is_ordered:
-        return ""
-    return (
-        f"Takes {listed(of.rows.task.levels)} as equal steps, in that order. If that is not the "
-        f"whole scale, list it in {option('levels')}."
-    )
-
-
-def _weighted_kappa(confusion: Confusion, steps: Floats, power: int) -> Floats:
-    distance, c = np.abs(steps[:, None] - steps) ** power, confusion.counts
-    observed = dot(confusion.weight, distance[confusion.truth, confusion.predicted])
-    by_chance = dot(c.positives @ distance, c.called_positive)
-    return np.maximum(1 - ratio(observed * total(confusion.weight), by_chance), -1.0)
-
-
-_WEIGHTED: dict[str, Any] = {
-    "family": "classes",
-    "summary": confusion_table,
-    "parameter": "class_steps",
-    "range": SIGNED_UNIT,
-    "better": "higher",
-    "undefined": whole_table.kappa.undefined,
-    "default": False,
-    "delta": OF_TABLE,
-    "estimate_note": _order_taken,
-}
-
-
-@measure(
-    title="Linear kappa",
-    also_called="linear weighted kappa, weighted kappa",
-    formula="1 − mean |steps between truth and prediction| / the same by chance",
-    meaning="Cohen's weighted kappa for ordered classes: a miss by two steps counts twice.",
-    r=InR(None, _R_KAPPA % 1),
-    **_WEIGHTED,
-)
-def kappa_linear(confusion: Confusion, steps: Floats) -> Floats:
-    return _weighted_kappa(confusion, steps, 1)
-
-
-@measure(
-    title="Quadratic kappa",
-    also_called="quadratic weighted kappa, qwk, weighted kappa",
-    formula="1 − mean (steps between truth and prediction)² / the same by chance",
-    meaning="Cohen's weighted kappa for ordered classes: a miss by two steps counts four times.",
-    r=InR(None, _R_KAPPA % 2),
-    **_WEIGHTED,
-)
-def kappa_quadratic(confusion: Confusion, steps: Floats) -> Floats:
-    return _weighted_kappa(confusion, steps, 2)
+_R_ONE_HOT = "outer(truth, classes, `==`)"
+_AGAINST_THE_REST = Binary(levels=("other", "this"), positive=1)
 
 
 @once_for_rows
 def _sorted_columns(rows: Rows) -> list[SortedScores]:
-    return [SortedScores.of(column) for column in rows.probabilities.T]
+    return [SortedScores.of(column) for column in probabilities_of(rows).T]
 
 
 @summary(EACH_PROBABILITY)
-def rankings(of: Summaries) -> list[Ranking]:
-    """Each class against the rest, by its own probability."""
-    columns = enumerate(_sorted_columns(of.rows))
-    return [scores.ranking(of.rows.truth == code, of.weights) for code, scores in columns]
+def rankings(summaries: Summaries) -> list[Ranking]:
+    """Return the ranking of each class against the rest, by its own probability."""
+    rows = summaries.rows
+    return [
+        scores.ranking(rows.truth == code, summaries.weights)
+        for code, scores in enumerate(_sorted_columns(rows))
+    ]
 
 
 @summary(EACH_PROBABILITY, averages=("macro", "weighted"))
-def class_rankings(of: Summaries) -> ByClass[Ranking]:
-    return ByClass(of[rankings], class_weights(of))
+def class_rankings(summaries: Summaries) -> ByClass[Ranking]:
+    """Return the `rankings`, for measures that have a figure for each class."""
+    return ByClass(summaries[rankings], support=class_weights(summaries))
 
 
 @summary(EACH_PROBABILITY)
-def pairwise_aucs(of: Summaries) -> Floats:
-    """At [i, j], the AUC of class i's probability against the rows of class j."""
-    sizes = class_weights(of)
-    pairs = np.empty((*sizes.shape, sizes.shape[-1]))
-    for code, ranked in enumerate(of[rankings]):
-        above = (ranked.tp - ranked.positive / 2)[..., _sorted_columns(of.rows)[code].step]
-        weighted = above if of.weights is None else above * of.weights
-        ordered = sum_by(of.rows.truth, weighted, sizes.shape[-1])
-        pairs[..., code, :] = ratio(ordered, sizes[..., code, None] * sizes)
-        pairs[..., code, code] = np.nan
-    return pairs
+def pairwise_aucs(summaries: Summaries) -> Floats:
+    """Return, at [i, j], the AUC of class i's probability against the rows of class j alone."""
+    rows, sizes = summaries.rows, class_weights(summaries)
+    classes = sizes.shape[-1]
+    aucs = np.empty((*sizes.shape, classes))
+    for code, ranked in enumerate(summaries[rankings]):
+        # For each row, the weight of this class that scores above it, ties counting half.
+        above = (ranked.tp - ranked.positive / 2)[..., _sorted_columns(rows)[code].step]
+        if summaries.weights is not None:
+            above = above * summaries.weights
+        pairs_in_order = sum_by(rows.truth, above, classes)
+        aucs[..., code, :] = ratio(pairs_in_order, sizes[..., code, None] * sizes)
+        aucs[..., code, code] = np.nan
+    return aucs
 
 
-_BINARY = Binary(("other", "this"), 1)
-
-
-def _against_the_rest(of: Summaries, weights: Floats | None) -> Iterator[Summaries]:
-    for code, score in enumerate(of.rows.probabilities.T):
-        is_class = (of.rows.truth == code).view(np.int8)
-        rows = Rows(_BINARY, is_class, Predictions(score=np.ascontiguousarray(score)))
-        yield Summaries(rows, weights)
+def _against_the_rest(rows: Rows, weights: Floats | None) -> Iterator[Summaries]:
+    """Yield each class's rows as those of a binary task."""
+    for code, score in enumerate(probabilities_of(rows).T):
+        is_class = (rows.truth == code).view(np.int8)
+        model = BinaryPredictions(score=np.ascontiguousarray(score))
+        yield Summaries(Rows(_AGAINST_THE_REST, is_class, model), weights)
 
 
 @summary(EACH_PROBABILITY)
-def _binary(of: Summaries) -> list[Summaries]:
-    return list(_against_the_rest(of, of.weights))
+def _binary_tasks(summaries: Summaries) -> list[Summaries]:
+    return list(_against_the_rest(summaries.rows, summaries.weights))
 
 
 def _of_each_class(binary: Measure) -> Measure:
+    """Return a measure of a ranking as one of each class against the rest, with their averages."""
     delta = present(binary.delta)
 
     @np.errstate(all="ignore")  # a class that is not observed has no figure
-    def influence(measure: Measure, of: Summaries) -> Influence:
-        each = [delta.influence(binary, one) for one in of[_binary]]
-        return with_averages(each, values_of(measure, of), of)
+    def influence(measure: Measure, summaries: Summaries) -> Influence:
+        of_classes = [delta.influence(binary, of_class) for of_class in summaries[_binary_tasks]]
+        return with_averages(of_classes, values_of(measure, summaries), summaries)
 
-    def holds(of: Summaries) -> bool:
-        return all(present(delta.holds)(one) for one in of[_binary] if one.rows.truth.any())
+    def holds(summaries: Summaries) -> bool:
+        observed = (of_class for of_class in summaries[_binary_tasks] if of_class.rows.truth.any())
+        return all(map(present(delta.holds), observed))
 
-    own = replace(delta, influence=influence, holds=holds)
-    return replace(binary, summary=class_rankings, paired=None, delta=own)
-
-
-auc, average_precision, pr_auc = map(
-    _of_each_class, (ranking.auc, ranking.average_precision, ranking.pr_auc)
-)
-
-
-def _of_hand_till(_: Measure, of: Summaries) -> Influence:
-    """It is the mean AUC of the classes once each has been given the same weight."""
-    truth, sizes = of.rows.truth, class_weights(of)
-    even = (1.0 if of.weights is None else of.weights) / sizes[truth]
-    seen = [each for each in _against_the_rest(of, even) if each.rows.truth.any()]
-    influence = present(ranking.auc.delta).influence
-    moves = sum(influence(ranking.auc, each).of_rows()[0] for each in seen) / len(seen)
-    return Influence(
-        ((moves - sum_by(truth, even * moves, len(sizes))[truth]) / sizes[truth])[None]
+    return replace(
+        binary,
+        summary=class_rankings,
+        paired=None,
+        delta=replace(delta, influence=influence, holds=holds),
     )
+
+
+auc = _of_each_class(_binary_auc)
+average_precision = _of_each_class(precision_recall.average_precision)
+pr_auc = _of_each_class(precision_recall.pr_auc)
+
+
+def _influence_on_hand_till(_: Measure, summaries: Summaries) -> Influence:
+    """Return the influence on Hand and Till's AUC.
+
+    That is the mean AUC of the classes against the rest, once each class has been given a weight
+    of 1 in all. A row's weight takes weight from the rest of its class, hence the class's mean
+    is subtracted.
+    """
+    truth, sizes = summaries.rows.truth, class_weights(summaries)
+    weights = 1.0 if summaries.weights is None else summaries.weights
+    balanced_weights = weights / sizes[truth]
+    observed = [
+        of_class
+        for of_class in _against_the_rest(summaries.rows, balanced_weights)
+        if of_class.rows.truth.any()
+    ]
+    on_auc = present(_binary_auc.delta).influence
+    balanced = sum(on_auc(_binary_auc, of_class).of_rows()[0] for of_class in observed) / len(
+        observed
+    )
+    class_means = sum_by(truth, balanced_weights * balanced, len(sizes))
+    return Influence(((balanced - class_means[truth]) / sizes[truth])[None])
 
 
 @measure(
     title="Hand-Till AUC",
-    also_called="roc_auc_ovo, mauc_au1u",
+    also_called=("roc_auc_ovo", "mauc_au1u"),
     family="ranking",
     summary=pairwise_aucs,
     formula="mean AUC over all ordered pairs of observed classes",
     meaning="A multiclass AUC that does not depend on how common the classes are.",
     range=UNIT,
     better="higher",
-    undefined="only one class is observed",
     beats="discriminates better",
+    by_chance=0.5,
+    undefined="only one class is observed",
     r=InR(
         'multiclass.roc(droplevels(truth), probs, direction = ">")$auc',
         "hand_till()",
         source="pROC",
     ),
-    delta=DeltaMethod(_of_hand_till, "of_hand_till()", holds=present(auc.delta).holds),
-    by_chance=0.5,
+    delta=DeltaMethod(_influence_on_hand_till, r="of_hand_till()", holds=present(auc.delta).holds),
 )
-def auc_hand_till(pairs: Floats) -> Floats:
-    return ratio(total(np.nansum(pairs, axis=-1)), np.isfinite(pairs).sum(axis=(-2, -1)))
+def auc_hand_till(aucs: Floats) -> Floats:
+    # Hand and Till (2001).
+    return ratio(total(np.nansum(aucs, axis=-1)), np.isfinite(aucs).sum(axis=(-2, -1)))
 
 
-def _mean_loss(binary: Measure, loss: str, r: str) -> Measure:
-    term = Term(lambda rows: getattr(row_losses(rows), loss), r)
-    return replace(binary, r=InR(None, f"weighted.mean({r}, w)"), delta=of_means("loss", loss=term))
+def _with_loss(binary: Measure, loss: Term) -> Measure:
+    """Return a binary measure of a mean loss, as that of all the classes' probabilities."""
+    return replace(
+        binary, r=InR(None, f"weighted.mean({loss.r}, w)"), delta=of_means("loss", loss=loss)
+    )
 
 
-brier = _mean_loss(probability.brier, "squared", f"rowSums((probs - {_ONE_HOT})^2)")
-log_loss = _mean_loss(
+brier = _with_loss(
+    probability.brier,
+    Term(lambda rows: row_losses(rows).squared, f"rowSums((probs - {_R_ONE_HOT})^2)"),
+)
+log_loss = _with_loss(
     probability.log_loss,
-    "logarithmic",
-    f"-log(pmax(rowSums(probs * {_ONE_HOT}), .Machine$double.eps))",
+    Term(
+        lambda rows: row_losses(rows).logarithmic,
+        f"-log(pmax(rowSums(probs * {_R_ONE_HOT}), .Machine$double.eps))",
+    ),
 )
 
 
 @summary(EACH_PROBABILITY)
-def _gap_in_confidence(of: Summaries) -> Floats:
-    """The highest probability is set against whether its class is right (Guo and others 2017)."""
-    probabilities = of.rows.probabilities
-    is_right = probabilities.argmax(axis=1) == of.rows.truth
-    return calibration.binned_gap(probabilities.max(axis=1), is_right, of.weights)
+def _gap_in_confidence(summaries: Summaries) -> Floats:
+    """Return the ECE of the highest probability against its being right (Guo and others 2017)."""
+    probabilities = probabilities_of(summaries.rows)
+    is_right = probabilities.argmax(axis=1) == summaries.rows.truth
+    return binned.binned_gap(probabilities.max(axis=1), is_right, summaries.weights)
 
 
 ece = replace(
-    calibration.ece,
+    binned.ece,
     summary=_gap_in_confidence,
     r=InR(
         None,
-        calibration.R_BINNED_GAP.format(
+        binned.R_BINNED_GAP.format(
             risk="apply(probs, 1, max)", came_true='(classes[max.col(probs, "first")] == truth)'
         ),
     ),

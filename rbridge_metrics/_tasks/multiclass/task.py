@@ -1,82 +1,102 @@
-"""The multiclass task."""
+"""The multiclass task: its measures, its tables and what a report shows of it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 
 from rbridge_metrics._core.estimates import ClassOrAverage
 from rbridge_metrics._core.measure import Measure, declared_in
-from rbridge_metrics._core.summary import Predictions
-from rbridge_metrics._data.columns import Column, is_number
+from rbridge_metrics._core.predictions import Predictions
+from rbridge_metrics._core.tables import NUMBER, TEXT, WHOLE, Columns
+from rbridge_metrics._data.columns import Column
 from rbridge_metrics._data.roles import Roles
-from rbridge_metrics._errors import InputError, listed, option
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
+from rbridge_metrics._phrases import listed, option
 from rbridge_metrics._spec import TASK_ARGUMENTS, Spec
-from rbridge_metrics._tasks.base import ModelFigures, Table, TableCheck, Tabulated
+from rbridge_metrics._tasks.base import (
+    ModelFigures,
+    TableCheck,
+    TableLookup,
+    TablePart,
+    TableRequest,
+)
 from rbridge_metrics._tasks.binary.charts import CURVES
 from rbridge_metrics._tasks.binary.findings import about_ranking
 from rbridge_metrics._tasks.binary.tables import CURVE_POINTS, curve
 from rbridge_metrics._tasks.classes import per_class, whole_table
 from rbridge_metrics._tasks.classes.levels import CodedClasses
+from rbridge_metrics._tasks.classes.r_calls import ClassCalls, placeholders_of_score
 from rbridge_metrics._tasks.classes.summaries import class_weights
-from rbridge_metrics._tasks.classes.task import (
-    ClassCalls,
-    Classification,
-    highest_wins,
-    scored,
-    with_probabilities,
-)
-from rbridge_metrics._tasks.multiclass import calibration, measures
-from rbridge_metrics._tasks.multiclass.measures import (
-    class_steps,
-    kappa_linear,
-    kappa_quadratic,
-    pairwise_aucs,
-    rankings,
-)
+from rbridge_metrics._tasks.classes.task import Classification, read_model, with_likeliest_classes
+from rbridge_metrics._tasks.multiclass import calibration, measures, ordinal
+from rbridge_metrics._tasks.multiclass.measures import pairwise_aucs, rankings
+from rbridge_metrics._tasks.multiclass.outputs import EACH_PROBABILITY, MulticlassPredictions
 
-CLASS_CURVES = 8  # the commonest classes
+CLASS_CURVES = 8  # the commonest classes get curves
 _MOST_PROC_CLASSES = 20  # beyond, pROC's pairs of classes take too long
 
 
 @dataclass(frozen=True)
 class MulticlassCalls(ClassCalls):
+    """In R, `probs` has a column for each class."""
+
     r_files = ("classes/check.R", "multiclass/check.R")
 
     def facts(self, from_file: bool) -> dict[str, Any]:
-        return super().facts(from_file) | {"class_steps": self.model.class_steps}
+        steps = MulticlassPredictions.of(self.model).class_steps
+        return super().facts(from_file) | {"class_steps": steps}
 
-    def terms(self, k: str) -> dict[str, str]:
-        of_class = scored(f"probs[, {k}]", f"as.numeric(truth == classes[{k}])")
-        return super().terms(k) | of_class | {"row": f"{k}, ", "rows": ", "}
+    def placeholders(self, k: str = "") -> dict[str, str]:
+        return {
+            **super().placeholders(k),
+            **placeholders_of_score(f"probs[, {k}]", f"as.numeric(truth == classes[{k}])"),
+            # caret's byClass is a matrix, with a row for each class.
+            "row": f"{k}, ",
+            "rows": ", ",
+        }
 
-    def chart_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
+    def chart_checks(self, table: TableLookup) -> Iterator[TableCheck]:
         yield from super().chart_checks(table)
         for label, bands in table("class_calibration").groupby("label", sort=False):
-            code = f"class_calibration({self.sample.task.levels.index(str(label)) + 1}, starts)"
-            values, starts = bands[["predicted", "observed"]], {"starts": bands["start"].to_numpy()}
-            yield TableCheck("class_calibration", values, code, starts, str(label))
+            k = self.sample.task.levels.index(str(label)) + 1
+            yield TableCheck(
+                "class_calibration",
+                bands[["predicted", "observed"]],
+                f"class_calibration({k}, starts)",
+                variables={"starts": bands["start"].to_numpy()},
+                label=str(label),
+            )
 
     def package_takes(self, measure: Measure, which: ClassOrAverage) -> bool:
-        is_slow = len(self.sample.task.levels) > _MOST_PROC_CLASSES
-        return super().package_takes(measure, which) and not (
-            is_slow and measure.summary is pairwise_aucs
-        )
+        if measure.summary is pairwise_aucs and len(self.sample.task.levels) > _MOST_PROC_CLASSES:
+            return False
+        return super().package_takes(measure, which)
 
 
 @dataclass(frozen=True)
 class Multiclass(Classification):
+    """Three or more classes, none of which is the event."""
+
     name = "multiclass"
     title = "Multiclass classification"
-    measures = declared_in(whole_table, kappa_linear, kappa_quadratic, per_class, measures)
-    tables: ClassVar = Classification.tables | {
-        "class_calibration": "label$ start n# predicted observed low high"
+    measures = declared_in(whole_table, ordinal, per_class, measures)
+    tables: ClassVar[dict[str, Columns]] = Classification.tables | {
+        "class_calibration": {
+            "label": TEXT,
+            "start": NUMBER,
+            "n": WHOLE,
+            "predicted": NUMBER,
+            "observed": NUMBER,
+            "low": NUMBER,
+            "high": NUMBER,
+        }
     }
-    charts: ClassVar = {name: replace(chart, by_class=True) for name, chart in CURVES.items()} | {
-        "calibration": calibration.CHART
+    charts: ClassVar = {
+        **{name: replace(chart, by_class=True) for name, chart in CURVES.items()},
+        "calibration": calibration.CHART,
     }
     sections = ("confusion", "classes", "discrimination", "calibration")
     r_calls = MulticlassCalls
@@ -84,38 +104,42 @@ class Multiclass(Classification):
     @classmethod
     def with_classes(
         cls, spec: Spec, columns: Roles[Column], classes: CodedClasses, notes: list[Note]
-    ) -> "tuple[Multiclass, dict[str, Predictions]]":
-        others = (name for name in TASK_ARGUMENTS if name not in cls.arguments)
-        refused = [option(name) for name in others if getattr(spec, name) is not None]
-        refused += [] if spec.task in (None, cls.name) else [option("task", spec.task)]
+    ) -> "tuple[Multiclass, dict[str, MulticlassPredictions]]":
+        cls._refuse_what_is_for_two(spec, classes.levels)
+        steps = ordinal.steps_of_factor(columns.truth, classes.levels)
+        is_ordered = steps is not None
+        if not is_ordered:
+            steps = ordinal.equal_steps(spec, classes.levels)
+        models = {}
+        for name in columns.models:
+            model = with_likeliest_classes(read_model(MulticlassPredictions, name, classes, notes))
+            models[name] = replace(model, class_steps=steps, is_ordered=is_ordered)
+        return cls(classes.levels), models
+
+    @classmethod
+    def _refuse_what_is_for_two(cls, spec: Spec, levels: tuple[str, ...]) -> None:
+        """Raise InputError if an argument shows that the user expected two classes."""
+        refused = [
+            option(name)
+            for name in TASK_ARGUMENTS
+            if name not in cls.arguments and getattr(spec, name) is not None
+        ]
+        if spec.task not in (None, cls.name):
+            refused.append(option("task", spec.task))
         if refused:
             raise InputError(
-                f"{refused[0]} is for two classes, but there are {len(classes.levels):,}: "
-                f"{listed(classes.levels)}. Mend any stray label, or evaluate all classes with "
+                f"{refused[0]} is for two classes, but there are {len(levels):,}: "
+                f"{listed(levels)}. Mend any stray label, or evaluate all classes with "
                 f"{option('predicted')} or {option('probabilities')} alone."
             )
-        scale = class_steps(columns.truth, classes.levels)
-        steps = scale
-        is_listed = spec.levels is not None and not spec.levels_are_sorted
-        if scale is None and is_listed:
-            steps = np.arange(float(len(classes.levels)))
-        elif scale is None and all(map(is_number, classes.levels)):  # whatever a factor's order
-            steps = np.argsort(np.argsort([float(level) for level in classes.levels])).astype(float)
-        models = {name: with_probabilities(name, classes, notes) for name in columns.models}
-        return cls(classes.levels), {
-            name: replace(highest_wins(model), class_steps=steps, is_ordered=scale is not None)
-            for name, model in models.items()
-        }
 
     def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:
-        headlines = ("accuracy", "kappa", "auc_hand_till", "log_loss", "balanced_accuracy", "f1")
-        if any(model.is_ordered for model in models.values()):
-            return self.shown({}) | {
-                "headlines": ("accuracy", "kappa_quadratic", "kappa_linear", *headlines[2:])
-            }
+        is_ordered = any(MulticlassPredictions.of(model).is_ordered for model in models.values())
+        kappas = ("kappa_quadratic", "kappa_linear") if is_ordered else ("kappa",)
+        others = ("auc_hand_till", "log_loss", "balanced_accuracy", "f1")
         return {
             "lead": ("accuracy",),
-            "headlines": headlines,
+            "headlines": ("accuracy", *kappas, *others),
             "folds": ("accuracy", "kappa"),
             "classes": ("sensitivity", "precision", "specificity", "npv", "f1", "auc"),
         }
@@ -124,10 +148,12 @@ class Multiclass(Classification):
         yield from about_ranking(model, self.measures, "auc_below_half", None)
         yield from super().about_figures(model)
 
-    def chart_tables(self, of: Tabulated) -> Iterator[Table]:
-        yield from super().chart_tables(of)
-        if of.summaries.rows.model.probabilities is not None:
-            commonest = np.argsort(-class_weights(of.summaries), kind="stable")[:CLASS_CURVES]
-            for code in np.sort(commonest):
-                yield from curve(of.summaries[rankings][code], self.levels[code], CURVE_POINTS // 2)
-                yield calibration.table(of, int(code))
+    def chart_tables(self, request: TableRequest) -> Iterator[TablePart]:
+        yield from super().chart_tables(request)
+        summaries = request.summaries
+        if not EACH_PROBABILITY.is_met(summaries.rows.model):
+            return
+        commonest = np.argsort(-class_weights(summaries), kind="stable")[:CLASS_CURVES]
+        for code in np.sort(commonest):
+            yield from curve(summaries[rankings][code], self.levels[code], CURVE_POINTS // 2)
+            yield calibration.table(request, int(code))

@@ -1,49 +1,50 @@
-"""The errors that a report lists, and their charts."""
+"""The tables of a regression: its largest errors, the points of its charts, and its tenths."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import special
 
-from rbridge_metrics._core.arrays import Floats, ratio
+from rbridge_metrics._core.arrays import Codes, Floats, ratio
 from rbridge_metrics._core.summary import Summaries
-from rbridge_metrics._drawing import GUIDE, Chart, ChartData, key_lines, short_numbers
 from rbridge_metrics._tasks.bands import Bands, edges_of
-from rbridge_metrics._tasks.base import Sample, Table
-from rbridge_metrics._tasks.regression.measures import error_sizes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
+from rbridge_metrics._tasks.base import Sample, TablePart
+from rbridge_metrics._tasks.regression.summaries import error_sizes, errors_of
 
 SCATTER_POINTS = 600
 LISTED = 10
 
 
-def error_tables(sample: Sample, summaries: Summaries, seed: int) -> Iterator[Table]:
-    truth, predicted = sample.truth, summaries.rows.predicted
-    error, sizes = predicted - truth, error_sizes(summaries.rows)
+def error_tables(sample: Sample, summaries: Summaries, seed: int) -> Iterator[TablePart]:
+    """Yield the largest errors, a random few of the rows with those, and the Q-Q plot's points."""
+    rows = summaries.rows
+    errors, sizes = errors_of(rows), error_sizes(rows)
 
-    def at(rows: Any) -> dict[str, Any]:
-        return {"truth": truth[rows], "predicted": predicted[rows], "error": error[rows]}
+    def columns_of(some: Codes) -> dict[str, Any]:
+        return {"truth": rows.truth[some], "predicted": rows.predicted[some], "error": errors[some]}
 
     worst = np.argpartition(sizes, max(len(sizes) - LISTED, 0))[-LISTED:]
-    worst = worst[np.lexsort([worst, -sizes[worst]])]
-    places = list(map(sample.where, worst))
-    names = places if sample.ids is None else [str(each) for each in sample.ids[worst]]
-    if not summaries.rows.model.is_subsample:  # those of a sample are not the largest
-        yield "largest_errors", {"row": names, **at(worst)}
+    worst = worst[np.lexsort([worst, -sizes[worst]])]  # equal errors go in the order of the rows
+    row_numbers = list(map(sample.where, worst))
+    if not rows.model.is_subsample:  # those of a sample are not the largest
+        names = row_numbers if sample.ids is None else list(map(str, sample.ids[worst]))
+        yield "largest_errors", {"row": names, **columns_of(worst)}
     if sample.ids is not None:
-        yield "largest_error_rows", {"row": places}
-    shown = np.random.default_rng(seed).choice(len(error), min(len(error), SCATTER_POINTS), False)
-    yield "points", at(np.union1d(shown, worst))
-    normal, ordered = _normal_quantiles(error, sample.row_weights, SCATTER_POINTS // 3)
-    yield "qq", {"normal": normal, "error": ordered}
+        yield "largest_error_rows", {"row": row_numbers}
+
+    count = min(len(errors), SCATTER_POINTS)
+    at_random = np.random.default_rng(seed).choice(len(errors), count, replace=False)
+    yield "points", columns_of(np.union1d(at_random, worst))
+    normal, rising = _normal_quantiles(errors, sample.row_weights, SCATTER_POINTS // 3)
+    yield "qq", {"normal": normal, "error": rising}
 
 
 def tenths_table(sample: Sample, predicted: Floats, level: float) -> dict[str, Any]:
-    """Actual against expected. Amounts that are never negative get limits on the log scale."""
+    """Return the mean outcome in each tenth of the predictions, with its t interval.
+
+    Amounts that are never negative get their limits on the log scale.
+    """
     edges = edges_of(predicted, sample.row_weights)
     bands = Bands(sample, np.searchsorted(edges, predicted), len(edges) + 1)
     observed, units = bands.mean(sample.truth), bands.units
@@ -51,8 +52,10 @@ def tenths_table(sample: Sample, predicted: Floats, level: float) -> dict[str, A
     margin = special.stdtrit(units - 1, (1 + level) / 2) * error
     # Equal values are no evidence of precision.
     margins = np.outer([-1, 1], np.where(margin > 1e-12 * np.abs(observed), margin, np.nan))
-    is_positive = sample.truth.min() >= 0
-    low, high = observed * np.exp(ratio(margins, observed)) if is_positive else observed + margins
+    if sample.truth.min() >= 0:
+        low, high = observed * np.exp(ratio(margins, observed))
+    else:
+        low, high = observed + margins
     return {
         "tenth": np.arange(bands.size) + 1,
         "n": bands.n,
@@ -65,81 +68,16 @@ def tenths_table(sample: Sample, predicted: Floats, level: float) -> dict[str, A
 
 
 def _normal_quantiles(values: Floats, weights: Floats | None, most: int) -> tuple[Floats, Floats]:
-    """The points of a normal Q-Q plot, spaced to keep the tails."""
+    """Return the points of a normal Q-Q plot. Of more than `most`, evenly spaced ones are kept."""
     if weights is None:
         rising, weights = np.sort(values), np.ones(len(values))
     else:
-        rising, weights = values[order := np.argsort(values)], weights[order]
+        order = np.argsort(values)
+        rising, weights = values[order], weights[order]
     shares = (np.cumsum(weights) - weights / 2) / weights.sum()
-    kept = np.arange(min(len(values), most))
-    if len(values) > most:
-        even = special.ndtr(np.linspace(special.ndtri(shares[0]), special.ndtri(shares[-1]), most))
-        kept = np.union1d(np.searchsorted(shares[:-1], even), [0])
+    if len(values) <= most:
+        return special.ndtri(shares), rising
+    # Evenly on the normal scale, which keeps the tails.
+    even = special.ndtr(np.linspace(special.ndtri(shares[0]), special.ndtri(shares[-1]), most))
+    kept = np.union1d(np.searchsorted(shares[:-1], even), [0])
     return special.ndtri(shares[kept]), rising[kept]
-
-
-def _scatter(ax: "Axes", of: ChartData, x: str, y: str) -> None:
-    for series, rows in of.series():
-        ax.plot(rows[x], rows[y], **series.dots)
-    for model in of.models if x != "normal" else ():  # so that models are drawn to one scale
-        ax.update_datalim([(getattr(r, x), getattr(r, y)) for r in of.other_table("points", model)])
-    ax.autoscale_view()
-    _shorten_ticks(ax, of, x, y)
-
-
-def _shorten_ticks(ax: "Axes", of: ChartData, x: str, y: str) -> None:
-    for axis, column in ((ax.xaxis, x), (ax.yaxis, y)):
-        values = of.table[column]
-        # Far from zero, matplotlib's own offset notation is the shorter one.
-        if 1000 < values.abs().max() < 50 * (values.max() - values.min()):
-            axis.set_major_formatter(short_numbers)
-
-
-def _diagonal(ax: "Axes", of: ChartData, *columns: str) -> None:
-    values = of.table[list(columns)]
-    ends = [values.min().min(), values.max().max()]
-    key_lines(ax, "upper left", {"Equal": ax.plot(ends, ends, **GUIDE)[0]})
-
-
-def predicted_observed(ax: "Axes", of: ChartData) -> None:
-    _diagonal(ax, of, "truth", "predicted")
-    ax.set(xlabel="Observed", ylabel="Predicted")
-    _scatter(ax, of, "truth", "predicted")
-
-
-def residuals(ax: "Axes", of: ChartData) -> None:
-    ax.axhline(0, **GUIDE)
-    ax.set(xlabel="Predicted", ylabel="Predicted − observed")
-    _scatter(ax, of, "predicted", "error")
-
-
-def qq(ax: "Axes", of: ChartData) -> None:
-    for _, rows in of.series():
-        quartiles = np.interp([-0.6745, 0.6745], rows["normal"], rows["error"])
-        ax.axline((-0.6745, quartiles[0]), (0.6745, quartiles[1]), **GUIDE)
-    ax.set(xlabel="Normal quantile", ylabel="Predicted − observed")
-    _scatter(ax, of, "normal", "error")
-
-
-def draw_tenths(ax: "Axes", of: ChartData) -> None:
-    _diagonal(ax, of, "predicted", "low", "high", "observed")
-    for series, rows in of.series():
-        series.whiskers(ax, list(rows.itertuples()))
-    ax.set(xlabel="Mean predicted", ylabel="Mean observed")
-    _shorten_ticks(ax, of, "predicted", "observed")
-
-
-CHARTS = {
-    "predicted_observed": Chart(
-        "points", predicted_observed, title="Predicted against observed", apart=True
-    ),
-    "tenths": Chart(
-        "tenths",
-        draw_tenths,
-        title="Actual against expected",
-        caption="By tenth of the prediction, with intervals. Points below the line are predicted "
-        "too high.",
-    ),
-    "residuals": Chart("points", residuals, title="Residuals", apart=True),
-    "qq": Chart("qq", qq, title="Normal Q-Q plot", apart=True),
-}

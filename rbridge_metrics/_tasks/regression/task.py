@@ -1,106 +1,87 @@
-"""The regression task."""
+"""The regression task: which rows are amounts, its tables, and its findings."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._core.measure import Measure, declared_in
+from rbridge_metrics._core.predictions import Predictions
 from rbridge_metrics._core.strength import size_of, strength_of
-from rbridge_metrics._core.summary import Predictions, Summaries
+from rbridge_metrics._core.summary import Summaries
+from rbridge_metrics._core.tables import NUMBER, TEXT, WHOLE, Columns
 from rbridge_metrics._data.columns import Column, has_fractions
 from rbridge_metrics._data.roles import Roles
-from rbridge_metrics._errors import InputError, option
+from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
+from rbridge_metrics._phrases import option
 from rbridge_metrics._spec import TASK_ARGUMENTS, Spec
 from rbridge_metrics._tasks.bands import BandCalls
 from rbridge_metrics._tasks.base import (
     ModelFigures,
     Sample,
-    Table,
     TableCheck,
-    Tabulated,
+    TableLookup,
+    TablePart,
+    TableRequest,
     Task,
     about_equal_predictions,
 )
 from rbridge_metrics._tasks.regression import amounts, measures
-from rbridge_metrics._tasks.regression.measures import moments
-from rbridge_metrics._tasks.regression.tables import CHARTS, error_tables, tenths_table
-
-
-def are_amounts(spec: Spec, columns: Roles[Column]) -> bool:
-    for_classes = any(getattr(spec, name) is not None for name in TASK_ARGUMENTS)
-    truth = columns.truth
-    predicted = [m.predicted for m in columns.models.values() if m.predicted is not None]
-    must_be_classes = for_classes or not truth.is_numeric
-    if not must_be_classes and has_fractions(truth):
-        return True
-    if not must_be_classes and any(map(has_fractions, predicted)):
-        return not _at_most_two_values([truth])
-    if must_be_classes or not all(column.is_numeric for column in predicted):
-        return False
-    if _at_most_two_values([truth, *predicted]):
-        return False
-    raise InputError(
-        f"{truth} and the predictions are whole numbers, which may be amounts or classes. Pass "
-        f"{option('task', 'regression')} or {option('task', 'multiclass')}."
-    )
-
-
-def _at_most_two_values(columns: list[Column]) -> bool:
-    low, high = min(c.span[0] for c in columns), max(c.span[1] for c in columns)
-    return all(bool(((c.numbers() == low) | (c.numbers() == high)).all()) for c in columns)
-
-
-def _about_bias(bias: Estimate, mean: float, spread: float, lowest: float) -> Iterator[Note]:
-    """The factor is the O:E ratio, of amounts that cannot be negative.
-
-    Where that is smaller, or means nothing, it is 1 plus the bias in standard deviations.
-    """
-    if not (bias.low > 0 or bias.high < 0):
-        return
-    readings = []
-    if lowest >= 0 and mean > 0:
-        readings.append([1 + value / mean for value in bias.with_ends])
-    if spread > 0:
-        readings.append([1 + abs(value) / spread for value in bias.with_ends])
-    factors = max(readings, key=lambda factors: size_of(factors[0]), default=None)
-    if strength := factors and strength_of(*factors):
-        predicted = mean + bias.estimate
-        yield Note(
-            "miscalibrated", "amounts", observed=mean, predicted=predicted, strength=strength
-        )
+from rbridge_metrics._tasks.regression.charts import CHARTS
+from rbridge_metrics._tasks.regression.outputs import AmountPredictions, Lowest
+from rbridge_metrics._tasks.regression.summaries import moments
+from rbridge_metrics._tasks.regression.tables import error_tables, tenths_table
 
 
 class RegressionCalls(BandCalls):
+    """In R, `truth` and `predicted` are the amounts."""
+
     r_files = ("bands.R", "regression/check.R")
     packages: ClassVar = {"postResample": "caret", "R2": "caret"}
 
-    def split_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
-        if len(tenths := table("tenths")):
-            values, scale = tenths.loc[:, "n":"high"], float(np.abs(self.sample.truth).mean())
-            yield TableCheck("tenths", values, "tenths(design)", self.design, scale=scale)
+    def split_checks(self, table: TableLookup) -> Iterator[TableCheck]:
+        tenths = table("tenths")
+        if len(tenths):
+            yield TableCheck(
+                "tenths",
+                tenths[["n", "weight", "predicted", "observed", "low", "high"]],
+                "tenths(design)",
+                variables=self.design,
+                scale=float(np.abs(self.sample.truth).mean()),
+            )
 
-    def chart_checks(self, table: Callable[[str], pd.DataFrame]) -> Iterator[TableCheck]:
-        if len(worst := table("largest_errors")):
+    def chart_checks(self, table: TableLookup) -> Iterator[TableCheck]:
+        worst = table("largest_errors")
+        if len(worst):
             code = f"sort(abs(predicted - truth)[!repeated], decreasing = TRUE)[1:{len(worst)}]"
             yield TableCheck("largest_errors", worst["error"].abs(), code, scale=0)
 
 
 class Regression(Task):
+    """An outcome that is an amount."""
+
     name = "regression"
     title = "Regression"
     measures = declared_in(measures, amounts)
     by_engine = "sums"
-    tables: ClassVar = {
-        "points": "truth predicted error",
-        "qq": "normal error",
-        "largest_errors": "row$ truth predicted error",
-        "largest_error_rows": "row$",  # their numbers, where that table has ids
-        "tenths": "split$ tenth# n# weight predicted observed low high",
+    tables: ClassVar[dict[str, Columns]] = {
+        "points": {"truth": NUMBER, "predicted": NUMBER, "error": NUMBER},
+        "qq": {"normal": NUMBER, "error": NUMBER},
+        "largest_errors": {"row": TEXT, "truth": NUMBER, "predicted": NUMBER, "error": NUMBER},
+        "largest_error_rows": {"row": TEXT},  # their numbers, where that table has ids
+        "tenths": {
+            "split": TEXT,
+            "tenth": WHOLE,
+            "n": WHOLE,
+            "weight": NUMBER,
+            "predicted": NUMBER,
+            "observed": NUMBER,
+            "low": NUMBER,
+            "high": NUMBER,
+        },
     }
     charts = CHARTS
     sections = ("errors",)
@@ -108,7 +89,26 @@ class Regression(Task):
 
     @classmethod
     def claims(cls, spec: Spec, columns: Roles[Column]) -> bool:
-        return are_amounts(spec, columns)
+        """Return whether the columns are amounts. Of whole numbers, the user is asked."""
+        truth = columns.truth
+        has_argument_for_classes = any(getattr(spec, name) is not None for name in TASK_ARGUMENTS)
+        if has_argument_for_classes or not truth.is_numeric:
+            return False
+        if has_fractions(truth):
+            return True
+        predicted = [
+            model.predicted for model in columns.models.values() if model.predicted is not None
+        ]
+        if any(map(has_fractions, predicted)):
+            return not _have_at_most_two_values([truth])  # or they are the scores of two classes
+        if not all(column.is_numeric for column in predicted):
+            return False
+        if _have_at_most_two_values([truth, *predicted]):
+            return False
+        raise InputError(
+            f"{truth} and the predictions are whole numbers, which may be amounts or classes. Pass "
+            f"{option('task', 'regression')} or {option('task', 'multiclass')}."
+        )
 
     @classmethod
     def parse(cls, spec: Spec, columns: Roles[Column], notes: list[Note]) -> Sample:
@@ -122,23 +122,32 @@ class Regression(Task):
                 )
             predicted[name] = model.predicted
         # A loss that one model's negative predictions rule out is left out for every model.
-        ends = columns.truth, min(predicted.values(), key=lambda column: column.span[0])
-        lowest = tuple((column.span[0], str(column)) for column in ends)
-        models = {
-            name: Predictions(column.numbers(), lowest=lowest) for name, column in predicted.items()
+        lowest_column = min(predicted.values(), key=lambda column: column.span[0])
+        lowest_observed = Lowest(columns.truth.span[0], str(columns.truth))
+        models: dict[str, Predictions] = {
+            name: AmountPredictions(
+                predicted=column.numbers(),
+                lowest_observed=lowest_observed,
+                lowest_predicted=Lowest(lowest_column.span[0], str(lowest_column)),
+            )
+            for name, column in predicted.items()
         }
         return Sample(cls(), columns.truth.numbers(), models, columns.truth.row_numbers)
 
     def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:
-        headlines = ("rmse", "mae", "r2", "bias")
-        return {"lead": ("rmse",), "headlines": headlines, "folds": ("r2_correlation",)}
+        return {
+            "lead": ("rmse",),
+            "headlines": ("rmse", "mae", "r2", "bias"),
+            "folds": ("r2_correlation",),
+        }
 
-    def split_tables(self, of: Tabulated) -> Iterator[Table]:
-        if of.is_for_report and not of.sample.is_in_blocks:
-            yield "tenths", tenths_table(of.sample, of.summaries.rows.predicted, of.level)
+    def split_tables(self, request: TableRequest) -> Iterator[TablePart]:
+        if request.is_for_report and not request.sample.is_in_blocks:
+            predicted = request.summaries.rows.predicted
+            yield "tenths", tenths_table(request.sample, predicted, request.level)
 
-    def chart_tables(self, of: Tabulated) -> Iterator[Table]:
-        return error_tables(of.sample, of.summaries, of.seed)
+    def chart_tables(self, request: TableRequest) -> Iterator[TablePart]:
+        return error_tables(request.sample, request.summaries, request.seed)
 
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
         if not summaries.rows.model.summarised:
@@ -150,16 +159,47 @@ class Regression(Task):
         sums = summaries[moments]
         return {
             "mean": float(sums.mean_truth),
-            "spread": float(np.sqrt(sums.squares_truth / sums.weight)),
-            "lowest": summaries.rows.model.lowest[0][0],
+            "deviation": float(np.sqrt(sums.squares_truth / sums.weight)),
+            "lowest": AmountPredictions.of(summaries.rows.model).lowest_observed.value,
         }
 
     def about_figures(self, model: ModelFigures) -> Iterator[Note]:
         if model.facts and "bias" in model.main:
             yield from _about_bias(model.main["bias"], **model.facts)
-        found = {name: row.estimate for name, row in model.main.items()}
-        explained, correlation = found.get("r2", np.nan), found.get("r2_correlation", np.nan)
+        estimates = {name: figure.estimate for name, figure in model.main.items()}
+        explained = estimates.get("r2", np.nan)
+        correlation = estimates.get("r2_correlation", np.nan)
         if explained < 0:
             yield Note("worse_than_mean", r2=explained)
         if correlation - explained > WORTH_SAYING:
             yield Note("r2_definitions_differ", r2=explained, correlation=correlation)
+
+
+def _have_at_most_two_values(columns: list[Column]) -> bool:
+    low = min(column.span[0] for column in columns)
+    high = max(column.span[1] for column in columns)
+    return all(((column.numbers() == low) | (column.numbers() == high)).all() for column in columns)
+
+
+def _about_bias(bias: Estimate, mean: float, deviation: float, lowest: float) -> Iterator[Note]:
+    """Yield a finding if the predictions are clearly too high or too low on average.
+
+    `mean`, `deviation` and `lowest` are those of the outcome. The strength of the words follows the
+    larger of two factors: predicted over observed, for amounts that cannot be negative, and 1 plus
+    the bias in standard deviations.
+    """
+    if not (bias.low > 0 or bias.high < 0):
+        return
+    factors = []  # each with its limits
+    if lowest >= 0 and mean > 0:
+        factors.append([1 + value / mean for value in bias.with_limits])
+    if deviation > 0:
+        factors.append([1 + abs(value) / deviation for value in bias.with_limits])
+    if not factors:
+        return
+    strength = strength_of(*max(factors, key=lambda factor: size_of(factor[0])))
+    if strength:
+        predicted = mean + bias.estimate
+        yield Note(
+            "miscalibrated", "amounts", observed=mean, predicted=predicted, strength=strength
+        )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rbridge_metrics._compare.meaning import OF_VAL_PROB
+from rbridge_metrics._compare.other_figures import OF_VAL_PROB
 from rbridge_metrics._compare.script.packages.definition import (
     Definition,
     Figures,

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from scipy import special
 
-from rbridge_metrics._compare.reading import conventions_of
+from rbridge_metrics._compare.registry import conventions_of
 from rbridge_metrics._compare.script.rows import Rows
 from rbridge_metrics._core.estimates import ClassOrAverage, Estimate
 from rbridge_metrics._evaluate.api import read_and_evaluate

@@ -17,9 +17,9 @@ from rbridge_metrics._compare.script.packages.definition import (
 )
 from rbridge_metrics._compare.script.rows import Rows
 from rbridge_metrics._core.arrays import Floats, ratio
-from rbridge_metrics._core.closed_forms import delong_variance, normal_interval
-from rbridge_metrics._tasks.binary.at_threshold import ranking
-from rbridge_metrics._tasks.binary.ranking import auc
+from rbridge_metrics._core.closed_forms import normal_interval
+from rbridge_metrics._tasks.binary.auc import auc, delong_variance
+from rbridge_metrics._tasks.binary.summaries import ranking
 
 
 def rising(rows: Rows, falls: bool) -> Rows:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rbridge_metrics._compare.classes import counts
+from rbridge_metrics._compare.classes import counts_of
 from rbridge_metrics._compare.script.packages.definition import (
     Definition,
     Figures,
@@ -29,7 +29,7 @@ def _by_class(formula: Callable[..., Any], needs_every_class: bool = False) -> M
     """Most averages leave out the classes for which the formula is undefined."""
 
     def metric(rows: Rows, estimator: str, prevalence: Any = None, **settings: Any) -> Any:
-        c = counts(rows.variant)
+        c = counts_of(rows.variant)
         if estimator == "micro":
             c = c.map(lambda cell: cell.sum(keepdims=True))
         each = formula(c if prevalence is None else at_prevalence(c, prevalence), **settings)

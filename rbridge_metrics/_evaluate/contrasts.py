@@ -1,0 +1,283 @@
+"""The findings on figures that differ between groups or between splits.
+
+A difference gets a finding only if a test shows it, and its size then decides how strong the
+words are.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rbridge_metrics._core.arrays import ratio
+from rbridge_metrics._core.estimates import Estimate, where
+from rbridge_metrics._core.strength import NEGLIGIBLE, Strength, size_of, strength_of
+from rbridge_metrics._core.unpaired_tests import (
+    WithLimits,
+    lower_limit_of_ratio,
+    unpaired_difference,
+)
+from rbridge_metrics._data.splits import Splits
+from rbridge_metrics._findings import Note
+from rbridge_metrics._results.evaluation import EvaluationRecord
+from rbridge_metrics._results.records import Setup
+from rbridge_metrics._results.selecting import compared_across, groups_compared
+from rbridge_metrics._tasks.registry import find
+
+_NEXT_TO_NOTHING = 1e-12
+_OF_CALIBRATION = ("oe_ratio", "bias")
+_LARGE_PSI = 0.25  # by the usual rule of thumb in credit scoring
+
+BySplit = dict[str | None, Estimate]  # one model's figure of one measure, in each split
+SplitFigures = dict[tuple[str, str], BySplit]  # by model and measure
+TestRow = dict[str, Any]  # of the table `group_tests` or `split_differences`
+
+
+class Contrast(NamedTuple):
+    """A figure against that of other rows."""
+
+    figure: Estimate
+    other: Estimate
+    factor: float  # above 1, the figure is the worse of the two or, if neither can be, the higher
+    strength: Strength | None
+
+    @classmethod
+    def of(cls, figure: Estimate, other: Estimate) -> "Contrast":
+        """Contrast two figures by their distances from a perfect one, alike for the AUC and the
+        Gini.
+        """
+        own, others = _distance_from_perfect(figure), _distance_from_perfect(other)
+        factor = own[0] / others[0]
+        low = lower_limit_of_ratio(own, others)
+        high = 1 / max(lower_limit_of_ratio(others, own), _NEXT_TO_NOTHING)
+        return cls(figure, other, factor, strength_of(factor, low, high))
+
+    @property
+    def is_a_fault(self) -> bool:
+        """Whether the figure is worse by enough to matter or, for calibration, just different."""
+        return self.strength is not None and (self.factor > 1 or self.figure.info.better is None)
+
+
+def _distance_from_perfect(figure: Estimate) -> WithLimits:
+    """Return the distance with its limits. It is never 0, so any loss from perfect is a huge
+    factor.
+    """
+    estimate, low, high = figure.with_limits
+    if figure.info.better == "higher":
+        estimate, low, high = 1 - estimate, 1 - high, 1 - low
+    estimate, low, high = np.maximum([estimate, low, high], _NEXT_TO_NOTHING).tolist()
+    return estimate, low, high
+
+
+def _worst_first(figures: list[Estimate]) -> list[Estimate]:
+    """Return figures of one measure from the worst to the best, or else from the lowest up."""
+    is_lower_better = figures[0].info.better == "lower"
+    return sorted(figures, key=lambda figure: figure.estimate, reverse=is_lower_better)
+
+
+def _significant(evaluation: EvaluationRecord, table: str) -> list[TestRow]:
+    """Return a table's significant tests of the measures that a report shows, the surest first.
+
+    Each model's tests share the chance of a false alarm, by Bonferroni's correction.
+    """
+    setup = evaluation.setup
+    shown = {setup.lead_measure, *setup.shown.get("groups", ())}
+    tests = [test for test in evaluation.details.get(table, ()) if test["measure"] in shown]
+    alpha = (1 - setup.conf_level) * len(setup.models) / max(len(tests), 1)
+    significant = [test for test in tests if test["p_value"] < alpha]
+    return sorted(significant, key=lambda test: test["p_value"])
+
+
+def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
+    """Yield one finding for each model, column and kind, on the measure that shows it best."""
+    setup, tests = evaluation.setup, _significant(evaluation, "group_tests")
+    if not tests:
+        return
+    compared = groups_compared(evaluation.figures, setup)
+    said = set()
+    for test in tests:
+        model, by = test["model"], test["by"]
+        of_groups = compared[model, by, test["measure"]]
+        shown = [figure for figure in of_groups if not setup.is_small(figure.split, figure.group)]
+        if len(shown) < 2:
+            continue
+        worst, *_, best = _worst_first(shown)
+        contrast = Contrast.of(worst, best)
+        values: dict[str, Any] = {
+            "figure": worst,
+            "other": best,
+            "p_value": test["p_value"],
+            "groups": [worst.group, best.group],
+            "strength": contrast.strength,
+        }
+        if worst.info.better:
+            note = Note("subgroup_served_worse", **values)
+        else:
+            note = Note("subgroup_miscalibrated", by=by, **values)
+        if contrast.is_a_fault and (note.code, model, by) not in said:
+            said.add((note.code, model, by))
+            yield note.replacing(model=model)
+
+
+def about_splits(evaluation: EvaluationRecord) -> Iterator[Note]:
+    """Yield the findings on models whose figures differ between the splits."""
+    setup, splits = evaluation.setup, evaluation.setup.splits
+    if len(splits.labels) < 2:
+        return
+    figures: SplitFigures = defaultdict(dict)
+    for figure in where(compared_across(evaluation.figures, setup), group=None):
+        if not setup.is_small(figure.split):
+            figures[figure.model, figure.measure][figure.split] = figure
+    has_baseline = splits.reference is not None and not setup.is_small(splits.reference)
+    if has_baseline:
+        yield from _about_shifts(evaluation)
+
+    significant = _significant(evaluation, "split_differences")
+    for model in setup.models:
+        notes = list(_among_held_out(figures, setup, model))
+        if has_baseline:
+            tests = [test for test in significant if test["model"] == model]
+            if note := _overfitting(figures, setup, model) or _change(figures, setup, model, tests):
+                notes.insert(0, note)
+        # One on how well it predicts, and one on its calibration, are enough.
+        on_performance = [note for note in notes if note.values.get("is_worse", True)]
+        on_calibration = [note for note in notes if note not in on_performance]
+        for note in (*on_performance[:1], *on_calibration[:1]):
+            yield note.replacing(model=model)
+
+
+def _among_held_out(figures: SplitFigures, setup: Setup, model: str) -> Iterator[Note]:
+    """Yield a finding on the two held-out splits that are farthest apart, allowing for
+    that choice.
+    """
+    for name in (setup.lead_measure or "", *_OF_CALIBRATION):
+        by_split = figures[model, name]
+        held_out = [by_split[split] for split in setup.splits.held_out if split in by_split]
+        held_out = [figure for figure in held_out if not np.isnan(figure.low)]
+        if len(held_out) < 2:
+            continue
+        worst, *_, best = _worst_first(held_out)
+        *difference, p_value = unpaired_difference(
+            best.with_limits, worst.with_limits, setup.conf_level
+        )
+        contrast = Contrast.of(worst, best)
+        if name == "bias":  # it has a sign, so it is set against the size of the errors
+            rmse = max((figure.estimate for figure in figures[model, "rmse"].values()), default=0)
+            factor, low, high = (1 + ratio(np.array(difference), rmse)).tolist()
+            contrast = Contrast(worst, best, factor, strength_of(factor, low, high))
+        pairs = math.comb(len(held_out), 2)
+        if contrast.is_a_fault and p_value * pairs < 1 - setup.conf_level:
+            yield _split_differs(contrast, setup, [best.split, worst.split], held=0)
+
+
+def _about_shifts(evaluation: EvaluationRecord) -> Iterator[Note]:
+    """Yield each model's largest PSI, if all of its interval is what is usually called large."""
+    setup = evaluation.setup
+    for model in setup.models:
+        large = [
+            figure
+            for figure in where(evaluation.figures, model=model, measure="psi", group=None)
+            if figure.low > _LARGE_PSI and not setup.is_small(figure.split)
+        ]
+        if large:
+            worst = max(large, key=lambda figure: figure.estimate)
+            note = Note("scores_shifted", splits=[worst.split or ""], figure=worst)
+            yield note.replacing(model=model, split=worst.split)
+
+
+def _split_differs(contrast: Contrast, setup: Setup, splits: list[str | None], held: int) -> Note:
+    """Return the finding that a figure differs between splits.
+
+    `splits` are the one that is set against, the one that is quoted, and any others that differ
+    too. `held` is the number of periods for which the figure held before it fell.
+    """
+    measure = find(contrast.figure.measure, setup.task)
+    if not measure.better:
+        aspect, held = "Calibration", 0
+    elif measure.family == "ranking":
+        aspect = "Discrimination"
+    else:
+        aspect = "Performance"
+    note = Note(
+        "split_differs",
+        splits=[split or "" for split in splits],
+        figure=contrast.figure,
+        first=contrast.other,
+        aspect=aspect,
+        is_worse=measure.better is not None,
+        strength=contrast.strength,
+        held=held,
+    )
+    return note.replacing(split=contrast.figure.split)
+
+
+def _against_baseline(by_split: BySplit, splits: Splits) -> list[Contrast]:
+    """Return each later split's figure against the baseline's, in the order of the splits."""
+    if splits.reference not in by_split:
+        return []
+    later = [split for split in splits.labels if split in by_split and split not in splits.baseline]
+    return [Contrast.of(by_split[split], by_split[splits.reference]) for split in later]
+
+
+def _overfitting(figures: SplitFigures, setup: Setup, model: str) -> Note | None:
+    """Return the finding that a model is worse in all held-out rows than in its development rows.
+
+    A model that held up in some held-out split has not overfitted, whatever came later.
+    """
+    splits, lead = setup.splits, setup.lead_measure or ""
+    by_split = figures[model, lead]
+    later = _against_baseline(by_split, splits)
+    if not splits.development or splits.main in splits.development:
+        return None
+    if not later or splits.main not in by_split:
+        return None
+    tested, trained = by_split[splits.main], by_split[splits.reference]
+    contrast = Contrast.of(tested, trained)
+    has_fallen = contrast.is_a_fault and all(in_split.is_a_fault for in_split in later)
+    values: dict[str, Any] = {
+        "splits": [splits.reference, splits.main],
+        "figure": tested,
+        "trained": trained,
+    }
+
+    # The rivals that were behind it in development, and are ahead of it in the main split.
+    sign = 1 if setup.measures[lead].better == "higher" else -1
+    overtaking = [
+        of_rival[splits.main]
+        for of_rival in (figures[rival, lead] for rival in setup.models)
+        if splits.main in of_rival and splits.reference in of_rival
+        if sign * of_rival[splits.reference].estimate < sign * trained.estimate
+        if sign * of_rival[splits.main].estimate > sign * tested.estimate
+    ]
+    if overtaking and (has_fallen or len(later) == 1) and contrast.factor > 1:
+        rival = max(overtaking, key=lambda figure: sign * figure.estimate)
+        values |= {"rival": rival.model, "rival_tested": rival, "has_fallen": has_fallen}
+        return Note("overfitting", "overtaken", strength=contrast.strength or "uncertain", **values)
+    return Note("overfitting", strength=contrast.strength, **values) if has_fallen else None
+
+
+def _change(figures: SplitFigures, setup: Setup, model: str, tests: list[TestRow]) -> Note | None:
+    """Return a finding on the split that is farthest from the baseline, by the lead measure if it
+    can.
+    """
+    measures = dict.fromkeys(test["measure"] for test in tests)
+    for name in sorted(measures, key=lambda name: name != setup.lead_measure):
+        changed = {test["split"] for test in tests if test["measure"] == name}
+        later = _against_baseline(figures[model, name], setup.splits)
+        faults = [
+            contrast
+            for contrast in later
+            if contrast.is_a_fault and contrast.figure.split in changed
+        ]
+        if not faults:
+            continue
+        worst = max(faults, key=lambda contrast: size_of(contrast.factor))
+        # Only splits in a known order of time have any before the first fault.
+        before = later[: later.index(faults[0])] if setup.splits.latest else []
+        has_held = all(contrast.factor < NEGLIGIBLE for contrast in before)
+        others = [contrast.figure.split for contrast in faults if contrast is not worst]
+        splits = [setup.splits.reference, worst.figure.split, *others]
+        return _split_differs(worst, setup, splits, held=len(before) if has_held else 0)
+    return None

@@ -1,0 +1,164 @@
+"""Which test the difference between two models on the same rows gets.
+
+It is the measure's own test, such as DeLong's or McNemar's, where that holds. Otherwise it is the z
+test of the difference of their influences, which in a small sample becomes a t test. A measure
+without a delta method gets the paired percentile bootstrap.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rbridge_metrics._core.arrays import ratio
+from rbridge_metrics._core.estimates import classes_and_averages, values_of
+from rbridge_metrics._core.influence import standard_errors, unit_totals
+from rbridge_metrics._core.means import FunctionOfMeans
+from rbridge_metrics._core.measure import Influence, Measure
+from rbridge_metrics._core.paired_tests import DifferenceTest, student_test
+from rbridge_metrics._core.predictions import present
+from rbridge_metrics._core.summary import Summaries
+from rbridge_metrics._intervals.methods import GENERAL, STANDARD, Intervals
+from rbridge_metrics._intervals.resampling import percentile_test
+from rbridge_metrics._sentences import say
+from rbridge_metrics._tasks.classes.table_influence import FunctionOfTable
+
+PAIRED_Z, PAIRED_T, PAIRED_PERCENTILE = "paired z", "paired t", "paired bootstrap"
+
+_FEWEST_DIFFERING = 6  # rows or subjects that a difference's standard error must rest on
+_ROUNDING = 1e-9
+
+
+class PairedResult(NamedTuple):
+    """A test, with its method and any reason to doubt it. Without a test, the method is None."""
+
+    test: DifferenceTest = DifferenceTest()
+    method: str | None = None
+    caution: str | None = None
+
+
+@dataclass(frozen=True)
+class PairedDifference:
+    """One figure of a model, minus the same figure of a baseline."""
+
+    intervals: Intervals
+    model: str
+    baseline: str
+    measure: Measure
+    position: int  # among the measure's figures
+    difference: float
+
+    def tested(self) -> PairedResult:
+        """Return the result of the first test that suits it."""
+        if own := self._by_own_test():
+            return own
+        if not self.intervals.takes_percentiles(self.model, self.measure):
+            return self._by_delta()
+        if not self.intervals.why_not_resampled:
+            return self._by_percentiles()
+        return PairedResult()
+
+    @property
+    def _asked(self) -> str | None:
+        return self.intervals.asked.get(self.measure.name)
+
+    @property
+    def _summaries(self) -> tuple[Summaries, Summaries]:
+        return self.intervals.summaries[self.model], self.intervals.summaries[self.baseline]
+
+    @property
+    def _is_ordinary(self) -> bool:
+        return all(
+            self.intervals.sizes.is_ordinary(name, self.measure)[self.position]
+            for name in (self.model, self.baseline)
+        )
+
+    def _by_own_test(self) -> PairedResult | None:
+        """Return the measure's own test, if it holds or the user asked for it."""
+        own, sample = self.measure.paired, self.intervals.sample
+        is_an_average = classes_and_averages(self.measure, sample.task)[self.position].average
+        if own is None or not sample.is_independent or is_an_average or self._asked in GENERAL:
+            return None
+        holds = own.holds is None or all(map(own.holds, self._summaries))
+        if not holds and self._asked not in (STANDARD, own.method.casefold()):
+            return None
+        test = own.run(*self._summaries, self.difference, self.intervals.level)
+        if np.isnan(test.p_value):
+            return None
+        return PairedResult(test, own.method, None if holds else say("caution.too_few"))
+
+    def _by_delta(self) -> PairedResult:
+        """Return the z or t test of the difference of the two models' influences."""
+        is_z_test = self._is_ordinary or self._asked == STANDARD
+        degrees = np.inf if is_z_test else self._degrees_of_freedom()
+        test, differing = self._student_test(self.measure, self.difference, degrees)
+
+        # One hypothesis has one p-value: two RMSEs differ just when their MSEs do.
+        if base := self.measure.tested_as:
+            of_model, of_baseline = (
+                values_of(base, side)[self.position] for side in self._summaries
+            )
+            of_base = of_model - of_baseline
+            base_test, differing = self._student_test(base, of_base, degrees)
+            low, high = test.low, test.high
+            if of_base:  # this difference is a multiple of that one, and so are its limits
+                multiple = self.difference / of_base
+                low, high = np.sort([base_test.low * multiple, base_test.high * multiple])
+            test = DifferenceTest(low, high, base_test.p_value)
+
+        caution = None
+        if (is_z_test and not self._is_ordinary) or not self._has_enough_to_compare():
+            caution = say("caution.too_few")
+        elif differing < _FEWEST_DIFFERING:
+            has_few_events = self.intervals.sizes.has_events and not self._is_ordinary
+            caution = say("caution.few_events" if has_few_events else "caution.few_differ")
+        return PairedResult(test, PAIRED_Z if is_z_test else PAIRED_T, caution)
+
+    def _degrees_of_freedom(self) -> float:
+        """Return one less than the size of all rows for a mean, or else of the rarest class."""
+        sizes = self.intervals.sizes
+        is_of_means = isinstance(present(self.measure.delta).basis, FunctionOfMeans)
+        if is_of_means or not len(sizes.of_observed_classes):
+            return max(sizes.of_all - 1, 1)
+        return max(float(sizes.of_observed_classes.min()) - 1, 1)
+
+    def _has_enough_to_compare(self) -> bool:
+        """Return whether both tables are well filled, or the events as many as the measure asks."""
+        delta = present(self.measure.delta)
+        if isinstance(delta.basis, FunctionOfTable):
+            return all(map(delta.basis.is_well_filled, self._summaries))
+        return self.intervals.sizes.behind(self.measure)[self.position] >= delta.fewest_to_compare
+
+    def _student_test(
+        self, measure: Measure, difference: float, degrees: float
+    ) -> tuple[DifferenceTest, float]:
+        """Return the test, and how many rows or subjects its standard error rests on.
+
+        That number is Satterthwaite's (1946): 1 / Σ (each unit's share of the variance)².
+        """
+        delta, sample = present(measure.delta), self.intervals.sample
+        on_model, on_baseline = (
+            delta.influence(measure, side).of_rows(self.position) for side in self._summaries
+        )
+        influence = on_model - on_baseline
+        (error,) = standard_errors(Influence(influence), sample, delta.is_corrected)
+        if error <= _ROUNDING * abs(difference):  # every row differs by the same amount
+            error = 0.0
+
+        squares = unit_totals(influence, sample)[0] ** 2
+        shares = ratio(squares, squares.sum())
+        repeats = sample.counts if sample.subjects is None and sample.counts is not None else 1
+        differing = 1 / np.sum(shares**2 / repeats)
+        return student_test(difference, error, degrees, self.intervals.level), differing
+
+    def _by_percentiles(self) -> PairedResult:
+        """Return the test of the differences within replicates, unless most are undefined."""
+        of_model, of_baseline = (
+            self.intervals.resampling.figures(name, [self.measure])[0][self.position]
+            for name in (self.model, self.baseline)
+        )
+        if np.isfinite(of_model - of_baseline).mean() < 0.5:
+            return PairedResult()
+        test = percentile_test(of_model, of_baseline, self.intervals.level)
+        caution = None if self._is_ordinary else say("caution.too_few")
+        return PairedResult(test, PAIRED_PERCENTILE, caution)

@@ -1,0 +1,93 @@
+"""An evaluation in brief: its first line, its table of main figures, and its flat dictionary."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+import pandas as pd
+
+from rbridge_metrics._core import digits
+from rbridge_metrics._core.estimates import Estimate
+from rbridge_metrics._data.splits import HELD_OUT
+from rbridge_metrics._results.records import Setup
+from rbridge_metrics._results.selecting import all_rows, main_figures
+from rbridge_metrics._sentences import say
+
+_LONGEST = 80  # of a name; a key has two, and MLflow allows it 250 characters
+
+
+def cutoff_text(value: float, setup: Setup, model: str) -> str:
+    """Return a model's threshold as text, rounded so that it calls the same rows."""
+    return digits.cutoff(value, model in setup.low_is_positive)
+
+
+def thresholds_by_model(setup: Setup) -> dict[str, float]:
+    """Return the threshold that turned each model's scores into classes."""
+    chosen = setup.about_task.get("thresholds", {})
+    thresholds = {}
+    for model in setup.models:
+        first = next(iter(chosen.get(model, ())), setup.threshold)
+        is_cut = setup.classes_from.get(model) == "threshold" or not setup.levels
+        if is_cut and first is not None:
+            thresholds[model] = first
+    return thresholds
+
+
+def overview(figures: list[Estimate], setup: Setup) -> pd.DataFrame:
+    """Return a table with measures in rows and models in columns, and intervals in brackets."""
+    table: dict[str, dict[str, str]] = defaultdict(dict)
+    for row in main_figures(all_rows(figures, setup), setup):
+        interval = digits.span(row.low, row.high)
+        table[row.title][row.model] = f"{row.text} ({interval})" if interval else row.text
+    return pd.DataFrame.from_dict(table, orient="index", columns=setup.models).fillna("")
+
+
+def headline(figures: list[Estimate], setup: Setup) -> str:
+    """Return what was evaluated, in one line."""
+    thresholds = thresholds_by_model(setup).items()
+    return say(
+        "evaluation.headline",
+        task=setup.task,
+        rows=setup.rows_used,
+        split=setup.splits.main,
+        rows_of_split=min((row.n + row.unused for row in all_rows(figures, setup)), default=0),
+        is_pooled=setup.splits.main == HELD_OUT and bool(setup.splits.pooled),
+        positive=setup.positive,
+        thresholds=list(dict.fromkeys(cutoff_text(cut, setup, model) for model, cut in thresholds)),
+        is_default=setup.threshold_is_default,
+        level=setup.conf_level,
+    )
+
+
+def flattened(figures: list[Estimate], setup: Setup) -> dict[str, float]:
+    """Return the main split's figures under the keys of `Evaluation.to_dict`."""
+    models = safe_names(setup.all_models)
+    classes = safe_names(setup.levels)
+    flat = {}
+    for row in all_rows(figures, setup):
+        key = f"{models[row.model]}/{row.measure}" if len(models) > 1 else row.measure
+        if row.average:
+            key += f".{row.average}"
+        elif row.label is not None and row.label != setup.positive:
+            key += f".class_{classes[row.label]}"
+        flat[key] = row.estimate
+        if not math.isnan(row.low):
+            flat[f"{key}.low"] = row.low
+            flat[f"{key}.high"] = row.high
+    return flat
+
+
+def safe_names(names: Iterable[str]) -> dict[str, str]:
+    """Return each name in letters, digits, `_` and `-`, numbered where two would be alike."""
+    safe: dict[str, str] = {}
+    taken = set()
+    for name in names:
+        text = stem = re.sub(r"[^\w-]", "_", name)[:_LONGEST]
+        count = 1
+        while text in taken:
+            count += 1
+            text = f"{stem}_{count}"
+        taken.add(text)
+        safe[name] = text
+    return safe

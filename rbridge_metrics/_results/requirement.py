@@ -1,0 +1,150 @@
+"""One gate as the user wrote it, such as `auc.low>=0.75` or `boost/auc.diff@each>=-0.02`."""
+
+import math
+import operator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rbridge_metrics._core.closed_forms import has_no_width
+from rbridge_metrics._core.estimates import Estimate
+from rbridge_metrics._data.columns import Finder
+from rbridge_metrics._data.splits import HELD_OUT
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._phrases import listed, option, quoted
+from rbridge_metrics._results.records import GATE_SYNTAX, Comparison, Gate, Light
+from rbridge_metrics._sentences import say
+from rbridge_metrics._spec import as_list
+from rbridge_metrics._tasks.registry import TASKS, find
+
+_OPERATORS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+_ROUNDING = 1e-12  # 0.7999999999999999 computed for four fifths meets >=0.8
+
+
+FigureOrReason = Estimate | Comparison | str  # a figure, or the reason why none can be judged
+
+
+@dataclass(frozen=True, kw_only=True)
+class Requirement:
+    """The parts of a gate."""
+
+    argument: str  # require or warn
+    text: str
+    model: str | None
+    measure: str
+    label: str | None
+    average: str | None
+    is_difference: bool
+    end: str | None  # of the interval: "low" or "high"
+    place: str | None  # what follows the @
+    operator: str
+    limit: float
+    remark: str | None = None  # for each of its gates that has no other note
+
+    @property
+    def is_on_held_out(self) -> bool:
+        return self.place == HELD_OUT
+
+    def judge(self, model: str, figure: FigureOrReason) -> Gate:
+        """Return the verdict on one figure. A reason in its place fails the gate."""
+        values, note = ([math.nan], figure) if isinstance(figure, str) else self._values_of(figure)
+        met = all(meets(value, self.operator, self.limit) for value in values)
+        failing: Light = "amber" if self.argument == "warn" else "red"
+        return Gate(
+            requirement=self.text,
+            model=model,
+            value=values[0],
+            met=met,
+            light="green" if met else failing,
+            note=note or self.remark,
+            measure=self.measure,
+        )
+
+    def _values_of(self, figure: Estimate | Comparison) -> tuple[list[float], str | None]:
+        """Return the value that is shown, any other that must meet the gate too, and a note."""
+        estimate = figure.estimate if isinstance(figure, Estimate) else figure.difference
+        if isinstance(figure, Comparison) and figure.caution and figure.method is None:
+            return [math.nan], figure.caution  # these models cannot be compared
+        if not self.end:
+            return [estimate], None
+        if has_no_width(figure.low, figure.high):
+            return [math.nan], say("gate.no_width")
+        if self.end == "low" and isinstance(figure, Estimate) and figure.may_be_chance:
+            return [0.0], say("note.may_be_chance")
+        limit = figure.low if self.end == "low" else figure.high
+        if not figure.caution:
+            return [limit], None
+        if limit == estimate:
+            return [math.nan], say("gate.no_width_on_side", caution=figure.caution)
+        farther = _twice_as_far(figure, estimate, limit)
+        return [limit, farther], say("gate.stricter", value=farther, caution=figure.caution)
+
+
+def _twice_as_far(figure: Estimate | Comparison, estimate: float, limit: float) -> float:
+    """Return the value at which a limit with a caution must meet its gate.
+
+    A standard error shrinks as a figure nears perfection, so a sample that flatters the model has
+    too narrow an interval as well. On the worse side, the limit's shortfall from a perfect figure
+    is some multiple of the estimate's, and that multiple is applied once more.
+    """
+    if isinstance(figure, Estimate) and figure.info.better:
+        perfect = 1.0 if figure.info.better == "higher" else 0.0
+        if estimate != perfect and (multiple := (limit - perfect) / (estimate - perfect)) > 1:
+            return perfect + multiple * (limit - perfect)
+    return estimate + 2 * (limit - estimate)
+
+
+def meets(value: float, sign: str, limit: float) -> bool:
+    """Return whether `value sign limit` holds. An undefined value meets nothing."""
+    is_equal = abs(value - limit) <= _ROUNDING * abs(limit)
+    return bool(_OPERATORS[sign](limit if is_equal else value, limit))
+
+
+def parse_requirements(argument: str, given: Any) -> list[Requirement]:
+    """Read the gates in the argument `require` or `warn`."""
+    if given is None:
+        return []
+    return [_parse(argument, str(text)) for text in as_list(given)]
+
+
+def _parse(argument: str, text: str) -> Requirement:
+    parts = GATE_SYNTAX.fullmatch(text)
+    if parts is None or (parts["diff"] and (parts["label"] or parts["average"])):
+        raise InputError(
+            f"{option(argument)} cannot read {quoted(text)}. Write it like "
+            '"auc>=0.8", "auc.low>=0.75", "f1.macro>0.6", "recall[setosa]>=0.9", '
+            '"auc@each>=0.7", "glm/auc>=0.8" or "auc.diff.low>=-0.02", in quotes so that a '
+            "shell leaves the > alone."
+        )
+    find(parts["measure"])  # refuses an unknown name; which measure it is may depend on the task
+    return Requirement(
+        argument=argument,
+        text=text.strip(),
+        model=parts["model"],
+        measure=parts["measure"],
+        label=parts["label"],
+        average=parts["average"],
+        is_difference=bool(parts["diff"]),
+        end=parts["end"] and parts["end"].lower(),
+        place=parts["place"],
+        operator=parts["operator"],
+        limit=float(parts["limit"]),
+    )
+
+
+def at_stated_prevalence(requirement: Requirement, task: str, positive: str | None) -> Requirement:
+    """Return the requirement on the measure that its words mean where a prevalence is stated."""
+    declared, name = TASKS[task], requirement.measure
+    if name in declared.free_of_prevalence or name in declared.at_prevalence.values():
+        return requirement
+    if name in declared.of_these_rows:
+        return replace(requirement, remark=say("gate.at_own_prevalence"))
+    is_of_the_event = requirement.average is None and (
+        requirement.label is None or Finder([positive or ""])(requirement.label) == 0
+    )
+    if name not in declared.at_prevalence or not is_of_the_event:
+        raise InputError(
+            f"{option(requirement.argument, requirement.text)} depends on the prevalence, and its "
+            f"figure is known only at that of these rows. Leave out {option('prevalence')}, or set "
+            f"the gate on one of {listed([*declared.at_prevalence, 'sensitivity', 'auc'])}."
+        )
+    return replace(requirement, measure=declared.at_prevalence[name], label=None)

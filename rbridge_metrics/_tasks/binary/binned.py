@@ -1,0 +1,124 @@
+"""Calibration band by band: the expected calibration error, and Hosmer and Lemeshow's test."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from rbridge_metrics._core.arrays import Flags, Floats, ratio, sum_by, total
+from rbridge_metrics._core.measure import UNIT, InR, measure
+from rbridge_metrics._core.summary import Summaries, summary
+from rbridge_metrics._sentences import say
+from rbridge_metrics._tasks.bands import TENTHS
+from rbridge_metrics._tasks.binary.grades import grading
+from rbridge_metrics._tasks.binary.outputs import score_of
+from rbridge_metrics._tasks.classes.outputs import PROBABILITIES
+from rbridge_metrics._tasks.classes.summaries import events
+
+_FEWEST_EXPECTED = 5  # in a cell, for the chi-squared approximation
+
+
+R_BINNED_GAP = (
+    "sum(abs(rowsum(w * ({came_true} - {risk}), findInterval({risk}, 1:9 / 10, left.open = TRUE))))"
+    " / sum(w)"
+)
+
+
+def binned_gap(risk: Floats, came_true: Flags, weights: Floats | None) -> Floats:
+    """Return the expected calibration error of Naeini and others (2015).
+
+    ECE = Σ (n_b / n) × |observed − predicted| over the bins (0, 0.1], ..., (0.9, 1].
+    """
+    weights = np.ones(len(risk)) if weights is None else weights
+    gaps = sum_by(np.searchsorted(TENTHS, risk), weights * (came_true - risk), len(TENTHS) + 1)
+    return ratio(total(np.abs(gaps)), total(weights))
+
+
+@summary(PROBABILITIES, by_engine="counts", of_event=True)
+def _gap_in_bins(summaries: Summaries) -> Floats:
+    """Return the expected calibration error of the risks."""
+    return binned_gap(score_of(summaries.rows), events(summaries.rows), summaries.weights)
+
+
+@measure(
+    title="ECE",
+    also_called=("expected calibration error",),
+    family="probability",
+    summary=_gap_in_bins,
+    formula="mean of |observed − predicted| in ten bins of equal width, weighted by their {rows}; "
+    "with three or more classes, of the accuracy and the highest probability",
+    meaning="The expected calibration error: how far the probabilities lie from the observed "
+    "shares, on average.",
+    range=UNIT,
+    better="lower",
+    default=False,
+    why_no_interval="chance alone keeps it above 0, by more in a smaller sample",
+    r=InR(None, R_BINNED_GAP.format(risk="score", came_true="event")),
+)
+def ece(gap: Floats) -> Floats:
+    return gap
+
+
+class BandCounts(NamedTuple):
+    """The observed and expected rows: a line for the events and one for the others, by band."""
+
+    observed: Floats
+    expected: Floats
+
+    @property
+    def degrees(self) -> int:
+        """The number of bands, without those whose risks are all 0 or all 1."""
+        return int(self.expected.all(axis=0).sum())
+
+    @property
+    def statistic(self) -> float:
+        """Hosmer and Lemeshow's (1980) statistic, which is Pearson's over both classes."""
+        with np.errstate(all="ignore"):
+            return float(np.nansum((self.observed - self.expected) ** 2 / self.expected))
+
+
+@summary(PROBABILITIES, by_engine="counts", of_event=True)
+def band_counts(summaries: Summaries) -> BandCounts:
+    """Return the observed and expected rows in the grades or the tenths."""
+    band, bands = summaries[grading].codes, summaries[grading].size
+    risk, is_event = score_of(summaries.rows), events(summaries.rows)
+    weights = 1.0 if summaries.weights is None else summaries.weights
+    observed = sum_by(band + bands * ~is_event, summaries.weights, 2 * bands).reshape(2, bands)
+    expected_events = sum_by(band, weights * risk, bands)
+    expected_others = sum_by(band, weights * (1 - risk), bands)
+    return BandCounts(observed, np.stack([expected_events, expected_others]))
+
+
+def _weak_test(summaries: Summaries) -> str:
+    """Return the note on what the test cannot show, and on bands that are too thin for it."""
+    counts = summaries[band_counts]
+    is_left_to_chance = counts.expected.all(axis=0)
+    is_sparse = (counts.expected < _FEWEST_EXPECTED).any(axis=0) & is_left_to_chance
+    return say(
+        "note.hosmer_lemeshow",
+        degrees=counts.degrees,
+        sparse=int(is_sparse.sum()),
+        fewest=_FEWEST_EXPECTED,
+    )
+
+
+@measure(
+    title="p (Hosmer-Lemeshow)",
+    also_called=("Hosmer-Lemeshow p",),
+    family="probability",
+    summary=band_counts,
+    formula="P(χ² ≥ Σ (observed − expected)² / expected), over both classes in each band",
+    meaning="A small value says that observed and {predicted risks} differ by more than chance. A "
+    "large one does not show that they agree.",
+    range=UNIT,
+    better=None,
+    undefined="it needs independent rows without sampling weights, and risks between 0 and 1",
+    is_p_value=True,
+    why_no_interval="a p-value is not an estimate",
+    independent_rows_only=True,
+    estimate_note=_weak_test,
+    r=InR(None, "hosmer_lemeshow(band())"),
+)
+def hosmer_lemeshow_p_value(counts: BandCounts) -> Floats:
+    degrees = counts.degrees
+    return np.asarray(special.chdtrc(degrees, counts.statistic) if degrees else np.nan)

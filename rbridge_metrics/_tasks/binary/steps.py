@@ -1,0 +1,48 @@
+"""The delta method for figures of a `Ranking`, such as the AUC.
+
+All positives with one score have one influence, and so have all negatives with it. So a measure
+need only give two numbers for each step of the ranking.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from rbridge_metrics._core.arrays import Codes, Floats
+from rbridge_metrics._core.measure import Influence, Measure
+from rbridge_metrics._core.ranking import Ranking
+from rbridge_metrics._core.summary import Summaries
+from rbridge_metrics._tasks.binary.summaries import ranking, sorted_scores
+from rbridge_metrics._tasks.classes.summaries import events
+
+
+class StepInfluence(NamedTuple):
+    """The influence of a negative and of a positive at some steps of a ranking.
+
+    The rows of any other step have the influence of those at the next step that is listed.
+    """
+
+    steps: Codes  # in order, and ending with the last
+    values: Floats  # a line for the negatives, and one for the positives
+
+
+def by_steps(
+    at_steps: Callable[[Ranking], StepInfluence],
+) -> Callable[[Measure, Summaries], Influence]:
+    """Return the `influence` of a `DeltaMethod`, from a function that gives it by step."""
+
+    def influence(_: Measure, summaries: Summaries) -> Influence:
+        ranked, rows = summaries[ranking], summaries.rows
+        steps, values = at_steps(ranked)
+        # Each listed step stands for the rows since the one before it.
+        reached = np.array([ranked.fp[steps], ranked.tp[steps]])
+        weight = np.diff(reached, axis=-1, prepend=0.0)
+
+        def kind_of_each_row() -> Codes:
+            listed_step = np.searchsorted(steps, sorted_scores(rows).step)
+            return listed_step + len(steps) * events(rows)
+
+        return Influence(values.reshape(1, -1), weight=weight.ravel(), kinds=kind_of_each_row)
+
+    return influence
