@@ -42,6 +42,7 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m tests.plainness
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -108,14 +108,21 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
 def suggestion(wrong: object, choices: Iterable[object], most: int = 16) -> str:
     """Return a sentence that offers the nearest choice or, when none is near, lists them."""
     names = [str(choice) for choice in choices]
-    by_lower_case = {name.casefold(): name for name in names}
-    text = str(wrong).casefold()
-    if "," in text and all(part.strip() in by_lower_case for part in text.split(",")):
+    parts = {part.strip() for part in str(wrong).casefold().split(",")}
+    if "," in str(wrong) and parts <= {name.casefold() for name in names}:
         if ON_COMMAND_LINE.get():
             return "To name several, repeat the flag for each."
         return "To name several, pass a vector." if IN_R.get() else "To name several, pass a list."
+    nearest = nearest_choice(wrong, names)
+    if nearest is not None:
+        return f"Did you mean {quoted(nearest)}?"
+    return f"Choose from {listed(names, most)}."
+
+
+def nearest_choice(wrong: object, names: Iterable[str]) -> str | None:
+    """Return the name that is most like a wrong one, or that is a word of it."""
+    by_lower_case = {name.casefold(): name for name in names}
+    text = str(wrong).casefold()
     words = [word for word in re.split(r"[\W_]", text) if word in by_lower_case]
     near = get_close_matches(text, by_lower_case, n=1) or words
-    if near:
-        return f"Did you mean {quoted(by_lower_case[near[0]])}?"
-    return f"Choose from {listed(names, most)}."
+    return by_lower_case[near[0]] if near else None

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics import _r
-from rbridge_metrics._data.columns import Finder, as_number, is_logical, text_of
+from rbridge_metrics._data.columns import as_number
+from rbridge_metrics._data.labels import Finder, is_logical, text_of
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._io import files
 from rbridge_metrics._io.content import ReadOptions, Role

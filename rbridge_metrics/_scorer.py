@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._core.measure import Measure
-from rbridge_metrics._data.columns import Finder, text_of
+from rbridge_metrics._data.labels import Finder, text_of
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._evaluate.api import read_and_evaluate
 from rbridge_metrics._phrases import listed, quoted, suggestion

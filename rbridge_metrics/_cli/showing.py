@@ -4,7 +4,7 @@ from typing import Any
 
 from rbridge_metrics._cli import terminal
 from rbridge_metrics._core.predictions import present
-from rbridge_metrics._data.columns import is_number
+from rbridge_metrics._data.labels import is_number
 from rbridge_metrics._report.grid import Entry, Grid
 from rbridge_metrics._report.parts import drop_ins
 from rbridge_metrics._report.view import EvaluationView

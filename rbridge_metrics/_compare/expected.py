@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.measure_names import words_of
-from rbridge_metrics._data.columns import is_number, text_of
+from rbridge_metrics._data.labels import is_number, text_of
 from rbridge_metrics._io.frames import as_pandas
 
 Names = tuple[str, ...]

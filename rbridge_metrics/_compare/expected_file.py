@@ -10,8 +10,8 @@ from rbridge_metrics._compare.expected import is_figure
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.cells import ColumnReader
 from rbridge_metrics._io.content import FileContent, ReadOptions
+from rbridge_metrics._io.dialect import records
 from rbridge_metrics._io.files import open_sheet
-from rbridge_metrics._io.text import records
 
 Grid = list[list[str]]  # rows of cells
 
@@ -47,7 +47,9 @@ def _of_sheet(content: FileContent) -> Grid:
     sheet = open_sheet(content, (), ReadOptions())
     columns = []
     for position, name in enumerate(sheet.names):
-        reader = ColumnReader(sheet, position, name, content.name, None)
+        reader = ColumnReader(
+            sheet=sheet, position=position, name=name, file=content.name, stated_decimal=None
+        )
         columns.append(reader.read("label").astype(object).fillna(""))
     header = [name.strip() for name in sheet.names]
     return [header, *map(list, zip(*columns, strict=True))]

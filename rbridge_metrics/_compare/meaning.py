@@ -18,7 +18,7 @@ from rbridge_metrics._compare.printed import parse_printed
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.measure_names import vocabulary, words_of
 from rbridge_metrics._core.predictions import SOLE_MODEL
-from rbridge_metrics._data.columns import Finder, is_logical, text_of
+from rbridge_metrics._data.labels import Finder, is_logical, text_of
 from rbridge_metrics._data.splits import stage_of
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import quoted

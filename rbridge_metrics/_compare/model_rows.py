@@ -17,9 +17,12 @@ from rbridge_metrics._data.roster import Roster
 from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
-from rbridge_metrics._intake.dataset import Dataset, assemble
+from rbridge_metrics._intake.assembling import assemble
+from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._intake.gather import Gathered, Origin, gather
-from rbridge_metrics._intake.reading import from_matrix, is_lazy, read
+from rbridge_metrics._intake.matrix import from_matrix
+from rbridge_metrics._intake.reading import read
+from rbridge_metrics._io.frames import is_lazy
 from rbridge_metrics._sentences import say
 from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.base import Sample

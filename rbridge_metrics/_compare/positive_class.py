@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._intake.dataset import assemble
-from rbridge_metrics._intake.gather import Gathered, complete_rows
+from rbridge_metrics._intake.assembling import assemble
+from rbridge_metrics._intake.gaps import complete_rows
+from rbridge_metrics._intake.gather import Gathered
 from rbridge_metrics._sentences import say
 from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.binary.auc import auc

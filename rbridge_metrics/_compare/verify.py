@@ -17,7 +17,7 @@ from rbridge_metrics._compare.expected_file import read_expected
 from rbridge_metrics._compare.judging import NamedFigureJudge
 from rbridge_metrics._compare.model_rows import ModelRows, read_model_rows
 from rbridge_metrics._compare.script.data import job_for
-from rbridge_metrics._compare.script.recording import SUFFIXES, Job
+from rbridge_metrics._compare.script.running import SUFFIXES, Job
 from rbridge_metrics._compare.script.verifying import of_script
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._intake.gather import is_path

@@ -8,16 +8,9 @@ from functools import reduce
 import numpy as np
 from dateutil.parser import parserinfo
 
-from rbridge_metrics._data.columns import (
-    BLANK,
-    Coded,
-    Column,
-    code_key,
-    declared_order,
-    is_number,
-    is_ordered_factor,
-    naturally,
-)
+from rbridge_metrics._data.coding import Coded, code_key, declared_order, is_ordered_factor
+from rbridge_metrics._data.columns import Column
+from rbridge_metrics._data.labels import BLANK, is_number, naturally
 from rbridge_metrics._data.order import by_date
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._errors import InputError
@@ -28,6 +21,7 @@ _MONTHS = parserinfo()  # in English alone, since it is asked about the labels o
 
 
 def code_splits(column: Column) -> Coded:
+    """Return the splits in the order of a factor, or else of the numbers in their labels."""
     return _sorted_naturally(column)
 
 
@@ -58,6 +52,7 @@ def _sorted_naturally(column: Column) -> Coded:
 
 
 def _groups_of(column: Column) -> Coded:
+    """Return one column's groups. Dates and months are listed in the order of time."""
     coded = _sorted_naturally(column)
     named = [label for label in coded.labels if label != BLANK]
     if is_ordered_factor(column) or all(map(is_number, named)):
@@ -71,6 +66,7 @@ def _groups_of(column: Column) -> Coded:
 
 
 def _crossed(outer: Coded, inner: Coded) -> Coded:
+    """Return a fold for each pair of labels that occurs, such as a repeat and a fold."""
     pairs, codes = np.unique(
         outer.codes.astype(np.intp) * len(inner.labels) + inner.codes, return_inverse=True
     )

@@ -15,10 +15,7 @@ if TYPE_CHECKING:
     from dateparser.date import DateDataParser
 
 # dateparser takes seconds to try all its languages. No month's name has two meanings in these.
-_LANGUAGES = (
-    *("en", "de", "fr", "es", "nl", "it", "pt", "sv", "da", "nb"),
-    *("fi", "pl", "cs", "hu", "ro", "tr", "ru", "el", "ja", "zh"),
-)
+_LANGUAGES = "en de fr es nl it pt sv da nb fi pl cs hu ro tr ru el ja zh"
 _LONGEST_DATE = 50  # characters
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _YEAR_AND_MONTH = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])")
@@ -121,6 +118,7 @@ def _is_in_a_fiscal_year(text: str) -> bool:
 
 
 def _iso_times(texts: list[str]) -> list[Any] | None:
+    """Return the times, if every text is a date in ISO 8601."""
     times = []
     for text in texts:
         try:
@@ -210,6 +208,7 @@ def _parsed(text: str, order: str) -> datetime | None:
 
 @cache
 def _parser(order: str) -> "DateDataParser":
+    """Return a reader of dates that needs a year and a month, and takes its parts in this order."""
     from dateparser.date import DateDataParser  # slow to load, and most labels do not need it
 
     settings: Any = {
@@ -221,4 +220,4 @@ def _parser(order: str) -> "DateDataParser":
         "TO_TIMEZONE": "UTC",
         "RETURN_AS_TIMEZONE_AWARE": False,
     }
-    return DateDataParser(list(_LANGUAGES), try_previous_locales=False, settings=settings)
+    return DateDataParser(_LANGUAGES.split(), try_previous_locales=False, settings=settings)

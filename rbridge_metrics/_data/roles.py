@@ -1,4 +1,7 @@
-"""Which column plays which part: the truth, each model's predictions, and the keys."""
+"""Sorts the arguments by the part that each column plays: truth, a model's output, or a key.
+
+A *key* is any other column that matters, such as the split, the id or the weights.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -15,48 +18,56 @@ from rbridge_metrics._spec import KEYS, Spec
 
 MOST_MODELS = 100
 
-PYCARET_SCORE, PYCARET_LABEL = "prediction_score", "prediction_label"
+PYCARET_SCORE = "prediction_score"
+PYCARET_LABEL = "prediction_label"
 
 KEY_NAMES: dict[str, Any] = {"split": "split", "by": "group", "fold": "fold"}  # in results
 ROUNDED_SUM = 0.020001  # probabilities printed to two decimals miss 1 by about this much
 
-Part = TypeVar("Part")
-Other = TypeVar("Other")
+Given = TypeVar("Given")
+Changed = TypeVar("Changed")
 
 
 @dataclass(frozen=True)
-class ModelParts(Generic[Part]):
-    predicted: Part | None = None
-    score: Part | None = None
+class ModelParts(Generic[Given]):
+    """One model's columns."""
+
+    predicted: Given | None = None
+    score: Given | None = None
     # By heading; the columns of a bare array have their positions.
-    probabilities: dict[str | int, Part] = field(default_factory=dict)
-    grade: Part | None = None
+    probabilities: dict[str | int, Given] = field(default_factory=dict)
+    grade: Given | None = None
 
     @property
-    def outputs(self) -> list[Part]:
+    def outputs(self) -> list[Given]:
         """The columns that the model itself gave."""
         given = [self.predicted, self.score, *self.probabilities.values()]
         return [part for part in given if part is not None]
 
 
 @dataclass(frozen=True)
-class Roles(Generic[Part]):
-    """Parts are first column names or arrays, then Columns."""
+class Roles(Generic[Given]):
+    """Every column by its role: first as the user gave it, by name or as an array, then as a
+    Column.
+    """
 
-    truth: Part
-    models: dict[str, ModelParts[Part]]
-    keys: dict[str, Part]
-    several: dict[str, list[Part]] = field(default_factory=dict)  # keys given as several columns
+    truth: Given
+    models: dict[str, ModelParts[Given]]
+    keys: dict[str, Given]
+    several: dict[str, list[Given]] = field(default_factory=dict)  # keys given as several columns
 
-    def map(self, change: Callable[[str, Part], Other]) -> "Roles[Other]":
+    def map(self, change: Callable[[str, Given], Changed]) -> "Roles[Changed]":
         """Change every part, given the argument that it came from."""
 
-        def of_model(model: ModelParts[Part]) -> ModelParts[Other]:
+        def of_model(model: ModelParts[Given]) -> ModelParts[Changed]:
             return ModelParts(
-                None if model.predicted is None else change("predicted", model.predicted),
-                None if model.score is None else change("score", model.score),
-                {k: change("probabilities", part) for k, part in model.probabilities.items()},
-                None if model.grade is None else change("grade", model.grade),
+                predicted=None if model.predicted is None else change("predicted", model.predicted),
+                score=None if model.score is None else change("score", model.score),
+                probabilities={
+                    heading: change("probabilities", part)
+                    for heading, part in model.probabilities.items()
+                },
+                grade=None if model.grade is None else change("grade", model.grade),
             )
 
         return Roles(
@@ -66,8 +77,9 @@ class Roles(Generic[Part]):
             {key: [change(key, part) for part in parts] for key, parts in self.several.items()},
         )
 
-    def __iter__(self) -> Iterator[tuple[str, Part]]:
-        parts: list[tuple[str, Part]] = []
+    def __iter__(self) -> Iterator[tuple[str, Given]]:
+        """Yield every part, with the argument that it came from."""
+        parts: list[tuple[str, Given]] = []
         self.map(lambda argument, part: parts.append((argument, part)))
         return iter(parts)
 
@@ -106,17 +118,28 @@ def assign_roles(spec: Spec) -> Roles[Any]:
             f"With {option('model')}, the models are stacked in one column of predictions, "
             f"but several were given: {listed(list(models))}."
         )
+    keys, several = _keys(spec)
+    return Roles(truth=spec.truth, models=models, keys=keys, several=several)
+
+
+def _keys(spec: Spec) -> tuple[dict[str, Any], dict[str, list[Any]]]:
+    """Return the keys that are one column, and the groups or folds that are several."""
     keys = {key: getattr(spec, key) for key in KEYS if getattr(spec, key) is not None}
     several: dict[str, list[Any]] = {}
-    for key in ("by", "fold") if named else ():
+    if spec.data is None:
+        return keys, several
+    for key in ("by", "fold"):
         if _is_list(keys.get(key)) and all(isinstance(name, str) for name in keys[key]):
             names = list(dict.fromkeys(keys.pop(key)))
-            keys |= {key: names[0]} if len(names) == 1 else {}
-            several |= {key: names} if len(names) > 1 else {}
-    return Roles(spec.truth, models, keys, several)
+            if len(names) == 1:
+                keys[key] = names[0]
+            elif names:
+                several[key] = names
+    return keys, several
 
 
 def _grades(spec: Spec, models: list[str]) -> dict[str, Any]:
+    """Return each model's grades, or None for one that has none."""
     if not isinstance(spec.grade, Mapping):
         return dict.fromkeys(models, spec.grade)
     given = {str(name): part for name, part in spec.grade.items()}
@@ -127,23 +150,25 @@ def _grades(spec: Spec, models: list[str]) -> dict[str, Any]:
                 f"{option('grade')} must name the same column for each model."
             )
         return dict.fromkeys(models, next(iter(given.values())))
-    for name in (each for each in given if each not in models):
-        raise InputError(
-            f"{option('grade')} names {quoted(name)}, which is not a model. "
-            + suggestion(name, models)
-        )
+    for name in given:
+        if name not in models:
+            raise InputError(
+                f"{option('grade')} names {quoted(name)}, which is not a model. "
+                + suggestion(name, models)
+            )
     return dict.fromkeys(models) | given
 
 
 def _names_models(spec: Spec) -> bool:
+    """Return whether the scores or probabilities are given by the names of their models."""
     tables = spec.probabilities
     return isinstance(spec.score, Mapping) or (
         isinstance(tables, Mapping) and any(map(_is_table, tables.values()))
     )
 
 
-def _renamed(parts: dict[str, Part], names: list[str]) -> dict[str, Part]:
-    """Classes and scores without model names belong together by position."""
+def _renamed(parts: dict[str, Given], names: list[str]) -> dict[str, Given]:
+    """Give models these names. Classes and scores without any belong together by position."""
     if not parts or not names:
         return parts
     if len(parts) != len(names):
@@ -155,6 +180,9 @@ def _renamed(parts: dict[str, Part], names: list[str]) -> dict[str, Part]:
 
 
 def _models(argument: str, given: Any, named: bool) -> dict[str, Any]:
+    """Return each model's column, by name. With `named`, the parts are names of
+    columns of `data`.
+    """
     if given is None:
         return {}
     given = as_pandas(given)
@@ -165,7 +193,10 @@ def _models(argument: str, given: Any, named: bool) -> dict[str, Any]:
     elif isinstance(given, pd.DataFrame):
         pairs = list(given.items())
     elif isinstance(given, list | tuple) and given and _is_vector(given[0]):
-        pairs = [(_name(each) or f"model {k}", each) for k, each in enumerate(given, start=1)]
+        pairs = [
+            (_name(values) or f"model {number}", values)
+            for number, values in enumerate(given, start=1)
+        ]
     else:
         pairs = [(_name(given) or SOLE_MODEL, given)]
     if named and not all(isinstance(part, str | int) for _, part in pairs):
@@ -173,12 +204,13 @@ def _models(argument: str, given: Any, named: bool) -> dict[str, Any]:
     models = {str(name): part for name, part in pairs}
     if len(models) < len(pairs):
         raise InputError(
-            f"{option(argument)} names a model twice: {listed([n for n, _ in pairs])}."
+            f"{option(argument)} names a model twice: {listed([name for name, _ in pairs])}."
         )
     return models
 
 
 def not_a_column_name(argument: str) -> InputError:
+    """Return the error for values that are passed beside `data`."""
     if IN_R.get():
         return InputError(f"{argument} must name a column, or have a value for each row.")
     return InputError(
@@ -187,6 +219,7 @@ def not_a_column_name(argument: str) -> InputError:
 
 
 def _probability_tables(given: Any, named: bool) -> dict[str, dict[str | int, Any]]:
+    """Return each model's columns of probabilities."""
     if given is None:
         return {}
     if isinstance(given, Mapping) and any(map(_is_table, given.values())):
@@ -195,6 +228,7 @@ def _probability_tables(given: Any, named: bool) -> dict[str, dict[str | int, An
 
 
 def _table(given: Any, named: bool) -> dict[str | int, Any]:
+    """Return one model's columns of probabilities, by heading or else by position."""
     given = as_pandas(given)
     if isinstance(given, Mapping):
         table: dict[str | int, Any] = {str(label): part for label, part in given.items()}
@@ -205,7 +239,7 @@ def _table(given: Any, named: bool) -> dict[str | int, Any]:
     elif _is_table(given):
         table = dict(enumerate(part for _, part in pd.DataFrame(given).items()))
         if not isinstance(given, pd.DataFrame):
-            table = {place: part.to_numpy() for place, part in table.items()}
+            table = {position: part.to_numpy() for position, part in table.items()}
     else:
         table = {}
     if len(table) < 2:
@@ -225,6 +259,7 @@ def _is_vector(given: Any) -> bool:
 
 
 def _is_table(given: Any) -> bool:
+    """Return whether it stands for several columns."""
     if isinstance(given, Mapping) or len(getattr(given, "shape", ())) == 2:
         return True
     return (

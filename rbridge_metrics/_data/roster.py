@@ -15,8 +15,10 @@ import pandas as pd
 from scipy import special
 
 from rbridge_metrics._core.arrays import Codes, Flags, Floats, sum_by
-from rbridge_metrics._data.columns import BLANK, Coded, Column, code_key
+from rbridge_metrics._data.coding import Coded, code_key
+from rbridge_metrics._data.columns import Column
 from rbridge_metrics._data.keys import MOST_TABLES, code_groups, code_splits
+from rbridge_metrics._data.labels import BLANK
 from rbridge_metrics._data.order import Extent, by_date
 from rbridge_metrics._data.roles import MOST_MODELS, Roles
 from rbridge_metrics._data.splits import (
@@ -28,7 +30,7 @@ from rbridge_metrics._data.splits import (
 )
 from rbridge_metrics._spec import Spec
 
-Status = Literal["evaluated", "pending", "lost"]
+EntryStatus = Literal["evaluated", "pending", "lost"]
 # Why no gate can be met: the figures may not be those of the rows that a gate is about.
 Doubt = Literal["models_differ", "models_unpaired", "unlabelled_rows", "selective_loss"]
 # The p-value below which rows were not lost at random. It is small, so that a pipeline which loses
@@ -41,12 +43,12 @@ Positions = Callable[[], tuple[Codes, Codes]]
 
 
 @dataclass(frozen=True)
-class Entry:
+class RosterEntry:
     """A split, a group, or a group within a split. None stands for all of them."""
 
     split: str | None
     group: str | None
-    status: Status
+    status: EntryStatus
     n: int = 0  # as given
     persons: int = 0  # subjects, or else n; counted only if none of the rows is evaluated
     has_scores: bool = True  # some row is complete but for its outcome, which the PSI does not need
@@ -55,16 +57,18 @@ class Entry:
 
 @dataclass(frozen=True)
 class Roster:
+    """The models, splits and groups that gates answer for, and any doubt about them all."""
+
     models: list[str] = field(default_factory=list)  # with those that lost every row
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[RosterEntry] = field(default_factory=list)
     doubt: Doubt | None = None
     rows_pending: int = 0
 
     @cached_property
-    def _by_place(self) -> dict[Place, Entry]:
+    def _by_place(self) -> dict[Place, RosterEntry]:
         return {(entry.split, entry.group): entry for entry in self.entries}
 
-    def entry(self, split: str | None, group: str | None = None) -> Entry | None:
+    def entry(self, split: str | None, group: str | None = None) -> RosterEntry | None:
         return self._by_place.get((split, group))
 
     def is_pending(self, split: str | None, group: str | None = None) -> bool:
@@ -108,7 +112,9 @@ class GivenRows:
         positions: Positions | None = None,
         merged: Floats | None = None,
     ) -> None:
-        """An engine gives `positions`, and the number of observations `merged` in each row."""
+        """Code the keys. An engine gives `positions`, and how many observations each row has
+        `merged`.
+        """
         self.columns, self._positions, self._merged = columns, positions, merged
         self.split = code_splits(columns.keys["split"]) if "split" in columns.keys else None
         self.groups = code_groups(columns)
@@ -133,6 +139,7 @@ class GivenRows:
 
     @cached_property
     def has_weight(self) -> Flags:
+        """Which rows have neither a weight nor a count of 0."""
         has_weight = np.ones(len(self), dtype=np.bool_)
         for key in ("weights", "counts"):
             if key in self.columns.keys:
@@ -152,6 +159,7 @@ class GivenRows:
 
     @cached_property
     def counts(self) -> Floats | None:
+        """How often each row occurs, with 1 for a count that is missing."""
         if self._merged is not None or "counts" not in self.columns.keys:
             return self._merged
         return np.nan_to_num(_as_floats(self.columns.keys["counts"]), nan=1.0, posinf=1, neginf=1)
@@ -172,6 +180,7 @@ class GivenRows:
         return self.among(listing.splits.pending, listing.pending_groups)
 
     def among(self, splits: list[str], groups: list[str]) -> Flags:
+        """Return which rows are in any of these splits or groups."""
         is_among = np.zeros(len(self), dtype=np.bool_)
         if self.split is not None:
             is_among |= self.split.is_in(splits)
@@ -191,10 +200,17 @@ def take_roll(spec: Spec, rows: GivenRows) -> Listing:
         with_outcomes = _labels_among(rows.split, rows.has_outcome)
         with_usable_rows = _labels_among(rows.split, rows.is_usable)
         if labels:
-            given = SplitColumn(column, labels, with_outcomes, with_usable_rows, rows.extents)
+            given = SplitColumn(
+                column=column,
+                labels=labels,
+                with_outcomes=with_outcomes,
+                with_usable_rows=with_usable_rows,
+                extents=rows.extents,
+            )
             splits = settle(spec, given)
     pending_groups = list(_pending_groups(rows))
-    entries, rows_pending = [], 0
+    entries = []
+    rows_pending = 0
     if rows.split is not None or rows.groups:
         is_pending = rows.among(splits.pending, pending_groups)
         entries = list(_entries(rows, splits, is_pending))
@@ -208,19 +224,25 @@ def take_roll(spec: Spec, rows: GivenRows) -> Listing:
 
 
 def _as_floats(column: Column) -> Floats:
-    """What is no number becomes NaN here, and is refused when the complete rows are parsed."""
+    """Return numbers, with NaN for any other value. That is refused later, with the
+    complete rows.
+    """
     return np.asarray(
         pd.to_numeric(column.values, errors="coerce").to_numpy(float, na_value=np.nan)
     )
 
 
 def _labels_among(key: Coded, rows: Flags) -> set[str]:
+    """Return the labels that some of these rows have."""
     codes = key.codes if rows.all() else key.codes[rows]
     return {key.labels[code] for code in np.flatnonzero(np.bincount(codes))}
 
 
 def _pending_groups(rows: GivenRows) -> Iterator[str]:
-    """Only dates make groups into periods: regions may be numbered, and age bands ordered."""
+    """Yield the last periods without outcomes.
+
+    Only dates make groups into periods, since regions may be numbered, and age bands ordered.
+    """
     if not rows.groups or rows.has_outcome.all():
         return
     for name, key in rows.groups.items():
@@ -232,7 +254,7 @@ def _pending_groups(rows: GivenRows) -> Iterator[str]:
             yield from last_without_outcomes(periods or [], with_outcomes)
 
 
-def _entries(rows: GivenRows, splits: Splits, is_pending: Flags) -> Iterator[Entry]:
+def _entries(rows: GivenRows, splits: Splits, is_pending: Flags) -> Iterator[RosterEntry]:
     """Yield each split, and then each group: in all splits together, and in each."""
     everything = Coded(np.zeros(len(rows), dtype=np.int16), ("",))
     if rows.split is not None:
@@ -245,7 +267,7 @@ def _entries(rows: GivenRows, splits: Splits, is_pending: Flags) -> Iterator[Ent
 
 def _crossed_entries(
     rows: GivenRows, split: Coded, group: Coded, splits: Splits, is_pending: Flags
-) -> Iterator[Entry]:
+) -> Iterator[RosterEntry]:
     """Yield the combinations that occur. The label "" stands for all rows."""
     size = len(split.labels) * len(group.labels)
     cell = split.codes.astype(np.intp) * len(group.labels) + group.codes
@@ -272,10 +294,10 @@ def _crossed_entries(
         for code, group_label in enumerate(group.labels, start=start):
             if not given[code]:
                 continue
-            status: Status = "evaluated"
+            status: EntryStatus = "evaluated"
             if not is_evaluated[code]:
                 status = "lost" if is_due[code] else "pending"
-            yield Entry(
+            yield RosterEntry(
                 split=split_label or None,
                 group=group_label or None,
                 status=status,
@@ -287,6 +309,7 @@ def _crossed_entries(
 
 
 def _doubt(rows: GivenRows) -> Doubt | None:
+    """Return why the figures may not be those of the rows that were given, if there is a reason."""
     labelling = [rows.columns.keys[key] for key in ("split", "model") if key in rows.columns.keys]
     if any(column.missing() is not None for column in labelling):
         return "unlabelled_rows"
@@ -300,9 +323,11 @@ def _doubt(rows: GivenRows) -> Doubt | None:
 
 
 def _doubt_of_stacked_models(rows: GivenRows, model: Coded) -> Doubt | None:
-    """Models may be given separate cases, as those of a bank's segments are, but not lose any.
+    """Return a doubt unless models in one column have the same cases, or separate ones.
 
-    Only ids can tell the two apart. Without them, each model must have as many rows as the others.
+    Models may be given separate cases, as those of a bank's segments are, but may not lose any.
+    Only ids can tell the two apart. Without them, each model must have as many rows as the
+    others.
     """
     if len(model.labels) < 2:
         return None
@@ -322,7 +347,9 @@ def _doubt_of_stacked_models(rows: GivenRows, model: Coded) -> Doubt | None:
 
 
 def _doubt_by_id(rows: GivenRows, model: Coded, cases: Codes, has_lost_rows: bool) -> Doubt | None:
-    """Where rows were lost, every model must keep as many of each case as the others do."""
+    """Return a doubt unless the models share all cases or none. If rows were lost, they must share
+    all.
+    """
     is_kept = rows.is_usable
     pairs = pd.DataFrame({"case": cases[is_kept], "model": model.codes[is_kept]})
     if has_lost_rows and rows.split is not None:

@@ -9,7 +9,9 @@ from typing import Any
 
 from dateutil.parser import parserinfo
 
-from rbridge_metrics._data.columns import Column, Finder, declared_order, is_ordered_factor
+from rbridge_metrics._data.coding import declared_order, is_ordered_factor
+from rbridge_metrics._data.columns import Column
+from rbridge_metrics._data.labels import Finder
 from rbridge_metrics._data.order import Extent, begins_midway, by_count, by_date, month_named
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import listed, option, quoted, suggestion
@@ -85,7 +87,8 @@ def settle(spec: Spec, given: SplitColumn) -> Splits:
     periods = _in_order_of_time(spec, given, others)
     if spec.development is None and not development:
         _require_all_held_out(given, is_in_order=periods is not None)
-    held_out, latest = periods or [], periods[-1] if periods else None
+    held_out = periods or []
+    latest = periods[-1] if periods else None
     if periods is None:
         # Beside a test set, the dated splits still have an order among themselves.
         dated = [label for label in others if re.search(r"\d", label)]
@@ -209,6 +212,7 @@ def _stated_order(stated: Any, labels: list[str]) -> list[str]:
 
 
 def _development(spec: Spec, labels: list[str]) -> list[str]:
+    """Return the splits that the model was built on: as named, or as their labels say plainly."""
     if spec.development is False:
         return []
     if spec.development is not None:
@@ -221,7 +225,9 @@ def _development(spec: Spec, labels: list[str]) -> list[str]:
 
 
 def _may_be_a_dev_set(labels: list[str]) -> bool:
-    """Beside a test set and no validation set, `dev` is the validation set to many."""
+    """Return whether `dev` stands beside a test set alone, where to many it is the
+    validation set.
+    """
     stages = set(map(stage_of, labels))
     has_dev = any(word.casefold() == "dev" for label in labels for word in _WORD.findall(label))
     return has_dev and Stage.TEST in stages and Stage.VALIDATION not in stages
@@ -250,7 +256,10 @@ def _are_periods(labels: list[str]) -> bool:
 
 
 def _main(spec: Spec, given: SplitColumn, held_out: list[str], is_in_order: bool) -> str | None:
-    """`held_out` lists the held-out splits that have rows to evaluate."""
+    """Return the main split: as named, or the test split, or the latest, or all held-out rows.
+
+    `held_out` lists the held-out splits that have rows to evaluate.
+    """
     usable = [label for label in given.labels if label in given.with_usable_rows]
     if spec.main_split is not None:
         if str(spec.main_split) == HELD_OUT and HELD_OUT not in given.labels and held_out:
@@ -265,6 +274,7 @@ def _main(spec: Spec, given: SplitColumn, held_out: list[str], is_in_order: bool
 
 
 def _label(argument: str, wanted: Any, labels: Sequence[str]) -> str:
+    """Return the label that an argument names."""
     position = Finder(labels)(wanted)
     if position is None:
         raise InputError(

@@ -56,7 +56,14 @@ def _compared(
         return untested._replace(caution=say("conclusion.below_chance"))
 
     intervals = subset.intervals
-    result = PairedDifference(intervals, model, baseline, measure, position, difference).tested()
+    result = PairedDifference(
+        intervals=intervals,
+        model=model,
+        baseline=baseline,
+        measure=measure,
+        position=position,
+        difference=difference,
+    ).tested()
     if np.isnan(result.test.p_value):
         return untested
     test = in_agreement(difference, result.test, intervals.level)

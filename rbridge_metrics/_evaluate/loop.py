@@ -153,7 +153,12 @@ class Loop:
                     for name, model in rows.models.items()
                 }
                 estimates = SubsetEstimates(
-                    subset, rows, possible, self.settings, methods, may_draw=False
+                    subset=subset,
+                    sample=rows,
+                    measures=possible,
+                    settings=self.settings,
+                    methods=methods,
+                    may_draw=False,
                 )
                 # A pending period's size is that of its rows as given, with or without a score.
                 entry = self.dataset.listing.roster.entry(subset.split, subset.group)

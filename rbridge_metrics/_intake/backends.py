@@ -1,31 +1,17 @@
-"""What differs between DuckDB, Polars and Spark, so that columns get their values as in memory.
+"""What differs between DuckDB, Polars and Spark, so that columns get their values as in memory."""
 
-For a file's text, our own reader decides what the cells are. It is shown the first cells and
-examples of every form that the rest take, and the engine then applies its decision.
-"""
-
-from dataclasses import dataclass
 from typing import Any
 
 import narwhals as nw
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._io.cells import ColumnReader, respellings
-from rbridge_metrics._io.content import (
-    MISSING_NUMBER_WORDS,
-    Cells,
-    Role,
-    RReader,
-    Sheet,
-    numbered_rows,
-)
 from rbridge_metrics._phrases import quoted
 
 LazyFrame = nw.LazyFrame[Any]
-POSITION, RANDOM_KEY = "row_position", "random_key"
+POSITION = "row_position"
+RANDOM_KEY = "random_key"
 RANDOM_KEYS = 2**31 - 1
 SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))  # all that Python and Arrow strip
 # Where the shortest digits of a float32 are a close call, DuckDB prints them all.
@@ -36,22 +22,20 @@ _WIDENED_IN_DUCKDB = """CASE
     WHEN printf('%.8g', {0})::FLOAT = {0} THEN printf('%.8g', {0})
     ELSE printf('%.9g', {0}) END::DOUBLE AS {0}"""
 
-_FIRST_CELLS = 2000
-_MOST_EXAMPLES = 5000
-_FEW_VALUES = 200
-# Numbers whose mark cannot separate thousands. They are the bulk, and all of one form.
-_ORDINARY = r"^-?(0[{0}]\d+|[1-9]\d*[{0}](\d\d?|\d\d\d\d+))$"
-
 
 def engine_name(frame: LazyFrame) -> str:
-    kind = frame.implementation
-    return "DuckDB" if kind.is_duckdb() else "Polars" if kind.is_polars() else "Spark"
+    if frame.implementation.is_duckdb():
+        return "DuckDB"
+    return "Polars" if frame.implementation.is_polars() else "Spark"
 
 
 def with_plain_names(frame: LazyFrame) -> LazyFrame:
-    """Columns c0, c1, ...: users' names stay out of queries, where a dot has a meaning."""
+    """Rename the columns c0, c1 and so on. Users' names stay out of queries, where a dot has a
+    meaning.
+    """
     names = frame.collect_schema().names()
-    plain, native = [f"c{place}" for place in range(len(names))], frame.to_native()
+    plain = [f"c{position}" for position in range(len(names))]
+    native = frame.to_native()
     if frame.implementation.is_duckdb():
         renamed = native.project(", ".join(f"#{k} AS {name}" for k, name in enumerate(plain, 1)))
     elif frame.implementation.is_polars():
@@ -62,7 +46,7 @@ def with_plain_names(frame: LazyFrame) -> LazyFrame:
 
 
 def with_floats_widened(frame: LazyFrame) -> LazyFrame:
-    """Each float32 as the double that it prints as, as `frames.widened` has it."""
+    """Make each float32 into the double that it prints as, as `frames.widened` does."""
     schema = frame.collect_schema()
     singles = [name for name, dtype in schema.items() if dtype == nw.Float32]
     if not singles:
@@ -74,12 +58,12 @@ def with_floats_widened(frame: LazyFrame) -> LazyFrame:
 
 
 def as_printed(number: nw.Expr) -> nw.Expr:
-    """A float32 or a decimal as the double nearest to its digits."""
+    """Return a float32 or a decimal as the double nearest to its digits."""
     return number.cast(nw.String).cast(nw.Float64)
 
 
 def trimmed(text: nw.Expr) -> nw.Expr:
-    """By a pattern, since DuckDB is slow to trim a set of characters."""
+    """Strip spaces by a pattern, since DuckDB is slow to trim a set of characters."""
     return text.str.replace_all(f"^[{SPACES}]+|[{SPACES}]+$", "")
 
 
@@ -121,7 +105,7 @@ def collect(frame: LazyFrame) -> pd.DataFrame:
 
 
 def as_in_memory(name: str, dtype: nw.dtypes.DType, shown: str) -> nw.Expr:
-    """For a typed column. NaN becomes null."""
+    """Return a typed column with the values that it would have in memory. NaN becomes null."""
     column = nw.col(name)
     if dtype.is_nested() or dtype == nw.Object:
         raise InputError(f"The column {quoted(shown)} must hold one plain value in each row.")
@@ -133,90 +117,3 @@ def as_in_memory(name: str, dtype: nw.dtypes.DType, shown: str) -> nw.Expr:
         raise InputError(f"The column {quoted(shown)} is {dtype}. Cast it to 32 or 64 bits.")
     # Not is_nan, which DuckDB answers from a Parquet file's statistics, and those omit NaN.
     return nw.when(column.is_finite() | (column.abs() == float("inf"))).then(column)
-
-
-@dataclass(frozen=True)
-class TextReader:
-    frame: LazyFrame
-    file: str
-    head: Sheet | None  # the first lines of a text file
-    decimal: str | None
-
-    def read(self, name: str, role: Role, shown: str) -> tuple[nw.Expr, list[str]]:
-        """A column of text as labels or numbers, and our reader's notes on it."""
-        text = nw.col(name)
-        if role == "label":
-            return text, []
-        cells, is_exhaustive = _examples(self.frame.select(cell=text))
-        sheet = self._sheet_ending_in(cells)
-        reader = ColumnReader(sheet, len(sheet.names) - 1, shown, self.file, self.decimal)
-        if reader.read(role).dtype.kind != "f":
-            return text, []
-        if not is_exhaustive:
-            raise InputError(
-                f"{self.file}: the numbers in {quoted(shown)} are written in too many ways for an "
-                "engine to check. Write them as plain numbers."
-            )
-        return _as_number(text, cells, reader), reader.notes
-
-    def _sheet_ending_in(self, cells: pa.Array) -> Sheet:
-        """The file's other columns come too, since they may show its decimal mark."""
-        head = self.head
-        if head is None:
-            return Sheet(
-                [""], lambda _: Cells(cells), numbered_rows(_FIRST_CELLS), RReader("parquet")
-            )
-        return Sheet(
-            [*head.names, ""],
-            lambda at: head.cells(at) if at < len(head.names) else Cells(cells),
-            head.rows[:_FIRST_CELLS],
-            head.reader,
-        )
-
-
-def _as_number(text: nw.Expr, examples: pa.Array, reader: ColumnReader) -> nw.Expr:
-    """Only the steps that the examples call for, since each is taken on every pass of the rows."""
-    bare = pc.utf8_trim_whitespace(examples)
-    if not bare.equals(examples):
-        text = trimmed(text)
-    if words := MISSING_NUMBER_WORDS.intersection(bare.to_pylist()):
-        text = nw.when(~text.is_in(sorted(words))).then(text)
-    if reader.is_ornate:
-        for pattern, plain in respellings(reader.decimal or "."):
-            text = text.str.replace_all(pattern, plain)
-    elif reader.decimal == ",":
-        text = text.str.replace_all(",", ".", literal=True)
-    return text.cast(nw.Float64)
-
-
-def _examples(frame: LazyFrame) -> tuple[pa.Array, bool]:
-    """The first cells, then every other value or else every other form; and whether that is all."""
-    found = [_cells(frame.head(_FIRST_CELLS))]
-    if len(found[0].unique()) <= _FEW_VALUES:
-        found.append(_cells(frame.unique().head(_MOST_EXAMPLES + 1)).sort())
-        if len(found[1]) <= _MOST_EXAMPLES:
-            return _joined(found), True
-    # Whether a cell is a number, and which mark it shows, rests on the places of its digits and on
-    # whether the first is 0. So the least and the greatest of a form speak for all of it.
-    cell = nw.col("cell")
-    form = cell.str.replace_all("[0-9]", "0")
-    for mark in ",.":  # no other form has a 1
-        form = (
-            nw.when(cell.str.contains(_ORDINARY.format(mark)))
-            .then(nw.lit(f"1{mark}"))
-            .otherwise(form)
-        )
-    ends = frame.with_columns(form=form).group_by("form").agg(low=cell.min(), high=cell.max())
-    table = collect_arrow(ends.head(_MOST_EXAMPLES + 1)).sort_by("form")
-    found += [table[end].combine_chunks().cast(pa.string()) for end in ("low", "high")]
-    return _joined(found), len(table) <= _MOST_EXAMPLES
-
-
-def _cells(frame: LazyFrame) -> pa.Array:
-    return collect_arrow(frame).column(0).cast(pa.string()).combine_chunks()
-
-
-def _joined(found: list[pa.Array]) -> pa.Array:
-    """Without repeats of the first cells, which would make measurements look like classes."""
-    first, rest = found[0], pa.concat_arrays(found[1:]).unique()
-    return pa.concat_arrays([first, rest.filter(pc.invert(pc.is_in(rest, first)))])

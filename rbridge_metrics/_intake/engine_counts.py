@@ -16,19 +16,14 @@ import pandas as pd
 
 from rbridge_metrics._core.losses import EPSILON, RowLosses
 from rbridge_metrics._core.predictions import Predictions, present
-from rbridge_metrics._data.columns import Finder
+from rbridge_metrics._data.labels import Finder
 from rbridge_metrics._data.roles import PYCARET_SCORE
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.backends import collect
 from rbridge_metrics._intake.dataset import Dataset
-from rbridge_metrics._intake.lazy_rows import (
-    MOST_SUMMARY_ROWS,
-    WEIGHT,
-    Source,
-    TooManySummaries,
-    screened,
-)
+from rbridge_metrics._intake.lazy_rows import MOST_SUMMARY_ROWS, WEIGHT, LazyRows, TooManySummaries
+from rbridge_metrics._intake.screening import screened
 from rbridge_metrics._phrases import quoted
 from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.base import Sample, Task
@@ -103,7 +98,7 @@ def side_of(score: nw.Expr, thresholds: list[float]) -> nw.Expr:
     return nw.sum_horizontal(*(edge.cast(nw.Int32) for edge in edges))
 
 
-def by_counts(source: Source) -> tuple[Source, Callable[[Source], Dataset]]:
+def by_counts(source: LazyRows) -> tuple[LazyRows, Callable[[LazyRows], Dataset]]:
     """Return the screened rows, and the function that summarises them."""
     if any(model.score == PYCARET_SCORE for model in source.roles.models.values()):
         raise InputError(
@@ -117,7 +112,7 @@ def by_counts(source: Source) -> tuple[Source, Callable[[Source], Dataset]]:
 
 
 def _by_labels(
-    source: Source, predicted: list[Any], keys: dict[str, nw.Expr], **aggregates: nw.Expr
+    source: LazyRows, predicted: list[Any], keys: dict[str, nw.Expr], **aggregates: nw.Expr
 ) -> pd.DataFrame:
     """Return the rows grouped by their split and groups, their classes, and `keys`."""
     if source.spec.weights is not None:
@@ -127,7 +122,7 @@ def _by_labels(
     return source.adding(**keys).grouped([*source.keys, *labels, *keys], **aggregates)
 
 
-def _label_counts(source: Source) -> pd.DataFrame:
+def _label_counts(source: LazyRows) -> pd.DataFrame:
     return _by_labels(source, [model.predicted for model in source.roles.models.values()], {})
 
 
@@ -139,7 +134,7 @@ class Outline:
     table: pd.DataFrame
 
     @classmethod
-    def of(cls, source: Source) -> "Outline":
+    def of(cls, source: LazyRows) -> "Outline":
         """Count the labels, and give each column of numbers a value that is typical of its kind."""
         table = _label_counts(source)
         stand_ins: dict[str, float] = {}
@@ -170,7 +165,7 @@ class Outline:
             settled["probabilities"] = probabilities
         return settled
 
-    def summarise(self, source: Source) -> Dataset:
+    def summarise(self, source: LazyRows) -> Dataset:
         """Return the summaries of some rows: all of them, or a sample."""
         models = source.roles.models
         if all(model.score is None and not model.probabilities for model in models.values()):
@@ -186,7 +181,7 @@ class _OneModel:
     """Scored models are summarised one at a time: together their scores would seldom repeat."""
 
     outline: Outline
-    source: Source
+    source: LazyRows
     name: str
 
     @property
@@ -201,7 +196,7 @@ class _OneModel:
 
     @property
     def _falling(self) -> list[str]:
-        """Those of `outlined` whose scores fall with the event."""
+        """The models of `outlined` whose scores fall with the event."""
         return [
             name
             for name, model in self.outlined.items()
@@ -354,7 +349,7 @@ class _OneModel:
         return _by_labels(self.source.adding(**terms), [predicted], keys, **sums, **more)
 
 
-def _notes(source: Source, samples: list[Sample]) -> Iterator[Note]:
+def _notes(source: LazyRows, samples: list[Sample]) -> Iterator[Note]:
     """Yield the findings on what the summaries cannot give."""
     lacks_ranking = False
     for sample in samples:

@@ -15,7 +15,8 @@ from rbridge_metrics._core.predictions import Predictions
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.backends import RANDOM_KEY, LazyFrame, with_random_keys
 from rbridge_metrics._intake.dataset import Dataset
-from rbridge_metrics._intake.lazy_rows import WEIGHT, Source, screened
+from rbridge_metrics._intake.lazy_rows import WEIGHT, LazyRows
+from rbridge_metrics._intake.screening import screened
 from rbridge_metrics._tasks.base import Sample
 from rbridge_metrics._tasks.regression.outputs import AmountPredictions
 
@@ -24,13 +25,13 @@ BLOCKS = 500
 _SUMS = ("x", "y", "xx", "yy", "xy", "error", "squared", "absolute", "relative", "zeros")
 
 
-def by_sums(source: Source) -> tuple[Source, Callable[[Source], Dataset]]:
+def by_sums(source: LazyRows) -> tuple[LazyRows, Callable[[LazyRows], Dataset]]:
     """Return the screened rows, and the function that summarises them."""
     source = screened(source, numeric_outcomes=True)
     return replace(source, spec=replace(source.spec, task="regression")), _summarise
 
 
-def _summarise(source: Source) -> Dataset:
+def _summarise(source: LazyRows) -> Dataset:
     """Return a dataset with a row for each block, which holds the block's means and moments."""
     truth = source.plain[source.roles.truth]
     models = [source.plain[model.predicted] for model in source.roles.models.values()]
@@ -56,7 +57,7 @@ def _summarise(source: Source) -> Dataset:
     return replace(dataset, samples=samples, notes=(*dataset.notes, note))
 
 
-def _centred(source: Source, outcomes: list[str]) -> LazyFrame:
+def _centred(source: LazyRows, outcomes: list[str]) -> LazyFrame:
     """Return the rows with each column's mean in its group, since raw squares lose their digits."""
     # A blank group is null, which a join would match with nothing.
     keys = {f"text_{key}": nw.col(key).cast(nw.String).fill_null("") for key in source.keys}

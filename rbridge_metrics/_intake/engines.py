@@ -14,17 +14,15 @@ import narwhals as nw
 from rbridge_metrics._data.roles import assign_roles
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
+from rbridge_metrics._intake.assembling import assemble
 from rbridge_metrics._intake.backends import collect
-from rbridge_metrics._intake.dataset import Dataset, Reduction, assemble
+from rbridge_metrics._intake.dataset import Dataset, Reduction
 from rbridge_metrics._intake.engine_counts import by_counts, with_model_fields
 from rbridge_metrics._intake.engine_sums import by_sums
-from rbridge_metrics._intake.gather import ROW_NUMBERS, gather, is_path
-from rbridge_metrics._intake.lazy_rows import (
-    Source,
-    engine_errors,
-    task_of_rows,
-    with_outcomes_filled,
-)
+from rbridge_metrics._intake.gather import gather, is_path
+from rbridge_metrics._intake.lazy_rows import LazyRows, engine_errors
+from rbridge_metrics._intake.other_columns import ROW_NUMBERS
+from rbridge_metrics._intake.screening import task_of_rows, with_outcomes_filled
 from rbridge_metrics._phrases import option, quoted
 from rbridge_metrics._progress import announce
 from rbridge_metrics._spec import Spec
@@ -38,7 +36,7 @@ def _refuse_repeated_cases(spec: Spec, names: tuple[Any, ...]) -> None:
     row = next((name for name in ROW_NUMBERS if name in names), None)
     if row is None:
         return
-    source = Source.open(replace(spec, id=row))
+    source = LazyRows.open(replace(spec, id=row))
     within = ("id", "model", "split", "by")
     keys = {source.plain[name] for argument, name in source.roles if argument in within}
     times = source.frame.group_by(*keys).agg(times=nw.len())
@@ -58,7 +56,7 @@ def summarised_by_engine(spec: Spec) -> Dataset:
                 "out, or pass the data without an engine."
             )
     with engine_errors():
-        opened = Source.open(spec)
+        opened = LazyRows.open(spec)
         announce(f"{opened.engine} is checking the rows")
         _refuse_repeated_cases(spec, opened.names)
         source, summarise = _prepared(task_of_rows(opened), opened)
@@ -86,7 +84,7 @@ def summarised_by_engine(spec: Spec) -> Dataset:
     )
 
 
-def _prepared(task: type[Task], source: Source) -> tuple[Source, Callable[[Source], Dataset]]:
+def _prepared(task: type[Task], source: LazyRows) -> tuple[LazyRows, Callable[[LazyRows], Dataset]]:
     """Return the screened rows, and the function that summarises them or a sample of them."""
     if task.by_engine is None:
         raise InputError(

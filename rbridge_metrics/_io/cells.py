@@ -1,4 +1,4 @@
-"""Turning one column of a sheet into numbers or labels."""
+"""Turns one column of a sheet into numbers or labels."""
 
 from dataclasses import dataclass, field
 
@@ -11,80 +11,19 @@ from numpy.typing import NDArray
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.content import HAND_EDITED, MISSING_NUMBER_WORDS, Role, Sheet
 from rbridge_metrics._io.frames import LARGEST_EXACT_INTEGER, as_pandas, widened
+from rbridge_metrics._io.written_numbers import (
+    EITHER_WAY,
+    UNIT,
+    are_numbers,
+    matching,
+    parse_ornate,
+    parse_plain,
+    possible_marks,
+)
 from rbridge_metrics._phrases import listed, option, quoted
-
-_SPACES = " \u00a0\u202f\u2009"
-_CURRENCIES = "$€£¥₹"
-UNIT = f"[%{_CURRENCIES}]"
-# One group of three digits or three decimals? A leading zero or a fourth digit would tell.
-EITHER_WAY = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
 
 _SAMPLE = 1000
 _MANY_VALUES = 20
-
-
-def _pattern(decimal: str) -> str:
-    group = f"[{_other(decimal)}'’{_SPACES}]"
-    whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+|[1-9]\d?({group}\d\d)+{group}\d{{3}})"
-    digits = rf"({whole}([{decimal}]\d*)?|[{decimal}]\d+)"
-    sign, gap, currency = "[-+−]?", f"[{_SPACES}]?", f"[{_CURRENCIES}]"
-    amount = f"({currency}{gap}{digits}|{digits}({gap}{UNIT})?)"
-    forms = [
-        rf"{sign}{digits}[eE]{sign}\d+",
-        f"{sign}{amount}",
-        f"{currency}{gap}-{digits}",
-        rf"\({amount}\)",  # an accountant's negative
-        f"{sign}(?i:inf|infinity|nan)",
-    ]
-    return f"^({'|'.join(forms)})$"
-
-
-def _other(decimal: str) -> str:
-    return "," if decimal == "." else "."
-
-
-def matching(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
-    """Which cells match a regular expression. A missing cell does not."""
-    return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False))
-
-
-def are_numbers(text: pa.Array, decimal: str) -> NDArray[np.bool_]:
-    """Which cells are numbers if `decimal` is the decimal mark."""
-    return matching(text, _pattern(decimal))
-
-
-def possible_marks(text: pa.Array) -> set[str]:
-    """The decimal marks under which every cell that is not missing is a number."""
-    present = text.drop_null()
-    return {mark for mark in ".," if are_numbers(present, mark).all()}
-
-
-def parse_plain(text: pa.Array, decimal: str) -> NDArray[np.float64] | None:
-    """Correctly rounded values if the cells are as programs write them, else None."""
-    if decimal == ",":
-        if pc.any(pc.match_substring(text, ".")).as_py():
-            return None
-        text = pc.replace_substring(text, ",", ".")
-    try:
-        # A cast that fails is slow, so try a few cells first.
-        pc.cast(text[:100], pa.float64())
-        return np.asarray(pc.cast(text, pa.float64()))
-    except pa.ArrowInvalid:
-        return None
-
-
-def respellings(decimal: str) -> list[tuple[str, str]]:
-    """Patterns and replacements that make plain the cells that `are_numbers` accepts."""
-    ornament = f"[{_other(decimal)}'’){_SPACES}{_CURRENCIES}]"
-    # An exponent moves the point exactly, where dividing by 100 would round a second time.
-    return [(ornament, ""), (",", "."), ("[−(]", "-"), ("%", "e-2")]
-
-
-def parse(text: pa.Array, decimal: str) -> NDArray[np.float64]:
-    """Correctly rounded values of cells that `are_numbers` accepts."""
-    for pattern, plain in respellings(decimal):
-        text = pc.replace_substring_regex(text, pattern, plain)
-    return np.asarray(pc.cast(text, pa.float64()))
 
 
 @dataclass
@@ -103,7 +42,7 @@ class ColumnReader:
     notes: list[str] = field(default_factory=list)
 
     def read(self, role: Role) -> pd.Series:
-        """The values in the type that `role` asks for, indexed from 0."""
+        """Return the values in the type that `role` asks for, indexed from 0."""
         cells = self.sheet.cells(self.position)
         values, kind = cells.values, cells.values.type
         self.plain = cells.is_basic
@@ -133,6 +72,9 @@ class ColumnReader:
     def _from_text(
         self, text: pa.Array, stored: NDArray[np.float64] | None, role: Role
     ) -> pd.Series:
+        """Return text as numbers or labels. `stored` has the cells that the file holds
+        as numbers.
+        """
         if role == "number":
             return pd.Series(self._numbers(text, stored))
         labels = self._without(text, self.sheet.missing_words)
@@ -143,6 +85,7 @@ class ColumnReader:
         return pd.Series(labels.to_pandas())
 
     def _without(self, text: pa.Array, words: frozenset[str]) -> pa.Array:
+        """Return the text with these words as missing values."""
         missing = pc.is_in(text, pa.array(sorted(words)))
         if not pc.any(missing).as_py():
             return text
@@ -152,6 +95,11 @@ class ColumnReader:
     def _numbers_unless_labels(
         self, labels: pa.Array, stored: NDArray[np.float64] | None
     ) -> NDArray[np.float64] | None:
+        """Return the cells as numbers, or None if that would lose what tells labels apart.
+
+        Leading zeros, very long integers and two spellings of one number all mark labels. A few
+        stray words among measurements do not, and are refused.
+        """
         if matching(labels, r"^[-+]?0\d").any():
             return None
         if parse_plain(labels, ".") is None:
@@ -180,6 +128,7 @@ class ColumnReader:
         return np.where(is_text, parsed, stored)
 
     def _parse(self, text: pa.Array, *, some_stored: bool) -> NDArray[np.float64]:
+        """Return the numbers: quickly if they are plain, and else by their decimal mark."""
         for mark in self.stated_decimal or ".,":
             numbers = parse_plain(text, mark)
             if numbers is not None and (self.stated_decimal or _shows_its_mark(text)):
@@ -188,20 +137,24 @@ class ColumnReader:
         self.decimal = self._decimal_mark(text, some_stored=some_stored)
         numbers = parse_plain(text, self.decimal)
         if numbers is None:
-            self.plain, self.is_ornate = False, True
-            numbers = parse(text, self.decimal)
+            self.plain = False
+            self.is_ornate = True
+            numbers = parse_ornate(text, self.decimal)
             self._check_units(text, numbers)
         return numbers
 
     def _decimal_mark(self, text: pa.Array, *, some_stored: bool) -> str:
+        """Return the mark that these cells, or else the file's others, leave no doubt
+        of, or ask.
+        """
         marks = possible_marks(text) & set(self.stated_decimal or ".,")
         if not marks:
             raise self._not_numbers(text, some_stored=some_stored)
         unclear = matching(text, EITHER_WAY)
         if len(marks) == 1 or not unclear.any():
             return max(marks)
-        at = int(unclear.argmax())
-        value = text[at].as_py()
+        row = int(unclear.argmax())
+        value = text[row].as_py()
         marks = self._marks_elsewhere()
         reader = self.sheet.reader
         # Only a spreadsheet groups digits with points, and not where commas separate its cells.
@@ -214,14 +167,18 @@ class ColumnReader:
             f"has {quoted(value)}, where {quoted(mark)} may mark decimals or thousands. Pass "
             f"{option('decimal', mark)} for decimals or "
             f"{option('decimal', ',' if mark == '.' else '.')} for thousands",
-            at,
+            row,
         )
 
     def _marks_elsewhere(self) -> set[str]:
-        """The decimal marks that other columns of numbers written as text leave no doubt of."""
+        """Return the decimal marks that other columns of numbers written as text leave
+        no doubt of.
+        """
         marks: set[str] = set()
-        for at in range(len(self.sheet.names) if self.sheet.reader.format in HAND_EDITED else 0):
-            cells = self.sheet.cells(at)
+        if self.sheet.reader.format not in HAND_EDITED:
+            return marks
+        for position in range(len(self.sheet.names)):
+            cells = self.sheet.cells(position)
             if cells.stored is not None:
                 continue
             text = pc.utf8_trim_whitespace(cells.values[:_SAMPLE])
@@ -232,22 +189,25 @@ class ColumnReader:
         return marks
 
     def _check_units(self, text: pa.Array, numbers: NDArray[np.float64]) -> None:
-        """45 among percentages may be 45% or 4500%, and dollars do not add to euros."""
-        found = pc.extract_regex(text, f"(?P<unit>{UNIT})")
-        units = pc.struct_field(found, "unit").fill_null("").to_numpy(zero_copy_only=False)
+        """Refuse mixed units. 45 among percentages may be 45% or 4500%, and dollars
+        are no euros.
+        """
+        matches = pc.extract_regex(text, f"(?P<unit>{UNIT})")
+        units = pc.struct_field(matches, "unit").fill_null("").to_numpy(zero_copy_only=False)
         unit = next(filter(None, units), "")
         differs = (units != unit) & (np.abs(numbers) > 0)
         if unit != "%":
             differs &= units != ""
         if differs.any():
-            at = int(differs.argmax())
+            row = int(differs.argmax())
             raise self._error(
-                f"has {quoted(text[at])} among values in {unit}. Write them all in one unit", at
+                f"has {quoted(text[row])} among values in {unit}. Write them all in one unit", row
             )
         if unit == "%":
             self.notes.append(f"The percentages in {quoted(self.name)} were divided by 100.")
 
     def _not_numbers(self, text: pa.Array, *, some_stored: bool) -> InputError:
+        """Return the error for the first cell that is no number."""
         numeric = {mark: are_numbers(text, mark) for mark in ".,"}
         in_either = numeric["."] | numeric[","]
         if not some_stored and not matching(text, r"^\W*\d").any():
@@ -257,22 +217,22 @@ class ColumnReader:
                 f"{option('predicted')}, not {option('score')}"
             )
         mark = self.stated_decimal or max(numeric, key=lambda mark: numeric[mark].sum())
-        at = int((np.asarray(text.is_valid()) & ~numeric[mark]).argmax())
-        if in_either[at]:
+        row = int((np.asarray(text.is_valid()) & ~numeric[mark]).argmax())
+        if in_either[row]:
             problem = f"but the decimal mark is {quoted(mark)}. Use one mark throughout"
             if self.stated_decimal:
                 problem = f"which does not agree with {option('decimal', mark)}"
         else:
             problem = "which is not a number. Correct it, or leave the cell empty if it is missing"
-        return self._error(f"has {quoted(text[at])}, {problem}", at)
+        return self._error(f"has {quoted(text[row])}, {problem}", row)
 
-    def _error(self, problem: str, at: int | None = None) -> InputError:
-        where = self.file if at is None else f"{self.file}, {self.sheet.place(at)}"
+    def _error(self, problem: str, row: int | None = None) -> InputError:
+        where = self.file if row is None else f"{self.file}, {self.sheet.location(row)}"
         return InputError(f"{where}: column {quoted(self.name)} {problem}.")
 
 
 def _shows_its_mark(text: pa.Array) -> bool:
-    """Whether plain numbers have no mark, or one that cannot be a thousands separator."""
+    """Return whether plain numbers have no mark, or one that cannot be a thousands separator."""
     for part in (text[:_SAMPLE], text):  # the first few cells nearly always tell
         marked = part.filter(pc.match_substring_regex(part, "[.,]"))
         if not matching(marked, EITHER_WAY).all():
@@ -281,12 +241,14 @@ def _shows_its_mark(text: pa.Array) -> bool:
 
 
 def _looks_numeric(labels: pa.Array) -> bool:
-    """A quick look that spares a column of words the full tests."""
+    """Return whether the first cells have a digit, which spares a column of words the
+    full tests.
+    """
     return bool(matching(labels.drop_null()[:_SAMPLE], r"\d|(?i:^[-+]?inf$)").any())
 
 
 def _are_measurements(numbers: pa.Array) -> bool:
-    """Classes repeat, and are seldom fractions. Measurements take many values."""
+    """Return whether they take many values. Classes repeat, and are seldom fractions."""
     present = numbers.drop_null()
     # The first cells can show that they are, but not that they are not: claims may begin with 0s.
     return _are_varied(present[:_SAMPLE]) or (len(present) > _SAMPLE and _are_varied(present))
@@ -301,6 +263,9 @@ def _are_varied(numbers: pa.Array) -> bool:
 
 
 def _typed_numbers(values: pa.Array, role: Role) -> pd.Series:
+    """Return numbers as doubles, but keep the integers that are labels or that a double would
+    merge.
+    """
     if values.type in (pa.float16(), pa.float32()):
         return pd.Series(widened(np.asarray(values)))
     numbers = np.asarray(pc.cast(values, pa.float64(), safe=False))

@@ -22,7 +22,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._phrases import option, quoted, suggestion
+from rbridge_metrics._phrases import nearest_choice, option, quoted
 
 Role = Literal["number", "label", "either"]
 Format = Literal[
@@ -137,8 +137,10 @@ class Sheet:
         """The names of the columns that have one."""
         return tuple(filter(None, map(str.strip, self.names)))
 
-    def place(self, position: int) -> str:
-        """`line 17` or `row 17`. Of a file that an engine reads, only the first are numbered."""
+    def location(self, position: int) -> str:
+        """Return `line 17` or `row 17`. Of a file that an engine reads, only the
+        first are known.
+        """
         if position >= len(self.rows):
             return f"after {self.rows.name} {self.rows[-1]}"
         return f"{self.rows.name} {self.rows[position]}"
@@ -146,7 +148,7 @@ class Sheet:
 
 @lru_cache(maxsize=16)
 def numbered_rows(count: int) -> "pd.Index[int]":
-    """For rows that have no line numbers."""
+    """Return the numbers of rows that have no line numbers, from 1."""
     return pd.RangeIndex(1, count + 1, name="row")
 
 
@@ -164,15 +166,15 @@ class FileContent:
     compression: str | None
 
     def format(self) -> Format:
-        """The format that the first bytes announce. A suffix is too often wrong to go by."""
+        """Return the format that the first bytes announce. A suffix is too often wrong to go by."""
         for signature, description in _NOT_READ.items():
             if re.match(signature, self.data):
                 raise InputError(f"{self.name} is {description}. {SAVE_AS}")
-        found = (kind for kind, start in _SIGNATURES.items() if re.match(start, self.data))
-        return next(found, "text")
+        formats = (kind for kind, start in _SIGNATURES.items() if re.match(start, self.data))
+        return next(formats, "text")
 
     def text(self) -> tuple[str, str]:
-        """The content as text with plain line ends, and its encoding as R spells it."""
+        """Return the content as text with plain line ends, and its encoding as R spells it."""
         from bs4 import UnicodeDammit
 
         if not self.data:
@@ -207,7 +209,7 @@ def load(path: str | os.PathLike[str]) -> FileContent:
 
 
 def is_utf8(path: str) -> bool:
-    """Whether a path can be written into a script or a query."""
+    """Return whether a path can be written into a script or a query."""
     return re.search("[\ud800-\udfff]", path) is None
 
 
@@ -216,12 +218,12 @@ def compression_of(data: bytes) -> str | None:
 
 
 def damaged(name: str, kind: str) -> InputError:
-    """The error for a file that starts as one of `kind` and does not go on as one."""
+    """Return the error for a file that starts as one of `kind` and does not go on as one."""
     return InputError(f"{name} is a damaged or incomplete {kind} file. Copy or save it again.")
 
 
 def too_large(name: str) -> InputError:
-    """The error for a file past the limit on decompressed size."""
+    """Return the error for a file past the limit on decompressed size."""
     return InputError(
         f"{name} expands to more than {MAX_DECOMPRESSED_BYTES // 10**6:,} MB, the limit for a "
         "compressed file. Save only the columns you need, or use Parquet or uncompressed CSV."
@@ -236,8 +238,8 @@ def _read(path: Path) -> bytes:
         return path.read_bytes()
     except FileNotFoundError:
         beside = sorted(entry.name for entry in path.parent.glob("*"))
-        hint = suggestion(path.name, beside)
-        hint = hint if hint.startswith("Did you mean") else "Check the path."
+        nearest = nearest_choice(path.name, beside)
+        hint = "Check the path." if nearest is None else f"Did you mean {quoted(nearest)}?"
         raise InputError(f"There is no file {shown}. {hint}") from None
     except OSError as error:
         raise InputError(f"Cannot read {shown}: {error.strerror}.") from None

@@ -13,7 +13,9 @@ import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._errors import InputError, RQuirkWarning
-from rbridge_metrics._io.frames import as_character, as_pandas, as_series, from_r
+from rbridge_metrics._io.factors import as_character
+from rbridge_metrics._io.frames import as_pandas, as_series
+from rbridge_metrics._io.from_rpy2 import from_r
 from rbridge_metrics._phrases import counted, listed
 
 P = ParamSpec("P")
@@ -85,6 +87,7 @@ def drop_in(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def _instead(keyword: str, parameters: list[str]) -> str:
+    """Return advice on the keyword that may have been meant."""
     for spelled in {keyword.replace(".", "_"), f"{keyword}_"} & set(parameters):
         return f"Write {spelled}=."
     if keyword in (*_CLASS_KEYWORDS, "pos_label", "event_level"):
@@ -94,7 +97,7 @@ def _instead(keyword: str, parameters: list[str]) -> str:
 
 
 def vector(values: Any, name: str) -> "pd.Series[Any]":
-    """To be read by position. As in R, a single value and a single column are vectors too."""
+    """Return values to be read by position. As in R, one value or one column is a vector too."""
     values = as_pandas(values)
     if values is None:
         raise InputError(f"{name} is missing.")
@@ -127,16 +130,16 @@ def is_logical(values: "pd.Series[Any]") -> bool:
 
 
 def numbers(values: Any, name: str, *, logical: bool = True, fix: str = "") -> Floats:
-    """A copy as doubles, with NaN for every kind of missing value."""
+    """Return a copy as doubles, with NaN for every kind of missing value."""
     values = vector(values, name)
     if not (is_numeric(values) or (logical and is_logical(values))):
-        found = "a factor" if is_factor(values) else f"labels: {listed(list(values.iloc[:3]))}"
-        raise InputError(f"{name} must be numbers, but it holds {found}. {fix}".strip())
+        held = "a factor" if is_factor(values) else f"labels: {listed(list(values.iloc[:3]))}"
+        raise InputError(f"{name} must be numbers, but it holds {held}. {fix}".strip())
     return np.asarray(values.to_numpy(dtype=float, na_value=np.nan, copy=True))
 
 
 def labels(values: Any) -> list[str]:
-    """One label or several, spelled as levels are."""
+    """Return one label or several, spelled as levels are."""
     values = from_r(values)
     return [as_character(v) for v in (values if pd.api.types.is_list_like(values) else [values])]
 

@@ -1,17 +1,15 @@
-"""Files of predictions, as people really have them."""
+"""Opens a file of predictions in any format that we read, and gives the wanted columns."""
 
 import os
 import re
-from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._io import arrow
+from rbridge_metrics._io import arrow, folders
 from rbridge_metrics._io.cells import ColumnReader
 from rbridge_metrics._io.content import (
     HAND_EDITED,
@@ -25,7 +23,6 @@ from rbridge_metrics._io.content import (
     load,
 )
 from rbridge_metrics._io.header import (
-    TOTAL_WORDS,
     folded,
     locate,
     refuse_repeated_header,
@@ -33,21 +30,16 @@ from rbridge_metrics._io.header import (
     without_oranges_header_rows,
     without_total_row,
 )
-from rbridge_metrics._io.text import read
+from rbridge_metrics._io.matrix import labelled_counts
+from rbridge_metrics._io.text import read_text
 from rbridge_metrics._io.typed_cells import JSONL_START, read_jsonl, read_xlsx
 from rbridge_metrics._phrases import listed, option, quoted, suggestion
-
-_MARGIN_WORDS = TOTAL_WORDS | {"all", "row total", "column total"}
-_SHAPE = (
-    "A confusion table has class labels along its first row and down its first column, "
-    "and a count in every other cell."
-)
 
 _NO_OPTIONS = ReadOptions()
 
 
 def open_sheet(content: FileContent, wanted: Collection[str], options: ReadOptions) -> Sheet:
-    """The table in a file. The wanted names help to find it."""
+    """Return the table in a file. The wanted names help to find it."""
     sheet = _sheet_of(content, wanted, options)
     if sheet.reader.format in HAND_EDITED:
         sheet = without_empty_rows(sheet)
@@ -79,13 +71,13 @@ def _sheet_of(content: FileContent, wanted: Collection[str], options: ReadOption
     text, encoding = content.text()
     if re.match(JSONL_START, text):
         return read_jsonl(text, encoding, content.name)
-    return read(text, encoding, content.name, wanted, options)
+    return read_text(text, encoding, content.name, wanted, options)
 
 
 def _choose(
     sheets: dict[str, Sheet], noun: str, file: str, wanted: Collection[str], chosen: str | None
 ) -> Sheet:
-    """The sheet that the user chose, else the only one that has the wanted columns."""
+    """Return the sheet that the user chose, else the only one that has the wanted columns."""
     if not sheets:
         raise InputError(f"{file if chosen is None else f'{quoted(chosen)} in {file}'} is empty.")
     if chosen is not None:
@@ -104,69 +96,6 @@ def _choose(
     sheet = sheets[best[0]]
     notes = (f"The {noun} {quoted(best[0])} was read.",) if len(sheets) > 1 else ()
     return replace(sheet, notes=notes)
-
-
-def labelled_counts(sheet: Sheet, file: str, decimal: str | None) -> tuple[pd.DataFrame, list[str]]:
-    """The counts without their margins, and notes on what was done."""
-
-    def column(at: int) -> ColumnReader:
-        return ColumnReader(sheet, at, sheet.names[at].strip(), file, decimal)
-
-    filled = {at: column(at).read("label") for at in range(len(sheet.names))}
-    used = [at for at, cells in filled.items() if cells.notna().any() or sheet.names[at].strip()]
-    if sheet.reader.format in ("rds", "rdata"):
-        row_names = used.pop()
-        if filled[0].dtype.kind in "if":
-            used.insert(0, row_names)
-    # A caption such as "Actual" may stand left of the labels, in a cell that spans the rows.
-    if len(used) > 3 and filled[used[0]].count() == 1 < len(sheet.rows):
-        used.pop(0)
-    if len(used) < 3 or sheet.names[used[0]].strip().isdigit():
-        raise InputError(f"{file} is not laid out as a confusion table. {_SHAPE}")
-
-    side, *top = used
-    columns = [column(at) for at in top]
-    counts = pd.concat([cells.read("number") for cells in columns], axis=1)
-    if any(cells.notes for cells in columns):
-        raise InputError(f"{file} holds percentages. A confusion table needs the counts.")
-    gaps = counts.isna().any(axis=1) | filled[side].isna()
-    if gaps.any():
-        raise InputError(f"{file}, {sheet.place(int(gaps.argmax()))}: a cell is empty. {_SHAPE}")
-    counts.index = _labels([str(label) for label in filled[side]], "row", file)
-    counts.columns = _labels([cells.name for cells in columns], "column", file)
-    if all(map(str.isdigit, counts.index)) and counts.index.intersection(counts.columns).empty:
-        raise InputError(f"{file} is not laid out as a confusion table. {_SHAPE}")
-
-    counts, row_notes = _without_margin(counts, "row", file)
-    transposed, column_notes = _without_margin(counts.T, "column", file)
-    return transposed.T, row_notes + column_notes
-
-
-def _labels(labels: list[str], side: str, file: str) -> pd.Index:
-    if "" in labels:
-        raise InputError(f"{file} has a {side} without a label. {_SHAPE}")
-    label, times = Counter(labels).most_common(1)[0]
-    if times > 1:
-        raise InputError(f"{file} has {times} {side}s labelled {quoted(label)}. {_SHAPE}")
-    return pd.Index(labels)
-
-
-def _without_margin(counts: pd.DataFrame, side: str, file: str) -> tuple[pd.DataFrame, list[str]]:
-    label = counts.index[-1]
-    if folded(label) not in _MARGIN_WORDS:
-        return counts, []
-    inner = counts.iloc[:-1]
-    if np.allclose(inner.sum(), counts.iloc[-1], rtol=1e-9, atol=0):
-        return inner, [f"The {side} {quoted(label)} holds the sums and was left out."]
-    if folded(label) == "all":  # ALL is also a leukaemia
-        return counts, []
-    raise InputError(
-        f"{file}: the {side} {quoted(label)} is not the sum of the other {side}s. Check the "
-        "counts or, if it is a class, rename it."
-    )
-
-
-__all__ = ["RReader", "ReadOptions", "Role", "Table", "read_matrix", "read_table"]
 
 
 def read_table(
@@ -190,12 +119,20 @@ def read_table(
         sheet = without_total_row(sheet, positions.values())
 
     columns = [
-        ColumnReader(sheet, at, name, file, options.decimal) for name, at in positions.items()
+        ColumnReader(sheet=sheet, position=at, name=name, file=file, stated_decimal=options.decimal)
+        for name, at in positions.items()
     ]
     values = {column.name: column.read(wanted[column.name]) for column in columns}
     frame = pd.DataFrame(values, index=pd.RangeIndex(len(sheet.rows))).set_axis(sheet.rows)
     notes = (*sheet.notes, *(note for column in columns for note in column.notes))
-    return Table(frame, sheet.named, file, sha256, notes, _r_reader(sheet, columns))
+    return Table(
+        frame=frame,
+        names=sheet.named,
+        name=file,
+        sha256=sha256,
+        notes=notes,
+        r_reader=_r_reader(sheet, columns),
+    )
 
 
 def read_matrix(path: str | os.PathLike[str], options: ReadOptions = _NO_OPTIONS) -> Table:
@@ -205,17 +142,24 @@ def read_matrix(path: str | os.PathLike[str], options: ReadOptions = _NO_OPTIONS
     _require_rows(sheet, content.name)
     frame, notes = labelled_counts(sheet, content.name, options.decimal)
     reader = replace(sheet.reader, plain=False)
-    return Table(frame, sheet.named, content.name, content.sha256, (*sheet.notes, *notes), reader)
+    return Table(
+        frame=frame,
+        names=sheet.named,
+        name=content.name,
+        sha256=content.sha256,
+        notes=(*sheet.notes, *notes),
+        r_reader=reader,
+    )
 
 
 def _open(
     path: str | os.PathLike[str], wanted: Collection[str], options: ReadOptions
 ) -> tuple[Sheet, str, str]:
-    """Also the name and the hash."""
+    """Return the table in a file or a folder, with its name and its hash."""
     local = Path(os.path.expanduser(path))  # noqa: PTH111
     if os.fspath(path) not in ("", "-") and os.path.isdir(local):  # noqa: PTH112
-        parts, name = arrow.parts_of(local), local.resolve().name
-        return arrow.read(parts, name, options), name, arrow.digest(parts)
+        parts, name = folders.parts_of(local), local.resolve().name
+        return folders.read_folder(parts, name, options), name, folders.digest(parts)
     content = load(path)
     sheet = open_sheet(content, wanted, options)
     # R cannot read a pipe a second time, and counts other lines where they end in CR CR LF.
@@ -231,6 +175,7 @@ def _require_rows(sheet: Sheet, file: str) -> None:
 
 
 def _r_reader(sheet: Sheet, columns: list[ColumnReader]) -> RReader:
+    """Return how R can read the same columns, and whether it would need no cleaning."""
     marks = {column.decimal for column in columns if column.decimal}
     spelled = tuple((column.name, sheet.names[column.position]) for column in columns)
     tidy_names = all(name and name == name.strip() for _, name in spelled)

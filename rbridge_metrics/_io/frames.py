@@ -1,189 +1,44 @@
-"""Whatever holds the user's values becomes a NumPy array or a Series, with nothing lost.
+"""Makes whatever holds the user's values into a NumPy array or a Series, with nothing lost."""
 
-A float32 0.7 is 0.699999988 when it is merely cast, and falls below a threshold of 0.7 that it
-meets in NumPy and in the CSV file saved from it.
-"""
-
-import sys
-from collections.abc import Iterable, Mapping, Set
-from functools import cache
+from collections.abc import Mapping, Set
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyuca
 from numpy.typing import NDArray
 
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._errors import InputError
+from rbridge_metrics._io.from_rpy2 import from_r, may_hold_integer_gaps, with_integer_gaps
 from rbridge_metrics._phrases import quoted
-
-_NA_INTEGER = np.iinfo(np.int32).min
 
 Vector: TypeAlias = "NDArray[Any] | pd.Series[Any]"
 LARGEST_EXACT_INTEGER = 2**53
 _LAZY_FRAMES = ("DuckDBPyRelation", "LazyFrame")
 
 
-def collate(texts: Iterable[str]) -> list[str]:
-    """Sort by Unicode collation: `no, Yes` and `_c, a, B`, unlike `sorted`."""
-    return sorted(texts, key=_collator().sort_key)
-
-
-@cache
-def _collator() -> pyuca.Collator:
-    return pyuca.Collator()
-
-
-def may_hold_integer_gaps(dtype: Any) -> bool:
-    """reticulate and rpy2's pandas2ri hand over an integer NA as the lowest 32-bit integer."""
-    return bool(dtype == np.int32 or ("rpycall" in sys.modules and dtype == np.int64))
-
-
-def with_integer_gaps(values: "pd.Series[Any]") -> "pd.Series[Any]":
-    if may_hold_integer_gaps(values.dtype) and values.min() == _NA_INTEGER:
-        return values.astype("Int64").mask(values == _NA_INTEGER)
-    return values
-
-
-def from_r(values: Any) -> Any:
-    """Convert an rpy2 vector, factor, matrix, list or data frame; return anything else as it is.
-
-    NA becomes NaN among numbers and None elsewhere. A matrix with row or column names becomes a
-    DataFrame, and a list becomes a list or, when it has names, a dict.
-    """
-    # Importing rpy2 would start R. A caller who holds one of its objects has imported it already.
-    sexp = sys.modules.get("rpy2.rinterface_lib.sexp")
-    if sexp is None or not isinstance(values, sexp.SexpVector):
-        return values
-    attributes = {name: values.do_slot(name) for name in values.list_attrs()}
-    if values.typeof.name == "VECSXP":
-        items = [from_r(item) for item in values]
-        if "names" not in attributes:
-            return items
-        named = dict(zip(attributes["names"], items, strict=True))
-        return pd.DataFrame(named) if "data.frame" in values.rclass else named
-    if "factor" in values.rclass:
-        return _factor(values, from_r(attributes["levels"]))
-    array = _atomic(values, sexp.NACharacterType)
-    if "dim" not in attributes:
-        return array
-    array = array.reshape(tuple(attributes["dim"]), order="F")
-    if array.ndim == 2 and "dimnames" in attributes:
-        return _named_matrix(array, attributes["dimnames"])
-    return array
-
-
-def _atomic(values: Any, missing_text: type) -> np.ndarray:
-    kind = values.typeof.name
-    if kind == "STRSXP":
-        texts = [None if isinstance(text, missing_text) else text for text in values]
-        return np.array(texts, dtype=object)
-    if kind not in ("REALSXP", "INTSXP", "LGLSXP"):
-        raise InputError(f"An R vector of type {kind} holds neither numbers nor labels.")
-    array = np.array(values.memoryview()).ravel(order="F")
-    if kind == "REALSXP":
-        # R's NA is a signalling NaN, on which NumPy's arithmetic would warn.
-        return np.where(np.isnan(array), np.nan, array)
-    missing = array == _NA_INTEGER
-    array = array.astype(np.int64 if kind == "INTSXP" else np.bool_)
-    if not missing.any():
-        return array
-    blank: Any = np.nan if kind == "INTSXP" else None
-    return np.where(missing, blank, array)
-
-
-def _factor(values: Any, levels: np.ndarray) -> "pd.Categorical[Any]":
-    codes = np.array(values.memoryview()).clip(min=0) - 1
-    # R allows NA as a level; pandas does not.
-    named = pd.notna(levels)
-    recoded = np.append(np.where(named, named.cumsum() - 1, -1), -1)[codes]
-    return pd.Categorical.from_codes(
-        recoded, pd.Index(levels[named].tolist()), ordered="ordered" in values.rclass
-    )
-
-
-def _named_matrix(array: np.ndarray, dimnames: Any) -> pd.DataFrame:
-    rows, columns = (list(from_r(names)) if names else None for names in dimnames)
-    titles = dimnames.do_slot("names") if "names" in dimnames.list_attrs() else (None, None)
-    frame = pd.DataFrame(array, index=rows, columns=columns)
-    return frame.rename_axis(index=titles[0], columns=titles[1])
-
-
-def as_factor(values: Any) -> "pd.Categorical[Any]":
-    """R's `factor()`: levels are text, numbers in numerical order and the rest collated.
-
-    A Categorical, a categorical Series or an rpy2 factor keeps its own levels and their order.
-    """
-    values = from_r(values)
-    if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
-        return pd.Categorical(values)
-    if isinstance(values, pd.arrays.NumpyExtensionArray):
-        values = values.to_numpy()  # pandas 2 warns when asked to factorize the wrapper
-    if not isinstance(values, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
-        # As objects, since NumPy would turn the NaN in a list of text into the label "nan".
-        values = np.asarray(values, dtype=None if hasattr(values, "dtype") else object)
-    if values.ndim != 1:
-        raise InputError(f"Labels must be one vector, not an array of shape {values.shape}.")
-    codes, distinct = pd.factorize(values)
-    labels = list(distinct)
-    texts = [as_character(label) for label in labels]
-    if all(isinstance(label, int | float | np.number | np.bool_) for label in labels):
-        levels = list(dict.fromkeys(text for _, text in sorted(zip(labels, texts, strict=True))))
-    else:
-        levels = collate(dict.fromkeys(texts))
-    position = {level: code for code, level in enumerate(levels)}
-    recoded = np.array([*(position[text] for text in texts), -1])[codes]
-    return pd.Categorical.from_codes(recoded, pd.Index(levels, dtype=str))
-
-
-def as_character(label: object) -> str:
-    """Spell one label as R's `as.character` does: `TRUE`, `1` for 1.0, `1e+05` for 100000.0."""
-    if isinstance(label, bool | np.bool_):
-        return "TRUE" if label else "FALSE"
-    if isinstance(label, float | np.floating):
-        return format_numbers([float(label)], digits=15)[0]
-    return str(label)
-
-
-def format_numbers(numbers: list[float], digits: int) -> list[str]:
-    """R's `format(numbers, digits=digits, trim=TRUE)`: all in the narrower of two notations.
-
-    All get the decimals that the most demanding one needs to show `digits` significant digits.
-    """
-    finite = [number for number in numbers if np.isfinite(number)]
-    decimals = mantissa_decimals = 0
-    for number in finite:
-        mantissa, exponent = f"{abs(number):.{digits - 1}e}".split("e")
-        needed = len(mantissa[2:].rstrip("0"))
-        mantissa_decimals = max(mantissa_decimals, needed)
-        decimals = max(decimals, needed - int(exponent))
-    notation = min(
-        (f"z.{decimals}f", f"z.{mantissa_decimals}e"),
-        key=lambda spec: max((len(format(number, spec)) for number in finite), default=0),
-    )
-    special = {"nan": "NaN", "inf": "Inf", "-inf": "-Inf"}
-    return [special.get(text, text) for text in (format(number, notation) for number in numbers)]
-
-
 def float_bytes(dtype: Any) -> int:
-    """The width of a NumPy or pandas floating-point type, and 0 for any other."""
+    """Return the width of a NumPy or pandas floating-point type, and 0 for any other."""
     return int(getattr(dtype, "subtype", dtype).itemsize) if dtype.kind == "f" else 0
 
 
 def widened(values: NDArray[np.floating[Any]]) -> Floats:
-    """The double nearest to each value's shortest decimal."""
+    """Return the double nearest to each value's shortest decimal.
+
+    A float32 0.7 is 0.699999988 when it is merely cast, and falls below a threshold of 0.7 that it
+    meets in NumPy and in the CSV file saved from it.
+    """
     if values.itemsize == 2:
-        distinct, places = np.unique(values, return_inverse=True)
-        return distinct.astype(str).astype(np.float64)[places]
+        distinct, positions = np.unique(values, return_inverse=True)
+        return distinct.astype(str).astype(np.float64)[positions]
     return np.array(pa.array(values.astype(np.float32)).cast(pa.string()).cast(pa.float64()))
 
 
 def as_threshold(threshold: Any) -> float:
-    """A threshold that is one of the float32 scores, as from roc_curve, is met by that score.
+    """Return a threshold so that, if it is one of the float32 scores, that score still meets it.
 
-    It may come as a double, which its long tail of digits gives away.
+    Such a one, as from roc_curve, may come as a double, which its long tail of digits gives away.
     """
     number = float(threshold)
     if isinstance(threshold, np.float16 | np.float32):
@@ -206,11 +61,12 @@ def as_table(values: Any) -> Any:
 
 
 def is_lazy(data: object) -> bool:
+    """Return whether it is a frame of DuckDB, Spark or lazy Polars, without importing those."""
     return type(data).__name__ in _LAZY_FRAMES or type(data).__module__.startswith("pyspark.")
 
 
 def as_pandas(values: Any) -> Any:
-    """Polars, PyArrow and rpy2 containers as their pandas or NumPy twins; others unchanged."""
+    """Return a container of Polars, PyArrow or rpy2 as pandas' or NumPy's, and others unchanged."""
     values = from_r(values)
     if not hasattr(values, "to_pandas") or isinstance(values, type):
         return values
@@ -231,20 +87,24 @@ def _from_polars(values: Any) -> Any:
     # Only an Enum declares the order of its levels; a Categorical's is an accident of the session.
     frame = frame.with_columns(polars.col(polars.Categorical).cast(polars.String))
     columns = {
-        each.name: each.to_pandas() if each.dtype == polars.Object else as_pandas(each.to_arrow())
-        for each in frame
+        column.name: column.to_pandas()
+        if column.dtype == polars.Object
+        else as_pandas(column.to_arrow())
+        for column in frame
     }
     return columns[values.name].rename(values.name) if is_series else pd.DataFrame(columns)
 
 
 def _from_arrow(values: pa.Array) -> Any:
-    """Integers beside a null would otherwise become doubles, which merge the long ones."""
+    """Return a Series. Integers beside a null stay integers, as doubles would merge
+    the long ones.
+    """
     nullable = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
     return values.to_pandas(types_mapper=nullable.get if values.null_count else None)
 
 
 def as_vector(argument: str, values: Any) -> Vector:
-    """A plain array of numbers as it is, which spares a small call the cost of a Series."""
+    """Return a plain array of numbers as it is, which spares a small call the cost of a Series."""
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "biuf":
         if float_bytes(values.dtype) in (2, 4):
             return widened(values)
@@ -254,7 +114,7 @@ def as_vector(argument: str, values: Any) -> Vector:
 
 
 def as_series(argument: str, values: Any) -> "pd.Series[Any]":
-    """A one-dimensional container, or one with a single column, without copying it."""
+    """Return a one-dimensional container, or one with a single column, without copying it."""
     values = _one_dimensional(argument, as_pandas(values))
     try:
         series = _series(values)
@@ -269,6 +129,7 @@ def as_series(argument: str, values: Any) -> "pd.Series[Any]":
 
 
 def _one_dimensional(argument: str, values: Any) -> Any:
+    """Return a vector, or the only column of a table, and refuse anything else."""
     if isinstance(values, str):
         raise InputError(
             f"{argument}={quoted(values)} names a column, but no data was given. "
@@ -295,7 +156,7 @@ def _one_dimensional(argument: str, values: Any) -> Any:
 
 
 def is_sequence(values: Any) -> bool:
-    """Whether it holds values in an order, and knows how many."""
+    """Return whether it holds values in an order, and knows how many."""
     if isinstance(values, str | bytes | Set | Mapping) or is_lazy(values):
         return False
     try:

@@ -1,4 +1,4 @@
-"""Finding the header and the wanted columns, and leaving out rows that are not data."""
+"""Finds the header and the wanted columns, and leaves out rows that are not data."""
 
 import re
 import unicodedata
@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from operator import attrgetter
 from statistics import median_low, mode
 from typing import NamedTuple
 
@@ -35,69 +36,84 @@ class HeaderRow(NamedTuple):
     fits: bool  # as wide as the rows below, or one narrower, as with R's row names
     position: int
 
+    @property
+    def signs(self) -> tuple[int, bool, bool]:
+        return self.matches, self.full, self.fits
+
 
 def folded(name: str) -> str:
-    """A name without its letter case, spacing and Unicode form."""
+    """Return a name without its letter case, spacing and Unicode form."""
     visible = name.replace("\ufeff", "").replace("\u200b", "")
     return " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
 
 
 def likeliest_header(head: Sequence[Sequence[str]], wanted: Collection[str]) -> HeaderRow | None:
-    """The first of the rows that look most like the header; None if all are empty."""
-    return max(_candidates(head, wanted), key=lambda row: row[:3], default=None)
+    """Return the first of the rows that look most like the header, or None if all are empty."""
+    return max(_candidates(head, wanted), key=attrgetter("signs"), default=None)
 
 
 def _candidates(head: Sequence[Sequence[str]], wanted: Collection[str]) -> Iterator[HeaderRow]:
+    """Yield each row that is not empty, until one is beyond doubt."""
     names = {folded(name) for name in wanted}
-    filled = {at: n for at, row in enumerate(head) if (n := sum(map(bool, map(str.strip, row))))}
+    cells_in_row = [sum(1 for cell in row if cell.strip()) for row in head]
+    filled = [position for position, count in enumerate(cells_in_row) if count]
     if not filled:
         return
-    body = list(filled)[len(filled) // 2 :]
-    width = mode(len(head[at]) for at in body)
-    usually_filled = median_low(filled[at] for at in body)
+    lower_half = filled[len(filled) // 2 :]  # these are surely rows of the table
+    width = mode(len(head[position]) for position in lower_half)
+    usually_filled = median_low(cells_in_row[position] for position in lower_half)
 
     @cache
     def tally(column: int) -> Counter[str]:
-        """A word that repeats down a column is a class, even if a column is wanted by that name."""
         return Counter(row[column] for row in head if column < len(row))
 
-    for at, count in filled.items():
-        found = [(column, cell) for column, cell in enumerate(head[at]) if folded(cell) in names]
-        matches = len({folded(cell) for column, cell in found if tally(column)[cell] == 1})
-        full = count >= max(2, usually_filled - 1)
-        yield HeaderRow(matches, full, width - len(head[at]) in (0, 1), at)
-        if names and matches == len(names) and full and width == len(head[at]):
+    for position in filled:
+        row = head[position]
+        # A word that repeats down a column is a class, even if a column is wanted by that name.
+        matches = {
+            folded(cell)
+            for column, cell in enumerate(row)
+            if folded(cell) in names and tally(column)[cell] == 1
+        }
+        full = cells_in_row[position] >= max(2, usually_filled - 1)
+        yield HeaderRow(
+            matches=len(matches), full=full, fits=width - len(row) in (0, 1), position=position
+        )
+        if names and matches == names and full and width == len(row):
             return
 
 
 def locate(
     wanted: Collection[str], optional: Collection[str], names: Sequence[str], file: str
 ) -> dict[str, int]:
-    """The position of each wanted column: by its exact name, else ignoring case and spaces."""
+    """Return each wanted column's position: by its exact name, or else ignoring case and spaces."""
     exact: dict[str, list[int]] = {}
     loose: dict[str, list[int]] = {}
-    for at, name in enumerate(names):
-        exact.setdefault(name.strip(), []).append(at)
-        loose.setdefault(folded(name), []).append(at)
+    for position, name in enumerate(names):
+        exact.setdefault(name.strip(), []).append(position)
+        loose.setdefault(folded(name), []).append(position)
     if "" in exact:
         loose.setdefault(ROW_NAMES, exact[""][:1])
 
     positions = {}
     for name in wanted:
-        found = exact.get(name) or loose.get(folded(name), [])
-        if len(found) > 1:
+        namesakes = exact.get(name) or loose.get(folded(name), [])
+        if len(namesakes) > 1:
+            spellings = listed([names[position] for position in namesakes])
+            numbers = ", ".join(str(position + 1) for position in namesakes)
             raise InputError(
-                f"{file} has {len(found)} columns named {listed([names[at] for at in found])} "
-                f"(columns {', '.join(str(at + 1) for at in found)}). Rename all but one."
+                f"{file} has {len(namesakes)} columns named {spellings} (columns {numbers}). "
+                "Rename all but one."
             )
-        if found:
-            positions[name] = found[0]
+        if namesakes:
+            positions[name] = namesakes[0]
         elif name not in optional:
             raise InputError(f"{file} has no column {quoted(name)}. {_hint(name, names)}")
     return positions
 
 
 def _hint(wrong: str, names: Sequence[str]) -> str:
+    """Return advice for a column's name that the file lacks."""
     choices = [name.strip() for name in names if name.strip()]
     if not choices:
         return "Its columns have no names."
@@ -121,9 +137,11 @@ def oranges_header_rows(sheet: Sheet) -> int:
     if len(sheet.rows) < 3:
         return 0
     roles = []
-    for at in range(len(sheet.names)):
-        kind, role = (str(cell).strip() for cell in sheet.cells(at).values[:2].to_pylist())
-        is_a_list_of_classes = " " in kind and str(sheet.cells(at).values[2]) in _classes_in(kind)
+    for column in range(len(sheet.names)):
+        kind, role = (str(cell).strip() for cell in sheet.cells(column).values[:2].to_pylist())
+        is_a_list_of_classes = " " in kind and str(sheet.cells(column).values[2]) in _classes_in(
+            kind
+        )
         if not (kind in _ORANGES_TYPES or is_a_list_of_classes):
             return 0
         roles.append(role)
@@ -132,7 +150,10 @@ def oranges_header_rows(sheet: Sheet) -> int:
 
 
 def _classes_in(listing: str) -> list[str]:
-    """A space within a class has a backslash before it. A missing value is empty, or `?`."""
+    """Return the cells that Orange's list of classes allows.
+
+    A space within a class has a backslash before it. A missing value is empty, or `?`.
+    """
     return [*(name.replace("\\ ", " ") for name in re.split(r"(?<!\\) ", listing)), "", "?"]
 
 
@@ -145,60 +166,61 @@ def without_oranges_header_rows(sheet: Sheet) -> Sheet:
 
 
 def refuse_repeated_header(sheet: Sheet, wanted: Collection[int], file: str) -> None:
-    """Stacked tables may be folds of one model or different models; only their owner knows."""
-    names = header_cells(sheet, wanted)
+    """Refuse tables that are stacked. Only their owner knows if they are folds or other models."""
+    names = _header_cells(sheet, wanted)
     if names and (repeated := _rows_equal_to(sheet, names)).any():
-        raise repeated_header(f"{file}, {sheet.place(int(repeated.argmax()))}")
+        raise InputError(
+            f"{file}, {sheet.location(int(repeated.argmax()))}: the header appears again, as when "
+            "files are joined. Delete it if the rows below belong to the same table."
+        )
 
 
-def header_cells(sheet: Sheet, wanted: Collection[int]) -> dict[int, str]:
-    """The cells by which a second header is known; none if data could equal them by chance."""
+def _header_cells(sheet: Sheet, wanted: Collection[int]) -> dict[int, str]:
+    """Return the cells by which a second header is known, or none if data could equal them."""
     names = {at: name for at in wanted if (name := sheet.names[at].strip())}
     return {} if all(name.isdigit() for name in names.values()) else names
 
 
-def repeated_header(where: str) -> InputError:
-    return InputError(
-        f"{where}: the header appears again, as when files are joined. Delete it if the rows "
-        "below belong to the same table."
-    )
-
-
 def without_total_row(sheet: Sheet, wanted: Collection[int]) -> Sheet:
-    """Leave out a last row that starts with a word such as Total, which no other row has."""
+    """Leave out a last row that sums up the others."""
+    word = total_rows_word(sheet, wanted)
+    if word is None:
+        return sheet
     last = len(sheet.rows) - 1
-    for at in range(len(sheet.names) if last > 0 else 0):
-        word = sheet.cells(at).values[last].as_py().strip()
+    note = f"The summary in {sheet.location(last)} ({quoted(word)}) was left out."
+    kept = _without(sheet, np.arange(len(sheet.rows)) == last)
+    return replace(kept, notes=(*sheet.notes, note))
+
+
+def total_rows_word(sheet: Sheet, wanted: Collection[int]) -> str | None:
+    """Return the word, such as Total, with which the last row starts, if no other row has it."""
+    if len(sheet.rows) < 2:
+        return None
+    for column in range(len(sheet.names)):
+        word: str = sheet.cells(column).values[-1].as_py().strip()
         if not word:
             continue
-        if folded(word).rstrip(":") not in summary_words(at, wanted):
-            break
-        total = _rows_equal_to(sheet, {at: word})
-        if total.sum() > 1:
-            break
-        note = f"The summary in {sheet.place(last)} ({quoted(word)}) was left out."
-        return replace(_without(sheet, total), notes=(*sheet.notes, note))
-    return sheet
-
-
-def summary_words(column: int, wanted: Collection[int]) -> frozenset[str]:
-    """In a wanted column, "average" may well be a class."""
-    return TOTAL_WORDS if column in wanted else TOTAL_WORDS | _MEAN_WORDS
+        # In a wanted column, "average" may well be a class.
+        words = TOTAL_WORDS if column in wanted else TOTAL_WORDS | _MEAN_WORDS
+        is_a_total = folded(word).rstrip(":") in words
+        return word if is_a_total and _rows_equal_to(sheet, {column: word}).sum() <= 1 else None
+    return None
 
 
 def _rows_equal_to(sheet: Sheet, texts: dict[int, str]) -> NDArray[np.bool_]:
+    """Return which rows have these texts, which are given by column."""
     equal = np.ones(len(sheet.rows), bool)
-    for at, text in texts.items():
+    for column, text in texts.items():
         if equal.any():
-            equal &= np.asarray(pc.equal(pc.utf8_trim_whitespace(sheet.cells(at).values), text))
+            equal &= np.asarray(pc.equal(pc.utf8_trim_whitespace(sheet.cells(column).values), text))
     return equal
 
 
 def _without(sheet: Sheet, unwanted: NDArray[np.bool_]) -> Sheet:
     kept = ~unwanted
 
-    def cells(at: int) -> Cells:
-        column = sheet.cells(at)
+    def cells(position: int) -> Cells:
+        column = sheet.cells(position)
         stored = None if column.stored is None else column.stored[kept]
         return Cells(column.values.filter(pa.array(kept)), stored)
 

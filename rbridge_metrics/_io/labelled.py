@@ -42,7 +42,7 @@ def read(content: FileContent, kind: Format) -> Sheet:
 
 
 def _as_factor(values: "pd.Series[Any]", labels: dict[Any, str]) -> "pd.Series[Any]":
-    """A column is a factor if all its values have labels. Amounts may have one for a few codes."""
+    """Return a factor if all values have labels. Amounts may have one for a few codes."""
     codes = sorted(values.dropna().unique())
     if not codes or not all(code in labels for code in codes):
         return values

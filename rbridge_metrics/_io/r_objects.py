@@ -6,9 +6,12 @@ from typing import Any
 
 from rbridge_metrics import _r
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._io.r_models import SavedModel, caret_models, tidymodels_candidates
+from rbridge_metrics._io.caret_train import caret_models
+from rbridge_metrics._io.r_models import SavedModel
+from rbridge_metrics._io.tidymodels import tidymodels_candidates
 from rbridge_metrics._phrases import listed, option, quoted, suggestion
 
+# By an object's class, the R code that gives its predictions as rows. We can apply these ourselves.
 APPLIED = {
     "glm": 'cbind(test, score = predict(x, test, type = "response"))',
     "lm": "cbind(test, predicted = predict(x, test))",
@@ -37,12 +40,11 @@ Described = dict[str, Any]  # what extract.R says of one object
 
 
 def export_advice(classes: list[str]) -> str:
+    """Return the line of R that would write the predictions of an object of these classes."""
     default = "cbind(test, predicted = predict(x, test))" if classes else "data.frame(truth, x)"
     rows = next((EXPORTS[name] for name in classes if name in EXPORTS), default)
-    return (
-        f'Export its predictions in R: write.csv({rows}, "predictions.csv"), where x is the object'
-        + (" and test your rows." if "test" in rows else ".")
-    )
+    variables = "x is the object and test your rows" if "test" in rows else "x is the object"
+    return f'Export its predictions in R: write.csv({rows}, "predictions.csv"), where {variables}.'
 
 
 class HoldsRowsError(InputError):
@@ -57,20 +59,22 @@ def is_r_file(data: Any) -> bool:
 def read_models(
     path: str | os.PathLike[str], chosen: str | None = None, *, every_tuning: bool = False
 ) -> list[SavedModel]:
-    """The models in a file, or in the `chosen` object of an .RData file. Reading needs R."""
+    """Return the models in a file, or in the `chosen` object of an .RData file. That needs R."""
     file = Path(path).expanduser()
     objects = _objects(file, chosen)
-    members = [each for name, found in objects.items() for each in _members(name, found, file)]
+    members = [member for name, value in objects.items() for member in _members(name, value, file)]
     if not members:
         raise _refusal(file.name, objects)
-    models, names = [], []
-    for name, found in members:
-        if found["train"]:
-            models += caret_models(found["train"], name, every_tuning)
-            names.append(models[-1].name)
+    models: list[SavedModel] = []
+    names = []
+    for name, member in members:
+        if member["train"]:
+            models += caret_models(member["train"], name, every_tuning)
+            names.append(models[-1].name)  # its tunings share one name
         else:
-            candidates = tidymodels_candidates(found["tune_results"], name)
-            models, names = models + candidates, names + [each.name for each in candidates]
+            candidates = tidymodels_candidates(member["tune_results"], name)
+            models += candidates
+            names += [candidate.name for candidate in candidates]
     if len(set(names)) < len(names):
         raise InputError(
             f"The models in {quoted(file.name)} are called {listed(names)}. "
@@ -80,7 +84,7 @@ def read_models(
 
 
 def _objects(file: Path, chosen: str | None) -> dict[str, Described]:
-    """By name. The one object of an .rds file has the empty name."""
+    """Return the file's objects by name. The one object of an .rds file has the empty name."""
     if not file.is_file():
         raise InputError(f"There is no file {quoted(file, longest=300)}. Check the path.")
     code = Path(__file__).with_name("extract.R").read_text(encoding="utf-8")
@@ -108,54 +112,60 @@ def _objects(file: Path, chosen: str | None) -> dict[str, Described]:
     return objects if chosen is None else {chosen: objects[chosen]}
 
 
-def _items(found: Described) -> list[tuple[str, Described]]:
-    items = found["items"] or []
-    names = [""] * len(items) if found["names"] is None else found["names"]
+def _items(value: Described) -> list[tuple[str, Described]]:
+    items = value["items"] or []
+    names = [""] * len(items) if value["names"] is None else value["names"]
     return [(name or "", item) for name, item in zip(names, items, strict=False)]
 
 
-def _is_model(found: Described) -> bool:
-    return bool(found["train"] or found["tune_results"])
+def _is_model(value: Described) -> bool:
+    return bool(value["train"] or value["tune_results"])
 
 
-def _members(name: str, found: Described, file: Path) -> list[tuple[str, Described]]:
-    """The object if it is a model, or its items if it is a list of them."""
-    if _is_model(found):
-        return [(name, found)]
-    are_models = [_is_model(item) for _, item in _items(found)]
+def _members(name: str, value: Described, file: Path) -> list[tuple[str, Described]]:
+    """Return the object if it is a model, or its items if it is a list of them."""
+    if _is_model(value):
+        return [(name, value)]
+    are_models = [_is_model(item) for _, item in _items(value)]
     if any(are_models) and not all(are_models) and not name:
         raise InputError(
             f"Item {are_models.index(False) + 1} of the list in {quoted(file.name)} is not a caret "
             "train object or a tidymodels result. Save a list of those only."
         )
-    return _items(found) if all(are_models) else []
+    return _items(value) if all(are_models) else []
 
 
-def _classes(found: Described) -> list[str]:
-    return [] if found["class"] is None else list(found["class"])
+def _classes(value: Described) -> list[str]:
+    return [] if value["class"] is None else list(value["class"])
 
 
 def _refusal(file: str, objects: dict[str, Described]) -> InputError:
-    def is_rows(found: Described) -> bool:
-        return "data.frame" in _classes(found) and "workflow_set" not in _classes(found)
+    """Return the error for a file without resampled models, with what to do about what it has."""
 
-    frames = [name for name, found in objects.items() if is_rows(found)]
-    others = [found for found in objects.values() if not is_rows(found)]
-    known = [found for found in others if EXPORTS.keys() & _classes(found)]
-    if frames and not known:
+    def is_rows(value: Described) -> bool:
+        return "data.frame" in _classes(value) and "workflow_set" not in _classes(value)
+
+    has_rows = any(map(is_rows, objects.values()))
+    others = [value for value in objects.values() if not is_rows(value)]
+    known = [value for value in others if EXPORTS.keys() & _classes(value)]
+    if has_rows and not known:
         return HoldsRowsError(
             f"{file} holds a data frame, and no caret train object or tidymodels result. "
             f"To evaluate its rows, name the {option('truth')}."
         )
     if not others:
         return InputError(f"{file} is empty.")
-    found = (known or sorted(others, key=lambda each: not _classes(each)))[0]
-    classes = _classes(found)
-    held = f"class {quoted(classes[0])}" if classes else f"type {quoted(found['type'][0])}"
+
+    with_a_class = [value for value in others if _classes(value)]
+    likeliest = (known or with_a_class or others)[0]
+    classes = _classes(likeliest)
+    held = f"class {quoted(classes[0])}" if classes else f"type {quoted(likeliest['type'][0])}"
     message = (
         f"{file} holds an object of {held}, which is not a data frame, a caret train object or a "
         f"tidymodels result. {export_advice(classes)}"
     )
-    if APPLIED.keys() & classes[: 1 if {"lm", "glm"} & {*classes} else None]:
+    # Many models inherit from lm or glm, and predict in ways of their own.
+    own_classes = classes[:1] if {"lm", "glm"} & set(classes) else classes
+    if APPLIED.keys() & own_classes:
         message += " Or have R apply it to your rows, with `rbridge predict` or predict_in_r."
-    return (HoldsRowsError if frames else InputError)(message)
+    return HoldsRowsError(message) if has_rows else InputError(message)

@@ -24,7 +24,7 @@ from rbridge_metrics._io.content import (
     numbered_rows,
     too_large,
 )
-from rbridge_metrics._io.frames import as_character
+from rbridge_metrics._io.factors import as_character
 from rbridge_metrics._phrases import listed
 
 # An object's class is written last. Seeing caret's there saves parsing a whole fitted model.
@@ -37,7 +37,7 @@ _SAVE = "Save the predictions alone, with saveRDS(as.data.frame(x), file)."
 
 
 def read_rds(content: FileContent) -> Sheet:
-    """The data frame in an .rds file."""
+    """Return the data frame in an .rds file."""
     if re.search(_ENDS_AS_CARET_MODEL, content.data[-100:]):
         raise InputError(f"{content.name} holds a caret model, not a data frame. {_SAVE}")
     parsed = _parse(content)
@@ -49,7 +49,7 @@ def read_rds(content: FileContent) -> Sheet:
 
 
 def read_rdata(content: FileContent) -> dict[str, Sheet]:
-    """The data frames in an .RData file, by name."""
+    """Return the data frames in an .RData file, by name."""
     parsed = _parse(content)
     sheets = {
         name: _sheet(value, parsed, RReader("rdata", sheet=name), content.name)
@@ -62,6 +62,8 @@ def read_rdata(content: FileContent) -> dict[str, Sheet]:
 
 
 def _parse(content: FileContent) -> RData:
+    """Return the file's objects as the library rdata parses them."""
+
     def bounded(kind: bytes) -> Any:
         def expand(state: RObject) -> Any:
             if 8 * state.value[0] > MAX_DECOMPRESSED_BYTES:
@@ -89,7 +91,9 @@ def _parse(content: FileContent) -> RData:
 
 
 def _as_character(state: RObject) -> Any:
-    """R stores as.character(x) as the numbers x. rdata would spell their NA "nan"."""
+    """Expand `as.character(x)`, which R stores as the numbers x. rdata would spell
+    their NA "nan".
+    """
     numbers, penalty = (part.value for part in state.value)
     data = np.ma.getdata(numbers)
     missing = np.ma.getmaskarray(numbers)
@@ -116,6 +120,7 @@ def _only_for_r(content: FileContent) -> InputError:
 
 
 def _sheet(frame: RObject, parsed: RData, reader: RReader, file: str) -> Sheet:
+    """Return a data frame's columns, with its row names as a last one that has no name."""
     attributes = _attributes(frame)
     if "row.names" not in attributes:
         raise damaged(file, "R data")
@@ -140,6 +145,7 @@ def _sheet(frame: RObject, parsed: RData, reader: RReader, file: str) -> Sheet:
 
 
 def _vector(vector: RObject, parsed: RData) -> pa.Array:
+    """Return a column, with the values that SPSS declares as missing made so."""
     values, attributes = _stored(vector, parsed), _attributes(vector)
     if "haven_labelled_spss" not in _strings(attributes.get("class"), parsed):
         return values
@@ -155,6 +161,7 @@ def _vector(vector: RObject, parsed: RData) -> pa.Array:
 
 
 def _stored(vector: RObject, parsed: RData) -> pa.Array:
+    """Return a column as its type and class have it."""
     if vector.info.type == RObjectType.STR:
         return pa.array(_strings(vector, parsed), pa.string())
     if vector.info.type not in (RObjectType.LGL, RObjectType.INT, RObjectType.REAL):
@@ -179,7 +186,7 @@ def _stored(vector: RObject, parsed: RData) -> pa.Array:
 
 
 def _nested(length: int) -> pa.Array:
-    """Stands in for a list or matrix column."""
+    """Return what stands in for a column that is a list or a matrix."""
     return pa.nulls(length, pa.list_(pa.null()))
 
 
@@ -200,7 +207,7 @@ def _attributes(value: RObject) -> dict[str, RObject]:
 
 
 def _pairs(node: RObject | None) -> Iterator[tuple[str, RObject]]:
-    """The names and values of a pair list."""
+    """Yield the names and values of a pair list."""
     while node is not None and node.tag is not None:
         symbol = node.tag.referenced_object or node.tag
         value, node = node.value

@@ -36,7 +36,7 @@ MAX_CELLS = 30_000_000
 
 
 def as_text(value: object) -> str:
-    """A cell as a spreadsheet shows it, with every digit."""
+    """Return a cell as a spreadsheet shows it, with every digit."""
     if value is None:
         return ""
     if isinstance(value, bool):
@@ -49,14 +49,14 @@ def as_text(value: object) -> str:
 
 
 def mixed_cells(values: Sequence[object]) -> Cells:
-    """All cells as text, and beside it the numbers, which no decimal mark can change."""
+    """Return all cells as text, and beside it the numbers, which no decimal mark can change."""
     text = pa.array([as_text(value) for value in values], pa.string())
     stored = np.array([value if type(value) is float else np.nan for value in values], np.float64)
     return Cells(text, None if np.isnan(stored).all() else stored)
 
 
 def read_jsonl(text: str, encoding: str, file: str) -> Sheet:
-    """A key that a line lacks is a missing value."""
+    """Return the table of JSON Lines. A key that a line lacks is a missing value."""
     objects = {
         number: _parse(line, number, file)
         for number, line in enumerate(text.split("\n"), 1)
@@ -97,7 +97,7 @@ def _parse(line: str, number: int, file: str) -> dict[str, Any]:
 def read_xlsx(
     content: FileContent, wanted: Collection[str], chosen: str | None
 ) -> dict[str, Sheet]:
-    """The visible worksheets that are not empty, and the chosen one even if it is hidden."""
+    """Return the visible worksheets that are not empty, and the chosen one even if it is hidden."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
@@ -114,6 +114,7 @@ def read_xlsx(
 
 
 def _sheet(workbook: Any, title: str, wanted: Collection[str]) -> Sheet | None:
+    """Return the table in a worksheet, or None if it is empty."""
     rows = workbook.get_sheet_by_name(title).to_python(skip_empty_area=False)
     head = [[as_text(value) for value in row] for row in rows[:HEAD_ROWS]]
     header = likeliest_header(head, wanted)
@@ -121,9 +122,8 @@ def _sheet(workbook: Any, title: str, wanted: Collection[str]) -> Sheet | None:
         return None
     body = rows[header.position + 1 :]
     # Columns left of the table would be taken for row names.
-    left = next(
-        at for at in range(len(rows[0])) if any(r[at] != "" for r in rows[header.position :])
-    )
+    table = rows[header.position :]
+    left = next(column for column in range(len(rows[0])) if any(row[column] != "" for row in table))
 
     @cache
     def cells(at: int) -> Cells:
@@ -131,10 +131,17 @@ def _sheet(workbook: Any, title: str, wanted: Collection[str]) -> Sheet | None:
 
     numbers = pd.RangeIndex(header.position + 2, len(rows) + 1, name="row")
     reader = RReader("xlsx", skip=header.position, sheet=title)
-    return Sheet(head[header.position][left:], cells, numbers, reader, MISSING_WORDS)
+    return Sheet(
+        names=head[header.position][left:],
+        cells=cells,
+        rows=numbers,
+        reader=reader,
+        missing_words=MISSING_WORDS,
+    )
 
 
 def _check_size(content: FileContent) -> None:
+    """Refuse a workbook that would take too much memory, before it is opened."""
     with zipfile.ZipFile(io.BytesIO(content.data)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise InputError(
@@ -155,14 +162,17 @@ def _check_size(content: FileContent) -> None:
 
 
 def _extent(stream: IO[bytes]) -> tuple[int, int]:
-    """How far the filled cells reach. The reader allocates the whole rectangle, filled or not."""
+    """Return how far the filled cells reach. The reader allocates the whole rectangle, filled or
+    not.
+    """
     rows = columns = 0
     chunk = b""
     while more := stream.read(2**22):
         chunk = chunk[-100:] + more  # a tag may straddle two reads
-        if found := re.findall(rb' r="([A-Z]{1,3})(\d{1,9})"[^>/]*>', chunk):
-            rows = max(rows, int(found[-1][1]))
-            for letters in {letters for letters, _ in found}:
+        if cells := re.findall(rb' r="([A-Z]{1,3})(\d{1,9})"[^>/]*>', chunk):
+            rows = max(rows, int(cells[-1][1]))
+            for letters in {letters for letters, _ in cells}:
+                # A is 1, Z is 26 and AA is 27.
                 number = sum((code - 64) * 26**power for power, code in enumerate(letters[::-1]))
                 columns = max(columns, number)
     return rows, columns

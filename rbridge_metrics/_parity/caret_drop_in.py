@@ -9,7 +9,7 @@ import pandas as pd
 
 from rbridge_metrics import _r, caret
 from rbridge_metrics._errors import RQuirkWarning
-from rbridge_metrics._io.frames import as_character
+from rbridge_metrics._io.factors import as_character
 from rbridge_metrics._parity.claims import BothAnswers
 
 Answers = dict[str, Any]  # the drop-in's answer to each R call

@@ -117,9 +117,21 @@ def claims_across(evaluation: EvaluationRecord, task: Task) -> Iterator[Claim]:
         key = Key("split_differences", later.model, later.split, label=later.measure)
         values = [row["difference"], row["low"], row["high"]]
         scale = float(np.nan_to_num(abs(later.estimate), posinf=0)) or 1.0
-        yield Claim(key, "table", values, "unpaired_difference(a, b)[1:3]", both, scale=scale)
         yield Claim(
-            key, "table", row["p_value"], "unpaired_difference(a, b)[4]", both, is_p_value=True
+            key=key,
+            part="table",
+            values=values,
+            code="unpaired_difference(a, b)[1:3]",
+            variables=both,
+            scale=scale,
+        )
+        yield Claim(
+            key=key,
+            part="table",
+            values=row["p_value"],
+            code="unpaired_difference(a, b)[4]",
+            variables=both,
+            is_p_value=True,
         )
 
     compared = groups_compared(figures, setup)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rbridge_metrics._data.columns import BLANK
+from rbridge_metrics._data.labels import BLANK
 from rbridge_metrics._data.roles import KEY_NAMES
 from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._io.content import MISSING_WORDS

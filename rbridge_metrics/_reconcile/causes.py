@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import special
 
 from rbridge_metrics._core.arrays import Flags, Floats
-from rbridge_metrics._data.columns import text_of
+from rbridge_metrics._data.labels import text_of
 from rbridge_metrics._findings import Note
 
 Change = Callable[[Floats], Floats]

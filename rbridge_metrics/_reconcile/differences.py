@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Flags, Floats
-from rbridge_metrics._data.columns import Finder, is_logical, likeness, text_of
+from rbridge_metrics._data.labels import Finder, is_logical, likeness, text_of
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
 from rbridge_metrics._phrases import listed, option, quoted

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Codes, Floats
-from rbridge_metrics._data.columns import Column, text_of
+from rbridge_metrics._data.columns import Column
+from rbridge_metrics._data.labels import text_of
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._intake.gather import Frame, column_name, is_path
 from rbridge_metrics._io import files

@@ -135,7 +135,7 @@ class Evaluation(Result[EvaluationRecord]):
         label: Any = None,
         average: str | None = None,
     ) -> float:
-        """One estimate, by default that of the main split with all its groups and folds.
+        """Return one estimate, by default that of the main split with all its groups and folds.
 
         Args:
             measure: The name of the measure, such as `"auc"`.
@@ -179,7 +179,7 @@ class Evaluation(Result[EvaluationRecord]):
         label: Any = None,
         average: str | None = None,
     ) -> tuple[float, float]:
-        """The confidence interval of one estimate, or two NaNs if it has none.
+        """Return the confidence interval of one estimate, or two NaNs if it has none.
 
         Args:
             measure, model, split, group, fold, scope, label, average: As for `value`.
@@ -204,7 +204,8 @@ class Evaluation(Result[EvaluationRecord]):
         return float(row.low), float(row.high)
 
     def confusion(self, *, model: str | None = None, split: Any = None) -> pd.DataFrame:
-        """The confusion matrix in caret's layout: predictions in rows, and the truth in columns.
+        """Return the confusion matrix in caret's layout: predictions in rows, and the truth in
+        columns.
 
         Args:
             model: The model. It is needed only when there are several.
@@ -228,7 +229,7 @@ class Evaluation(Result[EvaluationRecord]):
         return matrix if self._record.setup.weighted else matrix.astype("int64")
 
     def table(self, name: str, *, split: Any = None, group: Any = None) -> pd.DataFrame:
-        """The data behind a chart or table of the report, as a data frame.
+        """Return the data behind a chart or table of the report, as a data frame.
 
         Args:
             name: The name of the table, such as `"thresholds"`, `"curves"` or `"grades"`.
@@ -268,7 +269,8 @@ class Evaluation(Result[EvaluationRecord]):
         return from_parts(name, details.get(name, []))
 
     def to_dict(self) -> dict[str, float]:
-        """The figures of the main split as one flat dictionary, as `mlflow.log_metrics` takes.
+        """Return the figures of the main split as one flat dictionary, as `mlflow.log_metrics`
+        takes.
 
         A plain name, such as `sensitivity`, is the positive class's figure. Other keys look like
         `sensitivity.macro` and `sensitivity.class_no`, and the limits of an interval add `.low`

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Any
 
 from rbridge_metrics._core.estimates import Estimate, where
-from rbridge_metrics._data.columns import BLANK
+from rbridge_metrics._data.labels import BLANK
 from rbridge_metrics._data.splits import HELD_OUT, Place
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._intervals.sizes import FEWEST_IN_A_CLASS, FEWEST_UNITS

@@ -7,7 +7,7 @@ from typing import Any
 
 from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.estimates import Estimate
-from rbridge_metrics._data.columns import Finder
+from rbridge_metrics._data.labels import Finder
 from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import listed, option, quoted

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._core.estimates import Estimate, Record, distinct, where
-from rbridge_metrics._data.columns import Finder, text_of
+from rbridge_metrics._data.labels import Finder, text_of
 from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import listed, option, quoted, suggestion

@@ -22,7 +22,8 @@ from rbridge_metrics._core.measure import DEFINITION, ClosedForm, Measure
 from rbridge_metrics._core.predictions import Outcomes, Predictions, Rows, present
 from rbridge_metrics._core.summary import ByEngine, Summaries
 from rbridge_metrics._core.tables import Columns
-from rbridge_metrics._data.columns import Coded, Column
+from rbridge_metrics._data.coding import Coded
+from rbridge_metrics._data.columns import Column
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._data.splits import HELD_OUT, Splits
 from rbridge_metrics._drawing import Chart

@@ -16,7 +16,8 @@ from rbridge_metrics._io.drop_ins import (
     vector,
     warn,
 )
-from rbridge_metrics._io.frames import as_factor, as_table
+from rbridge_metrics._io.factors import as_factor
+from rbridge_metrics._io.frames import as_table
 from rbridge_metrics._phrases import counted, listed, option, quoted, suggestion
 
 Factor: TypeAlias = "pd.Categorical[Any]"

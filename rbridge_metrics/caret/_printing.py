@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._io.frames import as_character, format_numbers
+from rbridge_metrics._io.factors import as_character, format_numbers
 
 WIDTH = 80
 DIGITS = 4

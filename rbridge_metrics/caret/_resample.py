@@ -17,7 +17,8 @@ from rbridge_metrics._io.drop_ins import (
     require_same_length,
     vector,
 )
-from rbridge_metrics._io.frames import as_character, from_r
+from rbridge_metrics._io.factors import as_character
+from rbridge_metrics._io.from_rpy2 import from_r
 from rbridge_metrics._io.r_models import SavedModel
 from rbridge_metrics._io.r_objects import is_r_file, read_models
 from rbridge_metrics._phrases import listed, quoted, suggestion

@@ -9,7 +9,7 @@ import pandas as pd
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.ranking import Ranking
-from rbridge_metrics._io.frames import as_factor
+from rbridge_metrics._io.factors import as_factor
 from rbridge_metrics._phrases import counted, quoted
 from rbridge_metrics._tasks.binary.auc import auc
 from rbridge_metrics._tasks.binary.precision_recall import pr_auc

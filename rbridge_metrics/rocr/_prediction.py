@@ -20,14 +20,9 @@ from rbridge_metrics._io.drop_ins import (
     vector,
     warn,
 )
-from rbridge_metrics._io.frames import (
-    as_character,
-    as_factor,
-    as_pandas,
-    collate,
-    from_r,
-    is_sequence,
-)
+from rbridge_metrics._io.factors import as_character, as_factor, collate
+from rbridge_metrics._io.frames import as_pandas, is_sequence
+from rbridge_metrics._io.from_rpy2 import from_r
 from rbridge_metrics._phrases import counted, listed, quoted
 from rbridge_metrics.rocr import _measures
 from rbridge_metrics.rocr._formulas import Run

@@ -13,7 +13,7 @@ import pytest
 
 import rbridge_metrics as rm
 from tests.support.engines import KEYS
-from tests.support.private import duckdb_files
+from tests.support.private import batches
 
 ROWS = 60
 WORDS = ["'s-Hertogenbosch", "St James'", "#3", "a,b", 'say "a"', "sí", "None", "01", "x;y", "a\\"]
@@ -108,8 +108,8 @@ def test_every_way_gives_the_same_figures(seed, tmp_path):
 
 @pytest.fixture
 def save(tmp_path, monkeypatch):
-    """Rows as a file of which our reader sees only the start before DuckDB reads it."""
-    monkeypatch.setattr(duckdb_files, "HEAD_BYTES", 100)
+    """Rows as a file that reaches DuckDB in many batches."""
+    monkeypatch.setattr(batches, "BATCH_BYTES", 100)
 
     def write(header, rows, delimiter=","):
         lines = [header, *(delimiter.join(map(str, row)) for row in rows)]
@@ -168,9 +168,9 @@ def test_na_is_missing_where_all_is_quoted(tmp_path):
         (("Total", 9), 'starts with "Total"'),
         (("pending", 9), 'has "pending", which is not a number'),
         (('"1,5"', 9), "Use one mark throughout"),
-        ((1, "0\0\0"), "damaged or incomplete text"),
+        ((1, "0\0\0"), "is damaged"),
         (("inf", 0), '"y" runs from 0.25 to inf'),
-        ((1, 0, "NA"), "Expected Number of Columns: 2"),
+        ((1, 0, "NA"), "line 2102: 3 cells where 2 are expected"),
     ],
 )
 def test_what_comes_late_is_refused_by_name(save, last, message):

@@ -9,15 +9,15 @@ import pytest
 from scipy import special
 
 import rbridge_metrics as rm
-from rbridge_metrics._parity import asking
 from rbridge_metrics.testing import assert_matches_r
 from tests.support.cohorts import FIVE_YEARS, GBSG
 from tests.support.private import (
     CoxFit,
     FollowUp,
+    PairedDifference,
     _r,
+    asking,
     calibration,
-    claims,
     methods,
     resampling,
 )
@@ -64,7 +64,7 @@ def test_without_a_package_r_uses_the_definition_and_says_so(monkeypatch):
     assert sources()["source"] == "riskRegression"
     read = asking.definitions
     monkeypatch.setattr(
-        claims, "definitions", lambda calls: read(calls).replace("riskRegression::", "absent::")
+        asking, "definitions", lambda calls: read(calls).replace("riskRegression::", "absent::")
     )
     found = sources()
     assert found["source"] == "definition"
@@ -122,9 +122,7 @@ def with_known_censoring(monkeypatch):
 
 
 def with_fewer_curves(monkeypatch):
-    monkeypatch.setattr(
-        calibration, "_lattice", lambda right=calibration._lattice: right()[:900]
-    )
+    monkeypatch.setattr(calibration, "_lattice", lambda right=calibration._lattice: right()[:900])
 
 
 def without_weights(monkeypatch):
@@ -147,7 +145,11 @@ FAULTS = {
     "bootstrap-t": (AMOUNTS, "mae", of_type_7),
     "weights of the bootstrap-t": (AMOUNTS | {"weights": "w"}, "mae", without_weights),
     "Dirichlet": (RISKS, "kappa", with_a_stronger_prior),
-    "paired t": (AMOUNTS, "mae", changed(methods.Intervals, "degrees", lambda found: found + 1)),
+    "paired t": (
+        AMOUNTS,
+        "mae",
+        changed(PairedDifference, "_degrees_of_freedom", lambda degrees: degrees + 1),
+    ),
     "level": (
         PIMA,
         "log_loss",

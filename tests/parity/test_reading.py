@@ -11,7 +11,7 @@ import pytest
 
 import rbridge_metrics as rm
 from rbridge_metrics.testing import assert_matches_r
-from tests.support.private import Source, _r, files, script
+from tests.support.private import LazyRows, _r, files, script
 from tests.support.samples import TASKS, rows
 
 each_task = pytest.mark.parametrize("task", TASKS)
@@ -76,8 +76,8 @@ def test_a_planted_misread_is_a_mismatch(misread, caught_by, file, monkeypatch):
 def test_an_engine_that_loses_rows_is_a_mismatch(file, monkeypatch):
     arguments = BINARY | {"missing": "drop", "engine": "duckdb", "check_r": True}
     assert "found the same 119 rows" in str(rm.evaluate(file, **arguments).parity)
-    opened = Source.open
-    monkeypatch.setattr(Source, "open", lambda r: replace(s := opened(r), frame=s.frame.head(60)))
+    opened = LazyRows.open
+    monkeypatch.setattr(LazyRows, "open", lambda r: replace(s := opened(r), frame=s.frame.head(60)))
     found = read_by_r(rm.evaluate(file, **arguments))
     assert list(found.loc[["rows_used", "script"], "status"]) == ["mismatch", "mismatch"]
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from rbridge_metrics import InputError
 from tests.support.private import (
-    Source,
+    LazyRows,
     Spec,
     collect_arrow,
     content,
@@ -50,7 +50,7 @@ def through_duckdb(path, wanted, options=None):
         engine="duckdb",
     )
     with engine_errors():
-        source = Source.open(request)
+        source = LazyRows.open(request)
         table = collect_arrow(source.frame)
     return {name: table[source.plain[name]].to_pylist() for name in wanted}
 

@@ -16,21 +16,25 @@ from rbridge_metrics._core.measure import InR, declared_in, measure
 from rbridge_metrics._core.predictions import Predictions
 from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._core.summary import Need, SamplingDesign, summary
-from rbridge_metrics._data.columns import Column, naturally, text_of
+from rbridge_metrics._data.columns import Column
+from rbridge_metrics._data.labels import naturally, text_of
 from rbridge_metrics._evaluate import subset
 from rbridge_metrics._findings import Finding, Note, registry, sentences
-from rbridge_metrics._intake import duckdb_files, engine_counts, engine_sums, engines
+from rbridge_metrics._intake import engine_counts, engine_sums, engines
 from rbridge_metrics._intake.backends import collect_arrow
 from rbridge_metrics._intake.engine_sums import _terms
-from rbridge_metrics._intake.lazy_rows import Source, engine_errors
-from rbridge_metrics._intake.reading import lay_out
+from rbridge_metrics._intake.lazy_rows import LazyRows, engine_errors
+from rbridge_metrics._intake.saved_models import lay_out
 from rbridge_metrics._intervals import methods, resampling
-from rbridge_metrics._io import arrow, content, files
+from rbridge_metrics._intervals.paired import PairedDifference
+from rbridge_metrics._io import arrow, batches, content, files
 from rbridge_metrics._io.content import ReadOptions
+from rbridge_metrics._io.factors import as_factor, format_numbers
 from rbridge_metrics._io.files import read_matrix, read_table
-from rbridge_metrics._io.frames import as_factor, as_threshold, format_numbers, from_r, widened
+from rbridge_metrics._io.frames import as_threshold, widened
+from rbridge_metrics._io.from_rpy2 import from_r
 from rbridge_metrics._io.r_objects import export_advice, read_models
-from rbridge_metrics._parity import claims, estimates, script
+from rbridge_metrics._parity import asking, claims, estimates, script
 from rbridge_metrics._parity.caret_drop_in import caret_pairs
 from rbridge_metrics._parity.rocr_drop_in import corners, rocr_pairs
 from rbridge_metrics._phrases import ON_COMMAND_LINE

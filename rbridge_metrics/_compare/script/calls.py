@@ -12,8 +12,8 @@ import pandas as pd
 
 from rbridge_metrics._compare.script.packages import caret, clinical, proc, rocr, tidymodels
 from rbridge_metrics._compare.script.packages.definition import Figures, NotRecomputed
-from rbridge_metrics._compare.script.recording import Record
-from rbridge_metrics._compare.script.rows import Rows, first
+from rbridge_metrics._compare.script.recording import ScriptRecord
+from rbridge_metrics._compare.script.rows import RecordedRows, first
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._phrases import in_words
 
@@ -27,7 +27,7 @@ _MOST_POINTS = 12  # more values under one name are a curve
 
 @contextmanager
 def as_far_as_it_goes() -> Iterator[None]:
-    """R takes almost anything, so whatever goes wrong with a record makes it not recomputed."""
+    """Turn any error into `NotRecomputed`, since R takes inputs that our code does not."""
     try:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             yield
@@ -37,18 +37,20 @@ def as_far_as_it_goes() -> Iterator[None]:
         raise NotRecomputed("Python's definition does not take such inputs.") from error
 
 
-def rows_in(taken: dict[str, Any]) -> Rows:
-    """Return no rows if the columns make none, as where R has recycled a short one."""
+def rows_in(taken: dict[str, Any]) -> RecordedRows:
+    """Return the rows in a record, or none if its columns make none, as where R recycles one."""
     try:
         with as_far_as_it_goes():
-            return Rows.of(taken)
+            return RecordedRows.of(taken)
     except NotRecomputed:
-        return Rows(pd.DataFrame())
+        return RecordedRows(pd.DataFrame())
 
 
 @dataclass(frozen=True, eq=False)
-class Call:
-    record: Record
+class RecordedCall:
+    """One call of an evaluation function, with R's figures and ours."""
+
+    record: ScriptRecord
 
     @property
     def function(self) -> str:
@@ -59,13 +61,16 @@ class Call:
         return self.function in DEFINITIONS
 
     @cached_property
-    def rows(self) -> Rows:
+    def rows(self) -> RecordedRows:
         return rows_in(self.record.taken)
 
     @cached_property
     def theirs(self) -> dict[str, Floats]:
+        """R's figures, by name."""
         figures = dict(self.record.taken.get("figures") or {})
-        return _one_by_one({name: v for name, v in figures.items() if _are_numbers(v)})
+        return _one_by_one(
+            {name: values for name, values in figures.items() if _are_numbers(values)}
+        )
 
     @property
     def printed(self) -> list[str]:
@@ -82,8 +87,8 @@ class Call:
         except NotRecomputed as reason:
             return str(reason)
 
-    def computed(self, rows: Rows) -> dict[str, Floats]:
-        """Raises NotRecomputed."""
+    def computed(self, rows: RecordedRows) -> dict[str, Floats]:
+        """Return the figures that the function gives for some rows, or raise `NotRecomputed`."""
         if unknown := self.record.several("unknown"):
             options = in_words(unknown)
             raise NotRecomputed(f"It was called with {options}, which Python does not implement.")
@@ -111,6 +116,7 @@ def _are_numbers(values: Any) -> bool:
 
 
 def _plain(value: Any) -> Any:
+    """Return R's settings with scalars in place of vectors of length 1."""
     if isinstance(value, dict):
         return {name: _plain(item) for name, item in value.items()}
     if isinstance(value, list):

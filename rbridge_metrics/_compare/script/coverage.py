@@ -1,4 +1,7 @@
-"""What a script delivers beyond the predictions that the port was compared with."""
+"""Finds what a script delivers beyond the predictions that the port was compared with.
+
+Any of that makes the verdict incomplete, unless `against` has narrowed the claim.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,49 +11,54 @@ import numpy as np
 
 from rbridge_metrics._compare.script import lineage, relations
 from rbridge_metrics._compare.script.delivery import Delivery
-from rbridge_metrics._compare.script.predictions import Prediction
-from rbridge_metrics._compare.script.rows import Rows
+from rbridge_metrics._compare.script.predictions import PredictionSet
+from rbridge_metrics._compare.script.rows import RecordedRows
 from rbridge_metrics._compare.script.trail import Trail
 
 
 @dataclass(frozen=True)
 class Coverage:
+    """What the port's deliveries cover of a script's predictions."""
+
     trail: Trail
     deliveries: list[Delivery]
 
     @cached_property
-    def covered(self) -> list[Prediction]:
-        matches = (match for delivery in self.deliveries for match in delivery.covered)
-        return list(dict.fromkeys(match.prediction for match in matches))
+    def covered(self) -> list[PredictionSet]:
+        pairings = (pairing for delivery in self.deliveries for pairing in delivery.covered)
+        return list(dict.fromkeys(pairing.prediction for pairing in pairings))
 
     @cached_property
-    def roots(self) -> list[Prediction]:
-        return list(dict.fromkeys(root for each in self.covered for root in each.roots))
+    def roots(self) -> list[PredictionSet]:
+        return list(dict.fromkeys(root for prediction in self.covered for root in prediction.roots))
 
     @property
     def models(self) -> set[str]:
         return {root.name for root in self.roots}
 
-    def uncovered(self) -> list[Prediction]:
+    def uncovered(self) -> list[PredictionSet]:
         """Return one prediction for each thing that the script delivers, and the port does not."""
         if not self.deliveries:
             return []
         roots = list(self._other_roots())
-        of_the_same_rows = (each for delivery in self.deliveries for each in delivery.others)
+        other_forms = [other for delivery in self.deliveries for other in delivery.others]
+        other_forms += self._changed_for_other_rows()
+        other_forms += self._overridden()
+        # A form of an uncovered root is told by that root.
         forms = [
-            each
-            for each in (*of_the_same_rows, *self._changed_for_other_rows(), *self._overridden())
-            if each not in self.covered and not set(each.roots) <= set(roots)
+            form
+            for form in other_forms
+            if form not in self.covered and not set(form.roots) <= set(roots)
         ]
         return list(dict.fromkeys([*roots, *forms]))
 
-    def _other_roots(self) -> Iterator[Prediction]:
+    def _other_roots(self) -> Iterator[PredictionSet]:
         """Yield the held-out predictions of other models, and those of other rows."""
-        roots = dict[Prediction, None]()
+        roots = dict[PredictionSet, None]()
         for prediction in self.trail.every():
             # Another model counts even if we did not see where its predictions were put.
             is_of_another_model = not prediction.models & self.models
-            is_used = bool(prediction.places) or is_of_another_model
+            is_used = bool(prediction.destinations) or is_of_another_model
             if prediction.put("written") or (is_used and prediction.rows.has_truth):
                 roots |= dict.fromkeys(prediction.roots)
         for root in roots:
@@ -59,47 +67,55 @@ class Coverage:
             if is_held_out and not is_known and not root.is_made_of_the_port:
                 yield root
 
-    def _changed_for_other_rows(self) -> Iterator[Prediction]:
+    def _changed_for_other_rows(self) -> Iterator[PredictionSet]:
         """Yield new values that are made of the covered ones, after a filter, a merge or the like.
 
         Their rows cannot be paired with the port's, so nothing shows that the port has them.
         """
-        earlier = {one for each in self.covered for one in (each, *each.forebears())}
-        for each in self.trail.every():
-            is_of_rows = any(name in each.rows for name in ("row", "id", "truth"))
-            is_kept = is_of_rows and any(not place.depth for place in each.put("kept"))
-            if not (each.rows.numeric_outputs and (is_kept or each.put("written", "evaluated"))):
+        earlier = set(self.covered).union(*(covered.forebears() for covered in self.covered))
+        for prediction in self.trail.every():
+            rows = prediction.rows
+            is_of_rows = any(name in rows for name in ("row", "id", "truth"))
+            is_kept = is_of_rows and any(not kept.depth for kept in prediction.put("kept"))
+            is_delivered = is_kept or prediction.put("written", "evaluated")
+            if not (rows.numeric_outputs and is_delivered) or prediction in earlier:
                 continue
-            is_related = not each.is_made_of_the_port and bool({*each.behind} & earlier)
-            if is_related and each not in earlier and self._has_new_values(each):
-                yield each
+            is_related = not prediction.is_made_of_the_port and not earlier.isdisjoint(
+                prediction.behind
+            )
+            if is_related and self._has_new_values(prediction):
+                yield prediction
 
-    def _overridden(self) -> Iterator[Prediction]:
+    def _overridden(self) -> Iterator[PredictionSet]:
         """Yield the grades and decisions that are written, and are not just bands of the scores."""
-        for each in self.trail.every():
-            if each.rows.outputs != ["predicted"] or not each.put("written"):
+        for prediction in self.trail.every():
+            if prediction.rows.outputs != ["predicted"] or not prediction.put("written"):
                 continue
-            for source in each.behind:
-                if source in self.covered and "value" in source.rows:
-                    positions = lineage.positions_in(each.rows, source)
-                    if positions is not None and not relations.are_bands(
-                        each.rows["predicted"], source.rows["value"][positions]
-                    ):
-                        yield each
-                    break
+            sources = [s for s in prediction.behind if s in self.covered and "value" in s.rows]
+            positions = lineage.positions_in(prediction.rows, sources[0]) if sources else None
+            if positions is None:
+                continue
+            scores = sources[0].rows["value"][positions]
+            if not relations.are_bands(prediction.rows["predicted"], scores):
+                yield prediction
 
-    def _has_new_values(self, prediction: Prediction) -> bool:
-        known = [*self.covered, *(each for each in self.trail.every() if each.is_training)]
-        known = [each for each in known if each in self.covered or not each.parents]
-        values = np.concatenate([each.rows[n] for each in known for n in each.rows.numeric_outputs])
+    def _has_new_values(self, prediction: PredictionSet) -> bool:
+        """Return whether it has values, or gaps, that neither the covered nor the training rows
+        have.
+        """
+        of_training = [p for p in self.trail.every() if p.is_training and not p.parents]
+        known = np.concatenate(
+            [p.rows[name] for p in (*self.covered, *of_training) for name in p.rows.numeric_outputs]
+        )
         rows = prediction.rows
         gaps = rows.frame[rows.numeric_outputs].isna().any(axis=1).sum()
-        if gaps > np.isnan(values).sum() and len(rows) == len(self.covered[0].rows):
+        if gaps > np.isnan(known).sum() and len(rows) == len(self.covered[0].rows):
             return True  # it withholds some
-        return not all(relations.are_among(rows[name], values) for name in rows.numeric_outputs)
+        return not all(relations.are_among(rows[name], known) for name in rows.numeric_outputs)
 
 
-def _is_part_of(rows: Rows, whole: Rows) -> bool:
+def _is_part_of(rows: RecordedRows, whole: RecordedRows) -> bool:
+    """Return whether all its numbers are among those of the whole."""
     if rows is whole:
         return True
     shared = [name for name in rows.numeric_outputs if name in whole]

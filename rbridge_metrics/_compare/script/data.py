@@ -1,4 +1,4 @@
-"""The rows that a script finds in `data`."""
+"""Makes the port's rows into the data frame that a script finds as `data`."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,12 +8,12 @@ import pandas as pd
 
 from rbridge_metrics._compare.model_rows import ModelRows
 from rbridge_metrics._compare.script.port import ports_of
-from rbridge_metrics._compare.script.recording import Job
-from rbridge_metrics._data.columns import Finder, text_of
+from rbridge_metrics._compare.script.running import Job
+from rbridge_metrics._data.labels import Finder, text_of
 from rbridge_metrics._data.roles import assign_roles
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._intake.gather import Frame, gather, is_path, read_options, wanted_columns
-from rbridge_metrics._intake.reading import from_r_objects
+from rbridge_metrics._intake.saved_models import from_r_objects
 from rbridge_metrics._io.content import Role
 from rbridge_metrics._io.files import read_table
 from rbridge_metrics._io.frames import as_series
@@ -37,21 +37,25 @@ def job_for(job: Job, spec: Spec, models: list[ModelRows]) -> Job:
         )
     roles = assign_roles(spec)
     if spec.data is None:
-        columns = gather(spec, roles).columns
-        named, found = [], dict[str, Any]()
-        for role, column in columns:
+        named = []
+        columns: dict[str, Any] = {}
+        for role, column in gather(spec, roles).columns:
             name = column.name or role
-            if name in found:  # as for the columns of a matrix
-                name = f"{name}{len(found) + 1}"
+            if name in columns:  # as for the columns of a matrix
+                name = f"{name}{len(columns) + 1}"
             named.append((role, name))
-            found[name] = column.values
+            columns[name] = column.values
     else:
-        named, found = list(roles), _all_columns(spec, wanted_columns(spec, roles))
+        named = list(roles)
+        columns = _all_columns(spec, wanted_columns(spec, roles))
     outcomes = {str(name) for role, name in named if role in ("truth", "predicted")}
     outputs = ("predicted", "score", "probabilities")
     return replace(
         job,
-        rows={name: _for_r(v, levels if name in outcomes else ()) for name, v in found.items()},
+        rows={
+            name: _for_r(column, levels if name in outcomes else ())
+            for name, column in columns.items()
+        },
         columns=[str(name) for role, name in named if role in outputs],
         row_counts=[len(port.rows) for model in models for port in ports_of(model)],
         id=spec.id if isinstance(spec.id, str) else None,
@@ -59,6 +63,7 @@ def job_for(job: Job, spec: Spec, models: list[ModelRows]) -> Job:
 
 
 def _all_columns(spec: Spec, wanted: dict[str, Role]) -> "dict[str, pd.Series[Any]]":
+    """Return every column of the port's frame or file, since the script may use any."""
     if not is_path(spec.data):
         frame = Frame(spec.data)
         return {str(name): as_series(str(name), frame.column("data", name)) for name in frame.names}
@@ -71,6 +76,7 @@ def _all_columns(spec: Spec, wanted: dict[str, Role]) -> "dict[str, pd.Series[An
 
 
 def _for_r(column: "pd.Series[Any]", levels: tuple[str, ...]) -> Any:
+    """Return a column as R would have read it. Text becomes a factor if `levels` are given."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.array
     if pd.api.types.is_bool_dtype(column) and not column.hasnans:
@@ -78,7 +84,7 @@ def _for_r(column: "pd.Series[Any]", levels: tuple[str, ...]) -> Any:
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(float, na_value=np.nan)
     text = column.astype(object).map(text_of, na_action="ignore")
-    if not text.hasnans and {each.lower() for each in text.unique()} <= {"true", "false"}:
+    if not text.hasnans and {label.lower() for label in text.unique()} <= {"true", "false"}:
         return (text.str.lower() == "true").to_numpy()
     if not levels:
         return text.to_numpy(object)

@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._compare.script.predictions import Prediction
-from rbridge_metrics._compare.script.rows import Rows, first
+from rbridge_metrics._compare.script.predictions import PredictionSet
+from rbridge_metrics._compare.script.rows import RecordedRows, first
 from rbridge_metrics._compare.script.trail import Trail
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import in_words, option
 from rbridge_metrics._results.verification import Folds, PredictionSummary
+from rbridge_metrics._sentences import say
 
 
-def predictions_table(predictions: list[Prediction]) -> pd.DataFrame:
-    """Return them in long form. A name that several sets share has its line added."""
-    names, parts = [prediction.name for prediction in predictions], []
+def predictions_table(predictions: list[PredictionSet]) -> pd.DataFrame:
+    """Return the predictions in long form. A name that several sets share has its line added."""
+    names = [prediction.name for prediction in predictions]
+    parts = []
     for prediction in predictions:
         rows = prediction.rows
         is_score = bool(rows.levels) or "time" in rows
@@ -36,14 +38,15 @@ def predictions_table(predictions: list[Prediction]) -> pd.DataFrame:
     return table.reindex(columns=leading + [name for name in table if name not in leading])
 
 
-def summary_of(prediction: Prediction) -> PredictionSummary:
+def summary_of(prediction: PredictionSet) -> PredictionSummary:
+    """Return what a report says of a set of predictions."""
     rows = prediction.rows
     kinds = {
         "predicted": "classes",
         "value": "scores" if rows.levels or "time" in rows else "values",
     }
     return PredictionSummary(
-        model=prediction.label.partition(" (line")[0],
+        model=prediction.short_label,
         line=prediction.line,
         rows=len(rows),
         outputs=in_words(list(dict.fromkeys(kinds.get(n, "probabilities") for n in rows.outputs))),
@@ -54,32 +57,36 @@ def summary_of(prediction: Prediction) -> PredictionSummary:
     )
 
 
-def folds_of(trail: Trail, compared: list[Prediction]) -> tuple[Folds, list[str]]:
-    """Return those behind the compared predictions, or else the first; and a note on any others."""
-    records = [root.record for each in compared for root in each.roots if root.record]
-    near = trail.recording.lineage(record.step for record in records)
-    found: dict[object, tuple[int, Folds]] = {}
-    for record in sorted(trail.recording.of_kind("folds"), key=lambda r: r.step not in near):
+def folds_of(trail: Trail, compared: list[PredictionSet]) -> tuple[Folds, list[str]]:
+    """Return the folds behind the compared predictions, or else the first; and a note on others."""
+    roots = [root for prediction in compared for root in prediction.roots]
+    behind = trail.recording.lineage(root.record.step for root in roots if root.record)
+    ways: dict[object, tuple[int, Folds]] = {}
+    for record in sorted(trail.recording.of_kind("folds"), key=lambda r: r.step not in behind):
         sides = zip(record.several("train"), record.several("test"), strict=False)
         # R counts rows from 1, and Python from 0.
         folds = [(train.astype(int) - 1, test.astype(int) - 1) for train, test in sides]
-        found.setdefault(tuple(np.sort(test).tobytes() for _, test in folds), (record.line, folds))
-    line, folds = next(iter(found.values()), (0, []))
-    note = f"The script resamples in {len(found)} ways. The folds given are those of line {line}."
-    return folds, [note] if len(found) > 1 else []
+        test_rows = tuple(np.sort(test).tobytes() for _, test in folds)
+        ways.setdefault(test_rows, (record.line, folds))
+    line, folds = next(iter(ways.values()), (0, []))
+    if len(ways) > 1:
+        return folds, [say("script.several_resamplings", ways=len(ways), line=line)]
+    return folds, []
 
 
-def _facts_of(root: Prediction) -> dict[str, Any]:
+def _facts_of(root: PredictionSet) -> dict[str, Any]:
+    """Return what the recorder learnt of the model that gave some predictions."""
     return dict(root.record.taken.get("facts") or {}) if root.record else {}
 
 
-def _table_of(root: Prediction, name: str, trail: Trail) -> pd.DataFrame | None:
+def _table_of(root: PredictionSet, name: str, trail: Trail) -> pd.DataFrame | None:
+    """Return a model's `training` rows, its `new` rows or their `design`, if they were recorded."""
     number = first(_facts_of(root).get(name))
     return None if number is None else trail.recording.tables[number - 1]
 
 
 def predictors_of(
-    prediction: Prediction, rows: Rows, trail: Trail, as_terms: bool = False
+    prediction: PredictionSet, rows: RecordedRows, trail: Trail, as_terms: bool = False
 ) -> pd.DataFrame | None:
     """Return the predictors that R's model had for some rows, or the columns of its design."""
     root = prediction.roots[0]
@@ -97,14 +104,18 @@ def predictors_of(
 
 @dataclass(frozen=True)
 class Handover:
-    """Of the model that the port is of, or that `against` names, or else of the only one."""
+    """The rows and parameters of the model that the port is of, or that `against` names.
+
+    Without either, it is the script's only model.
+    """
 
     trail: Trail
-    chosen: list[Prediction]
+    chosen: list[PredictionSet]
 
-    def _roots(self) -> list[Prediction]:
+    def _roots(self) -> list[PredictionSet]:
+        """Return that model's own answers, or ask which model is meant."""
         predictions = self.chosen or list(self.trail.every())
-        roots = dict.fromkeys(root for each in predictions for root in each.roots)
+        roots = dict.fromkeys(root for prediction in predictions for root in prediction.roots)
         known = [root for root in roots if _facts_of(root)]
         # Models that were only fitted, and sets of training rows, matter if nothing else is there.
         known = [root for root in known if not root.is_training] or known
@@ -113,7 +124,7 @@ class Handover:
             raise self._which(known)
         return known
 
-    def _which(self, roots: list[Prediction]) -> InputError:
+    def _which(self, roots: list[PredictionSet]) -> InputError:
         return InputError(
             f"The script has the predictions of {in_words([root.label for root in roots[:8]])}. "
             f"Name the model or its line in {option('against')}."
@@ -128,6 +139,7 @@ class Handover:
         return next(iter(distinct.values()), pd.DataFrame()).copy()
 
     def parameters(self) -> dict[str, dict[str, Any]]:
+        """Return the model's parameters by kind and name."""
         roots = self._roots()
         kinds = dict(_facts_of(roots[0]).get("parameters") or {}) if roots else {}
         return {

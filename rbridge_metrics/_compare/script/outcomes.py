@@ -7,19 +7,23 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._compare.script import relations
-from rbridge_metrics._compare.script.predictions import Prediction
-from rbridge_metrics._compare.script.rows import Rows, as_classes
+from rbridge_metrics._compare.script.predictions import PredictionSet
+from rbridge_metrics._compare.script.rows import RecordedRows, as_classes
 
 
-def as_rows(output: Any, truth: Any) -> Rows:
-    def is_amount(values: Any) -> bool:
+def as_rows(output: Any, truth: Any) -> RecordedRows:
+    """Return two vectors as predictions and outcomes. Two values against two are both classes."""
+
+    def is_numeric(values: Any) -> bool:
         return isinstance(values, np.ndarray) and values.dtype.kind in "fi"
 
-    if is_amount(output) and (len(np.unique(output)) > 2 or not len(np.unique(truth)) <= 2):
-        observed = truth if is_amount(truth) else as_classes(truth)
-        return Rows(pd.DataFrame({"truth": observed, "value": output.astype(float)}))
+    if is_numeric(output) and (len(np.unique(output)) > 2 or len(np.unique(truth)) > 2):
+        observed = truth if is_numeric(truth) else as_classes(truth)
+        return RecordedRows(pd.DataFrame({"truth": observed, "value": output.astype(float)}))
     observed = as_classes(truth)
-    return Rows(pd.DataFrame({"truth": observed, "predicted": as_classes(output, observed)}))
+    return RecordedRows(
+        pd.DataFrame({"truth": observed, "predicted": as_classes(output, observed)})
+    )
 
 
 def is_among(truth: Any, outcome: Any) -> bool:
@@ -31,20 +35,21 @@ def is_among(truth: Any, outcome: Any) -> bool:
     return isinstance(truth, np.ndarray) and bool(np.isin(truth, outcome).all())
 
 
-def is_misaligned(given: Rows, source: Rows) -> bool:
+def is_misaligned(given: RecordedRows, source: RecordedRows) -> bool:
     """Return whether the source's own numbers are given, with its outcomes in another order."""
     if not ("value" in given and given.has_truth and source.has_truth):
         return False
     if not source.has_values(given["value"]):
         return False
-    tallies = (sorted(rows.frame["truth"].value_counts()) for rows in (given, source))
-    return next(tallies) == next(tallies) and not relations.are_relabelled(
-        given["truth"], source["truth"]
-    )
+    of_given, of_source = (sorted(rows.frame["truth"].value_counts()) for rows in (given, source))
+    return of_given == of_source and not relations.are_relabelled(given["truth"], source["truth"])
 
 
-def learn_outcome(prediction: Prediction, given: Rows) -> None:
-    """Where a model's new rows lack the outcome, the script sets the predictions against it."""
+def learn_outcome(prediction: PredictionSet, given: RecordedRows) -> None:
+    """Give predictions, and their parents, the outcome that the script sets them against.
+
+    A model's new rows may lack it, or have it on another scale.
+    """
     rows = prediction.rows
     if len(given) != len(rows) or not given.has_truth:
         return
@@ -68,8 +73,10 @@ def learn_outcome(prediction: Prediction, given: Rows) -> None:
             learn_outcome(parent, given)
 
 
-def _is_on_another_scale(parent: Rows, child: Rows) -> bool:
-    """An amount's outcome is not that of its logarithm."""
+def _is_on_another_scale(parent: RecordedRows, child: RecordedRows) -> bool:
+    """Return whether the child's amounts are far from the parent's, as after undoing
+    a logarithm.
+    """
     if child.levels or "time" in child or "value" not in parent or len(parent) != len(child):
         return False
     shift = np.nanmedian(np.abs(child["value"] - parent["value"]))

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from rbridge_metrics._compare.measure_words import measures_in
-from rbridge_metrics._compare.script.calls import Call, as_far_as_it_goes
+from rbridge_metrics._compare.script.calls import RecordedCall, as_far_as_it_goes
 from rbridge_metrics._compare.script.packages.definition import NotRecomputed, figure
 from rbridge_metrics._compare.script.seeking import are_equal
 from rbridge_metrics._compare.script.trail import Trail
 from rbridge_metrics._findings import Note
 from rbridge_metrics._results.verdicts import FigureVerdict
 
+# The measures that depend on which class is the event.
 _OF_THE_EVENT = {
     "sensitivity",
     "specificity",
@@ -24,12 +25,12 @@ _OF_THE_EVENT = {
 
 
 def pitfalls(trail: Trail, verdicts: list[FigureVerdict], others: list[Note]) -> list[Note]:
-    """Return them in the order of their lines. What is said of several lines is said once."""
+    """Return the findings in the order of their lines. What is said of several is said once."""
     notes = [*_of_calls(trail), *_on_training_rows(trail, verdicts), *_unseeded(trail), *others]
     alike = defaultdict[str, list[Note]](list)
     for note in notes:
         alike[repr((note.code, note.values | {"lines": None}))].append(note)
-    merged = [_at_all_their_lines(each) for each in alike.values()]
+    merged = [_at_all_their_lines(namesakes) for namesakes in alike.values()]
     return sorted(merged, key=lambda note: note.values["lines"][0])
 
 
@@ -40,7 +41,8 @@ def _at_all_their_lines(notes: list[Note]) -> Note:
 
 def _of_calls(trail: Trail) -> Iterator[Note]:
     for call in trail.calls.values():
-        record, lines = call.record, [call.record.line]
+        record = call.record
+        lines = [record.line]
         if call in trail.swapped and _changes_when_exchanged(call):
             yield Note("arguments_swapped", lines=lines, call=call.function)
         if call in trail.misaligned:
@@ -53,11 +55,11 @@ def _of_calls(trail: Trail) -> Iterator[Note]:
 
 
 def _on_training_rows(trail: Trail, verdicts: Iterable[FigureVerdict]) -> Iterator[Note]:
-    """A model's own summary does not pretend to be anything else."""
-    by_label = {each.label: each for each in trail.predictions}
+    """Yield a finding for each figure of training rows, but for a model's own summary."""
+    by_label = {made.label: made for made in trail.predictions}
     for verdict in verdicts:
         for prediction in filter(None, map(by_label.get, verdict.about)):
-            is_taken_out = prediction.origin != "held" or prediction.places
+            is_taken_out = prediction.origin != "held" or prediction.destinations
             if prediction.is_training and is_taken_out:
                 yield Note("training_rows", lines=[verdict.line], model=prediction.roots[0].name)
 
@@ -71,8 +73,8 @@ def _unseeded(trail: Trail) -> Iterator[Note]:
             yield Note("no_seed", lines=[step.site.line])
 
 
-def _changes_when_exchanged(call: Call) -> bool:
-    """An RMSE or an accuracy is the same either way."""
+def _changes_when_exchanged(call: RecordedCall) -> bool:
+    """Return whether a call's figures depend on the order of its inputs, as an RMSE does not."""
     if not call.has_definition:
         return False
     with suppress(NotRecomputed):
@@ -82,8 +84,11 @@ def _changes_when_exchanged(call: Call) -> bool:
     return True
 
 
-def _takes_first_level(call: Call) -> bool:
-    """Unless that level is plainly the event, or no figure depends on which is."""
+def _takes_first_level(call: RecordedCall) -> bool:
+    """Return whether a call takes the first level as the event by default, and that matters.
+
+    It does not if that level is plainly the event, or if no figure depends on which is.
+    """
     rows = call.rows
     if not call.record.one("is_event_by_default") or len(levels := rows.levels) != 2:
         return False

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from rbridge_metrics._compare.script.rows import Rows
+from rbridge_metrics._compare.script.rows import RecordedRows
 from rbridge_metrics._core.arrays import Floats
 
-Change = Callable[[Floats], Floats]
-# Each makes a probability of a number that says just the same.
-TO_PROBABILITY: tuple[Change, ...] = (
+Transform = Callable[[Floats], Floats]
+# Each makes a probability of a number that says just the same: from the other class's, from a
+# score that falls, from a logit of either class, from a probit, or from a complementary log-log.
+TO_PROBABILITY: tuple[Transform, ...] = (
     lambda x: 1 - x,
     np.negative,
     special.expit,
@@ -21,7 +22,7 @@ TO_PROBABILITY: tuple[Change, ...] = (
     lambda x: -np.expm1(-np.exp(x)),
 )
 # Each undoes what a formula may do to an amount.
-TO_AMOUNT: tuple[Change, ...] = (np.exp, np.expm1, np.exp2, lambda x: 10**x, np.square)
+TO_AMOUNT: tuple[Transform, ...] = (np.exp, np.expm1, np.exp2, lambda x: 10**x, np.square)
 _ALIKE = 1e-6  # relative; a number that was written as text has seven digits
 
 
@@ -30,11 +31,13 @@ def are_alike(one: Floats, other: Floats) -> bool:
 
 
 @np.errstate(all="ignore")
-def becomes(one: Floats, other: Floats, changes: tuple[Change, ...]) -> bool:
-    return any(are_alike(change(one), other) for change in changes)
+def becomes(one: Floats, other: Floats, transforms: tuple[Transform, ...]) -> bool:
+    """Return whether any of these transforms turns one into the other."""
+    return any(are_alike(transform(one), other) for transform in transforms)
 
 
 def gaps_to_nearest(values: Floats, among: Floats) -> Floats:
+    """Return how far each value is from the nearest of some others."""
     among = np.sort(among[np.isfinite(among)])
     above = np.searchsorted(among, values).clip(0, len(among) - 1)
     return np.asarray(np.minimum(np.abs(among[above] - values), np.abs(among[above - 1] - values)))
@@ -44,14 +47,15 @@ def gaps_to_nearest(values: Floats, among: Floats) -> Floats:
 def are_among(values: Floats, known: Floats) -> bool:
     """Return whether each is one of the known numbers, all of them on one scale."""
     values = values[np.isfinite(values)]
-    changes: tuple[Change, ...] = (np.positive, lambda x: x / 100, *TO_PROBABILITY, *TO_AMOUNT)
-    pairs = [(change(values), known) for change in changes]
-    pairs += [(values, change(known)) for change in changes[1:]]
+    transforms: tuple[Transform, ...] = (lambda x: x / 100, *TO_PROBABILITY, *TO_AMOUNT)
+    on_one_scale = [(values, known)]
+    on_one_scale += [(transform(values), known) for transform in transforms]
+    on_one_scale += [(values, transform(known)) for transform in transforms]
     return any(
         np.isfinite(among).any()
-        and np.isfinite(each).all()
-        and (gaps_to_nearest(each, among) <= 1e-9 * np.abs(each)).all()
-        for each, among in pairs
+        and np.isfinite(sought).all()
+        and (gaps_to_nearest(sought, among) <= 1e-9 * np.abs(sought)).all()
+        for sought, among in on_one_scale
     )
 
 
@@ -100,8 +104,10 @@ def are_relabelled(one: Any, other: Any) -> bool:
     """Return whether they are the same column of classes or of numbers, on any scale."""
     if len(one) != len(other) or not (follows(one, other) and follows(other, one)):
         return False
+    # Any two columns of distinct numbers map one to one, so those must also keep their order.
     one, other = as_numbers(one), as_numbers(other)
-    return len(np.unique(one)) <= len(one) / 3 or direction(one, other) != 0
+    has_few_values = len(np.unique(one)) <= len(one) / 3
+    return has_few_values or direction(one, other) != 0
 
 
 def is_a_selection(values: Floats, source: Floats) -> bool:
@@ -117,7 +123,7 @@ def is_a_selection(values: Floats, source: Floats) -> bool:
 
 
 @np.errstate(all="ignore")
-def is_an_error_of(values: Any, source: Rows) -> bool:
+def is_an_error_of(values: Any, source: RecordedRows) -> bool:
     """Return whether they set the source against the outcome, as residuals and hits do."""
     if not source.has_truth or "time" in source:
         return False
@@ -126,28 +132,29 @@ def is_an_error_of(values: Any, source: Rows) -> bool:
         classes = source.classes()
         return follows(values, classes, truth) and not follows(values, classes)
     predicted = source["value"]
-    if direction(numbers, predicted):
+    if direction(numbers, predicted):  # they follow from the predictions alone
         return False
+
     if len(source.levels) == 2:
-        is_kept = [are_alike(numbers[truth == c], predicted[truth == c]) for c in (0, 1)]
-        if any(is_kept) and not are_alike(numbers, np.abs(truth - predicted)):
-            return False  # as when accounts in default get a probability of 1
-        return all(direction(numbers[truth == code], predicted[truth == code]) for code in (0, 1))
+        classes_rows = [truth == code for code in (0, 1)]
+        keeps_a_class = any(are_alike(numbers[rows], predicted[rows]) for rows in classes_rows)
+        if keeps_a_class and not are_alike(numbers, np.abs(truth - predicted)):
+            return False  # an override, as when accounts in default get a probability of 1
+        return all(direction(numbers[rows], predicted[rows]) for rows in classes_rows)
     error = predicted - truth
-    keys = (error, np.abs(error), error / truth, np.abs(error / truth), np.abs(error / predicted))
-    return any(direction(numbers, key) for key in keys)
+    kinds = (error, np.abs(error), error / truth, np.abs(error / truth), np.abs(error / predicted))
+    return any(direction(numbers, kind) for kind in kinds)
 
 
 def is_a_tally(values: Floats, source: Floats) -> bool:
     """Return whether they are the source's ranks, order or bands, or a count that runs along it."""
-    steps = np.diff(values)
-    if len(np.unique(steps.round(12))) <= 2 and direction(values, np.arange(float(len(values)))):
+    has_even_steps = len(np.unique(np.diff(values).round(12))) <= 2
+    if has_even_steps and direction(values, np.arange(float(len(values)))):
         return not direction(values, source)
-    if np.array_equal(np.sort(values), np.arange(1, len(values) + 1)):
-        return True
-    if are_alike(values, as_numbers(pd.Series(source).rank().to_numpy())):
+    is_an_order = np.array_equal(np.sort(values), np.arange(1, len(values) + 1))
+    if is_an_order or are_alike(values, as_numbers(pd.Series(source).rank().to_numpy())):
         return True
     distinct = np.unique(values)
-    are_bands = np.array_equal(distinct, np.arange(1, len(distinct) + 1)) and len(distinct) > 2
+    count_from_one = np.array_equal(distinct, np.arange(1, len(distinct) + 1)) and len(distinct) > 2
     is_rounded = bool(np.abs(values - source).max() <= 1)
-    return are_bands and not is_rounded and direction(values, source) != 0
+    return count_from_one and not is_rounded and direction(values, source) != 0

@@ -1,18 +1,17 @@
-"""Predictions that came out of R, and how the inputs of a call derive from them."""
+"""Predictions that came out of R, as a frame whose columns have fixed names."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from rbridge_metrics._compare.model_rows import ModelRows, read_model_rows
+from rbridge_metrics._compare.model_rows import read_model_rows
 from rbridge_metrics._compare.variant import Variant
-from rbridge_metrics._core.arrays import Codes, Floats
-from rbridge_metrics._data.columns import Finder, text_of
+from rbridge_metrics._core.predictions import present
+from rbridge_metrics._data.labels import Finder, text_of
 from rbridge_metrics._io.r_models import probability_column
 from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.binary.thresholds import DEFAULT_THRESHOLD
@@ -20,22 +19,12 @@ from rbridge_metrics.caret._inputs import NEGATIVE_BEFORE_POSITIVE
 
 COLUMNS = ("row", "id", "fold", "truth", "time", "weights", "predicted", "value")
 PREFIX = probability_column("")
-_AS_TEXT = 1e-14
+_AS_TEXT = 1e-14  # relative; what a number loses when R writes it with 15 digits
 _MOST_COUNTED = 5_000_000  # rows that a table stands for
-# What scripts do to a prediction as they hand it to a call. The first three keep its scale.
-_TRANSFORMS: tuple[Callable[[Floats], Floats], ...] = (
-    lambda x: x,
-    lambda x: 1 - x,
-    np.negative,
-    special.logit,
-    special.expit,
-    np.exp,
-    np.log,
-)
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class RecordedRows:
     """Any of `COLUMNS`, and a probability for each class. Classes are categorical.
 
     `value` is a predicted number, or a score that rises with `event`.
@@ -47,23 +36,29 @@ class Rows:
     cut: float | None = None  # at which its measures are taken
 
     @classmethod
-    def of(cls, taken: Mapping[str, Any]) -> "Rows":
-        columns = {name: taken[name] for name in COLUMNS if taken.get(name) is not None}
-        columns |= {PREFIX + k: each for k, each in (taken.get("probabilities") or {}).items()}
-        event, horizon = (first(taken.get(name)) for name in ("event", "horizon"))
+    def of(cls, taken: Mapping[str, Any]) -> "RecordedRows":
+        """Return the rows in one of the recorder's records."""
+        event = first(taken.get("event"))
         if (counts := taken.get("counts")) is not None:
-            return replace(cls.of_table(counts, *[taken["classes"].tolist()] * 2), event=event)
-        return cls(pd.DataFrame(columns), event, horizon)
+            return replace(cls.of_table(counts, taken["classes"].tolist()), event=event)
+        columns = {name: taken[name] for name in COLUMNS if taken.get(name) is not None}
+        for label, values in (taken.get("probabilities") or {}).items():
+            columns[PREFIX + label] = values
+        return cls(pd.DataFrame(columns), event, first(taken.get("horizon")))
 
     @classmethod
-    def of_table(cls, counts: Any, predicted: list[str], truth: list[str]) -> "Rows":
+    def of_table(cls, counts: Any, labels: list[str]) -> "RecordedRows":
+        """Return the rows that a confusion table counts, which has the predictions in its rows."""
         counts = np.asarray(counts, dtype=float)
         if (counts % 1).any() or counts.min() < 0 or counts.sum() > _MOST_COUNTED:
             raise ValueError("its table does not hold counts of a few million rows at most")
         cells = np.repeat(np.arange(counts.size), counts.ravel().astype(int))
-        sides = zip(np.divmod(cells, len(truth)), (predicted, truth), strict=True)
-        called, observed = (pd.Categorical.from_codes(c, pd.Index(labels)) for c, labels in sides)
-        return cls(pd.DataFrame({"truth": observed, "predicted": called}))
+        called, observed = np.divmod(cells, len(labels))
+        columns = {
+            "truth": pd.Categorical.from_codes(observed, pd.Index(labels)),
+            "predicted": pd.Categorical.from_codes(called, pd.Index(labels)),
+        }
+        return cls(pd.DataFrame(columns))
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -89,29 +84,29 @@ class Rows:
         if len(values) != len(self):
             return False
         if isinstance(values, pd.Categorical) or values.dtype.kind not in "fi":
-            own = self.get("predicted")
-            return own is not None and bool(
-                (own.astype(str) == np.asarray(values).astype(str)).all()
-            )
-        return any(
-            np.allclose(self[name][:9], values[:9], rtol=_AS_TEXT, atol=0, equal_nan=True)
-            and np.allclose(self[name], values, rtol=_AS_TEXT, atol=0, equal_nan=True)
+            if "predicted" not in self:
+                return False
+            return bool((self["predicted"].astype(str) == np.asarray(values).astype(str)).all())
+        are_close = partial(np.allclose, rtol=_AS_TEXT, atol=0, equal_nan=True)
+        return any(  # the first few rows rule most columns out quickly
+            are_close(self[name][:9], values[:9]) and are_close(self[name], values)
             for name in self.numeric_outputs
         )
 
-    def with_columns(self, **columns: Any) -> "Rows":
-        """None takes a column away."""
-        frame = self.frame.assign(**{k: v for k, v in columns.items() if v is not None})
-        gone = [name for name, values in columns.items() if values is None]
-        return replace(self, frame=frame.drop(columns=gone, errors="ignore"))
+    def with_columns(self, **columns: Any) -> "RecordedRows":
+        """Return the rows with these columns set. None takes a column away."""
+        given = {name: values for name, values in columns.items() if values is not None}
+        gone = [name for name in columns if name not in given]
+        return replace(self, frame=self.frame.assign(**given).drop(columns=gone, errors="ignore"))
 
-    def take(self, positions: Any) -> "Rows":
+    def take(self, positions: Any) -> "RecordedRows":
         if positions is None:
             return self
         return replace(self, frame=self.frame.iloc[positions].reset_index(drop=True))
 
     @cached_property
     def probabilities(self) -> list[str]:
+        """The names of the columns of probabilities."""
         return [str(name) for name in self.frame if str(name).startswith(PREFIX)]
 
     @cached_property
@@ -124,42 +119,51 @@ class Rows:
 
     @cached_property
     def levels(self) -> list[str]:
-        """Empty unless the outcome is known to be a class."""
-        columns = (self[name] for name in ("truth", "predicted") if name in self)
-        labels = [
-            k for each in columns if isinstance(each, pd.Categorical) for k in each.categories
-        ]
+        """The classes, which are none unless the outcome is known to be a class."""
+        labels = []
+        for name in ("truth", "predicted"):
+            if isinstance(column := self.get(name), pd.Categorical):
+                labels += list(column.categories)
         labels += [name.removeprefix(PREFIX) for name in self.probabilities]
         return list(dict.fromkeys(labels))
 
     @property
     def evident_event(self) -> str | None:
-        """Such as 1, TRUE or Yes, of two classes."""
+        """The one of two classes that can only be the event, such as 1, TRUE or Yes."""
         for levels in (self.levels, self.levels[::-1]):
-            if tuple(each.casefold() for each in levels) in NEGATIVE_BEFORE_POSITIVE:
+            if tuple(level.casefold() for level in levels) in NEGATIVE_BEFORE_POSITIVE:
                 return levels[1]
         return None
 
-    def tidied(self) -> "Rows":
-        """With one set of classes for all columns and, of two, one score."""
-        rows, truth = self, self.get("truth")
-        is_number = isinstance(truth, np.ndarray) and "time" not in self
-        if is_number and (self.levels or set(truth[truth == truth]) == {0, 1}):
-            rows = rows.with_columns(truth=pd.Categorical(truth).rename_categories(text_of))
-        elif isinstance(truth, pd.Categorical) and len(self.levels) > 2 and "value" in self:
-            rows = rows.with_columns(truth=truth.remove_unused_categories())
+    def tidied(self) -> "RecordedRows":
+        """Return the rows with one set of classes for all columns and, of two
+        classes, one score.
+        """
+        rows = self._with_truth_as_classes()
         if len(rows.probabilities) == 2 == len(rows.levels):
-            score, gone = rows.probabilities[1], dict.fromkeys(rows.probabilities)
-            rows = replace(rows, event=score.removeprefix(PREFIX))
-            rows = rows if "truth" in rows else rows.with_classes(rows.levels)
-            rows = rows.with_columns(value=rows[score], **gone)
+            of_second = rows.probabilities[1]
+            rows = replace(rows, event=of_second.removeprefix(PREFIX))
+            if "truth" not in rows:
+                rows = rows.with_classes(rows.levels)
+            rows = rows.with_columns(value=rows[of_second], **dict.fromkeys(rows.probabilities))
         levels = rows.levels
         classes = [name for name in ("truth", "predicted") if name in rows and levels]
         rows = rows.with_columns(**{name: rows[name].set_categories(levels) for name in classes})
         return replace(rows, event=rows.event or levels[1]) if len(levels) == 2 else rows
 
-    def with_classes(self, levels: list[str]) -> "Rows":
-        """For rows without an outcome: a column of gaps, which keeps the classes' names."""
+    def _with_truth_as_classes(self) -> "RecordedRows":
+        """Return the rows with numbers that stand for classes as such, and no unused class."""
+        truth = self.get("truth")
+        if isinstance(truth, np.ndarray) and "time" not in self:
+            is_zero_or_one = set(truth[~pd.isna(truth)]) == {0, 1}
+            if self.levels or is_zero_or_one:
+                return self.with_columns(truth=pd.Categorical(truth).rename_categories(text_of))
+        elif isinstance(truth, pd.Categorical) and len(self.levels) > 2 and "value" in self:
+            return self.with_columns(truth=truth.remove_unused_categories())
+        return self
+
+    def with_classes(self, levels: list[str]) -> "RecordedRows":
+        """Return rows without an outcome with a column of gaps, which keeps the classes' names."""
         return self.with_columns(truth=pd.Categorical([None] * len(self), levels))
 
     @cached_property
@@ -168,13 +172,15 @@ class Rows:
 
     @cached_property
     def score_range(self) -> tuple[float, float] | None:
-        """None unless a threshold would turn the scores into classes."""
+        """The lowest and highest score, if a threshold would turn the scores into classes."""
         if "time" in self or self.classes(0.0) is None:
             return None
         return self.frame["value"].min(), self.frame["value"].max()
 
     def classes(self, cut: float | None = None) -> "pd.Categorical[Any] | None":
-        """Those from a threshold. Without one: as predicted, or else the most probable."""
+        """Return the classes at a threshold. Without one, they are as predicted, or
+        the likeliest.
+        """
         if cut is None and "predicted" in self:
             return self["predicted"]  # type: ignore[no-any-return]
         levels = self.levels or ["0", "1"]
@@ -186,19 +192,22 @@ class Rows:
         is_amount = self.has_truth and not self.levels
         if "value" not in self or len(levels) != 2 or is_amount:
             return None
-        score, event = self["value"], levels.index(self.event or levels[1])
+        score = self["value"]
+        event = levels.index(self.event or levels[1])
         codes = np.where(score >= (DEFAULT_THRESHOLD if cut is None else cut), event, 1 - event)
         return pd.Categorical.from_codes(np.where(np.isnan(score), -1, codes), pd.Index(levels))
 
-    def rising_with(self, event: str) -> "Rows":
+    def rising_with(self, event: str) -> "RecordedRows":
+        """Return the rows with a score that rises with this class."""
         if event == self.event or "value" not in self:
             return replace(self, event=event)
         score = self["value"]
         is_probability = not ((score < 0) | (score > 1)).any()
-        return replace(self.with_columns(value=is_probability - score), event=event)
+        turned = 1 - score if is_probability else 0 - score
+        return replace(self.with_columns(value=turned), event=event)
 
-    def exchanged(self) -> "Rows | None":
-        """The truth as the prediction, and the reverse."""
+    def exchanged(self) -> "RecordedRows | None":
+        """Return the truth as the prediction and the reverse, if they are of one type."""
         if "truth" not in self or "time" in self or len(self.outputs) != 1:
             return None
         (output,) = self.outputs
@@ -207,160 +216,61 @@ class Rows:
         return self.with_columns(truth=self[output], **{output: self["truth"]})
 
     def spec(self, cut: float | None = None) -> Spec:
-        """As `evaluate` would be called on these rows."""
+        """Return the arguments with which `evaluate` would be called on these rows."""
         given: dict[str, Any] = {name: name for name in ("weights", "fold") if name in self}
-        if "time" in self:
+        given |= {"truth": "truth", "missing": "drop"}
+        if "time" in self:  # all competing events become one
             statuses = [0, 1, 2] if (self["truth"] > 1).any() else [0, 1]
-            given |= {"time": "time", "score": "value", "horizon": self.horizon}
             frame = self.frame.assign(truth=np.minimum(self["truth"], 2))
-            return Spec(frame, "truth", levels=statuses, positive=1, missing="drop", **given)
+            given |= {"time": "time", "score": "value", "horizon": self.horizon}
+            return Spec(frame, levels=statuses, positive=1, **given)
         if not self.levels:
-            given |= {"predicted": "value", "task": "regression"}
-        elif len(self.levels) == 2:
+            return Spec(self.frame, predicted="value", task="regression", threshold=cut, **given)
+
+        if len(self.levels) == 2:
             given |= {"score": "value" if "value" in self else None, "positive": self.event}
         else:
-            given |= {"probabilities": self.probabilities or None}
-        if self.levels:
-            has_classes = "predicted" in self and cut is None
-            given |= {"predicted": "predicted" if has_classes else None, "levels": self.levels}
-        return Spec(self.frame, "truth", threshold=cut, missing="drop", **given)
+            given["probabilities"] = self.probabilities or None
+        if "predicted" in self and cut is None:
+            given["predicted"] = "predicted"
+        return Spec(self.frame, levels=self.levels, threshold=cut, **given)
 
-    def cut_at(self, cut: float | None) -> "Rows":
+    def cut_at(self, cut: float | None) -> "RecordedRows":
+        """Return the rows with classes from a threshold, in place of any that they have."""
         return self if cut is None else replace(self.with_columns(predicted=None), cut=cut)
 
     @cached_property
-    def model(self) -> ModelRows:
-        return read_model_rows(self.spec(self.cut), may_assume=False)[0][0]
-
-    @cached_property
     def variant(self) -> Variant:
-        return Variant(self.model.sample, self.model.name, {})
+        """The rows as `evaluate` reads them, on which measures can be computed."""
+        models, _ = read_model_rows(self.spec(self.cut), may_assume=False)
+        return Variant(models[0].sample, models[0].name, {})
 
 
 def as_classes(values: Any, like: Any = None) -> "pd.Categorical[Any]":
-    """Return them as classes. Codes such as 0, 1 or TRUE get the labels of `like`."""
+    """Return values as classes. Codes such as 0, 1 or TRUE get the labels of `like`."""
     classes = pd.Categorical(values).rename_categories(text_of)
     if like is None:
         return classes
-    labels, own = list(as_classes(like).categories), list(classes.categories)
-    places = list(map(Finder(labels), own))
-    if None in places:
-        codings = [("false", "true"), ("0", "1"), [str(n + 1) for n in range(len(labels))]]
+    labels = list(as_classes(like).categories)
+    own = list(classes.categories)
+    positions = list(map(Finder(labels), own))
+    if None in positions:
+        counted_from_one = [str(number + 1) for number in range(len(labels))]
         folded = [label.casefold() for label in own]
-        coding = next((c for c in codings if len(c) == len(labels) and {*folded} <= {*c}), None)
-        if coding is None:
+        codings = [
+            coding
+            for coding in (["false", "true"], ["0", "1"], counted_from_one)
+            if len(coding) == len(labels) and set(folded) <= set(coding)
+        ]
+        if not codings:
             return classes
-        places = [coding.index(label) for label in folded]
-    if len(set(places)) < len(places):
+        positions = [codings[0].index(label) for label in folded]
+    if len(set(positions)) < len(positions):
         return classes
-    return classes.rename_categories(
-        {k: labels[at or 0] for k, at in zip(own, places, strict=True)}
-    )
+    renamed = {label: labels[present(at)] for label, at in zip(own, positions, strict=True)}
+    return classes.rename_categories(renamed)
 
 
 def first(values: Any) -> Any:
-    """One of R's scalars, as Python's."""
+    """Return one of R's scalars as Python's, or None."""
     return None if values is None or not len(values) else np.asarray(values).tolist()[0]
-
-
-# Makes a call's inputs anew from other predictions for the same rows, unless they lack a column.
-Remake = Callable[[Rows], "Rows | None"]
-_Part = Callable[[Rows], Any]
-
-
-def derivation(
-    given: Rows, source: Rows, cuts: Sequence[float], in_part: bool, on_any_scale: bool = False
-) -> Remake | None:
-    """Return how `given` comes from `source`, if it does. `in_part` allows some of its rows."""
-    parts: dict[str, _Part | None] = {}
-    for name in given.numeric_outputs:
-        parts[name] = _numbers_from(given[name], source, in_part, on_any_scale)
-    if "predicted" in given and None not in parts.values():
-        parts["predicted"] = next(_classes_from(given, source, cuts), None)
-    if not parts or None in parts.values():
-        return None
-
-    def remake(other: Rows) -> Rows | None:
-        columns = {name: part(other) for name, part in parts.items() if part}
-        is_whole = all(each is not None for each in columns.values())
-        return given.with_columns(**columns) if is_whole else None
-
-    return remake
-
-
-def _numbers_from(values: Floats, source: Rows, in_part: bool, on_any_scale: bool) -> _Part | None:
-    def taken(name: str, transform: Callable[[Floats], Floats], at: Any, rows: Rows) -> Any:
-        with np.errstate(all="ignore"):
-            return transform(rows[name][at].astype(float)) if name in rows else None
-
-    transforms = _TRANSFORMS if on_any_scale else _TRANSFORMS[:3]
-    ways = [(name, each) for each in transforms for name in source.numeric_outputs]
-    if len(values) == len(source):
-        for way in ways:
-            starts_alike = _are_equal(values[:9], taken(*way, slice(9), source))
-            if starts_alike and _are_equal(values, taken(*way, slice(None), source)):
-                return partial(taken, *way, slice(None))
-    if not (in_part and len(source)):
-        return None
-    for way in ways[: 2 * len(source.numeric_outputs)]:  # as they are, or their complements
-        order = np.argsort(known := taken(*way, slice(None), source))
-        nearest = np.searchsorted(known, values - _margin(values), sorter=order)
-        at = order[nearest.clip(max=len(order) - 1)]
-        is_changed = len(values) == len(known) and 0.5 <= np.mean(values == known) < 1
-        if _are_equal(values, known[at]) and not is_changed:  # as by a floor at one of its values
-            return partial(taken, *way, at)
-    return None
-
-
-def _margin(values: Floats) -> Any:
-    return 1e-12 * np.nan_to_num(np.abs(values), posinf=0) + 1e-15
-
-
-def _are_equal(one: Floats, other: Floats) -> bool:
-    return bool(np.isclose(one, other, rtol=0, atol=_margin(one), equal_nan=True).all())
-
-
-def _classes_from(given: Rows, source: Rows, cuts: Sequence[float]) -> Iterator[_Part]:
-    """They are the same if their table against the truth is, since a table has no order of rows."""
-
-    def taken(cut: float | None, at: Any, labels: dict[str, str], rows: Rows) -> Any:
-        classes = rows.classes(cut)
-        if classes is None:
-            return None
-        return pd.Categorical(classes.map(labels, None)[at], given["predicted"].categories)
-
-    if not len(given) <= len(source) <= 2 * len(given):
-        return
-    for cut in (None, *cuts):
-        if (classes := source.classes(cut)) is None:
-            continue
-        for labels in _relabellings(given["predicted"], list(classes.categories)):
-            called = taken(cut, slice(None), labels, source).codes
-            if np.array_equal(called, given["predicted"].codes):
-                yield partial(taken, cut, slice(None), labels)
-            elif (at := next(_reorderings(given, source, called), None)) is not None:
-                yield partial(taken, cut, at, labels)
-
-
-def _reorderings(given: Rows, source: Rows, called: Codes) -> Iterator[Codes]:
-    """For each row of `given`, a complete one of `source` with the same pair of classes."""
-    if not (source.has_truth and source.levels and isinstance(given.get("truth"), pd.Categorical)):
-        return
-    width = len(given["predicted"].categories)
-    wanted = given["truth"].codes.astype(int) * width + given["predicted"].codes
-    for labels in _relabellings(given["truth"], source.levels):
-        truth = pd.Categorical(source["truth"].map(labels, None), given["truth"].categories).codes
-        complete = np.flatnonzero((truth >= 0) & (called >= 0))
-        cells = truth[complete].astype(int) * width + called[complete]
-        if np.array_equal(np.sort(wanted), np.sort(cells)):
-            yield complete[np.argsort(cells)][np.argsort(np.argsort(wanted))]
-
-
-def _relabellings(given: "pd.Categorical[Any]", levels: list[str]) -> Iterator[dict[str, str]]:
-    """From `levels` to the labels of `given`. Two classes may go by other names, such as TRUE."""
-    labels, find = list(given.categories), Finder(levels)
-    places = [find(label) for label in labels]
-    if None not in places or set(levels) <= set(labels):
-        yield {levels[at]: k for at, k in zip(places, labels, strict=True) if at is not None}
-    elif len(levels) == 2 >= len(labels):
-        yield from (dict(zip(each, labels, strict=False)) for each in (levels, levels[::-1]))

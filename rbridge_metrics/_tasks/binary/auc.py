@@ -144,7 +144,7 @@ def _influence_on_auc(ranked: Ranking) -> StepInfluence:
     interval=ClosedForm(
         "DeLong",
         _delong_interval,
-        r="ci.auc({roc}, conf.level = level)[c(1, 3)]",
+        r="pROC::ci.auc({roc}, conf.level = level)[c(1, 3)]",
         holds=_delong_holds,
         kind="auc",
         source="pROC",

@@ -14,7 +14,9 @@ from rbridge_metrics._core.arrays import Codes, Floats, sum_by
 from rbridge_metrics._core.closed_forms import binomial_upper_tail, exact_binomial
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._core.summary import Summaries, summary
-from rbridge_metrics._data.columns import BLANK, Column, code_key, declared_order, is_number
+from rbridge_metrics._data.coding import code_key, declared_order
+from rbridge_metrics._data.columns import Column
+from rbridge_metrics._data.labels import BLANK, is_number
 from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._tasks.bands import Bands, edges_of, share_method, tenth_edges
 from rbridge_metrics._tasks.base import Sample

@@ -40,7 +40,9 @@ class BandShift(NamedTuple):
 
     @property
     def unit(self) -> float:
-        """With no change, the PSI is this times a chi-squared (Yurdakul and Naranjo 2020)."""
+        """The factor by which a chi-squared gives the PSI of no change (Yurdakul and
+        Naranjo 2020).
+        """
         return 1 / self.size_now + 1 / self.size_of_baseline
 
 

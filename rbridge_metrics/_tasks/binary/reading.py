@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rbridge_metrics._data.columns import Column, Finder, code_key, is_number, likeness
+from rbridge_metrics._data.coding import code_key
+from rbridge_metrics._data.columns import Column
+from rbridge_metrics._data.labels import Finder, is_number, likeness
 from rbridge_metrics._data.roles import MOST_MODELS, PYCARET_SCORE, Roles
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._data.columns import Finder, as_number
+from rbridge_metrics._data.columns import as_number
+from rbridge_metrics._data.labels import Finder
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import option, quoted
 from rbridge_metrics._tasks.classes.levels import find_class

@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from rbridge_metrics._data.columns import Column, Finder, in_order, likeness, text_of
+from rbridge_metrics._data.columns import Column
+from rbridge_metrics._data.labels import Finder, in_order, likeness, text_of
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import listed, option
 

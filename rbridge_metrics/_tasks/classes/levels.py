@@ -9,15 +9,10 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._core.arrays import Codes
-from rbridge_metrics._data.columns import (
-    GLANCE,
-    Coded,
-    Column,
+from rbridge_metrics._data.coding import Coded, code_labels, declared_order
+from rbridge_metrics._data.columns import GLANCE, Column, as_number, has_fractions
+from rbridge_metrics._data.labels import (
     Finder,
-    as_number,
-    code_labels,
-    declared_order,
-    has_fractions,
     in_order,
     is_logical,
     is_number,

@@ -177,5 +177,5 @@ class ClassCalls(RCalls):
 def placeholders_of_score(score: str, event: str) -> dict[str, str]:
     """Return the placeholders of one score, from the R code of it and of its event."""
     # Left to itself, pROC picks the direction that makes the AUC look best.
-    roc = f'roc({event}, {score}, levels = 0:1, direction = "<")'
+    roc = f'pROC::roc({event}, {score}, levels = 0:1, direction = "<")'
     return {"score": score, "event": event, "roc": roc}

@@ -6,7 +6,9 @@ from rbridge_metrics._core.arrays import Floats, dot, ratio, total
 from rbridge_metrics._core.counts import Confusion
 from rbridge_metrics._core.measure import SIGNED_UNIT, InR, measure
 from rbridge_metrics._core.summary import Summaries
-from rbridge_metrics._data.columns import Column, declared_order, is_number
+from rbridge_metrics._data.coding import declared_order
+from rbridge_metrics._data.columns import Column
+from rbridge_metrics._data.labels import is_number
 from rbridge_metrics._sentences import say
 from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.classes import whole_table

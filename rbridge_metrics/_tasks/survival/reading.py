@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._core.arrays import Codes, Floats, starts_run
-from rbridge_metrics._data.columns import Column, Finder, code_labels, in_order, likeness, text_of
+from rbridge_metrics._data.coding import code_labels
+from rbridge_metrics._data.columns import Column
+from rbridge_metrics._data.labels import Finder, in_order, likeness, text_of
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import listed, option, quoted

@@ -7,56 +7,65 @@ import pandas as pd
 
 from rbridge_metrics import caret
 from rbridge_metrics._compare.script.packages.definition import (
-    Definition,
     Figures,
     NotRecomputed,
+    Recomputation,
     cells,
 )
-from rbridge_metrics._compare.script.rows import PREFIX, Rows
+from rbridge_metrics._compare.script.rows import PREFIX, RecordedRows
 
 
-def _output(rows: Rows) -> Any:
+def _output(rows: RecordedRows) -> Any:
     return rows["predicted" if "predicted" in rows else "value"]
 
 
-def _confusion_matrix(rows: Rows, prevalence: Any = None) -> Figures:
-    shares = prevalence[0] if isinstance(prevalence, list) and prevalence else prevalence or None
-    made = caret.confusionMatrix(rows["predicted"], rows["truth"], rows.event, prevalence=shares)
-    table = cells(made.table.rename(index="table / {}".format))
-    return cells(made.overall) | cells(made.byClass) | table
+def _confusion_matrix(rows: RecordedRows, prevalence: Any = None) -> Figures:
+    """Return all figures of `confusionMatrix`. R's empty vector stands for no prevalence."""
+    if isinstance(prevalence, list):
+        prevalence = prevalence[0] if prevalence else None
+    matrix = caret.confusionMatrix(
+        rows["predicted"], rows["truth"], rows.event, prevalence=prevalence or None
+    )
+    table = cells(matrix.table.rename(index="table / {}".format))
+    return cells(matrix.overall) | cells(matrix.byClass) | table
 
 
-def _post_resample(rows: Rows) -> Figures:
+def _post_resample(rows: RecordedRows) -> Figures:
     return cells(caret.postResample(_output(rows), rows["truth"]))
 
 
-def _one_figure(name: str, rows: Rows, **given: Any) -> Figures:
+def _one_figure(name: str, rows: RecordedRows, **given: Any) -> Figures:
     inputs = [_output(rows), rows["truth"]]
     if len(rows.levels) > 2:  # which caret takes only as a table
         inputs = [pd.crosstab(inputs[0], inputs[1], dropna=False)]
     return {name: getattr(caret, name)(*inputs, **given)}
 
 
-def _summary(name: str, rows: Rows) -> dict[str, float]:
+def _summary(name: str, rows: RecordedRows) -> dict[str, float]:
+    """Return the figures of one of caret's summary functions, such as `twoClassSummary`."""
     frame = rows.frame.rename(columns={"truth": "obs", "predicted": "pred", "value": "pred"})
     frame = frame[[*{"obs", "pred"} & set(frame), *rows.probabilities]]
-    frame = frame.rename(columns=lambda each: each.removeprefix(PREFIX))
+    frame = frame.rename(columns=lambda column: column.removeprefix(PREFIX))
     return cells(getattr(caret, name)(frame, rows.levels or None))
 
 
-def _train(rows: Rows, method: str, summary: str) -> Figures:
-    """The figures of each resample at one tuning setting, and their mean and standard deviation."""
+def _train(rows: RecordedRows, method: str, summary: str) -> Figures:
+    """Return each resample's figures at one tuning setting, with their mean and its SD."""
     if not len(rows) or method in ("boot632", "optimism_boot", "boot_all"):
         raise NotRecomputed("It is not a mean over resamples whose predictions could be recorded.")
     if "fold" not in rows:  # leave-one-out pools its predictions
         return _summary(summary, rows)
     folds = rows.frame.groupby("fold").indices.items()
-    each = pd.DataFrame({fold: _summary(summary, rows.take(at)) for fold, at in folds}).T
-    return cells(each.mean()) | cells(each.std().add_suffix("SD")) | cells(each)
+    by_fold = pd.DataFrame(
+        {fold: _summary(summary, rows.take(positions)) for fold, positions in folds}
+    ).T
+    return cells(by_fold.mean()) | cells(by_fold.std().add_suffix("SD")) | cells(by_fold)
 
 
-def _resamples(_: Rows, estimates: dict[str, Any]) -> Figures:
-    """Each resample's own figure is recomputed with its call of `train`."""
+def _resamples(_: RecordedRows, estimates: dict[str, Any]) -> Figures:
+    """Return the summary of the resamples' figures, each of which is recomputed with
+    its `train`.
+    """
     table = pd.DataFrame(estimates).astype(float).describe().T
     names = {"min": "Min.", "25%": "1st Qu.", "50%": "Median", "mean": "Mean", "75%": "3rd Qu."}
     return cells(table.rename(columns=names | {"max": "Max."}))
@@ -75,7 +84,7 @@ _OF_ONE_FIGURE = (
     "F_meas",
 )
 _SUMMARIES = ("defaultSummary", "twoClassSummary", "prSummary", "mnLogLoss", "multiClassSummary")
-DEFINITIONS: dict[str, Definition] = {
+DEFINITIONS: dict[str, Recomputation] = {
     "caret::confusionMatrix": _confusion_matrix,
     "caret::postResample": _post_resample,
     "caret::train": _train,

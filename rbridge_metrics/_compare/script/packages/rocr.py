@@ -5,17 +5,21 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics import rocr
-from rbridge_metrics._compare.script.packages.definition import Definition, Figures
-from rbridge_metrics._compare.script.rows import Rows
+from rbridge_metrics._compare.script.packages.definition import Figures, Recomputation
+from rbridge_metrics._compare.script.rows import RecordedRows
 
 
-def _performance(rows: Rows, measure: str, x_measure: str | None = None, **more: Any) -> Figures:
+def _performance(
+    rows: RecordedRows, measure: str, x_measure: str | None = None, **more: Any
+) -> Figures:
     labels = np.asarray(rows["truth"] == rows.event, float)
     if {measure, x_measure} & {"rmse", "sar", "mxe"}:  # these take the labels as numbers
         labels = np.asarray(rows["truth"], float)
-    made = rocr.prediction(rows["value"], labels)
-    found = rocr.performance(made, measure, x_measure or "cutoff", **more)
-    return {measure: found.y_values[0]} | ({x_measure: found.x_values[0]} if x_measure else {})
+    prediction = rocr.prediction(rows["value"], labels)
+    performance = rocr.performance(prediction, measure, x_measure or "cutoff", **more)
+    return {measure: performance.y_values[0]} | (
+        {x_measure: performance.x_values[0]} if x_measure else {}
+    )
 
 
-DEFINITIONS: dict[str, Definition] = {"ROCR::performance": _performance}
+DEFINITIONS: dict[str, Recomputation] = {"ROCR::performance": _performance}

@@ -8,12 +8,12 @@ import numpy as np
 
 from rbridge_metrics._compare.classes import counts_of
 from rbridge_metrics._compare.script.packages.definition import (
-    Definition,
     Figures,
     NotRecomputed,
+    Recomputation,
     figure,
 )
-from rbridge_metrics._compare.script.rows import Rows
+from rbridge_metrics._compare.script.rows import RecordedRows
 from rbridge_metrics._core.arrays import ratio
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._tasks.binary.at_threshold import at_prevalence, youden
@@ -26,26 +26,33 @@ Metric = Callable[..., Any]  # of the rows and the settings
 
 
 def _by_class(formula: Callable[..., Any], needs_every_class: bool = False) -> Metric:
-    """Most averages leave out the classes for which the formula is undefined."""
+    """Return yardstick's metric for a formula of each class's counts.
 
-    def metric(rows: Rows, estimator: str, prevalence: Any = None, **settings: Any) -> Any:
-        c = counts_of(rows.variant)
+    Most of its averages leave out the classes for which the formula is undefined.
+    """
+
+    def metric(rows: RecordedRows, estimator: str, prevalence: Any = None, **settings: Any) -> Any:
+        counts = counts_of(rows.variant)
         if estimator == "micro":
-            c = c.map(lambda cell: cell.sum(keepdims=True))
-        each = formula(c if prevalence is None else at_prevalence(c, prevalence), **settings)
+            counts = counts.map(lambda cell: cell.sum(keepdims=True))
+        of_classes = formula(
+            counts if prevalence is None else at_prevalence(counts, prevalence), **settings
+        )
         if estimator == "binary":
-            return each[rows.levels.index(rows.event or "")]
-        weights = c.positives if estimator == "macro_weighted" else np.ones(len(each))
-        if needs_every_class and np.isnan(each[weights > 0]).any():
+            return of_classes[rows.levels.index(rows.event or "")]
+        weights = counts.positives if estimator == "macro_weighted" else np.ones(len(of_classes))
+        if needs_every_class and np.isnan(of_classes[weights > 0]).any():
             return np.nan
-        weights = np.where(np.isnan(each), 0, weights)
-        return ratio(np.nansum(each * weights), weights.sum())
+        weights = np.where(np.isnan(of_classes), 0, weights)
+        return ratio(np.nansum(of_classes * weights), weights.sum())
 
     return metric
 
 
 def _by_bayes(value: Callable[[Counts], Any]) -> Callable[[Counts], Any]:
-    """A predictive value that is made from the sensitivity and specificity needs them both."""
+    """Return a predictive value that is undefined unless the sensitivity and
+    specificity are not.
+    """
     return lambda c: np.where(c.positives * c.negatives > 0, value(c), np.nan)
 
 
@@ -55,7 +62,9 @@ def _f_meas(c: Counts, beta: float) -> Any:
 
 
 def _ours(name: str, convention: str = "") -> Metric:
-    def metric(rows: Rows, estimator: str = "") -> float:
+    """Return the metric that is one of our measures, or one convention for it."""
+
+    def metric(rows: RecordedRows, estimator: str = "") -> float:
         if estimator == "hand_till":
             return figure(rows, "auc_hand_till")
         if convention and estimator == "macro_weighted":
@@ -65,21 +74,21 @@ def _ours(name: str, convention: str = "") -> Metric:
     return metric
 
 
-def _kap(rows: Rows, weighting: str, **_: Any) -> float:
+def _kap(rows: RecordedRows, weighting: str, **_: Any) -> float:
     is_plain = weighting == "none" or len(rows.levels) == 2
     if not is_plain:
         rows = rows.with_columns(truth=rows["truth"].as_ordered())
     return figure(rows, "kappa" if is_plain else f"kappa_{weighting}")
 
 
-def _brier_class(rows: Rows, **_: Any) -> float:
-    """Of two classes, it takes the score for the first level's unless it is told the event."""
+def _brier_class(rows: RecordedRows, **_: Any) -> float:
+    """Return yardstick's Brier score, which is half of ours for three or more classes."""
     if "weights" in rows:
         raise NotRecomputed("yardstick's case weights do not give a weighted mean of it.")
     return figure(rows, "brier") / (1 if len(rows.levels) == 2 else 2)
 
 
-def _mn_log_loss(rows: Rows, sum: bool, **_: Any) -> float:
+def _mn_log_loss(rows: RecordedRows, sum: bool, **_: Any) -> float:
     total = np.nansum(rows["weights"]) if "weights" in rows else len(rows.variant.sample)
     return float(figure(rows, "log_loss") * (total if sum else 1))
 
@@ -115,24 +124,28 @@ _METRICS: dict[str, Metric] = {
 }
 
 
-def _computed(name: str, metric: Metric, rows: Rows, **settings: Any) -> Figures:
+def _computed(name: str, metric: Metric, rows: RecordedRows, **settings: Any) -> Figures:
+    """Return one metric's figure. Unless missing values are removed, any makes it undefined."""
     if not settings.pop("na_rm") and rows.frame.isna().any(axis=None):
         return {name: np.nan}
-    if name.startswith("roc_aun"):
+    if name in ("roc_aunu", "roc_aunp"):
         settings["estimator"] = "macro" if name == "roc_aunu" else "macro_weighted"
     return {name: metric(rows, **settings)}
 
 
-def _means_of_folds(_: Rows, estimates: dict[str, Any]) -> Figures:
-    found: dict[str, Any] = {}
-    for name, each in estimates.items():
-        values = (values := np.atleast_1d(each))[~np.isnan(values)]
+def _means_of_folds(_: RecordedRows, estimates: dict[str, Any]) -> Figures:
+    """Return each metric's mean over the folds that define it, with its standard error."""
+    figures: dict[str, Any] = {}
+    for name, of_folds in estimates.items():
+        values = np.atleast_1d(of_folds)
+        values = values[~np.isnan(values)]
+        figures[name] = ratio(values.sum(), len(values))
         error = values.std(ddof=1) / np.sqrt(len(values)) if len(values) > 1 else np.nan
-        found |= {name: ratio(values.sum(), len(values)), f"{name} / std_err": error}
-    return found
+        figures[f"{name} / std_err"] = error
+    return figures
 
 
-DEFINITIONS: dict[str, Definition] = {
+DEFINITIONS: dict[str, Recomputation] = {
     **{f"yardstick::{name}": partial(_computed, name, metric) for name, metric in _METRICS.items()},
     "tune::collect_metrics": _means_of_folds,
 }

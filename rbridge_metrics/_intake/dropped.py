@@ -1,0 +1,66 @@
+"""Tests whether the rows that were left out have other outcomes than those that were kept."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from rbridge_metrics._core.arrays import Flags, Floats, ratio
+from rbridge_metrics._data.columns import Column, as_number
+from rbridge_metrics._data.labels import Finder
+from rbridge_metrics._findings import Note
+from rbridge_metrics._tasks.base import Sample
+
+_MOST_P_VALUE = 0.05
+_FEWEST_DROPPED = 5
+
+
+class _Means(NamedTuple):
+    dropped: float
+    kept: float
+    p_value: float
+
+
+def about_dropped(truth: Column, keep: Flags, kept: Sample) -> Iterator[Note]:
+    """Yield a finding if a class's share, or the mean, differs. `truth` is that of all rows.
+
+    Of several classes, the p-value is the least, with Bonferroni's adjustment.
+    """
+    gaps = truth.missing()
+    is_dropped = ~keep if gaps is None else ~keep & ~gaps
+    codes, distinct = truth.take(is_dropped).factorized
+    if len(codes) < _FEWEST_DROPPED or kept.counts is not None:
+        return
+
+    task = kept.task
+    tests: dict[str | None, _Means] = {}
+    if task.levels:
+        find = Finder(task.levels)
+        dropped = np.array([find(value) for value in distinct.tolist()], dtype=float)[codes]
+        classes = range(len(task.levels)) if task.positive is None else [task.positive]
+        for code in classes:
+            tests[task.levels[code]] = _means(dropped == code, kept.truth == code)
+    else:
+        dropped = np.array([as_number(value) for value in distinct.tolist()])[codes]
+        tests[None] = _means(dropped, kept.truth)
+
+    label = min(tests, key=lambda label: tests[label].p_value)
+    means = tests[label]
+    p_value = means.p_value * len(tests)
+    if p_value < _MOST_P_VALUE:
+        yield Note(
+            "dropped_rows_differ",
+            label=label,
+            dropped=means.dropped,
+            kept=means.kept,
+            p_value=p_value,
+        )
+
+
+@np.errstate(all="ignore")
+def _means(dropped: Floats | Flags, kept: Floats | Flags) -> _Means:
+    """Return both means, and the two-sided z test of their difference under one variance."""
+    error = np.concatenate([dropped, kept]).std() * np.sqrt(1 / len(dropped) + 1 / len(kept))
+    z = np.nan_to_num(ratio(abs(dropped.mean() - kept.mean()), error))
+    return _Means(float(dropped.mean()), float(kept.mean()), float(2 * special.ndtr(-z)))
