@@ -27,13 +27,14 @@ _DOTS_PER_INCH = 200
 
 
 def _restored(value: Any) -> Any:
-    """A vector crosses as the one column of an .rds file, and a small table as its columns."""
+    """Return an argument from R. A vector crosses as an .rds file, and a small table as JSON."""
     if isinstance(value, dict) and "$vector" in value:
         return read_table(value["$vector"], {"x": "either"}, ReadOptions()).frame["x"]
     return pd.DataFrame(value["$table"]) if isinstance(value, dict) and "$table" in value else value
 
 
 def _called(function: Callable[..., Any], arguments: Any, *first: Any) -> Any:
+    """Call a public function with R's arguments, and refuse one that it does not take."""
     known, given = inspect.signature(function).parameters, dict(arguments or {})
     for name in given.keys() - known.keys():
         raise InputError(f"There is no argument {quoted(name)}. {suggestion(name, known)}")
@@ -51,22 +52,23 @@ def _plot(result: Any, file: str, inches: list[float], **options: Any) -> None:
 
 
 def _described(result: Any) -> dict[str, Any]:
+    """Return what R's object holds: the result as JSON, and the text that prints it."""
     record = record_of(result)
     reply: dict[str, Any] = {"json": storage.to_json(record), "text": repr(result)}
     if isinstance(result, rm.Evaluation):
         main = set(map(id, main_figures(all_rows(record.figures, record.setup), record.setup)))
-        reply["main"] = [at for at, each in enumerate(record.figures) if id(each) in main]
-        reply["text"] += "".join(f"\n{describe_gate(each, record.setup)}" for each in record.gates)
+        reply["main"] = [index for index, item in enumerate(record.figures) if id(item) in main]
+        reply["text"] += "".join(f"\n{describe_gate(item, record.setup)}" for item in record.gates)
         reply["ok"] = record.parity and record.parity.ok
     return reply
 
 
 def _without_our_file(result: Any, folder: Path) -> Any:
-    """The rows crossed in a file that will be gone, so no script or hash may refer to it."""
+    """Return the result without a script or a hash of the rows' file, which will be gone."""
     record = record_of(result)
     if not isinstance(record, EvaluationRecord):
         return result
-    if not any(folder.resolve() in each.parents for each in record.inputs):
+    if not any(folder.resolve() in path.parents for path in record.inputs):
         return result
     setup = replace(record.setup, source=f"{record.inputs[0].stem}, in an R session", sha256=None)
     return rm.Evaluation(replace(record, setup=setup, script=None))
@@ -100,8 +102,10 @@ def main(request: Path, reply: Path) -> None:
         except (InputError, UnavailableError) as error:
             kind = "input" if isinstance(error, InputError) else "unavailable"
             answer = {"error": str(error), "class": f"rbridge_{kind}_error"}
-    said = [str(each.message) for each in caught if issubclass(each.category, UserWarning)]
-    reply.write_text(json.dumps(answer | {"warnings": said}), encoding="utf-8")
+    messages = [
+        str(warning.message) for warning in caught if issubclass(warning.category, UserWarning)
+    ]
+    reply.write_text(json.dumps(answer | {"warnings": messages}), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -3,117 +3,23 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from rbridge_metrics import _r
-from rbridge_metrics._data.columns import as_number
-from rbridge_metrics._data.labels import Finder, is_logical, text_of
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._io import files
-from rbridge_metrics._io.content import ReadOptions, Role
+from rbridge_metrics._io.content import ReadOptions
 from rbridge_metrics._io.frames import as_pandas, as_series
 from rbridge_metrics._io.r_models import probability_column
 from rbridge_metrics._io.r_objects import export_advice
-from rbridge_metrics._phrases import counted, listed, quoted, suggestion
+from rbridge_metrics._phrases import counted, listed, nearest_choice, quoted
+from rbridge_metrics._predictors import Predictor
 from rbridge_metrics._progress import announce
 
 _SUPPORTED = "lm, glm, train, randomForest, ranger or fitted workflow"
-
-
-@dataclass(frozen=True)
-class Predictor:
-    """A column that the model needs. R gives its `kind`, and its `levels` if it has any."""
-
-    name: str
-    kind: str
-    levels: list[str] | None
-    zone: str = ""  # of a time; empty for the machine's
-
-    @property
-    def is_text(self) -> bool:
-        return self.kind in ("character", "factor", "ordered")
-
-    def settled(self, values: "pd.Series[Any]") -> "Predictor":
-        """Where the model did not record the kind, the one that R would give these values."""
-        if self.kind == "optional":
-            return replace(self, kind="any").settled(values)
-        if self.kind not in ("any", "codes", "codes or numeric"):
-            return self
-        if isinstance(values.dtype, pd.CategoricalDtype):
-            kind = "factor" if self.kind == "any" else "ordered"
-            return Predictor(self.name, kind, list(map(text_of, values.cat.categories)))
-        if self.kind != "codes":
-            if all(is_logical(text_of(value)) for value in values.dropna().unique()):
-                return replace(self, kind="logical")
-            if pd.api.types.is_numeric_dtype(values.infer_objects()):
-                return replace(self, kind="numeric")
-        if self.kind == "any":
-            return replace(self, kind="character")
-        raise InputError(
-            f"The model did not save the levels of {quoted(self.name)}, and it depends on their "
-            "order. Pass that column as a Categorical, or as a factor in an .rds file, with the "
-            "levels of the training data in their order."
-        )
-
-    def restore(self, values: "pd.Series[Any]") -> Any:
-        """The values as they are sent to R. Their index is the rows' places, for messages."""
-        if self.levels is not None:
-            factor = pd.Categorical.from_codes(
-                self._codes(values, self.levels), pd.Index(self.levels), self.kind == "ordered"
-            )
-            return np.asarray(factor, dtype=object) if self.kind == "character" else factor
-        if self.kind == "logical":
-            return np.array([0, 1, np.nan])[self._codes(values, ["FALSE", "TRUE"])]
-        if self.is_text or self.kind in ("Date", "POSIXct"):
-            codes, distinct = pd.factorize(values)
-            texts = map(text_of if self.is_text else partial(self._time, values), distinct)
-            return np.array([*texts, None], dtype=object)[codes]
-        return self._numbers(values)
-
-    def _time(self, values: "pd.Series[Any]", value: Any) -> str:
-        """Only with the year first, since 04/03/2024 is not the same day everywhere."""
-        time = pd.to_datetime(text_of(value), format="ISO8601", errors="coerce")
-        if pd.isna(time):
-            raise InputError(
-                f"The model takes {quoted(self.name)} as dates, but it has {quoted(value)} "
-                f"({_first(values, (values == value).to_numpy(bool, na_value=False))}). Write them "
-                "like 2024-03-04, or with a time like 2024-03-04T15:00:00Z."
-            )
-        return time.strftime("%Y-%m-%d" if self.kind == "Date" else "%Y-%m-%d %H:%M:%S.%f%z")
-
-    def _codes(self, values: "pd.Series[Any]", levels: list[str]) -> np.ndarray:
-        codes, distinct = pd.factorize(values)
-        found = list(map(Finder(levels), distinct))
-        if None in found:
-            unseen = [place for place, code in enumerate(found) if code is None]
-            raise InputError(
-                f"Column {quoted(self.name)} has {listed([text_of(distinct[i]) for i in unseen])} "
-                f"({_first(values, np.isin(codes, unseen))}), which the model never saw. It knows "
-                f"{listed(levels)}. Recode those rows, or leave them out."
-            )
-        return np.asarray(np.array([*found, -1])[codes])
-
-    def _numbers(self, values: "pd.Series[Any]") -> np.ndarray:
-        if pd.api.types.is_numeric_dtype(values):
-            return values.to_numpy(dtype=float, na_value=np.nan)
-        numbers = np.array([as_number(value) for value in values])
-        if (strays := np.isnan(numbers) & values.notna().to_numpy()).any():
-            raise InputError(
-                f"The model takes {quoted(self.name)} as numbers, but it has "
-                f"{quoted(values[strays].iloc[0])} ({_first(values, strays)}). Correct those rows."
-            )
-        return numbers
-
-
-def _first(values: "pd.Series[Any]", flags: np.ndarray) -> str:
-    place = f"{values.index.name} {values.index[int(flags.argmax())]}"
-    return f"{counted(int(flags.sum()), 'row')}, first at {place}"
 
 
 def predict_in_r(
@@ -156,25 +62,39 @@ def predict_in_r(
         announce("Loading the model in R")
         opened = _call(run, path, "open_model(path)", path=str(path.absolute()))
         predictors = _predictors(opened, path.name)
-        rows, places = _rows(data, predictors, options)
+        rows, row_numbers = _rows(data, predictors, options)
         announce("Predicting")
-        predictors = [each for each in predictors if each.name in rows]
-        given = {p.name: as_series(p.name, rows[p.name]).set_axis(places) for p in predictors}
-        predictors = [each.settled(given[each.name]) for each in predictors]
-        columns = {each.name: each.restore(given[each.name]) for each in predictors}
-        about = {
-            "column_kinds": [p.kind for p in predictors],
-            "zones": [p.zone for p in predictors],
-        }
-        call = "apply_model(columns, column_kinds, zones, n)"
-        found = _call(run, path, call, columns=columns, **about, n=len(rows))
-    predictions = _predictions(found, rows)
-    for caution in _cautions(found, opened, predictions, places):
+        variables = _for_r(predictors, rows, row_numbers)
+        answer = _call(run, path, "apply_model(columns, column_kinds, zones, n)", **variables)
+    predictions = _predictions(answer, rows)
+    for caution in _cautions(answer, opened, predictions, row_numbers):
         warnings.warn(caution, stacklevel=2)
     return rows.assign(**predictions)
 
 
+def _for_r(
+    predictors: list[Predictor], rows: pd.DataFrame, row_numbers: "pd.Index[int]"
+) -> dict[str, Any]:
+    """Return the arguments of `apply_model` in `_predict.R`."""
+    settled = []
+    given = {}
+    for predictor in predictors:
+        if predictor.name in rows:  # an optional one may be absent
+            values = as_series(predictor.name, rows[predictor.name]).set_axis(row_numbers)
+            given[predictor.name] = values
+            settled.append(predictor.settled(values))
+    return {
+        "columns": {
+            predictor.name: predictor.restore(given[predictor.name]) for predictor in settled
+        },
+        "column_kinds": [predictor.kind for predictor in settled],
+        "zones": [predictor.zone for predictor in settled],
+        "n": len(rows),
+    }
+
+
 def _call(run: Callable[..., Any], file: Path, call: str, /, **variables: Any) -> Any:
+    """Return the value of a call to a function of `_predict.R`."""
     code = Path(__file__).with_suffix(".R").read_text(encoding="utf-8")
     try:
         return run(f"{_r.adapters()}\n{code}\n{call}", variables)
@@ -184,15 +104,16 @@ def _call(run: Callable[..., Any], file: Path, call: str, /, **variables: Any) -
 
 
 def _predictors(opened: dict[str, Any], file: str) -> list[Predictor]:
+    """Return the columns that the file's model needs, or say why the file has no one model."""
     if "columns" in opened:
         return [
             Predictor(
-                name,
-                each["kind"][0],
-                None if each["levels"] is None else [*each["levels"]],
-                "" if each["zone"] is None else each["zone"][0],
+                name=name,
+                kind=column["kind"][0],
+                levels=None if column["levels"] is None else list(column["levels"]),
+                zone="" if column["zone"] is None else column["zone"][0],
             )
-            for name, each in (opened["columns"] or {}).items()
+            for name, column in (opened["columns"] or {}).items()
         ]
     if opened["models"] is not None and len(opened["models"]):
         raise InputError(
@@ -200,7 +121,8 @@ def _predictors(opened: dict[str, Any], file: str) -> list[Predictor]:
             f'want in R: saveRDS({opened["models"][0]}, "model.rds").'
         )
     objects = [list(classes) for classes in opened["classes"]] or [["NULL"]]
-    classes = min(objects, key=lambda each: each[-1] in ("data.frame", "function", "numeric"))
+    # Of several objects, speak of one that may be a model.
+    classes = min(objects, key=lambda names: names[-1] in ("data.frame", "function", "numeric"))
     if "last_fit" in classes:
         advice = 'Save its workflow in R: saveRDS(extract_workflow(x), "model.rds").'
     elif classes[0] in ("data.frame", "tbl_df"):
@@ -215,7 +137,7 @@ def _predictors(opened: dict[str, Any], file: str) -> list[Predictor]:
 def _rows(
     data: Any, predictors: list[Predictor], options: ReadOptions
 ) -> tuple[pd.DataFrame, "pd.Index[int]"]:
-    """All the columns, and each row's place as the user sees it."""
+    """Return all the columns, and each row's number as the user sees it."""
     if isinstance(data, str | os.PathLike):
         rows = _read(data, predictors, options)
         return rows.reset_index(drop=True), rows.index
@@ -229,65 +151,75 @@ def _rows(
 
 
 def _read(path: Any, predictors: list[Predictor], options: ReadOptions) -> pd.DataFrame:
-    needed: dict[str, Role] = {
-        each.name: "label" if each.is_text else "number" if each.kind == "numeric" else "either"
-        for each in predictors
-    }
+    """Return every column of a file. Its headings are read first, to learn which there are."""
+    needed = {predictor.name: predictor.role for predictor in predictors}
     if os.fspath(path) == "-":
         raise InputError("The rows to predict cannot come from standard input. Name a file.")
     names = files.read_table(path, needed, options, optional=needed).names
     _require_columns(predictors, list(names))
-    wanted: dict[str, Role] = dict.fromkeys(names, "either")
-    table = files.read_table(path, wanted | {k: needed[k] for k in names if k in needed}, options)
+    table = files.read_table(path, {name: needed.get(name, "either") for name in names}, options)
     for note in table.notes:
         warnings.warn(note, stacklevel=4)
     return table.frame.apply(_whole_as_integers)
 
 
 def _whole_as_integers(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    """So that an id or a label of 1 is not written back as 1.0."""
+    """Return whole numbers as integers, so that an id of 1 is not written back as 1.0."""
     is_whole = column.dtype == float and (column.dropna() % 1 == 0).all()
     return column.astype("Int64") if is_whole and column.abs().max() < 2**53 else column
 
 
 def _require_columns(predictors: list[Predictor], names: list[Any]) -> None:
-    needed = [each.name for each in predictors if each.kind != "optional" or each.name in names]
-    if absent := [name for name in needed if name not in names]:
-        hint = suggestion(absent[0], [name for name in names if name not in needed])
+    needed = [
+        predictor.name
+        for predictor in predictors
+        if predictor.kind != "optional" or predictor.name in names
+    ]
+    absent = [name for name in needed if name not in names]
+    if absent:
+        near = nearest_choice(absent[0], [str(name) for name in names if name not in needed])
+        advice = (
+            f"Did you mean {quoted(near)}?"
+            if near
+            else "Add them under the names used in training."
+        )
         raise InputError(
             f"The model needs {counted(len(absent), 'column')} that the data lacks: "
-            f"{listed(absent)}. "
-            + (hint if hint.startswith("Did") else "Add them under the names used in training.")
+            f"{listed(absent)}. {advice}"
         )
-    if repeated := [name for name in needed if names.count(name) > 1]:
+    repeated = [name for name in needed if names.count(name) > 1]
+    if repeated:
         raise InputError(f"The data has two columns called {quoted(repeated[0])}. Keep one.")
 
 
-def _predictions(found: dict[str, Any], rows: pd.DataFrame) -> dict[str, Any]:
-    scored = found["probabilities"] or {}
-    if "class" in scored:
+def _predictions(answer: dict[str, Any], rows: pd.DataFrame) -> dict[str, Any]:
+    """Return the columns to add, under the names that tidymodels gives them."""
+    by_class = answer["probabilities"] or {}
+    if "class" in by_class:
         raise InputError('A class called "class" makes .pred_class ambiguous. Rename that class.')
-    columns = {".pred": found["value"], ".pred_class": found["class"]}
+    columns = {".pred": answer["value"], ".pred_class": answer["class"]}
     columns = {name: values for name, values in columns.items() if values is not None}
-    columns |= {probability_column(level): values for level, values in scored.items()}
+    columns |= {probability_column(level): values for level, values in by_class.items()}
     if taken := [name for name in columns if name in rows]:
         raise InputError(f"The data already has {listed(taken)}. Rename or drop them first.")
     return columns
 
 
 def _cautions(
-    found: dict[str, Any],
+    answer: dict[str, Any],
     opened: dict[str, Any],
     predictions: dict[str, Any],
-    places: "pd.Index[int]",
+    row_numbers: "pd.Index[int]",
 ) -> list[str]:
-    said = () if found["warnings"] is None else found["warnings"]
-    cautions = [f"R warned: {' '.join(text.split())}" for text in said]
+    r_warnings = () if answer["warnings"] is None else answer["warnings"]
+    cautions = [f"R warned: {' '.join(text.split())}" for text in r_warnings]
     if opened["response"] is not None and ".pred" in predictions:
         cautions.append(f".pred is on the scale of the model's outcome, {opened['response'][0]}.")
-    if (lacking := pd.DataFrame(predictions).isna().any(axis=1).to_numpy()).any():
+    lacking = pd.DataFrame(predictions).isna().any(axis=1).to_numpy()
+    if lacking.any():
+        first = f"{row_numbers.name} {row_numbers[int(lacking.argmax())]}"
         cautions.append(
-            f"R gave no prediction for {counted(int(lacking.sum()), 'row')} (first at "
-            f"{places.name} {places[int(lacking.argmax())]}), as when a predictor is missing."
+            f"R gave no prediction for {counted(int(lacking.sum()), 'row')} (first at {first}), "
+            "as when a predictor is missing."
         )
     return cautions

@@ -49,13 +49,14 @@ def scorer(
         >>> rm.scorer("auc", positive="yes")(LogisticRegression().fit(X, y), X, y)
         1.0
     """
-    found = find(measure)
-    for name in settings.keys() - _SETTINGS:
-        known = [*_SETTINGS, *signature(scorer).parameters]
-        raise InputError(f"scorer does not take {quoted(name)}. {suggestion(name, known)}")
-    if found.better is None:
+    declared = find(measure)
+    for name in settings:
+        if name not in _SETTINGS:
+            known = [*_SETTINGS, *signature(scorer).parameters]
+            raise InputError(f"scorer does not take {quoted(name)}. {suggestion(name, known)}")
+    if declared.better is None:
         raise InputError(
-            f"{found.title} is neither better when higher nor when lower, so it cannot rank "
+            f"{declared.title} is neither better when higher nor when lower, so it cannot rank "
             "models. Choose a loss, such as brier, or compute it with evaluate."
         )
     return Scorer(measure, positive, {"label": label, "average": average}, settings)
@@ -93,7 +94,7 @@ def _left_one_out(size: int) -> tuple[_Margins, Any]:
 
 @dataclass(eq=False)
 class Scorer:
-    """Holds only names and settings, so that it pickles for `n_jobs`."""
+    """What `scorer` returns. It holds only names and settings, so that it pickles for `n_jobs`."""
 
     _measure: str
     _positive: Any
@@ -113,6 +114,7 @@ class Scorer:
         return self._score(y, sample_weight, given)
 
     def _score(self, y: Any, sample_weight: Any, given: dict[str, Any]) -> float:
+        """Return the measure of some predictions, signed so that higher is better."""
         # By position, as scikit-learn pairs them, whatever the index of a Series says.
         weights = None if sample_weight is None else np.asarray(sample_weight)
         arguments = {"truth": y, "weights": weights, **given, **self._settings}
@@ -125,13 +127,16 @@ class Scorer:
         return -value if find(self._measure, record.setup.task).better == "lower" else value
 
     def _of_classes(self, y: Any, called: Any, sample_weight: Any = None, **_: Any) -> float:
+        """Return the score of two classes as predicted at one of a tuner's thresholds."""
         labels = list(map(text_of, np.unique(y)))
         event = labels[self._event(find(self._measure, "binary"), labels)]
         score = self._score(y, sample_weight, {"predicted": called, "positive": event})
         return max(score, _LEAST)
 
     def __getattr__(self, name: str) -> Any:
-        """To tune a threshold, scikit-learn takes apart a scorer of its own making."""
+        """Lend the parts of a scorer of scikit-learn's, which it takes apart to tune
+        a threshold.
+        """
         if name not in ("_score_func", "_sign", "_kwargs", "_get_metadata_request"):
             raise AttributeError(name)
         from sklearn.metrics import make_scorer  # type: ignore[import-untyped]
@@ -140,46 +145,60 @@ class Scorer:
         return getattr(make_scorer(self._of_classes, **event), name)
 
     def _of_classifier(self, estimator: Any, X: Any, classes: list[Any], y: Any) -> dict[str, Any]:
-        labels, is_binary = list(map(text_of, classes)), len(classes) == 2
+        """Return the arguments of `evaluate` for whichever of its outputs the measure needs."""
+        labels = list(map(text_of, classes))
+        is_binary = len(classes) == 2
         task = "binary" if is_binary else "multiclass"
         measure = TASKS[task].measures.get(find(self._measure, task).name)
         event = self._event(measure, labels) if is_binary else 0
         given: dict[str, Any] = {"levels": labels, "positive": labels[event] if is_binary else None}
+
         takes_classes = measure is None or measure.summary.need is CLASSES
         if takes_classes and "threshold" not in self._settings:
             if not is_binary:  # a fold's test rows may have a class that its training rows lacked
                 given["levels"] = list(dict.fromkeys([*labels, *map(text_of, np.unique(y))]))
             return given | {"predicted": estimator.predict(X)}
+
         # Probabilities may be clipped, or rounded to 0 and 1, where the margin still ranks.
-        can_rank = is_binary and measure is not None and measure.family != "probability"
-        prefers_margin = hasattr(estimator, "decision_function") and not takes_classes
-        if hasattr(estimator, "predict_proba") and not (can_rank and prefers_margin):
+        margin_will_do = is_binary and measure is not None and measure.family != "probability"
+        prefers_margin = (
+            margin_will_do and not takes_classes and hasattr(estimator, "decision_function")
+        )
+        if hasattr(estimator, "predict_proba") and not prefers_margin:
             columns = estimator.predict_proba(X).T
-            by_class = dict(zip(labels, columns, strict=True))
-            return given | ({"score": columns[event]} if is_binary else {"probabilities": by_class})
-        if can_rank:
+            if is_binary:
+                return given | {"score": columns[event]}
+            return given | {"probabilities": dict(zip(labels, columns, strict=True))}
+        if margin_will_do:
             margin = estimator.decision_function(X)  # rises with the second class
-            return given | {"score": margin if event else -margin}
+            return given | {"score": margin if event == 1 else -margin}
         raise InputError(
             f"{self._measure} needs probabilities, and {estimator} has no predict_proba."
         )
 
     def _event(self, measure: Measure | None, labels: list[str]) -> int:
-        place = Finder(labels)
-        if self._positive is None:
-            is_chosen = any(each is not None for each in self._which.values())
-            by_class = measure is not None and measure.summary.averages and not is_chosen
-            matters = by_class or (measure is not None and measure.summary.of_event)
-            if not matters or (place(0), place(1)) == (0, 1) or labels == ["-1", "1"]:
+        """Return the position of the event among two labels. It must be given where it matters."""
+        code_of = Finder(labels)
+        if self._positive is not None:
+            event = code_of(self._positive)
+            if event is not None:
+                return event
+        else:
+            is_second_by_custom = (code_of(0), code_of(1)) == (0, 1) or labels == ["-1", "1"]
+            if is_second_by_custom or not self._depends_on_event(measure):
                 return 1
-        elif (event := place(self._positive)) is not None:
-            return event
         raise InputError(
             f"Which class is the event? Pass scorer one of {listed(labels)} as positive."
         )
 
+    def _depends_on_event(self, measure: Measure | None) -> bool:
+        if measure is None:
+            return False
+        is_class_chosen = any(value is not None for value in self._which.values())
+        return measure.summary.of_event or (bool(measure.summary.averages) and not is_class_chosen)
+
     def set_score_request(self, *, sample_weight: bool | str | None) -> "Scorer":
-        """With scikit-learn's metadata routing: whether to take weights, which is the default."""
+        """Say whether to take weights under scikit-learn's metadata routing. By default it does."""
         self._weights_as = sample_weight
         return self
 
@@ -191,7 +210,7 @@ class Scorer:
         return request
 
     def _accept_sample_weight(self) -> bool:
-        """Without routing, a search with several scorers asks this of each."""
+        """Return True. Without routing, a search with several scorers asks this of each."""
         return True
 
     def __repr__(self) -> str:

@@ -261,7 +261,9 @@ class Spec:
 
     @classmethod
     def of(cls, parameters: Mapping[str, Any]) -> "Spec":
-        """From those of a public function, which may lack some and have others."""
+        """Return the Spec of a public function's parameters, which may lack some and
+        have others.
+        """
         return cls(**{f.name: parameters[f.name] for f in fields(cls) if f.name in parameters})
 
     def __post_init__(self) -> None:
@@ -270,8 +272,9 @@ class Spec:
         if getattr(getattr(self.threshold, "index", None), "inferred_type", None) == "string":
             object.__setattr__(self, "threshold", self.threshold.to_dict())  # a Series, by model
         object.__setattr__(self, "low_is_positive", _true_or_names(self.low_is_positive))
-        for name in ("development", "main_split", "split_order") if self.split is None else ():
-            if getattr(self, name) is not None and getattr(self, name) is not False:
+        for name in ("development", "main_split", "split_order"):
+            is_given = getattr(self, name) is not None and getattr(self, name) is not False
+            if is_given and self.split is None:
                 raise InputError(f"{option(name)} names a split, so pass {option('split')} too.")
         require_number("prevalence", self.prevalence, 0, 1)
         require_levels(self.levels)
@@ -301,26 +304,34 @@ def _true_or_names(given: Any) -> Literal[True] | tuple[str, ...] | None:
 
 
 ARGUMENTS: dict[str, Argument] = {
-    each.name: each.metadata["argument"] for each in fields(Spec) if each.metadata
+    declared.name: declared.metadata["argument"] for declared in fields(Spec) if declared.metadata
 }
-KEYS = tuple(name for name, each in ARGUMENTS.items() if each.is_key)
-TASK_ARGUMENTS = tuple(name for name, each in ARGUMENTS.items() if each.of_some_tasks)
-_CHOICES = {name: each.choices for name, each in ARGUMENTS.items() if each.choices}
+KEYS = tuple(name for name, argument in ARGUMENTS.items() if argument.is_key)
+TASK_ARGUMENTS = tuple(name for name, argument in ARGUMENTS.items() if argument.of_some_tasks)
+_CHOICES = {name: argument.choices for name, argument in ARGUMENTS.items() if argument.choices}
 
 
 def documented(in_full: bool) -> Callable[[Function], Function]:
-    """Put the arguments that a docstring does not explain itself in place of its `...`."""
+    """Put the arguments that a docstring does not explain itself in place of its `...`.
+
+    Unless they are given `in_full`, they are listed five to a line, and refer to `evaluate`.
+    """
 
     def completed(function: Function) -> Function:
-        text, taken = inspect.getdoc(function) or "", inspect.signature(function).parameters
+        text = inspect.getdoc(function) or ""
+        taken = inspect.signature(function).parameters
         names = [name for name in ARGUMENTS if name in taken and f"    {name}: " not in text]
-        lines = [f"{n}: {ARGUMENTS[n].meaning} {ARGUMENTS[n].in_python}".strip() for n in names]
-        if not in_full:
-            rows = (names[at : at + 5] for at in range(0, len(names), 5))
-            lines = [f"{', '.join(row)}: As for `evaluate`." for row in rows]
-        wrapped = (
-            fill(line, 96, initial_indent=" " * 4, subsequent_indent=" " * 8) for line in lines
-        )
+        if in_full:
+            lines = [
+                f"{name}: {ARGUMENTS[name].meaning} {ARGUMENTS[name].in_python}" for name in names
+            ]
+        else:
+            batches = [names[start : start + 5] for start in range(0, len(names), 5)]
+            lines = [f"{', '.join(batch)}: As for `evaluate`." for batch in batches]
+        wrapped = [
+            fill(line.strip(), 96, initial_indent=" " * 4, subsequent_indent=" " * 8)
+            for line in lines
+        ]
         function.__doc__ = text.replace("\n    ...\n", "\n" + "\n".join(wrapped) + "\n", 1)
         return function
 

@@ -9,6 +9,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[1] / "rbridge_metrics"
 VAGUE_NAMES = {"each", "found"}
 MOST_POSITIONAL = 4
+VARIADIC = {"Grid", "TypeVar"}  # their arguments are a list, and not fields
 # A docstring that opens with one of these is a fragment.
 FRAGMENTS = {"Of", "Those", "With", "It", "Also"}
 # A function's docstring says what it does or returns, and so opens with a verb. None of these is.
@@ -56,7 +57,7 @@ def in_expression(node):
         case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name) if name in VAGUE_NAMES:
             return f"`{name}` does not say what it holds"
         case ast.Call(func=ast.Name(id=name), args=arguments) if name.lstrip("_")[:1].isupper():
-            if len(arguments) > MOST_POSITIONAL:
+            if len(arguments) > MOST_POSITIONAL and name not in VARIADIC:
                 return f"{name} gets {len(arguments)} fields by position; name them"
     return None
 

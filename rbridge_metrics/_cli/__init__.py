@@ -13,14 +13,18 @@ from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
-from rbridge_metrics._cli import comparing, evaluating, options, r_commands, terminal
-from rbridge_metrics._cli.r_commands import demo
+from rbridge_metrics._cli import comparing, config, evaluating, forms, r_commands, terminal
+from rbridge_metrics._cli.demo import demo
 from rbridge_metrics._cli.terminal import close, reopen
 from rbridge_metrics._errors import InputError, UnavailableError
 from rbridge_metrics._phrases import ON_COMMAND_LINE, listed
 
-# 1 is a command's own answer that a check failed, and never an error's.
-BAD_INPUT, UNAVAILABLE, STOPPED, INTERRUPTED, PIPE_CLOSED = 2, 3, 4, 130, 141
+# The exit statuses. 1 is a command's own answer that a check failed, and never an error's.
+BAD_INPUT = 2
+UNAVAILABLE = 3
+STOPPED = 4
+INTERRUPTED = 130
+PIPE_CLOSED = 141
 
 COMMANDS: tuple[Callable[..., int], ...] = (
     evaluating.report,
@@ -56,14 +60,14 @@ def _app() -> App:
         suppress_keyboard_interrupt=False,
         console=terminal.Console(),
     )
-    for place, command in enumerate(COMMANDS):
-        app.command(command, sort_key=place)
+    for position, command in enumerate(COMMANDS):
+        app.command(command, sort_key=position)
     return app
 
 
 def console() -> None:
-    """The program. Its objects are nearly all modules, so searching them for garbage is waste."""
-    gc.set_threshold(200_000)
+    """Run the program, and exit with its status."""
+    gc.set_threshold(200_000)  # its objects are nearly all modules, and so never garbage
     _settle_status(STOPPED)
     reopen()
     status = main()
@@ -105,10 +109,9 @@ def _run(arguments: Sequence[str] | None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: terminal.warn(str(message))
             app = _app()
-            typed = options.with_switches(list(sys.argv[1:] if arguments is None else arguments))
-            status = (
-                app(options.with_config(app, typed), exit_on_error=False, print_error=False) or 0
-            )
+            tokens = forms.with_switches(list(sys.argv[1:] if arguments is None else arguments))
+            tokens = config.with_config(app, tokens)
+            status = app(tokens, exit_on_error=False, print_error=False) or 0
             sys.stdout.flush()
             sys.stderr.flush()
             return int(status)
@@ -124,6 +127,7 @@ def _run(arguments: Sequence[str] | None) -> int:
 
 
 def _failure(error: BaseException) -> tuple[int, str]:
+    """Return the exit status and the message for an error."""
     match error:
         case CycloptsError():
             return BAD_INPUT, _usage_message(error)

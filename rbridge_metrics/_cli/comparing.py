@@ -1,17 +1,17 @@
 """`rbridge explain`, `verify`, `reconcile` and `predict`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from rbridge_metrics._cli import options, terminal
-from rbridge_metrics._cli.options import Columns, DocumentFlags, File, Reading, items
+from rbridge_metrics._cli import forms, options, showing_comparisons, terminal
+from rbridge_metrics._cli.forms import items
+from rbridge_metrics._cli.options import Columns, DocumentFlags, File, Reading
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import counted, listed, option
 
 if TYPE_CHECKING:
-    from rbridge_metrics._results.reconciliation import ReconciliationRecord
     from rbridge_metrics._results.verification import VerificationRecord
 
 
@@ -122,14 +122,14 @@ def verify(
     save_parameters
         Write its coefficients, tuning values, centres and scales to this .csv file.
     """
-    if not output and (unused := options.given(document)):
-        raise InputError(f"{option(next(iter(unused)))} is for a report. Name one with -o.")
+    options.refuse_without_report(document, output)
     with terminal.progress():
         from rbridge_metrics._compare.verify import verify
-        from rbridge_metrics._report.writing import check_outputs, replace_all, write_report
+        from rbridge_metrics._report.replacing import replace_all
+        from rbridge_metrics._report.writing import check_outputs, write_report
         from rbridge_metrics._results.records import record_of
 
-        inputs = [each.expanduser() for each in (expected, *([Path(file)] if file else []))]
+        inputs = [Path(path).expanduser() for path in (expected, file) if path]
         check_outputs(output or [], inputs)
         asked = {
             "predictions": save_predictions,
@@ -138,19 +138,27 @@ def verify(
             "new_rows": save_new_rows,
             "parameters": save_parameters,
         }
-        paths = {_checked(path.expanduser(), inputs): name for name, path in asked.items() if path}
-        if len(paths) < len([*filter(None, asked.values())]):
+        asked = {name: path for name, path in asked.items() if path}
+        paths = {_csv_path(path, inputs): name for name, path in asked.items() if path}
+        if len(paths) < len(asked):
             raise InputError("Save each table in a file of its own.")
-        figures: dict[str, Any] = {
-            "costs": costs and options.costs_in(costs),
-            "prevalence": prevalence,
-            "accept": [code for text in accept or () for code in options.items(text)],
-        }
-        figures |= {"ignore": ignore, "tolerance": tolerance}
-        figures |= {"against": against, "rscript": rscript, "folder": folder}
-        figures |= {"within": _margins(within), "args": args}
-        result = verify(expected, file, **options.arguments(reading, columns), **figures)
-        tables, unsaved = {}, []
+        result = verify(
+            expected,
+            file,
+            costs=forms.costs_in(costs) if costs else None,
+            prevalence=prevalence,
+            accept=forms.all_items(accept or []),
+            ignore=ignore,
+            tolerance=tolerance,
+            against=against,
+            rscript=rscript,
+            folder=folder,
+            within=_margins(within),
+            args=args,
+            **options.arguments(reading, columns),
+        )
+        tables = {}
+        unsaved = []
         for path, name in paths.items():
             try:
                 tables[path] = _as_csv(record_of(result), name)
@@ -159,7 +167,7 @@ def verify(
         if output:
             write_report(result, output, **options.given(document))
         replace_all(tables)
-    _show_verification(record_of(result))
+    showing_comparisons.verification(record_of(result))
     for message in unsaved:
         terminal.say(message, "yellow")
     if written := [*(output or []), *tables]:
@@ -179,36 +187,6 @@ def _as_csv(result: "VerificationRecord", name: str) -> bytes:
     if table.empty:
         raise InputError(f"No {name.replace('_', ' ')} were recorded.")
     return table.to_csv(index=False, lineterminator="\n").encode()
-
-
-def _show_verification(result: "VerificationRecord") -> None:
-    shown, hidden = result.abridged()
-    if compared := [each for each in shown if each.status != "not_compared"]:
-        columns = {
-            "Line": [str(each.line or "") for each in compared],
-            "Figure": [each.name for each in compared],
-            "R" if result.setup.is_recorded else "Theirs": [each.printed for each in compared],
-            "Ours": [each.shown_ours for each in compared],
-            "Port": [each.shown_port for each in compared],
-            "Status": [each.outcome for each in compared],
-        }
-        kept = {name: cells for name, cells in columns.items() if any(cells)}
-        left = tuple(at for at, name in enumerate(kept) if name in ("Figure", "Status"))
-        terminal.table(list(kept), list(map(list, zip(*kept.values(), strict=True))), left=left)
-    for (line, call), count in hidden.items():
-        terminal.say(f"Line {line}: {counted(count, 'more figure')} of {call} match.", "dim")
-    for names, reason in result.by_reason("not_compared", "explained", "unexplained"):
-        terminal.say(f"{names}:")
-        terminal.say(f"  {reason}", "dim")
-    for finding in result.findings:
-        terminal.say(finding.message, "yellow")
-    for port in (each for each in result.ports if each.findings):
-        terminal.say(" ".join(["A is R, and B is the port.", *map(str, port.findings)]), "yellow")
-    for note in result.all_notes:
-        terminal.say(note)
-    terminal.say(
-        " ".join(result.verdict), f"bold {'yellow' if result.light == 'amber' else result.light}"
-    )
 
 
 def reconcile(
@@ -270,8 +248,7 @@ def reconcile(
     output
         Write a report to this .pdf, .html, .docx, .md or .json file. Repeat the flag for more.
     """
-    if not output and (unused := options.given(document)):
-        raise InputError(f"{option(next(iter(unused)))} is for a report. Name one with -o.")
+    options.refuse_without_report(document, output)
     with terminal.progress():
         from rbridge_metrics import _reconcile
         from rbridge_metrics._report.writing import check_outputs, write_report
@@ -283,7 +260,7 @@ def reconcile(
             b,
             score=score,
             predicted=predicted,
-            probabilities=probabilities and [items(each) for each in probabilities],
+            probabilities=probabilities and [items(text) for text in probabilities],
             id=id,
             tolerance=tolerance,
             relative_tolerance=relative_tolerance,
@@ -297,7 +274,7 @@ def reconcile(
         )
         if output:
             write_report(result, output, **options.given(document))
-    _show_reconciliation(record_of(result))
+    showing_comparisons.reconciliation(record_of(result))
     return int(not result.ok)
 
 
@@ -305,34 +282,13 @@ def _margins(flags: list[str] | None) -> dict[str, float] | None:
     if not flags:
         return None
     margins = {}
-    for text in (item for flag in flags for item in items(flag)):
+    for text in forms.all_items(flags):
         name, _, size = text.partition("=")
         try:
             margins[name.strip()] = float(size)
         except ValueError:
             raise InputError(f"Write {option('within')} like auc=0.01, not {text}.") from None
     return margins
-
-
-def _show_reconciliation(result: "ReconciliationRecord") -> None:
-    from rbridge_metrics._core import digits
-    from rbridge_metrics._results.frames import named_rows
-
-    def cell(value: object) -> str:
-        return digits.exact(value) if isinstance(value, float) else str(value)
-
-    if len(result.worst) and not result.ok:
-        header = [str(name).replace("_", " ").capitalize() for name in result.worst]
-        terminal.table(header, [list(map(cell, row)) for row in named_rows(result.worst[:10])])
-    if rows := result.metrics_in_words():
-        terminal.table(["Measure", "A", "B", "Difference"], rows)
-    for finding in result.findings:
-        terminal.say(finding.message)
-    if "median_difference" in result.summary:
-        terminal.say(
-            f"The median difference is {digits.figure(result.summary['median_difference'])}."
-        )
-    terminal.say(" ".join(result.verdict), "bold green" if result.ok else "bold red")
 
 
 def predict(
@@ -358,9 +314,9 @@ def predict(
     """
     with terminal.progress():
         from rbridge_metrics._predict import predict_in_r
-        from rbridge_metrics._report.writing import replace_all
+        from rbridge_metrics._report.replacing import replace_all
 
-        output = _checked(output.expanduser(), [model.expanduser(), file.expanduser()])
+        output = _csv_path(output, [model.expanduser(), file.expanduser()])
         rows = predict_in_r(model, file, **options.arguments(reading))
         replace_all({output: rows.to_csv(index=False, lineterminator="\n").encode()})
     added = [name for name in rows if str(name).startswith(".pred")]
@@ -368,15 +324,20 @@ def predict(
     return 0
 
 
-def _checked(output: Path, inputs: list[Path]) -> Path:
-    from rbridge_metrics._report.writing import writing
+def _csv_path(output: Path, inputs: list[Path]) -> Path:
+    """Return the path of a table to write, and refuse it before any work if it will not do."""
+    from rbridge_metrics._report.replacing import writing
+
+    output = output.expanduser()
 
     with writing(output):
         if output.suffix.lower() != ".csv" or (output.exists() and not output.is_file()):
             raise InputError(f"{output} must be a file ending in .csv.")
         if not output.parent.is_dir():
             raise InputError(f"The folder {output.parent} does not exist. Create it first.")
-        if output.exists() and any(each.exists() and output.samefile(each) for each in inputs):
+        if output.exists() and any(
+            source.exists() and output.samefile(source) for source in inputs
+        ):
             raise InputError(
                 f"{output} is an input, and is never overwritten. Choose another name."
             )

@@ -133,7 +133,8 @@ def check(
     format
         table has a line per measure, csv every check, json the evaluation, and markdown the report.
     """
-    _start_r(arguments := options.arguments(reading, columns, figures))
+    arguments = options.arguments(reading, columns, figures)
+    _start_r(arguments)
     with terminal.progress():
         from rbridge_metrics._cli import showing
         from rbridge_metrics._evaluate.api import checked, read_and_evaluate
@@ -154,7 +155,10 @@ def measures() -> int:
     """List the measures, with their formulas."""
     from rbridge_metrics._tasks.registry import every_measure
 
-    rows = [(", ".join((m.name, *m.aliases)), m.family, m.info.formula) for m in every_measure()]
+    rows = [
+        (", ".join((measure.name, *measure.aliases)), measure.family, measure.info.formula)
+        for measure in every_measure()
+    ]
     terminal.table(("Name", "Family", "Formula"), rows, left=(0, 1, 2))
     return 0
 
@@ -171,7 +175,7 @@ def _write_markdown(evaluation: "EvaluationRecord") -> None:
 
 
 def _start_r(arguments: dict[str, Any]) -> None:
-    """R loads its packages on one core while Python imports, reads and computes on another."""
+    """Have R load its packages on one core while Python reads and computes on another."""
     from rbridge_metrics import _r
 
     is_scored = "score" in arguments or "probabilities" in arguments
@@ -196,14 +200,13 @@ def _checked_if_r_is_there(
 
 
 def _saved(file: str, arguments: dict[str, Any]) -> "EvaluationRecord":
+    """Return a saved evaluation, judged by any further requirements."""
     from rbridge_metrics._results import gates, loading, records
     from rbridge_metrics._results.requirement import parse_requirements
 
-    required = [
-        each
-        for name in ("require", "warn")
-        for each in parse_requirements(name, arguments.pop(name, None))
-    ]
+    required = []
+    for name in ("require", "warn"):
+        required += parse_requirements(name, arguments.pop(name, None))
     if arguments:
         raise InputError(
             f"{option(next(iter(arguments)))} cannot change a saved evaluation. Leave it out, or "

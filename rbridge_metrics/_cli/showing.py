@@ -1,12 +1,12 @@
-"""An evaluation on the terminal."""
+"""Shows an evaluation on the terminal."""
 
 from typing import Any
 
 from rbridge_metrics._cli import terminal
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._data.labels import is_number
+from rbridge_metrics._report.check_tables import drop_ins
 from rbridge_metrics._report.grid import Entry, Grid
-from rbridge_metrics._report.parts import drop_ins
 from rbridge_metrics._report.view import EvaluationView
 from rbridge_metrics._results import display, storage
 from rbridge_metrics._results.evaluation import EvaluationRecord
@@ -18,25 +18,31 @@ _STYLES = {"pending": "bold", "green": "bold green", "amber": "bold yellow", "re
 
 
 def _show(*grids: Grid | None, asides: bool = True) -> None:
-    """Minor columns need a wide terminal, since folded ones are unreadable."""
+    """Print tables. Minor columns need a wide terminal, since folded ones are unreadable."""
 
     def text(entry: Entry) -> str:
         return f"{entry.text} ({entry.aside})" if entry.aside and asides else entry.text
 
     for grid in filter(None, grids):
         kept = {
-            at: each
-            for at, each in enumerate(grid.headings)
-            if each.forest is None and (terminal.is_wide() or not each.is_minor)
+            column: heading
+            for column, heading in enumerate(grid.headings)
+            if heading.forest is None and (terminal.is_wide() or not heading.is_minor)
         }
+        headings = list(kept.values())
+        left = [
+            0,
+            *(index for index, heading in enumerate(headings) if "text" in heading.css_class),
+        ]
         terminal.table(
-            [text(Entry(each.title, each.aside)) for each in kept.values()],
-            ([text(row.entries[at]) for at in kept] for row in grid.rows),
-            [at for at, each in enumerate(kept.values()) if at == 0 or "text" in each.css_class],
+            [text(Entry(heading.title, heading.aside)) for heading in headings],
+            ([text(row.entries[column]) for column in kept] for row in grid.rows),
+            left=left,
         )
-        for note in grid.notes if asides else grid.remarks:
+        notes = grid.notes if asides else grid.remarks
+        for note in notes:
             terminal.say(note)
-        if grid.notes if asides else grid.remarks:
+        if notes:
             terminal.say()
 
 
@@ -45,7 +51,9 @@ def figures(evaluation: EvaluationRecord) -> None:
     terminal.say(headline(evaluation.figures, view.setup) + "\n", "bold")
     _show(*view.all_figures(view.setup.models))
     for model in view.detailed_models:
-        _show(matrix.grid(model) if (matrix := view.matrix(model)) else None)
+        matrix = view.matrix(model)
+        if matrix:
+            _show(matrix.grid(model))
         classes = view.classes(model) if view.setup.positive is None else None
         _show(classes, view.tuned_thresholds(model), asides=is_wide)
     _show(view.at_thresholds(), view.splits(view.detailed_models), *view.groups(), asides=is_wide)
@@ -63,7 +71,7 @@ def parity(evaluation: EvaluationRecord) -> None:
 
 
 def for_programs(evaluation: EvaluationRecord, table: str, format: str) -> None:
-    """As CSV, its `metrics` or its `parity`."""
+    """Write the whole evaluation as JSON, or one table, `metrics` or `parity`, as CSV."""
     if format == "json":
         text = storage.to_json(evaluation)
     else:
@@ -73,7 +81,7 @@ def for_programs(evaluation: EvaluationRecord, table: str, format: str) -> None:
 
 
 def _inert(value: Any) -> Any:
-    """A spreadsheet runs text that begins like a formula, unless an apostrophe leads it."""
+    """Return text that a spreadsheet would run as a formula with an apostrophe before it."""
     is_formula = isinstance(value, str) and value.startswith(tuple("=+-@\t\r"))
     return f"'{value}" if is_formula and not is_number(value) else value
 
@@ -84,7 +92,7 @@ def cautions(evaluation: EvaluationRecord) -> None:
 
 
 def verdicts(evaluation: EvaluationRecord, aside: bool = False) -> None:
-    """With `aside`, standard output is for a program, and only failures are told."""
+    """Print the gates and R's verdict. With `aside`, only failures are told, on standard error."""
     lines = [
         (gate.light, display.describe_gate(gate, evaluation.setup)) for gate in evaluation.gates
     ]

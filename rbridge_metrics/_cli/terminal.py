@@ -14,31 +14,57 @@ from rich.text import Text
 from rbridge_metrics._progress import LISTENER
 
 # What our formulas and figures use, for an encoding that lacks it. A minus must stay a minus.
-_PLAIN = {"−": "-", "×": "*", "²": "^2", "Σ": "sum", "√": "sqrt", "∫": "integral", "∞": "Inf"}
+_PLAIN = {
+    "−": "-",
+    "×": "*",
+    "²": "^2",
+    "Σ": "sum",
+    "√": "sqrt",
+    "∫": "integral",
+    "∞": "Inf",
+    "≥": ">=",
+    "≤": "<=",
+    "±": "+/-",
+    "…": "...",
+    "’": "'",
+    "“": '"',
+    "”": '"',
+    "χ": "chi",
+}
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-
-
-_PLAIN |= {"≥": ">=", "≤": "<=", "±": "+/-", "…": "...", "’": "'", "“": '"', "”": '"'}
-_PLAIN |= {"χ": "chi"}
 
 
 def _spelled_plainly(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeEncodeError)
     lacking = error.object[error.start : error.end]
-    return "".join(_PLAIN.get(each, ascii(each)[1:-1]) for each in lacking), error.end
+    return "".join(
+        _PLAIN.get(character, ascii(character)[1:-1]) for character in lacking
+    ), error.end
 
 
 def reopen() -> None:
-    """Unbuffered streams ignore a short write, and closed ones are None, which `print` ignores."""
+    """Open the standard streams anew, so that any failure to write is an error.
+
+    An unbuffered stream ignores a short write, and a closed one is None, which `print` ignores.
+    """
     codecs.register_error("rbridge", _spelled_plainly)
-    for number, name in enumerate(("stdin", "stdout", "stderr")):
-        if (stream := getattr(sys, name)) is None:
+    for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
+        stream = getattr(sys, name)
+        if stream is None:
             # Reading it finds nothing and writing it fails. No file can now take its number.
-            os.dup2(os.open(os.devnull, os.O_RDONLY), number)
-        if number or stream is None:
-            mode, encoding = "w" if number else "r", stream and stream.encoding
-            setattr(sys, name, open(number, mode, 1, encoding, "rbridge", closefd=False))  # noqa: SIM115
+            os.dup2(os.open(os.devnull, os.O_RDONLY), descriptor)
+        elif name == "stdin":
+            continue
+        reopened = open(  # noqa: SIM115 (it stays open to the end)
+            descriptor,
+            mode="r" if name == "stdin" else "w",
+            buffering=1,
+            encoding=stream.encoding if stream else None,
+            errors="rbridge",
+            closefd=False,
+        )
+        setattr(sys, name, reopened)
 
 
 def close() -> None:
@@ -51,8 +77,8 @@ def close() -> None:
 
 
 def _text(text: str, style: str = "") -> Text:
-    """Users' text is neither markup nor an escape sequence."""
-    return Text(_CONTROL.sub(lambda found: repr(found[0])[1:-1], text), style=style)
+    """Return users' text so that it is neither markup nor an escape sequence."""
+    return Text(_CONTROL.sub(lambda match: repr(match[0])[1:-1], text), style=style)
 
 
 class Console(console.Console):
@@ -74,7 +100,7 @@ def say(text: str = "", style: str = "") -> None:
 
 
 def write(text: str) -> None:
-    """For programs: in UTF-8, whatever the terminal's encoding, and with nothing added."""
+    """Write for a program: in UTF-8, whatever the terminal's encoding, and with nothing added."""
     sys.stdout.flush()
     sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
     sys.stdout.buffer.flush()
@@ -86,10 +112,10 @@ def warn(text: str, kind: str = "Warning") -> None:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int] = (0,)) -> None:
-    """Columns are aligned right, but for those listed in `left`."""
+    """Print a table whose columns are aligned right, but for those listed in `left`."""
     grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for place, title in enumerate(header):
-        grid.add_column(_text(title), justify="left" if place in left else "right", overflow="fold")
+    for index, title in enumerate(header):
+        grid.add_column(_text(title), justify="left" if index in left else "right", overflow="fold")
     for row in rows:
         grid.add_row(*map(_text, row))
     _console().print(grid, "")
@@ -97,7 +123,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[i
 
 @contextmanager
 def progress() -> Iterator[None]:
-    """A spinner that names the current stage, on a terminal and only there."""
+    """Show a spinner that names the current stage, on a terminal and only there."""
     if not sys.stderr.isatty():
         yield
         return

@@ -27,7 +27,7 @@ from rbridge_metrics._tasks.classes.outputs import PROBABILITIES
 from rbridge_metrics._tasks.classes.summaries import class_counts, confusion_table, losses
 from rbridge_metrics._tasks.classes.whole_table import balanced_accuracy
 from rbridge_metrics._tasks.survival.outputs import HORIZON, horizon_of
-from rbridge_metrics.caret._confusion import symmetry_p_value
+from rbridge_metrics.caret._statistics import symmetry_p_value
 
 COUNT = "count"  # a family, which no convention about scores can change
 

@@ -14,8 +14,6 @@ from filelock import FileLock, Timeout
 from rbridge_metrics._errors import InputError, RUnavailableError
 from rbridge_metrics._phrases import option, quoted
 from rbridge_metrics._r import conda, locate, wire
-from rbridge_metrics._r.client import START_SECONDS, Worker
-from rbridge_metrics._r.conda import find_mirror
 from rbridge_metrics._r.locate import (
     ESSENTIALS,
     UNPINNED,
@@ -24,6 +22,8 @@ from rbridge_metrics._r.locate import (
     managed_home,
     managed_installation,
 )
+from rbridge_metrics._r.mirror import find_mirror
+from rbridge_metrics._r.process import START_SECONDS, Worker
 
 # Where nothing is pinned, stay with the releases that the worker is tested on.
 TESTED = {"python": ">=3.10,<3.13", "r-base": ">=4,<4.6"}
@@ -105,7 +105,7 @@ def download(
 def _parsed(
     packages: Sequence[str], r: str | None, caret: str | None
 ) -> tuple[list[str], dict[str, str]]:
-    """The conda names of the extra packages, and the pins."""
+    """Return the conda names of the extra packages, and the pins."""
     if sys.platform == "win32":
         raise RUnavailableError(locate.ON_WINDOWS)
     extras = [name for name in map(_conda_name, packages) if name]

@@ -56,11 +56,13 @@ _PYTHON = [sys.executable, "-P"]
 
 @dataclass(frozen=True)
 class Installation:
+    """A managed R, in a folder of its own."""
+
     prefix: Path
     requested: dict[str, str]  # conda package -> the version the user pinned, or UNPINNED
 
     def summary(self) -> str:
-        """Such as `R 4.5.3 with caret 6.0-94 (pinned)`."""
+        """Return the versions, as in `R 4.5.3 with caret 6.0-94 (pinned)`."""
         return f"R {self._version('r-base')} with caret {self._version('r-caret')}"
 
     def _version(self, package: str) -> str:
@@ -77,7 +79,7 @@ def managed_home() -> Path:
 
 
 def managed_installation() -> Installation | None:
-    """The finished installation, if there is one."""
+    """Return the finished installation, if there is one."""
     try:
         record = json.loads((managed_home() / "installed.json").read_text(encoding="utf-8"))
         installation = Installation(managed_home() / record["folder"], record["requested"])
@@ -96,6 +98,8 @@ def adopt(installation: Installation) -> None:
 
 @dataclass(frozen=True)
 class RInstallation:
+    """An R, managed or the user's own, with all that is needed to start a worker on it."""
+
     managed: bool
     home: Path
     rscript: Path
@@ -105,11 +109,13 @@ class RInstallation:
     folder: Path | None = None  # in which it starts
 
     def in_project(self, folder: Path) -> "RInstallation":
-        """As a script's owners start it: by Rscript, with their .Rprofile and any UTF-8 locale."""
+        """Return this R as a script's owners start it: with their .Rprofile and UTF-8 locale."""
         theirs = {"R_PROFILE_USER"}
         if "utf" in (os.environ.get("LC_ALL") or os.environ.get("LANG", "")).lower():
             theirs.add("LC_ALL")
-        environment = {name: each for name, each in self.environment.items() if name not in theirs}
+        environment = {
+            name: value for name, value in self.environment.items() if name not in theirs
+        }
         environment |= {name: os.environ[name] for name in theirs & os.environ.keys()}
         if self.managed:  # the one in the home folder may name another R's library
             environment["R_ENVIRON_USER"] = str(folder / ".Renviron")
@@ -139,7 +145,9 @@ class RInstallation:
 
 
 def selected(rscript: str | os.PathLike[str] | None = None) -> RInstallation:
-    """The R that `rscript` or RBRIDGE_R names; else the managed R, if any, or the system's."""
+    """Return the R that `rscript` or RBRIDGE_R names; else the managed R, if any, or
+    the system's.
+    """
     if rscript is not None:
         return _named(str(rscript), option("rscript"))
     choice = os.environ.get("RBRIDGE_R", "")
@@ -165,13 +173,15 @@ def selected(rscript: str | os.PathLike[str] | None = None) -> RInstallation:
 
 
 def rscript() -> tuple[list[str], dict[str, str]]:
-    """The command and the environment that run the selected R's Rscript."""
+    """Return the command and the environment that run the selected R's Rscript."""
     r = selected()
     return [str(r.rscript)], r.environment
 
 
 def in_prefix(prefix: Path) -> RInstallation:
-    """The R of a managed installation, shut off from every other R and Python on the machine."""
+    """Return the R of a managed installation, shut off from every other R and Python on the
+    machine.
+    """
     home = prefix / "lib" / "R"
     environment = _environment(without=FOREIGN_VARIABLES) | {
         "R_HOME": str(home),
@@ -180,7 +190,14 @@ def in_prefix(prefix: Path) -> RInstallation:
         "R_ENVIRON_USER": os.devnull,
     }
     python = [str(prefix / "bin" / "python"), "-I"]
-    return RInstallation(True, home, home / "bin" / "Rscript", python, True, environment)
+    return RInstallation(
+        managed=True,
+        home=home,
+        rscript=home / "bin" / "Rscript",
+        python=python,
+        has_rpy2=True,
+        environment=environment,
+    )
 
 
 def _own(home: Path) -> RInstallation:
@@ -192,7 +209,14 @@ def _own(home: Path) -> RInstallation:
     libraries = [str(home / folder), environment.get(variable)]
     environment[variable] = os.pathsep.join(filter(None, libraries))
     has_rpy2 = find_spec("rpy2") is not None
-    return RInstallation(False, home, home / "bin" / "Rscript", _PYTHON, has_rpy2, environment)
+    return RInstallation(
+        managed=False,
+        home=home,
+        rscript=home / "bin" / "Rscript",
+        python=_PYTHON,
+        has_rpy2=has_rpy2,
+        environment=environment,
+    )
 
 
 def _environment(without: tuple[str, ...]) -> dict[str, str]:
@@ -209,17 +233,24 @@ def _is_home(folder: Path) -> bool:
 
 
 def _named(choice: str, setting: str) -> RInstallation:
-    """An R home, or an Rscript. That is run as it is, so a wrapper that sets up R will do."""
+    """Return the R of a home folder or an Rscript. That is run as it is, so a wrapper will do."""
     path = Path(choice).expanduser()
     if _is_home(path):
         return _own(path.absolute())
-    if path.stem == "R" or not (found := shutil.which(path)):
+    if path.stem == "R" or not (on_path := shutil.which(path)):
         raise RUnavailableError(
             f"{setting} is {quoted(choice, 200)}, which is not an R home or an Rscript. "
             'Give the path that file.path(R.home("bin"), "Rscript") prints in your R.'
         )
-    program, environment = Path(found).absolute(), _environment((*HOST_VARIABLES, "R_HOME"))
-    return RInstallation(False, program.parent, program, _PYTHON, False, environment)
+    program, environment = Path(on_path).absolute(), _environment((*HOST_VARIABLES, "R_HOME"))
+    return RInstallation(
+        managed=False,
+        home=program.parent,
+        rscript=program,
+        python=_PYTHON,
+        has_rpy2=False,
+        environment=environment,
+    )
 
 
 def _system_home() -> Path | None:

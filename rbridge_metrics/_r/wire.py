@@ -18,19 +18,24 @@ Node = tuple[str, Any, dict[str, "Node"]]
 NA_INTEGER = np.iinfo(np.int32).min
 NA_REAL_BITS = 0x7FF00000000007A2  # the one NaN that R reads as NA
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # NUL, and the surrogates that stand for stray bytes
+_NEEDS_AN_ESCAPE = re.compile(r"[^ !#-\[\]-~]")  # all but printable ASCII; also " and \
 
 
 def literal(value: Any) -> str:
-    """An R literal in ASCII, so that users' text stays text in every locale."""
+    """Return R's literal for a value, in ASCII, so that users' text stays text in every locale."""
     if value is None:
         return "NULL"
     if isinstance(value, str):
-        safe = re.sub(r"[^ !#-\[\]-~]", lambda found: f"\\U{{{ord(found[0]) or 0xFFFD:x}}}", value)
-        return f'"{safe}"'
+        return f'"{_NEEDS_AN_ESCAPE.sub(_escaped, value)}"'
     if isinstance(value, list | tuple):
         return f"c({', '.join(map(literal, value))})"
     number = repr(value if isinstance(value, int) else float(value))
     return number.replace("nan", "NA").replace("inf", "Inf")
+
+
+def _escaped(match: re.Match[str]) -> str:
+    code_point = ord(match[0]) or 0xFFFD  # R's text cannot hold a NUL
+    return f"\\U{{{code_point:x}}}"
 
 
 def encode(value: object) -> Node:
@@ -66,9 +71,9 @@ def _text(items: list[Any]) -> Node:
     for item in items:
         if not isinstance(item, str | None):
             raise TypeError(f"Cannot send {item!r} to R as text.")
-        if item and (found := NOT_TEXT.search(item)):
+        if item and (stray := NOT_TEXT.search(item)):
             raise InputError(
-                f"R cannot hold the character {found[0]!a} in {item[:60]!a}. Remove it."
+                f"R cannot hold the character {stray[0]!a} in {item[:60]!a}. Remove it."
             )
     return "character", [None if item is None else str(item) for item in items], {}
 

@@ -29,6 +29,8 @@ SILENT: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
 class EmbeddedR:
+    """R inside this process, through rpy2."""
+
     def __init__(self) -> None:
         from rpy2 import rinterface
         from rpy2.rinterface_lib import callbacks, embedded
@@ -99,6 +101,7 @@ class Rscript:
         self.answer("NULL", NO_VARIABLES)
 
     def end_as_r_does(self) -> None:
+        """Wait for R to end, and then end this process with the same status or signal."""
         if (status := self.process.wait()) < 0:
             signal.raise_signal(-status)
         os._exit(status)
@@ -117,9 +120,13 @@ class Rscript:
         return status, value
 
     def write(self, node: Any, file: BinaryIO) -> None:
+        """Write a node: three doubles for its type, size and attributes, and then its content.
+
+        Each text is `+`, its bytes and a NUL. A missing one is the NUL alone.
+        """
         kind, elements, attributes = node
         if kind == "character":
-            texts = (b"\0" if each is None else b"+%s\0" % each.encode() for each in elements)
+            texts = (b"\0" if text is None else b"+%s\0" % text.encode() for text in elements)
             elements = b"".join(texts)
         file.write(array("d", [self.TYPES.index(kind), len(elements or ()), len(attributes)]))
         if kind == "list":
@@ -132,18 +139,23 @@ class Rscript:
             self.write(value, file)
 
     def read(self, file: BinaryIO) -> Any:
-        place, size, attributes = map(int, array("d", file.read(24)))
-        kind = self.TYPES[place]
+        """Read a node that is laid out as `write` describes."""
+        type_code, size, attribute_count = map(int, array("d", file.read(24)))
+        kind = self.TYPES[type_code]
         elements: Any = (
             [self.read(file) for _ in range(size)] if kind == "list" else file.read(size)
         )
         if kind == "character":
-            elements = [each[1:].decode() if each else None for each in elements.split(b"\0")[:-1]]
-        return kind, elements, {self.read(file)[1][0]: self.read(file) for _ in range(attributes)}
+            elements = [text[1:].decode() if text else None for text in elements.split(b"\0")[:-1]]
+        return (
+            kind,
+            elements,
+            {self.read(file)[1][0]: self.read(file) for _ in range(attribute_count)},
+        )
 
 
 def kill_with_children(pid: int) -> None:
-    """What R has started would go on working. The process must lead a group of its own."""
+    """Kill a process and all that it has started. It must lead a group of its own."""
     with suppress(OSError):  # it has ended already
         if sys.platform == "win32":
             subprocess.call(["taskkill", "/F", "/T", "/PID", str(pid)], **SILENT)

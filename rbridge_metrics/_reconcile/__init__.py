@@ -1,9 +1,14 @@
-"""`reconcile`."""
+"""`reconcile`: whether two sets of predictions are the same, row by row.
+
+`sides.py` reads them, `pairing.py` pairs their rows, and `differences.py` measures how they differ.
+`causes.py` says why. With the outcomes, `side_by_side.py` gives the metrics of both, and
+`margins.py` judges whether they are equivalent.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from functools import partial
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,24 +16,19 @@ from pandas.api.types import is_list_like
 
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._evaluate.api import read_and_evaluate
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.gather import is_path, require_one_index
 from rbridge_metrics._io.content import ReadOptions
 from rbridge_metrics._phrases import counted, option
-from rbridge_metrics._reconcile import differences, margins
-from rbridge_metrics._reconcile.differences import ROUNDING, default_tolerance, spelled_alike
-from rbridge_metrics._reconcile.sides import (
-    IdColumns,
-    Pairing,
-    Side,
-    array_side,
-    for_each_side,
-    pair,
-    possible_keys,
-    read_side,
-    texts,
+from rbridge_metrics._reconcile import differences, margins, side_by_side
+from rbridge_metrics._reconcile.differences import (
+    ROUNDING,
+    Differences,
+    default_tolerance,
+    spelled_alike,
 )
+from rbridge_metrics._reconcile.pairing import IdColumns, PairedRows, pair, possible_keys
+from rbridge_metrics._reconcile.sides import Side, array_side, for_each_side, read_side, texts
 from rbridge_metrics._results.reconciliation import (
     PredictionKind,
     Reconciliation,
@@ -36,11 +36,8 @@ from rbridge_metrics._results.reconciliation import (
     ReconciliationSetup,
 )
 from rbridge_metrics._results.records import library_versions, time_stamp
-from rbridge_metrics._results.selecting import all_rows, main_figures
 from rbridge_metrics._spec import Spec, documented, require_choice, require_levels, require_number
 from rbridge_metrics._tasks.binary.thresholds import DEFAULT_THRESHOLD
-
-_ARGUMENTS = {"scores": "score", "values": "predicted", "classes": "predicted"}
 
 _MOST_NAMED = 5
 
@@ -103,100 +100,105 @@ def reconcile(
     if tolerance is not None:
         require_tolerance("tolerance", tolerance)
     require_tolerance("relative_tolerance", relative_tolerance)
-    sizes = margins.checked(within)
+    margin_sizes = margins.checked(within)
     require_levels(levels)
     require_number("threshold", threshold)
     require_choice("task", task, ("regression", "binary", "multiclass"))
     given = {"score": score, "predicted": predicted, "probabilities": probabilities}
     named = {argument: names for argument, names in given.items() if names is not None}
     keys = possible_keys(id)
-    first, second = _sides(a, b, named, keys, truth, ReadOptions(sheet, delimiter, decimal))
-    kind = _kind(first, second, task, spans_units=(tolerance or 0) >= 1 or relative_tolerance > 0)
-    if truth is None and (positive is not None or (levels is not None and kind != "classes")):
-        unused = option("levels" if positive is None else "positive")
-        raise InputError(f"{unused} is for the metrics, which need {option('truth')}.")
-    if truth is None and sizes:
-        raise InputError(f"{option('within')} is for the metrics, which need {option('truth')}.")
+    side_a, side_b = _sides(a, b, named, keys, truth, ReadOptions(sheet, delimiter, decimal))
+    may_span_a_unit = (tolerance or 0) >= 1 or relative_tolerance > 0
+    kind = _kind(side_a, side_b, task, may_span_a_unit)
+    if truth is None:
+        _refuse_what_needs_the_truth(kind, positive, levels, within)
     if kind == "probabilities" and threshold is not None:
         raise InputError(
             f"{option('threshold')} applies to one column. Pass the positive class's column as "
             f"{option('score')}."
         )
-    pairing, absolute = pair(first, second, keys), float(tolerance or 0)
+
+    paired = pair(side_a, side_b, keys)
     if kind == "classes":
-        ours, theirs = texts(first.columns[0])[pairing.in_a], texts(second.columns[0])[pairing.in_b]
-        ours, theirs = spelled_alike(ours, theirs, levels)
-        found, cut = differences.of_classes(ours, theirs, pairing.names), None
+        compared = _compare_classes(side_a, side_b, paired, levels, float(tolerance or 0))
     else:
-        ours, theirs, change = _paired_numbers(first, second, pairing)
-        absolute = default_tolerance(ours) if tolerance is None else absolute
-        allowed = np.fmax(absolute, float(relative_tolerance) * np.abs(ours))
-        is_probability = not ((ours < 0) | (ours > 1) | (theirs < 0) | (theirs > 1)).any()
-        default = DEFAULT_THRESHOLD if kind == "scores" and is_probability else None
-        cut = default if threshold is None else float(threshold)
-        found = differences.of_numbers(ours, theirs, change, allowed, pairing.names, cut)
-    findings = [*_unpaired(first, second, pairing), *found.findings]
-    metrics, event = pd.DataFrame(columns=["measure", "average", "a", "b", "difference"]), None
-    judged = []
+        compared = _compare_numbers(
+            side_a, side_b, paired, kind, tolerance, float(relative_tolerance), threshold
+        )
+    measured = compared.differences
+    notes = [*_unpaired(side_a, side_b, paired), *measured.findings]
+
+    metrics = side_by_side.no_metrics()
+    event = None
+    judged_margins = []
     if truth is not None:
-        observed = _truth(first, second, pairing, levels, findings)
-        models = {
-            "a": _model(first, ours, found.complete),
-            "b": _model(second, theirs, found.complete, first),
-        }
-        outputs: dict[str, Any] = {_ARGUMENTS.get(kind, kind): models}
+        notes += side_by_side.truth_differs(side_a, side_b, paired, levels)
         both = Spec(
-            truth=observed[found.complete],
+            truth=side_by_side.truth_of(side_a, side_b, paired)[measured.complete],
             positive=positive,
             levels=levels,
             threshold=threshold,
             task="regression" if kind == "values" else task,
             missing="drop",
-            **outputs,
+            **side_by_side.as_models(
+                kind, side_a, compared.of_a[measured.complete], compared.of_b[measured.complete]
+            ),
         )
         try:
-            metrics, event = _side_by_side(both)
+            metrics, event = side_by_side.metrics_of(both)
         except InputError as error:
-            if not (found.summary["rows_differing"] and found.findings):
+            # A port that is known to be wrong may well be one that has no metrics.
+            if not (measured.summary["rows_differing"] and measured.findings):
                 raise
-            findings.append(Note("no_metrics", cause=str(error)))
+            notes.append(Note("no_metrics", cause=str(error)))
         else:
-            judged = margins.judged(both, sizes) if sizes else []
-    counts = {"rows_a": len(first), "rows_b": len(second)}
+            judged_margins = margins.judged(both, margin_sizes) if margin_sizes else []
+
+    allows_only_rounding = max(tolerance or 0, relative_tolerance) <= ROUNDING
     setup = ReconciliationSetup(
         kind=kind,
-        names=(first.name, second.name),
-        sha256=(first.sha256, second.sha256),
-        id=pairing.key,
-        tolerance=absolute,
-        threshold=cut,
+        names=(side_a.name, side_b.name),
+        sha256=(side_a.sha256, side_b.sha256),
+        id=paired.key,
+        tolerance=compared.tolerance,
+        threshold=compared.threshold,
         positive=event,
         created=time_stamp(),
         versions=dict(library_versions()),
         relative_tolerance=float(relative_tolerance),
-        classes_must_agree=threshold is not None
-        or max(tolerance or 0, relative_tolerance) <= ROUNDING,
+        classes_must_agree=threshold is not None or allows_only_rounding,
     )
-    inputs = tuple(side.path for side in (first, second) if side.path)
-    is_listed = pd.Index(pairing.names).isin(found.worst["id"])
-    rows_in_a = first.columns[0].row_numbers[pairing.in_a[is_listed]]
-    row_of = dict(zip(pairing.names[is_listed], rows_in_a, strict=True))
     record = ReconciliationRecord(
-        summary=counts | found.summary,
-        notes=findings,
-        worst=found.worst,
-        worst_rows=[int(row_of[name]) for name in found.worst["id"]],
-        unmatched=pairing.unmatched,
+        summary={"rows_a": len(side_a), "rows_b": len(side_b), **measured.summary},
+        notes=notes,
+        worst=measured.worst,
+        worst_rows=_row_numbers(side_a, paired, measured.worst["id"]),
+        unmatched=paired.unmatched,
         metrics=metrics,
         setup=setup,
-        points=found.points,
-        inputs=inputs,
-        margins=judged,
+        points=measured.points,
+        inputs=tuple(side.path for side in (side_a, side_b) if side.path),
+        margins=judged_margins,
     )
     return Reconciliation(record)
 
 
+def _refuse_what_needs_the_truth(
+    kind: PredictionKind, positive: Any, levels: Any, within: Any
+) -> None:
+    # Between classes, `levels` has a use of its own: it says which spellings are one class.
+    given = {
+        "positive": positive,
+        "levels": None if kind == "classes" else levels,
+        "within": within,
+    }
+    for name, value in given.items():
+        if value is not None:
+            raise InputError(f"{option(name)} is for the metrics, which need {option('truth')}.")
+
+
 def require_tolerance(name: str, value: Any) -> None:
+    """Refuse anything but a finite number of 0 or more."""
     if not (isinstance(value, Real) and 0 <= float(value) < np.inf):
         raise InputError(f"{option(name)} must be a number of 0 or more, not {value!r}.")
 
@@ -209,6 +211,7 @@ def _sides(
     truth: Any,
     how: ReadOptions,
 ) -> tuple[Side, Side]:
+    """Return A and B. `named` has the argument that names their columns, unless they are arrays."""
     if how != ReadOptions() and not (is_path(a) or is_path(b)):
         raise InputError("sheet, delimiter and decimal apply only to files.")
     if len(named) > 1:
@@ -219,28 +222,34 @@ def _sides(
         if keys:
             raise InputError("Arrays are paired by position. To pair by id, pass frames.")
         return sides
-    ((argument, names),) = named.items()
+
+    [(argument, names)] = named.items()
     if not keys:
         require_one_index([("a", a), ("b", b)])
-    ours, theirs = _columns(argument, names)
+    names_in_a, names_in_b = _columns(argument, names)
+    read = partial(read_side, argument=argument, truth=truth, how=how)
     return (
-        read_side(a, "A", argument, ours, [key for key, _ in keys], truth, how),
-        read_side(b, "B", argument, theirs, [key for _, key in keys], truth, how),
+        read(a, "A", names=names_in_a, keys=[of_a for of_a, _ in keys]),
+        read(b, "B", names=names_in_b, keys=[of_b for _, of_b in keys]),
     )
 
 
 def _columns(argument: str, names: Any) -> list[list[Any]]:
+    """Return the names of the columns of predictions in A and in B."""
     if argument != "probabilities":
         return [[name] for name in for_each_side(argument, names)]
     is_flat = not isinstance(names, list | tuple) or not any(map(is_list_like, names))
     columns = for_each_side(argument, [names] if is_flat else names)
-    if not all(is_list_like(each) and len(list(each)) > 1 for each in columns):
+    if not all(is_list_like(of_side) and len(list(of_side)) > 1 for of_side in columns):
         raise InputError(f"{option(argument)} needs one column per class.")
-    return [list(each) for each in columns]
+    return [list(of_side) for of_side in columns]
 
 
-def _kind(a: Side, b: Side, task: str | None, spans_units: bool) -> PredictionKind:
-    """Whole numbers are classes, unless a tolerance that may span a unit makes them amounts."""
+def _kind(a: Side, b: Side, task: str | None, may_span_a_unit: bool) -> PredictionKind:
+    """Return what the predictions are.
+
+    Whole numbers are classes, unless a tolerance that may span a unit shows them to be amounts.
+    """
     if len(a.columns) != len(b.columns):
         raise InputError(
             f"{a.name} has {counted(len(a.columns), 'column')} of predictions and {b.name} has "
@@ -248,73 +257,95 @@ def _kind(a: Side, b: Side, task: str | None, spans_units: bool) -> PredictionKi
         )
     if len(a.columns) > 1:
         return "probabilities"
-    columns = (a.columns[0], b.columns[0])
-    if columns[0].argument == "score":
+    argument = a.columns[0].argument
+    if argument == "score":
         return "scores"
     if task == "regression":
         return "values"
-    if not all(column.is_numeric for column in columns):
+    if not (a.columns[0].is_numeric and b.columns[0].is_numeric):
         return "classes"
-    values = np.concatenate([a.numbers(), b.numbers()])
-    if (task is not None or not spans_units) and not (np.nan_to_num(values) % 1).any():
+    of_a, of_b = a.numbers(), b.numbers()
+    has_fractions = (np.nan_to_num(of_a) % 1).any() or (np.nan_to_num(of_b) % 1).any()
+    if not has_fractions and (task is not None or not may_span_a_unit):
         return "classes"
-    bare_probabilities = (
-        columns[0].argument == "a" and not ((values < 0) | (values > 1))[: len(a)].any()
+    is_bare_array = argument == "a"
+    return "scores" if is_bare_array and _are_probabilities(of_a) else "values"
+
+
+def _are_probabilities(values: Floats) -> bool:
+    return not ((values < 0) | (values > 1)).any()
+
+
+class _Compared(NamedTuple):
+    of_a: Any  # the predictions of the paired rows
+    of_b: Any
+    differences: Differences
+    tolerance: float
+    threshold: float | None = None
+
+
+def _compare_classes(
+    a: Side, b: Side, paired: PairedRows, levels: Any, tolerance: float
+) -> _Compared:
+    of_a = texts(a.columns[0])[paired.in_a]
+    of_b = texts(b.columns[0])[paired.in_b]
+    of_a, of_b = spelled_alike(of_a, of_b, levels)
+    return _Compared(of_a, of_b, differences.of_classes(of_a, of_b, paired.names), tolerance)
+
+
+def _compare_numbers(
+    a: Side,
+    b: Side,
+    paired: PairedRows,
+    kind: PredictionKind,
+    tolerance: float | None,
+    relative_tolerance: float,
+    threshold: float | None,
+) -> _Compared:
+    all_of_a, all_of_b = a.numbers(), b.numbers()
+    of_a, of_b = all_of_a[paired.in_a], all_of_b[paired.in_b]
+    lost_digits = b.remainders(all_of_b)[paired.in_b] - a.remainders(all_of_a)[paired.in_a]
+    tolerance = default_tolerance(of_a) if tolerance is None else float(tolerance)
+    if threshold is not None:
+        threshold = float(threshold)
+    elif kind == "scores" and _are_probabilities(of_a) and _are_probabilities(of_b):
+        threshold = DEFAULT_THRESHOLD
+    measured = differences.of_numbers(
+        of_a,
+        of_b,
+        change=of_b - of_a + lost_digits,
+        allowed=np.fmax(tolerance, relative_tolerance * np.abs(of_a)),
+        names=paired.names,
+        threshold=threshold,
     )
-    return "scores" if bare_probabilities else "values"
+    return _Compared(of_a, of_b, measured, tolerance=tolerance, threshold=threshold)
 
 
-def _paired_numbers(a: Side, b: Side, pairing: Pairing) -> tuple[Floats, Floats, Floats]:
-    """A, B, and B minus A."""
-    ours, theirs = a.numbers(), b.numbers()
-    lost = b.remainders(theirs)[pairing.in_b] - a.remainders(ours)[pairing.in_a]
-    ours, theirs = ours[pairing.in_a], theirs[pairing.in_b]
-    return ours, theirs, theirs - ours + lost
+def _unpaired(a: Side, b: Side, paired: PairedRows) -> Iterator[Note]:
+    """Yield a finding for each reason why ids could not be paired, with the first few of them."""
+    # The code of each problem's finding, and the side that has the rows.
+    problems = {
+        "duplicated in A": ("duplicated_ids", a),
+        "duplicated in B": ("duplicated_ids", b),
+        "missing from B": ("missing_ids", a),
+        "missing from A": ("missing_ids", b),
+    }
+    for problem, ids in paired.unmatched.groupby("problem", sort=False)["id"]:
+        code, side = problems[str(problem)]
+        rows = side.columns[0].row_numbers[paired.first_rows[ids.index[:_MOST_NAMED]]]
+        yield Note(
+            code,
+            count=len(ids),
+            problem=problem,
+            ids=list(ids[:_MOST_NAMED]),
+            rows=list(rows),
+            unit=rows.name or "row",
+        )
 
 
-def _unpaired(first: Side, second: Side, pairing: Pairing) -> Iterator[Note]:
-    for problem, ids in pairing.unmatched.groupby("problem", sort=False)["id"]:
-        code = "missing_ids" if str(problem).startswith("missing") else "duplicated_ids"
-        side = second if problem in ("missing from A", "duplicated in B") else first
-        rows = side.columns[0].row_numbers[pairing.first_rows[ids.index[:_MOST_NAMED]]]
-        named, unit = list(ids[:_MOST_NAMED]), rows.name or "row"
-        yield Note(code, count=len(ids), problem=problem, ids=named, rows=list(rows), unit=unit)
-
-
-def _truth(a: Side, b: Side, pairing: Pairing, levels: Any, findings: list[Note]) -> Any:
-    held = [
-        (s.truth, rows) for s, rows in ((a, pairing.in_a), (b, pairing.in_b)) if s.truth is not None
-    ]
-    if not held:
-        raise InputError(f"Neither side has the column that {option('truth')} names.")
-    if len(held) == 2:
-        ours, theirs = (texts(column)[rows] for column, rows in held)
-        if unlike := int(np.not_equal(*spelled_alike(ours, theirs, levels)).sum()):
-            findings.append(Note("truth_differs", rows=unlike))
-    return held[0][0].values.array[held[0][1]]
-
-
-def _model(side: Side, values: Any, complete: Any, named_like: Side | None = None) -> Any:
-    if values.ndim == 1 or values.shape[1] == 1:
-        return values[complete]
-    headings = [column.name for column in (named_like or side).columns]
-    return (
-        values[complete]
-        if None in headings
-        else dict(zip(headings, values[complete].T, strict=True))
-    )
-
-
-def _side_by_side(both: Spec) -> tuple[pd.DataFrame, str | None]:
-    """Return the main figures, and the positive class that they are for."""
-    _, evaluation = read_and_evaluate(replace(both, bootstrap=0))
-    setup = evaluation.setup
-    rows: dict[str, dict[str, Any]] = {}
-    for row in main_figures(all_rows(evaluation.figures, setup), setup):
-        rows.setdefault(row.measure, {"measure": row.measure, "average": row.average})
-        rows[row.measure][row.model] = row.estimate
-    table = pd.DataFrame(
-        list(rows.values()), columns=["measure", "average", "a", "b"], dtype=object
-    )
-    table = table.astype({"a": float, "b": float})
-    return table.assign(difference=table["b"] - table["a"]), setup.positive
+def _row_numbers(a: Side, paired: PairedRows, names: "pd.Series[Any]") -> list[int]:
+    """Return the numbers in A of the paired rows that have these names."""
+    is_wanted = pd.Index(paired.names).isin(names)
+    numbers = a.columns[0].row_numbers[paired.in_a[is_wanted]]
+    number_by_name = dict(zip(paired.names[is_wanted], numbers, strict=True))
+    return [int(number_by_name[name]) for name in names]

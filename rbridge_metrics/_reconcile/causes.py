@@ -43,9 +43,9 @@ class Link(NamedTuple):
     """A scale on which a model may be linear."""
 
     name: str
-    there: Change
-    back: Change
-    slope: Change  # of `back`, at a value on the original scale
+    function: Change
+    inverse: Change
+    slope: Change  # of the inverse, at a value on the original scale
 
 
 _PLAIN = Link("plain", lambda x: x, lambda x: x, np.ones_like)
@@ -63,13 +63,17 @@ class Sides:
 
     @cached_property
     def slack(self) -> Floats:
-        """A cause can reproduce a side that was rounded only as far as its digits go."""
-        places = [each for each in map(_decimals, (self.a, self.b)) if each is not None]
-        unit = 10.0 ** -min(places) if places else 0.0
-        is_fine = unit < np.abs(self.a - self.b).max() / 100
-        return np.maximum(self.allowed, unit if is_fine else 0.0)
+        """How closely a cause must fit. It can reproduce a rounded side only as far as its digits
+        go.
+        """
+        decimals = [count for count in map(_decimals, (self.a, self.b)) if count is not None]
+        last_digit = 10.0 ** -min(decimals) if decimals else 0.0
+        # Digits that are nearly as coarse as the difference would let anything fit.
+        is_fine = last_digit < np.abs(self.a - self.b).max() / 100
+        return np.maximum(self.allowed, last_digit if is_fine else 0.0)
 
     def are_alike(self, one: Floats, other: Floats) -> bool:
+        """Return whether two sets of values agree in every row, within the slack."""
         # The digits of one side may be far too coarse for the scale of the other.
         spread = np.ptp(other) / 100 or np.inf
         return bool((np.abs(one - other) <= np.minimum(self.slack, spread)).all())
@@ -77,8 +81,8 @@ class Sides:
     def refitted(self, link: Link, terms: Floats, keeps_a: bool) -> Floats | None:
         """Return the coefficients of `terms` that give B, added to A if `keeps_a`, or None."""
         a, b = self.a[:, -1], self.b[:, -1]
-        start = link.there(a) if keeps_a else np.zeros(len(a))
-        rest = link.there(b) - start
+        start = link.function(a) if keeps_a else np.zeros(len(a))
+        rest = link.function(b) - start
         usable = np.flatnonzero(np.isfinite(rest) & np.isfinite(terms).all(axis=1))
         if len(np.unique(a[usable])) < terms.shape[1] + _SPARE_VALUES:
             return None
@@ -88,7 +92,7 @@ class Sides:
         weighted = terms[usable] * weights[:, None]
         solution = np.linalg.lstsq(weighted, rest[usable] * weights, rcond=None)[0]
         coefficients = np.asarray(solution, dtype=np.float64)
-        made = link.back(start + terms @ coefficients)
+        made = link.inverse(start + terms @ coefficients)
         # What is allowed between numbers of A's size would hide much among smaller ones.
         slack = self.slack[:, -1] * min(1.0, np.abs(b).max() / np.abs(a).max())
         return coefficients if (np.abs(made - b) <= slack).all() else None
@@ -106,29 +110,33 @@ def numeric_cause(sides: Sides) -> Note | None:
 
 
 def _each_way(sides: Sides) -> Iterator[tuple[dict[str, str], Floats, Floats]]:
+    """Yield each side's values with the other's, after the letters that a finding gives them."""
     yield {"side": "B", "other": "A"}, sides.b, sides.a
     yield {"side": "A", "other": "B"}, sides.a, sides.b
 
 
 def _decimals(values: Floats) -> int | None:
-    for places in range(_MOST_DECIMALS + 1):
-        if np.allclose(values, values.round(places), rtol=1e-15, atol=0):
-            return places
+    """Return the fewest decimals to which all the values are rounded, if they are."""
+    for count in range(_MOST_DECIMALS + 1):
+        if np.allclose(values, values.round(count), rtol=1e-15, atol=0):
+            return count
     return None
 
 
 def _rounding(sides: Sides) -> Iterator[Note]:
+    """Yield a finding if one side is the other, rounded to decimals or to single precision."""
     for names, rounded, exact in _each_way(sides):
-        places = _decimals(rounded)
-        unit = np.nan if places is None else 10.0**-places
+        decimals = _decimals(rounded)
+        unit = np.nan if decimals is None else 10.0**-decimals
         # Rounding that leaves hardly any distinct values explains nothing.
         if np.abs(rounded - exact).max() <= 0.500001 * unit and unit < np.ptp(exact) / 2:
-            yield Note("rounded", side=names["side"], decimals=places, unit=unit)
+            yield Note("rounded", side=names["side"], decimals=decimals, unit=unit)
         elif np.array_equal(rounded, exact.astype(np.float32)):
             yield Note("rounded", "single", side=names["side"])
 
 
 def _scale(sides: Sides) -> Iterator[Note]:
+    """Yield a finding if one side is the other's complement, negative, percentage or logit."""
     for code, change in _SCALES.items():
         for names, side, other in _each_way(sides):
             if sides.are_alike(change(side), other):
@@ -136,6 +144,7 @@ def _scale(sides: Sides) -> Iterator[Note]:
 
 
 def _order(sides: Sides) -> Iterator[Note]:
+    """Yield a finding if the sides have the same values in other columns or other rows."""
     a, b = sides.a, sides.b
     nearest = [np.abs(b - column[:, None]).sum(axis=0).argmin() for column in a.T]
     if len(set(nearest)) == len(nearest) > 1 and sides.are_alike(a, b[:, nearest]):
@@ -145,6 +154,7 @@ def _order(sides: Sides) -> Iterator[Note]:
 
 
 def _clipping(sides: Sides) -> Iterator[Note]:
+    """Yield a finding if one side is the other with a floor or a cap."""
     differs = np.abs(sides.a - sides.b) > sides.slack
     for names, clipped, free in _each_way(sides):
         floor, cap = float(clipped.min()), float(clipped.max())
@@ -162,6 +172,7 @@ def _clipping(sides: Sides) -> Iterator[Note]:
 
 
 def _straight_line(sides: Sides) -> Iterator[Note]:
+    """Yield a finding if B is a straight line in A, as it is or on the logit scale."""
     if sides.a.shape[1] > 2:
         return
     a = sides.a[:, -1:]
@@ -215,7 +226,7 @@ def linear_in(sides: Sides, predictors: pd.DataFrame) -> Note | None:
     """Return the predictors in which the difference is linear, as other coefficients make it."""
     terms = {str(name): _terms_of(column) for name, column in predictors.items()}
     terms = {name: columns for name, columns in terms.items() if columns.size}
-    if sides.a.shape[1] > 2 or sum(each.shape[1] for each in terms.values()) > _MOST_TERMS:
+    if sides.a.shape[1] > 2 or sum(columns.shape[1] for columns in terms.values()) > _MOST_TERMS:
         return None
 
     def is_enough(link: Link, names: list[str]) -> bool:
@@ -244,4 +255,5 @@ def _terms_of(column: "pd.Series[Any]") -> Floats:
 
 
 def _is_an_amount(column: "pd.Series[Any]") -> bool:
+    """Return whether a column is numbers of more values than a factor's codes would be."""
     return pd.api.types.is_numeric_dtype(column) and column.nunique() > 5

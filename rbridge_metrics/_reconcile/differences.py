@@ -1,4 +1,4 @@
-"""How paired predictions differ."""
+"""Measures how paired predictions differ, and picks the rows that a report lists and plots."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -15,12 +15,12 @@ from rbridge_metrics._phrases import listed, option, quoted
 from rbridge_metrics._reconcile import causes
 
 ROUNDING = 1e-6  # the default tolerance, for numbers that are as large as probabilities
-LISTED = 20
-POINTS = 1000
+LISTED = 20  # of the rows that differ most
+POINTS = 1000  # random rows for a chart
 
 
 def spelled_alike(a: Any, b: Any, levels: Sequence[Any] | None) -> tuple[Any, Any]:
-    """Both sides' labels, with one spelling for each class and "" for a missing one.
+    """Return both sides' labels, with one spelling for each class and "" for a missing one.
 
     As in `evaluate`, `levels` says which spellings are one class. Without it only true and false
     have several, since `us` and `US`, or `01` and `1`, may well be different things.
@@ -32,29 +32,36 @@ def spelled_alike(a: Any, b: Any, levels: Sequence[Any] | None) -> tuple[Any, An
 
 
 def _merge_logical(texts: list[str]) -> list[str]:
-    logical = {likeness(text) for text in texts if is_logical(text)}
-    first: dict[str, str] = {}
-    return [
-        first.setdefault(likeness(text), text)
-        if is_logical(text) or text in logical  # true is also 1, and false 0
-        else text
-        for text in texts
-    ]
+    """Return the labels with the first spelling of true for all of them, and likewise of false."""
+    logical = {likeness(text) for text in texts if is_logical(text)}  # "1" for true, "0" for false
+    first_spelling: dict[str, str] = {}
+    merged = []
+    for text in texts:
+        if is_logical(text) or text in logical:
+            merged.append(first_spelling.setdefault(likeness(text), text))
+        else:
+            merged.append(text)
+    return merged
 
 
 def _as_levels(texts: Any, given: Sequence[Any]) -> list[str]:
+    """Return each label as it is spelled among the given levels."""
     levels = [text_of(level) for level in given]
-    find = Finder(levels)
-    places = {text: find(text) for text in texts if text}
-    if unknown := [text for text, place in places.items() if place is None]:
-        raise InputError(
-            f"The label {quoted(unknown[0])} is not among the classes {listed(levels)}. Correct "
-            f"the label, or add it to {option('levels')}."
-        )
-    return ["" if (place := places.get(text)) is None else levels[place] for text in texts]
+    code_of = Finder(levels)
+    spelled = {"": ""}
+    for text in filter(None, texts):
+        code = code_of(text)
+        if code is None:
+            raise InputError(
+                f"The label {quoted(text)} is not among the classes {listed(levels)}. Correct "
+                f"the label, or add it to {option('levels')}."
+            )
+        spelled[text] = levels[code]
+    return [spelled[text] for text in texts]
 
 
 def similar_labels(a: Any, b: Any) -> Iterator[Note]:
+    """Yield a finding if labels that differ between the sides look like one class."""
     pairs = pd.DataFrame({"a": a, "b": b})[a != b].drop_duplicates().to_numpy()
     if alike := [(x, y) for x, y in pairs if likeness(x) == likeness(y)]:
         yield Note("similar_labels", "between_sides", pairs=alike)
@@ -68,7 +75,7 @@ def default_tolerance(a: Floats) -> float:
     return float(f"{min(ROUNDING, 1e-4 * np.median(sizes)):.1g}")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Differences:
     summary: dict[str, float]
     worst: pd.DataFrame
@@ -78,56 +85,80 @@ class Differences:
 
 
 def of_numbers(
-    a: Floats, b: Floats, change: Floats, allowed: Floats, names: Any, threshold: float | None
+    a: Floats, b: Floats, *, change: Floats, allowed: Floats, names: Any, threshold: float | None
 ) -> Differences:
-    """With a column per class; a row is as far off as its furthest column.
+    """Return how numbers differ. With a column for each class, a row is as far off as its worst.
 
-    `change` is B minus A, and `allowed` the largest size of it that counts as none.
+    `change` is B minus A, and `allowed` is the largest size of it that counts as none.
     """
-    absent = np.isnan(a) & np.isnan(b)
-    gaps = np.where(absent, 0.0, np.nan_to_num(np.abs(change), nan=np.inf))
+    # A value that both sides lack is no gap, and one that a single side lacks is an infinite one.
+    both_lack = np.isnan(a) & np.isnan(b)
+    gaps = np.where(both_lack, 0.0, np.nan_to_num(np.abs(change), nan=np.inf))
     # The slack lets 0.31 and 0.30 agree to 0.01, which their doubles miss by a hair.
-    beyond = gaps > allowed * (1 + 1e-9)
-    differs, complete = np.asarray(beyond.any(axis=1)), ~np.isnan(change.sum(axis=1))
-    column, rows = np.where(beyond == differs[:, None], gaps, -1).argmax(axis=1), np.arange(len(a))
-    size = gaps.max(axis=1)
-    summary, findings = _tally(differs, np.asarray(absent.all(axis=1)), np.isinf(size))
+    is_beyond = gaps > allowed * (1 + 1e-9)
+    differs = np.asarray(is_beyond.any(axis=1))
+    complete = ~np.isnan(change.sum(axis=1))
+    largest_gap = gaps.max(axis=1)
+
+    summary, findings = _tally(
+        differs, on_neither=np.asarray(both_lack.all(axis=1)), on_one=np.isinf(largest_gap)
+    )
     for name, reduce in (("largest", np.max), ("median", np.median), ("mean", np.mean)):
-        summary[f"{name}_difference"] = float(reduce(size[complete])) if complete.any() else np.nan
-    table = pd.DataFrame({"id": names, "a": a[rows, column], "b": b[rows, column]})
-    table["difference"] = change[rows, column]
-    if a.shape[1] > 1 or threshold is not None:
-        first, second = (_classes(side, threshold) for side in (a, b))
-        table["changes_class"] = (first != second) & complete
-        summary["rows_changing_class"] = int(table["changes_class"].sum())
-    fails = differs | np.asarray(table.get("changes_class", False))
-    worst = np.lexsort((-gaps[rows, column], ~fails))[: min(LISTED, np.count_nonzero(size))]
-    shown = np.union1d(np.random.default_rng(0).choice(len(a), min(len(a), POINTS), False), worst)
+        size = float(reduce(largest_gap[complete])) if complete.any() else np.nan
+        summary[f"{name}_difference"] = size
     if differs[complete].any():
-        sides = causes.Sides(a[complete], b[complete], allowed[complete])
-        findings += filter(None, [causes.numeric_cause(sides)])
-    worst_rows = table.iloc[worst].reset_index(drop=True)
-    return Differences(summary, worst_rows, findings, complete, table.iloc[shown].dropna())
+        cause = causes.numeric_cause(causes.Sides(a[complete], b[complete], allowed[complete]))
+        if cause:
+            findings.append(cause)
+
+    # A row is shown by its widest gap: of a row that differs, the widest that is not allowed.
+    column = np.where(is_beyond == differs[:, None], gaps, -1).argmax(axis=1)
+    cell = (np.arange(len(a)), column)
+    table = pd.DataFrame({"id": names, "a": a[cell], "b": b[cell], "difference": change[cell]})
+    fails = differs
+    if a.shape[1] > 1 or threshold is not None:
+        changes_class = (_classes(a, threshold) != _classes(b, threshold)) & complete
+        table["changes_class"] = changes_class
+        summary["rows_changing_class"] = int(changes_class.sum())
+        fails = differs | changes_class
+
+    failing_and_widest_first = np.lexsort((-gaps[cell], ~fails))
+    worst = failing_and_widest_first[: min(LISTED, np.count_nonzero(largest_gap))]
+    sampled = np.random.default_rng(0).choice(len(a), size=min(len(a), POINTS), replace=False)
+    return Differences(
+        summary=summary,
+        worst=table.iloc[worst].reset_index(drop=True),
+        findings=findings,
+        complete=complete,
+        points=table.iloc[np.union1d(sampled, worst)].dropna(),
+    )
 
 
 def _classes(values: Floats, threshold: float | None) -> Any:
+    """Return each row's class: the most probable one, or its side of the threshold."""
     return values.argmax(axis=1) if values.shape[1] > 1 else values[:, 0] >= (threshold or 0.0)
 
 
 def of_classes(a: Any, b: Any, names: Any) -> Differences:
-    """Labels as text, with "" for a missing one."""
-    differs, complete = a != b, (a != "") & (b != "")
-    table = pd.DataFrame({"id": names, "a": a, "b": b})[differs][:LISTED].reset_index(drop=True)
-    summary, findings = _tally(differs, ~differs & ~complete, differs & ~complete)
-    if differs[complete].any():
-        findings += filter(None, [causes.class_cause(a[complete], b[complete])])
-        findings += similar_labels(a, b)
+    """Return how labels differ. They are text, with "" for a missing one."""
+    differs = a != b
+    complete = (a != "") & (b != "")
+    summary, findings = _tally(differs, on_neither=~differs & ~complete, on_one=differs & ~complete)
     summary["rows_changing_class"] = summary["rows_differing"]
-    return Differences(summary, table, findings, complete)
+    if differs[complete].any():
+        cause = causes.class_cause(a[complete], b[complete])
+        if cause:
+            findings.append(cause)
+        findings += similar_labels(a, b)
+    worst = pd.DataFrame({"id": names, "a": a, "b": b})[differs][:LISTED].reset_index(drop=True)
+    return Differences(summary=summary, worst=worst, findings=findings, complete=complete)
 
 
 def _tally(differs: Flags, on_neither: Flags, on_one: Flags) -> tuple[dict[str, float], list[Note]]:
-    """A row that neither side predicts is no evidence that they agree."""
+    """Return the counts of rows, and findings on those that one side or both do not predict.
+
+    A row that neither side predicts is no evidence that they agree, and does not count as compared.
+    """
     if on_neither.all():
         raise InputError(
             "Nothing was compared: every prediction is missing on both sides. Check the column, "

@@ -28,7 +28,9 @@ def checked(within: Any) -> dict[str, float]:
     if within is None:
         return {}
     margins = dict(within) if isinstance(within, Mapping) else {}
-    are_sizes = all(isinstance(m, Real) and 0 < float(m) < math.inf for m in margins.values())
+    are_sizes = all(
+        isinstance(margin, Real) and 0 < float(margin) < math.inf for margin in margins.values()
+    )
     if not margins or not are_sizes:
         raise InputError(
             f"{option('within')} must give each measure a margin above 0, as in "
@@ -73,7 +75,8 @@ def judged(both: Spec, within: dict[str, float]) -> list[Margin]:
 
 
 def _rank_alike(both: Spec) -> bool:
+    """Return whether the two models are scores that put the rows in the same order."""
     if not isinstance(both.score, dict):
         return False
-    a, b = (both.data[s] if isinstance(s, str) else s for s in both.score.values())
+    a, b = (both.data[score] if isinstance(score, str) else score for score in both.score.values())
     return bool(np.array_equal(pd.DataFrame(a).rank(), pd.DataFrame(b).rank()))

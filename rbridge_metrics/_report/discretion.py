@@ -50,9 +50,12 @@ def _without_ids(result: ReconciliationRecord, most_rows: int) -> Reconciliation
 
 
 def _without_the_script(result: VerificationRecord) -> VerificationRecord:
-    """A script's comments, constants, printed text and warnings may hold anything."""
+    """Return it without the script's comments, constants, printed text and warnings.
+
+    Any of those may hold anything.
+    """
     setup = result.setup
-    names = {label: f"small part {at}" for at, label in enumerate(setup.small, start=1)}
+    names = {label: f"small part {number}" for number, label in enumerate(setup.small, start=1)}
     code = None if setup.script is None else " ".join(shown.code for shown in setup.statements)
     arguments = setup.arguments | ({"args": "withheld"} if "args" in setup.arguments else {})
     warned = counted(len(result.warnings), "warning")
@@ -73,21 +76,27 @@ def _without_the_script(result: VerificationRecord) -> VerificationRecord:
 
 
 def _without_labels(arguments: dict[str, object]) -> dict[str, object]:
+    """Return the arguments less those whose values may be the name of a small split."""
     naming = ("development", "main_split", "split_order", "ignore")
     return {name: value for name, value in arguments.items() if name not in naming}
 
 
 def _port(port: PortVerdict, names: dict[str, str]) -> PortVerdict:
-    compared = [_without_ids(_without_few(each), most_rows=0) for each in port.compared]
+    """Return a port's verdict without any row, and without its points if its split is small."""
+    compared = [_without_ids(_without_few(comparison), most_rows=0) for comparison in port.compared]
     if port.split not in names:
         return replace(port, compared=compared)
-    compared = [replace(each, points=each.points[:0]) for each in compared]
+    compared = [replace(comparison, points=comparison.points[:0]) for comparison in compared]
     return replace(port, split=names[port.split], compared=compared)
 
 
 def _without_few(result: ReconciliationRecord) -> ReconciliationRecord:
-    """What a few rows have in common would tell of those persons."""
-    notes = [n for n in result.notes if n.code != "rows_share" or n.values["rows"] >= FEWEST_SHOWN]
+    """Return it without findings on what a few rows share, which would tell of those persons."""
+    notes = [
+        note
+        for note in result.notes
+        if note.code != "rows_share" or note.values["rows"] >= FEWEST_SHOWN
+    ]
     return replace(result, notes=notes)
 
 
@@ -115,7 +124,10 @@ def _figure(figure: FigureVerdict, names: dict[str, str], code: str | None) -> F
 
 
 def _name_if_in(code: str | None, figure: FigureVerdict) -> str:
-    """A name that is not in the statements came from the data, or from a variable's value."""
+    """Return the parts of a figure's name that are in the statements.
+
+    Any other part came from the data, or from a variable's value.
+    """
     parts = figure.name.split(" / ")
     kept = [part for part in parts if part in (code or "") or re.fullmatch(r"\[\d+\]", part)]
     return " / ".join(kept) or figure.measure or "A number"

@@ -24,17 +24,27 @@ _RULES = {"right": "--:", "center": ":-:"}
 
 
 def to_markdown(page: Page) -> str:
-    ends = (at for at, block in enumerate(page.blocks) if isinstance(block, PageBreak))
-    end = next(ends, len(page.blocks))
-    first, rest = (list(_blocks(each)) for each in (page.blocks[:end], page.blocks[end:]))
-    folded = ["<details><summary>The full report</summary>", *rest, "</details>"] if rest else []
-    return "\n\n".join(first + folded) + "\n"
+    breaks = [index for index, block in enumerate(page.blocks) if isinstance(block, PageBreak)]
+    end_of_page_one = breaks[0] if breaks else len(page.blocks)
+    texts = list(_blocks(page.blocks[:end_of_page_one]))
+    rest = list(_blocks(page.blocks[end_of_page_one:]))
+    if rest:
+        texts += ["<details><summary>The full report</summary>", *rest, "</details>"]
+    return "\n\n".join(texts) + "\n"
 
 
 def _blocks(blocks: list[Block]) -> Iterator[str]:
-    for are_items, some in groupby(blocks, lambda b: isinstance(b, Paragraph) and b.depth > 0):
-        texts = [text for block in some for text in _block(block) if text]
-        yield from ["\n".join(texts)] if are_items else texts
+    """Yield the text of each block. The items of a list come as one, without blank lines."""
+    for are_items, stretch in groupby(blocks, _is_list_item):
+        texts = [text for block in stretch for text in _block(block) if text]
+        if are_items:
+            yield "\n".join(texts)
+        else:
+            yield from texts
+
+
+def _is_list_item(block: Block) -> bool:
+    return isinstance(block, Paragraph) and block.depth > 0
 
 
 def _block(block: Block) -> Iterator[str]:
@@ -44,20 +54,21 @@ def _block(block: Block) -> Iterator[str]:
         case TableBlock():
             yield _table(block)
         case SideBySide(columns) if all(map(_is_tile, columns)):
-            yield _table(
-                TableBlock([list(row) for row in zip(*map(_as_cells, columns), strict=True)], 1)
-            )
+            names, values = zip(*map(_as_cells, columns), strict=True)
+            yield _table(TableBlock([list(names), list(values)], header_rows=1))
         case SideBySide(columns):
-            yield from _blocks([each for column in columns for each in column])
+            yield from _blocks([inner for column in columns for inner in column])
 
 
 def _is_tile(column: list[Block]) -> bool:
-    return len(column) > 1 and all(isinstance(b, Paragraph) and not b.heading for b in column)
+    """Return whether a column is a few lines of plain text, such as a name and its figure."""
+    are_lines = all(isinstance(block, Paragraph) and not block.heading for block in column)
+    return are_lines and len(column) > 1
 
 
 def _as_cells(tile: list[Block]) -> tuple[TableCell, TableCell]:
-    """Its name, and the rest."""
-    name, *lines = (each for each in tile if isinstance(each, Paragraph))
+    """Return a tile's name as one cell, and its other lines as another."""
+    name, *lines = (block for block in tile if isinstance(block, Paragraph))
     runs = [run for line in lines for run in (TextRun(" ", line.look), *line.runs)]
     return TableCell(name.runs, name.look), TableCell(runs[1:], name.look)
 
@@ -76,59 +87,66 @@ def _paragraph(paragraph: Paragraph) -> str:
 
 
 def _table(table: TableBlock) -> str:
-    """Markdown has one header row and no spans, so a column's headings are joined."""
-    head, body = table.rows[: table.header_rows], table.rows[table.header_rows :]
-    cells = zip(*(body or head), strict=True)
+    """Return a table without its drawings. Markdown has one header row, and no cell can span."""
+    head = table.rows[: table.header_rows]
+    body = table.rows[table.header_rows :]
+    sample = body or head
     columns = [
-        at for at, each in enumerate(cells) if not any(r.marks for c in each for r in c.runs)
+        column
+        for column in range(len(sample[0]))
+        if not any(run.marks for row in sample for run in row[column].runs)
     ]
-    header = [
-        ": ".join(
-            _inline(cell.runs, " ", bold=False, in_table=True)
-            for cell in dict.fromkeys(row[column] for row in head)
-            if cell.runs
-        )
-        for column in columns
-    ]
-    lines = [header, [_RULES.get((body or head)[0][at].look.align, "---") for at in columns]]
-    lines += [
-        [
-            "" if at and row[at] is row[at - 1] else _inline(row[at].runs, " ", in_table=True)
-            for at in columns
-        ]
-        for row in body
+
+    def heading(column: int) -> str:
+        cells = dict.fromkeys(row[column] for row in head)
+        texts = [_inline(cell.runs, " ", bold=False, in_table=True) for cell in cells if cell.runs]
+        return ": ".join(texts)
+
+    def text(row: list[TableCell], column: int) -> str:
+        continues_a_span = column > 0 and row[column] is row[column - 1]
+        return "" if continues_a_span else _inline(row[column].runs, " ", in_table=True)
+
+    lines = [
+        [heading(column) for column in columns],
+        [_RULES.get(sample[0][column].look.align, "---") for column in columns],
+        *([text(row, column) for column in columns] for row in body),
     ]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
 def _inline(runs: list[TextRun], newline: str, bold: bool = True, in_table: bool = False) -> str:
+    """Return some runs as one line of Markdown, in which `newline` stands for a line break."""
+
+    def asterisks(run: TextRun) -> str:
+        strong = "**" if bold and run.look.bold else ""
+        return f"{strong}*" if run.look.italic else strong
+
     shown = _with_asides_in_brackets([run for run in runs if not run.image])
-    by_emphasis = groupby(
-        shown, lambda run: "**" * (bold and run.look.bold) + "*" * run.look.italic
-    )
-    parts = [(mark, _escaped(list(some), in_table)) for mark, some in by_emphasis]
-    texts = [" ", *(text for _, text in parts), " "]
+    stretches = [(mark, _escaped(list(same), in_table)) for mark, same in groupby(shown, asterisks)]
+    padded = [" ", *(text for _, text in stretches), " "]
     line = "".join(
-        _emphasised(text, mark, texts[at][-1], texts[at + 2][0])
-        for at, (mark, text) in enumerate(parts)
+        _emphasised(text, mark, before=padded[index][-1], after=padded[index + 2][0])
+        for index, (mark, text) in enumerate(stretches)
     )
-    return _STARTS_A_BLOCK.sub(r"\1\\", re.sub(r"\s*\n\s*", lambda _: newline, line.strip()))
+    line = re.sub(r"\s*\n\s*", lambda _: newline, line.strip())
+    return _STARTS_A_BLOCK.sub(r"\1\\", line)
 
 
 def _with_asides_in_brackets(runs: list[TextRun]) -> list[TextRun]:
-    """There is no small print to set an interval apart from its estimate."""
+    """Return the runs with each aside in brackets, as there is no small print to set it apart."""
     marked: list[TextRun] = []
     for is_aside, group in groupby(runs, lambda run: run.look.aside):
-        some = list(group)
-        if is_aside and marked and (text := text_of(some).strip()) and not text.startswith("("):
+        stretch = list(group)
+        text = text_of(stretch).strip()
+        if is_aside and marked and text and not text.startswith("("):
             space = "" if marked[-1].text[-1:].isspace() else " "
-            some = [TextRun(f"{space}({text})", some[0].look)]
-        marked += some
+            stretch = [TextRun(f"{space}({text})", stretch[0].look)]
+        marked += stretch
     return [run for run in marked if run.text]
 
 
 def _emphasised(text: str, mark: str, before: str, after: str) -> str:
-    """Asterisks count as emphasis only around whole words."""
+    """Return the text between asterisks, unless it is part of a word, where they would show."""
     words = text.strip()
     opens = before in " \n(“" or text[0].isspace()
     closes = after in " \n)”.,;:" or text[-1].isspace()
@@ -136,16 +154,22 @@ def _emphasised(text: str, mark: str, before: str, after: str) -> str:
 
 
 def _escaped(runs: list[TextRun], in_table: bool) -> str:
-    words = [(run.look.code, word) for run in runs for word in re.split(r"(\s+)", run.text) if word]
-    by_kind = groupby(words, lambda pair: pair[0] or bool(_ACTIVE.search(pair[1])))
-    texts = [(is_code, "".join(word for _, word in some)) for is_code, some in by_kind]
-    return "".join(
-        _code(text, in_table) if is_code else _MARKUP.sub(r"\\\g<0>", text)
-        for is_code, text in texts
-    )
+    """Return the text so that GitHub shows it as it is. Words that it would act on become code."""
+    words = [
+        (run.look.code or bool(_ACTIVE.search(word)), word)
+        for run in runs
+        for word in re.split(r"(\s+)", run.text)
+        if word
+    ]
+    escaped = ""
+    for is_code, stretch in groupby(words, lambda pair: pair[0]):
+        text = "".join(word for _, word in stretch)
+        escaped += _code(text, in_table) if is_code else _MARKUP.sub(r"\\\g<0>", text)
+    return escaped
 
 
 def _code(text: str, in_table: bool) -> str:
+    """Return the text as a code span, between more backticks than it holds."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     text = text.replace("\n", " ").replace("|", "\\|" if in_table else "|")
     return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"

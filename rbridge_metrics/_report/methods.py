@@ -1,6 +1,9 @@
-"""The Methods paragraph, from what the other pages show. Its sentences are in `methods.toml`."""
+"""The Methods paragraph, which describes what the other pages show and nothing else.
 
-import html
+`methods.toml` has the sentence on each measure and method, and the references. The sentences
+around them are under `methods` in `sentences.toml`.
+"""
+
 import re
 import tomllib
 from collections import defaultdict
@@ -8,30 +11,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple
 
-from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct, where
-from rbridge_metrics._phrases import counted, in_words, mid_sentence
+from rbridge_metrics._phrases import in_words, mid_sentence
+from rbridge_metrics._report.grid import Shown
 from rbridge_metrics._report.selection import Selection
-from rbridge_metrics._sentences import in_places
+from rbridge_metrics._sentences import say
 
-_INFERRED = ("figure", "test")
-_CITED = re.compile(r"@(\w+)")
-
-
-class Part(NamedTuple):
-    """Something that a page shows."""
-
-    kind: str  # figure, test or exhibit
-    name: str  # of a measure, a chart or a table
-    method: str
-
-
-def parts_in(page: str) -> list[Part]:
-    """From the marks that `layout.html` leaves. Users' text cannot hold one, as it is escaped."""
-    marks = dict.fromkeys(re.findall(r'data-shows="([^"]+)"', page))
-    return [Part(*html.unescape(each).split("|", 2)) for each in marks]
+_CITATION = re.compile(r"@(\w+)")
+_RANDOM_METHODS = ("bootstrap", "bootstrap-t", "paired bootstrap", "Dirichlet", "simulated curves")
+_TESTED_BY_SQUARED_ERROR = ("rmse", "r2")
+_FEWEST_KNOTS = 3  # with fewer, the calibration curve is a straight line in the logit
 
 
 @cache
@@ -42,129 +32,150 @@ def _texts() -> dict[str, dict[str, str]]:
 @dataclass(frozen=True)
 class Methods:
     view: Selection
-    parts: list[Part]
+    shown: list[Shown]
 
     def written(self) -> tuple[list[str], list[str]]:
-        """The paragraphs, and the references that they cite."""
-        parts = [*self._rows(), *self._estimates()], self._intervals(), self._software()
-        known = _texts()["references"]
-        text = "\n".join(filter(None, (" ".join(dict.fromkeys(each)) for each in parts)))
-        cited = [key for key in dict.fromkeys(_CITED.findall(text)) if key in known]
-        numbers = {f"@{key}": str(place) for place, key in enumerate(cited, start=1)}
-        numbered = _CITED.sub(lambda key: numbers.get(key[0], key[0]), text)
-        return numbered.splitlines(), [known[key] for key in cited]
+        """Return the paragraphs, and the references that they cite by number."""
+        paragraphs = [
+            " ".join(dict.fromkeys(sentences))
+            for sentences in (
+                [*self._rows(), *self._estimates()],
+                self._inference(),
+                self._software(),
+            )
+        ]
+        text = "\n".join(paragraph for paragraph in paragraphs if paragraph)
+        references = _texts()["references"]
+        cited = [key for key in dict.fromkeys(_CITATION.findall(text)) if key in references]
+        numbers = {f"@{key}": str(number) for number, key in enumerate(cited, start=1)}
+        numbered = _CITATION.sub(lambda match: numbers.get(match[0], match[0]), text)
+        return numbered.splitlines(), [references[key] for key in cited]
 
     def _rows(self) -> Iterator[str]:
-        setup, fill = self.view.setup, self.view.words.fill
-        yield "The predictions were evaluated as given, without refitting or recalibration."
+        """Yield the sentences on which rows were used, and how."""
+        view, setup = self.view, self.view.setup
+        yield say("methods.as_given")
         pending = setup.roster.rows_pending
         if setup.rows_dropped:
             total = setup.rows_used + setup.rows_dropped + pending
-            yield fill(
-                f"Of {total:,} {{rows}}, {setup.rows_dropped:,} with a missing value or no weight "
-                "were left out (complete-case analysis)."
-            )
+            yield view.say("methods.dropped", total=total, dropped=setup.rows_dropped)
         elif not pending:
-            yield fill("No {row} had a missing outcome or prediction.")
+            yield view.say("methods.complete")
         if pending:
-            yield f"The outcomes of {counted(pending, fill('{row}'))} were not yet known."
+            yield view.say("methods.pending", count=pending)
         if setup.prevalence is not None:
-            stated = digits.percent(setup.prevalence)
-            yield fill(f"{{Figures}} at the stated prevalence took it as {stated}.")
+            yield view.say("methods.prevalence", prevalence=setup.prevalence)
         if setup.weighted:
-            yield "Sampling weights were scaled to a mean of 1."
+            yield say("methods.weights")
         if setup.subjects:
-            yield fill("Intervals treated {subjects}, and not rows, as independent.")
-        cuts = self.view.thresholds_behind(distinct(self.parts, "name"))
-        texts = dict.fromkeys(self.view.cutoff(cut, model) for model, cut in cuts.items())
-        if texts:
-            yield fill("{Rows} were classified at a {threshold} of ") + f"{in_words(list(texts))}."
+            yield view.say("methods.subjects")
+        thresholds = view.thresholds_behind(distinct(self.shown, "name"))
+        cutoffs = dict.fromkeys(view.cutoff(value, model) for model, value in thresholds.items())
+        if cutoffs:
+            yield view.say("methods.thresholds", cutoffs=list(cutoffs))
         if setup.rows_are == "out-of-bag":
-            yield "The out-of-bag predictions of all bootstrap samples were pooled."
-        elif self.view.labels("fold"):
-            yield "The held-out predictions of all folds were pooled."
+            yield say("methods.out_of_bag")
+        elif view.labels("fold"):
+            yield say("methods.folds")
 
     def _estimates(self) -> Iterator[str]:
-        setup, texts = self.view.setup, _texts()["estimates"]
-        is_competing = setup.about_task.get("statuses", {}).get("competing")
-        prefixes = [*["competing."] * bool(is_competing), f"{setup.task}.", ""]
+        """Yield the definition of each measure and chart that is shown, in the file's order."""
+        view, setup = self.view, self.view.setup
+        texts = _texts()["estimates"]
+        prefixes = [f"{setup.task}.", ""]
+        if setup.about_task.get("statuses", {}).get("competing"):
+            prefixes.insert(0, "competing.")
         horizon = setup.about_task.get("horizon")
-        values = {"horizon": self.view.duration(horizon) if horizon else "the end of follow-up"}
-        values |= {"knots": self._knots(), "bands": self._bands()}
-        shown = {"outcome", *(each.name for each in self.parts if each.kind != "test")}
-        for name in filter(shown.__contains__, (key.rpartition(".")[2] for key in texts)):
-            found = (texts[each + name] for each in prefixes if each + name in texts)
-            if text := next(found, ""):
-                yield self.view.words.fill(text, **values)
+        values = {
+            "horizon": view.duration(horizon) if horizon else "the end of follow-up",
+            "knots": self._knots(),
+            "bands": self._bands(),
+        }
+        names = {"outcome", *(item.name for item in self.shown if item.kind != "test")}
+        for key in texts:
+            name = key.rpartition(".")[2]
+            fitting = [texts[prefix + name] for prefix in prefixes if prefix + name in texts]
+            if name in names and fitting and fitting[0]:
+                yield view.words.fill(fitting[0], **values)
 
     def _bands(self) -> str:
-        """Of the PSI. An earlier release did not save which they were."""
-        if (graded := self.view.setup.about_task.get("graded")) is None:
+        """Return the clause on the bands of the PSI. Formats 1 to 3 did not save them."""
+        graded = self.view.setup.about_task.get("graded")
+        if graded is None:
             return ""
-        others = [each for each in self.view.setup.models if each not in graded]
-        ways = {"the given grades": graded, "tenths of the baseline's scores": others}
-        said = (
-            f"in {way}" + f" for {in_places(models)}" * bool(graded and others)
-            for way, models in ways.items()
-            if models
-        )
-        return f", {' and '.join(said)}"
+        others = [model for model in self.view.setup.models if model not in graded]
+        return say("methods.bands", graded=graded, others=others)
 
     def _knots(self) -> str:
+        """Return what the calibration curve was a regression on."""
         knots = self.view.rows("calibration_knots")
-        logit = self.view.words.fill("the logit of the {predicted risk}")
-        counts = sorted({sum(k.model == m for k in knots) for m in self.view.listed_models} - {0})
-        if not counts or counts[-1] < 3:
-            return logit
-        spline = " or ".join(str(count) for count in counts if count >= 3)
-        return f"a restricted cubic spline, with {spline} knots, of {logit}"
+        counts = {len(where(knots, model=model)) for model in self.view.listed_models}
+        of_splines = sorted(count for count in counts if count >= _FEWEST_KNOTS)
+        return self.view.say("methods.knots", counts=of_splines)
 
-    def _by_method(self, parts: list[Part], texts: dict[str, str]) -> str:
-        """`DeLong's method for the AUC; the delta method for ...`."""
-        view, titles = self.view, defaultdict[str, dict[str, None]](dict)
-        for part in parts:
-            said = texts.get(f"{view.setup.task}.{part.method}") or texts.get(part.method)
-            title = _texts()["tables"].get(part.name) or mid_sentence(view.title(part.name))
-            titles[said or f"the {part.method}"][title] = None
+    def _inference(self) -> Iterator[str]:
+        """Yield the sentences on intervals, random draws and tests."""
+        setup = self.view.setup
+        with_method = [item for item in self.shown if item.method]
+        yield from self._intervals(where(with_method, kind="figure"))
+        if any(item.method in _RANDOM_METHODS for item in with_method):
+            yield say("methods.draws", replicates=setup.replicates, seed=setup.seed)
+        yield from self._tests(where(with_method, kind="test"))
+
+    def _intervals(self, figures: list[Shown]) -> Iterator[str]:
+        """Yield each measure's first method, and then any others that parts of the rows got."""
+        view, setup, texts = self.view, self.view.setup, _texts()
+        usual = [item for item in figures if item == where(figures, name=item.name)[0]]
+        others = [item for item in figures if item not in usual]
+        if usual:
+            methods = self._by_method(usual, texts["intervals"])
+            yield say("methods.intervals", level=setup.conf_level, methods=methods)
+        if not others:
+            return
+        methods = self._by_method(others, texts["intervals"])
+        why = view.words.fill(texts["small"].get(setup.task, texts["small"]["any"]))
+        if setup.task == "multiclass":
+            yield say("methods.other_intervals_of_classes", why=why, methods=methods)
+        else:
+            there_are = {
+                "subgroups": bool(setup.groups),
+                "splits": bool(setup.splits.labels),
+                "models": len(setup.models) > 1,
+            }
+            parts = [view.words(name) for name, exist in there_are.items() if exist]
+            yield say("methods.other_intervals", parts=parts, why=why, methods=methods)
+
+    def _tests(self, tests: list[Shown]) -> Iterator[str]:
+        if not tests:
+            return
+        texts = _texts()["tests"]
+        yield self.view.say("methods.comparisons", methods=self._by_method(tests, texts))
+        if any(test.name in _TESTED_BY_SQUARED_ERROR for test in tests):
+            yield say("methods.squared_error")
+        if any(pair.was_reconciled for pair in self.view.evaluation.comparisons):
+            yield texts["reconciled"]
+        if len(self.view.setup.models) > 2:
+            yield texts["adjusted"]
+
+    def _by_method(self, items: list[Shown], texts: dict[str, str]) -> str:
+        """Return a list such as `DeLong's method for the AUC; the delta method for ...`."""
+        view = self.view
+        titles_by_method = defaultdict[str, list[str]](list)
+        for item in items:
+            method = texts.get(f"{view.setup.task}.{item.method}") or texts.get(item.method)
+            title = _texts()["tables"].get(item.name) or mid_sentence(view.title(item.name))
+            titles_by_method[method or f"the {item.method}"].append(title)
         return "; ".join(
-            f"{view.words.fill(how)} for {in_words(list(names))}" for how, names in titles.items()
+            f"{view.words.fill(method)} for {in_words(list(dict.fromkeys(titles)))}"
+            for method, titles in titles_by_method.items()
         )
 
-    def _intervals(self) -> Iterator[str]:
-        setup, texts = self.view.setup, _texts()
-        figures, tests = ([p for p in self.parts if p.method and p.kind == k] for k in _INFERRED)
-        usual = [each for each in figures if each == where(figures, name=each.name)[0]]
-        if said := self._by_method(usual, texts["intervals"]):
-            yield f"The {digits.percent(setup.conf_level)} confidence intervals came from {said}."
-        if said := self._by_method([p for p in figures if p not in usual], texts["intervals"]):
-            parts = {"subgroups": setup.groups, "splits": setup.splits.labels}
-            parts |= {"models": setup.models[1:]}
-            words = self.view.words
-            some = " or ".join(words(name) for name, exist in parts.items() if exist) or "cases"
-            why = words.fill(texts["small"].get(setup.task, texts["small"]["any"]))
-            if setup.task == "multiclass":
-                yield f"Where {why}, they came from {said}."
-            else:
-                yield f"For {some} with {why}, they came from {said}."
-        methods = " ".join(part.method for part in self.parts)
-        if re.search("bootstrap|Dirichlet|simulated", methods):
-            most = f"up to {counted(setup.replicates, 'replicate')} and " * bool(setup.replicates)
-            yield f"Random draws used {most}the seed {setup.seed}."
-        if said := self._by_method(tests, texts["tests"]):
-            yield f"Models were compared on the same {self.view.words('rows')}, by {said}."
-            if any(each.name in ("rmse", "r2") for each in tests):
-                yield "Differences in RMSE and R² were tested as those in the mean squared error."
-            if any(pair.was_reconciled for pair in self.view.evaluation.comparisons):
-                yield texts["tests"]["reconciled"]
-            if len(setup.models) > 2:
-                yield texts["tests"]["adjusted"]
-
     def _software(self) -> Iterator[str]:
-        ours, parity = self.view.setup.versions, self.view.evaluation.parity
-        first, *others = (f"{name} {version}" for name, version in ours.items())
-        yield f"The analysis used {first}" + (f" ({', '.join(others)})." if others else ".")
+        ours = [f"{name} {version}" for name, version in self.view.setup.versions.items()]
+        yield say("methods.software", programs=ours)
+        parity = self.view.evaluation.parity
         if parity is not None and parity.ok:
-            r, *packages = (f"{k} {v}" for k, v in parity.versions.items() if k != "rpy2")
-            with_packages = f" ({', '.join(packages)})" * bool(packages)
-            figures = self.view.words("figures")
-            yield f"The {figures} were recomputed in {r}{with_packages}, which agreed."
+            of_r = [
+                f"{name} {version}" for name, version in parity.versions.items() if name != "rpy2"
+            ]
+            yield self.view.say("methods.recomputed", programs=of_r)

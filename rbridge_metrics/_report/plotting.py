@@ -9,10 +9,12 @@ from rbridge_metrics._core.estimates import distinct
 from rbridge_metrics._drawing import GUIDE, Series
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import listed, quoted, suggestion
-from rbridge_metrics._report import parts, tables, trend
-from rbridge_metrics._report.grid import Forest, Matrix
-from rbridge_metrics._report.selection import Selection, charts_of, drawing_of
-from rbridge_metrics._report.view import RECONCILIATION_CHARTS
+from rbridge_metrics._report import comparison_tables, part_tables, trend
+from rbridge_metrics._report.drawings import Drawing, drawing_of
+from rbridge_metrics._report.forest import Forest
+from rbridge_metrics._report.matrix import Matrix
+from rbridge_metrics._report.reconciliation_view import RECONCILIATION_CHARTS
+from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.evaluation import Evaluation, EvaluationRecord
 from rbridge_metrics._results.reconciliation import Reconciliation
 from rbridge_metrics._results.records import record_of
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-# The arguments that each takes.
+# The charts that show a measure of the user's choice, with the arguments that each takes.
 _BY_MEASURE = {
     "trend": ("model", "group", "measure"),
     "comparisons": ("measure",),
@@ -64,77 +66,97 @@ def plot(
         >>> rm.plot(ev, "roc").get_ylabel()
         'Sensitivity'
     """
-    is_evaluation = isinstance(result, Evaluation)
-    if chart is None:
-        chart = (
-            _main_chart(record_of(result), model, split)
-            if isinstance(result, Evaluation)
-            else "agreement"
-        )
-    declared = dict.fromkeys(name for task in TASKS.values() for name in task.charts)
-    names = [*declared, "confusion", *_BY_MEASURE] if is_evaluation else list(RECONCILIATION_CHARTS)
-    if chart not in names:
-        raise InputError(f"There is no chart {quoted(chart)}. {suggestion(chart, names)}")
-    takes = _BY_MEASURE.get(chart, ("model", "split", "group")) if is_evaluation else ()
     given = {"model": model, "split": split, "group": group, "measure": measure}
-    for key, value in given.items():
-        if value is not None and key not in takes:
-            raise InputError(f"The chart {quoted(chart)} is not about one {key}. Leave {key} out.")
-    if isinstance(result, Reconciliation):
-        RECONCILIATION_CHARTS[chart](ax := ax or _new_axes(), record_of(result))
-        return ax
-    at = {
-        key: choose(key, given[key], distinct(record_of(result).figures, key))
+    given = {name: value for name, value in given.items() if value is not None}
+    if isinstance(result, Evaluation):
+        return _of_evaluation(record_of(result), chart, given, ax)
+    chart = "agreement" if chart is None else chart
+    _check_arguments(chart, list(RECONCILIATION_CHARTS), given, takes=())
+    ax = ax or _new_axes()
+    RECONCILIATION_CHARTS[chart](ax, record_of(result))
+    return ax
+
+
+def _of_evaluation(
+    evaluation: EvaluationRecord, chart: str | None, given: dict[str, Any], ax: "Axes | None"
+) -> "Axes":
+    if chart is None:
+        chart = _main_chart(evaluation, given)
+    of_tasks = dict.fromkeys(name for task in TASKS.values() for name in task.charts)
+    takes = _BY_MEASURE.get(chart, ("model", "split", "group"))
+    _check_arguments(chart, [*of_tasks, "confusion", *_BY_MEASURE], given, takes)
+
+    at: dict[str, str] = {
+        key: choose(key, given[key], distinct(evaluation.figures, key))
         for key in ("split", "group")
-        if given[key] is not None
+        if key in given
     }
-    view = Selection(record_of(result), at)
-    models = _models(view, chart, model)
-    if chart == "confusion" and (matrix := view.matrix(models[0])):
-        return _heat_map(ax or _new_axes(), matrix)
-    name = (view.setup.lead_measure if measure is None else computed(view.setup, measure)) or ""
-    if chart in _BY_MEASURE and (forest := _forest_of(view, chart, models, name)):
-        return _forest(ax or _new_axes(), forest)
-    found = (
-        trend.drawing(view, name, models) if chart == "trend" else drawing_of(view, chart, models)
-    )
-    if found:
-        ax = ax or _new_axes()
-        return _with_legend(ax, found.draw(ax))
-    extra = "".join(f" for the {key} {quoted(v)}" for key, v in given.items() if v is not None)
-    raise InputError(f"This evaluation's input does not support the chart {quoted(chart)}{extra}.")
+    view = Selection(evaluation, at)
+    models = _models(view, chart, given.get("model"))
+    measure = view.setup.lead_measure or ""
+    if "measure" in given:
+        measure = computed(view.setup, given["measure"])
+
+    match _content(view, chart, models, measure):
+        case Matrix() as matrix:
+            return _heat_map(ax or _new_axes(), matrix)
+        case Forest() as forest:
+            return _forest(ax or _new_axes(), forest)
+        case Drawing() as drawing:
+            ax = ax or _new_axes()
+            return _with_legend(ax, drawing.draw(ax))
+    asked = "".join(f" for the {key} {quoted(value)}" for key, value in given.items())
+    raise InputError(f"This evaluation's input does not support the chart {quoted(chart)}{asked}.")
+
+
+def _check_arguments(
+    chart: str, known: list[str], given: dict[str, Any], takes: tuple[str, ...]
+) -> None:
+    if chart not in known:
+        raise InputError(f"There is no chart {quoted(chart)}. {suggestion(chart, known)}")
+    for key in given:
+        if key not in takes:
+            raise InputError(f"The chart {quoted(chart)} is not about one {key}. Leave {key} out.")
 
 
 def _models(view: Selection, chart: str, model: str | None) -> list[str]:
     if model is not None:
         return [choose("model", model, view.setup.models)]
-    declared = charts_of(view).get(chart)
+    declared = view.charts.get(chart)
     if len(view.setup.models) > 1 and (chart == "confusion" or (declared and declared.by_class)):
         raise InputError(f"This chart shows one model. Say which: {listed(view.setup.models)}.")
     return view.setup.models
 
 
-def _main_chart(evaluation: EvaluationRecord, model: str | None, split: Any) -> str:
-    """Of several models, one that shows them all."""
+def _main_chart(evaluation: EvaluationRecord, given: dict[str, Any]) -> str:
+    """Return the name of the default chart. Of several models, it is one that shows them all."""
     view = Selection(evaluation)
-    if view.has_periods and split is None:
+    if view.has_periods and "split" not in given:
         return "trend"
-    is_one, charts = model is not None or len(view.setup.models) == 1, charts_of(view)
-    if is_one and view.setup.positive is None and view.matrix(view.setup.models[0]):
+    is_of_one_model = "model" in given or len(view.setup.models) == 1
+    if is_of_one_model and view.setup.positive is None and view.matrix(view.setup.models[0]):
         return "confusion"
-    for name in (each for each in (*view.audience.charts, *charts) if each in charts):
-        if (is_one or not charts[name].by_class) and drawing_of(view, name, view.setup.models):
+    for name in (*view.audience.charts, *view.charts):
+        fits = name in view.charts and (is_of_one_model or not view.charts[name].by_class)
+        if fits and drawing_of(view, name, view.setup.models):
             return name
-    return "confusion" if is_one else "comparisons"
+    return "confusion" if is_of_one_model else "comparisons"
 
 
-def _forest_of(view: Selection, chart: str, models: list[str], name: str) -> Forest | None:
+def _content(
+    view: Selection, chart: str, models: list[str], measure: str
+) -> Matrix | Forest | Drawing | None:
+    """Return what a chart shows, or None if the evaluation has no data for it."""
+    if chart == "confusion":
+        return view.matrix(models[0])
     if chart == "trend":
-        return None
+        return trend.drawing(view, measure, models)
     if chart == "comparisons":
-        return tables.comparison_forest(view, name)
-    key = chart.removesuffix("s")
-    return parts.forest(view, key, view.labels(key), models, name)
+        return comparison_tables.comparison_forest(view, measure)
+    if chart in _BY_MEASURE:
+        key = chart.removesuffix("s")
+        return part_tables.forest(view, key, view.labels(key), models, measure)
+    return drawing_of(view, chart, models)
 
 
 def _new_axes() -> "Axes":
@@ -148,28 +170,30 @@ def _with_legend(ax: "Axes", legend: list[Series]) -> "Axes":
 
     if len(legend) > 1:
         # Names go in afterwards: matplotlib hides those that begin with _ and parses $...$.
-        box = ax.legend([Line2D([], [], **each.line) for each in legend], ["name"] * len(legend))
+        box = ax.legend([Line2D([], [], **entry.line) for entry in legend], ["name"] * len(legend))
         for text, series in zip(box.get_texts(), legend, strict=True):
             text.set(text=series.name, parse_math=False)
     return ax
 
 
 def _heat_map(ax: "Axes", matrix: Matrix) -> "Axes":
-    shares, places = matrix.shares, range(len(matrix.labels))
+    shares, positions = matrix.shares, range(len(matrix.labels))
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     for (row, column), count in np.ndenumerate(matrix.counts):
         colour = "white" if shares[row, column] > 0.6 else "black"
         ax.text(column, row, digits.amount(count), ha="center", va="center", color=colour)
-    ax.set_xticks(places, matrix.labels, parse_math=False, rotation=90 * matrix.is_numbered)
-    ax.set_yticks(places, matrix.labels, parse_math=False)
+    ax.set_xticks(
+        positions, matrix.labels, parse_math=False, rotation=90 if matrix.is_numbered else 0
+    )
+    ax.set_yticks(positions, matrix.labels, parse_math=False)
     ax.set(xlabel="Truth", ylabel="Predicted")
     return ax
 
 
 def _forest(ax: "Axes", forest: Forest) -> "Axes":
-    for place, line in enumerate(forest.lines):
-        ax.plot([line.row.low, line.row.high], [place, place], color=line.series.colour)
-        ax.plot(line.estimate, place, "o", color=line.series.colour)
+    for position, line in enumerate(forest.lines):
+        ax.plot([line.row.low, line.row.high], [position, position], color=line.series.colour)
+        ax.plot(line.estimate, position, "o", color=line.series.colour)
     if np.isfinite(forest.reference):
         ax.axvline(forest.reference, **GUIDE)
     names = [line.name for line in forest.lines]

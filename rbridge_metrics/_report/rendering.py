@@ -1,4 +1,4 @@
-"""One result in each format."""
+"""Renders one result in each format. HTML comes from the templates, and the others from that."""
 
 import base64
 import re
@@ -12,13 +12,15 @@ import jinja2
 
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import listed, option
-from rbridge_metrics._report import discretion, pdf
+from rbridge_metrics._report import discretion, pango
 from rbridge_metrics._report.audience import TEMPLATES, audience_named, sections_for
-from rbridge_metrics._report.grid import FILTERS
+from rbridge_metrics._report.filters import FILTERS
 from rbridge_metrics._report.markdown import to_markdown
 from rbridge_metrics._report.pdf import to_pdf
-from rbridge_metrics._report.selection import recording, to_png, to_svg
-from rbridge_metrics._report.view import EvaluationView, ReconciliationView, VerificationView
+from rbridge_metrics._report.pictures import recording, to_png, to_svg
+from rbridge_metrics._report.reconciliation_view import ReconciliationView
+from rbridge_metrics._report.verification_view import VerificationView
+from rbridge_metrics._report.view import EvaluationView
 from rbridge_metrics._results import storage
 from rbridge_metrics._results.evaluation import Evaluation, EvaluationRecord
 from rbridge_metrics._results.reconciliation import Reconciliation, ReconciliationRecord
@@ -42,7 +44,7 @@ _FACES: dict[type, Any] = {
 
 
 def _encodable(text: str) -> str:
-    """A file's name or an argument may hold bytes that are no character, as Latin-1 ones do."""
+    """Return the text without bytes that are no character, as a Latin-1 file name may hold."""
     return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
@@ -57,27 +59,42 @@ def _script(result: AnyRecord) -> str | None:
 
 @dataclass(frozen=True)
 class Rendering:
+    """One result, with what each format needs made once."""
+
     result: AnyRecord
     templates: Path | None = None
     identify: bool = False
     _figures: dict[str, "Figure"] = field(default_factory=dict, init=False)
 
     def content(self, suffix: str) -> bytes:
-        if suffix == ".pdf":
-            data = self.shown if self.identify else discretion.for_attachment(self.shown)
-            attachments = {f"{self.name}.json": _json(data), "recompute.R": _script(data)}
-            if isinstance(data, VerificationRecord):
-                attachments["verified.R"] = data.setup.script
-            present = {name: text for name, text in attachments.items() if text is not None}
-            return to_pdf(self.html, present, self.view.created)
-        if suffix == ".docx":
-            from rbridge_metrics._report.word import to_word
+        """Return the file of the format that a suffix in lower case names."""
+        match suffix:
+            case ".pdf":
+                return to_pdf(self.html, self._attachments(), self.view.created)
+            case ".docx":
+                from rbridge_metrics._report.word import to_word
 
-            return to_word(self._page, self.result.document.paper, self.view.created, self._bitmap)
-        text = getattr(self, {".md": "markdown", ".r": "script"}.get(suffix, suffix[1:]))
-        if text is None:
+                return to_word(
+                    self._page, self.result.document.paper, self.view.created, self._bitmap
+                )
+            case ".html":
+                return self.html.encode()
+            case ".md":
+                return self.markdown.encode()
+            case ".json":
+                return self.json.encode()
+        script = _script(self.result)
+        if script is None:
             raise InputError("The R script needs an evaluation of a file's or frame's columns.")
-        return str(text).encode()
+        return script.encode()
+
+    def _attachments(self) -> dict[str, str]:
+        """Return the files that a PDF carries, by name."""
+        result = self.shown if self.identify else discretion.for_attachment(self.shown)
+        texts = {f"{self.name}.json": _json(result), "recompute.R": _script(result)}
+        if isinstance(result, VerificationRecord):
+            texts["verified.R"] = result.setup.script
+        return {name: text for name, text in texts.items() if text is not None}
 
     @cached_property
     def shown(self) -> AnyRecord:
@@ -90,12 +107,14 @@ class Rendering:
 
     @cached_property
     def _page(self) -> "Page":
-        from rbridge_metrics._report import blocks
+        from rbridge_metrics._report import html_blocks
 
-        return blocks.read(self.html)
+        return html_blocks.read(self.html)
 
     def _bitmap(self, url: str) -> bytes | None:
-        """An image of the page as PNG or JPEG. Nothing is fetched, as in the other formats."""
+        """Return an image of the page as PNG or JPEG. Nothing is fetched, as in the
+        other formats.
+        """
         kind, _, encoded = url.partition(";base64,")
         if kind in ("data:image/png", "data:image/jpeg"):
             return base64.b64decode(encoded)
@@ -106,20 +125,21 @@ class Rendering:
 
     @property
     def name(self) -> str:
+        """The kind of result, which names its template and its attachment."""
         return storage.kind_of(self.result)
-
-    @property
-    def script(self) -> str | None:
-        return _script(self.result)
 
     @cached_property
     def view(self) -> EvaluationView | ReconciliationView | VerificationView:
-        if isinstance(shown := self.shown, ReconciliationRecord):
+        shown = self.shown
+        if isinstance(shown, ReconciliationRecord):
             return ReconciliationView(shown)
         if isinstance(shown, VerificationRecord):
             return VerificationView(shown)
-        audience = audience_named(shown.document.audience, self.templates)
-        return EvaluationView(shown, {}, audience, is_in_full=shown.document.sections is not None)
+        return EvaluationView(
+            shown,
+            audience=audience_named(shown.document.audience, self.templates),
+            is_in_full=shown.document.sections is not None,
+        )
 
     @cached_property
     def sections(self) -> dict[str, list[str]]:
@@ -148,8 +168,9 @@ class Rendering:
         except (jinja2.TemplateError, UnicodeDecodeError) as error:
             if self.templates is None:
                 raise
-            syntax = isinstance(error, jinja2.TemplateSyntaxError)
-            place = f"{error.filename}, line {error.lineno}" if syntax else self.templates  # type: ignore[union-attr]
+            place = str(self.templates)
+            if isinstance(error, jinja2.TemplateSyntaxError):
+                place = f"{error.filename}, line {error.lineno}"
             raise InputError(f"A template in {place} is faulty: {error}") from None
 
     def _environment(self) -> jinja2.Environment:
@@ -157,7 +178,7 @@ class Rendering:
             return _built_in()
         own, ours = jinja2.FileSystemLoader(self.templates), jinja2.FileSystemLoader(TEMPLATES)
         names = ours.list_templates()
-        if not any(each in names or each.startswith(_ADDED) for each in own.list_templates()):
+        if not any(name in names or name.startswith(_ADDED) for name in own.list_templates()):
             raise InputError(
                 f"{option('templates', str(self.templates))} holds no file that replaces a "
                 f"template. They are {listed(names, most=40)}."
@@ -172,12 +193,12 @@ def prepare(suffixes: Collection[str]) -> None:
         for name in _built_in().list_templates(["html", "css"]):
             _built_in().get_template(name)
     if ".pdf" in suffixes:
-        pdf.system_suffices()
+        pango.system_suffices()
 
 
 @cache
 def _built_in() -> jinja2.Environment:
-    """It keeps the templates compiled. A user's folder may change, so that is read each time."""
+    """Return Jinja with our templates kept compiled. A user's folder is read each time."""
     return _with_loaders([jinja2.FileSystemLoader(TEMPLATES)])
 
 

@@ -27,6 +27,7 @@ from rbridge_metrics._results.records import (
 )
 
 Record = TypeVar("Record", Estimate, Comparison, Gate, Check)
+# The fields of a record that hold figures.
 _NUMBERS = (
     "estimate",
     "low",
@@ -39,20 +40,34 @@ _NUMBERS = (
     "r",
 )
 _OF_A_GRADE = ["events", "predicted", "observed", "low", "high", "p_value"]
+_GENERAL_PLACES = ("each", "latest", "held_out")  # after the @ of a gate, they name no part
 # The other tables have the values of single rows, if only as the ends of a range.
 _OF_MANY_ROWS = (
     *OF_ANY_TASK,
-    *("confusion", "confused_pairs", "at_thresholds", "decision_curve", "grades", "tenths"),
+    "confusion",
+    "confused_pairs",
+    "at_thresholds",
+    "decision_curve",
+    "grades",
+    "tenths",
 )
 _OF_FIGURES = ("estimate", "interval", "difference", "p_value", "p_adjusted", "train_results")
 # Saved as text by an earlier release, these findings may name any split or group.
 _NAMING_PARTS = (
-    *("small_groups", "subgroup_served_worse", "subgroup_miscalibrated"),
-    *("overfitting", "split_differs", "outcomes_pending", "earliest_is_baseline"),
+    "small_groups",
+    "subgroup_served_worse",
+    "subgroup_miscalibrated",
+    "overfitting",
+    "split_differs",
+    "outcomes_pending",
+    "earliest_is_baseline",
 )
+# Which method a figure got, or why it could not be used, tells of its outcomes too.
+_TELLING_TEXTS = ("caution", "why_unfit", "method", "r_call", "source", "reason", "absent_package")
 
 
 def withheld(evaluation: EvaluationRecord) -> EvaluationRecord:
+    """Return the evaluation as a document may show it."""
     hiding, parity = _Hiding(evaluation), evaluation.parity
     return replace(
         evaluation,
@@ -74,17 +89,23 @@ def withheld(evaluation: EvaluationRecord) -> EvaluationRecord:
 
 def without_single_rows(shown: EvaluationRecord) -> EvaluationRecord:
     """Return the result of `withheld` without the tables that hold the values of single rows."""
+    kept = {
+        name: parts
+        for name, parts in shown.details.items()
+        if name in _OF_MANY_ROWS and not _shows_a_small_band(shown.whole_table(name))
+    }
+    return replace(shown, details=kept, details_at={})
 
-    def has_small_bands(name: str) -> bool:
-        table = shown.whole_table(name)
-        is_shown = table["observed"].notna() if "observed" in table else False
-        return "n" in table and bool((table["n"].between(1, FEWEST_SHOWN - 1) & is_shown).any())
 
-    names = (name for name in shown.details if name in _OF_MANY_ROWS and not has_small_bands(name))
-    return replace(shown, details={name: shown.details[name] for name in names}, details_at={})
+def _shows_a_small_band(table: pd.DataFrame) -> bool:
+    if "n" not in table or "observed" not in table:
+        return False
+    is_small = table["n"].between(1, FEWEST_SHOWN - 1)
+    return bool((is_small & table["observed"].notna()).any())
 
 
 def renamed_in(note: Note, splits: Mapping[Any, str], groups: Mapping[Any, str]) -> Note:
+    """Return a finding with the new names of the splits and groups that it speaks of."""
     if not (splits.keys() & {note.split, *note.splits} or groups.keys() & note.groups):
         return note
     return note.replacing(
@@ -96,7 +117,7 @@ def renamed_in(note: Note, splits: Mapping[Any, str], groups: Mapping[Any, str])
 
 
 def _without_few_outcomes(note: Note) -> Note:
-    """`1 of 4 at a risk of 1` gives the risks and the outcomes of those four."""
+    """Return a finding without counts like `1 of 4 at a risk of 1`, which tell of those four."""
     counts = [note.values[name] for name in ("at_zero", "at_one") if name in note.values]
     if not any(wrong and size < FEWEST_SHOWN for wrong, size in counts):
         return note
@@ -105,24 +126,33 @@ def _without_few_outcomes(note: Note) -> Note:
 
 
 def _numbered(kind: str, labels: Iterable[Any]) -> dict[Any, str]:
-    return {label: f"small {kind} {at}" for at, label in enumerate(dict.fromkeys(labels), start=1)}
+    return {
+        label: f"small {kind} {number}"
+        for number, label in enumerate(dict.fromkeys(labels), start=1)
+    }
 
 
 @dataclass(frozen=True)
 class _Hiding:
+    """Hides what is too small in each part of one evaluation."""
+
     evaluation: EvaluationRecord
 
     @cached_property
     def names(self) -> dict[str, dict[Any, str]]:
-        """The new names, by the kind of part."""
+        """The new name of each part that is small in all the rows together, by its kind."""
         setup = self.evaluation.setup
-        unused = [entry for entry in setup.roster.entries if entry.status != "evaluated"]
         parts = [*setup.small]
-        parts += [[e.split, e.group, None] for e in unused if e.persons < FEWEST_SHOWN]
+        for entry in setup.roster.entries:
+            if entry.status != "evaluated" and entry.persons < FEWEST_SHOWN:
+                parts.append([entry.split, entry.group, None])
+        splits = [split for split, group, fold in parts if split and not (group or fold)]
+        groups = [group for split, group, fold in parts if group and not (split or fold)]
+        folds = [fold for split, group, fold in parts if fold and not (split or group)]
         return {
-            "split": _numbered("split", (s for s, g, f in parts if s and not (g or f))),
-            "group": _numbered("group", (g for s, g, f in parts if g and not (s or f))),
-            "fold": _numbered("fold", (f for s, g, f in parts if f and not (s or g))),
+            "split": _numbered("split", splits),
+            "group": _numbered("group", groups),
+            "fold": _numbered("fold", folds),
         }
 
     @cached_property
@@ -136,6 +166,7 @@ class _Hiding:
 
     @cached_property
     def grade_names(self) -> dict[Any, str]:
+        """The new name of each grade that is small in all the rows together."""
         if "grades" not in self.evaluation.details:
             return {}
         grades = self.evaluation.whole_table("grades")
@@ -151,27 +182,28 @@ class _Hiding:
         return self.names[kind].get(label, label)
 
     def record(self, record: Record) -> Record:
-        if not self.evaluation.setup.small and not any(self.names.values()):
+        """Return a record with its part's new name, and without its figures if the
+        part is small.
+        """
+        setup = self.evaluation.setup
+        if not setup.small and not any(self.names.values()):
             return record
         keys = {kind: getattr(record, kind) for kind in self.names if kind in record._fields}
         changes: dict[str, Any] = {kind: self._renamed(kind, label) for kind, label in keys.items()}
-        if self.evaluation.setup.is_small(**keys) or self._is_against_small(record):
-            changes |= dict.fromkeys(_NUMBERS, np.nan) | {
-                "note": WITHHELD,
-                "is_withheld": True,
-                "may_be_chance": False,
-                "absent_package": None,
-            }
-            # Which method was used, or how many rows it could use, tells of the outcomes too.
-            changes |= dict.fromkeys(
-                ("caution", "why_unfit", "method", "r_call", "source", "reason")
-            )
-            if isinstance(record, Estimate):
+        if setup.is_small(**keys) or self._is_against_small(record):
+            changes |= dict.fromkeys(_NUMBERS, np.nan)
+            changes |= dict.fromkeys(_TELLING_TEXTS, None)
+            changes |= {"note": WITHHELD, "is_withheld": True, "may_be_chance": False}
+            if isinstance(record, Estimate):  # how many rows it could use tells of the outcomes too
                 changes |= {"n": record.n + record.unused, "unused": 0}
-        return record._replace(**{k: value for k, value in changes.items() if k in record._fields})
+        own = {name: value for name, value in changes.items() if name in record._fields}
+        return record._replace(**own)
 
     def checks(self, checks: list[Check]) -> list[Check]:
-        """R checks only the intervals that exist, which would tell of a small part's outcomes."""
+        """Return R's checks, less those of a small part's intervals.
+
+        R checks only the intervals that exist, and which those are would tell of the outcomes.
+        """
         hidden = (self.record(_bare(check)) for check in checks)
         return [
             check
@@ -180,23 +212,29 @@ class _Hiding:
         ]
 
     def _is_against_small(self, record: Record) -> bool:
+        """Return whether it is a change from a baseline that is itself small."""
         setup = self.evaluation.setup
         return record.measure == "split_differences" and setup.is_small(setup.splits.reference)
 
     def gate(self, gate: Gate) -> Gate:
-        """`auc@Dr X>0.7` would give the name away."""
-        hidden, parts = self.record(gate), GATE_SYNTAX.fullmatch(gate.requirement)
-        place = parts["place"] if parts else None
-        name = self.names["group"].get(gate.group) or self.names["split"].get(gate.split)
-        is_named = place and place.casefold() not in ("each", "latest", "held_out")
-        is_named_for_its_group = gate.group is not None and gate.group not in self.names["group"]
-        if parts and name and is_named and not is_named_for_its_group:
-            start, end = parts.span("place")
-            text = gate.requirement[:start] + name + gate.requirement[end:]
-            hidden = hidden._replace(requirement=text)
-        return hidden
+        """Return a gate whose text does not name a small part either, as `auc@Dr X>0.7` would."""
+        hidden = self.record(gate)
+        parts = GATE_SYNTAX.fullmatch(gate.requirement)
+        if not parts or not parts["place"] or parts["place"].casefold() in _GENERAL_PLACES:
+            return hidden
+        if gate.group is None:
+            new_name = self.names["split"].get(gate.split)
+        else:
+            new_name = self.names["group"].get(gate.group)
+        if new_name is None:
+            return hidden
+        start, end = parts.span("place")
+        return hidden._replace(
+            requirement=gate.requirement[:start] + new_name + gate.requirement[end:]
+        )
 
     def setup(self) -> Setup:
+        """Return the set-up with the new names, and without the name of the id column."""
         setup = self.evaluation.setup
         splits: dict[str, Any] = {
             field: [self._renamed("split", label) for label in value]
@@ -205,8 +243,12 @@ class _Hiding:
             for field, value in vars(setup.splits).items()
         }
         entries = [
-            replace(e, split=self._renamed("split", e.split), group=self._renamed("group", e.group))
-            for e in setup.roster.entries
+            replace(
+                entry,
+                split=self._renamed("split", entry.split),
+                group=self._renamed("group", entry.group),
+            )
+            for entry in setup.roster.entries
         ]
         return replace(
             setup,
@@ -226,18 +268,21 @@ class _Hiding:
         )
 
     def notes(self) -> list[Note]:
-        setup, kept = self.evaluation.setup, []
+        """Return the findings with the new names, less those that are about a small split."""
+        setup = self.evaluation.setup
+        is_any_small = bool(setup.small) or any(self.names.values())
+        kept = []
         for note in self.evaluation.notes:
             may_name = note.case == AS_SAVED and (note.code in _NAMING_PARTS or self._is_main_small)
-            if may_name and (setup.small or any(self.names.values())):
+            if may_name and is_any_small:
                 continue
             if note.split is None or not setup.is_small(note.split):
-                note = renamed_in(note, self.names["split"], self.names["group"])
-                kept.append(_without_few_outcomes(note))
+                renamed = renamed_in(note, self.names["split"], self.names["group"])
+                kept.append(_without_few_outcomes(renamed))
         return kept
 
     def script(self) -> str | None:
-        """It lists every split and grade, and the main split's figures."""
+        """Return the R script, unless a split or a grade that it lists is small."""
         script = self.evaluation.r_script
         lists_groups = re.search(r"(group\w*|fold) = label_code", script or "")  # in format 2
         if self.names["split"] or self.grade_names or (lists_groups and any(self.names.values())):
@@ -254,6 +299,7 @@ class _Hiding:
         return _with_row_numbers(hidden) if "id" in self.evaluation.setup.columns else hidden
 
     def _table(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
+        """Return a table without the rows of small parts. That of sizes keeps their sizes."""
         setup = self.evaluation.setup
         if "split" not in table:  # it is of the main split, or of one that is not small
             return table[:0] if self._is_main_small else table
@@ -268,16 +314,17 @@ class _Hiding:
         if name == "split_differences" and setup.is_small(setup.splits.reference):
             return table[:0]
         table = table[~is_small].reset_index(drop=True)
-        if name == "grades":
-            is_withheld = self._is_a_small_grade(table) & (table["n"] > 0)
-            table[_OF_A_GRADE] = table[_OF_A_GRADE].mask(is_withheld, axis=0)
-            is_graded = table["model"].isin(self._graded_models)
-            renamed = _as_labels(self.grade_names.get(label, label) for label in table["grade"])
-            is_renamed = is_graded & table["grade"].isin(self.grade_names)
-            table["grade"] = renamed.where(is_graded, table["grade"])
-            # Grades are listed by their risk, so a small one's place would give its risk away.
-            table = pd.concat([table[~is_renamed], table[is_renamed]], ignore_index=True)
-        return table
+        return self._without_small_grades(table) if name == "grades" else table
+
+    def _without_small_grades(self, grades: pd.DataFrame) -> pd.DataFrame:
+        is_withheld = self._is_a_small_grade(grades) & (grades["n"] > 0)
+        grades[_OF_A_GRADE] = grades[_OF_A_GRADE].mask(is_withheld, axis=0)
+        is_graded = grades["model"].isin(self._graded_models)
+        is_renamed = is_graded & grades["grade"].isin(self.grade_names)
+        renamed = _as_labels(self.grade_names.get(label, label) for label in grades["grade"])
+        grades["grade"] = renamed.where(is_graded, grades["grade"])
+        # Grades are listed by their risk, so a small one's place would give its risk away.
+        return pd.concat([grades[~is_renamed], grades[is_renamed]], ignore_index=True)
 
 
 def _as_labels(labels: Iterable[Any]) -> "pd.Series[Any]":
@@ -285,14 +332,17 @@ def _as_labels(labels: Iterable[Any]) -> "pd.Series[Any]":
 
 
 def _bare(check: Check) -> Check:
-    """The check of a column or a curve shows one of its values, which may be a single row's."""
+    """Return the check of a column or a curve without its example, which may be a row's value."""
     if check.part in _OF_FIGURES or (check.part == READING and check.model is None):
         return check
     return check._replace(python=np.nan, r=np.nan)
 
 
 def _with_row_numbers(tables: Parts) -> Parts:
-    """An evaluation that an earlier release saved has the ids alone."""
+    """Return the tables with row numbers for the ids of the largest errors.
+
+    An evaluation that an earlier release saved has the ids alone, which are then withheld.
+    """
     if "largest_errors" not in tables:
         return tables
     errors = from_parts("largest_errors", tables["largest_errors"])

@@ -7,6 +7,7 @@ from rbridge_metrics._core.estimates import distinct
 from rbridge_metrics._findings import AS_SAVED, Note, Wording
 from rbridge_metrics._phrases import capitalised, counted, quoted
 from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._sentences import say
 
 _MOST_NAMED = 4
 # The footnotes of a table give this, for just the figures that it shows.
@@ -28,34 +29,43 @@ def findings(view: Selection) -> list[Told]:
     alike = defaultdict[object, list[tuple[Note, Wording]]](list)
     for note in view.evaluation.notes:
         is_in_verdict = note.code == "outcomes_pending" and view.evaluation.gates
-        if note.code != _IN_FOOTNOTES and not is_in_verdict:
-            wording = note.worded(view.words)
-            shared = wording._replace(evidence="") if note.model else wording
-            alike[note.code, note.split, shared].append((note, wording))
+        if note.code == _IN_FOOTNOTES or is_in_verdict:
+            continue
+        wording = note.worded(view.words)
+        # Models share a finding if only their figures differ.
+        shared = wording._replace(evidence="") if note.model else wording
+        alike[note.code, note.split, shared].append((note, wording))
     return [_told(view, of_models) for of_models in alike.values()]
 
 
 def _told(view: Selection, of_models: list[tuple[Note, Wording]]) -> Told:
+    """Return one finding for all the models that have it, with the figures of each."""
     note, wording = of_models[0]
-    evidence = {each.model: its.evidence for each, its in of_models if each.model}
+    evidence = {its_note.model: its.evidence for its_note, its in of_models if its_note.model}
     if len(set(evidence.values())) > 1:
         wording = wording._replace(evidence=_side_by_side(evidence))
-    # A message that was saved as text begins with its model.
-    whose = view.whose(list(evidence)) if evidence and note.case != AS_SAVED else ""
-    is_unplaced = note.split is not None and not note.declared.get("placed")
-    scope = " ".join(filter(None, [whose, f"in {view.place(note.split)}" if is_unplaced else ""]))
-    shown = [None, *distinct([*view.headlines, *view.shown("decision")], "measure")]
+
+    names_its_model = note.case == AS_SAVED  # a message that was saved as text does
+    needs_its_split = note.split is not None and not note.declared.get("placed")
+    scope = say(
+        "place.finding",
+        models=view.whose(list(evidence)) if evidence and not names_its_model else "",
+        split=view.split_name(note.split) if needs_its_split else None,
+    )
+    on_page_one = distinct([*view.headlines, *view.shown("decision")], "measure")
+    measure = note.declared.get("measure")
     return Told(
         scope=f"{capitalised(scope)}:" if scope else "",
         text=wording.text,
         headline=wording.headline,
         is_of_the_model=note.declared.get("about") == _OF_THE_MODEL,
-        is_for_page_one=note.declared.get("measure") in shown,
+        is_for_page_one=measure is None or measure in on_page_one,
         is_slight=note.values.get("strength") == "slight",
     )
 
 
 def _side_by_side(evidence: dict[str, str]) -> str:
+    """Return the figures of the first few models, each with its model's name."""
     said = [f"{figures} for {quoted(model)}" for model, figures in evidence.items()]
     if len(said) > _MOST_NAMED:
         said[_MOST_NAMED:] = [f"and {counted(len(said) - _MOST_NAMED, 'more model')}"]

@@ -2,17 +2,14 @@
 
 import io
 import warnings
-import zipfile
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
 import docx
-import numpy as np
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
-from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 
@@ -21,7 +18,6 @@ from rbridge_metrics._report.blocks import (
     Block,
     FigureBlock,
     Look,
-    Mark,
     Page,
     PageBreak,
     Paragraph,
@@ -29,115 +25,65 @@ from rbridge_metrics._report.blocks import (
     TableBlock,
     TableCell,
     TextRun,
-    text_of,
 )
-
-# The schema fixes the order of properties, and Word refuses a file that breaks it.
-_AFTER_SHADING = ("w:tabs", "w:spacing", "w:ind", "w:contextualSpacing", "w:jc", "w:vAlign")
+from rbridge_metrics._report.word_layout import PADDING, column_widths, sketch
+from rbridge_metrics._report.word_xml import (
+    add_page_number,
+    box,
+    keep_whole,
+    rule_rows,
+    saved,
+    set_font,
+    shade,
+    start_numbering,
+    use_latest_numbering,
+)
 
 Bitmaps = Callable[[str], bytes | None]  # an image's PNG or JPEG, by its URL
 _PAPER = {"a4": (Mm(210), Mm(297)), "letter": (Mm(215.9), Mm(279.4))}
-_MARGIN, _LOGO_HEIGHT, _PADDING = Mm(17), Mm(14), 7  # the last in points, across a cell
+_MARGIN = Mm(17)
+_LOGO_HEIGHT = Mm(14)
 _ALIGN = {"right": WD_ALIGN_PARAGRAPH.RIGHT, "center": WD_ALIGN_PARAGRAPH.CENTER}
 _LONGEST_PROPERTY = 255
-_FOREST_WIDTH = 125
 _SHORT_TABLE = 16  # rows that are kept on one page
-
-
-def element(name: str, *children: Any, **attributes: object) -> Any:
-    made = OxmlElement(f"w:{name}", {qn(f"w:{k}"): str(v) for k, v in attributes.items()})
-    made.extend(children)
-    return made
-
-
-def shade(properties: Any, fill: str) -> None:
-    """Of a paragraph or a cell."""
-    shading = element("shd", val="clear", color="auto", fill=fill)
-    properties.insert_element_before(shading, *_AFTER_SHADING)
-
-
-def box(properties: Any, fill: str, bar: str | None) -> None:
-    """A tinted paragraph. Borders of the same tint are its padding."""
-    sides = [
-        element(side, val="single", sz=24, space=4, color=bar if bar and side == "left" else fill)
-        for side in ("top", "left", "bottom", "right")
-    ]
-    properties.insert_element_before(element("pBdr", *sides), *_AFTER_SHADING)
-    shade(properties, fill)
-
-
-def rule_rows(style: Any, colour: str) -> None:
-    """Give a table style a thin rule below each row, and narrow margins."""
-    rules = [element(side, val="single", sz=4, color=colour) for side in ("bottom", "insideH")]
-    margins = [element(side, w=60, type="dxa") for side in ("left", "right")]
-    style.element.append(
-        element("tblPr", element("tblBorders", *rules), element("tblCellMar", *margins))
-    )
-
-
-def keep_whole(row: Any, is_header: bool) -> None:
-    """A row is not split between pages, and a header row is repeated on each."""
-    names = ("cantSplit", "tblHeader") if is_header else ("cantSplit",)
-    row._tr.get_or_add_trPr().extend(map(element, names))
-
-
-def set_font(style: Any, name: str) -> None:
-    style.element.get_or_add_rPr()._remove_rFonts()  # a theme's font would win
-    style.font.name = name
-
-
-def add_page_number(paragraph: Any) -> None:
-    paragraph._p.append(element("fldSimple", paragraph.add_run("1")._r, instr="PAGE"))
-
-
-def start_numbering(document: Any, style: Any) -> None:
-    """Word would go on counting from the list before."""
-    numbering = document.part.numbering_part.element
-    shared = numbering.num_having_numId(style.element.pPr.numPr.numId.val)
-    own = numbering.add_num(shared.abstractNumId.val)
-    own.add_lvlOverride(0).add_startOverride(1)
-
-
-def use_latest_numbering(document: Any, paragraph: Any) -> None:
-    latest = document.part.numbering_part.element.num_lst[-1].numId
-    paragraph._p.get_or_add_pPr().get_or_add_numPr().get_or_add_numId().val = latest
-
-
-def saved(document: Any) -> bytes:
-    """Without the time of saving, so that the same report is the same bytes."""
-    document.save(timed := io.BytesIO())
-    with zipfile.ZipFile(timed) as source, zipfile.ZipFile(plain := io.BytesIO(), "w") as copy:
-        for name in source.namelist():
-            copy.writestr(zipfile.ZipInfo(name), source.read(name), zipfile.ZIP_DEFLATED)
-    return plain.getvalue()
 
 
 def to_word(page: Page, paper: str, created: str, bitmaps: Bitmaps) -> bytes:
     document = docx.Document()
     for zoom in document.settings.element.findall(qn("w:zoom")):  # python-docx's lacks its percent
         zoom.set(qn("w:percent"), "100")
-    section, properties = document.sections[0], document.core_properties
-    section.page_width, section.page_height = width, _ = _PAPER[paper]
-    section.left_margin = section.right_margin = section.top_margin = _MARGIN
-    section.bottom_margin, section.footer_distance = Mm(20), Mm(10)
+    _set_properties(document.core_properties, page, created)
+    _set_pages(document.sections[0], paper)
+
+    paper_width, _ = _PAPER[paper]
+    text_width = (paper_width - 2 * _MARGIN) / Pt(1)
+    _Writer(document, page.look, bitmaps).write(document, page.blocks, text_width)
+    if document.paragraphs and not document.paragraphs[-1].runs:
+        # Otherwise the gap after the last table may make a page of its own.
+        document.paragraphs[-1].paragraph_format.line_spacing = Pt(1)
+    return saved(document)
+
+
+def _set_properties(properties: Any, page: Page, created: str) -> None:
     properties.title = page.title[:_LONGEST_PROPERTY]
     properties.author = page.meta.get("author", "")[:_LONGEST_PROPERTY]
     properties.comments = ""
     properties.created = properties.modified = datetime.fromisoformat(created).astimezone(UTC)
+
+
+def _set_pages(section: Any, paper: str) -> None:
+    section.page_width, section.page_height = _PAPER[paper]
+    section.left_margin = section.right_margin = section.top_margin = _MARGIN
+    section.bottom_margin = Mm(20)
+    section.footer_distance = Mm(10)
     footer = section.footer.paragraphs[0]
     footer.add_run("Page ")
     footer.alignment = WD_ALIGN_PARAGRAPH.RIGHT
     add_page_number(footer)
-    _Writer(document, page.look, bitmaps).write(
-        document, page.blocks, (width - 2 * _MARGIN) / Pt(1)
-    )
-    if document.paragraphs and not (last := document.paragraphs[-1]).runs:
-        last.paragraph_format.line_spacing = Pt(1)  # or the gap may make a page of its own
-    return saved(document)
 
 
 class _Writer:
-    """Widths are in points. A container is the document or a cell."""
+    """Writes blocks into a container, which is the document or a cell. Widths are in points."""
 
     def __init__(self, document: Any, look: Look, bitmaps: Bitmaps) -> None:
         self._document, self._bitmaps = document, bitmaps
@@ -153,7 +99,7 @@ class _Writer:
         spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(1.5), Pt(1.5), 1.0
 
     def _style(self, name: str, look: Look) -> Any:
-        """A style takes the look of its first use, so that a reader can restyle all its uses."""
+        """Return a style. It takes the look of its first use, so a reader can restyle them all."""
         style = self._document.styles[name]
         if name not in self._looks:
             self._looks[name] = look
@@ -192,7 +138,8 @@ class _Writer:
         layout = paragraph.paragraph_format
         layout.keep_with_next = block.keep_with_next or None
         if container is self._document:
-            layout.page_break_before, self._on_new_page = self._on_new_page or None, False
+            layout.page_break_before = self._on_new_page or None
+            self._on_new_page = False
         if block.number == 1:
             start_numbering(self._document, style)
         if block.number:
@@ -214,7 +161,7 @@ class _Writer:
     ) -> None:
         for run in runs:
             if run.marks:
-                drawn = io.BytesIO(_sketch(run.marks, width))
+                drawn = io.BytesIO(sketch(run.marks, width))
                 picture = paragraph.add_run().add_picture(drawn, Pt(width))
                 picture._inline.docPr.set("descr", "Forest plot of the figures beside it")
             elif run.image is None:
@@ -234,36 +181,37 @@ class _Writer:
                 )
 
     def _side_by_side(self, container: Any, columns: list[list[Block]], width: float) -> None:
-        """Tiles and charts share a row. Tables do not, since nested ones are hard to edit."""
+        """Write tiles or charts in a row, but not tables, since nested ones are hard to edit."""
         blocks = [block for column in columns for block in column]
-        if len(columns) == 1 or not all(
-            isinstance(each, Paragraph | FigureBlock) for each in blocks
-        ):
-            return self.write(container, blocks, width)
+        can_share_a_row = all(isinstance(block, Paragraph | FigureBlock) for block in blocks)
+        if len(columns) == 1 or not can_share_a_row:
+            self.write(container, blocks, width)
+            return
         table = _add_table(container, 1, [width / len(columns)] * len(columns))
         keep_whole(table.rows[0], is_header=False)
         for cell, column in zip(table.rows[0].cells, columns, strict=True):
             cell._tc.clear_content()
-            self.write(cell, column, width / len(columns) - 2 * _PADDING)
+            self.write(cell, column, width / len(columns) - 2 * PADDING)
             if isinstance(column[0], Paragraph) and column[0].look.fill:
                 shade(cell._tc.get_or_add_tcPr(), column[0].look.fill)
                 cell.paragraphs[0].paragraph_format.space_before = Pt(6)
-        return _add_gap(container)
+        _add_gap(container)
 
     def _table(self, container: Any, block: TableBlock, width: float) -> None:
-        widths = _widths(block, width)
+        widths = column_widths(block, width)
         table = _add_table(container, len(block.rows), widths)
         table.style = self._ruled
-        corners: dict[TableCell, list[Any]] = {}
+        spanned: dict[TableCell, list[Any]] = {}  # the cells of Word that each of ours covers
         for top, (row, cells) in enumerate(zip(table.rows, block.rows, strict=True)):
             is_header = top < block.header_rows
             keep_whole(row, is_header)
-            keep = is_header or top + 1 < len(block.rows) <= _SHORT_TABLE
+            is_last = top + 1 == len(block.rows)
+            keep = is_header or (len(block.rows) <= _SHORT_TABLE and not is_last)
             for target, cell, room in zip(row.cells, cells, widths, strict=True):
-                corners.setdefault(cell, []).append(target)
-                if len(corners[cell]) == 1:
+                spanned.setdefault(cell, []).append(target)
+                if len(spanned[cell]) == 1:
                     self._cell(target, cell, room, keep)
-        for first, *others in corners.values():
+        for first, *others in spanned.values():
             if others:
                 first.merge(others[-1])
         _add_gap(container)
@@ -273,36 +221,9 @@ class _Writer:
         paragraph._p.style = self._in_cell.style_id  # the public setter searches all styles
         paragraph.alignment = _ALIGN.get(cell.look.align)
         paragraph.paragraph_format.keep_with_next = keep_with_next or None
-        self._runs(paragraph, cell.runs, self._looks["Normal"], width - _PADDING)
+        self._runs(paragraph, cell.runs, self._looks["Normal"], width - PADDING)
         if cell.look.fill:
             shade(target._tc.get_or_add_tcPr(), cell.look.fill)
-
-
-def _sketch(marks: tuple[Mark, ...], width: float) -> bytes:
-    """One line of a forest plot as PNG."""
-    from matplotlib import font_manager
-    from PIL import Image, ImageDraw, ImageFont
-
-    dots, middle, edge = 5, 7, 10  # to a point; then points
-    image = Image.new("RGB", (round(dots * width), dots * 2 * middle), "white")
-    draw = ImageDraw.Draw(image)
-    font = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), 6 * dots)
-
-    def box(left: float, right: float, reach: float) -> list[float]:
-        return [dots * each for each in (left, middle - reach, right, middle + reach)]
-
-    for mark in marks:
-        left, right = (edge + (width - 2 * edge) * x for x in (mark.left, mark.left + mark.width))
-        if mark.label:
-            draw.text((dots * left, dots * middle), mark.label, "#5a6570", font, "mm")
-        elif mark.colour is None:
-            draw.rectangle(box(left - 0.3, left + 0.3, middle), "#8a939c")
-        elif mark.width:
-            draw.rectangle(box(left, right, 0.6), f"#{mark.colour}")
-        else:
-            draw.ellipse(box(left - 2.5, left + 2.5, 2.5), f"#{mark.colour}")
-    image.save(png := io.BytesIO(), "PNG")
-    return png.getvalue()
 
 
 def _style_name(block: Paragraph) -> str:
@@ -315,7 +236,7 @@ def _style_name(block: Paragraph) -> str:
 
 
 def _set_look(font: Any, look: Look, usual: Look | None = None) -> None:
-    """Only what differs from the usual look."""
+    """Give a font a look, or only as much of it as differs from the usual one."""
     if usual is None or look.bold != usual.bold:
         font.bold = look.bold
     if usual is None or look.italic != usual.italic:
@@ -339,27 +260,6 @@ def _add_table(container: Any, rows: int, widths: list[float]) -> Any:
 
 
 def _add_gap(container: Any) -> None:
-    """Word joins tables that touch."""
+    """Add an empty line, since Word joins tables that touch."""
     layout = container.add_paragraph().paragraph_format
     layout.space_after, layout.line_spacing = Pt(0), Pt(7)
-
-
-def _widths(table: TableBlock, total: float) -> list[float]:
-    """Each column gets room for its longest word, and the rest as far as its lines need it."""
-    needs = np.zeros((2, len(table.rows[0])))
-    for row in table.rows:
-        for column, cell in enumerate(row):
-            if any(run.marks for run in cell.runs):
-                needs[:, column] = _FOREST_WIDTH
-                continue
-            text = text_of(cell.runs)
-            letter = 0.58 * max((run.look.size for run in cell.runs), default=0) / row.count(cell)
-            word = min(20, max(map(len, text.split()), default=0)) + 0.7  # a short one is wider
-            line = max(map(len, text.split("\n")))
-            unbroken = line if line <= 18 and row not in table.rows[: table.header_rows] else word
-            needs[:, column] = np.maximum(needs[:, column], [unbroken * letter, line * letter])
-    least, most = needs[0] + _PADDING, needs.max(axis=0) + _PADDING
-    wanted = (most - least) ** 0.75  # a long text can wrap, and must not squeeze the short ones
-    spare = total - least.sum()
-    widths = most if most.sum() <= total else least + max(spare, 0) * wanted / (wanted.sum() or 1)
-    return [float(width) for width in widths * total / widths.sum()]

@@ -1,23 +1,17 @@
-"""`write_report`: render first, then replace the files whole."""
+"""`write_report`: check the paths, render every format, and only then replace the files."""
 
-import base64
-import io
 import os
-import secrets
-import signal
-import stat
-import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, cast
-from xml.etree import ElementTree
 
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import listed, option, quoted
 from rbridge_metrics._progress import announce
+from rbridge_metrics._report.logo import logo_url
 from rbridge_metrics._report.rendering import Rendering
+from rbridge_metrics._report.replacing import replace_all, writing
 from rbridge_metrics._results.evaluation import Evaluation
 from rbridge_metrics._results.reconciliation import Reconciliation
 from rbridge_metrics._results.records import Result, record_of
@@ -25,104 +19,8 @@ from rbridge_metrics._results.storage import AnyRecord
 from rbridge_metrics._results.verification import Verification
 from rbridge_metrics._spec import require_choice
 
-_LARGEST = 500_000
-
-_STOPS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
-
 PathLike = str | os.PathLike[str]
 _SUFFIXES = (".pdf", ".html", ".docx", ".md", ".json", ".R")
-
-
-def logo_url(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            image = file.read(_LARGEST + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read the logo {path}: {error.strerror}.") from None
-    if len(image) > _LARGEST or (kind := _media_type(image)) is None:
-        raise InputError(
-            f"{option('logo')} must be a PNG, JPEG or SVG file of at most {_LARGEST // 1000} kB, "
-            f"and {path} is not, or is damaged."
-        )
-    image = _in_rgb(image) if kind == "image/jpeg" else image
-    return f"data:{kind};base64,{base64.b64encode(image).decode()}"
-
-
-def _in_rgb(jpeg: bytes) -> bytes:
-    """Our PDF/A declares sRGB, and so may hold no CMYK."""
-    from PIL import Image
-
-    if (picture := Image.open(io.BytesIO(jpeg))).mode != "CMYK":
-        return jpeg
-    picture.convert("RGB").save(converted := io.BytesIO(), "JPEG", quality=95)
-    return converted.getvalue()
-
-
-def _media_type(image: bytes) -> str | None:
-    """The whole image is read, since a page would leave out a damaged one without a word."""
-    from PIL import Image
-
-    try:
-        if not image.startswith((b"\x89PNG", b"\xff\xd8")):
-            root = ElementTree.fromstring(image.lstrip())
-            return "image/svg+xml" if root.tag.rpartition("}")[2] == "svg" else None
-        Image.open(io.BytesIO(image)).verify()  # the checksums
-        Image.open(io.BytesIO(image)).load()
-        if image.startswith(b"\x89PNG"):
-            return "image/png"
-        # WeasyPrint has Pillow accept a cut JPEG, so we look for its end after its last scan.
-        return "image/jpeg" if image.rfind(b"\xff\xd9") > image.rfind(b"\xff\xda") else None
-    except (OSError, SyntaxError, ValueError, LookupError, Image.DecompressionBombError):
-        return None
-
-
-def replace_all(contents: dict[Path, bytes]) -> None:
-    """No file is replaced until each has a complete draft, and no draft is left behind."""
-    drafts = {}
-    with _stops_postponed(), ExitStack() as cleanup:
-        for path, content in contents.items():
-            with writing(path):
-                target = Path(os.path.realpath(path))
-                draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
-                draft.touch(0o600 if target.exists() else 0o666, exist_ok=False)
-                cleanup.callback(draft.unlink, missing_ok=True)
-                draft.write_bytes(content)
-                _copy_permissions(target, draft)
-            drafts[path] = draft, target
-        for path, (draft, target) in drafts.items():
-            with writing(path):
-                draft.replace(target)
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    """Whatever the system has against this path is an InputError."""
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
-
-
-def _copy_permissions(earlier: Path, draft: Path) -> None:
-    if not earlier.exists():
-        return
-    status = earlier.stat()
-    for owner, group in ((-1, status.st_gid), (status.st_uid, -1)) if os.name == "posix" else ():
-        with suppress(OSError):  # not everybody may give a file away
-            os.chown(draft, owner, group)
-    draft.chmod(stat.S_IMODE(status.st_mode))
-
-
-@contextmanager
-def _stops_postponed() -> Iterator[None]:
-    """A signal to stop takes effect afterwards. Only the main thread may arrange that."""
-    is_main = threading.current_thread() is threading.main_thread()
-    with ExitStack() as afterwards, ExitStack() as handlers:
-        for stop in _STOPS:
-            if is_main and (earlier := signal.getsignal(stop)) is not None:
-                handlers.callback(signal.signal, stop, earlier)
-                signal.signal(stop, lambda got, _: afterwards.callback(signal.raise_signal, got))
-        yield
 
 
 def write_report(
@@ -195,19 +93,22 @@ def write_report(
     if for_readers:
         rendering.sections  # noqa: B018 (not even a .json file may store a name that is unknown)
     contents = {}
-    for each in paths:
-        announce(f"Writing {each.name}")
-        contents[each] = rendering.content(each.suffix.lower())
+    for target in paths:
+        announce(f"Writing {target.name}")
+        contents[target] = rendering.content(target.suffix.lower())
     replace_all(contents)
 
 
 def _for_readers(result: object, **options: Any) -> dict[str, Any]:
-    given: dict[str, Any] = {name: str(each) for name, each in options.items() if each is not None}
+    """Return those of the options for an evaluation's readers that were given, as text."""
+    given: dict[str, Any] = {
+        name: str(value) for name, value in options.items() if value is not None
+    }
     if given and not isinstance(result, Evaluation):
         raise InputError(f"{option(min(given))} is for the report of an evaluation. Leave it out.")
     if (sections := options["sections"]) is not None:
         is_list = isinstance(sections, Iterable) and not isinstance(sections, str)
-        given["sections"] = [str(each) for each in (sections if is_list else [sections])]
+        given["sections"] = [str(value) for value in (sections if is_list else [sections])]
         if not given["sections"]:
             raise InputError(f'{option("sections")} must name at least one, such as "summary".')
     return given
@@ -223,7 +124,7 @@ def check_outputs(paths: Sequence[object], inputs: Sequence[Path]) -> list[Path]
                 raise InputError(f"{path} must be a file ending in one of {listed(_SUFFIXES)}.")
             if not path.parent.is_dir():
                 raise InputError(f"The folder {path.parent} does not exist. Create it first.")
-        if any(_is_same(path, each) for each in inputs):
+        if any(_is_same(path, source) for source in inputs):
             raise InputError(f"{path} is the input, and is never overwritten. Choose another name.")
     return checked
 

@@ -17,13 +17,14 @@ from rbridge_metrics.caret._rates import (
 from rbridge_metrics.caret._regression import MAE, R2, RMSE
 from rbridge_metrics.caret._resample import defaultSummary, postResample
 from rbridge_metrics.caret._resamples import diff, modelCor, resamples
-from rbridge_metrics.caret._score_tables import calibration, lift, thresholder
+from rbridge_metrics.caret._score_tables import calibration, lift
 from rbridge_metrics.caret._summaries import (
     mnLogLoss,
     multiClassSummary,
     prSummary,
     twoClassSummary,
 )
+from rbridge_metrics.caret._thresholder import thresholder
 
 __all__ = [
     "MAE",

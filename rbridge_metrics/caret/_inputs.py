@@ -1,6 +1,5 @@
-"""caret's arguments as R would have them, and the warnings about its misleading figures."""
+"""Reads the drop-ins' arguments as R would have them: numbers, factors and tables."""
 
-import math
 from string import ascii_uppercase
 from typing import Any, TypeAlias
 
@@ -14,30 +13,13 @@ from rbridge_metrics._io.drop_ins import (
     numbers,
     require_same_length,
     vector,
-    warn,
 )
 from rbridge_metrics._io.factors import as_factor
 from rbridge_metrics._io.frames import as_table
-from rbridge_metrics._phrases import counted, listed, option, quoted, suggestion
+from rbridge_metrics._phrases import counted, listed, quoted, suggestion
 
 Factor: TypeAlias = "pd.Categorical[Any]"
 MOST_CLASSES = 5_000  # the table has the square of this many cells
-
-# Where two definitions nearly always differ a little, only a wider gap is worth a warning.
-NOTICEABLE = 0.05
-NEGATIVE_BEFORE_POSITIVE = {
-    ("0", "1"),
-    ("-1", "1"),
-    ("x0", "x1"),
-    ("false", "true"),
-    ("no", "yes"),
-    ("n", "y"),
-    ("neg", "pos"),
-    ("negative", "positive"),
-    ("absent", "present"),
-    ("benign", "malignant"),
-    ("ham", "spam"),
-}
 
 
 def number_pair(pred: Any, obs: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -71,12 +53,12 @@ def require_same_levels(**levels: list[str]) -> None:
 
 
 def factor(values: Any, name: str, levels: list[str] | None = None) -> Factor:
-    """A factor whose levels are text. Plain labels take `levels`, if these cover them."""
+    """Return a factor whose levels are text. Plain labels take `levels`, if these cover them."""
     values = vector(values, name)
-    found = len(values.cat.categories if is_factor(values) else values.unique())
-    if found > MOST_CLASSES:
+    class_count = len(values.cat.categories if is_factor(values) else values.unique())
+    if class_count > MOST_CLASSES:
         raise InputError(
-            f"{name} has {found:,} classes, and the limit is {MOST_CLASSES:,}. "
+            f"{name} has {class_count:,} classes, and the limit is {MOST_CLASSES:,}. "
             "If these are scores, turn them into classes with a threshold."
         )
     coded = as_factor(values)
@@ -108,7 +90,7 @@ def distinct(levels: list[str], name: str) -> list[str]:
 
 
 def class_names(values: Any, name: str, levels: list[str]) -> list[str]:
-    """The labels given as the argument `name`, each of which must be a level."""
+    """Return the labels given as the argument `name`, each of which must be a level."""
     names = distinct(labels(values), name)
     for label in names:
         if label not in levels:
@@ -124,7 +106,7 @@ def one_class(value: Any, name: str, levels: list[str]) -> str:
 
 
 def table_call(data: Any, second: Any, event: Any, name: str) -> tuple[pd.DataFrame | None, Any]:
-    """The table, if `data` is one, and the class argument `name`.
+    """Return the table, if `data` is one, and the class argument `name`.
 
     R's methods for tables have no `reference`, so there the second argument is the class.
     """
@@ -156,7 +138,8 @@ def _table(data: Any) -> pd.DataFrame:
                 f"are {listed(levels)} and its columns {listed(labels(table.columns))}."
             )
     else:
-        levels = [f"{ascii_uppercase[i % 26]}{i // 26 or ''}" for i in range(len(table))]
+        # R names them A to Z, then A1 to Z1, and so on.
+        levels = [f"{ascii_uppercase[code % 26]}{code // 26 or ''}" for code in range(len(table))]
     counts = numbers(table.to_numpy().ravel(), "The table").reshape(table.shape)
     if not (np.isfinite(counts) & (counts >= 0)).all():
         raise InputError("The table has a negative, infinite or missing count.")
@@ -169,8 +152,8 @@ def _table(data: Any) -> pd.DataFrame:
 def cross_table(
     predicted: Factor, truth: Factor, levels: list[str], names: tuple[Any, Any] = (None, None)
 ) -> pd.DataFrame:
-    """R's `table(predicted, truth)`. A row with a missing or foreign label is left out."""
-    rows, columns = (f.set_categories(pd.Index(levels)).codes for f in (predicted, truth))
+    """Return R's `table(predicted, truth)`, without rows that have a missing or foreign label."""
+    rows, columns = (values.set_categories(pd.Index(levels)).codes for values in (predicted, truth))
     kept = (rows >= 0) & (columns >= 0)
     size = len(levels)
     counts = np.bincount(rows[kept].astype(np.intp) * size + columns[kept], minlength=size * size)
@@ -180,38 +163,3 @@ def cross_table(
 def labelled(counts: np.ndarray, levels: list[str], names: tuple[Any, Any]) -> pd.DataFrame:
     rows, columns = (pd.Index(levels, name=name) for name in names)
     return pd.DataFrame(counts, index=rows, columns=columns)
-
-
-def warn_if_misleading(
-    name: str, value: float, reason: str, *, right: float, measure: str, beyond: float = 1e-9
-) -> None:
-    """Warn when `evaluate` has a figure, `right`, and caret's `value` is not near it."""
-    if math.isfinite(right) and not math.isclose(value, right, abs_tol=beyond):
-        shown = "NA" if math.isnan(value) else f"{value:.4g}"
-        warn(
-            f"{name} is {shown}, as in caret: {reason}. "
-            f"rbridge_metrics.evaluate gives {right:.4g} as {measure}.",
-            kind=(name, reason),
-        )
-
-
-def warn_if_event_looks_negative(
-    name: str, levels: list[str], value: float, *, of_second: float, measure: str
-) -> None:
-    if tuple(level.casefold() for level in levels) in NEGATIVE_BEFORE_POSITIVE:
-        warn_if_misleading(
-            name,
-            value,
-            f"the first level, {quoted(levels[0])}, is the event",
-            right=of_second,
-            measure=f"{measure} with {option('positive', levels[1])}",
-        )
-
-
-def warn_of_dropped_rows(dropped: int, rows: int) -> None:
-    if dropped:
-        warn(
-            f"As in caret, {dropped:,} of {counted(rows, 'row')} had a missing value and were "
-            "left out. rbridge_metrics.evaluate refuses such rows or, with "
-            f"{option('missing', 'drop')}, gives the same figures and reports the loss."
-        )

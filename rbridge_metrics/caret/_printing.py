@@ -58,7 +58,7 @@ def print_out(
 
 
 def tables_out(tables: dict[str, pd.DataFrame], digits: int) -> str:
-    """Each table under its name."""
+    """Return each table under its name."""
     shown = f"{{:.{digits}g}}".format
     return "\n\n".join(
         f"{name}\n{table.to_string(float_format=shown, na_rep='')}"
@@ -95,7 +95,7 @@ def _overall_entries(overall: "pd.Series[float]") -> list[tuple[str, str] | None
 
 
 def _rounded(number: float, undefined: str) -> str:
-    """R's `round` measures both distances in doubles, so it sees ties where Python's does not."""
+    """Return R's `round`, which measures both distances in doubles and so sees more ties."""
     if math.isnan(number):
         return undefined
     size, scale = abs(number), 10**DIGITS
@@ -105,31 +105,35 @@ def _rounded(number: float, undefined: str) -> str:
 
 
 def _p_values(values: list[float]) -> list[str]:
-    """Ordinary values share one format and small ones another; the tiniest become a bound."""
+    """Return p-values as R formats them together. Small ones share a format, and so do
+    the others.
+    """
     texts: dict[float, str] = {}
     for low, high in ((sys.float_info.epsilon, 1e-4), (1e-4, math.inf)):
         group = [value for value in values if low <= value < high]
         texts.update(zip(group, format_numbers(group, DIGITS), strict=True))
-    # The bound shrinks to suit the width of the other value.
+    # A value below machine epsilon becomes a bound, which shrinks to suit the width of the others.
     room = max(map(len, texts.values()), default=8)
-    bound = "< 2.2e-16" if room >= 8 else "< 2e-16" if room == 7 else "<2e-16"
+    if room >= 8:
+        bound = "< 2.2e-16"
+    elif room == 7:
+        bound = "< 2e-16"
+    else:
+        bound = "<2e-16"
     return ["NA" if math.isnan(value) else texts.get(value, bound) for value in values]
 
 
 def _class_cells(statistics: dict[Any, float], shown: list[str]) -> list[str]:
+    """Return one class's statistics as aligned text."""
     texts = format_numbers([statistics[name] for name in shown], DIGITS)
-    return _aligned(
-        [
-            "NA"
-            if any(math.isnan(statistics[n]) for n in NA_WHEN_UNDEFINED.get(name, ()))
-            else text
-            for name, text in zip(shown, texts, strict=True)
-        ]
-    )
+    for index, name in enumerate(shown):
+        if any(math.isnan(statistics[needed]) for needed in NA_WHEN_UNDEFINED.get(name, ())):
+            texts[index] = "NA"
+    return _aligned(texts)
 
 
 def _entry_lines(entries: list[tuple[str, str] | None]) -> list[str]:
-    """`name : value` lines under a blank one, all padded to the same width. None is a gap."""
+    """Return `name : value` lines under a blank one, padded to one width. None is a gap."""
     names = _aligned([f" {entry[0]} :" if entry else "" for entry in [None, *entries]])
     values = [entry[1] if entry else "" for entry in [None, *entries]]
     width = max(map(_width, values))
@@ -141,24 +145,28 @@ def _entry_lines(entries: list[tuple[str, str] | None]) -> list[str]:
 def _matrix_lines(
     rows: list[str], headers: list[str], columns: list[list[str]], titles: list[str] | None = None
 ) -> Iterator[str]:
-    """A matrix of right-aligned cells, wrapped into as many blocks as the console needs."""
+    """Yield a matrix of right-aligned cells, wrapped into as many blocks as the console needs."""
     rows, headers = [_escaped(row) for row in rows], [_escaped(header) for header in headers]
     label_width = max(map(_width, rows))
     corner = titles[0] if titles else ""
     indent = max(2, _width(corner) - label_width) if titles else 0
     margin = indent + label_width
     labels = [" " * indent + _left(row, label_width) for row in rows]
-    widths = [1 + max(_width(h), len(c[0])) for h, c in zip(headers, columns, strict=True)]
+    widths = [
+        1 + max(_width(header), len(texts[0]))
+        for header, texts in zip(headers, columns, strict=True)
+    ]
     corner += " " * (margin - len(corner.encode()))  # R pads this one title by its bytes
     for block in _blocks(widths, WIDTH - margin):
         if titles:
             yield " " * margin + titles[1]
-        yield corner + "".join(_right(headers[j], widths[j]) for j in block)
-        cells = ([cell.rjust(widths[j]) for cell in columns[j]] for j in block)
+        yield corner + "".join(_right(headers[column], widths[column]) for column in block)
+        cells = ([cell.rjust(widths[column]) for cell in columns[column]] for column in block)
         yield from map("".join, zip(labels, *cells, strict=True))
 
 
 def _blocks(widths: list[int], room: int) -> Iterator[range]:
+    """Yield the columns of each block that fits across the console."""
     start = used = 0
     for column, width in enumerate(widths):
         if column > start and used + width >= room:
@@ -182,7 +190,7 @@ def _right(text: str, width: int) -> str:
 
 
 def _width(text: str) -> int:
-    """ResampleFrame on a terminal: none for a combining mark, two for a Chinese character."""
+    """Return the columns on a terminal: none for a combining mark, two for a Chinese character."""
     return sum(
         2 if unicodedata.east_asian_width(character) in "WF" else 1
         for character in text
@@ -191,6 +199,7 @@ def _width(text: str) -> int:
 
 
 def _escaped(text: str) -> str:
+    """Return the text with its control characters written as R prints them."""
     return "".join(map(_escaped_character, text))
 
 

@@ -19,12 +19,9 @@ from rbridge_metrics._io.drop_ins import drop_in
 from rbridge_metrics._phrases import listed
 from rbridge_metrics._tasks.binary.at_threshold import ppv_at_prevalence
 from rbridge_metrics._tasks.classes import per_class
-from rbridge_metrics.caret import _confusion, _inputs
-from rbridge_metrics.caret._inputs import (
-    Factor,
-    warn_if_event_looks_negative,
-    warn_if_misleading,
-)
+from rbridge_metrics.caret import _inputs, _statistics
+from rbridge_metrics.caret._inputs import Factor
+from rbridge_metrics.caret._misleading import warn_if_event_looks_negative, warn_if_misleading
 
 # Given a larger table and no class, caret looks for a class with one of these names.
 LOOKED_FOR = {"positive": "pos", "negative": "neg", "relevant": "rel"}
@@ -34,7 +31,7 @@ LOOKED_FOR = {"positive": "pos", "negative": "neg", "relevant": "rel"}
 def sensitivity(
     data: Any, reference: Any = None, positive: Any = None, na_rm: bool = True
 ) -> float:
-    """The share of truly positive rows that were predicted positive.
+    """Return the share of truly positive rows that were predicted positive.
 
     The predictions come first, as in R. scikit-learn's `make_scorer` passes the truth first, and
     would get the precision. Use `rbridge_metrics.scorer` there.
@@ -57,7 +54,7 @@ def sensitivity(
 def specificity(
     data: Any, reference: Any = None, negative: Any = None, na_rm: bool = True
 ) -> float:
-    """The share of truly negative rows that were predicted negative.
+    """Return the share of truly negative rows that were predicted negative.
 
     The predictions come first, as in R. scikit-learn's `make_scorer` passes the truth first, and
     would get the NPV. Use `rbridge_metrics.scorer` there.
@@ -80,7 +77,7 @@ def specificity(
 def posPredValue(
     data: Any, reference: Any = None, positive: Any = None, prevalence: float | None = None
 ) -> float:
-    """The probability that a positive prediction is right (PPV).
+    """Return the probability that a positive prediction is right (PPV).
 
     The predictions come first, as in R. scikit-learn's `make_scorer` passes the truth first, and
     would get the sensitivity. Use `rbridge_metrics.scorer` there.
@@ -105,7 +102,7 @@ def posPredValue(
 def negPredValue(
     data: Any, reference: Any = None, negative: Any = None, prevalence: float | None = None
 ) -> float:
-    """The probability that a negative prediction is right (NPV).
+    """Return the probability that a negative prediction is right (NPV).
 
     The predictions come first, as in R. scikit-learn's `make_scorer` passes the truth first, and
     would get the specificity. Use `rbridge_metrics.scorer` there.
@@ -128,7 +125,7 @@ def negPredValue(
 
 @drop_in
 def precision(data: Any, reference: Any = None, relevant: Any = None, na_rm: bool = True) -> float:
-    """The share of rows predicted as the event that truly are events.
+    """Return the share of rows predicted as the event that truly are events.
 
     The predictions come first, as in R. scikit-learn's `make_scorer` passes the truth first, and
     would get the recall. Use `rbridge_metrics.scorer` there.
@@ -149,7 +146,7 @@ def precision(data: Any, reference: Any = None, relevant: Any = None, na_rm: boo
 
 @drop_in
 def recall(data: Any, reference: Any = None, relevant: Any = None, na_rm: bool = True) -> float:
-    """The share of events that were predicted as events.
+    """Return the share of events that were predicted as events.
 
     The predictions come first, as in R. scikit-learn's `make_scorer` passes the truth first, and
     would get the precision. Use `rbridge_metrics.scorer` there.
@@ -172,7 +169,7 @@ def recall(data: Any, reference: Any = None, relevant: Any = None, na_rm: bool =
 def F_meas(
     data: Any, reference: Any = None, relevant: Any = None, beta: float = 1, na_rm: bool = True
 ) -> float:
-    """The weighted harmonic mean of precision and recall.
+    """Return the weighted harmonic mean of precision and recall.
 
     The predictions come first, as in R. scikit-learn's `make_scorer` passes the truth first, and
     would get the F measure for 1 / `beta`. Use `rbridge_metrics.scorer` there.
@@ -195,7 +192,7 @@ def F_meas(
 
     def f_measure(classes: list[str]) -> _Rate:
         counts = call.counts(classes)
-        value = float(_confusion.f_measure(counts, weight))
+        value = float(_statistics.f_measure(counts, weight))
         if weight != 1:
             return _Rate(value, math.nan)
         return _Rate(value, float(per_class.f1(counts)), "there is no true positive")
@@ -237,15 +234,17 @@ class _Call:
         return list(self.table.index)
 
     def rate(self, name: str, measure: str, of: Callable[[list[str]], _Rate]) -> float:
-        """The rate of the named classes or the default ones, with a warning if it misleads."""
+        """Return the rate of the named classes or the default ones, with a warning if
+        it misleads.
+        """
         first, rest = self.levels[:1], self.levels[1:]
         default, other = (rest, first) if self.argument == "negative" else (first, rest)
         if self.named is None and len(self.levels) > 2:
-            found = LOOKED_FOR[self.argument]
+            label = LOOKED_FOR[self.argument]
             reason = (
-                f"with three or more classes, {self.argument} defaults to a class called {found}"
+                f"with three or more classes, {self.argument} defaults to a class called {label}"
             )
-            rate = _Rate(of([found]).value, of(default).right, reason)
+            rate = _Rate(value=of([label]).value, right=of(default).right, reason=reason)
             measure = f"{measure} of {listed(first)}"
         else:
             rate = of(self.named or default)
@@ -257,15 +256,23 @@ class _Call:
         return rate.value
 
     def counts(self, classes: list[str]) -> Counts:
-        cells, inside = self.table.to_numpy(dtype=float), self.table.index.isin(classes)
-        sides = inside, ~inside
-        return Counts(*(cells[np.ix_(row, column)].sum() for row in sides for column in sides))
+        """Return the table of these classes together against the rest."""
+        cells = self.table.to_numpy(dtype=float)
+        inside = self.table.index.isin(classes)
+        return Counts(
+            tp=cells[np.ix_(inside, inside)].sum(),
+            fp=cells[np.ix_(inside, ~inside)].sum(),
+            fn=cells[np.ix_(~inside, inside)].sum(),
+            tn=cells[np.ix_(~inside, ~inside)].sum(),
+        )
 
     def plain(self, formula: Callable[[Counts], Floats], classes: list[str]) -> _Rate:
+        """Return a rate on which caret and `evaluate` agree."""
         value = float(formula(self.counts(classes)))
         return _Rate(value, value)
 
     def share_found(self, classes: list[str], na_rm: bool) -> _Rate:
+        """Return the share of these classes' rows that were predicted as one of them."""
         counts = self.counts(classes)
         right = float(per_class.sensitivity(counts))
         if na_rm or self.factors is None:
@@ -274,6 +281,7 @@ class _Call:
         return _Rate(value, right, "with na_rm=False a missing prediction counts as wrong")
 
     def predictive_value(self, classes: list[str], share: float | None) -> _Rate:
+        """Return the share of these classes' predictions that are right, by Bayes' rule."""
         counts = self.counts(classes)
         if share is None:
             right, share = per_class.precision(counts), self._observed_share(classes)

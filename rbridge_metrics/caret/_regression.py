@@ -13,14 +13,14 @@ from rbridge_metrics._io.drop_ins import drop_in, warn
 from rbridge_metrics._phrases import quoted, suggestion
 from rbridge_metrics._tasks.regression import measures as regression
 from rbridge_metrics.caret import _inputs
-from rbridge_metrics.caret._inputs import NOTICEABLE, warn_if_misleading, warn_of_dropped_rows
+from rbridge_metrics.caret._misleading import NOTICEABLE, warn_if_misleading, warn_of_dropped_rows
 
 FORMULAS = ("corr", "traditional")
 
 
 @drop_in
 def RMSE(pred: Any, obs: Any, na_rm: bool = False) -> float:
-    """The root mean squared error.
+    """Return the root mean squared error.
 
     Args:
         pred: The predicted values.
@@ -36,7 +36,7 @@ def RMSE(pred: Any, obs: Any, na_rm: bool = False) -> float:
 
 @drop_in
 def MAE(pred: Any, obs: Any, na_rm: bool = False) -> float:
-    """The mean absolute error.
+    """Return the mean absolute error.
 
     Args:
         pred: The predicted values.
@@ -52,7 +52,7 @@ def MAE(pred: Any, obs: Any, na_rm: bool = False) -> float:
 
 @drop_in
 def R2(pred: Any, obs: Any, formula: str = "corr", na_rm: bool = False) -> float:
-    """R², which in caret is the squared correlation unless you ask otherwise.
+    """Return r², which in caret is the squared correlation unless you ask otherwise.
 
     Args:
         pred: The predicted values.
@@ -79,7 +79,10 @@ def R2(pred: Any, obs: Any, formula: str = "corr", na_rm: bool = False) -> float
 
 
 def regression_summary(pred: np.ndarray, obs: np.ndarray) -> "pd.Series[float]":
-    """caret drops a row for a missing prediction, but not for a missing observation."""
+    """Return `postResample` of numbers.
+
+    caret drops a row for a missing prediction, but not for a missing observation.
+    """
     predicted = ~np.isnan(pred)
     warn_of_dropped_rows(int((~predicted).sum()), len(pred))
     pred, obs = pred[predicted], obs[predicted]
@@ -138,7 +141,7 @@ def _squared_correlation(name: str, pred: np.ndarray, obs: np.ndarray) -> float:
 
 
 def _traditional(pred: np.ndarray, obs: np.ndarray) -> float:
-    """caret scales the variance of the known observations up to the rows with a prediction."""
+    """Return 1 - SSE / SST, where caret takes SST from the variance of all known observations."""
     known = obs[~np.isnan(obs)]
     if len(known) < 2:
         return math.nan

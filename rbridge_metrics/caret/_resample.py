@@ -24,9 +24,10 @@ from rbridge_metrics._io.r_objects import is_r_file, read_models
 from rbridge_metrics._phrases import listed, quoted, suggestion
 from rbridge_metrics._tasks.classes.whole_table import accuracy
 from rbridge_metrics.caret import _inputs
-from rbridge_metrics.caret._confusion import confusion_of, kappa
-from rbridge_metrics.caret._inputs import Factor, warn_if_misleading, warn_of_dropped_rows
+from rbridge_metrics.caret._inputs import Factor
+from rbridge_metrics.caret._misleading import warn_if_misleading, warn_of_dropped_rows
 from rbridge_metrics.caret._regression import regression_summary
+from rbridge_metrics.caret._statistics import confusion_of, kappa
 
 
 @drop_in
@@ -108,7 +109,7 @@ class ResampleFrame:
         return self.vectors[name]
 
     def complete(self) -> np.ndarray:
-        """Which rows have a value in every column."""
+        """Return which rows have a value in every column."""
         return np.asarray(np.all([pd.notna(values) for values in self.vectors.values()], axis=0))
 
     def probability(self, level: str) -> np.ndarray:
@@ -131,13 +132,13 @@ def saved_models(path: Any, every_tuning: bool = False) -> list[SavedModel]:
 
 
 def unweighted(model: SavedModel) -> pd.DataFrame:
-    """The rows with probabilities, each as often as its case weight says."""
+    """Return the rows with probabilities, each as often as its case weight says."""
     rows = model.scored_rows()
     return rows.loc[rows.index.repeat(rows["count"])] if "count" in rows else rows
 
 
 def folds(frame: ResampleFrame) -> dict[str, np.ndarray]:
-    """The rows of each `Resample`. A frame without that column is one resample."""
+    """Return the rows of each `Resample`. A frame without that column is one resample."""
     size = len(frame["obs"])
     names = frame["Resample"] if "Resample" in frame else ["All"] * size
     keys = pd.DataFrame({"Resample": _inputs.factor(names, "Resample")})
@@ -149,5 +150,6 @@ def folds(frame: ResampleFrame) -> dict[str, np.ndarray]:
             "tunings were saved. Keep those of one, as merge(fit$pred, fit$bestTune) does in R."
         )
     return {
-        str(k): np.asarray(v) for k, v in keys.groupby("Resample", observed=True).indices.items()
+        str(name): np.asarray(rows)
+        for name, rows in keys.groupby("Resample", observed=True).indices.items()
     }

@@ -1,7 +1,8 @@
-"""caret's `calibration`, `lift` and `thresholder`."""
+"""caret's `calibration` and `lift`."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,15 @@ import pandas as pd
 
 from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.closed_forms import exact_binomial
-from rbridge_metrics._core.counts import Confusion, Counts
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._io.drop_ins import drop_in, labels, numbers, warn
+from rbridge_metrics._io.drop_ins import drop_in, numbers, warn
 from rbridge_metrics._io.r_models import probability_column
 from rbridge_metrics._io.r_objects import is_r_file
 from rbridge_metrics._phrases import listed, quoted
-from rbridge_metrics._tasks.classes.whole_table import accuracy
-from rbridge_metrics.caret import _confusion, _inputs, _resample
-from rbridge_metrics.caret._inputs import Factor, warn_of_dropped_rows
+from rbridge_metrics.caret import _inputs, _resample
+from rbridge_metrics.caret._inputs import Factor
+from rbridge_metrics.caret._misleading import warn_of_dropped_rows
 from rbridge_metrics.caret._resample import ResampleFrame
-from rbridge_metrics.caret._resamples import chosen
 
 _MOST_CUTS = 1_000_000
 
@@ -46,7 +45,7 @@ class LiftTable:
 
 @drop_in
 def calibration(x: Any, data: Any = None, class_: Any = None, cuts: Any = 11) -> CalibrationTable:
-    """The percentage of events, with its exact interval, in bins of predicted probability.
+    """Return the percentage of events, with its exact interval, in bins of predicted probability.
 
     Args:
         x: A formula such as `"obs ~ glm + knn"`, which names columns of `data`, or the path of a
@@ -73,8 +72,9 @@ def calibration(x: Any, data: Any = None, class_: Any = None, cuts: Any = 11) ->
                 f"{quoted(name)} needs a class and a probability from 0 to 1 in every row. "
                 "Leave out the rows that lack them."
             )
-        place = np.searchsorted(breaks[1:], score)
-        rows, events = (np.bincount(place, w, len(bins)) for w in (None, truth == event))
+        bin_of_row = np.searchsorted(breaks[1:], score)
+        rows = np.bincount(bin_of_row, minlength=len(bins))
+        events = np.bincount(bin_of_row, weights=truth == event, minlength=len(bins))
         low, high = exact_binomial(events, rows, 0.95)
         tables[name] = {
             "bin": pd.Categorical(bins, bins),
@@ -94,7 +94,7 @@ def calibration(x: Any, data: Any = None, class_: Any = None, cuts: Any = 11) ->
 def lift(
     x: Any, data: Any = None, class_: Any = None, *, cuts: Any = None, labels: Any = None
 ) -> LiftTable:
-    """The events found, and the lift, among the rows at or above each cutoff.
+    """Return the events found, and the lift, among the rows at or above each cutoff.
 
     Args:
         x: A formula such as `"obs ~ glm + knn"`, which names columns of `data`, or the path of a
@@ -142,24 +142,28 @@ def lift(
 
 
 def _gains(score: Floats, is_event: np.ndarray, cutoffs: Floats, repeats: int) -> dict[str, Any]:
-    sides = np.sort(score[is_event]), np.sort(score[~is_event])
-    tp, fp = (len(side) - np.searchsorted(side, cutoffs) for side in sides)
-    found, precision = ratio(tp, len(sides[0])), ratio(tp, tp + fp)
+    """Return the columns of caret's table, for the rows at or above each cutoff."""
+    of_events = np.sort(score[is_event])
+    of_others = np.sort(score[~is_event])
+    tp = len(of_events) - np.searchsorted(of_events, cutoffs)
+    fp = len(of_others) - np.searchsorted(of_others, cutoffs)
+    sensitivity = ratio(tp, len(of_events))
+    precision = ratio(tp, tp + fp)
     return {
         "cuts": cutoffs,
         "events": tp * repeats,
         "n": (tp + fp) * repeats,
-        "Sn": found,
-        "Sp": ratio(len(sides[1]) - fp, len(sides[1])),
+        "Sn": sensitivity,
+        "Sp": ratio(len(of_others) - fp, len(of_others)),
         "EventPct": 100 * np.nan_to_num(precision),
-        "CumEventPct": 100 * found,
-        "lift": ratio(precision, ratio(len(sides[0]), len(score))),
+        "CumEventPct": 100 * sensitivity,
+        "lift": ratio(precision, ratio(len(of_events), len(score))),
         "CumTestedPct": 100 * ratio(tp + fp, len(score)),
     }
 
 
 def _scores(x: Any, data: Any, named: Any) -> tuple[str, dict[str, tuple[Factor, Floats]]]:
-    """The event, and each model's observed classes and scores."""
+    """Return the event, and each model's observed classes and scores."""
     if not _resample.is_path(x) or (data is None) == (_is_formula(x)):
         raise InputError(
             'Pass a formula such as "obs ~ glm + knn" with a data frame, or else only the path of '
@@ -173,7 +177,9 @@ def _scores(x: Any, data: Any, named: Any) -> tuple[str, dict[str, tuple[Factor,
                 saved[0].event if named is None else named, "class_", list(model.levels)
             )
         column = probability_column(event)
-        return event, {n: (r["obs"].array, r[column].to_numpy()) for n, r in rows.items()}
+        return event, {
+            name: (table["obs"].array, table[column].to_numpy()) for name, table in rows.items()
+        }
     frame, (outcome, *terms) = ResampleFrame(data), _terms(x)
     truth = _inputs.factor(frame[outcome], outcome)
     levels = _inputs.levels_of(truth)
@@ -207,7 +213,7 @@ def _warn_if_reversed(truth: Factor, models: dict[str, tuple[Factor, Floats]], e
 
 
 def _cuts(cuts: Any, extra: int) -> Floats:
-    """Rising from 0 to 1. One number asks for that many values, and `extra` more."""
+    """Return cutoffs that rise from 0 to 1. One number asks for that many, and `extra` more."""
     given = numbers(cuts, "cuts")
     if len(given) == 1 and given[0] in range(2 - extra, _MOST_CUTS + 1):
         steps = int(given[0]) + extra - 1
@@ -222,88 +228,18 @@ def _cuts(cuts: Any, extra: int) -> Floats:
 
 
 def _bin_labels(breaks: Floats) -> list[str]:
-    """As R's `cut` writes them: with three digits, or as many as tell the breaks apart."""
-    spellings = ([f"{each:.{digits}g}" for each in breaks] for digits in range(3, 18))
-    ends = next(texts for texts in spellings if len(set(texts)) == len(texts))
-    return [f"{'(' if i else '['}{ends[i]},{ends[i + 1]}]" for i in range(len(ends) - 1)]
+    """Return labels as R's `cut` writes them: with three digits, or as many as tell
+    breaks apart.
+    """
+    for digits in range(3, 18):
+        ends = [f"{end:.{digits}g}" for end in breaks]
+        if len(set(ends)) == len(ends):
+            break
+    bins = [f"({low},{high}]" for low, high in pairwise(ends)]
+    bins[0] = f"[{ends[0]},{ends[1]}]"
+    return bins
 
 
 def _stacked(key: str, tables: dict[str, dict[str, Any]]) -> pd.DataFrame:
     frames = [pd.DataFrame({key: name} | columns) for name, columns in tables.items()]
     return pd.concat(frames, ignore_index=True)
-
-
-@drop_in
-def thresholder(
-    x: Any, threshold: Any, final: bool = True, statistics: Any = "all"
-) -> pd.DataFrame:
-    """The statistics of a two-class model at each threshold, averaged over the resamples.
-
-    Args:
-        x: The path of a saved `train` object or tidymodels result, or a frame like `fit$pred`
-            with `obs`, `Resample`, and the first class's probability in a column named after it.
-        threshold: One or more thresholds. A row is predicted as the first class when its
-            probability is above the threshold.
-        final: Whether to use only the best tuning of a saved `train`, or else every tuning whose
-            predictions it kept.
-        statistics: The names of the statistics to return, or `"all"`.
-
-    Example:
-        >>> data = {"obs": ["a", "a", "b"], "a": [0.9, 0.4, 0.2], "Resample": ["1", "1", "1"]}
-        >>> caret.thresholder(data, [0.3, 0.5], statistics="Sensitivity")["Sensitivity"].tolist()
-        [1.0, 0.5]
-    """
-    cutoffs = np.unique(numbers(threshold, "threshold"))
-    if not len(cutoffs) or not ((cutoffs >= 0) & (cutoffs <= 1)).all():
-        raise InputError("threshold must be one or more numbers from 0 to 1.")
-    if not _resample.is_path(x):
-        return _means(ResampleFrame(x), cutoffs, statistics)
-    models = _resample.saved_models(x, every_tuning=not final)
-    several = len({model.name for model in models}) > 1
-    tables = []
-    for model in models:
-        rows, first = _resample.unweighted(model), model.levels[0]
-        frame = {"obs": rows["obs"], "Resample": rows["fold"]}
-        score = rows[probability_column(first)].to_numpy()
-        table = _means(ResampleFrame(frame), cutoffs, statistics, score)
-        keys = ({"model": model.name} if several else {}) | model.tuning
-        tables.append(pd.concat([pd.DataFrame(keys, table.index), table], axis=1))
-    return pd.concat(tables, ignore_index=True)
-
-
-def _means(
-    frame: ResampleFrame, cutoffs: Floats, statistics: Any, score: Floats | None = None
-) -> pd.DataFrame:
-    truth = _inputs.factor(frame["obs"], "obs")
-    levels = _inputs.levels_of(truth)
-    if len(levels) != 2:
-        raise InputError(f"thresholder is for two classes, not {len(levels):,}: {listed(levels)}.")
-    score = frame.probability(levels[0]) if score is None else score
-    known = truth.notna() & ~np.isnan(score)
-    figures = pd.concat(
-        _at_cutoffs(score[at][known[at]], truth.codes[at][known[at]] == 0, cutoffs)
-        for at in _resample.folds(frame).values()
-    )
-    if labels(statistics) != ["all"]:
-        figures = figures[chosen(statistics, "statistics", list(figures.columns))]
-    if gaps := list(figures.columns[figures.isna().any()]):
-        warn(
-            f"At some thresholds, {listed(gaps)} had no value in some resamples. As in caret, "
-            "each mean is over the other resamples."
-        )
-    return figures.groupby(level=0).mean().reset_index(names="prob_threshold")
-
-
-def _at_cutoffs(score: Floats, is_event: np.ndarray, cutoffs: Floats) -> pd.DataFrame:
-    sides = np.sort(score[is_event]), np.sort(score[~is_event])
-    fn, tn = (np.searchsorted(side, cutoffs, "right").astype(float) for side in sides)
-    c = Counts(len(sides[0]) - fn, len(sides[1]) - tn, fn, tn)
-    table = _confusion.by_class(c, None).set_axis(cutoffs)
-    cells = np.stack([c.tp, c.fn, c.fp, c.tn], axis=-1).reshape(-1, 2, 2)
-    confusions = [Confusion.from_table(each) for each in cells]
-    return table.assign(
-        Accuracy=[float(accuracy(each)) for each in confusions],
-        Kappa=[_confusion.kappa(each) for each in confusions],
-        J=table["Sensitivity"] + table["Specificity"] - 1,
-        Dist=np.hypot(1 - table["Sensitivity"], 1 - table["Specificity"]),
-    )

@@ -18,11 +18,11 @@ from rbridge_metrics._tasks.binary.auc import auc
 from rbridge_metrics._tasks.binary.precision_recall import pr_auc, trapezoid_pr_area
 from rbridge_metrics._tasks.classes import per_class
 from rbridge_metrics._tasks.classes import whole_table as classes
-from rbridge_metrics.caret import _confusion, _inputs, _rates
+from rbridge_metrics.caret import _inputs, _rates, _statistics
 from rbridge_metrics.caret._confusion import confusionMatrix
-from rbridge_metrics.caret._inputs import (
+from rbridge_metrics.caret._inputs import Factor
+from rbridge_metrics.caret._misleading import (
     NOTICEABLE,
-    Factor,
     warn_if_event_looks_negative,
     warn_if_misleading,
     warn_of_dropped_rows,
@@ -45,7 +45,7 @@ AVERAGED = [
 
 @drop_in
 def twoClassSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float]":
-    """The area under the ROC curve (`ROC`), the sensitivity and the specificity.
+    """Return the area under the ROC curve (`ROC`), the sensitivity and the specificity.
 
     Args:
         data: A frame or mapping with `obs`, `pred`, and the event's probability in a column named
@@ -72,7 +72,7 @@ def twoClassSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series
 
 @drop_in
 def prSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float]":
-    """The area under the precision-recall curve (`AUC`), the precision, the recall and F1.
+    """Return the area under the precision-recall curve (`AUC`), the precision, the recall and F1.
 
     Args:
         data: A frame or mapping with `obs`, `pred`, and the event's probability in a column named
@@ -96,7 +96,8 @@ def prSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float
         "Recall": _rates.recall(predicted, truth, event),
         "F": _rates.F_meas(predicted, truth, event),
     }
-    of_second = _rates.recall(predicted, truth, observed[observed[0] == event])
+    [other] = [level for level in observed if level != event]
+    of_second = _rates.recall(predicted, truth, other)
     warn_if_event_looks_negative(
         "Recall", levels, figures["Recall"], of_second=of_second, measure="recall"
     )
@@ -105,7 +106,7 @@ def prSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float
 
 @drop_in
 def mnLogLoss(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float]":
-    """The log loss: minus the mean log of the probability given to the true class.
+    """Return the log loss: minus the mean log of the probability given to the true class.
 
     Args:
         data: A frame or mapping with `obs`, and a column of probabilities named after each class.
@@ -126,7 +127,7 @@ def mnLogLoss(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float
 
 @drop_in
 def multiClassSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Series[float]":
-    """Accuracy, Kappa, and the mean over the classes of each per-class statistic.
+    """Return accuracy, Kappa, and the mean over the classes of each per-class statistic.
 
     With two classes the statistics are those of the first, and their names lack `Mean_`.
 
@@ -150,14 +151,14 @@ def multiClassSummary(data: Any, lev: Any = None, model: Any = None) -> "pd.Seri
         areas = [_ranked(auc, columns, truth, level, level) for level in levels]
         figures["AUC"] = mean_of_defined(areas)
         figures["prAUC"] = _pr_area("prAUC", columns, truth, levels)
-    cm = confusionMatrix(predicted, truth)
-    figures |= {name: cm.overall[name] for name in ("Accuracy", "Kappa")}
-    if isinstance(cm.byClass, pd.Series):
-        figures |= {name.replace(" ", "_"): cm.byClass[name] for name in AVERAGED}
+    matrix = confusionMatrix(predicted, truth)
+    figures |= {name: matrix.overall[name] for name in ("Accuracy", "Kappa")}
+    if isinstance(matrix.byClass, pd.Series):
+        figures |= {name.replace(" ", "_"): matrix.byClass[name] for name in AVERAGED}
     else:
-        means = cm.byClass.mean(skipna=False)
+        means = matrix.byClass.mean(skipna=False)
         figures |= {f"Mean_{name.replace(' ', '_')}": means[name] for name in AVERAGED}
-        _warn_of_means(means, cm.table)
+        _warn_of_means(means, matrix.table)
     return pd.Series(figures)
 
 
@@ -188,7 +189,9 @@ def _ranked(
     column: str,
     event: str,
 ) -> float:
-    """An area over the complete rows; NaN unless they hold both the event and another class."""
+    """Return an area over the complete rows; NaN unless they hold both the event and
+    another class.
+    """
     score = columns.probability(column)
     complete = ~np.isnan(score) & truth.notna()
     is_event = np.asarray(truth == event)[complete]
@@ -211,16 +214,22 @@ def _roc(columns: ResampleFrame, truth: Factor, event: str) -> float:
 
 
 def _pr_area(name: str, columns: ResampleFrame, truth: Factor, events: list[str]) -> float:
-    """The mean over those `events` that have an area. One missing value denies a class its area."""
-    whole = [e for e in events if not (truth.isna() | np.isnan(columns.probability(e))).any()]
-    value = mean_of_defined([_ranked(trapezoid_pr_area, columns, truth, e, e) for e in whole])
+    """Return the mean area of those `events` that have one. A missing value denies a
+    class its own.
+    """
+    whole = [
+        event for event in events if not (truth.isna() | np.isnan(columns.probability(event))).any()
+    ]
+    value = mean_of_defined(
+        [_ranked(trapezoid_pr_area, columns, truth, event, event) for event in whole]
+    )
     warn_if_misleading(
         name,
         value,
         "it leaves out the area before the first cutoff and joins the rest by straight lines"
         if whole == events
         else "a class with a missing value gets no area",
-        right=mean_of_defined([_ranked(pr_auc, columns, truth, e, e) for e in events]),
+        right=mean_of_defined([_ranked(pr_auc, columns, truth, event, event) for event in events]),
         measure="pr_auc" if len(events) == 1 else "the mean of pr_auc over the classes",
         beyond=NOTICEABLE,
     )
@@ -234,7 +243,7 @@ def _log_loss(columns: ResampleFrame, truth: Factor, levels: list[str]) -> float
     complete = columns.complete()
 
     def given(names: list[str]) -> Floats:
-        """Each row's entry in the column whose place in `names` is that of its class."""
+        """Return each row's entry in the column whose place in `names` is that of its class."""
         chosen = np.empty(len(truth))
         for code, name in enumerate(names):
             np.copyto(chosen, columns.probability(name), where=truth.codes == code)
@@ -259,7 +268,7 @@ def _mean_loss(given: Floats) -> float:
 
 
 def _warn_of_means(means: "pd.Series[float]", table: pd.DataFrame) -> None:
-    confusion = _confusion.confusion_of(table)
+    confusion = _statistics.confusion_of(table)
     warn_if_misleading(
         "Mean_F1",
         means["F1"],

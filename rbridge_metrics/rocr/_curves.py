@@ -1,4 +1,4 @@
-"""The result of ROCR's `performance`: its curves, their averages and its `plot`."""
+"""The result of ROCR's `performance`, and its `plot`."""
 
 from __future__ import annotations
 
@@ -11,6 +11,14 @@ import numpy as np
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import quoted, suggestion
+from rbridge_metrics.rocr._averaging import Curve, average, drawable, grid, sampled
+from rbridge_metrics.rocr._drawing import (
+    draw_bars,
+    draw_boxes,
+    draw_by_cutoff,
+    draw_lines,
+    mark_cutoffs,
+)
 from rbridge_metrics.rocr._prediction import in_run
 
 if TYPE_CHECKING:
@@ -18,143 +26,9 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
-_COLOURS = 256
-
 _AVERAGED_AXES = {"none": "", "vertical": "y", "horizontal": "x", "threshold": "xy"}
 _SPREADS = ("none", "stderror", "stddev", "boxplot")
 _SPREAD_POSITIONS = 11
-
-
-@dataclass(frozen=True)
-class Curve:
-    """Points of a curve. `threshold` is NaN for a measure that has no cutoffs of its own."""
-
-    x: np.ndarray
-    y: np.ndarray
-    threshold: np.ndarray
-
-    def along(self, avg: str) -> np.ndarray:
-        """The coordinate that this kind of averaging holds fixed."""
-        return {"vertical": self.x, "horizontal": self.y, "threshold": self.threshold}[avg]
-
-    def at(self, avg: str, positions: np.ndarray) -> np.ndarray:
-        """Rows x and y, interpolated linearly at `positions` and level beyond the ends."""
-        return np.array(
-            [np.interp(positions, *merge_ties(self.along(avg), v)) for v in (self.x, self.y)]
-        )
-
-
-def merge_ties(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct x in rising order, and the mean of y at each."""
-    distinct, which, repeats = np.unique(x, return_inverse=True, return_counts=True)
-    return distinct, np.bincount(which, weights=y) / repeats
-
-
-def drawable(x: np.ndarray, y: np.ndarray, cutoffs: np.ndarray | None) -> Curve:
-    """Keep the finite points, with the infinite cutoff one mean step above the highest score."""
-    if cutoffs is None:
-        cutoffs = np.full(len(x), np.nan)
-    else:
-        finite = cutoffs[np.isfinite(cutoffs)]
-        step = np.ptp(finite) / (len(finite) - 1) if len(finite) > 1 else 1
-        cutoffs = np.where(np.isfinite(cutoffs), cutoffs, finite.max() + step)
-    shown = np.isfinite(x) & np.isfinite(y)
-    return Curve(x[shown], y[shown], cutoffs[shown])
-
-
-def grid(curves: list[Curve], avg: str, points: int) -> np.ndarray:
-    """Evenly spaced positions over the range that the runs cover together."""
-    covered = np.concatenate([curve.along(avg) for curve in curves])
-    return np.linspace(covered.min(), covered.max(), points)
-
-
-def sampled(curves: list[Curve], avg: str, positions: np.ndarray) -> np.ndarray:
-    """Every run at the same positions, with the shape (run, x or y, position)."""
-    points = np.array([curve.at(avg, positions) for curve in curves])
-    if avg != "threshold":
-        points[:, 0 if avg == "vertical" else 1] = positions
-    return points
-
-
-def average(curves: list[Curve], avg: str) -> Curve:
-    """The mean curve, with as many points as the longest run."""
-    positions = grid(curves, avg, max(len(curve.x) for curve in curves))
-    if avg == "threshold":
-        positions = positions[::-1]
-    x, y = sampled(curves, avg, positions).mean(axis=0)
-    return Curve(x, y, positions if avg == "threshold" else np.full(len(x), np.nan))
-
-
-def draw_lines(ax: Axes, curves: list[Curve], style: dict[str, Any]) -> Any:
-    """Draw all runs in one colour and as one legend entry; return the colour."""
-    (first,) = ax.plot(curves[0].x, curves[0].y, **style)
-    for curve in curves[1:]:
-        (line,) = ax.plot(curve.x, curve.y, color=first.get_color())
-        line.update_from(first)
-        line.set_label("_nolegend_")
-    return first.get_color()
-
-
-def draw_by_cutoff(ax: Axes, curves: list[Curve], style: dict[str, Any]) -> str:
-    """Draw the curves and a colour key; return the colour for what is drawn beside them."""
-    from matplotlib.collections import LineCollection
-    from matplotlib.colors import Normalize
-
-    thresholds = np.concatenate([curve.threshold for curve in curves])
-    norm = Normalize(thresholds.min(), thresholds.max())
-    pieces, cutoffs = [], []
-    for curve in curves:
-        # A segment takes the colour of the cutoff that it leads to. Neighbours of one colour are
-        # joined, since matplotlib is slow with a million separate segments.
-        shade = (norm(curve.threshold[1:]) * _COLOURS).astype(int)
-        starts = np.flatnonzero(np.diff(shade, prepend=-1))
-        points = np.column_stack([curve.x, curve.y])
-        for start, end in zip(starts, [*starts[1:], len(shade)], strict=False):
-            pieces.append(points[start : end + 1])
-            cutoffs.append(curve.threshold[start + 1])
-    lines = LineCollection(pieces, array=cutoffs, norm=norm, cmap="viridis", capstyle="round")
-    lines.set(**style)
-    ax.add_collection(lines)
-    ax.autoscale_view()
-    ax.figure.colorbar(lines, ax=ax, label="Cutoff")
-    return "black"
-
-
-def draw_bars(ax: Axes, points: np.ndarray, axes: str, colour: Any, scale: float) -> None:
-    x, y = points.mean(axis=0)
-    xerr, yerr = scale * points.std(axis=0, ddof=1)
-    ax.errorbar(
-        x,
-        y,
-        xerr=xerr if "x" in axes else None,
-        yerr=yerr if "y" in axes else None,
-        fmt="none",
-        ecolor=colour,
-        elinewidth=1,
-        capsize=3,
-    )
-
-
-def draw_boxes(ax: Axes, points: np.ndarray, axes: str, colour: Any) -> None:
-    for axis in axes:
-        varying = "xy".index(axis)
-        low, high = ax.get_ybound() if axis == "x" else ax.get_xbound()
-        ax.boxplot(
-            points[:, varying],
-            positions=points[:, 1 - varying].mean(axis=0),
-            orientation="horizontal" if axis == "x" else "vertical",
-            widths=(high - low) / 40,
-            manage_ticks=False,
-            medianprops={"color": colour},
-            flierprops={"markersize": 3},
-        )
-
-
-def mark_cutoffs(ax: Axes, curve: Curve, cutoffs: np.ndarray, colour: Any) -> None:
-    x, y = curve.at("threshold", cutoffs)
-    ax.scatter(x, y, s=20, facecolors="white", edgecolors=colour, zorder=3)
-    for cutoff, *point in zip(cutoffs, x, y, strict=True):
-        ax.annotate(f"{cutoff:g}", (point[0], point[1]), (5, -11), textcoords="offset points")
 
 
 def plot(

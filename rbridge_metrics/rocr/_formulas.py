@@ -77,59 +77,62 @@ class Options:
             )
 
 
-def accuracy(c: Counts) -> Floats:
-    return (c.tp + c.tn) / c.n
+def accuracy(counts: Counts) -> Floats:
+    return (counts.tp + counts.tn) / counts.n
 
 
-def error_rate(c: Counts) -> Floats:
-    return (c.fp + c.fn) / c.n
+def error_rate(counts: Counts) -> Floats:
+    return (counts.fp + counts.fn) / counts.n
 
 
-def fallout(c: Counts) -> Floats:
-    return ratio(c.fp, c.negatives)
+def fallout(counts: Counts) -> Floats:
+    return ratio(counts.fp, counts.negatives)
 
 
-def miss(c: Counts) -> Floats:
-    return ratio(c.fn, c.positives)
+def miss(counts: Counts) -> Floats:
+    return ratio(counts.fn, counts.positives)
 
 
-def false_discovery(c: Counts) -> Floats:
-    return ratio(c.fp, c.called_positive)
+def false_discovery(counts: Counts) -> Floats:
+    return ratio(counts.fp, counts.called_positive)
 
 
-def false_omission(c: Counts) -> Floats:
-    return ratio(c.fn, c.called_negative)
+def false_omission(counts: Counts) -> Floats:
+    return ratio(counts.fn, counts.called_negative)
 
 
-def positive_calls(c: Counts) -> Floats:
-    return c.called_positive / c.n
+def positive_calls(counts: Counts) -> Floats:
+    return counts.called_positive / counts.n
 
 
-def negative_calls(c: Counts) -> Floats:
-    return c.called_negative / c.n
+def negative_calls(counts: Counts) -> Floats:
+    return counts.called_negative / counts.n
 
 
-def lift(c: Counts) -> Floats:
-    return ratio(sensitivity(c), positive_calls(c))
+def lift(counts: Counts) -> Floats:
+    return ratio(sensitivity(counts), positive_calls(counts))
 
 
-def phi(c: Counts) -> Floats:
-    margins = c.positives * c.negatives * c.called_positive * c.called_negative
-    return ratio(c.tp * c.tn - c.fp * c.fn, np.sqrt(margins))
+def phi(counts: Counts) -> Floats:
+    margins = counts.positives * counts.negatives * counts.called_positive * counts.called_negative
+    return ratio(counts.tp * counts.tn - counts.fp * counts.fn, np.sqrt(margins))
 
 
-def chi_square(c: Counts) -> Floats:
-    """Pearson's statistic, without the continuity correction."""
-    return c.n * phi(c) ** 2
+def chi_square(counts: Counts) -> Floats:
+    """Return Pearson's statistic, n × phi², without the continuity correction."""
+    return counts.n * phi(counts) ** 2
 
 
-def mutual_information(c: Counts) -> Floats:
-    """In bits. As in ROCR it is undefined, not zero, where a margin of the table is empty."""
-    positives, negatives, n = c.positives, c.negatives, c.n
+def mutual_information(counts: Counts) -> Floats:
+    """Return Σ p log2(p / (p of its row × p of its column)) over the cells, in bits.
+
+    As in ROCR it is undefined, and not zero, where a margin of the table is empty.
+    """
+    positives, negatives, n = counts.positives, counts.negatives, counts.n
     information = np.zeros_like(n)
     for called, among_positives, among_negatives in (
-        (c.called_positive, c.tp, c.fp),
-        (c.called_negative, c.fn, c.tn),
+        (counts.called_positive, counts.tp, counts.fp),
+        (counts.called_negative, counts.fn, counts.tn),
     ):
         for cell, observed in ((among_positives, positives), (among_negatives, negatives)):
             information += cell * np.log2(ratio(np.maximum(cell, 1) * n, observed * called))
@@ -137,23 +140,23 @@ def mutual_information(c: Counts) -> Floats:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def odds_ratio(c: Counts) -> Floats:
-    return (c.tp * c.tn) / (c.fn * c.fp)
+def odds_ratio(counts: Counts) -> Floats:
+    return (counts.tp * counts.tn) / (counts.fn * counts.fp)
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def f_measure(c: Counts, alpha: float) -> Floats:
-    return 1 / (alpha * (1 / precision(c)) + (1 - alpha) * (1 / sensitivity(c)))
+def f_measure(counts: Counts, alpha: float) -> Floats:
+    return 1 / (alpha * (1 / precision(counts)) + (1 - alpha) * (1 / sensitivity(counts)))
 
 
-def cost(c: Counts, cost_fp: float, cost_fn: float) -> Floats:
-    """Built from the two error rates, so undefined, as in ROCR, when a class is absent."""
-    share = prevalence(c)
-    return share * miss(c) * cost_fn + (1 - share) * fallout(c) * cost_fp
+def cost(counts: Counts, cost_fp: float, cost_fn: float) -> Floats:
+    """Return the cost per row from the two error rates, so undefined when a class is absent."""
+    share = prevalence(counts)
+    return share * miss(counts) * cost_fn + (1 - share) * fallout(counts) * cost_fp
 
 
 def roc_area(run: Run, fpr_stop: float = 1) -> float:
-    """The area up to `fpr_stop`, not rescaled."""
+    """Return the area up to `fpr_stop`, not rescaled."""
     _need_both_classes(run)
     if fpr_stop >= 1:
         return float(auc(run.ranking))
@@ -164,7 +167,7 @@ def roc_area(run: Run, fpr_stop: float = 1) -> float:
 
 
 def pr_area(run: Run) -> float:
-    """ROCR's number, faults included; the core's `pr_auc` is the true area.
+    """Return ROCR's number, faults included; the core's `pr_auc` is the true area.
 
     It sums trapezoids from precision 1 at recall 0, through the best precision at each number of
     true positives.
@@ -178,7 +181,7 @@ def pr_area(run: Run) -> float:
 
 
 def _visiting_order(reached: list[int]) -> list[int]:
-    """The numbers of true positives in the order in which ROCR joins their points.
+    """Return the numbers of true positives in the order in which ROCR joins their points.
 
     A gap of more than two gets a point for each positive. The points of the k-th gap come k-th in
     line even after earlier gaps have made the line longer, so the path doubles back on itself.
@@ -192,7 +195,10 @@ def _visiting_order(reached: list[int]) -> list[int]:
 
 
 def break_even(run: Run) -> Points:
-    """The cutoffs where recall equals precision, and that value; between cutoffs, their gap."""
+    """Return the cutoffs where recall equals precision, and that value.
+
+    Between two cutoffs, ROCR gives the gap between the two in place of their value.
+    """
     _need_positives(run)
     recall = sensitivity(run.counts)[1:]
     cutoffs, gap = run.cutoffs[1:], recall - precision(run.counts)[1:]
@@ -207,7 +213,7 @@ def break_even(run: Run) -> Points:
 
 
 def _root(high: float, low: float, at_high: float, at_low: float) -> tuple[float, float]:
-    """Where a line crosses zero, as R's `uniroot` finds it: only to within about 1e-4."""
+    """Return where a line crosses zero, as R's `uniroot` finds it: only to within about 1e-4."""
     from scipy.optimize import brentq  # slow to import, and seldom needed
 
     def line(x: float) -> float:
@@ -218,11 +224,12 @@ def _root(high: float, low: float, at_high: float, at_low: float) -> tuple[float
 
 
 def roc_hull(run: Run) -> Points:
-    """The corners of the ROC curve's convex hull, from (0, 0) to (1, 1)."""
+    """Return the corners of the ROC curve's convex hull, from (0, 0) to (1, 1)."""
     _need_both_classes(run)
     fp, tp = run.counts.fp.astype(np.int64), run.counts.tp.astype(np.int64)
     across, up = np.diff(fp), np.diff(tp)
     turns_right = np.r_[True, up[:-1] * across[1:] > up[1:] * across[:-1], True]
+    # Andrew's (1979) monotone chain: drop a corner as long as the path does not turn right at it.
     hull: list[tuple[int, int]] = []
     for x, y in zip(fp[turns_right].tolist(), tp[turns_right].tolist(), strict=True):
         while len(hull) > 1:
@@ -236,7 +243,10 @@ def roc_hull(run: Run) -> Points:
 
 
 def cost_curve(run: Run) -> Points:
-    """The lower envelope of the cost lines. Each sloping edge of the ROC hull gives a corner."""
+    """Return the lower envelope of the cost lines (Drummond and Holte 2006).
+
+    Each sloping edge of the ROC hull gives a corner.
+    """
     fpr, tpr = roc_hull(run)
     across, up = np.diff(fpr), np.diff(tpr)
     x = across / (across + up)
@@ -246,7 +256,9 @@ def cost_curve(run: Run) -> Points:
 
 
 def calibration_error(run: Run, window: int) -> Points:
-    """In a window that slides down the scores: the median score, and the mean's error."""
+    """Return the median score and the error of the mean, in a window that slides down
+    the scores.
+    """
     _need_probabilities(run)
     if window > len(run.score):
         raise InputError(
@@ -261,12 +273,13 @@ def calibration_error(run: Run, window: int) -> Points:
 
 
 def window_errors(residuals: Floats, window: int) -> Floats:
+    """Return the size of the mean residual in each window."""
     sums: Floats = np.append(0.0, np.cumsum(residuals))
     return np.abs(sums[window:] - sums[:-window]) / window
 
 
 def cross_entropy(run: Run) -> float:
-    """Unlike `log_loss` it is not clipped: one wrong certainty makes it infinite."""
+    """Return the log loss without clipping, so that one wrong certainty makes it infinite."""
     if run.classes != ("0", "1"):
         raise InputError(
             f"it needs the labels 0 and 1, with 1 as the event, but they are "
@@ -279,7 +292,7 @@ def cross_entropy(run: Run) -> float:
 
 @np.errstate(over="ignore")
 def root_mean_square_error(run: Run) -> float:
-    """Against the labels' own values, whatever they are."""
+    """Return the RMSE against the labels' own values, whatever they are."""
     if run.class_values is None:
         raise InputError(
             f"it needs labels that are numbers, but they are {listed(run.classes)}. {_recode(run)}"
@@ -289,6 +302,7 @@ def root_mean_square_error(run: Run) -> float:
 
 
 def sar(run: Run) -> Floats:
+    """Return the mean of the accuracy, the AUC and 1 - RMSE (Caruana and Niculescu-Mizil 2004)."""
     return (accuracy(run.counts) + roc_area(run) + (1 - root_mean_square_error(run))) / 3
 
 

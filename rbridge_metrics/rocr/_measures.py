@@ -24,6 +24,7 @@ Quirk = Callable[[Run, Options, Floats], str | None]
 
 
 def infinite_scores(run: Run, all_scores: Floats, all_labels: pd.Series) -> str | None:
+    """Return a caution if rows were left out for an infinite score."""
     dropped = len(all_scores) - len(run.score)
     if not dropped:
         return None
@@ -38,6 +39,7 @@ def infinite_scores(run: Run, all_scores: Floats, all_labels: pd.Series) -> str 
 
 
 def event_by_spelling(runs: list[Run]) -> str | None:
+    """Return a caution if the label that sorts last ranks worse than chance as the event."""
     other, event = runs[0].classes
     if event.casefold() in _PLAINLY_THE_EVENT:
         return None
@@ -53,6 +55,7 @@ def event_by_spelling(runs: list[Run]) -> str | None:
 
 
 def pr_area(run: Run, _: Options, values: Floats) -> str | None:
+    """Return a caution if ROCR's area is not the true one."""
     right = float(pr_auc(run.ranking))
     if not abs(values[0] - right) > _NOTICEABLE:
         return None
@@ -64,12 +67,13 @@ def pr_area(run: Run, _: Options, values: Floats) -> str | None:
 
 
 def break_even(run: Run, _: Options, values: Floats) -> str | None:
+    """Return a caution if ROCR's value is not where precision and recall meet."""
     if not values.size:
         return None
-    c = run.counts
-    heights = precision(c)[1:]
-    gap = sensitivity(c)[1:] - heights
-    reached = np.argmax(c.called_positive[1:] >= c.tp[-1])
+    counts = run.counts
+    heights = precision(counts)[1:]
+    gap = sensitivity(counts)[1:] - heights
+    reached = np.argmax(counts.called_positive[1:] >= counts.tp[-1])
     right = heights[reached]
     if reached and gap[reached - 1] < 0 < gap[reached]:
         around = slice(reached - 1, reached + 1)
@@ -86,6 +90,7 @@ def break_even(run: Run, _: Options, values: Floats) -> str | None:
 
 
 def label_values(run: Run, _: Options, values: Floats) -> str | None:
+    """Return a caution if probabilities were set against labels other than 0 and 1."""
     if run.class_values == (0, 1) or not run.has_probabilities:
         return None
     right = root_mean_square_error(Run(run.score, run.event, ("0", "1")))
@@ -98,9 +103,12 @@ def label_values(run: Run, _: Options, values: Floats) -> str | None:
 
 
 def row_order(run: Run, options: Options, values: Floats) -> str | None:
-    r, window = run.ranking, int(options.window_size)
-    rows = r.positive + r.negative
-    right = window_errors(np.repeat(r.positive / rows - r.scores, rows.astype(int)), window).mean()
+    """Return a caution if the order of tied rows has inflated the calibration error."""
+    ranking, window = run.ranking, int(options.window_size)
+    rows = ranking.positive + ranking.negative
+    right = window_errors(
+        np.repeat(ranking.positive / rows - ranking.scores, rows.astype(int)), window
+    ).mean()
     # Shuffled rows add noise too, but on average less than half of this bound.
     if values.mean() - right <= 1 / np.sqrt(window):
         return None
@@ -129,13 +137,18 @@ def _of_table(title: str, formula: Callable[[Counts], Floats]) -> RocrMeasure:
 def _curve(
     title: str, formula: Callable[[Run], _formulas.Points], quirk: Quirk | None = None
 ) -> RocrMeasure:
-    return RocrMeasure(title, lambda run, _: formula(run), False, quirk)
+    return RocrMeasure(title, lambda run, _: formula(run), by_cutoff=False, quirk=quirk)
 
 
 def _number(
     title: str, formula: Callable[[Run, Options], float], quirk: Quirk | None = None
 ) -> RocrMeasure:
-    return RocrMeasure(title, lambda run, o: (None, np.array([formula(run, o)])), False, quirk)
+    return RocrMeasure(
+        title,
+        lambda run, options: (None, np.array([formula(run, options)])),
+        by_cutoff=False,
+        quirk=quirk,
+    )
 
 
 MEASURES = {
@@ -165,17 +178,19 @@ MEASURES = {
     "lift": _of_table("Lift value", _formulas.lift),
     "f": RocrMeasure(
         "Precision-Recall F measure",
-        lambda run, o: (run.cutoffs, _formulas.f_measure(run.counts, o.alpha)),
+        lambda run, options: (run.cutoffs, _formulas.f_measure(run.counts, options.alpha)),
     ),
     "rch": _curve("ROC convex hull", _formulas.roc_hull),
-    "auc": _number("Area under the ROC curve", lambda run, o: _formulas.roc_area(run, o.fpr_stop)),
+    "auc": _number(
+        "Area under the ROC curve", lambda run, options: _formulas.roc_area(run, options.fpr_stop)
+    ),
     "aucpr": _number(
         "Area under the Precision/Recall curve", lambda run, _: _formulas.pr_area(run), pr_area
     ),
     "prbe": _curve("Precision/recall break-even point", _formulas.break_even, break_even),
     "cal": RocrMeasure(
         "Calibration error",
-        lambda run, o: _formulas.calibration_error(run, int(o.window_size)),
+        lambda run, options: _formulas.calibration_error(run, int(options.window_size)),
         quirk=row_order,
     ),
     "mxe": _number("Mean cross-entropy", lambda run, _: _formulas.cross_entropy(run)),
@@ -186,6 +201,9 @@ MEASURES = {
     "ecost": _curve("Expected cost", _formulas.cost_curve),
     "cost": RocrMeasure(
         "Explicit cost",
-        lambda run, o: (run.cutoffs, _formulas.cost(run.counts, o.cost_fp, o.cost_fn)),
+        lambda run, options: (
+            run.cutoffs,
+            _formulas.cost(run.counts, options.cost_fp, options.cost_fn),
+        ),
     ),
 }

@@ -8,7 +8,8 @@ from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.drop_ins import drop_in
 from rbridge_metrics._phrases import quoted, suggestion
-from rbridge_metrics.rocr._curves import Performance, merge_ties
+from rbridge_metrics.rocr._averaging import merge_ties
+from rbridge_metrics.rocr._curves import Performance
 from rbridge_metrics.rocr._formulas import Options, Run
 from rbridge_metrics.rocr._measures import MEASURES, RocrMeasure
 from rbridge_metrics.rocr._prediction import Prediction, in_run, warn_of_first
@@ -58,7 +59,9 @@ def performance(
             'Call performance(prediction(scores, labels), "auc").'
         )
     runs = prediction_obj._runs
-    options = Options(alpha, fpr_stop, window_size, cost_fp, cost_fn)
+    options = Options(
+        alpha=alpha, fpr_stop=fpr_stop, window_size=window_size, cost_fp=cost_fp, cost_fn=cost_fn
+    )
     vertical = _find("measure", measure)
     horizontal = None if x_measure == "cutoff" else _find("x_measure", x_measure)
     if horizontal and not horizontal.by_cutoff:
@@ -71,7 +74,14 @@ def performance(
     warn_of_first(up.cautions, measure)
     if horizontal is None or not vertical.by_cutoff:
         x_name = "Cutoff" if vertical.by_cutoff else "None"
-        return Performance(x_name, vertical.title, "none", [x.copy() for x in up.x], up.y, [])
+        return Performance(
+            x_name=x_name,
+            y_name=vertical.title,
+            alpha_name="none",
+            x_values=[x.copy() for x in up.x],
+            y_values=up.y,
+            alpha_values=[],
+        )
 
     across = _axis(x_measure, runs, options)
     warn_of_first(across.cautions, x_measure)
@@ -79,7 +89,14 @@ def performance(
     _refuse_undefined(x_measure, across)
     paired = map(_on_shared_cutoffs, runs, across.x, across.y, up.x, up.y)
     x, y, cutoffs = map(list, zip(*paired, strict=True))
-    return Performance(horizontal.title, vertical.title, "Cutoff", x, y, cutoffs)
+    return Performance(
+        x_name=horizontal.title,
+        y_name=vertical.title,
+        alpha_name="Cutoff",
+        x_values=x,
+        y_values=y,
+        alpha_values=cutoffs,
+    )
 
 
 def _find(argument: str, name: str) -> RocrMeasure:
@@ -102,10 +119,10 @@ def _axis(name: str, runs: list[Run], options: Options) -> _Axis:
             axis.x.append(x)
         axis.y.append(y)
         axis.cautions.append(measure.quirk(run, options, y) if measure.quirk else None)
-    found = [values.size > 0 for values in axis.y]
-    if any(found) and not all(found):
+    has_points = [values.size > 0 for values in axis.y]
+    if any(has_points) and not all(has_points):
         raise InputError(
-            f"{quoted(name)} has no point{in_run(found.index(False), len(runs))}, where more rows "
+            f"{quoted(name)} has no point{in_run(has_points.index(False), len(runs))}, where more rows "
             "share the highest prediction than there are positives. Leave that run out."
         )
     return axis
@@ -123,6 +140,7 @@ def _refuse_undefined(name: str, axis: _Axis) -> None:
 def _on_shared_cutoffs(
     run: Run, x_cutoffs: Floats, x: Floats, y_cutoffs: Floats, y: Floats
 ) -> tuple[Floats, Floats, Floats]:
+    """Return both measures at the same cutoffs, and those cutoffs."""
     if x_cutoffs is y_cutoffs is run.cutoffs:
         return x, y, run.cutoffs.copy()
     # Only "cal" has cutoffs of its own.
@@ -131,6 +149,6 @@ def _on_shared_cutoffs(
 
 
 def _step(cutoffs: Floats, values: Floats, wanted: Floats) -> Floats:
-    """The value at the nearest cutoff at or above each one wanted, or else at the highest."""
+    """Return the value at the nearest cutoff at or above each one wanted, or at the highest."""
     cutoffs, values = merge_ties(cutoffs, values)
     return np.take(values, np.searchsorted(cutoffs, wanted), mode="clip")

@@ -50,7 +50,7 @@ def read_runs(predictions: Any, truth: Any) -> tuple[list[np.ndarray], list[pd.S
 
 
 def in_run(index: int, runs: int) -> str:
-    """Words that say which run a message is about, when there are several."""
+    """Return words that say which run a message is about, when there are several."""
     return f" in run {index + 1}" if runs > 1 else ""
 
 
@@ -80,7 +80,7 @@ def ordered_labels(runs: list[pd.Series], label_ordering: Any) -> list[pd.Catego
 
 
 def has_text(runs: list[pd.Series]) -> bool:
-    """Whether the labels are text or a factor, which R sorts by spelling."""
+    """Return whether the labels are text or a factor, which R sorts by spelling."""
     return not (is_numeric(runs[0]) or is_logical(runs[0]))
 
 
@@ -254,18 +254,17 @@ def prediction(predictions: Any, labels: Any, label_ordering: Any = None) -> Pre
             scores, finite, ordered_labels(kept, label_ordering), strict=True
         )
     ]
-    cautions = [_measures.infinite_scores(*each) for each in zip(runs, scores, given, strict=True)]
-    warn_of_first(cautions)
+    warn_of_first(list(map(_measures.infinite_scores, runs, scores, given)))
     if label_ordering is None and has_text(kept) and not is_ordered(kept):
         warn_of_first([_measures.event_by_spelling(runs)])
     return Prediction(runs)
 
 
 def warn_of_first(cautions: list[str | None], measure: str | None = None) -> None:
-    """Of the cautions about each run, give the first to the caller of a public function."""
-    found = [(index, caution) for index, caution in enumerate(cautions) if caution]
-    if found:
-        index, caution = found[0]
+    """Warn the caller of a public function of the first among the cautions about its runs."""
+    affected = [(index, caution) for index, caution in enumerate(cautions) if caution]
+    if affected:
+        index, caution = affected[0]
         if len(cautions) > 1:
-            caution += f" These figures are for run {index + 1}; runs affected: {len(found)}."
+            caution += f" These figures are for run {index + 1}; runs affected: {len(affected)}."
         warn(caution, kind=measure)

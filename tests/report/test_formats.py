@@ -13,7 +13,7 @@ from markupsafe import escape
 from PIL import Image
 
 import rbridge_metrics as rm
-from tests.support.private import blocks, to_markdown
+from tests.support.private import html_blocks, to_markdown
 from tests.support.reports import Report, parsed
 from tests.support.samples import TASKS
 
@@ -163,7 +163,7 @@ TEXTS = st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map("".join).f
 def test_any_text_survives_markdown_in_any_place(text):
     places = "<h2>{0}</h2><p>{0}</p><p><b>{0}</b></p><ul><li>{0}</li></ul>"
     places += "<table><tr><th>{0}</th></tr><tr><td><code>{0}</code></td></tr></table>"
-    page = parsed(to_markdown(blocks.read(places.format(escape(text)))))
+    page = parsed(to_markdown(html_blocks.read(places.format(escape(text)))))
     found = [each.text for each in page(["h2", "p", "li", "th", "td"])]
     assert found == [" ".join(text.split())] * 6
 

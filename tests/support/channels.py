@@ -8,7 +8,8 @@ import tarfile
 
 from rattler.index import index_fs
 
-from tests.support.private import conda, locate
+from rbridge_metrics._r import mirror
+from tests.support.private import locate, mirror
 
 PACKAGES = [
     ("python", "3.12.1"),
@@ -54,8 +55,8 @@ def become_new_user(folder, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("PATH", str(folder))
     monkeypatch.setenv("RBRIDGE_HOME", str(folder / "home"))
-    own_files = [name for name in conda.CONDA_FILES if not name.startswith("/")]
-    monkeypatch.setattr(conda, "CONDA_FILES", own_files)
+    own_files = [name for name in mirror.CONDA_FILES if not name.startswith("/")]
+    monkeypatch.setattr(mirror, "CONDA_FILES", own_files)
 
 
 def contents():

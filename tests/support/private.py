@@ -38,13 +38,13 @@ from rbridge_metrics._parity import asking, claims, estimates, script
 from rbridge_metrics._parity.caret_drop_in import caret_pairs
 from rbridge_metrics._parity.rocr_drop_in import corners, rocr_pairs
 from rbridge_metrics._phrases import ON_COMMAND_LINE
-from rbridge_metrics._r import conda, install, locate
+from rbridge_metrics._r import install, locate, mirror
 from rbridge_metrics._r.locate import managed_installation, selected
 from rbridge_metrics._r.wire import literal
-from rbridge_metrics._report import blocks, pdf
+from rbridge_metrics._report import html_blocks, pango, pdf
 from rbridge_metrics._report.markdown import to_markdown
 from rbridge_metrics._report.methods import _texts as methods_texts
-from rbridge_metrics._report.view import RECONCILIATION_CHARTS
+from rbridge_metrics._report.reconciliation_view import RECONCILIATION_CHARTS
 from rbridge_metrics._results.frames import MAIN_TABLES, column_types, detail_tables
 from rbridge_metrics._results.parity import Parity
 from rbridge_metrics._results.reconciliation import Reconciliation
@@ -63,11 +63,6 @@ from rbridge_metrics._tasks.regression.outputs import AMOUNTS
 from rbridge_metrics._tasks.survival.censoring import FollowUp, Timeline
 from rbridge_metrics._tasks.survival.cox import CoxFit
 from rbridge_metrics._tasks.survival.pairs import ComparablePairs, ScoreOrder
-from rbridge_metrics.caret._resamples import (
-    DifferencesSummary,
-    PairedDifferences,
-    Resamples,
-    ResamplesSummary,
-    TTest,
-)
+from rbridge_metrics.caret._paired_tests import DifferencesSummary, PairedDifferences, TTest
+from rbridge_metrics.caret._resamples import Resamples, ResamplesSummary
 from rbridge_metrics.caret._score_tables import CalibrationTable, LiftTable

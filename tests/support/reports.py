@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from pypdf import PdfReader
 
 import rbridge_metrics as rm
-from tests.support.private import pdf
+from tests.support.private import pango, pdf
 
 
 def html_of(result, folder, **document):
@@ -90,7 +90,7 @@ class Layout(NamedTuple):
 
 
 def layout_of(html):
-    return pdf.call(_layout, str(html))
+    return pango.call(_layout, str(html))
 
 
 def _layout(html):

@@ -15,7 +15,7 @@ from rbridge_metrics._data.labels import Finder, text_of
 from rbridge_metrics._io.r_models import probability_column
 from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.binary.thresholds import DEFAULT_THRESHOLD
-from rbridge_metrics.caret._inputs import NEGATIVE_BEFORE_POSITIVE
+from rbridge_metrics.caret._misleading import NEGATIVE_BEFORE_POSITIVE
 
 COLUMNS = ("row", "id", "fold", "truth", "time", "weights", "predicted", "value")
 PREFIX = probability_column("")

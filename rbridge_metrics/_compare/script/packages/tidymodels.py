@@ -18,7 +18,7 @@ from rbridge_metrics._core.arrays import ratio
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._tasks.binary.at_threshold import at_prevalence, youden
 from rbridge_metrics._tasks.classes import per_class
-from rbridge_metrics.caret._confusion import f_measure
+from rbridge_metrics.caret._statistics import f_measure
 
 _AVERAGES = {"macro": "macro", "macro_weighted": "weighted"}
 

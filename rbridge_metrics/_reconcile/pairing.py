@@ -1,0 +1,151 @@
+"""Pairs the rows of the two sides of a reconciliation, by id or by position."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._core.arrays import Codes
+from rbridge_metrics._data.columns import Column
+from rbridge_metrics._errors import InputError
+from rbridge_metrics._intake.gather import column_name
+from rbridge_metrics._phrases import counted, listed, option
+from rbridge_metrics._reconcile.sides import Side, for_each_side, texts
+
+IdColumns = list[Any]  # the columns that together identify a row
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairedRows:
+    in_a: Codes  # the position of each paired row in A
+    in_b: Codes
+    names: "np.ndarray[Any, Any]"  # of the paired rows: their ids, or their numbers in A
+    unmatched: pd.DataFrame  # each id that could not be paired, with its problem
+    first_rows: Codes  # the position of each of those ids, on the side that has it
+    key: str | None = None  # the names of A's id columns
+
+
+def possible_keys(id: Any) -> list[tuple[IdColumns, IdColumns]]:
+    """Return what `id` may mean for A and for B, the most literal meaning first.
+
+    Two names are one for each side, and a name may hold a comma. Only where that pairs no row
+    are they the parts of one key.
+    """
+    if id is None:
+        return []
+    given = list(id) if isinstance(id, list | tuple) else [id]
+    is_flat = not any(isinstance(item, list | tuple) for item in given)
+    is_one_key = is_flat and len(given) > 2
+    of_a, of_b = map(_key, for_each_side("id", [given] if is_one_key else given))
+    keys = [(of_a, of_b), (_split_at_commas(of_a), _split_at_commas(of_b))]
+    if is_flat and of_a != of_b:
+        keys.append((given, given))
+    return keys
+
+
+def _key(names: Any) -> IdColumns:
+    key = list(names) if isinstance(names, list | tuple) else [names]
+    if not key:
+        raise InputError(f"{option('id')} must name at least one column.")
+    for name in key:
+        column_name("id", name)  # refuses what cannot be a name
+    return key
+
+
+def _split_at_commas(key: IdColumns) -> IdColumns:
+    has_parts = len(key) == 1 and "," in str(key[0])
+    return [part.strip() for part in key[0].split(",")] if has_parts else key
+
+
+def pair(a: Side, b: Side, keys: list[tuple[IdColumns, IdColumns]]) -> PairedRows:
+    """Return the rows paired by the first of the keys that pairs any, or else by position."""
+    if not keys:
+        return _by_position(a, b)
+    usable = [(of_a, of_b) for of_a, of_b in keys if a.has(of_a) and b.has(of_b)]
+    if not usable:
+        (literal_of_a, _), (split_of_a, split_of_b), *_ = keys
+        side, key = (b, split_of_b) if a.has(literal_of_a) or a.has(split_of_a) else (a, split_of_a)
+        absent = [name for name in key if not side.has([name])]
+        raise InputError(f"{option('id')} names {listed(absent)}, which {side.name} lacks.")
+    for of_a, of_b in usable:
+        ids_a, ids_b = _ids(a, of_a), _ids(b, of_b)
+        paired = _by_id(ids_a, ids_b, key=", ".join(map(str, of_a)))
+        if len(paired.in_a):
+            return paired
+    raise InputError(
+        f"No id occurs exactly once on both sides ({a.name} begins with {ids_a[0]!r}, {b.name} "
+        f"with {ids_b[0]!r}). Name the columns that identify a row, spelled alike in both."
+    )
+
+
+def _by_position(a: Side, b: Side) -> PairedRows:
+    if len(a) != len(b):
+        raise InputError(
+            f"{a.name} has {counted(len(a), 'row')} and {b.name} has {len(b):,}, so they "
+            f"cannot be paired by position. Name a row's identifier with {option('id')}."
+        )
+    rows = np.arange(len(a))
+    return PairedRows(
+        in_a=rows,
+        in_b=rows,
+        names=a.columns[0].values.index.to_numpy(),
+        unmatched=pd.DataFrame({"id": [], "problem": []}, dtype=object),
+        first_rows=rows[:0],
+    )
+
+
+def _by_id(ids_a: "pd.Index[Any]", ids_b: "pd.Index[Any]", key: str) -> PairedRows:
+    """Pair the rows whose id occurs exactly once on each side, and list the other ids."""
+    # Each problem, with the ids that have it and the side on which they are.
+    problems = {
+        "duplicated in A": (ids_a[ids_a.duplicated()].unique(), ids_a),
+        "duplicated in B": (ids_b[ids_b.duplicated()].unique(), ids_b),
+        "missing from B": (ids_a.difference(ids_b, sort=False), ids_a),
+        "missing from A": (ids_b.difference(ids_a, sort=False), ids_b),
+    }
+    listing = [(name, problem) for problem, (names, _) in problems.items() for name in names]
+    unmatched = pd.DataFrame(listing, columns=["id", "problem"], dtype=object)
+    in_a = np.flatnonzero(~ids_a.isin(unmatched["id"]))
+    usable_in_b = np.flatnonzero(~ids_b.isin(unmatched["id"]))
+    return PairedRows(
+        in_a=in_a,
+        in_b=usable_in_b[ids_b[usable_in_b].get_indexer(ids_a[in_a])],
+        names=ids_a[in_a].to_numpy(),
+        unmatched=unmatched,
+        first_rows=np.concatenate([_first_rows(names, ids) for names, ids in problems.values()]),
+        key=key,
+    )
+
+
+def _first_rows(names: "pd.Index[Any]", ids: "pd.Index[Any]") -> Codes:
+    """Return the position at which each of these names first occurs among the ids."""
+    if not len(names):
+        return np.empty(0, dtype=np.intp)
+    firsts = np.flatnonzero(~ids.duplicated())
+    return firsts[ids[firsts].get_indexer(names)]
+
+
+def _ids(side: Side, key: IdColumns) -> "pd.Index[Any]":
+    """Return each row's id as text. That of a key of several columns has all their labels."""
+    parts = [_labels(side, side.ids[name]) for name in key]
+    joined = parts[0] if len(parts) == 1 else list(map(_joined, *parts))
+    ids: pd.Index[Any] = pd.Index(joined, dtype=object)
+    return ids
+
+
+def _labels(side: Side, column: Column) -> "np.ndarray[Any, Any]":
+    if (gaps := column.missing()) is not None:
+        raise InputError(
+            f"In {side.name}, {column} is missing at {column.where(gaps)}. Fill it in."
+        )
+    return texts(column)
+
+
+def _joined(*parts: str) -> str:
+    """Return the parts of a key, quoted where needed so that different keys never read alike."""
+    return ", ".join(
+        json.dumps(part, ensure_ascii=False) if "," in part or '"' in part else part
+        for part in parts
+    )

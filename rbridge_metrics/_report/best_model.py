@@ -1,0 +1,49 @@
+"""What a report says about which model is best."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rbridge_metrics._core.estimates import where
+from rbridge_metrics._report.selection import Selection
+
+
+def conclusion(view: Selection) -> Iterator[str]:
+    """Yield the main split's conclusion, and how often each of two models leads in the splits."""
+    setup = view.setup
+    yield setup.conclusion or ""
+
+    lead = setup.lead_measure or ""
+    pairs = [
+        pair
+        for pair in where(view.evaluation.comparisons, measure=lead, group=None)
+        if pair.split in setup.splits.held_out and not np.isnan(pair.p_value)
+    ]
+    if len(setup.models) != 2 or len(pairs) < 2:
+        return
+    sign = 1 if setup.measures[lead].better == "higher" else -1
+    clear = [pair for pair in pairs if pair.p_adjusted < 1 - setup.conf_level]
+    winners = [pair.model if sign * pair.difference > 0 else pair.baseline for pair in clear]
+    winners_first = sorted(setup.models, key=lambda model: model not in winners)
+    yield view.say(
+        "conclusion.by_split",
+        splits=len(pairs),
+        title=view.title(lead),
+        is_any_clear=bool(clear),
+        wins={model: winners.count(model) for model in winners_first},
+    )
+
+
+def clearly_best(view: Selection) -> str | None:
+    """Return the model that clearly beats every other in the main split, if there is one."""
+    if view.setup.rows_are == "apparent":
+        return None
+    best = view.best_model
+    pairs = where(
+        view.evaluation.comparisons, measure=view.setup.lead_measure, split=view.split, group=None
+    )
+    with_best = [pair for pair in pairs if best in (pair.model, pair.baseline)]
+    chance = 1 - view.setup.conf_level
+    if with_best and all(pair.p_adjusted < chance for pair in with_best):
+        return best
+    return None

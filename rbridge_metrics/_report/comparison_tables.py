@@ -1,0 +1,77 @@
+"""The tables of paired differences between models."""
+
+from rbridge_metrics._core import digits
+from rbridge_metrics._core.estimates import distinct, where
+from rbridge_metrics._drawing import Series
+from rbridge_metrics._phrases import mid_sentence
+from rbridge_metrics._report.forest import Forest, Line
+from rbridge_metrics._report.grid import Entry, Grid, Heading, with_interval
+from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._results.records import Comparison
+
+_MOST_PAIRS = 10  # of more, only the pairs with the best model are shown
+_MOST_MODELS_FOR_ALL_HEADLINES = 4
+
+
+def comparisons(view: Selection) -> list[Grid]:
+    """Return a table for the lead measure and, unless the models are many, each other headline.
+
+    Two models that have several periods are compared in each period, by the lead measure alone.
+    """
+    count = len(view.setup.models)
+    by_split = view.has_periods and count == 2
+    names = [view.setup.lead_measure or ""]
+    if count <= _MOST_MODELS_FOR_ALL_HEADLINES and not by_split:
+        names += distinct(view.headlines, "measure")
+    grids = []
+    for name in dict.fromkeys(names):
+        forest = comparison_forest(view, name, by_split)
+        if forest:
+            grids.append(_grid(view, name, forest, by_split))
+    return grids
+
+
+def comparison_forest(view: Selection, measure: str, by_split: bool = False) -> Forest | None:
+    """Return the differences in a measure, with a line for each pair or else for each split."""
+    pairs = where(view.evaluation.comparisons, measure=measure, group=None)
+    if not by_split:
+        pairs = where(pairs, split=view.split)
+        if len(pairs) > _MOST_PAIRS:
+            pairs = [pair for pair in pairs if view.best_model in (pair.model, pair.baseline)]
+    lines = []
+    for pair in pairs:
+        if pair.model in view.listed_models and pair.baseline in view.listed_models:
+            name = pair.split if by_split and pair.split else _minus(pair)
+            lines.append(Line(name, pair.difference, pair, Series("", 0)))
+    if not lines:
+        return None
+    title = view.title(measure)
+    return Forest(title, lines, reference=0.0, axis=f"Difference in {mid_sentence(title)}")
+
+
+def _minus(pair: Comparison) -> str:
+    return f"{pair.model} − {pair.baseline}"
+
+
+def _grid(view: Selection, measure: str, forest: Forest, by_split: bool) -> Grid:
+    first_pair = forest.lines[0].row
+    has_several_pairs = len(view.setup.models) > 2
+    side = "above" if view.setup.measures[measure].better == "higher" else "below"
+    favoured = "the first" if has_several_pairs else first_pair.model
+    grid = Grid(
+        Heading(forest.title, "wide", aside=_minus(first_pair) if by_split else ""),
+        Heading("Difference", aside=f"{side} 0 favours {favoured}"),
+        Heading("", forest=forest),
+        Heading("p", "narrow"),
+        Heading("Adjusted p", "narrow"),
+        css_class="forest slim",
+    )
+    for line in forest.lines:
+        grid.add(
+            line.name,
+            with_interval(line.estimate, line.row, kind="test"),
+            Entry(whisker=line),
+            digits.p_value(line.row.p_value),
+            digits.p_value(line.row.p_adjusted) if has_several_pairs else "",
+        )
+    return grid

@@ -1,0 +1,103 @@
+"""The paragraph of page one that says what was evaluated, and on which rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rbridge_metrics._core import digits
+from rbridge_metrics._core.predictions import SOLE_MODEL
+from rbridge_metrics._report.derived import mean_predicted_risk
+from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._sentences import say
+
+_PLAIN_MARKS = ("1", "true")  # of an event; they need no explaining
+
+
+def facts(view: Selection) -> Iterator[str]:
+    setup = view.setup
+    yield _what_was_evaluated(view)
+    yield from _kind_of_rows(view)
+    if setup.positive is not None and setup.positive.casefold() not in _PLAIN_MARKS:
+        yield view.say("facts.positive", positive=setup.positive)
+    elif len(setup.levels) > 2:
+        yield say("facts.classes", count=len(setup.levels))
+    yield from _follow_up(view)
+    if setup.low_is_positive:
+        are_all = setup.low_is_positive == setup.models
+        yield say("facts.low_is_positive", models=setup.low_is_positive, are_all=are_all)
+    if "predicted" in setup.classes_from.values() and view.shown("decision"):
+        yield view.say("facts.given_classes")
+    if setup.prevalence is not None:
+        yield say("facts.prevalence", prevalence=setup.prevalence)
+    if setup.weighted:
+        yield view.say("facts.weights")
+
+
+def _what_was_evaluated(view: Selection) -> str:
+    setup = view.setup
+    opening = say(
+        "facts.opening",
+        are_several=len(setup.models) > 1,
+        models=[] if setup.models == [SOLE_MODEL] else setup.models,
+        outcome=None if "horizon" in setup.about_task else view.outcome,
+    )
+    if view.has_periods:
+        return view.say(
+            "facts.in_periods",
+            opening=opening,
+            splits=setup.splits.held_out,
+            is_in_order=bool(setup.splits.latest),
+        )
+    if setup.sizes_differ:
+        return view.say("facts.on_different_rows", opening=opening, split=view.main_split_name)
+
+    size = view.size(view.split)  # its events are counted in the same unit as it is
+    has_events = setup.positive is not None and not np.isnan(size.events)
+    return view.say(
+        "facts.on_sample",
+        opening=opening,
+        size=size,
+        unit=view.unit,
+        split=view.main_split_name,
+        events=round(size.events) if has_events else None,
+        share=digits.share(size.events / max(size.units, 1)) if has_events else None,
+        outcomes_vary=setup.outcomes_vary,
+    )
+
+
+def _kind_of_rows(view: Selection) -> Iterator[str]:
+    """Yield whether the rows are apparent, held out or resampled, unless the splits say so."""
+    kind = view.setup.rows_are
+    folds = view.labels("fold")
+    if kind is None and folds:  # formats 1 to 3 did not save the kind
+        kind = "resampled"
+    if kind == "held out" and view.has_periods:
+        return
+    if kind is None and view.split:
+        return
+    yield view.say(f"kind_of_rows.{kind or 'unknown'}", count=len(folds))
+
+
+def _follow_up(view: Selection) -> Iterator[str]:
+    """Yield how the follow-up of a time to event ended, and how long it was."""
+    horizon = view.setup.about_task.get("horizon")
+    if horizon:
+        yield view.say("facts.horizon", duration=view.duration(horizon))
+    rows = view.rows("follow_up", split=view.split)
+    if view.has_periods or not rows:
+        return
+    row = rows[0]
+    yield view.say(
+        "facts.endings",
+        row=row,
+        n=round(row.n),
+        has_horizon=bool(horizon),
+        counts_other_units=row.n != view.size(view.split).units,
+    )
+    observed = view.estimate(row.model, "prevalence")
+    if horizon and not np.isnan(observed):
+        is_only_model = not view.named(row.model)
+        predicted = mean_predicted_risk(view, row.model) if is_only_model else None
+        yield say("facts.observed_risk", observed=observed, predicted=predicted)
+    if not np.isnan(row.median):
+        yield say("facts.median_follow_up", duration=view.duration(row.median))

@@ -1,0 +1,155 @@
+"""The tables of the main split's estimates: by topic, all together, and by class."""
+
+import numpy as np
+
+from rbridge_metrics._core.estimates import Estimate, distinct, where
+from rbridge_metrics._report.grid import Entry, Grid, Heading, interval_heading, of_figure
+from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._sentences import say
+
+_MOST_ACROSS = 6  # measures
+_MOST_CLASS_ROWS = 20
+
+
+def of_topic(view: Selection, topic: str) -> list[Grid]:
+    """Return the tables of a section: the task's measures, then optional ones of their families."""
+    shown = view.shown(topic)
+    optional = _optional_beside(view, shown, topic)
+    if len(shown) + len(optional) > _MOST_ACROSS:
+        return [_side_by_side(view, measures) for measures in (shown, optional) if measures]
+    return [_side_by_side(view, shown + optional)] if shown or optional else []
+
+
+def _optional_beside(view: Selection, shown: list[Estimate], topic: str) -> list[Estimate]:
+    """Return the measures of the same families that were asked for, and have no other place."""
+    declared = view.task.measures if view.task else {}
+    families = {declared[row.measure].family for row in shown if row.measure in declared}
+    by_topic = view.setup.shown
+    placed = {*by_topic.get(topic, ()), *by_topic.get("held_out", ())}
+    optional = []
+    for name, example in view.examples.items():
+        measure = declared.get(name)
+        if measure is None or measure.default or measure.family not in families or name in placed:
+            continue
+        if view.wants(name) or name not in by_topic.get("extras", ()):
+            optional.append(example)
+    return optional
+
+
+def _side_by_side(view: Selection, measures: list[Estimate]) -> Grid:
+    """Return a table with a column for each measure and a row for each model."""
+    title = "Model" if len(view.setup.models) > 1 else ""
+    grid = Grid(title, *map(view.heading, measures), css_class="stack tight")
+    for model in view.listed_models:
+        entries = [of_figure(view.figure(model, example.measure)) for example in measures]
+        grid.add(view.named(model) or "Estimate", *entries)
+    for example in measures:
+        test = view.figure(view.best_model, example.measure)
+        note = _note_on_test(view, test) if test and test.info.is_p_value else ""
+        if note:
+            model = view.named(view.best_model)
+            grid.remarks.append(
+                say("table.note_on_test", title=example.title, model=model, note=note)
+            )
+    return grid
+
+
+def _note_on_test(view: Selection, test: Estimate) -> str:
+    """Return a p-value's note, less the opening on its lack of an interval, which is obvious."""
+    declared = view.task.measures.get(test.measure) if view.task else None
+    obvious = say("no_interval.of_measure", reason=declared.why_no_interval) if declared else ""
+    return (test.note or "").removeprefix(obvious).strip()
+
+
+def _at_default_threshold(view: Selection) -> list[str]:
+    """Return the measures that rest on a threshold which nobody chose."""
+    if not view.setup.threshold_is_default:
+        return []
+    at_threshold = view.setup.about_task.get("at_threshold", ())
+    return [name for name in view.examples if name in at_threshold]
+
+
+def all_figures(view: Selection, models: list[str]) -> list[Grid]:
+    """Return every figure, for a few models at a time. Those at a default threshold come last."""
+    at_default = _at_default_threshold(view)
+    unlisted = {*at_default, *view.audience.leave_out}
+    names_by_title = {
+        "Measure": [name for name in view.examples if name not in unlisted],
+        "At the default threshold": at_default if view.wants("default_threshold") else [],
+    }
+    # The figures of a regression are wider, and four models look best as two pairs.
+    across = 2 if len(models) == 4 or not view.setup.levels else 3
+    return [
+        _figures(view, models[start : start + across], names, title)
+        for title, names in names_by_title.items()
+        if names
+        for start in range(0, len(models), across)
+    ]
+
+
+def _figures(view: Selection, models: list[str], names: list[str], title: str) -> Grid:
+    """Return a table with a row for each measure, and each model's estimate and interval."""
+    headings = []
+    for model in models:
+        headings.append(Heading(view.named(model) or "Estimate", "model"))
+        headings.append(interval_heading(view.setup.conf_level))
+    headings.append(Heading("Interval by", "text method", is_minor=True))
+    css_class = "figures compact roomy" if len(models) < 3 else "figures compact"
+    grid = Grid(title, *headings, css_class=css_class)
+    for name in names:
+        figures = [view.figure(model, name) for model in models]
+        entries = []
+        for entry in map(of_figure, figures):
+            entries.append(Entry(entry.text or "n/a", shows=entry.shows))
+            entries.append(Entry(entry.aside, caution=entry.caution))
+        methods = distinct(filter(None, figures), "method")
+        grid.add(view.heading(view.examples[name]), *entries, ", ".join(methods))
+    return grid
+
+
+def notes(view: Selection) -> list[tuple[str, list[str]]]:
+    """Return each distinct note on the figures of `all_figures`, with the titles that it is on."""
+    hidden = [] if view.wants("default_threshold") else _at_default_threshold(view)
+    titles_by_note: dict[str, list[str]] = {}
+    for figure in view.whole:
+        if figure.measure in hidden or figure.model not in view.listed_models:
+            continue
+        # A note opens with the figure's caution, which the table has as a footnote.
+        note = (figure.note or "").removeprefix(figure.caution or "").strip()
+        if note and not figure.info.is_p_value:
+            titles_by_note.setdefault(note, []).append(_title_in_full(view, figure))
+    return [(note, list(dict.fromkeys(titles))) for note, titles in titles_by_note.items()]
+
+
+def _title_in_full(view: Selection, figure: Estimate) -> str:
+    """Return a figure's title, with its model and its class or average where there is a choice."""
+    label = None if figure.label == view.setup.positive else figure.label
+    qualifiers = [text for text in (view.named(figure.model), figure.average or label) if text]
+    return f"{figure.info.title} ({', '.join(qualifiers)})" if qualifiers else figure.info.title
+
+
+def classes(view: Selection, model: str) -> Grid:
+    """Return a row for each class, or for the weakest of many, and then the averages."""
+    names = view.setup.shown.get("classes", [])
+    columns = [
+        {(row.label, row.average): row for row in where(view.whole, measure=name, model=model)}
+        for name in names
+    ]
+    leading = next((list(column.values()) for column in columns if column), [])
+    of_classes = where(leading, average=None)
+    weakest = sorted(of_classes, key=lambda row: np.nan_to_num(row.estimate, nan=np.inf))
+    listed_labels = distinct(weakest[:_MOST_CLASS_ROWS], "label")
+
+    grid = Grid(view.named(model) or "Class", *map(view.title, names), css_class="stack")
+    for row in leading:
+        entries = [of_figure(column.get((row.label, row.average))) for column in columns]
+        if row.label in listed_labels:
+            grid.add(row.label or "", *entries)
+        elif row.average and (view.setup.positive is None or row.average == "macro"):
+            grid.add(f"{row.average.capitalize()} average", *entries, css_class="total")
+    if len(of_classes) > _MOST_CLASS_ROWS:
+        count, title = len(of_classes), weakest[0].title
+        grid.remarks.append(
+            say("table.some_classes", count=count, shown=_MOST_CLASS_ROWS, title=title)
+        )
+    return grid

@@ -1,0 +1,65 @@
+"""The filters that the HTML templates may use."""
+
+import base64
+import re
+from collections.abc import Callable, Iterable
+from itertools import groupby
+from typing import Any
+
+from markupsafe import Markup
+
+from rbridge_metrics._core import digits
+from rbridge_metrics._phrases import counted
+from rbridge_metrics._results.selecting import title_of
+
+_LONGEST_WORD = 20
+_PIECE = re.compile(r"[^_(\[$]{1,20}[_(\[$]?|.", re.DOTALL)
+
+
+def _data_url(text: str, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(text.encode()).decode()}"
+
+
+def shortened(text: str, most: int = 90) -> str:
+    """Return both ends of a long text, since long labels often share their beginning."""
+    return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-most // 3 :]}"
+
+
+def _breakable(text: str) -> Markup:
+    """Return HTML in which only a word that would push its table off the page can be broken."""
+    marked = Markup("")
+    for word in re.findall(r"\S+\s*|\s+", text):
+        pieces = [word] if len(word) <= _LONGEST_WORD else _PIECE.findall(word)
+        marked += Markup("<wbr>").join(pieces)
+    return marked
+
+
+def _prose(text: str) -> str:
+    """Return the text with typographic quotes. HTML keeps its own, which may be an attribute's."""
+    if isinstance(text, Markup):
+        return text
+    return re.sub(r'"((?:[^"\\]|\\.)*)"', r"“\1”", text)
+
+
+def _runs(values: Iterable[object]) -> list[tuple[object, int]]:
+    """Return each value with the number of times that it comes in a row."""
+    return [(value, len(list(run))) for value, run in groupby(values)]
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "amount": digits.amount,
+    "breakable": _breakable,
+    "counted": counted,
+    "cutoff": digits.cutoff,
+    "data_url": _data_url,
+    "exact": digits.exact,
+    "figure": digits.figure,
+    "prose": _prose,
+    "label": shortened,
+    "duration": digits.length,
+    "p_value": digits.p_value,
+    "percent": digits.percent,
+    "runs": _runs,
+    "share": digits.share,
+    "measure_title": title_of,
+}

@@ -1,0 +1,57 @@
+"""A forest plot: estimates with their intervals, one below the other on a common scale."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rbridge_metrics._drawing import Series, short_numbers
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    estimate: float
+    row: Any  # has `low` and `high`
+    series: Series
+
+
+@dataclass(frozen=True)
+class Forest:
+    title: str
+    lines: list[Line]
+    reference: float  # NaN for none
+    axis: str = ""  # what its scale measures, if that is not the title
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The ends of the scale, with a margin beyond every finite value."""
+        values = [self.reference]
+        for line in self.lines:
+            values += [line.estimate, line.row.low, line.row.high]
+        finite = [value for value in values if np.isfinite(value)] or [0.0]
+        low, high = min(finite), max(finite)
+        margin = 0.08 * (high - low)
+        if not margin:  # all the values are the same
+            margin = 0.1 * abs(high) or 0.1
+        return low - margin, high + margin
+
+    def at(self, value: float) -> str | None:
+        """Return a value's position on the scale, as a percentage for CSS."""
+        low, high = self.limits
+        return f"{100 * (value - low) / (high - low):.1f}%" if np.isfinite(value) else None
+
+    def width(self, line: Line) -> str | None:
+        """Return the length of a line's interval on the scale, as a percentage for CSS."""
+        return self.at(self.limits[0] + line.row.high - line.row.low)
+
+    @property
+    def ticks(self) -> list[tuple[str | None, str]]:
+        """The position and the label of each tick."""
+        from matplotlib.ticker import MaxNLocator
+
+        low, high = self.limits
+        values = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
+        inside = [value for value in values if low <= value <= high]
+        # Adding 0.0 turns a negative zero into a plain one.
+        return [(self.at(value), short_numbers(round(value, 12) + 0.0)) for value in inside]

@@ -1,0 +1,53 @@
+"""The table of every requirement, with where it was judged and what came of it."""
+
+from collections import defaultdict
+
+from rbridge_metrics._core.estimates import distinct, where
+from rbridge_metrics._phrases import capitalised, in_words
+from rbridge_metrics._report.conditions import condition_of, value_range
+from rbridge_metrics._report.grid import MODEL, Entry, Grid, Heading, Shown
+from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._results.display import gate_place, gate_value
+from rbridge_metrics._results.records import Gate
+
+# The gravest comes first.
+_OUTCOMES = {"red": "Not met", "amber": "Warning", "pending": "Pending", "green": "Met"}
+_MOST_PLACES = {"red": 50, "amber": 50, "pending": 4, "green": 4}  # that a row lists
+
+
+def requirements(view: Selection) -> Grid:
+    """Return a row for each requirement, model and light."""
+    grid = Grid(
+        "Outcome",
+        Heading("Requirement", "text wrap"),
+        MODEL,
+        Heading("Judged on", "text wrap"),
+        Heading("Values", "wrap"),
+        css_class="lights",
+    )
+    for light in _OUTCOMES:
+        alike = defaultdict[tuple[str, str], list[Gate]](list)
+        for gate in where(view.evaluation.gates, light=light):
+            alike[gate.requirement, gate.model].append(gate)
+        for gates in alike.values():
+            grid.add(*_cells(view, gates))
+    return grid
+
+
+def _cells(view: Selection, gates: list[Gate]) -> list[Entry]:
+    light = gates[0].light
+    condition = condition_of(view, gates[0])
+    unplaced = "nothing" if view.setup.splits.labels else view.words.fill("all {rows}")
+    places = [gate_place(gate, view.setup) or unplaced for gate in gates]
+    values = "; ".join(map(gate_value, gates))
+    if len(gates) > _MOST_PLACES[light]:
+        places = [*places[:2], f"{len(gates) - 2:,} more"]
+        values = value_range(gates)
+    notes = " ".join(distinct(gates, "note"))
+    return [
+        Entry(_OUTCOMES[light], css_class=f"light {light}"),
+        Entry(capitalised(condition.text)),
+        Entry(view.named(gates[0].model)),
+        Entry(in_words(places)),
+        Entry(values, caution=notes or None, shows=Shown("figure", condition.measure)),
+    ]

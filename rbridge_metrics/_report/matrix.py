@@ -1,0 +1,81 @@
+"""A confusion matrix as a report shows it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._core import digits
+from rbridge_metrics._core.arrays import Floats, ratio
+from rbridge_metrics._report.grid import Entry, Grid
+
+MOST_CLASSES = 15
+_ROLES = (("TP", "FP"), ("FN", "TN"))
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Predictions in rows and the truth in columns."""
+
+    labels: list[str]
+    counts: Floats
+    is_binary: bool
+    classes_merged: int = 0
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, positive: str | None) -> "Matrix":
+        """Return the matrix with the positive class first, and with many classes merged."""
+        labels = list(table.columns)
+        counts = table.to_numpy(dtype=np.float64)
+        if positive is not None and labels[0] != positive:
+            labels = labels[::-1]
+            counts = counts[::-1, ::-1]
+        if len(labels) <= MOST_CLASSES:
+            return cls(labels, counts, is_binary=positive is not None)
+
+        # The classes with the most errors are kept, and all others become one.
+        errors = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
+        kept = np.sort(np.argsort(-errors, kind="stable")[: MOST_CLASSES - 3])
+        merged = len(labels) - len(kept)
+        goes_into = np.zeros(
+            (len(kept) + 1, len(labels))
+        )  # 1 where an old class goes into a new one
+        goes_into[np.arange(len(kept)), kept] = 1
+        goes_into[-1] = 1 - goes_into.sum(axis=0)
+        return cls(
+            labels=[*(labels[code] for code in kept), f"{merged:,} other classes"],
+            counts=goes_into @ counts @ goes_into.T,
+            is_binary=False,
+            classes_merged=merged,
+        )
+
+    @property
+    def shares(self) -> Floats:
+        """Each cell's share of its true class."""
+        return np.nan_to_num(ratio(self.counts, self.counts.sum(axis=0)))
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether the labels are too wide to head the columns."""
+        return max(map(len, self.labels)) * len(self.labels) > 70
+
+    def role(self, row: int, column: int) -> str:
+        """Return TP, FP, FN or TN, or nothing if there are more than two classes."""
+        return _ROLES[row][column] if self.is_binary else ""
+
+    def kind(self, row: int, column: int) -> str:
+        """Return whether a cell's predictions are `right`, `wrong` or `mixed`."""
+        if self.classes_merged and row == column == len(self.labels) - 1:
+            return "mixed"
+        return "right" if row == column else "wrong"
+
+    def grid(self, model: str) -> Grid:
+        """Return the matrix as a plain table, without shading."""
+        grid = Grid(f"{model}: predicted \\ truth", *self.labels)
+        for row, label in enumerate(self.labels):
+            cells = [
+                Entry(digits.amount(count), self.role(row, column))
+                for column, count in enumerate(self.counts[row])
+            ]
+            grid.add(label, *cells)
+        return grid

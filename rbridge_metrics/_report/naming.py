@@ -1,0 +1,126 @@
+"""Names models, splits, measures and times as a report's readers know them."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rbridge_metrics._core import digits
+from rbridge_metrics._core.estimates import Estimate
+from rbridge_metrics._core.measure import MeasureInfo
+from rbridge_metrics._data.splits import HELD_OUT, stage_of
+from rbridge_metrics._drawing import Series
+from rbridge_metrics._phrases import quoted
+from rbridge_metrics._report.audience import Audience, audience_named
+from rbridge_metrics._report.grid import Entry, of_figure
+from rbridge_metrics._report.lookup import Lookup
+from rbridge_metrics._results.overview import cutoff_text
+from rbridge_metrics._sentences import in_places, say
+from rbridge_metrics._words import Words
+
+_TIME_UNITS = ("hours", "days", "weeks", "months", "years")
+_EMPTY_NAMES_OF_THE_TRUTH = ("truth", "obs")
+
+
+@dataclass(frozen=True)
+class Naming(Lookup):
+    audience: Audience = field(default_factory=audience_named)
+
+    @cached_property
+    def words(self) -> Words:
+        """The audience's terms, less those that would be untrue of this evaluation."""
+        terms = dict(self.audience.words)
+        if self.setup.subjects or self.setup.why_too_narrow:  # then a row is not a patient
+            terms = {ours: theirs for ours, theirs in terms.items() if "row" not in ours}
+        splits = self.setup.splits
+        if self.has_periods and splits.latest and not any(map(stage_of, splits.held_out)):
+            terms["split"] = "period"
+        return Words(terms)
+
+    def say(self, key: str, /, **values: Any) -> str:
+        """Return a sentence of `sentences.toml` in the audience's terms."""
+        return say(key, words=self.words, **values)
+
+    def split_name(self, split: str | None) -> str:
+        """Return the name of a split as a sentence has it."""
+        if split == HELD_OUT and self.setup.splits.pooled:
+            return self.say("place.held_out_together")
+        return quoted(split)
+
+    @property
+    def main_split_name(self) -> str | None:
+        return None if self.split is None else self.split_name(self.split)
+
+    def named(self, model: str) -> str:
+        """Return a model's name, or nothing for an only model, which needs none."""
+        return model if len(self.setup.all_models) > 1 else ""
+
+    def titled(self, title: str, model: str) -> str:
+        """Return the title of a model's table, with the model's name if it needs one."""
+        return f"{title}: {model}" if self.named(model) else title
+
+    def whose(self, models: list[str]) -> str:
+        """Return the names of these models as a sentence has them, or nothing for an only one."""
+        count = len(self.setup.all_models)
+        if count == 1:
+            return ""
+        if len(models) == count:
+            return say("place.all_models", count=count)
+        return in_places(models)
+
+    def series(self, model: str) -> Series:
+        """Return a model's colour and line, which are the same in every chart."""
+        return Series(model, self.setup.models.index(model))
+
+    @property
+    def outcome(self) -> str | None:
+        """The truth column's name, unless it is one that says nothing."""
+        name = self.setup.columns.get("truth")
+        return None if name in _EMPTY_NAMES_OF_THE_TRUTH else name
+
+    def describes(self, measure: str) -> MeasureInfo:
+        """Return what was saved of a measure, in the reader's terms if it is as we declare it."""
+        saved = self.setup.measures[measure]
+        declared = self.task.measures.get(measure) if self.task else None
+        if declared and declared.info == saved:
+            saved = saved._replace(
+                formula=self.words.fill(declared.formula), meaning=self.words.fill(declared.meaning)
+            )
+        return saved._replace(title=self.words(saved.title))
+
+    def title(self, name: str) -> str:
+        """Return the title of a measure, or of a table's column."""
+        if name in self.setup.measures:
+            return self.words(self.setup.measures[name].title)
+        if self.task and name in self.task.measures:
+            return self.words(self.task.measures[name].title)
+        return self.words(name.replace("_", " ").capitalize())
+
+    def heading(self, figure: Estimate) -> str:
+        """Return the title of a figure's measure, with the average that it is."""
+        title = self.title(figure.measure)
+        return f"{title} ({figure.average})" if figure.average else title
+
+    def cutoff(self, threshold: float, model: str) -> str:
+        return cutoff_text(threshold, self.setup, model)
+
+    @cached_property
+    def time_unit(self) -> str | None:
+        """The unit that was given, or else the name of the time column if that is a unit."""
+        if self.evaluation.document.time_unit:
+            return self.evaluation.document.time_unit
+        column = str(self.setup.columns.get("time")).casefold()
+        return column if column in _TIME_UNITS else None
+
+    def duration(self, time: float) -> str:
+        return f"{digits.length(time)} {self.time_unit or 'time units'}"
+
+    def entry(self, figure: Estimate | None) -> Entry:
+        """Return a figure as a cell of a table, or else why it has no value."""
+        if figure is not None and np.isnan(figure.estimate):
+            if self.setup.is_small(figure.split, figure.group):
+                return Entry("withheld")
+            if self.setup.roster.is_pending(figure.split, figure.group):
+                return Entry("pending", "no outcomes yet")
+        return of_figure(figure, with_size=self.setup.sizes_differ)

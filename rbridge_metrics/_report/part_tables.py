@@ -1,0 +1,206 @@
+"""The tables that set parts of the rows side by side: splits, groups and folds."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rbridge_metrics._core import digits
+from rbridge_metrics._core.estimates import Estimate, Key, distinct, where
+from rbridge_metrics._phrases import capitalised
+from rbridge_metrics._report.forest import Forest, Line
+from rbridge_metrics._report.grid import (
+    MODEL,
+    Entry,
+    Grid,
+    Heading,
+    Shown,
+    number,
+    of_figure,
+    with_interval,
+)
+from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._sentences import say
+
+_MOST_LINES = 50
+_MOST_FOLDS = 10
+_MOST_CHANGES = 4  # of more splits, a short report has only the main and the last failing ones
+
+
+def size_headings(view: Selection) -> list[Heading]:
+    units = view.words(capitalised(view.unit) + "s")
+    events = view.words.fill("With any {event}" if view.setup.outcomes_vary else "{Events}")
+    return [Heading(units, "count"), Heading(events, "count")]
+
+
+def size_cells(view: Selection, split: str | None, group: str | None = None) -> list[str]:
+    if view.setup.sizes_differ:  # then each figure gives its own
+        return ["", ""]
+    size = view.size(split, group)
+    return [digits.amount(size.units), number(size.events, digits.amount)]
+
+
+def forest(
+    view: Selection, key: str, labels: list[str], models: list[str], measure: str
+) -> Forest | None:
+    """Return a measure's figure in each part. `key` is `split`, `group` or `fold`.
+
+    Where the lines would be too many, only the best model is shown, and then only the lowest and
+    the highest groups or folds.
+    """
+    if len(labels) * len(models) > _MOST_LINES and len(models) > 1:
+        models = [view.best_model]
+    lines = []
+    for label in labels:
+        for model in models:
+            figure = _figure_of_part(view, model, measure, key, label)
+            if figure:
+                lines.append(Line(label, figure.estimate, figure, view.series(model)))
+    if not lines:
+        return None
+    if len(lines) > _MOST_LINES and key != "split":
+        lines.sort(key=lambda line: np.nan_to_num(line.estimate))
+        lines = lines[: _MOST_LINES // 2] + lines[-_MOST_LINES // 2 :]
+
+    # One model's splits are set against the baseline, and its other parts against the whole.
+    of_reference = {"split": view.setup.splits.reference} if key == "split" else {}
+    reference = view.figure(models[0], measure, **of_reference) if len(models) == 1 else None
+    return Forest(view.heading(lines[0].row), lines, reference.estimate if reference else np.nan)
+
+
+def _figure_of_part(
+    view: Selection, model: str, measure: str, key: str, label: str
+) -> Estimate | None:
+    """Return a part's figure. A split or group without outcomes gets NaN, and keeps its line."""
+    if key == "fold":
+        return view.figure(model, measure, scope="fold", fold=label)
+    figure = view.figure(model, measure, **{key: label})
+    overall = view.figure(model, measure)
+    if figure or overall is None:
+        return figure
+    absent = Key.of(overall)._replace(**{key: label})
+    if absent.group is not None and view.setup.roster.entry(absent.split, absent.group) is None:
+        return None
+    return Estimate(**absent._asdict(), info=overall.info, n=0, estimate=np.nan)
+
+
+def _by_part(view: Selection, title: str, key: str, lead: Forest, others: list[Estimate]) -> Grid:
+    """Return a forest's lines with their sizes, and with other measures beside them."""
+    is_of_splits = key == "split"  # they have a chart of their own, and so need no whiskers
+    grid = Grid(
+        title,
+        *size_headings(view),
+        MODEL,
+        lead.title,
+        Heading("", forest=lead),
+        *map(view.heading, others),
+        css_class="stack places slim" if is_of_splits else "forest places",
+    )
+    models = distinct([line.row for line in lead.lines], "model")
+    previous = None
+    for line in lead.lines:
+        figure = line.row
+        about_part = ["", "", ""]
+        if line.name != previous:
+            name = line.name.removeprefix(f"{title}=") if len(view.setup.groups) > 1 else line.name
+            about_part = [name, *size_cells(view, figure.split, figure.group)]
+        beside = [view.figure(figure.model, other.measure, **{key: line.name}) for other in others]
+        grid.add(
+            *about_part,
+            figure.model if len(models) > 1 else "",
+            view.entry(figure),
+            Entry() if is_of_splits else Entry(whisker=line),
+            *map(view.entry, beside),
+            css_class="total" if is_of_splits and line.name in view.setup.splits.baseline else "",
+        )
+        previous = line.name
+    if len(models) == 1 and view.named(models[0]) and not is_of_splits:
+        grid.remarks.append(say("table.of_one_model", model=models[0]))
+    return grid
+
+
+def splits(view: Selection, models: list[str]) -> Grid | None:
+    """Return the headlines in each split, and the measures that set it against the baseline."""
+    labels = view.labels("split")
+    if len(labels) < 2:
+        return None
+    first, *others = view.headlines
+    others += [example for example in view.shown("held_out") if example not in view.headlines]
+    lead = forest(view, "split", labels, models, first.measure)
+    return _by_part(view, view.words("Split"), "split", lead, others) if lead else None
+
+
+def split_differences(view: Selection) -> Grid:
+    """Return how each headline figure changes from the baseline to each other split."""
+    changes = {(row.model, row.split, row.measure): row for row in view.rows("split_differences")}
+    names = distinct(view.headlines, "measure")
+    grid = Grid("Difference", MODEL, *map(view.title, names), css_class="stack")
+    grid.shows.append(Shown("exhibit", "split_differences"))
+
+    labels = view.held_out
+    if len(labels) > _MOST_CHANGES and not view.is_in_full:
+        failing = distinct(where(view.evaluation.gates, met=False), "split")
+        labels = [label for label in labels if label == view.split or label in failing[-3:]]
+    for split in labels:
+        for model in view.detailed_models:
+            rows = [changes.get((model, split, name)) for name in names]
+            if any(rows):
+                entries = [
+                    with_interval(row.difference, row, "change") if row else "" for row in rows
+                ]
+                grid.add(f"{split} − {view.setup.splits.reference}", view.named(model), *entries)
+    return grid
+
+
+def groups(view: Selection) -> Iterator[Grid]:
+    """Yield a table for each `by` column. Its last rows test whether the groups differ."""
+    first, *others = view.group_measures
+    for column, labels in view.setup.groups.items():
+        lead = forest(view, "group", labels, view.detailed_models, first.measure)
+        if lead is None:
+            continue
+        grid = _by_part(view, column, "group", lead, others)
+        _add_tests(grid, view, column, models=distinct([line.row for line in lead.lines], "model"))
+        if len(labels) > _MOST_LINES:
+            grid.remarks.append(say("table.some_groups", count=len(labels), half=_MOST_LINES // 2))
+        yield grid
+
+
+def _add_tests(grid: Grid, view: Selection, column: str, models: list[str]) -> None:
+    for model in models:
+        p_values = {row.measure: row.p_value for row in view.rows("group_tests", model, by=column)}
+        of_lead, *of_others = (
+            number(p_values.get(example.measure, np.nan), digits.p_clause)
+            for example in view.group_measures
+        )
+        if of_lead or any(of_others):
+            name = model if len(models) > 1 else ""
+            grid.add("Do they differ?", "", "", name, of_lead, "", *of_others, css_class="total")
+            grid.shows.append(Shown("exhibit", "group_tests"))
+
+
+def folds(view: Selection, model: str) -> Grid:
+    """Return a model's figures in each fold, their mean, and those of the folds pooled."""
+    labels = view.labels("fold")
+    measures = list(dict.fromkeys([*view.headlines, *view.shown("folds")]))
+    grid = Grid(view.named(model) or "Fold", *map(view.heading, measures), css_class="compact")
+
+    def cells(**keys: str) -> list[Entry]:
+        return [_bare(view.figure(model, example.measure, **keys)) for example in measures]
+
+    if len(labels) > _MOST_FOLDS:
+        grid.remarks.append(say("table.many_folds", count=len(labels)))
+    else:
+        for label in labels:
+            grid.add(label, *cells(fold=label, scope="fold"))
+    if labels:
+        grid.add("Mean of folds", *cells(scope="fold_mean"), css_class="total")
+        grid.add("Pooled", *cells(), css_class="total")
+    return grid
+
+
+def _bare(figure: Estimate | None) -> Entry:
+    """Return a figure's cell without its interval."""
+    if figure is None:
+        return Entry()
+    shows = Shown("figure", figure.measure)
+    return Entry(digits.figure(figure.estimate), aside=of_figure(figure).size, shows=shows)
