@@ -31,10 +31,12 @@ instants <- function(x, zone) {
   .POSIXct(ifelse(is.na(with_offset), as.numeric(local), as.numeric(with_offset)), zone)
 }
 
+# A column with the class that it had in the training rows.
 restored <- function(x, kind, zone) {
   switch(kind, logical = as.logical(x), Date = as.Date(x), POSIXct = instants(x, zone), x)
 }
 
+# The model's predictions for n rows, with any warnings that R gave.
 apply_model <- function(columns, kinds, zones, n) {
   rows <- list2DF(Map(restored, columns, kinds, zones), n)
   said <- NULL

@@ -45,9 +45,13 @@ columns_of_terms <- function(terms, levels, rows = NULL, also = NULL) {
   }
   used <- all.vars(attr(right, if (is.null(attr(right, "predvars"))) "variables" else "predvars"))
   sapply(union(used, also), simplify = FALSE, function(name) {
-    if (may_be_constant(name)) return(column("optional"))
+    if (may_be_constant(name)) {
+      return(column("optional"))
+    }
     kind <- if (name %in% names(kinds) && kinds[[name]] != "other") kinds[[name]] else "any"
-    if (kind == "any" && name %in% names(rows)) return(column_like(rows[[name]]))
+    if (kind == "any" && name %in% names(rows)) {
+      return(column_like(rows[[name]]))
+    }
     column(kind, if (is.character(levels[[name]])) levels[[name]])
   })
 }
@@ -55,12 +59,20 @@ columns_of_terms <- function(terms, levels, rows = NULL, also = NULL) {
 columns_of_recipe <- function(recipe, prototype) {
   takes_new <- any(vapply(recipe$steps, inherits, NA, c("step_novel", "step_other")))
   predictors <- recipe$var_info$variable[recipe$var_info$role %in% "predictor"]
-  Map(function(x, name) {
-    like <- column_like(x)
-    if (!is.character(x) && !is.factor(x)) return(like)
-    if (takes_new || !name %in% predictors) return(column("character"))
-    if (is.factor(x)) like else column("character", recipe$orig_lvls[[name]]$values)
-  }, prototype, names(prototype))
+  Map(
+    function(x, name) {
+      like <- column_like(x)
+      if (!is.character(x) && !is.factor(x)) {
+        return(like)
+      }
+      if (takes_new || !name %in% predictors) {
+        return(column("character"))
+      }
+      if (is.factor(x)) like else column("character", recipe$orig_lvls[[name]]$values)
+    },
+    prototype,
+    names(prototype)
+  )
 }
 
 # These forests turn labels into their codes, so labels without saved levels cannot be restored.
@@ -85,7 +97,9 @@ call_of <- function(model) {
 # As the model transformed it: scale(y), say, keeps the training rows' mean.
 observed_by_formula <- function(model, rows) {
   response <- ask_adapter("response", model)
-  if (is.null(response) || !all(all.vars(response) %in% names(rows))) return(NULL)
+  if (is.null(response) || !all(all.vars(response) %in% names(rows))) {
+    return(NULL)
+  }
   terms <- terms_of(model)
   outcome <- c(as.list(attr(terms, "predvars"))[-1], response)[[1]]
   eval(outcome, rows, if (is.null(environment(terms))) globalenv() else environment(terms))
@@ -101,10 +115,32 @@ skips_outcome <- function(recipe, outcome) {
 argument_of <- function(model, name, scope, rows = NULL) {
   code <- call_of(model)[[name]]
   selecting <- c(
-    "[", "[[", "$", "::", "(", "-", "!", ":", "==", "!=", "<", ">", "<=", ">=", "&", "|", "%in%",
-    "c", "as.matrix", "as.data.frame", "factor", "as.factor"
+    "[",
+    "[[",
+    "$",
+    "::",
+    "(",
+    "-",
+    "!",
+    ":",
+    "==",
+    "!=",
+    "<",
+    ">",
+    "<=",
+    ">=",
+    "&",
+    "|",
+    "%in%",
+    "c",
+    "as.matrix",
+    "as.data.frame",
+    "factor",
+    "as.factor"
   )
-  if (!all(setdiff(all.names(code), all.vars(code)) %in% selecting)) return(NULL)
+  if (!all(setdiff(all.names(code), all.vars(code)) %in% selecting)) {
+    return(NULL)
+  }
   tryCatch(eval(code, rows, scope), error = function(error) NULL)
 }
 
@@ -112,14 +148,18 @@ training_by_call <- function(model, scope) {
   rows <- argument_of(model, "data", scope)
   if (!is.data.frame(rows)) {
     x <- argument_of(model, "x", scope)
-    if (length(dim(x)) != 2) return(NULL)
+    if (length(dim(x)) != 2) {
+      return(NULL)
+    }
     rows <- as.data.frame(if (is.data.frame(x)) x else as.matrix(x))
     y <- argument_of(model, "y", scope)
     if (is.atomic(y) && length(y) == nrow(rows)) rows$.outcome <- drop(y)
   }
   if (!is.null(call_of(model)$subset)) {
     chosen <- argument_of(model, "subset", scope, rows)
-    rows <- if (!is.null(chosen)) rows[if (is.logical(chosen)) which(chosen) else chosen, , drop = FALSE]
+    rows <- if (!is.null(chosen)) {
+      rows[if (is.logical(chosen)) which(chosen) else chosen, , drop = FALSE]
+    }
   }
   dropped <- as.integer(part(model, "na.action"))
   if (length(dropped)) rows[-dropped, , drop = FALSE] else rows
@@ -146,11 +186,15 @@ DEFAULT_ADAPTER <- list(
 )
 
 coefficients_of <- function(model, ...) {
-  found <- tryCatch(stats::coef(model, ...), error = function(error) NULL)
-  if (is.list(found) || is.null(dim(found))) return(if (is.numeric(found)) found)
-  found <- as.matrix(found)
-  if (ncol(found) == 1) return(found[, 1])
-  stats::setNames(c(found), outer(rownames(found), colnames(found), paste, sep = ": "))
+  values <- tryCatch(stats::coef(model, ...), error = function(error) NULL)
+  if (is.list(values) || is.null(dim(values))) {
+    return(if (is.numeric(values)) values)
+  }
+  values <- as.matrix(values)
+  if (ncol(values) == 1) {
+    return(values[, 1])
+  }
+  stats::setNames(c(values), outer(rownames(values), colnames(values), paste, sep = ": "))
 }
 
 as_prediction <- function(x) if (is.numeric(x)) list(value = x) else list(class = x)
@@ -167,10 +211,14 @@ LINEAR <- list(
   },
   predict = function(model, rows) {
     value <- stats::predict(model, rows, type = "response")
-    if (!any(model$family$family %in% c("binomial", "quasibinomial"))) return(list(value = value))
+    if (!any(model$family$family %in% c("binomial", "quasibinomial"))) {
+      return(list(value = value))
+    }
     y <- if (is.null(model$model)) eval(model$terms[[2]], model$data) else model$model[[1]]
     classes <- if (is.null(dim(y))) as.character(sort(unique(y)))
-    if (length(classes) != 2 || (is.numeric(y) && !all(y %in% 0:1))) return(list(value = value))
+    if (length(classes) != 2 || (is.numeric(y) && !all(y %in% 0:1))) {
+      return(list(value = value))
+    }
     list(
       class = factor(classes[1 + (value >= 0.5)], classes),
       probabilities = `colnames<-`(cbind(1 - value, value), classes)
@@ -180,34 +228,50 @@ LINEAR <- list(
   training = function(model, scope) {
     rows <- if (is.data.frame(part(model, "data"))) model$data else training_by_call(model, scope)
     used <- rownames(part(model, "model"))
-    if (is.null(rows) || !all(used %in% rownames(rows))) return(part(model, "model"))
+    if (is.null(rows) || !all(used %in% rownames(rows))) {
+      return(part(model, "model"))
+    }
     if (length(used) %in% c(0, nrow(rows))) rows else as.data.frame(rows)[used, , drop = FALSE]
   },
   as_fitted = in_model_frames,
   held = function(model) {
-    if (inherits(model, "lrm")) stats::plogis(model$linear.predictors) else part(model, "fitted.values")
+    if (inherits(model, "lrm")) {
+      stats::plogis(model$linear.predictors)
+    } else {
+      part(model, "fitted.values")
+    }
   }
 )
 
 cox_risks <- function(model, rows, horizon) {
-  if (inherits(model, "coxphms")) fail("Pass a multi-state model's risks as score, with a Surv as truth.")
+  if (inherits(model, "coxphms")) {
+    fail("Pass a multi-state model's risks as score, with a Surv as truth.")
+  }
   has_no_terms <- inherits(model, "coxph.null")
-  if (has_no_terms && (length(attr(stats::terms(model), "specials")$strata) || !is.null(model$weights))) {
-    fail("survival cannot predict from a Cox model of only an offset, with strata or weights. Pass its risks as score.")
+  if (
+    has_no_terms &&
+      (length(attr(stats::terms(model), "specials")$strata) || !is.null(model$weights))
+  ) {
+    fail(
+      "survival cannot predict from a Cox model of only an offset, with strata or weights. Pass its risks as score."
+    )
   }
   score <- stats::predict(model, rows, type = "lp", reference = "sample")
   if (!is.null(horizon)) {
     is_known <- !is.na(score)
     surviving <- if (has_no_terms) {
       # survfit gives such a model one curve, that of the mean offset, whatever newdata holds.
-      summary(survival::survfit(model), times = horizon)$surv^exp(score[is_known] - mean(model$linear.predictors))
+      summary(survival::survfit(model), times = horizon)$surv^exp(
+        score[is_known] - mean(model$linear.predictors)
+      )
     } else {
       curves <- survival::survfit(model, newdata = rows[is_known, , drop = FALSE], se.fit = FALSE)
       as.vector(summary(curves, times = horizon)$surv)
     }
     if (length(surviving) != sum(is_known)) {
       fail(
-        "The model was fitted to rows that were not followed until the horizon of ", horizon,
+        "The model was fitted to rows that were not followed until the horizon of ",
+        horizon,
         ", in some stratum at least, so it has no risks for that time. Pass an earlier horizon."
       )
     }
@@ -241,7 +305,9 @@ scaling_of_recipe <- function(recipe) {
 TRAIN <- list(
   packages = function(model) c("caret", model$modelInfo$library),
   columns = function(model) {
-    if (!is.null(model$terms)) return(columns_of_terms(model$terms, model$xlevels, model$ptype))
+    if (!is.null(model$terms)) {
+      return(columns_of_terms(model$terms, model$xlevels, model$ptype))
+    }
     if (!is.null(model$recipe)) {
       roles <- model$recipe$var_info
       prototype <- if (is.null(model$recipe$ptype)) model$trainingData else model$recipe$ptype
@@ -253,7 +319,9 @@ TRAIN <- list(
   },
   predict = function(model, rows) {
     of_type <- function(type) stats::predict(model, rows, type = type, na.action = stats::na.pass)
-    if (model$modelType == "Regression") return(list(value = of_type("raw")))
+    if (model$modelType == "Regression") {
+      return(list(value = of_type("raw")))
+    }
     # Some methods give probabilities only when they were trained to.
     attempt <- function() tryCatch(suppressWarnings(of_type("prob")), error = function(e) NULL)
     probabilities <- if (isTRUE(model$control$classProbs)) of_type("prob") else attempt()
@@ -264,25 +332,37 @@ TRAIN <- list(
   },
   observed = function(model, rows) {
     truth <- observed_by_formula(model, rows)
-    if (!is.numeric(truth) || is.null(model$recipe)) return(truth)
+    if (!is.numeric(truth) || is.null(model$recipe)) {
+      return(truth)
+    }
     outcome <- outcome_of_train(model)
     if (!skips_outcome(model$recipe, outcome)) recipes::bake(model$recipe, rows)[[outcome]]
   },
   training = function(model, scope) {
     rows <- model$trainingData
-    if (!is.null(model$terms)) names(rows)[names(rows) == ".outcome"] <- deparse1(model$terms[[2]])
+    if (!is.null(model$terms)) {
+      names(rows)[names(rows) == ".outcome"] <- deparse1(model$terms[[2]])
+    }
     if (!is.null(rows)) as.data.frame(rows)
   },
   parameters = function(model) {
     final <- model$finalModel
     is_a_path <- inherits(final, "glmnet")
-    found <- list(
-      coefficients = if (is_a_path) coefficients_of(final, s = model$bestTune$lambda) else coefficients_of(final),
+    parameters <- list(
+      coefficients = if (is_a_path) {
+        coefficients_of(final, s = model$bestTune$lambda)
+      } else {
+        coefficients_of(final)
+      },
       tuning = as.list(model$bestTune[names(model$bestTune) != "parameter"]),
       centres = model$preProcess$mean,
       scales = model$preProcess$std
     )
-    if (is.null(model$recipe)) found else utils::modifyList(found, scaling_of_recipe(model$recipe))
+    if (is.null(model$recipe)) {
+      parameters
+    } else {
+      utils::modifyList(parameters, scaling_of_recipe(model$recipe))
+    }
   }
 )
 
@@ -290,11 +370,19 @@ RANDOM_FOREST <- list(
   packages = function(model) "randomForest",
   columns = function(model) {
     levels <- model$forest$xlevels
-    if (!is.null(model$terms)) return(coded(columns_of_terms(model$terms, levels)))
-    columns <- Map(function(x, categories) {
-      if (!is.character(x)) return(column("numeric"))
-      column(if (categories > 1) "factor" else "ordered", x)
-    }, levels, model$forest$ncat)
+    if (!is.null(model$terms)) {
+      return(coded(columns_of_terms(model$terms, levels)))
+    }
+    columns <- Map(
+      function(x, categories) {
+        if (!is.character(x)) {
+          return(column("numeric"))
+        }
+        column(if (categories > 1) "factor" else "ordered", x)
+      },
+      levels,
+      model$forest$ncat
+    )
     stats::setNames(columns, rownames(model$importance))
   },
   predict = function(model, rows) {
@@ -314,16 +402,22 @@ RANGER <- list(
     })
   },
   predict = function(model, rows) {
-    if (model$treetype == "Survival") stop("a survival forest has no single prediction for a row")
-    found <- stats::predict(model, rows)$predictions
-    if (model$treetype == "Classification") return(list(class = found))
-    if (model$treetype != "Probability estimation") return(list(value = found))
+    if (model$treetype == "Survival") {
+      stop("a survival forest has no single prediction for a row")
+    }
+    predicted <- stats::predict(model, rows)$predictions
+    if (model$treetype == "Classification") {
+      return(list(class = predicted))
+    }
+    if (model$treetype != "Probability estimation") {
+      return(list(value = predicted))
+    }
     if (is.null(model$forest$levels)) {
       values <- model$forest$class.values
-      found <- `colnames<-`(found, values)[, order(values), drop = FALSE]
+      predicted <- `colnames<-`(predicted, values)[, order(values), drop = FALSE]
     }
-    classes <- colnames(found)
-    list(class = factor(classes[max.col(found, "first")], classes), probabilities = found)
+    classes <- colnames(predicted)
+    list(class = factor(classes[max.col(predicted, "first")], classes), probabilities = predicted)
   },
   response = function(model) {
     name <- part(model, "dependent.variable.name")
@@ -334,16 +428,30 @@ RANGER <- list(
     training_by_call(model, scope)
   },
   held = function(model) part(model, "predictions"),
-  parameters = function(model) list(tuning = unclass(model)[c("num.trees", "mtry", "min.node.size")])
+  parameters = function(model) {
+    list(tuning = unclass(model)[c("num.trees", "mtry", "min.node.size")])
+  }
 )
 
 # A path has coefficients only at a penalty, so `s` is that which predict() was given.
 GLMNET <- list(
-  parameters = function(model, s = if (inherits(model, "cv.glmnet")) "lambda.1se" else model$lambda) {
+  parameters = function(
+    model,
+    s = if (inherits(model, "cv.glmnet")) "lambda.1se" else model$lambda
+  ) {
     lambda <- if (is.character(s)) model[[s]] else s
     alpha <- call_of(model)$alpha
-    tuning <- list(lambda = lambda, alpha = if (is.null(alpha)) 1 else if (is.numeric(alpha)) alpha)
-    if (length(lambda) == 1) list(coefficients = coefficients_of(model, s = lambda), tuning = tuning)
+    tuning <- list(
+      lambda = lambda,
+      alpha = if (is.null(alpha)) {
+        1
+      } else if (is.numeric(alpha)) {
+        alpha
+      }
+    )
+    if (length(lambda) == 1) {
+      list(coefficients = coefficients_of(model, s = lambda), tuning = tuning)
+    }
   }
 )
 
@@ -356,7 +464,11 @@ PARSNIP <- list(
   parameters = function(model) {
     settings <- Filter(is.numeric, lapply(model$spec$args, rlang::quo_get_expr))
     is_a_path <- inherits(model$fit, "glmnet")
-    coefficients <- if (is_a_path) coefficients_of(model$fit, s = settings$penalty) else coefficients_of(model$fit)
+    coefficients <- if (is_a_path) {
+      coefficients_of(model$fit, s = settings$penalty)
+    } else {
+      coefficients_of(model$fit)
+    }
     list(coefficients = coefficients, tuning = settings)
   }
 )
@@ -364,29 +476,43 @@ PARSNIP <- list(
 WORKFLOW <- list(
   packages = function(model) {
     lapply(c("workflows", "parsnip"), loadNamespace)
-    if (!isTRUE(model$trained)) stop("the workflow is not fitted, so save the result of fit()")
+    if (!isTRUE(model$trained)) {
+      stop("the workflow is not fitted, so save the result of fit()")
+    }
     generics::required_pkgs(model, infra = FALSE)
   },
   columns = function(model) {
     blueprint <- workflows::extract_mold(model)$blueprint
     roles <- c(list(blueprint$ptypes$predictors), blueprint$extra_role_ptypes)
     prototype <- do.call(c, unname(roles))
-    if (!is.null(blueprint$recipe)) return(columns_of_recipe(blueprint$recipe, prototype))
-    Map(function(x, name) {
-      if (is.character(x)) column("character", blueprint$levels[[name]]) else column_like(x)
-    }, prototype, names(prototype))
+    if (!is.null(blueprint$recipe)) {
+      return(columns_of_recipe(blueprint$recipe, prototype))
+    }
+    Map(
+      function(x, name) {
+        if (is.character(x)) column("character", blueprint$levels[[name]]) else column_like(x)
+      },
+      prototype,
+      names(prototype)
+    )
   },
   predict = function(model, rows) {
     fit <- workflows::extract_fit_parsnip(model)
-    if (fit$spec$mode == "regression") return(list(value = stats::predict(model, rows)$.pred))
-    if (fit$spec$mode != "classification") stop("it predicts neither classes nor numbers")
+    if (fit$spec$mode == "regression") {
+      return(list(value = stats::predict(model, rows)$.pred))
+    }
+    if (fit$spec$mode != "classification") {
+      stop("it predicts neither classes nor numbers")
+    }
     probabilities <- if (!is.null(fit$spec$method$pred$prob)) {
-      found <- stats::predict(model, rows, type = "prob")
-      stats::setNames(found, sub("^.pred_", "", names(found)))
+      by_class <- stats::predict(model, rows, type = "prob")
+      stats::setNames(by_class, sub("^.pred_", "", names(by_class)))
     }
     list(class = stats::predict(model, rows)$.pred_class, probabilities = probabilities)
   },
-  response = function(model) as.symbol(names(workflows::extract_mold(model)$blueprint$ptypes$outcomes)[1]),
+  response = function(model) {
+    as.symbol(names(workflows::extract_mold(model)$blueprint$ptypes$outcomes)[1])
+  },
   # A recipe or a formula may transform the outcome, and the predictions are then on that scale.
   observed = function(model, rows) {
     blueprint <- workflows::extract_mold(model)$blueprint
@@ -408,9 +534,18 @@ WORKFLOW <- list(
 )
 
 ADAPTERS <- list(
-  lm = LINEAR, glm = LINEAR, aov = LINEAR, negbin = LINEAR, coxph = COX, train = TRAIN,
-  randomForest = RANDOM_FOREST, ranger = RANGER, glmnet = GLMNET, cv.glmnet = GLMNET,
-  model_fit = PARSNIP, workflow = WORKFLOW
+  lm = LINEAR,
+  glm = LINEAR,
+  aov = LINEAR,
+  negbin = LINEAR,
+  coxph = COX,
+  train = TRAIN,
+  randomForest = RANDOM_FOREST,
+  ranger = RANGER,
+  glmnet = GLMNET,
+  cv.glmnet = GLMNET,
+  model_fit = PARSNIP,
+  workflow = WORKFLOW
 )
 
 # Using them ------------------------------------------------------------------------------------
@@ -426,20 +561,26 @@ ask_adapter <- function(job, model, ...) job_for(job, model)(model, ...)
 # Some models refuse rows with a missing value, and some drop them. Those rows then get NA.
 predicted_for <- function(model, rows) {
   predicted <- function(kept) {
-    found <- Filter(Negate(is.null), ask_adapter("predict", model, rows[kept, , drop = FALSE]))
-    if (NCOL(found$value) > 1) stop("the model has several outcomes")
-    if (!identical(unique(sapply(found, NROW)), length(kept))) stop("it did not predict every row")
+    outputs <- Filter(Negate(is.null), ask_adapter("predict", model, rows[kept, , drop = FALSE]))
+    if (NCOL(outputs$value) > 1) {
+      stop("the model has several outcomes")
+    }
+    if (!identical(unique(sapply(outputs, NROW)), length(kept))) {
+      stop("it did not predict every row")
+    }
     at <- match(seq_len(nrow(rows)), kept)
     list(
-      value = if (!is.null(found$value)) as.double(found$value)[at],
-      class = if (!is.null(found$class)) as.factor(found$class)[at],
-      probabilities = lapply(as.data.frame(found$probabilities), function(x) as.double(x)[at])
+      value = if (!is.null(outputs$value)) as.double(outputs$value)[at],
+      class = if (!is.null(outputs$class)) as.factor(outputs$class)[at],
+      probabilities = lapply(as.data.frame(outputs$probabilities), function(x) as.double(x)[at])
     )
   }
   tryCatch(predicted(seq_len(nrow(rows))), error = function(error) {
     needed <- as.data.frame(rows)[intersect(names(ask_adapter("columns", model)), names(rows))]
     complete <- if (length(needed)) which(stats::complete.cases(needed))
-    if (length(complete) %in% c(0, nrow(rows))) stop(error)
+    if (length(complete) %in% c(0, nrow(rows))) {
+      stop(error)
+    }
     predicted(complete)
   })
 }
@@ -448,22 +589,35 @@ predicted_for <- function(model, rows) {
 # so they count only if all the rows are the same. Those that lack a value have no say.
 were_fitted <- function(model, rows, ...) {
   none <- logical(nrow(rows))
-  sides <- tryCatch(lapply(ask_adapter("as_fitted", model, rows, ...), flat_columns), error = function(error) NULL)
-  if (!length(sides[[1]]) || length(sides[[2]][[1]]) != nrow(rows)) return(none)
-  if (!may_hold(sides[[1]], sides[[2]]) && !may_hold(sides[[2]], sides[[1]])) return(none)
+  sides <- tryCatch(
+    lapply(ask_adapter("as_fitted", model, rows, ...), flat_columns),
+    error = function(error) NULL
+  )
+  if (!length(sides[[1]]) || length(sides[[2]][[1]]) != nrow(rows)) {
+    return(none)
+  }
+  if (!may_hold(sides[[1]], sides[[2]]) && !may_hold(sides[[2]], sides[[1]])) {
+    return(none)
+  }
   keys <- lapply(sides, function(columns) {
     replace(do.call(paste, columns), Reduce(`|`, lapply(columns, is.na)), NA)
   })
   own <- sort(keys[[1]])
   new <- sort(keys[[2]])
-  if (!length(own)) return(none)
+  if (!length(own)) {
+    return(none)
+  }
   are_distinct <- mean(duplicated(own) | duplicated(own, fromLast = TRUE)) < 0.5
-  if (identical(own, new) || are_distinct && all(new %in% own)) return(!none)
+  if (identical(own, new) || are_distinct && all(new %in% own)) {
+    return(!none)
+  }
   are_distinct & all(own %in% new) & keys[[2]] %in% own
 }
 
 flat_columns <- function(rows) {
-  columns <- lapply(unname(as.list(rows)), function(x) if (is.matrix(x)) asplit(unclass(x), 2) else list(x))
+  columns <- lapply(unname(as.list(rows)), function(x) {
+    if (is.matrix(x)) asplit(unclass(x), 2) else list(x)
+  })
   lapply(unlist(columns, FALSE), function(x) if (is.numeric(x)) signif(as.vector(x), 10) else x)
 }
 

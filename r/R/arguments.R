@@ -8,44 +8,71 @@ new_rows <- function(data = NULL) {
 add_column <- function(rows, name, values) {
   taken <- c(names(rows$data), names(rows$used))
   own <- rows$data[[name]]
-  if (is.numeric(own) && is.double(values)) own <- as.double(own) # as Surv() has made it
+  if (is.numeric(own) && is.double(values)) {
+    # as Surv() has made it
+    own <- as.double(own)
+  }
   is_itself <- identical(own, unname(values)) ||
-    identical(rows$data[[name]], values) || identical(rows$used[[name]], values)
-  if (!is_itself) name <- make.unique(c(taken, name), "_")[length(taken) + 1]
-  if (inherits(values, "POSIXlt")) values <- as.POSIXct(values)
-  if (is.logical(values)) values <- factor(values, c(FALSE, TRUE)) # so its labels are R's
+    identical(rows$data[[name]], values) ||
+    identical(rows$used[[name]], values)
+  if (!is_itself) {
+    name <- make.unique(c(taken, name), "_")[length(taken) + 1]
+  }
+  if (inherits(values, "POSIXlt")) {
+    values <- as.POSIXct(values)
+  }
+  if (is.logical(values)) {
+    # so its labels are R's
+    values <- factor(values, c(FALSE, TRUE))
+  }
   rows$used[[name]] <- unname(if (is.array(values)) as.vector(values) else values)
   name
 }
 
 # Such as p, c(glm, knn) or c(old = p, new = "q"), where a column's name stands for itself.
 is_selection <- function(code, columns) {
-  if (is.symbol(code)) return(as.character(code) %in% columns)
-  if (!is.call(code)) return(TRUE)
+  if (is.symbol(code)) {
+    return(as.character(code) %in% columns)
+  }
+  if (!is.call(code)) {
+    return(TRUE)
+  }
   is_list <- deparse1(code[[1]]) %in% c("c", "list")
   is_list && all(vapply(as.list(code)[-1], is_selection, NA, columns))
 }
 
 # What to call a column that was computed: `risk` for test$risk, and short code as it is.
 name_for <- function(code, otherwise) {
-  if (is.call(code) && identical(code[[1]], quote(`$`))) code <- code[[3]]
+  if (is.call(code) && identical(code[[1]], quote(`$`))) {
+    code <- code[[3]]
+  }
   text <- if (is.symbol(code)) as.character(code) else deparse1(code)
   if (is.symbol(code) || nchar(text) <= 15 && !grepl("(", text, fixed = TRUE)) text else otherwise
 }
 
 # A value with an element for each row becomes a column, and is passed by that column's name.
 passed <- function(value, name, rows, is_selected = FALSE) {
-  if (is.null(value)) return(NULL)
-  if (inherits(value, "Surv")) return(as_outcome(value, rows))
+  if (is.null(value)) {
+    return(NULL)
+  }
+  if (inherits(value, "Surv")) {
+    return(as_outcome(value, rows))
+  }
   is_per_row <- !is_selected && isTRUE(NROW(value) == rows$size && rows$size > 1)
-  if (length(dim(value)) == 2) return(passed_table(value, name, rows, is_per_row))
+  if (length(dim(value)) == 2) {
+    return(passed_table(value, name, rows, is_per_row))
+  }
   if (is.list(value) && !inherits(value, "POSIXlt")) {
     names <- if (is.null(names(value))) rep(name, length(value)) else names(value)
     return(Map(passed, value, names, list(rows), is_selected))
   }
-  if (is_per_row) return(add_column(rows, name, value))
+  if (is_per_row) {
+    return(add_column(rows, name, value))
+  }
   for (column in if (is.character(value)) intersect(value, names(rows$data))) {
-    if (inherits(rows$data[[column]], "Surv")) return(as_outcome(rows$data[[column]], rows))
+    if (inherits(rows$data[[column]], "Surv")) {
+      return(as_outcome(rows$data[[column]], rows))
+    }
     add_column(rows, column, rows$data[[column]])
   }
   plain <- if (is.object(value) && !is.numeric(value)) as.character(value) else as.vector(value)
@@ -56,9 +83,15 @@ passed <- function(value, name, rows, is_selected = FALSE) {
 passed_table <- function(value, name, rows, is_per_row) {
   table <- if (is.data.frame(value)) as.data.frame(value) else as.data.frame.matrix(value)
   if (!is_per_row) {
-    return(sapply(rownames(table), function(row) as.list(table[row, , drop = FALSE]), simplify = FALSE))
+    return(sapply(
+      rownames(table),
+      function(row) as.list(table[row, , drop = FALSE]),
+      simplify = FALSE
+    ))
   }
-  if (ncol(table) == 1) return(add_column(rows, name, table[[1]]))
+  if (ncol(table) == 1) {
+    return(add_column(rows, name, table[[1]]))
+  }
   classes <- sub("^\\.pred_", "", names(table))
   stats::setNames(Map(add_column, list(rows), paste(name, classes), table), classes)
 }
@@ -66,7 +99,9 @@ passed_table <- function(value, name, rows, is_per_row) {
 # A Surv object is two columns: the status, and the time that goes with it.
 as_outcome <- function(outcome, rows) {
   if (!attr(outcome, "type") %in% c("right", "mright")) {
-    fail("The outcome must be right-censored, as from Surv(time, status), with a row for each subject.")
+    fail(
+      "The outcome must be right-censored, as from Surv(time, status), with a row for each subject."
+    )
   }
   status <- unclass(outcome)[, 2]
   if (length(states <- attr(outcome, "states"))) {
@@ -86,19 +121,27 @@ translated <- function(rows, ..., columns = names(rows$data), defaults = list())
   }
   is_selected <- length(columns) & vapply(code, is_selection, NA, columns)
   value_at <- function(at) {
-    if (is_selected[at]) return(eval(code[[at]], as.list(stats::setNames(nm = columns)), baseenv()))
+    if (is_selected[at]) {
+      return(eval(code[[at]], as.list(stats::setNames(nm = columns)), baseenv()))
+    }
     if (rlang::is_call(code[[at]], "c") && any(all.vars(code[[at]]) %in% columns)) {
       code[[at]][[1]] <- quote(list) # several columns, and not one long one
     }
     rlang::eval_tidy(rlang::quo_set_expr(given[[at]], code[[at]]), rows$data)
   }
   values <- lapply(stats::setNames(seq_along(code), names(code)), function(at) {
-    tryCatch(value_at(at), error = function(error) fail(names(code)[at], ": ", conditionMessage(error)))
+    tryCatch(value_at(at), error = function(error) {
+      fail(names(code)[at], ": ", conditionMessage(error))
+    })
   })
-  if (is.null(rows$size)) rows$size <- NROW(values[["truth"]])
+  if (is.null(rows$size)) {
+    rows$size <- NROW(values[["truth"]])
+  }
   # The name of a column of times may be their unit.
   outcome <- code[["truth"]]
-  if (is.call(outcome) && length(outcome) > 2) rows$time_name <- name_for(outcome[[2]], "time")
+  if (is.call(outcome) && length(outcome) > 2) {
+    rows$time_name <- name_for(outcome[[2]], "time")
+  }
   arguments <- Map(passed, values, Map(name_for, code, names(code)), list(rows), is_selected)
   defaults <- defaults[setdiff(names(defaults), names(code))]
   arguments <- c(arguments, Map(passed, defaults, names(defaults), list(rows)))
@@ -107,14 +150,18 @@ translated <- function(rows, ..., columns = names(rows$data), defaults = list())
 
 # A request's argument that crosses as a file, under the name by which the user knows it.
 as_file <- function(value, code, is_vector = FALSE) {
-  if (is.character(value) && length(value) == 1 && !is_vector) return(value)
+  if (is.character(value) && length(value) == 1 && !is_vector) {
+    return(value)
+  }
   name <- if (grepl("^[[:alpha:]][[:alnum:]_.]{0,40}$", deparse1(code))) deparse1(code) else "data"
   structure(list(value = value, name = name, is_vector = is_vector), class = "crossing")
 }
 
 # The argument as Python gets it, once its file is written.
 written <- function(argument, folder) {
-  if (!inherits(argument, "crossing")) return(argument)
+  if (!inherits(argument, "crossing")) {
+    return(argument)
+  }
   dir.create(own <- tempfile("", folder))
   path <- file.path(own, paste0(argument$name, ".rds"))
   value <- if (argument$is_vector) list2DF(list(x = unname(argument$value))) else argument$value

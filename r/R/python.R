@@ -9,8 +9,12 @@ source_file <- function() file.path(tools::R_user_dir("rbridgemetrics", "config"
 
 # The Python package lies beside this one, so it comes from where this one was installed.
 python_source <- function(about = utils::packageDescription("rbridgemetrics")) {
-  if (file.exists(source_file())) return(readLines(source_file(), 1))
-  if (identical(about$RemoteType, "local") && !is.null(about$RemoteUrl)) return(dirname(about$RemoteUrl))
+  if (file.exists(source_file())) {
+    return(readLines(source_file(), 1))
+  }
+  if (identical(about$RemoteType, "local") && !is.null(about$RemoteUrl)) {
+    return(dirname(about$RemoteUrl))
+  }
   url <- about$RemoteUrl
   if (is.null(url) && !is.null(about$RemoteRepo)) {
     host <- sub("^api\\.|/.*", "", about$RemoteHost)
@@ -20,7 +24,9 @@ python_source <- function(about = utils::packageDescription("rbridgemetrics")) {
 }
 
 as_requirement <- function(source) {
-  if (file.exists(source)) return(normalizePath(source, "/"))
+  if (file.exists(source)) {
+    return(normalizePath(source, "/"))
+  }
   url <- sub("^git@([^:/]+):", "ssh://git@\\1/", sub("^git\\+", "", source))
   paste0("git+", if (!grepl("://", url, fixed = TRUE)) "file://", url)
 }
@@ -28,7 +34,9 @@ as_requirement <- function(source) {
 is_chosen <- function() !Sys.getenv("RETICULATE_PYTHON") %in% c("", "managed")
 
 python <- function() {
-  if (is_chosen()) return(path.expand(Sys.getenv("RETICULATE_PYTHON")))
+  if (is_chosen()) {
+    return(path.expand(Sys.getenv("RETICULATE_PYTHON")))
+  }
   if (is.null(session$python)) {
     if (is.null(source <- python_source())) {
       unavailable('Say where the project is, once: setup("its git URL, or the path of a clone").')
@@ -44,18 +52,30 @@ own_python <- function(requirement) {
   asking <- c("-c", shQuote("import sys; print(sys.executable)"))
   answer <- tryCatch(
     suppressWarnings(
-      reticulate::uv_run_tool("python", asking, with = requirement, python_version = ">=3.11", stdout = TRUE)
+      reticulate::uv_run_tool(
+        "python",
+        asking,
+        with = requirement,
+        python_version = ">=3.11",
+        stdout = TRUE
+      )
     ),
     error = function(error) message(conditionMessage(error))
   )
   if (length(answer) != 1 || !file.exists(answer)) {
-    unavailable("reticulate could not set up Python. Mend what it reports, or name a Python in RETICULATE_PYTHON.")
+    unavailable(
+      "reticulate could not set up Python. Mend what it reports, or name a Python in RETICULATE_PYTHON."
+    )
   }
   answer
 }
 
 as_url <- function(source) {
-  if (startsWith(source, "git+")) source else paste0("file://", sub("^/?", "/", utils::URLencode(source)))
+  if (startsWith(source, "git+")) {
+    source
+  } else {
+    paste0("file://", sub("^/?", "/", utils::URLencode(source)))
+  }
 }
 
 # The check runs in this R with this session's libraries, unless RBRIDGE_R names another R, which
@@ -88,14 +108,28 @@ ask <- function(request) {
   on.exit(unlink(folder, recursive = TRUE))
   files <- file.path(folder, c("request.json", "reply.json"))
   request$arguments <- lapply(request$arguments, written, folder)
-  jsonlite::write_json(request, files[1], auto_unbox = TRUE, digits = I(17), null = "null", na = "string")
+  jsonlite::write_json(
+    request,
+    files[1],
+    auto_unbox = TRUE,
+    digits = I(17),
+    null = "null",
+    na = "string"
+  )
   ended <- run_python("-m", "rbridge_metrics._for_r", files)
   if (!file.exists(files[2])) {
-    unavailable("Python did not answer. If setup() has not been run, run it. ", utils::tail(ended$said, 1))
+    unavailable(
+      "Python did not answer. If setup() has not been run, run it. ",
+      utils::tail(ended$said, 1)
+    )
   }
   reply <- jsonlite::read_json(files[2])
-  for (each in reply$warnings) warning(each, call. = FALSE)
-  if (!is.null(reply$error)) fail(reply$error, class = reply$class)
+  for (text in reply$warnings) {
+    warning(text, call. = FALSE)
+  }
+  if (!is.null(reply$error)) {
+    fail(reply$error, class = reply$class)
+  }
   reply
 }
 
@@ -107,20 +141,25 @@ setup <- function(source = NULL) {
   }
   if (is_chosen() && !run_python("-c", "import rbridge_metrics._for_r")$ok) {
     if (is.null(source <- python_source())) {
-      unavailable(python(), ' lacks rbridge_metrics. Run setup("its git URL, or the path of a clone").')
+      unavailable(
+        python(),
+        ' lacks rbridge_metrics. Run setup("its git URL, or the path of a clone").'
+      )
     }
     message("Installing ", source, " in ", python(), ".")
     installed <- run_python("-m", "pip", "install", source)
     if (!installed$ok) unavailable(paste(utils::tail(installed$said, 5), collapse = "\n"))
   }
-  is_there <- vapply(CHECKING_PACKAGES, function(each) nzchar(system.file(package = each)), NA)
-  if (!all(is_there)) utils::install.packages(CHECKING_PACKAGES[!is_there])
-  found <- run_python("-m", "rbridge_metrics", "doctor")
-  if (any(grepl("^FAULT +PDF", found$said)) && .Platform$OS.type == "unix") {
+  is_there <- vapply(CHECKING_PACKAGES, function(name) nzchar(system.file(package = name)), NA)
+  if (!all(is_there)) {
+    utils::install.packages(CHECKING_PACKAGES[!is_there])
+  }
+  diagnosis <- run_python("-m", "rbridge_metrics", "doctor")
+  if (any(grepl("^FAULT +PDF", diagnosis$said)) && .Platform$OS.type == "unix") {
     message("PDFs need the Pango library, which comes with a private copy of R (1.1 GB).")
     run_python("-m", "rbridge_metrics", "setup-r")
-    found <- run_python("-m", "rbridge_metrics", "doctor")
+    diagnosis <- run_python("-m", "rbridge_metrics", "doctor")
   }
-  message(paste(found$said, collapse = "\n"))
-  invisible(found$ok)
+  message(paste(diagnosis$said, collapse = "\n"))
+  invisible(diagnosis$ok)
 }

@@ -2,12 +2,22 @@
 
 # A table of our JSON is an object of columns, with null for NA and text for an infinite number.
 as_frame <- function(columns) {
-  as_cell <- function(x) if (is.list(x)) paste(x, collapse = "; ") else if (is.null(x)) NA else x
+  as_cell <- function(x) {
+    if (is.list(x)) {
+      paste(x, collapse = "; ")
+    } else if (is.null(x)) {
+      NA
+    } else {
+      x
+    }
+  }
   as_column <- function(cells) {
     cells <- lapply(cells, as_cell)
     is_infinite <- cells %in% c("Infinity", "-Infinity")
     is_text <- any(vapply(cells[!is_infinite], is.character, NA))
-    if (!is_text) cells[is_infinite] <- as.numeric(cells[is_infinite])
+    if (!is_text) {
+      cells[is_infinite] <- as.numeric(cells[is_infinite])
+    }
     c(logical(), unlist(cells))
   }
   list2DF(lapply(columns, as_column))
@@ -20,12 +30,16 @@ as_result <- function(reply, kind, again, fields) {
   findings <- as_frame(lapply(keys, function(key) lapply(stored$findings, `[[`, key)))
   structure(
     c(fields(stored), list(findings = findings)),
-    text = reply$text, again = again, class = c(paste0("rbridge_", kind), "rbridge_result")
+    text = reply$text,
+    again = again,
+    class = c(paste0("rbridge_", kind), "rbridge_result")
   )
 }
 
 ask_about <- function(x, action, options) {
-  if (!inherits(x, "rbridge_result")) fail("Give the result of evaluate(), reconcile() or verify() first.")
+  if (!inherits(x, "rbridge_result")) {
+    fail("Give the result of evaluate(), reconcile() or verify() first.")
+  }
   if (length(options) && !all(nzchar(c(names(options), "")[seq_along(options)]))) {
     fail("Name each further argument.")
   }

@@ -8,17 +8,22 @@ text <- function(x) if (typeof(x) == "character") `attributes<-`(x, NULL)
 
 text_attribute <- function(x, name) text(attr(x, name, exact = TRUE))
 
+# An element of a list by its name, or NULL.
 element <- function(x, name) {
   if (typeof(x) == "list" && name %in% text_attribute(x, "names")) .subset2(x, name)
 }
 
 # Vectors and lists of them, bare but for the lists' names. Factors become text, the rest NULL.
 plain <- function(x) {
-  if (!typeof(x) %in% c("logical", "integer", "double", "character", "list")) return(NULL)
+  if (!typeof(x) %in% c("logical", "integer", "double", "character", "list")) {
+    return(NULL)
+  }
   names <- text_attribute(x, "names")
   levels <- text_attribute(x, "levels")
   attributes(x) <- NULL
-  if (is.list(x)) return(`names<-`(lapply(x, plain), names))
+  if (is.list(x)) {
+    return(`names<-`(lapply(x, plain), names))
+  }
   if (is.integer(x) && !is.null(levels)) levels[x] else x
 }
 
@@ -34,6 +39,7 @@ any_package <- new.env(parent = emptyenv())
 caret_package <- new.env(parent = emptyenv())
 stand_in <- function(name, ...) if (identical(name[1], "caret")) caret_package else any_package
 
+# Replaces a function of base R, and returns the one that was there.
 replace_in_base <- function(name, value) {
   old <- get(name, baseenv())
   unlockBinding(name, baseenv())
@@ -44,6 +50,7 @@ replace_in_base <- function(name, value) {
 
 is_carets <- function(f) typeof(f) == "closure" && identical(environment(f), caret_package)
 
+# What is needed of a caret train object.
 train <- function(x) {
   c(
     fields(x, c("method", "levels", "pred", "bestTune", "results", "resample", "resampledCM")),
@@ -56,6 +63,7 @@ train <- function(x) {
   )
 }
 
+# What is needed of a result of tidymodels' resampling.
 tune_results <- function(x) {
   outcome <- text_attribute(x, "outcomes")
   levels <- function(rows) text_attribute(element(rows, outcome[1]), "levels")
@@ -68,6 +76,7 @@ tune_results <- function(x) {
   )
 }
 
+# An object's class, what is needed of it if it is a model, and the same of a list's items.
 describe <- function(x, depth) {
   is_list <- depth > 0 && typeof(x) == "list" && !is_a(x, "data.frame")
   list(
@@ -96,4 +105,8 @@ contents <- function() {
   list(workspace = TRUE, object = describe(as_list(readRDS(file)), 2))
 }
 
-if (getRversion() < "4.4") list(too_old = format(getRversion())) else c(contents(), list(too_old = NULL))
+if (getRversion() < "4.4") {
+  list(too_old = format(getRversion()))
+} else {
+  c(contents(), list(too_old = NULL))
+}

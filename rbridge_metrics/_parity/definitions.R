@@ -6,7 +6,9 @@
 rows_of <- function(model, cell = list(), expand = FALSE, more = list()) {
   rows <- c(columns$shared, columns$models[[model]])
   kept <- rep(TRUE, length(rows$truth))
-  for (key in names(cell)) kept <- kept & rows[[key]] %in% cell[[key]]
+  for (key in names(cell)) {
+    kept <- kept & rows[[key]] %in% cell[[key]]
+  }
   kept <- which(kept)
   if (expand) {
     kept <- rep(kept, rows$counts[kept])
@@ -24,9 +26,13 @@ rows_of <- function(model, cell = list(), expand = FALSE, more = list()) {
   bind(c(rows, known, list(asked = list(model = model, cell = cell, facts = names(known)))))
 }
 
+# Each task replaces this, to add the columns that it derives.
 bind <- function(rows) rows
 
-# The definitions read truth, w and the rest from where they themselves are defined.
+# Puts some rows where the definitions read them: `truth`, `score`, `predicted` and so on, with
+#   w      each row's weight times its count, the weights being scaled to a mean of 1
+#   times  how many rows each one stands for
+#   unit   the number of its subject, or 0 if subjects do not repeat
 use_rows <- function(rows, memory = new.env()) {
   invisible(list2env(c(rows, list(in_hand = rows, memory = memory)), environment(use_rows)))
 }
@@ -49,21 +55,29 @@ either <- function(by_package, by_definition) {
   tryCatch(by_package, packageNotFoundError = instead, unsuited = instead)
 }
 
+# Gives up a package's call in favour of our definition, unless all the conditions hold.
 suits <- function(...) if (!isTRUE(all(...))) stop(errorCondition("unsuited", class = "unsuited"))
 
 # Many figures come from one result, which is kept until other rows are used.
 once <- function(key, value) {
   kept <- memory
-  if (is.null(kept[[key]])) kept[[key]] <- list(value = value, instead = getOption("rbridge.instead"))
-  if (!is.null(kept[[key]]$instead)) options(rbridge.instead = kept[[key]]$instead)
+  if (is.null(kept[[key]])) {
+    kept[[key]] <- list(value = value, instead = getOption("rbridge.instead"))
+  }
+  if (!is.null(kept[[key]]$instead)) {
+    options(rbridge.instead = kept[[key]]$instead)
+  }
   kept[[key]]$value
 }
 
+# The weighted covariance. The first value is taken off first, so a large offset costs no digits.
 spread <- function(x, y) {
-  weighted.mean((x - x[1] - weighted.mean(x - x[1], w)) * (y - y[1] - weighted.mean(y - y[1], w)), w)
+  centred <- function(values) values - values[1] - weighted.mean(values - values[1], w)
+  weighted.mean(centred(x) * centred(y), w)
 }
 
-# `a` and `b` are each an estimate with the ends of its interval.
+# a - b with its limits and p-value, by the MOVER method (Zou and Donner 2008). Each of `a` and `b`
+# is an estimate with the ends of its interval.
 unpaired_difference <- function(a, b) {
   gap <- a[1] - b[1]
   arms <- sqrt((a[1] - a[2:3])^2 + (b[1] - b[3:2])^2)
@@ -71,9 +85,15 @@ unpaired_difference <- function(a, b) {
   c(gap, gap + c(-1, 1) * arms, 2 * pnorm(-score))
 }
 
+# The p-value of Cochran's (1954) Q. Each row of x is an estimate and its limits, whose longer arm
+# gives its standard error. A figure with the bounds `ends` is first put on a scale where its
+# variance is nearly constant.
 cochran_q <- function(x, ends) {
-  is_bounded <- is.finite(ends[1]) && ends[2] == 1
-  if (is_bounded) x <- asin(sqrt((x - ends[1]) / diff(ends))) else if (ends[1] == 0) x <- sqrt(x)
+  if (is.finite(ends[1]) && ends[2] == 1) {
+    x <- asin(sqrt((x - ends[1]) / diff(ends)))
+  } else if (ends[1] == 0) {
+    x <- sqrt(x)
+  }
   error <- pmax(x[, 1] - x[, 2], x[, 3] - x[, 1]) / qnorm((1 + level) / 2)
   fit <- lm.wfit(matrix(1, nrow(x)), x[, 1], 1 / error^2)
   pchisq(sum((fit$residuals / error)^2), nrow(x) - 1, lower.tail = FALSE)

@@ -9,13 +9,17 @@ from_package <- function(name, package) {
   force(package)
   function(...) {
     arguments <- list(...)
-    for (call in memory[[name]]) if (identical(call$arguments, arguments)) return(call$value)
+    for (call in memory[[name]]) {
+      if (identical(call$arguments, arguments)) return(call$value)
+    }
     value <- suppressMessages(getExportedValue(package, name)(...))
     memory[[name]] <- c(list(list(arguments = arguments, value = value)), head(memory[[name]], 3))
     value
   }
 }
-for (name in names(packages)) assign(name, from_package(name, packages[[name]]))
+for (name in names(packages)) {
+  assign(name, from_package(name, packages[[name]]))
+}
 
 session <- environment()
 expressions <- lapply(codes, str2lang)
@@ -35,11 +39,18 @@ lapply(questions, function(question) {
         as.numeric(unlist(answer))
       },
       error = function(error) {
-        if (inherits(error, "packageNotFoundError")) stop(error)
+        if (inherits(error, "packageNotFoundError")) {
+          stop(error)
+        }
         errors[at] <<- conditionMessage(error)
         numeric()
       }
     )
   })
-  list(values = as.numeric(unlist(answers)), sizes = lengths(answers), errors = errors, instead = instead)
+  list(
+    values = as.numeric(unlist(answers)),
+    sizes = lengths(answers),
+    errors = errors,
+    instead = instead
+  )
 })

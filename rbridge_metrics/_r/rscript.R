@@ -12,7 +12,8 @@ local(envir = new.env(parent = baseenv()), {
   read_value <- function(file) {
     head <- readBin(file, "double", 3)
     type <- TYPES[head[1] + 1]
-    value <- switch(type,
+    value <- switch(
+      type,
       "NULL" = NULL,
       list = lapply(seq_len(head[2]), function(item) read_value(file)),
       character = {
@@ -23,7 +24,7 @@ local(envir = new.env(parent = baseenv()), {
       double = readBin(file, type, head[2] / 8),
       readBin(file, type, head[2] / 4)
     )
-    for (each in seq_len(head[3])) {
+    for (attribute in seq_len(head[3])) {
       name <- read_value(file)
       attr(value, name) <- read_value(file)
     }
@@ -40,7 +41,11 @@ local(envir = new.env(parent = baseenv()), {
     }
     size <- length(elements) * switch(typeof(elements), double = 8, integer = 4, 1)
     writeBin(c(match(type, TYPES) - 1, size, length(flat[[3]])), file)
-    if (type == "list") lapply(elements, write_value, file) else if (size) writeBin(elements, file)
+    if (type == "list") {
+      lapply(elements, write_value, file)
+    } else if (size) {
+      writeBin(elements, file)
+    }
     for (at in seq_along(flat[[3]])) {
       write_value(list("character", flat[[3]][at], NULL), file)
       write_value(flat[[4]][[at]], file)

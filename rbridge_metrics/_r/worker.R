@@ -8,7 +8,8 @@ flatten <- function(x) {
   wanted <- if (type == "list") "names" else c("dim", if (is.factor(x)) c("levels", "class"))
   kept <- attributes(x)[intersect(wanted, names(attributes(x)))]
   attributes(x) <- NULL
-  elements <- switch(type,
+  elements <- switch(
+    type,
     list = lapply(x, flatten),
     character = iconv(enc2utf8(x), "UTF-8", "UTF-8", sub = "byte"),
     logical = as.integer(x),

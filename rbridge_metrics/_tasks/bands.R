@@ -1,15 +1,20 @@
+# Definitions in base R for bands of the prediction: grades and tenths.
+
 # The first values at which these shares of the weight are reached: quantile(type = 1), weighted.
 reached_at <- function(x, w, shares) {
   sums <- cumsum(w[order(x)])
   sort(x)[findInterval(shares * sum(w) * (1 - 1e-12), sums, left.open = TRUE) + 1]
 }
 
+# The upper edges of the tenths but the last. Tied values stay together, so there may be fewer.
 tenth_edges <- function(x, w) setdiff(reached_at(x, w, 1:9 / 10), max(x))
 
 in_bands <- function(x, edges) factor(findInterval(x, edges, left.open = TRUE), 0:length(edges))
 
 band_sums <- function(x, band) vapply(split(x, band), sum, 0, USE.NAMES = FALSE)
 
+# The weighted mean of x in each band, with its sandwich variance and Kish's effective size.
+# `design` has how many `times` each row counts, and its `subject` if subjects repeat.
 band_means <- function(x, band, design) {
   times <- rep_len(design$times, length(w))
   n <- band_sums(times, band)
@@ -20,22 +25,30 @@ band_means <- function(x, band, design) {
     if (is.null(design$subject)) band_sums(x^2 / times, band) else colSums(by_subject(x)^2)
   }
   list(
-    n = n, weight = weight, mean = mean, kish = weight^2 / squares(w),
+    n = n,
+    weight = weight,
+    mean = mean,
+    kish = weight^2 / squares(w),
     variance = squares(w * (x - mean[band])) / weight^2,
     units = if (is.null(design$subject)) n else colSums(by_subject(times) > 0)
   )
 }
 
-# Clopper and Pearson's limits, at Korn and Graubard's effective size unless rows are independent.
+# The share of hits in each band, with Clopper and Pearson's limits. Unless the rows are
+# independent, the trials are Korn and Graubard's (1998) effective size.
 band_shares <- function(hit, band, design) {
   with(band_means(hit, band, design), {
-    worth <- mean * (1 - mean) / variance
+    effective <- mean * (1 - mean) / variance
+    effective <- pmin(ifelse(is.na(effective), kish, effective), n)
     t <- function(size) suppressWarnings(qt((1 + level) / 2, size - 1))
-    trials <- pmin(ifelse(is.na(worth), kish, worth), n) * ifelse(units < n, t(n) / t(units), 1)^2
-    if (design$independent) trials <- n
+    for_few_subjects <- ifelse(units < n, t(n) / t(units), 1)^2
+    trials <- if (design$independent) n else effective * for_few_subjects
     hits <- mean * trials
     list(
-      n = n, share = mean, hits = hits, misses = trials - hits,
+      n = n,
+      share = mean,
+      hits = hits,
+      misses = trials - hits,
       low = qbeta((1 - level) / 2, hits, trials - hits + 1),
       high = qbeta((1 + level) / 2, hits + 1, trials - hits)
     )

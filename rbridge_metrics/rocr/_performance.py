@@ -121,8 +121,9 @@ def _axis(name: str, runs: list[Run], options: Options) -> _Axis:
         axis.cautions.append(measure.quirk(run, options, y) if measure.quirk else None)
     has_points = [values.size > 0 for values in axis.y]
     if any(has_points) and not all(has_points):
+        where = in_run(has_points.index(False), len(runs))
         raise InputError(
-            f"{quoted(name)} has no point{in_run(has_points.index(False), len(runs))}, where more rows "
+            f"{quoted(name)} has no point{where}, where more rows "
             "share the highest prediction than there are positives. Leave that run out."
         )
     return axis

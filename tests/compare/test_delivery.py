@@ -158,7 +158,7 @@ def test_rounded_probabilities_and_overridden_classes_of_three(verify):
     code = """fit <- MASS::lda(Species ~ Sepal.Length, iris[c(TRUE, FALSE), ])
         p <- predict(fit, iris)$posterior
         called <- colnames(p)[max.col(p, "first")]; called[p[, 3] > 0.3] <- "virginica"
-        p <- round(p, 4); write.csv(data.frame(p, called), "out.csv")"""
+        p <- round(p, 4); write.csv(data.frame(p, called), tempfile())"""
     truth = in_r(code, "iris$Species")
     rows = pd.DataFrame(in_r(code, "unname(p)"), columns=truth.categories)
     rows = rows.assign(truth=truth, called=in_r(code, "called"))

@@ -8,7 +8,6 @@ import tarfile
 
 from rattler.index import index_fs
 
-from rbridge_metrics._r import mirror
 from tests.support.private import locate, mirror
 
 PACKAGES = [

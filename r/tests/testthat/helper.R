@@ -4,5 +4,7 @@ test$risk <- predict(fit, test, type = "response")
 
 estimate <- function(ev, name, ...) subset(summary(ev), measure == name)$estimate
 
-auc_of <- function(score, is_event) mean(sign(outer(score[is_event], score[!is_event], "-")) + 1) / 2
+auc_of <- function(score, is_event) {
+  mean(sign(outer(score[is_event], score[!is_event], "-")) + 1) / 2
+}
 AUC <- auc_of(test$risk, test$type == "Yes")

@@ -28,7 +28,12 @@ test_that("a Cox model gives its risks at the horizon, and incomplete rows keep 
 test_that("a train object gives its resamples, or its predictions of new rows", {
   set.seed(1)
   control <- caret::trainControl("cv", 3, savePredictions = "final", classProbs = TRUE)
-  trained <- caret::train(type ~ glu + bmi + age, MASS::Pima.tr, method = "glm", trControl = control)
+  trained <- caret::train(
+    type ~ glu + bmi + age,
+    MASS::Pima.tr,
+    method = "glm",
+    trControl = control
+  )
   means <- subset(evaluate(trained, measures = "accuracy")$metrics, scope == "fold_mean")
   expect_equal(means$estimate, trained$results$Accuracy)
   both <- evaluate(list(a = fit, b = trained), newdata = test, positive = "Yes", measures = "auc")
@@ -43,7 +48,10 @@ test_that("so do a tidymodels result and a workflow", {
   flow <- workflows::workflow(type ~ glu + bmi + age, parsnip::logistic_reg())
   control <- tune::control_resamples(save_pred = TRUE)
   results <- tune::fit_resamples(flow, rsample::vfold_cv(MASS::Pima.tr, 3), control = control)
-  means <- subset(evaluate(results, positive = "Yes", measures = "auc")$metrics, scope == "fold_mean")
+  means <- subset(
+    evaluate(results, positive = "Yes", measures = "auc")$metrics,
+    scope == "fold_mean"
+  )
   expect_equal(means$estimate, subset(tune::collect_metrics(results), .metric == "roc_auc")$mean)
   ev <- evaluate(parsnip::fit(flow, MASS::Pima.tr), newdata = test, measures = "auc")
   expect_equal(estimate(ev, "auc"), AUC)
@@ -73,7 +81,9 @@ test_that("a model's own rows give apparent performance, and say so", {
     expect_true("training_rows_only" %in% ev$findings$code)
     expect_false(ev$requirements$met)
   }
-  expect_false("training_rows_only" %in% evaluate(fit, newdata = test, measures = "auc")$findings$code)
+  expect_false(
+    "training_rows_only" %in% evaluate(fit, newdata = test, measures = "auc")$findings$code
+  )
   both <- evaluate(fit, newdata = rbind(MASS::Pima.tr, MASS::Pima.te), measures = "auc")
   expect_equal(estimate(both, "auc"), AUC)
 })
@@ -85,9 +95,19 @@ test_that("a Cox model of only an offset gives each row its own risk", {
   cox <- survival::coxph(survival::Surv(time, status) ~ offset(pi), colon[1:400, ])
   new <- colon[-(1:400), ]
   ev <- evaluate(cox, newdata = new, horizon = 1826, measures = c("c_index", "oe_ratio"))
-  expected <- survival::concordance(survival::Surv(time, status) ~ pi, new, reverse = TRUE, ymax = 1826)
+  expected <- survival::concordance(
+    survival::Surv(time, status) ~ pi,
+    new,
+    reverse = TRUE,
+    ymax = 1826
+  )
   expect_equal(estimate(ev, "c_index"), expected$concordance, tolerance = 1e-6)
-  fixed <- survival::coxph(survival::Surv(time, status) ~ pi, colon[1:400, ], init = 1, iter.max = 0)
+  fixed <- survival::coxph(
+    survival::Surv(time, status) ~ pi,
+    colon[1:400, ],
+    init = 1,
+    iter.max = 0
+  )
   risk <- 1 - predict(fixed, transform(new, time = 1826), type = "survival")
   observed <- 1 - summary(survival::survfit(survival::Surv(time, status) ~ 1, new), 1826)$surv
   expect_equal(estimate(ev, "oe_ratio"), observed / mean(risk), tolerance = 1e-6)
@@ -97,7 +117,11 @@ test_that("a Cox model has no risks beyond its own follow-up, and its times keep
   early <- transform(colon[1:400, ], status = status * (years <= 2), years = pmin(years, 2))
   cox <- survival::coxph(survival::Surv(years, status) ~ nodes, early)
   new <- colon[-(1:400), ]
-  expect_error(evaluate(cox, newdata = new, horizon = 5), "earlier horizon", class = "rbridge_input_error")
+  expect_error(
+    evaluate(cox, newdata = new, horizon = 5),
+    "earlier horizon",
+    class = "rbridge_input_error"
+  )
   path <- tempfile(fileext = ".md")
   write_report(evaluate(cox, newdata = new, horizon = 2, bootstrap = 0), path)
   expect_match(paste(readLines(path), collapse = " "), "2 years")
@@ -110,5 +134,9 @@ test_that("a model's own rows stay development rows when the user gives the spli
   both <- rbind(own, transform(MASS::Pima.te, year = 2022))
   ev <- evaluate(fit, newdata = both, split = year, require = "auc>=0.7")
   expect_equal(ev$requirements$split, "2022")
-  expect_error(evaluate(fit, newdata = both, split = age > 30), "both rows", class = "rbridge_input_error")
+  expect_error(
+    evaluate(fit, newdata = both, split = age > 30),
+    "both rows",
+    class = "rbridge_input_error"
+  )
 })

@@ -1,5 +1,12 @@
 test_that("a checked result is a plain object that prints, plots and reports after it was saved", {
-  ev <- evaluate(test, truth = type, score = risk, positive = "Yes", require = "auc>=0.9", check_r = TRUE)
+  ev <- evaluate(
+    test,
+    truth = type,
+    score = risk,
+    positive = "Yes",
+    require = "auc>=0.9",
+    check_r = TRUE
+  )
   saveRDS(ev, saved <- tempfile())
   expect_identical(again <- readRDS(saved), ev)
   expect_true(ev$parity$ok)
@@ -8,7 +15,12 @@ test_that("a checked result is a plain object that prints, plots and reports aft
   expect_identical(as.data.frame(again), ev$metrics)
   expect_identical(ev$requirements$met, FALSE)
   expect_error(write_report(ev, tempfile(fileext = ".R")), "R script") # its file is gone
-  write_report(again, page <- tempfile(fileext = ".md"), audience = "clinical", sections = "summary")
+  write_report(
+    again,
+    page <- tempfile(fileext = ".md"),
+    audience = "clinical",
+    sections = "summary"
+  )
   expect_match(readLines(page, encoding = "UTF-8"), "332 patients", all = FALSE)
 
   grDevices::png(picture <- tempfile(), 500, 400)
@@ -16,7 +28,7 @@ test_that("a checked result is a plain object that prints, plots and reports aft
   plot(again, "calibration")
   grDevices::dev.off()
   pixels <- png::readPNG(picture)
-  expect_gt(sum(pixels[, , 3] - pixels[, , 1] > 0.4), 200) # the blue curve
+  expect_gt(sum(pixels[,, 3] - pixels[,, 1] > 0.4), 200) # the blue curve
 })
 
 test_that("missing and infinite numbers come back as R has them", {
@@ -32,7 +44,10 @@ test_that("reconcile takes vectors and frames", {
   ours <- cbind(test, id = seq_along(test$risk))
   port <- data.frame(id = rev(ours$id), p = rev(ours$risk))
   found <- reconcile(ours, port, score = c(risk, p), id = id)
-  expect_equal(summary(found)[c("rows_compared", "rows_differing")], c(rows_compared = 332, rows_differing = 0))
+  expect_equal(
+    summary(found)[c("rows_compared", "rows_differing")],
+    c(rows_compared = 332, rows_differing = 0)
+  )
   write_report(found, page <- tempfile(fileext = ".md"))
   expect_match(readLines(page), "The predictions agree", all = FALSE)
 })
@@ -49,8 +64,16 @@ test_that("verify takes R's own figures", {
 })
 
 test_that("a script is verified, and is not reported if it then gives other figures", {
-  writeLines("cars$p <- predict(lm(dist ~ speed, cars), cars); rmse <- sqrt(mean((cars$p - cars$dist)^2))", script <- tempfile(fileext = ".R"))
-  found <- verify(script, transform(cars, port = fitted(lm(dist ~ speed))), truth = dist, predicted = port)
+  writeLines(
+    "cars$p <- predict(lm(dist ~ speed, cars), cars); rmse <- sqrt(mean((cars$p - cars$dist)^2))",
+    script <- tempfile(fileext = ".R")
+  )
+  found <- verify(
+    script,
+    transform(cars, port = fitted(lm(dist ~ speed))),
+    truth = dist,
+    predicted = port
+  )
   expect_output(print(found), "The port agrees with the script")
   writeLines("rmse <- 1", script)
   expect_error(write_report(found, page <- tempfile(fileext = ".md")), "gave another result")
@@ -62,6 +85,11 @@ test_that("the Python package comes from where this one came", {
     python_source(list(RemoteUrl = "git@example.org:team/metrics.git", RemoteSha = "abc")),
     "git+ssh://git@example.org/team/metrics.git@abc"
   )
-  hosted <- list(RemoteHost = "api.example.org", RemoteUsername = "team", RemoteRepo = "metrics", RemoteSha = "abc")
+  hosted <- list(
+    RemoteHost = "api.example.org",
+    RemoteUsername = "team",
+    RemoteRepo = "metrics",
+    RemoteSha = "abc"
+  )
   expect_equal(python_source(hosted), "git+https://example.org/team/metrics@abc")
 })

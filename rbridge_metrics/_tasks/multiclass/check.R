@@ -1,13 +1,18 @@
+# Definitions in base R for three or more classes, on top of those in `classes/check.R`.
+
+# The mean AUC of each class against each other class (Hand and Till 2001).
 hand_till <- function() {
   size <- by_class(w, truth)
-  mean(unlist(lapply(which(size > 0), function(k) {
+  against_others <- function(k) {
     curve <- steps(probs[, k], truth == classes[k])
-    outranked <- with(curve, (tp - pos / 2)[match(probs[, k], cutoff)])
-    (by_class(w * outranked, truth) / size / size[k])[size > 0 & seq_along(size) != k]
-  })))
+    outranked_by <- with(curve, (tp - pos / 2)[match(probs[, k], cutoff)])
+    areas <- by_class(w * outranked_by, truth) / size / size[k]
+    areas[size > 0 & seq_along(size) != k]
+  }
+  mean(unlist(lapply(which(size > 0), against_others)))
 }
 
-# It is the mean AUC of the classes once each has been given the same weight.
+# The same with its influence: that of the classes' mean AUC, once they all weigh the same.
 of_hand_till <- function() {
   size <- by_class(w, truth)
   even <- w / size[truth]
@@ -17,17 +22,22 @@ of_hand_till <- function() {
   list(estimate = hand_till(), z = (z - by_class(even * z, truth)[truth]) / size[truth])
 }
 
+# The mean of a figure over the classes, with its influence. `of_class` gives the k-th class's.
 macro_average <- function(of_class, shares = rep(1 / length(classes), length(classes))) {
-  each <- lapply(which(shares > 0), of_class)
-  estimates <- replace(shares, shares > 0, sapply(each, `[[`, "estimate"))
-  list(estimate = sum(shares * estimates), z = c(sapply(each, `[[`, "z") %*% shares[shares > 0]), each = estimates)
+  figures <- lapply(which(shares > 0), of_class)
+  estimates <- replace(shares, shares > 0, sapply(figures, `[[`, "estimate"))
+  z <- c(sapply(figures, `[[`, "z") %*% shares[shares > 0])
+  list(estimate = sum(shares * estimates), z = z, by_class = estimates)
 }
 
+# The mean by the classes' shares. A row also moves the share of its own class.
 weighted_average <- function(of_class) {
   figure <- macro_average(of_class, by_class(w, truth) / sum(w))
-  modifyList(figure, list(z = figure$z + (figure$each[truth] - figure$estimate) / sum(w)))
+  through_shares <- (figure$by_class[truth] - figure$estimate) / sum(w)
+  modifyList(figure, list(z = figure$z + through_shares))
 }
 
+# The mean probability of the k-th class, and its observed share, in each band.
 class_calibration <- function(k, starts) {
   sums <- rowsum(w * cbind(probs[, k], truth == classes[k], 1), findInterval(probs[, k], starts))
   sums[, 1:2, drop = FALSE] / sums[, 3]

@@ -1,27 +1,67 @@
 # rms' val.prob(), survival's concordance() and riskRegression's Score().
 
 OF_A_PLOT <- c(
-  "pl", "smooth", "logistic.cal", "xlab", "ylab", "lim", "m", "g", "cuts", "legendloc", "statloc",
-  "riskdist", "cex", "mkh", "connect.group", "connect.smooth"
+  "pl",
+  "smooth",
+  "logistic.cal",
+  "xlab",
+  "ylab",
+  "lim",
+  "m",
+  "g",
+  "cuts",
+  "legendloc",
+  "statloc",
+  "riskdist",
+  "cex",
+  "mkh",
+  "connect.group",
+  "connect.smooth"
 )
-record("rms::val.prob", c("p", "y", "logit"), OF_A_PLOT, quote(if (is.numeric(value)) list(
-  truth = factor(as.numeric(y), 0:1), event = "1", value = if (is.null(p)) stats::plogis(logit) else p,
-  figures = as.list(value), settings = list(is_binned = utils::packageVersion("rms") < "6.9")
-)))
+record(
+  "rms::val.prob",
+  c("p", "y", "logit"),
+  OF_A_PLOT,
+  quote(
+    if (is.numeric(value)) {
+      list(
+        truth = factor(as.numeric(y), 0:1),
+        event = "1",
+        value = if (is.null(p)) stats::plogis(logit) else p,
+        figures = as.list(value),
+        settings = list(is_binned = utils::packageVersion("rms") < "6.9")
+      )
+    }
+  )
+)
 
 record(
-  "survival::concordancefit", c("y", "x", "strata", "weights", "ymin", "ymax"),
+  "survival::concordancefit",
+  c("y", "x", "strata", "weights", "ymin", "ymax"),
   c("timewt", "cluster", "influence", "ranks", "reverse", "timefix", "keepstrata", "std.err"),
-  called = "survival::concordance", key = "concordance",
-  quote(if (ours$is_asked_for(caller)) ours$of_concordance(y, x, value, list(
-    horizon = ymax, weights = if (length(unique(weights)) > 1) weights,
-    settings = list(rises_with_risk = reverse, timewt = timewt[1]),
-    # Its callers pass every argument, so those that were really given are known by their values.
-    unknown = c(
-      if (length(unique(strata)) > 1) "strata", if (length(ymin)) "ymin", if (NCOL(y) > 2) "start times",
-      if (length(ymax) && !inherits(y, "Surv")) "ymax"
-    )
-  )))
+  called = "survival::concordance",
+  key = "concordance",
+  quote(
+    if (ours$is_asked_for(caller)) {
+      ours$of_concordance(
+        y,
+        x,
+        value,
+        list(
+          horizon = ymax,
+          weights = if (length(unique(weights)) > 1) weights,
+          settings = list(rises_with_risk = reverse, timewt = timewt[1]),
+          # Its callers pass every argument, so those that were really given are known by their values.
+          unknown = c(
+            if (length(unique(strata)) > 1) "strata",
+            if (length(ymin)) "ymin",
+            if (NCOL(y) > 2) "start times",
+            if (length(ymax) && !inherits(y, "Surv")) "ymax"
+          )
+        )
+      )
+    }
+  )
 )
 
 # Not so the concordance that coxph and other packages' models compute as they are fitted.
@@ -31,7 +71,11 @@ is_asked_for <- function(caller) {
 }
 
 of_concordance <- function(y, x, value, about) {
-  observed <- if (inherits(y, "Surv")) as_observed(y) else list(truth = rep(1, length(y)), time = rank(y))
+  observed <- if (inherits(y, "Surv")) {
+    as_observed(y)
+  } else {
+    list(truth = rep(1, length(y)), time = rank(y))
+  }
   lapply(seq_len(NCOL(x)), function(at) {
     error <- if (length(value$var)) sqrt(as.matrix(value$var)[at, at])
     figures <- list(concordance = value$concordance[[at]], "concordance / se" = error)
@@ -40,34 +84,63 @@ of_concordance <- function(y, x, value, about) {
 }
 
 record(
-  "riskRegression::Score.list", c("object", "formula", "data"),
+  "riskRegression::Score.list",
+  c("object", "formula", "data"),
   c(
-    "metrics", "summary", "plots", "cause", "times", "null.model", "se.fit", "conservative", "conf.int",
-    "contrasts", "cens.model", "progress.bar", "verbose", "keep"
+    "metrics",
+    "summary",
+    "plots",
+    "cause",
+    "times",
+    "null.model",
+    "se.fit",
+    "conservative",
+    "conf.int",
+    "contrasts",
+    "cens.model",
+    "progress.bar",
+    "verbose",
+    "keep"
   ),
-  called = "riskRegression::Score", key = "models",
-  quote(ours$of_score(value, DT, neworder, list(
-    unknown = if (value$response.type != "binary" && length(all.vars(formula[[3]]))) "a censoring model",
-    settings = list(
-      level = if (length(value$alpha) && !is.na(value$alpha)) 1 - value$alpha,
-      has_usual_errors = !conservative && (value$response.type != "competing.risks" || value$cause == value$states[1])
+  called = "riskRegression::Score",
+  key = "models",
+  quote(ours$of_score(
+    value,
+    DT,
+    neworder,
+    list(
+      unknown = if (value$response.type != "binary" && length(all.vars(formula[[3]]))) {
+        "a censoring model"
+      },
+      settings = list(
+        level = if (length(value$alpha) && !is.na(value$alpha)) 1 - value$alpha,
+        has_usual_errors = !conservative &&
+          (value$response.type != "competing.risks" || value$cause == value$states[1])
+      )
     )
-  )))
+  ))
 )
 
 # `risks` is the long table that Score computes from, and `order` the order in which it has the rows.
 of_score <- function(value, risks, order, about) {
   risks <- as.data.frame(risks)
   names(risks) <- sub("^riskRegression_", "", names(risks))
-  if (is.numeric(risks$model)) risks$model <- names(value$models)[match(risks$model, value$models)]
-  scores <- lapply(value[intersect(c("AUC", "Brier"), names(value))], function(x) as.data.frame(x$score))
+  if (is.numeric(risks$model)) {
+    risks$model <- names(value$models)[match(risks$model, value$models)]
+  }
+  scores <- lapply(value[intersect(c("AUC", "Brier"), names(value))], function(x) {
+    as.data.frame(x$score)
+  })
   keys <- intersect(c("model", "times"), names(risks))
   lapply(unname(split(risks, risks[keys], drop = TRUE)), function(rows) {
-    figures <- do.call(c, unname(Map(scores, names(scores), f = function(table, measure) {
-      row <- as.list(merge(rows[1, keys, drop = FALSE], table)[setdiff(names(table), keys)])
-      is_estimate <- names(row) %in% c(measure, "IPA")
-      stats::setNames(row, ifelse(is_estimate, names(row), paste(measure, "/", names(row))))
-    })))
+    figures <- do.call(
+      c,
+      unname(Map(scores, names(scores), f = function(table, measure) {
+        row <- as.list(merge(rows[1, keys, drop = FALSE], table)[setdiff(names(table), keys)])
+        is_estimate <- names(row) %in% c(measure, "IPA")
+        stats::setNames(row, ifelse(is_estimate, names(row), paste(measure, "/", names(row))))
+      }))
+    )
     rows$row <- if (length(order)) order[rows$ID] else rows$ID
     rows <- rows[order(rows$row), ]
     observed <- if (is.null(rows[["time"]])) {
@@ -79,9 +152,17 @@ of_score <- function(value, risks, order, about) {
     }
     name <- paste(c(as.character(rows$model[1]), rows$times[1]), collapse = " at ")
     figures <- Filter(length, figures)
-    c(observed, about, list(
-      value = rows$risk, row = rows$row, name = name, is_no_model = rows$model[1] == "Null model",
-      figures = figures, printed = grep("/ se$", names(figures), value = TRUE, invert = TRUE)
-    ))
+    c(
+      observed,
+      about,
+      list(
+        value = rows$risk,
+        row = rows$row,
+        name = name,
+        is_no_model = rows$model[1] == "Null model",
+        figures = figures,
+        printed = grep("/ se$", names(figures), value = TRUE, invert = TRUE)
+      )
+    )
   })
 }

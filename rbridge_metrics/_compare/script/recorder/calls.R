@@ -14,22 +14,34 @@ record <- function(name, inputs, knows, takes, called = name, key = NULL, ...) {
   watch(name, note, inputs, ...)
 }
 
+# Keeps what a recorded call took and gave. `unknown` names the arguments that its definition in
+# Python does not allow for.
 keep_call <- function(called, taken, value, unknown, key, knows_all) {
   taken <- tryCatch(taken, error = function(error) list(has_failed = TRUE))
-  if (is.null(taken)) return()
+  if (is.null(taken)) {
+    return()
+  }
   is_from_predictions <- state$step$level == FROM_PREDICTIONS
   raise_level(FROM_PREDICTIONS)
   items <- if (is.null(names(taken))) taken else list(taken)
-  numbers <- vapply(items, function(item) {
-    outputs <- c(item[intersect(c("value", "predicted"), names(item))], item$probabilities)
-    if (length(outputs) && is.null(item$fold)) state$row_counts <- union(state$row_counts, length(outputs[[1]]))
-    holders <- if (!is_from_predictions) holders_of(outputs)
-    item$unknown <- c(item$unknown, if (!knows_all) unknown)
-    keep("call", c(item, list(called = called, holders = holders)))
-  }, 1L)
+  numbers <- vapply(
+    items,
+    function(item) {
+      outputs <- c(item[intersect(c("value", "predicted"), names(item))], item$probabilities)
+      if (length(outputs) && is.null(item$fold)) {
+        state$row_counts <- union(state$row_counts, length(outputs[[1]]))
+      }
+      holders <- if (!is_from_predictions) holders_of(outputs)
+      item$unknown <- c(item$unknown, if (!knows_all) unknown)
+      keep("call", c(item, list(called = called, holders = holders)))
+    },
+    1L
+  )
   # Plain numbers and tables are known again by their values.
   is_an_object <- !is.null(key) || is.object(value) && !is.atomic(value) && !is.data.frame(value)
-  if (is_an_object && length(items[[1]]$figures) || isTRUE(taken$is_unseen)) remember_result(value, numbers, key)
+  if (is_an_object && length(items[[1]]$figures) || isTRUE(taken$is_unseen)) {
+    remember_result(value, numbers, key)
+  }
 }
 
 # Predictions that were read from a file are known by the names of the columns that hold them.
@@ -43,13 +55,20 @@ holders_of <- function(outputs) {
 
 # Predictions and outcomes, or a table with the predictions in its rows.
 as_pair <- function(predicted, truth = NULL) {
-  if (is.null(truth)) return(list(counts = unclass(predicted), classes = rownames(predicted)))
-  if (is.numeric(predicted)) return(list(truth = as.numeric(truth), value = as.numeric(predicted)))
+  if (is.null(truth)) {
+    return(list(counts = unclass(predicted), classes = rownames(predicted)))
+  }
+  if (is.numeric(predicted)) {
+    return(list(truth = as.numeric(truth), value = as.numeric(predicted)))
+  }
   list(truth = as.factor(truth), predicted = as.factor(predicted))
 }
 
+# The cells of a table as a list, with names such as `row / column`.
 cells <- function(table, rows = rownames(table)) {
-  if (is.null(dim(table))) return(as.list(table))
+  if (is.null(dim(table))) {
+    return(as.list(table))
+  }
   names <- t(outer(rows, colnames(table), paste, sep = " / "))
   stats::setNames(as.list(t(as.matrix(table))), names)
 }

@@ -5,16 +5,24 @@ run_document <- function(job, run) {
   lines <- job$lines
   is_quarto <- grepl("[.]qmd$", job$path, ignore.case = TRUE)
   knitr::opts_chunk$set(error = FALSE, fig.path = tempfile()) # as rmarkdown and Quarto have it
-  if (is_quarto) lines <- as_quarto_has_it(lines, job$path)
+  if (is_quarto) {
+    lines <- as_quarto_has_it(lines, job$path)
+  }
   parameters <- lapply(knitr::knit_params(lines), `[[`, "value")
-  if (length(parameters)) assign("params", parameters, globalenv())
+  if (length(parameters)) {
+    assign("params", parameters, globalenv())
+  }
 
   reached <- 1
   run_code <- function(code, goes_on, is_inline = FALSE) {
     line_of <- locator_of(code, job$lines, reached, is_inline)
     for (site in sites_in(code, basename(job$path), line_of)) {
       reached <<- site$line
-      if (goes_on) try(run(site, is_program = FALSE), silent = TRUE) else run(site, is_program = FALSE)
+      if (goes_on) {
+        try(run(site, is_program = FALSE), silent = TRUE)
+      } else {
+        run(site, is_program = FALSE)
+      }
     }
   }
   knitr::knit_hooks$set(
@@ -29,7 +37,9 @@ run_document <- function(job, run) {
   )
   # reticulate would set up a Python of its own choosing for these.
   knitr::knit_engines$set(python = function(options) {
-    if (!isFALSE(options$eval)) state$unrun <- c(state$unrun, options$label)
+    if (!isFALSE(options$eval)) {
+      state$unrun <- c(state$unrun, options$label)
+    }
     ""
   })
   knitr::opts_hooks$set(cache = function(options) utils::modifyList(options, list(cache = FALSE)))
@@ -43,11 +53,17 @@ run_document <- function(job, run) {
 # Returns what gives the document's line for a line of some code. Code from another file is put at
 # the line that names the file.
 locator_of <- function(code, lines, reached, is_inline) {
-  next_with <- function(is_there) c(which(is_there & seq_along(lines) >= reached), which(is_there))[1]
+  next_with <- function(is_there) {
+    c(which(is_there & seq_along(lines) >= reached), which(is_there))[1]
+  }
   first <- which(grepl("^\\s*[^#[:space:]]", code))[1]
   if (!is.na(first) && is.null(knitr::current_input())) {
     text <- trimws(code[first])
-    is_there <- if (is_inline) grepl(text, lines, fixed = TRUE) else trimws(lines, whitespace = "[ \t>]") == text
+    is_there <- if (is_inline) {
+      grepl(text, lines, fixed = TRUE)
+    } else {
+      trimws(lines, whitespace = "[ \t>]") == text
+    }
     start <- next_with(is_there)
     if (!is.na(start)) return(function(at) pmin(at + start - first, length(lines)))
   }
@@ -67,12 +83,20 @@ as_quarto_has_it <- function(lines, path) {
     intersect(c("jupyter", "metadata-files"), names(header))
   )
   if (length(others)) {
-    stop("only Quarto can apply its setting ", others[1], " there. Move what it needs to execute: in the header")
+    stop(
+      "only Quarto can apply its setting ",
+      others[1],
+      " there. Move what it needs to execute: in the header"
+    )
   }
   for (file in project_files(dirname(path))) {
     project <- yaml::read_yaml(file)
     if (!is.null(project$project[["execute-dir"]])) {
-      stop("only Quarto can apply the execute-dir of ", basename(file), ". Pass that folder, and remove the setting")
+      stop(
+        "only Quarto can apply the execute-dir of ",
+        basename(file),
+        ". Pass that folder, and remove the setting"
+      )
     }
     apply_settings(project)
   }
@@ -98,8 +122,13 @@ apply_settings <- function(settings) {
 
 # The files of settings that hold for a folder of a Quarto project, the outermost first.
 project_files <- function(folder) {
-  own <- Filter(file.exists, file.path(folder, c("_quarto.yml", "_quarto.yaml", "_metadata.yml", "_metadata.yaml")))
-  if (any(startsWith(basename(own), "_quarto"))) return(own)
+  own <- Filter(
+    file.exists,
+    file.path(folder, c("_quarto.yml", "_quarto.yaml", "_metadata.yml", "_metadata.yaml"))
+  )
+  if (any(startsWith(basename(own), "_quarto"))) {
+    return(own)
+  }
   outer <- if (dirname(folder) != folder) project_files(dirname(folder))
   if (length(outer)) c(outer, own)
 }

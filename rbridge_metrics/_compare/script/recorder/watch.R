@@ -8,8 +8,14 @@ MOST_RECORDS <- 50000
 MOST_BYTES <- 5e8
 
 state <- list2env(list(
-  watched = list(), originals = list(), records = list(), made = new.env(), bytes = 0,
-  hiding = NULL, is_ours = FALSE, lost = integer()
+  watched = list(),
+  originals = list(),
+  records = list(),
+  made = new.env(),
+  bytes = 0,
+  hiding = NULL,
+  is_ours = FALSE,
+  lost = integer()
 ))
 
 # Does our own work, whose errors, warnings and calls never reach the script or the record.
@@ -33,13 +39,23 @@ privately <- function(work) {
 # still counts as the script's. `before` is run at the start, and `note` sees its value as `begun`.
 # With `script_only`, a package's own calls are left alone, unless `also_if` holds for their frame.
 # A function's own on.exit() may displace `note`, so what needs no value is best done in `before`.
-watch <- function(name, note = NULL, inputs = NULL, before = NULL, hides_its_calls = TRUE,
-                  script_only = FALSE, also_if = NULL, is_never_hidden = FALSE,
-                  is_output = FALSE, most = MOST_AT_A_STATEMENT) {
+watch <- function(
+  name,
+  note = NULL,
+  inputs = NULL,
+  before = NULL,
+  hides_its_calls = TRUE,
+  script_only = FALSE,
+  also_if = NULL,
+  is_never_hidden = FALSE,
+  is_output = FALSE,
+  most = MOST_AT_A_STATEMENT
+) {
   state$watched[[name]] <- as.list(environment())
   on_load(name, function(original) with_first_line(original, name))
 }
 
+# A function with a first line that calls enter(), and otherwise as it was.
 with_first_line <- function(original, name) {
   changed <- original
   first <- bquote(base::getOption("rbridge.enter", base::invisible)(.(name)))
@@ -48,7 +64,9 @@ with_first_line <- function(original, name) {
   rest <- if (is_generic) body(original) else .Internal(bodyCode(original))
   body(changed) <- call("{", first, rest)
   attributes(changed) <- attributes(original)
-  if (isS4(original)) changed <- asS4(changed)
+  if (isS4(original)) {
+    changed <- asS4(changed)
+  }
   state$originals[[name]] <- list(changed, original)
   changed
 }
@@ -59,7 +77,10 @@ watch_s4_generics <- function() {
     bare <- sub(".*::", "", name)
     generic <- get0(bare, globalenv())
     if (isS4(generic) && !identical(generic, state$originals[[name]][[1]])) {
-      place <- Find(function(each) exists(bare, each, inherits = FALSE), lapply(search(), as.environment))
+      place <- Find(
+        function(attached) exists(bare, attached, inherits = FALSE),
+        lapply(search(), as.environment)
+      )
       rebind(bare, with_first_line(generic, name), place)
     }
   }
@@ -73,7 +94,11 @@ rebind <- function(name, value, place) {
 }
 
 when_loaded <- function(package, action) {
-  if (isNamespaceLoaded(package)) action() else setHook(packageEvent(package, "onLoad"), function(...) action())
+  if (isNamespaceLoaded(package)) {
+    action()
+  } else {
+    setHook(packageEvent(package, "onLoad"), function(...) action())
+  }
 }
 
 # Replaces package::name by what `change` makes of it, now or when the script loads the package.
@@ -83,11 +108,14 @@ on_load <- function(name, change) {
   name <- sub(".*::", "", name)
   when_loaded(package, function() {
     space <- asNamespace(package)
-    if (!is.function(original <- space[[name]])) return()
+    if (!is.function(original <- space[[name]])) {
+      return()
+    }
     changed <- change(original)
     generics <- unique(c("base", "stats", package))
     places <- c(
-      space, lapply(generics, function(each) asNamespace(each)[[".__S3MethodsTable__."]]),
+      space,
+      lapply(generics, function(owner) asNamespace(owner)[[".__S3MethodsTable__."]]),
       lapply(seq_along(search())[-1], as.environment),
       lapply(lapply(setdiff(loadedNamespaces(), "base"), asNamespace), parent.env)
     )
@@ -99,7 +127,9 @@ on_load <- function(name, change) {
 
 # The function as its package has it, for a result that keeps it.
 unwatched <- function(f) {
-  for (each in state$originals) if (identical(f, each[[1]])) return(each[[2]])
+  for (pair in state$originals) {
+    if (identical(f, pair[[1]])) return(pair[[2]])
+  }
   f
 }
 
@@ -109,21 +139,30 @@ is_hidden <- function(depth) {
   length(hiding) && hiding$depth < depth && identical(sys.frame(hiding$depth), hiding$frame)
 }
 
+# Runs at the start of a watched function. It takes the inputs, and has `note` run at the end.
 enter <- function(name) {
-  if (state$is_ours || is.null(state$step)) return()
+  if (state$is_ours || is.null(state$step)) {
+    return()
+  }
   frame <- parent.frame()
   depth <- sys.parent()
   watched <- state$watched[[name]]
-  if (is_hidden(depth) && !watched$is_never_hidden) return()
+  if (is_hidden(depth) && !watched$is_never_hidden) {
+    return()
+  }
   if (watched$script_only && !is_from_script(depth, parent.frame(2))) {
     if (is.null(watched$also_if) || !watched$also_if(frame)) return()
   }
   given <- list()
-  for (each in setdiff(watched$inputs, "...")) {
-    given[each] <- list(if (!eval(call("missing", each), frame)) frame[[each]])
+  for (input in setdiff(watched$inputs, "...")) {
+    given[input] <- list(if (!eval(call("missing", input), frame)) frame[[input]])
   }
-  if ("..." %in% watched$inputs) given$dots <- eval(quote(list(...)), frame)
-  if (watched$hides_its_calls) state$hiding <- list(depth = depth, frame = frame)
+  if ("..." %in% watched$inputs) {
+    given$dots <- eval(quote(list(...)), frame)
+  }
+  if (watched$hides_its_calls) {
+    state$hiding <- list(depth = depth, frame = frame)
+  }
   if (!has_room(name, watched$most)) {
     is_missed <- watched$is_output && state$step$level == FROM_PREDICTIONS
     return(if (is_missed) state$lost <- union(state$lost, state$step$site$line))
@@ -131,13 +170,20 @@ enter <- function(name) {
   given[c("ours", "frame")] <- list(environment(enter), frame)
   given["caller"] <- list(if (parent <- sys.parents()[depth]) sys.function(parent))
   given["supplied"] <- list(privately(supplied_to(sys.function(depth), frame)))
-  given["begun"] <- list(if (!is.null(watched$before)) privately(eval(watched$before, given, frame)))
-  if (is.null(watched$note) && !is.function(given$begun)) return()
+  given["begun"] <- list(
+    if (!is.null(watched$before)) privately(eval(watched$before, given, frame))
+  )
+  if (is.null(watched$note) && !is.function(given$begun)) {
+    return()
+  }
   step <- state$step
   step$open_calls <- sum(step$open_calls, 1)
   leave <- function(value) {
     step$open_calls <- step$open_calls - 1
-    if (is.function(given$begun)) given["begun"] <- list(given$begun()) # that ends what was begun
+    if (is.function(given$begun)) {
+      # that ends what was begun
+      given["begun"] <- list(given$begun())
+    }
     has_failed <- identical(value, state)
     if (!has_failed) privately(eval(watched$note, c(given, list(value = value)), frame))
   }
@@ -156,7 +202,8 @@ supplied_to <- function(definition, frame) {
 # Either the script's own code calls it, or it was handed to a function such as lapply.
 is_from_script <- function(depth, caller) {
   called <- sys.call(depth)[[1]]
-  identical(topenv(caller), globalenv()) || is.symbol(called) && as.character(called) %in% c("FUN", ".f")
+  identical(topenv(caller), globalenv()) ||
+    is.symbol(called) && as.character(called) %in% c("FUN", ".f")
 }
 
 # Counts one more of something at the statement that is running.
@@ -168,7 +215,9 @@ has_room <- function(what, most = MOST_AT_A_STATEMENT) {
 
 # Adds a record to the step that is running, and returns its number.
 keep <- function(kind, taken) {
-  if (length(state$records) >= MOST_RECORDS || state$bytes >= MOST_BYTES) stop("the record is full")
+  if (length(state$records) >= MOST_RECORDS || state$bytes >= MOST_BYTES) {
+    stop("the record is full")
+  }
   taken <- sendable(taken)
   state$bytes <- state$bytes + as.numeric(utils::object.size(taken))
   number <- length(state$records) + 1L
@@ -179,6 +228,14 @@ keep <- function(kind, taken) {
 
 # A vector is copied, since data.table may yet change it in place.
 sendable <- function(x) {
-  if (is.list(x)) return(lapply(Filter(Negate(is.null), unclass(x)), sendable))
-  if (is.matrix(x)) x else if (is.factor(x)) x[seq_along(x)] else if (is.atomic(x)) c(as.vector(unclass(x)))
+  if (is.list(x)) {
+    return(lapply(Filter(Negate(is.null), unclass(x)), sendable))
+  }
+  if (is.matrix(x)) {
+    x
+  } else if (is.factor(x)) {
+    x[seq_along(x)]
+  } else if (is.atomic(x)) {
+    c(as.vector(unclass(x)))
+  }
 }
