@@ -7,8 +7,7 @@ import pytest
 
 from rbridge_metrics import InputError, RUnavailableError
 from tests.support.channels import PACKAGES, become_new_user, contents, publish
-from tests.support.private import _r, doctor, install, locate, managed_installation, setup_r
-from tests.support.private import pdf as pango
+from tests.support.private import _r, doctor, install, locate, managed_installation, pango, setup_r
 
 
 @pytest.fixture
