@@ -36,9 +36,11 @@ def widened(values: NDArray[np.floating[Any]]) -> Floats:
 
 
 def as_threshold(threshold: Any) -> float:
-    """Return a threshold so that, if it is one of the float32 scores, that score still meets it.
+    """Return a threshold that a float32 score of the same value still meets.
 
-    Such a one, as from roc_curve, may come as a double, which its long tail of digits gives away.
+    A float32 score is read as the decimal that it prints as: 0.3, and not 0.30000001192. A
+    threshold that was taken from such scores, as by roc_curve, must be read alike. It may come
+    as a double, but then its long tail of digits gives it away.
     """
     number = float(threshold)
     if isinstance(threshold, np.float16 | np.float32):
@@ -104,7 +106,10 @@ def _from_arrow(values: pa.Array) -> Any:
 
 
 def as_vector(argument: str, values: Any) -> Vector:
-    """Return a plain array of numbers as it is, which spares a small call the cost of a Series."""
+    """Return a plain array of numbers as an array, which spares a small call the cost of a Series.
+
+    Anything else becomes a Series. Either way, float32 and float16 become doubles.
+    """
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "biuf":
         if float_bytes(values.dtype) in (2, 4):
             return widened(values)
@@ -114,7 +119,10 @@ def as_vector(argument: str, values: Any) -> Vector:
 
 
 def as_series(argument: str, values: Any) -> "pd.Series[Any]":
-    """Return a one-dimensional container, or one with a single column, without copying it."""
+    """Return a one-dimensional container, or one with a single column, as a Series.
+
+    Its values are not copied, unless float32 or float16 must become doubles.
+    """
     values = _one_dimensional(argument, as_pandas(values))
     try:
         series = _series(values)

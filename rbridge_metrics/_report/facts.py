@@ -69,7 +69,7 @@ def _kind_of_rows(view: Selection) -> Iterator[str]:
     """Yield whether the rows are apparent, held out or resampled, unless the splits say so."""
     kind = view.setup.rows_are
     folds = view.labels("fold")
-    if kind is None and folds:  # formats 1 to 3 did not save the kind
+    if kind is None and folds:  # a file from an older release does not have the kind
         kind = "resampled"
     if kind == "held out" and view.has_periods:
         return

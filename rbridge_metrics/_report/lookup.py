@@ -154,7 +154,7 @@ class Lookup:
         return Size(rows=row.n, units=row.n, events=row.events)
 
     def _size_without_table(self, split: str | None, group: str | None) -> Size:
-        """Return the size of rows whose outcomes are not in, or that format 1 saved."""
+        """Return the size of rows whose outcomes are not in, or of a file from an old release."""
         entry = self.setup.roster.entry(split, group)
         if entry and entry.status == "pending" and entry.n:
             units = entry.persons if self.setup.subjects else entry.n

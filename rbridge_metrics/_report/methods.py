@@ -19,7 +19,7 @@ from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._sentences import say
 
 _CITATION = re.compile(r"@(\w+)")
-_RANDOM_METHODS = ("bootstrap", "bootstrap-t", "paired bootstrap", "Dirichlet", "simulated curves")
+_RANDOM_METHODS = ("bootstrap", "bootstrap-t", "paired bootstrap", "Dirichlet")
 _TESTED_BY_SQUARED_ERROR = ("rmse", "r2")
 _FEWEST_KNOTS = 3  # with fewer, the calibration curve is a straight line in the logit
 
@@ -99,7 +99,7 @@ class Methods:
                 yield view.words.fill(fitting[0], **values)
 
     def _bands(self) -> str:
-        """Return the clause on the bands of the PSI. Formats 1 to 3 did not save them."""
+        """Return the clause on the bands of the PSI. A file from an older release may lack them."""
         graded = self.view.setup.about_task.get("graded")
         if graded is None:
             return ""
@@ -123,9 +123,19 @@ class Methods:
         yield from self._tests(where(with_method, kind="test"))
 
     def _intervals(self, figures: list[Shown]) -> Iterator[str]:
-        """Yield each measure's first method, and then any others that parts of the rows got."""
+        """Yield the method of each measure's largest sample, and then those of smaller ones."""
         view, setup, texts = self.view, self.view.setup, _texts()
-        usual = [item for item in figures if item == where(figures, name=item.name)[0]]
+        most_rows: dict[tuple[str, str | None], int] = {}
+        for figure in view.main:
+            key = figure.measure, figure.method
+            most_rows[key] = max(most_rows.get(key, 0), figure.n)
+
+        def of_largest(name: str) -> Shown:
+            return max(
+                where(figures, name=name), key=lambda item: most_rows.get((name, item.method), 0)
+            )
+
+        usual = [of_largest(name) for name in distinct(figures, "name")]
         others = [item for item in figures if item not in usual]
         if usual:
             methods = self._by_method(usual, texts["intervals"])

@@ -31,7 +31,9 @@ class Naming(Lookup):
     def words(self) -> Words:
         """The audience's terms, less those that would be untrue of this evaluation."""
         terms = dict(self.audience.words)
-        if self.setup.subjects or self.setup.why_too_narrow:  # then a row is not a patient
+        # Intervals are too narrow where rows repeat cases that no id names.
+        rows_repeat_cases = self.setup.subjects or self.setup.why_too_narrow
+        if rows_repeat_cases:  # then a row is not a patient
             terms = {ours: theirs for ours, theirs in terms.items() if "row" not in ours}
         splits = self.setup.splits
         if self.has_periods and splits.latest and not any(map(stage_of, splits.held_out)):
@@ -79,7 +81,7 @@ class Naming(Lookup):
         name = self.setup.columns.get("truth")
         return None if name in _EMPTY_NAMES_OF_THE_TRUTH else name
 
-    def describes(self, measure: str) -> MeasureInfo:
+    def measure_info(self, measure: str) -> MeasureInfo:
         """Return what was saved of a measure, in the reader's terms if it is as we declare it."""
         saved = self.setup.measures[measure]
         declared = self.task.measures.get(measure) if self.task else None

@@ -84,7 +84,7 @@ class PageOne:
         """The first sentence of each measure's meaning, by its title. The glossary has the rest."""
         meanings = {}
         for example in self._overview.measures:
-            meaning = self.view.describes(example.measure).meaning
+            meaning = self.view.measure_info(example.measure).meaning
             meanings[self.view.heading(example)] = re.split(r"(?<=\.) ", meaning)[0]
         return meanings
 

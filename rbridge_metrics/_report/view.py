@@ -61,7 +61,9 @@ class EvaluationView(Selection):
 
     def measures(self, page: str | None) -> list[MeasureInfo]:
         """Return the glossary's entries for a page."""
-        return [self.describes(name) for name in self.names_in(page) if name in self.setup.measures]
+        return [
+            self.measure_info(name) for name in self.names_in(page) if name in self.setup.measures
+        ]
 
     def methods(self, page: str | None) -> tuple[list[str], list[str]]:
         """Return the paragraphs of the Methods for a page, and their references."""

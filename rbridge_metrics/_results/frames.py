@@ -120,8 +120,9 @@ def from_parts(name: str, parts: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
 
 def _stacked(parts: list[Any], sizes: list[int], kind: ColumnType) -> "pd.Series[Any]":
     """Return one column. Where values are missing, it gets a type that can hold them."""
-    if kind == FLAG and any(flag is None for part in parts for flag in part):
-        return pd.Series([flag for part in parts for flag in part], dtype="boolean")
+    if kind == FLAG and any(np.any(pd.isna(part)) for part in parts):
+        flags = _stacked(parts, sizes, TEXT)  # as objects, among which None stays None
+        return flags.astype("boolean")
     if kind == WHOLE and any(np.any(pd.isna(part)) for part in parts):
         kind = NUMBER
     dtype = np.dtype(kind.value)

@@ -543,3 +543,19 @@ def test_a_model_that_predicts_other_rows_is_not_said_to_be_fitted_to_them(verif
         mean((predict(fit, rows[%strain, ]) - rows$medv[%strain])^2)"""
     assert codes(verify(code % ("-", "-"))) == set()
     assert codes(verify(code % ("", ""))) == {"training_rows"}
+
+
+def test_other_rows_are_not_covered_because_their_few_scores_are_the_same(verify):
+    code = """fit <- glm(low ~ smoke, binomial, MASS::birthwt[1:189 %% 3 == 0, ])
+        test <- MASS::birthwt[1:189 %% 3 == 1, ]; p <- predict(fit, test, type = "response")
+        y <- test$low == 1; later <- MASS::birthwt[1:189 %% 3 == 2, ][-1, ]
+        mean((predict(fit, later, type = "response") -> q) > 0.5)"""
+    assert verify(code, port(code)).status == "incomplete"
+    again = code.replace("predict(fit, later,", "predict(fit, test,")
+    assert verify(again, port(again)).status == "agrees"
+
+
+def test_the_threshold_of_a_falling_score_picks_among_the_scripts_cut_offs(verify):
+    code = f"{GLM}; p <- 1 - p; strict <- p <= 0.4; lenient <- p <= 0.7"
+    falling = port(code) | {"low_is_positive": True, "threshold": 0.7, "against": "p"}
+    assert verify(code, falling).ok

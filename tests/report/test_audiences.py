@@ -180,3 +180,11 @@ class TestMethods:
         }
         assert forms <= texts["intervals"].keys()
         assert set(re.findall(r"@(\w+)", str(texts))) == texts["references"].keys()
+
+
+def test_the_methods_call_usual_what_the_largest_sample_got(tmp_path):
+    rows = pd.read_csv(DEMO / "pima.csv").assign(part=["test"] * 60 + ["train"] * 472)
+    ev = rm.evaluate(rows, **PIMA, split="part", measures=["auc"])
+    text = words_of(html_of(ev, tmp_path, sections=["figures", "splits", "methods"]))
+    assert "confidence intervals came from DeLong's method" in text
+    assert "they came from the outer limits of Newcombe's method" in text

@@ -34,7 +34,7 @@ from rbridge_metrics._sentences import say
 
 @dataclass(kw_only=True)
 class PortJudge:
-    """The comparison of every model of the port, which is made as this is."""
+    """Compares every model of the port as soon as it is created, and then holds the verdicts."""
 
     trail: Trail
     models: list[ModelRows]
@@ -60,9 +60,9 @@ class PortJudge:
             self._withdraw_those_with_itself()
 
     def _eligible_for(self, model: int) -> Eligible:
-        """Return what `against` leaves for a model. An only model may have two values of it.
+        """Return the sets that `against` leaves for a model.
 
-        One is then for its numbers, and one for its classes.
+        An only model gets all its values, such as one for the scores and one for the decisions.
         """
         if not self.against:
             return Eligible(list(self.trail.every()))
@@ -139,10 +139,7 @@ class PortJudge:
         if not lead.prediction.rows.has_truth and lead.has_same_rows:
             _take_outcome_from_port(lead)
 
-        threshold = port.threshold
-        if threshold is not None and port.low_is_positive:
-            threshold = -threshold
-        cut = scripts_own_cut(self.trail.recording, lead.prediction.rows, near=threshold)
+        cut = scripts_own_cut(self.trail.recording, lead.prediction.rows, near=port.threshold)
         columns = len(lead.port.numeric_outputs)
         has_numbers = columns > 0 and columns == len(lead.prediction.rows.numeric_outputs)
         has_classes = "predicted" in lead.port
@@ -186,7 +183,10 @@ def _is_with_itself(delivery: Delivery) -> bool:
 
 
 def _take_outcome_from_port(lead: Pairing) -> None:
-    """Give R's predictions the port's outcome, so that the script's figures can be sought."""
+    """Give R's predictions the port's outcome, so that the script's figures can be sought.
+
+    They are changed in place, since `FigureJudge` later reads the same trail.
+    """
     prediction, port = lead.prediction, lead.port
     if len(prediction.rows) == len(port):
         observed = {name: port[name][lead.port_rows] for name in ("truth", "time") if name in port}

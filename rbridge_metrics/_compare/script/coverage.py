@@ -12,7 +12,6 @@ import numpy as np
 from rbridge_metrics._compare.script import lineage, relations
 from rbridge_metrics._compare.script.delivery import Delivery
 from rbridge_metrics._compare.script.predictions import PredictionSet
-from rbridge_metrics._compare.script.rows import RecordedRows
 from rbridge_metrics._compare.script.trail import Trail
 
 
@@ -63,7 +62,7 @@ class Coverage:
                 roots |= dict.fromkeys(prediction.roots)
         for root in roots:
             is_held_out = root.origin in ("predicted", "derived") and not root.is_training
-            is_known = any(_is_part_of(root.rows, known.rows) for known in self.roots)
+            is_known = any(_repeats(root, known) for known in self.roots)
             if is_held_out and not is_known and not root.is_made_of_the_port:
                 yield root
 
@@ -100,23 +99,42 @@ class Coverage:
                 yield prediction
 
     def _has_new_values(self, prediction: PredictionSet) -> bool:
-        """Return whether it has values, or gaps, that neither the covered nor the training rows
-        have.
+        """Return whether a set is more than a selection of predictions that are accounted for.
+
+        The covered ones are. So are those for training rows, which a script may stack with them,
+        and which a port need not have.
         """
         of_training = [p for p in self.trail.every() if p.is_training and not p.parents]
-        known = np.concatenate(
-            [p.rows[name] for p in (*self.covered, *of_training) for name in p.rows.numeric_outputs]
-        )
+        columns = [
+            p.rows[name] for p in (*self.covered, *of_training) for name in p.rows.numeric_outputs
+        ]
+        if not columns:  # only classes were compared
+            return True
+        known = np.concatenate(columns)
         rows = prediction.rows
+        # A script may blank some predictions, as for cases out of the model's scope. The port must
+        # too.
         gaps = rows.frame[rows.numeric_outputs].isna().any(axis=1).sum()
         if gaps > np.isnan(known).sum() and len(rows) == len(self.covered[0].rows):
-            return True  # it withholds some
+            return True
         return not all(relations.are_among(rows[name], known) for name in rows.numeric_outputs)
 
 
-def _is_part_of(rows: RecordedRows, whole: RecordedRows) -> bool:
-    """Return whether all its numbers are among those of the whole."""
+def _repeats(prediction: PredictionSet, covered: PredictionSet) -> bool:
+    """Return whether a set only repeats some of a covered one, as a second call of predict does.
+
+    Values that are mostly distinct identify their rows. A tree or a kNN has so few that any other
+    rows would share them, so then the rows must be the same as well.
+    """
+    rows, whole = prediction.rows, covered.rows
     if rows is whole:
         return True
     shared = [name for name in rows.numeric_outputs if name in whole]
-    return bool(shared) and all(np.isin(rows[name], whole[name]).all() for name in shared)
+    if not shared:
+        return False
+    if whole.frame[shared[0]].nunique() > len(whole) / 2:
+        return all(np.isin(rows[name], whole[name]).all() for name in shared)
+    positions = lineage.positions_in(rows, covered)
+    return positions is not None and all(
+        np.array_equal(rows[name], whole[name][positions], equal_nan=True) for name in shared
+    )

@@ -1,14 +1,17 @@
 """Chooses which of a script's predictions the port must equal.
 
 The choice never looks at the port's predictions, since any port could then find some set to
-equal. It goes in three steps:
+equal. It goes in four steps:
 
-1. Keep the sets that are of the port's rows and outcomes, and that `against` allows.
-2. Of those, the *candidates* are the ones that the script delivers: it writes them to a file,
-   gives them to an evaluation function, or leaves them in a variable.
-3. Group the candidates that say the same, such as a probability, its logit and its classes. If
+1. Keep the sets that `against` allows, and that are of the port's rows. Sets with other outcomes
+   are kept only if there are no better ones, so that the verdict can say that the outcomes differ.
+2. If a model of the script has the name of the port's, keep only its sets.
+3. The *candidates* are those that the script delivers: it writes them to a file, gives them to an
+   evaluation function, or leaves them in a variable. `_candidates` has what stands in without any.
+4. Group the candidates that say the same, such as a probability, its logit and its classes. If
    one group is left, its lead is chosen. If several are, we ask.
 
+A variable or expression in `against` names the set itself, and skips the second and third steps.
 A port that has both numbers and classes gets a choice for each.
 """
 
@@ -46,28 +49,33 @@ def delivered(
 
     It raises an InputError, which is the question to the user, if the script does not settle it.
     """
-    chosen = _of_the_ports_rows([p for p in pairings if p.prediction in eligible.predictions])
-    if not chosen:
+    allowed = _of_the_ports_rows([p for p in pairings if p.prediction in eligible.predictions])
+    if not allowed:
         return None
-    pairings = list(dict.fromkeys([*chosen, *_of_the_ports_rows(pairings)]))
-    candidates = _candidates(pairings)
-    if not eligible.is_exact:
-        chosen = _candidates(_of_the_model(chosen, port.model, is_one_of_several))
+    if eligible.is_exact:
+        candidates = allowed
+    else:
+        candidates = _candidates(_of_the_model(allowed, port.model, is_one_of_several))
+    # Whatever `against` says, these are all the sets of the port's rows, and all that are
+    # delivered.
+    of_these_rows = list(dict.fromkeys([*allowed, *_of_the_ports_rows(pairings)]))
+    all_delivered = _candidates(of_these_rows)
 
     # `against` may name just the numbers, or just the decisions, of a port that has both.
-    models = {name for pairing in chosen for name in pairing.prediction.models}
-    related = [pairing for pairing in candidates if pairing.prediction.models & models]
-    with_numbers = _with_numbers(chosen) or _with_numbers(related)
-    with_classes = _with_classes(chosen) or _with_classes(related)
+    models = {name for pairing in candidates for name in pairing.prediction.models}
+    of_same_models = [pairing for pairing in all_delivered if pairing.prediction.models & models]
+    with_numbers = _with_numbers(candidates) or _with_numbers(of_same_models)
+    with_classes = _with_classes(candidates) or _with_classes(of_same_models)
+
     numbers = decisions = None
     if with_numbers and (port.rows.numeric_outputs or not with_classes):
-        numbers = _the_numbers(with_numbers, pairings, port)
+        numbers = _the_numbers(with_numbers, of_these_rows, port)
     if with_classes and ("predicted" in port.rows or numbers is None):
         decisions = _the_decisions(with_classes, port)
 
-    covered = [p for p in pairings if _is_covered(p, numbers, decisions, port.rows)]
-    left = [pairing for pairing in candidates if pairing not in covered]
-    others = [lead.prediction for lead in leads_of_groups(left, pairings, port.rows)]
+    covered = [p for p in of_these_rows if _is_covered(p, numbers, decisions, port.rows)]
+    left = [pairing for pairing in all_delivered if pairing not in covered]
+    others = [lead.prediction for lead in leads_of_groups(left, of_these_rows, port.rows)]
     return Delivery(numbers=numbers, decisions=decisions, covered=covered, others=others)
 
 
@@ -113,11 +121,16 @@ def _candidates(pairings: list[Pairing]) -> list[Pairing]:
             return destination.depth == outermost
         return destination.how != "paired"
 
+    # Each line is weaker evidence than the one before that the script means these as its result.
     in_order_of_preference = (
         [p for p in own if any(map(delivers, p.prediction.destinations))],
+        # It only sets them against the outcomes, as in mean(predict(fit, test) == test$y).
         [p for p in own if p.prediction.put("paired")],
+        # It calls predict, and does nothing that we can follow with the answer.
         [p for p in own if p.prediction.origin == "predicted"],
+        # It makes none of its own, and was given the port's.
         [p for p in pairings if p.prediction.origin == "given"],
+        # A model holds them, as a forest does its out-of-bag predictions.
         [p for p in own if p.prediction.origin != "derived"],
     )
     return next(filter(None, in_order_of_preference), pairings)

@@ -9,7 +9,7 @@ import pandas as pd
 from rbridge_metrics._compare.model_rows import ModelRows
 from rbridge_metrics._compare.script.rows import PREFIX, RecordedRows
 from rbridge_metrics._core.arrays import Codes, Floats
-from rbridge_metrics._core.predictions import SOLE_MODEL, Predictions
+from rbridge_metrics._core.predictions import SOLE_MODEL, Predictions, present
 from rbridge_metrics._results.verdicts import PortVerdict
 from rbridge_metrics._tasks.base import Sample
 from rbridge_metrics._tasks.binary.outputs import BinaryPredictions, has_score
@@ -24,7 +24,7 @@ class Port:
     model: str  # empty for a port's only model
     split: str
     rows: RecordedRows  # with the scores as they were given
-    threshold: float | None  # if its classes come from one that the user gave
+    threshold: float | None  # on the scale of those scores, if its classes come from the user's
     low_is_positive: bool
     folds: Codes | None
 
@@ -44,7 +44,9 @@ def ports_of(model: ModelRows, by_split: bool = True) -> Iterator[Port]:
         threshold = None
         is_binary = isinstance(outputs, BinaryPredictions)
         if isinstance(outputs, BinaryPredictions) and _is_cut_by_user(outputs):
-            threshold = outputs.threshold
+            threshold = present(outputs.threshold)
+            if outputs.low_is_positive:
+                threshold = -threshold
         yield Port(
             model="" if model.name == SOLE_MODEL else model.name,
             split=split,

@@ -34,18 +34,24 @@ def leads_of_groups(
 
 
 def _rank(pairing: Pairing, among: list[Pairing], port: RecordedRows) -> tuple[object, ...]:
-    """Return a key that is highest for the form that a reader of the script's results would get."""
+    """Return a key that is highest for the form that a reader of the script's results would get.
+
+    The forms of one group say the same, so this decides only which of them the port is held to.
+    """
     prediction, rows = pairing.prediction, pairing.prediction.rows
     has_the_ports_shape = len(rows.numeric_outputs) == len(port.numeric_outputs)
     rows_in_common = int((pairing.port_rows >= 0).sum())
     when_it_was_made = prediction.record.number if prediction.record else 0
     return (
+        # First, it must be one that can be compared with the port in full.
         has_the_ports_shape,
         bool(rows.numeric_outputs),
         rows_in_common,
+        # Then the one that the user named, or that leaves the script, or that a person would read.
         bool(prediction.put("asked")),
         bool(prediction.put("written")),
         _is_on_final_scale(pairing, among, port),
+        # The rest only breaks ties, in favour of the one that the script's figures are made from.
         pairing.has_same_rows,
         bool(prediction.put("evaluated")),
         when_it_was_made,

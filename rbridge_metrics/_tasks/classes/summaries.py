@@ -43,9 +43,10 @@ def class_counts(summaries: Summaries) -> ByClass[Counts]:
 _OF_PREDICTED_CLASSES = FunctionOfTable(
     cells=lambda summaries: summaries[confusion_table].table().ravel(),
     calls=lambda rows: rows.predicted,
-    r_draws="uniform",
+    r_draws="uniform",  # the name of a variable in R
 )
-# The delta method of any measure of `confusion_table` or `class_counts`.
+# The delta method of any measure of `confusion_table` or `class_counts`. Declaring it also marks
+# the measure as a function of the table, which gets Dirichlet draws in a small sample.
 OF_TABLE = _OF_PREDICTED_CLASSES.delta("of_table({figure})")
 
 

@@ -6,7 +6,10 @@ three steps:
 
 1. The binary measure gives each known row's influence, as if those weights were fixed.
 2. `AtHorizon.influence` multiplies that by 1 / G, and adds every row's influence through G.
-3. `standard_errors` sums the squares, by subject if there are subjects.
+   For the AUC and the Brier score that is the influence on Nelson and Aalen's form of G, as in
+   `riskRegression::Score`. For the other measures it is that on Kaplan and Meier's.
+3. `standard_errors` sums the squares, by subject if there are subjects, and multiplies by
+   n / (n − 1) before it takes the root.
 """
 
 from collections.abc import Callable
@@ -94,7 +97,7 @@ def _under_ipcw(name: str, need: Need, of_binary: Summary[Any] | None = None) ->
     )
 
 
-def _allowing_for_censoring(binary: Measure, as_in_score: bool = False) -> DeltaMethod:
+def _allowing_for_censoring(binary: Measure, by_nelson_aalen: bool = False) -> DeltaMethod:
     """Return a binary measure's delta method, with the influence that goes through G added."""
     delta = present(binary.delta)
 
@@ -102,13 +105,13 @@ def _allowing_for_censoring(binary: Measure, as_in_score: bool = False) -> Delta
         at = summaries[at_horizon]
         on_figures = delta.influence(binary, at.binary)
         (among_known,) = on_figures.of_rows(main_position(binary, BY_THE_HORIZON))
-        return at.influence(among_known, as_in_score)
+        return at.influence(among_known, by_nelson_aalen)
 
     def holds(summaries: Summaries) -> bool:
         return delta.holds is None or delta.holds(summaries[at_horizon].binary)
 
     of_binary = delta.r.replace("{figure}", binary.r.plain)
-    r = f"censored({of_binary}, TRUE)" if as_in_score else f"censored({of_binary})"
+    r = f"censored({of_binary}, TRUE)" if by_nelson_aalen else f"censored({of_binary})"
     return DeltaMethod(influence, r, scale=delta.scale, holds=holds)
 
 
@@ -211,7 +214,7 @@ auc = _checked_by_score(
         undefined="it needs rows with the event by the horizon, and rows followed beyond it",
     ),
     metric="AUC",
-    delta=_allowing_for_censoring(Binary.measures["auc"], as_in_score=True),
+    delta=_allowing_for_censoring(Binary.measures["auc"], by_nelson_aalen=True),
 )
 
 
@@ -222,7 +225,7 @@ def _influence_on_brier(_: Measure, summaries: Summaries) -> Influence:
     have the same influence when G is Nelson and Aalen's.
     """
     at, n = summaries[at_horizon], summaries[follow_up].weights.sum()
-    on_sum = at.influence(SQUARED_ERROR.of(at.binary.rows) / n, as_in_score=True).values
+    on_sum = at.influence(SQUARED_ERROR.of(at.binary.rows) / n, by_nelson_aalen=True).values
     return Influence(on_sum - Binary.measures["brier"](at.binary[losses]) / n)
 
 

@@ -87,7 +87,7 @@ class FollowUp:
         became_known_at = np.minimum(self.timeline.step, at_horizon)
         return inverse[..., became_known_at] * self.timeline.is_known(horizon)
 
-    def influence(self, direct: Floats, horizon: float, as_in_score: bool = False) -> Floats:
+    def influence(self, direct: Floats, horizon: float, by_nelson_aalen: bool = False) -> Floats:
         """Return the influence function of an IPCW estimator, allowing for the estimation of G.
 
         `direct` is each row's influence if G were known. A row also changes G, and so the
@@ -100,13 +100,13 @@ class FollowUp:
         censored, less the hazard of censoring at each time at which it is at risk.
 
         By default this is the exact derivative of the Kaplan-Meier weights.
-        `riskRegression::Score` takes that of Nelson and Aalen's curve, which differs at tied
-        times; `as_in_score` follows it.
+        `riskRegression::Score` takes that of Nelson and Aalen's curve, and `by_nelson_aalen`
+        follows it. Without ties the two differ only by terms of order 1 / Y.
         """
         timeline = self.timeline
         censored = self.at_each_time(timeline.is_censored)
         staying = self.at_risk[1:]
-        at_risk = self.at_risk[:-1] if as_in_score else staying + censored
+        at_risk = self.at_risk[:-1] if by_nelson_aalen else staying + censored
 
         q = sums_onwards(self.at_each_time(direct))[1:]
         integrand = ratio_or_zero(q, at_risk)
@@ -117,8 +117,8 @@ class FollowUp:
 
         # The compensator: a row that is at risk takes a share of what is handed on. For Kaplan and
         # Meier that is at the times before its own, and for Nelson and Aalen at its own time too.
-        integrand *= ratio_or_zero(censored, at_risk if as_in_score else staying)
-        times_at_risk = timeline.step + 1 if as_in_score else timeline.step
+        integrand *= ratio_or_zero(censored, at_risk if by_nelson_aalen else staying)
+        times_at_risk = timeline.step + 1 if by_nelson_aalen else timeline.step
         influence -= np.append(0.0, np.cumsum(integrand))[times_at_risk]
         return influence
 

@@ -91,31 +91,31 @@ ipcw_weights <- function() {
 # The influence of an estimator that uses those weights, allowing for the estimation of G (Blanche
 # and others 2013). `direct` is each row's influence under fixed weights. A row that is censored
 # raises the weights of all later rows, and a row at risk of it lowers them.
-# Score takes the influence on G from Nelson and Aalen's estimator, which differs at tied times.
-through_censoring <- function(direct, as_in_score = FALSE) {
+# Score takes the influence on G from Nelson and Aalen's estimator, and not Kaplan and Meier's.
+through_censoring <- function(direct, by_nelson_aalen = FALSE) {
   with(censoring(), {
     lost <- c(rowsum(w * (truth == 1), step))
-    at_risk <- stayed + if (as_in_score) c(rowsum(w, step)) else lost
+    at_risk <- stayed + if (by_nelson_aalen) c(rowsum(w, step)) else lost
     of_later_rows <- later(c(rowsum(w * direct, step)))
     gain <- ifelse(distinct_times <= horizon & stayed > 0, of_later_rows / at_risk, 0)
-    spared <- if (as_in_score) at_risk else stayed
+    spared <- if (by_nelson_aalen) at_risk else stayed
     diluted <- cumsum(ifelse(gain == 0, 0, gain * lost / spared))
-    direct + (truth == 1) * gain[step] - c(0, diluted)[step + as_in_score]
+    direct + (truth == 1) * gain[step] - c(0, diluted)[step + by_nelson_aalen]
   })
 }
 
 # A figure for two classes, weighted for censoring, with its whole influence.
-censored <- function(figure, as_in_score = FALSE) {
+censored <- function(figure, by_nelson_aalen = FALSE) {
   known <- at_horizon(figure)
   direct <- replace(0 * w, ipcw_weights() > 0, known$z) * ipcw_weights()
-  list(estimate = known$estimate, z = through_censoring(direct, as_in_score))
+  list(estimate = known$estimate, z = through_censoring(direct, by_nelson_aalen))
 }
 
 # The Brier score at the horizon (Graf and others 1999).
 censored_brier <- function() {
   losses <- ipcw_weights() * (score - event)^2
   brier <- weighted.mean(losses, w)
-  list(estimate = brier, z = (through_censoring(losses, as_in_score = TRUE) - brier) / sum(w))
+  list(estimate = brier, z = (through_censoring(losses, by_nelson_aalen = TRUE) - brier) / sum(w))
 }
 
 # The risk of the event by the horizon: survfit's, or else the weighted share that equals it.

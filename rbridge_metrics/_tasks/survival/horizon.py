@@ -59,7 +59,7 @@ class AtHorizon:
         """For each of all the rows, 1 if it had the event by the horizon, and otherwise 0."""
         return self.follow_up.timeline.is_case(self.horizon).astype(np.float64)
 
-    def influence(self, among_known: Floats, as_in_score: bool = False) -> Influence:
+    def influence(self, among_known: Floats, by_nelson_aalen: bool = False) -> Influence:
         """Return each row's influence on a figure of `binary`, from that among the known rows.
 
         A known row's weight counts 1 / G times in `binary`, and so does its direct influence. Every
@@ -68,7 +68,7 @@ class AtHorizon:
         direct = np.zeros(len(self.rows.truth))
         direct[self.known] = among_known
         direct *= self.ipcw_weights
-        return Influence(self.follow_up.influence(direct, self.horizon, as_in_score)[None])
+        return Influence(self.follow_up.influence(direct, self.horizon, by_nelson_aalen)[None])
 
     def cells_of_each_row(self) -> Counts:
         """Return a table for each row at the threshold.

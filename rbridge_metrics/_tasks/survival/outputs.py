@@ -23,7 +23,8 @@ class SurvivalPredictions(BinaryPredictions):
     time: Floats  # of follow-up
     statuses: tuple[str, ...]  # the labels of censoring, of the event, and of any competing ones
     horizon: float | None = None
-    # How often each row occurs, if there are sampling weights. Summaries get only their product.
+    # How often each row occurs, if there are sampling weights too. A summary is given only the
+    # product of counts and weights, and the numbers at risk need the counts alone.
     observations: Floats | None = None
 
     def as_binary(self) -> BinaryPredictions:

@@ -74,7 +74,11 @@ def risk_curves(summaries: Summaries) -> Iterator[TablePart]:
 
 
 def grade_table(sample: Sample, summaries: Summaries, level: float) -> TablePart:
-    """Return the binary task's table, with each band's risk from its own Kaplan-Meier curve."""
+    """Return the binary task's table, with each band's own risk allowing for censoring.
+
+    That is Kaplan and Meier's or, with competing events, Aalen and Johansen's. There is no p-value,
+    since the binomial test would need every row's outcome.
+    """
     rows, weights = summaries.rows, summaries[follow_up].weights
     is_case = timeline_of(rows).is_case(horizon_of(rows)).view(np.int8)
     ignoring_censoring = Summaries(Rows(BY_THE_HORIZON, is_case, rows.model), summaries.weights)
