@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # R packages that only the tests use: independent references, and the way in from R.
-TEST_R := $(addprefix --with ,DescTools haven glmnet gmodels irr Metrics mlr3 MLmetrics precrec \
-	randomForest ranger reticulate remotes riskRegression rmarkdown rms scorecard testthat \
-	tidymodels yardstick)
+TEST_R := $(addprefix --with ,DescTools haven glmnet gmodels irr metafor Metrics mice mlr3 \
+	MLmetrics precrec randomForest ranger reticulate remotes riskRegression rmarkdown rms \
+	scorecard testthat tidymodels yardstick)
 
 .PHONY: demo test test-slow lint test-spark campaign bench simulate
 

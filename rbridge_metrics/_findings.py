@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 USUAL = "usual"  # the case of a finding that has no other
 AS_SAVED = "as saved"  # the case of one that was saved as a finished message alone
+# From the worst news to the least. A finding that declares no rank has the empty one.
 _RANKS = ("first", "worst", "great", "plain", "uncertain", "", "slight", "last")
 
 

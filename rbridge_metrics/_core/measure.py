@@ -58,7 +58,7 @@ class ClosedForm:
     _: KW_ONLY
     holds: Callable[[Any], Any] | None = None  # None: always
     otherwise: "ClosedForm | None" = None
-    exists: Callable[[Rows], bool] = lambda _: True  # elsewhere it cannot even be asked for
+    exists: Callable[[Rows], bool] = lambda _: True  # for other rows, `intervals` cannot ask for it
     is_for_small_samples: bool = False  # an ordinary sample gets the next method
     is_for_any_design: bool = False  # it allows for weights and subjects
 
@@ -167,7 +167,7 @@ class _Declaration:
     meaning: str
     range: Range
     better: Better
-    undefined: str = ""  # when it is
+    undefined: str = ""  # the condition under which it is undefined
     aliases: tuple[str, ...] = ()  # other names of ours, which the manual lists
     also_called: tuple[str, ...] = ()  # its names in other programs
     beats: str = ""  # what a better model does, as in "discriminates better"
@@ -196,7 +196,7 @@ class _Declaration:
     # What is said of a figure. The first two return a sentence, or "" if there is nothing to say.
     estimate_note: Callable[[Summaries], str] | None = None
     interval_warning: Callable[[Summaries], str] | None = None  # why it may be too narrow
-    may_be_chance: Callable[[Summaries], bool] | None = None  # that keeps a distance above 0
+    may_be_chance: Callable[[Summaries], bool] | None = None  # so its true value may be 0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -94,10 +94,10 @@ def assign_roles(spec: Spec) -> Roles[Any]:
         )
     if spec.score is not None and spec.probabilities is not None:
         raise InputError(f"Pass either {option('score')} or {option('probabilities')}, not both.")
-    named = spec.data is not None
-    predicted = _models("predicted", spec.predicted, named)
-    scores = _models("score", spec.score, named)
-    tables = _probability_tables(spec.probabilities, named)
+    are_names = spec.data is not None
+    predicted = _models("predicted", spec.predicted, are_names)
+    scores = _models("score", spec.score, are_names)
+    tables = _probability_tables(spec.probabilities, are_names)
     if not (predicted or scores or tables):
         raise InputError(
             f"There is nothing to evaluate. Pass {option('predicted')}, {option('score')} or "
@@ -168,19 +168,19 @@ def _names_models(spec: Spec) -> bool:
 
 
 def _renamed(parts: dict[str, Given], names: list[str]) -> dict[str, Given]:
-    """Give models these names. Classes and scores without any belong together by position."""
+    """Return the parts under these names. That pairs the n-th classes with the n-th score."""
     if not parts or not names:
         return parts
     if len(parts) != len(names):
         raise InputError(
-            f"{option('predicted')} is paired with the scores by position, but they give "
-            f"{len(parts)} and {len(names)} models. Give as many of each."
+            f"{option('predicted')} is paired with the scores by position, but one gives "
+            f"{len(parts)} and the other {len(names)} models. Give as many of each."
         )
     return dict(zip(names, parts.values(), strict=True))
 
 
-def _models(argument: str, given: Any, named: bool) -> dict[str, Any]:
-    """Return each model's column, by name. With `named`, the parts are names of
+def _models(argument: str, given: Any, are_names: bool) -> dict[str, Any]:
+    """Return each model's column, by name. With `are_names`, the parts are names of
     columns of `data`.
     """
     if given is None:
@@ -188,7 +188,7 @@ def _models(argument: str, given: Any, named: bool) -> dict[str, Any]:
     given = as_pandas(given)
     if isinstance(given, Mapping):
         pairs = list(given.items())
-    elif named:
+    elif are_names:
         pairs = [(name, name) for name in (given if _is_list(given) else [given])]
     elif isinstance(given, pd.DataFrame):
         pairs = list(given.items())
@@ -199,7 +199,7 @@ def _models(argument: str, given: Any, named: bool) -> dict[str, Any]:
         ]
     else:
         pairs = [(_name(given) or SOLE_MODEL, given)]
-    if named and not all(isinstance(part, str | int) for _, part in pairs):
+    if are_names and not all(isinstance(part, str | int) for _, part in pairs):
         raise not_a_column_name(argument)
     models = {str(name): part for name, part in pairs}
     if len(models) < len(pairs):
@@ -218,21 +218,24 @@ def not_a_column_name(argument: str) -> InputError:
     )
 
 
-def _probability_tables(given: Any, named: bool) -> dict[str, dict[str | int, Any]]:
+def _probability_tables(given: Any, are_names: bool) -> dict[str, dict[str | int, Any]]:
     """Return each model's columns of probabilities."""
     if given is None:
         return {}
     if isinstance(given, Mapping) and any(map(_is_table, given.values())):
-        return {str(name): _table(table, named) for name, table in given.items()}
-    return {SOLE_MODEL: _table(given, named)}
+        return {str(name): _table(table, are_names) for name, table in given.items()}
+    return {SOLE_MODEL: _table(given, are_names)}
 
 
-def _table(given: Any, named: bool) -> dict[str | int, Any]:
+def _table(given: Any, are_names: bool) -> dict[str | int, Any]:
     """Return one model's columns of probabilities, by heading or else by position."""
     given = as_pandas(given)
+    if isinstance(given, pd.DataFrame) and given.columns.has_duplicates:
+        twice = given.columns[given.columns.duplicated()][0]
+        raise InputError(f"{option('probabilities')} has two columns named {quoted(twice)}.")
     if isinstance(given, Mapping):
         table: dict[str | int, Any] = {str(label): part for label, part in given.items()}
-    elif named:
+    elif are_names:
         table = {str(name): name for name in (given if _is_list(given) else [given])}
     elif isinstance(given, pd.DataFrame) and not isinstance(given.columns, pd.RangeIndex):
         table = {str(heading): part for heading, part in given.items()}

@@ -82,7 +82,10 @@ def link(mirror: Mirror, records: list[Record], prefix: Path, cache: Path) -> No
 
 
 def save(mirror: Mirror, records: Sequence[Record], listed: Sequence[Record], folder: Path) -> None:
-    """Make `folder` a channel that holds `records`, with an index of all that are `listed`."""
+    """Make `folder` a channel that holds `records`, with an index of all that are `listed`.
+
+    The index may list more than the folder holds, so that the same packages are chosen from it.
+    """
     subdirs = {"noarch", *(record.subdir for record in listed)}
     for subdir in subdirs:
         (folder / subdir).mkdir(parents=True, exist_ok=True)

@@ -60,13 +60,18 @@ def _split_at_commas(key: IdColumns) -> IdColumns:
 
 
 def pair(a: Side, b: Side, keys: list[tuple[IdColumns, IdColumns]]) -> PairedRows:
-    """Return the rows paired by the first of the keys that pairs any, or else by position."""
+    """Return the rows paired by the first of the keys that pairs any. Without keys, by position."""
     if not keys:
         return _by_position(a, b)
     usable = [(of_a, of_b) for of_a, of_b in keys if a.has(of_a) and b.has(of_b)]
     if not usable:
-        (literal_of_a, _), (split_of_a, split_of_b), *_ = keys
-        side, key = (b, split_of_b) if a.has(literal_of_a) or a.has(split_of_a) else (a, split_of_a)
+        (literal_of_a, literal_of_b), (split_of_a, split_of_b), *_ = keys
+        if a.has(literal_of_a):
+            side, key = b, literal_of_b
+        elif a.has(split_of_a):
+            side, key = b, split_of_b
+        else:
+            side, key = a, split_of_a
         absent = [name for name in key if not side.has([name])]
         raise InputError(f"{option('id')} names {listed(absent)}, which {side.name} lacks.")
     for of_a, of_b in usable:

@@ -11,8 +11,9 @@ equal. It goes in four steps:
 4. Group the candidates that say the same, such as a probability, its logit and its classes. If
    one group is left, its lead is chosen. If several are, we ask.
 
-A variable or expression in `against` names the set itself, and skips the second and third steps.
-A port that has both numbers and classes gets a choice for each.
+A variable, an expression, a line or a label in `against` names the set itself, and skips the second
+and third steps. A port that has both numbers and classes gets a choice for each. Of several sets of
+classes, those that are written come first, and then those that are cut at the port's threshold.
 """
 
 from typing import NamedTuple
@@ -80,8 +81,15 @@ def delivered(
 
 
 def _of_the_ports_rows(pairings: list[Pairing]) -> list[Pairing]:
-    """Drop the sets that have as many rows as the port, or the same row names, only by chance."""
-    pairings = [pairing for pairing in pairings if not pairing.other_outcomes] or pairings
+    """Keep the sets that are likeliest to be of the port's rows, by their outcomes and ids.
+
+    A set of other rows, such as the training half, has many other outcomes. One that has only a few
+    is of these rows, and is kept so that those few are reported.
+    """
+    pairings = [pairing for pairing in pairings if not pairing.has_other_rows] or pairings
+    with_outcomes = [pairing for pairing in pairings if pairing.prediction.rows.has_truth]
+    if not all(pairing.other_outcomes for pairing in with_outcomes):
+        pairings = [pairing for pairing in pairings if not pairing.other_outcomes]
     if not any(pairing.has_same_rows for pairing in pairings):
         return pairings
 

@@ -32,6 +32,20 @@ class Pairing:
         return len(self.port_rows) == len(self.port) and bool((self.port_rows >= 0).all())
 
     @property
+    def has_other_rows(self) -> bool:
+        """Whether the outcomes differ as often as those of unrelated rows would, or nearly.
+
+        Two unrelated rows have the same outcome with a chance of Σ share², over the outcomes.
+        """
+        if not self.other_outcomes:
+            return False
+        theirs, ours = self.paired
+        outcomes = ours["time" if "time" in ours else "truth"]
+        shares = pd.Series(outcomes).value_counts(normalize=True)
+        by_chance = len(theirs) * (1 - float((shares**2).sum()))
+        return self.other_outcomes > by_chance / 2
+
+    @property
     def paired(self) -> tuple[RecordedRows, RecordedRows]:
         """R's rows and the port's, side by side."""
         is_paired = self.port_rows >= 0

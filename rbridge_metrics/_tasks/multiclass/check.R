@@ -5,6 +5,7 @@ hand_till <- function() {
   size <- by_class(w, truth)
   against_others <- function(k) {
     curve <- steps(probs[, k], truth == classes[k])
+        # Here `tp` includes the positives that tie with a row, which count half.
     outranked_by <- with(curve, (tp - pos / 2)[match(probs[, k], cutoff)])
     areas <- by_class(w * outranked_by, truth) / size / size[k]
     areas[size > 0 & seq_along(size) != k]
@@ -12,7 +13,8 @@ hand_till <- function() {
   mean(unlist(lapply(which(size > 0), against_others)))
 }
 
-# The same with its influence: that of the classes' mean AUC, once they all weigh the same.
+# The same with its influence: that of the classes' mean AUC, once they all weigh the same. In
+# `of_steps`, `tp` leaves out the ties. A class's total weight is fixed, so its mean is taken off.
 of_hand_till <- function() {
   size <- by_class(w, truth)
   even <- w / size[truth]

@@ -30,7 +30,7 @@ def error_tables(sample: Sample, summaries: Summaries, seed: int) -> Iterator[Ta
     if not rows.model.is_subsample:  # those of a sample are not the largest
         names = row_numbers if sample.ids is None else list(map(str, sample.ids[worst]))
         yield "largest_errors", {"row": names, **columns_of(worst)}
-    if sample.ids is not None:
+    if sample.ids is not None:  # a document that withholds the ids shows these in their place
         yield "largest_error_rows", {"row": row_numbers}
 
     count = min(len(errors), SCATTER_POINTS)
@@ -48,8 +48,8 @@ def tenths_table(sample: Sample, predicted: Floats, level: float) -> dict[str, A
     edges = edges_of(predicted, sample.row_weights)
     bands = Bands(sample, np.searchsorted(edges, predicted), len(edges) + 1)
     observed, units = bands.mean(sample.truth), bands.units
-    error = np.sqrt(bands.variance_of_mean(sample.truth) * ratio(units, units - 1))
-    margin = special.stdtrit(units - 1, (1 + level) / 2) * error
+    standard_error = np.sqrt(bands.variance_of_mean(sample.truth) * ratio(units, units - 1))
+    margin = special.stdtrit(units - 1, (1 + level) / 2) * standard_error
     # Equal values are no evidence of precision.
     margins = np.outer([-1, 1], np.where(margin > 1e-12 * np.abs(observed), margin, np.nan))
     if sample.truth.min() >= 0:

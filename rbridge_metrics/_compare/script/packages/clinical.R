@@ -64,12 +64,14 @@ record(
   )
 )
 
-# Not so the concordance that coxph and other packages' models compute as they are fitted.
+# Whether the script asked for this concordance, itself or through base R's lapply and the like.
+# coxph and other packages' models also compute one as they are fitted, which is not recorded.
 is_asked_for <- function(caller) {
   package <- if (is.null(caller)) "R_GlobalEnv" else environmentName(topenv(environment(caller)))
   package %in% c("R_GlobalEnv", "base", "survival") && !identical(caller, survival::coxph)
 }
 
+# A record for each score. An outcome that is no Surv becomes times in its order, none censored.
 of_concordance <- function(y, x, value, about) {
   observed <- if (inherits(y, "Surv")) {
     as_observed(y)
@@ -83,6 +85,7 @@ of_concordance <- function(y, x, value, about) {
   })
 }
 
+# `DT` and `neworder` are variables within Score: its table of risks, and the order of its rows.
 record(
   "riskRegression::Score.list",
   c("object", "formula", "data"),
@@ -121,8 +124,9 @@ record(
   ))
 )
 
-# `risks` is the long table that Score computes from, and `order` the order in which it has the rows.
-of_score <- function(value, risks, order, about) {
+# `risks` is the long table that Score computes from, and `row_order` the order of its rows. In
+# the record, the status is 0 for censoring, 1 for the event and 2 for a competing one.
+of_score <- function(value, risks, row_order, about) {
   risks <- as.data.frame(risks)
   names(risks) <- sub("^riskRegression_", "", names(risks))
   if (is.numeric(risks$model)) {
@@ -141,7 +145,7 @@ of_score <- function(value, risks, order, about) {
         stats::setNames(row, ifelse(is_estimate, names(row), paste(measure, "/", names(row))))
       }))
     )
-    rows$row <- if (length(order)) order[rows$ID] else rows$ID
+    rows$row <- if (length(row_order)) row_order[rows$ID] else rows$ID
     rows <- rows[order(rows$row), ]
     observed <- if (is.null(rows[["time"]])) {
       list(truth = factor(rows$event, 0:1), event = "1")
