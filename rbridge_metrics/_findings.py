@@ -15,10 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from rbridge_metrics._core.estimates import Estimate
-from rbridge_metrics._phrases import (
-    quoted,
-)
-from rbridge_metrics._sentences import environment
+from rbridge_metrics._sentences import environment, say, sentences_in_order
 from rbridge_metrics._words import OUR_WORDS, Words
 
 if TYPE_CHECKING:
@@ -41,6 +38,7 @@ class Finding:
         split: The split that it concerns, or None if it concerns all rows.
         measure: The measure that it concerns, if there is one.
         advice: The part of the message that says which argument to pass, if there is one.
+        horizon: The horizon that it concerns, if that is one of several.
     """
 
     code: str
@@ -49,6 +47,7 @@ class Finding:
     split: str | None = None
     measure: str | None = None
     advice: str | None = None
+    horizon: float | None = None
 
     def __str__(self) -> str:
         return self.message
@@ -97,10 +96,11 @@ class Note:
         self.values: dict[str, Any] = {name: _plain(value) for name, value in values.items()}
         self.model: str | None = None
         self.split: str | None = None
+        self.horizon: float | None = None  # if it holds at only some of several
         self.saved: Finding | None = None  # as the release that saved it worded it
 
     def replacing(self, **fields: Any) -> "Note":
-        """Return a copy with another `model`, `split`, `splits`, `groups`, `values` or `saved`."""
+        """Return a copy in which these attributes have other values."""
         note = copy(self)
         vars(note).update(fields)
         return note
@@ -143,10 +143,11 @@ class Note:
         if self.saved is not None:
             return self.saved
         wording = self.worded()
-        message = f"{wording.text} {wording.advice}".strip()
+        scope = say("place.of_finding", model=name_model and self.model, horizon=self.horizon)
         return Finding(
             code=self.code,
-            message=f"{quoted(self.model)}: {message}" if name_model and self.model else message,
+            message=sentences_in_order(scope, wording.text, wording.advice),
+            horizon=self.horizon,
             model=self.model,
             split=self.split,
             measure=self.measure,

@@ -63,6 +63,12 @@ def in_places(labels: list[str]) -> str:
     return in_words(named)
 
 
+def at_horizons(horizons: list[float]) -> str:
+    """Return `horizon 3`, or `horizons 1 and 3`."""
+    noun = "horizons" if len(horizons) > 1 else "horizon"
+    return f"{noun} {in_words([f'{horizon:,.10g}' for horizon in horizons])}"
+
+
 def figure(value: float | str | None) -> str:
     """Return a number as a figure. In a saved note, NaN is None and infinity is text."""
     return digits.figure(np.nan if value is None else float(value))
@@ -87,6 +93,7 @@ def environment() -> "jinja2.Environment":
     jinja.filters |= {
         "added": added,
         "adverb": adverb,
+        "at_horizons": at_horizons,
         "at_lines": at_lines,
         "counted": counted,
         "figure": figure,

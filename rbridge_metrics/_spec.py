@@ -22,7 +22,7 @@ Group = Literal["Columns and classes", "Figures", "Reading a file"]
 Form = Literal[
     "text", "number", "whole", "repeated", "one or repeated", "a,b,c", "repeated a,b,c",
     "name=text", "name=number", "model=a,b,c", "model=column", "model=number", "pair=number",
-    "repeated or a,b,c", "switch or repeated",
+    "repeated or a,b,c", "switch or repeated", "numbers", "repeated or model=a,b,c",
 ]  # fmt: skip
 
 
@@ -54,9 +54,10 @@ class Spec:
     ).default()
     score: Any = Argument(
         "A probability, or any number that rises with the positive class.",
-        in_python="Several models are given as for `predicted`.",
-        as_flag="Repeat it for several models.",
-        form="repeated",
+        in_python="Several models are given as for `predicted`. With several horizons, map each "
+        'model to its risk at each: `{"full": ["risk1", "risk3"]}`.',
+        as_flag="Repeat it for several models. With several horizons, write MODEL=risk1,risk3.",
+        form="repeated or model=a,b,c",
         of_some_tasks=True,
     ).default()
     probabilities: Any = Argument(
@@ -123,7 +124,7 @@ class Spec:
     ).default()
     grade: Any = Argument(
         "Each row's risk grade, for the calibration table and the first model's `psi`. The default "
-        "is tenths of the baseline's scores.",
+        "is tenths of the baseline's scores. In a regression, each row's pool.",
         in_python="A mapping gives each model its own.",
         as_flag="MODEL=COLUMN sets one model's.",
         form="model=column",
@@ -148,8 +149,8 @@ class Spec:
     ).default()
     main_split: Any = Argument(
         "The split of the headline figures and single charts. The default is the one named as "
-        "test rows, or else the latest, or else `held_out`: all held-out rows together.",
-        in_python="`value` and `to_dict` mean it too.",
+        "test rows, or else `held_out`: all held-out rows together.",
+        in_python="`value` and `to_dict` mean it too, but by default the latest period.",
     ).default()
     by: Any = Argument(
         "Each row's subgroup. Several columns give the groups of each in turn.",
@@ -179,8 +180,11 @@ class Spec:
         is_key=True,
         of_some_tasks=True,
     ).default()
-    horizon: float | None = Argument(
-        "The time at which those risks are judged.", form="number", of_some_tasks=True
+    horizon: Any = Argument(
+        "The time at which those risks are judged, or several.",
+        as_flag="Repeat it for several.",
+        form="numbers",
+        of_some_tasks=True,
     ).default()
     missing: str = Argument(
         "`raise`, the default, makes a missing value an error. `drop` leaves such rows out, and "
@@ -215,6 +219,21 @@ class Spec:
         "Gates that show amber when they are not met, and do not fail a command.",
         form="repeated",
         group="Figures",
+    ).default()
+    previous: Any = Argument(
+        "The JSON file of an earlier evaluation, to show and to gate the change from it.",
+        in_python="An `Evaluation` will do too.",
+        group="Figures",
+    ).default()
+    pool: Any = Argument(
+        "Each row's centre or study. They are subgroups, which also get a random-effects mean.",
+        group="Figures",
+    ).default()
+    imputation: Any = Argument(
+        "Each row's imputed copy of the data. The copies are combined by Rubin's rules. mice's "
+        "`.imp` needs no naming.",
+        group="Figures",
+        is_key=True,
     ).default()
     conf_level: float = Argument(
         "The confidence level of all intervals.",
@@ -258,6 +277,7 @@ class Spec:
 
     # The rest are no arguments: they say what the package itself knows of the ones above.
     levels_are_sorted: bool = False  # we or an estimator listed them, so their order means nothing
+    horizons: tuple[float, ...] = ()  # several, in the user's order; `horizon` is then one of them
 
     @classmethod
     def of(cls, parameters: Mapping[str, Any]) -> "Spec":

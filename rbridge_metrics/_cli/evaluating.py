@@ -65,10 +65,10 @@ def report(
         if is_saved:
             evaluation = _saved(file, arguments)
         else:
-            dataset, evaluation = read_and_evaluate(Spec(file, **arguments))
+            datasets, evaluation = read_and_evaluate(Spec(file, **arguments))
             if not no_r:
                 prepare([path.suffix.lower() for path in output])
-                evaluation = _checked_if_r_is_there(dataset, evaluation)
+                evaluation = _checked_if_r_is_there(datasets, evaluation)
         write_report(Evaluation(evaluation), output, **options.given(document), **readers.arguments)
     showing.cautions(evaluation)
     showing.verdicts(evaluation)
@@ -186,12 +186,12 @@ def _start_r(arguments: dict[str, Any]) -> None:
 
 
 def _checked_if_r_is_there(
-    dataset: "Dataset", evaluation: "EvaluationRecord"
+    datasets: "list[Dataset]", evaluation: "EvaluationRecord"
 ) -> "EvaluationRecord":
     from rbridge_metrics._evaluate.api import checked
 
     try:
-        return checked(dataset, evaluation)
+        return checked(datasets, evaluation)
     except RFailedError:
         raise
     except RUnavailableError as error:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._phrases import quoted
+from rbridge_metrics._phrases import listed, quoted
 from rbridge_metrics._spec import ARGUMENTS, Form
 
 _EVERY_MODEL = "*"
@@ -99,6 +99,33 @@ def _probabilities(texts: list[str]) -> Any:
     return named
 
 
+def _horizons(texts: list[str]) -> Any:
+    """Return one horizon or several. A flag has one, as 0,5 may mean a half."""
+    try:
+        return _one_or_all([float(text) for text in texts])
+    except ValueError:
+        raise InputError(
+            f"--horizon cannot read {listed(texts)}. Write one number, and repeat the flag for "
+            "several."
+        ) from None
+
+
+def _scores(texts: list[str]) -> Any:
+    """Return each model's column or, if some are written MODEL=a,b,c, its columns by its name."""
+    by_model: dict[str, Any] = {}
+    for text in texts:
+        model, _, columns = text.partition("=")
+        if len(items(columns)) > 1:
+            by_model[model] = items(columns)
+        else:
+            by_model[text] = text
+    if not any(isinstance(columns, list) for columns in by_model.values()):
+        return texts
+    if len(by_model) < len(texts):
+        raise InputError("--score names a model twice. Give each a name of its own.")
+    return by_model
+
+
 class Reader(NamedTuple):
     parsed_as: Any  # the type that the parser makes of the flag
     read: Callable[[Any], Any]  # turns that into the argument
@@ -107,7 +134,9 @@ class Reader(NamedTuple):
 FORMS: dict[Form, Reader] = {
     "text": Reader(str, str),
     "number": Reader(float, float),
+    "numbers": Reader(list[str], _horizons),
     "whole": Reader(int, int),
+    "repeated or model=a,b,c": Reader(list[str], _scores),
     "repeated": Reader(list[str], list),
     "one or repeated": Reader(list[str], _one_or_all),
     "a,b,c": Reader(str, items),

@@ -87,7 +87,7 @@ def _models(dataset: Dataset) -> list[ModelRows]:
             name=name,
             sample=sample,
             origin=dataset.origin,
-            main_split=dataset.splits.main,
+            main_split=dataset.splits.default,
             dropped=dropped,
             scored=scored.get(name),
             roster=dataset.listing.roster,

@@ -31,6 +31,11 @@ def has_no_width(low: float, high: float) -> bool:
     return high - low <= 1e-14 * abs(high)
 
 
+def binomial_error(successes: Floats, trials: Floats) -> Floats:
+    """Return the standard error of a proportion: √(p (1 − p) / n)."""
+    return np.sqrt(ratio(successes * (trials - successes), trials * trials * trials))
+
+
 def exact_binomial(successes: ArrayLike, trials: ArrayLike, level: float) -> Bounds:
     """Return Clopper and Pearson's (1934) interval of a proportion, as R's `binom.test` does.
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.arrays import Bounds, Floats, dot, ratio, total
-from rbridge_metrics._core.measure import ClosedForm, Measure, MeasureInfo
+from rbridge_metrics._core.measure import ClosedForm, Measure, MeasureInfo, StandardError
 from rbridge_metrics._core.predictions import Classes
 from rbridge_metrics._core.summary import Summaries
 
@@ -37,6 +37,7 @@ class Key(NamedTuple):
     scope: str | None = "pooled"
     label: str | None = None
     average: str | None = None
+    horizon: float | None = None
 
     @classmethod
     def of(cls, row: object) -> "Key":
@@ -70,6 +71,9 @@ class Estimate(NamedTuple):
     why_unfit: str | None = None  # why it cannot stand for its name, and so can meet no gate
     may_be_chance: bool = False  # only chance may keep it above 0, so a gate takes 0 as its limit
     is_withheld: bool = False  # from a document, since it is of too few persons
+    horizon: float | None = None  # None without one, and for a figure of all horizons together
+    std_error: float = np.nan
+    missing_information: float = np.nan  # the fraction of it, where there are imputations
 
     @property
     def title(self) -> str:
@@ -120,6 +124,12 @@ def classes_and_averages(measure: Measure, task: Classes) -> list[ClassOrAverage
     return figures
 
 
+def class_or_average_of(figure: Estimate | Key, task: Classes) -> ClassOrAverage:
+    """Return which of its measure's figures this is."""
+    label = None if figure.label is None else task.levels.index(figure.label)
+    return ClassOrAverage(label, figure.average)
+
+
 def main_position(measure: Measure, task: Classes) -> int | None:
     """Return the position of the only figure, the positive class's or the macro average."""
     if not measure.summary.averages:
@@ -160,3 +170,9 @@ def closed_form_limits(
     else:
         low, high = form.bounds(summary, level)
     return np.ravel(low), np.ravel(high)
+
+
+def closed_form_errors(measure: Measure, error: StandardError, summaries: Summaries) -> Floats:
+    """Return the standard error of each class's figure, or of the only figure."""
+    summary = summaries[measure.summary]
+    return np.ravel(summary.map(error.of) if measure.summary.averages else error.of(summary))

@@ -78,6 +78,17 @@ class ClosedForm:
         return self.short_name or self.method.casefold()
 
 
+@dataclass(frozen=True)
+class StandardError:
+    """A standard error that has a formula of its own, for independent rows unless it says so."""
+
+    of: Callable[[Any], Any]  # takes the measure's summary
+    r: str  # the same in R, written as the expressions of `InR` are
+    _: KW_ONLY
+    is_for_any_design: bool = False
+    source: str = DEFINITION
+
+
 class Influence(NamedTuple):
     """The derivative of each of a measure's figures by the weight of each row.
 
@@ -128,6 +139,7 @@ class PairedTest:
     r_p_value: str
     interval_source: str = DEFINITION  # the packages behind those two
     p_value_source: str = DEFINITION
+    r_error: str = ""  # the difference's standard error, if the test is a z test
     holds: Callable[[Summaries], bool] | None = None  # for each model, or a general test is used
 
 
@@ -183,10 +195,14 @@ class _Declaration:
     default: bool = True  # if not, it is computed only when named
     averaged: bool = True  # whether averages over classes mean anything
     independent_rows_only: bool = False
+    has_mean_over_copies: bool = True  # if not, there is no way to combine imputations
+    spans_horizons: bool = False  # it is of all the horizons together, and of none by itself
+    stretches: "Measure | None" = None  # it is twice this measure, less 1
     rests_on: Callable[[Rows], Flags] | None = None  # the rows that it can use, if not all
 
     # Its interval and its test: by a closed form, or else by the delta method, or else resampled.
     interval: ClosedForm | None = None
+    error: StandardError | None = None  # without it, the standard error is the delta method's
     paired: PairedTest | None = None
     delta: DeltaMethod | None = None
     tested_as: "Measure | None" = None  # two models differ in it just when they differ in this one

@@ -23,6 +23,7 @@ class DifferenceTest(NamedTuple):
     low: float = math.nan
     high: float = math.nan
     p_value: float = math.nan
+    error: float = math.nan  # the standard error, if the test rests on one
 
 
 class Discordance(NamedTuple):
@@ -36,10 +37,11 @@ class Discordance(NamedTuple):
 def student_test(difference: float, error: float, degrees: float, level: float) -> DifferenceTest:
     """Return the t test of a difference. With infinite degrees of freedom it is the z test."""
     if error < _NO_DIFFERENCE:
-        return DifferenceTest(p_value=1.0 if abs(difference) < _NO_DIFFERENCE else math.nan)
+        p_value = 1.0 if abs(difference) < _NO_DIFFERENCE else math.nan
+        return DifferenceTest(p_value=p_value, error=0.0)
     margin = float(special.stdtrit(degrees, (1 + level) / 2)) * error
     p_value = float(2 * special.stdtr(degrees, -abs(difference) / error))
-    return DifferenceTest(difference - margin, difference + margin, p_value)
+    return DifferenceTest(difference - margin, difference + margin, p_value, error)
 
 
 def mcnemar_p_value(only_first: float, only_second: float) -> float:
@@ -90,7 +92,7 @@ def in_agreement(difference: float, test: DifferenceTest, level: float) -> Diffe
     Where they come from two methods and disagree, the more cautious one holds. The other is
     derived from it by the normal approximation (Altman and Bland 2011, BMJ 343:d2090 and d2304).
     """
-    low, high, p_value = test
+    low, high, p_value, _ = test
     if math.isnan(low) or not difference:
         return test
     z = normal_quantile(level)

@@ -40,6 +40,7 @@ class Predictions:
     # What an engine made of the rows: equal ones with counts, bins of scores, or sums of blocks.
     summarised: Literal["counts", "bins", "blocks"] | None = None
     is_subsample: bool = False  # the rows are a random few of an engine's
+    level: float = 0.95  # of confidence, for a measure that counts significant tests
 
     @classmethod
     def of(cls, model: "Predictions") -> Self:

@@ -7,7 +7,7 @@ that use it.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import partial, wraps
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
 import numpy as np
@@ -58,6 +58,19 @@ def summary(
 ) -> Callable[[Callable[["Summaries"], Value]], Summary[Value]]:
     """Declare the decorated function as a summary. The arguments are those of `Summary`."""
     return partial(Summary, need=need, by_engine=by_engine, of_event=of_event, averages=averages)
+
+
+def once_for_summary(compute: Callable[[Any], Value]) -> Callable[[Any], Value]:
+    """Decorate a function of a summary, so that its interval and its standard error share it."""
+
+    @wraps(compute)
+    def remembered(summary: Any) -> Value:
+        kept = vars(summary)
+        if compute.__name__ not in kept:
+            kept[compute.__name__] = compute(summary)
+        return kept[compute.__name__]  # type: ignore[no-any-return]
+
+    return remembered
 
 
 class SamplingDesign(Protocol):

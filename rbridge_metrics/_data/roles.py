@@ -5,16 +5,16 @@ A *key* is any other column that matters, such as the split, the id or the weigh
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.predictions import SOLE_MODEL
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._io.frames import as_pandas
-from rbridge_metrics._phrases import IN_R, listed, option, quoted, suggestion
-from rbridge_metrics._spec import KEYS, Spec
+from rbridge_metrics._io.frames import as_pandas, as_series
+from rbridge_metrics._phrases import IN_R, counted, listed, option, quoted, suggestion
+from rbridge_metrics._spec import KEYS, Spec, as_list
 
 MOST_MODELS = 100
 
@@ -37,11 +37,13 @@ class ModelParts(Generic[Given]):
     # By heading; the columns of a bare array have their positions.
     probabilities: dict[str | int, Given] = field(default_factory=dict)
     grade: Given | None = None
+    # In place of the score: one for each horizon, in the user's order.
+    risks: tuple[Given, ...] = ()
 
     @property
     def outputs(self) -> list[Given]:
         """The columns that the model itself gave."""
-        given = [self.predicted, self.score, *self.probabilities.values()]
+        given = [self.predicted, self.score, *self.probabilities.values(), *self.risks]
         return [part for part in given if part is not None]
 
 
@@ -68,6 +70,7 @@ class Roles(Generic[Given]):
                     for heading, part in model.probabilities.items()
                 },
                 grade=None if model.grade is None else change("grade", model.grade),
+                risks=tuple(change("score", part) for part in model.risks),
             )
 
         return Roles(
@@ -84,6 +87,12 @@ class Roles(Generic[Given]):
         return iter(parts)
 
 
+class _Risks(NamedTuple):
+    """One model's columns, where it has one for each of several horizons."""
+
+    by_horizon: tuple[Any, ...]
+
+
 def assign_roles(spec: Spec) -> Roles[Any]:
     """Sort the arguments into the truth, the models and the keys."""
     if spec.truth is None:
@@ -96,7 +105,7 @@ def assign_roles(spec: Spec) -> Roles[Any]:
         raise InputError(f"Pass either {option('score')} or {option('probabilities')}, not both.")
     are_names = spec.data is not None
     predicted = _models("predicted", spec.predicted, are_names)
-    scores = _models("score", spec.score, are_names)
+    scores = _scores(spec, are_names)
     tables = _probability_tables(spec.probabilities, are_names)
     if not (predicted or scores or tables):
         raise InputError(
@@ -109,10 +118,16 @@ def assign_roles(spec: Spec) -> Roles[Any]:
         predicted = _renamed(predicted, list(scores or tables))
     names = list({**predicted, **scores, **tables})
     grades = _grades(spec, names)
-    models = {
-        name: ModelParts(predicted.get(name), scores.get(name), tables.get(name, {}), grades[name])
-        for name in names
-    }
+    models = {}
+    for name in names:
+        score = scores.get(name)
+        models[name] = ModelParts(
+            predicted=predicted.get(name),
+            score=None if isinstance(score, _Risks) else score,
+            probabilities=tables.get(name, {}),
+            grade=grades[name],
+            risks=score.by_horizon if isinstance(score, _Risks) else (),
+        )
     if spec.model is not None and len(models) > 1:
         raise InputError(
             f"With {option('model')}, the models are stacked in one column of predictions, "
@@ -122,12 +137,58 @@ def assign_roles(spec: Spec) -> Roles[Any]:
     return Roles(truth=spec.truth, models=models, keys=keys, several=several)
 
 
+def _scores(spec: Spec, are_names: bool) -> dict[str, Any]:
+    """Return each model's score or, if it has a column for each horizon, its `_Risks`."""
+    given = spec.score
+    if spec.horizons and not are_names and isinstance(given, np.ndarray) and given.ndim == 2:
+        given = {SOLE_MODEL: given}
+    if spec.time is None or not isinstance(given, Mapping):
+        return _models("score", given, are_names)
+
+    scores = {}
+    for name, part in given.items():
+        columns = _columns_in(part, are_names)
+        if len(columns) not in (1, len(spec.horizons)) or not columns:
+            raise InputError(
+                f"{option('score')} gives {quoted(name)} {counted(len(columns), 'column')}, for "
+                f"{counted(len(spec.horizons) or 1, 'horizon')}. Give it one for each "
+                f"{option('horizon')}, in the same order, or one alone that ranks at all of them."
+            )
+        scores[name] = _Risks(tuple(columns)) if len(columns) > 1 else columns[0]
+    return _models("score", scores, are_names)
+
+
+def _columns_in(given: Any, are_names: bool) -> list[Any]:
+    """Return the columns of a list, a mapping or a table. Anything else is one column."""
+    if isinstance(given, Mapping):
+        return list(given.values())
+    if are_names:
+        return list(given) if _is_list(given) else [given]
+    if not _is_table(given):
+        return [given]
+    if _is_list(given) and len(given) <= len(given[0]):  # columns, and not a list of rows
+        return list(given)
+    return [column for _, column in pd.DataFrame(as_pandas(given)).items()]
+
+
 def _keys(spec: Spec) -> tuple[dict[str, Any], dict[str, list[Any]]]:
-    """Return the keys that are one column, and the groups or folds that are several."""
+    """Return the keys that are one column, and the groups or folds that are several.
+
+    The centres of `pool` are the first column of groups.
+    """
     keys = {key: getattr(spec, key) for key in KEYS if getattr(spec, key) is not None}
     several: dict[str, list[Any]] = {}
     if spec.data is None:
+        if spec.pool is not None and "by" in keys and keys["by"] is not spec.pool:
+            several["by"] = [_named(spec.pool, "pool"), _named(keys.pop("by"), "by")]
+        elif spec.pool is not None:
+            keys["by"] = spec.pool
         return keys, several
+
+    if spec.pool is not None:
+        if not isinstance(spec.pool, str):
+            raise InputError(f"{option('pool')} must name one column, which has each row's centre.")
+        keys["by"] = [spec.pool, *as_list(keys.get("by", []))]
     for key in ("by", "fold"):
         if _is_list(keys.get(key)) and all(isinstance(name, str) for name in keys[key]):
             names = list(dict.fromkeys(keys.pop(key)))
@@ -136,6 +197,11 @@ def _keys(spec: Spec) -> tuple[dict[str, Any], dict[str, list[Any]]]:
             elif names:
                 several[key] = names
     return keys, several
+
+
+def _named(values: Any, otherwise: str) -> Any:
+    """Return values with a name, by which the groups of several columns are told apart."""
+    return values if _name(values) else as_series(otherwise, values).rename(otherwise)
 
 
 def _grades(spec: Spec, models: list[str]) -> dict[str, Any]:
@@ -199,7 +265,7 @@ def _models(argument: str, given: Any, are_names: bool) -> dict[str, Any]:
         ]
     else:
         pairs = [(_name(given) or SOLE_MODEL, given)]
-    if are_names and not all(isinstance(part, str | int) for _, part in pairs):
+    if are_names and not all(isinstance(part, str | int | _Risks) for _, part in pairs):
         raise not_a_column_name(argument)
     models = {str(name): part for name, part in pairs}
     if len(models) < len(pairs):

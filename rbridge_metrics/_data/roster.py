@@ -6,7 +6,7 @@ no way of losing rows can take a model, a split or a group out of a gate's sight
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -74,6 +74,19 @@ class Roster:
     def is_pending(self, split: str | None, group: str | None = None) -> bool:
         entry = self.entry(split, group)
         return entry is not None and entry.status == "pending"
+
+    def of_one_copy(self, copies: int) -> "Roster":
+        """Return the roster of so many imputed copies with the counts of one."""
+        entries = [
+            replace(
+                entry,
+                n=round(entry.n / copies),
+                persons=min(entry.persons, round(entry.n / copies)),
+                unscored=round(entry.unscored / copies),
+            )
+            for entry in self.entries
+        ]
+        return replace(self, entries=entries, rows_pending=round(self.rows_pending / copies))
 
     def lacks_scores_unevenly(self, place: Place, baseline: list[str]) -> bool:
         """Return whether another share of these rows lacks a score than of the baseline's.

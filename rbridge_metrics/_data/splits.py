@@ -53,10 +53,16 @@ class Splits:
     development: list[str] = field(default_factory=list)  # only these are exempt from gates
     baseline: list[str] = field(default_factory=list)  # the same, or else the earliest period
     reference: str | None = None  # the last of those, which the others' figures are set against
-    main: str | None = None  # curves, findings and `value` are about these rows
+    main: str | None = None  # the report, its findings and its conclusion are about these rows
+    of_values: str | None = None  # the latest period, if `value` means that and not `main`
     latest: str | None = None  # of those held out; None if their order is not known
     pending: list[str] = field(default_factory=list)  # the last periods, still without outcomes
-    pooled: list[str] = field(default_factory=list)  # those in HELD_OUT, if that is computed
+    pooled: list[str] = field(default_factory=list)  # those in HELD_OUT, if they are several
+
+    @property
+    def default(self) -> str | None:
+        """The split that `value`, `to_dict` and `table` mean unless they are told another."""
+        return self.of_values or self.main
 
     @property
     def held_out(self) -> list[str]:
@@ -105,16 +111,22 @@ def settle(spec: Spec, given: SplitColumn) -> Splits:
         reference = baseline[0] if baseline else None
 
     usable = [label for label in held_out if label in given.with_usable_rows]
-    main = _main(spec, given, usable, is_in_order=latest is not None)
+    default = _default(spec, given, usable, is_in_order=latest is not None)
+    pooled = usable if len(usable) > 1 and HELD_OUT not in given.labels else []
+    # One period is too few rows to stand for the others, unless it is set apart as the test rows.
+    tests = [label for label in pooled if stage_of(label) is Stage.TEST]
+    is_of_all = bool(pooled) and spec.main_split is None and tests in ([], pooled)
+    main = HELD_OUT if is_of_all else default
     return Splits(
         labels=[*development, *held_out],
         development=development,
         baseline=baseline,
         reference=reference,
         main=main,
+        of_values=None if default == main else default,
         latest=latest,
         pending=last_without_outcomes(periods, given.with_outcomes) if len(others) > 1 else [],
-        pooled=usable if main == HELD_OUT and HELD_OUT not in given.labels else [],
+        pooled=pooled,
     )
 
 
@@ -255,8 +267,8 @@ def _are_periods(labels: list[str]) -> bool:
     return all(re.search(r"\d", label) or month_named(label) for label in labels)
 
 
-def _main(spec: Spec, given: SplitColumn, held_out: list[str], is_in_order: bool) -> str | None:
-    """Return the main split: as named, or the test split, or the latest, or all held-out rows.
+def _default(spec: Spec, given: SplitColumn, held_out: list[str], is_in_order: bool) -> str | None:
+    """Return the default split: as named, or the test split, or the latest, or all held-out rows.
 
     `held_out` lists the held-out splits that have rows to evaluate.
     """

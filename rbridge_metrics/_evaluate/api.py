@@ -2,6 +2,7 @@
 the figures.
 """
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import wraps
@@ -11,11 +12,12 @@ from typing import Any, Literal, ParamSpec, TypeVar
 from rbridge_metrics import _r
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._evaluate.assembling import evaluate_dataset
+from rbridge_metrics._evaluate.assembling import evaluate_datasets
+from rbridge_metrics._evaluate.previous import Earlier
 from rbridge_metrics._evaluate.settings import Settings
 from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._intake.gather import is_path
-from rbridge_metrics._intake.reading import read
+from rbridge_metrics._intake.reading import read_at_each_horizon
 from rbridge_metrics._parity.script import script_for
 from rbridge_metrics._phrases import quoted
 from rbridge_metrics._progress import announce
@@ -58,7 +60,7 @@ def with_hints(evaluate: Callable[Arguments, Result]) -> Callable[Arguments, Res
 
 
 def checked(
-    dataset: Dataset, evaluation: EvaluationRecord, everything: bool = False
+    datasets: list[Dataset], evaluation: EvaluationRecord, everything: bool = False
 ) -> EvaluationRecord:
     """Return the evaluation with R's check of it. `everything` checks the drop-ins too.
 
@@ -66,14 +68,14 @@ def checked(
     """
     from rbridge_metrics._parity.checking import check  # loads the drop-ins
 
-    parity = check(dataset, evaluation, everything)
+    parity, reduction = check(datasets, evaluation, everything), datasets[0].reduction
     unchecked = distinct(where(parity.checks, reason=ON_A_SAMPLE), "measure")
-    if dataset.reduction is None or not (unchecked or everything):
+    if reduction is None or not (unchecked or everything):
         return replace(evaluation, parity=parity)
 
-    raw = dataset.reduction.raw_sample()
+    raw = reduction.raw_sample()
     settings = Settings(only=unchecked or list(evaluation.setup.measures), bootstrap=0)
-    summed = evaluate_dataset(dataset.reduction.reduced_sample(), settings)
+    summed = evaluate_datasets([reduction.reduced_sample()], settings)
     # Its intervals rest on the engine's blocks or bands, and not on these rows.
     summed = replace(
         summed,
@@ -83,7 +85,7 @@ def checked(
     on_a_sample = say("note.on_a_sample", rows=raw.rows_used)
     of_sample = [
         row._replace(note=sentences_in_order(on_a_sample, row.note), reason=ON_A_SAMPLE)
-        for row in check(raw, summed, everything).checks
+        for row in check([raw], summed, everything).checks
     ]
     return replace(evaluation, parity=replace(parity, checks=parity.checks + of_sample))
 
@@ -129,10 +131,13 @@ def evaluate(
     low_is_positive: bool | Sequence[str] = False,
     grade: Any = None,
     time: Any = None,
-    horizon: float | None = None,
+    horizon: float | Sequence[float] | None = None,
     development: Any = None,
     main_split: Any = None,
     split_order: Sequence[Any] | None = None,
+    previous: str | os.PathLike[str] | Evaluation | None = None,
+    pool: Any = None,
+    imputation: Any = None,
 ) -> Evaluation:
     """Evaluate the predictions of one or more models.
 
@@ -160,17 +165,18 @@ def evaluate(
         raise InputError(f'check_r must be true, false or "all", not {quoted(check_r)}.')
     if check_r:
         _r.start_early()
-    dataset, evaluation = read_and_evaluate(spec)
-    return Evaluation(checked(dataset, evaluation, check_r == "all") if check_r else evaluation)
+    datasets, evaluation = read_and_evaluate(spec)
+    return Evaluation(checked(datasets, evaluation, check_r == "all") if check_r else evaluation)
 
 
-def read_and_evaluate(spec: Spec) -> tuple[Dataset, EvaluationRecord]:
-    """Return the rows and their evaluation, which is all of `evaluate` but R's check."""
-    settings = Settings.parse(spec)
+def read_and_evaluate(spec: Spec) -> tuple[list[Dataset], EvaluationRecord]:
+    """Return the rows at each horizon and their evaluation: all of `evaluate` but R's check."""
+    settings, earlier = Settings.parse(spec), Earlier.read(spec.previous)
     announce("Reading the predictions")
-    dataset = read(spec)
-    if any(requirement.is_on_held_out for requirement in settings.requirements):
-        dataset = dataset.with_held_out()
-    evaluation = evaluate_dataset(dataset, settings)
-    inputs = (Path(spec.data).resolve(),) if is_path(spec.data) else ()
-    return dataset, replace(evaluation, script=script_for(dataset), inputs=inputs)
+    datasets = read_at_each_horizon(spec)
+    evaluation = evaluate_datasets(datasets, settings, earlier)
+
+    inputs = [Path(spec.data).resolve()] if is_path(spec.data) else []
+    if earlier is not None and earlier.path is not None:
+        inputs.append(earlier.path)
+    return datasets, replace(evaluation, script=script_for(datasets[-1]), inputs=tuple(inputs))

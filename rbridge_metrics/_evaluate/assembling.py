@@ -5,37 +5,58 @@ figures.
 from dataclasses import replace
 
 from rbridge_metrics._core.estimates import Estimate, where
+from rbridge_metrics._evaluate.centres import means_of_centres, require_separate_centres
 from rbridge_metrics._evaluate.conclusion import conclude
 from rbridge_metrics._evaluate.details import Details
 from rbridge_metrics._evaluate.differences import group_tests, split_differences
 from rbridge_metrics._evaluate.findings import PendingFindings
 from rbridge_metrics._evaluate.folds import fold_means
 from rbridge_metrics._evaluate.loop import Loop
+from rbridge_metrics._evaluate.previous import Earlier, with_previous
 from rbridge_metrics._evaluate.settings import Settings
 from rbridge_metrics._evaluate.setup import setup_of
 from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.gates import with_gates
+from rbridge_metrics._results.horizons import joined
 from rbridge_metrics._sentences import say, sentences_in_order
 
 
-def evaluate_dataset(dataset: Dataset, settings: Settings) -> EvaluationRecord:
-    """Return the figures of the rows, with their comparisons, tables, findings and gates."""
-    settings = settings.in_task(dataset.task.name)
+def evaluate_datasets(
+    datasets: list[Dataset], settings: Settings, earlier: Earlier | None = None
+) -> EvaluationRecord:
+    """Return the evaluation of the same rows at each of their horizons, with its gates."""
+    task = datasets[0].task
+    settings = settings.in_task(task.name)
+    if settings.has_centres:
+        require_separate_centres(datasets[0])
+
+    by_horizon = [_at_one_horizon(dataset, settings) for dataset in datasets]
+    if earlier is not None:
+        by_horizon = [with_previous(evaluation, earlier, task) for evaluation in by_horizon]
+    evaluation = joined(by_horizon)
+    if pairs := where(evaluation.comparisons, split=evaluation.setup.splits.main, group=None):
+        conclusion = conclude(pairs, evaluation.figures, evaluation.setup, task)
+        evaluation = replace(evaluation, setup=replace(evaluation.setup, conclusion=conclusion))
+    return with_gates(evaluation, settings.requirements)
+
+
+def _at_one_horizon(dataset: Dataset, settings: Settings) -> EvaluationRecord:
+    """Return the figures of the rows, with their comparisons, tables and findings."""
     loop = Loop(dataset, settings, settings.measures_by_model(dataset), Details(dataset, settings))
     loop.run()
-
-    figures = loop.figures
+    setup, details, figures = setup_of(loop), loop.details, loop.figures
     if "fold" in dataset.samples[0].keys:
         figures = [*figures, *fold_means(figures)]
+    if setup.pool is not None:
+        means = list(means_of_centres(figures, setup, dataset.task))
+        figures = [*figures, *(mean.figure for mean in means)]
+        details.add("pooled", (mean.row for mean in means))
     if dataset.splits.development and dataset.splits.held_out:
         figures = [
             _noted_as_mixed(figure) if figure.split is None else figure for figure in figures
         ]
 
-    setup, details = setup_of(loop), loop.details
-    if pairs := where(loop.comparisons, split=dataset.splits.main, group=None):
-        setup = replace(setup, conclusion=conclude(pairs, figures, setup, dataset.task))
     if dataset.splits.reference:
         details.add("split_differences", split_differences(figures, setup))
     if setup.groups:
@@ -50,7 +71,7 @@ def evaluate_dataset(dataset: Dataset, settings: Settings) -> EvaluationRecord:
         sizes=loop.sizes,
         spec=settings.spec,
     )
-    evaluation = EvaluationRecord(
+    return EvaluationRecord(
         figures=figures,
         setup=setup,
         comparisons=loop.comparisons,
@@ -58,7 +79,6 @@ def evaluate_dataset(dataset: Dataset, settings: Settings) -> EvaluationRecord:
         notes_or_maker=findings.notes,
         details_at=dict(details.elsewhere),
     )
-    return with_gates(evaluation, settings.requirements)
 
 
 def _noted_as_mixed(figure: Estimate) -> Estimate:

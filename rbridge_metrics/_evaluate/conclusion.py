@@ -1,8 +1,10 @@
 """The sentence on whether any model is really better, from the comparisons in the main split."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from rbridge_metrics._core.estimates import Estimate, where
+from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._phrases import mid_sentence
@@ -15,51 +17,139 @@ from rbridge_metrics._tasks.base import Task
 def conclude(
     comparisons: list[Comparison], figures: list[Estimate], setup: Setup, task: Task
 ) -> str | None:
-    """Return what the lead measure shows, and then any other headline measure that
-    says otherwise.
-    """
+    """Return what the lead measure shows, and then any headline measure that says otherwise."""
     lead = setup.lead_measure
-    pairs = [pair for pair in where(comparisons, measure=lead) if not np.isnan(pair.p_adjusted)]
     is_one_below_chance = any(pair.method is None and pair.caution for pair in comparisons)
     below_chance = say("conclusion.below_chance") if is_one_below_chance else None
-    if lead is None or not pairs:
+    if lead is None or not _tested(comparisons, task.measures[lead]):
         return below_chance
     if setup.rows_are == "apparent":
         return say("conclusion.apparent")
 
-    measure, alpha = task.measures[lead], 1 - setup.conf_level
-    of_lead = where(main_figures(all_rows(figures, setup), setup), measure=lead)
-    estimate_of = {figure.model: figure.estimate for figure in of_lead}
-    tested = list(dict.fromkeys(model for pair in pairs for model in (pair.baseline, pair.model)))
-    best = (max if measure.better == "higher" else min)(tested, key=estimate_of.__getitem__)
-    with_best = {_other(pair, best): pair for pair in pairs if best in (pair.model, pair.baseline)}
-    beaten = [model for model, pair in with_best.items() if pair.p_adjusted < alpha]
+    measure = task.measures[lead]
+    others = [task.measures[name] for name in setup.shown["headlines"] if name != lead]
+    if setup.horizons and not measure.spans_horizons:
+        said = _over_horizons(comparisons, figures, setup, [measure, *others], task)
+    else:
+        said = _at_one_horizon(comparisons, figures, setup, measure, others)
+    return sentences_in_order(*dict.fromkeys(said), below_chance)
 
+
+class _Standing(NamedTuple):
+    """Which model has the best figure of one measure, and how it fared in each test."""
+
+    pairs: list[Comparison]  # all that were tested
+    best: str
+    estimate: float
+    with_best: dict[str, Comparison]  # by the other model
+    beaten: list[str]
+
+    @classmethod
+    def of(
+        cls, pairs: list[Comparison], figures: list[Estimate], setup: Setup, measure: Measure
+    ) -> "_Standing":
+        """Return the standing by some tested pairs, which are all of one measure and horizon."""
+        of_main = main_figures(all_rows(figures, setup), setup)
+        of_measure = where(of_main, measure=measure.name, horizon=pairs[0].horizon)
+        estimate_of = {figure.model: figure.estimate for figure in of_measure}
+        tested = dict.fromkeys(model for pair in pairs for model in (pair.baseline, pair.model))
+        best = (max if measure.better == "higher" else min)(tested, key=estimate_of.__getitem__)
+        with_best = {
+            _other(pair, best): pair for pair in pairs if best in (pair.model, pair.baseline)
+        }
+        alpha = 1 - setup.conf_level
+        beaten = [model for model, pair in with_best.items() if pair.p_adjusted < alpha]
+        return cls(pairs, best, estimate_of[best], with_best, beaten)
+
+    @property
+    def caution(self) -> str | None:
+        return next(iter(distinct(self.with_best.values(), "caution")), None)
+
+
+def _tested(comparisons: list[Comparison], measure: Measure) -> list[Comparison]:
+    pairs = where(comparisons, measure=measure.name)
+    return [pair for pair in pairs if not np.isnan(pair.p_adjusted)]
+
+
+def _place(setup: Setup) -> str:
     is_pooled = setup.splits.main == HELD_OUT and bool(setup.splits.pooled)
+    return say("conclusion.place", split=setup.splits.main, is_pooled=is_pooled)
+
+
+def _at_one_horizon(
+    comparisons: list[Comparison],
+    figures: list[Estimate],
+    setup: Setup,
+    measure: Measure,
+    others: list[Measure],
+) -> list[str | None]:
+    """Return the sentence on one measure, that on any dissent by the others, and any caution."""
+    standing = _Standing.of(_tested(comparisons, measure), figures, setup, measure)
+    pairs, best, estimate, with_best, beaten = standing
+    alpha = 1 - setup.conf_level
     about = {
         "title": mid_sentence(measure.title),
-        "place": say("conclusion.place", split=setup.splits.main, is_pooled=is_pooled),
+        "place": _place(setup),
         "best": best,
         "beats": measure.beats,
     }
     if len(pairs) == 1:
         first = _of_two(pairs[0], best, setup.conf_level, is_clear=bool(beaten), about=about)
     elif all(pair.p_adjusted >= alpha for pair in pairs):
+        models = {model for pair in pairs for model in (pair.baseline, pair.model)}
         least = min(pair.p_adjusted for pair in pairs)
-        first = say("conclusion.none_differ", models=len(tested), p_value=least, **about)
+        first = say("conclusion.none_differ", models=len(models), p_value=least, **about)
     else:
         first = say(
             "conclusion.of_several",
-            estimate=estimate_of[best],
+            estimate=estimate,
             beaten=beaten,
             level_with=[model for model in with_best if model not in beaten],
             **about,
         )
+    of_same_horizon = where(comparisons, horizon=pairs[0].horizon)
+    return [first, _dissent(of_same_horizon, others, best, beaten, alpha), standing.caution]
 
-    others = [task.measures[name] for name in setup.shown["headlines"] if name != lead]
-    dissent = _dissent(comparisons, others, best, beaten, alpha)
-    caution = next((pair.caution for pair in with_best.values() if pair.caution), None)
-    return sentences_in_order(first, dissent, caution, below_chance)
+
+def _over_horizons(
+    comparisons: list[Comparison],
+    figures: list[Estimate],
+    setup: Setup,
+    measures: list[Measure],
+    task: Task,
+) -> list[str | None]:
+    """Return the sentences on the horizons at which a model is clearly best by the first measure,
+    on any dissent by the others, and on the measures of all horizons together.
+    """
+    measure, *others = measures
+    alpha, tested = 1 - setup.conf_level, _tested(comparisons, measure)
+    horizons_by_winner: dict[str | None, list[float]] = {}
+    dissent, caution = None, None
+    for horizon in distinct(tested, "horizon"):
+        standing = _Standing.of(where(tested, horizon=horizon), figures, setup, measure)
+        is_clear = len(standing.beaten) == len(setup.models) - 1
+        horizons_by_winner.setdefault(standing.best if is_clear else None, []).append(horizon)
+        at_this_one = where(comparisons, horizon=horizon)
+        dissent = dissent or _dissent(
+            at_this_one, others, standing.best, standing.beaten, alpha, horizon
+        )
+        caution = caution or standing.caution
+
+    said = [
+        say(
+            "conclusion.over_horizons",
+            title=mid_sentence(measure.title),
+            place=_place(setup),
+            are_two=len(setup.models) == 2,
+            undecided=horizons_by_winner.pop(None, []),
+            horizons_by_winner=horizons_by_winner,
+        ),
+        dissent,
+    ]
+    for of_all in task.measures.values():
+        if of_all.spans_horizons and _tested(comparisons, of_all):
+            said.append(_at_one_horizon(comparisons, figures, setup, of_all, [])[0])
+    return [*said, caution]
 
 
 def _other(pair: Comparison, model: str) -> str:
@@ -90,6 +180,7 @@ def _dissent(
     best: str,
     beaten: list[str],
     alpha: float,
+    horizon: float | None = None,
 ) -> str | None:
     """Return where the best model is worse than one that it beat, or differs from one that it did
     not.
@@ -110,4 +201,4 @@ def _dissent(
                 titles_by_pair.setdefault((winner, loser), []).append(mid_sentence(measure.title))
     if not titles_by_pair:
         return None
-    return say("conclusion.dissent", pairs=list(titles_by_pair.items()))
+    return say("conclusion.dissent", pairs=list(titles_by_pair.items()), horizon=horizon)

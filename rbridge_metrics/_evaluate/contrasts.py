@@ -13,6 +13,7 @@ import numpy as np
 
 from rbridge_metrics._core.arrays import ratio
 from rbridge_metrics._core.estimates import Estimate, where
+from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.strength import NEGLIGIBLE, Strength, size_of, strength_of
 from rbridge_metrics._core.unpaired_tests import (
     WithLimits,
@@ -21,6 +22,7 @@ from rbridge_metrics._core.unpaired_tests import (
 )
 from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._findings import Note
+from rbridge_metrics._results.changes import with_earlier_figures
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.records import Setup
 from rbridge_metrics._results.selecting import compared_across, groups_compared
@@ -77,14 +79,18 @@ def _worst_first(figures: list[Estimate]) -> list[Estimate]:
     return sorted(figures, key=lambda figure: figure.estimate, reverse=is_lower_better)
 
 
-def _significant(evaluation: EvaluationRecord, table: str) -> list[TestRow]:
+def _significant(evaluation: EvaluationRecord, table: str, **keys: Any) -> list[TestRow]:
     """Return a table's significant tests of the measures that a report shows, the surest first.
 
     Each model's tests share the chance of a false alarm, by Bonferroni's correction.
     """
     setup = evaluation.setup
     shown = {setup.lead_measure, *setup.shown.get("groups", ())}
-    tests = [test for test in evaluation.details.get(table, ()) if test["measure"] in shown]
+    tests = [
+        test
+        for test in evaluation.details.get(table, ())
+        if test["measure"] in shown and keys.items() <= test.items()
+    ]
     alpha = (1 - setup.conf_level) * len(setup.models) / max(len(tests), 1)
     significant = [test for test in tests if test["p_value"] < alpha]
     return sorted(significant, key=lambda test: test["p_value"])
@@ -119,6 +125,33 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
         if contrast.is_a_fault and (note.code, model, by) not in said:
             said.add((note.code, model, by))
             yield note.replacing(model=model)
+
+
+def about_changes(evaluation: EvaluationRecord) -> Iterator[Note]:
+    """Yield each model's surest loss in performance since the previous evaluation, and its surest
+    change in calibration.
+    """
+    setup = evaluation.setup
+    of_main = {
+        (now.model, now.measure): Contrast.of(now, before)
+        for now, before in with_earlier_figures(evaluation)
+        if now.split == setup.splits.main
+    }
+    said = set()
+    for test in _significant(evaluation, "changes", split=setup.splits.main):
+        contrast = of_main[test["model"], test["measure"]]
+        is_worse = contrast.figure.info.better is not None
+        if contrast.is_a_fault and (test["model"], is_worse) not in said:
+            said.add((test["model"], is_worse))
+            note = Note(
+                "changed_since_previous",
+                figure=contrast.figure,
+                before=contrast.other,
+                aspect=_aspect(find(test["measure"], setup.task)),
+                is_worse=is_worse,
+                strength=contrast.strength,
+            )
+            yield note.replacing(model=test["model"])
 
 
 def about_splits(evaluation: EvaluationRecord) -> Iterator[Note]:
@@ -187,6 +220,13 @@ def _about_shifts(evaluation: EvaluationRecord) -> Iterator[Note]:
             yield note.replacing(model=model, split=worst.split)
 
 
+def _aspect(measure: Measure) -> str:
+    """Return the word for what a measure is of."""
+    if not measure.better:
+        return "Calibration"
+    return "Discrimination" if measure.family == "ranking" else "Performance"
+
+
 def _split_differs(contrast: Contrast, setup: Setup, splits: list[str | None], held: int) -> Note:
     """Return the finding that a figure differs between splits.
 
@@ -194,21 +234,15 @@ def _split_differs(contrast: Contrast, setup: Setup, splits: list[str | None], h
     too. `held` is the number of periods for which the figure held before it fell.
     """
     measure = find(contrast.figure.measure, setup.task)
-    if not measure.better:
-        aspect, held = "Calibration", 0
-    elif measure.family == "ranking":
-        aspect = "Discrimination"
-    else:
-        aspect = "Performance"
     note = Note(
         "split_differs",
         splits=[split or "" for split in splits],
         figure=contrast.figure,
         first=contrast.other,
-        aspect=aspect,
+        aspect=_aspect(measure),
         is_worse=measure.better is not None,
         strength=contrast.strength,
-        held=held,
+        held=held if measure.better else 0,
     )
     return note.replacing(split=contrast.figure.split)
 

@@ -17,11 +17,6 @@ _OF_A_BOOTSTRAP = re.compile(r"boot", re.IGNORECASE)
 _OF_ANY_RESAMPLE = re.compile(r"resample", re.IGNORECASE)
 # A bootstrap sample leaves out 1/e of the cases, and four-fold cross-validation a quarter.
 _LEAST_OUT_OF_BAG = 0.3
-# By a finding's code, the sentence that says why no limit can then meet a gate.
-_TOO_NARROW = {
-    "repeats_without_id": "unfit.repeats_without_id",
-    "imputed_copies": "unfit.imputed_copies",
-}
 
 
 def kind_of_rows(sample: Sample, splits: Splits) -> RowKind | None:
@@ -76,4 +71,5 @@ def about_design(sample: Sample, kind: RowKind | None) -> Iterator[Note]:
 
 def why_too_narrow(notes: Iterable[Note]) -> str | None:
     """Return why no limit of an interval can be trusted to meet a gate, if there is a reason."""
-    return next((say(_TOO_NARROW[note.code]) for note in notes if note.code in _TOO_NARROW), None)
+    has_unknown_repeats = any(note.code == "repeats_without_id" for note in notes)
+    return say("unfit.repeats_without_id") if has_unknown_repeats else None

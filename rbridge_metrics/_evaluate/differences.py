@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._core.estimates import Estimate, where
-from rbridge_metrics._core.unpaired_tests import heterogeneity, unpaired_difference
+from rbridge_metrics._core.unpaired_tests import heterogeneity
+from rbridge_metrics._results.changes import change
+from rbridge_metrics._results.horizons import with_horizon
 from rbridge_metrics._results.records import Setup
 from rbridge_metrics._results.selecting import compared_across, groups_compared
 from rbridge_metrics._tasks.base import Task
@@ -22,19 +24,18 @@ def split_differences(figures: list[Estimate], setup: Setup) -> Iterator[dict[st
     for figure in totals:
         baseline = in_baseline.get((figure.model, figure.measure))
         if baseline and setup.splits.is_after_baseline(figure.split):
-            difference, low, high, p_value = unpaired_difference(
-                figure.with_limits, baseline.with_limits, setup.conf_level
-            )
-            yield {
+            changed = change(figure, baseline, setup.conf_level)
+            row = {
                 "model": figure.model,
                 "split": figure.split,
                 "measure": figure.measure,
-                "difference": difference,
-                "low": low,
-                "high": high,
-                "p_value": p_value,
-                "method": None if np.isnan(low) else "MOVER",
+                "difference": changed.difference,
+                "low": changed.low,
+                "high": changed.high,
+                "p_value": changed.p_value,
+                "method": changed.method,
             }
+            yield with_horizon(row, figure, setup)
 
 
 def group_tests(figures: list[Estimate], setup: Setup, task: Task) -> Iterator[dict[str, Any]]:
@@ -44,10 +45,11 @@ def group_tests(figures: list[Estimate], setup: Setup, task: Task) -> Iterator[d
         estimates = np.array([figure.with_limits for figure in of_groups])
         if measure.is_a_square:
             estimates = np.sqrt(estimates)
-        yield {
+        row = {
             "model": model,
             "by": by,
             "measure": name,
             "p_value": heterogeneity(estimates, setup.conf_level, measure.range),
             "method": "Cochran's Q",
         }
+        yield with_horizon(row, of_groups[0], setup)

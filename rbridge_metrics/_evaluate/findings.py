@@ -9,7 +9,8 @@ from rbridge_metrics._core.arrays import Floats, sum_by
 from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate, distinct, where
-from rbridge_metrics._evaluate.contrasts import about_groups, about_splits
+from rbridge_metrics._evaluate.centres import about_centres
+from rbridge_metrics._evaluate.contrasts import about_changes, about_groups, about_splits
 from rbridge_metrics._findings import Note
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.records import Setup
@@ -102,7 +103,12 @@ class PendingFindings:
     def notes(self, evaluation: EvaluationRecord) -> list[Note]:
         """Return every finding, with the worst news first."""
         setup = evaluation.setup
-        of_main = [*about_splits(evaluation), *about_groups(evaluation)]
+        of_main = [
+            *about_changes(evaluation),
+            *about_splits(evaluation),
+            *about_groups(evaluation),
+            *about_centres(evaluation),
+        ]
         for model in setup.models:
             of_main += [note.replacing(model=model) for note in self._of_model(evaluation, model)]
         said = {note.code for note in (*self.about_input, *of_main)}
@@ -145,7 +151,7 @@ class PendingFindings:
         names = filter(None, [setup.lead_measure, *setup.shown.get("folds", ())])
         name = next((name for name in names if self.task.measures[name].range[1] == 1), None)
         by_scope = {figure.scope: figure for figure in where(main, measure=name)}
-        if len(by_scope) == 2:
+        if "fold_mean" in by_scope:
             mean, pooled = by_scope["fold_mean"], by_scope["pooled"]
             if abs(mean.estimate - pooled.estimate) > WORTH_SAYING:
                 yield Note("fold_mean_differs", mean=mean, figure=pooled)

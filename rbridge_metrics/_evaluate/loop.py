@@ -1,13 +1,16 @@
 """The one loop over every split, group and fold, which computes their figures and comparisons."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import fmean
 
 from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._data.splits import HELD_OUT, Place
 from rbridge_metrics._evaluate.comparisons import compare
+from rbridge_metrics._evaluate.copies import Copies
 from rbridge_metrics._evaluate.design import about_design, kind_of_rows
 from rbridge_metrics._evaluate.details import Details
 from rbridge_metrics._evaluate.findings import SubsetSize
@@ -59,8 +62,9 @@ class Loop:
                 settings=self.settings,
                 methods=methods,
                 may_draw=has_few_parts or subset.is_total,
+                horizon=self.dataset.horizon,
             )
-            self._record(estimates)
+            self._record(Copies.of(estimates, self.dataset.imputations))
         self.figures += self._stability(methods)
 
     def _most_parts(self) -> int:
@@ -78,10 +82,16 @@ class Loop:
         return self.settings.extras(self.dataset)
 
     def _measures_in(self, subset: Subset) -> dict[str, list[Measure]]:
-        """Return each model's measures here. Those of stability come later, and a part has no
+        """Return each model's measures here.
+
+        Those of stability come later, and those of all horizons come with the last. A part has no
         extras.
         """
-        left_out = set(self.dataset.stability_measures)
+        dataset = self.dataset
+        left_out = set(dataset.stability_measures)
+        if dataset.horizon != max(dataset.horizons, default=None):
+            measures = dataset.task.measures.values()
+            left_out |= {measure.name for measure in measures if measure.spans_horizons}
         if not subset.is_total:
             left_out |= self._extras
         return {
@@ -89,35 +99,46 @@ class Loop:
             for model, measures in self.measures.items()
         }
 
-    def _record(self, estimates: SubsetEstimates) -> None:
+    def _record(self, copies: Copies) -> None:
         """Keep one subset's figures and, unless it is a fold, its tables and comparisons."""
-        subset, sample = estimates.subset, estimates.sample
-        self.figures += estimates.figures()
-        if subset != Subset() and sample.persons < FEWEST_SHOWN:
+        subset, first = copies.together.subset, copies.each[0].sample
+        self.figures += copies.figures()
+        if subset != Subset() and _is_small(copies):
             self.small[subset] = None
         if subset.fold is not None:
             return
-        if estimates.intervals.sizes.has_too_few_subjects:
-            self.without_limits[subset.split, subset.group] = None
-        self.details.record(estimates)
-        if len(sample.models) > 1 and (compared := self._compared_in(subset)):
-            self.comparisons += compare(estimates, compared)
-        if subset.split == self.dataset.splits.main:
-            self.sizes.append(SubsetSize.of(subset.group, sample))
-        if subset == Subset(self.dataset.splits.main):
-            self._record_main_split(estimates)
 
-    def _record_main_split(self, estimates: SubsetEstimates) -> None:
-        """Keep what the findings need of the rows, which are gone by the time that
-        they are made.
-        """
-        task = self.dataset.task
-        self.rows_are = kind_of_rows(estimates.sample, self.dataset.splits)
-        self.about_design = list(about_design(estimates.sample, self.rows_are))
-        for model, summaries in estimates.summaries.items():
-            self.notes[model] = list(task.about_rows(summaries, estimates.measures[model]))
-            self.facts[model] = task.facts(summaries, estimates.measures[model])
-        self.replicates = estimates.intervals.resampling.most_used
+        if any(copy.intervals.sizes.has_too_few_subjects for copy in copies.each):
+            self.without_limits[subset.split, subset.group] = None
+        self.details.record(copies)
+        if len(first.models) > 1 and (compared := self._compared_in(subset)):
+            self.comparisons += compare(copies, compared)
+        if subset.split == self.dataset.splits.main:
+            self.sizes.append(SubsetSize.of(subset.group, first))
+        if subset == Subset(self.dataset.splits.main):
+            self._record_main_split(copies.each)
+
+    def _record_main_split(self, copies: list[SubsetEstimates]) -> None:
+        """Keep what the findings need of the rows, which are gone by the time they are made."""
+        task, first = self.dataset.task, copies[0]
+        self.rows_are = kind_of_rows(first.sample, self.dataset.splits)
+        self.about_design = list(about_design(first.sample, self.rows_are))
+        self.replicates = first.intervals.resampling.most_used
+        for model, measures in first.measures.items():
+            if model not in first.sample.models:
+                continue
+            # A finding on any copy is given once, with the values of the first copy that has it.
+            notes: dict[tuple[str, str], Note] = {}
+            for copy in copies:
+                for note in task.about_rows(copy.summaries[model], measures):
+                    notes.setdefault((note.code, note.case), note)
+            self.notes[model] = list(notes.values())
+            facts = [task.facts(copy.summaries[model], measures) for copy in copies]
+            self.facts[model] = {
+                name: fmean(of_copy[name] for of_copy in facts)
+                for name in facts[0]
+                if all(name in of_copy for of_copy in facts)
+            }
 
     def _compared_in(self, subset: Subset) -> set[str]:
         """Return the measures by which models are compared. A group has only those of its gates."""
@@ -145,22 +166,32 @@ class Loop:
             gate.place for gate in self.settings.requirements if gate.measure in wanted
         )
         for sample in dataset.samples:
+            in_copies: dict[Subset, list[SubsetEstimates]] = defaultdict(list)
             for subset, rows in sample.after_baseline(dataset.splits, with_groups):
-                if rows.persons < FEWEST_SHOWN and self.dataset.scored is not None:
-                    self.small[subset] = None
                 possible = {
                     name: [measure for measure in measures[name] if not measure.lacks(model)]
                     for name, model in rows.models.items()
                 }
-                estimates = SubsetEstimates(
-                    subset=subset,
-                    sample=rows,
-                    measures=possible,
-                    settings=self.settings,
-                    methods=methods,
-                    may_draw=False,
+                in_copies[subset].append(
+                    SubsetEstimates(
+                        subset=subset,
+                        sample=rows,
+                        measures=possible,
+                        settings=self.settings,
+                        methods=methods,
+                        may_draw=False,
+                        horizon=dataset.horizon,
+                    )
                 )
+            for subset, each in in_copies.items():
+                estimates = Copies(each[0], each, dataset.imputations)
+                if _is_small(estimates) and self.dataset.scored is not None:
+                    self.small[subset] = None
                 # A pending period's size is that of its rows as given, with or without a score.
                 entry = self.dataset.listing.roster.entry(subset.split, subset.group)
                 unused = entry.unscored if entry and entry.status == "pending" else 0
                 yield from (figure._replace(unused=unused) for figure in estimates.figures())
+
+
+def _is_small(copies: Copies) -> bool:
+    return any(copy.sample.persons < FEWEST_SHOWN for copy in copies.each)

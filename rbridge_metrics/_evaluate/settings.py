@@ -17,7 +17,11 @@ from rbridge_metrics._tasks.registry import TASKS, find
 
 FEWEST_REPLICATES, MOST_REPLICATES = 20, 100_000
 ALL = "all"
-_OF_FIGURES = [name for name, argument in ARGUMENTS.items() if argument.group == "Figures"]
+_OF_FIGURES = [
+    name
+    for name, argument in ARGUMENTS.items()
+    if argument.group == "Figures" and name not in ("previous", "pool", "imputation")
+]
 MOST_ROWS_FOR_EXTRAS, MOST_MODELS_FOR_EXTRAS = 100_000, 3
 
 
@@ -33,7 +37,8 @@ class Settings:
     bootstrap: int | None = None
     seed: int = 0
     requirements: list[Requirement] = field(default_factory=list)
-    spec: Spec = field(default_factory=Spec)  # the arguments of the group "Figures", as given
+    spec: Spec = field(default_factory=Spec)  # those of the group "Figures" that hold no rows
+    has_centres: bool = False  # the first column of groups is to be pooled
 
     @classmethod
     def parse(cls, spec: Spec) -> "Settings":
@@ -65,6 +70,7 @@ class Settings:
             seed=int(spec.seed),
             requirements=required,
             spec=Spec.of({name: copy(getattr(spec, name)) for name in _OF_FIGURES}),
+            has_centres=spec.pool is not None,
         )
 
     def in_task(self, task: str) -> "Settings":
@@ -116,7 +122,11 @@ class Settings:
                 for name, measure in task.measures.items()
                 if measure.default or self.with_optional
             }
-        measures = [measure for name, measure in task.measures.items() if name in wanted]
+        measures = [
+            measure
+            for name, measure in task.measures.items()
+            if name in wanted and (measure.has_mean_over_copies or not dataset.imputations)
+        ]
         by_model = {
             name: [measure for measure in measures if not measure.lacks(model)]
             for name, model in models.items()
@@ -134,6 +144,11 @@ def _require_computable(name: str, dataset: Dataset, models: dict[str, Predictio
         raise InputError(
             f"{quoted(name)} is a measure of {tasks} tasks, but this one is "
             f"{dataset.task.name}. If it is not, pass {option('task')}."
+        )
+    if dataset.imputations and not measure.has_mean_over_copies:
+        raise InputError(
+            f"There is no accepted way to combine {quoted(name)} over imputations. Leave it out, "
+            "or evaluate one copy."
         )
     if not all(measure.lacks(model) for model in models.values()):
         return

@@ -19,7 +19,8 @@ _ALWAYS_HASHED = 100_000  # rows; beyond it, hashing costs more than a few chose
 def setup_of(loop: Loop) -> Setup:
     """Return the setup of a loop that has run."""
     dataset, settings = loop.dataset, loop.settings
-    task, sample = dataset.task, dataset.samples[0]
+    task, sample = dataset.task, dataset.samples[0].copies()[0]
+    copies = dataset.imputations or 1
     used = {measure for of_model in loop.measures.values() for measure in of_model}
     measures = {name: measure for name, measure in task.measures.items() if measure in used}
     shown, lead = _shown_measures(loop, measures)
@@ -39,8 +40,8 @@ def setup_of(loop: Loop) -> Setup:
         shown=shown,
         sections=list(task.sections),
         models=list(dataset.models),
-        rows_used=dataset.rows_used,
-        rows_dropped=dataset.rows_dropped,
+        rows_used=dataset.rows_used // copies,
+        rows_dropped=dataset.rows_dropped // copies,
         conf_level=settings.conf_level,
         seed=settings.seed,
         replicates=loop.replicates,
@@ -65,6 +66,9 @@ def setup_of(loop: Loop) -> Setup:
         sha256=sha256,
         columns=dataset.columns,
         groups=dataset.listing.groups,
+        horizons=list(dataset.horizons),
+        imputations=dataset.imputations,
+        pool=next(iter(dataset.listing.groups)) if settings.has_centres else None,
         **of_task,
     )
 

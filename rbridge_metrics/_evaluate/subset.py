@@ -3,9 +3,8 @@ explain any gaps.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -23,9 +22,6 @@ from rbridge_metrics._intervals.methods import Interval, Intervals
 from rbridge_metrics._intervals.resampling import Resampling
 from rbridge_metrics._sentences import say, sentences_in_order
 from rbridge_metrics._tasks.base import Sample, Subset
-from rbridge_metrics._tasks.binary.thresholds import at_each_threshold
-
-_AT_A_THRESHOLD = ("model", "measure", "estimate", "low", "high", "method", "caution")
 
 
 @dataclass
@@ -38,6 +34,7 @@ class SubsetEstimates:
     settings: Settings
     methods: dict[str, str]  # of intervals, by measure, where one was asked for
     may_draw: bool
+    horizon: float | None = None
 
     @cached_property
     def summaries(self) -> dict[str, Summaries]:
@@ -82,10 +79,7 @@ class SubsetEstimates:
         """Yield one measure's figures: its only one, or those of the classes and their averages."""
         task, summaries = self.sample.task, self.summaries[model]
         estimates = self.estimates[model][measure]
-        remark = sentences_in_order(
-            measure.estimate_note(summaries) if measure.estimate_note else None,
-            task.estimate_note(measure, summaries),
-        )
+        remark = self.remark(model, measure)
         warning = self.intervals.warning(model, measure)
         why_unfit = task.why_unfit(measure, summaries)
         may_be_chance = measure.may_be_chance is not None and measure.may_be_chance(summaries)
@@ -93,8 +87,10 @@ class SubsetEstimates:
         if measure.rests_on is not None:
             used = self.sample.count(measure.rests_on(summaries.rows))
 
-        for which, estimate, interval in zip(
-            classes_and_averages(measure, task), estimates.tolist(), intervals, strict=True
+        errors = self.intervals.errors(model, measure, estimates).tolist()
+
+        for which, estimate, error, interval in zip(
+            classes_and_averages(measure, task), estimates.tolist(), errors, intervals, strict=True
         ):
             if interval is None:
                 interval = Interval(note=self._why_undefined(measure, which, estimates))
@@ -119,16 +115,21 @@ class SubsetEstimates:
                 unused=self.sample.n - used,
                 why_unfit=why_unfit,
                 may_be_chance=may_be_chance,
+                horizon=self.horizon_of(measure),
+                std_error=error,
             )
 
-    def at_thresholds(self, model: str) -> Iterator[dict[str, Any]]:
-        """Yield the rows of the table `at_thresholds`, by the same methods as the main figures."""
-        for cut in at_each_threshold(self.sample, model):
-            at_this_one = replace(self, sample=cut.sample, measures={model: cut.measures})
-            for figure in at_this_one.figures():
-                if figure.is_main(self.sample.task.positive_label):
-                    row = {column: getattr(figure, column) for column in _AT_A_THRESHOLD}
-                    yield row | {"threshold": cut.as_given}
+    def remark(self, model: str, measure: Measure) -> str:
+        """Return what a reader should know of a measure's estimates on these rows, if anything."""
+        summaries = self.summaries[model]
+        return sentences_in_order(
+            measure.estimate_note(summaries) if measure.estimate_note else None,
+            self.sample.task.estimate_note(measure, summaries),
+        )
+
+    def horizon_of(self, measure: Measure) -> float | None:
+        """Return the horizon that a measure's figures are of."""
+        return None if measure.spans_horizons else self.horizon
 
     def _why_undefined(self, measure: Measure, which: ClassOrAverage, estimates: Floats) -> str:
         """Return the note of a figure that is NaN. That of an average names the

@@ -10,21 +10,21 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Codes, Flags, Floats
-from rbridge_metrics._data.coding import Coded
+from rbridge_metrics._data.coding import Coded, code_key
 from rbridge_metrics._data.columns import Column
 from rbridge_metrics._data.keys import MOST_TABLES, code_folds
 from rbridge_metrics._data.roles import KEY_NAMES, MOST_MODELS, Roles
 from rbridge_metrics._data.roster import NOT_BY_CHANCE, GivenRows, Listing, take_roll
-from rbridge_metrics._data.splits import Splits
+from rbridge_metrics._data.splits import HELD_OUT, Splits
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
+from rbridge_metrics._intake.copies import MOST_COPIES, require_same_subjects, with_copies_known
 from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._intake.dropped import about_dropped
 from rbridge_metrics._intake.gaps import complete_rows
 from rbridge_metrics._intake.gather import Gathered, is_path
 from rbridge_metrics._intake.other_columns import (
     refuse_start_and_stop_rows,
-    with_copies_known,
     with_pycarets_labels,
     with_repeats_known,
 )
@@ -49,16 +49,31 @@ def _keys(rows: GivenRows, splits: Splits) -> dict[str, Coded]:
         keys["split"] = Coded(codes, tuple(splits.labels))
     for number, key in enumerate(rows.groups.values(), start=1):
         keys["group" if "by" in rows.columns.keys else f"group_{number}"] = key
+    if "imputation" in rows.columns.keys:
+        keys["imputation"] = code_key(rows.columns.keys["imputation"], MOST_COPIES)
     return keys
 
 
 def assemble(spec: Spec, gathered: Gathered) -> Dataset:
     """Validate and code the gathered columns."""
+    return assemble_at_each_horizon(spec, gathered)[0]
+
+
+def assemble_at_each_horizon(spec: Spec, gathered: Gathered) -> list[Dataset]:
+    """Return the same rows as a dataset for each horizon in rising order, or else as
+    the only one.
+    """
     gathered = replace(gathered, columns=with_pycarets_labels(spec, gathered))
     refuse_start_and_stop_rows(spec, gathered)
     gathered = with_repeats_known(spec, with_copies_known(spec, gathered))
     rows = GivenRows(gathered.columns)
     listing = gathered.listing or take_roll(spec, rows)
+    specs = [replace(spec, horizon=horizon) for horizon in sorted(spec.horizons)] or [spec]
+    return [_with_scored_rows(at_horizon, gathered, rows, listing) for at_horizon in specs]
+
+
+def _with_scored_rows(spec: Spec, gathered: Gathered, rows: GivenRows, listing: Listing) -> Dataset:
+    """Return the dataset of the complete rows and, if the PSI needs it, that of the scored ones."""
     truth = gathered.columns.truth
     gaps = truth.missing()
     is_pending = None if gaps is None else rows.pending(listing)
@@ -81,7 +96,8 @@ def _of_complete_rows(
     notes = [*gathered.notes]
     keys = _keys(given, splits)
     model = given.model
-    keep, dropped = _rows_to_keep(spec, columns, is_pending, notes)
+    copies = len(keys["imputation"].labels) if "imputation" in keys else 1
+    keep, dropped = _rows_to_keep(spec, columns, is_pending, copies, notes)
     if keep is not None:
         columns = columns.map(lambda _, column: column.take(keep))
         keys = {name: key.take(keep) for name, key in keys.items()}
@@ -97,10 +113,9 @@ def _of_complete_rows(
         pooled=tuple(splits.pooled),
     )
     if keep is not None:
-        for note in about_dropped(gathered.columns.truth, keep, sample):
-            notes.append(note)
-            if note.values["p_value"] < NOT_BY_CHANCE and not listing.roster.doubt:
-                listing = replace(listing, roster=replace(listing.roster, doubt="selective_loss"))
+        on_losses = list(_about_dropped_subjects(gathered.columns, keep, sample))
+        notes += on_losses
+        listing = _with_doubt_of(on_losses, listing)
     names = _column_names(columns, sample)
     _check_size(sample, len(sample.models) if model is None else len(model.labels))
 
@@ -108,11 +123,15 @@ def _of_complete_rows(
         weightless = sample.n - sample.take(weighted).n
         if weightless:
             dropped += weightless
-            notes.append(Note("zero_weights", rows=weightless))
+            notes.append(Note("zero_weights", rows=math.ceil(weightless / copies)))
         sample = sample.take(weighted)
         model = model and model.take(weighted)
 
     samples, unpaired = ([sample], []) if model is None else unstack(sample, model)
+    if copies > 1:
+        for of_models in samples:
+            require_same_subjects(of_models)
+        listing = replace(listing, roster=listing.roster.of_one_copy(copies))
     samples = [rows.task.with_baseline(rows.with_unit_weights(), splits) for rows in samples]
     evaluated = [name for rows in samples for name in rows.models]
     notes += [*_about_roster(listing, evaluated), *_about_splits(spec, splits, sample), *unpaired]
@@ -127,7 +146,26 @@ def _of_complete_rows(
         rows_used=sum(rows.n for rows in samples),
         rows_dropped=dropped,
         notes=tuple(notes),
+        horizon=None if spec.horizon is None else float(spec.horizon),
+        horizons=tuple(sorted(spec.horizons)),
     )
+
+
+def _with_doubt_of(on_losses: list[Note], listing: Listing) -> Listing:
+    """Return the listing, with a doubt if the dropped rows clearly had other outcomes."""
+    is_selective = any(note.values["p_value"] < NOT_BY_CHANCE for note in on_losses)
+    if listing.roster.doubt or not is_selective:
+        return listing
+    return replace(listing, roster=replace(listing.roster, doubt="selective_loss"))
+
+
+def _about_dropped_subjects(columns: Roles[Column], keep: Flags, kept: Sample) -> Iterator[Note]:
+    """Yield the finding on the rows that were dropped. Of imputed copies, one is tested."""
+    if "imputation" not in columns.keys:
+        return about_dropped(columns.truth, keep, kept)
+    is_first = code_key(columns.keys["imputation"], MOST_COPIES).codes == 0
+    first = kept.take(np.flatnonzero(is_first[keep]))
+    return about_dropped(columns.truth.take(is_first), keep[is_first], first)
 
 
 def _rows_with_weight(sample: Sample) -> Codes | None:
@@ -141,16 +179,16 @@ def _rows_with_weight(sample: Sample) -> Codes | None:
 
 
 def _rows_to_keep(
-    spec: Spec, columns: Roles[Column], is_pending: Flags | None, notes: list[Note]
+    spec: Spec, columns: Roles[Column], is_pending: Flags | None, copies: int, notes: list[Note]
 ) -> tuple[Flags | None, int]:
     """Return which rows to keep, or None for all, and how many were dropped for missing values."""
-    keep, causes = complete_rows(columns, spec.missing, is_pending)
+    keep, causes = complete_rows(columns, spec.missing, is_pending, copies)
     dropped = 0
     if keep is not None:
         is_dropped = ~keep if is_pending is None else ~keep & ~is_pending
         dropped = _observations(columns.keys.get("counts"), is_dropped)
     if dropped:
-        notes.append(Note("rows_dropped", rows=dropped, causes=causes))
+        notes.append(Note("rows_dropped", rows=dropped // copies, causes=causes))
     if is_pending is not None:
         keep = ~is_pending if keep is None else keep & ~is_pending
         if not keep.any():
@@ -182,7 +220,7 @@ def _about_roster(listing: Listing, evaluated_models: list[str]) -> Iterator[Not
 
 def _about_splits(spec: Spec, splits: Splits, sample: Sample) -> Iterator[Note]:
     """Yield the findings on what was assumed of the splits, and on subjects in two of them."""
-    if splits.pooled and splits.latest is None and spec.main_split is None:
+    if splits.default == HELD_OUT and splits.pooled and spec.main_split is None:
         yield Note("order_unknown", splits=splits.pooled)
     if splits.baseline and not splits.development:
         yield Note("earliest_is_baseline", splits=splits.baseline)
@@ -254,6 +292,8 @@ def _column_names(columns: Roles[Column], sample: Sample) -> dict[str, Any]:
     for name, model in columns.models.items():
         parts = {"predicted": model.predicted, "score": model.score, "grade": model.grade}
         models[name] = {key: column.name for key, column in parts.items() if column is not None}
+        if model.risks:
+            models[name]["risks"] = [column.name for column in model.risks]
         if model.probabilities:
             models[name]["probabilities"] = list(
                 ClassPredictions.of(sample.models[name]).probability_columns

@@ -1,13 +1,13 @@
 """`Dataset`: the validated rows that an evaluation works on, and what is known about them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from rbridge_metrics._core.predictions import Predictions
 from rbridge_metrics._data.roster import Listing
-from rbridge_metrics._data.splits import HELD_OUT, Splits
+from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.gather import Origin
 from rbridge_metrics._tasks.base import Sample, Task
@@ -38,6 +38,8 @@ class Dataset:
     # The same with the rows that lack only an outcome, which have a placeholder for it.
     scored: "Dataset | None" = None
     reduction: Reduction | None = None
+    horizon: float | None = None  # at which these rows are judged
+    horizons: tuple[float, ...] = ()  # all of them, if there are several
 
     @property
     def task(self) -> Task:
@@ -51,25 +53,13 @@ class Dataset:
     def models(self) -> dict[str, Predictions]:
         return {name: model for sample in self.samples for name, model in sample.models.items()}
 
+    @property
+    def imputations(self) -> int | None:
+        """The number of imputed copies, if the rows are such."""
+        key = self.samples[0].keys.get("imputation")
+        return None if key is None else len(key.labels)
+
     @cached_property
     def stability_measures(self) -> set[str]:
         """The measures that set a split's scores against the baseline's, and need no outcomes."""
         return set(self.task.shown(self.models).get("held_out", ()))
-
-    def with_held_out(self) -> "Dataset":
-        """Return the dataset with all its held-out rows together as one more split."""
-        roster = self.listing.roster
-        pooled = [
-            entry.split
-            for entry in roster.entries
-            if entry.group is None and entry.status == "evaluated"
-            if entry.split is not None and entry.split in self.splits.held_out
-        ]
-        if len(pooled) < 2 or HELD_OUT in self.splits.labels:
-            return self
-        return replace(
-            self,
-            samples=[replace(sample, pooled=tuple(pooled)) for sample in self.samples],
-            listing=replace(self.listing, splits=replace(self.splits, pooled=pooled)),
-            scored=self.scored and self.scored.with_held_out(),
-        )

@@ -1,5 +1,7 @@
 """Finds the rows that lack a value, and refuses them unless the user said to drop them."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -12,11 +14,12 @@ from rbridge_metrics._phrases import counted, option, quoted
 
 
 def complete_rows(
-    columns: Roles[Column], missing: str, is_pending: Flags | None = None
+    columns: Roles[Column], missing: str, is_pending: Flags | None = None, copies: int = 1
 ) -> tuple[Flags | None, str]:
     """Return the rows without gaps, or None for all, and which columns had how many gaps.
 
-    An outcome that is not in yet is no gap, and neither is a blank group or grade.
+    An outcome that is not in yet is no gap, and neither is a blank group or grade. The gaps of
+    imputed `copies` are counted as those of one.
     """
     gaps = []
     for argument, column in columns:
@@ -41,7 +44,7 @@ def complete_rows(
         raise InputError(message)
     keep = ~np.logical_or.reduce([flags for _, flags in gaps])
     causes = ", ".join(
-        f"{int(flags.sum()):,} in {quoted(column.name or column.argument)}"
+        f"{math.ceil(flags.sum() / copies):,} in {quoted(column.name or column.argument)}"
         for column, flags in gaps[:6]
     )
     if not keep.any():

@@ -1,6 +1,6 @@
 """Looks at columns that no argument names, but that show the rows not to be what they seem.
 
-Other tools mark tuning candidates, repeated cases, imputed copies and a subject's intervals in
+Other tools mark tuning candidates, repeated cases and a subject's intervals in
 columns of their own. Each is either allowed for or refused.
 """
 
@@ -17,7 +17,6 @@ from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._data.columns import GLANCE, Column
 from rbridge_metrics._data.roles import PYCARET_LABEL, PYCARET_SCORE, Roles
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.gather import Gathered, gather, is_path, read_options
 from rbridge_metrics._io import files
 from rbridge_metrics._io.content import Role
@@ -26,13 +25,6 @@ from rbridge_metrics._spec import Spec
 
 _CANDIDATE = ".config"  # tidymodels
 ROW_NUMBERS = (".row", "rowIndex", "row_ids")  # tidymodels, caret and mlr3
-# The column that numbers the imputations, and the one that names the subjects.
-_IMPUTATIONS = {
-    ".imp": ".id",  # mice
-    "_mi_m": "_mi_id",  # Stata
-    "_Imputation_": "",  # SAS
-    "Imputation_": "",  # SPSS
-}
 _RESAMPLE = "Resample"  # caret
 _START = re.compile(r"t?[._]?start([._]?time)?|t0|time0", re.IGNORECASE)  # survival, lifelines
 
@@ -45,7 +37,7 @@ def with_pycarets_labels(spec: Spec, gathered: Gathered) -> Roles[Column]:
     for name, model in columns.models.items():
         is_pycarets = model.score is not None and model.score.name == PYCARET_SCORE
         if is_pycarets and model.predicted is None and PYCARET_LABEL in gathered.names:
-            labels = _other_column(spec, PYCARET_LABEL)
+            labels = other_column(spec, PYCARET_LABEL)
             if labels is None or len(labels) != len(columns.truth):
                 raise InputError(
                     f"PyCaret's {quoted(PYCARET_SCORE)} is the probability of the predicted "
@@ -101,26 +93,6 @@ def _continues_rows(name: Any, start: Floats, stop: Floats, ids: Column | None) 
     return has_first_rows and not late.empty and not is_a_flag and bool((late <= stopped).all())
 
 
-def with_copies_known(spec: Spec, gathered: Gathered) -> Gathered:
-    """Make the copies that multiple imputation makes of a subject into that one subject."""
-    marker = next((name for name in _IMPUTATIONS if name in gathered.names), None)
-    if marker is None:
-        return gathered
-    columns, copies = gathered.columns, _other_column(spec, marker)
-    if copies is not None and len(copies.factorized[1]) < 2:
-        return gathered
-    if "id" not in columns.keys:
-        name = _IMPUTATIONS[marker]
-        subjects = _other_column(spec, name) if name in gathered.names else None
-        if subjects is None:
-            raise InputError(
-                f"The column {quoted(marker)} numbers imputed copies of the same subjects. Pass "
-                f"the column that names each subject as {option('id')}, with the rows in memory."
-            )
-        columns = replace(columns, keys=columns.keys | {"id": Column("id", name, subjects.values)})
-    return replace(gathered, columns=columns, notes=(*gathered.notes, Note("imputed_copies")))
-
-
 def with_repeats_known(spec: Spec, gathered: Gathered) -> Gathered:
     """Refuse the rows of several tuning candidates, and make a case's repeats into one subject."""
     row = next((name for name in ROW_NUMBERS if name in gathered.names), None)
@@ -128,11 +100,11 @@ def with_repeats_known(spec: Spec, gathered: Gathered) -> Gathered:
         return gathered
     columns = gathered.columns
     markers = {
-        name: _other_column(spec, name)
+        name: other_column(spec, name)
         for name in (row, _CANDIDATE, _RESAMPLE)
         if name is not None and name in gathered.names
     }
-    keys = {key: columns.keys.get(key) for key in ("model", "split", "by")}
+    keys = {key: columns.keys.get(key) for key in ("model", "split", "by", "imputation")}
     table = pd.DataFrame(
         {
             name: column.values.array
@@ -172,7 +144,7 @@ def _has_candidates(table: pd.DataFrame) -> bool:
     return bool(pd.Series(by_model[_CANDIDATE].nunique()).max() > 1)
 
 
-def _other_column(spec: Spec, name: str) -> Column | None:
+def other_column(spec: Spec, name: str) -> Column | None:
     """Return another column of the same data, if that can be read again."""
     if is_path(spec.data) and not Path(spec.data).expanduser().is_file():
         return None
@@ -190,5 +162,5 @@ def _other_columns(spec: Spec, names: list[Any]) -> "dict[Any, pd.Series[Any]]":
             roles: dict[str, Role] = dict.fromkeys(names, "either")
             frame = files.read_table(spec.data, roles, read_options(spec)).frame
             return {name: frame[name] for name in names}
-    columns = {name: _other_column(spec, name) for name in names}
+    columns = {name: other_column(spec, name) for name in names}
     return {name: column.values for name, column in columns.items() if column is not None}

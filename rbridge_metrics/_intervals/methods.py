@@ -15,18 +15,19 @@ argument `intervals` can ask for any method that a measure has.
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from rbridge_metrics._core.arrays import Bounds, Flags, Floats
 from rbridge_metrics._core.closed_forms import has_no_width
-from rbridge_metrics._core.estimates import closed_form_limits, values_of
+from rbridge_metrics._core.estimates import closed_form_errors, closed_form_limits, values_of
 from rbridge_metrics._core.influence import standard_errors
 from rbridge_metrics._core.means import FunctionOfMeans
-from rbridge_metrics._core.measure import ClosedForm, Measure
+from rbridge_metrics._core.measure import ClosedForm, Measure, StandardError
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._core.scales import SCALES, normal_quantiles
 from rbridge_metrics._core.summary import Summaries
@@ -87,6 +88,12 @@ def offered(measure: Measure) -> list[str]:
     return names
 
 
+def own_error_of(measure: Measure, sample: Sample) -> StandardError | None:
+    """Return the measure's formula for its standard error, if it has one that suits these rows."""
+    own = measure.error
+    return own if own and (own.is_for_any_design or sample.is_independent) else None
+
+
 @dataclass
 class Intervals:
     """Gives the intervals of one subset's figures."""
@@ -97,6 +104,7 @@ class Intervals:
     asked: Mapping[str, str]  # by measure, the name of a method
     resampling: Resampling
     may_draw: bool  # False for one of very many groups and folds
+    _delta_errors: dict[tuple[str, Measure], Floats] = field(default_factory=dict)
 
     @cached_property
     def sizes(self) -> SampleSizes:
@@ -143,6 +151,39 @@ class Intervals:
             for position in positions:
                 intervals[measure][position] = last_resort[position]
         return intervals
+
+    def errors(self, model: str, measure: Measure, estimates: Floats) -> Floats:
+        """Return the standard error of each figure, or NaN for one that has none.
+
+        It is the measure's own formula, or else the delta method's, or else the spread of the
+        bootstrap's replicates. The size of the sample has no say in that, so that the errors of
+        centres and of imputations are all of one kind.
+        """
+        summaries = self.summaries[model]
+        errors = np.full(len(estimates), np.nan)
+        if measure.why_no_interval or np.isnan(estimates).all():
+            return errors
+        own = own_error_of(measure, self.sample)
+        of_classes = closed_form_errors(measure, own, summaries) if own else errors[:0]
+        if len(of_classes) < len(estimates):  # an average has no formula
+            if delta_method_of(measure, summaries):
+                errors[:] = self._by_influence(model, measure)
+            elif self.takes_percentiles(model, measure) and self.resampling.has_drawn(
+                model, measure
+            ):
+                (drawn,) = self.resampling.figures(model, [measure])
+                errors[:] = pd.DataFrame(np.where(np.isfinite(drawn), drawn, np.nan)).std(axis=1)
+        errors[: len(of_classes)] = of_classes
+        return np.where(np.isnan(estimates), np.nan, errors)
+
+    def _by_influence(self, model: str, measure: Measure) -> Floats:
+        """Return the delta method's standard errors."""
+        if (model, measure) not in self._delta_errors:
+            delta = present(measure.delta)
+            influence = delta.influence(measure, self.summaries[model])
+            errors = standard_errors(influence, self.sample, delta.is_corrected)
+            self._delta_errors[model, measure] = errors
+        return self._delta_errors[model, measure]
 
     def takes_percentiles(self, model: str, measure: Measure) -> bool:
         """Return whether a measure's general method is the percentile bootstrap."""
@@ -248,10 +289,8 @@ class Intervals:
         """Return Wald's intervals on the measure's scale. In a small sample, None or with a
         caution.
         """
-        delta = present(measure.delta)
-        influence = delta.influence(measure, self.summaries[model])
-        errors = standard_errors(influence, self.sample, delta.is_corrected)
-        limits = SCALES[delta.scale].limits(estimates, errors, normal_quantiles(self.level))
+        scale, errors = SCALES[present(measure.delta).scale], self._by_influence(model, measure)
+        limits = scale.limits(estimates, errors, normal_quantiles(self.level))
         intervals = _within_range(measure, estimates, limits, DELTA)
         is_ordinary = self.sizes.is_ordinary(model, measure)
         return [

@@ -14,13 +14,15 @@ from rbridge_metrics._core.arrays import ratio
 from rbridge_metrics._core.estimates import classes_and_averages, values_of
 from rbridge_metrics._core.influence import standard_errors, unit_totals
 from rbridge_metrics._core.means import FunctionOfMeans
-from rbridge_metrics._core.measure import Influence, Measure
+from rbridge_metrics._core.measure import Influence, Measure, PairedTest
 from rbridge_metrics._core.paired_tests import DifferenceTest, student_test
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._intervals.methods import GENERAL, STANDARD, Intervals
 from rbridge_metrics._intervals.resampling import percentile_test
+from rbridge_metrics._intervals.sizes import delta_method_of
 from rbridge_metrics._sentences import say
+from rbridge_metrics._tasks.base import Sample
 from rbridge_metrics._tasks.classes.table_influence import FunctionOfTable
 
 PAIRED_Z, PAIRED_T, PAIRED_PERCENTILE = "paired z", "paired t", "paired bootstrap"
@@ -35,6 +37,13 @@ class PairedResult(NamedTuple):
     test: DifferenceTest = DifferenceTest()
     method: str | None = None
     caution: str | None = None
+
+
+def z_test_of(measure: Measure, sample: Sample) -> PairedTest | None:
+    """Return the measure's own test of its main figure, if that rests on a standard error."""
+    own = measure.paired
+    is_an_average = bool(measure.summary.averages) and sample.task.positive is None
+    return own if own and own.r_error and sample.is_independent and not is_an_average else None
 
 
 @dataclass(frozen=True)
@@ -57,6 +66,19 @@ class PairedDifference:
         if not self.intervals.why_not_resampled:
             return self._by_percentiles()
         return PairedResult()
+
+    def error(self) -> float:
+        """Return the standard error of the difference, by one method whatever the sample's size.
+
+        It is NaN for a measure that has no delta method.
+        """
+        level = self.intervals.level
+        if own := z_test_of(self.measure, self.intervals.sample):
+            return own.run(*self._summaries, self.difference, level).error
+        if not all(delta_method_of(self.measure, side) for side in self._summaries):
+            return np.nan
+        test, _ = self._student_test(self.measure, self.difference, np.inf)
+        return test.error
 
     @property
     def _asked(self) -> str | None:

@@ -164,6 +164,10 @@ class Resampling:
                 self._figures[model, measure] = np.concatenate(parts).T
         return [self._figures[model, measure] for measure in wanted]
 
+    def has_drawn(self, model: str, measure: Measure) -> bool:
+        """Return whether a measure's replicates have been made."""
+        return (model, measure) in self._figures
+
     def _of_units(self, values: Floats) -> Floats:
         """Return the weighted sum of the values that one draw of each unit brings."""
         sample = self.sample

@@ -13,7 +13,7 @@ from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._parity.claims import Answer, Claim
 from rbridge_metrics._tasks.base import RCalls, Sample, Subset
 
-_SHARED = ("definitions.R", "intervals.R")
+_SHARED = ("definitions.R", "intervals.R", "pooling.R")
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -18,11 +18,12 @@ from rbridge_metrics._core.measure import DEFINITION
 from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._intervals.methods import RESAMPLED
 from rbridge_metrics._intervals.resampling import Resampling
+from rbridge_metrics._parity.across import claims_across, claims_on_errors
 from rbridge_metrics._parity.asking import Question, ask
 from rbridge_metrics._parity.claims import Claim, judge
+from rbridge_metrics._parity.copies import claims_on_figures, claims_on_tests, table_of_copies
 from rbridge_metrics._parity.estimates import (
     BY_DEFINITION,
-    claims_across,
     estimate_claims,
     fold_mean_claims,
 )
@@ -31,11 +32,12 @@ from rbridge_metrics._parity.quirks import DropIns, excused
 from rbridge_metrics._parity.reading import reading_checks
 from rbridge_metrics._parity.saved_results import saved_results
 from rbridge_metrics._progress import announce
-from rbridge_metrics._results.evaluation import EvaluationRecord
+from rbridge_metrics._results.evaluation import EvaluationRecord, Parts
 from rbridge_metrics._results.frames import from_parts, rows_with
+from rbridge_metrics._results.horizons import at_each_horizon
 from rbridge_metrics._results.parity import NO_COUNTERPART, Check, ParityRecord
 from rbridge_metrics._results.records import Comparison
-from rbridge_metrics._tasks.base import RCalls, Sample, Subset, TableLookup
+from rbridge_metrics._tasks.base import RCalls, Sample, Subset, TableLookup, Task
 from rbridge_metrics._tasks.binary.thresholds import at_each_threshold
 
 # R's packages take ten times as long as the definitions. Beyond so many tables, they are asked
@@ -46,22 +48,43 @@ _SUBSETS_AT_ONCE = 250  # so that the time limit of a request is not the limit o
 _R_VERSION = 'utils::packageDescription(package, fields = "Version")'
 
 
-def check(dataset: Dataset, evaluation: EvaluationRecord, everything: bool = False) -> ParityRecord:
-    """Return R's check of the very numbers that the evaluation holds, and so that a
-    report prints.
+def check(
+    datasets: list[Dataset], evaluation: EvaluationRecord, everything: bool = False
+) -> ParityRecord:
+    """Return R's check of the very numbers that the evaluation holds, and that a report prints.
+
+    `datasets` are its rows at each horizon, or else the only ones.
     """
     announce("Starting R")
     versions = _r.versions()
+    checks = list(reading_checks(datasets[-1], evaluation))
+    for dataset, at_horizon in zip(datasets, at_each_horizon(evaluation), strict=True):
+        checks += _at_one_horizon(dataset, at_horizon, everything)
+
+    packages = set(distinct(checks, "source")) - {DEFINITION, "stats", "utils", *versions}
+    versions |= {name: _r.run(_R_VERSION, {"package": name})[0] for name in sorted(packages)}
+    checks += saved_results(datasets[-1], evaluation)  # from the file, and not from this R
+    return ParityRecord(
+        checks=checks,
+        versions=versions,
+        titles=evaluation.setup.titles,
+        engine=evaluation.setup.engine,
+    )
+
+
+def _at_one_horizon(
+    dataset: Dataset, evaluation: EvaluationRecord, everything: bool
+) -> list[Check]:
+    """Return the checks of all figures, tests and tables of one horizon, or of none."""
     run = _Run(evaluation, with_drop_ins=everything and dataset.reduction is None)
-    run.checks += reading_checks(dataset, evaluation)
 
     # A figure of stability may rest on other rows than its subset's others, or on another baseline.
     of_stability = []
     for figure in evaluation.figures:
-        is_of_stability = figure.measure in dataset.stability_measures
-        if is_of_stability and (dataset.scored or figure.group is not None):
+        has_own_rows = dataset.scored or dataset.imputations or figure.group is not None
+        if figure.measure in dataset.stability_measures and has_own_rows:
             of_stability.append(figure)
-        elif figure.scope != "fold_mean":
+        elif figure.scope in ("pooled", "fold"):
             run.figures[figure.model, Subset.of(figure)].append(figure)
     for sample in dataset.samples:
         run.check_sample(sample)
@@ -79,15 +102,12 @@ def check(dataset: Dataset, evaluation: EvaluationRecord, everything: bool = Fal
         one_row = dataset.samples[0].take(np.arange(1))
         run.checks += run.settle(one_row, [Question(next(iter(one_row.models)), claims=derived)])
 
-    packages = set(distinct(run.checks, "source")) - {DEFINITION, "stats", "utils", *versions}
-    versions |= {name: _r.run(_R_VERSION, {"package": name})[0] for name in sorted(packages)}
-    run.checks += saved_results(dataset, evaluation)  # from the file, and not from this R
-    return ParityRecord(
-        checks=run.checks,
-        versions=versions,
-        titles=evaluation.setup.titles,
-        engine=evaluation.setup.engine,
-    )
+    # The claims on figures have their horizon, and those on tables get it here.
+    measures = dataset.task.measures
+    return [
+        check if check.measure in measures else check._replace(horizon=dataset.horizon)
+        for check in run.checks
+    ]
 
 
 @dataclass
@@ -115,8 +135,9 @@ class _Run:
             drop_ins: dict[tuple[str | None, Subset], DropIns] = {}
             for position, (subset, rows) in islice(subsets, _SUBSETS_AT_ONCE):
                 by_packages = subset.is_total or position % stride == 0
+                of_one_copy = rows.copies()[0]  # which tells what R code suits them all
                 for model in rows.models:
-                    calls = rows.task.r_calls(rows, model)
+                    calls = rows.task.r_calls(of_one_copy, model)
                     questions += self._questions(calls, subset, by_packages)
                     if by_packages:
                         drop_ins[model, subset] = DropIns(rows, model)
@@ -145,7 +166,8 @@ class _Run:
         """Check these figures, which have closed-form intervals, and nothing else of the rows."""
         questions = []
         with_groups = any(figure.group is not None for figure in figures)
-        for subset, rows in sample.after_baseline(self.evaluation.setup.splits, with_groups):
+        by_subset = dict(sample.after_baseline(self.evaluation.setup.splits, with_groups))
+        for subset, rows in by_subset.items():
             for model in rows.models:
                 own = where(figures, model=model, split=subset.split, group=subset.group)
                 calls = rows.task.r_calls(rows, model)
@@ -184,6 +206,8 @@ class _Run:
         were resampled.
         """
         setup = self.evaluation.setup
+        if setup.imputations:
+            return [self._about_copies(calls, subset, figures, pairs)]
         resampling = None
         if subset.is_total or subset in self._redrawn:
             resampling = Resampling(calls.sample, setup.seed, setup.bootstrap, subset.is_total)
@@ -198,11 +222,29 @@ class _Run:
             claims=[*estimate_claims(calls, figures, by_packages), *of_intervals.closed],
             facts={"by_packages": by_packages, "is_main": self._is_main(subset)},
         )
+        if subset.fold is None and subset.group in setup.centres:
+            question.claims.extend(claims_on_errors(calls, figures))
         if not of_intervals.resampled:
             return [question]
         # Draws are of the rows as they are, so R does not repeat those by their counts.
         with_draws = replace(question, expand=False, claims=of_intervals.resampled)
         return [question, with_draws.with_facts(**of_intervals.draws)]
+
+    def _about_copies(
+        self, calls: RCalls, subset: Subset, figures: list[Estimate], pairs: Sequence[Comparison]
+    ) -> Question:
+        """Return the question on figures and tests of imputed copies.
+
+        R's packages would be called for each copy, so they are asked about the main split alone.
+        """
+        is_main = self._is_main(subset)
+        return Question(
+            model=calls.name,
+            subset=subset,
+            expand=calls.is_expanded,
+            claims=[*claims_on_figures(calls, figures, is_main), *claims_on_tests(calls, pairs)],
+            facts={"by_packages": is_main, "is_main": is_main},
+        )
 
     def _questions(self, calls: RCalls, subset: Subset, by_packages: bool) -> list[Question]:
         """Return the questions on one model's figures, comparisons and tables in one subset."""
@@ -216,9 +258,13 @@ class _Run:
         details = evaluation.details
         if not self._is_main(subset):
             details = evaluation.details_at.get((subset.split, subset.group), {})
-        tables = list(calls.chart_checks(_lookup(details, model))) if details else []
+        task, copies = calls.sample.task, evaluation.setup.imputations
+        lookup = partial(_lookup, task, copies, model=model)
+        tables = list(calls.chart_checks(lookup(details))) if details else []
         if subset.is_total:
-            tables += calls.split_checks(_lookup(evaluation.details, model, split=subset.split))
+            tables += calls.split_checks(lookup(evaluation.details, split=subset.split))
+        if copies:
+            tables = [table_of_copies(table, task) for table in tables]
         questions[0].claims.extend(
             Claim(
                 key=Key(table.table, model, *subset, label=table.label),
@@ -261,11 +307,14 @@ class _Run:
                 )
 
 
-def _lookup(details: dict[str, Any], model: str, **keys: Any) -> TableLookup:
-    """Return a function that gives one model's rows of a table."""
+def _lookup(task: Task, copies: int | None, details: Parts, **keys: Any) -> TableLookup:
+    """Return a function that gives some rows of a table, with the counts of all imputed copies."""
 
     @cache
     def rows_of(name: str) -> pd.DataFrame:
-        return rows_with(from_parts(name, details.get(name, [])), model=model, **keys)
+        rows = rows_with(from_parts(name, details.get(name, [])), **keys)
+        if copies and (heading := task.counts_in_tables.get(name)):
+            return rows.assign(**{heading: rows[heading] * copies})
+        return rows
 
     return rows_of

@@ -14,11 +14,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rbridge_metrics._core.arrays import Floats
-from rbridge_metrics._core.estimates import ClassOrAverage, Estimate, Key
+from rbridge_metrics._core.estimates import Key
 from rbridge_metrics._core.measure import DEFINITION
 from rbridge_metrics._results.parity import MATCH, MISMATCH, NO_COUNTERPART, Check
 from rbridge_metrics._sentences import say, sentences_in_order
-from rbridge_metrics._tasks.base import Sample
 
 RELATIVE = 1e-9
 ABSOLUTE = 1e-12  # for figures that cancel to about zero
@@ -147,9 +146,3 @@ def _excesses(answered: Sequence[_Answered]) -> list[Floats]:
     excess = np.abs(ours - theirs) / (RELATIVE * np.maximum(abs(ours), abs(theirs)) + floor)
     excess = np.where(are_the_same, 0.0, np.nan_to_num(excess, nan=np.inf))
     return np.split(excess, np.cumsum(sizes)[:-1])
-
-
-def class_or_average_of(figure: Estimate | Check, sample: Sample) -> ClassOrAverage:
-    """Return which of its measure's figures this is."""
-    label = None if figure.label is None else sample.task.levels.index(figure.label)
-    return ClassOrAverage(label, figure.average)

@@ -1,4 +1,4 @@
-"""The claims on estimates, on their means over folds, and on their differences between parts."""
+"""The claims on estimates, and on their means over folds."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbridge_metrics._core.estimates import Estimate, Key, where
+from rbridge_metrics._core.estimates import Estimate, Key, class_or_average_of, where
 from rbridge_metrics._core.measure import NON_NEGATIVE, Measure
 from rbridge_metrics._intake.dataset import Dataset
-from rbridge_metrics._parity.claims import Claim, class_or_average_of
+from rbridge_metrics._parity.claims import Claim
 from rbridge_metrics._parity.quirks import QUIRKS
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.parity import ON_A_SAMPLE
-from rbridge_metrics._results.selecting import compared_across, groups_compared
 from rbridge_metrics._tasks.base import RCalls, Sample, Task
 
 BY_DEFINITION = "by definition"  # the part of a claim that backs up the one before it
@@ -66,7 +65,10 @@ def estimate_claims(calls: RCalls, figures: list[Estimate], by_packages: bool) -
     """Yield a claim on each estimate, by a package's call if there is one that suits the rows."""
     task, typical_miss = calls.sample.task, error_scale(calls.sample)
     for figure in figures:
-        measure, which = task.measures[figure.measure], class_or_average_of(figure, calls.sample)
+        measure, which = (
+            task.measures[figure.measure],
+            class_or_average_of(figure, calls.sample.task),
+        )
         claim = estimate_claim(figure, task, typical_miss)
         if excuse := why_not_asked(measure, calls):
             yield replace(claim, note=excuse.note, reason=excuse.reason)
@@ -103,50 +105,3 @@ def fold_mean_claims(
         else:
             claim.note = "R was not asked about its folds."
         yield claim
-
-
-def claims_across(evaluation: EvaluationRecord, task: Task) -> Iterator[Claim]:
-    """Yield the claims on the tables `split_differences` and `group_tests`."""
-    setup, figures = evaluation.setup, evaluation.figures
-    totals = where(compared_across(figures, setup), group=None)
-    for row in evaluation.details.get("split_differences", ()):
-        by_split = where(totals, model=row["model"], measure=row["measure"])
-        later = where(by_split, split=row["split"])[0]
-        baseline = where(by_split, split=setup.splits.reference)[0]
-        both = {"a": np.array(later.with_limits), "b": np.array(baseline.with_limits)}
-        key = Key("split_differences", later.model, later.split, label=later.measure)
-        values = [row["difference"], row["low"], row["high"]]
-        scale = float(np.nan_to_num(abs(later.estimate), posinf=0)) or 1.0
-        yield Claim(
-            key=key,
-            part="table",
-            values=values,
-            code="unpaired_difference(a, b)[1:3]",
-            variables=both,
-            scale=scale,
-        )
-        yield Claim(
-            key=key,
-            part="table",
-            values=row["p_value"],
-            code="unpaired_difference(a, b)[4]",
-            variables=both,
-            is_p_value=True,
-        )
-
-    compared = groups_compared(figures, setup)
-    for row in evaluation.details.get("group_tests", ()):
-        measure = task.measures[row["measure"]]
-        of_groups = compared[row["model"], row["by"], row["measure"]]
-        label = f"{row['measure']} by {row['by']}"
-        yield Claim(
-            key=Key("group_tests", row["model"], setup.splits.main, label=label),
-            part="table",
-            values=row["p_value"],
-            code="cochran_q(sqrt(x), ends)" if measure.is_a_square else "cochran_q(x, ends)",
-            variables={
-                "x": np.array([figure.with_limits for figure in of_groups]),
-                "ends": np.array(measure.range),
-            },
-            is_p_value=True,
-        )

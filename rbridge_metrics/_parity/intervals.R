@@ -120,6 +120,14 @@ on_scale <- function(name) {
 # The limits, kept within the measure's range and widened to hold the estimate.
 enclosing <- function(limits, estimate, ends) range(pmin(pmax(limits, ends[1]), ends[2]), estimate)
 
+# The standard error that `wald` uses.
+error_of <- function(figure) {
+  if (is.function(figure$by_package)) {
+    figure <- either(figure$by_package(), figure$by_definition())
+  }
+  standard_error(figure)
+}
+
 # The delta method's limits, made on a scale and taken back.
 wald <- function(figure, scale = "identity", ends = c(-Inf, Inf)) {
   if (is.function(figure$by_package)) {
@@ -162,12 +170,14 @@ paired <- function(figure, baseline, degrees, ends = c(-Inf, Inf)) {
     difference()
   }
   error <- standard_error(gap)
-  if (error < 1e-15) {
-    return(list(estimate = gap$estimate, p.value = if (abs(gap$estimate) < 1e-15) 1 else NA))
+    if (error < 1e-15) {
+    p_value <- if (abs(gap$estimate) < 1e-15) 1 else NA
+    return(list(estimate = gap$estimate, stderr = 0, p.value = p_value))
   }
   limits <- gap$estimate + qt((1 + c(-1, 1) * level) / 2, degrees) * error
   p_value <- 2 * pt(-abs(gap$estimate) / error, degrees)
-  list(estimate = gap$estimate, conf.int = enclosing(limits, gap$estimate, ends), p.value = p_value)
+    limits <- enclosing(limits, gap$estimate, ends)
+  list(estimate = gap$estimate, stderr = error, conf.int = limits, p.value = p_value)
 }
 
 # The test of a difference that is a multiple of another, as that of the RMSEs is of the MSEs'.

@@ -14,6 +14,7 @@ from rbridge_metrics._core.estimates import (
     ClassOrAverage,
     Estimate,
     Key,
+    class_or_average_of,
     classes_and_averages,
     main_position,
     where,
@@ -21,10 +22,18 @@ from rbridge_metrics._core.estimates import (
 from rbridge_metrics._core.means import FunctionOfMeans
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.predictions import present
-from rbridge_metrics._intervals.methods import DELTA, DIRICHLET, PERCENTILE, RESAMPLED, STUDENTISED
+from rbridge_metrics._intervals.methods import (
+    DELTA,
+    DIRICHLET,
+    PERCENTILE,
+    RESAMPLED,
+    STUDENTISED,
+    own_error_of,
+)
 from rbridge_metrics._intervals.paired import PAIRED_PERCENTILE, PAIRED_T, PAIRED_Z
 from rbridge_metrics._intervals.resampling import Resampling
-from rbridge_metrics._parity.claims import Claim, class_or_average_of
+from rbridge_metrics._intervals.sizes import delta_method_of
+from rbridge_metrics._parity.claims import Claim
 from rbridge_metrics._parity.estimates import error_scale, why_not_asked
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.parity import RANDOM_DRAWS
@@ -38,7 +47,7 @@ _TOO_SLOW = "R would take too long to repeat these draws."
 _NEEDS_THE_ROWS = "R's method needs the rows, and there are too many."
 
 
-def _range_in_r(least: float, greatest: float) -> str:
+def range_in_r(least: float, greatest: float) -> str:
     return f"c({least:g}, {greatest:g})".replace("inf", "Inf")
 
 
@@ -48,12 +57,12 @@ def interval_code(calls: RCalls, figure: Estimate, draws: str = "") -> tuple[str
     `draws` is the R variable that has our random numbers. Without it, R makes its own.
     """
     measure = calls.sample.task.measures[figure.measure]
-    which = class_or_average_of(figure, calls.sample)
+    which = class_or_average_of(figure, calls.sample.task)
     if figure.method not in (DELTA, *RESAMPLED):
         (form,) = where(measure.closed_forms, method=figure.method)
         return calls.figure(form.r, measure, which), calls.source_of(form)
 
-    last_arguments = _range_in_r(*measure.range)
+    last_arguments = range_in_r(*measure.range)
     if draws:
         last_arguments += f", {draws}"
     if figure.method == PERCENTILE:
@@ -65,6 +74,25 @@ def interval_code(calls: RCalls, figure: Estimate, draws: str = "") -> tuple[str
     if figure.method == STUDENTISED:
         return f'bootstrap_t({with_influence}, "{delta.scale}", {last_arguments})', "boot"
     return f'wald({with_influence}, "{delta.scale}", {last_arguments})', delta.source
+
+
+def error_code(calls: RCalls, figure: Estimate) -> tuple[str, str] | None:
+    """Return the R code of a figure's standard error and its package, if R has such code."""
+    task = calls.sample.task
+    measure, which = task.measures[figure.measure], class_or_average_of(figure, task)
+    own = own_error_of(measure, calls.sample)
+    if own and which.average is None:
+        needs_the_rows = calls.weighted and not own.is_for_any_design
+        return None if needs_the_rows else (calls.figure(own.r, measure, which), own.source)
+    if delta := delta_method_of(measure, calls.sample.summaries(calls.name)):
+        return f"error_of({calls.influence(measure, which)})", delta.source
+    return None
+
+
+def claim_of_limits(key: Key, values: list[float], measure: Measure, calls: RCalls) -> Claim:
+    """Return the claim on limits or errors. They are differences, whose rounding is coarser."""
+    scale = 100 * (error_scale(calls.sample) if measure.in_outcome_units else 1.0)
+    return Claim(key, "interval", values, scale=scale)
 
 
 class _TestInR(NamedTuple):
@@ -97,7 +125,7 @@ class IntervalClaims:
             measure = calls.sample.task.measures[figure.measure]
             if figure.method is None or why_not_asked(measure, calls):
                 continue
-            claim = self._of_limits(Key.of(figure), figure, measure)
+            claim = claim_of_limits(Key.of(figure), [figure.low, figure.high], measure, calls)
             if figure.method in RESAMPLED:
                 if draws := self._add_resampled(claim, measure, figure.method):
                     claim.code, claim.source = interval_code(calls, figure, draws)
@@ -119,7 +147,7 @@ class IntervalClaims:
             measure = calls.sample.task.measures[pair.measure]
             claims = [Claim(pair.key, "p_value", pair.p_value, is_p_value=True)]
             if not np.isnan(pair.low):
-                claims.insert(0, self._of_limits(pair.key, pair, measure))
+                claims.insert(0, claim_of_limits(pair.key, [pair.low, pair.high], measure, calls))
             for claim in claims:
                 claim.variables = {"baseline": list(calls.sample.models).index(pair.baseline) + 1}
                 if excuse := why_not_asked(measure, calls):
@@ -132,7 +160,7 @@ class IntervalClaims:
         task = self.calls.sample.task
         which = classes_and_averages(measure, task)[main_position(measure, task) or 0]
         widest = np.ptp(measure.range)
-        extremes = _range_in_r(-widest, widest)
+        extremes = range_in_r(-widest, widest)
 
         if pair.method == PAIRED_PERCENTILE:
             draws = self._add_resampled(claim, measure, PERCENTILE)
@@ -177,13 +205,6 @@ class IntervalClaims:
             call = of_base if claim.is_p_value else f"scaled_test({call}, {of_base}, {extremes})"
         return _TestInR.of(call, present((base or measure).delta).source)
 
-    def _of_limits(self, key: Key, row: Estimate | Comparison, measure: Measure) -> Claim:
-        """Return the claim on two limits. They are differences, so their rounding errors are
-        larger.
-        """
-        scale = 100 * (error_scale(self.calls.sample) if measure.in_outcome_units else 1.0)
-        return Claim(key, "interval", [row.low, row.high], scale=scale)
-
     def _add_resampled(self, claim: Claim, measure: Measure, method: str) -> str | None:
         """Add a claim, and return the R variable with its random numbers if R is to have them."""
         self.resampled.append(claim)
@@ -217,6 +238,11 @@ class IntervalClaims:
         return "drawn"
 
 
+def scale_of_difference(one: float, other: float) -> float:
+    """Return the scale of a claim on a difference, as each figure may be off by its tolerance."""
+    return 1e3 * float(np.nan_to_num(np.abs([one, other]), posinf=0).sum()) + 1e-3
+
+
 def derived_claims(evaluation: EvaluationRecord, in_r: dict[Key, float]) -> Iterator[Claim]:
     """Yield the claims on differences, by R's own estimates, and on the adjusted p-values."""
     setup = evaluation.setup
@@ -235,16 +261,15 @@ def derived_claims(evaluation: EvaluationRecord, in_r: dict[Key, float]) -> Iter
         if of_model is None or of_baseline is None:
             yield Claim(pair.key, "difference", pair.difference, note="R was not given these rows.")
             continue
-        # Each of the two may be off by its own tolerance.
-        size = float(np.nan_to_num(np.abs([of_model, of_baseline]), posinf=0).sum())
-        yield Claim(
-            key=pair.key,
-            part="difference",
-            values=pair.difference,
-            code="ours - theirs",
-            variables={"ours": of_model, "theirs": of_baseline},
-            scale=1e3 * size + 1e-3,
-        )
+        if not setup.imputations:  # that of copies is their mean, which `copies.py` claims
+            yield Claim(
+                key=pair.key,
+                part="difference",
+                values=pair.difference,
+                code="ours - theirs",
+                variables={"ours": of_model, "theirs": of_baseline},
+                scale=scale_of_difference(of_model, of_baseline),
+            )
         if pair.method is not None:
             family = families[which]
             number = next(number for number, member in enumerate(family, start=1) if member is pair)

@@ -13,9 +13,9 @@ import pandas as pd
 
 from rbridge_metrics import caret, rocr
 from rbridge_metrics._core.arrays import sum_by
-from rbridge_metrics._core.estimates import ClassOrAverage
+from rbridge_metrics._core.estimates import ClassOrAverage, Key, class_or_average_of
 from rbridge_metrics._errors import RQuirkWarning
-from rbridge_metrics._parity.claims import agree, class_or_average_of
+from rbridge_metrics._parity.claims import agree
 from rbridge_metrics._results.parity import KNOWN_DIFFERENCE, MATCH, MISMATCH, Check
 from rbridge_metrics._tasks.base import Sample
 from rbridge_metrics._tasks.binary.outputs import has_score, score_of
@@ -107,7 +107,8 @@ def excused(check: Check, by_definition: Check, drop_ins: DropIns) -> Check:
     r_failed = check.note is not None
     if check.status != MISMATCH or by_definition.status != MATCH or r_failed:
         return check
-    as_in_package = drop_ins.reproduce(check.measure, class_or_average_of(check, drop_ins.sample))
+    which = class_or_average_of(Key.of(check), drop_ins.sample.task)
+    as_in_package = drop_ins.reproduce(check.measure, which)
     if not agree(as_in_package, check.r):
         return check
     return check._replace(status=KNOWN_DIFFERENCE, note=QUIRKS[check.measure].reason)

@@ -104,7 +104,16 @@ keep_complete <- function() {
       x[kept]
     }
   }
-  list(columns = take(columns), rows_used = sum(counts[kept]), rows_dropped = sum(counts[!kept]))
+  # The counts are of one imputed copy. The data before imputation has no number among those.
+  if (!is.null(shared$imputation)) {
+    counts[is.na(shared$imputation)] <- 0
+  }
+  copies <- max(1, shared$imputation, na.rm = TRUE)
+  list(
+    columns = take(columns),
+    rows_used = sum(counts[kept]) / copies,
+    rows_dropped = sum(counts[!kept]) / copies
+  )
 }
 
 # Adds a line to the results, which says whether R's value equals the report's.

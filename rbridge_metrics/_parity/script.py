@@ -10,16 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from rbridge_metrics._core.estimates import Estimate, where
+from rbridge_metrics._core.estimates import Estimate, class_or_average_of, where
+from rbridge_metrics._core.pooling import RUBIN, RUBIN_ON_LIMITS
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._intervals.methods import DELTA, RESAMPLED
 from rbridge_metrics._parity.asking import definitions, r_source, subset_codes
-from rbridge_metrics._parity.claims import class_or_average_of
+from rbridge_metrics._parity.copies import mean_code, rubin_code
 from rbridge_metrics._parity.intervals import interval_code
 from rbridge_metrics._parity.script_input import r_can_read, reading_lines
 from rbridge_metrics._r.wire import literal
 from rbridge_metrics._results.evaluation import EvaluationRecord
+from rbridge_metrics._results.horizons import at_each_horizon
 from rbridge_metrics._results.selecting import all_rows, main_figures
 from rbridge_metrics._tasks.base import RCalls, Sample, Subset
 
@@ -89,11 +91,14 @@ def body(
     # The script keeps only complete rows, and a pending period's stability rests on others.
     left_out = dataset.stability_measures if dataset.scored else set()
     if with_figures:
-        for number, (model, sample) in enumerate(samples.items(), start=1):
-            split = _r_list(subset_codes(sample, Subset(dataset.splits.main)))
-            lines.append(f"\nuse_rows(rows_of({number}, c(cells[[{number}]], {split})))")
-            lines.append(f"model <- models[{number}]")
-            lines += _comparisons(sample, model, evaluation, left_out, is_attached)
+        for at_horizon in at_each_horizon(evaluation):
+            horizon = at_horizon.setup.about_task.get("horizon")
+            more = f", more = {_r_list({'horizon': horizon})}" if dataset.horizons else ""
+            for number, (model, sample) in enumerate(samples.items(), start=1):
+                split = _r_list(subset_codes(sample, Subset(dataset.splits.main)))
+                lines.append(f"\nuse_rows(rows_of({number}, c(cells[[{number}]], {split}){more}))")
+                lines.append(f"model <- models[{number}]")
+                lines += _comparisons(sample.copies()[0], model, at_horizon, left_out, is_attached)
 
     code = "\n".join(lines)
     calls = dataset.task.r_calls
@@ -131,21 +136,33 @@ def _comparisons(
             measure.independent_rows_only and np.isnan(figure.estimate)
         ):
             continue
-        code = calls.figure(measure.r.plain, measure, class_or_average_of(figure, sample))
+        code = calls.figure(measure.r.plain, measure, class_or_average_of(figure, sample.task))
+        if setup.imputations:
+            code = mean_code(code, measure)
         title = f"{figure.measure} {figure.average}" if figure.average else figure.measure
+        if setup.horizons and figure.horizon is not None:
+            title += f" at {figure.horizon:.10g}"
         # The last argument of `compare`, which is the tolerance near 0.
         floor = ", 1e-12 * mean(abs(predicted - truth))" if measure.in_outcome_units else ""
         yield f"compare({literal(title)}, {literal(figure.estimate)}, {code}{floor})"
         if figure.measure in setup.shown["headlines"] and figure.method:
-            yield from _interval(calls, figure, floor, is_attached)
+            yield from _interval(calls, figure, title, floor, is_attached)
 
 
-def _interval(calls: RCalls, figure: Estimate, floor: str, is_attached: bool) -> Iterator[str]:
+def _interval(
+    calls: RCalls, figure: Estimate, title: str, floor: str, is_attached: bool
+) -> Iterator[str]:
     """Yield the line that compares a figure's limits with R's, if the script can recompute them."""
+    name, limits = literal(title), literal([figure.low, figure.high])
+    if figure.method in (RUBIN, RUBIN_ON_LIMITS):
+        rubin = rubin_code(calls, figure)
+        if rubin and calls.sample.counts is None:
+            yield f"compare(paste({name}, ends), {limits},\n  {rubin}$conf.int{floor})"
+        return
+
     code, _ = interval_code(calls, figure)
     if is_attached and (usual := _usual_call(calls.sample, figure)):
         code, floor = usual, ", 1e-6"  # glm and coxph stop about that near their optimum
-    name, limits = literal(figure.measure), literal([figure.low, figure.high])
     if figure.method in RESAMPLED:
         if is_attached:  # it lacks our random numbers, so it only shows R's own limits
             yield f"resample({name}, {limits}, {code})"

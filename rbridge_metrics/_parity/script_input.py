@@ -109,7 +109,7 @@ class _Coding:
         labels_of_keys = {
             role: key.labels
             for role, key in dataset.samples[0].keys.items()
-            if self.names_groups or role == "split"
+            if self.names_groups or role in ("split", "imputation")
         }
         labels_of_keys["model"] = tuple(dataset.models)
         shared = self._list(dataset.columns, labels_of_models[0] | labels_of_keys)

@@ -26,12 +26,13 @@ from rbridge_metrics._results.frames import (
 from rbridge_metrics._results.overview import flattened, headline, overview
 from rbridge_metrics._results.parity import Parity, ParityRecord
 from rbridge_metrics._results.records import Comparison, Document, Gate, Result, Setup
-from rbridge_metrics._results.selecting import choose, look_up, narrow, split_meant
+from rbridge_metrics._results.selecting import choose, horizon_meant, look_up, narrow, split_meant
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_LIGHTS = 12
+_OF_MAIN_SPLIT = ("changes", "pooled")  # the tables that by default are as a report shows them
 
 Parts = dict[str, list[dict[str, Any]]]  # tables by name, each as parts that are stacked
 
@@ -49,6 +50,8 @@ class EvaluationRecord:
     script: "str | Callable[[EvaluationRecord], str] | None" = None
     details_at: dict[Place, Parts] = field(default_factory=dict)  # of other splits and of groups
     gates: list[Gate] = field(default_factory=list)
+    # The previous evaluation's figures, under the keys of ours but without a split.
+    before: list[Estimate] = field(default_factory=list)
     parity: ParityRecord | None = None
     document: Document = field(default_factory=Document)
     inputs: tuple[Path, ...] = ()  # the files that a report must not replace; not stored
@@ -71,6 +74,33 @@ class EvaluationRecord:
     def whole_table(self, name: str) -> pd.DataFrame:
         """Return a table with the rows of every split, if it has a column for them."""
         return from_parts(name, self.details.get(name, []))
+
+    def table_of(self, name: str, split: Any, group: Any) -> pd.DataFrame:
+        """Return a table's rows of one split and group, as `Evaluation.table` takes those."""
+        table, main = self.whole_table(name), self.setup.splits.main
+        if name in _OF_MAIN_SPLIT and split is None:
+            split = main
+        elif name in OF_ANY_TASK and split is None and group is None:
+            return table
+
+        split = split_meant(self.setup, split)
+        if split is not None:
+            split = choose("split", split, distinct(self.figures, "split"))
+        if group is not None:
+            group = choose("group", group, distinct(self.figures, "group"))
+        # A table either has its own columns for these keys, or is kept apart for each place.
+        if "split" in table and "group" in table:
+            return rows_with(table, split=split, group=group)
+        if "split" in table and group is None:
+            return rows_with(table, split=split)
+        if (split, group) == (main, None):
+            return table
+        details = self.details_at.get((split, group))
+        if details is None or "split" in table:
+            raise InputError(
+                f"The table {quoted(name)} is not kept for those rows. Evaluate them by themselves."
+            )
+        return from_parts(name, details.get(name, []))
 
 
 class Evaluation(Result[EvaluationRecord]):
@@ -134,8 +164,9 @@ class Evaluation(Result[EvaluationRecord]):
         scope: str | None = None,
         label: Any = None,
         average: str | None = None,
+        horizon: float | None = None,
     ) -> float:
-        """Return one estimate, by default that of the main split with all its groups and folds.
+        """Return one estimate, by default that of the test split or the latest period as a whole.
 
         Args:
             measure: The name of the measure, such as `"auc"`.
@@ -143,10 +174,11 @@ class Evaluation(Result[EvaluationRecord]):
             split: One split, `"held_out"` for all held-out rows together, or `"all"` for all rows.
             group: One subgroup.
             fold: One fold.
-            scope: `"pooled"` for all rows together, `"fold"` for one fold, or `"fold_mean"` for
-                the mean over the folds.
+            scope: `"pooled"` for all rows together, `"fold"` for one fold, `"fold_mean"` for the
+                mean over the folds, or `"random_effects"` for the mean over the centres of `pool`.
             label: One class. In a binary task, the default is the positive class.
             average: An average over the classes: `"macro"`, `"weighted"` or `"micro"`.
+            horizon: The horizon. It is needed only when there are several.
 
         Example:
             >>> ev = rm.evaluate(truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1], bootstrap=0)
@@ -164,6 +196,7 @@ class Evaluation(Result[EvaluationRecord]):
             scope=scope,
             label=label,
             average=average,
+            horizon=horizon,
         )
         return float(row.estimate)
 
@@ -178,11 +211,12 @@ class Evaluation(Result[EvaluationRecord]):
         scope: str | None = None,
         label: Any = None,
         average: str | None = None,
+        horizon: float | None = None,
     ) -> tuple[float, float]:
         """Return the confidence interval of one estimate, or two NaNs if it has none.
 
         Args:
-            measure, model, split, group, fold, scope, label, average: As for `value`.
+            measure, model, split, group, fold, scope, label, average, horizon: As for `value`.
 
         Example:
             >>> ev = rm.evaluate(truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1], bootstrap=0)
@@ -200,6 +234,7 @@ class Evaluation(Result[EvaluationRecord]):
             scope=scope,
             label=label,
             average=average,
+            horizon=horizon,
         )
         return float(row.low), float(row.high)
 
@@ -209,7 +244,7 @@ class Evaluation(Result[EvaluationRecord]):
 
         Args:
             model: The model. It is needed only when there are several.
-            split: One split, or `"all"` for all rows together. The default is the main split.
+            split: One split, or `"all"` for all rows together. The default is that of `value`.
 
         Example:
             >>> ev = rm.evaluate(truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1], bootstrap=0)
@@ -226,55 +261,42 @@ class Evaluation(Result[EvaluationRecord]):
         matrix = cells.pivot(index="predicted", columns="truth", values="count")
         matrix = matrix.reindex(index=levels, columns=levels).fillna(0.0)
         matrix.index, matrix.columns = levels.rename("predicted"), levels.rename("truth")
-        return matrix if self._record.setup.weighted else matrix.astype("int64")
+        has_fractions = self._record.setup.weighted or self._record.setup.imputations
+        return matrix if has_fractions else matrix.astype("int64")
 
-    def table(self, name: str, *, split: Any = None, group: Any = None) -> pd.DataFrame:
+    def table(
+        self, name: str, *, split: Any = None, group: Any = None, horizon: float | None = None
+    ) -> pd.DataFrame:
         """Return the data behind a chart or table of the report, as a data frame.
 
         Args:
             name: The name of the table, such as `"thresholds"`, `"curves"` or `"grades"`.
-            split: The split, or `"all"`. The default is the main split, except in `sizes` and
-                `split_differences`, which list every split.
+            split: The split, or `"all"`. The default is that of `value`, but `changes` and `pooled`
+                are of the report's main split, and `sizes` and `split_differences` list them all.
             group: A subgroup within that split. Tables are kept for up to 12 splits or groups.
+            horizon: One of several horizons. By default the table has a column for them all.
 
         Example:
             >>> ev = rm.evaluate(truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1], bootstrap=0)
             >>> ev.table("thresholds")["rule"].tolist()
             ['youden', 'f1']
         """
-        if name not in self._record.details and name not in (known := detail_tables()):
-            raise InputError(f"There is no table {quoted(name)}. {suggestion(name, known)}")
         record = self._record
-        table = record.whole_table(name)
-        if name in OF_ANY_TASK and split is None and group is None:
-            return table
-        split = split_meant(record.setup, split)
-        if split is not None:
-            split = choose("split", split, distinct(record.figures, "split"))
-        if group is not None:
-            group = choose("group", group, distinct(record.figures, "group"))
-
-        # A table either has its own columns for these keys, or is kept apart for each place.
-        if "split" in table and "group" in table:
-            return rows_with(table, split=split, group=group).reset_index(drop=True)
-        if "split" in table and group is None:
-            return rows_with(table, split=split).reset_index(drop=True)
-        if (split, group) == (record.setup.splits.main, None):
-            return table
-        details = record.details_at.get((split, group))
-        if details is None or "split" in table:
-            raise InputError(
-                f"The table {quoted(name)} is not kept for those rows. Evaluate them by themselves."
-            )
-        return from_parts(name, details.get(name, []))
+        if name not in record.details and name not in (known := detail_tables()):
+            raise InputError(f"There is no table {quoted(name)}. {suggestion(name, known)}")
+        table = record.table_of(name, split, group)
+        if horizon is not None:
+            horizon = horizon_meant(record.setup, horizon)
+            table = rows_with(table, horizon=horizon) if "horizon" in table else table
+        return table.reset_index(drop=True)
 
     def to_dict(self) -> dict[str, float]:
-        """Return the figures of the main split as one flat dictionary, as `mlflow.log_metrics`
-        takes.
+        """Return what `value` gives by default as one flat dictionary, for `mlflow.log_metrics`.
 
         A plain name, such as `sensitivity`, is the positive class's figure. Other keys look like
         `sensitivity.macro` and `sensitivity.class_no`, and the limits of an interval add `.low`
         and `.high`. With several models, each key begins with its model, as in `glm/auc`.
+        With several horizons, keys are like `auc.horizon_3`.
 
         Example:
             >>> ev = rm.evaluate(truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1], bootstrap=0)
@@ -288,7 +310,7 @@ class Evaluation(Result[EvaluationRecord]):
 
         Args:
             chart: The name of the chart.
-            options: `model`, `split`, `group`, `measure` or `ax`.
+            options: `model`, `split`, `group`, `horizon`, `measure` or `ax`.
 
         Example:
             >>> ev = rm.evaluate(truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1], bootstrap=0)

@@ -32,6 +32,9 @@ MAIN_TABLES: dict[str, Columns] = {
         "n": WHOLE,
         "note": TEXT,
         "caution": TEXT,
+        "std_error": NUMBER,
+        "horizon": NUMBER,
+        "missing_information": NUMBER,
     },
     "comparisons": {
         "model": TEXT,
@@ -43,6 +46,8 @@ MAIN_TABLES: dict[str, Columns] = {
         "caution": TEXT,
         "split": TEXT,
         "group": TEXT,
+        "horizon": NUMBER,
+        "missing_information": NUMBER,
     },
     "requirements": {
         "requirement": TEXT,
@@ -55,6 +60,7 @@ MAIN_TABLES: dict[str, Columns] = {
         "light": TEXT,
         "note": TEXT,
         "measure": TEXT,
+        "horizon": NUMBER,
     },
     "parity": {
         **_KEYS,
@@ -66,6 +72,7 @@ MAIN_TABLES: dict[str, Columns] = {
         "status": TEXT,
         "note": TEXT,
         "source": TEXT,
+        "horizon": NUMBER,
     },
 }
 # The tables of `Evaluation.table` that no task declares.
@@ -86,6 +93,28 @@ OF_ANY_TASK: dict[str, Columns] = {
         "method": TEXT,
     },
     "group_tests": {"model": TEXT, "by": TEXT, "measure": TEXT, "p_value": NUMBER, "method": TEXT},
+    "changes": {
+        "model": TEXT,
+        "measure": TEXT,
+        "before": NUMBER,
+        "now": NUMBER,
+        **_DIFFERENCE,
+        "split": TEXT,
+        "method": TEXT,
+        "caution": TEXT,
+    },
+    "pooled": {
+        "model": TEXT,
+        "measure": TEXT,
+        **ESTIMATE_WITH_LIMITS,
+        "prediction_low": NUMBER,
+        "prediction_high": NUMBER,
+        "tau2": NUMBER,
+        "i2": NUMBER,
+        "split": TEXT,
+        "centres": WHOLE,
+        "scale": TEXT,
+    },
 }
 
 
@@ -103,7 +132,10 @@ def column_types(name: str) -> Columns:
 
 
 def from_parts(name: str, parts: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
-    """Stack the parts of a table. In a part, one value fills a column, and an absent one is NaN."""
+    """Stack the parts of a table. In a part, one value fills a column, and an absent one is NaN.
+
+    Where there are several horizons, the parts have a further column that says which.
+    """
     is_declared = name in MAIN_TABLES or name in detail_tables()
     if not is_declared:  # it was saved by a task that is not installed
         return pd.concat([pd.DataFrame(dict(part)) for part in parts], ignore_index=True)
@@ -111,11 +143,19 @@ def from_parts(name: str, parts: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
         max((len(values) for values in part.values() if is_list_like(values)), default=1)
         for part in parts
     ]
+    types = column_types(name)
+    if parts and "horizon" in parts[0]:
+        types = types | {"horizon": NUMBER}
     columns = {
         column: _stacked([part.get(column) for part in parts], sizes, kind)
-        for column, kind in column_types(name).items()
+        for column, kind in types.items()
     }
     return pd.DataFrame(columns, copy=False)
+
+
+def as_part(table: pd.DataFrame) -> dict[str, Any]:
+    """Return a table as one part."""
+    return {str(heading): column for heading, column in table.items()}
 
 
 def _stacked(parts: list[Any], sizes: list[int], kind: ColumnType) -> "pd.Series[Any]":

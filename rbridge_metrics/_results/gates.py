@@ -9,19 +9,28 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 from rbridge_metrics._core.estimates import Estimate, where
-from rbridge_metrics._data.labels import BLANK
+from rbridge_metrics._core.predictions import present
 from rbridge_metrics._data.splits import HELD_OUT, Place
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._intervals.sizes import FEWEST_IN_A_CLASS, FEWEST_UNITS
 from rbridge_metrics._phrases import listed, option, quoted, suggestion
+from rbridge_metrics._results.changes import change
 from rbridge_metrics._results.evaluation import EvaluationRecord
+from rbridge_metrics._results.horizons import at_each_horizon
 from rbridge_metrics._results.overview import safe_names
-from rbridge_metrics._results.records import Comparison, Gate, Setup
+from rbridge_metrics._results.records import Gate, Setup
 from rbridge_metrics._results.requirement import FigureOrReason, Requirement, at_stated_prevalence
-from rbridge_metrics._results.selecting import choose, computed, of_class, split_meant
+from rbridge_metrics._results.selecting import (
+    choose,
+    computed,
+    horizon_meant,
+    of_class,
+    split_meant,
+)
 from rbridge_metrics._sentences import say
 from rbridge_metrics._tasks.registry import find
 
@@ -38,7 +47,7 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
     if not requirements:
         return evaluation
     setup = evaluation.setup
-    gates = list(evaluation.gates)
+    gates, by_horizon = list(evaluation.gates), at_each_horizon(evaluation)
     for requirement in requirements:
         if requirement.measure not in setup.measures:
             requirement = replace(requirement, measure=find(requirement.measure, setup.task).name)
@@ -46,7 +55,7 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
             requirement = at_stated_prevalence(requirement, setup.task, setup.positive)
         try:
             computed(setup, requirement.measure)
-            gates += _Judging(evaluation, requirement).gates()
+            gates += _at_its_horizons(by_horizon, requirement)
         except InputError as error:
             raise InputError(
                 f"{option(requirement.argument, requirement.text)} cannot be judged. {error}"
@@ -54,6 +63,29 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
     # A gate that is asked twice is kept once. The key leaves out its value, as NaN equals nothing.
     distinct_gates = {gate._replace(value=0.0): gate for gate in gates}
     return replace(evaluation, gates=list(distinct_gates.values()))
+
+
+def _at_its_horizons(
+    by_horizon: list[EvaluationRecord], requirement: Requirement
+) -> Iterator[Gate]:
+    """Yield the verdicts at the horizon that a requirement has in brackets, or else at each."""
+    setup = by_horizon[-1].setup
+    if not setup.all_horizons:
+        yield from _Judging(by_horizon[0], requirement).gates()
+        return
+    if find(requirement.measure, setup.task).spans_horizons:
+        if requirement.label is not None:
+            raise InputError("That measure is of all the horizons together. Name none.")
+        yield from _Judging(by_horizon[-1], requirement).gates()
+        return
+
+    wanted = setup.all_horizons
+    if requirement.label is not None:
+        wanted = [present(horizon_meant(setup, requirement.label))]
+    for horizon, evaluation in zip(setup.all_horizons, by_horizon, strict=True):
+        if horizon in wanted:
+            for gate in _Judging(evaluation, replace(requirement, label=None)).gates():
+                yield gate._replace(horizon=horizon)
 
 
 @dataclass(frozen=True)
@@ -71,6 +103,15 @@ class _Judging:
     def needs_outcomes(self) -> bool:
         """Whether the measure does. The PSI, for one, needs only scores."""
         return self.requirement.measure not in self.setup.shown.get("held_out", ())
+
+    @property
+    def _is_against_baseline(self) -> bool:
+        """Whether it is a change, and there is no previous evaluation to take that from."""
+        return self.requirement.is_change and self.setup.previous is None
+
+    @property
+    def _rests_on_baseline(self) -> bool:
+        return self._is_against_baseline or not self.needs_outcomes
 
     def gates(self) -> Iterator[Gate]:
         """Yield a verdict for each model in each place."""
@@ -108,17 +149,25 @@ class _Judging:
             return say("gate.lacks_a_part")
         if not self.needs_outcomes and self._lacks_scores_unevenly(place):
             return say("gate.lacks_scores")
+        return self._why_untrusted(model, place) or self._figures[model, *place]
+
+    def _why_untrusted(self, model: str, place: Place) -> str | None:
+        """Return why one of the figures that a gate rests on, or its limits, can meet none."""
+        setup = self.setup
         judged = [model, setup.all_models[0]] if self.requirement.is_difference else [model]
-        for name in judged:
-            if (name, *place) in self._unfit:
-                return self._unfit[name, *place]
+        places = [place]
+        if self._is_against_baseline:
+            places.append((setup.splits.reference, place[1]))
+        for name, at in product(judged, places):
+            if (name, *at) in self._unfit:
+                return self._unfit[name, *at]
         if self.requirement.end and setup.why_too_narrow:
             return setup.why_too_narrow
-        if self.requirement.end and list(place) in setup.without_limits:
+        if self.requirement.end and any(list(at) in setup.without_limits for at in places):
             return say(
                 "gate.too_few_subjects", fewest=FEWEST_UNITS, fewest_in_a_class=FEWEST_IN_A_CLASS
             )
-        return self._figures[model, *place]
+        return None
 
     @cached_property
     def _unfit(self) -> dict[tuple[str | None, ...], str]:
@@ -135,6 +184,8 @@ class _Judging:
             return say("gate.all_rows_lost")
         if group is not None and self.setup.roster.entry(split, group) is None:
             return say("gate.group_is_blank")
+        if self.requirement.is_change:
+            return say("gate.nothing_earlier")
         return say("gate.no_figure" if self.needs_outcomes else "gate.no_baseline")
 
     @cached_property
@@ -159,7 +210,7 @@ class _Judging:
         rests_on: list[str | None] = [split]
         if split == HELD_OUT and splits.pooled:
             rests_on = [*splits.held_out]
-        if not self.needs_outcomes:
+        if self._rests_on_baseline:
             rests_on += splits.baseline
         # The other groups of a group's own column share no row with it.
         siblings = next((labels for labels in self.setup.groups.values() if group in labels), [])
@@ -193,21 +244,75 @@ class _Judging:
             )
 
     @cached_property
-    def _figures(self) -> dict[tuple[Any, ...], Estimate | Comparison]:
-        """The figures or differences that the gate is on, by model, split and group."""
+    def _figures(self) -> dict[tuple[Any, ...], FigureOrReason]:
+        """The figures, differences or changes that the gate is on, by model, split and group."""
+        if self.requirement.is_difference:
+            return self._differences()
+        if self.requirement.is_change:
+            return self._changes()
+        return dict(self._selected(self.evaluation.figures))
+
+    def _differences(self) -> dict[tuple[Any, ...], FigureOrReason]:
+        """Return each later model's figure minus the first's."""
         setup, requirement = self.setup, self.requirement
-        if requirement.is_difference:
-            first = setup.all_models[0]
-            pairs = where(self.evaluation.comparisons, measure=requirement.measure, baseline=first)
-            if not (pairs or setup.roster.doubt or self._lost):
-                raise InputError(_NO_DIFFERENCE)
-            return {(pair.model, pair.split, pair.group): pair for pair in pairs}
+        if requirement.label is not None:
+            raise InputError("Models are compared by a measure's main figure. Name no class.")
+        first = setup.all_models[0]
+        pairs = where(self.evaluation.comparisons, measure=requirement.measure, baseline=first)
+        if not (pairs or setup.roster.doubt or self._lost):
+            raise InputError(_NO_DIFFERENCE)
+        return {(pair.model, pair.split, pair.group): pair for pair in pairs}
+
+    def _changes(self) -> dict[tuple[Any, ...], FigureOrReason]:
+        """Return each figure minus that of the previous evaluation, or else of the baseline."""
+        splits = self.setup.splits
+        now = self._selected(self.evaluation.figures)
+        if self._is_against_baseline:
+            self._require_baseline()
+            before, earlier_split = now, splits.reference
+        else:
+            before, earlier_split = self._selected(self.evaluation.before), None
+            if not before:
+                raise InputError("The previous evaluation does not have this figure.")
+
+        changes: dict[tuple[Any, ...], FigureOrReason] = {}
+        for (model, split, group), figure in now.items():
+            earlier = before.get((model, earlier_split, group))
+            if earlier is None or (
+                self._is_against_baseline and not splits.is_after_baseline(split)
+            ):
+                continue
+            changes[model, split, group] = change(figure, earlier, self.setup.conf_level)
+            if earlier.why_unfit:
+                changes[model, split, group] = say("gate.earlier_is_unfit", why=earlier.why_unfit)
+        return changes
+
+    def _require_baseline(self) -> None:
+        """Refuse a change that has nothing earlier to be taken from."""
+        splits = self.setup.splits
+        if not self.needs_outcomes:
+            raise InputError("That measure is itself a change from the baseline.")
+        if splits.reference is None:
+            raise InputError(
+                f"There is nothing earlier to take a change from. Pass {option('previous')}, or "
+                "splits that have development rows or a known order of time."
+            )
+        is_of_all = self.requirement.place == HELD_OUT and splits.pooled
+        if is_of_all and not splits.is_after_baseline(HELD_OUT):
+            raise InputError(
+                f"The held-out rows include the baseline, {quoted(splits.reference)}. Pass "
+                f"{option('previous')}, or name the baseline in {option('development')}."
+            )
+
+    def _selected(self, figures: list[Estimate]) -> dict[tuple[Any, ...], Estimate]:
+        """Return those of the measure and the class that the gate names."""
+        requirement = self.requirement
         by_place = defaultdict(list)
-        for row in where(self.evaluation.figures, measure=requirement.measure, scope="pooled"):
+        for row in where(figures, measure=requirement.measure, scope="pooled"):
             by_place[row.model, row.split, row.group].append(row)
         try:
             return {
-                key: of_class(rows, setup, requirement.label, requirement.average)
+                key: of_class(rows, self.setup, requirement.label, requirement.average)
                 for key, rows in by_place.items()
             }
         except InputError as error:
@@ -218,7 +323,7 @@ class _Judging:
         """Return the places that the gate names or, if it names none, every held-out split."""
         setup, splits, named = self.setup, self.setup.splits, self.requirement.place
         judged: list[str | None] = [*splits.held_out] if splits.labels else [None]
-        if not self.needs_outcomes:
+        if self._rests_on_baseline:
             judged = [split for split in judged if split not in splits.baseline]
         wholes: list[Place] = [(split, None) for split in judged]
         if named is None:
@@ -259,7 +364,7 @@ class _Judging:
         """Return the label of the rows that are blank in this group's column."""
         for column, labels in self.setup.groups.items():
             if group in labels:
-                return BLANK if len(self.setup.groups) == 1 else f"{column}={BLANK}"
+                return self.setup.blank_in(column)
         return None
 
     def _latest(self) -> list[Place]:

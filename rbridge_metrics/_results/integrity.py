@@ -23,6 +23,8 @@ _FIELDS = {  # of a figure or comparison, by the part of a check that is about t
 
 # R checks none of these, and the fingerprints of versions 2 and 3 were made without them.
 _COUNTS_OF_PERSONS = ["persons", "subjects", "subjects_with_event"]
+# Those versions lack these too. They count where they have values, and so in later files alone.
+_SINCE_VERSION_4 = {"grades": ["share", "p_too_low", "p_adjusted"]}
 
 
 def fingerprint(evaluation: EvaluationRecord) -> str:
@@ -40,7 +42,12 @@ def fingerprint(evaluation: EvaluationRecord) -> str:
     ]
     for name in sorted(evaluation.details):
         table = evaluation.whole_table(name).drop(columns=_COUNTS_OF_PERSONS, errors="ignore")
-        blocks.append(table.select_dtypes("number"))
+        later = _SINCE_VERSION_4.get(name, [])
+        blocks.append(table.drop(columns=later).select_dtypes("number"))
+        blocks += [table[column].dropna() for column in later]
+    blocks.append([figure.with_limits for figure in evaluation.before])
+    errors = [(figure.std_error, figure.missing_information) for figure in evaluation.figures]
+    blocks.append([value for pair in errors for value in pair if not math.isnan(value)])
     with np.errstate(over="ignore"):
         numbers = np.concatenate([np.ravel(np.asarray(block, dtype="<f4")) for block in blocks])
     canonical = (

@@ -31,6 +31,7 @@ def _note(stored: dict[str, Any]) -> Note:
         values=typed(dict[str, Any], stored["values"], "findings"),
         model=finding.model,
         split=finding.split,
+        horizon=finding.horizon,
         saved=finding,
     )
 
@@ -75,10 +76,14 @@ def load(path: str | os.PathLike[str]) -> Evaluation:
 def _evaluation(content: dict[str, Any]) -> EvaluationRecord:
     """Return the record in a file of today's format, after checking its integrity."""
     setup = typed(Setup, content["setup"], "setup")
-    metrics = content["metrics"]
-    infos = [content["setup"]["measures"][name] for name in metrics["measure"]]
+
+    def figures_in(metrics: dict[str, Any]) -> list[Estimate]:
+        infos = [content["setup"]["measures"][name] for name in metrics["measure"]]
+        return _records(Estimate, metrics | {"info": infos}, "metrics")
+
     evaluation = EvaluationRecord(
-        figures=_records(Estimate, metrics | {"info": infos}, "metrics"),
+        figures=figures_in(content["metrics"]),
+        before=figures_in(content["previous_metrics"]) if setup.previous else [],
         setup=setup,
         comparisons=_records(Comparison, content["comparisons"], "comparisons"),
         details=_details(content["tables"]),
@@ -118,7 +123,7 @@ def _detail(name: str, columns: dict[str, Any]) -> dict[str, Any]:
     """Return the columns of a table, each of the type that is declared for it."""
     if len(set(map(len, columns.values()))) > 1:
         raise ValueError(f"the columns of {name} differ in length")
-    declared = detail_tables().get(name, {})
+    declared = detail_tables().get(name, {}) | {"horizon": NUMBER}
     list_types: dict[ColumnType | None, Any] = {
         TEXT: list[str | None],
         NUMBER: list[float],

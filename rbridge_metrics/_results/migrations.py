@@ -90,7 +90,7 @@ def _from_version_2(content: dict[str, Any]) -> None:
 
 
 def _from_version_3(content: dict[str, Any]) -> None:
-    """Add the roster, the measure that each gate judged, and what only notes said."""
+    """Add the roster, the measure that each gate judged, the horizon, and what only notes said."""
     setup, metrics, gates = content["setup"], content["metrics"], content["requirements"]
     splits = setup["splits"]
     splits["reference"] = splits["baseline"][-1] if splits["baseline"] else None
@@ -113,6 +113,10 @@ def _from_version_3(content: dict[str, Any]) -> None:
     written = (GATE_SYNTAX.fullmatch(text) for text in gates["requirement"])
     gates["measure"] = [parts and find(parts["measure"], setup["task"]).name for parts in written]
     _flags_from_notes_in_3(content)
+
+    checks = [content["parity"]["table"]] if content["parity"] else []
+    for table in (metrics, content["comparisons"], gates, *checks):
+        table["horizon"] = [about_task.get("horizon")] * len(table["model"])
 
 
 def _flags_from_notes_in_3(content: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from rbridge_metrics._core import digits
-from rbridge_metrics._core.estimates import Estimate
+from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._results.records import Setup
 from rbridge_metrics._results.selecting import all_rows, main_figures
@@ -36,11 +36,21 @@ def thresholds_by_model(setup: Setup) -> dict[str, float]:
 
 def overview(figures: list[Estimate], setup: Setup) -> pd.DataFrame:
     """Return a table with measures in rows and models in columns, and intervals in brackets."""
+    main = main_figures(all_rows(figures, setup), setup)
+    measures = distinct(main, "measure")
     table: dict[str, dict[str, str]] = defaultdict(dict)
-    for row in main_figures(all_rows(figures, setup), setup):
+    for row in sorted(main, key=lambda row: measures.index(row.measure)):
         interval = digits.span(row.low, row.high)
-        table[row.title][row.model] = f"{row.text} ({interval})" if interval else row.text
+        text = f"{row.text} ({interval})" if interval else row.text
+        table[title_with_horizon(row, setup)][row.model] = text
     return pd.DataFrame.from_dict(table, orient="index", columns=setup.models).fillna("")
+
+
+def title_with_horizon(figure: Estimate, setup: Setup) -> str:
+    """Return a figure's title, with its horizon if that is one of several."""
+    if setup.horizons and figure.horizon is not None:
+        return f"{figure.title} at {figure.horizon:.10g}"
+    return figure.title
 
 
 def headline(figures: list[Estimate], setup: Setup) -> str:
@@ -57,20 +67,23 @@ def headline(figures: list[Estimate], setup: Setup) -> str:
         thresholds=list(dict.fromkeys(cutoff_text(cut, setup, model) for model, cut in thresholds)),
         is_default=setup.threshold_is_default,
         level=setup.conf_level,
+        imputations=setup.imputations,
     )
 
 
 def flattened(figures: list[Estimate], setup: Setup) -> dict[str, float]:
-    """Return the main split's figures under the keys of `Evaluation.to_dict`."""
+    """Return the default split's figures under the keys of `Evaluation.to_dict`."""
     models = safe_names(setup.all_models)
     classes = safe_names(setup.levels)
     flat = {}
-    for row in all_rows(figures, setup):
+    for row in where(figures, group=None, scope="pooled", split=setup.splits.default):
         key = f"{models[row.model]}/{row.measure}" if len(models) > 1 else row.measure
         if row.average:
             key += f".{row.average}"
         elif row.label is not None and row.label != setup.positive:
             key += f".class_{classes[row.label]}"
+        if setup.horizons and row.horizon is not None:
+            key += f".horizon_{row.horizon:.10g}".replace("+", "")
         flat[key] = row.estimate
         if not math.isnan(row.low):
             flat[f"{key}.low"] = row.low

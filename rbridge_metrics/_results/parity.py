@@ -24,6 +24,9 @@ ON_A_SAMPLE = "sample"
 RANDOM_DRAWS = "draws"
 
 
+_SCOPES: dict[str | None, str] = {"fold_mean": "mean of folds", "random_effects": "mean of centres"}
+
+
 class Check(NamedTuple):
     """A row of `Parity.table`. `reason` is a code for what its note says, where that matters."""
 
@@ -46,13 +49,14 @@ class Check(NamedTuple):
     reason: str | None = None
     absent_package: str | None = None  # R lacks it, and so took our definition
     is_withheld: bool = False  # its values are, from a document
+    horizon: float | None = None
 
     @property
     def which(self) -> str:
         """The words that say which of the measure's figures it is about."""
         keys = (self.model, self.split, self.group, self.fold, self.label, self.average)
-        mean = "mean of folds" if self.scope == "fold_mean" else None
-        return ", ".join(filter(None, [*keys, mean, self.part]))
+        horizon = None if self.horizon is None else f"at {self.horizon:g}"
+        return ", ".join(filter(None, [*keys, _SCOPES.get(self.scope), horizon, self.part]))
 
 
 @dataclass(frozen=True, eq=False)

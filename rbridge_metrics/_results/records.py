@@ -13,6 +13,7 @@ import numpy as np
 
 from rbridge_metrics._core.estimates import Key, Record
 from rbridge_metrics._core.measure import MeasureInfo
+from rbridge_metrics._data.labels import BLANK
 from rbridge_metrics._data.roster import Roster
 from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._errors import InputError
@@ -24,7 +25,7 @@ GATE_SYNTAX = re.compile(
     ((?P<model>.+?)/)??
     (?P<measure>\w+)
     (\[(?P<label>.+)\] | \.(?P<average>macro|weighted|micro))?
-    (?P<diff>\.diff)?
+    ((?P<diff>\.diff) | (?P<change>\.change))?
     (\.(?P<end>low|high))?
     (@(?P<place>.+?))?
     \s* (?P<operator>[<>]=?)
@@ -57,6 +58,17 @@ def library_versions() -> dict[str, str]:
     packages = {name: version(name) for name in ("NumPy", "SciPy", "pandas")}
     own = {"rbridge_metrics": version("rbridge-metrics"), "Python": platform.python_version()}
     return own | packages
+
+
+@dataclass(frozen=True)
+class Previous:
+    """The earlier evaluation that this one is set against."""
+
+    source: str | None  # the name of its file
+    created: str
+    split: str | None  # the rows of it whose figures are used
+    is_pooled: bool  # those are all its held-out rows together
+    models: dict[str, str]  # its name for each of our models that it has
 
 
 @dataclass(frozen=True)
@@ -107,11 +119,39 @@ class Setup:
     source: str | None = None
     sha256: str | None = None
     columns: dict[str, Any] = field(default_factory=dict)
+    horizons: list[float] = field(default_factory=list)  # if there are several, in rising order
+    imputations: int | None = None  # the number of copies; all counts are then those of one
+    pool: str | None = None  # the column of `groups` that has the centres
+    previous: Previous | None = None
 
     @property
     def low_is_positive(self) -> list[str]:
         """The models whose scores fall as the risk rises."""
         return list(self.about_task.get("falling", ()))
+
+    @property
+    def all_horizons(self) -> list[float]:
+        """The horizons in rising order, be they several, one or none."""
+        only = self.about_task.get("horizon")
+        return self.horizons or ([] if only is None else [only])
+
+    @property
+    def shown_for_parts(self) -> list[str]:
+        """The measures that a report may show for each split, group or centre."""
+        lead = [self.lead_measure] if self.lead_measure else []
+        return list(dict.fromkeys([*lead, *self.shown["headlines"], *self.shown.get("groups", ())]))
+
+    @property
+    def centres(self) -> list[str]:
+        """The groups that have a random-effects mean. Rows without a label are of no centre."""
+        if self.pool is None:
+            return []
+        blank = self.blank_in(self.pool)
+        return [label for label in self.groups[self.pool] if label != blank]
+
+    def blank_in(self, column: str) -> str:
+        """Return the label of the rows that are blank in this column of groups."""
+        return BLANK if len(self.groups) == 1 else f"{column}={BLANK}"
 
     @property
     def all_models(self) -> list[str]:
@@ -166,12 +206,16 @@ class Comparison(NamedTuple):
     split: str | None = None
     group: str | None = None
     was_reconciled: bool = False  # its interval and its test disagreed, and one gave way
+    horizon: float | None = None
+    missing_information: float = np.nan
 
     @property
     def key(self) -> Key:
         """The key under which R's checks of it are filed."""
         against = f"against {self.baseline}"
-        return Key(self.measure, self.model, self.split, self.group, label=against)
+        return Key(
+            self.measure, self.model, self.split, self.group, label=against, horizon=self.horizon
+        )
 
 
 class Gate(NamedTuple):
@@ -188,6 +232,7 @@ class Gate(NamedTuple):
     note: str | None = None
     measure: str | None = None  # the one that was judged
     is_withheld: bool = False  # its value is, from a document
+    horizon: float | None = None
 
 
 @dataclass(frozen=True)

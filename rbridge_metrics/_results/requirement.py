@@ -8,7 +8,6 @@ from typing import Any
 from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._data.labels import Finder
-from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import listed, option, quoted
 from rbridge_metrics._results.records import GATE_SYNTAX, Comparison, Gate, Light
@@ -33,16 +32,13 @@ class Requirement:
     measure: str
     label: str | None
     average: str | None
-    is_difference: bool
+    is_difference: bool  # from the first model
+    is_change: bool  # from the previous evaluation, or else from the baseline split
     end: str | None  # of the interval: "low" or "high"
     place: str | None  # what follows the @
     operator: str
     limit: float
     remark: str | None = None  # for each of its gates that has no other note
-
-    @property
-    def is_on_held_out(self) -> bool:
-        return self.place == HELD_OUT
 
     def judge(self, model: str, figure: FigureOrReason) -> Gate:
         """Return the verdict on one figure. A reason in its place fails the gate."""
@@ -108,12 +104,12 @@ def parse_requirements(argument: str, given: Any) -> list[Requirement]:
 
 def _parse(argument: str, text: str) -> Requirement:
     parts = GATE_SYNTAX.fullmatch(text)
-    if parts is None or (parts["diff"] and (parts["label"] or parts["average"])):
+    if parts is None or (parts["diff"] and parts["average"]):
         raise InputError(
             f"{option(argument)} cannot read {quoted(text)}. Write it like "
             '"auc>=0.8", "auc.low>=0.75", "f1.macro>0.6", "recall[setosa]>=0.9", '
-            '"auc@each>=0.7", "glm/auc>=0.8" or "auc.diff.low>=-0.02", in quotes so that a '
-            "shell leaves the > alone."
+            '"auc@each>=0.7", "glm/auc>=0.8", "auc.diff.low>=-0.02" or "gini.change>=-0.1", '
+            "in quotes so that a shell leaves the > alone."
         )
     find(parts["measure"])  # refuses an unknown name; which measure it is may depend on the task
     return Requirement(
@@ -124,6 +120,7 @@ def _parse(argument: str, text: str) -> Requirement:
         label=parts["label"],
         average=parts["average"],
         is_difference=bool(parts["diff"]),
+        is_change=bool(parts["change"]),
         end=parts["end"] and parts["end"].lower(),
         place=parts["place"],
         operator=parts["operator"],

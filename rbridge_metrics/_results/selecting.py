@@ -5,15 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from rbridge_metrics._core.estimates import Estimate, Record, distinct, where
+from rbridge_metrics._core.estimates import Estimate, Key, Record, distinct, where
+from rbridge_metrics._core.pooling import can_be_combined
+from rbridge_metrics._core.scales import ScaleName
 from rbridge_metrics._data.labels import Finder, text_of
 from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._phrases import listed, option, quoted, suggestion
+from rbridge_metrics._phrases import in_words, listed, quoted, suggestion
 from rbridge_metrics._results.records import Setup
 from rbridge_metrics._tasks.registry import find
 
 ALL = "all"  # as a split
+RANDOM_EFFECTS_SCOPE = "random_effects"
 
 
 def choose(key: str, wanted: Any, known: list[str]) -> str:
@@ -54,21 +57,36 @@ def computed(setup: Setup, measure: str) -> str:
 
 
 def split_meant(setup: Setup, wanted: Any) -> Any:
-    """Return the label of a split: by default the main one, and None for all rows together."""
+    """Return the label of a split: the default one for None, and None for all rows together."""
     splits = setup.splits
     if wanted is None:
-        return splits.main
+        return splits.default
     if not isinstance(wanted, str) or wanted in splits.labels:
         return wanted
     if wanted == HELD_OUT and not splits.pooled and splits.labels:
         due = [label for label in splits.held_out if label not in splits.pending]
         if len(due) > 1:
             raise InputError(
-                f"The held-out rows were not evaluated together. Pass "
-                f"{option('main_split', HELD_OUT)} to evaluate, or a gate on {HELD_OUT}."
+                "This evaluation does not have the held-out rows together. Evaluate the "
+                "predictions again, or name one split."
             )
         return due[0] if due else wanted
     return None if wanted == ALL else wanted
+
+
+def horizon_meant(setup: Setup, wanted: Any) -> float | None:
+    """Return the horizon that is meant. Of several, the user must name one."""
+    known = setup.all_horizons
+    if wanted is None and len(known) < 2:
+        return next(iter(known), None)
+    names = [f"{horizon:.10g}" for horizon in known]
+    if wanted is None:
+        raise InputError(f"Say which horizon: {', '.join(names)}.")
+    position = Finder(names)(f"{wanted:.10g}" if isinstance(wanted, float) else wanted)
+    if position is None:
+        advice = f"The evaluation has {in_words(names)}." if known else "The evaluation has none."
+        raise InputError(f"There is no horizon {quoted(wanted)}. {advice}")
+    return known[position]
 
 
 def look_up(
@@ -83,6 +101,7 @@ def look_up(
     scope: str | None,
     label: Any,
     average: str | None,
+    horizon: Any = None,
 ) -> Estimate:
     """Return the one figure that the keys select, which are those of `Evaluation.value`."""
     rows = where(figures, measure=computed(setup, measure))
@@ -90,6 +109,10 @@ def look_up(
     if model not in setup.models:
         raise InputError(f"No row of {quoted(model)} could be evaluated, so it has no figures.")
     rows = narrow(rows, "model", model)
+    if rows[0].horizon is None and horizon is not None:
+        raise InputError(f"{quoted(measure)} is of no one horizon. Leave horizon out.")
+    if rows[0].horizon is not None:
+        rows = where(rows, horizon=horizon_meant(setup, horizon))
     rows = narrow(rows, "scope", scope or ("pooled" if fold is None else "fold"))
     split = split_meant(setup, split)
     if split is None and not where(rows, split=None):
@@ -134,7 +157,7 @@ def title_of(row: Any) -> str:
 
 def compared_across(figures: list[Estimate], setup: Setup) -> list[Estimate]:
     """Return the main figures of the measures that a report shows for each split and group."""
-    names = {setup.lead_measure, *setup.shown["headlines"], *setup.shown.get("groups", ())}
+    names = set(setup.shown_for_parts)
     return [
         row
         for row in figures
@@ -151,3 +174,22 @@ def groups_compared(figures: list[Estimate], setup: Setup) -> dict[tuple[str, ..
         if row.group is not None and 0 < row.high - row.low < np.inf and not row.caution:
             by_key[row.model, column_of[row.group], row.measure].append(row)
     return {key: rows for key, rows in by_key.items() if len(rows) > 1}
+
+
+def centres_by_figure(figures: list[Estimate], setup: Setup) -> dict[Key, list[Estimate]]:
+    """Return the centres' main figures, by the key of their random-effects mean."""
+    centres = set(setup.centres)
+    by_key: dict[Key, list[Estimate]] = defaultdict(list)
+    for figure in figures:
+        if figure.group in centres and figure.scope == "pooled" and figure.is_main(setup.positive):
+            by_key[Key.of(figure)._replace(group=None, scope=RANDOM_EFFECTS_SCOPE)].append(figure)
+    return by_key
+
+
+def centres_used(of_centres: list[Estimate], scale: ScaleName) -> list[Estimate]:
+    """Return those that can enter the mean: they are what their name says, and have a weight."""
+    return [
+        figure
+        for figure in of_centres
+        if not figure.why_unfit and can_be_combined(figure.estimate, figure.std_error, scale)
+    ]

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._findings import AS_SAVED, Finding
 from rbridge_metrics._results.evaluation import EvaluationRecord, Parts
 from rbridge_metrics._results.frames import from_parts, from_records
@@ -62,14 +63,13 @@ def _of_evaluation(evaluation: EvaluationRecord) -> dict[str, Any]:
         "setup": {
             **asdict(setup),
             "training_split": setup.splits.reference,
-            "test_split": setup.splits.main,
+            "test_split": setup.splits.default,
             "measures": {name: info._asdict() for name, info in setup.measures.items()},
             "r_script": evaluation.r_script,
         },
         "findings": _of_notes(evaluation),
-        "metrics": _of_records(
-            "metrics", evaluation.figures, "unused", "why_unfit", "may_be_chance", "is_withheld"
-        ),
+        "metrics": _of_figures(evaluation.figures),
+        "previous_metrics": _of_figures(evaluation.before),
         "comparisons": _of_records("comparisons", evaluation.comparisons, "was_reconciled"),
         "requirements": _of_records("requirements", evaluation.gates, "is_withheld"),
         "parity": parity,
@@ -79,6 +79,10 @@ def _of_evaluation(evaluation: EvaluationRecord) -> dict[str, Any]:
             for (split, group), details in evaluation.details_at.items()
         ],
     }
+
+
+def _of_figures(figures: list[Estimate]) -> dict[str, list[Any]]:
+    return _of_records("metrics", figures, "unused", "why_unfit", "may_be_chance", "is_withheld")
 
 
 def _of_records(name: str, records: Sequence[object], *hidden: str) -> dict[str, list[Any]]:

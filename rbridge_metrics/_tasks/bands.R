@@ -14,15 +14,13 @@ in_bands <- function(x, edges) factor(findInterval(x, edges, left.open = TRUE), 
 band_sums <- function(x, band) vapply(split(x, band), sum, 0, USE.NAMES = FALSE)
 
 # The weighted mean of x in each band, with its sandwich variance and Kish's effective size.
-# `design` has how many `times` each row counts, and its `subject` if subjects repeat.
-band_means <- function(x, band, design) {
-  times <- rep_len(design$times, length(w))
+band_means <- function(x, band) {
   n <- band_sums(times, band)
   weight <- band_sums(w, band)
   mean <- band_sums(w * x, band) / weight
-  by_subject <- function(x) tapply(x, list(design$subject, band), sum, default = 0)
+  of_subjects <- function(x) tapply(x, list(unit, band), sum, default = 0)
   squares <- function(x) {
-    if (is.null(design$subject)) band_sums(x^2 / times, band) else colSums(by_subject(x)^2)
+    if (by_subject()) colSums(of_subjects(x)^2) else band_sums(x^2 / times, band)
   }
   list(
     n = n,
@@ -30,19 +28,26 @@ band_means <- function(x, band, design) {
     mean = mean,
     kish = weight^2 / squares(w),
     variance = squares(w * (x - mean[band])) / weight^2,
-    units = if (is.null(design$subject)) n else colSums(by_subject(times) > 0)
+    units = if (by_subject()) colSums(of_subjects(times) > 0) else n
   )
+}
+
+# One-sided p-values, beside the same after Holm's adjustment for the bands that have one.
+with_adjusted <- function(p) cbind(p, p.adjust(p, "holm"))
+
+count_too_low <- function(p) {
+  if (all(is.na(p))) NA else sum(p.adjust(p, "holm") < 1 - level, na.rm = TRUE)
 }
 
 # The share of hits in each band, with Clopper and Pearson's limits. Unless the rows are
 # independent, the trials are Korn and Graubard's (1998) effective size.
-band_shares <- function(hit, band, design) {
-  with(band_means(hit, band, design), {
+band_shares <- function(hit, band) {
+  with(band_means(hit, band), {
     effective <- mean * (1 - mean) / variance
     effective <- pmin(ifelse(is.na(effective), kish, effective), n)
     t <- function(size) suppressWarnings(qt((1 + level) / 2, size - 1))
     for_few_subjects <- ifelse(units < n, t(n) / t(units), 1)^2
-    trials <- if (design$independent) n else effective * for_few_subjects
+    trials <- if (independent()) n else effective * for_few_subjects
     hits <- mean * trials
     list(
       n = n,

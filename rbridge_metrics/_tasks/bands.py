@@ -5,15 +5,15 @@ They give the table of grades, the tenths of a regression and the PSI. `bands.R`
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from rbridge_metrics._core.arrays import Codes, Flags, Floats, quantile_positions, ratio, sum_by
+from rbridge_metrics._core.paired_tests import holm
 from rbridge_metrics._core.summary import SamplingDesign
-from rbridge_metrics._tasks.base import RCalls
+from rbridge_metrics._core.tables import NUMBER, TEXT, WHOLE, Columns
 
 TENTHS = np.arange(1, 10) / 10
 
@@ -135,18 +135,27 @@ class Bands:
         return sum_by(self.codes, added**2, self.size)
 
 
-@dataclass(frozen=True)
-class BandCalls(RCalls):
-    """The R calls of a task that has tables of bands."""
+GRADE_COLUMNS: Columns = {
+    "split": TEXT,
+    "grade": TEXT,
+    "n": WHOLE,
+    "events": WHOLE,
+    "predicted": NUMBER,
+    "observed": NUMBER,
+    "low": NUMBER,
+    "high": NUMBER,
+    "p_value": NUMBER,
+    "method": TEXT,
+    "persons": NUMBER,
+    "share": NUMBER,
+    "p_too_low": NUMBER,  # one-sided, that the prediction is too low
+    "p_adjusted": NUMBER,  # the same, after Holm's adjustment for the number of grades
+}
+MOST_GRADES = 100
 
-    @cached_property
-    def design(self) -> dict[str, Any]:
-        """The variable that says how often each of R's rows occurs, and whose it is."""
-        sample, counts = self.sample, self.sample.counts
-        design: dict[str, Any] = {"independent": sample.is_independent, "times": 1.0}
-        if counts is not None and not self.is_expanded:
-            design["times"] = counts
-        if sample.subjects is not None:
-            repeats = counts.astype(np.intp) if counts is not None and self.is_expanded else 1
-            design["subject"] = np.repeat(sample.subjects, repeats)
-        return {"design": design}
+
+def count_too_low(p_too_low: Floats, level: float) -> Floats:
+    """Return in how many bands the prediction is too low, after Holm's adjustment."""
+    if np.isnan(p_too_low).all():
+        return np.asarray(np.nan)
+    return np.asarray(np.count_nonzero(holm(p_too_low) < 1 - level), dtype=np.float64)

@@ -18,8 +18,9 @@ from numpy.typing import ArrayLike
 
 from rbridge_metrics._core.arrays import Codes, Flags, Floats
 from rbridge_metrics._core.estimates import ClassOrAverage, Estimate, Key
-from rbridge_metrics._core.measure import DEFINITION, ClosedForm, Measure
+from rbridge_metrics._core.measure import DEFINITION, ClosedForm, Measure, Range
 from rbridge_metrics._core.predictions import Outcomes, Predictions, Rows, present
+from rbridge_metrics._core.scales import ScaleName
 from rbridge_metrics._core.summary import ByEngine, Summaries
 from rbridge_metrics._core.tables import Columns
 from rbridge_metrics._data.coding import Coded
@@ -44,7 +45,8 @@ class Sample:
     truth: Outcomes
     models: dict[str, Predictions]
     row_numbers: "pd.Index[int]"  # or those of lines, as the user sees them
-    keys: dict[str, Coded] = field(default_factory=dict)  # split, fold, and group or group_1, ...
+    # By role: split, fold, imputation, and group or else group_1, group_2 and so on.
+    keys: dict[str, Coded] = field(default_factory=dict)
     ids: "pd.Categorical[Any] | None" = None
     weights: Floats | None = None  # sampling weights, scaled to a mean of 1
     counts: Floats | None = None
@@ -143,14 +145,16 @@ class Sample:
     ) -> "Iterator[tuple[Subset, Sample]]":
         """Yield each split after the baseline, and perhaps each group within each.
 
-        A group's baseline is its own rows there, as if it had been evaluated by itself.
+        A group's baseline is its own rows there, as if it had been evaluated by itself. So is that
+        of an imputed copy, and a subset comes once for each of those.
         """
-        for group, in_group in self.parts("group") if with_groups else [(None, self)]:
-            if group is not None:
-                in_group = self.task.with_baseline(in_group, splits)
-            for split, rows in in_group.parts("split"):
-                if splits.is_after_baseline(split):
-                    yield Subset(split, group), rows
+        for copy in self.copies():
+            for group, in_group in copy.parts("group") if with_groups else [(None, copy)]:
+                if in_group is not self:
+                    in_group = self.task.with_baseline(in_group, splits)
+                for split, rows in in_group.parts("split"):
+                    if splits.is_after_baseline(split):
+                        yield Subset(split, group), rows
 
     def is_in(self, splits: Sequence[str]) -> Flags:
         """Return which rows are in one of these splits."""
@@ -174,6 +178,10 @@ class Sample:
             if len(rows):
                 yield HELD_OUT, self.take(rows).with_unit_weights()
 
+    def copies(self) -> "list[Sample]":
+        """Return the rows of each imputed copy or, if there are none, these rows."""
+        return [rows for label, rows in self.parts("imputation") if label is not None] or [self]
+
     def rows(self, model: str) -> Rows:
         """Return one model's rows."""
         return Rows(self.task, self.truth, self.models[model])
@@ -192,6 +200,17 @@ class TableRequest(NamedTuple):
     level: float
     seed: int
     is_for_report: bool
+    # Where the rows are one imputed copy, those of all copies. A table takes its bands or its grid
+    # from them, so that every copy has the same.
+    together: Summaries | None = None
+    copies: int = 1  # how many the imputations are
+
+
+class HowCombined(NamedTuple):
+    """How the column `observed` of a table is combined over imputed copies."""
+
+    scale: ScaleName
+    range: Range = (-np.inf, np.inf)  # at whose ends its limits are cut off
 
 
 @dataclass(frozen=True)
@@ -318,6 +337,10 @@ class Task(ABC):
     measures: ClassVar[dict[str, Measure]]
     arguments: ClassVar[tuple[str, ...]] = ()  # those of TASK_ARGUMENTS that it takes
     tables: ClassVar[dict[str, Columns]] = {}  # each also gets a first column for the model
+    # Of imputations, a table is made from all their rows together, and these columns of counts are
+    # divided by the number of copies. One that has limits is instead made for each copy.
+    counts_in_tables: ClassVar[dict[str, str]] = {}
+    tables_by_copy: ClassVar[dict[str, HowCombined]] = {}
     charts: ClassVar[dict[str, Chart]] = {}
     sections: ClassVar[tuple[str, ...]] = ()  # its files in templates/sections
     r_calls: ClassVar[type[RCalls]] = RCalls

@@ -23,7 +23,6 @@ from rbridge_metrics._compare.script.calls import as_far_as_it_goes
 from rbridge_metrics._compare.script.packages.definition import (
     NotRecomputed,
     evaluated,
-    standard_error,
 )
 from rbridge_metrics._compare.script.rows import RecordedRows
 from rbridge_metrics._compare.variant import Variant
@@ -215,7 +214,7 @@ class RowsAsTaken:
     def _standard_error(self, measure: Measure) -> Iterator[OurFigure]:
         (estimate,) = evaluated(self.rows.with_columns(fold=None), [measure.name], 0.5)
         title = f"Standard error of {mid_sentence(measure.title)}"
-        yield OurFigure(title, standard_error(estimate, 0.5), measure)
+        yield OurFigure(title, estimate.std_error, measure)
 
     def _of_folds(self) -> Iterator[OurFigure]:
         """Yield each measure in each fold, and its mean and spread over the folds."""

@@ -9,10 +9,18 @@ from scipy import special
 
 from rbridge_metrics._core import closed_forms
 from rbridge_metrics._core.arrays import Bounds, Floats, blocks, dot, no_bounds, ratio
-from rbridge_metrics._core.measure import UNIT, ClosedForm, DeltaMethod, InR, PairedTest, measure
+from rbridge_metrics._core.measure import (
+    UNIT,
+    ClosedForm,
+    DeltaMethod,
+    InR,
+    PairedTest,
+    StandardError,
+    measure,
+)
 from rbridge_metrics._core.paired_tests import DifferenceTest, student_test
 from rbridge_metrics._core.ranking import Ranking
-from rbridge_metrics._core.summary import Summaries
+from rbridge_metrics._core.summary import Summaries, once_for_summary
 from rbridge_metrics._tasks.binary.steps import StepInfluence, by_steps
 from rbridge_metrics._tasks.binary.summaries import ranking, sorted_scores
 from rbridge_metrics._tasks.classes.summaries import events
@@ -34,24 +42,25 @@ def _delong_holds(ranked: Ranking) -> bool:
     return rarer >= _FEWEST_FOR_DELONG and rarer * min(area, 1 - area) >= FEWEST_OUT_OF_ORDER
 
 
+@once_for_summary
 @np.errstate(invalid="ignore", divide="ignore")
-def delong_variance(ranked: Ranking, area: float) -> float:
-    """Return the variance of the AUC (DeLong and others 1988).
+def delong_error(ranked: Ranking) -> float:
+    """Return the standard error of the AUC (DeLong and others 1988).
 
-    It is var(placements of the m positives) / m + var(placements of the n negatives) / n.
+    Its square is var(placements of the m positives) / m + var(placements of the n negatives) / n.
     """
-    parts = blocks(len(ranked.scores))
+    area, parts = float(auc(ranked)), blocks(len(ranked.scores))
     of_positives = ((ranked.share_below(steps), ranked.positive[steps]) for steps in parts)
     of_negatives = ((ranked.share_above(steps), ranked.negative[steps]) for steps in parts)
-    return closed_forms.variance_of_mean(of_positives, area) + closed_forms.variance_of_mean(
-        of_negatives, area
-    )
+    variance = closed_forms.variance_of_mean(of_positives, area)
+    variance += closed_forms.variance_of_mean(of_negatives, area)
+    return float(np.sqrt(variance))
 
 
 def _delong_interval(ranked: Ranking, level: float) -> Bounds:
     """Return AUC ± z × DeLong's standard error, within 0 to 1, as `pROC::ci.auc` does."""
     area = float(auc(ranked))
-    error = np.sqrt(delong_variance(ranked, area))
+    error = delong_error(ranked)
     low, high = closed_forms.normal_interval(area, error if error > 1e-15 else np.nan, level)
     return np.maximum(low, 0.0), np.minimum(high, 1.0)
 
@@ -73,7 +82,7 @@ def _few_events_interval(ranked: Ranking, level: float) -> Bounds:
         return theta * (1 - theta) * (1 + shared_rows) / (m * n)
 
     low, high = closed_forms.score_interval(area, modelled_variance, UNIT, level)
-    logit_error = ratio(np.sqrt(delong_variance(ranked, area)), area * (1 - area))
+    logit_error = ratio(delong_error(ranked), area * (1 - area))
     logit_limits = closed_forms.normal_interval(special.logit(area), logit_error, level)
     delong_low, delong_high = special.expit(logit_limits)
     return np.fmin(low, delong_low), np.fmax(high, delong_high)
@@ -158,6 +167,7 @@ def _influence_on_auc(ranked: Ranking) -> StepInfluence:
             r_takes_counts=True,
         ),
     ),
+    error=StandardError(delong_error, r="sqrt(pROC::var({roc}))", source="pROC"),
     paired=PairedTest(
         "DeLong",
         _delong_test,
@@ -165,6 +175,7 @@ def _influence_on_auc(ranked: Ranking) -> StepInfluence:
         r_p_value=_R_TEST + "$p.value",
         interval_source="pROC",
         p_value_source="pROC",
+        r_error="delong_difference_error(baseline$score)",
         holds=lambda summaries: _delong_holds(summaries[ranking]),
     ),
     delta=DeltaMethod(

@@ -1,4 +1,4 @@
-"""Calibration band by band: the expected calibration error, and Hosmer and Lemeshow's test."""
+"""Calibration band by band: the expected calibration error, and tests within the bands."""
 
 from typing import NamedTuple
 
@@ -6,11 +6,12 @@ import numpy as np
 from scipy import special
 
 from rbridge_metrics._core.arrays import Flags, Floats, ratio, sum_by, total
-from rbridge_metrics._core.measure import UNIT, InR, measure
+from rbridge_metrics._core.measure import NON_NEGATIVE, UNIT, InR, measure
+from rbridge_metrics._core.predictions import present
 from rbridge_metrics._core.summary import Summaries, summary
 from rbridge_metrics._sentences import say
-from rbridge_metrics._tasks.bands import TENTHS
-from rbridge_metrics._tasks.binary.grades import grading
+from rbridge_metrics._tasks.bands import TENTHS, Bands, count_too_low
+from rbridge_metrics._tasks.binary.grades import grading, jeffreys_p_values
 from rbridge_metrics._tasks.binary.outputs import score_of
 from rbridge_metrics._tasks.classes.outputs import PROBABILITIES
 from rbridge_metrics._tasks.classes.summaries import events
@@ -122,3 +123,29 @@ def _weak_test(summaries: Summaries) -> str:
 def hosmer_lemeshow_p_value(counts: BandCounts) -> Floats:
     degrees = counts.degrees
     return np.asarray(special.chdtrc(degrees, counts.statistic) if degrees else np.nan)
+
+
+@summary(PROBABILITIES, by_engine="counts", of_event=True)
+def _count_too_low(summaries: Summaries) -> Floats:
+    """Return the number of grades or tenths whose predicted risk is too low."""
+    graded, level = summaries[grading], summaries.rows.model.level
+    bands = Bands(present(summaries.design), graded.codes, graded.size)
+    return count_too_low(jeffreys_p_values(bands, summaries.rows, level), level)
+
+
+@measure(
+    title="Grades too low",
+    family="probability",
+    summary=_count_too_low,
+    formula="the number of {bands} whose one-sided Jeffreys test is significant after Holm's "
+    "adjustment",
+    meaning="How many {bands} have clearly more {events} than were predicted. Ideally none.",
+    range=NON_NEGATIVE,
+    better="lower",
+    default=False,
+    why_no_interval="it is a count of tests",
+    has_mean_over_copies=False,
+    r=InR(None, "count_too_low(jeffreys(band()))", source="stats"),
+)
+def grades_too_low(count: Floats) -> Floats:
+    return count

@@ -46,6 +46,11 @@ class CalibrationCurve:
         """Return the most flexible curve that the rows determine, if they determine any."""
         return next((curve for _, curve in _most_flexible(table)), None)
 
+    def refitted(self, table: LogitTable) -> "CalibrationCurve | None":
+        """Return the curve of other rows on the same knots, if they determine it."""
+        fit = table.fit(partial(_spline, knots=self.knots), np.array(table.classes_overlap))
+        return CalibrationCurve(self.knots, fit) if _is_determined(fit) else None
+
     def design(self, logit: Floats) -> Floats:
         """Return the design matrix at these logits."""
         return np.column_stack([np.ones(len(logit)), *_spline(logit, self.knots)])

@@ -114,8 +114,17 @@ by_newton <- function(x, y, w, offset, beta) {
 
 # Wald's limits of the k-th coefficient.
 wald_of_fit <- function(fit, k) {
-  error <- sqrt(chol2inv(fit$root)[k, k])
-  fit$coefficients[k] + c(-1, 1) * qnorm((1 + level) / 2) * error
+  fit$coefficients[k] + c(-1, 1) * qnorm((1 + level) / 2) * error_of_fit(fit, k)
+}
+
+error_of_fit <- function(fit, k) sqrt(chol2inv(fit$root)[k, k])
+
+# DeLong's standard error of this model's AUC minus that of another score.
+delong_difference_error <- function(other) {
+  curves <- lapply(list(score, other), pROC::roc, response = event, levels = 0:1, direction = "<")
+  variances <- sapply(curves, function(curve) suppressWarnings(pROC::var(curve)))
+  covariance <- suppressWarnings(pROC::cov(curves[[1]], curves[[2]]))
+  sqrt(max(sum(variances) - 2 * covariance, 0))
 }
 
 # Every row's influence on a fit's coefficients. Rows with a risk of 0 or 1 have none.
@@ -214,7 +223,8 @@ kolmogorov_band <- function(curve) {
 baseline <- function() {
   once("baseline", {
     keys <- as.character(names(asked$cell))
-    is_kept <- keys == "model" | isTRUE(psi_within_group) & startsWith(keys, "group")
+        is_of_own_rows <- startsWith(keys, "group") | keys == "imputation"
+    is_kept <- keys == "model" | isTRUE(psi_within_group) & is_of_own_rows
     cell <- c(asked$cell[is_kept], list(split = baseline_splits))
     rows <- if (is.null(baseline_splits)) list(score = score, w = w) else rows_of(asked$model, cell)
     c(rows, list(edges = tenth_edges(rows[["score"]], rows[["w"]])))
@@ -286,23 +296,32 @@ hosmer_lemeshow <- function(band) {
   if (degrees) pchisq(statistic, degrees, lower.tail = FALSE) else NA
 }
 
-# For each band: its rows, events and observed rate with limits, its mean risk, and the two-sided
-# binomial p-value of the rate under that risk.
-grade_table <- function(band, design) {
-  with(band_shares(event, band, design), {
-    risk <- function(x) band_sums(w * x, band) / band_sums(w, band)
+# For each band: its rows, events and share of the weight; its observed rate with limits; its mean
+# risk; the two-sided binomial p-value of the rate under that risk; and Jeffreys' one-sided one.
+grade_table <- function(band) {
+  with(band_shares(event, band), {
+    weight <- band_sums(w, band)
+    risk <- function(x) band_sums(w * x, band) / weight
     at_least <- function(k, rest, p) ifelse(k > 0, suppressWarnings(pbeta(p, k, rest + 1)), 1)
     tail <- pmin(at_least(hits, misses, risk(score)), at_least(misses, hits, risk(1 - score)))
     cbind(
       n,
-      band_sums(design$times * event, band),
+      band_sums(times * event, band),
+      weight / sum(w),
       share,
       low,
       high,
       risk(score),
-      pmin(2 * tail, 1)
+      pmin(2 * tail, 1),
+      with_adjusted(jeffreys(band))
     )
   })
+}
+
+# The p-value of Jeffreys' one-sided test, in each band, that its mean risk is too low (ECB 2019).
+jeffreys <- function(band) {
+  risk <- band_sums(w * score, band) / band_sums(w, band)
+  with(band_shares(event, band), suppressWarnings(pbeta(risk, hits + 0.5, misses + 0.5)))
 }
 
 # The design matrix of a cubic spline that is straight beyond its outer knots (Harrell 2015).

@@ -9,22 +9,28 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from rbridge_metrics._core.arrays import Codes, Floats, sum_by
 from rbridge_metrics._core.closed_forms import binomial_upper_tail, exact_binomial
-from rbridge_metrics._core.predictions import present
+from rbridge_metrics._core.paired_tests import holm
+from rbridge_metrics._core.predictions import Rows, present
 from rbridge_metrics._core.summary import Summaries, summary
 from rbridge_metrics._data.coding import code_key, declared_order
 from rbridge_metrics._data.columns import Column
 from rbridge_metrics._data.labels import BLANK, is_number
 from rbridge_metrics._data.splits import Splits
-from rbridge_metrics._tasks.bands import Bands, edges_of, share_method, tenth_edges
+from rbridge_metrics._tasks.bands import MOST_GRADES, Bands, edges_of, share_method, tenth_edges
 from rbridge_metrics._tasks.base import Sample
-from rbridge_metrics._tasks.binary.outputs import SCORES, BaselineBands, BinaryPredictions, Grades
+from rbridge_metrics._tasks.binary.outputs import (
+    SCORES,
+    BaselineBands,
+    BinaryPredictions,
+    Grades,
+    score_of,
+)
 from rbridge_metrics._tasks.binary.summaries import ranking
 from rbridge_metrics._tasks.classes.summaries import events
-
-MOST_GRADES = 100
 
 
 def owners(given: Any, models: tuple[str, ...]) -> tuple[str, ...]:
@@ -123,14 +129,35 @@ def order_of(model: BinaryPredictions, size: int) -> list[int]:
     return list(model.grades.order if model.grades else range(size))
 
 
-def table(sample: Sample, summaries: Summaries, level: float) -> dict[str, Any]:
+def grading_for_table(summaries: Summaries, together: Summaries | None) -> Grading:
+    """Return each row's band. The tenths of an imputed copy are those of all copies together."""
+    model = BinaryPredictions.of(summaries.rows.model)
+    if together is None or model.grades or model.edges is not None:
+        return summaries[grading]
+    edges = edges_of(score_of(together.rows), together.weights)
+    return Grading(np.searchsorted(edges, present(model.score)), len(edges) + 1, edges)
+
+
+def jeffreys_p_values(bands: Bands, rows: Rows, level: float) -> Floats:
+    """Return each band's one-sided p-value against "its risk is not too low" (ECB 2019).
+
+    With d events in n rows, it is the Beta(d + 1/2, n − d + 1/2) distribution function at the mean
+    predicted risk. With weights or subjects, n is the effective size.
+    """
+    is_event = events(rows)
+    trials = bands.trials(is_event, level)
+    hits = bands.mean(is_event) * trials
+    return np.asarray(special.betainc(hits + 0.5, trials - hits + 0.5, bands.mean(score_of(rows))))
+
+
+def table(sample: Sample, summaries: Summaries, graded: Grading, level: float) -> dict[str, Any]:
     """Return the columns of the table `grades`: each band's observed risk against its predicted.
 
-    The interval is the exact binomial one. The test doubles the smaller tail, so it rejects just
-    when the interval misses the predicted risk.
+    The interval is the exact binomial one. The two-sided test doubles the smaller tail, so it
+    rejects just when the interval misses the predicted risk.
     """
     model = BinaryPredictions.of(summaries.rows.model)
-    graded, is_event = summaries[grading], events(summaries.rows)
+    is_event = events(summaries.rows)
     bands = Bands(sample, graded.codes, graded.size)
     observed, trials = bands.mean(is_event), bands.trials(is_event, level)
     hits = observed * trials
@@ -140,6 +167,7 @@ def table(sample: Sample, summaries: Summaries, level: float) -> dict[str, Any]:
     columns = {
         "grade": np.array(_band_names(model, graded), dtype=object),
         "n": bands.n,
+        "share": bands.weight / bands.weight.sum(),
         "persons": bands.units,
         "events": sum_by(graded.codes[is_event], counts_of_events, graded.size),
         "observed": observed,
@@ -152,7 +180,13 @@ def table(sample: Sample, summaries: Summaries, level: float) -> dict[str, Any]:
         of_so_many = binomial_upper_tail(hits, trials, predicted)
         of_so_few = binomial_upper_tail(trials - hits, trials, bands.mean(1 - risk))
         p_value = np.minimum(2 * np.minimum(of_so_many, of_so_few), 1.0)
-        columns |= {"predicted": predicted, "p_value": np.where(is_empty, np.nan, p_value)}
+        p_too_low = jeffreys_p_values(bands, summaries.rows, level)
+        columns |= {
+            "predicted": predicted,
+            "p_value": np.where(is_empty, np.nan, p_value),
+            "p_too_low": p_too_low,
+            "p_adjusted": holm(p_too_low),
+        }
     order = order_of(model, graded.size)
     in_order = {name: values[order] for name, values in columns.items()}
     return in_order | {"method": share_method(sample)}

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.arrays import Codes
-from rbridge_metrics._tasks.bands import BandCalls
 from rbridge_metrics._tasks.base import TableCheck, TableLookup
 from rbridge_metrics._tasks.binary.cutoffs import goal_beside, rule_of_target
 from rbridge_metrics._tasks.binary.grades import order_of
@@ -17,11 +16,13 @@ from rbridge_metrics._tasks.binary.outputs import BinaryPredictions
 from rbridge_metrics._tasks.classes.r_calls import ClassCalls, placeholders_of_score
 
 _R_MERITS = {"youden": "sensitivity + specificity - 1", "f1": "f1"}
-OF_A_GRADE = ["n", "events", "observed", "low", "high"]  # in the order of R's columns
+# In the order of R's columns.
+OF_A_GRADE = ["n", "events", "share", "observed", "low", "high"]
+_OF_A_GRADES_RISK = ["predicted", "p_value", "p_too_low", "p_adjusted"]
 
 
 @dataclass(frozen=True)
-class BinaryCalls(ClassCalls, BandCalls):
+class BinaryCalls(ClassCalls):
     """In R, `score` rises with the event, and `event` is 1 or 0."""
 
     r_files = ("bands.R", "classes/check.R", "binary/check.R")
@@ -76,14 +77,12 @@ class BinaryCalls(ClassCalls, BandCalls):
         yield from super().split_checks(table)
         bands = table("grades")
         if len(bands):
-            columns = (
-                [*OF_A_GRADE, "predicted", "p_value"] if self.model.is_probability else OF_A_GRADE
-            )
+            columns = OF_A_GRADE + _OF_A_GRADES_RISK if self.model.is_probability else OF_A_GRADE
             yield TableCheck(
                 "grades",
                 bands[columns],
-                f"grade_table(band(), design)[listed, 1:{len(columns)}]",
-                variables=self.design | {"listed": np.array(order_of(self.model, len(bands))) + 1},
+                f"grade_table(of_all_copies(band()))[listed, 1:{len(columns)}]",
+                variables={"listed": np.array(order_of(self.model, len(bands))) + 1},
             )
 
     def chart_checks(self, table: TableLookup) -> Iterator[TableCheck]:

@@ -72,7 +72,7 @@ def read_models(
             model = with_classes_cut(model, positive.code, thresholds.get(first_in_column))
         if given.grade is not None:
             model = grades.with_grades(model, given.grade, grades.owners(spec.grade, scored_models))
-        models[name] = replace(model, prevalence=spec.prevalence)
+        models[name] = replace(model, prevalence=spec.prevalence, level=spec.conf_level)
 
     undecided = [] if thresholds else [name for name in scores if name not in classes.predicted]
     return BinaryModels(

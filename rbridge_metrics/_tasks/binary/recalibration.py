@@ -23,6 +23,7 @@ from rbridge_metrics._core.measure import (
     Influence,
     InR,
     Measure,
+    StandardError,
     measure,
 )
 from rbridge_metrics._core.predictions import Rows
@@ -34,9 +35,14 @@ from rbridge_metrics._tasks.binary.summaries import logits
 from rbridge_metrics._tasks.classes.summaries import events
 
 
+def _error_of_last(fit: LogisticFit) -> Floats:
+    """Return the standard error of the last coefficient, as `glm` gives it."""
+    return np.asarray(np.sqrt(fit.covariance[-1, -1]))
+
+
 def _wald_interval(fit: LogisticFit, level: float) -> Bounds:
     """Return Wald's interval of the last coefficient."""
-    return normal_interval(fit.coefficients[-1], np.sqrt(fit.covariance[-1, -1]), level)
+    return normal_interval(fit.coefficients[-1], _error_of_last(fit), level)
 
 
 def influence_on_fit(summaries: Summaries, fit: LogisticFit, predictors: Predictors) -> Floats:
@@ -103,6 +109,11 @@ _R_GLM = "confint.default(glm(event ~ {terms}, binomial, epsilon = 1e-14), level
     rests_on=has_logit,
     interval_warning=few_misses,
     r=InR(None, f"coef({_R_INTERCEPT})[1]", source="stats"),
+    error=StandardError(
+        lambda table: _error_of_last(table.intercept),
+        f"error_of_fit({_R_INTERCEPT}, 1)",
+        source="stats",
+    ),
     delta=_by_sandwich(lambda table: table.intercept, no_predictors, _R_INTERCEPT),
 )
 def calibration_intercept(table: LogitTable) -> Floats:
@@ -130,6 +141,9 @@ def calibration_intercept(table: LogitTable) -> Floats:
     rests_on=has_logit,
     interval_warning=few_misses,
     r=InR(None, f"coef({_R_SLOPE})[2]", source="stats"),
+    error=StandardError(
+        lambda table: _error_of_last(table.slope), f"error_of_fit({_R_SLOPE}, 2)", source="stats"
+    ),
     delta=_by_sandwich(lambda table: table.slope, logit_alone, _R_SLOPE),
 )
 def calibration_slope(table: LogitTable) -> Floats:

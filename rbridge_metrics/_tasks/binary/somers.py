@@ -6,7 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from rbridge_metrics._core.arrays import Bounds
-from rbridge_metrics._core.measure import SIGNED_UNIT, ClosedForm, Influence, Measure, PairedTest
+from rbridge_metrics._core.measure import (
+    SIGNED_UNIT,
+    ClosedForm,
+    Influence,
+    Measure,
+    PairedTest,
+    StandardError,
+)
 from rbridge_metrics._core.paired_tests import DifferenceTest
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._core.summary import Summaries
@@ -42,7 +49,9 @@ def somers_d(
         range=SIGNED_UNIT,
         by_chance=0.0,
         default=False,
+        stretches=concordance,
         interval=_stretched_interval(present(concordance.interval)),
+        error=_doubled_error(concordance.error) if concordance.error else None,
         delta=replace(delta, influence=doubled_influence, r=f"stretched({delta.r})"),
         paired=_doubled_test(concordance.paired) if concordance.paired else None,
         r=replace(
@@ -62,16 +71,23 @@ def _stretched_interval(form: ClosedForm) -> ClosedForm:
     return replace(form, bounds=bounds, r=f"2 * {form.r} - 1", otherwise=otherwise)
 
 
+def _doubled_error(error: StandardError) -> StandardError:
+    """Return the standard error of C as that of 2 C − 1."""
+    return replace(error, of=lambda summary: 2 * error.of(summary), r=f"2 * {error.r}")
+
+
 def _doubled_test(test: PairedTest) -> PairedTest:
     """Return a test of a difference in C as one of a difference in 2 C − 1."""
 
     def run(
         model: Summaries, baseline: Summaries, difference: float, level: float
     ) -> DifferenceTest:
-        low, high, p_value = test.run(model, baseline, difference / 2, level)
-        return DifferenceTest(2 * low, 2 * high, p_value)
+        of_c = test.run(model, baseline, difference / 2, level)
+        return of_c._replace(low=2 * of_c.low, high=2 * of_c.high, error=2 * of_c.error)
 
-    return replace(test, run=run, r_interval=f"2 * {test.r_interval}")
+    return replace(
+        test, run=run, r_interval=f"2 * {test.r_interval}", r_error=f"2 * {test.r_error}"
+    )
 
 
 gini = somers_d(

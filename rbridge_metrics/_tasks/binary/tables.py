@@ -10,10 +10,9 @@ from rbridge_metrics._core.arrays import Codes, Floats, quantile_positions
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._core.ranking import Ranking
-from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._sentences import say
 from rbridge_metrics._tasks.bands import TENTHS
-from rbridge_metrics._tasks.base import TablePart, Task
+from rbridge_metrics._tasks.base import TablePart, TableRequest, Task
 from rbridge_metrics._tasks.binary.at_threshold import at_prevalence, youden
 from rbridge_metrics._tasks.binary.calibration_curve import CalibrationCurve, logit_quantiles
 from rbridge_metrics._tasks.binary.cutoffs import (
@@ -39,10 +38,10 @@ _BELOW_ONE = np.nextafter(1.0, 0.0)
 
 
 def score_tables(
-    task: Task, targets: dict[str, float], summaries: Summaries, level: float
+    task: Task, targets: dict[str, float], request: TableRequest
 ) -> Iterator[TablePart]:
     """Yield every chart's table for one model, if both classes occur."""
-    model, ranked = BinaryPredictions.of(summaries.rows.model), summaries[ranking]
+    model, ranked = BinaryPredictions.of(request.summaries.rows.model), request.summaries[ranking]
     if not (ranked.positives and ranked.negatives):
         return
     tenths = np.unique(quantile_positions(ranked.positive + ranked.negative, TENTHS))
@@ -56,7 +55,7 @@ def score_tables(
     yield from _histograms(task, ranked, model)
     if model.is_probability:
         yield "decision_curve", _decision_curve(ranked, model)
-        yield from _calibration_curve(summaries, level)
+        yield from _calibration_curve(request)
 
 
 def curve(ranked: Ranking, label: str, points: int) -> Iterator[TablePart]:
@@ -151,14 +150,18 @@ def _decision_curve(ranked: Ranking, model: BinaryPredictions) -> dict[str, Any]
     return columns
 
 
-def _calibration_curve(summaries: Summaries, level: float) -> Iterator[TablePart]:
+def _calibration_curve(request: TableRequest) -> Iterator[TablePart]:
     """Yield the curve with its band over the middle 99% of the risks, and its knots for R."""
-    fitted = CalibrationCurve.of(summaries[logits])
+    summaries = request.summaries
+    of_all_copies = (request.together or summaries)[logits]
+    fitted = CalibrationCurve.of(of_all_copies)
+    if fitted and request.together:
+        fitted = fitted.refitted(summaries[logits])
     if fitted is None:
         return
-    ends = special.expit(logit_quantiles(summaries[logits], (0.005, 0.995)))
+    ends = special.expit(logit_quantiles(of_all_copies, (0.005, 0.995)))
     first, last = np.minimum(ends, _BELOW_ONE)
     risks = np.linspace(first, last, _CALIBRATION_POINTS)
-    observed, low, high = fitted.band(risks, fitted.covariance(summaries), level)
+    observed, low, high = fitted.band(risks, fitted.covariance(summaries), request.level)
     yield "calibration", {"probability": risks, "observed": observed, "low": low, "high": high}
     yield "calibration_knots", {"logit": fitted.knots}

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from rbridge_metrics._core.estimates import Estimate
-from rbridge_metrics._core.measure import Measure, declared_in
+from rbridge_metrics._core.measure import UNIT, Measure, declared_in
 from rbridge_metrics._core.predictions import Predictions
 from rbridge_metrics._core.summary import Summaries
-from rbridge_metrics._core.tables import ESTIMATE_WITH_LIMITS, NUMBER, TEXT, WHOLE, Columns
+from rbridge_metrics._core.tables import ESTIMATE_WITH_LIMITS, NUMBER, TEXT, Columns
 from rbridge_metrics._data.columns import Column
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._data.splits import Splits
@@ -17,7 +17,8 @@ from rbridge_metrics._findings import Note
 from rbridge_metrics._phrases import listed, option
 from rbridge_metrics._sentences import say, sentences_in_order
 from rbridge_metrics._spec import Spec
-from rbridge_metrics._tasks.base import ModelFigures, Sample, TablePart, TableRequest
+from rbridge_metrics._tasks.bands import GRADE_COLUMNS
+from rbridge_metrics._tasks.base import HowCombined, ModelFigures, Sample, TablePart, TableRequest
 from rbridge_metrics._tasks.binary import (
     at_threshold,
     binned,
@@ -132,19 +133,12 @@ class Binary(Classification):
             "method": TEXT,
             "caution": TEXT,
         },
-        "grades": {
-            "split": TEXT,
-            "grade": TEXT,
-            "n": WHOLE,
-            "events": WHOLE,
-            "predicted": NUMBER,
-            "observed": NUMBER,
-            "low": NUMBER,
-            "high": NUMBER,
-            "p_value": NUMBER,
-            "method": TEXT,
-            "persons": NUMBER,
-        },
+        "grades": GRADE_COLUMNS,
+    }
+    tables_by_copy: ClassVar = {
+        "calibration": HowCombined("logit", UNIT),
+        "calibration_knots": HowCombined("identity"),
+        "grades": HowCombined("identity", UNIT),  # a grade without events has no logit
     }
     charts = CHARTS
     sections = ("confusion", "classes", "discrimination", "thresholds", "calibration")
@@ -306,12 +300,13 @@ class Binary(Classification):
     def split_tables(self, request: TableRequest) -> Iterator[TablePart]:
         yield from super().split_tables(request)
         if request.is_for_report and has_score(request.summaries.rows.model):
-            yield "grades", grades.table(request.sample, request.summaries, request.level)
+            graded = grades.grading_for_table(request.summaries, request.together)
+            yield "grades", grades.table(request.sample, request.summaries, graded, request.level)
 
     def chart_tables(self, request: TableRequest) -> Iterator[TablePart]:
         yield from super().chart_tables(request)
         if has_score(request.summaries.rows.model):
-            yield from score_tables(self, self.targets, request.summaries, request.level)
+            yield from score_tables(self, self.targets, request)
 
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
         if has_score(summaries.rows.model):

@@ -45,6 +45,8 @@ tally <- function(k = seq_along(classes)) {
 # The counts summed over the classes, from which a micro average is made.
 pooled_tally <- function() lapply(tally()[1:4], sum)
 
+binomial_error <- function(hits, trials) sqrt(hits * (trials - hits) / trials^3)
+
 # The two-sided binom.test needs memory in proportion to n; the one-sided ones do not.
 binom_by_tails <- function(x, n, conf.level) {
   side <- function(to) {

@@ -15,6 +15,7 @@ from rbridge_metrics._core.measure import (
     InR,
     Measure,
     PairedTest,
+    StandardError,
 )
 from rbridge_metrics._core.paired_tests import DifferenceTest, Discordance, exact_mcnemar, mcnemar
 from rbridge_metrics._core.summary import Summaries, Summary
@@ -74,6 +75,10 @@ def proportion(
             r_uses_binom_test=True,
         )
         definition = f"with({{tally}}, {hits} / ({trials}))"
+        error = StandardError(
+            lambda counts: closed_forms.binomial_error(*fraction(counts)),
+            r=f"with({{tally}}, binomial_error({hits}, {trials}))",
+        )
         return Measure(
             name=fraction.__name__,
             compute=lambda counts: ratio(*fraction(counts)),
@@ -91,6 +96,7 @@ def proportion(
             default=default,
             averaged=averaged,
             interval=exact,
+            error=error,
             paired=paired,
             delta=OF_TABLE,
             r=InR(r_call, definition, source="caret" if r_call else DEFINITION),

@@ -61,6 +61,8 @@ class Classification(Task):
         "curves": {"label": TEXT, **OPERATING_POINT},
     }
 
+    counts_in_tables: ClassVar = {"confusion": "count", "confused_pairs": "count"}
+
     levels: tuple[str, ...] = ()
 
     @classmethod

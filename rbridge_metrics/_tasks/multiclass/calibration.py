@@ -1,13 +1,13 @@
 """The calibration of each class against the rest, in bands of its probability."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from rbridge_metrics._core.closed_forms import exact_binomial
 from rbridge_metrics._drawing import GUIDE, UNIT_AXIS, Chart, ChartData, key_lines
 from rbridge_metrics._tasks.bands import Bands
-from rbridge_metrics._tasks.base import TablePart, TableRequest
+from rbridge_metrics._tasks.base import Sample, TablePart, TableRequest
 from rbridge_metrics._tasks.classes.outputs import probabilities_of
 
 if TYPE_CHECKING:
@@ -24,7 +24,9 @@ def table(request: TableRequest, code: int) -> TablePart:
     sample = request.sample
     risk = probabilities_of(request.summaries.rows)[:, code]
     is_class = sample.truth == code
-    count = 10 if sample.n >= _ROWS_FOR_TENTHS else 5
+    together = request.together or request.summaries
+    rows = cast(Sample, together.design).n / request.copies
+    count = 10 if rows >= _ROWS_FOR_TENTHS else 5
     starts = np.arange(count) / count
     bands = Bands(sample, np.searchsorted(starts, risk, "right") - 1, count)
     observed, trials = bands.mean(is_class), bands.trials(is_class, request.level)
@@ -37,7 +39,8 @@ def table(request: TableRequest, code: int) -> TablePart:
         "low": low,
         "high": high,
     }
-    filled = {name: values[bands.n > 0] for name, values in columns.items()}
+    used = np.unique(np.searchsorted(starts, probabilities_of(together.rows)[:, code], "right") - 1)
+    filled = {name: values[used] for name, values in columns.items()}
     return "class_calibration", {"label": sample.task.levels[code], **filled}
 
 

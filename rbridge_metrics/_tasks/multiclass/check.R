@@ -41,6 +41,7 @@ weighted_average <- function(of_class) {
 
 # The mean probability of the k-th class, and its observed share, in each band.
 class_calibration <- function(k, starts) {
-  sums <- rowsum(w * cbind(probs[, k], truth == classes[k], 1), findInterval(probs[, k], starts))
-  sums[, 1:2, drop = FALSE] / sums[, 3]
+  band <- factor(findInterval(probs[, k], starts), seq_along(starts))
+  cbind(by_class(w * probs[, k], band), by_class(w * (truth == classes[k]), band)) /
+    by_class(w, band)
 }

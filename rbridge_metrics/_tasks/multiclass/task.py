@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rbridge_metrics._core.estimates import ClassOrAverage
-from rbridge_metrics._core.measure import Measure, declared_in
+from rbridge_metrics._core.measure import UNIT, Measure, declared_in
 from rbridge_metrics._core.predictions import Predictions
 from rbridge_metrics._core.tables import NUMBER, TEXT, WHOLE, Columns
 from rbridge_metrics._data.columns import Column
@@ -17,6 +17,7 @@ from rbridge_metrics._findings import Note
 from rbridge_metrics._phrases import listed, option
 from rbridge_metrics._spec import TASK_ARGUMENTS, Spec
 from rbridge_metrics._tasks.base import (
+    HowCombined,
     ModelFigures,
     TableCheck,
     TableLookup,
@@ -94,6 +95,7 @@ class Multiclass(Classification):
             "high": NUMBER,
         }
     }
+    tables_by_copy: ClassVar = {"class_calibration": HowCombined("identity", UNIT)}
     charts: ClassVar = {
         **{name: replace(chart, by_class=True) for name, chart in CURVES.items()},
         "calibration": calibration.CHART,

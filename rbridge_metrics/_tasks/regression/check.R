@@ -26,19 +26,35 @@ mid_ranks <- function(x) {
   unname(cumsum(weight) - weight / 2)[step]
 }
 
-# For each tenth of the prediction: its rows and weight, the mean prediction, and the mean outcome
-# with its t limits. Those of an outcome that is never negative are made on the log scale.
-tenths <- function(design) {
-  band <- in_bands(predicted, tenth_edges(predicted, w))
-  with(band_means(truth, band, design), {
-    margin <- suppressWarnings(
-      qt((1 + level) / 2, units - 1) * sqrt(variance * units / (units - 1))
-    )
-    margin[!(margin > 1e-12 * abs(mean))] <- NA
+# For each band: its rows and weight, the mean prediction, and the mean outcome with its t limits.
+# Those of an outcome that is never negative are made on the log scale.
+means_by_band <- function(band) {
+  with(band_means(truth, band), {
+    margin <- suppressWarnings(qt((1 + level) / 2, units - 1)) * error_in_bands(truth, band)
     limits <- mean + outer(margin, c(-1, 1))
     if (min(truth) >= 0) {
       limits <- mean * exp(outer(margin / mean, c(-1, 1)))
     }
     cbind(n, weight / sum(w), band_sums(w * predicted, band) / weight, mean, limits)
+  })
+}
+
+# The standard error of the mean of x in each band. Equal values give none.
+error_in_bands <- function(x, band) {
+  with(band_means(x, band), {
+    error <- suppressWarnings(sqrt(variance * units / (units - 1)))
+    ifelse(error > 1e-12 * abs(mean), error, NA)
+  })
+}
+
+tenth <- function() in_bands(predicted, tenth_edges(predicted, w))
+
+pool <- function() factor(grade, seq_len(grade_count))
+
+# The p-value of the one-sided paired t test, in each band, that the outcome exceeds its prediction.
+t_too_low <- function(band) {
+  error <- error_in_bands(truth - predicted, band)
+  with(band_means(truth - predicted, band), {
+    suppressWarnings(pt(mean / replace(error, is.na(error), 0), units - 1, lower.tail = FALSE))
   })
 }

@@ -1,7 +1,7 @@
 """What a regression predicts."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 from rbridge_metrics._core.arrays import Codes
 from rbridge_metrics._core.moments import Moments
@@ -20,9 +20,14 @@ class Lowest(NamedTuple):
 class AmountPredictions(Predictions):
     """`predicted` holds the amounts."""
 
+    PER_ROW: ClassVar[tuple[str, ...]] = (*Predictions.PER_ROW, "grade")
+
     lowest_observed: Lowest
     lowest_predicted: Lowest  # of any model, so that all models have the same measures
     moments: Moments | None = None  # of the block of rows that each row stands for, from an engine
+
+    grade: Codes | None = None  # each row's pool
+    pools: tuple[str, ...] = ()  # their labels
 
     def take(self, rows: Codes | slice) -> Self:
         some = super().take(rows)
@@ -35,3 +40,6 @@ def block_moments(rows: Rows) -> Moments | None:
 
 
 AMOUNTS = Need(lambda model: model.predicted is not None, "{predicted} amounts")
+
+
+POOLS = Need(lambda model: bool(AmountPredictions.of(model).pools), "a {grade}")

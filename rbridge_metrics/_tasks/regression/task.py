@@ -1,7 +1,7 @@
 """The regression task: which rows are amounts, its tables, and its findings."""
 
 from collections.abc import Iterator, Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,15 +12,18 @@ from rbridge_metrics._core.predictions import Predictions
 from rbridge_metrics._core.strength import size_of, strength_of
 from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._core.tables import NUMBER, TEXT, WHOLE, Columns
+from rbridge_metrics._data.coding import code_key
 from rbridge_metrics._data.columns import Column, has_fractions
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
 from rbridge_metrics._phrases import option
 from rbridge_metrics._spec import TASK_ARGUMENTS, Spec
-from rbridge_metrics._tasks.bands import BandCalls
+from rbridge_metrics._tasks.bands import GRADE_COLUMNS, MOST_GRADES
 from rbridge_metrics._tasks.base import (
+    HowCombined,
     ModelFigures,
+    RCalls,
     Sample,
     TableCheck,
     TableLookup,
@@ -29,29 +32,50 @@ from rbridge_metrics._tasks.base import (
     Task,
     about_equal_predictions,
 )
-from rbridge_metrics._tasks.regression import amounts, measures
+from rbridge_metrics._tasks.regression import amounts, measures, pools
 from rbridge_metrics._tasks.regression.charts import CHARTS
-from rbridge_metrics._tasks.regression.outputs import AmountPredictions, Lowest
+from rbridge_metrics._tasks.regression.outputs import POOLS, AmountPredictions, Lowest
 from rbridge_metrics._tasks.regression.summaries import moments
 from rbridge_metrics._tasks.regression.tables import error_tables, tenths_table
 
+_OF_A_POOL = ["n", "share", "predicted", "observed", "low", "high"]  # in the order of R's columns
 
-class RegressionCalls(BandCalls):
+
+class RegressionCalls(RCalls):
     """In R, `truth` and `predicted` are the amounts."""
 
     r_files = ("bands.R", "regression/check.R")
     packages: ClassVar = {"postResample": "caret", "R2": "caret"}
 
+    @property
+    def model(self) -> AmountPredictions:
+        return AmountPredictions.of(super().model)
+
+    def labels(self) -> dict[str, tuple[str, ...]]:
+        return {"grade": self.model.pools} if self.model.pools else {}
+
+    def inputs(self) -> dict[str, Any]:
+        grade = self.model.grade
+        return super().inputs() | ({} if grade is None else {"grade": grade.astype(np.int32) + 1})
+
+    def facts(self, from_file: bool) -> dict[str, Any]:
+        return {"grade_count": len(self.model.pools)}
+
     def split_checks(self, table: TableLookup) -> Iterator[TableCheck]:
+        scale = float(np.abs(self.sample.truth).mean())
         tenths = table("tenths")
         if len(tenths):
             yield TableCheck(
                 "tenths",
                 tenths[["n", "weight", "predicted", "observed", "low", "high"]],
-                "tenths(design)",
-                variables=self.design,
-                scale=float(np.abs(self.sample.truth).mean()),
+                "means_by_band(of_all_copies(tenth()))",
+                scale=scale,
             )
+        pools = table("grades")
+        if len(pools):
+            yield TableCheck("grades", pools[_OF_A_POOL], "means_by_band(pool())", scale=scale)
+            p_values = pools[["p_too_low", "p_adjusted"]]
+            yield TableCheck("grades", p_values, "with_adjusted(t_too_low(pool()))", source="stats")
 
     def chart_checks(self, table: TableLookup) -> Iterator[TableCheck]:
         worst = table("largest_errors")
@@ -65,7 +89,8 @@ class Regression(Task):
 
     name = "regression"
     title = "Regression"
-    measures = declared_in(measures, amounts)
+    measures = declared_in(measures, amounts, pools)
+    arguments = ("grade",)
     by_engine = "sums"
     tables: ClassVar[dict[str, Columns]] = {
         "points": {"truth": NUMBER, "predicted": NUMBER, "error": NUMBER},
@@ -82,7 +107,9 @@ class Regression(Task):
             "low": NUMBER,
             "high": NUMBER,
         },
+        "grades": GRADE_COLUMNS,
     }
+    tables_by_copy: ClassVar = dict.fromkeys(("tenths", "grades"), HowCombined("identity"))
     charts = CHARTS
     sections = ("errors",)
     r_calls = RegressionCalls
@@ -91,7 +118,9 @@ class Regression(Task):
     def claims(cls, spec: Spec, columns: Roles[Column]) -> bool:
         """Return whether the columns are amounts. Of whole numbers, the user is asked."""
         truth = columns.truth
-        has_argument_for_classes = any(getattr(spec, name) is not None for name in TASK_ARGUMENTS)
+        has_argument_for_classes = any(
+            getattr(spec, name) is not None for name in TASK_ARGUMENTS if name not in cls.arguments
+        )
         if has_argument_for_classes or not truth.is_numeric:
             return False
         if has_fractions(truth):
@@ -124,14 +153,18 @@ class Regression(Task):
         # A loss that one model's negative predictions rule out is left out for every model.
         lowest_column = min(predicted.values(), key=lambda column: column.span[0])
         lowest_observed = Lowest(columns.truth.span[0], str(columns.truth))
-        models: dict[str, Predictions] = {
-            name: AmountPredictions(
+        models: dict[str, Predictions] = {}
+        for name, column in predicted.items():
+            grade = columns.models[name].grade
+            coded = None if grade is None else code_key(grade, MOST_GRADES)
+            models[name] = AmountPredictions(
                 predicted=column.numbers(),
                 lowest_observed=lowest_observed,
                 lowest_predicted=Lowest(lowest_column.span[0], str(lowest_column)),
+                grade=None if coded is None else coded.codes,
+                pools=() if coded is None else coded.labels,
+                level=spec.conf_level,
             )
-            for name, column in predicted.items()
-        }
         return Sample(cls(), columns.truth.numbers(), models, columns.truth.row_numbers)
 
     def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:
@@ -143,11 +176,12 @@ class Regression(Task):
 
     def split_tables(self, request: TableRequest) -> Iterator[TablePart]:
         if request.is_for_report and not request.sample.is_in_blocks:
-            predicted = request.summaries.rows.predicted
-            yield "tenths", tenths_table(request.sample, predicted, request.level)
+            yield "tenths", tenths_table(request)
+            if POOLS.is_met(request.summaries.rows.model):
+                yield "grades", pools.pool_table(request.summaries, request.level)
 
     def chart_tables(self, request: TableRequest) -> Iterator[TablePart]:
-        return error_tables(request.sample, request.summaries, request.seed)
+        return error_tables(request)
 
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
         if not summaries.rows.model.summarised:

@@ -85,6 +85,7 @@ def _under_ipcw(name: str, need: Need, of_binary: Summary[Any] | None = None) ->
         estimate_note=on_known_rows(binary.estimate_note),
         may_be_chance=on_known_rows(binary.may_be_chance),
         interval=None,
+        error=None,
         paired=None,
         delta=_allowing_for_censoring(binary) if binary.delta else None,
         interval_warning=thin_follow_up,

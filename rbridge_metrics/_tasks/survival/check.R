@@ -4,11 +4,16 @@
 # Adds whether each row had the `event` by the horizon, and makes times that nearly tie equal.
 bind <- function(rows) {
   status <- rows$truth
-  rows$horizon <- min(rows$horizon, Inf)
+    rows$horizon <- min(rows[["horizon"]], Inf)
   if (rows$with_near_ties) {
     distinct_times <- sort(unique(survival::aeqSurv(survival::Surv(columns$shared$time))[, 1]))
     rows$time <- distinct_times[findInterval(rows$time, distinct_times)]
-    rows$time[abs(rows$time / rows$horizon - 1) <= sqrt(.Machine$double.eps)] <- rows$horizon
+        for (horizon in union(rows$horizon, rows$horizons)) {
+      rows$time[abs(rows$time / horizon - 1) <= sqrt(.Machine$double.eps)] <- horizon
+    }
+  }
+  if (is.null(rows[["score"]])) {
+    rows$score <- rows$risks[, match(rows$horizon, rows$horizons)]
   }
   rows$truth <- 1 + (status == 2 & rows$time <= rows$horizon)
   rows <- bind_binary(rows)
@@ -285,14 +290,42 @@ share <- function(is_hit, subject = NULL) {
   c(share, qbeta((1 + c(-1, 1) * level) / 2, size * share + 0:1, size * rest + 1:0))
 }
 
-# For each band: its rows and events, the observed risk with its limits, and the mean prediction.
-risk_by_band <- function(band, design) {
+# For each band: its rows, events and share of the weight, the observed risk with its limits, and
+# the mean prediction.
+risk_by_band <- function(band) {
+  total <- sum(w)
+  subject <- if (by_subject()) unit
   t(sapply(split(seq_along(band), band), function(rows) {
     among(rows, {
-      observed <- if (length(rows)) share(event, design$subject[rows]) else rep(NA, 3)
-      c(sum(times), sum(times * event), observed, weighted.mean(score, w))
+      observed <- if (length(rows)) share(event, subject[rows]) else rep(NA, 3)
+      c(sum(times), sum(times * event), sum(w) / total, observed, weighted.mean(score, w))
     })
   }))
+}
+
+# The mean of some numbers over the horizons, by the trapezoid rule. At each horizon, `figure` sees
+# that horizon's risks as the score.
+over_time <- function(figure) {
+  code <- substitute(figure)
+  values <- sapply(order(horizons), function(k) {
+    rows <- in_hand
+    rows$horizon <- horizons[k]
+    rows$score <- risks[, k]
+    rows$event <- as.numeric(truth == 2 & time <= horizons[k])
+    rows$by_horizon <- 1 + rows$event
+    with_rows(rows, eval(code, environment(use_rows)), once(paste("horizon", k), new.env()))
+  })
+  values <- matrix(values, ncol = length(horizons))
+  gaps <- diff(sort(horizons))
+  between <- (values[, -1, drop = FALSE] + values[, -ncol(values), drop = FALSE]) / 2
+  c(between %*% gaps) / sum(gaps)
+}
+
+# The integrated Brier score, with its influence.
+integrated_brier <- function() {
+  is_followed <- any(time > max(horizons)) || all(truth[time == max(time)] != 1)
+  estimate <- if (is_followed) over_time(censored_brier()$estimate) else NA
+  list(estimate = estimate, z = over_time(censored_brier()$z))
 }
 
 outcome <- function() survival::Surv(time, truth == 2)

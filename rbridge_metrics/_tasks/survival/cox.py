@@ -13,7 +13,7 @@ import numpy as np
 from rbridge_metrics._core.arrays import Codes, Flags, Floats, dot, ratio, sum_by
 from rbridge_metrics._core.closed_forms import normal_interval
 from rbridge_metrics._core.influence import standard_errors
-from rbridge_metrics._core.measure import ANY, ClosedForm, Influence, InR, measure
+from rbridge_metrics._core.measure import ANY, ClosedForm, Influence, InR, StandardError, measure
 from rbridge_metrics._core.summary import Summaries, summary
 from rbridge_metrics._tasks.binary.outputs import score_of
 from rbridge_metrics._tasks.binary.recalibration import has_logit
@@ -207,6 +207,9 @@ def cox_fit(summaries: Summaries) -> Slope:
         usual_r="confint(survival::coxph(survival::Surv(pmin(time, horizon), event) ~ "
         "log(-log(1 - score))), level = level)",
         r_takes_counts=True,
+    ),
+    error=StandardError(
+        lambda slope: slope.error, r="sqrt(vcov(cox()))", is_for_any_design=True, source="survival"
     ),
     is_resampled=False,
     rests_on=has_logit,

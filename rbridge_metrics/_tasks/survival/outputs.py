@@ -18,11 +18,18 @@ CENSORED, EVENT = 0, 1  # the truth's first codes; any others are competing even
 class SurvivalPredictions(BinaryPredictions):
     """A score that rises with the event. It counts as a probability only if there is a horizon."""
 
-    PER_ROW: ClassVar[tuple[str, ...]] = (*BinaryPredictions.PER_ROW, "time", "observations")
+    PER_ROW: ClassVar[tuple[str, ...]] = (
+        *BinaryPredictions.PER_ROW,
+        "time",
+        "observations",
+        "risks",
+    )
 
     time: Floats  # of follow-up
     statuses: tuple[str, ...]  # the labels of censoring, of the event, and of any competing ones
     horizon: float | None = None
+    horizons: tuple[float, ...] = ()  # if there are several: all of them, in the user's order
+    risks: Floats | None = None  # a column for each of those; `score` is the one for `horizon`
     # How often each row occurs, if there are sampling weights too. A summary is given only the
     # product of counts and weights, and the numbers at risk need the counts alone.
     observations: Floats | None = None
@@ -59,4 +66,10 @@ RISKS = _need(lambda model: model.is_probability, "a {horizon}, and a {score} fr
 RISKS_OF_SOLE_EVENT = _need(
     lambda model: model.is_probability and len(model.statuses) == 2,
     "a {horizon}, a {score} from 0 to 1, and no competing events",
+)
+
+
+RISKS_OVER_TIME = _need(
+    lambda model: model.is_probability and model.risks is not None,
+    "several values of {horizon}, and a {score} from 0 to 1 for each",
 )

@@ -10,8 +10,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._tasks.bands import BandCalls
-from rbridge_metrics._tasks.base import Sample, TableCheck, TableLookup
+from rbridge_metrics._tasks.base import RCalls, Sample, TableCheck, TableLookup
 from rbridge_metrics._tasks.binary.grades import order_of
 from rbridge_metrics._tasks.binary.r_calls import OF_A_GRADE, BinaryCalls, grade_for_r
 from rbridge_metrics._tasks.survival.horizon import BY_THE_HORIZON, StatusCounts, at_horizon
@@ -20,7 +19,7 @@ from rbridge_metrics._tasks.survival.tables import BINARY_CHART_TABLES
 
 
 @dataclass(frozen=True)
-class SurvivalCalls(BandCalls):
+class SurvivalCalls(RCalls):
     """Inside `at_horizon(...)`, R code sees what it would in a binary task with weights."""
 
     r_files = (*BinaryCalls.r_files, "survival/check.R")
@@ -39,10 +38,15 @@ class SurvivalCalls(BandCalls):
         return self._binary.labels() | {"truth": self.model.statuses}
 
     def inputs(self) -> dict[str, Any]:
-        return {"time": self.model.time, "score": self.model.score} | grade_for_r(self.model)
+        inputs = {"time": self.model.time, "score": self.model.score} | grade_for_r(self.model)
+        return inputs if self.model.risks is None else inputs | {"risks": self.model.risks}
 
     def facts(self, from_file: bool) -> dict[str, Any]:
-        own = {"horizon": self.model.horizon, "with_near_ties": from_file}
+        own = {
+            "horizon": self.model.horizon,
+            "horizons": np.array(self.model.horizons) if self.model.horizons else None,
+            "with_near_ties": from_file,
+        }
         return self._binary.facts(from_file) | own
 
     def placeholders(self, k: str = "") -> dict[str, str]:
@@ -59,8 +63,8 @@ class SurvivalCalls(BandCalls):
             yield TableCheck(
                 "grades",
                 bands[columns],
-                f"risk_by_band(band(), design)[listed, 1:{len(columns)}]",
-                variables=self.design | {"listed": np.array(order_of(self.model, len(bands))) + 1},
+                f"risk_by_band(of_all_copies(band()))[listed, 1:{len(columns)}]",
+                variables={"listed": np.array(order_of(self.model, len(bands))) + 1},
             )
 
     def chart_checks(self, table: TableLookup) -> Iterator[TableCheck]:

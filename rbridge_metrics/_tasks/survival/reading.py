@@ -1,5 +1,7 @@
 """Reads the outcome of a time-to-event model: each row's status, and its time of follow-up."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -94,8 +96,9 @@ def _event_among(positive: Any, known: list[str], truth: Column) -> str:
     return known[code]
 
 
-def follow_up_times(column: Column, horizon: float | None) -> Floats:
+def follow_up_times(column: Column, spec: Spec) -> Floats:
     """Return the times, once they and the horizon are known to be usable."""
+    horizon = spec.horizon
     if column.dtype.kind in "mM":
         raise InputError(
             f"{column} holds dates or durations. Pass the length of follow-up as a number, in the "
@@ -107,7 +110,7 @@ def follow_up_times(column: Column, horizon: float | None) -> Floats:
     require_number("horizon", horizon)
     if horizon is not None and (horizon <= 0 or isinstance(horizon, bool)):
         raise InputError(f"{option('horizon')} must be a time above 0, not {horizon!r}.")
-    times = _without_near_ties(times, horizon)
+    times = _without_near_ties(times, spec.horizons or ([] if horizon is None else [horizon]))
     if horizon is not None and horizon >= (longest := times.max()):
         raise InputError(
             f"No row is followed beyond the horizon of {horizon:,.10g}: the longest {column} is "
@@ -116,10 +119,10 @@ def follow_up_times(column: Column, horizon: float | None) -> Floats:
     return times
 
 
-def _without_near_ties(times: Floats, horizon: float | None) -> Floats:
+def _without_near_ties(times: Floats, horizons: Sequence[float]) -> Floats:
     """Return the times, with those that differ only by rounding made equal, as R's survival does.
 
-    Each becomes the first of its run, or the horizon if it is that near to it.
+    Each becomes the first of its run, or a horizon if it is that near to one.
     """
     rising = np.sort(times)
     distinct = rising[starts_run(rising)]  # np.unique hashes them, which takes ten times as long
@@ -127,9 +130,9 @@ def _without_near_ties(times: Floats, horizon: float | None) -> Floats:
     firsts = distinct[np.diff(distinct, prepend=-np.inf) > tolerance]
     if len(firsts) < len(distinct):
         times = firsts[np.searchsorted(firsts, times, "right") - 1]
-    if horizon is None:
-        return times
-    return np.where(np.abs(times - horizon) <= _SAME_TIME * horizon, horizon, times)
+    for horizon in horizons:
+        times = np.where(np.abs(times - horizon) <= _SAME_TIME * horizon, horizon, times)
+    return times
 
 
 def require_arguments(spec: Spec, columns: Roles[Column]) -> None:
@@ -149,3 +152,13 @@ def require_arguments(spec: Spec, columns: Roles[Column]) -> None:
     for name in ("threshold", "grade"):
         if spec.horizon is None and getattr(spec, name) is not None:
             raise InputError(f"{option(name)} needs a {option('horizon')} to judge it at.")
+
+
+def with_this_horizons_scores(spec: Spec, columns: Roles[Column]) -> Roles[Column]:
+    """Return the columns with each model's risk by `spec.horizon` as its score."""
+    models = {
+        name: replace(model, score=model.risks[spec.horizons.index(spec.horizon)])
+        for name, model in columns.models.items()
+        if model.risks
+    }
+    return replace(columns, models=columns.models | models)

@@ -8,7 +8,7 @@ from rbridge_metrics._core.arrays import Floats, quantile_positions
 from rbridge_metrics._core.digits import figure
 from rbridge_metrics._core.predictions import Rows
 from rbridge_metrics._core.summary import Summaries
-from rbridge_metrics._tasks.base import Sample, TablePart
+from rbridge_metrics._tasks.base import TablePart, TableRequest
 from rbridge_metrics._tasks.binary import grades
 from rbridge_metrics._tasks.binary.outputs import BinaryPredictions, score_of
 from rbridge_metrics._tasks.survival.censoring import follow_up, timeline_of
@@ -73,18 +73,18 @@ def risk_curves(summaries: Summaries) -> Iterator[TablePart]:
         )
 
 
-def grade_table(sample: Sample, summaries: Summaries, level: float) -> TablePart:
+def grade_table(request: TableRequest) -> TablePart:
     """Return the binary task's table, with each band's own risk allowing for censoring.
 
     That is Kaplan and Meier's or, with competing events, Aalen and Johansen's. There is no p-value,
     since the binomial test would need every row's outcome.
     """
+    sample, summaries, level = request.sample, request.summaries, request.level
     rows, weights = summaries.rows, summaries[follow_up].weights
     is_case = timeline_of(rows).is_case(horizon_of(rows)).view(np.int8)
     ignoring_censoring = Summaries(Rows(BY_THE_HORIZON, is_case, rows.model), summaries.weights)
-    columns = grades.table(sample, ignoring_censoring, level)
-
-    graded = ignoring_censoring[grades.grading]
+    graded = grades.grading_for_table(ignoring_censoring, request.together)
+    columns = grades.table(sample, ignoring_censoring, graded, level)
     observed, low, high = np.full((3, graded.size), np.nan)
     for line, code in enumerate(grades.order_of(BinaryPredictions.of(rows.model), graded.size)):
         members = np.flatnonzero(graded.codes == code)
@@ -97,6 +97,6 @@ def grade_table(sample: Sample, summaries: Summaries, level: float) -> TablePart
         "observed": observed,
         "low": low,
         "high": high,
-        "p_value": np.nan,
+        **dict.fromkeys(("p_value", "p_too_low", "p_adjusted"), np.nan),
         "method": SHARE_METHOD,
     }

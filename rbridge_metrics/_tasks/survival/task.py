@@ -6,7 +6,7 @@ from typing import Any, ClassVar, cast
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Codes, Flags
+from rbridge_metrics._core.arrays import Codes, Flags, Floats
 from rbridge_metrics._core.measure import Measure, declared_in
 from rbridge_metrics._core.predictions import Predictions
 from rbridge_metrics._core.summary import Summaries
@@ -20,6 +20,7 @@ from rbridge_metrics._phrases import option, quoted
 from rbridge_metrics._sentences import say
 from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.base import (
+    HowCombined,
     ModelFigures,
     Sample,
     TablePart,
@@ -47,6 +48,7 @@ from rbridge_metrics._tasks.survival.horizon import (
     statuses_of_units,
     thin_follow_up,
 )
+from rbridge_metrics._tasks.survival.integrated import integrated_brier
 from rbridge_metrics._tasks.survival.outputs import (
     EVENT,
     HORIZON,
@@ -60,6 +62,7 @@ from rbridge_metrics._tasks.survival.reading import (
     follow_up_times,
     require_arguments,
     settle_statuses,
+    with_this_horizons_scores,
 )
 from rbridge_metrics._tasks.survival.tables import (
     BINARY_CHART_TABLES,
@@ -77,7 +80,7 @@ class Survival(Task):
 
     name = "survival"
     title = "Time-to-event prediction"
-    measures = declared_in(concordance, measures_at_horizon)
+    measures = declared_in(concordance, measures_at_horizon, integrated_brier)
     arguments = (
         "score",
         "positive",
@@ -109,6 +112,8 @@ class Survival(Task):
             "at_risk": NUMBER,
         },
     }
+    counts_in_tables: ClassVar = {"risk_curves": "at_risk"}
+    tables_by_copy: ClassVar = Binary.tables_by_copy | {"follow_up": HowCombined("identity")}
     charts = CHARTS
     sections = ("follow_up", "calibration", "thresholds")
     r_calls = SurvivalCalls
@@ -121,9 +126,10 @@ class Survival(Task):
 
     @classmethod
     def parse(cls, spec: Spec, columns: Roles[Column], notes: list[Note]) -> Sample:
+        columns = with_this_horizons_scores(spec, columns)
         require_arguments(spec, columns)
         statuses, truth = settle_statuses(spec, columns.truth)
-        time = follow_up_times(columns.keys["time"], spec.horizon)
+        time = follow_up_times(columns.keys["time"], spec)
         observations = None
         if "weights" in columns.keys:
             counts = columns.keys.get("counts")
@@ -139,16 +145,20 @@ class Survival(Task):
         for name, model in scored.items():
             if spec.threshold is None:  # nothing makes 0.5 a likely choice for a risk
                 model = replace(model, threshold=None, classes_from="predicted")
+            by_horizon = [column.numbers() for column in columns.models[name].risks]
+            risks = np.column_stack(by_horizon) if by_horizon else None
             model = replace(
                 model,
                 predicted=None,  # classes are made from the score at the horizon
-                is_probability=model.is_probability and spec.horizon is not None,
+                is_probability=model.is_probability and _are_risks(spec, risks),
             )
             models[name] = SurvivalPredictions(
                 **vars(model),
                 time=time,
                 statuses=statuses,
                 horizon=None if spec.horizon is None else float(spec.horizon),
+                horizons=spec.horizons,
+                risks=risks,
                 observations=observations,
             )
         return Sample(cls(binary), truth, models, columns.truth.row_numbers)
@@ -198,7 +208,7 @@ class Survival(Task):
             return
         yield follow_up_table(request.summaries)
         if HORIZON.is_met(request.summaries.rows.model):
-            yield grade_table(request.sample, request.summaries, request.level)
+            yield grade_table(request)
 
     def chart_tables(self, request: TableRequest) -> Iterator[TablePart]:
         yield from risk_curves(request.summaries)
@@ -206,6 +216,8 @@ class Survival(Task):
             return
         known = request.summaries[at_horizon].binary
         of_known = request._replace(sample=cast(Sample, known.design), summaries=known)
+        if request.together:
+            of_known = of_known._replace(together=request.together[at_horizon].binary)
         for name, columns in BY_THE_HORIZON.chart_tables(of_known):
             if name in BINARY_CHART_TABLES:
                 yield name, columns
@@ -230,10 +242,29 @@ class Survival(Task):
             is_spared = status > EVENT  # by a competing event, or until the horizon
             yield from about_certain_risks(summaries, measures, status == EVENT, is_spared)
         yield from _about_follow_up(summaries)
+        yield from _about_falling_risks(SurvivalPredictions.of(rows.model))
 
     def about_figures(self, model: ModelFigures) -> Iterator[Note]:
         yield from about_ranking(model, self.measures, "score_looks_like_survival", None)
         yield from about_risks(model, self.measures)
+
+
+def _are_risks(spec: Spec, risks: Floats | None) -> bool:
+    """Return whether scores from 0 to 1 are risks. One column cannot be that of
+    several horizons.
+    """
+    if not spec.horizons:
+        return spec.horizon is not None
+    return risks is not None and bool(risks.min() >= 0 and risks.max() <= 1)
+
+
+def _about_falling_risks(model: SurvivalPredictions) -> Iterator[Note]:
+    """Yield a finding if the risks fall with time on average, as the risk by a time cannot."""
+    if model.risks is None or not model.is_probability:
+        return
+    means = model.risks.mean(axis=0)[np.argsort(model.horizons)]
+    if (np.diff(means) < 0).any():
+        yield Note("risks_fall_with_time")
 
 
 def _require_same_times(sample: Sample) -> None:
@@ -251,10 +282,12 @@ def _require_same_times(sample: Sample) -> None:
 
 def _about_follow_up(summaries: Summaries) -> Iterator[Note]:
     """Yield the findings on what the horizon, the score and the follow-up cannot show."""
-    model = summaries.rows.model
+    model = SurvivalPredictions.of(summaries.rows.model)
     has_horizon = HORIZON.is_met(model)
     if not has_horizon:
         yield Note("no_horizon")
+    elif model.horizons and model.risks is None:
+        yield Note("scores_not_probabilities", "at_several_horizons")
     elif not RISKS.is_met(model):
         yield Note("scores_not_probabilities", "in_time")
     statuses, unit = statuses_of_units(summaries)

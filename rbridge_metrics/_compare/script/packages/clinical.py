@@ -9,7 +9,6 @@ from rbridge_metrics._compare.script.packages.definition import (
     Recomputation,
     evaluated,
     figure,
-    standard_error,
 )
 from rbridge_metrics._compare.script.packages.proc import rising
 from rbridge_metrics._compare.script.rows import RecordedRows
@@ -61,7 +60,7 @@ def _concordance(rows: RecordedRows, rises_with_risk: bool, timewt: str) -> Figu
     figures = {"concordance": figure(rows, names[timewt])}
     if "weights" not in rows:
         (estimate,) = evaluated(rows, [names[timewt]], 0.5)
-        figures["concordance / se"] = standard_error(estimate, 0.5)
+        figures["concordance / se"] = estimate.std_error
     return figures
 
 
@@ -77,7 +76,7 @@ def _score(rows: RecordedRows, has_usual_errors: bool, level: float = 0.95) -> F
         name = names[estimate.measure]
         figures[name] = estimate.estimate
         if has_usual_errors:
-            figures[f"{name} / se"] = standard_error(estimate, level)
+            figures[f"{name} / se"] = estimate.std_error
             figures |= {f"{name} / lower": estimate.low, f"{name} / upper": estimate.high}
     return figures
 

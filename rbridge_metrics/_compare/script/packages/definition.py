@@ -8,7 +8,6 @@ import pandas as pd
 
 from rbridge_metrics._compare.registry import conventions_of
 from rbridge_metrics._compare.script.rows import RecordedRows
-from rbridge_metrics._core.closed_forms import normal_quantile
 from rbridge_metrics._core.estimates import ClassOrAverage, Estimate, where
 from rbridge_metrics._evaluate.api import read_and_evaluate
 
@@ -50,9 +49,3 @@ def evaluated(rows: RecordedRows, measures: list[str], level: float) -> list[Est
         rows.spec(), measures=measures, conf_level=level, intervals="standard", bootstrap=0
     )
     return read_and_evaluate(spec)[1].figures
-
-
-def standard_error(figure: Estimate, level: float) -> float:
-    """Return the standard error behind a normal interval, from its arm that is not cut off."""
-    margin = max(figure.high - figure.estimate, figure.estimate - figure.low)
-    return float(margin / normal_quantile(level))

@@ -19,7 +19,7 @@ from rbridge_metrics._compare.script.rows import RecordedRows
 from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._core.closed_forms import normal_interval
 from rbridge_metrics._core.predictions import present
-from rbridge_metrics._tasks.binary.auc import auc, delong_variance
+from rbridge_metrics._tasks.binary.auc import auc, delong_error
 from rbridge_metrics._tasks.binary.summaries import ranking
 
 
@@ -42,7 +42,7 @@ def _auc(
     area = float(auc(ranked))
     figures = {"auc": area}
     if level:
-        ends = normal_interval(area, np.sqrt(delong_variance(ranked, area)), level)
+        ends = normal_interval(area, delong_error(ranked), level)
         figures["auc / lower"], figures["auc / upper"] = np.clip(ends, 0, 1)
     return {name: scale * value for name, value in figures.items()}
 
