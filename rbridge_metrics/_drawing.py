@@ -104,6 +104,7 @@ class Chart:
     title: str = ""
     caption: str | Callable[[ChartData], str] = ""  # a fixed one has the reader's terms in braces
     rests_as: str = ""  # a measure that can use only the rows that it can
+    spans_horizons: bool = False  # so a report draws it only for the last
     apart: bool = False  # the report draws each model on its own, as points would hide each other
 
     @property

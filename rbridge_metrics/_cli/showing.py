@@ -56,8 +56,11 @@ def figures(evaluation: EvaluationRecord) -> None:
             _show(matrix.grid(model))
         classes = view.classes(model) if view.setup.positive is None else None
         _show(classes, view.tuned_thresholds(model), asides=is_wide)
-    _show(view.at_thresholds(), view.splits(view.detailed_models), *view.groups(), asides=is_wide)
-    _show(*map(view.folds, view.detailed_models))
+    splits = [at_horizon.splits(view.detailed_models) for at_horizon in view.by_horizon]
+    _show(view.at_thresholds(), *splits, *view.groups(), asides=is_wide)
+    for at_horizon in view.by_horizon:
+        _show(*map(at_horizon.folds, view.detailed_models))
+    _show(view.changes())
     if view.labels("fold"):
         terminal.say("caret prints the mean of folds; the other tables pool the folds' rows.\n")
     _show(*view.comparisons()[:1])

@@ -84,6 +84,8 @@ class Estimate(NamedTuple):
         """The estimate, with as many digits as its interval warrants."""
         if self.info.is_p_value:
             return digits.p_value(self.estimate)
+        if self.info.is_a_count and np.isfinite(self.estimate):
+            return digits.amount(self.estimate)
         return digits.within(self.estimate, self.low, self.high)
 
     @property

@@ -165,6 +165,7 @@ class MeasureInfo(NamedTuple):
     better: Better
     is_p_value: bool
     aliases: tuple[str, ...]
+    is_a_count: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -195,7 +196,7 @@ class _Declaration:
     default: bool = True  # if not, it is computed only when named
     averaged: bool = True  # whether averages over classes mean anything
     independent_rows_only: bool = False
-    has_mean_over_copies: bool = True  # if not, there is no way to combine imputations
+    is_a_count: bool = False  # of tests; it has no decimals, and no mean over imputations
     spans_horizons: bool = False  # it is of all the horizons together, and of none by itself
     stretches: "Measure | None" = None  # it is twice this measure, less 1
     rests_on: Callable[[Rows], Flags] | None = None  # the rows that it can use, if not all
@@ -232,6 +233,7 @@ class Measure(_Declaration):
             better=self.better,
             is_p_value=self.is_p_value,
             aliases=self.aliases,
+            is_a_count=self.is_a_count,
         )
 
     @cached_property

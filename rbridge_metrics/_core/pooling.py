@@ -133,6 +133,9 @@ class OverCentres(NamedTuple):
     prediction_high: float
     tau2: float  # the variance between the true values, on the scale
     i2: float  # the percentage of the estimates' variance that is not chance
+    # The centres agree better than chance would have them, and so the interval is narrower than if
+    # they were known to share one true value (Wiksten and others 2016).
+    is_too_narrow: bool = False
 
 
 def by_random_effects(
@@ -168,6 +171,10 @@ def by_random_effects(
         prediction_high=of_new_centre[1],
         tau2=tau2,
         i2=float(100 * tau2 / (tau2 + typical_variance)),
+        is_too_narrow=bool(
+            quantiles[1] * np.sqrt(variance_of_mean)
+            < normal_quantile(level) / np.sqrt(precisions.sum())
+        ),
     )
 
 

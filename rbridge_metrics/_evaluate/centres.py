@@ -18,11 +18,12 @@ from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.horizons import with_horizon
 from rbridge_metrics._results.records import Setup
 from rbridge_metrics._results.selecting import centres_by_figure, centres_used
-from rbridge_metrics._sentences import say
+from rbridge_metrics._sentences import say, sentences_in_order
 from rbridge_metrics._tasks.base import Task
 from rbridge_metrics._tasks.registry import find
 
 FEWEST_CENTRES = 2
+_UNDEFINED = OverCentres._make([np.nan] * len(OverCentres._fields))._replace(is_too_narrow=False)
 
 
 class MeanOfCentres(NamedTuple):
@@ -63,7 +64,7 @@ def _mean(key: Key, of_centres: list[Estimate], measure: Measure, setup: Setup) 
     """Return the mean of those centres whose figure can be used, with a note on the others."""
     scale = scale_for(measure.range)
     used = centres_used(of_centres, scale)
-    mean = OverCentres(*[np.nan] * len(OverCentres._fields))
+    mean = _UNDEFINED
     if len(used) >= FEWEST_CENTRES:
         estimates, errors = np.array([(centre.estimate, centre.std_error) for centre in used]).T
         mean = by_random_effects(estimates, errors, scale, setup.conf_level)
@@ -73,6 +74,8 @@ def _mean(key: Key, of_centres: list[Estimate], measure: Measure, setup: Setup) 
     # A centre that lost all its rows has no figure here, but is missing from the mean all the same.
     listed = [label for label in setup.centres if setup.roster.entry(key.split, label)]
     rows = sum(centre.n for centre in used)
+    caution = say("caution.centres_alike") if mean.is_too_narrow else None
+    of_how_many = say("note.mean_of_centres", used=len(used), centres=len(listed))
     figure = Estimate(
         **key._asdict(),
         info=measure.info,
@@ -81,7 +84,8 @@ def _mean(key: Key, of_centres: list[Estimate], measure: Measure, setup: Setup) 
         low=low,
         high=high,
         method=None if np.isnan(low) else RANDOM_EFFECTS,
-        note=say("note.mean_of_centres", used=len(used), centres=len(listed)),
+        note=sentences_in_order(caution, of_how_many),
+        caution=caution,
         unused=sum(centre.n + centre.unused for centre in of_centres) - rows,
         std_error=mean.error,
     )

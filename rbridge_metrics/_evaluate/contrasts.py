@@ -128,8 +128,8 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
 
 
 def about_changes(evaluation: EvaluationRecord) -> Iterator[Note]:
-    """Yield each model's surest loss in performance since the previous evaluation, and its surest
-    change in calibration.
+    """Yield a finding on each model that is worse than in the previous evaluation, by the lead
+    measure if it can, and one on each whose calibration has changed.
     """
     setup = evaluation.setup
     of_main = {
@@ -138,7 +138,8 @@ def about_changes(evaluation: EvaluationRecord) -> Iterator[Note]:
         if now.split == setup.splits.main
     }
     said = set()
-    for test in _significant(evaluation, "changes", split=setup.splits.main):
+    tests = _significant(evaluation, "changes", split=setup.splits.main)
+    for test in sorted(tests, key=lambda test: test["measure"] != setup.lead_measure):
         contrast = of_main[test["model"], test["measure"]]
         is_worse = contrast.figure.info.better is not None
         if contrast.is_a_fault and (test["model"], is_worse) not in said:

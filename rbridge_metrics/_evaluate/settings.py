@@ -125,7 +125,7 @@ class Settings:
         measures = [
             measure
             for name, measure in task.measures.items()
-            if name in wanted and (measure.has_mean_over_copies or not dataset.imputations)
+            if name in wanted and not (measure.is_a_count and dataset.imputations)
         ]
         by_model = {
             name: [measure for measure in measures if not measure.lacks(model)]
@@ -145,7 +145,7 @@ def _require_computable(name: str, dataset: Dataset, models: dict[str, Predictio
             f"{quoted(name)} is a measure of {tasks} tasks, but this one is "
             f"{dataset.task.name}. If it is not, pass {option('task')}."
         )
-    if dataset.imputations and not measure.has_mean_over_copies:
+    if dataset.imputations and measure.is_a_count:
         raise InputError(
             f"There is no accepted way to combine {quoted(name)} over imputations. Leave it out, "
             "or evaluate one copy."

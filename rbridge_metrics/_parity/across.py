@@ -14,7 +14,6 @@ from rbridge_metrics._core.pooling import scale_for
 from rbridge_metrics._parity.claims import Claim
 from rbridge_metrics._parity.estimates import why_not_asked
 from rbridge_metrics._parity.intervals import claim_of_limits, error_code, range_in_r
-from rbridge_metrics._r.wire import literal
 from rbridge_metrics._results.changes import with_earlier_figures
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.selecting import (
@@ -104,7 +103,8 @@ def _on_means_of_centres(evaluation: EvaluationRecord, task: Task) -> Iterator[C
         ends = range_in_r(*task.measures[mean.measure].range)
         # metafor is asked about what a report shows, since it takes as long as the rest together.
         is_shown = mean.split == setup.splits.main and mean.measure in setup.shown_for_parts
-        code = f'random_effects(estimates, errors, "{row["scale"]}", {ends}, {literal(is_shown)})'
+        by_metafor = "TRUE" if is_shown else "FALSE"
+        code = f'random_effects(estimates, errors, "{row["scale"]}", {ends}, {by_metafor})'
         yield Claim(
             key=Key.of(mean),
             part="interval",

@@ -12,30 +12,56 @@ from rbridge_metrics._sentences import say
 
 _MOST_GRADES = 30
 _MOST_SPLITS_ACROSS = 5  # besides the baseline
+_FLAGS = {"red": "too low", "amber": "may be low"}
 
 
-def grades(view: Selection, model: str) -> Grid:
-    """Return a row for each grade. Tenths are optional: the calibration curve has them too."""
+def grades(view: Selection, model: str, even_of_tenths: bool = False) -> Grid:
+    """Return a row for each grade or pool, with a light where its prediction is too low.
+
+    Tenths of the score are optional, since the calibration curve has them too.
+    """
     column = view.setup.columns_of(model).get("grade")
-    if not (column or view.wants("tenths_table")):
+    if not (column or even_of_tenths or view.wants("tenths_table")):
         return Grid()
     title = column or view.words.fill("{Band} of the score")
     if view.named(model):
         title = f"{model} by {title}"
+    if view.horizon_name:
+        title = f"{title}, at {view.horizon_name}"
     # A subject may be in several grades, so the table counts its rows.
     events = view.words.fill("Rows with the {event}" if view.setup.subjects else "{Events}")
+
     grid = Grid(
-        title, view.words("Rows"), events, *_band_headings(view), "p", css_class="compact bands"
+        title,
+        view.words("Rows"),
+        "Share",
+        events,
+        *_band_headings(view),
+        Heading("p", aside="two-sided"),
+        Heading("p", aside="too low"),
+        Heading("p", aside="adjusted"),
+        css_class="compact bands",
     )
-    for row in view.rows("grades", model, split=view.split):
+    rows = view.rows("grades", model, split=view.split)
+    has_events = not all(pd.isna(row.events) for row in rows)
+    for row in rows:
+        # A file from an earlier release has only the two-sided test.
+        is_one_sided = not pd.isna(row.p_too_low)
         grid.add(
             row.grade,
             digits.amount(row.n),
-            number(row.events, digits.amount) or "withheld",
+            number(row.share, digits.share),
+            (number(row.events, digits.amount) or "withheld") if has_events else "",
             *_band_cells(row),
-            Entry(number(row.p_value, digits.p_value), css_class=_mark(view, row)),
+            "" if is_one_sided else number(row.p_value, digits.p_value),
+            number(row.p_too_low, digits.p_value),
+            _lit(view, row, Entry(number(row.p_adjusted, digits.p_value))),
         )
         grid.shows.append(Shown("figure", "grades", str(row.method)))
+        if is_one_sided or not pd.isna(row.p_value):
+            grid.shows.append(Shown("exhibit", "p_too_low" if is_one_sided else "two_sided"))
+    if any(_light(view, row) for row in rows):
+        grid.remarks.append(say("table.too_low"))
     return _cut_short(grid)
 
 
@@ -48,15 +74,15 @@ def grades_by_split(view: Selection, model: str) -> Grid:
     rows = view.rows("grades", model)
     cells = defaultdict[str, dict[str, Entry]](dict)
     for row in rows:
-        mark = _mark(view, row)
+        mark = "marked" if _light(view, row) == "red" else ""
         rate = f"*{number(row.observed)}" if mark else number(row.observed)
         counts = f"{number(row.events, digits.amount) or 'withheld,'} of {digits.amount(row.n)}"
         cells[row.grade][row.split] = Entry(rate, counts, css_class=mark)
 
     title = view.titled(view.words("Observed rate"), model)
     grid = Grid(title, *splits, css_class="compact stack")
-    if any(_mark(view, row) for row in rows):
-        grid.remarks.append(say("table.rate_differs"))
+    if any(_light(view, row) == "red" for row in rows if row.split in splits):
+        grid.remarks.append(say("table.rate_is_higher"))
     for grade, by_split in cells.items():
         grid.add(grade, *(by_split.get(split, "") for split in splits))
     return _cut_short(grid)
@@ -99,9 +125,17 @@ def _band_cells(row: Any) -> list[str]:
     return [text(row.predicted), text(row.observed), digits.span(row.low, row.high)]
 
 
-def _mark(view: Selection, grade: Any) -> str:
-    """Return the CSS class of a grade whose rate differs clearly from its prediction."""
-    return "marked" if grade.p_value < 1 - view.setup.conf_level else ""
+def _light(view: Selection, grade: Any) -> str | None:
+    """Return red if a prediction is clearly too low, and amber if only before adjustment."""
+    alpha = 1 - view.setup.conf_level
+    if grade.p_adjusted < alpha:
+        return "red"
+    return "amber" if grade.p_too_low < alpha else None
+
+
+def _lit(view: Selection, grade: Any, entry: Entry) -> Entry:
+    light = _light(view, grade)
+    return entry._replace(css_class=f"light {light}", flag=_FLAGS[light]) if light else entry
 
 
 def _cut_short(grid: Grid) -> Grid:

@@ -13,6 +13,8 @@ def conclusion(view: Selection) -> Iterator[str]:
     setup = view.setup
     yield setup.conclusion or ""
 
+    if setup.horizons:
+        return
     lead = setup.lead_measure or ""
     pairs = [
         pair
@@ -40,7 +42,7 @@ def clearly_best(view: Selection) -> str | None:
         return None
     best = view.best_model
     pairs = where(
-        view.evaluation.comparisons, measure=view.setup.lead_measure, split=view.split, group=None
+        view.results.comparisons, measure=view.setup.lead_measure, split=view.split, group=None
     )
     with_best = [pair for pair in pairs if best in (pair.model, pair.baseline)]
     chance = 1 - view.setup.conf_level

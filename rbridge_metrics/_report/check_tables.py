@@ -24,6 +24,7 @@ _TITLES = {
     "confusion": "Confusion matrix",
     "calibration": "Calibration curve",
     "curves": "ROC and other curves",
+    "changes": "Changes since the previous evaluation",
     READING: "The file",
 }
 
@@ -62,6 +63,7 @@ def _obscurity(view: Selection, check: Check) -> tuple[bool, ...]:
         check.part not in ("estimate", "table", _DROP_IN),
         check.group is not None or check.scope != "pooled",
         check.split != view.split,
+        check.horizon not in (None, view.setup.about_task.get("horizon")),
         check.label not in (None, view.setup.positive),
     )
 

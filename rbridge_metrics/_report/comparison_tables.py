@@ -19,10 +19,10 @@ def comparisons(view: Selection) -> list[Grid]:
     Two models that have several periods are compared in each period, by the lead measure alone.
     """
     count = len(view.setup.models)
-    by_split = view.has_periods and count == 2
+    by_split = view.has_periods and count == 2 and not view.setup.horizons
     names = [view.setup.lead_measure or ""]
     if count <= _MOST_MODELS_FOR_ALL_HEADLINES and not by_split:
-        names += distinct(view.headlines, "measure")
+        names += distinct([*view.headlines, *view.of_all_horizons], "measure")
     grids = []
     for name in dict.fromkeys(names):
         forest = comparison_forest(view, name, by_split)
@@ -33,20 +33,32 @@ def comparisons(view: Selection) -> list[Grid]:
 
 def comparison_forest(view: Selection, measure: str, by_split: bool = False) -> Forest | None:
     """Return the differences in a measure, with a line for each pair or else for each split."""
-    pairs = where(view.evaluation.comparisons, measure=measure, group=None)
-    if not by_split:
-        pairs = where(pairs, split=view.split)
-        if len(pairs) > _MOST_PAIRS:
-            pairs = [pair for pair in pairs if view.best_model in (pair.model, pair.baseline)]
+    is_of_all = measure in distinct(view.of_all_horizons, "measure")
+    pairs = []
+    for at_horizon in [view] if is_of_all else view.by_horizon:
+        pairs += _pairs(at_horizon, measure, by_split)
     lines = []
     for pair in pairs:
         if pair.model in view.listed_models and pair.baseline in view.listed_models:
-            name = pair.split if by_split and pair.split else _minus(pair)
+            name = view.split_label(pair.split) if by_split else _minus(pair)
+            if view.setup.horizons and pair.horizon:
+                name = f"{name}, at {view.duration(pair.horizon)}"
             lines.append(Line(name, pair.difference, pair, Series("", 0)))
     if not lines:
         return None
     title = view.title(measure)
     return Forest(title, lines, reference=0.0, axis=f"Difference in {mid_sentence(title)}")
+
+
+def _pairs(view: Selection, measure: str, by_split: bool) -> list[Comparison]:
+    """Return the comparisons of one horizon that are to be shown."""
+    pairs = where(view.results.comparisons, measure=measure, group=None)
+    if by_split:
+        return pairs
+    pairs = where(pairs, split=view.split)
+    if len(pairs) <= _MOST_PAIRS:
+        return pairs
+    return [pair for pair in pairs if view.best_model in (pair.model, pair.baseline)]
 
 
 def _minus(pair: Comparison) -> str:
@@ -73,5 +85,6 @@ def _grid(view: Selection, measure: str, forest: Forest, by_split: bool) -> Grid
             Entry(whisker=line),
             digits.p_value(line.row.p_value),
             digits.p_value(line.row.p_adjusted) if has_several_pairs else "",
+            css_class="total" if by_split and view.is_all_held_out(line.row.split) else "",
         )
     return grid

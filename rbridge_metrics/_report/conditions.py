@@ -20,7 +20,13 @@ class Condition(NamedTuple):
     sign: str
     limit: float
     of_an_end: bool  # of a confidence interval
-    is_of_main: bool  # and not of a difference, or of another class
+    is_of_main_class: bool  # and not of another class, or of a difference between models
+    is_change: bool
+
+    @property
+    def is_of_main(self) -> bool:
+        """Whether it is on the very figure that a report's tables show."""
+        return self.is_of_main_class and not self.is_change
 
     @property
     def the_subject(self) -> str:
@@ -40,7 +46,9 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
     parts = GATE_SYNTAX.fullmatch(gate.requirement)
     assert parts is not None
     measure = gate.measure or ""
-    label, average = parts["label"], parts["average"]
+    # In a time to event, the brackets hold the horizon, which is said as a part of the place.
+    label = parts["label"] if gate.horizon is None else None
+    average, is_change = parts["average"], bool(parts["change"])
     end = (parts["end"] or "").lower()
 
     title = mid_sentence(view.title(measure))
@@ -53,17 +61,20 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
         title=title,
         label=label,
         baseline=gate.baseline,
+        is_change=is_change,
+        changed_from=None if view.setup.previous else view.setup.splits.reference,
     )
     main_average = None if view.setup.positive else "macro"
     is_of_main_class = label in (None, view.setup.positive) and average in (None, main_average)
     return Condition(
         measure=measure,
         subject=subject,
-        has_article=bool(end) or not is_possessive,
+        has_article=bool(end) or is_change or not is_possessive,
         sign=_SIGNS[parts["operator"]],
         limit=float(parts["limit"]),
         of_an_end=bool(end),
-        is_of_main=is_of_main_class and not gate.baseline,
+        is_of_main_class=is_of_main_class and not gate.baseline,
+        is_change=is_change,
     )
 
 

@@ -22,10 +22,12 @@ class Drawing:
     chart: Chart
     data: ChartData
     remark: str = ""  # follows the chart's own caption
+    horizon: str = ""  # with its unit, if it is one of several
 
     @property
     def title(self) -> str:
-        return self.data.words(self.chart.title or self.name.replace("_", " ").capitalize())
+        title = self.data.words(self.chart.title or self.name.replace("_", " ").capitalize())
+        return f"{title} at {self.horizon}" if self.horizon else title
 
     @property
     def model(self) -> str:
@@ -67,6 +69,7 @@ def drawing_of(view: Selection, name: str, models: list[str]) -> Drawing | None:
         chart=chart,
         data=chart_data(view, shown, chart),
         remark=_rows_behind(view, chart.rests_as, models) if chart.rests_as else "",
+        horizon=view.horizon_name,
     )
 
 

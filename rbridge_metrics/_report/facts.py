@@ -5,7 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from rbridge_metrics._core import digits
+from rbridge_metrics._core.estimates import distinct
 from rbridge_metrics._core.predictions import SOLE_MODEL
+from rbridge_metrics._report.change_tables import previous_name
 from rbridge_metrics._report.derived import mean_predicted_risk
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._sentences import say
@@ -16,7 +18,13 @@ _PLAIN_MARKS = ("1", "true")  # of an event; they need no explaining
 def facts(view: Selection) -> Iterator[str]:
     setup = view.setup
     yield _what_was_evaluated(view)
+    if view.is_all_held_out(view.split):
+        yield _rests_on_all(view)
     yield from _kind_of_rows(view)
+    if setup.imputations:
+        yield _imputations(view)
+    if setup.previous:
+        yield say("facts.set_against", previous=previous_name(view))
     if setup.positive is not None and setup.positive.casefold() not in _PLAIN_MARKS:
         yield view.say("facts.positive", positive=setup.positive)
     elif len(setup.levels) > 2:
@@ -65,6 +73,30 @@ def _what_was_evaluated(view: Selection) -> str:
     )
 
 
+def _rests_on_all(view: Selection) -> str:
+    """Return the sentence that the report's details are those of all held-out rows together."""
+    setup = view.setup
+    has_grades = any(map(setup.has_grades, setup.models))
+    parts = {"models": len(setup.models) > 1, "bands": has_grades, "subgroups": bool(setup.groups)}
+    return view.say(
+        "facts.rests_on_all", parts=[view.words(part) for part, exists in parts.items() if exists]
+    )
+
+
+def _imputations(view: Selection) -> str:
+    """Return the sentence on the copies, with the most information that any headline lacks."""
+    headlines = distinct(view.headlines, "measure")
+    shares = [
+        figure.missing_information
+        for at_horizon in view.at_every_horizon
+        for figure in at_horizon.whole
+        if figure.measure in headlines and not np.isnan(figure.missing_information)
+    ]
+    return view.say(
+        "facts.imputations", count=view.setup.imputations, most=max(shares, default=None)
+    )
+
+
 def _kind_of_rows(view: Selection) -> Iterator[str]:
     """Yield whether the rows are apparent, held out or resampled, unless the splits say so."""
     kind = view.setup.rows_are
@@ -81,7 +113,9 @@ def _kind_of_rows(view: Selection) -> Iterator[str]:
 def _follow_up(view: Selection) -> Iterator[str]:
     """Yield how the follow-up of a time to event ended, and how long it was."""
     horizon = view.setup.about_task.get("horizon")
-    if horizon:
+    if view.setup.horizons:
+        yield view.say("facts.horizons", durations=view.all_horizons_name)
+    elif horizon:
         yield view.say("facts.horizon", duration=view.duration(horizon))
     rows = view.rows("follow_up", split=view.split)
     if view.has_periods or not rows:
@@ -92,6 +126,7 @@ def _follow_up(view: Selection) -> Iterator[str]:
         row=row,
         n=round(row.n),
         has_horizon=bool(horizon),
+        by_when=view.horizon_name or "then",
         counts_other_units=row.n != view.size(view.split).units,
     )
     observed = view.estimate(row.model, "prevalence")

@@ -1,37 +1,31 @@
 """The sentences of a verdict without requirements: what the figures of an only model show."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from rbridge_metrics._core.estimates import Estimate, distinct, where
+from rbridge_metrics._core.estimates import Estimate, distinct
 from rbridge_metrics._core.strength import rules_out_a_fault
 from rbridge_metrics._report.derived import gain_per_hundred
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.overview import thresholds_by_model
 from rbridge_metrics._results.selecting import groups_compared
 from rbridge_metrics._sentences import say
+from rbridge_metrics._tasks.base import Task
 
 _SLOPES = ("cox_slope", "calibration_slope")
 _ABOUT_SUBGROUPS = ("subgroup_served_worse", "subgroup_miscalibrated")
 
 
 def what_intervals_show(view: Selection) -> str:
-    """Return what the intervals of the headline figures establish, if they establish anything."""
+    """Return what the intervals of the headline figures establish at every horizon, if anything."""
     if view.setup.why_too_narrow or view.task is None:
         return ""
-    trusted = {}
-    for example in view.headlines:
-        figure = view.figure(view.setup.models[0], example.measure)
-        if figure and not figure.caution:
-            trusted[figure.measure] = figure
-
-    beats_chance = False
-    for name, figure in trusted.items():
-        by_chance = view.task.measures[name].by_chance
-        if by_chance is not None and figure.low > by_chance:
-            beats_chance = True
-    miscalibration = _miscalibration(view, trusted)
+    by_horizon = [_trusted(at_horizon) for at_horizon in view.at_every_horizon]
+    beats_chance = all(_beats_chance(view.task, trusted) for trusted in by_horizon)
+    kinds = {_miscalibration(view, trusted) for trusted in by_horizon}
+    miscalibration = kinds.pop() if len(kinds) == 1 else None
     if not beats_chance and miscalibration is None:
         return ""
     return say(
@@ -40,6 +34,17 @@ def what_intervals_show(view: Selection) -> str:
         beats_chance=beats_chance,
         miscalibration=miscalibration,
     )
+
+
+def _trusted(view: Selection) -> dict[str, Estimate]:
+    """Return the headline figures whose intervals have no caution, by measure."""
+    figures = (view.figure(view.setup.models[0], example.measure) for example in view.headlines)
+    return {figure.measure: figure for figure in figures if figure and not figure.caution}
+
+
+def _beats_chance(task: type[Task], trusted: dict[str, Estimate]) -> bool:
+    by_chance = {name: task.measures[name].by_chance for name in trusted}
+    return any(value is not None and trusted[name].low > value for name, value in by_chance.items())
 
 
 def _miscalibration(view: Selection, trusted: dict[str, Estimate]) -> str | None:
@@ -71,6 +76,7 @@ def usefulness(view: Selection) -> Iterator[str]:
                 "summary.usefulness",
                 threshold=view.cutoff(point.threshold, model),
                 split=view.main_split_name,
+                horizon=view.horizon_name,
                 gain=gain_per_hundred(benefit.estimate, point.treat_all),
                 net_benefit=benefit.text,
                 treat_all=point.treat_all,
@@ -82,36 +88,48 @@ def subgroups(view: Selection) -> Iterator[str]:
     if any(note.code in _ABOUT_SUBGROUPS for note in view.evaluation.notes):
         return
     shown = distinct(view.group_measures, "measure")
-    tests = [row for row in view.rows("group_tests") if row.measure in shown and row.p_value >= 0]
-    for column in distinct(tests, "by"):
-        strongest = min(where(tests, by=column), key=lambda test: test.p_value)
-        if strongest.p_value > 1 - view.setup.conf_level:
-            yield view.say(
-                "summary.groups_alike",
-                column=column,
-                split=view.main_split_name,
-                are_all_tested=_are_all_tested(view, column),
-            )
-            continue
-        figures = [
-            view.figure(strongest.model, strongest.measure, group=group)
-            for group in view.setup.groups[column]
+    for column in view.setup.groups:
+        tests = [
+            (row, at_horizon)
+            for at_horizon in view.at_every_horizon
+            for row in at_horizon.rows("group_tests", by=column)
+            if row.measure in shown and row.p_value >= 0
         ]
-        defined = [figure for figure in figures if figure and not np.isnan(figure.estimate)]
-        yield say(
-            "summary.groups_may_differ",
-            title=view.title(strongest.measure),
+        if not tests:
+            continue
+        strongest, at_horizon = min(tests, key=lambda test: test[0].p_value)
+        if strongest.p_value <= 1 - view.setup.conf_level:
+            yield _may_differ(at_horizon, column, strongest)
+            continue
+        yield view.say(
+            "summary.groups_alike",
             column=column,
             split=view.main_split_name,
-            lowest=min(defined, key=lambda figure: figure.estimate),
-            highest=max(defined, key=lambda figure: figure.estimate),
-            p_value=strongest.p_value,
+            are_all_tested=all(_are_all_tested(at, column) for at in view.at_every_horizon),
         )
+
+
+def _may_differ(view: Selection, column: str, test: Any) -> str:
+    """Return the sentence on groups whose test is significant only without adjustment."""
+    figures = [
+        view.figure(test.model, test.measure, group=group) for group in view.setup.groups[column]
+    ]
+    defined = [figure for figure in figures if figure and not np.isnan(figure.estimate)]
+    return say(
+        "summary.groups_may_differ",
+        title=view.title(test.measure),
+        horizon=view.horizon_name,
+        column=column,
+        split=view.main_split_name,
+        lowest=min(defined, key=lambda figure: figure.estimate),
+        highest=max(defined, key=lambda figure: figure.estimate),
+        p_value=test.p_value,
+    )
 
 
 def _are_all_tested(view: Selection, column: str) -> bool:
     """Return whether every group that has rows was large enough to enter the test."""
-    compared = groups_compared(view.evaluation.figures, view.setup)
+    compared = groups_compared(view.results.figures, view.setup)
     tested = compared.get((view.setup.models[0], column, view.group_measures[0].measure), [])
     present = [group for group in view.setup.groups[column] if view.size(view.split, group).rows]
     return len(tested) == len(present)

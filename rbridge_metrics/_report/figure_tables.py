@@ -1,9 +1,11 @@
 """The tables of the main split's estimates: by topic, all together, and by class."""
 
+from functools import partial
+
 import numpy as np
 
 from rbridge_metrics._core.estimates import Estimate, distinct, where
-from rbridge_metrics._report.grid import Entry, Grid, Heading, interval_heading, of_figure
+from rbridge_metrics._report.grid import Entry, Grid, Heading, interval_heading, number, of_figure
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._sentences import say
 
@@ -15,9 +17,12 @@ def of_topic(view: Selection, topic: str) -> list[Grid]:
     """Return the tables of a section: the task's measures, then optional ones of their families."""
     shown = view.shown(topic)
     optional = _optional_beside(view, shown, topic)
-    if len(shown) + len(optional) > _MOST_ACROSS:
-        return [_side_by_side(view, measures) for measures in (shown, optional) if measures]
-    return [_side_by_side(view, shown + optional)] if shown or optional else []
+    are_too_many = len(shown) + len(optional) > _MOST_ACROSS
+    return [
+        view.over_horizons(partial(_side_by_side, measures=measures))
+        for measures in ((shown, optional) if are_too_many else (shown + optional,))
+        if measures
+    ]
 
 
 def _optional_beside(view: Selection, shown: list[Estimate], topic: str) -> list[Estimate]:
@@ -39,10 +44,11 @@ def _optional_beside(view: Selection, shown: list[Estimate], topic: str) -> list
 def _side_by_side(view: Selection, measures: list[Estimate]) -> Grid:
     """Return a table with a column for each measure and a row for each model."""
     title = "Model" if len(view.setup.models) > 1 else ""
+    unnamed = "" if view.setup.horizons else "Estimate"
     grid = Grid(title, *map(view.heading, measures), css_class="stack tight")
     for model in view.listed_models:
         entries = [of_figure(view.figure(model, example.measure)) for example in measures]
-        grid.add(view.named(model) or "Estimate", *entries)
+        grid.add(view.named(model) or unnamed, *entries)
     for example in measures:
         test = view.figure(view.best_model, example.measure)
         note = _note_on_test(view, test) if test and test.info.is_p_value else ""
@@ -70,11 +76,18 @@ def _at_default_threshold(view: Selection) -> list[str]:
 
 
 def all_figures(view: Selection, models: list[str]) -> list[Grid]:
-    """Return every figure, for a few models at a time. Those at a default threshold come last."""
+    """Return every figure, for one horizon and a few models at a time."""
+    return [grid for at_horizon in view.by_horizon for grid in _at_one_horizon(at_horizon, models)]
+
+
+def _at_one_horizon(view: Selection, models: list[str]) -> list[Grid]:
+    """Return the tables of one horizon. Figures at a default threshold come last."""
     at_default = _at_default_threshold(view)
     unlisted = {*at_default, *view.audience.leave_out}
     names_by_title = {
-        "Measure": [name for name in view.examples if name not in unlisted],
+        f"At {view.horizon_name}" if view.horizon_name else "Measure": [
+            name for name in view.examples if name not in unlisted
+        ],
         "At the default threshold": at_default if view.wants("default_threshold") else [],
     }
     # The figures of a regression are wider, and four models look best as two pairs.
@@ -111,7 +124,7 @@ def notes(view: Selection) -> list[tuple[str, list[str]]]:
     """Return each distinct note on the figures of `all_figures`, with the titles that it is on."""
     hidden = [] if view.wants("default_threshold") else _at_default_threshold(view)
     titles_by_note: dict[str, list[str]] = {}
-    for figure in view.whole:
+    for figure in (figure for at_horizon in view.by_horizon for figure in at_horizon.whole):
         if figure.measure in hidden or figure.model not in view.listed_models:
             continue
         # A note opens with the figure's caution, which the table has as a footnote.
@@ -124,7 +137,9 @@ def notes(view: Selection) -> list[tuple[str, list[str]]]:
 def _title_in_full(view: Selection, figure: Estimate) -> str:
     """Return a figure's title, with its model and its class or average where there is a choice."""
     label = None if figure.label == view.setup.positive else figure.label
-    qualifiers = [text for text in (view.named(figure.model), figure.average or label) if text]
+    horizon = view.duration(figure.horizon) if view.setup.horizons and figure.horizon else None
+    parts = (view.named(figure.model), figure.average or label, horizon)
+    qualifiers = [text for text in parts if text]
     return f"{figure.info.title} ({', '.join(qualifiers)})" if qualifiers else figure.info.title
 
 
@@ -153,3 +168,18 @@ def classes(view: Selection, model: str) -> Grid:
             say("table.some_classes", count=count, shown=_MOST_CLASS_ROWS, title=title)
         )
     return grid
+
+
+def missing_information(view: Selection) -> Grid:
+    """Return the share of each headline's information that the missing values took away."""
+
+    def at_horizon(view_at: Selection) -> Grid:
+        grid = Grid("Model", *map(view.heading, view.headlines), css_class="compact")
+        for model in view.listed_models:
+            figures = (view_at.figure(model, example.measure) for example in view.headlines)
+            shares = (figure.missing_information if figure else np.nan for figure in figures)
+            name = view.named(model) or ("" if view.setup.horizons else "Missing information")
+            grid.add(name, *(number(share, "{:.0%}".format) for share in shares))
+        return grid
+
+    return view.over_horizons(at_horizon)

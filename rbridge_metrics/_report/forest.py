@@ -1,7 +1,7 @@
 """A forest plot: estimates with their intervals, one below the other on a common scale."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,6 +14,8 @@ class Line:
     estimate: float
     row: Any  # has `low` and `high`
     series: Series
+    # A mean is drawn as a diamond, and a prediction interval as a broad bar without an estimate.
+    kind: Literal["estimate", "mean", "prediction"] = "estimate"
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ Gates that differ only in their model or their rows share a sentence.
 
 from collections import defaultdict
 from collections.abc import Iterator
+from operator import attrgetter
 
 import numpy as np
 
@@ -38,26 +39,31 @@ def _by_requirement(gates: list[Gate]) -> list[list[Gate]]:
     for gate in gates:
         why_unjudged = gate.note if np.isnan(gate.value) else None
         alike[gate.requirement, gate.light, why_unjudged].append(gate)
-    return [batch for of_requirement in alike.values() for batch in _by_places(of_requirement)]
+    batches = list(alike.values())
+    for key in ("horizon", "model"):
+        batches = [part for batch in batches for part in _in_same_places(batch, key)]
+    return batches
 
 
-def _by_places(gates: list[Gate]) -> list[list[Gate]]:
-    """Split gates that are too many to list, so that a batch's models have the same places."""
+def _in_same_places(gates: list[Gate], key: str) -> list[list[Gate]]:
+    """Split gates that are too many to list, so that in each batch every model, or every horizon,
+    has the same places.
+    """
     if len(gates) <= _MOST_NAMED:
         return [gates]
     alike = defaultdict[object, list[Gate]](list)
-    for model in distinct(gates, "model"):
-        own = where(gates, model=model)
-        places = frozenset((gate.split, gate.group) for gate in own)
-        alike[places] += own
+    for label in dict.fromkeys(getattr(gate, key) for gate in gates):
+        own = where(gates, **{key: label})
+        rest = ("split", "group", "model") if key == "horizon" else ("split", "group")
+        alike[frozenset(map(attrgetter(*rest), own))] += own
     return list(alike.values())
 
 
 def _in_brief(view: Selection, gate: Gate) -> str:
     text = condition_of(view, gate).text
     if gate.group and not gate.met:
-        return f"{text} in {quoted(gate.group)}"
-    return text
+        text = f"{text} in {quoted(gate.group)}"
+    return sentences_in_order(text, horizons_of(view, [gate]))
 
 
 def _about_one(view: Selection, gates: list[Gate]) -> str:
@@ -90,25 +96,42 @@ def _about_one(view: Selection, gates: list[Gate]) -> str:
 def _values_by_place(view: Selection, gates: list[Gate]) -> dict[str, list[str]]:
     values = defaultdict[str, list[str]](list)
     for gate in gates:
-        place = place_of(view, [gate])
-        if not place and distinct(gates, "group"):
-            place = "overall"
+        rows = _rows_of(view, [gate]) or ("overall" if distinct(gates, "group") else "")
+        place = sentences_in_order(rows, horizons_of(view, [gate]))
         model = view.named(gate.model)
         values[place].append(say("requirement.value", value=gate_value(gate), model=model))
     return dict(values)
 
 
 def place_of(view: Selection, gates: list[Gate]) -> str:
-    """Return where these gates apply, as in `in "north" in "2024"`, or nothing for all rows."""
+    """Return where and when these gates apply, as in `in "north" in "2024" at 3 years`."""
+    return sentences_in_order(_rows_of(view, gates), horizons_of(view, gates))
+
+
+def horizons_of(view: Selection, gates: list[Gate]) -> str:
+    """Return the horizons of these gates, or nothing unless the evaluation has several."""
+    horizons = sorted(distinct(gates, "horizon"))
+    if not (view.setup.horizons and horizons):
+        return ""
+    if len(horizons) <= _MOST_NAMED + 1:
+        return f"at {view.duration(*horizons)}"
+    return say("place.some_horizons", count=len(horizons), of=len(view.setup.horizons))
+
+
+def _rows_of(view: Selection, gates: list[Gate]) -> str:
+    """Return the rows that these gates apply to, or nothing for all rows."""
     in_parts = [gate for gate in gates if gate.split or gate.group]
     if not in_parts:
         return ""
     if len(in_parts) < len(gates):
-        return say("place.overall_and", others=place_of(view, in_parts))
+        return say("place.overall_and", others=_rows_of(view, in_parts))
 
     places = list(dict.fromkeys(_name_of_place(view, gate) for gate in gates))
     if len(places) <= _MOST_NAMED:
         return say("place.few", places=places)
+    together = [gate for gate in gates if view.is_all_held_out(gate.split)]
+    if apart := [gate for gate in gates if together and not view.is_all_held_out(gate.split)]:
+        return f"{_rows_of(view, together)}, and {_rows_of(view, apart)}"
     in_groups = [gate for gate in gates if gate.group]
     if not in_groups:
         are_all = len(places) == len(view.setup.splits.held_out)
@@ -118,9 +141,9 @@ def place_of(view: Selection, gates: list[Gate]) -> str:
     cells = {(gate.split, gate.group) for gate in in_groups}
     return view.say(
         "place.many_groups",
-        whole_splits=place_of(view, where(gates, group=None)),
+        whole_splits=_rows_of(view, where(gates, group=None)),
         groups=groups,
-        splits=place_of(view, [gate._replace(group=None) for gate in in_groups]),
+        splits=_rows_of(view, [gate._replace(group=None) for gate in in_groups]),
         splits_vary=len(cells) < len(groups) * len(distinct(in_groups, "split")),
     )
 
@@ -149,6 +172,8 @@ def where_all_is_met(view: Selection) -> Iterator[str]:
 
     unsettled_splits = distinct([gate for gate in gates if not gate.met], "split")  # pending too
     splits = [split for split in distinct(gates, "split") if split not in unsettled_splits]
+    if len(splits) > 2:  # they are then counted, and the held-out rows together are no further one
+        splits = [split for split in splits if not view.is_all_held_out(split)]
     if splits:
         requirements = set(distinct(gates, "requirement"))
         all_apply = all(

@@ -5,10 +5,12 @@ from collections import defaultdict
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._phrases import capitalised, in_words
 from rbridge_metrics._report.conditions import condition_of, value_range
+from rbridge_metrics._report.gate_sentences import horizons_of
 from rbridge_metrics._report.grid import MODEL, Entry, Grid, Heading, Shown
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_place, gate_value
 from rbridge_metrics._results.records import Gate
+from rbridge_metrics._sentences import sentences_in_order
 
 # The gravest comes first.
 _OUTCOMES = {"red": "Not met", "amber": "Warning", "pending": "Pending", "green": "Met"}
@@ -38,7 +40,7 @@ def _cells(view: Selection, gates: list[Gate]) -> list[Entry]:
     light = gates[0].light
     condition = condition_of(view, gates[0])
     unplaced = "nothing" if view.setup.splits.labels else view.words.fill("all {rows}")
-    places = [gate_place(gate, view.setup) or unplaced for gate in gates]
+    places = [_place(view, gate) or unplaced for gate in gates]
     values = "; ".join(map(gate_value, gates))
     if len(gates) > _MOST_PLACES[light]:
         places = [*places[:2], f"{len(gates) - 2:,} more"]
@@ -51,3 +53,10 @@ def _cells(view: Selection, gates: list[Gate]) -> list[Entry]:
         Entry(in_words(places)),
         Entry(values, caution=notes or None, shows=Shown("figure", condition.measure)),
     ]
+
+
+def _place(view: Selection, gate: Gate) -> str:
+    """Return a gate's group, split and horizon, or nothing if it has none of those."""
+    if view.is_all_held_out(gate.split):
+        gate = gate._replace(split=view.split_name(gate.split))
+    return sentences_in_order(gate_place(gate, view.setup), horizons_of(view, [gate]))

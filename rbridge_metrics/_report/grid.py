@@ -109,6 +109,30 @@ class Grid:
         entries += [Entry()] * (len(self._headings) - len(entries))
         self._rows.append(GridRow(entries, css_class))
 
+    def below(self, other: "Grid", name: str) -> None:
+        """Add the rows of a table that lacks this one's first column, with a name in that."""
+        for position, row in enumerate(other._rows):
+            entries = dict(zip(other._headings, row.entries, strict=True))
+            cells = [entries.get(heading, Entry()) for heading in self._headings[1:]]
+            starts = "starts" if self._rows and not position else ""
+            self.add(
+                "" if position else name, *cells, css_class=f"{row.css_class} {starts}".strip()
+            )
+        self.remarks = list(dict.fromkeys([*self.remarks, *other.remarks]))
+        self.shows += other.shows
+
+    @classmethod
+    def stacked(cls, title: str, grids: dict[str, "Grid"]) -> "Grid":
+        """Return tables as one, with a first column for their names."""
+        for grid in grids.values():  # what was their first column still names its rows
+            first = grid._headings[0] if grid._headings else Heading("")
+            grid._headings[:1] = [first._replace(css_class="text wrap")]
+        headings = dict.fromkeys(item for grid in grids.values() for item in grid._headings)
+        whole = cls(title, *headings, css_class=next(iter(grids.values())).css_class)
+        for name, grid in grids.items():
+            whole.below(grid, name)
+        return whole
+
     def __len__(self) -> int:
         return len(self._rows)
 

@@ -3,22 +3,26 @@
 A report's view has three layers: `Lookup` finds, `Naming` words, and `Selection` chooses.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.estimates import Estimate, distinct, where
+from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._drawing import Chart
 from rbridge_metrics._report.matrix import Matrix
 from rbridge_metrics._results.evaluation import Evaluation, EvaluationRecord
 from rbridge_metrics._results.frames import named_rows, rows_with
+from rbridge_metrics._results.horizons import at_horizon
 from rbridge_metrics._results.records import Setup
 from rbridge_metrics._results.selecting import all_rows, main_figures
 from rbridge_metrics._tasks.base import Task
 from rbridge_metrics._tasks.registry import TASKS
+
+MOST_HORIZONS_SHOWN = 5
 
 
 class Size(NamedTuple):
@@ -29,14 +33,46 @@ class Size(NamedTuple):
 
 @dataclass(frozen=True)
 class Lookup:
-    """A look-up in the rows that the report leads with, or in the split or group `at`."""
+    """A look-up in the rows that the report leads with, or in the split or group `at`.
+
+    Of several horizons, it is at one. `by_horizon` gives the same look-up at each.
+    """
 
     evaluation: EvaluationRecord
     at: dict[str, str] = field(default_factory=dict)
+    horizon: float | None = None  # one of several; by default the last
+
+    @cached_property
+    def results(self) -> EvaluationRecord:
+        """The part of the evaluation that is at this horizon."""
+        horizons = self.evaluation.setup.horizons
+        return at_horizon(self.evaluation, self.horizon or max(horizons, default=None))
+
+    @cached_property
+    def at_every_horizon(self) -> list[Self]:
+        """The same look-up at each of several horizons, or else just this one."""
+        if self.horizon is not None:
+            return [self]
+        return [replace(self, horizon=horizon) for horizon in self.setup.horizons] or [self]
+
+    @cached_property
+    def by_horizon(self) -> list[Self]:
+        """Those that a report shows: any that miss a requirement, and others evenly spaced."""
+        views = self.at_every_horizon
+        if len(views) <= MOST_HORIZONS_SHOWN:
+            return views
+        failing = distinct(where(self.evaluation.gates, met=False), "horizon")
+        spaced = np.linspace(len(views) - 1, 0, MOST_HORIZONS_SHOWN).round().astype(int)
+        wanted = dict.fromkeys([*failing, *(views[position].horizon for position in spaced)])
+        return [view for view in views if view.horizon in list(wanted)[:MOST_HORIZONS_SHOWN]]
+
+    def within(self, split: str) -> Self:
+        """Return the same look-up in another split."""
+        return replace(self, at={"split": split})
 
     @property
     def setup(self) -> Setup:
-        return self.evaluation.setup
+        return self.results.setup
 
     @property
     def task(self) -> type[Task] | None:
@@ -61,6 +97,10 @@ class Lookup:
         splits = self.setup.splits
         return [label for label in splits.labels if label not in splits.baseline]
 
+    def is_all_held_out(self, split: str | None) -> bool:
+        """Return whether this is the label of several held-out splits together."""
+        return split == HELD_OUT and bool(self.setup.splits.pooled)
+
     def labels(self, key: str) -> list[str]:
         """Return the labels of the splits, or of this split's groups or folds."""
         if key == "split":
@@ -70,12 +110,12 @@ class Lookup:
     @cached_property
     def main(self) -> list[Estimate]:
         """Each measure's main figure, for every model, split, group and fold."""
-        return main_figures(self.evaluation.figures, self.setup)
+        return main_figures(self.results.figures, self.setup)
 
     @cached_property
     def whole(self) -> list[Estimate]:
         """The figures of the whole main split, those of each class included."""
-        return all_rows(self.evaluation.figures, self.setup)
+        return all_rows(self.results.figures, self.setup)
 
     @cached_property
     def _main_by_key(self) -> dict[tuple[Any, ...], Estimate]:
@@ -106,10 +146,10 @@ class Lookup:
 
     def _whole_table(self, name: str) -> pd.DataFrame:
         """Return a table with all its splits. It is empty if the evaluation has no such table."""
-        if name not in self.evaluation.details:
+        if name not in self.results.details:
             return pd.DataFrame()
         if name not in self._tables:
-            self._tables[name] = self.evaluation.whole_table(name)
+            self._tables[name] = self.results.whole_table(name)
         return self._tables[name]
 
     def table(self, name: str) -> pd.DataFrame:
@@ -120,7 +160,7 @@ class Lookup:
                 return table[:0]
             return rows_with(table, split=self.split)
         if self.at and len(table):
-            return Evaluation(self.evaluation).table(name, **self.at)
+            return self.results.table_of(name, self.split, self.at.get("group"))
         return table
 
     def rows(self, name: str, model: str | None = None, **keys: str | None) -> list[Any]:

@@ -12,7 +12,9 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
+from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct, where
+from rbridge_metrics._core.pooling import RUBIN
 from rbridge_metrics._phrases import in_words, mid_sentence
 from rbridge_metrics._report.grid import Shown
 from rbridge_metrics._report.selection import Selection
@@ -21,6 +23,7 @@ from rbridge_metrics._sentences import say
 _CITATION = re.compile(r"@(\w+)")
 _RANDOM_METHODS = ("bootstrap", "bootstrap-t", "paired bootstrap", "Dirichlet")
 _TESTED_BY_SQUARED_ERROR = ("rmse", "r2")
+_BY_DELONG = ("auc", "gini")
 _FEWEST_KNOTS = 3  # with fewer, the calibration curve is a straight line in the logit
 
 
@@ -39,7 +42,7 @@ class Methods:
         paragraphs = [
             " ".join(dict.fromkeys(sentences))
             for sentences in (
-                [*self._rows(), *self._estimates()],
+                [*self._rows(), *self._copies(), *self._estimates()],
                 self._inference(),
                 self._software(),
             )
@@ -69,6 +72,7 @@ class Methods:
             yield say("methods.weights")
         if setup.subjects:
             yield view.say("methods.subjects")
+
         thresholds = view.thresholds_behind(distinct(self.shown, "name"))
         cutoffs = dict.fromkeys(view.cutoff(value, model) for model, value in thresholds.items())
         if cutoffs:
@@ -78,6 +82,10 @@ class Methods:
         elif view.labels("fold"):
             yield say("methods.folds")
 
+    def _copies(self) -> Iterator[str]:
+        if count := self.view.setup.imputations:
+            yield self.view.words.fill(_texts()["pooling"]["copies"], count=str(count))
+
     def _estimates(self) -> Iterator[str]:
         """Yield the definition of each measure and chart that is shown, in the file's order."""
         view, setup = self.view, self.view.setup
@@ -85,9 +93,8 @@ class Methods:
         prefixes = [f"{setup.task}.", ""]
         if setup.about_task.get("statuses", {}).get("competing"):
             prefixes.insert(0, "competing.")
-        horizon = setup.about_task.get("horizon")
         values = {
-            "horizon": view.duration(horizon) if horizon else "the end of follow-up",
+            "horizon": view.all_horizons_name if setup.all_horizons else "the end of follow-up",
             "knots": self._knots(),
             "bands": self._bands(),
         }
@@ -117,7 +124,11 @@ class Methods:
         """Yield the sentences on intervals, random draws and tests."""
         setup = self.view.setup
         with_method = [item for item in self.shown if item.method]
-        yield from self._intervals(where(with_method, kind="figure"))
+        of_figures = where(with_method, kind="figure")
+        if setup.imputations:
+            yield from self._intervals_of_copies(of_figures)
+        else:
+            yield from self._intervals(of_figures)
         if any(item.method in _RANDOM_METHODS for item in with_method):
             yield say("methods.draws", replicates=setup.replicates, seed=setup.seed)
         yield from self._tests(where(with_method, kind="test"))
@@ -155,17 +166,39 @@ class Methods:
             parts = [view.words(name) for name, exist in there_are.items() if exist]
             yield say("methods.other_intervals", parts=parts, why=why, methods=methods)
 
+    def _intervals_of_copies(self, figures: list[Shown]) -> Iterator[str]:
+        """Yield how the imputations' intervals were made: from standard errors, or from limits."""
+        view, texts = self.view, _texts()["pooling"]
+        by_errors = where(figures, method=RUBIN)
+        if by_errors:
+            own = any(item.name in _BY_DELONG for item in by_errors) and view.setup.task == "binary"
+            is_plain = not (view.setup.weighted or view.setup.subjects)
+            key = "errors_of_auc" if own and is_plain else f"{view.setup.task}.errors"
+            errors = texts.get(key, texts["errors"])
+            yield view.words.fill(
+                texts["intervals"], level=digits.percent(view.setup.conf_level), errors=errors
+            )
+        if by_limits := [item for item in figures if item not in by_errors]:
+            titles = dict.fromkeys(self._title(item) for item in by_limits)
+            yield view.words.fill(texts["limits"], titles=in_words(list(titles)))
+
+    def _title(self, item: Shown) -> str:
+        return _texts()["tables"].get(item.name) or mid_sentence(self.view.title(item.name))
+
     def _tests(self, tests: list[Shown]) -> Iterator[str]:
         if not tests:
             return
         texts = _texts()["tests"]
         yield self.view.say("methods.comparisons", methods=self._by_method(tests, texts))
-        if any(test.name in _TESTED_BY_SQUARED_ERROR for test in tests):
+        is_by_squares = any(test.name in _TESTED_BY_SQUARED_ERROR for test in tests)
+        if is_by_squares and not self.view.setup.imputations:
             yield say("methods.squared_error")
         if any(pair.was_reconciled for pair in self.view.evaluation.comparisons):
             yield texts["reconciled"]
         if len(self.view.setup.models) > 2:
             yield texts["adjusted"]
+        if self.view.setup.horizons:
+            yield texts["by_horizon"]
 
     def _by_method(self, items: list[Shown], texts: dict[str, str]) -> str:
         """Return a list such as `DeLong's method for the AUC; the delta method for ...`."""
@@ -173,8 +206,7 @@ class Methods:
         titles_by_method = defaultdict[str, list[str]](list)
         for item in items:
             method = texts.get(f"{view.setup.task}.{item.method}") or texts.get(item.method)
-            title = _texts()["tables"].get(item.name) or mid_sentence(view.title(item.name))
-            titles_by_method[method or f"the {item.method}"].append(title)
+            titles_by_method[method or f"the {item.method}"].append(self._title(item))
         return "; ".join(
             f"{view.words.fill(method)} for {in_words(list(dict.fromkeys(titles)))}"
             for method, titles in titles_by_method.items()

@@ -9,12 +9,12 @@ import numpy as np
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._core.measure import MeasureInfo
-from rbridge_metrics._data.splits import HELD_OUT, stage_of
+from rbridge_metrics._data.splits import stage_of
 from rbridge_metrics._drawing import Series
-from rbridge_metrics._phrases import quoted
+from rbridge_metrics._phrases import in_words, quoted
 from rbridge_metrics._report.audience import Audience, audience_named
 from rbridge_metrics._report.grid import Entry, of_figure
-from rbridge_metrics._report.lookup import Lookup
+from rbridge_metrics._report.lookup import MOST_HORIZONS_SHOWN, Lookup
 from rbridge_metrics._results.overview import cutoff_text
 from rbridge_metrics._sentences import in_places, say
 from rbridge_metrics._words import Words
@@ -46,9 +46,13 @@ class Naming(Lookup):
 
     def split_name(self, split: str | None) -> str:
         """Return the name of a split as a sentence has it."""
-        if split == HELD_OUT and self.setup.splits.pooled:
+        if self.is_all_held_out(split):
             return self.say("place.held_out_together")
         return quoted(split)
+
+    def split_label(self, split: str | None) -> str:
+        """Return the name of a split as a table has it."""
+        return "All held out" if self.is_all_held_out(split) else split or ""
 
     @property
     def main_split_name(self) -> str | None:
@@ -115,8 +119,31 @@ class Naming(Lookup):
         column = str(self.setup.columns.get("time")).casefold()
         return column if column in _TIME_UNITS else None
 
-    def duration(self, time: float) -> str:
-        return f"{digits.length(time)} {self.time_unit or 'time units'}"
+    def duration(self, *times: float) -> str:
+        """Return one length of time or several, with the unit, as in `1, 3 and 5 years`."""
+        unit = self.time_unit or "time units"
+        if times == (1,) and (unit in _TIME_UNITS or not self.time_unit):
+            unit = unit.removesuffix("s")
+        return f"{in_words([digits.length(time) for time in times])} {unit}"
+
+    @property
+    def horizon_name(self) -> str:
+        """The horizon with its unit if it is one of several, and otherwise nothing."""
+        return self.duration(self.setup.about_task["horizon"]) if self.setup.horizons else ""
+
+    @property
+    def all_horizons_name(self) -> str:
+        """Every horizon or, of many, their range."""
+        horizons = self.setup.all_horizons
+        if len(horizons) <= MOST_HORIZONS_SHOWN:
+            return self.duration(*horizons)
+        first = digits.length(horizons[0])
+        return say(
+            "place.many_horizons",
+            count=len(horizons),
+            first=first,
+            last=self.duration(horizons[-1]),
+        )
 
     def entry(self, figure: Estimate | None) -> Entry:
         """Return a figure as a cell of a table, or else why it has no value."""

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._report.best_model import clearly_best
+from rbridge_metrics._report.change_tables import change_of
 from rbridge_metrics._report.conditions import Condition, condition_of
-from rbridge_metrics._report.grid import MODEL, Entry, Grid, Heading
+from rbridge_metrics._report.grid import MODEL, Entry, Grid, Heading, with_interval
 from rbridge_metrics._report.part_tables import size_cells, size_headings
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_value
@@ -20,7 +21,8 @@ from rbridge_metrics._results.records import Gate
 from rbridge_metrics._sentences import say
 
 _MOST_COLUMNS = 10
-_MOST_ROWS = 14
+_MOST_ROWS = 16
+_ROWS_OF_CHANGE = 2
 _MOST_MODELS = 7
 MOST_TILES = 5
 _FLAGS = {"red": "not met", "amber": "warning", "pending": "", "green": ""}  # the gravest first
@@ -31,6 +33,14 @@ class Judged(NamedTuple):
     condition: Condition
 
 
+class _Part(NamedTuple):
+    """The figures of a split at one horizon, or the earlier ones, or the change from those."""
+
+    view: Selection
+    split: str | None
+    kind: Literal["now", "before", "change"] = "now"
+
+
 @dataclass(frozen=True)
 class Overview:
     view: Selection
@@ -38,15 +48,32 @@ class Overview:
     @cached_property
     def judged(self) -> list[Judged]:
         """The gates that are about a cell of the table, and not a group, class or difference."""
-        of_whole_splits = where(self.view.evaluation.gates, group=None)
-        judged = (Judged(gate, condition_of(self.view, gate)) for gate in of_whole_splits)
-        return [pair for pair in judged if pair.condition.is_of_main]
+        view = self.view
+        judged = (
+            Judged(gate, condition_of(view, gate))
+            for gate in where(view.evaluation.gates, group=None)
+        )
+        return [
+            Judged(gate, condition)
+            for gate, condition in judged
+            if condition.is_of_main
+            or (condition.is_of_main_class and self._shows_change and gate.split == view.split)
+        ]
+
+    @property
+    def _shows_change(self) -> bool:
+        """Whether the table has the previous evaluation's figures, and the change from them."""
+        return self.view.setup.previous is not None and not self.view.setup.horizons
 
     @cached_property
-    def _judged_by_cell(self) -> dict[tuple[str, str | None, str], list[Judged]]:
+    def _judged_by_cell(self) -> dict[tuple[Any, ...], list[Judged]]:
         by_cell = defaultdict(list)
         for pair in self.judged:
-            by_cell[pair.gate.model, pair.gate.split, pair.condition.measure].append(pair)
+            gate, condition = pair
+            horizon = gate.horizon if self.view.setup.horizons else None
+            by_cell[gate.model, gate.split, horizon, condition.measure, condition.is_change].append(
+                pair
+            )
         return dict(by_cell)
 
     @cached_property
@@ -68,7 +95,12 @@ class Overview:
         else:
             at_threshold = set(distinct(view.shown("decision"), "measure")).difference(headlines)
             names = [name for name in (*headlines, *gated) if name not in at_threshold]
-        return [view.examples[name] for name in dict.fromkeys(names) if name in view.examples]
+        apart = distinct(view.of_all_horizons, "measure")
+        return [
+            view.examples[name]
+            for name in dict.fromkeys(names)
+            if name in view.examples and name not in apart
+        ]
 
     @cached_property
     def splits(self) -> list[str | None]:
@@ -78,10 +110,11 @@ class Overview:
         together = [HELD_OUT] if splits.pooled else []
         failing = distinct(where(view.evaluation.gates, met=False), "split")
         wanted = {view.split, *failing, *together}
-        if view.has_periods:
+        if view.has_periods and not view.setup.horizons:
             wanted |= {splits.reference, splits.labels[-1], splits.latest}
             room = _MOST_ROWS if self._is_wide else _MOST_ROWS // len(self.models)
-            spare = max(room - len(wanted - {None}), 0)
+            taken = len(wanted - {None}) + (_ROWS_OF_CHANGE if self._shows_change else 0)
+            spare = max(room - taken, 0)
             newest_first = [label for label in reversed(splits.labels) if label not in wanted]
             wanted |= set(newest_first[:spare])
         return [label for label in (*splits.labels, *together) if label in wanted] or [None]
@@ -95,7 +128,10 @@ class Overview:
     @cached_property
     def table(self) -> Grid:
         view = self.view
-        grid = self._grid(self.measures, self.splits, is_wide=self._is_wide)
+        grid = self._grid(self.measures, self._parts(), is_wide=self._is_wide)
+        if len(view.by_horizon) < len(view.setup.horizons):
+            shown, count = len(view.by_horizon), len(view.setup.horizons)
+            grid.remarks.append(say("table.some_horizons", shown=shown, count=count))
         model_count = len(view.setup.models)
         if len(self.models) < model_count:
             grid.remarks.append(say("table.some_models", shown=len(self.models), count=model_count))
@@ -116,11 +152,45 @@ class Overview:
         others = [row for row in self.view.shown("decision") if row.measure not in taken]
         if not others:
             return Grid()
-        return self._grid(others, [self.view.split], is_wide=False)
+        parts = [_Part(at_horizon, self.view.split) for at_horizon in self.view.by_horizon]
+        return self._grid(others, parts, is_wide=False)
 
-    def _grid(self, measures: list[Estimate], splits: list[str | None], is_wide: bool) -> Grid:
+    @cached_property
+    def of_all_horizons(self) -> Grid:
+        """The figures that are of all the horizons together, with a column for each model."""
         view = self.view
-        has_splits = len(splits) > 1
+        headings = (view.named(model) or "Estimate" for model in self.models)
+        grid = Grid("Over all horizons", *headings, css_class="overview few")
+        for example in view.of_all_horizons:
+            for split in self.splits:
+                part = _Part(view, split)
+                title = view.heading(example)
+                grid.add(
+                    f"{title}, {view.split_label(split)}" if self.splits[1:] else title,
+                    *(self._entry(part, model, example.measure, False) for model in self.models),
+                )
+        return grid
+
+    def _parts(self) -> list[_Part]:
+        """Return what each row of the main table is of, or each set of rows for its models."""
+        view = self.view
+        parts = [
+            _Part(at_horizon, split)
+            for split in self.splits
+            for at_horizon in view.by_horizon
+            if split == view.split or not view.setup.horizons or self._fails(at_horizon, split)
+        ]
+        if self._shows_change:
+            parts += [_Part(view, view.split, "before"), _Part(view, view.split, "change")]
+        return parts
+
+    @staticmethod
+    def _fails(view: Selection, split: str | None) -> bool:
+        return bool(where(view.results.gates, split=split, met=False))
+
+    def _grid(self, measures: list[Estimate], parts: list[_Part], is_wide: bool) -> Grid:
+        view = self.view
+        has_splits = len({part.split for part in parts}) > 1
         models_by_row = [self.models] if is_wide else [[model] for model in self.models]
         columns = [
             Heading(view.heading(measure), over=view.named(model) if is_wide else "")
@@ -130,60 +200,89 @@ class Overview:
         css_class = "overview periods" if has_splits else "overview stack"
         if len(columns) <= MOST_TILES:
             css_class += " few"
-        grid = Grid(view.words("Split"), *size_headings(view), MODEL, *columns, css_class=css_class)
+        first = view.words("Split") if has_splits else ""
+        horizon = Heading("Horizon", "text")
+        grid = Grid(first, horizon, *size_headings(view), MODEL, *columns, css_class=css_class)
 
-        best = None if has_splits else clearly_best(view)
-        for split in splits:
+        best = clearly_best(view) if len(parts) == 1 else None
+        for part in parts:
+            about_part = self._about(part, has_splits, is_alone=len(parts) == 1)
             for position, models in enumerate(models_by_row):
-                about_split = self._about_split(split) if has_splits and position == 0 else [""] * 3
                 entries = [
-                    self._entry(model, split, measure.measure, is_brief=has_splits)
+                    self._entry(part, model, measure.measure, is_brief=has_splits)
                     for model in models
                     for measure in measures
                 ]
-                row_class = ""
-                if has_splits and self._is_set_off(split):
+                row_class = "best" if models == [best] else ""
+                if part.kind != "now" or (has_splits and self._is_set_off(part.split)):
                     row_class = "total"
-                elif models == [best]:
-                    row_class = "best"
                 name = "" if is_wide else view.named(models[0])
-                grid.add(*about_split, name, *entries, css_class=row_class)
+                grid.add(
+                    *([""] * 4 if position else about_part), name, *entries, css_class=row_class
+                )
         return grid
 
-    def _is_all_held_out(self, split: str | None) -> bool:
-        return split == HELD_OUT and bool(self.view.setup.splits.pooled)
-
     def _is_set_off(self, split: str | None) -> bool:
-        return self._is_all_held_out(split) or split in self.view.setup.splits.development
+        return self.view.is_all_held_out(split) or split in self.view.setup.splits.development
 
-    def _about_split(self, split: str | None) -> list[str]:
-        """Return a split's name, its size and its events."""
-        name = "All held out" if self._is_all_held_out(split) else split or ""
-        return [name, *size_cells(self.view, split)]
+    def _about(self, part: _Part, has_splits: bool, is_alone: bool) -> list[str]:
+        """Return the cells that say what a row is of: its split, horizon, size and events."""
+        view, split, kind = part
+        if kind != "now":
+            return ["Previous" if kind == "before" else "Change", "", "", ""]
+        horizon = view.horizon_name if view.horizon else ""
+        if has_splits:
+            return [view.split_label(split), horizon, *size_cells(view, split)]
+        if horizon:
+            _, events = size_cells(view, split)
+            return ["", horizon, "", events]
+        return ["" if is_alone else "Now", "", "", ""]
 
-    def _entry(self, model: str, split: str | None, measure: str, is_brief: bool) -> Entry:
+    def _entry(self, part: _Part, model: str, measure: str, is_brief: bool) -> Entry:
         """Return one cell, in the gravest light of the gates on its figure."""
-        figure = self.view.figure(model, measure, split=split)
-        entry = self.view.entry(figure)
-        judged = self._judged_by_cell.get((model, split, measure), [])
-        if figure:
-            if is_brief:
+        view, split, kind = part
+        if kind == "before":
+            changed = change_of(view, model, measure)
+            return Entry(_to_three_decimals(changed.before) if changed else "")
+
+        judged = self._judged_by_cell.get(
+            (model, split, view.horizon, measure, kind == "change"), []
+        )
+        if kind == "change":
+            changed = change_of(view, model, measure)
+            entry = with_interval(changed.difference, changed, "change") if changed else Entry()
+            if changed and is_brief:
+                entry = entry.without_interval()._replace(
+                    text=_to_three_decimals(changed.difference)
+                )
+        else:
+            figure = view.figure(model, measure, split=split)
+            entry = view.entry(figure)
+            if figure and is_brief:
                 entry = _in_brief(entry, figure)
-            for pair in judged:
-                entry = _with_judged_value(entry, pair, is_brief)
-        if split in self.view.setup.splits.pending and not entry.text:
+        for pair in judged if entry.text else ():
+            entry = _with_judged_value(entry, pair, is_brief)
+        if split in view.setup.splits.pending and not entry.text:
             entry = Entry("pending")
-        for light, flag in _FLAGS.items():
-            if any(pair.gate.light == light for pair in judged):
-                text = entry.text or "none"
-                return entry._replace(text=text, css_class=f"light {light}", flag=flag)
-        return entry
+        return _in_gravest_light(entry, judged)
+
+
+def _in_gravest_light(entry: Entry, judged: list[Judged]) -> Entry:
+    for light, flag in _FLAGS.items():
+        if any(pair.gate.light == light for pair in judged):
+            return entry._replace(text=entry.text or "none", css_class=f"light {light}", flag=flag)
+    return entry
+
+
+def _to_three_decimals(value: float) -> str:
+    """Return a figure so that its column lines up, unless it is large or undefined."""
+    return digits.fixed(value, 3) if abs(value) < 10 else digits.figure(value)
 
 
 def _in_brief(entry: Entry, figure: Estimate) -> Entry:
     """Return the cell without its interval, and with three decimals so that a column lines up."""
     entry = entry.without_interval()
-    if abs(figure.estimate) < 10 and not figure.info.is_p_value:
+    if abs(figure.estimate) < 10 and not (figure.info.is_p_value or figure.info.is_a_count):
         return entry._replace(text=digits.fixed(figure.estimate, 3))
     return entry
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._phrases import in_words
-from rbridge_metrics._report import told, trend
+from rbridge_metrics._report import centres, told, trend
 from rbridge_metrics._report.drawings import Drawing, drawing_of
 from rbridge_metrics._report.facts import facts
 from rbridge_metrics._report.grid import Entry, Grid
@@ -37,6 +37,15 @@ class PageOne:
     @property
     def at_threshold(self) -> Grid:
         return self._overview.at_threshold
+
+    @property
+    def of_all_horizons(self) -> Grid:
+        return self._overview.of_all_horizons
+
+    @property
+    def centres(self) -> str:
+        """The sentence on the mean over the centres, if there is one."""
+        return centres.sentence(self.view) if self.view.setup.pool and self.view.examples else ""
 
     def tiles(self, grid: Grid) -> list[tuple[str, Entry]]:
         """Return the titles and cells of a table that is one short row, or else nothing."""
@@ -83,7 +92,7 @@ class PageOne:
     def meanings(self) -> dict[str, str]:
         """The first sentence of each measure's meaning, by its title. The glossary has the rest."""
         meanings = {}
-        for example in self._overview.measures:
+        for example in (*self._overview.measures, *self.view.of_all_horizons):
             meaning = self.view.measure_info(example.measure).meaning
             meanings[self.view.heading(example)] = re.split(r"(?<=\.) ", meaning)[0]
         return meanings
@@ -126,6 +135,8 @@ class PageOne:
     @cached_property
     def drawings(self) -> list[Drawing]:
         """The charts, which show all the models of the table and, of periods, all the periods."""
+        if self.view.setup.horizons:
+            return trend.over_time(self.view, self._overview.models)
         if self.view.has_periods:
             return self._trends()
         if len(self.matrices) > 1:

@@ -6,7 +6,9 @@ import numpy as np
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, Key, distinct, where
+from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._phrases import capitalised
+from rbridge_metrics._report.centres import lines_of_mean, mean_cell, prediction_cell
 from rbridge_metrics._report.forest import Forest, Line
 from rbridge_metrics._report.grid import (
     MODEL,
@@ -61,6 +63,11 @@ def forest(
         lines.sort(key=lambda line: np.nan_to_num(line.estimate))
         lines = lines[: _MOST_LINES // 2] + lines[-_MOST_LINES // 2 :]
 
+    if key == "group" and view.setup.centres:
+        centres = [line for line in lines if line.name in view.setup.centres]
+        others = [line for line in lines if line.name not in view.setup.centres]
+        means = lines_of_mean(view, models, measure) if centres else []
+        lines = [*centres, *means, *others]
     # One model's splits are set against the baseline, and its other parts against the whole.
     of_reference = {"split": view.setup.splits.reference} if key == "split" else {}
     reference = view.figure(models[0], measure, **of_reference) if len(models) == 1 else None
@@ -77,7 +84,8 @@ def _figure_of_part(
     overall = view.figure(model, measure)
     if figure or overall is None:
         return figure
-    absent = Key.of(overall)._replace(**{key: label})
+    absent = Key.of(overall)
+    absent = absent._replace(split=label) if key == "split" else absent._replace(group=label)
     if absent.group is not None and view.setup.roster.entry(absent.split, absent.group) is None:
         return None
     return Estimate(**absent._asdict(), info=overall.info, n=0, estimate=np.nan)
@@ -87,7 +95,7 @@ def _by_part(view: Selection, title: str, key: str, lead: Forest, others: list[E
     """Return a forest's lines with their sizes, and with other measures beside them."""
     is_of_splits = key == "split"  # they have a chart of their own, and so need no whiskers
     grid = Grid(
-        title,
+        Heading(title, aside=view.horizon_name and f"at {view.horizon_name}"),
         *size_headings(view),
         MODEL,
         lead.title,
@@ -98,24 +106,47 @@ def _by_part(view: Selection, title: str, key: str, lead: Forest, others: list[E
     models = distinct([line.row for line in lead.lines], "model")
     previous = None
     for line in lead.lines:
-        figure = line.row
-        about_part = ["", "", ""]
-        if line.name != previous:
-            name = line.name.removeprefix(f"{title}=") if len(view.setup.groups) > 1 else line.name
-            about_part = [name, *size_cells(view, figure.split, figure.group)]
-        beside = [view.figure(figure.model, other.measure, **{key: line.name}) for other in others]
+        model = line.row.model
+        about_part = _about_part(view, title, key, line) if line.name != previous else ["", "", ""]
+        of_lead, *beside = (
+            _cell(view, key, line, example.measure) for example in (line.row, *others)
+        )
+        is_set_off = line.name in view.setup.splits.baseline or view.is_all_held_out(line.name)
         grid.add(
             *about_part,
-            figure.model if len(models) > 1 else "",
-            view.entry(figure),
+            model if len(models) > 1 else "",
+            of_lead,
             Entry() if is_of_splits else Entry(whisker=line),
-            *map(view.entry, beside),
-            css_class="total" if is_of_splits and line.name in view.setup.splits.baseline else "",
+            *beside,
+            css_class="total" if (is_of_splits and is_set_off) or line.kind != "estimate" else "",
         )
         previous = line.name
+
     if len(models) == 1 and view.named(models[0]) and not is_of_splits:
         grid.remarks.append(say("table.of_one_model", model=models[0]))
     return grid
+
+
+def _about_part(view: Selection, title: str, key: str, line: Line) -> list[str]:
+    """Return the name of a line's part, with its size and its events."""
+    if line.kind != "estimate":
+        return [line.name, "", ""]
+    if key == "split":
+        name = view.split_label(line.name)
+    else:
+        name = line.name.removeprefix(f"{title}=") if len(view.setup.groups) > 1 else line.name
+    return [name, *size_cells(view, line.row.split, line.row.group)]
+
+
+def _cell(view: Selection, key: str, line: Line, measure: str) -> Entry:
+    """Return what a line has of one measure."""
+    model = line.row.model
+    if line.kind == "mean":
+        return mean_cell(view, model, measure)
+    if line.kind == "prediction":
+        return prediction_cell(view, model, measure)
+    is_of_line = measure == line.row.measure
+    return view.entry(line.row if is_of_line else view.figure(model, measure, **{key: line.name}))
 
 
 def splits(view: Selection, models: list[str]) -> Grid | None:
@@ -125,44 +156,59 @@ def splits(view: Selection, models: list[str]) -> Grid | None:
         return None
     first, *others = view.headlines
     others += [example for example in view.shown("held_out") if example not in view.headlines]
-    lead = forest(view, "split", labels, models, first.measure)
+    together = [HELD_OUT] if view.setup.splits.pooled else []
+    lead = forest(view, "split", [*labels, *together], models, first.measure)
     return _by_part(view, view.words("Split"), "split", lead, others) if lead else None
 
 
 def split_differences(view: Selection) -> Grid:
     """Return how each headline figure changes from the baseline to each other split."""
+    return view.over_horizons(_split_differences)
+
+
+def _split_differences(view: Selection) -> Grid:
     changes = {(row.model, row.split, row.measure): row for row in view.rows("split_differences")}
     names = distinct(view.headlines, "measure")
     grid = Grid("Difference", MODEL, *map(view.title, names), css_class="stack")
     grid.shows.append(Shown("exhibit", "split_differences"))
 
-    labels = view.held_out
+    splits, labels = view.setup.splits, view.held_out
     if len(labels) > _MOST_CHANGES and not view.is_in_full:
         failing = distinct(where(view.evaluation.gates, met=False), "split")
-        labels = [label for label in labels if label == view.split or label in failing[-3:]]
-    for split in labels:
+        wanted = {view.split, splits.default, *failing[-3:]}
+        labels = [label for label in labels if label in wanted]
+    for split in [*labels, HELD_OUT] if splits.pooled else labels:
         for model in view.detailed_models:
             rows = [changes.get((model, split, name)) for name in names]
             if any(rows):
                 entries = [
                     with_interval(row.difference, row, "change") if row else "" for row in rows
                 ]
-                grid.add(f"{split} − {view.setup.splits.reference}", view.named(model), *entries)
+                name = f"{view.split_label(split)} − {splits.reference}"
+                grid.add(name, view.named(model), *entries)
     return grid
 
 
 def groups(view: Selection) -> Iterator[Grid]:
-    """Yield a table for each `by` column. Its last rows test whether the groups differ."""
+    """Yield a table for each column of groups, at each horizon."""
+    for column in view.setup.groups:
+        yield from filter(None, (_groups_of(at_horizon, column) for at_horizon in view.by_horizon))
+
+
+def _groups_of(view: Selection, column: str) -> Grid | None:
+    """Return the table of one column's groups. Its last rows test whether they differ."""
+    if not view.examples:
+        return None
     first, *others = view.group_measures
-    for column, labels in view.setup.groups.items():
-        lead = forest(view, "group", labels, view.detailed_models, first.measure)
-        if lead is None:
-            continue
-        grid = _by_part(view, column, "group", lead, others)
-        _add_tests(grid, view, column, models=distinct([line.row for line in lead.lines], "model"))
-        if len(labels) > _MOST_LINES:
-            grid.remarks.append(say("table.some_groups", count=len(labels), half=_MOST_LINES // 2))
-        yield grid
+    labels = view.setup.groups[column]
+    lead = forest(view, "group", labels, view.detailed_models, first.measure)
+    if lead is None:
+        return None
+    grid = _by_part(view, column, "group", lead, others)
+    _add_tests(grid, view, column, models=distinct([line.row for line in lead.lines], "model"))
+    if len(labels) > _MOST_LINES:
+        grid.remarks.append(say("table.some_groups", count=len(labels), half=_MOST_LINES // 2))
+    return grid
 
 
 def _add_tests(grid: Grid, view: Selection, column: str, models: list[str]) -> None:
@@ -182,7 +228,10 @@ def folds(view: Selection, model: str) -> Grid:
     """Return a model's figures in each fold, their mean, and those of the folds pooled."""
     labels = view.labels("fold")
     measures = list(dict.fromkeys([*view.headlines, *view.shown("folds")]))
-    grid = Grid(view.named(model) or "Fold", *map(view.heading, measures), css_class="compact")
+    title = Heading(
+        view.named(model) or "Fold", aside=view.horizon_name and f"at {view.horizon_name}"
+    )
+    grid = Grid(title, *map(view.heading, measures), css_class="compact")
 
     def cells(**keys: str) -> list[Entry]:
         return [_bare(view.figure(model, example.measure, **keys)) for example in measures]

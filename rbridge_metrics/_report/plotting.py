@@ -18,7 +18,7 @@ from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.evaluation import Evaluation, EvaluationRecord
 from rbridge_metrics._results.reconciliation import Reconciliation
 from rbridge_metrics._results.records import record_of
-from rbridge_metrics._results.selecting import choose, computed
+from rbridge_metrics._results.selecting import choose, computed, horizon_meant
 from rbridge_metrics._tasks.registry import TASKS
 
 if TYPE_CHECKING:
@@ -27,11 +27,12 @@ if TYPE_CHECKING:
 
 # The charts that show a measure of the user's choice, with the arguments that each takes.
 _BY_MEASURE = {
-    "trend": ("model", "group", "measure"),
-    "comparisons": ("measure",),
-    "splits": ("model", "group", "measure"),
-    "groups": ("model", "split", "measure"),
-    "folds": ("model", "split", "measure"),
+    "trend": ("model", "group", "horizon", "measure"),
+    "over_time": ("model", "split", "group", "measure"),
+    "comparisons": ("horizon", "measure"),
+    "splits": ("model", "group", "horizon", "measure"),
+    "groups": ("model", "split", "horizon", "measure"),
+    "folds": ("model", "split", "horizon", "measure"),
 }
 
 
@@ -42,6 +43,7 @@ def plot(
     model: str | None = None,
     split: Any = None,
     group: Any = None,
+    horizon: float | None = None,
     measure: str | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
@@ -52,13 +54,14 @@ def plot(
         chart: For an evaluation, any of these that its input allows: `roc`, `precision_recall`,
             `gains`, `lift`, `calibration`, `decision_curve`, `score_distribution`, `confusion`,
             `predicted_observed`, `residuals`, `qq`, `tenths`, `risk_curves`, `comparisons`,
-            `splits`, `trend`, `groups` or `folds`. For a reconciliation, `agreement` or
-            `differences`. The default is the first chart on the report's page one.
+            `splits`, `trend`, `over_time`, `groups` or `folds`. For a reconciliation, `agreement`
+            or `differences`. The default is the first chart on the report's page one.
         model: The one model to draw. By default all are drawn.
         split: The split to draw. The default is the report's main split.
         group: A subgroup within that split.
-        measure: What `comparisons`, `splits`, `trend`, `groups` and `folds` show. By default it is
-            the measure that decides which model is best.
+        horizon: One of several horizons. The default is the last, which the title then names.
+        measure: What `comparisons`, `splits`, `trend`, `over_time`, `groups` and `folds` show. By
+            default it is the measure that decides which model is best.
         ax: The Axes to draw on. By default a new figure is made.
 
     Example:
@@ -66,7 +69,7 @@ def plot(
         >>> rm.plot(ev, "roc").get_ylabel()
         'Sensitivity'
     """
-    given = {"model": model, "split": split, "group": group, "measure": measure}
+    given = {"model": model, "split": split, "group": group, "horizon": horizon, "measure": measure}
     given = {name: value for name, value in given.items() if value is not None}
     if isinstance(result, Evaluation):
         return _of_evaluation(record_of(result), chart, given, ax)
@@ -83,7 +86,7 @@ def _of_evaluation(
     if chart is None:
         chart = _main_chart(evaluation, given)
     of_tasks = dict.fromkeys(name for task in TASKS.values() for name in task.charts)
-    takes = _BY_MEASURE.get(chart, ("model", "split", "group"))
+    takes = _BY_MEASURE.get(chart, ("model", "split", "group", "horizon"))
     _check_arguments(chart, [*of_tasks, "confusion", *_BY_MEASURE], given, takes)
 
     at: dict[str, str] = {
@@ -91,22 +94,30 @@ def _of_evaluation(
         for key in ("split", "group")
         if key in given
     }
-    view = Selection(evaluation, at)
+    horizon = horizon_meant(evaluation.setup, given["horizon"]) if "horizon" in given else None
+    view = Selection(evaluation, at, horizon)
     models = _models(view, chart, given.get("model"))
     measure = view.setup.lead_measure or ""
     if "measure" in given:
         measure = computed(view.setup, given["measure"])
 
-    match _content(view, chart, models, measure):
-        case Matrix() as matrix:
-            return _heat_map(ax or _new_axes(), matrix)
-        case Forest() as forest:
-            return _forest(ax or _new_axes(), forest)
-        case Drawing() as drawing:
-            ax = ax or _new_axes()
-            return _with_legend(ax, drawing.draw(ax))
-    asked = "".join(f" for the {key} {quoted(value)}" for key, value in given.items())
-    raise InputError(f"This evaluation's input does not support the chart {quoted(chart)}{asked}.")
+    content = _content(view, chart, models, measure)
+    if content is None:
+        asked = "".join(f" for the {key} {quoted(value)}" for key, value in given.items())
+        raise InputError(
+            f"This evaluation's input does not support the chart {quoted(chart)}{asked}."
+        )
+
+    ax = ax or _new_axes()
+    if view.horizon_name and chart not in ("over_time", "comparisons"):
+        ax.set_title(f"At {view.horizon_name}", parse_math=False)
+    match content:
+        case Matrix():
+            return _heat_map(ax, content)
+        case Forest():
+            return _forest(ax, content)
+        case Drawing():
+            return _with_legend(ax, content.draw(ax))
 
 
 def _check_arguments(
@@ -131,6 +142,8 @@ def _models(view: Selection, chart: str, model: str | None) -> list[str]:
 def _main_chart(evaluation: EvaluationRecord, given: dict[str, Any]) -> str:
     """Return the name of the default chart. Of several models, it is one that shows them all."""
     view = Selection(evaluation)
+    if view.setup.horizons and "horizon" not in given:
+        return "over_time"
     if view.has_periods and "split" not in given:
         return "trend"
     is_of_one_model = "model" in given or len(view.setup.models) == 1
@@ -151,6 +164,8 @@ def _content(
         return view.matrix(models[0])
     if chart == "trend":
         return trend.drawing(view, measure, models)
+    if chart == "over_time":
+        return trend.by_horizon(view, measure, models)
     if chart == "comparisons":
         return comparison_tables.comparison_forest(view, measure)
     if chart in _BY_MEASURE:
@@ -192,8 +207,10 @@ def _heat_map(ax: "Axes", matrix: Matrix) -> "Axes":
 
 def _forest(ax: "Axes", forest: Forest) -> "Axes":
     for position, line in enumerate(forest.lines):
-        ax.plot([line.row.low, line.row.high], [position, position], color=line.series.colour)
-        ax.plot(line.estimate, position, "o", color=line.series.colour)
+        look: dict[str, Any] = {"linewidth": 6, "alpha": 0.35} if line.kind == "prediction" else {}
+        colour = line.series.colour
+        ax.plot([line.row.low, line.row.high], [position, position], color=colour, **look)
+        ax.plot(line.estimate, position, "D" if line.kind == "mean" else "o", color=colour)
     if np.isfinite(forest.reference):
         ax.axvline(forest.reference, **GUIDE)
     names = [line.name for line in forest.lines]

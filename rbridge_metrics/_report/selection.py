@@ -1,11 +1,14 @@
 """Chooses the measures and the models that a report shows, so that it stays short."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from rbridge_metrics._core.estimates import Estimate, distinct, where
+from rbridge_metrics._report.grid import Grid
 from rbridge_metrics._report.naming import Naming
 from rbridge_metrics._results.overview import thresholds_by_model
 
@@ -22,6 +25,17 @@ class Selection(Naming):
         if name in self.audience.leave_out:
             return False
         return self.is_in_full or name not in self.audience.optional
+
+    def over_horizons(self, table: Callable[[Self], Grid]) -> Grid:
+        """Return a table that is made for one horizon, with the rows of all that are shown."""
+        if not self.setup.horizons:
+            return table(self)
+        return Grid.stacked("Horizon", {view.horizon_name: table(view) for view in self.by_horizon})
+
+    @cached_property
+    def of_all_horizons(self) -> list[Estimate]:
+        """An example of each measure that is of all the horizons together."""
+        return where(self.examples.values(), horizon=None) if self.setup.horizons else []
 
     def shown(self, topic: str) -> list[Estimate]:
         """Return an example of each measure that the task shows under a topic."""
@@ -55,6 +69,8 @@ class Selection(Naming):
         """The measures shown for each group: the lead measure, and a few others."""
         lead = self.examples.get(self.setup.lead_measure or "") or self.headlines[0]
         usual = self.shown("groups") or self.headlines
+        if self.setup.pool is not None:  # calibration is what differs most between centres
+            usual = list({row.measure: row for row in (*usual, *self.headlines)}.values())
         others = [row for row in usual if row.measure != lead.measure and not row.info.is_p_value]
         return [lead, *others[:3]]
 
@@ -68,7 +84,9 @@ class Selection(Naming):
 
     @cached_property
     def _best_first(self) -> list[str]:
-        """The models by their lead figure. Those without one come last."""
+        """The models by their lead figure at the last horizon. Those without one come last."""
+        if self.horizon is not None:
+            return replace(self, horizon=None)._best_first
         lead = self.setup.lead_measure
         sign = -1 if lead and self.setup.measures[lead].better == "higher" else 1
 

@@ -36,10 +36,21 @@ _NUMBERS = (
     "p_value",
     "p_adjusted",
     "value",
+    "std_error",
+    "missing_information",
     "python",
     "r",
 )
-_OF_A_GRADE = ["events", "predicted", "observed", "low", "high", "p_value"]
+_OF_A_GRADE = [
+    "events",
+    "predicted",
+    "observed",
+    "low",
+    "high",
+    "p_value",
+    "p_too_low",
+    "p_adjusted",
+]
 _GENERAL_PLACES = ("each", "latest", "held_out")  # after the @ of a gate, they name no part
 # The other tables have the values of single rows, if only as the ends of a range.
 _OF_MANY_ROWS = (
@@ -52,6 +63,7 @@ _OF_MANY_ROWS = (
     "tenths",
 )
 _OF_FIGURES = ("estimate", "interval", "difference", "p_value", "p_adjusted", "train_results")
+_OF_LIMITS = ("interval", "std_error")
 # Saved as text by an earlier release, these findings may name any split or group.
 _NAMING_PARTS = (
     "small_groups",
@@ -73,6 +85,7 @@ def withheld(evaluation: EvaluationRecord) -> EvaluationRecord:
         evaluation,
         figures=list(map(hiding.record, evaluation.figures)),
         comparisons=list(map(hiding.record, evaluation.comparisons)),
+        before=list(map(hiding.record, evaluation.before)),
         gates=list(map(hiding.gate, evaluation.gates)),
         setup=hiding.setup(),
         details=hiding.tables(evaluation.details),
@@ -208,12 +221,16 @@ class _Hiding:
         return [
             check
             for check in hidden
-            if not check.is_withheld or check.part != "interval" or check.status == MISMATCH
+            if not check.is_withheld or check.part not in _OF_LIMITS or check.status == MISMATCH
         ]
 
     def _is_against_small(self, record: Record) -> bool:
         """Return whether it is a change from a baseline that is itself small."""
         setup = self.evaluation.setup
+        if isinstance(record, Gate):
+            parts = GATE_SYNTAX.fullmatch(record.requirement)
+            is_from_baseline = bool(parts and parts["change"]) and setup.previous is None
+            return is_from_baseline and setup.is_small(setup.splits.reference, record.group)
         return record.measure == "split_differences" and setup.is_small(setup.splits.reference)
 
     def gate(self, gate: Gate) -> Gate:

@@ -17,7 +17,11 @@ _MOST_SHARES = 5  # of more, every second one is shown
 
 
 def at_thresholds(view: Selection) -> Grid:
-    """Return a row for each model and each threshold that was chosen."""
+    """Return a row for each horizon, each model and each threshold that was chosen."""
+    return view.over_horizons(_at_one_horizon)
+
+
+def _at_one_horizon(view: Selection) -> Grid:
     rows = [row for row in view.rows("at_thresholds") if row.model in view.listed_models]
     names = [name for name in distinct(rows, "measure") if view.wants(name)]
     cells = defaultdict[tuple[str, float], dict[str, Entry]](dict)

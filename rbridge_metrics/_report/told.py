@@ -1,7 +1,7 @@
 """Findings as a report tells them: once for all the models that have one, and without advice."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rbridge_metrics._core.estimates import distinct
 from rbridge_metrics._findings import AS_SAVED, Note, Wording
@@ -24,26 +24,44 @@ class Told(NamedTuple):
     is_slight: bool
 
 
+_Kind = tuple[str, str | None, Wording]  # a finding's code, its split, and its text but for figures
+_Worded = tuple[Note, Wording]
+
+
 def findings(view: Selection) -> list[Told]:
     """Return the findings in their order of importance."""
-    alike = defaultdict[object, list[tuple[Note, Wording]]](list)
+    alike = defaultdict[_Kind, dict[float | None, list[_Worded]]](lambda: defaultdict(list))
     for note in view.evaluation.notes:
         is_in_verdict = note.code == "outcomes_pending" and view.evaluation.gates
-        if note.code == _IN_FOOTNOTES or is_in_verdict:
+        is_in_facts = note.code == "imputed_copies" and view.setup.imputations
+        if note.code == _IN_FOOTNOTES or is_in_verdict or is_in_facts:
             continue
         wording = note.worded(view.words)
         # Models share a finding if only their figures differ.
         shared = wording._replace(evidence="") if note.model else wording
-        alike[note.code, note.split, shared].append((note, wording))
-    return [_told(view, of_models) for of_models in alike.values()]
+        alike[note.code, note.split, shared][note.horizon].append((note, wording))
+
+    told = []
+    for by_horizon in alike.values():
+        # So do horizons, if the same models have it at each. The figures are those of the last.
+        horizons_by_models = defaultdict[frozenset[str | None], list[Any]](list)
+        for horizon, of_models in by_horizon.items():
+            horizons_by_models[frozenset(note.model for note, _ in of_models)].append(horizon)
+        for horizons in horizons_by_models.values():
+            several = sorted(filter(None, horizons))
+            told.append(_told(view, by_horizon[max(several, default=None)], several))
+    return told
 
 
-def _told(view: Selection, of_models: list[tuple[Note, Wording]]) -> Told:
+def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> Told:
     """Return one finding for all the models that have it, with the figures of each."""
     note, wording = of_models[0]
     evidence = {its_note.model: its.evidence for its_note, its in of_models if its_note.model}
     if len(set(evidence.values())) > 1:
         wording = wording._replace(evidence=_side_by_side(evidence))
+
+    if len(horizons) > 1 and wording.evidence:
+        wording = wording._replace(of=f"at {view.duration(horizons[-1])}, {wording.of}".strip())
 
     names_its_model = note.case == AS_SAVED  # a message that was saved as text does
     needs_its_split = note.split is not None and not note.declared.get("placed")
@@ -51,6 +69,7 @@ def _told(view: Selection, of_models: list[tuple[Note, Wording]]) -> Told:
         "place.finding",
         models=view.whose(list(evidence)) if evidence and not names_its_model else "",
         split=view.split_name(note.split) if needs_its_split else None,
+        horizons=view.duration(*horizons) if horizons else None,
     )
     on_page_one = distinct([*view.headlines, *view.shown("decision")], "measure")
     measure = note.declared.get("measure")

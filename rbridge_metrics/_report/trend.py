@@ -1,15 +1,20 @@
-"""Draws a figure from period to period, with the limits that its gates set."""
+"""Draws a figure by period or by horizon, with the limits that its gates set."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.estimates import distinct, where
+from rbridge_metrics._core import digits
+from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._drawing import GUIDE, Chart, ChartData, is_drawable
 from rbridge_metrics._report.conditions import condition_of
 from rbridge_metrics._report.drawings import Drawing, chart_data
 from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._results.records import Gate
 from rbridge_metrics._sentences import say
 from rbridge_metrics._words import Words
 
@@ -21,49 +26,125 @@ _RED = "#b8400a"
 _MOST_TICKS = 14
 _LONGEST_TICK = 12  # characters
 _MOST_WITH_WHISKERS = 3  # models
-_OFFSET = 0.2  # between the whiskers of two models, in periods
+_OFFSET = 0.2  # between the whiskers of two models, in steps
+_FEWEST_STEPS = 8  # from the first horizon to the last
+
+
+class _Axis(NamedTuple):
+    """What a figure is drawn along."""
+
+    chart: str  # the name of such a chart
+    title: str  # follows the measure's
+    is_in_order: bool
+    step: float  # the room that each point has
+    draw: Callable[["Axes"], None]  # its ticks, its label and its ends
 
 
 def drawing(view: Selection, measure: str, models: list[str]) -> Drawing | None:
     """Return the chart of a measure by split, or None if there are not two splits that have it."""
     labels = view.labels("split")
-    points = []
-    for model in models:
-        for position, split in enumerate(labels):
-            figure = view.figure(model, measure, split=split)
-            if figure:
-                points.append((model, position, *figure.with_limits))
-    if len(labels) < 2 or not points:
+    figures = {
+        (model, float(position)): view.figure(model, measure, split=split)
+        for model in models
+        for position, split in enumerate(labels)
+    }
+    if len(labels) < 2:
+        return None
+    axis = _Axis(
+        chart="trend",
+        title=f"by {view.words('split')}",
+        is_in_order=bool(view.setup.splits.latest),
+        step=1.0,
+        draw=lambda ax: _label_splits(ax, labels, view.words),
+    )
+    return _drawing(view, measure, figures, axis, view.results.gates)
+
+
+def by_horizon(view: Selection, measure: str, models: list[str]) -> Drawing | None:
+    """Return the chart of a measure over time, or None if there are not several horizons."""
+    horizons = view.setup.horizons
+    if not horizons or measure in distinct(view.of_all_horizons, "measure"):
+        return None
+    figures = {
+        (model, horizon): at_horizon.figure(model, measure)
+        for model in models
+        for horizon, at_horizon in zip(horizons, view.at_every_horizon, strict=True)
+    }
+    unit = view.time_unit if is_drawable(view.time_unit or "") else None
+    step = min(float(np.diff(horizons).min()), (horizons[-1] - horizons[0]) / _FEWEST_STEPS)
+
+    def label_times(ax: "Axes") -> None:
+        ax.set(xlabel=f"Horizon ({unit})" if unit else "Horizon")
+        ax.set(xlim=(horizons[0] - step, horizons[-1] + step))
+        if len(horizons) <= _FEWEST_STEPS:
+            ax.set_xticks(horizons, [digits.length(horizon) for horizon in horizons])
+
+    axis = _Axis(
+        chart="over_time", title="over time", is_in_order=True, step=step, draw=label_times
+    )
+    # A limit that holds at only some of the horizons is no line across them all.
+    of_split = where(view.evaluation.gates, split=view.split)
+    at_all = [
+        gate
+        for gate in of_split
+        if len(distinct(where(of_split, requirement=gate.requirement), "horizon")) == len(horizons)
+    ]
+    return _drawing(view, measure, figures, axis, at_all)
+
+
+def over_time(view: Selection, models: list[str]) -> list[Drawing]:
+    """Return the first two charts over time that there are: the AUC and the Brier score, if so."""
+    names = dict.fromkeys([*view.setup.shown.get("over_time", ()), *view.examples])
+    drawings = (by_horizon(view, name, models) for name in names)
+    return list(islice(filter(None, drawings), 2))
+
+
+def _drawing(
+    view: Selection,
+    measure: str,
+    figures: dict[tuple[str, float], Estimate | None],
+    axis: _Axis,
+    gates: list[Gate],
+) -> Drawing | None:
+    """Return the chart of some figures, which are given by model and position on the axis."""
+    points = [(*key, *figure.with_limits) for key, figure in figures.items() if figure]
+    if not points:
         return None
     table = pd.DataFrame(points, columns=["model", "position", "estimate", "low", "high"])
-
-    conditions = [condition_of(view, gate) for gate in where(view.evaluation.gates, group=None)]
+    models = list(dict.fromkeys(model for model, _ in figures))
+    conditions = [condition_of(view, gate) for gate in where(gates, group=None)]
     limits = distinct(where(conditions, measure=measure, is_of_main=True), "limit")
     title = view.title(measure)
 
     def draw(ax: "Axes", data: ChartData) -> None:
-        _draw_models(ax, data, is_in_order=bool(view.setup.splits.latest))
+        _draw_models(ax, data, axis)
+        axis.draw(ax)
         for limit in sorted(limits):
             _draw_limit(ax, limit, typical=data.table["estimate"].median())
-        _label_splits(ax, labels, data.words)
         ax.set(ylabel=title)
         ax.margins(y=0.1)
         ax.grid(False, axis="x")
 
     has_whiskers = len(models) <= _MOST_WITH_WHISKERS
     caption = say("caption.trend", level=view.setup.conf_level) if has_whiskers else ""
-    chart = Chart("", draw, title=f"{title} by {view.words('split')}", caption=caption)
-    return Drawing(name="trend", models=models, chart=chart, data=chart_data(view, table, chart))
+    chart = Chart("", draw, title=f"{title} {axis.title}", caption=caption)
+    return Drawing(
+        name=axis.chart,
+        models=models,
+        chart=chart,
+        data=chart_data(view, table, chart),
+        horizon=view.horizon_name if axis.chart == "trend" else "",
+    )
 
 
-def _draw_models(ax: "Axes", data: ChartData, is_in_order: bool) -> None:
+def _draw_models(ax: "Axes", data: ChartData, axis: _Axis) -> None:
     """Draw each model's estimates. Splits of unknown order show no trend, and get no line."""
     count = len(data.legend)
     has_whiskers = count <= _MOST_WITH_WHISKERS
     for number, (series, points) in enumerate(data.series()):
         offset = _OFFSET * (number - (count - 1) / 2) if has_whiskers else 0.0
-        x = points["position"] + offset
-        look = series.line if is_in_order else series.line | {"linestyle": "none"}
+        x = points["position"] + offset * axis.step
+        look = series.line if axis.is_in_order else series.line | {"linestyle": "none"}
         ax.plot(x, points["estimate"], marker="o", markersize=3, linewidth=1.2, **look)
         if has_whiskers:
             ax.vlines(x, points["low"], points["high"], series.colour, linewidth=0.7, alpha=0.6)
@@ -75,7 +156,8 @@ def _draw_limit(ax: "Axes", limit: float, typical: float) -> None:
     is_below = limit < typical
     ax.annotate(
         f"Limit {limit:g}",
-        xy=(-0.4, limit),
+        xy=(0.01, limit),
+        xycoords=("axes fraction", "data"),
         xytext=(0, -2 if is_below else 2),
         textcoords="offset points",
         va="top" if is_below else "bottom",

@@ -7,11 +7,13 @@ from rbridge_metrics._core.measure import MeasureInfo
 from rbridge_metrics._report import (
     band_tables,
     best_model,
+    change_tables,
     check_tables,
     comparison_tables,
     figure_tables,
     gate_table,
     part_tables,
+    period_details,
     threshold_tables,
 )
 from rbridge_metrics._report.drawings import Drawing, drawing_of
@@ -29,6 +31,10 @@ class EvaluationView(Selection):
     conclusion = best_model.conclusion
     all_figures = figure_tables.all_figures
     notes = cached_property(figure_tables.notes)
+    missing_information = figure_tables.missing_information
+    changes = change_tables.changes
+    previous_name = change_tables.previous_name
+    failing_periods = period_details.failing_periods
     of_topic = figure_tables.of_topic
     classes = figure_tables.classes
     comparisons = comparison_tables.comparisons
@@ -90,9 +96,12 @@ class EvaluationView(Selection):
             if name not in self.charts or not self.wants(name):
                 continue
             batches = [[model] for model in models] if self.charts[name].is_of_one else [models]
+            # The risk over time up to the last horizon has that of the others too.
+            views = [self] if self.charts[name].spans_horizons else self.by_horizon
             drawings += [
-                drawing_of(self, name, batch)
+                drawing_of(at_horizon, name, batch)
                 for batch in batches
+                for at_horizon in views
                 if (name, batch) not in on_page_one
             ]
         return [drawing for drawing in drawings if drawing]

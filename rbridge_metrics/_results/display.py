@@ -18,6 +18,8 @@ def gate_value(gate: Gate) -> str:
         return "pending"
     if gate.is_withheld:
         return "withheld"
+    if gate.is_a_count and math.isfinite(gate.value):
+        return digits.amount(gate.value)
     parts = GATE_SYNTAX.fullmatch(gate.requirement)
     return digits.against(gate.value, float(parts["limit"])) if parts else digits.figure(gate.value)
 
@@ -41,6 +43,7 @@ def describe_gate(gate: Gate, setup: Setup) -> str:
         light=gate.light,
         model=gate.model if len(setup.all_models) > 1 else None,
         place=gate_place(gate, setup),
+        horizon=gate.horizon if setup.horizons else None,
         value=None if has_only_a_reason else gate_value(gate),
     )
     return sentences_in_order(verdict, gate.note)

@@ -232,6 +232,7 @@ class Gate(NamedTuple):
     note: str | None = None
     measure: str | None = None  # the one that was judged
     is_withheld: bool = False  # its value is, from a document
+    is_a_count: bool = False  # so its value has no decimals
     horizon: float | None = None
 
 

@@ -53,6 +53,7 @@ class Requirement:
             light="green" if met else failing,
             note=note or self.remark,
             measure=self.measure,
+            is_a_count=isinstance(figure, Estimate) and figure.info.is_a_count,
         )
 
     def _values_of(self, figure: Estimate | Comparison) -> tuple[list[float], str | None]:

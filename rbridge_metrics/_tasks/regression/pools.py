@@ -88,7 +88,7 @@ def _count_too_low(summaries: Summaries) -> Floats:
     undefined="no pool has two rows",
     default=False,
     why_no_interval="it is a count of tests",
-    has_mean_over_copies=False,
+    is_a_count=True,
     r=InR(None, "count_too_low(t_too_low(pool()))", source="stats"),
 )
 def grades_too_low(count: Floats) -> Floats:

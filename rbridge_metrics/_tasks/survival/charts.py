@@ -54,6 +54,7 @@ CHARTS = {
     "risk_curves": Chart(
         "risk_curves",
         draw_risk_curves,
+        spans_horizons=True,
         by_class=True,
         title="Observed risk by score",
         caption="The {rows} are divided at the quartiles of their scores, whose ranges are given.",

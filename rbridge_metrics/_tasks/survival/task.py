@@ -201,6 +201,7 @@ class Survival(Task):
             "discrimination": (*ranking, "c_index_uno"),
             "calibration": ("oe_ratio", slope, "ici", "brier", "scaled_brier"),
             "extras": ("ici",),
+            "over_time": ("auc", "brier", "c_index"),
         }
 
     def split_tables(self, request: TableRequest) -> Iterator[TablePart]:
