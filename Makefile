@@ -36,6 +36,7 @@ bench: .venv-bench/.installed
 simulate: .venv/.dev
 	$(BIN)/python -m benchmarks.coverage
 	$(BIN)/python -m benchmarks.limits
+	$(BIN)/python -m benchmarks.pooling
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

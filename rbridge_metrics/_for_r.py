@@ -19,6 +19,7 @@ from rbridge_metrics._phrases import IN_R, quoted, suggestion
 from rbridge_metrics._results import storage
 from rbridge_metrics._results.display import describe_gate
 from rbridge_metrics._results.evaluation import EvaluationRecord
+from rbridge_metrics._results.loading import from_json
 from rbridge_metrics._results.reconciliation import ReconciliationRecord
 from rbridge_metrics._results.records import record_of
 from rbridge_metrics._results.selecting import all_rows, main_figures
@@ -27,10 +28,15 @@ _DOTS_PER_INCH = 200
 
 
 def _restored(value: Any) -> Any:
-    """Return an argument from R. A vector crosses as an .rds file, and a small table as JSON."""
-    if isinstance(value, dict) and "$vector" in value:
-        return read_table(value["$vector"], {"x": "either"}, ReadOptions()).frame["x"]
-    return pd.DataFrame(value["$table"]) if isinstance(value, dict) and "$table" in value else value
+    """Return an argument from R. A vector crosses as an .rds file, and the others as JSON."""
+    match value:
+        case {"$vector": path}:
+            return read_table(path, {"x": "either"}, ReadOptions()).frame["x"]
+        case {"$table": columns}:
+            return pd.DataFrame(columns)
+        case {"$evaluation": saved}:
+            return rm.Evaluation(from_json(saved, "The evaluation"))
+    return value
 
 
 def _called(function: Callable[..., Any], arguments: Any, *first: Any) -> Any:
@@ -76,8 +82,7 @@ def _without_our_file(result: Any, folder: Path) -> Any:
 
 def _answer(request: dict[str, Any], folder: Path) -> dict[str, Any]:
     if request["task"] == "load":
-        (folder / "saved.json").write_text(request["json"], encoding="utf-8")
-        result = rm.load(folder / "saved.json")
+        result = rm.Evaluation(from_json(request["json"], "The evaluation"))
     else:
         result = _called(getattr(rm, request["task"]), request["arguments"])
         if "action" not in request:

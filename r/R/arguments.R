@@ -58,6 +58,9 @@ passed <- function(value, name, rows, is_selected = FALSE) {
   if (inherits(value, "Surv")) {
     return(as_outcome(value, rows))
   }
+  if (inherits(value, "rbridge_evaluation")) {
+    return(list("$evaluation" = attr(value, "again")$json))
+  }
   is_per_row <- !is_selected && isTRUE(NROW(value) == rows$size && rows$size > 1)
   if (length(dim(value)) == 2) {
     return(passed_table(value, name, rows, is_per_row))
@@ -136,6 +139,10 @@ translated <- function(rows, ..., columns = names(rows$data), defaults = list())
   })
   if (is.null(rows$size)) {
     rows$size <- NROW(values[["truth"]])
+  }
+  # A matrix of risks, as predictRisk() gives, is one model at several horizons.
+  if (is.matrix(values[["score"]]) && length(values[["horizon"]]) > 1) {
+    values$score <- stats::setNames(list(values$score), name_for(code$score, "model"))
   }
   # The name of a column of times may be their unit.
   outcome <- code[["truth"]]

@@ -19,7 +19,12 @@ predictions_of <- function(fit, newdata, horizon) {
   }
   truth <- ask_adapter("observed", fit, newdata)
   if (!is.null(job_for("risks", fit))) {
-    return(list(truth = truth, score = ask_adapter("risks", fit, newdata, horizon)))
+    risks_by <- function(horizon) ask_adapter("risks", fit, newdata, horizon)
+    if (length(horizon) < 2) {
+      return(list(truth = truth, score = risks_by(horizon)))
+    }
+    risks <- list2DF(stats::setNames(lapply(horizon, risks_by), horizon))
+    return(list(truth = truth, score = risks))
   }
   result <- predicted_for(fit, newdata)
   if (!is.null(result$value)) {

@@ -74,7 +74,9 @@ print.rbridge_result <- function(x, ...) {
 as.data.frame.rbridge_result <- function(x, ...) x[[1]]
 
 summary.rbridge_evaluation <- function(object, ...) {
-  main <- object$metrics[attr(object, "main"), c("model", "measure", "estimate", "low", "high")]
+  has_horizons <- length(unique(stats::na.omit(object$metrics$horizon))) > 1
+  columns <- c("model", "measure", if (has_horizons) "horizon", "estimate", "low", "high")
+  main <- object$metrics[attr(object, "main"), columns]
   `rownames<-`(main, NULL)
 }
 

@@ -25,6 +25,11 @@ found it, unless you give \code{truth}.}
 The event of a \code{glm} is its second class, whose probability it predicts. That of a
 \code{train} or workflow is its first, as in those packages. \code{positive} names another.
 
+With several values of \code{horizon}, a model's \code{score} is a matrix with a column of risks for
+each, or such columns by name, as in \code{score = list(full = c(risk1, risk3))}. \code{pool} names
+the centres of a random-effects mean. The result of \code{mice::complete(imputed, "long")} is
+combined by Rubin's rules as it is. \code{previous} is an earlier result, or the path of its JSON file.
+
 With \code{check_r = TRUE}, a separate process of this R recomputes the figures with your own
 packages, unless the environment variable \code{RBRIDGE_R} names another R.
 

@@ -12,6 +12,13 @@ from cyclopts import Parameter
 from rbridge_metrics._cli import terminal
 from rbridge_metrics._errors import InputError
 
+_SCORECARDS = (
+    "--truth status --positive bad --score champion --score challenger --split quarter "
+    "--grade champion=champion_grade --grade challenger=challenger_grade --by marital"
+)
+_LAST_YEAR = f"report loans_2024.csv {_SCORECARDS} --no-r -o 2024.json"
+
+
 # By the name of the report that each writes.
 _REPORTS = {
     "iris": "report iris.csv --truth Species --predicted raw --predicted z_scored --predicted pca "
@@ -23,15 +30,15 @@ _REPORTS = {
     "cars": "report cars.csv --truth price --predicted linear --predicted deep_tree --split split "
     "--id id --title 'Resale price of cars' --notes 'Data: Kuiper (2008), from the R package "
     "caret.'",
-    "credit": "report credit.csv --truth status --positive bad --score pd --split period "
-    "--grade grade --headline gini,ks,oe_ratio --require 'gini>=0.5' "
-    "--require 'oe_ratio<=1.25' --warn 'psi<=0.1' --audience credit "
-    "--title 'A credit scorecard over three periods' --notes 'Data: credit_data from the R package "
-    "modeldata, in periods constructed to show drift.'",
-    "breast_cancer": "report gbsg.csv --truth status --time days --score size_nodes --score full "
-    "--horizon 1826 --threshold 0.4 --by hormone_therapy --audience clinical --time-unit days "
-    "--title 'Recurrence or death within five years of breast cancer surgery' "
-    "--notes 'Data: German Breast Cancer Study Group, from the R package survival.'",
+    "credit": f"report loans_2025.csv {_SCORECARDS} --previous 2024.json --require 'gini>=0.35' "
+    "--require 'gini.change@held_out>=-0.1' --require 'grades_too_low@held_out<=0' "
+    "--audience credit --title 'Yearly validation of two scorecards, 2025' --notes 'Data: "
+    "credit_data from the R package modeldata, in years constructed to show a change.'",
+    "breast_cancer": "report centres.csv --truth status --time years --horizon 1 --horizon 3 "
+    "--horizon 5 --score size_nodes=size_nodes_1,size_nodes_3,size_nodes_5 "
+    "--score full=full_1,full_3,full_5 --pool centre --audience clinical "
+    "--title 'Recurrence or death after breast cancer surgery, in six centres' --notes 'Data: the "
+    "Rotterdam tumour bank, from the R package survival, with constructed centres and gaps.'",
     "port": "verify evaluate_glm.R pima_glm_python.csv --truth diabetes --positive Yes --score p "
     "--id id --title 'A caret glm and its first scikit-learn port'",
     "verified": "verify evaluate_glm.R pima_mended.csv --truth diabetes --positive Yes --score p "
@@ -52,9 +59,9 @@ def demo(
     """
     _copy_data(output)
     with chdir(output):
-        statuses = [_report(name, line) for name, line in _REPORTS.items()]
+        statuses = [_run(_LAST_YEAR), *(_report(name, line) for name, line in _REPORTS.items())]
     terminal.say(
-        f"The reports are in {output}. Two are meant to fail: the scorecard misses a requirement, "
+        f"The reports are in {output}. Two are meant to fail: the scorecards miss requirements, "
         "and the first port has a penalty."
     )
     return max(statuses)

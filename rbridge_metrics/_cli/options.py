@@ -137,6 +137,8 @@ def read_settings(path: Path) -> dict[str, Any]:
     except ValueError as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}.") from None
     settings = {key.replace("-", "_"): value for key, value in content.items()}
+    if isinstance(settings.get("previous"), str):
+        settings["previous"] = path.expanduser().parent / Path(settings["previous"]).expanduser()
     if "path" in settings:
         settings["output"] = settings.pop("path")
     if "check_r" in settings:

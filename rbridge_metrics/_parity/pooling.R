@@ -154,7 +154,7 @@ random_effects <- function(estimates, errors, scale, ends, by_metafor) {
         level = 100 * level,
         control = control
       ))
-      limits <- unlist(predict(by_reml)[c("pred", "ci.lb", "ci.ub", "pi.lb", "pi.ub")])
+      limits <- unlist(unclass(predict(by_reml))[c("pred", "ci.lb", "ci.ub", "pi.lb", "pi.ub")])
       list(limits = limits, tau2 = by_reml$tau2, i2 = by_reml$I2)
     },
     {

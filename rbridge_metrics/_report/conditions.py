@@ -52,6 +52,8 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
     end = (parts["end"] or "").lower()
 
     title = mid_sentence(view.title(measure))
+    if measure in view.setup.measures and view.setup.measures[measure].is_a_count:
+        title = f"number of {title}"
     is_possessive = not average and title.split()[0].endswith("'s")
     subject = say(
         "requirement.subject",

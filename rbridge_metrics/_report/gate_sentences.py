@@ -181,4 +181,7 @@ def where_all_is_met(view: Selection) -> Iterator[str]:
             for split in splits
         )
         names = [view.split_name(split) for split in splits]
-        yield view.say("requirement.all_met_in", splits=names, all_apply=all_apply)
+        others_fail = not all(map(view.is_all_held_out, unsettled_splits))
+        yield view.say(
+            "requirement.all_met_in", splits=names, all_apply=all_apply, others_fail=others_fail
+        )

@@ -96,7 +96,7 @@ class Methods:
         values = {
             "horizon": view.all_horizons_name if setup.all_horizons else "the end of follow-up",
             "knots": self._knots(),
-            "bands": self._bands(),
+            "in_bands": self._bands(),
         }
         names = {"outcome", *(item.name for item in self.shown if item.kind != "test")}
         for key in texts:

@@ -151,7 +151,11 @@ class PageOne:
     def _trends(self) -> list[Drawing]:
         """Return two measures by period: those that fail, then those that have no better side."""
         view, overview = self.view, self._overview
-        failing = [pair.condition.measure for pair in overview.judged if not pair.gate.met]
+        failing = [
+            condition.measure
+            for gate, condition in overview.judged
+            if not gate.met and not view.is_all_held_out(gate.split)
+        ]
         shown = distinct(overview.measures, "measure")
         two_sided = [name for name in shown if not view.setup.measures[name].better]
         names = list(dict.fromkeys([*(failing or shown[:1]), *two_sided, *shown]))

@@ -64,7 +64,9 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
         wording = wording._replace(of=f"at {view.duration(horizons[-1])}, {wording.of}".strip())
 
     names_its_model = note.case == AS_SAVED  # a message that was saved as text does
-    needs_its_split = note.split is not None and not note.declared.get("placed")
+    # Page one says once that the findings are of all held-out rows together.
+    is_placed = note.declared.get("placed") or view.is_all_held_out(note.split)
+    needs_its_split = note.split is not None and not is_placed
     scope = say(
         "place.finding",
         models=view.whose(list(evidence)) if evidence and not names_its_model else "",

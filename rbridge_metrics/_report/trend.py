@@ -57,7 +57,8 @@ def drawing(view: Selection, measure: str, models: list[str]) -> Drawing | None:
         step=1.0,
         draw=lambda ax: _label_splits(ax, labels, view.words),
     )
-    return _drawing(view, measure, figures, axis, view.results.gates)
+    of_single_splits = [gate for gate in view.results.gates if not view.is_all_held_out(gate.split)]
+    return _drawing(view, measure, figures, axis, of_single_splits)
 
 
 def by_horizon(view: Selection, measure: str, models: list[str]) -> Drawing | None:
@@ -125,7 +126,7 @@ def _drawing(
         ax.margins(y=0.1)
         ax.grid(False, axis="x")
 
-    has_whiskers = len(models) <= _MOST_WITH_WHISKERS
+    has_whiskers = len(models) <= _MOST_WITH_WHISKERS and table["low"].notna().any()
     caption = say("caption.trend", level=view.setup.conf_level) if has_whiskers else ""
     chart = Chart("", draw, title=f"{title} {axis.title}", caption=caption)
     return Drawing(

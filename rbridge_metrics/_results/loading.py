@@ -49,9 +49,16 @@ def load(path: str | os.PathLike[str]) -> Evaluation:
         0.75
     """
     try:
-        content = json.loads(Path(path).read_bytes())
+        saved = Path(path).read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    return Evaluation(replace(from_json(saved, str(path)), inputs=(Path(path).resolve(),)))
+
+
+def from_json(saved: bytes | str, path: str) -> EvaluationRecord:
+    """Return the evaluation in some JSON. `path` is what a message calls that."""
+    try:
+        content = json.loads(saved)
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path} is not a saved evaluation: it is not one whole JSON document ({error}). "
@@ -65,7 +72,7 @@ def load(path: str | os.PathLike[str]) -> Evaluation:
                 f"{path} has format version {content['format_version']}, but this release reads "
                 f"up to version {FORMAT_VERSION}. Upgrade rbridge_metrics to open it."
             )
-        return Evaluation(replace(_evaluation(migrated(content)), inputs=(Path(path).resolve(),)))
+        return _evaluation(migrated(content))
     except InputError:
         raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:

@@ -4,10 +4,18 @@ import numpy as np
 import pandas as pd
 
 import rbridge_metrics as rm
+from tests.support.private import _r
 from tests.support.samples import DEMO
 
 GBSG = DEMO / "gbsg.csv"
 FIVE_YEARS = {"truth": "status", "time": "days", "score": "full", "horizon": 1826}
+HORIZONS = (1, 3, 5)
+OVER_TIME = {
+    "truth": "status",
+    "time": "years",
+    "horizon": list(HORIZONS),
+    "score": {model: [f"{model}_{h}" for h in HORIZONS] for model in ("size_nodes", "full")},
+}
 
 
 def cohort(n=150, seed=0, whole_times=True, competing=False):
@@ -27,3 +35,26 @@ def cohort(n=150, seed=0, whole_times=True, competing=False):
 def evaluate(frame, **more):
     usual = {"truth": "status", "time": "time", "score": "new", "horizon": 5, "bootstrap": 0}
     return rm.evaluate(frame, **usual | more)
+
+
+def centres(copies=1, every=1):
+    """The demo's patients in six centres. One copy comes without the columns that number them."""
+    frame = pd.read_csv(DEMO / "centres.csv")
+    frame = frame[(frame[".imp"] <= copies) & (frame[".id"] % every == 0)].reset_index(drop=True)
+    return frame.drop(columns=[".imp", ".id"]) if copies == 1 else frame
+
+
+def in_r(code, frame):
+    """R's answer to some code, which has the frame as `d`."""
+    columns = {
+        name: values.to_numpy(float if values.dtype.kind in "fib" else object)
+        for name, values in frame.items()
+    }
+    setup = "d <- as.data.frame(columns); Hist <- prodlim::Hist; Surv <- survival::Surv"
+    return _r.run(f"{setup}\n{code}", {"columns": columns})
+
+
+def assert_no_mismatch(ev):
+    wrong = ev.parity.table.query("status == 'mismatch'")
+    assert wrong.empty, wrong[["measure", "group", "part", "python", "r", "note"]].to_string()
+    assert ev.parity.ok

@@ -9,7 +9,7 @@ from rbridge_metrics._compare.model_rows import read_model_rows
 from rbridge_metrics._compare.script import verifying
 from rbridge_metrics._compare.script.calls import DEFINITIONS
 from rbridge_metrics._compare.search import Search
-from rbridge_metrics._core import arrays, closed_forms, digits, paired_tests
+from rbridge_metrics._core import arrays, closed_forms, digits, paired_tests, pooling
 from rbridge_metrics._core.arrays import dot, ratio, total
 from rbridge_metrics._core.closed_forms import binomial_upper_tail, median_rank
 from rbridge_metrics._core.measure import InR, declared_in, measure

@@ -140,3 +140,26 @@ test_that("a model's own rows stay development rows when the user gives the spli
     class = "rbridge_input_error"
   )
 })
+
+test_that("a Cox model or a matrix of risks is judged at several horizons", {
+  gbsg <- survival::gbsg
+  cox <- survival::coxph(survival::Surv(rfstime, status) ~ nodes + size, gbsg[1:400, ])
+  new <- gbsg[-(1:400), ]
+  times <- c(365, 1095)
+  risks <- 1 - t(summary(survival::survfit(cox, new), times = times)$surv)
+  observed <- 1 - summary(survival::survfit(survival::Surv(rfstime, status) ~ 1, new), times)$surv
+  of_model <- evaluate(cox, newdata = new, horizon = times, measures = "oe_ratio")
+  expect_equal(summary(of_model)$horizon, times)
+  expect_equal(summary(of_model)$estimate, unname(observed / colMeans(risks)))
+
+  of_matrix <- evaluate(
+    new,
+    truth = survival::Surv(rfstime, status),
+    score = risks,
+    horizon = times,
+    measures = "oe_ratio",
+    previous = of_model
+  )
+  expect_equal(of_matrix$tables$changes$before, unname(observed / colMeans(risks)))
+  expect_equal(of_matrix$tables$changes$difference, c(0, 0))
+})
