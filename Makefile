@@ -8,7 +8,7 @@ TEST_R := $(addprefix --with ,DescTools haven glmnet gmodels irr metafor Metrics
 .PHONY: demo test test-slow lint test-spark campaign bench simulate
 
 demo: .venv/.package
-	$(BIN)/rbridge setup-r
+	$(BIN)/rbridge setup-r --with metafor --with mice
 	$(BIN)/rbridge demo -o demo-reports
 
 test: .venv/.dev

@@ -65,7 +65,7 @@ def compare(copies: Copies, measures: set[str]) -> Iterator[Comparison]:
 
 def _of_all_copies(copies: Copies, pair: _Pair) -> Comparison:
     """Return one difference. That of imputed copies is combined by Rubin's rules, as it is."""
-    of_copies = [_compared(copy, pair) for copy in copies.each]
+    of_copies = [_compared(copy, pair) for copy in copies.apart]
     if copies.imputations is None:
         return of_copies[0]
     differences = np.array([comparison.difference for comparison in of_copies])
@@ -75,7 +75,7 @@ def _of_all_copies(copies: Copies, pair: _Pair) -> Comparison:
         return untested._replace(caution=next(iter(distinct(without_test, "caution")), None))
 
     level = copies.together.settings.conf_level
-    errors = np.array([pair.difference_in(copy).error() for copy in copies.each])
+    errors = np.array([pair.difference_in(copy).error() for copy in copies.apart])
     is_method_asked = copies.together.methods.get(pair.measure.name, STANDARD) != STANDARD
     if errors.mean() > 0 and not is_method_asked:
         method, combined = RUBIN, by_rubins_rules(differences, errors, "identity", level)

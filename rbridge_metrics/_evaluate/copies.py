@@ -41,7 +41,7 @@ class Copies:
     """One subset, in each copy that has rows of it."""
 
     together: SubsetEstimates  # with the rows of all copies
-    each: list[SubsetEstimates]
+    apart: list[SubsetEstimates]  # with those of each one
     imputations: int | None  # how many copies the whole data has
 
     @classmethod
@@ -49,13 +49,13 @@ class Copies:
         """Part a subset's rows into their copies."""
         if imputations is None:
             return cls(together, [together], None)
-        each = [replace(together, sample=rows) for rows in together.sample.copies()]
-        return cls(together, each, imputations)
+        apart = [replace(together, sample=rows) for rows in together.sample.copies()]
+        return cls(together, apart, imputations)
 
     @property
     def are_all_present(self) -> bool:
         """Whether every copy has such rows. If the groups were imputed, one may have none."""
-        return len(self.each) == (self.imputations or 1)
+        return len(self.apart) == (self.imputations or 1)
 
     def mean_count(self, counts: Iterable[int]) -> int:
         """Return the count of one copy, from those of the copies that have such rows."""
@@ -67,7 +67,7 @@ class Copies:
             yield from self.together.figures()
             return
         by_key: dict[Key, list[Estimate]] = defaultdict(list)
-        for copy in self.each:
+        for copy in self.apart:
             for figure in copy.figures():
                 by_key[Key.of(figure)].append(figure)
         yield from map(self._combined, by_key.values())
@@ -129,7 +129,7 @@ class Copies:
         if without_interval := where(of_copies, method=None):
             return figure._replace(note=without_interval[0].note)
         low, high = np.clip([combined.low, combined.high], *measure.range).tolist()
-        remark = self.each[0].remark(figure.model, measure)
+        remark = self.apart[0].remark(figure.model, measure)
         return figure._replace(
             low=low,
             high=high,
@@ -147,6 +147,6 @@ class Copies:
             class_or_average_of(figure, sample.task)
         )
         are_ordinary = all(
-            copy.intervals.sizes.is_ordinary(figure.model, measure)[position] for copy in self.each
+            copy.intervals.sizes.is_ordinary(figure.model, measure)[position] for copy in self.apart
         )
         return None if are_ordinary else say("caution.too_few")

@@ -77,13 +77,13 @@ class Details:
             is_for_report=self.settings.only is None,
             copies=copies.imputations or 1,
         )
-        each = [
+        apart = [
             together._replace(
                 sample=copy.sample, summaries=copy.summaries[model], together=together.summaries
             )
-            for copy in copies.each
+            for copy in copies.apart
         ]
-        return together, each
+        return together, apart
 
     def _is_drawn(self, subset: Subset) -> bool:
         """Return whether it is a split, or a group within the main one, and those are not many."""
@@ -113,7 +113,7 @@ class Details:
 
 def _mean_size(copies: Copies) -> dict[str, int | None]:
     """Return the sizes of one copy. They differ only if outcomes or groups were imputed."""
-    sizes = [_size(copy.sample) for copy in copies.each]
+    sizes = [_size(copy.sample) for copy in copies.apart]
     return {
         name: None if count is None else copies.mean_count(size[name] or 0 for size in sizes)
         for name, count in sizes[0].items()

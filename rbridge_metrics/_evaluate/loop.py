@@ -101,14 +101,14 @@ class Loop:
 
     def _record(self, copies: Copies) -> None:
         """Keep one subset's figures and, unless it is a fold, its tables and comparisons."""
-        subset, first = copies.together.subset, copies.each[0].sample
+        subset, first = copies.together.subset, copies.apart[0].sample
         self.figures += copies.figures()
         if subset != Subset() and _is_small(copies):
             self.small[subset] = None
         if subset.fold is not None:
             return
 
-        if any(copy.intervals.sizes.has_too_few_subjects for copy in copies.each):
+        if any(copy.intervals.sizes.has_too_few_subjects for copy in copies.apart):
             self.without_limits[subset.split, subset.group] = None
         self.details.record(copies)
         if len(first.models) > 1 and (compared := self._compared_in(subset)):
@@ -116,7 +116,7 @@ class Loop:
         if subset.split == self.dataset.splits.main:
             self.sizes.append(SubsetSize.of(subset.group, first))
         if subset == Subset(self.dataset.splits.main):
-            self._record_main_split(copies.each)
+            self._record_main_split(copies.apart)
 
     def _record_main_split(self, copies: list[SubsetEstimates]) -> None:
         """Keep what the findings need of the rows, which are gone by the time they are made."""
@@ -183,8 +183,8 @@ class Loop:
                         horizon=dataset.horizon,
                     )
                 )
-            for subset, each in in_copies.items():
-                estimates = Copies(each[0], each, dataset.imputations)
+            for subset, apart in in_copies.items():
+                estimates = Copies(apart[0], apart, dataset.imputations)
                 if _is_small(estimates) and self.dataset.scored is not None:
                     self.small[subset] = None
                 # A pending period's size is that of its rows as given, with or without a score.
@@ -194,4 +194,4 @@ class Loop:
 
 
 def _is_small(copies: Copies) -> bool:
-    return any(copy.sample.persons < FEWEST_SHOWN for copy in copies.each)
+    return any(copy.sample.persons < FEWEST_SHOWN for copy in copies.apart)

@@ -20,7 +20,7 @@ MakeTables = Callable[[TableRequest], Iterator[TablePart]]
 
 
 def tables_of(
-    make: MakeTables, together: TableRequest, each: list[TableRequest]
+    make: MakeTables, together: TableRequest, apart: list[TableRequest]
 ) -> Iterator[TablePart]:
     """Yield the tables that `make` gives, as those of one copy."""
     task = together.sample.task
@@ -37,7 +37,7 @@ def tables_of(
 
     # A table may come in several parts, such as one for each class.
     of_copies: dict[tuple[str, str | None], list[dict[str, Any]]] = defaultdict(list)
-    for request in each:
+    for request in apart:
         for name, columns in make(request):
             if name in task.tables_by_copy:
                 of_copies[name, columns.get("label")].append(columns)

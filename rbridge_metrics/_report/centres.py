@@ -29,8 +29,8 @@ def lines_of_mean(view: Selection, models: list[str], measure: str) -> list[Line
         if mean and (row := _pooled(view, model, measure)):
             series = view.series(model)
             of_new_centre = mean._replace(low=row.prediction_low, high=row.prediction_high)
-            means.append(Line(MEAN, mean.estimate, mean, series, "mean"))
-            predictions.append(Line(NEW_CENTRE, np.nan, of_new_centre, series, "prediction"))
+            means.append(Line(MEAN, mean.estimate, mean, series, kind="mean"))
+            predictions.append(Line(NEW_CENTRE, np.nan, of_new_centre, series, kind="prediction"))
     return means + predictions
 
 

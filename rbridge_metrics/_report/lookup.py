@@ -57,7 +57,7 @@ class Lookup:
 
     @cached_property
     def by_horizon(self) -> list[Self]:
-        """Those that a report shows: any that miss a requirement, and others evenly spaced."""
+        """The look-ups that a report shows: any that miss a requirement, and some others."""
         views = self.at_every_horizon
         if len(views) <= MOST_HORIZONS_SHOWN:
             return views

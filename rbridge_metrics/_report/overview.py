@@ -260,8 +260,9 @@ class Overview:
             entry = view.entry(figure)
             if figure and is_brief:
                 entry = _in_brief(entry, figure)
-        for pair in judged if entry.text else ():
-            entry = _with_judged_value(entry, pair, is_brief)
+        if entry.text:
+            for pair in judged:
+                entry = _with_judged_value(entry, pair, is_brief)
         if split in view.setup.splits.pending and not entry.text:
             entry = Entry("pending")
         return _in_gravest_light(entry, judged)

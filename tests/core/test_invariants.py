@@ -25,7 +25,8 @@ def evaluate(frame, task, **more):
 @each_task
 def test_the_samples_reach_every_measure(task):
     reached = set(evaluate(rows(), task, split="set").metrics["measure"])
-    assert reached == DECLARED[task].measures.keys() - {"cox_slope"}  # the events compete
+    # The events compete, and there is one horizon.
+    assert reached == DECLARED[task].measures.keys() - {"cox_slope", "integrated_brier"}
 
 
 @each_task

@@ -124,7 +124,7 @@ def test_models_are_compared_within_each_held_out_split(challenged):
     oot = challenged.query("set == 'oot'")
     expected = roc_auc_score(oot.y, oot["new model"]) - roc_auc_score(oot.y, oot.p)
     pairs = ev.comparisons.query("measure == 'auc' and group.isna()").set_index("split")
-    assert list(pairs.index) == ["test", "oot"]
+    assert list(pairs.index) == ["test", "oot", "held_out"]
     assert pairs["difference"]["oot"] == pytest.approx(expected)
 
 

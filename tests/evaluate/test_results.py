@@ -18,10 +18,11 @@ def classes():
 
 
 def test_the_columns_are_the_promised_ones(classes):
+    later = ["horizon", "missing_information"]
     metrics = "model split group fold scope measure label average estimate low high method n note"
-    assert list(classes.metrics) == [*metrics.split(), "caution"]
+    assert list(classes.metrics) == [*metrics.split(), "caution", "std_error", *later]
     comparisons = "model baseline measure difference low high p_value p_adjusted method"
-    assert list(classes.comparisons) == [*comparisons.split(), "caution", "split", "group"]
+    assert list(classes.comparisons) == [*comparisons.split(), "caution", "split", "group", *later]
     assert classes.parity is None
 
 

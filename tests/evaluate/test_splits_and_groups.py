@@ -106,6 +106,8 @@ def test_a_gate_that_cannot_be_judged_is_refused(gate, message):
 
 def test_each_split_is_set_against_the_development_rows(checked):
     table = checked.table("split_differences").query("measure == 'auc'").set_index("split")
+    together, table = table["difference"]["held_out"], table.drop("held_out")
+    assert together == pytest.approx(checked.value("auc", split="held_out") - AUCS["dev"])
     assert dict(table["difference"]) == pytest.approx(
         {y: AUCS[y] - AUCS["dev"] for y in table.index}
     )

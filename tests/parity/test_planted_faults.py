@@ -7,7 +7,7 @@ import pytest
 import rbridge_metrics as rm
 from rbridge_metrics._parity import quirks
 from rbridge_metrics.testing import assert_matches_r
-from tests.support.cohorts import FIVE_YEARS, GBSG
+from tests.support.cohorts import FIVE_YEARS, GBSG, OVER_TIME, centres
 from tests.support.private import TASKS as DECLARED
 from tests.support.private import Ranking, closed_forms, find, main, paired_tests
 from tests.support.samples import DEMO, TASKS, TIED, WITH_TOY, rows
@@ -16,7 +16,10 @@ from tests.support.samples import DEMO, TASKS, TIED, WITH_TOY, rows
 def plant(monkeypatch, name, formula=None):
     for task in [task for task in DECLARED.values() if name in task.measures]:
         right = task.measures[name]
-        wrong = formula or (lambda *summary, right=right: right.compute(*summary) * (1 + 1e-6))
+        slip = 1e-6 if right.is_a_count else 0  # a count of 0 has no millionth
+        wrong = formula or (
+            lambda *summary, right=right, slip=slip: right.compute(*summary) * (1 + 1e-6) + slip
+        )
         monkeypatch.setitem(task.measures, name, replace(right, compute=wrong))
 
 
@@ -27,7 +30,10 @@ def mismatched(evaluation, column="measure"):
 @pytest.mark.parametrize("task", WITH_TOY)
 def test_a_millionth_too_much_in_any_measure_is_a_mismatch(task, monkeypatch):
     """Each half is planted in turn, so the other half shows that faults do not spread."""
-    names = [name for name in DECLARED[task].measures if name != "cox_slope"]  # events compete
+    # The events compete, and there is one horizon.
+    names = [
+        name for name in DECLARED[task].measures if name not in ("cox_slope", "integrated_brier")
+    ]
     for planted in filter(None, (names[::2], names[1::2])):
         with monkeypatch.context() as patch:
             for name in planted:
@@ -41,6 +47,13 @@ def test_a_millionth_too_much_in_any_measure_is_a_mismatch(task, monkeypatch):
 def test_a_millionth_too_much_in_the_cox_slope_is_a_mismatch(monkeypatch):
     plant(monkeypatch, "cox_slope")
     assert mismatched(rm.evaluate(GBSG, **FIVE_YEARS, check_r=True)) == {"cox_slope", "script"}
+
+
+def test_a_millionth_too_much_in_the_integrated_brier_score_is_a_mismatch(monkeypatch):
+    plant(monkeypatch, "integrated_brier")
+    measures = ["brier", "integrated_brier"]
+    ev = rm.evaluate(centres(every=8), **OVER_TIME, measures=measures, check_r=True)
+    assert mismatched(ev) == {"integrated_brier"}
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def test_rs_agreement_is_quiet_and_its_disagreement_loud(checked, tmp_path):
 class TestPeriods:
     def test_one_table_has_every_model_in_order_of_time_with_one_light_in_a_cell(self, monitoring):
         page, loans = monitoring.html.find(id="page-one"), months().groupby("month", sort=False)
-        for row, (month, each) in zip(table(page, "Period"), loans, strict=True):
+        for row, (month, each) in zip(table(page, "Period")[:-1], loans, strict=True):
             assert (row["Period"], row["Defaults"]) == (month, str(each["bad"].sum()))
             for model in ("champion", "boosting"):
                 gini = 2 * roc_auc_score(each["bad"], each[model]) - 1
@@ -60,10 +60,10 @@ class TestPeriods:
     def test_the_worst_news_leads_and_is_said_once(self, monitoring):
         page = monitoring.html.find(id="page-one")
         assert page.select_one(".verdict").text.startswith("Requirements not met in “Dec-25”.")
-        slope, collapse, comparison = map(words_of, page.select(".findings li"))
+        collapse, comparison = map(words_of, page.select(".findings li"))
         assert collapse.startswith("Both models: Discrimination is worse in “Dec-25”")
         assert re.search("Gini .* for “champion”; .* for “boosting”", collapse)
-        assert slope.startswith("Both models in “Dec-25”: The PDs are far too extreme")
+        assert "“Dec-25” in detail" in monitoring.html.find(id="splits").text
         assert "Of the 12 periods" in comparison
 
     def test_the_body_has_six_pages_at_most(self, monitoring):
@@ -80,11 +80,12 @@ class TestPeriods:
         ev = rm.evaluate(frame, **given, measures=["auc"], require=f"auc>={aucs.quantile(0.7)}")
         document = {"paper": paper, "title": "A long title " * 9, "notes": "A line.\n" * 30}
         html = html_of(ev, tmp_path, **document)
-        shown = [int(row["Period"]) for row in table(html.find(id="page-one"), "Period")]
-        assert shown == sorted({*aucs.index[aucs < aucs.quantile(0.7)], 1980, 2019})
+        *shown, total = [row["Period"] for row in table(html.find(id="page-one"), "Period")]
+        assert total == "All held out"
+        assert list(map(int, shown)) == sorted({*aucs.index[aucs < aucs.quantile(0.7)], 1980, 2019})
         assert layout_of(html).last_page_of_summary == 1
         assert html.select_one(".notes").text.count("A line.") == 30
-        assert len(table(html.find(id="splits"), "Period")) == 40
+        assert len(table(html.find(id="splits"), "Period")) == 41
 
 
 def test_a_failing_model_is_shown_among_many_better_ones(tmp_path):
@@ -131,10 +132,13 @@ def test_a_model_is_not_said_to_fail_where_it_passes(tmp_path):
     assert "fails for “poor” in all 12 periods" in page.text
 
 
-def test_what_is_said_of_subgroups_names_its_period(tmp_path):
+def test_what_is_said_of_subgroups_names_its_rows(tmp_path):
     loans = months().assign(half=lambda f: f.index % 2)
     ev = rm.evaluate(loans, truth="bad", score="boosting", split="month", by="half", bootstrap=0)
-    assert "by “half” in “Dec-25”" in page_one(ev, tmp_path).select_one(".verdict").text
+    assert (
+        "by “half” in all held-out rows together"
+        in page_one(ev, tmp_path).select_one(".verdict").text
+    )
 
 
 def test_without_gates_nothing_is_green(tmp_path):

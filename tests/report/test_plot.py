@@ -71,14 +71,14 @@ def names_in(ax):
 
 
 LOANS = pd.read_csv(DEMO / "credit.csv").assign(bad=lambda loans: loans["status"] == "bad")
-KS = ks_2samp(*(each for _, each in LOANS.query("period == 'period 3'").groupby("bad")["pd"]))[0]
+KS = ks_2samp(*(each for _, each in LOANS.query("period != 'development'").groupby("bad")["pd"]))[0]
 
 
 @pytest.mark.parametrize(
     ("place", "query"),
     [
         ({"split": "period 2"}, "period == 'period 2'"),
-        ({"group": "age=<25"}, "period == 'period 3' and index % 3 == 0"),
+        ({"group": "age=<25"}, "period != 'development' and index % 3 == 0"),
     ],
 )
 def test_a_chart_is_of_the_split_or_group_asked_for(place, query, scorecard):

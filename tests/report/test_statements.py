@@ -78,7 +78,7 @@ class TestCopies:
         ours, theirs = (e.metrics.query("measure == 'auc'").iloc[0] for e in (ev, alone))
         assert ours["high"] - ours["low"] == pytest.approx(theirs["high"] - theirs["low"], rel=0.01)
         assert "imputed_copies" in codes(ev)
-        assert not ev.requirements["met"].any()
+        assert ours["n"] == len(once)
 
     def test_events_are_counted_in_the_unit_of_the_subjects(self, once, copies, tmp_path):
         frame = copies.rename(columns={".imp": "repeat", ".id": "patient"})

@@ -10,7 +10,7 @@ from tests.support.reports import html_of, table
 from tests.support.samples import DEMO, TIED, rows
 
 LOANS = pd.read_csv(DEMO / "credit.csv").assign(bad=lambda loans: loans["status"] == "bad")
-LATEST = LOANS[LOANS["period"] == "period 3"]
+HELD_OUT = LOANS[LOANS["period"] != "development"]
 
 
 def number(cell):
@@ -23,7 +23,7 @@ def near(value):
 
 def test_grades_have_counts_an_exact_interval_and_the_tests_caveat(scorecard):
     section = scorecard.html.find(id="calibration")
-    for row, (grade, loans) in zip(table(section, "grade"), LATEST.groupby("grade"), strict=True):
+    for row, (grade, loans) in zip(table(section, "grade"), HELD_OUT.groupby("grade"), strict=True):
         events = int(loans["bad"].sum())
         low, high = stats.binomtest(events, len(loans)).proportion_ci()
         assert (row["grade"], row["Rows"], row["Events"]) == (grade, str(len(loans)), str(events))
@@ -45,7 +45,7 @@ def test_each_chosen_threshold_has_a_row(scorecard):
     for row in shown:
         cut = float(row["Threshold"])
         found, alarms = (
-            (LATEST["pd"][LATEST["bad"] == bad] >= cut).mean() for bad in (True, False)
+            (HELD_OUT["pd"][HELD_OUT["bad"] == bad] >= cut).mean() for bad in (True, False)
         )
         assert number(row["Sensitivity"]) == near(found)
         benefit = 0.05 * found - 0.95 * alarms * cut / (1 - cut)
@@ -55,14 +55,15 @@ def test_each_chosen_threshold_has_a_row(scorecard):
 def test_splits_are_set_against_the_development_rows(scorecard):
     auc = {name: roc_auc_score(each["bad"], each["pd"]) for name, each in LOANS.groupby("period")}
     shown = table(scorecard.html.find(id="splits"), "Difference")
-    assert len(shown) == 3
+    auc["All held out"] = roc_auc_score(HELD_OUT["bad"], HELD_OUT["pd"])
+    assert len(shown) == 4
     for row in shown:
         later, base = row["Difference"].split(" − ")
         assert number(row["Gini"]) == near(2 * (auc[later] - auc[base]))
 
 
 def test_each_column_of_groups_has_events_calibration_and_a_test(scorecard):
-    section, young = scorecard.html.find(id="groups"), LATEST[LATEST.index % 3 == 0]
+    section, young = scorecard.html.find(id="groups"), HELD_OUT[HELD_OUT.index % 3 == 0]
     by_age = table(section, "age")
     assert [row["age"] for row in by_age] == ["<25", "25+", "Do they differ?"]
     assert by_age[0]["Events"] == str(young["bad"].sum())

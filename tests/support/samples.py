@@ -57,6 +57,7 @@ _COSTS = {(truth, called): 1.5 for truth in "abc" for called in "abc" if truth !
 # With all that each task's measures need, and a task that the package does not have.
 WITH_TOY = TASKS | {
     "bearings": toy.ARGUMENTS,
+    "regression": TASKS["regression"] | {"grade": "kind"},
     "survival": {
         **{"truth": "status", "time": "months", "score": ["p", "q"], "horizon": 6},
         **{"levels": [0, 1, 2], "positive": 1, "threshold": 0.4},

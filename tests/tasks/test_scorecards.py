@@ -149,7 +149,7 @@ def test_psi_is_for_whole_held_out_splits_and_survives_an_emptied_band():
     frame = loans().query("not (period == '2025' and rating == 'AA')")
     ev = evaluate(frame, **RISKS, split="period", by="region", grade="rating")
     psi = ev.metrics.query("measure == 'psi'").set_index("split")
-    assert list(psi.index) == ["2024", "2025"]
+    assert list(psi.index) == ["2024", "2025", "held_out"]
     assert psi["estimate"]["2024"] < 0.1 < 0.25 < psi["estimate"]["2025"] < np.inf
     assert "empty band" in psi["note"]["2025"]
 

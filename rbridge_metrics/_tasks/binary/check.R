@@ -320,8 +320,16 @@ grade_table <- function(band) {
 
 # The p-value of Jeffreys' one-sided test, in each band, that its mean risk is too low (ECB 2019).
 jeffreys <- function(band) {
-  risk <- band_sums(w * score, band) / band_sums(w, band)
-  with(band_shares(event, band), suppressWarnings(pbeta(risk, hits + 0.5, misses + 0.5)))
+  risk <- function(x) band_sums(w * x, band) / band_sums(w, band)
+  # A mean risk near 1 has lost the digits that its complement keeps.
+  with(
+    band_shares(event, band),
+    suppressWarnings(ifelse(
+      risk(score) < 0.5,
+      pbeta(risk(score), hits + 0.5, misses + 0.5),
+      pbeta(risk(1 - score), misses + 0.5, hits + 0.5, lower.tail = FALSE)
+    ))
+  )
 }
 
 # The design matrix of a cubic spline that is straight beyond its outer knots (Harrell 2015).

@@ -147,7 +147,12 @@ def jeffreys_p_values(bands: Bands, rows: Rows, level: float) -> Floats:
     is_event = events(rows)
     trials = bands.trials(is_event, level)
     hits = bands.mean(is_event) * trials
-    return np.asarray(special.betainc(hits + 0.5, trials - hits + 0.5, bands.mean(score_of(rows))))
+    shapes = hits + 0.5, trials - hits + 0.5
+    risk, of_no_event = bands.mean(score_of(rows)), bands.mean(1 - score_of(rows))
+    # A mean risk near 1 has lost the digits that its complement keeps.
+    return np.where(
+        risk < 0.5, special.betainc(*shapes, risk), special.betaincc(*shapes[::-1], of_no_event)
+    )
 
 
 def table(sample: Sample, summaries: Summaries, graded: Grading, level: float) -> dict[str, Any]:
