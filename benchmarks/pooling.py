@@ -89,7 +89,7 @@ def over_centres(
             )
             if spread:
                 covers = row.prediction_low <= new[row.measure] <= row.prediction_high
-                yield f"New centre: {setting}", row.measure, covers, caution
+                yield f"New centre: {setting}", row.measure, covers, row.caution is not None
 
 
 def imputed(random: Generator, task: str, x: Any, outcome: dict[str, Any], z: Any) -> Any:
@@ -157,14 +157,16 @@ def _run(setting: tuple[Any, ...], samples: int) -> list[Outcome]:
     return list(simulate(*arguments, samples))
 
 
-def main(samples: int = 1000) -> None:
+def main(samples: int = 2000) -> None:
     with ProcessPoolExecutor(2) as workers:
         results = workers.map(_run, SETTINGS, [samples] * len(SETTINGS))
         rows = [outcome for outcomes in results for outcome in outcomes]
     table = pd.DataFrame(rows, columns=["setting", "measure", "covered", "with a caution"])
+    table["either"] = table["covered"] | table["with a caution"]
     by_figure = 100 * table.groupby(["setting", "measure"], sort=False).mean()
-    print(markdown(by_figure["covered"].unstack("measure", sort=False)))
-    print(markdown(by_figure.groupby("setting", sort=False).agg(["mean", "min"])["covered"]))
+    by_setting = by_figure.groupby("setting", sort=False)
+    least = by_setting.min().add_suffix(", least")
+    print(markdown(by_setting.mean().join(least)))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 Unlike `evaluate`, it always drops incomplete rows, as R's functions do without saying so.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -91,7 +91,7 @@ def _models(dataset: Dataset) -> list[ModelRows]:
             dropped=dropped,
             scored=scored.get(name),
             roster=dataset.listing.roster,
-            notes=tuple(note for note in dataset.notes if note.code not in _NOT_FOR_COMPARING),
+            notes=tuple(_for_comparing(dataset.notes)),
         )
         for sample in samples
         for name in sample.models
@@ -144,3 +144,12 @@ def _each_output_alone(spec: Spec, gathered: Gathered, whole: Dataset) -> Iterat
             own_spec = replace(spec, threshold=threshold, grade=parts.grade and spec.grade)
             own_columns = replace(gathered, columns=columns, listing=whole.listing)
             yield from _models(assemble(own_spec, own_columns))
+
+
+def _for_comparing(notes: Iterable[Note]) -> Iterator[Note]:
+    """Yield the findings on the rows that hold where other programs' figures are sought."""
+    for note in notes:
+        if note.code == "imputed_copies":
+            yield note.replacing(case="as_rows")
+        elif note.code not in _NOT_FOR_COMPARING:
+            yield note

@@ -168,7 +168,10 @@ def _columns_in(given: Any, are_names: bool) -> list[Any]:
         return [given]
     if _is_list(given) and len(given) <= len(given[0]):  # columns, and not a list of rows
         return list(given)
-    return [column for _, column in pd.DataFrame(as_pandas(given)).items()]
+    table = as_pandas(given)
+    if isinstance(table, pd.DataFrame):
+        return [column for _, column in table.items()]
+    return list(np.asarray(table).T)  # without an index, which would have to match the truth's
 
 
 def _keys(spec: Spec) -> tuple[dict[str, Any], dict[str, list[Any]]]:

@@ -45,7 +45,8 @@ def _at_one_horizon(dataset: Dataset, settings: Settings) -> EvaluationRecord:
     """Return the figures of the rows, with their comparisons, tables and findings."""
     loop = Loop(dataset, settings, settings.measures_by_model(dataset), Details(dataset, settings))
     loop.run()
-    setup, details, figures = setup_of(loop), loop.details, loop.figures
+    setup, details = setup_of(loop), loop.details
+    figures = [_unfit_without_a_grade(figure, dataset) for figure in loop.figures]
     if "fold" in dataset.samples[0].keys:
         figures = [*figures, *fold_means(figures)]
     if setup.pool is not None:
@@ -79,6 +80,14 @@ def _at_one_horizon(dataset: Dataset, settings: Settings) -> EvaluationRecord:
         notes_or_maker=findings.notes,
         details_at=dict(details.elsewhere),
     )
+
+
+def _unfit_without_a_grade(figure: Estimate, dataset: Dataset) -> Estimate:
+    """Return a figure. A count of failing grades is none where a grade has lost every row."""
+    if not (figure.info.is_a_count and dataset.may_lack_a_grade((figure.split, figure.group))):
+        return figure
+    why = say("unfit.lost_grade", by_engine=dataset.reduction is not None)
+    return figure._replace(why_unfit=why, note=sentences_in_order(figure.note, why))
 
 
 def _noted_as_mixed(figure: Estimate) -> Estimate:

@@ -23,6 +23,9 @@ from rbridge_metrics._tasks.base import Task
 from rbridge_metrics._tasks.registry import find
 
 FEWEST_CENTRES = 2
+# With less, τ² is often far too low, and so is the prediction interval's coverage (Partlett and
+# Riley 2017). `benchmarks/pooling.py` measures that.
+LEAST_TRUSTED_I2 = 50
 _UNDEFINED = OverCentres._make([np.nan] * len(OverCentres._fields))._replace(is_too_narrow=False)
 
 
@@ -102,6 +105,7 @@ def _mean(key: Key, of_centres: list[Estimate], measure: Measure, setup: Setup) 
         "split": key.split,
         "centres": len(used),
         "scale": scale,
+        "caution": say("caution.little_heterogeneity") if mean.i2 < LEAST_TRUSTED_I2 else None,
     }
     return MeanOfCentres(figure, with_horizon(row, figure, setup))
 

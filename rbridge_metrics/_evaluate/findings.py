@@ -13,7 +13,8 @@ from rbridge_metrics._evaluate.centres import about_centres
 from rbridge_metrics._evaluate.contrasts import about_changes, about_groups, about_splits
 from rbridge_metrics._findings import Note
 from rbridge_metrics._results.evaluation import EvaluationRecord
-from rbridge_metrics._results.records import Setup
+from rbridge_metrics._results.frames import named_rows, rows_with
+from rbridge_metrics._results.records import FEWEST_SHOWN, Setup
 from rbridge_metrics._results.selecting import all_rows, main_figures
 from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.base import ModelFigures, Sample, Task
@@ -127,6 +128,7 @@ class PendingFindings:
         figures = where(all_rows(evaluation.figures, setup), model=model)
         main = main_figures(figures, setup)
         yield from self.about_models.get(model, ())
+        yield from _about_grades(evaluation, model)
         yield from self.task.about_figures(
             ModelFigures(
                 figures=figures,
@@ -155,6 +157,27 @@ class PendingFindings:
             mean, pooled = by_scope["fold_mean"], by_scope["pooled"]
             if abs(mean.estimate - pooled.estimate) > WORTH_SAYING:
                 yield Note("fold_mean_differs", mean=mean, figure=pooled)
+
+
+def _about_grades(evaluation: EvaluationRecord, model: str) -> Iterator[Note]:
+    """Yield a finding on the given grades whose prediction is too low, unless they are small."""
+    setup = evaluation.setup
+    if "grades" not in evaluation.details or not setup.has_grades(model):
+        return
+    grades = rows_with(evaluation.whole_table("grades"), model=model, split=setup.splits.main)
+    too_low = grades[
+        (grades["p_adjusted"] < 1 - setup.conf_level) & (grades["persons"] >= FEWEST_SHOWN)
+    ]
+    if len(too_low):
+        worst = named_rows(too_low.nsmallest(1, "p_too_low"))[0]
+        yield Note(
+            "grade_too_low",
+            grades=list(too_low["grade"]),
+            worst=worst.grade,
+            predicted=worst.predicted,
+            observed=worst.observed,
+            are_risks=setup.positive is not None,
+        )
 
 
 def _about_intervals(main: list[Estimate]) -> Iterator[Note]:

@@ -3,22 +3,27 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rbridge_metrics._core.closed_forms import normal_quantile
 from rbridge_metrics._core.estimates import Estimate, Key, where
+from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._data.labels import likeness
-from rbridge_metrics._data.splits import HELD_OUT
+from rbridge_metrics._data.splits import HELD_OUT, Splits
 from rbridge_metrics._errors import InputError
+from rbridge_metrics._evaluate.comparability import about_differences, require_comparable
+from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.gather import is_path
-from rbridge_metrics._phrases import in_words, listed, option
+from rbridge_metrics._phrases import listed, option
 from rbridge_metrics._results.changes import change, with_earlier_figures
 from rbridge_metrics._results.evaluation import Evaluation, EvaluationRecord
-from rbridge_metrics._results.horizons import with_horizon
+from rbridge_metrics._results.frames import named_rows, rows_with
+from rbridge_metrics._results.horizons import at_horizon, with_horizon
 from rbridge_metrics._results.loading import load
 from rbridge_metrics._results.records import Previous, Setup, record_of
+from rbridge_metrics._results.selecting import all_rows, main_figures
 from rbridge_metrics._sentences import say
 from rbridge_metrics._tasks.base import Task
 
@@ -46,70 +51,68 @@ class Earlier(NamedTuple):
 def with_previous(evaluation: EvaluationRecord, earlier: Earlier, task: Task) -> EvaluationRecord:
     """Return the evaluation of one horizon with the earlier figures, and with its `changes`."""
     setup, theirs = evaluation.setup, earlier.evaluation.setup
-    _require_comparable(setup, theirs)
-    both_are_pooled = setup.splits.main == HELD_OUT and bool(theirs.splits.pooled)
-    split = HELD_OUT if both_are_pooled else theirs.splits.main
-    previous = Previous(
-        source=None if earlier.path is None else earlier.path.name,
-        created=theirs.created,
-        split=split,
-        is_pooled=split == HELD_OUT and bool(theirs.splits.pooled),
-        models=_same_models(setup, theirs),
-    )
-    evaluation = replace(
+    require_comparable(setup, theirs)
+    then = at_horizon(earlier.evaluation, setup.about_task.get("horizon"))
+    previous = _described(then, earlier.path, setup)
+    with_figures = replace(
         evaluation,
         setup=replace(setup, previous=previous),
-        before=list(_figures_before(evaluation, earlier.evaluation, previous, task)),
+        before=list(_figures_before(evaluation, then, previous.models, task)),
     )
-    if not evaluation.before:
+    if not with_figures.before:
         raise InputError(
             f"{option('previous')} has none of these measures, but {listed(list(theirs.measures))}."
         )
-    return replace(evaluation, details=evaluation.details | {"changes": [*_changes(evaluation)]})
+
+    def notes(whole: EvaluationRecord) -> list[Note]:
+        own = replace(whole, notes_or_maker=evaluation.notes_or_maker).notes
+        return [*about_differences(setup, theirs), *own]
+
+    details = evaluation.details | {"changes": [*_changes(with_figures)]}
+    return replace(with_figures, details=details, notes_or_maker=notes)
 
 
-def _require_comparable(ours: Setup, theirs: Setup) -> None:
-    """Raise InputError unless both are of the same kind of outcome, event and horizons."""
+def _counterpart(split: str | None, theirs: Splits) -> str | None:
+    """Return the earlier rows that one of our splits is set against.
 
-    def refuse(what: str, before: str, now: str) -> NoReturn:
-        raise InputError(
-            f"{option('previous')} cannot be compared with this evaluation: its {what} {before}, "
-            f"and here {now}. Evaluate both in the same way."
-        )
-
-    def in_numbers(horizons: list[float]) -> str:
-        return in_words([f"{horizon:.10g}" for horizon in horizons]) or "none"
-
-    if theirs.task != ours.task:
-        refuse("task is", theirs.task, ours.task)
-    if _alike(_event(theirs)) != _alike(_event(ours)):
-        refuse("event is", listed(_event(theirs)), listed(_event(ours)))
-    if ours.positive is None and _alike(theirs.levels) != _alike(ours.levels):
-        refuse("classes are", listed(theirs.levels), listed(ours.levels))
-    if _alike(_competing(theirs)) != _alike(_competing(ours)):
-        before, now = (listed(_competing(setup)) or "none" for setup in (theirs, ours))
-        refuse("competing events are", before, now)
-    has_our_horizons = set(ours.all_horizons) <= set(theirs.all_horizons)
-    if not has_our_horizons or (theirs.all_horizons and not ours.all_horizons):
-        refuse("horizon is", in_numbers(theirs.all_horizons), in_numbers(ours.all_horizons))
-    if theirs.prevalence != ours.prevalence:
-        refuse("stated prevalence is", str(theirs.prevalence).lower(), str(ours.prevalence).lower())
-    if theirs.costs != ours.costs:
-        refuse("costs are", str(theirs.costs).lower(), str(ours.costs).lower())
+    They are the held-out split of the same name, or else the main split. Beside our held-out rows
+    together, they are the earlier ones together wherever those were evaluated.
+    """
+    if split in theirs.held_out:
+        return split
+    if split == HELD_OUT and theirs.pooled:
+        return HELD_OUT
+    is_main_one_period = theirs.main == theirs.latest and len(theirs.held_out) > 1
+    if is_main_one_period and not (theirs.pooled or theirs.development):
+        return None  # an earlier release has all its periods together only as all rows
+    return theirs.main
 
 
-def _event(setup: Setup) -> list[str]:
-    """Return the label of the positive class or of the event, if there is one."""
-    event = setup.about_task.get("statuses", {}).get("event", setup.positive)
-    return [] if event is None else [event]
-
-
-def _competing(setup: Setup) -> list[str]:
-    return list(setup.about_task.get("statuses", {}).get("competing", ()))
-
-
-def _alike(labels: list[str]) -> set[str]:
-    return set(map(likeness, labels))
+def _described(earlier: EvaluationRecord, path: Path | None, ours: Setup) -> Previous:
+    """Return what a reader needs to know of the rows that our main split is set against."""
+    theirs = earlier.setup
+    split = _counterpart(ours.splits.main, theirs.splits)
+    if split is None or (split == HELD_OUT and theirs.splits.pooled):
+        splits = theirs.splits.pooled or theirs.splits.labels
+    else:
+        splits = [split]
+    figures = where(earlier.figures, split=split, group=None, scope="pooled")
+    units, events = max((figure.n + figure.unused for figure in figures), default=0), np.nan
+    for size in named_rows(rows_with(earlier.whole_table("sizes"), split=split, group=None)):
+        has_subjects = bool(theirs.subjects) and size.subjects > 0
+        units = size.subjects if has_subjects else size.n
+        events = size.subjects_with_event if has_subjects else size.events
+    return Previous(
+        source=None if path is None else path.name,
+        created=theirs.created,
+        models=_same_models(ours, theirs),
+        splits=[label for label in splits if not theirs.is_small(label)],
+        is_one_of_several=ours.splits.main == HELD_OUT
+        and len(splits) == 1 < len(theirs.splits.held_out)
+        and not theirs.is_small(split),
+        units=int(units),
+        events=None if np.isnan(events) or theirs.is_small(split) else int(events),
+    )
 
 
 def _same_models(ours: Setup, theirs: Setup) -> dict[str, str]:
@@ -126,35 +129,55 @@ def _same_models(ours: Setup, theirs: Setup) -> dict[str, str]:
 
 
 def _figures_before(
-    evaluation: EvaluationRecord, earlier: EvaluationRecord, previous: Previous, task: Task
+    evaluation: EvaluationRecord, earlier: EvaluationRecord, models: dict[str, str], task: Task
 ) -> Iterator[Estimate]:
-    """Yield the earlier figure for each of ours that has one, under our key but without a split."""
+    """Yield the earlier figure for each of ours that has one, under our key."""
     setup, theirs = evaluation.setup, earlier.setup
 
-    def identity(figure: Estimate, model: str | None, measure: str) -> tuple[Any, ...]:
-        label = figure.label and likeness(figure.label)
-        return model, measure, figure.group, label, figure.average, figure.horizon
+    def identity(figure: Estimate) -> Key:
+        return Key.of(figure)._replace(label=figure.label and likeness(figure.label))
 
     saved = {
-        identity(figure, figure.model, figure.measure): figure
-        for figure in where(earlier.figures, split=previous.split, scope="pooled")
+        identity(figure): figure
+        for figure in where(earlier.figures, scope="pooled")
         if not theirs.is_small(figure.split, figure.group)
     }
-    ours = {
-        Key.of(row)._replace(split=None): row for row in where(evaluation.figures, scope="pooled")
-    }
-    for key, figure in ours.items():
-        measure, model = task.measures[key.measure], previous.models.get(figure.model)
-        is_of_other_times = measure.spans_horizons and theirs.horizons != setup.horizons
-        is_of_stability = measure.name in setup.shown.get("held_out", ())
-        if measure.is_p_value or is_of_other_times or is_of_stability:
+    reversed_models = _worse_than_chance(earlier, task)
+    compared = {setup.splits.main, HELD_OUT, *setup.splits.held_out}
+    for figure in where(evaluation.figures, scope="pooled"):
+        measure = task.measures[figure.measure]
+        if figure.split not in compared or not _can_have_changed(measure, setup, theirs):
             continue
-        then = saved.get(identity(figure, model, measure.name))
+        wanted = identity(figure)._replace(
+            model=models.get(figure.model), split=_counterpart(figure.split, theirs.splits)
+        )
+        then = saved.get(wanted)
         if then is None and measure.stretches:
-            then = _stretched(saved.get(identity(figure, model, measure.stretches.name)))
-        if then is not None:
-            then = _as_trusted(then, theirs, setup.conf_level)
-            yield then._replace(**key._asdict(), info=figure.info)
+            then = _stretched(saved.get(wanted._replace(measure=measure.stretches.name)))
+        if then is None:
+            continue
+        if then.model in reversed_models:
+            then = then._replace(why_unfit=say("unfit.worse_than_chance"))
+        then = _as_trusted(then, theirs, setup.conf_level)
+        yield then._replace(**Key.of(figure)._asdict(), info=figure.info)
+
+
+def _can_have_changed(measure: Measure, ours: Setup, theirs: Setup) -> bool:
+    """Return whether a measure is an estimate that means the same in both evaluations."""
+    is_of_other_times = measure.spans_horizons and theirs.horizons != ours.horizons
+    is_of_stability = measure.name in ours.shown.get("held_out", ())
+    return not (measure.is_p_value or is_of_other_times or is_of_stability)
+
+
+def _worse_than_chance(earlier: EvaluationRecord, task: Task) -> set[str]:
+    """Return the models whose score clearly pointed the wrong way, which anything improves on."""
+    models = set()
+    for figure in main_figures(all_rows(earlier.figures, earlier.setup), earlier.setup):
+        measure = task.measures.get(figure.measure)
+        chance = measure.by_chance if measure and measure.family == "ranking" else None
+        if chance is not None and figure.high < chance:
+            models.add(figure.model)
+    return models
 
 
 def _stretched(figure: Estimate | None) -> Estimate | None:

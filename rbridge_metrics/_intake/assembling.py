@@ -13,6 +13,7 @@ from rbridge_metrics._core.arrays import Codes, Flags, Floats
 from rbridge_metrics._data.coding import Coded, code_key
 from rbridge_metrics._data.columns import Column
 from rbridge_metrics._data.keys import MOST_TABLES, code_folds
+from rbridge_metrics._data.lost_grades import places_that_lost_a_grade
 from rbridge_metrics._data.roles import KEY_NAMES, MOST_MODELS, Roles
 from rbridge_metrics._data.roster import NOT_BY_CHANCE, GivenRows, Listing, take_roll
 from rbridge_metrics._data.splits import HELD_OUT, Splits
@@ -146,6 +147,7 @@ def _of_complete_rows(
         rows_used=sum(rows.n for rows in samples),
         rows_dropped=dropped,
         notes=tuple(notes),
+        lost_a_grade=places_that_lost_a_grade(given, listing) if dropped else frozenset(),
         horizon=None if spec.horizon is None else float(spec.horizon),
         horizons=tuple(sorted(spec.horizons)),
     )

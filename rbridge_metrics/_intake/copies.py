@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Codes
 from rbridge_metrics._data.coding import Coded, code_key
 from rbridge_metrics._data.columns import Column
 from rbridge_metrics._data.labels import likeness
@@ -105,15 +104,11 @@ def require_same_subjects(sample: Sample) -> None:
     key = sample.keys["imputation"]
     fixed = [sample.keys[name].codes for name in ("split", "fold") if name in sample.keys]
     ids = np.zeros(len(sample), dtype=np.int8) if sample.ids is None else sample.ids.codes
-    rows = np.column_stack([ids, *fixed])
-
-    def of_copy(code: int) -> Codes:
-        own = rows[key.codes == code]
-        return np.asarray(own[np.lexsort(own.T)])
-
-    first = of_copy(0)
-    for code, label in enumerate(key.labels[1:], start=1):
-        if not np.array_equal(first, of_copy(code)):
+    in_order = np.column_stack([ids, *fixed])[np.lexsort([ids, *fixed, key.codes])]
+    sizes = np.bincount(key.codes, minlength=len(key.labels))
+    first, *others = np.split(in_order, np.cumsum(sizes)[:-1])
+    for label, of_copy in zip(key.labels[1:], others, strict=True):
+        if not np.array_equal(first, of_copy):
             raise InputError(
                 f"The imputed copies {quoted(key.labels[0])} and {quoted(label)} do not have the "
                 "same complete rows in each split. If one is the data before imputation, leave it "

@@ -7,7 +7,7 @@ from typing import Any
 
 from rbridge_metrics._core.predictions import Predictions
 from rbridge_metrics._data.roster import Listing
-from rbridge_metrics._data.splits import Splits
+from rbridge_metrics._data.splits import Place, Splits
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.gather import Origin
 from rbridge_metrics._tasks.base import Sample, Task
@@ -38,6 +38,9 @@ class Dataset:
     # The same with the rows that lack only an outcome, which have a placeholder for it.
     scored: "Dataset | None" = None
     reduction: Reduction | None = None
+    lost_a_grade: frozenset[Place] = (
+        frozenset()
+    )  # the splits and groups in which one has no row left
     horizon: float | None = None  # at which these rows are judged
     horizons: tuple[float, ...] = ()  # all of them, if there are several
 
@@ -52,6 +55,12 @@ class Dataset:
     @property
     def models(self) -> dict[str, Predictions]:
         return {name: model for sample in self.samples for name, model in sample.models.items()}
+
+    def may_lack_a_grade(self, place: Place) -> bool:
+        """Return whether a grade lost all its rows there. An engine does not tell which it lost."""
+        has_grades = any("grade" in model for model in self.columns["models"].values())
+        is_unknown = self.reduction is not None and has_grades and self.rows_dropped > 0
+        return is_unknown or place in self.lost_a_grade
 
     @property
     def imputations(self) -> int | None:

@@ -90,6 +90,10 @@ def _prepared(task: type[Task], source: LazyRows) -> tuple[LazyRows, Callable[[L
         raise InputError(
             f"An engine cannot summarise the rows of a {task.name} task. Pass them in memory."
         )
+    if task.by_engine == "sums" and source.spec.grade is not None:
+        raise InputError(
+            f"The pools of {option('grade')} need the rows in memory, without an engine."
+        )
     return {"counts": by_counts, "sums": by_sums}[task.by_engine](source)
 
 

@@ -26,7 +26,7 @@ from rbridge_metrics._results.selecting import (
 from rbridge_metrics._tasks.base import RCalls, Task
 
 # In the order of R's values.
-_OF_A_MEAN = ("estimate", "low", "high", "prediction_low", "prediction_high", "tau2", "i2")
+_OF_A_NEW_CENTRE = ("prediction_low", "prediction_high", "tau2", "i2")
 
 
 def claims_across(evaluation: EvaluationRecord, task: Task) -> Iterator[Claim]:
@@ -57,13 +57,14 @@ def _on_difference(
     table: str, row: dict[str, Any], later: Estimate, earlier: Estimate
 ) -> Iterator[Claim]:
     """Yield the claims on an unpaired difference with its limits, and on its p-value."""
+    sizes = np.nan_to_num(np.abs([*later.with_limits, *earlier.with_limits]), posinf=0)
     claim = Claim(
         key=Key(table, later.model, later.split, label=later.measure),
         part="table",
         values=[row["difference"], row["low"], row["high"]],
         code="unpaired_difference(a, b)[1:3]",
         variables={"a": np.array(later.with_limits), "b": np.array(earlier.with_limits)},
-        scale=float(np.nan_to_num(abs(later.estimate), posinf=0)) or 1.0,
+        scale=float(sizes.max()) or 1.0,
     )
     yield claim
     yield replace(
@@ -92,12 +93,13 @@ def _on_group_tests(evaluation: EvaluationRecord, task: Task) -> Iterator[Claim]
 
 
 def _on_means_of_centres(evaluation: EvaluationRecord, task: Task) -> Iterator[Claim]:
-    """Yield the claim on each row of the table `pooled` that has a mean."""
+    """Yield the claims on each mean, on its interval, and on the rest of its row in `pooled`."""
     setup = evaluation.setup
     centres = centres_by_figure(evaluation.figures, setup)
     means = where(evaluation.figures, scope=RANDOM_EFFECTS_SCOPE)
     for mean, row in zip(means, evaluation.details.get("pooled", ()), strict=True):
         if mean.method is None:
+            yield Claim(Key.of(mean), "estimate", mean.estimate, note="Too few centres have it.")
             continue
         used = centres_used(centres[Key.of(mean)], row["scale"])
         ends = range_in_r(*task.measures[mean.measure].range)
@@ -105,11 +107,11 @@ def _on_means_of_centres(evaluation: EvaluationRecord, task: Task) -> Iterator[C
         is_shown = mean.split == setup.splits.main and mean.measure in setup.shown_for_parts
         by_metafor = "TRUE" if is_shown else "FALSE"
         code = f'random_effects(estimates, errors, "{row["scale"]}", {ends}, {by_metafor})'
-        yield Claim(
+        claim = Claim(
             key=Key.of(mean),
-            part="interval",
-            values=[row[heading] for heading in _OF_A_MEAN],
-            code=code,
+            part="estimate",
+            values=mean.estimate,
+            code=f"{code}[1]",
             variables={
                 "estimates": np.array([centre.estimate for centre in used]),
                 "errors": np.array([centre.std_error for centre in used]),
@@ -117,6 +119,10 @@ def _on_means_of_centres(evaluation: EvaluationRecord, task: Task) -> Iterator[C
             scale=100 * max(abs(centre.estimate) for centre in used),
             source="metafor",
         )
+        yield claim
+        yield replace(claim, part="interval", values=[mean.low, mean.high], code=f"{code}[2:3]")
+        rest = [row[heading] for heading in _OF_A_NEW_CENTRE]
+        yield replace(claim, part="table", values=rest, code=f"{code}[4:7]")
 
 
 def claims_on_errors(calls: RCalls, of_centres: list[Estimate]) -> Iterator[Claim]:

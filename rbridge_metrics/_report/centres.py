@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._core import digits
-from rbridge_metrics._core.predictions import present
 from rbridge_metrics._report.forest import Line
 from rbridge_metrics._report.grid import Entry, Shown, with_interval
 from rbridge_metrics._report.selection import Selection
@@ -56,7 +55,7 @@ def prediction_cell(view: Selection, model: str, measure: str) -> Entry:
     return Entry(
         digits.span(row.prediction_low, row.prediction_high),
         say("table.heterogeneity", i2=row.i2, tau2=row.tau2),
-        caution=present(view.figure(model, measure, scope=RANDOM_EFFECTS_SCOPE)).caution,
+        caution=row.caution,
     )
 
 
@@ -70,7 +69,9 @@ def sentence(view: Selection) -> str:
         if mean and (row := _pooled(view, model, example.measure)):
             prediction = digits.span(row.prediction_low, row.prediction_high)
             title = view.title(example.measure)
-            means.append({"title": title, "figure": mean, "prediction": prediction})
+            means.append(
+                {"title": title, "figure": mean, "prediction": prediction, "caution": row.caution}
+            )
     if not means:
         return ""
     return say(
@@ -79,5 +80,5 @@ def sentence(view: Selection) -> str:
         horizon=view.horizon_name,
         level=view.setup.conf_level,
         means=means,
-        caution=next(filter(None, (mean["figure"].caution for mean in means)), None),
+        in_doubt=[mean["title"] for mean in means if mean["caution"]],
     )

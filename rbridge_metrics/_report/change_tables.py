@@ -22,12 +22,18 @@ from rbridge_metrics._sentences import say
 def previous_name(view: Selection) -> str:
     """Return the previous evaluation as a sentence has it, with its date and its rows."""
     previous = present(view.setup.previous)
-    return view.say("facts.previous", previous=previous, date=previous.created[:10])
+    return view.say(
+        "facts.previous",
+        previous=previous,
+        date=previous.created[:10],
+        unit=view.unit,
+        other_names=[then for now, then in previous.models.items() if then != now],
+    )
 
 
-def change_of(view: Selection, model: str, measure: str) -> Any:
+def change_of(view: Selection, model: str, measure: str, split: str | None) -> Any:
     """Return a figure's row of the table `changes`, if it has one."""
-    rows = view.rows("changes", model, measure=measure, split=view.split)
+    rows = view.rows("changes", model, measure=measure, split=split)
     return rows[0] if rows else None
 
 
@@ -52,7 +58,9 @@ def _at_one_horizon(view: Selection) -> Grid:
     )
     grid.shows.append(Shown("exhibit", "changes"))
     for measure in dict.fromkeys([*shown, *gated]):
-        rows = filter(None, (change_of(view, model, measure) for model in view.listed_models))
+        rows = filter(
+            None, (change_of(view, model, measure, view.split) for model in view.listed_models)
+        )
         for position, row in enumerate(rows):
             change = with_interval(row.difference, row, "change")
             grid.add(
@@ -71,7 +79,7 @@ def _at_one_horizon(view: Selection) -> Grid:
     lacking = [
         view.title(measure)
         for measure in shown
-        if not any(change_of(view, model, measure) for model in view.setup.models)
+        if not any(change_of(view, model, measure, view.split) for model in view.setup.models)
     ]
     if lacking:
         grid.remarks.append(say("table.new_measures", titles=lacking))

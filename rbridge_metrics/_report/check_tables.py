@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection
 
+import numpy as np
+
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._report.grid import Entry, Grid, Heading, number
@@ -82,12 +84,10 @@ def mismatches(view: Selection) -> Grid:
     grid = Grid("Mismatch", Heading("Where", "text"), "Python", "R", css_class="parity")
     wrong = where(_checks(view), status=MISMATCH)
     for check in wrong[:_MOST_MISMATCHES]:
-        grid.add(
-            _title(view, check.measure),
-            Entry(check.which, check.note or ""),
-            digits.exact(check.python),
-            digits.exact(check.r),
-        )
+        # A document has neither value of a table's check, since it may be a single row's.
+        has_values = not (np.isnan(check.python) and np.isnan(check.r))
+        values = map(digits.exact, (check.python, check.r)) if has_values else ()
+        grid.add(_title(view, check.measure), Entry(check.which, check.note or ""), *values)
     if len(wrong) > _MOST_MISMATCHES:
         grid.remarks.append(say("table.more_mismatches", count=len(wrong) - _MOST_MISMATCHES))
     return grid

@@ -111,6 +111,8 @@ def _figures(view: Selection, models: list[str], names: list[str], title: str) -
     grid = Grid(title, *headings, css_class=css_class)
     for name in names:
         figures = [view.figure(model, name) for model in models]
+        if not any(figures):
+            continue
         entries = []
         for entry in map(of_figure, figures):
             entries.append(Entry(entry.text or "n/a", shows=entry.shows))

@@ -137,7 +137,11 @@ class Lookup:
     @cached_property
     def examples(self) -> dict[str, Estimate]:
         """A main figure of each measure, which stands for the measure in headings."""
-        by_measure = {row.measure: row for row in all_rows(self.main, self.setup)}
+        # The main split has no PSI if it includes the baseline, though the later splits have.
+        of_stability = [
+            row for row in self.main if row.measure in self.setup.shown.get("held_out", ())
+        ]
+        by_measure = {row.measure: row for row in (*of_stability, *all_rows(self.main, self.setup))}
         return {name: by_measure[name] for name in self.setup.measures if name in by_measure}
 
     @cached_property

@@ -183,7 +183,9 @@ class Methods:
             yield view.words.fill(texts["limits"], titles=in_words(list(titles)))
 
     def _title(self, item: Shown) -> str:
-        return _texts()["tables"].get(item.name) or mid_sentence(self.view.title(item.name))
+        tables = _texts()["tables"]
+        of_table = tables.get(f"{self.view.setup.task}.{item.name}") or tables.get(item.name)
+        return of_table or mid_sentence(self.view.title(item.name))
 
     def _tests(self, tests: list[Shown]) -> Iterator[str]:
         if not tests:

@@ -57,13 +57,20 @@ class Overview:
             Judged(gate, condition)
             for gate, condition in judged
             if condition.is_of_main
-            or (condition.is_of_main_class and self._shows_change and gate.split == view.split)
+            or (condition.is_of_main_class and gate.split in self._splits_with_change)
         ]
 
-    @property
-    def _shows_change(self) -> bool:
-        """Whether the table has the previous evaluation's figures, and the change from them."""
-        return self.view.setup.previous is not None and not self.view.setup.horizons
+    @cached_property
+    def _splits_with_change(self) -> list[str | None]:
+        """The splits whose change from the previous evaluation has rows in the table."""
+        view = self.view
+        if view.setup.previous is None or view.setup.horizons:
+            return []
+        is_gated = any(
+            view.is_all_held_out(gate.split) and condition_of(view, gate).is_change
+            for gate in view.evaluation.gates
+        )
+        return list(dict.fromkeys([view.split, HELD_OUT] if is_gated else [view.split]))
 
     @cached_property
     def _judged_by_cell(self) -> dict[tuple[Any, ...], list[Judged]]:
@@ -113,7 +120,7 @@ class Overview:
         if view.has_periods and not view.setup.horizons:
             wanted |= {splits.reference, splits.labels[-1], splits.latest}
             room = _MOST_ROWS if self._is_wide else _MOST_ROWS // len(self.models)
-            taken = len(wanted - {None}) + (_ROWS_OF_CHANGE if self._shows_change else 0)
+            taken = len(wanted - {None}) + _ROWS_OF_CHANGE * len(self._splits_with_change)
             spare = max(room - taken, 0)
             newest_first = [label for label in reversed(splits.labels) if label not in wanted]
             wanted |= set(newest_first[:spare])
@@ -180,8 +187,8 @@ class Overview:
             for at_horizon in view.by_horizon
             if split == view.split or not view.setup.horizons or self._fails(at_horizon, split)
         ]
-        if self._shows_change:
-            parts += [_Part(view, view.split, "before"), _Part(view, view.split, "change")]
+        for split in self._splits_with_change:
+            parts += [_Part(view, split, "before"), _Part(view, split, "change")]
         return parts
 
     @staticmethod
@@ -229,7 +236,10 @@ class Overview:
         """Return the cells that say what a row is of: its split, horizon, size and events."""
         view, split, kind = part
         if kind != "now":
-            return ["Previous" if kind == "before" else "Change", "", "", ""]
+            name = "Previous" if kind == "before" else "Change"
+            # It follows the row that it is about, unless there are several splits to confuse.
+            is_plain = not has_splits or self._splits_with_change == self.splits[-1:]
+            return [name if is_plain else f"{name} for {view.split_label(split)}", "", "", ""]
         horizon = view.horizon_name if view.horizon else ""
         if has_splits:
             return [view.split_label(split), horizon, *size_cells(view, split)]
@@ -242,14 +252,14 @@ class Overview:
         """Return one cell, in the gravest light of the gates on its figure."""
         view, split, kind = part
         if kind == "before":
-            changed = change_of(view, model, measure)
+            changed = change_of(view, model, measure, split)
             return Entry(_to_three_decimals(changed.before) if changed else "")
 
         judged = self._judged_by_cell.get(
             (model, split, view.horizon, measure, kind == "change"), []
         )
         if kind == "change":
-            changed = change_of(view, model, measure)
+            changed = change_of(view, model, measure, split)
             entry = with_interval(changed.difference, changed, "change") if changed else Entry()
             if changed and is_brief:
                 entry = entry.without_interval()._replace(

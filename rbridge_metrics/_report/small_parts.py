@@ -51,7 +51,12 @@ _OF_A_GRADE = [
     "p_too_low",
     "p_adjusted",
 ]
-_GENERAL_PLACES = ("each", "latest", "held_out")  # after the @ of a gate, they name no part
+_GENERAL_PLACES = (
+    "each",
+    "latest",
+    "held_out",
+    "held_out@each",
+)  # after the @ of a gate, they name no part
 # The other tables have the values of single rows, if only as the ends of a range.
 _OF_MANY_ROWS = (
     *OF_ANY_TASK,

@@ -10,7 +10,6 @@ import numpy as np
 
 from rbridge_metrics._core.estimates import Estimate, Key, where
 from rbridge_metrics._core.unpaired_tests import unpaired_difference
-from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.records import Comparison
 from rbridge_metrics._results.selecting import main_figures
@@ -39,13 +38,9 @@ def change(now: Estimate, before: Estimate, level: float) -> Comparison:
 
 
 def with_earlier_figures(evaluation: EvaluationRecord) -> Iterator[tuple[Estimate, Estimate]]:
-    """Yield each main figure of the main and the held-out splits, with the earlier one."""
-    setup = evaluation.setup
+    """Yield each whole split's main figures that the previous evaluation has too, with those."""
     before = {Key.of(figure): figure for figure in evaluation.before}
-    splits = {setup.splits.main, *setup.splits.held_out}
-    if setup.splits.pooled:
-        splits.add(HELD_OUT)
-    for now in main_figures(where(evaluation.figures, group=None, scope="pooled"), setup):
-        earlier = before.get(Key.of(now)._replace(split=None))
-        if earlier is not None and now.split in splits:
+    totals = where(evaluation.figures, group=None, scope="pooled")
+    for now in main_figures(totals, evaluation.setup):
+        if earlier := before.get(Key.of(now)):
             yield now, earlier

@@ -50,7 +50,7 @@ class EvaluationRecord:
     script: "str | Callable[[EvaluationRecord], str] | None" = None
     details_at: dict[Place, Parts] = field(default_factory=dict)  # of other splits and of groups
     gates: list[Gate] = field(default_factory=list)
-    # The previous evaluation's figures, under the keys of ours but without a split.
+    # The previous evaluation's figures, each under the key of ours that is set against it.
     before: list[Estimate] = field(default_factory=list)
     parity: ParityRecord | None = None
     document: Document = field(default_factory=Document)

@@ -114,6 +114,7 @@ OF_ANY_TASK: dict[str, Columns] = {
         "split": TEXT,
         "centres": WHOLE,
         "scale": TEXT,
+        "caution": TEXT,  # on the prediction interval
     },
 }
 

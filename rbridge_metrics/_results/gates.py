@@ -5,6 +5,7 @@ It is met only by a figure that is there, and that rests on everything which the
 that place. `requirement.py` reads the gates and compares one figure with its limit.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -36,6 +37,7 @@ from rbridge_metrics._tasks.registry import find
 
 _EACH = "each"
 _LATEST = "latest"
+_WITHIN_HELD_OUT = re.compile(f"{HELD_OUT}@(?P<group>.+)")
 _NO_DIFFERENCE = (
     "A difference needs two or more models on the same rows, and a measure that is better when it "
     "is higher or lower. It is each later model minus the first."
@@ -51,6 +53,9 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
     for requirement in requirements:
         if requirement.measure not in setup.measures:
             requirement = replace(requirement, measure=find(requirement.measure, setup.task).name)
+        if requirement.is_change and setup.previous and setup.previous.is_one_of_several:
+            remark = say("gate.against_one_period", split=setup.previous.splits[0])
+            requirement = replace(requirement, remark=remark)
         if setup.prevalence is not None:
             requirement = at_stated_prevalence(requirement, setup.task, setup.positive)
         try:
@@ -182,7 +187,11 @@ class _Judging:
         split, group = place
         if place in self._lost:
             return say("gate.all_rows_lost")
-        if group is not None and self.setup.roster.entry(split, group) is None:
+        if (
+            group is not None
+            and split != HELD_OUT
+            and self.setup.roster.entry(split, group) is None
+        ):
             return say("gate.group_is_blank")
         if self.requirement.is_change:
             return say("gate.nothing_earlier")
@@ -269,22 +278,22 @@ class _Judging:
         now = self._selected(self.evaluation.figures)
         if self._is_against_baseline:
             self._require_baseline()
-            before, earlier_split = now, splits.reference
+            before = {
+                (model, split, group): now[model, splits.reference, group]
+                for model, split, group in now
+                if splits.is_after_baseline(split) and (model, splits.reference, group) in now
+            }
         else:
-            before, earlier_split = self._selected(self.evaluation.before), None
+            before = self._selected(self.evaluation.before)
             if not before:
                 raise InputError("The previous evaluation does not have this figure.")
 
         changes: dict[tuple[Any, ...], FigureOrReason] = {}
-        for (model, split, group), figure in now.items():
-            earlier = before.get((model, earlier_split, group))
-            if earlier is None or (
-                self._is_against_baseline and not splits.is_after_baseline(split)
-            ):
-                continue
-            changes[model, split, group] = change(figure, earlier, self.setup.conf_level)
+        for key, earlier in before.items():
             if earlier.why_unfit:
-                changes[model, split, group] = say("gate.earlier_is_unfit", why=earlier.why_unfit)
+                changes[key] = say("gate.earlier_is_unfit", why=earlier.why_unfit)
+            else:
+                changes[key] = change(now[key], earlier, self.setup.conf_level)
         return changes
 
     def _require_baseline(self) -> None:
@@ -297,7 +306,7 @@ class _Judging:
                 f"There is nothing earlier to take a change from. Pass {option('previous')}, or "
                 "splits that have development rows or a known order of time."
             )
-        is_of_all = self.requirement.place == HELD_OUT and splits.pooled
+        is_of_all = (self.requirement.place or "").split("@")[0] == HELD_OUT and splits.pooled
         if is_of_all and not splits.is_after_baseline(HELD_OUT):
             raise InputError(
                 f"The held-out rows include the baseline, {quoted(splits.reference)}. Pass "
@@ -341,7 +350,19 @@ class _Judging:
             return self._latest()
         if named == HELD_OUT and HELD_OUT not in splits.labels and splits.labels:
             return self._held_out(wholes)
+        if (in_group := _WITHIN_HELD_OUT.fullmatch(named)) and splits.labels:
+            return self._within(self._held_out(wholes), in_group["group"], groups)
         return self._places_called(named, groups)
+
+    def _within(self, wholes: list[Place], named: str, groups: list[Place]) -> list[Place]:
+        """Return a group within each of these splits, or every group there and the splits too."""
+        if named.casefold() != _EACH:
+            groups = self._places_called(named, groups)
+        labels = list(dict.fromkeys(group for _, group in groups if group))
+        if not labels:
+            raise InputError(f"There is no such group. Pass the groups as {option('by')}.")
+        places: list[Place] = [(split, label) for split, _ in wholes for label in labels]
+        return wholes + places if named.casefold() == _EACH else places
 
     def _places_called(self, named: str, groups: list[Place]) -> list[Place]:
         """Return the split of this name, and the group of this name in each judged split."""

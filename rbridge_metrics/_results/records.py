@@ -66,9 +66,12 @@ class Previous:
 
     source: str | None  # the name of its file
     created: str
-    split: str | None  # the rows of it whose figures are used
-    is_pooled: bool  # those are all its held-out rows together
     models: dict[str, str]  # its name for each of our models that it has
+    # Its rows that our main split is set against.
+    splits: list[str]  # none, one, or several together
+    is_one_of_several: bool  # they are only one of its held-out splits, and ours are all together
+    units: int  # subjects, or else rows
+    events: int | None  # None if there is no such thing
 
 
 @dataclass(frozen=True)

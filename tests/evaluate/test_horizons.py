@@ -116,6 +116,14 @@ def test_one_column_only_ranks_at_several_horizons():
     assert "scores_not_probabilities" in [finding.code for finding in ev.findings]
 
 
+def test_a_matrix_is_one_models_risks_beside_series_with_any_index():
+    rows = FEW[::-1]
+    risks = rows[OVER_TIME["score"]["full"]].to_numpy()
+    ev = rm.evaluate(truth=rows["status"], time=rows["years"], score=risks, horizon=HORIZONS)
+    expected = rm.evaluate(FEW, **OVER_TIME).value("integrated_brier", model="full")
+    assert ev.value("integrated_brier") == pytest.approx(expected)
+
+
 def test_risks_in_the_wrong_order_are_pointed_out():
     ev = rm.evaluate(FEW, **OVER_TIME | {"score": {"full": ["full_5", "full_3", "full_1"]}})
     assert ev.findings[0].code == "risks_fall_with_time"

@@ -118,11 +118,70 @@ def test_an_earlier_auc_gives_the_gini_and_another_level_is_allowed_for(last_yea
         ({"previous": None, "split": None, "require": "auc.change>0"}, "nothing earlier"),
         ({"previous": None, "require": "auc.change@held_out>0"}, "include the baseline"),
         ({"previous": 2024}, "must be an evaluation"),
+        ({"weights": "champion"}, "its rows are unweighted, and here weighted"),
     ],
 )
 def test_what_cannot_be_compared_is_refused(last_year, arguments, words):
     with pytest.raises(rm.InputError, match=words):
         rm.evaluate(LOANS[2025], **YEARLY | {"previous": last_year} | arguments)
+
+
+def test_a_later_result_is_refused_as_the_previous_one(this_year):
+    with pytest.raises(rm.InputError, match="later periods"):
+        rm.evaluate(LOANS[2024], **YEARLY, previous=this_year)
+
+
+def test_nothing_is_gained_on_a_score_that_was_reversed():
+    earlier = rm.evaluate(LOANS[2024], **YEARLY, low_is_positive=["champion"])
+    ev = rm.evaluate(LOANS[2025], **YEARLY, previous=earlier, require="auc.change@held_out>-1")
+    assert ev.requirements["met"].tolist() == [False, True]
+
+
+def test_splits_of_the_same_name_are_set_against_each_other(last_year):
+    ev = rm.evaluate(
+        LOANS[2024], **YEARLY, by="marital", previous=last_year, require="auc.change@each>=0"
+    )
+    assert set(ev.requirements["value"]) == {0}
+    assert "very same input" in ev.findings[0].message
+
+
+def test_a_segment_can_be_judged_over_the_whole_year(last_year):
+    gates = ["champion/auc@held_out@married>=0.5", "champion/auc.change@held_out@each>=-0.1"]
+    ev = rm.evaluate(LOANS[2025], **YEARLY, by="marital", previous=last_year, require=gates)
+    keys = {"model": "champion", "split": "held_out"}
+    changes = [
+        ev.value("auc", **keys, group=group) - last_year.value("auc", **keys, group=group)
+        for group in (None, "married", "other")
+    ]
+    assert ev.requirements["value"].tolist() == [ev.value("auc", **keys, group="married"), *changes]
+
+
+@pytest.mark.parametrize("engine", [None, "duckdb"])
+@pytest.mark.parametrize("column", ["status", "weight"])
+def test_a_grade_that_loses_every_row_fails_the_count(column, engine, tmp_path):
+    rows = LOANS[2025].assign(weight=1.0)
+    rows.loc[rows["champion_grade"] < "D", column] = {"status": None, "weight": 0.0}[column]
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    given = YEARLY | {"score": "champion", "grade": "champion_grade", "weights": "weight"}
+    ev = rm.evaluate(
+        tmp_path / "rows.csv",
+        **given,
+        missing="drop",
+        engine=engine,
+        require="grades_too_low@held_out<=9",
+    )
+    assert not ev.requirements["met"].any()
+
+
+def test_page_one_names_the_split_of_each_change_and_has_the_psi(last_year, tmp_path):
+    gates = ["gini.change@held_out>=-0.15", "psi<0.5"]
+    given = YEARLY | {"score": "champion", "previous": last_year, "require": gates}
+    ev = rm.evaluate(LOANS[2025], **given, main_split="2025-Q1")
+    rows = {row["Period"]: row for row in table(html_of(ev, tmp_path), "Period")}
+    assert rows["Change for All held out"]["Gini"].endswith("not met")
+    assert not rows["Change for 2025-Q1"]["Gini"].endswith("not met")
+    of_year = table(html_of(rm.evaluate(LOANS[2025], **given), tmp_path), "Period")
+    assert float(of_year[1]["PSI"]) == pytest.approx(ev.value("psi", split="2025-Q2"), abs=5e-4)
 
 
 def test_another_horizon_is_refused():
@@ -191,6 +250,8 @@ def test_the_pools_of_a_regression_have_the_paired_t_test(tmp_path):
     assert not ev.requirements["met"].any()
     assert_no_mismatch(ev)
     assert len(html_of(ev, tmp_path).select("#errors .red")) == ev.value("grades_too_low")
+    with pytest.raises(rm.InputError, match="in memory"):
+        rm.evaluate(DEMO / "cars.csv", **given | {"grade": "split"}, engine="duckdb")
 
 
 def test_the_report_has_the_year_the_change_and_the_failing_quarter(this_year, tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import rbridge_metrics as rm
-from tests.support.private import _r
+from tests.support.private import _r, from_json, record_of, to_json
 from tests.support.samples import DEMO
 
 GBSG = DEMO / "gbsg.csv"
@@ -57,4 +57,4 @@ def in_r(code, frame):
 def assert_no_mismatch(ev):
     wrong = ev.parity.table.query("status == 'mismatch'")
     assert wrong.empty, wrong[["measure", "group", "part", "python", "r", "note"]].to_string()
-    assert ev.parity.ok
+    assert from_json(to_json(record_of(ev)), "It").parity.ok  # and every figure has its check

@@ -46,6 +46,7 @@ from rbridge_metrics._report.markdown import to_markdown
 from rbridge_metrics._report.methods import _texts as methods_texts
 from rbridge_metrics._report.reconciliation_view import RECONCILIATION_CHARTS
 from rbridge_metrics._results.frames import MAIN_TABLES, column_types, detail_tables
+from rbridge_metrics._results.loading import from_json
 from rbridge_metrics._results.parity import Parity
 from rbridge_metrics._results.reconciliation import Reconciliation
 from rbridge_metrics._results.records import Result, record_of
