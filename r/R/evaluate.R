@@ -50,7 +50,8 @@ add_telling_columns <- function(rows, time) {
       is.numeric(x) &&
       is.null(dim(x)) &&
       all(x < stops, na.rm = TRUE)
-    if (name %in% MARKERS || may_be_start) add_column(rows, name, x)
+    may_number_copies <- tolower(name) %in% c("imp", "imputation")
+    if (name %in% MARKERS || may_number_copies || may_be_start) add_column(rows, name, x)
   }
 }
 

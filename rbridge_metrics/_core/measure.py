@@ -85,6 +85,7 @@ class StandardError:
     of: Callable[[Any], Any]  # takes the measure's summary
     r: str  # the same in R, written as the expressions of `InR` are
     _: KW_ONLY
+    method: str  # as Methods names it
     is_for_any_design: bool = False
     source: str = DEFINITION
 
@@ -122,6 +123,7 @@ class DeltaMethod:
     fewest_to_compare: int = 0  # rows in the rarest class, or else a difference gets a caution
     is_corrected: bool = True  # the variance is multiplied by n / (n − 1)
     source: str = DEFINITION  # this and the next are as in `ClosedForm`
+    method: str = "delta method"  # as Methods names its standard error
     usual_r: str = ""
 
 

@@ -123,4 +123,6 @@ def about_centres(evaluation: EvaluationRecord) -> Iterator[Note]:
             if missing := tuple(label for label in listed if label not in used):
                 titles[key.model, missing].append(of_centres[0].title)
     for (model, missing), of_figures in titles.items():
-        yield Note("centres_left_out", groups=missing, titles=of_figures).replacing(model=model)
+        has_horizon = bool(setup.all_horizons)
+        note = Note("centres_left_out", groups=missing, titles=of_figures, has_horizon=has_horizon)
+        yield note.replacing(model=model)

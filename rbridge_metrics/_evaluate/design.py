@@ -71,5 +71,7 @@ def about_design(sample: Sample, kind: RowKind | None) -> Iterator[Note]:
 
 def why_too_narrow(notes: Iterable[Note]) -> str | None:
     """Return why no limit of an interval can be trusted to meet a gate, if there is a reason."""
-    has_unknown_repeats = any(note.code == "repeats_without_id" for note in notes)
+    has_unknown_repeats = any(
+        note.code in ("repeats_without_id", "may_be_copies") for note in notes
+    )
     return say("unfit.repeats_without_id") if has_unknown_repeats else None

@@ -5,6 +5,7 @@ The copies stay together in one `Sample`, under the key `imputation`, so that th
 classes, splits and groups. The evaluation parts them.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -30,6 +31,7 @@ _MARKERS = {
     "_Imputation_": "",  # SAS
     "Imputation_": "",  # SPSS
 }
+_LIKE_A_MARKER = ("imp", "imputation")
 
 
 def with_copies_known(spec: Spec, gathered: Gathered) -> Gathered:
@@ -37,7 +39,7 @@ def with_copies_known(spec: Spec, gathered: Gathered) -> Gathered:
     columns = gathered.columns
     copy = columns.keys.get("imputation") or _marker(spec, gathered)
     if copy is None:
-        return gathered
+        return replace(gathered, notes=(*gathered.notes, *_about_unnamed_copies(spec, gathered)))
     if (gaps := copy.missing()) is not None:
         raise copy.fault(gaps, "missing", "Every row must say which copy it is of.")
 
@@ -84,6 +86,19 @@ def _marker(spec: Spec, gathered: Gathered) -> Column | None:
     return Column("imputation", name, column.values)
 
 
+def _about_unnamed_copies(spec: Spec, gathered: Gathered) -> Iterator[Note]:
+    """Yield a finding on a column that is named like one of imputations, and parts the rows evenly."""
+    taken = {column.name for _, column in gathered.columns}
+    for name in gathered.names:
+        is_suspect = str(name).casefold() in _LIKE_A_MARKER and name not in taken
+        if not is_suspect or spec.engine or is_lazy(spec.data):
+            continue
+        column = other_column(spec, name)
+        sizes = [] if column is None else column.values.value_counts().tolist()
+        if len(sizes) > 1 and min(sizes) == max(sizes) > 1:
+            yield Note("may_be_copies", column=name, count=len(sizes))
+
+
 def _require_as_many_rows(copy: Column, coded: Coded) -> None:
     """Raise InputError unless the copies are of one size, as those of one set of rows are."""
     sizes = np.bincount(coded.codes)
@@ -111,6 +126,6 @@ def require_same_subjects(sample: Sample) -> None:
         if not np.array_equal(first, of_copy):
             raise InputError(
                 f"The imputed copies {quoted(key.labels[0])} and {quoted(label)} do not have the "
-                "same complete rows in each split. If one is the data before imputation, leave it "
-                f"out. If each copy has ids of its own, leave out {option('id')}."
+                "same complete rows in each split. Leave out a subject that any copy lacks from "
+                "them all, and leave out any copy that is the data before imputation."
             )

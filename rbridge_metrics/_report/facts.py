@@ -21,6 +21,8 @@ def facts(view: Selection) -> Iterator[str]:
     if view.is_all_held_out(view.split):
         yield _rests_on_all(view)
     yield from _kind_of_rows(view)
+    if setup.centres:
+        yield view.say("facts.centres", count=len(setup.centres))
     if setup.imputations:
         yield _imputations(view)
     if setup.previous:

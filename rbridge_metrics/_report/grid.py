@@ -184,6 +184,8 @@ def of_figure(figure: Estimate | None, with_size: bool = False) -> Entry:
     if figure.is_withheld:
         return Entry("withheld")
     entry = with_interval(figure.estimate, figure)._replace(text=figure.text)
+    if figure.why_unfit and not np.isnan(figure.estimate):
+        entry = entry._replace(caution=figure.why_unfit)
     if (figure.unused or with_size) and not np.isnan(figure.estimate):
         size = f"n\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{figure.n:,}"
         aside = f"{entry.aside}, {size}" if entry.aside else size

@@ -14,7 +14,8 @@ from importlib.resources import files
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct, where
-from rbridge_metrics._core.pooling import RUBIN
+from rbridge_metrics._core.pooling import RUBIN, scale_for
+from rbridge_metrics._intervals.methods import DELTA, PERCENTILE
 from rbridge_metrics._phrases import in_words, mid_sentence
 from rbridge_metrics._report.grid import Shown
 from rbridge_metrics._report.selection import Selection
@@ -23,7 +24,6 @@ from rbridge_metrics._sentences import say
 _CITATION = re.compile(r"@(\w+)")
 _RANDOM_METHODS = ("bootstrap", "bootstrap-t", "paired bootstrap", "Dirichlet")
 _TESTED_BY_SQUARED_ERROR = ("rmse", "r2")
-_BY_DELONG = ("auc", "gini")
 _FEWEST_KNOTS = 3  # with fewer, the calibration curve is a straight line in the logit
 
 
@@ -42,7 +42,7 @@ class Methods:
         paragraphs = [
             " ".join(dict.fromkeys(sentences))
             for sentences in (
-                [*self._rows(), *self._copies(), *self._estimates()],
+                [*self._rows(), *self._estimates(), *self._copies(), *self._scales_of_centres()],
                 self._inference(),
                 self._software(),
             )
@@ -62,7 +62,7 @@ class Methods:
         if setup.rows_dropped:
             total = setup.rows_used + setup.rows_dropped + pending
             yield view.say("methods.dropped", total=total, dropped=setup.rows_dropped)
-        elif not pending:
+        elif not (pending or setup.imputations):
             yield view.say("methods.complete")
         if pending:
             yield view.say("methods.pending", count=pending)
@@ -83,8 +83,33 @@ class Methods:
             yield say("methods.folds")
 
     def _copies(self) -> Iterator[str]:
-        if count := self.view.setup.imputations:
-            yield self.view.words.fill(_texts()["pooling"]["copies"], count=str(count))
+        """Yield the sentences on how imputations were combined."""
+        view, texts = self.view, _texts()["pooling"]
+        if not view.setup.imputations:
+            return
+        yield view.words.fill(texts["copies"], count=str(view.setup.imputations))
+        yield from self._scales(distinct(where(self.shown, kind="figure"), "name"))
+        if any(item.name in view.charts for item in self.shown):
+            yield texts["curves"]
+        p_values = {name for name, info in view.setup.measures.items() if info.is_p_value}
+        if any(item.name in ("p_too_low", *p_values) for item in self.shown):
+            yield texts["p_values"]
+
+    def _scales(self, names: list[str]) -> Iterator[str]:
+        """Yield the sentence on the scales that these measures were pooled on, if any needs one."""
+        view = self.view
+        titles_by_scale = defaultdict[str, list[str]](list)
+        for name in names:
+            measure = view.task.measures.get(name) if view.task else None
+            if measure and not measure.is_p_value and scale_for(measure.range) != "identity":
+                titles_by_scale[scale_for(measure.range)].append(mid_sentence(view.title(name)))
+        if titles_by_scale:
+            yield say("methods.scales", titles_by_scale=titles_by_scale)
+
+    def _scales_of_centres(self) -> Iterator[str]:
+        """Yield the same for the centres, unless it has been said of the imputations."""
+        if where(self.shown, name="pooled") and not self.view.setup.imputations:
+            yield from self._scales(distinct(self.view.group_measures, "measure"))
 
     def _estimates(self) -> Iterator[str]:
         """Yield the definition of each measure and chart that is shown, in the file's order."""
@@ -169,18 +194,28 @@ class Methods:
     def _intervals_of_copies(self, figures: list[Shown]) -> Iterator[str]:
         """Yield how the imputations' intervals were made: from standard errors, or from limits."""
         view, texts = self.view, _texts()["pooling"]
-        by_errors = where(figures, method=RUBIN)
+        by_errors = [
+            item._replace(method=self._method_of_error(item.name))
+            for item in where(figures, method=RUBIN)
+        ]
         if by_errors:
-            own = any(item.name in _BY_DELONG for item in by_errors) and view.setup.task == "binary"
-            is_plain = not (view.setup.weighted or view.setup.subjects)
-            key = "errors_of_auc" if own and is_plain else f"{view.setup.task}.errors"
-            errors = texts.get(key, texts["errors"])
-            yield view.words.fill(
-                texts["intervals"], level=digits.percent(view.setup.conf_level), errors=errors
-            )
-        if by_limits := [item for item in figures if item not in by_errors]:
-            titles = dict.fromkeys(self._title(item) for item in by_limits)
-            yield view.words.fill(texts["limits"], titles=in_words(list(titles)))
+            level = digits.percent(view.setup.conf_level)
+            errors = self._by_method(by_errors, _texts()["intervals"])
+            yield view.words.fill(texts["intervals"], level=level, errors=errors)
+        if titles := [self._title(item) for item in figures if item.method != RUBIN]:
+            yield view.words.fill(texts["limits"], titles=in_words(list(dict.fromkeys(titles))))
+
+    def _method_of_error(self, name: str) -> str:
+        """Return the method of a measure's standard error, as `Intervals.errors` chooses it."""
+        setup, task = self.view.setup, self.view.task
+        measure = task.measures.get(name) if task else None
+        if measure is None:
+            return DELTA
+        own, is_an_average = measure.error, self.view.examples[name].average is not None
+        are_independent = not (setup.weighted or setup.subjects)
+        if own and not is_an_average and (own.is_for_any_design or are_independent):
+            return own.method
+        return measure.delta.method if measure.delta else PERCENTILE
 
     def _title(self, item: Shown) -> str:
         tables = _texts()["tables"]
@@ -219,7 +254,8 @@ class Methods:
         yield say("methods.software", programs=ours)
         parity = self.view.evaluation.parity
         if parity is not None and parity.ok:
+            used = {"R", *distinct(parity.checks, "source")}
             of_r = [
-                f"{name} {version}" for name, version in parity.versions.items() if name != "rpy2"
+                f"{name} {version}" for name, version in parity.versions.items() if name in used
             ]
             yield self.view.say("methods.recomputed", programs=of_r)

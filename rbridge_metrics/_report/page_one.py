@@ -9,11 +9,12 @@ from rbridge_metrics._phrases import in_words
 from rbridge_metrics._report import centres, told, trend
 from rbridge_metrics._report.drawings import Drawing, drawing_of
 from rbridge_metrics._report.facts import facts
+from rbridge_metrics._report.gate_sentences import horizons_of
 from rbridge_metrics._report.grid import Entry, Grid
 from rbridge_metrics._report.matrix import Matrix
 from rbridge_metrics._report.overview import MOST_TILES, Overview
 from rbridge_metrics._report.selection import Selection
-from rbridge_metrics._sentences import say
+from rbridge_metrics._sentences import say, sentences_in_order
 
 _MOST_FINDINGS = 4
 _MOST_CLASSES = 5  # in a confusion matrix
@@ -83,9 +84,15 @@ class PageOne:
     def required(self) -> str:
         """The requirements that the table's lights stand for."""
         overview = self._overview
-        texts = [
-            pair.condition.text for pair in overview.judged if pair.gate.split in overview.splits
-        ]
+        shown = [pair for pair in overview.judged if pair.gate.split in overview.splits]
+        texts = []
+        for requirement, condition in {
+            pair.gate.requirement: pair.condition for pair in shown
+        }.items():
+            gates = where(self.view.evaluation.gates, requirement=requirement)
+            is_at_all = len(distinct(gates, "horizon")) == len(self.view.setup.horizons)
+            when = "" if is_at_all else horizons_of(self.view, gates)
+            texts.append(sentences_in_order(condition.text, when))
         return in_words(list(dict.fromkeys(texts)))
 
     @property

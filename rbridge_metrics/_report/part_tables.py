@@ -21,6 +21,7 @@ from rbridge_metrics._report.grid import (
     with_interval,
 )
 from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._results.selecting import groups_compared
 from rbridge_metrics._sentences import say
 
 _MOST_LINES = 50
@@ -212,15 +213,26 @@ def _groups_of(view: Selection, column: str) -> Grid | None:
 
 
 def _add_tests(grid: Grid, view: Selection, column: str, models: list[str]) -> None:
+    """Add each model's tests. One that lacks a group, which has no interval, says so."""
+    compared = groups_compared(view.results.figures, view.setup)
+    count = sum(bool(view.size(view.split, group).rows) for group in view.setup.groups[column])
     for model in models:
-        p_values = {row.measure: row.p_value for row in view.rows("group_tests", model, by=column)}
-        of_lead, *of_others = (
-            number(p_values.get(example.measure, np.nan), digits.p_clause)
-            for example in view.group_measures
-        )
-        if of_lead or any(of_others):
+        tests = {row.measure: row for row in view.rows("group_tests", model, by=column)}
+        entries = []
+        for example in view.group_measures:
+            test = tests.get(example.measure)
+            tested = len(compared.get((model, column, example.measure), ()))
+            lacking = (
+                say("table.groups_tested", tested=tested, count=count) if tested < count else ""
+            )
+            entries.append(
+                Entry(number(test.p_value, digits.p_clause), lacking) if test else Entry()
+            )
+        if any(entry.text for entry in entries):
             name = model if len(models) > 1 else ""
-            grid.add("Do they differ?", "", "", name, of_lead, "", *of_others, css_class="total")
+            grid.add(
+                "Do they differ?", "", "", name, entries[0], "", *entries[1:], css_class="total"
+            )
             grid.shows.append(Shown("exhibit", "group_tests"))
 
 

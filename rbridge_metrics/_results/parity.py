@@ -114,6 +114,8 @@ class ParityRecord:
         of_packages = set(distinct(by_packages, "measure"))
         if others := [check for check in estimates if check.measure not in of_packages]:
             yield say("parity.by_definitions", titles=self._titles_of(others))
+        if where(self._answered, source="mice"):
+            yield say("parity.combined_by_mice")
         if differing := where(estimates, status=KNOWN_DIFFERENCE):
             yield say("parity.known_differences", titles=self._titles_of(differing))
 

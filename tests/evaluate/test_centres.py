@@ -108,6 +108,23 @@ def test_a_centre_without_the_figure_is_named_and_a_blank_is_no_centre(tmp_path)
     assert "4 centres" in mean["AUC"]
 
 
+def test_a_small_centre_that_is_far_from_the_rest_is_not_left_out_of_the_test():
+    rows = centres(copies=2).assign(event=lambda rows: (rows["years"] < 3) & (rows["status"] == 1))
+    rows.loc[rows[".id"] % 15 == 0, "centre"] = "G"
+    rows["full_3"] = rows["full_3"].where(rows["centre"] != "G", 1 - rows["full_3"])
+    ev = rm.evaluate(rows, **BINARY, measures="auc")
+    assert ev.metrics.query("group == 'G'")["caution"].notna().all()
+    assert ev.table("group_tests")["p_value"].max() < 0.01
+
+
+def test_a_centre_that_was_not_followed_to_the_horizon_is_marked(tmp_path):
+    rows = PATIENTS.copy()
+    rows.loc[(rows["centre"] == "A") & (rows["years"] > 2), ["years", "status"]] = 2, 0
+    ev = rm.evaluate(rows, **AT_FIVE, measures="c_index")
+    assert ev.table("pooled")["centres"].tolist() == [5]
+    assert "for a shorter time" in html_of(ev, tmp_path).select_one("#groups").text
+
+
 def test_centres_that_agree_too_well_get_a_caution():
     same = pd.concat([PATIENTS.assign(centre=name)[step:] for step, name in enumerate("abc")])
     ev = rm.evaluate(same.reset_index(drop=True), **BINARY, measures="auc")

@@ -124,16 +124,12 @@ def test_a_matrix_is_one_models_risks_beside_series_with_any_index():
     assert ev.value("integrated_brier") == pytest.approx(expected)
 
 
-def test_risks_in_the_wrong_order_are_pointed_out():
-    ev = rm.evaluate(FEW, **OVER_TIME | {"score": {"full": ["full_5", "full_3", "full_1"]}})
-    assert ev.findings[0].code == "risks_fall_with_time"
-
-
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
         ({"score": {"full": ["full_1", "full_3"]}}, "2 columns, for 3 horizons"),
         ({"horizon": [1, 3, 3]}, "twice"),
+        ({"horizon": [5, 3, 1]}, "falls from one horizon to a later one"),
         ({"horizon": [1, 3, 50]}, "beyond the horizon of 50"),
         ({"require": "auc[2]>0.5"}, "no horizon"),
         ({"require": "integrated_brier[3]<0.5"}, "all the horizons together"),

@@ -100,6 +100,21 @@ def test_identical_copies_give_one_copys_figures_and_miss_no_information(pima):
         pd.testing.assert_frame_equal(ev.table(name), alone.table(name), atol=1e-9)
 
 
+def test_copies_that_nobody_named_meet_no_gate_on_a_limit(pima):
+    rows = pima.query("`.imp` > 0").rename(columns={".imp": "Imputation"})
+    ev = rm.evaluate(rows, **SCORES, measures="auc", require="auc.low>0.5")
+    assert ev.findings[0].code == "may_be_copies"
+    assert not ev.requirements["met"].any()
+
+
+def test_the_methods_say_how_the_figures_that_are_shown_were_combined(combined, tmp_path):
+    methods = words_of(html_of(combined, tmp_path).select_one("#methods"))
+    assert "had a missing outcome" not in methods
+    assert "the logit scale for AUC" in methods
+    assert "the fitted model for calibration slope" in methods
+    assert "Gini" not in methods
+
+
 def test_the_decision_curve_is_the_mean_of_the_copies(pima, combined):
     curve = combined.table("decision_curve").query("model == 'full'")
     rows = pima.query("`.imp` > 0")

@@ -167,7 +167,7 @@ def _influence_on_auc(ranked: Ranking) -> StepInfluence:
             r_takes_counts=True,
         ),
     ),
-    error=StandardError(delong_error, r="sqrt(pROC::var({roc}))", source="pROC"),
+    error=StandardError(delong_error, r="sqrt(pROC::var({roc}))", method="DeLong", source="pROC"),
     paired=PairedTest(
         "DeLong",
         _delong_test,

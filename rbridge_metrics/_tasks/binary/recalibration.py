@@ -112,6 +112,7 @@ _R_GLM = "confint.default(glm(event ~ {terms}, binomial, epsilon = 1e-14), level
     error=StandardError(
         lambda table: _error_of_last(table.intercept),
         f"error_of_fit({_R_INTERCEPT}, 1)",
+        method="fitted model",
         source="stats",
     ),
     delta=_by_sandwich(lambda table: table.intercept, no_predictors, _R_INTERCEPT),
@@ -142,7 +143,10 @@ def calibration_intercept(table: LogitTable) -> Floats:
     interval_warning=few_misses,
     r=InR(None, f"coef({_R_SLOPE})[2]", source="stats"),
     error=StandardError(
-        lambda table: _error_of_last(table.slope), f"error_of_fit({_R_SLOPE}, 2)", source="stats"
+        lambda table: _error_of_last(table.slope),
+        f"error_of_fit({_R_SLOPE}, 2)",
+        method="fitted model",
+        source="stats",
     ),
     delta=_by_sandwich(lambda table: table.slope, logit_alone, _R_SLOPE),
 )

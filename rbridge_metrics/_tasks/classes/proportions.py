@@ -78,6 +78,7 @@ def proportion(
         error = StandardError(
             lambda counts: closed_forms.binomial_error(*fraction(counts)),
             r=f"with({{tally}}, binomial_error({hits}, {trials}))",
+            method="binomial",
         )
         return Measure(
             name=fraction.__name__,

@@ -160,6 +160,7 @@ def _concordance(
             r,
             source="survival",
             is_corrected=False,
+            method=_JACKKNIFE,
         ),
         r=InR(None, f"{r}$estimate", source="survival", most_replicates=500),
     )

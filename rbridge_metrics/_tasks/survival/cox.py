@@ -209,7 +209,11 @@ def cox_fit(summaries: Summaries) -> Slope:
         r_takes_counts=True,
     ),
     error=StandardError(
-        lambda slope: slope.error, r="sqrt(vcov(cox()))", is_for_any_design=True, source="survival"
+        lambda slope: slope.error,
+        r="sqrt(vcov(cox()))",
+        method="fitted model",
+        is_for_any_design=True,
+        source="survival",
     ),
     is_resampled=False,
     rests_on=has_logit,

@@ -152,6 +152,8 @@ class Survival(Task):
                 predicted=None,  # classes are made from the score at the horizon
                 is_probability=model.is_probability and _are_risks(spec, risks),
             )
+            if risks is not None and model.is_probability:
+                _require_rising_risks(name, risks, spec.horizons)
             models[name] = SurvivalPredictions(
                 **vars(model),
                 time=time,
@@ -243,7 +245,6 @@ class Survival(Task):
             is_spared = status > EVENT  # by a competing event, or until the horizon
             yield from about_certain_risks(summaries, measures, status == EVENT, is_spared)
         yield from _about_follow_up(summaries)
-        yield from _about_falling_risks(SurvivalPredictions.of(rows.model))
 
     def about_figures(self, model: ModelFigures) -> Iterator[Note]:
         yield from about_ranking(model, self.measures, "score_looks_like_survival", None)
@@ -259,13 +260,15 @@ def _are_risks(spec: Spec, risks: Floats | None) -> bool:
     return risks is not None and bool(risks.min() >= 0 and risks.max() <= 1)
 
 
-def _about_falling_risks(model: SurvivalPredictions) -> Iterator[Note]:
-    """Yield a finding if the risks fall with time on average, as the risk by a time cannot."""
-    if model.risks is None or not model.is_probability:
-        return
-    means = model.risks.mean(axis=0)[np.argsort(model.horizons)]
+def _require_rising_risks(model: str, risks: Floats, horizons: tuple[float, ...]) -> None:
+    """Raise InputError if the risks fall with time on average, as the risk by a time cannot."""
+    means = risks.mean(axis=0)[np.argsort(horizons)]
     if (np.diff(means) < 0).any():
-        yield Note("risks_fall_with_time")
+        raise InputError(
+            f"The mean risk of {quoted(model)} falls from one horizon to a later one, which the "
+            f"risk of an event by a time cannot do. Pass its columns in the order of "
+            f"{option('horizon')}, and 1 minus any chance of survival."
+        )
 
 
 def _require_same_times(sample: Sample) -> None:
