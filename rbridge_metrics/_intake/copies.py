@@ -87,7 +87,7 @@ def _marker(spec: Spec, gathered: Gathered) -> Column | None:
 
 
 def _about_unnamed_copies(spec: Spec, gathered: Gathered) -> Iterator[Note]:
-    """Yield a finding on a column that is named like one of imputations, and parts the rows evenly."""
+    """Yield a finding on a column that is named like one of copies, and parts the rows evenly."""
     taken = {column.name for _, column in gathered.columns}
     for name in gathered.names:
         is_suspect = str(name).casefold() in _LIKE_A_MARKER and name not in taken

@@ -21,12 +21,7 @@ def facts(view: Selection) -> Iterator[str]:
     if view.is_all_held_out(view.split):
         yield _rests_on_all(view)
     yield from _kind_of_rows(view)
-    if setup.centres:
-        yield view.say("facts.centres", count=len(setup.centres))
-    if setup.imputations:
-        yield _imputations(view)
-    if setup.previous:
-        yield say("facts.set_against", previous=previous_name(view))
+    yield from _what_was_combined(view)
     if setup.positive is not None and setup.positive.casefold() not in _PLAIN_MARKS:
         yield view.say("facts.positive", positive=setup.positive)
     elif len(setup.levels) > 2:
@@ -83,6 +78,17 @@ def _rests_on_all(view: Selection) -> str:
     return view.say(
         "facts.rests_on_all", parts=[view.words(part) for part, exists in parts.items() if exists]
     )
+
+
+def _what_was_combined(view: Selection) -> Iterator[str]:
+    """Yield the sentences on centres, imputations and the previous evaluation."""
+    setup = view.setup
+    if setup.centres:
+        yield view.say("facts.centres", count=len(setup.centres))
+    if setup.imputations:
+        yield _imputations(view)
+    if setup.previous:
+        yield say("facts.set_against", previous=previous_name(view))
 
 
 def _imputations(view: Selection) -> str:
