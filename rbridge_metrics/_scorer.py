@@ -10,6 +10,7 @@ import numpy as np
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._data.labels import Finder, text_of
 from rbridge_metrics._errors import InputError
+from rbridge_metrics._estimators.outputs import scores_of
 from rbridge_metrics._evaluate.api import read_and_evaluate
 from rbridge_metrics._phrases import listed, quoted, suggestion
 from rbridge_metrics._results.evaluation import Evaluation
@@ -139,7 +140,7 @@ class Scorer:
         """
         if name not in ("_score_func", "_sign", "_kwargs", "_get_metadata_request"):
             raise AttributeError(name)
-        from sklearn.metrics import make_scorer  # type: ignore[import-untyped]
+        from sklearn.metrics import make_scorer
 
         event = {} if self._positive is None else {"pos_label": self._positive}
         return getattr(make_scorer(self._of_classes, **event), name)
@@ -161,17 +162,10 @@ class Scorer:
 
         # Probabilities may be clipped, or rounded to 0 and 1, where the margin still ranks.
         margin_will_do = is_binary and measure is not None and measure.family != "probability"
-        prefers_margin = (
-            margin_will_do and not takes_classes and hasattr(estimator, "decision_function")
-        )
-        if hasattr(estimator, "predict_proba") and not prefers_margin:
-            columns = estimator.predict_proba(X).T
-            if is_binary:
-                return given | {"score": columns[event]}
-            return given | {"probabilities": dict(zip(labels, columns, strict=True))}
-        if margin_will_do:
-            margin = estimator.decision_function(X)  # rises with the second class
-            return given | {"score": margin if event == 1 else -margin}
+        by_margin = margin_will_do and not takes_classes
+        will_do = margin_will_do or hasattr(estimator, "predict_proba")
+        if will_do and (scores := scores_of(estimator, X, labels, given["positive"], by_margin)):
+            return given | scores
         raise InputError(
             f"{self._measure} needs probabilities, and {estimator} has no predict_proba."
         )
@@ -203,7 +197,7 @@ class Scorer:
         return self
 
     def get_metadata_routing(self) -> Any:
-        from sklearn.utils.metadata_routing import MetadataRequest  # type: ignore[import-untyped]
+        from sklearn.utils.metadata_routing import MetadataRequest
 
         request = MetadataRequest(owner=repr(self))
         request.score.add_request(param="sample_weight", alias=self._weights_as)

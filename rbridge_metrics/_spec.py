@@ -17,7 +17,8 @@ from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import listed, option, quoted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Group = Literal["Columns and classes", "Figures", "Reading a file"]
+# The arguments of "Estimators" are Python objects, and so have no flag, TOML key or form in R.
+Group = Literal["Columns and classes", "Figures", "Reading a file", "Estimators"]
 # How a flag is written. `_cli/options.py` reads each form.
 Form = Literal[
     "text", "number", "whole", "repeated", "one or repeated", "a,b,c", "repeated a,b,c",
@@ -274,6 +275,17 @@ class Spec:
     decimal: str | None = Argument(
         "The decimal mark of a text file, if it cannot be detected.", group="Reading a file"
     ).default()
+    estimator: Any = Argument(
+        "A fitted scikit-learn estimator or pipeline, or anything with its `predict` methods. For "
+        "several, pass a mapping from each one's name. Its features are the columns that it was "
+        "fitted to, or else those that no argument names.",
+        group="Estimators",
+    ).default()
+    cv: Any = Argument(
+        "Cross-validate copies of the estimators, all on the same folds: a number of folds, a "
+        "splitter, or a list of (train, test) positions. Rows that share an `id` stay in one fold.",
+        group="Estimators",
+    ).default()
 
     # The rest are no arguments: they say what the package itself knows of the ones above.
     levels_are_sorted: bool = False  # we or an estimator listed them, so their order means nothing
@@ -326,6 +338,9 @@ def _true_or_names(given: Any) -> Literal[True] | tuple[str, ...] | None:
 ARGUMENTS: dict[str, Argument] = {
     declared.name: declared.metadata["argument"] for declared in fields(Spec) if declared.metadata
 }
+IN_PYTHON_ONLY = tuple(
+    name for name, argument in ARGUMENTS.items() if argument.group == "Estimators"
+)
 KEYS = tuple(name for name, argument in ARGUMENTS.items() if argument.is_key)
 TASK_ARGUMENTS = tuple(name for name, argument in ARGUMENTS.items() if argument.of_some_tasks)
 _CHOICES = {name: argument.choices for name, argument in ARGUMENTS.items() if argument.choices}

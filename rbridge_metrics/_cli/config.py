@@ -12,7 +12,7 @@ from cyclopts import App
 from rbridge_metrics._cli.options import NO_DOCUMENT, NO_READERS, read_settings
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import quoted, suggestion
-from rbridge_metrics._spec import ARGUMENTS
+from rbridge_metrics._spec import ARGUMENTS, IN_PYTHON_ONLY
 
 _CONFIG = "--config"
 _PATHS = ("output", "logo", "templates")  # relative to the file that names them
@@ -31,7 +31,7 @@ def with_config(app: App, tokens: list[str]) -> list[str]:
         raise InputError(f"{_CONFIG} takes one file.")
     path = Path(tokens[tokens.index(_CONFIG) + 1]).expanduser()
     flags_by_command = {name: _own_flags(app, name) for name in app if not name.startswith("-")}
-    known = set(ARGUMENTS).union(*flags_by_command.values())
+    known = set(ARGUMENTS).difference(IN_PYTHON_ONLY).union(*flags_by_command.values())
     typed = {"--output" if token == "-o" else token.partition("=")[0] for token in tokens}
 
     for key, value in read_settings(path).items():

@@ -12,6 +12,7 @@ from typing import Any, Literal, ParamSpec, TypeVar
 from rbridge_metrics import _r
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._errors import InputError
+from rbridge_metrics._estimators.reading import read_with_estimators
 from rbridge_metrics._evaluate.assembling import evaluate_datasets
 from rbridge_metrics._evaluate.previous import Earlier
 from rbridge_metrics._evaluate.settings import Settings
@@ -138,12 +139,15 @@ def evaluate(
     previous: str | os.PathLike[str] | Evaluation | None = None,
     pool: Any = None,
     imputation: Any = None,
+    estimator: Any = None,
+    cv: Any = None,
 ) -> Evaluation:
     """Evaluate the predictions of one or more models.
 
     Args:
         data: A data frame, a lazy frame or the path of a file. The other arguments then name its
-            columns. Without `data`, they are lists, arrays or Series.
+            columns. Without `data`, they are lists, arrays or Series. With `estimator`, it has the
+            features, and the other arguments may be either.
         ...
         check_r: Whether to have R recompute the figures. `"all"` also compares the `caret` and
             `rocr` modules with R on these rows.
@@ -173,7 +177,10 @@ def read_and_evaluate(spec: Spec) -> tuple[list[Dataset], EvaluationRecord]:
     """Return the rows at each horizon and their evaluation: all of `evaluate` but R's check."""
     settings, earlier = Settings.parse(spec), Earlier.read(spec.previous)
     announce("Reading the predictions")
-    datasets = read_at_each_horizon(spec)
+    if spec.estimator is None and spec.cv is None:
+        datasets = read_at_each_horizon(spec)
+    else:
+        datasets = [read_with_estimators(spec)]
     evaluation = evaluate_datasets(datasets, settings, earlier)
 
     inputs = [Path(spec.data).resolve()] if is_path(spec.data) else []

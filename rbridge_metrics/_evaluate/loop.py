@@ -121,7 +121,10 @@ class Loop:
     def _record_main_split(self, copies: list[SubsetEstimates]) -> None:
         """Keep what the findings need of the rows, which are gone by the time they are made."""
         task, first = self.dataset.task, copies[0]
-        self.rows_are = kind_of_rows(first.sample, self.dataset.splits)
+        if resampling := self.dataset.origin.resampling:
+            self.rows_are = resampling.rows_are
+        else:
+            self.rows_are = kind_of_rows(first.sample, self.dataset.splits)
         self.about_design = list(about_design(first.sample, self.rows_are))
         self.replicates = first.intervals.resampling.most_used
         for model, measures in first.measures.items():

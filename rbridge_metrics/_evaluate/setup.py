@@ -48,7 +48,7 @@ def setup_of(loop: Loop) -> Setup:
         bootstrap=settings.bootstrap,
         lead_measure=lead,
         created=time_stamp(),
-        versions=dict(library_versions()),
+        versions=library_versions() | dataset.origin.versions,
         levels=list(task.levels),
         positive=task.positive_label,
         splits=dataset.splits,
@@ -68,6 +68,8 @@ def setup_of(loop: Loop) -> Setup:
         groups=dataset.listing.groups,
         horizons=list(dataset.horizons),
         imputations=dataset.imputations,
+        estimators=dataset.origin.estimators,
+        resampling=dataset.origin.resampling,
         pool=next(iter(dataset.listing.groups)) if settings.has_centres else None,
         **of_task,
     )

@@ -25,7 +25,7 @@ from rbridge_metrics._tasks.base import Sample
 MOST_COPIES = 500
 # The column that numbers the imputations, and the one that names the subjects. In all of these,
 # the number 0 marks the data as it was before any imputation.
-_MARKERS = {
+MARKERS = {
     ".imp": ".id",  # mice
     "_mi_m": "_mi_id",  # Stata
     "_Imputation_": "",  # SAS
@@ -44,7 +44,7 @@ def with_copies_known(spec: Spec, gathered: Gathered) -> Gathered:
         raise copy.fault(gaps, "missing", "Every row must say which copy it is of.")
 
     keys = columns.keys | {"imputation": copy}
-    subject = _MARKERS.get(copy.name or "")
+    subject = MARKERS.get(copy.name or "")
     if (
         "id" not in keys
         and subject in gathered.names
@@ -56,7 +56,7 @@ def with_copies_known(spec: Spec, gathered: Gathered) -> Gathered:
     columns = replace(columns, keys=keys)
 
     is_original = coded.is_in([label for label in coded.labels if likeness(label) == "0"])
-    has_original = copy.name in _MARKERS and is_original.any() and len(coded.labels) > 1
+    has_original = copy.name in MARKERS and is_original.any() and len(coded.labels) > 1
     if has_original:
         columns = columns.map(lambda _, column: column.take(~is_original))
     count = len(coded.labels) - bool(has_original)
@@ -74,7 +74,7 @@ def with_copies_known(spec: Spec, gathered: Gathered) -> Gathered:
 def _marker(spec: Spec, gathered: Gathered) -> Column | None:
     """Return another program's column of imputations, unless an argument gives it another part."""
     taken = {column.name for _, column in gathered.columns}
-    name = next((name for name in _MARKERS if name in gathered.names and name not in taken), None)
+    name = next((name for name in MARKERS if name in gathered.names and name not in taken), None)
     if name is None:
         return None
     column = None if spec.engine or is_lazy(spec.data) else other_column(spec, name)

@@ -115,7 +115,8 @@ def _kind_of_rows(view: Selection) -> Iterator[str]:
         return
     if kind is None and view.split:
         return
-    yield view.say(f"kind_of_rows.{kind or 'unknown'}", count=len(folds))
+    count = view.setup.resampling.folds if view.setup.resampling else len(folds)
+    yield view.say(f"kind_of_rows.{kind or 'unknown'}", count=count)
 
 
 def _follow_up(view: Selection) -> Iterator[str]:

@@ -57,7 +57,7 @@ class Methods:
     def _rows(self) -> Iterator[str]:
         """Yield the sentences on which rows were used, and how."""
         view, setup = self.view, self.view.setup
-        yield say("methods.as_given")
+        yield from self._fitting()
         pending = setup.roster.rows_pending
         if setup.rows_dropped:
             total = setup.rows_used + setup.rows_dropped + pending
@@ -81,6 +81,18 @@ class Methods:
             yield say("methods.out_of_bag")
         elif view.labels("fold"):
             yield say("methods.folds")
+
+    def _fitting(self) -> Iterator[str]:
+        """Yield whether the models were fitted here, and how."""
+        setup = self.view.setup
+        if setup.resampling is None:
+            yield say("methods.as_given")
+            return
+        cv, estimators = setup.resampling, list(setup.estimators)
+        yield say("methods.resampled", cv=cv)
+        yield say("methods.refitted", cv=cv, estimators=estimators, weighted=setup.weighted)
+        if others := [model for model in setup.models if model not in estimators]:
+            yield say("methods.not_refitted", models=others)
 
     def _copies(self) -> Iterator[str]:
         """Yield the sentences on how imputations were combined."""
@@ -157,6 +169,8 @@ class Methods:
         if any(item.method in _RANDOM_METHODS for item in with_method):
             yield say("methods.draws", replicates=setup.replicates, seed=setup.seed)
         yield from self._tests(where(with_method, kind="test"))
+        if with_method and setup.resampling:
+            yield say("methods.given_the_fits")
 
     def _intervals(self, figures: list[Shown]) -> Iterator[str]:
         """Yield the method of each measure's largest sample, and then those of smaller ones."""

@@ -1,0 +1,24 @@
+"""How estimators were cross-validated, as a report describes it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resampling:
+    """The splits of the rows on which every estimator was fitted and tested."""
+
+    splitter: str | None  # as scikit-learn prints it; None if the user listed the folds
+    folds: int  # of all repeats together
+    repeats: int | None  # how often every row was held out; None if that varies
+    rows: int
+    rows_held_out: int  # at least once
+    is_stratified: bool
+    is_by_subject: bool  # some subject has several rows, and they stayed together
+    is_bootstrap: bool  # a row may be among the training rows several times
+
+    @property
+    def rows_are(self) -> Literal["out-of-bag", "held out", "cross-validated"]:
+        if self.is_bootstrap:
+            return "out-of-bag"
+        return "held out" if self.folds == 1 else "cross-validated"

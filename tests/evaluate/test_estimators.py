@@ -1,0 +1,290 @@
+"""`estimator` and `cv`, against what scikit-learn itself gives."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics, model_selection
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_iris
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+
+import rbridge_metrics as rm
+
+FEATURES = ["age", "dose"]
+YES = {"truth": "outcome", "positive": "yes"}
+
+
+@pytest.fixture
+def rows():
+    rng = np.random.default_rng(3)
+    frame = pd.DataFrame({"age": rng.normal(size=240), "dose": rng.normal(size=240)})
+    is_event = frame.age + 0.5 * frame.dose + rng.logistic(size=240) > 0.4
+    frame["outcome"] = np.where(is_event, "yes", "no")
+    return frame.set_axis(rng.permutation(240) + 1000)
+
+
+def logistic():
+    return make_pipeline(StandardScaler(), LogisticRegression())
+
+
+def codes(ev):
+    return [finding.code for finding in ev.findings]
+
+
+def report_of(ev, tmp_path):
+    rm.write_report(ev, tmp_path / "report.md")
+    return " ".join((tmp_path / "report.md").read_text().split())
+
+
+class Spy(ClassifierMixin, BaseEstimator):
+    """Notes what it is fitted to and tested on."""
+
+    seen = []  # noqa: RUF012
+
+    def fit(self, X, y):
+        self.classes_, self.rows_ = np.unique(y), X
+        return self
+
+    def predict(self, X):
+        Spy.seen.append((self.rows_, X))
+        return np.resize(self.classes_, len(X))
+
+
+@pytest.fixture
+def seen():
+    Spy.seen.clear()
+    return Spy.seen
+
+
+def test_a_fitted_pipeline_gets_the_columns_it_was_fitted_to_in_their_order(rows):
+    model = logistic().fit(rows[["dose", "age"]][:120], rows.outcome[:120])
+    new = rows[120:].assign(remark="x")
+    ev = rm.evaluate(new, **YES, estimator=model)
+    risk = model.predict_proba(new[["dose", "age"]])[:, 1]
+    assert ev.value("auc") == pytest.approx(metrics.roc_auc_score(new.outcome, risk))
+    assert ev.value("brier") == pytest.approx(np.mean((risk - (new.outcome == "yes")) ** 2))
+    assert ev.value("accuracy") == pytest.approx(model.score(new[["dose", "age"]], new.outcome))
+
+
+def test_the_first_class_may_be_the_event(rows):
+    model = logistic().fit(rows[FEATURES], rows.outcome)
+    ev = rm.evaluate(rows, truth="outcome", positive="no", estimator=model)
+    called = model.predict(rows[FEATURES])
+    assert ev.value("auc") > 0.7
+    recall = metrics.recall_score(rows.outcome, called, pos_label="no")
+    assert ev.value("sensitivity") == pytest.approx(recall)
+
+
+def test_a_classifier_with_its_own_cut_off_keeps_its_classes(rows):
+    model = model_selection.FixedThresholdClassifier(logistic(), threshold=0.2)
+    model.fit(rows[FEATURES], rows.outcome)
+    ev = rm.evaluate(rows, **YES, estimator=model)
+    assert ev.value("accuracy") == pytest.approx(model.score(rows[FEATURES], rows.outcome))
+    cut = rm.evaluate(rows, **YES, estimator=model, threshold=0.7)
+    is_called = model.predict_proba(rows[FEATURES])[:, 1] >= 0.7
+    assert cut.value("accuracy") == pytest.approx(np.mean(is_called == (rows.outcome == "yes")))
+
+
+def test_a_margin_ranks_and_is_no_probability(rows):
+    model = LinearSVC().fit(rows[FEATURES], rows.outcome)
+    ev = rm.evaluate(rows, **YES, estimator=model)
+    margin = model.decision_function(rows[FEATURES])
+    assert ev.value("auc") == pytest.approx(metrics.roc_auc_score(rows.outcome, margin))
+    assert ev.value("accuracy") == pytest.approx(model.score(rows[FEATURES], rows.outcome))
+    assert "brier" not in set(ev.metrics.measure)
+
+
+def test_a_decision_function_alone_will_do(rows):
+    class ByAge:
+        classes_ = np.array(["no", "yes"])
+
+        def decision_function(self, X):
+            return X.age.to_numpy()
+
+    ev = rm.evaluate(rows, **YES, estimator=ByAge())
+    assert ev.value("auc") == pytest.approx(metrics.roc_auc_score(rows.outcome, rows.age))
+
+
+def test_anything_with_predict_will_do(rows):
+    class Doubling:
+        def predict(self, X):
+            return 2 * X["age"]
+
+    ev = rm.evaluate(rows[FEATURES], truth="dose", estimator=Doubling())
+    assert ev.value("mae") == pytest.approx(np.abs(rows.dose - 2 * rows.age).mean())
+
+
+def test_cross_validation_gives_scikit_learns_pooled_figures_and_folds(rows):
+    models = {"logistic": logistic(), "knn": KNeighborsClassifier(9)}
+    ev = rm.evaluate(rows, **YES, estimator=models, cv=5)
+    X, y = rows[FEATURES], rows.outcome
+    for name, model in models.items():
+        risk = model_selection.cross_val_predict(model, X, y, cv=5, method="predict_proba")[:, 1]
+        assert ev.value("auc", model=name) == pytest.approx(metrics.roc_auc_score(y, risk))
+        by_fold = model_selection.cross_val_score(model, X, y, cv=5, scoring="roc_auc")
+        ours = ev.metrics.query("model == @name and measure == 'auc' and scope == 'fold'")
+        assert ours.estimate.tolist() == pytest.approx(by_fold)
+        assert not hasattr(model, "classes_")
+    assert len(ev.comparisons)
+
+
+def test_all_estimators_share_the_folds_of_a_splitter_without_a_seed(rows, seen):
+    splitter = model_selection.KFold(3, shuffle=True)
+    rm.evaluate(rows, **YES, estimator={"a": Spy(), "b": Spy()}, cv=splitter)
+    tested = [list(test.index) for _, test in seen]
+    assert tested[:3] == tested[3:]
+
+
+def test_matrices_and_many_classes():
+    X, y = load_iris(return_X_y=True)
+    model = LogisticRegression(max_iter=500)
+    ev = rm.evaluate(X, truth=y, estimator=model, cv=4)
+    probabilities = model_selection.cross_val_predict(model, X, y, cv=4, method="predict_proba")
+    assert ev.value("log_loss") == pytest.approx(metrics.log_loss(y, probabilities))
+    assert ev.value("accuracy") == pytest.approx(np.mean(probabilities.argmax(axis=1) == y))
+
+
+def test_a_regressor_of_whole_numbers_is_a_regression(rows):
+    y = (rows.dose > 0).astype(int) + (rows.age > 0)
+    ev = rm.evaluate(rows[FEATURES], truth=y, estimator=LinearRegression(), cv=3)
+    fitted = model_selection.cross_val_predict(LinearRegression(), rows[FEATURES], y, cv=3)
+    assert ev.value("rmse") == pytest.approx(np.sqrt(np.mean((fitted - y) ** 2)))
+
+
+def test_repeats_do_not_narrow_the_interval(rows):
+    folds = list(model_selection.StratifiedKFold(4).split(rows, rows.outcome))
+    once = rm.evaluate(rows, **YES, estimator=logistic(), cv=folds)
+    thrice = rm.evaluate(rows, **YES, estimator=logistic(), cv=folds * 3)
+    assert thrice.value("auc") == pytest.approx(once.value("auc"))
+    assert thrice.interval("auc") == pytest.approx(once.interval("auc"), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "cv",
+    [
+        4,
+        model_selection.KFold(4, shuffle=True, random_state=1),
+        model_selection.RepeatedStratifiedKFold(n_splits=3, n_repeats=2, random_state=1),
+        model_selection.GroupKFold(3),
+    ],
+)
+def test_a_subject_stays_in_one_fold(rows, seen, cv):
+    rows["patient"] = np.arange(240) % 60
+    rm.evaluate(rows, **YES, id="patient", estimator=Spy(), cv=cv)
+    assert seen
+    for train, test in seen:
+        assert not set(rows.patient[train.index]) & set(rows.patient[test.index])
+
+
+def test_folds_that_part_a_subject_or_test_training_rows_are_refused(rows):
+    rows["patient"] = np.arange(240) % 60
+    halves = [(np.arange(120), np.arange(120, 240))]
+    with pytest.raises(rm.InputError, match="same id"):
+        rm.evaluate(rows, **YES, id="patient", estimator=logistic(), cv=halves)
+    with pytest.raises(rm.InputError, match="among its training rows"):
+        rm.evaluate(rows, **YES, estimator=logistic(), cv=[(np.arange(200), np.arange(150, 240))])
+
+
+def test_the_truth_and_named_columns_are_no_features(rows, seen):
+    rows = rows.assign(site=["a", "b"] * 120, w=1.5, old=0.3, patient=np.arange(240))
+    named = {"by": "site", "weights": "w", "score": "old", "id": "patient"}
+    ev = rm.evaluate(rows, **YES, **named, estimator=Spy(), cv=2)
+    assert {tuple(train) for train, _ in seen} == {tuple(FEATURES)}
+    assert set(ev.metrics.model) == {"old", "Spy"}
+    assert "not_a_feature" in codes(ev)
+
+
+def test_a_truth_that_is_given_as_values_is_no_feature_either(rows, seen):
+    rm.evaluate(rows, truth=rows.outcome.to_numpy(), positive="yes", estimator=Spy(), cv=2)
+    assert {tuple(train) for train, _ in seen} == {tuple(FEATURES)}
+
+
+def test_a_fitted_estimator_keeps_a_feature_that_is_also_a_group(rows):
+    rows["site"] = ["a", "b"] * 120
+    coding = make_column_transformer((OneHotEncoder(), ["site"]), remainder="passthrough")
+    X = rows[[*FEATURES, "site"]]
+    model = make_pipeline(coding, LogisticRegression()).fit(X, rows.outcome)
+    ev = rm.evaluate(rows, **YES, by="site", estimator=model)
+    risk = model.predict_proba(X)[:, 1]
+    assert ev.value("auc") == pytest.approx(metrics.roc_auc_score(rows.outcome, risk))
+
+
+def test_an_estimator_that_was_fitted_to_its_own_outcome_is_pointed_out(rows):
+    rows["outcome"] = (rows.outcome == "yes").astype(int)
+    model = DecisionTreeClassifier().fit(rows, rows.outcome)
+    assert "truth_is_a_feature" in codes(rm.evaluate(rows, truth="outcome", estimator=model))
+
+
+def test_a_missing_outcome_is_in_no_fold_and_a_missing_feature_is_the_estimators(rows):
+    rows.iloc[:7, 2] = None
+    rows.iloc[10:20, 0] = np.nan
+    model = make_pipeline(SimpleImputer(), LogisticRegression())
+    with pytest.raises(rm.InputError, match="7 missing values"):
+        rm.evaluate(rows, **YES, estimator=model, cv=3)
+    ev = rm.evaluate(rows, **YES, estimator=model, cv=3, missing="drop")
+    X, y = rows[FEATURES][7:], rows.outcome[7:].to_numpy(str)
+    risk = model_selection.cross_val_predict(model, X, y, cv=3, method="predict_proba")[:, 1]
+    assert ev.value("auc") == pytest.approx(metrics.roc_auc_score(y, risk))
+    assert "rows_dropped" in codes(ev)
+
+
+def test_a_file_and_a_polars_frame_give_what_a_frame_does(rows, tmp_path):
+    polars = pytest.importorskip("polars")
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    X, y = rows[FEATURES], rows.outcome
+    risk = model_selection.cross_val_predict(logistic(), X, y, cv=3, method="predict_proba")[:, 1]
+    for data in (tmp_path / "rows.csv", polars.read_csv(tmp_path / "rows.csv")):
+        ev = rm.evaluate(data, **YES, estimator=logistic(), cv=3)
+        assert ev.value("auc") == pytest.approx(metrics.roc_auc_score(y, risk))
+
+
+@pytest.mark.parametrize(
+    ("cv", "sentence"),
+    [
+        (5, "stratified 5-fold cross-validation."),
+        (
+            model_selection.RepeatedKFold(n_splits=3, n_repeats=2, random_state=0),
+            "2 repeats of 3-fold cross-validation.",
+        ),
+        (
+            model_selection.TimeSeriesSplit(3),
+            "3 splits into training and test rows, which held out 180 of the 240 rows.",
+        ),
+    ],
+)
+def test_methods_describes_the_resampling_also_once_saved(rows, tmp_path, cv, sentence):
+    rm.write_report(rm.evaluate(rows, **YES, estimator=logistic(), cv=cv), tmp_path / "saved.json")
+    text = report_of(rm.load(tmp_path / "saved.json"), tmp_path)
+    assert f"Performance was estimated by {sentence}" in text
+    assert "without refitting" not in text
+    assert "StandardScaler()" in text
+
+
+def test_r_agrees_on_cross_validated_predictions(rows):
+    assert rm.evaluate(rows, **YES, estimator=logistic(), cv=3, check_r=True).parity.ok
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"estimator": LogisticRegression()}, "is not fitted"),
+        ({"estimator": LogisticRegression}, "with its brackets"),
+        ({"estimator": [0.1, 0.2]}, "must have predict"),
+        ({"estimator": [logistic(), logistic()], "cv": 2}, "the same name"),
+        ({"score": "age", "cv": 2}, "pass estimator too"),
+        ({"estimator": logistic(), "cv": 1}, "a number of folds from 2"),
+        ({"estimator": logistic(), "cv": 500}, "could not split"),
+        ({"estimator": logistic(), "cv": 2, "split": "age"}, "cv makes the splits"),
+        ({"estimator": LinearRegression(), "cv": 2}, "could not be fitted"),
+    ],
+)
+def test_a_mistake_gets_its_fix(rows, given, message):
+    with pytest.raises(rm.InputError, match=message):
+        rm.evaluate(rows, **YES, **given)
