@@ -6,8 +6,10 @@
 #
 #   packages(model)              those that must be loaded before it can predict
 #   columns(model)               the columns that it needs, each as list(kind, levels, zone)
+#   predictors(model)            the names of those that it predicts from, and not of ids
 #   predict(model, rows)         list(value), or list(class, probabilities) with either or both
-#   risks(model, rows, horizon)  of an event by that time
+#   risks(model, rows, horizon)  of an event by that time; a further argument names its cause
+#   cause(model)                 which of several competing events it is a model of
 #   event(classes)               which of two classes it takes as the event
 #   response(model)              the code of its outcome, such as log(price)
 #   observed(model, rows)        that outcome in some rows, on the model's own scale
@@ -89,6 +91,8 @@ terms_of <- function(model) {
   Find(is_formula, c(list(part(model, "terms"), part(model, "Terms")), as.list(call_of(model))[-1]))
 }
 
+as_formula <- function(code) if (inherits(code, "formula")) code else eval(code, globalenv())
+
 call_of <- function(model) {
   call <- if (isS4(model) && methods::.hasSlot(model, "call")) model@call else part(model, "call")
   if (is.call(call)) call
@@ -155,13 +159,19 @@ training_by_call <- function(model, scope) {
     y <- argument_of(model, "y", scope)
     if (is.atomic(y) && length(y) == nrow(rows)) rows$.outcome <- drop(y)
   }
+  rows_in_use(model, rows, scope)
+}
+
+# The rows that are left by a model's `subset`, and by its way with missing values.
+rows_in_use <- function(model, rows, scope) {
   if (!is.null(call_of(model)$subset)) {
     chosen <- argument_of(model, "subset", scope, rows)
     rows <- if (!is.null(chosen)) {
       rows[if (is.logical(chosen)) which(chosen) else chosen, , drop = FALSE]
     }
   }
-  dropped <- as.integer(part(model, "na.action"))
+  dropped <- part(model, "na.action")
+  dropped <- as.integer(if (is.list(dropped)) dropped$omit else dropped) # rms keeps a list
   if (length(dropped)) rows[-dropped, , drop = FALSE] else rows
 }
 
@@ -170,10 +180,105 @@ in_shared_columns <- function(own, rows) {
   list(own[columns], rows[columns])
 }
 
+# What a model predicts -------------------------------------------------------------------------
+
+# Or they did, before they were rounded to two decimals or more.
+sums_to_one <- function(x) {
+  is.numeric(x) && all(abs(rowSums(x) - 1) < 0.005 * min(ncol(x), 10), na.rm = TRUE)
+}
+
+# A list with `predicted` classes, a numeric `value` or `probabilities`; NULL for anything else.
+as_output <- function(x) {
+  if (is.data.frame(x) && any(grepl("^\\.(pred|fitted)", names(x)))) {
+    scored <- setdiff(grep("^\\.pred_", names(x), value = TRUE), ".pred_class")
+    classes <- stats::setNames(as.data.frame(x)[scored], sub("^\\.pred_", "", scored))
+    single <- intersect(c(".pred", ".fitted", ".pred_linear_pred", ".pred_class"), names(x))
+    return(c(do.call(c, unname(lapply(x[single], as_output))), as_output(classes)))
+  }
+  if (is.list(x) && !is.data.frame(x)) {
+    held <- intersect(c("class", "posterior", "predictions", "fit"), names(x))
+    return(do.call(c, unname(lapply(unclass(x)[held], as_output))))
+  }
+  if (is.factor(x) || is.character(x)) {
+    return(c(list(predicted = as.factor(drop(x))), as_output(attr(x, "probabilities"))))
+  }
+  if (length(dim(x)) == 3 && dim(x)[3] == 1) {
+    x <- x[,, 1]
+  }
+  if (!length(x) || !is.numeric(x <- as.matrix(x))) {
+    return(NULL)
+  }
+  if (ncol(x) == 1 || identical(colnames(x)[1], "fit")) {
+    return(list(value = as.double(x[, 1])))
+  }
+  if (!is.null(colnames(x)) && sums_to_one(x)) {
+    list(probabilities = as.list(as.data.frame(unclass(x))))
+  }
+}
+
+# The probabilities of two classes, from that of the second, with the likelier class.
+of_two_classes <- function(risk, classes) {
+  list(
+    class = factor(classes[1 + (risk >= 0.5)], classes),
+    probabilities = `colnames<-`(cbind(1 - risk, risk), classes)
+  )
+}
+
+# Each method of predict() spells its `type` in its own way, so the answer must show what it is.
+predicted_by_generic <- function(model, rows) {
+  predict <- if (isS4(model)) methods::getGeneric("predict") else stats::predict
+  of_type <- function(type) {
+    tryCatch(as_output(predict(model, rows, type = type)), error = function(error) NULL)
+  }
+  output <- of_type("response")
+  if (is.null(output)) {
+    output <- as_output(predict(model, rows))
+  }
+  if (is.null(output)) {
+    stop("predict() gives neither classes, their probabilities, nor one number for each row")
+  }
+  classes <- output$predicted
+  for (type in if (!is.null(classes)) c("prob", "raw")) {
+    if (is.null(output$probabilities) && is.null(output$value)) output <- of_type(type)
+  }
+  if (!is.null(classes) && !is.null(output$value)) {
+    return(if (nlevels(classes) == 2) of_two_classes(output$value, levels(classes)) else list(class = classes))
+  }
+  list(
+    value = output$value,
+    class = classes,
+    probabilities = if (length(output$probabilities)) list2DF(output$probabilities)
+  )
+}
+
+risks_by_generic <- function(model, rows, horizon, cause = NULL) {
+  if (is.null(horizon)) {
+    fail("This model predicts the risk of an event by some time. Give that time as horizon.")
+  }
+  if (!requireNamespace("riskRegression", quietly = TRUE)) {
+    fail(
+      'The risks of this model come from riskRegression. Run install.packages("riskRegression").',
+      class = "rbridge_unavailable_error"
+    )
+  }
+  risks_by <- function(...) riskRegression::predictRisk(model, rows, times = horizon, ...)
+  as.vector(if (is.null(cause)) risks_by() else risks_by(cause = cause))
+}
+
 # The adapters ----------------------------------------------------------------------------------
 
 DEFAULT_ADAPTER <- list(
   packages = function(model) NULL,
+  columns = function(model) {
+    formula <- terms_of(model)
+    if (!is.null(formula) && !"." %in% all.vars(formula)) {
+      columns_of_terms(stats::terms(as_formula(formula)), part(model, "xlevels"))
+    }
+  },
+  predictors = function(model) names(ask_adapter("columns", model)),
+  predict = predicted_by_generic,
+  risks = risks_by_generic,
+  cause = function(model) NULL,
   event = function(classes) classes[1], # as in caret and tidymodels
   response = function(model) terms_of(model)[[2]],
   observed = observed_by_formula,
@@ -219,10 +324,7 @@ LINEAR <- list(
     if (length(classes) != 2 || (is.numeric(y) && !all(y %in% 0:1))) {
       return(list(value = value))
     }
-    list(
-      class = factor(classes[1 + (value >= 0.5)], classes),
-      probabilities = `colnames<-`(cbind(1 - value, value), classes)
-    )
+    of_two_classes(value, classes)
   },
   event = function(classes) classes[2],
   training = function(model, scope) {
@@ -243,7 +345,7 @@ LINEAR <- list(
   }
 )
 
-cox_risks <- function(model, rows, horizon) {
+cox_risks <- function(model, rows, horizon, cause = NULL) {
   if (inherits(model, "coxphms")) {
     fail("Pass a multi-state model's risks as score, with a Surv as truth.")
   }
@@ -290,6 +392,60 @@ COX <- list(
   }
 )
 
+# The models of rms inherit from lm, glm and coxph, but have their own types of prediction.
+RMS <- list(
+  packages = function(model) "rms",
+  columns = DEFAULT_ADAPTER$columns,
+  predict = function(model, rows) {
+    if (inherits(model, "lrm") && length(model$freq) > 2) {
+      by_class <- rbind(stats::predict(model, rows, type = "fitted.ind"))
+      return(list(probabilities = `colnames<-`(by_class, names(model$freq))))
+    }
+    linear <- stats::predict(model, rows, type = "lp")
+    if (inherits(model, "lrm")) {
+      return(of_two_classes(stats::plogis(linear), names(model$freq)))
+    }
+    if (!inherits(model, c("ols", "Glm", "Gls", "Rq"))) {
+      stop("its linear predictor is not on the scale of its outcome")
+    }
+    list(value = if (inherits(model, "Glm")) model$family$linkinv(linear) else linear)
+  },
+  risks = function(model, rows, horizon, cause = NULL) {
+    if (is.null(horizon) && inherits(model, "cph")) {
+      return(stats::predict(model, rows, type = "lp"))
+    }
+    risks_by_generic(model, rows, horizon)
+  },
+  as_fitted = DEFAULT_ADAPTER$as_fitted
+)
+
+CAUSE_SPECIFIC <- list(
+  packages = function(model) "riskRegression",
+  predictors = function(model) {
+    unique(unlist(lapply(model$models, function(cox) all.vars(stats::formula(cox)[[3]]))))
+  },
+  cause = function(model) model$theCause,
+  # It may have a formula for each cause, and they all have the one outcome.
+  response = function(model) {
+    formula <- model$call$formula
+    if (is.call(formula) && identical(formula[[1]], quote(list))) {
+      formula <- formula[[2]]
+    }
+    if (is.call(formula) && identical(formula[[1]], quote(`~`))) formula[[2]]
+  }
+)
+
+FINE_GRAY <- list(
+  packages = function(model) "riskRegression",
+  cause = function(model) model$cause,
+  risks = function(model, rows, horizon, cause = NULL) {
+    if (!is.null(cause) && cause != model$cause) {
+      fail("This Fine-Gray model was fitted for the cause ", model$cause, ", and not for ", cause, ".")
+    }
+    risks_by_generic(model, rows, horizon)
+  }
+)
+
 outcome_of_train <- function(model) {
   roles <- model$recipe$var_info
   c(roles$variable[roles$role %in% "outcome"], ".outcome")[1]
@@ -317,6 +473,10 @@ TRAIN <- list(
     prototype <- as.data.frame(if (is.null(model$ptype)) model$trainingData else model$ptype)
     lapply(prototype[setdiff(names(prototype), ".outcome")], column_like)
   },
+  predictors = function(model) {
+    roles <- model$recipe$var_info
+    if (is.null(roles)) names(ask_adapter("columns", model)) else roles$variable[roles$role %in% "predictor"]
+  },
   predict = function(model, rows) {
     of_type <- function(type) stats::predict(model, rows, type = type, na.action = stats::na.pass)
     if (model$modelType == "Regression") {
@@ -340,10 +500,12 @@ TRAIN <- list(
   },
   training = function(model, scope) {
     rows <- model$trainingData
-    if (!is.null(model$terms)) {
-      names(rows)[names(rows) == ".outcome"] <- deparse1(model$terms[[2]])
+    if (is.null(rows) || is.null(model$terms)) {
+      return(if (!is.null(rows)) as.data.frame(rows))
     }
-    if (!is.null(rows)) as.data.frame(rows)
+    # With a formula, it keeps all the rows that it was given, and their outcome as it was.
+    names(rows)[names(rows) == ".outcome"] <- all.vars(model$terms[[2]])[1]
+    rows_in_use(model, as.data.frame(rows), scope)
   },
   parameters = function(model) {
     final <- model$finalModel
@@ -403,7 +565,7 @@ RANGER <- list(
   },
   predict = function(model, rows) {
     if (model$treetype == "Survival") {
-      stop("a survival forest has no single prediction for a row")
+      stop("a survival forest has no single prediction for a row, but a risk at each horizon")
     }
     predicted <- stats::predict(model, rows)$predictions
     if (model$treetype == "Classification") {
@@ -421,7 +583,8 @@ RANGER <- list(
   },
   response = function(model) {
     name <- part(model, "dependent.variable.name")
-    if (length(name) == 1) as.symbol(name) else terms_of(model)[[2]]
+    is_one_column <- length(name) == 1 && model$treetype != "Survival"
+    if (is_one_column) as.symbol(name) else terms_of(model)[[2]]
   },
   training = function(model, scope) {
     model$call <- match.call(ranger::ranger, model$call) # it keeps the call as it was typed
@@ -496,6 +659,7 @@ WORKFLOW <- list(
       names(prototype)
     )
   },
+  predictors = function(model) names(workflows::extract_mold(model)$blueprint$ptypes$predictors),
   predict = function(model, rows) {
     fit <- workflows::extract_fit_parsnip(model)
     if (fit$spec$mode == "regression") {
@@ -539,6 +703,9 @@ ADAPTERS <- list(
   aov = LINEAR,
   negbin = LINEAR,
   coxph = COX,
+  rms = RMS,
+  CauseSpecificCox = CAUSE_SPECIFIC,
+  FGR = FINE_GRAY,
   train = TRAIN,
   randomForest = RANDOM_FOREST,
   ranger = RANGER,
@@ -550,7 +717,7 @@ ADAPTERS <- list(
 
 # Using them ------------------------------------------------------------------------------------
 
-# The function that does a job for a model, or NULL if it has none.
+# The function that does a job for a model.
 job_for <- function(job, model) {
   adapters <- c(ADAPTERS[intersect(class(model), names(ADAPTERS))], list(DEFAULT_ADAPTER))
   Find(Negate(is.null), lapply(adapters, `[[`, job))
@@ -558,9 +725,35 @@ job_for <- function(job, model) {
 
 ask_adapter <- function(job, model, ...) job_for(job, model)(model, ...)
 
-# Some models refuse rows with a missing value, and some drop them. Those rows then get NA.
+has_own <- function(job, model) !identical(job_for(job, model), DEFAULT_ADAPTER[[job]])
+
+# Some models refuse rows with a missing value, and some drop them. `answer` is then asked again,
+# for the positions of the complete rows alone.
+for_all_or_complete <- function(model, rows, answer) {
+  tryCatch(answer(seq_len(nrow(rows))), error = function(error) {
+    needed <- as.data.frame(rows)[intersect(ask_adapter("predictors", model), names(rows))]
+    complete <- if (length(needed)) which(stats::complete.cases(needed))
+    if (length(complete) %in% c(0, nrow(rows))) {
+      stop(error)
+    }
+    answer(complete)
+  })
+}
+
+# A model's risk for each row, with NA for one that it cannot predict.
+risks_for <- function(model, rows, horizon, cause = NULL) {
+  for_all_or_complete(model, rows, function(kept) {
+    risks <- ask_adapter("risks", model, rows[kept, , drop = FALSE], horizon, cause)
+    if (length(risks) != length(kept)) {
+      stop("it did not predict every row")
+    }
+    as.double(risks)[match(seq_len(nrow(rows)), kept)]
+  })
+}
+
+# A model's values, or its classes and their probabilities, with NA likewise.
 predicted_for <- function(model, rows) {
-  predicted <- function(kept) {
+  for_all_or_complete(model, rows, function(kept) {
     outputs <- Filter(Negate(is.null), ask_adapter("predict", model, rows[kept, , drop = FALSE]))
     if (NCOL(outputs$value) > 1) {
       stop("the model has several outcomes")
@@ -574,14 +767,6 @@ predicted_for <- function(model, rows) {
       class = if (!is.null(outputs$class)) as.factor(outputs$class)[at],
       probabilities = lapply(as.data.frame(outputs$probabilities), function(x) as.double(x)[at])
     )
-  }
-  tryCatch(predicted(seq_len(nrow(rows))), error = function(error) {
-    needed <- as.data.frame(rows)[intersect(names(ask_adapter("columns", model)), names(rows))]
-    complete <- if (length(needed)) which(stats::complete.cases(needed))
-    if (length(complete) %in% c(0, nrow(rows))) {
-      stop(error)
-    }
-    predicted(complete)
   })
 }
 

@@ -17,9 +17,11 @@ from rbridge_metrics._compare.expected_file import read_expected
 from rbridge_metrics._compare.judging import NamedFigureJudge
 from rbridge_metrics._compare.model_rows import ModelRows, read_model_rows
 from rbridge_metrics._compare.script.data import job_for
+from rbridge_metrics._compare.script.porting import ported
 from rbridge_metrics._compare.script.running import SUFFIXES, Job
-from rbridge_metrics._compare.script.verifying import of_script
+from rbridge_metrics._compare.script.verifying import judged, trail_of
 from rbridge_metrics._errors import InputError
+from rbridge_metrics._estimators.estimator import Estimator, library_versions_of, named_estimators
 from rbridge_metrics._intake.gather import is_path
 from rbridge_metrics._io.content import FileContent, load
 from rbridge_metrics._phrases import option, quoted
@@ -28,11 +30,14 @@ from rbridge_metrics._reconcile import margins
 from rbridge_metrics._results.records import FEWEST_SHOWN, library_versions, time_stamp
 from rbridge_metrics._results.verdicts import FigureVerdict, PortVerdict
 from rbridge_metrics._results.verification import (
+    PortEstimator,
     Verification,
     VerificationRecord,
     VerificationSetup,
 )
 from rbridge_metrics._spec import ARGUMENTS, KEYS, Spec, as_list, documented, require_number
+
+_WITH_AN_ESTIMATOR = ("estimator", "truth", "positive", "threshold", "task")
 
 
 @documented(in_full=False)
@@ -77,6 +82,7 @@ def verify(
     split_order: Sequence[Any] | None = None,
     within: Mapping[str, float] | None = None,
     args: Sequence[str] | None = None,
+    estimator: Any = None,
 ) -> Verification:
     """Run an R script as it is, recompute its figures, and compare a port's predictions with R's.
 
@@ -88,6 +94,9 @@ def verify(
             mapping, a frame, or the path of a CSV file, workbook or JSON file. These are compared
             to the digits given, and need no R.
         data: The port's predictions, as for `evaluate`. A script can be verified without them.
+        estimator: The port itself, in place of `data`: a scikit-learn estimator or pipeline, or a
+            mapping of them. It predicts the new rows of R's model, from R's predictors. If it is
+            not fitted, a copy is first fitted to R's training rows.
         against: Which of the script's predictions the port must equal: an R variable or expression
             as the script leaves it, a model's name, or a line. Give one for each of the port's
             models. It is needed if the script has several that differ, or none from a model.
@@ -137,50 +146,90 @@ def verify(
     if tolerance not in (None, 0):
         require_number("tolerance", tolerance, 0, math.inf)
     tolerance = tolerance or 0.0
+    ignoring = partial(_unless_ignored, patterns=ignored)
 
     content = _load(expected)
     is_script = content is not None and content.name.lower().endswith(SUFFIXES)
     has_port = not is_script or data is not None or bool(_settings(spec)) or truth is not None
     if not is_script:
         _refuse_without_script(
-            against=against, rscript=rscript, folder=folder, args=args, within=within
+            against=against,
+            rscript=rscript,
+            folder=folder,
+            args=args,
+            within=within,
+            estimator=estimator,
         )
-    if within is not None and not has_port:
+    estimators = _estimators(spec)
+    if within is not None and not (has_port or estimators):
         raise InputError(f"{option('within')} is for a script and its port.")
 
     models: list[ModelRows] = []
     notes: list[str] = []
-    if has_port:
+    if has_port and not estimators:
         announce("Reading the predictions")
         # To assume the class with which a score rises would make a reversed score look right.
         models, notes = read_model_rows(spec, may_assume=score is None and probabilities is None)
-    paths = [given for given in (expected, data) if is_path(given)]
-    record = VerificationRecord(
-        notes=tuple(notes),
-        verdicts=[],
-        setup=_setup(content, models, settings),
-        inputs=tuple(Path(path).expanduser().resolve() for path in paths),
-        ports=_lost_parts(models),
-        about_rows=models[0].notes if models else (),
-    )
-    ignoring = partial(_unless_ignored, patterns=ignored)
 
-    if content is not None and is_script:
-        job = Job(
-            text=content.text()[0],
-            path=Path(expected).expanduser().absolute(),
-            args=script_arguments,
-            against=chosen,
-            folder=folder,
-            rscript=rscript,
-        )
-        record = of_script(record, job_for(job, spec, models), models, tolerance, margin_by_measure)
-        verdicts = [ignoring(verdict) for verdict in record.verdicts]
-    else:
+    if content is None or not is_script:
+        record = _record(content, models, settings, notes, [expected, data])
         figures = expected if content is None else read_expected(content)
         judge = NamedFigureJudge(spec=spec, models=models, accepted=accepted, tolerance=tolerance)
         verdicts = verdicts_by_name(figures, judge, settings, ignoring)
-    return Verification(replace(record, verdicts=verdicts))
+        return Verification(replace(record, verdicts=verdicts))
+
+    job = Job(
+        text=content.text()[0],
+        path=Path(expected).expanduser().absolute(),
+        args=script_arguments,
+        against=chosen,
+        folder=folder,
+        rscript=rscript,
+        has_estimator=bool(estimators),
+    )
+    job = job_for(job, spec, models)
+    trail = trail_of(job, models)
+    applied: list[PortEstimator] = []
+    if estimators:
+        announce("Applying the estimator")
+        models, applied = ported(trail, estimators, spec, chosen)
+    record = _record(content, models, settings, notes, [expected, data])
+    versions = record.setup.versions | library_versions_of(estimators)
+    record = replace(record, setup=replace(record.setup, estimators=applied, versions=versions))
+    record = judged(record, job, trail, models, tolerance, margin_by_measure)
+    return Verification(replace(record, verdicts=list(map(ignoring, record.verdicts))))
+
+
+def _estimators(spec: Spec) -> list[Estimator]:
+    """Return the estimators, if any, and refuse the arguments that describe rows of one's own."""
+    if spec.estimator is None:
+        return []
+    given = [name for name in ARGUMENTS if not _is_default(name, getattr(spec, name))]
+    refused = [name for name in given if name not in _WITH_AN_ESTIMATOR]
+    if spec.data is not None or refused:
+        name = refused[0] if refused else "data"
+        raise InputError(f"An estimator is applied to the script's own rows, so leave out {name}.")
+    if not isinstance(spec.truth, str | None):
+        raise InputError("With an estimator, truth is the name of a column of the script's rows.")
+    return named_estimators(spec.estimator)
+
+
+def _record(
+    content: FileContent | None,
+    models: list[ModelRows],
+    settings: dict[str, Any],
+    notes: list[str],
+    inputs: list[Any],
+) -> VerificationRecord:
+    """Return the record as it is before any figure is judged."""
+    return VerificationRecord(
+        notes=tuple(notes),
+        verdicts=[],
+        setup=_setup(content, models, settings),
+        inputs=tuple(Path(path).expanduser().resolve() for path in inputs if is_path(path)),
+        ports=_lost_parts(models),
+        about_rows=models[0].notes if models else (),
+    )
 
 
 def _refuse_without_script(**arguments: Any) -> None:
@@ -278,16 +327,19 @@ def _load(expected: Any) -> FileContent | None:
 
 def _settings(spec: Spec, **own: Any) -> dict[str, Any]:
     """Return the columns' names and the choices that were made, as text for a report."""
-    chosen = {name: getattr(spec, name) for name in ARGUMENTS} | own
-    if spec.data is None:  # these are then arrays, and no names
+    chosen = {name: getattr(spec, name) for name in ARGUMENTS if name != "estimator"} | own
+    if spec.data is None and spec.estimator is None:  # these are then arrays, and no names
         arrays = ("truth", "predicted", "score", "probabilities", "grade", *KEYS)
         chosen = {name: value for name, value in chosen.items() if name not in arrays}
-    defaults = vars(Spec())
     return {
         name: [str(item) for item in value] if isinstance(value, list | tuple) else str(value)
         for name, value in chosen.items()
-        if value is not False and repr(value) != repr(defaults.get(name))
+        if not _is_default(name, value)
     }
+
+
+def _is_default(name: str, value: Any) -> bool:
+    return value is False or repr(value) == repr(getattr(Spec, name, None))
 
 
 def _texts(name: str, given: Any, are_distinct: bool = True) -> list[str]:

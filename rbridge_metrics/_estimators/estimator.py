@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
 from rbridge_metrics._errors import InputError, UnavailableError
 from rbridge_metrics._phrases import listed, quoted
 
@@ -70,6 +72,11 @@ class Estimator:
             return on_one_line(self.model.__repr__(N_CHAR_MAX=_LONGEST_SETTINGS))
         return on_one_line(repr(self.model))
 
+    def as_fitted(self, features: Any) -> Any:
+        """Return a frame as it is, or as a matrix if the estimator was fitted to one."""
+        knows_no_names = hasattr(self.model, "n_features_in_") and not self.fitted_features
+        return features.to_numpy() if knows_no_names else features
+
     def fitted_to(self, features: Any, truth: Any) -> "Estimator":
         """Return a copy that is fitted to these rows. The user's own is left as it is."""
         require_scikit_learn()
@@ -88,12 +95,21 @@ class Estimator:
         except (InputError, MemoryError):
             raise
         except Exception as error:
-            columns = list(getattr(features, "columns", ()))
-            given = f" It was given the columns {listed(columns, 20)}." if columns else ""
+            given = _columns_in_words(features)
             raise InputError(
                 f"The estimator {quoted(self.name)} {failure}.{given} "
                 f"{type(error).__name__}: {str(error).strip()}"
             ) from error
+
+
+def _columns_in_words(features: Any) -> str:
+    """Return sentences on a frame's columns, and on those that may have to be encoded."""
+    if not isinstance(features, pd.DataFrame):
+        return ""
+    said = f" It was given the columns {listed(list(features), 20)}."
+    if others := list(features.select_dtypes(exclude=["number", "bool"])):
+        said += f" Of those, a pipeline must encode or drop {listed(others, 20)}."
+    return said
 
 
 def named_estimators(given: Any) -> list[Estimator]:

@@ -133,10 +133,7 @@ class FeatureRows:
         names = self._names_for(estimator)
         if not names:
             raise InputError("The data has no column left for the estimator to take as a feature.")
-        knows_no_names = (
-            hasattr(estimator.model, "n_features_in_") and not estimator.fitted_features
-        )
-        return self.given[names].to_numpy() if knows_no_names else self.given[names]
+        return estimator.as_fitted(self.given[names])
 
     def _names_for(self, estimator: Estimator) -> list[Any]:
         if estimator.fitted_features is None:

@@ -157,7 +157,7 @@ def with_outputs(spec: Spec, table: pd.DataFrame, outputs: dict[str, pd.DataFram
     `threshold` is to cut its score.
     """
     models = assign_roles(spec).models if _has_predictions(spec) else {}
-    columns = {}
+    columns: dict[str, Any] = {}
     for number, (name, own) in enumerate(outputs.items(), start=1):
         if name in models:
             raise InputError(f"An estimator and a column are both the model {quoted(name)}.")

@@ -76,6 +76,16 @@ class PredictionSummary(NamedTuple):
 
 
 @dataclass(frozen=True)
+class PortEstimator:
+    """An estimator that was applied to the new rows of R's model."""
+
+    name: str
+    settings: str
+    features: list[str]
+    training_rows: int | None  # R's, to which it was fitted; None if it came fitted
+
+
+@dataclass(frozen=True)
 class ShownStatement:
     """A statement of the script that gave a figure or a prediction, without its comments."""
 
@@ -102,6 +112,7 @@ class VerificationSetup:
     positive: str | None = None
     splits: list[str] = field(default_factory=list)
     small: list[str] = field(default_factory=list)  # splits and groups with too few persons to show
+    estimators: list[PortEstimator] = field(default_factory=list)
     # Of a script.
     script: str | None = None
     statements: list[ShownStatement] = field(default_factory=list)

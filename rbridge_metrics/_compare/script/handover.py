@@ -74,28 +74,35 @@ def folds_of(trail: Trail, compared: list[PredictionSet]) -> tuple[Folds, list[s
     return folds, []
 
 
-def _facts_of(root: PredictionSet) -> dict[str, Any]:
+def facts_of(root: PredictionSet) -> dict[str, Any]:
     """Return what the recorder learnt of the model that gave some predictions."""
     return dict(root.record.taken.get("facts") or {}) if root.record else {}
 
 
-def _table_of(root: PredictionSet, name: str, trail: Trail) -> pd.DataFrame | None:
-    """Return a model's `training` rows, its `new` rows or their `design`, if they were recorded."""
-    number = first(_facts_of(root).get(name))
+def table_of(root: PredictionSet, name: str, trail: Trail) -> pd.DataFrame | None:
+    """Return a model's `training` rows or their `training_truth`, or its `new` rows or their
+    `design`, if they were recorded.
+    """
+    number = first(facts_of(root).get(name))
     return None if number is None else trail.recording.tables[number - 1]
 
 
 def predictors_of(
-    prediction: PredictionSet, rows: RecordedRows, trail: Trail, as_terms: bool = False
+    prediction: PredictionSet,
+    rows: RecordedRows,
+    trail: Trail,
+    as_terms: bool = False,
+    with_outcomes: bool = False,
 ) -> pd.DataFrame | None:
     """Return the predictors that R's model had for some rows, or the columns of its design."""
     root = prediction.roots[0]
-    table = _table_of(root, "design" if as_terms else "new", trail)
+    table = table_of(root, "design" if as_terms else "new", trail)
     if table is None and not as_terms:
-        table = _table_of(root, "training", trail)
+        table = table_of(root, "training", trail)
     if table is None or "fold" in rows:
         return None
-    table = table.drop(columns=[*_facts_of(root).get("outcomes", ())], errors="ignore")
+    if not with_outcomes:
+        table = table.drop(columns=[*facts_of(root).get("outcomes", ())], errors="ignore")
     if "row" not in rows or not table.index.is_unique:
         return table.reset_index(drop=True) if len(table) == len(rows) else None
     positions = table.index.astype(str).get_indexer(rows.keys("row"))
@@ -116,7 +123,7 @@ class Handover:
         """Return that model's own answers, or ask which model is meant."""
         predictions = self.chosen or list(self.trail.every())
         roots = dict.fromkeys(root for prediction in predictions for root in prediction.roots)
-        known = [root for root in roots if _facts_of(root)]
+        known = [root for root in roots if facts_of(root)]
         # Models that were only fitted, and sets of training rows, matter if nothing else is there.
         known = [root for root in known if not root.is_training] or known
         known = [root for root in known if root.origin != "held"] or known
@@ -132,7 +139,7 @@ class Handover:
 
     def rows(self, name: str) -> pd.DataFrame:
         """Return the `training` or the `new` rows. There are none if the model does not tell."""
-        tables = {root: _table_of(root, name, self.trail) for root in self._roots()}
+        tables = {root: table_of(root, name, self.trail) for root in self._roots()}
         distinct = {id(table): table for table in tables.values() if table is not None}
         if len(distinct) > 1:
             raise self._which(list(tables))
@@ -141,7 +148,7 @@ class Handover:
     def parameters(self) -> dict[str, dict[str, Any]]:
         """Return the model's parameters by kind and name."""
         roots = self._roots()
-        kinds = dict(_facts_of(roots[0]).get("parameters") or {}) if roots else {}
+        kinds = dict(facts_of(roots[0]).get("parameters") or {}) if roots else {}
         return {
             kind: {name: first(value) for name, value in values.items()}
             for kind, values in kinds.items()

@@ -46,6 +46,7 @@ class Job:
     columns: list[str] = field(default_factory=list)  # those of its predictions
     row_counts: list[int] = field(default_factory=list)  # of its models and splits
     id: str | None = None
+    has_estimator: bool = False  # which is to get the rows of R's model
 
 
 def run_script(job: Job) -> Recording:
@@ -64,6 +65,7 @@ def run_script(job: Job) -> Recording:
         "columns": np.array(job.columns, object),
         "row_counts": np.array(job.row_counts, int),
         "id": job.id,
+        "has_estimator": job.has_estimator,
     }
     started = time.time()
     with _r.separate_worker(selected(job.rscript).in_project(folder)) as run:

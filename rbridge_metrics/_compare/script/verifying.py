@@ -28,22 +28,28 @@ _MOST_FIGURES = 30  # that one line is taken to show, however few the rows
 _MOST_LISTED = 10
 
 
-def of_script(
-    record: VerificationRecord,
-    job: Job,
-    models: list[ModelRows],
-    tolerance: float,
-    within: dict[str, float],
-) -> VerificationRecord:
-    """Return the record with the verdicts on the script's figures and on the port's `models`."""
+def trail_of(job: Job, models: list[ModelRows]) -> Trail:
+    """Run the script, and return the trail of its predictions and of the port's `models`."""
     announce(f"Running {job.path.name}")
     recording = run_script(job)
     given = _given(models) if recording.read_the_rows else []
     trail = Trail(recording, given, job.columns)
     if recording.error:
         raise InputError(_stopped(recording.error, trail, job, has_port=bool(models)))
+    return trail
 
+
+def judged(
+    record: VerificationRecord,
+    job: Job,
+    trail: Trail,
+    models: list[ModelRows],
+    tolerance: float,
+    within: dict[str, float],
+) -> VerificationRecord:
+    """Return the record with the verdicts on the script's figures and on the port's `models`."""
     announce("Recomputing the figures")
+    recording = trail.recording
     ports = PortJudge(
         trail=trail, models=models, against=job.against, tolerance=tolerance, within=within
     )

@@ -14,35 +14,6 @@ as_observed <- function(y) {
   if (NCOL(y) == 1 && !is.null(y)) list(truth = if (is.character(y)) factor(y) else drop(y))
 }
 
-# A list with `predicted` classes, a numeric `value` or `probabilities`; NULL for anything else.
-as_output <- function(x) {
-  if (is.data.frame(x) && any(grepl("^\\.(pred|fitted)", names(x)))) {
-    scored <- setdiff(grep("^\\.pred_", names(x), value = TRUE), ".pred_class")
-    classes <- stats::setNames(as.data.frame(x)[scored], sub("^\\.pred_", "", scored))
-    single <- intersect(c(".pred", ".fitted", ".pred_linear_pred", ".pred_class"), names(x))
-    return(c(do.call(c, unname(lapply(x[single], as_output))), as_output(classes)))
-  }
-  if (is.list(x) && !is.data.frame(x)) {
-    held <- intersect(c("class", "posterior", "predictions", "fit"), names(x))
-    return(do.call(c, unname(lapply(unclass(x)[held], as_output))))
-  }
-  if (is.factor(x) || is.character(x)) {
-    return(c(list(predicted = as.factor(drop(x))), as_output(attr(x, "probabilities"))))
-  }
-  if (length(dim(x)) == 3 && dim(x)[3] == 1) {
-    x <- x[,, 1]
-  }
-  if (!length(x) || !is.numeric(x <- as.matrix(x))) {
-    return(NULL)
-  }
-  if (ncol(x) == 1 || identical(colnames(x)[1], "fit")) {
-    return(list(value = as.double(x[, 1])))
-  }
-  if (!is.null(colnames(x)) && sums_to_one(x)) {
-    list(probabilities = as.list(as.data.frame(unclass(x))))
-  }
-}
-
 # A tibble has no row names, so those of rsample's last few splits are kept beside them.
 remember_rows <- function(rows, numbers) {
   state$splits <- c(list(list(rows = rows, numbers = numbers)), utils::head(state$splits, 3))
@@ -164,6 +135,18 @@ design_of <- function(model, rows) {
   })
 }
 
+# A model's outcome in some rows, on its own scale, or NULL.
+observed_by <- function(known, rows) {
+  y <- tryCatch(ask_adapter("observed", known$model, rows), error = function(error) NULL)
+  names <- intersect(c(deparse1(known$response), ".outcome"), names(rows))
+  if (is.null(y) && length(names)) rows[[names[1]]] else y
+}
+
+training_truth_of <- function(known) {
+  observed <- if (!is.null(known$training)) as_observed(observed_by(known, known$training))
+  if (length(observed)) list2DF(lapply(observed, unname))
+}
+
 # What a porter needs of a model. `s` is the penalty at which it predicted, if it has several.
 facts_of <- function(known, new, s = NULL) {
   if (!has_room("facts", 20)) {
@@ -176,7 +159,9 @@ facts_of <- function(known, new, s = NULL) {
   list(
     training = table_number(known$training),
     new = table_number(new),
-    design = if (length(state$offered)) table_number(design_of(known$model, new)),
+    design = if (state$has_port) table_number(design_of(known$model, new)),
+    predictors = tryCatch(ask_adapter("predictors", known$model), error = function(error) NULL),
+    training_truth = if (state$has_estimator) table_number(training_truth_of(known)),
     outcomes = c(all.vars(known$response), ".outcome"),
     parameters = lapply(Filter(length, parameters), function(x) lapply(as.list(x), as.vector))
   )
@@ -253,14 +238,7 @@ remember_new_rows <- function(rows) {
 # formula transformed it.
 observed_for <- function(known, rows, n, is_of_own_rows) {
   model <- known$model
-  observed_in <- function(rows) {
-    y <- tryCatch(ask_adapter("observed", model, rows), error = function(error) NULL)
-    if (is.null(y)) {
-      c(rows[intersect(c(deparse1(known$response), ".outcome"), names(rows))], list(NULL))[[1]]
-    } else {
-      y
-    }
-  }
+  observed_in <- function(rows) observed_by(known, rows)
   y <- if (!is.null(rows)) observed_in(rows)
   if (is.null(y) && !is_of_own_rows && length(known$outcome)) {
     # as in predict(fit, test[-1])

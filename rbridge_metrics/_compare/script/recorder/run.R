@@ -180,6 +180,8 @@ run_script <- function(job) {
   list2env(
     list(
       id = job$id,
+      has_port = !is.null(job$rows) || job$has_estimator,
+      has_estimator = job$has_estimator,
       sites = list(),
       steps = list(),
       blocks = new.env(),

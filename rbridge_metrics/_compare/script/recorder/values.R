@@ -114,11 +114,6 @@ leaves_of_array <- function(x, path) {
   lapply(leaves_of_frame(frame, path), c, list(is_in_matrix = TRUE))
 }
 
-# Or they did, before they were rounded to two decimals or more.
-sums_to_one <- function(x) {
-  is.numeric(x) && all(abs(rowSums(x) - 1) < 0.005 * min(ncol(x), 10), na.rm = TRUE)
-}
-
 # The last name in a leaf's path, or "".
 name_of <- function(leaf) c("", leaf$path)[length(leaf$path) + 1]
 
