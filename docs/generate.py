@@ -1,4 +1,5 @@
-"""Write docs/api.md from the docstrings and docs/measures.md from the measures' records.
+"""Write docs/api.md and the R package's lists of arguments from the docstrings, and
+docs/measures.md from the measures' records.
 
 Run `python -m docs.generate` after changing either. A test fails until you do.
 """
@@ -11,6 +12,7 @@ from typing import Any
 from docstring_parser import DocstringStyle, parse
 
 import rbridge_metrics as rm
+from docs import r_help
 from rbridge_metrics._compare.explanation import Explanation
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._findings import Finding, registry
@@ -167,7 +169,7 @@ def measures() -> Iterator[str]:
 
 
 def pages() -> dict[Path, str]:
-    return {
+    return r_help.pages() | {
         Path(__file__).with_name(f"{blocks.__name__}.md"): (
             "\n\n".join(filter(None, [NOTICE, *blocks()])) + "\n"
         )

@@ -5,6 +5,10 @@ class InputError(ValueError):
     """The input cannot be evaluated. The message names the cause and the fix."""
 
 
+class MissingColumnError(InputError):
+    """A file lacks a column that an argument names."""
+
+
 class UnavailableError(RuntimeError):
     """A component that the job needs is missing or broken. The message says how to fix it."""
 

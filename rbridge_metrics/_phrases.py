@@ -40,16 +40,37 @@ def _as_flag(name: str, value: object) -> str:
     return f"--{flag_name} {shlex.quote(text)}"
 
 
+def as_typed(value: object) -> str:
+    """Return a value that the user gave, as it is typed in R or else in Python."""
+    if IN_R.get():
+        return _in_r(value)
+    return quoted(value) if isinstance(value, str) else repr(value)
+
+
+def true_or_false() -> str:
+    return "TRUE or FALSE" if IN_R.get() else "true or false"
+
+
 def _in_r(value: object) -> str:
     """Return a value as it is typed in R."""
     if isinstance(value, dict):
-        items = [f"{key} = {_in_r(item)}" for key, item in value.items()]
-        return f"c({', '.join(items)})"
-    if isinstance(value, list):
-        return f"c({', '.join(map(_in_r, value))})"
+        items = [f"{_r_name(key)} = {_in_r(item)}" for key, item in value.items()]
+        is_nested = any(isinstance(item, dict | list) for item in value.values())
+        return f"{'list' if is_nested else 'c'}({', '.join(items)})"
+    if isinstance(value, list | tuple):
+        is_nested = any(isinstance(item, dict | list) for item in value)
+        return f"{'list' if is_nested else 'c'}({', '.join(map(_in_r, value))})"
     if isinstance(value, bool):
         return str(value).upper()
-    return json.dumps(value, ensure_ascii=False)
+    if value is None:
+        return "NULL"
+    if value in ("NA", "NaN", "Inf", "-Inf"):  # R's JSON has them as text
+        return str(value)
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _r_name(key: object) -> str:
+    return str(key) if re.fullmatch(r"[A-Za-z][\w.]*", str(key)) else quoted(key)
 
 
 def with_options(text: str) -> str:

@@ -3,7 +3,7 @@
 # A subclass of lm, such as gam, has a method of its own, and lm's would give it wrong numbers.
 can_predict <- function(x) {
   is_a_subclass <- inherits(x, c("lm", "glm")) && !class(x)[1] %in% names(ADAPTERS)
-  !is_a_subclass && !inherits(x, "rms") && has_own("predict", x)
+  !is_a_subclass && !inherits(x, c("rms", "glmnet", "cv.glmnet")) && has_own("predict", x)
 }
 
 # Leaves the model, and any functions that were saved beside it, in the global environment.

@@ -14,7 +14,7 @@ from textwrap import fill
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._phrases import listed, option, quoted
+from rbridge_metrics._phrases import as_typed, listed, option, true_or_false
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # The arguments of "Estimators" are Python objects, and so have no flag, TOML key or form in R.
@@ -331,7 +331,8 @@ def _true_or_names(given: Any) -> Literal[True] | tuple[str, ...] | None:
     if len(values) == 1 and values[0] in (True, False):
         return True if values[0] else None
     raise InputError(
-        f"{option('low_is_positive')} must be true or false, or name models, not {given!r}."
+        f"{option('low_is_positive')} must be {true_or_false()}, or name models, not "
+        f"{as_typed(given)}."
     )
 
 
@@ -377,7 +378,7 @@ def require_choice(
     name: str, value: object, choices: tuple[str, ...], optional: bool = True
 ) -> None:
     if not (value is None and optional) and not (isinstance(value, str) and value in choices):
-        raise InputError(f"{option(name)} must be one of {listed(choices)}, not {quoted(value)}.")
+        raise InputError(f"{option(name)} must be one of {listed(choices)}, not {as_typed(value)}.")
 
 
 def require_number(
@@ -386,7 +387,7 @@ def require_number(
     if (value is None and optional) or (isinstance(value, Real) and above < float(value) < below):
         return
     wanted = "a finite number" if below == math.inf else f"between {above} and {below}"
-    raise InputError(f"{option(name)} must be {wanted}, not {value!r}.")
+    raise InputError(f"{option(name)} must be {wanted}, not {as_typed(value)}.")
 
 
 def require_levels(levels: Any) -> None:

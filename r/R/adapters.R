@@ -10,6 +10,7 @@
 #   predict(model, rows)         list(value), or list(class, probabilities) with either or both
 #   risks(model, rows, horizon)  of an event by that time; a further argument names its cause
 #   cause(model)                 which of several competing events it is a model of
+#   by_hand(model, name, rows, horizon)  the line of R that would predict, with the user's names
 #   event(classes)               which of two classes it takes as the event
 #   response(model)              the code of its outcome, such as log(price)
 #   observed(model, rows)        that outcome in some rows, on the model's own scale
@@ -99,14 +100,14 @@ call_of <- function(model) {
 }
 
 # As the model transformed it: scale(y), say, keeps the training rows' mean.
-observed_by_formula <- function(model, rows) {
+observed_by_formula <- function(model, rows, scope = globalenv()) {
   response <- ask_adapter("response", model)
   if (is.null(response) || !all(all.vars(response) %in% names(rows))) {
     return(NULL)
   }
   terms <- terms_of(model)
   outcome <- c(as.list(attr(terms, "predvars"))[-1], response)[[1]]
-  eval(outcome, rows, if (is.null(environment(terms))) globalenv() else environment(terms))
+  eval(outcome, rows, if (is.null(environment(terms))) scope else environment(terms))
 }
 
 # A step that new rows skip leaves their outcome on another scale, so the user must give it.
@@ -242,7 +243,13 @@ predicted_by_generic <- function(model, rows) {
     if (is.null(output$probabilities) && is.null(output$value)) output <- of_type(type)
   }
   if (!is.null(classes) && !is.null(output$value)) {
-    return(if (nlevels(classes) == 2) of_two_classes(output$value, levels(classes)) else list(class = classes))
+    return(
+      if (nlevels(classes) == 2) {
+        of_two_classes(output$value, levels(classes))
+      } else {
+        list(class = classes)
+      }
+    )
   }
   list(
     value = output$value,
@@ -279,6 +286,12 @@ DEFAULT_ADAPTER <- list(
   predict = predicted_by_generic,
   risks = risks_by_generic,
   cause = function(model) NULL,
+  by_hand = function(model, name, rows, horizon) {
+    if (is.null(horizon)) {
+      return(sprintf("predict(%s, %s)", name, rows))
+    }
+    sprintf("riskRegression::predictRisk(%s, %s, times = %s)", name, rows, deparse1(horizon))
+  },
   event = function(classes) classes[1], # as in caret and tidymodels
   response = function(model) terms_of(model)[[2]],
   observed = observed_by_formula,
@@ -416,6 +429,13 @@ RMS <- list(
     }
     risks_by_generic(model, rows, horizon)
   },
+  by_hand = function(model, name, rows, horizon) {
+    if (!inherits(model, "orm")) {
+      return(DEFAULT_ADAPTER$by_hand(model, name, rows, horizon))
+    }
+    sprintf('predict(%s, %s, type = "mean")', name, rows)
+  },
+  event = function(classes) classes[2],
   as_fitted = DEFAULT_ADAPTER$as_fitted
 )
 
@@ -440,7 +460,13 @@ FINE_GRAY <- list(
   cause = function(model) model$cause,
   risks = function(model, rows, horizon, cause = NULL) {
     if (!is.null(cause) && cause != model$cause) {
-      fail("This Fine-Gray model was fitted for the cause ", model$cause, ", and not for ", cause, ".")
+      fail(
+        "This Fine-Gray model was fitted for the cause ",
+        model$cause,
+        ", and not for ",
+        cause,
+        "."
+      )
     }
     risks_by_generic(model, rows, horizon)
   }
@@ -475,7 +501,11 @@ TRAIN <- list(
   },
   predictors = function(model) {
     roles <- model$recipe$var_info
-    if (is.null(roles)) names(ask_adapter("columns", model)) else roles$variable[roles$role %in% "predictor"]
+    if (is.null(roles)) {
+      names(ask_adapter("columns", model))
+    } else {
+      roles$variable[roles$role %in% "predictor"]
+    }
   },
   predict = function(model, rows) {
     of_type <- function(type) stats::predict(model, rows, type = type, na.action = stats::na.pass)
@@ -490,8 +520,8 @@ TRAIN <- list(
   response = function(model) {
     if (is.null(model$terms)) as.symbol(outcome_of_train(model)) else model$terms[[2]]
   },
-  observed = function(model, rows) {
-    truth <- observed_by_formula(model, rows)
+  observed = function(model, rows, ...) {
+    truth <- observed_by_formula(model, rows, ...)
     if (!is.numeric(truth) || is.null(model$recipe)) {
       return(truth)
     }
@@ -598,6 +628,12 @@ RANGER <- list(
 
 # A path has coefficients only at a penalty, so `s` is that which predict() was given.
 GLMNET <- list(
+  predict = function(model, rows) stop("it takes a matrix of predictors, and a penalty"),
+  by_hand = function(model, name, rows, horizon) {
+    matrix <- sprintf("as.matrix(%s[rownames(coef(%s))[-1]])", rows, name)
+    penalty <- if (inherits(model, "cv.glmnet")) model$lambda.1se else min(model$lambda)
+    sprintf('predict(%s, %s, s = %.4g, type = "response")', name, matrix, penalty)
+  },
   parameters = function(
     model,
     s = if (inherits(model, "cv.glmnet")) "lambda.1se" else model$lambda
@@ -678,7 +714,7 @@ WORKFLOW <- list(
     as.symbol(names(workflows::extract_mold(model)$blueprint$ptypes$outcomes)[1])
   },
   # A recipe or a formula may transform the outcome, and the predictions are then on that scale.
-  observed = function(model, rows) {
+  observed = function(model, rows, ...) {
     blueprint <- workflows::extract_mold(model)$blueprint
     outcome <- blueprint$ptypes$outcomes
     is_lost <- is.numeric(outcome[[1]]) && skips_outcome(blueprint$recipe, names(outcome))

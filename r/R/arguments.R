@@ -55,8 +55,8 @@ passed <- function(value, name, rows, is_selected = FALSE) {
   if (is.null(value)) {
     return(NULL)
   }
-  if (inherits(value, "Surv")) {
-    return(as_outcome(value, rows))
+  if (inherits(value, c("Surv", "Hist"))) {
+    return(as_outcome(as_surv(value), rows))
   }
   if (inherits(value, "rbridge_evaluation")) {
     return(list("$evaluation" = attr(value, "again")$json))
@@ -73,8 +73,8 @@ passed <- function(value, name, rows, is_selected = FALSE) {
     return(add_column(rows, name, value))
   }
   for (column in if (is.character(value)) intersect(value, names(rows$data))) {
-    if (inherits(rows$data[[column]], "Surv")) {
-      return(as_outcome(rows$data[[column]], rows))
+    if (inherits(rows$data[[column]], c("Surv", "Hist"))) {
+      return(as_outcome(as_surv(rows$data[[column]]), rows))
     }
     add_column(rows, column, rows$data[[column]])
   }
@@ -99,12 +99,43 @@ passed_table <- function(value, name, rows, is_per_row) {
   stats::setNames(Map(add_column, list(rows), paste(name, classes), table), classes)
 }
 
+refuse_outcome <- function() {
+  fail(
+    "The outcome must be right-censored, as from Surv(time, status) or Hist(time, status), ",
+    "with a row for each subject."
+  )
+}
+
+# The Hist of prodlim as a Surv, and anything else as it is.
+as_surv <- function(outcome) {
+  if (!inherits(outcome, "Hist")) {
+    return(outcome)
+  }
+  is_usable <- attr(outcome, "cens.type") %in%
+    c("rightCensored", "uncensored") &&
+    attr(outcome, "model") %in% c("survival", "competing.risks") &&
+    !any(nzchar(attr(outcome, "entry.type")))
+  if (!is_usable) {
+    refuse_outcome()
+  }
+  columns <- as.data.frame(unclass(outcome))
+  if (attr(outcome, "model") == "survival") {
+    return(survival::Surv(columns$time, columns$status == 1))
+  }
+  states <- attr(outcome, "states")
+  labels <- make.unique(c(states, "censored"))
+  cause <- factor(
+    columns$status * columns$event,
+    c(0, seq_along(states)),
+    c(labels[length(labels)], states)
+  )
+  survival::Surv(columns$time, cause)
+}
+
 # A Surv object is two columns: the status, and the time that goes with it.
 as_outcome <- function(outcome, rows) {
   if (!attr(outcome, "type") %in% c("right", "mright")) {
-    fail(
-      "The outcome must be right-censored, as from Surv(time, status), with a row for each subject."
-    )
+    refuse_outcome()
   }
   status <- unclass(outcome)[, 2]
   if (length(states <- attr(outcome, "states"))) {
@@ -139,6 +170,9 @@ translated <- function(rows, ..., columns = names(rows$data), defaults = list())
   })
   if (is.null(rows$size)) {
     rows$size <- NROW(values[["truth"]])
+  }
+  if (!is.null(values[["horizon"]])) {
+    values$horizon <- unname(values$horizon) # as quantile() names them
   }
   # A matrix of risks, as predictRisk() gives, is one model at several horizons.
   if (is.matrix(values[["score"]]) && length(values[["horizon"]]) > 1) {

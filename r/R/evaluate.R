@@ -17,8 +17,8 @@ data_for <- function(data, rows, code) {
 
 # Python sees only the columns that are used, so for a misspelt one it is shown the others' names.
 asked <- function(request, rows) {
-  withCallingHandlers(ask(request), rbridge_input_error = function(error) {
-    if (!is.null(rows$data) && grepl("no column", conditionMessage(error))) {
+  withCallingHandlers(ask(request), rbridge_column_error = function(error) {
+    if (!is.null(rows$data)) {
       columns <- union(names(rows$used), names(rows$data))
       request$arguments$data$value <- list2DF(sapply(columns, function(name) NA, simplify = FALSE))
       ask(request)
@@ -59,8 +59,8 @@ evaluate <- function(data = NULL, ..., newdata = NULL) {
   code <- substitute(data)
   defaults <- list()
   if (!is.null(newdata)) {
-    horizon <- rlang::eval_tidy(rlang::enquos(...)[["horizon"]])
-    defaults <- arguments_from(data, name_for(code, "model"), newdata, horizon, ...names())
+    both <- list(data = code, newdata = substitute(newdata))
+    defaults <- arguments_from(data, newdata, both, rlang::enquos(...), parent.frame())
     code <- substitute(newdata)
     data <- newdata
   } else if (is_fitted(data) && !inherits(data, "train")) {
@@ -77,23 +77,18 @@ evaluate <- function(data = NULL, ..., newdata = NULL) {
   add_telling_columns(rows, arguments$time)
   arguments$data <- data_for(data, rows, code)
   reply <- asked(list(task = "evaluate", arguments = arguments), rows)
-  result <- as_result(
-    reply,
-    "evaluation",
-    list(task = "load", json = reply$json),
-    function(stored) {
-      checks <- if (length(stored$parity)) as_frame(stored$parity$table)
-      versions <- unlist(stored$parity$versions)
-      c(
-        lapply(stored[c("metrics", "comparisons", "requirements")], as_frame),
-        list(
-          conclusion = stored$setup$conclusion,
-          parity = if (length(checks)) list(ok = reply$ok, table = checks, versions = versions),
-          tables = lapply(stored$tables, as_frame)
-        )
+  result <- as_result(reply, "evaluation", function(stored) {
+    checks <- if (length(stored$parity)) as_frame(stored$parity$table)
+    versions <- unlist(stored$parity$versions)
+    c(
+      lapply(stored[c("metrics", "comparisons", "requirements")], as_frame),
+      list(
+        conclusion = stored$setup$conclusion,
+        parity = if (length(checks)) list(ok = reply$ok, table = checks, versions = versions),
+        tables = lapply(stored$tables, as_frame)
       )
-    }
-  )
+    )
+  })
   structure(result, main = unlist(reply$main) + 1)
 }
 
@@ -128,7 +123,7 @@ reconcile <- function(a, b, ...) {
     lapply(sides, is_vector)
   )
   request <- list(task = "reconcile", arguments = arguments)
-  as_result(ask(request), "reconciliation", request, function(stored) {
+  as_result(ask(request), "reconciliation", function(stored) {
     tables <- lapply(stored[c("worst", "unmatched", "metrics", "margins")], as_frame)
     c(tables, list(ok = stored$ok, status = stored$status, summary = unlist(stored$summary)))
   })
@@ -153,7 +148,7 @@ verify <- function(expected, data = NULL, ...) {
     passed(expected, "", new_rows())
   }
   request <- list(task = "verify", arguments = arguments)
-  as_result(asked(request, rows), "verification", request, function(stored) {
+  as_result(asked(request, rows), "verification", function(stored) {
     list(
       table = as_frame(stored$figures),
       ok = stored$ok,

@@ -1,75 +1,217 @@
 # What a fitted model predicts for new rows, as arguments of evaluate().
 
-is_fitted <- function(x) !is.null(job_for("predict", x)) || !is.null(job_for("risks", x))
+is_fitted <- function(x) {
+  has_method <- function(class) !is.null(utils::getS3method("predict", class, optional = TRUE))
+  can_predict <- has_own("predict", x) ||
+    has_own("risks", x) ||
+    any(vapply(oldClass(x), has_method, NA))
+  can_predict && !is.data.frame(x)
+}
 
-# The code of the times in a Cox model's Surv(), whose name may be their unit.
+# The code of the times in a model's Surv() or Hist(), whose name may be their unit.
 time_of <- function(fit) {
-  outcome <- if (inherits(fit, "coxph")) stats::terms(fit)[[2]]
+  outcome <- tryCatch(ask_adapter("response", fit), error = function(error) NULL)
   if (is.call(outcome) && length(outcome) > 2) name_for(outcome[[2]], "time")
 }
 
-predictions_of <- function(fit, newdata, horizon) {
-  if (!is_fitted(fit) || inherits(fit, "rms")) {
-    fail(
-      "With newdata, give an lm, glm, coxph, train, randomForest, ranger or fitted workflow, or a named ",
-      "list of them, not ",
-      class(fit)[1],
-      ". For any other, add its predictions to the data and name that column."
-    )
-  }
-  truth <- ask_adapter("observed", fit, newdata)
-  if (!is.null(job_for("risks", fit))) {
-    risks_by <- function(horizon) ask_adapter("risks", fit, newdata, horizon)
-    if (length(horizon) < 2) {
-      return(list(truth = truth, score = risks_by(horizon)))
+# The arguments for one model. `given` has the user's own `truth`, `positive` and `horizon`.
+predictions_of <- function(fit, name, newdata, given) {
+  withCallingHandlers(
+    {
+      lapply(ask_adapter("packages", fit), loadNamespace)
+      own_truth <- as_surv(ask_adapter("observed", fit, newdata, given$scope))
+      truth <- if (is.null(own_truth)) given$truth else own_truth
+      is_of_times <- inherits(truth, "Surv") || (is.null(truth) && !is.null(given$horizon))
+      outputs <- if (is_of_times || inherits(fit, "coxph")) {
+        risks_of(fit, newdata, given)
+      } else {
+        outputs_of(fit, newdata, truth)
+      }
+    },
+    error = function(error) {
+      if (!inherits(error, "rbridge_error")) cannot_use(fit, name, error, given)
     }
-    risks <- list2DF(stats::setNames(lapply(horizon, risks_by), horizon))
-    return(list(truth = truth, score = risks))
+  )
+  c(list(truth = own_truth), outputs)
+}
+
+# Says why a model cannot be used, and gives the line of R that would make its column.
+cannot_use <- function(fit, name, error, given) {
+  line <- ask_adapter("by_hand", fit, given$code[[name]], given$rows, given$horizon)
+  fail(
+    sprintf("The %s model %s could not predict these rows: ", class(fit)[1], name),
+    trimws(conditionMessage(error)),
+    "\nIf that cannot be mended, make its predictions yourself, with any arguments that it needs:\n",
+    sprintf("  p <- %s\n", line),
+    sprintf("Then call evaluate(%s, truth = ..., score = p), or predicted = p.", given$rows),
+    class = c("rbridge_model_error", "rbridge_input_error")
+  )
+}
+
+risks_of <- function(fit, newdata, given) {
+  cause <- ask_adapter("cause", fit)
+  if (!is.null(cause) && !is.null(given$positive)) {
+    cause <- given$positive
   }
+  risks_by <- function(horizon) {
+    risks <- risks_for(fit, newdata, horizon, cause)
+    if (all(is.na(risks))) {
+      fail(
+        "The model has no risks at the horizon of ",
+        horizon,
+        ". Pass an earlier horizon, until which the rows that it was fitted to were followed."
+      )
+    }
+    risks
+  }
+  horizons <- given$horizon
+  score <- if (length(horizons) < 2) {
+    risks_by(horizons)
+  } else {
+    list2DF(stats::setNames(lapply(horizons, risks_by), horizons))
+  }
+  list(score = score, positive = if (!is.null(cause)) as.character(cause))
+}
+
+outputs_of <- function(fit, newdata, truth) {
   result <- predicted_for(fit, newdata)
   if (!is.null(result$value)) {
-    if (inherits(fit, "glm") && grepl("^(quasi)?binomial", fit$family$family)) {
-      fail("The outcome of a binomial glm must be one column with two classes.")
-    }
-    return(list(truth = truth, predicted = result$value, task = "regression"))
+    return(numbers_of(fit, result$value, truth))
   }
-  classes <- levels(result$class)
-  event <- if (length(classes) == 2) list(positive = job_for("event", fit)(classes))
-  has_probabilities <- length(result$probabilities) > 0
-  output <- if (has_probabilities) {
+  classes <- if (is.null(result$class)) names(result$probabilities) else levels(result$class)
+  output <- if (length(result$probabilities)) {
     list(probabilities = list2DF(result$probabilities))
   } else {
     list(predicted = result$class)
   }
-  c(list(truth = truth), output, event)
+  # Only some packages have a custom for the event. Otherwise the user is asked for it.
+  has_event <- length(classes) == 2 && has_own("predict", fit)
+  c(output, if (has_event) list(positive = job_for("event", fit)(classes)))
 }
 
-# Of one model, or of a named list of them. `given` names the arguments that the user has.
-arguments_from <- function(fits, name, newdata, horizon, given) {
+# Numbers are amounts, unless they lie between 0 and 1 and the outcome has two classes. By R's
+# custom they are then the probability of the second.
+numbers_of <- function(fit, values, truth) {
+  is_binomial <- inherits(fit, "glm") && any(grepl("^(quasi)?binomial", fit$family$family))
+  is_amount <- is.null(truth) || is.numeric(truth)
+  # An adapter that gives a 0/1 outcome plain numbers knows them to be amounts, as lm's are.
+  may_be_event <- is_binomial || !has_own("predict", fit)
+  has_classes <- !is_amount || (may_be_event && NCOL(truth) == 1 && all(truth %in% c(0, 1, NA)))
+  classes <- if (has_classes) levels(as.factor(truth))
+  if (length(classes) == 2 && all(values >= 0 & values <= 1, na.rm = TRUE)) {
+    probabilities <- as.data.frame(of_two_classes(values, classes)$probabilities)
+    return(list(probabilities = probabilities, positive = classes[2]))
+  }
+  if (is_binomial) {
+    fail("The outcome of a binomial glm must be one column with two classes.")
+  }
+  if (!is_amount) {
+    stop("predict() gives numbers that are not the probability of one of two classes")
+  }
+  list(predicted = values, task = "regression")
+}
+
+# Whether one outcome is another's `cause`, with the competing events taken as censored.
+is_cause_of <- function(outcome, competing, cause) {
+  inherits(outcome, "Surv") &&
+    attr(outcome, "type") == "right" &&
+    identical(unname(outcome[, 1]), unname(competing[, 1])) &&
+    identical(
+      unname(outcome[, 2] == 1),
+      unname(competing[, 2] == match(cause, attr(competing, "states")))
+    )
+}
+
+# A Cox model of one cause is judged on the outcome with all causes, if another model has that.
+with_competing_events <- function(results) {
+  has_causes <- function(result) length(attr(result$truth, "states")) && !is.null(result$positive)
+  full <- Find(has_causes, results)
+  lapply(results, function(result) {
+    if (!is.null(full) && is_cause_of(result$truth, full$truth, full$positive)) {
+      result[c("truth", "positive")] <- full[c("truth", "positive")]
+    }
+    result
+  })
+}
+
+# The one value that the models have for an argument that the user has not given.
+shared_by <- function(results, argument) {
+  values <- unique(lapply(results, function(result) plain_outcome(result[[argument]])))
+  if (length(values) > 1) {
+    fail(switch(
+      argument,
+      truth = "The models do not all name the same outcome. Give it as truth.",
+      positive = "The models do not all name the same event. Give it as positive.",
+      "Some of the models predict amounts and others do not, so evaluate them apart."
+    ))
+  }
+  results[[1]][[argument]]
+}
+
+plain_outcome <- function(y) {
+  if (inherits(y, "Surv")) list(as.vector(unclass(y)), attr(y, "states")) else unname(y)
+}
+
+as_named_list <- function(fits, code) {
+  if (is.object(fits) || !is.list(fits)) {
+    return(stats::setNames(list(fits), name_for(code, "model")))
+  }
+  if (is.null(names(fits)) || anyDuplicated(c("", names(fits)))) {
+    fail("Give each model its own name, as in list(old = fit1, new = fit2).")
+  }
+  fits
+}
+
+# How the user can write each model, for the line of R in a message.
+code_of_each <- function(fits, code) {
+  if (is.object(fits) || !is.list(fits)) {
+    return(stats::setNames(list(deparse1(code)), name_for(code, "model")))
+  }
+  sapply(names(fits), simplify = FALSE, function(name) {
+    deparse1(if (rlang::is_call(code, "list")) code[[name]] else call("[[", code, name))
+  })
+}
+
+# Of one model, or of a named list of them. `code` has the user's code for those and for `newdata`,
+# `quosures` the other arguments, and `scope` is where the call was made.
+arguments_from <- function(fits, newdata, code, quosures, scope) {
   if (!is.data.frame(newdata)) {
     fail("newdata must be a data frame.")
   }
-  if (is.object(fits) || !is.list(fits)) {
-    fits <- stats::setNames(list(fits), name)
+  value_of <- function(name) {
+    tryCatch(rlang::eval_tidy(quosures[[name]], newdata), error = function(error) {
+      fail(name, ": ", conditionMessage(error))
+    })
   }
-  if (is.null(names(fits)) || anyDuplicated(c("", names(fits)))) {
-    fail("Give each model its own name.")
+  given <- sapply(c("truth", "positive", "horizon"), value_of, simplify = FALSE)
+  if (rlang::is_string(given$truth)) {
+    given$truth <- newdata[[given$truth]]
   }
-  results <- lapply(fits, predictions_of, newdata, horizon)
-  outputs <- c("predicted", "score", "probabilities")
-  shared <- lapply(results, function(result) {
-    lapply(result[setdiff(names(result), c(outputs, given))], unname)
+  given$truth <- as_surv(given$truth)
+  given$code <- code_of_each(fits, code$data)
+  given$scope <- scope
+  given$rows <- name_for(code$newdata, "newdata")
+  fits <- as_named_list(fits, code$data)
+
+  results <- Map(predictions_of, fits, names(fits), list(newdata), list(given))
+  results <- with_competing_events(results)
+  left <- setdiff(c("truth", "task", "positive"), names(quosures))
+  shared <- sapply(left, shared_by, results = results, simplify = FALSE)
+  if ("truth" %in% left && is.null(shared$truth)) {
+    fail("The model does not say which column of newdata is its outcome. Give it as truth.")
+  }
+  by_model <- sapply(c("predicted", "score", "probabilities"), simplify = FALSE, function(output) {
+    Filter(length, lapply(results, `[[`, output))
   })
-  if (!all(vapply(shared, identical, NA, shared[[1]]))) {
-    fail("The models differ in their outcome or their event. Give truth and positive.")
-  }
-  by_model <- lapply(stats::setNames(nm = outputs), function(at) {
-    Filter(length, lapply(results, `[[`, at))
-  })
-  is_own <- Reduce(`|`, lapply(fits, were_fitted, newdata))
+  is_own <- Reduce(
+    `|`,
+    lapply(fits, function(fit) {
+      were_fitted(fit, newdata, ask_adapter("training", fit, scope))
+    })
+  )
   split <- if (any(is_own)) ifelse(is_own, "training", "new")
   structure(
-    Filter(length, c(shared[[1]], by_model, list(split = split))),
+    Filter(length, c(shared, by_model, list(split = split))),
     time = time_of(fits[[1]]),
     is_own = is_own
   )

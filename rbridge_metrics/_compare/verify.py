@@ -24,7 +24,7 @@ from rbridge_metrics._errors import InputError
 from rbridge_metrics._estimators.estimator import Estimator, library_versions_of, named_estimators
 from rbridge_metrics._intake.gather import is_path
 from rbridge_metrics._io.content import FileContent, load
-from rbridge_metrics._phrases import option, quoted
+from rbridge_metrics._phrases import as_typed, option, quoted
 from rbridge_metrics._progress import announce
 from rbridge_metrics._reconcile import margins
 from rbridge_metrics._results.records import FEWEST_SHOWN, library_versions, time_stamp
@@ -320,7 +320,8 @@ def _load(expected: Any) -> FileContent | None:
     """Return the file that `expected` names, or None if it is the figures themselves."""
     if not isinstance(expected, str | os.PathLike):
         if expected is None or isinstance(expected, int | float):
-            raise InputError('Give the figures first, by name: verify({"auc": "0.85"}, data, ...).')
+            example = as_typed({"auc": "0.85"})
+            raise InputError(f"Give the figures first, by name: verify({example}, data, ...).")
         return None
     return load(expected)
 
@@ -348,5 +349,5 @@ def _texts(name: str, given: Any, are_distinct: bool = True) -> list[str]:
         return []
     texts = list(given) if isinstance(given, list | tuple | set) else [given]
     if not all(isinstance(text, str) for text in texts):
-        raise InputError(f"{option(name)} must be a list of text, not {quoted(given)}.")
+        raise InputError(f"{option(name)} must be a list of text, not {as_typed(given)}.")
     return list(dict.fromkeys(texts)) if are_distinct else texts

@@ -5,7 +5,7 @@ from typing import Literal
 
 
 @dataclass(frozen=True, kw_only=True)
-class Resampling:
+class CrossValidation:
     """The splits of the rows on which every estimator was fitted and tested."""
 
     splitter: str | None  # as scikit-learn prints it; None if the user listed the folds

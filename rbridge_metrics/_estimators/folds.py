@@ -11,7 +11,7 @@ import pandas as pd
 
 from rbridge_metrics._core.arrays import Codes
 from rbridge_metrics._data.keys import MOST_TABLES
-from rbridge_metrics._data.resampling import Resampling
+from rbridge_metrics._data.resampling import CrossValidation
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._estimators.estimator import on_one_line
 from rbridge_metrics._phrases import option, quoted
@@ -46,7 +46,7 @@ class Splitting:
     ids: Any | None  # likewise
     has_classes: bool
 
-    def folds(self) -> tuple[list[Fold], Resampling]:
+    def folds(self) -> tuple[list[Fold], CrossValidation]:
         """Return the folds, as positions among the complete rows, and their description."""
         splitter = self._splitter()
         folds = self._listed() if splitter is None else _split(splitter, self.truth, self.ids)
@@ -124,14 +124,14 @@ class Splitting:
                 "rows. Pass a number of folds, or a splitter such as GroupKFold."
             )
 
-    def _described(self, folds: list[Fold], splitter: Any) -> Resampling:
+    def _described(self, folds: list[Fold], splitter: Any) -> CrossValidation:
         rows = len(self.complete)
         times_held_out = np.bincount(np.concatenate([fold.test for fold in folds]), minlength=rows)
         is_bootstrap = any(len(np.unique(fold.train)) < len(fold.train) for fold in folds)
         use_all_rows = all(len(fold.train) + len(fold.test) == rows for fold in folds)
         repeats = int(times_held_out[0])
         is_k_fold = use_all_rows and np.ptp(times_held_out) == 0 and len(folds) % repeats == 0
-        return Resampling(
+        return CrossValidation(
             splitter=None if splitter is None else _settings_of(splitter),
             folds=len(folds),
             repeats=repeats if is_k_fold and not is_bootstrap else None,

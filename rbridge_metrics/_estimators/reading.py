@@ -10,7 +10,7 @@ import pandas as pd
 from rbridge_metrics._core.arrays import Codes
 from rbridge_metrics._data.columns import Column
 from rbridge_metrics._data.labels import text_of
-from rbridge_metrics._data.resampling import Resampling
+from rbridge_metrics._data.resampling import CrossValidation
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._estimators.estimator import (
@@ -51,7 +51,7 @@ class _Predicted(NamedTuple):
     spec: Spec
     table: pd.DataFrame
     outputs: dict[str, pd.DataFrame]
-    resampling: Resampling | None = None
+    resampling: CrossValidation | None = None
 
 
 def read_with_estimators(spec: Spec) -> Dataset:

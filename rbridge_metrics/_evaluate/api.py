@@ -20,7 +20,7 @@ from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._intake.gather import is_path
 from rbridge_metrics._intake.reading import read_at_each_horizon
 from rbridge_metrics._parity.script import script_for
-from rbridge_metrics._phrases import quoted
+from rbridge_metrics._phrases import as_typed, true_or_false
 from rbridge_metrics._progress import announce
 from rbridge_metrics._results.evaluation import Evaluation, EvaluationRecord
 from rbridge_metrics._results.parity import ON_A_SAMPLE
@@ -166,7 +166,7 @@ def evaluate(
     """
     spec = Spec.of(locals())
     if check_r not in (True, False, "all"):
-        raise InputError(f'check_r must be true, false or "all", not {quoted(check_r)}.')
+        raise InputError(f'check_r must be {true_or_false()}, or "all", not {as_typed(check_r)}.')
     if check_r:
         _r.start_early()
     datasets, evaluation = read_and_evaluate(spec)

@@ -10,7 +10,7 @@ from rbridge_metrics._core.unpaired_tests import heterogeneity
 from rbridge_metrics._results.changes import change
 from rbridge_metrics._results.horizons import with_horizon
 from rbridge_metrics._results.records import Setup
-from rbridge_metrics._results.selecting import compared_across, groups_compared, limits_for_test
+from rbridge_metrics._results.selecting import compared_across, groups_compared
 from rbridge_metrics._tasks.base import Task
 
 
@@ -42,7 +42,7 @@ def group_tests(figures: list[Estimate], setup: Setup, task: Task) -> Iterator[d
     """Yield the test of whether a figure differs among the groups of each `by` column."""
     for (model, by, name), of_groups in groups_compared(figures, setup).items():
         measure = task.measures[name]
-        estimates = limits_for_test(of_groups, measure.range)
+        estimates = np.array([figure.with_limits for figure in of_groups])
         if measure.is_a_square:
             estimates = np.sqrt(estimates)
         row = {

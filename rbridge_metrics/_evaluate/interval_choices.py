@@ -8,7 +8,7 @@ from rbridge_metrics._core.measure_names import to_compute
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._intervals.methods import STANDARD, offered
-from rbridge_metrics._phrases import option, quoted, suggestion
+from rbridge_metrics._phrases import as_typed, option, quoted, suggestion
 
 
 def named_methods(asked: Any, dataset: Dataset) -> dict[str, str]:
@@ -23,7 +23,7 @@ def named_methods(asked: Any, dataset: Dataset) -> dict[str, str]:
     if not isinstance(asked, Mapping):
         raise InputError(
             f'{option("intervals")} must be "standard", or map a measure to a method, as in '
-            f"{option('intervals', {'proportion': 'wilson'})}, not {quoted(asked)}."
+            f"{option('intervals', {'proportion': 'wilson'})}, not {as_typed(asked)}."
         )
 
     measures_of = _by_name_or_kind(task.measures.values())

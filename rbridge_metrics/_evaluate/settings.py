@@ -9,7 +9,7 @@ from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.predictions import Predictions
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._intake.dataset import Dataset
-from rbridge_metrics._phrases import in_words, option, quoted
+from rbridge_metrics._phrases import as_typed, in_words, option, quoted
 from rbridge_metrics._results.requirement import Requirement, parse_requirements
 from rbridge_metrics._spec import ARGUMENTS, Spec, require_number
 from rbridge_metrics._tasks.binary.outputs import BinaryPredictions
@@ -179,7 +179,7 @@ def _require_whole(name: str, value: Any, least: int, most: int, also: str = "")
     if not (is_whole and least <= value <= most):
         raise InputError(
             f"{option(name)} must be {also}a whole number from {least:,} to {most:,}, "
-            f"not {value!r}."
+            f"not {as_typed(value)}."
         )
 
 

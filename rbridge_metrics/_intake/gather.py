@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from rbridge_metrics._data.columns import Column
-from rbridge_metrics._data.resampling import Resampling
+from rbridge_metrics._data.resampling import CrossValidation
 from rbridge_metrics._data.roles import Roles, not_a_column_name
 from rbridge_metrics._data.roster import Listing
 from rbridge_metrics._errors import InputError
@@ -38,7 +38,7 @@ class Origin:
     tunings: tuple[dict[str, Any], ...] = ()  # those of the saved models
     # Where estimators made the predictions.
     estimators: dict[str, str] = field(default_factory=dict)  # the settings of each, by its name
-    resampling: Resampling | None = None
+    resampling: CrossValidation | None = None
     versions: dict[str, str] = field(default_factory=dict)  # of their library
 
 

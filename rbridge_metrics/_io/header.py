@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rbridge_metrics._errors import InputError
+from rbridge_metrics._errors import InputError, MissingColumnError
 from rbridge_metrics._io.content import Cells, Sheet
 from rbridge_metrics._phrases import listed, quoted, suggestion
 
@@ -108,7 +108,7 @@ def locate(
         if namesakes:
             positions[name] = namesakes[0]
         elif name not in optional:
-            raise InputError(f"{file} has no column {quoted(name)}. {_hint(name, names)}")
+            raise MissingColumnError(f"{file} has no column {quoted(name)}. {_hint(name, names)}")
     return positions
 
 

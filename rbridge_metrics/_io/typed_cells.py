@@ -115,7 +115,8 @@ def read_xlsx(
 
 def _sheet(workbook: Any, title: str, wanted: Collection[str]) -> Sheet | None:
     """Return the table in a worksheet, or None if it is empty."""
-    rows = workbook.get_sheet_by_name(title).to_python(skip_empty_area=False)
+    worksheet = workbook.get_sheet_by_name(title, load_merged_cells=False)
+    rows = worksheet.to_python(skip_empty_area=False)
     head = [[as_text(value) for value in row] for row in rows[:HEAD_ROWS]]
     header = likeliest_header(head, wanted)
     if header is None:

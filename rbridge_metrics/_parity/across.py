@@ -22,7 +22,6 @@ from rbridge_metrics._results.selecting import (
     centres_used,
     compared_across,
     groups_compared,
-    limits_for_test,
 )
 from rbridge_metrics._tasks.base import RCalls, Task
 
@@ -86,7 +85,7 @@ def _on_group_tests(evaluation: EvaluationRecord, task: Task) -> Iterator[Claim]
             values=row["p_value"],
             code="cochran_q(sqrt(x), ends)" if measure.is_a_square else "cochran_q(x, ends)",
             variables={
-                "x": limits_for_test(of_groups, measure.range),
+                "x": np.array([figure.with_limits for figure in of_groups]),
                 "ends": np.array(measure.range),
             },
             is_p_value=True,

@@ -23,7 +23,7 @@ rows_of <- function(model, cell = list(), expand = FALSE, more = list()) {
   rows$is_weighted <- rep(!is.null(weights), length(kept))
   rows$unit <- if (is.null(rows$subject)) 0 * kept else match(rows$subject, unique(rows$subject))
   known <- modifyList(c(facts[[model]], by_packages = TRUE, is_main = TRUE), more)
-    asked <- list(model = model, cell = cell, expand = expand, more = more, facts = names(known))
+  asked <- list(model = model, cell = cell, expand = expand, more = more, facts = names(known))
   bind(c(rows, known, list(asked = asked)))
 }
 

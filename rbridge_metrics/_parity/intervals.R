@@ -170,13 +170,13 @@ paired <- function(figure, baseline, degrees, ends = c(-Inf, Inf)) {
     difference()
   }
   error <- standard_error(gap)
-    if (error < 1e-15) {
+  if (error < 1e-15) {
     p_value <- if (abs(gap$estimate) < 1e-15) 1 else NA
     return(list(estimate = gap$estimate, stderr = 0, p.value = p_value))
   }
   limits <- gap$estimate + qt((1 + c(-1, 1) * level) / 2, degrees) * error
   p_value <- 2 * pt(-abs(gap$estimate) / error, degrees)
-    limits <- enclosing(limits, gap$estimate, ends)
+  limits <- enclosing(limits, gap$estimate, ends)
   list(estimate = gap$estimate, stderr = error, conf.int = limits, p.value = p_value)
 }
 

@@ -51,6 +51,7 @@ LIBRARY_PATHS = {
 # Windows has no name for a neutral one; there, no name gives the user's own, in UTF-8 from R 4.2.
 UTF8_LOCALES = {"linux": "C.UTF-8", "darwin": "en_US.UTF-8", "win32": ""}
 # -P keeps the worker's folder, with its plainly named modules, off the import path.
+_RSCRIPT = "Rscript.exe" if sys.platform == "win32" else "Rscript"
 _PYTHON = [sys.executable, "-P"]
 
 
@@ -193,7 +194,7 @@ def in_prefix(prefix: Path) -> RInstallation:
     return RInstallation(
         managed=True,
         home=home,
-        rscript=home / "bin" / "Rscript",
+        rscript=home / "bin" / _RSCRIPT,
         python=python,
         has_rpy2=True,
         environment=environment,
@@ -212,7 +213,7 @@ def _own(home: Path) -> RInstallation:
     return RInstallation(
         managed=False,
         home=home,
-        rscript=home / "bin" / "Rscript",
+        rscript=home / "bin" / _RSCRIPT,
         python=_PYTHON,
         has_rpy2=has_rpy2,
         environment=environment,
@@ -237,7 +238,9 @@ def _named(choice: str, setting: str) -> RInstallation:
     path = Path(choice).expanduser()
     if _is_home(path):
         return _own(path.absolute())
-    if path.stem == "R" or not (on_path := shutil.which(path)):
+    # Before Python 3.12, `which` adds no .exe to a name that has a folder.
+    on_path = shutil.which(path) or shutil.which(f"{path}.exe")
+    if path.stem == "R" or not on_path:
         raise RUnavailableError(
             f"{setting} is {quoted(choice, 200)}, which is not an R home or an Rscript. "
             'Give the path that file.path(R.home("bin"), "Rscript") prints in your R.'

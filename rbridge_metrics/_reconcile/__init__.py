@@ -19,7 +19,7 @@ from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.gather import is_path, require_one_index
 from rbridge_metrics._io.content import ReadOptions
-from rbridge_metrics._phrases import counted, option
+from rbridge_metrics._phrases import as_typed, counted, option
 from rbridge_metrics._reconcile import differences, margins, side_by_side
 from rbridge_metrics._reconcile.differences import (
     ROUNDING,
@@ -200,7 +200,7 @@ def _refuse_what_needs_the_truth(
 def require_tolerance(name: str, value: Any) -> None:
     """Refuse anything but a finite number of 0 or more."""
     if not (isinstance(value, Real) and 0 <= float(value) < np.inf):
-        raise InputError(f"{option(name)} must be a number of 0 or more, not {value!r}.")
+        raise InputError(f"{option(name)} must be a number of 0 or more, not {as_typed(value)}.")
 
 
 def _sides(

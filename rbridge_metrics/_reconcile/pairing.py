@@ -11,7 +11,7 @@ from rbridge_metrics._core.arrays import Codes
 from rbridge_metrics._data.columns import Column
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._intake.gather import column_name
-from rbridge_metrics._phrases import counted, listed, option
+from rbridge_metrics._phrases import as_typed, counted, listed, option
 from rbridge_metrics._reconcile.sides import Side, for_each_side, texts
 
 IdColumns = list[Any]  # the columns that together identify a row
@@ -80,8 +80,9 @@ def pair(a: Side, b: Side, keys: list[tuple[IdColumns, IdColumns]]) -> PairedRow
         if len(paired.in_a):
             return paired
     raise InputError(
-        f"No id occurs exactly once on both sides ({a.name} begins with {ids_a[0]!r}, {b.name} "
-        f"with {ids_b[0]!r}). Name the columns that identify a row, spelled alike in both."
+        f"No id occurs exactly once on both sides ({a.name} begins with {as_typed(ids_a[0])}, "
+        f"{b.name} with {as_typed(ids_b[0])}). Name the columns that identify a row, spelled "
+        "alike in both."
     )
 
 

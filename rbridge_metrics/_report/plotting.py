@@ -1,5 +1,6 @@
 """`plot`: the report's charts as matplotlib Axes."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from rbridge_metrics._report.drawings import Drawing, drawing_of
 from rbridge_metrics._report.forest import Forest
 from rbridge_metrics._report.matrix import Matrix
 from rbridge_metrics._report.reconciliation_view import RECONCILIATION_CHARTS
+from rbridge_metrics._report.relabelling import Relabelling, checked_labels
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.evaluation import Evaluation, EvaluationRecord
 from rbridge_metrics._results.reconciliation import Reconciliation
@@ -24,6 +26,9 @@ from rbridge_metrics._tasks.registry import TASKS
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+
+_LETTERS_PER_INCH = 12
+_LETTERS_OF_A_KEY = 8  # the room that a legend's line and its gaps take
 
 # The charts that show a measure of the user's choice, with the arguments that each takes.
 _BY_MEASURE = {
@@ -46,6 +51,7 @@ def plot(
     horizon: float | None = None,
     measure: str | None = None,
     ax: "Axes | None" = None,
+    labels: Mapping[str, str] | None = None,
 ) -> "Axes":
     """Draw a chart of the report with matplotlib, and return the Axes.
 
@@ -63,6 +69,8 @@ def plot(
         measure: What `comparisons`, `splits`, `trend`, `over_time`, `groups` and `folds` show. By
             default it is the measure that decides which model is best.
         ax: The Axes to draw on. By default a new figure is made.
+        labels: Other names for an evaluation's models, classes, groups and columns, as in
+            `{"glm": "Published score", "sex=1": "Men"}`.
 
     Example:
         >>> ev = rm.evaluate(truth=[0, 1, 0, 1], score=[0.1, 0.8, 0.6, 0.4], bootstrap=0)
@@ -72,12 +80,29 @@ def plot(
     given = {"model": model, "split": split, "group": group, "horizon": horizon, "measure": measure}
     given = {name: value for name, value in given.items() if value is not None}
     if isinstance(result, Evaluation):
-        return _of_evaluation(record_of(result), chart, given, ax)
+        evaluation = record_of(result)
+        if labels is not None:
+            evaluation, given = _relabelled(evaluation, given, checked_labels(labels))
+        return _of_evaluation(evaluation, chart, given, ax)
+    if labels is not None:
+        raise InputError("labels is for the charts of an evaluation. Leave it out.")
     chart = "agreement" if chart is None else chart
     _check_arguments(chart, list(RECONCILIATION_CHARTS), given, takes=())
     ax = ax or _new_axes()
     RECONCILIATION_CHARTS[chart](ax, record_of(result))
     return ax
+
+
+def _relabelled(
+    evaluation: EvaluationRecord, given: dict[str, Any], labels: dict[str, str]
+) -> tuple[EvaluationRecord, dict[str, Any]]:
+    """Return the evaluation under its labels, with the new names of what was chosen in it."""
+    relabelling = Relabelling.of(evaluation.setup, labels)
+    chosen = {
+        kind: relabelling.name(kind, choose(kind, given[kind], distinct(evaluation.figures, kind)))
+        for kind in given.keys() & {"model", "group"}
+    }
+    return relabelling.applied_to(evaluation), given | chosen
 
 
 def _of_evaluation(
@@ -181,19 +206,37 @@ def _new_axes() -> "Axes":
 
 
 def _with_legend(ax: "Axes", legend: list[Series]) -> "Axes":
+    """Name several series: below the axes if the figure makes room there, and else within them."""
     from matplotlib.lines import Line2D
+    from matplotlib.transforms import offset_copy
 
-    if len(legend) > 1:
-        # Names go in afterwards: matplotlib hides those that begin with _ and parses $...$.
-        box = ax.legend([Line2D([], [], **entry.line) for entry in legend], ["name"] * len(legend))
-        for text, series in zip(box.get_texts(), legend, strict=True):
-            text.set(text=series.name, parse_math=False)
+    if len(legend) < 2:
+        return ax
+    figure = ax.get_figure(root=True)
+    assert figure is not None
+    place: dict[str, Any] = {}
+    if figure.get_layout_engine():
+        longest = max(len(series.name) for series in legend)
+        inches = ax.get_position().width * figure.get_figwidth()
+        place = {
+            "loc": "upper center",
+            "bbox_to_anchor": (0.5, 0),
+            "bbox_transform": offset_copy(ax.transAxes, figure, y=-32, units="points"),
+            "ncols": max(1, int(inches * _LETTERS_PER_INCH // (longest + _LETTERS_OF_A_KEY))),
+            "frameon": False,
+        }
+    # Names go in afterwards: matplotlib hides those that begin with _ and parses $...$.
+    lines = [Line2D([], [], **series.line) for series in legend]
+    box = ax.legend(lines, ["name"] * len(legend), **place)
+    for text, series in zip(box.get_texts(), legend, strict=True):
+        text.set(text=series.name, parse_math=False)
     return ax
 
 
 def _heat_map(ax: "Axes", matrix: Matrix) -> "Axes":
     shares, positions = matrix.shares, range(len(matrix.labels))
-    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    ax.pcolormesh(positions, positions, shares, cmap="Blues", vmin=0, vmax=1, shading="nearest")
+    ax.set(aspect="equal", ylim=(len(positions) - 0.5, -0.5))
     for (row, column), count in np.ndenumerate(matrix.counts):
         colour = "white" if shares[row, column] > 0.6 else "black"
         ax.text(column, row, digits.amount(count), ha="center", va="center", color=colour)

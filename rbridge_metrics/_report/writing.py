@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, cast
 
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._phrases import listed, option, quoted
+from rbridge_metrics._phrases import as_typed, listed, option, quoted, true_or_false
 from rbridge_metrics._progress import announce
 from rbridge_metrics._report.logo import logo_url
 from rbridge_metrics._report.rendering import Rendering
@@ -87,7 +87,9 @@ def write_report(
     if sign_off is not None:
         document = replace(document, sign_off=bool(sign_off))
     if identify not in (True, False):
-        raise InputError(f"{option('identify')} must be true or false, not {quoted(identify)}.")
+        raise InputError(
+            f"{option('identify')} must be {true_or_false()}, not {as_typed(identify)}."
+        )
     folder = None if templates is None else _path(templates)
     rendering = Rendering(replace(record, document=document), folder, identify)
     if for_readers:

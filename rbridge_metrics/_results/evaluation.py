@@ -310,7 +310,7 @@ class Evaluation(Result[EvaluationRecord]):
 
         Args:
             chart: The name of the chart.
-            options: `model`, `split`, `group`, `horizon`, `measure` or `ax`.
+            options: `model`, `split`, `group`, `horizon`, `measure`, `labels` or `ax`.
 
         Example:
             >>> ev = rm.evaluate(truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1], bootstrap=0)

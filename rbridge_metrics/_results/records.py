@@ -14,7 +14,7 @@ import numpy as np
 from rbridge_metrics._core.estimates import Key, Record
 from rbridge_metrics._core.measure import MeasureInfo
 from rbridge_metrics._data.labels import BLANK
-from rbridge_metrics._data.resampling import Resampling
+from rbridge_metrics._data.resampling import CrossValidation
 from rbridge_metrics._data.roster import Roster
 from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._errors import InputError
@@ -128,7 +128,7 @@ class Setup:
     pool: str | None = None  # the column of `groups` that has the centres
     previous: Previous | None = None
     estimators: dict[str, str] = field(default_factory=dict)  # the settings of each, by its name
-    resampling: Resampling | None = None  # if they were cross-validated here
+    resampling: CrossValidation | None = None  # if they were cross-validated here
 
     @property
     def low_is_positive(self) -> list[str]:

@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._core.estimates import Estimate, Key, Record, distinct, where
-from rbridge_metrics._core.measure import Range
 from rbridge_metrics._core.pooling import can_be_combined
 from rbridge_metrics._core.scales import ScaleName
 from rbridge_metrics._data.labels import Finder, text_of
@@ -176,19 +174,6 @@ def groups_compared(figures: list[Estimate], setup: Setup) -> dict[tuple[str, ..
         if row.group is not None and 0 < row.high - row.low < np.inf:
             by_key[row.model, column_of[row.group], row.measure].append(row)
     return {key: rows for key, rows in by_key.items() if len(rows) > 1}
-
-
-def limits_for_test(of_groups: list[Estimate], extremes: Range) -> Floats:
-    """Return a row for each group, with its estimate and the limits that a test may rely on.
-
-    An interval with a caution is taken at twice its width, as a gate takes it. To leave that group
-    out would hide the very one that may be far from the rest.
-    """
-    figures = np.array([figure.with_limits for figure in of_groups])
-    estimates = figures[:, :1]
-    has_caution = np.array([[figure.caution is not None] for figure in of_groups])
-    widened = np.where(has_caution, estimates + 2 * (figures - estimates), figures)
-    return np.clip(widened, *extremes)
 
 
 def centres_by_figure(figures: list[Estimate], setup: Setup) -> dict[Key, list[Estimate]]:

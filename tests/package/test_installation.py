@@ -148,6 +148,7 @@ def test_from_a_git_url_the_r_package_sets_up_and_knits_the_manuals_examples(tmp
     assert (site / "rbridge_metrics").is_dir()
     knitted = (tmp_path / "a.html").read_text("utf-8")
     assert knitted.count('<img src="data:image/png') + knitted.count('<img role="img"') == 1
+    assert "Cause-specific" in first_page(tmp_path / "figure1.pdf")
     assert all(each in knitted for each in ("c_index", "is met", "figures match", "3 decimals"))
     assert "R agrees" in first_page(tmp_path / "pima.pdf")
 

@@ -60,7 +60,7 @@ class TestPeriods:
     def test_the_worst_news_leads_and_is_said_once(self, monitoring):
         page = monitoring.html.find(id="page-one")
         assert page.select_one(".verdict").text.startswith("Requirements not met in “Dec-25”.")
-        collapse, comparison = map(words_of, page.select(".findings li"))
+        collapse, _grade, comparison = map(words_of, page.select(".findings li"))
         assert collapse.startswith("Both models: Discrimination is worse in “Dec-25”")
         assert re.search("Gini .* for “champion”; .* for “boosting”", collapse)
         assert "“Dec-25” in detail" in monitoring.html.find(id="splits").text

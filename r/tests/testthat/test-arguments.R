@@ -46,7 +46,7 @@ test_that("factors, NA, dates and names survive, and unused columns stay behind"
   expect_equal(found$estimate, c(mean(risks >= 0.7), mean(risks >= 0.2)))
   expect_equal(found$n, c(329, 329))
   expect_equal(unique(ev$metrics$group), c(NA, "small", "large"))
-  expect_equal(unique(ev$metrics$split), c(NA, "2025-01-31", "2025-02-01"))
+  expect_equal(unique(ev$metrics$split), c(NA, "2025-01-31", "2025-02-01", "held_out"))
   used <- new_rows(rows)
   translated(used, truth = sick, score = "risk", positive = "Yes")
   expect_named(used$used, c("sick", "risk"))

@@ -23,12 +23,30 @@ test_that("a checked result is a plain object that prints, plots and reports aft
   )
   expect_match(readLines(page, encoding = "UTF-8"), "332 patients", all = FALSE)
 
-  grDevices::png(picture <- tempfile(), 500, 400)
-  expect_error(plot(ev, "rock"), 'Did you mean "roc"', class = "rbridge_input_error")
-  plot(again, "calibration")
-  grDevices::dev.off()
-  pixels <- png::readPNG(picture)
-  expect_gt(sum(pixels[,, 3] - pixels[,, 1] > 0.4), 200) # the blue curve
+  expect_match(drawn(plot(again, "calibration")), "Observed", all = FALSE)
+})
+
+test_that("a chart is drawn in vectors, with its legend, and takes R's arguments", {
+  ev <- evaluate(test, truth = type, score = c(risk, glu), positive = "Yes", bootstrap = 0)
+  page <- drawn({
+    plot(ev, "roc", xlim = c(0, 0.5), main = "Figure 1", labels = c(glu = "Glucose"))
+    limits <- graphics::grconvertX(c(-0.02, 0.52), "user", "nfc")
+  })
+  expect_no_match(page, "/Subtype /Image", useBytes = TRUE)
+  for (text in c("(Figure 1)", "(Glucose)", "(risk)", "(0.5)")) {
+    expect_match(page, text, fixed = TRUE, all = FALSE, useBytes = TRUE)
+  }
+  expect_true(limits[1] > 0.05 && limits[1] < 0.2 && limits[2] > 0.9 && limits[2] < 1)
+  expect_no_match(drawn(plot(ev, "confusion", model = "risk")), "/Subtype /Image", useBytes = TRUE)
+
+  plot(ev, "roc", file = figure <- tempfile(fileext = ".svg"), width = 3.5, xlab = "False alarms")
+  expect_match(readLines(figure), 'width="252pt"', all = FALSE)
+  expect_match(readLines(figure), ">False alarms<", all = FALSE)
+  drawn({
+    expect_error(plot(ev, "rock"), 'Did you mean "roc"', class = "rbridge_input_error")
+    expect_error(plot(ev, xlim = c(0, NA)), "not c(0, NA)", fixed = TRUE)
+    expect_error(plot(ev, labels = c(gluc = "Glucose")), 'Did you mean "glu"')
+  })
 })
 
 test_that("missing and infinite numbers come back as R has them", {
@@ -63,7 +81,7 @@ test_that("verify takes R's own figures", {
   expect_equal(verify(wrong, test, truth = type, predicted = guess)$table$ok, c(TRUE, FALSE))
 })
 
-test_that("a script is verified, and is not reported if it then gives other figures", {
+test_that("a script is verified, and is not run again for its report", {
   writeLines(
     "cars$p <- predict(lm(dist ~ speed, cars), cars); rmse <- sqrt(mean((cars$p - cars$dist)^2))",
     script <- tempfile(fileext = ".R")
@@ -75,9 +93,10 @@ test_that("a script is verified, and is not reported if it then gives other figu
     predicted = port
   )
   expect_output(print(found), "The port agrees with the script")
-  writeLines("rmse <- 1", script)
-  expect_error(write_report(found, page <- tempfile(fileext = ".md")), "gave another result")
-  expect_false(file.exists(page))
+  unlink(script)
+  saveRDS(found, saved <- tempfile())
+  write_report(readRDS(saved), page <- tempfile(fileext = ".md"))
+  expect_match(readLines(page), "The port agrees with the script", all = FALSE)
 })
 
 test_that("the Python package comes from where this one came", {
@@ -91,5 +110,12 @@ test_that("the Python package comes from where this one came", {
     RemoteRepo = "metrics",
     RemoteSha = "abc"
   )
-  expect_equal(python_source(hosted), "git+https://example.org/team/metrics@abc")
+  for (host in c("api.example.org", "api.example.org/2.0", "https://example.org")) {
+    hosted$RemoteHost <- host
+    expect_equal(python_source(hosted), "git+https://example.org/team/metrics@abc")
+  }
+  local <- list(RemoteType = "local", RemoteUrl = "/clone", RemoteSubdir = "r")
+  expect_equal(python_source(local), "/clone")
+  expect_equal(python_source(list(RemoteType = "local", RemoteUrl = "/clone/r")), "/clone")
+  expect_null(python_source(list(RemoteType = "standard", RemoteRepos = "https://example.org")))
 })

@@ -145,12 +145,13 @@ class _Original:
                 f"The rows of {self.name} have no column {quoted(self.outcome_column)}. "
                 f"{suggestion(self.outcome_column, columns)}"
             )
-        return rows[self.outcome_column]
+        return rows[str(self.outcome_column)]
 
     @cached_property
     def predictors(self) -> list[str]:
         """The columns that it predicts from. A model without a formula takes all that it got."""
-        given = list(next(iter(self.new_rows.values()))[0])
+        first_rows, _ = next(iter(self.new_rows.values()))
+        given = [str(name) for name in first_rows]
         training = table_of(self.answers[0], "training", self.trail)
         if training is not None:
             given = [str(name) for name in training if name in given]

@@ -223,7 +223,7 @@ kolmogorov_band <- function(curve) {
 baseline <- function() {
   once("baseline", {
     keys <- as.character(names(asked$cell))
-        is_of_own_rows <- startsWith(keys, "group") | keys == "imputation"
+    is_of_own_rows <- startsWith(keys, "group") | keys == "imputation"
     is_kept <- keys == "model" | isTRUE(psi_within_group) & is_of_own_rows
     cell <- c(asked$cell[is_kept], list(split = baseline_splits))
     rows <- if (is.null(baseline_splits)) list(score = score, w = w) else rows_of(asked$model, cell)

@@ -12,7 +12,7 @@ from rbridge_metrics._core.measure_names import meant_by
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.frames import as_threshold
-from rbridge_metrics._phrases import listed, option, quoted, suggestion
+from rbridge_metrics._phrases import as_typed, listed, option, quoted, suggestion
 from rbridge_metrics._spec import Spec, require_number
 from rbridge_metrics._tasks.base import Sample
 from rbridge_metrics._tasks.binary.outputs import BinaryPredictions
@@ -143,7 +143,7 @@ def threshold_targets(given: Any) -> dict[str, float]:
             allowed = [measure.name for measure in _MAY_BE_TARGETS]
             raise InputError(
                 f"{option('threshold_for')} takes one of {listed(allowed)} with a value above 0 "
-                f"and at most 1, not {quoted(name)} with {least!r}."
+                f"and at most 1, not {quoted(name)} with {as_typed(least)}."
             )
         targets[target.name] = float(least)
     return targets

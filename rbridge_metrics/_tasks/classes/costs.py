@@ -10,7 +10,7 @@ from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._data.columns import as_number
 from rbridge_metrics._data.labels import Finder
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._phrases import option, quoted
+from rbridge_metrics._phrases import IN_R, option, quoted
 from rbridge_metrics._tasks.classes.levels import find_class
 
 
@@ -48,6 +48,8 @@ def _by_pair(given: Any, levels: tuple[str, ...], levels_were_stated: bool) -> M
     elif levels_were_stated and np.array(given, dtype=object).shape == (len(levels), len(levels)):
         labelled = pd.DataFrame(given, index=list(levels), columns=list(levels))
         return _by_pair(labelled, levels, levels_were_stated)
+    if IN_R.get():
+        raise InputError("costs must be a matrix named by the classes, with the truth in its rows.")
     raise InputError(
         "costs must map (truth, predicted) pairs to numbers, or be a frame with the truth in its "
         "index, or a square array with the truth in rows, given with levels."

@@ -5,7 +5,7 @@ hand_till <- function() {
   size <- by_class(w, truth)
   against_others <- function(k) {
     curve <- steps(probs[, k], truth == classes[k])
-        # Here `tp` includes the positives that tie with a row, which count half.
+    # Here `tp` includes the positives that tie with a row, which count half.
     outranked_by <- with(curve, (tp - pos / 2)[match(probs[, k], cutoff)])
     areas <- by_class(w * outranked_by, truth) / size / size[k]
     areas[size > 0 & seq_along(size) != k]

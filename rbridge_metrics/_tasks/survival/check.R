@@ -4,11 +4,11 @@
 # Adds whether each row had the `event` by the horizon, and makes times that nearly tie equal.
 bind <- function(rows) {
   status <- rows$truth
-    rows$horizon <- min(rows[["horizon"]], Inf)
+  rows$horizon <- min(rows[["horizon"]], Inf)
   if (rows$with_near_ties) {
     distinct_times <- sort(unique(survival::aeqSurv(survival::Surv(columns$shared$time))[, 1]))
     rows$time <- distinct_times[findInterval(rows$time, distinct_times)]
-        for (horizon in union(rows$horizon, rows$horizons)) {
+    for (horizon in union(rows$horizon, rows$horizons)) {
       rows$time[abs(rows$time / horizon - 1) <= sqrt(.Machine$double.eps)] <- horizon
     }
   }

@@ -12,7 +12,7 @@ from rbridge_metrics._data.columns import Column
 from rbridge_metrics._data.labels import Finder, in_order, likeness, text_of
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._phrases import listed, option, quoted
+from rbridge_metrics._phrases import as_typed, listed, option, quoted
 from rbridge_metrics._spec import Spec, require_number
 from rbridge_metrics._tasks.survival.outputs import CENSORED
 
@@ -109,7 +109,7 @@ def follow_up_times(column: Column, spec: Spec) -> Floats:
         raise column.fault(times < 0, "below zero", "Follow-up cannot end before it starts.")
     require_number("horizon", horizon)
     if horizon is not None and (horizon <= 0 or isinstance(horizon, bool)):
-        raise InputError(f"{option('horizon')} must be a time above 0, not {horizon!r}.")
+        raise InputError(f"{option('horizon')} must be a time above 0, not {as_typed(horizon)}.")
     times = _without_near_ties(times, spec.horizons or ([] if horizon is None else [horizon]))
     if horizon is not None and horizon >= (longest := times.max()):
         raise InputError(

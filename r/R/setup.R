@@ -1,4 +1,4 @@
-# Finding Python, and asking it for something in a process of its own.
+# Finding Python, and installing what is missing.
 
 session <- new.env()
 CHECKING_PACKAGES <- c("caret", "e1071", "pROC", "ROCR", "boot", "survey")
@@ -12,15 +12,24 @@ python_source <- function(about = utils::packageDescription("rbridgemetrics")) {
   if (file.exists(source_file())) {
     return(readLines(source_file(), 1))
   }
-  if (identical(about$RemoteType, "local") && !is.null(about$RemoteUrl)) {
-    return(dirname(about$RemoteUrl))
+  # `$` would take RemoteRepos for RemoteRepo.
+  remote <- function(field) about[[paste0("Remote", field)]]
+  if (identical(remote("Type"), "local")) {
+    path <- sub("^local::", "", c(remote("Url"), remote("PkgRef"))[1])
+    return(if (length(path)) dirname(paste(c(path, remote("Subdir")), collapse = "/")))
   }
-  url <- about$RemoteUrl
-  if (is.null(url) && !is.null(about$RemoteRepo)) {
-    host <- sub("^api\\.|/.*", "", about$RemoteHost)
-    url <- paste0("https://", host, "/", about$RemoteUsername, "/", about$RemoteRepo)
+  url <- if (!identical(remote("Type"), "url")) remote("Url") # that would be an archive
+  if (is.null(url) && !is.null(remote("Repo"))) {
+    url <- paste(site_of(remote("Host")), remote("Username"), remote("Repo"), sep = "/")
   }
-  if (!is.null(url)) as_requirement(paste(c(url, about$RemoteSha), collapse = "@"))
+  if (!is.null(url)) as_requirement(paste(c(url, remote("Sha")), collapse = "@"))
+}
+
+# The address of a git host, from that of its API, such as api.example.org/2.0.
+site_of <- function(api) {
+  scheme <- if (startsWith(api, "http://")) "http://" else "https://"
+  host <- sub("/.*", "", sub("^https?://", "", api))
+  paste0(scheme, sub("^api\\.", "", host))
 }
 
 as_requirement <- function(source) {
@@ -103,43 +112,14 @@ run_python <- function(...) {
   list(ok = is.null(attr(said, "status")), said = as.vector(said))
 }
 
-ask <- function(request) {
-  dir.create(folder <- tempfile("rbridge"), mode = "0700")
-  on.exit(unlink(folder, recursive = TRUE))
-  files <- file.path(folder, c("request.json", "reply.json"))
-  request$arguments <- lapply(request$arguments, written, folder)
-  jsonlite::write_json(
-    request,
-    files[1],
-    auto_unbox = TRUE,
-    digits = I(17),
-    null = "null",
-    na = "string"
-  )
-  ended <- run_python("-m", "rbridge_metrics._for_r", files)
-  if (!file.exists(files[2])) {
-    unavailable(
-      "Python did not answer. If setup() has not been run, run it. ",
-      utils::tail(ended$said, 1)
-    )
-  }
-  reply <- jsonlite::read_json(files[2])
-  for (text in reply$warnings) {
-    warning(text, call. = FALSE)
-  }
-  if (!is.null(reply$error)) {
-    fail(reply$error, class = reply$class)
-  }
-  reply
-}
-
 setup <- function(source = NULL) {
   if (!is.null(source)) {
     dir.create(dirname(source_file()), showWarnings = FALSE, recursive = TRUE)
     writeLines(as_requirement(source), source_file())
     session$python <- NULL
   }
-  if (is_chosen() && !run_python("-c", "import rbridge_metrics._for_r")$ok) {
+  stop_server() # which has not seen what is about to be installed
+  if (is_chosen() && !run_python("-c", "import rbridge_metrics._for_r.server")$ok) {
     if (is.null(source <- python_source())) {
       unavailable(
         python(),
@@ -154,12 +134,14 @@ setup <- function(source = NULL) {
   if (!all(is_there)) {
     utils::install.packages(CHECKING_PACKAGES[!is_there])
   }
-  diagnosis <- run_python("-m", "rbridge_metrics", "doctor")
-  if (any(grepl("^FAULT +PDF", diagnosis$said)) && .Platform$OS.type == "unix") {
+  diagnoses <- ask(list(task = "diagnose"))$diagnoses
+  faults <- function() unlist(lapply(diagnoses, function(line) if (!line$works) line$subject))
+  if ("PDF" %in% faults() && .Platform$OS.type == "unix") {
     message("PDFs need the Pango library, which comes with a private copy of R (1.1 GB).")
     run_python("-m", "rbridge_metrics", "setup-r")
-    diagnosis <- run_python("-m", "rbridge_metrics", "doctor")
+    stop_server()
+    diagnoses <- ask(list(task = "diagnose"))$diagnoses
   }
-  message(paste(diagnosis$said, collapse = "\n"))
-  invisible(diagnosis$ok)
+  message(paste(lapply(diagnoses, `[[`, "text"), collapse = "\n"))
+  invisible(!length(faults()))
 }
