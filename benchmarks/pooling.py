@@ -157,7 +157,7 @@ def _run(setting: tuple[Any, ...], samples: int) -> list[Outcome]:
     return list(simulate(*arguments, samples))
 
 
-def main(samples: int = 2000) -> None:
+def main(samples: int = 1000) -> None:
     with ProcessPoolExecutor(2) as workers:
         results = workers.map(_run, SETTINGS, [samples] * len(SETTINGS))
         rows = [outcome for outcomes in results for outcome in outcomes]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 PURPLE, BLACK = 3, 6
 _DASHES = ("solid", "dashed", "dotted")
 GUIDE: dict[str, Any] = {
@@ -41,11 +41,11 @@ class Series:
 
     @property
     def colour(self) -> str:
-        return _COLOURS[self.position % len(_COLOURS)]
+        return COLOURS[self.position % len(COLOURS)]
 
     @property
     def dash(self) -> str:
-        return _DASHES[self.position // len(_COLOURS) % len(_DASHES)]
+        return _DASHES[self.position // len(COLOURS) % len(_DASHES)]
 
     @property
     def line(self) -> dict[str, Any]:

@@ -15,6 +15,8 @@
 #   response(model)              the code of its outcome, such as log(price)
 #   observed(model, rows)        that outcome in some rows, on the model's own scale
 #   training(model, scope)       the rows that it was fitted to; `scope` is where it was fitted
+#   outcomes(model)              those rows' outcomes, if it keeps them
+#   follow_up(model)             the last time for which its risks rest on any row
 #   as_fitted(model, rows)       its own rows and these, in columns that can be compared
 #   held(model)                  the predictions that it holds for its own rows
 #   parameters(model)            named vectors: coefficients, tuning, centres and scales
@@ -107,7 +109,18 @@ observed_by_formula <- function(model, rows, scope = globalenv()) {
   }
   terms <- terms_of(model)
   outcome <- c(as.list(attr(terms, "predvars"))[-1], response)[[1]]
-  eval(outcome, rows, if (is.null(environment(terms))) scope else environment(terms))
+  scope <- new.env(parent = if (is.null(environment(terms))) scope else environment(terms))
+  # A model that was saved may be used without the package of its outcome being attached.
+  packages <- c(Surv = "survival", Hist = "prodlim")
+  for (name in intersect(names(packages), all.names(outcome))) {
+    scope[[name]] <- get0(
+      name,
+      scope,
+      "function",
+      ifnotfound = getExportedValue(packages[[name]], name)
+    )
+  }
+  eval(outcome, rows, scope)
 }
 
 # A step that new rows skip leaves their outcome on another scale, so the user must give it.
@@ -141,7 +154,12 @@ argument_of <- function(model, name, scope, rows = NULL) {
     "as.matrix",
     "as.data.frame",
     "factor",
-    "as.factor"
+    "as.factor",
+    "is.na",
+    "na.omit",
+    "complete.cases",
+    "subset",
+    "droplevels"
   )
   if (!all(setdiff(all.names(code), all.vars(code)) %in% selecting)) {
     return(NULL)
@@ -176,9 +194,33 @@ rows_in_use <- function(model, rows, scope) {
   if (length(dropped)) rows[-dropped, , drop = FALSE] else rows
 }
 
-in_shared_columns <- function(own, rows) {
-  columns <- intersect(names(own), names(rows))
+# Its training rows and some others, in the columns that it uses. If its call only names its data,
+# that variable may hold other rows by now, which the outcomes that it has kept can show.
+in_shared_columns <- function(model, rows, own = ask_adapter("training", model, globalenv())) {
+  kept <- ask_adapter("outcomes", model)
+  observed <- if (!is.null(kept)) ask_adapter("observed", model, own)
+  if (is.numeric(kept) && is.numeric(observed) && !have_the_same_values(kept, observed)) {
+    return(NULL)
+  }
+  predictors <- ask_adapter("predictors", model)
+  used <- if (length(predictors)) c(predictors, all.vars(ask_adapter("response", model)))
+  columns <- Reduce(intersect, Filter(length, list(names(own), names(rows), used)))
   list(own[columns], rows[columns])
+}
+
+# In any order. Of a time to an event, it compares the times.
+have_the_same_values <- function(one, other) {
+  values <- function(y) sort(as.double(as.matrix(unclass(y))[, 1]))
+  isTRUE(all.equal(values(one), values(other)))
+}
+
+# The same by their linear predictors and any times, which a model may keep in place of its rows.
+in_linear_predictors <- function(own, new, own_outcome, new_outcome) {
+  sides <- list(list(round(own, 8)), list(round(new, 8)))
+  if (NCOL(own_outcome) < 2 || NCOL(new_outcome) < 2) {
+    return(sides)
+  }
+  Map(function(side, y) c(side, list(unclass(y)[, 1])), sides, list(own_outcome, new_outcome))
 }
 
 # What a model predicts -------------------------------------------------------------------------
@@ -296,9 +338,9 @@ DEFAULT_ADAPTER <- list(
   response = function(model) terms_of(model)[[2]],
   observed = observed_by_formula,
   training = training_by_call,
-  as_fitted = function(model, rows, own = ask_adapter("training", model, globalenv())) {
-    in_shared_columns(own, rows)
-  },
+  outcomes = function(model) NULL,
+  follow_up = function(model) Inf,
+  as_fitted = in_shared_columns,
   held = function(model) NULL,
   parameters = function(model) list(coefficients = coefficients_of(model))
 )
@@ -436,7 +478,19 @@ RMS <- list(
     sprintf('predict(%s, %s, type = "mean")', name, rows)
   },
   event = function(classes) classes[2],
-  as_fitted = DEFAULT_ADAPTER$as_fitted
+  outcomes = function(model) if (inherits(model[["y"]], "Surv")) model[["y"]],
+  as_fitted = function(model, rows, ...) {
+    by_rows <- tryCatch(in_shared_columns(model, rows, ...), error = function(error) NULL)
+    if (length(by_rows[[1]])) {
+      return(by_rows)
+    }
+    in_linear_predictors(
+      model$linear.predictors,
+      stats::predict(model, rows, type = "lp"),
+      ask_adapter("outcomes", model),
+      ask_adapter("observed", model, rows)
+    )
+  }
 )
 
 CAUSE_SPECIFIC <- list(
@@ -445,6 +499,17 @@ CAUSE_SPECIFIC <- list(
     unique(unlist(lapply(model$models, function(cox) all.vars(stats::formula(cox)[[3]]))))
   },
   cause = function(model) model$theCause,
+  outcomes = function(model) model$response,
+  as_fitted = function(model, rows, ...) {
+    cox <- model$models[[1]]
+    linear <- function(...) stats::predict(cox, ..., type = "lp", reference = "sample")
+    in_linear_predictors(
+      cox$linear.predictors,
+      if (inherits(cox, "rms")) stats::predict(cox, rows) else linear(rows),
+      cox$y,
+      ask_adapter("observed", model, rows)
+    )
+  },
   # It may have a formula for each cause, and they all have the one outcome.
   response = function(model) {
     formula <- model$call$formula
@@ -458,6 +523,16 @@ CAUSE_SPECIFIC <- list(
 FINE_GRAY <- list(
   packages = function(model) "riskRegression",
   cause = function(model) model$cause,
+  outcomes = function(model) model$response,
+  follow_up = function(model) max(model$response[, "time"]),
+  as_fitted = function(model, rows, ...) {
+    by_rows <- tryCatch(in_shared_columns(model, rows, ...), error = function(error) NULL)
+    if (length(by_rows[[1]])) {
+      return(by_rows)
+    }
+    ends <- function(y) list(y[, "time"], y[, "status"])
+    list(ends(model$response), ends(ask_adapter("observed", model, rows)))
+  },
   risks = function(model, rows, horizon, cause = NULL) {
     if (!is.null(cause) && cause != model$cause) {
       fail(
@@ -620,6 +695,7 @@ RANGER <- list(
     model$call <- match.call(ranger::ranger, model$call) # it keeps the call as it was typed
     training_by_call(model, scope)
   },
+  follow_up = function(model) max(model$unique.death.times),
   held = function(model) part(model, "predictions"),
   parameters = function(model) {
     list(tuning = unclass(model)[c("num.trees", "mtry", "min.node.size")])
@@ -778,6 +854,9 @@ for_all_or_complete <- function(model, rows, answer) {
 
 # A model's risk for each row, with NA for one that it cannot predict.
 risks_for <- function(model, rows, horizon, cause = NULL) {
+  if (any(horizon > ask_adapter("follow_up", model))) {
+    return(rep(NA_real_, nrow(rows)))
+  }
   for_all_or_complete(model, rows, function(kept) {
     risks <- ask_adapter("risks", model, rows[kept, , drop = FALSE], horizon, cause)
     if (length(risks) != length(kept)) {
@@ -806,8 +885,8 @@ predicted_for <- function(model, rows) {
   })
 }
 
-# Which of the rows the model was fitted to. Rows with few distinct values may be equal by chance,
-# so they count only if all the rows are the same. Those that lack a value have no say.
+# Which of the rows the model was fitted to. A new row equals one of the model's own about as often
+# as those equal each other, so equal rows count only if there are clearly more than that.
 were_fitted <- function(model, rows, ...) {
   none <- logical(nrow(rows))
   sides <- tryCatch(
@@ -817,23 +896,25 @@ were_fitted <- function(model, rows, ...) {
   if (!length(sides[[1]]) || length(sides[[2]][[1]]) != nrow(rows)) {
     return(none)
   }
-  if (!may_hold(sides[[1]], sides[[2]]) && !may_hold(sides[[2]], sides[[1]])) {
-    return(none)
+  if (!any(Reduce(`&`, Map(`%in%`, sides[[2]], sides[[1]])))) {
+    return(none) # which spares most new rows the making of their keys
   }
-  keys <- lapply(sides, function(columns) {
-    replace(do.call(paste, columns), Reduce(`|`, lapply(columns, is.na)), NA)
-  })
-  own <- sort(keys[[1]])
-  new <- sort(keys[[2]])
-  if (!length(own)) {
-    return(none)
-  }
-  are_distinct <- mean(duplicated(own) | duplicated(own, fromLast = TRUE)) < 0.5
-  if (identical(own, new) || are_distinct && all(new %in% own)) {
+  own <- sort(keys_of(sides[[1]]))
+  keys <- keys_of(sides[[2]])
+  new <- sort(keys) # rows that lack a value have no say
+  if (length(own) && identical(own, new)) {
     return(!none)
   }
-  are_distinct & all(own %in% new) & keys[[2]] %in% own
+  by_chance <- (sum(duplicated(own) | duplicated(own, fromLast = TRUE)) + 1) / (length(own) + 2)
+  equal <- sum(new %in% own)
+  p_value <- stats::pbinom(equal - 1, length(new), by_chance, lower.tail = FALSE)
+  if (by_chance >= 0.5 || p_value > NOT_BY_CHANCE) {
+    return(none)
+  }
+  if (equal == length(new)) !none else keys %in% own
 }
+
+NOT_BY_CHANCE <- 1e-6
 
 flat_columns <- function(rows) {
   columns <- lapply(unname(as.list(rows)), function(x) {
@@ -842,8 +923,6 @@ flat_columns <- function(rows) {
   lapply(unlist(columns, FALSE), function(x) if (is.numeric(x)) signif(as.vector(x), 10) else x)
 }
 
-# A quick look at a few rows, which spares most new rows the making of their keys.
-may_hold <- function(whole, some) {
-  at <- utils::head(which(!Reduce(`|`, lapply(some, is.na))), 20)
-  all(unlist(Map(function(all_values, values) values[at] %in% all_values, whole, some)))
+keys_of <- function(columns) {
+  replace(do.call(paste, columns), Reduce(`|`, lapply(columns, is.na)), NA)
 }

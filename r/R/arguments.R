@@ -58,6 +58,13 @@ passed <- function(value, name, rows, is_selected = FALSE) {
   if (inherits(value, c("Surv", "Hist"))) {
     return(as_outcome(as_surv(value), rows))
   }
+  if (is.language(value) || is.function(value) || is.environment(value)) {
+    fail(
+      "Give columns by their bare names and text as plain text, and not as ",
+      class(value)[1],
+      "s."
+    )
+  }
   if (inherits(value, "rbridge_evaluation")) {
     return(list("$evaluation" = attr(value, "again")$json))
   }
@@ -96,7 +103,7 @@ passed_table <- function(value, name, rows, is_per_row) {
     return(add_column(rows, name, table[[1]]))
   }
   classes <- sub("^\\.pred_", "", names(table))
-  stats::setNames(Map(add_column, list(rows), paste(name, classes), table), classes)
+  stats::setNames(Map(add_column, list(rows), paste0(name, "[", classes, "]"), table), classes)
 }
 
 refuse_outcome <- function() {
@@ -123,7 +130,7 @@ as_surv <- function(outcome) {
     return(survival::Surv(columns$time, columns$status == 1))
   }
   states <- attr(outcome, "states")
-  labels <- make.unique(c(states, "censored"))
+  labels <- make.unique(c(states, attr(outcome, "cens.code")))
   cause <- factor(
     columns$status * columns$event,
     c(0, seq_along(states)),
@@ -139,11 +146,13 @@ as_outcome <- function(outcome, rows) {
   }
   status <- unclass(outcome)[, 2]
   if (length(states <- attr(outcome, "states"))) {
-    rows$implied$levels <- c(make.unique(c(states, "censored"))[length(states) + 1], states)
+    censored <- c(attr(outcome, "inputAttributes")$event$levels, "censored")[1]
+    rows$implied$levels <- c(make.unique(c(states, censored))[length(states) + 1], states)
     status <- rows$implied$levels[status + 1]
   }
   rows$implied$time <- add_column(rows, c(rows$time_name, "time")[1], unclass(outcome)[, 1])
-  add_column(rows, "status", status)
+  # Surv() may have recoded the statuses, which are then not the data's own column of that name.
+  add_column(rows, if ("status" %in% names(rows$data)) "event status" else "status", status)
 }
 
 # The arguments in `...` as Python takes them. Any of `columns` may be named without quotes.

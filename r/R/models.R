@@ -23,7 +23,7 @@ predictions_of <- function(fit, name, newdata, given) {
       truth <- if (is.null(own_truth)) given$truth else own_truth
       is_of_times <- inherits(truth, "Surv") || (is.null(truth) && !is.null(given$horizon))
       outputs <- if (is_of_times || inherits(fit, "coxph")) {
-        risks_of(fit, newdata, given)
+        risks_of(fit, newdata, given, own_truth)
       } else {
         outputs_of(fit, newdata, truth)
       }
@@ -48,11 +48,20 @@ cannot_use <- function(fit, name, error, given) {
   )
 }
 
-risks_of <- function(fit, newdata, given) {
-  cause <- ask_adapter("cause", fit)
-  if (!is.null(cause) && !is.null(given$positive)) {
-    cause <- given$positive
+# The cause whose risks are wanted, if the model has several.
+cause_of <- function(fit, own_truth, given) {
+  own <- ask_adapter("cause", fit)
+  if (is.null(own) && length(attr(own_truth, "states")) < 2) {
+    return(NULL)
   }
+  if (is.null(own) && is.null(given$positive)) {
+    fail("The model's outcome has competing events. Name the one of interest as positive.")
+  }
+  if (is.null(given$positive)) own else given$positive
+}
+
+risks_of <- function(fit, newdata, given, own_truth) {
+  cause <- if (!inherits(fit, "coxph")) cause_of(fit, own_truth, given)
   risks_by <- function(horizon) {
     risks <- risks_for(fit, newdata, horizon, cause)
     if (all(is.na(risks))) {
@@ -206,7 +215,11 @@ arguments_from <- function(fits, newdata, code, quosures, scope) {
   is_own <- Reduce(
     `|`,
     lapply(fits, function(fit) {
-      were_fitted(fit, newdata, ask_adapter("training", fit, scope))
+      where_fitted <- environment(terms_of(fit))
+      own <- function() {
+        ask_adapter("training", fit, if (is.null(where_fitted)) scope else where_fitted)
+      }
+      were_fitted(fit, newdata, own())
     })
   )
   split <- if (any(is_own)) ifelse(is_own, "training", "new")

@@ -4,6 +4,9 @@ POINTS_PER_LWD <- 0.75
 
 plot.rbridge_result <- function(x, y = NULL, ...) {
   options <- utils::modifyList(list(chart = y), list(...))
+  if (!is.null(options[["col"]])) {
+    options$col <- as.list(grDevices::rgb(t(grDevices::col2rgb(options$col)), maxColorValue = 255))
+  }
   if (!is.null(options[["file"]])) {
     ask_about(x, "plot", options)
     return(invisible(x))

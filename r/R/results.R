@@ -19,6 +19,7 @@ as_result <- function(reply, kind, fields) {
   stored <- jsonlite::parse_json(reply$json)
   keys <- stats::setNames(nm = c("code", "message", "model"))
   findings <- as_frame(lapply(keys, function(key) lapply(stored$findings, `[[`, key)))
+  findings[] <- lapply(findings, as.character)
   structure(
     c(fields(stored), list(findings = findings)),
     text = reply$text,

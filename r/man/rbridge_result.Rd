@@ -59,5 +59,7 @@ if it ends in .pdf, .svg or .eps, and has 600 dots per inch if it ends in .png o
 \item{\code{main}}{The title, or \code{""} for none.}
 \item{\code{xlab}}{The label of the x axis.}
 \item{\code{ylab}}{The label of the y axis.}
+\item{\code{col}}{The colour of each model or class in turn, for the first seven.}
+\item{\code{lty}}{Their line types likewise, from 1 to 4 or by name.}
 }
 }

@@ -192,10 +192,17 @@ def verify(
     applied: list[PortEstimator] = []
     if estimators:
         announce("Applying the estimator")
-        models, applied = ported(trail, estimators, spec, chosen)
+        needs_event = threshold is not None or within is not None
+        models, applied = ported(trail, estimators, spec, chosen, needs_event)
     record = _record(content, models, settings, notes, [expected, data])
-    versions = record.setup.versions | library_versions_of(estimators)
-    record = replace(record, setup=replace(record.setup, estimators=applied, versions=versions))
+    if estimators:
+        setup = replace(
+            record.setup,
+            estimators=applied,
+            versions=record.setup.versions | library_versions_of(estimators),
+            positive=None if positive is None else record.setup.positive,
+        )
+        record = replace(record, setup=setup)
     record = judged(record, job, trail, models, tolerance, margin_by_measure)
     return Verification(replace(record, verdicts=list(map(ignoring, record.verdicts))))
 

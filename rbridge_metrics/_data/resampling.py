@@ -15,6 +15,8 @@ class CrossValidation:
     rows_held_out: int  # at least once
     is_stratified: bool
     is_by_subject: bool  # some subject has several rows, and they stayed together
+    groups: str | None  # the column, other than the id, whose groups the splitter kept together
+    is_forward: bool  # each fold is tested on rows that come after its training rows
     is_bootstrap: bool  # a row may be among the training rows several times
 
     @property

@@ -32,7 +32,9 @@ from rbridge_metrics._spec import Spec
 
 EntryStatus = Literal["evaluated", "pending", "lost"]
 # Why no gate can be met: the figures may not be those of the rows that a gate is about.
-Doubt = Literal["models_differ", "models_unpaired", "unlabelled_rows", "selective_loss"]
+Doubt = Literal[
+    "models_differ", "models_unpaired", "unlabelled_rows", "selective_loss", "truth_is_a_feature"
+]
 # The p-value below which rows were not lost at random. It is small, so that a pipeline which loses
 # a few rows by chance every night seldom fails for it.
 NOT_BY_CHANCE = 0.001

@@ -77,15 +77,25 @@ class Estimator:
         knows_no_names = hasattr(self.model, "n_features_in_") and not self.fitted_features
         return features.to_numpy() if knows_no_names else features
 
-    def fitted_to(self, features: Any, truth: Any) -> "Estimator":
-        """Return a copy that is fitted to these rows. The user's own is left as it is."""
+    def fitted_to(self, features: Any, truth: Any, groups: Any = None) -> "Estimator":
+        """Return a copy that is fitted to these rows. The user's own is left as it is.
+
+        A search whose own folds keep groups together gets the rows' `groups`.
+        """
         require_scikit_learn()
         from sklearn.base import clone
 
         with self.failing_as("could not be fitted", features):
             copy = clone(self.model)
-            copy.fit(features, truth)
+            wants_groups = groups is not None and takes_groups(getattr(copy, "cv", None))
+            copy.fit(features, truth, **({"groups": groups} if wants_groups else {}))
         return Estimator(self.name, copy)
+
+    @property
+    def has_frozen_part(self) -> bool:
+        """Whether fitting it would leave it, or a model within it, as it was."""
+        parts = self.model.get_params(deep=True).values() if self.is_scikit_learns else ()
+        return any(type(part).__name__ == "FrozenEstimator" for part in (self.model, *parts))
 
     @contextmanager
     def failing_as(self, failure: str, features: Any) -> Iterator[None]:
@@ -108,7 +118,7 @@ def _columns_in_words(features: Any) -> str:
         return ""
     said = f" It was given the columns {listed(list(features), 20)}."
     if others := list(features.select_dtypes(exclude=["number", "bool"])):
-        said += f" Of those, a pipeline must encode or drop {listed(others, 20)}."
+        said += f" These are not numbers: {listed(others, 20)}."
     return said
 
 
@@ -142,12 +152,17 @@ def _class_name(model: Any) -> str:
 def _require_predicting(model: Any) -> None:
     if isinstance(model, type):
         raise InputError(f"estimator is a class. Pass {model.__name__}(), with its brackets.")
-    if not any(hasattr(model, method) for method in _PREDICTING):
+    # A stack of models gets its methods only once it is fitted.
+    if not (any(hasattr(model, method) for method in _PREDICTING) or Estimator("", model).kind):
         raise InputError(
             f"estimator must have predict, predict_proba or decision_function, and a "
             f"{type(model).__name__} has none. Predictions themselves go in predicted, score or "
             "probabilities."
         )
+
+
+def takes_groups(splitter: Any) -> bool:
+    return "Group" in type(splitter).__name__
 
 
 def on_one_line(code: str) -> str:

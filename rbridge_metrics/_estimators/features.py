@@ -16,6 +16,7 @@ from rbridge_metrics._intake.gather import (
     require_column,
     require_one_index,
 )
+from rbridge_metrics._intake.other_columns import ROW_NUMBERS
 from rbridge_metrics._io.content import Role
 from rbridge_metrics._io.files import read_table
 from rbridge_metrics._io.frames import as_pandas, as_series
@@ -44,6 +45,10 @@ class FeatureRows:
         names = {
             argument: rows._named(argument, getattr(spec, argument)) for argument in _OF_COLUMNS
         }
+        if spec.id is None and spec.cv is not None:
+            # These make rows one subject in the intervals, and so must do that in the folds.
+            numbers = next((name for name in ROW_NUMBERS if name in rows.columns), None)
+            names["id"] = rows._named("id", numbers)
         rows.spec = replace(spec, **names)
         return rows
 
@@ -122,7 +127,7 @@ class FeatureRows:
             self.taken |= dict.fromkeys(copies, argument)
         if is_a_column and _are_equal(self.table[own_name], values):
             return own_name
-        name = unused_name(own_name or argument, self.table)
+        name = unused_name(argument if is_a_column else own_name or argument, self.table)
         self.table[name] = values
         return name
 
@@ -130,24 +135,21 @@ class FeatureRows:
         """Return the columns that it was fitted to, or else those that no argument has taken."""
         if not self.columns:
             return self.given
-        names = self._names_for(estimator)
+        names = self.names_for(estimator)
         if not names:
             raise InputError("The data has no column left for the estimator to take as a feature.")
         return estimator.as_fitted(self.given[names])
 
-    def _names_for(self, estimator: Estimator) -> list[Any]:
+    def names_for(self, estimator: Estimator) -> list[Any]:
+        """Return the names of an estimator's features, of which a matrix has none."""
         if estimator.fitted_features is None:
             return [name for name in self.columns if name not in self.taken]
         # Whether it can do without a column that is absent is for the estimator to say.
         present = [name for name in estimator.fitted_features if name in self.columns]
         return present or self.columns
 
-    def about_features(self, estimators: list[Estimator]) -> Iterator[Note]:
-        """Yield the findings on the truth among the features, and on groups that are not."""
-        for estimator in estimators:
-            names = self._names_for(estimator)
-            if outcomes := [name for name in names if self.taken.get(name) == "truth"]:
-                yield Note("truth_is_a_feature", column=outcomes[0]).replacing(model=estimator.name)
+    def about_groups(self, estimators: list[Estimator]) -> Iterator[Note]:
+        """Yield a finding on the columns that are groups, and so are not features."""
         groups = [name for name, argument in self.taken.items() if argument in _OF_GROUPS]
         if groups and any(estimator.fitted_features is None for estimator in estimators):
             yield Note("not_a_feature", columns=groups, argument=self.taken[groups[0]])

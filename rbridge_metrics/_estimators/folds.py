@@ -13,7 +13,7 @@ from rbridge_metrics._core.arrays import Codes
 from rbridge_metrics._data.keys import MOST_TABLES
 from rbridge_metrics._data.resampling import CrossValidation
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._estimators.estimator import on_one_line
+from rbridge_metrics._estimators.estimator import on_one_line, takes_groups
 from rbridge_metrics._phrases import option, quoted
 
 # These only deal out what they are given, so they can deal out subjects in place of rows.
@@ -44,12 +44,13 @@ class Splitting:
     complete: Codes
     truth: Any  # of the complete rows
     ids: Any | None  # likewise
+    centres: "pd.Series[Any] | None"  # likewise; they are a splitter's groups where no id is
     has_classes: bool
 
     def folds(self) -> tuple[list[Fold], CrossValidation]:
         """Return the folds, as positions among the complete rows, and their description."""
         splitter = self._splitter()
-        folds = self._listed() if splitter is None else _split(splitter, self.truth, self.ids)
+        folds = self._listed() if splitter is None else _split(splitter, self.truth, self.groups)
         if not 0 < len(folds) <= MOST_TABLES:
             raise InputError(
                 f"cv gives {len(folds):,} folds, and there must be 1 to {MOST_TABLES:,}. A "
@@ -59,6 +60,14 @@ class Splitting:
             folds = self._of_subjects(splitter)
         self._require_held_out(folds)
         return folds, self._described(folds, splitter)
+
+    @property
+    def groups(self) -> Any | None:
+        """What a splitter gets as its groups. It sorts them, so objects of any kind are text."""
+        groups = (
+            self.ids if self.ids is not None or self.centres is None else self.centres.to_numpy()
+        )
+        return groups.astype(str) if groups is not None and groups.dtype == object else groups
 
     @property
     def _has_subjects(self) -> bool:
@@ -131,6 +140,7 @@ class Splitting:
         use_all_rows = all(len(fold.train) + len(fold.test) == rows for fold in folds)
         repeats = int(times_held_out[0])
         is_k_fold = use_all_rows and np.ptp(times_held_out) == 0 and len(folds) % repeats == 0
+        is_by_centre = self.ids is None and takes_groups(splitter)
         return CrossValidation(
             splitter=None if splitter is None else _settings_of(splitter),
             folds=len(folds),
@@ -139,6 +149,8 @@ class Splitting:
             rows_held_out=int(np.count_nonzero(times_held_out)),
             is_stratified="Stratified" in type(splitter).__name__,
             is_by_subject=self._has_subjects,
+            groups=str(self.centres.name) if self.centres is not None and is_by_centre else None,
+            is_forward=len(folds) > 1 and all(fold.train.max() < fold.test.min() for fold in folds),
             is_bootstrap=is_bootstrap,
         )
 
@@ -151,8 +163,9 @@ def _split(splitter: Any, truth: Any, ids: Any | None) -> list[Fold]:
             pairs = islice(splitter.split(np.zeros((len(truth), 1)), truth, ids), MOST_TABLES + 1)
             return [Fold(np.asarray(train), np.asarray(test)) for train, test in pairs]
     except ValueError as error:
-        takes_groups = ids is None and "Group" in type(splitter).__name__
-        fix = f" Its groups are the column that {option('id')} names." if takes_groups else ""
+        fix = ""
+        if ids is None and takes_groups(splitter):
+            fix = f" Its groups are the column that {option('id')} or else {option('pool')} names."
         raise InputError(f"cv could not split the rows: {error}{fix}") from error
 
 

@@ -11,6 +11,7 @@ from rbridge_metrics._data.labels import Finder, in_order, likeness, text_of
 from rbridge_metrics._data.roles import ModelParts, assign_roles
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._estimators.estimator import Estimator
+from rbridge_metrics._estimators.features import unused_name
 from rbridge_metrics._phrases import listed, option, quoted
 from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.binary.reading import settle_positive
@@ -158,14 +159,14 @@ def with_outputs(spec: Spec, table: pd.DataFrame, outputs: dict[str, pd.DataFram
     """
     models = assign_roles(spec).models if _has_predictions(spec) else {}
     columns: dict[str, Any] = {}
-    for number, (name, own) in enumerate(outputs.items(), start=1):
+    for name, own in outputs.items():
         if name in models:
             raise InputError(f"An estimator and a column are both the model {quoted(name)}.")
         is_cut = spec.threshold is not None and "score" in own
         if is_cut or ("is_usual" in own and own["is_usual"].dropna().all()):
             own = own.drop(columns="predicted", errors="ignore")
         own = own.drop(columns="is_usual", errors="ignore")
-        headings = {str(output): f"estimator {number}'s {output}" for output in own}
+        headings = {str(output): unused_name(f"{name}'s {output}", table) for output in own}
         columns |= {heading: own[output] for output, heading in headings.items()}
         models[name] = ModelParts(
             predicted=headings.get("predicted"),

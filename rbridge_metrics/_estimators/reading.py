@@ -21,13 +21,16 @@ from rbridge_metrics._estimators.estimator import (
 )
 from rbridge_metrics._estimators.features import FeatureRows, unused_name
 from rbridge_metrics._estimators.folds import Fold, Splitting
+from rbridge_metrics._estimators.leaks import about_leaks, copies_of_the_truth
 from rbridge_metrics._estimators.outputs import Outcome, with_outputs
+from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.copies import MARKERS
 from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._intake.gaps import complete_rows
 from rbridge_metrics._intake.reading import read
 from rbridge_metrics._io.content import numbered_rows
 from rbridge_metrics._phrases import option, quoted
+from rbridge_metrics._sentences import sentences_in_order
 from rbridge_metrics._spec import Spec
 
 _NOT_WITH_AN_ESTIMATOR = {
@@ -37,6 +40,7 @@ _NOT_WITH_AN_ESTIMATOR = {
     "truth_in": "a confusion matrix has no features. Pass the rows",
     "engine": "it needs its features in memory. Leave it out",
 }
+_NOT_WITHOUT_CV = {"fold": "it is not fitted anew for each. To do that, pass the folds as cv"}
 _NOT_WITH_CV = {
     "split": "cv makes the splits. Pass only the rows that are to be cross-validated",
     "fold": "cv makes the folds. To use your own, pass them as cv",
@@ -51,6 +55,7 @@ class _Predicted(NamedTuple):
     spec: Spec
     table: pd.DataFrame
     outputs: dict[str, pd.DataFrame]
+    leaks: list[Note]
     resampling: CrossValidation | None = None
 
 
@@ -64,6 +69,7 @@ def read_with_estimators(spec: Spec) -> Dataset:
     estimators = named_estimators(spec.estimator)
     rows = FeatureRows.of(spec)
     if spec.cv is None:
+        _refuse(spec, _NOT_WITHOUT_CV, "a fitted estimator")
         predicted = _as_fitted(estimators, rows)
     else:
         _refuse(spec, _NOT_WITH_CV, "cv")
@@ -74,10 +80,14 @@ def read_with_estimators(spec: Spec) -> Dataset:
     origin = replace(
         rows.origin,
         estimators={estimator.name: estimator.settings for estimator in estimators},
+        features={e.name: list(map(str, rows.names_for(e))) for e in estimators},
         resampling=predicted.resampling,
         versions=library_versions_of(estimators),
     )
-    notes = (*rows.notes, *rows.about_features(estimators), *dataset.notes)
+    if predicted.leaks:
+        roster = replace(dataset.listing.roster, doubt="truth_is_a_feature")
+        dataset = replace(dataset, listing=replace(dataset.listing, roster=roster))
+    notes = (*rows.notes, *predicted.leaks, *rows.about_groups(estimators), *dataset.notes)
     return replace(dataset, origin=origin, notes=notes)
 
 
@@ -106,10 +116,11 @@ def with_task(spec: Spec, estimators: list[Estimator]) -> Spec:
 
 def _as_fitted(estimators: list[Estimator], rows: FeatureRows) -> _Predicted:
     outcome = Outcome(rows.truth, rows.spec)
-    outputs = {}
+    predicted = _Predicted(rows.spec, rows.table, outputs={}, leaks=[])
     for estimator in estimators:
+        features = rows.features_for(estimator)
         try:
-            outputs[estimator.name] = outcome.outputs_of(estimator, rows.features_for(estimator))
+            predicted.outputs[estimator.name] = outcome.outputs_of(estimator, features)
         except InputError:
             if estimator.is_fitted:
                 raise
@@ -117,7 +128,9 @@ def _as_fitted(estimators: list[Estimator], rows: FeatureRows) -> _Predicted:
                 f"The estimator {quoted(estimator.name)} is not fitted. Fit it to other rows "
                 "first, or pass cv=5 to cross-validate it on these."
             ) from None
-    return _Predicted(rows.spec, rows.table, outputs)
+        copies = copies_of_the_truth(features, rows.truth)
+        predicted.leaks.extend(about_leaks(estimator, features, copies, outcome))
+    return predicted
 
 
 def _cross_validated(estimators: list[Estimator], rows: FeatureRows) -> _Predicted:
@@ -125,6 +138,11 @@ def _cross_validated(estimators: list[Estimator], rows: FeatureRows) -> _Predict
     require_scikit_learn()
     if marker := next((name for name in MARKERS if name in rows.columns), None):
         _refuse(Spec(imputation=marker), _NOT_WITH_CV, "cv")
+    if frozen := [estimator.name for estimator in estimators if estimator.has_frozen_part]:
+        raise InputError(
+            f"{quoted(frozen[0])} holds a FrozenEstimator, which cv would not fit anew, and which "
+            "may have seen these rows. Pass it unfrozen."
+        )
     spec, complete = rows.spec, _complete_rows(rows)
     truth = np.asarray(rows.truth.iloc[complete].tolist())
     ids = None if spec.id is None else rows.table[spec.id].to_numpy()[complete]
@@ -134,10 +152,15 @@ def _cross_validated(estimators: list[Estimator], rows: FeatureRows) -> _Predict
         complete=complete,
         truth=truth,
         ids=ids,
+        centres=None if spec.pool is None else rows.table[spec.pool].iloc[complete],
         has_classes=any(estimator.kind == "classifier" for estimator in estimators),
     )
     folds, resampling = splitting.folds()
-    by_fold = _fitted_and_tested(estimators, rows, splitting, folds)
+    try:
+        by_fold, leaks = _fitted_and_tested(estimators, rows, splitting, folds)
+    except InputError as error:
+        advice = sentences_in_order(str(error), *map(str, rows.about_groups(estimators)))
+        raise InputError(advice) from error.__cause__
 
     # The rows keep their order, whatever the folds were.
     held_out = complete[np.concatenate([fold.test for fold in folds])]
@@ -151,13 +174,14 @@ def _cross_validated(estimators: list[Estimator], rows: FeatureRows) -> _Predict
     if _are_worth_listing(folds, ids):
         spec = replace(spec, fold=unused_name("fold", table))
         numbers = np.repeat(np.arange(1, len(folds) + 1), [len(fold.test) for fold in folds])
-        table[spec.fold] = pd.Series(numbers, dtype="Int64").reindex(order).array
+        # An incomplete row is dropped for what it lacks, and not for being in no fold.
+        table[spec.fold] = pd.Series(numbers).reindex(order, fill_value=1).array
     if spec.id is None and len(held_out) > resampling.rows_held_out:
         # The repeats of a row are one subject, so that the intervals count it once.
         spec = replace(spec, id=unused_name("row", table))
         table[spec.id] = positions[order] + 1
     outputs = {name: in_order(parts) for name, parts in by_fold.items()}
-    return _Predicted(spec, table, outputs, resampling)
+    return _Predicted(spec, table, outputs, leaks, resampling)
 
 
 def _complete_rows(rows: FeatureRows) -> Codes:
@@ -175,13 +199,15 @@ def _complete_rows(rows: FeatureRows) -> Codes:
 
 def _fitted_and_tested(
     estimators: list[Estimator], rows: FeatureRows, splitting: Splitting, folds: list[Fold]
-) -> dict[str, list[pd.DataFrame]]:
-    """Return each estimator's outputs for the test rows of each fold."""
+) -> tuple[dict[str, list[pd.DataFrame]], list[Note]]:
+    """Return each estimator's outputs for the test rows of each fold, and any findings on leaks."""
     from sklearn.utils import _safe_indexing  # it is public, for all its underscore
     from tqdm import tqdm
 
     outcome = Outcome(rows.truth, rows.spec)
     outputs: dict[str, list[pd.DataFrame]] = {estimator.name: [] for estimator in estimators}
+    leaks: list[Note] = []
+    groups = splitting.groups
     is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     with tqdm(
         desc="Cross-validating",
@@ -194,10 +220,15 @@ def _fitted_and_tested(
             features = rows.features_for(estimator)
             for fold in folds:
                 train, test = (_safe_indexing(features, splitting.complete[side]) for side in fold)
-                fitted = estimator.fitted_to(train, splitting.truth[fold.train])
+                fitted = estimator.fitted_to(
+                    train,
+                    splitting.truth[fold.train],
+                    None if groups is None else groups[fold.train],
+                )
                 outputs[estimator.name].append(outcome.outputs_of(fitted, test))
                 progress.update()
-    return outputs
+            leaks += about_leaks(fitted, train, copies_of_the_truth(features, rows.truth), outcome)
+    return outputs, leaks
 
 
 def _are_worth_listing(folds: list[Fold], ids: Any | None) -> bool:

@@ -186,4 +186,6 @@ def read_and_evaluate(spec: Spec) -> tuple[list[Dataset], EvaluationRecord]:
     inputs = [Path(spec.data).resolve()] if is_path(spec.data) else []
     if earlier is not None and earlier.path is not None:
         inputs.append(earlier.path)
-    return datasets, replace(evaluation, script=script_for(datasets[-1]), inputs=tuple(inputs))
+    # A script reads the predictions from the user's data, where an estimator's are not.
+    script = script_for(datasets[-1]) if spec.estimator is None else None
+    return datasets, replace(evaluation, script=script, inputs=tuple(inputs))

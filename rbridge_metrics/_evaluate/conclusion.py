@@ -32,6 +32,11 @@ def conclude(
         said = _over_horizons(comparisons, figures, setup, [measure, *others], task)
     else:
         said = _at_one_horizon(comparisons, figures, setup, measure, others)
+    is_any_clear = any(
+        pair.p_adjusted < 1 - setup.conf_level for pair in _tested(comparisons, measure)
+    )
+    if is_any_clear and setup.rows_are in ("cross-validated", "out-of-bag", "resampled"):
+        said.append(say("conclusion.of_these_fits"))
     return sentences_in_order(*dict.fromkeys(said), below_chance)
 
 

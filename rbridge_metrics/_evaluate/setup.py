@@ -69,6 +69,7 @@ def setup_of(loop: Loop) -> Setup:
         horizons=list(dataset.horizons),
         imputations=dataset.imputations,
         estimators=dataset.origin.estimators,
+        features=dataset.origin.features,
         resampling=dataset.origin.resampling,
         pool=next(iter(dataset.listing.groups)) if settings.has_centres else None,
         **of_task,

@@ -32,6 +32,7 @@ from rbridge_metrics._results.verification import Verification, VerificationReco
 from rbridge_metrics._spec import IN_PYTHON_ONLY
 
 NOT_IN_R = (*IN_PYTHON_ONLY, "ax", "result")
+_FOR_RS_NAMES = {"cause": "positive", "times": "horizon", "na.rm": "missing", "formula": "truth"}
 # The classes of the condition that R raises for each of our errors, the narrowest first.
 _CONDITIONS = {
     MissingColumnError: ["rbridge_column_error", "rbridge_input_error"],
@@ -102,9 +103,9 @@ def _restored(arguments: dict[str, Any], *functions: Callable[..., Any]) -> dict
         if name not in NOT_IN_R and parameter.kind != parameter.VAR_KEYWORD
     ]
     for name in arguments.keys() - set(known):
-        raise InputError(
-            f"There is no argument {quoted(name)}. {suggestion(name, dict.fromkeys(known))}"
-        )
+        meant = _FOR_RS_NAMES.get(name, name)
+        advice = suggestion(meant, dict.fromkeys(known), most=len(known))
+        raise InputError(f"There is no argument {quoted(name)}. {advice}")
     return {name: _value(given) for name, given in arguments.items()}
 
 

@@ -7,24 +7,34 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.lines import Line2D
 
+from rbridge_metrics._drawing import COLOURS
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._for_r.shapes import POINTS_PER_INCH, shapes_of
 from rbridge_metrics._phrases import as_typed, listed
 from rbridge_metrics._report.plotting import plot
 from rbridge_metrics._report.replacing import replace_all
-from rbridge_metrics._spec import require_number
+from rbridge_metrics._spec import as_list, require_choice, require_number
 
 _FORMATS = (".pdf", ".svg", ".eps", ".png", ".tiff", ".tif")
 _DOTS_PER_INCH = 600  # as journals ask of line art
 _SIZE = (5.0, 4.0)  # inches
 _PADDING = 0.1  # inches
-# Text stays text, in fonts that publishers accept.
-_IN_FILES: Any = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none"}
+# Text stays text, in a font like R's own and embedded as publishers ask.
+_LOOK: Any = {
+    "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
+    "pdf.fonttype": 42,
+    "ps.fonttype": 42,
+    "svg.fonttype": "none",
+}
+_LINE_TYPES = {"solid": "-", "dashed": "--", "dotted": ":", "dotdash": "-."}
 
 
+@mpl.rc_context(_LOOK)
 def chart_of(
     result: Any,
     chart: str | None = None,
@@ -37,6 +47,8 @@ def chart_of(
     main: str | None = None,
     xlab: str | None = None,
     ylab: str | None = None,
+    col: list[str] | None = None,
+    lty: Any = None,
     **which: Any,
 ) -> dict[str, Any]:
     """Return the shapes of a chart, or write it to a file.
@@ -51,6 +63,8 @@ def chart_of(
         main: The title, or `""` for none.
         xlab: The label of the x axis.
         ylab: The label of the y axis.
+        col: The colour of each model or class in turn, for the first seven.
+        lty: Their line types likewise, from 1 to 4 or by name.
     """
     for name, inches in (("width", width), ("height", height)):
         require_number(name, inches, 0, 50)
@@ -66,11 +80,36 @@ def chart_of(
     for set_text, text in ((ax.set_title, main), (ax.set_xlabel, xlab), (ax.set_ylabel, ylab)):
         if text is not None:
             set_text(str(text), parse_math=False)
+    if col or lty is not None:
+        _restyle(ax, col or [], [] if lty is None else list(map(_line_style, as_list(lty))))
 
     if file is None:
         return shapes_of(figure, ax)
     _save(figure, Path(str(file)).expanduser())
     return {}
+
+
+def _line_style(lty: Any) -> str:
+    if lty in range(1, len(_LINE_TYPES) + 1):
+        lty = list(_LINE_TYPES)[int(lty) - 1]
+    require_choice("lty", lty, tuple(_LINE_TYPES))
+    return _LINE_TYPES[lty]
+
+
+def _restyle(ax: Axes, colours: list[str], styles: list[Any]) -> None:
+    """Give each series, which is known by its own colour, the user's look. R recycles those."""
+    positions = {to_hex(colour): position for position, colour in enumerate(COLOURS)}
+    for line in ax.findobj(Line2D):
+        if (position := positions.get(to_hex(line.get_color()))) is None:
+            continue
+        if colours:
+            line.set_color(colours[position % len(colours)])
+        if styles and line.get_linestyle() != "None":
+            line.set_linestyle(styles[position % len(styles)])
+    for band in ax.collections if colours else ():
+        own = [*band.get_facecolor(), *band.get_edgecolor()]
+        if own and (position := positions.get(to_hex(own[0]))) is not None:
+            band.set_color(colours[position % len(colours)])
 
 
 def _with_margins(name: str, limits: Any) -> tuple[float, float]:
@@ -96,6 +135,7 @@ def _save(figure: Figure, path: Path) -> None:
     if path.suffix.lower() not in _FORMATS:
         raise InputError(f"file must end in one of {listed(_FORMATS)}.")
     content = io.BytesIO()
-    with mpl.rc_context(_IN_FILES):
-        figure.savefig(content, format=path.suffix.lower()[1:], dpi=_DOTS_PER_INCH)
+    kind = path.suffix.lower()[1:]
+    options: Any = {"pil_kwargs": {"compression": "tiff_lzw"}} if kind.startswith("tif") else {}
+    figure.savefig(content, format=kind, dpi=_DOTS_PER_INCH, **options)
     replace_all({path: content.getvalue()})

@@ -38,6 +38,7 @@ class Origin:
     tunings: tuple[dict[str, Any], ...] = ()  # those of the saved models
     # Where estimators made the predictions.
     estimators: dict[str, str] = field(default_factory=dict)  # the settings of each, by its name
+    features: dict[str, list[str]] = field(default_factory=dict)
     resampling: CrossValidation | None = None
     versions: dict[str, str] = field(default_factory=dict)  # of their library
 

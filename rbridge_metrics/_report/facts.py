@@ -117,6 +117,9 @@ def _kind_of_rows(view: Selection) -> Iterator[str]:
         return
     count = view.setup.resampling.folds if view.setup.resampling else len(folds)
     yield view.say(f"kind_of_rows.{kind or 'unknown'}", count=count)
+    given = [model for model in view.setup.models if model not in view.setup.estimators]
+    if view.setup.resampling and given:
+        yield view.say("kind_of_rows.not_refitted", models=given)
 
 
 def _follow_up(view: Selection) -> Iterator[str]:

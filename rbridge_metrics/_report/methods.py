@@ -76,7 +76,8 @@ class Methods:
         thresholds = view.thresholds_behind(distinct(self.shown, "name"))
         cutoffs = dict.fromkeys(view.cutoff(value, model) for model, value in thresholds.items())
         if cutoffs:
-            yield view.say("methods.thresholds", cutoffs=list(cutoffs))
+            models = list(thresholds) if len(thresholds) < len(setup.models) else []
+            yield view.say("methods.thresholds", cutoffs=list(cutoffs), models=models)
         if setup.rows_are == "out-of-bag":
             yield say("methods.out_of_bag")
         elif view.labels("fold"):

@@ -122,7 +122,7 @@ class PageOne:
             )
 
         rules = list(dict.fromkeys(rule(model, is_named=False) for model in cutoffs))
-        if len(rules) > 1:
+        if len(rules) > 1 or len(cutoffs) < len(view.setup.models):
             rules = [rule(model, is_named=True) for model in cutoffs]
         are_risks = bool(view.rows("decision_curve")) and not view.setup.low_is_positive
         return view.say("summary.threshold", rules=rules, are_risks=are_risks)

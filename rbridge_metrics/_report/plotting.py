@@ -134,8 +134,11 @@ def _of_evaluation(
         )
 
     ax = ax or _new_axes()
+    about = [*(view.named(model) for model in models if "model" in given), at.get("group")]
     if view.horizon_name and chart not in ("over_time", "comparisons"):
-        ax.set_title(f"At {view.horizon_name}", parse_math=False)
+        about.append(f"at {view.horizon_name}" if any(about) else f"At {view.horizon_name}")
+    if any(about):
+        ax.set_title(", ".join(filter(None, about)), parse_math=False)
     match content:
         case Matrix():
             return _heat_map(ax, content)

@@ -188,6 +188,7 @@ class Relabelling:
             positive=self.name("class", setup.positive),
             classes_from=self._by_model(setup.classes_from),
             estimators=self._by_model(setup.estimators),
+            features=self._by_model(setup.features),
             roster=self._roster(setup.roster),
             small=places(setup.small),
             without_limits=places(setup.without_limits),

@@ -85,7 +85,7 @@ class Rendering:
                 return self.json.encode()
         script = _script(self.result)
         if script is None:
-            raise InputError("The R script needs an evaluation of a file's or frame's columns.")
+            raise InputError("The R script needs predictions in a file, or in a frame in Python.")
         return script.encode()
 
     def _attachments(self) -> dict[str, str]:

@@ -13,7 +13,8 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-from rbridge_metrics._core.estimates import Estimate, where
+from rbridge_metrics._core.digits import WORTH_SAYING
+from rbridge_metrics._core.estimates import Estimate, Key, where
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._data.splits import HELD_OUT, Place
 from rbridge_metrics._errors import InputError
@@ -24,7 +25,12 @@ from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.horizons import at_each_horizon
 from rbridge_metrics._results.overview import safe_names
 from rbridge_metrics._results.records import Gate, Setup
-from rbridge_metrics._results.requirement import FigureOrReason, Requirement, at_stated_prevalence
+from rbridge_metrics._results.requirement import (
+    FigureOrReason,
+    Requirement,
+    at_stated_prevalence,
+    meets,
+)
 from rbridge_metrics._results.selecting import (
     choose,
     computed,
@@ -60,6 +66,7 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
             requirement = at_stated_prevalence(requirement, setup.task, setup.positive)
         try:
             computed(setup, requirement.measure)
+            requirement.refuse_if_always_met(find(requirement.measure, setup.task).range)
             gates += _at_its_horizons(by_horizon, requirement)
         except InputError as error:
             raise InputError(
@@ -166,6 +173,8 @@ class _Judging:
         for name, at in product(judged, places):
             if (name, *at) in self._unfit:
                 return self._unfit[name, *at]
+        if (mean := self._mean_of_folds_that_fails(model, place)) is not None:
+            return say("gate.only_between_folds", mean=mean)
         if self.requirement.end and setup.why_too_narrow:
             return setup.why_too_narrow
         if self.requirement.end and any(list(at) in setup.without_limits for at in places):
@@ -173,6 +182,28 @@ class _Judging:
                 "gate.too_few_subjects", fewest=FEWEST_UNITS, fewest_in_a_class=FEWEST_IN_A_CLASS
             )
         return None
+
+    def _mean_of_folds_that_fails(self, model: str, place: Place) -> float | None:
+        """Return the folds' mean of a ranking, if it fails where the pooled figure is far better.
+
+        Pooling also ranks one fold's rows against another's, which no single model did. A model
+        that only knows its training rows' prevalence then seems to discriminate.
+        """
+        requirement = self.requirement
+        is_plain = not (requirement.is_difference or requirement.is_change)
+        if not is_plain or find(requirement.measure, self.setup.task).family != "ranking":
+            return None
+        pooled = self._figures[model, *place]
+        assert isinstance(pooled, Estimate)
+        mean = self._means_of_folds.get(Key.of(pooled)._replace(scope="fold_mean"))
+        if mean is None or not pooled.estimate - mean > WORTH_SAYING:
+            return None
+        return None if meets(mean, requirement.operator, requirement.limit) else mean
+
+    @cached_property
+    def _means_of_folds(self) -> dict[Key, float]:
+        means = where(self.evaluation.figures, measure=self.requirement.measure, scope="fold_mean")
+        return {Key.of(mean): mean.estimate for mean in means}
 
     @cached_property
     def _unfit(self) -> dict[tuple[str | None, ...], str]:

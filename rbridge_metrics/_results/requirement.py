@@ -9,7 +9,7 @@ from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._data.labels import Finder
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._phrases import listed, option, quoted
+from rbridge_metrics._phrases import ON_COMMAND_LINE, listed, option, quoted
 from rbridge_metrics._results.records import GATE_SYNTAX, Comparison, Gate, Light
 from rbridge_metrics._sentences import say
 from rbridge_metrics._spec import as_list
@@ -55,6 +55,16 @@ class Requirement:
             measure=self.measure,
             is_a_count=isinstance(figure, Estimate) and figure.info.is_a_count,
         )
+
+    def refuse_if_always_met(self, extremes: tuple[float, float]) -> None:
+        """Refuse a limit beyond all that a measure can be, as a percentage would be."""
+        least, greatest = extremes
+        is_beyond = self.limit > greatest if "<" in self.operator else self.limit < least
+        if is_beyond and not (self.is_difference or self.is_change):
+            raise InputError(
+                f"No model could fail it, since the measure lies between {least:g} and "
+                f"{greatest:g}. Write a share as 0.2, and not as a percentage."
+            )
 
     def _values_of(self, figure: Estimate | Comparison) -> tuple[list[float], str | None]:
         """Return the value that is shown, any other that must meet the gate too, and a note."""
@@ -109,8 +119,8 @@ def _parse(argument: str, text: str) -> Requirement:
         raise InputError(
             f"{option(argument)} cannot read {quoted(text)}. Write it like "
             '"auc>=0.8", "auc.low>=0.75", "f1.macro>0.6", "recall[setosa]>=0.9", '
-            '"auc@each>=0.7", "glm/auc>=0.8", "auc.diff.low>=-0.02" or "gini.change>=-0.1", '
-            "in quotes so that a shell leaves the > alone."
+            '"auc@each>=0.7", "glm/auc>=0.8", "auc.diff.low>=-0.02" or "gini.change>=-0.1"'
+            + (", in quotes so that a shell leaves the > alone." if ON_COMMAND_LINE.get() else ".")
         )
     find(parts["measure"])  # refuses an unknown name; which measure it is may depend on the task
     return Requirement(

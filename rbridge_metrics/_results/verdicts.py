@@ -109,6 +109,7 @@ class PortVerdict:
     described: str = ""  # `against`, with where the script put those predictions
     described_classes: str = ""  # likewise, of those with which the port's own classes are compared
     has_uncompared_classes: bool = False
+    cut_of_script: float | None = None  # if an estimator's own classes are cut at another
 
     @property
     def name(self) -> str:
@@ -164,4 +165,6 @@ class PortVerdict:
             sentences += [margin.sentence for margin in self.most_telling.margins]
         if self.has_uncompared_classes:
             sentences.append(say("grounds.classes_not_compared"))
+        if self.cut_of_script is not None:
+            sentences.append(say("grounds.not_cut_as_in_script", cut=self.cut_of_script))
         return sentences_in_order(*sentences, self.problem, self.lacks)

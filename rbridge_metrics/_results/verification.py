@@ -264,6 +264,8 @@ class VerificationRecord:
                 if self._outcomes[outcome]
             ]
             grounds.append(say("grounds.tally", figures=len(self.verdicts), outcomes=outcomes))
+        if self.setup.estimators:
+            grounds.append(say("grounds.given_the_inputs", ok=self.status != "differs"))
         grounds += self._limits() if self.ok else self._advice()
         return f"{headline}.", sentences_in_order(*grounds)
 
@@ -271,7 +273,10 @@ class VerificationRecord:
         """Yield what the headline does not cover."""
         if self.narrowing:
             yield self.narrowing
-        if self.ok and any(port.has_uncompared_classes for port in self.ports):
+        if self.ok and self.setup.estimators:
+            yield "given the inputs of R's model"
+        are_of_scores = (port.has_uncompared_classes or port.cut_of_script for port in self.ports)
+        if self.ok and any(are_of_scores):
             yield "scores only"
         if self.ok and self._outcomes["not recomputed"]:
             yield f"{counted(self._outcomes['not recomputed'], 'figure')} not recomputed"

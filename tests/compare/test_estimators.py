@@ -119,3 +119,22 @@ def test_what_cannot_be_done_is_said(verified):
         verified("fit <- lm(dist ~ speed, cars)", LinearRegression())
     with pytest.raises(rm.InputError, match="is for a script"):
         rm.verify({"auc": 0.8}, estimator=unpenalised())
+
+
+def test_a_margin_is_on_the_users_own_event(verified):
+    script = GLM + "\nprint(table(p > 0.5, y))"
+    weak = LogisticRegression(C=1e-4)
+    train, test = (pd.DataFrame(in_r("", f"MASS::Pima.{part}")) for part in ("tr", "te"))
+    called = weak.fit(train[["glu", "bmi"]], train["type"]).predict(test[["glu", "bmi"]])
+    for event in ("No", "Yes"):
+        result = verified(script, weak, positive=event, within={"sensitivity": 0.5})
+        assert result.margins.b[0] == pytest.approx(np.mean(called[test["type"] == event] == event))
+
+
+def test_classes_that_no_margin_covers_are_not_equivalent(verified):
+    script = GLM + '\ndecision <- factor(ifelse(p > 0.3, "Yes", "No"))'
+    margins = {"positive": "Yes", "within": {"auc": 0.03}}
+    assert verified(script, LogisticRegression(), threshold=0.3, **margins).status == "equivalent"
+    assert verified(script, LogisticRegression(), threshold=0.95, **margins).status == "incomplete"
+    assert "scores only" in repr(verified(script, unpenalised()))
+    assert "scores only" not in repr(verified(script, unpenalised(), threshold=0.3))

@@ -7,6 +7,8 @@ from sklearn import metrics, model_selection
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris
+from sklearn.dummy import DummyClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
@@ -216,10 +218,41 @@ def test_a_fitted_estimator_keeps_a_feature_that_is_also_a_group(rows):
     assert ev.value("auc") == pytest.approx(metrics.roc_auc_score(rows.outcome, risk))
 
 
-def test_an_estimator_that_was_fitted_to_its_own_outcome_is_pointed_out(rows):
-    rows["outcome"] = (rows.outcome == "yes").astype(int)
-    model = DecisionTreeClassifier().fit(rows, rows.outcome)
-    assert "truth_is_a_feature" in codes(rm.evaluate(rows, truth="outcome", estimator=model))
+def test_an_estimator_that_predicts_from_its_outcome_meets_no_gate(rows):
+    rows["twin"] = (rows.outcome == "yes").astype(int)
+    X, tree = rows[[*FEATURES, "twin"]], DecisionTreeClassifier()
+    for given in (
+        {"data": rows, **YES, "estimator": tree, "cv": 3},
+        {"data": X.to_numpy(), "truth": X.twin.to_numpy(), "estimator": tree, "cv": 3},
+        {"data": X, "truth": "twin", "estimator": DecisionTreeClassifier().fit(X, X.twin)},
+    ):
+        ev = rm.evaluate(**given, require="auc>=0.6")
+        assert "truth_is_a_feature" in codes(ev)
+        assert not ev.requirements.met.any()
+    dropping = make_pipeline(make_column_transformer(("passthrough", FEATURES)), logistic())
+    ev = rm.evaluate(X, truth="twin", estimator=dropping.fit(X, X.twin), cv=3, require="auc>=0.6")
+    assert ev.requirements.met.all()
+
+
+def test_a_constant_model_earns_no_gate_from_differences_between_folds():
+    y = np.random.default_rng(0).random(1200) < np.linspace(0.02, 0.95, 1200)
+    forward = model_selection.TimeSeriesSplit(5)
+    given = {"truth": y, "estimator": DummyClassifier(), "cv": forward, "require": "auc>=0.65"}
+    ev = rm.evaluate(np.zeros((1200, 1)), **given)
+    assert ev.value("auc") > 0.7
+    assert not ev.requirements.met.any()
+
+
+def test_groups_come_from_a_column_of_row_numbers_or_from_centres_and_reach_a_search(rows, seen):
+    rm.evaluate(rows.assign(rowIndex=np.arange(240) % 60), **YES, estimator=Spy(), cv=4)
+    rows["site"] = np.arange(240) % 3
+    by_site = model_selection.LeaveOneGroupOut()
+    rm.evaluate(rows, **YES, pool="site", estimator=Spy(), cv=by_site)
+    for groups, (train, test) in zip([60] * 4 + [3] * 3, seen, strict=True):
+        of_rows = pd.Series(np.arange(240) % groups, rows.index)
+        assert not set(of_rows[train.index]) & set(of_rows[test.index])
+    search = model_selection.GridSearchCV(LogisticRegression(), {"C": [1]}, cv=by_site)
+    assert rm.evaluate(rows, **YES, pool="site", estimator=search, cv=by_site).value("auc") > 0.6
 
 
 def test_a_missing_outcome_is_in_no_fold_and_a_missing_feature_is_the_estimators(rows):
@@ -255,7 +288,8 @@ def test_a_file_and_a_polars_frame_give_what_a_frame_does(rows, tmp_path):
         ),
         (
             model_selection.TimeSeriesSplit(3),
-            "3 splits into training and test rows, which held out 180 of the 240 rows.",
+            "3 splits into training and test rows, with the test rows always after the training "
+            "rows; 180 of the 240 rows were held out.",
         ),
     ],
 )
@@ -275,6 +309,10 @@ def test_r_agrees_on_cross_validated_predictions(rows):
     ("given", "message"),
     [
         ({"estimator": LogisticRegression()}, "is not fitted"),
+        ({"estimator": FrozenEstimator(logistic()), "cv": 2}, "would not fit anew"),
+        ({"estimator": logistic(), "fold": "age"}, "pass the folds as cv"),
+        ({"estimator": logistic(), "cv": 2, "require": "brier<=20"}, "No model could fail"),
+        ({"estimator": logistic(), "cv": 2, "threshold": 30}, "not as a percentage"),
         ({"estimator": LogisticRegression}, "with its brackets"),
         ({"estimator": [0.1, 0.2]}, "must have predict"),
         ({"estimator": [logistic(), logistic()], "cv": 2}, "the same name"),

@@ -130,3 +130,29 @@ test_that("a model that cannot be used gets a line of R that works", {
     expect_gt(estimate(evaluate(mtcars, truth = mpg, predicted = p, measures = "r2"), "r2"), 0.7)
   }
 })
+
+test_that("a model's own rows are known by what it uses and keeps, whatever became of its data", {
+  is_apparent <- function(model, rows) {
+    ev <- evaluate(model, newdata = rows, horizon = 2000, measures = "auc")
+    "training" %in% ev$metrics$split
+  }
+  data <- train
+  models <- list(
+    rms::cph(Surv(time, status == 1) ~ age + thickness, data, x = TRUE, y = TRUE, surv = TRUE),
+    riskRegression::CSC(Hist(time, status) ~ age + thickness, data),
+    riskRegression::FGR(Hist(time, status) ~ age + thickness, data, cause = 1),
+    ranger::ranger(Surv(time, status == 1) ~ age + thickness, data, num.trees = 5)
+  )
+  for (model in models) {
+    expect_true(is_apparent(model, transform(rbind(train[-1, ], new), sex = "relabelled")))
+    expect_false(is_apparent(model, new))
+  }
+  data <- new
+  for (model in models[1:3]) {
+    expect_true(is_apparent(model, train))
+    expect_false(is_apparent(model, new))
+  }
+  for (model in models) {
+    expect_error(evaluate(model, newdata = new, horizon = 9000), "earlier horizon")
+  }
+})

@@ -40,6 +40,9 @@ test_that("a chart is drawn in vectors, with its legend, and takes R's arguments
   expect_no_match(drawn(plot(ev, "confusion", model = "risk")), "/Subtype /Image", useBytes = TRUE)
 
   plot(ev, "roc", file = figure <- tempfile(fileext = ".svg"), width = 3.5, xlab = "False alarms")
+  plot(ev, "roc", file = grey <- tempfile(fileext = ".svg"), col = c("black", "grey50"), lty = 1:2)
+  expect_match(readLines(grey), "stroke-dasharray.*#7f7f7f", all = FALSE)
+  expect_no_match(readLines(grey), "#0072b2")
   expect_match(readLines(figure), 'width="252pt"', all = FALSE)
   expect_match(readLines(figure), ">False alarms<", all = FALSE)
   drawn({

@@ -18,6 +18,7 @@ from rbridge_metrics._compare.script.port import Port, ports_of
 from rbridge_metrics._compare.script.predictions import PredictionSet
 from rbridge_metrics._compare.script.row_by_row import (
     both_sides,
+    has_classes_of_its_own,
     of_classes,
     of_numbers,
     their_classes,
@@ -30,6 +31,9 @@ from rbridge_metrics._phrases import listed, option
 from rbridge_metrics._reconcile import margins
 from rbridge_metrics._results.verdicts import PortVerdict
 from rbridge_metrics._sentences import say
+from rbridge_metrics._tasks.binary.thresholds import DEFAULT_THRESHOLD
+from rbridge_metrics._tasks.classes.outputs import CLASSES
+from rbridge_metrics._tasks.registry import find
 
 
 @dataclass(kw_only=True)
@@ -41,6 +45,7 @@ class PortJudge:
     against: list[str]
     tolerance: float
     within: dict[str, float]
+    is_an_estimator: bool = False  # so that a port without classes has those at the usual cut-off
     verdicts: list[PortVerdict] = field(default_factory=list)
     deliveries: list[Delivery] = field(default_factory=list)  # one for each verdict that has any
     _expected: list[PredictionSet] = field(default_factory=list)  # that the port is to cover
@@ -151,10 +156,16 @@ class PortJudge:
             compared.append(with_cause(numbers, lead, pairings, self.trail))
         if classes is not None:
             compared.append(of_classes(classes))
+        lacks = "" if compared else say("script.lacks_numbers")
         if self.within and not all(record.pairs_are_equal for record in compared):
             spec = both_sides(lead, port, cut=cut, has_numbers=has_numbers, classes=classes)
             judged = margins.judged(spec, self.within)
             compared = [replace(record, margins=judged) for record in compared]
+            are_on_classes = any(find(margin.measure).summary.need is CLASSES for margin in judged)
+            if classes and not are_on_classes and has_classes_of_its_own(lead.port, cut):
+                lacks = say("script.no_margin_on_classes")
+        cuts_elsewhere = cut is not None and not np.isclose(cut, DEFAULT_THRESHOLD)
+        is_cut_apart = self.is_an_estimator and has_numbers and not has_classes and cuts_elsewhere
         return PortVerdict(
             model=port.model,
             split=port.split,
@@ -164,7 +175,8 @@ class PortJudge:
             has_uncompared_classes=has_numbers and has_classes and classes is None,
             compared=compared,
             problem=_problem_of(lead, port),
-            lacks="" if compared else say("script.lacks_numbers"),
+            lacks=lacks,
+            cut_of_script=cut if is_cut_apart else None,
         )
 
 

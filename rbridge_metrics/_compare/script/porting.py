@@ -35,7 +35,9 @@ class Ported(NamedTuple):
     estimators: list[PortEstimator]
 
 
-def ported(trail: Trail, estimators: list[Estimator], spec: Spec, against: list[str]) -> Ported:
+def ported(
+    trail: Trail, estimators: list[Estimator], spec: Spec, against: list[str], needs_event: bool
+) -> Ported:
     """Return the port that the estimators make. `against` has one value for each, or none."""
     if against and len(estimators) not in (1, len(against)):
         raise InputError(f"Give {option('against')} once for each estimator, in their order.")
@@ -46,7 +48,7 @@ def ported(trail: Trail, estimators: list[Estimator], spec: Spec, against: list[
         original = _Original(trail, _answers_for(estimator, trail, own), spec.truth)
         fitted = estimator if estimator.is_fitted else original.fitting(estimator)
         features = original.features_for(fitted)
-        port.models.extend(_predictions(fitted, features, original, spec))
+        port.models.extend(_predictions(fitted, features, original, spec, needs_event))
         port.estimators.append(
             PortEstimator(
                 name=estimator.name,
@@ -187,7 +189,7 @@ class _Original:
 
 
 def _predictions(
-    estimator: Estimator, features: pd.DataFrame, original: _Original, spec: Spec
+    estimator: Estimator, features: pd.DataFrame, original: _Original, spec: Spec, needs_event: bool
 ) -> list[ModelRows]:
     """Return the estimator's predictions, in a split for each set of rows that R predicted."""
     parts = [observed.assign(split=label) for label, (_, observed) in original.new_rows.items()]
@@ -202,8 +204,9 @@ def _predictions(
         levels=rows.levels if has_classes and spec.truth is None else None,
         levels_are_sorted=True,
     )
-    if has_classes and spec.positive is None and spec.threshold is None:
-        spec = replace(spec, positive=rows.evident_event or rows.event)
+    if has_classes and spec.positive is None:
+        # Rows are equal or not whichever class is the event. Otherwise the user must name it.
+        spec = replace(spec, positive=rows.evident_event or (None if needs_event else rows.event))
     if not has_classes:
         table["truth"] = table["truth"].astype(float)
 

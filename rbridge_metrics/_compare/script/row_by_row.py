@@ -21,6 +21,7 @@ from rbridge_metrics._reconcile.differences import ROUNDING
 from rbridge_metrics._results.reconciliation import ReconciliationRecord
 from rbridge_metrics._results.records import record_of
 from rbridge_metrics._spec import Spec
+from rbridge_metrics._tasks.binary.thresholds import DEFAULT_THRESHOLD
 
 
 class TheirClasses(NamedTuple):
@@ -170,7 +171,10 @@ def both_sides(
         by_port_row = pd.Series(classes.theirs, classes.pairing.port_rows).drop(-1, errors="ignore")
         in_r["predicted"] = by_port_row.reindex(lead.port_rows[lead.port_rows >= 0]).array
 
-    spec = replace(ours, horizon=port.rows.horizon).spec(cut if classes is None else None)
+    if len(ours.levels) == 2:
+        ours, in_r = _of_the_ports_event(lead, port, ours, in_r, cut)
+    own_cut = None if "predicted" in ours else cut
+    spec = replace(ours, horizon=port.rows.horizon).spec(own_cut)
     changes: dict[str, Any] = {
         "data": spec.data.assign(**{f"R{name}": values for name, values in in_r.items()}),
         "low_is_positive": port.low_is_positive and "time" in ours,
@@ -182,3 +186,34 @@ def both_sides(
     if "id" in ours and not ours.frame["id"].is_unique:
         changes["id"] = "id"
     return replace(spec, **changes)
+
+
+def _of_the_ports_event(
+    lead: Pairing, port: Port, ours: RecordedRows, in_r: dict[str, Any], cut: float | None
+) -> tuple[RecordedRows, dict[str, Any]]:
+    """Return both sides with the user's positive class as their event, in place of R's.
+
+    The sensitivity of R's event would otherwise stand for the user's specificity.
+    """
+    event = port.rows.event
+    if port.low_is_positive:
+        event = next(level for level in port.rows.levels if level != event)
+    in_rs_words = lead.port["truth"][port.rows["truth"] == event]
+    if not len(in_rs_words) or in_rs_words[0] == ours.event:
+        return ours, in_r
+    theirs = ours.with_columns(**in_r)
+    if "predicted" not in ours and cut is not None:  # which is on the scale of R's scores
+        ours, theirs = (side.with_columns(predicted=side.classes(cut)) for side in (ours, theirs))
+    ours, theirs = ours.rising_with(in_rs_words[0]), theirs.rising_with(in_rs_words[0])
+    return ours, {name: theirs[name] for name in theirs.outputs}
+
+
+def has_classes_of_its_own(port: RecordedRows, cut: float | None) -> bool:
+    """Return whether a port's classes are other than its numbers give at the script's cut-off."""
+    by_numbers = port.with_columns(predicted=None).classes(cut)
+    if "predicted" not in port or by_numbers is None:
+        return False
+    differs = np.asarray(by_numbers != port["predicted"])
+    if "value" in port:  # a score at the very cut-off may go either way
+        differs &= ~np.isclose(port["value"], DEFAULT_THRESHOLD if cut is None else cut)
+    return bool(differs.any())

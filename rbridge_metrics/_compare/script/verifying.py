@@ -51,7 +51,12 @@ def judged(
     announce("Recomputing the figures")
     recording = trail.recording
     ports = PortJudge(
-        trail=trail, models=models, against=job.against, tolerance=tolerance, within=within
+        trail=trail,
+        models=models,
+        against=job.against,
+        tolerance=tolerance,
+        within=within,
+        is_an_estimator=job.has_estimator,
     )
     figures = FigureJudge(trail, Seeker(trail, ports.ported), tolerance)
     verdicts = figures.verdicts()

@@ -22,6 +22,7 @@ DEFAULT_THRESHOLD = 0.5
 MOST_THRESHOLDS = 100
 
 # What the table `at_thresholds` has. A net benefit needs a threshold that is a risk below 1.
+_LEAST_PERCENTAGE = 2  # a threshold just above 1 may be meant to call no row positive
 _RATES = ("sensitivity", "specificity", "precision", "npv")
 _BENEFITS = ("net_benefit", "net_benefit_at_prevalence")
 _MAY_BE_TARGETS = (per_class.precision, per_class.sensitivity, per_class.specificity)
@@ -79,6 +80,11 @@ def with_classes_cut(
 
     If none is `chosen`, a probability is cut at the default, and any other score is not cut.
     """
+    if chosen and model.is_probability and max(chosen) >= _LEAST_PERCENTAGE:
+        raise InputError(
+            f"{option('threshold')} is {max(chosen):g}, but the scores lie between 0 and 1. Give "
+            "it on their scale, and not as a percentage."
+        )
     if chosen:
         thresholds = tuple(model.as_given(value) for value in chosen)
         model = replace(model, thresholds=thresholds, threshold=thresholds[0])

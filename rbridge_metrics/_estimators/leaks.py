@@ -1,0 +1,61 @@
+"""Finds a feature that holds the outcome, and from which an estimator really predicts."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbridge_metrics._estimators.estimator import Estimator
+from rbridge_metrics._estimators.outputs import Outcome
+from rbridge_metrics._findings import Note
+from rbridge_metrics._io.frames import as_pandas
+
+_GLANCE = 50  # rows, which rule out nearly every column
+_FEWEST_ROWS = 20  # with fewer, a feature may equal the outcome by chance
+
+
+def copies_of_the_truth(features: Any, truth: "pd.Series[Any]") -> list[Any]:
+    """Return the columns that are the outcome, or its classes under other labels."""
+    frame = _as_frame(features)
+    is_known = truth.notna().to_numpy()
+    if frame is None or is_known.sum() < _FEWEST_ROWS or truth.nunique() < 2:
+        return []
+    known = np.flatnonzero(is_known)
+    return [
+        name
+        for name, column in frame.items()
+        if all(_says_the_same(column.iloc[at], truth.iloc[at]) for at in (known[:_GLANCE], known))
+    ]
+
+
+def about_leaks(
+    fitted: Estimator, features: Any, copies: list[Any], outcome: Outcome
+) -> Iterator[Note]:
+    """Yield a finding if the predictions change with one of these, which a pipeline may drop."""
+    frame = _as_frame(features)
+    for name in copies:
+        assert frame is not None
+        shuffled = frame.copy()
+        shuffled[name] = frame[name].sample(frac=1, random_state=0).array
+        other = shuffled.to_numpy() if isinstance(features, np.ndarray) else shuffled
+        if not outcome.outputs_of(fitted, other).equals(outcome.outputs_of(fitted, features)):
+            yield Note("truth_is_a_feature", column=name).replacing(model=fitted.name)
+            return
+
+
+def _as_frame(features: Any) -> pd.DataFrame | None:
+    if isinstance(features, np.ndarray):
+        return pd.DataFrame(features, copy=False) if features.ndim == 2 else None
+    frame = as_pandas(features)
+    return frame if isinstance(frame, pd.DataFrame) else None
+
+
+def _says_the_same(column: "pd.Series[Any]", truth: "pd.Series[Any]") -> bool:
+    codes, distinct = pd.factorize(truth)
+    if len(distinct) > len(truth) / 2:  # any column of distinct values would relabel those
+        return column.tolist() == truth.tolist()
+    try:
+        return bool(np.array_equal(pd.factorize(column)[0], codes))
+    except TypeError:  # its cells are lists or the like
+        return False
