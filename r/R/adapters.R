@@ -530,8 +530,12 @@ FINE_GRAY <- list(
     if (length(by_rows[[1]])) {
       return(by_rows)
     }
+    # Some times coincide in any two samples, so these count only if all do.
     ends <- function(y) list(y[, "time"], y[, "status"])
-    list(ends(model$response), ends(ask_adapter("observed", model, rows)))
+    observed <- ask_adapter("observed", model, rows)
+    if (all(observed[, "time"] %in% model$response[, "time"])) {
+      list(ends(model$response), ends(observed))
+    }
   },
   risks = function(model, rows, horizon, cause = NULL) {
     if (!is.null(cause) && cause != model$cause) {

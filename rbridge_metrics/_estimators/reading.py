@@ -181,7 +181,7 @@ def _cross_validated(estimators: list[Estimator], rows: FeatureRows) -> _Predict
         spec = replace(spec, id=unused_name("row", table))
         table[spec.id] = positions[order] + 1
     outputs = {name: in_order(parts) for name, parts in by_fold.items()}
-    return _Predicted(spec, table, outputs, leaks, resampling)
+    return _Predicted(spec, table, outputs, leaks=leaks, resampling=resampling)
 
 
 def _complete_rows(rows: FeatureRows) -> Codes:

@@ -106,7 +106,9 @@ def _restyle(ax: Axes, colours: list[str], styles: list[Any]) -> None:
             line.set_color(colours[position % len(colours)])
         if styles and line.get_linestyle() != "None":
             line.set_linestyle(styles[position % len(styles)])
-    for band in ax.collections if colours else ():
+    if not colours:
+        return
+    for band in ax.collections:
         own = [*band.get_facecolor(), *band.get_edgecolor()]
         if own and (position := positions.get(to_hex(own[0]))) is not None:
             band.set_color(colours[position % len(colours)])
