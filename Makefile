@@ -30,7 +30,7 @@ campaign: .venv/.dev
 		tests/caret tests/rocr tests/parity
 
 bench: .venv-bench/.installed
-	.venv-bench/bin/rbridge setup-r
+	.venv-bench/bin/rbridge setup-r --with reticulate --with riskRegression --with tidymodels
 	.venv-bench/bin/python -m benchmarks.speed
 
 simulate: .venv/.dev

@@ -59,14 +59,15 @@ def only(rows: dict[str, Any], names: list[str], **more: Any) -> Measured:
 
 
 def auc(_: Path) -> Iterator[Line]:
-    rows = scored(10**7)
-    ours = only(rows, ["auc"])
     peers = {"scikit-learn": metrics.roc_auc_score, "rapidstats": rapidstats.metrics.roc_auc}
-    for name, peer in peers.items():
-        theirs = call(lambda peer=peer: peer(*rows.values()))
-        assert_allclose(ours.answer.value("auc"), theirs.answer, rtol=1e-9)
-        work = "AUC with DeLong interval, 1e7"
-        yield Line(work, ours, f"{name}, estimate alone", theirs, input_bytes=size(rows))
+    for n in (2 * 10**6, 10**7):
+        rows = scored(n)
+        ours = only(rows, ["auc"])
+        for name, peer in peers.items():
+            theirs = call(lambda peer=peer, rows=rows: peer(*rows.values()))
+            assert_allclose(ours.answer.value("auc"), theirs.answer, rtol=1e-9)
+            work = f"AUC with DeLong interval, {power(n)}"
+            yield Line(work, ours, f"{name}, estimate alone", theirs, input_bytes=size(rows))
 
 
 def rocr_measures(_: Path) -> Iterator[Line]:

@@ -5,7 +5,7 @@ import tempfile
 import warnings
 from pathlib import Path
 
-from benchmarks import cases, everyday, survival
+from benchmarks import cases, everyday, features, survival
 from benchmarks.cases import Line
 from benchmarks.measuring import Measured
 from rbridge_metrics import RQuirkWarning
@@ -28,7 +28,10 @@ def cells(line: Line) -> list[str]:
 
 
 def main(wanted: list[str]) -> None:
-    known = {case.__name__: case for case in (*everyday.CASES, *cases.CASES, *survival.CASES)}
+    known = {
+        case.__name__: case
+        for case in (*everyday.CASES, *features.CASES, *cases.CASES, *survival.CASES)
+    }
     if unknown := set(wanted) - known.keys():
         sys.exit(f"There is no case {', '.join(unknown)}. Choose from {', '.join(known)}.")
     warnings.simplefilter("ignore", RQuirkWarning)

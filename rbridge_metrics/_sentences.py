@@ -13,6 +13,8 @@ import numpy as np
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._phrases import (
+    IN_R,
+    ON_COMMAND_LINE,
     counted,
     in_words,
     listed,
@@ -29,7 +31,15 @@ _ADVERBS = {"slight": "slightly ", "great": "far "}
 
 def say(key: str, /, **values: Any) -> str:
     """Return the sentence under a key of `sentences.toml`, such as `caution.too_few`."""
-    return _template(key).render(values).strip()
+    if values:
+        return _template(key).render(values).strip()
+    return _without_values(key, spelling=(ON_COMMAND_LINE.get(), IN_R.get()))
+
+
+@cache
+def _without_values(key: str, spelling: tuple[bool, bool]) -> str:
+    """Return a sentence that only the `spelling` of its options can change."""
+    return _template(key).render().strip()
 
 
 @cache

@@ -5,6 +5,7 @@ the last axis only.
 """
 
 import os
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -23,6 +24,8 @@ Result = TypeVar("Result")
 BLOCK = 1 << 15  # temporaries of this many doubles stay in the processor's cache
 THREADS = min(4, os.cpu_count() or 1)
 _FEWEST_FOR_A_LOOP = 500  # rows, from which a call for each replicate is the faster way
+_FEW_CODES = 16  # up to so many, a pass over short codes for each is faster than bincount
+_WORTH_THREADS = 0.008  # seconds
 _JUST_UNDER_ONE = 1 - 1e-12  # so that a share which is reached exactly survives rounding
 
 
@@ -64,8 +67,8 @@ def sum_by(codes: Codes, weights: Floats | None, size: int) -> Floats:
     if weights is None and size < BLOCK < len(codes):
         # In blocks, since bincount would make a 64-bit copy of all the codes at once.
         counts = np.zeros(size)
-        for block in blocks(len(codes)):
-            counts += sum_by(codes[block], None, size)
+        for block in blocks(len(codes), 4 * BLOCK):
+            counts += _counts(codes[block], size)
         return counts
     if weights is None or weights.ndim == 1:
         return np.bincount(codes, weights, size).astype(np.float64, copy=False)
@@ -77,18 +80,39 @@ def sum_by(codes: Codes, weights: Floats | None, size: int) -> Floats:
     return sums.reshape(-1, size).astype(np.float64, copy=False)
 
 
-def quantile_positions(weights: Floats, shares: ArrayLike) -> Codes:
+def _counts(codes: Codes, size: int) -> ArrayLike:
+    if size <= _FEW_CODES and codes.itemsize <= 2:
+        return [np.count_nonzero(codes == code) for code in range(size)]
+    return np.bincount(codes, None, size)
+
+
+def quantile_positions(weights: Floats, shares: ArrayLike, more: Floats | None = None) -> Codes:
     """Return the first positions at which the given shares of the weight are reached.
 
     Of sorted values, these are the quantiles of R's `quantile(type = 1)`, with weights. Weights
-    with a row for each replicate give a row of positions for each.
+    with a row for each replicate give a row of positions for each. Any `more` is added to them.
     """
-    reached = np.cumsum(weights, axis=-1)
-    if reached.ndim == 1:
-        wanted = np.asarray(shares) * reached[-1] * _JUST_UNDER_ONE
-        return np.asarray(np.searchsorted(reached, wanted))
-    wanted = np.asarray(shares) * reached[..., -1:] * _JUST_UNDER_ONE
-    return np.asarray((reached[..., None, :] >= wanted[..., None]).argmax(axis=-1))
+
+    def weights_in(block: slice) -> Floats:
+        return weights[..., block] if more is None else weights[..., block] + more[..., block]
+
+    parts = blocks(weights.shape[-1])
+    if weights.ndim > 1 or len(parts) < 2:
+        reached = np.cumsum(weights_in(slice(None)), axis=-1)
+        wanted = np.asarray(shares)[..., None] * reached[..., None, -1:] * _JUST_UNDER_ONE
+        positions = (reached[..., None, :] >= wanted).argmax(axis=-1)
+        return np.asarray(positions.reshape(weights.shape[:-1] + np.shape(shares)))
+
+    # Of many weights, only the block in which a share is reached needs its running total.
+    before = np.cumsum([0.0, *(weights_in(block).sum() for block in parts)])
+
+    def position_of(share: float) -> int:
+        weight = share * before[-1] * _JUST_UNDER_ONE
+        number = int(np.searchsorted(before[1:], weight))
+        within = before[number] + np.cumsum(weights_in(parts[number]))
+        return int(parts[number].start + np.searchsorted(within[:-1], weight))
+
+    return np.asarray(np.vectorize(position_of, otypes=[np.intp])(shares))
 
 
 def starts_run(values: Floats | Codes) -> Flags:
@@ -113,6 +137,43 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
         return list(pool.map(work, items))
     finally:
         pool.shutdown(cancel_futures=True)  # Ctrl-C must not wait for the queue
+
+
+def over_blocks(
+    work: Callable[[slice], Result], length: int, size: int = 2 * BLOCK
+) -> list[Result]:
+    """Return the work's result for each block of some rows, in order.
+
+    Whole columns of temporaries would leave the cache, and the system would have to clear their
+    memory first. If the first block shows that the rest will take long enough to be worth starting
+    threads, each of those takes one stretch. The results are the same either way.
+    """
+    if length <= size:
+        return [work(slice(0, length))]
+    first, *rest = blocks(length, size)
+    started = time.thread_time()
+    results = [work(first)]
+    if (time.thread_time() - started) * len(rest) < _WORTH_THREADS:
+        return results + [work(part) for part in rest]
+    errors: Any = np.geterr()  # a new thread would not have the caller's
+
+    def of_stretch(stretch: slice) -> list[Result]:
+        with np.errstate(**errors):
+            return [work(part) for part in rest[stretch]]
+
+    for of_thread in in_threads(of_stretch, blocks(len(rest), -(-len(rest) // THREADS))):
+        results += of_thread
+    return results
+
+
+def edges_below(values: Floats, edges: Floats, or_equal: bool = False) -> Codes:
+    """Return how many of a few edges lie below each value, as `searchsorted` does more slowly."""
+    counts = np.zeros(len(values), dtype=np.int8)
+    for block in blocks(len(values)):
+        some = np.ascontiguousarray(values[block])
+        for edge in edges:
+            counts[block] += (some >= edge if or_equal else some > edge).view(np.int8)
+    return counts
 
 
 def trapezoid(y: Floats, x: Floats) -> Floats:

@@ -3,13 +3,13 @@
 `level` is always the confidence level, such as 0.95, and each tail has half of the rest.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from rbridge_metrics._core.arrays import Bounds, Floats, dot, ratio
+from rbridge_metrics._core.arrays import Bounds, Floats, ratio
 
 _HALVINGS = 54  # of an interval, after which its width is lost in a double's rounding
 
@@ -140,11 +140,6 @@ def score_interval(
     return limit_towards(extremes[0]), limit_towards(extremes[1])
 
 
-def variance_of_mean(parts: Iterable[tuple[Floats, Floats]], mean: float) -> float:
-    """Return the squared standard error of a mean: Σ (x − mean)² / (n (n − 1)).
-
-    Each part has some of the values, and how often each occurs.
-    """
-    sums = [(counts.sum(), dot((values - mean) ** 2, counts)) for values, counts in parts]
-    n, squares = np.sum(sums, axis=0)
-    return float(ratio(squares, n * (n - 1)))
+def variance_of_mean(squares: Floats, n: Floats) -> Floats:
+    """Return the squared standard error of a mean, from Σ (x − mean)²: that over n (n − 1)."""
+    return ratio(squares, n * (n - 1))

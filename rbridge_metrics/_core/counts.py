@@ -75,8 +75,9 @@ class Confusion:
         if weights is not None and has_replicates and cells > len(truth):
             return cls(classes, truth, predicted, weights)  # the rows are fewer than the cells
         weight = np.zeros(cells if weights is None else (*weights.shape[:-1], cells))
+        narrowest = np.min_scalar_type(-cells)
         for rows in blocks(len(truth), max(BLOCK, 4 * cells)):
-            cell = truth[rows].astype(np.intp) * classes + predicted[rows]
+            cell = truth[rows].astype(narrowest) * narrowest.type(classes) + predicted[rows]
             weight += sum_by(cell, None if weights is None else weights[..., rows], cells)
         filled = np.flatnonzero(weight.reshape(-1, cells).any(axis=0))
         return cls(classes, filled // classes, filled % classes, weight[..., filled])

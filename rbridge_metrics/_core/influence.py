@@ -10,40 +10,51 @@ Each measure declares how to get its influence. `means.py` does that for any fun
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Codes, Floats, dot, ratio, sum_by
-from rbridge_metrics._core.measure import Influence
+from rbridge_metrics._core.arrays import Codes, Floats, dot, over_blocks, ratio, sum_by
+from rbridge_metrics._core.measure import Influence, InfluenceInBlocks
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._core.summary import SamplingDesign, Summaries
 
 
-def unit_totals(values: Floats, design: SamplingDesign) -> Floats:
+def unit_totals(values: Floats, design: SamplingDesign, rows: slice = slice(None)) -> Floats:
     """Return Σ weight × value within each independent unit, which is a subject or else a row.
 
     A row that occurs c times is c units. Its total is divided by √c, so that its square is the sum
-    of the c squares.
+    of the c squares. Without subjects, the values may be those of only some `rows`.
     """
-    weighted = values if design.row_weights is None else values * design.row_weights
+    weighted = values if design.row_weights is None else values * design.row_weights[rows]
     if design.subjects is not None:
         return sum_by(design.subjects, weighted, design.units)
     if design.counts is not None:
-        return weighted / np.sqrt(design.counts)
+        return weighted / np.sqrt(design.counts[rows])
     return weighted
 
 
+def _sum_of_squares(totals: Floats) -> Floats:
+    return dot(totals, totals)
+
+
 def standard_errors(
-    influence: Influence, design: SamplingDesign, is_corrected: bool = True
+    influence: Influence | InfluenceInBlocks, design: SamplingDesign, is_corrected: bool = True
 ) -> Floats:
     """Return the standard error of each figure: √(Σ over units of (Σ weight × influence)²).
 
     If `is_corrected`, the variance is multiplied by n / (n − 1), as R's survey and
     riskRegression do. R's survival does not.
     """
-    if influence.weight is not None and design.is_independent:
+    if isinstance(influence, InfluenceInBlocks) and design.subjects is None:
+        of_blocks = over_blocks(
+            lambda rows: _sum_of_squares(unit_totals(influence.of_block(rows), design, rows)),
+            influence.rows,
+        )
+        variance = np.array([sum(of_blocks)])
+    elif (
+        isinstance(influence, Influence) and influence.weight is not None and design.is_independent
+    ):
         # Rows of one kind have one influence, so the sum need only run over the kinds.
         variance = np.einsum("ki,ki,i->k", influence.values, influence.values, influence.weight)
     else:
-        totals = unit_totals(influence.of_rows(), design)
-        variance = dot(totals, totals)
+        variance = _sum_of_squares(unit_totals(influence.of_rows(), design))
     if is_corrected:
         variance = variance * ratio(design.units, design.units - 1)
     return np.asarray(np.sqrt(variance))
@@ -66,20 +77,20 @@ def unit_weights(design: SamplingDesign, codes: Codes, size: int) -> Floats:
     return np.nan_to_num(ratio(squares, sum_by(codes, weights, size)), nan=1.0)
 
 
-def with_averages(of_classes: list[Influence], figures: Floats, summaries: Summaries) -> Influence:
-    """Return the influence on each class's figure, and then on their macro and weighted averages.
+def with_averages(on_classes: list[Floats], figures: Floats, summaries: Summaries) -> Influence:
+    """Return the rows' influence on each class's figure, and on their macro and weighted averages.
 
     `figures` are those figures, in the same order.
     """
-    truth = summaries.rows.truth
-    on_classes = np.concatenate([influence.of_rows() for influence in of_classes])
-    on_macro = on_classes.mean(axis=0)
+    truth, classes = summaries.rows.truth, len(on_classes)
+    values = np.empty((classes + 2, len(truth)))
+    np.stack(on_classes, out=values[:classes])
+    values[:classes].mean(axis=0, out=values[classes])
 
     # A row moves the weighted average through each class's figure, and through its own class's
     # share.
-    support = sum_by(truth, summaries.weights, len(of_classes))
-    shares = support / support.sum()
-    is_observed = support > 0
-    through_figures = shares[is_observed] @ on_classes[is_observed]
-    through_share = (figures[truth] - figures[-1]) / support.sum()
-    return Influence(np.vstack([on_classes, on_macro, through_figures + through_share]))
+    support = sum_by(truth, summaries.weights, classes)
+    values[-1] = ((figures[:classes] - figures[-1]) / support.sum()).take(truth)
+    for code in np.flatnonzero(support):
+        values[-1] += support[code] / support.sum() * values[code]
+    return Influence(values)

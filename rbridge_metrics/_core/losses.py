@@ -1,7 +1,7 @@
 """The losses of predicted probabilities, from which the Brier score and the log loss are made."""
 
-from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class RowLosses:
     @classmethod
     def binary(cls, risk: Floats, is_event: Flags) -> "RowLosses":
         """Return the losses of the probability of an event."""
-        of_true_class = np.where(is_event, risk, 1 - risk)
+        of_true_class = np.abs(risk - ~is_event)  # the risk of an event, or 1 − the risk of none
         return cls._of((risk - is_event) ** 2, of_true_class, expected=risk)
 
     @classmethod
@@ -86,6 +86,8 @@ class Losses:
         )
 
     @classmethod
-    def total(cls, parts: Iterable["Losses"]) -> "Losses":
+    def total(cls, parts: Sequence["Losses"]) -> "Losses":
         """Add up the sums of several parts of the rows."""
-        return cls(*np.sum([astuple(part) for part in parts], axis=0))
+        if len(parts) == 1:
+            return parts[0]
+        return cls(*np.sum([list(vars(part).values()) for part in parts], axis=0))

@@ -4,16 +4,17 @@ For f(m₁, ..., m_k), where m_j is the mean of a term t_j, a row's influence is
 Σ_j ∂f/∂m_j × (t_j − m_j) / n. A measure gives only f and its terms.
 """
 
+import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, reduce
 from types import CodeType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Floats, dot, total
-from rbridge_metrics._core.measure import DeltaMethod, Influence, Measure
+from rbridge_metrics._core.arrays import Floats, dot, over_blocks, total
+from rbridge_metrics._core.measure import DeltaMethod, InfluenceInBlocks, Measure
 from rbridge_metrics._core.predictions import Rows
 from rbridge_metrics._core.scales import ScaleName
 from rbridge_metrics._core.summary import Summaries
@@ -32,6 +33,18 @@ class Term(NamedTuple):
 
     of: Callable[[Rows], Any]
     r: str
+    total: Callable[[Summaries], Floats] | None = None  # its weighted sum, if a summary has that
+
+    def weighted_sum(self, summaries: Summaries) -> float:
+        if self.total is not None:
+            return float(self.total(summaries))
+        rows, weights = summaries.rows, summaries.weights
+
+        def of_block(block: slice) -> Floats:
+            values = self.of(rows.block(block))
+            return total(values) if weights is None else dot(weights[block], values)
+
+        return float(sum(over_blocks(of_block, len(rows.truth))))
 
 
 @dataclass(frozen=True)
@@ -59,21 +72,23 @@ class FunctionOfMeans:
         figures = eval(_compiled(self.formula), {"sqrt": np.sqrt, "n": n}, variables)
         return figures.real[0], figures.imag / steps
 
-    def influence(self, _: Measure, summaries: Summaries) -> Influence:
+    def influence(self, _: Measure, summaries: Summaries) -> InfluenceInBlocks:
         """Return each row's influence on the figure."""
         rows, weights = summaries.rows, summaries.weights
         n = len(rows.truth) if weights is None else float(weights.sum())
-        weighted_sum = total if weights is None else partial(dot, weights)
-        means = np.array([weighted_sum(term.of(rows)) for term in self.terms.values()]) / n
+        means = np.array([term.weighted_sum(summaries) for term in self.terms.values()]) / n
         _figure, gradient = self.with_gradient(means, n)
 
-        influence = np.zeros(len(rows.truth))
-        # Each term is made again, since keeping them all would take more memory than the rows do.
-        for term, mean, derivative in zip(self.terms.values(), means, gradient, strict=True):
-            deviations = term.of(rows) - mean
-            deviations *= derivative / n
-            influence += deviations
-        return Influence(influence[None])
+        def of_block(block: slice) -> Floats:
+            some = rows.block(block)
+            parts = []
+            for term, mean, derivative in zip(self.terms.values(), means, gradient, strict=True):
+                deviations = term.of(some) - mean
+                deviations *= derivative / n
+                parts.append(deviations)
+            return np.asarray(reduce(operator.iadd, parts))
+
+        return InfluenceInBlocks(len(rows.truth), of_block)
 
 
 @cache

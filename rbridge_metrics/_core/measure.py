@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Bounds, Codes, Flags, Floats
+from rbridge_metrics._core.arrays import Bounds, Codes, Flags, Floats, over_blocks
 from rbridge_metrics._core.paired_tests import DifferenceTest
 from rbridge_metrics._core.predictions import Predictions, Rows
 from rbridge_metrics._core.scales import ScaleName
@@ -104,14 +104,25 @@ class Influence(NamedTuple):
     def of_rows(self, figure: int | None = None) -> Floats:
         """Return a column for each row, and a line for every figure or for one."""
         values = self.values if figure is None else self.values[figure, None]
-        return values if self.kinds is None else values[:, self.kinds()]
+        return values if self.kinds is None else values.take(self.kinds(), axis=1)
+
+
+class InfluenceInBlocks(NamedTuple):
+    """The influence on one figure, made for one block of rows at a time and never kept."""
+
+    rows: int
+    of_block: Callable[[slice], Floats]
+
+    def of_rows(self, figure: int | None = None) -> Floats:
+        """Return the figure's one line, with a column for each row."""
+        return np.concatenate(over_blocks(self.of_block, self.rows))[None]
 
 
 @dataclass(frozen=True)
 class DeltaMethod:
     """A measure's influence function, which gives its standard errors under any design."""
 
-    influence: Callable[["Measure", Summaries], Influence]
+    influence: Callable[["Measure", Summaries], Influence | InfluenceInBlocks]
     r: str  # gives the figure with its influence; {figure} stands for the measure's definition
     _: KW_ONLY
     scale: ScaleName = "identity"

@@ -10,7 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Codes, Floats, blocks, dot, in_threads, ratio, total
+from rbridge_metrics._core.arrays import (
+    Codes,
+    Floats,
+    dot,
+    over_blocks,
+    ratio,
+    total,
+)
 
 _ROUNDING = 1e-12
 _BLOCK = 1 << 17  # rows that one thread sums at a time
@@ -35,23 +42,46 @@ class Sums(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Moments:
-    """Means, and weighted sums of squares about them and of errors.
-
-    An error is `predicted - truth`.
-    """
+class ErrorSums:
+    """Weighted sums of the errors, which are `predicted - truth`, and the largest's size."""
 
     weight: Floats
+    error: Floats
+    squared_error: Floats
+    absolute_error: Floats
+    largest_error: Floats
+
+
+def error_sums_of(truth: Floats, predicted: Floats, weights: Floats | None = None) -> ErrorSums:
+    """Sum the errors alone, which is less than half the work of all the `Moments`."""
+
+    def of_block(rows: slice) -> ErrorSums:
+        own_weights = None if weights is None else weights[..., rows]
+        return _error_sums(predicted[rows] - truth[rows], own_weights)
+
+    first, *others = over_blocks(of_block, len(truth))
+    if not others:
+        return first
+    parts = [first, *others]
+    return ErrorSums(
+        weight=np.sum([part.weight for part in parts], axis=0),
+        error=np.sum([part.error for part in parts], axis=0),
+        squared_error=np.sum([part.squared_error for part in parts], axis=0),
+        absolute_error=np.sum([part.absolute_error for part in parts], axis=0),
+        largest_error=np.max([part.largest_error for part in parts], axis=0),
+    )
+
+
+@dataclass(frozen=True)
+class Moments(ErrorSums):
+    """Those, with the means of both sides and the sums of squares about them."""
+
     mean_truth: Floats
     mean_predicted: Floats
     squares_truth: Floats
     squares_predicted: Floats
     cross_product: Floats
-    error: Floats
-    squared_error: Floats
-    absolute_error: Floats
     relative_error: Floats  # not finite when an observed value is zero
-    largest_error: Floats
 
     @classmethod
     def of(cls, truth: Floats, predicted: Floats, weights: Floats | None = None) -> "Moments":
@@ -60,7 +90,7 @@ class Moments:
         has_replicates = weights is not None and weights.ndim > 1
         if len(truth) <= _BLOCK or has_replicates:
             return cls.from_sums(sums_of(slice(None)))
-        of_blocks = in_threads(sums_of, blocks(len(truth), _BLOCK))
+        of_blocks = over_blocks(sums_of, len(truth), _BLOCK)
         parts = cls.from_sums(Sums(*np.array(of_blocks).T))
         return parts.merged(parts.weight)
 
@@ -126,32 +156,46 @@ def _mean_and_offsets(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     return mean, values - mean[..., None]
 
 
+def _sum_of(values: Floats, weights: Floats | None) -> Floats:
+    return total(values) if weights is None else dot(weights, values)
+
+
+def _sum_of_products(one: Floats, other: Floats, weights: Floats | None) -> Floats:
+    return dot(one, other) if weights is None else dot(weights, one * other)
+
+
+def _error_sums(errors: Floats, weights: Floats | None) -> ErrorSums:
+    """Return the sums of some errors, which it leaves as their absolute values."""
+    error, squared = _sum_of(errors, weights), _sum_of_products(errors, errors, weights)
+    sizes = np.abs(errors, out=errors)
+    of_rows_with_weight = sizes if weights is None else np.where(weights > 0, sizes, 0.0)
+    return ErrorSums(
+        weight=np.asarray(float(len(errors))) if weights is None else total(weights),
+        error=error,
+        squared_error=squared,
+        absolute_error=_sum_of(sizes, weights),
+        largest_error=of_rows_with_weight.max(axis=-1),
+    )
+
+
 @np.errstate(all="ignore")
 def _sums(truth: Floats, predicted: Floats, weights: Floats | None, rows: slice) -> Sums:
     """Return the sums of some rows, about their unweighted means."""
     truth, predicted = truth[rows], predicted[rows]
     weights = None if weights is None else weights[..., rows]
-
-    def sum_of(values: Floats) -> Floats:
-        return total(values) if weights is None else dot(weights, values)
-
-    def sum_of_products(one: Floats, other: Floats) -> Floats:
-        return dot(one, other) if weights is None else dot(weights, one * other)
-
-    centre_x = np.asarray(truth.mean())
-    centre_y = np.asarray(predicted.mean())
+    centre_x = total(truth) / len(truth)
+    centre_y = total(predicted) / len(truth)
     x = truth - centre_x
     y = predicted - centre_y
-    sum_x, sum_y = sum_of(x), sum_of(y)
-    xx, yy, xy = sum_of_products(x, x), sum_of_products(y, y), sum_of_products(x, y)
+    sum_x, sum_y = _sum_of(x, weights), _sum_of(y, weights)
+    xx, yy, xy = (_sum_of_products(*pair, weights) for pair in ((x, x), (y, y), (x, y)))
 
     # From here on, the memory of x and y is used again.
-    error = predicted - truth
-    absolute = np.abs(error, out=x)
-    relative = np.abs(np.divide(error, truth, out=y), out=y)
-    of_rows_with_weight = absolute if weights is None else np.where(weights > 0, absolute, 0.0)
+    errors = np.subtract(predicted, truth, out=x)
+    relative = np.abs(np.divide(errors, truth, out=y), out=y)
+    of_errors = _error_sums(errors, weights)
     return Sums(
-        weight=np.asarray(float(len(truth))) if weights is None else total(weights),
+        weight=of_errors.weight,
         centre_x=centre_x,
         centre_y=centre_y,
         x=sum_x,
@@ -159,9 +203,9 @@ def _sums(truth: Floats, predicted: Floats, weights: Floats | None, rows: slice)
         xx=xx,
         yy=yy,
         xy=xy,
-        error=sum_of(error),
-        squared=sum_of_products(error, error),
-        absolute=sum_of(absolute),
-        relative=sum_of(relative),
-        largest=of_rows_with_weight.max(axis=-1),
+        error=of_errors.error,
+        squared=of_errors.squared_error,
+        absolute=of_errors.absolute_error,
+        relative=_sum_of(relative, weights),
+        largest=of_errors.largest_error,
     )

@@ -75,6 +75,7 @@ class Rows:
     task: Classes
     truth: Outcomes
     model: Predictions
+    whole: "Rows | None" = None  # those of which these are one `block`
     _made: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -86,14 +87,24 @@ class Rows:
         """Return some of the rows."""
         return Rows(self.task, self.truth[rows], self.model.take(rows))
 
+    def has_made(self, once: Callable[["Rows"], Any]) -> bool:
+        """Return whether some work that is `once_for_rows` has been done."""
+        return once in self._made
+
+    def block(self, rows: slice) -> "Rows":
+        """Return a stretch of the rows. If that is all of them, it keeps what was made of them."""
+        if rows.stop - rows.start >= len(self.truth):
+            return self
+        return Rows(self.task, self.truth[rows], self.model.take(rows), whole=self)
+
 
 def once_for_rows(make: Callable[[Rows], Value]) -> Callable[[Rows], Value]:
     """Decorate work that does not depend on the weights, so that all replicates share it."""
 
     @wraps(make)
     def remembered(rows: Rows) -> Value:
-        if make not in rows._made:
-            rows._made[make] = make(rows)
-        return rows._made[make]  # type: ignore[no-any-return]
+        if remembered not in rows._made:
+            rows._made[remembered] = make(rows)
+        return rows._made[remembered]  # type: ignore[no-any-return]
 
     return remembered

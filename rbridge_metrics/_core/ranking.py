@@ -10,6 +10,7 @@ from rbridge_metrics._core.arrays import (
     Codes,
     Flags,
     Floats,
+    blocks,
     dot,
     in_threads,
     ratio,
@@ -30,6 +31,7 @@ class Ranking:
     scores: Floats
     positive: Floats
     negative: Floats
+    are_counts: bool = False  # whole numbers, whose running totals are several times as quick
 
     @classmethod
     def of(cls, score: Floats, is_event: Flags) -> "Ranking":
@@ -37,11 +39,12 @@ class Ranking:
         falling, is_event = _sort_with_events(score, is_event)
         is_first = starts_run(falling)
         if is_first.all():
-            return cls(falling, is_event.astype(np.float64), (~is_event).astype(np.float64))
+            positive = is_event.astype(np.float64)
+            return cls(falling, positive, 1 - positive, are_counts=True)
         starts = np.flatnonzero(is_first)
         rows = np.diff(starts, append=len(falling))
         positive = np.add.reduceat(is_event, starts, dtype=np.float64)
-        return cls(falling[starts], positive, rows - positive)
+        return cls(falling[starts], positive, rows - positive, are_counts=True)
 
     @cached_property
     def positives(self) -> Floats:
@@ -56,12 +59,21 @@ class Ranking:
     @cached_property
     def tp(self) -> Floats:
         """The weight of the positives at or above each score."""
-        return np.cumsum(self.positive, axis=-1)
+        return self._running_total(self.positive)
 
     @cached_property
     def fp(self) -> Floats:
         """The weight of the negatives at or above each score."""
-        return np.cumsum(self.negative, axis=-1)
+        return self._running_total(self.negative)
+
+    def _running_total(self, weights: Floats) -> Floats:
+        if not self.are_counts:
+            return np.cumsum(weights, axis=-1)
+        totals, before = np.empty(len(weights)), 0.0
+        for steps in blocks(len(weights)):
+            np.add(np.cumsum(weights[steps].astype(np.int64)), before, out=totals[steps])
+            before = totals[steps.stop - 1]
+        return totals
 
     def counts(self, steps: Codes | slice = slice(None)) -> Counts:
         """Return the table at all steps or at some, when rows at or above each are
@@ -105,17 +117,18 @@ class SortedScores:
     def of(cls, score: Floats) -> "SortedScores":
         """Sort the rows' scores."""
         order = np.argsort(score)[::-1]
-        falling = score[order]
+        falling = score.take(order)
         is_first = starts_run(falling)
         step = np.empty(len(score), dtype=np.intp)
         step[order] = np.cumsum(is_first) - 1
-        return cls(falling[is_first], step)
+        return cls(falling.compress(is_first), step)
 
     def ranking(self, is_event: Flags, weights: Floats | None) -> Ranking:
         """Tabulate the rows under these weights."""
         steps = len(self.scores)
         weight = sum_by(self.step + steps * is_event, weights, 2 * steps)
-        return Ranking(self.scores, positive=weight[..., steps:], negative=weight[..., :steps])
+        positive, negative = weight[..., steps:], weight[..., :steps]
+        return Ranking(self.scores, positive, negative, are_counts=weights is None)
 
 
 def _sort_with_events(score: Floats, is_event: Flags) -> tuple[Floats, Flags]:
@@ -131,16 +144,16 @@ def _sort_with_events(score: Floats, is_event: Flags) -> tuple[Floats, Flags]:
     is_below_zero = score < 0
     below_zero = int(np.count_nonzero(is_below_zero))
     if below_zero:
-        keys = np.concatenate([~keys[is_below_zero], keys[~is_below_zero]])
+        keys = np.concatenate([~keys.compress(is_below_zero), keys.compress(~is_below_zero)])
     _sort_in_place(keys[:below_zero])
     _sort_in_place(keys[below_zero:])
     np.invert(keys[:below_zero], out=keys[:below_zero])
 
-    is_event = (keys.astype(np.uint8) & 1).view(np.bool_)
+    is_event = (keys[::-1].astype(np.uint8) & 1).view(np.bool_)
     keys >>= np.uint64(1)
     rising = keys.view(np.float64)
     rising[:below_zero] *= -1
-    return rising[::-1], is_event[::-1]
+    return rising[::-1], is_event
 
 
 def _sort_in_place(keys: Codes) -> None:

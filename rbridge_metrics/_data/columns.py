@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api import types
 
-from rbridge_metrics._core.arrays import Flags, Floats, blocks
+from rbridge_metrics._core.arrays import Flags, Floats, over_blocks
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._io.content import numbered_rows
 from rbridge_metrics._io.frames import Vector
@@ -107,8 +107,8 @@ class Column:
         """The smallest and largest number."""
         if len(self) <= _CACHED_ROWS:
             return float(self._floats.min()), float(self._floats.max())
-        parts = [self._floats[rows] for rows in blocks(len(self), _CACHED_ROWS)]
-        ends = np.array([(part.min(), part.max()) for part in parts])  # the second from the cache
+        values = self._floats
+        ends = np.array(over_blocks(lambda rows: _ends(values[rows]), len(self), _CACHED_ROWS))
         return float(ends.min()), float(ends.max())
 
     def numbers(self) -> Floats:
@@ -141,6 +141,10 @@ class Column:
                 fix = f"Predicted classes go in {option('predicted')}."
             raise self.fault(np.isnan(parsed), "where a number is needed", fix)
         return np.asarray(parsed)
+
+
+def _ends(values: Floats) -> tuple[float, float]:
+    return values.min(), values.max()  # the second from the cache
 
 
 def as_number(value: Any) -> float:

@@ -32,6 +32,8 @@ _NUMBER_IN_TEXT = re.compile(r"(^-Inf|^-?\d+(?:\.\d+)?|\d+(?:\.\d+)?)")
 
 def text_of(label: Any) -> str:
     """Return one spelling for a label: `1.0` is `1`, outer spaces go and accents are composed."""
+    if type(label) is str and label.isascii() and "." not in label:  # as most of a million ids are
+        return label.strip()
     if isinstance(label, float | np.floating) and float(label).is_integer():
         return str(int(label))
     if isinstance(label, Decimal):  # a number, whose closing zeros are only its column's scale

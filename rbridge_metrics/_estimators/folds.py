@@ -136,7 +136,7 @@ class Splitting:
     def _described(self, folds: list[Fold], splitter: Any) -> CrossValidation:
         rows = len(self.complete)
         times_held_out = np.bincount(np.concatenate([fold.test for fold in folds]), minlength=rows)
-        is_bootstrap = any(len(np.unique(fold.train)) < len(fold.train) for fold in folds)
+        is_bootstrap = any(np.bincount(fold.train).max() > 1 for fold in folds)
         use_all_rows = all(len(fold.train) + len(fold.test) == rows for fold in folds)
         repeats = int(times_held_out[0])
         is_k_fold = use_all_rows and np.ptp(times_held_out) == 0 and len(folds) % repeats == 0

@@ -164,7 +164,7 @@ def _cross_validated(estimators: list[Estimator], rows: FeatureRows) -> _Predict
 
     # The rows keep their order, whatever the folds were.
     held_out = complete[np.concatenate([fold.test for fold in folds])]
-    positions = np.concatenate([held_out, np.setdiff1d(np.arange(len(rows.table)), complete)])
+    positions = np.concatenate([held_out, np.delete(np.arange(len(rows.table)), complete)])
     order = np.argsort(positions, kind="stable")
 
     def in_order(parts: list[pd.DataFrame]) -> pd.DataFrame:

@@ -129,13 +129,17 @@ def is_logical(values: "pd.Series[Any]") -> bool:
     return pd.api.types.infer_dtype(values) == "boolean"
 
 
-def numbers(values: Any, name: str, *, logical: bool = True, fix: str = "") -> Floats:
-    """Return a copy as doubles, with NaN for every kind of missing value."""
+def numbers(
+    values: Any, name: str, *, logical: bool = True, fix: str = "", copy: bool = True
+) -> Floats:
+    """Return the values as doubles, with NaN for every kind of missing value."""
     values = vector(values, name)
     if not (is_numeric(values) or (logical and is_logical(values))):
         held = "a factor" if is_factor(values) else f"labels: {listed(list(values.iloc[:3]))}"
         raise InputError(f"{name} must be numbers, but it holds {held}. {fix}".strip())
-    return np.asarray(values.to_numpy(dtype=float, na_value=np.nan, copy=True))
+    if values.dtype == np.float64:  # pandas would search it for missing values
+        return np.asarray(values.to_numpy(copy=copy))
+    return np.asarray(values.to_numpy(dtype=float, na_value=np.nan, copy=copy))
 
 
 def labels(values: Any) -> list[str]:

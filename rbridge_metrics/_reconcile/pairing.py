@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.arrays import Codes
+from rbridge_metrics._core.arrays import Codes, Flags
 from rbridge_metrics._data.columns import Column
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._intake.gather import column_name
 from rbridge_metrics._phrases import as_typed, counted, listed, option
 from rbridge_metrics._reconcile.sides import Side, for_each_side, texts
 
+Ids = np.ndarray[Any, Any]  # as text
 IdColumns = list[Any]  # the columns that together identify a row
 
 
@@ -102,43 +103,44 @@ def _by_position(a: Side, b: Side) -> PairedRows:
     )
 
 
-def _by_id(ids_a: "pd.Index[Any]", ids_b: "pd.Index[Any]", key: str) -> PairedRows:
+def _by_id(ids_a: Ids, ids_b: Ids, key: str) -> PairedRows:
     """Pair the rows whose id occurs exactly once on each side, and list the other ids."""
-    # Each problem, with the ids that have it and the side on which they are.
+    codes, distinct = pd.factorize(np.concatenate([ids_a, ids_b]))
+    of_a, of_b = codes[: len(ids_a)], codes[len(ids_a) :]
+    times_in_a = np.bincount(of_a, minlength=len(distinct))
+    times_in_b = np.bincount(of_b, minlength=len(distinct))
+    # Each problem, with the first row of each id that has it, and the side on which those are.
     problems = {
-        "duplicated in A": (ids_a[ids_a.duplicated()].unique(), ids_a),
-        "duplicated in B": (ids_b[ids_b.duplicated()].unique(), ids_b),
-        "missing from B": (ids_a.difference(ids_b, sort=False), ids_a),
-        "missing from A": (ids_b.difference(ids_a, sort=False), ids_b),
+        "duplicated in A": (_first_rows(of_a, times_in_a > 1), ids_a),
+        "duplicated in B": (_first_rows(of_b, times_in_b > 1), ids_b),
+        "missing from B": (_first_rows(of_a, times_in_b == 0), ids_a),
+        "missing from A": (_first_rows(of_b, times_in_a == 0), ids_b),
     }
-    listing = [(name, problem) for problem, (names, _) in problems.items() for name in names]
-    unmatched = pd.DataFrame(listing, columns=["id", "problem"], dtype=object)
-    in_a = np.flatnonzero(~ids_a.isin(unmatched["id"]))
-    usable_in_b = np.flatnonzero(~ids_b.isin(unmatched["id"]))
+    listing = [(name, problem) for problem, (rows, ids) in problems.items() for name in ids[rows]]
+
+    in_a = np.flatnonzero(((times_in_a == 1) & (times_in_b == 1))[of_a])
+    row_in_b = np.empty(len(distinct), dtype=np.intp)
+    row_in_b[of_b] = np.arange(len(of_b))
     return PairedRows(
         in_a=in_a,
-        in_b=usable_in_b[ids_b[usable_in_b].get_indexer(ids_a[in_a])],
-        names=ids_a[in_a].to_numpy(),
-        unmatched=unmatched,
-        first_rows=np.concatenate([_first_rows(names, ids) for names, ids in problems.values()]),
+        in_b=row_in_b[of_a[in_a]],
+        names=ids_a[in_a],
+        unmatched=pd.DataFrame(listing, columns=["id", "problem"], dtype=object),
+        first_rows=np.concatenate([rows for rows, _ in problems.values()]),
         key=key,
     )
 
 
-def _first_rows(names: "pd.Index[Any]", ids: "pd.Index[Any]") -> Codes:
-    """Return the position at which each of these names first occurs among the ids."""
-    if not len(names):
-        return np.empty(0, dtype=np.intp)
-    firsts = np.flatnonzero(~ids.duplicated())
-    return firsts[ids[firsts].get_indexer(names)]
+def _first_rows(codes: Codes, is_wanted: Flags) -> Codes:
+    """Return the position at which each of the wanted codes first occurs."""
+    rows = np.flatnonzero(is_wanted[codes])
+    return np.asarray(rows[~pd.Index(codes[rows]).duplicated()])
 
 
-def _ids(side: Side, key: IdColumns) -> "pd.Index[Any]":
+def _ids(side: Side, key: IdColumns) -> Ids:
     """Return each row's id as text. That of a key of several columns has all their labels."""
     parts = [_labels(side, side.ids[name]) for name in key]
-    joined = parts[0] if len(parts) == 1 else list(map(_joined, *parts))
-    ids: pd.Index[Any] = pd.Index(joined, dtype=object)
-    return ids
+    return parts[0] if len(parts) == 1 else np.array(list(map(_joined, *parts)), dtype=object)
 
 
 def _labels(side: Side, column: Column) -> "np.ndarray[Any, Any]":

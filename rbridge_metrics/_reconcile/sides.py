@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._data.columns import Column
@@ -70,6 +71,8 @@ class Side:
 
 def texts(column: Column) -> "np.ndarray[Any, Any]":
     """Return each row's label, with "" for a missing one."""
+    if column.array is not None and column.dtype.kind in "iu":  # as `text_of` would, but at once
+        return np.asarray(pa.array(column.array).cast(pa.string()).to_numpy(zero_copy_only=False))
     codes, distinct = column.factorized
     labels = np.array(
         [*map(text_of, distinct.tolist()), ""], dtype=object

@@ -3,6 +3,7 @@
 They give the table of grades, the tenths of a regression and the PSI. `bands.R` has the same in R.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +11,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from rbridge_metrics._core.arrays import Codes, Flags, Floats, quantile_positions, ratio, sum_by
+from rbridge_metrics._core.arrays import (
+    Codes,
+    Flags,
+    Floats,
+    over_blocks,
+    quantile_positions,
+    ratio,
+    sum_by,
+)
 from rbridge_metrics._core.paired_tests import holm
 from rbridge_metrics._core.summary import SamplingDesign
 from rbridge_metrics._core.tables import NUMBER, TEXT, WHOLE, Columns
@@ -18,16 +27,16 @@ from rbridge_metrics._core.tables import NUMBER, TEXT, WHOLE, Columns
 TENTHS = np.arange(1, 10) / 10
 
 
-def tenth_edges(rising: Floats, weights: Floats) -> Floats:
+def tenth_edges(rising: Floats, weights: Floats, more: Floats | None = None) -> Floats:
     """Return the largest value of each tenth but the last. Equal values stay together."""
-    edges = np.unique(rising[quantile_positions(weights, TENTHS)])
+    edges = np.unique(rising[quantile_positions(weights, TENTHS, more)])
     return np.asarray(edges[edges < rising[-1]])
 
 
 def edges_of(values: Floats, weights: Floats | None) -> Floats:
     """Return the `tenth_edges` of values in any order."""
     if weights is None:
-        return tenth_edges(np.sort(values), np.ones(len(values)))
+        return tenth_edges(np.sort(values), np.broadcast_to(1.0, len(values)))
     order = np.argsort(values)
     return tenth_edges(values[order], weights[order])
 
@@ -67,11 +76,11 @@ class Bands:
 
     def mean(self, values: Floats | Flags) -> Floats:
         """Return each band's weighted mean."""
-        return ratio(sum_by(self.codes, self._weighted(values), self.size), self.weight)
+        return ratio(self._sums(lambda rows: self._weighted(values[rows], rows)), self.weight)
 
     def variance_of_mean(self, values: Floats | Flags) -> Floats:
         """Return the variance of each band's mean, by the delta method and without n / (n − 1)."""
-        return self._sum_of_squares(values - self.mean(values)[self.codes])
+        return self._sum_of_squares(values, about=self.mean(values))
 
     def trials(self, hits: Flags, level: float) -> Floats:
         """Return how many independent rows would give each band's share of hits as precisely.
@@ -111,9 +120,16 @@ class Bands:
         # All subjects spread alike over the bands, so each is taken to tell as much as one row.
         return float(1 / of_all)
 
-    def _weighted(self, values: Floats | Flags) -> Floats:
+    def _weighted(self, values: Floats | Flags, rows: slice = slice(None)) -> Floats:
         weights = self.sample.row_weights
-        return np.asarray(values if weights is None else values * weights, dtype=np.float64)
+        return np.asarray(values if weights is None else values * weights[rows], dtype=np.float64)
+
+    def _sums(self, of_rows: Callable[[slice], Floats]) -> Floats:
+        """Return each band's sum of the values that this gives for any block of the rows."""
+        of_blocks = over_blocks(
+            lambda rows: sum_by(self.codes[rows], of_rows(rows), self.size), len(self.codes)
+        )
+        return np.asarray(np.sum(of_blocks, axis=0))
 
     @cached_property
     def _subjects_in_bands(self) -> tuple[Codes, Codes]:
@@ -121,18 +137,25 @@ class Bands:
         pair_of_row, pairs = pd.factorize(np.asarray(self.sample.subjects) * self.size + self.codes)
         return pair_of_row, pairs % self.size
 
-    def _sum_of_squares(self, terms: Floats) -> Floats:
+    def _sum_of_squares(self, terms: Floats | Flags, about: Floats | None = None) -> Floats:
         """Return, for each band, the sum of squares of what each unit adds to the mean of these
-        terms.
+        terms. With `about`, each term is first less its band's value of that.
         """
-        added = self._weighted(terms) / self.weight[self.codes]
+        band_weights = self.weight
+
+        def added_by(rows: slice) -> Floats:
+            bands = self.codes[rows].astype(np.intp)
+            own = terms[rows] if about is None else terms[rows] - about.take(bands)
+            return np.asarray(self._weighted(own, rows) / band_weights.take(bands))
+
         if self.sample.subjects is not None:
             pair_of_row, band_of_pair = self._subjects_in_bands
-            added_by_subject = sum_by(pair_of_row, added, len(band_of_pair))
+            added_by_subject = sum_by(pair_of_row, added_by(slice(None)), len(band_of_pair))
             return sum_by(band_of_pair, added_by_subject**2, self.size)
-        if self.sample.counts is not None:
-            added = added / np.sqrt(self.sample.counts)  # as in `unit_totals`
-        return sum_by(self.codes, added**2, self.size)
+        counts = self.sample.counts  # a row that occurs c times is c units, as in `unit_totals`
+        return self._sums(
+            lambda rows: added_by(rows) ** 2 / (1 if counts is None else counts[rows])
+        )
 
 
 GRADE_COLUMNS: Columns = {

@@ -111,9 +111,9 @@ def _tabulate(predicted: Factor, truth: Factor, dnn: Any) -> pd.DataFrame:
     offered = _inputs.levels_of(predicted)
     known = set(levels)
     # caret lets an unused foreign level pass, unless it gives data more levels than reference.
-    used = (
-        offered if len(offered) > len(levels) else predicted.remove_unused_categories().categories
-    )
+    used = offered
+    if len(offered) <= len(levels) and not known.issuperset(offered):
+        used = list(predicted.remove_unused_categories().categories)
     if foreign := [level for level in used if level not in known]:
         raise InputError(
             f"data has the class {listed(foreign)}, which is not among those of reference: "

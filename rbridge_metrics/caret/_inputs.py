@@ -23,7 +23,7 @@ MOST_CLASSES = 5_000  # the table has the square of this many cells
 
 
 def number_pair(pred: Any, obs: Any) -> tuple[np.ndarray, np.ndarray]:
-    pair = numbers(pred, "pred"), numbers(obs, "obs")
+    pair = numbers(pred, "pred", copy=False), numbers(obs, "obs", copy=False)
     require_same_length(pred=pair[0], obs=pair[1])
     return pair
 

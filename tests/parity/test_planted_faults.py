@@ -94,7 +94,7 @@ def test_a_known_difference_needs_the_drop_in_to_give_rs_number(monkeypatch):
 
 def test_wrong_intervals_tests_and_curves_are_mismatches(monkeypatch):
     counts = Ranking.counts
-    monkeypatch.setattr(closed_forms, "variance_of_mean", lambda *_: 0.001)
+    monkeypatch.setattr(closed_forms, "variance_of_mean", lambda _, n: 0.001 + 0 * n)
     monkeypatch.setattr(paired_tests, "mcnemar_p_value", lambda *_: 0.25)
     monkeypatch.setattr(Ranking, "counts", lambda *at: replace(c := counts(*at), fn=c.fn + 1))
     ev = rm.evaluate(rows(), **TASKS["binary"], bootstrap=0, check_r=True)

@@ -8,7 +8,15 @@ import numpy as np
 from scipy import special
 
 from rbridge_metrics._core import closed_forms
-from rbridge_metrics._core.arrays import Bounds, Floats, blocks, dot, no_bounds, ratio
+from rbridge_metrics._core.arrays import (
+    BLOCK,
+    Bounds,
+    Floats,
+    dot,
+    no_bounds,
+    over_blocks,
+    ratio,
+)
 from rbridge_metrics._core.measure import (
     UNIT,
     ClosedForm,
@@ -49,12 +57,16 @@ def delong_error(ranked: Ranking) -> float:
 
     Its square is var(placements of the m positives) / m + var(placements of the n negatives) / n.
     """
-    area, parts = float(auc(ranked)), blocks(len(ranked.scores))
-    of_positives = ((ranked.share_below(steps), ranked.positive[steps]) for steps in parts)
-    of_negatives = ((ranked.share_above(steps), ranked.negative[steps]) for steps in parts)
-    variance = closed_forms.variance_of_mean(of_positives, area)
-    variance += closed_forms.variance_of_mean(of_negatives, area)
-    return float(np.sqrt(variance))
+    area = float(auc(ranked))
+
+    def squares_in(steps: slice) -> tuple[Floats, Floats]:
+        of_positives = dot((ranked.share_below(steps) - area) ** 2, ranked.positive[steps])
+        of_negatives = dot((ranked.share_above(steps) - area) ** 2, ranked.negative[steps])
+        return of_positives, of_negatives
+
+    squares = np.sum(over_blocks(squares_in, len(ranked.scores), BLOCK), axis=0)
+    sizes = np.array([ranked.positives, ranked.negatives])
+    return float(np.sqrt(closed_forms.variance_of_mean(squares, sizes).sum()))
 
 
 def _delong_interval(ranked: Ranking, level: float) -> Bounds:
@@ -104,7 +116,8 @@ def _delong_test(
     is_event = events(model.rows)
     variance = 0.0
     for in_class in (is_event, ~is_event):
-        variance += closed_forms.variance_of_mean([(gaps[in_class], counts[in_class])], difference)
+        squares = dot((gaps[in_class] - difference) ** 2, counts[in_class])
+        variance += float(closed_forms.variance_of_mean(squares, counts[in_class].sum()))
     return student_test(difference, float(np.sqrt(variance)), np.inf, level)
 
 
@@ -184,6 +197,7 @@ def _influence_on_auc(ranked: Ranking) -> StepInfluence:
         holds=lambda summaries: _delong_holds(summaries[ranking]),
     ),
 )
+@once_for_summary
 def auc(ranked: Ranking) -> Floats:
     # Each negative is in order with the positives at or above it, less half of those tied with it.
     pairs_in_order = dot(ranked.negative, ranked.tp) - dot(ranked.negative, ranked.positive) / 2

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from rbridge_metrics._core.arrays import Flags, Floats, ratio, sum_by, total
+from rbridge_metrics._core.arrays import Flags, Floats, over_blocks, ratio, sum_by, total
 from rbridge_metrics._core.measure import NON_NEGATIVE, UNIT, InR, measure
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._core.summary import Summaries, summary
@@ -83,11 +83,15 @@ def band_counts(summaries: Summaries) -> BandCounts:
     """Return the observed and expected rows in the grades or the tenths."""
     band, bands = summaries[grading].codes, summaries[grading].size
     risk, is_event = score_of(summaries.rows), events(summaries.rows)
-    weights = 1.0 if summaries.weights is None else summaries.weights
-    observed = sum_by(band + bands * ~is_event, summaries.weights, 2 * bands).reshape(2, bands)
-    expected_events = sum_by(band, weights * risk, bands)
-    expected_others = sum_by(band, weights * (1 - risk), bands)
-    return BandCounts(observed, np.stack([expected_events, expected_others]))
+
+    def of_block(rows: slice) -> list[Floats]:
+        own_band = band[rows].astype(np.intp)
+        weights = 1.0 if summaries.weights is None else summaries.weights[rows]
+        terms = (is_event[rows], ~is_event[rows], risk[rows], 1 - risk[rows])
+        return [sum_by(own_band, weights * term, bands) for term in terms]
+
+    observed, expected = np.sum(over_blocks(of_block, len(band)), axis=0).reshape(2, 2, bands)
+    return BandCounts(observed, expected)
 
 
 def _weak_test(summaries: Summaries) -> str:

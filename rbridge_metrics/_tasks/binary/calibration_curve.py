@@ -77,8 +77,8 @@ class CalibrationCurve:
 
 def logit_quantiles(table: LogitTable, shares: ArrayLike) -> Floats:
     """Return quantiles of the rows' logits."""
-    weights = table.positive + table.negative
-    return table.logit[::-1][quantile_positions(weights[..., ::-1], shares)]
+    positions = quantile_positions(table.positive[..., ::-1], shares, table.negative[..., ::-1])
+    return table.logit[::-1][positions]
 
 
 def smoothed(table: LogitTable) -> Floats:

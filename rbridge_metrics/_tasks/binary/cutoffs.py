@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Codes, Floats, blocks, ratio
+from rbridge_metrics._core.arrays import Codes, Floats, blocks, ratio, starts_run
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.ranking import Ranking
@@ -43,7 +43,8 @@ def steps_to_draw(ranked: Ranking, most: int) -> Codes:
         even = np.linspace(0, 1, _CANDIDATES // 2)
         by_positives = np.searchsorted(ranked.tp, even * ranked.tp[-1])
         by_negatives = np.searchsorted(ranked.fp, even * ranked.fp[-1])
-        steps = np.unique(np.concatenate([by_positives, by_negatives, [count - 1]]))
+        steps = np.sort(np.concatenate([by_positives, by_negatives, [count - 1]]))
+        steps = steps[starts_run(steps)]
 
     counts = ranked.counts(steps)
     axes = (
@@ -59,11 +60,14 @@ def steps_to_draw(ranked: Ranking, most: int) -> Codes:
 
 def best_cutoff(ranked: Ranking, merit: Merit) -> float:
     """Return the highest cutoff of the greatest merit, or NaN if every cutoff is ruled out."""
-    merits = np.concatenate([merit(ranked.counts(steps)) for steps in blocks(len(ranked.scores))])
-    if np.isnan(merits).all():
+    parts = blocks(len(ranked.scores))
+    bests = np.array([np.fmax.reduce(merit(ranked.counts(steps))) for steps in parts])
+    if np.isnan(bests).all():
         return np.nan
-    best = np.nanmax(merits)
-    return float(ranked.scores[np.argmax(merits >= best - _SLACK * abs(best))])
+    best = np.nanmax(bests)
+    least = best - _SLACK * abs(best)
+    steps = parts[int(np.argmax(bests >= least))]
+    return float(ranked.scores[steps][np.argmax(merit(ranked.counts(steps)) >= least)])
 
 
 def rule_of_target(name: str, least: float) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from rbridge_metrics._core.arrays import Codes, Floats, sum_by
+from rbridge_metrics._core.arrays import Codes, Floats, edges_below, sum_by
 from rbridge_metrics._core.closed_forms import binomial_upper_tail, exact_binomial
 from rbridge_metrics._core.paired_tests import holm
 from rbridge_metrics._core.predictions import Rows, present
@@ -79,7 +79,7 @@ def with_baseline(sample: Sample, name: str, splits: Splits) -> BinaryPrediction
     edges = None
     if not (grades and name in grades.owners):
         edges = edges_of(score, baseline.row_weights)
-        bands = Bands(baseline, np.searchsorted(edges, score), len(edges) + 1)
+        bands = Bands(baseline, edges_below(score, edges), len(edges) + 1)
     has_later_splits = len(splits.labels) > len(splits.baseline)
     return replace(
         model,
@@ -119,9 +119,8 @@ def grading(summaries: Summaries) -> Grading:
     edges = model.edges
     if edges is None:
         ranked = summaries[ranking]
-        edges = tenth_edges(ranked.scores[::-1], (ranked.positive + ranked.negative)[::-1])
-    tenth = np.searchsorted(edges, present(model.score)).astype(np.int8)
-    return Grading(tenth, len(edges) + 1, edges)
+        edges = tenth_edges(ranked.scores[::-1], ranked.positive[::-1], ranked.negative[::-1])
+    return Grading(edges_below(present(model.score), edges), len(edges) + 1, edges)
 
 
 def order_of(model: BinaryPredictions, size: int) -> list[int]:
@@ -135,7 +134,7 @@ def grading_for_table(summaries: Summaries, together: Summaries | None) -> Gradi
     if together is None or model.grades or model.edges is not None:
         return summaries[grading]
     edges = edges_of(score_of(together.rows), together.weights)
-    return Grading(np.searchsorted(edges, present(model.score)), len(edges) + 1, edges)
+    return Grading(edges_below(present(model.score), edges), len(edges) + 1, edges)
 
 
 def jeffreys_p_values(bands: Bands, rows: Rows, level: float) -> Floats:
@@ -174,7 +173,7 @@ def table(sample: Sample, summaries: Summaries, graded: Grading, level: float) -
         "n": bands.n,
         "share": bands.weight / bands.weight.sum(),
         "persons": bands.units,
-        "events": sum_by(graded.codes[is_event], counts_of_events, graded.size),
+        "events": sum_by(graded.codes.compress(is_event), counts_of_events, graded.size),
         "observed": observed,
         "low": np.where(is_empty, np.nan, low),
         "high": np.where(is_empty, np.nan, high),

@@ -14,7 +14,7 @@ from rbridge_metrics._core.arrays import Bounds, Floats, blocks, dot, ratio, tra
 from rbridge_metrics._core.closed_forms import exact_binomial
 from rbridge_metrics._core.measure import UNIT, ClosedForm, DeltaMethod, InR, measure
 from rbridge_metrics._core.ranking import Ranking
-from rbridge_metrics._core.summary import Summaries
+from rbridge_metrics._core.summary import Summaries, once_for_summary
 from rbridge_metrics._tasks.binary.auc import FEWEST_OUT_OF_ORDER
 from rbridge_metrics._tasks.binary.steps import StepInfluence, by_steps
 from rbridge_metrics._tasks.binary.summaries import ranking
@@ -43,6 +43,7 @@ def _per_positive(summed: Floats, ranked: Ranking) -> Floats:
     return np.minimum(ratio(summed, np.where(ranked.negatives > 0, ranked.positives, 0.0)), 1.0)
 
 
+@once_for_summary
 def _step_area(ranked: Ranking) -> Floats:
     """Return the area whose part at each step is gained × the precision after that step."""
     parts = []
@@ -61,6 +62,7 @@ def _step_derivatives(tp: Floats, fp: Floats, gained: Floats, lost: Floats) -> D
     return Derivatives(by_tp=by_tp, by_fp=by_fp, by_gained=precision + by_tp, by_lost=by_fp)
 
 
+@once_for_summary
 def _interpolated_area(ranked: Ranking) -> Floats:
     """Return the area when TP and FP rise together across each step (Davis and Goadrich 2006).
 
@@ -117,7 +119,7 @@ def _delta_method(
         of_negative, of_positive = values
         by_tp_of_later_blocks = by_fp_of_later_blocks = 0.0
         for block in reversed(blocks(len(steps))):
-            at = steps[block]
+            at = steps[block].astype(np.intp)
             gained, lost = ranked.positive[at], ranked.negative[at]
             own = derivatives(ranked.tp[at] - gained, ranked.fp[at] - lost, gained, lost + _TINY)
             by_tp_onwards = np.cumsum(own.by_tp[::-1])[::-1]

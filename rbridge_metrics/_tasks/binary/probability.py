@@ -13,11 +13,10 @@ from rbridge_metrics._core.measure import (
     InR,
     measure,
 )
-from rbridge_metrics._core.predictions import Rows
 from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._sentences import say
 from rbridge_metrics._tasks.binary.summaries import event_losses
-from rbridge_metrics._tasks.classes.summaries import events, in_parts, losses, row_losses
+from rbridge_metrics._tasks.classes.summaries import events, losses, row_losses
 
 _FEW_EVENTS = 10
 _FEWEST_MISSES = 5  # the squared errors of so many rows that are wholly wrong
@@ -25,18 +24,20 @@ _R_LOG_LOSS = "-log(pmax(ifelse(event == 1, score, 1 - score), .Machine$double.e
 _R_BRIER = "weighted.mean((score - event)^2, w)"
 
 
-def _term_of_losses(field_name: str, r: str) -> Term:
-    """Return one field of `RowLosses` as a term of the delta method."""
+def term_of_losses(field_name: str, r: str) -> Term:
+    """Return a field of both `RowLosses` and `Losses` as a term of the delta method."""
+    return Term(
+        lambda rows: getattr(row_losses(rows), field_name),
+        r,
+        total=lambda summaries: getattr(summaries[losses], field_name),
+    )
 
-    def of_rows(rows: Rows) -> Floats:
-        return np.concatenate([getattr(row_losses(part), field_name) for part, _ in in_parts(rows)])
 
-    return Term(of_rows, r)
-
-
-SQUARED_ERROR = _term_of_losses("squared", "(score - event)^2")
-_EVENT = Term(events, "event")
-_RISK = _term_of_losses("expected", "score")
+SQUARED_ERROR = term_of_losses("squared", "(score - event)^2")
+_EVENT = Term(events, "event", total=lambda summaries: summaries[losses].events)
+_RISK = term_of_losses("expected", "score")._replace(
+    total=lambda summaries: summaries[losses].expected_events
+)
 
 
 def few_misses(summaries: Summaries) -> str:
@@ -125,7 +126,7 @@ def _may_be_certain_and_wrong(summaries: Summaries) -> str:
         f"weighted.mean({_R_LOG_LOSS}, w)",
         source="ROCR",
     ),
-    delta=of_means("loss", loss=_term_of_losses("logarithmic", _R_LOG_LOSS)),
+    delta=of_means("loss", loss=term_of_losses("logarithmic", _R_LOG_LOSS)),
 )
 def log_loss(sums: Losses) -> Floats:
     return ratio(sums.logarithmic, sums.weight)

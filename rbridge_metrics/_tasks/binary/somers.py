@@ -34,6 +34,7 @@ def somers_d(
 
     def doubled_influence(_: Measure, summaries: Summaries) -> Influence:
         influence = delta.influence(concordance, summaries)
+        assert isinstance(influence, Influence)
         return influence._replace(values=2 * influence.values)
 
     call, plain = concordance.r.call, concordance.r.plain

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Codes, Floats
+from rbridge_metrics._core.arrays import Codes, Floats, blocks
 from rbridge_metrics._core.measure import Influence, Measure
 from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._core.summary import Summaries
@@ -36,11 +36,20 @@ def by_steps(
         ranked, rows = summaries[ranking], summaries.rows
         steps, values = at_steps(ranked)
         # Each listed step stands for the rows since the one before it.
-        reached = np.array([ranked.fp[steps], ranked.tp[steps]])
-        weight = np.diff(reached, axis=-1, prepend=0.0)
+        weight = np.empty((2, len(steps)))
+        for of_class, running in zip(weight, (ranked.fp, ranked.tp), strict=True):
+            for block in blocks(len(steps)):
+                before = running[steps[block.start - 1]] if block.start else 0.0
+                reached = running.take(steps[block])
+                of_class[block] = reached
+                of_class[block][0] -= before
+                of_class[block][1:] -= reached[:-1]
 
         def kind_of_each_row() -> Codes:
-            listed_step = np.searchsorted(steps, sorted_scores(rows).step)
+            listed_step = sorted_scores(rows).step
+            if len(steps) < len(ranked.scores):
+                next_listed = np.repeat(np.arange(len(steps)), np.diff(steps, prepend=-1))
+                listed_step = next_listed.take(listed_step)
             return listed_step + len(steps) * events(rows)
 
         return Influence(values.reshape(1, -1), weight=weight.ravel(), kinds=kind_of_each_row)

@@ -29,7 +29,8 @@ def event_counts(summaries: Summaries) -> Counts:
 def ranking(summaries: Summaries) -> Ranking:
     """Return the weight of each class at each distinct score."""
     rows = summaries.rows
-    if summaries.weights is None:  # this is faster, as it need not know each row's step
+    if summaries.weights is None and not rows.has_made(sorted_scores):
+        # This is faster, as it need not know each row's step.
         return Ranking.of(score_of(rows), events(rows))
     return sorted_scores(rows).ranking(events(rows), summaries.weights)
 

@@ -44,7 +44,7 @@ def score_tables(
     model, ranked = BinaryPredictions.of(request.summaries.rows.model), request.summaries[ranking]
     if not (ranked.positives and ranked.negatives):
         return
-    tenths = np.unique(quantile_positions(ranked.positive + ranked.negative, TENTHS))
+    tenths = np.unique(quantile_positions(ranked.positive, TENTHS, ranked.negative))
     at_cutoffs = [
         *curve(ranked, task.levels[task.event], CURVE_POINTS),
         ("operating_points", _at_steps(ranked, tenths)),
@@ -136,8 +136,9 @@ def _decision_curve(ranked: Ranking, model: BinaryPredictions) -> dict[str, Any]
     """
     rising = ranked.scores[::-1]
     to_cover = [threshold * 1.01 for threshold in model.thresholds]
-    for weights in (ranked.positive + ranked.negative, ranked.positive):
-        to_cover.append(float(rising[quantile_positions(weights[::-1], _MOST_ROWS_BELOW)]))
+    for others in (ranked.negative[::-1], None):
+        position = quantile_positions(ranked.positive[::-1], _MOST_ROWS_BELOW, others)
+        to_cover.append(float(rising[position]))
     thresholds = _even_steps_up_to(max(to_cover), _DECISION_POINTS)[1:-1]
 
     columns = {"threshold": thresholds}

@@ -1,18 +1,14 @@
 """The summaries that both classification tasks have: the confusion matrix, and the losses."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from rbridge_metrics._core.arrays import Flags, Floats, blocks, sum_by, total
+from rbridge_metrics._core.arrays import Flags, Floats, over_blocks, sum_by, total
 from rbridge_metrics._core.counts import Confusion, Counts
 from rbridge_metrics._core.losses import Losses, RowLosses
 from rbridge_metrics._core.predictions import Rows, once_for_rows
 from rbridge_metrics._core.summary import ByClass, Summaries, summary
 from rbridge_metrics._tasks.classes.outputs import CLASSES, PROBABILITIES, ClassPredictions
 from rbridge_metrics._tasks.classes.table_influence import FunctionOfTable
-
-_MOST_LOSSES = 1 << 17  # rows whose losses are kept at one time
 
 
 @once_for_rows
@@ -56,22 +52,18 @@ def row_losses(rows: Rows) -> RowLosses:
     return ClassPredictions.of(rows.model).losses_in(rows)
 
 
-def in_parts(rows: Rows) -> Iterator[tuple[Rows, slice]]:
-    """Yield the rows in parts, so that no loss need be kept for every one of many rows."""
-    parts = blocks(len(rows.truth), _MOST_LOSSES)
-    for part in parts:
-        yield rows.take(part) if len(parts) > 1 else rows, part
-
-
 @summary(PROBABILITIES, by_engine="sums")
 def losses(summaries: Summaries) -> Losses:
     """Return the sums of the losses."""
     rows, weights = summaries.rows, summaries.weights
-    has_replicates = weights is not None and weights.ndim > 1
-    if len(rows.truth) > _MOST_LOSSES and not has_replicates:
-        return Losses.total(
-            Summaries(some, None if weights is None else weights[part])[losses]
-            for some, part in in_parts(rows)
+
+    def of_block(block: slice) -> Losses:
+        some = rows.block(block)
+        is_event = None if rows.task.positive is None else events(some)
+        return Losses.of(
+            row_losses(some), None if weights is None else weights[..., block], is_event
         )
-    is_event = None if rows.task.positive is None else events(rows)
-    return Losses.of(row_losses(rows), weights, is_event)
+
+    if weights is not None and weights.ndim > 1:  # all replicates share the rows' losses
+        return of_block(slice(0, len(rows.truth)))
+    return Losses.total(over_blocks(of_block, len(rows.truth)))

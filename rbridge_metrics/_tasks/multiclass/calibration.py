@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from rbridge_metrics._core.arrays import edges_below, sum_by
 from rbridge_metrics._core.closed_forms import exact_binomial
 from rbridge_metrics._drawing import GUIDE, UNIT_AXIS, Chart, ChartData, key_lines
 from rbridge_metrics._tasks.bands import Bands
@@ -28,7 +29,7 @@ def table(request: TableRequest, code: int) -> TablePart:
     rows = cast(Sample, together.design).n / request.copies
     count = 10 if rows >= _ROWS_FOR_TENTHS else 5
     starts = np.arange(count) / count
-    bands = Bands(sample, np.searchsorted(starts, risk, "right") - 1, count)
+    bands = Bands(sample, edges_below(risk, starts[1:], or_equal=True), count)
     observed, trials = bands.mean(is_class), bands.trials(is_class, request.level)
     low, high = exact_binomial(observed * trials, trials, request.level)
     columns = {
@@ -39,7 +40,11 @@ def table(request: TableRequest, code: int) -> TablePart:
         "low": low,
         "high": high,
     }
-    used = np.unique(np.searchsorted(starts, probabilities_of(together.rows)[:, code], "right") - 1)
+    of_all_copies = bands.codes
+    if request.together is not None:
+        all_risks = probabilities_of(together.rows)[:, code]
+        of_all_copies = edges_below(all_risks, starts[1:], or_equal=True)
+    used = np.flatnonzero(sum_by(of_all_copies, None, count))
     filled = {name: values[used] for name, values in columns.items()}
     return "class_calibration", {"label": sample.task.levels[code], **filled}
 

@@ -3,44 +3,75 @@
 Most are a binary measure of each class against the rest, or of the whole row of probabilities.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Floats, ratio, sum_by, total
+from rbridge_metrics._core.arrays import (
+    BLOCK,
+    Floats,
+    Item,
+    Result,
+    in_threads,
+    ratio,
+    sum_by,
+    total,
+)
 from rbridge_metrics._core.estimates import values_of
 from rbridge_metrics._core.influence import with_averages
 from rbridge_metrics._core.means import Term, of_means
 from rbridge_metrics._core.measure import UNIT, DeltaMethod, Influence, InR, Measure, measure
 from rbridge_metrics._core.predictions import Rows, once_for_rows, present
-from rbridge_metrics._core.ranking import Ranking, SortedScores
+from rbridge_metrics._core.ranking import Ranking
 from rbridge_metrics._core.summary import ByClass, Summaries, summary
 from rbridge_metrics._tasks.binary import binned, precision_recall, probability
 from rbridge_metrics._tasks.binary.auc import auc as _binary_auc
 from rbridge_metrics._tasks.binary.outputs import BinaryPredictions
+from rbridge_metrics._tasks.binary.summaries import ranking, sorted_scores
 from rbridge_metrics._tasks.binary.task import Binary
 from rbridge_metrics._tasks.classes.outputs import probabilities_of
-from rbridge_metrics._tasks.classes.summaries import class_weights, row_losses
+from rbridge_metrics._tasks.classes.summaries import class_weights
 from rbridge_metrics._tasks.multiclass.outputs import EACH_PROBABILITY
 
 _R_ONE_HOT = "outer(truth, classes, `==`)"
 _AGAINST_THE_REST = Binary(levels=("other", "this"), positive=1)
 
 
+def _as_binary(rows: Rows, code: int) -> Rows:
+    """Return one class against the rest, as the rows of a binary task with their scores sorted."""
+    model = BinaryPredictions(score=np.ascontiguousarray(probabilities_of(rows)[:, code]))
+    binary = Rows(_AGAINST_THE_REST, (rows.truth == code).view(np.int8), model)
+    sorted_scores(binary)
+    return binary
+
+
+def _for_each_class(
+    work: Callable[[Item], Result], items: Iterable[Item], rows: Rows
+) -> list[Result]:
+    """Map in order, over threads if the rows are so many that it pays."""
+    return in_threads(work, items) if len(rows.truth) > BLOCK else list(map(work, items))
+
+
 @once_for_rows
-def _sorted_columns(rows: Rows) -> list[SortedScores]:
-    return [SortedScores.of(column) for column in probabilities_of(rows).T]
+def _binary_rows(rows: Rows) -> list[Rows]:
+    return _for_each_class(partial(_as_binary, rows), range(len(rows.task.levels)), rows)
+
+
+def _against_the_rest(rows: Rows, weights: Floats | None) -> list[Summaries]:
+    return [Summaries(of_class, weights) for of_class in _binary_rows(rows)]
+
+
+@summary(EACH_PROBABILITY)
+def _binary_tasks(summaries: Summaries) -> list[Summaries]:
+    return _against_the_rest(summaries.rows, summaries.weights)
 
 
 @summary(EACH_PROBABILITY)
 def rankings(summaries: Summaries) -> list[Ranking]:
     """Return the ranking of each class against the rest, by its own probability."""
-    rows = summaries.rows
-    return [
-        scores.ranking(rows.truth == code, summaries.weights)
-        for code, scores in enumerate(_sorted_columns(rows))
-    ]
+    return _for_each_class(lambda task: task[ranking], summaries[_binary_tasks], summaries.rows)
 
 
 @summary(EACH_PROBABILITY, averages=("macro", "weighted"))
@@ -57,7 +88,8 @@ def pairwise_aucs(summaries: Summaries) -> Floats:
     aucs = np.empty((*sizes.shape, classes))
     for code, ranked in enumerate(summaries[rankings]):
         # For each row, the weight of this class that scores above it, ties counting half.
-        above = (ranked.tp - ranked.positive / 2)[..., _sorted_columns(rows)[code].step]
+        steps = sorted_scores(_binary_rows(rows)[code]).step
+        above = (ranked.tp - ranked.positive / 2).take(steps, axis=-1)
         if summaries.weights is not None:
             above = above * summaries.weights
         pairs_in_order = sum_by(rows.truth, above, classes)
@@ -66,26 +98,19 @@ def pairwise_aucs(summaries: Summaries) -> Floats:
     return aucs
 
 
-def _against_the_rest(rows: Rows, weights: Floats | None) -> Iterator[Summaries]:
-    """Yield each class's rows as those of a binary task."""
-    for code, score in enumerate(probabilities_of(rows).T):
-        is_class = (rows.truth == code).view(np.int8)
-        model = BinaryPredictions(score=np.ascontiguousarray(score))
-        yield Summaries(Rows(_AGAINST_THE_REST, is_class, model), weights)
-
-
-@summary(EACH_PROBABILITY)
-def _binary_tasks(summaries: Summaries) -> list[Summaries]:
-    return list(_against_the_rest(summaries.rows, summaries.weights))
+@np.errstate(all="ignore")  # a class that is not observed has no figure
+def _influence_on_class(binary: Measure, of_class: Summaries) -> Floats:
+    return np.asarray(present(binary.delta).influence(binary, of_class).of_rows()[0])
 
 
 def _of_each_class(binary: Measure) -> Measure:
     """Return a measure of a ranking as one of each class against the rest, with their averages."""
     delta = present(binary.delta)
 
-    @np.errstate(all="ignore")  # a class that is not observed has no figure
+    @np.errstate(all="ignore")
     def influence(measure: Measure, summaries: Summaries) -> Influence:
-        of_classes = [delta.influence(binary, of_class) for of_class in summaries[_binary_tasks]]
+        on_class = partial(_influence_on_class, binary)
+        of_classes = _for_each_class(on_class, summaries[_binary_tasks], summaries.rows)
         return with_averages(of_classes, values_of(measure, summaries), summaries)
 
     def holds(summaries: Summaries) -> bool:
@@ -120,10 +145,8 @@ def _influence_on_hand_till(_: Measure, summaries: Summaries) -> Influence:
         for of_class in _against_the_rest(summaries.rows, balanced_weights)
         if of_class.rows.truth.any()
     ]
-    on_auc = present(_binary_auc.delta).influence
-    balanced = sum(on_auc(_binary_auc, of_class).of_rows()[0] for of_class in observed) / len(
-        observed
-    )
+    on_aucs = _for_each_class(partial(_influence_on_class, _binary_auc), observed, summaries.rows)
+    balanced = sum(on_aucs) / len(observed)
     class_means = sum_by(truth, balanced_weights * balanced, len(sizes))
     return Influence(((balanced - class_means[truth]) / sizes[truth])[None])
 
@@ -161,12 +184,12 @@ def _with_loss(binary: Measure, loss: Term) -> Measure:
 
 brier = _with_loss(
     probability.brier,
-    Term(lambda rows: row_losses(rows).squared, f"rowSums((probs - {_R_ONE_HOT})^2)"),
+    probability.term_of_losses("squared", f"rowSums((probs - {_R_ONE_HOT})^2)"),
 )
 log_loss = _with_loss(
     probability.log_loss,
-    Term(
-        lambda rows: row_losses(rows).logarithmic,
+    probability.term_of_losses(
+        "logarithmic",
         f"-log(pmax(rowSums(probs * {_R_ONE_HOT}), .Machine$double.eps))",
     ),
 )

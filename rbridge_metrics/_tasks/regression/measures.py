@@ -18,12 +18,13 @@ from rbridge_metrics._core.measure import (
     InR,
     measure,
 )
-from rbridge_metrics._core.moments import Moments
+from rbridge_metrics._core.moments import ErrorSums, Moments
 from rbridge_metrics._core.scales import ScaleName
 from rbridge_metrics._tasks.regression.summaries import (
     TERMS,
     AbsoluteErrors,
     absolute_errors,
+    error_sums,
     moments,
 )
 from rbridge_metrics._tasks.regression.tails import (
@@ -48,7 +49,7 @@ def of_terms(formula: str, scale: ScaleName = "identity") -> DeltaMethod:
     title="MSE",
     also_called=("mean_squared_error",),
     family="regression",
-    summary=moments,
+    summary=error_sums,
     formula="mean of (predicted − observed)²",
     meaning="The mean squared error, in squared units of the outcome.",
     range=NON_NEGATIVE,
@@ -58,7 +59,7 @@ def of_terms(formula: str, scale: ScaleName = "identity") -> DeltaMethod:
     delta=of_terms("squared"),
     is_a_square=True,
 )
-def mse(sums: Moments) -> Floats:
+def mse(sums: ErrorSums) -> Floats:
     return ratio(sums.squared_error, sums.weight)
 
 
@@ -66,7 +67,7 @@ def mse(sums: Moments) -> Floats:
     title="RMSE",
     also_called=("root_mean_squared_error", "root-mean-square error"),
     family="regression",
-    summary=moments,
+    summary=error_sums,
     formula="√MSE",
     meaning="The typical size of an error, in units of the outcome; large errors weigh more.",
     range=NON_NEGATIVE,
@@ -77,14 +78,14 @@ def mse(sums: Moments) -> Floats:
     delta=of_terms("sqrt(squared)", "square"),
     tested_as=mse,
 )
-def rmse(sums: Moments) -> Floats:
+def rmse(sums: ErrorSums) -> Floats:
     return np.sqrt(mse(sums))
 
 
 @measure(
     title="SSE",
     family="regression",
-    summary=moments,
+    summary=error_sums,
     formula="Σ (predicted − observed)²",
     meaning="The sum of squared errors; it grows with the number of {rows}.",
     range=NON_NEGATIVE,
@@ -98,7 +99,7 @@ def rmse(sums: Moments) -> Floats:
     delta=of_terms("n * squared"),
     tested_as=mse,
 )
-def sse(sums: Moments) -> Floats:
+def sse(sums: ErrorSums) -> Floats:
     return sums.squared_error
 
 
@@ -106,7 +107,7 @@ def sse(sums: Moments) -> Floats:
     title="MAE",
     also_called=("mean_absolute_error",),
     family="regression",
-    summary=moments,
+    summary=error_sums,
     formula="mean of |predicted − observed|",
     meaning="The average size of an error, in units of the outcome.",
     range=NON_NEGATIVE,
@@ -118,7 +119,7 @@ def sse(sums: Moments) -> Floats:
     ),
     delta=of_terms("absolute"),
 )
-def mae(sums: Moments) -> Floats:
+def mae(sums: ErrorSums) -> Floats:
     return ratio(sums.absolute_error, sums.weight)
 
 
@@ -176,11 +177,11 @@ def _order_statistics(errors: AbsoluteErrors, level: float) -> Bounds:
     """
     n = len(errors.sizes) if errors.weights is None else round(errors.weights.sum())
     rank = median_rank(n, level)
-    if rank < 1 or errors.sizes.min() == errors.sizes.max():
+    if rank < 1 or errors.sizes[0] == errors.sizes[-1]:
         return no_bounds()
     positions = np.array([rank - 1, n - rank])
     if errors.weights is None:
-        low, high = np.partition(errors.sizes, positions)[positions]
+        low, high = errors.sizes[positions]
     else:
         low, high = errors.sizes[np.searchsorted(np.cumsum(errors.weights), positions + 1)]
     return low, high
@@ -204,7 +205,8 @@ def _order_statistics(errors: AbsoluteErrors, level: float) -> Bounds:
 )
 def median_absolute_error(errors: AbsoluteErrors) -> Floats:
     if errors.weights is None:
-        return np.asarray(np.median(errors.sizes))
+        count = len(errors.sizes)
+        return np.asarray((errors.sizes[(count - 1) // 2] + errors.sizes[count // 2]) / 2)
     reached = np.cumsum(errors.weights, axis=-1)
     half = reached[..., -1:] / 2
     # The slack keeps an exact half exact when the weights are rescaled.
@@ -217,7 +219,7 @@ def median_absolute_error(errors: AbsoluteErrors) -> Floats:
     title="Largest error",
     also_called=("maxae",),
     family="regression",
-    summary=moments,
+    summary=error_sums,
     formula="maximum of |predicted − observed|",
     meaning="The worst single error among these {rows}.",
     range=NON_NEGATIVE,
@@ -225,7 +227,7 @@ def median_absolute_error(errors: AbsoluteErrors) -> Floats:
     why_no_interval="a sample cannot bound the largest error of new rows",
     r=InR(None, "max(abs(predicted - truth))"),
 )
-def max_error(sums: Moments) -> Floats:
+def max_error(sums: ErrorSums) -> Floats:
     return sums.largest_error
 
 
@@ -233,7 +235,7 @@ def max_error(sums: Moments) -> Floats:
     title="Bias",
     also_called=("msd", "mean error"),
     family="regression",
-    summary=moments,
+    summary=error_sums,
     formula="mean of (predicted − observed)",
     meaning="Above 0 the model predicts too high on average.",
     range=ANY,
@@ -242,7 +244,7 @@ def max_error(sums: Moments) -> Floats:
     r=InR(None, "weighted.mean(predicted - truth, w)"),
     delta=of_terms("error"),
 )
-def bias(sums: Moments) -> Floats:
+def bias(sums: ErrorSums) -> Floats:
     return ratio(sums.error, sums.weight)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from rbridge_metrics._core.arrays import Codes, Floats
+from rbridge_metrics._core.arrays import Codes, Floats, edges_below
 from rbridge_metrics._tasks.bands import Bands, edges_of
 from rbridge_metrics._tasks.base import TablePart, TableRequest
 from rbridge_metrics._tasks.regression.pools import mean_with_limits
@@ -46,7 +46,7 @@ def tenths_table(request: TableRequest) -> dict[str, Any]:
     sample, predicted = request.sample, request.summaries.rows.predicted
     together = request.together or request.summaries
     edges = edges_of(together.rows.predicted, together.weights)
-    bands = Bands(sample, np.searchsorted(edges, predicted), len(edges) + 1)
+    bands = Bands(sample, edges_below(predicted, edges), len(edges) + 1)
     return {
         "tenth": np.arange(bands.size) + 1,
         "n": bands.n,
@@ -59,11 +59,12 @@ def tenths_table(request: TableRequest) -> dict[str, Any]:
 def _normal_quantiles(values: Floats, weights: Floats | None, most: int) -> tuple[Floats, Floats]:
     """Return the points of a normal Q-Q plot. Of more than `most`, evenly spaced ones are kept."""
     if weights is None:
-        rising, weights = np.sort(values), np.ones(len(values))
+        rising, shares = np.sort(values), np.arange(0.5, len(values))
+        shares /= len(values)
     else:
         order = np.argsort(values)
         rising, weights = values[order], weights[order]
-    shares = (np.cumsum(weights) - weights / 2) / weights.sum()
+        shares = (np.cumsum(weights) - weights / 2) / weights.sum()
     if len(values) <= most:
         return special.ndtri(shares), rising
     # Evenly on the normal scale, which keeps the tails.

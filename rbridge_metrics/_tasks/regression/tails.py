@@ -3,15 +3,17 @@
 The variance of a mean of squares rests on the errors' fourth moment, which a few rows decide.
 """
 
+import math
 from functools import partial
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import ratio
+from rbridge_metrics._core.arrays import Floats, dot, over_blocks, ratio
+from rbridge_metrics._core.predictions import Rows
 from rbridge_metrics._core.summary import Summaries, summary
 from rbridge_metrics._sentences import say
 from rbridge_metrics._tasks.regression.outputs import AMOUNTS, block_moments
-from rbridge_metrics._tasks.regression.summaries import errors_of, moments
+from rbridge_metrics._tasks.regression.summaries import error_sums, errors_of, moments
 
 # The rows that a mean of squares needs.
 _ROWS_FOR_ANY_INTERVAL = 100
@@ -33,18 +35,23 @@ def _looks_normal(summaries: Summaries) -> bool:
     """
     if block_moments(summaries.rows):  # an engine keeps no single rows
         return True
-    mean = partial(np.average, weights=summaries.weights)
-    errors = errors_of(summaries.rows)
-    errors = errors - mean(errors)
-    standardised = ratio(errors, np.sqrt(mean(errors**2)))
-    skewness = mean(standardised**3)
-    excess_kurtosis = max(mean(standardised**4) - 3, 0)
-    statistic = summaries[moments].weight * (skewness**2 + excess_kurtosis**2 / 4) / 6
+    sums, weights = summaries[error_sums], summaries.weights
+    n = float(sums.weight)
+
+    def mean(values: Floats) -> float:
+        return float(values.sum() if weights is None else dot(weights, values)) / n
+
+    errors = errors_of(summaries.rows) - float(sums.error) / n
+    standardised = ratio(errors, math.sqrt(mean(errors * errors)))
+    squares = standardised * standardised
+    skewness = mean(squares * standardised)
+    excess_kurtosis = max(mean(squares * squares) - 3, 0)
+    statistic = n * (skewness**2 + excess_kurtosis**2 / 4) / 6
     return not statistic > _JARQUE_BERA  # equal errors give NaN, and pass
 
 
 def _is_large_or_normal(summaries: Summaries, rows: int) -> bool:
-    return bool(summaries[moments].weight >= rows) or summaries[_looks_normal]
+    return bool(summaries[error_sums].weight >= rows) or summaries[_looks_normal]
 
 
 def delta_method_holds_for_squares(summaries: Summaries) -> bool:
@@ -54,12 +61,12 @@ def delta_method_holds_for_squares(summaries: Summaries) -> bool:
 
 def _is_dominated(largest: float, summed: float, rows: float) -> bool:
     """Return whether the largest term of a sum holds too much of it."""
-    return bool(ratio(largest, summed) > max(_SHARE_OF_THE_SUM, _TIMES_THE_MEAN / rows))
+    return largest > summed * max(_SHARE_OF_THE_SUM, _TIMES_THE_MEAN / rows)
 
 
 def long_tailed_errors(summaries: Summaries) -> str:
     """Return a caution if a few rows hold the squared error, or too few to show such rows."""
-    sums = summaries[moments]
+    sums = summaries[error_sums]
     if _is_dominated(float(sums.largest_error) ** 2, float(sums.squared_error), float(sums.weight)):
         return say("caution.large_squared_errors")
     units = round(float(sums.weight))
@@ -70,13 +77,18 @@ def long_tailed_errors(summaries: Summaries) -> str:
     return say("caution.tail_unseen")
 
 
+def _largest_share(rows: Rows, block: slice) -> float:
+    some = rows.block(block)
+    return float(abs(ratio(errors_of(some), some.truth)).max())
+
+
 def long_tailed_shares(summaries: Summaries) -> str:
     """Return a caution if a few rows hold the relative error."""
     rows = summaries.rows
     if block_moments(rows):  # an engine keeps no single rows
         return ""
     sums = summaries[moments]
-    largest = float(abs(ratio(errors_of(rows), rows.truth)).max())
+    largest = float(np.max(over_blocks(partial(_largest_share, rows), len(rows.truth))))
     if _is_dominated(largest, float(sums.relative_error), float(sums.weight)):
         return say("caution.large_relative_errors")
     return ""

@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Bounds, Floats, dot
+from rbridge_metrics._core.arrays import Bounds, Floats, dot, over_blocks
 from rbridge_metrics._core.estimates import main_position, values_of
 from rbridge_metrics._core.losses import Losses
 from rbridge_metrics._core.measure import (
@@ -226,7 +226,9 @@ def _influence_on_brier(_: Measure, summaries: Summaries) -> Influence:
     have the same influence when G is Nelson and Aalen's.
     """
     at, n = summaries[at_horizon], summaries[follow_up].weights.sum()
-    on_sum = at.influence(SQUARED_ERROR.of(at.binary.rows) / n, by_nelson_aalen=True).values
+    known = at.binary.rows
+    squares = over_blocks(lambda rows: SQUARED_ERROR.of(known.block(rows)), len(known.truth))
+    on_sum = at.influence(np.concatenate(squares) / n, by_nelson_aalen=True).values
     return Influence(on_sum - Binary.measures["brier"](at.binary[losses]) / n)
 
 

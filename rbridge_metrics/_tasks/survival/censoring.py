@@ -63,6 +63,11 @@ class FollowUp:
         return sums_onwards(self.at_each_time(np.asarray(True)))
 
     @cached_property
+    def censored(self) -> Floats:
+        """The weight that is censored at each time."""
+        return self.at_each_time(self.timeline.is_censored)
+
+    @cached_property
     def uncensored(self) -> Floats:
         """G just before each time, and last after them all.
 
@@ -70,7 +75,7 @@ class FollowUp:
         come first, so the rows at risk of censoring are those censored then and those that stay.
         """
         staying = self.at_risk[..., 1:]
-        censored = self.at_each_time(self.timeline.is_censored)
+        censored = self.censored
         share_staying = np.where(censored > 0, ratio(staying, staying + censored), 1.0)
         return np.asarray(np.insert(share_staying, 0, 1.0, axis=-1).cumprod(axis=-1))
 
@@ -85,7 +90,7 @@ class FollowUp:
         is_anyone_left = self.uncensored[..., at_horizon, None] > 0
         inverse = ratio_or_zero(is_anyone_left, self.uncensored)
         became_known_at = np.minimum(self.timeline.step, at_horizon)
-        return inverse[..., became_known_at] * self.timeline.is_known(horizon)
+        return inverse.take(became_known_at, axis=-1) * self.timeline.is_known(horizon)
 
     def influence(self, direct: Floats, horizon: float, by_nelson_aalen: bool = False) -> Floats:
         """Return the influence function of an IPCW estimator, allowing for the estimation of G.
@@ -104,7 +109,7 @@ class FollowUp:
         follows it. Without ties the two differ only by terms of order 1 / Y.
         """
         timeline = self.timeline
-        censored = self.at_each_time(timeline.is_censored)
+        censored = self.censored
         staying = self.at_risk[1:]
         at_risk = self.at_risk[:-1] if by_nelson_aalen else staying + censored
 
@@ -113,13 +118,13 @@ class FollowUp:
         integrand[timeline.steps_until(horizon) :] = 0.0
 
         # The jump: a censored row hands its weight to those that stay.
-        influence = direct + integrand[timeline.step] * timeline.is_censored
+        influence = direct + integrand.take(timeline.step) * timeline.is_censored
 
         # The compensator: a row that is at risk takes a share of what is handed on. For Kaplan and
         # Meier that is at the times before its own, and for Nelson and Aalen at its own time too.
         integrand *= ratio_or_zero(censored, at_risk if by_nelson_aalen else staying)
         times_at_risk = timeline.step + 1 if by_nelson_aalen else timeline.step
-        influence -= np.append(0.0, np.cumsum(integrand))[times_at_risk]
+        influence -= np.append(0.0, np.cumsum(integrand)).take(times_at_risk)
         return influence
 
     def risk_by(self, times: Floats) -> Floats:

@@ -42,17 +42,13 @@ class AtHorizon:
 
     rows: Rows
     follow_up: FollowUp
+    ipcw_weights: Floats  # the number of rows that each of all the rows stands for
     known: Codes  # the positions of the rows in `binary`
     binary: Summaries  # under the rows' own weights times their IPCW weights
 
     @property
     def horizon(self) -> float:
         return horizon_of(self.rows)
-
-    @property
-    def ipcw_weights(self) -> Floats:
-        """The number of rows that each of all the rows stands for."""
-        return self.follow_up.ipcw_weights(self.horizon)
 
     @property
     def is_case(self) -> Floats:
@@ -116,7 +112,9 @@ def at_horizon(summaries: Summaries) -> AtHorizon:
         design = _binary_sample(summaries.design, known, known_rows, ipcw_weights[known])
     weights: Floats = followed.weights * ipcw_weights
     binary = Summaries(known_rows, weights[..., known], design)
-    return AtHorizon(summaries.rows, followed, known, binary)
+    return AtHorizon(
+        summaries.rows, followed, ipcw_weights=ipcw_weights, known=known, binary=binary
+    )
 
 
 def _binary_sample(sample: Sample, known: Codes, rows: Rows, ipcw_weights: Floats) -> Sample:
