@@ -80,9 +80,9 @@ def sum_by(codes: Codes, weights: Floats | None, size: int) -> Floats:
     return sums.reshape(-1, size).astype(np.float64, copy=False)
 
 
-def _counts(codes: Codes, size: int) -> ArrayLike:
+def _counts(codes: Codes, size: int) -> Codes:
     if size <= _FEW_CODES and codes.itemsize <= 2:
-        return [np.count_nonzero(codes == code) for code in range(size)]
+        return np.array([np.count_nonzero(codes == code) for code in range(size)])
     return np.bincount(codes, None, size)
 
 

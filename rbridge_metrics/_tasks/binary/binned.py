@@ -88,7 +88,7 @@ def band_counts(summaries: Summaries) -> BandCounts:
         own_band = band[rows].astype(np.intp)
         weights = 1.0 if summaries.weights is None else summaries.weights[rows]
         terms = (is_event[rows], ~is_event[rows], risk[rows], 1 - risk[rows])
-        return [sum_by(own_band, weights * term, bands) for term in terms]
+        return [sum_by(own_band, np.multiply(weights, term, dtype=float), bands) for term in terms]
 
     observed, expected = np.sum(over_blocks(of_block, len(band)), axis=0).reshape(2, 2, bands)
     return BandCounts(observed, expected)
