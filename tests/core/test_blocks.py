@@ -28,7 +28,8 @@ def test_repeated_rows_equal_rows_with_counts(kind, is_weighted):
     # In this order the blocks differ from each other.
     many = rm.evaluate(**{name: x.repeat(REPEATS, axis=0) for name, x in columns.items()}, **given)
     figures = ["estimate", "std_error", "low", "high"]
-    assert_allclose(many.metrics[figures], few.metrics[figures], rtol=1e-6, atol=1e-12)
+    expected = few.metrics[few.metrics["measure"].isin(many.metrics["measure"])]  # it has the ICI
+    assert_allclose(many.metrics[figures], expected[figures], rtol=1e-6, atol=1e-12)
     for table in {"regression": ["tenths"], "binary": ["grades", "thresholds"]}.get(kind, []):
         pd.testing.assert_frame_equal(many.table(table), few.table(table), rtol=1e-6)
 

@@ -1,6 +1,7 @@
 """Audiences, the choice of sections, and the Methods paragraph."""
 
 import re
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -179,7 +180,9 @@ class TestMethods:
             f.method for t in TASKS.values() for m in t.measures.values() for f in m.closed_forms
         }
         assert forms <= texts["intervals"].keys()
-        assert set(re.findall(r"@(\w+)", str(texts))) == texts["references"].keys()
+        sentences = (Path(rm.__file__).parent / "sentences.toml").read_text(encoding="utf-8")
+        cited = set(re.findall(r"@(\w+)", str(texts))) | set(re.findall(r"\[@(\w+)", sentences))
+        assert cited == texts["references"].keys()
 
 
 def test_the_methods_call_usual_what_the_largest_sample_got(tmp_path):
