@@ -114,7 +114,9 @@ def test_a_small_centre_that_is_far_from_the_rest_is_not_left_out_of_the_test():
     rows["full_3"] = rows["full_3"].where(rows["centre"] != "G", 1 - rows["full_3"])
     ev = rm.evaluate(rows, **BINARY, measures="auc")
     assert ev.metrics.query("group == 'G'")["caution"].notna().all()
-    assert ev.table("group_tests")["p_value"].max() < 0.01
+    without_it = rm.evaluate(rows.query("centre != 'G'"), **BINARY, measures="auc")
+    assert ev.table("group_tests")["p_value"].item() < 0.05
+    assert without_it.table("group_tests")["p_value"].item() > 0.05
 
 
 def test_a_centre_that_was_not_followed_to_the_horizon_is_marked(tmp_path):

@@ -149,7 +149,7 @@ def test_repeats_of_a_subject_do_not_shrink_the_intervals():
     arguments = {"truth": "event", "score": "p", "positive": "yes", "measures": ["auc", "accuracy"]}
     honest = rm.evaluate(once, **arguments)
     by_subject = rm.evaluate(thrice, id="subject", **arguments)
-    naive = rm.evaluate(thrice, fold="fold", **arguments, require="auc.high<1e9")
+    naive = rm.evaluate(thrice, fold="fold", **arguments, require="auc.high<0.99")
     for name in arguments["measures"]:
         assert width(by_subject.interval(name)) == approx(width(honest.interval(name)), rel=0.1)
         assert width(naive.interval(name)) < 0.65 * width(honest.interval(name))
