@@ -5,9 +5,9 @@ matplotlib is imported only when a chart is drawn.
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 PURPLE, BLACK = 3, 6
 _DASHES = ("solid", "dashed", "dotted")
+GREY = "#8a939c"
 GUIDE: dict[str, Any] = {
-    "color": "#8a939c",
+    "color": GREY,
     "linewidth": 0.8,
     "linestyle": (0, (4, 3)),
     "zorder": 1,
@@ -38,6 +39,7 @@ class Series:
 
     name: str
     position: int
+    width: ClassVar[float] = 2.5  # of its key on the page, in points
 
     @property
     def colour(self) -> str:
@@ -69,6 +71,24 @@ class Series:
 
 
 @dataclass(frozen=True)
+class Guide:
+    """A reference line. It is named in the legend, where no data can cross its name."""
+
+    name: str
+    colour: str = GREY
+    dash: str = "dashed"
+    width: float = 0.9
+
+    @property
+    def line(self) -> dict[str, Any]:
+        """The keywords of matplotlib that draw it."""
+        return {"color": self.colour, "linestyle": self.dash, "linewidth": self.width, "zorder": 1}
+
+
+Legend = Sequence[Series | Guide]
+
+
+@dataclass(frozen=True)
 class ChartData:
     """What a chart is drawn from: its table's rows for the models that are drawn."""
 
@@ -93,17 +113,23 @@ class ChartData:
     def legend(self) -> list[Series]:
         return [series for series, _ in self.series()]
 
+    def legend_with(self, *guides: Guide) -> Legend:
+        """Return the legend with some reference lines. An only model needs no entry."""
+        is_named = self.by_class or len(self.legend) > 1
+        return [*self.legend, *guides] if is_named else guides
+
 
 @dataclass(frozen=True)
 class Chart:
     """The declaration of a chart. `draw` returns its legend if that is not the usual one."""
 
     table: str
-    draw: Callable[["Axes", ChartData], list[Series] | None]
+    draw: Callable[["Axes", ChartData], Legend | None]
     by_class: bool = False  # so it shows one model at a time
     title: str = ""
     caption: str | Callable[[ChartData], str] = ""  # a fixed one has the reader's terms in braces
     rests_as: str = ""  # a measure that can use only the rows that it can
+    quotes: tuple[str, ...] = ()  # the measures whose figures it gives
     spans_horizons: bool = False  # so a report draws it only for the last
     apart: bool = False  # the report draws each model on its own, as points would hide each other
 
@@ -127,12 +153,11 @@ def name_line(
     ax.text(*at, text, **(turned | placed | look))
 
 
-def key_lines(ax: "Axes", corner: Any, lines: dict[str, Any]) -> None:
-    """Name reference lines in a corner, where curves would cross a name on the line itself."""
-    from matplotlib.legend import Legend
-
-    look: dict[str, Any] = {"frameon": False, "fontsize": 7, "labelcolor": _MUTED}
-    ax.add_artist(Legend(ax, list(lines.values()), list(lines), loc=corner, **look))
+def draw_ideal(ax: "Axes", ends: Sequence[float]) -> Guide:
+    """Draw the line on which what is observed equals what was predicted."""
+    ideal = Guide("Ideal")
+    ax.plot(ends, ends, **ideal.line)
+    return ideal
 
 
 def short_numbers(value: float, _position: object = None) -> str:

@@ -100,9 +100,15 @@ def in_words(items: Sequence[str]) -> str:
 def mid_sentence(title: str) -> str:
     """Return a measure's title with the capitals of only its abbreviations and its people."""
     word = title.split()[0]
-    people = ("Brier", "Cox", "Gini", "Jaccard", "Poisson", "Somers'")
+    people = ("Brier", "Cox", "Emax", "Gini", "Jaccard", "Poisson", "Somers'")
     is_name = not word[1:].islower() or word.endswith("'s") or word in people
     return title if is_name else title[0].lower() + title[1:]
+
+
+def with_article(title: str) -> str:
+    """Return a measure's title within a sentence: `the AUC`, but `Harrell's C`."""
+    is_possessive = title.split()[0].endswith("'s")
+    return mid_sentence(title) if is_possessive else f"the {mid_sentence(title)}"
 
 
 def capitalised(text: str) -> str:

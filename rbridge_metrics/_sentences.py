@@ -15,6 +15,7 @@ from rbridge_metrics._core import digits
 from rbridge_metrics._phrases import (
     IN_R,
     ON_COMMAND_LINE,
+    capitalised,
     counted,
     in_words,
     listed,
@@ -22,6 +23,7 @@ from rbridge_metrics._phrases import (
     option,
     quoted,
     some_of,
+    with_article,
 )
 
 if TYPE_CHECKING:
@@ -105,6 +107,7 @@ def environment() -> "jinja2.Environment":
         "adverb": adverb,
         "at_horizons": at_horizons,
         "at_lines": at_lines,
+        "capitalised": capitalised,
         "counted": counted,
         "figure": figure,
         "formatted": format,
@@ -116,6 +119,7 @@ def environment() -> "jinja2.Environment":
         "percent": digits.percent,
         "quoted": quoted,
         "some_of": some_of,
+        "with_article": with_article,
     }
     jinja.globals |= {"option": option, "span": digits.span}
     return jinja

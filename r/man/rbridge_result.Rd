@@ -38,10 +38,10 @@ plot(ev, "calibration", file = tempfile(fileext = ".pdf"), xlim = c(0, 0.5))
 \describe{
 \item{\code{chart}}{For an evaluation, any of these that its input allows: \code{roc},
 \code{precision_recall}, \code{gains}, \code{lift}, \code{calibration}, \code{decision_curve},
-\code{score_distribution}, \code{confusion}, \code{predicted_observed}, \code{residuals}, \code{qq},
-\code{tenths}, \code{risk_curves}, \code{comparisons}, \code{splits}, \code{trend},
-\code{over_time}, \code{groups} or \code{folds}. For a reconciliation, \code{agreement} or
-\code{differences}. The default is the first chart on the report's page one.}
+\code{score_distribution}, \code{confusion}, \code{confidence}, \code{predicted_observed},
+\code{residuals}, \code{qq}, \code{tenths}, \code{risk_curves}, \code{comparisons}, \code{splits},
+\code{trend}, \code{over_time}, \code{groups} or \code{folds}. For a reconciliation,
+\code{agreement} or \code{differences}. The default is the first chart on the report's page one.}
 \item{\code{model}}{The one model to draw. By default all are drawn.}
 \item{\code{split}}{The split to draw. The default is the report's main split.}
 \item{\code{group}}{A subgroup within that split.}

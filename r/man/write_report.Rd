@@ -25,7 +25,8 @@ write_report(ev, tempfile(fileext = ".html"), title = "Fuel economy")
 \item{\code{author}}{The person or team responsible for the report.}
 \item{\code{notes}}{Plain text for the first page. Long notes go after it.}
 \item{\code{logo}}{A PNG, JPEG or SVG file of up to 500 kB.}
-\item{\code{sign_off}}{Whether to end the report with lines for signatures.}
+\item{\code{sign_off}}{Whether to end the report with room for a decision, its conditions and
+signatures.}
 \item{\code{paper}}{The page size of the PDF and the Word file: \code{"a4"} (the default) or
 \code{"letter"}.}
 \item{\code{templates}}{A folder of files that replace the built-in templates of the same name.}
@@ -38,5 +39,7 @@ gets: \code{"neutral"} (the default), \code{"clinical"}, \code{"credit"}, or one
 \item{\code{sections}}{The sections of an evaluation, in order, by their names in
 \code{templates/sections}. \code{"summary"} alone is one page, and \code{"all"} is everything.}
 \item{\code{time_unit}}{The unit of follow-up times, such as \code{"days"}.}
+\item{\code{labels}}{Other names for an evaluation's models, classes, groups and columns, the
+outcome among those, as in \code{c(glm = "Published score", "sex=1" = "Men")}.}
 }
 }

@@ -71,6 +71,8 @@ def _texts(key: str, value: Any, path: Path) -> list[str]:
             for predicted, cost in dict(row).items()
         ]
         return [_joined(costs)]
+    if isinstance(value, dict) and key == "labels":
+        return [f"{name}={label}" for name, label in value.items()]
     if isinstance(value, list) and key in ("levels", "probabilities"):
         return [_joined(value)]
     texts = [str(item) for item in (value if isinstance(value, list) else [value])]

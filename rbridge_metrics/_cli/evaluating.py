@@ -57,6 +57,7 @@ def report(
     with terminal.progress():
         from rbridge_metrics._cli import showing
         from rbridge_metrics._evaluate.api import read_and_evaluate
+        from rbridge_metrics._report.relabelling import labels_in
         from rbridge_metrics._report.rendering import prepare
         from rbridge_metrics._report.writing import check_outputs, write_report
         from rbridge_metrics._results.evaluation import Evaluation
@@ -69,7 +70,10 @@ def report(
             if not no_r:
                 prepare([path.suffix.lower() for path in output])
                 evaluation = _checked_if_r_is_there(datasets, evaluation)
-        write_report(Evaluation(evaluation), output, **options.given(document), **readers.arguments)
+        for_readers = readers.arguments
+        if readers.labels:
+            for_readers["labels"] = labels_in(readers.labels, evaluation.setup)
+        write_report(Evaluation(evaluation), output, **options.given(document), **for_readers)
     showing.cautions(evaluation)
     showing.verdicts(evaluation)
     terminal.say(f"Wrote {', '.join(map(str, output))}.")

@@ -68,7 +68,7 @@ class DocumentFlags:
     logo: Path | None = None
     "A PNG, JPEG or SVG file for the first page."
     sign_off: bool | None = None
-    "End the report with lines for signatures."
+    "End the report with room for a decision, its conditions and signatures."
     paper: Literal["a4", "letter"] | None = None
     "The page size of the PDF and the Word file. The default is a4."
     templates: Path | None = None
@@ -86,6 +86,8 @@ class ReaderFlags:
     "The sections to include, as a,b. summary alone is one page, and all is everything."
     time_unit: str | None = None
     "The unit of follow-up times, such as days."
+    labels: list[str] | None = None
+    "Another name for a model, class, group or column, as glm='Published score'. Repeat for more."
 
     @property
     def arguments(self) -> dict[str, Any]:

@@ -95,10 +95,11 @@ def cautions(evaluation: EvaluationRecord) -> None:
 
 
 def verdicts(evaluation: EvaluationRecord, aside: bool = False) -> None:
-    """Print the gates and R's verdict. With `aside`, only failures are told, on standard error."""
-    lines = [
-        (gate.light, display.describe_gate(gate, evaluation.setup)) for gate in evaluation.gates
-    ]
+    """Print the missed gates, a count of the rest, and R's verdict.
+
+    With `aside`, only failures are told, on standard error.
+    """
+    lines = display.gates_in_brief(evaluation.gates, evaluation.setup)
     if (result := evaluation.parity) is not None:
         told = f"{describe_mismatches(result)}\n{result}".strip()
         lines.append(("green" if result.ok else "red", told))

@@ -32,9 +32,7 @@ def conclude(
         said = _over_horizons(comparisons, figures, setup, [measure, *others], task)
     else:
         said = _at_one_horizon(comparisons, figures, setup, measure, others)
-    is_any_clear = any(
-        pair.p_adjusted < 1 - setup.conf_level for pair in _tested(comparisons, measure)
-    )
+    is_any_clear = any(pair.is_clear(setup.conf_level) for pair in _tested(comparisons, measure))
     if is_any_clear and setup.rows_are in ("cross-validated", "out-of-bag", "resampled"):
         said.append(say("conclusion.of_these_fits"))
     return sentences_in_order(*dict.fromkeys(said), below_chance)
@@ -62,8 +60,7 @@ class _Standing(NamedTuple):
         with_best = {
             _other(pair, best): pair for pair in pairs if best in (pair.model, pair.baseline)
         }
-        alpha = 1 - setup.conf_level
-        beaten = [model for model, pair in with_best.items() if pair.p_adjusted < alpha]
+        beaten = [model for model, pair in with_best.items() if pair.is_clear(setup.conf_level)]
         return cls(pairs, best, estimate_of[best], with_best, beaten)
 
     @property
@@ -91,7 +88,7 @@ def _at_one_horizon(
     """Return the sentence on one measure, that on any dissent by the others, and any caution."""
     standing = _Standing.of(_tested(comparisons, measure), figures, setup, measure)
     pairs, best, estimate, with_best, beaten = standing
-    alpha = 1 - setup.conf_level
+    level = setup.conf_level
     about = {
         "title": mid_sentence(measure.title),
         "place": _place(setup),
@@ -99,8 +96,8 @@ def _at_one_horizon(
         "beats": measure.beats,
     }
     if len(pairs) == 1:
-        first = _of_two(pairs[0], best, setup.conf_level, is_clear=bool(beaten), about=about)
-    elif all(pair.p_adjusted >= alpha for pair in pairs):
+        first = _of_two(pairs[0], best, level, is_clear=bool(beaten), about=about)
+    elif not any(pair.is_clear(level) for pair in pairs):
         models = {model for pair in pairs for model in (pair.baseline, pair.model)}
         least = min(pair.p_adjusted for pair in pairs)
         first = say("conclusion.none_differ", models=len(models), p_value=least, **about)
@@ -113,7 +110,7 @@ def _at_one_horizon(
             **about,
         )
     of_same_horizon = where(comparisons, horizon=pairs[0].horizon)
-    return [first, _dissent(of_same_horizon, others, best, beaten, alpha), standing.caution]
+    return [first, _dissent(of_same_horizon, others, best, beaten, level), standing.caution]
 
 
 def _over_horizons(
@@ -127,7 +124,7 @@ def _over_horizons(
     on any dissent by the others, and on the measures of all horizons together.
     """
     measure, *others = measures
-    alpha, tested = 1 - setup.conf_level, _tested(comparisons, measure)
+    level, tested = setup.conf_level, _tested(comparisons, measure)
     horizons_by_winner: dict[str | None, list[float]] = {}
     dissent, caution = None, None
     for horizon in distinct(tested, "horizon"):
@@ -136,7 +133,7 @@ def _over_horizons(
         horizons_by_winner.setdefault(standing.best if is_clear else None, []).append(horizon)
         at_this_one = where(comparisons, horizon=horizon)
         dissent = dissent or _dissent(
-            at_this_one, others, standing.best, standing.beaten, alpha, horizon
+            at_this_one, others, standing.best, standing.beaten, level, horizon
         )
         caution = caution or standing.caution
 
@@ -184,7 +181,7 @@ def _dissent(
     measures: list[Measure],
     best: str,
     beaten: list[str],
-    alpha: float,
+    level: float,
     horizon: float | None = None,
 ) -> str | None:
     """Return where the best model is worse than one that it beat, or differs from one that it did
@@ -198,11 +195,7 @@ def _dissent(
             is_model_ahead = (pair.difference > 0) == (measure.better == "higher")
             winner = pair.model if is_model_ahead else pair.baseline
             loser = _other(pair, winner)
-            if loser == best and winner in beaten:
-                is_shown = pair.p_adjusted < alpha
-            else:  # this would be a claim of its own, so it allows for the several measures
-                is_shown = loser not in beaten and pair.p_adjusted < alpha / len(measures)
-            if is_shown:
+            if pair.is_clear(level) and loser not in beaten:
                 titles_by_pair.setdefault((winner, loser), []).append(mid_sentence(measure.title))
     if not titles_by_pair:
         return None

@@ -22,7 +22,6 @@ from rbridge_metrics._io.files import read_table
 from rbridge_metrics._phrases import quoted, suggestion
 from rbridge_metrics._report.diagnosis import diagnoses
 from rbridge_metrics._results import storage
-from rbridge_metrics._results.display import describe_gate
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.loading import from_json
 from rbridge_metrics._results.reconciliation import Reconciliation, ReconciliationRecord
@@ -140,7 +139,6 @@ def _described(result: Any) -> dict[str, Any]:
         return reply | {"state": state.to_text(record)}
     main = set(map(id, main_figures(all_rows(record.figures, record.setup), record.setup)))
     reply["main"] = [index for index, item in enumerate(record.figures) if id(item) in main]
-    reply["text"] += "".join(f"\n{describe_gate(item, record.setup)}" for item in record.gates)
     reply["ok"] = record.parity and record.parity.ok
     return reply
 

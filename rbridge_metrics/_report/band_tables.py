@@ -62,7 +62,7 @@ def grades(view: Selection, model: str, even_of_tenths: bool = False) -> Grid:
             grid.shows.append(Shown("exhibit", "p_too_low" if is_one_sided else "two_sided"))
     if any(_light(view, row) for row in rows):
         grid.remarks.append(say("table.too_low"))
-    return _cut_short(grid)
+    return view.captioned(_cut_short(grid), "grades", model, column=column)
 
 
 def grades_by_split(view: Selection, model: str) -> Grid:
@@ -85,7 +85,7 @@ def grades_by_split(view: Selection, model: str) -> Grid:
         grid.remarks.append(say("table.rate_is_higher"))
     for grade, by_split in cells.items():
         grid.add(grade, *(by_split.get(split, "") for split in splits))
-    return _cut_short(grid)
+    return view.captioned(_cut_short(grid), "grades_by_split", model, is_of_one_split=False)
 
 
 def tenths(view: Selection, model: str) -> Grid:
@@ -99,7 +99,7 @@ def tenths(view: Selection, model: str) -> Grid:
     for row in view.rows("tenths", model, split=view.split):
         weight = digits.share(row.weight) if view.setup.weighted else ""
         grid.add(digits.amount(row.tenth), digits.amount(row.n), weight, *_band_cells(row))
-    return grid
+    return view.captioned(grid, "tenths", model)
 
 
 def largest_errors(view: Selection, model: str) -> Grid:
@@ -109,7 +109,7 @@ def largest_errors(view: Selection, model: str) -> Grid:
     most = 5 if view.named(model) else 10
     for row in view.rows("largest_errors", model)[:most]:
         grid.add(row.row, *map(digits.figure, (row.truth, row.predicted, row.error)))
-    return grid
+    return view.captioned(grid, "largest_errors", model)
 
 
 def _band_headings(view: Selection) -> list[Heading]:

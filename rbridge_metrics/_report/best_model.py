@@ -24,7 +24,7 @@ def conclusion(view: Selection) -> Iterator[str]:
     if len(setup.models) != 2 or len(pairs) < 2:
         return
     sign = 1 if setup.measures[lead].better == "higher" else -1
-    clear = [pair for pair in pairs if pair.p_adjusted < 1 - setup.conf_level]
+    clear = [pair for pair in pairs if pair.is_clear(setup.conf_level)]
     winners = [pair.model if sign * pair.difference > 0 else pair.baseline for pair in clear]
     winners_first = sorted(setup.models, key=lambda model: model not in winners)
     yield view.say(
@@ -45,7 +45,6 @@ def clearly_best(view: Selection) -> str | None:
         view.results.comparisons, measure=view.setup.lead_measure, split=view.split, group=None
     )
     with_best = [pair for pair in pairs if best in (pair.model, pair.baseline)]
-    chance = 1 - view.setup.conf_level
-    if with_best and all(pair.p_adjusted < chance for pair in with_best):
+    if with_best and all(pair.is_clear(view.setup.conf_level) for pair in with_best):
         return best
     return None

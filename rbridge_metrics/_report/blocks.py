@@ -4,6 +4,7 @@
 """
 
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import NamedTuple
 
 
@@ -16,6 +17,7 @@ class Look:
     italic: bool = False
     code: bool = False
     aside: bool = False  # qualifies what precedes it, as an interval does
+    light: str = ""  # of a gate that is missed: red or amber
     colour: str = "000000"
     fill: str | None = None
     align: str = "left"
@@ -50,6 +52,7 @@ class Paragraph:
     number: int | None = None  # in an ordered list
     bar: str | None = None  # the colour of a rule at its left
     keep_with_next: bool = False
+    is_caption: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,3 +99,35 @@ class Page:
 
 def text_of(runs: list[TextRun]) -> str:
     return "".join(run.text for run in runs)
+
+
+def with_asides_in_brackets(runs: list[TextRun]) -> list[TextRun]:
+    """Return the runs with each aside in brackets, on the line of what it qualifies."""
+    marked: list[TextRun] = []
+    for is_aside, group in groupby(runs, lambda run: run.look.aside):
+        stretch = list(group)
+        text = text_of(stretch).strip()
+        if is_aside and marked and text and not text.startswith("("):
+            if marked[-1].text.isspace():
+                marked.pop()
+            stretch = [TextRun(f" ({text})", stretch[0].look)]
+        marked += stretch
+    return marked
+
+
+def as_table(tiles: SideBySide) -> TableBlock | None:
+    """Return tiles, each a name over its figure, as a table of one row. Anything else is None."""
+    columns = [
+        [block for block in column if isinstance(block, Paragraph)] for column in tiles.columns
+    ]
+    are_lines = columns == tiles.columns and not any(
+        line.heading for column in columns for line in column
+    )
+    if not are_lines or min(map(len, columns)) < 2:
+        return None
+    names, figures = [], []
+    for name, *lines in columns:
+        runs = [run for line in lines for run in (TextRun(" ", name.look), *line.runs)]
+        names.append(TableCell(name.runs, name.look))
+        figures.append(TableCell(runs[1:], name.look))
+    return TableBlock([names, figures], header_rows=1)

@@ -39,7 +39,9 @@ def change_of(view: Selection, model: str, measure: str, split: str | None) -> A
 
 def changes(view: Selection) -> Grid:
     """Return a row for each model and each measure that is a headline, or whose change is gated."""
-    return view.over_horizons(_at_one_horizon) if view.setup.previous else Grid()
+    if view.setup.previous is None:
+        return Grid()
+    return view.captioned(view.over_horizons(_at_one_horizon), "changes")
 
 
 def _at_one_horizon(view: Selection) -> Grid:

@@ -8,6 +8,7 @@ import numpy as np
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._report.grid import Entry, Grid, Heading, number
+from rbridge_metrics._report.reader_calls import call_for
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.parity import (
     KNOWN_DIFFERENCE,
@@ -31,8 +32,11 @@ _TITLES = {
 }
 
 
-def by_measure(view: Selection, not_shown: Collection[str] = ()) -> Grid:
-    """Return a line for each measure. One that the report does not show needs a mismatch."""
+def by_measure(view: Selection, not_shown: Collection[str] = (), for_readers: bool = False) -> Grid:
+    """Return a line for each measure. One that the report does not show needs a mismatch.
+
+    Readers get a call that they can run, in place of the code that R was given.
+    """
     checks_by_measure = defaultdict[str, list[Check]](list)
     for check in _checks(view):
         if check.status != NO_COUNTERPART:
@@ -49,13 +53,15 @@ def by_measure(view: Selection, not_shown: Collection[str] = ()) -> Grid:
     for measure, checks in listed_checks.items():
         title = _title(view, measure)
         example = min(checks, key=lambda check: _obscurity(view, check))
+        if for_readers:
+            example = example._replace(r_call=call_for(view, example))
         _add_line(grid, title, example, checks)
         known = where(checks, status=KNOWN_DIFFERENCE)
         if known:
             reasons = distinct(known, "note")
             remark = say("table.known_differences", title=title, count=len(known), reasons=reasons)
             grid.remarks.append(remark)
-    return grid
+    return view.captioned(grid, "checks")
 
 
 def _obscurity(view: Selection, check: Check) -> tuple[bool, ...]:
@@ -67,6 +73,7 @@ def _obscurity(view: Selection, check: Check) -> tuple[bool, ...]:
         check.split != view.split,
         check.horizon not in (None, view.setup.about_task.get("horizon")),
         check.label not in (None, view.setup.positive),
+        check.average != (None if view.setup.positive else "macro"),
     )
 
 

@@ -76,6 +76,7 @@ def _grid(view: Selection, measure: str, forest: Forest, by_split: bool) -> Grid
         Heading("", forest=forest),
         Heading("p", "narrow"),
         Heading("Adjusted p", "narrow"),
+        Heading("Clear?", "narrow"),
         css_class="forest slim",
     )
     for line in forest.lines:
@@ -85,6 +86,7 @@ def _grid(view: Selection, measure: str, forest: Forest, by_split: bool) -> Grid
             Entry(whisker=line),
             digits.p_value(line.row.p_value),
             digits.p_value(line.row.p_adjusted) if has_several_pairs else "",
+            "yes" if line.row.is_clear(view.setup.conf_level) else "no",
             css_class="total" if by_split and view.is_all_held_out(line.row.split) else "",
         )
-    return grid
+    return view.captioned(grid, "comparison", title=forest.title, is_of_one_split=not by_split)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rbridge_metrics._core.estimates import where
 from rbridge_metrics._phrases import mid_sentence
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_value
@@ -11,6 +12,7 @@ from rbridge_metrics._results.records import GATE_SYNTAX, Gate
 from rbridge_metrics._sentences import say
 
 _SIGNS = {">=": "at least", "<=": "at most", ">": "above", "<": "below"}
+_ENDS = {"low": "lower", "high": "upper", "": ""}
 
 
 class Condition(NamedTuple):
@@ -19,9 +21,10 @@ class Condition(NamedTuple):
     has_article: bool  # `Harrell's C` has none
     sign: str
     limit: float
-    of_an_end: bool  # of a confidence interval
     is_of_main_class: bool  # and not of another class, or of a difference between models
     is_change: bool
+    names_a_place: bool  # otherwise it holds in every held-out split
+    end: str  # of a confidence interval: `lower`, `upper` or nothing
 
     @property
     def is_of_main(self) -> bool:
@@ -49,7 +52,7 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
     # In a time to event, the brackets hold the horizon, which is said as a part of the place.
     label = parts["label"] if gate.horizon is None else None
     average, is_change = parts["average"], bool(parts["change"])
-    end = (parts["end"] or "").lower()
+    end = _ENDS[(parts["end"] or "").lower()]
 
     title = mid_sentence(view.title(measure))
     if measure in view.setup.measures and view.setup.measures[measure].is_a_count:
@@ -62,21 +65,26 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
         average=average,
         title=title,
         label=label,
+        is_on_each=gate.label is not None,
         baseline=gate.baseline,
         is_change=is_change,
         changed_from=None if view.setup.previous else view.setup.splits.reference,
     )
     main_average = None if view.setup.positive else "macro"
-    is_of_main_class = label in (None, view.setup.positive) and average in (None, main_average)
+    is_of_main_class = (gate.label or label) in (None, view.setup.positive) and average in (
+        None,
+        main_average,
+    )
     return Condition(
         measure=measure,
         subject=subject,
         has_article=bool(end) or is_change or not is_possessive,
         sign=_SIGNS[parts["operator"]],
         limit=float(parts["limit"]),
-        of_an_end=bool(end),
+        end=end,
         is_of_main_class=is_of_main_class and not gate.baseline,
         is_change=is_change,
+        names_a_place=bool(parts["place"]),
     )
 
 
@@ -86,3 +94,15 @@ def value_range(gates: list[Gate]) -> str:
     lowest = gate_value(min(defined, key=lambda gate: gate.value))
     highest = gate_value(max(defined, key=lambda gate: gate.value))
     return lowest if lowest == highest else f"{lowest} to {highest}"
+
+
+def by_severity(gates: list[Gate]) -> dict[str, list[Gate]]:
+    """Return the gates by the light that missing them gives: `red`, `amber` or `unknown`.
+
+    A file from an older release tells that only of a requirement that was missed somewhere.
+    """
+    missed = {gate.requirement: gate.light for gate in where(gates, met=False)}
+    batches: dict[str, list[Gate]] = {"red": [], "amber": [], "unknown": []}
+    for gate in gates:
+        batches[gate.if_missed or missed.get(gate.requirement) or "unknown"].append(gate)
+    return {severity: batch for severity, batch in batches.items() if batch}

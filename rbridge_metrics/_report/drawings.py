@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from rbridge_metrics._drawing import Chart, ChartData, Series, is_drawable
-from rbridge_metrics._report.pictures import Picture, to_svg
+from rbridge_metrics._drawing import Chart, ChartData, Legend, is_drawable
+from rbridge_metrics._report.pictures import Picture, picture_of
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.frames import named_rows
 from rbridge_metrics._sentences import say, sentences_in_order
@@ -42,14 +42,12 @@ class Drawing:
             caption = caption(self.data)
         return sentences_in_order(self.data.words.fill(caption), self.remark)
 
-    def draw(self, ax: "Axes") -> list[Series]:
+    def draw(self, ax: "Axes") -> Legend:
         """Draw the chart, and return its legend."""
-        return self.chart.draw(ax, self.data) or self.data.legend
+        return self.chart.draw(ax, self.data) or self.data.legend_with()
 
     def picture(self, width: float, height: float) -> Picture:
-        legend: list[Series] = []
-        svg = to_svg(lambda ax: legend.extend(self.draw(ax)), width, height)
-        return Picture(svg, legend)
+        return picture_of(self.draw, width, height)
 
 
 def drawing_of(view: Selection, name: str, models: list[str]) -> Drawing | None:

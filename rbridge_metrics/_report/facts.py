@@ -8,7 +8,7 @@ from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct
 from rbridge_metrics._core.predictions import SOLE_MODEL
 from rbridge_metrics._report.change_tables import previous_name
-from rbridge_metrics._report.derived import mean_predicted_risk
+from rbridge_metrics._report.derived import mean_predicted_risk, means_of, spread_of_folds
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._sentences import say
 
@@ -27,6 +27,8 @@ def facts(view: Selection) -> Iterator[str]:
     elif len(setup.levels) > 2:
         yield say("facts.classes", count=len(setup.levels))
     yield from _follow_up(view)
+    yield from _means(view)
+    yield from _folds(view)
     if setup.low_is_positive:
         are_all = setup.low_is_positive == setup.models
         yield say("facts.low_is_positive", models=setup.low_is_positive, are_all=are_all)
@@ -148,3 +150,30 @@ def _follow_up(view: Selection) -> Iterator[str]:
         yield say("facts.observed_risk", observed=observed, predicted=predicted)
     if not np.isnan(row.median):
         yield say("facts.median_follow_up", duration=view.duration(row.median))
+
+
+def _means(view: Selection) -> Iterator[str]:
+    """Yield the mean of an amount or a count, beside each model's mean prediction."""
+    models = [view.best_model] if view.setup.sizes_differ else view.detailed_models
+    means = {model: pair for model in models if (pair := means_of(view, model))}
+    if not means:
+        return
+    observed = next(iter(means.values()))[0]
+    yield say(
+        "facts.means",
+        split=view.main_split_name if view.has_periods else None,
+        observed=observed,
+        predicted={view.named(model): predicted for model, (_, predicted) in means.items()},
+    )
+
+
+def _folds(view: Selection) -> Iterator[str]:
+    """Yield how far the lead figure varies from fold to fold."""
+    lead = view.setup.lead_measure or ""
+    spreads = {
+        view.named(model): spread
+        for model in view.detailed_models
+        if (spread := spread_of_folds(view, model, lead))
+    }
+    if spreads:
+        yield say("facts.folds", title=view.title(lead), horizon=view.horizon_name, spreads=spreads)

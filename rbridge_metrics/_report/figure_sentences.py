@@ -7,7 +7,7 @@ import numpy as np
 
 from rbridge_metrics._core.estimates import Estimate, distinct
 from rbridge_metrics._core.strength import rules_out_a_fault
-from rbridge_metrics._report.derived import gain_per_hundred
+from rbridge_metrics._report.derived import per_hundred
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.overview import thresholds_by_model
 from rbridge_metrics._results.selecting import groups_compared
@@ -65,22 +65,29 @@ def _miscalibration(view: Selection, trusted: dict[str, Estimate]) -> str | None
 def usefulness(view: Selection) -> Iterator[str]:
     """Yield a sentence on the net benefit at the chosen threshold, if the report shows that."""
     model = view.setup.models[0]
-    benefit = view.figure(model, "net_benefit")
     threshold = thresholds_by_model(view.setup).get(model)
-    is_shown = "net_benefit" in distinct(view.shown("decision"), "measure")
-    if not (benefit and threshold and is_shown):
+    if not (threshold and "net_benefit" in distinct(view.shown("decision"), "measure")):
         return
-    for point in view.rows("decision_curve", model):
-        if np.isclose(point.threshold, threshold):
-            yield view.say(
-                "summary.usefulness",
-                threshold=view.cutoff(point.threshold, model),
-                split=view.main_split_name,
-                horizon=view.horizon_name,
-                gain=gain_per_hundred(benefit.estimate, point.treat_all),
-                net_benefit=benefit.text,
-                treat_all=point.treat_all,
-            )
+    rows = {
+        row.measure: row for row in view.rows("at_thresholds", model) if row.threshold == threshold
+    }
+    if not rows.keys() >= {"net_benefit", "net_benefit_gain"}:
+        return
+    # Treating none has a net benefit of 0, so the smaller of these is over the better default.
+    gain = min(rows["net_benefit"], rows["net_benefit_gain"], key=lambda row: row.estimate)
+    if np.isnan(gain.estimate):
+        return
+    yield view.say(
+        "summary.usefulness",
+        threshold=view.cutoff(threshold, model),
+        split=view.main_split_name,
+        horizon=view.horizon_name,
+        default="all" if gain.measure == "net_benefit_gain" else "none",
+        gain=per_hundred(gain.estimate),
+        limits=[per_hundred(gain.low), per_hundred(gain.high)] if gain.low < gain.high else None,
+        level=view.setup.conf_level,
+        is_in_doubt=bool(gain.caution),
+    )
 
 
 def subgroups(view: Selection) -> Iterator[str]:

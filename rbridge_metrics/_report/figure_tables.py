@@ -4,13 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from rbridge_metrics._core.estimates import Estimate, distinct, where
+from rbridge_metrics._core.estimates import Estimate, distinct
 from rbridge_metrics._report.grid import Entry, Grid, Heading, interval_heading, number, of_figure
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._sentences import say
 
 _MOST_ACROSS = 6  # measures
-_MOST_CLASS_ROWS = 20
 
 
 def of_topic(view: Selection, topic: str) -> list[Grid]:
@@ -19,7 +18,7 @@ def of_topic(view: Selection, topic: str) -> list[Grid]:
     optional = _optional_beside(view, shown, topic)
     are_too_many = len(shown) + len(optional) > _MOST_ACROSS
     return [
-        view.over_horizons(partial(_side_by_side, measures=measures))
+        view.captioned(view.over_horizons(partial(_side_by_side, measures=measures)), topic)
         for measures in ((shown, optional) if are_too_many else (shown + optional,))
         if measures
     ]
@@ -47,7 +46,7 @@ def _side_by_side(view: Selection, measures: list[Estimate]) -> Grid:
     unnamed = "" if view.setup.horizons else "Estimate"
     grid = Grid(title, *map(view.heading, measures), css_class="stack tight")
     for model in view.listed_models:
-        entries = [of_figure(view.figure(model, example.measure)) for example in measures]
+        entries = [view.cell(model, example.measure) for example in measures]
         grid.add(view.named(model) or unnamed, *entries)
     for example in measures:
         test = view.figure(view.best_model, example.measure)
@@ -114,12 +113,14 @@ def _figures(view: Selection, models: list[str], names: list[str], title: str) -
         if not any(figures):
             continue
         entries = []
-        for entry in map(of_figure, figures):
-            entries.append(Entry(entry.text or "n/a", shows=entry.shows))
+        for model, figure in zip(models, figures, strict=True):
+            entry = of_figure(figure) if figure else view.cell(model, name)
+            entries.append(Entry(entry.text, shows=entry.shows, reason=entry.reason))
             entries.append(Entry(entry.aside, caution=entry.caution))
         methods = distinct(filter(None, figures), "method")
         grid.add(view.heading(view.examples[name]), *entries, ", ".join(methods))
-    return grid
+    is_at_default = names[0] in _at_default_threshold(view)
+    return view.captioned(grid, "figures", is_at_default=is_at_default)
 
 
 def notes(view: Selection) -> list[tuple[str, list[str]]]:
@@ -145,33 +146,6 @@ def _title_in_full(view: Selection, figure: Estimate) -> str:
     return f"{figure.info.title} ({', '.join(qualifiers)})" if qualifiers else figure.info.title
 
 
-def classes(view: Selection, model: str) -> Grid:
-    """Return a row for each class, or for the weakest of many, and then the averages."""
-    names = view.setup.shown.get("classes", [])
-    columns = [
-        {(row.label, row.average): row for row in where(view.whole, measure=name, model=model)}
-        for name in names
-    ]
-    leading = next((list(column.values()) for column in columns if column), [])
-    of_classes = where(leading, average=None)
-    weakest = sorted(of_classes, key=lambda row: np.nan_to_num(row.estimate, nan=np.inf))
-    listed_labels = distinct(weakest[:_MOST_CLASS_ROWS], "label")
-
-    grid = Grid(view.named(model) or "Class", *map(view.title, names), css_class="stack")
-    for row in leading:
-        entries = [of_figure(column.get((row.label, row.average))) for column in columns]
-        if row.label in listed_labels:
-            grid.add(row.label or "", *entries)
-        elif row.average and (view.setup.positive is None or row.average == "macro"):
-            grid.add(f"{row.average.capitalize()} average", *entries, css_class="total")
-    if len(of_classes) > _MOST_CLASS_ROWS:
-        count, title = len(of_classes), weakest[0].title
-        grid.remarks.append(
-            say("table.some_classes", count=count, shown=_MOST_CLASS_ROWS, title=title)
-        )
-    return grid
-
-
 def missing_information(view: Selection) -> Grid:
     """Return the share of each headline's information that the missing values took away."""
 
@@ -184,4 +158,4 @@ def missing_information(view: Selection) -> Grid:
             grid.add(name, *(number(share, "{:.0%}".format) for share in shares))
         return grid
 
-    return view.over_horizons(at_horizon)
+    return view.captioned(view.over_horizons(at_horizon), "missing_information")

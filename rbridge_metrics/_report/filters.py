@@ -25,11 +25,11 @@ def shortened(text: str, most: int = 90) -> str:
     return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-most // 3 :]}"
 
 
-def _breakable(text: str) -> Markup:
-    """Return HTML in which only a word that would push its table off the page can be broken."""
+def _breakable(text: str, longest: int = _LONGEST_WORD) -> Markup:
+    """Return HTML in which a long name can be broken, after its underscores if it has any."""
     marked = Markup("")
     for word in re.findall(r"\S+\s*|\s+", text):
-        pieces = [word] if len(word) <= _LONGEST_WORD else _PIECE.findall(word)
+        pieces = [word] if len(word) <= longest else _PIECE.findall(word)
         marked += Markup("<wbr>").join(pieces)
     return marked
 

@@ -14,8 +14,9 @@ class Line:
     estimate: float
     row: Any  # has `low` and `high`
     series: Series
-    # A mean is drawn as a diamond, and a prediction interval as a broad bar without an estimate.
-    kind: Literal["estimate", "mean", "prediction"] = "estimate"
+    # The overall figure and a mean are diamonds. A prediction interval is a bar with no estimate.
+    kind: Literal["estimate", "overall", "mean", "prediction"] = "estimate"
+    reference: float = np.nan  # its own model's, where the models have different ones
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Forest:
         """The ends of the scale, with a margin beyond every finite value."""
         values = [self.reference]
         for line in self.lines:
-            values += [line.estimate, line.row.low, line.row.high]
+            values += [line.estimate, line.row.low, line.row.high, line.reference]
         finite = [value for value in values if np.isfinite(value)] or [0.0]
         low, high = min(finite), max(finite)
         margin = 0.08 * (high - low)
@@ -42,6 +43,10 @@ class Forest:
         """Return a value's position on the scale, as a percentage for CSS."""
         low, high = self.limits
         return f"{100 * (value - low) / (high - low):.1f}%" if np.isfinite(value) else None
+
+    def reference_at(self, line: Line) -> str | None:
+        """Return the position of the dashed line that a line is set against."""
+        return self.at(line.reference) or self.at(self.reference)
 
     def width(self, line: Line) -> str | None:
         """Return the length of a line's interval on the scale, as a percentage for CSS."""

@@ -1,4 +1,4 @@
-"""The sentences of a verdict that say which requirements are met, for whom and where.
+"""The lines of a verdict, which say what is missed, by whom and where.
 
 Gates that differ only in their model or their rows share a sentence.
 """
@@ -6,11 +6,12 @@ Gates that differ only in their model or their rows share a sentence.
 from collections import defaultdict
 from collections.abc import Iterator
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from rbridge_metrics._core.estimates import distinct, where
-from rbridge_metrics._phrases import capitalised, quoted
+from rbridge_metrics._phrases import capitalised, in_words, quoted
 from rbridge_metrics._report.conditions import condition_of, value_range
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_place, gate_value
@@ -18,19 +19,51 @@ from rbridge_metrics._results.records import Gate
 from rbridge_metrics._sentences import say, sentences_in_order
 
 _MOST_NAMED = 4  # values or places in one sentence
-_MOST_SENTENCES = 4  # further requirements are only named
+_LONGEST_CLAUSES = 170  # characters in all, beyond which the cases are only counted
+_MOST_LINES = 5  # further requirements are only named
+_MOST_IN_BRIEF = 6  # and any beyond those are counted
 
 
-def about_requirements(view: Selection, gates: list[Gate]) -> Iterator[str]:
-    """Yield a sentence for each of the first few requirements, and then list the rest by light."""
-    batches = _by_requirement(gates)
-    for batch in batches[:_MOST_SENTENCES]:
-        yield _about_one(view, batch)
-    rest = [gate for batch in batches[_MOST_SENTENCES:] for gate in batch]
-    for light in ("red", "amber", "green"):
-        names = dict.fromkeys(_in_brief(view, gate) for gate in where(rest, light=light))
-        if names:
-            yield say("requirement.others", light=light, names=list(names))
+class VerdictLine(NamedTuple):
+    text: str
+    light: str = ""  # of a requirement that is missed
+
+
+def about_failures(view: Selection, gates: list[Gate]) -> Iterator[VerdictLine]:
+    """Yield a line for each of the first few requirements that are missed, and name the rest."""
+    batches = _by_requirement([*where(gates, light="red"), *where(gates, light="amber")])
+    said: set[str] = set()
+    for batch in batches[:_MOST_LINES]:
+        notes = [note for note in distinct(batch, "note")[:1] if note not in said]
+        said.update(notes)
+        yield VerdictLine(sentences_in_order(_about_one(view, batch), *notes), batch[0].light)
+    rest = [gate for batch in batches[_MOST_LINES:] for gate in batch]
+    for light in ("red", "amber"):
+        if others := where(rest, light=light):
+            yield VerdictLine(say("requirement.others", names=in_brief(view, others)), light)
+
+
+def in_brief(view: Selection, gates: list[Gate]) -> str:
+    """Return what these gates require, as in `AUC at least 0.7; O:E ratio at most 1.2`."""
+    texts = []
+    for requirement in distinct(gates, "requirement"):
+        own = where(gates, requirement=requirement)
+        models = distinct(own, "model")
+        is_at_all = len(distinct(own, "horizon")) == len(view.setup.horizons)
+        condition = condition_of(view, own[0])
+        texts.append(
+            say(
+                "requirement.in_brief",
+                condition=condition.text,
+                models=view.whose(models) if len(models) < len(view.setup.all_models) else "",
+                rows=_rows_of(view, own) if condition.names_a_place else "",
+                horizons="" if is_at_all else horizons_of(view, own),
+            )
+        )
+    texts = list(dict.fromkeys(texts))
+    if len(texts) > _MOST_IN_BRIEF + 1:
+        texts[_MOST_IN_BRIEF:] = [f"and {len(texts) - _MOST_IN_BRIEF:,} more"]
+    return "; ".join(texts)
 
 
 def _by_requirement(gates: list[Gate]) -> list[list[Gate]]:
@@ -39,65 +72,78 @@ def _by_requirement(gates: list[Gate]) -> list[list[Gate]]:
     for gate in gates:
         why_unjudged = gate.note if np.isnan(gate.value) else None
         alike[gate.requirement, gate.light, why_unjudged].append(gate)
-    batches = list(alike.values())
-    for key in ("horizon", "model"):
-        batches = [part for batch in batches for part in _in_same_places(batch, key)]
-    return batches
+    return list(alike.values())
 
 
 def _in_same_places(gates: list[Gate], key: str) -> list[list[Gate]]:
-    """Split gates that are too many to list, so that in each batch every model, or every horizon,
-    has the same places.
-    """
-    if len(gates) <= _MOST_NAMED:
-        return [gates]
+    """Return the gates in batches, in which every model, or every horizon, has the same places."""
     alike = defaultdict[object, list[Gate]](list)
     for label in dict.fromkeys(getattr(gate, key) for gate in gates):
         own = where(gates, **{key: label})
-        rest = ("split", "group", "model") if key == "horizon" else ("split", "group")
+        rest = ("split", "group", "label", *(["model"] if key == "horizon" else []))
         alike[frozenset(map(attrgetter(*rest), own))] += own
     return list(alike.values())
 
 
-def _in_brief(view: Selection, gate: Gate) -> str:
-    text = condition_of(view, gate).text
-    if gate.group and not gate.met:
-        text = f"{text} in {quoted(gate.group)}"
-    return sentences_in_order(text, horizons_of(view, [gate]))
-
-
 def _about_one(view: Selection, gates: list[Gate]) -> str:
-    """Return the sentence on one requirement, for the models and rows where it has one light."""
+    """Return the sentence on one requirement, for the models and rows that miss it."""
     condition = condition_of(view, gates[0])
-    light = gates[0].light
-    notes = distinct(gates, "note")[:2]
-    if light == "green":
-        key = "requirement.met"
-    elif notes and all(np.isnan(gate.value) for gate in gates):
-        key = "requirement.not_shown"
-    elif len(gates) > _MOST_NAMED:
-        key = "requirement.fails_often"
-    else:
-        key = "requirement.fails"
-    sentence = say(
-        key,
+    is_unjudged = bool(distinct(gates, "note")) and all(np.isnan(gate.value) for gate in gates)
+    return say(
+        "requirement.not_shown" if is_unjudged else "requirement.fails",
         subject=capitalised(condition.the_subject),
-        must="must" if light == "red" else "should",
+        must="must" if gates[0].light == "red" else "should",
         bound=condition.bound,
-        models=view.whose(distinct(gates, "model")),
-        place=place_of(view, gates),
-        has_values=not np.isnan(gates[0].value),
-        value_range=value_range(gates),
-        values_by_place=_values_by_place(view, gates[:_MOST_NAMED]),
+        clauses=_clauses(view, gates, with_values=not is_unjudged),
     )
-    return sentences_in_order(sentence, *notes)
+
+
+def _clauses(view: Selection, gates: list[Gate], with_values: bool) -> list[str]:
+    """Return the fullest account of some gates that is short: each value with its place, their
+    range for each model and horizon, or their range with a count.
+    """
+    if with_values and len(gates) <= _MOST_NAMED:
+        by_place = _values_by_place(view, gates)
+        return [sentences_in_order(in_words(values), place) for place, values in by_place.items()]
+
+    by_horizon = _in_same_places(gates, "horizon")
+    clauses = [
+        say(
+            "requirement.clause",
+            values=value_range(batch) if with_values else "",
+            models=view.whose(distinct(batch, "model")),
+            place=sentences_in_order(classes_of(batch), place_of(view, batch)),
+        )
+        for of_horizons in by_horizon
+        for batch in _in_same_places(of_horizons, "model")
+    ]
+    if len(clauses) == 1 or sum(map(len, clauses)) <= _LONGEST_CLAUSES:
+        return clauses
+    of_one_split = [gate for gate in gates if not view.is_all_held_out(gate.split)]
+    counted = view.say(
+        "requirement.counted",
+        values=value_range(gates) if with_values else "",
+        cases=len(gates),
+        models=len(distinct(gates, "model")),
+        splits=len(distinct(of_one_split, "split")),
+        groups=len(distinct(gates, "group")),
+        classes=len(distinct(gates, "label")),
+        horizons=len(distinct(gates, "horizon")),
+    )
+    return [counted]
+
+
+def classes_of(gates: list[Gate]) -> str:
+    """Return the classes of gates that are on each, or else nothing."""
+    labels = distinct(gates, "label")
+    return say("place.classes", labels=labels, most=2 * _MOST_NAMED) if labels else ""
 
 
 def _values_by_place(view: Selection, gates: list[Gate]) -> dict[str, list[str]]:
     values = defaultdict[str, list[str]](list)
     for gate in gates:
         rows = _rows_of(view, [gate]) or ("overall" if distinct(gates, "group") else "")
-        place = sentences_in_order(rows, horizons_of(view, [gate]))
+        place = sentences_in_order(classes_of([gate]), rows, horizons_of(view, [gate]))
         model = view.named(gate.model)
         values[place].append(say("requirement.value", value=gate_value(gate), model=model))
     return dict(values)
@@ -159,29 +205,3 @@ def _name_of_place(view: Selection, gate: Gate) -> str:
     if gate.split:
         names.append(view.split_name(gate.split))
     return " in ".join(names)
-
-
-def where_all_is_met(view: Selection) -> Iterator[str]:
-    """Yield the good news of a failing verdict: the models and the splits that fail nothing."""
-    gates = view.evaluation.gates
-    failing_models = distinct(where(gates, met=False), "model")
-    models = [model for model in distinct(gates, "model") if model not in failing_models]
-    if models:
-        is_any_pending = bool(where(gates, light="pending"))
-        yield say("requirement.all_met_by", models=models, is_any_pending=is_any_pending)
-
-    unsettled_splits = distinct([gate for gate in gates if not gate.met], "split")  # pending too
-    splits = [split for split in distinct(gates, "split") if split not in unsettled_splits]
-    if len(splits) > 2:  # they are then counted, and the held-out rows together are no further one
-        splits = [split for split in splits if not view.is_all_held_out(split)]
-    if splits:
-        requirements = set(distinct(gates, "requirement"))
-        all_apply = all(
-            set(distinct(where(gates, split=split), "requirement")) == requirements
-            for split in splits
-        )
-        names = [view.split_name(split) for split in splits]
-        others_fail = not all(map(view.is_all_held_out, unsettled_splits))
-        yield view.say(
-            "requirement.all_met_in", splits=names, all_apply=all_apply, others_fail=others_fail
-        )

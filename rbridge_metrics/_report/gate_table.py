@@ -33,7 +33,7 @@ def requirements(view: Selection) -> Grid:
             alike[gate.requirement, gate.model].append(gate)
         for gates in alike.values():
             grid.add(*_cells(view, gates))
-    return grid
+    return view.captioned(grid, "requirements")
 
 
 def _cells(view: Selection, gates: list[Gate]) -> list[Entry]:
@@ -56,7 +56,8 @@ def _cells(view: Selection, gates: list[Gate]) -> list[Entry]:
 
 
 def _place(view: Selection, gate: Gate) -> str:
-    """Return a gate's group, split and horizon, or nothing if it has none of those."""
+    """Return a gate's class, group, split and horizon, or nothing if it has none of those."""
     if view.is_all_held_out(gate.split):
         gate = gate._replace(split=view.split_name(gate.split))
-    return sentences_in_order(gate_place(gate, view.setup), horizons_of(view, [gate]))
+    rows = " in ".join(filter(None, [gate.label, gate_place(gate, view.setup)]))
+    return sentences_in_order(rows, horizons_of(view, [gate]))

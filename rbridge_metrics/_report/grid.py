@@ -1,6 +1,7 @@
 """A table as text, which each format has only to lay out."""
 
 import html
+import json
 import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -15,6 +16,10 @@ from rbridge_metrics._sentences import say
 
 _MARKS = "†‡§"
 _LAST_MARK = "¶"  # for all further cautions
+_MOST_REASONS = 4
+DASH = "–"
+# What tells one figure of a measure from another, in the order in which a reader would ask.
+PLACE_KEYS = ("group", "split", "label", "average", "model", "baseline", "horizon", "threshold")
 
 
 class Heading(NamedTuple):
@@ -39,6 +44,7 @@ class Shown(NamedTuple):
     kind: str  # figure, test, change or exhibit
     name: str  # of a measure, a chart or a table
     method: str = ""  # of the interval or the test
+    place: str = "{}"  # whose figure it is and of which rows, as JSON
 
     def __str__(self) -> str:
         """Return the mark that a template leaves in the page, as `data-shows`."""
@@ -47,7 +53,7 @@ class Shown(NamedTuple):
 
 def shown_in(page: str) -> list[Shown]:
     """Return what some HTML has marks of. Users' text cannot hold a mark, as it is escaped."""
-    marks = re.findall(r'data-shows="([^"|]+)\|([^"|]*)\|([^"]*)"', page)
+    marks = re.findall(r'data-shows="([^"|]+)\|([^"|]*)\|([^"|]*)\|?([^"]*)"', page)
     return [Shown(*map(html.unescape, parts)) for parts in dict.fromkeys(marks)]
 
 
@@ -62,9 +68,14 @@ class Entry(NamedTuple):
     flag: str = ""  # a light in words
     shows: Shown | None = None
     size: str = ""  # of a figure that rests on fewer rows than the others; the aside has it too
+    reason: str | None = None  # why it has no figure, which is said below the table
+
+    @property
+    def is_empty(self) -> bool:
+        return self == Entry() or self == Entry(DASH, reason=self.reason)
 
     def without_interval(self) -> "Entry":
-        shows = self.shows._replace(method="") if self.shows else None
+        shows = Shown(self.shows.kind, self.shows.name) if self.shows else None
         return self._replace(aside=self.size, caution=None, shows=shows)
 
 
@@ -100,6 +111,7 @@ class Grid:
         self._headings = [Heading(item) if isinstance(item, str) else item for item in headings]
         self._rows: list[GridRow] = []
         self.css_class = css_class
+        self.caption = ""
         self.remarks: list[str] = []  # stand below the table
         self.shows: list[Shown] = []  # as an entry's, for the table as a whole
 
@@ -143,7 +155,7 @@ class Grid:
         return [
             column
             for column in range(len(self._headings))
-            if any(row.entries[column] != Entry() for row in self._rows)
+            if any(not row.entries[column].is_empty for row in self._rows)
         ]
 
     def _footnotes(self) -> Footnotes:
@@ -163,8 +175,27 @@ class Grid:
         ]
 
     @property
+    def height(self) -> float:
+        """About how many lines of text it is as high as, with its caption and its notes."""
+        small_lines = sum(
+            max(bool(entry.aside) + bool(entry.flag) for entry in row.entries) for row in self._rows
+        )
+        return 1.1 * len(self) + 0.75 * (small_lines + len(self.notes)) + 4 if self else 0
+
+    @property
+    def explanations(self) -> list[str]:
+        """The remarks, and the reasons why some cells have no figure."""
+        reasons = distinct([entry for row in self.rows for entry in row.entries], "reason")
+        return [*self.remarks, *reasons[:_MOST_REASONS]]
+
+    @property
+    def cautions(self) -> list[str]:
+        """The footnotes, each after its mark."""
+        return self._footnotes().notes
+
+    @property
     def notes(self) -> list[str]:
-        return [*self.remarks, *self._footnotes().notes]
+        return [*self.explanations, *self.cautions]
 
 
 def with_interval(value: float, row: Any, kind: str = "figure") -> Entry:
@@ -173,7 +204,9 @@ def with_interval(value: float, row: Any, kind: str = "figure") -> Entry:
     interval = digits.span(row.low, row.high)
     if not interval:
         return Entry(text, shows=Shown(kind, row.measure))
-    shows = Shown(kind, row.measure, str(row.method))
+    keys = {key: getattr(row, key, None) for key in PLACE_KEYS}
+    place = {key: value for key, value in keys.items() if not pd.isna(value)}
+    shows = Shown(kind, row.measure, str(row.method), json.dumps(place, ensure_ascii=False))
     return Entry(text, interval, caution=getattr(row, "caution", None), shows=shows)
 
 

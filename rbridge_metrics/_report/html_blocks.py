@@ -135,6 +135,8 @@ def _flow(node: _Node, depth: int) -> Iterator[Block]:
                 heading=int(node.tag[1]) if re.fullmatch("h[1-6]", node.tag) else 0,
                 bar=node.style.border("left"),
                 keep_with_next=node.style["break-after"] == "avoid",
+                is_caption=node.tag == "figcaption"
+                or node.attributes.get("class") == "table-caption",
             )
 
 

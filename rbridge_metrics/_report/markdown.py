@@ -13,13 +13,18 @@ from rbridge_metrics._report.blocks import (
     TableBlock,
     TableCell,
     TextRun,
-    text_of,
+    as_table,
+    with_asides_in_brackets,
 )
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|#~&]|(?<![^\W_])_|_(?![^\W_])")
 _STARTS_A_BLOCK = re.compile(r"^ ?(\d+(?=[.)](?:\s|\\?$))|(?=[-+=]))", re.MULTILINE)
 # GitHub finds mentions, references, links, emoji and formulas after it has undone backslashes.
 _ACTIVE = re.compile(r"[@$]|#\d|GH-\d|://|www\.|:[\w+-]+:", re.IGNORECASE)
+_LIGHTS = {
+    "red": "\N{LARGE RED CIRCLE} ",
+    "amber": "\N{LARGE ORANGE DIAMOND} ",
+}  # no cell has a colour
 _RULES = {"right": "--:", "center": ":-:"}
 
 
@@ -53,24 +58,10 @@ def _block(block: Block) -> Iterator[str]:
             yield _paragraph(block)
         case TableBlock():
             yield _table(block)
-        case SideBySide(columns) if all(map(_is_tile, columns)):
-            names, values = zip(*map(_as_cells, columns), strict=True)
-            yield _table(TableBlock([list(names), list(values)], header_rows=1))
+        case SideBySide() if tiles := as_table(block):
+            yield _table(tiles)
         case SideBySide(columns):
             yield from _blocks([inner for column in columns for inner in column])
-
-
-def _is_tile(column: list[Block]) -> bool:
-    """Return whether a column is a few lines of plain text, such as a name and its figure."""
-    are_lines = all(isinstance(block, Paragraph) and not block.heading for block in column)
-    return are_lines and len(column) > 1
-
-
-def _as_cells(tile: list[Block]) -> tuple[TableCell, TableCell]:
-    """Return a tile's name as one cell, and its other lines as another."""
-    name, *lines = (block for block in tile if isinstance(block, Paragraph))
-    runs = [run for line in lines for run in (TextRun(" ", line.look), *line.runs)]
-    return TableCell(name.runs, name.look), TableCell(runs[1:], name.look)
 
 
 def _paragraph(paragraph: Paragraph) -> str:
@@ -103,8 +94,10 @@ def _table(table: TableBlock) -> str:
         return ": ".join(texts)
 
     def text(row: list[TableCell], column: int) -> str:
-        continues_a_span = column > 0 and row[column] is row[column - 1]
-        return "" if continues_a_span else _inline(row[column].runs, " ", in_table=True)
+        if column > 0 and row[column] is row[column - 1]:  # it continues a span
+            return ""
+        cell = row[column]
+        return _LIGHTS.get(cell.look.light, "") + _inline(cell.runs, " ", in_table=True)
 
     lines = [
         [heading(column) for column in columns],
@@ -121,7 +114,7 @@ def _inline(runs: list[TextRun], newline: str, bold: bool = True, in_table: bool
         strong = "**" if bold and run.look.bold else ""
         return f"{strong}*" if run.look.italic else strong
 
-    shown = _with_asides_in_brackets([run for run in runs if not run.image])
+    shown = with_asides_in_brackets([run for run in runs if run.text and not run.image])
     stretches = [(mark, _escaped(list(same), in_table)) for mark, same in groupby(shown, asterisks)]
     padded = [" ", *(text for _, text in stretches), " "]
     line = "".join(
@@ -130,19 +123,6 @@ def _inline(runs: list[TextRun], newline: str, bold: bool = True, in_table: bool
     )
     line = re.sub(r"\s*\n\s*", lambda _: newline, line.strip())
     return _STARTS_A_BLOCK.sub(r"\1\\", line)
-
-
-def _with_asides_in_brackets(runs: list[TextRun]) -> list[TextRun]:
-    """Return the runs with each aside in brackets, as there is no small print to set it apart."""
-    marked: list[TextRun] = []
-    for is_aside, group in groupby(runs, lambda run: run.look.aside):
-        stretch = list(group)
-        text = text_of(stretch).strip()
-        if is_aside and marked and text and not text.startswith("("):
-            space = "" if marked[-1].text[-1:].isspace() else " "
-            stretch = [TextRun(f"{space}({text})", stretch[0].look)]
-        marked += stretch
-    return [run for run in marked if run.text]
 
 
 def _emphasised(text: str, mark: str, before: str, after: str) -> str:

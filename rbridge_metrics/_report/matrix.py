@@ -10,6 +10,8 @@ from rbridge_metrics._core.arrays import Floats, ratio
 from rbridge_metrics._report.grid import Entry, Grid
 
 MOST_CLASSES = 15
+_LETTERS_ACROSS = 84  # in the headings of a matrix that is as wide as the page
+_MOST_LINES = 3  # in one of those
 _ROLES = (("TP", "FP"), ("FN", "TN"))
 
 
@@ -54,10 +56,18 @@ class Matrix:
         """Each cell's share of its true class."""
         return np.nan_to_num(ratio(self.counts, self.counts.sum(axis=0)))
 
-    @property
-    def is_numbered(self) -> bool:
-        """Whether the labels are too wide to head the columns."""
-        return max(map(len, self.labels)) * len(self.labels) > 70
+    def headings(self, share_of_page: float = 1.0) -> list[str]:
+        """Return what heads the columns: the labels, their beginnings, or else their numbers."""
+        labels = [*self.labels[:-1], "Rest"] if self.classes_merged else self.labels
+        room = int(share_of_page * _LETTERS_ACROSS / len(labels))
+        words = [word for label in labels for word in label.split()]
+        is_short = max(map(len, labels)) <= _MOST_LINES * room
+        if is_short and all(len(word) <= room for word in words):
+            return labels
+        beginnings = [label if len(label) <= room else f"{label[: room - 1]}." for label in labels]
+        if len(set(beginnings)) == len(labels):
+            return beginnings
+        return [f"#{number}" for number in range(1, len(labels) + 1)]
 
     def role(self, row: int, column: int) -> str:
         """Return TP, FP, FN or TN, or nothing if there are more than two classes."""

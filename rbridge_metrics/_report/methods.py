@@ -16,8 +16,9 @@ from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._core.pooling import RUBIN, scale_for
 from rbridge_metrics._intervals.methods import DELTA, PERCENTILE
-from rbridge_metrics._phrases import in_words, mid_sentence
+from rbridge_metrics._phrases import capitalised, in_words, with_article
 from rbridge_metrics._report.grid import Shown
+from rbridge_metrics._report.method_places import exceptions, usual_methods
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._sentences import say
 
@@ -115,7 +116,7 @@ class Methods:
         for name in names:
             measure = view.task.measures.get(name) if view.task else None
             if measure and not measure.is_p_value and scale_for(measure.range) != "identity":
-                titles_by_scale[scale_for(measure.range)].append(mid_sentence(view.title(name)))
+                titles_by_scale[scale_for(measure.range)].append(with_article(view.title(name)))
         if titles_by_scale:
             yield say("methods.scales", titles_by_scale=titles_by_scale)
 
@@ -174,37 +175,18 @@ class Methods:
             yield say("methods.given_the_fits")
 
     def _intervals(self, figures: list[Shown]) -> Iterator[str]:
-        """Yield the method of each measure's largest sample, and then those of smaller ones."""
-        view, setup, texts = self.view, self.view.setup, _texts()
-        most_rows: dict[tuple[str, str | None], int] = {}
-        for figure in view.main:
-            key = figure.measure, figure.method
-            most_rows[key] = max(most_rows.get(key, 0), figure.n)
-
-        def of_largest(name: str) -> Shown:
-            return max(
-                where(figures, name=name), key=lambda item: most_rows.get((name, item.method), 0)
-            )
-
-        usual = [of_largest(name) for name in distinct(figures, "name")]
-        others = [item for item in figures if item not in usual]
-        if usual:
-            methods = self._by_method(usual, texts["intervals"])
-            yield say("methods.intervals", level=setup.conf_level, methods=methods)
-        if not others:
+        """Yield each measure's usual method, and then which of its figures had another."""
+        if not figures:
             return
-        methods = self._by_method(others, texts["intervals"])
-        why = view.words.fill(texts["small"].get(setup.task, texts["small"]["any"]))
-        if setup.task == "multiclass":
-            yield say("methods.other_intervals_of_classes", why=why, methods=methods)
-        else:
-            there_are = {
-                "subgroups": bool(setup.groups),
-                "splits": bool(setup.splits.labels),
-                "models": len(setup.models) > 1,
-            }
-            parts = [view.words(name) for name, exist in there_are.items() if exist]
-            yield say("methods.other_intervals", parts=parts, why=why, methods=methods)
+        texts = _texts()["intervals"]
+        methods = self._by_method(usual_methods(figures), texts)
+        yield say("methods.intervals", level=self.view.setup.conf_level, methods=methods)
+        yield from self._exceptions(figures, texts, "methods.other_intervals")
+
+    def _exceptions(self, items: list[Shown], texts: dict[str, str], key: str) -> Iterator[str]:
+        """Yield a sentence for each place in which some measures had another method than usual."""
+        for place, others in exceptions(self.view, items).items():
+            yield say(key, place=capitalised(place), methods=self._by_method(others, texts))
 
     def _intervals_of_copies(self, figures: list[Shown]) -> Iterator[str]:
         """Yield how the imputations' intervals were made: from standard errors, or from limits."""
@@ -235,13 +217,15 @@ class Methods:
     def _title(self, item: Shown) -> str:
         tables = _texts()["tables"]
         of_table = tables.get(f"{self.view.setup.task}.{item.name}") or tables.get(item.name)
-        return of_table or mid_sentence(self.view.title(item.name))
+        return of_table or with_article(self.view.title(item.name))
 
     def _tests(self, tests: list[Shown]) -> Iterator[str]:
         if not tests:
             return
         texts = _texts()["tests"]
-        yield self.view.say("methods.comparisons", methods=self._by_method(tests, texts))
+        methods = self._by_method(usual_methods(tests), texts)
+        yield self.view.say("methods.comparisons", methods=methods)
+        yield from self._exceptions(tests, texts, "methods.other_tests")
         is_by_squares = any(test.name in _TESTED_BY_SQUARED_ERROR for test in tests)
         if is_by_squares and not self.view.setup.imputations:
             yield say("methods.squared_error")

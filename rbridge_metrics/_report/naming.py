@@ -9,13 +9,15 @@ import numpy as np
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._core.measure import MeasureInfo
+from rbridge_metrics._core.predictions import present
 from rbridge_metrics._data.splits import stage_of
 from rbridge_metrics._drawing import Series
 from rbridge_metrics._phrases import in_words, quoted
 from rbridge_metrics._report.audience import Audience, audience_named
-from rbridge_metrics._report.grid import Entry, of_figure
+from rbridge_metrics._report.grid import DASH, Entry, Grid, of_figure
 from rbridge_metrics._report.lookup import MOST_HORIZONS_SHOWN, Lookup
 from rbridge_metrics._results.overview import cutoff_text
+from rbridge_metrics._results.records import FEWEST_SHOWN
 from rbridge_metrics._sentences import in_places, say
 from rbridge_metrics._words import Words
 
@@ -87,8 +89,8 @@ class Naming(Lookup):
 
     def measure_info(self, measure: str) -> MeasureInfo:
         """Return what was saved of a measure, in the reader's terms if it is as we declare it."""
-        saved = self.setup.measures[measure]
         declared = self.task.measures.get(measure) if self.task else None
+        saved = self.setup.measures.get(measure) or present(declared).info
         if declared and declared.info == saved:
             saved = saved._replace(
                 formula=self.words.fill(declared.formula), meaning=self.words.fill(declared.meaning)
@@ -145,11 +147,43 @@ class Naming(Lookup):
             last=self.duration(horizons[-1]),
         )
 
-    def entry(self, figure: Estimate | None) -> Entry:
+    def entry(self, figure: Estimate) -> Entry:
         """Return a figure as a cell of a table, or else why it has no value."""
-        if figure is not None and np.isnan(figure.estimate):
-            if self.setup.is_small(figure.split, figure.group):
-                return Entry("withheld")
-            if self.setup.roster.is_pending(figure.split, figure.group):
-                return Entry("pending", "no outcomes yet")
-        return of_figure(figure, with_size=self.setup.sizes_differ)
+        entry = of_figure(figure, with_size=self.setup.sizes_differ)
+        if not np.isnan(figure.estimate):
+            return entry
+        if self.setup.is_small(figure.split, figure.group, figure.fold):
+            return Entry("withheld", reason=say("table.withheld", fewest=FEWEST_SHOWN))
+        if self.setup.roster.is_pending(figure.split, figure.group):
+            return Entry("pending", "no outcomes yet")
+        why = figure.note or self.say("table.no_rows")
+        return entry._replace(reason=f"{self.title(figure.measure)}. {why}")
+
+    def cell(self, model: str, measure: str, **keys: str | None) -> Entry:
+        """Return the cell of a main figure. If there is none, it has a dash and the reason."""
+        figure = self.figure(model, measure, **keys)
+        if figure is not None:
+            return self.entry(figure)
+        if (model, measure) not in self._computed:
+            return Entry(DASH, reason=say("table.lacks_output", model=model))
+        if measure in self.setup.shown.get("held_out", ()):
+            return Entry(DASH, reason=say("table.of_baseline", title=self.title(measure)))
+        if self.setup.roster.is_pending(keys.get("split", self.split), keys.get("group")):
+            return Entry("pending")
+        return Entry(DASH, reason=self.say("table.no_figure"))
+
+    @cached_property
+    def _computed(self) -> set[tuple[str, str]]:
+        return {(figure.model, figure.measure) for figure in self.main}
+
+    def captioned(self, grid: Grid, key: str, model: str = "", **values: Any) -> Grid:
+        """Give a table its caption, which says whose figures they are and of which rows."""
+        scope = say(
+            "table_caption.scope",
+            model=model and self.named(model),
+            horizon=self.horizon_name if self.horizon else "",
+            split=self.main_split_name if values.pop("is_of_one_split", True) else None,
+        )
+        intervals = say("table_caption.intervals", level=self.setup.conf_level)
+        grid.caption = self.say(f"table_caption.{key}", scope=scope, intervals=intervals, **values)
+        return grid

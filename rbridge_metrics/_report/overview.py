@@ -1,6 +1,8 @@
 """The tables of page one: the headline figures of each model and split, with their lights."""
 
+import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -13,7 +15,7 @@ from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._report.best_model import clearly_best
 from rbridge_metrics._report.change_tables import change_of
 from rbridge_metrics._report.conditions import Condition, condition_of
-from rbridge_metrics._report.grid import MODEL, Entry, Grid, Heading, with_interval
+from rbridge_metrics._report.grid import DASH, MODEL, Entry, Grid, Heading, Shown, with_interval
 from rbridge_metrics._report.part_tables import size_cells, size_headings
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_value
@@ -24,6 +26,9 @@ _MOST_COLUMNS = 10
 _MOST_ROWS = 16
 _ROWS_OF_CHANGE = 2
 _MOST_MODELS = 7
+_ACROSS_IN_BRIEF, _ACROSS_WITH_INTERVALS = _MOST_COLUMNS + 2, 6  # figures that fit side by side
+_MOST_ROWS_AT_THRESHOLD = 4
+_MOST_SUMMARISED = 12  # measures
 MOST_TILES = 5
 _FLAGS = {"red": "not met", "amber": "warning", "pending": "", "green": ""}  # the gravest first
 
@@ -130,27 +135,98 @@ class Overview:
     def _is_wide(self) -> bool:
         """Whether the models stand side by side, and not one below the other."""
         columns = len(self.models) * len(self.measures)
-        return self.view.has_periods and columns <= _MOST_COLUMNS + 2
+        return self.view.has_periods and columns <= _ACROSS_IN_BRIEF
 
     @cached_property
-    def table(self) -> Grid:
+    def in_full(self) -> list[Grid]:
+        """The main table, in several if its measures are too many to stand side by side."""
+        is_brief = len({part.split for part in self._parts}) > 1
+        across = _ACROSS_IN_BRIEF if is_brief else _ACROSS_WITH_INTERVALS
+        count = math.ceil(len(self.measures) / across) or 1
+        size = math.ceil(len(self.measures) / count)
+        batches = [self.measures[size * number :][:size] for number in range(count)]
+        grids = [self._grid(batch, self._parts, is_wide=self._is_wide) for batch in batches]
+        grids[-1].remarks += self._what_is_left_out()
+        for grid in grids:
+            self.view.captioned(grid, "overview", is_brief=is_brief, is_of_one_split=not is_brief)
+        return grids
+
+    def _what_is_left_out(self) -> Iterator[str]:
         view = self.view
-        grid = self._grid(self.measures, self._parts(), is_wide=self._is_wide)
         if len(view.by_horizon) < len(view.setup.horizons):
             shown, count = len(view.by_horizon), len(view.setup.horizons)
-            grid.remarks.append(say("table.some_horizons", shown=shown, count=count))
-        model_count = len(view.setup.models)
-        if len(self.models) < model_count:
-            grid.remarks.append(say("table.some_models", shown=len(self.models), count=model_count))
+            yield say("table.some_horizons", shown=shown, count=count)
+        yield from self._models_left_out()
         labels = view.labels("split")
         shown = len(set(self.splits).intersection(labels))
         if view.has_periods and shown < len(labels):
             has_gates = bool(self.judged)
-            remark = view.say(
-                "table.some_splits", shown=shown, count=len(labels), has_gates=has_gates
+            yield view.say("table.some_splits", shown=shown, count=len(labels), has_gates=has_gates)
+
+    def _models_left_out(self) -> Iterator[str]:
+        count = len(self.view.setup.models)
+        if len(self.models) < count:
+            yield say("table.some_models", shown=len(self.models), count=count)
+
+    @cached_property
+    def summarised(self) -> Grid:
+        """What stands for a main table that does not fit: each figure's range over its parts."""
+        view = self.view
+        splits = [view.split]
+        if view.has_periods:
+            splits = [
+                label
+                for label in view.setup.splits.held_out
+                if label not in view.setup.splits.pending
+            ]
+        parts = [
+            _Part(at_horizon, split) for split in splits for at_horizon in view.at_every_horizon
+        ]
+        missed = [pair.condition.measure for pair in self.judged if pair.gate.met is False]
+        kept = sorted(self.measures, key=lambda row: row.measure not in missed)[:_MOST_SUMMARISED]
+
+        headings = (Heading(view.named(model) or "Estimate") for model in self.models)
+        grid = Grid("Measure", *headings, css_class="overview periods ranges")
+        for example in filter(kept.__contains__, self.measures):
+            cells = [self._range(parts, model, example.measure) for model in self.models]
+            grid.add(view.heading(example), *cells)
+        grid.remarks += self._models_left_out()
+        if len(kept) < len(self.measures):
+            grid.remarks.append(
+                say("table.some_measures", shown=len(kept), count=len(self.measures))
             )
-            grid.remarks.append(remark)
-        return grid
+        return view.captioned(
+            grid,
+            "summarised",
+            splits=len(splits),
+            horizons=len(view.at_every_horizon),
+            is_of_one_split=not view.has_periods,
+        )
+
+    def _range(self, parts: list[_Part], model: str, measure: str) -> Entry:
+        """Return a figure's lowest and highest value, in the gravest light of any gate on it."""
+        judged = [
+            pair
+            for pair in self.judged
+            if pair.gate.model == model and pair.condition.measure == measure
+        ]
+        figures = [part.view.figure(model, measure, split=part.split) for part in parts]
+        values = [figure.estimate for figure in figures if figure and not np.isnan(figure.estimate)]
+        if len(values) > 1:
+            text = " to ".join(map(_to_three_decimals, (min(values), max(values))))
+            entry = Entry(text, shows=Shown("figure", measure))
+        else:
+            entry = self.view.cell(model, measure)
+        entry = _in_gravest_light(entry, judged)
+
+        places = {(part.split, part.view.horizon) for part in parts}
+        gravest = [pair.gate for pair in judged if entry.css_class == f"light {pair.gate.light}"]
+        missed = {
+            (gate.split, gate.horizon if self.view.setup.horizons else None) for gate in gravest
+        }
+        if entry.flag and len(parts) > 1 and missed & places:
+            return entry._replace(flag=f"{entry.flag} in {len(missed & places)} of {len(parts)}")
+        return entry
 
     @cached_property
     def at_threshold(self) -> Grid:
@@ -160,7 +236,12 @@ class Overview:
         if not others:
             return Grid()
         parts = [_Part(at_horizon, self.view.split) for at_horizon in self.view.by_horizon]
-        return self._grid(others, parts, is_wide=False)
+        grid = self._grid(others, parts, is_wide=False)
+        return self.view.captioned(grid, "at_threshold")
+
+    @property
+    def threshold_fits(self) -> bool:
+        return len(self.at_threshold) <= _MOST_ROWS_AT_THRESHOLD
 
     @cached_property
     def of_all_horizons(self) -> Grid:
@@ -176,8 +257,9 @@ class Overview:
                     f"{title}, {view.split_label(split)}" if self.splits[1:] else title,
                     *(self._entry(part, model, example.measure, False) for model in self.models),
                 )
-        return grid
+        return view.captioned(grid, "of_all_horizons", is_of_one_split=not self.splits[1:])
 
+    @cached_property
     def _parts(self) -> list[_Part]:
         """Return what each row of the main table is of, or each set of rows for its models."""
         view = self.view
@@ -251,37 +333,36 @@ class Overview:
     def _entry(self, part: _Part, model: str, measure: str, is_brief: bool) -> Entry:
         """Return one cell, in the gravest light of the gates on its figure."""
         view, split, kind = part
+        lacking = Entry(DASH, reason=say("table.nothing_earlier"))
         if kind == "before":
             changed = change_of(view, model, measure, split)
-            return Entry(_to_three_decimals(changed.before) if changed else "")
+            return Entry(_to_three_decimals(changed.before)) if changed else lacking
 
         judged = self._judged_by_cell.get(
             (model, split, view.horizon, measure, kind == "change"), []
         )
         if kind == "change":
             changed = change_of(view, model, measure, split)
-            entry = with_interval(changed.difference, changed, "change") if changed else Entry()
+            entry = with_interval(changed.difference, changed, "change") if changed else lacking
             if changed and is_brief:
                 entry = entry.without_interval()._replace(
                     text=_to_three_decimals(changed.difference)
                 )
         else:
             figure = view.figure(model, measure, split=split)
-            entry = view.entry(figure)
+            entry = view.cell(model, measure, split=split)
             if figure and is_brief:
                 entry = _in_brief(entry, figure)
-        if entry.text:
+        if not entry.is_empty:
             for pair in judged:
                 entry = _with_judged_value(entry, pair, is_brief)
-        if split in view.setup.splits.pending and not entry.text:
-            entry = Entry("pending")
         return _in_gravest_light(entry, judged)
 
 
 def _in_gravest_light(entry: Entry, judged: list[Judged]) -> Entry:
     for light, flag in _FLAGS.items():
         if any(pair.gate.light == light for pair in judged):
-            return entry._replace(text=entry.text or "none", css_class=f"light {light}", flag=flag)
+            return entry._replace(css_class=f"light {light}", flag=flag)
     return entry
 
 
@@ -303,9 +384,10 @@ def _with_judged_value(entry: Entry, pair: Judged, is_brief: bool) -> Entry:
     gate, condition = pair
     if np.isnan(gate.value):
         return entry
-    if condition.of_an_end and is_brief:
-        limit = f"limit {gate_value(gate)}"
-        return entry._replace(aside=f"{limit}, {entry.size}" if entry.size else limit)
-    if not gate.met and not condition.of_an_end:
+    if condition.end and is_brief:
+        end = f"{condition.end} {gate_value(gate)}"
+        aside = entry.aside if end in entry.aside else ", ".join(filter(None, [entry.aside, end]))
+        return entry._replace(aside=aside, reason=say("table.ends"))
+    if not gate.met and not condition.end:
         return entry._replace(text=gate_value(gate))  # with the digits that show a near miss
     return entry

@@ -1,29 +1,40 @@
 """Page one: what was evaluated, the headline figures, the first findings and the charts."""
 
+import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
 
 from rbridge_metrics._core.estimates import distinct, where
-from rbridge_metrics._phrases import in_words
 from rbridge_metrics._report import centres, told, trend
+from rbridge_metrics._report.best_model import conclusion
+from rbridge_metrics._report.class_tables import weakest_classes
+from rbridge_metrics._report.conditions import by_severity
 from rbridge_metrics._report.drawings import Drawing, drawing_of
 from rbridge_metrics._report.facts import facts
-from rbridge_metrics._report.gate_sentences import horizons_of
+from rbridge_metrics._report.gate_sentences import in_brief
 from rbridge_metrics._report.grid import Entry, Grid
 from rbridge_metrics._report.matrix import Matrix
 from rbridge_metrics._report.overview import MOST_TILES, Overview
 from rbridge_metrics._report.selection import Selection
-from rbridge_metrics._sentences import say, sentences_in_order
+from rbridge_metrics._report.verdict import verdict
+from rbridge_metrics._sentences import say
 
+_LINES = {"a4": 41, "letter": 37}  # of a page, apart from its headings and margins
+_LETTERS_IN_A_LINE = 105
 _MOST_FINDINGS = 4
 _MOST_CLASSES = 5  # in a confusion matrix
 _LONGEST_NOTES = 400  # characters, of which a line break takes the room of 100
 
 
+def _lines_of(paragraphs: list[str]) -> float:
+    """Return about how many lines some paragraphs take, with the gaps between them."""
+    return sum(math.ceil(len(text) / _LETTERS_IN_A_LINE) + 0.25 for text in paragraphs if text)
+
+
 @dataclass(frozen=True)
 class PageOne:
-    """Its parts are bounded, and `pdf.py` sets smaller type if they still overrun the page."""
+    """Its parts are bounded, and `pdf.py` hands the charts on if they still overrun the page."""
 
     view: Selection
 
@@ -33,11 +44,39 @@ class PageOne:
 
     @property
     def table(self) -> Grid:
-        return self._overview.table
+        overview = self._overview
+        return overview.in_full[0] if self._table_fits else overview.summarised
+
+    @cached_property
+    def _table_fits(self) -> bool:
+        """Whether the main table fits with the text. It is reckoned, so that all formats agree."""
+        first, *others = self._overview.in_full
+        return not others and first.height + _lines_of(self._finding_texts) <= self._room
+
+    @cached_property
+    def _room(self) -> float:
+        """The lines that are left for the main table and the findings."""
+        view, said = self.view, verdict(self.view)
+        texts = [said.words, *(line.text for line in said.lines), self.facts, self.centres]
+        if not said.compares and view.setup.conclusion:
+            texts.append(" ".join(conclusion(view)))
+        if self.has_notes:
+            texts.append(view.evaluation.document.notes or "")
+        small_print = " ".join([*self.required.values(), self.threshold, *self.meanings.values()])
+        tables = self.at_threshold.height + self.of_all_horizons.height
+        lines = _LINES[view.evaluation.document.paper]
+        return lines - _lines_of(texts) - 0.8 * _lines_of([small_print]) - tables
+
+    @property
+    def on_next_page(self) -> list[Grid]:
+        """The tables that page one has no room for."""
+        overview = self._overview
+        grids = [] if self._table_fits else overview.in_full
+        return grids if overview.threshold_fits else [*grids, overview.at_threshold]
 
     @property
     def at_threshold(self) -> Grid:
-        return self._overview.at_threshold
+        return self._overview.at_threshold if self._overview.threshold_fits else Grid()
 
     @property
     def of_all_horizons(self) -> Grid:
@@ -60,8 +99,19 @@ class PageOne:
         return told.findings(self.view)
 
     @property
-    def findings(self) -> list[told.Told]:
+    def _first_findings(self) -> list[told.Told]:
         return where(self._findings, is_for_page_one=True)[:_MOST_FINDINGS]
+
+    @property
+    def _finding_texts(self) -> list[str]:
+        return [f"{finding.scope} {finding.text}" for finding in self._first_findings]
+
+    @cached_property
+    def findings(self) -> list[told.Told]:
+        """The first few findings, or as many of those as there is room for."""
+        room, texts = self._room - self.table.height, self._finding_texts
+        fitting = sum(_lines_of(texts[: last + 1]) <= room for last in range(len(texts)))
+        return self._first_findings[: max(fitting, 1)]
 
     @property
     def more_findings(self) -> list[told.Told]:
@@ -81,19 +131,13 @@ class PageOne:
         return " ".join(facts(self.view))
 
     @property
-    def required(self) -> str:
-        """The requirements that the table's lights stand for."""
+    def required(self) -> dict[str, str]:
+        """The requirements that the table's lights stand for, by the light of missing them."""
         overview = self._overview
-        shown = [pair for pair in overview.judged if pair.gate.split in overview.splits]
-        texts = []
-        for requirement, condition in {
-            pair.gate.requirement: pair.condition for pair in shown
-        }.items():
-            gates = where(self.view.evaluation.gates, requirement=requirement)
-            is_at_all = len(distinct(gates, "horizon")) == len(self.view.setup.horizons)
-            when = "" if is_at_all else horizons_of(self.view, gates)
-            texts.append(sentences_in_order(condition.text, when))
-        return in_words(list(dict.fromkeys(texts)))
+        lit = [pair.gate for pair in overview.judged if pair.gate.split in overview.splits]
+        shown = distinct(lit, "requirement")
+        gates = [gate for gate in self.view.evaluation.gates if gate.requirement in shown]
+        return {light: in_brief(self.view, own) for light, own in by_severity(gates).items()}
 
     @property
     def meanings(self) -> dict[str, str]:
@@ -140,6 +184,14 @@ class PageOne:
         return {model: matrix for model, matrix in matrices.items() if matrix}
 
     @cached_property
+    def weakest(self) -> Grid:
+        """The weakest classes, where the classes are too many for a matrix."""
+        view = self.view
+        if view.has_periods or len(view.setup.levels) <= _MOST_CLASSES:
+            return Grid()
+        return weakest_classes(view, view.concerned(1)[0])
+
+    @cached_property
     def drawings(self) -> list[Drawing]:
         """The charts, which show all the models of the table and, of periods, all the periods."""
         if self.view.setup.horizons:
@@ -149,11 +201,7 @@ class PageOne:
         if len(self.matrices) > 1:
             return []
         drawings = self._charts_in_order()
-        if drawings and drawings[0].chart.is_of_one and len(self._overview.models) > 1:
-            return drawings
-        if self.matrices:  # one chart has room beside it, and the calibration has the first claim
-            return (where(drawings, name="calibration") or drawings)[:1]
-        return drawings[:2]
+        return drawings[:1] if self.matrices or self.weakest else drawings[:2]
 
     def _trends(self) -> list[Drawing]:
         """Return two measures by period: those that fail, then those that have no better side."""
@@ -172,20 +220,12 @@ class PageOne:
     def _charts_in_order(self) -> list[Drawing]:
         """Return the charts that have data, in the audience's order.
 
-        If the first can show only one model of several, each model gets it, and nothing else is
-        drawn.
+        One that can show only one model shows the best, or one that misses a requirement.
         """
-        view, models = self.view, self._overview.models
-        drawings: list[Drawing] = []
+        view = self.view
+        drawings = []
         for name in dict.fromkeys([*view.audience.charts, *view.charts]):
-            if name not in view.charts or not view.wants(name):
-                continue
-            if not (view.charts[name].is_of_one and len(models) > 1):
-                drawing = drawing_of(view, name, models)
-                if drawing:
-                    drawings.append(drawing)
-            elif not drawings:
-                of_models = [drawing_of(view, name, [model]) for model in view.detailed_models]
-                if any(of_models):
-                    return [drawing for drawing in of_models if drawing]
-        return drawings
+            if name in view.charts and view.wants(name):
+                models = view.concerned(1) if view.charts[name].is_of_one else self._overview.models
+                drawings.append(drawing_of(view, name, models))
+        return list(filter(None, drawings))

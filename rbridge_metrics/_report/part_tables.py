@@ -1,4 +1,4 @@
-"""The tables that set parts of the rows side by side: splits, groups and folds."""
+"""The tables that set parts of the rows side by side: splits and groups."""
 
 from collections.abc import Iterator
 
@@ -11,13 +11,13 @@ from rbridge_metrics._phrases import capitalised
 from rbridge_metrics._report.centres import lines_of_mean, mean_cell, prediction_cell
 from rbridge_metrics._report.forest import Forest, Line
 from rbridge_metrics._report.grid import (
+    DASH,
     MODEL,
     Entry,
     Grid,
     Heading,
     Shown,
     number,
-    of_figure,
     with_interval,
 )
 from rbridge_metrics._report.selection import Selection
@@ -25,7 +25,6 @@ from rbridge_metrics._results.selecting import groups_compared
 from rbridge_metrics._sentences import say
 
 _MOST_LINES = 50
-_MOST_FOLDS = 10
 _MOST_CHANGES = 4  # of more splits, a short report has only the main and the last failing ones
 
 
@@ -57,7 +56,9 @@ def forest(
         for model in models:
             figure = _figure_of_part(view, model, measure, key, label)
             if figure:
-                lines.append(Line(label, figure.estimate, figure, view.series(model)))
+                overall = view.estimate(model, measure) if key == "group" else np.nan
+                series = view.series(model)
+                lines.append(Line(label, figure.estimate, figure, series, reference=overall))
     if not lines:
         return None
     if len(lines) > _MOST_LINES and key != "split":
@@ -69,10 +70,22 @@ def forest(
         others = [line for line in lines if line.name not in view.setup.centres]
         means = lines_of_mean(view, models, measure) if centres else []
         lines = [*centres, *means, *others]
+    if key == "group":
+        lines += _overall_lines(view, models, measure)
     # One model's splits are set against the baseline, and its other parts against the whole.
     of_reference = {"split": view.setup.splits.reference} if key == "split" else {}
     reference = view.figure(models[0], measure, **of_reference) if len(models) == 1 else None
     return Forest(view.heading(lines[0].row), lines, reference.estimate if reference else np.nan)
+
+
+def _overall_lines(view: Selection, models: list[str], measure: str) -> Iterator[Line]:
+    """Yield each model's figure for all the groups together."""
+    for model in models:
+        if figure := view.figure(model, measure):
+            name, estimate = view.words.fill("All {rows}"), figure.estimate
+            yield Line(
+                name, estimate, figure, view.series(model), kind="overall", reference=estimate
+            )
 
 
 def _figure_of_part(
@@ -130,6 +143,8 @@ def _by_part(view: Selection, title: str, key: str, lead: Forest, others: list[E
 
 def _about_part(view: Selection, title: str, key: str, line: Line) -> list[str]:
     """Return the name of a line's part, with its size and its events."""
+    if line.kind == "overall":
+        return [line.name, *size_cells(view, view.split)]
     if line.kind != "estimate":
         return [line.name, "", ""]
     if key == "split":
@@ -146,8 +161,11 @@ def _cell(view: Selection, key: str, line: Line, measure: str) -> Entry:
         return mean_cell(view, model, measure)
     if line.kind == "prediction":
         return prediction_cell(view, model, measure)
-    is_of_line = measure == line.row.measure
-    return view.entry(line.row if is_of_line else view.figure(model, measure, **{key: line.name}))
+    if measure == line.row.measure:
+        return view.entry(line.row)
+    if line.kind == "overall":
+        return view.cell(model, measure)
+    return view.cell(model, measure, **{key: line.name})
 
 
 def splits(view: Selection, models: list[str]) -> Grid | None:
@@ -159,12 +177,16 @@ def splits(view: Selection, models: list[str]) -> Grid | None:
     others += [example for example in view.shown("held_out") if example not in view.headlines]
     together = [HELD_OUT] if view.setup.splits.pooled else []
     lead = forest(view, "split", [*labels, *together], models, first.measure)
-    return _by_part(view, view.words("Split"), "split", lead, others) if lead else None
+    if lead is None:
+        return None
+    grid = _by_part(view, view.words("Split"), "split", lead, others)
+    return view.captioned(grid, "splits", "" if models[1:] else models[0], is_of_one_split=False)
 
 
 def split_differences(view: Selection) -> Grid:
     """Return how each headline figure changes from the baseline to each other split."""
-    return view.over_horizons(_split_differences)
+    grid = view.over_horizons(_split_differences)
+    return view.captioned(grid, "split_differences", baseline=view.setup.splits.reference)
 
 
 def _split_differences(view: Selection) -> Grid:
@@ -182,8 +204,9 @@ def _split_differences(view: Selection) -> Grid:
         for model in view.detailed_models:
             rows = [changes.get((model, split, name)) for name in names]
             if any(rows):
+                lacking = Entry(DASH, reason=say("table.no_change"))
                 entries = [
-                    with_interval(row.difference, row, "change") if row else "" for row in rows
+                    with_interval(row.difference, row, "change") if row else lacking for row in rows
                 ]
                 name = f"{view.split_label(split)} − {splits.reference}"
                 grid.add(name, view.named(model), *entries)
@@ -209,7 +232,7 @@ def _groups_of(view: Selection, column: str) -> Grid | None:
     _add_tests(grid, view, column, models=distinct([line.row for line in lead.lines], "model"))
     if len(labels) > _MOST_LINES:
         grid.remarks.append(say("table.some_groups", count=len(labels), half=_MOST_LINES // 2))
-    return grid
+    return view.captioned(grid, "groups", column=column)
 
 
 def _add_tests(grid: Grid, view: Selection, column: str, models: list[str]) -> None:
@@ -226,42 +249,21 @@ def _add_tests(grid: Grid, view: Selection, column: str, models: list[str]) -> N
                 say("table.groups_tested", tested=tested, count=count) if tested < count else ""
             )
             entries.append(
-                Entry(number(test.p_value, digits.p_clause), lacking) if test else Entry()
+                Entry(digits.p_clause(test.p_value), lacking)
+                if test and test.p_value >= 0
+                else Entry(DASH, reason=view.say("table.no_test"))
             )
-        if any(entry.text for entry in entries):
+        if not all(entry.is_empty for entry in entries):
             name = model if len(models) > 1 else ""
+            is_first = Shown("exhibit", "group_tests") not in grid.shows
             grid.add(
-                "Do they differ?", "", "", name, entries[0], "", *entries[1:], css_class="total"
+                "Do they differ?" if is_first else "",
+                "",
+                "",
+                name,
+                entries[0],
+                "",
+                *entries[1:],
+                css_class="total",
             )
             grid.shows.append(Shown("exhibit", "group_tests"))
-
-
-def folds(view: Selection, model: str) -> Grid:
-    """Return a model's figures in each fold, their mean, and those of the folds pooled."""
-    labels = view.labels("fold")
-    measures = list(dict.fromkeys([*view.headlines, *view.shown("folds")]))
-    title = Heading(
-        view.named(model) or "Fold", aside=view.horizon_name and f"at {view.horizon_name}"
-    )
-    grid = Grid(title, *map(view.heading, measures), css_class="compact")
-
-    def cells(**keys: str) -> list[Entry]:
-        return [_bare(view.figure(model, example.measure, **keys)) for example in measures]
-
-    if len(labels) > _MOST_FOLDS:
-        grid.remarks.append(say("table.many_folds", count=len(labels)))
-    else:
-        for label in labels:
-            grid.add(label, *cells(fold=label, scope="fold"))
-    if labels:
-        grid.add("Mean of folds", *cells(scope="fold_mean"), css_class="total")
-        grid.add("Pooled", *cells(), css_class="total")
-    return grid
-
-
-def _bare(figure: Estimate | None) -> Entry:
-    """Return a figure's cell without its interval."""
-    if figure is None:
-        return Entry()
-    shows = Shown("figure", figure.measure)
-    return Entry(digits.figure(figure.estimate), aside=of_figure(figure).size, shows=shows)

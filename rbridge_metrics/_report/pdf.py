@@ -8,8 +8,7 @@ from typing import Any
 
 from rbridge_metrics._report.pango import call
 
-_END_OF_PAGE_ONE = "arithmetic"  # the id of its last line
-_SMALLER = (8.9, 8.3, 7.6, 6.8)  # points
+_END_OF_PAGE_ONE = "end-of-page-one"  # the id of an empty element
 
 
 class _MissingGlyphs(logging.Handler):
@@ -45,33 +44,33 @@ def _typeset(html: str, attachments: dict[str, str], date: datetime) -> tuple[by
         )
         for name, text in attachments.items()
     ]
-    fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
     logger, missing = logging.getLogger("weasyprint"), _MissingGlyphs()
     logger.addHandler(missing)
     try:
         options = {"pdf_variant": "pdf/a-3a", "attachments": files}
-        document = laid_out(weasyprint.HTML(string=html, url_fetcher=fetcher), **options)
+        document = laid_out(html, **options)
         return document.write_pdf(**options), list(missing.characters)
     finally:
         logger.removeHandler(missing)
 
 
-def laid_out(page: Any, **options: Any) -> Any:
-    """Return the pages, in smaller type if page one would overrun, as with many failing periods."""
+def laid_out(html: str, **options: Any) -> Any:
+    """Return the pages. If page one would overrun, its charts shrink or go to the next."""
     import weasyprint
+
+    fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
+
+    def pages_with(classes: str) -> Any:
+        marked = html.replace("<body>", f'<body class="{classes}">', 1)
+        return weasyprint.HTML(string=marked, url_fetcher=fetcher).render(**options)
 
     def overruns(document: Any) -> bool:
         return any(_END_OF_PAGE_ONE in later.anchors for later in document.pages[1:])
 
-    def in_size(size: float, more_css: str = "") -> Any:
-        css = weasyprint.CSS(string=f"html {{ font-size: {size}pt !important }} {more_css}")
-        return page.render(stylesheets=[css], **options)
-
-    document = page.render(**options)
+    document = pages_with("")
     if not overruns(document):
         return document
-    page_one_alone = "#summary ~ * { display: none !important }"  # which is quicker to try
-    for size in _SMALLER:
-        if not overruns(in_size(size, page_one_alone)):
-            return in_size(size)
-    return document
+    # These classes are in report.css. The summary by itself is quicker to try.
+    if overruns(pages_with("lower-pictures nothing-but-the-summary")):
+        return pages_with("pictures-overleaf")
+    return pages_with("lower-pictures")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rbridge_metrics._core.estimates import where
 from rbridge_metrics._report.band_tables import grades
 from rbridge_metrics._report.drawings import Drawing, drawing_of
-from rbridge_metrics._report.gate_sentences import about_requirements
+from rbridge_metrics._report.gate_sentences import about_failures
 from rbridge_metrics._report.grid import Grid
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.records import Gate
@@ -62,7 +62,7 @@ def _detail(view: Selection, split: str, unmet: list[Gate]) -> PeriodDetail:
     tables = [grades(within, model, even_of_tenths=not drawings) for model in models]
     return PeriodDetail(
         split=split,
-        sentences=list(about_requirements(view, unmet)),
+        sentences=[line.text for line in about_failures(view, unmet)],
         drawings=drawings,
         tables=tables,
     )

@@ -1,14 +1,17 @@
 """Draws a chart in the report's style, as SVG for the page and as PNG for Word."""
 
 import io
+import re
+import textwrap
 import threading
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from rbridge_metrics._drawing import INK, Series
+from rbridge_metrics._drawing import INK, Legend
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,7 +38,11 @@ _STYLE: dict[Any, Any] = {
 }
 _ONE_AT_A_TIME = threading.Lock()  # matplotlib's style is global
 _DOTS_PER_INCH = 300
-_DRAWN: ContextVar[dict[str, "Figure"]] = ContextVar("drawn")
+_LETTERS_PER_INCH = 16
+_LETTERS_OF_A_KEY = 7  # the room that a legend's line and its gaps take
+# Matplotlib lays out Latin, Greek and Cyrillic, with punctuation. Other scripts need shaping.
+_PLAIN_TEXT = re.compile("[ -~\u00a0-\u024f\u0370-\u04ff\u2010-\u2027\u2212\u2264\u2265]*")
+_DRAWN: ContextVar[dict[str, "Picture"]] = ContextVar("drawn")
 # The margins of a chart, in inches.
 _LEFT = 0.56
 _BELOW = 0.4
@@ -46,13 +53,19 @@ _ABOVE_AND_RIGHT = 0.1
 @dataclass(frozen=True)
 class Picture:
     svg: str
-    legend: list[Series]
+    legend: Legend
+    figure: "Figure"
+
+    @property
+    def can_hold_its_legend(self) -> bool:
+        """Whether Word's picture has the legend. Otherwise that follows it as text."""
+        return all(_PLAIN_TEXT.fullmatch(entry.name) for entry in self.legend)
 
 
 @contextmanager
-def recording(figures: dict[str, "Figure"]) -> Iterator[None]:
+def recording(pictures: dict[str, Picture]) -> Iterator[None]:
     """Keep each chart that a template draws under its SVG, so that Word can have it as PNG."""
-    token = _DRAWN.set(figures)
+    token = _DRAWN.set(pictures)
     try:
         yield
     finally:
@@ -67,8 +80,8 @@ def _styled() -> Iterator[None]:
         yield
 
 
-def to_svg(draw: Callable[["Axes"], object], width: float, height: float) -> str:
-    """Return the SVG of a chart of this size in inches."""
+def picture_of(draw: Callable[["Axes"], Legend | None], width: float, height: float) -> Picture:
+    """Return a chart of this size in inches. `draw` returns its legend."""
     from matplotlib.figure import Figure
 
     with _styled():
@@ -81,7 +94,7 @@ def to_svg(draw: Callable[["Axes"], object], width: float, height: float) -> str
         )
         axes = figure.add_subplot()
         axes.locator_params(nbins=6 if width > 3 else 4, steps=[1, 2, 5, 10])
-        draw(axes)
+        legend = draw(axes) or []
         if any(label.get_rotation() for label in axes.get_xticklabels()):
             figure.subplots_adjust(bottom=_BELOW_SLANTED_LABELS / height)
         svg = io.StringIO()
@@ -89,12 +102,37 @@ def to_svg(draw: Callable[["Axes"], object], width: float, height: float) -> str
         figure.savefig(svg, format="svg", metadata=no_metadata)
     # WeasyPrint reads a quoted font name, quotes and all, as an unknown font.
     text = svg.getvalue().replace("'", "")
-    _DRAWN.get({})[text] = figure
-    return text
+    # Two charts may differ in their legends alone.
+    names = "".join(entry.name for entry in legend).encode(errors="replace")
+    picture = Picture(f"{text}<!-- {zlib.crc32(names)} -->", legend, figure)
+    _DRAWN.get({})[picture.svg] = picture
+    return picture
 
 
-def to_png(figure: "Figure") -> bytes:
-    png = io.BytesIO()
+def to_png(picture: Picture) -> bytes:
+    """Return a chart with its legend below it."""
+    png, figure = io.BytesIO(), picture.figure
     with _styled():
-        figure.savefig(png, format="png", dpi=_DOTS_PER_INCH)
+        if picture.legend and picture.can_hold_its_legend and not figure.legends:
+            place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0)}
+            add_legend(figure, picture.legend, figure.get_figwidth(), **place)
+        figure.savefig(png, format="png", dpi=_DOTS_PER_INCH, bbox_inches="tight", pad_inches=0.04)
     return png.getvalue()
+
+
+def add_legend(holder: "Axes | Figure", legend: Legend, inches: float | None, **place: Any) -> None:
+    """Add a legend in as many columns as fit so many inches, or else in one."""
+    from matplotlib import rcParams
+    from matplotlib.lines import Line2D
+
+    names = [entry.name for entry in legend]
+    if inches is not None:
+        letters = int(inches * _LETTERS_PER_INCH * _STYLE["font.size"] / rcParams["font.size"])
+        names = [textwrap.fill(name, max(letters - _LETTERS_OF_A_KEY, 10)) for name in names]
+        longest = max(len(entry.name) for entry in legend)
+        place |= {"ncols": max(1, letters // (longest + _LETTERS_OF_A_KEY)), "frameon": False}
+    # Names go in afterwards: matplotlib hides those that begin with _ and parses $...$.
+    lines = [Line2D([], [], **entry.line) for entry in legend]
+    box = holder.legend(lines, ["name"] * len(legend), **place)
+    for text, name in zip(box.get_texts(), names, strict=True):
+        text.set(text=name, parse_math=False)

@@ -7,13 +7,14 @@ import numpy as np
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct
-from rbridge_metrics._drawing import GUIDE, Series
+from rbridge_metrics._drawing import GUIDE, Legend
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import listed, quoted, suggestion
 from rbridge_metrics._report import comparison_tables, part_tables, trend
 from rbridge_metrics._report.drawings import Drawing, drawing_of
 from rbridge_metrics._report.forest import Forest
 from rbridge_metrics._report.matrix import Matrix
+from rbridge_metrics._report.pictures import add_legend
 from rbridge_metrics._report.reconciliation_view import RECONCILIATION_CHARTS
 from rbridge_metrics._report.relabelling import Relabelling, checked_labels
 from rbridge_metrics._report.selection import Selection
@@ -27,8 +28,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-_LETTERS_PER_INCH = 12
-_LETTERS_OF_A_KEY = 8  # the room that a legend's line and its gaps take
+_LETTERS_ACROSS = 40  # below a confusion matrix
 
 # The charts that show a measure of the user's choice, with the arguments that each takes.
 _BY_MEASURE = {
@@ -59,9 +59,10 @@ def plot(
         result: The result of `evaluate`, `load` or `reconcile`.
         chart: For an evaluation, any of these that its input allows: `roc`, `precision_recall`,
             `gains`, `lift`, `calibration`, `decision_curve`, `score_distribution`, `confusion`,
-            `predicted_observed`, `residuals`, `qq`, `tenths`, `risk_curves`, `comparisons`,
-            `splits`, `trend`, `over_time`, `groups` or `folds`. For a reconciliation, `agreement`
-            or `differences`. The default is the first chart on the report's page one.
+            `confidence`, `predicted_observed`, `residuals`, `qq`, `tenths`, `risk_curves`,
+            `comparisons`, `splits`, `trend`, `over_time`, `groups` or `folds`. For a
+            reconciliation, `agreement` or `differences`. The default is the first chart on the
+            report's page one.
         model: The one model to draw. By default all are drawn.
         split: The split to draw. The default is the report's main split.
         group: A subgroup within that split.
@@ -89,8 +90,7 @@ def plot(
     chart = "agreement" if chart is None else chart
     _check_arguments(chart, list(RECONCILIATION_CHARTS), given, takes=())
     ax = ax or _new_axes()
-    RECONCILIATION_CHARTS[chart](ax, record_of(result))
-    return ax
+    return _with_legend(ax, RECONCILIATION_CHARTS[chart](ax, record_of(result)))
 
 
 def _relabelled(
@@ -208,31 +208,20 @@ def _new_axes() -> "Axes":
     return pyplot.subplots(figsize=(5, 4), layout="constrained")[1]
 
 
-def _with_legend(ax: "Axes", legend: list[Series]) -> "Axes":
-    """Name several series: below the axes if the figure makes room there, and else within them."""
-    from matplotlib.lines import Line2D
+def _with_legend(ax: "Axes", legend: Legend) -> "Axes":
+    """Name the lines: below the axes if the figure makes room there, and else within them."""
     from matplotlib.transforms import offset_copy
 
-    if len(legend) < 2:
-        return ax
     figure = ax.get_figure(root=True)
     assert figure is not None
-    place: dict[str, Any] = {}
-    if figure.get_layout_engine():
-        longest = max(len(series.name) for series in legend)
+    if legend and figure.get_layout_engine():
+        below = offset_copy(ax.transAxes, figure, y=-32, units="points")
         inches = ax.get_position().width * figure.get_figwidth()
-        place = {
-            "loc": "upper center",
-            "bbox_to_anchor": (0.5, 0),
-            "bbox_transform": offset_copy(ax.transAxes, figure, y=-32, units="points"),
-            "ncols": max(1, int(inches * _LETTERS_PER_INCH // (longest + _LETTERS_OF_A_KEY))),
-            "frameon": False,
-        }
-    # Names go in afterwards: matplotlib hides those that begin with _ and parses $...$.
-    lines = [Line2D([], [], **series.line) for series in legend]
-    box = ax.legend(lines, ["name"] * len(legend), **place)
-    for text, series in zip(box.get_texts(), legend, strict=True):
-        text.set(text=series.name, parse_math=False)
+        add_legend(
+            ax, legend, inches, loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below
+        )
+    elif legend:
+        add_legend(ax, legend, None)
     return ax
 
 
@@ -243,9 +232,8 @@ def _heat_map(ax: "Axes", matrix: Matrix) -> "Axes":
     for (row, column), count in np.ndenumerate(matrix.counts):
         colour = "white" if shares[row, column] > 0.6 else "black"
         ax.text(column, row, digits.amount(count), ha="center", va="center", color=colour)
-    ax.set_xticks(
-        positions, matrix.labels, parse_math=False, rotation=90 if matrix.is_numbered else 0
-    )
+    is_crowded = max(map(len, matrix.labels)) * len(matrix.labels) > _LETTERS_ACROSS
+    ax.set_xticks(positions, matrix.labels, parse_math=False, rotation=90 if is_crowded else 0)
     ax.set_yticks(positions, matrix.labels, parse_math=False)
     ax.set(xlabel="Truth", ylabel="Predicted")
     return ax
@@ -256,10 +244,13 @@ def _forest(ax: "Axes", forest: Forest) -> "Axes":
         look: dict[str, Any] = {"linewidth": 6, "alpha": 0.35} if line.kind == "prediction" else {}
         colour = line.series.colour
         ax.plot([line.row.low, line.row.high], [position, position], color=colour, **look)
-        ax.plot(line.estimate, position, "D" if line.kind == "mean" else "o", color=colour)
+        ax.plot(line.estimate, position, "o" if line.kind == "estimate" else "D", color=colour)
+        if line.kind == "overall" and np.isnan(forest.reference):
+            ax.axvline(line.reference, **GUIDE).set_color(colour)
     if np.isfinite(forest.reference):
         ax.axvline(forest.reference, **GUIDE)
     names = [line.name for line in forest.lines]
     ax.set_yticks(range(len(names)), names, parse_math=False)
     ax.set(xlabel=forest.axis or forest.title, ylim=(len(names) - 0.5, -0.5))
-    return _with_legend(ax, list(dict.fromkeys(line.series for line in forest.lines)))
+    legend = list(dict.fromkeys(line.series for line in forest.lines))
+    return _with_legend(ax, legend if len(legend) > 1 else [])

@@ -3,35 +3,38 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from rbridge_metrics._drawing import GUIDE, Series, key_lines
-from rbridge_metrics._report.pictures import Picture, to_svg
+from rbridge_metrics._drawing import GUIDE, Guide, Legend, Series
+from rbridge_metrics._report.pictures import Picture, picture_of
 from rbridge_metrics._results.frames import named_rows
 from rbridge_metrics._results.reconciliation import ReconciliationRecord, ReconciliationSetup
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-_THRESHOLD: dict[str, Any] = GUIDE | {"linestyle": "dotted", "linewidth": 1}
+
+_THRESHOLD = Guide("Threshold", dash="dotted")
 
 
-def _scatter(ax: "Axes", result: ReconciliationRecord, column: str, label: str) -> None:
+def _scatter(ax: "Axes", result: ReconciliationRecord, column: str, label: str) -> Legend:
     """Draw a column of the sampled rows against A's predictions, and the threshold if any."""
     if len(result.points):
         ax.plot(result.points["a"], result.points[column], **Series("", 0).dots)
-    if result.setup.threshold is not None:
-        line = ax.axvline(result.setup.threshold, **_THRESHOLD)
-        key_lines(ax, "lower left" if column == "difference" else "upper left", {"Threshold": line})
     ax.set(xlabel="A", ylabel=label)
+    if result.setup.threshold is None:
+        return []
+    ax.axvline(result.setup.threshold, **_THRESHOLD.line)
+    return [_THRESHOLD]
 
 
-def agreement(ax: "Axes", result: ReconciliationRecord) -> None:
-    _scatter(ax, result, "b", "B")
+def agreement(ax: "Axes", result: ReconciliationRecord) -> Legend:
+    legend = _scatter(ax, result, "b", "B")
     ends = ax.get_xlim()
     ax.plot(ends, ends, **GUIDE)
+    return legend
 
 
-def differences(ax: "Axes", result: ReconciliationRecord) -> None:
+def differences(ax: "Axes", result: ReconciliationRecord) -> Legend:
     ax.axhline(0, **GUIDE)
-    _scatter(ax, result, "difference", "B − A")
+    return _scatter(ax, result, "difference", "B − A")
 
 
 RECONCILIATION_CHARTS = {"agreement": agreement, "differences": differences}
@@ -60,4 +63,4 @@ class ReconciliationView:
         if self.result.points.empty:
             return None
         draw = RECONCILIATION_CHARTS[name]
-        return Picture(to_svg(lambda ax: draw(ax, self.result), width, height), legend=[])
+        return picture_of(lambda ax: draw(ax, self.result), width, height)

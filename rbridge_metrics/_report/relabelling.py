@@ -78,6 +78,19 @@ def checked_labels(labels: Any) -> dict[str, str]:
     return {str(name): label for name, label in labels.items()}
 
 
+def labels_in(texts: list[str], setup: Setup) -> dict[str, str]:
+    """Return the labels in flags like `glm=Published score`. Either side may hold a `=` too."""
+    keys = [key for named in _all_named(setup) for key in named.keys]
+    labels = {}
+    for text in texts:
+        if "=" not in text:
+            raise InputError(f"--labels cannot read {quoted(text)}. Write it like glm='Old score'.")
+        fitting = [key for key in keys if text.startswith(f"{key}=")]
+        name = max(fitting, key=len, default=text.partition("=")[0])
+        labels[name] = text.removeprefix(f"{name}=")
+    return labels
+
+
 @dataclass(frozen=True)
 class Relabelling:
     """The new name of each model, column, class and group that gets one, by its kind."""
@@ -124,6 +137,7 @@ class Relabelling:
             },
             notes_or_maker=list(map(self._note, evaluation.notes)),
             script=evaluation.r_script,
+            document=replace(evaluation.document, labels={}),
             parity=parity and replace(parity, checks=list(map(self._check, parity.checks))),
         )
 

@@ -10,15 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 
+from rbridge_metrics._drawing import draw_ideal
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import listed, option
 from rbridge_metrics._report import discretion, pango
 from rbridge_metrics._report.audience import TEMPLATES, audience_named, sections_for
 from rbridge_metrics._report.filters import FILTERS
 from rbridge_metrics._report.markdown import to_markdown
+from rbridge_metrics._report.numbering import numbered
 from rbridge_metrics._report.pdf import to_pdf
-from rbridge_metrics._report.pictures import recording, to_png, to_svg
+from rbridge_metrics._report.pictures import Picture, picture_of, recording, to_png
 from rbridge_metrics._report.reconciliation_view import ReconciliationView
+from rbridge_metrics._report.relabelling import Relabelling
 from rbridge_metrics._report.verification_view import VerificationView
 from rbridge_metrics._report.view import EvaluationView
 from rbridge_metrics._results import storage
@@ -29,8 +32,6 @@ from rbridge_metrics._results.verification import Verification, VerificationReco
 from rbridge_metrics._words import OUR_WORDS
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from rbridge_metrics._report.blocks import Page
 
 
@@ -64,7 +65,7 @@ class Rendering:
     result: AnyRecord
     templates: Path | None = None
     identify: bool = False
-    _figures: dict[str, "Figure"] = field(default_factory=dict, init=False)
+    _pictures: dict[str, Picture] = field(default_factory=dict, init=False)
 
     def content(self, suffix: str) -> bytes:
         """Return the file of the format that a suffix in lower case names."""
@@ -90,16 +91,24 @@ class Rendering:
 
     def _attachments(self) -> dict[str, str]:
         """Return the files that a PDF carries, by name."""
-        result = self.shown if self.identify else discretion.for_attachment(self.shown)
+        result = self.result if self.identify else discretion.for_attachment(self._discreet)
         texts = {f"{self.name}.json": _json(result), "recompute.R": _script(result)}
         if isinstance(result, VerificationRecord):
             texts["verified.R"] = result.setup.script
         return {name: text for name, text in texts.items() if text is not None}
 
     @cached_property
-    def shown(self) -> AnyRecord:
-        """What every document is made from. A .json path gets the result itself."""
+    def _discreet(self) -> AnyRecord:
         return self.result if self.identify else discretion.for_pages(self.result)
+
+    @cached_property
+    def shown(self) -> AnyRecord:
+        """What every page is made from. A .json path gets the result itself."""
+        result, discreet = self.result, self._discreet
+        if not (isinstance(result, EvaluationRecord) and result.document.labels):
+            return discreet
+        assert isinstance(discreet, EvaluationRecord)
+        return Relabelling.of(result.setup, result.document.labels).applied_to(discreet)
 
     @property
     def markdown(self) -> str:
@@ -120,8 +129,8 @@ class Rendering:
             return base64.b64decode(encoded)
         if kind != "data:image/svg+xml":
             return None
-        figure = self._figures.get(base64.b64decode(encoded).decode(errors="replace"))
-        return None if figure is None else to_png(figure)
+        picture = self._pictures.get(base64.b64decode(encoded).decode(errors="replace"))
+        return None if picture is None else to_png(picture)
 
     @property
     def name(self) -> str:
@@ -163,8 +172,8 @@ class Rendering:
         context |= self.sections
         try:
             template = self._environment().get_template(f"{self.name}.html")
-            with recording(self._figures):
-                return _encodable(template.render(context))
+            with recording(self._pictures):
+                return _encodable(numbered(template.render(context)))
         except (jinja2.TemplateError, UnicodeDecodeError) as error:
             if self.templates is None:
                 raise
@@ -189,7 +198,7 @@ class Rendering:
 def prepare(suffixes: Collection[str]) -> None:
     """Load what rendering will need, in time that would be spent waiting for R."""
     if set(suffixes) - {".json", ".r"}:
-        to_svg(lambda ax: ax.plot([0, 1]), 1, 1)
+        picture_of(lambda ax: [draw_ideal(ax, (0, 1))], 1, 1)
         for name in _built_in().list_templates(["html", "css"]):
             _built_in().get_template(name)
     if ".pdf" in suffixes:

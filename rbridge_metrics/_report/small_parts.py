@@ -99,6 +99,7 @@ def withheld(evaluation: EvaluationRecord) -> EvaluationRecord:
             for place, tables in evaluation.details_at.items()
             if not evaluation.setup.is_small(*place)
         },
+        document=replace(evaluation.document, labels={}),  # one may name a small group
         notes_or_maker=hiding.notes(),
         script=hiding.script(),
         parity=parity and replace(parity, checks=hiding.checks(parity.checks)),

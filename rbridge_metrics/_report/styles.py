@@ -26,6 +26,7 @@ pre { white-space: pre }
 """
 _INHERITED = ("--", "font-weight", "font-style", "text-align", "white-space")
 _SHORTHANDS = {"font": "font-size", "background": "background-color"}
+_LIGHTS = ("red", "amber")
 _VARIABLE = re.compile(r"var\((--[\w-]+)\)")
 _INLINE = 2  # the origin of a `style` attribute, which comes after our defaults and the page's CSS
 
@@ -127,6 +128,9 @@ def _look(element: Any, values: dict[str, str], parent: Style) -> Look:
         italic=values.get("font-style") == "italic",
         code=above.code or element.local_name in ("code", "pre"),
         aside=above.aside or element.local_name == "small" or "interval" in element.classes,
+        light=next(
+            (light for light in _LIGHTS if {"light", light} <= element.classes), above.light
+        ),
         colour=colour_in(values.get("color", "")) or above.colour,
         fill=None if fill == "FFFFFF" else fill or above.fill,
         align=values.get("text-align", "left"),

@@ -7,8 +7,9 @@ import numpy as np
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct
-from rbridge_metrics._report.grid import Entry, Grid, Heading, number, with_interval
+from rbridge_metrics._report.grid import DASH, Entry, Grid, Heading, number, with_interval
 from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._sentences import say
 
 _RULES = {"youden": "Youden's index", "f1": "Highest F1", "cost": "Lowest cost"}
 _UNASKED_RULES = ("youden", "f1")  # every evaluation has them
@@ -18,7 +19,7 @@ _MOST_SHARES = 5  # of more, every second one is shown
 
 def at_thresholds(view: Selection) -> Grid:
     """Return a row for each horizon, each model and each threshold that was chosen."""
-    return view.over_horizons(_at_one_horizon)
+    return view.captioned(view.over_horizons(_at_one_horizon), "at_thresholds")
 
 
 def _at_one_horizon(view: Selection) -> Grid:
@@ -29,7 +30,8 @@ def _at_one_horizon(view: Selection) -> Grid:
         cells[row.model, row.threshold][row.measure] = with_interval(row.estimate, row)
     grid = Grid("Model", view.words("Threshold"), *map(view.title, names), css_class="stack")
     for (model, threshold), by_measure in cells.items():
-        entries = [by_measure.get(name, Entry()) for name in names]
+        lacking = Entry(DASH, reason=say("table.lacks_output", model=model))
+        entries = [by_measure.get(name, lacking) for name in names]
         grid.add(view.named(model), view.cutoff(threshold, model), *entries)
     return grid
 
@@ -63,4 +65,4 @@ def tuned_thresholds(view: Selection, model: str) -> Grid:
         for row in points[::2] if len(points) > _MOST_SHARES else points:
             title = f"Top {digits.share(row.called_positive)} of {view.words('rows')}"
             grid.add(title, *cells(row), css_class="total")
-    return grid
+    return view.captioned(grid, "tuned_thresholds", model)

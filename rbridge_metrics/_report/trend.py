@@ -1,4 +1,4 @@
-"""Draws a figure by period or by horizon, with the limits that its gates set."""
+"""Draws a figure by period or by horizon, with the values that its gates require."""
 
 import math
 from collections.abc import Callable
@@ -10,8 +10,8 @@ import pandas as pd
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, distinct, where
-from rbridge_metrics._drawing import GUIDE, Chart, ChartData, is_drawable
-from rbridge_metrics._report.conditions import condition_of
+from rbridge_metrics._drawing import GREY, Chart, ChartData, Guide, Legend, is_drawable
+from rbridge_metrics._report.conditions import by_severity, condition_of
 from rbridge_metrics._report.drawings import Drawing, chart_data
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.records import Gate
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SLANTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-_RED = "#b8400a"
+_LOOKS = {"red": ("#8f1d0b", "solid"), "amber": ("#e0a100", "dashed"), "unknown": (GREY, "dashed")}
 _MOST_TICKS = 14
 _LONGEST_TICK = 12  # characters
 _MOST_WITH_WHISKERS = 3  # models
@@ -83,7 +83,7 @@ def by_horizon(view: Selection, measure: str, models: list[str]) -> Drawing | No
     axis = _Axis(
         chart="over_time", title="over time", is_in_order=True, step=step, draw=label_times
     )
-    # A limit that holds at only some of the horizons is no line across them all.
+    # A gate that holds at only some of the horizons is no line across them all.
     of_split = where(view.evaluation.gates, split=view.split)
     at_all = [
         gate
@@ -113,18 +113,19 @@ def _drawing(
         return None
     table = pd.DataFrame(points, columns=["model", "position", "estimate", "low", "high"])
     models = list(dict.fromkeys(model for model, _ in figures))
-    conditions = [condition_of(view, gate) for gate in where(gates, group=None)]
-    limits = distinct(where(conditions, measure=measure, is_of_main=True), "limit")
+    guides = _required(view, measure, where(gates, group=None))
     title = view.title(measure)
 
-    def draw(ax: "Axes", data: ChartData) -> None:
+    def draw(ax: "Axes", data: ChartData) -> Legend:
         _draw_models(ax, data, axis)
         axis.draw(ax)
-        for limit in sorted(limits):
-            _draw_limit(ax, limit, typical=data.table["estimate"].median())
+        for guide, heights in guides.items():
+            for height in heights:
+                ax.axhline(height, **guide.line)
         ax.set(ylabel=title)
         ax.margins(y=0.1)
         ax.grid(False, axis="x")
+        return data.legend_with(*guides)
 
     has_whiskers = len(models) <= _MOST_WITH_WHISKERS and table["low"].notna().any()
     caption = say("caption.trend", level=view.setup.conf_level) if has_whiskers else ""
@@ -151,20 +152,16 @@ def _draw_models(ax: "Axes", data: ChartData, axis: _Axis) -> None:
             ax.vlines(x, points["low"], points["high"], series.colour, linewidth=0.7, alpha=0.6)
 
 
-def _draw_limit(ax: "Axes", limit: float, typical: float) -> None:
-    """Draw a gate's limit, with its label on the side away from the typical estimate."""
-    ax.axhline(limit, **GUIDE).set_color(_RED)
-    is_below = limit < typical
-    ax.annotate(
-        f"Limit {limit:g}",
-        xy=(0.01, limit),
-        xycoords=("axes fraction", "data"),
-        xytext=(0, -2 if is_below else 2),
-        textcoords="offset points",
-        va="top" if is_below else "bottom",
-        color=_RED,
-        size=7,
-    )
+def _required(view: Selection, measure: str, gates: list[Gate]) -> dict[Guide, list[float]]:
+    """Return a line for the gates on a measure that give red, and one for those that give amber."""
+    guides = {}
+    for light, batch in by_severity(gates).items():
+        conditions = dict.fromkeys(condition_of(view, gate) for gate in batch)
+        own = where(conditions, measure=measure, is_of_main=True)
+        if own:
+            name = say("caption.required", light=light, conditions=own)
+            guides[Guide(name, *_LOOKS[light], width=1.2)] = distinct(own, "limit")
+    return guides
 
 
 def _label_splits(ax: "Axes", labels: list[str], words: Words) -> None:

@@ -3,16 +3,17 @@
 from typing import NamedTuple
 
 from rbridge_metrics._core.estimates import distinct, where
-from rbridge_metrics._report import figure_sentences, gate_sentences, told
+from rbridge_metrics._report import figure_sentences, told
 from rbridge_metrics._report.best_model import conclusion
+from rbridge_metrics._report.gate_sentences import VerdictLine, about_failures, in_brief, place_of
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._sentences import say, sentences_in_order
 
 
 class Verdict(NamedTuple):
     css_class: str
-    words: str  # the conclusion, in bold
-    grounds: list[str]
+    words: str  # the conclusion, which is one sentence
+    lines: list[VerdictLine]
     compares: bool = False  # it has the conclusion on the models
 
 
@@ -24,25 +25,25 @@ def verdict(view: Selection) -> Verdict:
 
 def _with_requirements(view: Selection) -> Verdict:
     gates = view.evaluation.gates
-    red = where(gates, light="red")
-    amber = where(gates, light="amber")
-    if red or amber:
-        grounds = list(gate_sentences.about_requirements(view, red + amber))
-        grounds += gate_sentences.where_all_is_met(view)
-    else:
-        grounds = list(gate_sentences.about_requirements(view, where(gates, light="green")))
-    pending = _pending_parts(view)
-    if pending:
-        grounds.append(say("summary.pending", parts=pending))
-
-    if red:
-        place = gate_sentences.place_of(view, red)
-        return Verdict("fail", say("summary.not_met", place=place), grounds)
-    if amber:
-        place = gate_sentences.place_of(view, amber)
-        return Verdict("unchecked", say("summary.warnings", place=place), grounds)
+    red, amber = where(gates, light="red"), where(gates, light="amber")
     is_any_pending = bool(where(gates, light="pending"))
-    return Verdict("pass", say("summary.met", is_any_pending=is_any_pending), grounds)
+    pending = _pending_parts(view)
+    last = [VerdictLine(say("summary.pending", parts=pending))] if pending else []
+    if not (red or amber):
+        count = len(distinct(gates, "requirement"))
+        required = say("requirement.met", names=in_brief(view, gates), count=count)
+        texts = [required, *distinct(gates, "note")[:2]]
+        words = say("summary.met", is_any_pending=is_any_pending)
+        return Verdict("pass", words, [*map(VerdictLine, texts), *last])
+
+    failing = distinct(red + amber, "model")
+    words = say(
+        "summary.not_met" if red else "summary.warnings",
+        place=place_of(view, red or amber),
+        passing=[model for model in distinct(gates, "model") if model not in failing],
+        is_any_pending=is_any_pending,
+    )
+    return Verdict("fail" if red else "unchecked", words, [*about_failures(view, gates), *last])
 
 
 def _pending_parts(view: Selection) -> list[str]:
@@ -64,17 +65,20 @@ def _without_requirements(view: Selection) -> Verdict:
     ]
     is_grave = any(not fault.is_slight for fault in faults)
     if setup.conclusion and not is_grave:
-        grounds = [*conclusion(view), no_targets]
-        return Verdict("plain", say("summary.which_is_best"), grounds, compares=True)
+        lines = list(map(VerdictLine, [*conclusion(view), no_targets]))
+        return Verdict("plain", say("summary.which_is_best"), lines, compares=True)
 
     can_conclude = len(setup.all_models) == 1 and setup.rows_are != "apparent"
     grounds = [no_targets]
     if can_conclude:
         grounds = [*figure_sentences.usefulness(view), *figure_sentences.subgroups(view), *grounds]
+    lines = list(map(VerdictLine, grounds))
     if faults:
         words = sentences_in_order(faults[0].scope, faults[0].headline)
-        return Verdict("unchecked" if is_grave else "plain", words, grounds)
+        return Verdict("unchecked" if is_grave else "plain", words, lines)
     if setup.rows_are == "apparent":
-        return Verdict("unchecked", say("summary.apparent"), grounds)
+        return Verdict("unchecked", say("summary.apparent"), lines)
     words = figure_sentences.what_intervals_show(view) if can_conclude else ""
-    return Verdict("plain", words, grounds)
+    if not words:
+        return Verdict("plain", no_targets, lines[:-1])
+    return Verdict("plain", words, lines)

@@ -9,11 +9,14 @@ from rbridge_metrics._report import (
     best_model,
     change_tables,
     check_tables,
+    class_tables,
     comparison_tables,
     figure_tables,
+    folds,
     gate_table,
     part_tables,
     period_details,
+    reader_calls,
     threshold_tables,
 )
 from rbridge_metrics._report.drawings import Drawing, drawing_of
@@ -35,13 +38,14 @@ class EvaluationView(Selection):
     changes = change_tables.changes
     previous_name = change_tables.previous_name
     failing_periods = period_details.failing_periods
-    of_topic = figure_tables.of_topic
-    classes = figure_tables.classes
+    classes = class_tables.classes
+    commonest_confusions = class_tables.commonest_confusions
     comparisons = comparison_tables.comparisons
     splits = part_tables.splits
     split_differences = part_tables.split_differences
     groups = part_tables.groups
-    folds = part_tables.folds
+    spread_of_folds = folds.drawing
+    folds = folds.table
     requirements = gate_table.requirements
     at_thresholds = threshold_tables.at_thresholds
     tuned_thresholds = threshold_tables.tuned_thresholds
@@ -50,6 +54,7 @@ class EvaluationView(Selection):
     tenths = band_tables.tenths
     largest_errors = band_tables.largest_errors
     mismatches = check_tables.mismatches
+    variables_in_r = reader_calls.variables
 
     @property
     def created(self) -> str:
@@ -67,9 +72,8 @@ class EvaluationView(Selection):
 
     def measures(self, page: str | None) -> list[MeasureInfo]:
         """Return the glossary's entries for a page."""
-        return [
-            self.measure_info(name) for name in self.names_in(page) if name in self.setup.measures
-        ]
+        known = {*self.setup.measures, *distinct(self.rows("at_thresholds"), "measure")}
+        return [self.measure_info(name) for name in self.names_in(page) if name in known]
 
     def methods(self, page: str | None) -> tuple[list[str], list[str]]:
         """Return the paragraphs of the Methods for a page, and their references."""
@@ -82,13 +86,25 @@ class EvaluationView(Selection):
         shown = self.names_in(page)
         shown += [self.charts[name].table for name in shown if name in self.charts]
         everything = {*self.setup.measures, *self.evaluation.details}
-        return check_tables.by_measure(self, not_shown=everything.difference(shown))
+        return check_tables.by_measure(self, everything.difference(shown), for_readers=True)
+
+    @property
+    def _has_page_one(self) -> bool:
+        sections = self.evaluation.document.sections
+        return not sections or "summary" in sections
+
+    def of_topic(self, topic: str) -> list[Grid]:
+        """Return a section's tables, less one that would only repeat a figure of page one."""
+        grids = figure_tables.of_topic(self, topic)
+        shown = self.shown(topic)
+        is_alone = len(grids) == 1 and len(grids[0].headings) <= 2 and len(shown) == 1
+        if is_alone and self._has_page_one and not self.has_periods and shown[0] in self.headlines:
+            return []
+        return grids
 
     def drawings(self, names: list[str], models: list[str]) -> list[Drawing]:
         """Return the charts of these names that have data and are not on page one."""
-        sections = self.evaluation.document.sections
-        has_page_one = not sections or "summary" in sections
-        drawn = self.page_one.drawings if has_page_one else []
+        drawn = self.page_one.drawings if self._has_page_one else []
         on_page_one = [(drawing.name, drawing.models) for drawing in drawn]
 
         drawings = []

@@ -25,6 +25,8 @@ from rbridge_metrics._report.blocks import (
     TableBlock,
     TableCell,
     TextRun,
+    as_table,
+    with_asides_in_brackets,
 )
 from rbridge_metrics._report.word_layout import PADDING, column_widths, sketch
 from rbridge_metrics._report.word_xml import (
@@ -116,6 +118,8 @@ class _Writer:
                     self._table(container, block, width)
                 case FigureBlock(parts):
                     self._figure(container, parts, width)
+                case SideBySide() if tiles := as_table(block):
+                    self._table(container, tiles, width)
                 case SideBySide(columns):
                     self._side_by_side(container, columns, width)
                 case PageBreak():
@@ -133,7 +137,9 @@ class _Writer:
         self, container: Any, block: Paragraph, width: float, in_figure: bool = False
     ) -> None:
         name = _style_name(block)
-        style = self._style(name, block.look if block.heading else self._looks["Normal"])
+        style = self._style(
+            name, block.look if block.heading or block.is_caption else self._looks["Normal"]
+        )
         paragraph = container.add_paragraph(style=style)
         layout = paragraph.paragraph_format
         layout.keep_with_next = block.keep_with_next or None
@@ -181,7 +187,7 @@ class _Writer:
                 )
 
     def _side_by_side(self, container: Any, columns: list[list[Block]], width: float) -> None:
-        """Write tiles or charts in a row, but not tables, since nested ones are hard to edit."""
+        """Write charts in a row, but not tables, since nested ones are hard to edit."""
         blocks = [block for column in columns for block in column]
         can_share_a_row = all(isinstance(block, Paragraph | FigureBlock) for block in blocks)
         if len(columns) == 1 or not can_share_a_row:
@@ -192,9 +198,6 @@ class _Writer:
         for cell, column in zip(table.rows[0].cells, columns, strict=True):
             cell._tc.clear_content()
             self.write(cell, column, width / len(columns) - 2 * PADDING)
-            if isinstance(column[0], Paragraph) and column[0].look.fill:
-                shade(cell._tc.get_or_add_tcPr(), column[0].look.fill)
-                cell.paragraphs[0].paragraph_format.space_before = Pt(6)
         _add_gap(container)
 
     def _table(self, container: Any, block: TableBlock, width: float) -> None:
@@ -221,7 +224,8 @@ class _Writer:
         paragraph._p.style = self._in_cell.style_id  # the public setter searches all styles
         paragraph.alignment = _ALIGN.get(cell.look.align)
         paragraph.paragraph_format.keep_with_next = keep_with_next or None
-        self._runs(paragraph, cell.runs, self._looks["Normal"], width - PADDING)
+        runs = with_asides_in_brackets(cell.runs)
+        self._runs(paragraph, runs, self._looks["Normal"], width - PADDING)
         if cell.look.fill:
             shade(target._tc.get_or_add_tcPr(), cell.look.fill)
 
@@ -229,6 +233,8 @@ class _Writer:
 def _style_name(block: Paragraph) -> str:
     if block.heading:
         return "Title" if block.heading == 1 else f"Heading {block.heading - 1}"
+    if block.is_caption:
+        return "Caption"
     if block.depth:
         name = "List Number" if block.number else "List Bullet"
         return name if block.depth == 1 else f"{name} {min(block.depth, 3)}"

@@ -1,7 +1,7 @@
 """`write_report`: check the paths, render every format, and only then replace the files."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, cast
@@ -10,9 +10,10 @@ from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import as_typed, listed, option, quoted, true_or_false
 from rbridge_metrics._progress import announce
 from rbridge_metrics._report.logo import logo_url
+from rbridge_metrics._report.relabelling import Relabelling, checked_labels
 from rbridge_metrics._report.rendering import Rendering
 from rbridge_metrics._report.replacing import replace_all, writing
-from rbridge_metrics._results.evaluation import Evaluation
+from rbridge_metrics._results.evaluation import Evaluation, EvaluationRecord
 from rbridge_metrics._results.reconciliation import Reconciliation
 from rbridge_metrics._results.records import Result, record_of
 from rbridge_metrics._results.storage import AnyRecord
@@ -38,6 +39,7 @@ def write_report(
     audience: str | None = None,
     sections: str | Sequence[str] | None = None,
     time_unit: str | None = None,
+    labels: Mapping[str, str] | None = None,
 ) -> None:
     """Write a report, in the format given by the path's suffix.
 
@@ -51,7 +53,7 @@ def write_report(
         author: The person or team responsible for the report.
         notes: Plain text for the first page. Long notes go after it.
         logo: A PNG, JPEG or SVG file of up to 500 kB.
-        sign_off: Whether to end the report with lines for signatures.
+        sign_off: Whether to end the report with room for a decision, its conditions and signatures.
         paper: The page size of the PDF and the Word file: `"a4"` (the default) or `"letter"`.
         templates: A folder of files that replace the built-in templates of the same name.
         identify: Whether documents give ids, a verified script in full, the names and figures of
@@ -62,6 +64,8 @@ def write_report(
         sections: The sections of an evaluation, in order, by their names in `templates/sections`.
             `"summary"` alone is one page, and `"all"` is everything.
         time_unit: The unit of follow-up times, such as `"days"`.
+        labels: Other names for an evaluation's models, classes, groups and columns, the outcome
+            among those, as in `{"glm": "Published score", "sex=1": "Men"}`.
 
     Example:
         >>> ev = rm.evaluate(truth=[1, 0, 1, 0], score=[0.9, 0.8, 0.4, 0.1], bootstrap=0)
@@ -80,7 +84,9 @@ def write_report(
     paths = check_outputs(several, record.inputs)
     texts = {"title": title, "author": author, "notes": notes, "paper": size}
     given = {name: str(text) for name, text in texts.items() if text is not None}
-    for_readers = _for_readers(result, audience=audience, sections=sections, time_unit=time_unit)
+    for_readers = _for_readers(
+        record, audience=audience, sections=sections, time_unit=time_unit, labels=labels
+    )
     document = replace(record.document, **given, **for_readers)  # type: ignore[arg-type]
     if logo is not None:
         document = replace(document, logo=logo_url(_path(logo)))
@@ -101,13 +107,18 @@ def write_report(
     replace_all(contents)
 
 
-def _for_readers(result: object, **options: Any) -> dict[str, Any]:
-    """Return those of the options for an evaluation's readers that were given, as text."""
+def _for_readers(result: AnyRecord, **options: Any) -> dict[str, Any]:
+    """Return those of the options for an evaluation's readers that were given."""
     given: dict[str, Any] = {
         name: str(value) for name, value in options.items() if value is not None
     }
-    if given and not isinstance(result, Evaluation):
+    if not given:
+        return {}
+    if not isinstance(result, EvaluationRecord):
         raise InputError(f"{option(min(given))} is for the report of an evaluation. Leave it out.")
+    if "labels" in given:
+        given["labels"] = checked_labels(options["labels"])
+        Relabelling.of(result.setup, given["labels"])  # refuses one that names nothing
     if (sections := options["sections"]) is not None:
         is_list = isinstance(sections, Iterable) and not isinstance(sections, str)
         given["sections"] = [str(value) for value in (sections if is_list else [sections])]

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from rbridge_metrics._core import digits
+from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._results.records import GATE_SYNTAX, Gate, Setup
 from rbridge_metrics._sentences import say, sentences_in_order
 
-LIGHTS = ("red", "amber", "pending", "green")  # the gravest first
+_MOST_NOTES = 2
 _COLOURS = {"red": "#d55e00", "amber": "#e69f00", "pending": "#8a939c", "green": "#009e73"}
 
 
@@ -42,11 +43,35 @@ def describe_gate(gate: Gate, setup: Setup) -> str:
         requirement=gate.requirement,
         light=gate.light,
         model=gate.model if len(setup.all_models) > 1 else None,
+        label=gate.label,
         place=gate_place(gate, setup),
         horizon=gate.horizon if setup.horizons else None,
         value=None if has_only_a_reason else gate_value(gate),
     )
     return sentences_in_order(verdict, gate.note)
+
+
+def gates_in_brief(
+    gates: list[Gate], setup: Setup, most: int | None = None
+) -> list[tuple[str, str]]:
+    """Return a light and a sentence for each gate that is missed, and then a count of the rest."""
+    missed = [*where(gates, light="red"), *where(gates, light="amber")]
+    lines = [(str(gate.light), describe_gate(gate, setup)) for gate in missed[:most]]
+    unlisted = missed[len(lines) :]
+    met, pending = where(gates, light="green"), where(gates, light="pending")
+    if unlisted or met or pending:
+        tally = say(
+            "gate.tally",
+            unlisted=len(unlisted),
+            met=len(met),
+            pending=len(pending),
+            gates=len(gates),
+        )
+        # A gate that is met may have been judged in a way that its user should know of.
+        notes = distinct(met, "note")[:_MOST_NOTES]
+        light = (unlisted or met or pending)[0].light
+        lines.append((light, sentences_in_order(tally, *notes)))
+    return lines
 
 
 def lit(light: str, words: str, grounds: str = "") -> str:

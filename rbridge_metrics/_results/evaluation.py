@@ -14,7 +14,7 @@ from rbridge_metrics._data.splits import Place
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Finding, Note
 from rbridge_metrics._phrases import quoted, suggestion
-from rbridge_metrics._results.display import LIGHTS, describe_gate, framed, listing, lit, table
+from rbridge_metrics._results.display import framed, gates_in_brief, listing, lit, table
 from rbridge_metrics._results.frames import (
     OF_ANY_TASK,
     detail_tables,
@@ -27,11 +27,12 @@ from rbridge_metrics._results.overview import flattened, headline, overview
 from rbridge_metrics._results.parity import Parity, ParityRecord
 from rbridge_metrics._results.records import Comparison, Document, Gate, Result, Setup
 from rbridge_metrics._results.selecting import choose, horizon_meant, look_up, narrow, split_meant
+from rbridge_metrics._sentences import say
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_LIGHTS = 12
+_MOST_LIGHTS, _MOST_FINDINGS = 4, 3  # that a result prints
 _OF_MAIN_SPLIT = ("changes", "pooled")  # the tables that by default are as a report shows them
 
 Parts = dict[str, list[dict[str, Any]]]  # tables by name, each as parts that are stacked
@@ -322,30 +323,40 @@ class Evaluation(Result[EvaluationRecord]):
 
         return plot(self, chart, **options)
 
+    def _lights(self) -> list[tuple[str, str]]:
+        """Return the verdicts of the gates and of R, each with its light."""
+        record = self._record
+        lights = gates_in_brief(record.gates, record.setup, _MOST_LIGHTS)
+        if record.parity is not None:
+            words, grounds = record.parity.verdict
+            lights.append(
+                ("green", f"{words}.") if record.parity.ok else ("red", f"{words}: {grounds}")
+            )
+        return lights
+
+    def _remarks(self) -> list[str]:
+        """Return the conclusion and the first findings, and say where the rest is."""
+        findings = [str(finding) for finding in self.findings]
+        rest = say(
+            "evaluation.rest",
+            figures=len(self._record.figures),
+            findings=len(findings[_MOST_FINDINGS:]),
+            has_gates=bool(self._record.gates),
+        )
+        return list(filter(None, [self.conclusion, *findings[:_MOST_FINDINGS], rest]))
+
     def __repr__(self) -> str:
         figures, setup = self._record.figures, self._record.setup
-        remarks = [
-            str(remark) for remark in (self.conclusion, *self.findings, self.parity) if remark
-        ]
-        return "\n".join([headline(figures, setup), overview(figures, setup).to_string(), *remarks])
+        verdicts = [sentence for _, sentence in self._lights()]
+        shown = overview(figures, setup).to_string()
+        return "\n".join([headline(figures, setup), shown, *verdicts, *self._remarks()])
 
     def _repr_html_(self) -> str:
-        figures, setup, parity = self._record.figures, self._record.setup, self._record.parity
-        gates = sorted(self._record.gates, key=lambda gate: LIGHTS.index(gate.light))
-        lights = [
-            lit(gate.light, f"{gate.light.capitalize()}:", describe_gate(gate, setup))
-            for gate in gates[:_MOST_LIGHTS]
-        ]
-        if len(gates) > _MOST_LIGHTS:
-            lights.append(f"<p><code>requirements</code> has all {len(gates):,}.</p>")
-        if parity is not None:
-            words, grounds = parity.verdict
-            lights.append(lit("green" if parity.ok else "red", f"{words}.", grounds))
-        headlines = setup.shown.get("headlines", ())
-        shown = overview(sorted(figures, key=lambda row: row.measure not in headlines), setup)
+        figures, setup = self._record.figures, self._record.setup
+        shown = overview(figures, setup)
         return framed(
             f"<p><strong>{escape(headline(figures, setup))}</strong></p>",
-            *lights,
-            listing([self.conclusion, *self.findings]),
-            table(["Measure", *shown.columns], shown.itertuples()),
+            table(["", *shown.columns], shown.itertuples()),
+            *(lit(light, f"{light.capitalize()}:", sentence) for light, sentence in self._lights()),
+            listing(self._remarks()),
         )

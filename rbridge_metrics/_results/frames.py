@@ -61,6 +61,7 @@ MAIN_TABLES: dict[str, Columns] = {
         "note": TEXT,
         "measure": TEXT,
         "horizon": NUMBER,
+        "label": TEXT,
     },
     "parity": {
         **_KEYS,

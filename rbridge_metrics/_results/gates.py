@@ -26,6 +26,7 @@ from rbridge_metrics._results.horizons import at_each_horizon
 from rbridge_metrics._results.overview import safe_names
 from rbridge_metrics._results.records import Gate, Setup
 from rbridge_metrics._results.requirement import (
+    EACH,
     FigureOrReason,
     Requirement,
     at_stated_prevalence,
@@ -41,7 +42,6 @@ from rbridge_metrics._results.selecting import (
 from rbridge_metrics._sentences import say
 from rbridge_metrics._tasks.registry import find
 
-_EACH = "each"
 _LATEST = "latest"
 _WITHIN_HELD_OUT = re.compile(f"{HELD_OUT}@(?P<group>.+)")
 _NO_DIFFERENCE = (
@@ -83,7 +83,7 @@ def _at_its_horizons(
     """Yield the verdicts at the horizon that a requirement has in brackets, or else at each."""
     setup = by_horizon[-1].setup
     if not setup.all_horizons:
-        yield from _Judging(by_horizon[0], requirement).gates()
+        yield from _for_its_classes(by_horizon[0], requirement)
         return
     if find(requirement.measure, setup.task).spans_horizons:
         if requirement.label is not None:
@@ -92,12 +92,23 @@ def _at_its_horizons(
         return
 
     wanted = setup.all_horizons
-    if requirement.label is not None:
+    if requirement.label is not None and not requirement.is_on_each:
         wanted = [present(horizon_meant(setup, requirement.label))]
     for horizon, evaluation in zip(setup.all_horizons, by_horizon, strict=True):
         if horizon in wanted:
             for gate in _Judging(evaluation, replace(requirement, label=None)).gates():
                 yield gate._replace(horizon=horizon)
+
+
+def _for_its_classes(evaluation: EvaluationRecord, requirement: Requirement) -> Iterator[Gate]:
+    """Yield the verdicts on the class that a requirement names, which may be each."""
+    levels = evaluation.setup.levels
+    if not (requirement.is_on_each and levels):
+        yield from _Judging(evaluation, requirement).gates()
+        return
+    for label in levels:
+        for gate in _Judging(evaluation, replace(requirement, label=label)).gates():
+            yield gate._replace(label=label)
 
 
 @dataclass(frozen=True)
@@ -375,7 +386,7 @@ class _Judging:
 
         entries = [entry for entry in setup.roster.entries if entry.group and entry.split in judged]
         groups: list[Place] = [(entry.split, entry.group) for entry in entries]
-        if named.casefold() == _EACH:
+        if named.casefold() == EACH:
             return wholes + groups
         if named.casefold() == _LATEST:
             return self._latest()
@@ -387,13 +398,13 @@ class _Judging:
 
     def _within(self, wholes: list[Place], named: str, groups: list[Place]) -> list[Place]:
         """Return a group within each of these splits, or every group there and the splits too."""
-        if named.casefold() != _EACH:
+        if named.casefold() != EACH:
             groups = self._places_called(named, groups)
         labels = list(dict.fromkeys(group for _, group in groups if group))
         if not labels:
             raise InputError(f"There is no such group. Pass the groups as {option('by')}.")
         places: list[Place] = [(split, label) for split, _ in wholes for label in labels]
-        return wholes + places if named.casefold() == _EACH else places
+        return wholes + places if named.casefold() == EACH else places
 
     def _places_called(self, named: str, groups: list[Place]) -> list[Place]:
         """Return the split of this name, and the group of this name in each judged split."""

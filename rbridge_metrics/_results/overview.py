@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import product
 
 import pandas as pd
 
@@ -14,6 +15,8 @@ from rbridge_metrics._results.records import Setup
 from rbridge_metrics._results.selecting import all_rows, main_figures
 from rbridge_metrics._sentences import say
 
+_MOST_DOWN, _MOST_ACROSS = 9, 3  # in the table that a result prints
+_MOST_HORIZONS = 3
 _LONGEST = 80  # of a name; a key has two, and MLflow allows it 250 characters
 
 
@@ -35,15 +38,33 @@ def thresholds_by_model(setup: Setup) -> dict[str, float]:
 
 
 def overview(figures: list[Estimate], setup: Setup) -> pd.DataFrame:
-    """Return a table with measures in rows and models in columns, and intervals in brackets."""
+    """Return the headline figures with their intervals. Of many models, each has a row."""
     main = main_figures(all_rows(figures, setup), setup)
-    measures = distinct(main, "measure")
+    names = _headline_measures(distinct(main, "measure"), setup)
+    horizons = [None, *setup.all_horizons[-_MOST_HORIZONS:]]
     table: dict[str, dict[str, str]] = defaultdict(dict)
-    for row in sorted(main, key=lambda row: measures.index(row.measure)):
-        interval = digits.span(row.low, row.high)
-        text = f"{row.text} ({interval})" if interval else row.text
-        table[title_with_horizon(row, setup)][row.model] = text
-    return pd.DataFrame.from_dict(table, orient="index", columns=setup.models).fillna("")
+    for name, horizon in product(names, horizons):
+        for row in where(main, measure=name, horizon=horizon):
+            interval = digits.span(row.low, row.high)
+            text = f"{row.text} ({interval})" if interval else row.text
+            table[title_with_horizon(row, setup)][row.model] = text
+    frame = pd.DataFrame.from_dict(table, orient="index", columns=setup.models).fillna("")
+    if len(setup.models) > _MOST_ACROSS:
+        return frame.iloc[:_MOST_ACROSS].T.iloc[:_MOST_DOWN]
+    return frame.iloc[:_MOST_DOWN]
+
+
+def _headline_measures(computed: list[str], setup: Setup) -> list[str]:
+    """Return the headlines and a decision's figures. If few were computed, it is all of them."""
+    shown = setup.shown
+    wanted = [
+        *(shown.get("asked") or shown.get("headlines", ())[:4]),
+        *shown.get("decision", ())[:2],
+    ]
+    names = [name for name in dict.fromkeys(wanted) if name in computed]
+    if len(computed) <= _MOST_DOWN or not names:
+        names += computed
+    return list(dict.fromkeys(names))
 
 
 def title_with_horizon(figure: Estimate, setup: Setup) -> str:

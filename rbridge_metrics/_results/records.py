@@ -216,6 +216,10 @@ class Comparison(NamedTuple):
     horizon: float | None = None
     missing_information: float = np.nan
 
+    def is_clear(self, level: float) -> bool:
+        """Return whether a report calls it clear. Every page follows this one rule."""
+        return self.p_adjusted < 1 - level
+
     @property
     def key(self) -> Key:
         """The key under which R's checks of it are filed."""
@@ -241,6 +245,8 @@ class Gate(NamedTuple):
     is_withheld: bool = False  # its value is, from a document
     is_a_count: bool = False  # so its value has no decimals
     horizon: float | None = None
+    label: str | None = None  # the class, if the requirement is on each
+    if_missed: Light | None = None  # red or amber; a file from an older release does not say
 
 
 @dataclass(frozen=True)
@@ -257,6 +263,7 @@ class Document:
     audience: str = "neutral"
     sections: list[str] | None = None
     time_unit: str | None = None
+    labels: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

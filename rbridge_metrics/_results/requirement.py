@@ -16,6 +16,7 @@ from rbridge_metrics._spec import as_list
 from rbridge_metrics._tasks.registry import TASKS, find
 
 _OPERATORS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+EACH = "each"
 _ROUNDING = 1e-12  # 0.7999999999999999 computed for four fifths meets >=0.8
 
 
@@ -40,6 +41,11 @@ class Requirement:
     limit: float
     remark: str | None = None  # for each of its gates that has no other note
 
+    @property
+    def is_on_each(self) -> bool:
+        """Whether it has `[each]`, for every class or every horizon."""
+        return (self.label or "").casefold() == EACH
+
     def judge(self, model: str, figure: FigureOrReason) -> Gate:
         """Return the verdict on one figure. A reason in its place fails the gate."""
         values, note = ([math.nan], figure) if isinstance(figure, str) else self._values_of(figure)
@@ -53,6 +59,7 @@ class Requirement:
             light="green" if met else failing,
             note=note or self.remark,
             measure=self.measure,
+            if_missed=failing,
             is_a_count=isinstance(figure, Estimate) and figure.info.is_a_count,
         )
 
@@ -83,7 +90,7 @@ class Requirement:
         if limit == estimate:
             return [math.nan], say("gate.no_width_on_side", caution=figure.caution)
         farther = _twice_as_far(figure, estimate, limit)
-        return [limit, farther], say("gate.stricter", value=farther, caution=figure.caution)
+        return [limit, farther], say("gate.stricter", value=farther)
 
 
 def _twice_as_far(figure: Estimate | Comparison, estimate: float, limit: float) -> float:

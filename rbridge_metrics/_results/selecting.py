@@ -11,7 +11,7 @@ from rbridge_metrics._core.scales import ScaleName
 from rbridge_metrics._data.labels import Finder, text_of
 from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._phrases import in_words, listed, quoted, suggestion
+from rbridge_metrics._phrases import in_words, listed, option, quoted, suggestion
 from rbridge_metrics._results.records import Setup
 from rbridge_metrics._tasks.registry import find
 
@@ -51,8 +51,10 @@ def computed(setup: Setup, measure: str) -> str:
         return measure
     name = find(measure, setup.task).name
     if name not in setup.measures:
-        there_are = listed(list(setup.measures), most=50)
-        raise InputError(f"{quoted(name)} was not computed for this input. There are {there_are}.")
+        raise InputError(
+            f"{quoted(name)} was not computed. If it suits these predictions, ask for it in "
+            f"{option('measures')}. The evaluation has {listed(list(setup.titles), most=6)}."
+        )
     return name
 
 

@@ -71,7 +71,9 @@ def _of_evaluation(evaluation: EvaluationRecord) -> dict[str, Any]:
         "metrics": _of_figures(evaluation.figures),
         "previous_metrics": _of_figures(evaluation.before),
         "comparisons": _of_records("comparisons", evaluation.comparisons, "was_reconciled"),
-        "requirements": _of_records("requirements", evaluation.gates, "is_withheld", "is_a_count"),
+        "requirements": _of_records(
+            "requirements", evaluation.gates, "is_withheld", "is_a_count", "if_missed"
+        ),
         "parity": parity,
         "tables": _of_tables(evaluation.details),
         "tables_at": [

@@ -1,6 +1,7 @@
 """The kinds of outcome, which of them some rows are, and their measures by name."""
 
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.measure_names import to_compute
@@ -8,13 +9,16 @@ from rbridge_metrics._data.columns import Column
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
-from rbridge_metrics._phrases import option, quoted, suggestion
+from rbridge_metrics._phrases import listed, nearest_choice, option, quoted, suggestion
+from rbridge_metrics._sentences import sentences_in_order
 from rbridge_metrics._spec import TASK_ARGUMENTS, Spec, require_choice
 from rbridge_metrics._tasks.base import Sample, Task
 from rbridge_metrics._tasks.binary.task import Binary
 from rbridge_metrics._tasks.multiclass.task import Multiclass
 from rbridge_metrics._tasks.regression.task import Regression
 from rbridge_metrics._tasks.survival.task import Survival
+
+_MOST_SUGGESTED = 4
 
 # Later tasks are more particular, so they are asked first whether they claim the rows.
 TASKS: dict[str, type[Task]] = {
@@ -65,5 +69,12 @@ def find(name: str, task: str | None = None) -> Measure:
     if measure is not None:
         return measure
     known = [alias for measure in every_measure() for alias in (measure.name, *measure.aliases)]
-    advice = suggestion(name, known, most=len(known))
-    raise InputError(f"There is no measure {quoted(name)}. {advice}")
+    nearest = get_close_matches(str(name).casefold(), known, n=_MOST_SUGGESTED, cutoff=0)
+    advice = suggestion(name, known) if nearest_choice(name, known) else ""
+    raise InputError(
+        sentences_in_order(
+            f"There is no measure {quoted(name)}.",
+            advice or f"The nearest names are {listed(nearest)}.",
+            "`rbridge measures` lists them all.",
+        )
+    )

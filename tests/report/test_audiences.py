@@ -40,7 +40,7 @@ def test_credit_speaks_of_obligors_and_leaves_out_what_banks_do_not_use(monitori
     ):
         html.find(id="provenance").decompose()
         assert {"Period", "Obligors", "Defaults"} <= {each.text for each in html("th")}
-        assert "Calibration by grade" in html.text
+        assert "Predicted and observed values by “grade”" in html.text
         unwanted = r"\b([Ee]vents?|[Ss]plits?|Decision curve|Net benefit|Accuracy|Kappa)\b"
         assert not re.search(unwanted, " ".join(each.text for each in html.select("p, th, h2, h4")))
 
@@ -141,6 +141,7 @@ def test_no_word_is_broken_in_a_table(tmp_path):
     given = {"positive": "yes", "split": rows()["set"], "by": rows()["region"], "bootstrap": 0}
     ev = rm.evaluate(truth=rows()["event"], score=scores, **given)
     text = text_of(*pdf_of(ev, tmp_path).pages)
+    text = text.replace("_ ", "_")  # a narrow heading may break after an underscore
     assert all(text.count(name[:6]) == text.count(name) > 5 for name in names)
 
 
@@ -164,7 +165,7 @@ class TestMethods:
             DEMO / "pima.csv", **PIMA | {"bootstrap": 99}, intervals={"auc": "bootstrap"}
         )
         text = words_of(html_of(ev, tmp_path, sections=["summary", "methods"]))
-        assert re.search(r"percentile bootstrap \[\d\] for AUC.*99 replicates", text)
+        assert re.search(r"percentile bootstrap \[\d\] for the AUC.*99 replicates", text)
         assert "DeLong" not in text
         assert re.search("Of 532 rows, 3 with a missing.*recomputed in R 4", words_of(checked.html))
 
@@ -185,9 +186,10 @@ class TestMethods:
         assert cited == texts["references"].keys()
 
 
-def test_the_methods_call_usual_what_the_largest_sample_got(tmp_path):
-    rows = pd.read_csv(DEMO / "pima.csv").assign(part=["test"] * 60 + ["train"] * 472)
-    ev = rm.evaluate(rows, **PIMA, split="part", measures=["auc"])
-    text = words_of(html_of(ev, tmp_path, sections=["figures", "splits", "methods"]))
-    assert "confidence intervals came from DeLong's method" in text
-    assert "they came from the outer limits of Newcombe's method" in text
+def test_the_methods_say_which_figure_had_which_method(tmp_path):
+    rows = pd.read_csv(DEMO / "pima.csv").assign(part=["a"] * 60 + ["b"] * 236 + ["c"] * 236)
+    ev = rm.evaluate(rows, **PIMA, by="part", measures=["auc"])
+    assert ev.metrics.query("method != 'DeLong'")["group"].tolist() == ["a"]
+    text = words_of(html_of(ev, tmp_path, sections=["groups", "methods"]))
+    assert re.search(r"intervals came from DeLong's method \[\d\] for the AUC\.", text)
+    assert "In “a”, they came instead from the outer limits of Newcombe's method" in text

@@ -18,7 +18,7 @@ NASTY = ["<script>alert(1)</script>", "{{ 7*7 }}", "$x^2$", "[bold]", "=1+1", '"
 EXPECTED = {
     "regression": {"comparison", "splits", "errors"},
     "binary": {"comparison", "discrimination", "thresholds", "calibration"},
-    "multiclass": {"classes", "discrimination"},
+    "multiclass": {"calibration", "classes", "discrimination"},
 }
 
 

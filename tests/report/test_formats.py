@@ -57,7 +57,7 @@ def test_word_has_each_chart_as_a_described_picture_and_repeats_header_rows(kind
     assert [each for each in described if each not in forests] == [i["alt"] for i in html("img")]
     assert len(forests) == len(html.select(".plot"))
     assert {part.content_type for part in word.part.package.image_parts} == {"image/png"}
-    assert len(word.element.xpath("//w:tblHeader")) == len(html.select("thead tr"))
+    assert len(word.element.xpath("//w:tblHeader")) == len(html.select("thead tr, .tiles"))
 
 
 def test_markdown_has_page_one_in_thirty_lines_and_folds_the_rest(monitoring):

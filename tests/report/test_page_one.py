@@ -26,7 +26,7 @@ def test_it_answers_the_readers_questions(checked):
     for words in (
         *("Risk model", "Validation unit", "Second run.", "Events are marked “Yes”"),
         *(f"529 rows, with {sum(events == 'Yes')} events (33%)", "3 rows left out"),
-        "Requirements not met. The lower confidence limit of the AUC must be at least 0.9, but is",
+        "Not met: The lower confidence limit of the AUC must be at least 0.9, but is",
         *(f"{checked.result.value('auc'):.3f}", "O:E ratio", "ROC curve", "Calibration curve"),
     ):
         assert words in first
@@ -80,7 +80,7 @@ class TestPeriods:
         ev = rm.evaluate(frame, **given, measures=["auc"], require=f"auc>={aucs.quantile(0.7)}")
         document = {"paper": paper, "title": "A long title " * 9, "notes": "A line.\n" * 30}
         html = html_of(ev, tmp_path, **document)
-        *shown, total = [row["Period"] for row in table(html.find(id="page-one"), "Period")]
+        *shown, total = [row["Period"] for row in table(html.find(id="summary"), "Period")]
         assert total == "All held out"
         assert list(map(int, shown)) == sorted({*aucs.index[aucs < aucs.quantile(0.7)], 1980, 2019})
         assert layout_of(html).last_page_of_summary == 1
@@ -94,7 +94,7 @@ def test_a_failing_model_is_shown_among_many_better_ones(tmp_path):
     ev = rm.evaluate(truth=truth, predicted=models, require="mae<9.5", bootstrap=0)
     page = page_one(ev, tmp_path)
     assert table(page, "Model")[-1]["MAE"].endswith("not met")
-    assert "m10" in page("img")[-1]["alt"]
+    assert "m10" in page("img")[0]["alt"]
 
 
 def test_a_warning_alone_is_no_failure_and_a_near_miss_shows_as_one(tmp_path):
@@ -120,7 +120,7 @@ def test_no_failure_is_hidden_behind_another(tmp_path):
 
     assert "not met overall and in “21-24”, “25-34” and “35+”." in said("auc@each>=0.99")
     many = said(*(f"auc>=0.9{k}" for k in range(5)), "sensitivity@35+>=0.99")
-    assert "Also not met: AUC at least 0.94; sensitivity at least 0.99 in “35+”." in many
+    assert "Not met: Likewise sensitivity at least 0.99 in “35+”." in many
     assert "0.5 or more counts as positive" in many
 
 
@@ -129,7 +129,7 @@ def test_a_model_is_not_said_to_fail_where_it_passes(tmp_path):
     given = {"truth": "bad", "score": ["boosting", "poor"], "split": "month"}
     page = page_one(rm.evaluate(loans, **given, measures=["auc"], require="auc>=0.7"), tmp_path)
     assert "for “boosting” in “Dec-25”" in page.text
-    assert "fails for “poor” in all 12 periods" in page.text
+    assert "for “poor” in all 12 periods" in page.text
 
 
 def test_what_is_said_of_subgroups_names_its_rows(tmp_path):

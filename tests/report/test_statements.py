@@ -284,7 +284,8 @@ def test_cells_are_said_to_be_judged_only_by_gates_on_their_rows(tmp_path):
     frame = cohort(400).assign(set=["train", "test"] * 200)
     for gate, is_judged in [("auc@train>0.7", False), ("auc>0.7", True)]:
         ev = rm.evaluate(frame, **RISKS, split="set", require=gate)
-        assert ("The cells are judged" in said(ev, tmp_path)) == is_judged
+        assert ("Required: AUC" in said(ev, tmp_path)) == is_judged
+        assert ("was: AUC above 0.7 in “train”." in said(ev, tmp_path)) != is_judged
 
 
 def test_the_strength_of_a_gap_allows_for_the_uncertainty_of_the_better_group():

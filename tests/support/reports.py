@@ -85,8 +85,11 @@ def words_of(element):
 class Layout(NamedTuple):
     pages: int
     body: int  # the pages before the appendix
-    clipped: list[str]
+    clipped: list[str]  # text that runs off the page, or out of its cell
     last_page_of_summary: int  # without what it hands on to the next page
+    split_words: list[str]
+    smallest_type: float  # of the body text on page one, in points
+    last_page: str
 
 
 def layout_of(html):
@@ -94,17 +97,43 @@ def layout_of(html):
 
 
 def _layout(html):
-    import weasyprint
-
-    pages, clipped = pdf.laid_out(weasyprint.HTML(string=html)).pages, []
+    pages = pdf.laid_out(html).pages
+    texts, clipped = [], []
     for page in (each._page_box for each in pages):
-        edge = page.content_box_x() + page.width + 1
-        texts = [box for box in page.children[0].descendants() if hasattr(box, "text")]
-        clipped += [box.text for box in texts if box.position_x + box.width > edge]
+        texts.append(_texts_in(page.children[0]))
+        cells = [box for box in page.children[0].descendants() if box.element_tag in ("td", "th")]
+        edges = [(page.children[0], page.content_box_x() + page.width)]
+        edges += [
+            (cell, cell.border_box_x() + cell.border_width())
+            for cell in cells
+            if hasattr(cell, "colspan") and "plot" not in cell.element.get("class", "")
+        ]
+        for box, edge in edges:
+            clipped += [
+                text.text for text in _texts_in(box) if text.position_x + text.width > edge + 1
+            ]
 
     def page_of(anchor):
         return next(
             (at for at, each in enumerate(pages, 1) if anchor in each.anchors), len(pages) + 1
         )
 
-    return Layout(len(pages), page_of("appendix") - 1, clipped, page_of("arithmetic"))
+    whole = set(_words_in(BeautifulSoup(html, "html.parser").body.get_text(" ")))
+    shown = [word for page in texts for box in page for word in _words_in(box.text)]
+    return Layout(
+        pages=len(pages),
+        body=page_of("appendix") - 1,
+        clipped=clipped,
+        last_page_of_summary=page_of("arithmetic"),
+        split_words=[word for word in shown if word not in whole],
+        smallest_type=0.75 * pages[0]._page_box.children[0].style["font_size"],
+        last_page=" ".join(box.text for box in texts[-1]),
+    )
+
+
+def _texts_in(box):
+    return [inner for inner in box.descendants() if hasattr(inner, "text")]
+
+
+def _words_in(text):
+    return re.findall(r"[^\W\d_]+", text.lower())

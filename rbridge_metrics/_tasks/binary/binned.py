@@ -5,7 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from rbridge_metrics._core.arrays import Flags, Floats, over_blocks, ratio, sum_by, total
+from rbridge_metrics._core.arrays import (
+    Flags,
+    Floats,
+    edges_below,
+    over_blocks,
+    ratio,
+    sum_by,
+    total,
+)
 from rbridge_metrics._core.measure import NON_NEGATIVE, UNIT, InR, measure
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._core.summary import Summaries, summary
@@ -31,7 +39,7 @@ def binned_gap(risk: Floats, came_true: Flags, weights: Floats | None) -> Floats
     ECE = Σ (n_b / n) × |observed − predicted| over the bins (0, 0.1], ..., (0.9, 1].
     """
     weights = np.ones(len(risk)) if weights is None else weights
-    gaps = sum_by(np.searchsorted(TENTHS, risk), weights * (came_true - risk), len(TENTHS) + 1)
+    gaps = sum_by(edges_below(risk, TENTHS), weights * (came_true - risk), len(TENTHS) + 1)
     return ratio(total(np.abs(gaps)), total(weights))
 
 

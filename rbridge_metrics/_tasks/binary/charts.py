@@ -14,8 +14,10 @@ from rbridge_metrics._drawing import (
     UNIT_AXIS,
     Chart,
     ChartData,
+    Guide,
+    Legend,
     Series,
-    key_lines,
+    draw_ideal,
     name_line,
 )
 from rbridge_metrics._sentences import say
@@ -28,6 +30,10 @@ if TYPE_CHECKING:
 _SHARE_OF_ROWS = "Share of {rows}, riskiest first"
 _MOST_BANDS = 3  # models with a band around their curve
 _MOST_GROUPED = 2  # and with grouped points
+_STRIP = 0.13  # the share of a calibration chart's height that the distribution has
+# A decision curve ends at this multiple of the odds of the highest threshold that was chosen, or
+# else of the odds of the event.
+_BEYOND_CHOSEN, _BEYOND_PREVALENCE = 3, 6
 
 
 def _draw_chance(ax: "Axes") -> None:
@@ -147,9 +153,9 @@ def _bands_to_draw(chart: ChartData) -> dict[Series, list[Any]]:
     return drawn
 
 
-def calibration(ax: "Axes", chart: ChartData) -> None:
-    """Draw the calibration curves, with their bands and the grouped points."""
-    key_lines(ax, "lower right", {"Ideal": ax.plot([0, 1], [0, 1], **GUIDE)[0]})
+def calibration(ax: "Axes", chart: ChartData) -> Legend:
+    """Draw the calibration curves, with their bands, the grouped points and the distribution."""
+    ideal = draw_ideal(ax, (0, 1))
     for series, points in chart.series():
         ax.plot(points["probability"], points["observed"], **series.line)
         if len(chart.legend) <= _MOST_BANDS:
@@ -163,12 +169,41 @@ def calibration(ax: "Axes", chart: ChartData) -> None:
     limits = (-0.02 * top, 1.02 * top)
     ax.set(xlabel=chart.words("Predicted probability"), ylabel=chart.words("Observed proportion"))
     ax.set(xlim=limits, ylim=limits)
+    if distributions := _distributions(chart):
+        _draw_below(ax, distributions)
+    return chart.legend_with(ideal)
+
+
+def _distributions(chart: ChartData) -> dict[Series, list[Any]]:
+    """Return the bins of each model's risks, unless the models are too many to tell apart."""
+    if len(chart.legend) > _MOST_BANDS:
+        return {}
+    bins = {series: chart.other_table("risk_distribution", series.name) for series in chart.legend}
+    return bins if all(bins.values()) else {}
+
+
+def _draw_below(ax: "Axes", distributions: dict[Series, list[Any]]) -> None:
+    """Draw the distributions of the risks on one scale, in a strip that is added below 0."""
+    densities = {
+        series: np.array([part.share / (part.end - part.start) for part in bins])
+        for series, bins in distributions.items()
+    }
+    tallest = max(density.max() for density in densities.values())
+    for series, bins in distributions.items():
+        edges = [bins[0].start, *(part.end for part in bins)]
+        heights = _STRIP * np.append(densities[series], 0) / tallest
+        look: dict[str, Any] = {"color": series.colour, "alpha": 0.4, "linewidth": 0}
+        ax.fill_between(edges, heights, step="post", transform=ax.get_xaxis_transform(), **look)
+    bottom, top = ax.get_ylim()
+    ax.set(ylim=(bottom - (top - bottom) * _STRIP / (1 - _STRIP), top))
+    ax.yaxis.set_major_formatter(lambda value, _: f"{value:.10g}" if value >= 0 else "")
 
 
 def _about_calibration(chart: ChartData) -> str:
     return say(
         "caption.calibration",
         has_band=len(chart.legend) <= _MOST_BANDS,
+        has_distribution=bool(_distributions(chart)),
         has_points=bool(_bands_to_draw(chart)),
         words=chart.words,
     )
@@ -178,31 +213,82 @@ def _is_at_prevalence(chart: ChartData) -> bool:
     return bool(chart.table["net_benefit_at_prevalence"].notna().any())
 
 
-def decision_curve(ax: "Axes", chart: ChartData) -> None:
+def decision_curve(ax: "Axes", chart: ChartData) -> Legend:
     """Draw each model's net benefit, beside that of acting on all rows and on none."""
     benefit, of_all = "net_benefit", "treat_all"
     if _is_at_prevalence(chart):
         benefit, of_all = "net_benefit_at_prevalence", "treat_all_at_prevalence"
     by_threshold = chart.table.sort_values("threshold")
-    (on_all,) = ax.plot(by_threshold["threshold"], by_threshold[of_all], **GUIDE)
-    on_none = ax.axhline(0, color=INK, linewidth=0.8)
-    keys = {chart.words.fill("{Act on} all"): on_all, chart.words.fill("{Act on} none"): on_none}
+    on_all = Guide(chart.words.fill("{Act on} all"))
+    on_none = Guide(chart.words.fill("{Act on} none"), INK, "solid")
+    ax.plot(by_threshold["threshold"], by_threshold[of_all], **on_all.line)
+    ax.axhline(0, **on_none.line)
     for series, points in chart.series():
-        (line,) = ax.plot(points["threshold"], points[benefit], **series.line)
-        if _only_series(chart):
-            keys = {"Use the model": line, **keys}
-        for threshold in {row.threshold for row in chart.other_table("at_thresholds", series.name)}:
-            chosen = ax.axvline(threshold, color=INK, linewidth=0.8, linestyle=":")
-            keys[chart.words.fill("Chosen {threshold}")] = chosen
-    key_lines(ax, "upper right", keys)
-    top = max(chart.table[[benefit, of_all]].max().max(), 1e-6)
-    end = chart.table["threshold"].max()
+        ax.plot(points["threshold"], points[benefit], **series.line)
+
+    legend: list[Series | Guide] = [*chart.legend, on_all, on_none]
+    if only := _only_series(chart):
+        legend[0] = replace(only, name="Use the model")
+    chosen = sorted({row.threshold for rows in _at_thresholds(chart).values() for row in rows})
+    if chosen:
+        marked = Guide(chart.words.fill("Chosen {threshold}"), INK, "dotted")
+        legend.append(marked)
+        for threshold in chosen:
+            ax.axvline(threshold, **marked.line)
+
+    # Acting on all has a net benefit of (prevalence − t) / (1 − t).
+    first = by_threshold.iloc[0]
+    prevalence = first[of_all] * (1 - first["threshold"]) + first["threshold"]
+    end = min(_last_that_matters(chosen, prevalence), by_threshold["threshold"].iloc[-1])
+    top = max(chart.table[[benefit, of_all]].max().max(), *_draw_gains(ax, chart, prevalence), 1e-6)
     ax.set(xlabel=chart.words.fill("{Threshold} probability"), ylabel="Net benefit")
-    ax.set(xlim=(-0.02 * end, 1.02 * end), ylim=(-0.2 * top, 1.15 * top))
+    ax.set(xlim=(-0.02 * end, 1.02 * end), ylim=(-0.2 * top, 1.1 * top))
+    return legend
+
+
+def _at_thresholds(chart: ChartData) -> dict[Series, list[Any]]:
+    return {series: chart.other_table("at_thresholds", series.name) for series in chart.legend}
+
+
+def _last_that_matters(chosen: list[float], prevalence: float) -> float:
+    """Return the threshold at which a decision curve ends."""
+    risk, multiple = prevalence, _BEYOND_PREVALENCE
+    if chosen and chosen[-1] > 0:
+        risk, multiple = min(chosen[-1], 1), _BEYOND_CHOSEN
+    return multiple * risk / (1 - risk + multiple * risk)
+
+
+def _gains_to_draw(chart: ChartData) -> list[tuple[Series, Any]]:
+    """Return the gains over treating all that have intervals, unless the models are many."""
+    if len(chart.legend) > _MOST_GROUPED:
+        return []
+    return [
+        (series, row)
+        for series, rows in _at_thresholds(chart).items()
+        for row in rows
+        if row.measure == "net_benefit_gain" and row.low < row.high
+    ]
+
+
+def _draw_gains(ax: "Axes", chart: ChartData, prevalence: float) -> list[float]:
+    """Draw each gain's interval, measured from the line of treating all, and return their tops."""
+    tops = []
+    for series, gain in _gains_to_draw(chart):
+        of_all = (prevalence - gain.threshold) / (1 - gain.threshold)
+        if of_all > 0:  # otherwise treating none is the one to beat
+            ends = [of_all + gain.low, of_all + gain.high]
+            ax.plot([gain.threshold] * 2, ends, color=series.colour, marker="_", linewidth=1.2)
+            tops.append(ends[1])
+    return tops
 
 
 def _about_decisions(chart: ChartData) -> str:
-    return say("caption.decision_curve", is_at_prevalence=_is_at_prevalence(chart))
+    return say(
+        "caption.decision_curve",
+        is_at_prevalence=_is_at_prevalence(chart),
+        has_bars=bool(_gains_to_draw(chart)),
+        words=chart.words,
+    )
 
 
 def score_distribution(ax: "Axes", chart: ChartData) -> list[Series]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from rbridge_metrics._core.arrays import Codes, Floats, ratio
 from rbridge_metrics._core.counts import Confusion, Counts
-from rbridge_metrics._core.measure import UP_TO_ONE, DeltaMethod, InR, measure
+from rbridge_metrics._core.measure import ANY, UP_TO_ONE, DeltaMethod, InR, measure
 from rbridge_metrics._core.predictions import Rows
 from rbridge_metrics._core.summary import Summaries, summary
 from rbridge_metrics._tasks.binary.at_threshold import at_prevalence
@@ -95,6 +95,30 @@ def net_benefit(decided: Decision, threshold: float) -> Floats:
 )
 def standardised_net_benefit(decided: Decision, threshold: float) -> Floats:
     return ratio(benefit(decided.counts, threshold) * decided.counts.n, decided.counts.positives)
+
+
+_R_GAIN = "with(tally(positive), (tn * threshold / (1 - threshold) - fn) / n)"
+
+
+@measure(
+    title="Gain over treating all",
+    family="probability",
+    summary=decision,
+    parameter=THRESHOLD,
+    formula="(TN × t / (1 − t) − FN) / all {rows}, at {threshold} t",
+    meaning="The net benefit of the model minus that of calling every {row} positive.",
+    range=ANY,
+    better="higher",
+    undefined="the threshold is 1",
+    default=False,
+    r=InR(None, "net_benefit(threshold) - (weighted.mean(event, w) - threshold) / (1 - threshold)"),
+    delta=_ACTED_ON.delta(f"of_table({_R_GAIN}, acted_on())"),
+    tested_as=net_benefit,
+)
+def net_benefit_gain(decided: Decision, threshold: float) -> Floats:
+    # The two strategies differ only in the rows that the model calls negative.
+    counts = decided.counts
+    return ratio(counts.tn * ratio(threshold, 1 - threshold) - counts.fn, counts.n)
 
 
 @measure(

@@ -95,6 +95,8 @@ class BinaryCalls(ClassCalls):
         yield from map(self._best_threshold, table("thresholds").itertuples())
         for label, bins in table("score_distribution").groupby("label", sort=False):
             yield self._histogram(str(label), bins)
+        if len(table("risk_distribution")):
+            yield distribution_check(table("risk_distribution"))
         if len(table("decision_curve")):
             yield self._decision_curve(table("decision_curve"))
         if len(table("calibration")):
@@ -153,3 +155,11 @@ class BinaryCalls(ClassCalls):
 def grade_for_r(model: BinaryPredictions) -> dict[str, Codes]:
     """Return the input `grade`, counted from 1, if the model has grades."""
     return {} if model.grade is None else {"grade": model.grade.astype(np.int32) + 1}
+
+
+def distribution_check(bins: pd.DataFrame) -> TableCheck:
+    """Return the check of the table `risk_distribution`."""
+    starts = {"starts": bins["start"].to_numpy()}
+    return TableCheck(
+        "risk_distribution", bins["share"], "histogram(TRUE, starts)", variables=starts
+    )

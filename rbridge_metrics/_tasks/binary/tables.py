@@ -31,6 +31,8 @@ from rbridge_metrics._tasks.classes import per_class
 
 CURVE_POINTS = 400
 _BINS = 20  # of a histogram
+_BINS_OF_RISKS = 50
+_MIDDLE_OF_RISKS = (0.005, 0.995)  # the quantiles between which the calibration curve is drawn
 _CALIBRATION_POINTS = 60
 _DECISION_POINTS = 100
 _MOST_ROWS_BELOW = 0.99  # of all rows and of the events, below the end of the decision curve
@@ -55,6 +57,7 @@ def score_tables(
     yield from _histograms(task, ranked, model)
     if model.is_probability:
         yield "decision_curve", _decision_curve(ranked, model)
+        yield risk_distribution(ranked)
         yield from _calibration_curve(request)
 
 
@@ -95,6 +98,20 @@ def _histograms(task: Task, ranked: Ranking, model: BinaryPredictions) -> Iterat
         shares = -np.diff(reached) / reached[0] + 0.0  # 0, and never −0
         bins = {"start": edges[:-1], "end": edges[1:], "share": shares[rising]}
         yield "score_distribution", {"label": task.levels[code], **bins}
+
+
+def risk_distribution(ranked: Ranking) -> TablePart:
+    """Return the share of all rows in each bin of the risk.
+
+    The bins are even as far as the calibration curve reaches. A last one may have the rest.
+    """
+    position = quantile_positions(ranked.positive[::-1], _MIDDLE_OF_RISKS[1], ranked.negative[::-1])
+    edges = _even_steps_up_to(float(ranked.scores[::-1][position]), _BINS_OF_RISKS)
+    if edges[-1] < 1:
+        edges = np.append(edges, 1.0)
+    reached = ranked.counts_at(np.append(edges[:-1], np.inf)).called_positive
+    shares = -np.diff(reached) / reached[0] + 0.0
+    return "risk_distribution", {"start": edges[:-1], "end": edges[1:], "share": shares}
 
 
 def _best_thresholds(
@@ -160,7 +177,7 @@ def _calibration_curve(request: TableRequest) -> Iterator[TablePart]:
         fitted = fitted.refitted(summaries[logits])
     if fitted is None:
         return
-    ends = special.expit(logit_quantiles(of_all_copies, (0.005, 0.995)))
+    ends = special.expit(logit_quantiles(of_all_copies, _MIDDLE_OF_RISKS))
     first, last = np.minimum(ends, _BELOW_ONE)
     risks = np.linspace(first, last, _CALIBRATION_POINTS)
     observed, low, high = fitted.band(risks, fitted.covariance(summaries), request.level)

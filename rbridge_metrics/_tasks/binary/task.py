@@ -66,7 +66,12 @@ _AT_A_DECISION_AND_PREVALENCE = (
     "net_benefit_at_prevalence",
 )
 _OF_RISKS = ("scaled_brier", "oe_ratio", "calibration_slope")
-_BENEFITS = ("net_benefit", "standardised_net_benefit", "net_benefit_at_prevalence")
+_BENEFITS = (
+    "net_benefit",
+    "standardised_net_benefit",
+    "net_benefit_gain",
+    "net_benefit_at_prevalence",
+)
 # These change with the share of events, and a stated prevalence does not correct them.
 _AT_OWN_PREVALENCE = (
     "scaled_brier",
@@ -74,6 +79,7 @@ _AT_OWN_PREVALENCE = (
     "calibration_intercept",
     "net_benefit",
     "standardised_net_benefit",
+    "net_benefit_gain",
 )
 _OF_THE_TRUTH = ("prevalence", "no_information_rate")  # the predictions have no say in these
 # These summaries are approximate when an engine has put the scores into bins.
@@ -119,6 +125,7 @@ class Binary(Classification):
         "calibration": {"probability": NUMBER, "observed": NUMBER, "low": NUMBER, "high": NUMBER},
         "calibration_knots": {"logit": NUMBER},
         "score_distribution": {"label": TEXT, "start": NUMBER, "end": NUMBER, "share": NUMBER},
+        "risk_distribution": {"start": NUMBER, "end": NUMBER, "share": NUMBER},
         "decision_curve": {
             "threshold": NUMBER,
             "net_benefit": NUMBER,

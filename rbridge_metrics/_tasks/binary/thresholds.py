@@ -24,7 +24,8 @@ MOST_THRESHOLDS = 100
 # What the table `at_thresholds` has. A net benefit needs a threshold that is a risk below 1.
 _LEAST_PERCENTAGE = 2  # a threshold just above 1 may be meant to call no row positive
 _RATES = ("sensitivity", "specificity", "precision", "npv")
-_BENEFITS = ("net_benefit", "net_benefit_at_prevalence")
+_BENEFITS = ("net_benefit", "net_benefit_gain")
+_BENEFITS_AT_PREVALENCE = ("net_benefit", "net_benefit_at_prevalence")
 _MAY_BE_TARGETS = (per_class.precision, per_class.sensitivity, per_class.specificity)
 
 
@@ -119,7 +120,8 @@ def at_each_threshold(sample: Sample, name: str) -> Iterator[AtThreshold]:
             cut = replace(model, threshold=threshold, classes_from="threshold")
         else:
             cut = with_classes_cut(replace(model, predicted=None), task.positive, [as_given])
-        names = (*_RATES, *_BENEFITS) if 0 <= threshold < 1 else _RATES
+        benefits = _BENEFITS if model.prevalence is None else _BENEFITS_AT_PREVALENCE
+        names = (*_RATES, *benefits) if 0 <= threshold < 1 else _RATES
         measures = [task.measures[wanted] for wanted in names if wanted in task.measures]
         yield AtThreshold(
             sample=replace(sample, models={name: cut}),

@@ -45,3 +45,10 @@ class_calibration <- function(k, starts) {
   cbind(by_class(w * probs[, k], band), by_class(w * (truth == classes[k]), band)) /
     by_class(w, band)
 }
+# The mean of the highest probability, and the share of its classes that are right, in each band.
+confidence <- function(listed) {
+  highest <- apply(probs, 1, max)
+  is_right <- classes[max.col(probs, "first")] == truth
+  band <- factor(findInterval(highest, 1:9 / 10, left.open = TRUE), listed)
+  cbind(by_class(w * highest, band), by_class(w * is_right, band)) / by_class(w, band)
+}

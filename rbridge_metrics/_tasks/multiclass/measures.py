@@ -11,6 +11,7 @@ import numpy as np
 
 from rbridge_metrics._core.arrays import (
     BLOCK,
+    Flags,
     Floats,
     Item,
     Result,
@@ -195,17 +196,24 @@ log_loss = _with_loss(
 )
 
 
+@once_for_rows
+def confidences(rows: Rows) -> tuple[Floats, Flags]:
+    """Return each row's highest probability, and whether that is of its true class."""
+    probabilities = probabilities_of(rows)
+    likeliest = probabilities.argmax(axis=1)
+    return probabilities[np.arange(len(likeliest)), likeliest], likeliest == rows.truth
+
+
 @summary(EACH_PROBABILITY)
 def _gap_in_confidence(summaries: Summaries) -> Floats:
     """Return the ECE of the highest probability against its being right (Guo and others 2017)."""
-    probabilities = probabilities_of(summaries.rows)
-    is_right = probabilities.argmax(axis=1) == summaries.rows.truth
-    return binned.binned_gap(probabilities.max(axis=1), is_right, summaries.weights)
+    return binned.binned_gap(*confidences(summaries.rows), summaries.weights)
 
 
 ece = replace(
     binned.ece,
     summary=_gap_in_confidence,
+    default=True,
     r=InR(
         None,
         binned.R_BINNED_GAP.format(

@@ -38,6 +38,14 @@ from rbridge_metrics._tasks.multiclass.outputs import EACH_PROBABILITY, Multicla
 
 CLASS_CURVES = 8  # the commonest classes get curves
 _MOST_PROC_CLASSES = 20  # beyond, pROC's pairs of classes take too long
+_OF_A_BAND: Columns = {
+    "start": NUMBER,
+    "n": WHOLE,
+    "predicted": NUMBER,
+    "observed": NUMBER,
+    "low": NUMBER,
+    "high": NUMBER,
+}
 
 
 @dataclass(frozen=True)
@@ -61,6 +69,13 @@ class MulticlassCalls(ClassCalls):
 
     def chart_checks(self, table: TableLookup) -> Iterator[TableCheck]:
         yield from super().chart_checks(table)
+        if len(bands := table("confidence")):
+            yield TableCheck(
+                "confidence",
+                bands[["predicted", "observed"]],
+                "confidence(listed)",
+                variables={"listed": np.rint(10 * bands["start"].to_numpy())},
+            )
         for label, bands in table("class_calibration").groupby("label", sort=False):
             k = self.sample.task.levels.index(str(label)) + 1
             yield TableCheck(
@@ -85,20 +100,15 @@ class Multiclass(Classification):
     title = "Multiclass classification"
     measures = declared_in(whole_table, ordinal, per_class, measures)
     tables: ClassVar[dict[str, Columns]] = Classification.tables | {
-        "class_calibration": {
-            "label": TEXT,
-            "start": NUMBER,
-            "n": WHOLE,
-            "predicted": NUMBER,
-            "observed": NUMBER,
-            "low": NUMBER,
-            "high": NUMBER,
-        }
+        "class_calibration": {"label": TEXT, **_OF_A_BAND},
+        "confidence": _OF_A_BAND,
     }
-    tables_by_copy: ClassVar = {"class_calibration": HowCombined("identity", UNIT)}
+    tables_by_copy: ClassVar = {
+        name: HowCombined("identity", UNIT) for name in ("class_calibration", "confidence")
+    }
     charts: ClassVar = {
         **{name: replace(chart, by_class=True) for name, chart in CURVES.items()},
-        "calibration": calibration.CHART,
+        **calibration.CHARTS,
     }
     sections = ("confusion", "classes", "discrimination", "calibration")
     r_calls = MulticlassCalls
@@ -142,6 +152,7 @@ class Multiclass(Classification):
         return {
             "lead": ("accuracy",),
             "headlines": ("accuracy", *kappas, *others),
+            "calibration": ("ece", "log_loss", "brier"),
             "folds": ("accuracy", "kappa"),
             "classes": ("sensitivity", "precision", "specificity", "npv", "f1", "auc"),
         }
@@ -155,7 +166,8 @@ class Multiclass(Classification):
         summaries = request.summaries
         if not EACH_PROBABILITY.is_met(summaries.rows.model):
             return
+        yield calibration.confidence_table(request)
         commonest = np.argsort(-class_weights(summaries), kind="stable")[:CLASS_CURVES]
         for code in np.sort(commonest):
             yield from curve(summaries[rankings][code], self.levels[code], CURVE_POINTS // 2)
-            yield calibration.table(request, int(code))
+            yield calibration.class_table(request, int(code))

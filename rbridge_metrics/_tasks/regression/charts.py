@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rbridge_metrics._drawing import GUIDE, Chart, ChartData, key_lines, short_numbers
+from rbridge_metrics._drawing import GUIDE, Chart, ChartData, Legend, draw_ideal, short_numbers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,18 +33,18 @@ def _shorten_ticks(ax: "Axes", chart: ChartData, x: str, y: str) -> None:
             axis.set_major_formatter(short_numbers)
 
 
-def _diagonal(ax: "Axes", chart: ChartData, *columns: str) -> None:
-    """Draw the line of equality over the range of these columns."""
+def _diagonal(ax: "Axes", chart: ChartData, *columns: str) -> Legend:
+    """Draw the line of equality over the range of these columns, and return the legend."""
     values = chart.table[list(columns)]
-    ends = [values.min().min(), values.max().max()]
-    key_lines(ax, "upper left", {"Equal": ax.plot(ends, ends, **GUIDE)[0]})
+    return chart.legend_with(draw_ideal(ax, [values.min().min(), values.max().max()]))
 
 
-def predicted_observed(ax: "Axes", chart: ChartData) -> None:
+def predicted_observed(ax: "Axes", chart: ChartData) -> Legend:
     """Draw the predictions against the truth."""
-    _diagonal(ax, chart, "truth", "predicted")
+    legend = _diagonal(ax, chart, "truth", "predicted")
     ax.set(xlabel="Observed", ylabel="Predicted")
     _scatter(ax, chart, "truth", "predicted")
+    return legend
 
 
 def residuals(ax: "Axes", chart: ChartData) -> None:
@@ -63,13 +63,14 @@ def qq(ax: "Axes", chart: ChartData) -> None:
     _scatter(ax, chart, "normal", "error", shares_scale=False)
 
 
-def draw_tenths(ax: "Axes", chart: ChartData) -> None:
+def draw_tenths(ax: "Axes", chart: ChartData) -> Legend:
     """Draw the mean outcome against the mean prediction in each tenth."""
-    _diagonal(ax, chart, "predicted", "low", "high", "observed")
+    legend = _diagonal(ax, chart, "predicted", "low", "high", "observed")
     for series, rows in chart.series():
         series.whiskers(ax, list(rows.itertuples()))
     ax.set(xlabel="Mean predicted", ylabel="Mean observed")
     _shorten_ticks(ax, chart, "predicted", "observed")
+    return legend
 
 
 CHARTS = {
@@ -80,8 +81,8 @@ CHARTS = {
         "tenths",
         draw_tenths,
         title="Actual against expected",
-        caption="By tenth of the prediction, with intervals. Points below the line are predicted "
-        "too high.",
+        caption="Each point is a tenth of the {rows}, by their predictions, with its confidence "
+        "interval. Points below the line are predicted too high.",
     ),
     "residuals": Chart("points", residuals, title="Residuals", apart=True),
     "qq": Chart("qq", qq, title="Normal Q-Q plot", apart=True),

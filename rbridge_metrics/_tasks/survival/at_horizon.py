@@ -327,6 +327,7 @@ net_benefit = _under_ipcw("net_benefit", RISKS)
 standardised_net_benefit = replace(
     _under_ipcw("standardised_net_benefit", RISKS), tested_as=net_benefit
 )
+net_benefit_gain = replace(_under_ipcw("net_benefit_gain", RISKS), tested_as=net_benefit)
 sensitivity = _share("sensitivity")
 specificity = _share("specificity")
 precision = _share("precision")

@@ -57,6 +57,7 @@ CHARTS = {
         spans_horizons=True,
         by_class=True,
         title="Observed risk by score",
-        caption="The {rows} are divided at the quartiles of their scores, whose ranges are given.",
+        caption="The {rows} are divided at the quartiles of their scores. The legend gives the "
+        "range of the scores in each quarter.",
     ),
 }

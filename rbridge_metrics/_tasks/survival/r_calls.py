@@ -12,7 +12,12 @@ import pandas as pd
 
 from rbridge_metrics._tasks.base import RCalls, Sample, TableCheck, TableLookup
 from rbridge_metrics._tasks.binary.grades import order_of
-from rbridge_metrics._tasks.binary.r_calls import OF_A_GRADE, BinaryCalls, grade_for_r
+from rbridge_metrics._tasks.binary.r_calls import (
+    OF_A_GRADE,
+    BinaryCalls,
+    distribution_check,
+    grade_for_r,
+)
 from rbridge_metrics._tasks.survival.horizon import BY_THE_HORIZON, StatusCounts, at_horizon
 from rbridge_metrics._tasks.survival.outputs import SurvivalPredictions
 from rbridge_metrics._tasks.survival.tables import BINARY_CHART_TABLES
@@ -78,6 +83,9 @@ class SurvivalCalls(RCalls):
                 label=curve["label"].iloc[0],
                 source="survival",
             )
+
+        if len(table("risk_distribution")):
+            yield distribution_check(table("risk_distribution"))
 
         def binary_table(name: str) -> pd.DataFrame:
             return table(name) if name in BINARY_CHART_TABLES else table(name).head(0)

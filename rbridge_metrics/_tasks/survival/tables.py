@@ -7,7 +7,7 @@ import numpy as np
 from rbridge_metrics._core.arrays import Floats, quantile_positions
 from rbridge_metrics._core.digits import figure
 from rbridge_metrics._core.predictions import Rows
-from rbridge_metrics._core.summary import Summaries
+from rbridge_metrics._core.summary import Summaries, summary
 from rbridge_metrics._tasks.base import TablePart, TableRequest
 from rbridge_metrics._tasks.binary import grades
 from rbridge_metrics._tasks.binary.outputs import BinaryPredictions, score_of
@@ -21,7 +21,7 @@ from rbridge_metrics._tasks.survival.horizon import (
     statuses_of_units,
     unweighted_follow_up,
 )
-from rbridge_metrics._tasks.survival.outputs import horizon_of
+from rbridge_metrics._tasks.survival.outputs import HORIZON, horizon_of
 
 BINARY_CHART_TABLES = ("curves", "calibration", "calibration_knots", "decision_curve")
 CURVE_STEPS = 240  # 3, 4, 5 and 6 divide it, so any tick of the chart is a point of the curve
@@ -73,6 +73,14 @@ def risk_curves(summaries: Summaries) -> Iterator[TablePart]:
         )
 
 
+@summary(HORIZON)
+def ignoring_censoring(summaries: Summaries) -> Summaries:
+    """Return all the rows as a binary task's, for what rests on their predictions alone."""
+    rows = summaries.rows
+    is_case = timeline_of(rows).is_case(horizon_of(rows)).view(np.int8)
+    return Summaries(Rows(BY_THE_HORIZON, is_case, rows.model), summaries.weights)
+
+
 def grade_table(request: TableRequest) -> TablePart:
     """Return the binary task's table, with each band's own risk allowing for censoring.
 
@@ -81,10 +89,9 @@ def grade_table(request: TableRequest) -> TablePart:
     """
     sample, summaries, level = request.sample, request.summaries, request.level
     rows, weights = summaries.rows, summaries[follow_up].weights
-    is_case = timeline_of(rows).is_case(horizon_of(rows)).view(np.int8)
-    ignoring_censoring = Summaries(Rows(BY_THE_HORIZON, is_case, rows.model), summaries.weights)
-    graded = grades.grading_for_table(ignoring_censoring, request.together)
-    columns = grades.table(sample, ignoring_censoring, graded, level)
+    as_binary = summaries[ignoring_censoring]
+    graded = grades.grading_for_table(as_binary, request.together)
+    columns = grades.table(sample, as_binary, graded, level)
     observed, low, high = np.full((3, graded.size), np.nan)
     for line, code in enumerate(grades.order_of(BinaryPredictions.of(rows.model), graded.size)):
         members = np.flatnonzero(graded.codes == code)

@@ -35,6 +35,8 @@ from rbridge_metrics._tasks.binary.findings import (
     why_unfit_for_certain_risks,
 )
 from rbridge_metrics._tasks.binary.outputs import score_of
+from rbridge_metrics._tasks.binary.summaries import ranking
+from rbridge_metrics._tasks.binary.tables import risk_distribution
 from rbridge_metrics._tasks.binary.task import AT_A_DECISION, Binary
 from rbridge_metrics._tasks.classes.levels import CodedClasses
 from rbridge_metrics._tasks.survival import at_horizon as measures_at_horizon
@@ -68,6 +70,7 @@ from rbridge_metrics._tasks.survival.tables import (
     BINARY_CHART_TABLES,
     follow_up_table,
     grade_table,
+    ignoring_censoring,
     risk_curves,
 )
 
@@ -92,7 +95,10 @@ class Survival(Task):
         "grade",
     )
     tables: ClassVar[dict[str, Columns]] = {
-        **{name: Binary.tables[name] for name in (*BINARY_CHART_TABLES, "grades", "at_thresholds")},
+        **{
+            name: Binary.tables[name]
+            for name in (*BINARY_CHART_TABLES, "grades", "at_thresholds", "risk_distribution")
+        },
         "follow_up": {
             "split": TEXT,
             "n": NUMBER,
@@ -192,15 +198,15 @@ class Survival(Task):
 
     def shown(self, models: Mapping[str, Predictions]) -> dict[str, tuple[str, ...]]:
         has_competing = len(SurvivalPredictions.of(next(iter(models.values()))).statuses) > 2
-        ranking = ("auc", "c_index") if has_competing else ("c_index", "auc")
+        of_ranking = ("auc", "c_index") if has_competing else ("c_index", "auc")
         slope = "calibration_slope" if has_competing else "cox_slope"
         in_reserve = ("scaled_brier", "c_index_uno", "prevalence")
         return {
-            "lead": ranking,
-            "headlines": (*ranking, "oe_ratio", "cox_slope", *in_reserve),
+            "lead": of_ranking,
+            "headlines": (*of_ranking, "oe_ratio", "cox_slope", *in_reserve),
             "decision": AT_A_DECISION,
-            "groups": (*ranking, "oe_ratio"),
-            "discrimination": (*ranking, "c_index_uno"),
+            "groups": (*of_ranking, "oe_ratio"),
+            "discrimination": (*of_ranking, "c_index_uno"),
             "calibration": ("oe_ratio", slope, "ici", "brier", "scaled_brier"),
             "extras": ("ici",),
             "over_time": ("auc", "brier", "c_index"),
@@ -217,6 +223,8 @@ class Survival(Task):
         yield from risk_curves(request.summaries)
         if not HORIZON.is_met(request.summaries.rows.model):
             return
+        if RISKS.is_met(request.summaries.rows.model):
+            yield risk_distribution(request.summaries[ignoring_censoring][ranking])
         known = request.summaries[at_horizon].binary
         of_known = request._replace(sample=cast(Sample, known.design), summaries=known)
         if request.together:
