@@ -156,8 +156,13 @@ class Naming(Lookup):
             return Entry("withheld", reason=say("table.withheld", fewest=FEWEST_SHOWN))
         if self.setup.roster.is_pending(figure.split, figure.group):
             return Entry("pending", "no outcomes yet")
-        why = figure.note or self.say("table.no_rows")
-        return entry._replace(reason=f"{self.title(figure.measure)}. {why}")
+        title, why = self.title(figure.measure), figure.note or self.say("table.no_rows")
+        declared = self.task.measures.get(figure.measure) if self.task else None
+        if declared and why == say("note.undefined", reason=declared.undefined):
+            return entry._replace(
+                reason=say("table.undefined", title=title, reason=declared.undefined)
+            )
+        return entry._replace(reason=f"{title}. {why}")
 
     def cell(self, model: str, measure: str, **keys: str | None) -> Entry:
         """Return the cell of a main figure. If there is none, it has a dash and the reason."""

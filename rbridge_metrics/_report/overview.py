@@ -214,7 +214,8 @@ class Overview:
         values = [figure.estimate for figure in figures if figure and not np.isnan(figure.estimate)]
         if len(values) > 1:
             text = " to ".join(map(_to_three_decimals, (min(values), max(values))))
-            entry = Entry(text, shows=Shown("figure", measure))
+            unfit = next(iter(distinct(filter(None, figures), "why_unfit")), None)
+            entry = Entry(text, caution=unfit, shows=Shown("figure", measure))
         else:
             entry = self.view.cell(model, measure)
         entry = _in_gravest_light(entry, judged)

@@ -51,7 +51,7 @@ class PageOne:
     def _table_fits(self) -> bool:
         """Whether the main table fits with the text. It is reckoned, so that all formats agree."""
         first, *others = self._overview.in_full
-        return not others and first.height + _lines_of(self._finding_texts) <= self._room
+        return not others and first.height + _lines_of(self._finding_texts[:2]) <= self._room
 
     @cached_property
     def _room(self) -> float:
