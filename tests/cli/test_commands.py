@@ -176,3 +176,19 @@ def test_a_closed_pipe_is_not_a_failed_check(run):
     done = subprocess.run([*COMMAND, "measures"], stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_the_gates_that_are_missed_are_printed_and_the_rest_counted(run):
+    status, out, _ = run(
+        f"metrics {PIMA} --by age_group --require auc@each>=0.6 --require auc@35+>=0.99"
+    )
+    assert status == 1
+    assert out.splitlines()[-1] == "4 of the 5 gates are met."
+    assert (out.count("is NOT met"), out.count("is met")) == (1, 0)
+
+
+def test_labels_may_hold_an_equals_sign_on_either_side(run, tmp_path):
+    labels = "--labels 'age_group=35+=Age >= 35' --labels 'glm=Risk = a + bx'"
+    run(f"report {PIMA} --by age_group --no-r {labels} -o r.json")
+    saved = json.loads((tmp_path / "r.json").read_text())["document"]["labels"]
+    assert saved == {"age_group=35+": "Age >= 35", "glm": "Risk = a + bx"}
