@@ -15,7 +15,7 @@ from rbridge_metrics._core.arrays import Floats, ratio, sum_by
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._tasks.bands import TENTHS
-from rbridge_metrics._tasks.binary.binned import band_counts
+from rbridge_metrics._tasks.binary.binned import band_counts, bands_too_low
 from rbridge_metrics._tasks.binary.lowess import lowess_gaps
 from rbridge_metrics._tasks.binary.outputs import BaselineBands, BinaryPredictions, score_of
 from rbridge_metrics._tasks.binary.psi import band_shift
@@ -103,7 +103,8 @@ def _can_smooth(variant: Variant) -> bool:
 
 def binned_definitions(unbinned: Definition, measure: Measure) -> Iterator[Definition]:
     """Yield a definition on each kind of bins, with an edge in the bin below it and above it."""
-    makes_own_bands = measure.summary in (band_shift, band_counts)  # which no call can set
+    # No call can set the bands of these.
+    makes_own_bands = measure.summary in (band_shift, band_counts, bands_too_low)
     for binning, edge_is_below in product(_BINNINGS, (True, False)):
         code = binning.code
         side = "below" if edge_is_below else "above"

@@ -74,7 +74,7 @@ def error_sums_of(truth: Floats, predicted: Floats, weights: Floats | None = Non
 
 @dataclass(frozen=True)
 class Moments(ErrorSums):
-    """Those, with the means of both sides and the sums of squares about them."""
+    """The sums of errors, with the means of both sides and the sums of squares about them."""
 
     mean_truth: Floats
     mean_predicted: Floats

@@ -153,7 +153,7 @@ def test_what_cannot_be_pooled_is_refused(rows, arguments, words):
 def test_the_forest_plot_ends_with_the_mean_and_the_prediction_interval(pooled):
     ax = pooled.plot("groups", measure="oe_ratio")
     names = [label.get_text() for label in ax.get_yticklabels()]
-    assert names == [*"ABCDEF", "Mean of centres", "A new centre"]
+    assert names == [*"ABCDEF", "Mean of centres", "A new centre", "All rows"]
     (row,) = pooled.table("pooled").query("measure == 'oe_ratio'").itertuples()
     assert list(ax.get_lines()[14].get_xdata()) == [row.prediction_low, row.prediction_high]
 

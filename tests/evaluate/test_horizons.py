@@ -149,9 +149,8 @@ def test_page_one_has_each_horizon_with_its_own_light_and_the_saved_file_gives_t
     failing = validated.requirements.query("not met")
     assert len(html.select("#summary td.red")) == len(failing)
     assert "Requirements not met at 3 and 5 years" in words_of(html.select_one(".verdict"))
-    assert {"AUC over time", "Brier score over time"} <= {
-        h4.text for h4 in html.select("#summary h4")
-    }
+    titles = [title.text for title in html.select("#summary figcaption .title")]
+    assert titles == ["AUC over time.", "Brier score over time."]
     rm.write_report(validated, tmp_path / "saved.json")
     assert html_of(rm.load(tmp_path / "saved.json"), tmp_path) == html
 

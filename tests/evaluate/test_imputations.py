@@ -110,8 +110,8 @@ def test_copies_that_nobody_named_meet_no_gate_on_a_limit(pima):
 def test_the_methods_say_how_the_figures_that_are_shown_were_combined(combined, tmp_path):
     methods = words_of(html_of(combined, tmp_path).select_one("#methods"))
     assert "had a missing outcome" not in methods
-    assert "the logit scale for AUC" in methods
-    assert "the fitted model for calibration slope" in methods
+    assert "the logit scale for the AUC" in methods
+    assert "the fitted model for the calibration slope" in methods
     assert "Gini" not in methods
 
 

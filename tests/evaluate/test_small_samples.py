@@ -173,7 +173,7 @@ def test_a_gate_shows_a_cautioned_limit_and_judges_it_twice_as_far_on_the_log_sc
 
 def test_a_handful_of_subjects_gives_a_caution():
     ev = rm.evaluate(rows().assign(id=np.arange(120) % 4), truth="amount", predicted="fit", id="id")
-    assert "too few" in figure(ev, "mae").caution
+    assert "The sample is small" in figure(ev, "mae").caution
 
 
 def test_the_conclusion_names_the_respect_and_what_disagrees():
@@ -183,7 +183,7 @@ def test_the_conclusion_names_the_respect_and_what_disagrees():
     scores = {"old": noisy, "shifted": special.expit(logit + 2)}
     said = rm.evaluate(truth=frame["event"], score=scores, positive="yes").conclusion
     assert said.startswith('"shifted" discriminates better than "old" (AUC difference')
-    assert 'But "old" has a significantly better' in said
+    assert 'But "old" has a clearly better' in said
     assert 'Brier score than "shifted"' in said
 
 

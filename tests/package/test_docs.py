@@ -37,7 +37,8 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
         capsys.readouterr()
         status = main(shlex.split(command.removeprefix("$ rbridge")))
         printed = squeezed(capsys.readouterr().out)
-        assert status == any(words in " ".join(shown) for words in SHOWN_TO_FAIL)
+        grave = " ".join(line for line in shown if "(a warning)" not in line)
+        assert status == any(words in grave for words in SHOWN_TO_FAIL)
         assert "R disagrees" not in printed
         assert [line for line in shown if squeezed(line) not in printed] == []
 

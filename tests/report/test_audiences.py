@@ -40,7 +40,7 @@ def test_credit_speaks_of_obligors_and_leaves_out_what_banks_do_not_use(monitori
     ):
         html.find(id="provenance").decompose()
         assert {"Period", "Obligors", "Defaults"} <= {each.text for each in html("th")}
-        assert "Predicted and observed values by “grade”" in html.text
+        assert "Predicted and observed values by “rating”" in html.text
         unwanted = r"\b([Ee]vents?|[Ss]plits?|Decision curve|Net benefit|Accuracy|Kappa)\b"
         assert not re.search(unwanted, " ".join(each.text for each in html.select("p, th, h2, h4")))
 

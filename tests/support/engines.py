@@ -22,7 +22,7 @@ CASES = {
 KEYS = ["model", "split", "group", "fold", "scope", "measure", "label", "average"]
 NEED_ROWS = {
     "regression": {"median_absolute_error"},
-    "probabilities": {"auc", "average_precision", "pr_auc", "auc_hand_till"},
+    "probabilities": {"auc", "average_precision", "pr_auc", "auc_hand_till", "ece"},
 }
 
 

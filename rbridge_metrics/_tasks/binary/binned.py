@@ -138,7 +138,7 @@ def hosmer_lemeshow_p_value(counts: BandCounts) -> Floats:
 
 
 @summary(PROBABILITIES, by_engine="counts", of_event=True)
-def _count_too_low(summaries: Summaries) -> Floats:
+def bands_too_low(summaries: Summaries) -> Floats:
     """Return the number of grades or tenths whose predicted risk is too low."""
     graded, level = summaries[grading], summaries.rows.model.level
     bands = Bands(present(summaries.design), graded.codes, graded.size)
@@ -148,7 +148,7 @@ def _count_too_low(summaries: Summaries) -> Floats:
 @measure(
     title="Grades too low",
     family="probability",
-    summary=_count_too_low,
+    summary=bands_too_low,
     formula="the number of {bands} whose one-sided Jeffreys test is significant after Holm's "
     "adjustment",
     meaning="How many {bands} have clearly more {events} than were predicted. Ideally none.",
