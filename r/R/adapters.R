@@ -897,7 +897,7 @@ were_fitted <- function(model, rows, ...) {
     lapply(ask_adapter("as_fitted", model, rows, ...), flat_columns),
     error = function(error) NULL
   )
-  if (!length(sides[[1]]) || length(sides[[2]][[1]]) != nrow(rows)) {
+  if (!length(sides) || !length(sides[[1]]) || length(sides[[2]][[1]]) != nrow(rows)) {
     return(none)
   }
   if (!any(Reduce(`&`, Map(`%in%`, sides[[2]], sides[[1]])))) {

@@ -210,7 +210,10 @@ arguments_from <- function(fits, newdata, code, quosures, scope) {
     fail("The model does not say which column of newdata is its outcome. Give it as truth.")
   }
   by_model <- sapply(c("predicted", "score", "probabilities"), simplify = FALSE, function(output) {
-    Filter(length, lapply(results, `[[`, output))
+    parts <- lapply(results, `[[`, output)
+    given <- Filter(length, parts)
+    # `predicted` keeps a place for every model, so that they stay in their order.
+    if (length(given) && output == "predicted") parts else given
   })
   is_own <- Reduce(
     `|`,

@@ -91,6 +91,8 @@ def within(value: float, low: float, high: float) -> str:
     is_inside_the_limits = round(low, decimals) < shown < round(high, decimals)
     if shown in (0, 1) and not is_inside_the_limits and abs(value - shown) > 1e-12:
         return figure(value)
+    if decimals < 2 and 0.01 <= abs(value) < 1:  # a very wide interval would leave it no digits
+        return figure(value)
     return fixed(value, decimals)
 
 

@@ -4,7 +4,7 @@ Raw squares lose every digit of amounts near 1e9. So squares are taken about a c
 the rows are merged by their means and their squares about them (Chan, Golub and LeVeque 1983).
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -90,9 +90,18 @@ class Moments(ErrorSums):
         has_replicates = weights is not None and weights.ndim > 1
         if len(truth) <= _BLOCK or has_replicates:
             return cls.from_sums(sums_of(slice(None)))
-        of_blocks = over_blocks(sums_of, len(truth), _BLOCK)
-        parts = cls.from_sums(Sums(*np.array(of_blocks).T))
-        return parts.merged(parts.weight)
+        sums = Sums(*np.array(over_blocks(sums_of, len(truth), _BLOCK)).T)
+        # A mean near 1e9 is rounded at 1e-7, so the blocks' means are merged without that offset.
+        offset_x, offset_y = sums.centre_x[0], sums.centre_y[0]
+        parts = cls.from_sums(
+            sums._replace(centre_x=sums.centre_x - offset_x, centre_y=sums.centre_y - offset_y)
+        )
+        whole = parts.merged(parts.weight)
+        return replace(
+            whole,
+            mean_truth=whole.mean_truth + offset_x,
+            mean_predicted=whole.mean_predicted + offset_y,
+        )
 
     @classmethod
     def from_sums(cls, sums: Sums) -> "Moments":

@@ -116,7 +116,10 @@ def assign_roles(spec: Spec) -> Roles[Any]:
         scores, tables = _renamed(scores, list(predicted)), _renamed(tables, list(predicted))
     elif not isinstance(spec.predicted, Mapping):
         predicted = _renamed(predicted, list(scores or tables))
-    names = list({**predicted, **scores, **tables})
+    # The first model is the baseline. The argument that names the most gives the order, and a
+    # model without classes may keep its place in `predicted` with None.
+    fullest = max(predicted, scores, tables, key=len)
+    names = list({**fullest, **predicted, **scores, **tables})
     grades = _grades(spec, names)
     models = {}
     for name in names:
@@ -128,6 +131,8 @@ def assign_roles(spec: Spec) -> Roles[Any]:
             grade=grades[name],
             risks=score.by_horizon if isinstance(score, _Risks) else (),
         )
+        if not models[name].outputs:
+            raise InputError(f"The model {quoted(name)} has no predictions. Give some, or drop it.")
     if spec.model is not None and len(models) > 1:
         raise InputError(
             f"With {option('model')}, the models are stacked in one column of predictions, "
@@ -268,7 +273,7 @@ def _models(argument: str, given: Any, are_names: bool) -> dict[str, Any]:
         ]
     else:
         pairs = [(_name(given) or SOLE_MODEL, given)]
-    if are_names and not all(isinstance(part, str | int | _Risks) for _, part in pairs):
+    if are_names and not all(isinstance(part, str | int | _Risks | None) for _, part in pairs):
         raise not_a_column_name(argument)
     models = {str(name): part for name, part in pairs}
     if len(models) < len(pairs):

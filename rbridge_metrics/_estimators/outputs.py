@@ -180,7 +180,9 @@ def with_outputs(spec: Spec, table: pd.DataFrame, outputs: dict[str, pd.DataFram
 
     def of_models(argument: str) -> dict[str, Any] | None:
         parts = {name: getattr(model, argument) for name, model in models.items()}
-        return {name: part for name, part in parts.items() if part not in (None, {})} or None
+        given = {name: part for name, part in parts.items() if part not in (None, {})}
+        # `predicted` keeps a place for every model, so that they stay in their order.
+        return parts if given and argument == "predicted" else given or None
 
     return replace(
         spec,

@@ -32,7 +32,8 @@ def conclude(
         said = _over_horizons(comparisons, figures, setup, [measure, *others], task)
     else:
         said = _at_one_horizon(comparisons, figures, setup, measure, others)
-    is_any_clear = any(pair.is_clear(setup.conf_level) for pair in _tested(comparisons, measure))
+    spoken_of = [pair for told in (measure, *others) for pair in _tested(comparisons, told)]
+    is_any_clear = any(pair.is_clear(setup.conf_level) for pair in spoken_of)
     if is_any_clear and setup.rows_are in ("cross-validated", "out-of-bag", "resampled"):
         said.append(say("conclusion.of_these_fits"))
     return sentences_in_order(*dict.fromkeys(said), below_chance)
@@ -110,7 +111,7 @@ def _at_one_horizon(
             **about,
         )
     of_same_horizon = where(comparisons, horizon=pairs[0].horizon)
-    return [first, _dissent(of_same_horizon, others, best, beaten, level), standing.caution]
+    return [first, standing.caution, _dissent(of_same_horizon, others, best, beaten, level)]
 
 
 def _over_horizons(
@@ -196,7 +197,8 @@ def _dissent(
             winner = pair.model if is_model_ahead else pair.baseline
             loser = _other(pair, winner)
             if pair.is_clear(level) and loser not in beaten:
-                titles_by_pair.setdefault((winner, loser), []).append(mid_sentence(measure.title))
+                lead = say("conclusion.lead", title=measure.title, pair=pair)
+                titles_by_pair.setdefault((winner, loser), []).append(lead)
     if not titles_by_pair:
         return None
     return say("conclusion.dissent", pairs=list(titles_by_pair.items()), horizon=horizon)

@@ -34,6 +34,7 @@ def split_differences(figures: list[Estimate], setup: Setup) -> Iterator[dict[st
                 "high": changed.high,
                 "p_value": changed.p_value,
                 "method": changed.method,
+                "caution": changed.caution,
             }
             yield with_horizon(row, figure, setup)
 

@@ -9,6 +9,7 @@ from rbridge_metrics._core.arrays import Floats, sum_by
 from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate, distinct, where
+from rbridge_metrics._data.roster import NOT_BY_CHANCE
 from rbridge_metrics._evaluate.centres import about_centres
 from rbridge_metrics._evaluate.contrasts import about_changes, about_groups, about_splits
 from rbridge_metrics._findings import Note
@@ -105,6 +106,7 @@ class PendingFindings:
         """Return every finding, with the worst news first."""
         setup = evaluation.setup
         of_main = [
+            *_about_splits_without_events(evaluation),
             *about_changes(evaluation),
             *about_splits(evaluation),
             *about_groups(evaluation),
@@ -129,6 +131,7 @@ class PendingFindings:
         main = main_figures(figures, setup)
         yield from self.about_models.get(model, ())
         yield from _about_grades(evaluation, model)
+        yield from _about_thresholds(evaluation, model)
         yield from self.task.about_figures(
             ModelFigures(
                 figures=figures,
@@ -178,6 +181,52 @@ def _about_grades(evaluation: EvaluationRecord, model: str) -> Iterator[Note]:
             observed=worst.observed,
             are_risks=setup.positive is not None,
         )
+
+
+def _about_thresholds(evaluation: EvaluationRecord, model: str) -> Iterator[Note]:
+    """Yield a finding on the first chosen threshold at which the model clearly does harm."""
+    if "at_thresholds" not in evaluation.details:
+        return
+    over_none = (
+        "net_benefit" if evaluation.setup.prevalence is None else "net_benefit_at_prevalence"
+    )
+    defaults = {over_none: "none", "net_benefit_gain": "all"}
+    for row in named_rows(rows_with(evaluation.whole_table("at_thresholds"), model=model)):
+        if row.measure in defaults and row.high < 0:
+            yield Note(
+                "worse_than_default",
+                threshold=row.threshold,
+                default=defaults[row.measure],
+                gain=row.estimate,
+                low=row.low,
+                high=row.high,
+            )
+            return
+
+
+def _about_splits_without_events(evaluation: EvaluationRecord) -> Iterator[Note]:
+    """Yield a finding on splits whose lack of events is no chance.
+
+    An extract often has 0 for an outcome that is not known yet, and the rows cannot tell.
+    """
+    splits = evaluation.setup.splits
+    if not splits.labels or "sizes" not in evaluation.details:
+        return
+    sizes = named_rows(evaluation.whole_table("sizes"))
+    wholes = [size for size in where(sizes, group=None) if size.split in splits.labels]
+    with_events = [size for size in wholes if size.events > 0]
+    if not with_events:
+        return
+    rate = sum(size.events for size in with_events) / sum(size.n for size in with_events)
+    without = [
+        size
+        for size in where(wholes, events=0)
+        if size.n >= FEW and size.split not in splits.pending
+        if (1 - rate) ** size.n < NOT_BY_CHANCE
+    ]
+    if without:
+        expected = rate * sum(size.n for size in without)
+        yield Note("no_events_in_split", splits=distinct(without, "split"), expected=expected)
 
 
 def _about_intervals(main: list[Estimate]) -> Iterator[Note]:

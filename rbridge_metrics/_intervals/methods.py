@@ -24,14 +24,19 @@ import pandas as pd
 
 from rbridge_metrics._core.arrays import Bounds, Flags, Floats
 from rbridge_metrics._core.closed_forms import has_no_width
-from rbridge_metrics._core.estimates import closed_form_errors, closed_form_limits, values_of
+from rbridge_metrics._core.estimates import (
+    classes_and_averages,
+    closed_form_errors,
+    closed_form_limits,
+    values_of,
+)
 from rbridge_metrics._core.influence import standard_errors
 from rbridge_metrics._core.means import FunctionOfMeans
 from rbridge_metrics._core.measure import ClosedForm, Measure, StandardError
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._core.scales import SCALES, normal_quantiles
 from rbridge_metrics._core.summary import Summaries
-from rbridge_metrics._intervals.resampling import Resampling, quantiles
+from rbridge_metrics._intervals.resampling import Resampling, prior_rows, quantiles
 from rbridge_metrics._intervals.sizes import (
     FEWEST_IN_A_CLASS,
     FEWEST_UNITS,
@@ -302,7 +307,16 @@ class Intervals:
         self, model: str, measure: Measure, estimates: Floats, table: FunctionOfTable
     ) -> list[Interval | None]:
         """Return the quantiles of the figures over tables drawn from the Dirichlet posterior."""
-        drawn = values_of(measure, self.resampling.tables(table, self.summaries[model])).T
+        task, summaries = self.sample.task, self.summaries[model]
+        priors = [
+            prior_rows(len(task.levels), which.label is not None)
+            for which in classes_and_averages(measure, task)
+        ]
+        by_prior = {
+            worth: values_of(measure, self.resampling.tables(table, summaries, worth)).T
+            for worth in set(priors)
+        }
+        drawn = np.array([by_prior[worth][position] for position, worth in enumerate(priors)])
         intervals = _within_range(measure, estimates, quantiles(drawn, self.level), DIRICHLET)
         # With many thin classes, the prior is spread too thinly over the cells to keep the level.
         sizes = self.sizes.of_observed_classes

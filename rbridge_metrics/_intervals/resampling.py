@@ -33,9 +33,17 @@ _ROWS_DRAWN, _CELLS_DRAWN = 2_000_000, 200_000
 _BATCH = 1 << 17  # weights that are drawn at a time
 _MOST_KEPT = 10_000_000  # weights; beyond, they are drawn again from the seed when needed
 _NEGLIGIBLE = 1e-10
-# The Dirichlet prior is worth two rows, of which one is right. With two classes that is half a row
-# in each cell, which is Jeffreys' prior (Brown, Cai and DasGupta 2001).
 _PRIOR_ROWS = 2
+
+
+def prior_rows(classes: int, is_of_one_class: bool) -> int:
+    """Return how many rows a figure's Dirichlet prior is worth. Half of them are right.
+
+    With two classes, two rows put half a row in each cell, which is Jeffreys' prior (Brown, Cai and
+    DasGupta 2001). With more, it takes a row for each class to do that for one class against the
+    rest. So many would bias a figure of the whole table.
+    """
+    return classes if is_of_one_class else _PRIOR_ROWS
 
 
 def quantiles(replicates: Floats, level: float) -> Bounds:
@@ -86,7 +94,7 @@ class Resampling:
     is_total: bool  # the subset is no group or fold
     most_used: int = 0  # the most replicates that any figure has had
     _drawn: dict[int, Floats] = field(default_factory=dict)
-    _tables: dict[tuple[Rows, FunctionOfTable], Summaries] = field(default_factory=dict)
+    _tables: dict[tuple[Rows, FunctionOfTable, int], Summaries] = field(default_factory=dict)
     _figures: dict[tuple[str, Measure], Floats] = field(default_factory=dict)
 
     def _replicates(self, affordable: int) -> int:
@@ -204,12 +212,12 @@ class Resampling:
         errors_on_scale = np.where(is_sound, errors, np.nan) * scale.slope(figures)
         return error, (scale.onto(figures) - scale.onto(estimate)) / errors_on_scale
 
-    def gamma_draws(self, table: FunctionOfTable, summaries: Summaries) -> GammaDraws:
-        """Return draws of each cell of a confusion matrix, from its posterior."""
+    def gamma_draws(self, table: FunctionOfTable, summaries: Summaries, worth: int) -> GammaDraws:
+        """Return draws of each cell of a confusion matrix, under a prior `worth` so many rows."""
         classes = len(summaries.rows.task.levels)
         cells = table.cells(summaries).reshape(classes, classes)
         # Each class has an equal part of the prior: half for its hit, and half for all its errors.
-        prior = np.where(np.eye(classes), 1, 1 / (classes - 1)) * _PRIOR_ROWS / 2 / classes
+        prior = np.where(np.eye(classes), 1, 1 / (classes - 1)) * worth / 2 / classes
         is_observed = total(cells) > 0  # a class without rows must not be given any
         unit = unit_weights(self.sample, summaries.rows.truth, classes).repeat(classes)
         shapes = cells.ravel() / unit + (prior * is_observed[:, None]).ravel()
@@ -219,12 +227,12 @@ class Resampling:
         random = np.random.default_rng(self.seed)
         return GammaDraws(random.standard_gamma(shapes, (replicates, classes**2)), shapes, unit)
 
-    def tables(self, table: FunctionOfTable, summaries: Summaries) -> Summaries:
+    def tables(self, table: FunctionOfTable, summaries: Summaries, worth: int) -> Summaries:
         """Return the summaries of tables from the Dirichlet posterior, which can fill an empty
         cell.
         """
-        key = summaries.rows, table
+        key = summaries.rows, table, worth
         if key not in self._tables:
-            draws = self.gamma_draws(table, summaries)
+            draws = self.gamma_draws(table, summaries, worth)
             self._tables[key] = table.summaries(summaries.rows, draws.values * draws.unit)
         return self._tables[key]

@@ -31,7 +31,7 @@ from rbridge_metrics._intervals.methods import (
     own_error_of,
 )
 from rbridge_metrics._intervals.paired import PAIRED_PERCENTILE, PAIRED_T, PAIRED_Z
-from rbridge_metrics._intervals.resampling import Resampling
+from rbridge_metrics._intervals.resampling import Resampling, prior_rows
 from rbridge_metrics._intervals.sizes import delta_method_of
 from rbridge_metrics._parity.claims import Claim
 from rbridge_metrics._parity.estimates import error_scale, why_not_asked
@@ -70,7 +70,8 @@ def interval_code(calls: RCalls, figure: Estimate, draws: str = "") -> tuple[str
         return f"percentile({definition}, {last_arguments})", "boot"
     delta, with_influence = present(measure.delta), calls.influence(measure, which)
     if figure.method == DIRICHLET:
-        return f"dirichlet({with_influence}, {last_arguments})", "boot"
+        prior = "" if which.label is None else ", prior_rows = length(classes)"
+        return f"dirichlet({with_influence}, {last_arguments}{prior})", "boot"
     if figure.method == STUDENTISED:
         return f'bootstrap_t({with_influence}, "{delta.scale}", {last_arguments})', "boot"
     return f'wald({with_influence}, "{delta.scale}", {last_arguments})', delta.source
@@ -127,7 +128,7 @@ class IntervalClaims:
                 continue
             claim = claim_of_limits(Key.of(figure), [figure.low, figure.high], measure, calls)
             if figure.method in RESAMPLED:
-                if draws := self._add_resampled(claim, measure, figure.method):
+                if draws := self._add_resampled(claim, measure, figure.method, figure.label):
                     claim.code, claim.source = interval_code(calls, figure, draws)
                 continue
             claim.code, claim.source = interval_code(calls, figure)
@@ -205,13 +206,16 @@ class IntervalClaims:
             call = of_base if claim.is_p_value else f"scaled_test({call}, {of_base}, {extremes})"
         return _TestInR.of(call, present((base or measure).delta).source)
 
-    def _add_resampled(self, claim: Claim, measure: Measure, method: str) -> str | None:
+    def _add_resampled(
+        self, claim: Claim, measure: Measure, method: str, label: str | None = None
+    ) -> str | None:
         """Add a claim, and return the R variable with its random numbers if R is to have them."""
         self.resampled.append(claim)
         name = None
         if self.resampling and method == DIRICHLET:
             table = cast(FunctionOfTable, present(measure.delta).basis)
-            name = self._dirichlet_draws(self.resampling, table)
+            worth = prior_rows(len(self.calls.sample.task.levels), label is not None)
+            name = self._dirichlet_draws(self.resampling, table, worth)
         elif self.resampling:
             most = measure.r.most_replicates if method == PERCENTILE else np.inf
             name = self._bootstrap_draws(self.resampling, most)
@@ -219,15 +223,19 @@ class IntervalClaims:
             claim.note, claim.reason = _TOO_SLOW, RANDOM_DRAWS
         return name
 
-    def _dirichlet_draws(self, resampling: Resampling, table: FunctionOfTable) -> str | None:
+    def _dirichlet_draws(
+        self, resampling: Resampling, table: FunctionOfTable, worth: int
+    ) -> str | None:
         """Give R our draws as uniform numbers, so that it must work out the shapes for itself."""
-        if table.r_draws not in self.draws:
-            gammas = resampling.gamma_draws(table, self.calls.sample.summaries(self.calls.name))
+        name = f"{table.r_draws}_{worth}"
+        if name not in self.draws:
+            summaries = self.calls.sample.summaries(self.calls.name)
+            gammas = resampling.gamma_draws(table, summaries, worth)
             if gammas.values.size > MOST_DRAWS / 5:
                 return None
             uniform = special.gammainc(gammas.shapes, gammas.values)
-            self.draws[table.r_draws] = np.nan_to_num(uniform).T
-        return table.r_draws
+            self.draws[name] = np.nan_to_num(uniform).T
+        return name
 
     def _bootstrap_draws(self, resampling: Resampling, most_replicates: float) -> str | None:
         """Give R how often each replicate drew each row or subject."""

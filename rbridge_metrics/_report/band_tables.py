@@ -8,6 +8,7 @@ import pandas as pd
 from rbridge_metrics._core import digits
 from rbridge_metrics._report.grid import Entry, Grid, Heading, Shown, interval_heading, number
 from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._results.records import FEWEST_SHOWN
 from rbridge_metrics._sentences import say
 
 _MOST_GRADES = 30
@@ -62,6 +63,8 @@ def grades(view: Selection, model: str, even_of_tenths: bool = False) -> Grid:
             grid.shows.append(Shown("exhibit", "p_too_low" if is_one_sided else "two_sided"))
     if any(_light(view, row) for row in rows):
         grid.remarks.append(say("table.too_low"))
+    if column and any(row.persons < FEWEST_SHOWN and pd.isna(row.observed) for row in rows):
+        grid.remarks.append(view.say("table.small_grades", fewest=FEWEST_SHOWN))
     return view.captioned(_cut_short(grid), "grades", model, column=column)
 
 

@@ -34,17 +34,3 @@ def conclusion(view: Selection) -> Iterator[str]:
         is_any_clear=bool(clear),
         wins={model: winners.count(model) for model in winners_first},
     )
-
-
-def clearly_best(view: Selection) -> str | None:
-    """Return the model that clearly beats every other in the main split, if there is one."""
-    if view.setup.rows_are == "apparent":
-        return None
-    best = view.best_model
-    pairs = where(
-        view.results.comparisons, measure=view.setup.lead_measure, split=view.split, group=None
-    )
-    with_best = [pair for pair in pairs if best in (pair.model, pair.baseline)]
-    if with_best and all(pair.is_clear(view.setup.conf_level) for pair in with_best):
-        return best
-    return None

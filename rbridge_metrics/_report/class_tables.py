@@ -9,6 +9,7 @@ from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._report.filters import shortened
 from rbridge_metrics._report.grid import DASH, Entry, Grid, Heading
+from rbridge_metrics._report.lights import marked_if_missed
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._sentences import say
 
@@ -38,7 +39,9 @@ def classes(view: Selection, model: str) -> Grid:
     for row in leading:
         figures = [column.get((row.label, row.average)) for column in columns]
         entries = [
-            view.entry(figure) if figure else Entry(DASH, reason=say("table.no_average"))
+            marked_if_missed(view, figure)
+            if figure
+            else Entry(DASH, reason=say("table.no_average"))
             for figure in figures
         ]
         if row.label in listed_labels:
@@ -64,14 +67,15 @@ def weakest_classes(view: Selection, model: str) -> Grid:
         Heading("Most often taken for", "text wrap"),
         css_class="stack tight slim",
     )
-    for figure in figures[:_MOST_ON_PAGE_ONE]:
+    imperfect = [figure for figure in figures if figure.estimate < 1]
+    for figure in imperfect[:_MOST_ON_PAGE_ONE]:
         mistakes = [pair for pair in calls[figure.label].most_common(2) if pair[0] != figure.label]
         taken_for = "nothing else"
         if mistakes:
             label, count = mistakes[0]
             taken_for = f"{shortened(label, _LONGEST_LABEL)} ({digits.amount(count)})"
         name = shortened(figure.label or "", _LONGEST_LABEL)
-        grid.add(name, _size(calls, figure.label), view.entry(figure), taken_for)
+        grid.add(name, _size(calls, figure.label), marked_if_missed(view, figure), taken_for)
     if confusions := commonest_confusions(view, model):
         grid.remarks.append(confusions)
     return view.captioned(grid, "weakest", model, shown=len(grid), count=len(figures))

@@ -16,18 +16,23 @@ _MOST_MODELS_FOR_ALL_HEADLINES = 4
 def comparisons(view: Selection) -> list[Grid]:
     """Return a table for the lead measure and, unless the models are many, each other headline.
 
-    Two models that have several periods are compared in each period, by the lead measure alone.
+    Two models that have several periods are compared in each period by the lead measure. Another
+    headline then gets a table only if it differs clearly, as the conclusion speaks of it.
     """
     count = len(view.setup.models)
     by_split = view.has_periods and count == 2 and not view.setup.horizons
-    names = [view.setup.lead_measure or ""]
-    if count <= _MOST_MODELS_FOR_ALL_HEADLINES and not by_split:
+    lead = view.setup.lead_measure or ""
+    names = [lead]
+    if count <= _MOST_MODELS_FOR_ALL_HEADLINES:
         names += distinct([*view.headlines, *view.of_all_horizons], "measure")
     grids = []
     for name in dict.fromkeys(names):
-        forest = comparison_forest(view, name, by_split)
-        if forest:
-            grids.append(_grid(view, name, forest, by_split))
+        forest = comparison_forest(view, name, by_split and name == lead)
+        if forest is None:
+            continue
+        is_clear = forest.lines[0].row.is_clear(view.setup.conf_level)
+        if name == lead or is_clear or not by_split:
+            grids.append(_grid(view, name, forest, by_split and name == lead))
     return grids
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbridge_metrics._core.estimates import where
+from rbridge_metrics._core.estimates import Estimate, where
 from rbridge_metrics._phrases import mid_sentence
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_value
@@ -25,6 +25,13 @@ class Condition(NamedTuple):
     is_change: bool
     names_a_place: bool  # otherwise it holds in every held-out split
     end: str  # of a confidence interval: `lower`, `upper` or nothing
+    of_class: tuple[str | None, str | None] | None  # its label or average; None for a difference
+
+    def is_on(self, figure: Estimate) -> bool:
+        """Return whether it is on this one among the figures of its measure."""
+        if self.is_change or self.of_class is None:
+            return False
+        return (figure.label, figure.average) in (self.of_class, (None, None))
 
     @property
     def is_of_main(self) -> bool:
@@ -71,11 +78,13 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
         changed_from=None if view.setup.previous else view.setup.splits.reference,
     )
     main_average = None if view.setup.positive else "macro"
-    is_of_main_class = (gate.label or label) in (None, view.setup.positive) and average in (
-        None,
-        main_average,
-    )
+    names_no_other_class = (gate.label or label) in (None, view.setup.positive)
+    is_of_main_class = names_no_other_class and average in (None, main_average)
+    of_class = (gate.label or label, average)
+    if of_class == (None, None):
+        of_class = (view.setup.positive, main_average)
     return Condition(
+        of_class=None if gate.baseline else of_class,
         measure=measure,
         subject=subject,
         has_article=bool(end) or is_change or not is_possessive,

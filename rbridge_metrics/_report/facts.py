@@ -46,7 +46,7 @@ def _what_was_evaluated(view: Selection) -> str:
         "facts.opening",
         are_several=len(setup.models) > 1,
         models=[] if setup.models == [SOLE_MODEL] else setup.models,
-        outcome=None if "horizon" in setup.about_task else view.outcome,
+        outcome=view.outcome,
     )
     if view.has_periods:
         return view.say(

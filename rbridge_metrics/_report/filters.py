@@ -13,7 +13,10 @@ from rbridge_metrics._phrases import counted
 from rbridge_metrics._results.selecting import title_of
 
 _LONGEST_WORD = 20
-_PIECE = re.compile(r"[^_(\[$]{1,20}[_(\[$]?|.", re.DOTALL)
+_PIECE = re.compile(r"[^-_(\[$]{1,20}[-_(\[$]?|.", re.DOTALL)
+# R goes on to the next line after an opening bracket, a comma or an operator.
+_PIECE_OF_R = re.compile(r".*?(?:\(|\[(?!\[)|, | [-+*/~&<>=]+ |$)")
+_LONGEST_PIECE_OF_R = 36
 
 
 def _data_url(text: str, kind: str) -> str:
@@ -32,6 +35,17 @@ def _breakable(text: str, longest: int = _LONGEST_WORD) -> Markup:
         pieces = [word] if len(word) <= longest else _PIECE.findall(word)
         marked += Markup("<wbr>").join(pieces)
     return marked
+
+
+def _as_r_code(code: str) -> Markup:
+    """Return HTML that wraps only where R allows it, so that a call can be pasted from a page."""
+    pieces = [
+        Markup('<span class="unbroken">{}</span>').format(piece)
+        if len(piece) <= _LONGEST_PIECE_OF_R
+        else _breakable(piece)
+        for piece in filter(None, _PIECE_OF_R.findall(code))
+    ]
+    return Markup("<wbr>").join(pieces)
 
 
 def _prose(text: str) -> str:
@@ -59,6 +73,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "duration": digits.length,
     "p_value": digits.p_value,
     "percent": digits.percent,
+    "r_code": _as_r_code,
     "runs": _runs,
     "share": digits.share,
     "measure_title": title_of,

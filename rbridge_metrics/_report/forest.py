@@ -7,6 +7,8 @@ import numpy as np
 
 from rbridge_metrics._drawing import Series, short_numbers
 
+_LETTERS_ACROSS = 28  # in the labels of a scale, with their gaps
+
 
 @dataclass(frozen=True)
 class Line:
@@ -59,6 +61,10 @@ class Forest:
 
         low, high = self.limits
         values = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
-        inside = [value for value in values if low <= value <= high]
         # Adding 0.0 turns a negative zero into a plain one.
-        return [(self.at(value), short_numbers(round(value, 12) + 0.0)) for value in inside]
+        inside = [round(value, 12) + 0.0 for value in values if low <= value <= high]
+        ticks = [(self.at(value), short_numbers(value)) for value in inside]
+        if sum(len(label) + 1 for _, label in ticks) <= _LETTERS_ACROSS:
+            return ticks
+        first = inside.index(0) % 2 if 0 in inside else 0
+        return ticks[first::2]

@@ -21,10 +21,8 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|#~&]|(?<![^\W_])_|_(?![^\W_])")
 _STARTS_A_BLOCK = re.compile(r"^ ?(\d+(?=[.)](?:\s|\\?$))|(?=[-+=]))", re.MULTILINE)
 # GitHub finds mentions, references, links, emoji and formulas after it has undone backslashes.
 _ACTIVE = re.compile(r"[@$]|#\d|GH-\d|://|www\.|:[\w+-]+:", re.IGNORECASE)
-_LIGHTS = {
-    "red": "\N{LARGE RED CIRCLE} ",
-    "amber": "\N{LARGE ORANGE DIAMOND} ",
-}  # no cell has a colour
+# A cell cannot have a colour.
+_LIGHTS = {"red": "\N{LARGE RED CIRCLE} ", "amber": "\N{LARGE ORANGE DIAMOND} "}
 _RULES = {"right": "--:", "center": ":-:"}
 
 

@@ -12,6 +12,7 @@ from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._phrases import quoted
 from rbridge_metrics._report.grid import PLACE_KEYS, Shown
 from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._results.display import group_name
 
 _MOST_PLACES = 12  # that a sentence lists
 _MOST_KEYS = 3  # by which it names each
@@ -77,6 +78,8 @@ def _in_words(view: Selection, keys: tuple[str, ...], places: list[tuple[Any, ..
 def _name(view: Selection, key: str, value: Any) -> str:
     if key == "split":
         return view.split_name(value)
+    if key == "group":
+        return quoted(group_name(value, view.setup))
     if key == "horizon":
         return view.duration(value)
     if key == "threshold":

@@ -62,7 +62,10 @@ class Methods:
         pending = setup.roster.rows_pending
         if setup.rows_dropped:
             total = setup.rows_used + setup.rows_dropped + pending
-            yield view.say("methods.dropped", total=total, dropped=setup.rows_dropped)
+            has_weights = bool(setup.columns.keys() & {"weights", "counts"}) or setup.weighted
+            yield view.say(
+                "methods.dropped", total=total, dropped=setup.rows_dropped, has_weights=has_weights
+            )
         elif not (pending or setup.imputations):
             yield view.say("methods.complete")
         if pending:

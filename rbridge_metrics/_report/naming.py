@@ -22,7 +22,7 @@ from rbridge_metrics._sentences import in_places, say
 from rbridge_metrics._words import Words
 
 _TIME_UNITS = ("hours", "days", "weeks", "months", "years")
-_EMPTY_NAMES_OF_THE_TRUTH = ("truth", "obs")
+_EMPTY_NAMES_OF_THE_TRUTH = ("truth", "obs", "status")
 
 
 @dataclass(frozen=True)

@@ -17,15 +17,16 @@ _MARKS = re.compile(
 
 def numbered(page: str) -> str:
     counts = Counter[str]()
-    first_said: dict[str, int] = {}  # below which table
+    first_said: dict[str, tuple[int, str]] = {}  # below which table, and with which mark
 
     def filled_in(match: re.Match[str]) -> str:
         if kind := match["kind"]:
             counts[kind] += 1
             return f'<span class="number">{kind} {counts[kind]}.</span>'
-        table = first_said.setdefault(match["caution"], counts["Table"])
+        table, mark = first_said.setdefault(match["caution"], (counts["Table"], match["mark"]))
         if table in (0, counts["Table"]):
             return match[0]
-        return f'<p class="caution">{match["mark"]} {say("table.said_before", table=table)}</p>'
+        reference = say("table.said_before", table=table, mark=mark)
+        return f'<p class="caution">{match["mark"]} {reference}</p>'
 
     return _MARKS.sub(filled_in, page)

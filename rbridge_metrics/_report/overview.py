@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -12,10 +13,10 @@ import numpy as np
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._data.splits import HELD_OUT
-from rbridge_metrics._report.best_model import clearly_best
 from rbridge_metrics._report.change_tables import change_of
 from rbridge_metrics._report.conditions import Condition, condition_of
 from rbridge_metrics._report.grid import DASH, MODEL, Entry, Grid, Heading, Shown, with_interval
+from rbridge_metrics._report.lights import in_gravest_light
 from rbridge_metrics._report.part_tables import size_cells, size_headings
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_value
@@ -30,7 +31,7 @@ _ACROSS_IN_BRIEF, _ACROSS_WITH_INTERVALS = _MOST_COLUMNS + 2, 6  # figures that 
 _MOST_ROWS_AT_THRESHOLD = 4
 _MOST_SUMMARISED = 12  # measures
 MOST_TILES = 5
-_FLAGS = {"red": "not met", "amber": "warning", "pending": "", "green": ""}  # the gravest first
+_WHATEVER_THE_GROUP = attrgetter("requirement", "model", "split", "horizon")
 
 
 class Judged(NamedTuple):
@@ -218,7 +219,7 @@ class Overview:
             entry = Entry(text, caution=unfit, shows=Shown("figure", measure))
         else:
             entry = self.view.cell(model, measure)
-        entry = _in_gravest_light(entry, judged)
+        entry = self._lit(entry, judged)
 
         places = {(part.split, part.view.horizon) for part in parts}
         gravest = [pair.gate for pair in judged if entry.css_class == f"light {pair.gate.light}"]
@@ -294,7 +295,6 @@ class Overview:
         horizon = Heading("Horizon", "text")
         grid = Grid(first, horizon, *size_headings(view), MODEL, *columns, css_class=css_class)
 
-        best = clearly_best(view) if len(parts) == 1 else None
         for part in parts:
             about_part = self._about(part, has_splits, is_alone=len(parts) == 1)
             for position, models in enumerate(models_by_row):
@@ -303,7 +303,7 @@ class Overview:
                     for model in models
                     for measure in measures
                 ]
-                row_class = "best" if models == [best] else ""
+                row_class = ""
                 if part.kind != "now" or (has_splits and self._is_set_off(part.split)):
                     row_class = "total"
                 name = "" if is_wide else view.named(models[0])
@@ -357,14 +357,21 @@ class Overview:
         if not entry.is_empty:
             for pair in judged:
                 entry = _with_judged_value(entry, pair, is_brief)
-        return _in_gravest_light(entry, judged)
+        return self._lit(entry, judged)
 
+    def _lit(self, entry: Entry, judged: list[Judged]) -> Entry:
+        """Return a cell in the gravest light of its gates, which may be missed only in a group."""
+        own = [pair.gate for pair in judged]
+        keys = set(map(_WHATEVER_THE_GROUP, own))
+        in_groups = [gate for gate in self._missed_in_groups if _WHATEVER_THE_GROUP(gate) in keys]
+        alone, with_groups = in_gravest_light(entry, own), in_gravest_light(entry, own + in_groups)
+        if with_groups == alone:
+            return alone
+        return with_groups._replace(flag=self.view.say("table.in_a_group", flag=with_groups.flag))
 
-def _in_gravest_light(entry: Entry, judged: list[Judged]) -> Entry:
-    for light, flag in _FLAGS.items():
-        if any(pair.gate.light == light for pair in judged):
-            return entry._replace(css_class=f"light {light}", flag=flag)
-    return entry
+    @cached_property
+    def _missed_in_groups(self) -> list[Gate]:
+        return [gate for gate in where(self.view.evaluation.gates, met=False) if gate.group]
 
 
 def _to_three_decimals(value: float) -> str:

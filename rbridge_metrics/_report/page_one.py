@@ -51,7 +51,7 @@ class PageOne:
     def _table_fits(self) -> bool:
         """Whether the main table fits with the text. It is reckoned, so that all formats agree."""
         first, *others = self._overview.in_full
-        return not others and first.height + _lines_of(self._finding_texts[:2]) <= self._room
+        return not others and first.height + _lines_of(self._finding_texts[:1]) <= self._room
 
     @cached_property
     def _room(self) -> float:
@@ -131,12 +131,16 @@ class PageOne:
         return " ".join(facts(self.view))
 
     @property
+    def has_green_cells(self) -> bool:
+        rows = [*self.table.rows, *self.at_threshold.rows, *self.of_all_horizons.rows]
+        return any(entry.css_class == "light green" for row in rows for entry in row.entries)
+
+    @property
     def required(self) -> dict[str, str]:
-        """The requirements that the table's lights stand for, by the light of missing them."""
-        overview = self._overview
-        lit = [pair.gate for pair in overview.judged if pair.gate.split in overview.splits]
-        shown = distinct(lit, "requirement")
-        gates = [gate for gate in self.view.evaluation.gates if gate.requirement in shown]
+        """All requirements by the light of missing them. If all are met, the verdict has them."""
+        gates = self.view.evaluation.gates
+        if not where(gates, met=False):
+            return {}
         return {light: in_brief(self.view, own) for light, own in by_severity(gates).items()}
 
     @property

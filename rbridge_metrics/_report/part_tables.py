@@ -20,6 +20,7 @@ from rbridge_metrics._report.grid import (
     number,
     with_interval,
 )
+from rbridge_metrics._report.lights import marked_if_missed
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.selecting import groups_compared
 from rbridge_metrics._sentences import say
@@ -161,6 +162,10 @@ def _cell(view: Selection, key: str, line: Line, measure: str) -> Entry:
         return mean_cell(view, model, measure)
     if line.kind == "prediction":
         return prediction_cell(view, model, measure)
+    if key == "group" and line.kind == "estimate":
+        figure = _figure_of_part(view, model, measure, key, line.name)
+        if figure:
+            return marked_if_missed(view, figure)
     if measure == line.row.measure:
         return view.entry(line.row)
     if line.kind == "overall":

@@ -57,10 +57,13 @@ class _Named(NamedTuple):
 
 def _all_named(setup: Setup) -> Iterator[_Named]:
     outcome = setup.columns.get("truth")
-    columns = [outcome, setup.columns.get("time"), *setup.groups]
+    grades = [setup.columns_of(model).get("grade") for model in setup.models]
+    columns = [outcome, setup.columns.get("time"), *setup.groups, *grades]
+    statuses = setup.about_task.get("statuses", {}).values()
+    classes = setup.levels or [label for label in statuses if isinstance(label, str)]
     yield from (_Named("model", model) for model in setup.all_models)
     yield from (_Named("column", str(name)) for name in dict.fromkeys(columns) if name is not None)
-    yield from (_Named("class", label, outcome or "truth") for label in setup.levels)
+    yield from (_Named("class", label, outcome or "truth") for label in classes)
     for column, labels in setup.groups.items():
         for label in labels:
             value = label.removeprefix(f"{column}=") if len(setup.groups) > 1 else label
@@ -87,6 +90,8 @@ def labels_in(texts: list[str], setup: Setup) -> dict[str, str]:
             raise InputError(f"--labels cannot read {quoted(text)}. Write it like glm='Old score'.")
         fitting = [key for key in keys if text.startswith(f"{key}=")]
         name = max(fitting, key=len, default=text.partition("=")[0])
+        if name in labels:
+            raise InputError(f"--labels names {quoted(name)} twice. Give it one label.")
         labels[name] = text.removeprefix(f"{name}=")
     return labels
 
@@ -191,7 +196,13 @@ class Relabelling:
         def places(listed: list[list[str | None]]) -> list[list[str | None]]:
             return [[split, self.name("group", group), *fold] for split, group, *fold in listed]
 
-        columns = setup.columns | {"models": self._by_model(setup.columns.get("models", {}))}
+        def with_grade(own: dict[str, Any]) -> dict[str, Any]:
+            return own | {key: self.name("column", own[key]) for key in own.keys() & {"grade"}}
+
+        of_models = self._by_model(setup.columns.get("models", {}))
+        columns = setup.columns | {
+            "models": {model: with_grade(own) for model, own in of_models.items()}
+        }
         for part in columns.keys() & {"truth", "time", "by"}:
             columns[part] = self.name("column", columns[part])
         previous = setup.previous

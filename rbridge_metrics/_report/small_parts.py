@@ -184,13 +184,16 @@ class _Hiding:
         return grades["model"].isin(self._graded_models) & (persons < FEWEST_SHOWN)
 
     @cached_property
-    def grade_names(self) -> dict[Any, str]:
-        """The new name of each grade that is small in all the rows together."""
+    def grade_names(self) -> dict[tuple[str, Any], str]:
+        """The new name of each model's grades that are small in all the rows together."""
         if "grades" not in self.evaluation.details:
             return {}
         grades = self.evaluation.whole_table("grades")
         in_all = grades[grades["split"].isna()]
-        return _numbered("grade", in_all["grade"][self._is_a_small_grade(in_all)])
+        small = in_all[self._is_a_small_grade(in_all)]
+        names = _numbered("grade", small["grade"])
+        keys = zip(small["model"], small["grade"], strict=True)
+        return {(model, label): names[label] for model, label in keys}
 
     @property
     def _is_main_small(self) -> bool:
@@ -342,10 +345,9 @@ class _Hiding:
     def _without_small_grades(self, grades: pd.DataFrame) -> pd.DataFrame:
         is_withheld = self._is_a_small_grade(grades) & (grades["n"] > 0)
         grades[_OF_A_GRADE] = grades[_OF_A_GRADE].mask(is_withheld, axis=0)
-        is_graded = grades["model"].isin(self._graded_models)
-        is_renamed = is_graded & grades["grade"].isin(self.grade_names)
-        renamed = _as_labels(self.grade_names.get(label, label) for label in grades["grade"])
-        grades["grade"] = renamed.where(is_graded, grades["grade"])
+        keys = list(zip(grades["model"], grades["grade"], strict=True))
+        is_renamed = np.array([key in self.grade_names for key in keys], dtype=np.bool_)
+        grades["grade"] = _as_labels(self.grade_names.get(key, key[1]) for key in keys)
         # Grades are listed by their risk, so a small one's place would give its risk away.
         return pd.concat([grades[~is_renamed], grades[is_renamed]], ignore_index=True)
 

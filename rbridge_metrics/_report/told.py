@@ -7,6 +7,7 @@ from rbridge_metrics._core.estimates import distinct
 from rbridge_metrics._findings import AS_SAVED, Note, Wording
 from rbridge_metrics._phrases import capitalised, counted, quoted
 from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._results.display import group_name
 from rbridge_metrics._sentences import say
 
 _MOST_NAMED = 4
@@ -36,7 +37,8 @@ def findings(view: Selection) -> list[Told]:
         is_in_facts = note.code == "imputed_copies" and view.setup.imputations
         if note.code == _IN_FOOTNOTES or is_in_verdict or is_in_facts:
             continue
-        wording = note.worded(view.words)
+        groups = [group_name(group, view.setup) for group in note.groups]
+        wording = note.replacing(groups=groups).worded(view.words)
         # Models share a finding if only their figures differ.
         shared = wording._replace(evidence="") if note.model else wording
         alike[note.code, note.split, shared][note.horizon].append((note, wording))

@@ -26,6 +26,7 @@ _LOOKS = {"red": ("#8f1d0b", "solid"), "amber": ("#e0a100", "dashed"), "unknown"
 _MOST_TICKS = 14
 _LONGEST_TICK = 12  # characters
 _MOST_WITH_WHISKERS = 3  # models
+_WIDEST = 10  # times the median width; a wider interval runs off the chart
 _OFFSET = 0.2  # between the whiskers of two models, in steps
 _FEWEST_STEPS = 8  # from the first horizon to the last
 
@@ -115,6 +116,9 @@ def _drawing(
     models = list(dict.fromkeys(model for model, _ in figures))
     guides = _required(view, measure, where(gates, group=None))
     title = view.title(measure)
+    has_whiskers = len(models) <= _MOST_WITH_WHISKERS and table["low"].notna().any()
+    reach = _reach(table, [height for heights in guides.values() for height in heights])
+    is_cut = has_whiskers and reach is not None
 
     def draw(ax: "Axes", data: ChartData) -> Legend:
         _draw_models(ax, data, axis)
@@ -124,11 +128,14 @@ def _drawing(
                 ax.axhline(height, **guide.line)
         ax.set(ylabel=title)
         ax.margins(y=0.1)
+        if is_cut:
+            ax.set(ylim=reach)
         ax.grid(False, axis="x")
         return data.legend_with(*guides)
 
-    has_whiskers = len(models) <= _MOST_WITH_WHISKERS and table["low"].notna().any()
-    caption = say("caption.trend", level=view.setup.conf_level) if has_whiskers else ""
+    caption = (
+        say("caption.trend", level=view.setup.conf_level, is_cut=is_cut) if has_whiskers else ""
+    )
     chart = Chart("", draw, title=f"{title} {axis.title}", caption=caption)
     return Drawing(
         name=axis.chart,
@@ -137,6 +144,19 @@ def _drawing(
         data=chart_data(view, table, chart),
         horizon=view.horizon_name if axis.chart == "trend" else "",
     )
+
+
+def _reach(table: pd.DataFrame, required: list[float]) -> tuple[float, float] | None:
+    """Return the ends of the axis if some intervals are wide enough to flatten the rest."""
+    widths = table["high"] - table["low"]
+    is_usual = widths <= _WIDEST * widths.median()
+    if (is_usual | widths.isna()).all():
+        return None
+    limits = table.loc[is_usual, ["low", "high"]].to_numpy().ravel()
+    values = np.concatenate([table["estimate"], limits, required])
+    finite = values[np.isfinite(values)]
+    margin = 0.1 * np.ptp(finite)
+    return (finite.min() - margin, finite.max() + margin) if margin else None
 
 
 def _draw_models(ax: "Axes", data: ChartData, axis: _Axis) -> None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._report import figure_sentences, told
 from rbridge_metrics._report.best_model import conclusion
+from rbridge_metrics._report.conditions import by_severity
 from rbridge_metrics._report.gate_sentences import VerdictLine, about_failures, in_brief, place_of
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._sentences import say, sentences_in_order
@@ -30,16 +31,29 @@ def _with_requirements(view: Selection) -> Verdict:
     pending = _pending_parts(view)
     last = [VerdictLine(say("summary.pending", parts=pending))] if pending else []
     if not (red or amber):
-        count = len(distinct(gates, "requirement"))
-        required = say("requirement.met", names=in_brief(view, gates), count=count)
-        texts = [required, *distinct(gates, "note")[:2]]
+        texts = [
+            say(
+                "requirement.no_warning" if severity == "amber" else "requirement.met",
+                names=in_brief(view, own),
+                count=len(distinct(own, "requirement")),
+            )
+            for severity, own in by_severity(gates).items()
+        ]
+        texts += distinct(where(gates, light="green"), "note")[:2]
         words = say("summary.met", is_any_pending=is_any_pending)
         return Verdict("pass", words, [*map(VerdictLine, texts), *last])
 
     failing = distinct(red + amber, "model")
+    gravest = red or amber
+    models = distinct(gravest, "model")
+    # Several models in several places would read as if each failed in all of them.
+    places = {(gate.split, gate.group, gate.horizon) for gate in gravest}
+    is_plain = len(models) == 1 or len(places) == 1
     words = say(
         "summary.not_met" if red else "summary.warnings",
-        place=place_of(view, red or amber),
+        models=view.whose(models),
+        are_all=len(models) == len(view.setup.all_models),
+        place=place_of(view, gravest) if is_plain else "",
         passing=[model for model in distinct(gates, "model") if model not in failing],
         is_any_pending=is_any_pending,
     )

@@ -26,9 +26,8 @@ from rbridge_metrics._report.blocks import (
     TableCell,
     TextRun,
     as_table,
-    with_asides_in_brackets,
 )
-from rbridge_metrics._report.word_layout import PADDING, column_widths, sketch
+from rbridge_metrics._report.word_layout import PADDING, column_widths, sketch, with_intervals
 from rbridge_metrics._report.word_xml import (
     add_page_number,
     box,
@@ -110,7 +109,7 @@ class _Writer:
         return style
 
     def write(self, container: Any, blocks: list[Block], width: float) -> None:
-        for block in blocks:
+        for previous, block in zip([None, *blocks], blocks, strict=False):
             match block:
                 case Paragraph():
                     self._paragraph(container, block, width)
@@ -123,7 +122,8 @@ class _Writer:
                 case SideBySide(columns):
                     self._side_by_side(container, columns, width)
                 case PageBreak():
-                    self._on_new_page = True
+                    # Charts may have gone on to a new page, which would then be nearly empty.
+                    self._on_new_page = not isinstance(previous, FigureBlock | SideBySide)
 
     def _figure(self, container: Any, parts: list[Block], width: float) -> None:
         for part in parts:
@@ -153,9 +153,9 @@ class _Writer:
         paragraph.alignment = _ALIGN.get(block.look.align)
         if block.look.fill and container is self._document:
             layout.left_indent = layout.right_indent = Pt(7)
-            layout.space_before = layout.space_after = Pt(8)
+            layout.space_before = layout.space_after = Pt(4)
             box(paragraph._p.get_or_add_pPr(), block.look.fill, block.bar)
-        self._runs(paragraph, block.runs, self._looks[name], width, in_figure)
+        self._runs(paragraph, block.runs, self._looks[name], width, block.look.fill, in_figure)
 
     def _runs(
         self,
@@ -163,6 +163,7 @@ class _Writer:
         runs: list[TextRun],
         usual: Look,
         width: float,
+        background: str | None,
         in_figure: bool = False,
     ) -> None:
         for run in runs:
@@ -171,7 +172,10 @@ class _Writer:
                 picture = paragraph.add_run().add_picture(drawn, Pt(width))
                 picture._inline.docPr.set("descr", "Forest plot of the figures beside it")
             elif run.image is None:
-                _set_look(paragraph.add_run(run.text).font, run.look, usual)
+                written = paragraph.add_run(run.text)
+                _set_look(written.font, run.look, usual)
+                if run.look.fill and run.look.fill != background:
+                    shade(written._r.get_or_add_rPr(), run.look.fill)
             elif bitmap := self._bitmaps(run.image):
                 picture = paragraph.add_run().add_picture(io.BytesIO(bitmap))
                 tallest = picture.height if in_figure else _LOGO_HEIGHT
@@ -201,6 +205,7 @@ class _Writer:
         _add_gap(container)
 
     def _table(self, container: Any, block: TableBlock, width: float) -> None:
+        block = with_intervals(block, width)
         widths = column_widths(block, width)
         table = _add_table(container, len(block.rows), widths)
         table.style = self._ruled
@@ -224,8 +229,7 @@ class _Writer:
         paragraph._p.style = self._in_cell.style_id  # the public setter searches all styles
         paragraph.alignment = _ALIGN.get(cell.look.align)
         paragraph.paragraph_format.keep_with_next = keep_with_next or None
-        runs = with_asides_in_brackets(cell.runs)
-        self._runs(paragraph, runs, self._looks["Normal"], width - PADDING)
+        self._runs(paragraph, cell.runs, self._looks["Normal"], width - PADDING, cell.look.fill)
         if cell.look.fill:
             shade(target._tc.get_or_add_tcPr(), cell.look.fill)
 

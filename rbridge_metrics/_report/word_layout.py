@@ -1,20 +1,28 @@
 """What Word cannot work out itself: the widths of columns, and the lines of forest plots."""
 
 import io
+import re
+from dataclasses import replace
 
 import numpy as np
 
-from rbridge_metrics._report.blocks import Mark, TableBlock, TableCell, text_of
+from rbridge_metrics._core.arrays import Floats
+from rbridge_metrics._report.blocks import (
+    Mark,
+    TableBlock,
+    TableCell,
+    text_of,
+    with_asides_in_brackets,
+)
 
 PADDING = 7  # points, across a cell
-_LETTER_WIDTH = 0.58  # as a share of the font's size
+_SLACK = 2  # points, since a word's width is only reckoned
+_NARROW_LETTERS = " \N{NO-BREAK SPACE}().,:iljtf"
+_TIED_TO = "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}"
 _LONGEST_WORD = 20  # letters; a longer one may be broken
-_LONGEST_UNBROKEN_LINE = 18  # letters, as of an interval
 _DOTS_PER_POINT = 5
 _HALF_HEIGHT = 7  # of a line of a forest plot, in points
 _EDGE = 10  # points at each end of that line, for the labels of its scale
-
-
 _FOREST_WIDTH = 125
 
 
@@ -50,22 +58,44 @@ def sketch(marks: tuple[Mark, ...], width: float) -> bytes:
     return png.getvalue()
 
 
-def column_widths(table: TableBlock, total: float) -> list[float]:
-    """Return widths that give each column room for its longest word, and then for its lines."""
+def with_intervals(table: TableBlock, total: float) -> TableBlock:
+    """Return a table with its intervals in brackets, each kept on one line if there is room."""
+
+    def written(is_tied: bool) -> TableBlock:
+        cells = {cell: _with_interval(cell, is_tied) for row in table.rows for cell in row}
+        return replace(table, rows=[[cells[cell] for cell in row] for row in table.rows])
+
+    tied = written(is_tied=True)
+    least, _ = _needs_of_columns(tied)
+    return tied if least.sum() <= total else written(is_tied=False)
+
+
+def _with_interval(cell: TableCell, is_tied: bool) -> TableCell:
+    runs = [
+        replace(run, text=run.text.replace(" to ", _TIED_TO)) if is_tied and run.look.aside else run
+        for run in with_asides_in_brackets(cell.runs)
+    ]
+    return replace(cell, runs=runs)
+
+
+def _needs_of_columns(table: TableBlock) -> tuple[Floats, Floats]:
+    """Return the width of each column's longest word, and that of its longest line."""
     least = np.zeros(len(table.rows[0]))
     most = np.zeros(len(table.rows[0]))
-    for number, row in enumerate(table.rows):
+    for row in table.rows:
         for column, cell in enumerate(row):
             if any(run.marks for run in cell.runs):
                 least[column] = most[column] = _FOREST_WIDTH
                 continue
-            is_header = number < table.header_rows
-            unbroken, whole = _needs(cell, spans=row.count(cell), is_header=is_header)
-            least[column] = max(least[column], unbroken)
-            most[column] = max(most[column], unbroken, whole)
-    least += PADDING
-    most += PADDING
+            word, line = _needs(cell)
+            least[column] = max(least[column], word / row.count(cell))
+            most[column] = max(most[column], line / row.count(cell), least[column])
+    return least + PADDING, most + PADDING
 
+
+def column_widths(table: TableBlock, total: float) -> list[float]:
+    """Return widths that give each column room for its longest word, and then for its lines."""
+    least, most = _needs_of_columns(table)
     widths = most
     if most.sum() > total:
         wanted = (most - least) ** 0.75  # a long text can wrap, and must not squeeze the short ones
@@ -74,13 +104,18 @@ def column_widths(table: TableBlock, total: float) -> list[float]:
     return [float(width) for width in widths * total / widths.sum()]
 
 
-def _needs(cell: TableCell, spans: int, is_header: bool) -> tuple[float, float]:
-    """Return the width of what must not be broken in a cell, and that of its longest line."""
+def _needs(cell: TableCell) -> tuple[float, float]:
+    """Return the width of a cell's longest word, and that of its longest line."""
     text = text_of(cell.runs)
-    letter = _LETTER_WIDTH * max((run.look.size for run in cell.runs), default=0) / spans
-    longest_word = max(map(len, text.split()), default=0)
-    longest_line = max(map(len, text.split("\n")))
-    unbroken = min(longest_word, _LONGEST_WORD) + 0.7  # a short word is wider than its letters
-    if longest_line <= _LONGEST_UNBROKEN_LINE and not is_header:
-        unbroken = longest_line
-    return unbroken * letter, longest_line * letter
+    letters = [_width_of(letter) * run.look.size for run in cell.runs for letter in run.text]
+    words = [letters[word.start() : word.end()] for word in re.finditer("[^ \n]+", text)]
+    lines = [letters[line.start() : line.end()] for line in re.finditer(".+", text)]
+    longest_word = max((sum(word[:_LONGEST_WORD]) for word in words), default=0.0)
+    return longest_word + _SLACK, max(map(sum, lines), default=0.0)
+
+
+def _width_of(letter: str) -> float:
+    """Return about the width of a letter in bold Arial, as a share of the font's size."""
+    if letter in _NARROW_LETTERS:
+        return 0.32
+    return 0.8 if letter.isupper() or letter in "mw%" else 0.58

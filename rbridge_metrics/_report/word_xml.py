@@ -20,7 +20,7 @@ def element(name: str, *children: Any, **attributes: object) -> Any:
 
 
 def shade(properties: Any, fill: str) -> None:
-    """Give a paragraph or a cell a background colour."""
+    """Give a paragraph, a cell or some text a background colour."""
     shading = element("shd", val="clear", color="auto", fill=fill)
     properties.insert_element_before(shading, *_AFTER_SHADING)
 

@@ -25,13 +25,19 @@ def gate_value(gate: Gate) -> str:
     return digits.against(gate.value, float(parts["limit"])) if parts else digits.figure(gate.value)
 
 
+def group_name(group: str, setup: Setup) -> str:
+    """Return a group with its column, as in `age: <25`, unless its own words say enough."""
+    for column, labels in setup.groups.items():
+        if group in labels and len(setup.groups) > 1:
+            return f"{column}: {group.removeprefix(f'{column}=')}"
+        if group in labels and not any(map(str.isalpha, group)):
+            return f"{column}: {group}"
+    return group
+
+
 def gate_place(gate: Gate, setup: Setup) -> str:
     """Return a gate's group and split in words, or "" for all rows."""
-    group = gate.group
-    if group is not None and len(setup.groups) > 1:
-        for column, labels in setup.groups.items():
-            if gate.group in labels:  # it becomes `age: <25`, since `age=<25` would be misread
-                group = f"{column}: {gate.group.removeprefix(f'{column}=')}"
+    group = gate.group and group_name(gate.group, setup)
     return " in ".join(filter(None, [group, gate.split]))
 
 
@@ -65,7 +71,8 @@ def gates_in_brief(
             unlisted=len(unlisted),
             met=len(met),
             pending=len(pending),
-            gates=len(gates),
+            checks=len(gates),  # a gate makes one for each model, place and class
+            gates=len(distinct(gates, "requirement")),
         )
         # A gate that is met may have been judged in a way that its user should know of.
         notes = distinct(met, "note")[:_MOST_NOTES]

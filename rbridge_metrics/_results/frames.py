@@ -92,6 +92,7 @@ OF_ANY_TASK: dict[str, Columns] = {
         "measure": TEXT,
         **_DIFFERENCE,
         "method": TEXT,
+        "caution": TEXT,
     },
     "group_tests": {"model": TEXT, "by": TEXT, "measure": TEXT, "p_value": NUMBER, "method": TEXT},
     "changes": {

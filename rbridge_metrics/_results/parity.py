@@ -123,12 +123,20 @@ class ParityRecord:
         """Yield what the check could not do."""
         if packages := distinct(self.checks, "absent_package"):
             yield say("parity.absent_packages", packages=packages)
-        unanswered = where(self.checks, status=NO_COUNTERPART)
-        if left := [check for check in unanswered if check.reason != ON_A_SAMPLE]:
-            has_draws = bool(where(left, reason=RANDOM_DRAWS))
+        if left := self.not_repeated:
+            draws = where(left, reason=RANDOM_DRAWS)
             yield say(
-                "parity.not_repeated", share=len(left) / len(self.checks), has_draws=has_draws
+                "parity.not_repeated",
+                share=len(left) / len(self.checks),
+                has_draws=bool(draws),
+                are_all_draws=len(draws) == len(left),
             )
+
+    @property
+    def not_repeated(self) -> list[Check]:
+        """The checks that R could not make, not even on a sample."""
+        unanswered = where(self.checks, status=NO_COUNTERPART)
+        return [check for check in unanswered if check.reason != ON_A_SAMPLE]
 
     def _titles_of(self, checks: list[Check]) -> list[str]:
         """Return the titles of the checks' measures, the most prominent first."""

@@ -1,5 +1,6 @@
 """The kinds of outcome, which of them some rows are, and their measures by name."""
 
+import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 
@@ -19,6 +20,7 @@ from rbridge_metrics._tasks.regression.task import Regression
 from rbridge_metrics._tasks.survival.task import Survival
 
 _MOST_SUGGESTED = 4
+_AN_AVERAGE = re.compile(r"(f1|precision|recall|jaccard)_(macro|micro|weighted)")
 
 # Later tasks are more particular, so they are asked first whether they claim the rows.
 TASKS: dict[str, type[Task]] = {
@@ -71,6 +73,10 @@ def find(name: str, task: str | None = None) -> Measure:
     known = [alias for measure in every_measure() for alias in (measure.name, *measure.aliases)]
     nearest = get_close_matches(str(name).casefold(), known, n=_MOST_SUGGESTED, cutoff=0)
     advice = suggestion(name, known) if nearest_choice(name, known) else ""
+    if average := _AN_AVERAGE.fullmatch(str(name)):  # as scikit-learn's scorers are named
+        advice += (
+            f" Its averages come with it, and a gate names one as in {average[1]}.{average[2]}."
+        )
     raise InputError(
         sentences_in_order(
             f"There is no measure {quoted(name)}.",

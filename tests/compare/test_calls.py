@@ -123,7 +123,10 @@ def test_python_calls_give_the_number_claimed(name):
 
 def test_every_attempt_has_a_call():
     without = (each for name in CASES for each in case(name)[0] if not any(each.calls))
-    assert {each.quantity.measure.name for each in without} == {"hosmer_lemeshow_p_value"}
+    assert {each.quantity.measure.name for each in without} == {
+        "hosmer_lemeshow_p_value",
+        "grades_too_low",
+    }
 
 
 def test_calls_on_rows_with_gaps():

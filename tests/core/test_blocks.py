@@ -43,3 +43,14 @@ def test_many_distinct_scores_get_their_tenths_and_their_best_cutoff():
     youden = np.cumsum(truth[order]) / truth.sum() - np.cumsum(~truth[order]) / (~truth).sum()
     best = ev.table("thresholds").set_index("rule")["threshold"]
     assert best["youden"] == score[order][youden.argmax()]
+
+
+@pytest.mark.parametrize("offset", [1e9, 1e12])
+def test_r2_keeps_its_digits_in_a_long_column_that_drifts_far_from_zero(offset):
+    rng = np.random.default_rng(0)
+    truth = offset + rng.normal(size=300_001) + np.linspace(0, 3, 300_001)
+    predicted = truth + rng.normal(0.1, 1, len(truth))
+    x, y = truth - offset, predicted - offset  # both are exact
+    ev = rm.evaluate(truth=truth, predicted=predicted, measures=["r2", "r2_correlation"])
+    assert ev.value("r2") == pytest.approx(1 - np.mean((y - x) ** 2) / x.var(), rel=1e-12)
+    assert ev.value("r2_correlation") == pytest.approx(np.corrcoef(x, y)[0, 1] ** 2, rel=1e-12)

@@ -6,11 +6,12 @@ import pytest
 from sklearn import metrics, model_selection
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_iris, load_wine
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -326,3 +327,27 @@ def test_r_agrees_on_cross_validated_predictions(rows):
 def test_a_mistake_gets_its_fix(rows, given, message):
     with pytest.raises(rm.InputError, match=message):
         rm.evaluate(rows, **YES, **given)
+
+
+@pytest.mark.parametrize("order", [["smooth", "tied"], ["tied", "smooth"]])
+def test_models_keep_their_order_when_only_some_have_classes_of_their_own(order):
+    models = {"smooth": GaussianNB(), "tied": KNeighborsClassifier(2)}
+    ev = rm.evaluate(
+        load_wine(as_frame=True).frame,
+        truth="target",
+        estimator={name: models[name] for name in order},
+        cv=3,
+        measures="accuracy",
+        require="accuracy.diff>=-0.02",
+    )
+    (gate,) = ev.requirements.itertuples()
+    assert [gate.baseline, gate.model] == order
+    assert gate.met == (gate.model == "smooth")
+
+
+def test_the_argument_that_names_the_most_models_gives_their_order():
+    scores = {"old": [0.1, 0.8, 0.6, 0.3], "new": [0.2, 0.9, 0.4, 0.5]}
+    ev = rm.evaluate(truth=[0, 1, 1, 0], score=scores, predicted={"new": [0, 1, 0, 0]})
+    assert set(ev.comparisons["baseline"]) == {"old"}
+    with pytest.raises(rm.InputError, match='"other" has no predictions'):
+        rm.evaluate(truth=[0, 1, 1, 0], score=scores, predicted={"other": None})

@@ -148,7 +148,9 @@ def test_page_one_has_each_horizon_with_its_own_light_and_the_saved_file_gives_t
     assert [row["Horizon"] for row in rows] == ["1 year", "", "3 years", "", "5 years", ""]
     failing = validated.requirements.query("not met")
     assert len(html.select("#summary td.red")) == len(failing)
-    assert "Requirements not met at 3 and 5 years" in words_of(html.select_one(".verdict"))
+    assert "Requirements not met: each model misses at least one." in words_of(
+        html.select_one(".verdict")
+    )
     titles = [title.text for title in html.select("#summary figcaption .title")]
     assert titles == ["AUC over time.", "Brier score over time."]
     rm.write_report(validated, tmp_path / "saved.json")

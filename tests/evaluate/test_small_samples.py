@@ -181,10 +181,12 @@ def test_the_conclusion_names_the_respect_and_what_disagrees():
     logit = special.logit(frame["p"])
     noisy = special.expit(0.7 * (logit + np.random.default_rng(1).normal(0, 1, 600)))
     scores = {"old": noisy, "shifted": special.expit(logit + 2)}
-    said = rm.evaluate(truth=frame["event"], score=scores, positive="yes").conclusion
+    ev = rm.evaluate(truth=frame["event"], score=scores, positive="yes")
+    said = ev.conclusion
     assert said.startswith('"shifted" discriminates better than "old" (AUC difference')
     assert 'But "old" has a clearly better' in said
-    assert 'Brier score than "shifted"' in said
+    gap = ev.value("scaled_brier", model="old") - ev.value("scaled_brier", model="shifted")
+    assert f'Brier score (by {gap:.3f}) than "shifted"' in said
 
 
 def test_the_conclusion_is_one_sentence_when_nothing_disagrees():
@@ -237,3 +239,30 @@ def test_probabilities_that_are_seldom_wrong_or_ever_certain_give_a_caution():
     assert cautioned(truth, score) == set()
     assert cautioned(truth, np.r_[0, score[1:]]) == {"log_loss"}
     assert cautioned(truth, 0.9 * truth + 0.1 * score) == {"brier", "log_loss"}
+
+
+def test_a_concordance_of_two_events_is_in_doubt_and_noise_seldom_meets_its_gate():
+    rng = np.random.default_rng(0)
+    time, status = np.arange(1, 22), np.isin(np.arange(21), [2, 7])
+    met = 0
+    for _ in range(100):
+        ev = rm.evaluate(
+            truth=status,
+            time=time,
+            score=rng.random(21),
+            measures="c_index",
+            require="c_index.low>=0.6",
+        )
+        met += ev.requirements["met"].all()
+    assert "few events" in figure(ev, "c_index").caution
+    assert met <= 3
+
+
+def test_the_f1_of_one_of_many_classes_has_jeffreys_prior_against_the_rest():
+    truth = np.repeat(np.arange(19), [8] + [40] * 18)
+    ev = rm.evaluate(truth=truth, predicted=truth, task="multiclass", measures="f1", check_r=True)
+    # F1 = 2 J / (1 + J), and J is Beta(8 + ½, ½ + ½), whose quantile is a power.
+    jaccard = 0.025 ** (1 / 8.5)
+    assert ev.interval("f1", label=0)[0] == pytest.approx(2 * jaccard / (1 + jaccard), abs=0.02)
+    assert ev.parity.ok
+    assert "could not repeat" not in str(ev.parity)

@@ -38,7 +38,7 @@ def test_r_finds_the_same_rows_dropped_rows_and_values(task, file):
     frame, found = rows(), read_by_r(ev)
     assert found.loc["rows_dropped", "r"] == frame["times"][[3, 5]].sum()
     assert {"truth", "split", "group_2", "w", "counts", "script"} <= set(found.index)
-    assert f"found the same {frame['times'].drop([3, 5]).sum()} rows" in str(ev.parity)
+    assert f"kept the same {frame['times'].drop([3, 5]).sum()} rows" in str(ev.parity)
 
 
 def test_r_reads_the_file_in_our_folder_and_not_in_its_own(file, monkeypatch):
@@ -75,7 +75,7 @@ def test_a_planted_misread_is_a_mismatch(misread, caught_by, file, monkeypatch):
 
 def test_an_engine_that_loses_rows_is_a_mismatch(file, monkeypatch):
     arguments = BINARY | {"missing": "drop", "engine": "duckdb", "check_r": True}
-    assert "found the same 119 rows" in str(rm.evaluate(file, **arguments).parity)
+    assert "kept the same 119 rows" in str(rm.evaluate(file, **arguments).parity)
     opened = LazyRows.open
     monkeypatch.setattr(LazyRows, "open", lambda r: replace(s := opened(r), frame=s.frame.head(60)))
     found = read_by_r(rm.evaluate(file, **arguments))

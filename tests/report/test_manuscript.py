@@ -58,7 +58,7 @@ class TestForAManuscript:
         low, high = paper.result.interval("oe_ratio", model="glm")
         estimate = paper.result.value("oe_ratio", model="glm")
         cells = [cell.text for row in word.tables[0].rows for cell in row.cells]
-        assert f"{estimate:.3f} ({low:.3f} to {high:.3f})" in cells
+        assert f"{estimate:.3f} ({low:.3f}\xa0to\xa0{high:.3f})" in cells
         assert "Ideal" in paper.html.text
         assert "Ideal" not in word.element.xml.replace("Ideally", "")
 
@@ -87,13 +87,13 @@ class TestForAManuscript:
         text = words_of(html_of(ev, tmp_path, sections=["groups", "figures"]))
         cautions = set(ev.metrics["caution"].dropna())
         assert max(map(text.count, cautions)) == 1
-        assert "See the note to Table 1." in text
+        assert "See the note † to Table 1." in text
 
 
 class TestTheVerdict:
     def test_it_is_one_sentence_and_a_line_for_each_failure(self, paper):
         verdict = paper.html.select_one(".verdict")
-        assert verdict.strong.text == "Requirements not met in “Older”."
+        assert verdict.strong.text == "Requirements not met by “Published score” in “Older”."
         assert [words_of(line).split(":")[0] for line in verdict.select(".line")] == [
             "Not met",
             "Warning",
@@ -103,7 +103,10 @@ class TestTheVerdict:
         ev = rm.evaluate(PIMA, **RISKS, score="glm", require="auc>=0.7", warn="auc>=0.8")
         rm.write_report(ev, tmp_path / "saved.json")
         text = words_of(html_of(rm.load(tmp_path / "saved.json"), tmp_path, sections="summary"))
-        assert "Required: AUC at least 0.7. Warning unless: AUC at least 0.8." in text
+        assert (
+            "was: AUC at least 0.7. There would have been a warning unless: AUC at least 0.8."
+            in text
+        )
 
     def test_a_pull_request_has_the_failing_cell_marked(self, paper):
         (knn,) = re.findall(r"(?m)^\| knn \| 🔶 \*\*(0\.\d+)", paper.text("md"))
@@ -207,7 +210,7 @@ class TestTheConsole:
         assert len(lines) <= 15
         assert lines[2].startswith("AUC")
         assert sum("NOT met" in line for line in lines) == 2
-        assert "16 of the 18 gates are met." in lines
+        assert "16 of the 18 checks of the 3 gates are met." in lines
 
     def test_an_unknown_measure_gets_the_nearest_names(self):
         with pytest.raises(rm.InputError, match="The nearest names are") as error:

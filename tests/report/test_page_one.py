@@ -59,7 +59,9 @@ class TestPeriods:
 
     def test_the_worst_news_leads_and_is_said_once(self, monitoring):
         page = monitoring.html.find(id="page-one")
-        assert page.select_one(".verdict").text.startswith("Requirements not met in “Dec-25”.")
+        assert page.select_one(".verdict").text.startswith(
+            "Requirements not met in “Dec-25”: each model misses at least one."
+        )
         collapse, _grade, comparison = map(words_of, page.select(".findings li"))
         assert collapse.startswith("Both models: Discrimination is worse in “Dec-25”")
         assert re.search("Gini .* for “champion”; .* for “boosting”", collapse)
@@ -118,9 +120,10 @@ def test_no_failure_is_hidden_behind_another(tmp_path):
         ev = rm.evaluate(**PIMA, score="glm", by="age_group", require=gates)
         return words_of(page_one(ev, tmp_path))
 
-    assert "not met overall and in “21-24”, “25-34” and “35+”." in said("auc@each>=0.99")
+    groups = "“age_group: 21-24”, “age_group: 25-34” and “age_group: 35+”"
+    assert f"not met overall and in {groups}." in said("auc@each>=0.99")
     many = said(*(f"auc>=0.9{k}" for k in range(5)), "sensitivity@35+>=0.99")
-    assert "Not met: Likewise sensitivity at least 0.99 in “35+”." in many
+    assert "Not met: Further conditions: sensitivity at least 0.99 in “age_group: 35+”." in many
     assert "0.5 or more counts as positive" in many
 
 

@@ -214,7 +214,7 @@ def test_a_model_without_skill_is_called_so_first(tmp_path):
     [
         (100_000, 10_000, 1.05, None),
         (100_000, 10_000, 1.108, "are slightly too low on average (O:E ratio 1.108)."),
-        (400, 40, 1.452, "The interval allows that the gap is small."),
+        (400, 40, 1.452, "The gap may be small."),
         (100_000, 10_000, 1.3, "are too low on average (O:E ratio 1.300). They cannot be taken"),
         (100_000, 10_000, 2, "are far too low on average"),
     ],
@@ -254,7 +254,7 @@ def test_methods_name_the_prior_and_the_interval_that_were_used(tmp_path):
         truth=truth, predicted=np.where(np.arange(80) < 60, truth, 0), task="multiclass"
     )
     page = said(classes, tmp_path)
-    assert "a prior of two observations, half of them right" in page
+    assert "a prior of two observations, one of them right" in page
     few_events = rm.evaluate(cohort(80), **RISKS, headline=["average_precision"])
     assert "with the events as trials, where Boyd and others use Wald" in said(few_events, tmp_path)
 
@@ -284,7 +284,7 @@ def test_cells_are_said_to_be_judged_only_by_gates_on_their_rows(tmp_path):
     frame = cohort(400).assign(set=["train", "test"] * 200)
     for gate, is_judged in [("auc@train>0.7", False), ("auc>0.7", True)]:
         ev = rm.evaluate(frame, **RISKS, split="set", require=gate)
-        assert ("Required: AUC" in said(ev, tmp_path)) == is_judged
+        assert ("Green means met" in said(ev, tmp_path)) == is_judged
         assert ("was: AUC above 0.7 in “train”." in said(ev, tmp_path)) != is_judged
 
 

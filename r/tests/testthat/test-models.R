@@ -163,3 +163,10 @@ test_that("a Cox model or a matrix of risks is judged at several horizons", {
   expect_equal(of_matrix$tables$changes$before, unname(observed / colMeans(risks)))
   expect_equal(of_matrix$tables$changes$difference, c(0, 0))
 })
+
+test_that("models keep their order when only some give probabilities", {
+  set.seed(1)
+  fits <- list(old = MASS::lda(Species ~ ., iris), new = ranger::ranger(Species ~ ., iris))
+  ev <- evaluate(fits, newdata = iris, measures = "accuracy", bootstrap = 0)
+  expect_equal(ev$comparisons$baseline, "old")
+})

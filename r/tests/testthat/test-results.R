@@ -11,7 +11,7 @@ test_that("a checked result is a plain object that prints, plots and reports aft
   expect_identical(again <- readRDS(saved), ev)
   expect_true(ev$parity$ok)
   expect_equal(ev$parity$versions[["R"]], format(getRversion()))
-  expect_output(print(again), "AUC .*R agrees.*auc>=0.9 is NOT met")
+  expect_output(print(again), "AUC .*auc>=0.9 is NOT met.*R agrees")
   expect_identical(as.data.frame(again), ev$metrics)
   expect_identical(ev$requirements$met, FALSE)
   expect_error(write_report(ev, tempfile(fileext = ".R")), "R script") # its file is gone

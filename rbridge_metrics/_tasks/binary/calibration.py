@@ -174,7 +174,7 @@ def _of_the_curve(
             range=UNIT,
             better="lower",
             beats="is better calibrated",
-            undefined="the probabilities of the two classes do not overlap",
+            undefined="only one class occurs, or the probabilities of the two do not overlap",
             default=False,
             rests_on=has_logit,
             estimate_note=_never_zero,

@@ -236,14 +236,19 @@ def decision_curve(ax: "Axes", chart: ChartData) -> Legend:
         for threshold in chosen:
             ax.axvline(threshold, **marked.line)
 
-    # Acting on all has a net benefit of (prevalence − t) / (1 − t).
-    first = by_threshold.iloc[0]
-    prevalence = first[of_all] * (1 - first["threshold"]) + first["threshold"]
+    prevalence = _prevalence(chart)
     end = min(_last_that_matters(chosen, prevalence), by_threshold["threshold"].iloc[-1])
     top = max(chart.table[[benefit, of_all]].max().max(), *_draw_gains(ax, chart, prevalence), 1e-6)
     ax.set(xlabel=chart.words.fill("{Threshold} probability"), ylabel="Net benefit")
     ax.set(xlim=(-0.02 * end, 1.02 * end), ylim=(-0.2 * top, 1.1 * top))
     return legend
+
+
+def _prevalence(chart: ChartData) -> float:
+    """Return it from the net benefit of acting on all, which is (prevalence − t) / (1 − t)."""
+    first = chart.table.iloc[0]
+    of_all = first["treat_all_at_prevalence" if _is_at_prevalence(chart) else "treat_all"]
+    return float(of_all * (1 - first["threshold"]) + first["threshold"])
 
 
 def _at_thresholds(chart: ChartData) -> dict[Series, list[Any]]:
@@ -267,6 +272,7 @@ def _gains_to_draw(chart: ChartData) -> list[tuple[Series, Any]]:
         for series, rows in _at_thresholds(chart).items()
         for row in rows
         if row.measure == "net_benefit_gain" and row.low < row.high
+        if row.threshold < _prevalence(chart)  # beyond that, treating none is the one to beat
     ]
 
 
@@ -275,10 +281,9 @@ def _draw_gains(ax: "Axes", chart: ChartData, prevalence: float) -> list[float]:
     tops = []
     for series, gain in _gains_to_draw(chart):
         of_all = (prevalence - gain.threshold) / (1 - gain.threshold)
-        if of_all > 0:  # otherwise treating none is the one to beat
-            ends = [of_all + gain.low, of_all + gain.high]
-            ax.plot([gain.threshold] * 2, ends, color=series.colour, marker="_", linewidth=1.2)
-            tops.append(ends[1])
+        ends = [of_all + gain.low, of_all + gain.high]
+        ax.plot([gain.threshold] * 2, ends, color=series.colour, marker="_", linewidth=1.2)
+        tops.append(ends[1])
     return tops
 
 

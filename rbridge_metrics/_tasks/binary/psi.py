@@ -106,8 +106,9 @@ def _noncentral_interval(shift: BandShift, level: float) -> Bounds:
     family="stability",
     summary=band_shift,
     formula="Σ (share − baseline share) × ln(share / baseline share) over the bands",
-    meaning="The population stability index, or how far the scores have moved from those of the "
-    "baseline. By convention, below 0.1 is stable and above 0.25 a large shift.",
+    meaning="The population stability index, or how far the shares in each grade, or else in "
+    "each tenth of the score, have moved from the baseline's. By convention, "
+    "below 0.1 is stable and above 0.25 a large shift.",
     range=NON_NEGATIVE,
     better=None,
     default=False,

@@ -197,20 +197,22 @@ of_table <- function(figure, calls = predicted) {
   list(estimate = values[1], z = slopes[table$cell], error = error, code = code, table = table)
 }
 
-# The quantiles of a figure over tables drawn from the Dirichlet posterior. The prior is worth two
-# rows, of which one is right: for two classes, that is Jeffreys'.
+# The quantiles of a figure over tables drawn from the Dirichlet posterior. Half of the prior's
+# rows are right. With a row for each class, it is Jeffreys' for one class against the rest.
 dirichlet <- function(
   figure,
   ends,
-  uniform = matrix(runif(2000 * length(classes)^2), ncol = 2000)
+  uniform = matrix(runif(2000 * length(classes)^2), ncol = 2000),
+  prior_rows = 2
 ) {
-  tables <- once(paste("draws", format(figure$table$results)), {
+  tables <- once(paste("draws", prior_rows, format(figure$table$results)), {
     k <- length(classes)
     size <- by_class(w, truth)
     squares <- sapply(seq_len(k), function(class) sum(unit_totals(as.integer(truth) == class)^2))
     # The weight that counts as one independent row in each true class.
     worth <- rep(ifelse(size > 0, squares / size, 1), each = k)
-    prior <- c(ifelse(diag(k) == 1, 1, 1 / (k - 1))) / k * rep(size > 0, each = k)
+    shares <- c(ifelse(diag(k) == 1, 1, 1 / (k - 1))) / (2 * k)
+    prior <- prior_rows * shares * rep(size > 0, each = k)
     many_tables(matrix(qgamma(uniform, figure$table$cells / worth + prior), k^2) * worth)
   })
   enclosing(boot_limits(figure$estimate, c(eval(figure$code, tables))), figure$estimate, ends)

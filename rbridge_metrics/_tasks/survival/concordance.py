@@ -10,11 +10,15 @@ from rbridge_metrics._core.measure import UNIT, ClosedForm, DeltaMethod, Influen
 from rbridge_metrics._core.predictions import Rows, once_for_rows
 from rbridge_metrics._core.scales import SCALES, ScaleName, normal_quantiles
 from rbridge_metrics._core.summary import Summaries, Summary, summary
+from rbridge_metrics._sentences import say
 from rbridge_metrics._tasks.binary.outputs import score_of
 from rbridge_metrics._tasks.binary.somers import somers_d
 from rbridge_metrics._tasks.survival.censoring import Timeline, follow_up, timeline_of
+from rbridge_metrics._tasks.survival.horizon import statuses_of_units
 from rbridge_metrics._tasks.survival.outputs import EVENT, TIMES, has_competing_events, horizon_of
 from rbridge_metrics._tasks.survival.pairs import ComparablePairs, ScoreOrder
+
+_FEWEST_EVENTS = 10
 
 _JACKKNIFE = "infinitesimal jackknife"
 _R_USUAL = (
@@ -101,6 +105,12 @@ def _varies(pairs: ComparablePairs) -> bool:
     return pairs.error(pairs.influence) > 1e-12
 
 
+def _few_events(summaries: Summaries) -> str:
+    """Return a caution if the jackknife has too few events to see how much they vary."""
+    statuses, _ = statuses_of_units(summaries)
+    return say("caution.too_few") if statuses.events < _FEWEST_EVENTS else ""
+
+
 def _jackknife_interval(scale: ScaleName, pairs: ComparablePairs, level: float) -> Bounds:
     """Return Wald's interval on a scale, with the standard error of `survival::concordance`."""
     error = pairs.error(pairs.influence)
@@ -155,6 +165,7 @@ def _concordance(
         undefined="no row has the event while another is still followed",
         default=default,
         interval=on_the_logit,
+        interval_warning=_few_events,
         delta=DeltaMethod(
             lambda _, summaries: Influence(summaries[pairs].influence[None]),
             r,

@@ -1,0 +1,24 @@
+"""Gives a cell of a table the light of the gates on its figure."""
+
+from rbridge_metrics._core.estimates import Estimate, where
+from rbridge_metrics._report.conditions import condition_of
+from rbridge_metrics._report.grid import Entry
+from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._results.records import Gate
+
+_FLAGS = {"red": "not met", "amber": "warning", "pending": "", "green": ""}  # the gravest first
+
+
+def in_gravest_light(entry: Entry, gates: list[Gate]) -> Entry:
+    for light, flag in _FLAGS.items():
+        if where(gates, light=light):
+            return entry._replace(css_class=f"light {light}", flag=flag)
+    return entry
+
+
+def marked_if_missed(view: Selection, figure: Estimate) -> Entry:
+    """Return the cell of a class's or a group's figure, with a light if it misses a gate."""
+    place = {"model": figure.model, "split": figure.split, "group": figure.group}
+    missed = where(view.results.gates, met=False, measure=figure.measure, **place)
+    own = [gate for gate in missed if condition_of(view, gate).is_on(figure)]
+    return in_gravest_light(view.entry(figure), own)

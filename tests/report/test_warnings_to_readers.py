@@ -1,0 +1,168 @@
+"""What a reader must not miss or misread: harm, outcomes that are not in, names and lights."""
+
+import io
+import re
+
+import docx
+import numpy as np
+import pandas as pd
+import pytest
+
+import rbridge_metrics as rm
+from tests.support.reports import html_of, layout_of, table, words_of
+from tests.support.samples import DEMO
+
+PIMA = pd.read_csv(DEMO / "pima.csv")
+RISKS = {"truth": "diabetes", "positive": "Yes", "bootstrap": 0}
+
+
+def quarters(models="a", n=1000):
+    rng = np.random.default_rng(0)
+    risk = rng.beta(2, 20, 4 * n)
+    rows = pd.DataFrame({"bad": (rng.random(4 * n) < risk).astype(int)})
+    rows["period"] = np.repeat([f"2025Q{number}" for number in range(1, 5)], n)
+    return rows.assign(**{model: risk ** rng.uniform(0.9, 1.2) for model in models})
+
+
+def messages(ev, code):
+    return [finding.message for finding in ev.findings if finding.code == code]
+
+
+def test_a_model_that_does_harm_at_its_threshold_is_said_to():
+    rows = PIMA.assign(wrong=np.sqrt(PIMA["glm"].sample(frac=1, random_state=0).to_numpy()))
+    ev = rm.evaluate(rows, **RISKS, score=["glm", "wrong"], threshold=0.6)
+    is_case, is_treated = rows["diabetes"] == "Yes", rows["wrong"] >= 0.6
+    benefit = (is_treated * (is_case - ~is_case * 0.6 / 0.4)).mean()
+    (said,) = messages(ev, "worse_than_default")
+    assert said.startswith('"wrong": At a threshold of 0.6, using the model does more harm')
+    assert f"none (net benefit lower by {-benefit:.3f}," in said
+
+
+def test_a_period_of_zeros_is_questioned_on_page_one(tmp_path):
+    rows = quarters()
+    arguments = {"truth": "bad", "score": "a", "split": "period", "bootstrap": 0}
+    assert not messages(rm.evaluate(rows, **arguments), "no_events_in_split")
+
+    rows.loc[rows["period"] == "2025Q4", "bad"] = 0
+    ev = rm.evaluate(rows, **arguments, require="oe_ratio@held_out<=1.25")
+    first = words_of(html_of(ev, tmp_path).select_one("#page-one .findings li"))
+    assert first.startswith("There is no event in “2025Q4”")
+    assert f"about {rows['bad'].sum() / 3:.0f}." in first
+
+
+def test_a_green_verdict_does_not_call_all_outcomes_pending(tmp_path):
+    rows = quarters().astype({"bad": float})
+    rows.loc[rows["period"] == "2025Q4", "bad"] = np.nan
+    ev = rm.evaluate(rows, truth="bad", score="a", split="period", require="auc>=0.5", bootstrap=0)
+    assert words_of(html_of(ev, tmp_path).select_one(".verdict")) == (
+        "Requirements met, where the outcomes are in. The requirement was: AUC at least 0.5. "
+        "There are no outcomes yet for “2025Q4”."
+    )
+
+
+def test_a_grade_that_is_small_for_one_model_keeps_its_name_for_another(tmp_path):
+    rows = PIMA.assign(few=["AAA"] * 2 + ["B"] * 530, many=["AAA"] * 100 + ["B"] * 432)
+    ev = rm.evaluate(rows, **RISKS, score=["glm", "knn"], grade={"glm": "few", "knn": "many"})
+    html = html_of(ev, tmp_path, labels={"many": "Rating"})
+    assert [row["glm by few"] for row in table(html, "glm by few")] == ["B", "small grade 1"]
+    assert {row["knn by Rating"] for row in table(html, "knn by Rating")} == {"AAA", "B"}
+
+
+def test_a_gate_that_is_missed_in_a_group_leaves_no_green_cell(tmp_path):
+    rows = PIMA.assign(site=np.arange(532) % 2)
+    rows.loc[rows["site"] == 1, "glm"] = rows["knn"] / 50 + 0.3
+    rows.loc[rows.index[1:400:2], "glm"] = 0.3
+    ev = rm.evaluate(rows, **RISKS, score="glm", by="site", require="auc@each>=0.65")
+    assert list(ev.requirements["met"]) == [True, True, False]
+    html = html_of(ev, tmp_path)
+    assert words_of(html.select_one("#page-one .light.red")).endswith("not met in a subgroup")
+    assert not html.select("#page-one .light.green")
+    assert words_of(html.select_one(".verdict")).startswith("Requirements not met in “site: 1”.")
+    assert [words_of(cell.parent.th) for cell in html.select("#groups .light.red")] == ["1"]
+
+
+def test_the_class_that_misses_its_gate_is_marked(tmp_path):
+    truth = np.repeat([*"abcdefg"], 20)
+    predicted = np.where(np.isin(np.arange(140), [*range(8), 20]), "g", truth)
+    ev = rm.evaluate(truth=truth, predicted=predicted, require="recall[each]>=0.7", bootstrap=0)
+    html = html_of(ev, tmp_path)
+    for section in ("#page-one", "#classes"):
+        (cell,) = html.select(f"{section} td.light.red")
+        assert (words_of(cell.parent.th), words_of(cell)[:5]) == ("a", "0.600")
+    assert [row["Class"] for row in table(html.select_one("#page-one"), "Class")] == ["a", "b"]
+
+
+def test_page_one_lists_every_requirement_and_twelve_columns_stay_on_the_page(tmp_path):
+    ev = rm.evaluate(
+        quarters("abc"),
+        truth="bad",
+        score=[*"abc"],
+        split="period",
+        require=["gini>=0.4", "oe_ratio@held_out<=1.25", "grades_too_low@held_out<=0"],
+        warn=["gini.low@held_out>=0.4", "psi<=0.1", "gini.change>=-0.5"],
+        bootstrap=0,
+    )
+    html = html_of(ev, tmp_path, audience="credit")
+    assert "change in the Gini since “2025Q1” at least −0.5" in words_of(
+        html.select_one("#page-one")
+    )
+    assert layout_of(html).clipped == []
+
+
+def test_one_wild_interval_does_not_flatten_a_chart_or_round_its_estimate_away():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=600)
+    predicted = truth + rng.normal(0, 0.3, 600)
+    predicted[200] += 9
+    ev = rm.evaluate(
+        truth=truth, predicted=predicted, split=np.repeat([2021, 2022, 2023, 2024], 150)
+    )
+    assert ev.interval("r2", split=2022)[0] < -10
+    assert ev.plot("trend", measure="r2").get_ylim()[0] > 0
+
+
+def test_a_time_to_event_names_its_outcome_and_its_event(tmp_path):
+    ev = rm.evaluate(DEMO / "gbsg.csv", truth="status", time="days", score="full", horizon=1826)
+    html = html_of(ev, tmp_path, labels={"status": "recurrence", "status=1": "Recurred"})
+    assert html.h1.text == "Time-to-event prediction of recurrence"
+    assert "the status “Recurred” is the event" in words_of(html.select_one("#follow-up"))
+
+
+def test_the_caption_speaks_of_a_bar_only_if_one_is_drawn(tmp_path):
+    def caption(threshold):
+        ev = rm.evaluate(PIMA, **RISKS, score="glm", threshold=threshold)
+        return words_of(html_of(ev, tmp_path, audience="clinical").select("figcaption")[1])
+
+    assert "the bar" in caption(0.2)
+    assert "bar" not in caption(0.5)  # a third have diabetes, so treating all is then of no use
+
+
+def test_a_repeated_caution_points_to_the_same_note(tmp_path):
+    rows = PIMA[:60].assign(glm=PIMA["glm"].round(1))
+    ev = rm.evaluate(rows, **RISKS, score=["glm", "knn"], headline=["oe_ratio", "log_loss"])
+    html = html_of(ev, tmp_path, sections="all")
+    references = re.findall(r"See the note (\S) to Table (\d+)", words_of(html))
+    assert len({mark for mark, _ in references}) > 1
+    for mark, number in references:
+        caption = html.find("span", string=f"Table {number}.")
+        notes = [
+            words_of(note) for note in caption.find_next(class_="footnotes").select(".caution")
+        ]
+        assert any(note.startswith(mark) and "See the note" not in note for note in notes)
+
+
+def test_white_text_in_word_has_its_background_and_an_interval_stays_whole(tmp_path):
+    ev = rm.evaluate(PIMA, **RISKS, score=["glm", "knn"], require="auc>=0.99")
+    rm.write_report(ev, tmp_path / "a.docx")
+    document = docx.Document(io.BytesIO((tmp_path / "a.docx").read_bytes()))
+    runs = [run for paragraph in document.paragraphs for run in paragraph.runs]
+    white = [run for run in runs if str(run.font.color.rgb) == "FFFFFF"]
+    assert [run.text for run in white] == ["Not met:", "Required:"]
+    assert all('w:fill="A3280C"' in run._r.xml for run in white)
+    low, high = ev.interval("auc", model="glm")
+    assert f"({low:.3f}\xa0to\xa0{high:.3f})" in document.tables[0].cell(1, 1).text
+
+
+def test_scikit_learns_name_for_an_average_is_answered_with_ours():
+    with pytest.raises(rm.InputError, match=r"as in f1\.macro"):
+        rm.evaluate(truth=[*"abc"], predicted=[*"abb"], require="f1_macro>0.5")
