@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rbridge_metrics._core.arrays import Codes
 from rbridge_metrics._estimators.estimator import Estimator
 from rbridge_metrics._estimators.outputs import Outcome
 from rbridge_metrics._findings import Note
@@ -16,17 +17,18 @@ _FEWEST_ROWS = 20  # with fewer, a feature may equal the outcome by chance
 
 
 def copies_of_the_truth(features: Any, truth: "pd.Series[Any]") -> list[Any]:
-    """Return the columns that are the outcome, or its classes under other labels."""
+    """Return the columns that are the outcome, under any labels or as a set of dummies."""
     frame = _as_frame(features)
     is_known = truth.notna().to_numpy()
     if frame is None or is_known.sum() < _FEWEST_ROWS or truth.nunique() < 2:
         return []
     known = np.flatnonzero(is_known)
-    return [
+    copies = [
         name
         for name, column in frame.items()
         if all(_says_the_same(column.iloc[at], truth.iloc[at]) for at in (known[:_GLANCE], known))
     ]
+    return copies or _dummies_of(frame, truth, known)
 
 
 def about_leaks(
@@ -59,3 +61,22 @@ def _says_the_same(column: "pd.Series[Any]", truth: "pd.Series[Any]") -> bool:
         return bool(np.array_equal(pd.factorize(column)[0], codes))
     except TypeError:  # its cells are lists or the like
         return False
+
+
+def _dummies_of(frame: pd.DataFrame, truth: "pd.Series[Any]", known: Codes) -> list[Any]:
+    """Return the columns that each mark one class, if together they tell all the classes apart.
+
+    Fewer may be honest features, as feathers mark the birds.
+    """
+    codes, classes = pd.factorize(truth.iloc[known])
+    if not 2 < len(classes) <= frame.shape[1] + 1:
+        return []
+    _, first_rows = np.unique(codes, return_index=True)
+    class_of = {}
+    for name, column in frame.select_dtypes(["number", "bool"]).items():
+        by_class = column.iloc[known[first_rows]].to_numpy(float, na_value=np.nan)
+        if np.count_nonzero(by_class) != 1:
+            continue
+        if np.array_equal(column.iloc[known].to_numpy(float, na_value=np.nan), by_class[codes]):
+            class_of[name] = np.flatnonzero(by_class)[0]
+    return list(class_of) if len(set(class_of.values())) >= len(classes) - 1 else []

@@ -201,4 +201,12 @@ def _dissent(
                 titles_by_pair.setdefault((winner, loser), []).append(lead)
     if not titles_by_pair:
         return None
-    return say("conclusion.dissent", pairs=list(titles_by_pair.items()), horizon=horizon)
+    winners = {winner for winner, _ in titles_by_pair}
+    if beaten:
+        winners.add(best)
+    return say(
+        "conclusion.dissent",
+        pairs=list(titles_by_pair.items()),
+        horizon=horizon,
+        is_a_trade_off=len(winners) > 1,
+    )

@@ -105,11 +105,7 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
     said = set()
     for test in tests:
         model, by = test["model"], test["by"]
-        of_groups = compared[model, by, test["measure"]]
-        shown = [figure for figure in of_groups if not setup.is_small(figure.split, figure.group)]
-        if len(shown) < 2:
-            continue
-        worst, *_, best = _worst_first(shown)
+        worst, *_, best = _worst_first(compared[model, by, test["measure"]])
         contrast = Contrast.of(worst, best)
         values: dict[str, Any] = {
             "figure": worst,
@@ -118,7 +114,9 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
             "groups": [worst.group, best.group],
             "strength": contrast.strength,
         }
-        if worst.info.better:
+        if worst.info.better == "lower" and find(worst.measure, setup.task).family == "regression":
+            note = Note("subgroup_served_worse", "in_errors", **values)
+        elif worst.info.better:
             note = Note("subgroup_served_worse", **values)
         else:
             note = Note("subgroup_miscalibrated", by=by, **values)

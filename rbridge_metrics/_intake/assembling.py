@@ -113,20 +113,22 @@ def _of_complete_rows(
         counts=_counts(columns.keys.get("counts")),
         pooled=tuple(splits.pooled),
     )
-    if keep is not None:
-        on_losses = list(_about_dropped_subjects(gathered.columns, keep, sample))
-        notes += on_losses
-        listing = _with_doubt_of(on_losses, listing)
     names = _column_names(columns, sample)
     _check_size(sample, len(sample.models) if model is None else len(model.labels))
 
+    remaining = keep
     if (weighted := _rows_with_weight(sample)) is not None:
         weightless = sample.n - sample.take(weighted).n
         if weightless:
             dropped += weightless
             notes.append(Note("zero_weights", rows=math.ceil(weightless / copies)))
+        remaining = _narrowed(keep, np.asarray(sample.row_weights) != 0)
         sample = sample.take(weighted)
         model = model and model.take(weighted)
+    if remaining is not None:
+        on_losses = list(_about_dropped_subjects(gathered.columns, remaining, sample))
+        notes += on_losses
+        listing = _with_doubt_of(on_losses, listing)
 
     samples, unpaired = ([sample], []) if model is None else unstack(sample, model)
     if copies > 1:
@@ -151,6 +153,15 @@ def _of_complete_rows(
         horizon=None if spec.horizon is None else float(spec.horizon),
         horizons=tuple(sorted(spec.horizons)),
     )
+
+
+def _narrowed(keep: Flags | None, of_the_kept: Flags) -> Flags:
+    """Return which of all the rows remain, if only these of the kept ones do."""
+    if keep is None:
+        return of_the_kept
+    narrowed = keep.copy()
+    narrowed[keep] = of_the_kept
+    return narrowed
 
 
 def _with_doubt_of(on_losses: list[Note], listing: Listing) -> Listing:

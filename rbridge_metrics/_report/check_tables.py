@@ -58,7 +58,7 @@ def by_measure(view: Selection, not_shown: Collection[str] = (), for_readers: bo
         _add_line(grid, title, example, checks)
         known = where(checks, status=KNOWN_DIFFERENCE)
         if known:
-            reasons = distinct(known, "note")
+            reasons = distinct(where(known, is_withheld=False), "note")
             remark = say("table.known_differences", title=title, count=len(known), reasons=reasons)
             grid.remarks.append(remark)
     return view.captioned(grid, "checks")

@@ -1,5 +1,6 @@
 """A requirement in words, such as `the lower confidence limit of the AUC at least 0.7`."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from rbridge_metrics._phrases import mid_sentence
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_value
 from rbridge_metrics._results.records import GATE_SYNTAX, Gate
+from rbridge_metrics._results.requirement import meets
 from rbridge_metrics._sentences import say
 
 _SIGNS = {">=": "at least", "<=": "at most", ">": "above", "<": "below"}
@@ -19,7 +21,7 @@ class Condition(NamedTuple):
     measure: str
     subject: str  # what is judged, without its article
     has_article: bool  # `Harrell's C` has none
-    sign: str
+    operator: str
     limit: float
     is_of_main_class: bool  # and not of another class, or of a difference between models
     is_change: bool
@@ -44,7 +46,7 @@ class Condition(NamedTuple):
 
     @property
     def bound(self) -> str:
-        return f"{self.sign} {self.limit:,.10g}".replace("-", "−")
+        return f"{_SIGNS[self.operator]} {self.limit:,.10g}".replace("-", "−")
 
     @property
     def text(self) -> str:
@@ -88,13 +90,34 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
         measure=measure,
         subject=subject,
         has_article=bool(end) or is_change or not is_possessive,
-        sign=_SIGNS[parts["operator"]],
+        operator=parts["operator"],
         limit=float(parts["limit"]),
         end=end,
         is_of_main_class=is_of_main_class and not gate.baseline,
         is_change=is_change,
         names_a_place=bool(parts["place"]),
     )
+
+
+def met_by_estimate_only(view: Selection) -> list[Gate]:
+    """Return the gates that an estimate meets, and one end of its interval does not."""
+    figures = defaultdict[tuple[str | None, ...], list[Estimate]](list)
+    for figure in where(view.evaluation.figures, scope="pooled"):
+        figures[figure.model, figure.measure, figure.split, figure.group].append(figure)
+
+    doubtful = []
+    for gate in where(view.evaluation.gates, met=True):
+        condition = condition_of(view, gate)
+        limits = [
+            limit
+            for figure in figures[gate.model, gate.measure, gate.split, gate.group]
+            if condition.is_on(figure) and figure.estimate == gate.value and not condition.end
+            for limit in (figure.low, figure.high)
+            if not np.isnan(limit)
+        ]
+        if not all(meets(limit, condition.operator, condition.limit) for limit in limits):
+            doubtful.append(gate)
+    return doubtful
 
 
 def value_range(gates: list[Gate]) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct
 from rbridge_metrics._core.predictions import SOLE_MODEL
+from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._report.change_tables import previous_name
 from rbridge_metrics._report.derived import mean_predicted_risk, means_of, spread_of_folds
 from rbridge_metrics._report.selection import Selection
@@ -49,12 +50,7 @@ def _what_was_evaluated(view: Selection) -> str:
         outcome=view.outcome,
     )
     if view.has_periods:
-        return view.say(
-            "facts.in_periods",
-            opening=opening,
-            splits=setup.splits.held_out,
-            is_in_order=bool(setup.splits.latest),
-        )
+        return _in_periods(view, opening)
     if setup.sizes_differ:
         return view.say("facts.on_different_rows", opening=opening, split=view.main_split_name)
 
@@ -69,6 +65,23 @@ def _what_was_evaluated(view: Selection) -> str:
         events=round(size.events) if has_events else None,
         share=digits.share(size.events / max(size.units, 1)) if has_events else None,
         outcomes_vary=setup.outcomes_vary,
+    )
+
+
+def _in_periods(view: Selection, opening: str) -> str:
+    """Return the sentence on the periods, with their size in all where one count says it."""
+    setup = view.setup
+    size = view.size(HELD_OUT)
+    has_one_size = bool(setup.splits.pooled) and not (setup.sizes_differ or setup.splits.pending)
+    has_events = setup.positive is not None and not (setup.outcomes_vary or np.isnan(size.events))
+    return view.say(
+        "facts.in_periods",
+        opening=opening,
+        splits=setup.splits.held_out,
+        is_in_order=bool(setup.splits.latest),
+        unit=view.unit,
+        units=size.units if has_one_size else None,
+        events=round(size.events) if has_events else None,
     )
 
 
@@ -149,7 +162,8 @@ def _follow_up(view: Selection) -> Iterator[str]:
         predicted = mean_predicted_risk(view, row.model) if is_only_model else None
         yield say("facts.observed_risk", observed=observed, predicted=predicted)
     if not np.isnan(row.median):
-        yield say("facts.median_follow_up", duration=view.duration(row.median))
+        to_three_digits = float(f"{row.median:.3g}") if row.median < 100 else round(row.median)
+        yield say("facts.median_follow_up", duration=view.duration(to_three_digits))
 
 
 def _means(view: Selection) -> Iterator[str]:

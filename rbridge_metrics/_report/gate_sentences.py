@@ -44,19 +44,28 @@ def about_failures(view: Selection, gates: list[Gate]) -> Iterator[VerdictLine]:
 
 
 def in_brief(view: Selection, gates: list[Gate]) -> str:
-    """Return what these gates require, as in `AUC at least 0.7; O:E ratio at most 1.2`."""
+    """Return what these gates require, as in `AUC at least 0.7; O:E ratio at most 1.2`.
+
+    Their rows are named unless they are all that the requirement applies to by default.
+    """
     texts = []
     for requirement in distinct(gates, "requirement"):
         own = where(gates, requirement=requirement)
         models = distinct(own, "model")
         is_at_all = len(distinct(own, "horizon")) == len(view.setup.horizons)
         condition = condition_of(view, own[0])
+        judged = [
+            gate
+            for gate in where(view.evaluation.gates, requirement=requirement)
+            if gate.met is not None
+        ]
+        is_in_some = bool(_places(judged) - _places(own))
         texts.append(
             say(
                 "requirement.in_brief",
                 condition=condition.text,
                 models=view.whose(models) if len(models) < len(view.setup.all_models) else "",
-                rows=_rows_of(view, own) if condition.names_a_place else "",
+                rows=_rows_of(view, own) if condition.names_a_place or is_in_some else "",
                 horizons="" if is_at_all else horizons_of(view, own),
             )
         )
@@ -64,6 +73,10 @@ def in_brief(view: Selection, gates: list[Gate]) -> str:
     if len(texts) > _MOST_IN_BRIEF + 1:
         texts[_MOST_IN_BRIEF:] = [f"and {len(texts) - _MOST_IN_BRIEF:,} more"]
     return "; ".join(texts)
+
+
+def _places(gates: list[Gate]) -> set[tuple[str | None, str | None]]:
+    return {(gate.split, gate.group) for gate in gates}
 
 
 def _by_requirement(gates: list[Gate]) -> list[list[Gate]]:

@@ -157,8 +157,11 @@ class Methods:
 
     def _knots(self) -> str:
         """Return what the calibration curve was a regression on."""
-        knots = self.view.rows("calibration_knots")
-        counts = {len(where(knots, model=model)) for model in self.view.listed_models}
+        counts = {
+            len(at_horizon.rows("calibration_knots", model))
+            for at_horizon in self.view.by_horizon
+            for model in self.view.listed_models
+        }
         of_splines = sorted(count for count in counts if count >= _FEWEST_KNOTS)
         return self.view.say("methods.knots", counts=of_splines)
 

@@ -31,7 +31,6 @@ _ACROSS_IN_BRIEF, _ACROSS_WITH_INTERVALS = _MOST_COLUMNS + 2, 6  # figures that 
 _MOST_ROWS_AT_THRESHOLD = 4
 _MOST_SUMMARISED = 12  # measures
 MOST_TILES = 5
-_WHATEVER_THE_GROUP = attrgetter("requirement", "model", "split", "horizon")
 
 
 class Judged(NamedTuple):
@@ -191,6 +190,8 @@ class Overview:
         for example in filter(kept.__contains__, self.measures):
             cells = [self._range(parts, model, example.measure) for model in self.models]
             grid.add(view.heading(example), *cells)
+        if self._has_totals:
+            grid.remarks.append(view.say("table.the_total"))
         grid.remarks += self._models_left_out()
         if len(kept) < len(self.measures):
             grid.remarks.append(
@@ -212,23 +213,42 @@ class Overview:
             if pair.gate.model == model and pair.condition.measure == measure
         ]
         figures = [part.view.figure(model, measure, split=part.split) for part in parts]
-        values = [figure.estimate for figure in figures if figure and not np.isnan(figure.estimate)]
-        if len(values) > 1:
-            text = " to ".join(map(_to_three_decimals, (min(values), max(values))))
+        defined = [figure for figure in figures if figure and not np.isnan(figure.estimate)]
+        if len(defined) > 1:
+            lowest, *_, highest = sorted(defined, key=attrgetter("estimate"))
+            text = f"{_in_a_column(lowest)} to {_in_a_column(highest)}"
             unfit = next(iter(distinct(filter(None, figures), "why_unfit")), None)
-            entry = Entry(text, caution=unfit, shows=Shown("figure", measure))
+            total = self._total(model, measure)
+            entry = Entry(text, total, caution=unfit, shows=Shown("figure", measure))
         else:
             entry = self.view.cell(model, measure)
-        entry = self._lit(entry, judged)
+        alone = in_gravest_light(entry, [pair.gate for pair in judged])
+        entry = self._lit(entry, judged, where(self._missed_apart, model=model, measure=measure))
+        if entry != alone or not entry.flag or len(parts) == 1:
+            return entry
 
         places = {(part.split, part.view.horizon) for part in parts}
         gravest = [pair.gate for pair in judged if entry.css_class == f"light {pair.gate.light}"]
-        missed = {
-            (gate.split, gate.horizon if self.view.setup.horizons else None) for gate in gravest
-        }
-        if entry.flag and len(parts) > 1 and missed & places:
-            return entry._replace(flag=f"{entry.flag} in {len(missed & places)} of {len(parts)}")
+        if missed := places.intersection(map(self._place_of, gravest)):
+            return entry._replace(flag=f"{entry.flag} in {len(missed)} of {len(parts)}")
+        if all(self.view.is_all_held_out(gate.split) for gate in gravest):
+            return entry._replace(flag=say("table.in_the_total", flag=entry.flag))
         return entry
+
+    def _total(self, model: str, measure: str) -> str:
+        """Return the figure of all the periods together, to stand beside their range."""
+        figure = self.view.figure(model, measure, split=HELD_OUT)
+        if not (figure and self._has_totals):
+            return ""
+        return say("table.total", figure=_in_a_column(figure))
+
+    @property
+    def _has_totals(self) -> bool:
+        view = self.view
+        return view.has_periods and bool(view.setup.splits.pooled) and not view.setup.horizons
+
+    def _place_of(self, gate: Gate) -> tuple[str | None, float | None]:
+        return gate.split, gate.horizon if self.view.setup.horizons else None
 
     @cached_property
     def at_threshold(self) -> Grid:
@@ -357,21 +377,43 @@ class Overview:
         if not entry.is_empty:
             for pair in judged:
                 entry = _with_judged_value(entry, pair, is_brief)
-        return self._lit(entry, judged)
+        of_figure = where(self._missed_apart, model=model, measure=measure)
+        apart = [gate for gate in of_figure if self._place_of(gate) == (split, view.horizon)]
+        return self._lit(entry, judged, apart if kind == "now" else [])
 
-    def _lit(self, entry: Entry, judged: list[Judged]) -> Entry:
-        """Return a cell in the gravest light of its gates, which may be missed only in a group."""
+    def _lit(self, entry: Entry, judged: list[Judged], apart: list[Gate]) -> Entry:
+        """Return a cell in the gravest light of its own gates, and of those missed apart."""
         own = [pair.gate for pair in judged]
-        keys = set(map(_WHATEVER_THE_GROUP, own))
-        in_groups = [gate for gate in self._missed_in_groups if _WHATEVER_THE_GROUP(gate) in keys]
-        alone, with_groups = in_gravest_light(entry, own), in_gravest_light(entry, own + in_groups)
-        if with_groups == alone:
+        alone, with_all = in_gravest_light(entry, own), in_gravest_light(entry, own + apart)
+        if with_all == alone:
             return alone
-        return with_groups._replace(flag=self.view.say("table.in_a_group", flag=with_groups.flag))
+        gravest = (where(apart, light="red") or apart)[0]
+        return with_all._replace(flag=self.view.say(self._how_apart(gravest), flag=with_all.flag))
 
     @cached_property
-    def _missed_in_groups(self) -> list[Gate]:
-        return [gate for gate in where(self.view.evaluation.gates, met=False) if gate.group]
+    def _missed_apart(self) -> list[Gate]:
+        """The missed gates without a cell: those on a group, a class, a change or a difference."""
+        with_a_cell = {id(pair.gate) for pair in self.judged}
+        missed = where(self.view.evaluation.gates, met=False)
+        return [gate for gate in missed if id(gate) not in with_a_cell]
+
+    def _how_apart(self, gate: Gate) -> str:
+        """Return the phrase that tells a gate without a cell from one on the figure itself."""
+        if gate.group:
+            return "table.in_a_group"
+        if gate.baseline:
+            return "table.against_a_model"
+        condition = condition_of(self.view, gate)
+        if condition.is_change:
+            return "table.in_its_change"
+        label, _ = condition.of_class or (None, None)
+        return "table.in_a_class" if label else "table.in_another_average"
+
+
+def _in_a_column(figure: Estimate) -> str:
+    if figure.info.is_a_count:
+        return digits.amount(figure.estimate)
+    return _to_three_decimals(figure.estimate)
 
 
 def _to_three_decimals(value: float) -> str:

@@ -59,8 +59,9 @@ def _all_named(setup: Setup) -> Iterator[_Named]:
     outcome = setup.columns.get("truth")
     grades = [setup.columns_of(model).get("grade") for model in setup.models]
     columns = [outcome, setup.columns.get("time"), *setup.groups, *grades]
-    statuses = setup.about_task.get("statuses", {}).values()
-    classes = setup.levels or [label for label in statuses if isinstance(label, str)]
+    classes = setup.levels
+    if not classes and (statuses := setup.about_task.get("statuses")):
+        classes = [statuses["censored"], statuses["event"], *statuses["competing"]]
     yield from (_Named("model", model) for model in setup.all_models)
     yield from (_Named("column", str(name)) for name in dict.fromkeys(columns) if name is not None)
     yield from (_Named("class", label, outcome or "truth") for label in classes)

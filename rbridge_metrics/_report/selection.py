@@ -14,6 +14,7 @@ from rbridge_metrics._results.overview import thresholds_by_model
 
 MOST_LISTED_MODELS = 12  # in a table
 MOST_DETAILED_MODELS = 3  # with a table or a chart to themselves
+_MOST_OF_GROUPS = 5  # measures
 
 
 @dataclass(frozen=True)
@@ -66,13 +67,20 @@ class Selection(Naming):
 
     @cached_property
     def group_measures(self) -> list[Estimate]:
-        """The measures shown for each group: the lead measure, and a few others."""
+        """The measures shown for each group: the lead, a few others, and any that one fails."""
         lead = self.examples.get(self.setup.lead_measure or "") or self.headlines[0]
         usual = self.shown("groups") or self.headlines
         if self.setup.pool is not None:  # calibration is what differs most between centres
             usual = list({row.measure: row for row in (*usual, *self.headlines)}.values())
         others = [row for row in usual if row.measure != lead.measure and not row.info.is_p_value]
-        return [lead, *others[:3]]
+        shown = [lead, *others[:3]]
+        missed = [gate for gate in where(self.evaluation.gates, met=False) if gate.group]
+        failing = [
+            self.examples[name]
+            for name in distinct(missed, "measure")
+            if name in self.examples and name not in distinct(shown, "measure")
+        ][:2]
+        return shown[: _MOST_OF_GROUPS - len(failing)] + failing
 
     def thresholds_behind(self, measures: list[str]) -> dict[str, float]:
         """Return each model's threshold. A default one counts only if a measure rests on it."""

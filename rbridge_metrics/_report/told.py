@@ -23,6 +23,7 @@ class Told(NamedTuple):
     is_of_the_model: bool
     is_for_page_one: bool  # it speaks of no figure that page one lacks
     is_slight: bool
+    qualifies: bool  # a verdict that requirements are met
 
 
 _Kind = tuple[str, str | None, Wording]  # a finding's code, its split, and its text but for figures
@@ -84,6 +85,7 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
         is_of_the_model=note.declared.get("about") == _OF_THE_MODEL,
         is_for_page_one=measure is None or measure in on_page_one,
         is_slight=note.values.get("strength") == "slight",
+        qualifies=bool(note.declared.get("qualifies")),
     )
 
 

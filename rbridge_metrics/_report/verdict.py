@@ -1,11 +1,12 @@
 """What a report concludes: from the gates if there are any, and else from findings and figures."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._report import figure_sentences, told
 from rbridge_metrics._report.best_model import conclusion
-from rbridge_metrics._report.conditions import by_severity
+from rbridge_metrics._report.conditions import by_severity, met_by_estimate_only
 from rbridge_metrics._report.gate_sentences import VerdictLine, about_failures, in_brief, place_of
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._sentences import say, sentences_in_order
@@ -31,17 +32,10 @@ def _with_requirements(view: Selection) -> Verdict:
     pending = _pending_parts(view)
     last = [VerdictLine(say("summary.pending", parts=pending))] if pending else []
     if not (red or amber):
-        texts = [
-            say(
-                "requirement.no_warning" if severity == "amber" else "requirement.met",
-                names=in_brief(view, own),
-                count=len(distinct(own, "requirement")),
-            )
-            for severity, own in by_severity(gates).items()
-        ]
-        texts += distinct(where(gates, light="green"), "note")[:2]
-        words = say("summary.met", is_any_pending=is_any_pending)
-        return Verdict("pass", words, [*map(VerdictLine, texts), *last])
+        doubts = [finding.headline for finding in told.findings(view) if finding.qualifies]
+        words = say("summary.met", is_any_pending=is_any_pending, is_in_doubt=bool(doubts))
+        lines = [*map(VerdictLine, [*doubts, *_what_was_met(view)]), *last]
+        return Verdict("unchecked" if doubts else "pass", words, lines)
 
     failing = distinct(red + amber, "model")
     gravest = red or amber
@@ -58,6 +52,20 @@ def _with_requirements(view: Selection) -> Verdict:
         is_any_pending=is_any_pending,
     )
     return Verdict("fail" if red else "unchecked", words, [*about_failures(view, gates), *last])
+
+
+def _what_was_met(view: Selection) -> Iterator[str]:
+    """Yield the grounds of a verdict that no requirement was missed."""
+    gates = view.evaluation.gates
+    for severity, own in by_severity(gates).items():
+        yield say(
+            "requirement.no_warning" if severity == "amber" else "requirement.met",
+            names=in_brief(view, own),
+            count=len(distinct(own, "requirement")),
+        )
+    if narrowly := met_by_estimate_only(view):
+        yield say("requirement.by_estimate_only", names=in_brief(view, narrowly))
+    yield from distinct(where(gates, light="green"), "note")[:2]
 
 
 def _pending_parts(view: Selection) -> list[str]:

@@ -1,6 +1,7 @@
 """Gates in words, and results in a notebook, whose colours suit any theme."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from html import escape
 
@@ -62,8 +63,11 @@ def gates_in_brief(
 ) -> list[tuple[str, str]]:
     """Return a light and a sentence for each gate that is missed, and then a count of the rest."""
     missed = [*where(gates, light="red"), *where(gates, light="amber")]
-    lines = [(str(gate.light), describe_gate(gate, setup)) for gate in missed[:most]]
-    unlisted = missed[len(lines) :]
+    # Where there is no room for all, each requirement is listed once before any is twice.
+    turns = _turns(missed)
+    listed = set(sorted(range(len(missed)), key=turns.__getitem__)[:most])
+    lines = [(str(missed[at].light), describe_gate(missed[at], setup)) for at in sorted(listed)]
+    unlisted = [gate for at, gate in enumerate(missed) if at not in listed]
     met, pending = where(gates, light="green"), where(gates, light="pending")
     if unlisted or met or pending:
         tally = say(
@@ -79,6 +83,16 @@ def gates_in_brief(
         light = (unlisted or met or pending)[0].light
         lines.append((light, sentences_in_order(tally, *notes)))
     return lines
+
+
+def _turns(gates: list[Gate]) -> list[int]:
+    """Return for each gate how many of the same requirement come before it."""
+    seen = Counter[str]()
+    turns = []
+    for gate in gates:
+        turns.append(seen[gate.requirement])
+        seen[gate.requirement] += 1
+    return turns
 
 
 def lit(light: str, words: str, grounds: str = "") -> str:

@@ -190,7 +190,10 @@ class _Judging:
             return setup.why_too_narrow
         if self.requirement.end and any(list(at) in setup.without_limits for at in places):
             return say(
-                "gate.too_few_subjects", fewest=FEWEST_UNITS, fewest_in_a_class=FEWEST_IN_A_CLASS
+                "gate.too_few_subjects",
+                fewest=FEWEST_UNITS,
+                fewest_in_a_class=FEWEST_IN_A_CLASS,
+                has_events=len(setup.levels) == 2 or "statuses" in setup.about_task,
             )
         return None
 

@@ -169,11 +169,16 @@ def compared_across(figures: list[Estimate], setup: Setup) -> list[Estimate]:
 
 
 def groups_compared(figures: list[Estimate], setup: Setup) -> dict[tuple[str, ...], list[Estimate]]:
-    """Return the groups that have an interval to be compared by, by model, column and measure."""
+    """Return the groups that have an interval to be compared by, by model, column and measure.
+
+    A group of a few persons is not among them, as no document could show what its test rests on.
+    """
     column_of = {label: name for name, labels in setup.groups.items() for label in labels}
     by_key: dict[tuple[str, ...], list[Estimate]] = defaultdict(list)
     for row in where(compared_across(figures, setup), split=setup.splits.main):
-        if row.group is not None and 0 < row.high - row.low < np.inf:
+        if row.group is None or setup.is_small(row.split, row.group):
+            continue
+        if 0 < row.high - row.low < np.inf:
             by_key[row.model, column_of[row.group], row.measure].append(row)
     return {key: rows for key, rows in by_key.items() if len(rows) > 1}
 

@@ -98,6 +98,7 @@ def test_a_lost_step_never_passes_and_gets_its_true_cause(verify, change):
     "change",
     ["a floor", *(pytest.param(c, marks=pytest.mark.slow) for c in ("a level", "a recalibration"))],
 )
+@pytest.mark.slow
 def test_however_the_step_is_delivered_the_port_without_it_is_not_ok(verify, change, way):
     start, step, _ = CHANGES[change]
     assert not passes(verify, f"{start}\n{WAYS[way].format(step)}", port(start))
@@ -272,6 +273,7 @@ def test_where_the_candidates_differ_it_asks_and_never_takes_the_one_that_fits(v
         "loss <- function(p) {\np <- pmax(p, 0.05)\nmean(log(p))\n}\nloss(p)",
     ],
 )
+@pytest.mark.slow
 def test_what_says_the_same_or_is_no_prediction_raises_no_question(verify, code):
     result = verify(f"{GLM}\n{code}", port(GLM))
     assert result.status == "agrees", result

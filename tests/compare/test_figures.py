@@ -39,6 +39,7 @@ shares <- prop.table(matrix(runif(180), 60, dimnames = list(NULL, levels(three))
         "ModelMetrics::sensitivity(as.numeric(y), p, cutoff = 0.3)",
     ],
 )
+@pytest.mark.slow
 def test_each_of_these_shows_one_figure_and_it_matches(verify, code):
     result = verify(f"{GLM}\n{code}")
     assert (result.status, list(result.table.status)) == ("agrees", ["match"]), result
@@ -59,6 +60,7 @@ def test_each_of_these_shows_one_figure_and_it_matches(verify, code):
         (GLM, f"{CALLED}; sens <- caret::precision(called, test$type, 'Yes')", "sens"),
     ],
 )
+@pytest.mark.slow
 def test_a_figure_that_is_another_measure_than_its_name_fails(verify, start, code, name):
     for arguments in ({}, port(start)):
         result = verify(f"{start}\n{code}", arguments)
@@ -87,6 +89,7 @@ def test_a_figure_that_is_another_measure_than_its_name_fails(verify, start, cod
         (GLM, "data.frame(specificity = round((1:99)^1.1 + mean(p)) / 223)", False),
     ],
 )
+@pytest.mark.slow
 def test_one_that_is_not_reproduced_blocks_only_without_a_port(verify, start, code, is_named):
     code = f"{start}\nmae <- mean(abs(p - y))\n{code}"
     alone = verify(code)

@@ -250,6 +250,7 @@ def with_one_wrong_row(rows, arguments):
 
 
 @every_team
+@pytest.mark.slow
 def test_a_script_and_its_port_verify_and_a_wrong_port_does_not(team, monkeypatch):
     alone = rm.verify(script := TEAMS / team.script, ignore=team.ignore)
     assert (alone.ok, codes(alone)) == (True, set()), alone

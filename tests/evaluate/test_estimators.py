@@ -235,6 +235,15 @@ def test_an_estimator_that_predicts_from_its_outcome_meets_no_gate(rows):
     assert ev.requirements.met.all()
 
 
+def test_dummies_of_the_outcome_are_a_leak_but_a_mark_of_one_class_is_not():
+    rng = np.random.default_rng(0)
+    kind = pd.Series(rng.choice(list("abcd"), 200))
+    X = pd.get_dummies(kind, drop_first=True).assign(noise=rng.normal(size=200))
+    given = {"truth": kind, "estimator": DecisionTreeClassifier(), "cv": 3}
+    assert "truth_is_a_feature" in codes(rm.evaluate(X, **given))
+    assert "truth_is_a_feature" not in codes(rm.evaluate(X[["b", "noise"]], **given))
+
+
 def test_a_constant_model_earns_no_gate_from_differences_between_folds():
     y = np.random.default_rng(0).random(1200) < np.linspace(0.02, 0.95, 1200)
     forward = model_selection.TimeSeriesSplit(5)

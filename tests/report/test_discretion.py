@@ -66,6 +66,7 @@ def test_the_attachment_has_no_value_of_a_single_row_and_still_opens(task, tmp_p
 
 
 @pytest.mark.parametrize("argument", ["split", "grade"])
+@pytest.mark.slow
 def test_a_split_or_a_grade_of_one_person_is_withheld_as_a_group_is(argument, tmp_path):
     frame = FRAME.assign(part=np.where(FRAME.index == 7, "Dr Single", FRAME["region"]))
     frame.loc[7, "p"] = 0.01371

@@ -95,7 +95,10 @@ def test_a_grid_that_does_not_fit_is_summarised_and_follows_in_full(tmp_path):
     for model in models:
         aucs = [ev.value("auc", model=model, split=month) for month in range(1, 37)]
         missed = sum(auc < 0.75 for auc in aucs)
-        assert summary[model] == f"{min(aucs):.3f} to {max(aucs):.3f} not met in {missed} of 36"
+        total = ev.value("auc", model=model, split="held_out")
+        assert summary[model] == (
+            f"{min(aucs):.3f} to {max(aucs):.3f} total {total:.3f} not met in {missed} of 36"
+        )
     in_full = html.select_one("#page-one + .grid")
     assert len(in_full.select(".light.red")) == (~ev.requirements["met"]).sum()
     assert words_of(in_full).startswith("Table 2.")

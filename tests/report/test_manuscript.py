@@ -104,8 +104,7 @@ class TestTheVerdict:
         rm.write_report(ev, tmp_path / "saved.json")
         text = words_of(html_of(rm.load(tmp_path / "saved.json"), tmp_path, sections="summary"))
         assert (
-            "was: AUC at least 0.7. There would have been a warning unless: AUC at least 0.8."
-            in text
+            "was: AUC at least 0.7. The condition for no warning was met: AUC at least 0.8." in text
         )
 
     def test_a_pull_request_has_the_failing_cell_marked(self, paper):

@@ -105,14 +105,14 @@ def test_a_warning_alone_is_no_failure_and_a_near_miss_shows_as_one(tmp_path):
     assert page.select_one(".amber .estimate").text == "0.70076"
 
 
-def test_a_gate_on_a_group_or_a_difference_is_in_the_verdict_and_lights_no_cell(tmp_path):
+def test_a_gate_on_a_group_or_a_difference_is_in_the_verdict_and_its_cell_says_which(tmp_path):
     gates = ["auc@21-24>=0.99", "auc.diff.low>=0.1"]
     ev = rm.evaluate(**PIMA, score=["glm", "knn"], by="age_group", require=gates)
     page = page_one(ev, tmp_path)
     said = page.select_one(".verdict.fail").text
     assert f"is {ev.value('auc', model='glm', group='21-24'):.3f} for “glm”" in said
     assert "limit of the AUC minus that of “glm” must be at least 0.1" in said
-    assert not page.select(".light")
+    assert [flag.text for flag in page.select(".light.red .flag")] == ["not met in a subgroup"] * 2
 
 
 def test_no_failure_is_hidden_behind_another(tmp_path):
@@ -123,7 +123,7 @@ def test_no_failure_is_hidden_behind_another(tmp_path):
     groups = "“age_group: 21-24”, “age_group: 25-34” and “age_group: 35+”"
     assert f"not met overall and in {groups}." in said("auc@each>=0.99")
     many = said(*(f"auc>=0.9{k}" for k in range(5)), "sensitivity@35+>=0.99")
-    assert "Not met: Further conditions: sensitivity at least 0.99 in “age_group: 35+”." in many
+    assert "Not met: These were missed too: sensitivity at least 0.99 in “age_group: 35+”." in many
     assert "0.5 or more counts as positive" in many
 
 

@@ -125,7 +125,7 @@ def test_a_time_to_event_names_its_outcome_and_its_event(tmp_path):
     ev = rm.evaluate(DEMO / "gbsg.csv", truth="status", time="days", score="full", horizon=1826)
     html = html_of(ev, tmp_path, labels={"status": "recurrence", "status=1": "Recurred"})
     assert html.h1.text == "Time-to-event prediction of recurrence"
-    assert "the status “Recurred” is the event" in words_of(html.select_one("#follow-up"))
+    assert "The status “Recurred” is the event" in words_of(html.select_one("#follow-up"))
 
 
 def test_the_caption_speaks_of_a_bar_only_if_one_is_drawn(tmp_path):
@@ -166,3 +166,109 @@ def test_white_text_in_word_has_its_background_and_an_interval_stays_whole(tmp_p
 def test_scikit_learns_name_for_an_average_is_answered_with_ours():
     with pytest.raises(rm.InputError, match=r"as in f1\.macro"):
         rm.evaluate(truth=[*"abc"], predicted=[*"abb"], require="f1_macro>0.5")
+
+
+def lit_cells(html):
+    return [words_of(cell) for cell in html.select("#page-one td.light.red")]
+
+
+def test_a_pass_on_a_period_of_zeros_is_not_green(tmp_path):
+    rows = quarters()
+    rows.loc[rows["period"] == "2025Q4", "bad"] = 0
+    ev = rm.evaluate(
+        rows, truth="bad", score="a", split="period", require="oe_ratio@held_out<=1.25"
+    )
+    verdict = html_of(ev, tmp_path).select_one(".verdict")
+    assert "pass" not in verdict["class"]
+    assert words_of(verdict).startswith(
+        "Requirements met, but on data that are in doubt. There is no event in “2025Q4”"
+    )
+
+
+def test_a_pass_that_the_interval_does_not_bear_out_says_so(tmp_path):
+    rows = PIMA.assign(site=["small"] * 30 + ["large"] * 502)
+    ev = rm.evaluate(rows, **RISKS, score="glm", by="site", require="auc@each>=0.72")
+    auc = ev.metrics.query("measure == 'auc' and group.notna()").set_index("group")
+    assert auc.loc["small", "low"] < 0.72 < auc.loc["large", "low"]
+    assert words_of(html_of(ev, tmp_path).select_one(".verdict")).endswith(
+        "Met by the estimate, but not by its whole confidence interval: "
+        "AUC at least 0.72 in “small”."
+    )
+
+
+def test_a_missed_gate_on_a_change_or_a_difference_marks_its_figure(tmp_path):
+    rows = quarters("ab")
+    is_last = rows["period"] == "2025Q4"
+    noise = np.random.default_rng(1).lognormal(0, 0.8, is_last.sum())
+    rows.loc[is_last, "a"] = (rows.loc[is_last, "a"] * noise).clip(upper=0.99)
+    given = {"truth": "bad", "split": "period", "bootstrap": 0}
+    ev = rm.evaluate(rows, **given, score="a", require=["auc>=0.5", "auc.change@2025Q4>=0.2"])
+    (cell,) = lit_cells(html_of(ev, tmp_path))
+    assert cell.endswith("not met for its change")
+
+    ev = rm.evaluate(PIMA, **RISKS, score=["glm", "knn"], require="auc.diff>=0.2")
+    (cell,) = lit_cells(html_of(ev, tmp_path))
+    assert cell.endswith("not met against the first model")
+
+
+def test_a_measure_that_a_group_fails_is_in_the_table_of_groups(tmp_path):
+    rows = PIMA.assign(site=np.arange(532) % 2)
+    ev = rm.evaluate(rows, **RISKS, score="glm", by="site", require="log_loss@each<=0.1")
+    assert "Log loss" in table(html_of(ev, tmp_path), "site")[0]
+
+
+def test_a_competing_status_can_be_labelled(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        {"status": rng.integers(0, 3, 300), "time": rng.exponential(5, 300), "r": rng.random(300)}
+    )
+    ev = rm.evaluate(rows, truth="status", time="time", score="r", positive=2, horizon=3)
+    html = html_of(ev, tmp_path, labels={"1": "Transplant", "2": "Death"})
+    assert "“Death” is the event and “0” is censoring; “Transplant” is a competing" in words_of(
+        html
+    )
+
+
+def test_rows_of_zero_weight_cannot_earn_a_pass():
+    is_missed = (PIMA["diabetes"] == "Yes") & (PIMA["glm"] < 0.5)
+    given = {**RISKS, "score": "glm", "weights": "w", "require": "auc>=0.9"}
+    ev = rm.evaluate(PIMA.assign(w=np.where(is_missed, 0, 1)), **given)
+    assert ev.value("auc") > 0.9
+    assert not ev.requirements["met"].any()
+    assert "100% of them" in messages(ev, "dropped_rows_differ")[0]
+
+    by_chance = PIMA.assign(w=np.arange(532) % 10 > 0).astype({"w": float})
+    assert rm.evaluate(by_chance, **given | {"require": "auc>=0.8"}).requirements["met"].all()
+
+
+def test_a_printed_result_names_every_requirement_that_is_missed():
+    require = ["auc>=0.99", "brier@2025Q4<=0.001"]
+    ev = rm.evaluate(
+        quarters("abc"), truth="bad", score=list("abc"), split="period", require=require
+    )
+    assert "brier@2025Q4<=0.001 is NOT met" in str(ev)
+
+
+def test_larger_errors_in_a_group_are_not_called_worse_service():
+    rng = np.random.default_rng(0)
+    scale = np.repeat([1, 10], 300)
+    truth = scale * rng.normal(10, 2, 600)
+    rows = pd.DataFrame({"y": truth, "p": truth + scale * rng.normal(size=600), "size": scale})
+    (said,) = messages(
+        rm.evaluate(rows, truth="y", predicted="p", by="size"), "subgroup_served_worse"
+    )
+    assert 'larger in "10" than in "1"' in said
+    assert said.endswith("the outcome has another size or spread there.")
+
+
+def test_explained_variance_has_the_same_interval_whatever_the_bias():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=2000)
+    predicted = truth + rng.normal(size=2000) / 2
+    plain, biased = (
+        rm.evaluate(truth=truth, predicted=predicted + bias, measures="explained_variance").metrics
+        for bias in (0, 1e7)
+    )
+    assert biased[["low", "high"]].to_numpy() == pytest.approx(
+        plain[["low", "high"]].to_numpy(), rel=1e-7
+    )

@@ -112,7 +112,7 @@ def _of_mean_loss(
     better="higher",
     undefined="the observed values are all equal",
     r=InR(None, "1 - spread(predicted - truth, predicted - truth) / spread(truth, truth)"),
-    delta=of_terms("1 - (squared - error**2) / (xx - x**2)", "log complement"),
+    delta=of_terms("(2 * (xy - x * y) - (yy - y**2)) / (xx - x**2)", "log complement"),
     family="regression",
     default=False,
 )
