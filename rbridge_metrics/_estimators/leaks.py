@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from rbridge_metrics._core.arrays import Codes
 from rbridge_metrics._estimators.estimator import Estimator
@@ -17,7 +18,7 @@ _FEWEST_ROWS = 20  # with fewer, a feature may equal the outcome by chance
 
 
 def copies_of_the_truth(features: Any, truth: "pd.Series[Any]") -> list[Any]:
-    """Return the columns that are the outcome, under any labels or as a set of dummies."""
+    """Return the columns that are the outcome: under any labels, in any units, or as dummies."""
     frame = _as_frame(features)
     is_known = truth.notna().to_numpy()
     if frame is None or is_known.sum() < _FEWEST_ROWS or truth.nunique() < 2:
@@ -55,12 +56,23 @@ def _as_frame(features: Any) -> pd.DataFrame | None:
 
 def _says_the_same(column: "pd.Series[Any]", truth: "pd.Series[Any]") -> bool:
     codes, distinct = pd.factorize(truth)
+    if len(distinct) > 2 and _is_in_other_units(column, truth):
+        return True
     if len(distinct) > len(truth) / 2:  # any column of distinct values would relabel those
         return column.tolist() == truth.tolist()
     try:
         return bool(np.array_equal(pd.factorize(column)[0], codes))
     except TypeError:  # its cells are lists or the like
         return False
+
+
+def _is_in_other_units(column: "pd.Series[Any]", truth: "pd.Series[Any]") -> bool:
+    """Return whether one is a linear function of the other, to within rounding."""
+    if not (is_numeric_dtype(column) and is_numeric_dtype(truth)):
+        return False
+    both = [values.to_numpy(float, na_value=np.nan) for values in (column, truth)]
+    with np.errstate(all="ignore"):
+        return bool(abs(np.corrcoef(both)[0, 1]) > 1 - 1e-12)
 
 
 def _dummies_of(frame: pd.DataFrame, truth: "pd.Series[Any]", known: Codes) -> list[Any]:

@@ -186,7 +186,7 @@ def with_outputs(spec: Spec, table: pd.DataFrame, outputs: dict[str, pd.DataFram
 
     return replace(
         spec,
-        data=table.assign(**columns),
+        data=pd.concat([table, pd.DataFrame(columns)], axis=1),
         predicted=of_models("predicted"),
         score=of_models("score"),
         probabilities=of_models("probabilities"),

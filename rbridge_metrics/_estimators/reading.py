@@ -57,6 +57,7 @@ class _Predicted(NamedTuple):
     outputs: dict[str, pd.DataFrame]
     leaks: list[Note]
     resampling: CrossValidation | None = None
+    positions: Codes | None = None  # of the table's rows in the user's, unless they are the same
 
 
 def read_with_estimators(spec: Spec) -> Dataset:
@@ -77,6 +78,8 @@ def read_with_estimators(spec: Spec) -> Dataset:
 
     of_columns = with_outputs(predicted.spec, predicted.table, predicted.outputs)
     dataset = read(with_task(of_columns, estimators))
+    if predicted.positions is not None:
+        dataset = _with_users_row_numbers(dataset, predicted.positions)
     origin = replace(
         rows.origin,
         estimators={estimator.name: estimator.settings for estimator in estimators},
@@ -89,6 +92,15 @@ def read_with_estimators(spec: Spec) -> Dataset:
         dataset = replace(dataset, listing=replace(dataset.listing, roster=roster))
     notes = (*rows.notes, *predicted.leaks, *rows.about_groups(estimators), *dataset.notes)
     return replace(dataset, origin=origin, notes=notes)
+
+
+def _with_users_row_numbers(dataset: Dataset, positions: Codes) -> Dataset:
+    """Return the dataset with the numbers of the rows as given, which cv repeats or leaves out."""
+    numbers = pd.Index(positions + 1, name="row")
+    samples = [
+        replace(sample, row_numbers=numbers[sample.row_numbers - 1]) for sample in dataset.samples
+    ]
+    return replace(dataset, samples=samples)
 
 
 def _refuse(spec: Spec, reasons: dict[str, str], beside: str) -> None:
@@ -181,7 +193,9 @@ def _cross_validated(estimators: list[Estimator], rows: FeatureRows) -> _Predict
         spec = replace(spec, id=unused_name("row", table))
         table[spec.id] = positions[order] + 1
     outputs = {name: in_order(parts) for name, parts in by_fold.items()}
-    return _Predicted(spec, table, outputs, leaks=leaks, resampling=resampling)
+    return _Predicted(
+        spec, table, outputs, leaks=leaks, resampling=resampling, positions=positions[order]
+    )
 
 
 def _complete_rows(rows: FeatureRows) -> Codes:

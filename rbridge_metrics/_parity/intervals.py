@@ -43,6 +43,7 @@ from rbridge_metrics._tasks.base import RCalls
 from rbridge_metrics._tasks.classes.table_influence import FunctionOfTable
 
 MOST_DRAWS = 5_000_000  # rows times replicates; R's qgamma takes as long for a fifth as many cells
+_MOST_CLASSES = 20  # of a bootstrap, which takes R a second for each figure of each class
 _TOO_SLOW = "R would take too long to repeat these draws."
 _NEEDS_THE_ROWS = "R's method needs the rows, and there are too many."
 
@@ -239,7 +240,10 @@ class IntervalClaims:
 
     def _bootstrap_draws(self, resampling: Resampling, most_replicates: float) -> str | None:
         """Give R how often each replicate drew each row or subject."""
-        if resampling.replicates > min(MOST_DRAWS / len(self.calls.sample), most_replicates):
+        sample = self.calls.sample
+        if resampling.replicates > min(MOST_DRAWS / len(sample), most_replicates):
+            return None
+        if len(sample.task.levels) > _MOST_CLASSES:
             return None
         if "drawn" not in self.draws:
             self.draws["drawn"] = np.vstack([*map(resampling.drawn, resampling.batches)]).T

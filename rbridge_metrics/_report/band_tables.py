@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from rbridge_metrics._core import digits
+from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._report.grid import Entry, Grid, Heading, Shown, interval_heading, number
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.records import FEWEST_SHOWN
@@ -110,7 +111,10 @@ def largest_errors(view: Selection, model: str) -> Grid:
     title = f"Largest errors, by {id_column}" if id_column else "Largest errors"
     grid = Grid(view.titled(title, model), "Observed", "Predicted", "Error", css_class="compact")
     most = 5 if view.named(model) else 10
-    for row in view.rows("largest_errors", model)[:most]:
+    rows = view.rows("largest_errors", model)
+    if view.setup.resampling:  # which may predict a row several times
+        rows = [where(rows, row=name)[0] for name in distinct(rows, "row")]
+    for row in rows[:most]:
         grid.add(row.row, *map(digits.figure, (row.truth, row.predicted, row.error)))
     return view.captioned(grid, "largest_errors", model)
 

@@ -1,6 +1,5 @@
 """A requirement in words, such as `the lower confidence limit of the AUC at least 0.7`."""
 
-from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,6 @@ from rbridge_metrics._phrases import mid_sentence
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_value
 from rbridge_metrics._results.records import GATE_SYNTAX, Gate
-from rbridge_metrics._results.requirement import meets
 from rbridge_metrics._sentences import say
 
 _SIGNS = {">=": "at least", "<=": "at most", ">": "above", "<": "below"}
@@ -63,6 +61,10 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
     average, is_change = parts["average"], bool(parts["change"])
     end = _ENDS[(parts["end"] or "").lower()]
 
+    example = view.examples.get(measure)
+    if example and not (average or parts["label"]):
+        average = example.average  # which the gate then means
+
     title = mid_sentence(view.title(measure))
     if measure in view.setup.measures and view.setup.measures[measure].is_a_count:
         title = f"number of {title}"
@@ -89,7 +91,7 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
         of_class=None if gate.baseline else of_class,
         measure=measure,
         subject=subject,
-        has_article=bool(end) or is_change or not is_possessive,
+        has_article=bool(end or gate.baseline) or is_change or not is_possessive,
         operator=parts["operator"],
         limit=float(parts["limit"]),
         end=end,
@@ -97,27 +99,6 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
         is_change=is_change,
         names_a_place=bool(parts["place"]),
     )
-
-
-def met_by_estimate_only(view: Selection) -> list[Gate]:
-    """Return the gates that an estimate meets, and one end of its interval does not."""
-    figures = defaultdict[tuple[str | None, ...], list[Estimate]](list)
-    for figure in where(view.evaluation.figures, scope="pooled"):
-        figures[figure.model, figure.measure, figure.split, figure.group].append(figure)
-
-    doubtful = []
-    for gate in where(view.evaluation.gates, met=True):
-        condition = condition_of(view, gate)
-        limits = [
-            limit
-            for figure in figures[gate.model, gate.measure, gate.split, gate.group]
-            if condition.is_on(figure) and figure.estimate == gate.value and not condition.end
-            for limit in (figure.low, figure.high)
-            if not np.isnan(limit)
-        ]
-        if not all(meets(limit, condition.operator, condition.limit) for limit in limits):
-            doubtful.append(gate)
-    return doubtful
 
 
 def value_range(gates: list[Gate]) -> str:

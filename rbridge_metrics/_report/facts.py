@@ -19,6 +19,8 @@ _PLAIN_MARKS = ("1", "true")  # of an event; they need no explaining
 def facts(view: Selection) -> Iterator[str]:
     setup = view.setup
     yield _what_was_evaluated(view)
+    if view.has_periods and setup.splits.development:
+        yield view.say("facts.development", splits=setup.splits.development)
     if view.is_all_held_out(view.split):
         yield _rests_on_all(view)
     yield from _kind_of_rows(view)

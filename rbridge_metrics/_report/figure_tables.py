@@ -1,10 +1,11 @@
 """The tables of the main split's estimates: by topic, all together, and by class."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
-from rbridge_metrics._core.estimates import Estimate, distinct
+from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._report.grid import Entry, Grid, Heading, interval_heading, number, of_figure
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._sentences import say
@@ -56,7 +57,20 @@ def _side_by_side(view: Selection, measures: list[Estimate]) -> Grid:
             grid.remarks.append(
                 say("table.note_on_test", title=example.title, model=model, note=note)
             )
+    if where(measures, measure="ici"):
+        grid.remarks += _about_unlike_curves(view)
     return grid
+
+
+def _about_unlike_curves(view: Selection) -> Iterator[str]:
+    """Yield a remark if some model's curve is stiffer, since that flatters its distances."""
+    knots = {
+        model: len(view.rows("calibration_knots", model))
+        for model in view.listed_models
+        if not np.isnan(view.estimate(model, "ici"))
+    }
+    if stiffer := [model for model, count in knots.items() if count < max(knots.values())]:
+        yield say("table.unlike_curves", models=stiffer)
 
 
 def _note_on_test(view: Selection, test: Estimate) -> str:

@@ -16,6 +16,7 @@ from rbridge_metrics._report.conditions import condition_of, value_range
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_place, gate_value
 from rbridge_metrics._results.records import Gate
+from rbridge_metrics._results.requirement import meets
 from rbridge_metrics._sentences import say, sentences_in_order
 
 _MOST_NAMED = 4  # values or places in one sentence
@@ -48,9 +49,14 @@ def in_brief(view: Selection, gates: list[Gate]) -> str:
 
     Their rows are named unless they are all that the requirement applies to by default.
     """
+    batches = [
+        batch
+        for requirement in distinct(gates, "requirement")
+        for batch in _in_same_places(where(gates, requirement=requirement), "model")
+    ]
     texts = []
-    for requirement in distinct(gates, "requirement"):
-        own = where(gates, requirement=requirement)
+    for own in batches:
+        requirement = own[0].requirement
         models = distinct(own, "model")
         is_at_all = len(distinct(own, "horizon")) == len(view.setup.horizons)
         condition = condition_of(view, own[0])
@@ -101,7 +107,11 @@ def _in_same_places(gates: list[Gate], key: str) -> list[list[Gate]]:
 def _about_one(view: Selection, gates: list[Gate]) -> str:
     """Return the sentence on one requirement, for the models and rows that miss it."""
     condition = condition_of(view, gates[0])
-    is_unjudged = bool(distinct(gates, "note")) and all(np.isnan(gate.value) for gate in gates)
+    # A value that seems to meet the gate would contradict the sentence. The note says what failed.
+    is_unjudged = bool(distinct(gates, "note")) and all(
+        np.isnan(gate.value) or meets(gate.value, condition.operator, condition.limit)
+        for gate in gates
+    )
     return say(
         "requirement.not_shown" if is_unjudged else "requirement.fails",
         subject=capitalised(condition.the_subject),

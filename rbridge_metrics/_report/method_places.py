@@ -14,8 +14,7 @@ from rbridge_metrics._report.grid import PLACE_KEYS, Shown
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import group_name
 
-_MOST_PLACES = 12  # that a sentence lists
-_MOST_KEYS = 3  # by which it names each
+_MOST_PLACES = {1: 12, 2: 4, 3: 2}  # that a sentence lists, by the number of keys that name each
 
 
 def usual_methods(items: list[Shown]) -> list[Shown]:
@@ -44,11 +43,11 @@ def exceptions(view: Selection, items: list[Shown]) -> dict[str, list[Shown]]:
 def _place(view: Selection, served: list[Shown], others: list[Shown]) -> str:
     """Return the shortest phrase that covers these figures and none of the others."""
     own, rest = ([_keys_of(view, item) for item in items] for items in (served, others))
-    for count in range(1, _MOST_KEYS + 1):
+    for count, most in _MOST_PLACES.items():
         for keys in combinations(PLACE_KEYS, count):
             places = dict.fromkeys(tuple(map(item.get, keys)) for item in own)
             is_exact = places.keys().isdisjoint(tuple(map(item.get, keys)) for item in rest)
-            if is_exact and len(places) <= _MOST_PLACES:
+            if is_exact and len(places) <= most:
                 return _in_words(view, keys, list(places))
     return view.say("method_place.unlisted", count=len(own), of=len(own) + len(rest))
 

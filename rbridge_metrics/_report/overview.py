@@ -1,26 +1,23 @@
 """The tables of page one: the headline figures of each model and split, with their lights."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from operator import attrgetter
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._data.splits import HELD_OUT
+from rbridge_metrics._report.cell_gates import CellGates, Judged
 from rbridge_metrics._report.change_tables import change_of
-from rbridge_metrics._report.conditions import Condition, condition_of
-from rbridge_metrics._report.grid import DASH, MODEL, Entry, Grid, Heading, Shown, with_interval
-from rbridge_metrics._report.lights import in_gravest_light
+from rbridge_metrics._report.conditions import condition_of
+from rbridge_metrics._report.grid import DASH, MODEL, Entry, Grid, Heading, with_interval
 from rbridge_metrics._report.part_tables import size_cells, size_headings
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_value
-from rbridge_metrics._results.records import Gate
 from rbridge_metrics._sentences import say
 
 _MOST_COLUMNS = 10
@@ -29,13 +26,7 @@ _ROWS_OF_CHANGE = 2
 _MOST_MODELS = 7
 _ACROSS_IN_BRIEF, _ACROSS_WITH_INTERVALS = _MOST_COLUMNS + 2, 6  # figures that fit side by side
 _MOST_ROWS_AT_THRESHOLD = 4
-_MOST_SUMMARISED = 12  # measures
 MOST_TILES = 5
-
-
-class Judged(NamedTuple):
-    gate: Gate
-    condition: Condition
 
 
 class _Part(NamedTuple):
@@ -51,19 +42,8 @@ class Overview:
     view: Selection
 
     @cached_property
-    def judged(self) -> list[Judged]:
-        """The gates that are about a cell of the table, and not a group, class or difference."""
-        view = self.view
-        judged = (
-            Judged(gate, condition_of(view, gate))
-            for gate in where(view.evaluation.gates, group=None)
-        )
-        return [
-            Judged(gate, condition)
-            for gate, condition in judged
-            if condition.is_of_main
-            or (condition.is_of_main_class and gate.split in self._splits_with_change)
-        ]
+    def gates(self) -> CellGates:
+        return CellGates(self.view, self._splits_with_change)
 
     @cached_property
     def _splits_with_change(self) -> list[str | None]:
@@ -78,17 +58,6 @@ class Overview:
         return list(dict.fromkeys([view.split, HELD_OUT] if is_gated else [view.split]))
 
     @cached_property
-    def _judged_by_cell(self) -> dict[tuple[Any, ...], list[Judged]]:
-        by_cell = defaultdict(list)
-        for pair in self.judged:
-            gate, condition = pair
-            horizon = gate.horizon if self.view.setup.horizons else None
-            by_cell[gate.model, gate.split, horizon, condition.measure, condition.is_change].append(
-                pair
-            )
-        return dict(by_cell)
-
-    @cached_property
     def models(self) -> list[str]:
         return self.view.concerned(_MOST_MODELS)
 
@@ -96,7 +65,7 @@ class Overview:
     def measures(self) -> list[Estimate]:
         """The measures of the main table: the headlines, and all that have gates."""
         view = self.view
-        gated = [pair.condition.measure for pair in self.judged]
+        gated = [pair.condition.measure for pair in self.gates.judged]
         headlines = distinct(view.headlines, "measure")
         if view.has_periods:
             # Only so many are kept as let the models stand side by side, the gated ones first.
@@ -156,99 +125,17 @@ class Overview:
         if len(view.by_horizon) < len(view.setup.horizons):
             shown, count = len(view.by_horizon), len(view.setup.horizons)
             yield say("table.some_horizons", shown=shown, count=count)
-        yield from self._models_left_out()
+        yield from self.models_left_out()
         labels = view.labels("split")
         shown = len(set(self.splits).intersection(labels))
         if view.has_periods and shown < len(labels):
-            has_gates = bool(self.judged)
+            has_gates = bool(self.gates.judged)
             yield view.say("table.some_splits", shown=shown, count=len(labels), has_gates=has_gates)
 
-    def _models_left_out(self) -> Iterator[str]:
+    def models_left_out(self) -> Iterator[str]:
         count = len(self.view.setup.models)
         if len(self.models) < count:
             yield say("table.some_models", shown=len(self.models), count=count)
-
-    @cached_property
-    def summarised(self) -> Grid:
-        """What stands for a main table that does not fit: each figure's range over its parts."""
-        view = self.view
-        splits = [view.split]
-        if view.has_periods:
-            splits = [
-                label
-                for label in view.setup.splits.held_out
-                if label not in view.setup.splits.pending
-            ]
-        parts = [
-            _Part(at_horizon, split) for split in splits for at_horizon in view.at_every_horizon
-        ]
-        missed = [pair.condition.measure for pair in self.judged if pair.gate.met is False]
-        kept = sorted(self.measures, key=lambda row: row.measure not in missed)[:_MOST_SUMMARISED]
-
-        headings = (Heading(view.named(model) or "Estimate") for model in self.models)
-        grid = Grid("Measure", *headings, css_class="overview periods ranges")
-        for example in filter(kept.__contains__, self.measures):
-            cells = [self._range(parts, model, example.measure) for model in self.models]
-            grid.add(view.heading(example), *cells)
-        if self._has_totals:
-            grid.remarks.append(view.say("table.the_total"))
-        grid.remarks += self._models_left_out()
-        if len(kept) < len(self.measures):
-            grid.remarks.append(
-                say("table.some_measures", shown=len(kept), count=len(self.measures))
-            )
-        return view.captioned(
-            grid,
-            "summarised",
-            splits=len(splits),
-            horizons=len(view.at_every_horizon),
-            is_of_one_split=not view.has_periods,
-        )
-
-    def _range(self, parts: list[_Part], model: str, measure: str) -> Entry:
-        """Return a figure's lowest and highest value, in the gravest light of any gate on it."""
-        judged = [
-            pair
-            for pair in self.judged
-            if pair.gate.model == model and pair.condition.measure == measure
-        ]
-        figures = [part.view.figure(model, measure, split=part.split) for part in parts]
-        defined = [figure for figure in figures if figure and not np.isnan(figure.estimate)]
-        if len(defined) > 1:
-            lowest, *_, highest = sorted(defined, key=attrgetter("estimate"))
-            text = f"{_in_a_column(lowest)} to {_in_a_column(highest)}"
-            unfit = next(iter(distinct(filter(None, figures), "why_unfit")), None)
-            total = self._total(model, measure)
-            entry = Entry(text, total, caution=unfit, shows=Shown("figure", measure))
-        else:
-            entry = self.view.cell(model, measure)
-        alone = in_gravest_light(entry, [pair.gate for pair in judged])
-        entry = self._lit(entry, judged, where(self._missed_apart, model=model, measure=measure))
-        if entry != alone or not entry.flag or len(parts) == 1:
-            return entry
-
-        places = {(part.split, part.view.horizon) for part in parts}
-        gravest = [pair.gate for pair in judged if entry.css_class == f"light {pair.gate.light}"]
-        if missed := places.intersection(map(self._place_of, gravest)):
-            return entry._replace(flag=f"{entry.flag} in {len(missed)} of {len(parts)}")
-        if all(self.view.is_all_held_out(gate.split) for gate in gravest):
-            return entry._replace(flag=say("table.in_the_total", flag=entry.flag))
-        return entry
-
-    def _total(self, model: str, measure: str) -> str:
-        """Return the figure of all the periods together, to stand beside their range."""
-        figure = self.view.figure(model, measure, split=HELD_OUT)
-        if not (figure and self._has_totals):
-            return ""
-        return say("table.total", figure=_in_a_column(figure))
-
-    @property
-    def _has_totals(self) -> bool:
-        view = self.view
-        return view.has_periods and bool(view.setup.splits.pooled) and not view.setup.horizons
-
-    def _place_of(self, gate: Gate) -> tuple[str | None, float | None]:
-        return gate.split, gate.horizon if self.view.setup.horizons else None
 
     @cached_property
     def at_threshold(self) -> Grid:
@@ -357,17 +244,15 @@ class Overview:
         lacking = Entry(DASH, reason=say("table.nothing_earlier"))
         if kind == "before":
             changed = change_of(view, model, measure, split)
-            return Entry(_to_three_decimals(changed.before)) if changed else lacking
+            return Entry(to_three_decimals(changed.before)) if changed else lacking
 
-        judged = self._judged_by_cell.get(
-            (model, split, view.horizon, measure, kind == "change"), []
-        )
+        judged = self.gates.by_cell.get((model, split, view.horizon, measure, kind == "change"), [])
         if kind == "change":
             changed = change_of(view, model, measure, split)
             entry = with_interval(changed.difference, changed, "change") if changed else lacking
             if changed and is_brief:
                 entry = entry.without_interval()._replace(
-                    text=_to_three_decimals(changed.difference)
+                    text=to_three_decimals(changed.difference)
                 )
         else:
             figure = view.figure(model, measure, split=split)
@@ -377,46 +262,12 @@ class Overview:
         if not entry.is_empty:
             for pair in judged:
                 entry = _with_judged_value(entry, pair, is_brief)
-        of_figure = where(self._missed_apart, model=model, measure=measure)
-        apart = [gate for gate in of_figure if self._place_of(gate) == (split, view.horizon)]
-        return self._lit(entry, judged, apart if kind == "now" else [])
-
-    def _lit(self, entry: Entry, judged: list[Judged], apart: list[Gate]) -> Entry:
-        """Return a cell in the gravest light of its own gates, and of those missed apart."""
-        own = [pair.gate for pair in judged]
-        alone, with_all = in_gravest_light(entry, own), in_gravest_light(entry, own + apart)
-        if with_all == alone:
-            return alone
-        gravest = (where(apart, light="red") or apart)[0]
-        return with_all._replace(flag=self.view.say(self._how_apart(gravest), flag=with_all.flag))
-
-    @cached_property
-    def _missed_apart(self) -> list[Gate]:
-        """The missed gates without a cell: those on a group, a class, a change or a difference."""
-        with_a_cell = {id(pair.gate) for pair in self.judged}
-        missed = where(self.view.evaluation.gates, met=False)
-        return [gate for gate in missed if id(gate) not in with_a_cell]
-
-    def _how_apart(self, gate: Gate) -> str:
-        """Return the phrase that tells a gate without a cell from one on the figure itself."""
-        if gate.group:
-            return "table.in_a_group"
-        if gate.baseline:
-            return "table.against_a_model"
-        condition = condition_of(self.view, gate)
-        if condition.is_change:
-            return "table.in_its_change"
-        label, _ = condition.of_class or (None, None)
-        return "table.in_a_class" if label else "table.in_another_average"
+        of_figure = where(self.gates.missed_apart, model=model, measure=measure)
+        apart = [gate for gate in of_figure if self.gates.place_of(gate) == (split, view.horizon)]
+        return self.gates.lit(entry, [pair.gate for pair in judged], apart if kind == "now" else [])
 
 
-def _in_a_column(figure: Estimate) -> str:
-    if figure.info.is_a_count:
-        return digits.amount(figure.estimate)
-    return _to_three_decimals(figure.estimate)
-
-
-def _to_three_decimals(value: float) -> str:
+def to_three_decimals(value: float) -> str:
     """Return a figure so that its column lines up, unless it is large or undefined."""
     return digits.fixed(value, 3) if abs(value) < 10 else digits.figure(value)
 

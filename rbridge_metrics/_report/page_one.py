@@ -16,6 +16,7 @@ from rbridge_metrics._report.gate_sentences import in_brief
 from rbridge_metrics._report.grid import Entry, Grid
 from rbridge_metrics._report.matrix import Matrix
 from rbridge_metrics._report.overview import MOST_TILES, Overview
+from rbridge_metrics._report.ranges import summarised
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._report.verdict import verdict
 from rbridge_metrics._sentences import say
@@ -42,20 +43,31 @@ class PageOne:
     def _overview(self) -> Overview:
         return Overview(self.view)
 
-    @property
+    @cached_property
     def table(self) -> Grid:
         overview = self._overview
-        return overview.in_full[0] if self._table_fits else overview.summarised
+        return overview.in_full[0] if self._table_fits else summarised(overview)
 
     @cached_property
     def _table_fits(self) -> bool:
         """Whether the main table fits with the text. It is reckoned, so that all formats agree."""
         first, *others = self._overview.in_full
-        return not others and first.height + _lines_of(self._finding_texts[:1]) <= self._room
+        return not others and self._has_room_for(first)
+
+    @cached_property
+    def _threshold_fits(self) -> bool:
+        """Whether the figures at a threshold fit too. They never push the main table off."""
+        overview = self._overview
+        return overview.threshold_fits and self._has_room_for(self.table, overview.at_threshold)
+
+    def _has_room_for(self, *grids: Grid) -> bool:
+        """Return whether these tables leave room for the first finding."""
+        height = sum(grid.height for grid in grids)
+        return height + _lines_of(self._finding_texts[:1]) <= self._room
 
     @cached_property
     def _room(self) -> float:
-        """The lines that are left for the main table and the findings."""
+        """The lines that are left for the main table, that at a threshold, and the findings."""
         view, said = self.view, verdict(self.view)
         texts = [said.words, *(line.text for line in said.lines), self.facts, self.centres]
         if not said.compares and view.setup.conclusion:
@@ -63,20 +75,19 @@ class PageOne:
         if self.has_notes:
             texts.append(view.evaluation.document.notes or "")
         small_print = " ".join([*self.required.values(), self.threshold, *self.meanings.values()])
-        tables = self.at_threshold.height + self.of_all_horizons.height
-        lines = _LINES[view.evaluation.document.paper]
-        return lines - _lines_of(texts) - 0.8 * _lines_of([small_print]) - tables
+        lines = _LINES[view.evaluation.document.paper] - self.of_all_horizons.height
+        return lines - _lines_of(texts) - 0.8 * _lines_of([small_print])
 
     @property
     def on_next_page(self) -> list[Grid]:
         """The tables that page one has no room for."""
         overview = self._overview
         grids = [] if self._table_fits else overview.in_full
-        return grids if overview.threshold_fits else [*grids, overview.at_threshold]
+        return grids if self._threshold_fits else [*grids, overview.at_threshold]
 
     @property
     def at_threshold(self) -> Grid:
-        return self._overview.at_threshold if self._overview.threshold_fits else Grid()
+        return self._overview.at_threshold if self._threshold_fits else Grid()
 
     @property
     def of_all_horizons(self) -> Grid:
@@ -109,7 +120,8 @@ class PageOne:
     @cached_property
     def findings(self) -> list[told.Told]:
         """The first few findings, or as many of those as there is room for."""
-        room, texts = self._room - self.table.height, self._finding_texts
+        room = self._room - self.table.height - self.at_threshold.height
+        texts = self._finding_texts
         fitting = sum(_lines_of(texts[: last + 1]) <= room for last in range(len(texts)))
         return self._first_findings[: max(fitting, 1)]
 
@@ -212,7 +224,7 @@ class PageOne:
         view, overview = self.view, self._overview
         failing = [
             condition.measure
-            for gate, condition in overview.judged
+            for gate, condition in overview.gates.judged
             if not gate.met and not view.is_all_held_out(gate.split)
         ]
         shown = distinct(overview.measures, "measure")

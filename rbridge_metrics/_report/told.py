@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from rbridge_metrics._core.estimates import distinct
-from rbridge_metrics._findings import AS_SAVED, Note, Wording
+from rbridge_metrics._findings import AS_SAVED, USUAL, Note, Wording
 from rbridge_metrics._phrases import capitalised, counted, quoted
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import group_name
@@ -85,7 +85,7 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
         is_of_the_model=note.declared.get("about") == _OF_THE_MODEL,
         is_for_page_one=measure is None or measure in on_page_one,
         is_slight=note.values.get("strength") == "slight",
-        qualifies=bool(note.declared.get("qualifies")),
+        qualifies=bool(note.declared.get("qualifies")) and note.case == USUAL,
     )
 
 

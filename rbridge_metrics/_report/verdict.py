@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._report import figure_sentences, told
 from rbridge_metrics._report.best_model import conclusion
-from rbridge_metrics._report.conditions import by_severity, met_by_estimate_only
+from rbridge_metrics._report.conditions import by_severity
 from rbridge_metrics._report.gate_sentences import VerdictLine, about_failures, in_brief, place_of
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._sentences import say, sentences_in_order
@@ -31,11 +31,20 @@ def _with_requirements(view: Selection) -> Verdict:
     is_any_pending = bool(where(gates, light="pending"))
     pending = _pending_parts(view)
     last = [VerdictLine(say("summary.pending", parts=pending))] if pending else []
+    doubts = [finding.headline for finding in told.findings(view) if finding.qualifies]
+    if not red:
+        last = [*map(VerdictLine, [*doubts, *_reservations(view)]), *last]
     if not (red or amber):
-        doubts = [finding.headline for finding in told.findings(view) if finding.qualifies]
-        words = say("summary.met", is_any_pending=is_any_pending, is_in_doubt=bool(doubts))
-        lines = [*map(VerdictLine, [*doubts, *_what_was_met(view)]), *last]
-        return Verdict("unchecked" if doubts else "pass", words, lines)
+        met = where(gates, light="green")
+        is_apparent = bool(met) and all(gate.split in view.setup.splits.development for gate in met)
+        words = say(
+            "summary.met",
+            is_any_pending=is_any_pending,
+            is_in_doubt=bool(doubts),
+            is_apparent=is_apparent,
+        )
+        lines = [*map(VerdictLine, _what_was_met(view)), *last]
+        return Verdict("unchecked" if doubts or is_apparent else "pass", words, lines)
 
     failing = distinct(red + amber, "model")
     gravest = red or amber
@@ -63,9 +72,21 @@ def _what_was_met(view: Selection) -> Iterator[str]:
             names=in_brief(view, own),
             count=len(distinct(own, "requirement")),
         )
-    if narrowly := met_by_estimate_only(view):
-        yield say("requirement.by_estimate_only", names=in_brief(view, narrowly))
-    yield from distinct(where(gates, light="green"), "note")[:2]
+    met = where(gates, light="green")
+    for note in distinct(met, "note")[:2]:
+        yield say("requirement.noted", names=in_brief(view, where(met, note=note)), note=note)
+
+
+def _reservations(view: Selection) -> Iterator[str]:
+    """Yield what a reader must know before relying on it that no requirement failed."""
+    setup = view.setup
+    if dropped := setup.rows_dropped:
+        total = setup.rows_used + dropped
+        yield say(
+            "requirement.without_some", dropped=dropped, total=total, has_weights=setup.weighted
+        )
+    if required := where(view.evaluation.gates, by_estimate_only=True, if_missed="red"):
+        yield say("requirement.by_estimate_only", names=in_brief(view, required))
 
 
 def _pending_parts(view: Selection) -> list[str]:

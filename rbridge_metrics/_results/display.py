@@ -27,12 +27,11 @@ def gate_value(gate: Gate) -> str:
 
 
 def group_name(group: str, setup: Setup) -> str:
-    """Return a group with its column, as in `age: <25`, unless its own words say enough."""
+    """Return a group with its column, as in `age: <25`."""
     for column, labels in setup.groups.items():
-        if group in labels and len(setup.groups) > 1:
-            return f"{column}: {group.removeprefix(f'{column}=')}"
-        if group in labels and not any(map(str.isalpha, group)):
-            return f"{column}: {group}"
+        if group in labels:
+            value = group.removeprefix(f"{column}=") if len(setup.groups) > 1 else group
+            return f"{column}: {value}"
     return group
 
 
@@ -79,7 +78,8 @@ def gates_in_brief(
             gates=len(distinct(gates, "requirement")),
         )
         # A gate that is met may have been judged in a way that its user should know of.
-        notes = distinct(met, "note")[:_MOST_NOTES]
+        noted = [where(met, note=note)[0] for note in distinct(met, "note")[:_MOST_NOTES]]
+        notes = [describe_gate(gate, setup) for gate in noted]
         light = (unlisted or met or pending)[0].light
         lines.append((light, sentences_in_order(tally, *notes)))
     return lines

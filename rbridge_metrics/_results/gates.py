@@ -66,7 +66,9 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
             requirement = at_stated_prevalence(requirement, setup.task, setup.positive)
         try:
             computed(setup, requirement.measure)
-            requirement.refuse_if_always_met(find(requirement.measure, setup.task).range)
+            measure = find(requirement.measure, setup.task)
+            requirement.refuse_if_always_met(measure.range)
+            requirement.refuse_if_only_better_fails(measure.better, requirements)
             gates += _at_its_horizons(by_horizon, requirement)
         except InputError as error:
             raise InputError(
@@ -309,8 +311,12 @@ class _Judging:
     def _differences(self) -> dict[tuple[Any, ...], FigureOrReason]:
         """Return each later model's figure minus the first's."""
         setup, requirement = self.setup, self.requirement
-        if requirement.label is not None:
-            raise InputError("Models are compared by a measure's main figure. Name no class.")
+        main_average = None if setup.positive else "macro"
+        if requirement.label is not None or requirement.average not in (None, main_average):
+            raise InputError(
+                "Models are compared by a measure's figure for the positive class or, with more "
+                "classes, by its macro average. Name no class and no other average."
+            )
         first = setup.all_models[0]
         pairs = where(self.evaluation.comparisons, measure=requirement.measure, baseline=first)
         if not (pairs or setup.roster.doubt or self._lost):

@@ -81,6 +81,7 @@ def headline(figures: list[Estimate], setup: Setup) -> str:
         "evaluation.headline",
         task=setup.task,
         rows=setup.rows_used,
+        held_out=setup.resampling and setup.resampling.rows_held_out,
         split=setup.splits.main,
         rows_of_split=min((row.n + row.unused for row in all_rows(figures, setup)), default=0),
         is_pooled=setup.splits.main == HELD_OUT and bool(setup.splits.pooled),

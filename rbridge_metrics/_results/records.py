@@ -247,6 +247,7 @@ class Gate(NamedTuple):
     horizon: float | None = None
     label: str | None = None  # the class, if the requirement is on each
     if_missed: Light | None = None  # red or amber; a file from an older release does not say
+    by_estimate_only: bool = False  # it is met, and one end of the interval would not meet it
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.estimates import Estimate
+from rbridge_metrics._core.measure import Better
 from rbridge_metrics._data.labels import Finder
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import ON_COMMAND_LINE, listed, option, quoted
@@ -61,7 +62,14 @@ class Requirement:
             measure=self.measure,
             if_missed=failing,
             is_a_count=isinstance(figure, Estimate) and figure.info.is_a_count,
+            by_estimate_only=met and not self.end and self._is_missed_by_a_limit(figure),
         )
+
+    def _is_missed_by_a_limit(self, figure: FigureOrReason) -> bool:
+        if isinstance(figure, str):
+            return False
+        limits = [limit for limit in (figure.low, figure.high) if not math.isnan(limit)]
+        return not all(meets(limit, self.operator, self.limit) for limit in limits)
 
     def refuse_if_always_met(self, extremes: tuple[float, float]) -> None:
         """Refuse a limit beyond all that a measure can be, as a percentage would be."""
@@ -71,6 +79,19 @@ class Requirement:
             raise InputError(
                 f"No model could fail it, since the measure lies between {least:g} and "
                 f"{greatest:g}. Write a share as 0.2, and not as a percentage."
+            )
+
+    def refuse_if_only_better_fails(self, better: Better, others: list["Requirement"]) -> None:
+        """Refuse a difference or a change that may be any amount worse, as its sign is mistaken."""
+        if not (better and (self.is_difference or self.is_change)):
+            return
+        needed = ">" if better == "higher" else "<"
+        name = find(self.measure).name
+        of_measure = [other for other in others if find(other.measure).name == name]
+        if not any(needed in other.operator for other in [self, *of_measure]):
+            raise InputError(
+                f"For this measure {better} is better, so only a better model could fail it. "
+                f"Write it with {needed}=, or add a gate that has."
             )
 
     def _values_of(self, figure: Estimate | Comparison) -> tuple[list[float], str | None]:
@@ -122,7 +143,7 @@ def parse_requirements(argument: str, given: Any) -> list[Requirement]:
 
 def _parse(argument: str, text: str) -> Requirement:
     parts = GATE_SYNTAX.fullmatch(text)
-    if parts is None or (parts["diff"] and parts["average"]):
+    if parts is None:
         raise InputError(
             f"{option(argument)} cannot read {quoted(text)}. Write it like "
             '"auc>=0.8", "auc.low>=0.75", "f1.macro>0.6", "recall[setosa]>=0.9", '

@@ -72,7 +72,12 @@ def _of_evaluation(evaluation: EvaluationRecord) -> dict[str, Any]:
         "previous_metrics": _of_figures(evaluation.before),
         "comparisons": _of_records("comparisons", evaluation.comparisons, "was_reconciled"),
         "requirements": _of_records(
-            "requirements", evaluation.gates, "is_withheld", "is_a_count", "if_missed"
+            "requirements",
+            evaluation.gates,
+            "is_withheld",
+            "is_a_count",
+            "if_missed",
+            "by_estimate_only",
         ),
         "parity": parity,
         "tables": _of_tables(evaluation.details),

@@ -244,6 +244,30 @@ def test_dummies_of_the_outcome_are_a_leak_but_a_mark_of_one_class_is_not():
     assert "truth_is_a_feature" not in codes(rm.evaluate(X[["b", "noise"]], **given))
 
 
+def test_the_outcome_in_other_units_is_a_leak():
+    y = np.random.default_rng(0).gamma(4, size=100)
+    X = pd.DataFrame({"fahrenheit": 32 + 1.8 * y})
+    ev = rm.evaluate(X, truth=y, estimator=LinearRegression(), cv=3, require="r2>=0.5")
+    assert not ev.requirements.met.any()
+
+
+@pytest.mark.parametrize(
+    "cv",
+    [
+        model_selection.RepeatedKFold(n_splits=3, n_repeats=2, random_state=0),
+        model_selection.TimeSeriesSplit(3),
+    ],
+)
+def test_the_largest_error_has_the_number_of_the_users_row(cv, tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(120, 2))
+    y = X[:, 0] + rng.normal(size=120)
+    y[99] += 50
+    ev = rm.evaluate(X, truth=y, estimator=LinearRegression(), cv=cv)
+    rm.write_report(ev, tmp_path / "report.md")
+    assert (tmp_path / "report.md").read_text().count("| row 100 |") == 1
+
+
 def test_a_constant_model_earns_no_gate_from_differences_between_folds():
     y = np.random.default_rng(0).random(1200) < np.linspace(0.02, 0.95, 1200)
     forward = model_selection.TimeSeriesSplit(5)

@@ -96,7 +96,7 @@ def test_a_gate_on_a_difference_is_each_later_model_minus_the_first():
     [
         ("auc@2026>=0.7", 'no split or group "2026"'),
         ("auc.diff.low>=0", "two or more models"),
-        ("auc.macro.diff>=0", "cannot read"),
+        ("brier.diff.low>=-0.02", "lower is better, so only a better model could fail it"),
     ],
 )
 def test_a_gate_that_cannot_be_judged_is_refused(gate, message):

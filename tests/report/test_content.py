@@ -153,7 +153,8 @@ def test_crowded_input_is_summarised_and_never_clipped(case, tmp_path):
     html = html_of(rm.evaluate(**crowded(case), bootstrap=0), tmp_path)
     html.find(id="glossary").decompose()  # it is slow to lay out
     layout = layout_of(html)
-    assert layout.body <= (6 if case.startswith("12 models") else 4)
+    # Where page one is full of text, its charts go to a page of their own.
+    assert layout.body <= {"12 models, 50 groups": 7, "long model names": 5}.get(case, 4)
     assert layout.clipped == []
     assert layout.last_page_of_summary == 1
 

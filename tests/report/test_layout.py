@@ -95,11 +95,20 @@ def test_a_grid_that_does_not_fit_is_summarised_and_follows_in_full(tmp_path):
     for model in models:
         aucs = [ev.value("auc", model=model, split=month) for month in range(1, 37)]
         missed = sum(auc < 0.75 for auc in aucs)
-        total = ev.value("auc", model=model, split="held_out")
-        assert summary[model] == (
-            f"{min(aucs):.3f} to {max(aucs):.3f} total {total:.3f} not met in {missed} of 36"
-        )
+        assert summary[model] == f"{min(aucs):.3f} to {max(aucs):.3f} not met in {missed} of 36"
     in_full = html.select_one("#page-one + .grid")
     assert len(in_full.select(".light.red")) == (~ev.requirements["met"]).sum()
     assert words_of(in_full).startswith("Table 2.")
     assert layout_of(html_of(ev, tmp_path, sections="summary", sign_off=True)).pages == 1
+
+
+def test_a_bold_term_is_not_split_to_fill_the_end_of_a_line(tmp_path):
+    html = html_of(amounts(np.random.default_rng(0), 1, 0), tmp_path, sections=["summary"])
+    for words in range(40, 160):
+        paragraph = html.new_tag("p", attrs={"class": "footnotes"})
+        term = html.new_tag("strong", string="Integrated Brier score.")
+        meanings = html.new_tag("span")
+        meanings.extend(["in " * words, term, " The mean squared error."])
+        paragraph.extend(["Green means met. ", meanings])
+        html.main.append(paragraph)
+    assert layout_of(html).split_words == []

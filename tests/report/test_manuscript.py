@@ -66,7 +66,7 @@ class TestForAManuscript:
         paper.html.find(id="provenance").decompose()
         text = words_of(paper.html.body)
         assert not re.search(r"glm|age_group|35\+|Yes|“diabetes”", text)
-        assert "for “Published score” in “Older”" in text
+        assert "for “Published score” in “Age: Older”" in text
         saved = rm.load(paper._files["json"])
         assert saved.metrics.equals(paper.result.metrics)
 
@@ -93,7 +93,7 @@ class TestForAManuscript:
 class TestTheVerdict:
     def test_it_is_one_sentence_and_a_line_for_each_failure(self, paper):
         verdict = paper.html.select_one(".verdict")
-        assert verdict.strong.text == "Requirements not met by “Published score” in “Older”."
+        assert verdict.strong.text == "Requirements not met by “Published score” in “Age: Older”."
         assert [words_of(line).split(":")[0] for line in verdict.select(".line")] == [
             "Not met",
             "Warning",

@@ -180,9 +180,8 @@ def test_a_pass_on_a_period_of_zeros_is_not_green(tmp_path):
     )
     verdict = html_of(ev, tmp_path).select_one(".verdict")
     assert "pass" not in verdict["class"]
-    assert words_of(verdict).startswith(
-        "Requirements met, but on data that are in doubt. There is no event in “2025Q4”"
-    )
+    assert words_of(verdict).startswith("Requirements met, but on data that are in doubt.")
+    assert "There is no event in “2025Q4”" in words_of(verdict)
 
 
 def test_a_pass_that_the_interval_does_not_bear_out_says_so(tmp_path):
@@ -192,7 +191,7 @@ def test_a_pass_that_the_interval_does_not_bear_out_says_so(tmp_path):
     assert auc.loc["small", "low"] < 0.72 < auc.loc["large", "low"]
     assert words_of(html_of(ev, tmp_path).select_one(".verdict")).endswith(
         "Met by the estimate, but not by its whole confidence interval: "
-        "AUC at least 0.72 in “small”."
+        "AUC at least 0.72 in “site: small”."
     )
 
 
@@ -272,3 +271,85 @@ def test_explained_variance_has_the_same_interval_whatever_the_bias():
     assert biased[["low", "high"]].to_numpy() == pytest.approx(
         plain[["low", "high"]].to_numpy(), rel=1e-7
     )
+
+
+def test_a_pass_says_how_many_rows_it_was_judged_without(tmp_path):
+    rows = PIMA.assign(glm=PIMA["glm"].mask(PIMA.index % 4 == 0))
+    ev = rm.evaluate(rows, **RISKS, score="glm", missing="drop", require="auc.low>=0.7")
+    said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
+    assert said.endswith("The figures leave out 133 of the 532 rows, which lack a value.")
+
+
+def test_a_stiffer_curve_is_not_left_to_flatter_its_model(tmp_path):
+    tied = np.select([PIMA["glm"] > 0.8, PIMA["glm"] > 0.12], [0.85, 0.35], 0.05)
+    ev = rm.evaluate(PIMA.assign(tied=tied), **RISKS, score=["glm", "tied"])
+    section = html_of(ev, tmp_path, audience="clinical").select_one("#calibration")
+    assert "“tied” allow only a stiffer calibration curve" in words_of(section)
+
+
+def test_a_threshold_below_every_risk_is_said_to_tell_nothing():
+    ev = rm.evaluate(PIMA, **RISKS, score="glm", threshold=1e-4)
+    assert (
+        "the classification is the same for every row" in messages(ev, "class_never_predicted")[0]
+    )
+
+
+def test_a_value_that_seems_to_meet_its_gate_is_not_given_as_the_failure(tmp_path):
+    rows = PIMA.iloc[:18]
+    low = rm.evaluate(rows, truth="glm", predicted="knn").interval("r2")[0]
+    ev = rm.evaluate(rows, truth="glm", predicted="knn", require=f"r2.low>={low - 0.01:.3f}")
+    said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
+    assert "which is not shown. That interval may be too narrow" in said
+
+
+def test_a_pass_on_the_development_rows_alone_is_not_green(tmp_path):
+    given = {"truth": "bad", "score": "a", "split": "period", "development": "2025Q1"}
+    ev = rm.evaluate(quarters(), **given, require="auc@2025Q1>=0.6")
+    page = html_of(ev, tmp_path).select_one("#page-one")
+    assert "only on the rows that were used in development" in words_of(
+        page.select_one(".unchecked")
+    )
+    assert "The rows of “2025Q1” were used in development." in words_of(page)
+
+
+def test_a_change_that_is_met_by_its_estimate_alone_says_so_beside_a_warning(tmp_path):
+    given = {"truth": "bad", "score": "a", "split": "period", "warn": "auc>=0.99"}
+    ev = rm.evaluate(quarters(n=600), **given, require="auc.change@2025Q4>=-0.1")
+    assert ev.requirements.query("requirement.str.contains('change')")["met"].all()
+    said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
+    assert "not by its whole confidence interval: change in the AUC since" in said
+
+
+def test_the_same_predictions_are_no_previous_evaluation_whatever_the_groups(tmp_path):
+    given = {"data": DEMO / "pima.csv", **RISKS, "score": "glm"}
+    ev = rm.evaluate(
+        **given, previous=rm.evaluate(**given, by="age_group"), require="auc.change>=-0.1"
+    )
+    assert "but on data that are in doubt" in words_of(html_of(ev, tmp_path).select_one(".verdict"))
+
+
+def test_a_range_over_periods_says_which_of_them_were_judged(tmp_path):
+    rows = quarters("ab", n=6000)
+    rows["period"] = np.arange(len(rows)) % 40 + 1
+    require = ["auc>=0.99", "brier@latest<=0.001", "oe_ratio@held_out<=5"]
+    ev = rm.evaluate(
+        rows, truth="bad", score=["a", "b"], split="period", require=require, bootstrap=0
+    )
+    summary = table(html_of(ev, tmp_path).select_one("#page-one"), "Measure")
+    cells = {row["Measure"]: row["a"] for row in summary}
+    total = ev.value("auc", model="a", split="held_out")
+    assert cells["AUC"].endswith(f"(total {total:.3f}) not met in 40 of 40")
+    assert cells["Brier score"].endswith("not met in 1 of 1 judged")
+    assert cells["O:E ratio"].endswith(" met in total")
+
+
+def test_a_difference_in_f1_is_called_that_of_the_macro_average(tmp_path):
+    rng = np.random.default_rng(0)
+    truth = rng.choice(list("abc"), 300)
+    predicted = {"old": truth, "new": np.where(rng.random(300) < 0.3, "a", truth)}
+    for gate in ("f1.diff>=0", "f1.macro.diff>=0"):
+        ev = rm.evaluate(truth=truth, predicted=predicted, require=gate, bootstrap=0)
+        said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
+        assert "The difference in the macro F1 (a model's minus that of “old”) must be" in said
+    with pytest.raises(rm.InputError, match="no other average"):
+        rm.evaluate(truth=truth, predicted=predicted, require="f1.weighted.diff>=0", bootstrap=0)

@@ -210,7 +210,7 @@ def ici(gaps: CurveGaps) -> Floats:
 @_of_the_curve(
     title="E50",
     formula="median of |calibration curve − probability|",
-    meaning="Half of the {predicted risks} lie within this distance of the observed ones.",
+    meaning="Half of the {predicted risks} lie within this distance of the smooth curve.",
     r="reached_at(size, weight, 0.5)",
     r_of_curves="ranked(x, 51)",
 )
@@ -221,7 +221,7 @@ def e50(gaps: CurveGaps) -> Floats:
 @_of_the_curve(
     title="E90",
     formula="90th percentile of |calibration curve − probability|",
-    meaning="Nine in ten {predicted risks} lie within this distance of the observed ones.",
+    meaning="Nine in ten {predicted risks} lie within this distance of the smooth curve.",
     r="reached_at(size, weight, 0.9)",
     r_of_curves="ranked(x, 91)",
 )

@@ -133,8 +133,13 @@ class Classification(Task):
         precisions = where(model.figures, measure="precision", average=None)
         never_predicted = [figure.label for figure in precisions if np.isnan(figure.estimate)]
         if never_predicted:
-            has_score = len(precisions) == 2 and "auc" in model.main
-            yield Note("class_never_predicted", labels=never_predicted, has_score=has_score)
+            is_of_two = len(precisions) == 2
+            yield Note(
+                "class_never_predicted",
+                labels=never_predicted,
+                is_of_two=is_of_two,
+                has_score=is_of_two and "auc" in model.main,
+            )
 
 
 def _about_guessing(model: ModelFigures) -> Iterator[Note]:
