@@ -900,22 +900,25 @@ were_fitted <- function(model, rows, ...) {
   if (!length(sides) || !length(sides[[1]]) || length(sides[[2]][[1]]) != nrow(rows)) {
     return(none)
   }
-  if (!any(Reduce(`&`, Map(`%in%`, sides[[2]], sides[[1]])))) {
-    return(none) # which spares most new rows the making of their keys
+  # Keys are slow to make, so only a row of which every value occurs in the model's rows gets one.
+  may_equal <- Reduce(`&`, Map(`%in%`, sides[[2]], sides[[1]]))
+  if (!any(may_equal)) {
+    return(none)
   }
   own <- sort(keys_of(sides[[1]]))
-  keys <- keys_of(sides[[2]])
-  new <- sort(keys) # rows that lack a value have no say
-  if (length(own) && identical(own, new)) {
+  keys <- rep(NA_character_, nrow(rows))
+  keys[may_equal] <- keys_of(lapply(sides[[2]], `[`, may_equal))
+  complete <- sum(!lacks_a_value(sides[[2]])) # the others have no say
+  if (length(own) && length(own) == complete && identical(own, sort(keys))) {
     return(!none)
   }
   by_chance <- (sum(duplicated(own) | duplicated(own, fromLast = TRUE)) + 1) / (length(own) + 2)
-  equal <- sum(new %in% own)
-  p_value <- stats::pbinom(equal - 1, length(new), by_chance, lower.tail = FALSE)
+  equal <- sum(keys %in% own)
+  p_value <- stats::pbinom(equal - 1, complete, by_chance, lower.tail = FALSE)
   if (by_chance >= 0.5 || p_value > NOT_BY_CHANCE) {
     return(none)
   }
-  if (equal == length(new)) !none else keys %in% own
+  if (equal == complete) !none else keys %in% own
 }
 
 NOT_BY_CHANCE <- 1e-6
@@ -927,6 +930,6 @@ flat_columns <- function(rows) {
   lapply(unlist(columns, FALSE), function(x) if (is.numeric(x)) signif(as.vector(x), 10) else x)
 }
 
-keys_of <- function(columns) {
-  replace(do.call(paste, columns), Reduce(`|`, lapply(columns, is.na)), NA)
-}
+lacks_a_value <- function(columns) Reduce(`|`, lapply(columns, is.na))
+
+keys_of <- function(columns) replace(do.call(paste, columns), lacks_a_value(columns), NA)
