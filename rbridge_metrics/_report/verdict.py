@@ -82,9 +82,8 @@ def _reservations(view: Selection) -> Iterator[str]:
     setup = view.setup
     if dropped := setup.rows_dropped:
         total = setup.rows_used + dropped
-        yield say(
-            "requirement.without_some", dropped=dropped, total=total, has_weights=setup.weighted
-        )
+        has_weights = "weights" in setup.columns
+        yield say("requirement.without_some", dropped=dropped, total=total, has_weights=has_weights)
     if required := where(view.evaluation.gates, by_estimate_only=True, if_missed="red"):
         yield say("requirement.by_estimate_only", names=in_brief(view, required))
 

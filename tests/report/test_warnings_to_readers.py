@@ -279,6 +279,10 @@ def test_a_pass_says_how_many_rows_it_was_judged_without(tmp_path):
     said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
     assert said.endswith("The figures leave out 133 of the 532 rows, which lack a value.")
 
+    rows = PIMA.assign(w=np.where(PIMA.index % 4 == 0, 0, 1))
+    ev = rm.evaluate(rows, **RISKS, score="glm", weights="w", require="auc.low>=0.7")
+    assert words_of(html_of(ev, tmp_path).select_one(".verdict")).endswith("a value or a weight.")
+
 
 def test_a_stiffer_curve_is_not_left_to_flatter_its_model(tmp_path):
     tied = np.select([PIMA["glm"] > 0.8, PIMA["glm"] > 0.12], [0.85, 0.35], 0.05)
