@@ -125,6 +125,7 @@ def test_however_the_step_is_delivered_the_port_without_it_is_not_ok(verify, cha
         "decision <- ifelse(p > 0.3 | test$age > 60, 'reject', 'accept')",
     ],
 )
+@pytest.mark.slow
 def test_nor_is_it_with_an_override_or_other_rows(verify, code):
     assert not passes(verify, f"{GLM}\n{code}", port(GLM))
 
@@ -142,6 +143,7 @@ BOTH = "predict(fit, {0}, type = 'response')", "predict(rival, {0}, type = 'resp
         ("add <- function(d) {{\nd$p <- {}\nd$q <- {}\nd\n}}; test <- add(test)", "d"),
     ],
 )
+@pytest.mark.slow
 def test_two_models_that_are_scored_into_one_frame(verify, scoring, rows):
     start = f"{GLM}; {RIVAL}"
     scoring = scoring.format(*(each.format(rows) for each in BOTH))
@@ -175,6 +177,7 @@ def test_rows_that_a_second_model_fills_in_are_not_covered(verify):
     assert verify(code, given | {"data": given["data"][60:]}).status == "incomplete"
 
 
+@pytest.mark.slow
 def test_numbers_and_decisions_are_both_compared(verify):
     rule = "p > ifelse(test$age > 50, 0.2, 0.4)"
     code = f"{GLM}\ndecision <- ifelse({rule}, 'reject', 'accept')\n"
@@ -303,6 +306,7 @@ PIMA = "train <- MASS::Pima.tr; test <- MASS::Pima.te; y <- test$type == 'Yes'; 
     ],
     ids=["glmnet", "a partial type", "matrix algebra", "a method", "log2", "scaled"],
 )
+@pytest.mark.slow
 def test_a_right_port_passes_whatever_the_scale_of_predict(verify, code):
     result = verify(code, port(code))
     assert (result.status, set(result.table.status) <= {"match"}) == ("agrees", True), result

@@ -130,6 +130,7 @@ def test_a_script_that_computes_nothing_is_never_ok(verify, code):
         "trControl = caret::trainControl('oob'))",
     ],
 )
+@pytest.mark.slow
 def test_an_option_that_we_lack_is_never_judged_by_another_definition(verify, code):
     result = verify(f"{GLM}\n{code}")
     assert (result.status, set(result.table.status)) == ("incomplete", {"not_compared"}), result

@@ -272,6 +272,7 @@ def test_a_script_and_its_port_verify_and_a_wrong_port_does_not(team, monkeypatc
 
 @every_team
 @pytest.mark.usefixtures("one_r")
+@pytest.mark.slow
 def test_an_error_in_the_script_is_caught(team, tmp_path):
     shutil.copytree(TEAMS, tmp_path, dirs_exist_ok=True)
     code = (script := tmp_path / team.script).read_text()

@@ -51,6 +51,7 @@ def test_ids_and_the_smallest_groups_are_given_only_when_asked_for(tmp_path):
 
 
 @pytest.mark.parametrize("task", [*TASKS, "survival"])
+@pytest.mark.slow
 def test_the_attachment_has_no_value_of_a_single_row_and_still_opens(task, tmp_path):
     more = {"by": "doctor", "split": "set", "bootstrap": 0, "check_r": True}
     ev = rm.evaluate(FRAME, **WITH_TOY[task], **more)
