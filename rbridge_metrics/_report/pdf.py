@@ -9,6 +9,9 @@ from typing import Any
 from rbridge_metrics._report.pango import call
 
 _END_OF_PAGE_ONE = "end-of-page-one"  # the id of an empty element
+_TYPE_SIZE = 9.5  # points of Arial, for which the pages are designed
+_SAMPLE = "<b>Calibration slope</b> 0.812 to 1.047"
+_SAMPLE_IN_ARIAL = 14.785  # its width in ems
 
 
 class _MissingGlyphs(logging.Handler):
@@ -60,9 +63,12 @@ def laid_out(html: str, **options: Any) -> Any:
 
     fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
 
+    sized = weasyprint.CSS(string=f"html {{ --type-size: {_type_size(html, fetcher):.1f}pt }}")
+
     def pages_with(classes: str) -> Any:
         marked = html.replace("<body>", f'<body class="{classes}">', 1)
-        return weasyprint.HTML(string=marked, url_fetcher=fetcher).render(**options)
+        document = weasyprint.HTML(string=marked, url_fetcher=fetcher)
+        return document.render(stylesheets=[sized], **options)
 
     def overruns(document: Any) -> bool:
         return any(_END_OF_PAGE_ONE in later.anchors for later in document.pages[1:])
@@ -74,3 +80,19 @@ def laid_out(html: str, **options: Any) -> Any:
     if overruns(pages_with("lower-pictures nothing-but-the-summary")):
         return pages_with("pictures-overleaf")
     return pages_with("lower-pictures")
+
+
+def _type_size(html: str, fetcher: Any) -> float:
+    """Return the size in points at which the font that this machine has is no wider than Arial.
+
+    DejaVu Sans, which is all that many servers have, would run out of the tables at full size.
+    """
+    import weasyprint
+
+    head, _, _ = html.partition("<body")
+    em = 10  # pixels
+    line = f'<p style="font-size: {em}px"><i id="start"></i>{_SAMPLE}<i id="end"></i></p>'
+    document = weasyprint.HTML(string=f"{head}<body>{line}", url_fetcher=fetcher).render()
+    anchors = document.pages[-1].anchors
+    width: float = (anchors["end"][0] - anchors["start"][0]) / em
+    return _TYPE_SIZE * min(_SAMPLE_IN_ARIAL / width, 1)

@@ -64,14 +64,33 @@ def case(seed):
     return ev, {"audience": audience, "paper": paper, "sign_off": True}
 
 
+@pytest.fixture(scope="module")
+def usual_type(tmp_path_factory):
+    ev = amounts(np.random.default_rng(0), 1, 0)
+    size = layout_of(
+        html_of(ev, tmp_path_factory.mktemp("short"), sections=["summary"])
+    ).smallest_type
+    assert 8 <= size <= 9.5
+    return size
+
+
+def test_the_widest_usual_font_stays_within_the_tables(tmp_path):
+    ev, document = case(0)
+    html = html_of(ev, tmp_path, **document)
+    html.head.append(html.new_tag("style", string='html { font-family: "DejaVu Sans" }'))
+    layout = layout_of(html)
+    assert layout.clipped == []
+    assert layout.last_page_of_summary == 1
+
+
 @pytest.mark.parametrize(
     "seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 24))]
 )
-def test_the_summary_is_one_page_and_no_word_is_split_or_clipped(seed, tmp_path):
+def test_the_summary_is_one_page_and_no_word_is_split_or_clipped(seed, usual_type, tmp_path):
     ev, document = case(seed)
     layout = layout_of(html_of(ev, tmp_path, **document))
     assert layout.last_page_of_summary == 1
-    assert layout.smallest_type == pytest.approx(9.5)
+    assert layout.smallest_type == pytest.approx(usual_type)  # which depends on the machine's font
     assert layout.split_words == []
     assert layout.clipped == []
     assert not layout.last_page.startswith("Sign-off")
