@@ -73,7 +73,7 @@ def _obscurity(view: Selection, check: Check) -> tuple[bool, ...]:
         check.split != view.split,
         check.horizon not in (None, view.setup.about_task.get("horizon")),
         check.label not in (None, view.setup.positive),
-        check.average != (None if view.setup.positive else "macro"),
+        check.average != view.setup.main_average,
     )
 
 

@@ -81,7 +81,7 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
         is_change=is_change,
         changed_from=None if view.setup.previous else view.setup.splits.reference,
     )
-    main_average = None if view.setup.positive else "macro"
+    main_average = view.setup.main_average
     names_no_other_class = (gate.label or label) in (None, view.setup.positive)
     is_of_main_class = names_no_other_class and average in (None, main_average)
     of_class = (gate.label or label, average)

@@ -311,8 +311,7 @@ class _Judging:
     def _differences(self) -> dict[tuple[Any, ...], FigureOrReason]:
         """Return each later model's figure minus the first's."""
         setup, requirement = self.setup, self.requirement
-        main_average = None if setup.positive else "macro"
-        if requirement.label is not None or requirement.average not in (None, main_average):
+        if requirement.label is not None or requirement.average not in (None, setup.main_average):
             raise InputError(
                 "Models are compared by a measure's figure for the positive class or, with more "
                 "classes, by its macro average. Name no class and no other average."

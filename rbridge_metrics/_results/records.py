@@ -166,6 +166,11 @@ class Setup:
         return self.roster.models or self.models
 
     @property
+    def main_average(self) -> str | None:
+        """The average that a measure's plain name means, where no class is the positive one."""
+        return "macro" if self.levels and self.positive is None else None
+
+    @property
     def shows_spread(self) -> bool:
         """Whether these rows can show that the final model's predictions are too extreme."""
         return self.rows_are not in ("apparent", "out-of-bag", "resampled")

@@ -111,7 +111,8 @@ def test_a_gate_on_a_group_or_a_difference_is_in_the_verdict_and_its_cell_says_w
     page = page_one(ev, tmp_path)
     said = page.select_one(".verdict.fail").text
     assert f"is {ev.value('auc', model='glm', group='21-24'):.3f} for “glm”" in said
-    assert "limit of the difference in the AUC (a model's minus that of “glm”) must be at" in said
+    difference = "limit of the difference in the AUC (a model's minus that of “glm”)"
+    assert f"{difference} must be at least 0.1" in said
     assert [flag.text for flag in page.select(".light.red .flag")] == ["not met in a subgroup"] * 2
 
 

@@ -357,3 +357,19 @@ def test_a_difference_in_f1_is_called_that_of_the_macro_average(tmp_path):
         assert "The difference in the macro F1 (a model's minus that of “old”) must be" in said
     with pytest.raises(rm.InputError, match="no other average"):
         rm.evaluate(truth=truth, predicted=predicted, require="f1.weighted.diff>=0", bootstrap=0)
+
+
+def test_a_difference_names_no_average_that_its_measure_lacks():
+    amounts = {"truth": "glm", "predicted": {"a": "knn", "b": "glm"}}
+    with pytest.raises(rm.InputError, match="no other average"):
+        rm.evaluate(PIMA, **amounts, require="rmse.macro.diff<=1")
+    with pytest.raises(rm.InputError, match="no other average"):
+        rm.evaluate(PIMA, **RISKS, score=["glm", "knn"], require="auc.macro.diff>=0")
+
+
+def test_other_rows_of_the_same_file_are_not_called_the_same(tmp_path):
+    halves = np.repeat(["train", "test"], 266)
+    PIMA.assign(one=halves, other=halves[::-1]).to_csv(tmp_path / "rows.csv")
+    given = {"data": tmp_path / "rows.csv", **RISKS, "score": "glm"}
+    ev = rm.evaluate(**given, split="one", previous=rm.evaluate(**given, split="other"))
+    assert not messages(ev, "previous_differs")
