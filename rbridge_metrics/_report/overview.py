@@ -29,7 +29,7 @@ _MOST_ROWS_AT_THRESHOLD = 4
 MOST_TILES = 5
 
 
-class _Part(NamedTuple):
+class Part(NamedTuple):
     """The figures of a split at one horizon, or the earlier ones, or the change from those."""
 
     view: Selection
@@ -144,7 +144,7 @@ class Overview:
         others = [row for row in self.view.shown("decision") if row.measure not in taken]
         if not others:
             return Grid()
-        parts = [_Part(at_horizon, self.view.split) for at_horizon in self.view.by_horizon]
+        parts = [Part(at_horizon, self.view.split) for at_horizon in self.view.by_horizon]
         grid = self._grid(others, parts, is_wide=False)
         return self.view.captioned(grid, "at_threshold")
 
@@ -160,7 +160,7 @@ class Overview:
         grid = Grid("Over all horizons", *headings, css_class="overview few")
         for example in view.of_all_horizons:
             for split in self.splits:
-                part = _Part(view, split)
+                part = Part(view, split)
                 title = view.heading(example)
                 grid.add(
                     f"{title}, {view.split_label(split)}" if self.splits[1:] else title,
@@ -169,24 +169,24 @@ class Overview:
         return view.captioned(grid, "of_all_horizons", is_of_one_split=not self.splits[1:])
 
     @cached_property
-    def _parts(self) -> list[_Part]:
+    def _parts(self) -> list[Part]:
         """Return what each row of the main table is of, or each set of rows for its models."""
         view = self.view
         parts = [
-            _Part(at_horizon, split)
+            Part(at_horizon, split)
             for split in self.splits
             for at_horizon in view.by_horizon
             if split == view.split or not view.setup.horizons or self._fails(at_horizon, split)
         ]
         for split in self._splits_with_change:
-            parts += [_Part(view, split, "before"), _Part(view, split, "change")]
+            parts += [Part(view, split, "before"), Part(view, split, "change")]
         return parts
 
     @staticmethod
     def _fails(view: Selection, split: str | None) -> bool:
         return bool(where(view.results.gates, split=split, met=False))
 
-    def _grid(self, measures: list[Estimate], parts: list[_Part], is_wide: bool) -> Grid:
+    def _grid(self, measures: list[Estimate], parts: list[Part], is_wide: bool) -> Grid:
         view = self.view
         has_splits = len({part.split for part in parts}) > 1
         models_by_row = [self.models] if is_wide else [[model] for model in self.models]
@@ -222,7 +222,7 @@ class Overview:
     def _is_set_off(self, split: str | None) -> bool:
         return self.view.is_all_held_out(split) or split in self.view.setup.splits.development
 
-    def _about(self, part: _Part, has_splits: bool, is_alone: bool) -> list[str]:
+    def _about(self, part: Part, has_splits: bool, is_alone: bool) -> list[str]:
         """Return the cells that say what a row is of: its split, horizon, size and events."""
         view, split, kind = part
         if kind != "now":
@@ -238,7 +238,7 @@ class Overview:
             return ["", horizon, "", events]
         return ["" if is_alone else "Now", "", "", ""]
 
-    def _entry(self, part: _Part, model: str, measure: str, is_brief: bool) -> Entry:
+    def _entry(self, part: Part, model: str, measure: str, is_brief: bool) -> Entry:
         """Return one cell, in the gravest light of the gates on its figure."""
         view, split, kind = part
         lacking = Entry(DASH, reason=say("table.nothing_earlier"))

@@ -1,7 +1,6 @@
 """What stands for a main table that does not fit page one: each figure's range over its parts."""
 
 from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,20 +9,12 @@ from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._report.grid import Entry, Grid, Heading, Shown
 from rbridge_metrics._report.lights import in_gravest_light
-from rbridge_metrics._report.overview import Overview, to_three_decimals
-from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._report.overview import Overview, Part, to_three_decimals
 from rbridge_metrics._results.records import Gate
 from rbridge_metrics._sentences import say
 
 _MOST_SUMMARISED = 12  # measures
 _MOST_ON_ONE_LINE = 3  # models, whose cells then have room for a total and a flag beside the range
-
-
-class _Part(NamedTuple):
-    """The figures of a split at one horizon."""
-
-    view: Selection
-    split: str | None
 
 
 def summarised(overview: Overview) -> Grid:
@@ -34,7 +25,7 @@ def summarised(overview: Overview) -> Grid:
         splits = [
             label for label in view.setup.splits.held_out if label not in view.setup.splits.pending
         ]
-    parts = [_Part(at_horizon, split) for split in splits for at_horizon in view.at_every_horizon]
+    parts = [Part(at_horizon, split) for split in splits for at_horizon in view.at_every_horizon]
     missed = [pair.condition.measure for pair in overview.gates.judged if pair.gate.met is False]
     kept = sorted(overview.measures, key=lambda row: row.measure not in missed)[:_MOST_SUMMARISED]
 
@@ -62,7 +53,7 @@ def summarised(overview: Overview) -> Grid:
     )
 
 
-def _range(overview: Overview, parts: list[_Part], model: str, measure: str) -> Entry:
+def _range(overview: Overview, parts: list[Part], model: str, measure: str) -> Entry:
     """Return a figure's lowest and highest value, in the gravest light of any gate on it."""
     figures = [part.view.figure(model, measure, split=part.split) for part in parts]
     defined = [figure for figure in figures if figure and not np.isnan(figure.estimate)]
@@ -85,7 +76,7 @@ def _range(overview: Overview, parts: list[_Part], model: str, measure: str) -> 
     return _with_where(overview, lit, own, parts)
 
 
-def _with_where(overview: Overview, entry: Entry, gates: list[Gate], parts: list[_Part]) -> Entry:
+def _with_where(overview: Overview, entry: Entry, gates: list[Gate], parts: list[Part]) -> Entry:
     """Return a range that says which of its parts its light is of, unless all are green."""
     places = {(part.split, part.view.horizon) for part in parts}
     decided = [gate for gate in gates if gate.met is not None]

@@ -31,8 +31,9 @@ def _with_requirements(view: Selection) -> Verdict:
     is_any_pending = bool(where(gates, light="pending"))
     pending = _pending_parts(view)
     last = [VerdictLine(say("summary.pending", parts=pending))] if pending else []
-    doubts = [finding.headline for finding in told.findings(view) if finding.qualifies]
+    doubts: list[str] = []
     if not red:
+        doubts = [finding.headline for finding in told.findings(view) if finding.qualifies]
         last = [*map(VerdictLine, [*doubts, *_reservations(view)]), *last]
     if not (red or amber):
         met = where(gates, light="green")

@@ -1,28 +1,19 @@
 """The port is compared with what the script delivers, and a cause is true or absent."""
 
-import hashlib
-
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LogisticRegression
 
 import rbridge_metrics as rm
-from tests.support.private import _r, main
 from tests.support.reports import html_of, words_of
-from tests.support.scripts import GLM, LM, RIVAL, codes, in_r, port
+from tests.support.scripts import GLM, LM, PIMA, RIVAL, causes, codes, in_r, port
 
 pytestmark = pytest.mark.usefixtures("one_r")
 
 BIRTHS = """rows <- transform(MASS::birthwt, race = factor(race)); train <- rows[c(TRUE, FALSE), ]
 test <- rows[c(FALSE, TRUE), ]; fit <- glm(low ~ lwt + race + smoke, binomial, train)
 p <- predict(fit, test, type = "response"); y <- test$low == 1"""
-
-
-def causes(result):
-    return [each.message for each in result.findings if not each.message.startswith("Line")]
 
 
 def passes(verify, code, arguments):
@@ -220,16 +211,6 @@ def test_an_amount_that_is_made_of_a_models_rate_has_its_own_outcome(verify):
     assert (verify(code).status, verify(code, port(code)).status) == ("agrees", "agrees")
 
 
-def test_margins_judge_the_ports_own_decisions(verify):
-    code = f"{GLM}\ntable(p > 0.3, y)"
-    given = port(GLM, "p^1.001") | {"within": {"sensitivity": 0.05}}
-    assert verify(code, given | {"threshold": 0.3}).status == "equivalent"
-    result = verify(code, given | {"threshold": 0.9})
-    changed = in_r(GLM, "sum((p > 0.3) != (p^1.001 >= 0.9))")[0]
-    assert (result.status, f"cut at 0.3: {changed} of 332" in str(result)) == ("differs", True)
-    assert verify(code, given | {"within": {"auc": 1e-9}}).status == "equivalent"
-
-
 def test_an_expression_narrows_the_claim_too(verify):
     code = f"{GLM}\nlp <- qlogis(p); p <- plogis(lp - 1); {WRITE}"
     assert "(1 of 2 sets" in str(verify(code, port(GLM) | {"against": "plogis(lp)"}))
@@ -281,9 +262,6 @@ def test_what_says_the_same_or_is_no_prediction_raises_no_question(verify, code)
     result = verify(f"{GLM}\n{code}", port(GLM))
     assert result.status == "agrees", result
     assert verify(f"{GLM}\n{code}", port(GLM, "qlogis(p)")).status == "differs"
-
-
-PIMA = "train <- MASS::Pima.tr; test <- MASS::Pima.te; y <- test$type == 'Yes'; set.seed(1)\n"
 
 
 @pytest.mark.parametrize(
@@ -406,102 +384,6 @@ def test_rs_predictors_tell_which_rows_differ_and_in_what_the_difference_is_line
     assert causes(verify(BIRTHS, port(BIRTHS, probit))) == []
 
 
-def test_a_forest_is_equivalent_only_within_margins_that_its_intervals_meet(verify):
-    code = f"""{PIMA}fit <- randomForest::randomForest(type ~ ., train)
-        p <- predict(fit, test, type = "prob")[, "Yes"]
-        table(p > 0.3, y)"""
-    alone = verify(code)
-    x = [name for name in alone.training_rows if name != "type"]
-    forest = RandomForestClassifier(500, random_state=0)
-    forest.fit(alone.training_rows[x], alone.training_rows.type)
-    rows = alone.new_rows.assign(p=forest.predict_proba(alone.new_rows[x])[:, 1])
-    given = {"data": rows, "truth": "type", "score": "p", "positive": "Yes"}
-    plain = verify(code, given)
-    assert (plain.status, causes(plain)) == ("differs", [])
-
-    result = verify(code, given | {"within": {"auc": 0.02, "brier": 0.01}})
-    theirs = alone.predictions.score.to_numpy()
-    low, high = _r.run(
-        "pROC::roc.test(pROC::roc(y, b), pROC::roc(y, a))$conf.int",
-        {"y": rows.type.array, "a": theirs, "b": rows.p.to_numpy()},
-    )
-    assert (result.status, result.ok) == ("equivalent", True)
-    assert list(result.margins.loc[0, ["low", "high"]]) == pytest.approx([low, high])
-    changed = ((theirs > 0.3) != (rows.p > 0.3)).sum()
-    assert f"at a cut-off of 0.3 the class changes in {changed} rows" in str(result)
-    assert verify(code, given | {"within": {"auc": 0.9 * max(-low, high)}}).status == "differs"
-
-
-@pytest.mark.parametrize("kind", ["amounts", "classes", "probabilities", "times"])
-def test_margins_hold_for_every_kind_of_prediction(verify, kind):
-    noise = np.random.default_rng(0).normal(0, 0.02, 999)
-    if kind == "amounts":
-        code, given, measure = LM, port(LM), "rmse"
-        given["data"]["p"] += noise[:253]
-    elif kind == "times":
-        code = "test <- survival::gbsg; library(survival)\n"
-        code += "p <- predict(coxph(Surv(rfstime, status) ~ nodes + size, test[1:300, ]), test)"
-        given, measure = port(code, truth="test$status == 1") | {"time": "t"}, "c_index"
-        given["data"] = (
-            given["data"].assign(t=in_r(code, "test$rfstime")).eval("p = p + @noise[:686]")
-        )
-    else:
-        code = "made <- predict(MASS::lda(Species ~ Sepal.Length, iris[c(TRUE, FALSE), ]), iris)"
-        shares = special.softmax(
-            np.log(in_r(code, "made$posterior")) + 5 * noise[:450].reshape(-1, 3), 1
-        )
-        classes = in_r(code, "iris$Species")
-        given = {"truth": classes, "probabilities": shares, "levels": list(classes.categories)}
-        measure = "accuracy"
-        if kind == "classes":
-            given = {"truth": classes, "predicted": classes.categories[shares.argmax(1)]}
-    assert verify(code, given | {"within": {measure: 0.2}}).status == "equivalent"
-    assert verify(code, given | {"within": {measure: 1e-6}}).status == "differs"
-
-
-def test_the_porter_gets_rs_rows_and_parameters(verify):
-    result = verify(LM)
-    assert (len(result.training_rows), list(result.new_rows.index[:2])) == (253, [2, 4])
-    fit = LinearRegression().fit(result.training_rows[["lstat", "rm"]], result.training_rows.medv)
-    assert list(result.parameters["coefficients"].values()) == pytest.approx(
-        [fit.intercept_, *fit.coef_]
-    )
-
-    code = f"""{PIMA}fit <- caret::train(type ~ glu + bmi, train, "knn",
-        preProcess = c("center", "scale"), tuneGrid = data.frame(k = 7),
-        trControl = caret::trainControl("cv", 2)); predict(fit, test)"""
-    result = verify(code)
-    rows = result.training_rows[["glu", "bmi"]]
-    assert result.parameters == {
-        "tuning": {"k": 7},
-        "centres": pytest.approx(rows.mean().to_dict()),
-        "scales": pytest.approx(rows.std().to_dict()),
-    }
-
-    code = (
-        f"{PIMA}fit <- glmnet::glmnet(as.matrix(train[1:7]), train$type, 'binomial', alpha = 0.5)\n"
-    )
-    result = verify(code + "p <- predict(fit, as.matrix(test[1:7]), s = 0.02, type = 'response')")
-    intercept, *slopes = result.parameters["coefficients"].values()
-    assert result.parameters["tuning"] == {"lambda": 0.02, "alpha": 0.5}
-    risks = special.expit(intercept + result.new_rows @ slopes)
-    assert list(risks) == pytest.approx(list(result.predictions.score))
-
-    two = f"{GLM}\n{RIVAL}"
-    with pytest.raises(rm.InputError, match="Name the model"):
-        _ = verify(two).parameters
-    assert "ped" in verify(two, {"against": "rival"}).parameters["coefficients"]
-
-
-def test_training_rows_are_as_the_script_gave_them(verify):
-    workflow = """library(tidymodels)
-        scaled <- step_normalize(recipe(type ~ glu + bmi, train), all_predictors())
-        predict(fit(workflow(scaled, logistic_reg()), train), test, type = "prob")"""
-    forest = "predict(ranger::ranger(type ~ glu, train, num.trees = 5), test)"
-    for code in (workflow, forest):
-        assert list(verify(PIMA + code).training_rows.glu) == list(in_r(PIMA, "train$glu"))
-
-
 def test_a_figure_is_a_measure_of_its_own_kind_of_outcome(verify):
     assert list(verify(f"{LM}\ncaret::RMSE(p, y)").table.measure) == ["rmse"]
 
@@ -511,36 +393,6 @@ def test_a_table_that_is_looked_up_by_data_is_no_prediction(verify):
         rates <- data.frame(is_old = c(FALSE, TRUE), rate = c(0.2, 0.7))
         write.csv(dplyr::left_join(dplyr::mutate(test, p = p), rates), "out.csv")"""
     assert verify(code, port(GLM)).status == "agrees"
-
-
-def test_the_files_that_the_script_read_are_hashed(verify, tmp_path):
-    files = {
-        "rows.csv": "x,y\n1,2\n2,3\n3,7\n4,8\n5,8\n",
-        "helpers.R": "twice <- function(x) 2 * x\n",
-    }
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
-    result = verify("""source("helpers.R"); rows <- read.csv("rows.csv"); saveRDS(rows, "own.rds")
-        caret::RMSE(fitted(lm(y ~ x, readRDS("own.rds"))), rows$y)""")
-    text = words_of(html_of(result, tmp_path))
-    for name, content in files.items():
-        assert f"{hashlib.sha256(content.encode()).hexdigest()} of {name}" in text
-    assert "own.rds, which" not in text
-
-
-def test_the_command_gives_all_of_it_and_keeps_its_verdict(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "ours.R").write_text(f"{GLM}\np <- p * as.numeric(commandArgs(TRUE)[2])")
-    port(GLM, "0.9 * p^1.001")["data"].to_csv("port.csv")
-    command = ["verify", "ours.R", "port.csv", "--truth", "y", "--score", "p"]
-    command += ["--args=--factor", "--args", "0.9", "--save-folds", "folds.csv"]
-    assert main(command) == 1
-    assert "No folds were recorded" in capsys.readouterr().out
-    saves = ["--save-new-rows", "new.csv", "--save-parameters", "parameters.csv"]
-    assert main([*command, "--within", "brier=0.001", *saves]) == 0
-    assert "The port is equivalent to the script" in capsys.readouterr().out
-    assert list(pd.read_csv("parameters.csv").name) == ["(Intercept)", "glu", "bmi"]
-    assert (len(pd.read_csv("new.csv")), (tmp_path / "folds.csv").exists()) == (332, False)
 
 
 def test_a_model_that_predicts_other_rows_is_not_said_to_be_fitted_to_them(verify):

@@ -7,6 +7,7 @@ import pandas as pd
 from tests.support.private import _r, verifying
 
 # One line of R that leaves a model, its test rows, its risks `p` and their events `y`.
+PIMA = "train <- MASS::Pima.tr; test <- MASS::Pima.te; y <- test$type == 'Yes'; set.seed(1)\n"
 GLM = (
     "fit <- glm(type ~ glu + bmi, binomial, MASS::Pima.tr); test <- MASS::Pima.te; "
     'p <- predict(fit, test, type = "response"); y <- test$type == "Yes"'
@@ -37,6 +38,10 @@ def port(code, expression="p", truth="y"):
 
 def codes(result):
     return {each.code for each in result.findings}
+
+
+def causes(result):
+    return [each.message for each in result.findings if not each.message.startswith("Line")]
 
 
 def failures(result):
