@@ -34,6 +34,8 @@ def _show(*grids: Grid | None, asides: bool = True) -> None:
             0,
             *(index for index, heading in enumerate(headings) if "text" in heading.css_class),
         ]
+        if grid.caption:
+            terminal.say(grid.caption)
         terminal.table(
             [text(Entry(heading.title, heading.aside)) for heading in headings],
             ([text(row.entries[column]) for column in kept] for row in grid.rows),

@@ -4,9 +4,8 @@ figures.
 
 from dataclasses import replace
 
-from rbridge_metrics._core.estimates import Estimate, where
+from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._evaluate.centres import means_of_centres, require_separate_centres
-from rbridge_metrics._evaluate.conclusion import conclude
 from rbridge_metrics._evaluate.details import Details
 from rbridge_metrics._evaluate.differences import group_tests, split_differences
 from rbridge_metrics._evaluate.findings import PendingFindings
@@ -16,6 +15,7 @@ from rbridge_metrics._evaluate.previous import Earlier, with_previous
 from rbridge_metrics._evaluate.settings import Settings
 from rbridge_metrics._evaluate.setup import setup_of
 from rbridge_metrics._intake.dataset import Dataset
+from rbridge_metrics._results.conclusion import conclude
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.gates import with_gates
 from rbridge_metrics._results.horizons import joined
@@ -35,8 +35,8 @@ def evaluate_datasets(
     if earlier is not None:
         by_horizon = [with_previous(evaluation, earlier, task) for evaluation in by_horizon]
     evaluation = joined(by_horizon)
-    if pairs := where(evaluation.comparisons, split=evaluation.setup.splits.main, group=None):
-        conclusion = conclude(pairs, evaluation.figures, evaluation.setup, task)
+    if evaluation.comparisons:
+        conclusion = conclude(evaluation, type(task))
         evaluation = replace(evaluation, setup=replace(evaluation.setup, conclusion=conclusion))
     return with_gates(evaluation, settings.requirements)
 

@@ -93,7 +93,9 @@ def _significant(evaluation: EvaluationRecord, table: str, **keys: Any) -> list[
     ]
     alpha = (1 - setup.conf_level) * len(setup.models) / max(len(tests), 1)
     significant = [test for test in tests if test["p_value"] < alpha]
-    return sorted(significant, key=lambda test: test["p_value"])
+    # The AUC and the Gini have one p-value but for rounding, and then the lead measure speaks.
+    lead_first = sorted(significant, key=lambda test: test["measure"] != setup.lead_measure)
+    return sorted(lead_first, key=lambda test: float(f"{test['p_value']:.6g}"))
 
 
 def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:

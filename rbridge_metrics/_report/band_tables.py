@@ -26,10 +26,6 @@ def grades(view: Selection, model: str, even_of_tenths: bool = False) -> Grid:
     if not (column or even_of_tenths or view.wants("tenths_table")):
         return Grid()
     title = column or view.words.fill("{Band} of the score")
-    if view.named(model):
-        title = f"{model} by {title}"
-    if view.horizon_name:
-        title = f"{title}, at {view.horizon_name}"
     # A subject may be in several grades, so the table counts its rows.
     events = view.words.fill("Rows with the {event}" if view.setup.subjects else "{Events}")
 
@@ -83,8 +79,7 @@ def grades_by_split(view: Selection, model: str) -> Grid:
         counts = f"{number(row.events, digits.amount) or 'withheld,'} of {digits.amount(row.n)}"
         cells[row.grade][row.split] = Entry(rate, counts, css_class=mark)
 
-    title = view.titled(view.words("Observed rate"), model)
-    grid = Grid(title, *splits, css_class="compact stack")
+    grid = Grid(view.words("Band"), *splits, css_class="compact stack")
     if any(_light(view, row) == "red" for row in rows if row.split in splits):
         grid.remarks.append(say("table.rate_is_higher"))
     for grade, by_split in cells.items():
@@ -96,7 +91,7 @@ def tenths(view: Selection, model: str) -> Grid:
     """Return a regression's mean predicted and observed values, by tenth of the prediction."""
     if not view.wants("tenths_table"):
         return Grid()
-    title = view.titled("Tenth of the prediction", model)
+    title = "Tenth of the prediction"
     grid = Grid(
         title, view.words("Rows"), "Weight", *_band_headings(view), css_class="compact bands"
     )
@@ -109,7 +104,7 @@ def tenths(view: Selection, model: str) -> Grid:
 def largest_errors(view: Selection, model: str) -> Grid:
     id_column = view.setup.columns.get("id")
     title = f"Largest errors, by {id_column}" if id_column else "Largest errors"
-    grid = Grid(view.titled(title, model), "Observed", "Predicted", "Error", css_class="compact")
+    grid = Grid(title, "Observed", "Predicted", "Error", css_class="compact")
     most = 5 if view.named(model) else 10
     rows = view.rows("largest_errors", model)
     if view.setup.resampling:  # which may predict a row several times

@@ -6,12 +6,17 @@ import numpy as np
 
 from rbridge_metrics._core.estimates import where
 from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._results.conclusion import Terms, conclude
 
 
 def conclusion(view: Selection) -> Iterator[str]:
     """Yield the main split's conclusion, and how often each of two models leads in the splits."""
     setup = view.setup
-    yield setup.conclusion or ""
+    if view.task is None:  # then only the saved words are known
+        yield setup.conclusion or ""
+    else:
+        terms = Terms(view.words, name_of_horizons=lambda times: view.duration(*times))
+        yield conclude(view.evaluation, view.task, terms) or ""
 
     if setup.horizons:
         return

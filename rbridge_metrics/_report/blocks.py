@@ -17,7 +17,7 @@ class Look:
     italic: bool = False
     code: bool = False
     aside: bool = False  # qualifies what precedes it, as an interval does
-    light: str = ""  # of a gate that is missed: red or amber
+    light: str = ""  # of a gate: red, amber or green
     colour: str = "000000"
     fill: str | None = None
     align: str = "left"

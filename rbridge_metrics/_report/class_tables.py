@@ -31,7 +31,7 @@ def classes(view: Selection, model: str) -> Grid:
     calls = _calls_by_class(view, model)
 
     grid = Grid(
-        view.named(model) or "Class",
+        "Class",
         _size_heading(view),
         *map(view.title, names),
         css_class="stack",
@@ -79,6 +79,23 @@ def weakest_classes(view: Selection, model: str) -> Grid:
     if confusions := commonest_confusions(view, model):
         grid.remarks.append(confusions)
     return view.captioned(grid, "weakest", model, shown=len(grid), count=len(figures))
+
+
+def classes_in_charts(view: Selection, models: list[str]) -> str:
+    """Return the sentence on which classes have curves, unless they all do."""
+    count, are_weakest = 0, True
+    for model in models:
+        drawn = distinct(view.rows("curves", model), "label")
+        figures = where(view.whole, measure="sensitivity", model=model, average=None)
+        highest = max((row.estimate for row in figures if row.label in drawn), default=np.nan)
+        others = [row.estimate for row in figures if row.label not in drawn]
+        # An evaluation that an earlier release saved has the commonest classes.
+        are_weakest &= bool(figures) and not any(other < highest for other in others)
+        count = max(count, len(drawn))
+    if count in (0, len(view.setup.levels)):
+        return ""
+    total = len(view.setup.levels)
+    return say("caption.some_classes", shown=count, count=total, are_weakest=are_weakest)
 
 
 def commonest_confusions(view: Selection, model: str) -> str:

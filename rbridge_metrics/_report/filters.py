@@ -17,6 +17,7 @@ _PIECE = re.compile(r"[^-_(\[$]{1,20}[-_(\[$]?|.", re.DOTALL)
 # R goes on to the next line after an opening bracket, a comma or an operator.
 _PIECE_OF_R = re.compile(r".*?(?:\(|\[(?!\[)|, | [-+*/~&<>=]+ |$)")
 _LONGEST_PIECE_OF_R = 36
+_P_VALUE = re.compile(r"(?:\bp [<=]|^<) (?=[01]\.)")
 
 
 def _data_url(text: str, kind: str) -> str:
@@ -48,11 +49,18 @@ def _as_r_code(code: str) -> Markup:
     return Markup("<wbr>").join(pieces)
 
 
+def _tied(text: str) -> str:
+    """Return the text with each p-value, such as `p = 0.02` or `< 0.001`, kept on one line."""
+    if isinstance(text, Markup):
+        return text
+    return _P_VALUE.sub(lambda match: match[0].replace(" ", "\N{NO-BREAK SPACE}"), text)
+
+
 def _prose(text: str) -> str:
     """Return the text with typographic quotes. HTML keeps its own, which may be an attribute's."""
     if isinstance(text, Markup):
         return text
-    return re.sub(r'"((?:[^"\\]|\\.)*)"', r"“\1”", text)
+    return re.sub(r'"((?:[^"\\]|\\.)*)"', r"“\1”", _tied(text))
 
 
 def _runs(values: Iterable[object]) -> list[tuple[object, int]]:
@@ -76,5 +84,6 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "r_code": _as_r_code,
     "runs": _runs,
     "share": digits.share,
+    "tied": _tied,
     "measure_title": title_of,
 }

@@ -9,7 +9,7 @@ from rbridge_metrics._core.estimates import where
 from rbridge_metrics._drawing import INK, Chart, ChartData
 from rbridge_metrics._report.derived import spread_of_folds
 from rbridge_metrics._report.drawings import Drawing, chart_data
-from rbridge_metrics._report.grid import Entry, Grid, Heading
+from rbridge_metrics._report.grid import Entry, Grid
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._sentences import say
 
@@ -23,10 +23,7 @@ def table(view: Selection, model: str) -> Grid:
     """Return a model's figures in each fold, their mean and spread, and those of all pooled."""
     labels = view.labels("fold")
     measures = list(dict.fromkeys([*view.headlines, *view.shown("folds")]))
-    title = Heading(
-        view.named(model) or "Fold", aside=view.horizon_name and f"at {view.horizon_name}"
-    )
-    grid = Grid(title, *map(view.heading, measures), css_class="compact")
+    grid = Grid("Fold", *map(view.heading, measures), css_class="compact")
     if not labels:
         return grid
 

@@ -22,7 +22,11 @@ _STARTS_A_BLOCK = re.compile(r"^ ?(\d+(?=[.)](?:\s|\\?$))|(?=[-+=]))", re.MULTIL
 # GitHub finds mentions, references, links, emoji and formulas after it has undone backslashes.
 _ACTIVE = re.compile(r"[@$]|#\d|GH-\d|://|www\.|:[\w+-]+:", re.IGNORECASE)
 # A cell cannot have a colour.
-_LIGHTS = {"red": "\N{LARGE RED CIRCLE} ", "amber": "\N{LARGE ORANGE DIAMOND} "}
+_LIGHTS = {
+    "red": "\N{LARGE RED CIRCLE} ",
+    "amber": "\N{LARGE ORANGE DIAMOND} ",
+    "green": "\N{WHITE HEAVY CHECK MARK} ",
+}
 _RULES = {"right": "--:", "center": ":-:"}
 
 

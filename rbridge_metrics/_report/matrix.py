@@ -56,12 +56,12 @@ class Matrix:
         """Each cell's share of its true class."""
         return np.nan_to_num(ratio(self.counts, self.counts.sum(axis=0)))
 
-    def headings(self, share_of_page: float = 1.0) -> list[str]:
+    def headings(self, share_of_page: float = 1.0, lines: int = _MOST_LINES) -> list[str]:
         """Return what heads the columns: the labels, their beginnings, or else their numbers."""
         labels = [*self.labels[:-1], "Rest"] if self.classes_merged else self.labels
         room = int(share_of_page * _LETTERS_ACROSS / len(labels))
         words = [word for label in labels for word in label.split()]
-        is_short = max(map(len, labels)) <= _MOST_LINES * room
+        is_short = max(map(len, labels)) <= lines * room
         if is_short and all(len(word) <= room for word in words):
             return labels
         beginnings = [label if len(label) <= room else f"{label[: room - 1]}." for label in labels]
@@ -81,11 +81,13 @@ class Matrix:
 
     def grid(self, model: str) -> Grid:
         """Return the matrix as a plain table, without shading."""
-        grid = Grid(f"{model}: predicted \\ truth", *self.labels)
+        headings = self.headings(lines=1)
+        grid = Grid(f"{model}: predicted \\ truth", *headings)
         for row, label in enumerate(self.labels):
+            is_numbered = headings[row] == f"#{row + 1}" != label
             cells = [
                 Entry(digits.amount(count), self.role(row, column))
                 for column, count in enumerate(self.counts[row])
             ]
-            grid.add(label, *cells)
+            grid.add(f"{label} {headings[row]}" if is_numbered else label, *cells)
         return grid

@@ -18,11 +18,15 @@ _MOST_PLACES = {1: 12, 2: 4, 3: 2}  # that a sentence lists, by the number of ke
 
 
 def usual_methods(items: list[Shown]) -> list[Shown]:
-    """Return an item of each measure with its commonest method, or of several the first shown."""
+    """Return an item of each measure with its commonest method, or of several the first shown.
+
+    Groups decide that only for a measure that is shown for nothing else.
+    """
     usual = []
     for name in distinct(items, "name"):
         own = where(items, name=name)
-        ((method, _),) = Counter(item.method for item in own).most_common(1)
+        of_all = [item for item in own if "group" not in json.loads(item.place or "{}")] or own
+        ((method, _),) = Counter(item.method for item in of_all).most_common(1)
         usual.append(where(own, method=method)[0])
     return usual
 

@@ -64,10 +64,6 @@ class Naming(Lookup):
         """Return a model's name, or nothing for an only model, which needs none."""
         return model if len(self.setup.all_models) > 1 else ""
 
-    def titled(self, title: str, model: str) -> str:
-        """Return the title of a model's table, with the model's name if it needs one."""
-        return f"{title}: {model}" if self.named(model) else title
-
     def whose(self, models: list[str]) -> str:
         """Return the names of these models as a sentence has them, or nothing for an only one."""
         count = len(self.setup.all_models)

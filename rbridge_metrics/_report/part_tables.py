@@ -22,6 +22,7 @@ from rbridge_metrics._report.grid import (
 )
 from rbridge_metrics._report.lights import marked_if_missed
 from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._results.display import group_value
 from rbridge_metrics._results.selecting import groups_compared
 from rbridge_metrics._sentences import say
 
@@ -110,7 +111,7 @@ def _by_part(view: Selection, title: str, key: str, lead: Forest, others: list[E
     """Return a forest's lines with their sizes, and with other measures beside them."""
     is_of_splits = key == "split"  # they have a chart of their own, and so need no whiskers
     grid = Grid(
-        Heading(title, aside=view.horizon_name and f"at {view.horizon_name}"),
+        title,
         *size_headings(view),
         MODEL,
         lead.title,
@@ -151,7 +152,7 @@ def _about_part(view: Selection, title: str, key: str, line: Line) -> list[str]:
     if key == "split":
         name = view.split_label(line.name)
     else:
-        name = line.name.removeprefix(f"{title}=") if len(view.setup.groups) > 1 else line.name
+        name = group_value(line.name, title, view.setup)
     return [name, *size_cells(view, line.row.split, line.row.group)]
 
 

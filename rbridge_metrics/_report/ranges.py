@@ -59,7 +59,7 @@ def _range(overview: Overview, parts: list[Part], model: str, measure: str) -> E
     defined = [figure for figure in figures if figure and not np.isnan(figure.estimate)]
     if len(defined) > 1:
         lowest, *_, highest = sorted(defined, key=attrgetter("estimate"))
-        text = f"{_in_a_column(lowest)} to {_in_a_column(highest)}"
+        text = " to ".join(dict.fromkeys([_in_a_column(lowest), _in_a_column(highest)]))
         unfit = next(iter(distinct(filter(None, figures), "why_unfit")), None)
         total = _total(overview, model, measure)
         entry = Entry(text, total, caution=unfit, shows=Shown("figure", measure))

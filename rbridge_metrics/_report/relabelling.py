@@ -3,7 +3,6 @@
 Only what is shown is renamed. Saved files and attachments keep the data's own names.
 """
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
@@ -13,6 +12,7 @@ from rbridge_metrics._data.roster import Roster
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import AS_SAVED, Note
 from rbridge_metrics._phrases import as_typed, in_words, option, quoted, suggestion
+from rbridge_metrics._results.display import group_value
 from rbridge_metrics._results.evaluation import EvaluationRecord, Parts
 from rbridge_metrics._results.frames import from_parts
 from rbridge_metrics._results.parity import Check
@@ -67,8 +67,7 @@ def _all_named(setup: Setup) -> Iterator[_Named]:
     yield from (_Named("class", label, outcome or "truth") for label in classes)
     for column, labels in setup.groups.items():
         for label in labels:
-            value = label.removeprefix(f"{column}=") if len(setup.groups) > 1 else label
-            yield _Named("group", value, column)
+            yield _Named("group", group_value(label, column, setup), column)
 
 
 def checked_labels(labels: Any) -> dict[str, str]:
@@ -226,7 +225,6 @@ class Relabelling:
             columns=columns,
             about_task=self._about_task(setup.about_task),
             previous=previous and replace(previous, models=self._by_model(previous.models)),
-            conclusion=setup.conclusion and self._conclusion(setup.conclusion),
         )
 
     def _roster(self, roster: Roster) -> Roster:
@@ -245,11 +243,6 @@ class Relabelling:
             statuses = about["statuses"].items()
             renamed["statuses"] = {part: self.name("class", label) for part, label in statuses}
         return about | renamed
-
-    def _conclusion(self, text: str) -> str:
-        """Return the conclusion, which is saved as text and has each model's name in quotes."""
-        in_quotes = {quoted(old): quoted(new) for old, new in self.names["model"].items()}
-        return re.sub("|".join(map(re.escape, in_quotes)), lambda name: in_quotes[name[0]], text)
 
 
 def _meant_by(key: str, every: list[_Named]) -> _Named:

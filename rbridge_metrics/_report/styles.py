@@ -18,7 +18,8 @@ _DEFAULTS = """
 html, body, header, footer, main, section, article, aside, div, p, h1, h2, h3, h4, h5, h6, ul, ol,
 li, dl, dt, dd, figure, figcaption, blockquote, pre, details, summary, table, caption, tr, hr
   { display: block }
-head, script, style, template, svg, [hidden], .page-only { display: none }
+head, script, style, template, svg, [hidden] { display: none }
+.page-only { display: none !important }
 nav, :is(h2, h3, h4):has(+ nav) { display: none }
 h1, h2, h3, h4, h5, h6, b, strong, th, dt { font-weight: bold }
 i, em { font-style: italic }
@@ -26,7 +27,7 @@ pre { white-space: pre }
 """
 _INHERITED = ("--", "font-weight", "font-style", "text-align", "white-space")
 _SHORTHANDS = {"font": "font-size", "background": "background-color"}
-_LIGHTS = ("red", "amber")
+_LIGHTS = ("red", "amber", "green")
 _VARIABLE = re.compile(r"var\((--[\w-]+)\)")
 _INLINE = 2  # the origin of a `style` attribute, which comes after our defaults and the page's CSS
 

@@ -44,7 +44,7 @@ def tuned_thresholds(view: Selection, model: str) -> Grid:
     unlisted = {*_NOT_FIGURES, *view.audience.leave_out}
     names = [name for name in view.table("thresholds").columns if name not in unlisted]
     grid = Grid(
-        view.titled("Tuned for", model),
+        "Tuned for",
         view.words("Threshold"),
         *map(view.title, names),
         Heading("Note", "text wrap"),

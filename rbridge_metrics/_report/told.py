@@ -7,7 +7,7 @@ from rbridge_metrics._core.estimates import distinct
 from rbridge_metrics._findings import AS_SAVED, USUAL, Note, Wording
 from rbridge_metrics._phrases import capitalised, counted, quoted
 from rbridge_metrics._report.selection import Selection
-from rbridge_metrics._results.display import group_name
+from rbridge_metrics._results.display import group_name, group_value
 from rbridge_metrics._sentences import say
 
 _MOST_NAMED = 4
@@ -38,8 +38,7 @@ def findings(view: Selection) -> list[Told]:
         is_in_facts = note.code == "imputed_copies" and view.setup.imputations
         if note.code == _IN_FOOTNOTES or is_in_verdict or is_in_facts:
             continue
-        groups = [group_name(group, view.setup) for group in note.groups]
-        wording = note.replacing(groups=groups).worded(view.words)
+        wording = note.replacing(groups=_group_names(view, note)).worded(view.words)
         # Models share a finding if only their figures differ.
         shared = wording._replace(evidence="") if note.model else wording
         alike[note.code, note.split, shared][note.horizon].append((note, wording))
@@ -54,6 +53,13 @@ def findings(view: Selection) -> list[Told]:
             several = sorted(filter(None, horizons))
             told.append(_told(view, by_horizon[max(several, default=None)], several))
     return told
+
+
+def _group_names(view: Selection, note: Note) -> list[str]:
+    """Return a note's groups, each with its column unless the note itself names that."""
+    if column := note.values.get("by"):
+        return [group_value(group, column, view.setup) for group in note.groups]
+    return [group_name(group, view.setup) for group in note.groups]
 
 
 def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> Told:

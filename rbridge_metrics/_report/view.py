@@ -39,6 +39,7 @@ class EvaluationView(Selection):
     previous_name = change_tables.previous_name
     failing_periods = period_details.failing_periods
     classes = class_tables.classes
+    classes_in_charts = class_tables.classes_in_charts
     commonest_confusions = class_tables.commonest_confusions
     comparisons = comparison_tables.comparisons
     splits = part_tables.splits

@@ -214,7 +214,9 @@ class _Writer:
             is_header = top < block.header_rows
             keep_whole(row, is_header)
             is_last = top + 1 == len(block.rows)
-            keep = is_header or (len(block.rows) <= _SHORT_TABLE and not is_last)
+            is_short = len(block.rows) <= _SHORT_TABLE
+            # A row without a name goes on from the one above it.
+            keep = is_header or (not is_last and (is_short or not block.rows[top + 1][0].runs))
             for target, cell, room in zip(row.cells, cells, widths, strict=True):
                 spanned.setdefault(cell, []).append(target)
                 if len(spanned[cell]) == 1:

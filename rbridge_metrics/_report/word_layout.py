@@ -23,7 +23,7 @@ _LONGEST_WORD = 20  # letters; a longer one may be broken
 _DOTS_PER_POINT = 5
 _HALF_HEIGHT = 7  # of a line of a forest plot, in points
 _EDGE = 10  # points at each end of that line, for the labels of its scale
-_FOREST_WIDTH = 125
+_LEAST_FOREST, _MOST_FOREST = 80, 125  # points across
 
 
 def sketch(marks: tuple[Mark, ...], width: float) -> bytes:
@@ -85,7 +85,7 @@ def _needs_of_columns(table: TableBlock) -> tuple[Floats, Floats]:
     for row in table.rows:
         for column, cell in enumerate(row):
             if any(run.marks for run in cell.runs):
-                least[column] = most[column] = _FOREST_WIDTH
+                least[column], most[column] = _LEAST_FOREST, _MOST_FOREST
                 continue
             word, line = _needs(cell)
             least[column] = max(least[column], word / row.count(cell))
@@ -94,13 +94,19 @@ def _needs_of_columns(table: TableBlock) -> tuple[Floats, Floats]:
 
 
 def column_widths(table: TableBlock, total: float) -> list[float]:
-    """Return widths that give each column room for its longest word, and then for its lines."""
+    """Return widths that give each column room for its longest word, and then for its lines.
+
+    Columns of text come first, since an interval reads well below its estimate.
+    """
     least, most = _needs_of_columns(table)
     widths = most
     if most.sum() > total:
-        wanted = (most - least) ** 0.75  # a long text can wrap, and must not squeeze the short ones
-        spare = max(total - least.sum(), 0)
-        widths = least + spare * wanted / (wanted.sum() or 1)
+        widths = least
+        is_text = np.array([cell.look.align == "left" for cell in table.rows[-1]])
+        for lacking in ((most - least) * is_text, (most - least) * ~is_text):
+            spare = min(max(total - widths.sum(), 0), lacking.sum())
+            wanted = lacking**0.75  # a long text can wrap, and must not squeeze the short ones
+            widths = widths + spare * wanted / (wanted.sum() or 1)
     return [float(width) for width in widths * total / widths.sum()]
 
 

@@ -26,12 +26,16 @@ def gate_value(gate: Gate) -> str:
     return digits.against(gate.value, float(parts["limit"])) if parts else digits.figure(gate.value)
 
 
+def group_value(group: str, column: str, setup: Setup) -> str:
+    """Return a group without its column, which its label has if there are several."""
+    return group.removeprefix(f"{column}=") if len(setup.groups) > 1 else group
+
+
 def group_name(group: str, setup: Setup) -> str:
     """Return a group with its column, as in `age: <25`."""
     for column, labels in setup.groups.items():
         if group in labels:
-            value = group.removeprefix(f"{column}=") if len(setup.groups) > 1 else group
-            return f"{column}: {value}"
+            return f"{column}: {group_value(group, column, setup)}"
     return group
 
 

@@ -253,7 +253,11 @@ class VerificationRecord:
         headline = self._headline()
         if narrowings := list(self._narrowings()):
             headline += f" ({'; '.join(narrowings)})"
+        return f"{headline}.", sentences_in_order(*self.grounds)
 
+    @property
+    def grounds(self) -> list[str]:
+        """What the verdict rests on, and then its limits or what to do."""
         grounds = []
         if not self.setup.script_read_the_rows:
             grounds += [port.verdict for port in self.ports]
@@ -267,7 +271,7 @@ class VerificationRecord:
         if self.setup.estimators:
             grounds.append(say("grounds.given_the_inputs", ok=self.status != "differs"))
         grounds += self._limits() if self.ok else self._advice()
-        return f"{headline}.", sentences_in_order(*grounds)
+        return grounds
 
     def _narrowings(self) -> Iterator[str]:
         """Yield what the headline does not cover."""

@@ -154,7 +154,7 @@ def test_a_later_split_in_which_the_model_fails_is_named():
 
 def test_a_group_that_is_served_worse_is_named():
     ev = rm.evaluate(FRAME, **SCORED, by="year", measures=["auc"], bootstrap=0)
-    assert 'serve "2024" worse' in " ".join(map(str, ev.findings))
+    assert 'worse in "2024" than in "dev"' in " ".join(map(str, ev.findings))
     assert "subgroup_served_worse" not in codes(gates(by="site"))
 
 

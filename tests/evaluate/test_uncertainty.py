@@ -212,3 +212,16 @@ def test_the_no_information_rate_of_two_equal_classes_is_still_uncertain():
     ev = rm.evaluate(truth=truth, predicted=np.roll(truth, 1), id=np.arange(400) // 2, check_r=True)
     assert width(ev.interval("no_information_rate")) == approx(2 * 1.959964 * 0.5 / 199**0.5)
     assert ev.parity.ok
+
+
+def test_explained_variance_has_the_same_interval_whatever_the_bias():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=2000)
+    predicted = truth + rng.normal(size=2000) / 2
+    plain, biased = (
+        rm.evaluate(truth=truth, predicted=predicted + bias, measures="explained_variance").metrics
+        for bias in (0, 1e7)
+    )
+    assert biased[["low", "high"]].to_numpy() == pytest.approx(
+        plain[["low", "high"]].to_numpy(), rel=1e-7
+    )

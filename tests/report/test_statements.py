@@ -13,7 +13,7 @@ from tests.support import cohorts
 from tests.support.periods import QUICK, scored
 from tests.support.private import _r
 from tests.support.reports import html_of, words_of
-from tests.support.samples import DEMO, codes
+from tests.support.samples import DEMO, codes, messages
 
 PIMA = {"truth": "diabetes", "score": "glm", "positive": "Yes"}
 RISKS = {"truth": "y", "score": "p"}
@@ -21,10 +21,6 @@ RISKS = {"truth": "y", "score": "p"}
 
 def said(ev, folder, **document):
     return words_of(html_of(ev, folder, **document).body)
-
-
-def messages(ev, code):
-    return [finding.message for finding in ev.findings if finding.code == code]
 
 
 def cohort(n, seed=0, spread=1.5, mean=-1.0):

@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 import rbridge_metrics as rm
-from tests.support.reports import html_of, table
+from tests.support.reports import html_of, table, table_of
 from tests.support.samples import DEMO, TIED, rows
 
 LOANS = pd.read_csv(DEMO / "credit.csv").assign(bad=lambda loans: loans["status"] == "bad")
@@ -34,8 +34,8 @@ def test_grades_have_counts_an_exact_interval_and_the_tests_caveat(scorecard):
 
 
 def test_grades_are_followed_across_splits(scorecard):
-    for row in table(scorecard.html, "Observed rate"):
-        loans = LOANS[(LOANS["period"] == "period 3") & (LOANS["grade"] == row["Observed rate"])]
+    for row in table_of(scorecard.html, "observed rate by band and"):
+        loans = LOANS[(LOANS["period"] == "period 3") & (LOANS["grade"] == row["Band"])]
         assert row["period 3"].endswith(f" {loans['bad'].sum()} of {len(loans)}")
 
 

@@ -71,6 +71,12 @@ def table(element, title):
     return [dict(zip(header, row, strict=True)) for row in body]
 
 
+def table_of(element, caption):
+    """The first table whose caption has these words, as `table` gives it."""
+    found = next(each for each in element.select(".table-caption") if caption in words_of(each))
+    return table(found.find_next("table").parent, "")
+
+
 def _cells(row):
     cells = row(["th", "td"])
     return [

@@ -8,6 +8,8 @@ import pandas as pd
 from tests.support import toy
 
 DEMO = files("rbridge_metrics") / "_demo"
+PIMA_ROWS = pd.read_csv(DEMO / "pima.csv")
+RISKS = {"truth": "diabetes", "positive": "Yes", "bootstrap": 0}  # the outcome of those rows
 
 # 5 rows scored 0.9 (4 positive), 8 scored 0.6 (4 positive), 10 scored 0.3 (3 positive).
 TIED = {
@@ -91,3 +93,15 @@ def months(n=1500):
     return frame.assign(
         rating=pd.cut(frame["champion"], [0, 0.02, 0.05, 0.15, 1], labels=[*"ABCD"])
     )
+
+
+def quarters(models="a", n=1000):
+    rng = np.random.default_rng(0)
+    risk = rng.beta(2, 20, 4 * n)
+    rows = pd.DataFrame({"bad": (rng.random(4 * n) < risk).astype(int)})
+    rows["period"] = np.repeat([f"2025Q{number}" for number in range(1, 5)], n)
+    return rows.assign(**{model: risk ** rng.uniform(0.9, 1.2) for model in models})
+
+
+def messages(ev, code):
+    return [finding.message for finding in ev.findings if finding.code == code]

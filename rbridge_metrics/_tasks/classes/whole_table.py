@@ -108,8 +108,8 @@ def _agreement_beyond_chance(counts: Counts) -> Floats:
     family="classes",
     summary=confusion_table,
     formula="(accuracy − chance) / (1 − chance)",
-    meaning="Cohen's agreement beyond chance. Chance comes from the product of the margins, "
-    "and is not the no-information rate.",
+    meaning="Cohen's agreement beyond chance; 0 is chance and 1 perfect. Chance comes from the "
+    "product of the margins, and is not the no-information rate.",
     range=SIGNED_UNIT,
     better="higher",
     undefined="truth and prediction are one and the same class throughout",

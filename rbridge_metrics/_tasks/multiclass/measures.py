@@ -158,7 +158,8 @@ def _influence_on_hand_till(_: Measure, summaries: Summaries) -> Influence:
     family="ranking",
     summary=pairwise_aucs,
     formula="mean AUC over all ordered pairs of observed classes",
-    meaning="A multiclass AUC that does not depend on how common the classes are.",
+    meaning="The mean AUC of all pairs of classes; 0.5 is chance and 1 perfect. It does not "
+    "depend on how common the classes are.",
     range=UNIT,
     better="higher",
     beats="discriminates better",

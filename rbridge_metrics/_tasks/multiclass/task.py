@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from rbridge_metrics._core.arrays import ratio
 from rbridge_metrics._core.estimates import ClassOrAverage
 from rbridge_metrics._core.measure import UNIT, Measure, declared_in
 from rbridge_metrics._core.predictions import Predictions
@@ -30,13 +31,13 @@ from rbridge_metrics._tasks.binary.tables import CURVE_POINTS, curve
 from rbridge_metrics._tasks.classes import per_class, whole_table
 from rbridge_metrics._tasks.classes.levels import CodedClasses
 from rbridge_metrics._tasks.classes.r_calls import ClassCalls, placeholders_of_score
-from rbridge_metrics._tasks.classes.summaries import class_weights
+from rbridge_metrics._tasks.classes.summaries import confusion_table
 from rbridge_metrics._tasks.classes.task import Classification, read_model, with_likeliest_classes
 from rbridge_metrics._tasks.multiclass import calibration, measures, ordinal
 from rbridge_metrics._tasks.multiclass.measures import pairwise_aucs, rankings
 from rbridge_metrics._tasks.multiclass.outputs import EACH_PROBABILITY, MulticlassPredictions
 
-CLASS_CURVES = 8  # the commonest classes get curves
+CLASS_CURVES = 8  # those that are recognised least often get curves
 _MOST_PROC_CLASSES = 20  # beyond, pROC's pairs of classes take too long
 _OF_A_BAND: Columns = {
     "start": NUMBER,
@@ -167,7 +168,8 @@ class Multiclass(Classification):
         if not EACH_PROBABILITY.is_met(summaries.rows.model):
             return
         yield calibration.confidence_table(request)
-        commonest = np.argsort(-class_weights(summaries), kind="stable")[:CLASS_CURVES]
-        for code in np.sort(commonest):
+        counts = (request.together or summaries)[confusion_table].counts
+        weakest = np.argsort(ratio(counts.tp, counts.positives), kind="stable")[:CLASS_CURVES]
+        for code in np.sort(weakest):
             yield from curve(summaries[rankings][code], self.levels[code], CURVE_POINTS // 2)
             yield calibration.class_table(request, int(code))

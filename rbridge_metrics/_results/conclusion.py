@@ -1,5 +1,6 @@
 """The sentence on whether any model is really better, from the comparisons in the main split."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,16 +9,33 @@ from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._phrases import mid_sentence
+from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.records import Comparison, Setup
 from rbridge_metrics._results.selecting import all_rows, main_figures
-from rbridge_metrics._sentences import say, sentences_in_order
+from rbridge_metrics._sentences import at_horizons, say, sentences_in_order
 from rbridge_metrics._tasks.base import Task
+from rbridge_metrics._words import OUR_WORDS, Words
+
+
+class Terms(NamedTuple):
+    """How a reader speaks of the rows and of the horizons."""
+
+    words: Words
+    name_of_horizons: Callable[[list[float]], str]
+
+
+_OUR_TERMS = Terms(OUR_WORDS, at_horizons)
 
 
 def conclude(
-    comparisons: list[Comparison], figures: list[Estimate], setup: Setup, task: Task
+    evaluation: EvaluationRecord, task: type[Task], terms: Terms = _OUR_TERMS
 ) -> str | None:
-    """Return what the lead measure shows, and then any headline measure that says otherwise."""
+    """Return what the lead measure shows, and then any headline measure that says otherwise.
+
+    A report words it again, with its own labels and terms.
+    """
+    figures, setup = evaluation.figures, evaluation.setup
+    comparisons = where(evaluation.comparisons, split=setup.splits.main, group=None)
     lead = setup.lead_measure
     is_one_below_chance = any(pair.method is None and pair.caution for pair in comparisons)
     below_chance = say("conclusion.below_chance") if is_one_below_chance else None
@@ -29,9 +47,9 @@ def conclude(
     measure = task.measures[lead]
     others = [task.measures[name] for name in setup.shown["headlines"] if name != lead]
     if setup.horizons and not measure.spans_horizons:
-        said = _over_horizons(comparisons, figures, setup, [measure, *others], task)
+        said = _over_horizons(comparisons, figures, setup, [measure, *others], task, terms)
     else:
-        said = _at_one_horizon(comparisons, figures, setup, measure, others)
+        said = _at_one_horizon(comparisons, figures, setup, measure, others, terms)
     spoken_of = [pair for told in (measure, *others) for pair in _tested(comparisons, told)]
     is_any_clear = any(pair.is_clear(setup.conf_level) for pair in spoken_of)
     if is_any_clear and setup.rows_are in ("cross-validated", "out-of-bag", "resampled"):
@@ -74,9 +92,9 @@ def _tested(comparisons: list[Comparison], measure: Measure) -> list[Comparison]
     return [pair for pair in pairs if not np.isnan(pair.p_adjusted)]
 
 
-def _place(setup: Setup) -> str:
+def _place(setup: Setup, terms: Terms) -> str:
     is_pooled = setup.splits.main == HELD_OUT and bool(setup.splits.pooled)
-    return say("conclusion.place", split=setup.splits.main, is_pooled=is_pooled)
+    return say("conclusion.place", split=setup.splits.main, is_pooled=is_pooled, words=terms.words)
 
 
 def _at_one_horizon(
@@ -85,6 +103,7 @@ def _at_one_horizon(
     setup: Setup,
     measure: Measure,
     others: list[Measure],
+    terms: Terms,
 ) -> list[str | None]:
     """Return the sentence on one measure, that on any dissent by the others, and any caution."""
     standing = _Standing.of(_tested(comparisons, measure), figures, setup, measure)
@@ -92,7 +111,7 @@ def _at_one_horizon(
     level = setup.conf_level
     about = {
         "title": mid_sentence(measure.title),
-        "place": _place(setup),
+        "place": _place(setup, terms),
         "best": best,
         "beats": measure.beats,
     }
@@ -119,39 +138,48 @@ def _over_horizons(
     figures: list[Estimate],
     setup: Setup,
     measures: list[Measure],
-    task: Task,
+    task: type[Task],
+    terms: Terms,
 ) -> list[str | None]:
     """Return the sentences on the horizons at which a model is clearly best by the first measure,
     on any dissent by the others, and on the measures of all horizons together.
     """
     measure, *others = measures
+    name_of = terms.name_of_horizons
     level, tested = setup.conf_level, _tested(comparisons, measure)
     horizons_by_winner: dict[str | None, list[float]] = {}
+    leads: dict[float, float] = {}  # of the best model over the next
     dissent, caution = None, None
     for horizon in distinct(tested, "horizon"):
         standing = _Standing.of(where(tested, horizon=horizon), figures, setup, measure)
         is_clear = len(standing.beaten) == len(setup.models) - 1
         horizons_by_winner.setdefault(standing.best if is_clear else None, []).append(horizon)
+        leads[horizon] = min(abs(pair.difference) for pair in standing.with_best.values())
         at_this_one = where(comparisons, horizon=horizon)
         dissent = dissent or _dissent(
-            at_this_one, others, standing.best, standing.beaten, level, horizon
+            at_this_one, others, standing.best, standing.beaten, level, name_of([horizon])
         )
         caution = caution or standing.caution
 
+    undecided = horizons_by_winner.pop(None, [])
+    wins = [
+        {"model": winner, "horizons": name_of(horizons), "leads": [leads[at] for at in horizons]}
+        for winner, horizons in horizons_by_winner.items()
+    ]
     said = [
         say(
             "conclusion.over_horizons",
             title=mid_sentence(measure.title),
-            place=_place(setup),
+            place=_place(setup, terms),
             are_two=len(setup.models) == 2,
-            undecided=horizons_by_winner.pop(None, []),
-            horizons_by_winner=horizons_by_winner,
+            undecided=name_of(undecided) if undecided else "",
+            wins=wins,
         ),
         dissent,
     ]
     for of_all in task.measures.values():
         if of_all.spans_horizons and _tested(comparisons, of_all):
-            said.append(_at_one_horizon(comparisons, figures, setup, of_all, [])[0])
+            said.append(_at_one_horizon(comparisons, figures, setup, of_all, [], terms)[0])
     return [*said, caution]
 
 
@@ -183,7 +211,7 @@ def _dissent(
     best: str,
     beaten: list[str],
     level: float,
-    horizon: float | None = None,
+    horizon: str = "",
 ) -> str | None:
     """Return where the best model is worse than one that it beat, or differs from one that it did
     not.

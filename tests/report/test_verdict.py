@@ -1,0 +1,110 @@
+"""A verdict is no greener than its grounds, and says what it rests on."""
+
+import numpy as np
+import pytest
+
+import rbridge_metrics as rm
+from tests.support.reports import html_of, words_of
+from tests.support.samples import DEMO, PIMA_ROWS, RISKS, messages, quarters
+
+
+def test_a_period_of_zeros_is_questioned_on_page_one(tmp_path):
+    rows = quarters()
+    arguments = {"truth": "bad", "score": "a", "split": "period", "bootstrap": 0}
+    assert not messages(rm.evaluate(rows, **arguments), "no_events_in_split")
+
+    rows.loc[rows["period"] == "2025Q4", "bad"] = 0
+    ev = rm.evaluate(rows, **arguments, require="oe_ratio@held_out<=1.25")
+    first = words_of(html_of(ev, tmp_path).select_one("#page-one .findings li"))
+    assert first.startswith("There is no event in “2025Q4”")
+    assert f"about {rows['bad'].sum() / 3:.0f}." in first
+
+
+def test_a_green_verdict_does_not_call_all_outcomes_pending(tmp_path):
+    rows = quarters().astype({"bad": float})
+    rows.loc[rows["period"] == "2025Q4", "bad"] = np.nan
+    ev = rm.evaluate(rows, truth="bad", score="a", split="period", require="auc>=0.5", bootstrap=0)
+    assert words_of(html_of(ev, tmp_path).select_one(".verdict")) == (
+        "Requirements met, where the outcomes are in. The requirement was: AUC at least 0.5. "
+        "There are no outcomes yet for “2025Q4”."
+    )
+
+
+def test_a_pass_on_a_period_of_zeros_is_not_green(tmp_path):
+    rows = quarters()
+    rows.loc[rows["period"] == "2025Q4", "bad"] = 0
+    ev = rm.evaluate(
+        rows, truth="bad", score="a", split="period", require="oe_ratio@held_out<=1.25"
+    )
+    verdict = html_of(ev, tmp_path).select_one(".verdict")
+    assert "pass" not in verdict["class"]
+    assert words_of(verdict).startswith("Requirements met, but on data that are in doubt.")
+    assert "There is no event in “2025Q4”" in words_of(verdict)
+
+
+def test_a_pass_that_the_interval_does_not_bear_out_says_so(tmp_path):
+    rows = PIMA_ROWS.assign(site=["small"] * 30 + ["large"] * 502)
+    ev = rm.evaluate(rows, **RISKS, score="glm", by="site", require="auc@each>=0.72")
+    auc = ev.metrics.query("measure == 'auc' and group.notna()").set_index("group")
+    assert auc.loc["small", "low"] < 0.72 < auc.loc["large", "low"]
+    assert words_of(html_of(ev, tmp_path).select_one(".verdict")).endswith(
+        "Met by the estimate, but not by its whole confidence interval: "
+        "AUC at least 0.72 in “site: small”."
+    )
+
+
+def test_a_pass_says_how_many_rows_it_was_judged_without(tmp_path):
+    rows = PIMA_ROWS.assign(glm=PIMA_ROWS["glm"].mask(PIMA_ROWS.index % 4 == 0))
+    ev = rm.evaluate(rows, **RISKS, score="glm", missing="drop", require="auc.low>=0.7")
+    said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
+    assert said.endswith("The figures leave out 133 of the 532 rows, which lack a value.")
+
+    rows = PIMA_ROWS.assign(w=np.where(PIMA_ROWS.index % 4 == 0, 0, 1))
+    ev = rm.evaluate(rows, **RISKS, score="glm", weights="w", require="auc.low>=0.7")
+    assert words_of(html_of(ev, tmp_path).select_one(".verdict")).endswith("a value or a weight.")
+
+
+def test_a_value_that_seems_to_meet_its_gate_is_not_given_as_the_failure(tmp_path):
+    rows = PIMA_ROWS.iloc[:18]
+    low = rm.evaluate(rows, truth="glm", predicted="knn").interval("r2")[0]
+    ev = rm.evaluate(rows, truth="glm", predicted="knn", require=f"r2.low>={low - 0.01:.3f}")
+    said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
+    assert "which is not shown. That interval may be too narrow" in said
+
+
+def test_a_pass_on_the_development_rows_alone_is_not_green(tmp_path):
+    given = {"truth": "bad", "score": "a", "split": "period", "development": "2025Q1"}
+    ev = rm.evaluate(quarters(), **given, require="auc@2025Q1>=0.6")
+    page = html_of(ev, tmp_path).select_one("#page-one")
+    assert "only on the rows that were used in development" in words_of(
+        page.select_one(".unchecked")
+    )
+    assert "The rows of “2025Q1” were used in development." in words_of(page)
+
+
+def test_a_change_that_is_met_by_its_estimate_alone_says_so_beside_a_warning(tmp_path):
+    given = {"truth": "bad", "score": "a", "split": "period", "warn": "auc>=0.99"}
+    ev = rm.evaluate(quarters(n=600), **given, require="auc.change@2025Q4>=-0.1")
+    assert ev.requirements.query("requirement.str.contains('change')")["met"].all()
+    said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
+    assert "not by its whole confidence interval: change in the AUC since" in said
+
+
+def test_the_same_predictions_are_no_previous_evaluation_whatever_the_groups(tmp_path):
+    given = {"data": DEMO / "pima.csv", **RISKS, "score": "glm"}
+    ev = rm.evaluate(
+        **given, previous=rm.evaluate(**given, by="age_group"), require="auc.change>=-0.1"
+    )
+    assert "but on data that are in doubt" in words_of(html_of(ev, tmp_path).select_one(".verdict"))
+
+
+def test_a_difference_in_f1_is_called_that_of_the_macro_average(tmp_path):
+    rng = np.random.default_rng(0)
+    truth = rng.choice(list("abc"), 300)
+    predicted = {"old": truth, "new": np.where(rng.random(300) < 0.3, "a", truth)}
+    for gate in ("f1.diff>=0", "f1.macro.diff>=0"):
+        ev = rm.evaluate(truth=truth, predicted=predicted, require=gate, bootstrap=0)
+        said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
+        assert "The difference in the macro F1 (a model's minus that of “old”) must be" in said
+    with pytest.raises(rm.InputError, match="no other average"):
+        rm.evaluate(truth=truth, predicted=predicted, require="f1.weighted.diff>=0", bootstrap=0)
