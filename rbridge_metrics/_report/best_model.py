@@ -12,11 +12,9 @@ from rbridge_metrics._results.conclusion import Terms, conclude
 def conclusion(view: Selection) -> Iterator[str]:
     """Yield the main split's conclusion, and how often each of two models leads in the splits."""
     setup = view.setup
-    if view.task is None:  # then only the saved words are known
-        yield setup.conclusion or ""
-    else:
-        terms = Terms(view.words, name_of_horizons=lambda times: view.duration(*times))
-        yield conclude(view.evaluation, view.task, terms) or ""
+    terms = Terms(view.words, name_of_horizons=lambda times: view.duration(*times))
+    reworded = conclude(view.evaluation, view.task, terms) if view.task else None
+    yield reworded or setup.conclusion or ""
 
     if setup.horizons:
         return
