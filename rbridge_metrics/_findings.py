@@ -121,6 +121,11 @@ class Note:
         """The note's place among all findings. The worst news has the lowest."""
         return _RANKS.index(self.values.get("strength") or self.declared.get("rank", ""))
 
+    @property
+    def is_grave(self) -> bool:
+        """Whether it tells of a fault that is neither slight nor uncertain."""
+        return self.rank <= _RANKS.index("plain")
+
     def worded(self, words: Words = OUR_WORDS) -> Wording:
         """Return the parts of the note's text, in the reader's terms."""
         import jinja2

@@ -138,7 +138,7 @@ class Spec:
     development: Any = Argument(
         "The splits that the model was built on, which gates skip. The default is those whose "
         "label says so, as `Train_2022` does.",
-        in_python="`False` says that there are none.",
+        in_python="`False` says that there are none, also where there is no `split`.",
         as_flag="Repeat it for several.",
         form="repeated",
     ).default()

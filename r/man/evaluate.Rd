@@ -122,7 +122,8 @@ named vector gives each model its own.}
 and \code{score} the predicted risk of the event by \code{horizon}.}
 \item{\code{horizon}}{The time at which those risks are judged, or several.}
 \item{\code{development}}{The splits that the model was built on, which gates skip. The default is
-those whose label says so, as \code{Train_2022} does. \code{FALSE} says that there are none.}
+those whose label says so, as \code{Train_2022} does. \code{FALSE} says that there are none, also
+where there is no \code{split}.}
 \item{\code{main_split}}{The split of the headline figures and single charts. The default is the one
 named as test rows, or else \code{held_out}: all held-out rows together.}
 \item{\code{split_order}}{The splits in order of time, where their labels do not show it as dates

@@ -76,7 +76,8 @@ named vector gives each model its own.}
 and \code{score} the predicted risk of the event by \code{horizon}.}
 \item{\code{horizon}}{The time at which those risks are judged, or several.}
 \item{\code{development}}{The splits that the model was built on, which gates skip. The default is
-those whose label says so, as \code{Train_2022} does. \code{FALSE} says that there are none.}
+those whose label says so, as \code{Train_2022} does. \code{FALSE} says that there are none, also
+where there is no \code{split}.}
 \item{\code{main_split}}{The split of the figures that name none.}
 \item{\code{accept}}{For figures by name, the codes of the conventions that may explain a
 difference. A failure names them. One that changes the rows must hold for every figure.}

@@ -40,7 +40,7 @@ def _with_flags(title: str, position: int) -> Callable[[type[Flags]], type[Flags
 
 @_with_flags("Columns and classes", 1)
 class Columns:
-    no_development: Annotated[bool | None, Parameter(help="All splits are held out.")] = None
+    no_development: Annotated[bool | None, Parameter(help="No row was used in development.")] = None
 
 
 @_with_flags("Figures", 2)

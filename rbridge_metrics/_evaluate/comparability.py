@@ -91,10 +91,6 @@ def _require_earlier(ours: Splits, theirs: Splits) -> None:
 
 def about_differences(ours: Setup, theirs: Setup) -> Iterator[Note]:
     """Yield the findings on what else than the model may differ between the two evaluations."""
-    any_groups = {"by": None}  # they do not change the overall figures
-    has_same_columns = ours.columns | any_groups == theirs.columns | any_groups
-    if ours.sha256 and ours.sha256 == theirs.sha256 and has_same_columns:
-        yield Note("previous_differs")
     before, now = (setup.columns.get("truth") for setup in (theirs, ours))
     if before and now and before != now:
         yield Note("previous_differs", "in_outcome", before=before, now=now)

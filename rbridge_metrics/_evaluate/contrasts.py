@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rbridge_metrics._core.arrays import ratio
-from rbridge_metrics._core.estimates import Estimate, where
+from rbridge_metrics._core.estimates import Estimate, Key, where
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.strength import NEGLIGIBLE, Strength, size_of, strength_of
 from rbridge_metrics._core.unpaired_tests import (
@@ -30,6 +30,7 @@ from rbridge_metrics._tasks.registry import find
 
 _NEXT_TO_NOTHING = 1e-12
 _OF_CALIBRATION = ("oe_ratio", "bias")
+_NEARLY_AS_LARGE = 0.8  # of one gap over another, on the log scale
 _LARGE_PSI = 0.25  # by the usual rule of thumb in credit scoring
 
 BySplit = dict[str | None, Estimate]  # one model's figure of one measure, in each split
@@ -115,6 +116,7 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
             "p_value": test["p_value"],
             "groups": [worst.group, best.group],
             "strength": contrast.strength,
+            "others": _as_large_unshown(evaluation, contrast, tests, by),
         }
         if worst.info.better == "lower" and find(worst.measure, setup.task).family == "regression":
             note = Note("subgroup_served_worse", "in_errors", **values)
@@ -125,6 +127,31 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
         if contrast.is_a_fault and (note.code, model, by) not in said:
             said.add((note.code, model, by))
             yield note.replacing(model=model)
+
+
+def _as_large_unshown(
+    evaluation: EvaluationRecord, contrast: Contrast, tests: list[TestRow], by: str
+) -> list[str]:
+    """Return the models without a finding whose gap between the same groups is about as large.
+
+    Naming only the model whose test happens to be significant would blame it alone.
+    """
+    by_key = {
+        Key.of(figure): figure
+        for figure in where(evaluation.figures, measure=contrast.figure.measure)
+    }
+    told_of = {test["model"] for test in tests if test["by"] == by}
+    models = []
+    for model in evaluation.setup.models:
+        worst, best = (by_key.get(Key.of(figure)._replace(model=model)) for figure in contrast[:2])
+        if model in told_of or worst is None or best is None:
+            continue
+        if (
+            math.log(Contrast.of(worst, best).factor) / math.log(contrast.factor)
+            >= _NEARLY_AS_LARGE
+        ):
+            models.append(model)
+    return models
 
 
 def about_changes(evaluation: EvaluationRecord) -> Iterator[Note]:

@@ -15,6 +15,7 @@ from rbridge_metrics._tasks.base import Sample
 _OF_REPEATS = re.compile(r"rep|boot|resample", re.IGNORECASE)
 _OF_A_BOOTSTRAP = re.compile(r"boot", re.IGNORECASE)
 _OF_ANY_RESAMPLE = re.compile(r"resample", re.IGNORECASE)
+_OF_UNKNOWN_REPEATS = ("repeats_without_id", "may_be_copies", "rows_repeated")
 # A bootstrap sample leaves out 1/e of the cases, and four-fold cross-validation a quarter.
 _LEAST_OUT_OF_BAG = 0.3
 
@@ -71,7 +72,5 @@ def about_design(sample: Sample, kind: RowKind | None) -> Iterator[Note]:
 
 def why_too_narrow(notes: Iterable[Note]) -> str | None:
     """Return why no limit of an interval can be trusted to meet a gate, if there is a reason."""
-    has_unknown_repeats = any(
-        note.code in ("repeats_without_id", "may_be_copies") for note in notes
-    )
+    has_unknown_repeats = any(note.code in _OF_UNKNOWN_REPEATS for note in notes)
     return say("unfit.repeats_without_id") if has_unknown_repeats else None

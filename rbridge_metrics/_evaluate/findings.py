@@ -12,6 +12,7 @@ from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._data.roster import NOT_BY_CHANCE
 from rbridge_metrics._evaluate.centres import about_centres
 from rbridge_metrics._evaluate.contrasts import about_changes, about_groups, about_splits
+from rbridge_metrics._evaluate.sameness import about_copied_splits
 from rbridge_metrics._findings import Note
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.frames import named_rows, rows_with
@@ -23,6 +24,7 @@ from rbridge_metrics._tasks.base import ModelFigures, Sample, Task
 FEW = 30  # rows, or subjects
 FEW_IN_CLASS = 10
 RARE_CLASS = 0.1
+_MANY = 100  # rows, on which a real model is seldom perfect
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,7 @@ class PendingFindings:
         setup = evaluation.setup
         of_main = [
             *_about_splits_without_events(evaluation),
+            *about_copied_splits(evaluation),
             *about_changes(evaluation),
             *about_splits(evaluation),
             *about_groups(evaluation),
@@ -130,6 +133,7 @@ class PendingFindings:
         figures = where(all_rows(evaluation.figures, setup), model=model)
         main = main_figures(figures, setup)
         yield from self.about_models.get(model, ())
+        yield from self._about_perfection(where(main, measure=setup.lead_measure))
         yield from _about_grades(evaluation, model)
         yield from _about_thresholds(evaluation, model)
         yield from self.task.about_figures(
@@ -148,6 +152,15 @@ class PendingFindings:
         yield from _about_intervals(main)
         totals = where(evaluation.figures, model=model, split=setup.splits.main, group=None)
         yield from self._about_folds(main_figures(where(totals, fold=None), setup), setup)
+
+    def _about_perfection(self, of_lead: list[Estimate]) -> Iterator[Note]:
+        """Yield a finding if the lead figure is the best that it can be, on many rows."""
+        for figure in of_lead:
+            least, greatest = self.task.measures[figure.measure].range
+            best = greatest if figure.info.better == "higher" else least
+            is_small = any(size.is_small for size in where(self.sizes, group=None))
+            if figure.estimate == best and figure.n >= _MANY and not is_small:
+                yield Note("perfect_predictions", figure=figure)
 
     def _about_folds(self, main: list[Estimate], setup: Setup) -> Iterator[Note]:
         """Yield a finding if the mean of the folds is far from the pooled figure, on a scale up to

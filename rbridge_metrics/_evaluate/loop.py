@@ -15,6 +15,7 @@ from rbridge_metrics._evaluate.design import about_design, kind_of_rows
 from rbridge_metrics._evaluate.details import Details
 from rbridge_metrics._evaluate.findings import SubsetSize
 from rbridge_metrics._evaluate.interval_choices import named_methods
+from rbridge_metrics._evaluate.sameness import about_repeated_rows
 from rbridge_metrics._evaluate.settings import Settings
 from rbridge_metrics._evaluate.subset import SubsetEstimates
 from rbridge_metrics._findings import Note
@@ -124,8 +125,13 @@ class Loop:
         if resampling := self.dataset.origin.resampling:
             self.rows_are = resampling.rows_are
         else:
-            self.rows_are = kind_of_rows(first.sample, self.dataset.splits)
+            declared: RowKind | None = "held out" if self.settings.is_all_held_out else None
+            self.rows_are = kind_of_rows(first.sample, self.dataset.splits) or declared
         self.about_design = list(about_design(first.sample, self.rows_are))
+        if (
+            self.settings.only is None or self.settings.requirements
+        ):  # it takes a pass over the rows
+            self.about_design += about_repeated_rows(first.sample)
         self.replicates = first.intervals.resampling.most_used
         for model, measures in first.measures.items():
             if model not in first.sample.models:

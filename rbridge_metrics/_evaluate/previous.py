@@ -14,6 +14,7 @@ from rbridge_metrics._data.labels import likeness
 from rbridge_metrics._data.splits import HELD_OUT, Splits
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._evaluate.comparability import about_differences, require_comparable
+from rbridge_metrics._evaluate.sameness import are_same_figures
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.gather import is_path
 from rbridge_metrics._phrases import listed, option
@@ -66,7 +67,13 @@ def with_previous(evaluation: EvaluationRecord, earlier: Earlier, task: Task) ->
 
     def notes(whole: EvaluationRecord) -> list[Note]:
         own = replace(whole, notes_or_maker=evaluation.notes_or_maker).notes
-        return [*about_differences(setup, theirs), *own]
+        of_main = [
+            pair
+            for pair in with_earlier_figures(with_figures)
+            if pair[0].split == setup.splits.main
+        ]
+        unchanged = [Note("previous_differs")] if are_same_figures(of_main) else []
+        return [*unchanged, *about_differences(setup, theirs), *own]
 
     details = evaluation.details | {"changes": [*_changes(with_figures)]}
     return replace(with_figures, details=details, notes_or_maker=notes)

@@ -39,6 +39,7 @@ class Settings:
     requirements: list[Requirement] = field(default_factory=list)
     spec: Spec = field(default_factory=Spec)  # those of the group "Figures" that hold no rows
     has_centres: bool = False  # the first column of groups is to be pooled
+    is_all_held_out: bool = False  # the user says that no row was used in development
 
     @classmethod
     def parse(cls, spec: Spec) -> "Settings":
@@ -60,6 +61,9 @@ class Settings:
         required = parse_requirements("require", spec.require) + parse_requirements(
             "warn", spec.warn
         )
+        if spec.model is not None:
+            for requirement in required:
+                requirement.refuse_if_rows_choose_the_baseline()
         return cls(
             only=only,
             also=headline + [requirement.measure for requirement in required],
@@ -71,6 +75,7 @@ class Settings:
             requirements=required,
             spec=Spec.of({name: copy(getattr(spec, name)) for name in _OF_FIGURES}),
             has_centres=spec.pool is not None,
+            is_all_held_out=spec.development is False,
         )
 
     def in_task(self, task: str) -> "Settings":

@@ -42,6 +42,7 @@ def setup_of(loop: Loop) -> Setup:
         models=list(dataset.models),
         rows_used=dataset.rows_used // copies,
         rows_dropped=dataset.rows_dropped // copies,
+        rows_per_case=len(sample.models) if "model" in dataset.columns else 1,
         conf_level=settings.conf_level,
         seed=settings.seed,
         replicates=loop.replicates,

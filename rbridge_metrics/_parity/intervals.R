@@ -90,6 +90,9 @@ of_means <- function(formula, ...) {
     by_survey <- survey::svymean(terms, survey_design())
     survey::SE(if (is.name(formula)) by_survey else survey::svycontrast(by_survey, formula))[[1]]
   }
+  if (all(terms == 0)) {
+    parts[] <- 0 # a model without errors has no variance, though the root's slope is infinite at 0
+  }
   list(estimate = c(estimate), z = rowSums(parts), error = error, terms = terms, of = of)
 }
 

@@ -85,7 +85,7 @@ def _checks(dataset: Dataset, evaluation: EvaluationRecord, with_figures: bool) 
         return
 
     counts = {
-        "rows_used": setup.rows_used,
+        "rows_used": setup.rows_kept,
         "rows_dropped": setup.rows_dropped + setup.roster.rows_pending,
     }
     claims = [_claim(None, name, count, code=name) for name, count in counts.items()]

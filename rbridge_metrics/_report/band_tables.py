@@ -14,7 +14,7 @@ from rbridge_metrics._sentences import say
 
 _MOST_GRADES = 30
 _MOST_SPLITS_ACROSS = 5  # besides the baseline
-_FLAGS = {"red": "too low", "amber": "may be low"}
+_FLAGS = {"red": "too low", "amber": "perhaps too low"}
 
 
 def grades(view: Selection, model: str, even_of_tenths: bool = False) -> Grid:

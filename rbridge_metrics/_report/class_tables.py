@@ -69,16 +69,22 @@ def weakest_classes(view: Selection, model: str) -> Grid:
     )
     imperfect = [figure for figure in figures if figure.estimate < 1]
     for figure in imperfect[:_MOST_ON_PAGE_ONE]:
-        mistakes = [pair for pair in calls[figure.label].most_common(2) if pair[0] != figure.label]
-        taken_for = "nothing else"
-        if mistakes:
-            label, count = mistakes[0]
-            taken_for = f"{shortened(label, _LONGEST_LABEL)} ({digits.amount(count)})"
+        taken_for = _most_often_taken_for(figure.label, calls[figure.label])
         name = shortened(figure.label or "", _LONGEST_LABEL)
         grid.add(name, _size(calls, figure.label), marked_if_missed(view, figure), taken_for)
     if confusions := commonest_confusions(view, model):
         grid.remarks.append(confusions)
     return view.captioned(grid, "weakest", model, shown=len(grid), count=len(figures))
+
+
+def _most_often_taken_for(truth: str | None, calls: Counter[Any]) -> str:
+    """Return the commonest wrong call of a class with its count, and any that are as common."""
+    mistakes = {label: count for label, count in calls.items() if label != truth}
+    most = max(mistakes.values(), default=0)
+    labels = [
+        shortened(label, _LONGEST_LABEL) for label, count in mistakes.items() if count == most
+    ]
+    return say("table.taken_for", labels=labels, count=digits.amount(most))
 
 
 def classes_in_charts(view: Selection, models: list[str]) -> str:

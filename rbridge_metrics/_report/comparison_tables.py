@@ -14,26 +14,59 @@ _MOST_MODELS_FOR_ALL_HEADLINES = 4
 
 
 def comparisons(view: Selection) -> list[Grid]:
-    """Return a table for the lead measure and, unless the models are many, each other headline.
+    """Return a table for the lead measure and, unless the models are many, one for the others.
 
-    Two models that have several periods are compared in each period by the lead measure. Another
-    headline then gets a table only if it differs clearly, as the conclusion speaks of it.
+    Two models that have several periods are compared in each period by the lead measure.
     """
     count = len(view.setup.models)
     by_split = view.has_periods and count == 2 and not view.setup.horizons
     lead = view.setup.lead_measure or ""
-    names = [lead]
+    forest = comparison_forest(view, lead, by_split)
+    grids = [_grid(view, lead, forest, by_split)] if forest else []
     if count <= _MOST_MODELS_FOR_ALL_HEADLINES:
-        names += distinct([*view.headlines, *view.of_all_horizons], "measure")
-    grids = []
-    for name in dict.fromkeys(names):
-        forest = comparison_forest(view, name, by_split and name == lead)
-        if forest is None:
-            continue
-        is_clear = forest.lines[0].row.is_clear(view.setup.conf_level)
-        if name == lead or is_clear or not by_split:
-            grids.append(_grid(view, name, forest, by_split and name == lead))
-    return grids
+        grids.append(_of_other_measures(view))
+    return list(filter(None, grids))
+
+
+def _of_other_measures(view: Selection) -> Grid:
+    """Return the differences in the headlines, the gated measures and the net benefit.
+
+    They are all shown, clear or not, since a choice by the p-value would mislead.
+    """
+    at_threshold = where(view.shown("decision"), measure="net_benefit")
+    shown = [*view.headlines, *view.of_all_horizons, *at_threshold, *view.evaluation.gates]
+    has_several_pairs = len(view.setup.models) > 2
+    grid = Grid(
+        "Measure",
+        Heading("Models", "text wrap"),
+        "Difference",
+        Heading("Ahead", "text wrap"),
+        "p",
+        "Adjusted p",
+        "Clear?",
+        css_class="stack slim",
+    )
+    for name in distinct(shown, "measure"):
+        forest = comparison_forest(view, name) if name != view.setup.lead_measure else None
+        for position, line in enumerate(forest.lines if forest else ()):
+            grid.add(
+                "" if position else view.heading(view.examples[name]),
+                line.name,
+                with_interval(line.estimate, line.row, kind="test"),
+                _ahead(view, line.row),
+                digits.p_value(line.row.p_value),
+                digits.p_value(line.row.p_adjusted) if has_several_pairs else "",
+                "yes" if line.row.is_clear(view.setup.conf_level) else "no",
+            )
+    return view.captioned(grid, "other_comparisons")
+
+
+def _ahead(view: Selection, pair: Comparison) -> str:
+    """Return the model with the better estimate."""
+    if not abs(pair.difference) > 0:
+        return "neither"
+    is_higher_better = view.setup.measures[pair.measure].better == "higher"
+    return pair.model if (pair.difference > 0) == is_higher_better else pair.baseline
 
 
 def comparison_forest(view: Selection, measure: str, by_split: bool = False) -> Forest | None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbridge_metrics._core.estimates import Estimate, where
+from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._phrases import mid_sentence
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_value
@@ -26,6 +26,7 @@ class Condition(NamedTuple):
     names_a_place: bool  # otherwise it holds in every held-out split
     end: str  # of a confidence interval: `lower`, `upper` or nothing
     of_class: tuple[str | None, str | None] | None  # its label or average; None for a difference
+    names_its_model: bool
 
     def is_on(self, figure: Estimate) -> bool:
         """Return whether it is on this one among the figures of its measure."""
@@ -69,6 +70,7 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
     if measure in view.setup.measures and view.setup.measures[measure].is_a_count:
         title = f"number of {title}"
     is_possessive = not average and title.split()[0].endswith("'s")
+    only_model = _only_model_judged(view, gate)
     subject = say(
         "requirement.subject",
         end=end,
@@ -78,6 +80,7 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
         label=label,
         is_on_each=gate.label is not None,
         baseline=gate.baseline,
+        other=only_model,
         is_change=is_change,
         changed_from=None if view.setup.previous else view.setup.splits.reference,
     )
@@ -89,6 +92,7 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
         of_class = (view.setup.positive, main_average)
     return Condition(
         of_class=None if gate.baseline else of_class,
+        names_its_model=only_model is not None,
         measure=measure,
         subject=subject,
         has_article=bool(end or gate.baseline) or is_change or not is_possessive,
@@ -99,6 +103,14 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
         is_change=is_change,
         names_a_place=bool(parts["place"]),
     )
+
+
+def _only_model_judged(view: Selection, gate: Gate) -> str | None:
+    """Return the model of a gate on a difference, unless its requirement has several."""
+    if gate.baseline is None:
+        return None
+    models = distinct(where(view.evaluation.gates, requirement=gate.requirement), "model")
+    return gate.model if len(models) == 1 else None
 
 
 def value_range(gates: list[Gate]) -> str:

@@ -20,7 +20,10 @@ def facts(view: Selection) -> Iterator[str]:
     setup = view.setup
     yield _what_was_evaluated(view)
     if view.has_periods and setup.splits.development:
-        yield view.say("facts.development", splits=setup.splits.development)
+        is_baseline = setup.splits.development == [setup.splits.reference]
+        yield view.say(
+            "facts.development", splits=setup.splits.development, is_baseline=is_baseline
+        )
     if view.is_all_held_out(view.split):
         yield _rests_on_all(view)
     yield from _kind_of_rows(view)
@@ -131,6 +134,9 @@ def _kind_of_rows(view: Selection) -> Iterator[str]:
     if kind == "held out" and view.has_periods:
         return
     if kind is None and view.split:
+        return
+    if kind == "held out" and view.split is None:
+        yield view.say("kind_of_rows.declared")
         return
     count = view.setup.resampling.folds if view.setup.resampling else len(folds)
     yield view.say(f"kind_of_rows.{kind or 'unknown'}", count=count)

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from rbridge_metrics._core.estimates import Estimate, distinct
+from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._core.strength import rules_out_a_fault
 from rbridge_metrics._report.derived import per_hundred
 from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._results.display import group_value
 from rbridge_metrics._results.overview import thresholds_by_model
 from rbridge_metrics._results.selecting import groups_compared
 from rbridge_metrics._sentences import say
@@ -110,6 +111,9 @@ def subgroups(view: Selection) -> Iterator[str]:
             continue
         yield view.say(
             "summary.groups_alike",
+            titles=[
+                view.title(name) for name in shown if where([row for row, _ in tests], measure=name)
+            ],
             column=column,
             split=view.main_split_name,
             are_all_tested=all(_are_all_tested(at, column) for at in view.at_every_horizon),
@@ -122,14 +126,17 @@ def _may_differ(view: Selection, column: str, test: Any) -> str:
         view.figure(test.model, test.measure, group=group) for group in view.setup.groups[column]
     ]
     defined = [figure for figure in figures if figure and not np.isnan(figure.estimate)]
+    defined.sort(key=lambda figure: figure.estimate)
     return say(
         "summary.groups_may_differ",
         title=view.title(test.measure),
         horizon=view.horizon_name,
         column=column,
         split=view.main_split_name,
-        lowest=min(defined, key=lambda figure: figure.estimate),
-        highest=max(defined, key=lambda figure: figure.estimate),
+        ends=[
+            {"text": end.text, "group": group_value(end.group or "", column, view.setup)}
+            for end in (defined[0], defined[-1])
+        ],
         p_value=test.p_value,
     )
 

@@ -34,11 +34,12 @@ def about_failures(view: Selection, gates: list[Gate]) -> Iterator[VerdictLine]:
     """Yield a line for each of the first few requirements that are missed, and name the rest."""
     batches = _by_requirement([*where(gates, light="red"), *where(gates, light="amber")])
     said: set[str] = set()
-    for batch in batches[:_MOST_LINES]:
+    in_full = _MOST_LINES + 1 if len(batches) == _MOST_LINES + 1 else _MOST_LINES
+    for batch in batches[:in_full]:
         notes = [note for note in distinct(batch, "note")[:1] if note not in said]
         said.update(notes)
         yield VerdictLine(sentences_in_order(_about_one(view, batch), *notes), batch[0].light)
-    rest = [gate for batch in batches[_MOST_LINES:] for gate in batch]
+    rest = [gate for batch in batches[in_full:] for gate in batch]
     for light in ("red", "amber"):
         if others := where(rest, light=light):
             yield VerdictLine(say("requirement.others", names=in_brief(view, others)), light)
@@ -65,12 +66,13 @@ def in_brief(view: Selection, gates: list[Gate]) -> str:
             for gate in where(view.evaluation.gates, requirement=requirement)
             if gate.met is not None
         ]
+        needs_no_model = condition.names_its_model or len(models) == len(view.setup.all_models)
         is_in_some = bool(_places(judged) - _places(own))
         texts.append(
             say(
                 "requirement.in_brief",
                 condition=condition.text,
-                models=view.whose(models) if len(models) < len(view.setup.all_models) else "",
+                models="" if needs_no_model else view.whose(models),
                 rows=_rows_of(view, own) if condition.names_a_place or is_in_some else "",
                 horizons="" if is_at_all else horizons_of(view, own),
             )
@@ -167,7 +169,10 @@ def _values_by_place(view: Selection, gates: list[Gate]) -> dict[str, list[str]]
     for gate in gates:
         rows = _rows_of(view, [gate]) or ("overall" if distinct(gates, "group") else "")
         place = sentences_in_order(classes_of([gate]), rows, horizons_of(view, [gate]))
-        model = view.named(gate.model)
+        is_named = view.named(gate.model) and not condition_of(view, gate).names_its_model
+        # One model of several classes is named with the first.
+        is_same_model = bool(values and gate.label) and len(distinct(gates, "model")) == 1
+        model = gate.model if is_named and not is_same_model else ""
         values[place].append(say("requirement.value", value=gate_value(gate), model=model))
     return dict(values)
 

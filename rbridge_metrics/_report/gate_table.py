@@ -3,14 +3,14 @@
 from collections import defaultdict
 
 from rbridge_metrics._core.estimates import distinct, where
-from rbridge_metrics._phrases import capitalised, in_words
+from rbridge_metrics._phrases import in_words
 from rbridge_metrics._report.conditions import condition_of, value_range
 from rbridge_metrics._report.gate_sentences import horizons_of
 from rbridge_metrics._report.grid import MODEL, Entry, Grid, Heading, Shown
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_place, gate_value
 from rbridge_metrics._results.records import Gate
-from rbridge_metrics._sentences import sentences_in_order
+from rbridge_metrics._sentences import say, sentences_in_order
 
 # The gravest comes first.
 _OUTCOMES = {"red": "Not met", "amber": "Warning", "pending": "Pending", "green": "Met"}
@@ -48,7 +48,11 @@ def _cells(view: Selection, gates: list[Gate]) -> list[Entry]:
     notes = " ".join(distinct(gates, "note"))
     return [
         Entry(_OUTCOMES[light], css_class=f"light {light}"),
-        Entry(capitalised(condition.text)),
+        Entry(
+            say(
+                "table.requirement", text=condition.text, is_a_warning=gates[0].if_missed == "amber"
+            )
+        ),
         Entry(view.named(gates[0].model)),
         Entry(in_words(places)),
         Entry(values, caution=notes or None, shows=Shown("figure", condition.measure)),

@@ -14,8 +14,10 @@ from rbridge_metrics._core.estimates import Estimate, distinct
 from rbridge_metrics._report.forest import Forest, Line
 from rbridge_metrics._sentences import say
 
-_MARKS = "†‡§"
-_LAST_MARK = "¶"  # for all further cautions
+_MARKS = "†‡§¶"  # and then the same twice over, and so on
+_MOST_CAUTIONS = 3  # below one table
+_MARK_OF_OTHERS = "‖"
+_FAR = 10  # for a limit of a figure between −1 and 1
 _MOST_REASONS = 4
 DASH = "–"
 # What tells one figure of a measure from another, in the order in which a reader would ask.
@@ -85,20 +87,26 @@ class GridRow(NamedTuple):
 
 
 class Footnotes:
-    """The footnotes for the first few cautions among some entries."""
+    """The footnotes for the first few cautions among some entries.
 
-    def __init__(self, entries: Iterable[Entry]) -> None:
+    `known` has each caution's mark in the whole document, and new ones are added to it.
+    """
+
+    def __init__(self, entries: Iterable[Entry], known: dict[str, str]) -> None:
         cautions = distinct(entries, "caution")
-        self._marks = dict(zip(cautions, _MARKS, strict=False))
+        for caution in cautions[:_MOST_CAUTIONS]:
+            rounds, position = divmod(len(known), len(_MARKS))
+            known.setdefault(caution, _MARKS[position] * (rounds + 1))
+        self._marks = {caution: known[caution] for caution in cautions[:_MOST_CAUTIONS]}
         self.notes = [f"{mark} {caution}" for caution, mark in self._marks.items()]
-        if len(cautions) > len(_MARKS):
-            self.notes.append(f"{_LAST_MARK} {say('table.other_caution')}")
+        if cautions[_MOST_CAUTIONS:]:
+            self.notes.append(f"{_MARK_OF_OTHERS} {say('table.other_caution')}")
 
     def marked(self, entry: Entry) -> Entry:
         """Return the entry with the mark of its footnote at the end."""
         if entry.caution is None:
             return entry
-        mark = self._marks.get(entry.caution, _LAST_MARK)
+        mark = self._marks.get(entry.caution, _MARK_OF_OTHERS)
         if entry.aside:
             return entry._replace(aside=entry.aside + mark)
         return entry._replace(text=entry.text + mark)
@@ -112,6 +120,7 @@ class Grid:
         self._rows: list[GridRow] = []
         self.css_class = css_class
         self.caption = ""
+        self.marks: dict[str, str] = {}  # of the cautions, which a document's tables share
         self.remarks: list[str] = []  # stand below the table
         self.shows: list[Shown] = []  # as an entry's, for the table as a whole
 
@@ -159,7 +168,7 @@ class Grid:
         ]
 
     def _footnotes(self) -> Footnotes:
-        return Footnotes(entry for row in self._rows for entry in row.entries)
+        return Footnotes((entry for row in self._rows for entry in row.entries), self.marks)
 
     @property
     def headings(self) -> list[Heading]:
@@ -204,10 +213,20 @@ def with_interval(value: float, row: Any, kind: str = "figure") -> Entry:
     interval = digits.span(row.low, row.high)
     if not interval:
         return Entry(text, shows=Shown(kind, row.measure))
+    caution = getattr(row, "caution", None)
+    if caution and abs(value) <= 1 and max(-row.low, row.high) > _FAR:
+        interval = _cut_off(row.low, row.high)
     keys = {key: getattr(row, key, None) for key in PLACE_KEYS}
     place = {key: value for key, value in keys.items() if not pd.isna(value)}
     shows = Shown(kind, row.measure, str(row.method), json.dumps(place, ensure_ascii=False))
-    return Entry(text, interval, caution=getattr(row, "caution", None), shows=shows)
+    return Entry(text, interval, caution=caution, shows=shows)
+
+
+def _cut_off(low: float, high: float) -> str:
+    """Return a doubtful interval without the digits of a wild limit, as one outlier gives R²."""
+    lower = f"below −{_FAR}" if low < -_FAR else digits.figure(low)
+    upper = f"over {_FAR}" if high > _FAR else digits.figure(high)
+    return f"{lower} to {upper}"
 
 
 def of_figure(figure: Estimate | None, with_size: bool = False) -> Entry:

@@ -44,14 +44,14 @@ class _Node:
         return [node for node in nodes if node.tag in tags or not tags]
 
 
-def read(html: str) -> Page:
+def read(html: str, css: str = "") -> Page:
     """Return a page's blocks.
 
     Control characters, which Word refuses and a terminal obeys, are spelled out.
     """
     spelled_out = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], html)
     tree = tinyhtml5.parse(spelled_out, namespace_html_elements=False)
-    sheet = Stylesheet("\n".join(element.text or "" for element in tree.iter("style")))
+    sheet = Stylesheet("\n".join([*(element.text or "" for element in tree.iter("style")), css]))
     root = _styled(cssselect2.ElementWrapper.from_html_root(tree), sheet, Style())
     return Page(
         title=" ".join(tree.findtext("head/title", "").split()),

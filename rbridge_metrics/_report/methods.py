@@ -61,7 +61,7 @@ class Methods:
         yield from self._fitting()
         pending = setup.roster.rows_pending
         if setup.rows_dropped:
-            total = setup.rows_used + setup.rows_dropped + pending
+            total = setup.rows_kept + setup.rows_dropped + pending
             has_weights = bool(setup.columns.keys() & {"weights", "counts"}) or setup.weighted
             yield view.say(
                 "methods.dropped", total=total, dropped=setup.rows_dropped, has_weights=has_weights

@@ -28,6 +28,7 @@ _EMPTY_NAMES_OF_THE_TRUTH = ("truth", "obs", "status")
 @dataclass(frozen=True)
 class Naming(Lookup):
     audience: Audience = field(default_factory=audience_named)
+    marks: dict[str, str] = field(default_factory=dict)  # so a footnote's sign has one meaning
 
     @cached_property
     def words(self) -> Words:
@@ -185,6 +186,7 @@ class Naming(Lookup):
             horizon=self.horizon_name if self.horizon else "",
             split=self.main_split_name if values.pop("is_of_one_split", True) else None,
         )
+        grid.marks = self.marks
         intervals = say("table_caption.intervals", level=self.setup.conf_level)
         grid.caption = self.say(f"table_caption.{key}", scope=scope, intervals=intervals, **values)
         return grid

@@ -11,22 +11,22 @@ from rbridge_metrics._sentences import say
 
 _MARKS = re.compile(
     r'<span class="number">(?P<kind>Table|Figure)</span>'
-    r'|<p class="caution">(?P<mark>\S) (?P<caution>[^<]*)</p>'
+    r'|<p class="caution">(?P<mark>\S+) (?P<caution>[^<]*)</p>'
 )
 
 
 def numbered(page: str) -> str:
     counts = Counter[str]()
-    first_said: dict[str, tuple[int, str]] = {}  # below which table, and with which mark
+    first_said: dict[str, int] = {}  # below which table
 
     def filled_in(match: re.Match[str]) -> str:
         if kind := match["kind"]:
             counts[kind] += 1
             return f'<span class="number">{kind} {counts[kind]}.</span>'
-        table, mark = first_said.setdefault(match["caution"], (counts["Table"], match["mark"]))
+        table = first_said.setdefault(match["caution"], counts["Table"])
         if table in (0, counts["Table"]):
             return match[0]
-        reference = say("table.said_before", table=table, mark=mark)
+        reference = say("table.said_before", table=table)
         return f'<p class="caution">{match["mark"]} {reference}</p>'
 
     return _MARKS.sub(filled_in, page)

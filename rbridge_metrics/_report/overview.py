@@ -242,18 +242,17 @@ class Overview:
         """Return one cell, in the gravest light of the gates on its figure."""
         view, split, kind = part
         lacking = Entry(DASH, reason=say("table.nothing_earlier"))
+        shown = digits.amount if view.setup.measures[measure].is_a_count else to_three_decimals
         if kind == "before":
             changed = change_of(view, model, measure, split)
-            return Entry(to_three_decimals(changed.before)) if changed else lacking
+            return Entry(shown(changed.before)) if changed else lacking
 
         judged = self.gates.by_cell.get((model, split, view.horizon, measure, kind == "change"), [])
         if kind == "change":
             changed = change_of(view, model, measure, split)
             entry = with_interval(changed.difference, changed, "change") if changed else lacking
             if changed and is_brief:
-                entry = entry.without_interval()._replace(
-                    text=to_three_decimals(changed.difference)
-                )
+                entry = entry.without_interval()._replace(text=shown(changed.difference))
         else:
             figure = view.figure(model, measure, split=split)
             entry = view.cell(model, measure, split=split)

@@ -205,7 +205,9 @@ def _split_differences(view: Selection) -> Grid:
     if len(labels) > _MOST_CHANGES and not view.is_in_full:
         failing = distinct(where(view.evaluation.gates, met=False), "split")
         wanted = {view.split, splits.default, *failing[-3:]}
-        labels = [label for label in labels if label in wanted]
+        shown = [label for label in labels if label in wanted]
+        grid.remarks.append(view.say("table.some_changes", shown=len(shown), count=len(labels)))
+        labels = shown
     for split in [*labels, HELD_OUT] if splits.pooled else labels:
         for model in view.detailed_models:
             rows = [changes.get((model, split, name)) for name in names]

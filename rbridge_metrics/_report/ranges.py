@@ -1,5 +1,6 @@
 """What stands for a main table that does not fit page one: each figure's range over its parts."""
 
+from collections.abc import Iterator
 from operator import attrgetter
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._data.splits import HELD_OUT
+from rbridge_metrics._report.change_tables import change_of
 from rbridge_metrics._report.grid import Entry, Grid, Heading, Shown
 from rbridge_metrics._report.lights import in_gravest_light
 from rbridge_metrics._report.overview import Overview, Part, to_three_decimals
@@ -40,6 +42,7 @@ def summarised(overview: Overview) -> Grid:
     if _has_totals(overview):
         grid.remarks.append(view.say("table.the_total"))
     grid.remarks += overview.models_left_out()
+    grid.remarks += _change_in_lead(overview)
     if len(kept) < len(overview.measures):
         grid.remarks.append(
             say("table.some_measures", shown=len(kept), count=len(overview.measures))
@@ -51,6 +54,20 @@ def summarised(overview: Overview) -> Grid:
         horizons=len(view.at_every_horizon),
         is_of_one_split=not view.has_periods,
     )
+
+
+def _change_in_lead(overview: Overview) -> Iterator[str]:
+    """Yield the earlier figure of the lead measure beside today's, for which there is no row."""
+    view, lead = overview.view, overview.view.setup.lead_measure or ""
+    rows = [change_of(view, model, lead, view.split) for model in view.detailed_models]
+    changes = {view.named(row.model): row for row in rows if row}
+    if changes:
+        yield say(
+            "table.change_in_lead",
+            title=view.title(lead),
+            horizon=view.horizon_name,
+            changes=changes,
+        )
 
 
 def _range(overview: Overview, parts: list[Part], model: str, measure: str) -> Entry:

@@ -35,6 +35,7 @@ _KINDS_IN_FINDINGS = {
     "model": "model",
     "rival": "model",
     "lost": "model",
+    "others": "model",
     "positive": "class",
     "label": "class",
     "labels": "class",
@@ -224,8 +225,12 @@ class Relabelling:
             pool=self.name("column", setup.pool),
             columns=columns,
             about_task=self._about_task(setup.about_task),
-            previous=previous and replace(previous, models=self._by_model(previous.models)),
+            previous=previous and replace(previous, models=self._earlier_names(previous.models)),
         )
+
+    def _earlier_names(self, models: dict[str, str]) -> dict[str, str]:
+        """Return each model's earlier name, which gets its label too if it was the same."""
+        return {self.name("model", now): self.name("model", then) for now, then in models.items()}
 
     def _roster(self, roster: Roster) -> Roster:
         entries = [

@@ -76,7 +76,7 @@ class Rendering:
                 from rbridge_metrics._report.word import to_word
 
                 return to_word(
-                    self._page, self.result.document.paper, self.view.created, self._bitmap
+                    self._page(), self.result.document.paper, self.view.created, self._bitmap
                 )
             case ".html":
                 return self.html.encode()
@@ -112,13 +112,13 @@ class Rendering:
 
     @property
     def markdown(self) -> str:
-        return to_markdown(self._page)
+        return to_markdown(self._page(css=".of-pictures { display: none }"))
 
-    @cached_property
-    def _page(self) -> "Page":
+    def _page(self, css: str = "") -> "Page":
+        """Return the blocks of the HTML, under its own style and then this."""
         from rbridge_metrics._report import html_blocks
 
-        return html_blocks.read(self.html)
+        return html_blocks.read(self.html, css)
 
     def _bitmap(self, url: str) -> bytes | None:
         """Return an image of the page as PNG or JPEG. Nothing is fetched, as in the

@@ -23,6 +23,7 @@ class Told(NamedTuple):
     is_of_the_model: bool
     is_for_page_one: bool  # it speaks of no figure that page one lacks
     is_slight: bool
+    is_grave: bool
     qualifies: bool  # a verdict that requirements are met
 
 
@@ -91,6 +92,7 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
         is_of_the_model=note.declared.get("about") == _OF_THE_MODEL,
         is_for_page_one=measure is None or measure in on_page_one,
         is_slight=note.values.get("strength") == "slight",
+        is_grave=note.is_grave,
         qualifies=bool(note.declared.get("qualifies")) and note.case == USUAL,
     )
 

@@ -9,6 +9,7 @@ from rbridge_metrics._report.best_model import conclusion
 from rbridge_metrics._report.conditions import by_severity
 from rbridge_metrics._report.gate_sentences import VerdictLine, about_failures, in_brief, place_of
 from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._results.records import Gate
 from rbridge_metrics._sentences import say, sentences_in_order
 
 
@@ -33,8 +34,10 @@ def _with_requirements(view: Selection) -> Verdict:
     last = [VerdictLine(say("summary.pending", parts=pending))] if pending else []
     doubts: list[str] = []
     if not red:
-        doubts = [finding.headline for finding in told.findings(view) if finding.qualifies]
-        last = [*map(VerdictLine, [*doubts, *_reservations(view)]), *last]
+        findings = told.findings(view)
+        doubts = [finding.headline for finding in findings if finding.qualifies]
+        reservations = [*doubts, *_gravest(findings), *_reservations(view)]
+        last = [*map(VerdictLine, reservations), *last]
     if not (red or amber):
         met = where(gates, light="green")
         is_apparent = bool(met) and all(gate.split in view.setup.splits.development for gate in met)
@@ -58,10 +61,30 @@ def _with_requirements(view: Selection) -> Verdict:
         models=view.whose(models),
         are_all=len(models) == len(view.setup.all_models),
         place=place_of(view, gravest) if is_plain else "",
-        passing=[model for model in distinct(gates, "model") if model not in failing],
+        passing=[model for model in _judged_by_all(gates) if model not in failing],
         is_any_pending=is_any_pending,
     )
     return Verdict("fail" if red else "unchecked", words, [*about_failures(view, gates), *last])
+
+
+def _judged_by_all(gates: list[Gate]) -> list[str]:
+    """Return the models that every requirement applies to."""
+    count = len(distinct(gates, "requirement"))
+    return [
+        model
+        for model in distinct(gates, "model")
+        if len(distinct(where(gates, model=model), "requirement")) == count
+    ]
+
+
+def _gravest(findings: list[told.Told]) -> Iterator[str]:
+    """Yield the worst finding if it is grave, since no requirement need be on its subject."""
+    for finding in findings:
+        if finding.is_grave and finding.is_for_page_one and not finding.qualifies:
+            yield say(
+                "summary.also_found", finding=sentences_in_order(finding.scope, finding.headline)
+            )
+            return
 
 
 def _what_was_met(view: Selection) -> Iterator[str]:
@@ -82,7 +105,7 @@ def _reservations(view: Selection) -> Iterator[str]:
     """Yield what a reader must know before relying on it that no requirement failed."""
     setup = view.setup
     if dropped := setup.rows_dropped:
-        total = setup.rows_used + dropped
+        total = setup.rows_kept + dropped
         has_weights = "weights" in setup.columns
         yield say("requirement.without_some", dropped=dropped, total=total, has_weights=has_weights)
     if required := where(view.evaluation.gates, by_estimate_only=True, if_missed="red"):

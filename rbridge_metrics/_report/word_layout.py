@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import Floats
+from rbridge_metrics._core.arrays import Flags, Floats
 from rbridge_metrics._report.blocks import (
     Mark,
     TableBlock,
@@ -18,7 +18,8 @@ from rbridge_metrics._report.blocks import (
 PADDING = 7  # points, across a cell
 _SLACK = 2  # points, since a word's width is only reckoned
 _NARROW_LETTERS = " \N{NO-BREAK SPACE}().,:iljtf"
-_TIED_TO = "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}"
+_TIED = {" to ": "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}"}
+_BELOW = {r"^ \(": "\n("}
 _LONGEST_WORD = 20  # letters; a longer one may be broken
 _DOTS_PER_POINT = 5
 _HALF_HEIGHT = 7  # of a line of a forest plot, in points
@@ -59,23 +60,36 @@ def sketch(marks: tuple[Mark, ...], width: float) -> bytes:
 
 
 def with_intervals(table: TableBlock, total: float) -> TableBlock:
-    """Return a table with its intervals in brackets, each kept on one line if there is room."""
+    """Return a table with its intervals in brackets: all beside their estimates, or all below.
 
-    def written(is_tied: bool) -> TableBlock:
-        cells = {cell: _with_interval(cell, is_tied) for row in table.rows for cell in row}
+    Each is kept on one line if there is room.
+    """
+
+    def written(replacements: dict[str, str]) -> TableBlock:
+        cells = {cell: _with_interval(cell, replacements) for row in table.rows for cell in row}
         return replace(table, rows=[[cells[cell] for cell in row] for row in table.rows])
 
-    tied = written(is_tied=True)
-    least, _ = _needs_of_columns(tied)
-    return tied if least.sum() <= total else written(is_tied=False)
+    beside = written(_TIED)
+    least, _ = _needs_of_columns(beside)
+    of_body = np.maximum(least, _longest_in_body(beside))
+    if np.where(_are_text(table), np.minimum(of_body, 2 * least), of_body).sum() <= total:
+        return beside
+    return written(_TIED | _BELOW if least.sum() <= total else _BELOW)
 
 
-def _with_interval(cell: TableCell, is_tied: bool) -> TableCell:
-    runs = [
-        replace(run, text=run.text.replace(" to ", _TIED_TO)) if is_tied and run.look.aside else run
-        for run in with_asides_in_brackets(cell.runs)
-    ]
+def _with_interval(cell: TableCell, replacements: dict[str, str]) -> TableCell:
+    runs = with_asides_in_brackets(cell.runs)
+    for pattern, new in replacements.items():
+        runs = [
+            replace(run, text=re.sub(pattern, new, run.text)) if run.look.aside else run
+            for run in runs
+        ]
     return replace(cell, runs=runs)
+
+
+def _are_text(table: TableBlock) -> Flags:
+    """Return which columns hold text, and not numbers."""
+    return np.array([cell.look.align == "left" for cell in table.rows[-1]])
 
 
 def _needs_of_columns(table: TableBlock) -> tuple[Floats, Floats]:
@@ -93,17 +107,24 @@ def _needs_of_columns(table: TableBlock) -> tuple[Floats, Floats]:
     return least + PADDING, most + PADDING
 
 
+def _longest_in_body(table: TableBlock) -> Floats:
+    """Return the width of each column's longest line below the headings."""
+    body = table.rows[table.header_rows :] or table.rows
+    return _needs_of_columns(replace(table, rows=body))[1]
+
+
 def column_widths(table: TableBlock, total: float) -> list[float]:
     """Return widths that give each column room for its longest word, and then for its lines.
 
-    Columns of text come first, since an interval reads well below its estimate.
+    A figure cannot wrap well, so those columns come first, and their headings last.
     """
     least, most = _needs_of_columns(table)
     widths = most
     if most.sum() > total:
+        is_text = _are_text(table)
         widths = least
-        is_text = np.array([cell.look.align == "left" for cell in table.rows[-1]])
-        for lacking in ((most - least) * is_text, (most - least) * ~is_text):
+        for needed in (_longest_in_body(table) * ~is_text, most * is_text, most):
+            lacking = np.maximum(needed - widths, 0)
             spare = min(max(total - widths.sum(), 0), lacking.sum())
             wanted = lacking**0.75  # a long text can wrap, and must not squeeze the short ones
             widths = widths + spare * wanted / (wanted.sum() or 1)

@@ -116,6 +116,7 @@ class Setup:
     sizes_differ: bool = False  # between the models, which have rows of their own
     engine: str | None = None  # set when an engine summarised the rows
     conclusion: str | None = None
+    rows_per_case: int = 1  # of the input: in long format, paired models have one each
     bootstrap: int | None = None  # the replicates asked for; None is the bounded default
     threshold_is_default: bool = False  # nobody chose it, so its figures say little of the model
     about_task: dict[str, Any] = field(default_factory=dict)  # for the task's own sections
@@ -159,6 +160,11 @@ class Setup:
     def blank_in(self, column: str) -> str:
         """Return the label of the rows that are blank in this column of groups."""
         return BLANK if len(self.groups) == 1 else f"{column}={BLANK}"
+
+    @property
+    def rows_kept(self) -> int:
+        """The input's rows that were evaluated, counted as `rows_dropped` are."""
+        return self.rows_used * self.rows_per_case
 
     @property
     def all_models(self) -> list[str]:

@@ -94,6 +94,15 @@ class Requirement:
                 f"Write it with {needed}=, or add a gate that has."
             )
 
+    def refuse_if_rows_choose_the_baseline(self) -> None:
+        """Refuse a difference in long format that sorting the rows would turn round."""
+        if self.is_difference and self.model is None:
+            raise InputError(
+                f"{option(self.argument, self.text)} does not say which model is to be judged, "
+                f"and with {option('model')} the order of the rows would decide that. Put the "
+                f"model's name first, as in new/{self.text}."
+            )
+
     def _values_of(self, figure: Estimate | Comparison) -> tuple[list[float], str | None]:
         """Return the value that is shown, any other that must meet the gate too, and a note."""
         estimate = figure.estimate if isinstance(figure, Estimate) else figure.difference

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import rbridge_metrics as rm
-from tests.support.samples import PIMA_ROWS, RISKS, messages
+from tests.support.samples import PIMA_ROWS, RISKS, messages, quarters
 
 
 def test_a_model_that_does_harm_at_its_threshold_is_said_to():
@@ -44,3 +44,98 @@ def test_other_rows_of_the_same_file_are_not_called_the_same(tmp_path):
     given = {"data": tmp_path / "rows.csv", **RISKS, "score": "glm"}
     ev = rm.evaluate(**given, split="one", previous=rm.evaluate(**given, split="other"))
     assert not messages(ev, "previous_differs")
+
+
+def test_rows_that_were_all_repeated_meet_no_gate_on_a_limit():
+    given = {**RISKS, "score": "glm", "require": "auc.low>=0.82"}
+    assert not rm.evaluate(PIMA_ROWS, **given).requirements["met"].any()
+    ev = rm.evaluate(pd.concat([PIMA_ROWS] * 5).sample(frac=1, random_state=0), **given)
+    assert ev.interval("auc")[0] > 0.82
+    assert not ev.requirements["met"].any()
+    assert "occurs 5 times over" in messages(ev, "rows_repeated")[0]
+
+
+def test_tied_scores_and_declared_repeats_are_not_called_copies():
+    twice = pd.concat([PIMA_ROWS.assign(person=range(532))] * 2)
+    for ev in (
+        rm.evaluate(PIMA_ROWS.round({"glm": 2}), **RISKS, score="glm"),
+        rm.evaluate(twice, **RISKS, score="glm", id="person"),
+        rm.evaluate(PIMA_ROWS.assign(n=2), **RISKS, score="glm", counts="n"),
+    ):
+        assert not messages(ev, "rows_repeated")
+
+
+def test_development_rows_that_come_again_as_a_year_are_noticed():
+    rows = quarters()
+    again = pd.concat([rows.assign(period="development"), rows[::-1]])
+    given = {"truth": "bad", "score": "a", "split": "period", "bootstrap": 0}
+    (said,) = messages(rm.evaluate(again, **given), "held_out_like_development")
+    assert said.startswith('The held-out rows are as many as those of "development"')
+    honest = rm.evaluate(rows, **given, development="2025Q1")
+    assert not messages(honest, "held_out_like_development")
+
+
+def test_last_years_rows_under_this_years_names_are_no_change():
+    rows = quarters()
+    given = {"truth": "bad", "score": "a", "split": "period", "bootstrap": 0}
+    renamed = rows.assign(period=rows["period"].str.replace("2025", "2026"))
+    ev = rm.evaluate(renamed, **given, previous=rm.evaluate(rows, **given))
+    assert "seems to be of the same predictions" in messages(ev, "previous_differs")[0]
+
+
+def test_perfect_predictions_of_many_rows_are_questioned():
+    leaked = PIMA_ROWS.assign(glm=PIMA_ROWS["glm"] / 2 + (PIMA_ROWS["diabetes"] == "Yes") / 2)
+    assert messages(rm.evaluate(leaked, **RISKS, score="glm"), "perfect_predictions")
+    assert not messages(rm.evaluate(leaked[:40], **RISKS, score="glm"), "perfect_predictions")
+    ev = rm.evaluate(PIMA_ROWS, truth="glm", predicted={"leak": "glm", "honest": "knn"})
+    assert [found.model for found in ev.findings if found.code == "perfect_predictions"] == ["leak"]
+
+
+def test_one_row_that_decides_the_squared_error_is_told_with_its_share():
+    errors = np.tile([1.0, -1.0], 50)
+    errors[0] = 20  # 400 of the 499 in all
+    truth = np.arange(100) + 0.5
+    (said,) = messages(rm.evaluate(truth=truth, predicted=truth + errors), "one_row_decides")
+    assert (
+        f"80% of the squared error, and an RMSE of 1.000 without it against {4.99**0.5:.3f}" in said
+    )
+
+
+def test_a_gap_between_groups_is_not_blamed_on_one_model_that_shares_it():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=800)
+    errors = np.repeat([1, 2], 400) * rng.normal(size=800)
+    wild = errors.copy()
+    wild[-1] = 60  # which leaves that model's own test without power
+    rows = pd.DataFrame({"y": truth, "a": truth + errors, "b": truth + wild})
+    rows["site"] = np.repeat(["n", "s"], 400)
+    ev = rm.evaluate(rows, truth="y", predicted=["a", "b"], by="site", measures="rmse")
+    (said,) = messages(ev, "subgroup_served_worse")
+    assert said.startswith('"a"')
+    assert 'It is about as large for "b", though less certain.' in said
+
+
+def censored(seed, slope, n=1500):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=n)
+    event, loss = rng.exponential(3 * np.exp(-x)), rng.exponential(2 * np.exp(-slope * x))
+    rows = pd.DataFrame({"time": np.minimum(event, loss), "status": (event < loss).astype(int)})
+    rows["risk"] = 1 - np.exp(-np.exp(x) / 3)
+    return rows, rm.evaluate(rows, truth="status", time="time", score="risk", horizon=1)
+
+
+def test_censoring_that_depends_on_the_risk_is_found():
+    rows, ev = censored(seed=0, slope=0.5)
+    rows = rows.sort_values("time")
+    uncensored = np.cumprod(1 - (1 - rows["status"]) / np.arange(len(rows), 0, -1))
+    at_horizon = uncensored[rows["time"] <= 1].iloc[-1]
+    weights = np.where(rows["time"] > 1, 1 / at_horizon, rows["status"] / uncensored)
+    (said,) = messages(ev, "censoring_depends_on_risk")
+    assert f"{rows['risk'].mean():.3f}, but {np.average(rows['risk'], weights=weights):.3f}" in said
+
+
+def test_independent_censoring_is_seldom_questioned():
+    alarms = [
+        messages(censored(seed, 0, n=200)[1], "censoring_depends_on_risk") for seed in range(60)
+    ]
+    assert sum(map(bool, alarms)) <= 3  # 0.6 are to be expected at p < 0.01

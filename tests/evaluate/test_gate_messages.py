@@ -38,3 +38,13 @@ def test_a_difference_names_no_average_that_its_measure_lacks():
         rm.evaluate(PIMA_ROWS, **amounts, require="rmse.macro.diff<=1")
     with pytest.raises(rm.InputError, match="no other average"):
         rm.evaluate(PIMA_ROWS, **RISKS, score=["glm", "knn"], require="auc.macro.diff>=0")
+
+
+def test_the_order_of_long_rows_cannot_turn_a_difference_round():
+    long = PIMA_ROWS.reset_index().melt(["index", "diabetes"], ["glm", "knn"], "model", "risk")
+    given = {**RISKS, "score": "risk", "model": "model", "id": "index"}
+    with pytest.raises(rm.InputError, match=r"as in new/auc\.diff>=0"):
+        rm.evaluate(long, **given, require="auc.diff>=0")
+    assert not rm.evaluate(long, **given, require="knn/auc.diff>=0").requirements["met"].any()
+    with pytest.raises(rm.InputError, match="knn"):
+        rm.evaluate(long[::-1], **given, require="knn/auc.diff>=0")

@@ -173,7 +173,7 @@ def test_a_gate_shows_a_cautioned_limit_and_judges_it_twice_as_far_on_the_log_sc
 
 def test_a_handful_of_subjects_gives_a_caution():
     ev = rm.evaluate(rows().assign(id=np.arange(120) % 4), truth="amount", predicted="fit", id="id")
-    assert "rests on few cases" in figure(ev, "mae").caution
+    assert "counts behind the figure are small" in figure(ev, "mae").caution
 
 
 def test_the_conclusion_names_the_respect_and_what_disagrees():
@@ -184,7 +184,7 @@ def test_the_conclusion_names_the_respect_and_what_disagrees():
     ev = rm.evaluate(truth=frame["event"], score=scores, positive="yes")
     said = ev.conclusion
     assert said.startswith('"shifted" discriminates better than "old" (AUC difference')
-    assert 'But "old" has a clearly better' in said
+    assert 'But "old" has a better' in said
     gap = ev.value("scaled_brier", model="old") - ev.value("scaled_brier", model="shifted")
     assert f'Brier score (by {gap:.3f}) than "shifted"' in said
 
@@ -254,7 +254,7 @@ def test_a_concordance_of_two_events_is_in_doubt_and_noise_seldom_meets_its_gate
             require="c_index.low>=0.6",
         )
         met += ev.requirements["met"].all()
-    assert "few cases, events" in figure(ev, "c_index").caution
+    assert "counts behind the figure" in figure(ev, "c_index").caution
     assert met <= 3
 
 

@@ -142,7 +142,7 @@ def test_splits_of_the_same_name_are_set_against_each_other(last_year):
         LOANS[2024], **YEARLY, by="marital", previous=last_year, require="auc.change@each>=0"
     )
     assert set(ev.requirements["value"]) == {0}
-    assert "very same outcomes and predictions" in ev.findings[0].message
+    assert "seems to be of the same predictions" in ev.findings[0].message
 
 
 def test_a_segment_can_be_judged_over_the_whole_year(last_year):

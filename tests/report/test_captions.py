@@ -32,7 +32,7 @@ def test_the_caption_speaks_of_a_bar_only_if_one_is_drawn(tmp_path):
         ev = rm.evaluate(PIMA_ROWS, **RISKS, score="glm", threshold=threshold)
         return words_of(html_of(ev, tmp_path, audience="clinical").select("figcaption")[1])
 
-    assert "the bar" in caption(0.2)
+    assert "The bar" in caption(0.2)
     assert "bar" not in caption(0.5)
 
 
@@ -40,14 +40,16 @@ def test_a_repeated_caution_points_to_the_same_note(tmp_path):
     rows = PIMA_ROWS[:60].assign(glm=PIMA_ROWS["glm"].round(1))
     ev = rm.evaluate(rows, **RISKS, score=["glm", "knn"], headline=["oe_ratio", "log_loss"])
     html = html_of(ev, tmp_path, sections="all")
-    references = re.findall(r"See the note (\S) to Table (\d+)", words_of(html))
+    references = re.findall(r"([†‡§¶]+) See the note to Table (\d+)", words_of(html))
     assert len({mark for mark, _ in references}) > 1
     for mark, number in references:
         caption = html.find("span", string=f"Table {number}.")
         notes = [
             words_of(note) for note in caption.find_next(class_="footnotes").select(".caution")
         ]
-        assert any(note.startswith(mark) and "See the note" not in note for note in notes)
+        assert any(note.split()[0] == mark and "See the note" not in note for note in notes)
+    in_full = [words_of(note) for note in html.select(".caution") if "See the" not in note.text]
+    assert len({note.split()[0] for note in in_full}) == len(set(in_full))
 
 
 def test_a_competing_status_can_be_labelled(tmp_path):
@@ -138,3 +140,32 @@ def test_every_table_of_a_reconciliation_has_a_number(reports):
     numbers = [words_of(number) for number in html.select(".table-caption .number")]
     assert numbers == [f"Table {count + 1}." for count in range(len(html.select("table.numbers")))]
     assert numbers
+
+
+def test_differences_are_shown_whether_or_not_they_are_clear(tmp_path):
+    ev = rm.evaluate(PIMA_ROWS, **RISKS, score=["glm", "knn"], threshold=0.3, warn="ks>=0.1")
+    shown = {row["Measure"]: row for row in table_of(html_of(ev, tmp_path), "in other measures")}
+    assert shown.keys() >= {"Net benefit", "Scaled Brier score"}
+    is_case = PIMA_ROWS["diabetes"] == "Yes"
+    glm, knn = (
+        ((PIMA_ROWS[model] >= 0.3) * (is_case - ~is_case * 3 / 7)).mean()
+        for model in ("glm", "knn")
+    )
+    assert shown["Net benefit"]["Difference"].startswith(f"{knn - glm:.3f}".replace("-", "−"))
+    assert shown["Net benefit"]["Ahead"] == ("glm" if glm > knn else "knn")
+
+
+def test_a_wild_limit_is_cut_off_and_leaves_the_other_its_digits(tmp_path):
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=150)
+    predicted = truth + rng.normal(0, 0.3, 150) + 7 * (np.arange(150) == 0)
+    ev = rm.evaluate(truth=truth, predicted=predicted)
+    low, high = ev.interval("r2")
+    assert low < -10
+    assert f"below −10 to {high:.3f}†" in words_of(html_of(ev, tmp_path).select_one("#page-one"))
+
+
+def test_pools_come_in_the_order_of_their_numbers():
+    pools = np.tile([">250k", "125-175k", "<125k", "175-250k"], 10)
+    ev = rm.evaluate(truth=np.arange(40) / 3, predicted=np.arange(40) / 4, grade=pools)
+    assert list(ev.table("grades")["grade"]) == ["<125k", "125-175k", "175-250k", ">250k"]

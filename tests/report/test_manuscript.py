@@ -58,7 +58,8 @@ class TestForAManuscript:
         low, high = paper.result.interval("oe_ratio", model="glm")
         estimate = paper.result.value("oe_ratio", model="glm")
         cells = [cell.text for row in word.tables[0].rows for cell in row.cells]
-        assert f"{estimate:.3f} ({low:.3f}\xa0to\xa0{high:.3f})" in cells
+        assert f"{estimate:.3f}\n({low:.3f}\xa0to\xa0{high:.3f})" in cells
+        assert all("\n(" in cell for cell in cells if "(" in cell)  # so the columns line up
         assert "Ideal" in paper.html.text
         assert "Ideal" not in word.element.xml.replace("Ideally", "")
 
@@ -87,7 +88,7 @@ class TestForAManuscript:
         text = words_of(html_of(ev, tmp_path, sections=["groups", "figures"]))
         cautions = set(ev.metrics["caution"].dropna())
         assert max(map(text.count, cautions)) == 1
-        assert "See the note † to Table 1." in text
+        assert "† See the note to Table 1." in text
 
 
 class TestTheVerdict:
@@ -104,7 +105,8 @@ class TestTheVerdict:
         rm.write_report(ev, tmp_path / "saved.json")
         text = words_of(html_of(rm.load(tmp_path / "saved.json"), tmp_path, sections="summary"))
         assert (
-            "was: AUC at least 0.7. The condition for no warning was met: AUC at least 0.8." in text
+            "was: AUC at least 0.7. There is no warning, since this holds too: AUC at least 0.8."
+            in text
         )
 
     def test_a_pull_request_has_the_failing_cell_marked(self, paper):

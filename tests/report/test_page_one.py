@@ -111,7 +111,7 @@ def test_a_gate_on_a_group_or_a_difference_is_in_the_verdict_and_its_cell_says_w
     page = page_one(ev, tmp_path)
     said = page.select_one(".verdict.fail").text
     assert f"is {ev.value('auc', model='glm', group='21-24'):.3f} for “glm”" in said
-    difference = "limit of the difference in the AUC (a model's minus that of “glm”)"
+    difference = "limit of the difference in the AUC (“knn” minus “glm”)"
     assert f"{difference} must be at least 0.1" in said
     assert [flag.text for flag in page.select(".light.red .flag")] == ["not met in a subgroup"] * 2
 
@@ -123,8 +123,8 @@ def test_no_failure_is_hidden_behind_another(tmp_path):
 
     groups = "“age_group: 21-24”, “age_group: 25-34” and “age_group: 35+”"
     assert f"not met overall and in {groups}." in said("auc@each>=0.99")
-    many = said(*(f"auc>=0.9{k}" for k in range(5)), "sensitivity@35+>=0.99")
-    assert "Not met: These were missed too: sensitivity at least 0.99 in “age_group: 35+”." in many
+    many = said(*(f"auc>=0.9{k}" for k in range(6)), "sensitivity@35+>=0.99")
+    assert "missed too: AUC at least 0.95; sensitivity at least 0.99 in “age_group: 35+”." in many
     assert "0.5 or more counts as positive" in many
 
 

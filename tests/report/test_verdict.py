@@ -79,7 +79,7 @@ def test_a_pass_on_the_development_rows_alone_is_not_green(tmp_path):
     assert "only on the rows that were used in development" in words_of(
         page.select_one(".unchecked")
     )
-    assert "The rows of “2025Q1” were used in development." in words_of(page)
+    assert "The rows of “2025Q1” were used in development, and are the baseline." in words_of(page)
 
 
 def test_a_change_that_is_met_by_its_estimate_alone_says_so_beside_a_warning(tmp_path):
@@ -105,6 +105,48 @@ def test_a_difference_in_f1_is_called_that_of_the_macro_average(tmp_path):
     for gate in ("f1.diff>=0", "f1.macro.diff>=0"):
         ev = rm.evaluate(truth=truth, predicted=predicted, require=gate, bootstrap=0)
         said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
-        assert "The difference in the macro F1 (a model's minus that of “old”) must be" in said
+        assert "The difference in the macro F1 (“new” minus “old”) must be" in said
     with pytest.raises(rm.InputError, match="no other average"):
         rm.evaluate(truth=truth, predicted=predicted, require="f1.weighted.diff>=0", bootstrap=0)
+
+
+def test_a_model_that_was_spared_a_requirement_is_not_said_to_meet_them_all(tmp_path):
+    given = {**RISKS, "score": ["glm", "knn"], "warn": "auc>=0.5"}
+    for gate, words in {
+        "knn/auc>=0.99": "Requirements not met by “knn”.",
+        "auc.diff>=0": "Requirements not met by “knn”.",
+        "auc>=0.83": "Requirements not met by “knn”, but “glm” meets them all.",
+    }.items():
+        html = html_of(rm.evaluate(PIMA_ROWS, **given, require=gate), tmp_path)
+        assert words_of(html.select_one(".verdict strong")) == words
+
+
+def test_a_pass_tells_of_a_grave_fault_that_no_gate_is_on(tmp_path):
+    ev = rm.evaluate(PIMA_ROWS.eval("glm = glm / 2"), **RISKS, score="glm", require="auc>=0.8")
+    assert words_of(html_of(ev, tmp_path).select_one(".verdict.pass")).endswith(
+        "Note also: The predicted risks are far too low on average."
+    )
+
+
+def test_rows_can_be_declared_to_be_a_validation(tmp_path):
+    said = words_of(
+        html_of(rm.evaluate(PIMA_ROWS, **RISKS, score="glm", development=False), tmp_path)
+    )
+    assert "None of these rows were used in development." in said
+    assert "a validation only if" not in said
+
+
+def test_rows_left_out_of_a_long_file_are_counted_as_its_rows(tmp_path):
+    long = PIMA_ROWS.reset_index().melt(["index", "diabetes"], ["glm", "knn"], "model", "risk")
+    long.loc[long["index"] < 10, "risk"] = np.nan
+    long.to_csv(tmp_path / "long.csv", index=False)
+    given = {**RISKS, "score": "risk", "model": "model", "id": "index", "missing": "drop"}
+    ev = rm.evaluate(tmp_path / "long.csv", **given, require="auc>=0.5", check_r=True)
+    assert ev.parity.ok
+    assert "R read the file itself and kept the same 1,044 rows" in str(ev.parity)
+    assert "leave out 20 of the 1,064 rows" in words_of(html_of(ev, tmp_path))
+
+
+def test_r_agrees_on_the_difference_from_a_model_without_errors():
+    ev = rm.evaluate(PIMA_ROWS, truth="glm", predicted={"a": "knn", "b": "glm"}, check_r=True)
+    assert ev.parity.ok

@@ -4,6 +4,7 @@ The variance of a mean of squares rests on the errors' fourth moment, which a fe
 """
 
 import math
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from rbridge_metrics._core.arrays import Floats, dot, over_blocks, ratio
 from rbridge_metrics._core.predictions import Rows
 from rbridge_metrics._core.summary import Summaries, summary
+from rbridge_metrics._findings import Note
 from rbridge_metrics._sentences import say
 from rbridge_metrics._tasks.regression.outputs import AMOUNTS, block_moments
 from rbridge_metrics._tasks.regression.summaries import error_sums, errors_of, moments
@@ -25,6 +27,7 @@ _JARQUE_BERA = 6  # the 5% point of that test
 # sum.
 _TIMES_THE_MEAN = 16  # an error of four RMSEs
 _SHARE_OF_THE_SUM = 0.05
+_SHARE_FOR_A_FINDING = 0.25
 
 
 @summary(AMOUNTS)
@@ -75,6 +78,24 @@ def long_tailed_errors(summaries: Summaries) -> str:
     if units >= _ROWS_FOR_ANY_INTERVAL and _is_large_or_normal(summaries, _ROWS_IF_NOT_NORMAL):
         return ""
     return say("caution.tail_unseen")
+
+
+def about_largest_error(summaries: Summaries) -> Iterator[Note]:
+    """Yield a finding if one row decides the figures of squared errors."""
+    sums = summaries[error_sums]
+    largest, summed, rows = (
+        float(sums.largest_error) ** 2,
+        float(sums.squared_error),
+        float(sums.weight),
+    )
+    is_decisive = _is_dominated(largest, summed, rows) and largest > _SHARE_FOR_A_FINDING * summed
+    if is_decisive and summaries.weights is None:
+        yield Note(
+            "one_row_decides",
+            share=largest / summed,
+            rmse=math.sqrt(summed / rows),
+            without=math.sqrt(max(summed - largest, 0) / (rows - 1)),
+        )
 
 
 def _largest_share(rows: Rows, block: slice) -> float:

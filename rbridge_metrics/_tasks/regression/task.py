@@ -12,8 +12,8 @@ from rbridge_metrics._core.predictions import Predictions
 from rbridge_metrics._core.strength import size_of, strength_of
 from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._core.tables import NUMBER, TEXT, WHOLE, Columns
-from rbridge_metrics._data.coding import code_key
 from rbridge_metrics._data.columns import Column, has_fractions
+from rbridge_metrics._data.keys import code_naturally
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
@@ -37,6 +37,7 @@ from rbridge_metrics._tasks.regression.charts import CHARTS
 from rbridge_metrics._tasks.regression.outputs import POOLS, AmountPredictions, Lowest
 from rbridge_metrics._tasks.regression.summaries import moments
 from rbridge_metrics._tasks.regression.tables import error_tables, tenths_table
+from rbridge_metrics._tasks.regression.tails import about_largest_error
 
 _OF_A_POOL = ["n", "share", "predicted", "observed", "low", "high"]  # in the order of R's columns
 
@@ -156,7 +157,7 @@ class Regression(Task):
         models: dict[str, Predictions] = {}
         for name, column in predicted.items():
             grade = columns.models[name].grade
-            coded = None if grade is None else code_key(grade, MOST_GRADES)
+            coded = None if grade is None else code_naturally(grade, MOST_GRADES)
             models[name] = AmountPredictions(
                 predicted=column.numbers(),
                 lowest_observed=lowest_observed,
@@ -186,6 +187,8 @@ class Regression(Task):
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
         if not summaries.rows.model.summarised:
             yield from about_equal_predictions(summaries.rows.predicted)
+            if any(measure.name == "rmse" for measure in measures):
+                yield from about_largest_error(summaries)
 
     def facts(self, summaries: Summaries, measures: list[Measure]) -> dict[str, float]:
         if not any(measure.name == "bias" for measure in measures):

@@ -4,11 +4,13 @@ A case had the event by the horizon. A control was followed beyond it, or had a 
 A row that was censored earlier is unknown, and the others are weighted to stand for it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from rbridge_metrics._core.arrays import Bounds, Codes, Floats, dot, no_bounds, ratio, sum_by
 from rbridge_metrics._core.closed_forms import exact_binomial
@@ -16,6 +18,7 @@ from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.measure import Influence
 from rbridge_metrics._core.predictions import Rows, once_for_rows
 from rbridge_metrics._core.summary import Summaries, summary
+from rbridge_metrics._findings import Note
 from rbridge_metrics._sentences import say
 from rbridge_metrics._tasks.base import Sample
 from rbridge_metrics._tasks.binary.outputs import score_of, threshold_of
@@ -33,6 +36,8 @@ from rbridge_metrics._tasks.survival.outputs import (
 BY_THE_HORIZON = Binary(levels=("no event", "event"), positive=1)
 SHARE_METHOD = "exact binomial on the effective size"
 FEW_AT_RISK = 20
+_SHIFT_THAT_MATTERS = 0.02  # of the mean risk
+_CLEARLY = 0.01  # a p-value
 _STILL_AT_RISK = EVENT + 2  # a status at the horizon; the one before is any competing event
 
 
@@ -168,6 +173,29 @@ def _variance_of_total(weights: Floats, influence: Floats, sample: Sample | None
         return dot(totals, totals)
     sampling_weights = 1.0 if sample is None or sample.weights is None else sample.weights
     return dot(weights * sampling_weights, influence**2)
+
+
+def about_censoring(summaries: Summaries) -> Iterator[Note]:
+    """Yield a finding if censoring clearly depends on the predicted risk.
+
+    Otherwise the weights for censoring would leave the mean risk as it is, since that is known for
+    every row. The difference of the two means is tested by its influence function.
+    """
+    at, risks = summaries[at_horizon], score_of(summaries.rows)
+    weights = at.follow_up.weights
+    if not at.ipcw_weights.any():
+        return
+    plain = float(np.average(risks, weights=weights))
+    weighted = float(np.average(risks, weights=weights * at.ipcw_weights))
+    if not abs(weighted - plain) > _SHIFT_THAT_MATTERS * plain:
+        return
+    of_weighted = at.follow_up.influence(at.ipcw_weights * (risks - weighted), at.horizon)
+    sample = summaries.design if isinstance(summaries.design, Sample) else None
+    variance = _variance_of_total(weights, of_weighted - (risks - plain), sample)
+    z = ratio(abs(weighted - plain) * weights.sum(), np.sqrt(variance))
+    p_value = float(2 * special.ndtr(-z))
+    if p_value < _CLEARLY:
+        yield Note("censoring_depends_on_risk", weighted=weighted, plain=plain, p_value=p_value)
 
 
 class StatusCounts(NamedTuple):

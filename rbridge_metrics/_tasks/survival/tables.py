@@ -59,7 +59,7 @@ def risk_curves(summaries: Summaries) -> Iterator[TablePart]:
         members = np.flatnonzero(quarter_of_row == quarter)
         of_quarter = Summaries(rows.take(members), weights[members])
         scores = BinaryPredictions.of(rows.model).as_given(score[members])
-        lowest, highest = figure(scores.min()), figure(scores.max())
+        lowest, highest = (figure(float(f"{end:.4g}")) for end in (scores.min(), scores.max()))
         yield (
             "risk_curves",
             {

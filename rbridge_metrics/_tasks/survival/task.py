@@ -44,6 +44,7 @@ from rbridge_metrics._tasks.survival import concordance
 from rbridge_metrics._tasks.survival.charts import CHARTS
 from rbridge_metrics._tasks.survival.horizon import (
     BY_THE_HORIZON,
+    about_censoring,
     at_horizon,
     status_at_horizon,
     statuses_at_horizon,
@@ -252,6 +253,8 @@ class Survival(Task):
             status = status_at_horizon(rows)
             is_spared = status > EVENT  # by a competing event, or until the horizon
             yield from about_certain_risks(summaries, measures, status == EVENT, is_spared)
+            if any(measure.name in ("auc", "brier") for measure in measures):
+                yield from about_censoring(summaries)
         yield from _about_follow_up(summaries)
 
     def about_figures(self, model: ModelFigures) -> Iterator[Note]:
