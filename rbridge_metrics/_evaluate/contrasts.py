@@ -105,18 +105,24 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
     if not tests:
         return
     compared = groups_compared(evaluation.figures, setup)
-    said = set()
+    faults: dict[tuple[str, str, str], tuple[Contrast, TestRow]] = {}  # by code, column and model
     for test in tests:
-        model, by = test["model"], test["by"]
-        worst, *_, best = _worst_first(compared[model, by, test["measure"]])
+        worst, *_, best = _worst_first(compared[test["model"], test["by"], test["measure"]])
         contrast = Contrast.of(worst, best)
+        code = "subgroup_served_worse" if worst.info.better else "subgroup_miscalibrated"
+        if contrast.is_a_fault:
+            faults.setdefault((code, test["by"], test["model"]), (contrast, test))
+
+    for (code, by, model), (contrast, test) in faults.items():
+        worst, best = contrast.figure, contrast.other
+        without_finding = [other for other in setup.models if (code, by, other) not in faults]
         values: dict[str, Any] = {
             "figure": worst,
             "other": best,
             "p_value": test["p_value"],
             "groups": [worst.group, best.group],
             "strength": contrast.strength,
-            "others": _as_large_unshown(evaluation, contrast, tests, by),
+            "others": _with_as_large_a_gap(evaluation, contrast, without_finding),
         }
         if worst.info.better == "lower" and find(worst.measure, setup.task).family == "regression":
             note = Note("subgroup_served_worse", "in_errors", **values)
@@ -124,34 +130,27 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
             note = Note("subgroup_served_worse", **values)
         else:
             note = Note("subgroup_miscalibrated", by=by, **values)
-        if contrast.is_a_fault and (note.code, model, by) not in said:
-            said.add((note.code, model, by))
-            yield note.replacing(model=model)
+        yield note.replacing(model=model)
 
 
-def _as_large_unshown(
-    evaluation: EvaluationRecord, contrast: Contrast, tests: list[TestRow], by: str
+def _with_as_large_a_gap(
+    evaluation: EvaluationRecord, contrast: Contrast, models: list[str]
 ) -> list[str]:
-    """Return the models without a finding whose gap between the same groups is about as large.
+    """Return those of the models whose gap between the same two groups is about as large.
 
     Naming only the model whose test happens to be significant would blame it alone.
     """
-    by_key = {
-        Key.of(figure): figure
-        for figure in where(evaluation.figures, measure=contrast.figure.measure)
-    }
-    told_of = {test["model"] for test in tests if test["by"] == by}
-    models = []
-    for model in evaluation.setup.models:
+    of_measure = where(evaluation.figures, measure=contrast.figure.measure)
+    by_key = {Key.of(figure): figure for figure in of_measure}
+    alike = []
+    for model in models:
         worst, best = (by_key.get(Key.of(figure)._replace(model=model)) for figure in contrast[:2])
-        if model in told_of or worst is None or best is None:
+        if worst is None or best is None:
             continue
-        if (
-            math.log(Contrast.of(worst, best).factor) / math.log(contrast.factor)
-            >= _NEARLY_AS_LARGE
-        ):
-            models.append(model)
-    return models
+        share = math.log(Contrast.of(worst, best).factor) / math.log(contrast.factor)
+        if share >= _NEARLY_AS_LARGE:
+            alike.append(model)
+    return alike
 
 
 def about_changes(evaluation: EvaluationRecord) -> Iterator[Note]:

@@ -128,8 +128,7 @@ def _clauses(view: Selection, gates: list[Gate], with_values: bool) -> list[str]
     range for each model and horizon, or their range with a count.
     """
     if with_values and len(gates) <= _MOST_NAMED:
-        by_place = _values_by_place(view, gates)
-        return [sentences_in_order(in_words(values), place) for place, values in by_place.items()]
+        return _each_value(view, gates)
 
     by_horizon = _in_same_places(gates, "horizon")
     clauses = [
@@ -156,6 +155,17 @@ def _clauses(view: Selection, gates: list[Gate], with_values: bool) -> list[str]
         horizons=len(distinct(gates, "horizon")),
     )
     return [counted]
+
+
+def _each_value(view: Selection, gates: list[Gate]) -> list[str]:
+    """Return a clause for each place, with its values. A split that all share comes last."""
+    split = _only_split(gates) if len(_places(gates)) > 1 else None
+    within = [gate._replace(split=None) for gate in gates] if split else gates
+    by_place = _values_by_place(view, within)
+    clauses = [sentences_in_order(in_words(values), place) for place, values in by_place.items()]
+    if split:
+        clauses[-1] = say("place.within", groups=clauses[-1], split=view.split_name(split))
+    return clauses
 
 
 def classes_of(gates: list[Gate]) -> str:
@@ -201,6 +211,9 @@ def _rows_of(view: Selection, gates: list[Gate]) -> str:
         return say("place.overall_and", others=_rows_of(view, in_parts))
 
     places = list(dict.fromkeys(_name_of_place(view, gate) for gate in gates))
+    if places[1:] and (split := _only_split(gates)):
+        within = [gate._replace(split=None) for gate in gates]
+        return say("place.within", groups=_rows_of(view, within), split=view.split_name(split))
     if len(places) <= _MOST_NAMED:
         return say("place.few", places=places)
     together = [gate for gate in gates if view.is_all_held_out(gate.split)]
@@ -220,6 +233,12 @@ def _rows_of(view: Selection, gates: list[Gate]) -> str:
         splits=_rows_of(view, [gate._replace(group=None) for gate in in_groups]),
         splits_vary=len(cells) < len(groups) * len(distinct(in_groups, "split")),
     )
+
+
+def _only_split(gates: list[Gate]) -> str | None:
+    """Return the split of these gates if they all have the same, which is then said once."""
+    splits = {gate.split for gate in gates}
+    return splits.pop() if len(splits) == 1 else None
 
 
 def _name_of_group(view: Selection, gate: Gate) -> str:

@@ -224,6 +224,8 @@ def with_interval(value: float, row: Any, kind: str = "figure") -> Entry:
 
 def _cut_off(low: float, high: float) -> str:
     """Return a doubtful interval without the digits of a wild limit, as one outlier gives R²."""
+    if low < -_FAR and high > _FAR:
+        return "no useful limits"
     lower = f"below −{_FAR}" if low < -_FAR else digits.figure(low)
     upper = f"over {_FAR}" if high > _FAR else digits.figure(high)
     return f"{lower} to {upper}"

@@ -23,14 +23,16 @@ from rbridge_metrics._sentences import say
 
 _LINES = {"a4": 41, "letter": 37}  # of a page, apart from its headings and margins
 _LETTERS_IN_A_LINE = 105
+_SMALL_PRINT = 0.82  # of the usual size of type
 _MOST_FINDINGS = 4
 _MOST_CLASSES = 5  # in a confusion matrix
 _LONGEST_NOTES = 400  # characters, of which a line break takes the room of 100
 
 
-def _lines_of(paragraphs: list[str]) -> float:
-    """Return about how many lines some paragraphs take, with the gaps between them."""
-    return sum(math.ceil(len(text) / _LETTERS_IN_A_LINE) + 0.25 for text in paragraphs if text)
+def _lines_of(paragraphs: list[str], size: float = 1.0) -> float:
+    """Return about how many usual lines some paragraphs take, with the gaps between them."""
+    lines = [math.ceil(size * len(text) / _LETTERS_IN_A_LINE) for text in paragraphs if text]
+    return sum(size * count + 0.25 for count in lines)
 
 
 @dataclass(frozen=True)
@@ -74,9 +76,12 @@ class PageOne:
             texts.append(" ".join(conclusion(view)))
         if self.has_notes:
             texts.append(view.evaluation.document.notes or "")
-        small_print = " ".join([*self.required.values(), self.threshold, *self.meanings.values()])
+        small_print = [
+            " ".join([*self.required.values(), self.threshold]),
+            " ".join(self.meanings.values()),
+        ]
         lines = _LINES[view.evaluation.document.paper] - self.of_all_horizons.height
-        return lines - _lines_of(texts) - 0.8 * _lines_of([small_print])
+        return lines - _lines_of(texts) - _lines_of(small_print, _SMALL_PRINT)
 
     @property
     def on_next_page(self) -> list[Grid]:

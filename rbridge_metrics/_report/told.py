@@ -11,13 +11,14 @@ from rbridge_metrics._results.display import group_name, group_value
 from rbridge_metrics._sentences import say
 
 _MOST_NAMED = 4
+_LONGEST_BEFORE_ITS_MODEL = 45  # characters of evidence
 # The footnotes of a table give this, for just the figures that it shows.
 _IN_FOOTNOTES = "unreliable_interval"
 _OF_THE_MODEL = "The model"
 
 
 class Told(NamedTuple):
-    scope: str  # its rows and its models
+    place: str  # its models and its rows
     text: str
     headline: str  # its first sentence, without the figures
     is_of_the_model: bool
@@ -25,6 +26,11 @@ class Told(NamedTuple):
     is_slight: bool
     is_grave: bool
     qualifies: bool  # a verdict that requirements are met
+
+    @property
+    def scope(self) -> str:
+        """The place as it stands before the text."""
+        return f"{capitalised(self.place)}:" if self.place else ""
 
 
 _Kind = tuple[str, str | None, Wording]  # a finding's code, its split, and its text but for figures
@@ -66,7 +72,8 @@ def _group_names(view: Selection, note: Note) -> list[str]:
 def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> Told:
     """Return one finding for all the models that have it, with the figures of each."""
     note, wording = of_models[0]
-    evidence = {its_note.model: its.evidence for its_note, its in of_models if its_note.model}
+    by_model = {its_note.model: its.evidence for its_note, its in of_models}
+    evidence = {model: by_model[model] for model in view.setup.all_models if model in by_model}
     if len(set(evidence.values())) > 1:
         wording = wording._replace(evidence=_side_by_side(evidence))
 
@@ -77,7 +84,7 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
     # Page one says once that the findings are of all held-out rows together.
     is_placed = note.declared.get("placed") or view.is_all_held_out(note.split)
     needs_its_split = note.split is not None and not is_placed
-    scope = say(
+    place = say(
         "place.finding",
         models=view.whose(list(evidence)) if evidence and not names_its_model else "",
         split=view.split_name(note.split) if needs_its_split else None,
@@ -86,7 +93,7 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
     on_page_one = distinct([*view.headlines, *view.shown("decision")], "measure")
     measure = note.declared.get("measure")
     return Told(
-        scope=f"{capitalised(scope)}:" if scope else "",
+        place=place,
         text=wording.text,
         headline=wording.headline,
         is_of_the_model=note.declared.get("about") == _OF_THE_MODEL,
@@ -99,7 +106,11 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
 
 def _side_by_side(evidence: dict[str, str]) -> str:
     """Return the figures of the first few models, each with its model's name."""
-    said = [f"{figures} for {quoted(model)}" for model, figures in evidence.items()]
+    is_long = max(map(len, evidence.values())) > _LONGEST_BEFORE_ITS_MODEL
+    said = [
+        f"for {quoted(model)}, {figures}" if is_long else f"{figures} for {quoted(model)}"
+        for model, figures in evidence.items()
+    ]
     if len(said) > _MOST_NAMED:
         said[_MOST_NAMED:] = [f"and {counted(len(said) - _MOST_NAMED, 'more model')}"]
     return "; ".join(said)

@@ -81,9 +81,7 @@ def _gravest(findings: list[told.Told]) -> Iterator[str]:
     """Yield the worst finding if it is grave, since no requirement need be on its subject."""
     for finding in findings:
         if finding.is_grave and finding.is_for_page_one and not finding.qualifies:
-            yield say(
-                "summary.also_found", finding=sentences_in_order(finding.scope, finding.headline)
-            )
+            yield say("summary.also_found", place=finding.place, headline=finding.headline)
             return
 
 

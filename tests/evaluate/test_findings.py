@@ -96,9 +96,7 @@ def test_one_row_that_decides_the_squared_error_is_told_with_its_share():
     errors[0] = 20  # 400 of the 499 in all
     truth = np.arange(100) + 0.5
     (said,) = messages(rm.evaluate(truth=truth, predicted=truth + errors), "one_row_decides")
-    assert (
-        f"80% of the squared error, and an RMSE of 1.000 without it against {4.99**0.5:.3f}" in said
-    )
+    assert f"80% of the squared error, and raises the RMSE from 1.000 to {4.99**0.5:.3f}" in said
 
 
 def test_a_gap_between_groups_is_not_blamed_on_one_model_that_shares_it():
@@ -131,7 +129,7 @@ def test_censoring_that_depends_on_the_risk_is_found():
     at_horizon = uncensored[rows["time"] <= 1].iloc[-1]
     weights = np.where(rows["time"] > 1, 1 / at_horizon, rows["status"] / uncensored)
     (said,) = messages(ev, "censoring_depends_on_risk")
-    assert f"{rows['risk'].mean():.3f}, but {np.average(rows['risk'], weights=weights):.3f}" in said
+    assert f"{rows['risk'].mean():.3f} to {np.average(rows['risk'], weights=weights):.3f}" in said
 
 
 def test_independent_censoring_is_seldom_questioned():
