@@ -22,7 +22,7 @@ _MONTHS = parserinfo()  # in English alone, since it is asked about the labels o
 
 def code_splits(column: Column) -> Coded:
     """Return the splits in the order of a factor, or else of the numbers in their labels."""
-    return code_naturally(column)
+    return _sorted_naturally(column)
 
 
 def code_groups(columns: Roles[Column]) -> dict[str, Coded]:
@@ -40,12 +40,11 @@ def code_groups(columns: Roles[Column]) -> dict[str, Coded]:
 def code_folds(columns: Roles[Column]) -> Coded | None:
     """Return the folds. Those of several columns are crossed."""
     given = [columns.keys["fold"]] if "fold" in columns.keys else columns.several.get("fold")
-    return reduce(_crossed, map(code_naturally, given)) if given else None
+    return reduce(_crossed, map(_sorted_naturally, given)) if given else None
 
 
-def code_naturally(column: Column, most: int = MOST_TABLES) -> Coded:
-    """Code a column in the order of its factor, or else of the numbers in its labels."""
-    coded = code_key(column, most)
+def _sorted_naturally(column: Column) -> Coded:
+    coded = code_key(column, MOST_TABLES)
     named = [label for label in coded.labels if label != BLANK]
     if declared_order(column) or all(map(is_number, named)):
         return coded
@@ -54,7 +53,7 @@ def code_naturally(column: Column, most: int = MOST_TABLES) -> Coded:
 
 def _groups_of(column: Column) -> Coded:
     """Return one column's groups. Dates and months are listed in the order of time."""
-    coded = code_naturally(column)
+    coded = _sorted_naturally(column)
     named = [label for label in coded.labels if label != BLANK]
     if is_ordered_factor(column) or all(map(is_number, named)):
         return coded

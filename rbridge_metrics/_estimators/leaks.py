@@ -1,4 +1,4 @@
-"""Finds a feature that holds the outcome, and from which an estimator really predicts."""
+"""Finds how an estimator may have seen the outcome: in a feature, or in a copy of the row."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,10 +9,12 @@ from pandas.api.types import is_numeric_dtype
 
 from rbridge_metrics._core.arrays import Codes
 from rbridge_metrics._estimators.estimator import Estimator
+from rbridge_metrics._estimators.folds import Fold
 from rbridge_metrics._estimators.outputs import Outcome
 from rbridge_metrics._findings import Note
 from rbridge_metrics._io.frames import as_pandas
 
+_SHARE_COPIED = 0.05  # of the test rows, that is worth a finding
 _GLANCE = 50  # rows, which rule out nearly every column
 _FEWEST_ROWS = 20  # with fewer, a feature may equal the outcome by chance
 
@@ -45,6 +47,27 @@ def about_leaks(
         if not outcome.outputs_of(fitted, other).equals(outcome.outputs_of(fitted, features)):
             yield Note("truth_is_a_feature", column=name).replacing(model=fitted.name)
             return
+
+
+def about_copies_across_folds(features: Any, complete: Codes, folds: list[Fold]) -> Iterator[Note]:
+    """Yield a finding if many test rows have a training row's numbers, and not by chance."""
+    frame = _as_frame(features)
+    numbers = None if frame is None else frame.select_dtypes("number")
+    if numbers is None or numbers.empty:
+        return
+    hashes = pd.util.hash_pandas_object(numbers.iloc[complete], index=False).to_numpy()
+    if len(pd.unique(hashes)) > (1 - _SHARE_COPIED) * len(hashes):
+        return
+    # The chance that two separate cases agree in every column, were the columns independent.
+    chance = np.prod(
+        [(column.value_counts(normalize=True) ** 2).sum() for _, column in numbers.items()]
+    )
+    if chance * len(hashes) > _SHARE_COPIED / 100:
+        return
+    copied = sum(int(np.isin(hashes[fold.test], hashes[fold.train]).sum()) for fold in folds)
+    share = copied / sum(len(fold.test) for fold in folds)
+    if share >= _SHARE_COPIED:
+        yield Note("copies_across_folds", share=share)
 
 
 def _as_frame(features: Any) -> pd.DataFrame | None:

@@ -21,7 +21,11 @@ from rbridge_metrics._estimators.estimator import (
 )
 from rbridge_metrics._estimators.features import FeatureRows, unused_name
 from rbridge_metrics._estimators.folds import Fold, Splitting
-from rbridge_metrics._estimators.leaks import about_leaks, copies_of_the_truth
+from rbridge_metrics._estimators.leaks import (
+    about_copies_across_folds,
+    about_leaks,
+    copies_of_the_truth,
+)
 from rbridge_metrics._estimators.outputs import Outcome, with_outputs
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.copies import MARKERS
@@ -56,6 +60,7 @@ class _Predicted(NamedTuple):
     table: pd.DataFrame
     outputs: dict[str, pd.DataFrame]
     leaks: list[Note]
+    doubts: tuple[Note, ...] = ()  # which, unlike leaks, fail no gate
     resampling: CrossValidation | None = None
     positions: Codes | None = None  # of the table's rows in the user's, unless they are the same
 
@@ -90,7 +95,13 @@ def read_with_estimators(spec: Spec) -> Dataset:
     if predicted.leaks:
         roster = replace(dataset.listing.roster, doubt="truth_is_a_feature")
         dataset = replace(dataset, listing=replace(dataset.listing, roster=roster))
-    notes = (*rows.notes, *predicted.leaks, *rows.about_groups(estimators), *dataset.notes)
+    notes = (
+        *rows.notes,
+        *predicted.leaks,
+        *predicted.doubts,
+        *rows.about_groups(estimators),
+        *dataset.notes,
+    )
     return replace(dataset, origin=origin, notes=notes)
 
 
@@ -193,8 +204,15 @@ def _cross_validated(estimators: list[Estimator], rows: FeatureRows) -> _Predict
         spec = replace(spec, id=unused_name("row", table))
         table[spec.id] = positions[order] + 1
     outputs = {name: in_order(parts) for name, parts in by_fold.items()}
+    doubts = tuple(about_copies_across_folds(rows.features_for(estimators[0]), complete, folds))
     return _Predicted(
-        spec, table, outputs, leaks=leaks, resampling=resampling, positions=positions[order]
+        spec,
+        table,
+        outputs,
+        leaks=leaks,
+        doubts=doubts,
+        resampling=resampling,
+        positions=positions[order],
     )
 
 

@@ -34,11 +34,11 @@ def evaluate_datasets(
     by_horizon = [_at_one_horizon(dataset, settings) for dataset in datasets]
     if earlier is not None:
         by_horizon = [with_previous(evaluation, earlier, task) for evaluation in by_horizon]
-    evaluation = joined(by_horizon)
+    evaluation = with_gates(joined(by_horizon), settings.requirements)
     if evaluation.comparisons:
         conclusion = conclude(evaluation, type(task))
         evaluation = replace(evaluation, setup=replace(evaluation.setup, conclusion=conclusion))
-    return with_gates(evaluation, settings.requirements)
+    return evaluation
 
 
 def _at_one_horizon(dataset: Dataset, settings: Settings) -> EvaluationRecord:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from rbridge_metrics._core.arrays import Floats, sum_by
 from rbridge_metrics._core.closed_forms import has_no_width
@@ -24,6 +25,7 @@ from rbridge_metrics._tasks.base import ModelFigures, Sample, Task
 FEW = 30  # rows, or subjects
 FEW_IN_CLASS = 10
 RARE_CLASS = 0.1
+_SHARE_NOT_IN_YET = 0.2  # of the events that the earlier periods' rate would give
 _MANY = 100  # rows, on which a real model is seldom perfect
 
 
@@ -109,6 +111,7 @@ class PendingFindings:
         setup = evaluation.setup
         of_main = [
             *_about_splits_without_events(evaluation),
+            *_about_the_latest_events(evaluation),
             *about_copied_splits(evaluation),
             *about_changes(evaluation),
             *about_splits(evaluation),
@@ -158,8 +161,9 @@ class PendingFindings:
         for figure in of_lead:
             least, greatest = self.task.measures[figure.measure].range
             best = greatest if figure.info.better == "higher" else least
-            is_small = any(size.is_small for size in where(self.sizes, group=None))
-            if figure.estimate == best and figure.n >= _MANY and not is_small:
+            of_all = where(self.sizes, group=None)
+            has_few_events = any(len(size.in_class) == 2 and size.is_small for size in of_all)
+            if figure.estimate == best and figure.n >= _MANY and not has_few_events:
                 yield Note("perfect_predictions", figure=figure)
 
     def _about_folds(self, main: list[Estimate], setup: Setup) -> Iterator[Note]:
@@ -197,24 +201,26 @@ def _about_grades(evaluation: EvaluationRecord, model: str) -> Iterator[Note]:
 
 
 def _about_thresholds(evaluation: EvaluationRecord, model: str) -> Iterator[Note]:
-    """Yield a finding on the first chosen threshold at which the model clearly does harm."""
+    """Yield a finding on the first chosen threshold at which the model does harm, or no good."""
     if "at_thresholds" not in evaluation.details:
         return
     over_none = (
         "net_benefit" if evaluation.setup.prevalence is None else "net_benefit_at_prevalence"
     )
     defaults = {over_none: "none", "net_benefit_gain": "all"}
-    for row in named_rows(rows_with(evaluation.whole_table("at_thresholds"), model=model)):
-        if row.measure in defaults and row.high < 0:
-            yield Note(
-                "worse_than_default",
-                threshold=row.threshold,
-                default=defaults[row.measure],
-                gain=row.estimate,
-                low=row.low,
-                high=row.high,
-            )
-            return
+    rows = named_rows(rows_with(evaluation.whole_table("at_thresholds"), model=model))
+    useless = [row for row in rows if row.measure in defaults and row.estimate <= 0]
+    harmful = [row for row in useless if row.high < 0]
+    for row in (harmful or useless)[:1]:
+        values = {
+            "threshold": row.threshold,
+            "default": defaults[row.measure],
+            "gain": row.estimate,
+        }
+        if harmful:
+            yield Note("worse_than_default", **values, low=row.low, high=row.high)
+        else:
+            yield Note("worse_than_default", "or_no_better", **values)
 
 
 def _about_splits_without_events(evaluation: EvaluationRecord) -> Iterator[Note]:
@@ -240,6 +246,28 @@ def _about_splits_without_events(evaluation: EvaluationRecord) -> Iterator[Note]
     if without:
         expected = rate * sum(size.n for size in without)
         yield Note("no_events_in_split", splits=distinct(without, "split"), expected=expected)
+
+
+def _about_the_latest_events(evaluation: EvaluationRecord) -> Iterator[Note]:
+    """Yield a finding if the latest period has some events, but a fraction of the earlier rate."""
+    splits = evaluation.setup.splits
+    if splits.latest is None or "sizes" not in evaluation.details:
+        return
+    sizes = where(named_rows(evaluation.whole_table("sizes")), group=None)
+    known = [size for size in sizes if size.split in splits.held_out and size.events > 0]
+    earlier = [size for size in known if size.split != splits.latest]
+    if not earlier:
+        return
+    for latest in where(known, split=splits.latest):
+        expected = latest.n * sum(size.events for size in earlier) / sum(size.n for size in earlier)
+        is_a_fraction = latest.events < _SHARE_NOT_IN_YET * expected
+        if is_a_fraction and special.pdtr(latest.events, expected) < NOT_BY_CHANCE:
+            yield Note(
+                "few_events_in_latest",
+                splits=[latest.split],
+                events=latest.events,
+                expected=expected,
+            )
 
 
 def _about_intervals(main: list[Estimate]) -> Iterator[Note]:

@@ -21,7 +21,7 @@ from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.copies import MOST_COPIES, require_same_subjects, with_copies_known
 from rbridge_metrics._intake.dataset import Dataset
-from rbridge_metrics._intake.dropped import about_dropped
+from rbridge_metrics._intake.dropped import about_dropped, about_unknown_outcomes
 from rbridge_metrics._intake.gaps import complete_rows
 from rbridge_metrics._intake.gather import Gathered, is_path
 from rbridge_metrics._intake.other_columns import (
@@ -200,6 +200,8 @@ def _rows_to_keep(
     if keep is not None:
         is_dropped = ~keep if is_pending is None else ~keep & ~is_pending
         dropped = _observations(columns.keys.get("counts"), is_dropped)
+        if copies == 1 and not columns.keys.keys() & {"counts", "model"}:  # so each row is a case
+            notes += about_unknown_outcomes(columns, is_dropped, keep)
     if dropped:
         notes.append(Note("rows_dropped", rows=dropped // copies, causes=causes))
     if is_pending is not None:

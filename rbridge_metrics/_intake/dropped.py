@@ -1,14 +1,17 @@
-"""Tests whether the rows that were left out have other outcomes than those that were kept."""
+"""Tests whether the rows that were left out are unlike those that were kept."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from pandas.api.types import is_numeric_dtype
 from scipy import special
 
 from rbridge_metrics._core.arrays import Flags, Floats, ratio
 from rbridge_metrics._data.columns import Column, as_number
 from rbridge_metrics._data.labels import Finder
+from rbridge_metrics._data.roles import Roles
+from rbridge_metrics._data.roster import NOT_BY_CHANCE
 from rbridge_metrics._findings import Note
 from rbridge_metrics._tasks.base import Sample
 
@@ -56,6 +59,25 @@ def about_dropped(truth: Column, keep: Flags, kept: Sample) -> Iterator[Note]:
             kept=means.kept,
             p_value=p_value,
         )
+
+
+def about_unknown_outcomes(
+    columns: Roles[Column], is_dropped: Flags, keep: Flags
+) -> Iterator[Note]:
+    """Yield a finding if the rows that lack an outcome have clearly other predictions.
+
+    Their outcomes cannot be tested, and the first model's predictions are the best guess of those.
+    """
+    first = next(iter(columns.models.values()))
+    column, gaps = first.score or first.predicted, columns.truth.missing()
+    if column is None or gaps is None or not is_numeric_dtype(column.values):
+        return
+    predictions = column.values.to_numpy(float, na_value=np.nan)
+    unknown = predictions[is_dropped & gaps & np.isfinite(predictions)]
+    if len(unknown) >= _FEWEST_DROPPED:
+        means = _means(unknown, predictions[keep])
+        if means.p_value < NOT_BY_CHANCE:
+            yield Note("unknown_outcomes_differ", **means._asdict())
 
 
 @np.errstate(all="ignore")

@@ -91,8 +91,11 @@ def _checks(dataset: Dataset, evaluation: EvaluationRecord, with_figures: bool) 
     claims = [_claim(None, name, count, code=name) for name, count in counts.items()]
     answers = [np.asarray(read[name], float) for name in counts]
     for (model, by_role), theirs in zip(ours.items(), read["models"], strict=True):
+        in_r = {role: np.asarray(values, float) for role, values in (theirs or {}).items()}
+        if setup.rows_per_case > 1:  # pairing has put a later model's rows in the first one's order
+            by_role, in_r = _sorted_by_value(by_role), _sorted_by_value(in_r)
         claims += [_claim(model, role, values, f"rows${role}") for role, values in by_role.items()]
-        answers += [np.ravel(np.asarray(values, float), "F") for values in (theirs or {}).values()]
+        answers += [np.ravel(values, "F") for values in in_r.values()]
     checks = list(judge(claims, answers))
     yield from checks
 
@@ -105,6 +108,14 @@ def _checks(dataset: Dataset, evaluation: EvaluationRecord, with_figures: bool) 
         claim = _claim(None, "script", len(agrees), "sum(results$agrees)")
         claim.note = "The number of figures that the report's R script reproduces from the file."
         yield from judge([claim], [np.array([float(agrees.sum())])])
+
+
+def _sorted_by_value(columns: dict[str, Any]) -> dict[str, Any]:
+    """Return whole rows in an order that does not depend on where the file has them."""
+    if not columns:
+        return columns
+    order = np.lexsort(np.column_stack(list(columns.values())).T)
+    return {role: values[order] for role, values in columns.items()}
 
 
 def _claim(model: str | None, name: str, values: Any, code: str | None) -> Claim:

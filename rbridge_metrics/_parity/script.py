@@ -136,6 +136,8 @@ def _comparisons(
             measure.independent_rows_only and np.isnan(figure.estimate)
         ):
             continue
+        if sample.counts is not None and not measure.r.takes_counts:  # the script repeats no rows
+            continue
         code = calls.figure(measure.r.plain, measure, class_or_average_of(figure, sample.task))
         if setup.imputations:
             code = mean_code(code, measure)

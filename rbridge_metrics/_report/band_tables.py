@@ -36,7 +36,7 @@ def grades(view: Selection, model: str, even_of_tenths: bool = False) -> Grid:
         events,
         *_band_headings(view),
         Heading("p", aside="two-sided"),
-        Heading("p", aside="too low"),
+        Heading("p", aside="one-sided"),
         Heading("p", aside="adjusted"),
         css_class="compact bands",
     )
@@ -45,15 +45,17 @@ def grades(view: Selection, model: str, even_of_tenths: bool = False) -> Grid:
     for row in rows:
         # A file from an earlier release has only the two-sided test.
         is_one_sided = not pd.isna(row.p_too_low)
+        predicted, *observed = _band_cells(row)
         grid.add(
             row.grade,
             digits.amount(row.n),
             number(row.share, digits.share),
             (number(row.events, digits.amount) or "withheld") if has_events else "",
-            *_band_cells(row),
+            _lit(view, row, Entry(predicted)),
+            *observed,
             "" if is_one_sided else number(row.p_value, digits.p_value),
             number(row.p_too_low, digits.p_value),
-            _lit(view, row, Entry(number(row.p_adjusted, digits.p_value))),
+            number(row.p_adjusted, digits.p_value),
         )
         grid.shows.append(Shown("figure", "grades", str(row.method)))
         if is_one_sided or not pd.isna(row.p_value):
@@ -62,7 +64,10 @@ def grades(view: Selection, model: str, even_of_tenths: bool = False) -> Grid:
         grid.remarks.append(say("table.too_low"))
     if column and any(row.persons < FEWEST_SHOWN and pd.isna(row.observed) for row in rows):
         grid.remarks.append(view.say("table.small_grades", fewest=FEWEST_SHOWN))
-    return view.captioned(_cut_short(grid), "grades", model, column=column)
+    has_predictions = not all(pd.isna(row.predicted) for row in rows)
+    return view.captioned(
+        _cut_short(grid), "grades", model, column=column, has_predictions=has_predictions
+    )
 
 
 def grades_by_split(view: Selection, model: str) -> Grid:

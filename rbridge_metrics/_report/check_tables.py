@@ -53,6 +53,8 @@ def by_measure(view: Selection, not_shown: Collection[str] = (), for_readers: bo
     for measure, checks in listed_checks.items():
         title = _title(view, measure)
         example = min(checks, key=lambda check: _obscurity(view, check))
+        if example.part == "estimate" and example.split not in (None, view.split):
+            title = f"{title}, in {view.split_label(example.split)}"
         if for_readers:
             example = example._replace(r_call=call_for(view, example))
         _add_line(grid, title, example, checks)

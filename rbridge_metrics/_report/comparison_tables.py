@@ -35,15 +35,16 @@ def _of_other_measures(view: Selection) -> Grid:
     """
     at_threshold = where(view.shown("decision"), measure="net_benefit")
     shown = [*view.headlines, *view.of_all_horizons, *at_threshold, *view.evaluation.gates]
-    has_several_pairs = len(view.setup.models) > 2
+    models = view.setup.models
+    has_several_pairs = len(models) > 2
+    is_one_line = not (has_several_pairs or view.setup.horizons)  # for each measure
     grid = Grid(
         "Measure",
         Heading("Models", "text wrap"),
-        "Difference",
-        Heading("Ahead", "text wrap"),
+        Heading("Difference", aside=f"{models[-1]} − {models[0]}" if is_one_line else ""),
         "p",
         "Adjusted p",
-        "Clear?",
+        Heading("Clearly better", "wrap"),
         css_class="stack slim",
     )
     for name in distinct(shown, "measure"):
@@ -51,19 +52,17 @@ def _of_other_measures(view: Selection) -> Grid:
         for position, line in enumerate(forest.lines if forest else ()):
             grid.add(
                 "" if position else view.heading(view.examples[name]),
-                line.name,
+                "" if is_one_line else line.name,
                 with_interval(line.estimate, line.row, kind="test"),
-                _ahead(view, line.row),
                 digits.p_value(line.row.p_value),
                 digits.p_value(line.row.p_adjusted) if has_several_pairs else "",
-                "yes" if line.row.is_clear(view.setup.conf_level) else "no",
+                _clearly_better(view, line.row),
             )
     return view.captioned(grid, "other_comparisons")
 
 
-def _ahead(view: Selection, pair: Comparison) -> str:
-    """Return the model with the better estimate."""
-    if not abs(pair.difference) > 0:
+def _clearly_better(view: Selection, pair: Comparison) -> str:
+    if not pair.is_clear(view.setup.conf_level):
         return "neither"
     is_higher_better = view.setup.measures[pair.measure].better == "higher"
     return pair.model if (pair.difference > 0) == is_higher_better else pair.baseline

@@ -7,6 +7,7 @@ import numpy as np
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct
 from rbridge_metrics._core.predictions import SOLE_MODEL
+from rbridge_metrics._data.labels import is_logical, is_number
 from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._report.change_tables import previous_name
 from rbridge_metrics._report.derived import mean_predicted_risk, means_of, spread_of_folds
@@ -155,10 +156,12 @@ def _follow_up(view: Selection) -> Iterator[str]:
     rows = view.rows("follow_up", split=view.split)
     if view.has_periods or not rows:
         return
-    row = rows[0]
+    row, statuses = rows[0], view.setup.about_task["statuses"]
     yield view.say(
         "facts.endings",
         row=row,
+        event=_words_among([statuses["event"]]),
+        competing=_words_among(statuses["competing"]),
         n=round(row.n),
         has_horizon=bool(horizon),
         by_when=view.horizon_name or "then",
@@ -172,6 +175,11 @@ def _follow_up(view: Selection) -> Iterator[str]:
     if not np.isnan(row.median):
         to_three_digits = float(f"{row.median:.3g}") if row.median < 100 else round(row.median)
         yield say("facts.median_follow_up", duration=view.duration(to_three_digits))
+
+
+def _words_among(labels: list[str]) -> list[str]:
+    """Return the statuses that are named by words, since a code tells a reader nothing."""
+    return [label for label in labels if not (is_number(label) or is_logical(label))]
 
 
 def _means(view: Selection) -> Iterator[str]:

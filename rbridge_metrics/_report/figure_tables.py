@@ -59,9 +59,7 @@ def _side_by_side(view: Selection, measures: list[Estimate]) -> Grid:
             )
     if where(measures, measure="ici"):
         grid.remarks += _about_unlike_curves(view)
-        figures = filter(None, (view.figure(model, "ici") for model in view.listed_models))
-        if models := distinct(where(figures, may_be_chance=True), "model"):
-            grid.remarks.append(say("table.ici_by_chance", models=view.whose(models)))
+        grid.remarks.append(say("table.ici_by_chance"))
     return grid
 
 

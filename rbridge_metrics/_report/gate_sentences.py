@@ -32,11 +32,12 @@ class VerdictLine(NamedTuple):
 
 def about_failures(view: Selection, gates: list[Gate]) -> Iterator[VerdictLine]:
     """Yield a line for each of the first few requirements that are missed, and name the rest."""
-    batches = _by_requirement([*where(gates, light="red"), *where(gates, light="amber")])
+    batches = _by_requirement(view, [*where(gates, light="red"), *where(gates, light="amber")])
     said: set[str] = set()
     in_full = _MOST_LINES + 1 if len(batches) == _MOST_LINES + 1 else _MOST_LINES
     for batch in batches[:in_full]:
-        notes = [note for note in distinct(batch, "note")[:1] if note not in said]
+        shared = distinct(batch, "note")  # if they differ, each is about its own gate's value
+        notes = [note for note in shared if note not in said and not shared[1:]]
         said.update(notes)
         yield VerdictLine(sentences_in_order(_about_one(view, batch), *notes), batch[0].light)
     rest = [gate for batch in batches[in_full:] for gate in batch]
@@ -87,11 +88,19 @@ def _places(gates: list[Gate]) -> set[tuple[str | None, str | None]]:
     return {(gate.split, gate.group) for gate in gates}
 
 
-def _by_requirement(gates: list[Gate]) -> list[list[Gate]]:
+def _is_unjudged(view: Selection, gate: Gate) -> bool:
+    """Return whether a gate failed by its note, and not by its value, which may seem to meet it."""
+    condition = condition_of(view, gate)
+    return bool(gate.note) and (
+        np.isnan(gate.value) or meets(gate.value, condition.operator, condition.limit)
+    )
+
+
+def _by_requirement(view: Selection, gates: list[Gate]) -> list[list[Gate]]:
     """Return the gates in batches that can share a sentence."""
     alike = defaultdict[object, list[Gate]](list)
     for gate in gates:
-        why_unjudged = gate.note if np.isnan(gate.value) else None
+        why_unjudged = gate.note if _is_unjudged(view, gate) else None
         alike[gate.requirement, gate.light, why_unjudged].append(gate)
     return list(alike.values())
 
@@ -109,11 +118,7 @@ def _in_same_places(gates: list[Gate], key: str) -> list[list[Gate]]:
 def _about_one(view: Selection, gates: list[Gate]) -> str:
     """Return the sentence on one requirement, for the models and rows that miss it."""
     condition = condition_of(view, gates[0])
-    # A value that seems to meet the gate would contradict the sentence. The note says what failed.
-    is_unjudged = bool(distinct(gates, "note")) and all(
-        np.isnan(gate.value) or meets(gate.value, condition.operator, condition.limit)
-        for gate in gates
-    )
+    is_unjudged = _is_unjudged(view, gates[0])
     return say(
         "requirement.not_shown" if is_unjudged else "requirement.fails",
         subject=capitalised(condition.the_subject),
@@ -159,7 +164,7 @@ def _clauses(view: Selection, gates: list[Gate], with_values: bool) -> list[str]
 
 def _each_value(view: Selection, gates: list[Gate]) -> list[str]:
     """Return a clause for each place, with its values. A split that all share comes last."""
-    split = _only_split(gates) if len(_places(gates)) > 1 else None
+    split = only_split(gates) if len(_places(gates)) > 1 else None
     within = [gate._replace(split=None) for gate in gates] if split else gates
     by_place = _values_by_place(view, within)
     clauses = [sentences_in_order(in_words(values), place) for place, values in by_place.items()]
@@ -211,7 +216,7 @@ def _rows_of(view: Selection, gates: list[Gate]) -> str:
         return say("place.overall_and", others=_rows_of(view, in_parts))
 
     places = list(dict.fromkeys(_name_of_place(view, gate) for gate in gates))
-    if places[1:] and (split := _only_split(gates)):
+    if places[1:] and (split := only_split(gates)):
         within = [gate._replace(split=None) for gate in gates]
         return say("place.within", groups=_rows_of(view, within), split=view.split_name(split))
     if len(places) <= _MOST_NAMED:
@@ -235,7 +240,7 @@ def _rows_of(view: Selection, gates: list[Gate]) -> str:
     )
 
 
-def _only_split(gates: list[Gate]) -> str | None:
+def only_split(gates: list[Gate]) -> str | None:
     """Return the split of these gates if they all have the same, which is then said once."""
     splits = {gate.split for gate in gates}
     return splits.pop() if len(splits) == 1 else None

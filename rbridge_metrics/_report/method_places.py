@@ -53,7 +53,7 @@ def _place(view: Selection, served: list[Shown], others: list[Shown]) -> str:
             is_exact = places.keys().isdisjoint(tuple(map(item.get, keys)) for item in rest)
             if is_exact and len(places) <= most:
                 return _in_words(view, keys, list(places))
-    return view.say("method_place.unlisted", count=len(own), of=len(own) + len(rest))
+    return view.say("method_place.unlisted")
 
 
 def _keys_of(view: Selection, item: Shown) -> dict[str, Any]:

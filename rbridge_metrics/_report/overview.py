@@ -66,6 +66,7 @@ class Overview:
         """The measures of the main table: the headlines, and all that have gates."""
         view = self.view
         gated = [pair.condition.measure for pair in self.gates.judged]
+        gated += [gate.measure or "" for gate in view.evaluation.gates if gate.baseline]
         headlines = distinct(view.headlines, "measure")
         if view.has_periods:
             # Only so many are kept as let the models stand side by side, the gated ones first.
@@ -109,13 +110,33 @@ class Overview:
     @cached_property
     def in_full(self) -> list[Grid]:
         """The main table, in several if its measures are too many to stand side by side."""
-        is_brief = len({part.split for part in self._parts}) > 1
+        return self._grids(self._parts)
+
+    @cached_property
+    def at_last_horizon(self) -> Grid:
+        """The main table's rows of the last horizon, if they hide no failure and are one table."""
+        view = self.view
+        if not view.setup.horizons or view.has_periods or where(view.evaluation.gates, met=False):
+            return Grid()
+        first, *others = self._grids([Part(view.at_every_horizon[-1], view.split)])
+        first.remarks.append(say("table.other_horizons"))
+        return Grid() if others else first
+
+    @property
+    def is_of_one_part(self) -> bool:
+        """Whether the main table has one split at one horizon, and so no ranges to summarise."""
+        return len(self._parts) == 1
+
+    def _grids(self, parts: list[Part]) -> list[Grid]:
+        is_brief = len({part.split for part in parts}) > 1
         across = _ACROSS_IN_BRIEF if is_brief else _ACROSS_WITH_INTERVALS
         count = math.ceil(len(self.measures) / across) or 1
         size = math.ceil(len(self.measures) / count)
         batches = [self.measures[size * number :][:size] for number in range(count)]
-        grids = [self._grid(batch, self._parts, is_wide=self._is_wide) for batch in batches]
-        grids[-1].remarks += self._what_is_left_out()
+        grids = [self._grid(batch, parts, is_wide=self._is_wide) for batch in batches]
+        grids[-1].remarks += (
+            self._what_is_left_out() if parts == self._parts else self.models_left_out()
+        )
         for grid in grids:
             self.view.captioned(grid, "overview", is_brief=is_brief, is_of_one_split=not is_brief)
         return grids
@@ -157,7 +178,7 @@ class Overview:
         """The figures that are of all the horizons together, with a column for each model."""
         view = self.view
         headings = (view.named(model) or "Estimate" for model in self.models)
-        grid = Grid("Over all horizons", *headings, css_class="overview few")
+        grid = Grid("Over all horizons", *headings, css_class="overview few bracketed")
         for example in view.of_all_horizons:
             for split in self.splits:
                 part = Part(view, split)
@@ -214,6 +235,8 @@ class Overview:
                 if part.kind != "now" or (has_splits and self._is_set_off(part.split)):
                     row_class = "total"
                 name = "" if is_wide else view.named(models[0])
+                if not (name or any(about_part)) and len(self.measures) > MOST_TILES:
+                    name = "Estimate"  # or the first figure would stand as the row's name
                 grid.add(
                     *([""] * 4 if position else about_part), name, *entries, css_class=row_class
                 )

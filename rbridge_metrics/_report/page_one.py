@@ -48,7 +48,11 @@ class PageOne:
     @cached_property
     def table(self) -> Grid:
         overview = self._overview
-        return overview.in_full[0] if self._table_fits else summarised(overview)
+        if self._table_fits:
+            return overview.in_full[0]
+        if overview.at_last_horizon and self._has_room_for(overview.at_last_horizon):
+            return overview.at_last_horizon
+        return summarised(overview)
 
     @cached_property
     def _table_fits(self) -> bool:
@@ -87,7 +91,8 @@ class PageOne:
     def on_next_page(self) -> list[Grid]:
         """The tables that page one has no room for."""
         overview = self._overview
-        grids = [] if self._table_fits else overview.in_full
+        is_all_summarised = overview.is_of_one_part and len(self.table) == len(overview.measures)
+        grids = [] if self._table_fits or is_all_summarised else overview.in_full
         return grids if self._threshold_fits else [*grids, overview.at_threshold]
 
     @property

@@ -45,6 +45,7 @@ _PLAIN_TEXT = re.compile("[ -~\u00a0-\u024f\u0370-\u04ff\u2010-\u2027\u2212\u226
 _DRAWN: ContextVar[dict[str, "Picture"]] = ContextVar("drawn")
 # The margins of a chart, in inches.
 _LEFT = 0.56
+_DIGITS_AT_LEFT, _DIGIT = 4, 0.08  # which that has room for, and the width of each further one
 _BELOW = 0.4
 _BELOW_SLANTED_LABELS = 0.62
 _ABOVE_AND_RIGHT = 0.1
@@ -95,6 +96,9 @@ def picture_of(draw: Callable[["Axes"], Legend | None], width: float, height: fl
         axes = figure.add_subplot()
         axes.locator_params(nbins=6 if width > 3 else 4, steps=[1, 2, 5, 10])
         legend = draw(axes) or []
+        digits = max((len(label.get_text()) for label in axes.get_yticklabels()), default=0)
+        if axes.get_ylabel() and digits > _DIGITS_AT_LEFT:
+            figure.subplots_adjust(left=(_LEFT + _DIGIT * (digits - _DIGITS_AT_LEFT)) / width)
         if any(label.get_rotation() for label in axes.get_xticklabels()):
             figure.subplots_adjust(bottom=_BELOW_SLANTED_LABELS / height)
         svg = io.StringIO()

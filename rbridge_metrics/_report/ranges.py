@@ -35,6 +35,8 @@ def summarised(overview: Overview) -> Grid:
     css_class = "overview periods ranges"
     if len(overview.models) <= _MOST_ON_ONE_LINE:
         css_class += " on-one-line"
+    if len(parts) == 1:
+        css_class += " bracketed"
     grid = Grid("Measure", *headings, css_class=css_class)
     for example in filter(kept.__contains__, overview.measures):
         cells = [_range(overview, parts, model, example.measure) for model in overview.models]

@@ -84,9 +84,15 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
     # Page one says once that the findings are of all held-out rows together.
     is_placed = note.declared.get("placed") or view.is_all_held_out(note.split)
     needs_its_split = note.split is not None and not is_placed
+    is_of_the_model = note.declared.get("about") == _OF_THE_MODEL
+    is_of_the_rows = len(evidence) == len(view.setup.all_models) and not (
+        is_of_the_model or wording.evidence
+    )
     place = say(
         "place.finding",
-        models=view.whose(list(evidence)) if evidence and not names_its_model else "",
+        models=view.whose(list(evidence))
+        if evidence and not (names_its_model or is_of_the_rows)
+        else "",
         split=view.split_name(note.split) if needs_its_split else None,
         horizons=view.duration(*horizons) if horizons else None,
     )
@@ -96,7 +102,7 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
         place=place,
         text=wording.text,
         headline=wording.headline,
-        is_of_the_model=note.declared.get("about") == _OF_THE_MODEL,
+        is_of_the_model=is_of_the_model,
         is_for_page_one=measure is None or measure in on_page_one,
         is_slight=note.values.get("strength") == "slight",
         is_grave=note.is_grave,

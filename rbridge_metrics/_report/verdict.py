@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._report import figure_sentences, told
 from rbridge_metrics._report.best_model import conclusion
-from rbridge_metrics._report.conditions import by_severity
+from rbridge_metrics._report.conditions import by_severity, condition_of
 from rbridge_metrics._report.gate_sentences import VerdictLine, about_failures, in_brief, place_of
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.records import Gate
@@ -93,6 +93,9 @@ def _what_was_met(view: Selection) -> Iterator[str]:
             "requirement.no_warning" if severity == "amber" else "requirement.met",
             names=in_brief(view, own),
             count=len(distinct(own, "requirement")),
+            are_in_each=view.has_periods
+            and not all(condition_of(view, gate).names_a_place for gate in own),
+            words=view.words,
         )
     met = where(gates, light="green")
     for note in distinct(met, "note")[:2]:

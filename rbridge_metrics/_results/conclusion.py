@@ -30,7 +30,7 @@ _OUR_TERMS = Terms(OUR_WORDS, at_horizons)
 def conclude(
     evaluation: EvaluationRecord, task: type[Task], terms: Terms = _OUR_TERMS
 ) -> str | None:
-    """Return what the lead measure shows, and then any headline measure that says otherwise.
+    """Return what the lead measure shows, and any headline or gated measure that says otherwise.
 
     A report words it again, with its own labels and terms.
     """
@@ -45,7 +45,8 @@ def conclude(
         return say("conclusion.apparent")
 
     measure = task.measures[lead]
-    others = [task.measures[name] for name in setup.shown["headlines"] if name != lead]
+    names = dict.fromkeys([*setup.shown["headlines"], *distinct(evaluation.gates, "measure")])
+    others = [task.measures[name] for name in names if name != lead and name in task.measures]
     if setup.horizons and not measure.spans_horizons:
         said = _over_horizons(comparisons, figures, setup, [measure, *others], task, terms)
     else:
@@ -148,18 +149,20 @@ def _over_horizons(
     name_of = terms.name_of_horizons
     level, tested = setup.conf_level, _tested(comparisons, measure)
     horizons_by_winner: dict[str | None, list[float]] = {}
-    leads: dict[float, float] = {}  # of the best model over the next
-    dissent, caution = None, None
+    leads: dict[float, Comparison] = {}  # of the best model over the next
+    cautions: dict[str, list[float]] = {}
+    dissent = None
     for horizon in distinct(tested, "horizon"):
         standing = _Standing.of(where(tested, horizon=horizon), figures, setup, measure)
         is_clear = len(standing.beaten) == len(setup.models) - 1
         horizons_by_winner.setdefault(standing.best if is_clear else None, []).append(horizon)
-        leads[horizon] = min(abs(pair.difference) for pair in standing.with_best.values())
+        leads[horizon] = min(standing.with_best.values(), key=lambda pair: abs(pair.difference))
         at_this_one = where(comparisons, horizon=horizon)
         dissent = dissent or _dissent(
             at_this_one, others, standing.best, standing.beaten, level, name_of([horizon])
         )
-        caution = caution or standing.caution
+        if standing.caution:
+            cautions.setdefault(standing.caution, []).append(horizon)
 
     undecided = horizons_by_winner.pop(None, [])
     wins = [
@@ -174,13 +177,18 @@ def _over_horizons(
             are_two=len(setup.models) == 2,
             undecided=name_of(undecided) if undecided else "",
             wins=wins,
+            level=level,
+        ),
+        *(
+            say("conclusion.caution_at", horizons=name_of(horizons), caution=caution)
+            for caution, horizons in cautions.items()
         ),
         dissent,
     ]
     for of_all in task.measures.values():
         if of_all.spans_horizons and _tested(comparisons, of_all):
-            said.append(_at_one_horizon(comparisons, figures, setup, of_all, [], terms)[0])
-    return [*said, caution]
+            said += _at_one_horizon(comparisons, figures, setup, of_all, [], terms)
+    return said
 
 
 def _other(pair: Comparison, model: str) -> str:

@@ -110,11 +110,15 @@ class Requirement:
             return [math.nan], figure.caution  # these models cannot be compared
         if not self.end:
             return [estimate], None
+        if isinstance(figure, Comparison) and estimate == 0 and not figure.low < figure.high:
+            return [math.nan], say("gate.no_difference")
         if has_no_width(figure.low, figure.high):
             return [math.nan], say("gate.no_width")
         if self.end == "low" and isinstance(figure, Estimate) and figure.may_be_chance:
             return [0.0], say("note.may_be_chance")
         limit = figure.low if self.end == "low" else figure.high
+        if math.isnan(limit) and not math.isnan(estimate):
+            return [limit], say("gate.no_interval")
         if not figure.caution:
             return [limit], None
         if limit == estimate:

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold
 
 import rbridge_metrics as rm
 from tests.support.samples import PIMA_ROWS, RISKS, messages, quarters
@@ -137,3 +139,58 @@ def test_independent_censoring_is_seldom_questioned():
         messages(censored(seed, 0, n=200)[1], "censoring_depends_on_risk") for seed in range(60)
     ]
     assert sum(map(bool, alarms)) <= 3  # 0.6 are to be expected at p < 0.01
+
+
+def test_a_model_that_calls_only_the_wrong_rows_is_not_left_to_its_gain_over_treating_all():
+    rows = quarters(n=100).assign(a=lambda rows: rows["a"].clip(upper=0.25))
+    rows.loc[rows.query("bad == 0").index[:2], "a"] = 0.4
+    ev = rm.evaluate(rows, truth="bad", score="a", threshold=0.3, require="net_benefit_gain.low>0")
+    assert ev.requirements["met"].all()
+    (said,) = messages(ev, "worse_than_default")
+    assert "not shown to be better than acting on none" in said
+    assert f"{2 / 400 * 3 / 7:.4f}" in said
+
+
+def test_a_logistic_model_on_its_own_rows_is_known_by_its_calibration():
+    rows = quarters(n=200)
+    x = np.log(rows[["a"]])
+    fit = LogisticRegression(C=np.inf, tol=1e-10, solver="newton-cholesky").fit(x, rows["bad"])
+    ev = rm.evaluate(rows.assign(own=fit.predict_proba(x)[:, 1]), truth="bad", score=["a", "own"])
+    assert [found.model for found in ev.findings if found.code == "looks_fitted"] == ["own"]
+
+
+def test_a_latest_period_with_a_fraction_of_its_events_is_questioned():
+    rows = quarters()
+    given = {"truth": "bad", "score": "a", "split": "period", "bootstrap": 0}
+    assert not messages(rm.evaluate(rows, **given), "few_events_in_latest")
+    rows.loc[rows.query("period == '2025Q4' and bad == 1").index[3:], "bad"] = 0
+    (said,) = messages(rm.evaluate(rows, **given), "few_events_in_latest")
+    expected = (rows["bad"].sum() - 3) / 3
+    assert f"has only 3 events, where the earlier rate would give about {expected:.0f}." in said
+
+
+def test_blanked_outcomes_are_judged_by_their_predictions():
+    given = {**RISKS, "score": "glm", "missing": "drop"}
+    is_blank = (PIMA_ROWS["diabetes"] == "Yes") & (PIMA_ROWS.index % 3 == 0)
+    ev = rm.evaluate(PIMA_ROWS.assign(diabetes=PIMA_ROWS["diabetes"].mask(is_blank)), **given)
+    kept, dropped = PIMA_ROWS.groupby(is_blank)["glm"].mean()
+    assert f"is {dropped:.3f}, against {kept:.3f}" in messages(ev, "unknown_outcomes_differ")[0]
+    by_chance = PIMA_ROWS.assign(diabetes=PIMA_ROWS["diabetes"].mask(PIMA_ROWS.index % 9 == 0))
+    assert not messages(rm.evaluate(by_chance, **given), "unknown_outcomes_differ")
+
+
+def test_rows_that_were_oversampled_before_cross_validation_are_noticed():
+    rows = PIMA_ROWS[["diabetes", "glm", "knn"]].assign(x=np.random.default_rng(0).random(532))
+    more = pd.concat([rows, rows.query("diabetes == 'Yes'")], ignore_index=True)
+    given = {
+        **RISKS,
+        "estimator": LogisticRegression(),
+        "cv": KFold(2, shuffle=True, random_state=0),
+    }
+    twins = more["x"].duplicated(keep=False)
+    fold = np.isin(more.index, next(given["cv"].split(more))[1])
+    parted = twins & (more.assign(fold=fold).groupby("x")["fold"].transform("nunique") == 2)
+    (said,) = messages(rm.evaluate(more, **given), "copies_across_folds")
+    assert f"{parted.mean():.0%} have exactly" in said
+    for honest in (rows, rows.round({"glm": 1, "knn": 1, "x": 1})):
+        assert not messages(rm.evaluate(honest, **given), "copies_across_folds")

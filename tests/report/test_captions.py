@@ -89,7 +89,7 @@ def test_white_text_in_word_has_its_background_and_an_interval_stays_whole(tmp_p
     document = docx.Document(io.BytesIO((tmp_path / "a.docx").read_bytes()))
     runs = [run for paragraph in document.paragraphs for run in paragraph.runs]
     white = [run for run in runs if str(run.font.color.rgb) == "FFFFFF"]
-    assert [run.text for run in white] == ["Not met:", "Required:"]
+    assert [run.text for run in white] == ["Not met:"]
     assert all('w:fill="A3280C"' in run._r.xml for run in white)
     low, high = ev.interval("auc", model="glm")
     assert f"({low:.3f}\xa0to\xa0{high:.3f})" in document.tables[0].cell(1, 1).text
@@ -108,10 +108,8 @@ def test_the_conclusion_has_the_unit_of_time_the_labels_and_the_size_of_each_lea
         for horizon in (1, 2)
     ]
     said = words_of(html_of(ev, tmp_path, labels={"good": "New"}).select_one("#page-one"))
-    assert (
-        f"“New” is clearly the better at 1 and 2 years (by {leads[0]:.3f} and {leads[1]:.3f})."
-        in said
-    )
+    sizes = f"by {leads[0]:.3f} and {leads[1]:.3f}, largest p < 0.001"
+    assert f"“New” is clearly the better at 1 and 2 years ({sizes})." in said
 
 
 def test_the_charts_of_many_classes_have_those_that_are_recognised_least(tmp_path):
@@ -143,7 +141,9 @@ def test_every_table_of_a_reconciliation_has_a_number(reports):
 
 
 def test_differences_are_shown_whether_or_not_they_are_clear(tmp_path):
-    ev = rm.evaluate(PIMA_ROWS, **RISKS, score=["glm", "knn"], threshold=0.3, warn="ks>=0.1")
+    ev = rm.evaluate(
+        PIMA_ROWS, **RISKS, score=["glm", "knn"], threshold=0.3, warn="specificity>=0.1"
+    )
     shown = {row["Measure"]: row for row in table_of(html_of(ev, tmp_path), "in other measures")}
     assert shown.keys() >= {"Net benefit", "Scaled Brier score"}
     is_case = PIMA_ROWS["diabetes"] == "Yes"
@@ -151,8 +151,10 @@ def test_differences_are_shown_whether_or_not_they_are_clear(tmp_path):
         ((PIMA_ROWS[model] >= 0.3) * (is_case - ~is_case * 3 / 7)).mean()
         for model in ("glm", "knn")
     )
-    assert shown["Net benefit"]["Difference"].startswith(f"{knn - glm:.3f}".replace("-", "−"))
-    assert shown["Net benefit"]["Ahead"] == ("glm" if glm > knn else "knn")
+    assert shown["Net benefit"]["Difference knn − glm"].startswith(
+        f"{knn - glm:.3f}".replace("-", "−")
+    )
+    assert {row["Clearly better"] for row in shown.values()} == {"glm", "neither"}
 
 
 def test_a_wild_limit_is_cut_off_and_leaves_the_other_its_digits(tmp_path):
@@ -165,7 +167,23 @@ def test_a_wild_limit_is_cut_off_and_leaves_the_other_its_digits(tmp_path):
     assert f"below −10 to {high:.3f}†" in words_of(html_of(ev, tmp_path).select_one("#page-one"))
 
 
-def test_pools_come_in_the_order_of_their_numbers():
-    pools = np.tile([">250k", "125-175k", "<125k", "175-250k"], 10)
+def test_pools_come_in_the_order_of_their_predictions():
+    pools = np.repeat(["Small", "Medium", "Large", "Huge"], 10)
     ev = rm.evaluate(truth=np.arange(40) / 3, predicted=np.arange(40) / 4, grade=pools)
-    assert list(ev.table("grades")["grade"]) == ["<125k", "125-175k", "175-250k", ">250k"]
+    assert list(ev.table("grades")["grade"]) == ["Small", "Medium", "Large", "Huge"]
+
+
+def test_the_figures_of_one_model_are_not_repeated_overleaf(tmp_path):
+    gates = ["mape<=9", "oe_ratio<=2", "max_error<=2"]
+    ev = rm.evaluate(PIMA_ROWS, truth="glm", predicted="knn", require=gates)
+    assert len(html_of(ev, tmp_path).select("#summary table.overview")) == 1
+
+
+def test_many_horizons_leave_page_one_the_intervals_of_the_last(tmp_path):
+    models = {name: [f"{name}_{year}" for year in (1, 3, 5)] for name in ("size_nodes", "full")}
+    rows = pd.read_csv(DEMO / "centres.csv").query("`.imp` == 1").drop(columns=[".imp", ".id"])
+    ev = rm.evaluate(rows, truth="status", time="years", score=models, horizon=[1, 3, 5])
+    page = html_of(ev, tmp_path, notes="Three lines\nof notes\nhere").select_one("#page-one")
+    low, high = ev.interval("auc", model="full", horizon=5)
+    assert f"{low:.3f} to {high:.3f}" in words_of(page)
+    assert "not confidence intervals" not in words_of(page)

@@ -202,7 +202,7 @@ def test_a_model_without_skill_is_called_so_first(tmp_path):
     figures = ev.metrics.set_index("measure")
     assert figures["low"]["auc"] < 0.5 < figures["high"]["auc"]
     assert figures["high"]["scaled_brier"] < 0
-    assert "no better than no model" in html_of(ev, tmp_path).select_one(".verdict").text
+    assert "no better than having no model" in html_of(ev, tmp_path).select_one(".verdict").text
 
 
 @pytest.mark.parametrize(

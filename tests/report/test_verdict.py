@@ -1,6 +1,7 @@
 """A verdict is no greener than its grounds, and says what it rests on."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import rbridge_metrics as rm
@@ -25,7 +26,8 @@ def test_a_green_verdict_does_not_call_all_outcomes_pending(tmp_path):
     rows.loc[rows["period"] == "2025Q4", "bad"] = np.nan
     ev = rm.evaluate(rows, truth="bad", score="a", split="period", require="auc>=0.5", bootstrap=0)
     assert words_of(html_of(ev, tmp_path).select_one(".verdict")) == (
-        "Requirements met, where the outcomes are in. The requirement was: AUC at least 0.5. "
+        "Requirements met, where the outcomes are in. The requirement was, in each period: "
+        "AUC at least 0.5. "
         "There are no outcomes yet for “2025Q4”."
     )
 
@@ -69,7 +71,7 @@ def test_a_value_that_seems_to_meet_its_gate_is_not_given_as_the_failure(tmp_pat
     low = rm.evaluate(rows, truth="glm", predicted="knn").interval("r2")[0]
     ev = rm.evaluate(rows, truth="glm", predicted="knn", require=f"r2.low>={low - 0.01:.3f}")
     said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
-    assert "which is not shown. That interval may be too narrow" in said
+    assert "which is not established. That interval may be too narrow" in said
 
 
 def test_a_pass_on_the_development_rows_alone_is_not_green(tmp_path):
@@ -139,7 +141,7 @@ def test_rows_can_be_declared_to_be_a_validation(tmp_path):
 def test_rows_left_out_of_a_long_file_are_counted_as_its_rows(tmp_path):
     long = PIMA_ROWS.reset_index().melt(["index", "diabetes"], ["glm", "knn"], "model", "risk")
     long.loc[long["index"] < 10, "risk"] = np.nan
-    long.to_csv(tmp_path / "long.csv", index=False)
+    long.sample(frac=1, random_state=0).to_csv(tmp_path / "long.csv", index=False)
     given = {**RISKS, "score": "risk", "model": "model", "id": "index", "missing": "drop"}
     ev = rm.evaluate(tmp_path / "long.csv", **given, require="auc>=0.5", check_r=True)
     assert ev.parity.ok
@@ -150,3 +152,39 @@ def test_rows_left_out_of_a_long_file_are_counted_as_its_rows(tmp_path):
 def test_r_agrees_on_the_difference_from_a_model_without_errors():
     ev = rm.evaluate(PIMA_ROWS, truth="glm", predicted={"a": "knn", "b": "glm"}, check_r=True)
     assert ev.parity.ok
+
+
+def test_the_script_agrees_on_follow_up_with_counts(tmp_path):
+    rows = pd.read_csv(DEMO / "gbsg.csv")[:200]
+    rows.assign(n=rows.index % 2 + 1, person=rows.index).to_csv(tmp_path / "rows.csv")
+    given = {"truth": "status", "time": "days", "score": "full", "horizon": 1826}
+    assert rm.evaluate(
+        tmp_path / "rows.csv", **given, counts="n", id="person", check_r=True
+    ).parity.ok
+
+
+def test_one_models_wider_limit_is_not_given_for_another(tmp_path):
+    given = {"truth": "glm", "predicted": {"a": "knn", "b": "half"}}
+    rows = PIMA_ROWS[:18].eval("half = knn / 2")
+    ev = rm.evaluate(rows, **given, require="r2.low>=0.99")
+    assert ev.requirements["note"].nunique() == 2
+    assert "wider" not in words_of(html_of(ev, tmp_path).select_one(".verdict"))
+
+
+def test_identical_predictions_are_told_why_they_meet_no_limit(tmp_path):
+    ev = rm.evaluate(
+        PIMA_ROWS, **RISKS, score={"a": "glm", "b": "glm"}, require="auc.diff.low>=-0.01"
+    )
+    said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
+    assert "as when the predictions are identical" in said
+
+
+def test_a_measure_whose_difference_is_gated_is_in_the_table_and_the_conclusion(tmp_path):
+    rows = PIMA_ROWS.assign(
+        sure=PIMA_ROWS["glm"].where(PIMA_ROWS["glm"] > 0.15, PIMA_ROWS["glm"] ** 8)
+    )
+    ev = rm.evaluate(rows, **RISKS, score=["knn", "sure"], require="ks.diff>=0.5")
+    (cell,) = html_of(ev, tmp_path).select("#page-one td.light.red")
+    assert cell["data-title"] == "KS"
+    ev = rm.evaluate(rows, **RISKS, score=["glm", "sure"], require="log_loss.diff<=0")
+    assert "log loss (by" in ev.conclusion

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 _SHARE_OF_ROWS = "Share of {rows}, riskiest first"
 _MOST_BANDS = 3  # models with a band around their curve
 _MOST_GROUPED = 2  # and with grouped points
+_FEWEST_IN_A_POINT = 5  # rows
+_EVENTS_FOR_SHORT_BARS = 10  # in a band, on average
 _STRIP = 0.13  # the share of a calibration chart's height that the distribution has
 # A decision curve ends at this multiple of the odds of the highest threshold that was chosen, or
 # else of the odds of the event.
@@ -147,10 +149,12 @@ def _bands_to_draw(chart: ChartData) -> dict[Series, list[Any]]:
         return {}
     drawn = {}
     for series in chart.legend:
-        bands = [band for band in chart.other_table("grades", series.name) if band.observed >= 0]
-        if bands:
+        bands = chart.other_table("grades", series.name)
+        if bands := [band for band in bands if band.observed >= 0 and band.n >= _FEWEST_IN_A_POINT]:
             drawn[series] = bands
-    return drawn
+    # With few events the bars are so long that two models' would hide the curves.
+    events = [band.n * band.observed for bands in drawn.values() for band in bands]
+    return {} if len(drawn) > 1 and np.mean(events) < _EVENTS_FOR_SHORT_BARS else drawn
 
 
 def calibration(ax: "Axes", chart: ChartData) -> Legend:

@@ -16,6 +16,7 @@ from rbridge_metrics._tasks.base import ModelFigures, about_equal_predictions
 from rbridge_metrics._tasks.binary.outputs import BinaryPredictions, score_of
 from rbridge_metrics._tasks.classes.summaries import events
 
+_EXACTLY = 0.001  # of an interval's width; chance puts two figures so near once in 100,000 times
 _LOST_IN_ROUNDING = 0.005  # a risk below this is printed as 0.00
 
 
@@ -127,17 +128,31 @@ def about_risks(model: ModelFigures, measures: Mapping[str, Measure]) -> Iterato
     elif is_unproven and figure.estimate >= chance:
         yield Note("no_better_than_no_model", "in_ranking", figure=figure)
 
+    # Of risks that are no better than none, a slope near 0 says nothing more.
+    yield from _about_calibration(model, with_slope=not (is_unproven and is_inaccurate))
+
+
+def _about_calibration(model: ModelFigures, with_slope: bool) -> Iterator[Note]:
+    """Yield the findings on risks that are too high or low, and too extreme or alike."""
     if model.has_own_prevalence and "oe_ratio" in model.main:
         ratio = model.main["oe_ratio"]
         if strength := strength_of(*_of_rarer_outcome(ratio, model.main.get("prevalence"))):
             yield Note("miscalibrated", figure=ratio, are_low=ratio.estimate > 1, strength=strength)
 
-    # Scores that rank at chance have a slope near 0, which says nothing more.
     slope = model.main.get("cox_slope") or model.main.get("calibration_slope")
-    if slope is None or is_unproven or not model.shows_spread:
+    if slope is None or not (with_slope and model.shows_spread):
         return
+    if _is_one_exactly(slope) and _is_one_exactly(model.main.get("oe_ratio")):
+        yield Note("looks_fitted")
     if strength := strength_of(*slope.with_limits):
         yield Note("miscalibrated", "in_spread", figure=slope, strength=strength)
+
+
+def _is_one_exactly(figure: Estimate | None) -> bool:
+    """Return whether a figure is far nearer to 1 than chance would leave it."""
+    if figure is None:
+        return False
+    return abs(figure.estimate - 1) < _EXACTLY * (figure.high - figure.low)
 
 
 def _of_rarer_outcome(ratio: Estimate, prevalence: Estimate | None) -> list[float]:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from rbridge_metrics._core.arrays import Floats, ratio, sum_by
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._core.measure import Measure, declared_in
@@ -12,8 +13,9 @@ from rbridge_metrics._core.predictions import Predictions
 from rbridge_metrics._core.strength import size_of, strength_of
 from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._core.tables import NUMBER, TEXT, WHOLE, Columns
+from rbridge_metrics._data.coding import Coded, code_key, declared_order
 from rbridge_metrics._data.columns import Column, has_fractions
-from rbridge_metrics._data.keys import code_naturally
+from rbridge_metrics._data.labels import BLANK, is_number
 from rbridge_metrics._data.roles import Roles
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
@@ -157,7 +159,7 @@ class Regression(Task):
         models: dict[str, Predictions] = {}
         for name, column in predicted.items():
             grade = columns.models[name].grade
-            coded = None if grade is None else code_naturally(grade, MOST_GRADES)
+            coded = None if grade is None else _pools_of(grade, column.numbers())
             models[name] = AmountPredictions(
                 predicted=column.numbers(),
                 lowest_observed=lowest_observed,
@@ -210,6 +212,19 @@ class Regression(Task):
             yield Note("worse_than_mean", r2=explained)
         if correlation - explained > WORTH_SAYING:
             yield Note("r2_definitions_differ", r2=explained, correlation=correlation)
+
+
+def _pools_of(column: Column, predicted: Floats) -> Coded:
+    """Code the pools. Those without an order of their own come in that of their mean prediction."""
+    coded = code_key(column, MOST_GRADES)
+    named = [label for label in coded.labels if label != BLANK]
+    if declared_order(column) or all(map(is_number, named)):
+        return coded
+    count = len(coded.labels)
+    means = ratio(sum_by(coded.codes, predicted, count), sum_by(coded.codes, None, count))
+    return coded.in_order_of(
+        [named[code] for code in np.argsort(means[: len(named)], kind="stable")]
+    )
 
 
 def _have_at_most_two_values(columns: list[Column]) -> bool:
