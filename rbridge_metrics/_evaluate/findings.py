@@ -4,15 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from rbridge_metrics._core.arrays import Floats, sum_by
 from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate, distinct, where
-from rbridge_metrics._data.roster import NOT_BY_CHANCE
 from rbridge_metrics._evaluate.centres import about_centres
 from rbridge_metrics._evaluate.contrasts import about_changes, about_groups, about_splits
+from rbridge_metrics._evaluate.missing_events import about_missing_events
 from rbridge_metrics._evaluate.sameness import about_copied_splits
 from rbridge_metrics._findings import Note
 from rbridge_metrics._results.evaluation import EvaluationRecord
@@ -25,7 +24,6 @@ from rbridge_metrics._tasks.base import ModelFigures, Sample, Task
 FEW = 30  # rows, or subjects
 FEW_IN_CLASS = 10
 RARE_CLASS = 0.1
-_SHARE_NOT_IN_YET = 0.2  # of the events that the earlier periods' rate would give
 _MANY = 100  # rows, on which a real model is seldom perfect
 
 
@@ -110,8 +108,7 @@ class PendingFindings:
         """Return every finding, with the worst news first."""
         setup = evaluation.setup
         of_main = [
-            *_about_splits_without_events(evaluation),
-            *_about_the_latest_events(evaluation),
+            *about_missing_events(evaluation),
             *about_copied_splits(evaluation),
             *about_changes(evaluation),
             *about_splits(evaluation),
@@ -211,63 +208,14 @@ def _about_thresholds(evaluation: EvaluationRecord, model: str) -> Iterator[Note
     rows = named_rows(rows_with(evaluation.whole_table("at_thresholds"), model=model))
     useless = [row for row in rows if row.measure in defaults and row.estimate <= 0]
     harmful = [row for row in useless if row.high < 0]
-    for row in (harmful or useless)[:1]:
-        values = {
-            "threshold": row.threshold,
-            "default": defaults[row.measure],
-            "gain": row.estimate,
-        }
-        if harmful:
-            yield Note("worse_than_default", **values, low=row.low, high=row.high)
-        else:
-            yield Note("worse_than_default", "or_no_better", **values)
-
-
-def _about_splits_without_events(evaluation: EvaluationRecord) -> Iterator[Note]:
-    """Yield a finding on splits whose lack of events is no chance.
-
-    An extract often has 0 for an outcome that is not known yet, and the rows cannot tell.
-    """
-    splits = evaluation.setup.splits
-    if not splits.labels or "sizes" not in evaluation.details:
+    if not useless:
         return
-    sizes = named_rows(evaluation.whole_table("sizes"))
-    wholes = [size for size in where(sizes, group=None) if size.split in splits.labels]
-    with_events = [size for size in wholes if size.events > 0]
-    if not with_events:
-        return
-    rate = sum(size.events for size in with_events) / sum(size.n for size in with_events)
-    without = [
-        size
-        for size in where(wholes, events=0)
-        if size.n >= FEW and size.split not in splits.pending
-        if (1 - rate) ** size.n < NOT_BY_CHANCE
-    ]
-    if without:
-        expected = rate * sum(size.n for size in without)
-        yield Note("no_events_in_split", splits=distinct(without, "split"), expected=expected)
-
-
-def _about_the_latest_events(evaluation: EvaluationRecord) -> Iterator[Note]:
-    """Yield a finding if the latest period has some events, but a fraction of the earlier rate."""
-    splits = evaluation.setup.splits
-    if splits.latest is None or "sizes" not in evaluation.details:
-        return
-    sizes = where(named_rows(evaluation.whole_table("sizes")), group=None)
-    known = [size for size in sizes if size.split in splits.held_out and size.events > 0]
-    earlier = [size for size in known if size.split != splits.latest]
-    if not earlier:
-        return
-    for latest in where(known, split=splits.latest):
-        expected = latest.n * sum(size.events for size in earlier) / sum(size.n for size in earlier)
-        is_a_fraction = latest.events < _SHARE_NOT_IN_YET * expected
-        if is_a_fraction and special.pdtr(latest.events, expected) < NOT_BY_CHANCE:
-            yield Note(
-                "few_events_in_latest",
-                splits=[latest.split],
-                events=latest.events,
-                expected=expected,
-            )
+    row = (harmful or useless)[0]
+    values = {"threshold": row.threshold, "default": defaults[row.measure], "gain": row.estimate}
+    if harmful:
+        yield Note("worse_than_default", **values, low=row.low, high=row.high)
+    else:
+        yield Note("worse_than_default", "or_no_better", **values)
 
 
 def _about_intervals(main: list[Estimate]) -> Iterator[Note]:

@@ -128,9 +128,8 @@ class Loop:
             declared: RowKind | None = "held out" if self.settings.is_all_held_out else None
             self.rows_are = kind_of_rows(first.sample, self.dataset.splits) or declared
         self.about_design = list(about_design(first.sample, self.rows_are))
-        if (
-            self.settings.only is None or self.settings.requirements
-        ):  # it takes a pass over the rows
+        # This takes a pass over the rows, which a quick call for a few figures is spared.
+        if self.settings.only is None or self.settings.requirements:
             self.about_design += about_repeated_rows(first.sample)
         self.replicates = first.intervals.resampling.most_used
         for model, measures in first.measures.items():

@@ -142,7 +142,7 @@ def test_every_table_of_a_reconciliation_has_a_number(reports):
 
 def test_differences_are_shown_whether_or_not_they_are_clear(tmp_path):
     ev = rm.evaluate(
-        PIMA_ROWS, **RISKS, score=["glm", "knn"], threshold=0.3, warn="specificity>=0.1"
+        PIMA_ROWS, **RISKS, score=["glm", "knn"], threshold=0.3, warn="sensitivity>=0.1"
     )
     shown = {row["Measure"]: row for row in table_of(html_of(ev, tmp_path), "in other measures")}
     assert shown.keys() >= {"Net benefit", "Scaled Brier score"}
