@@ -121,23 +121,31 @@ class Note:
         """The note's place among all findings. The worst news has the lowest."""
         return _RANKS.index(self.values.get("strength") or self.declared.get("rank", ""))
 
-    @property
-    def is_grave(self) -> bool:
-        """Whether it tells of a fault that is neither slight nor uncertain."""
-        return self.rank <= _RANKS.index("plain")
+    def ranks_with(self, rank: str) -> bool:
+        """Return whether its news is as bad as that of this rank, or worse."""
+        return self.rank <= _RANKS.index(rank)
 
     def worded(self, words: Words = OUR_WORDS) -> Wording:
         """Return the parts of the note's text, in the reader's terms."""
+        if self.saved is not None and not self.can_be_worded:
+            return Wording(self.saved.message)
+        return self._from_values(words)
+
+    @property
+    def can_be_worded(self) -> bool:
+        """Whether it has the values that this release words it from, as a saved one may not."""
         import jinja2
 
-        values = {"words": words, "splits": self.splits, "groups": self.groups, **self.values}
         try:
-            parts = templates(self.code, self.case)
-            return Wording(**{name: part.render(values).strip() for name, part in parts.items()})
+            self._from_values(OUR_WORDS)
         except (KeyError, TypeError, ValueError, jinja2.UndefinedError):
-            if self.saved is None:
-                raise
-            return Wording(self.saved.message)  # this release words it from other values
+            return False
+        return True
+
+    def _from_values(self, words: Words) -> Wording:
+        values = {"words": words, "splits": self.splits, "groups": self.groups, **self.values}
+        parts = templates(self.code, self.case)
+        return Wording(**{name: part.render(values).strip() for name, part in parts.items()})
 
     def __str__(self) -> str:
         wording = self.worded()

@@ -65,8 +65,13 @@ def heterogeneity(estimates: Floats, level: float, extremes: tuple[float, float]
         estimates = np.arcsin(np.sqrt((estimates - least) / (1 - least)))
     elif least == 0:
         estimates = np.sqrt(estimates)
+    if len(estimates) == 2:
+        # Each takes the arm that faces the other, so that the test agrees with the intervals.
+        one, other = map(tuple, estimates)
+        return unpaired_difference(one, other, level)[-1]
     value, low, high = estimates.T
-    # An interval that an end of the range cuts short is as uncertain as its longer arm.
+    # An interval that an end of the range cuts short is as uncertain as its longer arm. The
+    # arms that face the mean would reject up to 8% of true nulls among six small groups.
     longer_arm = np.maximum(value - low, high - value)
     weight = (normal_quantile(level) / longer_arm) ** 2
     mean = np.sum(weight * value) / weight.sum()

@@ -24,6 +24,8 @@ from rbridge_metrics._tasks.base import ModelFigures, Sample, Task
 FEW = 30  # rows, or subjects
 FEW_IN_CLASS = 10
 RARE_CLASS = 0.1
+# Which rows a threshold calls positive, by its sensitivity and specificity.
+_ONE_CALL: dict[tuple[float | None, float | None], str] = {(1, 0): "all", (0, 1): "none"}
 _MANY = 100  # rows, on which a real model is seldom perfect
 
 
@@ -211,7 +213,13 @@ def _about_thresholds(evaluation: EvaluationRecord, model: str) -> Iterator[Note
     if not useless:
         return
     row = (harmful or useless)[0]
-    values = {"threshold": row.threshold, "default": defaults[row.measure], "gain": row.estimate}
+    rates = {other.measure: other.estimate for other in where(rows, threshold=row.threshold)}
+    values = {
+        "threshold": row.threshold,
+        "default": defaults[row.measure],
+        "gain": row.estimate,
+        "calls": _ONE_CALL.get((rates.get("sensitivity"), rates.get("specificity"))),
+    }
     if harmful:
         yield Note("worse_than_default", **values, low=row.low, high=row.high)
     else:

@@ -95,6 +95,11 @@ cochran_q <- function(x, ends) {
   } else if (ends[1] == 0) {
     x <- sqrt(x)
   }
+  if (nrow(x) == 2) { # then the arms that face each other
+    x <- x[order(x[, 1]), ]
+    variance <- ((x[1, 3] - x[1, 1])^2 + (x[2, 1] - x[2, 2])^2) / qnorm((1 + level) / 2)^2
+    return(pchisq(diff(x[, 1])^2 / variance, 1, lower.tail = FALSE))
+  }
   error <- pmax(x[, 1] - x[, 2], x[, 3] - x[, 1]) / qnorm((1 + level) / 2)
   fit <- lm.wfit(matrix(1, nrow(x)), x[, 1], 1 / error^2)
   pchisq(sum((fit$residuals / error)^2), nrow(x) - 1, lower.tail = FALSE)

@@ -68,7 +68,8 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
 
     title = mid_sentence(view.title(measure))
     if measure in view.setup.measures and view.setup.measures[measure].is_a_count:
-        title = f"number of {title}"
+        level = view.setup.conf_level
+        title = view.say("requirement.too_low", are_pools=view.setup.positive is None, level=level)
     is_possessive = not average and title.split()[0].endswith("'s")
     only_model = _only_model_judged(view, gate)
     subject = say(

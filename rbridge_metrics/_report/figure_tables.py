@@ -59,7 +59,9 @@ def _side_by_side(view: Selection, measures: list[Estimate]) -> Grid:
             )
     if where(measures, measure="ici"):
         grid.remarks += _about_unlike_curves(view)
-        grid.remarks.append(say("table.ici_by_chance"))
+        figures = filter(None, (view.figure(model, "ici") for model in view.listed_models))
+        if any(figure.may_be_chance for figure in figures):
+            grid.remarks.append(say("table.ici_by_chance"))
     return grid
 
 

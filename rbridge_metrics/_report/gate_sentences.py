@@ -39,7 +39,10 @@ def about_failures(view: Selection, gates: list[Gate]) -> Iterator[VerdictLine]:
         shared = distinct(batch, "note")  # if they differ, each is about its own gate's value
         notes = [note for note in shared if note not in said and not shared[1:]]
         said.update(notes)
-        yield VerdictLine(sentences_in_order(_about_one(view, batch), *notes), batch[0].light)
+        said_of_it = sentences_in_order(
+            _about_one(view, batch), *notes, _about_estimate(view, batch)
+        )
+        yield VerdictLine(said_of_it, batch[0].light)
     rest = [gate for batch in batches[in_full:] for gate in batch]
     for light in ("red", "amber"):
         if others := where(rest, light=light):
@@ -128,6 +131,17 @@ def _about_one(view: Selection, gates: list[Gate]) -> str:
     )
 
 
+def _about_estimate(view: Selection, gates: list[Gate]) -> str:
+    """Return the difference itself, where an only gate is on its limit. No cell shows it."""
+    gate, *others = gates
+    if others or not (gate.baseline and condition_of(view, gate).end):
+        return ""
+    keys = ("model", "baseline", "measure", "split", "group", "horizon")
+    pairs = where(view.evaluation.comparisons, **{key: getattr(gate, key) for key in keys})
+    is_known = bool(pairs) and abs(pairs[0].difference) > 0
+    return say("requirement.difference", value=pairs[0].difference) if is_known else ""
+
+
 def _clauses(view: Selection, gates: list[Gate], with_values: bool) -> list[str]:
     """Return the fullest account of some gates that is short: each value with its place, their
     range for each model and horizon, or their range with a count.
@@ -140,7 +154,7 @@ def _clauses(view: Selection, gates: list[Gate], with_values: bool) -> list[str]
         say(
             "requirement.clause",
             values=value_range(batch) if with_values else "",
-            models=view.whose(distinct(batch, "model")),
+            models=view.whose(distinct(batch, "model"), is_denied=not with_values),
             place=sentences_in_order(classes_of(batch), place_of(view, batch)),
         )
         for of_horizons in by_horizon

@@ -263,4 +263,6 @@ class Methods:
             of_r = [
                 f"{name} {version}" for name, version in parity.versions.items() if name in used
             ]
-            yield self.view.say("methods.recomputed", programs=of_r)
+            yield self.view.say(
+                "methods.recomputed", programs=of_r, has_gaps=bool(parity.not_repeated)
+            )

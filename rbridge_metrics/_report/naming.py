@@ -65,13 +65,13 @@ class Naming(Lookup):
         """Return a model's name, or nothing for an only model, which needs none."""
         return model if len(self.setup.all_models) > 1 else ""
 
-    def whose(self, models: list[str]) -> str:
+    def whose(self, models: list[str], is_denied: bool = False) -> str:
         """Return the names of these models as a sentence has them, or nothing for an only one."""
         count = len(self.setup.all_models)
         if count == 1:
             return ""
         if len(models) == count:
-            return say("place.all_models", count=count)
+            return say("place.any_model" if is_denied else "place.all_models", count=count)
         return in_places(models)
 
     def series(self, model: str) -> Series:
@@ -169,7 +169,10 @@ class Naming(Lookup):
         if (model, measure) not in self._computed:
             return Entry(DASH, reason=say("table.lacks_output", model=model))
         if measure in self.setup.shown.get("held_out", ()):
-            return Entry(DASH, reason=say("table.of_baseline", title=self.title(measure)))
+            baseline = self.setup.splits.baseline
+            return Entry(
+                DASH, reason=say("table.of_baseline", title=self.title(measure), baseline=baseline)
+            )
         if self.setup.roster.is_pending(keys.get("split", self.split), keys.get("group")):
             return Entry("pending")
         return Entry(DASH, reason=self.say("table.no_figure"))

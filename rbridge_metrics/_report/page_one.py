@@ -9,7 +9,7 @@ from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._report import centres, told, trend
 from rbridge_metrics._report.best_model import conclusion
 from rbridge_metrics._report.class_tables import weakest_classes
-from rbridge_metrics._report.conditions import by_severity
+from rbridge_metrics._report.conditions import by_severity, condition_of
 from rbridge_metrics._report.drawings import Drawing, drawing_of
 from rbridge_metrics._report.facts import facts
 from rbridge_metrics._report.gate_sentences import in_brief
@@ -21,9 +21,10 @@ from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._report.verdict import verdict
 from rbridge_metrics._sentences import say
 
-_LINES = {"a4": 41, "letter": 37}  # of a page, apart from its headings and margins
+_LINES = {"a4": 42, "letter": 38}  # of a page, apart from its headings and margins
 _LETTERS_IN_A_LINE = 105
 _SMALL_PRINT = 0.82  # of the usual size of type
+_LINES_FOR_TALL_CHARTS = 10
 _MOST_FINDINGS = 4
 _MOST_CLASSES = 5  # in a confusion matrix
 _LONGEST_NOTES = 400  # characters, of which a line break takes the room of 100
@@ -81,7 +82,7 @@ class PageOne:
         if self.has_notes:
             texts.append(view.evaluation.document.notes or "")
         small_print = [
-            " ".join([*self.required.values(), self.threshold]),
+            " ".join([*self.required.values(), self.where_required, self.threshold]),
             " ".join(self.meanings.values()),
         ]
         lines = _LINES[view.evaluation.document.paper] - self.of_all_horizons.height
@@ -117,7 +118,8 @@ class PageOne:
 
     @cached_property
     def _findings(self) -> list[told.Told]:
-        return told.findings(self.view)
+        in_verdict = verdict(self.view).tells
+        return [finding for finding in told.findings(self.view) if finding != in_verdict]
 
     @property
     def _first_findings(self) -> list[told.Told]:
@@ -134,6 +136,13 @@ class PageOne:
         texts = self._finding_texts
         fitting = sum(_lines_of(texts[: last + 1]) <= room for last in range(len(texts)))
         return self._first_findings[: max(fitting, 1)]
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether the charts are to be drawn low, since shrinking them would shrink their type."""
+        said = [f"{finding.scope} {finding.text}" for finding in self.findings]
+        spare = self._room - self.table.height - self.at_threshold.height - _lines_of(said)
+        return spare < _LINES_FOR_TALL_CHARTS
 
     @property
     def more_findings(self) -> list[told.Told]:
@@ -164,6 +173,17 @@ class PageOne:
         if not where(gates, met=False):
             return {}
         return {light: in_brief(self.view, own) for light, own in by_severity(gates).items()}
+
+    @property
+    def where_required(self) -> str:
+        """Where a requirement holds that names no rows, unless that is plain."""
+        view = self.view
+        are_placed = all(condition_of(view, gate).names_a_place for gate in view.evaluation.gates)
+        return (
+            ""
+            if are_placed or not (view.has_periods and self.required)
+            else view.say("requirement.in_each")
+        )
 
     @property
     def meanings(self) -> dict[str, str]:

@@ -163,7 +163,7 @@ def _cell(view: Selection, key: str, line: Line, measure: str) -> Entry:
         return mean_cell(view, model, measure)
     if line.kind == "prediction":
         return prediction_cell(view, model, measure)
-    if key == "group" and line.kind == "estimate":
+    if line.kind == "estimate" and (key == "group" or view.figure(model, measure, split=line.name)):
         figure = _figure_of_part(view, model, measure, key, line.name)
         if figure:
             return marked_if_missed(view, figure)
@@ -238,6 +238,8 @@ def _groups_of(view: Selection, column: str) -> Grid | None:
         return None
     grid = _by_part(view, column, "group", lead, others)
     _add_tests(grid, view, column, models=distinct([line.row for line in lead.lines], "model"))
+    if sum(view.size(view.split, label).units for label in labels) > view.size(view.split).units:
+        grid.remarks.append(view.say("table.in_several_groups"))
     if len(labels) > _MOST_LINES:
         grid.remarks.append(say("table.some_groups", count=len(labels), half=_MOST_LINES // 2))
     return view.captioned(grid, "groups", column=column)

@@ -172,6 +172,8 @@ class Relabelling:
         renamed = note.replacing(model=self.name("model", note.model))
         if note.case == AS_SAVED or note.declared.get("about") == "Reading the input":
             return renamed  # what it says of the input must match the input
+        if not note.can_be_worded:
+            return renamed
         values = {
             name: self.name(_KINDS_IN_FINDINGS[name], value)
             for name, value in note.values.items()

@@ -24,7 +24,9 @@ class Told(NamedTuple):
     is_of_the_model: bool
     is_for_page_one: bool  # it speaks of no figure that page one lacks
     is_slight: bool
-    is_grave: bool
+    is_plain: bool  # and so neither slight nor uncertain
+    is_serious: bool  # a fault of the model for which no pass is green
+    is_of_groups: bool
     qualifies: bool  # a verdict that requirements are met
 
     @property
@@ -105,7 +107,9 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
         is_of_the_model=is_of_the_model,
         is_for_page_one=measure is None or measure in on_page_one,
         is_slight=note.values.get("strength") == "slight",
-        is_grave=note.is_grave,
+        is_plain=note.ranks_with("plain"),
+        is_serious=is_of_the_model and note.ranks_with("great") and not note.groups,
+        is_of_groups=bool(note.groups),
         qualifies=bool(note.declared.get("qualifies")) and note.case == USUAL,
     )
 

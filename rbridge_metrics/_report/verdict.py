@@ -18,6 +18,7 @@ class Verdict(NamedTuple):
     words: str  # the conclusion, which is one sentence
     lines: list[VerdictLine]
     compares: bool = False  # it has the conclusion on the models
+    tells: told.Told | None = None  # the finding that it gives in full
 
 
 def verdict(view: Selection) -> Verdict:
@@ -32,23 +33,14 @@ def _with_requirements(view: Selection) -> Verdict:
     is_any_pending = bool(where(gates, light="pending"))
     pending = _pending_parts(view)
     last = [VerdictLine(say("summary.pending", parts=pending))] if pending else []
-    doubts: list[str] = []
+    worst = None if red else _worst_finding(view)
     if not red:
-        findings = told.findings(view)
-        doubts = [finding.headline for finding in findings if finding.qualifies]
-        reservations = [*doubts, *_gravest(findings), *_reservations(view)]
-        last = [*map(VerdictLine, reservations), *last]
+        noted = [say("summary.also_found", place=worst.place, text=worst.text)] if worst else []
+        last = [*map(VerdictLine, [*_doubts(view), *noted, *_reservations(view)]), *last]
     if not (red or amber):
-        met = where(gates, light="green")
-        is_apparent = bool(met) and all(gate.split in view.setup.splits.development for gate in met)
-        words = say(
-            "summary.met",
-            is_any_pending=is_any_pending,
-            is_in_doubt=bool(doubts),
-            is_apparent=is_apparent,
-        )
+        css_class, words = _about_a_pass(view, worst)
         lines = [*map(VerdictLine, _what_was_met(view)), *last]
-        return Verdict("unchecked" if doubts or is_apparent else "pass", words, lines)
+        return Verdict(css_class, words, lines, tells=worst)
 
     failing = distinct(red + amber, "model")
     gravest = red or amber
@@ -64,7 +56,35 @@ def _with_requirements(view: Selection) -> Verdict:
         passing=[model for model in _judged_by_all(gates) if model not in failing],
         is_any_pending=is_any_pending,
     )
-    return Verdict("fail" if red else "unchecked", words, [*about_failures(view, gates), *last])
+    lines = [*about_failures(view, gates), *last]
+    return Verdict("fail" if red else "unchecked", words, lines, tells=worst)
+
+
+def _about_a_pass(view: Selection, worst: told.Told | None) -> tuple[str, str]:
+    """Return the colour and the sentence where nothing is missed. Only a plain pass is green."""
+    gates = view.evaluation.gates
+    met = where(gates, light="green")
+    reservations = {
+        "is_apparent": bool(met)
+        and all(gate.split in view.setup.splits.development for gate in met),
+        "is_in_doubt": bool(_doubts(view)),
+        "has_a_serious_fault": worst is not None and worst.is_serious,
+    }
+    has_requirements = list(by_severity(gates)) != ["amber"]
+    words = say(
+        "summary.met",
+        has_requirements=has_requirements,
+        is_any_pending=bool(where(gates, light="pending")),
+        **reservations,
+    )
+    if any(reservations.values()):
+        return "unchecked", words
+    return "pass" if has_requirements else "plain", words
+
+
+def _doubts(view: Selection) -> list[str]:
+    """Return what puts all the figures in doubt, in a sentence each."""
+    return list(dict.fromkeys(found.headline for found in told.findings(view) if found.qualifies))
 
 
 def _judged_by_all(gates: list[Gate]) -> list[str]:
@@ -77,22 +97,21 @@ def _judged_by_all(gates: list[Gate]) -> list[str]:
     ]
 
 
-def _gravest(findings: list[told.Told]) -> Iterator[str]:
-    """Yield the worst finding if it is grave, since no requirement need be on its subject."""
-    for finding in findings:
-        if finding.is_grave and finding.is_for_page_one and not finding.qualifies:
-            yield say("summary.also_found", place=finding.place, headline=finding.headline)
-            return
+def _worst_finding(view: Selection) -> told.Told | None:
+    """Return the worst finding unless it is a minor one, since no gate need be on its subject."""
+    findings = where(told.findings(view), is_plain=True, is_for_page_one=True, qualifies=False)
+    return next(iter(where(findings, is_serious=True) or findings), None)
 
 
 def _what_was_met(view: Selection) -> Iterator[str]:
     """Yield the grounds of a verdict that no requirement was missed."""
     gates = view.evaluation.gates
-    for severity, own in by_severity(gates).items():
+    for position, (severity, own) in enumerate(by_severity(gates).items()):
         yield say(
             "requirement.no_warning" if severity == "amber" else "requirement.met",
             names=in_brief(view, own),
             count=len(distinct(own, "requirement")),
+            is_first=position == 0,
             are_in_each=view.has_periods
             and not all(condition_of(view, gate).names_a_place for gate in own),
             words=view.words,
@@ -131,21 +150,24 @@ def _without_requirements(view: Selection) -> Verdict:
         if finding.is_of_the_model and finding.is_for_page_one
     ]
     is_grave = any(not fault.is_slight for fault in faults)
-    if setup.conclusion and not is_grave:
-        lines = list(map(VerdictLine, [*conclusion(view), no_targets]))
-        return Verdict("plain", say("summary.which_is_best"), lines, compares=True)
+    doubts = _doubts(view)
+    plain = "unchecked" if doubts else "plain"
+    # Tests between groups are exploratory, and so give way to the comparison of the models.
+    if setup.conclusion and all(fault.is_slight or fault.is_of_groups for fault in faults):
+        lines = list(map(VerdictLine, [*conclusion(view), *doubts, no_targets]))
+        return Verdict(plain, say("summary.which_is_best"), lines, compares=True)
 
     can_conclude = len(setup.all_models) == 1 and setup.rows_are != "apparent"
-    grounds = [no_targets]
+    grounds = [*doubts, no_targets]
     if can_conclude:
         grounds = [*figure_sentences.usefulness(view), *figure_sentences.subgroups(view), *grounds]
     lines = list(map(VerdictLine, grounds))
     if faults:
         words = sentences_in_order(faults[0].scope, faults[0].headline)
-        return Verdict("unchecked" if is_grave else "plain", words, lines)
+        return Verdict("unchecked" if is_grave else plain, words, lines)
     if setup.rows_are == "apparent":
         return Verdict("unchecked", say("summary.apparent"), lines)
     words = figure_sentences.what_intervals_show(view) if can_conclude else ""
     if not words:
-        return Verdict("plain", no_targets, lines[:-1])
-    return Verdict("plain", words, lines)
+        return Verdict(plain, no_targets, lines[:-1])
+    return Verdict(plain, words, lines)

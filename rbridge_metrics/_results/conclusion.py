@@ -199,11 +199,13 @@ def _other(pair: Comparison, model: str) -> str:
 def _of_two(
     pair: Comparison, best: str, level: float, is_clear: bool, about: dict[str, str]
 ) -> str:
-    """Return the sentence on two models, whose difference is the best one's minus the other's."""
-    sign = 1 if pair.model == best else -1
+    """Return the sentence on two models. It begins with a clear winner, or else as tables do."""
+    first = best if is_clear else pair.model
+    sign = 1 if pair.model == first else -1
     return say(
         "conclusion.of_two",
-        other=_other(pair, best),
+        first=first,
+        other=_other(pair, first),
         is_clear=is_clear,
         difference=sign * pair.difference + 0.0,  # 0, and never −0
         limits=None if np.isnan(pair.low) else sorted((sign * pair.low, sign * pair.high)),

@@ -106,7 +106,7 @@ def test_a_gap_between_groups_is_not_blamed_on_one_model_that_shares_it():
     truth = rng.normal(size=800)
     errors = np.repeat([1, 2], 400) * rng.normal(size=800)
     wild = errors.copy()
-    wild[-1] = 60  # which leaves that model's own test without power
+    wild[0], wild[-1] = 25, 60  # which leaves that model's own test without power
     rows = pd.DataFrame({"y": truth, "a": truth + errors, "b": truth + wild})
     rows["site"] = np.repeat(["n", "s"], 400)
     ev = rm.evaluate(rows, truth="y", predicted=["a", "b"], by="site", measures="rmse")

@@ -167,6 +167,13 @@ def test_the_test_of_groups_holds_its_level(n, groups):
     assert 0.01 < rejected < 0.065
 
 
+def test_two_groups_whose_intervals_are_apart_differ_however_long_their_outer_arms():
+    apart = np.array([[0.9, 0.83, 0.95], [1.05, 1.0, 1.6]])
+    z = 1.959964 * 0.15 / np.hypot(0.05, 0.05)
+    p_value = unpaired_tests.heterogeneity(apart, 0.95, (-np.inf, np.inf))
+    assert p_value == pytest.approx(2 * stats.norm.sf(z), rel=1e-5)
+
+
 def test_the_curves_of_another_split_or_a_group_are_those_of_its_rows(checked, tmp_path):
     alone = rm.evaluate(FRAME.query("year == '2024'"), **SCORED, bootstrap=0).table("curves")
     rm.write_report(checked, tmp_path / "saved.json")

@@ -40,7 +40,9 @@ def test_every_section_and_every_figure_in_a_table_is_there(kind, reports):
     html, word, markdown = reports(kind).editable
     sections = [each.text.strip() for each in html("h2")]
     assert [each.text for each in word.paragraphs if each.style.name == "Heading 1"] == sections
-    assert [each.text for each in markdown("h2")] == sections
+    of_charts_alone = [each.text.strip() for each in html.select(".of-pictures > h2")]
+    with_text = [section for section in sections if section not in of_charts_alone]
+    assert [each.text for each in markdown("h2")] == with_text
     figures = {found for cell in html("td") for found in FIGURE.findall(cell.get_text(" "))}
     assert len(figures) > 10
     in_word = " ".join(each.text for each in word.element.xpath("//w:tc/w:p"))

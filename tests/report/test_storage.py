@@ -157,3 +157,12 @@ def test_version_1_keeps_its_verdict_and_gains_sources():
     assert "all resampled intervals" in str(parity)
     sources = parity.table.query("part == 'estimate'").groupby("measure")["source"].first()
     assert list(sources[["accuracy", "auc", "mcc"]]) == ["caret", "ROCR", "definition"]
+
+
+def test_a_finding_that_lacks_a_value_of_this_release_keeps_its_words_under_labels(tmp_path):
+    frame = rows(400).eval("p = p / 3")
+    content = json.loads(to_json(record_of(rm.evaluate(frame, **TASKS["binary"], bootstrap=0))))
+    finding = next(each for each in content["findings"] if each["code"] == "miscalibrated")
+    del finding["values"]["figure"]
+    html = html_of(loaded(content, tmp_path), tmp_path, labels={"p": "New"})
+    assert "too low on average" in html.text

@@ -26,8 +26,8 @@ def test_a_green_verdict_does_not_call_all_outcomes_pending(tmp_path):
     rows.loc[rows["period"] == "2025Q4", "bad"] = np.nan
     ev = rm.evaluate(rows, truth="bad", score="a", split="period", require="auc>=0.5", bootstrap=0)
     assert words_of(html_of(ev, tmp_path).select_one(".verdict")) == (
-        "Requirements met, where the outcomes are in. The requirement was, in each period: "
-        "AUC at least 0.5. "
+        "Requirements met, where the outcomes are in. "
+        "The requirement was, in each held-out period: AUC at least 0.5. "
         "There are no outcomes yet for “2025Q4”."
     )
 
@@ -125,9 +125,32 @@ def test_a_model_that_was_spared_a_requirement_is_not_said_to_meet_them_all(tmp_
 
 def test_a_pass_tells_of_a_grave_fault_that_no_gate_is_on(tmp_path):
     ev = rm.evaluate(PIMA_ROWS.eval("glm = glm / 2"), **RISKS, score="glm", require="auc>=0.8")
-    assert words_of(html_of(ev, tmp_path).select_one(".verdict.pass")).endswith(
-        "Note also: The predicted risks are far too low on average."
+    page = html_of(ev, tmp_path).select_one("#page-one")
+    said = words_of(page.select_one(".verdict.unchecked"))
+    assert said.startswith("Requirements met, but there is a serious finding.")
+    ratio = (PIMA_ROWS["diabetes"] == "Yes").mean() / PIMA_ROWS["glm"].mean() * 2
+    assert (
+        f"Note also: The predicted risks are far too low on average (O:E ratio {ratio:.3f})" in said
     )
+    assert words_of(page).count("far too low") == 1
+
+
+def test_warning_levels_alone_are_no_requirements(tmp_path):
+    html = html_of(rm.evaluate(PIMA_ROWS, **RISKS, score="glm", warn="auc>=0.8"), tmp_path)
+    assert words_of(html.select_one(".verdict.plain")) == (
+        "No requirement was set, and there is no warning. "
+        "The warning level was met: AUC at least 0.8."
+    )
+
+
+def test_the_difference_has_one_sign_in_the_verdict_and_in_the_conclusion(tmp_path):
+    ev = rm.evaluate(PIMA_ROWS[:120], **RISKS, score=["glm", "knn"], require="auc.diff.low>=-0.01")
+    difference = ev.value("auc", model="knn") - ev.value("auc", model="glm")
+    text = f"{difference:.3f}".replace("-", "−")
+    assert difference < 0
+    assert ev.conclusion.startswith('"knn" and "glm" are not distinguishable by AUC')
+    assert f"(first minus second: {text}," in ev.conclusion
+    assert f"The difference itself is {text}." in words_of(html_of(ev, tmp_path))
 
 
 def test_rows_can_be_declared_to_be_a_validation(tmp_path):

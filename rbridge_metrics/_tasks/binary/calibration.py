@@ -174,7 +174,8 @@ def _of_the_curve(
             range=UNIT,
             better="lower",
             beats="is better calibrated",
-            undefined="only one class occurs, or the probabilities of the two do not overlap",
+            undefined="only one class occurs, or the probabilities are all equal or separate the "
+            "classes",
             default=False,
             rests_on=has_logit,
             estimate_note=_never_zero,

@@ -244,7 +244,9 @@ def decision_curve(ax: "Axes", chart: ChartData) -> Legend:
     end = min(_last_that_matters(chosen, prevalence), by_threshold["threshold"].iloc[-1])
     top = max(chart.table[[benefit, of_all]].max().max(), *_draw_gains(ax, chart, prevalence), 1e-6)
     ax.set(xlabel=chart.words.fill("{Threshold} probability"), ylabel="Net benefit")
-    ax.set(xlim=(-0.02 * end, 1.02 * end), ylim=(-0.2 * top, 1.1 * top))
+    at_chosen = chart.table[chart.table["threshold"] <= max(chosen, default=0)]
+    bottom = min(-0.2 * top, 1.15 * at_chosen[benefit].to_numpy().min(initial=0))
+    ax.set(xlim=(-0.02 * end, 1.02 * end), ylim=(bottom, 1.1 * top))
     return legend
 
 

@@ -129,7 +129,7 @@ def calibration_intercept(table: LogitTable) -> Floats:
     meaning="Ideally 1; below 1 the {predicted risks} are too extreme, and above 1 too alike.",
     range=ANY,
     better=None,
-    undefined="only one class occurs, or the probabilities of the two do not overlap",
+    undefined="only one class occurs, or the probabilities are all equal or separate the classes",
     interval=ClosedForm(
         "Wald",
         lambda table, level: _wald_interval(table.slope, level),

@@ -188,12 +188,12 @@ def _order_statistics(errors: AbsoluteErrors, level: float) -> Bounds:
 
 
 @measure(
-    title="Median error",
+    title="Median absolute error",
     also_called=("medae",),
     family="regression",
     summary=absolute_errors,
     formula="median of |predicted − observed|",
-    meaning="Half of the errors are smaller than this.",
+    meaning="Half of the errors are smaller in size than this.",
     range=NON_NEGATIVE,
     better="lower",
     interval=ClosedForm(
