@@ -84,7 +84,7 @@ def _about_a_pass(view: Selection, worst: told.Told | None) -> tuple[str, str]:
 
 def _doubts(view: Selection) -> list[str]:
     """Return what puts all the figures in doubt, in a sentence each."""
-    return list(dict.fromkeys(found.headline for found in told.findings(view) if found.qualifies))
+    return distinct(where(told.findings(view), qualifies=True), "headline")
 
 
 def _judged_by_all(gates: list[Gate]) -> list[str]:
@@ -149,6 +149,7 @@ def _without_requirements(view: Selection) -> Verdict:
         for finding in told.findings(view)
         if finding.is_of_the_model and finding.is_for_page_one
     ]
+    faults.sort(key=lambda fault: (fault.is_slight, fault.is_of_groups))
     is_grave = any(not fault.is_slight for fault in faults)
     doubts = _doubts(view)
     plain = "unchecked" if doubts else "plain"
@@ -158,10 +159,10 @@ def _without_requirements(view: Selection) -> Verdict:
         return Verdict(plain, say("summary.which_is_best"), lines, compares=True)
 
     can_conclude = len(setup.all_models) == 1 and setup.rows_are != "apparent"
-    grounds = [*doubts, no_targets]
+    grounds = [no_targets]
     if can_conclude:
         grounds = [*figure_sentences.usefulness(view), *figure_sentences.subgroups(view), *grounds]
-    lines = list(map(VerdictLine, grounds))
+    lines = list(map(VerdictLine, [*doubts, *grounds]))
     if faults:
         words = sentences_in_order(faults[0].scope, faults[0].headline)
         return Verdict("unchecked" if is_grave else plain, words, lines)

@@ -119,10 +119,10 @@ class Requirement:
         limit = figure.low if self.end == "low" else figure.high
         if math.isnan(limit) and not math.isnan(estimate):
             return [limit], say("gate.no_interval")
-        if not figure.caution:
-            return [limit], None
-        if limit == estimate:
+        if figure.caution and limit == estimate:
             return [math.nan], say("gate.no_width_on_side", caution=figure.caution)
+        if not figure.caution or not meets(limit, self.operator, self.limit):
+            return [limit], None
         farther = _twice_as_far(figure, estimate, limit)
         return [limit, farther], say("gate.stricter", value=farther)
 

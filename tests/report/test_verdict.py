@@ -188,10 +188,14 @@ def test_the_script_agrees_on_follow_up_with_counts(tmp_path):
 
 def test_one_models_wider_limit_is_not_given_for_another(tmp_path):
     given = {"truth": "glm", "predicted": {"a": "knn", "b": "half"}}
-    rows = PIMA_ROWS[:18].eval("half = knn / 2")
-    ev = rm.evaluate(rows, **given, require="r2.low>=0.99")
+    rows = PIMA_ROWS[:18].eval("half = knn * 0.98")
+    plain = rm.evaluate(rows, **given)
+    lowest = min(plain.interval("r2", model=model)[0] for model in "ab")
+    ev = rm.evaluate(rows, **given, require=f"r2.low>={lowest - 0.01:.3f}")
+    lines = [words_of(line) for line in html_of(ev, tmp_path).select(".verdict .line")]
     assert ev.requirements["note"].nunique() == 2
-    assert "wider" not in words_of(html_of(ev, tmp_path).select_one(".verdict"))
+    for model, note, line in zip("ab", ev.requirements["note"], lines, strict=True):
+        assert line.endswith(f"for “{model}”. {note}")
 
 
 def test_identical_predictions_are_told_why_they_meet_no_limit(tmp_path):
