@@ -114,6 +114,11 @@ def _only_model_judged(view: Selection, gate: Gate) -> str | None:
     return gate.model if len(models) == 1 else None
 
 
+def is_any_in_each_period(view: Selection, gates: list[Gate]) -> bool:
+    """Return whether there are periods, and some gate names no place and so is on each."""
+    return view.has_periods and not all(condition_of(view, gate).names_a_place for gate in gates)
+
+
 def value_range(gates: list[Gate]) -> str:
     """Return the lowest and the highest value that these gates judged, as in `0.61 to 0.68`."""
     defined = [gate for gate in gates if not np.isnan(gate.value)] or gates

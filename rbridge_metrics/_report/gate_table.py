@@ -51,19 +51,12 @@ def _cells(view: Selection, gates: list[Gate]) -> list[Entry]:
         values = value_range(gates)
     judged_on = in_words(places)
     if split:
-        judged_on = say(
-            "place.within",
-            groups=judged_on,
-            split=view.split_name(split) if view.is_all_held_out(split) else split,
-        )
+        judged_on = say("place.within", groups=judged_on, split=view.split_name(split))
+    is_a_warning = gates[0].if_missed == "amber"
     notes = " ".join(distinct(gates, "note"))
     return [
         Entry(_OUTCOMES[light], css_class=f"light {light}"),
-        Entry(
-            say(
-                "table.requirement", text=condition.text, is_a_warning=gates[0].if_missed == "amber"
-            )
-        ),
+        Entry(say("table.requirement", text=condition.text, is_a_warning=is_a_warning)),
         Entry(view.named(gates[0].model)),
         Entry(judged_on),
         Entry(values, caution=notes or None, shows=Shown("figure", condition.measure)),

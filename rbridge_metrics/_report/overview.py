@@ -110,7 +110,9 @@ class Overview:
     @cached_property
     def in_full(self) -> list[Grid]:
         """The main table, in several if its measures are too many to stand side by side."""
-        return self._grids(self._parts)
+        grids = self._grids(self._parts)
+        grids[-1].remarks += self._what_is_left_out()
+        return grids
 
     @cached_property
     def at_last_horizon(self) -> Grid:
@@ -119,7 +121,7 @@ class Overview:
         if not view.setup.horizons or view.has_periods or where(view.evaluation.gates, met=False):
             return Grid()
         first, *others = self._grids([Part(view.at_every_horizon[-1], view.split)])
-        first.remarks.append(say("table.other_horizons"))
+        first.remarks += [*self.models_left_out(), say("table.other_horizons")]
         return Grid() if others else first
 
     @property
@@ -134,9 +136,6 @@ class Overview:
         size = math.ceil(len(self.measures) / count)
         batches = [self.measures[size * number :][:size] for number in range(count)]
         grids = [self._grid(batch, parts, is_wide=self._is_wide) for batch in batches]
-        grids[-1].remarks += (
-            self._what_is_left_out() if parts == self._parts else self.models_left_out()
-        )
         for grid in grids:
             self.view.captioned(grid, "overview", is_brief=is_brief, is_of_one_split=not is_brief)
         return grids

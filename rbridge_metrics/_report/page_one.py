@@ -9,7 +9,7 @@ from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._report import centres, told, trend
 from rbridge_metrics._report.best_model import conclusion
 from rbridge_metrics._report.class_tables import weakest_classes
-from rbridge_metrics._report.conditions import by_severity, condition_of
+from rbridge_metrics._report.conditions import by_severity, is_any_in_each_period
 from rbridge_metrics._report.drawings import Drawing, drawing_of
 from rbridge_metrics._report.facts import facts
 from rbridge_metrics._report.gate_sentences import in_brief
@@ -178,12 +178,8 @@ class PageOne:
     def where_required(self) -> str:
         """Where a requirement holds that names no rows, unless that is plain."""
         view = self.view
-        are_placed = all(condition_of(view, gate).names_a_place for gate in view.evaluation.gates)
-        return (
-            ""
-            if are_placed or not (view.has_periods and self.required)
-            else view.say("requirement.in_each")
-        )
+        is_needed = self.required and is_any_in_each_period(view, view.evaluation.gates)
+        return view.say("requirement.in_each") if is_needed else ""
 
     @property
     def meanings(self) -> dict[str, str]:

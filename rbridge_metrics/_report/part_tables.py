@@ -238,7 +238,8 @@ def _groups_of(view: Selection, column: str) -> Grid | None:
         return None
     grid = _by_part(view, column, "group", lead, others)
     _add_tests(grid, view, column, models=distinct([line.row for line in lead.lines], "model"))
-    if sum(view.size(view.split, label).units for label in labels) > view.size(view.split).units:
+    in_groups = sum(view.size(view.split, label).units for label in labels)
+    if view.unit == "subject" and in_groups > view.size(view.split).units:
         grid.remarks.append(view.say("table.in_several_groups"))
     if len(labels) > _MOST_LINES:
         grid.remarks.append(say("table.some_groups", count=len(labels), half=_MOST_LINES // 2))

@@ -45,7 +45,8 @@ _PLAIN_TEXT = re.compile("[ -~\u00a0-\u024f\u0370-\u04ff\u2010-\u2027\u2212\u226
 _DRAWN: ContextVar[dict[str, "Picture"]] = ContextVar("drawn")
 # The margins of a chart, in inches.
 _LEFT = 0.56
-_DIGITS_AT_LEFT, _DIGIT = 4, 0.08  # which that has room for, and the width of each further one
+_DIGITS_AT_LEFT = 4  # of a tick's label, for which that margin has room
+_DIGIT = 0.08  # the width of each further one
 _BELOW = 0.4
 _BELOW_SLANTED_LABELS = 0.62
 _ABOVE_AND_RIGHT = 0.1

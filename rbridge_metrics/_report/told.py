@@ -87,14 +87,12 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
     is_placed = note.declared.get("placed") or view.is_all_held_out(note.split)
     needs_its_split = note.split is not None and not is_placed
     is_of_the_model = note.declared.get("about") == _OF_THE_MODEL
-    is_of_the_rows = len(evidence) == len(view.setup.all_models) and not (
-        is_of_the_model or wording.evidence
-    )
+    is_of_all_models = len(evidence) == len(view.setup.all_models)
+    is_of_the_rows = is_of_all_models and not (is_of_the_model or wording.evidence)
+    needs_its_models = bool(evidence) and not (names_its_model or is_of_the_rows)
     place = say(
         "place.finding",
-        models=view.whose(list(evidence))
-        if evidence and not (names_its_model or is_of_the_rows)
-        else "",
+        models=view.whose(list(evidence)) if needs_its_models else "",
         split=view.split_name(note.split) if needs_its_split else None,
         horizons=view.duration(*horizons) if horizons else None,
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._report import figure_sentences, told
 from rbridge_metrics._report.best_model import conclusion
-from rbridge_metrics._report.conditions import by_severity, condition_of
+from rbridge_metrics._report.conditions import by_severity, is_any_in_each_period
 from rbridge_metrics._report.gate_sentences import VerdictLine, about_failures, in_brief, place_of
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.records import Gate
@@ -64,9 +64,9 @@ def _about_a_pass(view: Selection, worst: told.Told | None) -> tuple[str, str]:
     """Return the colour and the sentence where nothing is missed. Only a plain pass is green."""
     gates = view.evaluation.gates
     met = where(gates, light="green")
+    development = view.setup.splits.development
     reservations = {
-        "is_apparent": bool(met)
-        and all(gate.split in view.setup.splits.development for gate in met),
+        "is_apparent": bool(met) and all(gate.split in development for gate in met),
         "is_in_doubt": bool(_doubts(view)),
         "has_a_serious_fault": worst is not None and worst.is_serious,
     }
@@ -112,8 +112,7 @@ def _what_was_met(view: Selection) -> Iterator[str]:
             names=in_brief(view, own),
             count=len(distinct(own, "requirement")),
             is_first=position == 0,
-            are_in_each=view.has_periods
-            and not all(condition_of(view, gate).names_a_place for gate in own),
+            are_in_each=is_any_in_each_period(view, own),
             words=view.words,
         )
     met = where(gates, light="green")
