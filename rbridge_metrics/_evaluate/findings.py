@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from rbridge_metrics._core.arrays import Floats, sum_by
 from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate, distinct, where
+from rbridge_metrics._core.strength import strength_of
 from rbridge_metrics._evaluate.centres import about_centres
 from rbridge_metrics._evaluate.contrasts import about_changes, about_groups, about_splits
 from rbridge_metrics._evaluate.missing_events import about_missing_events
@@ -179,24 +181,41 @@ class PendingFindings:
 
 
 def _about_grades(evaluation: EvaluationRecord, model: str) -> Iterator[Note]:
-    """Yield a finding on the given grades whose prediction is too low, unless they are small."""
+    """Yield a finding on the given grades whose prediction is too low, or far too high."""
     setup = evaluation.setup
     if "grades" not in evaluation.details or not setup.has_grades(model):
         return
     grades = rows_with(evaluation.whole_table("grades"), model=model, split=setup.splits.main)
-    too_low = grades[
-        (grades["p_adjusted"] < 1 - setup.conf_level) & (grades["persons"] >= FEWEST_SHOWN)
-    ]
-    if len(too_low):
-        worst = named_rows(too_low.nsmallest(1, "p_too_low"))[0]
-        yield Note(
-            "grade_too_low",
-            grades=list(too_low["grade"]),
-            worst=worst.grade,
-            predicted=worst.predicted,
-            observed=worst.observed,
-            are_risks=setup.positive is not None,
-        )
+    rows = named_rows(grades)
+    shown = [row for row in rows if row.persons >= FEWEST_SHOWN]
+    far_off = [row for row in shown if _is_far_off(row)]
+    alpha = 1 - setup.conf_level
+
+    def about(faulty: list[Any], worst: Any) -> dict[str, Any]:
+        return {
+            "grades": [row.grade for row in faulty],
+            "worst": worst.grade,
+            "predicted": worst.predicted,
+            "observed": worst.observed,
+            "are_risks": setup.positive is not None,
+            "strength": "great" if worst in far_off else "plain",
+        }
+
+    if too_low := [row for row in shown if row.p_adjusted < alpha]:
+        worst = min(too_low, key=lambda row: (row not in far_off, row.p_too_low))
+        unnamed = sum(row.p_adjusted < alpha for row in rows) - len(too_low)
+        yield Note("grade_too_low", **about(too_low, worst), unnamed=unnamed)
+    if too_high := [row for row in far_off if row.predicted > row.observed]:
+        worst = min(too_high, key=lambda row: row.high / row.predicted)
+        yield Note("grade_too_high", **about(too_high, worst))
+
+
+def _is_far_off(grade: Any) -> bool:
+    """Return whether all the interval of a grade's outcome lies far from its prediction."""
+    if not (grade.predicted > 0 and grade.low >= 0):
+        return False
+    factors = (value / grade.predicted for value in (grade.observed, grade.low, grade.high))
+    return strength_of(*factors) == "great"
 
 
 def _about_thresholds(evaluation: EvaluationRecord, model: str) -> Iterator[Note]:

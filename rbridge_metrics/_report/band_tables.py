@@ -61,7 +61,7 @@ def grades(view: Selection, model: str, even_of_tenths: bool = False) -> Grid:
         if is_one_sided or not pd.isna(row.p_value):
             grid.shows.append(Shown("exhibit", "p_too_low" if is_one_sided else "two_sided"))
     if any(_light(view, row) for row in rows):
-        grid.remarks.append(say("table.too_low"))
+        grid.remarks.append(say("table.too_low", are_amounts=not has_events))
     if column and any(row.persons < FEWEST_SHOWN and pd.isna(row.observed) for row in rows):
         grid.remarks.append(view.say("table.small_grades", fewest=FEWEST_SHOWN))
     has_predictions = not all(pd.isna(row.predicted) for row in rows)

@@ -29,11 +29,11 @@ def comparisons(view: Selection) -> list[Grid]:
 
 
 def _of_other_measures(view: Selection) -> Grid:
-    """Return the differences in the headlines, the gated measures and the net benefit.
+    """Return the differences in the headlines, the measures at a threshold and those with gates.
 
     They are all shown, clear or not, since a choice by the p-value would mislead.
     """
-    at_threshold = where(view.shown("decision"), measure="net_benefit")
+    at_threshold = view.shown("decision")
     shown = [*view.headlines, *view.of_all_horizons, *at_threshold, *view.evaluation.gates]
     models = view.setup.models
     has_several_pairs = len(models) > 2

@@ -137,7 +137,7 @@ def _kind_of_rows(view: Selection) -> Iterator[str]:
     if kind is None and view.split:
         return
     if kind == "held out" and view.split is None:
-        yield view.say("kind_of_rows.declared")
+        yield view.say("kind_of_rows.declared", units=view.words(f"{view.unit}s"))
         return
     count = view.setup.resampling.folds if view.setup.resampling else len(folds)
     yield view.say(f"kind_of_rows.{kind or 'unknown'}", count=count)

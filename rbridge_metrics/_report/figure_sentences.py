@@ -88,6 +88,7 @@ def usefulness(view: Selection) -> Iterator[str]:
         limits=[per_hundred(gain.low), per_hundred(gain.high)] if gain.low < gain.high else None,
         level=view.setup.conf_level,
         is_in_doubt=bool(gain.caution),
+        is_unproven=gain.low <= 0 < gain.estimate,
     )
 
 

@@ -163,7 +163,9 @@ class Methods:
             for model in self.view.listed_models
         }
         of_splines = sorted(count for count in counts if count >= _FEWEST_KNOTS)
-        return self.view.say("methods.knots", counts=of_splines)
+        return self.view.say(
+            "methods.knots", counts=of_splines, has_lines=min(counts, default=0) < _FEWEST_KNOTS
+        )
 
     def _inference(self) -> Iterator[str]:
         """Yield the sentences on intervals, random draws and tests."""
@@ -247,12 +249,18 @@ class Methods:
         view = self.view
         titles_by_method = defaultdict[str, list[str]](list)
         for item in items:
-            method = texts.get(f"{view.setup.task}.{item.method}") or texts.get(item.method)
-            titles_by_method[method or f"the {item.method}"].append(self._title(item))
+            key = self._kind_of_delta(item.name) if item.method == DELTA else item.method
+            method = texts.get(f"{view.setup.task}.{key}") or texts.get(key)
+            titles_by_method[method or f"the {key}"].append(self._title(item))
         return "; ".join(
             f"{view.words.fill(method)} for {in_words(list(dict.fromkeys(titles)))}"
             for method, titles in titles_by_method.items()
         )
+
+    def _kind_of_delta(self, name: str) -> str:
+        """Return the name that a measure's delta method has, as a concordance's is a jackknife."""
+        measure = self.view.task.measures.get(name) if self.view.task else None
+        return measure.delta.method if measure and measure.delta else DELTA
 
     def _software(self) -> Iterator[str]:
         ours = [f"{name} {version}" for name, version in self.view.setup.versions.items()]

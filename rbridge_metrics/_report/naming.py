@@ -170,9 +170,14 @@ class Naming(Lookup):
             return Entry(DASH, reason=say("table.lacks_output", model=model))
         if measure in self.setup.shown.get("held_out", ()):
             baseline = self.setup.splits.baseline
-            return Entry(
-                DASH, reason=say("table.of_baseline", title=self.title(measure), baseline=baseline)
+            is_in_total = not set(baseline).isdisjoint(self.setup.splits.pooled)
+            reason = say(
+                "table.of_baseline",
+                title=self.title(measure),
+                baseline=baseline,
+                is_in_total=is_in_total,
             )
+            return Entry(DASH, reason=reason)
         if self.setup.roster.is_pending(keys.get("split", self.split), keys.get("group")):
             return Entry("pending")
         return Entry(DASH, reason=self.say("table.no_figure"))

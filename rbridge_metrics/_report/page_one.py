@@ -19,7 +19,7 @@ from rbridge_metrics._report.overview import MOST_TILES, Overview
 from rbridge_metrics._report.ranges import summarised
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._report.verdict import verdict
-from rbridge_metrics._sentences import say
+from rbridge_metrics._sentences import say, sentences_in_order
 
 _LINES = {"a4": 42, "letter": 38}  # of a page, apart from its headings and margins
 _LETTERS_IN_A_LINE = 105
@@ -187,7 +187,9 @@ class PageOne:
         meanings = {}
         for example in (*self._overview.measures, *self.view.of_all_horizons):
             meaning = self.view.measure_info(example.measure).meaning
-            meanings[self.view.heading(example)] = re.split(r"(?<=\.) ", meaning)[0]
+            first = re.split(r"(?<=\.) ", meaning)[0]
+            of_classes = say("table.of_each_class") if example.average else ""
+            meanings[self.view.heading(example)] = sentences_in_order(first, of_classes)
         return meanings
 
     @property
@@ -231,7 +233,7 @@ class PageOne:
         view = self.view
         if view.has_periods or len(view.setup.levels) <= _MOST_CLASSES:
             return Grid()
-        return weakest_classes(view, view.concerned(1)[0])
+        return weakest_classes(view, view.featured_model)
 
     @cached_property
     def drawings(self) -> list[Drawing]:
@@ -268,6 +270,8 @@ class PageOne:
         drawings = []
         for name in dict.fromkeys([*view.audience.charts, *view.charts]):
             if name in view.charts and view.wants(name):
-                models = view.concerned(1) if view.charts[name].is_of_one else self._overview.models
+                models = (
+                    [view.featured_model] if view.charts[name].is_of_one else self._overview.models
+                )
                 drawings.append(drawing_of(view, name, models))
         return list(filter(None, drawings))

@@ -114,6 +114,14 @@ class Selection(Naming):
         chosen = list(dict.fromkeys([*failing, *self._best_first]))[:most]
         return [model for model in self.setup.models if model in chosen]
 
+    @property
+    def featured_model(self) -> str:
+        """The model for a table of one: the last that misses a gate, as a challenger comes last."""
+        failing = distinct(where(self.evaluation.gates, met=False), "model")
+        return next(
+            (model for model in self.setup.models[::-1] if model in failing), self.best_model
+        )
+
     @cached_property
     def listed_models(self) -> list[str]:
         return self.concerned(MOST_LISTED_MODELS)

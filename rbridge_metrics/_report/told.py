@@ -24,7 +24,7 @@ class Told(NamedTuple):
     is_of_the_model: bool
     is_for_page_one: bool  # it speaks of no figure that page one lacks
     is_slight: bool
-    is_plain: bool  # and so neither slight nor uncertain
+    is_major: bool  # enough for a verdict that passes to tell it
     is_serious: bool  # a fault of the model for which no pass is green
     is_of_groups: bool
     qualifies: bool  # a verdict that requirements are met
@@ -105,7 +105,7 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
         is_of_the_model=is_of_the_model,
         is_for_page_one=measure is None or measure in on_page_one,
         is_slight=note.values.get("strength") == "slight",
-        is_plain=note.ranks_with("plain"),
+        is_major=note.ranks_with("uncertain"),
         is_serious=is_of_the_model and note.ranks_with("great") and not note.groups,
         is_of_groups=bool(note.groups),
         qualifies=bool(note.declared.get("qualifies")) and note.case == USUAL,

@@ -99,7 +99,7 @@ def _judged_by_all(gates: list[Gate]) -> list[str]:
 
 def _worst_finding(view: Selection) -> told.Told | None:
     """Return the worst finding unless it is a minor one, since no gate need be on its subject."""
-    findings = where(told.findings(view), is_plain=True, is_for_page_one=True, qualifies=False)
+    findings = where(told.findings(view), is_major=True, is_for_page_one=True, qualifies=False)
     return next(iter(where(findings, is_serious=True) or findings), None)
 
 

@@ -30,7 +30,7 @@ _OUR_TERMS = Terms(OUR_WORDS, at_horizons)
 def conclude(
     evaluation: EvaluationRecord, task: type[Task], terms: Terms = _OUR_TERMS
 ) -> str | None:
-    """Return what the lead measure shows, and any headline or gated measure that says otherwise.
+    """Return what the lead measure shows, and any other of page one's that says otherwise.
 
     A report words it again, with its own labels and terms.
     """
@@ -45,7 +45,8 @@ def conclude(
         return say("conclusion.apparent")
 
     measure = task.measures[lead]
-    names = dict.fromkeys([*setup.shown["headlines"], *distinct(evaluation.gates, "measure")])
+    on_page_one = [*setup.shown["headlines"], *setup.shown.get("decision", ())]
+    names = dict.fromkeys([*on_page_one, *distinct(evaluation.gates, "measure")])
     others = [task.measures[name] for name in names if name != lead and name in task.measures]
     if setup.horizons and not measure.spans_horizons:
         said = _over_horizons(comparisons, figures, setup, [measure, *others], task, terms)

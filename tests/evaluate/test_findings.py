@@ -147,7 +147,7 @@ def test_a_model_that_calls_only_the_wrong_rows_is_not_left_to_its_gain_over_tre
     ev = rm.evaluate(rows, truth="bad", score="a", threshold=0.3, require="net_benefit_gain.low>0")
     assert ev.requirements["met"].all()
     (said,) = messages(ev, "worse_than_default")
-    assert "not shown to be better than acting on none" in said
+    assert "no higher than that of acting on none" in said
     assert f"{2 / 400 * 3 / 7:.4f}" in said
 
 
@@ -194,3 +194,14 @@ def test_rows_that_were_oversampled_before_cross_validation_are_noticed():
     assert f"{parted.mean():.0%} have exactly" in said
     for honest in (rows, rows.round({"glm": 1, "knn": 1, "x": 1})):
         assert not messages(rm.evaluate(honest, **given), "copies_across_folds")
+
+
+def test_a_pool_that_is_far_off_is_told_on_either_side():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"y": rng.gamma(50, 2, 600), "pool": np.repeat(["a", "b", "c"], 200)})
+    rows["p"] = (rows["y"] + rng.normal(size=600)) * rows["pool"].map({"a": 2, "b": 1.2, "c": 0.5})
+    ev = rm.evaluate(rows, truth="y", predicted="p", grade="pool")
+    predicted = rows.query("pool == 'a'")["p"].mean()
+    (said,) = messages(ev, "grade_too_high")
+    assert f'in the pool "a" ({predicted:.1f} against' in said
+    assert 'too low in the pool "c"' in messages(ev, "grade_too_low")[0]

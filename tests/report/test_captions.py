@@ -187,3 +187,10 @@ def test_many_horizons_leave_page_one_the_intervals_of_the_last(tmp_path):
     low, high = ev.interval("auc", model="full", horizon=5)
     assert f"{low:.3f} to {high:.3f}" in words_of(page)
     assert "not confidence intervals" not in words_of(page)
+
+
+def test_the_concordance_of_paired_rows_is_said_to_have_the_jackknife(tmp_path):
+    rows = pd.read_csv(DEMO / "gbsg.csv").assign(person=lambda rows: rows.index // 2)
+    ev = rm.evaluate(rows, truth="status", time="days", score="full", horizon=1826, id="person")
+    said = words_of(html_of(ev, tmp_path).select_one("#methods"))
+    assert "the infinitesimal jackknife for Harrell's C and Uno's C" in said

@@ -23,6 +23,7 @@ def test_a_period_of_zeros_is_questioned_on_page_one(tmp_path):
 
 def test_a_green_verdict_does_not_call_all_outcomes_pending(tmp_path):
     rows = quarters().astype({"bad": float})
+    rows["a"] = -np.log1p(-rows["a"]) + 1  # a plain score, which has no calibration to remark on
     rows.loc[rows["period"] == "2025Q4", "bad"] = np.nan
     ev = rm.evaluate(rows, truth="bad", score="a", split="period", require="auc>=0.5", bootstrap=0)
     assert words_of(html_of(ev, tmp_path).select_one(".verdict")) == (
@@ -81,7 +82,7 @@ def test_a_pass_on_the_development_rows_alone_is_not_green(tmp_path):
     assert "only on the rows that were used in development" in words_of(
         page.select_one(".unchecked")
     )
-    assert "The rows of “2025Q1” were used in development, and are the baseline." in words_of(page)
+    assert "The development sample is marked “2025Q1”, and is the baseline." in words_of(page)
 
 
 def test_a_change_that_is_met_by_its_estimate_alone_says_so_beside_a_warning(tmp_path):
@@ -149,7 +150,7 @@ def test_the_difference_has_one_sign_in_the_verdict_and_in_the_conclusion(tmp_pa
     text = f"{difference:.3f}".replace("-", "−")
     assert difference < 0
     assert ev.conclusion.startswith('"knn" and "glm" are not distinguishable by AUC')
-    assert f"(first minus second: {text}," in ev.conclusion
+    assert f'minus "glm": {text},' in ev.conclusion
     assert f"The difference itself is {text}." in words_of(html_of(ev, tmp_path))
 
 
@@ -215,3 +216,10 @@ def test_a_measure_whose_difference_is_gated_is_in_the_table_and_the_conclusion(
     assert cell["data-title"] == "KS"
     ev = rm.evaluate(rows, **RISKS, score=["glm", "sure"], require="log_loss.diff<=0")
     assert "log loss (by" in ev.conclusion
+
+
+def test_a_loss_at_the_threshold_is_told_beside_a_gain_in_the_auc():
+    rows = PIMA_ROWS.eval("bold = glm ** 0.5")
+    ev = rm.evaluate(rows, **RISKS, score=["knn", "bold"], threshold=0.4)
+    assert ev.conclusion.startswith('"bold" discriminates better')
+    assert "specificity (by" in ev.conclusion

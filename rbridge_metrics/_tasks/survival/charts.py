@@ -57,7 +57,7 @@ CHARTS = {
         spans_horizons=True,
         by_class=True,
         title="Observed risk by score",
-        caption="The {rows} are divided at the quartiles of their scores. The legend gives the "
-        "range of the scores in each quarter.",
+        caption="The {rows} are divided at the quartiles of their scores, as far as ties allow. "
+        "The legend gives the range of the scores in each part.",
     ),
 }
