@@ -219,7 +219,7 @@ def _is_far_off(grade: Any) -> bool:
 
 
 def _about_thresholds(evaluation: EvaluationRecord, model: str) -> Iterator[Note]:
-    """Yield a finding on the first chosen threshold at which the model does harm, or no good."""
+    """Yield a finding on the first chosen threshold at which the model may do no good."""
     if "at_thresholds" not in evaluation.details:
         return
     over_none = (
@@ -230,6 +230,17 @@ def _about_thresholds(evaluation: EvaluationRecord, model: str) -> Iterator[Note
     useless = [row for row in rows if row.measure in defaults and row.estimate <= 0]
     harmful = [row for row in useless if row.high < 0]
     if not useless:
+        unproven = [row for row in rows if row.measure in defaults and row.low <= 0]
+        if unproven:
+            row = min(unproven, key=lambda row: row.estimate)
+            yield Note(
+                "gain_not_established",
+                threshold=row.threshold,
+                default=defaults[row.measure],
+                gain=row.estimate,
+                low=row.low,
+                high=row.high,
+            )
         return
     row = (harmful or useless)[0]
     rates = {other.measure: other.estimate for other in where(rows, threshold=row.threshold)}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rbridge_metrics._core.estimates import where
+from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.conclusion import Terms, conclude
 
@@ -12,7 +12,8 @@ from rbridge_metrics._results.conclusion import Terms, conclude
 def conclusion(view: Selection) -> Iterator[str]:
     """Yield the main split's conclusion, and how often each of two models leads in the splits."""
     setup = view.setup
-    terms = Terms(view.words, name_of_horizons=lambda times: view.duration(*times))
+    headlines = tuple(distinct(view.headlines, "measure"))
+    terms = Terms(view.words, lambda times: view.duration(*times), headlines)
     reworded = conclude(view.evaluation, view.task, terms) if view.task else None
     yield reworded or setup.conclusion or ""
 

@@ -40,7 +40,7 @@ def facts(view: Selection) -> Iterator[str]:
         are_all = setup.low_is_positive == setup.models
         yield say("facts.low_is_positive", models=setup.low_is_positive, are_all=are_all)
     if "predicted" in setup.classes_from.values() and view.shown("decision"):
-        yield view.say("facts.given_classes")
+        yield view.say("facts.given_classes", threshold=setup.threshold)
     if setup.prevalence is not None:
         yield say("facts.prevalence", prevalence=setup.prevalence)
     if setup.weighted:

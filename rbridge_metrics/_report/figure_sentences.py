@@ -97,6 +97,9 @@ def subgroups(view: Selection) -> Iterator[str]:
     if any(note.code in _ABOUT_SUBGROUPS for note in view.evaluation.notes):
         return
     shown = distinct(view.group_measures, "measure")
+    small = {
+        group for note in where(view.evaluation.notes, code="small_groups") for group in note.groups
+    }
     for column in view.setup.groups:
         tests = [
             (row, at_horizon)
@@ -116,6 +119,7 @@ def subgroups(view: Selection) -> Iterator[str]:
                 view.title(name) for name in shown if where([row for row, _ in tests], measure=name)
             ],
             column=column,
+            is_any_small=not small.isdisjoint(view.setup.groups[column]),
             split=view.main_split_name,
             are_all_tested=all(_are_all_tested(at, column) for at in view.at_every_horizon),
         )

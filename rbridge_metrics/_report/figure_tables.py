@@ -91,6 +91,14 @@ def _at_default_threshold(view: Selection) -> list[str]:
     return [name for name in view.examples if name in at_threshold]
 
 
+def _hidden(view: Selection) -> list[str]:
+    """Return the measures at a default threshold that are neither wanted nor have a gate."""
+    if view.wants("default_threshold"):
+        return []
+    gated = distinct(view.evaluation.gates, "measure")
+    return [name for name in _at_default_threshold(view) if name not in gated]
+
+
 def all_figures(view: Selection, models: list[str]) -> list[Grid]:
     """Return every figure, for one horizon and a few models at a time."""
     return [grid for at_horizon in view.by_horizon for grid in _at_one_horizon(at_horizon, models)]
@@ -104,7 +112,7 @@ def _at_one_horizon(view: Selection, models: list[str]) -> list[Grid]:
         f"At {view.horizon_name}" if view.horizon_name else "Measure": [
             name for name in view.examples if name not in unlisted
         ],
-        "At the default threshold": at_default if view.wants("default_threshold") else [],
+        "At the default threshold": [name for name in at_default if name not in _hidden(view)],
     }
     # The figures of a regression are wider, and four models look best as two pairs.
     across = 2 if len(models) == 4 or not view.setup.levels else 3
@@ -142,7 +150,7 @@ def _figures(view: Selection, models: list[str], names: list[str], title: str) -
 
 def notes(view: Selection) -> list[tuple[str, list[str]]]:
     """Return each distinct note on the figures of `all_figures`, with the titles that it is on."""
-    hidden = [] if view.wants("default_threshold") else _at_default_threshold(view)
+    hidden = _hidden(view)
     titles_by_note: dict[str, list[str]] = {}
     for figure in (figure for at_horizon in view.by_horizon for figure in at_horizon.whole):
         if figure.measure in hidden or figure.model not in view.listed_models:

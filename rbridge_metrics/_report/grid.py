@@ -17,7 +17,7 @@ from rbridge_metrics._sentences import say
 _MARKS = "†‡§¶"  # and then the same twice over, and so on
 _MOST_CAUTIONS = 3  # below one table
 _MARK_OF_OTHERS = "‖"
-_FAR = 10  # for a limit of a figure between −1 and 1
+_OF_SKILL = ("r2", "explained_variance", "scaled_brier")  # which have no unit, and no lower end
 _MOST_REASONS = 4
 DASH = "–"
 # What tells one figure of a measure from another, in the order in which a reader would ask.
@@ -214,20 +214,23 @@ def with_interval(value: float, row: Any, kind: str = "figure") -> Entry:
     if not interval:
         return Entry(text, shows=Shown(kind, row.measure))
     caution = getattr(row, "caution", None)
-    if caution and abs(value) <= 1 and max(-row.low, row.high) > _FAR:
-        interval = _cut_off(row.low, row.high)
+    if caution and row.measure in _OF_SKILL:
+        interval = _cut_off(value, row.low, row.high)
     keys = {key: getattr(row, key, None) for key in PLACE_KEYS}
     place = {key: value for key, value in keys.items() if not pd.isna(value)}
     shows = Shown(kind, row.measure, str(row.method), json.dumps(place, ensure_ascii=False))
     return Entry(text, interval, caution=caution, shows=shows)
 
 
-def _cut_off(low: float, high: float) -> str:
+def _cut_off(value: float, low: float, high: float) -> str:
     """Return a doubtful interval without the digits of a wild limit, as one outlier gives R²."""
-    if low < -_FAR and high > _FAR:
+    far = 10 ** np.ceil(np.log10(max(abs(value), 1)) + 1)
+    if max(-low, high) <= far:
+        return digits.span(low, high)
+    if low < -far and high > far:
         return "no useful limits"
-    lower = f"below −{_FAR}" if low < -_FAR else digits.figure(low)
-    upper = f"over {_FAR}" if high > _FAR else digits.figure(high)
+    lower = f"below {digits.fixed(-far, 0)}" if low < -far else digits.figure(low)
+    upper = f"over {digits.fixed(far, 0)}" if high > far else digits.figure(high)
     return f"{lower} to {upper}"
 
 

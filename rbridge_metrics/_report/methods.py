@@ -78,7 +78,12 @@ class Methods:
             yield view.say("methods.subjects")
 
         thresholds = view.thresholds_behind(distinct(self.shown, "name"))
-        cutoffs = dict.fromkeys(view.cutoff(value, model) for model, value in thresholds.items())
+        chosen = setup.about_task.get("thresholds", {})
+        cutoffs = dict.fromkeys(
+            view.cutoff(value, model)
+            for model, first in thresholds.items()
+            for value in chosen.get(model) or [first]
+        )
         if cutoffs:
             models = list(thresholds) if len(thresholds) < len(setup.models) else []
             yield view.say("methods.thresholds", cutoffs=list(cutoffs), models=models)

@@ -12,8 +12,6 @@ from rbridge_metrics._sentences import say
 
 _MOST_NAMED = 4
 _LONGEST_BEFORE_ITS_MODEL = 45  # characters of evidence
-# The footnotes of a table give this, for just the figures that it shows.
-_IN_FOOTNOTES = "unreliable_interval"
 _OF_THE_MODEL = "The model"
 
 
@@ -42,10 +40,9 @@ _Worded = tuple[Note, Wording]
 def findings(view: Selection) -> list[Told]:
     """Return the findings in their order of importance."""
     alike = defaultdict[_Kind, dict[float | None, list[_Worded]]](lambda: defaultdict(list))
+    said_elsewhere = _said_elsewhere(view)
     for note in view.evaluation.notes:
-        is_in_verdict = note.code == "outcomes_pending" and view.evaluation.gates
-        is_in_facts = note.code == "imputed_copies" and view.setup.imputations
-        if note.code == _IN_FOOTNOTES or is_in_verdict or is_in_facts:
+        if note.code in said_elsewhere:
             continue
         wording = note.replacing(groups=_group_names(view, note)).worded(view.words)
         # Models share a finding if only their figures differ.
@@ -62,6 +59,18 @@ def findings(view: Selection) -> list[Told]:
             several = sorted(filter(None, horizons))
             told.append(_told(view, by_horizon[max(several, default=None)], several))
     return told
+
+
+def _said_elsewhere(view: Selection) -> set[str]:
+    """Return the codes of the findings that another part of page one gives."""
+    codes = {"unreliable_interval"}  # a table's footnotes, for just the figures that it shows
+    if view.setup.imputations:
+        codes.add("imputed_copies")
+    if view.evaluation.gates:
+        codes.add("outcomes_pending")
+    elif len(view.setup.all_models) == 1:
+        codes.add("gain_not_established")  # the verdict has the gain with its interval
+    return codes
 
 
 def _group_names(view: Selection, note: Note) -> list[str]:
@@ -98,6 +107,7 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
     )
     on_page_one = distinct([*view.headlines, *view.shown("decision")], "measure")
     measure = note.declared.get("measure")
+    may_be_harmless = note.case == "in_errors"  # a group's outcome may only be larger
     return Told(
         place=place,
         text=wording.text,
@@ -106,7 +116,7 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
         is_for_page_one=measure is None or measure in on_page_one,
         is_slight=note.values.get("strength") == "slight",
         is_major=note.ranks_with("uncertain"),
-        is_serious=is_of_the_model and note.ranks_with("great") and not note.groups,
+        is_serious=is_of_the_model and note.ranks_with("great") and not may_be_harmless,
         is_of_groups=bool(note.groups),
         qualifies=bool(note.declared.get("qualifies")) and note.case == USUAL,
     )

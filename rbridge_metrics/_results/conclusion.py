@@ -1,6 +1,7 @@
 """The sentence on whether any model is really better, from the comparisons in the main split."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,10 +19,11 @@ from rbridge_metrics._words import OUR_WORDS, Words
 
 
 class Terms(NamedTuple):
-    """How a reader speaks of the rows and of the horizons."""
+    """How a reader speaks of the rows, the measures and the horizons."""
 
     words: Words
     name_of_horizons: Callable[[list[float]], str]
+    headlines: tuple[str, ...] = ()  # any that the reader sees besides the task's own
 
 
 _OUR_TERMS = Terms(OUR_WORDS, at_horizons)
@@ -45,9 +47,13 @@ def conclude(
         return say("conclusion.apparent")
 
     measure = task.measures[lead]
-    on_page_one = [*setup.shown["headlines"], *setup.shown.get("decision", ())]
+    on_page_one = [*setup.shown["headlines"], *terms.headlines, *setup.shown.get("decision", ())]
     names = dict.fromkeys([*on_page_one, *distinct(evaluation.gates, "measure")])
-    others = [task.measures[name] for name in names if name != lead and name in task.measures]
+    others = [
+        _as_named(task.measures[name], setup, terms)
+        for name in names
+        if name != lead and name in task.measures
+    ]
     if setup.horizons and not measure.spans_horizons:
         said = _over_horizons(comparisons, figures, setup, [measure, *others], task, terms)
     else:
@@ -57,6 +63,14 @@ def conclude(
     if is_any_clear and setup.rows_are in ("cross-validated", "out-of-bag", "resampled"):
         said.append(say("conclusion.of_these_fits"))
     return sentences_in_order(*dict.fromkeys(said), below_chance)
+
+
+def _as_named(measure: Measure, setup: Setup, terms: Terms) -> Measure:
+    """Return a measure under the reader's title, which says if it is that at a threshold."""
+    title = terms.words(measure.title)
+    if measure.name in setup.shown.get("decision", ()):
+        title = say("conclusion.at_threshold", title=title, words=terms.words)
+    return replace(measure, title=title)
 
 
 class _Standing(NamedTuple):

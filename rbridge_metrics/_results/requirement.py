@@ -121,7 +121,8 @@ class Requirement:
             return [limit], say("gate.no_interval")
         if figure.caution and limit == estimate:
             return [math.nan], say("gate.no_width_on_side", caution=figure.caution)
-        if not figure.caution or not meets(limit, self.operator, self.limit):
+        would_widening_help = (self.end == "low") == ("<" in self.operator)
+        if not figure.caution or would_widening_help or not meets(limit, self.operator, self.limit):
             return [limit], None
         farther = _twice_as_far(figure, estimate, limit)
         return [limit, farther], say("gate.stricter", value=farther)

@@ -205,3 +205,11 @@ def test_a_pool_that_is_far_off_is_told_on_either_side():
     (said,) = messages(ev, "grade_too_high")
     assert f'in the pool "a" ({predicted:.1f} against' in said
     assert 'too low in the pool "c"' in messages(ev, "grade_too_low")[0]
+
+
+def test_a_class_that_is_predicted_but_never_rightly_is_named():
+    truth = np.repeat([*"abc"], 30)
+    predicted = np.where(truth == "c", "a", truth)
+    predicted[0] = "c"
+    ev = rm.evaluate(truth=truth, predicted=predicted, bootstrap=0)
+    assert messages(ev, "class_never_found") == ['No row of "c" is classified correctly.']

@@ -1,6 +1,7 @@
 """Gates that are missed or refused say so in words that can be acted on."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import rbridge_metrics as rm
@@ -48,3 +49,12 @@ def test_the_order_of_long_rows_cannot_turn_a_difference_round():
     assert not rm.evaluate(long, **given, require="knn/auc.diff>=0").requirements["met"].any()
     with pytest.raises(rm.InputError, match="knn"):
         rm.evaluate(long[::-1], **given, require="knn/auc.diff>=0")
+
+
+def test_a_wider_limit_is_not_named_where_it_would_be_the_easier_one():
+    ev = rm.evaluate(
+        PIMA_ROWS[:18], truth="glm", predicted="knn", require=["r2.low<=0.99", "r2.low>=-99"]
+    )
+    easier, stricter = ev.requirements["note"]
+    assert pd.isna(easier)
+    assert "a wider one" in stricter

@@ -318,4 +318,4 @@ def test_page_one_says_when_the_classes_and_the_net_benefit_follow_different_rul
     for classes, is_said in (("called", True), (None, False)):
         ev = rm.evaluate(frame, **RISKS, predicted=classes, threshold=0.1, bootstrap=0)
         page = words_of(html_of(ev, tmp_path, audience="clinical"))
-        assert ("The classes are those that were given" in page) == is_said
+        assert ("The classes are the model's own" in page) == is_said

@@ -222,4 +222,13 @@ def test_a_loss_at_the_threshold_is_told_beside_a_gain_in_the_auc():
     rows = PIMA_ROWS.eval("bold = glm ** 0.5")
     ev = rm.evaluate(rows, **RISKS, score=["knn", "bold"], threshold=0.4)
     assert ev.conclusion.startswith('"bold" discriminates better')
-    assert "specificity (by" in ev.conclusion
+    assert "specificity at the threshold (by" in ev.conclusion
+
+
+def test_a_gain_over_treating_all_does_not_hide_that_none_is_as_good(tmp_path):
+    given = {**RISKS, "score": "knn", "threshold": 0.7, "require": "net_benefit_gain.low>0"}
+    ev = rm.evaluate(PIMA_ROWS[:200], **given)
+    low, _ = ev.interval("net_benefit")
+    assert low < 0 < ev.value("net_benefit")
+    said = words_of(html_of(ev, tmp_path).select_one("#summary"))
+    assert "a gain in net benefit over acting on none is not established" in said

@@ -30,6 +30,7 @@ Model = TypeVar("Model", bound=ClassPredictions)
 
 _EXACT_SUM = 1e-4  # probabilities whose sum is further from 1 were rounded
 _CONFUSED_PAIRS = 10
+_HIGH_OF_TEN_MISSES = 0.31  # the upper limit of a sensitivity of 0 in ten rows
 
 AT_A_CUTOFF: Columns = {
     "sensitivity": NUMBER,
@@ -140,6 +141,14 @@ class Classification(Task):
                 is_of_two=is_of_two,
                 has_score=is_of_two and "auc" in model.main,
             )
+        recalls = where(model.figures, measure="sensitivity", average=None, estimate=0)
+        never_found = [
+            figure.label
+            for figure in recalls
+            if figure.high < _HIGH_OF_TEN_MISSES and figure.label not in never_predicted
+        ]
+        if never_found and len(precisions) > 2:
+            yield Note("class_never_found", labels=never_found)
 
 
 def _about_guessing(model: ModelFigures) -> Iterator[Note]:
