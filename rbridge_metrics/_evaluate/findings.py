@@ -87,7 +87,7 @@ def _about_classes(size: SubsetSize, task: Task) -> Iterator[Note]:
         is_event = counts[task.positive] == fewest
         label = task.levels[task.positive if is_event else 1 - task.positive]
         code = "small_classes" if fewest < FEW_IN_CLASS else "few_events"
-        yield Note(code, count=fewest, label=label, is_event=is_event)
+        yield Note(code, count=fewest, label=label, is_event=is_event, unit=unit)
     elif small:
         yield Note("small_classes", "of_several", sizes=small, unit=unit, fewest=FEW_IN_CLASS)
     if len(counts) == 2:

@@ -16,7 +16,7 @@ from rbridge_metrics._findings import Note
 from rbridge_metrics._tasks.base import Sample
 
 _MOST_P_VALUE = 0.05
-_FEWEST_DROPPED = 5
+_FEWEST_FOR_Z_TEST = 5
 
 
 class _Means(NamedTuple):
@@ -33,7 +33,7 @@ def about_dropped(truth: Column, keep: Flags, kept: Sample) -> Iterator[Note]:
     gaps = truth.missing()
     is_dropped = ~keep if gaps is None else ~keep & ~gaps
     codes, distinct = truth.take(is_dropped).factorized
-    if len(codes) < _FEWEST_DROPPED or kept.counts is not None:
+    if not len(codes) or kept.counts is not None:
         return
 
     task = kept.task
@@ -74,7 +74,7 @@ def about_unknown_outcomes(
         return
     predictions = column.values.to_numpy(float, na_value=np.nan)
     unknown = predictions[is_dropped & gaps & np.isfinite(predictions)]
-    if len(unknown) >= _FEWEST_DROPPED:
+    if len(unknown):
         means = _means(unknown, predictions[keep])
         if means.p_value < NOT_BY_CHANCE:
             yield Note("unknown_outcomes_differ", **means._asdict())
@@ -82,7 +82,17 @@ def about_unknown_outcomes(
 
 @np.errstate(all="ignore")
 def _means(dropped: Floats | Flags, kept: Floats | Flags) -> _Means:
-    """Return both means, and the two-sided z test of their difference under one variance."""
-    error = np.concatenate([dropped, kept]).std() * np.sqrt(1 / len(dropped) + 1 / len(kept))
-    z = np.nan_to_num(ratio(abs(dropped.mean() - kept.mean()), error))
-    return _Means(float(dropped.mean()), float(kept.mean()), float(2 * special.ndtr(-z)))
+    """Return both means, and a two-sided test of their difference.
+
+    That is the z test under one variance. For very few rows it is the chance that as many random
+    ones would all be as high as the lowest of these, or as low as the highest.
+    """
+    values = np.concatenate([dropped, kept])
+    if len(dropped) < _FEWEST_FOR_Z_TEST:
+        share = min(np.mean(values >= dropped.min()), np.mean(values <= dropped.max()))
+        p_value = min(2 * share ** len(dropped), 1) if np.isfinite(dropped).all() else 1
+    else:
+        error = values.std() * np.sqrt(1 / len(dropped) + 1 / len(kept))
+        z = np.nan_to_num(ratio(abs(dropped.mean() - kept.mean()), error))
+        p_value = 2 * special.ndtr(-z)
+    return _Means(float(dropped.mean()), float(kept.mean()), float(p_value))

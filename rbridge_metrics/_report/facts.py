@@ -87,6 +87,7 @@ def _in_periods(view: Selection, opening: str) -> str:
         is_in_order=bool(setup.splits.latest),
         unit=view.unit,
         units=size.units if has_one_size else None,
+        rows=size.rows,
         events=round(size.events) if has_events else None,
     )
 

@@ -49,7 +49,7 @@ def about_failures(view: Selection, gates: list[Gate]) -> Iterator[VerdictLine]:
             yield VerdictLine(say("requirement.others", names=in_brief(view, others)), light)
 
 
-def in_brief(view: Selection, gates: list[Gate]) -> str:
+def in_brief(view: Selection, gates: list[Gate], names_models: bool = False) -> str:
     """Return what these gates require, as in `AUC at least 0.7; O:E ratio at most 1.2`.
 
     Their rows are named unless they are all that the requirement applies to by default.
@@ -70,7 +70,8 @@ def in_brief(view: Selection, gates: list[Gate]) -> str:
             for gate in where(view.evaluation.gates, requirement=requirement)
             if gate.met is not None
         ]
-        needs_no_model = condition.names_its_model or len(models) == len(view.setup.all_models)
+        are_all = len(models) == len(view.setup.all_models)
+        needs_no_model = condition.names_its_model or (are_all and not names_models)
         is_in_some = bool(_places(judged) - _places(own))
         texts.append(
             say(

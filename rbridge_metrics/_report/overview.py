@@ -67,6 +67,7 @@ class Overview:
         view = self.view
         gated = [pair.condition.measure for pair in self.gates.judged]
         gated += [gate.measure or "" for gate in view.evaluation.gates if gate.baseline]
+        gated += distinct(where(self.gates.missed_apart, group=None), "measure")
         headlines = distinct(view.headlines, "measure")
         if view.has_periods:
             # Only so many are kept as let the models stand side by side, the gated ones first.

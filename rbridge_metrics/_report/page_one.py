@@ -19,12 +19,13 @@ from rbridge_metrics._report.overview import MOST_TILES, Overview
 from rbridge_metrics._report.ranges import summarised
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._report.verdict import verdict
+from rbridge_metrics._results.parity import KNOWN_DIFFERENCE
 from rbridge_metrics._sentences import say, sentences_in_order
 
 _LINES = {"a4": 42, "letter": 38}  # of a page, apart from its headings and margins
 _LETTERS_IN_A_LINE = 105
 _SMALL_PRINT = 0.82  # of the usual size of type
-_LINES_FOR_TALL_CHARTS = 10
+_LINES_FOR_TALL_CHARTS = 14
 _MOST_FINDINGS = 4
 _MOST_CLASSES = 5  # in a confusion matrix
 _LONGEST_NOTES = 400  # characters, of which a line break takes the room of 100
@@ -180,6 +181,15 @@ class PageOne:
         view = self.view
         is_needed = self.required and is_any_in_each_period(view, view.evaluation.gates)
         return view.say("requirement.in_each") if is_needed else ""
+
+    @property
+    def has_other_definitions(self) -> bool:
+        """Whether one of R's packages defines a measure of this page differently."""
+        parity = self.view.evaluation.parity
+        differing = distinct(
+            where(parity.checks if parity else [], status=KNOWN_DIFFERENCE), "measure"
+        )
+        return any(example.measure in differing for example in self._overview.measures)
 
     @property
     def meanings(self) -> dict[str, str]:

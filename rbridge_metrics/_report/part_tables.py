@@ -175,12 +175,15 @@ def _cell(view: Selection, key: str, line: Line, measure: str) -> Entry:
 
 
 def splits(view: Selection, models: list[str]) -> Grid | None:
-    """Return the headlines in each split, and the measures that set it against the baseline."""
+    """Return the headlines in each split, those against the baseline, and one that fails."""
     labels = view.labels("split")
     if len(labels) < 2:
         return None
     first, *others = view.headlines
     others += [example for example in view.shown("held_out") if example not in view.headlines]
+    missed = distinct(where(view.evaluation.gates, met=False, group=None), "measure")
+    absent = [name for name in missed if name not in distinct([first, *others], "measure")]
+    others += [view.examples[name] for name in absent if name in view.examples][:1]
     together = [HELD_OUT] if view.setup.splits.pooled else []
     lead = forest(view, "split", [*labels, *together], models, first.measure)
     if lead is None:
@@ -200,6 +203,8 @@ def _split_differences(view: Selection) -> Grid:
     names = distinct(view.headlines, "measure")
     grid = Grid("Difference", MODEL, *map(view.title, names), css_class="stack")
     grid.shows.append(Shown("exhibit", "split_differences"))
+    if view.setup.subjects:
+        grid.remarks.append(view.say("table.unpaired"))
 
     splits, labels = view.setup.splits, view.held_out
     if len(labels) > _MOST_CHANGES and not view.is_in_full:

@@ -179,7 +179,14 @@ def _required(view: Selection, measure: str, gates: list[Gate]) -> dict[Guide, l
         conditions = dict.fromkeys(condition_of(view, gate) for gate in batch)
         own = where(conditions, measure=measure, is_of_main=True)
         if own:
-            name = say("caption.required", light=light, conditions=own)
+            models = distinct([gate for gate in batch if condition_of(view, gate) in own], "model")
+            are_all = len(models) == len(view.setup.all_models)
+            name = say(
+                "caption.required",
+                light=light,
+                conditions=own,
+                models="" if are_all else view.whose(models),
+            )
             guides[Guide(name, *_LOOKS[light], width=1.2)] = distinct(own, "limit")
     return guides
 

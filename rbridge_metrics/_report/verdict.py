@@ -35,7 +35,7 @@ def _with_requirements(view: Selection) -> Verdict:
     last = [VerdictLine(say("summary.pending", parts=pending))] if pending else []
     worst = None if red else _worst_finding(view)
     if not red:
-        noted = [say("summary.also_found", place=worst.place, text=worst.text)] if worst else []
+        noted = [say("summary.also_found", finding=worst)] if worst else []
         last = [*map(VerdictLine, [*_doubts(view), *noted, *_reservations(view)]), *last]
     if not (red or amber):
         css_class, words = _about_a_pass(view, worst)
@@ -128,7 +128,7 @@ def _reservations(view: Selection) -> Iterator[str]:
         has_weights = "weights" in setup.columns
         yield say("requirement.without_some", dropped=dropped, total=total, has_weights=has_weights)
     if required := where(view.evaluation.gates, by_estimate_only=True, if_missed="red"):
-        yield say("requirement.by_estimate_only", names=in_brief(view, required))
+        yield say("requirement.by_estimate_only", names=in_brief(view, required, names_models=True))
 
 
 def _pending_parts(view: Selection) -> list[str]:

@@ -66,8 +66,10 @@ def conclude(
 
 
 def _as_named(measure: Measure, setup: Setup, terms: Terms) -> Measure:
-    """Return a measure under the reader's title, which says if it is that at a threshold."""
+    """Return a measure under the reader's title, which names any average and any threshold."""
     title = terms.words(measure.title)
+    if setup.main_average and measure.summary.averages:
+        title = f"{setup.main_average} {mid_sentence(title)}"
     if measure.name in setup.shown.get("decision", ()):
         title = say("conclusion.at_threshold", title=title, words=terms.words)
     return replace(measure, title=title)

@@ -213,3 +213,10 @@ def test_a_class_that_is_predicted_but_never_rightly_is_named():
     predicted[0] = "c"
     ev = rm.evaluate(truth=truth, predicted=predicted, bootstrap=0)
     assert messages(ev, "class_never_found") == ['No row of "c" is classified correctly.']
+
+
+def test_subjects_with_few_events_are_not_called_the_events():
+    rows = pd.DataFrame({"person": np.arange(300) // 3, "p": np.linspace(0.9, 0.1, 300)})
+    rows["y"] = (rows["person"] < 24) & (rows["person"] % 2 == 0)
+    (said,) = messages(rm.evaluate(rows, truth="y", score="p", id="person"), "few_events")
+    assert said.startswith("With only 12 subjects who had any event")

@@ -58,3 +58,12 @@ def test_a_wider_limit_is_not_named_where_it_would_be_the_easier_one():
     easier, stricter = ev.requirements["note"]
     assert pd.isna(easier)
     assert "a wider one" in stricter
+
+
+def test_dropping_just_the_four_largest_outcomes_meets_no_gate():
+    truth = np.arange(200) ** 2 / 7
+    given = {"truth": truth, "missing": "drop", "require": "rmse<=2"}
+    ev = rm.evaluate(predicted=np.where(truth < truth[-4], truth + 1, np.nan), **given)
+    assert not ev.requirements["met"].any()
+    ev = rm.evaluate(predicted=np.where(np.arange(200) % 50 == 20, np.nan, truth + 1), **given)
+    assert ev.requirements["met"].all()

@@ -194,3 +194,11 @@ def test_the_concordance_of_paired_rows_is_said_to_have_the_jackknife(tmp_path):
     ev = rm.evaluate(rows, truth="status", time="days", score="full", horizon=1826, id="person")
     said = words_of(html_of(ev, tmp_path).select_one("#methods"))
     assert "the infinitesimal jackknife for Harrell's C and Uno's C" in said
+
+
+def test_a_line_that_is_required_of_one_model_says_so(tmp_path):
+    given = {"truth": "bad", "score": ["a", "b"], "split": "period", "bootstrap": 0}
+    ev = rm.evaluate(quarters("ab"), **given, require="a/auc>=0.6")
+    assert "Required: at least 0.6, for “a”" in words_of(
+        html_of(ev, tmp_path).select_one(".legend")
+    )

@@ -86,3 +86,11 @@ def test_page_one_lists_every_requirement_and_twelve_columns_stay_on_the_page(tm
         html.select_one("#page-one")
     )
     assert layout_of(html).clipped == []
+
+
+def test_a_gate_that_one_class_misses_has_a_red_cell_on_page_one(tmp_path):
+    truth = np.repeat([*"abc"], 20)
+    predicted = np.where(np.arange(60) < 8, "c", truth)
+    ev = rm.evaluate(truth=truth, predicted=predicted, require="recall[each]>=0.7", bootstrap=0)
+    (cell,) = html_of(ev, tmp_path).select("#page-one .light.red")
+    assert words_of(cell).endswith("not met for a class")

@@ -24,7 +24,7 @@ def page_one(result, folder, **document):
 def test_it_answers_the_readers_questions(checked):
     first, events = text_of(checked.pdf.pages[0]), pd.read_csv(DEMO / "pima.csv")["diabetes"][3:]
     for words in (
-        *("Risk model", "Validation unit", "Second run.", "“Yes” counts as the event"),
+        *("Risk model", "Validation unit", "Second run.", "outcomes marked “Yes”"),
         *(f"529 rows, with {sum(events == 'Yes')} events (33%)", "3 rows left out"),
         "Not met: The lower confidence limit of the AUC must be at least 0.9, but is",
         *(f"{checked.result.value('auc'):.3f}", "O:E ratio", "ROC curve", "Calibration curve"),

@@ -131,7 +131,8 @@ def test_a_pass_tells_of_a_grave_fault_that_no_gate_is_on(tmp_path):
     assert said.startswith("Requirements met, but there is a serious finding.")
     ratio = (PIMA_ROWS["diabetes"] == "Yes").mean() / PIMA_ROWS["glm"].mean() * 2
     assert (
-        f"Note also: The predicted risks are far too low on average (O:E ratio {ratio:.3f})" in said
+        f"Serious finding: The predicted risks are far too low on average (O:E ratio {ratio:.3f})"
+        in said
     )
     assert words_of(page).count("far too low") == 1
 

@@ -145,7 +145,13 @@ def _about_calibration(model: ModelFigures, with_slope: bool) -> Iterator[Note]:
     if _is_one_exactly(slope) and _is_one_exactly(model.main.get("oe_ratio")):
         yield Note("looks_fitted")
     if strength := strength_of(*slope.with_limits):
-        yield Note("miscalibrated", "in_spread", figure=slope, strength=strength)
+        yield Note(
+            "miscalibrated",
+            "in_spread",
+            figure=slope,
+            strength=strength,
+            is_of_some=slope.unused > 0,
+        )
 
 
 def _is_one_exactly(figure: Estimate | None) -> bool:

@@ -75,7 +75,11 @@ def draw_tenths(ax: "Axes", chart: ChartData) -> Legend:
 
 CHARTS = {
     "predicted_observed": Chart(
-        "points", predicted_observed, title="Predicted against observed", apart=True
+        "points",
+        predicted_observed,
+        title="Predicted against observed",
+        caption="Points above the line are predicted too high.",
+        apart=True,
     ),
     "tenths": Chart(
         "tenths",
