@@ -107,12 +107,13 @@ def all_figures(view: Selection, models: list[str]) -> list[Grid]:
 def _at_one_horizon(view: Selection, models: list[str]) -> list[Grid]:
     """Return the tables of one horizon. Figures at a default threshold come last."""
     at_default = _at_default_threshold(view)
+    hidden = _hidden(view)
     unlisted = {*at_default, *view.audience.leave_out}
     names_by_title = {
         f"At {view.horizon_name}" if view.horizon_name else "Measure": [
             name for name in view.examples if name not in unlisted
         ],
-        "At the default threshold": [name for name in at_default if name not in _hidden(view)],
+        "At the default threshold": [name for name in at_default if name not in hidden],
     }
     # The figures of a regression are wider, and four models look best as two pairs.
     across = 2 if len(models) == 4 or not view.setup.levels else 3

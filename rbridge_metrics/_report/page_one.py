@@ -18,7 +18,7 @@ from rbridge_metrics._report.matrix import Matrix
 from rbridge_metrics._report.overview import MOST_TILES, Overview
 from rbridge_metrics._report.ranges import summarised
 from rbridge_metrics._report.selection import Selection
-from rbridge_metrics._report.verdict import verdict
+from rbridge_metrics._report.verdict import Verdict, verdict
 from rbridge_metrics._results.parity import KNOWN_DIFFERENCE
 from rbridge_metrics._sentences import say, sentences_in_order
 
@@ -46,6 +46,10 @@ class PageOne:
     @cached_property
     def _overview(self) -> Overview:
         return Overview(self.view)
+
+    @cached_property
+    def _verdict(self) -> Verdict:
+        return verdict(self.view)
 
     @cached_property
     def table(self) -> Grid:
@@ -76,7 +80,7 @@ class PageOne:
     @cached_property
     def _room(self) -> float:
         """The lines that are left for the main table, that at a threshold, and the findings."""
-        view, said = self.view, verdict(self.view)
+        view, said = self.view, self._verdict
         texts = [said.words, *(line.text for line in said.lines), self.facts, self.centres]
         if not said.compares and view.setup.conclusion:
             texts.append(" ".join(conclusion(view)))
@@ -119,7 +123,7 @@ class PageOne:
 
     @cached_property
     def _findings(self) -> list[told.Told]:
-        in_verdict = verdict(self.view).tells
+        in_verdict = self._verdict.tells
         return [finding for finding in told.findings(self.view) if finding != in_verdict]
 
     @property

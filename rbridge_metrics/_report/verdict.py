@@ -33,12 +33,13 @@ def _with_requirements(view: Selection) -> Verdict:
     is_any_pending = bool(where(gates, light="pending"))
     pending = _pending_parts(view)
     last = [VerdictLine(say("summary.pending", parts=pending))] if pending else []
-    worst = None if red else _worst_finding(view)
+    findings = [] if red else told.findings(view)
+    worst, doubts = _worst_of(findings), _doubts(findings)
     if not red:
         noted = [say("summary.also_found", finding=worst)] if worst else []
-        last = [*map(VerdictLine, [*_doubts(view), *noted, *_reservations(view)]), *last]
+        last = [*map(VerdictLine, [*doubts, *noted, *_reservations(view)]), *last]
     if not (red or amber):
-        css_class, words = _about_a_pass(view, worst)
+        css_class, words = _about_a_pass(view, worst, doubts)
         lines = [*map(VerdictLine, _what_was_met(view)), *last]
         return Verdict(css_class, words, lines, tells=worst)
 
@@ -60,14 +61,14 @@ def _with_requirements(view: Selection) -> Verdict:
     return Verdict("fail" if red else "unchecked", words, lines, tells=worst)
 
 
-def _about_a_pass(view: Selection, worst: told.Told | None) -> tuple[str, str]:
+def _about_a_pass(view: Selection, worst: told.Told | None, doubts: list[str]) -> tuple[str, str]:
     """Return the colour and the sentence where nothing is missed. Only a plain pass is green."""
     gates = view.evaluation.gates
     met = where(gates, light="green")
     development = view.setup.splits.development
     reservations = {
         "is_apparent": bool(met) and all(gate.split in development for gate in met),
-        "is_in_doubt": bool(_doubts(view)),
+        "is_in_doubt": bool(doubts),
         "has_a_serious_fault": worst is not None and worst.is_serious,
     }
     has_requirements = list(by_severity(gates)) != ["amber"]
@@ -82,9 +83,9 @@ def _about_a_pass(view: Selection, worst: told.Told | None) -> tuple[str, str]:
     return "pass" if has_requirements else "plain", words
 
 
-def _doubts(view: Selection) -> list[str]:
+def _doubts(findings: list[told.Told]) -> list[str]:
     """Return what puts all the figures in doubt, in a sentence each."""
-    return distinct(where(told.findings(view), qualifies=True), "headline")
+    return distinct(where(findings, qualifies=True), "headline")
 
 
 def _judged_by_all(gates: list[Gate]) -> list[str]:
@@ -97,10 +98,10 @@ def _judged_by_all(gates: list[Gate]) -> list[str]:
     ]
 
 
-def _worst_finding(view: Selection) -> told.Told | None:
+def _worst_of(findings: list[told.Told]) -> told.Told | None:
     """Return the worst finding unless it is a minor one, since no gate need be on its subject."""
-    findings = where(told.findings(view), is_major=True, is_for_page_one=True, qualifies=False)
-    return next(iter(where(findings, is_serious=True) or findings), None)
+    major = where(findings, is_major=True, is_for_page_one=True, qualifies=False)
+    return next(iter(where(major, is_serious=True) or major), None)
 
 
 def _what_was_met(view: Selection) -> Iterator[str]:
@@ -143,14 +144,11 @@ def _without_requirements(view: Selection) -> Verdict:
     """Return a verdict that is never green. It says what the figures show, the worst first."""
     setup = view.setup
     no_targets = say("summary.no_targets")
-    faults = [
-        finding
-        for finding in told.findings(view)
-        if finding.is_of_the_model and finding.is_for_page_one
-    ]
+    findings = told.findings(view)
+    faults = where(findings, is_of_the_model=True, is_for_page_one=True)
     faults.sort(key=lambda fault: (fault.is_slight, fault.is_of_groups))
     is_grave = any(not fault.is_slight for fault in faults)
-    doubts = _doubts(view)
+    doubts = _doubts(findings)
     plain = "unchecked" if doubts else "plain"
     # Tests between groups are exploratory, and so give way to the comparison of the models.
     if setup.conclusion and all(fault.is_slight or fault.is_of_groups for fault in faults):
