@@ -127,20 +127,22 @@ class Note:
 
     def worded(self, words: Words = OUR_WORDS) -> Wording:
         """Return the parts of the note's text, in the reader's terms."""
-        if self.saved is not None and not self.can_be_worded:
-            return Wording(self.saved.message)
-        return self._from_values(words)
+        if self.saved is None:
+            return self._from_values(words)
+        return self._if_it_can_be_worded(words) or Wording(self.saved.message)
 
     @property
     def can_be_worded(self) -> bool:
         """Whether it has the values that this release words it from, as a saved one may not."""
+        return self._if_it_can_be_worded(OUR_WORDS) is not None
+
+    def _if_it_can_be_worded(self, words: Words) -> Wording | None:
         import jinja2
 
         try:
-            self._from_values(OUR_WORDS)
+            return self._from_values(words)
         except (KeyError, TypeError, ValueError, jinja2.UndefinedError):
-            return False
-        return True
+            return None
 
     def _from_values(self, words: Words) -> Wording:
         values = {"words": words, "splits": self.splits, "groups": self.groups, **self.values}

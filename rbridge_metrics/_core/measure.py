@@ -260,6 +260,15 @@ class Measure(_Declaration):
         return forms
 
     @property
+    def aspect(self) -> str:
+        """The word for what it measures."""
+        if self.family == "stability":
+            return "Stability"
+        if not self.better or self.is_a_count:
+            return "Calibration"
+        return "Discrimination" if self.family == "ranking" else "Performance"
+
+    @property
     def can_be_resampled(self) -> bool:
         return self.is_resampled and not self.why_no_interval
 

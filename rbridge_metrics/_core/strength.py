@@ -10,6 +10,8 @@ from typing import Literal
 # "uncertain" has the plain words, and adds that the fault may be small.
 Strength = Literal["slight", "uncertain", "plain", "great"]
 NEGLIGIBLE, SLIGHT, GREAT = 1.1, 1.2, 1.5
+# With fewer rows or subjects, or fewer events, the figures are called very uncertain.
+FEW_ROWS, FEW_EVENTS = 30, 50
 
 
 def size_of(factor: float) -> float:

@@ -13,7 +13,6 @@ import numpy as np
 
 from rbridge_metrics._core.arrays import ratio
 from rbridge_metrics._core.estimates import Estimate, Key, where
-from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.strength import NEGLIGIBLE, Strength, size_of, strength_of
 from rbridge_metrics._core.unpaired_tests import (
     WithLimits,
@@ -174,7 +173,7 @@ def about_changes(evaluation: EvaluationRecord) -> Iterator[Note]:
                 "changed_since_previous",
                 figure=contrast.figure,
                 before=contrast.other,
-                aspect=_aspect(find(test["measure"], setup.task)),
+                aspect=find(test["measure"], setup.task).aspect,
                 is_worse=is_worse,
                 strength=contrast.strength,
             )
@@ -247,13 +246,6 @@ def _about_shifts(evaluation: EvaluationRecord) -> Iterator[Note]:
             yield note.replacing(model=model, split=worst.split)
 
 
-def _aspect(measure: Measure) -> str:
-    """Return the word for what a measure is of."""
-    if not measure.better:
-        return "Calibration"
-    return "Discrimination" if measure.family == "ranking" else "Performance"
-
-
 def _split_differs(contrast: Contrast, setup: Setup, splits: list[str | None], held: int) -> Note:
     """Return the finding that a figure differs between splits.
 
@@ -266,7 +258,7 @@ def _split_differs(contrast: Contrast, setup: Setup, splits: list[str | None], h
         splits=[split or "" for split in splits],
         figure=contrast.figure,
         first=contrast.other,
-        aspect=_aspect(measure),
+        aspect=measure.aspect,
         is_worse=measure.better is not None,
         strength=contrast.strength,
         held=held if measure.better else 0,

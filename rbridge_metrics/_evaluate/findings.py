@@ -10,7 +10,7 @@ from rbridge_metrics._core.arrays import Floats, sum_by
 from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate, distinct, where
-from rbridge_metrics._core.strength import strength_of
+from rbridge_metrics._core.strength import FEW_EVENTS, FEW_ROWS, strength_of
 from rbridge_metrics._evaluate.centres import about_centres
 from rbridge_metrics._evaluate.contrasts import about_changes, about_groups, about_splits
 from rbridge_metrics._evaluate.missing_events import about_missing_events
@@ -23,7 +23,6 @@ from rbridge_metrics._results.selecting import all_rows, main_figures
 from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.base import ModelFigures, Sample, Task
 
-FEW = 30  # rows, or subjects
 FEW_IN_CLASS = 10
 RARE_CLASS = 0.1
 # Which rows a threshold calls positive, by its sensitivity and specificity.
@@ -53,7 +52,8 @@ class SubsetSize:
 
     @property
     def is_small(self) -> bool:
-        return bool((self.subjects or self.rows) < FEW or (self.in_class < FEW_IN_CLASS).any())
+        units = self.subjects or self.rows
+        return bool(units < FEW_ROWS or (self.in_class < FEW_IN_CLASS).any())
 
 
 def about_sizes(sizes: list[SubsetSize], task: Task, by_model: bool) -> Iterator[Note]:
@@ -63,16 +63,16 @@ def about_sizes(sizes: list[SubsetSize], task: Task, by_model: bool) -> Iterator
     """
     for size in where(sizes, group=None):
         notes = list(_about_classes(size, task))
-        if size.subjects is not None and size.subjects < FEW:
+        if size.subjects is not None and size.subjects < FEW_ROWS:
             notes.insert(0, Note("few_subjects", subjects=size.subjects))
-        if size.rows < FEW:
+        if size.rows < FEW_ROWS:
             notes.insert(0, Note("few_rows", rows=size.rows))
         for note in notes:
             yield note.replacing(model=size.model) if by_model else note
     if small := distinct((size for size in sizes if size.is_small), "group"):
         unit = "subject" if any(size.subjects for size in sizes) else "row"
         in_class = FEW_IN_CLASS if task.levels else None
-        yield Note("small_groups", groups=small, unit=unit, fewest=FEW, in_class=in_class)
+        yield Note("small_groups", groups=small, unit=unit, fewest=FEW_ROWS, in_class=in_class)
 
 
 def _about_classes(size: SubsetSize, task: Task) -> Iterator[Note]:
@@ -82,7 +82,7 @@ def _about_classes(size: SubsetSize, task: Task) -> Iterator[Note]:
     small = [(label, count) for label, count in observed if count < FEW_IN_CLASS]
     if len(observed) == 1:
         yield Note("single_class", label=observed[0][0])
-    elif task.positive is not None and counts.min() < FEW:
+    elif task.positive is not None and counts.min() < FEW_EVENTS:
         fewest = int(counts.min())
         is_event = counts[task.positive] == fewest
         label = task.levels[task.positive if is_event else 1 - task.positive]

@@ -9,13 +9,13 @@ from typing import Any
 from scipy import special
 
 from rbridge_metrics._core.estimates import distinct, where
+from rbridge_metrics._core.strength import FEW_ROWS
 from rbridge_metrics._data.roster import NOT_BY_CHANCE
 from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._findings import Note
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.frames import named_rows
 
-_FEWEST_ROWS = 30
 _SHARE_NOT_IN_YET = 0.2  # of the events that the earlier periods' rate would give
 
 
@@ -43,7 +43,7 @@ def _without_events(sizes: list[Any], splits: Splits) -> Iterator[Note]:
     without = [
         size
         for size in where(sizes, events=0)
-        if size.n >= _FEWEST_ROWS and size.split not in splits.pending
+        if size.n >= FEW_ROWS and size.split not in splits.pending
         if (1 - rate) ** size.n < NOT_BY_CHANCE
     ]
     if without:

@@ -1,4 +1,7 @@
-"""The findings on rows that are given as separate cases, but whose values show copies."""
+"""The findings on rows that are given as separate cases, but whose values show copies.
+
+A few rows may agree by chance, and so get none.
+"""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -7,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from rbridge_metrics._core.estimates import Estimate, Key, where
+from rbridge_metrics._core.strength import FEW_ROWS
 from rbridge_metrics._findings import Note
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.selecting import main_figures
 from rbridge_metrics._tasks.base import Sample
 
-_FEWEST = 30  # rows; fewer may agree by chance
 _GLANCE = 10  # rows, of which the first nearly always rules out repeats
 
 
@@ -30,7 +33,7 @@ def about_repeated_rows(sample: Sample) -> Iterator[Note]:
             return
     counts = pd.DataFrame({"truth": sample.truth, "prediction": predictions}).value_counts()
     times = math.gcd(*counts)
-    if times > 1 and len(counts) >= _FEWEST:
+    if times > 1 and len(counts) >= FEW_ROWS:
         yield Note("rows_repeated", times=times)
 
 
@@ -38,7 +41,7 @@ def are_same_figures(pairs: Iterable[tuple[Estimate, Estimate]]) -> bool:
     """Return whether two sets of rows have the same size and the same figures."""
     defined = [(one, other) for one, other in pairs if not math.isnan(one.estimate)]
     return bool(defined) and all(
-        one.n == other.n >= _FEWEST and math.isclose(one.estimate, other.estimate, abs_tol=1e-12)
+        one.n == other.n >= FEW_ROWS and math.isclose(one.estimate, other.estimate, abs_tol=1e-12)
         for one, other in defined
     )
 

@@ -27,6 +27,7 @@ class Condition(NamedTuple):
     end: str  # of a confidence interval: `lower`, `upper` or nothing
     of_class: tuple[str | None, str | None] | None  # its label or average; None for a difference
     names_its_model: bool
+    is_a_count: bool
 
     def is_on(self, figure: Estimate) -> bool:
         """Return whether it is on this one among the figures of its measure."""
@@ -45,6 +46,8 @@ class Condition(NamedTuple):
 
     @property
     def bound(self) -> str:
+        if self.is_a_count and (self.operator, self.limit) == ("<=", 0):
+            return "equal to 0"
         return f"{_SIGNS[self.operator]} {self.limit:,.10g}".replace("-", "−")
 
     @property
@@ -67,7 +70,8 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
         average = example.average  # which the gate then means
 
     title = mid_sentence(view.title(measure))
-    if measure in view.setup.measures and view.setup.measures[measure].is_a_count:
+    is_a_count = measure in view.setup.measures and view.setup.measures[measure].is_a_count
+    if is_a_count:
         level = view.setup.conf_level
         title = view.say("requirement.too_low", are_pools=view.setup.positive is None, level=level)
     is_possessive = not average and title.split()[0].endswith("'s")
@@ -94,6 +98,7 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
     return Condition(
         of_class=None if gate.baseline else of_class,
         names_its_model=only_model is not None,
+        is_a_count=is_a_count and not (is_change or gate.baseline),
         measure=measure,
         subject=subject,
         has_article=bool(end or gate.baseline) or is_change or not is_possessive,

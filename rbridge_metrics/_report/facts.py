@@ -98,7 +98,9 @@ def _rests_on_all(view: Selection) -> str:
     has_grades = any(map(setup.has_grades, setup.models))
     parts = {"models": len(setup.models) > 1, "bands": has_grades, "subgroups": bool(setup.groups)}
     return view.say(
-        "facts.rests_on_all", parts=[view.words(part) for part, exists in parts.items() if exists]
+        "facts.rests_on_all",
+        parts=[view.words(part) for part, exists in parts.items() if exists],
+        together=view.main_split_name,
     )
 
 

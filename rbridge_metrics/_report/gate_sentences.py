@@ -30,6 +30,25 @@ class VerdictLine(NamedTuple):
     light: str = ""  # of a requirement that is missed
 
 
+class SharedSplit(NamedTuple):
+    """The split that gates in several places share, if any. It is said once, after them all."""
+
+    split: str | None
+    gates: list[Gate]  # without it
+
+    @classmethod
+    def of(cls, gates: list[Gate]) -> "SharedSplit":
+        splits = {gate.split for gate in gates}
+        if len(splits) > 1 or len(_places(gates)) < 2:
+            return cls(None, gates)
+        return cls(splits.pop(), [gate._replace(split=None) for gate in gates])
+
+    def after(self, view: Selection, places: str) -> str:
+        if self.split is None:
+            return places
+        return say("place.within", groups=places, split=view.split_name(self.split))
+
+
 def about_failures(view: Selection, gates: list[Gate]) -> Iterator[VerdictLine]:
     """Yield a line for each of the first few requirements that are missed, and name the rest."""
     batches = _by_requirement(view, [*where(gates, light="red"), *where(gates, light="amber")])
@@ -179,13 +198,12 @@ def _clauses(view: Selection, gates: list[Gate], with_values: bool) -> list[str]
 
 def _each_value(view: Selection, gates: list[Gate]) -> list[str]:
     """Return a clause for each place, with its values. A split that all share comes last."""
-    split = only_split(gates) if len(_places(gates)) > 1 else None
-    within = [gate._replace(split=None) for gate in gates] if split else gates
-    by_place = _values_by_place(view, within)
-    clauses = [sentences_in_order(in_words(values), place) for place, values in by_place.items()]
-    if split:
-        clauses[-1] = say("place.within", groups=clauses[-1], split=view.split_name(split))
-    return clauses
+    shared = SharedSplit.of(gates)
+    by_place = _values_by_place(view, shared.gates)
+    *first, last = (
+        sentences_in_order(in_words(values), place) for place, values in by_place.items()
+    )
+    return [*first, shared.after(view, last)]
 
 
 def classes_of(gates: list[Gate]) -> str:
@@ -231,9 +249,8 @@ def _rows_of(view: Selection, gates: list[Gate]) -> str:
         return say("place.overall_and", others=_rows_of(view, in_parts))
 
     places = list(dict.fromkeys(_name_of_place(view, gate) for gate in gates))
-    if places[1:] and (split := only_split(gates)):
-        within = [gate._replace(split=None) for gate in gates]
-        return say("place.within", groups=_rows_of(view, within), split=view.split_name(split))
+    if (shared := SharedSplit.of(gates)).split:
+        return shared.after(view, _rows_of(view, shared.gates))
     if len(places) <= _MOST_NAMED:
         return say("place.few", places=places)
     together = [gate for gate in gates if view.is_all_held_out(gate.split)]
@@ -253,12 +270,6 @@ def _rows_of(view: Selection, gates: list[Gate]) -> str:
         splits=_rows_of(view, [gate._replace(group=None) for gate in in_groups]),
         splits_vary=len(cells) < len(groups) * len(distinct(in_groups, "split")),
     )
-
-
-def only_split(gates: list[Gate]) -> str | None:
-    """Return the split of these gates if they all have the same, which is then said once."""
-    splits = {gate.split for gate in gates}
-    return splits.pop() if len(splits) == 1 else None
 
 
 def _name_of_group(view: Selection, gate: Gate) -> str:

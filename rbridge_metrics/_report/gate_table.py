@@ -5,7 +5,7 @@ from collections import defaultdict
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._phrases import in_words
 from rbridge_metrics._report.conditions import condition_of, value_range
-from rbridge_metrics._report.gate_sentences import horizons_of, only_split
+from rbridge_metrics._report.gate_sentences import SharedSplit, horizons_of
 from rbridge_metrics._report.grid import MODEL, Entry, Grid, Heading, Shown
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_place, gate_value
@@ -40,25 +40,21 @@ def _cells(view: Selection, gates: list[Gate]) -> list[Entry]:
     light = gates[0].light
     condition = condition_of(view, gates[0])
     unplaced = "nothing" if view.setup.splits.labels else view.words.fill("all {rows}")
-    split = only_split(gates) if distinct(gates, "group") and gates[1:] else None
-    if split:  # which is then said once
+    shared = SharedSplit.of(gates)
+    if shared.split:
         unplaced = "overall"
-        gates = [gate._replace(split=None) for gate in gates]
-    places = [_place(view, gate) or unplaced for gate in gates]
+    places = [_place(view, gate) or unplaced for gate in shared.gates]
     values = "; ".join(map(gate_value, gates))
     if len(gates) > _MOST_PLACES[light]:
         places = [*places[:2], f"{len(gates) - 2:,} more"]
         values = value_range(gates)
-    judged_on = in_words(places)
-    if split:
-        judged_on = say("place.within", groups=judged_on, split=view.split_name(split))
     is_a_warning = gates[0].if_missed == "amber"
     notes = " ".join(distinct(gates, "note"))
     return [
         Entry(_OUTCOMES[light], css_class=f"light {light}"),
         Entry(say("table.requirement", text=condition.text, is_a_warning=is_a_warning)),
         Entry(view.named(gates[0].model)),
-        Entry(judged_on),
+        Entry(shared.after(view, in_words(places))),
         Entry(values, caution=notes or None, shows=Shown("figure", condition.measure)),
     ]
 

@@ -11,13 +11,14 @@ import pandas as pd
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, distinct
+from rbridge_metrics._core.measure import UP_TO_ONE
 from rbridge_metrics._report.forest import Forest, Line
 from rbridge_metrics._sentences import say
+from rbridge_metrics._tasks.registry import TASKS
 
 _MARKS = "†‡§¶"  # and then the same twice over, and so on
 _MOST_CAUTIONS = 3  # below one table
 _MARK_OF_OTHERS = "‖"
-_OF_SKILL = ("r2", "explained_variance", "scaled_brier")  # which have no unit, and no lower end
 _MOST_REASONS = 4
 DASH = "–"
 # What tells one figure of a measure from another, in the order in which a reader would ask.
@@ -214,12 +215,18 @@ def with_interval(value: float, row: Any, kind: str = "figure") -> Entry:
     if not interval:
         return Entry(text, shows=Shown(kind, row.measure))
     caution = getattr(row, "caution", None)
-    if caution and row.measure in _OF_SKILL:
+    if caution and _has_no_lower_end(row.measure):
         interval = _cut_off(value, row.low, row.high)
     keys = {key: getattr(row, key, None) for key in PLACE_KEYS}
     place = {key: value for key, value in keys.items() if not pd.isna(value)}
     shows = Shown(kind, row.measure, str(row.method), json.dumps(place, ensure_ascii=False))
     return Entry(text, interval, caution=caution, shows=shows)
+
+
+def _has_no_lower_end(name: str) -> bool:
+    """Return whether a measure is 1 at best, like R², and can be any amount worse."""
+    declared = (task.measures[name] for task in TASKS.values() if name in task.measures)
+    return any(measure.range == UP_TO_ONE for measure in declared)
 
 
 def _cut_off(value: float, low: float, high: float) -> str:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from typing import NamedTuple
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct, where
@@ -33,13 +34,18 @@ def _texts() -> dict[str, dict[str, str]]:
     return tomllib.loads(files("rbridge_metrics").joinpath("methods.toml").read_text("utf-8"))
 
 
+class MethodsText(NamedTuple):
+    paragraphs: list[str]
+    references: list[str]  # which the paragraphs cite by number
+    details: list[str]  # for a reader who repeats the calculations; a paper can do without them
+
+
 @dataclass(frozen=True)
 class Methods:
     view: Selection
     shown: list[Shown]
 
-    def written(self) -> tuple[list[str], list[str]]:
-        """Return the paragraphs, and the references that they cite by number."""
+    def written(self) -> MethodsText:
         paragraphs = [
             " ".join(dict.fromkeys(sentences))
             for sentences in (
@@ -53,7 +59,21 @@ class Methods:
         cited = [key for key in dict.fromkeys(_CITATION.findall(text)) if key in references]
         numbers = {f"@{key}": str(number) for number, key in enumerate(cited, start=1)}
         numbered = _CITATION.sub(lambda match: numbers.get(match[0], match[0]), text)
-        return numbered.splitlines(), [references[key] for key in cited]
+        return MethodsText(
+            numbered.splitlines(),
+            [references[key] for key in cited],
+            list(dict.fromkeys(self._details())),
+        )
+
+    def _details(self) -> Iterator[str]:
+        """Yield the fine points of the methods and the tables that are shown."""
+        view, texts = self.view, _texts()["details"]
+        for key in dict.fromkeys(item.method or item.name for item in self.shown):
+            if text := texts.get(f"{view.setup.task}.{key}", texts.get(key)):
+                yield view.words.fill(text)
+        has_tests = any(test.method for test in where(self.shown, kind="test"))
+        if has_tests and any(pair.was_reconciled for pair in view.evaluation.comparisons):
+            yield texts["reconciled"]
 
     def _rows(self) -> Iterator[str]:
         """Yield the sentences on which rows were used, and how."""
@@ -242,8 +262,6 @@ class Methods:
         is_by_squares = any(test.name in _TESTED_BY_SQUARED_ERROR for test in tests)
         if is_by_squares and not self.view.setup.imputations:
             yield say("methods.squared_error")
-        if any(pair.was_reconciled for pair in self.view.evaluation.comparisons):
-            yield texts["reconciled"]
         if len(self.view.setup.models) > 2:
             yield texts["adjusted"]
         if self.view.setup.horizons:

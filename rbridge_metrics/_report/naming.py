@@ -16,6 +16,7 @@ from rbridge_metrics._phrases import in_words, quoted
 from rbridge_metrics._report.audience import Audience, audience_named
 from rbridge_metrics._report.grid import DASH, Entry, Grid, of_figure
 from rbridge_metrics._report.lookup import MOST_HORIZONS_SHOWN, Lookup
+from rbridge_metrics._results.conclusion import name_of_held_out
 from rbridge_metrics._results.overview import cutoff_text
 from rbridge_metrics._results.records import FEWEST_SHOWN
 from rbridge_metrics._sentences import in_places, say
@@ -50,12 +51,14 @@ class Naming(Lookup):
     def split_name(self, split: str | None) -> str:
         """Return the name of a split as a sentence has it."""
         if self.is_all_held_out(split):
-            return self.say("place.held_out_together")
+            return name_of_held_out(self.setup, self.words)
         return quoted(split)
 
     def split_label(self, split: str | None) -> str:
         """Return the name of a split as a table has it."""
-        return "All held out" if self.is_all_held_out(split) else split or ""
+        if self.is_all_held_out(split):
+            return name_of_held_out(self.setup, self.words, "place.together_in_table")
+        return split or ""
 
     @property
     def main_split_name(self) -> str | None:

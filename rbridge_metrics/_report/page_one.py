@@ -48,7 +48,7 @@ class PageOne:
         return Overview(self.view)
 
     @cached_property
-    def _verdict(self) -> Verdict:
+    def verdict(self) -> Verdict:
         return verdict(self.view)
 
     @cached_property
@@ -80,7 +80,7 @@ class PageOne:
     @cached_property
     def _room(self) -> float:
         """The lines that are left for the main table, that at a threshold, and the findings."""
-        view, said = self.view, self._verdict
+        view, said = self.view, self.verdict
         texts = [said.words, *(line.text for line in said.lines), self.facts, self.centres]
         if not said.compares and view.setup.conclusion:
             texts.append(" ".join(conclusion(view)))
@@ -123,7 +123,7 @@ class PageOne:
 
     @cached_property
     def _findings(self) -> list[told.Told]:
-        in_verdict = self._verdict.tells
+        in_verdict = self.verdict.tells
         return [finding for finding in told.findings(self.view) if finding != in_verdict]
 
     @property

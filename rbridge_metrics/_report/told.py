@@ -24,6 +24,7 @@ class Told(NamedTuple):
     is_slight: bool
     is_major: bool  # enough for a verdict that passes to tell it
     is_serious: bool  # a fault of the model for which no pass is green
+    is_beyond_gates: bool  # an established fault of the model, in an aspect that no gate is on
     is_of_groups: bool
     qualifies: bool  # a verdict that requirements are met
 
@@ -108,6 +109,7 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
     on_page_one = distinct([*view.headlines, *view.shown("decision")], "measure")
     measure = note.declared.get("measure")
     may_be_harmless = note.case == "in_errors"  # a group's outcome may only be larger
+    is_a_fault = is_of_the_model and not may_be_harmless
     return Told(
         place=place,
         text=wording.text,
@@ -116,10 +118,19 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
         is_for_page_one=measure is None or measure in on_page_one,
         is_slight=note.values.get("strength") == "slight",
         is_major=note.ranks_with("uncertain"),
-        is_serious=is_of_the_model and note.ranks_with("great") and not may_be_harmless,
+        is_serious=is_a_fault and note.ranks_with("great"),
+        is_beyond_gates=is_a_fault and note.ranks_with("plain") and not _is_gated(view, note),
         is_of_groups=bool(note.groups),
         qualifies=bool(note.declared.get("qualifies")) and note.case == USUAL,
     )
+
+
+def _is_gated(view: Selection, note: Note) -> bool:
+    """Return whether a gate says how much is tolerable of what the note is about."""
+    measures = view.task.measures if view.task else {}
+    aspects = {name: measure.aspect for name, measure in measures.items()}
+    gated = {aspects[gate.measure] for gate in view.evaluation.gates if gate.measure in aspects}
+    return note.declared.get("aspect", aspects.get(note.measure or "")) in gated
 
 
 def _side_by_side(evidence: dict[str, str]) -> str:

@@ -12,6 +12,8 @@ from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.records import Gate
 from rbridge_metrics._sentences import say, sentences_in_order
 
+_LONGEST_PLACE = 50  # characters in the first sentence; the lines below it have every place
+
 
 class Verdict(NamedTuple):
     css_class: str
@@ -37,7 +39,7 @@ def _with_requirements(view: Selection) -> Verdict:
     worst, doubts = _worst_of(findings), _doubts(findings)
     if not red:
         noted = [say("summary.also_found", finding=worst)] if worst else []
-        last = [*map(VerdictLine, [*doubts, *noted, *_reservations(view)]), *last]
+        last = [*map(VerdictLine, [*doubts, *noted, *_by_estimate_only(view)]), *last]
     if not (red or amber):
         css_class, words = _about_a_pass(view, worst, doubts)
         lines = [*map(VerdictLine, _what_was_met(view)), *last]
@@ -49,15 +51,17 @@ def _with_requirements(view: Selection) -> Verdict:
     # Several models in several places would read as if each failed in all of them.
     places = {(gate.split, gate.group, gate.horizon) for gate in gravest}
     is_plain = len(models) == 1 or len(places) == 1
+    place = place_of(view, gravest)
     words = say(
         "summary.not_met" if red else "summary.warnings",
         models=view.whose(models),
         are_all=len(models) == len(view.setup.all_models),
-        place=place_of(view, gravest) if is_plain else "",
+        place=place if is_plain and len(place) <= _LONGEST_PLACE else "",
         passing=[model for model in _judged_by_all(gates) if model not in failing],
         is_any_pending=is_any_pending,
     )
-    lines = [*about_failures(view, gates), *last]
+    left_out = [] if red else map(VerdictLine, _rows_left_out(view))
+    lines = [*about_failures(view, gates), *left_out, *last]
     return Verdict("fail" if red else "unchecked", words, lines, tells=worst)
 
 
@@ -66,16 +70,19 @@ def _about_a_pass(view: Selection, worst: told.Told | None, doubts: list[str]) -
     gates = view.evaluation.gates
     met = where(gates, light="green")
     development = view.setup.splits.development
+    has_requirements = list(by_severity(gates)) != ["amber"]
     reservations = {
         "is_apparent": bool(met) and all(gate.split in development for gate in met),
         "is_in_doubt": bool(doubts),
         "has_a_serious_fault": worst is not None and worst.is_serious,
+        "has_a_fault_apart": has_requirements and worst is not None and worst.is_beyond_gates,
     }
-    has_requirements = list(by_severity(gates)) != ["amber"]
     words = say(
         "summary.met",
         has_requirements=has_requirements,
         is_any_pending=bool(where(gates, light="pending")),
+        kept=view.setup.rows_kept,
+        total=view.setup.rows_kept + view.setup.rows_dropped,
         **reservations,
     )
     if any(reservations.values()):
@@ -101,7 +108,8 @@ def _judged_by_all(gates: list[Gate]) -> list[str]:
 def _worst_of(findings: list[told.Told]) -> told.Told | None:
     """Return the worst finding unless it is a minor one, since no gate need be on its subject."""
     major = where(findings, is_major=True, is_for_page_one=True, qualifies=False)
-    return next(iter(where(major, is_serious=True) or major), None)
+    worst = where(major, is_serious=True) or where(major, is_beyond_gates=True) or major
+    return next(iter(worst), None)
 
 
 def _what_was_met(view: Selection) -> Iterator[str]:
@@ -121,13 +129,16 @@ def _what_was_met(view: Selection) -> Iterator[str]:
         yield say("requirement.noted", names=in_brief(view, where(met, note=note)), note=note)
 
 
-def _reservations(view: Selection) -> Iterator[str]:
-    """Yield what a reader must know before relying on it that no requirement failed."""
+def _rows_left_out(view: Selection) -> Iterator[str]:
     setup = view.setup
     if dropped := setup.rows_dropped:
         total = setup.rows_kept + dropped
         has_weights = "weights" in setup.columns
         yield say("requirement.without_some", dropped=dropped, total=total, has_weights=has_weights)
+
+
+def _by_estimate_only(view: Selection) -> Iterator[str]:
+    """Yield the requirements that an estimate meets, and a part of its interval does not."""
     if required := where(view.evaluation.gates, by_estimate_only=True, if_missed="red"):
         yield say("requirement.by_estimate_only", names=in_brief(view, required, names_models=True))
 

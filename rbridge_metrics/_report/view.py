@@ -21,16 +21,14 @@ from rbridge_metrics._report import (
 )
 from rbridge_metrics._report.drawings import Drawing, drawing_of
 from rbridge_metrics._report.grid import Grid, Shown, shown_in
-from rbridge_metrics._report.methods import Methods
+from rbridge_metrics._report.methods import Methods, MethodsText
 from rbridge_metrics._report.page_one import PageOne
 from rbridge_metrics._report.selection import Selection
-from rbridge_metrics._report.verdict import verdict
 
 
 class EvaluationView(Selection):
     # Each of these functions takes the view first, and so becomes a method of it.
     page_one = cached_property(PageOne)
-    verdict = cached_property(verdict)
     conclusion = best_model.conclusion
     all_figures = figure_tables.all_figures
     notes = cached_property(figure_tables.notes)
@@ -76,8 +74,8 @@ class EvaluationView(Selection):
         known = {*self.setup.measures, *distinct(self.rows("at_thresholds"), "measure")}
         return [self.measure_info(name) for name in self.names_in(page) if name in known]
 
-    def methods(self, page: str | None) -> tuple[list[str], list[str]]:
-        """Return the paragraphs of the Methods for a page, and their references."""
+    def methods(self, page: str | None) -> MethodsText:
+        """Return the Methods for a page."""
         return Methods(self, self._shown_in(page)).written()
 
     def checks(self, page: str | None = None) -> Grid:

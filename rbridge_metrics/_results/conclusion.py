@@ -110,9 +110,18 @@ def _tested(comparisons: list[Comparison], measure: Measure) -> list[Comparison]
     return [pair for pair in pairs if not np.isnan(pair.p_adjusted)]
 
 
+def name_of_held_out(setup: Setup, words: Words, key: str = "place.together") -> str:
+    """Return the name of the held-out splits together. It says "held-out" only if one is not."""
+    splits = setup.splits
+    return say(
+        key, words=words, has_development=bool(splits.development), has_pending=bool(splits.pending)
+    )
+
+
 def _place(setup: Setup, terms: Terms) -> str:
     is_pooled = setup.splits.main == HELD_OUT and bool(setup.splits.pooled)
-    return say("conclusion.place", split=setup.splits.main, is_pooled=is_pooled, words=terms.words)
+    together = name_of_held_out(setup, terms.words) if is_pooled else None
+    return say("conclusion.place", split=setup.splits.main, together=together)
 
 
 def _at_one_horizon(

@@ -128,7 +128,7 @@ class ParityRecord:
             yield say(
                 "parity.not_repeated",
                 share=len(left) / len(self.checks),
-                has_draws=bool(draws),
+                titles=self._titles_of(left),
                 are_all_draws=len(draws) == len(left),
             )
 

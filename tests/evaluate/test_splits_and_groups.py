@@ -65,7 +65,7 @@ def test_bands_and_years_come_in_their_natural_order(labels):
 
 def test_gates_name_a_place_or_each_and_warn_in_amber():
     ev = gates(by="sex", require=["auc@2024>=0.7", "auc.low@F>0.5"], warn=["auc@each>=0.7"])
-    found = ev.requirements.fillna("")[["split", "group", "light"]].apply(" ".join, axis=1)
+    found = ev.requirements[["split", "group", "light"]].fillna("").apply(" ".join, axis=1)
     assert list(found[:4]) == ["2024  red", "2023 F green", "2024 F green", "2025 F green"]
     held_out = FRAME.query("year != 'dev'").groupby(["year", "sex"])
     weak = [f"{y} {sex} amber" for (y, sex), f in held_out if roc_auc_score(f.y, f.p) < 0.7]

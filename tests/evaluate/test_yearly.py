@@ -51,10 +51,7 @@ def test_the_report_rests_on_the_year_and_value_on_the_latest_period(this_year):
     of_year = with_limits(this_year, "auc", model="champion", split="held_out")
     assert of_year == with_limits(year, "auc", model="champion")
     (pair,) = year.comparisons.query("measure == 'gini'").itertuples()
-    assert (
-        f"in all held-out rows together (Gini difference {pair.difference:.3f}"
-        in this_year.conclusion
-    )
+    assert f"in all splits together (Gini difference {pair.difference:.3f}" in this_year.conclusion
 
 
 def test_the_change_is_the_unpaired_difference_of_the_two_years(this_year, last_year):
@@ -178,7 +175,7 @@ def test_page_one_names_the_split_of_each_change_and_has_the_psi(last_year, tmp_
     given = YEARLY | {"score": "champion", "previous": last_year, "require": gates}
     ev = rm.evaluate(LOANS[2025], **given, main_split="2025-Q1")
     rows = {row["Period"]: row for row in table(html_of(ev, tmp_path), "Period")}
-    assert rows["Change for All held out"]["Gini"].endswith("not met")
+    assert rows["Change for All periods"]["Gini"].endswith("not met")
     assert not rows["Change for 2025-Q1"]["Gini"].endswith("not met")
     of_year = table(html_of(rm.evaluate(LOANS[2025], **given), tmp_path), "Period")
     assert float(of_year[1]["PSI"]) == pytest.approx(ev.value("psi", split="2025-Q2"), abs=5e-4)
@@ -257,10 +254,10 @@ def test_the_pools_of_a_regression_have_the_paired_t_test(tmp_path):
 def test_the_report_has_the_year_the_change_and_the_failing_quarter(this_year, tmp_path):
     html = html_of(this_year, tmp_path, audience="credit")
     rows = {row["Period"]: row for row in table(html.select_one("#summary"), "Period")}
-    assert list(rows)[-3:] == ["All held out", "Previous", "Change"]
+    assert list(rows)[-3:] == ["All periods", "Previous", "Change"]
     change = this_year.table("changes").query("measure == 'gini'")["difference"].iloc[0]
     assert rows["Change"]["champion Gini"] == f"{change:.3f} not met".replace("-", "−")
-    assert "rest on all held-out obligors together" in words_of(html.select_one("#summary"))
+    assert "rest on all periods together" in words_of(html.select_one("#summary"))
     assert "The test is unpaired" in words_of(html.select_one("#changes"))
     assert [h3.text for h3 in html.select("#splits h3") if "detail" in h3.text] == [
         "“2025-Q2” in detail"

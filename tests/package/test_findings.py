@@ -29,7 +29,8 @@ def test_a_sentence_is_given_the_values_that_it_uses(call):
     parsed = environment().parse(" ".join(sentences(code, case).values()))
     used = meta.find_undeclared_variables(parsed) - {"words"}
     given = {keyword.arg for keyword in call.keywords}
-    assert given - {None, "strength"} <= used  # the strength ranks a finding, too
+    # The strength ranks a finding too, and the figure tells what it is about.
+    assert given - {None, "strength", "figure"} <= used
     assert None in given or used <= given  # None stands for **more
 
 

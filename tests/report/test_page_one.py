@@ -83,7 +83,7 @@ class TestPeriods:
         document = {"paper": paper, "title": "A long title " * 9, "notes": "A line.\n" * 30}
         html = html_of(ev, tmp_path, **document)
         *shown, total = [row["Period"] for row in table(html.find(id="summary"), "Period")]
-        assert total == "All held out"
+        assert total == "All periods"
         assert list(map(int, shown)) == sorted({*aucs.index[aucs < aucs.quantile(0.7)], 1980, 2019})
         assert layout_of(html).last_page_of_summary == 1
         assert html.select_one(".notes").text.count("A line.") == 30
@@ -121,8 +121,10 @@ def test_no_failure_is_hidden_behind_another(tmp_path):
         ev = rm.evaluate(**PIMA, score="glm", by="age_group", require=gates)
         return words_of(page_one(ev, tmp_path))
 
-    groups = "“age_group: 21-24”, “age_group: 25-34” and “age_group: 35+”"
-    assert f"not met overall and in {groups}." in said("auc@each>=0.99")
+    everywhere = said("auc@each>=0.99")
+    assert everywhere.startswith("Requirements not met. Not met: The AUC must be at least 0.99")
+    for place in ("overall", "“age_group: 21-24”", "“age_group: 25-34”", "“age_group: 35+”"):
+        assert place in everywhere.partition("was evaluated")[0]
     many = said(*(f"auc>=0.9{k}" for k in range(6)), "sensitivity@35+>=0.99")
     assert "missed too: AUC at least 0.95; sensitivity at least 0.99 in “age_group: 35+”." in many
     assert "0.5 or more counts as positive" in many
@@ -140,7 +142,7 @@ def test_what_is_said_of_subgroups_names_its_rows(tmp_path):
     loans = months().assign(half=lambda f: f.index % 2)
     ev = rm.evaluate(loans, truth="bad", score="boosting", split="month", by="half", bootstrap=0)
     assert (
-        "by “half” in all held-out rows together"
+        "by “half” in all held-out periods together"
         in page_one(ev, tmp_path).select_one(".verdict").text
     )
 

@@ -146,7 +146,7 @@ def test_an_argument_that_does_not_apply_is_refused(chart, given, message, score
 
 @pytest.mark.parametrize(
     ("kind", "label"),
-    [("binary", "Sensitivity"), ("regression", "Predicted"), ("multiclass", "Predicted")],
+    [("binary", "Sensitivity"), ("regression", "Observed"), ("multiclass", "Predicted")],
 )
 def test_the_main_chart(kind, label, reports):
     assert reports(kind).result.plot().get_ylabel() == label

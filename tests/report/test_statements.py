@@ -250,9 +250,11 @@ def test_methods_name_the_prior_and_the_interval_that_were_used(tmp_path):
         truth=truth, predicted=np.where(np.arange(80) < 60, truth, 0), task="multiclass"
     )
     page = said(classes, tmp_path)
-    assert "a prior of two observations, one of them right" in page
+    assert "the weight of two observations, half of it on the diagonal" in page
     few_events = rm.evaluate(cohort(80), **RISKS, headline=["average_precision"])
-    assert "with the events as trials, where Boyd and others use Wald" in said(few_events, tmp_path)
+    page = said(few_events, tmp_path)
+    assert "with the events as trials" in page
+    assert "a Wald interval; the exact one was used in its place" in page
 
 
 def test_a_scorer_serves_ridge_classifier_cv():

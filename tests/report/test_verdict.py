@@ -60,11 +60,20 @@ def test_a_pass_says_how_many_rows_it_was_judged_without(tmp_path):
     rows = PIMA_ROWS.assign(glm=PIMA_ROWS["glm"].mask(PIMA_ROWS.index % 4 == 0))
     ev = rm.evaluate(rows, **RISKS, score="glm", missing="drop", require="auc.low>=0.7")
     said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
-    assert said.endswith("The figures leave out 133 of the 532 rows, which lack a value.")
+    assert said.startswith("Requirements met on the 399 of 532 rows that could be evaluated.")
 
     rows = PIMA_ROWS.assign(w=np.where(PIMA_ROWS.index % 4 == 0, 0, 1))
     ev = rm.evaluate(rows, **RISKS, score="glm", weights="w", require="auc.low>=0.7")
-    assert words_of(html_of(ev, tmp_path).select_one(".verdict")).endswith("a value or a weight.")
+    assert words_of(html_of(ev, tmp_path).select_one(".verdict")).startswith(
+        "Requirements met on the 399 of 532 rows"
+    )
+
+
+def test_a_warning_says_how_many_rows_it_was_judged_without(tmp_path):
+    rows = PIMA_ROWS.assign(glm=PIMA_ROWS["glm"].mask(PIMA_ROWS.index % 4 == 0))
+    ev = rm.evaluate(rows, **RISKS, score="glm", missing="drop", warn="auc>=0.95")
+    said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
+    assert said.endswith("The figures leave out 133 of the 532 rows, which lack a value.")
 
 
 def test_a_value_that_seems_to_meet_its_gate_is_not_given_as_the_failure(tmp_path):
@@ -137,6 +146,18 @@ def test_a_pass_tells_of_a_grave_fault_that_no_gate_is_on(tmp_path):
     assert words_of(page).count("far too low") == 1
 
 
+@pytest.mark.parametrize(
+    ("gates", "light"), [(["r2>=0.6"], "unchecked"), (["r2>=0.6", "oe_ratio<=1.5"], "pass")]
+)
+def test_a_fault_in_an_aspect_that_has_no_gate_leaves_no_green(gates, light, tmp_path):
+    truth = np.random.default_rng(1).lognormal(size=4000, sigma=0.8)
+    ev = rm.evaluate(truth=truth, predicted=0.75 * truth, require=gates, bootstrap=0)
+    assert ev.requirements["met"].all()
+    said = words_of(html_of(ev, tmp_path).select_one(f".verdict.{light}"))
+    assert said.startswith("Requirements met, but a weakness was found.") == (light != "pass")
+    assert "The predictions are too low on average" in said
+
+
 def test_warning_levels_alone_are_no_requirements(tmp_path):
     html = html_of(rm.evaluate(PIMA_ROWS, **RISKS, score="glm", warn="auc>=0.8"), tmp_path)
     assert words_of(html.select_one(".verdict.plain")) == (
@@ -171,7 +192,7 @@ def test_rows_left_out_of_a_long_file_are_counted_as_its_rows(tmp_path):
     ev = rm.evaluate(tmp_path / "long.csv", **given, require="auc>=0.5", check_r=True)
     assert ev.parity.ok
     assert "R read the file itself and kept the same 1,044 rows" in str(ev.parity)
-    assert "leave out 20 of the 1,064 rows" in words_of(html_of(ev, tmp_path))
+    assert "on the 1,044 of 1,064 rows" in words_of(html_of(ev, tmp_path))
 
 
 def test_r_agrees_on_the_difference_from_a_model_without_errors():

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 _SHARE_OF_ROWS = "Share of {rows}, riskiest first"
 _MOST_BANDS = 3  # models with a band around their curve
+_BETWEEN_BARS = 4  # points
 _MOST_GROUPED = 2  # and with grouped points
 _FEWEST_IN_A_POINT = 5  # rows
 _EVENTS_FOR_SHORT_BARS = 10  # in a band, on average
@@ -284,11 +285,20 @@ def _gains_to_draw(chart: ChartData) -> list[tuple[Series, Any]]:
 
 def _draw_gains(ax: "Axes", chart: ChartData, prevalence: float) -> list[float]:
     """Draw each gain's interval, measured from the line of treating all, and return their tops."""
+    from matplotlib.transforms import offset_copy
+
+    gains = _gains_to_draw(chart)
+    models = list(dict.fromkeys(series for series, _ in gains))
     tops = []
-    for series, gain in _gains_to_draw(chart):
+    for series, gain in gains:
         of_all = (prevalence - gain.threshold) / (1 - gain.threshold)
         ends = [of_all + gain.low, of_all + gain.high]
-        ax.plot([gain.threshold] * 2, ends, color=series.colour, marker="_", linewidth=1.2)
+        (bar,) = ax.plot([gain.threshold] * 2, ends, color=series.colour, marker="_", linewidth=1.2)
+        # The models' bars stand side by side, or one would hide another.
+        sideways = _BETWEEN_BARS * (models.index(series) - (len(models) - 1) / 2)
+        bar.set_transform(
+            offset_copy(ax.transData, ax.get_figure(root=True), sideways, units="points")
+        )
         tops.append(ends[1])
     return tops
 

@@ -22,7 +22,7 @@ def by_class(statistic: str, confusion_matrix: str = "{cm}") -> str:
     family="per class",
     summary=class_counts,
     formula="TP / (TP + FN)",
-    meaning="The share of the {positive rows} that are called positive. It is also called recall.",
+    meaning="Recall, or the share of the {positive rows} that are called positive.",
     better="higher",
     undefined="the class is never observed",
     paired=within_class(is_event=True),

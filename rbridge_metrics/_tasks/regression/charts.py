@@ -40,10 +40,10 @@ def _diagonal(ax: "Axes", chart: ChartData, *columns: str) -> Legend:
 
 
 def predicted_observed(ax: "Axes", chart: ChartData) -> Legend:
-    """Draw the predictions against the truth."""
+    """Draw the truth against the predictions, on the axes that the chart by tenths has."""
     legend = _diagonal(ax, chart, "truth", "predicted")
-    ax.set(xlabel="Observed", ylabel="Predicted")
-    _scatter(ax, chart, "truth", "predicted")
+    ax.set(xlabel="Predicted", ylabel="Observed")
+    _scatter(ax, chart, "predicted", "truth")
     return legend
 
 
@@ -77,8 +77,8 @@ CHARTS = {
     "predicted_observed": Chart(
         "points",
         predicted_observed,
-        title="Predicted against observed",
-        caption="Points above the line are predicted too high.",
+        title="Observed against predicted",
+        caption="Points below the line are predicted too high.",
         apart=True,
     ),
     "tenths": Chart(

@@ -253,5 +253,10 @@ def _about_bias(bias: Estimate, mean: float, deviation: float, lowest: float) ->
     if strength:
         predicted = mean + bias.estimate
         yield Note(
-            "miscalibrated", "amounts", observed=mean, predicted=predicted, strength=strength
+            "miscalibrated",
+            "amounts",
+            figure=bias,
+            observed=mean,
+            predicted=predicted,
+            strength=strength,
         )

@@ -9,6 +9,7 @@ import numpy as np
 from rbridge_metrics._core.arrays import Codes, Flags, Floats
 from rbridge_metrics._core.measure import Measure, declared_in
 from rbridge_metrics._core.predictions import Predictions
+from rbridge_metrics._core.strength import FEW_EVENTS
 from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._core.tables import NUMBER, TEXT, Columns
 from rbridge_metrics._data.columns import Column
@@ -74,8 +75,6 @@ from rbridge_metrics._tasks.survival.tables import (
     ignoring_censoring,
     risk_curves,
 )
-
-FEW_EVENTS = 50
 
 
 @dataclass(frozen=True)
