@@ -192,3 +192,15 @@ def test_the_attached_script_has_the_headline_intervals_in_usual_calls(arguments
     command, environment = _r.rscript()
     run = subprocess.run([*command, script, data], env=environment, capture_output=True, text=True)
     assert "R reproduces all" in run.stdout, run.stdout + run.stderr
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_cox_slope_is_found_where_a_few_risks_lie_far_from_the_rest(seed):
+    random = np.random.default_rng(seed)
+    log_hazard = random.normal(-3, 0.1, 600) + 3 * (random.random(600) < 0.05)
+    time = random.exponential(size=600) / np.exp(log_hazard)
+    risk = -np.expm1(-np.exp(log_hazard))
+    given = {"truth": (time < 2).astype(int), "time": np.minimum(time, 2), "score": risk}
+    ev = rm.evaluate(**given, horizon=1, measures=["cox_slope"], check_r=True)
+    assert ev.parity.ok
+    assert ev.value("cox_slope") == pytest.approx(1, abs=0.4)

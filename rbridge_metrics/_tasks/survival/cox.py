@@ -32,7 +32,7 @@ from rbridge_metrics._tasks.survival.outputs import (
     time_of,
 )
 
-_MOST_STEPS = 50
+_MOST_STEPS = 100
 _MOST_TERMS = 5_000_000  # with more events than this, tied ones leave several at a time
 
 
@@ -72,12 +72,17 @@ class CoxFit:
         # A change of this size moves the hazard ratio between the extreme rows by a factor of e³.
         unit = 3 / np.ptp(x)
         sum_at_events = dot(follow_up.weights * timeline.is_event, x)
+        # The score falls as the slope rises, so each step narrows the range that has the maximum.
+        lowest, highest = -np.inf, np.inf
         for _ in range(_MOST_STEPS):
             score = sum_at_events - dot(fit.weight, fit._risk_sets.mean)
             change = float(ratio(score, fit.information))
-            fit = replace(fit, slope=fit.slope + float(np.clip(change, -4 * unit, 4 * unit)))
             if abs(change) < 1e-8 * unit:
-                return fit
+                return replace(fit, slope=fit.slope + change)
+            lowest, highest = (fit.slope, highest) if score > 0 else (lowest, fit.slope)
+            slope = fit.slope + float(np.clip(change, -4 * unit, 4 * unit))
+            # Where a few risks lie far from the rest, Newton's steps would swing for ever.
+            fit = replace(fit, slope=slope if lowest < slope < highest else (lowest + highest) / 2)
         return None
 
     @classmethod
