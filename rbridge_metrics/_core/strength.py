@@ -5,7 +5,7 @@ from a perfect one over another's. A factor and its inverse are equally far from
 """
 
 import math
-from typing import Literal
+from typing import Literal, get_args
 
 # "uncertain" has the plain words, and adds that the fault may be small.
 Strength = Literal["slight", "uncertain", "plain", "great"]
@@ -32,6 +32,11 @@ def strength_of(factor: float, one_limit: float, other_limit: float) -> Strength
     if least < NEGLIGIBLE:
         return "uncertain"
     return "great" if least >= GREAT else "plain"
+
+
+def is_at_least(strength: Strength | None, other: Strength | None) -> bool:
+    rising = (None, *get_args(Strength))
+    return rising.index(strength) >= rising.index(other)
 
 
 def rules_out_a_fault(low: float, high: float) -> bool:

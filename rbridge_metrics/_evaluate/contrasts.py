@@ -13,7 +13,7 @@ import numpy as np
 
 from rbridge_metrics._core.arrays import ratio
 from rbridge_metrics._core.estimates import Estimate, Key, where
-from rbridge_metrics._core.strength import NEGLIGIBLE, Strength, size_of, strength_of
+from rbridge_metrics._core.strength import NEGLIGIBLE, Strength, is_at_least, size_of, strength_of
 from rbridge_metrics._core.unpaired_tests import (
     WithLimits,
     lower_limit_of_ratio,
@@ -23,7 +23,6 @@ from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._findings import Note
 from rbridge_metrics._results.changes import with_earlier_figures
 from rbridge_metrics._results.evaluation import EvaluationRecord
-from rbridge_metrics._results.records import Setup
 from rbridge_metrics._results.selecting import compared_across, groups_compared
 from rbridge_metrics._tasks.registry import find
 
@@ -79,6 +78,28 @@ def _worst_first(figures: list[Estimate]) -> list[Estimate]:
     return sorted(figures, key=lambda figure: figure.estimate, reverse=is_lower_better)
 
 
+def _may_be_only_scale(
+    evaluation: EvaluationRecord, contrast: Contrast, others: list[Estimate] | None = None
+) -> bool:
+    """Return whether errors are larger, but R² does not bear that out, as with a larger outcome.
+
+    `others` has the figures of the rows that are set against, if they are another evaluation's.
+    """
+    measure = find(contrast.figure.measure, evaluation.setup.task)
+    if measure.family != "regression" or measure.better != "lower":
+        return False
+
+    def r2_beside(figure: Estimate, figures: list[Estimate]) -> list[Estimate]:
+        return where(figures, **Key.of(figure)._replace(measure="r2")._asdict())
+
+    own = r2_beside(contrast.figure, evaluation.figures)
+    other = r2_beside(contrast.other, evaluation.figures if others is None else others)
+    if not (own and other):
+        return True
+    of_r2 = Contrast.of(own[0], other[0])
+    return not (of_r2.is_a_fault and is_at_least(of_r2.strength, contrast.strength))
+
+
 def _significant(evaluation: EvaluationRecord, table: str, **keys: Any) -> list[TestRow]:
     """Return a table's significant tests of the measures that a report shows, the surest first.
 
@@ -119,11 +140,12 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
             "figure": worst,
             "other": best,
             "p_value": test["p_value"],
+            "compared": len(compared[model, by, worst.measure]),
             "groups": [worst.group, best.group],
             "strength": contrast.strength,
             "others": _with_as_large_a_gap(evaluation, contrast, without_finding),
         }
-        if worst.info.better == "lower" and find(worst.measure, setup.task).family == "regression":
+        if _may_be_only_scale(evaluation, contrast):
             note = Note("subgroup_served_worse", "in_errors", **values)
         elif worst.info.better:
             note = Note("subgroup_served_worse", **values)
@@ -177,6 +199,8 @@ def about_changes(evaluation: EvaluationRecord) -> Iterator[Note]:
                 is_worse=is_worse,
                 strength=contrast.strength,
             )
+            if _may_be_only_scale(evaluation, contrast, evaluation.before):
+                note = note.replacing(case="in_errors")
             yield note.replacing(model=test["model"])
 
 
@@ -195,10 +219,11 @@ def about_splits(evaluation: EvaluationRecord) -> Iterator[Note]:
 
     significant = _significant(evaluation, "split_differences")
     for model in setup.models:
-        notes = list(_among_held_out(figures, setup, model))
+        notes = list(_among_held_out(figures, evaluation, model))
         if has_baseline:
             tests = [test for test in significant if test["model"] == model]
-            if note := _overfitting(figures, setup, model) or _change(figures, setup, model, tests):
+            note = _overfitting(figures, evaluation, model)
+            if note := note or _change(figures, evaluation, model, tests):
                 notes.insert(0, note)
         # One on how well it predicts, and one on its calibration, are enough.
         on_performance = [note for note in notes if note.values.get("is_worse", True)]
@@ -207,10 +232,13 @@ def about_splits(evaluation: EvaluationRecord) -> Iterator[Note]:
             yield note.replacing(model=model)
 
 
-def _among_held_out(figures: SplitFigures, setup: Setup, model: str) -> Iterator[Note]:
+def _among_held_out(
+    figures: SplitFigures, evaluation: EvaluationRecord, model: str
+) -> Iterator[Note]:
     """Yield a finding on the two held-out splits that are farthest apart, allowing for
     that choice.
     """
+    setup = evaluation.setup
     for name in (setup.lead_measure or "", *_OF_CALIBRATION):
         by_split = figures[model, name]
         held_out = [by_split[split] for split in setup.splits.held_out if split in by_split]
@@ -228,7 +256,7 @@ def _among_held_out(figures: SplitFigures, setup: Setup, model: str) -> Iterator
             contrast = Contrast(worst, best, factor, strength_of(factor, low, high))
         pairs = math.comb(len(held_out), 2)
         if contrast.is_a_fault and p_value * pairs < 1 - setup.conf_level:
-            yield _split_differs(contrast, setup, [best.split, worst.split], held=0)
+            yield _split_differs(contrast, evaluation, [best.split, worst.split], held=0)
 
 
 def _about_shifts(evaluation: EvaluationRecord) -> Iterator[Note]:
@@ -246,13 +274,17 @@ def _about_shifts(evaluation: EvaluationRecord) -> Iterator[Note]:
             yield note.replacing(model=model, split=worst.split)
 
 
-def _split_differs(contrast: Contrast, setup: Setup, splits: list[str | None], held: int) -> Note:
+def _split_differs(
+    contrast: Contrast, evaluation: EvaluationRecord, splits: list[str | None], held: int
+) -> Note:
     """Return the finding that a figure differs between splits.
 
     `splits` are the one that is set against, the one that is quoted, and any others that differ
     too. `held` is the number of periods for which the figure held before it fell.
     """
-    measure = find(contrast.figure.measure, setup.task)
+    measure = find(contrast.figure.measure, evaluation.setup.task)
+    ideal = 0 if measure.in_outcome_units else 1  # of a measure of calibration
+    is_ideal, was_ideal = (figure.low <= ideal <= figure.high for figure in contrast[:2])
     note = Note(
         "split_differs",
         splits=[split or "" for split in splits],
@@ -261,8 +293,12 @@ def _split_differs(contrast: Contrast, setup: Setup, splits: list[str | None], h
         aspect=measure.aspect,
         is_worse=measure.better is not None,
         strength=contrast.strength,
-        held=held if measure.better else 0,
+        has_left_ideal=was_ideal and not is_ideal,
+        # Errors of one size are no steady performance, if the outcome's spread changes.
+        held=held if measure.better and not measure.in_outcome_units else 0,
     )
+    if _may_be_only_scale(evaluation, contrast):
+        note = note.replacing(case="in_errors")
     return note.replacing(split=contrast.figure.split)
 
 
@@ -274,11 +310,12 @@ def _against_baseline(by_split: BySplit, splits: Splits) -> list[Contrast]:
     return [Contrast.of(by_split[split], by_split[splits.reference]) for split in later]
 
 
-def _overfitting(figures: SplitFigures, setup: Setup, model: str) -> Note | None:
+def _overfitting(figures: SplitFigures, evaluation: EvaluationRecord, model: str) -> Note | None:
     """Return the finding that a model is worse in all held-out rows than in its development rows.
 
     A model that held up in some held-out split has not overfitted, whatever came later.
     """
+    setup = evaluation.setup
     splits, lead = setup.splits, setup.lead_measure or ""
     by_split = figures[model, lead]
     later = _against_baseline(by_split, splits)
@@ -289,6 +326,8 @@ def _overfitting(figures: SplitFigures, setup: Setup, model: str) -> Note | None
     tested, trained = by_split[splits.main], by_split[splits.reference]
     contrast = Contrast.of(tested, trained)
     has_fallen = contrast.is_a_fault and all(in_split.is_a_fault for in_split in later)
+    if "r2" in setup.measures and _may_be_only_scale(evaluation, contrast):
+        has_fallen = False
     values: dict[str, Any] = {
         "splits": [splits.reference, splits.main],
         "figure": tested,
@@ -311,10 +350,13 @@ def _overfitting(figures: SplitFigures, setup: Setup, model: str) -> Note | None
     return Note("overfitting", strength=contrast.strength, **values) if has_fallen else None
 
 
-def _change(figures: SplitFigures, setup: Setup, model: str, tests: list[TestRow]) -> Note | None:
+def _change(
+    figures: SplitFigures, evaluation: EvaluationRecord, model: str, tests: list[TestRow]
+) -> Note | None:
     """Return a finding on the split that is farthest from the baseline, by the lead measure if it
     can.
     """
+    setup = evaluation.setup
     measures = dict.fromkeys(test["measure"] for test in tests)
     for name in sorted(measures, key=lambda name: name != setup.lead_measure):
         changed = {test["split"] for test in tests if test["measure"] == name}
@@ -332,5 +374,5 @@ def _change(figures: SplitFigures, setup: Setup, model: str, tests: list[TestRow
         has_held = all(contrast.factor < NEGLIGIBLE for contrast in before)
         others = [contrast.figure.split for contrast in faults if contrast is not worst]
         splits = [setup.splits.reference, worst.figure.split, *others]
-        return _split_differs(worst, setup, splits, held=len(before) if has_held else 0)
+        return _split_differs(worst, evaluation, splits, held=len(before) if has_held else 0)
     return None

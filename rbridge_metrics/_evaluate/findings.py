@@ -10,7 +10,7 @@ from rbridge_metrics._core.arrays import Floats, sum_by
 from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate, distinct, where
-from rbridge_metrics._core.strength import FEW_EVENTS, FEW_ROWS, strength_of
+from rbridge_metrics._core.strength import FEW_EVENTS, FEW_ROWS, SLIGHT, size_of, strength_of
 from rbridge_metrics._evaluate.centres import about_centres
 from rbridge_metrics._evaluate.contrasts import about_changes, about_groups, about_splits
 from rbridge_metrics._evaluate.missing_events import about_missing_events
@@ -27,6 +27,7 @@ FEW_IN_CLASS = 10
 RARE_CLASS = 0.1
 # Which rows a threshold calls positive, by its sensitivity and specificity.
 _ONE_CALL: dict[tuple[float | None, float | None], str] = {(1, 0): "all", (0, 1): "none"}
+_FEWEST_EXPECTED = 5  # events in a tenth
 _MANY = 100  # rows, on which a real model is seldom perfect
 
 
@@ -140,16 +141,18 @@ class PendingFindings:
         yield from self._about_perfection(where(main, measure=setup.lead_measure))
         yield from _about_grades(evaluation, model)
         yield from _about_thresholds(evaluation, model)
-        yield from self.task.about_figures(
-            ModelFigures(
-                figures=figures,
-                main={row.measure: row for row in main},
-                level=setup.conf_level,
-                facts=self.facts.get(model, {}),
-                shows_spread=setup.shows_spread,
-                has_own_prevalence=setup.prevalence is None,
-            )
+        of_model = ModelFigures(
+            figures=figures,
+            main={row.measure: row for row in main},
+            level=setup.conf_level,
+            facts=self.facts.get(model, {}),
+            shows_spread=setup.shows_spread,
+            has_own_prevalence=setup.prevalence is None,
         )
+        of_task = list(self.task.about_figures(of_model))
+        yield from of_task
+        if not any(note.ranks_with("plain") for note in of_task):  # or a fault is already told
+            yield from _about_tenths(evaluation, model)
         if setup.threshold_is_default:  # the figures at a threshold that nobody chose are not shown
             at_threshold = setup.about_task.get("at_threshold", ())
             main = [figure for figure in main if figure.measure not in at_threshold]
@@ -192,13 +195,14 @@ def _about_grades(evaluation: EvaluationRecord, model: str) -> Iterator[Note]:
     alpha = 1 - setup.conf_level
 
     def about(faulty: list[Any], worst: Any) -> dict[str, Any]:
+        lesser = "slight" if all(map(_is_near, faulty)) else "plain"
         return {
             "grades": [row.grade for row in faulty],
             "worst": worst.grade,
             "predicted": worst.predicted,
             "observed": worst.observed,
             "are_risks": setup.positive is not None,
-            "strength": "great" if worst in far_off else "plain",
+            "strength": "great" if worst in far_off else lesser,
         }
 
     if too_low := [row for row in shown if row.p_adjusted < alpha]:
@@ -208,6 +212,34 @@ def _about_grades(evaluation: EvaluationRecord, model: str) -> Iterator[Note]:
     if too_high := [row for row in far_off if row.predicted > row.observed]:
         worst = min(too_high, key=lambda row: row.high / row.predicted)
         yield Note("grade_too_high", **about(too_high, worst))
+
+
+def _about_tenths(evaluation: EvaluationRecord, model: str) -> Iterator[Note]:
+    """Yield a finding on a tenth of the risks that is far off, as a line through them all hides."""
+    setup = evaluation.setup
+    if "grades" not in evaluation.details or setup.has_grades(model):
+        return
+    if setup.prevalence is not None or not setup.shows_spread:
+        return
+    tenths = rows_with(evaluation.whole_table("grades"), model=model, split=setup.splits.main)
+    # Among few events, one band in many would be far off by chance.
+    telling = [row for row in named_rows(tenths) if row.n * row.predicted >= _FEWEST_EXPECTED]
+    if far_off := [row for row in telling if row.persons >= FEW_ROWS and _is_far_off(row)]:
+        worst = max(far_off, key=lambda row: abs(row.observed - row.predicted))
+        yield Note(
+            "miscalibrated",
+            "in_part",
+            rows=round(worst.n),
+            predicted=worst.predicted,
+            observed=worst.observed,
+            low=worst.low,
+            high=worst.high,
+            strength="great",
+        )
+
+
+def _is_near(grade: Any) -> bool:
+    return bool(grade.predicted > 0 and size_of(grade.observed / grade.predicted) < SLIGHT)
 
 
 def _is_far_off(grade: Any) -> bool:

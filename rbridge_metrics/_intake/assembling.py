@@ -25,6 +25,7 @@ from rbridge_metrics._intake.dropped import about_dropped, about_unknown_outcome
 from rbridge_metrics._intake.gaps import complete_rows
 from rbridge_metrics._intake.gather import Gathered, is_path
 from rbridge_metrics._intake.other_columns import (
+    about_forgotten_columns,
     refuse_start_and_stop_rows,
     with_pycarets_labels,
     with_repeats_known,
@@ -67,6 +68,7 @@ def assemble_at_each_horizon(spec: Spec, gathered: Gathered) -> list[Dataset]:
     gathered = replace(gathered, columns=with_pycarets_labels(spec, gathered))
     refuse_start_and_stop_rows(spec, gathered)
     gathered = with_repeats_known(spec, with_copies_known(spec, gathered))
+    gathered = replace(gathered, notes=(*gathered.notes, *about_forgotten_columns(spec, gathered)))
     rows = GivenRows(gathered.columns)
     listing = gathered.listing or take_roll(spec, rows)
     specs = [replace(spec, horizon=horizon) for horizon in sorted(spec.horizons)] or [spec]

@@ -17,7 +17,7 @@ from rbridge_metrics._parity.script import body
 from rbridge_metrics._parity.script_input import r_can_read
 from rbridge_metrics._progress import announce
 from rbridge_metrics._results.evaluation import EvaluationRecord
-from rbridge_metrics._results.parity import READING, Check
+from rbridge_metrics._results.parity import READING, SCRIPT, Check
 from rbridge_metrics._tasks.base import Sample
 
 MOST_ROWS = 2_000_000  # read.table takes about five seconds for each million
@@ -105,7 +105,7 @@ def _checks(dataset: Dataset, evaluation: EvaluationRecord, with_figures: bool) 
     )
     if with_figures and is_exact and read["results"]:
         agrees = read["results"]["agrees"]
-        claim = _claim(None, "script", len(agrees), "sum(results$agrees)")
+        claim = _claim(None, SCRIPT, len(agrees), "sum(results$agrees)")
         claim.note = "The number of figures that the report's R script reproduces from the file."
         yield from judge([claim], [np.array([float(agrees.sum())])])
 

@@ -59,6 +59,13 @@ class CellGates:
         gravest = (where(apart, light="red") or apart)[0]
         return with_all._replace(flag=self.view.say(self._how_apart(gravest), flag=with_all.flag))
 
+    def met_differences(
+        self, model: str, measure: str, place: tuple[str | None, float | None]
+    ) -> list[Gate]:
+        """Return the gates that a cell's difference from the first model meets."""
+        met = where(self.view.evaluation.gates, met=True, model=model, measure=measure, group=None)
+        return [gate for gate in met if gate.baseline and self.place_of(gate) == place]
+
     @cached_property
     def missed_apart(self) -> list[Gate]:
         """The missed gates without a cell: those on a group, a class, a change or a difference."""

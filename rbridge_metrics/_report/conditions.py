@@ -48,7 +48,11 @@ class Condition(NamedTuple):
     def bound(self) -> str:
         if self.is_a_count and (self.operator, self.limit) == ("<=", 0):
             return "equal to 0"
-        return f"{_SIGNS[self.operator]} {self.limit:,.10g}".replace("-", "−")
+        return f"{_SIGNS[self.operator]} {self.limit_text}"
+
+    @property
+    def limit_text(self) -> str:
+        return f"{self.limit:,.10g}".replace("-", "−")
 
     @property
     def text(self) -> str:

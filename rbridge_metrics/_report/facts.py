@@ -10,7 +10,12 @@ from rbridge_metrics._core.predictions import SOLE_MODEL
 from rbridge_metrics._data.labels import is_logical, is_number
 from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._report.change_tables import previous_name
-from rbridge_metrics._report.derived import mean_predicted_risk, means_of, spread_of_folds
+from rbridge_metrics._report.derived import (
+    mean_confidence,
+    mean_predicted_risk,
+    means_of,
+    spread_of_folds,
+)
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._sentences import say
 
@@ -35,6 +40,7 @@ def facts(view: Selection) -> Iterator[str]:
         yield say("facts.classes", count=len(setup.levels))
     yield from _follow_up(view)
     yield from _means(view)
+    yield from _confidence(view)
     yield from _folds(view)
     if setup.low_is_positive:
         are_all = setup.low_is_positive == setup.models
@@ -96,7 +102,8 @@ def _rests_on_all(view: Selection) -> str:
     """Return the sentence that the report's details are those of all held-out rows together."""
     setup = view.setup
     has_grades = any(map(setup.has_grades, setup.models))
-    parts = {"models": len(setup.models) > 1, "bands": has_grades, "subgroups": bool(setup.groups)}
+    grades = "pools" if setup.positive is None else "grades"
+    parts = {"models": len(setup.models) > 1, grades: has_grades, "subgroups": bool(setup.groups)}
     return view.say(
         "facts.rests_on_all",
         parts=[view.words(part) for part, exists in parts.items() if exists],
@@ -129,21 +136,28 @@ def _imputations(view: Selection) -> str:
     )
 
 
+def if_a_validation(view: Selection) -> Iterator[str]:
+    """Yield the doubt about rows of which nothing says whether a model was fitted to them."""
+    if view.setup.rows_are is None and not (view.split or view.labels("fold")):
+        yield view.say("kind_of_rows.unknown")
+
+
 def _kind_of_rows(view: Selection) -> Iterator[str]:
     """Yield whether the rows are apparent, held out or resampled, unless the splits say so."""
+    yield from if_a_validation(view)
     kind = view.setup.rows_are
     folds = view.labels("fold")
     if kind is None and folds:  # a file from an older release does not have the kind
         kind = "resampled"
     if kind == "held out" and view.has_periods:
         return
-    if kind is None and view.split:
+    if kind is None:
         return
     if kind == "held out" and view.split is None:
         yield view.say("kind_of_rows.declared", units=view.words(f"{view.unit}s"))
         return
     count = view.setup.resampling.folds if view.setup.resampling else len(folds)
-    yield view.say(f"kind_of_rows.{kind or 'unknown'}", count=count)
+    yield view.say(f"kind_of_rows.{kind}", count=count)
     given = [model for model in view.setup.models if model not in view.setup.estimators]
     if view.setup.resampling and given:
         yield view.say("kind_of_rows.not_refitted", models=given)
@@ -198,6 +212,15 @@ def _means(view: Selection) -> Iterator[str]:
         observed=observed,
         predicted={view.named(model): predicted for model, (_, predicted) in means.items()},
     )
+
+
+def _confidence(view: Selection) -> Iterator[str]:
+    """Yield the direction of a miscalibration that a gate is on, since the ECE has none."""
+    if view.setup.weighted or "ece" not in distinct(view.evaluation.gates, "measure"):
+        return
+    means = {view.named(model): mean_confidence(view, model) for model in view.detailed_models}
+    if known := {model: pair for model, pair in means.items() if pair}:
+        yield say("facts.confidence", means=known)
 
 
 def _folds(view: Selection) -> Iterator[str]:

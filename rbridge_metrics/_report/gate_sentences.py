@@ -12,7 +12,12 @@ import numpy as np
 
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._phrases import capitalised, in_words, quoted
-from rbridge_metrics._report.conditions import condition_of, value_range
+from rbridge_metrics._report.conditions import (
+    Condition,
+    condition_of,
+    is_any_in_each_period,
+    value_range,
+)
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_place, gate_value
 from rbridge_metrics._results.records import Gate
@@ -78,7 +83,7 @@ def in_brief(view: Selection, gates: list[Gate], names_models: bool = False) -> 
         for requirement in distinct(gates, "requirement")
         for batch in _in_same_places(where(gates, requirement=requirement), "model")
     ]
-    texts = []
+    by_scope = defaultdict[tuple[tuple[str, str], ...], list[Condition]](list)
     for own in batches:
         requirement = own[0].requirement
         models = distinct(own, "model")
@@ -92,19 +97,33 @@ def in_brief(view: Selection, gates: list[Gate], names_models: bool = False) -> 
         are_all = len(models) == len(view.setup.all_models)
         needs_no_model = condition.names_its_model or (are_all and not names_models)
         is_in_some = bool(_places(judged) - _places(own))
-        texts.append(
-            say(
-                "requirement.in_brief",
-                condition=condition.text,
-                models="" if needs_no_model else view.whose(models),
-                rows=_rows_of(view, own) if condition.names_a_place or is_in_some else "",
-                horizons="" if is_at_all else horizons_of(view, own),
-            )
-        )
-    texts = list(dict.fromkeys(texts))
+        is_of_some_classes = len(distinct(own, "label")) < len(distinct(judged, "label"))
+        scope = {
+            "subject": condition.subject,
+            "models": "" if needs_no_model else view.whose(models),
+            "classes": classes_of(own) if is_of_some_classes else "",
+            "rows": _rows_of(view, own) if condition.names_a_place or is_in_some else "",
+            "horizons": "" if is_at_all else horizons_of(view, own),
+        }
+        by_scope[tuple(scope.items())].append(condition)
+    texts = [
+        say("requirement.in_brief", condition=text, **dict(scope))
+        for scope, conditions in by_scope.items()
+        for text in _as_ranges(conditions)
+    ]
     if len(texts) > _MOST_IN_BRIEF + 1:
         texts[_MOST_IN_BRIEF:] = [f"and {len(texts) - _MOST_IN_BRIEF:,} more"]
     return "; ".join(texts)
+
+
+def _as_ranges(conditions: list[Condition]) -> list[str]:
+    """Return the texts of conditions on one figure. A lower and an upper bound share one."""
+    by_operator = {condition.operator: condition for condition in conditions}
+    if len(conditions) == 2 and by_operator.keys() == {">=", "<="}:
+        lowest, highest = by_operator[">="], by_operator["<="]
+        ends = {"lowest": lowest.limit_text, "highest": highest.limit_text}
+        return [say("requirement.between", subject=lowest.subject, **ends)]
+    return distinct(conditions, "text")
 
 
 def _places(gates: list[Gate]) -> set[tuple[str | None, str | None]]:
@@ -142,8 +161,12 @@ def _about_one(view: Selection, gates: list[Gate]) -> str:
     """Return the sentence on one requirement, for the models and rows that miss it."""
     condition = condition_of(view, gates[0])
     is_unjudged = _is_unjudged(view, gates[0])
-    return say(
+    # Beside a gate on other rows, a second limit on one measure would seem to contradict it.
+    of_measure = where(view.evaluation.gates, measure=gates[0].measure)
+    has_others = any(condition_of(view, gate).names_a_place for gate in of_measure)
+    return view.say(
         "requirement.not_shown" if is_unjudged else "requirement.fails",
+        is_in_each=has_others and is_any_in_each_period(view, gates),
         subject=capitalised(condition.the_subject),
         must="must" if gates[0].light == "red" else "should",
         bound=condition.bound,

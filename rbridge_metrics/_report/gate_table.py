@@ -14,6 +14,7 @@ from rbridge_metrics._sentences import say, sentences_in_order
 
 # The gravest comes first.
 _OUTCOMES = {"red": "Not met", "amber": "Warning", "pending": "Pending", "green": "Met"}
+_MOST_NOTES = 6
 _MOST_PLACES = {"red": 50, "amber": 50, "pending": 4, "green": 4}  # that a row lists
 
 
@@ -50,6 +51,9 @@ def _cells(view: Selection, gates: list[Gate]) -> list[Entry]:
         values = value_range(gates)
     is_a_warning = gates[0].if_missed == "amber"
     notes = " ".join(distinct(gates, "note"))
+    if len(distinct(gates, "note")) > 1:  # then each says which gate it is about
+        noted = [gate for gate in gates if gate.note][:_MOST_NOTES]
+        notes = " ".join(f"{_place(view, gate) or unplaced}: {gate.note}" for gate in noted)
     return [
         Entry(_OUTCOMES[light], css_class=f"light {light}"),
         Entry(say("table.requirement", text=condition.text, is_a_warning=is_a_warning)),

@@ -150,7 +150,9 @@ def _line(node: _Node) -> list[TextRun]:
         gap += run.text.removesuffix(without_start)
         if text or run.image or run.marks:
             if runs and gap:
-                runs.append(TextRun("\n" if "\n" in gap else " ", node.style.look))
+                is_within_code = runs[-1].look.code and run.look.code and "\n" not in gap
+                look = run.look if is_within_code else node.style.look
+                runs.append(TextRun("\n" if "\n" in gap else " ", look))
             runs.append(replace(run, text=text))
             gap = without_start.removeprefix(text)
     return runs

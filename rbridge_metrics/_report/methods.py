@@ -17,7 +17,7 @@ from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._core.pooling import RUBIN, scale_for
 from rbridge_metrics._intervals.methods import DELTA, PERCENTILE
-from rbridge_metrics._phrases import capitalised, in_words, with_article
+from rbridge_metrics._phrases import in_words, with_article
 from rbridge_metrics._report.grid import Shown
 from rbridge_metrics._report.method_places import exceptions, usual_methods
 from rbridge_metrics._report.selection import Selection
@@ -49,7 +49,8 @@ class Methods:
         paragraphs = [
             " ".join(dict.fromkeys(sentences))
             for sentences in (
-                [*self._rows(), *self._estimates(), *self._copies(), *self._scales_of_centres()],
+                self._rows(),
+                [*self._estimates(), *self._copies(), *self._scales_of_centres()],
                 self._inference(),
                 self._software(),
             )
@@ -217,9 +218,10 @@ class Methods:
         yield from self._exceptions(figures, texts, "methods.other_intervals")
 
     def _exceptions(self, items: list[Shown], texts: dict[str, str], key: str) -> Iterator[str]:
-        """Yield a sentence for each place in which some measures had another method than usual."""
+        """Yield a sentence for each place and method that is not some measures' usual one."""
         for place, others in exceptions(self.view, items).items():
-            yield say(key, place=capitalised(place), methods=self._by_method(others, texts))
+            for method, titles in self._titles_by_method(others, texts).items():
+                yield say(key, place=place, method=method.removesuffix(","), titles=titles)
 
     def _intervals_of_copies(self, figures: list[Shown]) -> Iterator[str]:
         """Yield how the imputations' intervals were made: from standard errors, or from limits."""
@@ -269,16 +271,22 @@ class Methods:
 
     def _by_method(self, items: list[Shown], texts: dict[str, str]) -> str:
         """Return a list such as `DeLong's method for the AUC; the delta method for ...`."""
+        titles_by_method = self._titles_by_method(items, texts)
+        return "; ".join(
+            f"{method} for {in_words(titles)}" for method, titles in titles_by_method.items()
+        )
+
+    def _titles_by_method(self, items: list[Shown], texts: dict[str, str]) -> dict[str, list[str]]:
         view = self.view
         titles_by_method = defaultdict[str, list[str]](list)
         for item in items:
             key = self._kind_of_delta(item.name) if item.method == DELTA else item.method
             method = texts.get(f"{view.setup.task}.{key}") or texts.get(key)
             titles_by_method[method or f"the {key}"].append(self._title(item))
-        return "; ".join(
-            f"{view.words.fill(method)} for {in_words(list(dict.fromkeys(titles)))}"
+        return {
+            view.words.fill(method): list(dict.fromkeys(titles))
             for method, titles in titles_by_method.items()
-        )
+        }
 
     def _kind_of_delta(self, name: str) -> str:
         """Return the name that a measure's delta method has, as a concordance's is a jackknife."""

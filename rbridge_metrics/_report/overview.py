@@ -18,6 +18,7 @@ from rbridge_metrics._report.grid import DASH, MODEL, Entry, Grid, Heading, with
 from rbridge_metrics._report.part_tables import size_cells, size_headings
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_value
+from rbridge_metrics._results.requirement import meets
 from rbridge_metrics._sentences import say
 
 _MOST_COLUMNS = 10
@@ -286,6 +287,8 @@ class Overview:
                 entry = _with_judged_value(entry, pair, is_brief)
         of_figure = where(self.gates.missed_apart, model=model, measure=measure)
         apart = [gate for gate in of_figure if self.gates.place_of(gate) == (split, view.horizon)]
+        if not (judged or apart):
+            apart = self.gates.met_differences(model, measure, (split, view.horizon))
         return self.gates.lit(entry, [pair.gate for pair in judged], apart if kind == "now" else [])
 
 
@@ -310,7 +313,9 @@ def _with_judged_value(entry: Entry, pair: Judged, is_brief: bool) -> Entry:
     if condition.end and is_brief:
         end = f"{condition.end} {gate_value(gate)}"
         aside = entry.aside if end in entry.aside else ", ".join(filter(None, [entry.aside, end]))
-        return entry._replace(aside=aside, reason=say("table.ends"))
+        entry = entry._replace(aside=aside, reason=say("table.ends"))
+    if condition.end and not gate.met and meets(gate.value, condition.operator, condition.limit):
+        return entry._replace(caution=say("table.widened"))
     if not gate.met and not condition.end:
         return entry._replace(text=gate_value(gate))  # with the digits that show a near miss
     return entry

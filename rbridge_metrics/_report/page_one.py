@@ -25,7 +25,7 @@ from rbridge_metrics._sentences import say, sentences_in_order
 _LINES = {"a4": 42, "letter": 38}  # of a page, apart from its headings and margins
 _LETTERS_IN_A_LINE = 105
 _SMALL_PRINT = 0.82  # of the usual size of type
-_LINES_FOR_TALL_CHARTS = 14
+_LINES_FOR_ANY_CHARTS, _LINES_FOR_TALL_CHARTS = 6, 14
 _MOST_FINDINGS = 4
 _MOST_CLASSES = 5  # in a confusion matrix
 _LONGEST_NOTES = 400  # characters, of which a line break takes the room of 100
@@ -142,12 +142,20 @@ class PageOne:
         fitting = sum(_lines_of(texts[: last + 1]) <= room for last in range(len(texts)))
         return self._first_findings[: max(fitting, 1)]
 
+    @cached_property
+    def _spare_lines(self) -> float:
+        said = [f"{finding.scope} {finding.text}" for finding in self.findings]
+        return self._room - self.table.height - self.at_threshold.height - _lines_of(said)
+
+    @property
+    def is_full(self) -> bool:
+        """Whether even low charts have no room. They then keep their size, on the next page."""
+        return self._spare_lines < _LINES_FOR_ANY_CHARTS
+
     @property
     def is_crowded(self) -> bool:
         """Whether the charts are to be drawn low, since shrinking them would shrink their type."""
-        said = [f"{finding.scope} {finding.text}" for finding in self.findings]
-        spare = self._room - self.table.height - self.at_threshold.height - _lines_of(said)
-        return spare < _LINES_FOR_TALL_CHARTS
+        return not self.is_full and self._spare_lines < _LINES_FOR_TALL_CHARTS
 
     @property
     def more_findings(self) -> list[told.Told]:
@@ -164,7 +172,8 @@ class PageOne:
 
     @property
     def facts(self) -> str:
-        return " ".join(facts(self.view))
+        in_verdict = distinct(self.verdict.lines, "text")
+        return " ".join(fact for fact in facts(self.view) if fact not in in_verdict)
 
     @property
     def has_green_cells(self) -> bool:

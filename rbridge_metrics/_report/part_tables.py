@@ -27,6 +27,7 @@ from rbridge_metrics._results.selecting import groups_compared
 from rbridge_metrics._sentences import say
 
 _MOST_LINES = 50
+_MOST_MEASURES = 6  # side by side
 _MOST_CHANGES = 4  # of more splits, a short report has only the main and the last failing ones
 
 
@@ -175,15 +176,14 @@ def _cell(view: Selection, key: str, line: Line, measure: str) -> Entry:
 
 
 def splits(view: Selection, models: list[str]) -> Grid | None:
-    """Return the headlines in each split, those against the baseline, and one that fails."""
+    """Return the headlines in each split, those against the baseline, and some with gates."""
     labels = view.labels("split")
     if len(labels) < 2:
         return None
     first, *others = view.headlines
     others += [example for example in view.shown("held_out") if example not in view.headlines]
-    missed = distinct(where(view.evaluation.gates, met=False, group=None), "measure")
-    absent = [name for name in missed if name not in distinct([first, *others], "measure")]
-    others += [view.examples[name] for name in absent if name in view.examples][:1]
+    gated = view.gated_besides([first, *others], where(view.evaluation.gates, group=None))
+    others += gated[: max(_MOST_MEASURES - 1 - len(others), 1)]
     together = [HELD_OUT] if view.setup.splits.pooled else []
     lead = forest(view, "split", [*labels, *together], models, first.measure)
     if lead is None:

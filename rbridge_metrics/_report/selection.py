@@ -11,10 +11,12 @@ from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._report.grid import Grid
 from rbridge_metrics._report.naming import Naming
 from rbridge_metrics._results.overview import thresholds_by_model
+from rbridge_metrics._results.records import Gate
 
 MOST_LISTED_MODELS = 12  # in a table
 MOST_DETAILED_MODELS = 3  # with a table or a chart to themselves
 _MOST_OF_GROUPS = 5  # measures
+_MOST_GATED = 2  # measures that a table has only for their gates
 
 
 @dataclass(frozen=True)
@@ -67,20 +69,21 @@ class Selection(Naming):
 
     @cached_property
     def group_measures(self) -> list[Estimate]:
-        """The measures shown for each group: the lead, a few others, and any that one fails."""
+        """The measures shown for each group: the lead, a few others, and those with gates."""
         lead = self.examples.get(self.setup.lead_measure or "") or self.headlines[0]
         usual = self.shown("groups") or self.headlines
         if self.setup.pool is not None:  # calibration is what differs most between centres
             usual = list({row.measure: row for row in (*usual, *self.headlines)}.values())
         others = [row for row in usual if row.measure != lead.measure and not row.info.is_p_value]
         shown = [lead, *others[:3]]
-        missed = [gate for gate in where(self.evaluation.gates, met=False) if gate.group]
-        failing = [
-            self.examples[name]
-            for name in distinct(missed, "measure")
-            if name in self.examples and name not in distinct(shown, "measure")
-        ][:2]
-        return shown[: _MOST_OF_GROUPS - len(failing)] + failing
+        gated = self.gated_besides(shown, [gate for gate in self.evaluation.gates if gate.group])
+        return shown[: _MOST_OF_GROUPS - len(gated)] + gated
+
+    def gated_besides(self, shown: list[Estimate], gates: list[Gate]) -> list[Estimate]:
+        """Return an example of a few other measures that these gates are on, the missed first."""
+        names = distinct([*where(gates, met=False), *gates], "measure")
+        others = [name for name in names if name not in distinct(shown, "measure")]
+        return [self.examples[name] for name in others if name in self.examples][:_MOST_GATED]
 
     def thresholds_behind(self, measures: list[str]) -> dict[str, float]:
         """Return each model's threshold. A default one counts only if a measure rests on it."""

@@ -7,6 +7,7 @@ from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._report import figure_sentences, told
 from rbridge_metrics._report.best_model import conclusion
 from rbridge_metrics._report.conditions import by_severity, is_any_in_each_period
+from rbridge_metrics._report.facts import if_a_validation
 from rbridge_metrics._report.gate_sentences import VerdictLine, about_failures, in_brief, place_of
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.records import Gate
@@ -42,7 +43,8 @@ def _with_requirements(view: Selection) -> Verdict:
         last = [*map(VerdictLine, [*doubts, *noted, *_by_estimate_only(view)]), *last]
     if not (red or amber):
         css_class, words = _about_a_pass(view, worst, doubts)
-        lines = [*map(VerdictLine, _what_was_met(view)), *last]
+        grounds = [*_what_was_met(view), *if_a_validation(view)]
+        lines = [*map(VerdictLine, grounds), *last]
         return Verdict(css_class, words, lines, tells=worst)
 
     failing = distinct(red + amber, "model")
@@ -51,6 +53,8 @@ def _with_requirements(view: Selection) -> Verdict:
     # Several models in several places would read as if each failed in all of them.
     places = {(gate.split, gate.group, gate.horizon) for gate in gravest}
     is_plain = len(models) == 1 or len(places) == 1
+    # "In the periods combined" would read as "in every period".
+    is_plain = is_plain and not any(view.is_all_held_out(gate.split) for gate in gravest)
     place = place_of(view, gravest)
     words = say(
         "summary.not_met" if red else "summary.warnings",
@@ -58,6 +62,7 @@ def _with_requirements(view: Selection) -> Verdict:
         are_all=len(models) == len(view.setup.all_models),
         place=place if is_plain and len(place) <= _LONGEST_PLACE else "",
         passing=[model for model in _judged_by_all(gates) if model not in failing],
+        count=len(distinct(gates, "requirement")),
         is_any_pending=is_any_pending,
     )
     left_out = [] if red else map(VerdictLine, _rows_left_out(view))

@@ -53,6 +53,7 @@ def describe_gate(gate: Gate, setup: Setup) -> str:
         requirement=gate.requirement,
         light=gate.light,
         model=gate.model if len(setup.all_models) > 1 else None,
+        baseline=gate.baseline,
         label=gate.label,
         place=gate_place(gate, setup),
         horizon=gate.horizon if setup.horizons else None,
@@ -83,6 +84,8 @@ def gates_in_brief(
         )
         # A gate that is met may have been judged in a way that its user should know of.
         noted = [where(met, note=note)[0] for note in distinct(met, "note")[:_MOST_NOTES]]
+        # Which model a difference is of depends on their order, which a user may have mistaken.
+        noted += [gate for gate in met if gate.baseline and not gate.note][:1]
         notes = [describe_gate(gate, setup) for gate in noted]
         light = (unlisted or met or pending)[0].light
         lines.append((light, sentences_in_order(tally, *notes)))

@@ -68,7 +68,12 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
             computed(setup, requirement.measure)
             measure = find(requirement.measure, setup.task)
             requirement.refuse_if_always_met(measure.range)
+            if measure.is_a_fraction:
+                requirement.refuse_a_percentage()
             requirement.refuse_if_only_better_fails(measure.better, requirements)
+            if requirement.only_better_fails(measure.better, requirements):
+                remark = say("gate.only_better_fails", better=measure.better)
+                requirement = replace(requirement, remark=remark)
             gates += _at_its_horizons(by_horizon, requirement)
         except InputError as error:
             raise InputError(

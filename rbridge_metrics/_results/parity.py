@@ -19,6 +19,7 @@ KNOWN_DIFFERENCE = "known_difference"
 NO_COUNTERPART = "no_counterpart"
 MISMATCH = "mismatch"
 READING = "reading"  # the part of the checks on the rows themselves
+SCRIPT = "script"  # the one among those that counts the figures of the attached script
 # The codes of `Check.reason`.
 ON_A_SAMPLE = "sample"
 RANDOM_DRAWS = "draws"
@@ -59,6 +60,10 @@ class Check(NamedTuple):
         return ", ".join(filter(None, [*keys, _SCOPES.get(self.scope), horizon, self.part]))
 
 
+def _is_of_a_group(check: Check) -> bool:
+    return check.group is not None
+
+
 @dataclass(frozen=True, eq=False)
 class ParityRecord:
     """All of R's checks of one evaluation."""
@@ -83,8 +88,15 @@ class ParityRecord:
     def verdict(self) -> tuple[str, str]:
         """Two words, and what they rest on."""
         if mismatches := where(self.checks, status=MISMATCH):
-            titles = self._titles_of([check for check in mismatches if check.part != READING])
-            tally = say("parity.mismatches", titles=titles, mismatches=len(mismatches))
+            of_figures = [check for check in mismatches if check.part != READING]
+            tally = say(
+                "parity.mismatches",
+                titles=self._titles_of(of_figures),
+                groups=distinct(of_figures, "group")
+                if all(map(_is_of_a_group, of_figures))
+                else [],
+                mismatches=len(mismatches),
+            )
             return "R disagrees", sentences_in_order(self.reading(), tally)
         if not self.ok:
             return "Unchecked", say("parity.unchecked")
@@ -92,7 +104,10 @@ class ParityRecord:
 
     def reading(self) -> str:
         """Return the sentence that says where R's rows came from."""
-        of_reading = where(self._answered, part=READING)
+        # The script's figures may differ though its rows do not.
+        of_reading = [
+            check for check in where(self._answered, part=READING) if check.measure != SCRIPT
+        ]
         if where(of_reading, status=MISMATCH):
             return say("parity.read_other_rows")
         if of_reading:

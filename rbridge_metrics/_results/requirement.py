@@ -18,6 +18,7 @@ from rbridge_metrics._tasks.registry import TASKS, find
 
 _OPERATORS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 EACH = "each"
+_LEAST_PERCENTAGE = 2
 _ROUNDING = 1e-12  # 0.7999999999999999 computed for four fifths meets >=0.8
 
 
@@ -81,14 +82,27 @@ class Requirement:
                 f"{greatest:g}. Write a share as 0.2, and not as a percentage."
             )
 
-    def refuse_if_only_better_fails(self, better: Better, others: list["Requirement"]) -> None:
-        """Refuse a difference or a change that may be any amount worse, as its sign is mistaken."""
-        if not (better and (self.is_difference or self.is_change)):
-            return
+    def refuse_a_percentage(self) -> None:
+        """Refuse a limit on a fraction that only a percentage would have."""
+        if abs(self.limit) >= _LEAST_PERCENTAGE:
+            raise InputError(
+                f"The measure is a fraction, so {self.limit:g} would mean {self.limit:,.0%}. For "
+                f"{self.limit:g}%, write {self.limit / 100:g}."
+            )
+
+    def only_better_fails(self, better: Better, others: list["Requirement"]) -> bool:
+        """Return whether no gate bounds the measure on its worse side."""
+        if not better:
+            return False
         needed = ">" if better == "higher" else "<"
         name = find(self.measure).name
         of_measure = [other for other in others if find(other.measure).name == name]
-        if not any(needed in other.operator for other in [self, *of_measure]):
+        return not any(needed in other.operator for other in [self, *of_measure])
+
+    def refuse_if_only_better_fails(self, better: Better, others: list["Requirement"]) -> None:
+        """Refuse a difference or a change that may be any amount worse, as its sign is mistaken."""
+        if (self.is_difference or self.is_change) and self.only_better_fails(better, others):
+            needed = ">" if better == "higher" else "<"
             raise InputError(
                 f"For this measure {better} is better, so only a better model could fail it. "
                 f"Write it with {needed}=, or add a gate that has."
@@ -125,7 +139,9 @@ class Requirement:
         if not figure.caution or would_widening_help or not meets(limit, self.operator, self.limit):
             return [limit], None
         farther = _twice_as_far(figure, estimate, limit)
-        return [limit, farther], say("gate.stricter", value=farther)
+        return [limit, farther], say(
+            "gate.stricter", value=farther, is_met=meets(farther, self.operator, self.limit)
+        )
 
 
 def _twice_as_far(figure: Estimate | Comparison, estimate: float, limit: float) -> float:

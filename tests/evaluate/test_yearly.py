@@ -51,7 +51,7 @@ def test_the_report_rests_on_the_year_and_value_on_the_latest_period(this_year):
     of_year = with_limits(this_year, "auc", model="champion", split="held_out")
     assert of_year == with_limits(year, "auc", model="champion")
     (pair,) = year.comparisons.query("measure == 'gini'").itertuples()
-    assert f"in all splits together (Gini difference {pair.difference:.3f}" in this_year.conclusion
+    assert f"in the splits combined (Gini difference {pair.difference:.3f}" in this_year.conclusion
 
 
 def test_the_change_is_the_unpaired_difference_of_the_two_years(this_year, last_year):
@@ -257,7 +257,7 @@ def test_the_report_has_the_year_the_change_and_the_failing_quarter(this_year, t
     assert list(rows)[-3:] == ["All periods", "Previous", "Change"]
     change = this_year.table("changes").query("measure == 'gini'")["difference"].iloc[0]
     assert rows["Change"]["champion Gini"] == f"{change:.3f} not met".replace("-", "−")
-    assert "rest on all periods together" in words_of(html.select_one("#summary"))
+    assert "rest on the periods combined" in words_of(html.select_one("#summary"))
     assert "The test is unpaired" in words_of(html.select_one("#changes"))
     assert [h3.text for h3 in html.select("#splits h3") if "detail" in h3.text] == [
         "“2025-Q2” in detail"

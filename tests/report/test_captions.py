@@ -32,7 +32,7 @@ def test_the_caption_speaks_of_a_bar_only_if_one_is_drawn(tmp_path):
         ev = rm.evaluate(PIMA_ROWS, **RISKS, score="glm", threshold=threshold)
         return words_of(html_of(ev, tmp_path, audience="clinical").select("figcaption")[1])
 
-    assert "The bar" in caption(0.2)
+    assert "A bar" in caption(0.2)
     assert "bar" not in caption(0.5)
 
 
@@ -68,7 +68,7 @@ def test_a_stiffer_curve_is_not_left_to_flatter_its_model(tmp_path):
     tied = np.select([PIMA_ROWS["glm"] > 0.8, PIMA_ROWS["glm"] > 0.12], [0.85, 0.35], 0.05)
     ev = rm.evaluate(PIMA_ROWS.assign(tied=tied), **RISKS, score=["glm", "tied"])
     section = html_of(ev, tmp_path, audience="clinical").select_one("#calibration")
-    assert "“tied” allow only a stiffer calibration curve" in words_of(section)
+    assert "“tied” support fewer knots in the calibration curve" in words_of(section)
 
 
 def test_one_wild_interval_does_not_flatten_a_chart_or_round_its_estimate_away():
@@ -174,7 +174,7 @@ def test_pools_come_in_the_order_of_their_predictions():
 
 
 def test_the_figures_of_one_model_are_not_repeated_overleaf(tmp_path):
-    gates = ["mape<=9", "oe_ratio<=2", "max_error<=2"]
+    gates = ["mape<=1.9", "oe_ratio<=2", "max_error<=2"]
     ev = rm.evaluate(PIMA_ROWS, truth="glm", predicted="knn", require=gates)
     assert len(html_of(ev, tmp_path).select("#summary table.overview")) == 1
 

@@ -142,7 +142,7 @@ def test_what_is_said_of_subgroups_names_its_rows(tmp_path):
     loans = months().assign(half=lambda f: f.index % 2)
     ev = rm.evaluate(loans, truth="bad", score="boosting", split="month", by="half", bootstrap=0)
     assert (
-        "by “half” in all held-out periods together"
+        "by “half” in the held-out periods combined"
         in page_one(ev, tmp_path).select_one(".verdict").text
     )
 

@@ -53,7 +53,7 @@ def test_names_are_not_mathematics_or_hidden():
     ev = rm.evaluate(truth=TIED["truth"], score=dict.fromkeys(names, TIED["score"]), bootstrap=0)
     ax = rm.plot(ev, "roc", ax=new_axes())
     ax.figure.draw_without_rendering()
-    assert [text.get_text() for text in ax.get_legend().get_texts()] == names
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == [*names, "Chance"]
 
 
 @pytest.mark.parametrize(("chart", "message"), [("rocc", 'mean "roc"'), ("qq", "does not support")])

@@ -51,7 +51,7 @@ def test_a_pass_that_the_interval_does_not_bear_out_says_so(tmp_path):
     auc = ev.metrics.query("measure == 'auc' and group.notna()").set_index("group")
     assert auc.loc["small", "low"] < 0.72 < auc.loc["large", "low"]
     assert words_of(html_of(ev, tmp_path).select_one(".verdict")).endswith(
-        "Met by the estimate, but not by its whole confidence interval: "
+        "Met narrowly, since a part of the confidence interval would fail: "
         "AUC at least 0.72 in “site: small”."
     )
 
@@ -81,7 +81,7 @@ def test_a_value_that_seems_to_meet_its_gate_is_not_given_as_the_failure(tmp_pat
     low = rm.evaluate(rows, truth="glm", predicted="knn").interval("r2")[0]
     ev = rm.evaluate(rows, truth="glm", predicted="knn", require=f"r2.low>={low - 0.01:.3f}")
     said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
-    assert "which is not established. That interval may be too narrow" in said
+    assert "which is not established. The interval may be too narrow" in said
 
 
 def test_a_pass_on_the_development_rows_alone_is_not_green(tmp_path):
@@ -99,7 +99,7 @@ def test_a_change_that_is_met_by_its_estimate_alone_says_so_beside_a_warning(tmp
     ev = rm.evaluate(quarters(n=600), **given, require="auc.change@2025Q4>=-0.1")
     assert ev.requirements.query("requirement.str.contains('change')")["met"].all()
     said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
-    assert "not by its whole confidence interval: change in the AUC since" in said
+    assert "the confidence interval would fail: change in the AUC since" in said
 
 
 def test_the_same_predictions_are_no_previous_evaluation_whatever_the_groups(tmp_path):
@@ -162,7 +162,8 @@ def test_warning_levels_alone_are_no_requirements(tmp_path):
     html = html_of(rm.evaluate(PIMA_ROWS, **RISKS, score="glm", warn="auc>=0.8"), tmp_path)
     assert words_of(html.select_one(".verdict.plain")) == (
         "No requirement was set, and there is no warning. "
-        "The warning level was met: AUC at least 0.8."
+        "The warning level was met: AUC at least 0.8. "
+        "That is a validation only if no model was fitted to these rows."
     )
 
 
@@ -254,3 +255,54 @@ def test_a_gain_over_treating_all_does_not_hide_that_none_is_as_good(tmp_path):
     assert low < 0 < ev.value("net_benefit")
     said = words_of(html_of(ev, tmp_path).select_one("#summary"))
     assert "a gain in net benefit over acting on none is not established" in said
+
+
+def amounts_by_year(scale, noise):
+    """The second year's outcome is `scale` times the first's, and its errors `noise` times."""
+    random = np.random.default_rng(2)
+    signal, error = random.normal(10, 2, (2, 1500)), random.normal(0, 1, (2, 1500))
+    predicted = signal * [[1], [scale]]
+    truth = predicted + error * [[1], [noise]]
+    years = np.repeat([2024, 2025], 1500)
+    return {"truth": truth.ravel(), "predicted": predicted.ravel(), "split": years, "bootstrap": 0}
+
+
+@pytest.mark.parametrize(
+    ("scale", "light", "said"),
+    [
+        (3, "pass", "Note also: The errors are far larger in “2025”"),
+        (1, "unchecked", "Serious finding: Performance is far worse in “2025”"),
+    ],
+)
+def test_larger_errors_are_worse_performance_only_if_r2_falls_too(scale, light, said, tmp_path):
+    ev = rm.evaluate(**amounts_by_year(scale, noise=3), require="r2>=0.2")
+    assert said in words_of(html_of(ev, tmp_path).select_one(f".verdict.{light}"))
+
+
+def test_a_p_value_of_several_groups_is_not_given_as_that_of_two():
+    rows = amounts_by_year(1, noise=3)
+    del rows["split"]
+    ev = rm.evaluate(**rows, by=np.repeat([*"abcd"], 750))
+    (message,) = messages(ev, "subgroup_served_worse")
+    assert "p < 0.001 across all 4 groups" in message
+
+
+def test_a_part_of_the_range_that_is_far_off_is_found_where_the_slope_hides_it():
+    random = np.random.default_rng(3)
+    risk = np.sort(random.beta(2, 6, 5000))
+    true_risk = risk.copy()
+    true_risk[1000:1500] *= 2.5
+    true_risk[2000:3000] *= 0.6
+    truth = random.random(5000) < true_risk
+    said = " ".join(messages(rm.evaluate(truth=truth, score=risk, bootstrap=0), "miscalibrated"))
+    observed = truth[1000:1500].mean()
+    assert "far too low in a part of their range" in said
+    assert f"500 rows whose observed risk is {observed:.3f}" in said
+
+
+def test_two_bounds_are_one_range_and_a_met_difference_is_marked(tmp_path):
+    gates = ["oe_ratio>=0.8", "oe_ratio<=1.25", "auc.diff>=-0.05"]
+    page = html_of(rm.evaluate(PIMA_ROWS, **RISKS, score=["glm", "knn"], require=gates), tmp_path)
+    assert "O:E ratio from 0.8 to 1.25;" in words_of(page.select_one(".verdict"))
+    cells = [words_of(cell) for cell in page.select("#page-one td.green")]
+    assert sum(cell.endswith("met for the difference") for cell in cells) == 1

@@ -39,11 +39,12 @@ _STRIP = 0.13  # the share of a calibration chart's height that the distribution
 _BEYOND_CHOSEN, _BEYOND_PREVALENCE = 3, 6
 
 
-def _draw_chance(ax: "Axes") -> None:
+def _draw_chance(ax: "Axes") -> Guide:
     """Draw the diagonal, and make both axes run from 0 to 1."""
-    ax.plot([0, 1], [0, 1], **GUIDE)
-    name_line(ax, "Chance", (0.76, 0.74), 1)
+    chance = Guide("Chance")
+    ax.plot([0, 1], [0, 1], **chance.line)
     ax.set(xlim=UNIT_AXIS, ylim=UNIT_AXIS)
+    return chance
 
 
 def _only_series(chart: ChartData) -> Series | None:
@@ -57,14 +58,15 @@ def _best_points(chart: ChartData, series: Series, rule: str) -> list[Any]:
     return [row for row in rows if row.rule == rule and not np.isnan(row.threshold)]
 
 
-def roc(ax: "Axes", chart: ChartData) -> None:
+def roc(ax: "Axes", chart: ChartData) -> Legend:
     """Draw the ROC curves."""
-    _draw_chance(ax)
+    chance = _draw_chance(ax)
     for series, points in chart.series():
         ax.plot([0, *(1 - points["specificity"])], [0, *points["sensitivity"]], **series.line)
     if only := _only_series(chart):
         _mark_ks(ax, chart, only)
     ax.set(xlabel="1 − specificity", ylabel="Sensitivity")
+    return chart.legend_with(chance)
 
 
 def _mark_ks(ax: "Axes", chart: ChartData, series: Series) -> None:
@@ -118,9 +120,9 @@ def _about_precision(chart: ChartData) -> str:
     )
 
 
-def gains(ax: "Axes", chart: ChartData) -> None:
+def gains(ax: "Axes", chart: ChartData) -> Legend:
     """Draw the share of the events that is found against the share of the rows that is called."""
-    _draw_chance(ax)
+    chance = _draw_chance(ax)
     if not chart.by_class:
         prevalence = chart.table["precision"].iloc[-1]
         ax.plot([0, prevalence, 1], [0, 1, 1], ":", color=GUIDE["color"], linewidth=1)
@@ -133,6 +135,7 @@ def gains(ax: "Axes", chart: ChartData) -> None:
         xlabel=chart.words.fill(_SHARE_OF_ROWS),
         ylabel=chart.words.fill("Share of {positives found}"),
     )
+    return chart.legend_with(chance)
 
 
 def lift(ax: "Axes", chart: ChartData) -> None:

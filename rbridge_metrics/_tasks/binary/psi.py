@@ -111,6 +111,7 @@ def _noncentral_interval(shift: BandShift, level: float) -> Bounds:
     "below 0.1 is stable and above 0.25 a large shift.",
     range=NON_NEGATIVE,
     better=None,
+    is_a_fraction=True,
     default=False,
     undefined="all the rows are in one band",
     estimate_note=_what_chance_gives,

@@ -141,7 +141,11 @@ class Classification(Task):
                 is_of_two=is_of_two,
                 has_score=is_of_two and "auc" in model.main,
             )
-        recalls = where(model.figures, measure="sensitivity", average=None, estimate=0)
+        sensitivities = where(model.figures, measure="sensitivity", average=None)
+        absent = [figure.label for figure in sensitivities if np.isnan(figure.estimate)]
+        if absent and len(sensitivities) - len(absent) > 1:  # one class has a finding of its own
+            yield Note("class_never_observed", labels=absent)
+        recalls = where(sensitivities, estimate=0)
         never_found = [
             figure.label
             for figure in recalls

@@ -257,6 +257,7 @@ def bias(sums: ErrorSums) -> Floats:
     meaning="The average error relative to the observed value, as a fraction: 0.1 is 10%.",
     range=NON_NEGATIVE,
     better="lower",
+    is_a_fraction=True,
     undefined="an observed value is zero",
     interval_warning=long_tailed_shares,
     r=InR(None, "weighted.mean(abs((predicted - truth) / truth), w)"),

@@ -10,7 +10,7 @@ from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._core.measure import Measure, declared_in
 from rbridge_metrics._core.predictions import Predictions
-from rbridge_metrics._core.strength import size_of, strength_of
+from rbridge_metrics._core.strength import FEW_ROWS, size_of, strength_of
 from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._core.tables import NUMBER, TEXT, WHOLE, Columns
 from rbridge_metrics._data.coding import Coded, code_key, declared_order
@@ -189,6 +189,7 @@ class Regression(Task):
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
         if not summaries.rows.model.summarised:
             yield from about_equal_predictions(summaries.rows.predicted)
+            yield from _about_exact_predictions(summaries.rows.truth, summaries.rows.predicted)
             if any(measure.name == "rmse" for measure in measures):
                 yield from about_largest_error(summaries)
 
@@ -231,6 +232,18 @@ def _have_at_most_two_values(columns: list[Column]) -> bool:
     low = min(column.span[0] for column in columns)
     high = max(column.span[1] for column in columns)
     return all(((column.numbers() == low) | (column.numbers() == high)).all() for column in columns)
+
+
+def _about_exact_predictions(truth: Floats, predicted: Floats) -> Iterator[Note]:
+    """Yield a finding on many predictions that equal their outcome, though the rest are values
+    which no outcome has. Rounded predictions are often right by chance, and get none.
+    """
+    is_exact = truth == predicted
+    exact = np.count_nonzero(is_exact)
+    if not FEW_ROWS <= exact < len(truth) or len(np.unique(truth[is_exact])) < FEW_ROWS:
+        return
+    if np.isin(predicted[~is_exact], truth).mean() < 0.5:
+        yield Note("outcomes_as_predictions", exact=exact, rows=len(truth))
 
 
 def _about_bias(bias: Estimate, mean: float, deviation: float, lowest: float) -> Iterator[Note]:

@@ -1,0 +1,91 @@
+"""Rows and gates that would pass by a slip of their user's get a finding, or are refused."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rbridge_metrics as rm
+from tests.support.reports import html_of, words_of
+from tests.support.samples import PIMA_ROWS, RISKS, codes, messages
+
+GATED = {"score": "glm", "require": "auc>=0.8"}
+
+
+def verdict_of(ev, tmp_path):
+    return html_of(ev, tmp_path).select_one(".verdict")
+
+
+@pytest.mark.parametrize("is_a_file", [False, True])
+def test_an_unused_column_that_marks_training_rows_leaves_no_green(is_a_file, tmp_path):
+    data = PIMA_ROWS.assign(set=["train"] * 300 + ["test"] * 232)
+    if is_a_file:
+        data.to_csv(tmp_path / "rows.csv", index=False)
+        data = tmp_path / "rows.csv"
+    ev = rm.evaluate(data, **RISKS, score="glm", require="auc>=0.8")
+    verdict = verdict_of(ev, tmp_path)
+    assert "pass" not in verdict["class"]
+    assert "The column “set” marks 300 rows as “train”" in words_of(verdict)
+    for answer in ({"split": "set"}, {"development": False}):
+        assert "split_not_given" not in codes(rm.evaluate(data, **RISKS, **GATED, **answer))
+
+
+def test_held_out_rows_alone_may_keep_their_column():
+    labels = pd.Categorical(["test"] * 532, categories=["train", "test"])
+    ev = rm.evaluate(PIMA_ROWS.assign(split=labels), **RISKS, **GATED)
+    assert "split_not_given" not in codes(ev)
+
+
+def test_an_unused_id_that_repeats_leaves_no_green(tmp_path):
+    once = PIMA_ROWS.assign(id=range(532))
+    assert "id_not_given" not in codes(rm.evaluate(once, **RISKS, **GATED))
+    rows = pd.concat([once, once[:400]], ignore_index=True)
+    verdict = verdict_of(rm.evaluate(rows, **RISKS, score="glm", require="auc.low>=0.8"), tmp_path)
+    assert "pass" not in verdict["class"]
+    assert "only 532 different values in 932 rows" in words_of(verdict)
+    assert "id_not_given" not in codes(rm.evaluate(rows, **RISKS, **GATED, id="id"))
+
+
+def test_outcomes_among_the_predictions_are_told_from_lucky_rounding():
+    random = np.random.default_rng(0)
+    truth = random.integers(20, 90, 600).astype(float)
+    predicted = truth + random.normal(0, 1, 600)
+
+    def found(values):
+        ev = rm.evaluate(truth=truth, predicted=values, task="regression", bootstrap=0)
+        return messages(ev, "outcomes_as_predictions")
+
+    assert not found(predicted)
+    assert not found(predicted.round())
+    (message,) = found(np.where(np.arange(600) < 150, truth, predicted))
+    assert "150 of 600 rows" in message
+
+
+def test_a_class_without_rows_leaves_no_green(tmp_path):
+    truth = np.repeat(["a", "b", "c"], 60)
+    predicted = np.where(np.arange(180) % 20 == 0, "b", truth)
+    ev = rm.evaluate(truth=truth, predicted=predicted, levels=[*"abcd"], require="accuracy>=0.9")
+    verdict = verdict_of(ev, tmp_path)
+    assert "pass" not in verdict["class"]
+    assert "No row here is of “d”" in words_of(verdict)
+
+
+def test_a_pass_says_that_it_is_a_validation_only_of_new_rows(tmp_path):
+    page = html_of(rm.evaluate(PIMA_ROWS, **RISKS, score="glm", require="auc>=0.8"), tmp_path)
+    assert "a validation only if" in words_of(page.select_one(".verdict.pass"))
+    assert words_of(page).count("a validation only if") == 1
+
+
+AMOUNTS = {"truth": np.arange(1, 41) + 0.5, "predicted": np.arange(2, 42), "bootstrap": 0}
+
+
+def test_a_percentage_is_refused_as_the_limit_of_a_fraction():
+    with pytest.raises(rm.InputError, match=r"15 would mean 1,500%. For 15%, write 0.15"):
+        rm.evaluate(**AMOUNTS, require="mape<=15")
+    assert rm.evaluate(**AMOUNTS, require="mape<=1.5").requirements["met"].all()
+
+
+def test_a_gate_that_no_poor_model_can_fail_says_so():
+    (note,) = rm.evaluate(**AMOUNTS, require="rmse>=0.1").requirements["note"]
+    assert "lower is better, so no model is too poor" in note
+    both = rm.evaluate(**AMOUNTS, require=["rmse>=0.1", "rmse<=2"])
+    assert both.requirements["note"].isna().all()
