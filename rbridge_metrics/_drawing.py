@@ -100,15 +100,18 @@ class ChartData:
     estimate: Callable[[str, str], float]  # of a model and a measure; NaN if there is none
     cutoff: Callable[[float, str], str]  # a model's threshold as text
     targets: dict[str, float]
+    levels: Sequence[str] = ()  # all the classes, so that each keeps its look too
     unit: str = ""  # of time
     words: Words = OUR_WORDS
 
     def series(self) -> Iterator[tuple[Series, pd.DataFrame]]:
         """Yield each line with its rows: one for each model, or for each class of one model."""
         groups = self.table.groupby("label" if self.by_class else "model", sort=False)
+        every = self.levels if self.by_class else self.models
+        has_a_look_for_each = not self.by_class or len(every) <= len(COLOURS) * len(_DASHES)
         for position, (key, rows) in enumerate(groups):
             name = str(key)
-            yield Series(name, position if self.by_class else self.models.index(name)), rows
+            yield Series(name, every.index(name) if has_a_look_for_each else position), rows
 
     @property
     def legend(self) -> list[Series]:

@@ -157,7 +157,7 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
 def _with_as_large_a_gap(
     evaluation: EvaluationRecord, contrast: Contrast, models: list[str]
 ) -> list[str]:
-    """Return those of the models whose gap between the same two groups is about as large.
+    """Return those of the models whose gap between the same two sets of rows is about as large.
 
     Naming only the model whose test happens to be significant would blame it alone.
     """
@@ -218,6 +218,7 @@ def about_splits(evaluation: EvaluationRecord) -> Iterator[Note]:
         yield from _about_shifts(evaluation)
 
     significant = _significant(evaluation, "split_differences")
+    told = []
     for model in setup.models:
         notes = list(_among_held_out(figures, evaluation, model))
         if has_baseline:
@@ -228,8 +229,22 @@ def about_splits(evaluation: EvaluationRecord) -> Iterator[Note]:
         # One on how well it predicts, and one on its calibration, are enough.
         on_performance = [note for note in notes if note.values.get("is_worse", True)]
         on_calibration = [note for note in notes if note not in on_performance]
-        for note in (*on_performance[:1], *on_calibration[:1]):
-            yield note.replacing(model=model)
+        told += [note.replacing(model=model) for note in (*on_performance[:1], *on_calibration[:1])]
+    yield from (_naming_models_alike(note, told, figures, evaluation) for note in told)
+
+
+def _naming_models_alike(
+    note: Note, told: list[Note], figures: SplitFigures, evaluation: EvaluationRecord
+) -> Note:
+    """Return a finding on a worse split with the models that have such a gap and no finding."""
+    if note.code != "split_differs" or not note.values["is_worse"]:
+        return note
+    with_finding = {other.model for other in told if other.values.get("is_worse", True)}
+    models = [model for model in evaluation.setup.models if model not in with_finding]
+    by_split = figures[note.model or "", note.measure or ""]
+    contrast = Contrast.of(by_split[note.splits[1]], by_split[note.splits[0]])
+    others = _with_as_large_a_gap(evaluation, contrast, models)
+    return note.replacing(values=note.values | {"others": others})
 
 
 def _among_held_out(
@@ -294,6 +309,7 @@ def _split_differs(
         is_worse=measure.better is not None,
         strength=contrast.strength,
         has_left_ideal=was_ideal and not is_ideal,
+        others=[],  # which only the other models' findings can tell
         # Errors of one size are no steady performance, if the outcome's spread changes.
         held=held if measure.better and not measure.in_outcome_units else 0,
     )

@@ -197,7 +197,7 @@ def _rows_to_keep(
     spec: Spec, columns: Roles[Column], is_pending: Flags | None, copies: int, notes: list[Note]
 ) -> tuple[Flags | None, int]:
     """Return which rows to keep, or None for all, and how many were dropped for missing values."""
-    keep, causes = complete_rows(columns, spec.missing, is_pending, copies)
+    keep, by_column = complete_rows(columns, spec.missing, is_pending, copies)
     dropped = 0
     if keep is not None:
         is_dropped = ~keep if is_pending is None else ~keep & ~is_pending
@@ -205,7 +205,7 @@ def _rows_to_keep(
         if copies == 1 and not columns.keys.keys() & {"counts", "model"}:  # so each row is a case
             notes += about_unknown_outcomes(columns, is_dropped, keep)
     if dropped:
-        notes.append(Note("rows_dropped", rows=dropped // copies, causes=causes))
+        notes.append(Note("rows_dropped", rows=dropped // copies, by_column=by_column))
     if is_pending is not None:
         keep = ~is_pending if keep is None else keep & ~is_pending
         if not keep.any():

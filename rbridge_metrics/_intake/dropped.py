@@ -68,7 +68,7 @@ def about_unknown_outcomes(
 
     Their outcomes cannot be tested, and the first model's predictions are the best guess of those.
     """
-    first = next(iter(columns.models.values()))
+    name, first = next(iter(columns.models.items()))
     column, gaps = first.score or first.predicted, columns.truth.missing()
     if column is None or gaps is None or not is_numeric_dtype(column.values):
         return
@@ -77,7 +77,8 @@ def about_unknown_outcomes(
     if len(unknown):
         means = _means(unknown, predictions[keep])
         if means.p_value < NOT_BY_CHANCE:
-            yield Note("unknown_outcomes_differ", **means._asdict())
+            model = name if len(columns.models) > 1 else None
+            yield Note("unknown_outcomes_differ", model=model, **means._asdict())
 
 
 @np.errstate(all="ignore")

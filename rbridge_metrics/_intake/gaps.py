@@ -15,7 +15,7 @@ from rbridge_metrics._phrases import counted, option, quoted
 
 def complete_rows(
     columns: Roles[Column], missing: str, is_pending: Flags | None = None, copies: int = 1
-) -> tuple[Flags | None, str]:
+) -> tuple[Flags | None, dict[str, int]]:
     """Return the rows without gaps, or None for all, and which columns had how many gaps.
 
     An outcome that is not in yet is no gap, and neither is a blank group or grade. The gaps of
@@ -29,7 +29,7 @@ def complete_rows(
         if flags is not None and flags.any():
             gaps.append((column, flags))
     if not gaps:
-        return None, ""
+        return None, {}
     if missing == "raise":
         column, flags = gaps[0]
         message = (
@@ -43,13 +43,14 @@ def complete_rows(
             )
         raise InputError(message)
     keep = ~np.logical_or.reduce([flags for _, flags in gaps])
-    causes = ", ".join(
-        f"{math.ceil(flags.sum() / copies):,} in {quoted(column.name or column.argument)}"
+    by_column = {
+        str(column.name or column.argument): math.ceil(flags.sum() / copies)
         for column, flags in gaps[:6]
-    )
+    }
     if not keep.any():
+        causes = ", ".join(f"{rows:,} in {quoted(name)}" for name, rows in by_column.items())
         raise InputError(f"Every row has a missing value ({causes}), so none is left to evaluate.")
-    return keep, causes
+    return keep, by_column
 
 
 def _is_a_whole_split(columns: Roles[Column], column: Column) -> bool:

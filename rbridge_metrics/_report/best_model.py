@@ -28,13 +28,11 @@ def conclusion(view: Selection) -> Iterator[str]:
     if len(setup.models) != 2 or len(pairs) < 2:
         return
     sign = 1 if setup.measures[lead].better == "higher" else -1
-    clear = [pair for pair in pairs if pair.is_clear(setup.conf_level)]
-    winners = [pair.model if sign * pair.difference > 0 else pair.baseline for pair in clear]
-    winners_first = sorted(setup.models, key=lambda model: model not in winners)
+    splits_won: dict[str, list[str | None]] = {}
+    for pair in pairs:
+        if pair.is_clear(setup.conf_level):
+            winner = pair.model if sign * pair.difference > 0 else pair.baseline
+            splits_won.setdefault(winner, []).append(pair.split)
     yield view.say(
-        "conclusion.by_split",
-        splits=len(pairs),
-        title=view.title(lead),
-        is_any_clear=bool(clear),
-        wins={model: winners.count(model) for model in winners_first},
+        "conclusion.by_split", splits=len(pairs), title=view.title(lead), wins=splits_won
     )

@@ -82,6 +82,7 @@ def chart_data(view: Selection, table: pd.DataFrame, chart: Chart) -> ChartData:
         table=table,
         models=view.setup.models,
         by_class=chart.by_class,
+        levels=view.setup.levels,
         other_table=other_table,
         estimate=view.estimate,
         cutoff=view.cutoff,

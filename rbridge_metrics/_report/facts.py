@@ -50,7 +50,10 @@ def facts(view: Selection) -> Iterator[str]:
     if setup.prevalence is not None:
         yield say("facts.prevalence", prevalence=setup.prevalence)
     if setup.weighted:
-        yield view.say("facts.weights")
+        has_events = setup.positive is not None and "statuses" not in setup.about_task
+        share = view.estimate(view.best_model, "prevalence") if has_events else np.nan
+        is_of_all = not (np.isnan(share) or setup.sizes_differ)
+        yield view.say("facts.weights", share=digits.share(share) if is_of_all else None)
 
 
 def _what_was_evaluated(view: Selection) -> str:

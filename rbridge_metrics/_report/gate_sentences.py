@@ -56,7 +56,13 @@ class SharedSplit(NamedTuple):
 
 def about_failures(view: Selection, gates: list[Gate]) -> Iterator[VerdictLine]:
     """Yield a line for each of the first few requirements that are missed, and name the rest."""
-    batches = _by_requirement(view, [*where(gates, light="red"), *where(gates, light="amber")])
+    red = where(gates, light="red")
+    warnings = _by_requirement(view, where(gates, light="amber"))
+    # A warning adds nothing if each of its figures fails a requirement too.
+    failing = {_figure_of(view, gate) for gate in red}
+    batches = _by_requirement(view, red) + [
+        batch for batch in warnings if not failing >= {_figure_of(view, gate) for gate in batch}
+    ]
     said: set[str] = set()
     in_full = _MOST_LINES + 1 if len(batches) == _MOST_LINES + 1 else _MOST_LINES
     for batch in batches[:in_full]:
@@ -73,10 +79,18 @@ def about_failures(view: Selection, gates: list[Gate]) -> Iterator[VerdictLine]:
             yield VerdictLine(say("requirement.others", names=in_brief(view, others)), light)
 
 
-def in_brief(view: Selection, gates: list[Gate], names_models: bool = False) -> str:
+def _figure_of(view: Selection, gate: Gate) -> tuple[object, ...]:
+    """Return what tells the value that a gate judges, and the side that it bounds, from others."""
+    condition = condition_of(view, gate)
+    place = (gate.model, gate.split, gate.group, gate.label, gate.horizon)
+    return condition.subject, condition.operator[0], *place
+
+
+def in_brief(view: Selection, gates: list[Gate], in_detail: bool = False) -> str:
     """Return what these gates require, as in `AUC at least 0.7; O:E ratio at most 1.2`.
 
     Their rows are named unless they are all that the requirement applies to by default.
+    `in_detail` adds their models and their values.
     """
     batches = [
         batch
@@ -95,7 +109,7 @@ def in_brief(view: Selection, gates: list[Gate], names_models: bool = False) -> 
             if gate.met is not None
         ]
         are_all = len(models) == len(view.setup.all_models)
-        needs_no_model = condition.names_its_model or (are_all and not names_models)
+        needs_no_model = condition.names_its_model or (are_all and not in_detail)
         is_in_some = bool(_places(judged) - _places(own))
         is_of_some_classes = len(distinct(own, "label")) < len(distinct(judged, "label"))
         scope = {
@@ -104,6 +118,7 @@ def in_brief(view: Selection, gates: list[Gate], names_models: bool = False) -> 
             "classes": classes_of(own) if is_of_some_classes else "",
             "rows": _rows_of(view, own) if condition.names_a_place or is_in_some else "",
             "horizons": "" if is_at_all else horizons_of(view, own),
+            "values": value_range(own) if in_detail else "",
         }
         by_scope[tuple(scope.items())].append(condition)
     texts = [

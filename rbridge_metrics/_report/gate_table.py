@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 
+import numpy as np
+
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._phrases import in_words
 from rbridge_metrics._report.conditions import condition_of, value_range
@@ -49,6 +51,8 @@ def _cells(view: Selection, gates: list[Gate]) -> list[Entry]:
     if len(gates) > _MOST_PLACES[light]:
         places = [*places[:2], f"{len(gates) - 2:,} more"]
         values = value_range(gates)
+    if all(gate.note and np.isnan(gate.value) for gate in gates) and light != "pending":
+        values = "not judged"  # the figure may well exist, and the note says why it does not count
     is_a_warning = gates[0].if_missed == "amber"
     notes = " ".join(distinct(gates, "note"))
     if len(distinct(gates, "note")) > 1:  # then each says which gate it is about

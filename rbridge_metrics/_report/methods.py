@@ -83,9 +83,11 @@ class Methods:
         pending = setup.roster.rows_pending
         if setup.rows_dropped:
             total = setup.rows_kept + setup.rows_dropped + pending
-            has_weights = bool(setup.columns.keys() & {"weights", "counts"}) or setup.weighted
             yield view.say(
-                "methods.dropped", total=total, dropped=setup.rows_dropped, has_weights=has_weights
+                "methods.dropped",
+                total=total,
+                dropped=setup.rows_dropped,
+                has_weights=view.may_have_dropped_weightless,
             )
         elif not (pending or setup.imputations):
             yield view.say("methods.complete")
@@ -95,8 +97,8 @@ class Methods:
             yield view.say("methods.prevalence", prevalence=setup.prevalence)
         if setup.weighted:
             yield say("methods.weights")
-        if setup.subjects:
-            yield view.say("methods.subjects")
+        if any(item.method for item in self.shown):
+            yield view.say("methods.subjects" if setup.subjects else "methods.independent")
 
         thresholds = view.thresholds_behind(distinct(self.shown, "name"))
         chosen = setup.about_task.get("thresholds", {})
@@ -302,6 +304,5 @@ class Methods:
             of_r = [
                 f"{name} {version}" for name, version in parity.versions.items() if name in used
             ]
-            yield self.view.say(
-                "methods.recomputed", programs=of_r, has_gaps=bool(parity.not_repeated)
-            )
+            has_gaps = self.view.is_any_not_repeated(distinct(self.shown, "name"))
+            yield self.view.say("methods.recomputed", programs=of_r, has_gaps=has_gaps)

@@ -1,5 +1,6 @@
 """Names models, splits, measures and times as a report's readers know them."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -42,7 +43,15 @@ class Naming(Lookup):
         splits = self.setup.splits
         if self.has_periods and splits.latest and not any(map(stage_of, splits.held_out)):
             terms["split"] = "period"
+        if terms.get("split") == "period" and splits.labels and not self._has_a_date:
+            terms["split"] = "sample"
         return Words(terms)
+
+    @property
+    def _has_a_date(self) -> bool:
+        """Whether some split is more than a stage such as "development", and so may be a period."""
+        labels = self.setup.splits.labels
+        return any(stage_of(label) is None or re.search(r"\d", label) for label in labels)
 
     def say(self, key: str, /, **values: Any) -> str:
         """Return a sentence of `sentences.toml` in the audience's terms."""

@@ -123,8 +123,13 @@ class PageOne:
 
     @cached_property
     def _findings(self) -> list[told.Told]:
-        in_verdict = self.verdict.tells
-        return [finding for finding in told.findings(self.view) if finding != in_verdict]
+        """The findings, less those that the verdict gives whole."""
+        lines = distinct(self.verdict.lines, "text")
+        return [
+            finding
+            for finding in told.findings(self.view)
+            if finding != self.verdict.tells and finding.text not in lines
+        ]
 
     @property
     def _first_findings(self) -> list[told.Told]:
@@ -194,6 +199,13 @@ class PageOne:
         view = self.view
         is_needed = self.required and is_any_in_each_period(view, view.evaluation.gates)
         return view.say("requirement.in_each") if is_needed else ""
+
+    @property
+    def is_all_repeated(self) -> bool:
+        """Whether R repeated every result of this page's measures."""
+        view = self.view
+        shown = [*self._overview.measures, *view.shown("decision"), *view.of_all_horizons]
+        return not view.is_any_not_repeated(distinct(shown, "measure"))
 
     @property
     def has_other_definitions(self) -> bool:

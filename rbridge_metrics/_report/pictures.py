@@ -95,7 +95,7 @@ def picture_of(draw: Callable[["Axes"], Legend | None], width: float, height: fl
             top=1 - _ABOVE_AND_RIGHT / height,
         )
         axes = figure.add_subplot()
-        axes.locator_params(nbins=6 if width > 3 else 4, steps=[1, 2, 5, 10])
+        axes.locator_params(nbins=6 if width > 3 else 4, steps=[1, 2, 5, 10], min_n_ticks=3)
         legend = draw(axes) or []
         digits = max((len(label.get_text()) for label in axes.get_yticklabels()), default=0)
         if axes.get_ylabel() and digits > _DIGITS_AT_LEFT:

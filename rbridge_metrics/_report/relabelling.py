@@ -170,6 +170,10 @@ class Relabelling:
 
     def _note(self, note: Note) -> Note:
         renamed = note.replacing(model=self.name("model", note.model))
+        if by_column := note.values.get("by_column"):  # a column of predictions names its model
+            names = self.name("model", self.name("column", list(by_column)))
+            by_label = dict(zip(names, by_column.values(), strict=True))
+            return renamed.replacing(values=note.values | {"by_column": by_label}, saved=None)
         if note.case == AS_SAVED or note.declared.get("about") == "Reading the input":
             return renamed  # what it says of the input must match the input
         if not note.can_be_worded:

@@ -85,6 +85,21 @@ class Selection(Naming):
         others = [name for name in names if name not in distinct(shown, "measure")]
         return [self.examples[name] for name in others if name in self.examples][:_MOST_GATED]
 
+    @property
+    def may_have_dropped_weightless(self) -> bool:
+        """Whether rows may have been left out for a weight of 0, and not for a missing value."""
+        has_weights = self.setup.weighted or bool(self.setup.columns.keys() & {"weights", "counts"})
+        is_unknown = self.setup.engine is not None  # an engine counts both causes together
+        return has_weights and (
+            is_unknown or bool(where(self.evaluation.notes, code="zero_weights"))
+        )
+
+    def is_any_not_repeated(self, measures: list[str]) -> bool:
+        """Return whether R could not repeat some result of these measures, or of a table."""
+        parity = self.evaluation.parity
+        left = distinct(parity.not_repeated if parity else [], "measure")
+        return any(name in measures or name not in self.setup.measures for name in left)
+
     def thresholds_behind(self, measures: list[str]) -> dict[str, float]:
         """Return each model's threshold. A default one counts only if a measure rests on it."""
         at_threshold = self.setup.about_task.get("at_threshold", ())

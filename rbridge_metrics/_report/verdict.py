@@ -138,14 +138,14 @@ def _rows_left_out(view: Selection) -> Iterator[str]:
     setup = view.setup
     if dropped := setup.rows_dropped:
         total = setup.rows_kept + dropped
-        has_weights = "weights" in setup.columns
+        has_weights = view.may_have_dropped_weightless
         yield say("requirement.without_some", dropped=dropped, total=total, has_weights=has_weights)
 
 
 def _by_estimate_only(view: Selection) -> Iterator[str]:
     """Yield the requirements that an estimate meets, and a part of its interval does not."""
     if required := where(view.evaluation.gates, by_estimate_only=True, if_missed="red"):
-        yield say("requirement.by_estimate_only", names=in_brief(view, required, names_models=True))
+        yield say("requirement.by_estimate_only", names=in_brief(view, required, in_detail=True))
 
 
 def _pending_parts(view: Selection) -> list[str]:

@@ -1,6 +1,6 @@
 """The sentence on whether any model is really better, from the comparisons in the main split."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -157,7 +157,7 @@ def _at_one_horizon(
             **about,
         )
     of_same_horizon = where(comparisons, horizon=pairs[0].horizon)
-    return [first, standing.caution, _dissent(of_same_horizon, others, best, beaten, level)]
+    return [first, standing.caution, _dissent(of_same_horizon, others, standing, setup)]
 
 
 def _over_horizons(
@@ -184,9 +184,7 @@ def _over_horizons(
         horizons_by_winner.setdefault(standing.best if is_clear else None, []).append(horizon)
         leads[horizon] = min(standing.with_best.values(), key=lambda pair: abs(pair.difference))
         at_this_one = where(comparisons, horizon=horizon)
-        dissent = dissent or _dissent(
-            at_this_one, others, standing.best, standing.beaten, level, name_of([horizon])
-        )
+        dissent = dissent or _dissent(at_this_one, others, standing, setup, name_of([horizon]))
         if standing.caution:
             cautions.setdefault(standing.caution, []).append(horizon)
 
@@ -241,36 +239,62 @@ def _of_two(
     )
 
 
+class _Lead(NamedTuple):
+    """A clear difference in one measure."""
+
+    winner: str
+    loser: str
+    is_at_threshold: bool
+    text: str
+
+
+def _clear_leads(
+    comparisons: list[Comparison], measures: list[Measure], model: str, setup: Setup
+) -> Iterator[_Lead]:
+    """Yield the clear differences between this model and others, either way."""
+    for measure in measures:
+        for pair in where(comparisons, measure=measure.name):
+            if model in (pair.model, pair.baseline) and pair.is_clear(setup.conf_level):
+                is_model_ahead = (pair.difference > 0) == (measure.better == "higher")
+                winner = pair.model if is_model_ahead else pair.baseline
+                yield _Lead(
+                    winner=winner,
+                    loser=_other(pair, winner),
+                    is_at_threshold=measure.name in setup.shown.get("decision", ()),
+                    text=say("conclusion.lead", title=measure.title, pair=pair),
+                )
+
+
 def _dissent(
     comparisons: list[Comparison],
     measures: list[Measure],
-    best: str,
-    beaten: list[str],
-    level: float,
+    standing: _Standing,
+    setup: Setup,
     horizon: str = "",
 ) -> str | None:
     """Return where the best model is worse than one that it beat, or differs from one that it did
     not.
     """
-    titles_by_pair: dict[tuple[str, str], list[str]] = {}
-    for measure in measures:
-        for pair in where(comparisons, measure=measure.name):
-            if best not in (pair.model, pair.baseline):
-                continue
-            is_model_ahead = (pair.difference > 0) == (measure.better == "higher")
-            winner = pair.model if is_model_ahead else pair.baseline
-            loser = _other(pair, winner)
-            if pair.is_clear(level) and loser not in beaten:
-                lead = say("conclusion.lead", title=measure.title, pair=pair)
-                titles_by_pair.setdefault((winner, loser), []).append(lead)
-    if not titles_by_pair:
+    leads = list(_clear_leads(comparisons, measures, standing.best, setup))
+    against = [lead for lead in leads if lead.loser not in standing.beaten]
+    if not against:
         return None
-    winners = {winner for winner, _ in titles_by_pair}
-    if beaten:
-        winners.add(best)
+    # Specificity is bought with sensitivity, so one side of that trade would mislead.
+    traded_with = distinct(where(against, is_at_threshold=True), "winner")
+    in_return = [
+        lead
+        for lead in where(leads, is_at_threshold=True)
+        if lead.loser in traded_with and lead not in against
+    ]
+    texts_by_pair: dict[tuple[str, str], list[str]] = {}
+    for lead in (*against, *in_return):
+        texts_by_pair.setdefault((lead.winner, lead.loser), []).append(lead.text)
+    winners = set(distinct(against, "winner"))
+    if standing.beaten:
+        winners.add(standing.best)
     return say(
         "conclusion.dissent",
-        pairs=list(titles_by_pair.items()),
+        pairs=list(texts_by_pair.items()),
         horizon=horizon,
         is_a_trade_off=len(winners) > 1,
     )

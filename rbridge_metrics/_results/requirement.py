@@ -91,12 +91,17 @@ class Requirement:
             )
 
     def only_better_fails(self, better: Better, others: list["Requirement"]) -> bool:
-        """Return whether no gate bounds the measure on its worse side."""
+        """Return whether no gate bounds the same figure, difference or change on its worse side."""
         if not better:
             return False
         needed = ">" if better == "higher" else "<"
         name = find(self.measure).name
-        of_measure = [other for other in others if find(other.measure).name == name]
+        kind = (name, self.is_difference, self.is_change)
+        of_measure = [
+            other
+            for other in others
+            if (find(other.measure).name, other.is_difference, other.is_change) == kind
+        ]
         return not any(needed in other.operator for other in [self, *of_measure])
 
     def refuse_if_only_better_fails(self, better: Better, others: list["Requirement"]) -> None:
@@ -122,10 +127,14 @@ class Requirement:
         estimate = figure.estimate if isinstance(figure, Estimate) else figure.difference
         if isinstance(figure, Comparison) and figure.caution and figure.method is None:
             return [math.nan], figure.caution  # these models cannot be compared
-        if not self.end:
-            return [estimate], None
         if isinstance(figure, Comparison) and estimate == 0 and not figure.low < figure.high:
-            return [math.nan], say("gate.no_difference")
+            return [math.nan if self.end else estimate], say("gate.no_difference")
+        return self._limits_of(figure, estimate) if self.end else ([estimate], None)
+
+    def _limits_of(
+        self, figure: Estimate | Comparison, estimate: float
+    ) -> tuple[list[float], str | None]:
+        """Return the same for a gate on a confidence limit."""
         if has_no_width(figure.low, figure.high):
             return [math.nan], say("gate.no_width")
         if self.end == "low" and isinstance(figure, Estimate) and figure.may_be_chance:
@@ -136,11 +145,19 @@ class Requirement:
         if figure.caution and limit == estimate:
             return [math.nan], say("gate.no_width_on_side", caution=figure.caution)
         would_widening_help = (self.end == "low") == ("<" in self.operator)
-        if not figure.caution or would_widening_help or not meets(limit, self.operator, self.limit):
+        if not meets(limit, self.operator, self.limit):
+            return [limit], None
+        if would_widening_help:
+            is_by_limit_only = not meets(estimate, self.operator, self.limit)
+            return [limit], say("gate.kinder_end", estimate=estimate) if is_by_limit_only else None
+        if not figure.caution:
             return [limit], None
         farther = _twice_as_far(figure, estimate, limit)
         return [limit, farther], say(
-            "gate.stricter", value=farther, is_met=meets(farther, self.operator, self.limit)
+            "gate.stricter",
+            limit=limit,
+            value=farther,
+            is_met=meets(farther, self.operator, self.limit),
         )
 
 

@@ -89,3 +89,22 @@ def test_a_gate_that_no_poor_model_can_fail_says_so():
     assert "lower is better, so no model is too poor" in note
     both = rm.evaluate(**AMOUNTS, require=["rmse>=0.1", "rmse<=2"])
     assert both.requirements["note"].isna().all()
+
+
+def test_a_floor_on_a_figure_does_not_excuse_the_wrong_sign_on_its_change():
+    rows = PIMA_ROWS.assign(set=["train"] * 300 + ["test"] * 232)
+    with pytest.raises(rm.InputError, match="only a better model could fail it"):
+        rm.evaluate(rows, **RISKS, score="glm", split="set", require=["auc>=0.7", "auc.change<=0"])
+
+
+def test_a_gate_that_only_the_favourable_end_meets_says_so():
+    ev = rm.evaluate(PIMA_ROWS, **RISKS, score="glm", require=["auc.high>=0.87", "auc.high>=0.8"])
+    assert ev.requirements["met"].all()
+    assert ev.requirements["note"].notna().tolist() == [True, False]
+    assert "The estimate, 0.848, would fail it." in ev.requirements["note"][0]
+
+
+def test_a_difference_that_is_met_by_a_copy_says_so():
+    rows = PIMA_ROWS.assign(copy=PIMA_ROWS["glm"])
+    ev = rm.evaluate(rows, **RISKS, score=["glm", "copy"], require="auc.diff>=0")
+    assert "the predictions are identical" in ev.requirements["note"][0]

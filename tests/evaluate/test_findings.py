@@ -112,7 +112,7 @@ def test_a_gap_between_groups_is_not_blamed_on_one_model_that_shares_it():
     ev = rm.evaluate(rows, truth="y", predicted=["a", "b"], by="site", measures="rmse")
     (said,) = messages(ev, "subgroup_served_worse")
     assert said.startswith('"a"')
-    assert 'The gap is nearly as large or larger for "b", though less certain.' in said
+    assert 'There is such a gap for "b" too, though it is less certain.' in said
 
 
 def censored(seed, slope, n=1500):
@@ -131,7 +131,7 @@ def test_censoring_that_depends_on_the_risk_is_found():
     at_horizon = uncensored[rows["time"] <= 1].iloc[-1]
     weights = np.where(rows["time"] > 1, 1 / at_horizon, rows["status"] / uncensored)
     (said,) = messages(ev, "censoring_depends_on_risk")
-    assert f"{rows['risk'].mean():.3f} to {np.average(rows['risk'], weights=weights):.3f}" in said
+    assert f"{rows['risk'].mean():.3f}, but {np.average(rows['risk'], weights=weights):.3f}" in said
 
 
 def test_independent_censoring_is_seldom_questioned():

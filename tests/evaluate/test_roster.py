@@ -248,7 +248,7 @@ def test_with_too_few_subjects_it_cannot_be_met_and_says_why():
     gates = ["auc.low>=0", "auc>=0"]
     ev = rm.evaluate(**of_few_subjects(np.random.default_rng(1), 19), require=gates)
     assert list(ev.requirements["met"]) == [False, True]
-    assert "fewer than 20 subjects" in ev.requirements["note"][0]
+    assert "needs at least 20 subjects" in ev.requirements["note"][0]
 
 
 SPELLINGS = [

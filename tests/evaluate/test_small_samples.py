@@ -166,14 +166,14 @@ def test_a_gate_shows_a_cautioned_limit_and_judges_it_twice_as_far_on_the_log_sc
     ev = rm.evaluate(**given, require=[f"rmse.high<{each}" for each in (*limits, 1e6)])
     assert list(ev.requirements["met"]) == [False, True, True]
     assert set(ev.requirements["value"]) == {found.high}
-    assert "so it was widened" in ev.requirements["note"][0]
+    assert f"The limit of {found.high:.3f} would pass" in ev.requirements["note"][0]
     assert "unreliable_interval" in codes(ev)
     assert figure(ev, "mae").caution is None
 
 
 def test_a_handful_of_subjects_gives_a_caution():
     ev = rm.evaluate(rows().assign(id=np.arange(120) % 4), truth="amount", predicted="fit", id="id")
-    assert "There are few cases" in figure(ev, "mae").caution
+    assert "There is little data" in figure(ev, "mae").caution
 
 
 def test_the_conclusion_names_the_respect_and_what_disagrees():
@@ -254,7 +254,7 @@ def test_a_concordance_of_two_events_is_in_doubt_and_noise_seldom_meets_its_gate
             require="c_index.low>=0.6",
         )
         met += ev.requirements["met"].all()
-    assert "few with one of the outcomes" in figure(ev, "c_index").caution
+    assert "There is little data" in figure(ev, "c_index").caution
     assert met <= 3
 
 

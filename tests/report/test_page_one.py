@@ -66,7 +66,7 @@ class TestPeriods:
         assert collapse.startswith("Both models: Discrimination is worse in “Dec-25”")
         assert re.search("Gini .* for “champion”; .* for “boosting”", collapse)
         assert "“Dec-25” in detail" in monitoring.html.find(id="splits").text
-        assert "Of the 12 periods" in comparison
+        assert "of the 12 periods" in comparison
 
     def test_the_body_has_six_pages_at_most(self, monitoring):
         layout = layout_of(monitoring.html)

@@ -321,3 +321,29 @@ def test_page_one_says_when_the_classes_and_the_net_benefit_follow_different_rul
         ev = rm.evaluate(frame, **RISKS, predicted=classes, threshold=0.1, bootstrap=0)
         page = words_of(html_of(ev, tmp_path, audience="clinical"))
         assert ("The classes are the model's own" in page) == is_said
+
+
+def test_both_sides_of_a_trade_at_the_threshold_are_told():
+    random = np.random.default_rng(0)
+    signal = random.normal(size=4000)
+    truth = random.random(4000) < 1 / (1 + np.exp(-2 * signal))
+    noisy = signal + random.normal(0, 0.5, 4000) - 1
+    scores = {"good": 1 / (1 + np.exp(-2 * signal)), "shy": 1 / (1 + np.exp(-2 * noisy))}
+    conclusion = rm.evaluate(truth=truth, score=scores, threshold=0.5, bootstrap=0).conclusion
+    against, _, in_return = conclusion.partition("; ")
+    assert 'But "shy" has a better specificity at the threshold' in against
+    assert in_return.startswith('"good" has a better sensitivity at the threshold')
+
+
+def test_weighted_rows_give_the_weighted_share_and_their_gaps_by_label(tmp_path):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"p": random.random(400), "w": random.uniform(1, 5, 400)})
+    rows["y"] = (random.random(400) < rows["p"] * rows["w"] / 5).astype(float)
+    rows.loc[:9, "y"] = np.nan
+    ev = rm.evaluate(rows, truth="y", score="p", weights="w", missing="drop", bootstrap=0)
+    page = words_of(html_of(ev, tmp_path, labels={"y": "relapse"}, sections="all"))
+    share = np.average(rows["y"][10:], weights=rows["w"][10:])
+    assert f"sampling weights, by which {share:.0%} of the rows have the event" in page
+    assert "(10 in “relapse”)" in page
+    assert "10 with a missing value were left out" in page
+    assert "treated the rows as independent" in page

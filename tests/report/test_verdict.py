@@ -16,7 +16,7 @@ def test_a_period_of_zeros_is_questioned_on_page_one(tmp_path):
 
     rows.loc[rows["period"] == "2025Q4", "bad"] = 0
     ev = rm.evaluate(rows, **arguments, require="oe_ratio@held_out<=1.25")
-    first = words_of(html_of(ev, tmp_path).select_one("#page-one .findings li"))
+    first = words_of(html_of(ev, tmp_path).select(".verdict .line")[1])
     assert first.startswith("There is no event in “2025Q4”")
     assert f"about {rows['bad'].sum() / 3:.0f}." in first
 
@@ -52,7 +52,7 @@ def test_a_pass_that_the_interval_does_not_bear_out_says_so(tmp_path):
     assert auc.loc["small", "low"] < 0.72 < auc.loc["large", "low"]
     assert words_of(html_of(ev, tmp_path).select_one(".verdict")).endswith(
         "Met narrowly, since a part of the confidence interval would fail: "
-        "AUC at least 0.72 in “site: small”."
+        f"AUC at least 0.72 in “site: small” (it is {auc.loc['small', 'estimate']:.3f})."
     )
 
 
@@ -81,7 +81,7 @@ def test_a_value_that_seems_to_meet_its_gate_is_not_given_as_the_failure(tmp_pat
     low = rm.evaluate(rows, truth="glm", predicted="knn").interval("r2")[0]
     ev = rm.evaluate(rows, truth="glm", predicted="knn", require=f"r2.low>={low - 0.01:.3f}")
     said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
-    assert "which is not established. The interval may be too narrow" in said
+    assert "which is not established. The limit of" in said
 
 
 def test_a_pass_on_the_development_rows_alone_is_not_green(tmp_path):

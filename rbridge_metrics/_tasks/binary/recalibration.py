@@ -126,7 +126,7 @@ def calibration_intercept(table: LogitTable) -> Floats:
     family="probability",
     summary=logits,
     formula="b in logit P({event}) = a + b × logit(probability)",
-    meaning="Ideally 1; below 1 the {predicted risks} are too extreme, and above 1 too alike.",
+    meaning="Ideally 1; below 1 the {predicted risks} vary too much, and above 1 too little.",
     range=ANY,
     better=None,
     undefined="only one class occurs, or the probabilities are all equal or separate the classes",

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _ROWS_FOR_TENTHS = 2000  # fewer get fifths
+_FEWEST_ON_THE_LINE = 5  # rows in a band; fewer would draw a spike
 _MOST_WITH_WHISKERS = 3  # models
 
 
@@ -84,7 +85,8 @@ def _draw_bands(ax: "Axes", chart: ChartData, with_whiskers: bool) -> Legend:
     for series, bands in chart.series():
         if with_whiskers:
             series.whiskers(ax, list(bands.itertuples()))
-        ax.plot(bands["predicted"], bands["observed"], linewidth=0.9, **series.line)
+        telling = bands[bands["n"] >= _FEWEST_ON_THE_LINE]
+        ax.plot(telling["predicted"], telling["observed"], linewidth=0.9, **series.line)
     ax.set(xlim=UNIT_AXIS, ylim=UNIT_AXIS)
     return chart.legend_with(ideal)
 

@@ -215,7 +215,7 @@ def gamma_deviance(mean: Floats) -> Floats:
     also_called=("O:E", "observed/expected"),
     summary=moments,
     formula="Σ observed / Σ predicted",
-    meaning="Actual over expected. Above 1 the predictions are too low on average.",
+    meaning="Actual over expected; above 1 the predictions are too low on average.",
     range=ANY,
     better=None,
     undefined="the predictions do not add up to more than 0",

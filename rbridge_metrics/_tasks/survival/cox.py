@@ -198,7 +198,7 @@ def cox_fit(summaries: Summaries) -> Slope:
     family="probability",
     summary=cox_fit,
     formula="b in a Cox model of follow-up to the horizon on ln(−ln(1 − risk))",
-    meaning="Ideally 1; below 1 the {predicted risks} are too extreme, and above 1 too alike. "
+    meaning="Ideally 1; below 1 the {predicted risks} vary too much, and above 1 too little. "
     "It is the calibration slope that papers on Cox models report.",
     range=ANY,
     better=None,
