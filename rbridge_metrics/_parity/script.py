@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rbridge_metrics._core.estimates import Estimate, class_or_average_of, where
 from rbridge_metrics._core.pooling import RUBIN, RUBIN_ON_LIMITS
@@ -44,16 +45,24 @@ cat("R reproduces all", nrow(results), "figures.\\n")
 def script_for(dataset: Dataset) -> Callable[[EvaluationRecord], str] | None:
     """Return a function that writes the script, or None if R could not read the input.
 
-    The script is written when it is asked for, so the function keeps only one row of each sample,
-    which is enough to tell what the rows are like.
+    The script is written when it is asked for, so the function keeps only an outline of each
+    sample, which is enough to tell what the rows are like.
     """
     if not r_can_read(dataset):
         return None
-    one_row = [replace(sample, ids=None).take(np.arange(1)) for sample in dataset.samples]
-    outline = replace(dataset, samples=one_row, scored=None, reduction=None)
+    samples = list(map(_outline_of, dataset.samples))
+    outline = replace(dataset, samples=samples, scored=None, reduction=None)
     if dataset.scored:  # of which only the presence matters
         outline = replace(outline, scored=outline)
     return partial(_whole, outline)
+
+
+def _outline_of(sample: Sample) -> Sample:
+    """Return the first row, and that twice as one subject's if any subject has several."""
+    without_ids = replace(sample, ids=None)
+    if sample.subjects is None:
+        return without_ids.take(np.arange(1))
+    return replace(without_ids.take(np.zeros(2, dtype=np.intp)), ids=pd.Categorical([0, 0]))
 
 
 def _whole(dataset: Dataset, evaluation: EvaluationRecord) -> str:

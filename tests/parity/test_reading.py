@@ -154,6 +154,15 @@ def run_script(folder, *arguments):
 
 
 @each_task
+def test_the_r_script_allows_for_subjects(task, tmp_path):
+    rows(600).assign(subject=np.arange(600) // 2).to_csv(tmp_path / "in.csv", index=False)
+    ev = rm.evaluate(tmp_path / "in.csv", **TASKS[task], id="subject", bootstrap=0)
+    rm.write_report(ev, tmp_path / "recompute.R")
+    done = run_script(tmp_path)
+    assert "R reproduces all" in done.stdout, done.stdout + done.stderr
+
+
+@each_task
 def test_the_r_script_recomputes_the_figures(task, tmp_path):
     design = {"split": "set", "weights": "w", "counts": "times"}
     frame = rows()
