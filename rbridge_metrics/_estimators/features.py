@@ -1,5 +1,6 @@
 """Parts the user's data into the columns that arguments name and an estimator's features."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -23,6 +24,7 @@ from rbridge_metrics._io.frames import as_pandas, as_series
 from rbridge_metrics._phrases import counted, option
 from rbridge_metrics._spec import KEYS, Spec
 
+_LIKE_AN_ID = re.compile(r"(.*[._ ])?id|Unnamed: 0", re.IGNORECASE)
 _OF_GROUPS = ("by", "pool")  # a group, such as sex, may well be a feature too
 _OF_COLUMNS = ("truth", "predicted", "score", "probabilities", "grade", "pool", *KEYS)
 
@@ -147,6 +149,14 @@ class FeatureRows:
         # Whether it can do without a column that is absent is for the estimator to say.
         present = [name for name in estimator.fitted_features if name in self.columns]
         return present or self.columns
+
+    def about_ids(self, estimators: list[Estimator]) -> Iterator[Note]:
+        """Yield a finding on the features that are named like an id or a saved row number."""
+        names = dict.fromkeys(
+            name for estimator in estimators for name in self.names_for(estimator)
+        )
+        if suspects := [name for name in names if _LIKE_AN_ID.fullmatch(str(name))]:
+            yield Note("id_among_features", columns=suspects)
 
     def about_groups(self, estimators: list[Estimator]) -> Iterator[Note]:
         """Yield a finding on the columns that are groups, and so are not features."""

@@ -81,6 +81,8 @@ def _says_the_same(column: "pd.Series[Any]", truth: "pd.Series[Any]") -> bool:
     codes, distinct = pd.factorize(truth)
     if len(distinct) > 2 and _is_in_other_units(column, truth):
         return True
+    if len(distinct) >= _FEWEST_ROWS and _has_the_same_order(column, truth):
+        return True
     if len(distinct) > len(truth) / 2:  # any column of distinct values would relabel those
         return column.tolist() == truth.tolist()
     try:
@@ -95,7 +97,17 @@ def _is_in_other_units(column: "pd.Series[Any]", truth: "pd.Series[Any]") -> boo
         return False
     both = [values.to_numpy(float, na_value=np.nan) for values in (column, truth)]
     with np.errstate(all="ignore"):
-        return bool(abs(np.corrcoef(both)[0, 1]) > 1 - 1e-12)
+        return bool(abs(np.corrcoef(both)[0, 1]) > 1 - 1e-6)
+
+
+def _has_the_same_order(column: "pd.Series[Any]", truth: "pd.Series[Any]") -> bool:
+    """Return whether one rises with the other, as its logarithm does.
+
+    In sorted rows a running number would too, so there it shows nothing.
+    """
+    if not (is_numeric_dtype(column) and is_numeric_dtype(truth)) or truth.is_monotonic_increasing:
+        return False
+    return bool(np.array_equal(column.rank().to_numpy(float, na_value=np.nan), truth.rank()))
 
 
 def _dummies_of(frame: pd.DataFrame, truth: "pd.Series[Any]", known: Codes) -> list[Any]:

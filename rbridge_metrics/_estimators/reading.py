@@ -99,6 +99,7 @@ def read_with_estimators(spec: Spec) -> Dataset:
         *rows.notes,
         *predicted.leaks,
         *predicted.doubts,
+        *rows.about_ids(estimators),
         *rows.about_groups(estimators),
         *dataset.notes,
     )

@@ -6,14 +6,14 @@ words are.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rbridge_metrics._core.arrays import ratio
 from rbridge_metrics._core.estimates import Estimate, Key, where
-from rbridge_metrics._core.strength import NEGLIGIBLE, Strength, is_at_least, size_of, strength_of
+from rbridge_metrics._core.strength import Strength, is_at_least, size_of, strength_of
 from rbridge_metrics._core.unpaired_tests import (
     WithLimits,
     lower_limit_of_ratio,
@@ -54,6 +54,16 @@ class Contrast(NamedTuple):
         low = lower_limit_of_ratio(own, others)
         high = 1 / max(lower_limit_of_ratio(others, own), _NEXT_TO_NOTHING)
         return cls(figure, other, factor, strength_of(factor, low, high))
+
+    @classmethod
+    def of_bias(
+        cls, lower: Estimate, higher: Estimate, rmses: Iterable[Estimate], level: float
+    ) -> "Contrast":
+        """Contrast two biases. They have a sign, so their gap is set against the largest RMSE."""
+        *gap, _ = unpaired_difference(higher.with_limits, lower.with_limits, level)
+        largest = max((rmse.estimate for rmse in rmses), default=0)
+        factor, low, high = (1 + ratio(np.array(gap), largest)).tolist()
+        return cls(lower, higher, factor, strength_of(factor, low, high))
 
     @property
     def is_a_fault(self) -> bool:
@@ -107,6 +117,8 @@ def _significant(evaluation: EvaluationRecord, table: str, **keys: Any) -> list[
     """
     setup = evaluation.setup
     shown = {setup.lead_measure, *setup.shown.get("groups", ())}
+    if table == "group_tests":
+        shown.add("bias")
     tests = [
         test
         for test in evaluation.details.get(table, ())
@@ -129,6 +141,9 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
     for test in tests:
         worst, *_, best = _worst_first(compared[test["model"], test["by"], test["measure"]])
         contrast = Contrast.of(worst, best)
+        if worst.measure == "bias":
+            rmses = compared.get((test["model"], test["by"], "rmse"), [])
+            contrast = Contrast.of_bias(worst, best, rmses, setup.conf_level)
         code = "subgroup_served_worse" if worst.info.better else "subgroup_miscalibrated"
         if contrast.is_a_fault:
             faults.setdefault((code, test["by"], test["model"]), (contrast, test))
@@ -161,14 +176,19 @@ def _with_as_large_a_gap(
 
     Naming only the model whose test happens to be significant would blame it alone.
     """
-    of_measure = where(evaluation.figures, measure=contrast.figure.measure)
+    measure = contrast.figure.measure
+    of_measure = where(evaluation.figures, measure=measure)
     by_key = {Key.of(figure): figure for figure in of_measure}
     alike = []
     for model in models:
         worst, best = (by_key.get(Key.of(figure)._replace(model=model)) for figure in contrast[:2])
         if worst is None or best is None:
             continue
-        share = math.log(Contrast.of(worst, best).factor) / math.log(contrast.factor)
+        if measure == "bias":
+            gap = contrast.other.estimate - contrast.figure.estimate
+            share = (best.estimate - worst.estimate) / gap
+        else:
+            share = math.log(Contrast.of(worst, best).factor) / math.log(contrast.factor)
         if share >= _NEARLY_AS_LARGE:
             alike.append(model)
     return alike
@@ -261,17 +281,15 @@ def _among_held_out(
         if len(held_out) < 2:
             continue
         worst, *_, best = _worst_first(held_out)
-        *difference, p_value = unpaired_difference(
-            best.with_limits, worst.with_limits, setup.conf_level
-        )
+        *_, p_value = unpaired_difference(best.with_limits, worst.with_limits, setup.conf_level)
         contrast = Contrast.of(worst, best)
-        if name == "bias":  # it has a sign, so it is set against the size of the errors
-            rmse = max((figure.estimate for figure in figures[model, "rmse"].values()), default=0)
-            factor, low, high = (1 + ratio(np.array(difference), rmse)).tolist()
-            contrast = Contrast(worst, best, factor, strength_of(factor, low, high))
+        if name == "bias":
+            contrast = Contrast.of_bias(
+                worst, best, figures[model, "rmse"].values(), setup.conf_level
+            )
         pairs = math.comb(len(held_out), 2)
         if contrast.is_a_fault and p_value * pairs < 1 - setup.conf_level:
-            yield _split_differs(contrast, evaluation, [best.split, worst.split], held=0)
+            yield _split_differs(contrast, evaluation, [best.split, worst.split])
 
 
 def _about_shifts(evaluation: EvaluationRecord) -> Iterator[Note]:
@@ -290,12 +308,12 @@ def _about_shifts(evaluation: EvaluationRecord) -> Iterator[Note]:
 
 
 def _split_differs(
-    contrast: Contrast, evaluation: EvaluationRecord, splits: list[str | None], held: int
+    contrast: Contrast, evaluation: EvaluationRecord, splits: list[str | None]
 ) -> Note:
     """Return the finding that a figure differs between splits.
 
     `splits` are the one that is set against, the one that is quoted, and any others that differ
-    too. `held` is the number of periods for which the figure held before it fell.
+    too.
     """
     measure = find(contrast.figure.measure, evaluation.setup.task)
     ideal = 0 if measure.in_outcome_units else 1  # of a measure of calibration
@@ -310,8 +328,6 @@ def _split_differs(
         strength=contrast.strength,
         has_left_ideal=was_ideal and not is_ideal,
         others=[],  # which only the other models' findings can tell
-        # Errors of one size are no steady performance, if the outcome's spread changes.
-        held=held if measure.better and not measure.in_outcome_units else 0,
     )
     if _may_be_only_scale(evaluation, contrast):
         note = note.replacing(case="in_errors")
@@ -385,10 +401,7 @@ def _change(
         if not faults:
             continue
         worst = max(faults, key=lambda contrast: size_of(contrast.factor))
-        # Only splits in a known order of time have any before the first fault.
-        before = later[: later.index(faults[0])] if setup.splits.latest else []
-        has_held = all(contrast.factor < NEGLIGIBLE for contrast in before)
         others = [contrast.figure.split for contrast in faults if contrast is not worst]
         splits = [setup.splits.reference, worst.figure.split, *others]
-        return _split_differs(worst, evaluation, splits, held=len(before) if has_held else 0)
+        return _split_differs(worst, evaluation, splits)
     return None

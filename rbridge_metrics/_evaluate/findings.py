@@ -81,6 +81,7 @@ def _about_classes(size: SubsetSize, task: Task) -> Iterator[Note]:
     counts, unit = size.in_class, "subject" if size.subjects else "row"
     observed = [(label, count) for label, count in zip(task.levels, counts, strict=True) if count]
     small = [(label, count) for label, count in observed if count < FEW_IN_CLASS]
+    small.sort(key=lambda pair: pair[1])
     if len(observed) == 1:
         yield Note("single_class", label=observed[0][0])
     elif task.positive is not None and counts.min() < FEW_EVENTS:

@@ -28,6 +28,7 @@ from rbridge_metrics._tasks.classes.table_influence import FunctionOfTable
 PAIRED_Z, PAIRED_T, PAIRED_PERCENTILE = "paired z", "paired t", "paired bootstrap"
 
 _FEWEST_DIFFERING = 6  # rows or subjects that a difference's standard error must rest on
+_FEWEST_DEGREES = 5  # of freedom; with fewer, a test of many classes hardly ever rejects
 _ROUNDING = 1e-9
 
 
@@ -129,7 +130,9 @@ class PairedDifference:
             test = DifferenceTest(low, high, base_test.p_value)
 
         caution = None
-        if (is_z_test and not self._is_ordinary) or not self._has_enough_to_compare():
+        if degrees < _FEWEST_DEGREES and len(self.intervals.sizes.of_observed_classes) > 2:
+            caution = say("caution.rarest_class")
+        elif (is_z_test and not self._is_ordinary) or not self._has_enough_to_compare():
             caution = say("caution.too_few")
         elif differing < _FEWEST_DIFFERING:
             has_few_events = self.intervals.sizes.has_events and not self._is_ordinary

@@ -9,6 +9,7 @@ from rbridge_metrics._phrases import mid_sentence
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_value
 from rbridge_metrics._results.records import GATE_SYNTAX, Gate
+from rbridge_metrics._results.requirement import EACH
 from rbridge_metrics._sentences import say
 
 _SIGNS = {">=": "at least", "<=": "at most", ">": "above", "<": "below"}
@@ -27,6 +28,7 @@ class Condition(NamedTuple):
     end: str  # of a confidence interval: `lower`, `upper` or nothing
     of_class: tuple[str | None, str | None] | None  # its label or average; None for a difference
     names_its_model: bool
+    is_in_each_group: bool
     is_a_count: bool
 
     def is_on(self, figure: Estimate) -> bool:
@@ -112,6 +114,7 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
         is_of_main_class=is_of_main_class and not gate.baseline,
         is_change=is_change,
         names_a_place=bool(parts["place"]),
+        is_in_each_group=(parts["place"] or "").rpartition("@")[2].casefold() == EACH,
     )
 
 
@@ -128,11 +131,17 @@ def is_any_in_each_period(view: Selection, gates: list[Gate]) -> bool:
     return view.has_periods and not all(condition_of(view, gate).names_a_place for gate in gates)
 
 
-def value_range(gates: list[Gate]) -> str:
-    """Return the lowest and the highest value that these gates judged, as in `0.61 to 0.68`."""
+def extreme_values(gates: list[Gate]) -> tuple[str, str]:
+    """Return the lowest and the highest value that these gates judged."""
     defined = [gate for gate in gates if not np.isnan(gate.value)] or gates
     lowest = gate_value(min(defined, key=lambda gate: gate.value))
     highest = gate_value(max(defined, key=lambda gate: gate.value))
+    return lowest, highest
+
+
+def value_range(gates: list[Gate]) -> str:
+    """Return the same as a range, as in `0.61 to 0.68`."""
+    lowest, highest = extreme_values(gates)
     return lowest if lowest == highest else f"{lowest} to {highest}"
 
 

@@ -25,6 +25,7 @@ _PLAIN_MARKS = ("1", "true")  # of an event; they need no explaining
 def facts(view: Selection) -> Iterator[str]:
     setup = view.setup
     yield _what_was_evaluated(view)
+    yield from _rows_with_event(view)
     if view.has_periods and setup.splits.development:
         is_baseline = setup.splits.development == [setup.splits.reference]
         yield view.say(
@@ -81,6 +82,15 @@ def _what_was_evaluated(view: Selection) -> str:
         share=digits.share(size.events / max(size.units, 1)) if has_events else None,
         outcomes_vary=setup.outcomes_vary,
     )
+
+
+def _rows_with_event(view: Selection) -> Iterator[str]:
+    """Yield the event rate of the rows, which that of subjects with any event can far exceed."""
+    setup, events = view.setup, view.rows_with_event(view.split)
+    is_of_classes = setup.positive is not None and "statuses" not in setup.about_task
+    if is_of_classes and setup.outcomes_vary and not (setup.sizes_differ or np.isnan(events)):
+        share = digits.share(events / view.size(view.split).rows)
+        yield view.say("facts.rows_with_event", events=round(events), share=share)
 
 
 def _in_periods(view: Selection, opening: str) -> str:

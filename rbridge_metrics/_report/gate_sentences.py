@@ -15,6 +15,7 @@ from rbridge_metrics._phrases import capitalised, in_words, quoted
 from rbridge_metrics._report.conditions import (
     Condition,
     condition_of,
+    extreme_values,
     is_any_in_each_period,
     value_range,
 )
@@ -112,13 +113,18 @@ def in_brief(view: Selection, gates: list[Gate], in_detail: bool = False) -> str
         needs_no_model = condition.names_its_model or (are_all and not in_detail)
         is_in_some = bool(_places(judged) - _places(own))
         is_of_some_classes = len(distinct(own, "label")) < len(distinct(judged, "label"))
+        rows = _rows_of(view, own) if condition.names_a_place or is_in_some else ""
+        if condition.is_in_each_group and distinct(own, "group") and not is_in_some:
+            rows = SharedSplit.of(own).after(view, view.say("place.each_group"))
+        lowest, highest = extreme_values(own)
+        estimates = say("requirement.estimates", lowest=lowest, highest=highest)
         scope = {
             "subject": condition.subject,
             "models": "" if needs_no_model else view.whose(models),
             "classes": classes_of(own) if is_of_some_classes else "",
-            "rows": _rows_of(view, own) if condition.names_a_place or is_in_some else "",
+            "rows": rows,
             "horizons": "" if is_at_all else horizons_of(view, own),
-            "values": value_range(own) if in_detail else "",
+            "values": estimates if in_detail else "",
         }
         by_scope[tuple(scope.items())].append(condition)
     texts = [

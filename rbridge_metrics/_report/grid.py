@@ -185,6 +185,15 @@ class Grid:
         ]
 
     @property
+    def wraps(self) -> bool:
+        """Whether its rows wrap on a phone, so that no failing cell lies beyond the edge."""
+        failing = ("light red", "light amber")
+        has_failures = any(
+            entry.css_class in failing for row in self._rows for entry in row.entries
+        )
+        return "overview" in self.css_class or (has_failures and "lights" not in self.css_class)
+
+    @property
     def height(self) -> float:
         """About how many lines of text it is as high as, with its caption and its notes."""
         small_lines = sum(

@@ -23,6 +23,7 @@ class Matrix:
     counts: Floats
     is_binary: bool
     classes_merged: int = 0
+    codes: tuple[int, ...] = ()  # if some are merged, each class's place among them all
 
     @classmethod
     def of(cls, table: pd.DataFrame, positive: str | None) -> "Matrix":
@@ -37,7 +38,8 @@ class Matrix:
 
         # The classes with the most errors are kept, and all others become one.
         errors = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
-        kept = np.sort(np.argsort(-errors, kind="stable")[: MOST_CLASSES - 3])
+        most_first = np.argsort(-errors, kind="stable")
+        kept = np.sort(most_first[: np.clip(np.count_nonzero(errors), 2, MOST_CLASSES - 3)])
         merged = len(labels) - len(kept)
         goes_into = np.zeros(
             (len(kept) + 1, len(labels))
@@ -49,6 +51,7 @@ class Matrix:
             counts=goes_into @ counts @ goes_into.T,
             is_binary=False,
             classes_merged=merged,
+            codes=tuple(kept.tolist()),
         )
 
     @property
@@ -67,7 +70,20 @@ class Matrix:
         beginnings = [label if len(label) <= room else f"{label[: room - 1]}." for label in labels]
         if len(set(beginnings)) == len(labels):
             return beginnings
-        return [f"#{number}" for number in range(1, len(labels) + 1)]
+        return self.numbers
+
+    @property
+    def numbers(self) -> list[str]:
+        """Each class's number, which is the same in every model's matrix."""
+        if self.classes_merged:
+            return [*(f"#{code + 1}" for code in self.codes), "Rest"]
+        return [f"#{number}" for number in range(1, len(self.labels) + 1)]
+
+    def is_numbered(self, row: int, headings: list[str]) -> bool:
+        """Return whether a class's column has only its number, which its row must then show."""
+        return (
+            headings[row].startswith("#") and headings[row] == self.numbers[row] != self.labels[row]
+        )
 
     def role(self, row: int, column: int) -> str:
         """Return TP, FP, FN or TN, or nothing if there are more than two classes."""
@@ -84,7 +100,7 @@ class Matrix:
         headings = self.headings(lines=1)
         grid = Grid(f"{model}: predicted \\ truth", *headings)
         for row, label in enumerate(self.labels):
-            is_numbered = headings[row] == f"#{row + 1}" != label
+            is_numbered = self.is_numbered(row, headings)
             cells = [
                 Entry(digits.amount(count), self.role(row, column))
                 for column, count in enumerate(self.counts[row])

@@ -167,6 +167,12 @@ class Methods:
             "horizon": view.all_horizons_name if setup.all_horizons else "the end of follow-up",
             "knots": self._knots(),
             "in_bands": self._bands(),
+            "groups_of_risk": say(
+                "methods.groups_of_risk", has_grades=any(map(setup.has_grades, setup.models))
+            ),
+            "on_effective_size": say("methods.effective_size")
+            if setup.weighted or setup.subjects
+            else "",
         }
         names = {"outcome", *(item.name for item in self.shown if item.kind != "test")}
         for key in texts:

@@ -25,7 +25,7 @@ from rbridge_metrics._sentences import say, sentences_in_order
 _LINES = {"a4": 42, "letter": 38}  # of a page, apart from its headings and margins
 _LETTERS_IN_A_LINE = 105
 _SMALL_PRINT = 0.82  # of the usual size of type
-_LINES_FOR_ANY_CHARTS, _LINES_FOR_TALL_CHARTS = 6, 14
+_LINES_FOR_ANY_CHARTS, _LINES_FOR_TALL_CHARTS = 6, 11
 _MOST_FINDINGS = 4
 _MOST_CLASSES = 5  # in a confusion matrix
 _LONGEST_NOTES = 400  # characters, of which a line break takes the room of 100

@@ -273,7 +273,7 @@ def _add_tests(grid: Grid, view: Selection, column: str, models: list[str]) -> N
             name = model if len(models) > 1 else ""
             is_first = Shown("exhibit", "group_tests") not in grid.shows
             grid.add(
-                "Do they differ?" if is_first else "",
+                view.words.fill("Do {groups} differ?") if is_first else "",
                 "",
                 "",
                 name,

@@ -86,7 +86,10 @@ class Rendering:
                 return self.json.encode()
         script = _script(self.result)
         if script is None:
-            raise InputError("The R script needs predictions in a file, or in a frame in Python.")
+            raise InputError(
+                "The R script needs predictions in a file, or in a frame in Python. "
+                "There is none for arrays, an estimator or an engine, so leave out the .R path."
+            )
         return script.encode()
 
     def _attachments(self) -> dict[str, str]:

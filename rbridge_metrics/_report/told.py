@@ -3,9 +3,10 @@
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from rbridge_metrics._core.estimates import distinct
+from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._findings import AS_SAVED, USUAL, Note, Wording
 from rbridge_metrics._phrases import capitalised, counted, quoted
+from rbridge_metrics._report.conditions import condition_of
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import group_name, group_value
 from rbridge_metrics._sentences import say
@@ -22,6 +23,7 @@ class Told(NamedTuple):
     is_of_the_model: bool
     is_for_page_one: bool  # it speaks of no figure that page one lacks
     is_slight: bool
+    may_be_slight: bool
     is_major: bool  # enough for a verdict that passes to tell it
     is_serious: bool  # a fault of the model for which no pass is green
     is_beyond_gates: bool  # an established fault of the model, in an aspect that no gate is on
@@ -117,6 +119,7 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
         is_of_the_model=is_of_the_model,
         is_for_page_one=measure is None or measure in on_page_one,
         is_slight=note.values.get("strength") == "slight",
+        may_be_slight=note.values.get("strength") == "uncertain",
         is_major=note.ranks_with("uncertain"),
         is_serious=is_a_fault and note.ranks_with("great"),
         is_beyond_gates=is_a_fault and note.ranks_with("plain") and not _is_gated(view, note),
@@ -129,7 +132,13 @@ def _is_gated(view: Selection, note: Note) -> bool:
     """Return whether a gate says how much is tolerable of what the note is about."""
     measures = view.task.measures if view.task else {}
     aspects = {name: measure.aspect for name, measure in measures.items()}
-    gated = {aspects[gate.measure] for gate in view.evaluation.gates if gate.measure in aspects}
+    gated = set()
+    for name in aspects.keys() & distinct(view.evaluation.gates, "measure"):
+        own = where(view.evaluation.gates, measure=name)
+        sides = {condition_of(view, gate).operator[0] for gate in own}
+        # An O:E ratio or a bias can err either way, so one bound leaves the other open.
+        if measures[name].better or aspects[name] != "Calibration" or len(sides) == 2:
+            gated.add(aspects[name])
     return note.declared.get("aspect", aspects.get(note.measure or "")) in gated
 
 

@@ -47,7 +47,6 @@ def _with_requirements(view: Selection) -> Verdict:
         lines = [*map(VerdictLine, grounds), *last]
         return Verdict(css_class, words, lines, tells=worst)
 
-    failing = distinct(red + amber, "model")
     gravest = red or amber
     models = distinct(gravest, "model")
     # Several models in several places would read as if each failed in all of them.
@@ -56,13 +55,16 @@ def _with_requirements(view: Selection) -> Verdict:
     # "In the periods combined" would read as "in every period".
     is_plain = is_plain and not any(view.is_all_held_out(gate.split) for gate in gravest)
     place = place_of(view, gravest)
+    required = [gate for gate in gates if gate.if_missed != "amber"]
+    passing = [model for model in _judged_by_all(required) if model not in models]
     words = say(
         "summary.not_met" if red else "summary.warnings",
         models=view.whose(models),
         are_all=len(models) == len(view.setup.all_models),
         place=place if is_plain and len(place) <= _LONGEST_PLACE else "",
-        passing=[model for model in _judged_by_all(gates) if model not in failing],
-        count=len(distinct(gates, "requirement")),
+        passing=passing,
+        has_warnings=any(gate.model in passing for gate in amber),
+        count=len(distinct(required, "requirement")),
         is_any_pending=is_any_pending,
     )
     left_out = [] if red else map(VerdictLine, _rows_left_out(view))
@@ -167,7 +169,8 @@ def _without_requirements(view: Selection) -> Verdict:
     doubts = _doubts(findings)
     plain = "unchecked" if doubts else "plain"
     # Tests between groups are exploratory, and so give way to the comparison of the models.
-    if setup.conclusion and all(fault.is_slight or fault.is_of_groups for fault in faults):
+    are_minor = (fault.is_slight or fault.may_be_slight or fault.is_of_groups for fault in faults)
+    if setup.conclusion and all(are_minor):
         lines = list(map(VerdictLine, [*conclusion(view), *doubts, no_targets]))
         return Verdict(plain, say("summary.which_is_best"), lines, compares=True)
 
@@ -177,7 +180,11 @@ def _without_requirements(view: Selection) -> Verdict:
         grounds = [*figure_sentences.usefulness(view), *figure_sentences.subgroups(view), *grounds]
     lines = list(map(VerdictLine, [*doubts, *grounds]))
     if faults:
-        words = sentences_in_order(faults[0].scope, faults[0].headline)
+        worst = faults[0]
+        headline = worst.headline
+        if worst.may_be_slight:
+            headline = say("summary.perhaps_slightly", statement=headline.removesuffix("."))
+        words = sentences_in_order(worst.scope, headline)
         return Verdict("unchecked" if is_grave else plain, words, lines)
     if setup.rows_are == "apparent":
         return Verdict("unchecked", say("summary.apparent"), lines)

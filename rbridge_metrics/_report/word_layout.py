@@ -116,14 +116,20 @@ def _longest_in_body(table: TableBlock) -> Floats:
 def column_widths(table: TableBlock, total: float) -> list[float]:
     """Return widths that give each column room for its longest word, and then for its lines.
 
-    A figure cannot wrap well, so those columns come first, and their headings last.
+    A figure cannot wrap well, so those columns come first, and their headings and any forest last.
     """
     least, most = _needs_of_columns(table)
     widths = most
     if most.sum() > total:
         is_text = _are_text(table)
         widths = least
-        for needed in (_longest_in_body(table) * ~is_text, most * is_text, most):
+        has_marks = [
+            any(run.marks for cell in cells for run in cell.runs)
+            for cells in zip(*table.rows, strict=True)
+        ]
+        is_figure = ~is_text & ~np.array(has_marks)
+        of_names = _longest_in_body(table) * is_text * ~np.array(has_marks)
+        for needed in (_longest_in_body(table) * is_figure, of_names, most * is_text, most):
             lacking = np.maximum(needed - widths, 0)
             spare = min(max(total - widths.sum(), 0), lacking.sum())
             wanted = lacking**0.75  # a long text can wrap, and must not squeeze the short ones

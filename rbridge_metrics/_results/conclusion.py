@@ -296,5 +296,6 @@ def _dissent(
         "conclusion.dissent",
         pairs=list(texts_by_pair.items()),
         horizon=horizon,
-        is_a_trade_off=len(winners) > 1,
+        # At a threshold, the net benefit has already weighed one error against the other.
+        is_a_trade_off=len(winners) > 1 and not all(lead.is_at_threshold for lead in against),
     )

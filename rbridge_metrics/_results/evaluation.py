@@ -329,9 +329,8 @@ class Evaluation(Result[EvaluationRecord]):
         lights = gates_in_brief(record.gates, record.setup, _MOST_LIGHTS)
         if record.parity is not None:
             words, grounds = record.parity.verdict
-            lights.append(
-                ("green", f"{words}.") if record.parity.ok else ("red", f"{words}: {grounds}")
-            )
+            agrees = say("parity.agrees_in_brief", has_gaps=bool(record.parity.not_repeated))
+            lights.append(("green", agrees) if record.parity.ok else ("red", f"{words}: {grounds}"))
         return lights
 
     def _remarks(self) -> list[str]:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LinearRegression
 
 import rbridge_metrics as rm
 from tests.support.reports import html_of, words_of
@@ -108,3 +109,22 @@ def test_a_difference_that_is_met_by_a_copy_says_so():
     rows = PIMA_ROWS.assign(copy=PIMA_ROWS["glm"])
     ev = rm.evaluate(rows, **RISKS, score=["glm", "copy"], require="auc.diff>=0")
     assert "the predictions are identical" in ev.requirements["note"][0]
+
+
+def found_with_feature(column, is_sorted=False):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": random.normal(size=200), "y": random.lognormal(3, 0.5, 200)})
+    rows = rows.sort_values("y") if is_sorted else rows
+    given = {"truth": "y", "estimator": LinearRegression(), "cv": 3, "bootstrap": 0}
+    return codes(rm.evaluate(rows.assign(**column), **given))
+
+
+def test_the_outcome_is_a_leak_also_when_it_is_rounded_or_logged():
+    assert "truth_is_a_feature" in found_with_feature({"z": lambda rows: (3 * rows.y).round(1)})
+    assert "truth_is_a_feature" in found_with_feature({"z": lambda rows: np.log(rows.y)})
+    assert "truth_is_a_feature" not in found_with_feature({"day": range(200)}, is_sorted=True)
+
+
+def test_a_feature_that_is_named_like_an_id_is_a_finding():
+    assert "id_among_features" in found_with_feature({"mix_id": np.arange(200) // 4})
+    assert "id_among_features" not in found_with_feature({"acid": np.arange(200) // 4})

@@ -192,4 +192,4 @@ def test_the_methods_say_which_figure_had_which_method(tmp_path):
     assert ev.metrics.query("method != 'DeLong'")["group"].tolist() == ["a"]
     text = words_of(html_of(ev, tmp_path, sections=["groups", "methods"]))
     assert re.search(r"intervals came from DeLong's method \[\d\] for the AUC\.", text)
-    assert "The interval of the AUC in “part: a” came instead from the outer limits of" in text
+    assert "The interval of the AUC in “part: a” came instead from Newcombe's method" in text

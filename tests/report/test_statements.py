@@ -185,7 +185,7 @@ def test_a_model_that_held_and_then_fell_has_not_overfitted():
     frame = pd.concat(rows.assign(set=name) for name, rows in parts.items())
     ev = rm.evaluate(frame, **RISKS, split="set")
     assert "overfitting" not in codes(ev)
-    assert "and then fell" in messages(ev, "split_differs")[0]
+    assert 'worse in "2025" than in "development"' in messages(ev, "split_differs")[0]
 
 
 def test_predicted_amounts_that_are_too_low_are_a_finding_with_both_means():
@@ -343,7 +343,7 @@ def test_weighted_rows_give_the_weighted_share_and_their_gaps_by_label(tmp_path)
     ev = rm.evaluate(rows, truth="y", score="p", weights="w", missing="drop", bootstrap=0)
     page = words_of(html_of(ev, tmp_path, labels={"y": "relapse"}, sections="all"))
     share = np.average(rows["y"][10:], weights=rows["w"][10:])
-    assert f"sampling weights, by which {share:.0%} of the rows have the event" in page
+    assert f"sampling weights, with which the event rate is {share:.0%}" in page
     assert "(10 in “relapse”)" in page
     assert "10 with a missing value were left out" in page
     assert "treated the rows as independent" in page

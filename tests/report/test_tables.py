@@ -65,7 +65,7 @@ def test_splits_are_set_against_the_development_rows(scorecard):
 def test_each_column_of_groups_has_events_calibration_and_a_test(scorecard):
     section, young = scorecard.html.find(id="groups"), HELD_OUT[HELD_OUT.index % 3 == 0]
     by_age = table(section, "age")
-    assert [row["age"] for row in by_age] == ["<25", "25+", "All rows", "Do they differ?"]
+    assert [row["age"] for row in by_age] == ["<25", "25+", "All rows", "Do groups differ?"]
     assert by_age[0]["Events"] == str(young["bad"].sum())
     assert number(by_age[0]["O:E ratio"]) == near(young["bad"].sum() / young["pd"].sum())
     assert table(section, "site")[-1]["Calibration slope"].startswith("p ")

@@ -51,8 +51,8 @@ def test_a_pass_that_the_interval_does_not_bear_out_says_so(tmp_path):
     auc = ev.metrics.query("measure == 'auc' and group.notna()").set_index("group")
     assert auc.loc["small", "low"] < 0.72 < auc.loc["large", "low"]
     assert words_of(html_of(ev, tmp_path).select_one(".verdict")).endswith(
-        "Met narrowly, since a part of the confidence interval would fail: "
-        f"AUC at least 0.72 in “site: small” (it is {auc.loc['small', 'estimate']:.3f})."
+        "as the confidence interval includes values that would fail: "
+        f"AUC at least 0.72 in “site: small” (estimate {auc.loc['small', 'estimate']:.3f})."
     )
 
 
@@ -99,7 +99,7 @@ def test_a_change_that_is_met_by_its_estimate_alone_says_so_beside_a_warning(tmp
     ev = rm.evaluate(quarters(n=600), **given, require="auc.change@2025Q4>=-0.1")
     assert ev.requirements.query("requirement.str.contains('change')")["met"].all()
     said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
-    assert "the confidence interval would fail: change in the AUC since" in said
+    assert "values that would fail: change in the AUC since" in said
 
 
 def test_the_same_predictions_are_no_previous_evaluation_whatever_the_groups(tmp_path):
@@ -127,7 +127,7 @@ def test_a_model_that_was_spared_a_requirement_is_not_said_to_meet_them_all(tmp_
     for gate, words in {
         "knn/auc>=0.99": "Requirements not met by “knn”.",
         "auc.diff>=0": "Requirements not met by “knn”.",
-        "auc>=0.83": "Requirements not met by “knn”, but “glm” meets them all.",
+        "auc>=0.83": "Requirement not met by “knn”, but “glm” meets it.",
     }.items():
         html = html_of(rm.evaluate(PIMA_ROWS, **given, require=gate), tmp_path)
         assert words_of(html.select_one(".verdict strong")) == words
@@ -147,7 +147,12 @@ def test_a_pass_tells_of_a_grave_fault_that_no_gate_is_on(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("gates", "light"), [(["r2>=0.6"], "unchecked"), (["r2>=0.6", "oe_ratio<=1.5"], "pass")]
+    ("gates", "light"),
+    [
+        (["r2>=0.6"], "unchecked"),
+        (["r2>=0.6", "oe_ratio>=0.9"], "unchecked"),
+        (["r2>=0.6", "oe_ratio>=0.9", "oe_ratio<=1.5"], "pass"),
+    ],
 )
 def test_a_fault_in_an_aspect_that_has_no_gate_leaves_no_green(gates, light, tmp_path):
     truth = np.random.default_rng(1).lognormal(size=4000, sigma=0.8)
@@ -305,4 +310,30 @@ def test_two_bounds_are_one_range_and_a_met_difference_is_marked(tmp_path):
     page = html_of(rm.evaluate(PIMA_ROWS, **RISKS, score=["glm", "knn"], require=gates), tmp_path)
     assert "O:E ratio from 0.8 to 1.25;" in words_of(page.select_one(".verdict"))
     cells = [words_of(cell) for cell in page.select("#page-one td.green")]
-    assert sum(cell.endswith("met for the difference") for cell in cells) == 1
+    assert sum(cell.endswith("comparison met") for cell in cells) == 1
+
+
+def test_amounts_that_are_predicted_too_high_in_one_group_are_found():
+    random = np.random.default_rng(0)
+    group, predicted = np.repeat(["a", "b"], 1000), random.normal(12, 3, 2000)
+    truth = predicted + random.normal(0, 5, 2000) + np.where(group == "a", 1.2, -1.2)
+    ev = rm.evaluate(truth=truth, predicted=predicted, by=group, bootstrap=0)
+    (message,) = messages(ev, "subgroup_miscalibrated")
+    assert f'{(predicted - truth)[1000:].mean():.3f} in "b"' in message
+
+
+def test_a_model_with_only_warnings_is_said_to_meet_the_requirements(tmp_path):
+    gates = {"require": ["auc>=0.83", "brier<=0.2"], "warn": "auc>=0.9"}
+    ev = rm.evaluate(PIMA_ROWS, **RISKS, score=["glm", "knn"], **gates)
+    assert words_of(html_of(ev, tmp_path).select_one(".verdict strong")) == (
+        "Requirements not met by “knn”, but “glm” meets them all, with warnings."
+    )
+
+
+def test_a_curve_without_a_hold_on_the_lowest_risks_gives_its_distances_a_caution():
+    random = np.random.default_rng(1)
+    risk = 1 / (1 + np.exp(-random.normal(-9, 9, 800)))
+    rows = {"truth": random.random(800) < risk, "score": risk.clip(1e-15, 1 - 1e-15)}
+    (ici,) = rm.evaluate(**rows, measures=["ici"]).metrics.itertuples()
+    assert not rows["truth"][risk < np.median(risk)].any()
+    assert "poorly determined" in ici.caution

@@ -24,6 +24,7 @@ from rbridge_metrics._core.measure import UNIT, ClosedForm, Formula, InR, Measur
 from rbridge_metrics._core.summary import Summaries, summary
 from rbridge_metrics._sentences import say, sentences_in_order
 from rbridge_metrics._tasks.binary.calibration_curve import (
+    ERROR_ADRIFT,
     CalibrationCurve,
     logit_quantiles,
     smoothed,
@@ -86,6 +87,17 @@ class CurveGaps:
         sizes = np.abs(observed - special.expit(logit))
         return replace(self, sizes=sizes, weights=np.ones_like(sizes))
 
+    def is_adrift(self) -> bool:
+        """Return whether the curve has no hold over a good part of the risks.
+
+        Where all outcomes are alike, Wald's error of its logit explodes (Hauck and Donner 1977).
+        """
+        if self._curve is None:
+            return False
+        curve, covariance = self._curve
+        design = curve.design(logit_quantiles(self.summaries[logits], [0.05, 0.95]))
+        return bool((dot(design @ covariance, design) > ERROR_ADRIFT**2).any())
+
     def is_within_chance(self) -> bool:
         """Return whether Wald's test cannot clearly tell the curve from the diagonal."""
         if self._curve is None:
@@ -125,6 +137,12 @@ def curve_gaps(summaries: Summaries) -> CurveGaps:
 
 def _may_be_chance(summaries: Summaries) -> bool:
     return summaries[curve_gaps].is_within_chance()
+
+
+def _why_in_doubt(summaries: Summaries) -> str:
+    return (
+        say("caution.curve_adrift") if summaries[curve_gaps].is_adrift() else few_misses(summaries)
+    )
 
 
 def _never_zero(summaries: Summaries) -> str:
@@ -180,7 +198,7 @@ def _of_the_curve(
             rests_on=has_logit,
             estimate_note=_never_zero,
             may_be_chance=_may_be_chance,
-            interval_warning=few_misses,
+            interval_warning=_why_in_doubt,
             interval=ClosedForm(
                 "simulated curves",
                 bounds,

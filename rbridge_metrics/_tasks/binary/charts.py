@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 _SHARE_OF_ROWS = "Share of {rows}, riskiest first"
 _MOST_BANDS = 3  # models with a band around their curve
+_WIDEST_BAND = 0.9
 _BETWEEN_BARS = 4  # points
 _MOST_GROUPED = 2  # and with grouped points
 _FEWEST_IN_A_POINT = 5  # rows
@@ -168,7 +169,11 @@ def calibration(ax: "Axes", chart: ChartData) -> Legend:
         ax.plot(points["probability"], points["observed"], **series.line)
         if len(chart.legend) <= _MOST_BANDS:
             band = (points["probability"], points["low"], points["high"])
-            ax.fill_between(*band, color=series.colour, alpha=0.12, linewidth=0)
+            # A band that has exploded would only look like a spike in the risk.
+            has_a_hold = points["high"] - points["low"] < _WIDEST_BAND
+            ax.fill_between(
+                *band, where=has_a_hold.tolist(), color=series.colour, alpha=0.12, linewidth=0
+            )
     highest = [chart.table[["probability", "observed"]].to_numpy().max()]
     for series, bands in _bands_to_draw(chart).items():
         series.whiskers(ax, bands)

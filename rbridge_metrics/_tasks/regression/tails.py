@@ -77,6 +77,9 @@ def long_tailed_errors(summaries: Summaries) -> str:
         units = min(units, summaries.design.units)
     if units >= _ROWS_FOR_ANY_INTERVAL and _is_large_or_normal(summaries, _ROWS_IF_NOT_NORMAL):
         return ""
+    has_few_subjects = units < min(_ROWS_FOR_ANY_INTERVAL, round(float(sums.weight)))
+    if has_few_subjects:
+        return say("caution.few_subjects", fewest=_ROWS_FOR_ANY_INTERVAL)
     return say("caution.tail_unseen")
 
 
