@@ -199,6 +199,7 @@ class _Declaration:
     beats: str = ""  # what a better model does, as in "discriminates better"
     by_chance: float | None = None  # its value for predictions that know nothing
     is_p_value: bool = False
+    is_of_calibration: bool = False  # though it has a better side, unlike an O:E ratio
     is_a_fraction: bool = False  # it has no upper end, but is often quoted as a percentage
     is_a_square: bool = False  # groups are compared by its root, so both get one p-value
     in_outcome_units: bool = False  # so that R's rounding errors scale with the outcome
@@ -265,7 +266,7 @@ class Measure(_Declaration):
         """The word for what it measures."""
         if self.family == "stability":
             return "Stability"
-        if not self.better or self.is_a_count:
+        if not self.better or self.is_of_calibration:
             return "Calibration"
         return "Discrimination" if self.family == "ranking" else "Performance"
 

@@ -194,7 +194,8 @@ def _cross_validated(estimators: list[Estimator], rows: FeatureRows) -> _Predict
     def in_order(parts: list[pd.DataFrame]) -> pd.DataFrame:
         return pd.concat(parts, ignore_index=True).reindex(order).reset_index(drop=True)
 
-    table = rows.table.iloc[positions[order]].reset_index(drop=True)
+    # A copy is in one piece, and so pandas does not warn when a column is added to a wide table.
+    table = rows.table.iloc[positions[order]].reset_index(drop=True).copy()
     if _are_worth_listing(folds, ids):
         spec = replace(spec, fold=unused_name("fold", table))
         numbers = np.repeat(np.arange(1, len(folds) + 1), [len(fold.test) for fold in folds])

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,8 @@ from rbridge_metrics._core.arrays import Floats, sum_by
 from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate, distinct, where
-from rbridge_metrics._core.strength import FEW_EVENTS, FEW_ROWS, SLIGHT, size_of, strength_of
+from rbridge_metrics._core.strength import FEW_EVENTS, FEW_ROWS
+from rbridge_metrics._evaluate.band_findings import about_confidence, about_grades, about_tenths
 from rbridge_metrics._evaluate.centres import about_centres
 from rbridge_metrics._evaluate.contrasts import about_changes, about_groups, about_splits
 from rbridge_metrics._evaluate.missing_events import about_missing_events
@@ -18,7 +18,7 @@ from rbridge_metrics._evaluate.sameness import about_copied_splits
 from rbridge_metrics._findings import Note
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.frames import named_rows, rows_with
-from rbridge_metrics._results.records import FEWEST_SHOWN, Setup
+from rbridge_metrics._results.records import Setup
 from rbridge_metrics._results.selecting import all_rows, main_figures
 from rbridge_metrics._spec import Spec
 from rbridge_metrics._tasks.base import ModelFigures, Sample, Task
@@ -27,7 +27,6 @@ FEW_IN_CLASS = 10
 RARE_CLASS = 0.1
 # Which rows a threshold calls positive, by its sensitivity and specificity.
 _ONE_CALL: dict[tuple[float | None, float | None], str] = {(1, 0): "all", (0, 1): "none"}
-_FEWEST_EXPECTED = 5  # events in a tenth
 _MANY = 100  # rows, on which a real model is seldom perfect
 
 
@@ -140,7 +139,8 @@ class PendingFindings:
         main = main_figures(figures, setup)
         yield from self.about_models.get(model, ())
         yield from self._about_perfection(where(main, measure=setup.lead_measure))
-        yield from _about_grades(evaluation, model)
+        yield from about_grades(evaluation, model)
+        yield from about_confidence(evaluation, model, main)
         yield from _about_thresholds(evaluation, model)
         of_model = ModelFigures(
             figures=figures,
@@ -153,7 +153,7 @@ class PendingFindings:
         of_task = list(self.task.about_figures(of_model))
         yield from of_task
         if not any(note.ranks_with("plain") for note in of_task):  # or a fault is already told
-            yield from _about_tenths(evaluation, model)
+            yield from about_tenths(evaluation, model)
         if setup.threshold_is_default:  # the figures at a threshold that nobody chose are not shown
             at_threshold = setup.about_task.get("at_threshold", ())
             main = [figure for figure in main if figure.measure not in at_threshold]
@@ -182,73 +182,6 @@ class PendingFindings:
             mean, pooled = by_scope["fold_mean"], by_scope["pooled"]
             if abs(mean.estimate - pooled.estimate) > WORTH_SAYING:
                 yield Note("fold_mean_differs", mean=mean, figure=pooled)
-
-
-def _about_grades(evaluation: EvaluationRecord, model: str) -> Iterator[Note]:
-    """Yield a finding on the given grades whose prediction is too low, or far too high."""
-    setup = evaluation.setup
-    if "grades" not in evaluation.details or not setup.has_grades(model):
-        return
-    grades = rows_with(evaluation.whole_table("grades"), model=model, split=setup.splits.main)
-    rows = named_rows(grades)
-    shown = [row for row in rows if row.persons >= FEWEST_SHOWN]
-    far_off = [row for row in shown if _is_far_off(row)]
-    alpha = 1 - setup.conf_level
-
-    def about(faulty: list[Any], worst: Any) -> dict[str, Any]:
-        lesser = "slight" if all(map(_is_near, faulty)) else "plain"
-        return {
-            "grades": [row.grade for row in faulty],
-            "worst": worst.grade,
-            "predicted": worst.predicted,
-            "observed": worst.observed,
-            "are_risks": setup.positive is not None,
-            "strength": "great" if worst in far_off else lesser,
-        }
-
-    if too_low := [row for row in shown if row.p_adjusted < alpha]:
-        worst = min(too_low, key=lambda row: (row not in far_off, row.p_too_low))
-        unnamed = sum(row.p_adjusted < alpha for row in rows) - len(too_low)
-        yield Note("grade_too_low", **about(too_low, worst), unnamed=unnamed)
-    if too_high := [row for row in far_off if row.predicted > row.observed]:
-        worst = min(too_high, key=lambda row: row.high / row.predicted)
-        yield Note("grade_too_high", **about(too_high, worst))
-
-
-def _about_tenths(evaluation: EvaluationRecord, model: str) -> Iterator[Note]:
-    """Yield a finding on a tenth of the risks that is far off, as a line through them all hides."""
-    setup = evaluation.setup
-    if "grades" not in evaluation.details or setup.has_grades(model):
-        return
-    if setup.prevalence is not None or not setup.shows_spread:
-        return
-    tenths = rows_with(evaluation.whole_table("grades"), model=model, split=setup.splits.main)
-    # Among few events, one band in many would be far off by chance.
-    telling = [row for row in named_rows(tenths) if row.n * row.predicted >= _FEWEST_EXPECTED]
-    if far_off := [row for row in telling if row.persons >= FEW_ROWS and _is_far_off(row)]:
-        worst = max(far_off, key=lambda row: abs(row.observed - row.predicted))
-        yield Note(
-            "miscalibrated",
-            "in_part",
-            rows=round(worst.n),
-            predicted=worst.predicted,
-            observed=worst.observed,
-            low=worst.low,
-            high=worst.high,
-            strength="great",
-        )
-
-
-def _is_near(grade: Any) -> bool:
-    return bool(grade.predicted > 0 and size_of(grade.observed / grade.predicted) < SLIGHT)
-
-
-def _is_far_off(grade: Any) -> bool:
-    """Return whether all the interval of a grade's outcome lies far from its prediction."""
-    if not (grade.predicted > 0 and grade.low >= 0):
-        return False
-    factors = (value / grade.predicted for value in (grade.observed, grade.low, grade.high))
-    return strength_of(*factors) == "great"
 
 
 def _about_thresholds(evaluation: EvaluationRecord, model: str) -> Iterator[Note]:

@@ -16,16 +16,16 @@ from rbridge_metrics._data.keys import MOST_TABLES, code_folds
 from rbridge_metrics._data.lost_grades import places_that_lost_a_grade
 from rbridge_metrics._data.roles import KEY_NAMES, MOST_MODELS, Roles
 from rbridge_metrics._data.roster import NOT_BY_CHANCE, GivenRows, Listing, take_roll
-from rbridge_metrics._data.splits import HELD_OUT, Splits
+from rbridge_metrics._data.splits import HELD_OUT, Splits, Stage, stage_of
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.copies import MOST_COPIES, require_same_subjects, with_copies_known
 from rbridge_metrics._intake.dataset import Dataset
 from rbridge_metrics._intake.dropped import about_dropped, about_unknown_outcomes
+from rbridge_metrics._intake.forgotten import about_forgotten_columns
 from rbridge_metrics._intake.gaps import complete_rows
 from rbridge_metrics._intake.gather import Gathered, is_path
 from rbridge_metrics._intake.other_columns import (
-    about_forgotten_columns,
     refuse_start_and_stop_rows,
     with_pycarets_labels,
     with_repeats_known,
@@ -37,6 +37,7 @@ from rbridge_metrics._tasks.base import Sample
 from rbridge_metrics._tasks.classes.outputs import ClassPredictions
 from rbridge_metrics._tasks.registry import parse
 
+_OF_ONE_TIME = (Stage.VALIDATION, Stage.TEST)  # other held-out splits may be later periods
 MOST_CLASS_ROWS = 200_000  # tables times classes
 MOST_OBSERVATIONS = 10**15  # doubles count exactly up to here
 
@@ -245,7 +246,14 @@ def _about_splits(spec: Spec, splits: Splits, sample: Sample) -> Iterator[Note]:
         is_development = sample.is_in(splits.development)
         ids = sample.ids.codes
         if shared := len(np.intersect1d(ids[is_development], ids[~is_development])):
-            yield Note("ids_in_development", ids=shared)
+            is_over_time = any(stage_of(label) not in _OF_ONE_TIME for label in splits.held_out)
+            note = Note("ids_in_development", ids=shared)
+            yield note.replacing(case="over_time") if is_over_time else note
+    # Beside training rows, "development" may be a validation set.
+    has_training = Stage.TRAINING in map(stage_of, splits.development)
+    suspect = (Stage.TRAINING,) if has_training else (Stage.TRAINING, Stage.DEVELOPMENT)
+    if named := [label for label in splits.held_out if stage_of(label) in suspect]:
+        yield Note("held_out_named_training", splits=named)
 
 
 def _observations(counts: Column | None, flags: Any) -> int:

@@ -1,11 +1,10 @@
 """Looks at columns that no argument names, but that show the rows not to be what they seem.
 
 Other tools mark tuning candidates, repeated cases and a subject's intervals in
-columns of their own. Each is allowed for, refused, or made a finding.
+columns of their own. Each is either allowed for or refused.
 """
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,22 +16,16 @@ import pandas as pd
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._data.columns import GLANCE, Column
 from rbridge_metrics._data.roles import PYCARET_LABEL, PYCARET_SCORE, Roles
-from rbridge_metrics._data.splits import Stage, stage_of
 from rbridge_metrics._errors import InputError
-from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.gather import Gathered, gather, is_path, read_options
 from rbridge_metrics._io import files
 from rbridge_metrics._io.content import Role
-from rbridge_metrics._io.frames import is_lazy
 from rbridge_metrics._phrases import option, quoted
 from rbridge_metrics._spec import Spec
 
-_MOST_STAGES = 20  # labels of a column that is searched for training rows
 _CANDIDATE = ".config"  # tidymodels
 ROW_NUMBERS = (".row", "rowIndex", "row_ids")  # tidymodels, caret and mlr3
 _RESAMPLE = "Resample"  # caret
-_LIKE_A_SPLIT = re.compile(r"(data|sub)?[._ ]?(set|split)|partition|sample|cohort", re.IGNORECASE)
-_LIKE_AN_ID = re.compile(r"((subject|patient|customer|obligor)[._ ]?)?id", re.IGNORECASE)
 _START = re.compile(r"t?[._]?start([._]?time)?|t0|time0", re.IGNORECASE)  # survival, lifelines
 
 
@@ -66,7 +59,7 @@ def refuse_start_and_stop_rows(spec: Spec, gathered: Gathered) -> None:
         return
     stop = keys["time"].values.to_numpy(float, na_value=np.nan)
     used = {column.name for _, column in gathered.columns}
-    for name, values in _other_columns(spec, [n for n in gathered.names if n not in used]).items():
+    for name, values in other_columns(spec, [n for n in gathered.names if n not in used]).items():
         first = _as_times(values[:GLANCE])
         if np.isnan(first).all() or (first >= stop[:GLANCE]).any():
             continue
@@ -143,34 +136,6 @@ def with_repeats_known(spec: Spec, gathered: Gathered) -> Gathered:
     return gathered
 
 
-def about_forgotten_columns(spec: Spec, gathered: Gathered) -> Iterator[Note]:
-    """Yield the findings on unused columns that are named like a split or an id, and act so.
-
-    Reading them can take longer than the evaluation, so it is done only where a gate could pass.
-    """
-    if not (spec.require or spec.warn) or spec.engine or is_lazy(spec.data):
-        return
-    keys = gathered.columns.keys
-    taken = {column.name for _, column in gathered.columns}
-    unused = [name for name in gathered.names if name not in taken]
-    may_lack_a_split = not keys.keys() & {"split", "fold"} and spec.development is None
-    may_lack_an_id = not keys.keys() & {"id", "model", "imputation", "split"}
-    like_splits = [
-        name for name in unused if may_lack_a_split and _LIKE_A_SPLIT.fullmatch(str(name))
-    ]
-    like_ids = [name for name in unused if may_lack_an_id and _LIKE_AN_ID.fullmatch(str(name))]
-
-    for name, values in _other_columns(spec, [*like_splits, *like_ids]).items():
-        sizes = values.value_counts()
-        sizes = sizes[sizes > 0]  # a factor may have levels that no row has
-        if name in like_ids and (sizes > 1).any():
-            yield Note("id_not_given", column=name, ids=len(sizes), rows=sizes.sum())
-        if name in like_splits and len(sizes) <= _MOST_STAGES:
-            for label, rows in sizes.items():
-                if stage_of(str(label)) in (Stage.TRAINING, Stage.DEVELOPMENT):
-                    yield Note("split_not_given", column=name, label=label, rows=rows)
-
-
 def _has_candidates(table: pd.DataFrame) -> bool:
     """Return whether a model has several, or may have: an engine's column cannot be looked at."""
     if _CANDIDATE not in table:
@@ -188,7 +153,7 @@ def other_column(spec: Spec, name: str) -> Column | None:
     return None
 
 
-def _other_columns(spec: Spec, names: list[Any]) -> "dict[Any, pd.Series[Any]]":
+def other_columns(spec: Spec, names: list[Any]) -> "dict[Any, pd.Series[Any]]":
     """Return those of these columns of the same data that can be read, as they are."""
     if not names:
         return {}

@@ -141,8 +141,15 @@ def _light(view: Selection, grade: Any) -> str | None:
 
 
 def _lit(view: Selection, grade: Any, entry: Entry) -> Entry:
+    """Return a prediction with its flag. Red is kept for one that fails a requirement."""
     light = _light(view, grade)
-    return entry._replace(css_class=f"light {light}", flag=_FLAGS[light]) if light else entry
+    if light != "red":
+        return entry._replace(flag=_FLAGS[light]) if light else entry
+    place = {"model": grade.model, "split": grade.split}
+    is_required = where(view.results.gates, light="red", is_a_count=True, **place)
+    return entry._replace(
+        css_class="light red" if is_required else "light amber", flag=_FLAGS[light]
+    )
 
 
 def _cut_short(grid: Grid) -> Grid:

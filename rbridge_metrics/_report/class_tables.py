@@ -106,12 +106,16 @@ def classes_in_charts(view: Selection, models: list[str]) -> str:
 
 def commonest_confusions(view: Selection, model: str) -> str:
     """Return the sentence on the mistakes that are made most often, if there are any."""
-    pairs = view.rows("confused_pairs", model)[:_MOST_ON_PAGE_ONE]
+    every = view.rows("confused_pairs", model)
+    pairs, rest = every[:_MOST_ON_PAGE_ONE], every[_MOST_ON_PAGE_ONE:]
     mistakes = [
         {"truth": pair.truth, "predicted": pair.predicted, "count": digits.amount(pair.count)}
         for pair in pairs
     ]
-    return say("table.confusions", mistakes=mistakes, model=view.named(model)) if pairs else ""
+    if not pairs:
+        return ""
+    has_ties = bool(rest) and rest[0].count == pairs[-1].count
+    return say("table.confusions", mistakes=mistakes, model=view.named(model), has_ties=has_ties)
 
 
 def _weakest_first(figures: list[Estimate]) -> list[Estimate]:

@@ -48,13 +48,3 @@ def spread_of_folds(view: Lookup, model: str, measure: str) -> Spread | None:
     if len(values) < 2 or any(figure.is_withheld for figure in figures):
         return None
     return Spread(float(np.std(values, ddof=1)), min(values), max(values))
-
-
-def mean_confidence(view: Lookup, model: str) -> tuple[float, float] | None:
-    """Return the mean of a model's highest probability, and how often that class is right."""
-    bands = [band for band in view.rows("confidence", model) if band.n]
-    if not bands:
-        return None
-    rows = sum(band.n for band in bands)
-    confidence = sum(band.n * band.predicted for band in bands) / rows
-    return confidence, sum(band.n * band.observed for band in bands) / rows

@@ -11,7 +11,6 @@ from rbridge_metrics._data.labels import is_logical, is_number
 from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._report.change_tables import previous_name
 from rbridge_metrics._report.derived import (
-    mean_confidence,
     mean_predicted_risk,
     means_of,
     spread_of_folds,
@@ -41,7 +40,6 @@ def facts(view: Selection) -> Iterator[str]:
         yield say("facts.classes", count=len(setup.levels))
     yield from _follow_up(view)
     yield from _means(view)
-    yield from _confidence(view)
     yield from _folds(view)
     if setup.low_is_positive:
         are_all = setup.low_is_positive == setup.models
@@ -225,15 +223,6 @@ def _means(view: Selection) -> Iterator[str]:
         observed=observed,
         predicted={view.named(model): predicted for model, (_, predicted) in means.items()},
     )
-
-
-def _confidence(view: Selection) -> Iterator[str]:
-    """Yield the direction of a miscalibration that a gate is on, since the ECE has none."""
-    if view.setup.weighted or "ece" not in distinct(view.evaluation.gates, "measure"):
-        return
-    means = {view.named(model): mean_confidence(view, model) for model in view.detailed_models}
-    if known := {model: pair for model, pair in means.items() if pair}:
-        yield say("facts.confidence", means=known)
 
 
 def _folds(view: Selection) -> Iterator[str]:

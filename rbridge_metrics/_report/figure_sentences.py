@@ -15,7 +15,7 @@ from rbridge_metrics._results.selecting import groups_compared
 from rbridge_metrics._sentences import say
 from rbridge_metrics._tasks.base import Task
 
-_SLOPES = ("cox_slope", "calibration_slope")
+SLOPES = ("cox_slope", "calibration_slope")
 _ABOUT_SUBGROUPS = ("subgroup_served_worse", "subgroup_miscalibrated")
 
 
@@ -51,7 +51,7 @@ def _beats_chance(task: type[Task], trusted: dict[str, Estimate]) -> bool:
 def _miscalibration(view: Selection, trusted: dict[str, Estimate]) -> str | None:
     """Return `slight` if both intervals rule out more, or `unclear` if both include 1."""
     ratio = trusted.get("oe_ratio")
-    slope = next((trusted[name] for name in _SLOPES if name in trusted), None)
+    slope = next((trusted[name] for name in SLOPES if name in trusted), None)
     if ratio is None or slope is None or slope.unused:
         return None
     if not view.setup.shows_spread or view.setup.prevalence is not None:

@@ -71,7 +71,10 @@ def about_failures(view: Selection, gates: list[Gate]) -> Iterator[VerdictLine]:
         notes = [note for note in shared if note not in said and not shared[1:]]
         said.update(notes)
         said_of_it = sentences_in_order(
-            _about_one(view, batch), *notes, _about_estimate(view, batch)
+            _about_one(view, batch),
+            *notes,
+            _about_estimate(view, batch),
+            _which_grades(view, batch),
         )
         yield VerdictLine(said_of_it, batch[0].light)
     rest = [gate for batch in batches[in_full:] for gate in batch]
@@ -204,6 +207,17 @@ def _about_estimate(view: Selection, gates: list[Gate]) -> str:
     pairs = where(view.evaluation.comparisons, **{key: getattr(gate, key) for key in keys})
     is_known = bool(pairs) and abs(pairs[0].difference) > 0
     return say("requirement.difference", value=pairs[0].difference) if is_known else ""
+
+
+def _which_grades(view: Selection, gates: list[Gate]) -> str:
+    """Return the grades that an only gate has counted, unless some are withheld."""
+    gate, *others = gates
+    if others or gate.group or not condition_of(view, gate).is_a_count or view.setup.horizons:
+        return ""
+    rows = view.rows("grades", gate.model, split=gate.split)
+    grades = [row.grade for row in rows if row.p_adjusted < 1 - view.setup.conf_level]
+    are_all_known = len(grades) == gate.value and view.setup.has_grades(gate.model)
+    return say("requirement.grades", grades=grades) if grades and are_all_known else ""
 
 
 def _clauses(view: Selection, gates: list[Gate], with_values: bool) -> list[str]:

@@ -21,7 +21,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|#~&]|(?<![^\W_])_|_(?![^\W_])")
 _STARTS_A_BLOCK = re.compile(r"^ ?(\d+(?=[.)](?:\s|\\?$))|(?=[-+=]))", re.MULTILINE)
 # GitHub finds mentions, references, links, emoji and formulas after it has undone backslashes.
 _ACTIVE = re.compile(r"[@$]|#\d|GH-\d|://|www\.|:[\w+-]+:", re.IGNORECASE)
-# A cell cannot have a colour.
+# A cell or a verdict cannot have a colour.
 _LIGHTS = {
     "red": "\N{LARGE RED CIRCLE} ",
     "amber": "\N{LARGE ORANGE DIAMOND} ",
@@ -75,7 +75,7 @@ def _paragraph(paragraph: Paragraph) -> str:
     if paragraph.depth:
         marker = "-" if paragraph.number is None else f"{paragraph.number}."
         return f"{'    ' * (paragraph.depth - 1)}{marker} {_inline(runs, ' ')}"
-    text = _inline(runs, "\\\n")
+    text = _LIGHTS.get(paragraph.look.light, "") + _inline(runs, "\\\n")
     return re.sub("(?m)^", "> ", text) if paragraph.look.fill and text else text
 
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._core.pooling import RUBIN, scale_for
-from rbridge_metrics._intervals.methods import DELTA, PERCENTILE
+from rbridge_metrics._intervals.methods import DELTA, DIRICHLET, PERCENTILE
 from rbridge_metrics._phrases import in_words, with_article
 from rbridge_metrics._report.grid import Shown
 from rbridge_metrics._report.method_places import exceptions, usual_methods
@@ -72,6 +72,8 @@ class Methods:
         for key in dict.fromkeys(item.method or item.name for item in self.shown):
             if text := texts.get(f"{view.setup.task}.{key}", texts.get(key)):
                 yield view.words.fill(text)
+        if (view.setup.subjects or view.setup.weighted) and where(self.shown, method=DIRICHLET):
+            yield view.words.fill(texts["effective_table"])
         has_tests = any(test.method for test in where(self.shown, kind="test"))
         if has_tests and any(pair.was_reconciled for pair in view.evaluation.comparisons):
             yield texts["reconciled"]
@@ -98,7 +100,8 @@ class Methods:
         if setup.weighted:
             yield say("methods.weights")
         if any(item.method for item in self.shown):
-            yield view.say("methods.subjects" if setup.subjects else "methods.independent")
+            key = "methods.subjects" if setup.subjects else "methods.independent"
+            yield view.say(key, column=setup.columns.get("id") if not setup.resampling else None)
 
         thresholds = view.thresholds_behind(distinct(self.shown, "name"))
         chosen = setup.about_task.get("thresholds", {})
@@ -167,9 +170,6 @@ class Methods:
             "horizon": view.all_horizons_name if setup.all_horizons else "the end of follow-up",
             "knots": self._knots(),
             "in_bands": self._bands(),
-            "groups_of_risk": say(
-                "methods.groups_of_risk", has_grades=any(map(setup.has_grades, setup.models))
-            ),
             "on_effective_size": say("methods.effective_size")
             if setup.weighted or setup.subjects
             else "",

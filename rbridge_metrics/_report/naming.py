@@ -160,7 +160,8 @@ class Naming(Lookup):
         """Return a figure as a cell of a table, or else why it has no value."""
         entry = of_figure(figure, with_size=self.setup.sizes_differ)
         if not np.isnan(figure.estimate):
-            return entry
+            has_no_variation = say("no_interval.no_variation") in (figure.note or "")
+            return entry._replace(reason=say("table.no_variation")) if has_no_variation else entry
         if self.setup.is_small(figure.split, figure.group, figure.fold):
             return Entry("withheld", reason=say("table.withheld", fewest=FEWEST_SHOWN))
         if self.setup.roster.is_pending(figure.split, figure.group):

@@ -282,14 +282,17 @@ class Overview:
             entry = view.cell(model, measure, split=split)
             if figure and is_brief:
                 entry = _in_brief(entry, figure)
-        if not entry.is_empty:
-            for pair in judged:
-                entry = _with_judged_value(entry, pair, is_brief)
         of_figure = where(self.gates.missed_apart, model=model, measure=measure)
         apart = [gate for gate in of_figure if self.gates.place_of(gate) == (split, view.horizon)]
         if not (judged or apart):
             apart = self.gates.met_differences(model, measure, (split, view.horizon))
-        return self.gates.lit(entry, [pair.gate for pair in judged], apart if kind == "now" else [])
+        own, apart = [pair.gate for pair in judged], apart if kind == "now" else []
+        # In a cell whose light is another gate's, its own value would be taken for the cause.
+        is_lit_by_own = self.gates.lit(entry, own, apart) == self.gates.lit(entry, own, [])
+        if is_lit_by_own and not entry.is_empty:
+            for pair in judged:
+                entry = _with_judged_value(entry, pair, is_brief)
+        return self.gates.lit(entry, own, apart)
 
 
 def to_three_decimals(value: float) -> str:

@@ -27,7 +27,14 @@ pre { white-space: pre }
 """
 _INHERITED = ("--", "font-weight", "font-style", "text-align", "white-space")
 _SHORTHANDS = {"font": "font-size", "background": "background-color"}
-_LIGHTS = ("red", "amber", "green")
+_LIGHTS = (  # by the classes of a cell, or of a verdict
+    ({"light", "red"}, "red"),
+    ({"light", "amber"}, "amber"),
+    ({"light", "green"}, "green"),
+    ({"verdict", "fail"}, "red"),
+    ({"verdict", "unchecked"}, "amber"),
+    ({"verdict", "pass"}, "green"),
+)
 _VARIABLE = re.compile(r"var\((--[\w-]+)\)")
 _INLINE = 2  # the origin of a `style` attribute, which comes after our defaults and the page's CSS
 
@@ -130,7 +137,7 @@ def _look(element: Any, values: dict[str, str], parent: Style) -> Look:
         code=above.code or element.local_name in ("code", "pre"),
         aside=above.aside or element.local_name == "small" or "interval" in element.classes,
         light=next(
-            (light for light in _LIGHTS if {"light", light} <= element.classes), above.light
+            (light for classes, light in _LIGHTS if classes <= element.classes), above.light
         ),
         colour=colour_in(values.get("color", "")) or above.colour,
         fill=None if fill == "FFFFFF" else fill or above.fill,

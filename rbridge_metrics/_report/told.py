@@ -7,6 +7,7 @@ from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._findings import AS_SAVED, USUAL, Note, Wording
 from rbridge_metrics._phrases import capitalised, counted, quoted
 from rbridge_metrics._report.conditions import condition_of
+from rbridge_metrics._report.figure_sentences import SLOPES
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import group_name, group_value
 from rbridge_metrics._sentences import say
@@ -108,7 +109,9 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
         split=view.split_name(note.split) if needs_its_split else None,
         horizons=view.duration(*horizons) if horizons else None,
     )
-    on_page_one = distinct([*view.headlines, *view.shown("decision")], "measure")
+    on_page_one = distinct(
+        [*view.headlines, *view.shown("decision"), *view.evaluation.gates], "measure"
+    )
     measure = note.declared.get("measure")
     may_be_harmless = note.case == "in_errors"  # a group's outcome may only be larger
     is_a_fault = is_of_the_model and not may_be_harmless
@@ -132,14 +135,15 @@ def _is_gated(view: Selection, note: Note) -> bool:
     """Return whether a gate says how much is tolerable of what the note is about."""
     measures = view.task.measures if view.task else {}
     aspects = {name: measure.aspect for name, measure in measures.items()}
+    aspects |= {name: "Spread" for name in SLOPES if name in aspects}  # no O:E ratio covers that
     gated = set()
     for name in aspects.keys() & distinct(view.evaluation.gates, "measure"):
         own = where(view.evaluation.gates, measure=name)
         sides = {condition_of(view, gate).operator[0] for gate in own}
         # An O:E ratio or a bias can err either way, so one bound leaves the other open.
-        if measures[name].better or aspects[name] != "Calibration" or len(sides) == 2:
+        if measures[name].better or aspects[name] == "Stability" or len(sides) == 2:
             gated.add(aspects[name])
-    return note.declared.get("aspect", aspects.get(note.measure or "")) in gated
+    return aspects.get(note.measure or "", note.declared.get("aspect")) in gated
 
 
 def _side_by_side(evidence: dict[str, str]) -> str:

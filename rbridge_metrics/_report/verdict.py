@@ -185,7 +185,10 @@ def _without_requirements(view: Selection) -> Verdict:
         if worst.may_be_slight:
             headline = say("summary.perhaps_slightly", statement=headline.removesuffix("."))
         words = sentences_in_order(worst.scope, headline)
-        return Verdict("unchecked" if is_grave else plain, words, lines)
+        # The fault may be the better model's, so the comparison must stand beside it.
+        compared = list(map(VerdictLine, conclusion(view))) if setup.conclusion else []
+        css_class = "unchecked" if is_grave else plain
+        return Verdict(css_class, words, [*compared, *lines], compares=bool(compared))
     if setup.rows_are == "apparent":
         return Verdict("unchecked", say("summary.apparent"), lines)
     words = figure_sentences.what_intervals_show(view) if can_conclude else ""

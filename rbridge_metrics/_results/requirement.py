@@ -156,6 +156,7 @@ class Requirement:
         return [limit, farther], say(
             "gate.stricter",
             limit=limit,
+            caution=figure.caution,
             value=farther,
             is_met=meets(farther, self.operator, self.limit),
         )

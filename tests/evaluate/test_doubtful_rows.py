@@ -128,3 +128,46 @@ def test_the_outcome_is_a_leak_also_when_it_is_rounded_or_logged():
 def test_a_feature_that_is_named_like_an_id_is_a_finding():
     assert "id_among_features" in found_with_feature({"mix_id": np.arange(200) // 4})
     assert "id_among_features" not in found_with_feature({"acid": np.arange(200) // 4})
+
+
+@pytest.mark.parametrize(
+    ("columns", "arguments", "code"),
+    [
+        ({"is_train": np.arange(532) < 300}, {}, "split_not_given"),
+        (
+            {"source": ["derivation"] * 300 + ["external"] * 232},
+            {"by": "source"},
+            "split_not_given",
+        ),
+        ({"loan_id": np.arange(532) // 2}, {}, "id_not_given"),
+        (
+            {"set": ["train", "test"] * 266, "who": np.arange(532) // 2},
+            {"split": "set", "id": "who"},
+            "ids_in_development",
+        ),
+        (
+            {"set": ["development", "validation"] * 266},
+            {"split": "set", "development": "validation"},
+            "held_out_named_training",
+        ),
+    ],
+)
+def test_rows_that_the_model_may_have_seen_leave_no_green(columns, arguments, code, tmp_path):
+    rows = PIMA_ROWS.assign(**columns)
+    ev = rm.evaluate(rows, **RISKS, score="glm", require="auc>=0.7", **arguments)
+    assert code in codes(ev)
+    assert words_of(verdict_of(ev, tmp_path)).startswith("Requirements met, but on data that are")
+
+
+def test_flat_probabilities_of_many_classes_are_called_too_unsure():
+    random = np.random.default_rng(0)
+    truth = random.integers(0, 4, 400)
+    called = np.where(random.random(400) < 0.9, truth, (truth + 1) % 4)
+    flat = np.where(np.eye(4)[called] == 1, 0.4, 0.2)
+    ev = rm.evaluate(truth=truth, probabilities=flat, levels=[0, 1, 2, 3], bootstrap=0)
+    (message,) = messages(ev, "miscalibrated")
+    accuracy = (called == truth).mean()
+    assert message == (
+        "The model is far too unsure of its predictions (mean confidence 0.400, against an "
+        f"accuracy of {accuracy:.3f})."
+    )

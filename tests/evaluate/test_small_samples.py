@@ -166,7 +166,7 @@ def test_a_gate_shows_a_cautioned_limit_and_judges_it_twice_as_far_on_the_log_sc
     ev = rm.evaluate(**given, require=[f"rmse.high<{each}" for each in (*limits, 1e6)])
     assert list(ev.requirements["met"]) == [False, True, True]
     assert set(ev.requirements["value"]) == {found.high}
-    assert f"The limit of {found.high:.3f} would pass" in ev.requirements["note"][0]
+    assert f"The interval ends at {found.high:.3f}, which would pass" in ev.requirements["note"][0]
     assert "unreliable_interval" in codes(ev)
     assert figure(ev, "mae").caution is None
 

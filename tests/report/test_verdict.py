@@ -81,7 +81,7 @@ def test_a_value_that_seems_to_meet_its_gate_is_not_given_as_the_failure(tmp_pat
     low = rm.evaluate(rows, truth="glm", predicted="knn").interval("r2")[0]
     ev = rm.evaluate(rows, truth="glm", predicted="knn", require=f"r2.low>={low - 0.01:.3f}")
     said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
-    assert "which is not established. The limit of" in said
+    assert "which is not established. The interval ends at" in said
 
 
 def test_a_pass_on_the_development_rows_alone_is_not_green(tmp_path):
@@ -337,3 +337,11 @@ def test_a_curve_without_a_hold_on_the_lowest_risks_gives_its_distances_a_cautio
     (ici,) = rm.evaluate(**rows, measures=["ici"]).metrics.itertuples()
     assert not rows["truth"][risk < np.median(risk)].any()
     assert "poorly determined" in ici.caution
+
+
+def test_a_failure_names_its_grades_and_a_large_miss_of_the_non_events_is_not_slight(tmp_path):
+    grade, risk = np.repeat(["A", "G"], 600), np.repeat([0.1, 0.85], 600)
+    truth = np.r_[np.arange(600) < 60, np.arange(600) < 558]  # 0.93, or half the non-events
+    ev = rm.evaluate(truth=truth, score=risk, grade=grade, require="grades_too_low<=0")
+    assert "but is 1. It is “G”." in words_of(html_of(ev, tmp_path).select_one(".verdict"))
+    assert "slightly" not in messages(ev, "grade_too_low")[0]

@@ -192,6 +192,7 @@ def _of_the_curve(
             range=UNIT,
             better="lower",
             beats="is better calibrated",
+            is_of_calibration=True,
             undefined="only one class occurs, or the probabilities are all equal or separate the "
             "classes",
             default=False,

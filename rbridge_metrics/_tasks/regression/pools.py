@@ -85,6 +85,7 @@ def _count_too_low(summaries: Summaries) -> Floats:
     meaning="How many pools have a clearly higher mean than was predicted. Ideally none.",
     range=NON_NEGATIVE,
     better="lower",
+    is_of_calibration=True,
     undefined="no pool has two rows",
     default=False,
     why_no_interval="it is a count of tests",

@@ -1,0 +1,65 @@
+"""The findings on a split or an id that the data has, but that was not passed as one.
+
+Columns are known by their names here, so these findings can only take a green away.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from rbridge_metrics._data.splits import Stage, stage_of
+from rbridge_metrics._findings import Note
+from rbridge_metrics._intake.gather import Gathered
+from rbridge_metrics._intake.other_columns import other_columns
+from rbridge_metrics._io.frames import is_lazy
+from rbridge_metrics._spec import Spec
+
+_LIKE_A_SPLIT = re.compile(r"(data|sub)?[._ ]?(set|split)|partition|sample|cohort", re.IGNORECASE)
+_LIKE_A_TRAINING_FLAG = re.compile(r"((is|in)[._ ]?)?train(ing)?", re.IGNORECASE)
+_CASES = "subject|patient|pat|person|participant|customer|obligor|loan|account"
+_LIKE_AN_ID = re.compile(f"id|({_CASES})([._ ]?(id|no|number))?", re.IGNORECASE)
+_SET_FLAGS = ("1", "1.0", "true", "yes")
+_MOST_STAGES = 20  # labels of a column that is searched for training rows
+
+
+def about_forgotten_columns(spec: Spec, gathered: Gathered) -> Iterator[Note]:
+    """Yield the findings, if there is a gate. Reading a column can take longer than evaluating."""
+    if not (spec.require or spec.warn) or spec.engine or is_lazy(spec.data):
+        return
+    keys = gathered.columns.keys.keys()
+    if not keys & {"split", "fold"} and spec.development is None:
+        yield from _about_training_rows(spec, gathered)
+    if not keys & {"id", "model", "imputation", "split"}:
+        for name, values in _unused(spec, gathered, _LIKE_AN_ID).items():
+            sizes = _sizes(values)
+            if (sizes > 1).any():
+                yield Note("id_not_given", column=name, ids=len(sizes), rows=sizes.sum())
+
+
+def _about_training_rows(spec: Spec, gathered: Gathered) -> Iterator[Note]:
+    groups = {column.name or key: column.values for key, column in gathered.columns if key == "by"}
+    for name, values in (groups | _unused(spec, gathered, _LIKE_A_SPLIT)).items():
+        sizes = _sizes(values)
+        if len(sizes) > _MOST_STAGES:
+            continue
+        for label, rows in sizes.items():
+            if stage_of(str(label)) in (Stage.TRAINING, Stage.DEVELOPMENT):
+                yield Note("split_not_given", column=name, label=label, rows=rows)
+    for name, values in _unused(spec, gathered, _LIKE_A_TRAINING_FLAG).items():
+        for label, rows in _sizes(values).items():
+            if str(label).casefold() in _SET_FLAGS:
+                yield Note("split_not_given", column=name, label="train", rows=rows)
+
+
+def _unused(spec: Spec, gathered: Gathered, like: re.Pattern[str]) -> "dict[Any, pd.Series[Any]]":
+    """Return the columns of such a name that no argument names."""
+    taken = {column.name for _, column in gathered.columns}
+    names = [name for name in gathered.names if name not in taken and like.fullmatch(str(name))]
+    return other_columns(spec, names)
+
+
+def _sizes(values: "pd.Series[Any]") -> "pd.Series[int]":
+    sizes = values.value_counts()
+    return sizes[sizes > 0]  # a factor may have levels that no row has
