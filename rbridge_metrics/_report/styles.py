@@ -34,6 +34,7 @@ _LIGHTS = (  # by the classes of a cell, or of a verdict
     ({"verdict", "fail"}, "red"),
     ({"verdict", "unchecked"}, "amber"),
     ({"verdict", "pass"}, "green"),
+    ({"line"}, ""),  # below a verdict, which does not share its light
 )
 _VARIABLE = re.compile(r"var\((--[\w-]+)\)")
 _INLINE = 2  # the origin of a `style` attribute, which comes after our defaults and the page's CSS

@@ -345,3 +345,11 @@ def test_a_failure_names_its_grades_and_a_large_miss_of_the_non_events_is_not_sl
     ev = rm.evaluate(truth=truth, score=risk, grade=grade, require="grades_too_low<=0")
     assert "but is 1. It is “G”." in words_of(html_of(ev, tmp_path).select_one(".verdict"))
     assert "slightly" not in messages(ev, "grade_too_low")[0]
+
+
+def test_in_a_pull_request_the_verdict_alone_has_its_light(tmp_path):
+    ev = rm.evaluate(PIMA_ROWS, **RISKS, score="glm", require="auc>=0.9", warn="brier<=0.1")
+    rm.write_report(ev, tmp_path / "out.md")
+    lines = [line for line in (tmp_path / "out.md").read_text().splitlines() if line[:1] == ">"]
+    assert lines[0] == "> \N{LARGE RED CIRCLE} **Requirements not met.**"
+    assert [line[:14] for line in lines[1:]] == ["> **Not met:**", "> **Warning:**"]
