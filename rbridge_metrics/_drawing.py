@@ -108,7 +108,7 @@ class ChartData:
         """Yield each line with its rows: one for each model, or for each class of one model."""
         groups = self.table.groupby("label" if self.by_class else "model", sort=False)
         every = self.levels if self.by_class else self.models
-        has_a_look_for_each = not self.by_class or len(every) <= len(COLOURS) * len(_DASHES)
+        has_a_look_for_each = not self.by_class or 0 < len(every) <= len(COLOURS) * len(_DASHES)
         for position, (key, rows) in enumerate(groups):
             name = str(key)
             yield Series(name, every.index(name) if has_a_look_for_each else position), rows

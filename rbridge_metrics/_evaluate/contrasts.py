@@ -13,7 +13,7 @@ import numpy as np
 
 from rbridge_metrics._core.arrays import ratio
 from rbridge_metrics._core.estimates import Estimate, Key, where
-from rbridge_metrics._core.strength import Strength, is_at_least, size_of, strength_of
+from rbridge_metrics._core.strength import SLIGHT, Strength, is_at_least, size_of, strength_of
 from rbridge_metrics._core.unpaired_tests import (
     WithLimits,
     lower_limit_of_ratio,
@@ -99,15 +99,37 @@ def _may_be_only_scale(
     if measure.family != "regression" or measure.better != "lower":
         return False
 
+    of_r2 = _in_r2(evaluation, contrast, others)
+    return not (of_r2 and of_r2.is_a_fault and is_at_least(of_r2.strength, contrast.strength))
+
+
+def _in_r2(
+    evaluation: EvaluationRecord, contrast: Contrast, others: list[Estimate] | None = None
+) -> Contrast | None:
+    """Return the contrast in R² between the same rows, if that was computed."""
+
     def r2_beside(figure: Estimate, figures: list[Estimate]) -> list[Estimate]:
         return where(figures, **Key.of(figure)._replace(measure="r2")._asdict())
 
     own = r2_beside(contrast.figure, evaluation.figures)
     other = r2_beside(contrast.other, evaluation.figures if others is None else others)
-    if not (own and other):
-        return True
-    of_r2 = Contrast.of(own[0], other[0])
-    return not (of_r2.is_a_fault and is_at_least(of_r2.strength, contrast.strength))
+    return Contrast.of(own[0], other[0]) if own and other else None
+
+
+def _about_errors(
+    note: Note,
+    evaluation: EvaluationRecord,
+    contrast: Contrast,
+    others: list[Estimate] | None = None,
+) -> Note:
+    """Return a finding on worse performance, or else on larger errors if no more is established."""
+    if not _may_be_only_scale(evaluation, contrast, others):
+        return note
+    of_r2 = _in_r2(evaluation, contrast, others)
+    lower_r2 = None
+    if of_r2 and of_r2.factor >= SLIGHT**2:  # 1 − R² grows with the square of the errors
+        lower_r2 = [of_r2.figure.text, of_r2.other.text]
+    return note.replacing(case="in_errors", values=note.values | {"lower_r2": lower_r2})
 
 
 def _significant(evaluation: EvaluationRecord, table: str, **keys: Any) -> list[TestRow]:
@@ -160,10 +182,8 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
             "strength": contrast.strength,
             "others": _with_as_large_a_gap(evaluation, contrast, without_finding),
         }
-        if _may_be_only_scale(evaluation, contrast):
-            note = Note("subgroup_served_worse", "in_errors", **values)
-        elif worst.info.better:
-            note = Note("subgroup_served_worse", **values)
+        if worst.info.better:
+            note = _about_errors(Note("subgroup_served_worse", **values), evaluation, contrast)
         else:
             note = Note("subgroup_miscalibrated", by=by, **values)
         yield note.replacing(model=model)
@@ -219,8 +239,7 @@ def about_changes(evaluation: EvaluationRecord) -> Iterator[Note]:
                 is_worse=is_worse,
                 strength=contrast.strength,
             )
-            if _may_be_only_scale(evaluation, contrast, evaluation.before):
-                note = note.replacing(case="in_errors")
+            note = _about_errors(note, evaluation, contrast, evaluation.before)
             yield note.replacing(model=test["model"])
 
 
@@ -289,7 +308,16 @@ def _among_held_out(
             )
         pairs = math.comb(len(held_out), 2)
         if contrast.is_a_fault and p_value * pairs < 1 - setup.conf_level:
-            yield _split_differs(contrast, evaluation, [best.split, worst.split])
+            if not worst.info.better and _from_ideal(best) > _from_ideal(worst):
+                contrast = contrast._replace(figure=best, other=worst)  # so that it is named first
+            yield _split_differs(
+                contrast, evaluation, [contrast.other.split, contrast.figure.split]
+            )
+
+
+def _from_ideal(figure: Estimate) -> float:
+    """Return how far a bias is from 0, or a ratio from 1."""
+    return abs(figure.estimate) if figure.measure == "bias" else size_of(figure.estimate)
 
 
 def _about_shifts(evaluation: EvaluationRecord) -> Iterator[Note]:
@@ -329,9 +357,7 @@ def _split_differs(
         has_left_ideal=was_ideal and not is_ideal,
         others=[],  # which only the other models' findings can tell
     )
-    if _may_be_only_scale(evaluation, contrast):
-        note = note.replacing(case="in_errors")
-    return note.replacing(split=contrast.figure.split)
+    return _about_errors(note, evaluation, contrast).replacing(split=contrast.figure.split)
 
 
 def _against_baseline(by_split: BySplit, splits: Splits) -> list[Contrast]:

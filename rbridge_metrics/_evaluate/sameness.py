@@ -11,6 +11,7 @@ import pandas as pd
 
 from rbridge_metrics._core.estimates import Estimate, Key, where
 from rbridge_metrics._core.strength import FEW_ROWS
+from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._findings import Note
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.selecting import main_figures
@@ -59,5 +60,7 @@ def about_copied_splits(evaluation: EvaluationRecord) -> Iterator[Note]:
             others = (by_key.get(Key.of(figure)._replace(split=split)) for figure in own)
             pairs = [(one, other) for one, other in zip(own, others, strict=True) if other]
             if split and split not in splits.development and are_same_figures(pairs):
-                yield Note("held_out_like_development", splits=[built_on, split])
+                yield Note(
+                    "held_out_like_development", splits=[built_on, split], are_all=split == HELD_OUT
+                )
                 return

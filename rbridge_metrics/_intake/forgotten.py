@@ -29,7 +29,7 @@ def about_forgotten_columns(spec: Spec, gathered: Gathered) -> Iterator[Note]:
     if not (spec.require or spec.warn) or spec.engine or is_lazy(spec.data):
         return
     keys = gathered.columns.keys.keys()
-    if not keys & {"split", "fold"} and spec.development is None:
+    if not keys & {"split", "fold"}:
         yield from _about_training_rows(spec, gathered)
     if not keys & {"id", "model", "imputation", "split"}:
         for name, values in _unused(spec, gathered, _LIKE_AN_ID).items():

@@ -65,7 +65,12 @@ def _clearly_better(view: Selection, pair: Comparison) -> str:
     if not pair.is_clear(view.setup.conf_level):
         return "neither"
     is_higher_better = view.setup.measures[pair.measure].better == "higher"
-    return pair.model if (pair.difference > 0) == is_higher_better else pair.baseline
+    winner = pair.model if (pair.difference > 0) == is_higher_better else pair.baseline
+    return _with_any_doubt(winner, pair)
+
+
+def _with_any_doubt(answer: str, pair: Comparison) -> str:
+    return f"{answer}, but in doubt" if pair.caution else answer
 
 
 def comparison_forest(view: Selection, measure: str, by_split: bool = False) -> Forest | None:
@@ -123,7 +128,7 @@ def _grid(view: Selection, measure: str, forest: Forest, by_split: bool) -> Grid
             Entry(whisker=line),
             digits.p_value(line.row.p_value),
             digits.p_value(line.row.p_adjusted) if has_several_pairs else "",
-            "yes" if line.row.is_clear(view.setup.conf_level) else "no",
+            _with_any_doubt("yes", line.row) if line.row.is_clear(view.setup.conf_level) else "no",
             css_class="total" if by_split and view.is_all_held_out(line.row.split) else "",
         )
     return view.captioned(grid, "comparison", title=forest.title, is_of_one_split=not by_split)

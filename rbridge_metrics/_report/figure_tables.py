@@ -7,6 +7,7 @@ import numpy as np
 
 from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._report.grid import Entry, Grid, Heading, interval_heading, number, of_figure
+from rbridge_metrics._report.lights import marked_if_missed
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._sentences import say
 
@@ -41,13 +42,18 @@ def _optional_beside(view: Selection, shown: list[Estimate], topic: str) -> list
     return optional
 
 
+def _marked_cell(view: Selection, model: str, measure: str) -> Entry:
+    figure = view.figure(model, measure)
+    return marked_if_missed(view, figure) if figure else view.cell(model, measure)
+
+
 def _side_by_side(view: Selection, measures: list[Estimate]) -> Grid:
     """Return a table with a column for each measure and a row for each model."""
     title = "Model" if len(view.setup.models) > 1 else ""
     unnamed = "" if view.setup.horizons else "Estimate"
     grid = Grid(title, *map(view.heading, measures), css_class="stack tight")
     for model in view.listed_models:
-        entries = [view.cell(model, example.measure) for example in measures]
+        entries = [_marked_cell(view, model, example.measure) for example in measures]
         grid.add(view.named(model) or unnamed, *entries)
     for example in measures:
         test = view.figure(view.best_model, example.measure)

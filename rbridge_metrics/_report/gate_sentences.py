@@ -17,7 +17,6 @@ from rbridge_metrics._report.conditions import (
     condition_of,
     extreme_values,
     is_any_in_each_period,
-    value_range,
 )
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_place, gate_value
@@ -69,6 +68,8 @@ def about_failures(view: Selection, gates: list[Gate]) -> Iterator[VerdictLine]:
     for batch in batches[:in_full]:
         shared = distinct(batch, "note")  # if they differ, each is about its own gate's value
         notes = [note for note in shared if note not in said and not shared[1:]]
+        if shared[1:] and where(batch, has_margin=True):
+            notes = [say("requirement.with_margin")]
         said.update(notes)
         said_of_it = sentences_in_order(
             _about_one(view, batch),
@@ -118,7 +119,8 @@ def in_brief(view: Selection, gates: list[Gate], in_detail: bool = False) -> str
         is_of_some_classes = len(distinct(own, "label")) < len(distinct(judged, "label"))
         rows = _rows_of(view, own) if condition.names_a_place or is_in_some else ""
         if condition.is_in_each_group and distinct(own, "group") and not is_in_some:
-            rows = SharedSplit.of(own).after(view, view.say("place.each_group"))
+            groups = view.say("place.each_group", has_splits=len(distinct(own, "split")) > 1)
+            rows = SharedSplit.of(own).after(view, groups)
         lowest, highest = extreme_values(own)
         estimates = say("requirement.estimates", lowest=lowest, highest=highest)
         scope = {
@@ -231,7 +233,7 @@ def _clauses(view: Selection, gates: list[Gate], with_values: bool) -> list[str]
     clauses = [
         say(
             "requirement.clause",
-            values=value_range(batch) if with_values else "",
+            values=_between(batch) if with_values else "",
             models=view.whose(distinct(batch, "model"), is_denied=not with_values),
             place=sentences_in_order(classes_of(batch), place_of(view, batch)),
         )
@@ -243,7 +245,7 @@ def _clauses(view: Selection, gates: list[Gate], with_values: bool) -> list[str]
     of_one_split = [gate for gate in gates if not view.is_all_held_out(gate.split)]
     counted = view.say(
         "requirement.counted",
-        values=value_range(gates) if with_values else "",
+        values=_between(gates) if with_values else "",
         cases=len(gates),
         models=len(distinct(gates, "model")),
         splits=len(distinct(of_one_split, "split")),
@@ -252,6 +254,12 @@ def _clauses(view: Selection, gates: list[Gate], with_values: bool) -> list[str]
         horizons=len(distinct(gates, "horizon")),
     )
     return [counted]
+
+
+def _between(gates: list[Gate]) -> str:
+    """Return the range of some values, in words that no reader takes for a confidence interval."""
+    lowest, highest = extreme_values(gates)
+    return lowest if lowest == highest else f"between {lowest} and {highest}"
 
 
 def _each_value(view: Selection, gates: list[Gate]) -> list[str]:

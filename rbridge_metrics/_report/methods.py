@@ -227,8 +227,13 @@ class Methods:
 
     def _exceptions(self, items: list[Shown], texts: dict[str, str], key: str) -> Iterator[str]:
         """Yield a sentence for each place and method that is not some measures' usual one."""
+        usual = self._titles_by_method(usual_methods(items), texts)
         for place, others in exceptions(self.view, items).items():
-            for method, titles in self._titles_by_method(others, texts).items():
+            for method, all_titles in self._titles_by_method(others, texts).items():
+                # Two of our methods may be one to a reader.
+                titles = [title for title in all_titles if title not in usual.get(method, ())]
+                if not titles:
+                    continue
                 yield say(key, place=place, method=method.removesuffix(","), titles=titles)
 
     def _intervals_of_copies(self, figures: list[Shown]) -> Iterator[str]:

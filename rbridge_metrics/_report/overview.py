@@ -18,7 +18,6 @@ from rbridge_metrics._report.grid import DASH, MODEL, Entry, Grid, Heading, with
 from rbridge_metrics._report.part_tables import size_cells, size_headings
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_value
-from rbridge_metrics._results.requirement import meets
 from rbridge_metrics._sentences import say
 
 _MOST_COLUMNS = 10
@@ -317,8 +316,10 @@ def _with_judged_value(entry: Entry, pair: Judged, is_brief: bool) -> Entry:
         end = f"{condition.end} {gate_value(gate)}"
         aside = entry.aside if end in entry.aside else ", ".join(filter(None, [entry.aside, end]))
         entry = entry._replace(aside=aside, reason=say("table.ends"))
-    if condition.end and not gate.met and meets(gate.value, condition.operator, condition.limit):
-        return entry._replace(caution=say("table.widened"))
+    if gate.has_margin:
+        return entry._replace(
+            caution=say("table.with_margin", end=condition.end, value=gate_value(gate))
+        )
     if not gate.met and not condition.end:
         return entry._replace(text=gate_value(gate))  # with the digits that show a near miss
     return entry

@@ -85,7 +85,7 @@ def _overall_lines(view: Selection, models: list[str], measure: str) -> Iterator
     """Yield each model's figure for all the groups together."""
     for model in models:
         if figure := view.figure(model, measure):
-            name, estimate = view.words.fill("All {rows}"), figure.estimate
+            name, estimate = f"All {view.words(view.unit + 's')}", figure.estimate
             yield Line(
                 name, estimate, figure, view.series(model), kind="overall", reference=estimate
             )

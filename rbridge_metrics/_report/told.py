@@ -48,7 +48,8 @@ def findings(view: Selection) -> list[Told]:
     for note in view.evaluation.notes:
         if note.code in said_elsewhere:
             continue
-        wording = note.replacing(groups=_group_names(view, note)).worded(view.words)
+        splits = list(map(view.split_label, note.splits))
+        wording = note.replacing(groups=_group_names(view, note), splits=splits).worded(view.words)
         # Models share a finding if only their figures differ.
         shared = wording._replace(evidence="") if note.model else wording
         alike[note.code, note.split, shared][note.horizon].append((note, wording))

@@ -44,6 +44,8 @@ from rbridge_metrics._tasks.registry import find
 
 _LATEST = "latest"
 _WITHIN_HELD_OUT = re.compile(f"{HELD_OUT}@(?P<group>.+)")
+_LIKE_A_NEWCOMER = re.compile("candidate|challenger|new|proposed", re.IGNORECASE)
+_LIKE_A_BASELINE = re.compile("baseline|champion|old|current|incumbent|production", re.IGNORECASE)
 _NO_DIFFERENCE = (
     "A difference needs two or more models on the same rows, and a measure that is better when it "
     "is higher or lower. It is each later model minus the first."
@@ -288,11 +290,23 @@ class _Judging:
             raise InputError(_NO_DIFFERENCE)
         named = self.requirement.model
         if named is None:
+            if self.requirement.is_difference:
+                self._refuse_if_turned_round(every)
             return models
         if named not in every:  # it may be written as in the keys of `to_dict`
             by_key = {key: name for name, key in safe_names(every).items()}
             named = by_key.get(named, named)
         return [choose("model", named, models)]
+
+    def _refuse_if_turned_round(self, models: list[str]) -> None:
+        """Refuse a difference whose baseline is named like the newcomer, and the reverse."""
+        first, *others = models
+        if _LIKE_A_NEWCOMER.fullmatch(first) and any(map(_LIKE_A_BASELINE.fullmatch, others)):
+            raise InputError(
+                f"The baseline of a difference is the first model, which is {quoted(first)}. "
+                f"List it last or, if that is meant, name the model that is to be judged, as in "
+                f"{others[0]}/{self.requirement.text}."
+            )
 
     def _require_figure(self, model: str) -> None:
         """Refuse a gate on a model that lacks a figure which others have."""

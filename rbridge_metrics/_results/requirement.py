@@ -56,12 +56,13 @@ class Requirement:
         return Gate(
             requirement=self.text,
             model=model,
-            value=values[0],
+            value=values[0] if met else values[-1],
             met=met,
             light="green" if met else failing,
             note=note or self.remark,
             measure=self.measure,
             if_missed=failing,
+            has_margin=not met and len(values) > 1,
             is_a_count=isinstance(figure, Estimate) and figure.info.is_a_count,
             by_estimate_only=met and not self.end and self._is_missed_by_a_limit(figure),
         )
@@ -76,9 +77,13 @@ class Requirement:
         """Refuse a limit beyond all that a measure can be, as a percentage would be."""
         least, greatest = extremes
         is_beyond = self.limit > greatest if "<" in self.operator else self.limit < least
-        if is_beyond and not (self.is_difference or self.is_change):
+        what = "measure"
+        if self.is_difference or self.is_change:
+            what, least, greatest = "difference", least - greatest, greatest - least
+            is_beyond = self.limit >= greatest if "<" in self.operator else self.limit <= least
+        if is_beyond:
             raise InputError(
-                f"No model could fail it, since the measure lies between {least:g} and "
+                f"No model could fail it, since the {what} lies between {least:g} and "
                 f"{greatest:g}. Write a share as 0.2, and not as a percentage."
             )
 
@@ -123,7 +128,7 @@ class Requirement:
             )
 
     def _values_of(self, figure: Estimate | Comparison) -> tuple[list[float], str | None]:
-        """Return the value that is shown, any other that must meet the gate too, and a note."""
+        """Return the value that is judged, then that with any safety margin, and a note."""
         estimate = figure.estimate if isinstance(figure, Estimate) else figure.difference
         if isinstance(figure, Comparison) and figure.caution and figure.method is None:
             return [math.nan], figure.caution  # these models cannot be compared
@@ -157,7 +162,6 @@ class Requirement:
             "gate.stricter",
             limit=limit,
             caution=figure.caution,
-            value=farther,
             is_met=meets(farther, self.operator, self.limit),
         )
 

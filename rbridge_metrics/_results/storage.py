@@ -78,6 +78,7 @@ def _of_evaluation(evaluation: EvaluationRecord) -> dict[str, Any]:
             "is_a_count",
             "if_missed",
             "by_estimate_only",
+            "has_margin",
         ),
         "parity": parity,
         "tables": _of_tables(evaluation.details),

@@ -26,8 +26,8 @@ def test_an_unused_column_that_marks_training_rows_leaves_no_green(is_a_file, tm
     verdict = verdict_of(ev, tmp_path)
     assert "pass" not in verdict["class"]
     assert "The column “set” marks 300 rows as “train”" in words_of(verdict)
-    for answer in ({"split": "set"}, {"development": False}):
-        assert "split_not_given" not in codes(rm.evaluate(data, **RISKS, **GATED, **answer))
+    assert "split_not_given" not in codes(rm.evaluate(data, **RISKS, **GATED, split="set"))
+    assert "split_not_given" in codes(rm.evaluate(data, **RISKS, **GATED, development=False))
 
 
 def test_held_out_rows_alone_may_keep_their_column():
@@ -85,8 +85,11 @@ def test_a_percentage_is_refused_as_the_limit_of_a_fraction():
     assert rm.evaluate(**AMOUNTS, require="mape<=1.5").requirements["met"].all()
 
 
-def test_a_gate_that_no_poor_model_can_fail_says_so():
-    (note,) = rm.evaluate(**AMOUNTS, require="rmse>=0.1").requirements["note"]
+def test_a_gate_that_no_poor_model_can_fail_says_so(tmp_path):
+    ev = rm.evaluate(**AMOUNTS, require="rmse>=0.1")
+    assert "unchecked" in verdict_of(ev, tmp_path)["class"]
+    assert "but one of them could not fail a poor model" in words_of(verdict_of(ev, tmp_path))
+    (note,) = ev.requirements["note"]
     assert "lower is better, so no model is too poor" in note
     both = rm.evaluate(**AMOUNTS, require=["rmse>=0.1", "rmse<=2"])
     assert both.requirements["note"].isna().all()
@@ -171,3 +174,15 @@ def test_flat_probabilities_of_many_classes_are_called_too_unsure():
         "The model is far too unsure of its predictions (mean confidence 0.400, against an "
         f"accuracy of {accuracy:.3f})."
     )
+
+
+def test_a_difference_is_refused_if_its_models_seem_to_be_the_wrong_way_round():
+    given = {**RISKS, "score": {"candidate": "knn", "baseline": "glm"}}
+    with pytest.raises(rm.InputError, match=r"as in baseline/auc\.diff>=0"):
+        rm.evaluate(PIMA_ROWS, **given, require="auc.diff>=0")
+    assert rm.evaluate(PIMA_ROWS, **given, require="baseline/auc.diff>=0").requirements["met"].all()
+
+
+def test_a_difference_in_points_is_refused():
+    with pytest.raises(rm.InputError, match="the difference lies between -1 and 1"):
+        rm.evaluate(PIMA_ROWS, **RISKS, score=["glm", "knn"], require="auc.diff.low>=-1")

@@ -211,9 +211,7 @@ def test_the_calendars_order_of_months_is_not_that_of_time_across_a_new_year(mon
 def test_calibration_that_differs_between_held_out_splits_is_named():
     frame = scored(["test", "external"], n=4000)
     frame.loc[frame["set"] == "external", "p"] /= 2
-    assert "Calibration is far different" in " ".join(
-        map(str, rm.evaluate(frame, **QUICK).findings)
-    )
+    assert "Calibration is far worse" in " ".join(map(str, rm.evaluate(frame, **QUICK).findings))
     amounts = frame.assign(y=frame["y"] + np.where(frame["set"] == "test", 1, -1))
     ev = rm.evaluate(amounts, truth="y", predicted="p", split="set", task="regression")
     assert "Calibration is far different" in " ".join(map(str, ev.findings))

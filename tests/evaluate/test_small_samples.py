@@ -165,15 +165,16 @@ def test_a_gate_shows_a_cautioned_limit_and_judges_it_twice_as_far_on_the_log_sc
     limits = [share * found.high**2 / found.estimate for share in (0.999, 1.001)]
     ev = rm.evaluate(**given, require=[f"rmse.high<{each}" for each in (*limits, 1e6)])
     assert list(ev.requirements["met"]) == [False, True, True]
-    assert set(ev.requirements["value"]) == {found.high}
-    assert f"The interval ends at {found.high:.3f}, which would pass" in ev.requirements["note"][0]
+    with_margin = found.high**2 / found.estimate
+    assert list(ev.requirements["value"]) == pytest.approx([with_margin, found.high, found.high])
+    assert f"without which it is {found.high:.3f}" in ev.requirements["note"][0]
     assert "unreliable_interval" in codes(ev)
     assert figure(ev, "mae").caution is None
 
 
 def test_a_handful_of_subjects_gives_a_caution():
     ev = rm.evaluate(rows().assign(id=np.arange(120) % 4), truth="amount", predicted="fit", id="id")
-    assert "There is little data" in figure(ev, "mae").caution
+    assert "a small number of cases" in figure(ev, "mae").caution
 
 
 def test_the_conclusion_names_the_respect_and_what_disagrees():
@@ -254,7 +255,7 @@ def test_a_concordance_of_two_events_is_in_doubt_and_noise_seldom_meets_its_gate
             require="c_index.low>=0.6",
         )
         met += ev.requirements["met"].all()
-    assert "There is little data" in figure(ev, "c_index").caution
+    assert "a small number of cases" in figure(ev, "c_index").caution
     assert met <= 3
 
 

@@ -130,7 +130,7 @@ def test_a_later_result_is_refused_as_the_previous_one(this_year):
 
 def test_nothing_is_gained_on_a_score_that_was_reversed():
     earlier = rm.evaluate(LOANS[2024], **YEARLY, low_is_positive=["champion"])
-    ev = rm.evaluate(LOANS[2025], **YEARLY, previous=earlier, require="auc.change@held_out>-1")
+    ev = rm.evaluate(LOANS[2025], **YEARLY, previous=earlier, require="auc.change@held_out>-0.9")
     assert ev.requirements["met"].tolist() == [False, True]
 
 
@@ -190,7 +190,7 @@ def test_another_horizon_is_refused():
 def test_an_earlier_result_whose_models_lost_different_rows_meets_no_gate():
     rows = LOANS[2024].assign(champion=lambda rows: rows["champion"].mask(rows.index % 3 == 0))
     earlier = rm.evaluate(rows, **YEARLY, missing="drop")
-    ev = rm.evaluate(LOANS[2025], **YEARLY, previous=earlier, require="auc.change>-1")
+    ev = rm.evaluate(LOANS[2025], **YEARLY, previous=earlier, require="auc.change>-0.9")
     assert not ev.requirements["met"].any()
 
 

@@ -107,7 +107,8 @@ class TestTheVerdict:
         assert "was: AUC at least 0.7. The warning level was also met: AUC at least 0.8." in text
 
     def test_a_pull_request_has_the_failing_cell_marked(self, paper):
-        (knn,) = re.findall(r"(?m)^\| knn \| 🔶 \*\*(0\.\d+)", paper.text("md"))
+        page_one, _, _ = paper.text("md").partition("<details>")
+        (knn,) = re.findall(r"(?m)^\| knn \| 🔶 \*\*(0\.\d+)", page_one)
         assert knn == f"{roc_auc_score(PIMA['diabetes'], PIMA['knn']):.3f}"
 
     def test_an_empty_cell_has_a_reason(self, tmp_path):

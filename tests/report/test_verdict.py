@@ -81,7 +81,8 @@ def test_a_value_that_seems_to_meet_its_gate_is_not_given_as_the_failure(tmp_pat
     low = rm.evaluate(rows, truth="glm", predicted="knn").interval("r2")[0]
     ev = rm.evaluate(rows, truth="glm", predicted="knn", require=f"r2.low>={low - 0.01:.3f}")
     said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
-    assert "which is not established. The interval ends at" in said
+    assert f"That value includes a safety margin, without which it is {low:.3f}." in said
+    assert f"but is {low:.3f}" not in said
 
 
 def test_a_pass_on_the_development_rows_alone_is_not_green(tmp_path):
@@ -186,7 +187,7 @@ def test_rows_can_be_declared_to_be_a_validation(tmp_path):
     said = words_of(
         html_of(rm.evaluate(PIMA_ROWS, **RISKS, score="glm", development=False), tmp_path)
     )
-    assert "None of these rows were used in development." in said
+    assert "These rows are declared not to have been used in development." in said
     assert "a validation only if" not in said
 
 
@@ -223,8 +224,10 @@ def test_one_models_wider_limit_is_not_given_for_another(tmp_path):
     ev = rm.evaluate(rows, **given, require=f"r2.low>={lowest - 0.01:.3f}")
     lines = [words_of(line) for line in html_of(ev, tmp_path).select(".verdict .line")]
     assert ev.requirements["note"].nunique() == 2
-    for model, note, line in zip("ab", ev.requirements["note"], lines, strict=True):
-        assert line.endswith(f"for “{model}”. {note}")
+    (line,) = lines
+    for model, value in zip("ab", ev.requirements["value"], strict=True):
+        assert f"{abs(value):.3f} for “{model}”" in line
+    assert line.endswith("the value includes a safety margin.")
 
 
 def test_identical_predictions_are_told_why_they_meet_no_limit(tmp_path):
@@ -353,3 +356,10 @@ def test_in_a_pull_request_the_verdict_alone_has_its_light(tmp_path):
     lines = [line for line in (tmp_path / "out.md").read_text().splitlines() if line[:1] == ">"]
     assert lines[0] == "> \N{LARGE RED CIRCLE} **Requirements not met.**"
     assert [line[:14] for line in lines[1:]] == ["> **Not met:**", "> **Warning:**"]
+
+
+def test_larger_errors_are_not_put_down_to_scale_where_r2_is_much_lower_too():
+    rows = amounts_by_year(scale=2, noise=3.2)
+    ev = rm.evaluate(**rows | {key: rows[key][::20] for key in ("truth", "predicted", "split")})
+    (message,) = messages(ev, "split_differs")
+    assert "R² is lower there too" in message

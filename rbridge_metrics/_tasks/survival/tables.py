@@ -59,7 +59,10 @@ def risk_curves(summaries: Summaries) -> Iterator[TablePart]:
         members = np.flatnonzero(quarter_of_row == quarter)
         of_quarter = Summaries(rows.take(members), weights[members])
         scores = BinaryPredictions.of(rows.model).as_given(score[members])
-        lowest, highest = (figure(float(f"{end:.4g}")) for end in (scores.min(), scores.max()))
+        lowest, highest = (
+            figure(end if abs(end) < 10 else float(f"{end:.4g}"))
+            for end in (scores.min(), scores.max())
+        )
         yield (
             "risk_curves",
             {
