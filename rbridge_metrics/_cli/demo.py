@@ -25,7 +25,7 @@ _REPORTS = {
     "--title 'Three kNN models of iris species' --notes 'Data: Anderson (1935), Fisher (1936).'",
     "pima": "report pima.csv --truth diabetes --positive Yes --score glm --score knn --fold fold "
     "--by age_group --threshold-for precision=0.8 --title 'Diabetes risk in Pima women' "
-    "--notes 'Held-out predictions from 5-fold cross-validation. Data: US National Institute "
+    "--notes 'Data: US National Institute "
     "of Diabetes and Digestive and Kidney Diseases, from the R package MASS.'",
     "cars": "report cars.csv --truth price --predicted linear --predicted deep_tree --split split "
     "--id id --title 'Resale price of cars' --notes 'Data: Kuiper (2008), from the R package "

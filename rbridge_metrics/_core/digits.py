@@ -100,7 +100,9 @@ def p_value(value: float) -> str:
     """Return a p-value as `0.027` or `< 0.001`."""
     if math.isnan(value):
         return UNDEFINED
-    return f"< {_SMALLEST_P_VALUE}" if value < _SMALLEST_P_VALUE else f"{value:.3f}"
+    if value < _SMALLEST_P_VALUE:
+        return f"< {_SMALLEST_P_VALUE}"
+    return against(value, 0.05) if 0.0495 <= value < 0.05 else f"{value:.3f}"  # and not 0.050
 
 
 def p_clause(value: float) -> str:

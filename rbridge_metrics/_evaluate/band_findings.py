@@ -12,6 +12,7 @@ from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.frames import named_rows, rows_with
 from rbridge_metrics._results.records import FEWEST_SHOWN
 
+_LEAST_GAP = 0.02  # between confidence and accuracy
 _FEWEST_EXPECTED = 5  # events in a tenth
 
 
@@ -84,6 +85,8 @@ def about_confidence(
     confidence, of_likeliest = np.average(bands[["predicted", "observed"]], 0, bands["n"])
     accuracy = accuracies[0]
     if confidence == 1 or not np.isclose(of_likeliest, accuracy.estimate):  # other classes given
+        return
+    if abs(confidence - accuracy.estimate) < _LEAST_GAP:  # however large their ratio of errors is
         return
     errors_over_expected = ((1 - value) / (1 - confidence) for value in accuracy.with_limits)
     if strength := strength_of(*errors_over_expected):

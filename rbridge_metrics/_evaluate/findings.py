@@ -12,15 +12,16 @@ from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._core.strength import FEW_EVENTS, FEW_ROWS
 from rbridge_metrics._evaluate.band_findings import about_confidence, about_grades, about_tenths
 from rbridge_metrics._evaluate.centres import about_centres
-from rbridge_metrics._evaluate.contrasts import about_changes, about_groups, about_splits
+from rbridge_metrics._evaluate.group_findings import about_changes, about_groups
 from rbridge_metrics._evaluate.missing_events import about_missing_events
 from rbridge_metrics._evaluate.sameness import about_copied_splits
+from rbridge_metrics._evaluate.split_findings import about_splits
 from rbridge_metrics._findings import Note
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.frames import named_rows, rows_with
 from rbridge_metrics._results.records import Setup
 from rbridge_metrics._results.selecting import all_rows, main_figures
-from rbridge_metrics._spec import Spec
+from rbridge_metrics._spec import Spec, as_list
 from rbridge_metrics._tasks.base import ModelFigures, Sample, Task
 
 FEW_IN_CLASS = 10
@@ -126,6 +127,8 @@ class PendingFindings:
         if setup.threshold_is_default:  # then the accuracy is not shown, and misleads nobody
             said.add("rare_class")
         about_rows = [*about_sizes(self.sizes, self.task, setup.sizes_differ), *self.about_design]
+        if evaluation.gates and as_list(self.spec.measures or "all") != ["all"]:
+            about_rows.append(Note("only_some_measures"))
         if self.spec.threshold_for:
             about_rows.append(Note("tuned_threshold"))
         of_main += [note for note in about_rows if note.code not in said]
@@ -164,7 +167,10 @@ class PendingFindings:
     def _about_perfection(self, of_lead: list[Estimate]) -> Iterator[Note]:
         """Yield a finding if the lead figure is the best that it can be, on many rows."""
         for figure in of_lead:
-            least, greatest = self.task.measures[figure.measure].range
+            measure = self.task.measures[figure.measure]
+            if measure.family == "per class":  # calling no row positive has a perfect specificity
+                continue
+            least, greatest = measure.range
             best = greatest if figure.info.better == "higher" else least
             of_all = where(self.sizes, group=None)
             has_few_events = any(len(size.in_class) == 2 and size.is_small for size in of_all)

@@ -7,6 +7,13 @@ import numpy as np
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.conclusion import Terms, conclude
+from rbridge_metrics._results.records import Comparison
+from rbridge_metrics._sentences import say
+
+
+def may_overstate(pair: Comparison) -> bool:
+    """Return whether a test has a caution, other than that it is too cautious."""
+    return pair.caution not in (None, "", say("caution.rarest_class"))
 
 
 def conclusion(view: Selection) -> Iterator[str]:
@@ -29,10 +36,14 @@ def conclusion(view: Selection) -> Iterator[str]:
         return
     sign = 1 if setup.measures[lead].better == "higher" else -1
     splits_won: dict[str, list[str | None]] = {}
-    for pair in pairs:
-        if pair.is_clear(setup.conf_level):
-            winner = pair.model if sign * pair.difference > 0 else pair.baseline
-            splits_won.setdefault(winner, []).append(pair.split)
+    clear = [pair for pair in pairs if pair.is_clear(setup.conf_level)]
+    for pair in clear:
+        winner = pair.model if sign * pair.difference > 0 else pair.baseline
+        splits_won.setdefault(winner, []).append(pair.split)
     yield view.say(
-        "conclusion.by_split", splits=len(pairs), title=view.title(lead), wins=splits_won
+        "conclusion.by_split",
+        splits=len(pairs),
+        title=view.title(lead),
+        wins=splits_won,
+        is_any_in_doubt=any(map(may_overstate, clear)),
     )

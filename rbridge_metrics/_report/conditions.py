@@ -79,7 +79,13 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
     is_a_count = measure in view.setup.measures and view.setup.measures[measure].is_a_count
     if is_a_count:
         level = view.setup.conf_level
-        title = view.say("requirement.too_low", are_pools=view.setup.positive is None, level=level)
+        has_grades = all(map(view.setup.has_grades, view.setup.models))
+        title = view.say(
+            "requirement.too_low",
+            are_pools=view.setup.positive is None,
+            has_grades=has_grades,
+            level=level,
+        )
     is_possessive = not average and title.split()[0].endswith("'s")
     only_model = _only_model_judged(view, gate)
     subject = say(

@@ -68,7 +68,7 @@ def about_failures(view: Selection, gates: list[Gate]) -> Iterator[VerdictLine]:
     for batch in batches[:in_full]:
         shared = distinct(batch, "note")  # if they differ, each is about its own gate's value
         notes = [note for note in shared if note not in said and not shared[1:]]
-        if shared[1:] and where(batch, has_margin=True):
+        if shared[1:] and where(batch, has_margin=True) and len(batch) > _MOST_NAMED:
             notes = [say("requirement.with_margin")]
         said.update(notes)
         said_of_it = sentences_in_order(
@@ -287,7 +287,11 @@ def _values_by_place(view: Selection, gates: list[Gate]) -> dict[str, list[str]]
         # One model of several classes is named with the first.
         is_same_model = bool(values and gate.label) and len(distinct(gates, "model")) == 1
         model = gate.model if is_named and not is_same_model else ""
-        values[place].append(say("requirement.value", value=gate_value(gate), model=model))
+        values[place].append(
+            say(
+                "requirement.value", value=gate_value(gate), has_margin=gate.has_margin, model=model
+            )
+        )
     return dict(values)
 
 

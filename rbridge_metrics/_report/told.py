@@ -19,6 +19,7 @@ _OF_THE_MODEL = "The model"
 
 class Told(NamedTuple):
     place: str  # its models and its rows
+    models: list[str]  # none if it is about the rows
     text: str
     headline: str  # its first sentence, without the figures
     is_of_the_model: bool
@@ -118,6 +119,7 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
     is_a_fault = is_of_the_model and not may_be_harmless
     return Told(
         place=place,
+        models=list(evidence),
         text=wording.text,
         headline=wording.headline,
         is_of_the_model=is_of_the_model,

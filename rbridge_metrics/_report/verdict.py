@@ -37,11 +37,19 @@ def _with_requirements(view: Selection) -> Verdict:
     is_any_pending = bool(where(gates, light="pending"))
     pending = _pending_parts(view)
     last = [VerdictLine(say("summary.pending", parts=pending))] if pending else []
-    findings = [] if red else told.findings(view)
+    required = [gate for gate in gates if gate.if_missed != "amber"]
+    passing = [model for model in _judged_by_all(required) if model not in distinct(red, "model")]
+
+    # Whichever models are said to pass get the same reservations as if they stood alone.
+    cleared = passing if red else view.setup.all_models
+    findings = [
+        finding
+        for finding in told.findings(view)
+        if cleared and (not finding.models or set(finding.models) & set(cleared))
+    ]
     worst, doubts = _worst_of(findings), _doubts(findings)
-    if not red:
-        noted = [say("summary.also_found", finding=worst)] if worst else []
-        last = [*map(VerdictLine, [*doubts, *noted, *_by_estimate_only(view)]), *last]
+    noted = [say("summary.also_found", finding=worst)] if worst else []
+    last = [*map(VerdictLine, [*doubts, *noted, *_by_estimate_only(view, cleared)]), *last]
     if not (red or amber):
         css_class, words = _about_a_pass(view, worst, doubts)
         grounds = [*_what_was_met(view), *if_a_validation(view)]
@@ -56,8 +64,6 @@ def _with_requirements(view: Selection) -> Verdict:
     # "In the periods combined" would read as "in every period".
     is_plain = is_plain and not any(view.is_all_held_out(gate.split) for gate in gravest)
     place = place_of(view, gravest)
-    required = [gate for gate in gates if gate.if_missed != "amber"]
-    passing = [model for model in _judged_by_all(required) if model not in models]
     words = say(
         "summary.not_met" if red else "summary.warnings",
         models=view.whose(models),
@@ -65,6 +71,7 @@ def _with_requirements(view: Selection) -> Verdict:
         place=place if is_plain and len(place) <= _LONGEST_PLACE else "",
         passing=passing,
         has_warnings=any(gate.model in passing for gate in amber),
+        has_reservations=bool(doubts or (worst and (worst.is_serious or worst.is_beyond_gates))),
         count=len(distinct(required, "requirement")),
         is_any_pending=is_any_pending,
     )
@@ -83,6 +90,7 @@ def _about_a_pass(view: Selection, worst: told.Told | None, doubts: list[str]) -
         "is_apparent": bool(met) and all(gate.split in development for gate in met),
         "is_in_doubt": bool(doubts),
         "is_any_inverted": has_requirements and _is_any_inverted(view),
+        "is_any_by_kinder_end": has_requirements and bool(where(gates, by_kinder_end=True)),
         "has_a_serious_fault": worst is not None and worst.is_serious,
         "has_a_fault_apart": has_requirements and worst is not None and worst.is_beyond_gates,
     }
@@ -160,9 +168,10 @@ def _rows_left_out(view: Selection) -> Iterator[str]:
         yield say("requirement.without_some", dropped=dropped, total=total, has_weights=has_weights)
 
 
-def _by_estimate_only(view: Selection) -> Iterator[str]:
+def _by_estimate_only(view: Selection, models: list[str]) -> Iterator[str]:
     """Yield the requirements that an estimate meets, and a part of its interval does not."""
-    if required := where(view.evaluation.gates, by_estimate_only=True, if_missed="red"):
+    narrow = where(view.evaluation.gates, by_estimate_only=True, if_missed="red")
+    if required := [gate for gate in narrow if gate.model in models]:
         yield say("requirement.by_estimate_only", names=in_brief(view, required, in_detail=True))
 
 

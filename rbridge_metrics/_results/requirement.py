@@ -62,10 +62,22 @@ class Requirement:
             note=note or self.remark,
             measure=self.measure,
             if_missed=failing,
+            by_kinder_end=met and bool(self.end) and self._is_missed_by_the_estimate(figure),
             has_margin=not met and len(values) > 1,
             is_a_count=isinstance(figure, Estimate) and figure.info.is_a_count,
             by_estimate_only=met and not self.end and self._is_missed_by_a_limit(figure),
         )
+
+    def _is_missed_by_the_estimate(self, figure: FigureOrReason) -> bool:
+        """Return whether it is, of a measure that has a better side. An interval that is only
+        to include 1 is a fair gate on a ratio.
+        """
+        if isinstance(figure, str) or not find(self.measure).better:
+            return False
+        if isinstance(figure, Estimate) and figure.may_be_chance:  # its lower limit counts as 0
+            return False
+        estimate = figure.estimate if isinstance(figure, Estimate) else figure.difference
+        return not meets(estimate, self.operator, self.limit)
 
     def _is_missed_by_a_limit(self, figure: FigureOrReason) -> bool:
         if isinstance(figure, str):

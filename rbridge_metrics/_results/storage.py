@@ -78,6 +78,7 @@ def _of_evaluation(evaluation: EvaluationRecord) -> dict[str, Any]:
             "is_a_count",
             "if_missed",
             "by_estimate_only",
+            "by_kinder_end",
             "has_margin",
         ),
         "parity": parity,

@@ -101,10 +101,11 @@ def test_a_floor_on_a_figure_does_not_excuse_the_wrong_sign_on_its_change():
         rm.evaluate(rows, **RISKS, score="glm", split="set", require=["auc>=0.7", "auc.change<=0"])
 
 
-def test_a_gate_that_only_the_favourable_end_meets_says_so():
+def test_a_gate_that_only_the_favourable_end_meets_says_so(tmp_path):
     ev = rm.evaluate(PIMA_ROWS, **RISKS, score="glm", require=["auc.high>=0.87", "auc.high>=0.8"])
     assert ev.requirements["met"].all()
     assert ev.requirements["note"].notna().tolist() == [True, False]
+    assert "unchecked" in verdict_of(ev, tmp_path)["class"]
     assert "The estimate, 0.848, would fail it." in ev.requirements["note"][0]
 
 

@@ -81,7 +81,7 @@ def test_a_value_that_seems_to_meet_its_gate_is_not_given_as_the_failure(tmp_pat
     low = rm.evaluate(rows, truth="glm", predicted="knn").interval("r2")[0]
     ev = rm.evaluate(rows, truth="glm", predicted="knn", require=f"r2.low>={low - 0.01:.3f}")
     said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
-    assert f"That value includes a safety margin, without which it is {low:.3f}." in said
+    assert f"with a safety margin. Without its safety margin, the limit is {low:.3f}." in said
     assert f"but is {low:.3f}" not in said
 
 
@@ -226,8 +226,7 @@ def test_one_models_wider_limit_is_not_given_for_another(tmp_path):
     assert ev.requirements["note"].nunique() == 2
     (line,) = lines
     for model, value in zip("ab", ev.requirements["value"], strict=True):
-        assert f"{abs(value):.3f} for “{model}”" in line
-    assert line.endswith("the value includes a safety margin.")
+        assert f"{abs(value):.3f} with a safety margin for “{model}”" in line
 
 
 def test_identical_predictions_are_told_why_they_meet_no_limit(tmp_path):
@@ -363,3 +362,22 @@ def test_larger_errors_are_not_put_down_to_scale_where_r2_is_much_lower_too():
     ev = rm.evaluate(**rows | {key: rows[key][::20] for key in ("truth", "predicted", "split")})
     (message,) = messages(ev, "split_differs")
     assert "R² is lower there too" in message
+
+
+def test_a_model_that_passes_beside_one_that_fails_keeps_its_reservations(tmp_path):
+    ev = rm.evaluate(
+        PIMA_ROWS.eval("glm = glm / 2"), **RISKS, score=["glm", "knn"], require="auc>=0.83"
+    )
+    said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
+    assert said.startswith("Requirement not met by “knn”, but “glm” meets it, with reservations.")
+    assert "Serious finding (“glm”): The predicted risks are far too low" in said
+    assert "AUC at least 0.83 for “glm” (estimate 0.848)" in said
+
+
+def test_a_pass_on_a_few_measures_says_so_and_no_call_is_not_perfection(tmp_path):
+    given = {"score": "glm", "threshold": 0.9999, "measures": "specificity"}
+    ev = rm.evaluate(PIMA_ROWS, **RISKS, **given, require="specificity>=0.9")
+    assert ev.value("specificity") == 1
+    assert not messages(ev, "perfect_predictions")
+    said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
+    assert "Only the measures that were asked for were computed" in said
