@@ -129,6 +129,7 @@ class PageOne:
             finding
             for finding in told.findings(self.view)
             if finding != self.verdict.tells and finding.text not in lines
+            if sentences_in_order(finding.scope, finding.text) != self.verdict.words
         ]
 
     @property

@@ -17,7 +17,7 @@ def test_a_model_that_does_harm_at_its_threshold_is_said_to():
     is_case, is_treated = rows["diabetes"] == "Yes", rows["wrong"] >= 0.6
     benefit = (is_treated * (is_case - ~is_case * 0.6 / 0.4)).mean()
     (said,) = messages(ev, "worse_than_default")
-    assert said.startswith('"wrong": At a threshold of 0.6, using the model does more harm')
+    assert said.startswith('"wrong": At a threshold of 0.6, using the model is worse than')
     assert f"none (net benefit lower by {-benefit:.3f}," in said
 
 
