@@ -84,7 +84,7 @@ def _about_classes(size: SubsetSize, task: Task) -> Iterator[Note]:
     small.sort(key=lambda pair: pair[1])
     if len(observed) == 1:
         yield Note("single_class", label=observed[0][0])
-    elif task.positive is not None and counts.min() < FEW_EVENTS:
+    elif task.positive is not None and counts.min() < (FEW_ROWS if size.subjects else FEW_EVENTS):
         fewest = int(counts.min())
         is_event = counts[task.positive] == fewest
         label = task.levels[task.positive if is_event else 1 - task.positive]

@@ -52,7 +52,9 @@ class Loop:
     def run(self) -> None:
         """Evaluate every subset, and then each split's stability."""
         methods = named_methods(self.settings.spec.intervals, self.dataset)
-        has_few_parts = self._most_parts() <= MOST_PARTS
+        # Folds must not cost the groups their better intervals.
+        has_few_groups = self._most_parts(with_folds=False) <= MOST_PARTS
+        has_few_parts = self._most_parts(with_folds=True) <= MOST_PARTS
         subsets = (subset for sample in self.dataset.samples for subset in sample.subsets())
         for number, (subset, rows) in enumerate(subsets, start=1):
             announce(f"Computing figures and intervals, table {number:,}")
@@ -62,20 +64,21 @@ class Loop:
                 measures=self._measures_in(subset),
                 settings=self.settings,
                 methods=methods,
-                may_draw=has_few_parts or subset.is_total,
+                may_draw=subset.is_total
+                or (has_few_groups if subset.fold is None else has_few_parts),
                 horizon=self.dataset.horizon,
             )
             self._record(Copies.of(estimates, self.dataset.imputations))
         self.figures += self._stability(methods)
 
-    def _most_parts(self) -> int:
+    def _most_parts(self, with_folds: bool) -> int:
         """Return how many groups and folds there can be, over all splits and models."""
 
         def with_total(kind: str) -> int:
             keys = self.dataset.samples[0].keys_of(kind).values()
             return 1 + sum(len(key.labels) for key in keys)
 
-        in_each_split = with_total("group") * with_total("fold") - 1
+        in_each_split = with_total("group") * (with_total("fold") if with_folds else 1) - 1
         return len(self.dataset.models) * with_total("split") * in_each_split
 
     @cached_property

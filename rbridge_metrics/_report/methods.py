@@ -213,7 +213,7 @@ class Methods:
         if any(item.method in _RANDOM_METHODS for item in with_method):
             yield say("methods.draws", replicates=setup.replicates, seed=setup.seed)
         yield from self._tests(where(with_method, kind="test"))
-        if with_method and setup.resampling:
+        if with_method and (setup.resampling or self.view.labels("fold")):
             yield say("methods.given_the_fits")
 
     def _intervals(self, figures: list[Shown]) -> Iterator[str]:

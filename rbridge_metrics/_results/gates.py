@@ -44,8 +44,10 @@ from rbridge_metrics._tasks.registry import find
 
 _LATEST = "latest"
 _WITHIN_HELD_OUT = re.compile(f"{HELD_OUT}@(?P<group>.+)")
-_LIKE_A_NEWCOMER = re.compile("candidate|challenger|new|proposed", re.IGNORECASE)
-_LIKE_A_BASELINE = re.compile("baseline|champion|old|current|incumbent|production", re.IGNORECASE)
+_LIKE_A_NEWCOMER = re.compile("candidate|challenger|new|proposed|retrained", re.IGNORECASE)
+_LIKE_A_BASELINE = re.compile(
+    "baseline|champion|old|current|incumbent|prod(uction)?", re.IGNORECASE
+)
 _NO_DIFFERENCE = (
     "A difference needs two or more models on the same rows, and a measure that is better when it "
     "is higher or lower. It is each later model minus the first."
@@ -64,6 +66,8 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
         if requirement.is_change and setup.previous and setup.previous.is_one_of_several:
             remark = say("gate.against_one_period", split=setup.previous.splits[0])
             requirement = replace(requirement, remark=remark)
+        if (requirement.place or "").casefold() == EACH and not setup.groups:
+            requirement = replace(requirement, remark=say("gate.no_groups"))
         if setup.prevalence is not None:
             requirement = at_stated_prevalence(requirement, setup.task, setup.positive)
         try:

@@ -187,3 +187,9 @@ def test_a_difference_is_refused_if_its_models_seem_to_be_the_wrong_way_round():
 def test_a_difference_in_points_is_refused():
     with pytest.raises(rm.InputError, match="the difference lies between -1 and 1"):
         rm.evaluate(PIMA_ROWS, **RISKS, score=["glm", "knn"], require="auc.diff.low>=-1")
+
+
+def test_a_gate_on_each_says_so_if_there_are_no_groups(tmp_path):
+    rows = PIMA_ROWS.assign(year=[2024, 2025] * 266)
+    ev = rm.evaluate(rows, **RISKS, score="glm", split="year", require="auc@each>=0.7")
+    assert "No groups were given, so none was judged." in words_of(verdict_of(ev, tmp_path))

@@ -267,3 +267,10 @@ def test_the_f1_of_one_of_many_classes_has_jeffreys_prior_against_the_rest():
     assert ev.interval("f1", label=0)[0] == pytest.approx(2 * jaccard / (1 + jaccard), abs=0.02)
     assert ev.parity.ok
     assert "could not repeat" not in str(ev.parity)
+
+
+def test_naming_the_folds_leaves_the_intervals_of_the_groups_alone():
+    data = rows(150).assign(part=np.arange(150) % 5, tenth=np.arange(150) // 15)
+    given = {"truth": "amount", "predicted": "fit", "by": "part", "measures": ["rmse"]}
+    alone, with_folds = rm.evaluate(data, **given), rm.evaluate(data, **given, fold="tenth")
+    assert with_folds.interval("rmse", group="0") == alone.interval("rmse", group="0")

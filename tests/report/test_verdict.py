@@ -345,7 +345,9 @@ def test_a_failure_names_its_grades_and_a_large_miss_of_the_non_events_is_not_sl
     grade, risk = np.repeat(["A", "G"], 600), np.repeat([0.1, 0.85], 600)
     truth = np.r_[np.arange(600) < 60, np.arange(600) < 558]  # 0.93, or half the non-events
     ev = rm.evaluate(truth=truth, score=risk, grade=grade, require="grades_too_low<=0")
-    assert "but is 1. It is “G”." in words_of(html_of(ev, tmp_path).select_one(".verdict"))
+    assert "but is 1. The one that is too low is “G”." in words_of(
+        html_of(ev, tmp_path).select_one(".verdict")
+    )
     assert "slightly" not in messages(ev, "grade_too_low")[0]
 
 

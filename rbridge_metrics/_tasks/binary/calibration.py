@@ -252,7 +252,7 @@ def e90(gaps: CurveGaps) -> Floats:
 @_of_the_curve(
     title="Emax",
     formula="maximum of |calibration curve − probability|",
-    meaning="The worst distance of a {predicted risk} from the observed one. It is often at an end "
+    meaning="The worst distance of a {predicted risk} from the smooth curve. It is often at an end "
     "of the curve, where {rows} are few.",
     r="max(size)",
     r_of_curves="ranked(x, 101)",
