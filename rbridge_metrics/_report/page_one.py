@@ -124,12 +124,12 @@ class PageOne:
     @cached_property
     def _findings(self) -> list[told.Told]:
         """The findings, less those that the verdict gives whole."""
-        lines = distinct(self.verdict.lines, "text")
+        said = [self.verdict.words, *distinct(self.verdict.lines, "text")]
         return [
             finding
             for finding in told.findings(self.view)
-            if finding != self.verdict.tells and finding.text not in lines
-            if sentences_in_order(finding.scope, finding.text) != self.verdict.words
+            if finding != self.verdict.tells
+            if sentences_in_order(finding.scope, finding.text) not in said
         ]
 
     @property

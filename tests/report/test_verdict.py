@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 import rbridge_metrics as rm
 from tests.support.reports import html_of, words_of
@@ -383,3 +384,12 @@ def test_a_pass_on_a_few_measures_says_so_and_no_call_is_not_perfection(tmp_path
     assert not messages(ev, "perfect_predictions")
     said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
     assert "Only the measures that were asked for were computed" in said
+
+
+def test_a_doubt_about_one_of_two_models_still_names_it(tmp_path):
+    logit = np.log(PIMA_ROWS[["glm"]] / (1 - PIMA_ROWS[["glm"]]))
+    fit = LogisticRegression(C=1e12, tol=1e-10).fit(logit, PIMA_ROWS["diabetes"])
+    rows = PIMA_ROWS.assign(refitted=fit.predict_proba(logit)[:, 1])
+    ev = rm.evaluate(rows, **RISKS, score=["glm", "refitted"], require="auc>=0.7")
+    page = words_of(html_of(ev, tmp_path).select_one("#page-one"))
+    assert "“refitted”: The O:E ratio and the calibration slope are both exactly 1" in page
