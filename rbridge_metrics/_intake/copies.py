@@ -73,8 +73,8 @@ def with_copies_known(spec: Spec, gathered: Gathered) -> Gathered:
 
 def _marker(spec: Spec, gathered: Gathered) -> Column | None:
     """Return another program's column of imputations, unless an argument gives it another part."""
-    taken = {column.name for _, column in gathered.columns}
-    name = next((name for name in MARKERS if name in gathered.names and name not in taken), None)
+    unused = gathered.unused_names
+    name = next((name for name in MARKERS if name in unused), None)
     if name is None:
         return None
     column = None if spec.engine or is_lazy(spec.data) else other_column(spec, name)
@@ -88,9 +88,8 @@ def _marker(spec: Spec, gathered: Gathered) -> Column | None:
 
 def _about_unnamed_copies(spec: Spec, gathered: Gathered) -> Iterator[Note]:
     """Yield a finding on a column that is named like one of copies, and parts the rows evenly."""
-    taken = {column.name for _, column in gathered.columns}
-    for name in gathered.names:
-        is_suspect = str(name).casefold() in _LIKE_A_MARKER and name not in taken
+    for name in gathered.unused_names:
+        is_suspect = str(name).casefold() in _LIKE_A_MARKER
         if not is_suspect or spec.engine or is_lazy(spec.data):
             continue
         column = other_column(spec, name)

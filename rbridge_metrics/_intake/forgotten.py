@@ -55,8 +55,7 @@ def _about_training_rows(spec: Spec, gathered: Gathered) -> Iterator[Note]:
 
 def _unused(spec: Spec, gathered: Gathered, like: re.Pattern[str]) -> "dict[Any, pd.Series[Any]]":
     """Return the columns of such a name that no argument names."""
-    taken = {column.name for _, column in gathered.columns}
-    names = [name for name in gathered.names if name not in taken and like.fullmatch(str(name))]
+    names = [name for name in gathered.unused_names if like.fullmatch(str(name))]
     return other_columns(spec, names)
 
 

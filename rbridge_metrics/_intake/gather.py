@@ -53,6 +53,12 @@ class Gathered:
     names: tuple[Any, ...] = ()  # of all the columns of the file or frame, used or not
     listing: Listing | None = None  # where it was made from more rows than these, as by an engine
 
+    @property
+    def unused_names(self) -> list[Any]:
+        """The columns of the file or frame that no argument names."""
+        taken = {column.name for _, column in self.columns}
+        return [name for name in self.names if name not in taken]
+
 
 def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)

@@ -58,8 +58,7 @@ def refuse_start_and_stop_rows(spec: Spec, gathered: Gathered) -> None:
     if "id" in keys and len(keys["id"].factorized[1]) == len(keys["id"]):
         return
     stop = keys["time"].values.to_numpy(float, na_value=np.nan)
-    used = {column.name for _, column in gathered.columns}
-    for name, values in other_columns(spec, [n for n in gathered.names if n not in used]).items():
+    for name, values in other_columns(spec, gathered.unused_names).items():
         first = _as_times(values[:GLANCE])
         if np.isnan(first).all() or (first >= stop[:GLANCE]).any():
             continue

@@ -34,11 +34,10 @@ def conclusion(view: Selection) -> Iterator[str]:
     ]
     if len(setup.models) != 2 or len(pairs) < 2:
         return
-    sign = 1 if setup.measures[lead].better == "higher" else -1
     splits_won: dict[str, list[str | None]] = {}
     clear = [pair for pair in pairs if pair.is_clear(setup.conf_level)]
     for pair in clear:
-        winner = pair.model if sign * pair.difference > 0 else pair.baseline
+        winner = pair.ahead(setup.measures[lead].better)
         splits_won.setdefault(winner, []).append(pair.split)
     yield view.say(
         "conclusion.by_split",

@@ -65,8 +65,7 @@ def _of_other_measures(view: Selection) -> Grid:
 def _clearly_better(view: Selection, pair: Comparison) -> str:
     if not pair.is_clear(view.setup.conf_level):
         return "neither"
-    is_higher_better = view.setup.measures[pair.measure].better == "higher"
-    winner = pair.model if (pair.difference > 0) == is_higher_better else pair.baseline
+    winner = pair.ahead(view.setup.measures[pair.measure].better)
     return _with_any_doubt(winner, pair)
 
 

@@ -49,10 +49,14 @@ def facts(view: Selection) -> Iterator[str]:
     if setup.prevalence is not None:
         yield say("facts.prevalence", prevalence=setup.prevalence)
     if setup.weighted:
-        has_events = setup.positive is not None and "statuses" not in setup.about_task
-        share = view.estimate(view.best_model, "prevalence") if has_events else np.nan
+        share = view.estimate(view.best_model, "prevalence") if _is_binary(view) else np.nan
         is_of_all = not (np.isnan(share) or setup.sizes_differ)
         yield view.say("facts.weights", share=digits.share(share) if is_of_all else None)
+
+
+def _is_binary(view: Selection) -> bool:
+    """Return whether the outcome is an event or its absence, with no time to it."""
+    return view.setup.positive is not None and "statuses" not in view.setup.about_task
 
 
 def _what_was_evaluated(view: Selection) -> str:
@@ -85,8 +89,7 @@ def _what_was_evaluated(view: Selection) -> str:
 def _rows_with_event(view: Selection) -> Iterator[str]:
     """Yield the event rate of the rows, which that of subjects with any event can far exceed."""
     setup, events = view.setup, view.rows_with_event(view.split)
-    is_of_classes = setup.positive is not None and "statuses" not in setup.about_task
-    if is_of_classes and setup.outcomes_vary and not (setup.sizes_differ or np.isnan(events)):
+    if _is_binary(view) and setup.outcomes_vary and not (setup.sizes_differ or np.isnan(events)):
         share = digits.share(events / view.size(view.split).rows)
         yield view.say("facts.rows_with_event", events=round(events), share=share)
 

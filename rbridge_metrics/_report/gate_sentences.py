@@ -121,15 +121,13 @@ def in_brief(view: Selection, gates: list[Gate], in_detail: bool = False) -> str
         if condition.is_in_each_group and distinct(own, "group") and not is_in_some:
             groups = view.say("place.each_group", has_splits=len(distinct(own, "split")) > 1)
             rows = SharedSplit.of(own).after(view, groups)
-        lowest, highest = extreme_values(own)
-        estimates = say("requirement.estimates", lowest=lowest, highest=highest)
         scope = {
             "subject": condition.subject,
             "models": "" if needs_no_model else view.whose(models),
             "classes": classes_of(own) if is_of_some_classes else "",
             "rows": rows,
             "horizons": "" if is_at_all else horizons_of(view, own),
-            "values": estimates if in_detail else "",
+            "values": _estimates(own) if in_detail else "",
         }
         by_scope[tuple(scope.items())].append(condition)
     texts = [
@@ -140,6 +138,11 @@ def in_brief(view: Selection, gates: list[Gate], in_detail: bool = False) -> str
     if len(texts) > _MOST_IN_BRIEF + 1:
         texts[_MOST_IN_BRIEF:] = [f"and {len(texts) - _MOST_IN_BRIEF:,} more"]
     return "; ".join(texts)
+
+
+def _estimates(gates: list[Gate]) -> str:
+    lowest, highest = extreme_values(gates)
+    return say("requirement.estimates", lowest=lowest, highest=highest)
 
 
 def _as_ranges(conditions: list[Condition]) -> list[str]:

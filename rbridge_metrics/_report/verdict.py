@@ -40,13 +40,9 @@ def _with_requirements(view: Selection) -> Verdict:
     required = [gate for gate in gates if gate.if_missed != "amber"]
     passing = [model for model in _judged_by_all(required) if model not in distinct(red, "model")]
 
-    # Whichever models are said to pass get the same reservations as if they stood alone.
+    # A model that is said to pass keeps its findings, even beside one that fails.
     cleared = passing if red else view.setup.all_models
-    findings = [
-        finding
-        for finding in told.findings(view)
-        if cleared and (not finding.models or set(finding.models) & set(cleared))
-    ]
+    findings = _findings_on(view, cleared)
     worst, doubts = _worst_of(findings), _doubts(findings)
     noted = [say("summary.also_found", finding=worst)] if worst else []
     last = [*map(VerdictLine, [*doubts, *noted, *_by_estimate_only(view, cleared)]), *last]
@@ -78,6 +74,17 @@ def _with_requirements(view: Selection) -> Verdict:
     left_out = [] if red else map(VerdictLine, _rows_left_out(view))
     lines = [*about_failures(view, gates), *left_out, *last]
     return Verdict("fail" if red else "unchecked", words, lines, tells=worst)
+
+
+def _findings_on(view: Selection, models: list[str]) -> list[told.Told]:
+    """Return the findings that concern any of these models, as those on the rows do."""
+    if not models:
+        return []
+    return [
+        finding
+        for finding in told.findings(view)
+        if not finding.models or set(finding.models) & set(models)
+    ]
 
 
 def _about_a_pass(view: Selection, worst: told.Told | None, doubts: list[str]) -> tuple[str, str]:

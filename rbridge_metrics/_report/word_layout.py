@@ -127,9 +127,8 @@ def column_widths(table: TableBlock, total: float) -> list[float]:
             any(run.marks for cell in cells for run in cell.runs)
             for cells in zip(*table.rows, strict=True)
         ]
-        is_figure = ~is_text & ~np.array(has_marks)
-        of_names = _longest_in_body(table) * is_text * ~np.array(has_marks)
-        for needed in (_longest_in_body(table) * is_figure, of_names, most * is_text, most):
+        of_body = _longest_in_body(table) * ~np.array(has_marks)
+        for needed in (of_body * ~is_text, of_body * is_text, most * is_text, most):
             lacking = np.maximum(needed - widths, 0)
             spare = min(max(total - widths.sum(), 0), lacking.sum())
             wanted = lacking**0.75  # a long text can wrap, and must not squeeze the short ones

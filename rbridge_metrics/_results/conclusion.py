@@ -255,8 +255,7 @@ def _clear_leads(
     for measure in measures:
         for pair in where(comparisons, measure=measure.name):
             if model in (pair.model, pair.baseline) and pair.is_clear(setup.conf_level):
-                is_model_ahead = (pair.difference > 0) == (measure.better == "higher")
-                winner = pair.model if is_model_ahead else pair.baseline
+                winner = pair.ahead(measure.better)
                 yield _Lead(
                     winner=winner,
                     loser=_other(pair, winner),

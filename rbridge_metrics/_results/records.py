@@ -12,7 +12,7 @@ from typing import Any, Generic, Literal, NamedTuple
 import numpy as np
 
 from rbridge_metrics._core.estimates import Key, Record
-from rbridge_metrics._core.measure import MeasureInfo
+from rbridge_metrics._core.measure import Better, MeasureInfo
 from rbridge_metrics._data.labels import BLANK
 from rbridge_metrics._data.resampling import CrossValidation
 from rbridge_metrics._data.roster import Roster
@@ -226,6 +226,10 @@ class Comparison(NamedTuple):
     was_reconciled: bool = False  # its interval and its test disagreed, and one gave way
     horizon: float | None = None
     missing_information: float = np.nan
+
+    def ahead(self, better: Better) -> str:
+        """Return the model that has the better figure, whether clearly or not."""
+        return self.model if (self.difference > 0) == (better == "higher") else self.baseline
 
     def is_clear(self, level: float) -> bool:
         """Return whether a report calls it clear. Every page follows this one rule."""

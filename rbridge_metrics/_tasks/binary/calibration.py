@@ -24,7 +24,6 @@ from rbridge_metrics._core.measure import UNIT, ClosedForm, Formula, InR, Measur
 from rbridge_metrics._core.summary import Summaries, summary
 from rbridge_metrics._sentences import say, sentences_in_order
 from rbridge_metrics._tasks.binary.calibration_curve import (
-    ERROR_ADRIFT,
     CalibrationCurve,
     logit_quantiles,
     smoothed,
@@ -36,6 +35,7 @@ from rbridge_metrics._tasks.classes.outputs import PROBABILITIES
 
 _PERCENTILES = np.arange(101) / 100
 _CURVES = 1000
+_ERROR_ADRIFT = 3.0  # of the curve's logit; its band then runs from near 0 to near 1
 # A distance is never negative. Unless the curve departs from the diagonal with a smaller p-value
 # than this, chance lifts even the lower limit above the truth.
 _CLEARLY_MISCALIBRATED = 0.001
@@ -96,7 +96,7 @@ class CurveGaps:
             return False
         curve, covariance = self._curve
         design = curve.design(logit_quantiles(self.summaries[logits], [0.05, 0.95]))
-        return bool((dot(design @ covariance, design) > ERROR_ADRIFT**2).any())
+        return bool((dot(design @ covariance, design) > _ERROR_ADRIFT**2).any())
 
     def is_within_chance(self) -> bool:
         """Return whether Wald's test cannot clearly tell the curve from the diagonal."""

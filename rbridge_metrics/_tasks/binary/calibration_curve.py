@@ -34,9 +34,6 @@ _KNOT_CHOICES = (
 )
 
 
-ERROR_ADRIFT = 3.0  # of the curve's logit; its band then runs from near 0 to near 1
-
-
 @dataclass(frozen=True)
 class CalibrationCurve:
     """The knots of a curve, on the logit scale, and the regression on their spline."""
