@@ -37,6 +37,7 @@ simulate: .venv/.dev
 	$(BIN)/python -m benchmarks.coverage
 	$(BIN)/python -m benchmarks.limits
 	$(BIN)/python -m benchmarks.pooling
+	$(BIN)/python -m benchmarks.false_alarms
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -217,6 +217,16 @@ CLUSTERED = [
     )
 ]
 
+# For the test between groups: the rows of one group.
+GROUPED = [
+    _binary("Two classes", 40, 12, 0.75, 0),
+    _binary("Two classes", 200, 60, 0.85, 0),
+    _classes("Three classes", 60, 3, 0.7),
+    _followed(100, -0.6, 0.8, 0.3, 0),
+    _amounts("Regression", 30, "normal"),
+    _amounts("Regression", 100, "skewed"),
+]
+
 
 _PIMA = {"truth": "diabetes", "positive": "Yes", "levels": ["No", "Yes"], "threshold": 0.3}
 _GBSG = {"truth": "status", "time": "days", "horizon": 1461, "threshold": 0.5}

@@ -32,7 +32,7 @@ _ADVERBS = {"slight": "slightly ", "great": "far "}
 
 
 def say(key: str, /, **values: Any) -> str:
-    """Return the sentence under a key of `sentences.toml`, such as `caution.too_few`."""
+    """Return the sentence under a key of `sentences.toml`, such as `caution.small_sample`."""
     if values:
         return _template(key).render(values).strip()
     return _without_values(key, spelling=(ON_COMMAND_LINE.get(), IN_R.get()))

@@ -52,7 +52,7 @@ def exact(value: float) -> str:
     return UNDEFINED if math.isnan(value) else f"{value:.10g}".replace("-", "−")
 
 
-def _shared_decimals(low: float, high: float) -> int | None:
+def shared_decimals(low: float, high: float) -> int | None:
     """Return the decimals of an interval's two limits, or None if they need an exponent.
 
     They are those of the larger limit, with more to tell the two apart or to show that one is
@@ -73,7 +73,7 @@ def span(low: float, high: float) -> str:
     """Return an interval as `0.71 to 0.85`, or nothing if there is none."""
     if math.isnan(low) or math.isnan(high):
         return ""
-    if (decimals := _shared_decimals(low, high)) is not None:
+    if (decimals := shared_decimals(low, high)) is not None:
         return f"{fixed(low, decimals)} to {fixed(high, decimals)}"
     ends = [figure(low), figure(high)]
     if ends[0] == ends[1] and high - low > 1e-9 * abs(high):
@@ -84,7 +84,7 @@ def span(low: float, high: float) -> str:
 
 def within(value: float, low: float, high: float) -> str:
     """Return an estimate with its interval's decimals, unless they would pass it off as 0 or 1."""
-    decimals = _shared_decimals(low, high) if math.isfinite(value) else None
+    decimals = shared_decimals(low, high) if math.isfinite(value) else None
     if decimals is None:
         return figure(value)
     shown = round(value, decimals)

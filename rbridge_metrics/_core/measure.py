@@ -210,6 +210,7 @@ class _Declaration:
     r: InR
     default: bool = True  # if not, it is computed only when named
     averaged: bool = True  # whether averages over classes mean anything
+    is_balanced: bool = False  # it is one figure, in which each class counts alike
     independent_rows_only: bool = False
     is_a_count: bool = False  # of tests; it has no decimals, and no mean over imputations
     spans_horizons: bool = False  # it is of all the horizons together, and of none by itself
@@ -269,6 +270,11 @@ class Measure(_Declaration):
         if not self.better or self.is_of_calibration:
             return "Calibration"
         return "Discrimination" if self.family == "ranking" else "Performance"
+
+    @property
+    def weighs_classes_alike(self) -> bool:
+        """Whether its main figure of many classes gives each the same weight, however small."""
+        return self.is_balanced or bool(self.summary.averages)
 
     @property
     def can_be_resampled(self) -> bool:

@@ -11,6 +11,8 @@ from rbridge_metrics._core.closed_forms import normal_quantile
 
 WithLimits = tuple[float, float, float]  # an estimate, its lower limit and its upper limit
 
+_NEARLY_ONE = 1 - 1e-12
+
 
 def unpaired_difference(
     one: WithLimits, other: WithLimits, level: float
@@ -48,32 +50,38 @@ def lower_limit_of_ratio(one: WithLimits, other: WithLimits) -> float:
     return float(constant / (a * b + np.sqrt(max((a * b) ** 2 - constant * quadratic, 0.0))))
 
 
+def _with_even_variance(figures: Floats, extremes: tuple[float, float]) -> Floats:
+    """Return figures on a scale on which an interval's width says little about the figure itself.
+
+    That of a figure with two `extremes` is the same for the AUC and for the Gini.
+    """
+    least, greatest = extremes
+    if greatest == 1 and np.isfinite(least):
+        return np.arcsin(np.sqrt((figures - least) / (1 - least)))
+    if greatest == 1:  # 1 minus a ratio, such as R²
+        return -np.log1p(-np.minimum(figures, _NEARLY_ONE))
+    return np.sqrt(figures) if least == 0 else figures
+
+
 @np.errstate(all="ignore")
 def heterogeneity(estimates: Floats, level: float, extremes: tuple[float, float]) -> float:
     """Return the p-value of Cochran's (1954) Q, from a row of estimate, low and high for each
     group.
 
     Q = Σ w (estimate − weighted mean)², with w = 1 / variance, is chi-squared on groups − 1
-    degrees.
-
-    It is taken on a scale on which an interval's width says little about the figure itself: the
-    root of a figure that starts at 0, and the arcsine of the root of one that has two
-    `extremes`. The latter is the same for the AUC and for the Gini.
+    degrees. A group's z standard errors are the arm of its interval that faces the others, so
+    that the test agrees with the intervals.
     """
-    least, greatest = extremes
-    if greatest == 1 and np.isfinite(least):
-        estimates = np.arcsin(np.sqrt((estimates - least) / (1 - least)))
-    elif least == 0:
-        estimates = np.sqrt(estimates)
+    estimates = _with_even_variance(estimates, extremes)
     if len(estimates) == 2:
-        # Each takes the arm that faces the other, so that the test agrees with the intervals.
         one, other = map(tuple, estimates)
         return unpaired_difference(one, other, level)[-1]
+
     value, low, high = estimates.T
-    # An interval that an end of the range cuts short is as uncertain as its longer arm. The
-    # arms that face the mean would reject up to 8% of true nulls among six small groups.
-    longer_arm = np.maximum(value - low, high - value)
-    weight = (normal_quantile(level) / longer_arm) ** 2
-    mean = np.sum(weight * value) / weight.sum()
-    q = np.sum(weight * (value - mean) ** 2)
+    half_width = (high - low) / 2
+    centre = np.average(value, weights=half_width**-2)
+    facing_arm = np.where(value < centre, high - value, value - low)
+    # Among many small groups, some would have a short arm by chance, and too much weight.
+    weight = (normal_quantile(level) / np.maximum(facing_arm, half_width)) ** 2
+    q = np.sum(weight * (value - np.average(value, weights=weight)) ** 2)
     return float(special.chdtrc(len(value) - 1, q))

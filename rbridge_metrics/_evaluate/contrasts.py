@@ -5,6 +5,7 @@ words are.
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -127,7 +128,8 @@ def about_errors(
 def significant_tests(evaluation: EvaluationRecord, table: str, **keys: Any) -> list[TestRow]:
     """Return a table's significant tests of the measures that a report shows, the surest first.
 
-    Each model's tests share the chance of a false alarm, by Bonferroni's correction.
+    Each model's tests share the chance of a false alarm, by Bonferroni's correction. Each column
+    of groups has its own chance, so that naming another cannot take a finding away.
     """
     setup = evaluation.setup
     shown = {setup.lead_measure, *setup.shown.get("groups", ())}
@@ -138,8 +140,12 @@ def significant_tests(evaluation: EvaluationRecord, table: str, **keys: Any) -> 
         for test in evaluation.details.get(table, ())
         if test["measure"] in shown and keys.items() <= test.items()
     ]
-    alpha = (1 - setup.conf_level) * len(setup.models) / max(len(tests), 1)
-    significant = [test for test in tests if test["p_value"] < alpha]
+    family_sizes = Counter((test["model"], test.get("by")) for test in tests)
+    significant = [
+        test
+        for test in tests
+        if test["p_value"] * family_sizes[test["model"], test.get("by")] < 1 - setup.conf_level
+    ]
     # The AUC and the Gini have one p-value but for rounding, and then the lead measure speaks.
     lead_first = sorted(significant, key=lambda test: test["measure"] != setup.lead_measure)
     return sorted(lead_first, key=lambda test: float(f"{test['p_value']:.6g}"))

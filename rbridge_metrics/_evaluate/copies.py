@@ -146,7 +146,8 @@ class Copies:
         position = classes_and_averages(measure, sample.task).index(
             class_or_average_of(figure, sample.task)
         )
-        are_ordinary = all(
-            copy.intervals.sizes.is_ordinary(figure.model, measure)[position] for copy in self.apart
-        )
-        return None if are_ordinary else say("caution.too_few")
+        for copy in self.apart:
+            sizes = copy.intervals.sizes
+            if not sizes.is_ordinary(figure.model, measure)[position]:
+                return sizes.why_small(measure, position)
+        return None

@@ -9,6 +9,7 @@ from rbridge_metrics._core.arrays import Floats, sum_by
 from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate, distinct, where
+from rbridge_metrics._core.predictions import present
 from rbridge_metrics._core.strength import FEW_EVENTS, FEW_ROWS
 from rbridge_metrics._evaluate.band_findings import about_confidence, about_grades, about_tenths
 from rbridge_metrics._evaluate.centres import about_centres
@@ -121,8 +122,12 @@ class PendingFindings:
             *about_groups(evaluation),
             *about_centres(evaluation),
         ]
-        for model in setup.models:
-            of_main += [note.replacing(model=model) for note in self._of_model(evaluation, model)]
+        of_models = [
+            note.replacing(model=model)
+            for model in setup.models
+            for note in self._of_model(evaluation, model)
+        ]
+        of_main += [_naming_others_as_far_off(note, of_models, evaluation) for note in of_models]
         said = {note.code for note in (*self.about_input, *of_main)}
         if setup.threshold_is_default:  # then the accuracy is not shown, and misleads nobody
             said.add("rare_class")
@@ -188,6 +193,24 @@ class PendingFindings:
             mean, pooled = by_scope["fold_mean"], by_scope["pooled"]
             if abs(mean.estimate - pooled.estimate) > WORTH_SAYING:
                 yield Note("fold_mean_differs", mean=mean, figure=pooled)
+
+
+def _naming_others_as_far_off(note: Note, notes: list[Note], evaluation: EvaluationRecord) -> Note:
+    """Return a finding on calibration with the models that are as far off, but have none.
+
+    Naming only the model whose interval happens to be narrow would blame it alone.
+    """
+    if note.code != "miscalibrated" or "others" not in note.values:
+        return note
+    setup, ideal = evaluation.setup, 0 if note.measure == "bias" else 1
+    figures = where(all_rows(evaluation.figures, setup), measure=note.measure)
+    gaps = {figure.model: figure.estimate - ideal for figure in main_figures(figures, setup)}
+    blamed = distinct(where(notes, code=note.code, case=note.case), "model")
+    least = min((gaps[model] for model in blamed), key=abs)
+    others = [model for model, gap in gaps.items() if model not in blamed and gap / least >= 1]
+    if not others or gaps[present(note.model)] / least < 0:
+        return note
+    return note.replacing(values=note.values | {"others": others})
 
 
 def _about_thresholds(evaluation: EvaluationRecord, model: str) -> Iterator[Note]:

@@ -6,7 +6,8 @@ A figure takes the first of these that gives it an interval:
 2. In an ordinary sample (`sizes.py`), the delta method.
 3. In a small one, Dirichlet draws for a figure of a confusion matrix, or the bootstrap-t for a
    function of means. The delta method's normal shape is too narrow there, and a plain bootstrap can
-   never fill a cell that happens to be empty.
+   never fill a cell that happens to be empty. The draws must count a subject's rows as one, so a
+   matrix that many subjects fill gets the delta method with Student's t in their place.
 4. The delta method after all, with a caution.
 
 A measure without a delta method gets the percentile bootstrap in place of the last three. The
@@ -21,6 +22,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from rbridge_metrics._core.arrays import Bounds, Flags, Floats
 from rbridge_metrics._core.closed_forms import has_no_width
@@ -32,7 +34,8 @@ from rbridge_metrics._core.estimates import (
 )
 from rbridge_metrics._core.influence import standard_errors
 from rbridge_metrics._core.means import FunctionOfMeans
-from rbridge_metrics._core.measure import ClosedForm, Measure, StandardError
+from rbridge_metrics._core.measure import ClosedForm, DeltaMethod, Measure, StandardError
+from rbridge_metrics._core.pooling import scale_for
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._core.scales import SCALES, normal_quantiles
 from rbridge_metrics._core.summary import Summaries
@@ -50,6 +53,7 @@ from rbridge_metrics._tasks.classes.table_influence import FunctionOfTable
 
 # As results name the methods that are not a measure's own.
 DELTA, STUDENTISED, DIRICHLET, PERCENTILE = "delta method", "bootstrap-t", "Dirichlet", "bootstrap"
+DELTA_WITH_T = "delta method with t"
 RESAMPLED = (STUDENTISED, DIRICHLET, PERCENTILE)
 
 # As the argument `intervals` names them. STANDARD asks for an ordinary sample's methods at any
@@ -69,10 +73,6 @@ class Interval(NamedTuple):
     method: str | None = None
     note: str = ""
     caution: str | None = None  # why it may be too narrow
-
-    def with_caution(self, is_needed: bool) -> "Interval":
-        """Return the interval, with the caution that the sample is too small for it if so."""
-        return self._replace(caution=say("caution.too_few")) if is_needed else self
 
 
 # A method gives an interval for each of a measure's figures, or None where it has none.
@@ -225,6 +225,9 @@ class Intervals:
         if asked not in GENERAL and any(self.sizes.is_ordinary(model, measure)):
             yield partial(self._by_delta, model, measure, estimates, must_hold=True)
 
+        if asked not in (STANDARD, *GENERAL) and self._is_filled_by_subjects(model, delta):
+            yield partial(self._by_delta_with_t, model, measure, estimates)
+
         if asked not in (STANDARD, "delta"):
             # Drawing tables costs the same however many the rows, so MOST_ROWS does not apply.
             replicates = self.resampling.asked
@@ -235,6 +238,12 @@ class Intervals:
                 yield partial(self._by_bootstrap_t, model, measure, estimates, delta.basis)
 
         yield partial(self._by_delta, model, measure, estimates, must_hold=False)
+
+    def _is_filled_by_subjects(self, model: str, delta: DeltaMethod) -> bool:
+        """Return whether enough subjects have each kind of error to show how the errors cluster."""
+        if self.sample.subjects is None or not isinstance(delta.basis, FunctionOfTable):
+            return False
+        return delta.basis.is_well_filled(self.summaries[model])
 
     def _closed_forms(self, model: str, measure: Measure) -> list[ClosedForm]:
         """Return the closed forms that exist for these rows, and that `intervals` allows."""
@@ -264,7 +273,8 @@ class Intervals:
         intervals: list[Interval | None] = []
         for low, high, does_hold in zip(lows.tolist(), highs.tolist(), holds.tolist(), strict=True):
             if low <= high and (does_hold or not must_hold):
-                intervals.append(Interval(low, high, form.method).with_caution(not does_hold))
+                caution = None if does_hold else self.sizes.why_small(measure, len(intervals))
+                intervals.append(Interval(low, high, form.method, caution=caution))
             else:
                 intervals.append(None)
         return intervals
@@ -297,11 +307,29 @@ class Intervals:
         scale, errors = SCALES[present(measure.delta).scale], self._by_influence(model, measure)
         limits = scale.limits(estimates, errors, normal_quantiles(self.level))
         intervals = _within_range(measure, estimates, limits, DELTA)
-        is_ordinary = self.sizes.is_ordinary(model, measure)
-        return [
-            interval.with_caution(not holds) if interval and (holds or not must_hold) else None
-            for interval, holds in zip(intervals, is_ordinary, strict=True)
-        ]
+        for position, holds in enumerate(self.sizes.is_ordinary(model, measure)):
+            if (interval := intervals[position]) and not holds:
+                intervals[position] = (
+                    None if must_hold else self._doubted(interval, measure, position)
+                )
+        return intervals
+
+    def _doubted(self, interval: Interval, measure: Measure, position: int = 0) -> Interval:
+        """Return an interval with the caution that says in what way the sample is too small."""
+        return interval._replace(caution=self.sizes.why_small(measure, position))
+
+    def _by_delta_with_t(
+        self, model: str, measure: Measure, estimates: Floats
+    ) -> list[Interval | None]:
+        """Return Student's intervals on a scale that opens the measure's range.
+
+        For a proportion this is `survey::svyciprop(method = "logit")`, on one degree of freedom
+        less than the rarest class has subjects.
+        """
+        scale, errors = SCALES[scale_for(measure.range)], self._by_influence(model, measure)
+        t = np.asarray(special.stdtrit(self.sizes.degrees_of_rarest, (1 + self.level) / 2), float)
+        limits = scale.limits(estimates, errors, (-t, t))
+        return _within_range(measure, estimates, limits, DELTA_WITH_T)
 
     def _by_dirichlet(
         self, model: str, measure: Measure, estimates: Floats, table: FunctionOfTable
@@ -321,7 +349,8 @@ class Intervals:
         # With many thin classes, the prior is spread too thinly over the cells to keep the level.
         sizes = self.sizes.of_observed_classes
         is_thin = len(sizes) > 3 and bool(sizes.mean() < ORDINARY_CLASS / 2)
-        return [interval and interval.with_caution(is_thin) for interval in intervals]
+        caution = say("caution.small_classes") if is_thin else None
+        return [interval and interval._replace(caution=caution) for interval in intervals]
 
     def _by_bootstrap_t(
         self, model: str, measure: Measure, estimates: Floats, means: FunctionOfMeans
@@ -339,8 +368,9 @@ class Intervals:
         sizes = self.sizes
         has_few_events = len(sizes.of_classes) == 2 and sizes.of_classes.min() < FEWEST_IN_A_CLASS
         has_many_undefined = np.isfinite(pivots).mean() <= self.level
-        is_doubtful = bool(sizes.of_all < FEWEST_UNITS or has_few_events or has_many_undefined)
-        return [interval and interval.with_caution(is_doubtful)]
+        if interval and (sizes.of_all < FEWEST_UNITS or has_few_events or has_many_undefined):
+            return [self._doubted(interval, measure)]
+        return [interval]
 
     def _last_resort(self, model: str, measure: Measure, estimates: Floats) -> list[Interval]:
         """Return the percentile bootstrap's intervals, or else the reason why there are none."""
@@ -360,16 +390,15 @@ class Intervals:
         """Yield the quantiles of each figure over the replicates in which it is defined."""
         (drawn,) = self.resampling.figures(model, [measure])
         replicates = drawn.shape[-1]
-        for interval, undefined, is_ordinary in zip(
-            _within_range(measure, estimates, quantiles(drawn, self.level), PERCENTILE),
-            np.count_nonzero(~np.isfinite(drawn), axis=-1).tolist(),
-            self.sizes.is_ordinary(model, measure),
-            strict=True,
-        ):
+        intervals = _within_range(measure, estimates, quantiles(drawn, self.level), PERCENTILE)
+        is_ordinary = self.sizes.is_ordinary(model, measure)
+        for position, interval in enumerate(intervals):
+            undefined = int(np.count_nonzero(~np.isfinite(drawn[position])))
             counts = {"undefined": undefined, "replicates": replicates}
             if interval is not None and undefined <= replicates / 2:
                 note = say("note.undefined_replicates", **counts) if undefined else ""
-                yield interval._replace(note=note).with_caution(not is_ordinary)
+                noted = interval._replace(note=note)
+                yield noted if is_ordinary[position] else self._doubted(noted, measure, position)
             elif undefined:
                 yield Interval(note=say("no_interval.undefined_replicates", **counts))
             else:

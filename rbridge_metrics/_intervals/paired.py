@@ -13,7 +13,6 @@ import numpy as np
 from rbridge_metrics._core.arrays import ratio
 from rbridge_metrics._core.estimates import classes_and_averages, values_of
 from rbridge_metrics._core.influence import standard_errors, unit_totals
-from rbridge_metrics._core.means import FunctionOfMeans
 from rbridge_metrics._core.measure import Influence, Measure, PairedTest
 from rbridge_metrics._core.paired_tests import DifferenceTest, student_test
 from rbridge_metrics._core.predictions import present
@@ -28,7 +27,6 @@ from rbridge_metrics._tasks.classes.table_influence import FunctionOfTable
 PAIRED_Z, PAIRED_T, PAIRED_PERCENTILE = "paired z", "paired t", "paired bootstrap"
 
 _FEWEST_DIFFERING = 6  # rows or subjects that a difference's standard error must rest on
-_FEWEST_DEGREES = 5  # of freedom; with fewer, a test of many classes hardly ever rejects
 _ROUNDING = 1e-9
 
 
@@ -96,6 +94,10 @@ class PairedDifference:
             for name in (self.model, self.baseline)
         )
 
+    @property
+    def _why_small(self) -> str:
+        return self.intervals.sizes.why_small(self.measure, self.position)
+
     def _by_own_test(self) -> PairedResult | None:
         """Return the measure's own test, if it holds or the user asked for it."""
         own, sample = self.measure.paired, self.intervals.sample
@@ -108,12 +110,12 @@ class PairedDifference:
         test = own.run(*self._summaries, self.difference, self.intervals.level)
         if np.isnan(test.p_value):
             return None
-        return PairedResult(test, own.method, None if holds else say("caution.too_few"))
+        return PairedResult(test, own.method, None if holds else self._why_small)
 
     def _by_delta(self) -> PairedResult:
         """Return the z or t test of the difference of the two models' influences."""
         is_z_test = self._is_ordinary or self._asked == STANDARD
-        degrees = np.inf if is_z_test else self._degrees_of_freedom()
+        degrees = np.inf if is_z_test else self.intervals.sizes.degrees(self.measure)
         test, differing = self._student_test(self.measure, self.difference, degrees)
 
         # One hypothesis has one p-value: two RMSEs differ just when their MSEs do.
@@ -129,30 +131,24 @@ class PairedDifference:
                 low, high = np.sort([base_test.low * multiple, base_test.high * multiple])
             test = DifferenceTest(low, high, base_test.p_value)
 
-        caution = None
-        if degrees < _FEWEST_DEGREES and len(self.intervals.sizes.of_observed_classes) > 2:
-            caution = say("caution.rarest_class")
-        elif (is_z_test and not self._is_ordinary) or not self._has_enough_to_compare():
-            caution = say("caution.too_few")
-        elif differing < _FEWEST_DIFFERING:
+        caution = self._why_too_few(is_z_test)
+        if not caution and differing < _FEWEST_DIFFERING:
             has_few_events = self.intervals.sizes.has_events and not self._is_ordinary
             caution = say("caution.few_events" if has_few_events else "caution.few_differ")
         return PairedResult(test, PAIRED_Z if is_z_test else PAIRED_T, caution)
 
-    def _degrees_of_freedom(self) -> float:
-        """Return one less than the size of all rows for a mean, or else of the rarest class."""
-        sizes = self.intervals.sizes
-        is_of_means = isinstance(present(self.measure.delta).basis, FunctionOfMeans)
-        if is_of_means or not len(sizes.of_observed_classes):
-            return max(sizes.of_all - 1, 1)
-        return max(float(sizes.of_observed_classes.min()) - 1, 1)
-
-    def _has_enough_to_compare(self) -> bool:
-        """Return whether both tables are well filled, or the events as many as the measure asks."""
-        delta = present(self.measure.delta)
+    def _why_too_few(self, is_z_test: bool) -> str | None:
+        """Return a caution if the sample is too small for the test, or has too thin a table."""
+        sizes, delta = self.intervals.sizes, present(self.measure.delta)
+        if is_z_test and not self._is_ordinary:
+            return self._why_small
         if isinstance(delta.basis, FunctionOfTable):
-            return all(map(delta.basis.is_well_filled, self._summaries))
-        return self.intervals.sizes.behind(self.measure)[self.position] >= delta.fewest_to_compare
+            # Where each row counts alike, one small class of many adds little to the variance.
+            each_matters = len(sizes.of_classes) == 2 or self.measure.weighs_classes_alike
+            is_thin = each_matters and not all(map(delta.basis.is_well_filled, self._summaries))
+            return say("caution.thin_table") if is_thin else None
+        has_too_few = sizes.behind(self.measure)[self.position] < delta.fewest_to_compare
+        return sizes.why_few(self.measure) if has_too_few else None
 
     def _student_test(
         self, measure: Measure, difference: float, degrees: float
@@ -185,5 +181,5 @@ class PairedDifference:
         if np.isfinite(of_model - of_baseline).mean() < 0.5:
             return PairedResult()
         test = percentile_test(of_model, of_baseline, self.intervals.level)
-        caution = None if self._is_ordinary else say("caution.too_few")
+        caution = None if self._is_ordinary else self._why_small
         return PairedResult(test, PAIRED_PERCENTILE, caution)

@@ -17,7 +17,9 @@ from rbridge_metrics._core.influence import unit_weights
 from rbridge_metrics._core.means import FunctionOfMeans
 from rbridge_metrics._core.measure import DeltaMethod, Measure
 from rbridge_metrics._core.summary import Summaries
+from rbridge_metrics._sentences import say
 from rbridge_metrics._tasks.base import Sample
+from rbridge_metrics._tasks.classes.table_influence import FunctionOfTable
 
 ORDINARY_CLASS, ORDINARY_ROWS = 50, 200
 # With fewer rows or subjects than these, no method's variance can be trusted.
@@ -79,8 +81,7 @@ class SampleSizes:
         """
         figures = classes_and_averages(measure, self.sample.task)
         classes = len(self.of_classes)
-        is_of_means = measure.delta is not None and isinstance(measure.delta.basis, FunctionOfMeans)
-        if classes == 0 or (is_of_means and classes > 2):  # it treats no class apart
+        if classes == 0 or (_is_of_means(measure) and classes > 2):  # it treats no class apart
             return [self.of_all * ORDINARY_CLASS / ORDINARY_ROWS] * len(figures)
         if classes == 2:
             return [self.of_classes.min()] * len(figures)
@@ -88,6 +89,43 @@ class SampleSizes:
         return [
             rarest if which.label is None else self.of_classes[which.label] for which in figures
         ]
+
+    @property
+    def degrees_of_rarest(self) -> float:
+        """One less than the size of the rarest class."""
+        return max(float(self.of_observed_classes.min()) - 1, 1)
+
+    def degrees(self, measure: Measure) -> float:
+        """Return the degrees of freedom of a test of the measure's main figure.
+
+        They are one less than the size that it rests on: all rows for a mean, and else those
+        outside the commonest class. A figure that weighs many classes alike is a mean of their
+        figures, with Satterthwaite's (1946) degrees: (Σ 1/n)² / Σ 1 / (n² (n − 1)).
+        """
+        sizes = self.of_observed_classes
+        if _is_of_means(measure) or not len(sizes):
+            return max(self.of_all - 1, 1)
+        if len(sizes) <= 2:
+            return self.degrees_of_rarest
+        if not measure.weighs_classes_alike:
+            return max(float(min(sizes.sum() - sizes.max(), self.of_all)) - 1, 1)
+        within = np.maximum(sizes - 1, _ROUNDING)  # a class of one shows none of its variance
+        return max(float(np.sum(1 / sizes) ** 2 / np.sum(1 / (sizes**2 * within))), 1)
+
+    def why_small(self, measure: Measure, position: int) -> str:
+        """Return the caution of a figure for which the sample is too small, which says in what."""
+        if self.behind(measure)[position] >= ORDINARY_CLASS - _ROUNDING:
+            is_of_table = measure.delta and isinstance(measure.delta.basis, FunctionOfTable)
+            return say("caution.thin_table" if is_of_table else "caution.few_errors")
+        return self.why_few(measure)
+
+    def why_few(self, measure: Measure) -> str:
+        """Return the caution that names what the rows have few of."""
+        if self.has_events:
+            are_rarer = self.of_classes.argmin() == (self.sample.task.positive or 0)
+            return say("caution.few_of_a_class", are_events=are_rarer or len(self.of_classes) == 1)
+        has_classes = len(self.of_classes) and not _is_of_means(measure)
+        return say("caution.small_classes" if has_classes else "caution.small_sample")
 
     def is_ordinary(self, model: str, measure: Measure) -> list[bool]:
         """Return whether large-sample methods hold for each of a measure's figures."""
@@ -98,6 +136,10 @@ class SampleSizes:
                 is_large = [False] * len(is_large)
             self._is_ordinary[model, measure] = is_large
         return self._is_ordinary[model, measure]
+
+
+def _is_of_means(measure: Measure) -> bool:
+    return measure.delta is not None and isinstance(measure.delta.basis, FunctionOfMeans)
 
 
 def delta_method_of(measure: Measure, summaries: Summaries) -> DeltaMethod | None:

@@ -86,21 +86,25 @@ unpaired_difference <- function(a, b) {
   c(gap, gap + c(-1, 1) * arms, 2 * pnorm(-score))
 }
 
-# The p-value of Cochran's (1954) Q. Each row of x is an estimate and its limits, whose longer arm
-# gives its standard error. A figure with the bounds `ends` is first put on a scale where its
-# variance is nearly constant.
+# The p-value of Cochran's (1954) Q. Each row of x is an estimate and its limits. The arm that
+# faces the others gives its standard error, or half the width if that is more. A figure with the
+# bounds `ends` is first put on a scale where its variance is nearly constant.
 cochran_q <- function(x, ends) {
   if (is.finite(ends[1]) && ends[2] == 1) {
     x <- asin(sqrt((x - ends[1]) / diff(ends)))
+  } else if (ends[2] == 1) {
+    x <- -log1p(-pmin(x, 1 - 1e-12))
   } else if (ends[1] == 0) {
     x <- sqrt(x)
   }
-  if (nrow(x) == 2) { # then the arms that face each other
+  if (nrow(x) == 2) { # then those arms alone
     x <- x[order(x[, 1]), ]
     variance <- ((x[1, 3] - x[1, 1])^2 + (x[2, 1] - x[2, 2])^2) / qnorm((1 + level) / 2)^2
     return(pchisq(diff(x[, 1])^2 / variance, 1, lower.tail = FALSE))
   }
-  error <- pmax(x[, 1] - x[, 2], x[, 3] - x[, 1]) / qnorm((1 + level) / 2)
+  half <- (x[, 3] - x[, 2]) / 2
+  is_below <- x[, 1] < weighted.mean(x[, 1], 1 / half^2)
+  error <- pmax(ifelse(is_below, x[, 3] - x[, 1], x[, 1] - x[, 2]), half) / qnorm((1 + level) / 2)
   fit <- lm.wfit(matrix(1, nrow(x)), x[, 1], 1 / error^2)
   pchisq(sum((fit$residuals / error)^2), nrow(x) - 1, lower.tail = FALSE)
 }

@@ -131,14 +131,14 @@ error_of <- function(figure) {
   standard_error(figure)
 }
 
-# The delta method's limits, made on a scale and taken back.
-wald <- function(figure, scale = "identity", ends = c(-Inf, Inf)) {
+# The delta method's limits, made on a scale and taken back. With `degrees` they are Student's.
+wald <- function(figure, scale = "identity", ends = c(-Inf, Inf), degrees = Inf) {
   if (is.function(figure$by_package)) {
     figure <- either(figure$by_package(), figure$by_definition())
   }
   scale <- on_scale(scale)
   estimate <- figure$estimate
-  margin <- qnorm((1 + level) / 2) * standard_error(figure) * scale$slope(estimate)
+  margin <- qt((1 + level) / 2, degrees) * standard_error(figure) * scale$slope(estimate)
   enclosing(scale$back(scale$onto(estimate) + c(-1, 1) * margin), estimate, ends)
 }
 

@@ -21,9 +21,11 @@ from rbridge_metrics._core.estimates import (
 )
 from rbridge_metrics._core.means import FunctionOfMeans
 from rbridge_metrics._core.measure import Measure
+from rbridge_metrics._core.pooling import scale_for
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._intervals.methods import (
     DELTA,
+    DELTA_WITH_T,
     DIRICHLET,
     PERCENTILE,
     RESAMPLED,
@@ -44,6 +46,7 @@ from rbridge_metrics._tasks.classes.table_influence import FunctionOfTable
 
 MOST_DRAWS = 5_000_000  # rows times replicates; R's qgamma takes as long for a fifth as many cells
 _MOST_CLASSES = 20  # of a bootstrap, which takes R a second for each figure of each class
+_DEGREES_OF_RAREST = "effective_size(rarest_class()) - 1"
 _TOO_SLOW = "R would take too long to repeat these draws."
 _NEEDS_THE_ROWS = "R's method needs the rows, and there are too many."
 
@@ -59,7 +62,7 @@ def interval_code(calls: RCalls, figure: Estimate, draws: str = "") -> tuple[str
     """
     measure = calls.sample.task.measures[figure.measure]
     which = class_or_average_of(figure, calls.sample.task)
-    if figure.method not in (DELTA, *RESAMPLED):
+    if figure.method not in (DELTA, DELTA_WITH_T, *RESAMPLED):
         (form,) = where(measure.closed_forms, method=figure.method)
         return calls.figure(form.r, measure, which), calls.source_of(form)
 
@@ -75,6 +78,10 @@ def interval_code(calls: RCalls, figure: Estimate, draws: str = "") -> tuple[str
         return f"dirichlet({with_influence}, {last_arguments}{prior})", "boot"
     if figure.method == STUDENTISED:
         return f'bootstrap_t({with_influence}, "{delta.scale}", {last_arguments})', "boot"
+    if figure.method == DELTA_WITH_T:
+        last_arguments += f", {_DEGREES_OF_RAREST}"
+        scale = scale_for(measure.range)
+        return f'wald({with_influence}, "{scale}", {last_arguments})', delta.source
     return f'wald({with_influence}, "{delta.scale}", {last_arguments})', delta.source
 
 
@@ -195,17 +202,20 @@ class IntervalClaims:
         self, claim: Claim, pair: Comparison, measure: Measure, which: ClassOrAverage, extremes: str
     ) -> _TestInR:
         """Return the R code of a paired z or t test, as `PairedDifference` makes it."""
-        degrees = "Inf"
-        if pair.method == PAIRED_T:
-            is_of_means = isinstance(present(measure.delta).basis, FunctionOfMeans)
-            degrees = (
-                "effective_size(w) - 1" if is_of_means else "effective_size(rarest_class()) - 1"
-            )
+        degrees = self._degrees(measure) if pair.method == PAIRED_T else "Inf"
         call = f"paired({self.calls.influence(measure, which)}, baseline, {degrees}, {extremes})"
         if base := measure.tested_as:
             of_base = f"paired({self.calls.influence(base, which)}, baseline, {degrees})"
             call = of_base if claim.is_p_value else f"scaled_test({call}, {of_base}, {extremes})"
         return _TestInR.of(call, present((base or measure).delta).source)
+
+    def _degrees(self, measure: Measure) -> str:
+        """Return the R code of a paired t test's degrees of freedom."""
+        if isinstance(present(measure.delta).basis, FunctionOfMeans):
+            return "effective_size(w) - 1"
+        if len(self.calls.sample.task.levels) > 2:
+            return f"degrees_of_classes({'TRUE' if measure.weighs_classes_alike else 'FALSE'})"
+        return _DEGREES_OF_RAREST
 
     def _add_resampled(
         self, claim: Claim, measure: Measure, method: str, label: str | None = None

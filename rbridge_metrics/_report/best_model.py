@@ -7,13 +7,6 @@ import numpy as np
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.conclusion import Terms, conclude
-from rbridge_metrics._results.records import Comparison
-from rbridge_metrics._sentences import say
-
-
-def may_overstate(pair: Comparison) -> bool:
-    """Return whether a test has a caution, other than that it is too cautious."""
-    return pair.caution not in (None, "", say("caution.rarest_class"))
 
 
 def conclusion(view: Selection) -> Iterator[str]:
@@ -44,5 +37,5 @@ def conclusion(view: Selection) -> Iterator[str]:
         splits=len(pairs),
         title=view.title(lead),
         wins=splits_won,
-        is_any_in_doubt=any(map(may_overstate, clear)),
+        is_any_in_doubt=any(pair.caution for pair in clear),
     )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from rbridge_metrics._core.estimates import where
 from rbridge_metrics._report.conditions import Condition, condition_of
 from rbridge_metrics._report.grid import Entry
-from rbridge_metrics._report.lights import in_gravest_light
+from rbridge_metrics._report.lights import in_gravest_light, in_own_light
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.records import Gate
 
@@ -55,7 +55,7 @@ class CellGates:
         """Return a cell in the gravest light of its own gates, and of those missed apart."""
         alone, with_all = in_gravest_light(entry, own), in_gravest_light(entry, own + apart)
         if with_all == alone:
-            return alone
+            return in_own_light(self.view, entry, own)
         gravest = (where(apart, light="red") or apart)[0]
         return with_all._replace(flag=self.view.say(self._how_apart(gravest), flag=with_all.flag))
 

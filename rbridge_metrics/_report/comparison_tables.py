@@ -4,7 +4,6 @@ from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._drawing import Series
 from rbridge_metrics._phrases import mid_sentence
-from rbridge_metrics._report.best_model import may_overstate
 from rbridge_metrics._report.forest import Forest, Line
 from rbridge_metrics._report.grid import Entry, Grid, Heading, with_interval
 from rbridge_metrics._report.selection import Selection
@@ -70,7 +69,7 @@ def _clearly_better(view: Selection, pair: Comparison) -> str:
 
 
 def _with_any_doubt(answer: str, pair: Comparison) -> str:
-    return f"{answer}, but in doubt" if may_overstate(pair) else answer
+    return f"{answer}, but in doubt" if pair.caution else answer
 
 
 def comparison_forest(view: Selection, measure: str, by_split: bool = False) -> Forest | None:

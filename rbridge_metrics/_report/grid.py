@@ -60,6 +60,19 @@ def shown_in(page: str) -> list[Shown]:
     return [Shown(*map(html.unescape, parts)) for parts in dict.fromkeys(marks)]
 
 
+class Numbers(NamedTuple):
+    """A figure with its limits, and the decimals that they would have by themselves."""
+
+    measure: str
+    values: tuple[float, float, float]
+    decimals: int
+
+    def written(self, decimals: int) -> tuple[str, str]:
+        """Return the figure and its interval."""
+        value, low, high = (digits.fixed(number, decimals) for number in self.values)
+        return value, f"{low} to {high}"
+
+
 class Entry(NamedTuple):
     """One cell of a table."""
 
@@ -72,6 +85,7 @@ class Entry(NamedTuple):
     shows: Shown | None = None
     size: str = ""  # of a figure that rests on fewer rows than the others; the aside has it too
     reason: str | None = None  # why it has no figure, which is said below the table
+    numbers: Numbers | None = None  # those behind its text and its interval
 
     @property
     def is_empty(self) -> bool:
@@ -79,7 +93,26 @@ class Entry(NamedTuple):
 
     def without_interval(self) -> "Entry":
         shows = Shown(self.shows.kind, self.shows.name) if self.shows else None
-        return self._replace(aside=self.size, caution=None, shows=shows)
+        return self._replace(aside=self.size, caution=None, shows=shows, numbers=None)
+
+    def with_decimals(self, decimals: int) -> "Entry":
+        """Return the cell with more decimals. Text that was given in place of its own stays."""
+        if self.numbers is None:
+            return self
+        own_text, own_interval = self.numbers.written(self.numbers.decimals)
+        if self.text != own_text or own_interval not in self.aside:
+            return self
+        text, interval = self.numbers.written(decimals)
+        return self._replace(text=text, aside=self.aside.replace(own_interval, interval))
+
+
+def _lined_up(column: list[Entry]) -> list[Entry]:
+    """Return a column of one measure with the same decimals, if it takes only one more."""
+    numbers = [entry.numbers for entry in column if entry.numbers]
+    decimals = distinct(numbers, "decimals")
+    if len(distinct(numbers, "measure")) != 1 or np.ptp(decimals) != 1:
+        return column
+    return [entry.with_decimals(max(decimals)) for entry in column]
 
 
 class GridRow(NamedTuple):
@@ -177,11 +210,14 @@ class Grid:
 
     @property
     def rows(self) -> list[GridRow]:
-        columns = self._filled_columns()
+        columns = [
+            _lined_up([row.entries[column] for row in self._rows])
+            for column in self._filled_columns()
+        ]
         footnotes = self._footnotes()
         return [
-            GridRow([footnotes.marked(row.entries[column]) for column in columns], row.css_class)
-            for row in self._rows
+            GridRow([footnotes.marked(column[position]) for column in columns], row.css_class)
+            for position, row in enumerate(self._rows)
         ]
 
     @property
@@ -229,7 +265,10 @@ def with_interval(value: float, row: Any, kind: str = "figure") -> Entry:
     keys = {key: getattr(row, key, None) for key in PLACE_KEYS}
     place = {key: value for key, value in keys.items() if not pd.isna(value)}
     shows = Shown(kind, row.measure, str(row.method), json.dumps(place, ensure_ascii=False))
-    return Entry(text, interval, caution=caution, shows=shows)
+    numbers = None
+    if (decimals := digits.shared_decimals(row.low, row.high)) is not None:
+        numbers = Numbers(row.measure, (value, row.low, row.high), decimals)
+    return Entry(text, interval, caution=caution, shows=shows, numbers=numbers)
 
 
 def _has_no_lower_end(name: str) -> bool:

@@ -5,6 +5,7 @@ from rbridge_metrics._report.conditions import condition_of
 from rbridge_metrics._report.grid import Entry
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.records import Gate
+from rbridge_metrics._sentences import say
 
 _FLAGS = {"red": "not met", "amber": "warning", "pending": "", "green": ""}  # the gravest first
 
@@ -16,9 +17,18 @@ def in_gravest_light(entry: Entry, gates: list[Gate]) -> Entry:
     return entry
 
 
+def in_own_light(view: Selection, entry: Entry, gates: list[Gate]) -> Entry:
+    """Return a figure's cell in the light of its gates. If only a limit misses them, it says so."""
+    lit = in_gravest_light(entry, gates)
+    gravest = where(gates, light="red") or where(gates, light="amber")
+    if gravest and all(condition_of(view, gate).end for gate in gravest):
+        return lit._replace(flag=say("table.by_its_interval", flag=lit.flag))
+    return lit
+
+
 def marked_if_missed(view: Selection, figure: Estimate) -> Entry:
     """Return the cell of a class's or a group's figure, with a light if it misses a gate."""
     place = {"model": figure.model, "split": figure.split, "group": figure.group}
     missed = where(view.results.gates, met=False, measure=figure.measure, **place)
     own = [gate for gate in missed if condition_of(view, gate).is_on(figure)]
-    return in_gravest_light(view.entry(figure), own)
+    return in_own_light(view, view.entry(figure), own)

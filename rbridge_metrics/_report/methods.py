@@ -17,6 +17,7 @@ from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._core.pooling import RUBIN, scale_for
 from rbridge_metrics._intervals.methods import DELTA, DIRICHLET, PERCENTILE
+from rbridge_metrics._intervals.paired import PAIRED_T
 from rbridge_metrics._phrases import in_words, with_article
 from rbridge_metrics._report.grid import Shown
 from rbridge_metrics._report.method_places import exceptions, usual_methods
@@ -69,11 +70,18 @@ class Methods:
     def _details(self) -> Iterator[str]:
         """Yield the fine points of the methods and the tables that are shown."""
         view, texts = self.view, _texts()["details"]
+        if view.setup.is_migrated:  # an earlier release differed in just such points
+            return
+        has_design = view.setup.subjects or view.setup.weighted
         for key in dict.fromkeys(item.method or item.name for item in self.shown):
             if text := texts.get(f"{view.setup.task}.{key}", texts.get(key)):
                 yield view.words.fill(text)
-        if (view.setup.subjects or view.setup.weighted) and where(self.shown, method=DIRICHLET):
-            yield view.words.fill(texts["effective_table"])
+            if key == DIRICHLET and has_design:
+                yield texts["effective_table"]
+            if key == DIRICHLET and view.setup.subjects:
+                yield view.words.fill(texts["subjects_as_one"])
+            if key == PAIRED_T and has_design:
+                yield texts["effective_degrees"]
         has_tests = any(test.method for test in where(self.shown, kind="test"))
         if has_tests and any(pair.was_reconciled for pair in view.evaluation.comparisons):
             yield texts["reconciled"]

@@ -50,6 +50,7 @@ _DIGIT = 0.08  # the width of each further one
 _BELOW = 0.4
 _BELOW_SLANTED_LABELS = 0.62
 _ABOVE_AND_RIGHT = 0.1
+_ABOVE_A_MULTIPLIER = 0.2  # such as 1e−13, which stands over the axis
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,8 @@ def picture_of(draw: Callable[["Axes"], Legend | None], width: float, height: fl
         digits = max((len(label.get_text()) for label in axes.get_yticklabels()), default=0)
         if axes.get_ylabel() and digits > _DIGITS_AT_LEFT:
             figure.subplots_adjust(left=(_LEFT + _DIGIT * (digits - _DIGITS_AT_LEFT)) / width)
+        if axes.yaxis.get_major_formatter().get_offset():
+            figure.subplots_adjust(top=1 - _ABOVE_A_MULTIPLIER / height)
         if any(label.get_rotation() for label in axes.get_xticklabels()):
             figure.subplots_adjust(bottom=_BELOW_SLANTED_LABELS / height)
         svg = io.StringIO()

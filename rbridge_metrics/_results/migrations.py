@@ -92,6 +92,7 @@ def _from_version_2(content: dict[str, Any]) -> None:
 def _from_version_3(content: dict[str, Any]) -> None:
     """Add the roster, the measure that each gate judged, the horizon, and what only notes said."""
     setup, metrics, gates = content["setup"], content["metrics"], content["requirements"]
+    setup["is_migrated"] = True
     splits = setup["splits"]
     splits["reference"] = splits["baseline"][-1] if splits["baseline"] else None
     subsets = zip(metrics["split"], metrics["group"], metrics["fold"], strict=True)

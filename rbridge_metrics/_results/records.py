@@ -128,6 +128,7 @@ class Setup:
     imputations: int | None = None  # the number of copies; all counts are then those of one
     pool: str | None = None  # the column of `groups` that has the centres
     previous: Previous | None = None
+    is_migrated: bool = False  # it was first saved in an earlier format
     estimators: dict[str, str] = field(default_factory=dict)  # the settings of each, by its name
     features: dict[str, list[str]] = field(default_factory=dict)  # of each, if they have names
     resampling: CrossValidation | None = None  # if they were cross-validated here

@@ -1,6 +1,7 @@
 """Intervals, tests and conclusions where the rows or the events are few."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx  # noqa: PT013
 from scipy import optimize, special, stats
@@ -174,7 +175,7 @@ def test_a_gate_shows_a_cautioned_limit_and_judges_it_twice_as_far_on_the_log_sc
 
 def test_a_handful_of_subjects_gives_a_caution():
     ev = rm.evaluate(rows().assign(id=np.arange(120) % 4), truth="amount", predicted="fit", id="id")
-    assert "a small number of cases" in figure(ev, "mae").caution
+    assert "The sample is small" in figure(ev, "mae").caution
 
 
 def test_the_conclusion_names_the_respect_and_what_disagrees():
@@ -255,7 +256,7 @@ def test_a_concordance_of_two_events_is_in_doubt_and_noise_seldom_meets_its_gate
             require="c_index.low>=0.6",
         )
         met += ev.requirements["met"].all()
-    assert "a small number of cases" in figure(ev, "c_index").caution
+    assert "There are few events" in figure(ev, "c_index").caution
     assert met <= 3
 
 
@@ -274,3 +275,60 @@ def test_naming_the_folds_leaves_the_intervals_of_the_groups_alone():
     given = {"truth": "amount", "predicted": "fit", "by": "part", "measures": ["rmse"]}
     alone, with_folds = rm.evaluate(data, **given), rm.evaluate(data, **given, fold="tenth")
     assert with_folds.interval("rmse", group="0") == alone.interval("rmse", group="0")
+
+
+def subjects_of_many_rows(seed, subjects=30):
+    """Each subject has 40 rows, whose sensitivity is 0.7 whoever the subject is."""
+    rng = np.random.default_rng(seed)
+    truth = rng.random(40 * subjects) < 0.4
+    called = rng.random(len(truth)) < np.where(truth, 0.7, 0.2)
+    return {"truth": truth, "predicted": called, "id": np.repeat(np.arange(subjects), 40)}
+
+
+def test_rows_of_a_subject_count_for_as_much_as_they_tell():
+    given = subjects_of_many_rows(0)
+    truth, called, subject = given.values()
+    events = np.bincount(subject, truth)
+    found = np.bincount(subject, truth & called)
+    share = found.sum() / events.sum()
+    error = np.sqrt(np.sum((found - share * events) ** 2) * 30 / 29) / events.sum()
+    t = stats.t.ppf(0.975, events.sum() ** 2 / np.sum(events**2) - 1)
+    margin = t * error / share / (1 - share)
+    expected = special.expit(special.logit(share) + np.array([-margin, margin]))
+    assert rm.evaluate(**given).interval("sensitivity") == approx(tuple(expected))
+
+
+def test_errors_of_a_few_subjects_count_as_those_subjects():
+    given = subjects_of_many_rows(0)
+    given["predicted"] = np.where(given["id"] < 3, ~given["truth"], given["truth"])
+    low, _ = rm.evaluate(**given).interval("accuracy")
+    assert low < stats.beta.ppf(0.1, 27.5, 3.5)
+
+
+def test_one_tiny_class_among_many_does_not_hide_a_difference_in_kappa():
+    truth = np.repeat(np.arange(10), [2] + [30] * 9)
+    worse = np.where(np.arange(len(truth)) % 4 == 3, (truth + 1) % 10, truth)
+    better = np.where(np.arange(len(truth)) % 12 == 3, (truth + 1) % 10, truth)
+    ev = rm.evaluate(truth=truth, predicted={"a": worse, "b": better}, task="multiclass")
+    pair = compared(ev, "kappa")
+    assert pair.p_value < 1e-6  # 45 rows favour one model and none the other
+    assert pd.isna(pair.caution)
+
+
+def test_a_class_of_one_row_cannot_make_a_difference_in_a_balanced_figure_clear():
+    truth = np.repeat(np.arange(3), [1, 35, 35])
+    worse = np.where(np.arange(71) % 10 == 0, (truth + 1) % 3, truth)
+    better = np.r_[0, worse[1:-1], 2]
+    ev = rm.evaluate(truth=truth, predicted={"a": worse, "b": better}, task="multiclass")
+    assert compared(ev, "balanced_accuracy").p_value > 0.01
+
+
+def test_a_finding_on_calibration_names_a_model_that_is_as_far_off_but_less_certain():
+    rng = np.random.default_rng(1)
+    truth = rng.normal(10, 1, 200)
+    noise = rng.normal(size=200)
+    models = {"steady": truth - 1.5 + 0.1 * noise, "wild": truth - 2 + 30 * (noise - noise.mean())}
+    ev = rm.evaluate(truth=truth, predicted=models)
+    (finding,) = [finding for finding in ev.findings if finding.code == "miscalibrated"]
+    assert finding.model == "steady"
+    assert 'for "wild" is at least as far off' in finding.message

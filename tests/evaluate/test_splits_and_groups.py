@@ -197,3 +197,22 @@ def test_several_columns_of_folds_are_crossed():
 def test_few_events_get_a_caution_with_their_number(events, code):
     ev = rm.evaluate(truth=np.arange(500) < events, score=np.linspace(1, 0, 500), measures=["auc"])
     assert f"With only {events} events" in next(f.message for f in ev.findings if f.code == code)
+
+
+def test_a_group_with_a_low_and_uncertain_r2_differs_from_precise_ones():
+    r2 = np.array([[0.94, 0.89, 0.97], [0.95, 0.91, 0.97], [0.45, -0.21, 0.73]])
+    assert unpaired_tests.heterogeneity(r2, 0.95, (-np.inf, 1)) < 0.001
+
+
+def test_naming_more_columns_of_groups_takes_no_finding_away():
+    rng = np.random.default_rng(3)
+    frame = pd.DataFrame({f"noise{k}": rng.integers(2, size=600) for k in range(12)})
+    frame["site"] = np.arange(600) % 2
+    frame["y"] = rng.random(600) < 0.4
+    frame["s"] = rng.normal(size=600) + frame["y"] * np.where(frame["site"], 0.85, 1.3)
+    given = {"truth": "y", "score": "s", "measures": ["auc"]}
+    alone = rm.evaluate(frame, **given, by="site")
+    (p_value,) = alone.table("group_tests")["p_value"]
+    assert 0.05 / 13 < p_value < 0.05
+    among_many = rm.evaluate(frame, **given, by=list(frame.columns[:13]))
+    assert any("site=1" in finding.message for finding in among_many.findings)

@@ -14,7 +14,7 @@ from tests.support.cohorts import FIVE_YEARS, GBSG
 from tests.support.private import (
     CoxFit,
     FollowUp,
-    PairedDifference,
+    SampleSizes,
     _r,
     asking,
     calibration,
@@ -148,7 +148,17 @@ FAULTS = {
     "paired t": (
         AMOUNTS,
         "mae",
-        changed(PairedDifference, "_degrees_of_freedom", lambda degrees: degrees + 1),
+        changed(SampleSizes, "degrees", lambda degrees: degrees + 1),
+    ),
+    "paired t of many classes": (
+        {"data": DEMO / "iris.csv", "truth": "Species", "predicted": ["raw", "pca"]},
+        "f1",
+        changed(SampleSizes, "degrees", lambda degrees: degrees + 1),
+    ),
+    "delta method with t": (
+        {"data": rows(200).assign(subject=np.arange(200) // 8), **TASKS["binary"], "id": "subject"},
+        "kappa",
+        A_THOUSANDTH_MORE,
     ),
     "level": (
         PIMA,

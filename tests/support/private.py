@@ -26,7 +26,7 @@ from rbridge_metrics._intake.engine_sums import _terms
 from rbridge_metrics._intake.lazy_rows import LazyRows, engine_errors
 from rbridge_metrics._intake.saved_models import lay_out
 from rbridge_metrics._intervals import methods, resampling
-from rbridge_metrics._intervals.paired import PairedDifference
+from rbridge_metrics._intervals.sizes import SampleSizes
 from rbridge_metrics._io import arrow, batches, content, files
 from rbridge_metrics._io.content import ReadOptions
 from rbridge_metrics._io.factors import as_factor, format_numbers

@@ -137,7 +137,13 @@ def _about_calibration(model: ModelFigures, with_slope: bool) -> Iterator[Note]:
     if model.has_own_prevalence and "oe_ratio" in model.main:
         ratio = model.main["oe_ratio"]
         if strength := strength_of(*_of_rarer_outcome(ratio, model.main.get("prevalence"))):
-            yield Note("miscalibrated", figure=ratio, are_low=ratio.estimate > 1, strength=strength)
+            yield Note(
+                "miscalibrated",
+                figure=ratio,
+                are_low=ratio.estimate > 1,
+                strength=strength,
+                others=[],
+            )
 
     slope = model.main.get("cox_slope") or model.main.get("calibration_slope")
     if slope is None or not (with_slope and model.shows_spread):
@@ -151,6 +157,7 @@ def _about_calibration(model: ModelFigures, with_slope: bool) -> Iterator[Note]:
             figure=slope,
             strength=strength,
             is_of_some=slope.unused > 0,
+            others=[],
         )
 
 

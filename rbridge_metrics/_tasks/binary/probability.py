@@ -45,7 +45,7 @@ def few_misses(summaries: Summaries) -> str:
     # With more than two classes, such a row is wrong in two columns.
     of_one_miss = 1 if len(summaries.rows.task.levels) == 2 else 2
     misses = summaries[losses].squared / of_one_miss
-    return say("caution.too_few") if misses < _FEWEST_MISSES else ""
+    return say("caution.few_errors") if misses < _FEWEST_MISSES else ""
 
 
 @measure(

@@ -76,16 +76,32 @@ class FunctionOfTable:
 
     def is_well_filled(self, summaries: Summaries) -> bool:
         """Return whether each observed class has enough hits, misses and false alarms."""
-        classes = len(summaries.rows.task.levels)
-        table = self.cells(summaries).reshape(classes, classes)
-        if summaries.design is not None:  # weights and subjects count by their effective number
-            table = table / unit_weights(summaries.design, summaries.rows.truth, classes)[:, None]
-        hits = table.diagonal()
-        misses = total(table) - hits
-        false_alarms = total(table.T) - hits
-        is_observed = total(table) > 0
-        counts = np.array([hits, misses, false_alarms])[:, is_observed]
-        return bool((counts >= _FEWEST_IN_A_CELL).all())
+        return summaries[self._fewest_of_a_kind] >= _FEWEST_IN_A_CELL - _ROUNDING
+
+    @cached_property
+    def _fewest_of_a_kind(self) -> Summary[float]:
+        """The least of the observed classes' hits, misses and false alarms.
+
+        Weights and subjects count by their effective number, so ten errors of one subject are one.
+        """
+
+        def fewest(summaries: Summaries) -> float:
+            rows, design = summaries.rows, summaries.design
+            classes = len(rows.task.levels)
+            table = self.cells(summaries).reshape(classes, classes)
+            hits = table.diagonal()
+            misses = total(table) - hits
+            false_alarms = total(table.T) - hits
+            counts = np.array([hits, misses, false_alarms])
+            if design is not None and not design.is_independent:
+                truth, calls = rows.truth.astype(np.intp), self.calls(rows).astype(np.intp)
+                if_wrong = classes * (truth != calls)
+                by_truth = unit_weights(design, truth + if_wrong, 2 * classes)
+                by_call = unit_weights(design, calls + if_wrong, 2 * classes)
+                counts = counts / np.append(by_truth, by_call[classes:]).reshape(counts.shape)
+            return float(counts[:, total(table) > 0].min(initial=np.inf))
+
+        return Summary(fewest, CLASSES)
 
     def delta(self, r: str) -> DeltaMethod:
         """Declare the delta method of a figure of this table. `r` is the same in R."""

@@ -176,6 +176,7 @@ def _absent_classes(summaries: Summaries) -> str:
         source="caret",
     ),
     delta=OF_TABLE,
+    is_balanced=True,
 )
 def balanced_accuracy(confusion: Confusion) -> Floats:
     counts = confusion.counts

@@ -171,6 +171,7 @@ def _influence_on_hand_till(_: Measure, summaries: Summaries) -> Influence:
         source="pROC",
     ),
     delta=DeltaMethod(_influence_on_hand_till, r="of_hand_till()", holds=present(auc.delta).holds),
+    is_balanced=True,
 )
 def auc_hand_till(aucs: Floats) -> Floats:
     # Hand and Till (2001).

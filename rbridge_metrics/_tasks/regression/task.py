@@ -272,4 +272,5 @@ def _about_bias(bias: Estimate, mean: float, deviation: float, lowest: float) ->
             observed=mean,
             predicted=predicted,
             strength=strength,
+            others=[],
         )

@@ -108,7 +108,8 @@ def _varies(pairs: ComparablePairs) -> bool:
 def _few_events(summaries: Summaries) -> str:
     """Return a caution if the jackknife has too few events to see how much they vary."""
     statuses, _ = statuses_of_units(summaries)
-    return say("caution.too_few") if statuses.events < _FEWEST_EVENTS else ""
+    has_few = statuses.events < _FEWEST_EVENTS
+    return say("caution.few_of_a_class", are_events=True) if has_few else ""
 
 
 def _jackknife_interval(scale: ScaleName, pairs: ComparablePairs, level: float) -> Bounds:
