@@ -24,7 +24,7 @@ from rbridge_metrics._io.frames import as_pandas, as_series
 from rbridge_metrics._phrases import counted, option
 from rbridge_metrics._spec import KEYS, Spec
 
-_LIKE_AN_ID = re.compile(r"(.*[._ ])?id|Unnamed: 0", re.IGNORECASE)
+_LIKE_A_ROW_KEY = re.compile(r"(.*[._ ])?id|Unnamed: 0", re.IGNORECASE)
 _OF_GROUPS = ("by", "pool")  # a group, such as sex, may well be a feature too
 _OF_COLUMNS = ("truth", "predicted", "score", "probabilities", "grade", "pool", *KEYS)
 
@@ -155,7 +155,7 @@ class FeatureRows:
         names = dict.fromkeys(
             name for estimator in estimators for name in self.names_for(estimator)
         )
-        if suspects := [name for name in names if _LIKE_AN_ID.fullmatch(str(name))]:
+        if suspects := [name for name in names if _LIKE_A_ROW_KEY.fullmatch(str(name))]:
             yield Note("id_among_features", columns=suspects)
 
     def about_groups(self, estimators: list[Estimator]) -> Iterator[Note]:

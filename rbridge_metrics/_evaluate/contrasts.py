@@ -81,19 +81,21 @@ def worst_first(figures: list[Estimate]) -> list[Estimate]:
     return sorted(figures, key=lambda figure: figure.estimate, reverse=is_lower_better)
 
 
-def may_be_only_scale(
-    evaluation: EvaluationRecord, contrast: Contrast, others: list[Estimate] | None = None
-) -> bool:
-    """Return whether errors are larger, but R² does not bear that out, as with a larger outcome.
-
-    `others` has the figures of the rows that are set against, if they are another evaluation's.
-    """
+def _is_of_errors(evaluation: EvaluationRecord, contrast: Contrast) -> bool:
+    """Return whether the figure is a size of errors, which grows with the outcome's own."""
     measure = find(contrast.figure.measure, evaluation.setup.task)
-    if measure.family != "regression" or measure.better != "lower":
-        return False
+    return measure.family == "regression" and measure.better == "lower"
 
-    of_r2 = _in_r2(evaluation, contrast, others)
-    return not (of_r2 and of_r2.is_a_fault and is_at_least(of_r2.strength, contrast.strength))
+
+def _bears_out(of_r2: Contrast | None, contrast: Contrast) -> bool:
+    return bool(of_r2 and of_r2.is_a_fault and is_at_least(of_r2.strength, contrast.strength))
+
+
+def may_be_only_scale(evaluation: EvaluationRecord, contrast: Contrast) -> bool:
+    """Return whether errors are larger, but R² does not bear that out, as with a larger outcome."""
+    if not _is_of_errors(evaluation, contrast):
+        return False
+    return not _bears_out(_in_r2(evaluation, contrast), contrast)
 
 
 def _in_r2(
@@ -115,10 +117,15 @@ def about_errors(
     contrast: Contrast,
     others: list[Estimate] | None = None,
 ) -> Note:
-    """Return a finding on worse performance, or else on larger errors if no more is established."""
-    if not may_be_only_scale(evaluation, contrast, others):
+    """Return a finding on worse performance, or else on larger errors if no more is established.
+
+    `others` has the figures of the rows that are set against, if they are another evaluation's.
+    """
+    if not _is_of_errors(evaluation, contrast):
         return note
     of_r2 = _in_r2(evaluation, contrast, others)
+    if _bears_out(of_r2, contrast):
+        return note
     lower_r2 = None
     if of_r2 and of_r2.factor >= SLIGHT**2:  # 1 − R² grows with the square of the errors
         lower_r2 = [of_r2.figure.text, of_r2.other.text]

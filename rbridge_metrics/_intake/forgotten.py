@@ -19,7 +19,7 @@ from rbridge_metrics._spec import Spec
 _LIKE_A_SPLIT = re.compile(r"(data|sub)?[._ ]?(set|split)|partition|sample|cohort", re.IGNORECASE)
 _LIKE_A_TRAINING_FLAG = re.compile(r"((is|in)[._ ]?)?train(ing)?", re.IGNORECASE)
 _CASES = "subject|patient|pat|person|participant|customer|obligor|loan|account"
-_LIKE_AN_ID = re.compile(f"id|({_CASES})([._ ]?(id|no|number))?", re.IGNORECASE)
+_LIKE_A_SUBJECT_ID = re.compile(f"id|({_CASES})([._ ]?(id|no|number))?", re.IGNORECASE)
 _SET_FLAGS = ("1", "1.0", "true", "yes")
 _MOST_STAGES = 20  # labels of a column that is searched for training rows
 
@@ -32,7 +32,7 @@ def about_forgotten_columns(spec: Spec, gathered: Gathered) -> Iterator[Note]:
     if not keys & {"split", "fold"}:
         yield from _about_training_rows(spec, gathered)
     if not keys & {"id", "model", "imputation", "split"}:
-        for name, values in _unused(spec, gathered, _LIKE_AN_ID).items():
+        for name, values in _unused(spec, gathered, _LIKE_A_SUBJECT_ID).items():
             sizes = _sizes(values)
             if (sizes > 1).any():
                 yield Note("id_not_given", column=name, ids=len(sizes), rows=sizes.sum())

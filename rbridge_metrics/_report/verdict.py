@@ -1,13 +1,12 @@
 """What a report concludes: from the gates if there are any, and else from findings and figures."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._report import figure_sentences, told
 from rbridge_metrics._report.best_model import conclusion
-from rbridge_metrics._report.conditions import by_severity, condition_of, is_any_in_each_period
+from rbridge_metrics._report.conditions import by_severity, is_any_in_each_period
 from rbridge_metrics._report.facts import if_a_validation
 from rbridge_metrics._report.gate_sentences import VerdictLine, about_failures, in_brief, place_of
 from rbridge_metrics._report.selection import Selection
@@ -96,7 +95,7 @@ def _about_a_pass(view: Selection, worst: told.Told | None, doubts: list[str]) -
     reservations = {
         "is_apparent": bool(met) and all(gate.split in development for gate in met),
         "is_in_doubt": bool(doubts),
-        "is_any_inverted": has_requirements and _is_any_inverted(view),
+        "is_any_inverted": has_requirements and bool(where(gates, is_inverted=True)),
         "is_any_by_kinder_end": has_requirements and bool(where(gates, by_kinder_end=True)),
         "has_a_serious_fault": worst is not None and worst.is_serious,
         "has_a_fault_apart": has_requirements and worst is not None and worst.is_beyond_gates,
@@ -112,20 +111,6 @@ def _about_a_pass(view: Selection, worst: told.Told | None, doubts: list[str]) -
     if any(reservations.values()):
         return "unchecked", words
     return "pass" if has_requirements else "plain", words
-
-
-def _is_any_inverted(view: Selection) -> bool:
-    """Return whether some figure is bounded only on its better side, as by a mistaken sign."""
-    sides = defaultdict[str, set[str]](set)
-    for gate in view.evaluation.gates:
-        condition = condition_of(view, gate)
-        if not (gate.baseline or condition.is_change):  # those are refused
-            sides[condition.measure].add(condition.operator[0])
-    inverted = {"higher": {"<"}, "lower": {">"}, None: set()}
-    measures = view.setup.measures
-    return any(
-        name in measures and own == inverted[measures[name].better] for name, own in sides.items()
-    )
 
 
 def _doubts(findings: list[told.Told]) -> list[str]:

@@ -2,7 +2,8 @@
 
 A *place* is a split, or a group within one. A gate answers for each with met, not met or pending.
 It is met only by a figure that is there, and that rests on everything which the roster lists for
-that place. `requirement.py` reads the gates and compares one figure with its limit.
+that place. `requirement.py` reads the gates and compares one figure with its limit, and
+`gate_places.py` finds the places that each names.
 """
 
 import re
@@ -19,9 +20,10 @@ from rbridge_metrics._core.predictions import present
 from rbridge_metrics._data.splits import HELD_OUT, Place
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._intervals.sizes import FEWEST_IN_A_CLASS, FEWEST_UNITS
-from rbridge_metrics._phrases import listed, option, quoted, suggestion
+from rbridge_metrics._phrases import listed, option, quoted
 from rbridge_metrics._results.changes import change
 from rbridge_metrics._results.evaluation import EvaluationRecord
+from rbridge_metrics._results.gate_places import NamedPlaces
 from rbridge_metrics._results.horizons import at_each_horizon
 from rbridge_metrics._results.overview import safe_names
 from rbridge_metrics._results.records import Gate, Setup
@@ -37,13 +39,10 @@ from rbridge_metrics._results.selecting import (
     computed,
     horizon_meant,
     of_class,
-    split_meant,
 )
 from rbridge_metrics._sentences import say
 from rbridge_metrics._tasks.registry import find
 
-_LATEST = "latest"
-_WITHIN_HELD_OUT = re.compile(f"{HELD_OUT}@(?P<group>.+)")
 _LIKE_A_NEWCOMER = re.compile("candidate|challenger|new|proposed|retrained", re.IGNORECASE)
 _LIKE_A_BASELINE = re.compile(
     "baseline|champion|old|current|incumbent|prod(uction)?", re.IGNORECASE
@@ -79,7 +78,7 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
             requirement.refuse_if_only_better_fails(measure.better, requirements)
             if requirement.only_better_fails(measure.better, requirements):
                 remark = say("gate.only_better_fails", better=measure.better)
-                requirement = replace(requirement, remark=remark)
+                requirement = replace(requirement, remark=remark, is_inverted=True)
             gates += _at_its_horizons(by_horizon, requirement)
         except InputError as error:
             raise InputError(
@@ -152,7 +151,13 @@ class _Judging:
     def gates(self) -> Iterator[Gate]:
         """Yield a verdict for each model in each place."""
         requirement = self.requirement
-        places = self._places()
+        places = NamedPlaces(
+            setup=self.setup,
+            named=requirement.place,
+            needs_outcomes=self.needs_outcomes,
+            rests_on_baseline=self._rests_on_baseline,
+            lost=self._lost,
+        ).places()
         baseline = self.setup.all_models[0] if requirement.is_difference else None
         # Pending is no pass, so a gate that has nothing else to show is not met.
         is_all_pending = all(self._is_pending(place) for place in places)
@@ -400,88 +405,3 @@ class _Judging:
         except InputError as error:
             how = "A class is written as in recall[setosa], an average as in recall.macro."
             raise InputError(f"{error} {how}") from None
-
-    def _places(self) -> list[Place]:
-        """Return the places that the gate names or, if it names none, every held-out split."""
-        setup, splits, named = self.setup, self.setup.splits, self.requirement.place
-        judged: list[str | None] = [*splits.held_out] if splits.labels else [None]
-        if self._rests_on_baseline:
-            judged = [split for split in judged if split not in splits.baseline]
-        wholes: list[Place] = [(split, None) for split in judged]
-        if named is None:
-            return wholes
-        if not (splits.labels or setup.groups):
-            raise InputError(
-                f"There are no splits or groups. Pass {option('split')} or {option('by')}."
-            )
-
-        entries = [entry for entry in setup.roster.entries if entry.group and entry.split in judged]
-        groups: list[Place] = [(entry.split, entry.group) for entry in entries]
-        if named.casefold() == EACH:
-            return wholes + groups
-        if named.casefold() == _LATEST:
-            return self._latest()
-        if named == HELD_OUT and HELD_OUT not in splits.labels and splits.labels:
-            return self._held_out(wholes)
-        if (in_group := _WITHIN_HELD_OUT.fullmatch(named)) and splits.labels:
-            return self._within(self._held_out(wholes), in_group["group"], groups)
-        return self._places_called(named, groups)
-
-    def _within(self, wholes: list[Place], named: str, groups: list[Place]) -> list[Place]:
-        """Return a group within each of these splits, or every group there and the splits too."""
-        if named.casefold() != EACH:
-            groups = self._places_called(named, groups)
-        labels = list(dict.fromkeys(group for _, group in groups if group))
-        if not labels:
-            raise InputError(f"There is no such group. Pass the groups as {option('by')}.")
-        places: list[Place] = [(split, label) for split, _ in wholes for label in labels]
-        return wholes + places if named.casefold() == EACH else places
-
-    def _places_called(self, named: str, groups: list[Place]) -> list[Place]:
-        """Return the split of this name, and the group of this name in each judged split."""
-        splits = self.setup.splits
-        names = [*splits.labels]
-        for labels in self.setup.groups.values():
-            names += labels
-        try:
-            name = choose("group", named, list(dict.fromkeys(names)))
-        except InputError:
-            advice = suggestion(named, names)
-            raise InputError(f"There is no split or group {quoted(named)}. {advice}") from None
-        whole: list[Place] = [(name, None)] if name in splits.labels else []
-        # Where the group has no rows, they may be among those whose label is blank.
-        blank = self._blank_beside(name)
-        in_splits = dict.fromkeys(split for split, group in groups if group in (name, blank))
-        return whole + [(split, name) for split in in_splits]
-
-    def _blank_beside(self, group: str) -> str | None:
-        """Return the label of the rows that are blank in this group's column."""
-        for column, labels in self.setup.groups.items():
-            if group in labels:
-                return self.setup.blank_in(column)
-        return None
-
-    def _latest(self) -> list[Place]:
-        """Return the latest split, or ask for the order if that is not known."""
-        splits = self.setup.splits
-        if not splits.labels:
-            raise InputError(
-                f"Only a split can be the latest. Pass the periods as {option('split')}."
-            )
-        if splits.latest is None and splits.held_out:
-            raise InputError(
-                f"The order in time of {listed(splits.held_out, 4)} is not known. List them in "
-                f"{option('split_order')}, or name the one to judge."
-            )
-        meant = (splits.latest, self.requirement.place)  # a split may itself be called latest
-        return [(split, None) for split in splits.held_out if split in meant]
-
-    def _held_out(self, each_split: list[Place]) -> list[Place]:
-        """Return the held-out rows together or, if that figure would lack some, each split."""
-        splits = self.setup.splits
-        if splits.pending and not self.needs_outcomes:  # the rows together would lack those
-            return each_split
-        lost = [split for split in splits.held_out if (split, None) in self._lost]
-        if lost and not splits.pooled:  # at most one is left, which cannot stand for them all
-            return [(split, None) for split in splits.held_out]
-        return [(split_meant(self.setup, HELD_OUT), None)] if splits.held_out else []

@@ -265,6 +265,7 @@ class Gate(NamedTuple):
     if_missed: Light | None = None  # red or amber; a file from an older release does not say
     by_estimate_only: bool = False  # it is met, and one end of the interval would not meet it
     by_kinder_end: bool = False  # it is met by the better end of the interval, and not the estimate
+    is_inverted: bool = False  # its figure is bounded only on the better side, as by a wrong sign
     has_margin: bool = False  # its value is a doubtful limit with the safety margin that failed it
 
 

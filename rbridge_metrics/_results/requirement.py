@@ -42,6 +42,7 @@ class Requirement:
     operator: str
     limit: float
     remark: str | None = None  # for each of its gates that has no other note
+    is_inverted: bool = False  # its figure is bounded only on the better side
 
     @property
     def is_on_each(self) -> bool:
@@ -63,6 +64,7 @@ class Requirement:
             measure=self.measure,
             if_missed=failing,
             by_kinder_end=met and bool(self.end) and self._is_missed_by_the_estimate(figure),
+            is_inverted=self.is_inverted,
             has_margin=not met and len(values) > 1,
             is_a_count=isinstance(figure, Estimate) and figure.info.is_a_count,
             by_estimate_only=met and not self.end and self._is_missed_by_a_limit(figure),

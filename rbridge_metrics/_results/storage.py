@@ -79,6 +79,7 @@ def _of_evaluation(evaluation: EvaluationRecord) -> dict[str, Any]:
             "if_missed",
             "by_estimate_only",
             "by_kinder_end",
+            "is_inverted",
             "has_margin",
         ),
         "parity": parity,
