@@ -101,6 +101,8 @@ class ChartData:
     cutoff: Callable[[float, str], str]  # a model's threshold as text
     targets: dict[str, float]
     levels: Sequence[str] = ()  # all the classes, so that each keeps its look too
+    graded: Sequence[str] = ()  # the models whose bands are the user's grades
+    baseline: Sequence[str] = ()  # the splits whose tenths are the other models' bands
     unit: str = ""  # of time
     words: Words = OUR_WORDS
 

@@ -237,7 +237,7 @@ class Spec:
         is_key=True,
     ).default()
     conf_level: float = Argument(
-        "The confidence level of all intervals.",
+        "The confidence level of all intervals, which is at least 0.5.",
         as_flag="The default is 0.95.",
         form="number",
         group="Figures",

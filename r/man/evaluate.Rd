@@ -95,7 +95,8 @@ such rows out, and reports how many there were.}
 measures as well as the default ones.}
 \item{\code{require}}{Gates that every model must meet in every held-out split, such as
 \code{"auc.low>=0.75"}. Their outcome is in the result's \code{requirements}.}
-\item{\code{conf_level}}{The confidence level of all intervals. The default is \code{0.95}.}
+\item{\code{conf_level}}{The confidence level of all intervals, which is at least 0.5. The default
+is \code{0.95}.}
 \item{\code{bootstrap}}{The number of bootstrap replicates, or 0 for none. The default is 2,000 to
 10,000, with a limit on the work for large inputs.}
 \item{\code{seed}}{The seed of the bootstrap. The same seed gives the same output.}

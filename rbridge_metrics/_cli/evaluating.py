@@ -74,7 +74,7 @@ def report(
         if readers.labels:
             for_readers["labels"] = labels_in(readers.labels, evaluation.setup)
         write_report(Evaluation(evaluation), output, **options.given(document), **for_readers)
-    showing.cautions(evaluation)
+    showing.cautions(evaluation, with_intervals=False)  # the report marks those that it shows
     showing.verdicts(evaluation)
     terminal.say(f"Wrote {', '.join(map(str, output))}.")
     return exit_status(evaluation)

@@ -91,9 +91,10 @@ def _inert(value: Any) -> Any:
     return f"'{value}" if is_formula and not is_number(value) else value
 
 
-def cautions(evaluation: EvaluationRecord) -> None:
+def cautions(evaluation: EvaluationRecord, with_intervals: bool = True) -> None:
     for finding in evaluation.findings:
-        terminal.warn(finding.message, "Finding")
+        if with_intervals or finding.code != "unreliable_interval":
+            terminal.warn(finding.message, "Finding")
 
 
 def verdicts(evaluation: EvaluationRecord, aside: bool = False) -> None:

@@ -198,6 +198,7 @@ class _Declaration:
     also_called: tuple[str, ...] = ()  # its names in other programs
     beats: str = ""  # what a better model does, as in "discriminates better"
     by_chance: float | None = None  # its value for predictions that know nothing
+    ideal: float | None = None  # of a measure of calibration that can err either way
     is_p_value: bool = False
     is_of_calibration: bool = False  # though it has a better side, unlike an O:E ratio
     is_a_fraction: bool = False  # it has no upper end, but is often quoted as a percentage

@@ -141,7 +141,7 @@ def significant_tests(evaluation: EvaluationRecord, table: str, **keys: Any) -> 
     setup = evaluation.setup
     shown = {setup.lead_measure, *setup.shown.get("groups", ())}
     if table == "group_tests":
-        shown.add("bias")
+        shown.update(setup.of_mean_prediction)
     tests = [
         test
         for test in evaluation.details.get(table, ())

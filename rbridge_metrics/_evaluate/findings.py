@@ -11,6 +11,7 @@ from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._core.strength import FEW_EVENTS, FEW_ROWS
+from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._evaluate.band_findings import about_confidence, about_grades, about_tenths
 from rbridge_metrics._evaluate.centres import about_centres
 from rbridge_metrics._evaluate.group_findings import about_changes, about_groups
@@ -24,6 +25,7 @@ from rbridge_metrics._results.records import Setup
 from rbridge_metrics._results.selecting import all_rows, main_figures
 from rbridge_metrics._spec import Spec, as_list
 from rbridge_metrics._tasks.base import ModelFigures, Sample, Task
+from rbridge_metrics._tasks.registry import find
 
 FEW_IN_CLASS = 10
 RARE_CLASS = 0.1
@@ -138,6 +140,7 @@ class PendingFindings:
             about_rows.append(Note("tuned_threshold"))
         of_main += [note for note in about_rows if note.code not in said]
         placed = [note.replacing(split=note.split or setup.splits.main) for note in of_main]
+        placed = [_no_milder_than_the_gates(note, evaluation) for note in placed]
         return sorted([*self.about_input, *placed], key=lambda note: note.rank)
 
     def _of_model(self, evaluation: EvaluationRecord, model: str) -> Iterator[Note]:
@@ -195,6 +198,21 @@ class PendingFindings:
                 yield Note("fold_mean_differs", mean=mean, figure=pooled)
 
 
+def _no_milder_than_the_gates(note: Note, evaluation: EvaluationRecord) -> Note:
+    """Return a finding that does not call slight what fails one of the user's requirements."""
+    if note.values.get("strength") != "slight":
+        return note
+    measures = [note.measure, "oe_ratio"] if note.measure == "bias" else [note.measure]
+    is_of_all_held_out = note.split == HELD_OUT
+    has_failed = any(
+        gate.measure in measures
+        and (gate.group in note.groups if note.groups else gate.group is None)
+        and (gate.split == note.split or is_of_all_held_out)
+        for gate in where(evaluation.gates, model=note.model, light="red", baseline=None)
+    )
+    return note.replacing(values=note.values | {"strength": "plain"}) if has_failed else note
+
+
 def _naming_others_as_far_off(note: Note, notes: list[Note], evaluation: EvaluationRecord) -> Note:
     """Return a finding on calibration with the models that are as far off, but have none.
 
@@ -202,7 +220,8 @@ def _naming_others_as_far_off(note: Note, notes: list[Note], evaluation: Evaluat
     """
     if note.code != "miscalibrated" or "others" not in note.values:
         return note
-    setup, ideal = evaluation.setup, 0 if note.measure == "bias" else 1
+    setup = evaluation.setup
+    ideal = present(find(present(note.measure), setup.task).ideal)
     figures = where(all_rows(evaluation.figures, setup), measure=note.measure)
     gaps = {figure.model: figure.estimate - ideal for figure in main_figures(figures, setup)}
     blamed = distinct(where(notes, code=note.code, case=note.case), "model")

@@ -48,7 +48,9 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
             "others": with_as_large_a_gap(evaluation, contrast, without_finding),
         }
         if worst.info.better:
-            note = about_errors(Note("subgroup_served_worse", **values), evaluation, contrast)
+            aspect = find(worst.measure, setup.task).aspect
+            note = Note("subgroup_served_worse", aspect=aspect, **values)
+            note = about_errors(note, evaluation, contrast)
         else:
             note = Note("subgroup_miscalibrated", by=by, **values)
         yield note.replacing(model=model)

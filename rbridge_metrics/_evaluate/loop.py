@@ -15,7 +15,7 @@ from rbridge_metrics._evaluate.design import about_design, kind_of_rows
 from rbridge_metrics._evaluate.details import Details
 from rbridge_metrics._evaluate.findings import SubsetSize
 from rbridge_metrics._evaluate.interval_choices import named_methods
-from rbridge_metrics._evaluate.sameness import about_repeated_rows
+from rbridge_metrics._evaluate.sameness import about_repeated_rows, about_some_copies
 from rbridge_metrics._evaluate.settings import Settings
 from rbridge_metrics._evaluate.subset import SubsetEstimates
 from rbridge_metrics._findings import Note
@@ -133,7 +133,10 @@ class Loop:
         self.about_design = list(about_design(first.sample, self.rows_are))
         # This takes a pass over the rows, which a quick call for a few figures is spared.
         if self.settings.only is None or self.settings.requirements:
-            self.about_design += about_repeated_rows(first.sample)
+            repeats = list(about_repeated_rows(first.sample))
+            if self.settings.requirements and not repeats:
+                repeats += about_some_copies(first.sample)
+            self.about_design += repeats
         self.replicates = first.intervals.resampling.most_used
         for model, measures in first.measures.items():
             if model not in first.sample.models:

@@ -18,6 +18,8 @@ from rbridge_metrics._results.selecting import main_figures
 from rbridge_metrics._tasks.base import Sample
 
 _GLANCE = 10  # rows, of which the first nearly always rules out repeats
+_LEAST_ODDS = 20  # of signs of copies to signs of ties; chance hardly ever gives so many
+_LEAST_SHARE = 0.05  # of the rows; fewer copies hardly narrow an interval
 
 
 def about_repeated_rows(sample: Sample) -> Iterator[Note]:
@@ -36,6 +38,37 @@ def about_repeated_rows(sample: Sample) -> Iterator[Note]:
     times = math.gcd(*counts)
     if times > 1 and len(counts) >= FEW_ROWS:
         yield Note("rows_repeated", times=times)
+
+
+def about_some_copies(sample: Sample) -> Iterator[Note]:
+    """Yield a finding if rows with equal predictions share their outcome too often to be ties.
+
+    Separate cases with equal predictions agree in their outcome about as often as each does with
+    the case that has the next prediction. Copies always agree.
+    """
+    numbers = [
+        values.reshape(len(sample), -1)[:, 0]
+        for model in sample.models.values()
+        for values in model.arrays.values()
+        if values.dtype.kind == "f"
+    ]
+    if not numbers or sample.subjects is not None or sample.counts is not None:
+        return
+    predictions = np.sum(numbers, axis=0)
+    order = np.argsort(predictions, kind="stable")
+    outcomes = sample.truth[order]
+    starts = np.flatnonzero(np.diff(predictions[order], prepend=-np.inf))
+    ends = np.append(starts[1:], len(sample))
+    is_a_tie = ends - starts > 1
+    first, following = starts[is_a_tie], ends[is_a_tie]
+    agrees_within = outcomes[first] == outcomes[following - 1]
+    agrees_beyond = outcomes[first] == outcomes.take(following, mode="clip")
+
+    for_copies = np.count_nonzero(agrees_within & ~agrees_beyond)
+    for_ties = int(np.count_nonzero(agrees_beyond & ~agrees_within))
+    copies = int(np.sum((following - first - 1)[agrees_within]))
+    if for_copies >= _LEAST_ODDS * max(for_ties, 1) and copies >= _LEAST_SHARE * len(sample):
+        yield Note("some_rows_repeated", copies=copies, rows=len(sample))
 
 
 def are_same_figures(pairs: Iterable[tuple[Estimate, Estimate]]) -> bool:

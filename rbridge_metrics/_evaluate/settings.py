@@ -23,6 +23,7 @@ _OF_FIGURES = [
     if argument.group == "Figures" and name not in ("previous", "pool", "imputation")
 ]
 MOST_ROWS_FOR_EXTRAS, MOST_MODELS_FOR_EXTRAS = 100_000, 3
+_LEAST_LEVEL = 0.5
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ class Settings:
     def parse(cls, spec: Spec) -> "Settings":
         """Return the settings that the arguments ask for. Raises InputError if one is unusable."""
         require_number("conf_level", spec.conf_level, 0, 1, optional=False)
+        if spec.conf_level < _LEAST_LEVEL:
+            raise InputError(
+                f"{option('conf_level', spec.conf_level)} looks like a level of significance. "
+                f"For that, pass {1 - spec.conf_level:g}."
+            )
         bootstrap, measures = spec.bootstrap, _listed("measures", spec.measures)
         if bootstrap is not None and bootstrap != 0:
             _require_whole("bootstrap", bootstrap, FEWEST_REPLICATES, MOST_REPLICATES, "0, or ")

@@ -27,7 +27,6 @@ from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.selecting import compared_across
 from rbridge_metrics._tasks.registry import find
 
-_OF_CALIBRATION = ("oe_ratio", "bias")
 _LARGE_PSI = 0.25  # by the usual rule of thumb in credit scoring
 
 BySplit = dict[str | None, Estimate]  # one model's figure of one measure, in each split
@@ -84,7 +83,7 @@ def _among_held_out(
     that choice.
     """
     setup = evaluation.setup
-    for name in (setup.lead_measure or "", *_OF_CALIBRATION):
+    for name in (setup.lead_measure or "", *setup.of_mean_prediction):
         by_split = figures[model, name]
         held_out = [by_split[split] for split in setup.splits.held_out if split in by_split]
         held_out = [figure for figure in held_out if not np.isnan(figure.low)]
@@ -135,7 +134,7 @@ def _split_differs(
     too.
     """
     measure = find(contrast.figure.measure, evaluation.setup.task)
-    ideal = 0 if measure.in_outcome_units else 1  # of a measure of calibration
+    ideal = math.nan if measure.ideal is None else measure.ideal
     is_ideal, was_ideal = (figure.low <= ideal <= figure.high for figure in contrast[:2])
     distance, earlier_distance = (abs(figure.estimate - ideal) for figure in contrast[:2])
     note = Note(

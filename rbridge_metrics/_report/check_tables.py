@@ -16,6 +16,7 @@ from rbridge_metrics._results.parity import (
     NO_COUNTERPART,
     READING,
     Check,
+    are_all_of_parts,
 )
 from rbridge_metrics._sentences import say
 
@@ -61,7 +62,13 @@ def by_measure(view: Selection, not_shown: Collection[str] = (), for_readers: bo
         known = where(checks, status=KNOWN_DIFFERENCE)
         if known:
             reasons = distinct(where(known, is_withheld=False), "note")
-            remark = say("table.known_differences", title=title, count=len(known), reasons=reasons)
+            remark = say(
+                "table.known_differences",
+                title=title,
+                count=len(known),
+                reasons=reasons,
+                are_of_parts=are_all_of_parts(known),
+            )
             grid.remarks.append(remark)
     return view.captioned(grid, "checks")
 

@@ -91,6 +91,7 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
     subject = say(
         "requirement.subject",
         end=end,
+        level=view.setup.conf_level,
         is_possessive=is_possessive,
         average=average,
         title=title,

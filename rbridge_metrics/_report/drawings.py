@@ -87,6 +87,8 @@ def chart_data(view: Selection, table: pd.DataFrame, chart: Chart) -> ChartData:
         estimate=view.estimate,
         cutoff=view.cutoff,
         targets=view.setup.targets,
+        graded=list(filter(view.setup.has_grades, view.setup.models)),
+        baseline=view.setup.splits.baseline,
         unit=unit if is_drawable(unit) else "",
         words=view.words,
     )

@@ -49,7 +49,7 @@ def _cells(view: Selection, gates: list[Gate]) -> list[Entry]:
     places = [_place(view, gate) or unplaced for gate in shared.gates]
     values = "; ".join(map(gate_value, gates))
     if len(gates) > _MOST_PLACES[light]:
-        places = [*places[:2], f"{len(gates) - 2:,} more"]
+        places = [say("table.many_places", count=len(gates), first=places[0], last=places[-1])]
         values = value_range(gates)
     if all(gate.note and np.isnan(gate.value) for gate in gates) and light != "pending":
         values = "not judged"  # the figure may well exist, and the note says why it does not count

@@ -19,7 +19,7 @@ from rbridge_metrics._report.overview import MOST_TILES, Overview
 from rbridge_metrics._report.ranges import summarised
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._report.verdict import Verdict, verdict
-from rbridge_metrics._results.parity import KNOWN_DIFFERENCE
+from rbridge_metrics._results.parity import KNOWN_DIFFERENCE, are_all_of_parts
 from rbridge_metrics._sentences import say, sentences_in_order
 
 _LINES = {"a4": 42, "letter": 38}  # of a page, apart from its headings and margins
@@ -212,10 +212,9 @@ class PageOne:
     def has_other_definitions(self) -> bool:
         """Whether one of R's packages defines a measure of this page differently."""
         parity = self.view.evaluation.parity
-        differing = distinct(
-            where(parity.checks if parity else [], status=KNOWN_DIFFERENCE), "measure"
-        )
-        return any(example.measure in differing for example in self._overview.measures)
+        differing = where(parity.checks if parity else [], status=KNOWN_DIFFERENCE)
+        names = distinct(self._overview.measures, "measure")
+        return not are_all_of_parts([check for check in differing if check.measure in names])
 
     @property
     def meanings(self) -> dict[str, str]:

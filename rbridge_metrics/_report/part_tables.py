@@ -7,7 +7,7 @@ import numpy as np
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, Key, distinct, where
 from rbridge_metrics._data.splits import HELD_OUT
-from rbridge_metrics._phrases import capitalised
+from rbridge_metrics._phrases import capitalised, counted
 from rbridge_metrics._report.centres import lines_of_mean, mean_cell, prediction_cell
 from rbridge_metrics._report.forest import Forest, Line
 from rbridge_metrics._report.grid import (
@@ -144,17 +144,24 @@ def _by_part(view: Selection, title: str, key: str, lead: Forest, others: list[E
     return grid
 
 
-def _about_part(view: Selection, title: str, key: str, line: Line) -> list[str]:
+def _about_part(view: Selection, title: str, key: str, line: Line) -> list[Entry | str]:
     """Return the name of a line's part, with its size and its events."""
     if line.kind == "overall":
-        return [line.name, *size_cells(view, view.split)]
+        return [line.name, *_sizes_with_rows(view, view.split, None)]
     if line.kind != "estimate":
         return [line.name, "", ""]
     if key == "split":
-        name = view.split_label(line.name)
-    else:
-        name = group_value(line.name, title, view.setup)
-    return [name, *size_cells(view, line.row.split, line.row.group)]
+        return [view.split_label(line.name), *size_cells(view, line.row.split)]
+    name = group_value(line.name, title, view.setup)
+    return [name, *_sizes_with_rows(view, line.row.split, line.row.group)]
+
+
+def _sizes_with_rows(view: Selection, split: str | None, group: str | None) -> list[Entry | str]:
+    """Return a group's size and events. A count of subjects has that of their rows beside it."""
+    units, events = size_cells(view, split, group)
+    if not units or view.unit != "subject":
+        return [units, events]
+    return [Entry(units, counted(view.size(split, group).rows, "row")), events]
 
 
 def _cell(view: Selection, key: str, line: Line, measure: str) -> Entry:
@@ -200,7 +207,8 @@ def split_differences(view: Selection) -> Grid:
 
 def _split_differences(view: Selection) -> Grid:
     changes = {(row.model, row.split, row.measure): row for row in view.rows("split_differences")}
-    names = distinct(view.headlines, "measure")
+    gated = view.gated_besides(view.headlines, view.gates_on_compared_measures)
+    names = distinct([*view.headlines, *gated[:1]], "measure")
     grid = Grid("Difference", MODEL, *map(view.title, names), css_class="stack")
     grid.shows.append(Shown("exhibit", "split_differences"))
     if view.setup.subjects:

@@ -76,8 +76,15 @@ class Selection(Naming):
             usual = list({row.measure: row for row in (*usual, *self.headlines)}.values())
         others = [row for row in usual if row.measure != lead.measure and not row.info.is_p_value]
         shown = [lead, *others[:3]]
-        gated = self.gated_besides(shown, [gate for gate in self.evaluation.gates if gate.group])
+        of_groups = [gate for gate in self.evaluation.gates if gate.group]
+        gated = self.gated_besides(shown, [*of_groups, *self.gates_on_compared_measures])
         return shown[: _MOST_OF_GROUPS - len(gated)] + gated
+
+    @property
+    def gates_on_compared_measures(self) -> list[Gate]:
+        """The gates on measures that are compared between splits and between groups."""
+        compared = self.setup.shown_for_parts
+        return [gate for gate in self.evaluation.gates if gate.measure in compared]
 
     def gated_besides(self, shown: list[Estimate], gates: list[Gate]) -> list[Estimate]:
         """Return an example of a few other measures that these gates are on, the missed first."""

@@ -44,7 +44,9 @@ def _with_requirements(view: Selection) -> Verdict:
     findings = _findings_on(view, cleared)
     worst, doubts = _worst_of(findings), _doubts(findings)
     noted = [say("summary.also_found", finding=worst)] if worst else []
-    last = [*map(VerdictLine, [*doubts, *noted, *_by_estimate_only(view, cleared)]), *last]
+    caveats = [] if red or amber else _caveats(view)
+    remarks = [*doubts, *caveats, *noted, *_by_estimate_only(view, cleared)]
+    last = [*map(VerdictLine, remarks), *last]
     if not (red or amber):
         css_class, words = _about_a_pass(view, worst, doubts)
         grounds = [*_what_was_met(view), *if_a_validation(view)]
@@ -96,6 +98,7 @@ def _about_a_pass(view: Selection, worst: told.Told | None, doubts: list[str]) -
         "is_apparent": bool(met) and all(gate.split in development for gate in met),
         "is_in_doubt": bool(doubts),
         "is_any_inverted": has_requirements and bool(where(gates, is_inverted=True)),
+        "is_any_one_sided": has_requirements and bool(where(gates, is_off_on_open_side=True)),
         "is_any_by_kinder_end": has_requirements and bool(where(gates, by_kinder_end=True)),
         "has_a_serious_fault": worst is not None and worst.is_serious,
         "has_a_fault_apart": has_requirements and worst is not None and worst.is_beyond_gates,
@@ -147,9 +150,15 @@ def _what_was_met(view: Selection) -> Iterator[str]:
             are_in_each=is_any_in_each_period(view, own),
             words=view.words,
         )
-    met = where(gates, light="green")
-    for note in distinct(met, "note")[:2]:
-        yield say("requirement.noted", names=in_brief(view, where(met, note=note)), note=note)
+
+
+def _caveats(view: Selection) -> list[str]:
+    """Return the first notes on gates that are met."""
+    met = where(view.evaluation.gates, light="green")
+    return [
+        say("requirement.noted", names=in_brief(view, where(met, note=note)), note=note)
+        for note in distinct(met, "note")[:2]
+    ]
 
 
 def _rows_left_out(view: Selection) -> Iterator[str]:

@@ -79,6 +79,7 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
             if requirement.only_better_fails(measure.better, requirements):
                 remark = say("gate.only_better_fails", better=measure.better)
                 requirement = replace(requirement, remark=remark, is_inverted=True)
+            requirement = requirement.with_mirror(measure.ideal, requirements)
             gates += _at_its_horizons(by_horizon, requirement)
         except InputError as error:
             raise InputError(

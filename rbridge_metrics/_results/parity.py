@@ -64,6 +64,11 @@ def _is_of_a_group(check: Check) -> bool:
     return check.group is not None
 
 
+def are_all_of_parts(checks: list[Check]) -> bool:
+    """Return whether every check is of a group or the folds, and so none of a total."""
+    return all(check.group or check.scope in ("fold", "fold_mean") for check in checks)
+
+
 @dataclass(frozen=True, eq=False)
 class ParityRecord:
     """All of R's checks of one evaluation."""
@@ -132,7 +137,11 @@ class ParityRecord:
         if where(self._answered, source="mice"):
             yield say("parity.combined_by_mice")
         if differing := where(estimates, status=KNOWN_DIFFERENCE):
-            yield say("parity.known_differences", titles=self._titles_of(differing))
+            yield say(
+                "parity.known_differences",
+                titles=self._titles_of(differing),
+                are_of_parts=are_all_of_parts(differing),
+            )
 
     def limits(self) -> Iterator[str]:
         """Yield what the check could not do."""
@@ -145,6 +154,7 @@ class ParityRecord:
                 share=len(left) / len(self.checks),
                 titles=self._titles_of(left),
                 are_all_draws=len(draws) == len(left),
+                are_of_parts=are_all_of_parts(left),
             )
 
     @property

@@ -148,7 +148,17 @@ class Setup:
     def shown_for_parts(self) -> list[str]:
         """The measures that a report may show for each split, group or centre."""
         lead = [self.lead_measure] if self.lead_measure else []
-        return list(dict.fromkeys([*lead, *self.shown["headlines"], *self.shown.get("groups", ())]))
+        of_groups = [*self.shown.get("groups", ()), *self.of_mean_prediction]
+        return list(dict.fromkeys([*lead, *self.shown["headlines"], *of_groups]))
+
+    @property
+    def of_mean_prediction(self) -> list[str]:
+        """The measure that says whether predictions are too high or low on average, if any does.
+
+        A ratio comes first, since a bias is larger wherever the outcome is.
+        """
+        preferred = ["oe_ratio", "bias"]
+        return [name for name in preferred if name in self.measures][:1]
 
     @property
     def centres(self) -> list[str]:
@@ -266,6 +276,7 @@ class Gate(NamedTuple):
     by_estimate_only: bool = False  # it is met, and one end of the interval would not meet it
     by_kinder_end: bool = False  # it is met by the better end of the interval, and not the estimate
     is_inverted: bool = False  # its figure is bounded only on the better side, as by a wrong sign
+    is_off_on_open_side: bool = False  # it is met, but the figure errs by more the other way
     has_margin: bool = False  # its value is a doubtful limit with the safety margin that failed it
 
 

@@ -42,6 +42,7 @@ class Requirement:
     operator: str
     limit: float
     remark: str | None = None  # for each of its gates that has no other note
+    mirror: float | None = None  # its limit on the other side of the ideal, if no gate is there
     is_inverted: bool = False  # its figure is bounded only on the better side
 
     @property
@@ -54,6 +55,9 @@ class Requirement:
         values, note = ([math.nan], figure) if isinstance(figure, str) else self._values_of(figure)
         met = all(meets(value, self.operator, self.limit) for value in values)
         failing: Light = "amber" if self.argument == "warn" else "red"
+        is_off = met and self._is_off_on_the_open_side(figure)
+        if is_off:
+            note = say("gate.open_side", is_below="<" in self.operator)
         return Gate(
             requirement=self.text,
             model=model,
@@ -65,10 +69,38 @@ class Requirement:
             if_missed=failing,
             by_kinder_end=met and bool(self.end) and self._is_missed_by_the_estimate(figure),
             is_inverted=self.is_inverted,
+            is_off_on_open_side=is_off,
             has_margin=not met and len(values) > 1,
             is_a_count=isinstance(figure, Estimate) and figure.info.is_a_count,
             by_estimate_only=met and not self.end and self._is_missed_by_a_limit(figure),
         )
+
+    def _is_off_on_the_open_side(self, figure: FigureOrReason) -> bool:
+        """Return whether all its interval is farther from the ideal than the one limit allows."""
+        if self.mirror is None or not isinstance(figure, Estimate):
+            return False
+        return figure.high < self.mirror if "<" in self.operator else figure.low > self.mirror
+
+    def with_mirror(self, ideal: float | None, others: list["Requirement"]) -> "Requirement":
+        """Return a gate like `bias<=10` with the limit of −10 that its user may have meant too."""
+        if ideal is None or self.is_difference or self.is_change or self.end:
+            return self
+        is_upper = "<" in self.operator
+        has_other_side = any(
+            ("<" in other.operator) != is_upper for other in self._on_the_same_figure(others)
+        )
+        is_a_tolerance = self.limit > ideal if is_upper else self.limit < ideal
+        if has_other_side or not is_a_tolerance or (ideal and self.limit <= 0):
+            return self
+        return replace(self, mirror=1 / self.limit if ideal else -self.limit)
+
+    def _on_the_same_figure(self, others: list["Requirement"]) -> list["Requirement"]:
+        kind = (find(self.measure).name, self.is_difference, self.is_change)
+        return [
+            other
+            for other in others
+            if (find(other.measure).name, other.is_difference, other.is_change) == kind
+        ]
 
     def _is_missed_by_the_estimate(self, figure: FigureOrReason) -> bool:
         """Return whether it is, of a measure that has a better side. An interval that is only
@@ -114,14 +146,9 @@ class Requirement:
         if not better:
             return False
         needed = ">" if better == "higher" else "<"
-        name = find(self.measure).name
-        kind = (name, self.is_difference, self.is_change)
-        of_measure = [
-            other
-            for other in others
-            if (find(other.measure).name, other.is_difference, other.is_change) == kind
-        ]
-        return not any(needed in other.operator for other in [self, *of_measure])
+        return not any(
+            needed in gate.operator for gate in [self, *self._on_the_same_figure(others)]
+        )
 
     def refuse_if_only_better_fails(self, better: Better, others: list["Requirement"]) -> None:
         """Refuse a difference or a change that may be any amount worse, as its sign is mistaken."""

@@ -80,6 +80,7 @@ def _of_evaluation(evaluation: EvaluationRecord) -> dict[str, Any]:
             "by_estimate_only",
             "by_kinder_end",
             "is_inverted",
+            "is_off_on_open_side",
             "has_margin",
         ),
         "parity": parity,

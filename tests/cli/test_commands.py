@@ -183,7 +183,10 @@ def test_the_gates_that_are_missed_are_printed_and_the_rest_counted(run):
         f"metrics {PIMA} --by age_group --require auc@each>=0.6 --require auc@35+>=0.99"
     )
     assert status == 1
-    assert out.splitlines()[-1] == "4 of the 5 checks of the 2 gates are met."
+    assert (
+        out.splitlines()[-1]
+        == "4 of the 5 checks are met (a gate is checked for each model, split, group or class)."
+    )
     assert (out.count("is NOT met"), out.count("is met")) == (1, 0)
 
 

@@ -209,7 +209,7 @@ class TestTheConsole:
         assert len(lines) <= 15
         assert lines[2].startswith("AUC")
         assert sum("NOT met" in line for line in lines) == 2
-        assert "16 of the 18 checks of the 3 gates are met." in lines
+        assert "16 of the 18 checks are met" in "".join(lines)
 
     def test_an_unknown_measure_gets_the_nearest_names(self):
         with pytest.raises(rm.InputError, match="The nearest names are") as error:

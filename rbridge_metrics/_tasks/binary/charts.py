@@ -218,6 +218,8 @@ def _about_calibration(chart: ChartData) -> str:
         has_band=len(chart.legend) <= _MOST_BANDS,
         has_distribution=bool(_distributions(chart)),
         has_points=bool(_bands_to_draw(chart)),
+        are_graded=all(series.name in chart.graded for series in chart.legend),
+        baseline=chart.baseline,
         words=chart.words,
     )
 

@@ -163,6 +163,7 @@ def _few_misses_for_oe(summaries: Summaries) -> str:
     "average.",
     range=NON_NEGATIVE,
     better=None,
+    ideal=1,
     undefined="every probability is zero",
     interval=ClosedForm(
         "exact binomial",

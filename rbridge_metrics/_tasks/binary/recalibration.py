@@ -96,6 +96,7 @@ _R_GLM = "confint.default(glm(event ~ {terms}, binomial, epsilon = 1e-14), level
     meaning="Ideally 0; above 0 the {predicted risks} are too low on average.",
     range=ANY,
     better=None,
+    ideal=0,
     undefined="it needs both classes among the rows with a probability between 0 and 1",
     interval=ClosedForm(
         "Wald",
@@ -129,6 +130,7 @@ def calibration_intercept(table: LogitTable) -> Floats:
     meaning="Ideally 1; below 1 the {predicted risks} vary too much, and above 1 too little.",
     range=ANY,
     better=None,
+    ideal=1,
     undefined="only one class occurs, or the probabilities are all equal or separate the classes",
     interval=ClosedForm(
         "Wald",

@@ -36,7 +36,8 @@ from rbridge_metrics._tasks.classes.summaries import OF_TABLE, confusion_table
     family="classes",
     summary=confusion_table,
     formula="correct {rows} / all {rows}",
-    meaning="The share of {rows} classified correctly. Read it against the no-information rate.",
+    meaning="The share of {rows} classified correctly. Always predicting the commonest class "
+    "would score that class's share.",
     better="higher",
     paired=by_mcnemar(counts_errors=False),
     beats="classifies more rows correctly",

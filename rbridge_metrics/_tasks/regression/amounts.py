@@ -218,6 +218,7 @@ def gamma_deviance(mean: Floats) -> Floats:
     meaning="Actual over expected; above 1 the predictions are too low on average.",
     range=ANY,
     better=None,
+    ideal=1,
     undefined="the predictions do not add up to more than 0",
     r=InR(None, "sum(w * truth) / max(sum(w * predicted), 0)"),
     delta=of_terms("observed / expected"),

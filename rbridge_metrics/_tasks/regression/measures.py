@@ -241,6 +241,7 @@ def max_error(sums: ErrorSums) -> Floats:
     range=ANY,
     in_outcome_units=True,
     better=None,
+    ideal=0,
     r=InR(None, "weighted.mean(predicted - truth, w)"),
     delta=of_terms("error"),
 )

@@ -202,6 +202,7 @@ def cox_fit(summaries: Summaries) -> Slope:
     "It is the calibration slope that papers on Cox models report.",
     range=ANY,
     better=None,
+    ideal=1,
     undefined="the risks do not vary, or order the events perfectly",
     interval=ClosedForm(
         "Wald",
