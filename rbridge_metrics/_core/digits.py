@@ -4,15 +4,16 @@ import math
 
 UNDEFINED = "undefined"
 WORTH_SAYING = 0.05  # a gap between two figures on a scale of 0 to 1
+LARGEST_PLAIN = 1e9  # from here on, a number has an exponent
 _SMALLEST_P_VALUE = 0.001  # that is shown
 
 
 def _is_plain(size: float) -> bool:
     """Return whether a number of this size is written without an exponent."""
-    return size == 0 or 1e-4 <= size < 1e9
+    return size == 0 or 1e-4 <= size < LARGEST_PLAIN
 
 
-def _decimals(size: float) -> int:
+def decimals_of(size: float) -> int:
     """Return 3, or fewer for a number of 10 or more, or enough for two digits of a tiny one."""
     if size >= 10:
         return max(0, 3 - int(math.log10(size)))
@@ -36,7 +37,7 @@ def figure(value: float) -> str:
         sign = "−" if value < 0 else ""
         return sign + ("∞" if math.isinf(size) else f"{size:.2e}")
     is_nearly_one = 1e-9 < 1 - size < 0.0005
-    return fixed(value, _decimals(1 - size if is_nearly_one else size))
+    return fixed(value, decimals_of(1 - size if is_nearly_one else size))
 
 
 def against(value: float, limit: float) -> str:
@@ -44,7 +45,7 @@ def against(value: float, limit: float) -> str:
     if not (_is_plain(abs(value)) and abs(value - limit) > 1e-12 * abs(limit)):
         return figure(value)
     needed = math.ceil(-math.log10(abs(value - limit)))
-    return fixed(value, needed) if needed > _decimals(abs(value)) else figure(value)
+    return fixed(value, needed) if needed > decimals_of(abs(value)) else figure(value)
 
 
 def exact(value: float) -> str:
@@ -62,7 +63,7 @@ def shared_decimals(low: float, high: float) -> int | None:
     if not (_is_plain(larger) and high - low > 1e-9 * larger):
         return None
     to_tell_apart = math.ceil(-math.log10((high - low) / 2))
-    fewest = max(_decimals(larger), to_tell_apart)
+    fewest = max(decimals_of(larger), to_tell_apart)
     for decimals in range(fewest, fewest + 3):
         if round(smaller, decimals):
             return decimals

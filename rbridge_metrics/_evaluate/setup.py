@@ -61,6 +61,7 @@ def setup_of(loop: Loop) -> Setup:
         weighted=sample.weights is not None,
         engine=None if dataset.reduction is None else dataset.reduction.engine,
         subjects=sample.subject_count,
+        subjects_from=dataset.columns.get("id") if sample.subject_count else None,
         outcomes_vary=_outcomes_vary(sample),
         sizes_differ=loop.details.sizes_differ,
         source=dataset.origin.name,

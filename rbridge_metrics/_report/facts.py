@@ -24,8 +24,8 @@ _PLAIN_MARKS = ("1", "true")  # of an event; they need no explaining
 def facts(view: Selection) -> Iterator[str]:
     setup = view.setup
     yield _what_was_evaluated(view)
-    if setup.subjects and setup.columns.get("id") and not (setup.resampling or setup.imputations):
-        yield view.say("facts.subjects", column=setup.columns["id"])
+    if setup.subjects_from and not (setup.resampling or setup.imputations):
+        yield view.say("facts.subjects", column=setup.subjects_from)
     yield from _rows_with_event(view)
     if view.has_periods and setup.splits.development:
         is_baseline = setup.splits.development == [setup.splits.reference]

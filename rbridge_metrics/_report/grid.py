@@ -61,16 +61,17 @@ def shown_in(page: str) -> list[Shown]:
 
 
 class Numbers(NamedTuple):
-    """A figure with its limits, and the decimals that they would have by themselves."""
+    """A figure with any limits, and the decimals that they would have by themselves."""
 
     measure: str
-    values: tuple[float, float, float]
     decimals: int
+    value: float
+    limits: tuple[float, ...] = ()
 
     def written(self, decimals: int) -> tuple[str, str]:
         """Return the figure and its interval."""
-        value, low, high = (digits.fixed(number, decimals) for number in self.values)
-        return value, f"{low} to {high}"
+        limits = [digits.fixed(limit, decimals) for limit in self.limits]
+        return digits.fixed(self.value, decimals), " to ".join(limits)
 
 
 class Entry(NamedTuple):
@@ -267,7 +268,7 @@ def with_interval(value: float, row: Any, kind: str = "figure") -> Entry:
     shows = Shown(kind, row.measure, str(row.method), json.dumps(place, ensure_ascii=False))
     numbers = None
     if (decimals := digits.shared_decimals(row.low, row.high)) is not None:
-        numbers = Numbers(row.measure, (value, row.low, row.high), decimals)
+        numbers = Numbers(row.measure, decimals, value, (row.low, row.high))
     return Entry(text, interval, caution=caution, shows=shows, numbers=numbers)
 
 

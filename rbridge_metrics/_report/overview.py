@@ -14,7 +14,7 @@ from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._report.cell_gates import CellGates, Judged
 from rbridge_metrics._report.change_tables import change_of
 from rbridge_metrics._report.conditions import condition_of
-from rbridge_metrics._report.grid import DASH, MODEL, Entry, Grid, Heading, with_interval
+from rbridge_metrics._report.grid import DASH, MODEL, Entry, Grid, Heading, Numbers, with_interval
 from rbridge_metrics._report.part_tables import size_cells, size_headings
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_value
@@ -300,11 +300,17 @@ def to_three_decimals(value: float) -> str:
 
 
 def _in_brief(entry: Entry, figure: Estimate) -> Entry:
-    """Return the cell without its interval, and with three decimals so that a column lines up."""
+    """Return the cell without its interval, and with the decimals of its size alone."""
     entry = entry.without_interval()
-    if abs(figure.estimate) < 10 and not (figure.info.is_p_value or figure.info.is_a_count):
-        return entry._replace(text=digits.fixed(figure.estimate, 3))
-    return entry
+    if (
+        figure.info.is_p_value
+        or figure.info.is_a_count
+        or not abs(figure.estimate) < digits.LARGEST_PLAIN
+    ):
+        return entry
+    decimals = digits.decimals_of(max(abs(figure.estimate), 1))
+    numbers = Numbers(figure.measure, decimals, figure.estimate)
+    return entry._replace(text=digits.fixed(figure.estimate, decimals), numbers=numbers)
 
 
 def _with_judged_value(entry: Entry, pair: Judged, is_brief: bool) -> Entry:

@@ -59,7 +59,7 @@ class _Named(NamedTuple):
 def _all_named(setup: Setup) -> Iterator[_Named]:
     outcome = setup.columns.get("truth")
     grades = [setup.columns_of(model).get("grade") for model in setup.models]
-    columns = [outcome, setup.columns.get("time"), setup.columns.get("id"), *setup.groups, *grades]
+    columns = [outcome, setup.columns.get("time"), setup.subjects_from, *setup.groups, *grades]
     classes = setup.levels
     if not classes and (statuses := setup.about_task.get("statuses")):
         classes = [statuses["censored"], statuses["event"], *statuses["competing"]]
@@ -210,7 +210,7 @@ class Relabelling:
         columns = setup.columns | {
             "models": {model: with_grade(own) for model, own in of_models.items()}
         }
-        for part in columns.keys() & {"truth", "time", "id", "by"}:
+        for part in columns.keys() & {"truth", "time", "by"}:
             columns[part] = self.name("column", columns[part])
         previous = setup.previous
         return replace(
@@ -229,6 +229,7 @@ class Relabelling:
                 for column, labels in setup.groups.items()
             },
             pool=self.name("column", setup.pool),
+            subjects_from=self.name("column", setup.subjects_from),
             columns=columns,
             about_task=self._about_task(setup.about_task),
             previous=previous and replace(previous, models=self._earlier_names(previous.models)),

@@ -112,6 +112,7 @@ class Setup:
     why_too_narrow: str | None = None  # why no limit of an interval can meet a gate
     weighted: bool = False
     subjects: int | None = None  # set when some subject has several rows
+    subjects_from: str | None = None  # the column that then tells them apart
     outcomes_vary: bool = False  # some subject has rows with the event and rows without
     sizes_differ: bool = False  # between the models, which have rows of their own
     engine: str | None = None  # set when an engine summarised the rows

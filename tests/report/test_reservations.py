@@ -80,3 +80,10 @@ def test_groups_with_one_ratio_but_other_sizes_do_not_differ_in_calibration():
     ev = rm.evaluate(rows, **AMOUNTS, by="market", require="oe_ratio<=1.2")
     assert "subgroup_miscalibrated" not in codes(ev)
     assert "oe_ratio" in set(ev.table("group_tests")["measure"])
+
+
+def test_a_report_says_what_a_subject_is(tmp_path):
+    rows = amounts().assign(school=np.arange(400) // 10)
+    ev = rm.evaluate(rows, **AMOUNTS, id="school", bootstrap=0)
+    rm.write_report(ev, tmp_path / "report.md", labels={"school": "School number"})
+    assert "Each value of “School number” counts as one" in (tmp_path / "report.md").read_text()
