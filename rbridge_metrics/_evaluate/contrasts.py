@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rbridge_metrics._core.arrays import ratio
-from rbridge_metrics._core.estimates import Estimate, Key, where
+from rbridge_metrics._core.estimates import Estimate, Key, distinct, where
 from rbridge_metrics._core.strength import SLIGHT, Strength, is_at_least, strength_of
 from rbridge_metrics._core.unpaired_tests import (
     WithLimits,
@@ -84,7 +84,9 @@ def worst_first(figures: list[Estimate]) -> list[Estimate]:
 def _is_of_errors(evaluation: EvaluationRecord, contrast: Contrast) -> bool:
     """Return whether the figure is a size of errors, which grows with the outcome's own."""
     measure = find(contrast.figure.measure, evaluation.setup.task)
-    return measure.family == "regression" and measure.better == "lower"
+    return (
+        measure.family == "regression" and measure.better == "lower" and not measure.is_a_fraction
+    )
 
 
 def _bears_out(of_r2: Contrast | None, contrast: Contrast) -> bool:
@@ -142,20 +144,24 @@ def significant_tests(evaluation: EvaluationRecord, table: str, **keys: Any) -> 
     shown = {setup.lead_measure, *setup.shown.get("groups", ())}
     if table == "group_tests":
         shown.update(setup.of_mean_prediction)
-    tests = [
-        test
-        for test in evaluation.details.get(table, ())
-        if test["measure"] in shown and keys.items() <= test.items()
-    ]
-    family_sizes = Counter((test["model"], test.get("by")) for test in tests)
+    tests = [test for test in evaluation.details.get(table, ()) if keys.items() <= test.items()]
+    usual = [test for test in tests if test["measure"] in shown]
+    family_sizes = Counter((test["model"], test.get("by")) for test in usual)
+    # A measure that fails a requirement is tested too, and takes no finding from the others.
+    failing = (
+        distinct(where(evaluation.gates, met=False), "measure") if table == "group_tests" else []
+    )
     significant = [
         test
         for test in tests
-        if test["p_value"] * family_sizes[test["model"], test.get("by")] < 1 - setup.conf_level
+        if test["measure"] in (*shown, *failing)
+        if test["p_value"] * max(family_sizes[test["model"], test.get("by")], 1)
+        < 1 - setup.conf_level
     ]
     # The AUC and the Gini have one p-value but for rounding, and then the lead measure speaks.
     lead_first = sorted(significant, key=lambda test: test["measure"] != setup.lead_measure)
-    return sorted(lead_first, key=lambda test: float(f"{test['p_value']:.6g}"))
+    surest_first = sorted(lead_first, key=lambda test: float(f"{test['p_value']:.6g}"))
+    return sorted(surest_first, key=lambda test: test["measure"] not in failing)
 
 
 def with_as_large_a_gap(

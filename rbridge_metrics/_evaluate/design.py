@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+import pandas as pd
 
 from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._findings import Note
@@ -15,6 +16,7 @@ from rbridge_metrics._tasks.base import Sample
 _OF_REPEATS = re.compile(r"rep|boot|resample", re.IGNORECASE)
 _OF_A_BOOTSTRAP = re.compile(r"boot", re.IGNORECASE)
 _OF_ANY_RESAMPLE = re.compile(r"resample", re.IGNORECASE)
+_NUMBERED = re.compile(r"\D*(?P<number>\d{1,3})")
 _OF_UNKNOWN_REPEATS = ("repeats_without_id", "may_be_copies", "rows_repeated")
 # A bootstrap sample leaves out 1/e of the cases, and four-fold cross-validation a quarter.
 _LEAST_OUT_OF_BAG = 0.3
@@ -48,7 +50,7 @@ def _kind_of_resampling(sample: Sample, folds: list[str]) -> RowKind:
         return "out-of-bag"
     if sample.ids is None or sample.is_in_blocks:
         return "resampled" if all(map(_OF_ANY_RESAMPLE.search, folds)) else "cross-validated"
-    if sample.subjects is None:
+    if sample.subjects is None or _parts_subjects(sample):
         return "cross-validated"
     subjects, fold_codes = np.unique([sample.subjects, sample.keys["fold"].codes], axis=1)
     times_held_out = np.bincount(subjects)
@@ -59,11 +61,36 @@ def _kind_of_resampling(sample: Sample, folds: list[str]) -> RowKind:
     return "cross-validated"
 
 
+def _parts_subjects(sample: Sample) -> bool:
+    """Return whether some subject has other rows in one fold than in another.
+
+    Resampling that holds a subject out again holds out the same rows, with the same outcomes.
+    """
+    if sample.subjects is None or sample.is_in_blocks or "fold" not in sample.keys:
+        return False
+    keys = [sample.subjects, sample.keys["fold"].codes]
+    in_each_fold = pd.Series(sample.truth).groupby(keys).agg(["size", "min", "max"])
+    return len(in_each_fold.droplevel(1).reset_index().drop_duplicates()) > sample.units
+
+
+def _missing_folds(folds: list[str]) -> list[int]:
+    """Return the numbers that are skipped by folds which are counted from 0 or 1."""
+    matches = [match for fold in folds if (match := _NUMBERED.fullmatch(fold))]
+    numbers = {int(match["number"]) for match in matches}
+    are_counted = len(matches) == len(folds) == len(numbers) > 1 and min(numbers) <= 1
+    skipped = sorted(set(range(1, max(numbers))) - numbers) if are_counted else []
+    return skipped if len(skipped) < len(numbers) else []
+
+
 def about_design(sample: Sample, kind: RowKind | None) -> Iterator[Note]:
     """Yield the findings on what rows of this kind cannot show."""
     has_ids = sample.ids is not None and not sample.is_in_blocks
     if not has_ids and any(map(_OF_REPEATS.search, _folds_of(sample))):
         yield Note("repeats_without_id")
+    if _parts_subjects(sample):
+        yield Note("subjects_span_folds")
+    if skipped := _missing_folds(_folds_of(sample)):
+        yield Note("fold_missing", numbers=list(map(str, skipped)))
     if kind == "apparent":
         yield Note("training_rows_only")
     if kind in ("out-of-bag", "resampled"):

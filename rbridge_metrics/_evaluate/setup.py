@@ -4,6 +4,7 @@ import hashlib
 
 import numpy as np
 
+from rbridge_metrics._core.estimates import where
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._evaluate.design import why_too_narrow
 from rbridge_metrics._evaluate.loop import Loop
@@ -100,7 +101,13 @@ def _shown_measures(
     headlines = list(dict.fromkeys([*shown.get("headlines", ()), *computed]))[:HEADLINES]
     if lead and lead not in headlines:  # it takes the place of the measure that it displaced
         headlines = [lead if name == comparable[0].name else name for name in headlines]
-    return shown | {"headlines": asked or headlines, "asked": asked}, lead
+    gates = loop.settings.requirements
+    gated = [
+        name
+        for name, measure in computed.items()
+        if where(gates, measure=name) and measure.family != "stability" and not measure.is_a_count
+    ]
+    return shown | {"headlines": asked or headlines, "asked": asked, "gated": gated}, lead
 
 
 def _lead(comparable: list[Measure], settings: Settings) -> str | None:

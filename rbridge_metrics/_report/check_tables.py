@@ -16,7 +16,7 @@ from rbridge_metrics._results.parity import (
     NO_COUNTERPART,
     READING,
     Check,
-    are_all_of_parts,
+    parts_of,
 )
 from rbridge_metrics._sentences import say
 
@@ -67,7 +67,7 @@ def by_measure(view: Selection, not_shown: Collection[str] = (), for_readers: bo
                 title=title,
                 count=len(known),
                 reasons=reasons,
-                are_of_parts=are_all_of_parts(known),
+                parts=parts_of(known),
             )
             grid.remarks.append(remark)
     return view.captioned(grid, "checks")

@@ -37,6 +37,7 @@ class Spread(NamedTuple):
     deviation: float
     lowest: float
     highest: float
+    folds: int  # that define the figure
 
 
 def spread_of_folds(view: Lookup, model: str, measure: str) -> Spread | None:
@@ -47,4 +48,4 @@ def spread_of_folds(view: Lookup, model: str, measure: str) -> Spread | None:
     values = [figure.estimate for figure in figures if np.isfinite(figure.estimate)]
     if len(values) < 2 or any(figure.is_withheld for figure in figures):
         return None
-    return Spread(float(np.std(values, ddof=1)), min(values), max(values))
+    return Spread(float(np.std(values, ddof=1)), min(values), max(values), len(values))

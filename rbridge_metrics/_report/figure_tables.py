@@ -19,11 +19,14 @@ def of_topic(view: Selection, topic: str) -> list[Grid]:
     shown = view.shown(topic)
     optional = _optional_beside(view, shown, topic)
     are_too_many = len(shown) + len(optional) > _MOST_ACROSS
-    return [
+    grids = [
         view.captioned(view.over_horizons(partial(_side_by_side, measures=measures)), topic)
         for measures in ((shown, optional) if are_too_many else (shown + optional,))
         if measures
     ]
+    for later in grids[1:]:
+        later.caption = say("table_caption.further", caption=later.caption)
+    return grids
 
 
 def _optional_beside(view: Selection, shown: list[Estimate], topic: str) -> list[Estimate]:

@@ -37,6 +37,10 @@ def table(view: Selection, model: str) -> Grid:
             grid.add(label, *cells(fold=label, scope="fold"))
     grid.add("Mean of folds", *cells(scope="fold_mean"), css_class="total")
     spreads = [spread_of_folds(view, model, row.measure) for row in measures]
+    for example, spread in zip(measures, spreads, strict=True):
+        if spread and spread.folds < len(labels):
+            title = view.title(example.measure)
+            grid.remarks.append(say("table.some_folds", title=title, count=spread.folds))
     if any(spreads):
         deviations = [digits.figure(spread.deviation) if spread else "" for spread in spreads]
         grid.add("SD of folds", *deviations, css_class="total")

@@ -1,5 +1,6 @@
 """A forest plot: estimates with their intervals, one below the other on a common scale."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from rbridge_metrics._drawing import Series, short_numbers
 
-_LETTERS_ACROSS = 28  # in the labels of a scale, with their gaps
+_LETTERS_ACROSS, _LETTERS_IF_NARROW = 28, 12  # in the labels of a scale, with their gaps
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Forest:
     lines: list[Line]
     reference: float  # NaN for none
     axis: str = ""  # what its scale measures, if that is not the title
+    is_narrow: bool = False  # many other columns leave it little room
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -64,7 +66,7 @@ class Forest:
         # Adding 0.0 turns a negative zero into a plain one.
         inside = [round(value, 12) + 0.0 for value in values if low <= value <= high]
         ticks = [(self.at(value), short_numbers(value)) for value in inside]
-        if sum(len(label) + 1 for _, label in ticks) <= _LETTERS_ACROSS:
-            return ticks
-        first = inside.index(0) % 2 if 0 in inside else 0
-        return ticks[first::2]
+        letters = sum(len(label) + 1 for _, label in ticks)
+        step = math.ceil(letters / (_LETTERS_IF_NARROW if self.is_narrow else _LETTERS_ACROSS)) or 1
+        first = inside.index(0) % step if 0 in inside else 0
+        return ticks[first::step]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._phrases import capitalised, in_words, quoted
 from rbridge_metrics._report.conditions import (
@@ -95,7 +96,7 @@ def in_brief(view: Selection, gates: list[Gate], in_detail: bool = False) -> str
     """Return what these gates require, as in `AUC at least 0.7; O:E ratio at most 1.2`.
 
     Their rows are named unless they are all that the requirement applies to by default.
-    `in_detail` adds their models and their values.
+    `in_detail` adds their models, and how far their intervals reach.
     """
     batches = [
         batch
@@ -127,7 +128,7 @@ def in_brief(view: Selection, gates: list[Gate], in_detail: bool = False) -> str
             "classes": classes_of(own) if is_of_some_classes else "",
             "rows": rows,
             "horizons": "" if is_at_all else horizons_of(view, own),
-            "values": _estimates(own) if in_detail else "",
+            "values": _farthest_limit(view, own) if in_detail else "",
         }
         by_scope[tuple(scope.items())].append(condition)
     texts = [
@@ -140,9 +141,12 @@ def in_brief(view: Selection, gates: list[Gate], in_detail: bool = False) -> str
     return "; ".join(texts)
 
 
-def _estimates(gates: list[Gate]) -> str:
-    lowest, highest = extreme_values(gates)
-    return say("requirement.estimates", lowest=lowest, highest=highest)
+def _farthest_limit(view: Selection, gates: list[Gate]) -> str:
+    """Return how far the intervals of gates that are met reach beyond what they require."""
+    required = condition_of(view, gates[0]).limit
+    limits = distinct(gates, "failing_limit")
+    farthest = max(limits, key=lambda limit: abs(limit - required))
+    return say("requirement.reaches", limit=digits.against(farthest, required), count=len(gates))
 
 
 def _as_ranges(conditions: list[Condition]) -> list[str]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from rbridge_metrics._core.estimates import distinct, where
-from rbridge_metrics._phrases import in_words
+from rbridge_metrics._phrases import counted, in_words
 from rbridge_metrics._report.conditions import condition_of, value_range
 from rbridge_metrics._report.gate_sentences import SharedSplit, horizons_of
 from rbridge_metrics._report.grid import MODEL, Entry, Grid, Heading, Shown
@@ -17,7 +17,7 @@ from rbridge_metrics._sentences import say, sentences_in_order
 # The gravest comes first.
 _OUTCOMES = {"red": "Not met", "amber": "Warning", "pending": "Pending", "green": "Met"}
 _MOST_NOTES = 6
-_MOST_PLACES = {"red": 50, "amber": 50, "pending": 4, "green": 4}  # that a row lists
+_MOST_PLACES = {"red": 50, "amber": 50, "pending": 4, "green": 6}  # that a row lists
 
 
 def requirements(view: Selection) -> Grid:
@@ -49,7 +49,7 @@ def _cells(view: Selection, gates: list[Gate]) -> list[Entry]:
     places = [_place(view, gate) or unplaced for gate in shared.gates]
     values = "; ".join(map(gate_value, gates))
     if len(gates) > _MOST_PLACES[light]:
-        places = [say("table.many_places", count=len(gates), first=places[0], last=places[-1])]
+        places = [_counted_places(view, gates)]
         values = value_range(gates)
     if all(gate.note and np.isnan(gate.value) for gate in gates) and light != "pending":
         values = "not judged"  # the figure may well exist, and the note says why it does not count
@@ -65,6 +65,18 @@ def _cells(view: Selection, gates: list[Gate]) -> list[Entry]:
         Entry(shared.after(view, in_words(places))),
         Entry(values, caution=notes or None, shows=Shown("figure", condition.measure)),
     ]
+
+
+def _counted_places(view: Selection, gates: list[Gate]) -> str:
+    """Return how many splits, groups, classes and horizons some gates are spread over."""
+    nouns = {"split": "split", "group": "subgroup", "horizon": "horizon"}
+    sizes = {view.words(noun): len(distinct(gates, key)) for key, noun in nouns.items()}
+    parts = [counted(size, noun) for noun, size in sizes.items() if size > 1]
+    if (classes := len(distinct(gates, "label"))) > 1:
+        parts.append(f"{classes:,} classes")
+    if distinct(gates, "group") and where(gates, group=None):
+        parts.append(view.words.fill("all {rows}"))
+    return view.say("table.many_places", count=len(gates), parts=parts)
 
 
 def _place(view: Selection, gate: Gate) -> str:

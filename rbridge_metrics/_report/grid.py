@@ -22,7 +22,7 @@ _MARK_OF_OTHERS = "‖"
 _MOST_REASONS = 4
 DASH = "–"
 # What tells one figure of a measure from another, in the order in which a reader would ask.
-PLACE_KEYS = ("group", "split", "label", "average", "model", "baseline", "horizon", "threshold")
+PLACE_KEYS = ("group", "split", "average", "label", "model", "baseline", "horizon", "threshold")
 
 
 class Heading(NamedTuple):

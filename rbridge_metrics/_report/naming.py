@@ -168,7 +168,7 @@ class Naming(Lookup):
             return Entry("pending", "no outcomes yet")
         title, why = self.title(figure.measure), figure.note or self.say("table.no_rows")
         declared = self.task.measures.get(figure.measure) if self.task else None
-        if declared and why == say("note.undefined", reason=declared.undefined):
+        if declared and declared.undefined and declared.undefined in why:
             return entry._replace(
                 reason=say("table.undefined", title=title, reason=declared.undefined)
             )

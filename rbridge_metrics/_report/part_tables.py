@@ -1,6 +1,7 @@
 """The tables that set parts of the rows side by side: splits and groups."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from rbridge_metrics._sentences import say
 
 _MOST_LINES = 50
 _MOST_MEASURES = 6  # side by side
+_MOST_BESIDE_A_FOREST = 2  # measures; more make it narrow
 _MOST_CHANGES = 4  # of more splits, a short report has only the main and the last failing ones
 
 
@@ -116,7 +118,7 @@ def _by_part(view: Selection, title: str, key: str, lead: Forest, others: list[E
         *size_headings(view),
         MODEL,
         lead.title,
-        Heading("", forest=lead),
+        Heading("", forest=replace(lead, is_narrow=len(others) > _MOST_BESIDE_A_FOREST)),
         *map(view.heading, others),
         css_class="stack places slim" if is_of_splits else "forest places",
     )
@@ -207,7 +209,7 @@ def split_differences(view: Selection) -> Grid:
 
 def _split_differences(view: Selection) -> Grid:
     changes = {(row.model, row.split, row.measure): row for row in view.rows("split_differences")}
-    gated = view.gated_besides(view.headlines, view.gates_on_compared_measures)
+    gated = view.gated_besides(view.headlines, view.missed_and_compared)
     names = distinct([*view.headlines, *gated[:1]], "measure")
     grid = Grid("Difference", MODEL, *map(view.title, names), css_class="stack")
     grid.shows.append(Shown("exhibit", "split_differences"))

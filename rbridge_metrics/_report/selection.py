@@ -77,14 +77,14 @@ class Selection(Naming):
         others = [row for row in usual if row.measure != lead.measure and not row.info.is_p_value]
         shown = [lead, *others[:3]]
         of_groups = [gate for gate in self.evaluation.gates if gate.group]
-        gated = self.gated_besides(shown, [*of_groups, *self.gates_on_compared_measures])
+        gated = self.gated_besides(shown, [*of_groups, *self.missed_and_compared])
         return shown[: _MOST_OF_GROUPS - len(gated)] + gated
 
     @property
-    def gates_on_compared_measures(self) -> list[Gate]:
-        """The gates on measures that are compared between splits and between groups."""
-        compared = self.setup.shown_for_parts
-        return [gate for gate in self.evaluation.gates if gate.measure in compared]
+    def missed_and_compared(self) -> list[Gate]:
+        """The gates that are missed, on measures that are compared between splits and groups."""
+        missed = where(self.evaluation.gates, met=False)
+        return [gate for gate in missed if gate.measure in self.setup.shown_for_parts]
 
     def gated_besides(self, shown: list[Estimate], gates: list[Gate]) -> list[Estimate]:
         """Return an example of a few other measures that these gates are on, the missed first."""

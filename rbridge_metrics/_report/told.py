@@ -114,7 +114,9 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
     on_page_one = distinct(
         [*view.headlines, *view.shown("decision"), *view.evaluation.gates], "measure"
     )
-    measure = note.declared.get("measure")
+    measure = (
+        note.measure if note.declared.get("needs_its_figure") else note.declared.get("measure")
+    )
     may_be_harmless = note.case == "in_errors"  # a group's outcome may only be larger
     is_a_fault = is_of_the_model and not may_be_harmless
     return Told(

@@ -97,13 +97,11 @@ def _about_a_pass(view: Selection, worst: told.Told | None, doubts: list[str]) -
     reservations = {
         "is_apparent": bool(met) and all(gate.split in development for gate in met),
         "is_in_doubt": bool(doubts),
-        "is_any_inverted": has_requirements and bool(where(gates, is_inverted=True)),
-        "is_any_one_sided": has_requirements and bool(where(gates, is_off_on_open_side=True)),
-        "is_any_by_kinder_end": has_requirements and bool(where(gates, by_kinder_end=True)),
+        "of_gates": distinct(gates, "reservation") if has_requirements else [],
         "has_a_serious_fault": worst is not None and worst.is_serious,
         "has_a_fault_apart": has_requirements and worst is not None and worst.is_beyond_gates,
     }
-    words = say(
+    words = view.say(
         "summary.met",
         has_requirements=has_requirements,
         is_any_pending=bool(where(gates, light="pending")),

@@ -62,11 +62,7 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
     for requirement in requirements:
         if requirement.measure not in setup.measures:
             requirement = replace(requirement, measure=find(requirement.measure, setup.task).name)
-        if requirement.is_change and setup.previous and setup.previous.is_one_of_several:
-            remark = say("gate.against_one_period", split=setup.previous.splits[0])
-            requirement = replace(requirement, remark=remark)
-        if (requirement.place or "").casefold() == EACH and not setup.groups:
-            requirement = replace(requirement, remark=say("gate.no_groups"))
+        requirement = _with_remark(requirement, setup)
         if setup.prevalence is not None:
             requirement = at_stated_prevalence(requirement, setup.task, setup.positive)
         try:
@@ -78,7 +74,7 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
             requirement.refuse_if_only_better_fails(measure.better, requirements)
             if requirement.only_better_fails(measure.better, requirements):
                 remark = say("gate.only_better_fails", better=measure.better)
-                requirement = replace(requirement, remark=remark, is_inverted=True)
+                requirement = replace(requirement, remark=remark, reservation="inverted")
             requirement = requirement.with_mirror(measure.ideal, requirements)
             gates += _at_its_horizons(by_horizon, requirement)
         except InputError as error:
@@ -88,6 +84,18 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
     # A gate that is asked twice is kept once. The key leaves out its value, as NaN equals nothing.
     distinct_gates = {gate._replace(value=0.0): gate for gate in gates}
     return replace(evaluation, gates=list(distinct_gates.values()))
+
+
+def _with_remark(requirement: Requirement, setup: Setup) -> Requirement:
+    """Return the requirement with a remark, if it judges less than its user may think."""
+    if requirement.is_change and setup.previous and setup.previous.is_one_of_several:
+        remark = say("gate.against_one_period", split=setup.previous.splits[0])
+        requirement = replace(requirement, remark=remark)
+    if (requirement.place or "").casefold() == EACH and not setup.groups:
+        requirement = replace(requirement, remark=say("gate.no_groups"))
+        if len(setup.splits.held_out) < 2:  # or it may well mean each of those
+            requirement = replace(requirement, reservation="no_groups")
+    return requirement
 
 
 def _at_its_horizons(

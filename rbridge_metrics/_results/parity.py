@@ -69,6 +69,14 @@ def are_all_of_parts(checks: list[Check]) -> bool:
     return all(check.group or check.scope in ("fold", "fold_mean") for check in checks)
 
 
+def parts_of(checks: list[Check]) -> str:
+    """Return whether the checks are all of folds, of groups or of both, or else nothing."""
+    if not are_all_of_parts(checks):
+        return ""
+    kinds = ("groups" if check.group else "folds" for check in checks)
+    return " or ".join(sorted(set(kinds)))
+
+
 @dataclass(frozen=True, eq=False)
 class ParityRecord:
     """All of R's checks of one evaluation."""
@@ -140,7 +148,7 @@ class ParityRecord:
             yield say(
                 "parity.known_differences",
                 titles=self._titles_of(differing),
-                are_of_parts=are_all_of_parts(differing),
+                parts=parts_of(differing),
             )
 
     def limits(self) -> Iterator[str]:
@@ -154,7 +162,7 @@ class ParityRecord:
                 share=len(left) / len(self.checks),
                 titles=self._titles_of(left),
                 are_all_draws=len(draws) == len(left),
-                are_of_parts=are_all_of_parts(left),
+                parts=parts_of(left),
             )
 
     @property

@@ -150,7 +150,8 @@ class Setup:
         """The measures that a report may show for each split, group or centre."""
         lead = [self.lead_measure] if self.lead_measure else []
         of_groups = [*self.shown.get("groups", ()), *self.of_mean_prediction]
-        return list(dict.fromkeys([*lead, *self.shown["headlines"], *of_groups]))
+        gated = self.shown.get("gated", ())
+        return list(dict.fromkeys([*lead, *self.shown["headlines"], *of_groups, *gated]))
 
     @property
     def of_mean_prediction(self) -> list[str]:
@@ -256,6 +257,11 @@ class Comparison(NamedTuple):
         )
 
 
+# Its figure is bounded only on the better side; it is on each group, and there are none; it has one
+# bound, and the figure errs by more the other way; only the better end of the interval meets it.
+Reservation = Literal["inverted", "no_groups", "open_side", "kinder_end"]
+
+
 class Gate(NamedTuple):
     """A row of `Evaluation.requirements`."""
 
@@ -275,9 +281,8 @@ class Gate(NamedTuple):
     label: str | None = None  # the class, if the requirement is on each
     if_missed: Light | None = None  # red or amber; a file from an older release does not say
     by_estimate_only: bool = False  # it is met, and one end of the interval would not meet it
-    by_kinder_end: bool = False  # it is met by the better end of the interval, and not the estimate
-    is_inverted: bool = False  # its figure is bounded only on the better side, as by a wrong sign
-    is_off_on_open_side: bool = False  # it is met, but the figure errs by more the other way
+    failing_limit: float | None = None  # that end
+    reservation: Reservation | None = None  # why meeting it earns no green
     has_margin: bool = False  # its value is a doubtful limit with the safety margin that failed it
 
 

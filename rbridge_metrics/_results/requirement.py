@@ -11,7 +11,7 @@ from rbridge_metrics._core.measure import Better
 from rbridge_metrics._data.labels import Finder
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import ON_COMMAND_LINE, listed, option, quoted
-from rbridge_metrics._results.records import GATE_SYNTAX, Comparison, Gate, Light
+from rbridge_metrics._results.records import GATE_SYNTAX, Comparison, Gate, Light, Reservation
 from rbridge_metrics._sentences import say
 from rbridge_metrics._spec import as_list
 from rbridge_metrics._tasks.registry import TASKS, find
@@ -43,7 +43,7 @@ class Requirement:
     limit: float
     remark: str | None = None  # for each of its gates that has no other note
     mirror: float | None = None  # its limit on the other side of the ideal, if no gate is there
-    is_inverted: bool = False  # its figure is bounded only on the better side
+    reservation: Reservation | None = None  # that holds whatever the figure
 
     @property
     def is_on_each(self) -> bool:
@@ -55,9 +55,10 @@ class Requirement:
         values, note = ([math.nan], figure) if isinstance(figure, str) else self._values_of(figure)
         met = all(meets(value, self.operator, self.limit) for value in values)
         failing: Light = "amber" if self.argument == "warn" else "red"
-        is_off = met and self._is_off_on_the_open_side(figure)
-        if is_off:
+        reservation = self._reservation(figure) if met else None
+        if reservation == "open_side":
             note = say("gate.open_side", is_below="<" in self.operator)
+        failing_limit = self._failing_limit(figure) if met and not self.end else None
         return Gate(
             requirement=self.text,
             model=model,
@@ -67,13 +68,20 @@ class Requirement:
             note=note or self.remark,
             measure=self.measure,
             if_missed=failing,
-            by_kinder_end=met and bool(self.end) and self._is_missed_by_the_estimate(figure),
-            is_inverted=self.is_inverted,
-            is_off_on_open_side=is_off,
+            reservation=reservation,
             has_margin=not met and len(values) > 1,
             is_a_count=isinstance(figure, Estimate) and figure.info.is_a_count,
-            by_estimate_only=met and not self.end and self._is_missed_by_a_limit(figure),
+            by_estimate_only=failing_limit is not None,
+            failing_limit=failing_limit,
         )
+
+    def _reservation(self, figure: FigureOrReason) -> Reservation | None:
+        """Return why a figure that meets the gate earns no green by that, if there is a reason."""
+        if self._is_off_on_the_open_side(figure):
+            return "open_side"
+        if not self.reservation and self.end and self._is_missed_by_the_estimate(figure):
+            return "kinder_end"
+        return self.reservation
 
     def _is_off_on_the_open_side(self, figure: FigureOrReason) -> bool:
         """Return whether all its interval is farther from the ideal than the one limit allows."""
@@ -113,11 +121,13 @@ class Requirement:
         estimate = figure.estimate if isinstance(figure, Estimate) else figure.difference
         return not meets(estimate, self.operator, self.limit)
 
-    def _is_missed_by_a_limit(self, figure: FigureOrReason) -> bool:
+    def _failing_limit(self, figure: FigureOrReason) -> float | None:
+        """Return any end of the figure's interval that would not meet the gate."""
         if isinstance(figure, str):
-            return False
+            return None
         limits = [limit for limit in (figure.low, figure.high) if not math.isnan(limit)]
-        return not all(meets(limit, self.operator, self.limit) for limit in limits)
+        failing = (limit for limit in limits if not meets(limit, self.operator, self.limit))
+        return next(failing, None)
 
     def refuse_if_always_met(self, extremes: tuple[float, float]) -> None:
         """Refuse a limit beyond all that a measure can be, as a percentage would be."""

@@ -87,3 +87,52 @@ def test_a_report_says_what_a_subject_is(tmp_path):
     ev = rm.evaluate(rows, **AMOUNTS, id="school", bootstrap=0)
     rm.write_report(ev, tmp_path / "report.md", labels={"school": "School number"})
     assert "Each value of “School number” counts as one" in (tmp_path / "report.md").read_text()
+
+
+def test_folds_that_part_a_subject_are_no_bootstrap_and_earn_no_green(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = amounts().assign(litter=rng.integers(30, size=400), fold=rng.integers(1, 6, size=400))
+    ev = rm.evaluate(rows, **AMOUNTS, id="litter", fold="fold", require="r2>=0.9", bootstrap=0)
+    assert "subjects_span_folds" in codes(ev)
+    assert "out_of_bag" not in codes(ev)
+    assert "🔶" in verdict(ev, tmp_path)
+
+
+def test_repeats_of_folds_that_keep_subjects_whole_part_none():
+    rows = amounts().assign(litter=np.arange(400) // 10)
+    repeats = [rows.assign(fold=10 * k + rows["litter"] % (4 + k)) for k in range(2)]
+    ev = rm.evaluate(pd.concat(repeats), **AMOUNTS, id="litter", fold="fold", bootstrap=0)
+    assert "subjects_span_folds" not in codes(ev)
+
+
+@pytest.mark.parametrize(
+    ("folds", "light"),
+    [(["Fold1", "Fold2", "Fold4", "Fold5"], "🔶"), ([0, 1, 2, 3], "✅"), ([2019, 2021], "✅")],
+)
+def test_a_gap_in_the_numbers_of_the_folds_earns_no_green(folds, light, tmp_path):
+    rows = amounts().assign(fold=np.resize(folds, 400))
+    ev = rm.evaluate(rows, **AMOUNTS, fold="fold", require="r2>=0.9", bootstrap=0)
+    assert light in verdict(ev, tmp_path)
+
+
+def test_a_row_of_totals_earns_no_green(tmp_path):
+    rows = amounts()
+    rows.loc[400] = rows.sum().round()
+    ev = rm.evaluate(rows, **AMOUNTS, require="r2>=0.99", bootstrap=0)
+    assert "row_of_totals" in codes(ev)
+    assert "🔶" in verdict(ev, tmp_path)
+
+
+def test_a_gate_on_each_group_earns_no_green_without_groups(tmp_path):
+    rows = amounts().assign(sample=["train", "test"] * 200)
+    ev = rm.evaluate(rows, **AMOUNTS, split="sample", require="r2@each>=0.9")
+    assert "none was given" in verdict(ev, tmp_path)
+
+
+def test_groups_are_compared_by_the_measure_that_fails():
+    rows = amounts().assign(kind=["flat", "house"] * 200)
+    rows.loc[rows["kind"] == "house", ["y", "fit"]] *= 10
+    rows.loc[rows["kind"] == "flat", "fit"] += np.resize([-15, 15], 200)
+    ev = rm.evaluate(rows, **AMOUNTS, by="kind", require="mape<=0.05")
+    (finding,) = [each for each in ev.findings if each.code == "subgroup_served_worse"]
+    assert 'worse in "flat" than in "house" (MAPE' in finding.message

@@ -53,7 +53,7 @@ def test_a_pass_that_the_interval_does_not_bear_out_says_so(tmp_path):
     assert auc.loc["small", "low"] < 0.72 < auc.loc["large", "low"]
     assert words_of(html_of(ev, tmp_path).select_one(".verdict")).endswith(
         "as the confidence interval includes values that would fail: "
-        f"AUC at least 0.72 in “site: small” (estimate {auc.loc['small', 'estimate']:.3f})."
+        f"AUC at least 0.72 in “site: small” (the interval reaches {auc.loc['small', 'low']:.3f})."
     )
 
 
@@ -374,7 +374,7 @@ def test_a_model_that_passes_beside_one_that_fails_keeps_its_reservations(tmp_pa
     said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
     assert said.startswith("Requirement not met by “knn”, but “glm” meets it, with reservations.")
     assert "Serious finding (“glm”): The predicted risks are far too low" in said
-    assert "AUC at least 0.83 for “glm” (estimate 0.848)" in said
+    assert "AUC at least 0.83 for “glm” (the interval reaches 0.814)" in said
 
 
 def test_a_pass_on_a_few_measures_says_so_and_no_call_is_not_perfection(tmp_path):

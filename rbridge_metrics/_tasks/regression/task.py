@@ -1,5 +1,6 @@
 """The regression task: which rows are amounts, its tables, and its findings."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
@@ -42,6 +43,8 @@ from rbridge_metrics._tasks.regression.tables import error_tables, tenths_table
 from rbridge_metrics._tasks.regression.tails import about_largest_error
 
 _OF_A_POOL = ["n", "share", "predicted", "observed", "low", "high"]  # in the order of R's columns
+
+_FEWEST_SUMMED = 10  # rows; among fewer, one may be the sum of the others by chance
 
 
 class RegressionCalls(RCalls):
@@ -189,6 +192,7 @@ class Regression(Task):
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
         if not summaries.rows.model.summarised:
             yield from about_equal_predictions(summaries.rows.predicted)
+            yield from _about_a_total(summaries.rows.truth)
             yield from _about_exact_predictions(summaries.rows.truth, summaries.rows.predicted)
             if any(measure.name == "rmse" for measure in measures):
                 yield from about_largest_error(summaries)
@@ -232,6 +236,16 @@ def _have_at_most_two_values(columns: list[Column]) -> bool:
     low = min(column.span[0] for column in columns)
     high = max(column.span[1] for column in columns)
     return all(((column.numbers() == low) | (column.numbers() == high)).all() for column in columns)
+
+
+def _about_a_total(truth: Floats) -> Iterator[Note]:
+    """Yield a finding if the last outcome is the sum of the others, but for rounding."""
+    last, of_others = truth[-1], truth[:-1].sum()
+    is_far_out = (
+        len(truth) > _FEWEST_SUMMED and abs(last) > 2 * np.abs(truth[:_FEWEST_SUMMED]).max()
+    )
+    if is_far_out and math.isclose(last, of_others, rel_tol=1e-3):
+        yield Note("row_of_totals")
 
 
 def _about_exact_predictions(truth: Floats, predicted: Floats) -> Iterator[Note]:
