@@ -130,6 +130,7 @@ class DeltaMethod:
     # samples.
     basis: object = None
     holds: Callable[[Summaries], bool] | None = None  # if not, even a large sample counts as small
+    unless: str = "few_errors"  # the key of the caution where it does not hold
     exists: Callable[[Rows], bool] = lambda _: True
     fewest_to_compare: int = 0  # rows in the rarest class, or else a difference gets a caution
     is_corrected: bool = True  # the variance is multiplied by n / (n − 1)

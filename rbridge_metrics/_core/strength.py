@@ -5,6 +5,7 @@ from a perfect one over another's. A factor and its inverse are equally far from
 """
 
 import math
+from collections.abc import Sequence
 from typing import Literal, get_args
 
 # "uncertain" has the plain words, and adds that the fault may be small.
@@ -32,6 +33,16 @@ def strength_of(factor: float, one_limit: float, other_limit: float) -> Strength
     if least < NEGLIGIBLE:
         return "uncertain"
     return "great" if least >= GREAT else "plain"
+
+
+def ratio_of_non_events(of_events: Sequence[float], prevalence: float) -> list[float] | None:
+    """Return the O:E ratio of the non-events, from that of the events and its limits.
+
+    With an expected share e of events, it is (1 − ratio × e) / (1 − e).
+    """
+    if not of_events[0] > 0 or not (expected := prevalence / of_events[0]) < 1:
+        return None
+    return [(1 - ratio * expected) / (1 - expected) for ratio in of_events]
 
 
 def is_at_least(strength: Strength | None, other: Strength | None) -> bool:

@@ -6,14 +6,20 @@ words are.
 
 import math
 from collections import Counter
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rbridge_metrics._core.arrays import ratio
 from rbridge_metrics._core.estimates import Estimate, Key, distinct, where
-from rbridge_metrics._core.strength import SLIGHT, Strength, is_at_least, strength_of
+from rbridge_metrics._core.strength import (
+    SLIGHT,
+    Strength,
+    is_at_least,
+    ratio_of_non_events,
+    size_of,
+    strength_of,
+)
 from rbridge_metrics._core.unpaired_tests import (
     WithLimits,
     lower_limit_of_ratio,
@@ -49,19 +55,54 @@ class Contrast(NamedTuple):
         return cls(figure, other, factor, strength_of(factor, low, high))
 
     @classmethod
-    def of_bias(
-        cls, lower: Estimate, higher: Estimate, rmses: Iterable[Estimate], level: float
+    def within(cls, evaluation: EvaluationRecord, figure: Estimate, other: Estimate) -> "Contrast":
+        """Contrast two figures of one evaluation, whose other figures give calibration a scale."""
+        if figure.measure == "bias":
+            return cls._of_bias(evaluation, figure, other)
+        contrast = cls.of(figure, other)
+        if figure.measure != "oe_ratio":
+            return contrast
+        # Where nearly all have the event, a ratio near 1 can hide that few non-events are expected.
+        own, others = (_of_non_events(evaluation, ratio) for ratio in (figure, other))
+        if own is None or others is None:
+            return contrast
+        of_rest = cls.of(own, others)._replace(figure=figure, other=other)
+        return max(contrast, of_rest, key=lambda candidate: size_of(candidate.factor))
+
+    @classmethod
+    def _of_bias(
+        cls, evaluation: EvaluationRecord, lower: Estimate, higher: Estimate
     ) -> "Contrast":
-        """Contrast two biases. They have a sign, so their gap is set against the largest RMSE."""
+        """Contrast two biases. They have a sign, so their gap is set against the larger RMSE."""
+        level = evaluation.setup.conf_level
         *gap, _ = unpaired_difference(higher.with_limits, lower.with_limits, level)
-        largest = max((rmse.estimate for rmse in rmses), default=0)
-        factor, low, high = (1 + ratio(np.array(gap), largest)).tolist()
+        rmses = filter(
+            None, (_beside(bias, "rmse", evaluation.figures) for bias in (lower, higher))
+        )
+        larger = max((rmse.estimate for rmse in rmses), default=0)
+        factor, low, high = (1 + ratio(np.array(gap), larger)).tolist()
         return cls(lower, higher, factor, strength_of(factor, low, high))
 
     @property
     def is_a_fault(self) -> bool:
         """Whether the figure is worse by enough to matter or, for calibration, just different."""
         return self.strength is not None and (self.factor > 1 or self.figure.info.better is None)
+
+
+def _beside(figure: Estimate, measure: str, figures: list[Estimate]) -> Estimate | None:
+    """Return another measure's figure of the same model, rows and class."""
+    key = Key.of(figure)._replace(measure=measure)
+    return next(iter(where(figures, **key._asdict())), None)
+
+
+def _of_non_events(evaluation: EvaluationRecord, oe_ratio: Estimate) -> Estimate | None:
+    """Return the O:E ratio of the rows without the event, if it can be worked out."""
+    prevalence = _beside(oe_ratio, "prevalence", evaluation.figures)
+    ratios = prevalence and ratio_of_non_events(oe_ratio.with_limits, prevalence.estimate)
+    if not ratios:
+        return None
+    estimate, high, low = ratios
+    return oe_ratio._replace(estimate=estimate, low=low, high=high)
 
 
 def _distance_from_perfect(figure: Estimate) -> WithLimits:
@@ -104,13 +145,9 @@ def _in_r2(
     evaluation: EvaluationRecord, contrast: Contrast, others: list[Estimate] | None = None
 ) -> Contrast | None:
     """Return the contrast in R² between the same rows, if that was computed."""
-
-    def r2_beside(figure: Estimate, figures: list[Estimate]) -> list[Estimate]:
-        return where(figures, **Key.of(figure)._replace(measure="r2")._asdict())
-
-    own = r2_beside(contrast.figure, evaluation.figures)
-    other = r2_beside(contrast.other, evaluation.figures if others is None else others)
-    return Contrast.of(own[0], other[0]) if own and other else None
+    own = _beside(contrast.figure, "r2", evaluation.figures)
+    other = _beside(contrast.other, "r2", evaluation.figures if others is None else others)
+    return Contrast.of(own, other) if own and other else None
 
 
 def about_errors(
@@ -183,7 +220,9 @@ def with_as_large_a_gap(
             gap = contrast.other.estimate - contrast.figure.estimate
             share = (best.estimate - worst.estimate) / gap
         else:
-            share = math.log(Contrast.of(worst, best).factor) / math.log(contrast.factor)
+            share = math.log(Contrast.within(evaluation, worst, best).factor) / math.log(
+                contrast.factor
+            )
         if share >= _NEARLY_AS_LARGE:
             alike.append(model)
     return alike

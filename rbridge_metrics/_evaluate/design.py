@@ -89,7 +89,8 @@ def about_design(sample: Sample, kind: RowKind | None) -> Iterator[Note]:
         yield Note("repeats_without_id")
     if _parts_subjects(sample):
         yield Note("subjects_span_folds")
-    if skipped := _missing_folds(_folds_of(sample)):
+    folds = _folds_of(sample)
+    if (skipped := _missing_folds(folds)) or len(folds) == 1:
         yield Note("fold_missing", numbers=list(map(str, skipped)))
     if kind == "apparent":
         yield Note("training_rows_only")

@@ -27,10 +27,7 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
     faults: dict[tuple[str, str, str], tuple[Contrast, TestRow]] = {}  # by code, column and model
     for test in tests:
         worst, *_, best = worst_first(compared[test["model"], test["by"], test["measure"]])
-        contrast = Contrast.of(worst, best)
-        if worst.measure == "bias":
-            rmses = compared.get((test["model"], test["by"], "rmse"), [])
-            contrast = Contrast.of_bias(worst, best, rmses, setup.conf_level)
+        contrast = Contrast.within(evaluation, worst, best)
         code = "subgroup_served_worse" if worst.info.better else "subgroup_miscalibrated"
         if contrast.is_a_fault:
             faults.setdefault((code, test["by"], test["model"]), (contrast, test))

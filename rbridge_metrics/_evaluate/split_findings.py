@@ -12,7 +12,6 @@ from rbridge_metrics._core.strength import size_of
 from rbridge_metrics._core.unpaired_tests import (
     unpaired_difference,
 )
-from rbridge_metrics._data.splits import Splits
 from rbridge_metrics._evaluate.contrasts import (
     Contrast,
     TestRow,
@@ -91,11 +90,7 @@ def _among_held_out(
             continue
         worst, *_, best = worst_first(held_out)
         *_, p_value = unpaired_difference(best.with_limits, worst.with_limits, setup.conf_level)
-        contrast = Contrast.of(worst, best)
-        if name == "bias":
-            contrast = Contrast.of_bias(
-                worst, best, figures[model, "rmse"].values(), setup.conf_level
-            )
+        contrast = Contrast.within(evaluation, worst, best)
         pairs = math.comb(len(held_out), 2)
         if contrast.is_a_fault and p_value * pairs < 1 - setup.conf_level:
             if not worst.info.better and _from_ideal(best) > _from_ideal(worst):
@@ -151,12 +146,15 @@ def _split_differs(
     return about_errors(note, evaluation, contrast).replacing(split=contrast.figure.split)
 
 
-def _against_baseline(by_split: BySplit, splits: Splits) -> list[Contrast]:
+def _against_baseline(by_split: BySplit, evaluation: EvaluationRecord) -> list[Contrast]:
     """Return each later split's figure against the baseline's, in the order of the splits."""
+    splits = evaluation.setup.splits
     if splits.reference not in by_split:
         return []
     later = [split for split in splits.labels if split in by_split and split not in splits.baseline]
-    return [Contrast.of(by_split[split], by_split[splits.reference]) for split in later]
+    return [
+        Contrast.within(evaluation, by_split[split], by_split[splits.reference]) for split in later
+    ]
 
 
 def _overfitting(figures: SplitFigures, evaluation: EvaluationRecord, model: str) -> Note | None:
@@ -167,7 +165,7 @@ def _overfitting(figures: SplitFigures, evaluation: EvaluationRecord, model: str
     setup = evaluation.setup
     splits, lead = setup.splits, setup.lead_measure or ""
     by_split = figures[model, lead]
-    later = _against_baseline(by_split, splits)
+    later = _against_baseline(by_split, evaluation)
     if not splits.development or splits.main in splits.development:
         return None
     if not later or splits.main not in by_split:
@@ -209,7 +207,7 @@ def _change(
     measures = dict.fromkeys(test["measure"] for test in tests)
     for name in sorted(measures, key=lambda name: name != setup.lead_measure):
         changed = {test["split"] for test in tests if test["measure"] == name}
-        later = _against_baseline(figures[model, name], setup.splits)
+        later = _against_baseline(figures[model, name], evaluation)
         faults = [
             contrast
             for contrast in later

@@ -20,7 +20,8 @@ _LIKE_A_SPLIT = re.compile(r"(data|sub)?[._ ]?(set|split)|partition|sample|cohor
 _LIKE_A_TRAINING_FLAG = re.compile(r"((is|in)[._ ]?)?train(ing)?", re.IGNORECASE)
 _CASES = "subject|patient|pat|person|participant|customer|obligor|loan|account"
 _LIKE_A_SUBJECT_ID = re.compile(
-    f"id|u?subjid|pid|mrn|({_CASES})([._ ]?(id|no|num|number))?", re.IGNORECASE
+    f"id|u?subjid|pid|mrn|(record|study|case)[._ ]?id|({_CASES})([._ ]?(id|no|num|number))?",
+    re.IGNORECASE,
 )
 _SET_FLAGS = ("1", "1.0", "true", "yes")
 _MOST_STAGES = 20  # labels of a column that is searched for training rows

@@ -143,9 +143,9 @@ class PairedDifference:
         if is_z_test and not self._is_ordinary:
             return self._why_small
         if isinstance(delta.basis, FunctionOfTable):
-            # Among many classes, the degrees of freedom allow for a thin one.
-            is_filled = all(map(delta.basis.is_well_filled, self._summaries))
-            is_thin = len(sizes.of_classes) == 2 and not is_filled
+            # Where each row counts alike, one small class of many adds little to the variance.
+            each_matters = len(sizes.of_classes) == 2 or self.measure.weighs_classes_alike
+            is_thin = each_matters and not all(map(delta.basis.is_well_filled, self._summaries))
             return say("caution.thin_table") if is_thin else None
         has_too_few = sizes.behind(self.measure)[self.position] < delta.fewest_to_compare
         return sizes.why_few(self.measure) if has_too_few else None

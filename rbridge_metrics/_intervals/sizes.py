@@ -19,7 +19,6 @@ from rbridge_metrics._core.measure import DeltaMethod, Measure
 from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._sentences import say
 from rbridge_metrics._tasks.base import Sample
-from rbridge_metrics._tasks.classes.table_influence import FunctionOfTable
 
 ORDINARY_CLASS, ORDINARY_ROWS = 50, 200
 # With fewer rows or subjects than these, no method's variance can be trusted.
@@ -98,25 +97,20 @@ class SampleSizes:
     def degrees(self, measure: Measure) -> float:
         """Return the degrees of freedom of a test of the measure's main figure.
 
-        They are one less than the size that it rests on: all rows for a mean, and else those
-        outside the commonest class. A figure that weighs many classes alike is a mean of their
-        figures, with Satterthwaite's (1946) degrees: (Σ 1/n)² / Σ 1 / (n² (n − 1)).
+        They are one less than the size that it rests on: all rows for a mean, the rarest class
+        for a figure that weighs classes alike, and otherwise the rows outside the commonest class.
         """
         sizes = self.of_observed_classes
         if _is_of_means(measure) or not len(sizes):
             return max(self.of_all - 1, 1)
-        if len(sizes) <= 2:
+        if len(sizes) <= 2 or measure.weighs_classes_alike:
             return self.degrees_of_rarest
-        if not measure.weighs_classes_alike:
-            return max(float(min(sizes.sum() - sizes.max(), self.of_all)) - 1, 1)
-        within = np.maximum(sizes - 1, _ROUNDING)  # a class of one shows none of its variance
-        return max(float(np.sum(1 / sizes) ** 2 / np.sum(1 / (sizes**2 * within))), 1)
+        return max(float(min(sizes.sum() - sizes.max(), self.of_all)) - 1, 1)
 
     def why_small(self, measure: Measure, position: int) -> str:
         """Return the caution of a figure for which the sample is too small, which says in what."""
         if self.behind(measure)[position] >= ORDINARY_CLASS - _ROUNDING:
-            is_of_table = measure.delta and isinstance(measure.delta.basis, FunctionOfTable)
-            return say("caution.thin_table" if is_of_table else "caution.few_errors")
+            return say(f"caution.{measure.delta.unless if measure.delta else 'few_errors'}")
         return self.why_few(measure)
 
     def why_few(self, measure: Measure) -> str:

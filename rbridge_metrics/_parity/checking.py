@@ -190,6 +190,8 @@ class _Run:
         parts = [
             subset for subset in dict.fromkeys(map(Subset.of, resampled)) if not subset.is_total
         ]
+        if len(parts) > MOST_REDRAWN:  # a report shows no interval of a fold
+            parts = [part for part in parts if part.fold is None] or parts
         if len(parts) <= MOST_REDRAWN:
             return parts
         return parts[:: math.ceil(len(parts) / SPACED_BY_PACKAGES)]

@@ -213,8 +213,8 @@ class IntervalClaims:
         """Return the R code of a paired t test's degrees of freedom."""
         if isinstance(present(measure.delta).basis, FunctionOfMeans):
             return "effective_size(w) - 1"
-        if len(self.calls.sample.task.levels) > 2:
-            return f"degrees_of_classes({'TRUE' if measure.weighs_classes_alike else 'FALSE'})"
+        if len(self.calls.sample.task.levels) > 2 and not measure.weighs_classes_alike:
+            return "size_outside_commonest() - 1"
         return _DEGREES_OF_RAREST
 
     def _add_resampled(

@@ -8,6 +8,7 @@ from rbridge_metrics._report.forest import Forest, Line
 from rbridge_metrics._report.grid import Entry, Grid, Heading, with_interval
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.records import Comparison
+from rbridge_metrics._sentences import say
 
 _MOST_PAIRS = 10  # of more, only the pairs with the best model are shown
 _MOST_MODELS_FOR_ALL_HEADLINES = 4
@@ -69,7 +70,7 @@ def _clearly_better(view: Selection, pair: Comparison) -> str:
 
 
 def _with_any_doubt(answer: str, pair: Comparison) -> str:
-    return f"{answer}, but in doubt" if pair.caution else answer
+    return say("table.probably", answer=answer) if pair.caution else answer
 
 
 def comparison_forest(view: Selection, measure: str, by_split: bool = False) -> Forest | None:

@@ -202,8 +202,10 @@ def _follow_up(view: Selection) -> Iterator[str]:
     )
     observed = view.estimate(row.model, "prevalence")
     if horizon and not np.isnan(observed):
-        is_only_model = not view.named(row.model)
-        predicted = mean_predicted_risk(view, row.model) if is_only_model else None
+        # The table of several horizons leaves no room for the means of several models.
+        models = [] if view.setup.horizons and view.named(row.model) else view.detailed_models
+        means = {view.named(model): mean_predicted_risk(view, model) for model in models}
+        predicted = {model: mean for model, mean in means.items() if mean is not None}
         yield say("facts.observed_risk", observed=observed, predicted=predicted)
     if not np.isnan(row.median):
         to_three_digits = float(f"{row.median:.3g}") if row.median < 100 else round(row.median)

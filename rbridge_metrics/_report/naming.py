@@ -161,7 +161,7 @@ class Naming(Lookup):
         entry = of_figure(figure, with_size=self.setup.sizes_differ)
         if not np.isnan(figure.estimate):
             has_no_variation = say("no_interval.no_variation") in (figure.note or "")
-            return entry._replace(reason=say("table.no_variation")) if has_no_variation else entry
+            return entry._replace(caution=say("table.no_variation")) if has_no_variation else entry
         if self.setup.is_small(figure.split, figure.group, figure.fold):
             return Entry("withheld", reason=say("table.withheld", fewest=FEWEST_SHOWN))
         if self.setup.roster.is_pending(figure.split, figure.group):

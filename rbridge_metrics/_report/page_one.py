@@ -206,7 +206,8 @@ class PageOne:
         """Whether R repeated every result of this page's measures."""
         view = self.view
         shown = [*self._overview.measures, *view.shown("decision"), *view.of_all_horizons]
-        return not view.is_any_not_repeated(distinct(shown, "measure"))
+        has_only_totals = not distinct(view.evaluation.gates, "group")
+        return not view.is_any_not_repeated(distinct(shown, "measure"), of_totals=has_only_totals)
 
     @property
     def has_other_definitions(self) -> bool:

@@ -101,10 +101,12 @@ class Selection(Naming):
             is_unknown or bool(where(self.evaluation.notes, code="zero_weights"))
         )
 
-    def is_any_not_repeated(self, measures: list[str]) -> bool:
+    def is_any_not_repeated(self, measures: list[str], of_totals: bool = False) -> bool:
         """Return whether R could not repeat some result of these measures, or of a table."""
         parity = self.evaluation.parity
-        left = distinct(parity.not_repeated if parity else [], "measure")
+        if parity is None:
+            return False
+        left = distinct(parity.totals_not_repeated if of_totals else parity.not_repeated, "measure")
         return any(name in measures or name not in self.setup.measures for name in left)
 
     def thresholds_behind(self, measures: list[str]) -> dict[str, float]:

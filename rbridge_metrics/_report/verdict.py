@@ -67,6 +67,7 @@ def _with_requirements(view: Selection) -> Verdict:
         are_all=len(models) == len(view.setup.all_models),
         place=place if is_plain and len(place) <= _LONGEST_PLACE else "",
         passing=passing,
+        is_only_one=len(gravest) == 1,
         has_warnings=any(gate.model in passing for gate in amber),
         has_reservations=bool(doubts or (worst and (worst.is_serious or worst.is_beyond_gates))),
         count=len(distinct(required, "requirement")),

@@ -288,13 +288,4 @@ def _dissent(
     texts_by_pair: dict[tuple[str, str], list[str]] = {}
     for lead in (*against, *in_return):
         texts_by_pair.setdefault((lead.winner, lead.loser), []).append(lead.text)
-    winners = set(distinct(against, "winner"))
-    if standing.beaten:
-        winners.add(standing.best)
-    return say(
-        "conclusion.dissent",
-        pairs=list(texts_by_pair.items()),
-        horizon=horizon,
-        # At a threshold, the net benefit has already weighed one error against the other.
-        is_a_trade_off=len(winners) > 1 and not all(lead.is_at_threshold for lead in against),
-    )
+    return say("conclusion.dissent", pairs=list(texts_by_pair.items()), horizon=horizon)

@@ -78,6 +78,7 @@ def gates_in_brief(
             "gate.tally",
             unlisted=len(unlisted),
             met=len(met),
+            are_only_warnings=bool(missed) and not where(gates, light="red"),
             pending=len(pending),
             checks=len(gates),  # a gate makes one for each model, place and class
             gates=len(distinct(gates, "requirement")),

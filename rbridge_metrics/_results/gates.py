@@ -43,9 +43,9 @@ from rbridge_metrics._results.selecting import (
 from rbridge_metrics._sentences import say
 from rbridge_metrics._tasks.registry import find
 
-_LIKE_A_NEWCOMER = re.compile("candidate|challenger|new|proposed|retrained", re.IGNORECASE)
+_LIKE_A_NEWCOMER = re.compile("candidate|challenger|new|proposed|retrained|pr", re.IGNORECASE)
 _LIKE_A_BASELINE = re.compile(
-    "baseline|champion|old|current|incumbent|prod(uction)?", re.IGNORECASE
+    "baseline|champion|old|current|incumbent|prod(uction)?|main|master", re.IGNORECASE
 )
 _NO_DIFFERENCE = (
     "A difference needs two or more models on the same rows, and a measure that is better when it "

@@ -159,8 +159,7 @@ class ParityRecord:
             draws = where(left, reason=RANDOM_DRAWS)
             yield say(
                 "parity.not_repeated",
-                share=len(left) / len(self.checks),
-                titles=self._titles_of(left),
+                titles=self._titles_of(self.totals_not_repeated),
                 are_all_draws=len(draws) == len(left),
                 parts=parts_of(left),
             )
@@ -170,6 +169,11 @@ class ParityRecord:
         """The checks that R could not make, not even on a sample."""
         unanswered = where(self.checks, status=NO_COUNTERPART)
         return [check for check in unanswered if check.reason != ON_A_SAMPLE]
+
+    @property
+    def totals_not_repeated(self) -> list[Check]:
+        """The same, less the checks of single groups and folds."""
+        return [check for check in self.not_repeated if not are_all_of_parts([check])]
 
     def _titles_of(self, checks: list[Check]) -> list[str]:
         """Return the titles of the checks' measures, the most prominent first."""

@@ -315,12 +315,13 @@ def test_one_tiny_class_among_many_does_not_hide_a_difference_in_kappa():
     assert pd.isna(pair.caution)
 
 
-def test_a_class_of_one_row_cannot_make_a_difference_in_a_balanced_figure_clear():
-    truth = np.repeat(np.arange(3), [1, 35, 35])
-    worse = np.where(np.arange(71) % 10 == 0, (truth + 1) % 3, truth)
-    better = np.r_[0, worse[1:-1], 2]
+@pytest.mark.parametrize("tiny", [1, 2])
+def test_the_rows_of_a_tiny_class_cannot_make_a_difference_in_a_macro_average_clear(tiny):
+    truth = np.repeat(np.arange(7), [tiny, 3, 7, 10, 11, 26, 37])
+    better = np.where(np.arange(len(truth)) == 90, 0, truth)
+    worse = np.where(truth == 0, 1, truth)
     ev = rm.evaluate(truth=truth, predicted={"a": worse, "b": better}, task="multiclass")
-    assert compared(ev, "balanced_accuracy").p_value > 0.01
+    assert compared(ev, "balanced_accuracy").p_value > 0.01  # no more than two rows favour "b"
 
 
 def test_a_finding_on_calibration_names_a_model_that_is_as_far_off_but_less_certain():

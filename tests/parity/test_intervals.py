@@ -152,7 +152,7 @@ FAULTS = {
     ),
     "paired t of many classes": (
         {"data": DEMO / "iris.csv", "truth": "Species", "predicted": ["raw", "pca"]},
-        "f1",
+        "kappa",
         changed(SampleSizes, "degrees", lambda degrees: degrees + 1),
     ),
     "delta method with t": (

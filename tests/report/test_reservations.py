@@ -107,7 +107,12 @@ def test_repeats_of_folds_that_keep_subjects_whole_part_none():
 
 @pytest.mark.parametrize(
     ("folds", "light"),
-    [(["Fold1", "Fold2", "Fold4", "Fold5"], "🔶"), ([0, 1, 2, 3], "✅"), ([2019, 2021], "✅")],
+    [
+        (["Fold1", "Fold2", "Fold4", "Fold5"], "🔶"),
+        (["Fold1"], "🔶"),
+        ([0, 1, 2, 3], "✅"),
+        ([2019, 2021], "✅"),
+    ],
 )
 def test_a_gap_in_the_numbers_of_the_folds_earns_no_green(folds, light, tmp_path):
     rows = amounts().assign(fold=np.resize(folds, 400))
@@ -136,3 +141,14 @@ def test_groups_are_compared_by_the_measure_that_fails():
     ev = rm.evaluate(rows, **AMOUNTS, by="kind", require="mape<=0.05")
     (finding,) = [each for each in ev.findings if each.code == "subgroup_served_worse"]
     assert 'worse in "flat" than in "house" (MAPE' in finding.message
+
+
+def test_a_group_with_far_too_few_non_events_is_no_slight_fault(tmp_path):
+    rng = np.random.default_rng(0)
+    risk = np.r_[rng.uniform(0.2, 0.8, 2000), rng.uniform(0.8, 0.95, 800)]
+    truth = rng.random(2800) < np.r_[risk[:2000], np.full(800, 0.993)]
+    group = ["stated"] * 2000 + ["unknown"] * 800
+    gates = ["oe_ratio@each>=0.85", "oe_ratio@each<=1.2"]
+    ev = rm.evaluate(truth=truth, score=risk, by=group, require=gates)
+    assert "slightly" not in " ".join(map(str, ev.findings))
+    assert "serious" in verdict(ev, tmp_path)

@@ -164,7 +164,7 @@ def ppv_at_prevalence(counts: Counts, stated: float) -> Floats:
     meaning="The NPV to expect where the {event} has the stated prevalence.",
     range=UNIT,
     better="higher",
-    undefined="no other class is predicted, or only one class is observed",
+    undefined="there is no negative call, or only one class is observed",
     r=InR(
         by_class("Neg Pred Value", "{cm_at_prevalence}"),
         "with(at_prevalence({tally}), tn / (tn + fn))",

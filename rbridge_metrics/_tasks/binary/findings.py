@@ -8,7 +8,7 @@ from rbridge_metrics._core.arrays import Flags, Floats
 from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.predictions import present
-from rbridge_metrics._core.strength import size_of, strength_of
+from rbridge_metrics._core.strength import ratio_of_non_events, size_of, strength_of
 from rbridge_metrics._core.summary import Summaries
 from rbridge_metrics._findings import Note
 from rbridge_metrics._sentences import say
@@ -175,10 +175,5 @@ def _of_rarer_outcome(ratio: Estimate, prevalence: Estimate | None) -> list[floa
     as expected.
     """
     of_events = list(ratio.with_limits)
-    if prevalence is None or not ratio.estimate > 0:
-        return of_events
-    expected = prevalence.estimate / ratio.estimate
-    if not expected < 1:
-        return of_events
-    of_others = [(1 - value * expected) / (1 - expected) for value in of_events]
-    return max(of_events, of_others, key=lambda factors: size_of(factors[0]))
+    of_others = prevalence and ratio_of_non_events(of_events, prevalence.estimate)
+    return max(of_events, of_others or of_events, key=lambda factors: size_of(factors[0]))

@@ -279,7 +279,12 @@ class Binary(Classification):
             "groups": ("auc", "oe_ratio", "calibration_slope"),
             "held_out": ("psi",),
             "discrimination": ("auc", *of_scorecards, "average_precision"),
-            "calibration": (*_OF_RISKS, "calibration_intercept", "hosmer_lemeshow_p_value"),
+            "calibration": (
+                "brier",
+                *_OF_RISKS,
+                "calibration_intercept",
+                "hosmer_lemeshow_p_value",
+            ),
             "extras": ("ici", "e50", "e90", "emax"),
             "folds": ("accuracy", "kappa"),
             "classes": ("sensitivity", "precision", "specificity", "npv", "f1"),

@@ -143,17 +143,13 @@ rarest_class <- function() {
   parts[[which.min(sapply(parts, effective_size))]]
 }
 
-# The degrees of freedom of a paired test. For a figure that weighs many classes alike they are
-# Satterthwaite's (1946), and otherwise one less than the size of all but the commonest class.
-degrees_of_classes <- function(are_alike) {
+# Kish's size of all classes but the commonest, which is at most that of all rows.
+size_outside_commonest <- function() {
   n <- sapply(unique(as.integer(truth)), function(k) {
     is_in_class <- as.integer(truth) == k
     sum(w[is_in_class])^2 / sum(unit_totals(is_in_class)^2)
   })
-  if (are_alike && length(n) > 2) {
-    return(max(sum(1 / n)^2 / sum(1 / n^2 / pmax(n - 1, 1e-9)), 1))
-  }
-  max(min(sum(n) - max(n), if (length(n) > 2) effective_size(w)) - 1, 1)
+  max(min(sum(n) - max(n), if (length(n) > 2) effective_size(w)), 2)
 }
 
 # An environment in which the definitions work on many tables at once. Each table is a column of

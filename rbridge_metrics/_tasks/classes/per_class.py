@@ -75,7 +75,7 @@ def precision(counts: Counts) -> Fraction:
     formula="TN / (TN + FN)",
     meaning="The negative predictive value: the share of negative calls that are right.",
     better="higher",
-    undefined="no other class is predicted",
+    undefined="there is no negative call",
     r_call=by_class("Neg Pred Value"),
     r_parts=("tn", "tn + fn"),
 )

@@ -111,5 +111,6 @@ class FunctionOfTable:
             source="survey",
             basis=self,
             holds=self.is_well_filled,
+            unless="thin_table",
             exists=lambda rows: len(rows.task.levels) <= MOST_TABLE_CLASSES,
         )

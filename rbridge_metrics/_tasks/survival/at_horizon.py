@@ -113,7 +113,7 @@ def _allowing_for_censoring(binary: Measure, by_nelson_aalen: bool = False) -> D
 
     of_binary = delta.r.replace("{figure}", binary.r.plain)
     r = f"censored({of_binary}, TRUE)" if by_nelson_aalen else f"censored({of_binary})"
-    return DeltaMethod(influence, r, scale=delta.scale, holds=holds)
+    return DeltaMethod(influence, r, scale=delta.scale, holds=holds, unless=delta.unless)
 
 
 def _checked_by_score(measure: Measure, metric: str, delta: DeltaMethod) -> Measure:
