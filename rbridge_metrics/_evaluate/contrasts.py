@@ -184,21 +184,23 @@ def significant_tests(evaluation: EvaluationRecord, table: str, **keys: Any) -> 
     tests = [test for test in evaluation.details.get(table, ()) if keys.items() <= test.items()]
     usual = [test for test in tests if test["measure"] in shown]
     family_sizes = Counter((test["model"], test.get("by")) for test in usual)
-    # A measure that fails a requirement is tested too, and takes no finding from the others.
-    failing = (
-        distinct(where(evaluation.gates, met=False), "measure") if table == "group_tests" else []
-    )
+    # A measure with a gate is tested too and speaks first, but takes no finding from the others.
+    gates = evaluation.gates if table == "group_tests" else []
+    gated, failing = distinct(gates, "measure"), distinct(where(gates, met=False), "measure")
     significant = [
         test
         for test in tests
-        if test["measure"] in (*shown, *failing)
+        if test["measure"] in (*shown, *gated)
         if test["p_value"] * max(family_sizes[test["model"], test.get("by")], 1)
         < 1 - setup.conf_level
     ]
     # The AUC and the Gini have one p-value but for rounding, and then the lead measure speaks.
     lead_first = sorted(significant, key=lambda test: test["measure"] != setup.lead_measure)
     surest_first = sorted(lead_first, key=lambda test: float(f"{test['p_value']:.6g}"))
-    return sorted(surest_first, key=lambda test: test["measure"] not in failing)
+    return sorted(
+        surest_first,
+        key=lambda test: (test["measure"] not in failing, test["measure"] not in gated),
+    )
 
 
 def with_as_large_a_gap(

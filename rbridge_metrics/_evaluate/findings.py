@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +32,7 @@ FEW_IN_CLASS = 10
 RARE_CLASS = 0.1
 # Which rows a threshold calls positive, by its sensitivity and specificity.
 _ONE_CALL: dict[tuple[float | None, float | None], str] = {(1, 0): "all", (0, 1): "none"}
+_MOST_THRESHOLDS = 3
 _MANY = 100  # rows, on which a real model is seldom perfect
 
 
@@ -233,7 +235,7 @@ def _naming_others_as_far_off(note: Note, notes: list[Note], evaluation: Evaluat
 
 
 def _about_thresholds(evaluation: EvaluationRecord, model: str) -> Iterator[Note]:
-    """Yield a finding on the first chosen threshold at which the model may do no good."""
+    """Yield a finding on each of the first chosen thresholds at which the model may do no good."""
     if "at_thresholds" not in evaluation.details:
         return
     over_none = (
@@ -241,33 +243,27 @@ def _about_thresholds(evaluation: EvaluationRecord, model: str) -> Iterator[Note
     )
     defaults = {over_none: "none", "net_benefit_gain": "all"}
     rows = named_rows(rows_with(evaluation.whole_table("at_thresholds"), model=model))
-    useless = [row for row in rows if row.measure in defaults and row.estimate <= 0]
-    harmful = [row for row in useless if row.high < 0]
-    if not useless:
-        unproven = [row for row in rows if row.measure in defaults and row.low <= 0]
-        if unproven:
-            row = min(unproven, key=lambda row: row.estimate)
-            yield Note(
-                "gain_not_established",
-                threshold=row.threshold,
-                default=defaults[row.measure],
-                gain=row.estimate,
-                low=row.low,
-                high=row.high,
-            )
-        return
-    row = (harmful or useless)[0]
-    rates = {other.measure: other.estimate for other in where(rows, threshold=row.threshold)}
-    values = {
-        "threshold": row.threshold,
-        "default": defaults[row.measure],
-        "gain": row.estimate,
-        "calls": _ONE_CALL.get((rates.get("sensitivity"), rates.get("specificity"))),
-    }
-    if harmful:
-        yield Note("worse_than_default", **values, low=row.low, high=row.high)
-    else:
-        yield Note("worse_than_default", "or_no_better", **values)
+    notes = (
+        _about_threshold(where(rows, threshold=threshold), defaults)
+        for threshold in distinct(rows, "threshold")
+    )
+    yield from sorted(filter(None, notes), key=lambda note: note.rank)[:_MOST_THRESHOLDS]
+
+
+def _about_threshold(rows: list[Any], defaults: dict[str, str]) -> Note | None:
+    """Return the finding on one threshold's figures, by its least gain over a default strategy."""
+    doubtful = [row for row in rows if row.measure in defaults and min(row.estimate, row.low) <= 0]
+    if not doubtful:
+        return None
+    row = min(doubtful, key=lambda row: row.estimate)
+    values = {"threshold": row.threshold, "default": defaults[row.measure], "gain": row.estimate}
+    if row.estimate > 0:
+        return Note("gain_not_established", **values, low=row.low, high=row.high)
+    rates = {other.measure: other.estimate for other in rows}
+    values["calls"] = _ONE_CALL.get((rates.get("sensitivity"), rates.get("specificity")))
+    if row.high < 0:
+        return Note("worse_than_default", **values, low=row.low, high=row.high)
+    return Note("worse_than_default", "or_no_better", **values)
 
 
 def _about_intervals(main: list[Estimate]) -> Iterator[Note]:

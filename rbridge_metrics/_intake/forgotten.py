@@ -1,6 +1,6 @@
 """The findings on a split or an id that the data has, but that was not passed as one.
 
-Columns are known by their names here, so these findings can only take a green away.
+Columns are known by their names and labels here, so these findings can only take a green away.
 """
 
 import re
@@ -23,6 +23,8 @@ _LIKE_A_SUBJECT_ID = re.compile(
     f"id|u?subjid|pid|mrn|(record|study|case)[._ ]?id|({_CASES})([._ ]?(id|no|num|number))?",
     re.IGNORECASE,
 )
+_ANY = re.compile(".*")
+_MOST_CELLS = 500_000  # of unused columns that are all read
 _SET_FLAGS = ("1", "1.0", "true", "yes")
 _MOST_STAGES = 20  # labels of a column that is searched for training rows
 
@@ -32,7 +34,7 @@ def about_forgotten_columns(spec: Spec, gathered: Gathered) -> Iterator[Note]:
     if not (spec.require or spec.warn) or spec.engine or is_lazy(spec.data):
         return
     keys = gathered.columns.keys.keys()
-    if not keys & {"split", "fold"}:
+    if "fold" not in keys and not _has_development_rows(spec, gathered):
         yield from _about_training_rows(spec, gathered)
     if not keys & {"id", "model", "imputation", "split"}:
         for name, values in _unused(spec, gathered, _LIKE_A_SUBJECT_ID).items():
@@ -41,15 +43,37 @@ def about_forgotten_columns(spec: Spec, gathered: Gathered) -> Iterator[Note]:
                 yield Note("id_not_given", column=name, ids=len(sizes), rows=sizes.sum())
 
 
+def _has_development_rows(spec: Spec, gathered: Gathered) -> bool:
+    """Return whether the split that was given already says which rows a model was built on."""
+    split = gathered.columns.keys.get("split")
+    if split is None:
+        return False
+    return spec.development is not None or any(map(_stage, split.factorized[1][:_MOST_STAGES]))
+
+
+def _stage(label: Any) -> str | None:
+    """Return `training` or `held out` if a label says so plainly."""
+    stage = stage_of(str(label))
+    if stage is None or stage == Stage.UNCLEAR:
+        return None
+    return "training" if stage <= Stage.DEVELOPMENT else "held out"
+
+
 def _about_training_rows(spec: Spec, gathered: Gathered) -> Iterator[Note]:
     groups = {column.name or key: column.values for key, column in gathered.columns if key == "by"}
-    for name, values in (groups | _unused(spec, gathered, _LIKE_A_SPLIT)).items():
+    is_cheap = len(gathered.columns.truth) * len(gathered.unused_names) <= _MOST_CELLS
+    for name, values in (
+        groups | _unused(spec, gathered, _ANY if is_cheap else _LIKE_A_SPLIT)
+    ).items():
         sizes = _sizes(values)
         if len(sizes) > _MOST_STAGES:
             continue
-        for label, rows in sizes.items():
-            if stage_of(str(label)) in (Stage.TRAINING, Stage.DEVELOPMENT):
-                yield Note("split_not_given", column=name, label=label, rows=rows)
+        # In a column of any other name, "train" may be a way to travel.
+        is_a_split = name in groups or _LIKE_A_SPLIT.fullmatch(str(name))
+        if is_a_split or "held out" in map(_stage, sizes.index):
+            for label, rows in sizes.items():
+                if _stage(label) == "training":
+                    yield Note("split_not_given", column=name, label=label, rows=rows)
     for name, values in _unused(spec, gathered, _LIKE_A_TRAINING_FLAG).items():
         for label, rows in _sizes(values).items():
             if str(label).casefold() in _SET_FLAGS:

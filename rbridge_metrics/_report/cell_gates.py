@@ -11,6 +11,7 @@ from rbridge_metrics._report.grid import Entry
 from rbridge_metrics._report.lights import in_gravest_light, in_own_light
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.records import Gate
+from rbridge_metrics._results.requirement import meets
 
 
 class Judged(NamedTuple):
@@ -58,6 +59,18 @@ class CellGates:
             return in_own_light(self.view, entry, own)
         gravest = (where(apart, light="red") or apart)[0]
         return with_all._replace(flag=self.view.say(self._how_apart(gravest), flag=with_all.flag))
+
+    def would_miss(self, model: str, measure: str, estimate: float) -> bool:
+        """Return whether a figure lies outside what is required of its measure in other rows.
+
+        Green for some other gate would then be read as meeting that requirement.
+        """
+        return any(
+            not meets(estimate, condition.operator, condition.limit)
+            for gate, condition in self.judged
+            if (gate.model, condition.measure) == (model, measure)
+            if condition.is_of_main and not (condition.end or condition.names_a_place)
+        )
 
     def met_differences(
         self, model: str, measure: str, place: tuple[str | None, float | None]

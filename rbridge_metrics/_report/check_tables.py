@@ -12,6 +12,7 @@ from rbridge_metrics._report.reader_calls import call_for
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.parity import (
     KNOWN_DIFFERENCE,
+    MATCH,
     MISMATCH,
     NO_COUNTERPART,
     READING,
@@ -56,6 +57,8 @@ def by_measure(view: Selection, not_shown: Collection[str] = (), for_readers: bo
         example = min(checks, key=lambda check: _obscurity(view, check))
         if example.part == "estimate" and example.split not in (None, view.split):
             title = f"{title}, in {view.split_label(example.split)}"
+        if example.part == "estimate" and (part := example.group or example.fold):
+            title = f"{title}, in {part}"  # R had no counterpart of the figure for all the rows
         if for_readers:
             example = example._replace(r_call=call_for(view, example))
         _add_line(grid, title, example, checks)
@@ -134,9 +137,11 @@ def _add_line(grid: Grid, title: str, example: Check, checks: list[Check]) -> No
     """Add a line that counts some checks, and gives the values of one of them."""
     # For a single figure NaN is a value, which both sides must give. Otherwise it means none.
     is_single = example.status != NO_COUNTERPART and example.part != "table"
+    is_undefined_in_both = example.status == MATCH and np.isnan(example.python)
+    in_r = np.nan if is_undefined_in_both else example.r  # which may be an infinity there
     values = [
         digits.exact(value) if is_single else number(value, digits.exact)
-        for value in (example.python, example.r)
+        for value in (example.python, in_r)
     ]
     grid.add(
         title,

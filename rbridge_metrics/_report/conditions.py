@@ -96,6 +96,8 @@ def condition_of(view: Selection, gate: Gate) -> Condition:
         average=average,
         title=title,
         label=label,
+        cutoffs=view.first_of_thresholds([measure]),
+        words=view.words,
         is_on_each=gate.label is not None,
         baseline=gate.baseline,
         other=only_model,

@@ -22,7 +22,9 @@ _MOST_FOLDS = 10
 def table(view: Selection, model: str) -> Grid:
     """Return a model's figures in each fold, their mean and spread, and those of all pooled."""
     labels = view.labels("fold")
-    measures = list(dict.fromkeys([*view.headlines, *view.shown("folds")]))
+    is_unchosen = view.setup.threshold_is_default and not view.is_in_full
+    further = [] if is_unchosen else view.shown("folds")
+    measures = list(dict.fromkeys([*view.headlines, *further]))
     grid = Grid("Fold", *map(view.heading, measures), css_class="compact")
     if not labels:
         return grid

@@ -195,6 +195,13 @@ class Grid:
     def keep_first(self, count: int) -> None:
         del self._rows[count:]
 
+    @property
+    def measures(self) -> list[str]:
+        """The names of the measures that its cells show."""
+        return distinct(
+            (entry.shows for row in self._rows for entry in row.entries if entry.shows), "name"
+        )
+
     def _filled_columns(self) -> list[int]:
         return [
             column

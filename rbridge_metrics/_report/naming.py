@@ -199,6 +199,18 @@ class Naming(Lookup):
     def _computed(self) -> set[tuple[str, str]]:
         return {(figure.model, figure.measure) for figure in self.main}
 
+    def first_of_thresholds(self, measures: list[str]) -> list[str]:
+        """Return the models' first thresholds, if they have several and a measure rests on one."""
+        about = self.setup.about_task
+        chosen = about.get("thresholds", {})
+        if not set(measures) & set(about.get("at_threshold", ())):
+            return []
+        if not any(own[1:] for own in chosen.values()):
+            return []
+        return list(
+            dict.fromkeys(self.cutoff(own[0], model) for model, own in chosen.items() if own)
+        )
+
     def captioned(self, grid: Grid, key: str, model: str = "", **values: Any) -> Grid:
         """Give a table its caption, which says whose figures they are and of which rows."""
         scope = say(
@@ -208,6 +220,8 @@ class Naming(Lookup):
             split=self.main_split_name if values.pop("is_of_one_split", True) else None,
         )
         grid.marks = self.marks
+        if key != "at_thresholds" and (first := self.first_of_thresholds(grid.measures)):
+            grid.remarks.append(self.say("table.at_first_threshold", cutoffs=first))
         intervals = say("table_caption.intervals", level=self.setup.conf_level)
         grid.caption = self.say(f"table_caption.{key}", scope=scope, intervals=intervals, **values)
         return grid

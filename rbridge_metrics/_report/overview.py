@@ -291,7 +291,10 @@ class Overview:
         if is_lit_by_own and not entry.is_empty:
             for pair in judged:
                 entry = _with_judged_value(entry, pair, is_brief)
-        return self.gates.lit(entry, own, apart)
+        lit = self.gates.lit(entry, own, apart)
+        if lit.css_class != "light green" or kind != "now" or figure is None:
+            return lit
+        return entry if self.gates.would_miss(model, measure, figure.estimate) else lit
 
 
 def to_three_decimals(value: float) -> str:

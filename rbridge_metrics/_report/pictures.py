@@ -42,6 +42,7 @@ _LETTERS_PER_INCH = 16
 _LETTERS_OF_A_KEY = 7  # the room that a legend's line and its gaps take
 # Matplotlib lays out Latin, Greek and Cyrillic, with punctuation. Other scripts need shaping.
 _PLAIN_TEXT = re.compile("[ -~\u00a0-\u024f\u0370-\u04ff\u2010-\u2027\u2212\u2264\u2265]*")
+_STYLE_OF_TEXT = re.compile('style="[^"]*"')
 _DRAWN: ContextVar[dict[str, "Picture"]] = ContextVar("drawn")
 # The margins of a chart, in inches.
 _LEFT = 0.56
@@ -109,7 +110,7 @@ def picture_of(draw: Callable[["Axes"], Legend | None], width: float, height: fl
         no_metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
         figure.savefig(svg, format="svg", metadata=no_metadata)
     # WeasyPrint reads a quoted font name, quotes and all, as an unknown font.
-    text = svg.getvalue().replace("'", "")
+    text = _STYLE_OF_TEXT.sub(lambda style: style[0].replace("'", ""), svg.getvalue())
     # Two charts may differ in their legends alone.
     names = "".join(entry.name for entry in legend).encode(errors="replace")
     picture = Picture(f"{text}<!-- {zlib.crc32(names)} -->", legend, figure)

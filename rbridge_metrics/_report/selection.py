@@ -76,7 +76,8 @@ class Selection(Naming):
             usual = list({row.measure: row for row in (*usual, *self.headlines)}.values())
         others = [row for row in usual if row.measure != lead.measure and not row.info.is_p_value]
         shown = [lead, *others[:3]]
-        of_groups = [gate for gate in self.evaluation.gates if gate.group]
+        told = [note.measure for note in self.evaluation.notes if note.groups]
+        of_groups = [gate for gate in self.evaluation.gates if gate.group or gate.measure in told]
         gated = self.gated_besides(shown, [*of_groups, *self.missed_and_compared])
         return shown[: _MOST_OF_GROUPS - len(gated)] + gated
 

@@ -118,6 +118,7 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
         note.measure if note.declared.get("needs_its_figure") else note.declared.get("measure")
     )
     may_be_harmless = note.case == "in_errors"  # a group's outcome may only be larger
+    is_only_scale = may_be_harmless and bool(note.groups) and not note.values.get("lower_r2")
     is_a_fault = is_of_the_model and not may_be_harmless
     return Told(
         place=place,
@@ -125,7 +126,7 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
         text=wording.text,
         headline=wording.headline,
         is_of_the_model=is_of_the_model,
-        is_for_page_one=measure is None or measure in on_page_one,
+        is_for_page_one=(measure is None or measure in on_page_one) and not is_only_scale,
         is_slight=note.values.get("strength") == "slight",
         may_be_slight=note.values.get("strength") == "uncertain",
         is_major=note.ranks_with("uncertain"),

@@ -42,7 +42,8 @@ def _with_requirements(view: Selection) -> Verdict:
     # A model that is said to pass keeps its findings, even beside one that fails.
     cleared = passing if red else view.setup.all_models
     findings = _findings_on(view, cleared)
-    worst, doubts = _worst_of(findings), _doubts(findings)
+    judged = [model for model in cleared if where(gates, model=model)]
+    worst, doubts = _worst_of(_findings_on(view, judged)), _doubts(findings)
     noted = [say("summary.also_found", finding=worst)] if worst else []
     caveats = [] if red or amber else _caveats(view)
     remarks = [*doubts, *caveats, *noted, *_by_estimate_only(view, cleared)]

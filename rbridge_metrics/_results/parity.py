@@ -160,6 +160,7 @@ class ParityRecord:
             yield say(
                 "parity.not_repeated",
                 titles=self._titles_of(self.totals_not_repeated),
+                has_estimates=not where(self.totals_not_repeated, part="estimate"),
                 are_all_draws=len(draws) == len(left),
                 parts=parts_of(left),
             )

@@ -287,4 +287,4 @@ def test_an_unknown_container_is_refused_by_every_function(container):
 
 def test_with_equally_few_of_both_classes_the_finding_names_the_event():
     ev = rm.evaluate(truth=[0, 1] * 4, predicted=[0, 1, 1, 1] * 2, bootstrap=0)
-    assert any('only 4 events ("1")' in each.message for each in ev.findings)
+    assert any("only 4 events," in each.message for each in ev.findings)

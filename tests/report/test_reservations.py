@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import rbridge_metrics as rm
+from tests.support.reports import html_of
 from tests.support.samples import codes
 
 AMOUNTS = {"truth": "y", "predicted": "fit"}
@@ -152,3 +153,44 @@ def test_a_group_with_far_too_few_non_events_is_no_slight_fault(tmp_path):
     ev = rm.evaluate(truth=truth, score=risk, by=group, require=gates)
     assert "slightly" not in " ".join(map(str, ev.findings))
     assert "serious" in verdict(ev, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("labels", "split", "light"),
+    [
+        (["train", "test"], None, "🔶"),
+        (["train", "test"], "year", "🔶"),
+        (["train", "bus"], None, "✅"),
+    ],
+)
+def test_training_rows_are_known_by_their_label_in_any_column(labels, split, light, tmp_path):
+    rows = amounts().assign(kind=labels * 200, year=np.repeat([2023, 2024], 200))
+    ev = rm.evaluate(rows, **AMOUNTS, split=split, require="r2>=0.9", bootstrap=0)
+    assert light in verdict(ev, tmp_path)
+
+
+def test_a_fault_of_a_model_that_no_gate_judges_leaves_the_green(tmp_path):
+    rows = amounts().eval("old = fit / 2")
+    ev = rm.evaluate(rows, truth="y", predicted=["old", "fit"], require="fit/r2>=0.9")
+    assert "miscalibrated" in codes(ev)
+    assert "✅" in verdict(ev, tmp_path)
+
+
+def test_a_cell_outside_the_required_range_is_not_green_for_another_gate(tmp_path):
+    rows = amounts().eval("fit = 2 * fit").assign(year=np.repeat([2023, 2024], 200))
+    gates = {"require": "oe_ratio>=0.8", "warn": "oe_ratio@held_out<=1.5"}
+    ev = rm.evaluate(rows, **AMOUNTS, split="year", **gates, bootstrap=0)
+    assert ev.requirements["met"].tolist() == [False, False, True]
+    assert not html_of(ev, tmp_path).select("#page-one td.green")
+
+
+def test_of_several_thresholds_each_has_its_finding_and_a_gate_names_its_own(tmp_path):
+    rng = np.random.default_rng(2)
+    risk = rng.uniform(0.08, 0.26, 200)
+    given = {"truth": rng.random(200) < risk, "score": risk, "threshold": [0.1, 0.2]}
+    ev = rm.evaluate(**given, require="sensitivity>=0.5")
+    said = " ".join(map(str, ev.findings))
+    assert "threshold of 0.1" in said
+    assert "threshold of 0.2" in said
+    rm.write_report(ev, tmp_path / "report.md")
+    assert "sensitivity at the threshold of 0.1 at least" in (tmp_path / "report.md").read_text()

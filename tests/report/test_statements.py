@@ -210,7 +210,7 @@ def test_a_model_without_skill_is_called_so_first(tmp_path):
     [
         (100_000, 10_000, 1.05, None),
         (100_000, 10_000, 1.108, "are slightly too low on average (O:E ratio 1.108)."),
-        (400, 40, 1.452, "The fault may be slight, as the interval is"),
+        (400, 40, 1.452, "The size of the fault is uncertain, as the interval is"),
         (100_000, 10_000, 1.3, "are too low on average (O:E ratio 1.300). They cannot be taken"),
         (100_000, 10_000, 2, "are far too low on average"),
     ],

@@ -191,7 +191,8 @@ def _poisson_loss(observed: Floats, predicted: Floats) -> Floats:
     r_loss="ifelse(truth > 0, truth * gamma_loss(predicted, truth), 2 * predicted)",
     domains=(_FROM_ZERO, _ABOVE_ZERO),
     formula="mean of 2 (observed × ln(observed / predicted) − observed + predicted)",
-    meaning="The loss of a model of counts or rates. For rates, pass the exposure as weights.",
+    meaning="The size of the errors of counts or rates, where lower is better. A rate's "
+    "exposure is its weight.",
 )
 def poisson_deviance(mean: Floats) -> Floats:
     return mean
@@ -204,7 +205,7 @@ def poisson_deviance(mean: Floats) -> Floats:
     r_loss="gamma_loss(truth, predicted)",
     domains=(_ABOVE_ZERO, _ABOVE_ZERO),
     formula="mean of 2 (ln(predicted / observed) + observed / predicted − 1)",
-    meaning="The loss of a model of positive amounts, such as costs; it judges relative errors.",
+    meaning="The size of the relative errors of positive amounts, where lower is better.",
 )
 def gamma_deviance(mean: Floats) -> Floats:
     return mean
