@@ -15,6 +15,8 @@ from rbridge_metrics._core.measure import Influence, InfluenceInBlocks
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._core.summary import SamplingDesign, Summaries
 
+FEWEST_BEHIND_AN_ERROR = 6  # rows or subjects that a standard error must rest on
+
 
 def unit_totals(values: Floats, design: SamplingDesign, rows: slice = slice(None)) -> Floats:
     """Return Σ weight × value within each independent unit, which is a subject or else a row.
@@ -58,6 +60,17 @@ def standard_errors(
     if is_corrected:
         variance = variance * ratio(design.units, design.units - 1)
     return np.asarray(np.sqrt(variance))
+
+
+def units_behind(influence: Floats, design: SamplingDesign) -> float:
+    """Return how many rows or subjects one figure's standard error rests on.
+
+    That number is Satterthwaite's (1946): 1 / Σ (each unit's share of the variance)².
+    """
+    squares = unit_totals(influence, design)[0] ** 2
+    shares = ratio(squares, squares.sum())
+    repeats = design.counts if design.subjects is None and design.counts is not None else 1
+    return float(1 / np.sum(shares**2 / repeats))
 
 
 def unit_weights(design: SamplingDesign, codes: Codes, size: int) -> Floats:

@@ -253,14 +253,20 @@ def _about_thresholds(evaluation: EvaluationRecord, model: str) -> Iterator[Note
 def _about_threshold(rows: list[Any], defaults: dict[str, str]) -> Note | None:
     """Return the finding on one threshold's figures, by its least gain over a default strategy."""
     doubtful = [row for row in rows if row.measure in defaults and min(row.estimate, row.low) <= 0]
-    if not doubtful:
-        return None
+    rates = {other.measure: other.estimate for other in rows}
+    calls = _ONE_CALL.get((rates.get("sensitivity"), rates.get("specificity")))
+    if not doubtful:  # as of scores that are no risks, and so have no net benefit
+        threshold = rows[0].threshold
+        return (
+            Note("worse_than_default", "in_calls", threshold=threshold, calls=calls)
+            if calls
+            else None
+        )
     row = min(doubtful, key=lambda row: row.estimate)
     values = {"threshold": row.threshold, "default": defaults[row.measure], "gain": row.estimate}
     if row.estimate > 0:
         return Note("gain_not_established", **values, low=row.low, high=row.high)
-    rates = {other.measure: other.estimate for other in rows}
-    values["calls"] = _ONE_CALL.get((rates.get("sensitivity"), rates.get("specificity")))
+    values["calls"] = calls
     if row.high < 0:
         return Note("worse_than_default", **values, low=row.low, high=row.high)
     return Note("worse_than_default", "or_no_better", **values)

@@ -23,6 +23,9 @@ _LIKE_A_SUBJECT_ID = re.compile(
     f"id|u?subjid|pid|mrn|(record|study|case)[._ ]?id|({_CASES})([._ ]?(id|no|num|number))?",
     re.IGNORECASE,
 )
+_LIKE_A_FOLD = re.compile("resample|fold", re.IGNORECASE)
+_REPEAT = re.compile(r"(?:rep|repeat|bootstrap)\d+", re.IGNORECASE)
+_YEAR = re.compile(r"(19|20)\d\d")
 _ANY = re.compile(".*")
 _MOST_CELLS = 500_000  # of unused columns that are all read
 _SET_FLAGS = ("1", "1.0", "true", "yes")
@@ -41,6 +44,10 @@ def about_forgotten_columns(spec: Spec, gathered: Gathered) -> Iterator[Note]:
             sizes = _sizes(values)
             if (sizes > 1).any():
                 yield Note("id_not_given", column=name, ids=len(sizes), rows=sizes.sum())
+    if not keys & {"id", "fold"}:
+        for values in _unused(spec, gathered, _LIKE_A_FOLD).values():
+            if len(set(_REPEAT.findall(" ".join(map(str, _sizes(values).index))))) > 1:
+                yield Note("repeats_without_id")
 
 
 def _has_development_rows(spec: Spec, gathered: Gathered) -> bool:
@@ -70,7 +77,9 @@ def _about_training_rows(spec: Spec, gathered: Gathered) -> Iterator[Note]:
             continue
         # In a column of any other name, "train" may be a way to travel.
         is_a_split = name in groups or _LIKE_A_SPLIT.fullmatch(str(name))
-        if is_a_split or "held out" in map(_stage, sizes.index):
+        others = [label for label in sizes.index if _stage(label) != "training"]
+        are_periods = bool(others) and all(_YEAR.search(str(label)) for label in others)
+        if is_a_split or are_periods or "held out" in map(_stage, others):
             for label, rows in sizes.items():
                 if _stage(label) == "training":
                     yield Note("split_not_given", column=name, label=label, rows=rows)

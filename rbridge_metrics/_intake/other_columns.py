@@ -103,7 +103,7 @@ def with_repeats_known(spec: Spec, gathered: Gathered) -> Gathered:
         for name in (row, _CANDIDATE, _RESAMPLE)
         if name is not None and name in gathered.names
     }
-    keys = {key: columns.keys.get(key) for key in ("model", "split", "by", "imputation")}
+    keys = {key: columns.keys.get(key) for key in ("model", "split", "imputation")}
     table = pd.DataFrame(
         {
             name: column.values.array

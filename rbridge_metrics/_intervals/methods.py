@@ -32,9 +32,9 @@ from rbridge_metrics._core.estimates import (
     closed_form_limits,
     values_of,
 )
-from rbridge_metrics._core.influence import standard_errors
+from rbridge_metrics._core.influence import FEWEST_BEHIND_AN_ERROR, standard_errors, units_behind
 from rbridge_metrics._core.means import FunctionOfMeans
-from rbridge_metrics._core.measure import ClosedForm, DeltaMethod, Measure, StandardError
+from rbridge_metrics._core.measure import ClosedForm, Measure, StandardError
 from rbridge_metrics._core.pooling import scale_for
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._core.scales import SCALES, normal_quantiles
@@ -225,7 +225,7 @@ class Intervals:
         if asked not in GENERAL and any(self.sizes.is_ordinary(model, measure)):
             yield partial(self._by_delta, model, measure, estimates, must_hold=True)
 
-        if asked not in (STANDARD, *GENERAL) and self._is_filled_by_subjects(model, delta):
+        if asked not in (STANDARD, *GENERAL) and self._is_filled_by_subjects(model, measure):
             yield partial(self._by_delta_with_t, model, measure, estimates)
 
         if asked not in (STANDARD, "delta"):
@@ -239,11 +239,18 @@ class Intervals:
 
         yield partial(self._by_delta, model, measure, estimates, must_hold=False)
 
-    def _is_filled_by_subjects(self, model: str, delta: DeltaMethod) -> bool:
+    def _is_filled_by_subjects(self, model: str, measure: Measure) -> bool:
         """Return whether enough subjects have each kind of error to show how the errors cluster."""
+        delta, summaries = present(measure.delta), self.summaries[model]
         if self.sample.subjects is None or not isinstance(delta.basis, FunctionOfTable):
             return False
-        return delta.basis.is_well_filled(self.summaries[model])
+        if delta.basis.is_well_filled(summaries):
+            return True
+        if len(self.sizes.of_classes) == 2 or measure.weighs_classes_alike:
+            return False
+        # Where each row counts alike, one thin class of many adds little to the variance.
+        influence = delta.influence(measure, summaries).of_rows(0)
+        return units_behind(influence, self.sample) >= FEWEST_BEHIND_AN_ERROR
 
     def _closed_forms(self, model: str, measure: Measure) -> list[ClosedForm]:
         """Return the closed forms that exist for these rows, and that `intervals` allows."""
@@ -323,11 +330,11 @@ class Intervals:
     ) -> list[Interval | None]:
         """Return Student's intervals on a scale that opens the measure's range.
 
-        For a proportion this is `survey::svyciprop(method = "logit")`, on one degree of freedom
-        less than the rarest class has subjects.
+        For a proportion this is `survey::svyciprop(method = "logit")`, on the degrees of
+        freedom that a test of the figure has.
         """
         scale, errors = SCALES[scale_for(measure.range)], self._by_influence(model, measure)
-        t = np.asarray(special.stdtrit(self.sizes.degrees_of_rarest, (1 + self.level) / 2), float)
+        t = np.asarray(special.stdtrit(self.sizes.degrees(measure), (1 + self.level) / 2), float)
         limits = scale.limits(estimates, errors, (-t, t))
         return _within_range(measure, estimates, limits, DELTA_WITH_T)
 

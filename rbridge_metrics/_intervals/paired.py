@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbridge_metrics._core.arrays import ratio
 from rbridge_metrics._core.estimates import classes_and_averages, values_of
-from rbridge_metrics._core.influence import standard_errors, unit_totals
+from rbridge_metrics._core.influence import FEWEST_BEHIND_AN_ERROR, standard_errors, units_behind
 from rbridge_metrics._core.measure import Influence, Measure, PairedTest
 from rbridge_metrics._core.paired_tests import DifferenceTest, student_test
 from rbridge_metrics._core.predictions import present
@@ -26,7 +25,6 @@ from rbridge_metrics._tasks.classes.table_influence import FunctionOfTable
 
 PAIRED_Z, PAIRED_T, PAIRED_PERCENTILE = "paired z", "paired t", "paired bootstrap"
 
-_FEWEST_DIFFERING = 6  # rows or subjects that a difference's standard error must rest on
 _ROUNDING = 1e-9
 
 
@@ -132,7 +130,7 @@ class PairedDifference:
             test = DifferenceTest(low, high, base_test.p_value)
 
         caution = self._why_too_few(is_z_test)
-        if not caution and differing < _FEWEST_DIFFERING:
+        if not caution and differing < FEWEST_BEHIND_AN_ERROR:
             has_few_events = self.intervals.sizes.has_events and not self._is_ordinary
             caution = say("caution.few_events" if has_few_events else "caution.few_differ")
         return PairedResult(test, PAIRED_Z if is_z_test else PAIRED_T, caution)
@@ -153,10 +151,7 @@ class PairedDifference:
     def _student_test(
         self, measure: Measure, difference: float, degrees: float
     ) -> tuple[DifferenceTest, float]:
-        """Return the test, and how many rows or subjects its standard error rests on.
-
-        That number is Satterthwaite's (1946): 1 / Σ (each unit's share of the variance)².
-        """
+        """Return the test, and how many rows or subjects its standard error rests on."""
         delta, sample = present(measure.delta), self.intervals.sample
         on_model, on_baseline = (
             delta.influence(measure, side).of_rows(self.position) for side in self._summaries
@@ -166,10 +161,7 @@ class PairedDifference:
         if error <= _ROUNDING * abs(difference):  # every row differs by the same amount
             error = 0.0
 
-        squares = unit_totals(influence, sample)[0] ** 2
-        shares = ratio(squares, squares.sum())
-        repeats = sample.counts if sample.subjects is None and sample.counts is not None else 1
-        differing = 1 / np.sum(shares**2 / repeats)
+        differing = units_behind(influence, sample)
         return student_test(difference, error, degrees, self.intervals.level), differing
 
     def _by_percentiles(self) -> PairedResult:

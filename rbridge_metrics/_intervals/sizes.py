@@ -89,13 +89,8 @@ class SampleSizes:
             rarest if which.label is None else self.of_classes[which.label] for which in figures
         ]
 
-    @property
-    def degrees_of_rarest(self) -> float:
-        """One less than the size of the rarest class."""
-        return max(float(self.of_observed_classes.min()) - 1, 1)
-
     def degrees(self, measure: Measure) -> float:
-        """Return the degrees of freedom of a test of the measure's main figure.
+        """Return the degrees of freedom of a measure's t tests and t intervals.
 
         They are one less than the size that it rests on: all rows for a mean, the rarest class
         for a figure that weighs classes alike, and otherwise the rows outside the commonest class.
@@ -104,7 +99,7 @@ class SampleSizes:
         if _is_of_means(measure) or not len(sizes):
             return max(self.of_all - 1, 1)
         if len(sizes) <= 2 or measure.weighs_classes_alike:
-            return self.degrees_of_rarest
+            return max(float(sizes.min()) - 1, 1)
         return max(float(min(sizes.sum() - sizes.max(), self.of_all)) - 1, 1)
 
     def why_small(self, measure: Measure, position: int) -> str:

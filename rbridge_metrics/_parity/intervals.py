@@ -46,13 +46,21 @@ from rbridge_metrics._tasks.classes.table_influence import FunctionOfTable
 
 MOST_DRAWS = 5_000_000  # rows times replicates; R's qgamma takes as long for a fifth as many cells
 _MOST_CLASSES = 20  # of a bootstrap, which takes R a second for each figure of each class
-_DEGREES_OF_RAREST = "effective_size(rarest_class()) - 1"
 _TOO_SLOW = "R would take too long to repeat these draws."
 _NEEDS_THE_ROWS = "R's method needs the rows, and there are too many."
 
 
 def range_in_r(least: float, greatest: float) -> str:
     return f"c({least:g}, {greatest:g})".replace("inf", "Inf")
+
+
+def _degrees(calls: RCalls, measure: Measure) -> str:
+    """Return the R code of the degrees of freedom of a measure's t tests and t intervals."""
+    if isinstance(present(measure.delta).basis, FunctionOfMeans):
+        return "effective_size(w) - 1"
+    if len(calls.sample.task.levels) > 2 and not measure.weighs_classes_alike:
+        return "size_outside_commonest() - 1"
+    return "effective_size(rarest_class()) - 1"
 
 
 def interval_code(calls: RCalls, figure: Estimate, draws: str = "") -> tuple[str, str]:
@@ -79,7 +87,7 @@ def interval_code(calls: RCalls, figure: Estimate, draws: str = "") -> tuple[str
     if figure.method == STUDENTISED:
         return f'bootstrap_t({with_influence}, "{delta.scale}", {last_arguments})', "boot"
     if figure.method == DELTA_WITH_T:
-        last_arguments += f", {_DEGREES_OF_RAREST}"
+        last_arguments += f", {_degrees(calls, measure)}"
         scale = scale_for(measure.range)
         return f'wald({with_influence}, "{scale}", {last_arguments})', delta.source
     return f'wald({with_influence}, "{delta.scale}", {last_arguments})', delta.source
@@ -202,20 +210,12 @@ class IntervalClaims:
         self, claim: Claim, pair: Comparison, measure: Measure, which: ClassOrAverage, extremes: str
     ) -> _TestInR:
         """Return the R code of a paired z or t test, as `PairedDifference` makes it."""
-        degrees = self._degrees(measure) if pair.method == PAIRED_T else "Inf"
+        degrees = _degrees(self.calls, measure) if pair.method == PAIRED_T else "Inf"
         call = f"paired({self.calls.influence(measure, which)}, baseline, {degrees}, {extremes})"
         if base := measure.tested_as:
             of_base = f"paired({self.calls.influence(base, which)}, baseline, {degrees})"
             call = of_base if claim.is_p_value else f"scaled_test({call}, {of_base}, {extremes})"
         return _TestInR.of(call, present((base or measure).delta).source)
-
-    def _degrees(self, measure: Measure) -> str:
-        """Return the R code of a paired t test's degrees of freedom."""
-        if isinstance(present(measure.delta).basis, FunctionOfMeans):
-            return "effective_size(w) - 1"
-        if len(self.calls.sample.task.levels) > 2 and not measure.weighs_classes_alike:
-            return "size_outside_commonest() - 1"
-        return _DEGREES_OF_RAREST
 
     def _add_resampled(
         self, claim: Claim, measure: Measure, method: str, label: str | None = None

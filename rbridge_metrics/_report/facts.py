@@ -26,6 +26,7 @@ def facts(view: Selection) -> Iterator[str]:
     yield _what_was_evaluated(view)
     if setup.subjects_from and not (setup.resampling or setup.imputations):
         yield view.say("facts.subjects", column=setup.subjects_from)
+    yield from _left_out_of_main_split(view)
     yield from _rows_with_event(view)
     if view.has_periods and setup.splits.development:
         is_baseline = setup.splits.development == [setup.splits.reference]
@@ -86,6 +87,21 @@ def _what_was_evaluated(view: Selection) -> str:
         share=digits.share(size.events / max(size.units, 1)) if has_events else None,
         outcomes_vary=setup.outcomes_vary,
     )
+
+
+def _left_out_of_main_split(view: Selection) -> Iterator[str]:
+    """Yield how many of the rows that were left out are of the split that page one is about."""
+    setup, entry = view.setup, view.setup.roster.entry(view.split)
+    has_a_row_for_each = setup.rows_per_case == 1 and not (setup.imputations or setup.sizes_differ)
+    if setup.rows_dropped and view.split and entry and has_a_row_for_each:
+        dropped = entry.n - view.size(view.split).rows
+        if 0 <= dropped <= setup.rows_dropped:
+            yield view.say(
+                "facts.left_out",
+                total=setup.rows_dropped,
+                dropped=dropped,
+                split=view.main_split_name,
+            )
 
 
 def _rows_with_event(view: Selection) -> Iterator[str]:

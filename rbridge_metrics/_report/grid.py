@@ -17,7 +17,7 @@ from rbridge_metrics._sentences import say
 from rbridge_metrics._tasks.registry import TASKS
 
 _MARKS = "†‡§¶"  # and then the same twice over, and so on
-_MOST_CAUTIONS = 3  # below one table
+_MOST_CAUTIONS = 6  # below one table
 _MARK_OF_OTHERS = "‖"
 _MOST_REASONS = 4
 DASH = "–"
@@ -196,11 +196,8 @@ class Grid:
         del self._rows[count:]
 
     @property
-    def measures(self) -> list[str]:
-        """The names of the measures that its cells show."""
-        return distinct(
-            (entry.shows for row in self._rows for entry in row.entries if entry.shows), "name"
-        )
+    def shown_in_cells(self) -> list[Shown]:
+        return [entry.shows for row in self._rows for entry in row.entries if entry.shows]
 
     def _filled_columns(self) -> list[int]:
         return [

@@ -167,9 +167,13 @@ class ParityRecord:
 
     @property
     def not_repeated(self) -> list[Check]:
-        """The checks that R could not make, not even on a sample."""
-        unanswered = where(self.checks, status=NO_COUNTERPART)
-        return [check for check in unanswered if check.reason != ON_A_SAMPLE]
+        """The checks that R could not make, not even on a sample, of figures that are defined."""
+        return [
+            check
+            for check in where(self.checks, status=NO_COUNTERPART)
+            if check.reason != ON_A_SAMPLE
+            if check.part != "estimate" or check.is_withheld or not np.isnan(check.python)
+        ]
 
     @property
     def totals_not_repeated(self) -> list[Check]:

@@ -42,7 +42,7 @@ class Requirement:
     operator: str
     limit: float
     remark: str | None = None  # for each of its gates that has no other note
-    mirror: float | None = None  # its limit on the other side of the ideal, if no gate is there
+    ideal: float | None = None  # of a figure that can err either way, if only this side has a gate
     reservation: Reservation | None = None  # that holds whatever the figure
 
     @property
@@ -84,13 +84,16 @@ class Requirement:
         return self.reservation
 
     def _is_off_on_the_open_side(self, figure: FigureOrReason) -> bool:
-        """Return whether all its interval is farther from the ideal than the one limit allows."""
-        if self.mirror is None or not isinstance(figure, Estimate):
+        """Return whether it clearly errs on the side without a limit, by more than the limit."""
+        if self.ideal is None or not isinstance(figure, Estimate):
             return False
-        return figure.high < self.mirror if "<" in self.operator else figure.low > self.mirror
+        mirrored = 1 / self.limit if self.ideal else -self.limit
+        if "<" in self.operator:
+            return figure.estimate < mirrored and figure.high < self.ideal
+        return figure.estimate > mirrored and figure.low > self.ideal
 
-    def with_mirror(self, ideal: float | None, others: list["Requirement"]) -> "Requirement":
-        """Return a gate like `bias<=10` with the limit of −10 that its user may have meant too."""
+    def with_ideal(self, ideal: float | None, others: list["Requirement"]) -> "Requirement":
+        """Return a gate like `bias<=10` with its ideal, if no other gate bounds it at −10 or so."""
         if ideal is None or self.is_difference or self.is_change or self.end:
             return self
         is_upper = "<" in self.operator
@@ -100,7 +103,7 @@ class Requirement:
         is_a_tolerance = self.limit > ideal if is_upper else self.limit < ideal
         if has_other_side or not is_a_tolerance or (ideal and self.limit <= 0):
             return self
-        return replace(self, mirror=1 / self.limit if ideal else -self.limit)
+        return replace(self, ideal=ideal)
 
     def _on_the_same_figure(self, others: list["Requirement"]) -> list["Requirement"]:
         kind = (find(self.measure).name, self.is_difference, self.is_change)
@@ -208,17 +211,21 @@ class Requirement:
             return [limit], say("gate.kinder_end", estimate=estimate) if is_by_limit_only else None
         if not figure.caution:
             return [limit], None
-        farther = _twice_as_far(figure, estimate, limit)
+        by_ratio = _twice_as_far_by_ratio(figure, estimate, limit)
+        farther = estimate + 2 * (limit - estimate) if by_ratio is None else by_ratio
         return [limit, farther], say(
             "gate.stricter",
             limit=limit,
             caution=figure.caution,
+            is_by_ratio=by_ratio is not None,
             is_met=meets(farther, self.operator, self.limit),
         )
 
 
-def _twice_as_far(figure: Estimate | Comparison, estimate: float, limit: float) -> float:
-    """Return the value at which a limit with a caution must meet its gate.
+def _twice_as_far_by_ratio(
+    figure: Estimate | Comparison, estimate: float, limit: float
+) -> float | None:
+    """Return where a limit with a caution must meet its gate, if the figure has a perfect value.
 
     A standard error shrinks as a figure nears perfection, so a sample that flatters the model has
     too narrow an interval as well. On the worse side, the limit's shortfall from a perfect figure
@@ -228,7 +235,7 @@ def _twice_as_far(figure: Estimate | Comparison, estimate: float, limit: float) 
         perfect = 1.0 if figure.info.better == "higher" else 0.0
         if estimate != perfect and (multiple := (limit - perfect) / (estimate - perfect)) > 1:
             return perfect + multiple * (limit - perfect)
-    return estimate + 2 * (limit - estimate)
+    return None
 
 
 def meets(value: float, sign: str, limit: float) -> bool:

@@ -168,7 +168,7 @@ def test_a_gate_shows_a_cautioned_limit_and_judges_it_twice_as_far_on_the_log_sc
     assert list(ev.requirements["met"]) == [False, True, True]
     with_margin = found.high**2 / found.estimate
     assert list(ev.requirements["value"]) == pytest.approx([with_margin, found.high, found.high])
-    assert f"the limit is {found.high:.3f}" in ev.requirements["note"][0]
+    assert f"the limit, {found.high:.3f}, is judged" in ev.requirements["note"][0]
     assert "unreliable_interval" in codes(ev)
     assert figure(ev, "mae").caution is None
 
@@ -333,3 +333,14 @@ def test_a_finding_on_calibration_names_a_model_that_is_as_far_off_but_less_cert
     (finding,) = [finding for finding in ev.findings if finding.code == "miscalibrated"]
     assert finding.model == "steady"
     assert 'for "wild" is at least as far off' in finding.message
+
+
+def test_a_class_that_is_never_predicted_does_not_widen_the_accuracy_of_subjects():
+    rng = np.random.default_rng(0)
+    truth = rng.choice(3, 1500, p=[0.6, 0.3, 0.1])
+    called = np.where(rng.random(1500) < 0.6, truth, rng.integers(3, size=1500)).clip(max=1)
+    given = {"truth": truth, "predicted": called, "task": "multiclass", "measures": "accuracy"}
+    by_subject = rm.evaluate(**given, id=np.arange(1500) // 25, check_r=True)
+    assert by_subject.parity.ok
+    independent = np.ptp(rm.evaluate(**given).interval("accuracy"))
+    assert np.ptp(by_subject.interval("accuracy")) == approx(independent, rel=0.25)

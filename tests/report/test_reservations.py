@@ -194,3 +194,31 @@ def test_of_several_thresholds_each_has_its_finding_and_a_gate_names_its_own(tmp
     assert "threshold of 0.2" in said
     rm.write_report(ev, tmp_path / "report.md")
     assert "sensitivity at the threshold of 0.1 at least" in (tmp_path / "report.md").read_text()
+
+
+def test_a_threshold_on_another_scale_than_a_risk_earns_no_green(tmp_path):
+    rng = np.random.default_rng(0)
+    percent = rng.uniform(5, 60, 300)
+    time = rng.exponential(100 / percent)
+    given = {"truth": time < 5, "time": time.clip(max=5), "horizon": 2, "score": percent}
+    ev = rm.evaluate(**given, threshold=0.15, require="sensitivity>=0.9")
+    assert "every row is called positive" in " ".join(map(str, ev.findings))
+    assert "🔶" in verdict(ev, tmp_path)
+
+
+@pytest.mark.parametrize("has_numbers", [True, False])
+def test_repeats_of_cross_validation_do_not_narrow_a_limit_without_fold(has_numbers):
+    rows = amounts(100).assign(rowIndex=np.arange(100))
+    repeats = [rows.assign(fit=rows["fit"] + k / 10, Resample=f"Fold1.Rep{k}") for k in (1, 2, 3)]
+    limit = rm.evaluate(rows, **AMOUNTS).interval("mae")[1] - 0.15
+    given = {"by": "Resample"} if has_numbers else {}
+    stacked = pd.concat(repeats).drop(columns=[] if has_numbers else "rowIndex")
+    ev = rm.evaluate(stacked, **AMOUNTS, **given, require=f"mae.high<={limit}")
+    assert not ev.requirements["met"].any()
+
+
+def test_page_one_says_how_many_of_the_rows_left_out_were_its_own(tmp_path):
+    rows = amounts().assign(sample=["train", "test"] * 200)
+    rows.loc[[0, 1, 2, 4, 6], "y"] = np.nan
+    ev = rm.evaluate(rows, **AMOUNTS, split="sample", missing="drop", bootstrap=0)
+    assert "Of the 5 rows left out in all, 1 was in “test”." in html_of(ev, tmp_path).text

@@ -82,7 +82,7 @@ def test_a_value_that_seems_to_meet_its_gate_is_not_given_as_the_failure(tmp_pat
     low = rm.evaluate(rows, truth="glm", predicted="knn").interval("r2")[0]
     ev = rm.evaluate(rows, truth="glm", predicted="knn", require=f"r2.low>={low - 0.01:.3f}")
     said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
-    assert f"with a safety margin. Without its safety margin, the limit is {low:.3f}." in said
+    assert f"So the limit, {low:.3f}, is judged with a safety margin, which doubles" in said
     assert f"but is {low:.3f}" not in said
 
 
@@ -313,7 +313,7 @@ def test_two_bounds_are_one_range_and_a_met_difference_is_marked(tmp_path):
     page = html_of(rm.evaluate(PIMA_ROWS, **RISKS, score=["glm", "knn"], require=gates), tmp_path)
     assert "O:E ratio from 0.8 to 1.25;" in words_of(page.select_one(".verdict"))
     cells = [words_of(cell) for cell in page.select("#page-one td.green")]
-    assert sum(cell.endswith("comparison met") for cell in cells) == 1
+    assert sum(cell.endswith("met for its difference") for cell in cells) == 1
 
 
 def test_amounts_that_are_predicted_too_high_in_one_group_are_found():
