@@ -88,8 +88,13 @@ def _methods(texts: list[str]) -> Any:
 
 def _probabilities(texts: list[str]) -> Any:
     """Return one model's columns, or else the columns of each model."""
-    if len(texts) == 1:
-        return items(texts[0])
+    columns = items(texts[0])
+    # If only the first of several has a `=`, that is no part of a heading such as P(y=a).
+    names_its_model = (
+        len(columns) > 1 and [column for column in columns if "=" in column] == columns[:1]
+    )
+    if len(texts) == 1 and not names_its_model:
+        return columns
     named = {name: items(rest) for name, _, rest in (text.partition("=") for text in texts)}
     if len(named) < len(texts) or not all(named.values()):
         raise InputError(

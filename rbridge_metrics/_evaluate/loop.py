@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
 
-from rbridge_metrics._core.estimates import Estimate
+from rbridge_metrics._core.estimates import Estimate, where
 from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._data.splits import HELD_OUT, Place
 from rbridge_metrics._evaluate.comparisons import compare
@@ -48,6 +48,7 @@ class Loop:
     rows_are: RowKind | None = None
     about_design: list[Note] = field(default_factory=list)
     replicates: int = 0
+    _repeats_elsewhere: list[Note] = field(default_factory=list)  # in other held-out splits
 
     def run(self) -> None:
         """Evaluate every subset, and then each split's stability."""
@@ -70,6 +71,8 @@ class Loop:
             )
             self._record(Copies.of(estimates, self.dataset.imputations))
         self.figures += self._stability(methods)
+        if not where(self.about_design, code="rows_repeated"):
+            self.about_design += self._repeats_elsewhere[:1]
 
     def _most_parts(self, with_folds: bool) -> int:
         """Return how many groups and folds there can be, over all splits and models."""
@@ -121,6 +124,13 @@ class Loop:
             self.sizes.append(SubsetSize.of(subset.group, first))
         if subset == Subset(self.dataset.splits.main):
             self._record_main_split(copies.apart)
+        elif (
+            subset.is_total
+            and subset.split in self.dataset.splits.held_out
+            and self.settings.requirements
+        ):
+            notes = about_repeated_rows(first)
+            self._repeats_elsewhere += [note.replacing(split=subset.split) for note in notes]
 
     def _record_main_split(self, copies: list[SubsetEstimates]) -> None:
         """Keep what the findings need of the rows, which are gone by the time they are made."""

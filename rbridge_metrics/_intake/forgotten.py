@@ -1,4 +1,4 @@
-"""The findings on a split or an id that the data has, but that was not passed as one.
+"""The findings on a split, id, repeat or model that the data has, but that was not passed.
 
 Columns are known by their names and labels here, so these findings can only take a green away.
 """
@@ -24,6 +24,8 @@ _LIKE_A_SUBJECT_ID = re.compile(
     re.IGNORECASE,
 )
 _LIKE_A_FOLD = re.compile("resample|fold", re.IGNORECASE)
+_LIKE_A_REPEAT = re.compile("rep|repeat|repetition", re.IGNORECASE)
+_LIKE_A_MODEL = re.compile("model([._ ]?name)?", re.IGNORECASE)
 _REPEAT = re.compile(r"(?:rep|repeat|bootstrap)\d+", re.IGNORECASE)
 _YEAR = re.compile(r"(19|20)\d\d")
 _ANY = re.compile(".*")
@@ -44,10 +46,24 @@ def about_forgotten_columns(spec: Spec, gathered: Gathered) -> Iterator[Note]:
             sizes = _sizes(values)
             if (sizes > 1).any():
                 yield Note("id_not_given", column=name, ids=len(sizes), rows=sizes.sum())
-    if not keys & {"id", "fold"}:
-        for values in _unused(spec, gathered, _LIKE_A_FOLD).values():
-            if len(set(_REPEAT.findall(" ".join(map(str, _sizes(values).index))))) > 1:
-                yield Note("repeats_without_id")
+    if "id" not in keys:
+        yield from _about_repeats(spec, gathered)
+    if not keys & {"id", "model"}:
+        for name, values in _unused(spec, gathered, _LIKE_A_MODEL).items():
+            sizes = _sizes(values)
+            if len(sizes) > 1 and sizes.nunique() == 1:  # or it may be the model of a car
+                yield Note("model_not_given", column=name, count=len(sizes))
+
+
+def _about_repeats(spec: Spec, gathered: Gathered) -> Iterator[Note]:
+    """Yield a finding if a column numbers the repeats of a cross-validation."""
+    of_folds = _unused(spec, gathered, _LIKE_A_FOLD).values()
+    labels = " ".join(str(label) for values in of_folds for label in _sizes(values).index)
+    of_repeats = _unused(spec, gathered, _LIKE_A_REPEAT).values()
+    has_folds = "fold" in gathered.columns.keys or bool(of_folds)
+    are_numbered_apart = has_folds and any(values.nunique() > 1 for values in of_repeats)
+    if are_numbered_apart or len(set(_REPEAT.findall(labels))) > 1:
+        yield Note("repeats_without_id")
 
 
 def _has_development_rows(spec: Spec, gathered: Gathered) -> bool:

@@ -34,7 +34,7 @@ from rbridge_metrics._core.estimates import (
 )
 from rbridge_metrics._core.influence import FEWEST_BEHIND_AN_ERROR, standard_errors, units_behind
 from rbridge_metrics._core.means import FunctionOfMeans
-from rbridge_metrics._core.measure import ClosedForm, Measure, StandardError
+from rbridge_metrics._core.measure import SIGNED_UNIT, ClosedForm, Measure, StandardError
 from rbridge_metrics._core.pooling import scale_for
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._core.scales import SCALES, normal_quantiles
@@ -61,6 +61,7 @@ RESAMPLED = (STUDENTISED, DIRICHLET, PERCENTILE)
 GENERAL = ("delta", "bootstrap-t", "dirichlet", "bootstrap")
 STANDARD = "standard"
 
+_ROUNDING = 1e-11
 MOST_ROWS = 50_000  # of all models together; beyond, the default does not resample rows
 MOST_PARTS = 50  # groups and folds, of all models together; beyond, it draws nothing for them
 
@@ -428,12 +429,14 @@ def _within_range(
     without width.
     """
     least, greatest = measure.range
+    # Around 0, the limits themselves cannot show that they differ only by rounding.
+    only_rounding = _ROUNDING if measure.range == SIGNED_UNIT else 0.0
     lows, highs = limits
     intervals: list[Interval | None] = []
     for estimate, low, high in zip(estimates.tolist(), lows.tolist(), highs.tolist(), strict=True):
         low = min(max(low, least), greatest)
         high = min(max(high, least), greatest)
-        if low < high and not has_no_width(low, high):
+        if high - low > only_rounding and not has_no_width(low, high):
             intervals.append(Interval(min(low, estimate), max(high, estimate), method))
         else:
             intervals.append(None)

@@ -36,7 +36,7 @@ def grades(view: Selection, model: str, even_of_tenths: bool = False) -> Grid:
         events,
         *_band_headings(view),
         Heading("p", aside="two-sided"),
-        Heading("p", aside="one-sided"),
+        Heading("p", aside="for too low"),
         Heading("p", aside="adjusted"),
         css_class="compact bands",
     )

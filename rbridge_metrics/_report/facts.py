@@ -1,5 +1,6 @@
 """The paragraph of page one that says what was evaluated, and on which rows."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -18,6 +19,7 @@ from rbridge_metrics._report.derived import (
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._sentences import say
 
+_REPEAT = re.compile(r"Rep(?:eat)?\d+")  # as caret and tidymodels label them
 _PLAIN_MARKS = ("1", "true")  # of an event; they need no explaining
 
 
@@ -189,7 +191,8 @@ def _kind_of_rows(view: Selection) -> Iterator[str]:
         yield view.say("kind_of_rows.declared", units=view.words(f"{view.unit}s"))
         return
     count = view.setup.resampling.folds if view.setup.resampling else len(folds)
-    yield view.say(f"kind_of_rows.{kind}", count=count)
+    repeats = len(set(_REPEAT.findall(" ".join(folds)))) if count == len(folds) else 1
+    yield view.say(f"kind_of_rows.{kind}", count=count, repeats=repeats)
     given = [model for model in view.setup.models if model not in view.setup.estimators]
     if view.setup.resampling and given:
         yield view.say("kind_of_rows.not_refitted", models=given)

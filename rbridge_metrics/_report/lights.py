@@ -1,10 +1,13 @@
 """Gives a cell of a table the light of the gates on its figure."""
 
+import math
+
 from rbridge_metrics._core.estimates import Estimate, where
 from rbridge_metrics._report.conditions import condition_of
 from rbridge_metrics._report.grid import Entry
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.records import Gate
+from rbridge_metrics._results.requirement import meets
 from rbridge_metrics._sentences import say
 
 _FLAGS = {"red": "not met", "amber": "warning", "pending": "", "green": ""}  # the gravest first
@@ -21,7 +24,12 @@ def in_own_light(view: Selection, entry: Entry, gates: list[Gate]) -> Entry:
     """Return a figure's cell in the light of its gates. If only a limit misses them, it says so."""
     lit = in_gravest_light(entry, gates)
     gravest = where(gates, light="red") or where(gates, light="amber")
-    if gravest and all(condition_of(view, gate).end for gate in gravest):
+    conditions = [condition_of(view, gate) for gate in gravest]
+    estimate = entry.numbers.value if entry.numbers else math.nan
+    if conditions and all(
+        condition.end and meets(estimate, condition.operator, condition.limit)
+        for condition in conditions
+    ):
         return lit._replace(flag=say("table.by_its_interval", flag=lit.flag))
     return lit
 

@@ -18,7 +18,7 @@ from rbridge_metrics._report.matrix import Matrix
 from rbridge_metrics._report.overview import MOST_TILES, Overview
 from rbridge_metrics._report.ranges import summarised
 from rbridge_metrics._report.selection import Selection
-from rbridge_metrics._report.verdict import Verdict, verdict
+from rbridge_metrics._report.verdict import Verdict, unjudged, verdict
 from rbridge_metrics._results.parity import KNOWN_DIFFERENCE, are_all_of_parts
 from rbridge_metrics._sentences import say, sentences_in_order
 
@@ -50,6 +50,10 @@ class PageOne:
     @cached_property
     def verdict(self) -> Verdict:
         return verdict(self.view)
+
+    @property
+    def unjudged(self) -> list[str]:
+        return unjudged(self.view)
 
     @cached_property
     def table(self) -> Grid:
@@ -123,14 +127,21 @@ class PageOne:
 
     @cached_property
     def _findings(self) -> list[told.Told]:
-        """The findings, less those that the verdict gives whole."""
+        """The findings, less those that the verdict gives whole. Judged models come first."""
         said = [self.verdict.words, *distinct(self.verdict.lines, "text")]
-        return [
+        findings = [
             finding
             for finding in told.findings(self.view)
             if finding != self.verdict.tells
             if sentences_in_order(finding.scope, finding.text) not in said
         ]
+        judged = set(distinct(self.view.evaluation.gates, "model") or self.view.setup.all_models)
+
+        def is_only_of_others(finding: told.Told) -> bool:
+            is_minor = not (finding.is_serious or finding.qualifies)
+            return is_minor and bool(finding.models) and judged.isdisjoint(finding.models)
+
+        return sorted(findings, key=is_only_of_others)
 
     @property
     def _first_findings(self) -> list[told.Told]:

@@ -46,7 +46,7 @@ def _with_requirements(view: Selection) -> Verdict:
     worst, doubts = _worst_of(_findings_on(view, judged)), _doubts(findings)
     noted = [say("summary.also_found", finding=worst)] if worst else []
     caveats = [] if red or amber else _caveats(view)
-    remarks = [*doubts, *caveats, *noted, *_by_estimate_only(view, cleared)]
+    remarks = [*doubts, *unjudged(view), *caveats, *noted, *_by_estimate_only(view, cleared)]
     last = [*map(VerdictLine, remarks), *last]
     if not (red or amber):
         css_class, words = _about_a_pass(view, worst, doubts)
@@ -77,6 +77,14 @@ def _with_requirements(view: Selection) -> Verdict:
     left_out = [] if red else map(VerdictLine, _rows_left_out(view))
     lines = [*about_failures(view, gates), *left_out, *last]
     return Verdict("fail" if red else "unchecked", words, lines, tells=worst)
+
+
+def unjudged(view: Selection) -> list[str]:
+    """Return the sentence on the models that no gate judges or takes as its baseline, if any."""
+    gates = view.evaluation.gates
+    named = [*distinct(gates, "model"), *distinct(gates, "baseline")]
+    others = [model for model in view.setup.all_models if model not in named]
+    return [say("summary.unjudged", models=others)] if others else []
 
 
 def _findings_on(view: Selection, models: list[str]) -> list[told.Told]:

@@ -75,6 +75,9 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
             if requirement.only_better_fails(measure.better, requirements):
                 remark = say("gate.only_better_fails", better=measure.better)
                 requirement = replace(requirement, remark=remark, reservation="inverted")
+            elif requirement.is_met_by_chance(measure.by_chance):
+                remark = say("gate.met_by_chance", by_chance=measure.by_chance)
+                requirement = replace(requirement, remark=remark, reservation="inverted")
             requirement = requirement.with_ideal(measure.ideal, requirements)
             gates += _at_its_horizons(by_horizon, requirement)
         except InputError as error:

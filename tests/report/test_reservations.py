@@ -222,3 +222,50 @@ def test_page_one_says_how_many_of_the_rows_left_out_were_its_own(tmp_path):
     rows.loc[[0, 1, 2, 4, 6], "y"] = np.nan
     ev = rm.evaluate(rows, **AMOUNTS, split="sample", missing="drop", bootstrap=0)
     assert "Of the 5 rows left out in all, 1 was in “test”." in html_of(ev, tmp_path).text
+
+
+def test_r_agrees_on_a_model_with_one_value_in_each_group():
+    rows = amounts(300).assign(area=np.arange(300) % 3)
+    rows["fit"] = rows["area"].map({0: 97.3, 1: 101.7, 2: 104.1})
+    ev = rm.evaluate(rows, **AMOUNTS, by="area", measures="ccc", bootstrap=200, check_r=True)
+    assert ev.parity.ok
+    assert ev.value("ccc", group=1) == 0
+
+
+def test_scores_that_rank_worse_than_chance_earn_no_green(tmp_path):
+    rng = np.random.default_rng(0)
+    risk = rng.uniform(0.2, 0.8, 600)
+    time = rng.exponential(-1 / np.log1p(-risk))
+    given = {"truth": time < 3, "time": time.clip(max=3), "horizon": 1, "score": 1 - risk}
+    assert "🔶" in verdict(rm.evaluate(**given, require="brier<=0.4"), tmp_path)
+
+
+@pytest.mark.parametrize(("limit", "light"), [(0.25, "🔶"), (0.55, "✅")])
+def test_a_gate_below_chance_earns_no_green(limit, light, tmp_path):
+    rng = np.random.default_rng(0)
+    risk = rng.uniform(0.1, 0.9, 2000)
+    ev = rm.evaluate(truth=rng.random(2000) < risk, score=risk, require=f"auc>={limit}")
+    assert light in verdict(ev, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("column", "code"), [("Rep", "repeats_without_id"), ("model", "model_not_given")]
+)
+def test_an_unused_column_of_repeats_or_models_is_a_finding(column, code):
+    rows = amounts().assign(fold=np.arange(400) % 5, **{column: np.repeat(["a", "b"], 200)})
+    assert code in codes(rm.evaluate(rows, **AMOUNTS, fold="fold", require="r2>=0.9", bootstrap=0))
+
+
+def test_one_period_that_is_given_twice_meets_no_gate_on_a_limit():
+    rows = amounts().assign(year=np.repeat([2023, 2024], 200))
+    doubled = pd.concat([rows, rows.tail(200)])
+    ev = rm.evaluate(doubled, **AMOUNTS, split="year", require="r2.low>=0.9", bootstrap=0)
+    assert not ev.requirements["met"].any()
+
+
+def test_the_verdict_and_the_sign_off_name_a_model_that_was_not_judged(tmp_path):
+    rows = amounts().eval("new = fit + 8")
+    ev = rm.evaluate(rows, truth="y", predicted=["fit", "new"], require="fit/r2>=0.9")
+    html = html_of(ev, tmp_path, sign_off=True)
+    for part in (".verdict", "#sign-off"):
+        assert "No requirement applies to “new”." in html.select_one(part).text

@@ -86,7 +86,7 @@ CHARTS = {
         draw_tenths,
         title="Actual against expected",
         caption="Each point is a tenth of the {rows}, by their predictions, with its confidence "
-        "interval. Points below the line are predicted too high.",
+        "interval. Equal predictions share a point. Points below the line are predicted too high.",
     ),
     "residuals": Chart("points", residuals, title="Residuals", apart=True),
     "qq": Chart("qq", qq, title="Normal Q-Q plot", apart=True),

@@ -290,4 +290,6 @@ def mape(sums: Moments) -> Floats:
 def ccc(sums: Moments) -> Floats:
     # Lin (1989).
     divisor = sums.squares_truth + sums.squares_predicted + sums.weight * bias(sums) ** 2
-    return np.clip(ratio(2 * sums.cross_product, divisor), -1.0, 1.0)
+    # A constant has no covariance, and not a rounding error.
+    both_vary = (sums.squares_truth > 0) & (sums.squares_predicted > 0)
+    return np.clip(ratio(2 * np.where(both_vary, sums.cross_product, 0.0), divisor), -1.0, 1.0)
