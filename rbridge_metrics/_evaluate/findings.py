@@ -77,8 +77,11 @@ def about_sizes(sizes: list[SubsetSize], task: Task, by_model: bool) -> Iterator
             yield note.replacing(model=size.model) if by_model else note
     if small := distinct((size for size in sizes if size.is_small), "group"):
         unit = "subject" if any(size.subjects for size in sizes) else "row"
-        in_class = FEW_IN_CLASS if task.levels else None
-        yield Note("small_groups", groups=small, unit=unit, fewest=FEW_ROWS, in_class=in_class)
+        # It gives only the reasons that apply.
+        units = [size.subjects or size.rows for size in sizes if size.group in small]
+        fewest = FEW_ROWS if min(units) < FEW_ROWS else None
+        in_class = FEW_IN_CLASS if max(units) >= FEW_ROWS else None
+        yield Note("small_groups", groups=small, unit=unit, fewest=fewest, in_class=in_class)
 
 
 def _about_classes(size: SubsetSize, task: Task) -> Iterator[Note]:

@@ -24,9 +24,10 @@ _LIKE_A_SUBJECT_ID = re.compile(
     re.IGNORECASE,
 )
 _LIKE_A_FOLD = re.compile("resample|fold", re.IGNORECASE)
-_LIKE_A_REPEAT = re.compile("rep|repeat|repetition", re.IGNORECASE)
+_LIKE_A_REPEAT = re.compile("rep|repeat|repetition|iteration", re.IGNORECASE)
 _LIKE_A_MODEL = re.compile("model([._ ]?name)?", re.IGNORECASE)
 _REPEAT = re.compile(r"(?:rep|repeat|bootstrap)\d+", re.IGNORECASE)
+_LIKE_TRAINING_ROWS = re.compile("in[-._ ]?sample|build", re.IGNORECASE)
 _YEAR = re.compile(r"(19|20)\d\d")
 _ANY = re.compile(".*")
 _MOST_CELLS = 500_000  # of unused columns that are all read
@@ -71,11 +72,14 @@ def _has_development_rows(spec: Spec, gathered: Gathered) -> bool:
     split = gathered.columns.keys.get("split")
     if split is None:
         return False
-    return spec.development is not None or any(map(_stage, split.factorized[1][:_MOST_STAGES]))
+    labels = split.factorized[1][:_MOST_STAGES]
+    return spec.development is not None or any(stage_of(str(label)) is not None for label in labels)
 
 
 def _stage(label: Any) -> str | None:
     """Return `training` or `held out` if a label says so plainly."""
+    if _LIKE_TRAINING_ROWS.fullmatch(str(label)):
+        return "training"
     stage = stage_of(str(label))
     if stage is None or stage == Stage.UNCLEAR:
         return None

@@ -116,6 +116,8 @@ def largest_errors(view: Selection, model: str) -> Grid:
         rows = [where(rows, row=name)[0] for name in distinct(rows, "row")]
     for row in rows[:most]:
         grid.add(row.row, *map(digits.figure, (row.truth, row.predicted, row.error)))
+    if view.setup.source and not id_column:
+        grid.remarks.append(say("table.place_in_file"))
     return view.captioned(grid, "largest_errors", model)
 
 

@@ -52,7 +52,7 @@ def facts(view: Selection) -> Iterator[str]:
     if "predicted" in setup.classes_from.values() and view.shown("decision"):
         yield view.say("facts.given_classes", threshold=setup.threshold)
     if setup.prevalence is not None:
-        yield say("facts.prevalence", prevalence=setup.prevalence)
+        yield view.say("facts.prevalence", prevalence=setup.prevalence)
     if setup.weighted:
         share = view.estimate(view.best_model, "prevalence") if _is_binary(view) else np.nan
         is_of_all = not (np.isnan(share) or setup.sizes_differ)

@@ -149,12 +149,11 @@ def _worst_of(findings: list[told.Told]) -> told.Told | None:
 def _what_was_met(view: Selection) -> Iterator[str]:
     """Yield the grounds of a verdict that no requirement was missed."""
     gates = view.evaluation.gates
-    for position, (severity, own) in enumerate(by_severity(gates).items()):
+    for severity, own in by_severity(gates).items():
         yield say(
             "requirement.no_warning" if severity == "amber" else "requirement.met",
             names=in_brief(view, own),
             count=len(distinct(own, "requirement")),
-            is_first=position == 0,
             are_in_each=is_any_in_each_period(view, own),
             words=view.words,
         )
@@ -181,7 +180,11 @@ def _by_estimate_only(view: Selection, models: list[str]) -> Iterator[str]:
     """Yield the requirements that an estimate meets, and a part of its interval does not."""
     narrow = where(view.evaluation.gates, by_estimate_only=True, if_missed="red")
     if required := [gate for gate in narrow if gate.model in models]:
-        yield say("requirement.by_estimate_only", names=in_brief(view, required, in_detail=True))
+        yield say(
+            "requirement.by_estimate_only",
+            names=in_brief(view, required, in_detail=True),
+            has_others=len(required) < len(narrow),
+        )
 
 
 def _pending_parts(view: Selection) -> list[str]:

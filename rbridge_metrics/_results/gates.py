@@ -89,6 +89,10 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
     return replace(evaluation, gates=list(distinct_gates.values()))
 
 
+def _has_word(name: str, like: re.Pattern[str]) -> bool:
+    return any(map(like.fullmatch, re.split(r"[\W_]", name)))
+
+
 def _with_remark(requirement: Requirement, setup: Setup) -> Requirement:
     """Return the requirement with a remark, if it judges less than its user may think."""
     if requirement.is_change and setup.previous and setup.previous.is_one_of_several:
@@ -322,7 +326,8 @@ class _Judging:
     def _refuse_if_turned_round(self, models: list[str]) -> None:
         """Refuse a difference whose baseline is named like the newcomer, and the reverse."""
         first, *others = models
-        if _LIKE_A_NEWCOMER.fullmatch(first) and any(map(_LIKE_A_BASELINE.fullmatch, others)):
+        is_new = _has_word(first, _LIKE_A_NEWCOMER)
+        if is_new and any(_has_word(other, _LIKE_A_BASELINE) for other in others):
             raise InputError(
                 f"The baseline of a difference is the first model, which is {quoted(first)}. "
                 f"List it last or, if that is meant, name the model that is to be judged, as in "

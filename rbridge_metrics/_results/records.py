@@ -258,8 +258,9 @@ class Comparison(NamedTuple):
 
 
 # Its figure is bounded only on the better side; it is on each group, and there are none; it has one
-# bound, and the figure errs by more the other way; only the better end of the interval meets it.
-Reservation = Literal["inverted", "no_groups", "open_side", "kinder_end"]
+# bound, and the figure errs by more the other way; only the better end of the interval meets it; it
+# is judged at the rows' prevalence, and another was stated.
+Reservation = Literal["inverted", "no_groups", "open_side", "kinder_end", "own_prevalence"]
 
 
 class Gate(NamedTuple):

@@ -288,7 +288,9 @@ def at_stated_prevalence(requirement: Requirement, task: str, positive: str | No
     if name in declared.free_of_prevalence or name in declared.at_prevalence.values():
         return requirement
     if name in declared.of_these_rows:
-        return replace(requirement, remark=say("gate.at_own_prevalence"))
+        return replace(
+            requirement, remark=say("gate.at_own_prevalence"), reservation="own_prevalence"
+        )
     is_of_the_event = requirement.average is None and (
         requirement.label is None or Finder([positive or ""])(requirement.label) == 0
     )

@@ -104,7 +104,7 @@ class TestTheVerdict:
         ev = rm.evaluate(PIMA, **RISKS, score="glm", require="auc>=0.7", warn="auc>=0.8")
         rm.write_report(ev, tmp_path / "saved.json")
         text = words_of(html_of(rm.load(tmp_path / "saved.json"), tmp_path, sections="summary"))
-        assert "was: AUC at least 0.7. No warning was raised either. The warning level was" in text
+        assert "was: AUC at least 0.7. The warning level, which raised no warning, was" in text
 
     def test_a_pull_request_has_the_failing_cell_marked(self, paper):
         page_one, _, _ = paper.text("md").partition("<details>")

@@ -160,6 +160,7 @@ def test_a_group_with_far_too_few_non_events_is_no_slight_fault(tmp_path):
     [
         (["train", "test"], None, "🔶"),
         (["train", "test"], "year", "🔶"),
+        (["in-sample", "out-of-time"], None, "🔶"),
         (["train", "bus"], None, "✅"),
     ],
 )
@@ -269,3 +270,17 @@ def test_the_verdict_and_the_sign_off_name_a_model_that_was_not_judged(tmp_path)
     html = html_of(ev, tmp_path, sign_off=True)
     for part in (".verdict", "#sign-off"):
         assert "No requirement applies to “new”." in html.select_one(part).text
+
+
+def test_calibration_at_the_rows_own_prevalence_earns_no_green_at_a_stated_one(tmp_path):
+    rng = np.random.default_rng(0)
+    risk = rng.uniform(0.1, 0.9, 2000)
+    given = {"truth": rng.random(2000) < risk, "score": risk, "prevalence": 0.1}
+    ev = rm.evaluate(**given, require=["oe_ratio>=0.8", "oe_ratio<=1.25"])
+    assert "not at the stated prevalence" in verdict(ev, tmp_path)
+
+
+def test_a_newcomer_as_the_baseline_is_known_by_a_word_of_its_name():
+    rows = amounts().eval("pred_new = fit + 9").rename(columns={"fit": "pred_prod"})
+    with pytest.raises(rm.InputError, match="List it last"):
+        rm.evaluate(rows, truth="y", predicted=["pred_new", "pred_prod"], require="rmse.diff<=0")

@@ -169,7 +169,7 @@ def test_warning_levels_alone_are_no_requirements(tmp_path):
     html = html_of(rm.evaluate(PIMA_ROWS, **RISKS, score="glm", warn="auc>=0.8"), tmp_path)
     assert words_of(html.select_one(".verdict.plain")) == (
         "No requirement was set, and there is no warning. "
-        "The warning level was: AUC at least 0.8. "
+        "The warning level, which raised no warning, was: AUC at least 0.8. "
         "That is a validation only if no model was fitted to these rows."
     )
 
