@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from rbridge_metrics._core.strength import FEW_ROWS
 from rbridge_metrics._evaluate.contrasts import (
     Contrast,
     TestRow,
@@ -41,6 +42,7 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
             "p_value": test["p_value"],
             "compared": len(compared[model, by, worst.measure]),
             "groups": [worst.group, best.group],
+            "few_rows": fewest if (fewest := min(worst.n, best.n)) < FEW_ROWS else None,
             "strength": contrast.strength,
             "others": with_as_large_a_gap(evaluation, contrast, without_finding),
         }

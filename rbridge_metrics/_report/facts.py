@@ -107,10 +107,12 @@ def _left_out_of_main_split(view: Selection) -> Iterator[str]:
 
 
 def _rows_with_event(view: Selection) -> Iterator[str]:
-    """Yield the event rate of the rows, which that of subjects with any event can far exceed."""
-    setup, events = view.setup, view.rows_with_event(view.split)
-    if _is_binary(view) and setup.outcomes_vary and not (setup.sizes_differ or np.isnan(events)):
-        share = digits.share(events / view.size(view.split).rows)
+    """Yield the event rate of the rows, where it is not that of the subjects."""
+    setup, events, size = view.setup, view.rows_with_event(view.split), view.size(view.split)
+    if not (_is_binary(view) and setup.subjects) or setup.sizes_differ or np.isnan(events):
+        return
+    share = digits.share(events / size.rows)
+    if setup.outcomes_vary or share != digits.share(size.events / size.units):
         yield view.say("facts.rows_with_event", events=round(events), share=share)
 
 

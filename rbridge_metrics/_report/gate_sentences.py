@@ -12,6 +12,7 @@ import numpy as np
 
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct, where
+from rbridge_metrics._core.predictions import present
 from rbridge_metrics._phrases import capitalised, in_words, quoted
 from rbridge_metrics._report.conditions import (
     Condition,
@@ -144,9 +145,13 @@ def in_brief(view: Selection, gates: list[Gate], in_detail: bool = False) -> str
 def _farthest_limit(view: Selection, gates: list[Gate]) -> str:
     """Return how far the intervals of gates that are met reach beyond what they require."""
     required = condition_of(view, gates[0]).limit
-    limits = distinct(gates, "failing_limit")
-    farthest = max(limits, key=lambda limit: abs(limit - required))
-    return say("requirement.reaches", limit=digits.against(farthest, required), count=len(gates))
+    farthest = max(gates, key=lambda gate: abs(present(gate.failing_limit) - required))
+    return say(
+        "requirement.reaches",
+        limit=digits.against(present(farthest.failing_limit), required),
+        count=len(gates),
+        model=farthest.model if distinct(gates, "model")[1:] else None,
+    )
 
 
 def _as_ranges(conditions: list[Condition]) -> list[str]:

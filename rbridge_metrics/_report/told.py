@@ -144,6 +144,8 @@ def _is_gated(view: Selection, note: Note) -> bool:
     aspects |= {name: "Spread" for name in SLOPES if name in aspects}  # no O:E ratio covers that
     gated = set()
     for name in aspects.keys() & distinct(view.evaluation.gates, "measure"):
+        if measures[name].is_a_count and note.code != "grade_too_low":  # it sees only that fault
+            continue
         own = where(view.evaluation.gates, measure=name)
         sides = {condition_of(view, gate).operator[0] for gate in own}
         # An O:E ratio or a bias can err either way, so one bound leaves the other open.

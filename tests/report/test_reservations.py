@@ -284,3 +284,24 @@ def test_a_newcomer_as_the_baseline_is_known_by_a_word_of_its_name():
     rows = amounts().eval("pred_new = fit + 9").rename(columns={"fit": "pred_prod"})
     with pytest.raises(rm.InputError, match="List it last"):
         rm.evaluate(rows, truth="y", predicted=["pred_new", "pred_prod"], require="rmse.diff<=0")
+
+
+def test_the_event_rate_of_the_rows_is_given_where_it_is_not_that_of_the_subjects(tmp_path):
+    subject = np.r_[np.arange(30).repeat(3), np.arange(30, 100)]
+    score = np.random.default_rng(0).uniform(0.1, 0.9, 160)
+    ev = rm.evaluate(truth=subject < 30, score=score, id=subject, bootstrap=0)
+    assert "of which 90 (56%) are events" in html_of(ev, tmp_path).text
+
+
+def test_a_finding_on_a_small_group_gives_its_size():
+    rows = amounts().assign(kind=["rare"] * 8 + ["usual"] * 392)
+    rows.loc[:7, "fit"] += np.resize([-60, 70], 8)
+    ev = rm.evaluate(rows, **AMOUNTS, by="kind")
+    assert "One of the two has only 8 rows." in " ".join(map(str, ev.findings))
+
+
+def test_a_gate_on_pools_that_are_too_low_does_not_cover_predictions_that_are_too_high(tmp_path):
+    rows = amounts(shift=14).assign(pool=np.arange(400) % 4)
+    ev = rm.evaluate(rows, **AMOUNTS, grade="pool", require=["r2>=0.5", "grades_too_low<=0"])
+    assert ev.requirements["met"].all()
+    assert "🔶" in verdict(ev, tmp_path)
