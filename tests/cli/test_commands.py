@@ -195,3 +195,9 @@ def test_labels_may_hold_an_equals_sign_on_either_side(run, tmp_path):
     run(f"report {PIMA} --by age_group --no-r {labels} -o r.json")
     saved = json.loads((tmp_path / "r.json").read_text())["document"]["labels"]
     assert saved == {"age_group=35+": "Age >= 35", "glm": "Risk = a + bx"}
+
+
+def test_the_only_model_may_be_named_before_its_probabilities(run):
+    line = "iris_probabilities.csv --truth Species --probabilities lda=setosa,versicolor,virginica"
+    figures = pd.read_csv(io.StringIO(run(f"metrics {line} --format csv --bootstrap 0")[1]))
+    assert set(figures["model"]) == {"lda"}
