@@ -8,6 +8,7 @@ from scipy import special
 
 from rbridge_metrics._core.arrays import Floats
 from rbridge_metrics._core.closed_forms import normal_quantile
+from rbridge_metrics._core.scales import SCALES
 
 WithLimits = tuple[float, float, float]  # an estimate, its lower limit and its upper limit
 
@@ -59,7 +60,7 @@ def _with_even_variance(figures: Floats, extremes: tuple[float, float]) -> Float
     if greatest == 1 and np.isfinite(least):
         return np.arcsin(np.sqrt((figures - least) / (1 - least)))
     if greatest == 1:  # 1 minus a ratio, such as R²
-        return -np.log1p(-np.minimum(figures, _NEARLY_ONE))
+        return np.asarray(SCALES["log complement"].onto(np.minimum(figures, _NEARLY_ONE)))
     return np.sqrt(figures) if least == 0 else figures
 
 

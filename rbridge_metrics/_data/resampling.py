@@ -1,7 +1,16 @@
-"""How estimators were cross-validated, as a report describes it."""
+"""How models were cross-validated: by us, or as the labels of their folds tell."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
+
+_REPEAT = re.compile(r"(?:rep|repeat|bootstrap)\d+", re.IGNORECASE)  # caret and tidymodels
+
+
+def repeats_among(folds: Iterable[Any]) -> int:
+    """Return how many repeats the labels of some folds name, as `Fold2.Rep3` names one."""
+    return len({repeat for fold in folds for repeat in _REPEAT.findall(str(fold))})
 
 
 @dataclass(frozen=True, kw_only=True)

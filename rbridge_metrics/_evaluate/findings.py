@@ -2,108 +2,29 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
-
-from rbridge_metrics._core.arrays import Floats, sum_by
 from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._core.predictions import present
-from rbridge_metrics._core.strength import FEW_EVENTS, FEW_ROWS
 from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._evaluate.band_findings import about_confidence, about_grades, about_tenths
 from rbridge_metrics._evaluate.centres import about_centres
 from rbridge_metrics._evaluate.group_findings import about_changes, about_groups
 from rbridge_metrics._evaluate.missing_events import about_missing_events
 from rbridge_metrics._evaluate.sameness import about_copied_splits
+from rbridge_metrics._evaluate.size_findings import SubsetSize, about_sizes
 from rbridge_metrics._evaluate.split_findings import about_splits
+from rbridge_metrics._evaluate.threshold_findings import about_thresholds
 from rbridge_metrics._findings import Note
 from rbridge_metrics._results.evaluation import EvaluationRecord
-from rbridge_metrics._results.frames import named_rows, rows_with
 from rbridge_metrics._results.records import Setup
 from rbridge_metrics._results.selecting import all_rows, main_figures
 from rbridge_metrics._spec import Spec, as_list
-from rbridge_metrics._tasks.base import ModelFigures, Sample, Task
+from rbridge_metrics._tasks.base import ModelFigures, Task
 from rbridge_metrics._tasks.registry import find
 
-FEW_IN_CLASS = 10
-RARE_CLASS = 0.1
-# Which rows a threshold calls positive, by its sensitivity and specificity.
-_ONE_CALL: dict[tuple[float | None, float | None], str] = {(1, 0): "all", (0, 1): "none"}
-_MOST_THRESHOLDS = 3
 _MANY = 100  # rows, on which a real model is seldom perfect
-
-
-@dataclass(frozen=True)
-class SubsetSize:
-    """The size of the main split or of one group in it, whatever the sampling weights."""
-
-    group: str | None
-    rows: int
-    subjects: int | None
-    in_class: Floats  # rows, or else subjects; empty in regression
-    model: str  # the first that has these rows
-
-    @classmethod
-    def of(cls, group: str | None, sample: Sample) -> "SubsetSize":
-        """Count the rows and subjects of a sample."""
-        classes = len(sample.task.levels)
-        in_class = sum_by(sample.truth, sample.counts, classes) if classes else np.empty(0)
-        if classes and sample.subject_count:  # a subject's rows tell little more than one
-            pairs = np.unique(np.asarray(sample.subjects, dtype=np.int64) * classes + sample.truth)
-            in_class = sum_by(pairs % classes, None, classes)
-        return cls(group, sample.n, sample.subject_count, in_class, next(iter(sample.models)))
-
-    @property
-    def is_small(self) -> bool:
-        units = self.subjects or self.rows
-        return bool(units < FEW_ROWS or (self.in_class < FEW_IN_CLASS).any())
-
-
-def about_sizes(sizes: list[SubsetSize], task: Task, by_model: bool) -> Iterator[Note]:
-    """Yield the findings on few rows, subjects or events, and on small groups.
-
-    With `by_model`, the models were not evaluated on the same rows, and each has its own findings.
-    """
-    for size in where(sizes, group=None):
-        notes = list(_about_classes(size, task))
-        if size.subjects is not None and size.subjects < FEW_ROWS:
-            notes.insert(0, Note("few_subjects", subjects=size.subjects))
-        if size.rows < FEW_ROWS:
-            notes.insert(0, Note("few_rows", rows=size.rows))
-        for note in notes:
-            yield note.replacing(model=size.model) if by_model else note
-    if small := distinct((size for size in sizes if size.is_small), "group"):
-        unit = "subject" if any(size.subjects for size in sizes) else "row"
-        # It gives only the reasons that apply.
-        units = [size.subjects or size.rows for size in sizes if size.group in small]
-        fewest = FEW_ROWS if min(units) < FEW_ROWS else None
-        in_class = FEW_IN_CLASS if max(units) >= FEW_ROWS else None
-        yield Note("small_groups", groups=small, unit=unit, fewest=fewest, in_class=in_class)
-
-
-def _about_classes(size: SubsetSize, task: Task) -> Iterator[Note]:
-    """Yield the findings on classes that are absent, small or rare."""
-    counts, unit = size.in_class, "subject" if size.subjects else "row"
-    observed = [(label, count) for label, count in zip(task.levels, counts, strict=True) if count]
-    small = [(label, count) for label, count in observed if count < FEW_IN_CLASS]
-    small.sort(key=lambda pair: pair[1])
-    if len(observed) == 1:
-        yield Note("single_class", label=observed[0][0])
-    elif task.positive is not None and counts.min() < (FEW_ROWS if size.subjects else FEW_EVENTS):
-        fewest = int(counts.min())
-        is_event = counts[task.positive] == fewest
-        label = task.levels[task.positive if is_event else 1 - task.positive]
-        code = "small_classes" if fewest < FEW_IN_CLASS else "few_events"
-        yield Note(code, count=fewest, label=label, is_event=is_event, unit=unit)
-    elif small:
-        yield Note("small_classes", "of_several", sizes=small, unit=unit, fewest=FEW_IN_CLASS)
-    if len(counts) == 2:
-        share = counts.min() / counts.sum()
-        if 0 < share < RARE_CLASS:
-            yield Note("rare_class", share=share, label=task.levels[counts.argmin()], unit=unit)
 
 
 @dataclass(frozen=True)
@@ -157,7 +78,7 @@ class PendingFindings:
         yield from self._about_perfection(where(main, measure=setup.lead_measure))
         yield from about_grades(evaluation, model)
         yield from about_confidence(evaluation, model, main)
-        yield from _about_thresholds(evaluation, model)
+        yield from about_thresholds(evaluation, model)
         of_model = ModelFigures(
             figures=figures,
             main={row.measure: row for row in main},
@@ -235,44 +156,6 @@ def _naming_others_as_far_off(note: Note, notes: list[Note], evaluation: Evaluat
     if not others or gaps[present(note.model)] / least < 0:
         return note
     return note.replacing(values=note.values | {"others": others})
-
-
-def _about_thresholds(evaluation: EvaluationRecord, model: str) -> Iterator[Note]:
-    """Yield a finding on each of the first chosen thresholds at which the model may do no good."""
-    if "at_thresholds" not in evaluation.details:
-        return
-    over_none = (
-        "net_benefit" if evaluation.setup.prevalence is None else "net_benefit_at_prevalence"
-    )
-    defaults = {over_none: "none", "net_benefit_gain": "all"}
-    rows = named_rows(rows_with(evaluation.whole_table("at_thresholds"), model=model))
-    notes = (
-        _about_threshold(where(rows, threshold=threshold), defaults)
-        for threshold in distinct(rows, "threshold")
-    )
-    yield from sorted(filter(None, notes), key=lambda note: note.rank)[:_MOST_THRESHOLDS]
-
-
-def _about_threshold(rows: list[Any], defaults: dict[str, str]) -> Note | None:
-    """Return the finding on one threshold's figures, by its least gain over a default strategy."""
-    doubtful = [row for row in rows if row.measure in defaults and min(row.estimate, row.low) <= 0]
-    rates = {other.measure: other.estimate for other in rows}
-    calls = _ONE_CALL.get((rates.get("sensitivity"), rates.get("specificity")))
-    if not doubtful:  # as of scores that are no risks, and so have no net benefit
-        threshold = rows[0].threshold
-        return (
-            Note("worse_than_default", "in_calls", threshold=threshold, calls=calls)
-            if calls
-            else None
-        )
-    row = min(doubtful, key=lambda row: row.estimate)
-    values = {"threshold": row.threshold, "default": defaults[row.measure], "gain": row.estimate}
-    if row.estimate > 0:
-        return Note("gain_not_established", **values, low=row.low, high=row.high)
-    values["calls"] = calls
-    if row.high < 0:
-        return Note("worse_than_default", **values, low=row.low, high=row.high)
-    return Note("worse_than_default", "or_no_better", **values)
 
 
 def _about_intervals(main: list[Estimate]) -> Iterator[Note]:

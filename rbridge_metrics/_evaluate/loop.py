@@ -11,12 +11,12 @@ from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._data.splits import HELD_OUT, Place
 from rbridge_metrics._evaluate.comparisons import compare
 from rbridge_metrics._evaluate.copies import Copies
-from rbridge_metrics._evaluate.design import about_design, kind_of_rows
+from rbridge_metrics._evaluate.design import Design
 from rbridge_metrics._evaluate.details import Details
-from rbridge_metrics._evaluate.findings import SubsetSize
 from rbridge_metrics._evaluate.interval_choices import named_methods
 from rbridge_metrics._evaluate.sameness import about_repeated_rows, about_some_copies
 from rbridge_metrics._evaluate.settings import Settings
+from rbridge_metrics._evaluate.size_findings import SubsetSize
 from rbridge_metrics._evaluate.subset import SubsetEstimates
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.dataset import Dataset
@@ -135,12 +135,13 @@ class Loop:
     def _record_main_split(self, copies: list[SubsetEstimates]) -> None:
         """Keep what the findings need of the rows, which are gone by the time they are made."""
         task, first = self.dataset.task, copies[0]
+        design = Design(first.sample)
         if resampling := self.dataset.origin.resampling:
             self.rows_are = resampling.rows_are
         else:
             declared: RowKind | None = "held out" if self.settings.is_all_held_out else None
-            self.rows_are = kind_of_rows(first.sample, self.dataset.splits) or declared
-        self.about_design = list(about_design(first.sample, self.rows_are))
+            self.rows_are = design.kind_of_rows(self.dataset.splits) or declared
+        self.about_design = list(design.notes(self.rows_are))
         # This takes a pass over the rows, which a quick call for a few figures is spared.
         if self.settings.only is None or self.settings.requirements:
             repeats = list(about_repeated_rows(first.sample))

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from rbridge_metrics._data.resampling import repeats_among
 from rbridge_metrics._data.splits import Stage, stage_of
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.gather import Gathered
@@ -26,44 +27,52 @@ _LIKE_A_SUBJECT_ID = re.compile(
 _LIKE_A_FOLD = re.compile("resample|fold", re.IGNORECASE)
 _LIKE_A_REPEAT = re.compile("rep|repeat|repetition|iteration", re.IGNORECASE)
 _LIKE_A_MODEL = re.compile("model([._ ]?name)?", re.IGNORECASE)
-_REPEAT = re.compile(r"(?:rep|repeat|bootstrap)\d+", re.IGNORECASE)
 _LIKE_TRAINING_ROWS = re.compile("in[-._ ]?sample|build", re.IGNORECASE)
 _YEAR = re.compile(r"(19|20)\d\d")
-_ANY = re.compile(".*")
+_TELLING_NAMES = (
+    _LIKE_A_SPLIT,
+    _LIKE_A_TRAINING_FLAG,
+    _LIKE_A_SUBJECT_ID,
+    _LIKE_A_FOLD,
+    _LIKE_A_REPEAT,
+    _LIKE_A_MODEL,
+)
 _MOST_CELLS = 500_000  # of unused columns that are all read
 _SET_FLAGS = ("1", "1.0", "true", "yes")
 _MOST_STAGES = 20  # labels of a column that is searched for training rows
+
+Unused = dict[Any, "pd.Series[Any]"]  # the columns that no argument names
 
 
 def about_forgotten_columns(spec: Spec, gathered: Gathered) -> Iterator[Note]:
     """Yield the findings, if there is a gate. Reading a column can take longer than evaluating."""
     if not (spec.require or spec.warn) or spec.engine or is_lazy(spec.data):
         return
-    keys = gathered.columns.keys.keys()
+    keys, unused = gathered.columns.keys.keys(), _unused(spec, gathered)
     if "fold" not in keys and not _has_development_rows(spec, gathered):
-        yield from _about_training_rows(spec, gathered)
+        yield from _about_training_rows(gathered, unused)
     if not keys & {"id", "model", "imputation", "split"}:
-        for name, values in _unused(spec, gathered, _LIKE_A_SUBJECT_ID).items():
+        for name, values in _named(unused, _LIKE_A_SUBJECT_ID).items():
             sizes = _sizes(values)
             if (sizes > 1).any():
                 yield Note("id_not_given", column=name, ids=len(sizes), rows=sizes.sum())
     if "id" not in keys:
-        yield from _about_repeats(spec, gathered)
+        yield from _about_repeats(gathered, unused)
     if not keys & {"id", "model"}:
-        for name, values in _unused(spec, gathered, _LIKE_A_MODEL).items():
+        for name, values in _named(unused, _LIKE_A_MODEL).items():
             sizes = _sizes(values)
             if len(sizes) > 1 and sizes.nunique() == 1:  # or it may be the model of a car
                 yield Note("model_not_given", column=name, count=len(sizes))
 
 
-def _about_repeats(spec: Spec, gathered: Gathered) -> Iterator[Note]:
+def _about_repeats(gathered: Gathered, unused: Unused) -> Iterator[Note]:
     """Yield a finding if a column numbers the repeats of a cross-validation."""
-    of_folds = _unused(spec, gathered, _LIKE_A_FOLD).values()
-    labels = " ".join(str(label) for values in of_folds for label in _sizes(values).index)
-    of_repeats = _unused(spec, gathered, _LIKE_A_REPEAT).values()
+    of_folds = _named(unused, _LIKE_A_FOLD).values()
+    labels = [label for values in of_folds for label in _sizes(values).index]
+    of_repeats = _named(unused, _LIKE_A_REPEAT).values()
     has_folds = "fold" in gathered.columns.keys or bool(of_folds)
     are_numbered_apart = has_folds and any(values.nunique() > 1 for values in of_repeats)
-    if are_numbered_apart or len(set(_REPEAT.findall(labels))) > 1:
+    if are_numbered_apart or repeats_among(labels) > 1:
         yield Note("repeats_without_id")
 
 
@@ -86,12 +95,9 @@ def _stage(label: Any) -> str | None:
     return "training" if stage <= Stage.DEVELOPMENT else "held out"
 
 
-def _about_training_rows(spec: Spec, gathered: Gathered) -> Iterator[Note]:
+def _about_training_rows(gathered: Gathered, unused: Unused) -> Iterator[Note]:
     groups = {column.name or key: column.values for key, column in gathered.columns if key == "by"}
-    is_cheap = len(gathered.columns.truth) * len(gathered.unused_names) <= _MOST_CELLS
-    for name, values in (
-        groups | _unused(spec, gathered, _ANY if is_cheap else _LIKE_A_SPLIT)
-    ).items():
+    for name, values in (groups | unused).items():
         sizes = _sizes(values)
         if len(sizes) > _MOST_STAGES:
             continue
@@ -103,16 +109,24 @@ def _about_training_rows(spec: Spec, gathered: Gathered) -> Iterator[Note]:
             for label, rows in sizes.items():
                 if _stage(label) == "training":
                     yield Note("split_not_given", column=name, label=label, rows=rows)
-    for name, values in _unused(spec, gathered, _LIKE_A_TRAINING_FLAG).items():
+    for name, values in _named(unused, _LIKE_A_TRAINING_FLAG).items():
         for label, rows in _sizes(values).items():
             if str(label).casefold() in _SET_FLAGS:
                 yield Note("split_not_given", column=name, label="train", rows=rows)
 
 
-def _unused(spec: Spec, gathered: Gathered, like: re.Pattern[str]) -> "dict[Any, pd.Series[Any]]":
-    """Return the columns of such a name that no argument names."""
-    names = [name for name in gathered.unused_names if like.fullmatch(str(name))]
+def _unused(spec: Spec, gathered: Gathered) -> Unused:
+    """Return the columns that no argument names: all, or of large data those with telling names."""
+    names = gathered.unused_names
+    if len(gathered.columns.truth) * len(names) > _MOST_CELLS:
+        names = [
+            name for name in names if any(like.fullmatch(str(name)) for like in _TELLING_NAMES)
+        ]
     return other_columns(spec, names)
+
+
+def _named(unused: Unused, like: re.Pattern[str]) -> Unused:
+    return {name: values for name, values in unused.items() if like.fullmatch(str(name))}
 
 
 def _sizes(values: "pd.Series[Any]") -> "pd.Series[int]":

@@ -103,7 +103,7 @@ def with_repeats_known(spec: Spec, gathered: Gathered) -> Gathered:
         for name in (row, _CANDIDATE, _RESAMPLE)
         if name is not None and name in gathered.names
     }
-    keys = {key: columns.keys.get(key) for key in ("model", "split", "imputation")}
+    keys = {key: columns.keys.get(key) for key in ("model", "split", "by", "imputation")}
     table = pd.DataFrame(
         {
             name: column.values.array
@@ -111,10 +111,7 @@ def with_repeats_known(spec: Spec, gathered: Gathered) -> Gathered:
             if column is not None
         }
     )
-
-    def has_repeats(*names: str | None) -> bool:
-        within = [name for name in (*names, _CANDIDATE, *keys) if name in table]
-        return row in table and bool(table.duplicated(within).any())
+    parts = [name for name in (_CANDIDATE, *keys) if name in table]
 
     is_candidate_named = any(column.name == _CANDIDATE for _, column in columns)
     if _CANDIDATE in markers and not is_candidate_named and _has_candidates(table):
@@ -123,16 +120,37 @@ def with_repeats_known(spec: Spec, gathered: Gathered) -> Gathered:
             f"those of no model. Pass {option('model', _CANDIDATE)}, or keep only the rows of the "
             "best, without that column."
         )
-    if _RESAMPLE in table and has_repeats(row, _RESAMPLE):
+    if row not in table:
+        return gathered
+    if _RESAMPLE in table and table.duplicated([row, _RESAMPLE, *parts]).any():
         raise InputError(
             f"A {row} occurs several times in one {_RESAMPLE}, as when caret saves all tuning "
             "candidates, whose rows together are those of no model. Keep only those of bestTune."
         )
-    cases = markers[row] if row else None
-    if "id" not in columns.keys and cases is not None and has_repeats(row):
-        ids = Column("id", row, cases.values)
-        return replace(gathered, columns=replace(columns, keys=columns.keys | {"id": ids}))
-    return gathered
+    if "id" in columns.keys:
+        return gathered
+    ids = _cases_that_repeat(table, str(row), parts, columns.truth)
+    if ids is None:
+        return gathered
+    return replace(gathered, columns=replace(columns, keys=columns.keys | {"id": ids}))
+
+
+def _cases_that_repeat(
+    table: pd.DataFrame, row: str, parts: list[str], truth: Column
+) -> Column | None:
+    """Return each row's case, if some case was predicted several times.
+
+    A row number that has several outcomes is not one case: each group then numbers its own rows.
+    """
+    outcomes = pd.Series(truth.values.array).groupby(table[row], observed=True).nunique()
+    cases, name = table[row], row
+    if "by" in table and outcomes.max() > 1:
+        cases = table.groupby(["by", row], observed=True, dropna=False).ngroup()
+        name = f"{row} within its group"
+    others = [part for part in parts if part != "by"]
+    if not table[others].assign(case=cases).duplicated().any():
+        return None
+    return Column("id", name, cases.set_axis(truth.row_numbers))
 
 
 def _has_candidates(table: pd.DataFrame) -> bool:

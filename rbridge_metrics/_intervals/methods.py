@@ -247,9 +247,8 @@ class Intervals:
             return False
         if delta.basis.is_well_filled(summaries):
             return True
-        if len(self.sizes.of_classes) == 2 or measure.weighs_classes_alike:
+        if self.sizes.rests_on_each_class(measure):
             return False
-        # Where each row counts alike, one thin class of many adds little to the variance.
         influence = delta.influence(measure, summaries).of_rows(0)
         return units_behind(influence, self.sample) >= FEWEST_BEHIND_AN_ERROR
 

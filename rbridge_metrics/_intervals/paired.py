@@ -141,8 +141,7 @@ class PairedDifference:
         if is_z_test and not self._is_ordinary:
             return self._why_small
         if isinstance(delta.basis, FunctionOfTable):
-            # Where each row counts alike, one small class of many adds little to the variance.
-            each_matters = len(sizes.of_classes) == 2 or self.measure.weighs_classes_alike
+            each_matters = sizes.rests_on_each_class(self.measure)
             is_thin = each_matters and not all(map(delta.basis.is_well_filled, self._summaries))
             return say("caution.thin_table") if is_thin else None
         has_too_few = sizes.behind(self.measure)[self.position] < delta.fewest_to_compare

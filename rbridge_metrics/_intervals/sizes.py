@@ -89,6 +89,13 @@ class SampleSizes:
             rarest if which.label is None else self.of_classes[which.label] for which in figures
         ]
 
+    def rests_on_each_class(self, measure: Measure) -> bool:
+        """Return whether one small class is enough to make a measure's figure uncertain.
+
+        Where each row counts alike, one small class of many adds little to the variance.
+        """
+        return len(self.of_observed_classes) <= 2 or measure.weighs_classes_alike
+
     def degrees(self, measure: Measure) -> float:
         """Return the degrees of freedom of a measure's t tests and t intervals.
 
@@ -98,7 +105,7 @@ class SampleSizes:
         sizes = self.of_observed_classes
         if _is_of_means(measure) or not len(sizes):
             return max(self.of_all - 1, 1)
-        if len(sizes) <= 2 or measure.weighs_classes_alike:
+        if self.rests_on_each_class(measure):
             return max(float(sizes.min()) - 1, 1)
         return max(float(min(sizes.sum() - sizes.max(), self.of_all)) - 1, 1)
 

@@ -1,6 +1,5 @@
 """The paragraph of page one that says what was evaluated, and on which rows."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,6 +8,7 @@ from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct
 from rbridge_metrics._core.predictions import SOLE_MODEL
 from rbridge_metrics._data.labels import is_logical, is_number
+from rbridge_metrics._data.resampling import repeats_among
 from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._report.change_tables import previous_name
 from rbridge_metrics._report.derived import (
@@ -19,7 +19,6 @@ from rbridge_metrics._report.derived import (
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._sentences import say
 
-_REPEAT = re.compile(r"Rep(?:eat)?\d+")  # as caret and tidymodels label them
 _PLAIN_MARKS = ("1", "true")  # of an event; they need no explaining
 
 
@@ -193,7 +192,7 @@ def _kind_of_rows(view: Selection) -> Iterator[str]:
         yield view.say("kind_of_rows.declared", units=view.words(f"{view.unit}s"))
         return
     count = view.setup.resampling.folds if view.setup.resampling else len(folds)
-    repeats = len(set(_REPEAT.findall(" ".join(folds)))) if count == len(folds) else 1
+    repeats = repeats_among(folds) if count == len(folds) else 1
     yield view.say(f"kind_of_rows.{kind}", count=count, repeats=repeats)
     given = [model for model in view.setup.models if model not in view.setup.estimators]
     if view.setup.resampling and given:

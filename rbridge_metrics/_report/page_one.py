@@ -48,8 +48,12 @@ class PageOne:
         return Overview(self.view)
 
     @cached_property
+    def _all_findings(self) -> list[told.Told]:
+        return told.findings(self.view)
+
+    @cached_property
     def verdict(self) -> Verdict:
-        return verdict(self.view)
+        return verdict(self.view, self._all_findings)
 
     @property
     def unjudged(self) -> list[str]:
@@ -131,7 +135,7 @@ class PageOne:
         said = [self.verdict.words, *distinct(self.verdict.lines, "text")]
         findings = [
             finding
-            for finding in told.findings(self.view)
+            for finding in self._all_findings
             if finding != self.verdict.tells
             if sentences_in_order(finding.scope, finding.text) not in said
         ]

@@ -216,7 +216,7 @@ class _Hiding:
             changes |= dict.fromkeys(_NUMBERS, np.nan)
             changes |= dict.fromkeys(_TELLING_TEXTS, None)
             changes |= {"note": WITHHELD, "is_withheld": True}
-            changes |= {"may_be_chance": False, "by_estimate_only": False}
+            changes |= {"may_be_chance": False, "failing_limit": None}
             if isinstance(record, Estimate):  # how many rows it could use tells of the outcomes too
                 changes |= {"n": record.n + record.unused, "unused": 0}
         own = {name: value for name, value in changes.items() if name in record._fields}

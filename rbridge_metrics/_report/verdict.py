@@ -24,13 +24,13 @@ class Verdict(NamedTuple):
     tells: told.Told | None = None  # the finding that it gives in full
 
 
-def verdict(view: Selection) -> Verdict:
+def verdict(view: Selection, findings: list[told.Told]) -> Verdict:
     if view.evaluation.gates:
-        return _with_requirements(view)
-    return _without_requirements(view)
+        return _with_requirements(view, findings)
+    return _without_requirements(view, findings)
 
 
-def _with_requirements(view: Selection) -> Verdict:
+def _with_requirements(view: Selection, findings: list[told.Told]) -> Verdict:
     gates = view.evaluation.gates
     red, amber = where(gates, light="red"), where(gates, light="amber")
     is_any_pending = bool(where(gates, light="pending"))
@@ -41,9 +41,9 @@ def _with_requirements(view: Selection) -> Verdict:
 
     # A model that is said to pass keeps its findings, even beside one that fails.
     cleared = passing if red else view.setup.all_models
-    findings = _findings_on(view, cleared)
     judged = [model for model in cleared if where(gates, model=model)]
-    worst, doubts = _worst_of(_findings_on(view, judged)), _doubts(findings)
+    worst = _worst_of(_concerning(judged, findings))
+    doubts = _doubts(_concerning(cleared, findings))
     noted = [say("summary.also_found", finding=worst)] if worst else []
     caveats = [] if red or amber else _caveats(view)
     remarks = [*doubts, *unjudged(view), *caveats, *noted, *_by_estimate_only(view, cleared)]
@@ -87,14 +87,12 @@ def unjudged(view: Selection) -> list[str]:
     return [say("summary.unjudged", models=others)] if others else []
 
 
-def _findings_on(view: Selection, models: list[str]) -> list[told.Told]:
+def _concerning(models: list[str], findings: list[told.Told]) -> list[told.Told]:
     """Return the findings that concern any of these models, as those on the rows do."""
     if not models:
         return []
     return [
-        finding
-        for finding in told.findings(view)
-        if not finding.models or set(finding.models) & set(models)
+        finding for finding in findings if not finding.models or set(finding.models) & set(models)
     ]
 
 
@@ -178,7 +176,8 @@ def _rows_left_out(view: Selection) -> Iterator[str]:
 
 def _by_estimate_only(view: Selection, models: list[str]) -> Iterator[str]:
     """Yield the requirements that an estimate meets, and a part of its interval does not."""
-    narrow = where(view.evaluation.gates, by_estimate_only=True, if_missed="red")
+    gates = where(view.evaluation.gates, if_missed="red")
+    narrow = [gate for gate in gates if gate.failing_limit is not None]
     if required := [gate for gate in narrow if gate.model in models]:
         yield say(
             "requirement.by_estimate_only",
@@ -195,11 +194,10 @@ def _pending_parts(view: Selection) -> list[str]:
     return splits + groups
 
 
-def _without_requirements(view: Selection) -> Verdict:
+def _without_requirements(view: Selection, findings: list[told.Told]) -> Verdict:
     """Return a verdict that is never green. It says what the figures show, the worst first."""
     setup = view.setup
     no_targets = say("summary.no_targets")
-    findings = told.findings(view)
     faults = where(findings, is_of_the_model=True, is_for_page_one=True)
     faults.sort(key=lambda fault: (fault.is_slight, fault.is_of_groups))
     is_grave = any(not fault.is_slight for fault in faults)

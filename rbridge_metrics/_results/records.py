@@ -281,8 +281,7 @@ class Gate(NamedTuple):
     horizon: float | None = None
     label: str | None = None  # the class, if the requirement is on each
     if_missed: Light | None = None  # red or amber; a file from an older release does not say
-    by_estimate_only: bool = False  # it is met, and one end of the interval would not meet it
-    failing_limit: float | None = None  # that end
+    failing_limit: float | None = None  # the end of the interval that would fail, though it is met
     reservation: Reservation | None = None  # why meeting it earns no green
     has_margin: bool = False  # its value is a doubtful limit with the safety margin that failed it
 

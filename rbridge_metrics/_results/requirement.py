@@ -71,7 +71,6 @@ class Requirement:
             reservation=reservation,
             has_margin=not met and len(values) > 1,
             is_a_count=isinstance(figure, Estimate) and figure.info.is_a_count,
-            by_estimate_only=failing_limit is not None,
             failing_limit=failing_limit,
         )
 

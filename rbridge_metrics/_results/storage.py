@@ -77,7 +77,6 @@ def _of_evaluation(evaluation: EvaluationRecord) -> dict[str, Any]:
             "is_withheld",
             "is_a_count",
             "if_missed",
-            "by_estimate_only",
             "failing_limit",
             "reservation",
             "has_margin",
