@@ -12,7 +12,7 @@ from rbridge_metrics._evaluate.band_findings import about_confidence, about_grad
 from rbridge_metrics._evaluate.centres import about_centres
 from rbridge_metrics._evaluate.group_findings import about_changes, about_groups
 from rbridge_metrics._evaluate.missing_events import about_missing_events
-from rbridge_metrics._evaluate.sameness import about_copied_splits
+from rbridge_metrics._evaluate.sameness import about_copied_models, about_copied_splits
 from rbridge_metrics._evaluate.size_findings import SubsetSize, about_sizes
 from rbridge_metrics._evaluate.split_findings import about_splits
 from rbridge_metrics._evaluate.threshold_findings import about_thresholds
@@ -45,6 +45,7 @@ class PendingFindings:
         of_main = [
             *about_missing_events(evaluation),
             *about_copied_splits(evaluation),
+            *about_copied_models(evaluation),
             *about_changes(evaluation),
             *about_splits(evaluation),
             *about_groups(evaluation),

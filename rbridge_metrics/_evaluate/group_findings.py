@@ -47,8 +47,10 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
             "others": with_as_large_a_gap(evaluation, contrast, without_finding),
         }
         if worst.info.better:
-            aspect = find(worst.measure, setup.task).aspect
-            note = Note("subgroup_served_worse", aspect=aspect, **values)
+            measure = find(worst.measure, setup.task)
+            chance = measure.by_chance if measure.family == "ranking" else None
+            values["is_below_chance"] = chance is not None and worst.high < chance
+            note = Note("subgroup_served_worse", aspect=measure.aspect, **values)
             note = about_errors(note, evaluation, contrast)
         else:
             note = Note("subgroup_miscalibrated", by=by, **values)

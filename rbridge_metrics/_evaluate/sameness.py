@@ -80,6 +80,21 @@ def are_same_figures(pairs: Iterable[tuple[Estimate, Estimate]]) -> bool:
     )
 
 
+def about_copied_models(evaluation: EvaluationRecord) -> Iterator[Note]:
+    """Yield a finding on a model that meets a gate against a baseline with just its own figures."""
+    setup = evaluation.setup
+    without_a_gap = [gate for gate in where(evaluation.gates, met=True, value=0) if gate.baseline]
+    if not without_a_gap:
+        return
+    totals = main_figures(where(evaluation.figures, group=None, scope="pooled"), setup)
+    by_key = {Key.of(figure): figure for figure in totals}
+    for model, baseline in dict.fromkeys((gate.model, gate.baseline) for gate in without_a_gap):
+        own = where(totals, model=model, split=setup.splits.main)
+        others = (by_key.get(Key.of(figure)._replace(model=baseline)) for figure in own)
+        if are_same_figures((one, other) for one, other in zip(own, others, strict=True) if other):
+            yield Note("same_as_baseline", baseline=baseline).replacing(model=model)
+
+
 def about_copied_splits(evaluation: EvaluationRecord) -> Iterator[Note]:
     """Yield a finding on held-out rows that give just the figures of a development split."""
     splits = evaluation.setup.splits

@@ -60,7 +60,14 @@ def about_sizes(sizes: list[SubsetSize], task: Task, by_model: bool) -> Iterator
         units = [size.subjects or size.rows for size in sizes if size.group in small]
         fewest = FEW_ROWS if min(units) < FEW_ROWS else None
         in_class = FEW_IN_CLASS if max(units) >= FEW_ROWS else None
-        yield Note("small_groups", groups=small, unit=unit, fewest=fewest, in_class=in_class)
+        yield Note(
+            "small_groups",
+            groups=small,
+            unit=unit,
+            fewest=fewest,
+            in_class=in_class,
+            has_many_classes=len(task.levels) > 2,
+        )
 
 
 def _about_classes(size: SubsetSize, task: Task) -> Iterator[Note]:

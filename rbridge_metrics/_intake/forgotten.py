@@ -119,10 +119,12 @@ def _unused(spec: Spec, gathered: Gathered) -> Unused:
     """Return the columns that no argument names: all, or of large data those with telling names."""
     names = gathered.unused_names
     if len(gathered.columns.truth) * len(names) > _MOST_CELLS:
-        names = [
-            name for name in names if any(like.fullmatch(str(name)) for like in _TELLING_NAMES)
-        ]
+        names = list(filter(_is_telling, names))
     return other_columns(spec, names)
+
+
+def _is_telling(name: Any) -> bool:
+    return any(like.fullmatch(str(name)) for like in _TELLING_NAMES)
 
 
 def _named(unused: Unused, like: re.Pattern[str]) -> Unused:

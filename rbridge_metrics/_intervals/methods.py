@@ -355,8 +355,9 @@ class Intervals:
         intervals = _within_range(measure, estimates, quantiles(drawn, self.level), DIRICHLET)
         # With many thin classes, the prior is spread too thinly over the cells to keep the level.
         sizes = self.sizes.of_observed_classes
-        is_thin = len(sizes) > 3 and bool(sizes.mean() < ORDINARY_CLASS / 2)
-        caution = say("caution.small_classes") if is_thin else None
+        fewest = ORDINARY_CLASS // 2
+        is_thin = len(sizes) > 3 and bool(sizes.mean() < fewest)
+        caution = say("caution.thin_classes", fewest=fewest) if is_thin else None
         return [interval and interval._replace(caution=caution) for interval in intervals]
 
     def _by_bootstrap_t(

@@ -145,7 +145,7 @@ class PairedDifference:
             is_thin = each_matters and not all(map(delta.basis.is_well_filled, self._summaries))
             return say("caution.thin_table") if is_thin else None
         has_too_few = sizes.behind(self.measure)[self.position] < delta.fewest_to_compare
-        return sizes.why_few(self.measure) if has_too_few else None
+        return sizes.why_few(self.measure, delta.fewest_to_compare) if has_too_few else None
 
     def _student_test(
         self, measure: Measure, difference: float, degrees: float

@@ -115,13 +115,14 @@ class SampleSizes:
             return say(f"caution.{measure.delta.unless if measure.delta else 'few_errors'}")
         return self.why_few(measure)
 
-    def why_few(self, measure: Measure) -> str:
+    def why_few(self, measure: Measure, fewest: int = ORDINARY_CLASS) -> str:
         """Return the caution that names what the rows have few of."""
         if self.has_events:
             are_rarer = self.of_classes.argmin() == (self.sample.task.positive or 0)
             return say("caution.few_of_a_class", are_events=are_rarer or len(self.of_classes) == 1)
-        has_classes = len(self.of_classes) and not _is_of_means(measure)
-        return say("caution.small_classes" if has_classes else "caution.small_sample")
+        if len(self.of_classes) and not _is_of_means(measure):
+            return say("caution.small_classes", fewest=fewest)
+        return say("caution.small_sample")
 
     def is_ordinary(self, model: str, measure: Measure) -> list[bool]:
         """Return whether large-sample methods hold for each of a measure's figures."""

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from rbridge_metrics._core import digits
-from rbridge_metrics._core.estimates import distinct, where
+from rbridge_metrics._core.estimates import where
 from rbridge_metrics._report.grid import Entry, Grid, Heading, Shown, interval_heading, number
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.records import FEWEST_SHOWN
@@ -112,8 +112,9 @@ def largest_errors(view: Selection, model: str) -> Grid:
     grid = Grid(title, "Observed", "Predicted", "Error", css_class="compact")
     most = 5 if view.named(model) else 10
     rows = view.rows("largest_errors", model)
-    if view.setup.resampling:  # which may predict a row several times
-        rows = [where(rows, row=name)[0] for name in distinct(rows, "row")]
+    if view.labels("fold"):  # repeats predict a case several times, and its largest error stays
+        cases = dict.fromkeys((row.row, row.truth) for row in rows)
+        rows = [where(rows, row=name, truth=truth)[0] for name, truth in cases]
     for row in rows[:most]:
         grid.add(row.row, *map(digits.figure, (row.truth, row.predicted, row.error)))
     if view.setup.source and not id_column:

@@ -88,7 +88,7 @@ def comparison_forest(view: Selection, measure: str, by_split: bool = False) -> 
             lines.append(Line(name, pair.difference, pair, Series("", 0)))
     if not lines:
         return None
-    title = view.title(measure)
+    title = view.heading(view.examples[measure])
     return Forest(title, lines, reference=0.0, axis=f"Difference in {mid_sentence(title)}")
 
 

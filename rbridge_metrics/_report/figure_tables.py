@@ -167,7 +167,7 @@ def notes(view: Selection) -> list[tuple[str, list[str]]]:
             continue
         # A note opens with the figure's caution, which the table has as a footnote.
         note = (figure.note or "").removeprefix(figure.caution or "").strip()
-        if note and not figure.info.is_p_value:
+        if note and (np.isnan(figure.estimate) or not figure.info.is_p_value):
             titles_by_note.setdefault(note, []).append(_title_in_full(view, figure))
     return [(note, list(dict.fromkeys(titles))) for note, titles in titles_by_note.items()]
 

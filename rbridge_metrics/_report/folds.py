@@ -25,6 +25,8 @@ def table(view: Selection, model: str) -> Grid:
     is_unchosen = view.setup.threshold_is_default and not view.is_in_full
     further = [] if is_unchosen else view.shown("folds")
     measures = list(dict.fromkeys([*view.headlines, *further]))
+    gated = view.gated_besides(measures, view.evaluation.gates)
+    measures += [row for row in gated if view.figure(model, row.measure, scope="fold_mean")]
     grid = Grid("Fold", *map(view.heading, measures), css_class="compact")
     if not labels:
         return grid

@@ -47,9 +47,13 @@ def _cells(view: Selection, gates: list[Gate]) -> list[Entry]:
     if shared.split:
         unplaced = "overall"
     places = [_place(view, gate) or unplaced for gate in shared.gates]
-    values = "; ".join(map(gate_value, gates))
+    values = gate_value(gates[0])
     if len(gates) > _MOST_PLACES[light]:
         places = [_counted_places(view, gates)]
+        values = value_range(gates)
+    elif len(gates) > 1:
+        pairs = zip(places, map(gate_value, gates), strict=True)
+        places = [f"{place} ({value})" if value else place for place, value in pairs]
         values = value_range(gates)
     if all(gate.note and np.isnan(gate.value) for gate in gates) and light != "pending":
         values = "not judged"  # the figure may well exist, and the note says why it does not count

@@ -36,7 +36,11 @@ def to_markdown(page: Page) -> str:
     texts = list(_blocks(page.blocks[:end_of_page_one]))
     rest = list(_blocks(page.blocks[end_of_page_one:]))
     if rest:
-        texts += ["<details><summary>The full report</summary>", *rest, "</details>"]
+        texts += [
+            "<details><summary>The full report, without its charts</summary>",
+            *rest,
+            "</details>",
+        ]
     return "\n\n".join(texts) + "\n"
 
 

@@ -197,9 +197,16 @@ class PageOne:
         return " ".join(fact for fact in facts(self.view) if fact not in in_verdict)
 
     @property
-    def has_green_cells(self) -> bool:
+    def colours(self) -> str:
+        """What the colours of the cells mean, beyond what the requirements' own key says."""
         rows = [*self.table.rows, *self.at_threshold.rows, *self.of_all_horizons.rows]
-        return any(entry.css_class == "light green" for row in rows for entry in row.entries)
+        gates = self.view.evaluation.gates
+        lights = distinct((entry for row in rows for entry in row.entries), "css_class")
+        return say(
+            "table.colours",
+            has_green="light green" in lights,
+            has_differences=any(gate.baseline for gate in where(gates, group=None)),
+        )
 
     @property
     def required(self) -> dict[str, str]:

@@ -191,3 +191,15 @@ def test_a_small_grade_of_certain_risks_is_not_told_of_and_its_attachment_opens(
     (content,) = pdf_of(ev, tmp_path).attachments["evaluation.json"]
     (tmp_path / "attached.json").write_bytes(content)
     assert "withheld" in words_of(html_of(rm.load(tmp_path / "attached.json"), tmp_path))
+
+
+def test_a_small_groups_confidence_limit_is_not_attached_with_its_gate(tmp_path):
+    few = pd.DataFrame({"y": [1, 1, 0, 0], "p": [0.9, 0.8, 0.2, 0.1], "sex": "X"})
+    frame = pd.concat([scored(["test"]), few])
+    arguments = {"by": "sex", "threshold": 0.5, "require": "accuracy@each>=0.5"}
+    ev = rm.evaluate(frame, truth="y", score="p", **arguments)
+    (content,) = pdf_of(ev, tmp_path).attachments["evaluation.json"]
+    gates = pd.DataFrame(json.loads(content)["requirements"])
+    small = gates[gates["group"] == "small group 1"]
+    assert len(small) == 1
+    assert small.select_dtypes(float).isna().all(axis=None)

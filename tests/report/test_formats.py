@@ -69,7 +69,7 @@ def test_markdown_has_page_one_in_thirty_lines_and_folds_the_rest(monitoring):
     assert "Requirements not met in “Dec-25”" in shown
     assert re.search(r"\| Dec-25 \|.*\(not met\)", shown)
     assert "## Methods" in folded
-    assert not re.search("(?i)chart|Difference in", text)
+    assert not re.search("(?i)chart|Difference in", text.replace("without its charts", ""))
 
 
 def test_a_forest_plot_in_word_has_its_whisker_where_the_page_has_it(monitoring):

@@ -305,3 +305,34 @@ def test_a_gate_on_pools_that_are_too_low_does_not_cover_predictions_that_are_to
     ev = rm.evaluate(rows, **AMOUNTS, grade="pool", require=["r2>=0.5", "grades_too_low<=0"])
     assert ev.requirements["met"].all()
     assert "🔶" in verdict(ev, tmp_path)
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_two_sites_that_each_number_their_rows_are_neither_refused_nor_merged(repeats):
+    sites = [
+        amounts(100, seed=seed).assign(site=site, rowIndex=np.arange(100), Resample=f"Fold1.Rep{k}")
+        for seed, site in enumerate("ab")
+        for k in range(repeats)
+    ]
+    ev = rm.evaluate(pd.concat(sites), **AMOUNTS, by="site", bootstrap=0)
+    once = pd.concat(sites[::repeats])
+    errors = (once["fit"] - once["y"]).abs()
+    assert ev.value("mae") == pytest.approx(errors.mean())
+    low, high = ev.interval("mae")
+    assert high - low == pytest.approx(2 * 1.96 * errors.sem(), rel=0.02)
+
+
+@pytest.mark.parametrize(("shift", "light"), [(0, "🔶"), (0.01, "✅")])
+def test_a_copy_of_the_baseline_earns_no_green(shift, light, tmp_path):
+    rows = amounts().assign(new=lambda rows: rows["fit"] + shift)
+    ev = rm.evaluate(rows, truth="y", predicted=["fit", "new"], require="rmse.diff<=0.1")
+    assert light in verdict(ev, tmp_path)
+
+
+def test_a_group_that_is_ranked_backwards_is_told():
+    rng = np.random.default_rng(0)
+    risk = rng.uniform(0.1, 0.9, 900)
+    ward = np.arange(900) % 3
+    rows = pd.DataFrame({"y": rng.random(900) < np.where(ward, risk, 1 - risk), "p": risk})
+    ev = rm.evaluate(rows.assign(ward=ward), truth="y", score="p", by="ward", bootstrap=0)
+    assert 'In "0" the model ranks the rows worse than chance.' in " ".join(map(str, ev.findings))

@@ -292,7 +292,7 @@ def test_a_p_value_of_several_groups_is_not_given_as_that_of_two():
     del rows["split"]
     ev = rm.evaluate(**rows, by=np.repeat([*"abcd"], 750))
     (message,) = messages(ev, "subgroup_served_worse")
-    assert "p < 0.001 across all 4 groups" in message
+    assert "the extremes of 4 groups that differ with p < 0.001" in message
 
 
 def test_a_part_of_the_range_that_is_far_off_is_found_where_the_slope_hides_it():
