@@ -14,7 +14,7 @@ from rbridge_metrics._evaluate.group_findings import about_changes, about_groups
 from rbridge_metrics._evaluate.missing_events import about_missing_events
 from rbridge_metrics._evaluate.sameness import about_copied_models, about_copied_splits
 from rbridge_metrics._evaluate.size_findings import SubsetSize, about_sizes
-from rbridge_metrics._evaluate.split_findings import about_splits
+from rbridge_metrics._evaluate.split_findings import about_splits, unless_only_combined
 from rbridge_metrics._evaluate.threshold_findings import about_thresholds
 from rbridge_metrics._findings import Note
 from rbridge_metrics._results.evaluation import EvaluationRecord
@@ -24,6 +24,7 @@ from rbridge_metrics._spec import Spec, as_list
 from rbridge_metrics._tasks.base import ModelFigures, Task
 from rbridge_metrics._tasks.registry import find
 
+_ALSO_JUDGED_BY = {"bias": "oe_ratio", "in_confidence": "ece"}  # by a finding's measure or case
 _MANY = 100  # rows, on which a real model is seldom perfect
 
 
@@ -42,12 +43,14 @@ class PendingFindings:
     def notes(self, evaluation: EvaluationRecord) -> list[Note]:
         """Return every finding, with the worst news first."""
         setup = evaluation.setup
+        on_events = list(about_missing_events(evaluation))
+        in_doubt = [split for note in on_events for split in note.splits]
         of_main = [
-            *about_missing_events(evaluation),
+            *on_events,
             *about_copied_splits(evaluation),
             *about_copied_models(evaluation),
             *about_changes(evaluation),
-            *about_splits(evaluation),
+            *about_splits(evaluation, in_doubt),
             *about_groups(evaluation),
             *about_centres(evaluation),
         ]
@@ -56,6 +59,7 @@ class PendingFindings:
             for model in setup.models
             for note in self._of_model(evaluation, model)
         ]
+        of_models = [unless_only_combined(note, evaluation) for note in of_models]
         of_main += [_naming_others_as_far_off(note, of_models, evaluation) for note in of_models]
         said = {note.code for note in (*self.about_input, *of_main)}
         if setup.threshold_is_default:  # then the accuracy is not shown, and misleads nobody
@@ -129,7 +133,7 @@ def _no_milder_than_the_gates(note: Note, evaluation: EvaluationRecord) -> Note:
     """Return a finding that does not call slight what fails one of the user's requirements."""
     if note.values.get("strength") != "slight":
         return note
-    measures = [note.measure, "oe_ratio"] if note.measure == "bias" else [note.measure]
+    measures = [note.measure, _ALSO_JUDGED_BY.get(note.measure or note.case)]
     is_of_all_held_out = note.split == HELD_OUT
     has_failed = any(
         gate.measure in measures

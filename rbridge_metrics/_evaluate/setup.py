@@ -58,6 +58,7 @@ def setup_of(loop: Loop) -> Setup:
         small=[list(subset) for subset in loop.small],
         without_limits=[list(place) for place in loop.without_limits],
         rows_are=loop.rows_are,
+        is_declared_held_out=loop.settings.is_all_held_out,
         why_too_narrow=why_too_narrow([*dataset.notes, *loop.about_design]),
         weighted=sample.weights is not None,
         engine=None if dataset.reduction is None else dataset.reduction.engine,

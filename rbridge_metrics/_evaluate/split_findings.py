@@ -12,6 +12,7 @@ from rbridge_metrics._core.strength import size_of
 from rbridge_metrics._core.unpaired_tests import (
     unpaired_difference,
 )
+from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._evaluate.contrasts import (
     Contrast,
     TestRow,
@@ -32,8 +33,29 @@ BySplit = dict[str | None, Estimate]  # one model's figure of one measure, in ea
 SplitFigures = dict[tuple[str, str], BySplit]  # by model and measure
 
 
-def about_splits(evaluation: EvaluationRecord) -> Iterator[Note]:
-    """Yield the findings on models whose figures differ between the splits."""
+def unless_only_combined(note: Note, evaluation: EvaluationRecord) -> Note:
+    """Return a finding on the slope of all periods, or else that no single period has that fault.
+
+    Periods that are miscalibrated to different degrees flatten the slope of them all.
+    """
+    setup = evaluation.setup
+    if (note.code, note.case, setup.splits.main) != ("miscalibrated", "in_spread", HELD_OUT):
+        return note
+    figures = where(evaluation.figures, model=note.model, measure=note.measure, group=None)
+    by_split = {figure.split: figure for figure in where(figures, scope="pooled")}
+    slopes = [by_split[split].estimate for split in setup.splits.pooled if split in by_split]
+    total = by_split[HELD_OUT]
+    if len(slopes) < 2 or not total.high < min(np.min(slopes), 1):
+        return note
+    found = Note("slope_only_combined", figure=total, lowest=min(slopes), highest=max(slopes))
+    return found.replacing(model=note.model)
+
+
+def about_splits(evaluation: EvaluationRecord, in_doubt: list[str]) -> Iterator[Note]:
+    """Yield the findings on models whose figures differ between the splits.
+
+    A split that is `in_doubt`, as its outcomes may not be in, is no standard for the others.
+    """
     setup, splits = evaluation.setup, evaluation.setup.splits
     if len(splits.labels) < 2:
         return
@@ -48,7 +70,7 @@ def about_splits(evaluation: EvaluationRecord) -> Iterator[Note]:
     significant = significant_tests(evaluation, "split_differences")
     told = []
     for model in setup.models:
-        notes = list(_among_held_out(figures, evaluation, model))
+        notes = list(_among_held_out(figures, evaluation, model, in_doubt))
         if has_baseline:
             tests = [test for test in significant if test["model"] == model]
             note = _overfitting(figures, evaluation, model)
@@ -76,7 +98,7 @@ def _naming_models_alike(
 
 
 def _among_held_out(
-    figures: SplitFigures, evaluation: EvaluationRecord, model: str
+    figures: SplitFigures, evaluation: EvaluationRecord, model: str, in_doubt: list[str]
 ) -> Iterator[Note]:
     """Yield a finding on the two held-out splits that are farthest apart, allowing for
     that choice.
@@ -86,6 +108,7 @@ def _among_held_out(
         by_split = figures[model, name]
         held_out = [by_split[split] for split in setup.splits.held_out if split in by_split]
         held_out = [figure for figure in held_out if not np.isnan(figure.low)]
+        held_out = [figure for figure in held_out if figure.split not in in_doubt]
         if len(held_out) < 2:
             continue
         worst, *_, best = worst_first(held_out)

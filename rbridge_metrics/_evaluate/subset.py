@@ -79,7 +79,8 @@ class SubsetEstimates:
         """Yield one measure's figures: its only one, or those of the classes and their averages."""
         task, summaries = self.sample.task, self.summaries[model]
         estimates = self.estimates[model][measure]
-        remark = self.remark(model, measure)
+        has_no_test = measure.is_p_value and np.isnan(estimates).all()
+        remark = "" if has_no_test else self.remark(model, measure)
         warning = self.intervals.warning(model, measure)
         why_unfit = task.why_unfit(measure, summaries)
         may_be_chance = measure.may_be_chance is not None and measure.may_be_chance(summaries)

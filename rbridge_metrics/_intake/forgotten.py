@@ -24,6 +24,7 @@ _LIKE_A_SUBJECT_ID = re.compile(
     f"id|u?subjid|pid|mrn|(record|study|case)[._ ]?id|({_CASES})([._ ]?(id|no|num|number))?",
     re.IGNORECASE,
 )
+_LIKE_ANY_ID = re.compile(r".+([._ ](?i:id)|I[Dd])")  # which may also be that of a site or a run
 _LIKE_A_FOLD = re.compile("resample|fold", re.IGNORECASE)
 _LIKE_A_REPEAT = re.compile("rep|repeat|repetition|iteration", re.IGNORECASE)
 _LIKE_A_MODEL = re.compile("model([._ ]?name)?", re.IGNORECASE)
@@ -33,12 +34,14 @@ _TELLING_NAMES = (
     _LIKE_A_SPLIT,
     _LIKE_A_TRAINING_FLAG,
     _LIKE_A_SUBJECT_ID,
+    _LIKE_ANY_ID,
     _LIKE_A_FOLD,
     _LIKE_A_REPEAT,
     _LIKE_A_MODEL,
 )
 _MOST_CELLS = 500_000  # of unused columns that are all read
 _SET_FLAGS = ("1", "1.0", "true", "yes")
+_FEWEST_IDS = 20  # for a column such as `litter_id`; fewer are more likely those of sites
 _MOST_STAGES = 20  # labels of a column that is searched for training rows
 
 Unused = dict[Any, "pd.Series[Any]"]  # the columns that no argument names
@@ -52,10 +55,7 @@ def about_forgotten_columns(spec: Spec, gathered: Gathered) -> Iterator[Note]:
     if "fold" not in keys and not _has_development_rows(spec, gathered):
         yield from _about_training_rows(gathered, unused)
     if not keys & {"id", "model", "imputation", "split"}:
-        for name, values in _named(unused, _LIKE_A_SUBJECT_ID).items():
-            sizes = _sizes(values)
-            if (sizes > 1).any():
-                yield Note("id_not_given", column=name, ids=len(sizes), rows=sizes.sum())
+        yield from _about_ids(unused)
     if "id" not in keys:
         yield from _about_repeats(gathered, unused)
     if not keys & {"id", "model"}:
@@ -63,6 +63,20 @@ def about_forgotten_columns(spec: Spec, gathered: Gathered) -> Iterator[Note]:
             sizes = _sizes(values)
             if len(sizes) > 1 and sizes.nunique() == 1:  # or it may be the model of a car
                 yield Note("model_not_given", column=name, count=len(sizes))
+
+
+def _about_ids(unused: Unused) -> Iterator[Note]:
+    """Yield a finding on the column of ids that has the most values, if some of those repeat."""
+    of_subjects = _named(unused, _LIKE_A_SUBJECT_ID)
+    repeating = {}
+    for name, values in (of_subjects | _named(unused, _LIKE_ANY_ID)).items():
+        sizes = _sizes(values)
+        if (sizes > 1).any() and (name in of_subjects or len(sizes) >= _FEWEST_IDS):
+            repeating[name] = sizes
+    if repeating:
+        name = max(repeating, key=lambda name: (name in of_subjects, len(repeating[name])))
+        sizes = repeating[name]
+        yield Note("id_not_given", column=name, ids=len(sizes), rows=sizes.sum())
 
 
 def _about_repeats(gathered: Gathered, unused: Unused) -> Iterator[Note]:

@@ -58,7 +58,9 @@ class CellGates:
         if with_all == alone:
             return in_own_light(self.view, entry, own)
         gravest = (where(apart, light="red") or apart)[0]
-        return with_all._replace(flag=self.view.say(self._how_apart(gravest), flag=with_all.flag))
+        are_two = len(self.view.setup.all_models) == 2
+        flag = self.view.say(self._how_apart(gravest), flag=with_all.flag, are_two=are_two)
+        return with_all._replace(flag=flag)
 
     def would_miss(self, model: str, measure: str, estimate: float) -> bool:
         """Return whether a figure lies outside what is required of its measure in other rows.

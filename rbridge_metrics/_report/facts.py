@@ -27,7 +27,6 @@ def facts(view: Selection) -> Iterator[str]:
     yield _what_was_evaluated(view)
     if setup.subjects_from and not (setup.resampling or setup.imputations):
         yield view.say("facts.subjects", column=setup.subjects_from)
-    yield from _left_out_of_main_split(view)
     yield from _rows_with_event(view)
     if view.has_periods and setup.splits.development:
         is_baseline = setup.splits.development == [setup.splits.reference]
@@ -45,6 +44,7 @@ def facts(view: Selection) -> Iterator[str]:
     yield from _follow_up(view)
     yield from _means(view)
     yield from _folds(view)
+    yield from _left_out_of_main_split(view)
     if setup.low_is_positive:
         are_all = setup.low_is_positive == setup.models
         yield say("facts.low_is_positive", models=setup.low_is_positive, are_all=are_all)
@@ -173,8 +173,12 @@ def _imputations(view: Selection) -> str:
 
 def if_a_validation(view: Selection) -> Iterator[str]:
     """Yield the doubt about rows of which nothing says whether a model was fitted to them."""
-    if view.setup.rows_are is None and not (view.split or view.labels("fold")):
+    setup = view.setup
+    is_said = bool(setup.splits.development or setup.is_declared_held_out)
+    if setup.rows_are is None and not (view.split or view.labels("fold")):
         yield view.say("kind_of_rows.unknown")
+    elif setup.rows_are == "held out" and setup.splits.baseline and not is_said:
+        yield view.say("kind_of_rows.no_development")
 
 
 def _kind_of_rows(view: Selection) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._core.estimates import Estimate, distinct, where
+from rbridge_metrics._core.predictions import present
 from rbridge_metrics._core.strength import rules_out_a_fault
 from rbridge_metrics._report.derived import per_hundred
 from rbridge_metrics._report.selection import Selection
@@ -13,7 +14,6 @@ from rbridge_metrics._results.display import group_value
 from rbridge_metrics._results.overview import thresholds_by_model
 from rbridge_metrics._results.selecting import groups_compared
 from rbridge_metrics._sentences import say
-from rbridge_metrics._tasks.base import Task
 
 SLOPES = ("cox_slope", "calibration_slope")
 _ABOUT_SUBGROUPS = ("subgroup_served_worse", "subgroup_miscalibrated")
@@ -24,15 +24,16 @@ def what_intervals_show(view: Selection) -> str:
     if view.setup.why_too_narrow or view.task is None:
         return ""
     by_horizon = [_trusted(at_horizon) for at_horizon in view.at_every_horizon]
-    beats_chance = all(_beats_chance(view.task, trusted) for trusted in by_horizon)
+    clear, unclear = _against_chance(view, by_horizon)
     kinds = {_miscalibration(view, trusted) for trusted in by_horizon}
     miscalibration = kinds.pop() if len(kinds) == 1 else None
-    if not beats_chance and miscalibration is None:
+    if not clear and miscalibration is None:
         return ""
     return say(
         "summary.shown",
         split=view.main_split_name,
-        beats_chance=beats_chance,
+        clear=list(map(view.title, clear)),
+        unclear=list(map(view.title, unclear)),
         miscalibration=miscalibration,
     )
 
@@ -43,9 +44,21 @@ def _trusted(view: Selection) -> dict[str, Estimate]:
     return {figure.measure: figure for figure in figures if figure and not figure.caution}
 
 
-def _beats_chance(task: type[Task], trusted: dict[str, Estimate]) -> bool:
-    by_chance = {name: task.measures[name].by_chance for name in trusted}
-    return any(value is not None and trusted[name].low > value for name, value in by_chance.items())
+def _against_chance(
+    view: Selection, by_horizon: list[dict[str, Estimate]]
+) -> tuple[list[str], list[str]]:
+    """Return the headline measures that beat chance at every horizon, and those that may not."""
+    measures = present(view.task).measures
+    clear, unclear = [], []
+    for name in dict.fromkeys(name for trusted in by_horizon for name in trusted):
+        chance = measures[name].by_chance
+        if chance is None:
+            continue
+        if any(name in trusted and trusted[name].low <= chance for trusted in by_horizon):
+            unclear.append(name)
+        elif all(name in trusted and trusted[name].low > chance for trusted in by_horizon):
+            clear.append(name)
+    return clear, unclear
 
 
 def _miscalibration(view: Selection, trusted: dict[str, Estimate]) -> str | None:

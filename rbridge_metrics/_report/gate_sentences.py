@@ -262,6 +262,7 @@ def _clauses(view: Selection, gates: list[Gate], with_values: bool) -> list[str]
         models=len(distinct(gates, "model")),
         splits=len(distinct(of_one_split, "split")),
         groups=len(distinct(gates, "group")),
+        has_totals=bool(where(gates, group=None)),
         classes=len(distinct(gates, "label")),
         horizons=len(distinct(gates, "horizon")),
     )

@@ -87,5 +87,6 @@ def _place(view: Selection, gate: Gate) -> str:
     """Return a gate's class, group, split and horizon, or nothing if it has none of those."""
     if view.is_all_held_out(gate.split):
         gate = gate._replace(split=view.split_name(gate.split))
-    rows = " in ".join(filter(None, [gate.label, gate_place(gate, view.setup)]))
+    of_class = gate.label and f"class {gate.label}"
+    rows = " in ".join(filter(None, [of_class, gate_place(gate, view.setup)]))
     return sentences_in_order(rows, horizons_of(view, [gate]))

@@ -14,7 +14,7 @@ from rbridge_metrics._report.grid import PLACE_KEYS, Shown
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import group_name
 
-_MOST_PLACES = {1: 12, 2: 4, 3: 2}  # that a sentence lists, by the number of keys that name each
+_MOST_PLACES = {1: 12, 2: 8, 3: 4}  # that a sentence lists, by the number of keys that name each
 
 
 def usual_methods(items: list[Shown]) -> list[Shown]:

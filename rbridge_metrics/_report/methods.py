@@ -16,7 +16,7 @@ from typing import NamedTuple
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._core.pooling import RUBIN, scale_for
-from rbridge_metrics._intervals.methods import DELTA, DIRICHLET, PERCENTILE
+from rbridge_metrics._intervals.methods import DELTA, DELTA_WITH_T, DIRICHLET, PERCENTILE
 from rbridge_metrics._intervals.paired import PAIRED_T
 from rbridge_metrics._phrases import in_words, with_article
 from rbridge_metrics._report.grid import Shown
@@ -229,6 +229,8 @@ class Methods:
         if not figures:
             return
         texts = _texts()["intervals"]
+        if where(figures, method=DELTA_WITH_T):
+            texts = texts | {DELTA: texts["delta method beside t"]}
         methods = self._by_method(usual_methods(figures), texts)
         yield say("methods.intervals", level=self.view.setup.conf_level, methods=methods)
         yield from self._exceptions(figures, texts, "methods.other_intervals")

@@ -131,7 +131,7 @@ class PageOne:
 
     @cached_property
     def _findings(self) -> list[told.Told]:
-        """The findings, less those that the verdict gives whole. Judged models come first."""
+        """The findings, less those that the verdict gives whole. Doubts and judged models lead."""
         said = [self.verdict.words, *distinct(self.verdict.lines, "text")]
         findings = [
             finding
@@ -145,7 +145,7 @@ class PageOne:
             is_minor = not (finding.is_serious or finding.qualifies)
             return is_minor and bool(finding.models) and judged.isdisjoint(finding.models)
 
-        return sorted(findings, key=is_only_of_others)
+        return sorted(findings, key=lambda found: (not found.qualifies, is_only_of_others(found)))
 
     @property
     def _first_findings(self) -> list[told.Told]:
@@ -197,16 +197,9 @@ class PageOne:
         return " ".join(fact for fact in facts(self.view) if fact not in in_verdict)
 
     @property
-    def colours(self) -> str:
-        """What the colours of the cells mean, beyond what the requirements' own key says."""
+    def has_green_cells(self) -> bool:
         rows = [*self.table.rows, *self.at_threshold.rows, *self.of_all_horizons.rows]
-        gates = self.view.evaluation.gates
-        lights = distinct((entry for row in rows for entry in row.entries), "css_class")
-        return say(
-            "table.colours",
-            has_green="light green" in lights,
-            has_differences=any(gate.baseline for gate in where(gates, group=None)),
-        )
+        return any(entry.css_class == "light green" for row in rows for entry in row.entries)
 
     @property
     def required(self) -> dict[str, str]:
@@ -218,10 +211,15 @@ class PageOne:
 
     @property
     def where_required(self) -> str:
-        """Where a requirement holds that names no rows, unless that is plain."""
-        view = self.view
-        is_needed = self.required and is_any_in_each_period(view, view.evaluation.gates)
-        return view.say("requirement.in_each") if is_needed else ""
+        """Where the requirements hold and where they do not, unless that is plain."""
+        view, gates = self.view, self.view.evaluation.gates
+        said = []
+        if self.required and is_any_in_each_period(view, gates):
+            has_development = bool(view.setup.splits.development)
+            said.append(view.say("requirement.in_each", has_development=has_development))
+        if self.required and view.setup.groups and not distinct(gates, "group"):
+            said.append(view.say("requirement.not_in_groups"))
+        return sentences_in_order(*said)
 
     @property
     def is_all_repeated(self) -> bool:

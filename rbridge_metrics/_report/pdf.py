@@ -5,7 +5,9 @@ import re
 import warnings
 from datetime import datetime
 from typing import Any
+from xml.etree.ElementTree import Element
 
+from rbridge_metrics._core.predictions import present
 from rbridge_metrics._report.pango import call
 
 _END_OF_PAGE_ONE = "end-of-page-one"  # the id of an empty element
@@ -68,6 +70,8 @@ def laid_out(html: str, **options: Any) -> Any:
     def pages_with(classes: str) -> Any:
         marked = html.replace("<body>", f'<body class="{classes}">', 1)
         document = weasyprint.HTML(string=marked, url_fetcher=fetcher)
+        if classes == "pictures-overleaf":
+            _put_findings_before_pictures(document.etree_element)
         return document.render(stylesheets=[sized], **options)
 
     def overruns(document: Any) -> bool:
@@ -80,6 +84,19 @@ def laid_out(html: str, **options: Any) -> Any:
     if overruns(pages_with("lower-pictures nothing-but-the-summary")):
         return pages_with("pictures-overleaf")
     return pages_with("lower-pictures")
+
+
+def _put_findings_before_pictures(root: Element) -> None:
+    """Let the further findings fill the room on page one that is too small for the charts."""
+    summary = root.find(".//*[@id='more-findings']/..")
+    page_one = root.find(".//*[@id='page-one']")
+    if summary is None or page_one is None:
+        return
+    more = present(summary.find("*[@id='more-findings']"))
+    has_findings = ["findings" in child.get("class", "").split() for child in page_one]
+    if any(has_findings):
+        summary.remove(more)
+        page_one.insert(has_findings.index(True) + 1, more)
 
 
 def _type_size(html: str, fetcher: Any) -> float:

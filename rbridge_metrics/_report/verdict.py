@@ -153,6 +153,7 @@ def _what_was_met(view: Selection) -> Iterator[str]:
             names=in_brief(view, own),
             count=len(distinct(own, "requirement")),
             are_in_each=is_any_in_each_period(view, own),
+            has_development=bool(view.setup.splits.development),
             words=view.words,
         )
 

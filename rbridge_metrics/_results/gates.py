@@ -78,6 +78,9 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
             elif requirement.is_met_by_chance(measure.by_chance):
                 remark = say("gate.met_by_chance", by_chance=measure.by_chance)
                 requirement = replace(requirement, remark=remark, reservation="inverted")
+            elif measure.is_a_fraction and abs(requirement.limit) >= 1:
+                remark = say("gate.is_a_fraction", limit=requirement.limit)
+                requirement = replace(requirement, remark=remark, reservation="inverted")
             requirement = requirement.with_ideal(measure.ideal, requirements)
             gates += _at_its_horizons(by_horizon, requirement)
         except InputError as error:

@@ -109,6 +109,7 @@ class Setup:
     # Each split and group with so few subjects that no limit of an interval can meet a gate.
     without_limits: list[list[str | None]] = field(default_factory=list)
     rows_are: RowKind | None = None  # those of the main split; None if nothing says
+    is_declared_held_out: bool = False  # the user says that no row was used in development
     why_too_narrow: str | None = None  # why no limit of an interval can meet a gate
     weighted: bool = False
     subjects: int | None = None  # set when some subject has several rows

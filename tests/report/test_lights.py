@@ -47,7 +47,7 @@ def test_a_missed_gate_on_a_change_or_a_difference_marks_its_figure(tmp_path):
 
     ev = rm.evaluate(PIMA_ROWS, **RISKS, score=["glm", "knn"], require="auc.diff>=0.2")
     (cell,) = lit_cells(html_of(ev, tmp_path))
-    assert cell.endswith("not met for its difference")
+    assert cell.endswith("not met against the other model")
 
 
 def test_a_measure_that_a_group_fails_is_in_the_table_of_groups(tmp_path):

@@ -336,3 +336,39 @@ def test_a_group_that_is_ranked_backwards_is_told():
     rows = pd.DataFrame({"y": rng.random(900) < np.where(ward, risk, 1 - risk), "p": risk})
     ev = rm.evaluate(rows.assign(ward=ward), truth="y", score="p", by="ward", bootstrap=0)
     assert 'In "0" the model ranks the rows worse than chance.' in " ".join(map(str, ev.findings))
+
+
+@pytest.mark.parametrize(("values", "light"), [(40, "🔶"), (4, "✅")])
+def test_any_unused_id_with_many_repeating_values_takes_the_green_away(values, light, tmp_path):
+    rows = amounts().assign(litter_id=np.arange(400) % values)
+    assert light in verdict(rm.evaluate(rows, **AMOUNTS, require="r2>=0.9"), tmp_path)
+
+
+@pytest.mark.parametrize(("limit", "light"), [(1.5, "🔶"), (0.1, "✅")])
+def test_a_small_percentage_given_for_a_fraction_earns_no_green(limit, light, tmp_path):
+    assert light in verdict(rm.evaluate(amounts(), **AMOUNTS, require=f"mape<={limit}"), tmp_path)
+
+
+def years_that_drift():
+    """Each year has a slope of 1, and the risks of the later ones rise as their events fall."""
+    rng = np.random.default_rng(0)
+    year = np.repeat([2020, 2021, 2022], 3000)
+    logit = rng.normal(0, 1, 9000)
+    drift = 0.8 * (year - 2021)
+    event = rng.random(9000) < 1 / (1 + np.exp(drift - logit))
+    return pd.DataFrame({"y": event, "p": 1 / (1 + np.exp(-drift - logit)), "year": year})
+
+
+def test_a_slope_that_only_the_periods_combined_have_is_not_the_models_fault():
+    ev = rm.evaluate(years_that_drift(), truth="y", score="p", split="year", bootstrap=0)
+    assert "slope_only_combined" in codes(ev)
+    assert "too extreme" not in " ".join(map(str, ev.findings))
+
+
+@pytest.mark.parametrize("development", [None, False, 2020])
+def test_periods_are_a_validation_only_if_the_user_says_so(development, tmp_path):
+    arguments = {"truth": "y", "score": "p", "split": "year", "bootstrap": 0}
+    ev = rm.evaluate(years_that_drift(), **arguments, development=development, require="auc>=0.6")
+    said = html_of(ev, tmp_path).select_one(".verdict").text
+    assert ("a validation only if" in said) == (development is None)
+    assert ("held-out" in said) == (development == 2020)

@@ -344,6 +344,6 @@ def test_weighted_rows_give_the_weighted_share_and_their_gaps_by_label(tmp_path)
     page = words_of(html_of(ev, tmp_path, labels={"y": "relapse"}, sections="all"))
     share = np.average(rows["y"][10:], weights=rows["w"][10:])
     assert f"sampling weights, with which the event rate is {share:.0%}" in page
-    assert "(10 in “relapse”)" in page
+    assert "(“relapse” is missing for 10)" in page
     assert "10 with a missing value were left out" in page
     assert "treated the rows as independent" in page

@@ -16,7 +16,7 @@ def test_a_period_of_zeros_is_questioned_on_page_one(tmp_path):
     assert not messages(rm.evaluate(rows, **arguments), "no_events_in_split")
 
     rows.loc[rows["period"] == "2025Q4", "bad"] = 0
-    ev = rm.evaluate(rows, **arguments, require="oe_ratio@held_out<=1.25")
+    ev = rm.evaluate(rows, **arguments, development=False, require="oe_ratio@held_out<=1.25")
     first = words_of(html_of(ev, tmp_path).select(".verdict .line")[1])
     assert first.startswith("There is no event in “2025Q4”")
     assert f"about {rows['bad'].sum() / 3:.0f}." in first
@@ -26,10 +26,18 @@ def test_a_green_verdict_does_not_call_all_outcomes_pending(tmp_path):
     rows = quarters().astype({"bad": float})
     rows["a"] = -np.log1p(-rows["a"]) + 1  # a plain score, which has no calibration to remark on
     rows.loc[rows["period"] == "2025Q4", "bad"] = np.nan
-    ev = rm.evaluate(rows, truth="bad", score="a", split="period", require="auc>=0.5", bootstrap=0)
+    ev = rm.evaluate(
+        rows,
+        truth="bad",
+        score="a",
+        split="period",
+        development=False,
+        require="auc>=0.5",
+        bootstrap=0,
+    )
     assert words_of(html_of(ev, tmp_path).select_one(".verdict")) == (
         "Requirements met, where the outcomes are in. "
-        "The requirement was, in each held-out period: AUC at least 0.5. "
+        "The requirement was, in each period: AUC at least 0.5. "
         "There are no outcomes yet for “2025Q4”."
     )
 
@@ -61,12 +69,12 @@ def test_a_pass_says_how_many_rows_it_was_judged_without(tmp_path):
     rows = PIMA_ROWS.assign(glm=PIMA_ROWS["glm"].mask(PIMA_ROWS.index % 4 == 0))
     ev = rm.evaluate(rows, **RISKS, score="glm", missing="drop", require="auc.low>=0.7")
     said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
-    assert said.startswith("Requirements met on the 399 of 532 rows that could be evaluated.")
+    assert said.startswith("Requirements met, with 133 of the 532 rows left out.")
 
     rows = PIMA_ROWS.assign(w=np.where(PIMA_ROWS.index % 4 == 0, 0, 1))
     ev = rm.evaluate(rows, **RISKS, score="glm", weights="w", require="auc.low>=0.7")
     assert words_of(html_of(ev, tmp_path).select_one(".verdict")).startswith(
-        "Requirements met on the 399 of 532 rows"
+        "Requirements met, with 133 of the 532 rows left out"
     )
 
 
@@ -200,7 +208,7 @@ def test_rows_left_out_of_a_long_file_are_counted_as_its_rows(tmp_path):
     ev = rm.evaluate(tmp_path / "long.csv", **given, require="auc>=0.5", check_r=True)
     assert ev.parity.ok
     assert "R read the file itself and kept the same 1,044 rows" in str(ev.parity)
-    assert "on the 1,044 of 1,064 rows" in words_of(html_of(ev, tmp_path))
+    assert "with 20 of the 1,064 rows left out" in words_of(html_of(ev, tmp_path))
 
 
 def test_r_agrees_on_the_difference_from_a_model_without_errors():
@@ -292,7 +300,7 @@ def test_a_p_value_of_several_groups_is_not_given_as_that_of_two():
     del rows["split"]
     ev = rm.evaluate(**rows, by=np.repeat([*"abcd"], 750))
     (message,) = messages(ev, "subgroup_served_worse")
-    assert "the extremes of 4 groups that differ with p < 0.001" in message
+    assert "p < 0.001 for any difference among the 4 groups" in message
 
 
 def test_a_part_of_the_range_that_is_far_off_is_found_where_the_slope_hides_it():
@@ -313,7 +321,7 @@ def test_two_bounds_are_one_range_and_a_met_difference_is_marked(tmp_path):
     page = html_of(rm.evaluate(PIMA_ROWS, **RISKS, score=["glm", "knn"], require=gates), tmp_path)
     assert "O:E ratio from 0.8 to 1.25;" in words_of(page.select_one(".verdict"))
     cells = [words_of(cell) for cell in page.select("#page-one td.green")]
-    assert sum(cell.endswith("met for its difference") for cell in cells) == 1
+    assert sum(cell.endswith("met against the other model") for cell in cells) == 1
 
 
 def test_amounts_that_are_predicted_too_high_in_one_group_are_found():

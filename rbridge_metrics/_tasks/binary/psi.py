@@ -71,7 +71,9 @@ def _what_chance_gives(summaries: Summaries) -> str:
     """Return a note with the mean PSI of rows that have not changed at all."""
     shift = summaries[band_shift]
     empty = np.count_nonzero((shift.now == 0) != (shift.baseline == 0))
-    return say("note.psi_by_chance", expected=shift.degrees * shift.unit, empty=empty)
+    has_subjects = summaries.design is not None and summaries.design.subjects is not None
+    expected = shift.degrees * shift.unit
+    return say("note.psi_by_chance", expected=expected, empty=empty, has_subjects=has_subjects)
 
 
 def _noncentral_interval(shift: BandShift, level: float) -> Bounds:
