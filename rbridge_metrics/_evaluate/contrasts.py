@@ -30,6 +30,7 @@ from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._tasks.registry import find
 
 _NEXT_TO_NOTHING = 1e-12
+_MINOR_PART = 0.25  # of a gap, on the log scale
 _NEARLY_AS_LARGE = 0.8  # of one gap over another, on the log scale
 
 TestRow = dict[str, Any]  # of the table `group_tests` or `split_differences`
@@ -138,15 +139,18 @@ def may_be_only_scale(evaluation: EvaluationRecord, contrast: Contrast) -> bool:
     """Return whether errors are larger, but R² does not bear that out, as with a larger outcome."""
     if not _is_of_errors(evaluation, contrast):
         return False
-    return not _bears_out(_in_r2(evaluation, contrast), contrast)
+    return not _bears_out(_in_another(evaluation, contrast, "r2"), contrast)
 
 
-def _in_r2(
-    evaluation: EvaluationRecord, contrast: Contrast, others: list[Estimate] | None = None
+def _in_another(
+    evaluation: EvaluationRecord,
+    contrast: Contrast,
+    measure: str,
+    others: list[Estimate] | None = None,
 ) -> Contrast | None:
-    """Return the contrast in R² between the same rows, if that was computed."""
-    own = _beside(contrast.figure, "r2", evaluation.figures)
-    other = _beside(contrast.other, "r2", evaluation.figures if others is None else others)
+    """Return the contrast in another measure between the same rows, if that was computed."""
+    own = _beside(contrast.figure, measure, evaluation.figures)
+    other = _beside(contrast.other, measure, evaluation.figures if others is None else others)
     return Contrast.of(own, other) if own and other else None
 
 
@@ -160,9 +164,14 @@ def about_errors(
 
     `others` has the figures of the rows that are set against, if they are another evaluation's.
     """
+    if contrast.figure.measure == "r2":
+        of_rmse = _in_another(evaluation, contrast, "rmse", others)
+        # 1 − R² is the squared RMSE over the outcome's variance.
+        is_only_spread = of_rmse is not None and of_rmse.factor**2 < contrast.factor**_MINOR_PART
+        return note.replacing(case="in_r2") if is_only_spread else note
     if not _is_of_errors(evaluation, contrast):
         return note
-    of_r2 = _in_r2(evaluation, contrast, others)
+    of_r2 = _in_another(evaluation, contrast, "r2", others)
     if _bears_out(of_r2, contrast):
         return note
     lower_r2 = None

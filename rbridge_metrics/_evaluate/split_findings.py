@@ -47,8 +47,8 @@ def unless_only_combined(note: Note, evaluation: EvaluationRecord) -> Note:
     total = by_split[HELD_OUT]
     if len(slopes) < 2 or not total.high < min(np.min(slopes), 1):
         return note
-    found = Note("slope_only_combined", figure=total, lowest=min(slopes), highest=max(slopes))
-    return found.replacing(model=note.model)
+    combined = Note("slope_only_combined", figure=total, lowest=min(slopes), highest=max(slopes))
+    return combined.replacing(model=note.model)
 
 
 def about_splits(evaluation: EvaluationRecord, in_doubt: list[str]) -> Iterator[Note]:

@@ -96,7 +96,8 @@ def _has_development_rows(spec: Spec, gathered: Gathered) -> bool:
     if split is None:
         return False
     labels = split.factorized[1][:_MOST_STAGES]
-    return spec.development is not None or any(stage_of(str(label)) is not None for label in labels)
+    is_named = spec.development is not None and spec.development is not False
+    return is_named or any(stage_of(str(label)) is not None for label in labels)
 
 
 def _stage(label: Any) -> str | None:

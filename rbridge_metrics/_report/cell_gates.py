@@ -1,17 +1,19 @@
 """Which gates belong to which cell of page one's table, and the light that they give it."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from rbridge_metrics._core.estimates import where
-from rbridge_metrics._report.conditions import Condition, condition_of
+from rbridge_metrics._report.conditions import Condition, condition_of, extreme_values
 from rbridge_metrics._report.grid import Entry
 from rbridge_metrics._report.lights import in_gravest_light, in_own_light
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.records import Gate
 from rbridge_metrics._results.requirement import meets
+from rbridge_metrics._sentences import sentences_in_order
 
 
 class Judged(NamedTuple):
@@ -57,10 +59,24 @@ class CellGates:
         alone, with_all = in_gravest_light(entry, own), in_gravest_light(entry, own + apart)
         if with_all == alone:
             return in_own_light(self.view, entry, own)
-        gravest = (where(apart, light="red") or apart)[0]
+        gravest = where(apart, light="red") or where(apart, light="amber") or apart
         are_two = len(self.view.setup.all_models) == 2
-        flag = self.view.say(self._how_apart(gravest), flag=with_all.flag, are_two=are_two)
-        return with_all._replace(flag=flag)
+        flag = self.view.say(self._how_apart(gravest[0]), flag=with_all.flag, are_two=are_two)
+        return with_all._replace(flag=sentences_in_order(flag, self._what_was_judged(gravest)))
+
+    def _what_was_judged(self, gates: list[Gate]) -> str:
+        """Return the worst value that the first gate's requirement judged, which no cell shows."""
+        condition = condition_of(self.view, gates[0])
+        alike = where(gates, requirement=gates[0].requirement)
+        if any(math.isnan(gate.value) for gate in alike):
+            return ""
+        lowest, highest = extreme_values(alike)
+        return self.view.say(
+            "table.judged_value",
+            value=lowest if ">" in condition.operator else highest,
+            end=condition.end,
+            is_difference=bool(gates[0].baseline),
+        )
 
     def would_miss(self, model: str, measure: str, estimate: float) -> bool:
         """Return whether a figure lies outside what is required of its measure in other rows.

@@ -9,7 +9,7 @@ from rbridge_metrics._core.estimates import distinct
 from rbridge_metrics._core.predictions import SOLE_MODEL
 from rbridge_metrics._data.labels import is_logical, is_number
 from rbridge_metrics._data.resampling import repeats_among
-from rbridge_metrics._data.splits import HELD_OUT
+from rbridge_metrics._data.splits import HELD_OUT, Stage, stage_of
 from rbridge_metrics._report.change_tables import previous_name
 from rbridge_metrics._report.derived import (
     mean_predicted_risk,
@@ -22,7 +22,8 @@ from rbridge_metrics._sentences import say
 _PLAIN_MARKS = ("1", "true")  # of an event; they need no explaining
 
 
-def facts(view: Selection) -> Iterator[str]:
+def facts(view: Selection, is_verdict_conditional: bool) -> Iterator[str]:
+    """Yield the sentences. A conditional verdict has already said what kind the rows may be."""
     setup = view.setup
     yield _what_was_evaluated(view)
     if setup.subjects_from and not (setup.resampling or setup.imputations):
@@ -35,7 +36,8 @@ def facts(view: Selection) -> Iterator[str]:
         )
     if view.is_all_held_out(view.split):
         yield _rests_on_all(view)
-    yield from _kind_of_rows(view)
+    if not is_verdict_conditional:
+        yield from _kind_of_rows(view)
     yield from _what_was_combined(view)
     if setup.positive is not None and setup.positive.casefold() not in _PLAIN_MARKS:
         yield view.say("facts.positive", positive=setup.positive)
@@ -45,6 +47,12 @@ def facts(view: Selection) -> Iterator[str]:
     yield from _means(view)
     yield from _folds(view)
     yield from _left_out_of_main_split(view)
+    yield from _how_it_was_judged(view)
+
+
+def _how_it_was_judged(view: Selection) -> Iterator[str]:
+    """Yield the sentences on the scores' direction, given classes, a prevalence and weights."""
+    setup = view.setup
     if setup.low_is_positive:
         are_all = setup.low_is_positive == setup.models
         yield say("facts.low_is_positive", models=setup.low_is_positive, are_all=are_all)
@@ -171,19 +179,23 @@ def _imputations(view: Selection) -> str:
     )
 
 
-def if_a_validation(view: Selection) -> Iterator[str]:
-    """Yield the doubt about rows of which nothing says whether a model was fitted to them."""
+def may_be_fitted(view: Selection) -> bool:
+    """Return whether nothing says that no model was fitted to the rows that are judged."""
     setup = view.setup
-    is_said = bool(setup.splits.development or setup.is_declared_held_out)
-    if setup.rows_are is None and not (view.split or view.labels("fold")):
-        yield view.say("kind_of_rows.unknown")
-    elif setup.rows_are == "held out" and setup.splits.baseline and not is_said:
-        yield view.say("kind_of_rows.no_development")
+    if setup.rows_are is None:
+        return not (view.split or view.labels("fold"))
+    is_known = setup.splits.development or setup.is_declared_held_out or setup.resampling
+    if is_known or setup.rows_are != "held out":
+        return False
+    labels = setup.splits.held_out
+    return any(stage_of(label) in (None, Stage.UNCLEAR) for label in labels)
 
 
 def _kind_of_rows(view: Selection) -> Iterator[str]:
     """Yield whether the rows are apparent, held out or resampled, unless the splits say so."""
-    yield from if_a_validation(view)
+    if may_be_fitted(view):
+        yield view.say("kind_of_rows.no_development" if view.split else "kind_of_rows.unknown")
+        return
     kind = view.setup.rows_are
     folds = view.labels("fold")
     if kind is None and folds:  # a file from an older release does not have the kind

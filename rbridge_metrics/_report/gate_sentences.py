@@ -204,6 +204,7 @@ def _about_one(view: Selection, gates: list[Gate]) -> str:
     has_others = any(condition_of(view, gate).names_a_place for gate in of_measure)
     return view.say(
         "requirement.not_shown" if is_unjudged else "requirement.fails",
+        is_withheld=gates[0].is_withheld,
         is_in_each=has_others and is_any_in_each_period(view, gates),
         subject=capitalised(condition.the_subject),
         must="must" if gates[0].light == "red" else "should",

@@ -55,7 +55,8 @@ def _cells(view: Selection, gates: list[Gate]) -> list[Entry]:
         pairs = zip(places, map(gate_value, gates), strict=True)
         places = [f"{place} ({value})" if value else place for place, value in pairs]
         values = value_range(gates)
-    if all(gate.note and np.isnan(gate.value) for gate in gates) and light != "pending":
+    is_unjudged = all(gate.note and np.isnan(gate.value) for gate in gates)
+    if is_unjudged and light != "pending" and not where(gates, is_withheld=True):
         values = "not judged"  # the figure may well exist, and the note says why it does not count
     is_a_warning = gates[0].if_missed == "amber"
     notes = " ".join(distinct(gates, "note"))

@@ -185,7 +185,7 @@ class Naming(Lookup):
         if measure in self.setup.shown.get("held_out", ()):
             baseline = self.setup.splits.baseline
             is_in_total = not set(baseline).isdisjoint(self.setup.splits.pooled)
-            reason = say(
+            reason = self.say(
                 "table.of_baseline",
                 title=self.title(measure),
                 baseline=baseline,

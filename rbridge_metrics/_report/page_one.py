@@ -145,7 +145,7 @@ class PageOne:
             is_minor = not (finding.is_serious or finding.qualifies)
             return is_minor and bool(finding.models) and judged.isdisjoint(finding.models)
 
-        return sorted(findings, key=lambda found: (not found.qualifies, is_only_of_others(found)))
+        return sorted(findings, key=lambda one: (not one.qualifies, is_only_of_others(one)))
 
     @property
     def _first_findings(self) -> list[told.Told]:
@@ -193,8 +193,7 @@ class PageOne:
 
     @property
     def facts(self) -> str:
-        in_verdict = distinct(self.verdict.lines, "text")
-        return " ".join(fact for fact in facts(self.view) if fact not in in_verdict)
+        return " ".join(facts(self.view, self.verdict.is_conditional))
 
     @property
     def has_green_cells(self) -> bool:
@@ -302,15 +301,6 @@ class PageOne:
             return []
         drawings = self._charts_in_order()
         return drawings[:1] if self.matrices or self.weakest else drawings[:2]
-
-    @property
-    def legible_drawings(self) -> list[Drawing]:
-        """The charts that need not be drawn again. A low calibration curve hides small risks."""
-        return [
-            drawing
-            for drawing in self.drawings
-            if drawing.name != "calibration" or not self.is_crowded
-        ]
 
     def _trends(self) -> list[Drawing]:
         """Return two measures by period: those that fail, then those that have no better side."""

@@ -270,12 +270,14 @@ def _add_tests(grid: Grid, view: Selection, column: str, models: list[str]) -> N
         entries = []
         for example in view.group_measures:
             test = tests.get(example.measure)
-            tested = len(compared.get((model, column, example.measure), ()))
+            figures = compared.get((model, column, example.measure), [])
+            tested = len(figures)
+            caution = say("table.test_in_doubt") if distinct(figures, "caution") else None
             lacking = (
                 say("table.groups_tested", tested=tested, count=count) if tested < count else ""
             )
             entries.append(
-                Entry(digits.p_clause(test.p_value), lacking)
+                Entry(digits.p_clause(test.p_value), lacking, caution=caution)
                 if test and test.p_value >= 0
                 else Entry(DASH, reason=view.say("table.no_test"))
             )

@@ -117,9 +117,10 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
     measure = (
         note.measure if note.declared.get("needs_its_figure") else note.declared.get("measure")
     )
-    may_be_harmless = note.case == "in_errors"  # a group's outcome may only be larger
+    may_be_harmless = note.case in ("in_errors", "in_r2")  # only the outcome's spread may differ
     is_only_scale = may_be_harmless and bool(note.groups) and not note.values.get("lower_r2")
     is_a_fault = is_of_the_model and not may_be_harmless
+    of_case = note.declared if note.case == USUAL else note.declared.get(note.case, {})
     return Told(
         place=place,
         models=list(evidence),
@@ -133,7 +134,7 @@ def _told(view: Selection, of_models: list[_Worded], horizons: list[float]) -> T
         is_serious=is_a_fault and note.ranks_with("great"),
         is_beyond_gates=is_a_fault and note.ranks_with("plain") and not _is_gated(view, note),
         is_of_groups=bool(note.groups),
-        qualifies=bool(note.declared.get("qualifies")) and note.case == USUAL,
+        qualifies=bool(of_case.get("qualifies")),
     )
 
 

@@ -7,7 +7,7 @@ from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._report import figure_sentences, told
 from rbridge_metrics._report.best_model import conclusion
 from rbridge_metrics._report.conditions import by_severity, is_any_in_each_period
-from rbridge_metrics._report.facts import if_a_validation
+from rbridge_metrics._report.facts import may_be_fitted
 from rbridge_metrics._report.gate_sentences import VerdictLine, about_failures, in_brief, place_of
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.records import Gate
@@ -22,6 +22,7 @@ class Verdict(NamedTuple):
     lines: list[VerdictLine]
     compares: bool = False  # it has the conclusion on the models
     tells: told.Told | None = None  # the finding that it gives in full
+    is_conditional: bool = False  # it holds only if no model was fitted to the rows
 
 
 def verdict(view: Selection, findings: list[told.Told]) -> Verdict:
@@ -49,10 +50,8 @@ def _with_requirements(view: Selection, findings: list[told.Told]) -> Verdict:
     remarks = [*doubts, *unjudged(view), *caveats, *noted, *_by_estimate_only(view, cleared)]
     last = [*map(VerdictLine, remarks), *last]
     if not (red or amber):
-        css_class, words = _about_a_pass(view, worst, doubts)
-        grounds = [*_what_was_met(view), *if_a_validation(view)]
-        lines = [*map(VerdictLine, grounds), *last]
-        return Verdict(css_class, words, lines, tells=worst)
+        lines = [*map(VerdictLine, _what_was_met(view)), *last]
+        return _about_a_pass(view, worst, doubts)._replace(lines=lines, tells=worst)
 
     gravest = red or amber
     models = distinct(gravest, "model")
@@ -96,7 +95,7 @@ def _concerning(models: list[str], findings: list[told.Told]) -> list[told.Told]
     ]
 
 
-def _about_a_pass(view: Selection, worst: told.Told | None, doubts: list[str]) -> tuple[str, str]:
+def _about_a_pass(view: Selection, worst: told.Told | None, doubts: list[str]) -> Verdict:
     """Return the colour and the sentence where nothing is missed. Only a plain pass is green."""
     gates = view.evaluation.gates
     met = where(gates, light="green")
@@ -109,17 +108,21 @@ def _about_a_pass(view: Selection, worst: told.Told | None, doubts: list[str]) -
         "has_a_serious_fault": worst is not None and worst.is_serious,
         "has_a_fault_apart": has_requirements and worst is not None and worst.is_beyond_gates,
     }
+    has_reservations = any(reservations.values())
+    is_conditional = has_requirements and may_be_fitted(view) and not has_reservations
     words = view.say(
         "summary.met",
         has_requirements=has_requirements,
         is_any_pending=bool(where(gates, light="pending")),
+        is_conditional=is_conditional,
         kept=view.setup.rows_kept,
         total=view.setup.rows_kept + view.setup.rows_dropped,
         **reservations,
     )
-    if any(reservations.values()):
-        return "unchecked", words
-    return "pass" if has_requirements else "plain", words
+    if has_reservations:
+        return Verdict("unchecked", words, [])
+    is_green = has_requirements and not is_conditional
+    return Verdict("pass" if is_green else "plain", words, [], is_conditional=is_conditional)
 
 
 def _doubts(findings: list[told.Told]) -> list[str]:

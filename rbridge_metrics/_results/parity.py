@@ -135,16 +135,18 @@ class ParityRecord:
         """Yield what R's packages confirmed, and what only our definitions in R did."""
         estimates = where(self._answered, part="estimate")
         matches = where(estimates, status=MATCH)
+        differing = where(estimates, status=KNOWN_DIFFERENCE)
         by_packages = [check for check in matches if check.source != DEFINITION]
-        if by_packages:
-            packages = sorted(distinct(by_packages, "source"), key=lambda name: name == "stats")
-            yield say("parity.by_packages", packages=packages, titles=self._titles_of(by_packages))
+        unlike = {check.measure for check in differing if not are_all_of_parts([check])}
+        if alike := [check for check in by_packages if check.measure not in unlike]:
+            packages = sorted(distinct(alike, "source"), key=lambda name: name == "stats")
+            yield say("parity.by_packages", packages=packages, titles=self._titles_of(alike))
         of_packages = set(distinct(by_packages, "measure"))
         if others := [check for check in estimates if check.measure not in of_packages]:
             yield say("parity.by_definitions", titles=self._titles_of(others))
         if where(self._answered, source="mice"):
             yield say("parity.combined_by_mice")
-        if differing := where(estimates, status=KNOWN_DIFFERENCE):
+        if differing:
             yield say(
                 "parity.known_differences",
                 titles=self._titles_of(differing),
@@ -156,11 +158,13 @@ class ParityRecord:
         if packages := distinct(self.checks, "absent_package"):
             yield say("parity.absent_packages", packages=packages)
         if left := self.not_repeated:
+            has_splits = bool(distinct(self.checks, "split"))
             draws = where(left, reason=RANDOM_DRAWS)
             yield say(
                 "parity.not_repeated",
                 titles=self._titles_of(self.totals_not_repeated),
                 has_estimates=not where(self.totals_not_repeated, part="estimate"),
+                are_mixed=has_splits and not distinct(self.totals_not_repeated, "split"),
                 are_all_draws=len(draws) == len(left),
                 parts=parts_of(left),
             )

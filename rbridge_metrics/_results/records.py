@@ -38,7 +38,7 @@ GATE_SYNTAX = re.compile(
 RowKind = Literal["apparent", "cross-validated", "out-of-bag", "resampled", "held out"]
 Light = Literal["green", "amber", "red", "pending"]
 FEWEST_SHOWN = 5  # persons in a part of the rows, for a document to give more than its size
-WITHHELD = f"Figures of fewer than {FEWEST_SHOWN} cases are withheld."
+WITHHELD = f"For privacy, figures of fewer than {FEWEST_SHOWN} subjects are withheld."
 
 
 def time_stamp() -> str:

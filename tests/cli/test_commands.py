@@ -185,7 +185,8 @@ def test_the_gates_that_are_missed_are_printed_and_the_rest_counted(run):
     assert status == 1
     assert (
         out.splitlines()[-1]
-        == "Each model, split, group or class is checked by itself: 4 of the 5 checks are met."
+        == "The 2 gates make 5 checks, one for each model, split, group or class, and 4 of those "
+        "are met."
     )
     assert (out.count("is NOT met"), out.count("is met")) == (1, 0)
 

@@ -72,8 +72,8 @@ def test_a_class_without_rows_leaves_no_green(tmp_path):
 
 def test_a_pass_says_that_it_is_a_validation_only_of_new_rows(tmp_path):
     page = html_of(rm.evaluate(PIMA_ROWS, **RISKS, score="glm", require="auc>=0.8"), tmp_path)
-    assert "a validation only if" in words_of(page.select_one(".verdict.pass"))
-    assert words_of(page).count("a validation only if") == 1
+    assert "no model was fitted" in words_of(page.select_one(".verdict.plain"))
+    assert words_of(page).count("no model was fitted") == 1
 
 
 AMOUNTS = {"truth": np.arange(1, 41) + 0.5, "predicted": np.arange(2, 42), "bootstrap": 0}

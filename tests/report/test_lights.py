@@ -18,7 +18,8 @@ def test_a_gate_that_is_missed_in_a_group_leaves_no_green_cell(tmp_path):
     ev = rm.evaluate(rows, **RISKS, score="glm", by="site", require="auc@each>=0.65")
     assert list(ev.requirements["met"]) == [True, True, False]
     html = html_of(ev, tmp_path)
-    assert words_of(html.select_one("#page-one .light.red")).endswith("not met in a subgroup")
+    cell, missed = html.select_one("#page-one .light.red"), ev.requirements["value"].iloc[-1]
+    assert words_of(cell).endswith(f"not met in a subgroup ({missed:.3f})")
     assert not html.select("#page-one .light.green")
     assert words_of(html.select_one(".verdict")).startswith("Requirements not met in “site: 1”.")
     assert [words_of(cell.parent.th) for cell in html.select("#groups .light.red")] == ["1"]
@@ -43,11 +44,11 @@ def test_a_missed_gate_on_a_change_or_a_difference_marks_its_figure(tmp_path):
     given = {"truth": "bad", "split": "period", "bootstrap": 0}
     ev = rm.evaluate(rows, **given, score="a", require=["auc>=0.5", "auc.change@2025Q4>=0.2"])
     (cell,) = lit_cells(html_of(ev, tmp_path))
-    assert cell.endswith("not met for its change")
+    assert "not met for its change (−0." in cell
 
     ev = rm.evaluate(PIMA_ROWS, **RISKS, score=["glm", "knn"], require="auc.diff>=0.2")
     (cell,) = lit_cells(html_of(ev, tmp_path))
-    assert cell.endswith("not met against the other model")
+    assert "not met against the other model (difference −0." in cell
 
 
 def test_a_measure_that_a_group_fails_is_in_the_table_of_groups(tmp_path):
@@ -66,9 +67,9 @@ def test_a_range_over_periods_says_which_of_them_were_judged(tmp_path):
     summary = table(html_of(ev, tmp_path).select_one("#page-one"), "Measure")
     cells = {row["Measure"]: row["a"] for row in summary}
     total = ev.value("auc", model="a", split="held_out")
-    assert cells["AUC"].endswith(f"(total {total:.3f}) not met in 40 of 40")
+    assert cells["AUC"].endswith(f"(combined {total:.3f}) not met in 40 of 40")
     assert cells["Brier score"].endswith("not met in 1 of 1 judged")
-    assert cells["O:E ratio"].endswith(" met in total")
+    assert cells["O:E ratio"].endswith(" met when combined")
 
 
 def test_page_one_lists_every_requirement_and_twelve_columns_stay_on_the_page(tmp_path):
@@ -93,4 +94,4 @@ def test_a_gate_that_one_class_misses_has_a_red_cell_on_page_one(tmp_path):
     predicted = np.where(np.arange(60) < 8, "c", truth)
     ev = rm.evaluate(truth=truth, predicted=predicted, require="recall[each]>=0.7", bootstrap=0)
     (cell,) = html_of(ev, tmp_path).select("#page-one .light.red")
-    assert words_of(cell).endswith("not met for a class")
+    assert words_of(cell).endswith("not met for a class (0.600)")

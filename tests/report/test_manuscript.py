@@ -104,7 +104,7 @@ class TestTheVerdict:
         ev = rm.evaluate(PIMA, **RISKS, score="glm", require="auc>=0.7", warn="auc>=0.8")
         rm.write_report(ev, tmp_path / "saved.json")
         text = words_of(html_of(rm.load(tmp_path / "saved.json"), tmp_path, sections="summary"))
-        assert "was: AUC at least 0.7. The warning level, which raised no warning, was" in text
+        assert "was: AUC at least 0.7. No warning was raised, as this condition holds" in text
 
     def test_a_pull_request_has_the_failing_cell_marked(self, paper):
         page_one, _, _ = paper.text("md").partition("<details>")
@@ -209,7 +209,7 @@ class TestTheConsole:
         assert len(lines) <= 15
         assert lines[2].startswith("AUC")
         assert sum("NOT met" in line for line in lines) == 2
-        assert "16 of the 18 checks are met" in "".join(lines)
+        assert "16 of those are met" in "".join(lines)
 
     def test_an_unknown_measure_gets_the_nearest_names(self):
         with pytest.raises(rm.InputError, match="The nearest names are") as error:

@@ -117,7 +117,7 @@ def test_reference_lines_are_named(chart, names, scorecard):
 
 def test_the_decision_curve_is_at_the_stated_prevalence(scorecard):
     ax = rm.plot(scorecard.result, "decision_curve", ax=new_axes())
-    cut, benefit = ax.lines[0].get_data()
+    cut, benefit = max(ax.lines, key=lambda line: line.zorder).get_data()
     assert list(benefit) == pytest.approx(list(0.05 - 0.95 * cut / (1 - cut)))
 
 

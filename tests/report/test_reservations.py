@@ -8,7 +8,7 @@ import rbridge_metrics as rm
 from tests.support.reports import html_of
 from tests.support.samples import codes
 
-AMOUNTS = {"truth": "y", "predicted": "fit"}
+AMOUNTS = {"truth": "y", "predicted": "fit", "development": False}
 
 
 def amounts(n=400, shift=0.0, seed=0):
@@ -131,7 +131,7 @@ def test_a_row_of_totals_earns_no_green(tmp_path):
 
 def test_a_gate_on_each_group_earns_no_green_without_groups(tmp_path):
     rows = amounts().assign(sample=["train", "test"] * 200)
-    ev = rm.evaluate(rows, **AMOUNTS, split="sample", require="r2@each>=0.9")
+    ev = rm.evaluate(rows, truth="y", predicted="fit", split="sample", require="r2@each>=0.9")
     assert "none was given" in verdict(ev, tmp_path)
 
 
@@ -172,7 +172,7 @@ def test_training_rows_are_known_by_their_label_in_any_column(labels, split, lig
 
 def test_a_fault_of_a_model_that_no_gate_judges_leaves_the_green(tmp_path):
     rows = amounts().eval("old = fit / 2")
-    ev = rm.evaluate(rows, truth="y", predicted=["old", "fit"], require="fit/r2>=0.9")
+    ev = rm.evaluate(rows, **AMOUNTS | {"predicted": ["old", "fit"]}, require="fit/r2>=0.9")
     assert "miscalibrated" in codes(ev)
     assert "✅" in verdict(ev, tmp_path)
 
@@ -245,7 +245,9 @@ def test_scores_that_rank_worse_than_chance_earn_no_green(tmp_path):
 def test_a_gate_below_chance_earns_no_green(limit, light, tmp_path):
     rng = np.random.default_rng(0)
     risk = rng.uniform(0.1, 0.9, 2000)
-    ev = rm.evaluate(truth=rng.random(2000) < risk, score=risk, require=f"auc>={limit}")
+    ev = rm.evaluate(
+        truth=rng.random(2000) < risk, score=risk, development=False, require=f"auc>={limit}"
+    )
     assert light in verdict(ev, tmp_path)
 
 
@@ -266,7 +268,7 @@ def test_one_period_that_is_given_twice_meets_no_gate_on_a_limit():
 
 def test_the_verdict_and_the_sign_off_name_a_model_that_was_not_judged(tmp_path):
     rows = amounts().eval("new = fit + 8")
-    ev = rm.evaluate(rows, truth="y", predicted=["fit", "new"], require="fit/r2>=0.9")
+    ev = rm.evaluate(rows, **AMOUNTS | {"predicted": ["fit", "new"]}, require="fit/r2>=0.9")
     html = html_of(ev, tmp_path, sign_off=True)
     for part in (".verdict", "#sign-off"):
         assert "No requirement applies to “new”." in html.select_one(part).text
@@ -290,7 +292,7 @@ def test_the_event_rate_of_the_rows_is_given_where_it_is_not_that_of_the_subject
     subject = np.r_[np.arange(30).repeat(3), np.arange(30, 100)]
     score = np.random.default_rng(0).uniform(0.1, 0.9, 160)
     ev = rm.evaluate(truth=subject < 30, score=score, id=subject, bootstrap=0)
-    assert "of which 90 (56%) are events" in html_of(ev, tmp_path).text
+    assert "90 of the rows (56%) are events" in html_of(ev, tmp_path).text
 
 
 def test_a_finding_on_a_small_group_gives_its_size():
@@ -325,7 +327,7 @@ def test_two_sites_that_each_number_their_rows_are_neither_refused_nor_merged(re
 @pytest.mark.parametrize(("shift", "light"), [(0, "🔶"), (0.01, "✅")])
 def test_a_copy_of_the_baseline_earns_no_green(shift, light, tmp_path):
     rows = amounts().assign(new=lambda rows: rows["fit"] + shift)
-    ev = rm.evaluate(rows, truth="y", predicted=["fit", "new"], require="rmse.diff<=0.1")
+    ev = rm.evaluate(rows, **AMOUNTS | {"predicted": ["fit", "new"]}, require="rmse.diff<=0.1")
     assert light in verdict(ev, tmp_path)
 
 
@@ -369,6 +371,38 @@ def test_a_slope_that_only_the_periods_combined_have_is_not_the_models_fault():
 def test_periods_are_a_validation_only_if_the_user_says_so(development, tmp_path):
     arguments = {"truth": "y", "score": "p", "split": "year", "bootstrap": 0}
     ev = rm.evaluate(years_that_drift(), **arguments, development=development, require="auc>=0.6")
-    said = html_of(ev, tmp_path).select_one(".verdict").text
-    assert ("a validation only if" in said) == (development is None)
-    assert ("held-out" in said) == (development == 2020)
+    page = html_of(ev, tmp_path)
+    assert ("a validation only if" in page.text) == (development is None)
+    assert ("held-out" in page.select_one(".verdict").text) == (development == 2020)
+
+
+def test_a_pass_is_green_only_on_rows_that_are_known_to_be_held_out(tmp_path):
+    ev = rm.evaluate(amounts(), truth="y", predicted="fit", require="r2>=0.9")
+    assert ev.requirements["met"].all()
+    said = verdict(ev, tmp_path)
+    assert said == "> **Requirements met, provided that no model was fitted to these rows.**"
+    assert "✅" in verdict(rm.evaluate(amounts(), **AMOUNTS, require="r2>=0.9"), tmp_path)
+
+
+def test_a_regression_on_its_own_rows_is_seen_though_they_are_called_held_out(tmp_path):
+    rows = amounts()
+    rows["fit"] = np.polyval(np.polyfit(rows["fit"], rows["y"], 1), rows["fit"])
+    assert "🔶" in verdict(rm.evaluate(rows, **AMOUNTS, require="r2>=0.9"), tmp_path)
+
+
+def test_a_group_whose_outcome_only_varies_less_is_not_served_worse():
+    rng = np.random.default_rng(0)
+    spread = np.repeat([1, 3], 500)
+    fit = rng.normal(50, spread)
+    rows = pd.DataFrame({"y": fit + rng.normal(0, 1, 1000), "fit": fit, "spread": spread})
+    said = " ".join(map(str, rm.evaluate(rows, **AMOUNTS, by="spread", require="r2>=0.5").findings))
+    assert 'R² is lower in "1" than in "3"' in said
+    assert "worse" not in said
+
+
+def test_a_withheld_figure_that_misses_its_gate_is_not_called_unjudged(tmp_path):
+    rows = amounts().assign(ward=["small"] * 3 + ["large"] * 397)
+    rows.loc[:2, "fit"] += 50
+    page = html_of(rm.evaluate(rows, **AMOUNTS, by="ward", require="mae@each<=10"), tmp_path)
+    assert "which is not met" in page.select_one(".verdict").text
+    assert "not judged" not in page.text

@@ -60,7 +60,7 @@ def test_a_pass_that_the_interval_does_not_bear_out_says_so(tmp_path):
     auc = ev.metrics.query("measure == 'auc' and group.notna()").set_index("group")
     assert auc.loc["small", "low"] < 0.72 < auc.loc["large", "low"]
     assert words_of(html_of(ev, tmp_path).select_one(".verdict")).endswith(
-        "as the confidence interval includes values that would fail: "
+        "but not by its whole confidence interval: "
         f"AUC at least 0.72 in “site: small” (the interval reaches {auc.loc['small', 'low']:.3f})."
     )
 
@@ -69,12 +69,12 @@ def test_a_pass_says_how_many_rows_it_was_judged_without(tmp_path):
     rows = PIMA_ROWS.assign(glm=PIMA_ROWS["glm"].mask(PIMA_ROWS.index % 4 == 0))
     ev = rm.evaluate(rows, **RISKS, score="glm", missing="drop", require="auc.low>=0.7")
     said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
-    assert said.startswith("Requirements met, with 133 of the 532 rows left out.")
+    assert "fitted to these rows (133 of the 532 rows were left out)." in said
 
     rows = PIMA_ROWS.assign(w=np.where(PIMA_ROWS.index % 4 == 0, 0, 1))
     ev = rm.evaluate(rows, **RISKS, score="glm", weights="w", require="auc.low>=0.7")
-    assert words_of(html_of(ev, tmp_path).select_one(".verdict")).startswith(
-        "Requirements met, with 133 of the 532 rows left out"
+    assert words_of(html_of(ev, tmp_path).select_one(".verdict strong")).endswith(
+        "(133 of the 532 rows were left out)."
     )
 
 
@@ -109,7 +109,7 @@ def test_a_change_that_is_met_by_its_estimate_alone_says_so_beside_a_warning(tmp
     ev = rm.evaluate(quarters(n=600), **given, require="auc.change@2025Q4>=-0.1")
     assert ev.requirements.query("requirement.str.contains('change')")["met"].all()
     said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
-    assert "values that would fail: change in the AUC since" in said
+    assert "its whole confidence interval: change in the AUC since" in said
 
 
 def test_the_same_predictions_are_no_previous_evaluation_whatever_the_groups(tmp_path):
@@ -166,7 +166,9 @@ def test_a_pass_tells_of_a_grave_fault_that_no_gate_is_on(tmp_path):
 )
 def test_a_fault_in_an_aspect_that_has_no_gate_leaves_no_green(gates, light, tmp_path):
     truth = np.random.default_rng(1).lognormal(size=4000, sigma=0.8)
-    ev = rm.evaluate(truth=truth, predicted=0.75 * truth, require=gates, bootstrap=0)
+    ev = rm.evaluate(
+        truth=truth, predicted=0.75 * truth, require=gates, development=False, bootstrap=0
+    )
     assert ev.requirements["met"].all()
     said = words_of(html_of(ev, tmp_path).select_one(f".verdict.{light}"))
     assert said.startswith("Requirements met, but a weakness was found.") == (light != "pass")
@@ -177,8 +179,7 @@ def test_warning_levels_alone_are_no_requirements(tmp_path):
     html = html_of(rm.evaluate(PIMA_ROWS, **RISKS, score="glm", warn="auc>=0.8"), tmp_path)
     assert words_of(html.select_one(".verdict.plain")) == (
         "No requirement was set, and there is no warning. "
-        "The warning level, which raised no warning, was: AUC at least 0.8. "
-        "That is a validation only if no model was fitted to these rows."
+        "No warning was raised, as this condition holds: AUC at least 0.8."
     )
 
 
@@ -208,7 +209,7 @@ def test_rows_left_out_of_a_long_file_are_counted_as_its_rows(tmp_path):
     ev = rm.evaluate(tmp_path / "long.csv", **given, require="auc>=0.5", check_r=True)
     assert ev.parity.ok
     assert "R read the file itself and kept the same 1,044 rows" in str(ev.parity)
-    assert "with 20 of the 1,064 rows left out" in words_of(html_of(ev, tmp_path))
+    assert "20 of the 1,064 rows were left out" in words_of(html_of(ev, tmp_path))
 
 
 def test_r_agrees_on_the_difference_from_a_model_without_errors():
@@ -291,7 +292,7 @@ def amounts_by_year(scale, noise):
     ],
 )
 def test_larger_errors_are_worse_performance_only_if_r2_falls_too(scale, light, said, tmp_path):
-    ev = rm.evaluate(**amounts_by_year(scale, noise=3), require="r2>=0.2")
+    ev = rm.evaluate(**amounts_by_year(scale, noise=3), development=False, require="r2>=0.2")
     assert said in words_of(html_of(ev, tmp_path).select_one(f".verdict.{light}"))
 
 
@@ -321,7 +322,7 @@ def test_two_bounds_are_one_range_and_a_met_difference_is_marked(tmp_path):
     page = html_of(rm.evaluate(PIMA_ROWS, **RISKS, score=["glm", "knn"], require=gates), tmp_path)
     assert "O:E ratio from 0.8 to 1.25;" in words_of(page.select_one(".verdict"))
     cells = [words_of(cell) for cell in page.select("#page-one td.green")]
-    assert sum(cell.endswith("met against the other model") for cell in cells) == 1
+    assert sum("met against the other model (difference" in cell for cell in cells) == 1
 
 
 def test_amounts_that_are_predicted_too_high_in_one_group_are_found():

@@ -236,10 +236,12 @@ def decision_curve(ax: "Axes", chart: ChartData) -> Legend:
     by_threshold = chart.table.sort_values("threshold")
     on_all = Guide(chart.words.fill("{Act on} all"))
     on_none = Guide(chart.words.fill("{Act on} none"), INK, "solid")
-    ax.plot(by_threshold["threshold"], by_threshold[of_all], **on_all.line)
     ax.axhline(0, **on_none.line)
     for series, points in chart.series():
         ax.plot(points["threshold"], points[benefit], **series.line)
+    # It lies on top, or a model that calls every row positive would hide it.
+    (line_of_all,) = ax.plot(by_threshold["threshold"], by_threshold[of_all], **on_all.line)
+    line_of_all.set_zorder(3)
 
     legend: list[Series | Guide] = [*chart.legend, on_all, on_none]
     if only := _only_series(chart):

@@ -127,7 +127,7 @@ class Classification(Task):
 
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
         if any(measure.name == "log_loss" for measure in measures) and summaries[losses].clipped:
-            yield Note("certain_and_wrong")
+            yield Note("certain_and_wrong", rows=round(float(summaries[losses].clipped)) or 1)
 
     def about_figures(self, model: ModelFigures) -> Iterator[Note]:
         yield from _about_guessing(model)

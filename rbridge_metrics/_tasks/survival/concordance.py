@@ -204,7 +204,8 @@ def c_index(pairs: ComparablePairs) -> Floats:
     title="Uno's C",
     also_called=("Uno's C",),
     formula="Harrell's C with each pair weighted by 1 / G², where G is the chance of being "
-    "uncensored just before its event",
+    "uncensored just before its event; if the control had a competing event earlier, one G is "
+    "taken at that time",
     meaning="What Harrell's C would be if no {row} were censored.",
     pairs=ipcw_pairs,
     r="uno_c()",
