@@ -13,7 +13,6 @@ from rbridge_metrics._report.lights import in_gravest_light, in_own_light
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.records import Gate
 from rbridge_metrics._results.requirement import meets
-from rbridge_metrics._sentences import sentences_in_order
 
 
 class Judged(NamedTuple):
@@ -62,17 +61,18 @@ class CellGates:
         gravest = where(apart, light="red") or where(apart, light="amber") or apart
         are_two = len(self.view.setup.all_models) == 2
         flag = self.view.say(self._how_apart(gravest[0]), flag=with_all.flag, are_two=are_two)
-        return with_all._replace(flag=sentences_in_order(flag, self._what_was_judged(gravest)))
+        return with_all._replace(flag=self._with_value(flag, gravest))
 
-    def _what_was_judged(self, gates: list[Gate]) -> str:
-        """Return the worst value that the first gate's requirement judged, which no cell shows."""
+    def _with_value(self, flag: str, gates: list[Gate]) -> str:
+        """Return a flag with the worst value that missed the first gate, which no cell shows."""
         condition = condition_of(self.view, gates[0])
         alike = where(gates, requirement=gates[0].requirement)
-        if any(math.isnan(gate.value) for gate in alike):
-            return ""
+        if any(gate.met or math.isnan(gate.value) for gate in alike):
+            return flag
         lowest, highest = extreme_values(alike)
         return self.view.say(
             "table.judged_value",
+            flag=flag,
             value=lowest if ">" in condition.operator else highest,
             end=condition.end,
             is_difference=bool(gates[0].baseline),

@@ -19,7 +19,7 @@ def test_a_gate_that_is_missed_in_a_group_leaves_no_green_cell(tmp_path):
     assert list(ev.requirements["met"]) == [True, True, False]
     html = html_of(ev, tmp_path)
     cell, missed = html.select_one("#page-one .light.red"), ev.requirements["value"].iloc[-1]
-    assert words_of(cell).endswith(f"not met in a subgroup ({missed:.3f})")
+    assert words_of(cell).endswith(f"not met in a subgroup: {missed:.3f}")
     assert not html.select("#page-one .light.green")
     assert words_of(html.select_one(".verdict")).startswith("Requirements not met in “site: 1”.")
     assert [words_of(cell.parent.th) for cell in html.select("#groups .light.red")] == ["1"]
@@ -44,11 +44,11 @@ def test_a_missed_gate_on_a_change_or_a_difference_marks_its_figure(tmp_path):
     given = {"truth": "bad", "split": "period", "bootstrap": 0}
     ev = rm.evaluate(rows, **given, score="a", require=["auc>=0.5", "auc.change@2025Q4>=0.2"])
     (cell,) = lit_cells(html_of(ev, tmp_path))
-    assert "not met for its change (−0." in cell
+    assert "not met for its change: −0." in cell
 
     ev = rm.evaluate(PIMA_ROWS, **RISKS, score=["glm", "knn"], require="auc.diff>=0.2")
     (cell,) = lit_cells(html_of(ev, tmp_path))
-    assert "not met against the other model (difference −0." in cell
+    assert "not met against the other model: difference −0." in cell
 
 
 def test_a_measure_that_a_group_fails_is_in_the_table_of_groups(tmp_path):
@@ -94,4 +94,4 @@ def test_a_gate_that_one_class_misses_has_a_red_cell_on_page_one(tmp_path):
     predicted = np.where(np.arange(60) < 8, "c", truth)
     ev = rm.evaluate(truth=truth, predicted=predicted, require="recall[each]>=0.7", bootstrap=0)
     (cell,) = html_of(ev, tmp_path).select("#page-one .light.red")
-    assert words_of(cell).endswith("not met for a class (0.600)")
+    assert words_of(cell).endswith("not met for a class: 0.600")

@@ -113,7 +113,7 @@ def test_a_gate_on_a_group_or_a_difference_is_in_the_verdict_and_its_cell_says_w
     assert f"is {ev.value('auc', model='glm', group='21-24'):.3f} for “glm”" in said
     difference = "limit of the difference in the AUC (“knn” minus “glm”)"
     assert f"{difference} must be at least 0.1" in said
-    flags = [flag.text.partition(" (")[0] for flag in page.select(".light.red .flag")]
+    flags = [flag.text.partition(":")[0] for flag in page.select(".light.red .flag")]
     assert flags == ["not met in a subgroup"] * 2
 
 

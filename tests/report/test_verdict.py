@@ -322,7 +322,7 @@ def test_two_bounds_are_one_range_and_a_met_difference_is_marked(tmp_path):
     page = html_of(rm.evaluate(PIMA_ROWS, **RISKS, score=["glm", "knn"], require=gates), tmp_path)
     assert "O:E ratio from 0.8 to 1.25;" in words_of(page.select_one(".verdict"))
     cells = [words_of(cell) for cell in page.select("#page-one td.green")]
-    assert sum("met against the other model (difference" in cell for cell in cells) == 1
+    assert sum(cell.endswith("met against the other model") for cell in cells) == 1
 
 
 def test_amounts_that_are_predicted_too_high_in_one_group_are_found():
