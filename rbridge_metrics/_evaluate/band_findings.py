@@ -11,6 +11,7 @@ from rbridge_metrics._findings import Note
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.frames import named_rows, rows_with
 from rbridge_metrics._results.records import FEWEST_SHOWN
+from rbridge_metrics._tasks.base import ModelFigures
 
 _LEAST_GAP = 0.02  # between confidence and accuracy
 _FEWEST_EXPECTED = 5  # events in a tenth
@@ -69,6 +70,23 @@ def about_tenths(evaluation: EvaluationRecord, model: str) -> Iterator[Note]:
             low=worst.low,
             high=worst.high,
             strength="great",
+        )
+
+
+def about_the_curve(model: ModelFigures) -> Iterator[Note]:
+    """Yield a finding on a calibration curve that is firmly, and not slightly, off the diagonal.
+
+    Its mean distance is set against the rate of the rarer outcome, as the O:E ratio's gap is.
+    """
+    distance, rate = model.main.get("ici"), model.main.get("prevalence")
+    if distance is None or rate is None or distance.may_be_chance or distance.caution:
+        return
+    if not (model.has_own_prevalence and model.shows_spread and 0 < rate.estimate < 1):
+        return
+    rarer = min(rate.estimate, 1 - rate.estimate)
+    if strength_of(*(1 + value / rarer for value in distance.with_limits)) in ("plain", "great"):
+        yield Note(
+            "miscalibrated", "in_shape", figure=distance, rate=rate.estimate, strength="plain"
         )
 
 

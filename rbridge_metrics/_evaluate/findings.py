@@ -8,11 +8,20 @@ from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._data.splits import HELD_OUT
-from rbridge_metrics._evaluate.band_findings import about_confidence, about_grades, about_tenths
+from rbridge_metrics._evaluate.band_findings import (
+    about_confidence,
+    about_grades,
+    about_tenths,
+    about_the_curve,
+)
 from rbridge_metrics._evaluate.centres import about_centres
 from rbridge_metrics._evaluate.group_findings import about_changes, about_groups
 from rbridge_metrics._evaluate.missing_events import about_missing_events
-from rbridge_metrics._evaluate.sameness import about_copied_models, about_copied_splits
+from rbridge_metrics._evaluate.sameness import (
+    about_copied_models,
+    about_copied_splits,
+    about_refitted_models,
+)
 from rbridge_metrics._evaluate.size_findings import SubsetSize, about_sizes
 from rbridge_metrics._evaluate.split_findings import about_splits, unless_only_combined
 from rbridge_metrics._evaluate.threshold_findings import about_thresholds
@@ -49,6 +58,7 @@ class PendingFindings:
             *on_events,
             *about_copied_splits(evaluation),
             *about_copied_models(evaluation),
+            *about_refitted_models(evaluation),
             *about_changes(evaluation),
             *about_splits(evaluation, in_doubt),
             *about_groups(evaluation),
@@ -95,7 +105,7 @@ class PendingFindings:
         of_task = list(self.task.about_figures(of_model))
         yield from of_task
         if not any(note.ranks_with("plain") for note in of_task):  # or a fault is already told
-            yield from about_tenths(evaluation, model)
+            yield from list(about_tenths(evaluation, model)) or about_the_curve(of_model)
         if setup.threshold_is_default:  # the figures at a threshold that nobody chose are not shown
             at_threshold = setup.about_task.get("at_threshold", ())
             main = [figure for figure in main if figure.measure not in at_threshold]

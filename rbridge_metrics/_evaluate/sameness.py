@@ -9,14 +9,17 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from rbridge_metrics._core.estimates import Estimate, Key, where
+from rbridge_metrics._core.estimates import Estimate, Key, distinct, where
+from rbridge_metrics._core.predictions import present
 from rbridge_metrics._core.strength import FEW_ROWS
 from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._findings import Note
 from rbridge_metrics._results.evaluation import EvaluationRecord
 from rbridge_metrics._results.selecting import main_figures
 from rbridge_metrics._tasks.base import Sample
+from rbridge_metrics._tasks.registry import find
 
+_EXACTLY = 1e-5  # of an interval's width; chance leaves a figure so near once in 30,000 times
 _GLANCE = 10  # rows, of which the first nearly always rules out repeats
 _LEAST_ODDS = 20  # of signs of copies to signs of ties; chance hardly ever gives so many
 _LEAST_SHARE = 0.05  # of the rows; fewer copies hardly narrow an interval
@@ -93,6 +96,23 @@ def about_copied_models(evaluation: EvaluationRecord) -> Iterator[Note]:
         others = (by_key.get(Key.of(figure)._replace(model=baseline)) for figure in own)
         if are_same_figures((one, other) for one, other in zip(own, others, strict=True) if other):
             yield Note("same_as_baseline", baseline=baseline).replacing(model=model)
+
+
+def about_refitted_models(evaluation: EvaluationRecord) -> Iterator[Note]:
+    """Yield a finding on each model whose mean is exactly right over all splits together."""
+    setup = evaluation.setup
+    if not (setup.splits.development and setup.splits.held_out):
+        return
+    totals = where(evaluation.figures, split=None, group=None, scope="pooled")
+    exact = [
+        figure
+        for figure in main_figures(totals, setup)
+        if figure.measure in setup.of_mean_prediction
+        if abs(figure.estimate - present(find(figure.measure, setup.task).ideal))
+        < _EXACTLY * (figure.high - figure.low)
+    ]
+    for model in distinct(exact, "model"):
+        yield Note("looks_fitted", "to_all").replacing(model=model)
 
 
 def about_copied_splits(evaluation: EvaluationRecord) -> Iterator[Note]:

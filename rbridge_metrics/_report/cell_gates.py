@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from rbridge_metrics._core.estimates import where
+from rbridge_metrics._core.estimates import distinct, where
+from rbridge_metrics._phrases import in_words
 from rbridge_metrics._report.conditions import Condition, condition_of, extreme_values
 from rbridge_metrics._report.grid import Entry
 from rbridge_metrics._report.lights import in_gravest_light, in_own_light
@@ -58,23 +59,28 @@ class CellGates:
         alone, with_all = in_gravest_light(entry, own), in_gravest_light(entry, own + apart)
         if with_all == alone:
             return in_own_light(self.view, entry, own)
-        gravest = where(apart, light="red") or where(apart, light="amber") or apart
+        gravest = where(apart, light="red") or apart
         are_two = len(self.view.setup.all_models) == 2
         flag = self.view.say(self._how_apart(gravest[0]), flag=with_all.flag, are_two=are_two)
         return with_all._replace(flag=self._with_value(flag, gravest))
 
     def _with_value(self, flag: str, gates: list[Gate]) -> str:
-        """Return a flag with the worst value that missed the first gate, which no cell shows."""
-        condition = condition_of(self.view, gates[0])
-        alike = where(gates, requirement=gates[0].requirement)
-        if any(gate.met or math.isnan(gate.value) for gate in alike):
-            return flag
-        lowest, highest = extreme_values(alike)
+        """Return a flag with the worst value that missed each bound, since no cell shows it."""
+        first = condition_of(self.view, gates[0])
+        values = []
+        for requirement in distinct(gates, "requirement"):
+            own = where(gates, requirement=requirement)
+            condition = condition_of(self.view, own[0])
+            if any(math.isnan(gate.value) for gate in own):
+                return flag
+            if condition.subject == first.subject:
+                lowest, highest = extreme_values(own)
+                values.append(lowest if ">" in condition.operator else highest)
         return self.view.say(
             "table.judged_value",
             flag=flag,
-            value=lowest if ">" in condition.operator else highest,
-            end=condition.end,
+            value=in_words(list(dict.fromkeys(values))),
+            end=first.end,
             is_difference=bool(gates[0].baseline),
         )
 
@@ -89,13 +95,6 @@ class CellGates:
             if (gate.model, condition.measure) == (model, measure)
             if condition.is_of_main and not (condition.end or condition.names_a_place)
         )
-
-    def met_differences(
-        self, model: str, measure: str, place: tuple[str | None, float | None]
-    ) -> list[Gate]:
-        """Return the gates that a cell's difference from the first model meets."""
-        met = where(self.view.evaluation.gates, met=True, model=model, measure=measure, group=None)
-        return [gate for gate in met if gate.baseline and self.place_of(gate) == place]
 
     @cached_property
     def missed_apart(self) -> list[Gate]:

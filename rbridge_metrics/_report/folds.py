@@ -11,6 +11,7 @@ from rbridge_metrics._report.derived import spread_of_folds
 from rbridge_metrics._report.drawings import Drawing, chart_data
 from rbridge_metrics._report.grid import Entry, Grid
 from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._results.records import FEWEST_SHOWN
 from rbridge_metrics._sentences import say
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ def table(view: Selection, model: str) -> Grid:
 
     if len(labels) > _MOST_FOLDS:
         grid.remarks.append(say("table.many_folds", count=len(labels)))
+    elif all(view.setup.is_small(view.split, None, label) for label in labels):
+        grid.remarks.append(say("table.small_folds", fewest=FEWEST_SHOWN))
     else:
         for label in labels:
             grid.add(label, *cells(fold=label, scope="fold"))

@@ -146,11 +146,19 @@ def _farthest_limit(view: Selection, gates: list[Gate]) -> str:
     """Return how far the intervals of gates that are met reach beyond what they require."""
     required = condition_of(view, gates[0]).limit
     farthest = max(gates, key=lambda gate: abs(present(gate.failing_limit) - required))
+    # It is named by what tells it from the other gates.
+    names = {
+        "model": quoted(farthest.model),
+        "label": f"the class {quoted(farthest.label)}",
+        "group": farthest.group and quoted(_name_of_group(view, farthest)),
+        "split": farthest.split and view.split_name(farthest.split),
+        "horizon": farthest.horizon and view.duration(farthest.horizon),
+    }
+    varying = [key for key in names if len({getattr(gate, key) for gate in gates}) > 1]
     return say(
         "requirement.reaches",
         limit=digits.against(present(farthest.failing_limit), required),
-        count=len(gates),
-        model=farthest.model if distinct(gates, "model")[1:] else None,
+        whose=[names[key] or view.words.fill("all {rows}") for key in varying],
     )
 
 

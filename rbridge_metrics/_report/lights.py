@@ -30,7 +30,8 @@ def in_own_light(view: Selection, entry: Entry, gates: list[Gate]) -> Entry:
         condition.end and meets(estimate, condition.operator, condition.limit)
         for condition in conditions
     ):
-        return lit._replace(flag=say("table.by_its_interval", flag=lit.flag))
+        has_margin = all(gate.has_margin for gate in gravest)
+        return lit._replace(flag=say("table.by_its_interval", flag=lit.flag, has_margin=has_margin))
     return lit
 
 

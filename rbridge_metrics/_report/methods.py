@@ -16,8 +16,14 @@ from typing import NamedTuple
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._core.pooling import RUBIN, scale_for
-from rbridge_metrics._intervals.methods import DELTA, DELTA_WITH_T, DIRICHLET, PERCENTILE
-from rbridge_metrics._intervals.paired import PAIRED_T
+from rbridge_metrics._intervals.methods import (
+    DELTA,
+    DELTA_WITH_T,
+    DIRICHLET,
+    PERCENTILE,
+    STUDENTISED,
+)
+from rbridge_metrics._intervals.paired import PAIRED_T, PAIRED_Z
 from rbridge_metrics._phrases import in_words, with_article
 from rbridge_metrics._report.grid import Shown
 from rbridge_metrics._report.method_places import exceptions, usual_methods
@@ -26,7 +32,7 @@ from rbridge_metrics._sentences import say
 
 _CITATION = re.compile(r"@(\w+)")
 _RANDOM_METHODS = ("bootstrap", "bootstrap-t", "paired bootstrap", "Dirichlet")
-_TESTED_BY_SQUARED_ERROR = ("rmse", "r2")
+_ON_A_SCALE = (DELTA, STUDENTISED)
 _FEWEST_KNOTS = 3  # with fewer, the calibration curve is a straight line in the logit
 
 
@@ -72,6 +78,7 @@ class Methods:
         view, texts = self.view, _texts()["details"]
         if view.setup.is_migrated:  # an earlier release differed in just such points
             return
+        yield from self._scales_of_intervals()
         has_design = view.setup.subjects or view.setup.weighted
         for key in dict.fromkeys(item.method or item.name for item in self.shown):
             if text := texts.get(f"{view.setup.task}.{key}", texts.get(key)):
@@ -195,7 +202,7 @@ class Methods:
         if graded is None:
             return ""
         others = [model for model in self.view.setup.models if model not in graded]
-        return say("methods.bands", graded=graded, others=others)
+        return self.view.say("methods.bands", graded=graded, others=others)
 
     def _knots(self) -> str:
         """Return what the calibration curve was a regression on."""
@@ -284,13 +291,40 @@ class Methods:
         methods = self._by_method(usual_methods(tests), texts)
         yield self.view.say("methods.comparisons", methods=methods)
         yield from self._exceptions(tests, texts, "methods.other_tests")
-        is_by_squares = any(test.name in _TESTED_BY_SQUARED_ERROR for test in tests)
-        if is_by_squares and not self.view.setup.imputations:
-            yield say("methods.squared_error")
+        if not self.view.setup.imputations:
+            yield from self._tested_as_others(tests)
         if len(self.view.setup.models) > 2:
             yield texts["adjusted"]
         if self.view.setup.horizons:
             yield texts["by_horizon"]
+
+    def _tested_as_others(self, tests: list[Shown]) -> Iterator[str]:
+        """Yield which differences took their test and their limits from another measure's."""
+        view = self.view
+        measures = view.task.measures if view.task else {}
+        titles_by_base = defaultdict[str, list[str]](list)
+        by_delta = [test for test in tests if test.method in (PAIRED_Z, PAIRED_T)]
+        for name in distinct(by_delta, "name"):
+            if name in measures and (base := measures[name].tested_as):
+                titles_by_base[view.words(base.title)].append(view.title(name))
+        for title, titles in titles_by_base.items():
+            yield say("methods.tested_as", titles=titles, base=title)
+
+    def _scales_of_intervals(self) -> Iterator[str]:
+        """Yield the measures whose delta method or bootstrap-t was not on their own scale."""
+        view = self.view
+        measures = view.task.measures if view.task else {}
+        figures = [item for item in where(self.shown, kind="figure") if item.method in _ON_A_SCALE]
+        titles_by_scale = defaultdict[str, list[str]](list)
+        for name in distinct(figures, "name"):
+            delta = measures[name].delta if name in measures else None
+            if delta and delta.scale != "identity":
+                titles_by_scale[delta.scale].append(with_article(view.title(name)))
+        if titles_by_scale:
+            methods = [f"the {method}" for method in distinct(figures, "method")]
+            yield say(
+                "methods.scales_of_intervals", methods=methods, titles_by_scale=titles_by_scale
+            )
 
     def _by_method(self, items: list[Shown], texts: dict[str, str]) -> str:
         """Return a list such as `DeLong's method for the AUC; the delta method for ...`."""

@@ -283,8 +283,6 @@ class Overview:
                 entry = _in_brief(entry, figure)
         of_figure = where(self.gates.missed_apart, model=model, measure=measure)
         apart = [gate for gate in of_figure if self.gates.place_of(gate) == (split, view.horizon)]
-        if not (judged or apart):
-            apart = self.gates.met_differences(model, measure, (split, view.horizon))
         own, apart = [pair.gate for pair in judged], apart if kind == "now" else []
         # In a cell whose light is another gate's, its own value would be taken for the cause.
         is_lit_by_own = self.gates.lit(entry, own, apart) == self.gates.lit(entry, own, [])

@@ -302,6 +302,15 @@ class PageOne:
         drawings = self._charts_in_order()
         return drawings[:1] if self.matrices or self.weakest else drawings[:2]
 
+    @property
+    def legible_drawings(self) -> list[Drawing]:
+        """The charts that need not be drawn again. A low calibration curve hides small risks."""
+        return [
+            drawing
+            for drawing in self.drawings
+            if drawing.name != "calibration" or not self.is_crowded
+        ]
+
     def _trends(self) -> list[Drawing]:
         """Return two measures by period: those that fail, then those that have no better side."""
         view, overview = self.view, self._overview

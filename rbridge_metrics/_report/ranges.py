@@ -89,9 +89,6 @@ def _range(overview: Overview, parts: list[Part], model: str, measure: str) -> E
     on_change = [pair.gate for pair in overview.gates.judged if pair.condition.is_change]
     own = where(on_figure, model=model, measure=measure)
     apart = where(overview.gates.missed_apart + on_change, model=model, measure=measure, met=False)
-    if not (own or apart):
-        place = (overview.view.split, overview.view.horizon)
-        apart = overview.gates.met_differences(model, measure, place)
     lit = overview.gates.lit(entry, own, apart)
     if lit != in_gravest_light(entry, own) or len(parts) == 1:
         return lit

@@ -14,6 +14,7 @@ from rbridge_metrics._sentences import say
 
 _MOST_NAMED = 4
 _LONGEST_BEFORE_ITS_MODEL = 45  # characters of evidence
+_OF_THE_CURVE = ("ici", "e90")
 _OF_THE_MODEL = "The model"
 
 
@@ -143,6 +144,7 @@ def _is_gated(view: Selection, note: Note) -> bool:
     measures = view.task.measures if view.task else {}
     aspects = {name: measure.aspect for name, measure in measures.items()}
     aspects |= {name: "Spread" for name in SLOPES if name in aspects}  # no O:E ratio covers that
+    aspects |= {name: "Shape" for name in _OF_THE_CURVE if name in aspects}  # and no slope that
     gated = set()
     for name in aspects.keys() & distinct(view.evaluation.gates, "measure"):
         if measures[name].is_a_count and note.code != "grade_too_low":  # it sees only that fault

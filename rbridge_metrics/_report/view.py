@@ -103,7 +103,7 @@ class EvaluationView(Selection):
 
     def drawings(self, names: list[str], models: list[str]) -> list[Drawing]:
         """Return the charts of these names that have data and are not on page one."""
-        drawn = self.page_one.drawings if self._has_page_one else []
+        drawn = self.page_one.legible_drawings if self._has_page_one else []
         on_page_one = [(drawing.name, drawing.models) for drawing in drawn]
 
         drawings = []

@@ -16,6 +16,7 @@ from typing import Any
 
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate, Key, where
+from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._data.splits import HELD_OUT, Place
 from rbridge_metrics._errors import InputError
@@ -35,6 +36,7 @@ from rbridge_metrics._results.requirement import (
     meets,
 )
 from rbridge_metrics._results.selecting import (
+    all_rows,
     choose,
     computed,
     horizon_meant,
@@ -75,8 +77,8 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
             if requirement.only_better_fails(measure.better, requirements):
                 remark = say("gate.only_better_fails", better=measure.better)
                 requirement = replace(requirement, remark=remark, reservation="inverted")
-            elif requirement.is_met_by_chance(measure.by_chance):
-                remark = say("gate.met_by_chance", by_chance=measure.by_chance)
+            elif requirement.is_met_by_chance(by_chance := _by_chance(measure, evaluation)):
+                remark = say("gate.met_by_chance", by_chance=by_chance)
                 requirement = replace(requirement, remark=remark, reservation="inverted")
             elif measure.is_a_fraction and abs(requirement.limit) >= 1:
                 remark = say("gate.is_a_fraction", limit=requirement.limit)
@@ -90,6 +92,14 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
     # A gate that is asked twice is kept once. The key leaves out its value, as NaN equals nothing.
     distinct_gates = {gate._replace(value=0.0): gate for gate in gates}
     return replace(evaluation, gates=list(distinct_gates.values()))
+
+
+def _by_chance(measure: Measure, evaluation: EvaluationRecord) -> float | None:
+    """Return a measure's value for predictions that know nothing. The accuracy's is the rows'."""
+    if measure.name != "accuracy":
+        return measure.by_chance
+    rates = where(all_rows(evaluation.figures, evaluation.setup), measure="no_information_rate")
+    return next((rate.estimate for rate in rates), None)
 
 
 def _has_word(name: str, like: re.Pattern[str]) -> bool:

@@ -68,7 +68,7 @@ def test_a_stiffer_curve_is_not_left_to_flatter_its_model(tmp_path):
     tied = np.select([PIMA_ROWS["glm"] > 0.8, PIMA_ROWS["glm"] > 0.12], [0.85, 0.35], 0.05)
     ev = rm.evaluate(PIMA_ROWS.assign(tied=tied), **RISKS, score=["glm", "tied"])
     section = html_of(ev, tmp_path, audience="clinical").select_one("#calibration")
-    assert "“tied” support fewer knots in the calibration curve" in words_of(section)
+    assert "curve of “tied” has fewer knots" in words_of(section)
 
 
 def test_one_wild_interval_does_not_flatten_a_chart_or_round_its_estimate_away():

@@ -406,3 +406,41 @@ def test_a_withheld_figure_that_misses_its_gate_is_not_called_unjudged(tmp_path)
     page = html_of(rm.evaluate(rows, **AMOUNTS, by="ward", require="mae@each<=10"), tmp_path)
     assert "which is not met" in page.select_one(".verdict").text
     assert "not judged" not in page.text
+
+
+def test_a_model_fitted_to_both_splits_is_seen(tmp_path):
+    rows = amounts().assign(sample=["train", "test"] * 200)
+    arguments = {"truth": "y", "predicted": "fit", "split": "sample", "require": "r2>=0.9"}
+    for fitted_to, light in ((rows, "🔶"), (rows[::2], "✅")):
+        fit = np.polyval(np.polyfit(fitted_to["fit"], fitted_to["y"], 1), rows["fit"])
+        assert light in verdict(rm.evaluate(rows.assign(fit=fit), **arguments), tmp_path)
+
+
+@pytest.mark.parametrize(("bend", "light"), [(0.0, "✅"), (0.45, "🔶")])
+def test_a_bent_calibration_curve_earns_no_green_by_its_slope_and_ratio(bend, light, tmp_path):
+    rng = np.random.default_rng(0)
+    logit = rng.normal(0, 1, 8000)
+    event = rng.random(8000) < 1 / (1 + np.exp(-logit - bend * (logit**2 - 0.8)))
+    gates = ["oe_ratio>=0.8", "oe_ratio<=1.25", "calibration_slope>=0.7", "calibration_slope<=1.3"]
+    risk = 1 / (1 + np.exp(-logit))
+    ev = rm.evaluate(truth=event, score=risk, development=False, require=gates)
+    assert light in verdict(ev, tmp_path)
+
+
+@pytest.mark.parametrize(("limit", "light"), [(0.85, "🔶"), (0.92, "✅")])
+def test_an_accuracy_that_guessing_would_meet_earns_no_green(limit, light, tmp_path):
+    truth = np.arange(1000) < 100
+    arguments = {"predicted": np.arange(1000) < 110, "development": False}
+    ev = rm.evaluate(truth=truth, **arguments, require=f"accuracy>={limit}")
+    assert light in verdict(ev, tmp_path)
+
+
+@pytest.mark.parametrize("is_for_own_time", [False, True])
+def test_survival_predicted_for_each_rows_own_time_is_told(is_for_own_time):
+    rng = np.random.default_rng(0)
+    hazard = np.exp(rng.normal(0, 0.3, 400))
+    until_event, until_lost = rng.exponential(1 / hazard), rng.uniform(0, 3, 400)
+    time = np.minimum(until_event, until_lost)
+    score = np.exp(-hazard * time) if is_for_own_time else hazard
+    ev = rm.evaluate(truth=until_event < until_lost, time=time, score=score, bootstrap=0)
+    assert ("score_follows_time" in codes(ev)) == is_for_own_time

@@ -90,7 +90,7 @@ def test_a_value_that_seems_to_meet_its_gate_is_not_given_as_the_failure(tmp_pat
     low = rm.evaluate(rows, truth="glm", predicted="knn").interval("r2")[0]
     ev = rm.evaluate(rows, truth="glm", predicted="knn", require=f"r2.low>={low - 0.01:.3f}")
     said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
-    assert f"So the limit, {low:.3f}, is judged with a safety margin, which doubles" in said
+    assert f"confidence limit of {low:.3f} was therefore put twice as far" in said
     assert f"but is {low:.3f}" not in said
 
 
@@ -317,12 +317,11 @@ def test_a_part_of_the_range_that_is_far_off_is_found_where_the_slope_hides_it()
     assert f"500 rows whose observed risk is {observed:.3f}" in said
 
 
-def test_two_bounds_are_one_range_and_a_met_difference_is_marked(tmp_path):
+def test_two_bounds_are_one_range_and_a_met_difference_lights_no_other_figure(tmp_path):
     gates = ["oe_ratio>=0.8", "oe_ratio<=1.25", "auc.diff>=-0.05"]
     page = html_of(rm.evaluate(PIMA_ROWS, **RISKS, score=["glm", "knn"], require=gates), tmp_path)
     assert "O:E ratio from 0.8 to 1.25;" in words_of(page.select_one(".verdict"))
-    cells = [words_of(cell) for cell in page.select("#page-one td.green")]
-    assert sum(cell.endswith("met against the other model") for cell in cells) == 1
+    assert len(page.select("#page-one td.green")) == 2  # the O:E ratios
 
 
 def test_amounts_that_are_predicted_too_high_in_one_group_are_found():

@@ -175,10 +175,13 @@ def calibration(ax: "Axes", chart: ChartData) -> Legend:
                 *band, where=has_a_hold.tolist(), color=series.colour, alpha=0.12, linewidth=0
             )
     highest = [chart.table[["probability", "observed"]].to_numpy().max()]
+    limits_of_bands: list[float] = []
     for series, bands in _bands_to_draw(chart).items():
         series.whiskers(ax, bands)
         highest += [max(band.predicted, band.observed) for band in bands]
-    top = min(1.0, 1.15 * np.nanmax(highest))  # rare events would otherwise huddle in a corner
+        limits_of_bands += [band.high for band in bands]
+    # Rare events would huddle in a corner of the whole range.
+    top = min(1.0, np.nanmax([1.15 * np.nanmax(highest), *limits_of_bands]))
     limits = (-0.02 * top, 1.02 * top)
     ax.set(xlabel=chart.words("Predicted probability"), ylabel=chart.words("Observed proportion"))
     ax.set(xlim=limits, ylim=limits)

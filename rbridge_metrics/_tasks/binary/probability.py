@@ -106,7 +106,7 @@ def _may_be_certain_and_wrong(summaries: Summaries) -> str:
     given = [outputs[name] for name in ("score", "probabilities") if name in outputs]
     is_ever_certain = any(values.min() == 0 or values.max() == 1 for values in given)
     if is_ever_certain and summaries[losses].clipped < _FEWEST_MISSES:
-        return say("caution.certain_risks")
+        return say("caution.certain_risks", are_any_wrong=bool(summaries[losses].clipped))
     return ""
 
 

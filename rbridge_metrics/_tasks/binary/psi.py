@@ -109,8 +109,8 @@ def _noncentral_interval(shift: BandShift, level: float) -> Bounds:
     summary=band_shift,
     formula="Σ (share − baseline share) × ln(share / baseline share) over the bands",
     meaning="The population stability index, or how far the shares in each grade, or else in "
-    "each tenth of the score, have moved from the baseline's. By convention, "
-    "below 0.1 is stable and above 0.25 a large shift.",
+    "each tenth of the score, have moved from those of the baseline {split}. By "
+    "convention, below 0.1 is stable and above 0.25 a large shift.",
     range=NON_NEGATIVE,
     better=None,
     is_a_fraction=True,

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
@@ -17,6 +18,7 @@ from rbridge_metrics._core.closed_forms import exact_binomial
 from rbridge_metrics._core.counts import Counts
 from rbridge_metrics._core.measure import Influence
 from rbridge_metrics._core.predictions import Rows, once_for_rows
+from rbridge_metrics._core.strength import FEW_ROWS
 from rbridge_metrics._core.summary import Summaries, summary
 from rbridge_metrics._findings import Note
 from rbridge_metrics._sentences import say
@@ -37,6 +39,7 @@ BY_THE_HORIZON = Binary(levels=("no event", "event"), positive=1)
 SHARE_METHOD = "exact binomial on the effective size"
 FEW_AT_RISK = 20
 _SHIFT_THAT_MATTERS = 0.02  # of the mean risk
+_MOST_COMPARED, _CLOSELY = 2000, 0.8  # censored rows, and their rank correlation
 _CLEARLY = 0.01  # a p-value
 _STILL_AT_RISK = EVENT + 2  # a status at the horizon; the one before is any competing event
 
@@ -251,3 +254,18 @@ def thin_follow_up(summaries: Summaries) -> str:
     if has_horizon and statuses.censored and statuses.at_risk < FEW_AT_RISK:
         return say("caution.thin_follow_up", fewest=FEW_AT_RISK, unit=unit)
     return ""
+
+
+def about_leaked_times(summaries: Summaries) -> Iterator[Note]:
+    """Yield a finding if the censored rows' scores all but give away their lengths of follow-up.
+
+    R's `predict(fit, type = "survival")` does that, as it predicts for each row's own time.
+    """
+    timeline = timeline_of(summaries.rows)
+    censored = np.flatnonzero(timeline.is_censored)[:_MOST_COMPARED]
+    times, scores = timeline.step[censored], score_of(summaries.rows)[censored]
+    if min(len(np.unique(times)), len(np.unique(scores))) < FEW_ROWS:
+        return
+    correlation = pd.Series(scores).rank().corr(pd.Series(times).rank())  # Spearman's
+    if abs(correlation) > _CLOSELY:
+        yield Note("score_follows_time", correlation=correlation)

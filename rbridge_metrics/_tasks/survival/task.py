@@ -46,6 +46,7 @@ from rbridge_metrics._tasks.survival.charts import CHARTS
 from rbridge_metrics._tasks.survival.horizon import (
     BY_THE_HORIZON,
     about_censoring,
+    about_leaked_times,
     at_horizon,
     status_at_horizon,
     statuses_at_horizon,
@@ -248,6 +249,7 @@ class Survival(Task):
     def about_rows(self, summaries: Summaries, measures: list[Measure]) -> Iterator[Note]:
         rows = summaries.rows
         yield from about_equal_predictions(score_of(rows))
+        yield from about_leaked_times(summaries)
         if RISKS.is_met(rows.model) and summaries.design is not None:
             status = status_at_horizon(rows)
             is_spared = status > EVENT  # by a competing event, or until the horizon
