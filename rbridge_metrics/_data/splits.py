@@ -140,6 +140,15 @@ def _as_in_the_file(labels: list[str], given: SplitColumn) -> list[str]:
     return by_first_row if all(one.last < other.first for one, other in neighbours) else labels
 
 
+def held_out_before_development(splits: Splits) -> list[str]:
+    """Return the held-out splits whose dates precede some of the development rows'."""
+    if not (splits.development and all(re.search(r"\d", label) for label in splits.labels)):
+        return []
+    in_order = by_date(_dates_of(splits.labels)) or []
+    last = max((in_order.index(label) for label in splits.development if in_order), default=0)
+    return [label for label in in_order[:last] if label not in splits.development]
+
+
 def last_without_outcomes(periods: Sequence[str], with_outcomes: Collection[str]) -> list[str]:
     """Return the periods that come after the last one that has an outcome."""
     pending: list[str] = []

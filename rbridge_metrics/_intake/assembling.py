@@ -16,7 +16,13 @@ from rbridge_metrics._data.keys import MOST_TABLES, code_folds
 from rbridge_metrics._data.lost_grades import places_that_lost_a_grade
 from rbridge_metrics._data.roles import KEY_NAMES, MOST_MODELS, Roles
 from rbridge_metrics._data.roster import NOT_BY_CHANCE, GivenRows, Listing, take_roll
-from rbridge_metrics._data.splits import HELD_OUT, Splits, Stage, stage_of
+from rbridge_metrics._data.splits import (
+    HELD_OUT,
+    Splits,
+    Stage,
+    held_out_before_development,
+    stage_of,
+)
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.copies import MOST_COPIES, require_same_subjects, with_copies_known
@@ -254,6 +260,8 @@ def _about_splits(spec: Spec, splits: Splits, sample: Sample) -> Iterator[Note]:
     suspect = (Stage.TRAINING,) if has_training else (Stage.TRAINING, Stage.DEVELOPMENT)
     if named := [label for label in splits.held_out if stage_of(label) in suspect]:
         yield Note("held_out_named_training", splits=named)
+    elif earlier := held_out_before_development(splits):
+        yield Note("held_out_named_training", "by_date", splits=earlier)
 
 
 def _observations(counts: Column | None, flags: Any) -> int:

@@ -54,9 +54,8 @@ def about_forgotten_columns(spec: Spec, gathered: Gathered) -> Iterator[Note]:
     keys, unused = gathered.columns.keys.keys(), _unused(spec, gathered)
     if "fold" not in keys and not _has_development_rows(spec, gathered):
         yield from _about_training_rows(gathered, unused)
-    if not keys & {"id", "model", "imputation", "split"}:
-        yield from _about_ids(unused)
     if "id" not in keys:
+        yield from _about_ids(gathered, unused)
         yield from _about_repeats(gathered, unused)
     if not keys & {"id", "model"}:
         for name, values in _named(unused, _LIKE_A_MODEL).items():
@@ -65,13 +64,21 @@ def about_forgotten_columns(spec: Spec, gathered: Gathered) -> Iterator[Note]:
                 yield Note("model_not_given", column=name, count=len(sizes))
 
 
-def _about_ids(unused: Unused) -> Iterator[Note]:
-    """Yield a finding on the column of ids that has the most values, if some of those repeat."""
+def _about_ids(gathered: Gathered, unused: Unused) -> Iterator[Note]:
+    """Yield a finding on the column of ids that has the most values, if some of those repeat.
+
+    A case may well occur once in each period, or for each model or imputed copy.
+    """
+    keys = gathered.columns.keys
+    parts = {key: keys[key].values.array for key in ("split", "model", "imputation") if key in keys}
     of_subjects = _named(unused, _LIKE_A_SUBJECT_ID)
     repeating = {}
     for name, values in (of_subjects | _named(unused, _LIKE_ANY_ID)).items():
         sizes = _sizes(values)
-        if (sizes > 1).any() and (name in of_subjects or len(sizes) >= _FEWEST_IDS):
+        if len(values) != len(gathered.columns.truth):
+            continue
+        repeats = pd.DataFrame(parts | {"id": values.array}).dropna().duplicated().any()
+        if repeats and (name in of_subjects or len(sizes) >= _FEWEST_IDS):
             repeating[name] = sizes
     if repeating:
         name = max(repeating, key=lambda name: (name in of_subjects, len(repeating[name])))

@@ -119,7 +119,11 @@ class SampleSizes:
         """Return the caution that names what the rows have few of."""
         if self.has_events:
             are_rarer = self.of_classes.argmin() == (self.sample.task.positive or 0)
-            return say("caution.few_of_a_class", are_events=are_rarer or len(self.of_classes) == 1)
+            return say(
+                "caution.few_of_a_class",
+                are_events=are_rarer or len(self.of_classes) == 1,
+                are_dependent=self.sample.subject_count is not None,
+            )
         if len(self.of_classes) and not _is_of_means(measure):
             return say("caution.small_classes", fewest=fewest)
         return say("caution.small_sample")

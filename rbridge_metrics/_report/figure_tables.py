@@ -68,9 +68,14 @@ def _side_by_side(view: Selection, measures: list[Estimate]) -> Grid:
             )
     if where(measures, measure="ici"):
         grid.remarks += _about_unlike_curves(view)
-        figures = filter(None, (view.figure(model, "ici") for model in view.listed_models))
+        figures = list(filter(None, (view.figure(model, "ici") for model in view.listed_models)))
         if any(figure.may_be_chance for figure in figures):
-            grid.remarks.append(say("table.ici_by_chance"))
+            remark = say(
+                "table.ici_by_chance",
+                has_e90=bool(where(measures, measure="e90")),
+                has_limit_at_estimate=any(figure.low == figure.estimate for figure in figures),
+            )
+            grid.remarks.append(remark)
     return grid
 
 

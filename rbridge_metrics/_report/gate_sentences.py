@@ -70,7 +70,7 @@ def about_failures(view: Selection, gates: list[Gate]) -> Iterator[VerdictLine]:
     for batch in batches[:in_full]:
         shared = distinct(batch, "note")  # if they differ, each is about its own gate's value
         notes = [note for note in shared if note not in said and not shared[1:]]
-        if shared[1:] and where(batch, has_margin=True) and len(batch) > _MOST_NAMED:
+        if shared[1:] and where(batch, has_margin=True):
             notes = [say("requirement.with_margin")]
         said.update(notes)
         said_of_it = sentences_in_order(

@@ -28,6 +28,7 @@ from rbridge_metrics._phrases import in_words, with_article
 from rbridge_metrics._report.grid import Shown
 from rbridge_metrics._report.method_places import exceptions, usual_methods
 from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._results.parity import KNOWN_DIFFERENCE
 from rbridge_metrics._sentences import say
 
 _CITATION = re.compile(r"@(\w+)")
@@ -89,8 +90,11 @@ class Methods:
                 yield view.words.fill(texts["subjects_as_one"])
             if key == PAIRED_T and has_design:
                 yield texts["effective_degrees"]
-        has_tests = any(test.method for test in where(self.shown, kind="test"))
-        if has_tests and any(pair.was_reconciled for pair in view.evaluation.comparisons):
+        tested = distinct(where(self.shown, kind="test"), "name")
+        reconciled = where(view.evaluation.comparisons, was_reconciled=True, group=None)
+        is_by_split = view.has_periods and len(view.setup.models) == 2
+        shown = reconciled if is_by_split else where(reconciled, split=view.split)
+        if any(pair.measure in tested for pair in shown):
             yield texts["reconciled"]
 
     def _rows(self) -> Iterator[str]:
@@ -213,7 +217,10 @@ class Methods:
         }
         of_splines = sorted(count for count in counts if count >= _FEWEST_KNOTS)
         return self.view.say(
-            "methods.knots", counts=of_splines, has_lines=min(counts, default=0) < _FEWEST_KNOTS
+            "methods.knots",
+            has_periods=self.view.has_periods,
+            counts=of_splines,
+            has_lines=min(counts, default=0) < _FEWEST_KNOTS,
         )
 
     def _inference(self) -> Iterator[str]:
@@ -321,10 +328,7 @@ class Methods:
             if delta and delta.scale != "identity":
                 titles_by_scale[delta.scale].append(with_article(view.title(name)))
         if titles_by_scale:
-            methods = [f"the {method}" for method in distinct(figures, "method")]
-            yield say(
-                "methods.scales_of_intervals", methods=methods, titles_by_scale=titles_by_scale
-            )
+            yield say("methods.scales_of_intervals", titles_by_scale=titles_by_scale)
 
     def _by_method(self, items: list[Shown], texts: dict[str, str]) -> str:
         """Return a list such as `DeLong's method for the AUC; the delta method for ...`."""
@@ -359,5 +363,11 @@ class Methods:
             of_r = [
                 f"{name} {version}" for name, version in parity.versions.items() if name in used
             ]
-            has_gaps = self.view.is_any_not_repeated(distinct(self.shown, "name"))
-            yield self.view.say("methods.recomputed", programs=of_r, has_gaps=has_gaps)
+            names = distinct(self.shown, "name")
+            differing = distinct(where(parity.checks, status=KNOWN_DIFFERENCE), "measure")
+            yield self.view.say(
+                "methods.recomputed",
+                programs=of_r,
+                has_gaps=self.view.is_any_not_repeated(names),
+                has_other_definitions=not set(names).isdisjoint(differing),
+            )

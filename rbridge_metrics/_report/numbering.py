@@ -13,6 +13,9 @@ _MARKS = re.compile(
     r'<span class="number">(?P<kind>Table|Figure)</span>'
     r'|<p class="caution">(?P<mark>\S+) (?P<caution>[^<]*)</p>'
 )
+_REFERENCES_ALIKE = re.compile(
+    r'<p class="caution">\S+ (?P<text>[^<]*)</p>(\s*<p class="caution">\S+ (?P=text)</p>)+'
+)
 
 
 def numbered(page: str) -> str:
@@ -29,4 +32,10 @@ def numbered(page: str) -> str:
         reference = say("table.said_before", table=table)
         return f'<p class="caution">{match["mark"]} {reference}</p>'
 
-    return _MARKS.sub(filled_in, page)
+    return _REFERENCES_ALIKE.sub(_as_one, _MARKS.sub(filled_in, page))
+
+
+def _as_one(match: re.Match[str]) -> str:
+    """Return one footnote for several marks that refer to the same table."""
+    marks = re.findall(r'<p class="caution">(\S+) ', match[0])
+    return f'<p class="caution">{", ".join(marks)} {match["text"]}</p>'

@@ -211,17 +211,25 @@ def _split_differences(view: Selection) -> Grid:
     changes = {(row.model, row.split, row.measure): row for row in view.rows("split_differences")}
     gated = view.gated_besides(view.headlines, view.missed_and_compared)
     names = distinct([*view.headlines, *gated[:1]], "measure")
-    grid = Grid("Difference", MODEL, *map(view.title, names), css_class="stack")
+    grid = Grid(
+        "Difference",
+        MODEL,
+        *(view.heading(view.examples[name]) for name in names),
+        css_class="stack",
+    )
     grid.shows.append(Shown("exhibit", "split_differences"))
     if view.setup.subjects:
         grid.remarks.append(view.say("table.unpaired"))
 
     splits, labels = view.setup.splits, view.held_out
     if len(labels) > _MOST_CHANGES and not view.is_in_full:
-        failing = distinct(where(view.evaluation.gates, met=False), "split")
-        wanted = {view.split, splits.default, *failing[-3:]}
+        gates = view.evaluation.gates
+        failing = distinct(where(gates, light="red") or where(gates, light="amber"), "split")
+        last_failing = [label for label in labels if label in failing][-_MOST_CHANGES:]
+        wanted = {view.split, splits.default, *last_failing}
         shown = [label for label in labels if label in wanted]
-        grid.remarks.append(view.say("table.some_changes", shown=len(shown), count=len(labels)))
+        if len(shown) < len(labels):
+            grid.remarks.append(view.say("table.some_changes", shown=len(shown), count=len(labels)))
         labels = shown
     for split in [*labels, HELD_OUT] if splits.pooled else labels:
         for model in view.detailed_models:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._report import figure_sentences, told
 from rbridge_metrics._report.best_model import conclusion
-from rbridge_metrics._report.conditions import by_severity, is_any_in_each_period
+from rbridge_metrics._report.conditions import by_severity, condition_of, is_any_in_each_period
 from rbridge_metrics._report.facts import may_be_fitted
 from rbridge_metrics._report.gate_sentences import VerdictLine, about_failures, in_brief, place_of
 from rbridge_metrics._report.selection import Selection
@@ -79,9 +79,14 @@ def _with_requirements(view: Selection, findings: list[told.Told]) -> Verdict:
 
 
 def unjudged(view: Selection) -> list[str]:
-    """Return the sentence on the models that no gate judges or takes as its baseline, if any."""
+    """Return the sentence on the models that no requirement judges, if there are any.
+
+    One that only serves as the baseline of a difference needs none.
+    """
     gates = view.evaluation.gates
-    named = [*distinct(gates, "model"), *distinct(gates, "baseline")]
+    required = [gate for gate in gates if gate.if_missed != "amber"] or gates
+    mere_baselines = set(distinct(gates, "baseline")).difference(distinct(gates, "model"))
+    named = {*distinct(required, "model"), *mere_baselines}
     others = [model for model in view.setup.all_models if model not in named]
     return [say("summary.unjudged", models=others)] if others else []
 
@@ -159,6 +164,9 @@ def _what_was_met(view: Selection) -> Iterator[str]:
             has_development=bool(view.setup.splits.development),
             words=view.words,
         )
+    is_on_a_limit = any(condition_of(view, gate).end for gate in gates)
+    if is_on_a_limit and not (view.setup.columns.get("id") or view.setup.subjects):
+        yield view.say("requirement.rows_as_cases")
 
 
 def _caveats(view: Selection) -> list[str]:

@@ -158,15 +158,14 @@ class ParityRecord:
         if packages := distinct(self.checks, "absent_package"):
             yield say("parity.absent_packages", packages=packages)
         if left := self.not_repeated:
-            has_splits = bool(distinct(self.checks, "split"))
-            draws = where(left, reason=RANDOM_DRAWS)
+            totals = self.totals_not_repeated
+            of_parts = [check for check in left if are_all_of_parts([check])]
             yield say(
                 "parity.not_repeated",
-                titles=self._titles_of(self.totals_not_repeated),
-                has_estimates=not where(self.totals_not_repeated, part="estimate"),
-                are_mixed=has_splits and not distinct(self.totals_not_repeated, "split"),
-                are_all_draws=len(draws) == len(left),
-                parts=parts_of(left),
+                titles=self._titles_of(totals),
+                has_estimates=not where(totals, part="estimate"),
+                are_all_draws=len(where(left, reason=RANDOM_DRAWS)) == len(left),
+                parts=parts_of(of_parts),
             )
 
     @property
@@ -181,8 +180,10 @@ class ParityRecord:
 
     @property
     def totals_not_repeated(self) -> list[Check]:
-        """The same, less the checks of single groups and folds."""
-        return [check for check in self.not_repeated if not are_all_of_parts([check])]
+        """The same, less those of single groups and folds, and of all splits mixed together."""
+        totals = [check for check in self.not_repeated if not are_all_of_parts([check])]
+        has_splits = bool(distinct(self.checks, "split"))
+        return [check for check in totals if check.split or not has_splits]
 
     def _titles_of(self, checks: list[Check]) -> list[str]:
         """Return the titles of the checks' measures, the most prominent first."""

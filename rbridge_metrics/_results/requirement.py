@@ -220,6 +220,7 @@ class Requirement:
         return [limit, farther], say(
             "gate.stricter",
             limit=limit,
+            farther=farther,
             caution=figure.caution,
             is_by_ratio=by_ratio is not None,
             is_met=meets(farther, self.operator, self.limit),

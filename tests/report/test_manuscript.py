@@ -98,6 +98,7 @@ class TestTheVerdict:
         assert [words_of(line).split(":")[0] for line in verdict.select(".line")] == [
             "Not met",
             "Warning",
+            "No requirement applies to “knn”.",
         ]
 
     def test_a_warning_that_is_met_is_still_told_from_a_requirement(self, tmp_path):

@@ -444,3 +444,24 @@ def test_survival_predicted_for_each_rows_own_time_is_told(is_for_own_time):
     score = np.exp(-hazard * time) if is_for_own_time else hazard
     ev = rm.evaluate(truth=until_event < until_lost, time=time, score=score, bootstrap=0)
     assert ("score_follows_time" in codes(ev)) == is_for_own_time
+
+
+@pytest.mark.parametrize(("visits", "light"), [(1, "✅"), (4, "🔶")])
+def test_an_unused_id_is_seen_beside_a_split(visits, light, tmp_path):
+    rows = amounts().assign(sample=["train", "test"] * 200, id=np.arange(400) // visits)
+    ev = rm.evaluate(rows, truth="y", predicted="fit", split="sample", require="r2>=0.9")
+    assert light in verdict(ev, tmp_path)
+
+
+@pytest.mark.parametrize(("development", "light"), [([2020, 2021], "✅"), (2021, "🔶")])
+def test_years_before_the_development_year_earn_no_green(development, light, tmp_path):
+    rows = amounts(600).assign(year=[2020, 2021, 2022] * 200)
+    arguments = {"split": "year", "development": development, "require": "r2>=0.9"}
+    assert light in verdict(rm.evaluate(rows, **AMOUNTS | arguments), tmp_path)
+
+
+def test_a_model_that_has_only_warnings_is_said_to_have_no_requirement(tmp_path):
+    rows = amounts().eval("old = fit + 3")
+    gates = {"require": ["fit/r2>=0.9", "rmse.diff<=0"], "warn": "bias<=1"}
+    ev = rm.evaluate(rows, **AMOUNTS | {"predicted": ["old", "fit"]}, **gates)
+    assert "No requirement applies to “old”." in html_of(ev, tmp_path).select_one(".verdict").text

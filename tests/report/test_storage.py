@@ -154,7 +154,7 @@ def test_a_column_that_is_absent_or_unknown_does_no_harm(checked, tmp_path):
 def test_version_1_keeps_its_verdict_and_gains_sources():
     parity = rm.load(Path(__file__).with_name("stored") / "version1_binary.json").parity
     assert str(parity).startswith("R agrees: R checked the rows as we read them.")
-    assert "and folds, that concerns the intervals or tests of scaled Brier score" in str(parity)
+    assert "That concerns the intervals or tests of scaled Brier score" in str(parity)
     sources = parity.table.query("part == 'estimate'").groupby("measure")["source"].first()
     assert list(sources[["accuracy", "auc", "mcc"]]) == ["caret", "ROCR", "definition"]
 
