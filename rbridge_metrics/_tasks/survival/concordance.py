@@ -109,7 +109,7 @@ def _few_events(summaries: Summaries) -> str:
     """Return a caution if the jackknife has too few events to see how much they vary."""
     statuses, _ = statuses_of_units(summaries)
     has_few = statuses.events < _FEWEST_EVENTS
-    return say("caution.few_of_a_class", are_events=True) if has_few else ""
+    return say("caution.few_of_a_class", are_events=True, are_dependent=False) if has_few else ""
 
 
 def _jackknife_interval(scale: ScaleName, pairs: ComparablePairs, level: float) -> Bounds:
