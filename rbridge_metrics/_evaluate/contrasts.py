@@ -180,6 +180,12 @@ def about_errors(
     return note.replacing(case="in_errors", values=note.values | {"lower_r2": lower_r2})
 
 
+def _is_a_loss(name: str, task: str) -> bool:
+    """Return whether it is like the log loss, which varies with the classes' shares in a group."""
+    measure = find(name, task)
+    return measure.family == "probability" and measure.better == "lower"
+
+
 def significant_tests(evaluation: EvaluationRecord, table: str, **keys: Any) -> list[TestRow]:
     """Return a table's significant tests of the measures that a report shows, the surest first.
 
@@ -195,7 +201,8 @@ def significant_tests(evaluation: EvaluationRecord, table: str, **keys: Any) -> 
     family_sizes = Counter((test["model"], test.get("by")) for test in usual)
     # A measure with a gate is tested too and speaks first, but takes no finding from the others.
     gates = evaluation.gates if table == "group_tests" else []
-    gated, failing = distinct(gates, "measure"), distinct(where(gates, met=False), "measure")
+    failing = distinct(where(gates, met=False), "measure")
+    gated = [name for name in distinct(gates, "measure") if not _is_a_loss(name, setup.task)]
     significant = [
         test
         for test in tests

@@ -48,4 +48,4 @@ def _about_threshold(rows: list[Any], defaults: dict[str, str]) -> Note | None:
     values["calls"] = calls
     if row.high < 0:
         return Note("worse_than_default", **values, low=row.low, high=row.high)
-    return Note("worse_than_default", "or_no_better", **values)
+    return Note("worse_than_default", "or_no_better", **values, low=row.low, high=row.high)

@@ -13,7 +13,7 @@ from rbridge_metrics._data.resampling import repeats_among
 from rbridge_metrics._data.splits import Stage, stage_of
 from rbridge_metrics._findings import Note
 from rbridge_metrics._intake.gather import Gathered
-from rbridge_metrics._intake.other_columns import other_columns
+from rbridge_metrics._intake.other_columns import as_times, other_columns
 from rbridge_metrics._io.frames import is_lazy
 from rbridge_metrics._spec import Spec
 
@@ -25,6 +25,7 @@ _LIKE_A_SUBJECT_ID = re.compile(
     re.IGNORECASE,
 )
 _LIKE_ANY_ID = re.compile(r".+([._ ](?i:id)|I[Dd])")  # which may also be that of a site or a run
+_LIKE_AN_ENTRY = re.compile("(t|time[._ ]?)?(entry|start)([._ ]?(time|age))?", re.IGNORECASE)
 _LIKE_A_FOLD = re.compile("resample|fold", re.IGNORECASE)
 _LIKE_A_REPEAT = re.compile("rep|repeat|repetition|iteration", re.IGNORECASE)
 _LIKE_A_MODEL = re.compile("model([._ ]?name)?", re.IGNORECASE)
@@ -35,6 +36,7 @@ _TELLING_NAMES = (
     _LIKE_A_TRAINING_FLAG,
     _LIKE_A_SUBJECT_ID,
     _LIKE_ANY_ID,
+    _LIKE_AN_ENTRY,
     _LIKE_A_FOLD,
     _LIKE_A_REPEAT,
     _LIKE_A_MODEL,
@@ -57,6 +59,8 @@ def about_forgotten_columns(spec: Spec, gathered: Gathered) -> Iterator[Note]:
     if "id" not in keys:
         yield from _about_ids(gathered, unused)
         yield from _about_repeats(gathered, unused)
+    if "time" in keys:
+        yield from _about_late_entry(gathered, unused)
     if not keys & {"id", "model"}:
         for name, values in _named(unused, _LIKE_A_MODEL).items():
             sizes = _sizes(values)
@@ -84,6 +88,15 @@ def _about_ids(gathered: Gathered, unused: Unused) -> Iterator[Note]:
         name = max(repeating, key=lambda name: (name in of_subjects, len(repeating[name])))
         sizes = repeating[name]
         yield Note("id_not_given", column=name, ids=len(sizes), rows=sizes.sum())
+
+
+def _about_late_entry(gathered: Gathered, unused: Unused) -> Iterator[Note]:
+    """Yield a finding on a column of times of entry, each of which lies within its follow-up."""
+    stop = as_times(gathered.columns.keys["time"].values)
+    for name, values in _named(unused, _LIKE_AN_ENTRY).items():
+        start = as_times(values)
+        if len(start) == len(stop) and (start > 0).any() and not (start > stop).any():
+            yield Note("late_entry", column=name, rows=int((start > 0).sum()))
 
 
 def _about_repeats(gathered: Gathered, unused: Unused) -> Iterator[Note]:

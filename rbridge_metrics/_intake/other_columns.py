@@ -59,10 +59,10 @@ def refuse_start_and_stop_rows(spec: Spec, gathered: Gathered) -> None:
         return
     stop = keys["time"].values.to_numpy(float, na_value=np.nan)
     for name, values in other_columns(spec, gathered.unused_names).items():
-        first = _as_times(values[:GLANCE])
+        first = as_times(values[:GLANCE])
         if np.isnan(first).all() or (first >= stop[:GLANCE]).any():
             continue
-        start = _as_times(values)
+        start = as_times(values)
         if not (start >= stop).any() and _continues_rows(name, start, stop, keys.get("id")):
             raise InputError(
                 f"{quoted(name)} holds the time at which a subject's previous row ended, so "
@@ -71,7 +71,7 @@ def refuse_start_and_stop_rows(spec: Spec, gathered: Gathered) -> None:
             )
 
 
-def _as_times(values: "pd.Series[Any]") -> Floats:
+def as_times(values: "pd.Series[Any]") -> Floats:
     return np.asarray(pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan))
 
 

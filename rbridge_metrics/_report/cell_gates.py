@@ -60,8 +60,7 @@ class CellGates:
         if with_all == alone:
             return in_own_light(self.view, entry, own)
         gravest = where(apart, light="red") or apart
-        are_two = len(self.view.setup.all_models) == 2
-        flag = self.view.say(self._how_apart(gravest[0]), flag=with_all.flag, are_two=are_two)
+        flag = self.view.say(self._how_apart(gravest[0]), flag=with_all.flag)
         return with_all._replace(flag=self._with_value(flag, gravest))
 
     def _with_value(self, flag: str, gates: list[Gate]) -> str:
@@ -71,7 +70,7 @@ class CellGates:
         for requirement in distinct(gates, "requirement"):
             own = where(gates, requirement=requirement)
             condition = condition_of(self.view, own[0])
-            if any(math.isnan(gate.value) for gate in own):
+            if any(gate.baseline or math.isnan(gate.value) for gate in own):
                 return flag
             if condition.subject == first.subject:
                 lowest, highest = extreme_values(own)
@@ -81,7 +80,6 @@ class CellGates:
             flag=flag,
             value=in_words(list(dict.fromkeys(values))),
             end=first.end,
-            is_difference=bool(gates[0].baseline),
         )
 
     def would_miss(self, model: str, measure: str, estimate: float) -> bool:

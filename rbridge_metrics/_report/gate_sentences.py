@@ -158,6 +158,7 @@ def _farthest_limit(view: Selection, gates: list[Gate]) -> str:
     return say(
         "requirement.reaches",
         limit=digits.against(present(farthest.failing_limit), required),
+        count=len(gates),
         whose=[names[key] or view.words.fill("all {rows}") for key in varying],
     )
 
@@ -206,7 +207,8 @@ def _in_same_places(gates: list[Gate], key: str) -> list[list[Gate]]:
 def _about_one(view: Selection, gates: list[Gate]) -> str:
     """Return the sentence on one requirement, for the models and rows that miss it."""
     condition = condition_of(view, gates[0])
-    is_unjudged = _is_unjudged(view, gates[0])
+    # The note on an only gate has both its limit and what that was widened to.
+    is_unjudged = _is_unjudged(view, gates[0]) or (len(gates) == 1 and gates[0].has_margin)
     # Beside a gate on other rows, a second limit on one measure would seem to contradict it.
     of_measure = where(view.evaluation.gates, measure=gates[0].measure)
     has_others = any(condition_of(view, gate).names_a_place for gate in of_measure)
@@ -222,7 +224,7 @@ def _about_one(view: Selection, gates: list[Gate]) -> str:
 
 
 def _about_estimate(view: Selection, gates: list[Gate]) -> str:
-    """Return the difference itself, where an only gate is on its limit. No cell shows it."""
+    """Return the difference itself, where an only gate is on its confidence limit."""
     gate, *others = gates
     if others or not (gate.baseline and condition_of(view, gate).end):
         return ""

@@ -63,8 +63,10 @@ def _cells(view: Selection, gates: list[Gate]) -> list[Entry]:
     if len(distinct(gates, "note")) > 1:  # then each says which gate it is about
         noted = [gate for gate in gates if gate.note][:_MOST_NOTES]
         notes = " ".join(f"{_place(view, gate) or unplaced}: {gate.note}" for gate in noted)
+    alike = where(view.evaluation.gates, requirement=gates[0].requirement, model=gates[0].model)
+    is_partly_met = light == "green" and bool(where(alike, met=False))
     return [
-        Entry(_OUTCOMES[light], css_class=f"light {light}"),
+        Entry("Partly met" if is_partly_met else _OUTCOMES[light], css_class=f"light {light}"),
         Entry(say("table.requirement", text=condition.text, is_a_warning=is_a_warning)),
         Entry(view.named(gates[0].model)),
         Entry(shared.after(view, in_words(places))),

@@ -6,6 +6,7 @@ from rbridge_metrics._core.estimates import Estimate, where
 from rbridge_metrics._report.conditions import condition_of
 from rbridge_metrics._report.grid import Entry
 from rbridge_metrics._report.selection import Selection
+from rbridge_metrics._results.display import gate_value
 from rbridge_metrics._results.records import Gate
 from rbridge_metrics._results.requirement import meets
 from rbridge_metrics._sentences import say
@@ -33,6 +34,14 @@ def in_own_light(view: Selection, entry: Entry, gates: list[Gate]) -> Entry:
         has_margin = all(gate.has_margin for gate in gravest)
         return lit._replace(flag=say("table.by_its_interval", flag=lit.flag, has_margin=has_margin))
     return lit
+
+
+def with_any_margin(view: Selection, entry: Entry, gate: Gate) -> Entry:
+    """Return a cell with a note on the widened limit that failed a gate, if one did."""
+    if not gate.has_margin:
+        return entry
+    end = condition_of(view, gate).end
+    return entry._replace(caution=say("table.with_margin", end=end, value=gate_value(gate)))
 
 
 def marked_if_missed(view: Selection, figure: Estimate) -> Entry:

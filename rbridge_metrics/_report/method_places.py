@@ -14,19 +14,20 @@ from rbridge_metrics._report.grid import PLACE_KEYS, Shown
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import group_name
 
-_MOST_PLACES = {1: 12, 2: 8, 3: 4}  # that a sentence lists, by the number of keys that name each
+_MOST_PLACES = {1: 12, 2: 4, 3: 2}  # that a sentence lists, by the number of keys that name each
 
 
 def usual_methods(items: list[Shown]) -> list[Shown]:
     """Return an item of each measure with its commonest method, or of several the first shown.
 
-    Groups decide that only for a measure that is shown for nothing else.
+    Groups decide that only in a tie, or for a measure that is shown for nothing else.
     """
     usual = []
     for name in distinct(items, "name"):
         own = where(items, name=name)
         of_all = [item for item in own if "group" not in json.loads(item.place or "{}")] or own
-        ((method, _),) = Counter(item.method for item in of_all).most_common(1)
+        in_totals, in_all = (Counter(item.method for item in some) for some in (of_all, own))
+        method = max(in_totals, key=lambda method: (in_totals[method], in_all[method]))
         usual.append(where(own, method=method)[0])
     return usual
 

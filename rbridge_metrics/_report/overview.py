@@ -14,7 +14,9 @@ from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._report.cell_gates import CellGates, Judged
 from rbridge_metrics._report.change_tables import change_of
 from rbridge_metrics._report.conditions import condition_of
+from rbridge_metrics._report.difference_rows import JudgedDifferences
 from rbridge_metrics._report.grid import DASH, MODEL, Entry, Grid, Heading, Numbers, with_interval
+from rbridge_metrics._report.lights import with_any_margin
 from rbridge_metrics._report.part_tables import size_cells, size_headings
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_value
@@ -240,7 +242,17 @@ class Overview:
                 grid.add(
                     *([""] * 4 if position else about_part), name, *entries, css_class=row_class
                 )
+            if part.kind == "now" and not (has_splits or view.setup.horizons):
+                self._add_differences(grid, part, distinct(measures, "measure"))
         return grid
+
+    def _add_differences(self, grid: Grid, part: Part, measures: list[str]) -> None:
+        differences = JudgedDifferences(part.view, part.split)
+        for model in differences.models_judged_by(measures):
+            if model in self.models:
+                cells = [differences.cell(model, measure) for measure in measures]
+                name = f"{model} − {differences.baseline}"
+                grid.add("", "", "", "", name, *cells, css_class="total")
 
     def _is_set_off(self, split: str | None) -> bool:
         return self.view.is_all_held_out(split) or split in self.view.setup.splits.development
@@ -283,12 +295,14 @@ class Overview:
                 entry = _in_brief(entry, figure)
         of_figure = where(self.gates.missed_apart, model=model, measure=measure)
         apart = [gate for gate in of_figure if self.gates.place_of(gate) == (split, view.horizon)]
+        if not (is_brief or view.setup.horizons):  # then a difference has a row of its own
+            apart = [gate for gate in apart if gate.group or not gate.baseline]
         own, apart = [pair.gate for pair in judged], apart if kind == "now" else []
         # In a cell whose light is another gate's, its own value would be taken for the cause.
         is_lit_by_own = self.gates.lit(entry, own, apart) == self.gates.lit(entry, own, [])
         if is_lit_by_own and not entry.is_empty:
             for pair in judged:
-                entry = _with_judged_value(entry, pair, is_brief)
+                entry = with_any_margin(view, _with_judged_value(entry, pair, is_brief), pair.gate)
         lit = self.gates.lit(entry, own, apart)
         if lit.css_class != "light green" or kind != "now" or figure is None:
             return lit
@@ -323,10 +337,6 @@ def _with_judged_value(entry: Entry, pair: Judged, is_brief: bool) -> Entry:
         end = f"{condition.end} {gate_value(gate)}"
         aside = entry.aside if end in entry.aside else ", ".join(filter(None, [entry.aside, end]))
         entry = entry._replace(aside=aside, reason=say("table.ends"))
-    if gate.has_margin:
-        return entry._replace(
-            caution=say("table.with_margin", end=condition.end, value=gate_value(gate))
-        )
     if not gate.met and not condition.end:
         return entry._replace(text=gate_value(gate))  # with the digits that show a near miss
     return entry

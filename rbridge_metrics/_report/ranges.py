@@ -9,6 +9,7 @@ from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._report.change_tables import change_of
+from rbridge_metrics._report.difference_rows import JudgedDifferences
 from rbridge_metrics._report.grid import Entry, Grid, Heading, Shown
 from rbridge_metrics._report.lights import in_gravest_light
 from rbridge_metrics._report.overview import Overview, Part, to_three_decimals
@@ -41,6 +42,8 @@ def summarised(overview: Overview) -> Grid:
     for example in filter(kept.__contains__, overview.measures):
         cells = [_range(overview, parts, model, example.measure) for model in overview.models]
         grid.add(view.heading(example), *cells)
+        if len(parts) == 1:
+            _add_difference(grid, overview, example)
     if _has_totals(overview):
         grid.remarks.append(view.say("table.the_total"))
     grid.remarks += overview.models_left_out()
@@ -56,6 +59,20 @@ def summarised(overview: Overview) -> Grid:
         horizons=len(view.at_every_horizon),
         is_of_one_split=not view.has_periods,
     )
+
+
+def _add_difference(grid: Grid, overview: Overview, example: Estimate) -> None:
+    """Add a row for the models' differences in a measure, if those have a gate."""
+    view = overview.view
+    differences = JudgedDifferences(view, view.split)
+    if differences.models_judged_by([example.measure]):
+        baseline = differences.baseline
+        cells = [
+            Entry("0") if model == baseline else differences.cell(model, example.measure)
+            for model in overview.models
+        ]
+        name = say("table.minus_baseline", title=view.heading(example), baseline=baseline)
+        grid.add(name, *cells, css_class="total")
 
 
 def _change_in_lead(overview: Overview) -> Iterator[str]:
@@ -89,6 +106,8 @@ def _range(overview: Overview, parts: list[Part], model: str, measure: str) -> E
     on_change = [pair.gate for pair in overview.gates.judged if pair.condition.is_change]
     own = where(on_figure, model=model, measure=measure)
     apart = where(overview.gates.missed_apart + on_change, model=model, measure=measure, met=False)
+    if len(parts) == 1:  # then a difference has a row of its own
+        apart = [gate for gate in apart if gate.group or not gate.baseline]
     lit = overview.gates.lit(entry, own, apart)
     if lit != in_gravest_light(entry, own) or len(parts) == 1:
         return lit

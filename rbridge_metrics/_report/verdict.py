@@ -191,7 +191,10 @@ def _by_estimate_only(view: Selection, models: list[str]) -> Iterator[str]:
     gates = where(view.evaluation.gates, if_missed="red")
     narrow = [gate for gate in gates if gate.failing_limit is not None]
     if required := [gate for gate in narrow if gate.model in models]:
-        yield say("requirement.by_estimate_only", names=in_brief(view, required, in_detail=True))
+        names = in_brief(view, required, in_detail=True)
+        yield say(
+            "requirement.by_estimate_only", names=names, has_others=len(required) < len(narrow)
+        )
 
 
 def _pending_parts(view: Selection) -> list[str]:

@@ -49,6 +49,7 @@ _LIKE_A_NEWCOMER = re.compile("candidate|challenger|new|proposed|retrained|pr", 
 _LIKE_A_BASELINE = re.compile(
     "baseline|champion|old|current|incumbent|prod(uction)?|main|master", re.IGNORECASE
 )
+_VERSION = re.compile(r"(?<![a-z])v(\d+)$", re.IGNORECASE)
 _NO_DIFFERENCE = (
     "A difference needs two or more models on the same rows, and a measure that is better when it "
     "is higher or lower. It is each later model minus the first."
@@ -80,7 +81,7 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
             elif requirement.is_met_by_chance(by_chance := _by_chance(measure, evaluation)):
                 remark = say("gate.met_by_chance", by_chance=by_chance)
                 requirement = replace(requirement, remark=remark, reservation="inverted")
-            elif measure.is_a_fraction and abs(requirement.limit) >= 1:
+            elif _may_be_a_percentage(requirement, measure):
                 remark = say("gate.is_a_fraction", limit=requirement.limit)
                 requirement = replace(requirement, remark=remark, reservation="inverted")
             requirement = requirement.with_ideal(measure.ideal, requirements)
@@ -92,6 +93,13 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
     # A gate that is asked twice is kept once. The key leaves out its value, as NaN equals nothing.
     distinct_gates = {gate._replace(value=0.0): gate for gate in gates}
     return replace(evaluation, gates=list(distinct_gates.values()))
+
+
+def _may_be_a_percentage(requirement: Requirement, measure: Measure) -> bool:
+    """Return whether it allows a fraction of 100% or more, or so large a loss in R² or the like."""
+    is_relative = requirement.is_difference or requirement.is_change
+    is_a_share = measure.is_a_fraction or (is_relative and measure.range[1] == 1)
+    return is_a_share and abs(requirement.limit) >= 1
 
 
 def _by_chance(measure: Measure, evaluation: EvaluationRecord) -> float | None:
@@ -340,7 +348,10 @@ class _Judging:
         """Refuse a difference whose baseline is named like the newcomer, and the reverse."""
         first, *others = models
         is_new = _has_word(first, _LIKE_A_NEWCOMER)
-        if is_new and any(_has_word(other, _LIKE_A_BASELINE) for other in others):
+        is_before_the_old = is_new and any(_has_word(other, _LIKE_A_BASELINE) for other in others)
+        versions = [int(match[1]) for model in models if (match := _VERSION.search(model))]
+        is_the_latest = len(versions) == len(models) and versions[0] > max(versions[1:])
+        if is_before_the_old or is_the_latest:
             raise InputError(
                 f"The baseline of a difference is the first model, which is {quoted(first)}. "
                 f"List it last or, if that is meant, name the model that is to be judged, as in "

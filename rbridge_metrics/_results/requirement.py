@@ -173,7 +173,7 @@ class Requirement:
             needed = ">" if better == "higher" else "<"
             raise InputError(
                 f"For this measure {better} is better, so only a better model could fail it. "
-                f"Write it with {needed}=, or add a gate that has."
+                f"Write it with {needed}=, or add a second gate with {needed}=."
             )
 
     def refuse_if_rows_choose_the_baseline(self) -> None:

@@ -114,7 +114,7 @@ def test_a_gate_on_a_group_or_a_difference_is_in_the_verdict_and_its_cell_says_w
     difference = "limit of the difference in the AUC (“knn” minus “glm”)"
     assert f"{difference} must be at least 0.1" in said
     flags = [flag.text.partition(":")[0] for flag in page.select(".light.red .flag")]
-    assert flags == ["not met in a subgroup"] * 2
+    assert flags == ["not met in a subgroup", "not met in a subgroup", "not met"]
 
 
 def test_no_failure_is_hidden_behind_another(tmp_path):

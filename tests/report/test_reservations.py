@@ -465,3 +465,30 @@ def test_a_model_that_has_only_warnings_is_said_to_have_no_requirement(tmp_path)
     gates = {"require": ["fit/r2>=0.9", "rmse.diff<=0"], "warn": "bias<=1"}
     ev = rm.evaluate(rows, **AMOUNTS | {"predicted": ["old", "fit"]}, **gates)
     assert "No requirement applies to “old”." in html_of(ev, tmp_path).select_one(".verdict").text
+
+
+@pytest.mark.parametrize(("limit", "light"), [(0, "green"), (-5, "red")])
+def test_a_difference_with_a_gate_has_a_row_that_alone_is_lit(limit, light, tmp_path):
+    rows = amounts().eval("old = fit + 3")
+    arguments = {"predicted": ["old", "fit"], "require": f"mae.diff<={limit}"}
+    page = html_of(rm.evaluate(rows, **AMOUNTS | arguments), tmp_path)
+    (cell,) = page.select("#page-one td.light")
+    old, new = ((rows[model] - rows["y"]).abs().mean() for model in ("old", "fit"))
+    assert light in cell["class"]
+    assert "fit − old" in cell.parent.text
+    assert float(cell.text.split()[0].replace("−", "-")) == pytest.approx(new - old, abs=1e-3)
+
+
+def test_the_later_version_is_refused_as_the_baseline():
+    rows = amounts().eval("model_v2 = fit + 3").eval("model_v1 = fit")
+    with pytest.raises(rm.InputError, match="List it last"):
+        rm.evaluate(rows, truth="y", predicted=["model_v2", "model_v1"], require="mae.diff<=0")
+
+
+def test_a_column_of_late_entries_is_told():
+    rng = np.random.default_rng(0)
+    time = rng.uniform(1, 10, 200)
+    rows = pd.DataFrame({"died": rng.random(200) < 0.5, "time": time, "risk": rng.random(200)})
+    rows["entry"] = np.where(np.arange(200) < 80, time * rng.random(200), 0)
+    ev = rm.evaluate(rows, truth="died", time="time", score="risk", require="c_index>=0.5")
+    assert "suggests that 80 rows entered follow-up after time 0" in " ".join(map(str, ev.findings))

@@ -90,7 +90,7 @@ def test_a_value_that_seems_to_meet_its_gate_is_not_given_as_the_failure(tmp_pat
     low = rm.evaluate(rows, truth="glm", predicted="knn").interval("r2")[0]
     ev = rm.evaluate(rows, truth="glm", predicted="knn", require=f"r2.low>={low - 0.01:.3f}")
     said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
-    assert f"The confidence limit itself, {low:.3f}, would pass." in said
+    assert f"The limit is {low:.3f}." in said
     assert f"but is {low:.3f}" not in said
 
 
@@ -236,7 +236,7 @@ def test_one_models_wider_limit_is_not_given_for_another(tmp_path):
     assert ev.requirements["note"].nunique() == 2
     (line,) = lines
     for model, value in zip("ab", ev.requirements["value"], strict=True):
-        assert f"{abs(value):.3f} after widening for “{model}”" in line
+        assert f"{abs(value):.3f} (widened) for “{model}”" in line
 
 
 def test_identical_predictions_are_told_why_they_meet_no_limit(tmp_path):
@@ -321,7 +321,7 @@ def test_two_bounds_are_one_range_and_a_met_difference_lights_no_other_figure(tm
     gates = ["oe_ratio>=0.8", "oe_ratio<=1.25", "auc.diff>=-0.05"]
     page = html_of(rm.evaluate(PIMA_ROWS, **RISKS, score=["glm", "knn"], require=gates), tmp_path)
     assert "O:E ratio from 0.8 to 1.25;" in words_of(page.select_one(".verdict"))
-    assert len(page.select("#page-one td.green")) == 2  # the O:E ratios
+    assert len(page.select("#page-one td.green")) == 3  # the O:E ratios and the difference
 
 
 def test_amounts_that_are_predicted_too_high_in_one_group_are_found():

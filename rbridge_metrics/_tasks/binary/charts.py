@@ -216,11 +216,18 @@ def _draw_below(ax: "Axes", distributions: dict[Series, list[Any]]) -> None:
 
 
 def _about_calibration(chart: ChartData) -> str:
+    drawn = _bands_to_draw(chart)
+    is_any_left_out = any(
+        0 < band.n < _FEWEST_IN_A_POINT
+        for series in drawn
+        for band in chart.other_table("grades", series.name)
+    )
     return say(
         "caption.calibration",
         has_band=len(chart.legend) <= _MOST_BANDS,
         has_distribution=bool(_distributions(chart)),
-        has_points=bool(_bands_to_draw(chart)),
+        has_points=bool(drawn),
+        fewest=_FEWEST_IN_A_POINT if is_any_left_out else None,
         are_graded=all(series.name in chart.graded for series in chart.legend),
         baseline=chart.baseline,
         words=chart.words,

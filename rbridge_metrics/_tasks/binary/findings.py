@@ -150,6 +150,9 @@ def _about_calibration(model: ModelFigures, with_slope: bool) -> Iterator[Note]:
         return
     if _is_one_exactly(slope) and _is_one_exactly(model.main.get("oe_ratio")):
         yield Note("looks_fitted")
+    # Cox's slope is of all the follow-up, and so may miss a fault of the risks at the horizon.
+    if strength_of(*slope.with_limits) is None:
+        slope = model.main.get("calibration_slope", slope)
     if strength := strength_of(*slope.with_limits):
         yield Note(
             "miscalibrated",

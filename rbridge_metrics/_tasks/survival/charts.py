@@ -24,8 +24,8 @@ def draw_risk_curves(ax: "Axes", chart: ChartData) -> list[Series]:
     ]
     end = chart.table["time"].max()
     top = min(1.0, 1.1 * chart.table["risk"].max()) or 1.0
-    # Of 3 to 6 gaps between ticks, the first that gives whole numbers.
-    gaps = next((gaps for gaps in (5, 4, 6, 3) if end % gaps == 0), 5)
+    # Of 3 to 6 gaps between ticks, the first that gives the roundest numbers.
+    gaps = min((5, 4, 6, 3), key=lambda gaps: len(f"{end / gaps:g}".replace(".", "").strip("0")))
     ticks = np.arange(0, CURVE_STEPS + 1, CURVE_STEPS // gaps)
     times = curves[0]["time"].to_numpy()[ticks]
 
