@@ -48,7 +48,8 @@ def test_a_missed_gate_on_a_change_or_a_difference_marks_its_figure(tmp_path):
 
     ev = rm.evaluate(PIMA_ROWS, **RISKS, score=["glm", "knn"], require="auc.diff>=0.2")
     (cell,) = lit_cells(html_of(ev, tmp_path))
-    assert cell.startswith("−0.") and cell.endswith("not met")
+    assert cell.startswith("−0.")
+    assert cell.endswith("not met")
 
 
 def test_a_measure_that_a_group_fails_is_in_the_table_of_groups(tmp_path):

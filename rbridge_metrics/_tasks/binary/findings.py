@@ -159,6 +159,7 @@ def _about_calibration(model: ModelFigures, with_slope: bool) -> Iterator[Note]:
             "in_spread",
             figure=slope,
             strength=strength,
+            is_missed_by_cox=slope.measure != "cox_slope" and "cox_slope" in model.main,
             is_of_some=slope.unused > 0,
             others=[],
         )
