@@ -11,7 +11,7 @@ from cyclopts import Group, Parameter
 from rbridge_metrics._cli.forms import FORMS, all_items
 from rbridge_metrics._errors import InputError
 from rbridge_metrics._phrases import option
-from rbridge_metrics._spec import ARGUMENTS
+from rbridge_metrics._spec import ARGUMENTS, as_list
 
 File = Annotated[str, Parameter(allow_leading_hyphen=True)]
 Outputs = Annotated[list[Path], Parameter(name=("--output", "-o"))]
@@ -123,6 +123,9 @@ def arguments(reading: Reading, *others: Columns | Figures) -> dict[str, Any]:
     for name, argument in ARGUMENTS.items():
         if flags.get(name) is not None:
             values[name] = FORMS[argument.form].read(flags[name])
+    for name in ("require", "warn"):  # a flag must not take away a gate that the file sets
+        if name in values and name in settings:
+            values[name] = list(dict.fromkeys([*as_list(settings[name]), *as_list(values[name])]))
     if flags.get("no_development"):
         if flags["development"]:
             raise InputError("Pass either --development or --no-development, not both.")

@@ -17,17 +17,20 @@ from rbridge_metrics._evaluate.band_findings import (
 from rbridge_metrics._evaluate.centres import about_centres
 from rbridge_metrics._evaluate.group_findings import about_changes, about_groups
 from rbridge_metrics._evaluate.missing_events import about_missing_events
+from rbridge_metrics._evaluate.pooled_findings import (
+    about_ranking_between_parts,
+    unless_only_combined,
+)
 from rbridge_metrics._evaluate.sameness import (
     about_copied_models,
     about_copied_splits,
     about_refitted_models,
 )
 from rbridge_metrics._evaluate.size_findings import SubsetSize, about_sizes
-from rbridge_metrics._evaluate.split_findings import about_splits, unless_only_combined
+from rbridge_metrics._evaluate.split_findings import about_splits
 from rbridge_metrics._evaluate.threshold_findings import about_thresholds
 from rbridge_metrics._findings import Note
 from rbridge_metrics._results.evaluation import EvaluationRecord
-from rbridge_metrics._results.records import Setup
 from rbridge_metrics._results.selecting import all_rows, main_figures
 from rbridge_metrics._spec import Spec, as_list
 from rbridge_metrics._tasks.base import ModelFigures, Task
@@ -61,6 +64,7 @@ class PendingFindings:
             *about_refitted_models(evaluation),
             *about_changes(evaluation),
             *about_splits(evaluation, in_doubt),
+            *about_ranking_between_parts(evaluation),
             *about_groups(evaluation),
             *about_centres(evaluation),
         ]
@@ -111,7 +115,7 @@ class PendingFindings:
             main = [figure for figure in main if figure.measure not in at_threshold]
         yield from _about_intervals(main)
         totals = where(evaluation.figures, model=model, split=setup.splits.main, group=None)
-        yield from self._about_folds(main_figures(where(totals, fold=None), setup), setup)
+        yield from self._about_folds(main_figures(where(totals, fold=None), setup), evaluation)
 
     def _about_perfection(self, of_lead: list[Estimate]) -> Iterator[Note]:
         """Yield a finding if the lead figure is the best that it can be, on many rows."""
@@ -126,17 +130,20 @@ class PendingFindings:
             if figure.estimate == best and figure.n >= _MANY and not has_few_events:
                 yield Note("perfect_predictions", figure=figure)
 
-    def _about_folds(self, main: list[Estimate], setup: Setup) -> Iterator[Note]:
-        """Yield a finding if the mean of the folds is far from the pooled figure, on a scale up to
-        1.
-        """
-        names = filter(None, [setup.lead_measure, *setup.shown.get("folds", ())])
-        name = next((name for name in names if self.task.measures[name].range[1] == 1), None)
-        by_scope = {figure.scope: figure for figure in where(main, measure=name)}
-        if "fold_mean" in by_scope:
-            mean, pooled = by_scope["fold_mean"], by_scope["pooled"]
-            if abs(mean.estimate - pooled.estimate) > WORTH_SAYING:
+    def _about_folds(self, main: list[Estimate], evaluation: EvaluationRecord) -> Iterator[Note]:
+        """Yield a finding if the folds' mean is far from the pooled figure, on a scale up to 1."""
+        setup = evaluation.setup
+        usual = filter(None, [setup.lead_measure, *setup.shown.get("folds", ())])
+        gated, usual_ones = (
+            [name for name in names if self.task.measures[name].range[1] == 1]
+            for names in (distinct(evaluation.gates, "measure"), usual)
+        )
+        for name in [*gated, *usual_ones[:1]]:
+            by_scope = {figure.scope: figure for figure in where(main, measure=name)}
+            mean, pooled = by_scope.get("fold_mean"), by_scope.get("pooled")
+            if mean and pooled and abs(mean.estimate - pooled.estimate) > WORTH_SAYING:
                 yield Note("fold_mean_differs", mean=mean, figure=pooled)
+                return
 
 
 def _no_milder_than_the_gates(note: Note, evaluation: EvaluationRecord) -> Note:

@@ -42,7 +42,8 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
             "p_value": test["p_value"],
             "compared": len(compared[model, by, worst.measure]),
             "groups": [worst.group, best.group],
-            "few_rows": fewest if (fewest := min(worst.n, best.n)) < FEW_ROWS else None,
+            "few_rows": min(worst.n, best.n) < FEW_ROWS,
+            "sizes": [worst.n, best.n],
             "strength": contrast.strength,
             "others": with_as_large_a_gap(evaluation, contrast, without_finding),
         }

@@ -87,6 +87,6 @@ def _about_classes(size: SubsetSize, task: Task) -> Iterator[Note]:
     elif small:
         yield Note("small_classes", "of_several", sizes=small, unit=unit, fewest=FEW_IN_CLASS)
     if len(counts) == 2:
-        share = counts.min() / counts.sum()
+        share = counts.min() / (size.subjects or counts.sum())
         if 0 < share < RARE_CLASS:
             yield Note("rare_class", share=share, label=task.levels[counts.argmin()], unit=unit)

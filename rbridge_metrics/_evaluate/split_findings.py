@@ -12,7 +12,6 @@ from rbridge_metrics._core.strength import size_of
 from rbridge_metrics._core.unpaired_tests import (
     unpaired_difference,
 )
-from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._evaluate.contrasts import (
     Contrast,
     TestRow,
@@ -31,24 +30,6 @@ _LARGE_PSI = 0.25  # by the usual rule of thumb in credit scoring
 
 BySplit = dict[str | None, Estimate]  # one model's figure of one measure, in each split
 SplitFigures = dict[tuple[str, str], BySplit]  # by model and measure
-
-
-def unless_only_combined(note: Note, evaluation: EvaluationRecord) -> Note:
-    """Return a finding on the slope of all periods, or else that no single period has that fault.
-
-    Periods that are miscalibrated to different degrees flatten the slope of them all.
-    """
-    setup = evaluation.setup
-    if (note.code, note.case, setup.splits.main) != ("miscalibrated", "in_spread", HELD_OUT):
-        return note
-    figures = where(evaluation.figures, model=note.model, measure=note.measure, group=None)
-    by_split = {figure.split: figure for figure in where(figures, scope="pooled")}
-    slopes = [by_split[split].estimate for split in setup.splits.pooled if split in by_split]
-    total = by_split[HELD_OUT]
-    if len(slopes) < 2 or not total.high < min(np.min(slopes), 1):
-        return note
-    combined = Note("slope_only_combined", figure=total, lowest=min(slopes), highest=max(slopes))
-    return combined.replacing(model=note.model)
 
 
 def about_splits(evaluation: EvaluationRecord, in_doubt: list[str]) -> Iterator[Note]:
@@ -118,9 +99,7 @@ def _among_held_out(
         if contrast.is_a_fault and p_value * pairs < 1 - setup.conf_level:
             if not worst.info.better and _from_ideal(best) > _from_ideal(worst):
                 contrast = contrast._replace(figure=best, other=worst)  # so that it is named first
-            yield _split_differs(
-                contrast, evaluation, [contrast.other.split, contrast.figure.split]
-            )
+            yield _split_differs(contrast, evaluation)
 
 
 def _from_ideal(figure: Estimate) -> float:
@@ -143,21 +122,15 @@ def _about_shifts(evaluation: EvaluationRecord) -> Iterator[Note]:
             yield note.replacing(model=model, split=worst.split)
 
 
-def _split_differs(
-    contrast: Contrast, evaluation: EvaluationRecord, splits: list[str | None]
-) -> Note:
-    """Return the finding that a figure differs between splits.
-
-    `splits` are the one that is set against, the one that is quoted, and any others that differ
-    too.
-    """
+def _split_differs(contrast: Contrast, evaluation: EvaluationRecord) -> Note:
+    """Return the finding that a figure differs between two splits."""
     measure = find(contrast.figure.measure, evaluation.setup.task)
     ideal = math.nan if measure.ideal is None else measure.ideal
     is_ideal, was_ideal = (figure.low <= ideal <= figure.high for figure in contrast[:2])
     distance, earlier_distance = (abs(figure.estimate - ideal) for figure in contrast[:2])
     note = Note(
         "split_differs",
-        splits=[split or "" for split in splits],
+        splits=[contrast.other.split or "", contrast.figure.split or ""],
         figure=contrast.figure,
         first=contrast.other,
         aspect=measure.aspect,
@@ -239,7 +212,5 @@ def _change(
         if not faults:
             continue
         worst = max(faults, key=lambda contrast: size_of(contrast.factor))
-        others = [contrast.figure.split for contrast in faults if contrast is not worst]
-        splits = [setup.splits.reference, worst.figure.split, *others]
-        return _split_differs(worst, evaluation, splits)
+        return _split_differs(worst, evaluation)
     return None

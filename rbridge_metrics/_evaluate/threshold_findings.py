@@ -48,4 +48,6 @@ def _about_threshold(rows: list[Any], defaults: dict[str, str]) -> Note | None:
     values["calls"] = calls
     if row.high < 0:
         return Note("worse_than_default", **values, low=row.low, high=row.high)
-    return Note("worse_than_default", "or_no_better", **values, low=row.low, high=row.high)
+    is_the_default = calls == values["default"]  # then the two cannot differ
+    low = None if is_the_default else row.low
+    return Note("worse_than_default", "or_no_better", **values, low=low, high=row.high)

@@ -1,5 +1,7 @@
 """The tables of paired differences between models."""
 
+import math
+
 from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import distinct, where
 from rbridge_metrics._drawing import Series
@@ -63,6 +65,8 @@ def _of_other_measures(view: Selection) -> Grid:
 
 
 def _clearly_better(view: Selection, pair: Comparison) -> str:
+    if math.isnan(pair.difference):
+        return "not compared"
     if not pair.is_clear(view.setup.conf_level):
         return "neither"
     winner = pair.ahead(view.setup.measures[pair.measure].better)

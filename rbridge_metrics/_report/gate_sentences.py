@@ -72,6 +72,8 @@ def about_failures(view: Selection, gates: list[Gate]) -> Iterator[VerdictLine]:
         notes = [note for note in shared if note not in said and not shared[1:]]
         if shared[1:] and where(batch, has_margin=True):
             notes = [say("requirement.with_margin")]
+        elif shared and not notes and _is_unjudged(view, batch[0]):
+            notes = [say("requirement.same_reason")]
         said.update(notes)
         said_of_it = sentences_in_order(
             _about_one(view, batch),

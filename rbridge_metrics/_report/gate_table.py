@@ -21,7 +21,7 @@ _MOST_PLACES = {"red": 50, "amber": 50, "pending": 4, "green": 6}  # that a row 
 
 
 def requirements(view: Selection) -> Grid:
-    """Return a row for each requirement, model and light."""
+    """Return a row for each requirement and model, with the places of any that is missed."""
     grid = Grid(
         "Outcome",
         Heading("Requirement", "text wrap"),
@@ -30,12 +30,16 @@ def requirements(view: Selection) -> Grid:
         Heading("Values", "wrap"),
         css_class="lights",
     )
+    missed = {(gate.requirement, gate.model) for gate in where(view.evaluation.gates, met=False)}
     for light in _OUTCOMES:
         alike = defaultdict[tuple[str, str], list[Gate]](list)
         for gate in where(view.evaluation.gates, light=light):
             alike[gate.requirement, gate.model].append(gate)
-        for gates in alike.values():
-            grid.add(*_cells(view, gates))
+        for key, gates in alike.items():
+            if light != "green" or key not in missed:
+                grid.add(*_cells(view, gates))
+    if missed & {(gate.requirement, gate.model) for gate in where(view.evaluation.gates, met=True)}:
+        grid.remarks.append(say("table.met_elsewhere"))
     return view.captioned(grid, "requirements")
 
 
@@ -63,10 +67,8 @@ def _cells(view: Selection, gates: list[Gate]) -> list[Entry]:
     if len(distinct(gates, "note")) > 1:  # then each says which gate it is about
         noted = [gate for gate in gates if gate.note][:_MOST_NOTES]
         notes = " ".join(f"{_place(view, gate) or unplaced}: {gate.note}" for gate in noted)
-    alike = where(view.evaluation.gates, requirement=gates[0].requirement, model=gates[0].model)
-    is_partly_met = light == "green" and bool(where(alike, met=False))
     return [
-        Entry("Partly met" if is_partly_met else _OUTCOMES[light], css_class=f"light {light}"),
+        Entry(_OUTCOMES[light], css_class=f"light {light}"),
         Entry(say("table.requirement", text=condition.text, is_a_warning=is_a_warning)),
         Entry(view.named(gates[0].model)),
         Entry(shared.after(view, in_words(places))),

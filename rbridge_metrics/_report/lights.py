@@ -25,6 +25,8 @@ def in_own_light(view: Selection, entry: Entry, gates: list[Gate]) -> Entry:
     """Return a figure's cell in the light of its gates. If only a limit misses them, it says so."""
     lit = in_gravest_light(entry, gates)
     gravest = where(gates, light="red") or where(gates, light="amber")
+    if gravest and all(math.isnan(gate.value) and not gate.is_withheld for gate in gravest):
+        return lit._replace(flag=say("table.unjudged", flag=lit.flag))
     conditions = [condition_of(view, gate) for gate in gravest]
     estimate = entry.numbers.value if entry.numbers else math.nan
     if conditions and all(

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from rbridge_metrics._core import digits
-from rbridge_metrics._core.estimates import Estimate, distinct, where
+from rbridge_metrics._core.estimates import Estimate, distinct
 from rbridge_metrics._core.measure import MeasureInfo
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._data.splits import stage_of
 from rbridge_metrics._drawing import Series
-from rbridge_metrics._intervals.methods import DIRICHLET
 from rbridge_metrics._phrases import in_words, quoted
 from rbridge_metrics._report.audience import Audience, audience_named
 from rbridge_metrics._report.grid import DASH, Entry, Grid, of_figure
@@ -222,8 +221,6 @@ class Naming(Lookup):
         )
         grid.marks = self.marks
         shown = grid.shown_in_cells
-        if self.setup.subjects and not self.labels("fold") and where(shown, method=DIRICHLET):
-            grid.remarks.append(self.say("table.subjects_as_one"))
         if key != "at_thresholds" and (first := self.first_of_thresholds(distinct(shown, "name"))):
             grid.remarks.append(self.say("table.at_first_threshold", cutoffs=first))
         intervals = say("table_caption.intervals", level=self.setup.conf_level)

@@ -115,8 +115,10 @@ def _about_a_pass(view: Selection, worst: told.Told | None, doubts: list[str]) -
     }
     has_reservations = any(reservations.values())
     is_conditional = has_requirements and may_be_fitted(view) and not has_reservations
+    is_partial = has_requirements and bool(where(view.evaluation.notes, code="only_some_measures"))
     words = view.say(
         "summary.met",
+        is_partial=is_partial,
         has_requirements=has_requirements,
         is_any_pending=bool(where(gates, light="pending")),
         is_conditional=is_conditional,
@@ -126,7 +128,7 @@ def _about_a_pass(view: Selection, worst: told.Told | None, doubts: list[str]) -
     )
     if has_reservations:
         return Verdict("unchecked", words, [])
-    is_green = has_requirements and not is_conditional
+    is_green = has_requirements and not (is_conditional or is_partial)
     return Verdict("pass" if is_green else "plain", words, [], is_conditional=is_conditional)
 
 

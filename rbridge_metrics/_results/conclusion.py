@@ -245,6 +245,7 @@ class _Lead(NamedTuple):
     winner: str
     loser: str
     is_at_threshold: bool
+    is_in_doubt: bool
     text: str
 
 
@@ -260,6 +261,7 @@ def _clear_leads(
                     winner=winner,
                     loser=_other(pair, winner),
                     is_at_threshold=measure.name in setup.shown.get("decision", ()),
+                    is_in_doubt=bool(pair.caution),
                     text=say("conclusion.lead", title=measure.title, pair=pair),
                 )
 
@@ -288,4 +290,9 @@ def _dissent(
     texts_by_pair: dict[tuple[str, str], list[str]] = {}
     for lead in (*against, *in_return):
         texts_by_pair.setdefault((lead.winner, lead.loser), []).append(lead.text)
-    return say("conclusion.dissent", pairs=list(texts_by_pair.items()), horizon=horizon)
+    return say(
+        "conclusion.dissent",
+        pairs=list(texts_by_pair.items()),
+        horizon=horizon,
+        is_any_in_doubt=any(lead.is_in_doubt for lead in (*against, *in_return)),
+    )

@@ -40,6 +40,7 @@ from rbridge_metrics._results.selecting import (
     choose,
     computed,
     horizon_meant,
+    main_figures,
     of_class,
 )
 from rbridge_metrics._sentences import say
@@ -75,10 +76,11 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
             if measure.is_a_fraction:
                 requirement.refuse_a_percentage()
             requirement.refuse_if_only_better_fails(measure.better, requirements)
+            by_chance = _by_chance(measure, evaluation)
             if requirement.only_better_fails(measure.better, requirements):
                 remark = say("gate.only_better_fails", better=measure.better)
                 requirement = replace(requirement, remark=remark, reservation="inverted")
-            elif requirement.is_met_by_chance(by_chance := _by_chance(measure, evaluation)):
+            elif requirement.is_met_by_chance(by_chance, measure.better):
                 remark = say("gate.met_by_chance", by_chance=by_chance)
                 requirement = replace(requirement, remark=remark, reservation="inverted")
             elif _may_be_a_percentage(requirement, measure):
@@ -103,11 +105,16 @@ def _may_be_a_percentage(requirement: Requirement, measure: Measure) -> bool:
 
 
 def _by_chance(measure: Measure, evaluation: EvaluationRecord) -> float | None:
-    """Return a measure's value for predictions that know nothing. The accuracy's is the rows'."""
-    if measure.name != "accuracy":
+    """Return a measure's value for predictions that know nothing. Some depend on the classes."""
+    if measure.name not in ("accuracy", "brier"):
         return measure.by_chance
-    rates = where(all_rows(evaluation.figures, evaluation.setup), measure="no_information_rate")
-    return next((rate.estimate for rate in rates), None)
+    setup = evaluation.setup
+    figures = main_figures(all_rows(evaluation.figures, setup), setup)
+    main = {figure.measure: figure.estimate for figure in figures}
+    if measure.name == "accuracy":
+        return main.get("no_information_rate")
+    rate = main.get("prevalence") if setup.positive is not None else None
+    return None if rate is None else rate * (1 - rate)
 
 
 def _has_word(name: str, like: re.Pattern[str]) -> bool:

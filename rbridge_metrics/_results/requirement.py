@@ -162,10 +162,13 @@ class Requirement:
             needed in gate.operator for gate in [self, *self._on_the_same_figure(others)]
         )
 
-    def is_met_by_chance(self, by_chance: float | None) -> bool:
+    def is_met_by_chance(self, by_chance: float | None, better: Better) -> bool:
         """Return whether it asks for less than predictions that know nothing would give."""
-        is_a_floor = ">" in self.operator and not (self.is_difference or self.is_change or self.end)
-        return is_a_floor and by_chance is not None and self.limit < by_chance
+        if by_chance is None or self.is_difference or self.is_change or self.end:
+            return False
+        if better == "lower":
+            return "<" in self.operator and self.limit > by_chance
+        return ">" in self.operator and self.limit < by_chance
 
     def refuse_if_only_better_fails(self, better: Better, others: list["Requirement"]) -> None:
         """Refuse a difference or a change that may be any amount worse, as its sign is mistaken."""

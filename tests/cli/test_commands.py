@@ -202,3 +202,10 @@ def test_the_only_model_may_be_named_before_its_probabilities(run):
     line = "iris_probabilities.csv --truth Species --probabilities lda=setosa,versicolor,virginica"
     figures = pd.read_csv(io.StringIO(run(f"metrics {line} --format csv --bootstrap 0")[1]))
     assert set(figures["model"]) == {"lda"}
+
+
+def test_a_gate_in_a_flag_does_not_take_away_those_of_the_file(run, tmp_path):
+    (tmp_path / "gates.toml").write_text('require = ["auc>=0.99"]')
+    status, out, _ = run(f"metrics {PIMA} --config {tmp_path / 'gates.toml'} --require auc>=0.6")
+    assert status == 1
+    assert "auc>=0.99 is NOT met" in out

@@ -30,7 +30,7 @@ def test_larger_errors_in_a_group_are_not_called_worse_service():
         rm.evaluate(rows, truth="y", predicted="p", by="size"), "subgroup_served_worse"
     )
     assert 'larger in "10" than in "1"' in said
-    assert said.endswith("the outcome is larger or more variable there.")
+    assert said.endswith('the outcome is larger or more variable in "10".')
 
 
 def test_a_threshold_below_every_risk_is_said_to_tell_nothing():

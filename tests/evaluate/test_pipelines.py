@@ -171,7 +171,7 @@ def test_a_config_file_gives_what_the_same_arguments_give(run, tmp_path):
 
 def test_flags_win_and_other_commands_keys_are_passed_over(run, capsys):
     assert run("metrics", SETTINGS, "--score", "q", "--require=auc>0.99", "--format", "json") == 1
-    assert json.loads(capsys.readouterr().out)["requirements"]["model"] == ["q"]
+    assert set(json.loads(capsys.readouterr().out)["requirements"]["model"]) == {"q"}
 
 
 def test_the_report_prints_as_markdown(run, capsys):

@@ -168,7 +168,7 @@ def test_a_gate_shows_a_cautioned_limit_and_judges_it_twice_as_far_on_the_log_sc
     assert list(ev.requirements["met"]) == [False, True, True]
     with_margin = found.high**2 / found.estimate
     assert list(ev.requirements["value"]) == pytest.approx([with_margin, found.high, found.high])
-    assert f"The confidence limit is {found.high:.3f}." in ev.requirements["note"][0]
+    assert f"widened from {found.high:.3f} to" in ev.requirements["note"][0]
     assert "unreliable_interval" in codes(ev)
     assert figure(ev, "mae").caution is None
 

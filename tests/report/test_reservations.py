@@ -299,7 +299,7 @@ def test_a_finding_on_a_small_group_gives_its_size():
     rows = amounts().assign(kind=["rare"] * 8 + ["usual"] * 392)
     rows.loc[:7, "fit"] += np.resize([-60, 70], 8)
     ev = rm.evaluate(rows, **AMOUNTS, by="kind")
-    assert "One of the two has only 8 rows." in " ".join(map(str, ev.findings))
+    assert "The two have 8 and 392 rows." in " ".join(map(str, ev.findings))
 
 
 def test_a_gate_on_pools_that_are_too_low_does_not_cover_predictions_that_are_too_high(tmp_path):
@@ -492,3 +492,28 @@ def test_a_column_of_late_entries_is_told():
     rows["entry"] = np.where(np.arange(200) < 80, time * rng.random(200), 0)
     ev = rm.evaluate(rows, truth="died", time="time", score="risk", require="c_index>=0.5")
     assert "suggests that 80 rows entered follow-up after time 0" in " ".join(map(str, ev.findings))
+
+
+def test_an_auc_that_comes_from_the_periods_rates_is_told():
+    rng = np.random.default_rng(0)
+    rate = np.repeat([0.1, 0.3, 0.6], 400)
+    rows = pd.DataFrame({"y": rng.random(1200) < rate, "p": rate + rng.uniform(0, 0.05, 1200)})
+    rows["year"] = np.repeat([2020, 2021, 2022], 400)
+    for key in ("split", "by"):
+        ev = rm.evaluate(rows, truth="y", score="p", bootstrap=0, **{key: "year"})
+        assert "ranking_between_parts" in codes(ev)
+    rows["year"] = rng.permutation(rows["year"])
+    assert "ranking_between_parts" not in codes(rm.evaluate(rows, truth="y", score="p", by="year"))
+
+
+def test_computing_fewer_measures_earns_no_green(tmp_path):
+    ev = rm.evaluate(amounts(shift=5), **AMOUNTS, measures="r2", require="r2>=0.9")
+    assert verdict(ev, tmp_path).startswith("> **Requirements met, but only some measures")
+
+
+@pytest.mark.parametrize(("limit", "light"), [(0.3, "🔶"), (0.22, "✅")])
+def test_a_brier_score_that_a_constant_would_meet_earns_no_green(limit, light, tmp_path):
+    rng = np.random.default_rng(0)
+    risk = rng.uniform(0.1, 0.9, 2000)
+    arguments = {"truth": rng.random(2000) < risk, "score": risk, "development": False}
+    assert light in verdict(rm.evaluate(**arguments, require=f"brier<={limit}"), tmp_path)

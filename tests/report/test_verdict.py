@@ -90,7 +90,7 @@ def test_a_value_that_seems_to_meet_its_gate_is_not_given_as_the_failure(tmp_pat
     low = rm.evaluate(rows, truth="glm", predicted="knn").interval("r2")[0]
     ev = rm.evaluate(rows, truth="glm", predicted="knn", require=f"r2.low>={low - 0.01:.3f}")
     said = words_of(html_of(ev, tmp_path).select_one(".verdict"))
-    assert f"The confidence limit is {low:.3f}." in said
+    assert f"widened from {low:.3f} to" in said
     assert f"but is {low:.3f}" not in said
 
 

@@ -308,6 +308,8 @@ def _about_follow_up(summaries: Summaries) -> Iterator[Note]:
         yield Note("scores_not_probabilities", "in_time")
     statuses, unit = statuses_of_units(summaries)
     if statuses.events < FEW_EVENTS:
-        yield Note("few_events", "in_time", count=int(statuses.events), has_horizon=has_horizon)
+        yield Note(
+            "few_events", "in_time", count=int(statuses.events), unit=unit, has_horizon=has_horizon
+        )
     if thin_follow_up(summaries):
         yield Note("few_at_risk", count=int(statuses.at_risk), unit=unit)
