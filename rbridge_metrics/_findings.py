@@ -4,6 +4,7 @@ Each is a `Note`, a code with its values, until `findings.toml` words it as a `F
 code has to take a sentence apart to learn what it is about.
 """
 
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from copy import copy
@@ -147,7 +148,9 @@ class Note:
     def _from_values(self, words: Words) -> Wording:
         values = {"words": words, "splits": self.splits, "groups": self.groups, **self.values}
         parts = templates(self.code, self.case)
-        return Wording(**{name: part.render(values).strip() for name, part in parts.items()})
+        texts = {name: part.render(values).strip() for name, part in parts.items()}
+        # A sentence that does not apply leaves its space behind.
+        return Wording(**{name: re.sub(r"\. {2,}", ". ", text) for name, text in texts.items()})
 
     def __str__(self) -> str:
         wording = self.worded()

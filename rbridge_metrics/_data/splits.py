@@ -140,6 +140,17 @@ def _as_in_the_file(labels: list[str], given: SplitColumn) -> list[str]:
     return by_first_row if all(one.last < other.first for one, other in neighbours) else labels
 
 
+def skipped_years(splits: Splits) -> list[str]:
+    """Return the years that are missing among held-out years, of which some follow each other."""
+    if not all(re.fullmatch(r"(19|20)\d\d", label) for label in splits.held_out):
+        return []
+    years = sorted(map(int, splits.held_out))
+    if not any(later - year == 1 for year, later in pairwise(years)):
+        return []
+    between = map(str, range(years[0], years[-1]))
+    return [year for year in between if year not in splits.labels]
+
+
 def held_out_before_development(splits: Splits) -> list[str]:
     """Return the held-out splits whose dates precede some of the development rows'."""
     if not (splits.development and all(re.search(r"\d", label) for label in splits.labels)):

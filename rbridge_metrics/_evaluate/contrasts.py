@@ -84,6 +84,9 @@ class Contrast(NamedTuple):
         factor, low, high = (1 + ratio(np.array(gap), larger)).tolist()
         return cls(lower, higher, factor, strength_of(factor, low, high))
 
+    def is_about_as_large_as(self, other: "Contrast") -> bool:
+        return math.log(self.factor) / math.log(other.factor) >= _NEARLY_AS_LARGE
+
     @property
     def is_a_fault(self) -> bool:
         """Whether the figure is worse by enough to matter or, for calibration, just different."""
@@ -232,15 +235,6 @@ def with_as_large_a_gap(
     alike = []
     for model in models:
         worst, best = (by_key.get(Key.of(figure)._replace(model=model)) for figure in contrast[:2])
-        if worst is None or best is None:
-            continue
-        if measure == "bias":
-            gap = contrast.other.estimate - contrast.figure.estimate
-            share = (best.estimate - worst.estimate) / gap
-        else:
-            share = math.log(Contrast.within(evaluation, worst, best).factor) / math.log(
-                contrast.factor
-            )
-        if share >= _NEARLY_AS_LARGE:
+        if worst and best and Contrast.of(worst, best).is_about_as_large_as(contrast):
             alike.append(model)
     return alike

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+from rbridge_metrics._core.estimates import Estimate
 from rbridge_metrics._core.strength import FEW_ROWS
 from rbridge_metrics._evaluate.contrasts import (
     Contrast,
     TestRow,
     about_errors,
     significant_tests,
-    with_as_large_a_gap,
     worst_first,
 )
 from rbridge_metrics._findings import Note
@@ -35,7 +35,11 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
 
     for (code, by, model), (contrast, test) in faults.items():
         worst, best = contrast.figure, contrast.other
-        without_finding = [other for other in setup.models if (code, by, other) not in faults]
+        of_others = {
+            other: compared.get((other, by, worst.measure), [])
+            for other in setup.models
+            if (code, by, other) not in faults
+        }
         values: dict[str, Any] = {
             "figure": worst,
             "other": best,
@@ -45,7 +49,7 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
             "few_rows": min(worst.n, best.n) < FEW_ROWS,
             "sizes": [worst.n, best.n],
             "strength": contrast.strength,
-            "others": with_as_large_a_gap(evaluation, contrast, without_finding),
+            "others": _with_as_wide_a_spread(evaluation, contrast, of_others),
         }
         if worst.info.better:
             measure = find(worst.measure, setup.task)
@@ -56,6 +60,22 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
         else:
             note = Note("subgroup_miscalibrated", by=by, **values)
         yield note.replacing(model=model)
+
+
+def _with_as_wide_a_spread(
+    evaluation: EvaluationRecord, contrast: Contrast, by_model: dict[str, list[Estimate]]
+) -> list[str]:
+    """Return the models whose own worst and best groups lie about as far apart.
+
+    Naming only the model whose test happens to be significant would blame it alone.
+    """
+    alike = []
+    for model, figures in by_model.items():
+        if len(figures) > 1:
+            worst, *_, best = worst_first(figures)
+            if Contrast.within(evaluation, worst, best).is_about_as_large_as(contrast):
+                alike.append(model)
+    return alike
 
 
 def about_changes(evaluation: EvaluationRecord) -> Iterator[Note]:

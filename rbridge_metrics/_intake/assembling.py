@@ -21,6 +21,7 @@ from rbridge_metrics._data.splits import (
     Splits,
     Stage,
     held_out_before_development,
+    skipped_years,
     stage_of,
 )
 from rbridge_metrics._errors import InputError
@@ -255,6 +256,8 @@ def _about_splits(spec: Spec, splits: Splits, sample: Sample) -> Iterator[Note]:
             is_over_time = any(stage_of(label) not in _OF_ONE_TIME for label in splits.held_out)
             note = Note("ids_in_development", ids=shared)
             yield note.replacing(case="over_time") if is_over_time else note
+    if skipped := skipped_years(splits):
+        yield Note("year_missing", years=skipped)
     # Beside training rows, "development" may be a validation set.
     has_training = Stage.TRAINING in map(stage_of, splits.development)
     suspect = (Stage.TRAINING,) if has_training else (Stage.TRAINING, Stage.DEVELOPMENT)

@@ -149,9 +149,9 @@ def extreme_values(gates: list[Gate]) -> tuple[str, str]:
 
 
 def value_range(gates: list[Gate]) -> str:
-    """Return the same as a range, as in `0.61 to 0.68`."""
+    """Return the same in words that no reader takes for a confidence interval."""
     lowest, highest = extreme_values(gates)
-    return lowest if lowest == highest else f"{lowest} to {highest}"
+    return lowest if lowest == highest else f"between {lowest} and {highest}"
 
 
 def by_severity(gates: list[Gate]) -> dict[str, list[Gate]]:

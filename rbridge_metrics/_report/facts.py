@@ -209,7 +209,9 @@ def _kind_of_rows(view: Selection) -> Iterator[str]:
         return
     count = view.setup.resampling.folds if view.setup.resampling else len(folds)
     repeats = repeats_among(folds) if count == len(folds) else 1
-    yield view.say(f"kind_of_rows.{kind}", count=count, repeats=repeats)
+    yield view.say(
+        f"kind_of_rows.{kind}", count=count, repeats=repeats, are_ours=bool(view.setup.resampling)
+    )
     given = [model for model in view.setup.models if model not in view.setup.estimators]
     if view.setup.resampling and given:
         yield view.say("kind_of_rows.not_refitted", models=given)

@@ -68,12 +68,13 @@ def _side_by_side(view: Selection, measures: list[Estimate]) -> Grid:
             )
     if where(measures, measure="ici"):
         grid.remarks += _about_unlike_curves(view)
-        figures = list(filter(None, (view.figure(model, "ici") for model in view.listed_models)))
-        if any(figure.may_be_chance for figure in figures):
+        figures = filter(None, (view.figure(model, "ici") for model in view.listed_models))
+        if by_chance := where(figures, may_be_chance=True):
             remark = say(
                 "table.ici_by_chance",
+                models=distinct(by_chance, "model") if view.setup.models[1:] else [],
                 has_e90=bool(where(measures, measure="e90")),
-                has_limit_at_estimate=any(figure.low == figure.estimate for figure in figures),
+                has_limit_at_estimate=any(figure.low == figure.estimate for figure in by_chance),
             )
             grid.remarks.append(remark)
     return grid

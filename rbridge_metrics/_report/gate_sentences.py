@@ -17,8 +17,8 @@ from rbridge_metrics._phrases import capitalised, in_words, quoted
 from rbridge_metrics._report.conditions import (
     Condition,
     condition_of,
-    extreme_values,
     is_any_in_each_period,
+    value_range,
 )
 from rbridge_metrics._report.selection import Selection
 from rbridge_metrics._results.display import gate_place, gate_value
@@ -258,7 +258,7 @@ def _clauses(view: Selection, gates: list[Gate], with_values: bool) -> list[str]
     clauses = [
         say(
             "requirement.clause",
-            values=_between(batch) if with_values else "",
+            values=value_range(batch) if with_values else "",
             models=view.whose(distinct(batch, "model"), is_denied=not with_values),
             place=sentences_in_order(classes_of(batch), place_of(view, batch)),
         )
@@ -270,7 +270,7 @@ def _clauses(view: Selection, gates: list[Gate], with_values: bool) -> list[str]
     of_one_split = [gate for gate in gates if not view.is_all_held_out(gate.split)]
     counted = view.say(
         "requirement.counted",
-        values=_between(gates) if with_values else "",
+        values=value_range(gates) if with_values else "",
         cases=len(gates),
         models=len(distinct(gates, "model")),
         splits=len(distinct(of_one_split, "split")),
@@ -280,12 +280,6 @@ def _clauses(view: Selection, gates: list[Gate], with_values: bool) -> list[str]
         horizons=len(distinct(gates, "horizon")),
     )
     return [counted]
-
-
-def _between(gates: list[Gate]) -> str:
-    """Return the range of some values, in words that no reader takes for a confidence interval."""
-    lowest, highest = extreme_values(gates)
-    return lowest if lowest == highest else f"between {lowest} and {highest}"
 
 
 def _each_value(view: Selection, gates: list[Gate]) -> list[str]:

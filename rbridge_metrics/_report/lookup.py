@@ -197,8 +197,8 @@ class Lookup:
             return Size(rows=row.n, units=int(row.subjects), events=row.subjects_with_event)
         return Size(rows=row.n, units=row.n, events=row.events)
 
-    def rows_with_event(self, split: str | None) -> float:
-        row = self._sizes.get((split, None))
+    def rows_with_event(self, split: str | None, group: str | None = None) -> float:
+        row = self._sizes.get((split, group))
         return np.nan if row is None else row.events
 
     def _size_without_table(self, split: str | None, group: str | None) -> Size:

@@ -300,6 +300,8 @@ class Methods:
         yield from self._exceptions(tests, texts, "methods.other_tests")
         if not self.view.setup.imputations:
             yield from self._tested_as_others(tests)
+        if distinct(tests, "name")[1:]:
+            yield texts["by_measure"]
         if len(self.view.setup.models) > 2:
             yield texts["adjusted"]
         if self.view.setup.horizons:

@@ -34,15 +34,17 @@ _MOST_CHANGES = 4  # of more splits, a short report has only the main and the la
 
 
 def size_headings(view: Selection) -> list[Heading]:
-    units = view.words(capitalised(view.unit) + "s")
-    events = view.words.fill("With any {event}" if view.setup.outcomes_vary else "{Events}")
-    return [Heading(units, "count"), Heading(events, "count")]
+    """Return the headings of a size. If a subject's outcomes vary, only its rows give a rate."""
+    units = "Rows" if view.setup.outcomes_vary else view.words(capitalised(view.unit) + "s")
+    return [Heading(units, "count"), Heading(view.words("Events"), "count")]
 
 
 def size_cells(view: Selection, split: str | None, group: str | None = None) -> list[str]:
     if view.setup.sizes_differ:  # then each figure gives its own
         return ["", ""]
     size = view.size(split, group)
+    if view.setup.outcomes_vary:
+        return [digits.amount(size.rows), number(view.rows_with_event(split, group), digits.amount)]
     return [digits.amount(size.units), number(size.events, digits.amount)]
 
 

@@ -74,10 +74,12 @@ def gates_in_brief(
     unlisted = [gate for at, gate in enumerate(missed) if at not in listed]
     met, pending = where(gates, light="green"), where(gates, light="pending")
     if unlisted or met or pending:
+        not_throughout = set(distinct([*missed, *pending], "requirement"))
         tally = say(
             "gate.tally",
             unlisted=len(unlisted),
             met=len(met),
+            met_throughout=len(set(distinct(met, "requirement")) - not_throughout),
             are_only_warnings=bool(missed) and not where(gates, light="red"),
             pending=len(pending),
             checks=len(gates),  # a gate makes one for each model, place and class

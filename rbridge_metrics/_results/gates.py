@@ -50,6 +50,7 @@ _LIKE_A_NEWCOMER = re.compile("candidate|challenger|new|proposed|retrained|pr", 
 _LIKE_A_BASELINE = re.compile(
     "baseline|champion|old|current|incumbent|prod(uction)?|main|master", re.IGNORECASE
 )
+_PLAINLY_A_BASELINE = re.compile("baseline|champion|incumbent|main|master", re.IGNORECASE)
 _VERSION = re.compile(r"(?<![a-z])v(\d+)$", re.IGNORECASE)
 _NO_DIFFERENCE = (
     "A difference needs two or more models on the same rows, and a measure that is better when it "
@@ -358,7 +359,9 @@ class _Judging:
         is_before_the_old = is_new and any(_has_word(other, _LIKE_A_BASELINE) for other in others)
         versions = [int(match[1]) for model in models if (match := _VERSION.search(model))]
         is_the_latest = len(versions) == len(models) and versions[0] > max(versions[1:])
-        if is_before_the_old or is_the_latest:
+        is_one_plainly_old = any(map(_PLAINLY_A_BASELINE.fullmatch, others))
+        is_astray = is_one_plainly_old and not _has_word(first, _LIKE_A_BASELINE)
+        if is_before_the_old or is_the_latest or is_astray:
             raise InputError(
                 f"The baseline of a difference is the first model, which is {quoted(first)}. "
                 f"List it last or, if that is meant, name the model that is to be judged, as in "

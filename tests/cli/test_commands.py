@@ -183,12 +183,8 @@ def test_the_gates_that_are_missed_are_printed_and_the_rest_counted(run):
         f"metrics {PIMA} --by age_group --require auc@each>=0.6 --require auc@35+>=0.99"
     )
     assert status == 1
-    assert (
-        out.splitlines()[-1]
-        == "The 2 gates make 5 checks, one for each model, split, group or class, and 4 of those "
-        "are met."
-    )
-    assert (out.count("is NOT met"), out.count("is met")) == (1, 0)
+    assert out.splitlines()[-1] == "1 of the 2 gates is met throughout."
+    assert (out.count("is NOT met"), out.count("is met")) == (1, 1)
 
 
 def test_labels_may_hold_an_equals_sign_on_either_side(run, tmp_path):

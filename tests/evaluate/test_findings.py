@@ -112,7 +112,7 @@ def test_a_gap_between_groups_is_not_blamed_on_one_model_that_shares_it():
     ev = rm.evaluate(rows, truth="y", predicted=["a", "b"], by="site", measures="rmse")
     (said,) = messages(ev, "subgroup_served_worse")
     assert said.startswith('"a"')
-    assert 'The estimates for "b" show a similar gap, with weaker evidence.' in said
+    assert 'The estimates for "b" differ about as much or more between the groups' in said
 
 
 def censored(seed, slope, n=1500):

@@ -517,3 +517,10 @@ def test_a_brier_score_that_a_constant_would_meet_earns_no_green(limit, light, t
     risk = rng.uniform(0.1, 0.9, 2000)
     arguments = {"truth": rng.random(2000) < risk, "score": risk, "development": False}
     assert light in verdict(rm.evaluate(**arguments, require=f"brier<={limit}"), tmp_path)
+
+
+@pytest.mark.parametrize(("last", "light"), [(2022, "✅"), (2023, "🔶")])
+def test_a_year_that_is_skipped_takes_the_green_away(last, light, tmp_path):
+    rows = amounts(600, seed=1).assign(year=[2020, 2021, last] * 200)
+    ev = rm.evaluate(rows, **AMOUNTS, split="year", require="r2>=0.9")
+    assert light in verdict(ev, tmp_path)

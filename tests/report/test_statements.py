@@ -49,7 +49,7 @@ class TestRisksOfZeroAndOne:
         assert (n["calibration_slope"], n["ici"], n["auc"]) == (used, used, 332)
         assert ev.value("calibration_slope") == pytest.approx(slope)
         page_one = words_of(html_of(ev, tmp_path).find(id="page-one"))
-        assert f"{used} of 332" in page_one
+        assert f"{332 - used} of 332" in page_one
 
     def test_an_event_at_a_risk_of_zero_is_miscalibration(self, knn, tmp_path):
         ev, frame, _ = knn
@@ -330,7 +330,7 @@ def test_both_sides_of_a_trade_at_the_threshold_are_told():
     noisy = signal + random.normal(0, 0.5, 4000) - 1
     scores = {"good": 1 / (1 + np.exp(-2 * signal)), "shy": 1 / (1 + np.exp(-2 * noisy))}
     conclusion = rm.evaluate(truth=truth, score=scores, threshold=0.5, bootstrap=0).conclusion
-    against, _, in_return = conclusion.partition("; ")
+    against, _, in_return = conclusion.partition(", while ")
     assert 'But "shy" has a better specificity at the threshold' in against
     assert in_return.startswith('"good" has a better sensitivity at the threshold')
 

@@ -152,7 +152,8 @@ def bands_too_low(summaries: Summaries) -> Floats:
     summary=bands_too_low,
     formula="the number of {bands} whose one-sided Jeffreys test is significant after Holm's "
     "adjustment",
-    meaning="How many {bands} have clearly more {events} than were predicted. Ideally none.",
+    meaning="How many grades, or else tenths of the score, have clearly more {events} than were "
+    "predicted. Ideally none.",
     range=NON_NEGATIVE,
     better="lower",
     is_of_calibration=True,

@@ -44,7 +44,7 @@ from rbridge_metrics._tasks.regression.tails import about_largest_error
 
 _OF_A_POOL = ["n", "share", "predicted", "observed", "low", "high"]  # in the order of R's columns
 
-_EXACTLY = 1e-6  # of an interval's width; chance hardly ever leaves a bias so small
+_EXACTLY = 1e-9  # of the RMSE; chance hardly ever leaves a bias so small
 _FEWEST_SUMMED = 10  # rows; among fewer, one may be the sum of the others by chance
 
 
@@ -211,8 +211,8 @@ class Regression(Task):
     def about_figures(self, model: ModelFigures) -> Iterator[Note]:
         if model.facts and "bias" in model.main:
             yield from _about_bias(model.main["bias"], **model.facts)
-        bias = model.main.get("bias")
-        if bias and abs(bias.estimate) < _EXACTLY * (bias.high - bias.low) and model.shows_spread:
+        bias, rmse = model.main.get("bias"), model.main.get("rmse")
+        if bias and rmse and abs(bias.estimate) < _EXACTLY * rmse.estimate and model.shows_spread:
             yield Note("looks_fitted", "in_amounts")
         estimates = {name: figure.estimate for name, figure in model.main.items()}
         explained = estimates.get("r2", np.nan)
