@@ -7,7 +7,6 @@ from rbridge_metrics._core.closed_forms import has_no_width
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._core.predictions import present
-from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._evaluate.band_findings import (
     about_confidence,
     about_grades,
@@ -107,6 +106,8 @@ class PendingFindings:
             has_own_prevalence=setup.prevalence is None,
         )
         of_task = list(self.task.about_figures(of_model))
+        if setup.rows_are == "cross-validated":  # in a balanced design, the folds' biases cancel
+            of_task = [note for note in of_task if note.case != "in_amounts"]
         yield from of_task
         if not any(note.ranks_with("plain") for note in of_task):  # or a fault is already told
             yield from list(about_tenths(evaluation, model)) or about_the_curve(of_model)
@@ -151,11 +152,10 @@ def _no_milder_than_the_gates(note: Note, evaluation: EvaluationRecord) -> Note:
     if note.values.get("strength") != "slight":
         return note
     measures = [note.measure, _ALSO_JUDGED_BY.get(note.measure or note.case)]
-    is_of_all_held_out = note.split == HELD_OUT
     has_failed = any(
         gate.measure in measures
         and (gate.group in note.groups if note.groups else gate.group is None)
-        and (gate.split == note.split or is_of_all_held_out)
+        and gate.split == note.split
         for gate in where(evaluation.gates, model=note.model, light="red", baseline=None)
     )
     return note.replacing(values=note.values | {"strength": "plain"}) if has_failed else note

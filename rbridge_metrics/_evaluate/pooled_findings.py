@@ -7,7 +7,7 @@ import numpy as np
 
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import where
-from rbridge_metrics._core.strength import FEW_ROWS
+from rbridge_metrics._core.strength import FEW_ROWS, size_of
 from rbridge_metrics._data.splits import HELD_OUT, Place
 from rbridge_metrics._findings import Note
 from rbridge_metrics._results.evaluation import EvaluationRecord
@@ -16,9 +16,9 @@ from rbridge_metrics._tasks.registry import find
 
 
 def unless_only_combined(note: Note, evaluation: EvaluationRecord) -> Note:
-    """Return a finding on the slope of all periods, or else that no single period has that fault.
+    """Return a finding on the slope of all periods, or else that the usual period lacks that fault.
 
-    Periods that are miscalibrated to different degrees flatten the slope of them all.
+    Periods that are miscalibrated to different degrees change the slope of them all.
     """
     setup = evaluation.setup
     if (note.code, note.case, setup.splits.main) != ("miscalibrated", "in_spread", HELD_OUT):
@@ -27,9 +27,11 @@ def unless_only_combined(note: Note, evaluation: EvaluationRecord) -> Note:
     by_split = {figure.split: figure for figure in where(figures, scope="pooled")}
     slopes = [by_split[split].estimate for split in setup.splits.pooled if split in by_split]
     total = by_split[HELD_OUT]
-    if len(slopes) < 2 or not total.high < min(np.min(slopes), 1):
+    typical = float(np.median(slopes))
+    is_much_nearer = size_of(typical) ** 2 < size_of(total.estimate)
+    if not is_much_nearer or total.low <= typical <= total.high:
         return note
-    combined = Note("slope_only_combined", figure=total, lowest=min(slopes), highest=max(slopes))
+    combined = Note("slope_only_combined", figure=total, typical=typical)
     return combined.replacing(model=note.model)
 
 

@@ -118,7 +118,9 @@ def _about_shifts(evaluation: EvaluationRecord) -> Iterator[Note]:
         ]
         if large:
             worst = max(large, key=lambda figure: figure.estimate)
-            note = Note("scores_shifted", splits=[worst.split or ""], figure=worst)
+            note = Note(
+                "scores_shifted", splits=[worst.split or ""], figure=worst, count=len(large)
+            )
             yield note.replacing(model=model, split=worst.split)
 
 

@@ -26,7 +26,7 @@ def facts(view: Selection, is_verdict_conditional: bool) -> Iterator[str]:
     """Yield the sentences. A conditional verdict has already said what kind the rows may be."""
     setup = view.setup
     yield _what_was_evaluated(view)
-    if setup.subjects_from and not (setup.resampling or setup.imputations):
+    if setup.subjects_from and not (setup.subject_word or setup.resampling or setup.imputations):
         yield view.say("facts.subjects", column=setup.subjects_from)
     yield from _rows_with_event(view)
     if view.has_periods and setup.splits.development:

@@ -120,7 +120,9 @@ class Methods:
             yield say("methods.weights")
         if any(item.method for item in self.shown):
             key = "methods.subjects" if setup.subjects else "methods.independent"
-            yield view.say(key, column=None if setup.resampling else setup.subjects_from)
+            yield view.say(
+                key, column=None if setup.resampling or setup.subject_word else setup.subjects_from
+            )
 
         thresholds = view.thresholds_behind(distinct(self.shown, "name"))
         chosen = setup.about_task.get("thresholds", {})

@@ -40,6 +40,8 @@ class Naming(Lookup):
         rows_repeat_cases = self.setup.subjects or self.setup.why_too_narrow
         if rows_repeat_cases:  # then a row is not a patient
             terms = {ours: theirs for ours, theirs in terms.items() if "row" not in ours}
+        if self.setup.subject_word:
+            terms["subject"] = self.setup.subject_word
         splits = self.setup.splits
         if self.has_periods and splits.latest and not any(map(stage_of, splits.held_out)):
             terms["split"] = "period"

@@ -161,11 +161,14 @@ def _about_part(view: Selection, title: str, key: str, line: Line) -> list[Entry
 
 
 def _sizes_with_rows(view: Selection, split: str | None, group: str | None) -> list[Entry | str]:
-    """Return a group's size and events. A count of subjects has that of their rows beside it."""
+    """Return a group's size and events. It has both its subjects and their rows."""
     units, events = size_cells(view, split, group)
     if not units or view.unit != "subject":
         return [units, events]
-    return [Entry(units, counted(view.size(split, group).rows, "row")), events]
+    size = view.size(split, group)
+    if view.setup.outcomes_vary:
+        return [Entry(units, counted(size.units, view.words("subject"))), events]
+    return [Entry(units, counted(size.rows, "row")), events]
 
 
 def _cell(view: Selection, key: str, line: Line, measure: str) -> Entry:

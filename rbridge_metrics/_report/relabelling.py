@@ -213,6 +213,7 @@ class Relabelling:
         for part in columns.keys() & {"truth", "time", "by"}:
             columns[part] = self.name("column", columns[part])
         previous = setup.previous
+        of_ids = self.name("column", setup.subjects_from)
         return replace(
             setup,
             models=self.name("model", setup.models),
@@ -229,7 +230,8 @@ class Relabelling:
                 for column, labels in setup.groups.items()
             },
             pool=self.name("column", setup.pool),
-            subjects_from=self.name("column", setup.subjects_from),
+            subjects_from=of_ids,
+            subject_word=None if of_ids == setup.subjects_from else of_ids,
             columns=columns,
             about_task=self._about_task(setup.about_task),
             previous=previous and replace(previous, models=self._earlier_names(previous.models)),

@@ -43,6 +43,9 @@ class Selection(Naming):
     def shown(self, topic: str) -> list[Estimate]:
         """Return an example of each measure that the task shows under a topic."""
         names = dict.fromkeys(self.setup.shown.get(topic, ()))
+        if topic == "calibration" and names:  # a finding may quote another slope than the usual one
+            notes = where(self.evaluation.notes, code="miscalibrated", case="in_spread")
+            names |= dict.fromkeys(distinct(notes, "measure"))
         return [self.examples[name] for name in names if name in self.examples and self.wants(name)]
 
     @cached_property

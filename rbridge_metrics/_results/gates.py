@@ -6,6 +6,7 @@ that place. `requirement.py` reads the gates and compares one figure with its li
 `gate_places.py` finds the places that each names.
 """
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -106,14 +107,17 @@ def _may_be_a_percentage(requirement: Requirement, measure: Measure) -> bool:
 
 
 def _by_chance(measure: Measure, evaluation: EvaluationRecord) -> float | None:
-    """Return a measure's value for predictions that know nothing. Some depend on the classes."""
-    if measure.name not in ("accuracy", "brier"):
+    """Return a measure's value for predictions that know nothing. Some depend on the rows."""
+    if measure.name not in ("accuracy", "brier", "rmse"):
         return measure.by_chance
     setup = evaluation.setup
     figures = main_figures(all_rows(evaluation.figures, setup), setup)
-    main = {figure.measure: figure.estimate for figure in figures}
+    main = {figure.measure: figure.estimate for figure in where(figures, model=setup.all_models[0])}
     if measure.name == "accuracy":
         return main.get("no_information_rate")
+    if measure.name == "rmse":  # the mean's, which is the outcome's standard deviation
+        unexplained = 1 - main.get("r2", 1)
+        return main.get("rmse", math.nan) / math.sqrt(unexplained) if unexplained > 0 else None
     rate = main.get("prevalence") if setup.positive is not None else None
     return None if rate is None else rate * (1 - rate)
 

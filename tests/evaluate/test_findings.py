@@ -30,7 +30,7 @@ def test_larger_errors_in_a_group_are_not_called_worse_service():
         rm.evaluate(rows, truth="y", predicted="p", by="size"), "subgroup_served_worse"
     )
     assert 'larger in "10" than in "1"' in said
-    assert said.endswith('the outcome is larger or more variable in "10".')
+    assert said.endswith('an outcome that varies more in "10".')
 
 
 def test_a_threshold_below_every_risk_is_said_to_tell_nothing():
@@ -112,7 +112,7 @@ def test_a_gap_between_groups_is_not_blamed_on_one_model_that_shares_it():
     ev = rm.evaluate(rows, truth="y", predicted=["a", "b"], by="site", measures="rmse")
     (said,) = messages(ev, "subgroup_served_worse")
     assert said.startswith('"a"')
-    assert 'The estimates for "b" differ about as much or more between the groups' in said
+    assert 'The estimates for "b" also differ between the groups' in said
 
 
 def censored(seed, slope, n=1500):

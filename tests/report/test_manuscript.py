@@ -210,7 +210,7 @@ class TestTheConsole:
         assert len(lines) <= 15
         assert lines[2].startswith("AUC")
         assert sum("NOT met" in line for line in lines) == 2
-        assert "1 of the 2 gates is met throughout" in "".join(lines)
+        assert "2 of the 3 gates are met throughout" in "".join(lines)
 
     def test_an_unknown_measure_gets_the_nearest_names(self):
         with pytest.raises(rm.InputError, match="The nearest names are") as error:

@@ -524,3 +524,26 @@ def test_a_year_that_is_skipped_takes_the_green_away(last, light, tmp_path):
     rows = amounts(600, seed=1).assign(year=[2020, 2021, last] * 200)
     ev = rm.evaluate(rows, **AMOUNTS, split="year", require="r2>=0.9")
     assert light in verdict(ev, tmp_path)
+
+
+def test_an_rmse_that_the_mean_would_meet_earns_no_green(tmp_path):
+    rows = amounts()
+    deviation = rows["y"].std(ddof=0)
+    for factor, light in ((1.01, "🔶"), (0.99, "✅")):
+        ev = rm.evaluate(rows, **AMOUNTS, require=f"rmse<={factor * deviation}")
+        assert light in verdict(ev, tmp_path)
+
+
+def test_biases_that_cancel_over_equal_folds_are_no_sign_of_fitting():
+    rows = amounts().assign(fold=np.arange(400) % 4 + 1)
+    others = (rows["y"].sum() - rows.groupby("fold")["y"].transform("sum")) / 300
+    ev = rm.evaluate(rows.assign(fit=others), truth="y", predicted="fit", fold="fold")
+    assert ev.value("bias") == pytest.approx(0, abs=1e-10)
+    assert "looks_fitted" not in codes(ev)
+
+
+def test_the_label_of_the_id_is_the_word_for_a_subject(tmp_path):
+    ev = rm.evaluate(amounts().assign(pair=np.arange(400) // 2), **AMOUNTS, id="pair", bootstrap=0)
+    page = html_of(ev, tmp_path, audience="clinical", labels={"pair": "twin pair"})
+    assert "on 200 twin pairs, from 400 rows" in page.select_one("#page-one").text
+    assert "patient" not in page.select_one("#page-one").text
