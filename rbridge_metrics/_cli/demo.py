@@ -14,7 +14,8 @@ from rbridge_metrics._errors import InputError
 
 _SCORECARDS = (
     "--truth status --positive bad --score champion --score challenger --split quarter "
-    "--grade champion=champion_grade --grade challenger=challenger_grade --by marital"
+    "--grade champion=champion_grade --grade challenger=challenger_grade --by marital "
+    "--no-development"
 )
 _LAST_YEAR = f"report loans_2024.csv {_SCORECARDS} --no-r -o 2024.json"
 

@@ -47,6 +47,7 @@ def about_groups(evaluation: EvaluationRecord) -> Iterator[Note]:
             "compared": len(compared[model, by, worst.measure]),
             "groups": [worst.group, best.group],
             "few_rows": min(worst.n, best.n) < FEW_ROWS,
+            "is_in_doubt": bool(worst.caution or best.caution),
             "sizes": [worst.n, best.n],
             "strength": contrast.strength,
             "others": _with_as_wide_a_spread(evaluation, contrast, of_others),

@@ -101,7 +101,8 @@ def about_copied_models(evaluation: EvaluationRecord) -> Iterator[Note]:
 def about_refitted_models(evaluation: EvaluationRecord) -> Iterator[Note]:
     """Yield a finding on each model whose mean is exactly right over all splits together."""
     setup = evaluation.setup
-    if not (setup.splits.development and setup.splits.held_out):
+    development = setup.splits.development
+    if not development or setup.splits.main in development:  # as it is if nothing else has outcomes
         return
     totals = where(evaluation.figures, split=None, group=None, scope="pooled")
     exact = [

@@ -19,6 +19,7 @@ from rbridge_metrics._spec import Spec
 
 _LIKE_A_SPLIT = re.compile(r"(data|sub)?[._ ]?(set|split)|partition|sample|cohort", re.IGNORECASE)
 _LIKE_A_TRAINING_FLAG = re.compile(r"((is|in)[._ ]?)?train(ing)?", re.IGNORECASE)
+_LIKE_A_TEST_FLAG = re.compile(r"(is|in)[._ ]?test|((is|in)[._ ]?)?hold[._ ]?out", re.IGNORECASE)
 _CASES = "subject|patient|pat|person|participant|customer|obligor|loan|account"
 _LIKE_A_SUBJECT_ID = re.compile(
     f"id|u?subjid|pid|mrn|(record|study|case)[._ ]?id|({_CASES})([._ ]?(id|no|num|number))?",
@@ -34,6 +35,7 @@ _YEAR = re.compile(r"(19|20)\d\d")
 _TELLING_NAMES = (
     _LIKE_A_SPLIT,
     _LIKE_A_TRAINING_FLAG,
+    _LIKE_A_TEST_FLAG,
     _LIKE_A_SUBJECT_ID,
     _LIKE_ANY_ID,
     _LIKE_AN_ENTRY,
@@ -43,6 +45,7 @@ _TELLING_NAMES = (
 )
 _MOST_CELLS = 500_000  # of unused columns that are all read
 _SET_FLAGS = ("1", "1.0", "true", "yes")
+_UNSET_FLAGS = ("0", "0.0", "false", "no")
 _FEWEST_IDS = 20  # for a column such as `litter_id`; fewer are more likely those of sites
 _MOST_STAGES = 20  # labels of a column that is searched for training rows
 
@@ -144,10 +147,18 @@ def _about_training_rows(gathered: Gathered, unused: Unused) -> Iterator[Note]:
             for label, rows in sizes.items():
                 if _stage(label) == "training":
                     yield Note("split_not_given", column=name, label=label, rows=rows)
-    for name, values in _named(unused, _LIKE_A_TRAINING_FLAG).items():
-        for label, rows in _sizes(values).items():
-            if str(label).casefold() in _SET_FLAGS:
-                yield Note("split_not_given", column=name, label="train", rows=rows)
+    yield from _about_flags(groups | unused)
+
+
+def _about_flags(columns: Unused) -> Iterator[Note]:
+    """Yield a finding on a flag such as `is_train` that is set, or `is_test` that is not."""
+    kinds = {_LIKE_A_TRAINING_FLAG: _SET_FLAGS, _LIKE_A_TEST_FLAG: _UNSET_FLAGS}
+    for like, of_training in kinds.items():
+        for name, values in _named(columns, like).items():
+            sizes = _sizes(values)
+            for label, rows in sizes.items():
+                if len(sizes) <= 2 and str(label).casefold() in of_training:
+                    yield Note("split_not_given", column=name, label="train", rows=rows)
 
 
 def _unused(spec: Spec, gathered: Gathered) -> Unused:

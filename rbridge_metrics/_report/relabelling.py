@@ -214,6 +214,7 @@ class Relabelling:
             columns[part] = self.name("column", columns[part])
         previous = setup.previous
         of_ids = self.name("column", setup.subjects_from)
+        is_a_noun = setup.subjects_from in self.names["column"] and of_ids.islower()
         return replace(
             setup,
             models=self.name("model", setup.models),
@@ -231,7 +232,7 @@ class Relabelling:
             },
             pool=self.name("column", setup.pool),
             subjects_from=of_ids,
-            subject_word=None if of_ids == setup.subjects_from else of_ids,
+            subject_word=of_ids if is_a_noun else None,
             columns=columns,
             about_task=self._about_task(setup.about_task),
             previous=previous and replace(previous, models=self._earlier_names(previous.models)),

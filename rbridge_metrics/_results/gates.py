@@ -3,11 +3,9 @@
 A *place* is a split, or a group within one. A gate answers for each with met, not met or pending.
 It is met only by a figure that is there, and that rests on everything which the roster lists for
 that place. `requirement.py` reads the gates and compares one figure with its limit, and
-`gate_places.py` finds the places that each names.
+`gate_places.py` finds the places that each names. `gate_guards.py` knows those that prove nothing.
 """
 
-import math
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,7 +15,6 @@ from typing import Any
 
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import Estimate, Key, where
-from rbridge_metrics._core.measure import Measure
 from rbridge_metrics._core.predictions import present
 from rbridge_metrics._data.splits import HELD_OUT, Place
 from rbridge_metrics._errors import InputError
@@ -25,6 +22,7 @@ from rbridge_metrics._intervals.sizes import FEWEST_IN_A_CLASS, FEWEST_UNITS
 from rbridge_metrics._phrases import listed, option, quoted
 from rbridge_metrics._results.changes import change
 from rbridge_metrics._results.evaluation import EvaluationRecord
+from rbridge_metrics._results.gate_guards import refuse_if_turned_round, unless_too_easy
 from rbridge_metrics._results.gate_places import NamedPlaces
 from rbridge_metrics._results.horizons import at_each_horizon
 from rbridge_metrics._results.overview import safe_names
@@ -37,22 +35,14 @@ from rbridge_metrics._results.requirement import (
     meets,
 )
 from rbridge_metrics._results.selecting import (
-    all_rows,
     choose,
     computed,
     horizon_meant,
-    main_figures,
     of_class,
 )
 from rbridge_metrics._sentences import say
 from rbridge_metrics._tasks.registry import find
 
-_LIKE_A_NEWCOMER = re.compile("candidate|challenger|new|proposed|retrained|pr", re.IGNORECASE)
-_LIKE_A_BASELINE = re.compile(
-    "baseline|champion|old|current|incumbent|prod(uction)?|main|master", re.IGNORECASE
-)
-_PLAINLY_A_BASELINE = re.compile("baseline|champion|incumbent|main|master", re.IGNORECASE)
-_VERSION = re.compile(r"(?<![a-z])v(\d+)$", re.IGNORECASE)
 _NO_DIFFERENCE = (
     "A difference needs two or more models on the same rows, and a measure that is better when it "
     "is higher or lower. It is each later model minus the first."
@@ -73,22 +63,7 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
             requirement = at_stated_prevalence(requirement, setup.task, setup.positive)
         try:
             computed(setup, requirement.measure)
-            measure = find(requirement.measure, setup.task)
-            requirement.refuse_if_always_met(measure.range)
-            if measure.is_a_fraction:
-                requirement.refuse_a_percentage()
-            requirement.refuse_if_only_better_fails(measure.better, requirements)
-            by_chance = _by_chance(measure, evaluation)
-            if requirement.only_better_fails(measure.better, requirements):
-                remark = say("gate.only_better_fails", better=measure.better)
-                requirement = replace(requirement, remark=remark, reservation="inverted")
-            elif requirement.is_met_by_chance(by_chance, measure.better):
-                remark = say("gate.met_by_chance", by_chance=by_chance)
-                requirement = replace(requirement, remark=remark, reservation="inverted")
-            elif _may_be_a_percentage(requirement, measure):
-                remark = say("gate.is_a_fraction", limit=requirement.limit)
-                requirement = replace(requirement, remark=remark, reservation="inverted")
-            requirement = requirement.with_ideal(measure.ideal, requirements)
+            requirement = unless_too_easy(requirement, requirements, evaluation)
             gates += _at_its_horizons(by_horizon, requirement)
         except InputError as error:
             raise InputError(
@@ -97,33 +72,6 @@ def with_gates(evaluation: EvaluationRecord, requirements: list[Requirement]) ->
     # A gate that is asked twice is kept once. The key leaves out its value, as NaN equals nothing.
     distinct_gates = {gate._replace(value=0.0): gate for gate in gates}
     return replace(evaluation, gates=list(distinct_gates.values()))
-
-
-def _may_be_a_percentage(requirement: Requirement, measure: Measure) -> bool:
-    """Return whether it allows a fraction of 100% or more, or so large a loss in R² or the like."""
-    is_relative = requirement.is_difference or requirement.is_change
-    is_a_share = measure.is_a_fraction or (is_relative and measure.range[1] == 1)
-    return is_a_share and abs(requirement.limit) >= 1
-
-
-def _by_chance(measure: Measure, evaluation: EvaluationRecord) -> float | None:
-    """Return a measure's value for predictions that know nothing. Some depend on the rows."""
-    if measure.name not in ("accuracy", "brier", "rmse"):
-        return measure.by_chance
-    setup = evaluation.setup
-    figures = main_figures(all_rows(evaluation.figures, setup), setup)
-    main = {figure.measure: figure.estimate for figure in where(figures, model=setup.all_models[0])}
-    if measure.name == "accuracy":
-        return main.get("no_information_rate")
-    if measure.name == "rmse":  # the mean's, which is the outcome's standard deviation
-        unexplained = 1 - main.get("r2", 1)
-        return main.get("rmse", math.nan) / math.sqrt(unexplained) if unexplained > 0 else None
-    rate = main.get("prevalence") if setup.positive is not None else None
-    return None if rate is None else rate * (1 - rate)
-
-
-def _has_word(name: str, like: re.Pattern[str]) -> bool:
-    return any(map(like.fullmatch, re.split(r"[\W_]", name)))
 
 
 def _with_remark(requirement: Requirement, setup: Setup) -> Requirement:
@@ -349,28 +297,12 @@ class _Judging:
         named = self.requirement.model
         if named is None:
             if self.requirement.is_difference:
-                self._refuse_if_turned_round(every)
+                refuse_if_turned_round(self.requirement, every)
             return models
         if named not in every:  # it may be written as in the keys of `to_dict`
             by_key = {key: name for name, key in safe_names(every).items()}
             named = by_key.get(named, named)
         return [choose("model", named, models)]
-
-    def _refuse_if_turned_round(self, models: list[str]) -> None:
-        """Refuse a difference whose baseline is named like the newcomer, and the reverse."""
-        first, *others = models
-        is_new = _has_word(first, _LIKE_A_NEWCOMER)
-        is_before_the_old = is_new and any(_has_word(other, _LIKE_A_BASELINE) for other in others)
-        versions = [int(match[1]) for model in models if (match := _VERSION.search(model))]
-        is_the_latest = len(versions) == len(models) and versions[0] > max(versions[1:])
-        is_one_plainly_old = any(map(_PLAINLY_A_BASELINE.fullmatch, others))
-        is_astray = is_one_plainly_old and not _has_word(first, _LIKE_A_BASELINE)
-        if is_before_the_old or is_the_latest or is_astray:
-            raise InputError(
-                f"The baseline of a difference is the first model, which is {quoted(first)}. "
-                f"List it last or, if that is meant, name the model that is to be judged, as in "
-                f"{others[0]}/{self.requirement.text}."
-            )
 
     def _require_figure(self, model: str) -> None:
         """Refuse a gate on a model that lacks a figure which others have."""

@@ -114,7 +114,7 @@ class Setup:
     weighted: bool = False
     subjects: int | None = None  # set when some subject has several rows
     subjects_from: str | None = None  # the column that then tells them apart
-    subject_word: str | None = None  # that column's label, such as `twin pair`, if it has one
+    subject_word: str | None = None  # that column's label, if it is a noun such as `twin pair`
     outcomes_vary: bool = False  # some subject has rows with the event and rows without
     sizes_differ: bool = False  # between the models, which have rows of their own
     engine: str | None = None  # set when an engine summarised the rows

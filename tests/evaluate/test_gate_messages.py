@@ -57,7 +57,7 @@ def test_a_wider_limit_is_not_named_where_it_would_be_the_easier_one():
     )
     easier, stricter = ev.requirements["note"]
     assert pd.isna(easier)
-    assert "twice its distance" in stricter
+    assert "twice as far" in stricter
 
 
 def test_dropping_just_the_four_largest_outcomes_meets_no_gate():

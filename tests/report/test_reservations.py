@@ -479,10 +479,11 @@ def test_a_difference_with_a_gate_has_a_row_that_alone_is_lit(limit, light, tmp_
     assert float(cell.text.split()[0].replace("−", "-")) == pytest.approx(new - old, abs=1e-3)
 
 
-def test_the_later_version_is_refused_as_the_baseline():
-    rows = amounts().eval("model_v2 = fit + 3").eval("model_v1 = fit")
+@pytest.mark.parametrize("models", [["model_v2", "model_v1"], ["branch", "main"]])
+def test_the_later_version_is_refused_as_the_baseline(models):
+    rows = amounts().eval(f"{models[0]} = fit + 3").eval(f"{models[1]} = fit")
     with pytest.raises(rm.InputError, match="List it last"):
-        rm.evaluate(rows, truth="y", predicted=["model_v2", "model_v1"], require="mae.diff<=0")
+        rm.evaluate(rows, truth="y", predicted=models, require="mae.diff<=0")
 
 
 def test_a_column_of_late_entries_is_told():
@@ -547,3 +548,19 @@ def test_the_label_of_the_id_is_the_word_for_a_subject(tmp_path):
     page = html_of(ev, tmp_path, audience="clinical", labels={"pair": "twin pair"})
     assert "on 200 twin pairs, from 400 rows" in page.select_one("#page-one").text
     assert "patient" not in page.select_one("#page-one").text
+
+
+def test_a_flag_of_the_test_rows_shows_the_training_rows(tmp_path):
+    rows = amounts().assign(is_test=np.arange(400) < 100)
+    ev = rm.evaluate(rows, **AMOUNTS, require="r2>=0.9")
+    assert "marks 300 rows" in str(ev.findings[0])
+    assert "✅" in verdict(rm.evaluate(rows[:100], **AMOUNTS, require="r2>=0.9"), tmp_path)
+
+
+def test_a_model_is_not_said_to_be_fitted_to_rows_that_have_no_outcome_yet():
+    rows = amounts().assign(year=np.repeat([2020, 2021, 2022, 2022], 100))
+    built_on = rows[:100]
+    rows["fit"] = np.polyval(np.polyfit(built_on["fit"], built_on["y"], 1), rows["fit"])
+    rows.loc[rows["year"] > 2020, "y"] = np.nan
+    ev = rm.evaluate(rows, **AMOUNTS | {"development": 2020}, split="year")
+    assert "looks_fitted" not in codes(ev)

@@ -55,7 +55,8 @@ def _gap_in_bins(summaries: Summaries) -> Floats:
     family="probability",
     summary=_gap_in_bins,
     formula="mean of |observed − predicted| in ten bins of equal width, weighted by their {rows}; "
-    "with three or more classes, of the accuracy and the highest probability",
+    "with three or more classes, the highest probability is what is predicted, and the accuracy "
+    "what is observed",
     meaning="The expected calibration error: how far the probabilities lie from the observed "
     "shares, on average.",
     range=UNIT,

@@ -45,7 +45,10 @@ def few_misses(summaries: Summaries) -> str:
     # With more than two classes, such a row is wrong in two columns.
     of_one_miss = 1 if len(summaries.rows.task.levels) == 2 else 2
     misses = summaries[losses].squared / of_one_miss
-    return say("caution.few_errors") if misses < _FEWEST_MISSES else ""
+    if not misses < _FEWEST_MISSES:
+        return ""
+    is_weighted = summaries.design is not None and summaries.design.weights is not None
+    return say("caution.few_weighted_errors" if is_weighted else "caution.few_errors")
 
 
 @measure(
