@@ -7,7 +7,7 @@ import numpy as np
 
 from rbridge_metrics._core.digits import WORTH_SAYING
 from rbridge_metrics._core.estimates import where
-from rbridge_metrics._core.strength import FEW_ROWS, size_of
+from rbridge_metrics._core.strength import FEW_ROWS, SLIGHT, size_of
 from rbridge_metrics._data.splits import HELD_OUT, Place
 from rbridge_metrics._findings import Note
 from rbridge_metrics._results.evaluation import EvaluationRecord
@@ -28,8 +28,8 @@ def unless_only_combined(note: Note, evaluation: EvaluationRecord) -> Note:
     slopes = [by_split[split].estimate for split in setup.splits.pooled if split in by_split]
     total = by_split[HELD_OUT]
     typical = float(np.median(slopes))
-    is_much_nearer = size_of(typical) ** 2 < size_of(total.estimate)
-    if not is_much_nearer or total.low <= typical <= total.high:
+    is_sound_within = size_of(typical) < min(SLIGHT, size_of(total.estimate))
+    if not is_sound_within or total.low <= typical <= total.high:
         return note
     combined = Note("slope_only_combined", figure=total, typical=typical)
     return combined.replacing(model=note.model)

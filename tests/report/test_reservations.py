@@ -367,6 +367,13 @@ def test_a_slope_that_only_the_periods_combined_have_is_not_the_models_fault():
     assert "too extreme" not in " ".join(map(str, ev.findings))
 
 
+def test_a_slope_that_each_period_has_too_stays_the_models_fault():
+    rows = years_that_drift()
+    odds = (rows["p"] / (1 - rows["p"])) ** 1.5
+    ev = rm.evaluate(rows.assign(p=odds / (1 + odds)), truth="y", score="p", split="year")
+    assert "too extreme" in " ".join(map(str, ev.findings))
+
+
 @pytest.mark.parametrize("development", [None, False, 2020])
 def test_periods_are_a_validation_only_if_the_user_says_so(development, tmp_path):
     arguments = {"truth": "y", "score": "p", "split": "year", "bootstrap": 0}
