@@ -5,6 +5,7 @@ A few rows may agree by chance, and so get none.
 
 import math
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -83,6 +84,13 @@ def are_same_figures(pairs: Iterable[tuple[Estimate, Estimate]]) -> bool:
     )
 
 
+def _have_twins(figures: list[Estimate], among: list[Estimate], **other: Any) -> bool:
+    """Return whether another model, or another split, has just these figures too."""
+    by_key = {Key.of(figure): figure for figure in among}
+    pairs = ((one, by_key.get(Key.of(one)._replace(**other))) for one in figures)
+    return are_same_figures((one, twin) for one, twin in pairs if twin)
+
+
 def about_copied_models(evaluation: EvaluationRecord) -> Iterator[Note]:
     """Yield a finding on a model that meets a gate against a baseline with just its own figures."""
     setup = evaluation.setup
@@ -90,11 +98,9 @@ def about_copied_models(evaluation: EvaluationRecord) -> Iterator[Note]:
     if not without_a_gap:
         return
     totals = main_figures(where(evaluation.figures, group=None, scope="pooled"), setup)
-    by_key = {Key.of(figure): figure for figure in totals}
     for model, baseline in dict.fromkeys((gate.model, gate.baseline) for gate in without_a_gap):
         own = where(totals, model=model, split=setup.splits.main)
-        others = (by_key.get(Key.of(figure)._replace(model=baseline)) for figure in own)
-        if are_same_figures((one, other) for one, other in zip(own, others, strict=True) if other):
+        if _have_twins(own, totals, model=baseline):
             yield Note("same_as_baseline", baseline=baseline).replacing(model=model)
 
 
@@ -121,14 +127,11 @@ def about_copied_splits(evaluation: EvaluationRecord) -> Iterator[Note]:
     splits = evaluation.setup.splits
     if not splits.development:
         return
-    totals = where(evaluation.figures, group=None, scope="pooled")
-    by_key = {Key.of(figure): figure for figure in main_figures(totals, evaluation.setup)}
+    totals = main_figures(where(evaluation.figures, group=None, scope="pooled"), evaluation.setup)
     for built_on in splits.development:
-        own = where(by_key.values(), split=built_on)
+        own = where(totals, split=built_on)
         for split in dict.fromkeys([*splits.held_out, splits.main]):
-            others = (by_key.get(Key.of(figure)._replace(split=split)) for figure in own)
-            pairs = [(one, other) for one, other in zip(own, others, strict=True) if other]
-            if split and split not in splits.development and are_same_figures(pairs):
+            if split and split not in splits.development and _have_twins(own, totals, split=split):
                 yield Note(
                     "held_out_like_development", splits=[built_on, split], are_all=split == HELD_OUT
                 )

@@ -82,10 +82,10 @@ def _about_ids(gathered: Gathered, unused: Unused) -> Iterator[Note]:
     repeating = {}
     for name, values in (of_subjects | _named(unused, _LIKE_ANY_ID)).items():
         sizes = _sizes(values)
-        if len(values) != len(gathered.columns.truth):
+        has_enough = name in of_subjects or len(sizes) >= _FEWEST_IDS
+        if not (has_enough and (sizes > 1).any()) or len(values) != len(gathered.columns.truth):
             continue
-        repeats = pd.DataFrame(parts | {"id": values.array}).dropna().duplicated().any()
-        if repeats and (name in of_subjects or len(sizes) >= _FEWEST_IDS):
+        if pd.DataFrame(parts | {"id": values.array}).dropna().duplicated().any():
             repeating[name] = sizes
     if repeating:
         name = max(repeating, key=lambda name: (name in of_subjects, len(repeating[name])))

@@ -11,6 +11,11 @@ from rbridge_metrics._results.records import Gate
 from rbridge_metrics._sentences import say
 
 
+def has_a_row(gate: Gate) -> bool:
+    """Return whether a gate is on a difference over all groups, and so belongs to such a row."""
+    return bool(gate.baseline) and gate.group is None
+
+
 @dataclass(frozen=True)
 class JudgedDifferences:
     """The differences from the first model in one split, with their gates."""
@@ -20,8 +25,7 @@ class JudgedDifferences:
 
     @cached_property
     def _gates(self) -> list[Gate]:
-        gates = where(self.view.results.gates, split=self.split, group=None)
-        return [gate for gate in gates if gate.baseline]
+        return list(filter(has_a_row, where(self.view.results.gates, split=self.split)))
 
     @property
     def baseline(self) -> str:

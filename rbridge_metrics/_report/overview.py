@@ -14,7 +14,7 @@ from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._report.cell_gates import CellGates, Judged
 from rbridge_metrics._report.change_tables import change_of
 from rbridge_metrics._report.conditions import condition_of
-from rbridge_metrics._report.difference_rows import JudgedDifferences
+from rbridge_metrics._report.difference_rows import JudgedDifferences, has_a_row
 from rbridge_metrics._report.grid import DASH, MODEL, Entry, Grid, Heading, Numbers, with_interval
 from rbridge_metrics._report.lights import with_any_margin
 from rbridge_metrics._report.part_tables import size_cells, size_headings
@@ -242,9 +242,13 @@ class Overview:
                 grid.add(
                     *([""] * 4 if position else about_part), name, *entries, css_class=row_class
                 )
-            if part.kind == "now" and not (has_splits or view.setup.horizons):
+            if part.kind == "now" and self._has_rows_of_differences(has_splits):
                 self._add_differences(grid, part, distinct(measures, "measure"))
         return grid
+
+    def _has_rows_of_differences(self, has_splits: bool) -> bool:
+        """Return whether the table has room for those. One of splits or horizons has none."""
+        return not (has_splits or self.view.setup.horizons)
 
     def _add_differences(self, grid: Grid, part: Part, measures: list[str]) -> None:
         differences = JudgedDifferences(part.view, part.split)
@@ -295,8 +299,8 @@ class Overview:
                 entry = _in_brief(entry, figure)
         of_figure = where(self.gates.missed_apart, model=model, measure=measure)
         apart = [gate for gate in of_figure if self.gates.place_of(gate) == (split, view.horizon)]
-        if not (is_brief or view.setup.horizons):  # then a difference has a row of its own
-            apart = [gate for gate in apart if gate.group or not gate.baseline]
+        if self._has_rows_of_differences(is_brief):
+            apart = [gate for gate in apart if not has_a_row(gate)]
         own, apart = [pair.gate for pair in judged], apart if kind == "now" else []
         # In a cell whose light is another gate's, its own value would be taken for the cause.
         is_lit_by_own = self.gates.lit(entry, own, apart) == self.gates.lit(entry, own, [])

@@ -9,7 +9,7 @@ from rbridge_metrics._core import digits
 from rbridge_metrics._core.estimates import Estimate, distinct, where
 from rbridge_metrics._data.splits import HELD_OUT
 from rbridge_metrics._report.change_tables import change_of
-from rbridge_metrics._report.difference_rows import JudgedDifferences
+from rbridge_metrics._report.difference_rows import JudgedDifferences, has_a_row
 from rbridge_metrics._report.grid import Entry, Grid, Heading, Shown
 from rbridge_metrics._report.lights import in_gravest_light
 from rbridge_metrics._report.overview import Overview, Part, to_three_decimals
@@ -107,7 +107,7 @@ def _range(overview: Overview, parts: list[Part], model: str, measure: str) -> E
     own = where(on_figure, model=model, measure=measure)
     apart = where(overview.gates.missed_apart + on_change, model=model, measure=measure, met=False)
     if len(parts) == 1:  # then a difference has a row of its own
-        apart = [gate for gate in apart if gate.group or not gate.baseline]
+        apart = [gate for gate in apart if not has_a_row(gate)]
     lit = overview.gates.lit(entry, own, apart)
     if lit != in_gravest_light(entry, own) or len(parts) == 1:
         return lit
